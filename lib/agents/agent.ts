@@ -1,0 +1,134 @@
+import type { SplitTask } from '../core/loop.js';
+import type { Item } from '../core/rubric.js';
+import type { Answer, EvidenceFile } from '../core/verdict.js';
+import type { CommandResult } from '../workspace/command.js';
+
+/** What one attempt of an agent works with. */
+export interface Session {
+  loopId: string;
+  round: number;
+  /** The workspace's root. For a policy and for a split it is an empty folder. */
+  root: string;
+  /** Aborted when the step is cancelled: stop at once, and throw its reason. */
+  signal: AbortSignal;
+  /** The step timeout. At it a writer returns with its work so far; a reviewer has failed an attempt. */
+  timeoutMs: number;
+  journal: Journal;
+  /** Runs a program in the workspace, with the network, in the sandbox where there is one. Throws when cancelled. */
+  run(command: AgentCommand): Promise<CommandResult>;
+}
+
+export interface AgentCommand {
+  shell: string;
+  input: string;
+  /** Added to the worker's variables. */
+  env: Record<string, string>;
+  /** Called with each line of standard output as it comes, however long the whole is. */
+  onLine?: (line: string) => void;
+}
+
+export interface Call {
+  model: string;
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  /** Null where the price is not known. */
+  costUsd: number | null;
+}
+
+/**
+ * An agent's memory across attempts, and its purse. Entries are JSON, append-only, and come back exactly as
+ * they were given. Every write outlasts an outage of the ledger, so none may be wrapped in a retry of the call.
+ */
+export interface Journal {
+  /** What earlier attempts at this same step saved, oldest first. */
+  load(): Promise<unknown[]>;
+  /** Throws a StepError where the budget is spent or the account is under a limit. Resolves to the dollars left. */
+  beforeCall(): Promise<number>;
+  /** Saves a call's spend, an entry, or both at once. */
+  save(record: { call?: Call; entry?: unknown }): Promise<void>;
+  /** Keeps readable text for `countersign log`. */
+  log(text: string): Promise<void>;
+}
+
+/** The work, as both writer and reviewer are told of it. */
+export interface Subject {
+  task: string;
+  /** The file's name, in a document loop. */
+  document: string | null;
+  /** The folder of a monorepo that the work is in, or ''. */
+  dir: string;
+}
+
+export interface WriteRequest extends Subject {
+  round: number;
+  maxRounds: number;
+  /** The rubric's Markdown, with no front matter. Empty where no reviewer judges. */
+  rubricBody: string;
+  /** The checks that are not hidden. */
+  checks: { name: string; run: string }[];
+  /** The JSON Schema that a document must satisfy. */
+  schema: string | null;
+  /** In round 1, what already fails on the base. Later, what stands against the draft in the workspace. */
+  findings: { blocking: boolean; text: string }[];
+  /** The score before and after, where the last round lowered it. */
+  regression: { from: number; to: number } | null;
+  /** What the draft in the workspace has changed so far. */
+  changedFiles: string[];
+  /** Changes of the last round that were left out, and why. */
+  dropped: { path: string; reason: string }[];
+  /** An owner's note, where the draft was sent back. */
+  note: string | null;
+  /** Why a path (relative to the root, with `/`) may not be changed, or null if it may. */
+  refusal: (path: string) => string | null;
+}
+
+export type WriteResult =
+  | { ending: 'done' | 'turn-limit' | 'timeout' }
+  /** `reason` is the writer's own. */
+  | { ending: 'gave-up'; reason: string };
+
+export interface ReviewRequest extends Subject {
+  /** A policy is a review with hidden items and no tools. */
+  role: 'reviewer' | 'policy';
+  /** The whole Markdown that the items come from. */
+  context: string;
+  items: Item[];
+  /**
+   * The whole diff against the base or, in a document loop, the document's text. Empty where the base itself is
+   * judged. Beyond `LIMITS.diffChars` the prompt shows part of it and says what was cut.
+   */
+  work: string;
+  /** Where a reviewer, though never a policy, finds all of `work`, relative to the root. */
+  workPath: string;
+  changedFiles: string[];
+  /** The results of the checks that are not hidden. */
+  checks: { name: string; run: string; passed: boolean }[];
+  evidence: EvidenceFile[];
+  /** Where the same files are, relative to the root. */
+  evidenceDir: string;
+}
+
+export interface SplitRequest extends Subject {
+  /** What stood against the best draft, as the writer was told it. */
+  findings: string[];
+  changedFiles: string[];
+}
+
+/** Agents report trouble by throwing a StepError. */
+export interface Writer {
+  write(request: WriteRequest, session: Session): Promise<WriteResult>;
+}
+
+export interface Reviewer {
+  /** Resolves only to a complete answer. A partial or unreadable one is a StepError of kind `retry`. */
+  review(request: ReviewRequest, session: Session): Promise<Answer>;
+}
+
+export interface Agent extends Writer, Reviewer {
+  /** Agents with one account share a provider's limits. It is a hash, never a key. */
+  account: string;
+  /** Absent from a `command:` agent. */
+  split?(request: SplitRequest, session: Session): Promise<SplitTask[]>;
+}

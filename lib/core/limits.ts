@@ -1,0 +1,32 @@
+const KIB = 1024;
+export const MIB = 1024 * KIB;
+
+/** Every size that Countersign refuses or cuts at. docs/limits.md lists them. */
+export const LIMITS = {
+  rounds: 20,
+  taskBytes: 256 * KIB,
+  noteChars: 4000,
+  rubricBytes: 256 * KIB,
+  rubricFilesBytes: 20 * MIB,
+  rubricItems: 200,
+  rubricChecks: 100,
+  batchLoops: 5000,
+  documentBytes: 5 * MIB,
+  draftBytes: 100 * MIB,
+  draftFiles: 10_000,
+  /** Of one command's output: its start and its end are kept. */
+  logBytes: 1 * MIB,
+  reportBytes: 50 * MIB,
+  /** Of one failing command's output, in the writer's prompt. */
+  feedbackChars: 6000,
+  /** Failing tests that become findings of their own, for one check. */
+  testFindings: 50,
+  /** Of a diff or a document, in a reviewer's prompt. */
+  diffChars: 200_000,
+  evidenceFiles: 100,
+  evidenceImages: 20,
+  evidenceImageBytes: 3.75 * MIB,
+  evidenceImagePixels: 2000,
+  evidenceTextBytes: 200 * KIB,
+  evidenceBytes: 20 * MIB,
+} as const;

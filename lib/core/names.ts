@@ -1,0 +1,27 @@
+export const WORKFLOW = 'reviewLoop';
+export const SCHEDULE_WORKFLOW = 'scheduledLoop';
+export const STATUS_QUERY = 'status';
+
+/** The signal that carries each act. */
+export const ACT_SIGNALS = {
+  ship: 'shipIt',
+  revise: 'revise',
+  approve: 'approveRubric',
+  reject: 'rejectRubric',
+  retry: 'retry',
+} as const;
+
+/** Asks a loop to look its rubric up in the ledger again. It decides nothing. */
+export const WAKE_SIGNAL = 'rubricChanged';
+
+export const STATUS_ATTRIBUTE = 'CountersignStatus';
+export const RUBRIC_ATTRIBUTE = 'CountersignRubric';
+
+/** Model calls and checks have queues of their own, so that neither can starve the other, or a signal. */
+export function taskQueues(base: string): { control: string; agents: string; checks: string } {
+  return { control: base, agents: `${base}-agents`, checks: `${base}-checks` };
+}
+
+export function branchOf(loopId: string): string {
+  return `countersign/${loopId}`;
+}

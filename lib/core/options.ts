@@ -1,0 +1,84 @@
+export type ShipMode = 'allowed' | 'required' | 'off';
+export type SandboxMode = 'auto' | 'required' | 'off';
+
+/** What starts a loop: the options of `run`, a batch entry, and the argument of `start`. */
+export interface StartOptions {
+  task: string;
+  /** A path, or the name of a built-in rubric. Default: `rubrics/default.md`, or else a built-in one. */
+  rubric?: string;
+  /** With a built-in rubric: the commands to check with. */
+  check?: string | string[];
+  /** With a built-in rubric: the command that installs dependencies. */
+  setup?: string;
+  /** False leaves only the checks of a built-in rubric. */
+  review?: boolean;
+  /** A path or a git URL. Default: the repository around the current folder. */
+  repo?: string;
+  base?: string;
+  /** One folder of a monorepo: checks run there, and only it is writable. */
+  dir?: string;
+  /** Work on this one file, with no repository. */
+  document?: string;
+  /** Globs whose protection is lifted. Implies `shipIt: 'required'`. */
+  unprotect?: string | string[];
+  /** The same id with the same options attaches to that loop. */
+  id?: string;
+  maxRounds?: number;
+  shipIt?: ShipMode;
+  /** `claude[:MODEL]`, `claude-code[:MODEL]` or `command:SHELL`. */
+  writer?: string;
+  reviewer?: string;
+  /** US dollars, for the whole loop. */
+  budget?: number;
+  /** A duration such as `30m`. */
+  stepTimeout?: string;
+  ifFailing?: boolean;
+  /** A duration such as `7d`. */
+  waitFor?: string;
+  sandbox?: SandboxMode;
+  /** A webhook's URL. */
+  notify?: string;
+}
+
+export type AgentSpec =
+  | { kind: 'claude'; model: string | null }
+  | { kind: 'claude-code'; model: string | null }
+  | { kind: 'command'; shell: string };
+
+export function parseAgent(text: string): AgentSpec | null {
+  const [, kind, rest] = /^(claude-code|claude|command)(?::(.*\S.*))?$/s.exec(text) ?? [];
+  if (kind === 'command') return rest === undefined ? null : { kind, shell: rest };
+  return kind === 'claude' || kind === 'claude-code' ? { kind, model: rest?.trim() ?? null } : null;
+}
+
+export type Source =
+  /** `location` is a URL, or the real path of a repository on `host`. */
+  | { kind: 'repo'; location: string; host: string | null; commit: string; dir: string }
+  /** `content` is null for a document that does not exist yet. */
+  | { kind: 'document'; name: string; content: string | null };
+
+/** A loop's options with every default filled in, as the ledger keeps them. */
+export interface LoopSpec {
+  task: string;
+  source: Source;
+  /** Where the rubric's file stood when the loop began. Null for a built-in rubric. */
+  rubricFile: { path: string; host: string } | null;
+  /** Paths of the repository that hold the rubric and its files, were they committed. */
+  rubricLocation: { file: string | null; dir: string } | null;
+  rubricLabel: string;
+  unprotect: string[];
+  maxRounds: number;
+  shipIt: ShipMode;
+  writer: AgentSpec;
+  reviewer: AgentSpec;
+  budgetUsd: number;
+  stepTimeoutMs: number;
+  ifFailing: boolean;
+  waitForMs: number;
+  sandbox: SandboxMode;
+  notify: string | null;
+  /** Who the delivered commit names as its author. */
+  author: { name: string; email: string };
+  /** Commands that the repository offers, such as `npm run lint`, to say which of them no check runs. */
+  scripts: string[];
+}

@@ -1,0 +1,67 @@
+export interface Owner {
+  name: string;
+  /** An SSH public key: its type and its base64, with no comment. */
+  key: string | null;
+}
+
+/** What a check and the evidence capture have in common. */
+export interface RubricCommand {
+  run: string;
+  timeoutMs: number;
+  network: boolean;
+  /** Names of the worker's variables that the command may see. */
+  env: string[];
+  /** Keys of `Rubric.files`. Each appears as `.rubric/<key>`, for this command alone. */
+  files: string[];
+  /** `ready` is an http(s) URL on loopback. */
+  serve: { run: string; ready: string } | null;
+}
+
+export interface Check extends RubricCommand {
+  name: string;
+  weight: number;
+  required: boolean;
+  hidden: boolean;
+  expectExit: number;
+  /** The report's path or glob, relative to where the check runs. */
+  junit: string | null;
+  minTests: number;
+  /** `pattern` has one capture group; its last match in the output counts. */
+  metric: { pattern: string; min: number | null; max: number | null } | null;
+}
+
+/** An item of the rubric, or a rule of the policy. */
+export interface Item {
+  /** "1", "2", … in the order of the file. */
+  id: string;
+  text: string;
+  nit: boolean;
+  /** The heading that it stands under, which can turn its sense round ("Fail if any"). */
+  heading: string | null;
+}
+
+/** One version of the whole bar, complete in itself and plain JSON. */
+export interface Rubric {
+  /** SHA-256, in hex, of `source` and of every file in `files`. */
+  version: string;
+  /** The file's text, with LF line endings and no byte-order mark. */
+  source: string;
+  /** The Markdown after the front matter: all of the rubric that an agent is shown. */
+  body: string;
+  name: string | null;
+  owners: Owner[];
+  setup: string | null;
+  threshold: number;
+  checks: Check[];
+  evidence: RubricCommand | null;
+  items: Item[];
+  policy: { file: string; text: string; rules: Item[] } | null;
+  schema: { file: string; text: string } | null;
+  protect: string[];
+  writable: string[] | null;
+  mount: string[];
+  reviewer: string | null;
+  /** Base64 content of the policy, the schema and all `files`, by normalised path relative to the rubric. */
+  files: Record<string, string>;
+  warnings: string[];
+}

@@ -1,0 +1,27 @@
+export function firstLine(text: string, maxChars = 100): string {
+  const line = Array.from(text.trim().split(/\r?\n/, 1)[0] ?? '');
+  return line.length > maxChars ? `${line.slice(0, maxChars - 1).join('')}…` : line.join('');
+}
+
+/** Keeps the start and, where runners sum up, more of the end; says how much is missing. */
+export function clip(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text;
+  const head = text.slice(0, Math.floor(maxChars / 3)).replace(/[\uD800-\uDBFF]$/, '');
+  const tail = text.slice(head.length - maxChars).replace(/^[\uDC00-\uDFFF]/, '');
+  return `${head}\n[… ${text.length - head.length - tail.length} characters left out …]\n${tail}`;
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function short(hash: string): string {
+  return hash.slice(0, 10);
+}
+
+/** A short, stable name for a text (FNV-1a). It tells findings apart; it is no secret and no proof. */
+export function fingerprint(text: string): string {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return (hash >>> 0).toString(16).padStart(8, '0');
+}

@@ -1,0 +1,8 @@
+// No test may reach a real model or the developer's own stack, whatever the shell has exported.
+for (const name of Object.keys(process.env)) {
+  if (/^(ANTHROPIC|CLAUDE|COUNTERSIGN|TEMPORAL)_/.test(name) && name !== 'COUNTERSIGN_TEMPORAL_CLI') {
+    delete process.env[name];
+  }
+}
+process.env.ANTHROPIC_API_KEY = 'sk-ant-dummy-for-tests';
+process.env.ANTHROPIC_BASE_URL = 'http://127.0.0.1:9';
