@@ -1,0 +1,38 @@
+import { connect } from 'node:net';
+import { createInterface } from 'node:readline';
+import { InputError, ServiceError } from '../core/errors.js';
+import type { Holder } from './lock.js';
+import type { Progress, Reply, Request, Stack } from './protocol.js';
+
+/** A supervisor at work says so every second. */
+const SILENCE_MS = 30_000;
+
+/** Null when the supervisor is not there to answer, or has no stack to show. */
+export function ask(holder: Holder | null, request: Request, onProgress?: Progress): Promise<Stack | null> {
+  const control = holder?.control;
+  if (!control) return Promise.resolve(null);
+  return new Promise((resolve, reject) => {
+    const socket = connect(control.port, '127.0.0.1');
+    socket.write(`${JSON.stringify({ token: control.token, request })}\n`);
+    socket.on('close', () => resolve(null));
+    socket.setTimeout(SILENCE_MS, () => {
+      const found = `The local stack's supervisor (pid ${holder.pid}) does not answer.`;
+      reject(new ServiceError(`${found} Run \`countersign down\`, then try again.`));
+      socket.destroy();
+    });
+    const lines = createInterface({ input: socket });
+    lines.on('error', () => socket.destroy());
+    lines.on('line', (line) => {
+      try {
+        const reply = JSON.parse(line) as Reply;
+        if (reply.kind === 'progress') onProgress?.(reply.text);
+        if (reply.kind === 'stack') resolve(reply.stack);
+        if (reply.kind === 'error') reject(new (reply.isInput ? InputError : ServiceError)(reply.message));
+      } catch (error) {
+        // A supervisor that is killed can leave half a line.
+        if (!(error instanceof SyntaxError)) reject(error);
+        socket.destroy();
+      }
+    });
+  });
+}

@@ -1,0 +1,42 @@
+import { resolve } from 'node:path';
+
+const SECRETS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'] as const;
+
+/** These travel together, so that a key is never sent to an address that another command named. */
+export const CREDENTIALS = [...SECRETS, 'ANTHROPIC_BASE_URL'] as const;
+
+export function hasCredentials(env: NodeJS.ProcessEnv): boolean {
+  return SECRETS.some((name) => env[name]);
+}
+
+export function sameCredentials(a: NodeJS.ProcessEnv, b: NodeJS.ProcessEnv): boolean {
+  return CREDENTIALS.every((name) => (a[name] ?? '') === (b[name] ?? ''));
+}
+
+export function withCredentialsOf(source: NodeJS.ProcessEnv, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return { ...env, ...Object.fromEntries(CREDENTIALS.map((name) => [name, source[name]])) };
+}
+
+/** Temporal's own variables describe an outside server, and would turn TLS on against the embedded one. */
+export function workerEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return without(env, /^TEMPORAL_/);
+}
+
+/** For the supervisor, the servers and their installers: no credentials, and no settings meant for other servers. */
+export function serverEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return without(env, /^(ANTHROPIC_|CLAUDE_|TEMPORAL_|PG|COUNTERSIGN_DATABASE_URL$|NODE_OPTIONS$)/);
+}
+
+/** The supervisor does not share the command's working folder. A bare program name is left to PATH. */
+export function withAbsolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const { COUNTERSIGN_TEMPORAL_CLI: temporal, COUNTERSIGN_POSTGRES_BIN: postgres } = env;
+  return {
+    ...env,
+    ...(temporal?.includes('/') && { COUNTERSIGN_TEMPORAL_CLI: resolve(temporal) }),
+    ...(postgres && { COUNTERSIGN_POSTGRES_BIN: resolve(postgres) }),
+  };
+}
+
+function without(env: NodeJS.ProcessEnv, names: RegExp): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !names.test(name)));
+}

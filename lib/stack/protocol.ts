@@ -1,0 +1,40 @@
+import type { TemporalTarget } from './settings.js';
+
+export interface Stack {
+  temporal: TemporalTarget & { pid: number | null };
+  ui: { url: string | null };
+  postgres: { url: string; pid: number | null };
+  worker: { pid: number; hasCredentials: boolean; taskQueue: string } | null;
+}
+
+export interface Build {
+  id: string;
+  builtAtMs: number;
+}
+
+/** One installed copy of the worker. */
+export interface WorkerCopy {
+  node: string;
+  script: string;
+  build: Build | null;
+}
+
+/** What the command that asks for the stack brings with it. */
+export interface Caller {
+  env: NodeJS.ProcessEnv;
+  databaseUrl: string | null;
+  taskQueue: string;
+  copy: WorkerCopy;
+  refreshWorker: boolean;
+}
+
+export type Request = { kind: 'ensure'; caller: Caller } | { kind: 'peek' };
+
+/** One line of JSON each. `stack` or `error` comes last. */
+export type Reply =
+  | { kind: 'progress'; text: string }
+  | { kind: 'busy' }
+  | { kind: 'stack'; stack: Stack | null }
+  | { kind: 'error'; isInput: boolean; message: string };
+
+export type Progress = (text: string) => void;

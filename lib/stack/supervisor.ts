@@ -1,0 +1,182 @@
+import { InputError, messageOf, ServiceError } from '../core/errors.js';
+import { CREDENTIALS, hasCredentials, withCredentialsOf } from './environment.js';
+import { writeJson } from './files.js';
+import type { InstallContext } from './install.js';
+import type { Lock } from './lock.js';
+import { note } from './logs.js';
+import { type Household, Part } from './part.js';
+import { reservePort } from './ports.js';
+import { postgresUrl, preparePostgres } from './postgres.js';
+import { variablesOf } from './processes.js';
+import type { Caller, Progress, Stack } from './protocol.js';
+import { readState, type State, statePath, stopProcess, stopProcesses } from './state.js';
+import { NAMESPACE, prepareTemporal, temporalAddress, uiUrl } from './temporal.js';
+import { hashUrl, isInstalled, prepareWorker, refreshPlan, type WorkerPlan } from './worker.js';
+
+/** Keeps one home's Postgres, Temporal and worker running. */
+export class Supervisor {
+  private readonly state: State;
+  private readonly postgres: Part;
+  private readonly temporal: Part;
+  private readonly worker: Part;
+  private readonly stopping = new AbortController();
+  private readonly listeners = new Set<Progress>();
+  private turns: Promise<unknown>;
+
+  private env: NodeJS.ProcessEnv = {};
+  /** An outside Postgres, if any. */
+  private databaseUrl: string | null = null;
+  /** Null until the whole stack has run. Until then nothing is restarted, and each command tries its own settings. */
+  private plan: WorkerPlan | null = null;
+  private trial: WorkerPlan | null = null;
+
+  constructor(
+    private readonly home: string,
+    lock: Lock,
+  ) {
+    const state = readState(home);
+    const { signal } = this.stopping;
+    const progress: Progress = (text) => {
+      note(text);
+      for (const listener of this.listeners) listener(text);
+    };
+    const save = (): void => {
+      if (lock.isHeld()) writeJson(statePath(home), state);
+    };
+    const household: Household = { home, state, signal, progress, save };
+    const context = (): InstallContext => ({ env: this.env, signal, progress });
+
+    this.state = state;
+    this.postgres = new Part('postgres', household, () => preparePostgres(home, state, context()));
+    this.temporal = new Part('temporal', household, () => prepareTemporal(home, state, context()));
+    this.worker = new Part('worker', household, async () => {
+      const plan = this.trial ?? this.plan;
+      if (!plan) throw new Error('No command has asked for a worker.');
+      return prepareWorker(home, state, plan, this.ledgerUrl());
+    });
+    this.turns = this.takeOver();
+  }
+
+  /** Commands take turns, so that two of them cannot replace the worker at once. */
+  async ensure(caller: Caller, progress: Progress): Promise<Stack | null> {
+    this.listeners.add(progress);
+    const turn = this.turns.then(() => this.bringUp(caller));
+    this.turns = turn.catch(() => {});
+    try {
+      return await turn;
+    } catch (error) {
+      if (!this.stopping.signal.aborted) throw error;
+      throw new ServiceError('The local stack was stopped while this command waited for it. Run the command again.');
+    } finally {
+      this.listeners.delete(progress);
+    }
+  }
+
+  /** Null unless every part runs. */
+  describe(): Stack | null {
+    const { plan, state, databaseUrl } = this;
+    const [temporal, worker] = [this.temporal.pid, this.worker.pid];
+    const postgres = databaseUrl ? null : this.postgres.pid;
+    if (!plan || !temporal || !worker || !(postgres ?? databaseUrl) || this.stopping.signal.aborted) return null;
+    return {
+      temporal: { address: temporalAddress(state), namespace: NAMESPACE, pid: temporal },
+      ui: { url: uiUrl(state) },
+      postgres: { url: this.ledgerUrl(), pid: postgres },
+      worker: { pid: worker, hasCredentials: hasCredentials(plan.env), taskQueue: plan.taskQueue },
+    };
+  }
+
+  /** Restarts what has died. */
+  tend(): void {
+    if (!this.plan || this.stopping.signal.aborted) return;
+    for (const server of this.servers()) if (server.isDue) inBackground(server.ensure());
+    if (this.servers().some((server) => server.pid === null)) return;
+    this.retireMisdirectedWorker();
+    if (this.worker.isDue) inBackground(this.worker.ensure());
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await Promise.all([this.postgres, this.temporal, this.worker].map((part) => part.settled()));
+    await stopProcesses(this.state.processes);
+  }
+
+  /** The parts adopt what a killed supervisor left ready. What it left half started or half stopped is ended. */
+  private async takeOver(): Promise<void> {
+    for (const record of this.state.processes.filter(({ phase }) => phase !== 'ready')) {
+      const stopped = stopProcess(record).catch((error: unknown) => note(messageOf(error)));
+      if (record.part !== 'worker') await stopped;
+    }
+    const { postgres, temporal, ui } = this.state.ports;
+    const inUse = [...(this.postgres.pid ? [postgres] : []), ...(this.temporal.pid ? [temporal, ui] : [])];
+    for (const port of inUse) if (port) await reservePort(port);
+  }
+
+  private async bringUp(caller: Caller): Promise<Stack | null> {
+    // No stack and no error sends the command on to the next supervisor.
+    if (this.stopping.signal.aborted) return null;
+    this.admit(caller);
+    const outcomes = await Promise.allSettled(this.servers().map((server) => server.ensure()));
+    const failures = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? [messageOf(outcome.reason)] : []));
+    if (failures.length > 0) throw new ServiceError(failures.join('\n\n'));
+
+    await this.worker.settled();
+    const plan = this.planFor(caller);
+    if (plan !== this.plan) inBackground(this.worker.retire());
+    else this.retireMisdirectedWorker();
+    // If the new worker does not start, `tend` brings the old one back.
+    this.trial = plan;
+    await this.worker.ensure().finally(() => (this.trial = null));
+    this.plan = plan;
+    return this.describe();
+  }
+
+  /** Takes the caller's settings, unless it would write to another ledger than the worker reads. */
+  private admit(caller: Caller): void {
+    const embedded = postgresUrl(this.home, this.state);
+    const wanted = caller.databaseUrl === embedded ? null : caller.databaseUrl;
+    const adopted = this.plan ? null : this.worker.pid;
+    const { worker } = this.state;
+    const differs = this.plan
+      ? wanted !== this.databaseUrl
+      : adopted !== null && worker?.databaseHash !== hashUrl(wanted ?? embedded);
+    if (differs) {
+      throw new InputError(
+        `The local stack in ${this.home} was started with another COUNTERSIGN_DATABASE_URL than this command has. ` +
+          'Use the same value, or another COUNTERSIGN_HOME, or run `countersign down` first.',
+      );
+    }
+    this.env = caller.env;
+    this.databaseUrl = wanted;
+    if (adopted && worker) {
+      // The credentials are on no disk, so they are read back from the worker that has them.
+      const env = withCredentialsOf(variablesOf(adopted, CREDENTIALS), caller.env);
+      this.plan = { copy: worker.copy, taskQueue: worker.taskQueue, env };
+    }
+  }
+
+  private planFor(caller: Caller): WorkerPlan {
+    if (!this.plan) return { copy: caller.copy, env: caller.env, taskQueue: caller.taskQueue };
+    const plan = caller.refreshWorker ? refreshPlan(this.plan, caller) : this.plan;
+    return this.worker.pid === null && !isInstalled(plan.copy) ? { ...plan, copy: caller.copy } : plan;
+  }
+
+  /** A server moves only if another program took its port while it was down. Then the worker has to follow. */
+  private retireMisdirectedWorker(): void {
+    const { worker } = this.state;
+    const fits = worker?.address === temporalAddress(this.state) && worker.databaseHash === hashUrl(this.ledgerUrl());
+    if (!fits && this.worker.pid !== null) inBackground(this.worker.retire());
+  }
+
+  private servers(): Part[] {
+    return this.databaseUrl ? [this.temporal] : [this.postgres, this.temporal];
+  }
+
+  private ledgerUrl(): string {
+    return this.databaseUrl ?? postgresUrl(this.home, this.state);
+  }
+}
+
+function inBackground(work: Promise<unknown>): void {
+  work.catch((error: unknown) => note(messageOf(error)));
+}
