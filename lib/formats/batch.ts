@@ -1,0 +1,101 @@
+import { stringify } from 'yaml';
+import type * as z from 'zod';
+import { LIMITS } from '../core/limits.js';
+import type { StartOptions } from '../core/options.js';
+import { type Fault, faultsOf, isRecord, type Path, unknownKey } from './fields.js';
+import { batchOptions, conflicts, withoutUndefined } from './options.js';
+import { decodeText, refusal } from './source.js';
+import { readYaml } from './yaml.js';
+
+export interface BatchEntry {
+  /** `task` is empty where `taskFile` names it. Paths are as they were written. */
+  options: StartOptions;
+  taskFile: string | null;
+  line: number;
+}
+
+type Given = z.output<typeof batchOptions>;
+
+const TEXT_KEYS = ['task', 'taskFile', 'id', 'rubric', 'check', 'setup', 'repo', 'base', 'dir', 'document'];
+
+/** Reads `{defaults, loops}`, in YAML or JSON, and reports all of its problems at once. */
+export function parseBatch(label: string, bytes: Uint8Array): BatchEntry[] {
+  const { value, lineOf } = readYaml(label, decodeText(label, bytes), TEXT_KEYS);
+  const file = isRecord(value) ? value : {};
+  const loops: unknown[] = Array.isArray(file.loops) ? file.loops : [];
+  const faults = outlineFaults(file, loops.length);
+
+  const read = (input: unknown, ...at: Path): Given | null => {
+    const parsed = batchOptions.safeParse(input, { reportInput: true });
+    const whole = at.length > 1 ? 'a loop' : 'defaults';
+    const found = parsed.success ? twoTasks(parsed.data) : faultsOf(parsed.error, ([key = whole]) => String(key));
+    faults.push(...found.map(({ path, text }) => ({ path: [...at, ...path], text })));
+    return parsed.data ?? null;
+  };
+
+  const defaults = read('defaults' in file ? file.defaults : {}, 'defaults');
+  const firstLines = new Map<string, number>();
+  const entries = loops.slice(0, LIMITS.batchLoops).flatMap((loop, i) => {
+    const given = read(typeof loop === 'string' ? { task: loop } : loop, 'loops', i);
+    if (!given) return [];
+    const entry = { ...merge(defaults ?? {}, given), line: lineOf(['loops', i]) };
+    const found = conflicts(entry.options, ([key]) => String(key));
+    // Without sound defaults, an entry cannot be known whole.
+    if (defaults) found.push(...noTask(entry), ...repeats(entry, firstLines));
+    faults.push(...found.map(({ path, text }) => ({ path: ['loops', i, ...path], text })));
+    return [entry];
+  });
+
+  if (faults.length === 0) return entries;
+  throw refusal(
+    label,
+    faults.map(({ path, text }) => ({ line: lineOf(path), text })),
+  );
+}
+
+export function formatBatch(defaults: Partial<StartOptions>, tasks: { task: string }[]): string {
+  const shared = withoutUndefined(defaults);
+  const loops = tasks.map(({ task }) => ({ task }));
+  return stringify(Object.keys(shared).length > 0 ? { defaults: shared, loops } : { loops }, { lineWidth: 0 });
+}
+
+function outlineFaults(file: Record<string, unknown>, loopCount: number): Fault[] {
+  // As in a Compose file, a key that begins with "x-" is a place for anchors.
+  const faults = Object.keys(file)
+    .filter((key) => !/^(defaults$|loops$|x-)/.test(key))
+    .map((key) => ({ path: [key], text: unknownKey(key, ['defaults', 'loops']) }));
+  if (loopCount === 0) {
+    faults.push({ path: ['loops'], text: 'a batch needs "loops": a list of entries such as "- task: Fix the bug".' });
+  }
+  if (loopCount > LIMITS.batchLoops) {
+    faults.push({ path: ['loops'], text: `there are more than ${LIMITS.batchLoops} loops. Split the batch.` });
+  }
+  return faults;
+}
+
+function merge(defaults: Given, given: Given): Omit<BatchEntry, 'line'> {
+  // An entry's own task, in either form, replaces the default one in either form.
+  const { task = '', taskFile = null } = (given.task ?? given.taskFile) ? given : defaults;
+  const { taskFile: _merged, ...options } = { ...defaults, ...given, task };
+  return { options, taskFile };
+}
+
+function twoTasks({ task, taskFile }: Given): Fault[] {
+  return task && taskFile ? [{ path: ['taskFile'], text: 'both task and taskFile are given. Keep one.' }] : [];
+}
+
+function noTask({ options, taskFile }: BatchEntry): Fault[] {
+  return options.task || taskFile ? [] : [{ path: [], text: 'this loop has no task. Give it task or taskFile.' }];
+}
+
+function repeats({ options, taskFile, line }: BatchEntry, firstLines: Map<string, number>): Fault[] {
+  const identity = options.id ?? JSON.stringify([taskFile, options], Object.keys(options).toSorted());
+  const first = firstLines.get(identity);
+  if (first === undefined) {
+    firstLines.set(identity, line);
+    return [];
+  }
+  return options.id
+    ? [{ path: ['id'], text: `the loop on line ${first} already has the id "${options.id}". Change one.` }]
+    : [{ path: [], text: `this loop repeats the one on line ${first}. Remove it, or give each an id.` }];
+}

@@ -1,0 +1,98 @@
+import * as z from 'zod';
+import { InputError } from '../core/errors.js';
+import { LIMITS } from '../core/limits.js';
+import type { StartOptions } from '../core/options.js';
+import {
+  agent,
+  duration,
+  type Fault,
+  faultsOf,
+  flag,
+  integer,
+  isHttpUrl,
+  isRecord,
+  keys,
+  number,
+  type Path,
+  text,
+} from './fields.js';
+
+const DAY_MS = 86_400_000;
+
+const texts = z.union([text, z.array(text)], 'must be text or a list of texts');
+
+/** An id ends a branch's name, and is typed as an argument. */
+function isLoopId(id: string): boolean {
+  return /^\w[\w.-]{0,99}$/.test(id) && !/\.\.|\.$|\.lock$/.test(id);
+}
+
+const shape = {
+  task: text.refine(
+    (task) => Buffer.byteLength(task) <= LIMITS.taskBytes,
+    `must be at most ${LIMITS.taskBytes / 1024} KiB long`,
+  ),
+  rubric: text,
+  check: texts,
+  setup: text,
+  review: flag,
+  repo: text,
+  base: text,
+  dir: text,
+  document: text,
+  unprotect: texts,
+  id: text.refine(
+    isLoopId,
+    'must be up to 100 letters, digits, ".", "_" and "-" that can name a git branch ' +
+      '(no "." or "-" first, no "..", no "." or ".lock" last)',
+  ),
+  maxRounds: integer(1, LIMITS.rounds),
+  shipIt: z.enum(['allowed', 'required', 'off'], 'must be allowed, required or off'),
+  writer: agent,
+  reviewer: agent,
+  budget: number('must be a number of US dollars above 0', (usd) => usd > 0),
+  stepTimeout: duration(DAY_MS),
+  ifFailing: flag,
+  waitFor: duration(365 * DAY_MS),
+  sandbox: z.enum(['auto', 'required', 'off'], 'must be auto, required or off'),
+  notify: text.refine(isHttpUrl, 'must be an http or https URL'),
+} satisfies { [Key in keyof StartOptions]-?: z.ZodType<StartOptions[Key]> };
+
+const startOptions = keys(shape).partial().extend({ task: shape.task });
+
+/** A batch's defaults, or one of its entries: either may leave the task to the other, or to a file. */
+export const batchOptions = keys({ ...shape, taskFile: text }).partial();
+
+/** Checks what starts a loop. It fills in no defaults, since a loop's input is compared as it was written. */
+export function parseStartOptions(input: unknown): StartOptions {
+  const given = isRecord(input) ? withoutUndefined(input) : input;
+  const parsed = startOptions.safeParse(given, { reportInput: true });
+  const faults = parsed.success ? conflicts(parsed.data, withFlag) : faultsOf(parsed.error, withFlag);
+  if (parsed.success && faults.length === 0) return parsed.data;
+  throw new InputError(faults.map((fault) => fault.text).join('\n'));
+}
+
+export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) => string): Fault[] {
+  const has = (key: keyof StartOptions): boolean => [options[key] ?? []].flat().length > 0;
+  const faults = (['repo', 'base', 'dir', 'unprotect'] as const)
+    .filter((key) => has('document') && has(key))
+    .map((key) => ({
+      path: [key],
+      text: `${nameOf([key])} does not go with ${nameOf(['document'])}, which uses no repository. Leave one out.`,
+    }));
+  if (has('unprotect') && has('shipIt') && options.shipIt !== 'required') {
+    const cause = `${nameOf(['unprotect'])} needs a person to ship the draft`;
+    faults.push({ path: ['unprotect'], text: `${cause}, so ${nameOf(['shipIt'])} must be required or left out.` });
+  }
+  return faults;
+}
+
+export function withoutUndefined(record: object): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined));
+}
+
+/** The same message serves the library and the command line. */
+function withFlag([key]: Path): string {
+  if (typeof key !== 'string') return 'the input';
+  if (key === 'task' || key === 'review') return key;
+  return `${key} (--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)})`;
+}

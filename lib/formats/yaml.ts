@@ -1,0 +1,93 @@
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { messageOf } from '../core/errors.js';
+import type { Path } from './fields.js';
+import { type Problem, refusal } from './source.js';
+
+export interface Yaml {
+  value: unknown;
+  /** The line of a key or list entry or, where it is not written out, of the nearest thing around it. */
+  lineOf: (path: Path) => number;
+}
+
+const QUOTE = 'Put the value in quotes.';
+
+/** Room for each loop of the largest batch to use a few anchors, and none for an alias bomb. */
+const MAX_ALIASES = 50_000;
+
+/** Under `textKeys` a value is taken as it is spelled: `run: true` is a command, and `base: 0123456` a commit. */
+export function readYaml(label: string, source: string, textKeys: string[]): Yaml {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
+
+  // After one syntax error, the rest are mostly its echoes.
+  const errors = document.errors.filter((error, i) => i === 0 || error.code === 'DUPLICATE_KEY');
+  const problems: Problem[] = errors.map(({ code, message, pos }) => ({
+    line: lineAt(pos[0]),
+    text: syntaxProblem(code, message, source.slice(pos[0], pos[0] + 80)),
+  }));
+  if (problems.length === 0) {
+    problems.push(...traps(document).map(({ offset, text }) => ({ line: lineAt(offset), text })));
+  }
+  if (problems.length > 0) throw refusal(label, problems);
+
+  keepSpelling(document, textKeys);
+  try {
+    const value: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
+    return { value, lineOf: (path) => lineAt(offsetOf(document, path)) };
+  } catch (error) {
+    throw refusal(label, [{ line: 1, text: `its anchors cannot be resolved: ${messageOf(error)}.` }]);
+  }
+}
+
+function syntaxProblem(code: string, message: string, ahead: string): string {
+  if (code === 'DUPLICATE_KEY') return `the key "${/[^\s:"']+/.exec(ahead)?.[0]}" is given twice. Keep one.`;
+  if (code === 'MULTIPLE_DOCS') return 'a second YAML document starts here. Remove the "---".';
+  if (code === 'TAB_AS_INDENT') return 'YAML cannot be indented with tabs. Use spaces.';
+  return `not valid YAML: ${message}. Check the indentation, and quote any value that holds ": " or a bracket.`;
+}
+
+/** Valid YAML that would silently lose a part of what was typed. */
+function traps(document: Document): { offset: number; text: string }[] {
+  const found: { offset: number; text: string }[] = [];
+  const anchors = new Set<string>();
+  visit(document, {
+    Alias(_key, { source, range }) {
+      if (anchors.has(source)) return;
+      found.push({ offset: range?.[0] ?? 0, text: `YAML reads "*${source}" as an alias with no anchor. ${QUOTE}` });
+    },
+    Value(_key, node) {
+      const offset = node.range?.[0] ?? 0;
+      if (node.anchor) anchors.add(node.anchor);
+      if (node.tag?.startsWith('!')) found.push({ offset, text: `YAML reads "${node.tag}" as a tag. ${QUOTE}` });
+      if (isScalar(node) && node.type === 'PLAIN' && typeof node.value === 'string' && /^\d/.test(node.comment ?? '')) {
+        found.push({ offset, text: `YAML reads "#${node.comment?.split(/\s/)[0]}" as a comment. ${QUOTE}` });
+      }
+    },
+  });
+  return found;
+}
+
+function keepSpelling(document: Document, textKeys: string[]): void {
+  visit(document, {
+    Pair(_key, { key, value }) {
+      if (!isScalar(key) || !textKeys.includes(String(key.value))) return;
+      for (const node of isSeq(value) ? value.items : [value]) {
+        if (isScalar(node) && ['boolean', 'number'].includes(typeof node.value)) node.value = node.source;
+      }
+    },
+  });
+}
+
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && String(key.value) === step) : undefined;
+    const start = isSeq(node) ? node.items[Number(step)] : pair?.key;
+    if (!isNode(start)) break;
+    offset = start.range?.[0] ?? offset;
+    node = pair ? pair.value : start;
+  }
+  return offset;
+}
