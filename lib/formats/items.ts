@@ -1,0 +1,126 @@
+import type { ListItem, Nodes, RootContent, Table } from 'mdast';
+import { fromMarkdown } from 'mdast-util-from-markdown';
+import { gfmTableFromMarkdown } from 'mdast-util-gfm-table';
+import { toString } from 'mdast-util-to-string';
+import { gfmTable } from 'micromark-extension-gfm-table';
+import { LIMITS } from '../core/limits.js';
+import type { Item } from '../core/rubric.js';
+import { refusal } from './source.js';
+
+export interface Outline {
+  items: Item[];
+  /** Whether there is any text besides headings and comments. */
+  hasProse: boolean;
+  /** The Markdown's lines, with those of fenced code left empty. */
+  unfenced: string[];
+}
+
+type Entry = Omit<Item, 'id'> & { line: number; kind: 'list' | 'table'; inCriteria: boolean };
+
+const NIT = /(\*{0,2}|_{0,2})\(nit\)\1/i;
+/** What word processors leave in place of a list's marker, and a box with no marker before it. */
+const PASTED_MARKER = /^([ \t]*)(?:[•◦▪●‣☐☑☒][ \t\u00a0]*|\[[ xX]\] |[-*+]\u00a0)/gm;
+
+/** Reads the items of a rubric or the rules of a policy. `offset` lines of the file come before `text`. */
+export function parseItems(label: string, text: string, offset = 0): Outline {
+  const markdown = text.replace(PASTED_MARKER, '$1- ').replace(/^([ \t]*\d+[.)])\u00a0/gm, '$1 ');
+  const blocks = fromMarkdown(markdown, { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] });
+  const all = entriesOf(blocks.children, markdown);
+  const hasCriteria = blocks.children.some(isCriteria);
+  const entries = hasCriteria ? all.filter((entry) => entry.inCriteria) : all;
+
+  const refuse = (entry: Entry | undefined, problem: string): void => {
+    if (entry) throw refusal(label, [{ line: offset + entry.line, text: problem }]);
+  };
+  refuse(
+    entries.find(({ kind }) => !hasCriteria && kind !== entries[0]?.kind),
+    'there are both lists and tables, so it is unclear which are the items. Put the items under a heading "Criteria".',
+  );
+  refuse(
+    entries.find((entry) => entry.text === ''),
+    'this item is empty. Write it or remove it.',
+  );
+  refuse(entries[LIMITS.rubricItems], `there are more than ${LIMITS.rubricItems} items. Merge or remove some.`);
+
+  return {
+    items: entries.map((entry, i) => ({ id: String(i + 1), text: entry.text, nit: entry.nit, heading: entry.heading })),
+    hasProse: blocks.children.some((block) => block.type !== 'heading' && !/^(<!--|$)/.test(toString(block))),
+    unfenced: withoutFences(blocks, markdown, markdown.split('\n')),
+  };
+}
+
+function isCriteria(block: RootContent): boolean {
+  return block.type === 'heading' && /^criteria:?$/i.test(toString(block).trim());
+}
+
+function entriesOf(blocks: RootContent[], markdown: string): Entry[] {
+  let title = '';
+  let criteriaDepth: number | null = null;
+  return blocks.flatMap((block, i) => {
+    if (block.type === 'heading') {
+      title = toString(block).trim();
+      if (block.depth <= (criteriaDepth ?? Infinity)) criteriaDepth = isCriteria(block) ? block.depth : null;
+    }
+    if (block.type !== 'list' && block.type !== 'table') return [];
+    const heading = [title, leadIn(blocks[i - 1])].filter(Boolean).join(' / ') || null;
+    const found =
+      block.type === 'list' ? block.children.map((item) => listEntry(item, markdown)) : rows(block, markdown);
+    return found.map((entry) => ({ ...entry, heading, kind: block.type, inCriteria: criteriaDepth !== null }));
+  });
+}
+
+/** The sentence that introduces a list, such as "Fail if any are true:". */
+function leadIn(block: RootContent | undefined): string {
+  const prose = block?.type === 'paragraph' ? toString(block).replace(/\s+/g, ' ').trim() : '';
+  return prose.endsWith(':') ? (prose.split(/(?<=[.!?]) /).at(-1) ?? '') : '';
+}
+
+function listEntry(item: ListItem, markdown: string): Pick<Entry, 'text' | 'nit' | 'line'> {
+  const [first] = item.children;
+  const { column = 1, offset = item.position?.end.offset } = first?.position?.start ?? {};
+  const written = markdown
+    .slice(offset, item.position?.end.offset)
+    .replace(new RegExp(`\\n {1,${column - 1}}`, 'g'), '\n')
+    .replace(/^\[[ xX]?\](\s+|$)/, '');
+  // A nested "(nit)" speaks of its own line, and must not stop the whole item from blocking.
+  const nit = first?.type === 'paragraph' && marksNit(first);
+  return { text: tidy(written, nit), nit, line: lineOf(item) };
+}
+
+function rows(table: Table, markdown: string): Pick<Entry, 'text' | 'nit' | 'line'>[] {
+  const [header, ...body] = table.children;
+  return body.flatMap((row) => {
+    const nit = marksNit(row);
+    const cells = row.children
+      .map(({ children }, i) => {
+        const written = markdown.slice(children[0]?.position?.start.offset, children.at(-1)?.position?.end.offset ?? 0);
+        return { name: toString(header?.children[i]).trim(), value: tidy(written, nit) };
+      })
+      // A row's number is no part of what it says.
+      .filter(({ name, value }, i) => value && !(i === 0 && /^(#|no\.?|id|)$/i.test(name) && /^\d+\.?$/.test(value)));
+    const text = cells.map(({ name, value }) => (name && cells.length > 1 ? `${name}: ${value}` : value)).join('; ');
+    return text ? [{ text, nit, line: lineOf(row) }] : [];
+  });
+}
+
+function marksNit(node: Nodes): boolean {
+  return node.type === 'text' ? NIT.test(node.value) : 'children' in node && node.children.some(marksNit);
+}
+
+function tidy(written: string, nit: boolean): string {
+  const text = nit ? written.replace(new RegExp(`^${NIT.source}:?`, 'i'), '') : written;
+  const rest = nit && text === written ? text.replace(new RegExp(` ?${NIT.source}`, 'i'), '') : text;
+  return rest.replace(/[ \t]+$/gm, '').trim();
+}
+
+function withoutFences(node: Nodes, markdown: string, lines: string[]): string[] {
+  if (node.type === 'code' && /^\s*[`~]{3}/.test(markdown.slice(node.position?.start.offset))) {
+    lines.fill('', lineOf(node) - 1, node.position?.end.line);
+  }
+  if ('children' in node) for (const child of node.children) withoutFences(child, markdown, lines);
+  return lines;
+}
+
+function lineOf(node: Nodes): number {
+  return node.position?.start.line ?? 1;
+}

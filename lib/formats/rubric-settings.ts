@@ -1,0 +1,79 @@
+import * as z from 'zod';
+import { LIMITS } from '../core/limits.js';
+import type { Owner } from '../core/rubric.js';
+import { agent, type Fault, faultsOf, keys, listOf, number, type Path, text } from './fields.js';
+import { checks, evidence, name } from './rubric-commands.js';
+import { refusal } from './source.js';
+import { parseSshKey } from './ssh-key.js';
+import { readYaml, type Yaml } from './yaml.js';
+
+const sshKey = text.refine(
+  (line) => parseSshKey(line) !== null,
+  'must be a whole SSH public key, as in ~/.ssh/id_ed25519.pub',
+);
+
+const owner: z.ZodType<Owner> = z
+  .preprocess((value) => (typeof value === 'string' ? { name: value } : value), keys({ name, key: sshKey.optional() }))
+  .transform((entry) => ({ name: entry.name.trim(), key: parseSshKey(entry.key ?? '') }));
+
+const glob = text.refine(
+  (pattern) => !/^!?(\/|\.\.(\/|$)|$)/.test(pattern),
+  'must hold globs that are relative to the repository, such as src/**',
+);
+
+const settings = keys({
+  name: name.optional(),
+  owners: listOf(owner).default([]),
+  setup: text.optional(),
+  threshold: number('must be a number from 0 to 100', (value) => value >= 0 && value <= 100).default(100),
+  checks: checks.default([]),
+  evidence: evidence.optional(),
+  policy: text.optional(),
+  schema: text.optional(),
+  protect: listOf(glob).default([]),
+  writable: listOf(glob)
+    .refine((globs) => globs.length > 0, 'is empty, so the writer could change nothing')
+    .optional(),
+  mount: listOf(text).default([]),
+  reviewer: agent.optional(),
+});
+
+export type Settings = z.output<typeof settings>;
+
+export const SETTING_KEYS = Object.keys(settings.shape);
+
+const TEXT_KEYS = ['name', 'owners', 'setup', 'checks', 'run', 'files', 'protect', 'writable'];
+
+export function parseSettings(label: string, frontMatter: string): { settings: Settings; lineOf: Yaml['lineOf'] } {
+  const { value, lineOf } = readYaml(label, frontMatter, TEXT_KEYS);
+  const parsed = settings.safeParse(value ?? {}, { reportInput: true });
+  const faults = parsed.success ? conflicts(parsed.data) : faultsOf(parsed.error, nameOf);
+  if (parsed.success && faults.length === 0) return { settings: parsed.data, lineOf };
+  throw refusal(
+    label,
+    faults.map((fault) => ({ line: lineOf(fault.path), text: fault.text })),
+  );
+}
+
+function nameOf(path: Path): string {
+  const names = path.filter((step) => typeof step === 'string');
+  if (names.length === 0) return 'the front matter';
+  // The line already says which check is meant.
+  return (names[0] === 'checks' && names.length > 1 ? names.slice(1) : names).join('.');
+}
+
+function conflicts(given: Settings): Fault[] {
+  const faults = (['checks', 'owners'] as const).flatMap((key) => {
+    const names = given[key].map((entry) => entry.name);
+    return names.flatMap((entry, i) =>
+      names.indexOf(entry) < i ? [{ path: [key, i], text: `two ${key} have the name "${entry}". Change one.` }] : [],
+    );
+  });
+  if (given.checks.length > LIMITS.rubricChecks) {
+    faults.push({ path: ['checks'], text: `there are more than ${LIMITS.rubricChecks} checks. Merge some.` });
+  }
+  if (given.checks.length > 0 && given.checks.every((check) => check.weight === 0)) {
+    faults.push({ path: ['checks'], text: 'every weight is 0, so there is no score. Give a check a weight above 0.' });
+  }
+  return faults;
+}
