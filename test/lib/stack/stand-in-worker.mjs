@@ -1,9 +1,9 @@
 // Speaks the worker's side of the supervisor's protocol, and shows the test what it was started with.
-import { existsSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const { STAND_IN_FOLDER: folder, STAND_IN_DRAIN_MS: drainMs = '0' } = process.env;
-if (process.env.STAND_IN_FAILS || existsSync(join(folder, 'fail'))) {
+if (process.env.STAND_IN_FAILS) {
   console.error('the stand-in was told to fail');
   process.exit(3);
 }
