@@ -1,5 +1,6 @@
 import { chmodSync, copyFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { ServiceError } from '../core/errors.js';
 import { readText } from './files.js';
 
@@ -36,7 +37,9 @@ export function followLog(path: string): () => string {
 }
 
 export function lastLines(text: string): string {
-  const lines = text.split('\n').filter((line) => line.trim());
+  const lines = stripVTControlCharacters(text)
+    .split('\n')
+    .filter((line) => line.trim());
   return lines
     .slice(-QUOTED_LINES)
     .map((line) => `  ${line.slice(0, 400)}`)

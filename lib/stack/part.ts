@@ -32,7 +32,8 @@ const START_TIMEOUT_MS = 120_000;
 /** A start can fail for a moment: Postgres, for one, waits for the last process of a killed server to go. */
 const RETRY_DELAYS_MS = [200, 800];
 const STEADY_MS = 10_000;
-const MAX_BACKOFF_MS = 30_000;
+/** Short for a part that does start, so that loops go on within 15 s however often it is killed. */
+const MAX_BACKOFF_MS = { died: 8000, didNotStart: 30_000 };
 
 /** Keeps one process of the stack. It is detached and writes straight to its log, so it outlives the supervisor. */
 export class Part {
@@ -58,7 +59,8 @@ export class Part {
 
   /** Whether the part is down and has served its back-off. The first two deaths in a row cost none. */
   get isDue(): boolean {
-    const backoffMs = this.quickStarts < 3 ? 0 : Math.min(500 * 2 ** (this.quickStarts - 2), MAX_BACKOFF_MS);
+    const maxMs = this.record ? MAX_BACKOFF_MS.died : MAX_BACKOFF_MS.didNotStart;
+    const backoffMs = this.quickStarts < 3 ? 0 : Math.min(500 * 2 ** (this.quickStarts - 2), maxMs);
     return !this.starting && Date.now() >= this.lastStartMs + backoffMs && this.pid === null;
   }
 

@@ -3,11 +3,14 @@
 import { mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
+import { Runtime } from '@temporalio/worker';
 import { messageOf } from '../core/errors.js';
 
 const [version = '', downloadDir = ''] = process.argv.slice(2);
 
 try {
+  // Its warning for each retry would bury the cause of a failure.
+  Runtime.install({ telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' } } } });
   mkdirSync(downloadDir, { recursive: true });
   const environment = await TestWorkflowEnvironment.createLocal({
     server: { executable: { type: 'cached-download', version: `v${version}`, downloadDir, ttl: '3650 days' } },
