@@ -1,0 +1,121 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { randomUUID } from 'node:crypto';
+import type { ServerResponse } from 'node:http';
+import { signatureOf, tokensOf } from './blocks.js';
+import type { HttpError, ModelRequest, Reply } from './types.js';
+
+type Block = Anthropic.ThinkingBlockParam | Anthropic.TextBlockParam | Anthropic.ToolUseBlockParam;
+type Event = { type: string } & Record<string, unknown>;
+
+const ERROR_TYPES: Record<number, string> = {
+  401: 'authentication_error',
+  402: 'billing_error',
+  403: 'permission_error',
+  404: 'not_found_error',
+  413: 'request_too_large',
+  429: 'rate_limit_error',
+  529: 'overloaded_error',
+};
+
+const newId = (prefix: string): string => `${prefix}_${randomUUID().replaceAll('-', '')}`;
+
+function errorBody({ status, message, code }: HttpError): Event {
+  const type = ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'api_error');
+  return { type: 'error', error: { type, message: message ?? type, ...(code && { details: { error_code: code } }) } };
+}
+
+export function sendError(response: ServerResponse, error: HttpError): void {
+  response.writeHead(error.status, { 'content-type': 'application/json', ...error.headers });
+  response.end(JSON.stringify(errorBody(error)));
+}
+
+export function contentOf({ thinking, text, tools = [] }: Reply, { body }: ModelRequest): Block[] {
+  const content: Block[] = [];
+  if (thinking !== undefined) {
+    content.push({ type: 'thinking', thinking, signature: signatureOf(thinking, body, body.messages.length) });
+  }
+  if (text !== undefined) content.push({ type: 'text', text });
+  return [
+    ...content,
+    ...tools.map(({ name, input }): Block => ({ type: 'tool_use', id: newId('toolu'), name, input })),
+  ];
+}
+
+export function sendMessage(response: ServerResponse, request: ModelRequest, reply: Reply, content: Block[]): void {
+  const counts = reply.usage ?? { ...request.usage, outputTokens: tokensOf({ content }) };
+  const usage = {
+    input_tokens: counts.inputTokens ?? 0,
+    output_tokens: counts.outputTokens ?? 0,
+    cache_read_input_tokens: counts.cacheReadTokens ?? 0,
+    cache_creation_input_tokens: counts.cacheWriteTokens ?? 0,
+  };
+  const stop_reason = reply.stopReason ?? (reply.tools?.length ? 'tool_use' : 'end_turn');
+  const stop = { stop_reason, stop_sequence: null, stop_details: null };
+  const message = {
+    id: newId('msg'),
+    type: 'message',
+    role: 'assistant',
+    model: request.model,
+    content,
+    usage,
+    ...stop,
+  };
+  if (!request.body.stream) {
+    if (reply.breaks) response.destroy();
+    else response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(message));
+    return;
+  }
+
+  // As with the real API, the output is counted only at the end.
+  const early = { ...usage, output_tokens: Math.min(1, usage.output_tokens) };
+  const start = { type: 'message_start', message: { ...message, content: [], stop_reason: null, usage: early } };
+  const middle = content.flatMap((block, i) =>
+    eventsOf(block, i, stop_reason === 'max_tokens' && i === content.length - 1),
+  );
+  const end = [{ type: 'message_delta', delta: stop, usage }, { type: 'message_stop' }];
+  const half = encode([start, ...middle.slice(0, Math.ceil(middle.length / 2))]);
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  if (reply.breaks === 'cut') response.write(half, () => response.socket?.end());
+  else if (reply.breaks === 'end') response.end(half);
+  else if (reply.breaks === 'error') response.end(half + encode([errorBody({ status: 529 })]));
+  else if (reply.breaks === 'silence') response.write(half);
+  else response.end(encode([start, { type: 'ping' }, ...middle, ...end]));
+}
+
+function eventsOf(block: Block, index: number, cutOff: boolean): Event[] {
+  const around = (empty: object, deltas: object[]): Event[] => [
+    { type: 'content_block_start', index, content_block: { ...block, ...empty } },
+    ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+    { type: 'content_block_stop', index },
+  ];
+  switch (block.type) {
+    case 'text':
+      return around(
+        { text: '' },
+        halves(block.text).map((text) => ({ type: 'text_delta', text })),
+      );
+    case 'thinking':
+      return around({ thinking: '', signature: '' }, [
+        { type: 'thinking_delta', thinking: block.thinking },
+        ...(cutOff ? [] : [{ type: 'signature_delta', signature: block.signature }]),
+      ]);
+    case 'tool_use': {
+      const json = JSON.stringify(block.input);
+      const pieces = halves(cutOff ? json.slice(0, -1) : json);
+      return around(
+        { input: {} },
+        pieces.map((partial_json) => ({ type: 'input_json_delta', partial_json })),
+      );
+    }
+  }
+}
+
+function halves(text: string): string[] {
+  const characters = Array.from(text);
+  const middle = characters.length >> 1;
+  return [characters.slice(0, middle).join(''), characters.slice(middle).join('')];
+}
+
+function encode(events: Event[]): string {
+  return events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join('');
+}
