@@ -1,0 +1,58 @@
+import { z } from 'zod';
+import { messageOf, StepError } from '../core/errors.js';
+import type { SplitTask } from '../core/loop.js';
+import { clip } from '../core/text.js';
+import type { Answer } from '../core/verdict.js';
+import { parseAnswer, parseJson, STATUSES } from '../formats/answer.js';
+import type { ReviewRequest } from './agent.js';
+
+export type JsonSchema = Record<string, unknown>;
+
+const STRING = { type: 'string' };
+const listOf = (items: JsonSchema): JsonSchema => ({ type: 'array', items });
+
+function objectOf(properties: Record<string, JsonSchema>): JsonSchema {
+  return { type: 'object', properties, required: Object.keys(properties), additionalProperties: false };
+}
+
+/**
+ * One of three fixed schemas: the API compiles and rate-limits each new one, so ids and counts are left to
+ * `readVerdict`. The reason comes first, so that the status follows from it.
+ */
+export function verdictSchema({ role, evidence }: ReviewRequest): JsonSchema {
+  const status = { type: 'string', enum: STATUSES[role] };
+  const cites: Record<string, JsonSchema> =
+    role === 'reviewer' && evidence.length > 0 ? { evidence: listOf(STRING) } : {};
+  const items = listOf(objectOf({ id: STRING, reason: STRING, ...cites, status }));
+  if (role === 'policy') return objectOf({ items, rating: { type: 'integer', enum: [1, 2, 3, 4, 5] } });
+  return objectOf({ items, nits: listOf(STRING) });
+}
+
+export const SPLIT_SCHEMA = objectOf({ tasks: listOf(objectOf({ task: STRING })) });
+
+const SPLIT = z.object({
+  tasks: z
+    .array(z.object({ task: z.string().trim().min(1) }))
+    .min(2)
+    .max(6),
+});
+
+export function readVerdict(text: string, { role, items, evidence }: ReviewRequest): Answer {
+  try {
+    return parseAnswer(text, { role, items, evidence: evidence.map(({ name }) => name) });
+  } catch (error) {
+    throw unreadable(`The ${role === 'policy' ? 'policy ' : ''}reviewer gave no complete verdict.`, error, text);
+  }
+}
+
+export function readSplit(text: string): SplitTask[] {
+  try {
+    return parseJson(text, SPLIT).tasks;
+  } catch (error) {
+    throw unreadable('The model proposed no usable split.', error, text);
+  }
+}
+
+function unreadable(message: string, error: unknown, text: string): StepError {
+  return new StepError({ kind: 'retry' }, message, `${messageOf(error)}\n\n${clip(text, 4000)}`.trim());
+}

@@ -1,0 +1,59 @@
+import { StepError } from '../../core/errors.js';
+import { LIMITS } from '../../core/limits.js';
+import { clip } from '../../core/text.js';
+import type { Agent, Session } from '../agent.js';
+import { type JsonSchema, readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import type { Prompt } from '../prompts/prompt.js';
+import { reviewPrompt } from '../prompts/review.js';
+import { splitPrompt } from '../prompts/split.js';
+import { writerPrompt } from '../prompts/writer.js';
+import { TURNS } from '../turns.js';
+import { accountOf } from './login.js';
+import { runClaudeCode } from './run.js';
+
+const GIVE_UP = 'GIVE UP:';
+
+/** The user's own Claude Code, headless. With no model named, it uses its own default. */
+export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent {
+  const flagsFor = (role: keyof typeof TURNS, tools: string): string[] =>
+    [model === null ? [] : [`--model=${model}`], ['--max-turns', String(TURNS[role])], ['--tools', tools]].flat();
+
+  /** Resolves to the answer's JSON, which is empty where the run succeeded without giving one. */
+  async function ask(role: keyof typeof TURNS, prompt: Prompt, schema: JsonSchema, session: Session): Promise<string> {
+    const flags = [
+      flagsFor(role, role === 'reviewer' ? 'Read,Grep,Glob' : ''),
+      ['--permission-mode', 'dontAsk'],
+      ['--system-prompt', `${prompt.system}\nGive that object through the StructuredOutput tool.`],
+      ['--json-schema', JSON.stringify(schema)],
+    ];
+    const run = await runClaudeCode(prompt, flags.flat(), env, session);
+    if (run.ending === 'done') return JSON.stringify(run.result.structured_output) ?? '';
+    const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
+    throw new StepError({ kind: 'retry' }, `Claude Code did not answer ${bound}.`);
+  }
+
+  return {
+    account: accountOf(env),
+
+    async write(request, session) {
+      const prompt = writerPrompt(request, `end with a message that begins "${GIVE_UP}"`);
+      const flags = [
+        flagsFor('writer', 'Read,Edit,Write,Grep,Glob'),
+        ['--permission-mode', 'acceptEdits'],
+        ['--append-system-prompt', prompt.system],
+      ];
+      const run = await runClaudeCode(prompt, flags.flat(), env, session);
+      const said = run.ending === 'done' ? (run.result.result ?? '').trim() : '';
+      if (!said.startsWith(GIVE_UP)) return { ending: run.ending };
+      return { ending: 'gave-up', reason: clip(said.slice(GIVE_UP.length).trim(), LIMITS.noteChars) };
+    },
+
+    async review(request, session) {
+      return readVerdict(await ask(request.role, reviewPrompt(request), verdictSchema(request), session), request);
+    },
+
+    async split(request, session) {
+      return readSplit(await ask('split', splitPrompt(request), SPLIT_SCHEMA, session));
+    },
+  };
+}

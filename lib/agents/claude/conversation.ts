@@ -1,0 +1,156 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { StepError } from '../../core/errors.js';
+import type { Session } from '../agent.js';
+import type { JsonSchema } from '../answers.js';
+import { digest } from '../digest.js';
+import { asBlocks, asText, type Prompt } from '../prompts/prompt.js';
+import { ANSWER_NOW } from '../prompts/reviewer.js';
+import { CUT_OFF, restartNote } from '../prompts/writer.js';
+import { GIVE_UP } from '../tools/index.js';
+import { failedResult, runTool, type Tool, type Workspace } from '../tools/tool.js';
+import { MAX_TIMER_MS } from './client.js';
+import type { Model, Reply } from './model.js';
+import { textOf, toolCalls, type Transcript } from './transcript.js';
+
+export interface Brief {
+  prompt: Prompt;
+  tools: Tool[];
+  /** Set for a judge or a planner, whose work is its last reply. A writer's work is in the files. */
+  schema: JsonSchema | null;
+  maxTurns: number;
+  refusal: Workspace['refusal'];
+}
+
+export type Ending =
+  | { ending: 'done' | 'gave-up'; text: string }
+  | { ending: 'turn-limit' | 'timeout' | 'cut-off' | 'refusal' | 'overflow' };
+
+/** One attempt at a conversation. It takes up whatever the transcript already holds. */
+export class Conversation {
+  private readonly workspace: Workspace;
+  private readonly deadline: AbortSignal;
+  private readonly opening: string;
+
+  constructor(
+    private readonly model: Model,
+    private readonly brief: Brief,
+    private readonly transcript: Transcript,
+    private readonly session: Session,
+  ) {
+    this.workspace = { root: session.root, signal: session.signal, refusal: brief.refusal };
+    this.deadline = AbortSignal.timeout(Math.min(Math.ceil(session.timeoutMs), MAX_TIMER_MS));
+    this.opening = digest(brief.prompt.system, asBlocks(brief.prompt), this.definitions, brief.schema);
+  }
+
+  /** Brings a fresh workspace to where the last attempt left its own. */
+  async replayEdits(): Promise<void> {
+    for (const call of this.edits('all')) await runTool(this.brief.tools, call, this.workspace);
+  }
+
+  async run(): Promise<Ending> {
+    for (;;) {
+      this.session.signal.throwIfAborted();
+      const { pending } = this.transcript;
+      const ending = await (pending ? this.actOn(pending) : this.ask());
+      if (ending) return ending;
+    }
+  }
+
+  private async ask(): Promise<Ending | null> {
+    const { brief, transcript, session } = this;
+    if (this.turnsLeft <= 0) return { ending: 'turn-limit' };
+    if (this.deadline.aborted) return { ending: 'timeout' };
+    if (transcript.replies.some(({ opening }) => opening !== this.opening)) {
+      await transcript.add({ kind: 'restart', why: 'new-prompt' });
+    }
+    await session.journal.beforeCall();
+    const { prompt } = this;
+    if (transcript.replies.length === 0) await session.journal.log(`## Prompt\n\n${asText(prompt)}`);
+    const question = {
+      system: prompt.system,
+      tools: this.definitions,
+      schema: brief.schema,
+      turns: [{ role: 'user' as const, content: asBlocks(prompt) }, ...transcript.turns],
+      mayUseTools: !this.mustAnswer,
+    };
+    const result = await this.model(question, AbortSignal.any([session.signal, this.deadline])).catch(
+      (error: unknown) => {
+        if (error === this.deadline.reason) return 'timeout' as const;
+        throw error;
+      },
+    );
+    if (result === 'timeout') return { ending: 'timeout' };
+    if (result === 'too-long') {
+      if (transcript.replies.length > 0) return { ending: 'overflow' };
+      const message =
+        "The prompt alone is too long for the model's context. Shorten the task, or choose a larger model.";
+      throw new StepError({ kind: 'person' }, message);
+    }
+    await transcript.add({ kind: 'reply', opening: this.opening, ...result.reply }, result.call);
+    return null;
+  }
+
+  private async actOn(reply: Reply): Promise<Ending | null> {
+    const calls = toolCalls(reply);
+    switch (reply.stopReason) {
+      case 'refusal':
+        return { ending: 'refusal' };
+      case 'model_context_window_exceeded':
+        return { ending: 'overflow' };
+      case 'end_turn':
+      case 'stop_sequence':
+      case 'tool_use':
+        return calls.length > 0 ? this.runTools(calls) : { ending: 'done', text: textOf(reply) };
+      case 'pause_turn':
+        // With nothing to add, the reply goes back as it is and the model carries on.
+        return this.runTools(calls);
+      case 'max_tokens':
+      case 'schema_enforcement_failed':
+      default:
+        if (this.brief.schema) return { ending: 'cut-off' };
+        // Half of a call can parse as a whole one, so none is run.
+        return this.respond([...calls.map(({ id }) => failedResult(id, 'Not run.')), { type: 'text', text: CUT_OFF }]);
+    }
+  }
+
+  /** In order: two edits of one file must not race. */
+  private async runTools(calls: Anthropic.ToolUseBlockParam[]): Promise<Ending | null> {
+    const results: Anthropic.ContentBlockParam[] = [];
+    for (const call of calls) {
+      this.session.signal.throwIfAborted();
+      const result = await runTool(this.brief.tools, call, this.workspace);
+      if (call.name === GIVE_UP && !result.is_error) return { ending: 'gave-up', text: result.content };
+      results.push(result);
+    }
+    return this.respond(this.mustAnswer ? [...results, { type: 'text', text: ANSWER_NOW }] : results);
+  }
+
+  private async respond(content: Anthropic.ContentBlockParam[]): Promise<null> {
+    await this.transcript.add({ kind: 'results', content });
+    return null;
+  }
+
+  /** A judge that starts afresh needs all its turns again. A writer keeps its edits, and so its count. */
+  private get turnsLeft(): number {
+    return this.brief.maxTurns - (this.brief.schema ? this.transcript.replies.length : this.transcript.allReplies);
+  }
+
+  private get mustAnswer(): boolean {
+    return this.brief.schema !== null && this.brief.tools.length > 0 && this.turnsLeft === 1;
+  }
+
+  private get prompt(): Prompt {
+    const { system, parts } = this.brief.prompt;
+    const paths = new Set(this.edits('earlier').map(({ input }) => (input as { path: string }).path));
+    return { system, parts: paths.size > 0 ? [...parts, restartNote([...paths])] : parts };
+  }
+
+  private get definitions(): Anthropic.Tool[] {
+    return this.brief.tools.map((tool) => tool.definition);
+  }
+
+  private edits(within: 'all' | 'earlier'): Anthropic.ToolUseBlockParam[] {
+    const names = this.brief.tools.filter((tool) => tool.edits).map((tool) => tool.definition.name);
+    return this.transcript.succeeded(within).filter(({ name }) => names.includes(name));
+  }
+}

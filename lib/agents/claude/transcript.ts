@@ -1,0 +1,106 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { clip } from '../../core/text.js';
+import type { Call, Journal } from '../agent.js';
+import type { Reply, Turn } from './model.js';
+
+export type Entry =
+  /** `opening` names the prompt and tools that the reply's thinking is bound to. */
+  | ({ kind: 'reply'; opening: string } & Reply)
+  /** Our turn: the results of the reply's tool calls, and any note. */
+  | { kind: 'results'; content: Anthropic.ContentBlockParam[] }
+  /** What follows is a new conversation. Edits from before it stand. */
+  | { kind: 'restart'; why: 'overflow' | 'unusable' | 'new-prompt' };
+
+type ReplyEntry = Extract<Entry, { kind: 'reply' }>;
+
+/** One step's conversations, across all its attempts. It is the journal, read as turns. */
+export class Transcript {
+  private constructor(
+    private readonly journal: Journal,
+    private readonly entries: Entry[],
+  ) {}
+
+  static async load(journal: Journal): Promise<Transcript> {
+    return new Transcript(journal, [...((await journal.load()) as Entry[])]);
+  }
+
+  async add(entry: Entry, call?: Call): Promise<void> {
+    await this.journal.save({ entry, ...(call && { call }) });
+    this.entries.push(entry);
+    await this.journal.log(render(entry));
+  }
+
+  /** The present conversation, after its prompt. */
+  get turns(): Turn[] {
+    return this.present.flatMap((entry): Turn[] => {
+      if (entry.kind === 'restart' || entry.content.length === 0) return [];
+      return [{ role: entry.kind === 'reply' ? 'assistant' : 'user', content: entry.content }];
+    });
+  }
+
+  /** The replies of the present conversation. */
+  get replies(): ReplyEntry[] {
+    return this.present.filter((entry) => entry.kind === 'reply');
+  }
+
+  get allReplies(): number {
+    return this.entries.filter((entry) => entry.kind === 'reply').length;
+  }
+
+  get overflows(): number {
+    return this.entries.filter((entry) => entry.kind === 'restart' && entry.why === 'overflow').length;
+  }
+
+  /** A reply that is paid for and not yet acted on. */
+  get pending(): Reply | null {
+    const last = this.entries.at(-1);
+    return last?.kind === 'reply' ? last : null;
+  }
+
+  /** The tool calls that succeeded, in order: in all conversations, or in those before the present one. */
+  succeeded(within: 'all' | 'earlier'): Anthropic.ToolUseBlockParam[] {
+    const entries = within === 'all' ? this.entries : this.entries.slice(0, this.start);
+    return entries.flatMap((entry, i) => {
+      const next = entries[i + 1];
+      if (entry.kind !== 'reply' || next?.kind !== 'results') return [];
+      return toolCalls(entry).filter(({ id }) =>
+        next.content.some((block) => block.type === 'tool_result' && block.tool_use_id === id && !block.is_error),
+      );
+    });
+  }
+
+  private get start(): number {
+    return this.entries.findLastIndex((entry) => entry.kind === 'restart') + 1;
+  }
+
+  private get present(): Entry[] {
+    return this.entries.slice(this.start);
+  }
+}
+
+export function toolCalls({ content }: Reply): Anthropic.ToolUseBlockParam[] {
+  return content.filter((block) => block.type === 'tool_use');
+}
+
+export function textOf({ content }: Reply): string {
+  return content.map((block) => (block.type === 'text' ? block.text : '')).join('');
+}
+
+const RESTARTS = {
+  overflow: "It outgrew the model's context.",
+  unusable: 'Its last reply could not be used.',
+  'new-prompt': 'The prompt has changed since it began.',
+};
+
+function render(entry: Entry): string {
+  if (entry.kind === 'restart') return `## The conversation ends\n\n${RESTARTS[entry.why]}`;
+  const title = entry.kind === 'reply' ? `## Reply (${entry.stopReason})` : '## Results';
+  return [title, ...entry.content.map(renderBlock).filter(Boolean)].join('\n\n');
+}
+
+function renderBlock(block: Anthropic.ContentBlockParam): string {
+  if (block.type === 'text') return block.text;
+  if (block.type === 'tool_use') return `> ${block.name} ${clip(JSON.stringify(block.input), 2000)}`;
+  if (block.type !== 'tool_result' || typeof block.content !== 'string') return '';
+  return `${block.is_error ? 'Error: ' : ''}${clip(block.content, 2000)}`;
+}

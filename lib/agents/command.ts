@@ -1,0 +1,81 @@
+import { formatDuration } from '../core/duration.js';
+import { StepError } from '../core/errors.js';
+import { LIMITS } from '../core/limits.js';
+import { clip } from '../core/text.js';
+import type { CommandResult } from '../workspace/command.js';
+import type { Agent, Session, Subject } from './agent.js';
+import { readVerdict } from './answers.js';
+import { digest } from './digest.js';
+import { unpricedCall } from './prices.js';
+import { asText, type Prompt } from './prompts/prompt.js';
+import { reviewPrompt } from './prompts/review.js';
+import { writerPrompt } from './prompts/writer.js';
+
+const EXIT_LIMIT = 75;
+const EXIT_GIVE_UP = 76;
+const GIVE_UP = `print the reason and exit with status ${EXIT_GIVE_UP}; if you cannot set the exit status, change nothing and say why`;
+
+type Role = 'writer' | 'reviewer' | 'policy';
+
+/** Any program that reads a prompt on standard input. docs/agents.md has the protocol. */
+export function commandAgent(shell: string): Agent {
+  async function run(prompt: Prompt, env: Record<string, string>, session: Session): Promise<CommandResult> {
+    const { journal } = session;
+    const input = asText(prompt);
+    await journal.beforeCall();
+    await journal.log(`## Prompt\n\n${input}`);
+    const result = await session
+      .run({ shell, input, env })
+      .finally(() => journal.save({ call: unpricedCall('command') }));
+    await journal.log(`## Output (${result.timedOut ? 'timed out' : exitOf(result)})\n\n${result.output}`);
+    return result;
+  }
+
+  return {
+    account: digest('command', shell),
+
+    async write(request, session) {
+      const result = await run(writerPrompt(request, GIVE_UP), variables('writer', request, session), session);
+      if (result.timedOut) return { ending: 'timeout' };
+      if (result.exitCode === 0) return { ending: 'done' };
+      if (result.exitCode !== EXIT_GIVE_UP) throw failure('writer', result, session);
+      const reason = result.stdout.trim() || result.output.trim() || 'The writer gave no reason.';
+      return { ending: 'gave-up', reason: clip(reason, LIMITS.noteChars) };
+    },
+
+    async review(request, session) {
+      const env = variables(request.role, request, session);
+      if (request.role === 'reviewer' && request.evidence.length > 0) env.COUNTERSIGN_EVIDENCE = request.evidenceDir;
+      const result = await run(reviewPrompt(request), env, session);
+      if (result.timedOut || result.exitCode !== 0) throw failure(request.role, result, session);
+      return readVerdict(result.stdout, request);
+    },
+  };
+}
+
+function variables(role: Role, { document }: Subject, session: Session): Record<string, string> {
+  return {
+    COUNTERSIGN_LOOP: session.loopId,
+    COUNTERSIGN_ROUND: String(session.round),
+    COUNTERSIGN_ROLE: role,
+    ...(document === null ? {} : { COUNTERSIGN_DOCUMENT: document }),
+  };
+}
+
+function failure(role: Role, result: CommandResult, { timeoutMs }: Session): StepError {
+  const who = `The ${role === 'policy' ? 'policy reviewer' : role}'s command`;
+  const detail = clip(result.output, LIMITS.feedbackChars);
+  if (result.timedOut) {
+    const message = `${who} did not finish in ${formatDuration(timeoutMs)}. If it needs longer, raise --step-timeout.`;
+    return new StepError({ kind: 'retry' }, message, detail);
+  }
+  if (result.exitCode !== EXIT_LIMIT)
+    return new StepError({ kind: 'retry' }, `${who} failed: ${exitOf(result)}.`, detail);
+  const seconds = [...result.output.matchAll(/^[ \t]*retry-after:[ \t]*(\d{1,9}(?:\.\d+)?)[ \t]*$/gim)].at(-1)?.[1];
+  const resetAtMs = seconds === undefined ? null : Date.now() + Math.ceil(Number(seconds) * 1000);
+  return new StepError({ kind: 'limit', resetAtMs }, `${who} reported a limit.`, detail);
+}
+
+function exitOf({ exitCode }: CommandResult): string {
+  return exitCode === null ? 'killed by a signal' : `exit code ${exitCode}`;
+}

@@ -1,0 +1,35 @@
+import { StepError } from '../core/errors.js';
+import { clip } from '../core/text.js';
+
+/** What is known of a call that failed. A call that succeeded is never looked at, whatever its text says. */
+export interface Failure {
+  model: string;
+  /** Absent where there was no response, or where the stream broke after a 200. */
+  status: number | undefined;
+  /** The provider's words and codes. */
+  said: string;
+  resetAtMs: number | null;
+}
+
+const NO_MONEY = /spend.limit|credit balance|billing_error|specified (\w+ )?API usage limits/i;
+
+export function classify({ model, status, said, resetAtMs }: Failure): StepError {
+  const detail = clip(said, 4000);
+  const person = (message: string): StepError => new StepError({ kind: 'person' }, message, detail);
+  const retry = (message: string): StepError => new StepError({ kind: 'retry' }, message, detail);
+
+  if (status === undefined) return retry('The connection to the model failed, broke off or went silent.');
+  if (status === 529) return retry('The provider is overloaded (529).');
+  if (status >= 500 || status === 408) return retry(`The provider failed (${status}).`);
+  if (status === 402 || NO_MONEY.test(said)) {
+    return person('The account has no credit left, or has reached its spend cap. Add credit or raise the cap.');
+  }
+  if (status === 429)
+    return new StepError({ kind: 'limit', resetAtMs }, "The provider's rate limit is reached.", detail);
+  if (status === 401)
+    return person('The provider refused the key (401). Correct ANTHROPIC_API_KEY, then run `countersign up`.');
+  if (status === 403) return person(`The key may not use ${model} (403). Check its permissions.`);
+  if (status === 404)
+    return person(`The provider has no model ${model} (404). Check its name, and ANTHROPIC_BASE_URL.`);
+  return person(`The provider refused the request (${status}). Its reason is in the loop's log.`);
+}

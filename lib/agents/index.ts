@@ -1,0 +1,17 @@
+import type { AgentSpec } from '../core/options.js';
+import type { Agent } from './agent.js';
+import { claudeCodeAgent } from './claude-code/agent.js';
+import { claudeAgent } from './claude/agent.js';
+import { commandAgent } from './command.js';
+
+/** Credentials and the provider's address come from `env` alone. What is missing is reported by the first step. */
+export function createAgent(spec: AgentSpec, env: NodeJS.ProcessEnv): Agent {
+  switch (spec.kind) {
+    case 'claude':
+      return claudeAgent(spec.model, env);
+    case 'claude-code':
+      return claudeCodeAgent(spec.model, env);
+    case 'command':
+      return commandAgent(spec.shell);
+  }
+}

@@ -1,0 +1,62 @@
+import { readFile } from 'node:fs/promises';
+import { z } from 'zod';
+import { messageOf, StepError } from '../core/errors.js';
+import type { Call } from './agent.js';
+
+const dollars = z.number().nonnegative();
+const PRICE = z.strictObject({ input: dollars, output: dollars, cacheRead: dollars, cacheWrite: dollars });
+
+/** US dollars for a million tokens, by model. */
+export type Prices = ReadonlyMap<string, z.infer<typeof PRICE>>;
+
+/** Derived from the costs that Claude Code 2.1.358 reports. The SDK has no prices. */
+const BUILT_IN: Prices = new Map([
+  ['claude-opus-5-6', { input: 4, output: 20, cacheRead: 0.2, cacheWrite: 5 }],
+  ['claude-sonnet-5-6', { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 }],
+]);
+
+/** Read for each attempt, so that a mended file needs no restart. */
+export async function loadPrices(env: NodeJS.ProcessEnv): Promise<Prices> {
+  const file = env.COUNTERSIGN_PRICES;
+  if (!file) return BUILT_IN;
+  try {
+    const added = z.record(z.string(), PRICE).parse(JSON.parse(await readFile(file, 'utf8')));
+    return new Map([...BUILT_IN, ...Object.entries(added)]);
+  } catch (error) {
+    throw new StepError(
+      { kind: 'person' },
+      'COUNTERSIGN_PRICES must name a JSON file that gives each model its "input", "output", "cacheRead" and "cacheWrite" prices, in dollars for a million tokens.',
+      `${file}: ${error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)}`,
+    );
+  }
+}
+
+/** Token counts as the API reports them. */
+export interface Usage {
+  input_tokens?: number | null;
+  output_tokens?: number | null;
+  cache_read_input_tokens?: number | null;
+  cache_creation_input_tokens?: number | null;
+}
+
+export function priceCall(model: string, usage: Usage, prices: Prices): Call {
+  const tokens = {
+    inputTokens: usage.input_tokens ?? 0,
+    outputTokens: usage.output_tokens ?? 0,
+    cacheReadTokens: usage.cache_read_input_tokens ?? 0,
+    cacheWriteTokens: usage.cache_creation_input_tokens ?? 0,
+  };
+  const price = prices.get(model);
+  if (!price) return { model, ...tokens, costUsd: null };
+  const millionths =
+    tokens.inputTokens * price.input +
+    tokens.outputTokens * price.output +
+    tokens.cacheReadTokens * price.cacheRead +
+    tokens.cacheWriteTokens * price.cacheWrite;
+  return { model, ...tokens, costUsd: millionths / 1e6 };
+}
+
+/** A run of which neither tokens nor cost are known. */
+export function unpricedCall(model: string): Call {
+  return priceCall(model, {}, new Map());
+}

@@ -1,0 +1,77 @@
+import { chmod, lstat, mkdir, stat, unlink, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { z } from 'zod';
+import { plural } from '../../core/text.js';
+import { locateWritable } from './paths.js';
+import { contentOf } from './read.js';
+import { defineTool, ToolError } from './tool.js';
+
+const PATH = z.string().describe('Relative to the root of the workspace.');
+
+/** One character for each byte, so that an edit leaves the rest of a file alone even where it is not UTF-8. */
+const bytesOf = (text: string): string => Buffer.from(text).toString('latin1');
+const withCrlf = (text: string): string => bytesOf(text).replace(/\r?\n/g, '\r\n');
+
+export const edit = defineTool({
+  name: 'edit',
+  description:
+    'Replaces exact text in a file. old_string must occur exactly once, unless replace_all is set. The file keeps its line endings.',
+  input: z.strictObject({
+    path: PATH,
+    old_string: z
+      .string()
+      .min(1)
+      .describe('The text as it stands in the file, with its indentation and no line numbers.'),
+    new_string: z.string(),
+    replace_all: z.boolean().default(false),
+  }),
+  edits: true,
+  async run({ path, old_string, new_string, replace_all }, workspace) {
+    const place = await locateWritable(path, workspace);
+    const file = (await contentOf(place)).toString('latin1');
+    const mostlyCrlf = file.split('\r\n').length * 2 > file.split('\n').length + 1;
+    const spellings = mostlyCrlf ? [withCrlf, bytesOf] : [bytesOf, withCrlf];
+    const spell = spellings.find((candidate) => file.includes(candidate(old_string)));
+    if (!spell) throw new ToolError('old_string is not in the file. Read the file, and copy the text exactly.');
+    const pieces = file.split(spell(old_string));
+    const count = pieces.length - 1;
+    if (count > 1 && !replace_all) {
+      throw new ToolError(`old_string occurs ${count} times. Include more of what surrounds it, or set replace_all.`);
+    }
+    await writeFile(place.absolute, pieces.join(spell(new_string)), 'latin1');
+    return `Made ${plural(count, 'replacement')} in ${path}.`;
+  },
+});
+
+export const write = defineTool({
+  name: 'write',
+  description: 'Creates a file, with any folders above it, or replaces all of one. To change part of a file, use edit.',
+  input: z.strictObject({
+    path: PATH,
+    content: z.string(),
+    executable: z.boolean().optional().describe('Left out, an existing file keeps its mode.'),
+  }),
+  edits: true,
+  async run({ path, content, executable }, workspace) {
+    const { absolute } = await locateWritable(path, workspace);
+    const existing = await stat(absolute).catch(() => null);
+    if (existing && !existing.isFile()) throw new ToolError('That is not an ordinary file.');
+    await mkdir(dirname(absolute), { recursive: true });
+    await writeFile(absolute, content);
+    if (executable !== undefined) await chmod(absolute, executable ? 0o755 : 0o644);
+    return `Wrote ${path}.`;
+  },
+});
+
+export const remove = defineTool({
+  name: 'delete',
+  description: 'Deletes one file or symbolic link.',
+  input: z.strictObject({ path: PATH }),
+  edits: true,
+  async run({ path }, workspace) {
+    const { absolute } = await locateWritable(path, workspace, false);
+    if ((await lstat(absolute)).isDirectory()) throw new ToolError('That is a folder. Delete its files one by one.');
+    await unlink(absolute);
+    return `Deleted ${path}.`;
+  },
+});

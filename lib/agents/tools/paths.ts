@@ -1,0 +1,47 @@
+import { lstat, realpath } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, posix, relative } from 'node:path';
+import { codeOf } from '../../core/errors.js';
+import { ToolError, type Workspace } from './tool.js';
+
+export interface Place {
+  absolute: string;
+  /** From the root, with symbolic links resolved. Empty for the root itself. */
+  relative: string;
+}
+
+/** Where a model's path really leads. With `follow` off, a link at its end is itself the place. */
+export async function locate(path: string, { root }: Workspace, follow = true): Promise<Place> {
+  if (isAbsolute(path) || path.includes('\0') || path.split('/').includes('..')) {
+    throw new ToolError('Give a path relative to the root of the workspace, with no "..".');
+  }
+  const realRoot = await realpath(root);
+  const named = join(realRoot, path);
+  const absolute = follow ? await resolve(named) : join(await resolve(dirname(named)), basename(named));
+  const place = { absolute, relative: relative(realRoot, absolute) };
+  if (place.relative.split('/')[0] === '..') throw new ToolError('That path leads out of the workspace.');
+  if ([path, place.relative].some((name) => name.toLowerCase().split('/').includes('.git'))) {
+    throw new ToolError('Nothing under .git can be read or changed.');
+  }
+  return place;
+}
+
+/** Both names count, so that a link is no way round a protection. */
+export async function locateWritable(path: string, workspace: Workspace, follow = true): Promise<Place> {
+  const place = await locate(path, workspace, follow);
+  if (place.relative === '') throw new ToolError('That is the workspace itself, not a file.');
+  const reason = workspace.refusal(place.relative) ?? workspace.refusal(posix.normalize(path));
+  if (reason !== null) throw new ToolError(`${path} may not be changed: ${reason}`);
+  return place;
+}
+
+/** `realpath`, for a path whose end may not exist yet. */
+async function resolve(path: string): Promise<string> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    // Writing through a dangling link would create its target, wherever that is.
+    if (await lstat(path).catch(() => null)) throw new ToolError('That path is a symbolic link that leads nowhere.');
+    return join(await resolve(dirname(path)), basename(path));
+  }
+}

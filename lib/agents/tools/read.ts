@@ -1,0 +1,58 @@
+import { readFile, stat } from 'node:fs/promises';
+import { z } from 'zod';
+import { MIB } from '../../core/limits.js';
+import { plural } from '../../core/text.js';
+import { locate, type Place } from './paths.js';
+import { defineTool, fitting, OUTPUT_CHARS, ToolError } from './tool.js';
+
+const FILE_BYTES = 256 * MIB;
+const LINE_CHARS = 2000;
+
+export const read = defineTool({
+  name: 'read',
+  description:
+    'Reads a text file. Each line comes after its number and a tab, which are not part of the file. Long files and long lines are cut, with a note on how to read on.',
+  input: z.strictObject({
+    path: z.string().describe('Relative to the root of the workspace.'),
+    offset: z.number().min(1).transform(Math.floor).default(1).describe('The first line to show, counted from 1.'),
+    limit: z.number().min(1).transform(Math.floor).default(2000).describe('How many lines to show.'),
+    column: z
+      .number()
+      .min(1)
+      .transform(Math.floor)
+      .optional()
+      .describe('Shows only the line at offset, from this character on.'),
+  }),
+  async run({ path, offset, limit, column }, workspace) {
+    const content = await contentOf(await locate(path, workspace));
+    if (content.length === 0) return 'The file is empty.';
+    if (content.subarray(0, 8000).includes(0)) return `This is a binary file of ${plural(content.length, 'byte')}.`;
+    const lines = content
+      .toString()
+      .replace(/\r?\n$/, '')
+      .split(/\r?\n/);
+    const first = lines[offset - 1];
+    if (first === undefined) throw new ToolError(`The file has only ${plural(lines.length, 'line')}.`);
+    if (column !== undefined) return row(first, offset, column, OUTPUT_CHARS);
+    const wanted = lines.slice(offset - 1, offset - 1 + Math.min(limit, OUTPUT_CHARS));
+    const rows = fitting(wanted.map((line, i) => row(line, offset + i, 1, LINE_CHARS)));
+    const last = offset + rows.length - 1;
+    if (last < lines.length)
+      rows.push(`[Lines ${offset}-${last} of ${lines.length}. Read on with offset ${last + 1}.]`);
+    return rows.join('\n');
+  },
+});
+
+export async function contentOf({ absolute }: Place): Promise<Buffer> {
+  const stats = await stat(absolute);
+  if (stats.isDirectory()) throw new ToolError('That is a folder. List its files with glob.');
+  if (!stats.isFile()) throw new ToolError('That is not an ordinary file.');
+  if (stats.size > FILE_BYTES) throw new ToolError('That file is too large to open. Search it with grep.');
+  return readFile(absolute);
+}
+
+function row(line: string, number: number, column: number, maxChars: number): string {
+  const end = column - 1 + maxChars;
+  const more = ` [Cut: the line has ${line.length} characters. Read on with offset ${number} and column ${end + 1}.]`;
+  return `${number}\t${line.slice(column - 1, end)}${end < line.length ? more : ''}`;
+}

@@ -1,0 +1,83 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { z } from 'zod';
+import { codeOf } from '../../core/errors.js';
+import { wellFormed } from '../prompts/prompt.js';
+
+/** Of one tool's result. */
+export const OUTPUT_CHARS = 40_000;
+
+export interface Workspace {
+  root: string;
+  signal: AbortSignal;
+  /** Why a path may not be changed, or null if it may. */
+  refusal: (path: string) => string | null;
+}
+
+export interface Tool {
+  definition: Anthropic.Tool;
+  /** Whether it changes the file at its `path`, and so is run again when a conversation resumes. */
+  edits: boolean;
+  run(input: unknown, workspace: Workspace): Promise<string>;
+}
+
+export type ToolResult = Anthropic.ToolResultBlockParam & { content: string };
+
+/** The model's own mistake: it is told, and goes on. */
+export class ToolError extends Error {}
+
+export function defineTool<T>(spec: {
+  name: string;
+  description: string;
+  input: z.ZodType<T>;
+  edits?: boolean;
+  run: (input: T, workspace: Workspace) => Promise<string>;
+}): Tool {
+  const { $schema: _, ...schema } = z.toJSONSchema(spec.input, { io: 'input' });
+  return {
+    definition: { name: spec.name, description: spec.description, input_schema: { ...schema, type: 'object' } },
+    edits: spec.edits ?? false,
+    async run(input, workspace) {
+      const parsed = spec.input.safeParse(input);
+      if (!parsed.success) throw new ToolError(`The input is not valid.\n${z.prettifyError(parsed.error)}`);
+      return spec.run(parsed.data, workspace);
+    },
+  };
+}
+
+/** Any other failure, such as a full disk, is the machine's and fails the attempt. */
+const PATH_FAULTS: Record<string, string> = {
+  ENOENT: 'There is no such file or folder.',
+  ENOTDIR: 'A part of that path is a file, not a folder.',
+  EEXIST: 'A part of that path is a file, not a folder.',
+  EISDIR: 'That is a folder, not a file.',
+  EACCES: 'The permissions of that path forbid this.',
+  EPERM: 'The permissions of that path forbid this.',
+  ELOOP: 'That path is a loop of symbolic links.',
+  ENAMETOOLONG: 'That path is too long.',
+};
+
+export async function runTool(
+  tools: Tool[],
+  { id, name, input }: Anthropic.ToolUseBlockParam,
+  workspace: Workspace,
+): Promise<ToolResult> {
+  try {
+    const tool = tools.find(({ definition }) => definition.name === name);
+    if (!tool) throw new ToolError(`There is no tool named ${name}.`);
+    return { type: 'tool_result', tool_use_id: id, content: wellFormed(await tool.run(input, workspace)) };
+  } catch (error) {
+    const fault = error instanceof ToolError ? error.message : PATH_FAULTS[codeOf(error) ?? ''];
+    if (fault === undefined) throw error;
+    return failedResult(id, fault);
+  }
+}
+
+export function failedResult(id: string, fault: string): ToolResult {
+  return { type: 'tool_result', tool_use_id: id, content: wellFormed(fault), is_error: true };
+}
+
+/** As many of `rows` as fit in one result, and always the first. */
+export function fitting(rows: string[]): string[] {
+  let chars = 0;
+  return rows.filter((row, i) => (chars += row.length + 1) <= OUTPUT_CHARS || i === 0);
+}
