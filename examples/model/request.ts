@@ -23,7 +23,9 @@ export function describe(body: Body): Omit<ModelRequest, 'usage' | 'raw' | 'head
     prompt,
     itemIds: ids?.split(', ') ?? [],
     images: imagesOf(opening),
-    tools: (body.tools ?? []).flatMap((tool) => ('name' in tool ? [tool.name] : [])),
+    tools: (body.tools ?? []).flatMap((tool) =>
+      'name' in tool && !('defer_loading' in tool && tool.defer_loading) ? [tool.name] : [],
+    ),
     results: latest
       .flatMap(({ content }) => blocksOf(content))
       .filter((block) => block.type === 'tool_result')

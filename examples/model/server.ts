@@ -33,7 +33,7 @@ export interface ModelServer {
   requests: ModelRequest[];
   /** Why each of the others was turned away. */
   rejections: string[];
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 /** A Messages API on loopback whose replies come from `script`. It refuses what the real one refuses. */

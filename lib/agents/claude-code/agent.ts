@@ -8,6 +8,7 @@ import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { writerPrompt } from '../prompts/writer.js';
 import { TURNS } from '../turns.js';
+import { ANSWER_TOOL } from './events.js';
 import { accountOf } from './login.js';
 import { runClaudeCode } from './run.js';
 
@@ -23,11 +24,11 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     const flags = [
       flagsFor(role, role === 'reviewer' ? 'Read,Grep,Glob' : ''),
       ['--permission-mode', 'dontAsk'],
-      ['--system-prompt', `${prompt.system}\nGive that object through the StructuredOutput tool.`],
+      ['--system-prompt', `${prompt.system}\nGive that object through the ${ANSWER_TOOL} tool.`],
       ['--json-schema', JSON.stringify(schema)],
     ];
     const run = await runClaudeCode(prompt, flags.flat(), env, session);
-    if (run.ending === 'done') return JSON.stringify(run.result.structured_output) ?? '';
+    if (run.ending === 'done') return JSON.stringify(run.answer) ?? '';
     const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
     throw new StepError({ kind: 'retry' }, `Claude Code did not answer ${bound}.`);
   }
@@ -43,7 +44,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
         ['--append-system-prompt', prompt.system],
       ];
       const run = await runClaudeCode(prompt, flags.flat(), env, session);
-      const said = run.ending === 'done' ? (run.result.result ?? '').trim() : '';
+      const said = run.ending === 'done' ? run.text.trim() : '';
       if (!said.startsWith(GIVE_UP)) return { ending: run.ending };
       return { ending: 'gave-up', reason: clip(said.slice(GIVE_UP.length).trim(), LIMITS.noteChars) };
     },

@@ -6,7 +6,7 @@ import type { Session } from '../agent.js';
 import { classify } from '../failure.js';
 import { loadPrices } from '../prices.js';
 import { asBlocks, asText, type Prompt } from '../prompts/prompt.js';
-import { Events, type Result } from './events.js';
+import { ANSWER_TOOL, Events, type Result } from './events.js';
 import { variablesOf } from './login.js';
 
 /** Without these, a CLAUDE.md, a hook or an MCP server in the draft would be loaded or run. */
@@ -15,10 +15,15 @@ const ISOLATION = [
   ['--setting-sources', ''],
   ['--permission-prompts', 'none'],
 ].flat();
-const STREAMS = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'];
+/** Only partial messages carry each call's usage, which is all that a killed run leaves. */
+const STREAMS = [
+  ['-p', '--verbose', '--include-partial-messages'],
+  ['--input-format', 'stream-json'],
+  ['--output-format', 'stream-json'],
+].flat();
 const EXIT_NOT_FOUND = [126, 127];
 
-export type Run = { ending: 'done'; result: Result } | { ending: 'turn-limit' | 'timeout' };
+export type Run = { ending: 'done'; text: string; answer: unknown } | { ending: 'turn-limit' | 'timeout' };
 
 /** Runs the user's `claude` once, saves what it spent, and throws a StepError where it failed. */
 export async function runClaudeCode(
@@ -60,10 +65,19 @@ function shellFor(args: string[], given: string[]): string {
   ].join('\n');
 }
 
-function endingOf({ exitCode, timedOut, output }: CommandResult, { result, resetAtMs, model }: Events): Run {
-  if (result?.subtype === 'success' && !result.is_error) return { ending: 'done', result };
+function endingOf({ exitCode, timedOut, output }: CommandResult, events: Events): Run {
+  const { result, resetAtMs, model, lastBlock } = events;
+  if (result?.subtype === 'success' && !result.is_error) {
+    return { ending: 'done', text: result.result ?? '', answer: result.structured_output };
+  }
   if (result?.subtype === 'error_max_turns') return { ending: 'turn-limit' };
-  if (result?.subtype === 'error_max_budget_usd') throw new StepError({ kind: 'budget' }, 'The budget is spent.');
+  if (result?.subtype === 'error_max_budget_usd') {
+    // It stops at the reply that crosses the budget, even where that reply finished the work.
+    if (lastBlock.name === ANSWER_TOOL || result.stop_reason === 'end_turn') {
+      return { ending: 'done', text: lastBlock.text ?? '', answer: lastBlock.input };
+    }
+    throw new StepError({ kind: 'budget' }, 'The budget is spent.');
+  }
   if (result) throw failureOf(result, resetAtMs, model);
   if (timedOut) return { ending: 'timeout' };
 
