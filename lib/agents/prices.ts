@@ -11,6 +11,7 @@ export type Prices = ReadonlyMap<string, z.infer<typeof PRICE>>;
 
 /** Derived from the costs that Claude Code 2.1.358 reports. The SDK has no prices. */
 const BUILT_IN: Prices = new Map([
+  ['claude-fable-5-2', { input: 8, output: 40, cacheRead: 0.2, cacheWrite: 10 }],
   ['claude-opus-5-6', { input: 4, output: 20, cacheRead: 0.2, cacheWrite: 5 }],
   ['claude-sonnet-5-6', { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5 }],
 ]);
