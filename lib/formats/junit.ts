@@ -6,26 +6,24 @@ import type { TestCase } from '../core/verdict.js';
 import { isFileOfNodeTest, standsInForTests } from './junit-placeholders.js';
 import { type Element, parseXml } from './xml.js';
 
+/**
+ * A placeholder is a failure that stands for a whole file or suite, such as one that did not load. Once the fault
+ * is mended it leaves the report, so it must not be among the tests that have to pass later.
+ */
+export type ReportedCase = TestCase & { placeholder: boolean };
+
 const WHOLE = ' (as a whole)';
 const MESSAGE_CHARS = 1500;
 const FAILURES = ['failure', 'error'];
 
 /** The cases of a JUnit report. Throws, saying why, where the report cannot be believed. */
-export function parseJunit(bytes: Uint8Array): TestCase[] {
+export function parseJunit(bytes: Uint8Array): ReportedCase[] {
   const roots = readRoots(bytes);
   const cases = roots.flatMap((root) => casesOf(root, []));
   if (cases.length > 0 && !roots.some(hasCase)) {
     throw new Error("the report's header counts a failure, but it holds no test case");
   }
   return withUniqueIds(cases);
-}
-
-/**
- * Whether a failed case stands for a whole file or suite, such as one that did not load. It is no test:
- * once the fault is mended it leaves the report, so it must not be among those that have to pass later.
- */
-export function isPlaceholder({ id }: Pick<TestCase, 'id'>): boolean {
-  return id.replace(/ #\d+$/, '').endsWith(WHOLE);
 }
 
 function readRoots(bytes: Uint8Array): Element[] {
@@ -107,7 +105,7 @@ function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|\p{Surrogate}/gu, '');
 }
 
-function withUniqueIds(cases: TestCase[]): TestCase[] {
+function withUniqueIds(cases: TestCase[]): ReportedCase[] {
   const counts = new Map<string, number>();
   return cases.map((test) => {
     let id = test.id;
@@ -117,7 +115,7 @@ function withUniqueIds(cases: TestCase[]): TestCase[] {
       id = `${test.id} #${count}`;
     }
     counts.set(id, 1);
-    return { ...test, id };
+    return { ...test, id, placeholder: test.status === 'failed' && test.id.endsWith(WHOLE) };
   });
 }
 

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { isPlaceholder, parseJunit } from '../../../lib/formats/junit.js';
+import { parseJunit } from '../../../lib/formats/junit.js';
 
 const read = (xml: string | Buffer): string[] => parseJunit(Buffer.from(xml)).map((c) => `${c.status}: ${c.id}`);
 
@@ -47,7 +47,7 @@ describe('a JUnit report', () => {
     const xml = `<testsuite name="pytest">
       <testcase classname="" name="tests.test_a"><error message="collection failure"/></testcase>
       <testcase classname="tests.test_b" name="test_b"><failure/></testcase></testsuite>`;
-    expect(parseJunit(Buffer.from(xml)).map(isPlaceholder)).toEqual([true, false]);
+    expect(parseJunit(Buffer.from(xml)).map((test) => test.placeholder)).toEqual([true, false]);
   });
 
   it("gives a failure's words without colours or control characters", () => {
