@@ -20,10 +20,12 @@ type Entry = Omit<Item, 'id'> & { line: number; kind: 'list' | 'table'; inCriter
 const NIT = /(\*{0,2}|_{0,2})\(nit\)\1/i;
 /** What word processors leave in place of a list's marker, and a box with no marker before it. */
 const PASTED_MARKER = /^([ \t]*)(?:[•◦▪●‣☐☑☒][ \t\u00a0]*|\[[ xX]\] |[-*+]\u00a0)/gm;
+/** "2.Text" and "-Text", which Markdown would take as more of the item above. */
+const TIGHT_MARKER = /^([ \t]*(?:\d+[.)]|-))(?:\u00a0|(?=\p{Lu}\p{Ll}))/gmu;
 
 /** Reads the items of a rubric or the rules of a policy. `offset` lines of the file come before `text`. */
 export function parseItems(label: string, text: string, offset = 0): Outline {
-  const markdown = text.replace(PASTED_MARKER, '$1- ').replace(/^([ \t]*\d+[.)])\u00a0/gm, '$1 ');
+  const markdown = text.replace(PASTED_MARKER, '$1- ').replace(TIGHT_MARKER, '$1 ');
   const blocks = fromMarkdown(markdown, { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] });
   const all = entriesOf(blocks.children, markdown);
   const hasCriteria = blocks.children.some(isCriteria);

@@ -13,6 +13,10 @@ describe('the items of a rubric', () => {
     expect(texts('•\tOne\n•\tTwo\n[ ] Three')).toEqual(['One', 'Two', 'Three']);
   });
 
+  it('stay apart where the space after a marker is missing', () => {
+    expect(texts('1. One\n2.Two\n\n-Three, with\n-v set')).toEqual(['One', 'Two', 'Three, with\n-v set']);
+  });
+
   it('are the rows of a table, without their numbers', () => {
     const table = '| # | Area | Bar |\n|---|---|---|\n| 1 | Speed | Fast |\n| | | |\n| 2 | | Small |';
     expect(texts(table)).toEqual(['Area: Speed; Bar: Fast', 'Small']);
