@@ -1,0 +1,100 @@
+import { inOrder, type Project, quoted, REPORT, type Toolchain } from './project.js';
+
+const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
+const MANIFEST = /^(pyproject\.toml|setup\.(py|cfg)|pytest\.ini|requirements[^/]*\.txt)$/;
+const REQUIREMENTS =
+  /^((tests?\/)?requirements|requirements[-_./](base|dev|test(s|ing)?)|(dev|tests?)[-_]requirements)\.txt$/;
+/** The names under which projects list what their tests need, the most specific first. */
+const FOR_TESTS = ['test', 'tests', 'testing', 'dev'];
+const PIP = '.venv/bin/python -m pip install --quiet';
+
+export async function detectPython(project: Project): Promise<Toolchain | null> {
+  const { files } = project;
+  const hasManifest = files.some((file) => MANIFEST.test(file));
+  // With no manifest, a test deep in the tree belongs to some other project, such as a vendored one.
+  const hasTests = files.some((file) => TEST_FILE.test(file) && (hasManifest || /^(tests?\/|[^/]+$)/.test(file)));
+  if (!hasManifest && !hasTests) return null;
+
+  const pyproject = (await project.read('pyproject.toml')) ?? '';
+  const usesUv = files.includes('uv.lock');
+  const inSrc = files.some((file) => /^src\/.*\.py$/.test(file));
+  const isPackage = usesUv ? table(pyproject, 'build-system') !== null : isInstallable(project, pyproject, inSrc);
+  const path = inSrc && !isPackage ? 'PYTHONPATH=src ' : '';
+  return {
+    language: 'python',
+    setup: usesUv ? await uvSetup(project, pyproject) : await pipSetup(project, pyproject, isPackage),
+    test: hasTests ? { run: `${path}.venv/bin/python -m pytest --junitxml=${REPORT}`, junit: REPORT } : null,
+    scripts: [
+      ...(table(pyproject, 'tool.ruff') !== null || files.includes('ruff.toml') ? ['ruff check'] : []),
+      ...(table(pyproject, 'tool.mypy') !== null || files.includes('mypy.ini') ? ['mypy'] : []),
+    ],
+    notes: usesUv ? ['The set-up needs uv on the PATH.'] : [],
+  };
+}
+
+function isInstallable({ files }: Project, pyproject: string, inSrc: boolean): boolean {
+  if (/^package-mode\s*=\s*false/m.test(pyproject)) return false;
+  if (files.includes('setup.py') || table(pyproject, 'build-system') !== null) return true;
+  const metadata = table(pyproject, 'project');
+  return metadata !== null && (inSrc || /^dependencies\s*=\s*\[\s*[^\s\]]/m.test(metadata));
+}
+
+async function uvSetup(project: Project, pyproject: string): Promise<string> {
+  const extra = forTests(table(pyproject, 'project.optional-dependencies'));
+  const group = forTests(table(pyproject, 'dependency-groups'));
+  const sync = ['uv sync', extra && `--extra ${extra}`, group && `--group ${group}`].filter(Boolean).join(' ');
+  const hasPytest = /^name = "pytest"/m.test((await project.read('uv.lock')) ?? '');
+  return inOrder(sync, !hasPytest && 'uv pip install --python .venv pytest');
+}
+
+async function pipSetup(project: Project, pyproject: string, isPackage: boolean): Promise<string> {
+  const requirements = project.files.filter((file) => REQUIREMENTS.test(file)).map((file) => `-r ${file}`);
+  const group = forTests(table(pyproject, 'dependency-groups'));
+  const extra = await extraForTests(project, pyproject);
+  const wanted = [
+    ...(isPackage ? [`-e ${quoted(extra ? `.[${extra}]` : '.')}`] : []),
+    ...(group ? [`--group ${group}`] : []),
+    ...poetryPackages(pyproject, isPackage),
+  ];
+  // A project that needs nothing but pytest can use the machine's, and so be set up with no network.
+  const shared = requirements.length + wanted.length === 0 ? ' --system-site-packages' : '';
+  return inOrder(
+    `python3 -m venv${shared} .venv`,
+    group && `${PIP} 'pip>=25.1'`,
+    // On their own, since a file with hashes refuses any package without one.
+    requirements.length > 0 && `${PIP} ${requirements.join(' ')}`,
+    `${PIP} ${[...new Set([...wanted, 'pytest'])].join(' ')}`,
+  );
+}
+
+async function extraForTests(project: Project, pyproject: string): Promise<string | undefined> {
+  const setupCfg = (await project.read('setup.cfg')) ?? '';
+  const setupPy = /extras_require[^]*/.exec((await project.read('setup.py')) ?? '')?.[0] ?? '';
+  return (
+    forTests(table(pyproject, 'project.optional-dependencies')) ??
+    forTests(table(setupCfg, 'options.extras_require')) ??
+    FOR_TESTS.find((name) => new RegExp(`["']${name}["']\\s*:`).test(setupPy))
+  );
+}
+
+/** pip cannot read Poetry's groups, so their packages are installed by name. */
+function poetryPackages(pyproject: string, isPackage: boolean): string[] {
+  const tables = [...FOR_TESTS.map((name) => `group.${name}.dependencies`), 'dev-dependencies'];
+  return [...tables, ...(isPackage ? [] : ['dependencies'])]
+    .flatMap((name) => keysOf(table(pyproject, `tool.poetry.${name}`)))
+    .filter((name) => name !== 'python');
+}
+
+/** The lines under a `[heading]` of a TOML or INI file. */
+function table(text: string, name: string): string | null {
+  const section = text.split(/^(?=\[)/m).find((part) => part.startsWith(`[${name}]`));
+  return section ?? null;
+}
+
+function keysOf(section: string | null): string[] {
+  return [...(section ?? '').matchAll(/^"?(\w[\w.-]*)"?\s*=/gm)].map(([, key = '']) => key);
+}
+
+function forTests(section: string | null): string | undefined {
+  return FOR_TESTS.find((name) => keysOf(section).includes(name));
+}
