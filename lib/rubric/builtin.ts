@@ -1,0 +1,74 @@
+import { readFile } from 'node:fs/promises';
+import { stringify } from 'yaml';
+import { InputError } from '../core/errors.js';
+import type { Owner, Rubric } from '../core/rubric.js';
+import { splitFrontMatter } from '../formats/front-matter.js';
+import { parseRubric } from '../formats/rubric.js';
+import { packagePath } from '../package.js';
+import type { FoundCheck } from './project.js';
+
+export const BUILTIN_RUBRICS = ['code', 'adversarial', 'ui', 'document'] as const;
+
+export type BuiltinName = (typeof BUILTIN_RUBRICS)[number];
+
+export interface Fill {
+  setup: string | null;
+  checks: FoundCheck[];
+  /** False leaves only the checks. */
+  review: boolean;
+  owners?: Owner[];
+}
+
+const COMMENTS = {
+  owners: 'Who may ship a draft or approve an edit to this file. With no owners, anyone may.',
+  setup: 'Installs dependencies. It runs once, with the network.',
+  checks: 'Each check runs in a clean copy of the draft, with no network, and has to exit 0.',
+  protect: 'The writer cannot change existing tests or configuration, nor what is listed here.',
+};
+
+export function isBuiltin(name: string): name is BuiltinName {
+  return BUILTIN_RUBRICS.some((builtin) => builtin === name);
+}
+
+/** A built-in rubric with its front matter filled in, as `init` writes it. */
+export async function builtinText(name: BuiltinName, fill: Fill): Promise<string> {
+  if (!fill.review && fill.checks.length === 0) {
+    throw new InputError('With no review and no check, nothing would judge a draft. Give a command with --check.');
+  }
+  const file = `${name}.md`;
+  const { frontMatter, body } = splitFrontMatter(file, (await readShipped(file)).toString());
+  const sections = [...settingsOf(name, fill), fill.review && frontMatter?.trim()].filter(Boolean);
+  return `---\n${sections.join('\n\n')}\n---\n${fill.review ? `\n${body.trimStart()}` : ''}`;
+}
+
+export async function loadBuiltin(name: BuiltinName, fill: Fill): Promise<Rubric> {
+  return parseRubric(`the built-in rubric ${name}`, Buffer.from(await builtinText(name, fill)), readShipped);
+}
+
+/** The files that `init` has to write beside the rubric, by name. */
+export async function builtinFiles(name: BuiltinName, fill: Fill): Promise<Record<string, Uint8Array>> {
+  const { files } = await loadBuiltin(name, fill);
+  return Object.fromEntries(Object.entries(files).map(([file, base64]) => [file, Buffer.from(base64, 'base64')]));
+}
+
+function readShipped(file: string): Promise<Buffer> {
+  return readFile(packagePath('rubrics', file));
+}
+
+function settingsOf(name: BuiltinName, { setup, checks, owners = [] }: Fill): (string | false)[] {
+  const forCode = name !== 'document';
+  const people = owners.map((owner) => (owner.key ? owner : owner.name));
+  const commands = checks.map((check) => ({ name: check.name, run: check.run, junit: check.junit }));
+  return [
+    setting('owners', people, ['you@example.com']),
+    (forCode || setup !== null) && setting('setup', setup ?? '', 'npm install'),
+    (forCode || checks.length > 0) && setting('checks', commands, [{ name: 'test', run: 'npm test' }]),
+    forCode && setting('protect', [], ['migrations/**']),
+  ];
+}
+
+/** A setting under its comment or, where it is empty, an example that is commented out. */
+function setting(key: keyof typeof COMMENTS, value: string | unknown[], example: unknown): string {
+  const yaml = stringify({ [key]: value.length > 0 ? value : example }, { lineWidth: 0 }).trimEnd();
+  return `# ${COMMENTS[key]}\n${value.length > 0 ? yaml : yaml.replace(/^/gm, '# ')}`;
+}
