@@ -1,5 +1,6 @@
 import { decide } from './decide.js';
 import { LIMITS } from './limits.js';
+import type { StepName } from './loop.js';
 import { candidates, defaultRound } from './rounds.js';
 import type { Change, LoopState } from './state.js';
 
@@ -22,8 +23,8 @@ export interface QueuedAct extends ActRequest {
   arrival: string;
   /** What is wrong with the payload, if anything. */
   malformed: string | null;
-  /** Whether one of the loop's own commands was running, and so could have sent it. */
-  duringCommand: boolean;
+  /** The step in flight, whose command could have sent it. */
+  during: StepName | null;
 }
 
 export function isRubricAct(kind: ActKind): kind is 'approve' | 'reject' {
@@ -44,7 +45,12 @@ export function readSignal(kind: ActKind, payload: unknown): ActRequest & { malf
     problems.push(`"${key}" must be text of at most ${MAX_CHARS[key]} characters`);
     return null;
   };
-  const act = { id: read('id'), note: read('note'), target: read(targetKey), signature: read('signature') };
+  const act = {
+    id: read('id'),
+    note: read('note'),
+    target: kind === 'retry' ? null : read(targetKey),
+    signature: read('signature'),
+  };
   const by = read('by')?.trim() ?? '';
   if (!by) problems.push('"by" must say who acts');
   // A misspelt target must not fall back to the default draft.
@@ -62,7 +68,9 @@ export function ruleOn(state: LoopState, act: ActRequest): Ruling {
   const next = decide(state);
   const waitsFor = next.kind === 'wait' ? next.reason : null;
   if (act.kind === 'revise') return ruleOnRevise(state, act, waitsFor === 'ship');
-  if (waitsFor === 'limit' || waitsFor === 'error' || waitsFor === 'evidence') return accept({ kind: 'retried' }, null);
+  if (waitsFor === 'limit' || waitsFor === 'error') return accept({ kind: 'retried' }, null);
+  // The ledger counts the retries that name a draft, and keys its verdicts by that count.
+  if (waitsFor === 'evidence') return accept({ kind: 'retried' }, state.rounds.at(-1)?.summary?.draft ?? null);
   return refuse('the loop does not wait for a limit, an error or evidence');
 }
 

@@ -10,8 +10,8 @@ export class ServiceError extends Error {
 
 /** What the loop does about a step that did not finish. */
 export type Trouble =
-  /** Try again, a bounded number of times. */
-  | { kind: 'retry' }
+  /** Try again, a bounded number of times: more where the fault is a provider's or the network's, and will pass. */
+  | { kind: 'retry'; passing?: true }
   /** A provider's limit: wait, until `resetAtMs` where the provider named a time. */
   | { kind: 'limit'; resetAtMs: number | null }
   /** Trying again cannot help: wait for a person. */

@@ -7,7 +7,7 @@ export type EventBody =
   | { kind: 'started' }
   | { kind: 'step'; step: StepName; round: number; attempt: number }
   | { kind: 'draft'; round: number; draft: string; files: number; dropped: string[] }
-  | { kind: 'verdict'; round: number; judge: Judge; passed: boolean; summary: string }
+  | { kind: 'verdict'; round: number; judge: Judge; passed: boolean; summary: string; spentUsd: number }
   | { kind: 'attempt-failed'; step: StepName; round: number; message: string; detail: string }
   | { kind: 'act'; act: ActKind; id: string; by: string; accepted: boolean; reason: string | null }
   | { kind: 'warning'; text: string }

@@ -1,5 +1,5 @@
 import { fingerprint, firstLine } from './text.js';
-import type { CheckResult, GateVerdict, JudgedItem, ReviewVerdict, Verdicts } from './verdict.js';
+import type { CheckResult, GateVerdict, Judge, JudgedItem, ReviewVerdict, Verdicts } from './verdict.js';
 
 export interface Finding {
   /** The same in every round, and under every rubric version that keeps the check or the item's text. */
@@ -91,4 +91,16 @@ export function identity(text: string): string {
 export function stateOf(id: string, earlier: string[][]): FindingState {
   if (earlier.at(-1)?.includes(id)) return 'repeated';
   return earlier.some((ids) => ids.includes(id)) ? 'returned' : 'new';
+}
+
+/** A finding as it may be shown outside the ledger, in a commit or a report: never in the policy's words. */
+export function publicText({ id, text }: Pick<Finding, 'id' | 'text'>): string {
+  return id.startsWith('policy:') ? text.replace(/ \(.*$/s, ' failed.') : text;
+}
+
+/** The judge that a finding comes from. */
+export function judgeOf(findingId: string): Judge {
+  const [kind] = findingId.split(':');
+  if (kind === 'item' || kind === 'nit') return 'review';
+  return kind === 'policy' || kind === 'evidence' ? kind : 'gate';
 }

@@ -14,6 +14,9 @@ export const ACT_SIGNALS = {
 /** Asks a loop to look its rubric up in the ledger again. It decides nothing. */
 export const WAKE_SIGNAL = 'rubricChanged';
 
+/** The types of a step's failure that are not retried. `runStep` turns each into a wait or an escalation. */
+export const FAILURES = { limit: 'ProviderLimit', budget: 'BudgetSpent', person: 'NeedsPerson' } as const;
+
 export const STATUS_ATTRIBUTE = 'CountersignStatus';
 export const RUBRIC_ATTRIBUTE = 'CountersignRubric';
 

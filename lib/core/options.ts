@@ -63,9 +63,11 @@ export interface LoopSpec {
   source: Source;
   /** Where the rubric's file stood when the loop began. Null for a built-in rubric. */
   rubricFile: { path: string; host: string } | null;
-  /** Paths of the repository that hold the rubric and its files, were they committed. */
-  rubricLocation: { file: string | null; dir: string } | null;
+  /** The rubric's path within the repository that holds it, and whether that is the one worked on. */
+  rubricLocation: { path: string; inSource: boolean } | null;
   rubricLabel: string;
+  /** What a built-in rubric was filled in with, where the user chose it. */
+  builtinOptions: Pick<StartOptions, 'check' | 'setup' | 'review'>;
   unprotect: string[];
   maxRounds: number;
   shipIt: ShipMode;
@@ -81,4 +83,9 @@ export interface LoopSpec {
   author: { name: string; email: string };
   /** Commands that the repository offers, such as `npm run lint`, to say which of them no check runs. */
   scripts: string[];
+}
+
+/** A rubric that pins its reviewer outranks the loop's own choice. */
+export function reviewerOf(spec: Pick<LoopSpec, 'reviewer'>, rubric: { reviewer: string | null }): AgentSpec {
+  return (rubric.reviewer === null ? null : parseAgent(rubric.reviewer)) ?? spec.reviewer;
 }

@@ -8,9 +8,6 @@ export interface Settings {
   waitForMs: number;
   stepTimeoutMs: number;
   ifFailing: boolean;
-  /** Whether the writer or the reviewer is a `command:` agent, which could signal its own loop. */
-  commandWriter: boolean;
-  commandReviewer: boolean;
 }
 
 /** Where the rubric stands in the ledger. */
@@ -41,8 +38,6 @@ export interface LoopState {
   rubric: RubricStanding;
   /** Index 0 is the base; index n is round n, present once its writer has finished. */
   rounds: RoundState[];
-  /** How often a person has asked for the evidence to be captured and reviewed again. */
-  retries: number;
   hold: Hold | null;
   /** When the present run of limits began, so that `waitForMs` bounds them together. */
   limitedSinceMs: number | null;
@@ -69,7 +64,7 @@ const UNJUDGED: RoundState = { summary: null, revised: false };
 
 export function initialState(settings: Settings, rubric: RubricStanding): LoopState {
   const nothing = { hold: null, limitedSinceMs: null, ship: null, escalation: null, outcome: null };
-  return { settings, rubric, rounds: [UNJUDGED], retries: 0, ...nothing };
+  return { settings, rubric, rounds: [UNJUDGED], ...nothing };
 }
 
 export function apply(state: LoopState, change: Change): LoopState {
@@ -81,7 +76,6 @@ export function apply(state: LoopState, change: Change): LoopState {
     case 'judged':
       return { ...withRound(state, change.round, { summary: change.summary }), limitedSinceMs: null };
     case 'rubric': {
-      if (state.escalation) return state;
       // A new version may be the very mend that an error waited for.
       const mended = change.standing.version !== state.rubric.version && state.hold?.reason === 'error';
       return { ...state, rubric: change.standing, hold: mended ? null : state.hold };
@@ -103,14 +97,11 @@ export function apply(state: LoopState, change: Change): LoopState {
     case 'revised':
       return withRound(state, state.rounds.length - 1, { revised: true });
     case 'retried':
-      return state.hold ? { ...state, hold: null, limitedSinceMs: null } : recapture(state);
+      if (state.hold) return { ...state, hold: null, limitedSinceMs: null };
+      return withRound(state, state.rounds.length - 1, { summary: null });
     case 'ended':
       return { ...state, outcome: change.outcome };
   }
-}
-
-function recapture(state: LoopState): LoopState {
-  return { ...withRound(state, state.rounds.length - 1, { summary: null }), retries: state.retries + 1 };
 }
 
 function withRound(state: LoopState, n: number, update: Partial<RoundState>): LoopState {

@@ -25,3 +25,18 @@ export function fingerprint(text: string): string {
   for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
   return (hash >>> 0).toString(16).padStart(8, '0');
 }
+
+/** One line that Markdown shows as it was written: no markup, link, mention or HTML. */
+export function escapeMarkdown(text: string): string {
+  return text
+    .replace(/\s+/g, ' ')
+    .replace(/[\\`*_[\]<>#|~&!$]|:(?=\/\/)/g, '\\$&')
+    .replaceAll('@', '@\u2060');
+}
+
+/** Control characters and direction overrides become visible, so that text cannot drive a terminal. */
+export function printable(text: string): string {
+  return text.replaceAll('\r\n', '\n').replace(/[^\P{Cc}\n\t]|[\u202A-\u202E\u2066-\u2069]/gu, (character) => {
+    return `\\u{${character.charCodeAt(0).toString(16)}}`;
+  });
+}

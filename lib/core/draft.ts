@@ -1,0 +1,49 @@
+export type FileMode = '100644' | '100755' | '120000';
+
+/** One path that differs from the base. A rename is a deletion and an addition, as in git. */
+export interface FileChange {
+  path: string;
+  /** Null for a deletion. `blob` is git's hash of the content. */
+  file: { mode: FileMode; blob: string } | null;
+  /** Set on a lockfile that `setup` wrote, which is no change of the writer's. */
+  fromSetup?: true;
+}
+
+/** Changes together with their content: with the base, all that it takes to rebuild a tree. */
+export interface Changes {
+  files: FileChange[];
+  blobs: Map<string, Uint8Array>;
+}
+
+export interface Dropped {
+  path: string;
+  reason: string;
+}
+
+export const NO_CHANGES: Changes = { files: [], blobs: new Map() };
+
+export function contentOf(changes: Changes, blob: string): Uint8Array {
+  const content = changes.blobs.get(blob);
+  if (!content) throw new Error(`The content of blob ${blob} is missing.`);
+  return content;
+}
+
+export function only(changes: Changes, keep: (change: FileChange) => boolean): Changes {
+  return { ...changes, files: changes.files.filter(keep) };
+}
+
+/** `over` wins where both change a path. */
+export function merge(under: Changes, over: Changes): Changes {
+  const byPath = new Map([...under.files, ...over.files].map((change) => [change.path, change]));
+  return { files: [...byPath.values()], blobs: new Map([...under.blobs, ...over.blobs]) };
+}
+
+/** The folders above a path, outermost first. */
+export function ancestors(path: string): string[] {
+  const parts = path.split('/');
+  return parts.slice(1).map((_, i) => parts.slice(0, i + 1).join('/'));
+}
+
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}

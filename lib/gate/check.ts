@@ -1,0 +1,72 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Check } from '../core/rubric.js';
+import type { CheckResult } from '../core/verdict.js';
+import { redactor } from '../workspace/secrets.js';
+import { findReports, judgeTests, readReports } from './report.js';
+import { runRubricCommand, type Tree, withTree } from './run.js';
+import type { Site } from './site.js';
+
+export interface CheckRun {
+  result: CheckResult;
+  log: string;
+  /** The tests that passed or failed, as against those skipped. */
+  ran: string[];
+}
+
+export function runCheck(
+  site: Site,
+  tree: Tree,
+  check: Check,
+  guarded: string[],
+  ranOnBase: string[],
+): Promise<CheckRun> {
+  const { dir, env } = site.confinement;
+  return withTree(site, tree, async (workspace) => {
+    // Only a report that this very run writes can count.
+    const stale = check.junit ? await findReports(workspace, dir, check.junit) : [];
+    for (const path of stale) await workspace.unlink(path);
+    const run = await runRubricCommand(site, workspace, check, { guarded: guarded.filter((p) => !stale.includes(p)) });
+
+    const report = check.junit ? await readReports(workspace, dir, check.junit) : null;
+    const redact = redactor(env);
+    const cases = Array.isArray(report)
+      ? report.map((one) => ({ ...one, id: redact(one.id), message: redact(one.message) }))
+      : null;
+    const tests = cases && judgeTests(cases, check.minTests, ranOnBase);
+    const metric = check.metric && judgeMetric(run.result.output, check.metric);
+    const problem =
+      run.problem ?? (typeof report === 'string' ? report : null) ?? tests?.problem ?? metric?.problem ?? null;
+    return {
+      log: run.log,
+      ran: (cases ?? []).filter((one) => one.status !== 'skipped' && !one.placeholder).map(({ id }) => id),
+      result: {
+        name: check.name,
+        passed: problem === null,
+        hidden: check.hidden,
+        problem,
+        exitCode: run.result.exitCode,
+        durationMs: run.result.durationMs,
+        metric: metric?.metric ?? null,
+        tests: tests?.tests ?? null,
+        failedTests: tests?.failedTests ?? [],
+        excerpt: problem === null ? '' : run.excerpt,
+      },
+    };
+  });
+}
+
+function judgeMetric(
+  output: string,
+  { pattern, min, max }: NonNullable<Check['metric']>,
+): Pick<CheckResult, 'metric' | 'problem'> {
+  const text = [...stripVTControlCharacters(output).matchAll(new RegExp(pattern, 'gm'))].at(-1)?.[1]?.trim();
+  // Only commas that plainly group thousands are dropped; `1,5` is no number here.
+  const number = text ? Number(text.replace(/,(?=\d{3}(\D|$))/g, '')) : NaN;
+  if (!Number.isFinite(number)) {
+    return { metric: { value: null, min, max }, problem: `its output has no number that matches ${pattern}` };
+  }
+  const problem =
+    (min !== null && number < min ? `${number} is below the minimum of ${min}` : null) ??
+    (max !== null && number > max ? `${number} is above the maximum of ${max}` : null);
+  return { metric: { value: number, min, max }, problem };
+}

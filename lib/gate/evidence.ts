@@ -1,0 +1,78 @@
+import { isUtf8 } from 'node:buffer';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { imageSize } from 'image-size';
+import { LIMITS, MIB } from '../core/limits.js';
+import type { RubricCommand } from '../core/rubric.js';
+import type { EvidenceFile } from '../core/verdict.js';
+import { tempPath } from '../workspace/confine.js';
+import { readPlainFile, scan } from '../workspace/scan.js';
+import { redactor } from '../workspace/secrets.js';
+import type { Failure } from './outcome.js';
+import { guardedFiles, runRubricCommand, type Tree, withTree } from './run.js';
+import type { Site } from './site.js';
+
+export interface Capture {
+  files: EvidenceFile[];
+  failure: Failure | null;
+  log: string;
+  /** Files that are neither an image nor text. */
+  skipped: string[];
+}
+
+const FOLDER = 'evidence';
+const IMAGE_TYPES: Record<string, string> = {
+  png: 'image/png',
+  jpg: 'image/jpeg',
+  gif: 'image/gif',
+  webp: 'image/webp',
+};
+
+export function capture(site: Site, tree: Tree, command: RubricCommand): Promise<Capture> {
+  return withTree(site, tree, async (workspace) => {
+    await mkdir(join(workspace.tmp, FOLDER));
+    const env = { COUNTERSIGN_EVIDENCE: join(tempPath(workspace, site.confinement), FOLDER) };
+    const run = await runRubricCommand(site, workspace, command, { guarded: guardedFiles(site, tree.changes), env });
+    const found = run.problem ?? (await collect(workspace.tmp, redactor(site.confinement.env)));
+    if (typeof found !== 'string') return { ...found, failure: null, log: run.log };
+    return { files: [], skipped: [], failure: { problem: found, excerpt: run.excerpt }, log: run.log };
+  });
+}
+
+/** The files, or what is wrong with them. Links are left alone: they could lead anywhere on the worker. */
+async function collect(
+  tmp: string,
+  redact: (text: string) => string,
+): Promise<Pick<Capture, 'files' | 'skipped'> | string> {
+  const paths = [...(await scan(tmp, [FOLDER]))].filter(([path, { kind }]) => kind === 'file' && path !== FOLDER);
+  if (paths.length > LIMITS.evidenceFiles) return `it wrote over ${LIMITS.evidenceFiles} files`;
+  const files: EvidenceFile[] = [];
+  const skipped: string[] = [];
+  let room: number = LIMITS.evidenceBytes;
+  for (const path of paths.map(([one]) => one).toSorted((a, b) => a.localeCompare(b, 'en', { numeric: true }))) {
+    const name = path.slice(FOLDER.length + 1);
+    const content = (await readPlainFile(join(tmp, path), room + 1)) ?? Buffer.alloc(0);
+    if ((room -= content.length) < 0) return `it wrote over ${LIMITS.evidenceBytes / MIB} MiB`;
+    const image = imageOf(content);
+    if (image && (image.pixels > LIMITS.evidenceImagePixels || content.length > LIMITS.evidenceImageBytes)) {
+      return `${name} is over ${LIMITS.evidenceImagePixels} pixels a side or ${LIMITS.evidenceImageBytes / MIB} MiB`;
+    }
+    if (image) files.push({ name, mediaType: image.mediaType, content });
+    else if (!isUtf8(content) || content.includes(0)) skipped.push(name);
+    else if (content.length > LIMITS.evidenceTextBytes) return `${name} is over ${LIMITS.evidenceTextBytes / 1024} KiB`;
+    else files.push({ name, mediaType: 'text/plain', content: Buffer.from(redact(content.toString())) });
+  }
+  const images = files.filter((file) => file.mediaType !== 'text/plain');
+  if (images.length > LIMITS.evidenceImages) return `it wrote over ${LIMITS.evidenceImages} images`;
+  return files.length > 0 ? { files, skipped } : 'it wrote no image or text into $COUNTERSIGN_EVIDENCE';
+}
+
+function imageOf(content: Uint8Array): { mediaType: string; pixels: number } | null {
+  try {
+    const { type = '', width, height } = imageSize(content);
+    const mediaType = IMAGE_TYPES[type];
+    return mediaType ? { mediaType, pixels: Math.max(width, height) } : null;
+  } catch {
+    return null;
+  }
+}

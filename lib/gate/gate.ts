@@ -1,0 +1,90 @@
+import { isUtf8 } from 'node:buffer';
+import { type Changes, contentOf, merge } from '../core/draft.js';
+import { StepError } from '../core/errors.js';
+import { type CheckResult, type GateVerdict, scoreGate } from '../core/verdict.js';
+import { isManifest } from '../workspace/protection.js';
+import { runCheck } from './check.js';
+import { excerptOf, type Failure } from './outcome.js';
+import { guardedFiles, type Tree } from './run.js';
+import { setUp } from './setup.js';
+import type { Log, Site } from './site.js';
+
+/** For each check, the tests that ran. */
+export type TestsRun = Record<string, string[]>;
+
+/** A draft with the lockfiles that `setup` made for it, and its tree unless `setup` failed. */
+export type Prepared = { changes: Changes } & ({ tree: Tree; failure: null } | { tree: null; failure: Failure });
+
+/** A `setup` that fails on the base's own manifests is nobody's finding: it throws. */
+export async function prepare(site: Site, draft: Changes, log: Log): Promise<Prepared> {
+  const setup = await setUp(site, draft, log);
+  if (setup.ok) {
+    // A lockfile that the draft already carries is the one that was judged.
+    const changes = draft.files.some((change) => change.fromSetup) ? draft : merge(draft, setup.lockfiles);
+    return { changes, tree: { template: setup.template, changes }, failure: null };
+  }
+  const { problem, excerpt } = setup;
+  if (draft.files.some(({ path }) => isManifest(path)))
+    return { changes: draft, tree: null, failure: { problem, excerpt } };
+  throw new StepError({ kind: 'person' }, `The rubric's setup fails on the base: ${problem}.`, excerpt);
+}
+
+export async function runGate(
+  site: Site,
+  { tree, failure }: Prepared,
+  { ranOnBase, log }: { ranOnBase: TestsRun; log: Log },
+): Promise<{ verdict: GateVerdict; ran: TestsRun }> {
+  const { threshold, checks } = site.rubric;
+  if (!tree) return { verdict: { passed: false, score: 0, threshold, checks: [], setupFailure: failure }, ran: {} };
+
+  const guarded = checks.length > 0 ? guardedFiles(site, tree.changes) : [];
+  const baseline = new Map(Object.entries(ranOnBase));
+  const results: (CheckResult & { weight: number; required: boolean })[] = [];
+  const ran = new Map<string, string[]>();
+  const schema = await checkSchema(site, tree.changes);
+  if (schema) results.push({ ...schema, weight: 1, required: true });
+  for (const check of checks) {
+    const run = await runCheck(site, tree, check, guarded, baseline.get(check.name) ?? []);
+    await log(`check:${check.name}`, `$ ${check.run}\n${run.log}`);
+    results.push({ ...run.result, weight: check.weight, required: check.required });
+    ran.set(check.name, run.ran);
+  }
+  const plain = results.map(({ weight: _weight, required: _required, ...result }) => result);
+  const verdict = { ...scoreGate(results, threshold), threshold, checks: plain, setupFailure: null };
+  return { verdict, ran: Object.fromEntries(ran) };
+}
+
+/** The text of a document's draft. Null where it is missing, a link, or not UTF-8. */
+export function documentText({ spec: { source } }: Pick<Site, 'spec'>, changes: Changes): string | null {
+  if (source.kind !== 'document') return null;
+  const change = changes.files.find(({ path }) => path === source.name);
+  if (!change) return source.content;
+  if (!change.file || change.file.mode === '120000') return null;
+  const content = contentOf(changes, change.file.blob);
+  return isUtf8(content) ? Buffer.from(content).toString() : null;
+}
+
+/** A document has to be there, as text, and to satisfy the rubric's schema. */
+async function checkSchema(site: Site, changes: Changes): Promise<CheckResult | null> {
+  const { schema } = site.rubric;
+  if (site.spec.source.kind !== 'document') return null;
+  const text = documentText(site, changes);
+  if (text !== null && !schema) return null;
+  const { schemaProblems } = await import('../formats/schema.js');
+  const missing = [`${site.spec.source.name} is missing, or is not a UTF-8 text file`];
+  const problems = text === null || !schema ? missing : await schemaProblems(schema.text, text);
+  return {
+    ...{
+      name: schema ? 'schema' : 'document',
+      hidden: false,
+      exitCode: null,
+      durationMs: 0,
+      metric: null,
+      tests: null,
+    },
+    passed: problems.length === 0,
+    problem: problems[0] ?? null,
+    failedTests: [],
+    excerpt: problems.length > 1 ? excerptOf(problems.join('\n')) : '',
+  };
+}

@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import picomatch from 'picomatch';
+import { ancestors } from '../core/draft.js';
+import { messageOf } from '../core/errors.js';
+import { LIMITS, MIB } from '../core/limits.js';
+import { clip, plural } from '../core/text.js';
+import type { CheckResult, TestCase } from '../core/verdict.js';
+import type { ReportedCase } from '../formats/junit.js';
+import { entryAt, readPlainFile, scan } from '../workspace/scan.js';
+import type { Workspace } from '../workspace/workspace.js';
+
+/** The files that a `junit` glob names. Links are not followed, since the draft decides where they lead. */
+export async function findReports({ root }: Workspace, dir: string, glob: string): Promise<string[]> {
+  const { base, glob: rest } = picomatch.scan(posix.normalize(glob));
+  const start = posix.join(dir, base);
+  const throughLink = ancestors(start).some((folder) => entryAt(join(root, folder))?.kind !== 'folder');
+  if (throughLink || !existsSync(join(root, start))) return [];
+  const matches = rest ? picomatch(rest, { dot: true }) : (path: string) => path === '';
+  const found = [...(await scan(root, [start]))].filter(([, { kind }]) => kind !== 'folder');
+  const paths = found.map(([path]) => posix.normalize(path));
+  return paths.filter((path) => matches(posix.relative(start, path))).toSorted();
+}
+
+/** The test cases of a check's reports, or why there are none to read. */
+export async function readReports(workspace: Workspace, dir: string, glob: string): Promise<ReportedCase[] | string> {
+  const paths = await findReports(workspace, dir, glob);
+  if (paths.length === 0) return `it left no report at ${glob}`;
+  const { parseJunit } = await import('../formats/junit.js');
+  const cases: ReportedCase[] = [];
+  for (const path of paths) {
+    const bytes = await readPlainFile(join(workspace.root, path), LIMITS.reportBytes + 1);
+    if (!bytes) return `the report ${path} is not a plain file`;
+    if (bytes.length > LIMITS.reportBytes) return `the report ${path} is over ${LIMITS.reportBytes / MIB} MiB`;
+    try {
+      for (const one of parseJunit(bytes)) cases.push(one);
+    } catch (error) {
+      return `the report ${path} cannot be read: ${messageOf(error)}`;
+    }
+  }
+  return cases;
+}
+
+/** `ranOnBase` names the tests that passed or failed there. Each has to pass now. */
+export function judgeTests(
+  cases: TestCase[],
+  minTests: number,
+  ranOnBase: string[],
+): Pick<CheckResult, 'tests' | 'failedTests' | 'problem'> {
+  const having = (status: TestCase['status']): TestCase[] => cases.filter((one) => one.status === status);
+  const [passed, failed, skipped] = [having('passed'), having('failed'), having('skipped')];
+  const ran = new Set([...passed, ...failed].map(({ id }) => id));
+  const wasSkipped = new Set(skipped.map(({ id }) => id));
+  const lost = ranOnBase
+    .filter((id) => !ran.has(id))
+    .map((id) => ({
+      id,
+      message: `it ran on the base, and now ${wasSkipped.has(id) ? 'is skipped' : 'does not run'}`,
+    }));
+  const problem =
+    (failed.length > 0 ? `${plural(failed.length, 'test')} failed` : null) ??
+    (lost.length > 0 ? `${plural(lost.length, 'test')} that ran on the base did not run` : null) ??
+    (passed.length < minTests ? `${plural(passed.length, 'test')} passed, expected at least ${minTests}` : null);
+  return {
+    problem,
+    tests: { passed: passed.length, failed: failed.length, skipped: skipped.length },
+    failedTests: [...failed, ...lost]
+      .slice(0, LIMITS.testFindings)
+      .map(({ id, message }) => ({ id, message: clip(message, 600) })),
+  };
+}

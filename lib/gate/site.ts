@@ -1,0 +1,52 @@
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
+import type { LoopSpec } from '../core/options.js';
+import type { Rubric } from '../core/rubric.js';
+import { type Base, openBase } from '../workspace/base.js';
+import type { Confinement } from '../workspace/confine.js';
+import type { Disk } from '../workspace/disk.js';
+import { type Protection, protectionOf } from '../workspace/protection.js';
+import { useSandbox } from '../workspace/sandbox.js';
+
+/** One base under one rubric version on this machine: all that a step needs to build a tree and run in it. */
+export interface Site {
+  disk: Disk;
+  base: Base;
+  rubric: Rubric;
+  spec: SiteSpec;
+  protection: Protection;
+  confinement: Confinement;
+}
+
+export type SiteSpec = Pick<LoopSpec, 'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'sandbox'>;
+
+/** Where the output of each command goes, under a name such as `check:test`. */
+export type Log = (name: string, text: string) => Promise<void> | void;
+
+export async function openSite(
+  { disk, env, signal }: { disk: Disk; env: NodeJS.ProcessEnv; signal: AbortSignal },
+  spec: SiteSpec,
+  rubric: Rubric,
+): Promise<Site> {
+  const [base, sandboxed] = await Promise.all([openBase(disk, spec, rubric), useSandbox(spec.sandbox)]);
+  const { source, rubricFile } = spec;
+  const beside = (path: string): string =>
+    resolve(dirname(rubricFile?.path ?? '/'), path.replace(/^~(?=\/|$)/, env.HOME ?? homedir()));
+  const secret = [
+    disk.home,
+    ...(source.kind === 'repo' ? [source.location.replace(/^file:\/\//, '')] : []),
+    ...(rubricFile ? [rubricFile.path, ...Object.keys(rubric.files).map(beside)] : []),
+  ];
+  const dir = source.kind === 'repo' ? source.dir : '';
+  const hasSetup = rubric.setup !== null;
+  const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, signal };
+  let protection: Protection | undefined;
+  return {
+    disk,
+    base,
+    rubric,
+    spec,
+    confinement,
+    protection: (path) => (protection ??= protectionOf(base, rubric, spec))(path),
+  };
+}

@@ -1,0 +1,71 @@
+const anywhere = (...names: string[]): string[] => names.map((name) => `**/${name}`);
+
+/** Protected where the base has them. New ones are welcome. */
+export const TESTS = anywhere(
+  '{test,tests,__tests__,spec,e2e,cypress,testdata,benches,__snapshots__,__fixtures__}/**',
+  'src/{integrationTest,androidTest,testFixtures,it}/**',
+  '*.{test,spec,test-d,cy,bench}.*',
+  '*{_test,-test,_spec}.{js,cjs,mjs,jsx,ts,cts,mts,tsx,py,go,rs,sh}',
+  'test{_,-}*.{js,cjs,mjs,ts,py,sh}',
+  '{test,tests}.{js,cjs,mjs,ts,py,rs,sh}',
+  '*.{snap,bats}',
+);
+
+export const LOCKFILES = anywhere(
+  '{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,yarn.lock,bun.lock,bun.lockb}',
+  '{uv.lock,poetry.lock,pdm.lock,Pipfile.lock,go.sum,go.work.sum,Cargo.lock,gradle.lockfile,Gemfile.lock}',
+);
+
+/** What `setup` reads. When a draft changes one, `setup` runs again. */
+export const MANIFESTS = [
+  ...LOCKFILES,
+  ...anywhere(
+    '{package.json,pnpm-workspace.yaml,.npmrc,.yarnrc,.yarnrc.yml}',
+    '{pyproject.toml,setup.py,setup.cfg,Pipfile,uv.toml,*requirements*.txt,constraints*.txt}',
+    'requirements/*.txt',
+    '{go.mod,go.work,Cargo.toml,pom.xml,*.gradle,*.gradle.kts,*.versions.toml,build.sbt,Gemfile}',
+  ),
+];
+
+/** What a runner, a build, CI or an agent loads by itself. Protected whether or not the base has it. */
+export const CONFIGURATION = [
+  ...MANIFESTS,
+  'rubrics/**',
+  ...anywhere(
+    // JavaScript
+    '{vitest,vite,jest,playwright,cypress,karma,ava,babel,webpack,rollup,tsup,postcss,eslint,prettier}*.{config,conf,workspace,projects,setup}.*',
+    '.{babel,swc,mocha,tap,nyc,c8,eslint,prettier,oxlint,jshint}rc*',
+    '{tsconfig*.json,jsconfig.json,biome.json*,deno.json*,bunfig.toml,turbo.json,nx.json,mocha.opts,setupTests.*}',
+    '{.eslintignore,.prettierignore,.pnpmfile.cjs,.pnp.*,.env,.env.local,.env.test*}',
+    '{__mocks__,.yarn,node_modules}/**',
+    // Python
+    '{conftest.py,sitecustomize.py,usercustomize.py,noxfile.py,pytest.py,unittest.py,*.pth,*.pyc}',
+    '{pytest,.pytest,tox,mypy,.mypy}.{ini,toml}',
+    '{.coveragerc,.flake8,ruff.toml,.ruff.toml,.pylintrc,pyrightconfig.json}',
+    '{*.egg-info,*.dist-info,sitecustomize,usercustomize,_pytest}/**',
+    '{pytest,unittest,pluggy}/__{init,main}__.py',
+    // Go and Rust
+    '{.golangci.*,build.rs,rust-toolchain,rust-toolchain.toml,clippy.toml,.clippy.toml,nextest.toml}',
+    '{.cargo,.config}/**',
+    'vendor/**/*.go',
+    'vendor/modules.txt',
+    // JVM
+    '{gradle.properties,gradlew,gradlew.bat,mvnw,mvnw.cmd,junit-platform.properties,testng*.xml}',
+    '{.mvn,buildSrc}/**',
+    'gradle/wrapper/**',
+    'META-INF/services/org.{junit,testng}*',
+    // Builds, toolchains and CI
+    '{Makefile,GNUmakefile,*.mk,justfile,Taskfile.y*ml,CMakeLists.txt}',
+    '{.nvmrc,.node-version,.python-version,.tool-versions,mise.toml,.mise.toml,.envrc}',
+    '{.gitlab-ci.yml,.travis.yml,azure-pipelines.yml,Jenkinsfile,.pre-commit-config.yaml,lefthook.yml}',
+    '{.github,.circleci,.buildkite,.ci,.husky,.githooks}/**',
+    // Git and agents
+    '{.gitattributes,.gitignore,.gitmodules,.ignore,.rgignore}',
+    '{CLAUDE.md,CLAUDE.local.md,AGENTS.md,AGENTS.override.md,GEMINI.md,.cursorrules,.mcp.json,.aider*}',
+    '{.claude,.codex,.cursor,.gemini}/**',
+  ),
+];
+
+/** A script that a check names is protected where its own name says that it judges. */
+export const JUDGING_SCRIPT =
+  /(^|[/_.-])(tests?|runtests|spec|checks?|verify|bench|benchmark|lint|grade|score|capture|ci)([_.-][^/]*)?\.(sh|bash|[cm]?[jt]s|py|rb|pl)$/i;

@@ -1,0 +1,73 @@
+import { execFile } from 'node:child_process';
+import { chmodSync, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { open, rm } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
+import { promisify } from 'node:util';
+
+export interface Entry {
+  kind: 'file' | 'link' | 'folder' | 'other';
+  /** Differs after any change. It holds the change time, which no program can set back. */
+  stamp: string;
+}
+
+/** Every entry under a folder, parents before their children. */
+export type Listing = Map<string, Entry>;
+
+export function entryAt(path: string): Entry | null {
+  try {
+    return entryOf(lstatSync(path), path);
+  } catch {
+    return null;
+  }
+}
+
+function entryOf(stats: Stats, path: string): Entry {
+  if (stats.isDirectory()) {
+    // A folder that its owner cannot enter could be neither read nor cleared.
+    if ((stats.mode & 0o700) !== 0o700) chmodSync(path, stats.mode | 0o700);
+    return { kind: 'folder', stamp: String(stats.mode | 0o700) };
+  }
+  const kind = stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'other';
+  return { kind, stamp: `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` };
+}
+
+/** Never follows a link. Adds `starts`, relative to `root`, and all below them to `listing`. */
+export async function scan(root: string, starts: string[], listing: Listing = new Map()): Promise<Listing> {
+  const queue = [...starts];
+  // Synchronous calls are several times faster; the pauses keep heartbeats going.
+  for (const [i, path] of queue.entries()) {
+    if (i % 2000 === 1999) await setImmediate();
+    const full = `${root}/${path}`;
+    // A name that is not UTF-8 cannot be looked up again, and so never counts as unchanged.
+    const entry = entryAt(full) ?? { kind: 'other', stamp: String(Math.random()) };
+    listing.set(path, entry);
+    if (entry.kind === 'folder') for (const name of readdirSync(full)) queue.push(`${path}/${name}`);
+  }
+  return listing;
+}
+
+/** The start of a file that a command left. Null for a link, a pipe or anything else that is not a plain file. */
+export async function readPlainFile(path: string, maxBytes: number): Promise<Buffer | null> {
+  if (entryAt(path)?.kind !== 'file') return null;
+  const file = await open(path);
+  try {
+    const buffer = Buffer.alloc(Math.min(maxBytes, (await file.stat()).size));
+    return buffer.subarray(0, (await file.read(buffer, 0, buffer.length, 0)).bytesRead);
+  } finally {
+    await file.close();
+  }
+}
+
+export async function removeTree(path: string): Promise<void> {
+  try {
+    await rm(path, { recursive: true, force: true });
+  } catch {
+    // Go, for one, leaves folders that cannot be written to.
+    await promisify(execFile)('chmod', ['-R', 'u+rwX', path]);
+    await promisify(execFile)('rm', ['-rf', path]);
+  }
+}
+
+export async function copyTree(from: string, to: string): Promise<void> {
+  await promisify(execFile)('cp', ['-a', from, to]);
+}
