@@ -16,7 +16,7 @@ const NO_MONEY = /spend.limit|credit balance|billing_error|specified (\w+ )?API 
 export function classify({ model, status, said, resetAtMs }: Failure): StepError {
   const detail = clip(said, 4000);
   const person = (message: string): StepError => new StepError({ kind: 'person' }, message, detail);
-  const retry = (message: string): StepError => new StepError({ kind: 'retry' }, message, detail);
+  const retry = (message: string): StepError => new StepError({ kind: 'retry', passing: true }, message, detail);
 
   if (status === undefined) return retry('The connection to the model failed, broke off or went silent.');
   if (status === 529) return retry('The provider is overloaded (529).');

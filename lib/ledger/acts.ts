@@ -1,0 +1,111 @@
+import type { ActRequest } from '../core/acts.js';
+import type { Act } from '../core/loop.js';
+import type { Change } from '../core/state.js';
+import { addEvent } from './events.js';
+import type { Db } from './ledger.js';
+
+/** An act is done to a loop, to a rubric, or to a rubric by way of one of its loops. */
+export interface Scope {
+  loopId: string | null;
+  rubricId: string | null;
+}
+
+export interface StoredAct extends ActRequest, Scope {
+  seq: string;
+  id: string;
+  accepted: boolean | null;
+}
+
+export interface Outcome {
+  accepted: boolean;
+  verified: boolean;
+  reason: string | null;
+  /** The draft that it came to mean, where it named none. */
+  target?: string | null;
+  /** What it does to the loop, kept so that a retried activity gives the same answer. */
+  change?: Change;
+}
+
+const STORED = 'seq, id, kind, by, note, target, signature, accepted, loop_id AS "loopId", rubric_id AS "rubricId"';
+const SHOWN = 'id, kind, by, note, target, accepted, verified, reason, created_at AS at';
+
+export async function insertAct(db: Db, scope: Scope, act: ActRequest & { id: string }): Promise<StoredAct> {
+  const [row] = await db.query<StoredAct>(
+    `INSERT INTO acts (loop_id, rubric_id, id, kind, by, note, target, signature)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING ${STORED}`,
+    [scope.loopId, scope.rubricId, act.id, act.kind, act.by, act.note, act.target, act.signature],
+  );
+  if (!row) throw new Error('The act was not recorded.');
+  return row;
+}
+
+export async function actBySeq(db: Db, seq: string): Promise<StoredAct | null> {
+  return (await db.query<StoredAct>(`SELECT ${STORED} FROM acts WHERE seq = $1`, [seq]))[0] ?? null;
+}
+
+export async function actByArrival(db: Db, arrival: string): Promise<{ change: Change | null } | null> {
+  return (
+    (await db.query<{ change: Change | null }>('SELECT change FROM acts WHERE arrival = $1', [arrival]))[0] ?? null
+  );
+}
+
+/** The act of that id which the client recorded, and whose signal has not been seen yet. */
+export async function recordedAct(db: Db, loopId: string, { id, kind }: ActRequest): Promise<StoredAct | null> {
+  const sql = `SELECT ${STORED} FROM acts WHERE loop_id = $1 AND id = $2 AND kind = $3 AND accepted IS NULL ORDER BY seq`;
+  return (await db.query<StoredAct>(sql, [loopId, id, kind]))[0] ?? null;
+}
+
+/** A signed act spends its id even when it is refused, or it could be played again at a better moment. */
+export async function idIsSpent(db: Db, { loopId, rubricId, id }: StoredAct): Promise<boolean> {
+  const sql = 'SELECT FROM acts WHERE (loop_id = $1 OR rubric_id = $2) AND id = $3 AND (accepted OR verified)';
+  return (await db.query(sql, [loopId, rubricId, id])).length > 0;
+}
+
+export async function settleAct(db: Db, act: StoredAct, arrival: string | null, outcome: Outcome): Promise<void> {
+  const { accepted, verified, reason } = outcome;
+  await db.query(
+    `UPDATE acts SET arrival = $2, accepted = $3, verified = $4, reason = $5, target = coalesce(target, $6), change = $7
+     WHERE seq = $1`,
+    [act.seq, arrival, accepted, verified, reason, outcome.target, outcome.change],
+  );
+  if (act.loopId)
+    await addEvent(db, act.loopId, { kind: 'act', act: act.kind, id: act.id, by: act.by, accepted, reason });
+}
+
+async function shown(db: Db, where: string, values: unknown[]): Promise<Act[]> {
+  const rows = await db.query<Omit<Act, 'at'> & { at: Date }>(
+    `SELECT ${SHOWN} FROM acts WHERE ${where} ORDER BY seq`,
+    values,
+  );
+  return rows.map((row) => ({ ...row, at: row.at.toISOString() }));
+}
+
+export async function shownAct(db: Db, seq: string): Promise<Act | null> {
+  return (await shown(db, 'seq = $1', [seq]))[0] ?? null;
+}
+
+/** A loop's own acts, and those on its rubric while it was open. */
+export function actsOfLoop(db: Db, loopId: string): Promise<Act[]> {
+  return shown(
+    db,
+    `seq IN (SELECT seq FROM acts WHERE loop_id = $1 UNION
+             SELECT seq FROM acts a JOIN loops l USING (rubric_id)
+             WHERE l.id = $1 AND a.created_at >= l.created_at AND (l.open OR a.created_at <= l.updated_at))`,
+    [loopId],
+  );
+}
+
+export function actsOfRubric(db: Db, rubricId: string): Promise<Act[]> {
+  return shown(db, 'rubric_id = $1', [rubricId]);
+}
+
+/** The accepted `ship` that covers a draft. */
+export async function shipOf(db: Db, loopId: string, draft: string): Promise<Act | null> {
+  const where = `loop_id = $1 AND kind = 'ship' AND accepted AND (target = $2 OR target IS NULL)`;
+  return (await shown(db, where, [loopId, draft])).at(-1) ?? null;
+}
+
+/** The notes with which owners sent drafts back, oldest first. */
+export async function revisionNotes(db: Db, loopId: string): Promise<string[]> {
+  return (await shown(db, `loop_id = $1 AND kind = 'revise' AND accepted`, [loopId])).map(({ note }) => note ?? '');
+}

@@ -1,0 +1,138 @@
+import { setTimeout } from 'node:timers/promises';
+import pg from 'pg';
+import { codeOf, messageOf, ServiceError } from '../core/errors.js';
+
+/** The pool, or one transaction. */
+export interface Db {
+  query<Row>(sql: string, values?: unknown[]): Promise<Row[]>;
+}
+
+export interface LedgerOptions {
+  /** How long to keep trying through an outage. A transaction is tried again whole. */
+  patienceMs: number;
+  connections?: number;
+}
+
+const FIRST_CONTACT_MS = 3000;
+
+/** Connection trouble, shutdown, a full disk, and the deadlock that Postgres itself asks to have retried. */
+const PASSING = /^(08|53|57P|40P01$|E[A-Z_]{4,}$)/;
+
+function isPassing(error: unknown): boolean {
+  const code = codeOf(error);
+  if (error instanceof pg.DatabaseError) return PASSING.test(code ?? '');
+  return code ? PASSING.test(code) : /connect|not queryable/i.test(messageOf(error));
+}
+
+/** Marks what the driver threw, so that the errors of a transaction's own code are never taken for an outage. */
+class Outage extends Error {}
+
+async function driver<T>(call: () => Promise<T>): Promise<T> {
+  try {
+    return await call();
+  } catch (error) {
+    throw isPassing(error) ? new Outage(messageOf(error) || codeOf(error), { cause: error }) : error;
+  }
+}
+
+function dbOf(client: pg.Pool | pg.PoolClient): Db {
+  // Postgres text cannot hold a NUL, which a command's output may.
+  const storable = (value: unknown): unknown => (typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value);
+  return {
+    query: async <Row>(sql: string, values: unknown[] = []) =>
+      (await driver(() => client.query(sql, values.map(storable)))).rows as Row[],
+  };
+}
+
+export class Ledger implements Db {
+  private reached = false;
+  private readonly pool: pg.Pool;
+  private closed = false;
+
+  constructor(
+    readonly url: string,
+    private readonly options: LedgerOptions,
+  ) {
+    const max = options.connections ?? 10;
+    this.pool = new pg.Pool({ connectionString: url, max, connectionTimeoutMillis: 10_000, allowExitOnIdle: true });
+    // A connection that dies between queries is dropped; the next query finds out.
+    this.pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
+  }
+
+  query<Row>(sql: string, values?: unknown[]): Promise<Row[]> {
+    return this.patiently(() => dbOf(this.pool).query<Row>(sql, values));
+  }
+
+  /** `work` may run more than once, even after it has committed, so it must be idempotent. */
+  transaction<T>(work: (db: Db) => Promise<T>, begin = 'BEGIN'): Promise<T> {
+    return this.patiently(async () => {
+      const client = await driver(() => this.pool.connect());
+      const db = dbOf(client);
+      try {
+        await db.query(begin);
+        const result = await work(db);
+        await db.query('COMMIT');
+        client.release();
+        return result;
+      } catch (error) {
+        client.release(
+          await db.query('ROLLBACK').then(
+            () => false,
+            () => true,
+          ),
+        );
+        throw error;
+      }
+    });
+  }
+
+  /** Reads that all see one moment. */
+  snapshot<T>(work: (db: Db) => Promise<T>): Promise<T> {
+    return this.transaction(work, 'BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
+  }
+
+  /** Spares repeated work among workers. The lock is lost with its connection, so nothing may rely on it. */
+  async oneAtATime<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const client = await this.patiently(() => driver(() => this.pool.connect()));
+    try {
+      await client.query('SELECT pg_advisory_lock(hashtextextended($1, 0))', [key]).catch(() => undefined);
+      return await work();
+    } finally {
+      client.release(
+        await client.query('SELECT pg_advisory_unlock_all()').then(
+          () => false,
+          () => true,
+        ),
+      );
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.closed) return;
+    this.closed = true;
+    await this.pool.end();
+  }
+
+  private async patiently<T>(work: () => Promise<T>): Promise<T> {
+    // A ledger that has never answered is more likely a wrong address than an outage.
+    const deadlineMs = Date.now() + (this.reached ? this.options.patienceMs : FIRST_CONTACT_MS);
+    for (let pauseMs = 100; ; pauseMs = Math.min(pauseMs * 2, 1000)) {
+      try {
+        const result = await work();
+        this.reached = true;
+        return result;
+      } catch (error) {
+        if (!(error instanceof Outage)) throw error;
+        if (this.closed || Date.now() > deadlineMs) {
+          throw new ServiceError(`The ledger's Postgres cannot be reached: ${error.message}`, { cause: error.cause });
+        }
+        await setTimeout(pauseMs);
+      }
+    }
+  }
+}
+
+/** For a json column. The driver would send an array as a Postgres array. */
+export function json(value: unknown): string {
+  return JSON.stringify(value);
+}

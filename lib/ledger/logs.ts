@@ -1,0 +1,36 @@
+import { LIMITS } from '../core/limits.js';
+import { clip } from '../core/text.js';
+import type { Db } from './ledger.js';
+
+export interface LogEntry {
+  /** 0 for the base. */
+  round: number;
+  /** `setup`, `check:NAME`, `evidence`, `writer`, `reviewer`, `policy` or `split`. */
+  name: string;
+  text: string;
+}
+
+export async function addLog(db: Db, loopId: string, { round, name, text }: LogEntry): Promise<void> {
+  // Output is bounded where it is read; the margin leaves room for the command line and the note of the cut.
+  const bounded = clip(text, LIMITS.logBytes + 10_000);
+  await db.query('INSERT INTO logs (loop_id, round, name, text) VALUES ($1, $2, $3, $4)', [
+    loopId,
+    round,
+    name,
+    bounded,
+  ]);
+}
+
+export function logsOf(db: Db, loopId: string, round: number | null): Promise<LogEntry[]> {
+  const sql =
+    'SELECT round, name, text FROM logs WHERE loop_id = $1 AND ($2::int IS NULL OR round = $2) ORDER BY round, seq';
+  return db.query<LogEntry>(sql, [loopId, round]);
+}
+
+export async function copyBaseLogs(db: Db, from: string, to: string): Promise<void> {
+  await db.query(
+    `INSERT INTO logs (loop_id, round, name, text) SELECT $2, 0, name, text FROM logs
+     WHERE loop_id = $1 AND round = 0 AND (name = 'setup' OR name LIKE 'check:%') ORDER BY seq`,
+    [from, to],
+  );
+}

@@ -1,0 +1,146 @@
+import type { LoopSummary, SplitTask, Status, StepName } from '../core/loop.js';
+import type { LoopSpec } from '../core/options.js';
+import type { RubricStanding } from '../core/state.js';
+import { firstLine } from '../core/text.js';
+import { type Db, json } from './ledger.js';
+
+export interface NewLoop {
+  id: string;
+  inputHash: string;
+  spec: LoopSpec;
+  /** The repository or the document, as it is shown. */
+  source: string;
+  baseKey: string;
+  taskQueue: string;
+  schedule: string | null;
+  rubricId: string | null;
+  rubricVersion: string;
+}
+
+export interface LoopRecord extends NewLoop, Pick<LoopSummary, 'status' | 'open'> {
+  sandbox: 'bubblewrap' | 'none' | null;
+  split: SplitTask[] | null;
+  pruned: boolean;
+  /** The rubric as it stands now, which `rubricVersion` follows at the loop's next step. */
+  standing: RubricStanding;
+  pendingVersion: string | null;
+}
+
+/** False where the id is taken. */
+export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
+  const { spec } = loop;
+  const rows = await db.query(
+    `INSERT INTO loops (id, input_hash, spec, title, source, base_key, max_rounds, task_queue, schedule, rubric_id,
+                        rubric_version, rubric_path, rubric_host, notify)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) ON CONFLICT DO NOTHING RETURNING id`,
+    [
+      loop.id,
+      loop.inputHash,
+      json(spec),
+      firstLine(spec.task),
+      loop.source,
+      loop.baseKey,
+      spec.maxRounds,
+      loop.taskQueue,
+      loop.schedule,
+      loop.rubricId,
+      loop.rubricVersion,
+      spec.rubricFile?.path,
+      spec.rubricFile?.host,
+      spec.notify,
+    ],
+  );
+  return rows.length > 0;
+}
+
+export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
+  const [row] = await db.query<LoopRecord>(
+    `SELECT l.id, input_hash AS "inputHash", spec, source, base_key AS "baseKey", task_queue AS "taskQueue", schedule,
+            l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, open, sandbox, split, pruned,
+            json_build_object('version', coalesce(r.version, rubric_version), 'pending', p.id IS NOT NULL) AS standing,
+            p.version AS "pendingVersion"
+     FROM loops l LEFT JOIN rubrics r ON r.id = l.rubric_id
+     LEFT JOIN proposals p ON p.rubric_id = l.rubric_id AND p.state = 'pending' WHERE l.id = $1`,
+    [id],
+  );
+  return row ?? null;
+}
+
+export interface LoopFilter {
+  ids?: string[];
+  status?: Status;
+  /** Only loops that wait for a person. */
+  needsPerson?: boolean;
+  /** Only the open loops of one rubric. */
+  rubricId?: string;
+  /** Text to find in the id, the task's first line or the repository. */
+  search?: string;
+  /** Those that need a person come first. Within that, and otherwise, the newest do. */
+  inboxOrder?: boolean;
+  limit?: number;
+  offset?: number;
+}
+
+type SummaryRow = Omit<LoopSummary, 'step' | 'createdAt' | 'updatedAt'> & {
+  step: StepName | null;
+  stepRound: number;
+  stepSince: Date;
+  createdAt: Date;
+  updatedAt: Date;
+};
+
+export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary[]> {
+  const rows = await db.query<SummaryRow>(
+    `SELECT id, title, status, reason, open, detail, step, step_round AS "stepRound", step_since AS "stepSince", round,
+            max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
+            created_at AS "createdAt", updated_at AS "updatedAt",
+            (SELECT CASE WHEN count(*) = count(cost_usd) THEN coalesce(sum(cost_usd), 0)::float END
+             FROM calls WHERE loop_id = page.id) AS "costUsd"
+     FROM (SELECT * FROM loops
+           WHERE ($1::text[] IS NULL OR id = ANY($1)) AND ($2::text IS NULL OR status = $2) AND (NOT $3 OR needs_person)
+             AND ($4::uuid IS NULL OR (rubric_id = $4 AND open))
+             AND ($5::text IS NULL OR strpos(lower(id || ' ' || title || ' ' || source), lower($5)) > 0)
+           ORDER BY ${filter.inboxOrder ? 'needs_person DESC,' : ''} created_at DESC, id LIMIT $6 OFFSET $7) page`,
+    [
+      filter.ids,
+      filter.status,
+      filter.needsPerson ?? false,
+      filter.rubricId,
+      filter.search,
+      filter.limit,
+      filter.offset,
+    ],
+  );
+  return rows.map(({ step, stepRound, stepSince, createdAt, updatedAt, ...rest }) => ({
+    ...rest,
+    step: step && { name: step, round: stepRound, since: stepSince.toISOString() },
+    createdAt: createdAt.toISOString(),
+    updatedAt: updatedAt.toISOString(),
+  }));
+}
+
+export async function idsAtRest(db: Db, among: string[]): Promise<string[]> {
+  const sql = 'SELECT id FROM loops WHERE id = ANY($1) AND (needs_person OR NOT open)';
+  return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
+}
+
+export async function countLoops(db: Db): Promise<{ status: Status; needsPerson: boolean; count: number }[]> {
+  return db.query('SELECT status, needs_person AS "needsPerson", count(*)::int AS count FROM loops GROUP BY 1, 2');
+}
+
+/** Open loops, but for those whose workflow has yet to be started. */
+export async function openLoopIds(db: Db, among: string[] | null): Promise<string[]> {
+  const sql = `SELECT id FROM loops WHERE open AND ($1::text[] IS NULL OR id = ANY($1))
+               AND id NOT IN (SELECT starts_loop FROM outbox WHERE starts_loop IS NOT NULL)`;
+  return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
+}
+
+export async function saveSplit(db: Db, loopId: string, split: SplitTask[]): Promise<void> {
+  await db.query('UPDATE loops SET split = coalesce(split, $2) WHERE id = $1', [loopId, json(split)]);
+}
+
+export async function saveSandbox(db: Db, loopId: string, sandboxed: boolean): Promise<void> {
+  // Once any step has run without one, the loop cannot claim a sandbox.
+  const sql = `UPDATE loops SET sandbox = $2 WHERE id = $1 AND sandbox IS DISTINCT FROM 'none'`;
+  await db.query(sql, [loopId, sandboxed ? 'bubblewrap' : 'none']);
+}

@@ -1,0 +1,44 @@
+import { readdir } from 'node:fs/promises';
+import { codeOf, messageOf, ServiceError } from '../core/errors.js';
+import { packagePath } from '../package.js';
+import type { Ledger } from './ledger.js';
+
+const TABLE = 'countersign_migrations';
+
+/** Brings the schema up to date, under a lock. Resolves to the names of the migrations that it applied. */
+export async function migrate(ledger: Ledger): Promise<string[]> {
+  const dir = packagePath('migrations');
+  const known = (await readdir(dir)).filter((name) => name.endsWith('.sql')).map((name) => name.slice(0, -4));
+  const applied = await appliedMigrations(ledger);
+  const newer = applied.find((name) => !known.includes(name));
+  if (newer) {
+    throw new ServiceError(`The ledger's schema is newer than this program: it has ${newer}. Upgrade Countersign.`);
+  }
+  if (applied.length === known.length) return [];
+
+  // Loaded only now: nearly every start finds nothing to do.
+  const { runner } = await import('node-pg-migrate');
+  const silent = { info: () => undefined, warn: () => undefined, error: () => undefined };
+  const ran = await runner({
+    databaseUrl: ledger.url,
+    dir,
+    direction: 'up',
+    migrationsTable: TABLE,
+    singleTransaction: true,
+    advisoryLockMode: 'wait',
+    logger: silent,
+  }).catch((error: unknown) => {
+    throw new ServiceError(`The ledger could not be migrated, and is unchanged: ${messageOf(error)}`, { cause: error });
+  });
+  return ran.map(({ name }) => name);
+}
+
+async function appliedMigrations(ledger: Ledger): Promise<string[]> {
+  try {
+    return (await ledger.query<{ name: string }>(`SELECT name FROM ${TABLE}`)).map(({ name }) => name);
+  } catch (error) {
+    if (codeOf(error) === '42P01') return [];
+    if (error instanceof ServiceError) throw error;
+    throw new ServiceError(`The ledger's Postgres cannot be used: ${messageOf(error)}`, { cause: error });
+  }
+}

@@ -1,0 +1,19 @@
+import type { Db } from './ledger.js';
+
+/** Removes the bulk of loops that closed before that time. Outcomes, verdicts, acts and spend stay. */
+export async function pruneLoops(db: Db, before: Date): Promise<number> {
+  const sql = 'UPDATE loops SET pruned = true WHERE NOT open AND NOT pruned AND updated_at < $1 RETURNING id';
+  const ids = (await db.query<{ id: string }>(sql, [before])).map(({ id }) => id);
+  for (const table of ['blobs', 'evidence', 'logs', 'turns']) {
+    await db.query(`DELETE FROM ${table} WHERE loop_id = ANY($1)`, [ids]);
+  }
+  await db.query(`UPDATE drafts SET patch = '' WHERE loop_id = ANY($1)`, [ids]);
+  await db.query('UPDATE verdicts SET tests_run = NULL, share_key = NULL WHERE loop_id = ANY($1)', [ids]);
+  return ids.length;
+}
+
+export async function basesInUse(db: Db): Promise<string[]> {
+  return (await db.query<{ key: string }>('SELECT DISTINCT base_key AS key FROM loops WHERE open')).map(
+    ({ key }) => key,
+  );
+}

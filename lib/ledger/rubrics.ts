@@ -1,0 +1,114 @@
+import type { Rubric } from '../core/rubric.js';
+import { type Db, json } from './ledger.js';
+
+export interface RubricRecord {
+  id: string;
+  name: string | null;
+  /** The approved version. */
+  version: string;
+  paths: string[];
+  pendingId: string | null;
+}
+
+const RECENT_VERSIONS = 32;
+/** A version names its content, so what was read once stays right. */
+const recent = new Map<string, Rubric>();
+
+export async function saveVersion(db: Db, rubric: Rubric): Promise<void> {
+  const known = await db.query('SELECT FROM rubric_versions WHERE version = $1', [rubric.version]);
+  if (known.length > 0) return;
+  await db.query('INSERT INTO rubric_versions VALUES ($1, $2) ON CONFLICT DO NOTHING', [rubric.version, json(rubric)]);
+}
+
+export async function rubricAt(db: Db, version: string): Promise<Rubric> {
+  const sql = 'SELECT rubric FROM rubric_versions WHERE version = $1';
+  const rubric = recent.get(version) ?? (await db.query<{ rubric: Rubric }>(sql, [version]))[0]?.rubric;
+  if (!rubric) throw new Error(`The ledger has no rubric version ${version}.`);
+  recent.delete(version);
+  recent.set(version, rubric);
+  for (const old of [...recent.keys()].slice(0, -RECENT_VERSIONS)) recent.delete(old);
+  return rubric;
+}
+
+function select(db: Db, where: string, values: unknown[]): Promise<RubricRecord[]> {
+  return db.query<RubricRecord>(
+    `SELECT id, name, version, ARRAY(SELECT path FROM rubric_paths WHERE rubric_id = r.id ORDER BY path) AS paths,
+            (SELECT id FROM proposals WHERE rubric_id = r.id AND state = 'pending') AS "pendingId"
+     FROM rubrics r WHERE ${where}`,
+    values,
+  );
+}
+
+export async function rubricById(db: Db, id: string): Promise<RubricRecord | null> {
+  return (await select(db, 'id::text = $1', [id]))[0] ?? null;
+}
+
+export async function rubricByPath(db: Db, path: string): Promise<RubricRecord | null> {
+  return (await select(db, 'id = (SELECT rubric_id FROM rubric_paths WHERE path = $1)', [path]))[0] ?? null;
+}
+
+export async function rubricByName(db: Db, name: string): Promise<RubricRecord | null> {
+  return (await select(db, 'name = $1', [name]))[0] ?? null;
+}
+
+export function allRubrics(db: Db): Promise<RubricRecord[]> {
+  return select(db, 'true', []);
+}
+
+/** Until the transaction ends, nobody else changes this rubric's standing. */
+export async function lockRubric(db: Db, id: string): Promise<RubricRecord> {
+  await db.query('SELECT FROM rubrics WHERE id = $1 FOR NO KEY UPDATE', [id]);
+  const rubric = await rubricById(db, id);
+  if (!rubric) throw new Error(`The ledger has no rubric ${id}.`);
+  return rubric;
+}
+
+/** So that two first uses at once make one rubric. */
+export async function lockRegistry(db: Db): Promise<void> {
+  await db.query(`SELECT pg_advisory_xact_lock(hashtextextended('countersign rubrics', 0))`);
+}
+
+export async function insertRubric(db: Db, rubric: Rubric): Promise<string> {
+  await saveVersion(db, rubric);
+  const sql = 'INSERT INTO rubrics (name, version) VALUES ($1, $2) RETURNING id';
+  return (await db.query<{ id: string }>(sql, [rubric.name, rubric.version]))[0]?.id ?? '';
+}
+
+export async function bindPath(db: Db, path: string, rubricId: string): Promise<void> {
+  await db.query('INSERT INTO rubric_paths VALUES ($1, $2)', [path, rubricId]);
+}
+
+export async function setApproved(db: Db, id: string, rubric: Rubric): Promise<void> {
+  await db.query('UPDATE rubrics SET version = $2, name = $3 WHERE id = $1', [id, rubric.version, rubric.name]);
+}
+
+export interface Watched {
+  path: string;
+  /** Changes whenever the rubric's standing does. */
+  standing: string;
+  /** Whether the file is known to belong on this host, so that its absence is an edit. */
+  expected: boolean;
+}
+
+/** The files of rubrics that an open loop uses, or that have an undecided edit. */
+export function watchedPaths(db: Db, host: string): Promise<Watched[]> {
+  return db.query<Watched>(
+    `WITH used AS (SELECT DISTINCT rubric_id, rubric_path, rubric_host FROM loops WHERE open AND status <> 'escalated')
+     SELECT f.path, concat(r.version, p.id) AS standing,
+            EXISTS (SELECT FROM used WHERE rubric_path = f.path AND rubric_host = $1)
+              OR coalesce(p.path = f.path AND p.host = $1, false) AS expected
+     FROM rubric_paths f JOIN rubrics r ON r.id = f.rubric_id
+     LEFT JOIN proposals p ON p.rubric_id = r.id AND p.state = 'pending'
+     WHERE p.id IS NOT NULL OR r.id IN (SELECT rubric_id FROM used)`,
+    [host],
+  );
+}
+
+/** Open loops that the rubric still governs. An escalated one is past it. */
+export function governedLoops(
+  db: Db,
+  rubricId: string,
+): Promise<{ id: string; status: string; reason: string | null }[]> {
+  const sql = `SELECT id, status, reason FROM loops WHERE rubric_id = $1 AND open AND status <> 'escalated' ORDER BY id`;
+  return db.query(sql, [rubricId]);
+}

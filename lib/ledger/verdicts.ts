@@ -1,0 +1,90 @@
+import type { EvidenceFile, GateVerdict, Judge, Verdicts } from '../core/verdict.js';
+import { type Db, json } from './ledger.js';
+
+/** What a verdict is about. */
+export interface Judged {
+  loopId: string;
+  draft: string;
+  version: string;
+}
+
+/** How often a person has had this draft captured and reviewed again. The gate is never repeated. */
+const RETRY = `(SELECT count(*) FROM acts WHERE loop_id = $1 AND kind = 'retry' AND accepted AND target = $2)`;
+
+const keyOf = ({ loopId, draft, version }: Judged): string[] => [loopId, draft, version];
+
+export async function verdictsOf(db: Db, judged: Judged): Promise<Verdicts> {
+  const rows = await db.query<{ judge: Judge; verdict: unknown }>(
+    `SELECT judge, verdict FROM verdicts
+     WHERE loop_id = $1 AND draft = $2 AND version = $3 AND (judge = 'gate' OR retry = ${RETRY})`,
+    keyOf(judged),
+  );
+  return Object.fromEntries(rows.map(({ judge, verdict }) => [judge, verdict]));
+}
+
+export async function retriesOf(db: Db, { loopId, draft }: Judged): Promise<number> {
+  return (await db.query<{ n: number }>(`SELECT ${RETRY}::int AS n`, [loopId, draft]))[0]?.n ?? 0;
+}
+
+/** False where a verdict was already stored, which then stands. */
+export async function saveVerdict<J extends Judge>(
+  db: Db,
+  judged: Judged,
+  judge: J,
+  verdict: NonNullable<Verdicts[J]>,
+  base?: { testsRun: Record<string, string[]>; shareKey: string | null },
+): Promise<boolean> {
+  const rows = await db.query(
+    `INSERT INTO verdicts VALUES ($1, $2, $3, $4::text, CASE WHEN $4::text = 'gate' THEN 0 ELSE ${RETRY} END, $5, $6, $7)
+     ON CONFLICT DO NOTHING RETURNING judge`,
+    [...keyOf(judged), judge, json(verdict), base && json(base.testsRun), base?.shareKey],
+  );
+  return rows.length > 0;
+}
+
+export async function testsRunOn(db: Db, base: Judged): Promise<Record<string, string[]>> {
+  const [row] = await db.query<{ tests_run: Record<string, string[]> }>(
+    `SELECT tests_run FROM verdicts WHERE loop_id = $1 AND draft = $2 AND version = $3 AND judge = 'gate'`,
+    keyOf(base),
+  );
+  if (!row) throw new Error('The ledger has no checks of the base under this rubric version.');
+  return row.tests_run;
+}
+
+export interface SharedGate {
+  loopId: string;
+  verdict: GateVerdict;
+  ran: Record<string, string[]>;
+}
+
+/**
+ * Another loop's checks of the same base, where the two loops run side by side. An older result is not taken:
+ * a check may depend on the world outside, and a nightly loop has to look afresh.
+ */
+export async function sharedBaseGate(db: Db, loopId: string, shareKey: string): Promise<SharedGate | null> {
+  const [row] = await db.query<SharedGate>(
+    `SELECT loop_id AS "loopId", verdict, tests_run AS ran FROM verdicts v JOIN loops l ON l.id = v.loop_id
+     WHERE share_key = $2 AND v.created_at > (SELECT created_at FROM loops WHERE id = $1)
+           - CASE WHEN l.status = 'running' THEN interval '10 minutes' ELSE interval '0' END
+     ORDER BY v.created_at DESC LIMIT 1`,
+    [loopId, shareKey],
+  );
+  return row ?? null;
+}
+
+export async function saveEvidence(db: Db, judged: Judged, files: EvidenceFile[]): Promise<void> {
+  for (const { name, mediaType, content } of files) {
+    const sql = `INSERT INTO evidence VALUES ($1, $2, $3, ${RETRY}, $4, $5, $6) ON CONFLICT DO NOTHING`;
+    await db.query(sql, [...keyOf(judged), name, mediaType, content]);
+  }
+}
+
+/** All of a draft's evidence, or the file of one name. */
+export async function evidenceOf(db: Db, judged: Judged, name: string | null = null): Promise<EvidenceFile[]> {
+  const files = await db.query<EvidenceFile>(
+    `SELECT name, media_type AS "mediaType", content FROM evidence
+     WHERE loop_id = $1 AND draft = $2 AND version = $3 AND retry = ${RETRY} AND ($4::text IS NULL OR name = $4)`,
+    [...keyOf(judged), name],
+  );
+  return files.toSorted((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
+}

@@ -1,0 +1,85 @@
+import { InputError } from '../core/errors.js';
+import { WAKE_SIGNAL } from '../core/names.js';
+import { short } from '../core/text.js';
+import { warn } from '../ledger/events.js';
+import type { Db } from '../ledger/ledger.js';
+import { post } from '../ledger/outbox.js';
+import { closeProposal, insertProposal, proposalsOf } from '../ledger/proposals.js';
+import { bindPath, governedLoops, insertRubric, lockRegistry, lockRubric, saveVersion } from '../ledger/rubrics.js';
+import { rubricByName, rubricByPath } from '../ledger/rubrics.js';
+import { RUNNING, setStatus } from '../ledger/status.js';
+import type { Reading } from './reading.js';
+
+export interface Observed {
+  rubricId: string;
+  /** The approved version. */
+  version: string;
+  /** Set where the file holds a version that was decided on earlier, and is not the approved one. */
+  warning: string | null;
+}
+
+/**
+ * Brings the ledger in line with what a rubric's file holds: a first use is accepted, new content becomes the
+ * proposal, and an undone edit is withdrawn. `explicit` proposes even content that was decided on before.
+ * Call it in a transaction.
+ */
+export async function observe(db: Db, reading: Reading, explicit = false): Promise<Observed> {
+  const { id: rubricId, version } = await lockRubric(db, await identify(db, reading));
+  const proposals = await proposalsOf(db, rubricId);
+  const pending = proposals.find(({ state }) => state === 'pending');
+  const decided = proposals.findLast(
+    (one) => one.version === reading.version && ['approved', 'rejected'].includes(one.state),
+  );
+  const isEdit = reading.version !== version && (explicit || !decided);
+  // A clone that still holds the approved text must not undo the edit of another.
+  const ownsPending = explicit || (pending?.path === reading.path && pending.host === reading.host);
+
+  if (pending?.version !== reading.version && (pending ? ownsPending : isEdit)) {
+    if (pending) await closeProposal(db, pending.id, 'withdrawn', null);
+    if (isEdit && reading.rubric) await saveVersion(db, reading.rubric);
+    if (isEdit) await insertProposal(db, rubricId, { ...reading, explicit, state: 'pending' });
+    const payload = isEdit ? { proposed: reading.version } : { withdrawn: pending?.version };
+    await wakeLoops(db, rubricId, WAKE_SIGNAL, payload, isEdit ? [] : ['rubric']);
+  }
+
+  if (isEdit || reading.version === version || pending?.version === reading.version)
+    return { rubricId, version, warning: null };
+  const held = decided?.state === 'rejected' ? 'content that was rejected' : 'an earlier version';
+  const warning = `${reading.path} holds ${held}, so the approved version ${short(version)} applies. To change that: countersign rubric propose`;
+  for (const { id } of await governedLoops(db, rubricId)) await warn(db, id, warning);
+  return { rubricId, version, warning };
+}
+
+/** A known path stays bound to its rubric. An unknown one joins the rubric of its name, or founds one. */
+async function identify(db: Db, reading: Reading): Promise<string> {
+  const known =
+    (await rubricByPath(db, reading.path)) ?? (await lockRegistry(db).then(() => rubricByPath(db, reading.path)));
+  if (known) return known.id;
+  if (!reading.rubric) throw new InputError(reading.problem);
+  const named = reading.rubric.name === null ? null : await rubricByName(db, reading.rubric.name);
+  const id = named?.id ?? (await insertRubric(db, reading.rubric));
+  if (!named) await insertProposal(db, id, { ...reading, explicit: false, state: 'approved' });
+  await bindPath(db, reading.path, id);
+  return id;
+}
+
+/**
+ * Signals every loop of the rubric, through the outbox. Those that wait for one of `resumed` show as running from
+ * this transaction on, so that a `wait` which follows does not report the wait that has just ended.
+ */
+export async function wakeLoops(
+  db: Db,
+  rubricId: string,
+  name: string,
+  payload: Record<string, unknown>,
+  resumed: string[],
+): Promise<void> {
+  const loops = await governedLoops(db, rubricId);
+  for (const { id, status, reason } of loops) {
+    if (status === 'waiting' && resumed.includes(reason ?? '')) await setStatus(db, id, RUNNING);
+  }
+  await post(
+    db,
+    loops.map(({ id }) => ({ kind: 'signal', loopId: id, name, payload })),
+  );
+}

@@ -1,0 +1,31 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { InputError } from '../core/errors.js';
+import type { Rubric } from '../core/rubric.js';
+import { hashOf } from '../workspace/disk.js';
+import { loadRubric } from './load.js';
+
+/** What a rubric's file holds at one moment. A broken or missing file has a version too, so that it can be rejected. */
+export type Reading = { path: string; host: string; version: string } & (
+  { rubric: Rubric; problem: null } | { rubric: null; problem: string }
+);
+
+export async function readRubric(path: string): Promise<Reading> {
+  try {
+    return readingOf(path, await loadRubric(path));
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { path, host: hostname(), version: hashOf(error.message), rubric: null, problem: error.message };
+  }
+}
+
+export function readingOf(path: string, rubric: Rubric): Reading {
+  return { path, host: hostname(), version: rubric.version, rubric, problem: null };
+}
+
+/** The real path, also of a file that has been deleted. */
+export function realPathOf(path: string): string {
+  const absolute = resolve(path);
+  return existsSync(absolute) ? realpathSync(absolute) : join(realPathOf(dirname(absolute)), basename(absolute));
+}

@@ -1,0 +1,66 @@
+import { Client, Connection, isGrpcServiceError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { messageOf, ServiceError } from '../core/errors.js';
+import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE, WORKFLOW } from '../core/names.js';
+import type { LoopSpec } from '../core/options.js';
+import { escapeMarkdown, firstLine } from '../core/text.js';
+import type { TemporalTarget } from './settings.js';
+
+const KEYWORD = 2;
+
+export async function connectTemporal({ address, namespace, apiKey, tls }: TemporalTarget): Promise<Client> {
+  try {
+    const connection = await Connection.connect({ address, apiKey, tls, connectTimeout: '5s' });
+    const client = new Client({ connection, namespace });
+    await client.workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
+      await connection.close();
+      throw error;
+    });
+    return client;
+  } catch (error) {
+    throw new ServiceError(`Temporal cannot be reached at ${address}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** Where the server lets us. Temporal Cloud does not: there they are added by hand, or done without. */
+export async function registerSearchAttributes({ connection, options }: Client): Promise<void> {
+  const searchAttributes = { [STATUS_ATTRIBUTE]: KEYWORD, [RUBRIC_ATTRIBUTE]: KEYWORD };
+  await (connection as Connection).operatorService
+    .addSearchAttributes({ namespace: options.namespace, searchAttributes })
+    .catch(() => undefined);
+}
+
+/** Starts the workflow of a loop that the ledger already holds. One that is running is left as it is. */
+export async function startWorkflow(
+  client: Client,
+  loop: { id: string; taskQueue: string; spec: LoopSpec },
+): Promise<void> {
+  const { id, taskQueue, spec } = loop;
+  const options = {
+    workflowId: id,
+    taskQueue,
+    args: [{ maxRounds: spec.maxRounds, shipIt: spec.shipIt }],
+    staticSummary: escapeMarkdown(firstLine(spec.task)),
+    staticDetails: `The task, drafts and verdicts are in the ledger: \`countersign status ${id}\``,
+    workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
+  };
+  const typedSearchAttributes = [
+    { key: defineSearchAttributeKey(STATUS_ATTRIBUTE, 'KEYWORD'), value: 'running' },
+    { key: defineSearchAttributeKey(RUBRIC_ATTRIBUTE, 'KEYWORD'), value: spec.rubricLabel.slice(-200) },
+  ];
+  try {
+    await client.workflow.start(WORKFLOW, { ...options, typedSearchAttributes }).catch((error: unknown) => {
+      const cause = error instanceof Error ? error.cause : null;
+      if (!isGrpcServiceError(cause) || !/search attribute/i.test(cause.details)) throw error;
+      return client.workflow.start(WORKFLOW, options);
+    });
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return;
+    throw unreachable(error);
+  }
+}
+
+export function unreachable(error: unknown): ServiceError {
+  const cause = error instanceof Error && error.cause ? `: ${messageOf(error.cause)}` : '';
+  return new ServiceError(`Temporal did not take the request. ${messageOf(error)}${cause}`, { cause: error });
+}
