@@ -1,0 +1,84 @@
+import { NO_CHANGES } from '../lib/core/draft.js';
+import type { Change } from '../lib/core/state.js';
+import { documentText, prepare, runGate } from '../lib/gate/gate.js';
+import type { Site } from '../lib/gate/site.js';
+import { findWrite, resumeDraft, saveDraft, withContent } from '../lib/ledger/drafts.js';
+import { warn } from '../lib/ledger/events.js';
+import { copyBaseLogs } from '../lib/ledger/logs.js';
+import { sharedBaseGate, testsRunOn, verdictsOf } from '../lib/ledger/verdicts.js';
+import { hashOf } from '../lib/workspace/disk.js';
+import { dropProtected } from '../lib/workspace/protection.js';
+import { writeTree } from '../lib/workspace/tree.js';
+import { type Attempt, attempt, type StepInput } from './attempt.js';
+import { assertRoom } from './failure.js';
+import type { Services } from './services.js';
+import { droppedWarning } from '../lib/core/wording.js';
+
+/** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
+export function check(services: Services, input: StepInput): Promise<Change> {
+  const { ledger, disk } = services;
+  return attempt(services, 'gate', input, async (current) => {
+    const { loop, round, log } = current;
+    const isJudged = async (draft: string): Promise<boolean> =>
+      (await verdictsOf(ledger, current.about(draft))).gate !== undefined;
+    const stored = await resumeDraft(ledger, loop.id, round, input.version);
+    if (stored && (await isJudged(stored.draft))) return current.judged(stored.draft);
+
+    const site = await current.site();
+    if (round === 0) return checkBase(current, site);
+
+    const written = stored?.changes ?? (await findWrite(ledger, loop.id, round))?.changes;
+    if (!written) throw new Error(`The ledger has no write of round ${round}.`);
+    const raw = await withContent(ledger, loop.id, written);
+    const { kept, dropped } = stored ? { kept: raw, dropped: [] } : dropProtected(site.base, site.protection, raw);
+    const prepared = await prepare(site, kept, log);
+    const { changes } = prepared;
+    const { tree: draft, patch } = await writeTree(disk, site.base, changes);
+    if (stored && stored.draft !== draft) throw new Error('The draft no longer comes out as it was stored.');
+    await current.save(async (db) => {
+      const row = { ...input, draft, changes: changes.files, dropped, output: documentText(site, changes) };
+      await saveDraft(db, loop.id, row, changes, patch);
+      if (dropped.length > 0) await warn(db, loop.id, droppedWarning(round, dropped));
+    });
+    if (await isJudged(draft)) return current.judged(draft);
+
+    const ranOnBase = await testsRunOn(ledger, current.about(site.base.tree));
+    const { verdict } = await runGate(site, prepared, { ranOnBase, log });
+    if (!verdict.passed) await assertRoom(disk.home);
+    return current.save((db) => current.saveVerdict(db, draft, 'gate', verdict));
+  });
+}
+
+/** Loops that run side by side on one base share one run of its checks. */
+function checkBase(current: Attempt, site: Site): Promise<Change> {
+  const { loop, rubric, log, services } = current;
+  const { base, confinement } = site;
+  const shareKey = hashOf(
+    base.key,
+    rubric.version,
+    confinement.dir,
+    confinement.sandboxed,
+    loop.spec.unprotect,
+    loop.taskQueue,
+  );
+  const row = {
+    round: 0,
+    version: rubric.version,
+    draft: base.tree,
+    changes: [],
+    dropped: [],
+    output: documentText(site, NO_CHANGES),
+  };
+
+  return services.ledger.oneAtATime(shareKey, async () => {
+    const shared = await sharedBaseGate(services.ledger, loop.id, shareKey);
+    const { verdict, ran } =
+      shared ?? (await runGate(site, await prepare(site, NO_CHANGES, log), { ranOnBase: {}, log }));
+    if (!shared && !verdict.passed) await assertRoom(services.disk.home);
+    return current.save(async (db) => {
+      await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
+      if (shared) await copyBaseLogs(db, shared.loopId, loop.id);
+      return current.saveVerdict(db, base.tree, 'gate', verdict, { testsRun: ran, shareKey: shared ? null : shareKey });
+    });
+  });
+}

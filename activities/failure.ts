@@ -1,0 +1,88 @@
+import { statfs } from 'node:fs/promises';
+import { activityInfo, ApplicationFailure, Context } from '@temporalio/activity';
+import { messageOf, ServiceError, StepError } from '../lib/core/errors.js';
+import { MIB } from '../lib/core/limits.js';
+import { FAILURES } from '../lib/core/names.js';
+import { clip } from '../lib/core/text.js';
+import { addEvent, countEvents } from '../lib/ledger/events.js';
+import { type Lease, Superseded } from '../lib/ledger/lease.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import type { StepName } from '../lib/core/loop.js';
+import { redactor } from '../lib/workspace/secrets.js';
+import type { Services } from './services.js';
+
+/** What of an attempt its failure needs. */
+interface Failing {
+  services: Services;
+  lease: Lease;
+  step: StepName;
+  round: number;
+  progress: number;
+  signal: AbortSignal;
+  save<T>(work: (db: Db) => Promise<T>): Promise<T>;
+}
+
+const ATTEMPTS = 3;
+/** For an overloaded provider or a broken connection: about half a minute in all. */
+const PASSING_ATTEMPTS = 6;
+/** Attempts that died with their worker. They have an allowance of their own. */
+const CRASHES = 20;
+const MIN_FREE_BYTES = 16 * MIB;
+
+function stepKey(): string {
+  const { workflowExecution, activityId } = activityInfo();
+  return `${workflowExecution?.runId}/${activityId}/`;
+}
+
+export async function guardAgainstCrashes({ services, lease }: Failing): Promise<void> {
+  const earlier = activityInfo().attempt - 1;
+  if (earlier <= CRASHES || earlier - (await countEvents(services.ledger, lease.loopId, stepKey())) <= CRASHES) return;
+  throw new StepError(
+    { kind: 'person' },
+    `The worker has died over ${CRASHES} times in this step. Its log may say why.`,
+  );
+}
+
+const diskFull = (detail: string): StepError =>
+  new StepError(
+    { kind: 'person' },
+    "The worker's disk is full. Free some space (`countersign prune` may), then retry.",
+    detail,
+  );
+
+/** On a full disk a check fails for no fault of the draft's, which must not become a verdict. */
+export async function assertRoom(home: string): Promise<void> {
+  const disk = await statfs(home).catch(() => null);
+  if (disk && disk.bavail * disk.bsize < MIN_FREE_BYTES)
+    throw diskFull(`Under ${MIN_FREE_BYTES / MIB} MiB are free in ${home}.`);
+}
+
+/** Records why an attempt failed, and gives the error that tells Temporal whether to try again. */
+export async function failAttempt(attempt: Failing, error: unknown): Promise<unknown> {
+  if (attempt.signal.aborted) return attempt.signal.reason;
+  // Neither is the step's fault, so neither counts as a failed attempt.
+  if (error instanceof Superseded || error instanceof ServiceError)
+    return ApplicationFailure.retryable(error.message, error.name);
+
+  const { trouble, message, detail } = asStepError(error);
+  const { lease, step, round, progress, services } = attempt;
+  const key = `${stepKey()}${progress}/`;
+  const failures = await attempt.save(async (db) => {
+    const body = { step, round, message, detail: clip(redactor(services.env)(detail), 4000) };
+    await addEvent(db, lease.loopId, { kind: 'attempt-failed', ...body }, key);
+    return countEvents(db, lease.loopId, key);
+  });
+  if (trouble.kind === 'limit') return ApplicationFailure.nonRetryable(message, FAILURES.limit, trouble.resetAtMs);
+  if (trouble.kind !== 'retry') return ApplicationFailure.nonRetryable(message, FAILURES[trouble.kind]);
+  if (failures >= (trouble.passing ? PASSING_ATTEMPTS : ATTEMPTS))
+    return ApplicationFailure.nonRetryable(message, FAILURES.person);
+  return ApplicationFailure.create({ message, type: 'FailedAttempt', nextRetryDelay: 1000 * 2 ** (failures - 1) });
+}
+
+function asStepError(error: unknown): StepError {
+  if (error instanceof StepError) return error;
+  const detail = messageOf(error);
+  if (/ENOSPC|No space left on device/.test(detail)) return diskFull(detail);
+  Context.current().log.error('A step failed unexpectedly', { error });
+  return new StepError({ kind: 'retry' }, 'The step failed unexpectedly.', detail);
+}

@@ -1,0 +1,40 @@
+import { capture } from './capture.js';
+import { check } from './check.js';
+import { deliver } from './deliver.js';
+import { fireSchedule } from './fire-schedule.js';
+import { withHeartbeat } from './heartbeat.js';
+import { openLoop } from './open-loop.js';
+import { recordEnd, recordEscalation, recordWait } from './record.js';
+import { review } from './review.js';
+import type { Services } from './services.js';
+import { split } from './split.js';
+import { takeActs } from './take-acts.js';
+import { write } from './write.js';
+
+const CONTROL = { openLoop, takeActs, recordWait, recordEscalation, recordEnd, deliver, fireSchedule };
+const AGENTS = { write, review, split };
+const CHECKS = { check, capture };
+
+type Step = (services: Services, input: never) => Promise<unknown>;
+type Bound<Steps> = {
+  [Name in keyof Steps]: Steps[Name] extends (services: Services, ...input: infer Input) => infer Result
+    ? (...input: Input) => Result
+    : never;
+};
+
+export type ControlActivities = Bound<typeof CONTROL>;
+export type AgentActivities = Bound<typeof AGENTS>;
+export type CheckActivities = Bound<typeof CHECKS>;
+
+/** The activities of each task queue. */
+export function createActivities(services: Services): {
+  control: ControlActivities;
+  agents: AgentActivities;
+  checks: CheckActivities;
+} {
+  const bind = <Steps extends Record<string, Step>>(steps: Steps): Bound<Steps> =>
+    Object.fromEntries(
+      Object.entries(steps).map(([name, step]) => [name, (input: never) => withHeartbeat(() => step(services, input))]),
+    ) as Bound<Steps>;
+  return { control: bind(CONTROL), agents: bind(AGENTS), checks: bind(CHECKS) };
+}

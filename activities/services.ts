@@ -1,0 +1,25 @@
+import { activityInfo, ApplicationFailure } from '@temporalio/activity';
+import type { Db, Ledger } from '../lib/ledger/ledger.js';
+import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import type { Disk } from '../lib/workspace/disk.js';
+
+/** What a worker hands its activities. There is no Temporal client among it. */
+export interface Services {
+  ledger: Ledger;
+  disk: Disk;
+  /** Where model credentials, and the variables that commands may see, come from. */
+  env: NodeJS.ProcessEnv;
+}
+
+/** A loop is the workflow of its id, so no payload can make an activity work on another. */
+export function currentLoopId(): string {
+  return activityInfo().workflowExecution?.workflowId ?? '';
+}
+
+export async function currentLoop(db: Db): Promise<LoopRecord> {
+  const loop = await findLoop(db, currentLoopId());
+  if (loop) return loop;
+  throw ApplicationFailure.nonRetryable(
+    'The ledger has no such loop. Loops are started through the CLI or the library.',
+  );
+}

@@ -1,0 +1,57 @@
+import { messageOf } from '../lib/core/errors.js';
+import type { SplitTask } from '../lib/core/loop.js';
+import { reviewerOf } from '../lib/core/options.js';
+import type { Change } from '../lib/core/state.js';
+import { clip, firstLine } from '../lib/core/text.js';
+import { findingsAgainst } from '../lib/core/view.js';
+import { warn } from '../lib/ledger/events.js';
+import { saveSplit } from '../lib/ledger/loops.js';
+import { judgedDrafts } from '../lib/ledger/view.js';
+import { type Attempt, attempt, type StepInput } from './attempt.js';
+import type { Services } from './services.js';
+import { emptyTemplate, engage, subjectOf } from './session.js';
+
+/** Suggests smaller tasks. They go to writers, so they are made only from what a writer may be told. */
+export function split(services: Services, input: StepInput): Promise<Change> {
+  return attempt(services, 'split', input, async (current) => {
+    const { loop } = current;
+    if (loop.split) return { kind: 'split' };
+    const best = (await judgedDrafts(services.ledger, loop.id)).find(({ round }) => round === input.round);
+    const findings = (best ? findingsAgainst(best) : []).flatMap(({ blocking, forWriter }) =>
+      blocking && forWriter ? [forWriter] : [],
+    );
+    const changedFiles = (best?.changes ?? []).map(({ path }) => path);
+
+    const proposed = await propose(current, findings, changedFiles).catch(async (error: unknown) => {
+      current.signal.throwIfAborted();
+      await warn(
+        services.ledger,
+        loop.id,
+        `No model proposed a split, so there is one task for each finding. ${messageOf(error)}`,
+      );
+      return null;
+    });
+    const oneEach = findings.map((finding) => ({
+      task: `Resolve: ${firstLine(finding)}\n\n${clip(finding, 1500)}\n\nThis is one part of a larger task:\n${loop.spec.task}`,
+    }));
+    await current.save((db) => saveSplit(db, loop.id, proposed ?? oneEach));
+    return { kind: 'split' };
+  });
+}
+
+/** Null where the loop has no model to ask. */
+async function propose(current: Attempt, findings: string[], changedFiles: string[]): Promise<SplitTask[] | null> {
+  const { loop, rubric, services } = current;
+  const reviews = rubric.items.length > 0 || rubric.policy !== null;
+  const spec = [loop.spec.writer, ...(reviews ? [reviewerOf(loop.spec, rubric)] : [])].find(
+    ({ kind }) => kind !== 'command',
+  );
+  if (!spec) return null;
+  const site = await current.site();
+  const request = { ...subjectOf(loop.spec), findings, changedFiles };
+  return services.disk.withWorkspace(await emptyTemplate(services.disk), (workspace) =>
+    engage(current, { spec, role: 'split', conversation: 'split', site, workspace }, async (agent, session) => {
+      return (await agent.split?.(request, session)) ?? null;
+    }),
+  );
+}

@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { isRubricAct, type QueuedAct, ruleOn } from '../lib/core/acts.js';
+import { decide } from '../lib/core/decide.js';
+import type { StepName } from '../lib/core/loop.js';
+import { type LoopSpec, reviewerOf } from '../lib/core/options.js';
+import type { Rubric } from '../lib/core/rubric.js';
+import { apply, type Change, type LoopState } from '../lib/core/state.js';
+import {
+  actByArrival,
+  idIsSpent,
+  insertAct,
+  type Outcome,
+  recordedAct,
+  settleAct,
+  type StoredAct,
+} from '../lib/ledger/acts.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import { rubricAt } from '../lib/ledger/rubrics.js';
+import { liftLimit } from '../lib/ledger/spend.js';
+import { lockLoop, RUNNING, setStatus } from '../lib/ledger/status.js';
+import { decideEdit } from '../lib/rubric/decide-edit.js';
+import { checkSender } from '../lib/rubric/owners.js';
+import { currentLoop, currentLoopId, type Services } from './services.js';
+
+/** Verifies and records each act in turn, and gives the changes that follow, a move of the rubric among them. */
+export function takeActs({ ledger }: Services, input: { state: LoopState; acts: QueuedAct[] }): Promise<Change[]> {
+  return ledger.transaction(async (db) => {
+    await lockLoop(db, currentLoopId(), input.acts.some(({ kind }) => isRubricAct(kind)) ? 'NO KEY UPDATE' : 'SHARE');
+    let { state } = input;
+    const changes: Change[] = [];
+    const add = (change: Change | null): void => {
+      if (!change) return;
+      changes.push(change);
+      state = apply(state, change);
+    };
+    const followRubric = async (): Promise<void> => {
+      const { standing } = await currentLoop(db);
+      const moved = standing.version !== state.rubric.version || standing.pending !== state.rubric.pending;
+      if (moved && !state.escalation) add({ kind: 'rubric', standing });
+    };
+
+    await followRubric();
+    for (const queued of input.acts) {
+      add(await take(db, state, queued));
+      if (isRubricAct(queued.kind)) await followRubric();
+    }
+    return changes;
+  });
+}
+
+async function take(db: Db, state: LoopState, queued: QueuedAct): Promise<Change | null> {
+  const settled = await actByArrival(db, queued.arrival);
+  if (settled) return settled.change;
+
+  const loop = await currentLoop(db);
+  const rubric = await rubricAt(db, loop.standing.version);
+  // What the client recorded counts, and not what the signal says under its id.
+  const recorded = await recordedAct(db, loop.id, queued);
+  const scope = { loopId: loop.id, rubricId: isRubricAct(queued.kind) ? loop.rubricId : null };
+  const act = recorded ?? (await insertAct(db, scope, { ...queued, id: queued.id ?? randomUUID() }));
+  const suspect = !recorded && runsCommand(queued.during, loop.spec, rubric);
+
+  const outcome: Outcome =
+    !recorded && queued.malformed
+      ? { accepted: false, verified: false, reason: queued.malformed }
+      : isRubricAct(act.kind)
+        ? await decideEdit(db, act, suspect)
+        : await ruleOnLoopAct(db, state, rubric, act, suspect);
+  await settleAct(db, act, queued.arrival, outcome);
+  return outcome.change ?? null;
+}
+
+async function ruleOnLoopAct(
+  db: Db,
+  state: LoopState,
+  rubric: Rubric,
+  act: StoredAct,
+  suspect: boolean,
+): Promise<Outcome> {
+  const loopId = currentLoopId();
+  if (await idIsSpent(db, act))
+    return { accepted: false, verified: false, reason: 'an act with this id was already taken' };
+  // Trying again after a limit or an error moves no bar, so anyone may.
+  const owners = act.kind === 'retry' && state.hold ? [] : rubric.owners;
+  const { verified, refusal } = await checkSender(owners, act, { loopId }, suspect);
+  if (refusal) return { accepted: false, verified, reason: refusal };
+  const ruling = ruleOn(state, act);
+  if (!ruling.accepted) return { accepted: false, verified, reason: ruling.reason };
+
+  if (act.kind === 'retry' && state.hold?.reason === 'limit') await liftLimit(db, loopId);
+  // So that a `wait` which follows the act does not report the wait that it has ended.
+  if (decide(apply(state, ruling.change)).kind !== 'wait') await setStatus(db, loopId, RUNNING);
+  return { accepted: true, verified, reason: null, target: ruling.target, change: ruling.change };
+}
+
+function runsCommand(step: StepName | null, spec: LoopSpec, rubric: Rubric): boolean {
+  if (step === 'write') return spec.writer.kind === 'command';
+  if (step === 'review' || step === 'policy') return reviewerOf(spec, rubric).kind === 'command';
+  return step === 'evidence' || (step === 'gate' && (rubric.checks.length > 0 || rubric.setup !== null));
+}

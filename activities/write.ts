@@ -1,0 +1,102 @@
+import type { WriteRequest } from '../lib/agents/agent.js';
+import { type Changes, contentOf, only } from '../lib/core/draft.js';
+import { StepError } from '../lib/core/errors.js';
+import { findingsOf } from '../lib/core/findings.js';
+import type { Change } from '../lib/core/state.js';
+import { type JudgedDraft, regressionOf, standing } from '../lib/core/view.js';
+import type { Site } from '../lib/gate/site.js';
+import { revisionNotes } from '../lib/ledger/acts.js';
+import { findWrite, saveWrite, withContent } from '../lib/ledger/drafts.js';
+import { warn } from '../lib/ledger/events.js';
+import { judgedDrafts } from '../lib/ledger/view.js';
+import { redactor, secretsIn } from '../lib/workspace/secrets.js';
+import { snapshot } from '../lib/workspace/snapshot.js';
+import { type Attempt, attempt, type StepInput } from './attempt.js';
+import type { Services } from './services.js';
+import { engage, subjectOf } from './session.js';
+
+/** The writer edits the last round's draft. What it leaves is stored raw: the gate drops what is protected. */
+export function write(services: Services, input: StepInput): Promise<Change> {
+  const { ledger, disk, env } = services;
+  return attempt(services, 'write', input, async (current) => {
+    const { loop, round } = current;
+    const stored = await findWrite(ledger, loop.id, round);
+    if (stored) return { kind: 'written', round, gaveUp: stored.ending === 'gave-up' };
+
+    const site = await current.site();
+    const earlier = (await judgedDrafts(ledger, loop.id)).slice(0, round);
+    const request = await requestFor(current, site, earlier);
+    const start = await withContent(ledger, loop.id, earlier.at(-1)?.changes ?? []);
+    const { result, changes, ignored } = await disk.withWorkspace(site.base.template, async (workspace) => {
+      await workspace.apply(only(start, ({ fromSetup }) => !fromSetup));
+      const engagement = {
+        spec: loop.spec.writer,
+        role: 'writer' as const,
+        conversation: `writer/${round}/${input.version}`,
+        site,
+        workspace,
+      };
+      const ended = await engage(current, engagement, (agent, session) => agent.write(request, session));
+      return { result: ended, ...(await snapshot(site.base, workspace)) };
+    });
+    assertNoKeys(changes, env);
+
+    const { ending } = result;
+    const reason = ending === 'gave-up' ? redactor(env)(result.reason) : null;
+    await current.save(async (db) => {
+      await saveWrite(db, loop.id, round, changes, { ending, reason, ignored: worthTelling(ignored) });
+      const bound = ending === 'timeout' ? 'the step timeout' : ending === 'turn-limit' ? 'its turn limit' : null;
+      if (bound)
+        await warn(db, loop.id, `In round ${round} the writer reached ${bound}, so its work so far was judged.`);
+    });
+    return { kind: 'written', round, gaveUp: ending === 'gave-up' };
+  });
+}
+
+/** All that the writer learns. Of findings it gets `forWriter` alone, which holds nothing hidden. */
+async function requestFor(
+  { loop, round, rubric, services }: Attempt,
+  site: Site,
+  earlier: JudgedDraft[],
+): Promise<WriteRequest> {
+  const [before, last] = [earlier.at(-2), earlier.at(-1)];
+  const findings = round === 1 ? findingsOf(last?.verdicts ?? {}) : standing(earlier.slice(1));
+  const told = new Map(
+    findings.flatMap(({ forWriter, blocking }) => (forWriter === null ? [] : [[forWriter, blocking] as const])),
+  );
+  const lastWrite = round > 1 ? await findWrite(services.ledger, loop.id, round - 1) : null;
+  const ignored = (lastWrite?.ignored ?? []).map((path) => ({ path, reason: "the base's .gitignore excludes it" }));
+  const notes = round > 1 ? await revisionNotes(services.ledger, loop.id) : [];
+  return {
+    ...subjectOf(loop.spec),
+    round,
+    maxRounds: loop.spec.maxRounds,
+    rubricBody: rubric.items.length > 0 ? rubric.body : '',
+    checks: rubric.checks.filter(({ hidden }) => !hidden).map(({ name, run }) => ({ name, run })),
+    schema: rubric.schema?.text ?? null,
+    findings: [...told].map(([text, blocking]) => ({ text, blocking })),
+    regression: last ? regressionOf(before, last) : null,
+    changedFiles: (last?.changes ?? []).filter(({ fromSetup }) => !fromSetup).map(({ path }) => path),
+    dropped: [...(last?.dropped ?? []).slice(0, 50), ...ignored],
+    note: notes.join('\n\n') || null,
+    refusal: site.protection,
+  };
+}
+
+/** A source file under an ignored folder is a surprise to a writer; a package manager's folder is not. */
+function worthTelling(ignored: string[]): string[] {
+  return ignored.filter((path) => !/(^|\/)(node_modules|\.venv|__pycache__|\.pytest_cache)\//.test(path)).slice(0, 10);
+}
+
+/** A command agent holds the worker's keys, and a draft goes into the ledger and onto a branch. */
+function assertNoKeys(changes: Changes, env: NodeJS.ProcessEnv): void {
+  const keys = secretsIn(env, 20);
+  const holdsKey = (blob: string): boolean => keys.some((key) => Buffer.from(contentOf(changes, blob)).includes(key));
+  const leak = changes.files.find(({ file }) => file && holdsKey(file.blob));
+  if (leak)
+    throw new StepError(
+      { kind: 'retry' },
+      "The writer put one of the worker's keys into its draft, which was not kept.",
+      leak.path,
+    );
+}

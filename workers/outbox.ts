@@ -1,0 +1,83 @@
+import { type Client, isGrpcServiceError } from '@temporalio/client';
+import { defaultPayloadConverter } from '@temporalio/common';
+import type { Logger } from 'pino';
+import { actBySeq, settleAct } from '../lib/ledger/acts.js';
+import type { Ledger } from '../lib/ledger/ledger.js';
+import { listen } from '../lib/ledger/listen.js';
+import { findLoop } from '../lib/ledger/loops.js';
+import { finish, type Message, type Posted, takeDue } from '../lib/ledger/outbox.js';
+import { lockRubric } from '../lib/ledger/rubrics.js';
+import { refuseUndecided } from '../lib/ledger/status.js';
+import { decideEdit } from '../lib/rubric/decide-edit.js';
+import { startWorkflow } from '../lib/stack/temporal-client.js';
+import { repeat } from './chore.js';
+import { sendWebhooks } from './webhooks.js';
+
+const BATCH = 50;
+const HOLD_MS = 5000;
+const NOT_FOUND = 5;
+
+/** Sends what the ledger says must be sent. Any worker may, and each message is safe to send twice. */
+export function sendOutbox(ledger: Ledger, client: Client, log: Logger): () => Promise<void> {
+  const chore = repeat('send the outbox', 1000, log, async () => {
+    const due = await takeDue(ledger, { webhooks: false, count: BATCH, holdMs: HOLD_MS });
+    if (due.length === BATCH) chore.wake();
+    // One after the other, so that a loop gets its acts in the order in which they were made.
+    for (const posted of due) {
+      const sent = await send(ledger, client, posted).catch((error: unknown) =>
+        log.warn({ error }, 'Could not send a message'),
+      );
+      if (sent) await finish(ledger, posted.id);
+    }
+  });
+  // Webhooks go apart, so that a dead one holds up no signal.
+  const webhooks = sendWebhooks(ledger, log);
+  const unlisten = listen(ledger.url, 'countersign_outbox', () => [chore, webhooks].forEach((one) => one.wake()));
+  return async () => {
+    await Promise.all([chore.stop(), webhooks.stop(), unlisten()]);
+  };
+}
+
+async function send(ledger: Ledger, client: Client, { id, message }: Posted): Promise<boolean> {
+  if (message.kind === 'signal') return signal(ledger, client, id, message);
+  if (message.kind === 'rubric-act') await decide(ledger, message.seq);
+  const loop = message.kind === 'start' ? await findLoop(ledger, message.loopId) : null;
+  if (loop?.open) await startWorkflow(client, loop);
+  return true;
+}
+
+async function signal(
+  ledger: Ledger,
+  client: Client,
+  id: string,
+  message: Extract<Message, { kind: 'signal' }>,
+): Promise<boolean> {
+  try {
+    // By its request id Temporal drops a second sending, which would look like a replayed act.
+    await client.workflowService.signalWorkflowExecution({
+      namespace: client.options.namespace,
+      identity: client.options.identity,
+      requestId: id,
+      workflowExecution: { workflowId: message.loopId },
+      signalName: message.name,
+      input: { payloads: [defaultPayloadConverter.toPayload(message.payload)] },
+    });
+    return true;
+  } catch (error) {
+    if (!isGrpcServiceError(error) || Number(error.code) !== NOT_FOUND) throw error;
+    // Of an open loop, the workflow has yet to start, or its end has yet to be reconciled.
+    const loop = await findLoop(ledger, message.loopId);
+    if (loop?.open) return false;
+    await refuseUndecided(ledger, message.loopId, `the loop has ended as ${loop?.status}`);
+    return true;
+  }
+}
+
+function decide(ledger: Ledger, seq: string): Promise<void> {
+  return ledger.transaction(async (db) => {
+    const rubricId = (await actBySeq(db, seq))?.rubricId;
+    if (rubricId) await lockRubric(db, rubricId);
+    const act = await actBySeq(db, seq);
+    if (act?.accepted === null) await settleAct(db, act, null, await decideEdit(db, act, false));
+  });
+}

@@ -1,0 +1,59 @@
+import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import type { Logger } from 'pino';
+import { WORKFLOW } from '../lib/core/names.js';
+import type { Ledger } from '../lib/ledger/ledger.js';
+import { openLoopIds } from '../lib/ledger/loops.js';
+import { type NewStatus, setStatus } from '../lib/ledger/status.js';
+import type { Disk } from '../lib/workspace/disk.js';
+import { repeat } from './chore.js';
+
+/** Temporal's list of closed workflows can lag. */
+const OVERLAP_MS = 60_000;
+const SWEEP_MS = 15 * 60_000;
+
+/** A terminated workflow runs no clean-up, so the ledger is told here. */
+export function reconcile(ledger: Ledger, client: Client, disk: Disk, log: Logger): () => Promise<void> {
+  const close = async (ids: string[]): Promise<void> => {
+    for (const id of ids) {
+      const ending = await endingOf(client, id);
+      if (ending) await ledger.transaction((db) => setStatus(db, id, ending));
+    }
+  };
+
+  let sinceMs = Date.now();
+  const recent = repeat('look for terminated loops', 3000, log, async () => {
+    const startedMs = Date.now();
+    const stopped = `ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed')`;
+    const query = `WorkflowType = '${WORKFLOW}' AND ${stopped} AND CloseTime > '${new Date(sinceMs - OVERLAP_MS).toISOString()}'`;
+    const ids: string[] = [];
+    for await (const { workflowId } of client.workflow.list({ query })) ids.push(workflowId);
+    if (ids.length > 0) await close(await openLoopIds(ledger, ids));
+    sinceMs = startedMs;
+  });
+
+  // Also finds what ended while no worker ran, and what Temporal no longer has.
+  const all = repeat('compare open loops with Temporal', SWEEP_MS, log, async () => {
+    await disk.clearAbandoned();
+    const missing = new Set(await openLoopIds(ledger, null));
+    const query = `WorkflowType = '${WORKFLOW}' AND ExecutionStatus = 'Running'`;
+    if (missing.size > 0)
+      for await (const { workflowId } of client.workflow.list({ query })) missing.delete(workflowId);
+    await close([...missing]);
+  });
+  return async () => {
+    await Promise.all([recent.stop(), all.stop()]);
+  };
+}
+
+async function endingOf(client: Client, id: string): Promise<NewStatus | null> {
+  const failed = (detail: string): NewStatus => ({ status: 'failed', reason: null, open: false, detail });
+  try {
+    const { name } = (await client.workflow.getHandle(id).describe()).status;
+    if (name === 'RUNNING' || name === 'CONTINUED_AS_NEW' || name === 'PAUSED') return null;
+    if (name === 'TERMINATED') return { status: 'cancelled', reason: 'terminated', open: false, detail: null };
+    return failed(`Its workflow ended as ${name.toLowerCase()}. Its drafts are still in the ledger.`);
+  } catch (error) {
+    if (!(error instanceof WorkflowNotFoundError)) throw error;
+    return failed('Temporal no longer has its workflow. Its drafts are still in the ledger.');
+  }
+}

@@ -1,0 +1,43 @@
+import type { Logger } from 'pino';
+import { warn } from '../lib/ledger/events.js';
+import type { Ledger } from '../lib/ledger/ledger.js';
+import { finish, type Posted, postpone, takeDue } from '../lib/ledger/outbox.js';
+import { type Chore, repeat } from './chore.js';
+
+const BATCH = 20;
+const TIMEOUT_MS = 10_000;
+/** With waits that double up to an hour, this is about a day. */
+const ATTEMPTS = 35;
+
+export function sendWebhooks(ledger: Ledger, log: Logger): Chore {
+  const chore = repeat('call webhooks', 1000, log, async () => {
+    const due = await takeDue(ledger, { webhooks: true, count: BATCH, holdMs: TIMEOUT_MS + 5000 });
+    if (due.length === BATCH) chore.wake();
+    await Promise.all(due.map((posted) => call(ledger, posted)));
+  });
+  return chore;
+}
+
+async function call(ledger: Ledger, { id, message, attempts }: Posted): Promise<void> {
+  if (message.kind !== 'webhook') return;
+  const url = new URL(message.url);
+  // `fetch` refuses a URL with a password in it.
+  const login = url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64');
+  url.username = url.password = '';
+  const headers = { 'content-type': 'application/json', ...(login ? { authorization: `Basic ${login}` } : {}) };
+  const request = {
+    method: 'POST',
+    headers,
+    body: JSON.stringify(message.body),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  };
+  const response = await fetch(url, { ...request, redirect: 'manual' }).catch(() => null);
+  await response?.body?.cancel();
+  if (response?.ok || attempts >= ATTEMPTS) return finish(ledger, id);
+
+  // The rest of a webhook's URL is its secret.
+  const problem = response ? `answered ${response.status}` : 'cannot be reached';
+  if (attempts === 3)
+    await warn(ledger, message.loopId, `The webhook at ${url.host} ${problem}. It is tried again for a day.`);
+  await postpone(ledger, id, Math.min(3_600_000, 1000 * 2 ** (attempts - 1)));
+}

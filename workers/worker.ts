@@ -1,0 +1,99 @@
+import { availableParallelism } from 'node:os';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import { createActivities } from '../activities/index.js';
+import { InputError } from '../lib/core/errors.js';
+import { taskQueues } from '../lib/core/names.js';
+import { Ledger } from '../lib/ledger/ledger.js';
+import { migrate } from '../lib/ledger/migrate.js';
+import { packagePath } from '../lib/package.js';
+import { readSettings } from '../lib/stack/settings.js';
+import { ensureStack } from '../lib/stack/stack.js';
+import { connectTemporal, registerSearchAttributes } from '../lib/stack/temporal-client.js';
+import { Disk } from '../lib/workspace/disk.js';
+import { sendOutbox } from './outbox.js';
+import { reconcile } from './reconcile.js';
+import { installRuntime, type Telemetry } from './runtime.js';
+import { watchRubrics } from './watch-rubrics.js';
+
+export interface WorkerOptions extends Telemetry {
+  /** Model calls at once. Default: `COUNTERSIGN_MAX_AGENTS`, or 100. */
+  maxAgents?: number;
+  /** Checks and captures at once. Default: `COUNTERSIGN_MAX_CHECKS`, or the number of cores. */
+  maxChecks?: number;
+  /** What its agents and commands see, where that is not the environment that finds the stack. */
+  agentEnv?: NodeJS.ProcessEnv;
+}
+
+export interface RunningWorker {
+  /** Rejects if the worker fails for good. */
+  running: Promise<unknown>;
+  /** Lets steps in flight finish for a while, then hands the rest back. */
+  stop(): Promise<void>;
+}
+
+const DRAIN = '15s';
+const PATIENCE_MS = 30 * 60_000;
+
+export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions = {}): Promise<RunningWorker> {
+  const settings = readSettings(env);
+  const maxAgents = options.maxAgents ?? count(env, 'COUNTERSIGN_MAX_AGENTS') ?? 100;
+  const maxChecks = options.maxChecks ?? count(env, 'COUNTERSIGN_MAX_CHECKS') ?? Math.max(2, availableParallelism());
+  const log = installRuntime(env, options);
+  const stack = await ensureStack(settings);
+
+  // Each check of a base holds a connection for its lock.
+  const ledger = new Ledger(stack.postgres.url, { patienceMs: PATIENCE_MS, connections: maxChecks + 10 });
+  await migrate(ledger);
+  const client = await connectTemporal(stack.temporal);
+  await registerSearchAttributes(client);
+  const { address, namespace, apiKey, tls } = stack.temporal;
+  const connection = await NativeConnection.connect({ address, apiKey, tls });
+
+  const disk = new Disk(settings.home);
+  const activities = createActivities({ ledger, disk, env: options.agentEnv ?? env });
+  const queues = taskQueues(settings.taskQueue);
+  const common = { connection, namespace, shutdownGraceTime: DRAIN, maxHeartbeatThrottleInterval: '1s' } as const;
+  const workers = await Promise.all([
+    Worker.create({
+      ...common,
+      taskQueue: queues.control,
+      activities: activities.control,
+      workflowBundle: { codePath: packagePath('dist/workflow-bundle.js') },
+      // A loop that waits for a person is cheap to replay and dear to keep.
+      maxCachedWorkflows: 200,
+      // After a crash, a loop's next task goes to whichever worker is alive.
+      stickyQueueScheduleToStartTimeout: '1s',
+    }),
+    Worker.create({
+      ...common,
+      taskQueue: queues.agents,
+      activities: activities.agents,
+      maxConcurrentActivityTaskExecutions: maxAgents,
+    }),
+    Worker.create({
+      ...common,
+      taskQueue: queues.checks,
+      activities: activities.checks,
+      maxConcurrentActivityTaskExecutions: maxChecks,
+    }),
+  ]);
+  const running = Promise.all(workers.map((worker) => worker.run()));
+  const chores = [sendOutbox(ledger, client, log), watchRubrics(ledger, log), reconcile(ledger, client, disk, log)];
+  log.info({ taskQueue: settings.taskQueue, address, maxAgents, maxChecks }, 'The worker is running');
+
+  return {
+    running,
+    async stop() {
+      for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+      await Promise.all([running, ...chores.map((stop) => stop())]);
+      await Promise.all([connection.close(), client.connection.close(), ledger.close(), disk.close()]);
+    },
+  };
+}
+
+function count(env: NodeJS.ProcessEnv, name: string): number | null {
+  const text = env[name];
+  if (!text) return null;
+  if (!/^[1-9]\d*$/.test(text)) throw new InputError(`${name} is "${text}". It must be a whole number, 1 or more.`);
+  return Number(text);
+}

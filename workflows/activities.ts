@@ -1,0 +1,44 @@
+import { type ActivityOptions, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import type { AgentActivities, CheckActivities, ControlActivities } from '../activities/index.js';
+import { taskQueues } from '../lib/core/names.js';
+
+const HOUR_MS = 3_600_000;
+
+// A killed worker's step is retried at the heartbeat timeout plus a second.
+const heartbeatTimeout = '10s';
+
+/** Bookkeeping fails only while the ledger is down, and the loop can do nothing without it. */
+export function control(summary: string): ControlActivities {
+  return proxyActivities<ControlActivities>({
+    summary,
+    heartbeatTimeout,
+    startToCloseTimeout: HOUR_MS,
+    retry: { maximumInterval: '10s' },
+  });
+}
+
+/** Each step counts its own failures and crashes, and sets its own delays; `maximumAttempts` is only a backstop. */
+function step(summary: string, queue: keyof ReturnType<typeof taskQueues>, timeoutMs: number): ActivityOptions {
+  return {
+    summary,
+    heartbeatTimeout,
+    startToCloseTimeout: timeoutMs,
+    taskQueue: taskQueues(workflowInfo().taskQueue)[queue],
+    cancellationType: 'WAIT_CANCELLATION_COMPLETED',
+    retry: { initialInterval: '1s', backoffCoefficient: 1, maximumAttempts: 200 },
+  };
+}
+
+/** An agent keeps to the step timeout by itself. The hour is for building its workspace. */
+export function agents(summary: string, stepTimeoutMs: number): AgentActivities {
+  return proxyActivities<AgentActivities>(step(summary, 'agents', stepTimeoutMs + HOUR_MS));
+}
+
+/** Every command has a timeout of its own. */
+export function checks(summary: string): CheckActivities {
+  return proxyActivities<CheckActivities>(step(summary, 'checks', 48 * HOUR_MS));
+}
+
+export function delivery(summary: string): ControlActivities {
+  return proxyActivities<ControlActivities>(step(summary, 'control', 2 * HOUR_MS));
+}

@@ -1,0 +1,21 @@
+import { CancelledFailure } from '@temporalio/workflow';
+import { bestRound } from '../lib/core/rounds.js';
+import type { Outcome } from '../lib/core/state.js';
+import { control } from './activities.js';
+import type { Run } from './run.js';
+
+export async function end(run: Run, outcome: Outcome): Promise<Outcome> {
+  // No command of a loop outlives it.
+  await run.abandoned;
+  // A delivery records its own end.
+  if (outcome.status === 'escalated') {
+    const escalation = { reason: outcome.reason, round: bestRound(run.state), open: false };
+    await control(`Close as escalated: ${outcome.reason}`).recordEscalation(escalation);
+  } else if (outcome.status === 'cancelled' || outcome.status === 'unchanged') {
+    await control(`End as ${outcome.status}`).recordEnd({ status: outcome.status, version: run.state.rubric.version });
+  }
+  // Acts that came too late are still recorded, as refused.
+  while (run.inbox.acts.length > 0) await run.takeActs();
+  if (outcome.status === 'cancelled') throw new CancelledFailure('The loop was cancelled.');
+  return outcome;
+}

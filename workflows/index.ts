@@ -1,0 +1,2 @@
+export { reviewLoop } from './review-loop.js';
+export { scheduledLoop } from './scheduled-loop.js';

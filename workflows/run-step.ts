@@ -1,0 +1,76 @@
+import { ActivityFailure, ApplicationFailure, CancellationScope, condition } from '@temporalio/workflow';
+import { decide, type Step } from '../lib/core/decide.js';
+import { FAILURES } from '../lib/core/names.js';
+import { bestRound } from '../lib/core/rounds.js';
+import type { Change, LoopState } from '../lib/core/state.js';
+import { agents, checks, delivery } from './activities.js';
+import type { Run } from './run.js';
+import { describeStep } from './show.js';
+
+/** Runs one step while acts keep arriving, cancels it where one of them ends the loop, and turns its trouble into a wait. */
+export async function runStep(run: Run, step: Step): Promise<void> {
+  const { inbox } = run;
+  const scope = new CancellationScope();
+  let change: Change | undefined;
+  const finished = scope
+    .run(() => perform(run.state, step))
+    .catch((error: unknown) => troubleOf(step, error))
+    .then((result) => {
+      change = result;
+      inbox.during = null;
+    });
+  run.wait = null;
+  inbox.during = step.kind === 'judge' ? step.judge : step.kind;
+
+  // Once begun, delivery is not cancelled.
+  if (step.kind === 'deliver') await finished;
+  while (!change) {
+    await condition(() => change !== undefined || inbox.hasMail() || inbox.cancelled);
+    if (change) break;
+    await run.takeActs();
+    if (run.state.outcome || decide(run.state).kind === 'deliver' || run.isOverlong()) {
+      scope.cancel();
+      run.abandoned = finished;
+      return;
+    }
+  }
+  run.apply(change);
+}
+
+function perform(state: LoopState, step: Step): Promise<Change> {
+  const summary = describeStep(state, step);
+  const { stepTimeoutMs } = state.settings;
+  const { version } = state.rubric;
+  switch (step.kind) {
+    case 'write':
+      return agents(summary, stepTimeoutMs).write({ round: step.round, version });
+    case 'split':
+      return agents(summary, stepTimeoutMs).split({ round: bestRound(state) ?? state.rounds.length - 1, version });
+    case 'deliver': {
+      const judgedUnder = state.rounds[step.round]?.summary?.version ?? version;
+      return delivery(summary).deliver({ round: step.round, version: judgedUnder, status: step.status });
+    }
+    case 'judge': {
+      const input = { round: step.round, version };
+      if (step.judge === 'gate') return checks(summary).check(input);
+      if (step.judge === 'evidence') return checks(summary).capture(input);
+      return agents(summary, stepTimeoutMs).review({ ...input, judge: step.judge });
+    }
+  }
+}
+
+function troubleOf(step: Step, error: unknown): Change {
+  // A split is a courtesy: the escalation stands without one.
+  if (step.kind === 'split') return { kind: 'split' };
+  const failure = error instanceof ActivityFailure && error.cause instanceof ApplicationFailure ? error.cause : null;
+  if (failure?.type === FAILURES.budget) return { kind: 'escalated', reason: 'budget' };
+  if (failure?.type !== FAILURES.limit) return { kind: 'held', hold: { reason: 'error' }, atMs: Date.now() };
+  // Loops on one account wake over a spread of time, so that they do not all meet the limit again at once.
+  const resetAtMs = Number(failure.details?.[0]);
+  const spreadMs = Math.min(60_000, 500 + Math.max(0, resetAtMs - Date.now()) / 4);
+  return {
+    kind: 'held',
+    hold: { reason: 'limit', untilMs: Math.ceil(resetAtMs + Math.random() * spreadMs) },
+    atMs: Date.now(),
+  };
+}
