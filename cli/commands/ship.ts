@@ -1,0 +1,26 @@
+import type { ActOptions } from '../../client/api.js';
+import { roundOf } from '../../client/acts.js';
+import { exitCodeOfActs } from '../exit.js';
+import { actLine } from '../render/events.js';
+import { outcomeLines } from '../render/loop.js';
+import type { Action, Line } from '../terminal.js';
+
+export const ship: Action<[string[]], ActOptions & { round?: number }> = async (terminal, [ids], options) => {
+  const countersign = await terminal.library();
+  const handles = ids.map((id) => countersign.get(id));
+  // A wrong id or round ships nothing at all.
+  for (const loop of await Promise.all(handles.map((handle) => handle.status())))
+    if (options.round !== undefined) roundOf(loop, options.round);
+
+  const results = await Promise.all(
+    handles.map(async (handle) => {
+      const act = await handle.ship(options);
+      return { ...act, loop: await (act.accepted ? handle.wait() : handle.status()) };
+    }),
+  );
+  const lines = results.flatMap(({ loop, ...act }): Line[] =>
+    act.accepted ? outcomeLines(loop) : [[`${loop.id}: `, ...actLine(act)]],
+  );
+  terminal.result(ids.length === 1 ? results[0] : results, lines);
+  return exitCodeOfActs(results);
+};

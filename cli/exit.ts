@@ -1,0 +1,23 @@
+import type { Act, LoopSummary, Status } from '../lib/core/loop.js';
+
+export const EXIT = { ok: 0, no: 1, badInput: 2, waiting: 3, failed: 4 } as const;
+
+const BY_STATUS: Record<Status, number> = {
+  approved: EXIT.ok,
+  overridden: EXIT.ok,
+  unchanged: EXIT.ok,
+  escalated: EXIT.no,
+  cancelled: EXIT.no,
+  waiting: EXIT.waiting,
+  running: EXIT.waiting,
+  failed: EXIT.failed,
+};
+
+export function exitCodeOf(loops: Pick<LoopSummary, 'status'>[]): number {
+  return loops.reduce<number>((highest, { status }) => Math.max(highest, BY_STATUS[status]), EXIT.ok);
+}
+
+/** An act that no worker has answered is not lost, but a service could not be reached. */
+export function exitCodeOfActs(acts: Act[]): number {
+  return Math.max(...acts.map(({ accepted }) => (accepted === null ? EXIT.failed : accepted ? EXIT.ok : EXIT.no)));
+}

@@ -1,0 +1,72 @@
+import { isCancel, select, text } from '@clack/prompts';
+import { roundToShip } from '../client/acts.js';
+import { InputError } from '../lib/core/errors.js';
+import type { Act, Loop } from '../lib/core/loop.js';
+import { actLine } from './render/events.js';
+import { diffLines, editLines } from './render/diff.js';
+import type { Terminal } from './terminal.js';
+
+/** `run` resolves to an act, to `true` where the loop has moved otherwise, or to nothing where it only showed something. */
+interface Choice {
+  label: string;
+  run: () => Promise<Act | true | void>;
+}
+
+/** Offers what a person can do for a loop. True once the loop has something new to show. */
+export async function offer(terminal: Terminal, loop: Loop): Promise<boolean> {
+  const choices = await choicesFor(terminal, loop);
+  const options = [
+    ...choices.map(({ label }, value) => ({ label, value })),
+    { label: 'Leave it for later', value: -1 },
+  ];
+  for (;;) {
+    const picked = await select({ message: 'What now?', options });
+    const choice = isCancel(picked) ? undefined : choices[picked];
+    if (!choice) return false;
+    const outcome = await choice.run().catch((error: unknown) => {
+      if (!(error instanceof InputError)) throw error;
+      terminal.warn(error.message);
+    });
+    if (outcome === true || outcome?.accepted) return true;
+    if (outcome) terminal.progress(actLine(outcome));
+  }
+}
+
+async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
+  const countersign = await terminal.library();
+  const handle = countersign.get(loop.id);
+  const cancel = { label: 'Cancel the loop', run: () => handle.cancel().then(() => true as const) };
+  if (loop.reason === 'rubric' && loop.rubric.path) {
+    const rubric = countersign.rubric(loop.rubric.path);
+    const { pending } = await rubric.status();
+    if (pending) terminal.progress(...editLines(pending));
+    const shown = { version: pending?.version };
+    return [
+      { label: 'Reject this edit', run: () => rubric.reject(shown) },
+      { label: 'Approve this edit', run: () => rubric.approve(shown) },
+      cancel,
+    ];
+  }
+
+  // Each choice is bound to the draft that was on the screen.
+  const round = roundToShip(loop);
+  const revise = async (): Promise<Act | void> => {
+    const note = await text({ message: 'What should the writer change?' });
+    return isCancel(note) ? undefined : handle.revise({ note, draft: round?.draft });
+  };
+  const choices = [
+    round && {
+      label: `Show the diff of round ${round.n}`,
+      run: async () => terminal.progress(...diffLines(await handle.diff({ round: round.n }))),
+    },
+    (loop.reason === 'error' || loop.reason === 'evidence') && { label: 'Try again', run: () => handle.retry() },
+    round &&
+      loop.shipIt !== 'off' && {
+        label: `Ship round ${round.n}${round.passed ? '' : ', although it has not passed'}`,
+        run: () => handle.ship({ draft: round.draft }),
+      },
+    loop.reason === 'ship' && loop.round < loop.maxRounds && { label: 'Send it back with a note', run: revise },
+    cancel,
+  ];
+  return choices.filter((choice) => choice !== false && choice !== undefined);
+}

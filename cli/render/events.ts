@@ -1,0 +1,105 @@
+import { formatDuration } from '../../lib/core/duration.js';
+import type { LoopEvent } from '../../lib/core/events.js';
+import { judgeOf } from '../../lib/core/findings.js';
+import type { Act, Loop, LoopSummary, Round, StepName } from '../../lib/core/loop.js';
+import { firstLine, plural, short } from '../../lib/core/text.js';
+import type { Judge } from '../../lib/core/verdict.js';
+import { describeStatus, formatUsd } from '../../lib/core/wording.js';
+import type { Line } from '../terminal.js';
+
+const DOING: Record<StepName, string> = {
+  write: 'writing',
+  gate: 'running the checks',
+  evidence: 'capturing evidence',
+  review: 'reviewing',
+  policy: 'judging against the policy',
+  split: 'proposing smaller tasks',
+  deliver: 'delivering',
+};
+const FINDINGS_SHOWN = 10;
+
+export function stepText({ name, round }: { name: StepName; round: number }, maxRounds: number): string {
+  return `${round === 0 ? 'base' : `round ${round}/${maxRounds}`}: ${DOING[name]}`;
+}
+
+export function liveLine(loop: LoopSummary): Line {
+  const since = (at: string): string => formatDuration(Math.max(1000, Date.now() - Date.parse(at)));
+  const doing = loop.step ? `${stepText(loop.step, loop.maxRounds)} (${since(loop.step.since)})` : describeStatus(loop);
+  return [
+    ['cyan', `… ${doing}`],
+    ['dim', `  ${since(loop.createdAt)} in all, ${formatUsd(loop.costUsd)}`],
+  ];
+}
+
+/** In a terminal the live line shows each step, so only what came of it stays. */
+export function eventLines(event: LoopEvent, loop: Loop, isLive: boolean): Line[] {
+  const seconds = Math.max(0, Math.round((Date.parse(event.at) - Date.parse(loop.createdAt)) / 1000));
+  const clock = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`.padStart(5);
+  const line = (...parts: Exclude<Line, string>): Line => [['dim', `${clock}  `], ...parts];
+  const who = (round: number): string => (round === 0 ? 'base' : `round ${round}/${loop.maxRounds}`);
+  switch (event.kind) {
+    case 'started':
+      return [line('loop ', ['bold', loop.id], `: ${loop.title}`)];
+    case 'step': {
+      const text = stepText({ name: event.step, round: event.round }, loop.maxRounds);
+      return isLive && event.attempt === 1
+        ? []
+        : [line(['dim', event.attempt > 1 ? `${text} (attempt ${event.attempt})` : text])];
+    }
+    case 'draft':
+      return [line(`${who(event.round)}: draft ${short(event.draft)}, ${plural(event.files, 'file')} changed`)];
+    case 'verdict': {
+      const round = loop.rounds.find(({ n }) => n === event.round);
+      const said = `${event.judge} ${event.passed ? 'passed' : 'did not pass'}`;
+      const regressed = event.judge === 'gate' && round?.regressed ? ', a regression' : '';
+      const spend = event.spentUsd > 0 ? `, ${formatUsd(event.spentUsd)} so far` : '';
+      const head = line(
+        `${who(event.round)}: `,
+        [event.passed ? 'green' : 'red', said],
+        ` (${event.summary}${regressed}${spend})`,
+      );
+      const failing =
+        event.round === 0 && event.judge === 'gate' ? loop.base.checks.filter(({ passed }) => !passed) : [];
+      return [
+        head,
+        ...failing.map(({ name, problem }) => `         ${name}: ${problem}`),
+        ...(round ? findingLines(round, '         ', event.judge) : []),
+      ];
+    }
+    case 'attempt-failed':
+      return [line(['yellow', `${who(event.round)}: ${event.message}`])];
+    case 'act':
+      return [line(...actLine({ ...event, kind: event.act }))];
+    case 'warning':
+      return [line(['yellow', `warning: ${event.text}`])];
+    case 'status':
+      return event.reason === 'limit'
+        ? [line(['yellow', `${describeStatus(event)}. ${firstLine(event.detail ?? '', 200)}`])]
+        : [];
+  }
+}
+
+export function findingLines({ findings, fixed }: Round, indent: string, judge?: Judge): Line[] {
+  const ofJudge = ({ id }: { id: string }): boolean => judge === undefined || judgeOf(id) === judge;
+  const lines = [
+    ...findings.filter(ofJudge).map(({ blocking, state, text }): Line => {
+      return [
+        indent,
+        blocking ? ['red', `✗ ${state}: `] : ['dim', '· nit: '],
+        firstLine(text.replaceAll('\n', ' '), 400),
+      ];
+    }),
+    ...fixed.filter(ofJudge).map(({ text }): Line => [indent, ['green', '✓ fixed: '], ['dim', firstLine(text, 100)]]),
+  ];
+  return lines.length > FINDINGS_SHOWN
+    ? [...lines.slice(0, FINDINGS_SHOWN), `${indent}… and ${lines.length - FINDINGS_SHOWN} more`]
+    : lines;
+}
+
+export function actLine(act: Pick<Act, 'kind' | 'by' | 'accepted' | 'reason'> & Partial<Act>): Exclude<Line, string> {
+  const trust = act.accepted && act.verified !== undefined ? ` (${act.verified ? 'signed' : 'unverified'})` : '';
+  const head = `${act.kind} by ${act.by}${trust}: `;
+  if (act.accepted === null)
+    return [head, ['yellow', 'recorded, but no worker has answered. It is taken as soon as one runs.']];
+  return [head, act.accepted ? ['green', 'accepted'] : ['red', `refused: ${act.reason}`]];
+}

@@ -1,0 +1,100 @@
+import { formatDuration } from '../../lib/core/duration.js';
+import type { Loop, Round, Status } from '../../lib/core/loop.js';
+import { plural, short } from '../../lib/core/text.js';
+import { describeStatus, formatUsd } from '../../lib/core/wording.js';
+import type { Line, Style } from '../terminal.js';
+import { actLine, findingLines, stepText } from './events.js';
+import { nextCommands } from './next.js';
+
+export const STATUS_STYLES: Record<Status, Style> = {
+  running: 'cyan',
+  waiting: 'yellow',
+  escalated: 'red',
+  approved: 'green',
+  overridden: 'yellow',
+  unchanged: 'green',
+  cancelled: 'dim',
+  failed: 'red',
+};
+
+function section(title: string, lines: Line[]): Line[] {
+  return lines.length > 0 ? ['', [['bold', title]], ...lines] : [];
+}
+
+/** How a loop stands, and what to type next. */
+export function outcomeLines(loop: Loop): Line[] {
+  const tookMs = Date.parse(loop.updatedAt) - Date.parse(loop.createdAt);
+  const facts = [plural(loop.round, 'round'), formatDuration(Math.max(0, tookMs)), formatUsd(loop.costUsd)];
+  const result = loop.rounds.find(({ n }) => n === loop.resultRound);
+  const shipper = loop.acts.findLast(({ kind, accepted }) => kind === 'ship' && accepted);
+  const stood = loop.status === 'overridden' ? (result?.findings ?? []).filter(({ blocking }) => blocking) : [];
+  const survived = loop.survived.map(
+    ({ text, sinceRoundOne }) => `  ${text}${sinceRoundOne ? ' (named in round 1)' : ''}`,
+  );
+  return [
+    [
+      ['bold', `${loop.id} `],
+      [STATUS_STYLES[loop.status], describeStatus(loop)],
+      ['dim', ` (${facts.join(', ')})`],
+    ],
+    ...(loop.step ? [`  ${stepText(loop.step, loop.maxRounds)}`] : []),
+    ...(loop.detail ? [loop.detail.replace(/^/gm, '  ')] : []),
+    ...(loop.commit
+      ? [`  Round ${loop.resultRound} is commit ${short(loop.commit)} on the branch ${loop.branch}.`]
+      : []),
+    ...(shipper ? [['  ', ...actLine(shipper)]] : []),
+    ...(loop.output === null ? [] : section('Output', [loop.output.trimEnd()])),
+    ...section(
+      'Findings that stood',
+      stood.map(({ text }) => `  ${text}`),
+    ),
+    ...section(result ? `Still against the best draft, of round ${result.n}` : 'Still standing', survived),
+    ...section(
+      'Smaller tasks',
+      loop.split.map(({ task }, i) => `  ${i + 1}. ${task.split('\n', 1)[0]}`),
+    ),
+    ...section(
+      'Not covered',
+      loop.status === 'running' || loop.status === 'cancelled' ? [] : loop.notCovered.map((text) => `  ${text}`),
+    ),
+    ...section(
+      'Next',
+      nextCommands(loop).map((command) => [['cyan', `  ${command}`]]),
+    ),
+    ...(loop.url ? ['', [['dim', 'In the Temporal UI: '], loop.url] satisfies Line] : []),
+  ];
+}
+
+export function statusLines(loop: Loop): Line[] {
+  const score = loop.base.score === null ? '' : `, score ${loop.base.score}`;
+  return [
+    [['bold', loop.title]],
+    [['dim', `${loop.source}, under ${loop.rubric.label} (${short(loop.rubric.version)})`]],
+    ...(loop.base.gate ? ['', `Base: gate ${loop.base.gate}${score}`] : []),
+    ...loop.rounds.flatMap(roundLines),
+    ...section(
+      'Acts',
+      loop.acts.slice(-20).map((act) => ['  ', ...actLine(act), act.note ? ` (${act.note})` : '']),
+    ),
+    ...section(
+      'Warnings',
+      loop.warnings.map((text) => [['yellow', `  ${text}`]]),
+    ),
+    '',
+    ...outcomeLines(loop),
+  ];
+}
+
+function roundLines(round: Round): Line[] {
+  const met = (items: Round['items']): string =>
+    `${items.filter(({ status }) => status === 'PASS').length}/${items.length}`;
+  const facts = [
+    `draft ${short(round.draft)}`,
+    round.gate && `gate ${round.gate}`,
+    round.score !== null && `score ${round.score}${round.regressed ? ' (a regression)' : ''}`,
+    ...round.checks.map(({ name, metric }) => metric && `${name} ${metric.value ?? 'not measured'}`),
+    round.items.length > 0 && `items ${met(round.items)}`,
+    round.policy && `policy: ${round.policy.decision}`,
+  ];
+  return [`Round ${round.n}: ${facts.filter(Boolean).join(', ')}`, ...findingLines(round, '  ')];
+}

@@ -1,0 +1,44 @@
+import { relative } from 'node:path';
+import type { Loop } from '../../lib/core/loop.js';
+
+function quoted(word: string): string {
+  return /^[\w./@:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+function nearby(path: string): string {
+  const near = relative('.', path);
+  return quoted(near.startsWith('..') ? path : near || '.');
+}
+
+/** What a person would type next. */
+export function nextCommands(loop: Loop): string[] {
+  const on = (command: string, rest = ''): string => `countersign ${command} ${loop.id}${rest}`;
+  const hasDraft = loop.rounds.some(({ files }) => files.length > 0);
+  const ship = loop.open && hasDraft && loop.shipIt !== 'off' ? [on('ship')] : [];
+  if (loop.branch) {
+    const isLocal = loop.source.startsWith('/');
+    const git = isLocal && nearby(loop.source) !== '.' ? `git -C ${nearby(loop.source)}` : 'git';
+    return [isLocal ? `${git} show ${loop.branch}` : `git fetch ${quoted(loop.source)} ${loop.branch}`, on('report')];
+  }
+  if (loop.output !== null) return [on('export', ' DIR')];
+  if (loop.status === 'running' || loop.reason === 'limit') return [on('wait')];
+  if (loop.status === 'escalated') {
+    return [
+      hasDraft ? on('diff') : on('log'),
+      ...ship,
+      ...(loop.split.length > 0 ? [on('split', ' > tasks.yaml')] : []),
+    ];
+  }
+  switch (loop.reason) {
+    case 'ship':
+      return [on('diff'), ...ship, ...(loop.round < loop.maxRounds ? [on('revise', ' --note "…"')] : [])];
+    case 'rubric':
+      return ['diff', 'approve', 'reject'].map((act) => `countersign rubric ${act} ${nearby(loop.rubric.path ?? '')}`);
+    case 'evidence':
+      return [on('export', ' DIR'), on('retry'), ...ship];
+    case 'error':
+      return [on('log'), on('retry')];
+    default:
+      return loop.status === 'failed' ? [on('log')] : [];
+  }
+}

@@ -1,0 +1,41 @@
+import { type LoopSummary, STATUSES } from '../../lib/core/loop.js';
+import { firstLine, plural } from '../../lib/core/text.js';
+import { formatUsd } from '../../lib/core/wording.js';
+import type { Line } from '../terminal.js';
+import { STATUS_STYLES } from './loop.js';
+
+/** Pads every column but the last. */
+export function columns(rows: string[][]): string[][] {
+  const widths = (rows[0] ?? []).map((_, i) => rows.reduce((widest, row) => Math.max(widest, row[i]?.length ?? 0), 0));
+  return rows.map((row) => row.map((cell, i) => (i === row.length - 1 ? cell : cell.padEnd((widths[i] ?? 0) + 2))));
+}
+
+export function rowOf(loop: LoopSummary): string[] {
+  const why = loop.reason ?? loop.step?.name;
+  const cost = loop.costUsd === null ? '?' : formatUsd(loop.costUsd);
+  return [
+    loop.id,
+    why ? `${loop.status} (${why})` : loop.status,
+    `${loop.round}/${loop.maxRounds}`,
+    cost,
+    firstLine(loop.title, 60),
+  ];
+}
+
+export function tableLines(loops: LoopSummary[]): Line[] {
+  const [head = [], ...rows] = columns([['LOOP', 'STATUS', 'ROUND', 'SPEND', 'TASK'], ...loops.map(rowOf)]);
+  const body = rows.map(([id = '', status = '', ...rest], i): Line => [
+    id,
+    [STATUS_STYLES[loops[i]?.status ?? 'running'], status],
+    ...rest,
+  ]);
+  return [[['dim', head.join('')]], ...body];
+}
+
+export function summaryLines(loops: LoopSummary[]): Line[] {
+  const counts = STATUSES.map((status) => [loops.filter((loop) => loop.status === status).length, status] as const);
+  const unknown = loops.some(({ costUsd }) => costUsd === null);
+  const spend = formatUsd(unknown ? null : loops.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0));
+  const parts = counts.filter(([count]) => count > 0).map(([count, status]) => `${count} ${status}`);
+  return [[['bold', `${plural(loops.length, 'loop')}: ${parts.join(', ')}; ${spend}`]]];
+}

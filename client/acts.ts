@@ -1,0 +1,104 @@
+import { InputError, ServiceError } from '../lib/core/errors.js';
+import type { Act, Loop, Round } from '../lib/core/loop.js';
+import { ACT_SIGNALS } from '../lib/core/names.js';
+import { insertAct, settleAct } from '../lib/ledger/acts.js';
+import { findLoop } from '../lib/ledger/loops.js';
+import { post } from '../lib/ledger/outbox.js';
+import { rubricAt } from '../lib/ledger/rubrics.js';
+import { lockLoop } from '../lib/ledger/status.js';
+import type { ActOptions } from './api.js';
+import type { Connection } from './connection.js';
+import { recordOf, statusOf } from './loops.js';
+import { ANSWER_MS, answerTo, prepareAct } from './sender.js';
+
+/** Always names a draft, so that nobody ships one that appeared after they looked. */
+export async function ship(
+  connection: Connection,
+  id: string,
+  options: ActOptions & { round?: number; draft?: string },
+): Promise<Act> {
+  const loop = await statusOf(connection, id);
+  const round = options.round === undefined ? roundToShip(loop) : roundOf(loop, options.round);
+  const draft = options.draft ?? round?.draft ?? null;
+  return send(connection, id, 'ship', draft, options, draft ? null : 'no draft has been judged that could be shipped');
+}
+
+export function roundOf(loop: Loop, n: number): Round {
+  const round = loop.rounds.find((one) => one.n === n);
+  if (round) return round;
+  throw new InputError(
+    `The loop ${loop.id} has no draft of round ${n}${loop.rounds.length > 0 ? `: its last is round ${loop.rounds.length}` : ' yet'}.`,
+  );
+}
+
+/** A loop that is stuck before its review offers the draft that the gate has seen. */
+export function roundToShip({ rounds, resultRound, status }: Loop): Round | undefined {
+  const drafts = rounds.filter(({ files, gate }) => files.length > 0 && gate !== null);
+  if (resultRound !== null) return drafts.find(({ n }) => n === resultRound);
+  return drafts.findLast(({ judged }) => judged) ?? (status === 'waiting' ? drafts.at(-1) : undefined);
+}
+
+export async function revise(
+  connection: Connection,
+  id: string,
+  options: ActOptions & { draft?: string },
+): Promise<Act> {
+  if (!options.note?.trim()) throw new InputError('A revision needs a note that tells the writer what to change.');
+  const draft = options.draft ?? (await statusOf(connection, id)).rounds.at(-1)?.draft ?? null;
+  return send(connection, id, 'revise', draft, options, draft ? null : 'no draft waits for ship');
+}
+
+export function retry(connection: Connection, id: string, options: ActOptions): Promise<Act> {
+  return send(connection, id, 'retry', null, options, null);
+}
+
+/** The act and its signal are recorded together, so neither this process nor a worker has to stay alive for it. */
+async function send(
+  connection: Connection,
+  loopId: string,
+  kind: 'ship' | 'revise' | 'retry',
+  target: string | null,
+  options: ActOptions,
+  refusal: string | null,
+): Promise<Act> {
+  const ledger = await connection.ledger();
+  const { owners } = await rubricAt(ledger, (await recordOf(connection, loopId)).standing.version);
+  const act = await prepareAct(connection, { kind, target, subject: { loopId }, owners }, options);
+  const seq = await ledger.transaction(async (db) => {
+    await lockLoop(db, loopId);
+    const loop = await findLoop(db, loopId);
+    const stored = await insertAct(db, { loopId, rubricId: null }, act);
+    const reason = loop?.open ? refusal : `the loop has ended as ${loop?.status}`;
+    // The note stays in the ledger: it may say what a history must not.
+    const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
+    if (reason) await settleAct(db, stored, null, { accepted: false, verified: false, reason });
+    else await post(db, [{ kind: 'signal', loopId, name: ACT_SIGNALS[kind], payload }]);
+    return stored.seq;
+  });
+  return answerTo(connection, seq);
+}
+
+/** Resolves once the loop has closed. One whose delivery had begun ends as delivered. */
+export async function cancel(connection: Connection, id: string): Promise<Loop> {
+  if (!(await recordOf(connection, id)).open) return statusOf(connection, id);
+  const { unreachable } = await import('../lib/stack/temporal-client.js');
+  const failure: unknown = await (
+    await connection.temporal()
+  ).workflow
+    .getHandle(id)
+    .cancel()
+    .then(
+      () => null,
+      (error: unknown) => error,
+    );
+  const { watcher } = await connection.open();
+  const deadlineMs = Date.now() + ANSWER_MS;
+  while (Date.now() < deadlineMs) {
+    const changed = watcher.next(({ loopId }) => loopId === id);
+    if (!(await recordOf(connection, id)).open) return statusOf(connection, id);
+    await changed;
+  }
+  throw failure
+    ? unreachable(failure)
+    : new ServiceError(`No worker has answered. The loop ${id} is cancelled as soon as one does.`);
+}

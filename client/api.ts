@@ -1,0 +1,105 @@
+import type { LoopEvent } from '../lib/core/events.js';
+import type { Act, Loop, LoopSummary, Status } from '../lib/core/loop.js';
+import type { StartOptions } from '../lib/core/options.js';
+
+export interface ConnectOptions {
+  /** Where the settings and the model's credentials are read. Default: `process.env`. */
+  env?: Record<string, string | undefined>;
+  /** What relative paths start from. Default: the current folder. */
+  cwd?: string;
+  /** Told of slow things, such as starting the local stack, and of a missing worker. */
+  onProgress?: (text: string) => void;
+}
+
+export interface ListOptions {
+  status?: Status;
+  /** Only loops that wait for a person, and that `as` may act on. */
+  needsMe?: boolean;
+  as?: string;
+  limit?: number;
+  offset?: number;
+}
+
+export interface ActOptions {
+  /** Default: git's `user.email`. */
+  as?: string;
+  /** An SSH key, used where the rubric's owners have keys. Default: git's `user.signingkey`. */
+  key?: string;
+  note?: string;
+}
+
+export interface Countersign {
+  start(options: StartOptions): Promise<LoopHandle>;
+  /** Starts every loop of a batch file, or none where any entry is wrong. */
+  batch(file: string): Promise<LoopHandle[]>;
+  /** An unknown id shows at the handle's first use. */
+  get(id: string): LoopHandle;
+  /** Newest first. */
+  list(options?: ListOptions): Promise<LoopSummary[]>;
+  rubric(file: string): RubricHandle;
+  /** Lets the process exit. Loops and the local stack go on. */
+  close(): Promise<void>;
+}
+
+/** A refused act is an answer, not an error: see `accepted`, which is null where no worker has answered yet. */
+export interface LoopHandle {
+  readonly id: string;
+  status(): Promise<Loop>;
+  /** Resolves when the loop has ended or needs a person. */
+  wait(): Promise<Loop>;
+  /** Every event from the start, until `wait` would resolve. */
+  events(): AsyncIterable<LoopEvent>;
+  /** A draft's diff against the base. Default: the result, or else the latest draft. */
+  diff(options?: { round?: number }): Promise<string>;
+  /** Names a draft by its round or its hash. Default: the last judged or, of an escalated loop, the best. */
+  ship(options?: ActOptions & { round?: number; draft?: string }): Promise<Act>;
+  revise(options: ActOptions & { note: string; draft?: string }): Promise<Act>;
+  retry(options?: ActOptions): Promise<Act>;
+  cancel(): Promise<Loop>;
+}
+
+export interface RubricEdit {
+  /** Names this one proposal, which a signature is bound to. */
+  proposal: string;
+  version: string;
+  /** Why the file cannot be approved as it is, or null. */
+  problem: string | null;
+  /** A unified diff against the approved version, of the rubric and all its files. */
+  diff: string;
+  /** What loosens the bar, or may. */
+  loosens: string[];
+}
+
+export interface RubricVersion {
+  version: string;
+  state: 'pending' | 'approved' | 'rejected' | 'withdrawn';
+  /** Null for the first version, which is accepted at first use. */
+  decidedBy: string | null;
+  createdAt: string;
+  decidedAt: string | null;
+}
+
+export interface RubricStatus {
+  id: string;
+  name: string | null;
+  paths: string[];
+  /** The approved version. */
+  version: string;
+  pending: RubricEdit | null;
+  /** Oldest first. */
+  history: RubricVersion[];
+  acts: Act[];
+  /** The open loops that an edit pauses. */
+  loops: string[];
+  warnings: string[];
+}
+
+/** Each call reads the file first, so that it speaks of the file as it is now. */
+export interface RubricHandle {
+  status(): Promise<RubricStatus>;
+  /** Proposes the file's content, even where that was approved or rejected before. */
+  propose(): Promise<RubricStatus>;
+  /** `version`, or its first characters, makes sure that the edit is the one that was read. */
+  approve(options?: ActOptions & { version?: string }): Promise<Act>;
+  reject(options?: ActOptions & { version?: string }): Promise<Act>;
+}

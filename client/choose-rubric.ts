@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { dirname, join, posix, relative, resolve } from 'node:path';
+import { isWithin } from '../lib/core/draft.js';
+import { InputError } from '../lib/core/errors.js';
+import type { LoopSpec, StartOptions } from '../lib/core/options.js';
+import type { Rubric } from '../lib/core/rubric.js';
+import { parseRubric } from '../lib/formats/rubric.js';
+import { BUILTIN_RUBRICS, type BuiltinName, isBuiltin, loadBuiltin } from '../lib/rubric/builtin.js';
+import { detect, type Detected } from '../lib/rubric/detect.js';
+import { loadRubric } from '../lib/rubric/load.js';
+import { realPathOf } from '../lib/rubric/reading.js';
+import type { OpenSource } from './source.js';
+
+export const DEFAULT_RUBRIC = 'rubrics/default.md';
+
+export type RubricOptions = Pick<StartOptions, 'rubric' | 'check' | 'setup' | 'review' | 'repo'>;
+
+export interface ChosenRubric extends Pick<LoopSpec, 'rubricFile' | 'rubricLocation' | 'rubricLabel'> {
+  rubric: Rubric;
+  /** What looking at the repository had to say, for a built-in rubric. */
+  notes: string[];
+}
+
+/** What `init` would find in the folder of the work. */
+export function detectIn({ source, paths, read }: OpenSource): Promise<Detected> {
+  const prefix = source.kind === 'repo' && source.dir ? `${source.dir}/` : '';
+  const files = paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
+  return detect({
+    files,
+    read: async (path) => (files.includes(path) ? (await read(prefix + path)).toString() : null),
+  });
+}
+
+export async function chooseRubric(options: RubricOptions, cwd: string, open: OpenSource): Promise<ChosenRubric> {
+  const { rubric: asked } = options;
+  if (asked !== undefined && isBuiltin(asked)) return builtin(asked, options, open);
+  const path = asked === undefined ? defaultFile(options, cwd, open) : resolve(cwd, asked);
+  const isCommitted = path === undefined && open.paths.includes(DEFAULT_RUBRIC);
+  if (path === undefined && !isCommitted)
+    return builtin(open.source.kind === 'repo' ? 'code' : 'document', options, open);
+
+  if (options.check !== undefined || options.setup !== undefined || options.review === false) {
+    const found = asked ?? DEFAULT_RUBRIC;
+    throw new InputError(
+      `--check, --setup and --no-review go with a built-in rubric, but ${found} applies here. Edit it, or add --rubric code.`,
+    );
+  }
+  if (path === undefined) return committed(open);
+  if (!existsSync(path) && /^\w+$/.test(asked ?? '')) {
+    throw new InputError(`There is no file "${asked}", and the built-in rubrics are ${BUILTIN_RUBRICS.join(', ')}.`);
+  }
+  const real = realPathOf(path);
+  const rubricLabel = isWithin(path, cwd) ? relative(cwd, path) : path;
+  const rubric = await loadRubric(path, rubricLabel);
+  return {
+    rubric,
+    rubricFile: { path: real, host: hostname() },
+    rubricLocation: locate(real, open),
+    rubricLabel,
+    notes: [],
+  };
+}
+
+/** The repository's own comes before the current folder's, where the repository was named. */
+function defaultFile({ repo }: RubricOptions, cwd: string, { source }: OpenSource): string | undefined {
+  const own =
+    source.kind === 'repo' && source.host !== null ? [join(source.location, source.dir), source.location] : [];
+  const folders = repo === undefined && !(source.kind === 'repo' && source.dir) ? [cwd, ...own] : [...own, cwd];
+  return folders.map((folder) => join(folder, DEFAULT_RUBRIC)).find((path) => existsSync(path));
+}
+
+function locate(path: string, { source }: OpenSource): LoopSpec['rubricLocation'] {
+  if (source.kind === 'repo' && isWithin(path, source.location))
+    return { path: relative(source.location, path), inSource: true };
+  for (let folder = dirname(path); folder !== '/'; folder = dirname(folder)) {
+    if (existsSync(join(folder, '.git'))) return { path: relative(folder, path), inSource: false };
+  }
+  return null;
+}
+
+/** A repository with no checkout here still sets its own bar. With no file to watch, it is pinned like a built-in. */
+async function committed({ read }: OpenSource): Promise<ChosenRubric> {
+  const rubricLabel = `${DEFAULT_RUBRIC} of the base`;
+  const rubric = await parseRubric(rubricLabel, await read(DEFAULT_RUBRIC), (file) =>
+    read(posix.join(DEFAULT_RUBRIC, '..', file)),
+  );
+  return { rubric, rubricFile: null, rubricLocation: { path: DEFAULT_RUBRIC, inSource: true }, rubricLabel, notes: [] };
+}
+
+async function builtin(name: BuiltinName, options: RubricOptions, open: OpenSource): Promise<ChosenRubric> {
+  const commands = [options.check ?? []].flat();
+  const found = open.source.kind === 'repo' ? await detectIn(open) : { setup: null, checks: [], notes: [] };
+  const given = commands.map((run, i) => ({ name: commands.length === 1 ? 'check' : `check-${i + 1}`, run }));
+  const fill = {
+    setup: options.setup ?? found.setup,
+    checks: given.length > 0 ? given : found.checks,
+    review: options.review ?? true,
+  };
+  const notes = given.length > 0 ? [] : found.notes;
+  return { rubric: await loadBuiltin(name, fill), rubricFile: null, rubricLocation: null, rubricLabel: name, notes };
+}

@@ -1,0 +1,63 @@
+import { resolve } from 'node:path';
+import type { Client } from '@temporalio/client';
+import { Ledger } from '../lib/ledger/ledger.js';
+import { migrate } from '../lib/ledger/migrate.js';
+import { readSettings, type Settings } from '../lib/stack/settings.js';
+import { ensureStack, type Stack } from '../lib/stack/stack.js';
+import { Disk } from '../lib/workspace/disk.js';
+import type { ConnectOptions } from './api.js';
+import { Watcher } from './watcher.js';
+
+/** Longer than the local stack takes to bring a killed Postgres back. */
+const PATIENCE_MS = 20_000;
+
+/** The settings, and each service from its first use on. */
+export class Connection {
+  readonly settings: Settings;
+  readonly cwd: string;
+  readonly disk: Disk;
+  readonly progress: (text: string) => void;
+  private opened: Promise<{ stack: Stack; ledger: Ledger; watcher: Watcher; migrated: string[] }> | undefined;
+  private client: Promise<Client> | undefined;
+
+  constructor({ env = process.env, cwd = '.', onProgress = () => undefined }: ConnectOptions) {
+    this.settings = readSettings(env);
+    this.cwd = resolve(cwd);
+    this.disk = new Disk(this.settings.home);
+    this.progress = onProgress;
+  }
+
+  /** As `run` and `up` do it: a newer build, or other model credentials, restart the local worker. */
+  refreshStack(): Promise<Stack> {
+    return ensureStack(this.settings, { refreshWorker: true, onProgress: this.progress });
+  }
+
+  open(): NonNullable<Connection['opened']> {
+    this.opened ??= (async () => {
+      const stack = await ensureStack(this.settings, { onProgress: this.progress });
+      const ledger = new Ledger(stack.postgres.url, { patienceMs: PATIENCE_MS });
+      return { stack, ledger, migrated: await migrate(ledger), watcher: new Watcher(ledger) };
+    })();
+    this.opened.catch(() => (this.opened = undefined));
+    return this.opened;
+  }
+
+  async ledger(): Promise<Ledger> {
+    return (await this.open()).ledger;
+  }
+
+  temporal(): Promise<Client> {
+    // Loaded only now: reading a loop needs the ledger alone.
+    this.client ??= Promise.all([this.open(), import('../lib/stack/temporal-client.js')]).then(([{ stack }, module]) =>
+      module.connectTemporal(stack.temporal),
+    );
+    this.client.catch(() => (this.client = undefined));
+    return this.client;
+  }
+
+  async close(): Promise<void> {
+    const [opened, client] = await Promise.all([this.opened?.catch(() => null), this.client?.catch(() => null)]);
+    await Promise.all([opened?.watcher.close(), client?.connection.close(), this.disk.close()]);
+    await opened?.ledger.close();
+  }
+}

@@ -1,0 +1,74 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { messageOf } from '../lib/core/errors.js';
+import { hasCredentials } from '../lib/stack/environment.js';
+import { findPrograms } from '../lib/stack/programs.js';
+import { peekStack } from '../lib/stack/stack.js';
+import { sandboxWorks } from '../lib/workspace/sandbox.js';
+import type { Connection } from './connection.js';
+import { hasWorker } from './stack.js';
+
+export interface Diagnosis {
+  name: string;
+  /** `missing` stops every loop. `limited` stops some, or is mended at first use. */
+  state: 'ok' | 'limited' | 'missing';
+  detail: string;
+}
+
+/** Looks at this machine. It starts and installs nothing. */
+export async function doctor(connection: Connection): Promise<Diagnosis[]> {
+  const { settings } = connection;
+  const row = (name: string, found: string | null | false, state: Diagnosis['state'], advice: string): Diagnosis =>
+    found ? { name, state: 'ok', detail: found } : { name, state, detail: advice };
+  const locate = (program: string): Promise<string | null> =>
+    promisify(execFile)('sh', ['-c', 'command -v "$1"', 'sh', program], { env: settings.env }).then(
+      ({ stdout }) => stdout.trim(),
+      () => null,
+    );
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  const stack = await peekStack(settings);
+  const hasKey = hasCredentials(settings.env) || stack?.worker?.hasCredentials === true;
+  const rows = [
+    row(
+      'node',
+      (major > 20 || (major === 20 && minor >= 19)) && process.version,
+      'missing',
+      `Node 20.19 or later is needed; this is ${process.version}.`,
+    ),
+    row('git', await locate('git'), 'missing', 'Install git.'),
+    row('bash', await locate('bash'), 'missing', 'Install bash, which runs every check.'),
+    row(
+      'sandbox',
+      (await sandboxWorks()) && 'bubblewrap works',
+      'limited',
+      'bubblewrap is missing or may not run here, so commands run unconfined.',
+    ),
+    row('ssh-keygen', await locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts.'),
+    row('claude-code', await locate('claude'), 'limited', 'Not installed. Only `claude-code` agents need it.'),
+  ];
+  if (settings.temporal) return [...rows, ...(await outside(connection))];
+
+  const programs = await findPrograms(settings);
+  const later = 'Not found. It is installed into your cache at the first start, which needs the network.';
+  return [
+    ...rows,
+    row('api key', hasKey && 'set', 'limited', 'Set ANTHROPIC_API_KEY for `claude` agents. The demos need none.'),
+    row('temporal', programs.temporal, 'limited', later),
+    row('postgres', settings.databaseUrl ? 'COUNTERSIGN_DATABASE_URL' : programs.postgres, 'limited', later),
+    { name: 'stack', state: 'ok', detail: `${stack ? 'running' : 'not running'}, with its home at ${settings.home}` },
+  ];
+}
+
+async function outside(connection: Connection): Promise<Diagnosis[]> {
+  try {
+    await connection.temporal();
+    const worker = await hasWorker(connection);
+    const detail = `${worker ? 'one' : 'none'} polls the task queue "${connection.settings.taskQueue}"`;
+    return [
+      { name: 'stack', state: 'ok', detail: 'Temporal and Postgres answer' },
+      { name: 'worker', state: worker ? 'ok' : 'limited', detail },
+    ];
+  } catch (error) {
+    return [{ name: 'stack', state: 'missing', detail: messageOf(error) }];
+  }
+}

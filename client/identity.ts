@@ -1,0 +1,13 @@
+import { userInfo } from 'node:os';
+import { resolve } from 'node:path';
+import { expandHome, literalKey } from '../lib/rubric/signature.js';
+import { gitConfig } from '../lib/workspace/repository.js';
+
+export async function whoAmI(cwd: string, as?: string): Promise<string> {
+  return as ?? (await gitConfig(cwd, 'user.email')) ?? userInfo().username;
+}
+
+export async function signingKey(cwd: string, given?: string): Promise<string | null> {
+  const key = given ?? (await gitConfig(cwd, 'user.signingkey'));
+  return key === null || literalKey(key) ? key : resolve(cwd, expandHome(key));
+}

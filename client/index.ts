@@ -1,0 +1,14 @@
+import type { ConnectOptions, Countersign } from './api.js';
+import { Connection } from './connection.js';
+import { libraryOf } from './library.js';
+
+export { InputError, ServiceError } from '../lib/core/errors.js';
+export type { LoopEvent } from '../lib/core/events.js';
+export type { Act, Loop, LoopSummary, Round } from '../lib/core/loop.js';
+export type { StartOptions } from '../lib/core/options.js';
+export type { ActOptions, ConnectOptions, Countersign, ListOptions, LoopHandle, RubricHandle } from './api.js';
+
+/** Reads the settings. The local stack is started by the first call that needs it. */
+export async function connect(options: ConnectOptions = {}): Promise<Countersign> {
+  return libraryOf(new Connection(options));
+}

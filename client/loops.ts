@@ -1,0 +1,76 @@
+import { InputError } from '../lib/core/errors.js';
+import type { LoopEvent } from '../lib/core/events.js';
+import { isAtRest, type Loop, type LoopSummary, STATUSES } from '../lib/core/loop.js';
+import { eventsOf as storedEvents } from '../lib/ledger/events.js';
+import { findLoop, idsAtRest, listLoops, type LoopRecord } from '../lib/ledger/loops.js';
+import { rubricAt } from '../lib/ledger/rubrics.js';
+import { viewLoop } from '../lib/ledger/view.js';
+import { gitConfig } from '../lib/workspace/repository.js';
+import type { ListOptions } from './api.js';
+import type { Connection } from './connection.js';
+
+function unknown(id: string): InputError {
+  return new InputError(`There is no loop "${id}". \`countersign list\` shows those that there are.`);
+}
+
+export async function recordOf(connection: Connection, id: string): Promise<LoopRecord> {
+  const record = await findLoop(await connection.ledger(), id);
+  if (!record) throw unknown(id);
+  return record;
+}
+
+export async function statusOf(connection: Connection, id: string): Promise<Loop> {
+  const { ledger, stack } = await connection.open();
+  const url = stack.ui.url && `${stack.ui.url}/namespaces/${stack.temporal.namespace}/workflows/${id}`;
+  const loop = await ledger.snapshot((db) => viewLoop(db, id, url));
+  if (!loop) throw unknown(id);
+  return loop;
+}
+
+export async function summariesOf(connection: Connection, ids: string[]): Promise<LoopSummary[]> {
+  return listLoops(await connection.ledger(), { ids });
+}
+
+export async function list(
+  connection: Connection,
+  { status, needsMe, as, limit, offset }: ListOptions,
+): Promise<LoopSummary[]> {
+  if (status !== undefined && !STATUSES.includes(status))
+    throw new InputError(`A status is one of ${STATUSES.join(', ')}.`);
+  const ledger = await connection.ledger();
+  if (!needsMe) return listLoops(ledger, { status, limit, offset });
+
+  const me = (as ?? (await gitConfig(connection.cwd, 'user.email')))?.toLowerCase();
+  const mine: LoopSummary[] = [];
+  for (const loop of await listLoops(ledger, { status, needsPerson: true })) {
+    const { owners } = await rubricAt(ledger, (await recordOf(connection, loop.id)).standing.version);
+    const anyone = !me || owners.length === 0 || loop.reason === 'error';
+    if (anyone || owners.some(({ name }) => name.toLowerCase() === me)) mine.push(loop);
+  }
+  return mine.slice(offset).slice(0, limit);
+}
+
+export async function waitFor(connection: Connection, id: string): Promise<Loop> {
+  const { watcher } = await connection.open();
+  for (;;) {
+    const loop = await statusOf(connection, id);
+    if (isAtRest(loop)) return loop;
+    await watcher.atRest(id);
+  }
+}
+
+export async function* eventsOf(connection: Connection, id: string, afterSeq = 0): AsyncGenerator<LoopEvent> {
+  await recordOf(connection, id);
+  const { ledger, watcher } = await connection.open();
+  for (let seq = afterSeq; ;) {
+    const changed = watcher.next(({ loopId }) => loopId === id);
+    // Asked first, so that the events read next include the one that brought it to rest.
+    const rested = (await idsAtRest(ledger, [id])).length > 0;
+    for (const event of await storedEvents(ledger, id, seq)) {
+      seq = event.seq;
+      yield event;
+    }
+    if (rested) return;
+    await changed;
+  }
+}

@@ -1,0 +1,147 @@
+import { randomBytes } from 'node:crypto';
+import { posix } from 'node:path';
+import { parseDuration } from '../lib/core/duration.js';
+import { InputError } from '../lib/core/errors.js';
+import { type AgentSpec, type LoopSpec, parseAgent, reviewerOf, type StartOptions } from '../lib/core/options.js';
+import type { Rubric } from '../lib/core/rubric.js';
+import { firstLine, plural } from '../lib/core/text.js';
+import { type Disk, hashOf } from '../lib/workspace/disk.js';
+import { gitConfig, listRemote, uncommittedPaths } from '../lib/workspace/repository.js';
+import { type ChosenRubric, chooseRubric, detectIn } from './choose-rubric.js';
+import { type OpenSource, openSource } from './source.js';
+
+/** A loop that is ready to start. Making it needs no stack and changes nothing. */
+export interface Plan {
+  id: string;
+  inputHash: string;
+  spec: LoopSpec;
+  rubric: Rubric;
+  source: string;
+  warnings: string[];
+  /** The repository's refs that a delivered branch could collide with. */
+  branches: Set<string>;
+}
+
+/** Plans loops, and looks at each repository and rubric once, however many loops share it. */
+export class Planner {
+  private readonly memory = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly disk: Disk) {}
+
+  private once<T>(key: unknown[], work: () => Promise<T>): Promise<T> {
+    const name = JSON.stringify(key);
+    if (!this.memory.has(name)) this.memory.set(name, work());
+    return this.memory.get(name) as Promise<T>;
+  }
+
+  /** `idFrom` says where an id that was not given comes from: in a batch, running it again has to find the same. */
+  async plan(options: StartOptions, cwd: string, idFrom: 'chance' | 'input'): Promise<Plan> {
+    const { id, task, repo, base, dir, document, rubric: asked, check, setup, review } = options;
+    const where = [cwd, repo, base, dir, document];
+    const open = await this.once(['source', where], () => openSource(options, cwd, this.disk));
+    const chosen = await this.once(['rubric', where, asked, check, setup, review], () =>
+      chooseRubric(options, cwd, open),
+    );
+    const { source } = open;
+    const { rubric, notes, ...rubricPlace } = chosen;
+    const local = source.kind === 'repo' && source.host !== null ? source.location : null;
+    const [author, detected, dirty, branches] = await Promise.all([
+      this.once(['author', local ?? cwd], () => authorIn(local ?? cwd)),
+      this.once(['detect', where], () => detectIn(open)),
+      local && (base ?? 'HEAD') === 'HEAD' ? this.once(['dirty', local], () => uncommittedPaths(local)) : [],
+      source.kind === 'repo'
+        ? this.once(['refs', source.location], () => listRemote(source.location, ['countersign', 'countersign/*']))
+        : new Map(),
+    ]);
+
+    const unprotect = [options.unprotect ?? []].flat();
+    const spec: LoopSpec = {
+      ...{
+        task,
+        source,
+        ...rubricPlace,
+        unprotect,
+        author,
+        scripts: detected.scripts,
+        builtinOptions: { check, setup, review },
+      },
+      maxRounds: options.maxRounds ?? 3,
+      shipIt: unprotect.length > 0 ? 'required' : (options.shipIt ?? 'allowed'),
+      writer: agentOf(options.writer),
+      reviewer: agentOf(options.reviewer),
+      budgetUsd: options.budget ?? 10,
+      stepTimeoutMs: parseDuration(options.stepTimeout ?? '30m') ?? 0,
+      ifFailing: options.ifFailing ?? false,
+      waitForMs: parseDuration(options.waitFor ?? '7d') ?? 0,
+      sandbox: options.sandbox ?? 'auto',
+      notify: options.notify ?? null,
+    };
+    assertFits(options, spec, rubric);
+    const inputHash = hashOf(
+      open.label,
+      Object.entries({ ...options, id: null }).toSorted(([a], [b]) => (a < b ? -1 : 1)),
+    );
+    const suffix =
+      idFrom === 'input'
+        ? inputHash.slice(0, 8)
+        : randomBytes(4).readUInt32BE().toString(36).padStart(6, '0').slice(-6);
+    return {
+      inputHash,
+      spec,
+      rubric,
+      source: open.label,
+      branches: new Set(branches.keys()),
+      id: id ?? `${slugOf(task)}-${suffix}`,
+      warnings: [...dirtyWarning(dirty, chosen, open), ...notes, ...rubric.warnings],
+    };
+  }
+}
+
+function agentOf(text: string | undefined): AgentSpec {
+  return parseAgent(text ?? 'claude') ?? { kind: 'claude', model: null };
+}
+
+async function authorIn(folder: string): Promise<LoopSpec['author']> {
+  const [name, email] = await Promise.all([gitConfig(folder, 'user.name'), gitConfig(folder, 'user.email')]);
+  return { name: name && /[\p{L}\d]/u.test(name) ? name : 'Countersign', email: email ?? 'countersign@localhost' };
+}
+
+function assertFits(options: StartOptions, spec: LoopSpec, rubric: Rubric): void {
+  if (spec.shipIt === 'off' && rubric.policy) {
+    throw new InputError('The rubric has a policy, which can call for a person, so --ship-it cannot be off.');
+  }
+  if (rubric.schema && spec.source.kind !== 'document') {
+    throw new InputError(`${spec.rubricLabel} has a schema, which only a --document can satisfy.`);
+  }
+  if (options.reviewer !== undefined && hashOf(reviewerOf(spec, rubric)) !== hashOf(spec.reviewer)) {
+    throw new InputError(`${spec.rubricLabel} pins the reviewer to ${rubric.reviewer}. Leave --reviewer out.`);
+  }
+}
+
+/** The agents that a loop will call. */
+export function agentsOf({ spec, rubric }: Pick<Plan, 'spec' | 'rubric'>): AgentSpec[] {
+  return [spec.writer, ...(rubric.items.length > 0 || rubric.policy ? [reviewerOf(spec, rubric)] : [])];
+}
+
+function slugOf(task: string): string {
+  const words =
+    firstLine(task)
+      .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? [];
+  const telling = words.filter((word) => !['a', 'an', 'the', 'to', 'of', 'in', 'so', 'that'].includes(word));
+  return telling.slice(0, 3).join('-').slice(0, 32).replace(/-$/, '') || 'loop';
+}
+
+/** The rubric and its files are read from the checkout, so changes to them are not left out. */
+function dirtyWarning(dirty: string[], { rubric, rubricLocation: at }: ChosenRubric, { label }: OpenSource): string[] {
+  const own = at?.inSource
+    ? [at.path, ...Object.keys(rubric.files).map((name) => posix.join(at.path, '..', name))]
+    : [];
+  const left = dirty.filter((path) => !own.includes(path));
+  const some = `${left.slice(0, 3).join(', ')}${left.length > 3 ? ', …' : ''}`;
+  return left.length > 0
+    ? [`Uncommitted changes in ${label} are left out: ${plural(left.length, 'file')} (${some}).`]
+    : [];
+}

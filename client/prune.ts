@@ -1,0 +1,28 @@
+import { parseDuration } from '../lib/core/duration.js';
+import { InputError } from '../lib/core/errors.js';
+import { basesInUse, pruneLoops } from '../lib/ledger/prune.js';
+import type { Connection } from './connection.js';
+
+export interface Pruned {
+  loops: number;
+  workspaces: number;
+  cached: number;
+}
+
+/** Frees this machine's caches, and the bulk of closed loops in the ledger. Nothing of an open loop goes. */
+export async function prune(connection: Connection, olderThan: string): Promise<Pruned> {
+  const ageMs = /^0[a-z]*$/.test(olderThan) ? 0 : parseDuration(olderThan);
+  if (ageMs === null) throw new InputError(`--older-than must be a duration such as 30d, or 0. It is "${olderThan}".`);
+  const { disk } = connection;
+  const ledger = await connection.ledger();
+  const beforeMs = Date.now() - ageMs;
+  const inUse = ['empty', ...(await basesInUse(ledger))];
+  return {
+    loops: await ledger.transaction((db) => pruneLoops(db, new Date(beforeMs))),
+    workspaces: await disk.clearAbandoned(),
+    // A cache is rebuilt when it is needed again, so it goes sooner; the hour spares a `check` that is running.
+    cached: await disk.clearCache(Math.max(beforeMs, Date.now() - 3_600_000), (name) =>
+      inUse.some((key) => name.startsWith(key)),
+    ),
+  };
+}

@@ -1,0 +1,120 @@
+import { existsSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { resolve } from 'node:path';
+import { InputError } from '../lib/core/errors.js';
+import type { Act } from '../lib/core/loop.js';
+import { loosenings } from '../lib/core/loosening.js';
+import { actsOfRubric, insertAct, settleAct } from '../lib/ledger/acts.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import { post } from '../lib/ledger/outbox.js';
+import { type Proposal, proposalsOf } from '../lib/ledger/proposals.js';
+import { governedLoops, rubricAt, rubricById, rubricByPath, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { isBuiltin } from '../lib/rubric/builtin.js';
+import { diffRubrics } from '../lib/rubric/diff.js';
+import { observe } from '../lib/rubric/observe.js';
+import { readRubric, realPathOf } from '../lib/rubric/reading.js';
+import type { ActOptions, RubricEdit, RubricStatus } from './api.js';
+import type { Connection } from './connection.js';
+import { answerTo, prepareAct } from './sender.js';
+
+/** A rubric by its file or, for the dashboard, by its id in the ledger. */
+export type RubricRef = { file: string } | { id: string };
+
+/** Finds the rubric, and first brings the ledger in line with its file. */
+async function look(
+  connection: Connection,
+  ref: RubricRef,
+  explicit = false,
+): Promise<{ record: RubricRecord; warnings: string[] }> {
+  const ledger = await connection.ledger();
+  const path = 'file' in ref ? realPathOf(resolve(connection.cwd, ref.file)) : null;
+  if ('file' in ref && isBuiltin(ref.file) && !existsSync(path ?? ''))
+    throw new InputError(`${ref.file} is a built-in rubric, which has no edits.`);
+  const known = 'file' in ref ? await rubricByPath(ledger, path ?? '') : await rubricById(ledger, ref.id);
+  const pending = known && (await proposalsOf(ledger, known.id)).find(({ state }) => state === 'pending');
+  // The edit may come from another clone, whose file has to be as it was proposed.
+  const paths = new Set([
+    ...(path ? [path] : (known?.paths ?? []).filter((one) => existsSync(one))),
+    ...(pending?.host === hostname() ? [pending.path] : []),
+  ]);
+
+  let id = known?.id;
+  const warnings: string[] = [];
+  for (const one of paths) {
+    const reading = await readRubric(one);
+    if (explicit && one === path && reading.problem) throw new InputError(reading.problem);
+    const observed = await ledger.transaction((db) => observe(db, reading, explicit && one === path));
+    id = observed.rubricId;
+    if (observed.warning) warnings.push(observed.warning);
+  }
+  const record = id ? await rubricById(ledger, id) : null;
+  if (!record) throw new InputError('There is no such rubric.');
+  return { record, warnings };
+}
+
+export async function rubricStatus(connection: Connection, ref: RubricRef, explicit = false): Promise<RubricStatus> {
+  const { record, warnings } = await look(connection, ref, explicit);
+  const { id, name, paths, version } = record;
+  return (await connection.ledger()).snapshot(async (db) => {
+    const proposals = await proposalsOf(db, id);
+    const pending = proposals.find(({ state }) => state === 'pending');
+    return {
+      id,
+      name,
+      paths,
+      version,
+      warnings,
+      pending: pending ? await editOf(db, version, pending) : null,
+      history: proposals.map(({ state, decidedBy, createdAt, decidedAt, ...one }) => ({
+        version: one.version,
+        state,
+        decidedBy,
+        createdAt,
+        decidedAt,
+      })),
+      acts: await actsOfRubric(db, id),
+      loops: (await governedLoops(db, id)).map((loop) => loop.id),
+    };
+  });
+}
+
+async function editOf(db: Db, approved: string, { id, version, problem }: Proposal): Promise<RubricEdit> {
+  if (problem) return { proposal: id, version, problem, diff: '', loosens: [] };
+  const [before, after] = [await rubricAt(db, approved), await rubricAt(db, version)];
+  return { proposal: id, version, problem, diff: diffRubrics(before, after), loosens: loosenings(before, after) };
+}
+
+export function propose(connection: Connection, file: string): Promise<RubricStatus> {
+  return rubricStatus(connection, { file }, true);
+}
+
+/** A worker verifies the act and, in the same transaction, queues the signal to every loop. */
+export async function decide(
+  connection: Connection,
+  ref: RubricRef,
+  kind: 'approve' | 'reject',
+  options: ActOptions & { version?: string },
+): Promise<Act> {
+  const { record } = await look(connection, ref);
+  const ledger = await connection.ledger();
+  const pending = (await proposalsOf(ledger, record.id)).find(({ state }) => state === 'pending');
+  const asked = options.version;
+  if (asked !== undefined && !/^[\da-f]{6,64}$/.test(asked))
+    throw new InputError('A version is its hash, or at least the first 6 characters of it.');
+  const target = (pending?.version.startsWith(asked ?? '') ? pending.version : asked) ?? null;
+  const { owners } = await rubricAt(ledger, record.version);
+  const subject = { rubricId: record.id, proposalId: pending?.id ?? '' };
+  const act = await prepareAct(connection, { kind, target, subject, owners }, options);
+  const seq = await ledger.transaction(async (db) => {
+    const stored = await insertAct(db, { loopId: null, rubricId: record.id }, act);
+    if (pending) await post(db, [{ kind: 'rubric-act', seq: stored.seq }]);
+    else
+      await settleAct(db, stored, null, {
+        accepted: false,
+        verified: false,
+        reason: 'no edit of the rubric waits for a decision',
+      });
+    return stored.seq;
+  });
+  return answerTo(connection, seq);
+}

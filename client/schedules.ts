@@ -1,0 +1,104 @@
+import { ScheduleAlreadyRunning, ScheduleNotFoundError } from '@temporalio/client';
+import { InputError, messageOf } from '../lib/core/errors.js';
+import { SCHEDULE_WORKFLOW } from '../lib/core/names.js';
+import type { StartOptions } from '../lib/core/options.js';
+import { firstLine } from '../lib/core/text.js';
+import { parseStartOptions } from '../lib/formats/options.js';
+import { deleteSchedule, insertSchedule, type ScheduleRecord, schedulesNamed } from '../lib/ledger/schedules.js';
+import { unreachable } from '../lib/stack/temporal-client.js';
+import { userGit } from '../lib/workspace/repository.js';
+import type { Connection } from './connection.js';
+import { Planner } from './plan.js';
+import { assertLocalWorkerCan, enrol } from './start.js';
+
+export interface Schedule {
+  name: string;
+  cron: string;
+  title: string;
+  source: string;
+  /** The branch whose commit each firing takes. */
+  ref: string;
+  /** Null where it is paused, or Temporal does not have it. */
+  nextAt: string | null;
+}
+
+/** Temporal holds when it fires. What it then runs is in the ledger alone. */
+export async function addSchedule(
+  connection: Connection,
+  name: string,
+  cron: string,
+  input: StartOptions,
+): Promise<Schedule> {
+  if (!/^\w[\w-]{0,79}$/.test(name))
+    throw new InputError('The name of a schedule is up to 80 letters, digits, "_" and "-".');
+  const options = parseStartOptions(input);
+  if (options.id !== undefined) throw new InputError('A schedule names its loops itself. Leave --id out.');
+  const plan = await new Planner(connection.disk).plan(options, connection.cwd, 'chance');
+  const { spec, source } = plan;
+  if (spec.source.kind !== 'repo') throw new InputError('A schedule works on a repository, not on a --document.');
+  await assertLocalWorkerCan(connection, [plan]);
+  // HEAD of a checkout moves with every `git switch`, so the schedule keeps to the branch that it is on now.
+  const branch =
+    spec.source.host === null
+      ? ''
+      : await userGit(spec.source.location, ['symbolic-ref', '-q', '--short', 'HEAD'], [1]);
+  const ref = options.base ?? (branch || 'HEAD');
+
+  await connection.refreshStack();
+  const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
+  const { taskQueue } = connection.settings;
+  const taken = new InputError(`There is already a schedule "${name}". Remove it first.`);
+  const record = await ledger.transaction(async (db) => {
+    const { rubricId, rubricVersion } = await enrol(db, plan);
+    const made = { name, cron, plan: { spec, source, ref, taskQueue, rubricId, rubricVersion } };
+    if (!(await insertSchedule(db, made))) throw taken;
+    return made;
+  });
+  try {
+    await client.schedule.create({
+      scheduleId: name,
+      spec: { cronExpressions: [cron] },
+      // A firing missed while the machine slept is made up for within a day, and no later.
+      policies: { overlap: 'SKIP', catchupWindow: '1d' },
+      action: {
+        type: 'startWorkflow',
+        workflowType: SCHEDULE_WORKFLOW,
+        workflowId: `schedule:${name}`,
+        taskQueue,
+        args: [{ name }],
+      },
+    });
+  } catch (error) {
+    await deleteSchedule(ledger, name);
+    if (error instanceof ScheduleAlreadyRunning) throw taken;
+    const said = `${messageOf(error)} ${error instanceof Error && error.cause ? messageOf(error.cause) : ''}`;
+    throw /invalid/i.test(said)
+      ? new InputError(`"${cron}" is no cron expression that Temporal takes: ${said}`)
+      : unreachable(error);
+  }
+  return describe(connection, record);
+}
+
+async function describe(connection: Connection, { name, cron, plan }: ScheduleRecord): Promise<Schedule> {
+  const found = await (await connection.temporal()).schedule.getHandle(name).describe().catch(unlessMissing);
+  const nextAt = found && !found.state.paused ? (found.info.nextActionTimes[0]?.toISOString() ?? null) : null;
+  return { name, cron, title: firstLine(plan.spec.task), source: plan.source, ref: plan.ref, nextAt };
+}
+
+function unlessMissing(error: unknown): null {
+  if (error instanceof ScheduleNotFoundError) return null;
+  throw unreachable(error);
+}
+
+export async function listSchedules(connection: Connection): Promise<Schedule[]> {
+  const records = await schedulesNamed(await connection.ledger(), null);
+  return Promise.all(records.map((record) => describe(connection, record)));
+}
+
+/** Loops that it has started go on. */
+export async function removeSchedule(connection: Connection, name: string): Promise<void> {
+  const ledger = await connection.ledger();
+  if ((await schedulesNamed(ledger, name)).length === 0) throw new InputError(`There is no schedule "${name}".`);
+  await (await connection.temporal()).schedule.getHandle(name).delete().catch(unlessMissing);
+  await deleteSchedule(ledger, name);
+}

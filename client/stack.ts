@@ -1,0 +1,46 @@
+import type { Connection } from './connection.js';
+
+export interface StackStatus {
+  temporal: { address: string; pid: number | null };
+  ui: { url: string | null };
+  postgres: { pid: number | null };
+  worker: { pid: number | null };
+}
+
+/** A long poll lasts a minute, so a worker that lives has been seen within this. */
+const SEEN_WITHIN_MS = 70_000;
+
+export async function up(connection: Connection): Promise<StackStatus> {
+  const { temporal, ui, postgres, worker } = await connection.refreshStack();
+  await connection.open();
+  await warnIfNoWorker(connection);
+  return {
+    temporal: { address: temporal.address, pid: temporal.pid },
+    ui,
+    postgres: { pid: postgres.pid },
+    worker: { pid: worker?.pid ?? null },
+  };
+}
+
+export async function hasWorker(connection: Connection): Promise<boolean> {
+  const { taskQueue } = connection.settings;
+  const { stack } = await connection.open();
+  if (stack.worker?.taskQueue === taskQueue) return true;
+  const { workflowService, options } = await connection.temporal();
+  const { pollers } = await workflowService.describeTaskQueue({
+    namespace: options.namespace,
+    taskQueue: { name: taskQueue },
+  });
+  return pollers.some(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * 1000 < SEEN_WITHIN_MS);
+}
+
+const asked = new WeakSet<Connection>();
+
+export async function warnIfNoWorker(connection: Connection): Promise<void> {
+  if (asked.has(connection)) return;
+  asked.add(connection);
+  if (await hasWorker(connection)) return;
+  connection.progress(
+    `No worker is running on the task queue "${connection.settings.taskQueue}". Loops wait until \`countersign worker\` starts one.`,
+  );
+}

@@ -1,0 +1,107 @@
+import pLimit from 'p-limit';
+import { InputError } from '../lib/core/errors.js';
+import { branchOf } from '../lib/core/names.js';
+import type { StartOptions } from '../lib/core/options.js';
+import { parseStartOptions } from '../lib/formats/options.js';
+import { addEvent, warn } from '../lib/ledger/events.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import { findLoop, insertLoop } from '../lib/ledger/loops.js';
+import { finish, post } from '../lib/ledger/outbox.js';
+import { saveVersion } from '../lib/ledger/rubrics.js';
+import { observe } from '../lib/rubric/observe.js';
+import { readingOf } from '../lib/rubric/reading.js';
+import { hasCredentials } from '../lib/stack/environment.js';
+import { peekStack } from '../lib/stack/stack.js';
+import { SANDBOX_MISSING, sandboxWorks } from '../lib/workspace/sandbox.js';
+import { baseKey } from '../lib/workspace/store.js';
+import type { Connection } from './connection.js';
+import { agentsOf, type Plan, Planner } from './plan.js';
+import { warnIfNoWorker } from './stack.js';
+
+/** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
+const HANDOVER_MS = 10_000;
+
+/** Starts that are under way together share their look at a repository; a later start looks afresh. */
+const planners = new WeakMap<Connection, Planner>();
+export const atOnce = pLimit(8);
+
+export async function start(connection: Connection, input: StartOptions): Promise<string> {
+  const options = parseStartOptions(input);
+  const planner = planners.get(connection) ?? new Planner(connection.disk);
+  planners.set(connection, planner);
+  setImmediate(() => planners.delete(connection));
+  const plan = await atOnce(() => planner.plan(options, connection.cwd, 'chance'));
+  await startPlans(connection, [plan]);
+  return plan.id;
+}
+
+/** Starts all of them, or none where one of them cannot be. A loop that exists with the same input is attached to. */
+export async function startPlans(connection: Connection, plans: Plan[]): Promise<void> {
+  await assertLocalWorkerCan(connection, plans);
+  // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
+  const [{ startWorkflow }] = await Promise.all([import('../lib/stack/temporal-client.js'), connection.refreshStack()]);
+  const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
+  const fresh: Plan[] = [];
+  for (const plan of plans) if (await isNew(ledger, plan)) fresh.push(plan);
+
+  const { taskQueue } = connection.settings;
+  const launch = async (plan: Plan): Promise<void> => {
+    const [handover] = await ledger.transaction((db) => record(db, plan, taskQueue));
+    if (!handover) return;
+    await startWorkflow(client, { ...plan, taskQueue });
+    await finish(ledger, handover);
+  };
+  await Promise.all(fresh.map((plan) => atOnce(() => launch(plan))));
+  await warnIfNoWorker(connection);
+}
+
+/** Only of the local worker can the client know what it has. */
+export async function assertLocalWorkerCan(
+  { settings }: Connection,
+  plans: Pick<Plan, 'spec' | 'rubric'>[],
+): Promise<void> {
+  if (settings.temporal) return;
+  if (plans.some(({ spec }) => spec.sandbox === 'required') && !(await sandboxWorks()))
+    throw new InputError(SANDBOX_MISSING);
+  const needsKey = plans.flatMap(agentsOf).some(({ kind }) => kind === 'claude');
+  if (!needsKey || hasCredentials(settings.env) || (await peekStack(settings))?.worker?.hasCredentials) return;
+  throw new InputError(
+    'ANTHROPIC_API_KEY is not set, and a `claude` agent needs it. Set it, or choose other agents with --writer and ' +
+      '--reviewer. `countersign demo` needs no key.',
+  );
+}
+
+async function isNew(db: Db, { id, inputHash, branches, source }: Plan): Promise<boolean> {
+  const existing = await findLoop(db, id);
+  if (existing?.inputHash === inputHash) return false;
+  if (existing) throw new InputError(`The loop "${id}" exists, and was started with other input. Choose another id.`);
+  const taken = [branchOf(id), 'countersign'].find((branch) => branches.has(`refs/heads/${branch}`));
+  if (taken)
+    throw new InputError(
+      `${source} has a branch ${taken}, so ${branchOf(id)} could not be delivered. Rename it, or choose another id.`,
+    );
+  return true;
+}
+
+/** Accepts the rubric at its first use, and notices an edit otherwise. */
+export async function enrol(
+  db: Db,
+  { spec, rubric }: Pick<Plan, 'spec' | 'rubric'>,
+): Promise<{ rubricId: string | null; rubricVersion: string; warning: string | null }> {
+  if (!spec.rubricFile)
+    return saveVersion(db, rubric).then(() => ({ rubricId: null, rubricVersion: rubric.version, warning: null }));
+  const { rubricId, version, warning } = await observe(db, readingOf(spec.rubricFile.path, rubric));
+  return { rubricId, rubricVersion: version, warning };
+}
+
+/** Gives the outbox's message that would start the workflow, or nothing where another command was first. */
+async function record(db: Db, plan: Plan, taskQueue: string): Promise<string[]> {
+  const { warning, ...rubric } = await enrol(db, plan);
+  if (!(await insertLoop(db, { ...plan, ...rubric, taskQueue, baseKey: baseKey(plan.spec.source), schedule: null }))) {
+    await isNew(db, plan);
+    return [];
+  }
+  await addEvent(db, plan.id, { kind: 'started' });
+  for (const text of [...plan.warnings, ...(warning ? [warning] : [])]) await warn(db, plan.id, text);
+  return post(db, [{ kind: 'start', loopId: plan.id }], HANDOVER_MS);
+}
