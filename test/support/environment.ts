@@ -6,3 +6,6 @@ for (const name of Object.keys(process.env)) {
 }
 process.env.ANTHROPIC_API_KEY = 'sk-ant-dummy-for-tests';
 process.env.ANTHROPIC_BASE_URL = 'http://127.0.0.1:9';
+
+// Nor may the developer's own git settings, such as a signing key, reach one.
+process.env.GIT_CONFIG_GLOBAL = '/dev/null';
