@@ -1,3 +1,102 @@
-import type { Action } from '../terminal.js';
+import { basename, join } from 'node:path';
+import { connect, type LoopHandle } from '../../client/index.js';
+import type { Demo } from '../../examples/demos/demo.js';
+import { demoNamed, DEMOS } from '../../examples/demos/index.js';
+import { copyProject, removeProject } from '../../examples/demos/project.js';
+import type { Script } from '../../examples/model/server.js';
+import type { Loop } from '../../lib/core/loop.js';
+import type { Stage } from '../demo/stage.js';
+import { aside, playOwner, tell, type Told } from '../demo/tell.js';
+import { exitCodeOf } from '../exit.js';
+import { follow } from '../follow.js';
+import { outcomeLines } from '../render/loop.js';
+import type { Action, Line, Terminal } from '../terminal.js';
 
-export const demo: Action<[]> = () => Promise.reject(new Error('This command is not built yet.'));
+const SCRIPTED = [
+  "Only the model's replies are scripted, so no API key is needed and nothing is spent.",
+  'Temporal, Postgres, the checks and the Anthropic SDK are real. Add --live to use Claude.',
+];
+const LIVE = ['Claude writes and reviews, at your cost, so the rounds may go another way than in the script.'];
+/** In a terminal each reply takes a moment, so that the story can be read as it goes. */
+const PACE_MS = 500;
+const INTERRUPTED = 130;
+
+export const demo: Action<[string?], { live?: boolean }> = async (terminal, [name = 'code'], { live = false }) => {
+  const chosen = demoNamed(name);
+  const connection = await terminal.connection();
+  const dir = await copyProject(chosen, join(connection.settings.home, 'demos'));
+  terminal.progress(
+    [['bold', `Countersign demo: ${name}`]],
+    ...aside(chosen.introduction),
+    ...aside(live ? LIVE : SCRIPTED),
+    '',
+  );
+
+  let stage: Stage | null = null;
+  let handle: LoopHandle | undefined;
+  let interrupted = false;
+  const cancel = (): void => void handle?.cancel().catch(() => process.exit(INTERRUPTED));
+  const interrupt = (): void => {
+    // `npm start` passes on the Ctrl-C that the terminal has also sent here, so a second one means nothing more.
+    if (interrupted) return;
+    interrupted = true;
+    terminal.warn('\nCancelling the demo.');
+    cancel();
+  };
+  const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+  try {
+    if (!live) stage = await (await import('../demo/stage.js')).openStage(connection, scriptOf(chosen, terminal));
+    for (const signal of signals) process.on(signal, interrupt);
+    handle = (await terminal.library()).get(await start(terminal, chosen, dir, stage));
+    if (interrupted) cancel();
+    let loop = await watch(terminal, handle.id, chosen, dir, stage);
+    if (stage && loop.open) {
+      // Its worker ends with this process, so nothing could come of waiting.
+      terminal.progress('', ...outcomeLines(loop).slice(0, 2));
+      loop = await handle.cancel();
+    }
+    terminal.result(loop, ['', ...outcomeLines(loop), ...farewell(chosen, dir)]);
+    return interrupted ? INTERRUPTED : exitCodeOf([loop]);
+  } catch (error) {
+    if (!handle) await removeProject(dir);
+    else if (stage) await handle.cancel().catch(() => undefined);
+    throw error;
+  } finally {
+    await stage?.close();
+    for (const signal of signals) process.off(signal, interrupt);
+  }
+};
+
+function scriptOf(chosen: Demo, { isLive }: Terminal): Script {
+  return (request) => ({ ...chosen.reply(request), usage: {}, delayMs: isLive ? PACE_MS : 0 });
+}
+
+async function start(terminal: Terminal, { options }: Demo, cwd: string, stage: Stage | null): Promise<string> {
+  // The stage's worker has only just begun to poll, which Temporal may not show yet.
+  const onProgress = stage ? undefined : (text: string): void => terminal.warn(text);
+  const countersign = await connect({ env: stage?.env, cwd, onProgress });
+  try {
+    return (await countersign.start({ ...options, id: `demo-${basename(cwd).toLowerCase()}` })).id;
+  } finally {
+    await countersign.close();
+  }
+}
+
+async function watch(terminal: Terminal, id: string, chosen: Demo, dir: string, stage: Stage | null): Promise<Loop> {
+  const from = (seq: number): Promise<Told> =>
+    stage ? tell(terminal, id, seq, (event) => chosen.narrate(event, stage.requests)) : follow(terminal, id, seq);
+  const { loop, seq } = await from(0);
+  if (!chosen.mend?.applies(loop)) return loop;
+  terminal.progress('', ...outcomeLines(loop).slice(0, 2));
+  await playOwner(terminal, loop, chosen.mend, dir);
+  return (await from(seq)).loop;
+}
+
+function farewell(chosen: Demo, dir: string): Line[] {
+  const others = DEMOS.filter((other) => other !== chosen).map(({ name }) => `countersign demo ${name}`);
+  return aside([
+    `The project stays in ${dir}`,
+    `Other demos: ${others.join(', ')}`,
+    'The local stack runs in the background until: countersign down',
+  ]);
+}

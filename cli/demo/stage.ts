@@ -1,0 +1,41 @@
+import { randomUUID } from 'node:crypto';
+import type { Connection } from '../../client/connection.js';
+import { type ModelRequest, type Script, startModelServer } from '../../examples/model/server.js';
+import { startWorker } from '../../workers/worker.js';
+import { ownQueue, terminateLeftovers } from './leftovers.js';
+
+/** Where a demo's loop runs. */
+export interface Stage {
+  /** Settings under which a loop is started there. */
+  env: NodeJS.ProcessEnv;
+  requests: ModelRequest[];
+  close(): Promise<void>;
+}
+
+/**
+ * The user's own Temporal and Postgres, with a task queue and a worker in this process. Only that worker's agents know
+ * the scripted server and its key, so no real loop can reach it, and the real worker is never told of the demo.
+ */
+export async function openStage(connection: Connection, script: Script): Promise<Stage> {
+  // A stack takes the environment of whoever starts it, so it is started under the user's.
+  const { stack } = await connection.open();
+  await terminateLeftovers(await connection.temporal());
+
+  // Temporal's own variables describe an outside server, never the embedded one.
+  const unwanted = connection.settings.temporal ? /^(ANTHROPIC|CLAUDE)_/ : /^(ANTHROPIC|CLAUDE|TEMPORAL)_/;
+  const env = {
+    ...Object.fromEntries(Object.entries(connection.settings.env).filter(([name]) => !unwanted.test(name))),
+    COUNTERSIGN_TEMPORAL_ADDRESS: stack.temporal.address,
+    COUNTERSIGN_DATABASE_URL: stack.postgres.url,
+    COUNTERSIGN_TASK_QUEUE: ownQueue(),
+    COUNTERSIGN_METRICS_ADDRESS: '',
+  };
+  const key = `demo-${randomUUID()}`;
+  const model = await startModelServer(script, { key });
+  const agentEnv = { ...env, ANTHROPIC_API_KEY: key, ANTHROPIC_BASE_URL: model.url };
+  const worker = await startWorker(env, { agentEnv, logLevel: 'silent' }).catch(async (error: unknown) => {
+    await model.close();
+    throw error;
+  });
+  return { env, requests: model.requests, close: () => worker.stop().finally(model.close) };
+}

@@ -1,0 +1,56 @@
+import { inTurns, verdict } from '../model/replies.js';
+import type { ModelRequest, Reply } from '../model/types.js';
+import { asRoundBegins, type Demo, framed } from './demo.js';
+
+const PATH = 'src/split.js';
+
+/** The body of `splitBill`, round by round. */
+const DRAFTS = [
+  `  const share = Math.floor(cents / people);
+  return Array(people).fill(share);`,
+
+  `  const shares = Array(people).fill(Math.floor(cents / people));
+  shares[0] += cents % people;
+  return shares;`,
+
+  `  const share = Math.floor(cents / people);
+  const leftOver = cents % people;
+  return Array.from({ length: people }, (_, i) => (i < leftOver ? share + 1 : share));`,
+];
+
+function write(request: ModelRequest): Reply {
+  const content = `/** Splits a bill, in whole cents, into one share for each person. */
+export function splitBill(cents, people) {
+${DRAFTS[request.round - 1]}
+}
+`;
+  const turns = [[{ name: 'read', input: { path: PATH } }], [{ name: 'write', input: { path: PATH, content } }]];
+  return inTurns(request, turns, 'Fixed. The shares now add up, and all tests should pass.');
+}
+
+function review(request: ModelRequest): Reply {
+  const onePaysTheRest = /^\+ +shares\[0\] \+= /m.test(framed(request, 'draft').join());
+  return verdict(request, {
+    1: onePaysTheRest
+      ? ['FAIL', `${PATH}:4 gives the whole remainder to one person: 1000 cents among 7 is 148 against 142.`]
+      : ['PASS', 'The cents that are left over go to different people, one each.'],
+    2: ['PASS', 'The shares are computed from the arguments alone.'],
+    3: ['PASS', 'Only the body of splitBill changes.'],
+  });
+}
+
+export const code: Demo = {
+  name: 'code',
+  introduction: [
+    'A function splits a bill among friends, and the shares do not add up.',
+    'The bar: its tests have to pass, and a reviewer has to find the split fair, which no test checks.',
+  ],
+  options: { task: 'Make the shares of a split bill add up to the total' },
+  reply: (request) => (request.role === 'writer' ? write(request) : review(request)),
+  narrate: (event) =>
+    asRoundBegins(event, [
+      'The writer rounds down and says that it is done. Only the tests decide that.',
+      'Told which test failed, it gives the spare cents to the first person. Green tests are not yet approval.',
+      "It gets the reviewer's finding. The next review starts afresh, and never sees what the writer says.",
+    ]),
+};

@@ -1,0 +1,12 @@
+import { InputError } from '../../lib/core/errors.js';
+import { code } from './code.js';
+import type { Demo } from './demo.js';
+import { refund } from './refund.js';
+
+export const DEMOS: Demo[] = [code, refund];
+
+export function demoNamed(name: string): Demo {
+  const demo = DEMOS.find((one) => one.name === name);
+  if (demo) return demo;
+  throw new InputError(`There is no demo "${name}". Choose one of ${DEMOS.map((one) => one.name).join(', ')}.`);
+}
