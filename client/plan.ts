@@ -56,15 +56,13 @@ export class Planner {
 
     const unprotect = [options.unprotect ?? []].flat();
     const spec: LoopSpec = {
-      ...{
-        task,
-        source,
-        ...rubricPlace,
-        unprotect,
-        author,
-        scripts: detected.scripts,
-        builtinOptions: { check, setup, review },
-      },
+      task,
+      source,
+      ...rubricPlace,
+      unprotect,
+      author,
+      scripts: detected.scripts,
+      builtinOptions: { check, setup, review },
       maxRounds: options.maxRounds ?? 3,
       shipIt: unprotect.length > 0 ? 'required' : (options.shipIt ?? 'allowed'),
       writer: agentOf(options.writer),
