@@ -1,0 +1,51 @@
+// Measures each target against its baseline in the same run. Give names to run only some: npm run bench -- ship cli
+import { availableParallelism, cpus, loadavg } from 'node:os';
+import { Bench, type Figure } from './bench.js';
+import { cli } from './cli.js';
+import { large } from './large.js';
+import { ledger } from './ledger.js';
+import { memory } from './memory.js';
+import { parallel } from './parallel.js';
+import { ship, single } from './single.js';
+
+const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
+  cli,
+  single,
+  ship,
+  parallel,
+  large,
+  ledger,
+  memory,
+};
+
+const asked = process.argv.slice(2);
+const unknown = asked.find((name) => !(name in MEASURES));
+if (unknown) {
+  console.error(`There is no measure "${unknown}". There are: ${Object.keys(MEASURES).join(', ')}.`);
+  process.exit(2);
+}
+
+console.log(
+  `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}, load ${loadavg()[0]?.toFixed(1)}\n`,
+);
+console.log('| Measure | Countersign | Baseline | Result | Target | |\n|---|---|---|---|---|---|');
+for (const [name, measure] of Object.entries(MEASURES)) {
+  if (asked.length > 0 && !asked.includes(name)) continue;
+  // A stack of its own for each, so that none inherits another's loops or memory.
+  const bench = await Bench.open();
+  try {
+    for (const figure of await measure(bench)) console.log(rowOf(figure));
+  } finally {
+    await bench.close();
+  }
+}
+
+function rowOf({ name, ours, baseline, unit, target }: Figure): string {
+  const shown = (value: number): string => `${value.toFixed(unit === 's' ? 2 : value < 20 ? 1 : 0)} ${unit}`;
+  const result = baseline === undefined ? ours : ours / baseline;
+  const compared =
+    baseline === undefined
+      ? ['', shown(ours), `${target} ${unit}`]
+      : [shown(baseline), `${result.toFixed(2)}x`, `${target}x`];
+  return `| ${[name, shown(ours), ...compared, result <= target ? 'met' : 'MISSED'].join(' | ')} |`;
+}
