@@ -5,21 +5,22 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-function findBrowser() {
+export function findBrowser() {
   const names = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
-  const program = [
+  return [
     process.env.CHROME_BIN ?? '',
     ...names.flatMap((name) => (process.env.PATH ?? '').split(':').map((dir) => join(dir, name))),
     '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
     '/Applications/Chromium.app/Contents/MacOS/Chromium',
   ].find((path) => existsSync(path));
-  if (program) return program;
-  throw new Error('No Chromium or Chrome was found. Install one, or set CHROME_BIN and list it in `evidence.env`.');
 }
 
 /** Opens one tab. `send` calls a protocol method in it, and `events` emits its protocol events. */
 export async function openTab() {
   const program = findBrowser();
+  if (!program) {
+    throw new Error('No Chromium or Chrome was found. Install one, or set CHROME_BIN and list it in `evidence.env`.');
+  }
   const profile = mkdtempSync(join(tmpdir(), 'chromium-'));
   // Chromium's own sandbox cannot start inside the one that the capture runs in.
   const flags = ['--headless', '--no-sandbox', '--disable-gpu', '--disable-dev-shm-usage', '--hide-scrollbars'];

@@ -55,7 +55,7 @@ export const demo: Action<[string?], { live?: boolean }> = async (terminal, [nam
       terminal.progress('', ...outcomeLines(loop).slice(0, 2));
       loop = await handle.cancel();
     }
-    terminal.result(loop, ['', ...outcomeLines(loop), ...farewell(chosen, dir)]);
+    terminal.result(loop, ['', ...outcomeLines(loop), ...farewell(chosen, loop, dir)]);
     return interrupted ? INTERRUPTED : exitCodeOf([loop]);
   } catch (error) {
     if (!handle) await removeProject(dir);
@@ -92,9 +92,11 @@ async function watch(terminal: Terminal, id: string, chosen: Demo, dir: string, 
   return (await from(seq)).loop;
 }
 
-function farewell(chosen: Demo, dir: string): Line[] {
+function farewell(chosen: Demo, loop: Loop, dir: string): Line[] {
   const others = DEMOS.filter((other) => other !== chosen).map(({ name }) => `countersign demo ${name}`);
+  const hasEvidence = loop.rounds.some(({ evidence }) => evidence.length > 0);
   return aside([
+    ...(hasEvidence ? [`To see what the reviewer saw: countersign export ${loop.id} DIR`] : []),
     `The project stays in ${dir}`,
     `Other demos: ${others.join(', ')}`,
     'The local stack runs in the background until: countersign down',

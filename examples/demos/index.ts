@@ -2,8 +2,9 @@ import { InputError } from '../../lib/core/errors.js';
 import { code } from './code.js';
 import type { Demo } from './demo.js';
 import { refund } from './refund.js';
+import { ui } from './ui.js';
 
-export const DEMOS: Demo[] = [code, refund];
+export const DEMOS: Demo[] = [code, ui, refund];
 
 export function demoNamed(name: string): Demo {
   const demo = DEMOS.find((one) => one.name === name);
