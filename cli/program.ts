@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { wholeNumber, withActOptions, withLoopOptions, withRound, withWorkOptions } from './options.js';
 import type { Action } from './terminal.js';
@@ -28,6 +29,8 @@ function define(
 export function createProgram(): Command {
   const program = new Command('countersign')
     .description('Durable loops in which one agent writes, and judges that it cannot influence decide.')
+    .version((createRequire(import.meta.url)('countersign/package.json') as { version: string }).version)
+    .enablePositionalOptions()
     .exitOverride();
   loopCommands(program.commandsGroup('Loops:'));
   actCommands(program.commandsGroup('Acts:'));

@@ -9,7 +9,7 @@ import { post } from './outbox.js';
 export type NewStatus = Pick<LoopSummary, 'status' | 'reason' | 'open' | 'detail'> &
   Partial<Pick<LoopSummary, 'resultRound' | 'branch' | 'commit'>>;
 
-/** Call it in a transaction. It changes nothing where the loop has closed, or already says the same. */
+/** Call it in a transaction. A loop that has closed stays as it is, and the same status is announced once. */
 export async function setStatus(db: Db, loopId: string, next: NewStatus): Promise<void> {
   const { status, reason, open, detail } = next;
   const [changed] = await db.query<{ notify: string | null }>(
@@ -18,7 +18,11 @@ export async function setStatus(db: Db, loopId: string, next: NewStatus): Promis
      WHERE id = $1 AND open AND (status, reason, open) IS DISTINCT FROM ($2, $3, $4) RETURNING notify`,
     [loopId, status, reason, open, detail, next.resultRound, next.branch, next.commit],
   );
-  if (!changed) return;
+  if (!changed) {
+    // The same wait can have a new cause, as when one edit of the rubric replaces another.
+    await db.query('UPDATE loops SET detail = $2 WHERE id = $1 AND open', [loopId, detail]);
+    return;
+  }
   await addEvent(db, loopId, { kind: 'status', status, reason, open, detail });
   if (!open) await refuseUndecided(db, loopId, `the loop has ended as ${status}`);
   const [loop] = changed.notify && isAtRest(next) ? await listLoops(db, { ids: [loopId] }) : [];
