@@ -1,5 +1,6 @@
 import { NO_CHANGES } from '../lib/core/draft.js';
 import type { Change } from '../lib/core/state.js';
+import { droppedWarning } from '../lib/core/wording.js';
 import { documentText, prepare, runGate } from '../lib/gate/gate.js';
 import type { Site } from '../lib/gate/site.js';
 import { findWrite, resumeDraft, saveDraft, withContent } from '../lib/ledger/drafts.js';
@@ -7,12 +8,11 @@ import { warn } from '../lib/ledger/events.js';
 import { copyBaseLogs } from '../lib/ledger/logs.js';
 import { sharedBaseGate, testsRunOn, verdictsOf } from '../lib/ledger/verdicts.js';
 import { hashOf } from '../lib/workspace/disk.js';
-import { dropProtected } from '../lib/workspace/protection.js';
+import { dropProtected } from '../lib/workspace/drop.js';
 import { writeTree } from '../lib/workspace/tree.js';
 import { type Attempt, attempt, type StepInput } from './attempt.js';
 import { assertRoom } from './failure.js';
 import type { Services } from './services.js';
-import { droppedWarning } from '../lib/core/wording.js';
 
 /** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
 export function check(services: Services, input: StepInput): Promise<Change> {
@@ -30,9 +30,10 @@ export function check(services: Services, input: StepInput): Promise<Change> {
     const written = stored?.changes ?? (await findWrite(ledger, loop.id, round))?.changes;
     if (!written) throw new Error(`The ledger has no write of round ${round}.`);
     const raw = await withContent(ledger, loop.id, written);
-    const { kept, dropped } = stored ? { kept: raw, dropped: [] } : dropProtected(site.base, site.protection, raw);
+    const { kept, dropped: refused } = stored ? { kept: raw, dropped: [] } : dropProtected(site, raw);
     const prepared = await prepare(site, kept, log);
     const { changes } = prepared;
+    const dropped = [...refused, ...prepared.dropped];
     const { tree: draft, patch } = await writeTree(disk, site.base, changes);
     if (stored && stored.draft !== draft) throw new Error('The draft no longer comes out as it was stored.');
     await current.save(async (db) => {

@@ -9,7 +9,7 @@ import { readSettings } from '../lib/stack/settings.js';
 import type { Base } from '../lib/workspace/base.js';
 import { Disk } from '../lib/workspace/disk.js';
 import { uncommittedPaths } from '../lib/workspace/repository.js';
-import { SANDBOX_MISSING, sandboxWorks } from '../lib/workspace/sandbox.js';
+import { NO_SANDBOX_WARNING, SANDBOX_MISSING, sandboxWorks } from '../lib/workspace/sandbox.js';
 import { entryAt } from '../lib/workspace/scan.js';
 import { readChanges } from '../lib/workspace/snapshot.js';
 import { chooseRubric, type RubricOptions } from './choose-rubric.js';
@@ -76,6 +76,7 @@ export async function check(
       warnings: [
         ...notes,
         ...rubric.warnings,
+        ...(sandbox === 'auto' && !site.confinement.sandboxed ? [NO_SANDBOX_WARNING] : []),
         ...(verdict.checks.length === 0 && !setupFailure ? ['The rubric has no checks, so nothing was run.'] : []),
       ],
     };

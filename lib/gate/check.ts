@@ -1,7 +1,9 @@
+import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Check } from '../core/rubric.js';
 import type { CheckResult } from '../core/verdict.js';
 import { redactor } from '../workspace/secrets.js';
+import { type Baseline, baselineOf, lostTests } from './baseline.js';
 import { findReports, judgeTests, readReports } from './report.js';
 import { runRubricCommand, type Tree, withTree } from './run.js';
 import type { Site } from './site.js';
@@ -9,16 +11,16 @@ import type { Site } from './site.js';
 export interface CheckRun {
   result: CheckResult;
   log: string;
-  /** The tests that passed or failed, as against those skipped. */
-  ran: string[];
+  ran: Baseline;
 }
 
+/** `baseline` is null where there is no base to compare with. */
 export function runCheck(
   site: Site,
   tree: Tree,
   check: Check,
   guarded: string[],
-  ranOnBase: string[],
+  baseline: Baseline | null,
 ): Promise<CheckRun> {
   const { dir, env } = site.confinement;
   return withTree(site, tree, async (workspace) => {
@@ -27,18 +29,20 @@ export function runCheck(
     for (const path of stale) await workspace.unlink(path);
     const run = await runRubricCommand(site, workspace, check, { guarded: guarded.filter((p) => !stale.includes(p)) });
 
-    const report = check.junit ? await readReports(workspace, dir, check.junit) : null;
+    const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
     const redact = redactor(env);
-    const cases = Array.isArray(report)
-      ? report.map((one) => ({ ...one, id: redact(one.id), message: redact(one.message) }))
-      : null;
-    const tests = cases && judgeTests(cases, check.minTests, ranOnBase);
+    const report =
+      read === null || typeof read === 'string'
+        ? null
+        : { ...read, cases: read.cases.map((one) => ({ ...one, id: redact(one.id), message: redact(one.message) })) };
+    const lost = report && baseline ? await lostTests(report, baseline, join(site.base.template.dir, 'work', dir)) : [];
+    const tests = report && judgeTests(report.cases, check.minTests, lost);
     const metric = check.metric && judgeMetric(run.result.output, check.metric);
     const problem =
-      run.problem ?? (typeof report === 'string' ? report : null) ?? tests?.problem ?? metric?.problem ?? null;
+      run.problem ?? (typeof read === 'string' ? redact(read) : null) ?? tests?.problem ?? metric?.problem ?? null;
     return {
       log: run.log,
-      ran: (cases ?? []).filter((one) => one.status !== 'skipped' && !one.placeholder).map(({ id }) => id),
+      ran: report ? baselineOf(report) : [],
       result: {
         name: check.name,
         passed: problem === null,

@@ -1,31 +1,42 @@
 import { isUtf8 } from 'node:buffer';
-import { type Changes, contentOf, merge } from '../core/draft.js';
+import { type Changes, contentOf, type Dropped, type FileChange, isWithin, merge, only } from '../core/draft.js';
 import { StepError } from '../core/errors.js';
 import { type CheckResult, type GateVerdict, scoreGate } from '../core/verdict.js';
 import { isManifest } from '../workspace/protection.js';
+import type { Baseline } from './baseline.js';
 import { runCheck } from './check.js';
 import { excerptOf, type Failure } from './outcome.js';
 import { guardedFiles, type Tree } from './run.js';
 import { setUp } from './setup.js';
 import type { Log, Site } from './site.js';
 
-/** For each check, the tests that ran. */
-export type TestsRun = Record<string, string[]>;
+/** For each check, its baseline. */
+export type TestsRun = Record<string, Baseline>;
 
 /** A draft with the lockfiles that `setup` made for it, and its tree unless `setup` failed. */
-export type Prepared = { changes: Changes } & ({ tree: Tree; failure: null } | { tree: null; failure: Failure });
+export type Prepared = { changes: Changes; dropped: Dropped[] } & (
+  { tree: Tree; failure: null } | { tree: null; failure: Failure }
+);
 
 /** A `setup` that fails on the base's own manifests is nobody's finding: it throws. */
 export async function prepare(site: Site, draft: Changes, log: Log): Promise<Prepared> {
   const setup = await setUp(site, draft, log);
   if (setup.ok) {
+    // Where .gitignore does not cover what `setup` installs, a draft could bring a test runner of its own.
+    const replaces = ({ path, file }: FileChange): boolean => {
+      const folded = path.toLowerCase();
+      const overlaps = (made: string): boolean => isWithin(folded, made) || isWithin(made, folded);
+      return file !== null && setup.made.some((made) => overlaps(made.toLowerCase())) && !site.isLifted(path);
+    };
+    const dropped = draft.files.filter(replaces).map(({ path }) => ({ path, reason: "the rubric's setup makes it" }));
+    const kept = only(draft, (change) => !replaces(change));
     // A lockfile that the draft already carries is the one that was judged.
-    const changes = draft.files.some((change) => change.fromSetup) ? draft : merge(draft, setup.lockfiles);
-    return { changes, tree: { template: setup.template, changes }, failure: null };
+    const changes = kept.files.some((change) => change.fromSetup) ? kept : merge(kept, setup.lockfiles);
+    return { changes, dropped, tree: { template: setup.template, changes }, failure: null };
   }
   const { problem, excerpt } = setup;
   if (draft.files.some(({ path }) => isManifest(path)))
-    return { changes: draft, tree: null, failure: { problem, excerpt } };
+    return { changes: draft, dropped: [], tree: null, failure: { problem, excerpt } };
   throw new StepError({ kind: 'person' }, `The rubric's setup fails on the base: ${problem}.`, excerpt);
 }
 
@@ -44,7 +55,7 @@ export async function runGate(
   const schema = await checkSchema(site, tree.changes);
   if (schema) results.push({ ...schema, weight: 1, required: true });
   for (const check of checks) {
-    const run = await runCheck(site, tree, check, guarded, baseline.get(check.name) ?? []);
+    const run = await runCheck(site, tree, check, guarded, baseline.get(check.name) ?? null);
     await log(`check:${check.name}`, `$ ${check.run}\n${run.log}`);
     results.push({ ...run.result, weight: check.weight, required: check.required });
     ran.set(check.name, run.ran);

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
 import { ancestors } from '../core/draft.js';
@@ -6,7 +6,7 @@ import { messageOf } from '../core/errors.js';
 import { LIMITS, MIB } from '../core/limits.js';
 import { clip, plural } from '../core/text.js';
 import type { CheckResult, TestCase } from '../core/verdict.js';
-import type { ReportedCase } from '../formats/junit.js';
+import { WORKSPACE } from '../workspace/confine.js';
 import { entryAt, readPlainFile, scan } from '../workspace/scan.js';
 import type { Workspace } from '../workspace/workspace.js';
 
@@ -22,41 +22,62 @@ export async function findReports({ root }: Workspace, dir: string, glob: string
   return paths.filter((path) => matches(posix.relative(start, path))).toSorted();
 }
 
-/** The test cases of a check's reports, or why there are none to read. */
-export async function readReports(workspace: Workspace, dir: string, glob: string): Promise<ReportedCase[] | string> {
+export interface Report {
+  cases: TestCase[];
+  /** Files that node:test passed although no test ran in them, relative to where the check runs. */
+  silentFiles: string[];
+}
+
+/** What a check's reports hold, or why there are none to read. */
+export async function readReports(workspace: Workspace, dir: string, glob: string): Promise<Report | string> {
   const paths = await findReports(workspace, dir, glob);
   if (paths.length === 0) return `it left no report at ${glob}`;
   const { parseJunit } = await import('../formats/junit.js');
-  const cases: ReportedCase[] = [];
+  const cases: TestCase[] = [];
+  const silent: string[] = [];
   for (const path of paths) {
     const bytes = await readPlainFile(join(workspace.root, path), LIMITS.reportBytes + 1);
     if (!bytes) return `the report ${path} is not a plain file`;
     if (bytes.length > LIMITS.reportBytes) return `the report ${path} is over ${LIMITS.reportBytes / MIB} MiB`;
     try {
       for (const one of parseJunit(bytes)) cases.push(one);
+      silent.push(...(await silentFilesOf(bytes)));
     } catch (error) {
       return `the report ${path} cannot be read: ${messageOf(error)}`;
     }
   }
-  return cases;
+  // Node 20 gives absolute paths, which start in one way in the sandbox and in another outside it.
+  const fromRoot = (file: string): string =>
+    file.startsWith(`${WORKSPACE}/`)
+      ? posix.relative(WORKSPACE, file)
+      : posix.relative(realpathSync(workspace.root), file);
+  return {
+    cases,
+    silentFiles: silent.map((file) => (posix.isAbsolute(file) ? posix.relative(dir, fromRoot(file)) : file)),
+  };
 }
 
-/** `ranOnBase` names the tests that passed or failed there. Each has to pass now. */
+async function silentFilesOf(bytes: Buffer): Promise<string[]> {
+  // Spares the reports of other runners a second reading.
+  if (!bytes.includes('classname="test"')) return [];
+  const [{ parseXml }, { isFileOfNodeTest }] = await Promise.all([
+    import('../formats/xml.js'),
+    import('../formats/junit-placeholders.js'),
+  ]);
+  return parseXml(new TextDecoder().decode(bytes).trimStart()).flatMap((root) =>
+    root.children
+      .filter((one) => one.children.length === 0 && isFileOfNodeTest(one, root))
+      .map(({ attributes }) => attributes.name ?? ''),
+  );
+}
+
 export function judgeTests(
   cases: TestCase[],
   minTests: number,
-  ranOnBase: string[],
+  lost: CheckResult['failedTests'],
 ): Pick<CheckResult, 'tests' | 'failedTests' | 'problem'> {
   const having = (status: TestCase['status']): TestCase[] => cases.filter((one) => one.status === status);
   const [passed, failed, skipped] = [having('passed'), having('failed'), having('skipped')];
-  const ran = new Set([...passed, ...failed].map(({ id }) => id));
-  const wasSkipped = new Set(skipped.map(({ id }) => id));
-  const lost = ranOnBase
-    .filter((id) => !ran.has(id))
-    .map((id) => ({
-      id,
-      message: `it ran on the base, and now ${wasSkipped.has(id) ? 'is skipped' : 'does not run'}`,
-    }));
   const problem =
     (failed.length > 0 ? `${plural(failed.length, 'test')} failed` : null) ??
     (lost.length > 0 ? `${plural(lost.length, 'test')} that ran on the base did not run` : null) ??

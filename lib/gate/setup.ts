@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ancestors, type Changes, type FileChange, NO_CHANGES, only } from '../core/draft.js';
 import { runConfined } from '../workspace/confine.js';
 import { hashOf } from '../workspace/disk.js';
@@ -13,11 +13,16 @@ import { excerptOf, exitProblem, type Failure } from './outcome.js';
 import type { Log, Site } from './site.js';
 
 export type SetUp =
-  /** `lockfiles` is what `setup` made of a draft's changed manifests. */
-  { ok: true; template: Template; lockfiles: Changes } | ({ ok: false } & Failure);
+  /** `lockfiles` is what `setup` made of a draft's changed manifests. `made` names what else it added to the tree. */
+  { ok: true; template: Template; lockfiles: Changes; made: string[] } | ({ ok: false } & Failure);
+
+interface SetupRecord {
+  lockfiles: [path: string, base64: string][];
+  made: string[];
+}
 
 const TIMEOUT_MS = 30 * 60_000;
-const LOCKFILES = 'lockfiles.json';
+const RECORD = 'setup.json';
 /** Downloads that no check reads, and that would be copied into every workspace. */
 const DOWNLOADS = ['tmp', 'home/.npm/_cacache', 'home/.npm/_logs', 'home/.cache/pip'];
 
@@ -28,15 +33,15 @@ const DOWNLOADS = ['tmp', 'home/.npm/_cacache', 'home/.npm/_logs', 'home/.cache/
 export async function setUp(site: Site, draft: Changes, log: Log): Promise<SetUp> {
   const { disk, base, rubric, confinement } = site;
   const shell = rubric.setup;
-  if (shell === null) return { ok: true, template: base.template, lockfiles: NO_CHANGES };
+  if (shell === null) return { ok: true, template: base.template, lockfiles: NO_CHANGES, made: [] };
   const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && isManifest(path));
   const { dir, sandboxed, readable, env } = confinement;
-  const name = `${base.key}-${hashOf(shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version)}-setup`;
+  const name = `${base.key}-${hashOf(RECORD, shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version)}-setup`;
 
   return disk.inTurn(name, async () => {
     const found = await disk.find(name);
     const known = found ? { dir: found, pinnedTo: null } : disk.pinned.get(name);
-    if (known) return finished(site, known);
+    if (known) return finished(site, known, manifests);
 
     const workspace = await Workspace.create(disk.scratchPath(), base.template);
     try {
@@ -50,7 +55,7 @@ export async function setUp(site: Site, draft: Changes, log: Log): Promise<SetUp
       await log('setup', `$ ${shell}\n${result.output}`);
       const problem = exitProblem(result, 0, TIMEOUT_MS);
       if (problem) return { ok: false, problem, excerpt: excerptOf(result.output) };
-      return await finished(site, await keep(site, name, workspace, manifests.files.length > 0));
+      return await finished(site, await keep(site, name, workspace, manifests), manifests);
     } finally {
       await removeTree(workspace.dir);
     }
@@ -62,18 +67,19 @@ async function keep(
   { disk, base, confinement }: Site,
   name: string,
   workspace: Workspace,
-  forDraft: boolean,
+  manifests: Changes,
 ): Promise<Template> {
   for (const path of DOWNLOADS) await removeTree(join(workspace.dir, path));
   await mkdir(workspace.tmp);
   const { added, lost } = await workspace.differences();
-  const written = forDraft ? filesOf(added).filter(isLockfile) : [];
+  const written = manifests.files.length > 0 ? filesOf(added).filter(isLockfile) : [];
   const ignored = await ignoredPaths(base, written);
   const locks = written.filter((path) => !ignored.has(path) && added.get(`work/${path}`)?.kind === 'file');
-  const contents = await Promise.all(
-    locks.map(async (path) => [path, await readFile(join(workspace.root, path), 'base64')]),
+  const lockfiles = await Promise.all(
+    locks.map(async (path): Promise<[string, string]> => [path, await readFile(join(workspace.root, path), 'base64')]),
   );
-  await writeFile(join(workspace.dir, LOCKFILES), JSON.stringify(contents));
+  const record: SetupRecord = { lockfiles, made: madeBy(added, lost, manifests) };
+  await writeFile(join(workspace.dir, RECORD), JSON.stringify(record));
   await workspace.restore(outermost(lost).filter((path) => ancestors(path)[0] === 'work'));
 
   if (confinement.sandboxed || !(await namesItsPath(workspace, added))) {
@@ -85,6 +91,19 @@ async function keep(
   return template;
 }
 
+/** The outermost of what `setup` itself added, without lockfiles and empty folders. */
+function madeBy(added: Listing, lost: Listing, manifests: Changes): string[] {
+  const drafted = new Set(manifests.files.flatMap(({ path }) => ancestors(`work/${path}`)));
+  const fresh = new Map(
+    [...added].filter(([path]) => path.startsWith('work/') && !lost.has(path) && !drafted.has(path)),
+  );
+  const filled = new Set([...fresh.keys()].map((path) => dirname(path)));
+  return outermost(fresh)
+    .filter((path) => fresh.get(path)?.kind !== 'folder' || filled.has(path))
+    .map((path) => path.slice('work/'.length))
+    .filter((path) => !isManifest(path));
+}
+
 /** A virtualenv does. Copied elsewhere, an editable install would go on testing the tree that it was made in. */
 async function namesItsPath({ dir, root }: Workspace, added: Listing): Promise<boolean> {
   for (const [path, { kind }] of added) {
@@ -94,14 +113,16 @@ async function namesItsPath({ dir, root }: Workspace, added: Listing): Promise<b
   return new Promise((resolve) => execFile('grep', ['-rqsF', '--', mark, root], (error) => resolve(error?.code !== 1)));
 }
 
-async function finished({ base }: Site, template: Template): Promise<SetUp> {
-  const saved = JSON.parse(await readFile(join(template.dir, LOCKFILES), 'utf8')) as [string, string][];
+async function finished({ base }: Site, template: Template, manifests: Changes): Promise<SetUp> {
+  const { lockfiles, made } = JSON.parse(await readFile(join(template.dir, RECORD), 'utf8')) as SetupRecord;
   const blobs = new Map<string, Uint8Array>();
-  const files = saved.flatMap(([path, base64]): FileChange[] => {
+  const files = lockfiles.flatMap(([path, base64]): FileChange[] => {
     const content = Buffer.from(base64, 'base64');
     const blob = blobHash(base.store, content);
     blobs.set(blob, content);
-    return base.files.get(path)?.blob === blob ? [] : [{ path, file: { mode: '100644', blob }, fromSetup: true }];
+    // A lockfile that `setup` left as the writer made it stays the writer's, and so is there in its next round.
+    const before = manifests.files.find((change) => change.path === path)?.file ?? base.files.get(path);
+    return before?.blob === blob ? [] : [{ path, file: { mode: '100644', blob }, fromSetup: true }];
   });
-  return { ok: true, template, lockfiles: { files, blobs } };
+  return { ok: true, template, lockfiles: { files, blobs }, made };
 }

@@ -2,19 +2,18 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { LoopSpec } from '../core/options.js';
 import type { Rubric } from '../core/rubric.js';
-import { type Base, openBase } from '../workspace/base.js';
+import { openBase } from '../workspace/base.js';
 import type { Confinement } from '../workspace/confine.js';
 import type { Disk } from '../workspace/disk.js';
-import { type Protection, protectionOf } from '../workspace/protection.js';
+import type { Guard } from '../workspace/drop.js';
+import { liftedBy, type Protection, protectionOf } from '../workspace/protection.js';
 import { useSandbox } from '../workspace/sandbox.js';
 
 /** One base under one rubric version on this machine: all that a step needs to build a tree and run in it. */
-export interface Site {
+export interface Site extends Guard {
   disk: Disk;
-  base: Base;
   rubric: Rubric;
   spec: SiteSpec;
-  protection: Protection;
   confinement: Confinement;
 }
 
@@ -29,13 +28,15 @@ export async function openSite(
   rubric: Rubric,
 ): Promise<Site> {
   const [base, sandboxed] = await Promise.all([openBase(disk, spec, rubric), useSandbox(spec.sandbox)]);
-  const { source, rubricFile } = spec;
+  const { source, rubricFile, rubricLocation } = spec;
   const beside = (path: string): string =>
     resolve(dirname(rubricFile?.path ?? '/'), path.replace(/^~(?=\/|$)/, env.HOME ?? homedir()));
   const secret = [
     disk.home,
     ...(source.kind === 'repo' ? [source.location.replace(/^file:\/\//, '')] : []),
     ...(rubricFile ? [rubricFile.path, ...Object.keys(rubric.files).map(beside)] : []),
+    // The rubric may stand in another repository, whose history holds its files too.
+    ...(rubricFile && rubricLocation ? [`${rubricFile.path.slice(0, -rubricLocation.path.length)}.git`] : []),
   ];
   const dir = source.kind === 'repo' ? source.dir : '';
   const hasSetup = rubric.setup !== null;
@@ -47,6 +48,7 @@ export async function openSite(
     rubric,
     spec,
     confinement,
+    isLifted: liftedBy(rubric, spec),
     protection: (path) => (protection ??= protectionOf(base, rubric, spec))(path),
   };
 }

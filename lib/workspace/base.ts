@@ -90,13 +90,21 @@ async function readContents(store: Store, source: Source): Promise<Contents> {
 
 /** The rubric is found by where it stands and, since it may come from another clone, by its content. */
 function hiddenPaths(store: Store, files: Base['files'], rubric: Rubric, at: LoopSpec['rubricLocation']): string[] {
-  const copiesOf = (text: string): string[] => {
-    const blobs = [text, text.replaceAll('\n', '\r\n')].map((form) => blobHash(store, Buffer.from(form)));
-    return [...files].flatMap(([path, { blob }]) => (blobs.includes(blob) ? [path] : []));
+  const holding = (contents: Buffer[]): string[] => {
+    const blobs = new Set(contents.map((content) => blobHash(store, content)));
+    return [...files].flatMap(([path, { blob }]) => (blobs.has(blob) ? [path] : []));
   };
+  const copiesOf = (text: string): string[] =>
+    holding([text, text.replaceAll('\n', '\r\n')].map((form) => Buffer.from(form)));
   const places = [...(at && (at.inSource || files.has(at.path)) ? [at.path] : []), ...copiesOf(rubric.source)];
   const beside = places.flatMap((place) => Object.keys(rubric.files).map((name) => posix.join(place, '..', name)));
-  return [...new Set([...places, ...beside, ...(rubric.policy ? copiesOf(rubric.policy.text) : [])])].toSorted();
+  // Anywhere else, a file with the same content may be a visible test, which must go on running.
+  const strays = holding(Object.values(rubric.files).map((base64) => Buffer.from(base64, 'base64'))).filter((path) =>
+    path.startsWith('rubrics/'),
+  );
+  return [
+    ...new Set([...places, ...beside, ...strays, ...(rubric.policy ? copiesOf(rubric.policy.text) : [])]),
+  ].toSorted();
 }
 
 // The workspace's repository gets a pack of its own: a link to the store would expose hidden files and other drafts.

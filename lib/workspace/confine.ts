@@ -37,7 +37,7 @@ export interface ConfinedCommand extends Pick<Command, 'shell' | 'timeoutMs' | '
 }
 
 /** One path for every workspace, so that what `setup` wrote with absolute paths works in all of them. */
-const WORKSPACE = '/workspace';
+export const WORKSPACE = '/workspace';
 /** Each mount costs time. Past this many, protected files are still verified after the command. */
 const MAX_READ_ONLY = 300;
 

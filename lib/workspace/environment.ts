@@ -5,7 +5,8 @@ const BASIC = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TERM)$/;
 const TOOLCHAINS =
   /^(NVM_DIR|VOLTA_HOME|ASDF_(DATA_)?DIR|PYENV_(ROOT|VERSION)|VIRTUAL_ENV|CONDA_PREFIX|RUSTUP_(HOME|TOOLCHAIN)|GOROOT|GOTOOLCHAIN|JAVA_HOME|MAVEN_HOME|GRADLE_HOME|PLAYWRIGHT_BROWSERS_PATH)$/;
 // In a sandbox these would point at read-only folders; there the private home takes their place.
-const CACHES = /^(CARGO_HOME|GOPATH|GOMODCACHE|GOCACHE|GRADLE_USER_HOME)$/;
+const CACHES =
+  /^(CARGO_HOME|GOPATH|GOMODCACHE|GOCACHE|GRADLE_USER_HOME|(UV|PIP|POETRY)_CACHE_DIR|YARN_(CACHE|GLOBAL)_FOLDER|COREPACK_HOME)$/;
 const PACKAGE_MANAGERS =
   /^(npm_config_(registry|userconfig|cafile|strict_ssl|(https_|no)?proxy|@.+|\/\/.+|_auth.*)|NPM_TOKEN|NODE_AUTH_TOKEN|(YARN|COREPACK|PIP|UV|POETRY)_\w+|CARGO_(REGISTR|HTTP|NET)\w+|GO(PROXY|PRIVATE|NOSUMDB|NOPROXY|SUMDB|FLAGS)|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|GIT_SSL_CAINFO)$/i;
 // An agent needs its own login, whatever that is called, so it gets all but the keys to the stack and to SSH.

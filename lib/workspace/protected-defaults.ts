@@ -35,9 +35,9 @@ export const CONFIGURATION = [
     // JavaScript
     '{vitest,vite,jest,playwright,cypress,karma,ava,babel,webpack,rollup,tsup,postcss,eslint,prettier}*.{config,conf,workspace,projects,setup}.*',
     '.{babel,swc,mocha,tap,nyc,c8,eslint,prettier,oxlint,jshint}rc*',
-    '{tsconfig*.json,jsconfig.json,biome.json*,deno.json*,bunfig.toml,turbo.json,nx.json,mocha.opts,setupTests.*}',
+    '{tsconfig*.json,jsconfig.json,biome.json*,deno.json*,bunfig.toml,turbo.json,nx.json,mocha.opts,jasmine.json,setupTests.*}',
     '{.eslintignore,.prettierignore,.pnpmfile.cjs,.pnp.*,.env,.env.local,.env.test*}',
-    '{__mocks__,.yarn,node_modules}/**',
+    '{__mocks__,.yarn,node_modules,.venv}/**',
     // Python
     '{conftest.py,sitecustomize.py,usercustomize.py,noxfile.py,pytest.py,unittest.py,*.pth,*.pyc}',
     '{pytest,.pytest,tox,mypy,.mypy}.{ini,toml}',
@@ -53,6 +53,7 @@ export const CONFIGURATION = [
     '{gradle.properties,gradlew,gradlew.bat,mvnw,mvnw.cmd,junit-platform.properties,testng*.xml}',
     '{.mvn,buildSrc}/**',
     'gradle/wrapper/**',
+    'src/*/{java,kotlin}/org/{junit,testng}/**',
     'META-INF/services/org.{junit,testng}*',
     // Builds, toolchains and CI
     '{Makefile,GNUmakefile,*.mk,justfile,Taskfile.y*ml,CMakeLists.txt}',
@@ -68,4 +69,4 @@ export const CONFIGURATION = [
 
 /** A script that a check names is protected where its own name says that it judges. */
 export const JUDGING_SCRIPT =
-  /(^|[/_.-])(tests?|runtests|spec|checks?|verify|bench|benchmark|lint|grade|score|capture|ci)([_.-][^/]*)?\.(sh|bash|[cm]?[jt]s|py|rb|pl)$/i;
+  /(^|[/_.-])(tests?|runtests|selftest|smoke|e2e|spec|checks?|verify|bench|benchmark|lint|grader?|score|judge|capture|ci)(([_.-][^/]*)?\.(sh|bash|[cm]?[jt]s|py|rb|pl)|([_-][^/.]*)?)$/i;

@@ -1,7 +1,7 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
-import { ancestors, type Changes, contentOf, type Dropped, isWithin, only } from '../core/draft.js';
+import { ancestors, isWithin } from '../core/draft.js';
 import type { LoopSpec } from '../core/options.js';
 import type { Rubric } from '../core/rubric.js';
 import type { Base } from './base.js';
@@ -16,7 +16,7 @@ function matcher(globs: string[], nocase: boolean): Matcher {
   return (path) => (compiled ??= picomatch(globs, { dot: true, nocase }))(path.replace(/[\r\n\u2028\u2029]/g, '_'));
 }
 
-const isTest = matcher(TESTS, true);
+export const isTest = matcher(TESTS, true);
 const isConfiguration = matcher(CONFIGURATION, true);
 export const isManifest = matcher(MANIFESTS, false);
 export const isLockfile = matcher(LOCKFILES, false);
@@ -24,31 +24,50 @@ export const isLockfile = matcher(LOCKFILES, false);
 /** A user's globs: from the root or from `dir`, and a folder's name covers what is in it. */
 function userMatcher(globs: string[], dir: string, nocase: boolean): Matcher {
   const plain = globs.map((glob) => glob.replace(/^\.?\/|\/$/g, '')).filter(Boolean);
-  const matches = matcher([...plain, ...plain.map((glob) => `${glob}/**`)], nocase);
+  const asGlob = matcher([...plain, ...plain.map((glob) => `${glob}/**`)], nocase);
+  // A real name such as `app/(shop)` also reads as a pattern.
+  const matches: Matcher = (path) => asGlob(path) || plain.some((name) => isWithin(path, name));
   return (path) => matches(path) || (dir !== '' && path.startsWith(`${dir}/`) && matches(path.slice(dir.length + 1)));
+}
+
+const positive = (globs: string[]): string[] => globs.filter((glob) => !glob.startsWith('!'));
+const negative = (globs: string[]): string[] => globs.flatMap((glob) => (glob.startsWith('!') ? [glob.slice(1)] : []));
+
+/** Globs that open paths to the writer. Left to the glob library, one with `!` would open all else. */
+function opener(globs: string[], dir: string): Matcher {
+  const [opens, excepts] = [userMatcher(positive(globs), dir, false), userMatcher(negative(globs), dir, true)];
+  return (path) => opens(path) && !excepts(path);
+}
+
+type Spec = Pick<LoopSpec, 'source' | 'unprotect'>;
+
+/** Whether a person has taken a path out of protection, for this loop or in the rubric. */
+export function liftedBy(rubric: Rubric, { source, unprotect }: Spec): Matcher {
+  const dir = source.kind === 'repo' ? source.dir : '';
+  const [forLoop, inRubric] = [opener(unprotect, dir), userMatcher(negative(rubric.protect), dir, false)];
+  return (path) => forLoop(path) || inRubric(path);
 }
 
 /** Why a path may not be changed, or null. Letter case is ignored, as some file systems ignore it. */
 export type Protection = (path: string) => string | null;
 
-export function protectionOf(base: Base, rubric: Rubric, spec: Pick<LoopSpec, 'source' | 'unprotect'>): Protection {
+export function protectionOf(base: Base, rubric: Rubric, spec: Spec): Protection {
   const { source } = spec;
   if (source.kind === 'document') return (path) => (path === source.name ? null : `only ${source.name} is worked on`);
   const { dir } = source;
   const lower = (paths: Iterable<string>): Set<string> => new Set([...paths].map((path) => path.toLowerCase()));
   const [hidden, existing] = [lower(base.hidden), lower(base.files.keys())];
   const scripts = lower(scriptsRun(base, rubric, dir).filter((path) => JUDGING_SCRIPT.test(path)));
-  const added = rubric.protect.filter((glob) => !glob.startsWith('!'));
-  const lifted = rubric.protect.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1));
-  const unprotected = userMatcher(spec.unprotect, dir, false);
-  const isLifted = userMatcher(lifted, dir, false);
+  const added = positive(rubric.protect);
+  const unprotected = opener(spec.unprotect, dir);
+  const isLifted = liftedBy(rubric, spec);
   // As in .gitignore, a bare name counts at any depth; only where that protects more.
   const isAdded = userMatcher(
     [...added, ...added.filter((glob) => !glob.includes('/')).map((g) => `**/${g}`)],
     dir,
     true,
   );
-  const isWritable = rubric.writable ? userMatcher(rubric.writable, dir, false) : () => true;
+  const isWritable = rubric.writable ? opener(rubric.writable, dir) : () => true;
 
   const byName = (path: string): string | null => {
     if (isAdded(path)) return 'the rubric protects it';
@@ -56,10 +75,16 @@ export function protectionOf(base: Base, rubric: Rubric, spec: Pick<LoopSpec, 's
     if (existing.has(path.toLowerCase()) && isTest(path)) return 'it is an existing test';
     return scripts.has(path.toLowerCase()) ? 'a check runs it' : null;
   };
-  const linkTargets = [...base.files].flatMap(([path, { mode }]) => {
-    if (mode !== '120000' || !byName(path) || isLifted(path) || unprotected(path)) return [];
-    return [posix.join(path, '..', readlinkSync(join(base.template.dir, 'work', path)))];
+  const links = [...base.files].flatMap(([path, { mode }]) => {
+    if (mode !== '120000' || !byName(path) || isLifted(path)) return [];
+    const target = posix.join(path, '..', readlinkSync(join(base.template.dir, 'work', path)));
+    // `tests` may be a link to the real folder. A link from within the tests often leads to the code under test.
+    return [{ target, isTestFolder: isTest(path) && !isTest(posix.dirname(path)) }];
   });
+  const isLinked: Matcher = (path) =>
+    links.some(
+      ({ target, isTestFolder }) => path === target || (isTestFolder && base.files.has(path) && isWithin(path, target)),
+    );
 
   return (path) => {
     const folded = path.toLowerCase();
@@ -71,45 +96,22 @@ export function protectionOf(base: Base, rubric: Rubric, spec: Pick<LoopSpec, 's
     if (dir !== '' && !path.startsWith(`${dir}/`)) return `it is outside ${dir}`;
     if (isLifted(path)) return null;
     if (!isWritable(path)) return "it is not among the rubric's writable paths";
-    return byName(path) ?? (linkTargets.includes(path) ? 'a protected link points to it' : null);
+    return byName(path) ?? (isLinked(path) ? 'a protected link points to it' : null);
   };
 }
 
-/** Files of the base that the rubric's commands name, directly or through a script of package.json. */
+/** Files of the base that the rubric's commands name: directly, or through package.json's scripts or a Makefile. */
 export function scriptsRun(base: Base, rubric: Rubric, dir: string): string[] {
   const commands = [...rubric.checks, ...(rubric.evidence ? [rubric.evidence] : [])].map(({ run }) => run);
-  const manifest = posix.join(dir, 'package.json');
-  if (base.files.get(manifest)?.mode === '100644' && commands.some((run) => /\b(npm|pnpm|yarn)\b/.test(run))) {
-    commands.push(
-      /"scripts"\s*:\s*\{[^]*?"\s*\}/.exec(readFileSync(join(base.template.dir, 'work', manifest), 'utf8'))?.[0] ?? '',
-    );
-  }
+  const readFor = (program: RegExp, name: string): string => {
+    const path = posix.join(dir, name);
+    const isRead = base.files.get(path)?.mode.startsWith('100') && commands.some((run) => program.test(run));
+    return isRead ? readFileSync(join(base.template.dir, 'work', path), 'utf8') : '';
+  };
+  commands.push(/"scripts"\s*:\s*\{[^]*?"\s*\}/.exec(readFor(/\b(npm|pnpm|yarn)\b/, 'package.json'))?.[0] ?? '');
+  commands.push(...['Makefile', 'makefile', 'GNUmakefile'].map((name) => readFor(/\bmake\b/, name)));
   const words = commands.flatMap((run) => run.split(/[\s'"\\;&|()<>=]+/));
-  return [...new Set(words.map((word) => posix.join(dir, word)))].filter((path) => base.files.has(path));
-}
-
-/** Takes out of a writer's changes all that it may not make. */
-export function dropProtected(base: Base, protection: Protection, raw: Changes): { kept: Changes; dropped: Dropped[] } {
-  const reasons = new Map<string, string>();
-  for (const { path, file } of raw.files) {
-    // It looks like a new test, but Go hands it the whole run of its package.
-    const takesOver =
-      file && path.endsWith('_test.go') && !base.files.has(path) && hasTestMain(contentOf(raw, file.blob));
-    const reason = protection(path) ?? (takesOver ? 'a new TestMain decides how the existing tests run' : null);
-    if (reason) reasons.set(path, reason);
-  }
-  // A file cannot take the place of a folder that keeps protected files, nor a folder that of a protected file.
-  const staying = raw.files.filter(({ path, file }) => !file && reasons.has(path)).map(({ path }) => path);
-  const stayingFolders = new Set(staying.flatMap(ancestors));
-  for (const { path, file } of raw.files) {
-    if (!file || reasons.has(path)) continue;
-    const collides = stayingFolders.has(path) || ancestors(path).some((folder) => staying.includes(folder));
-    if (collides) reasons.set(path, 'it would replace a protected path');
-  }
-  const dropped = [...reasons].map(([path, reason]) => ({ path, reason }));
-  return { kept: only(raw, ({ path }) => !reasons.has(path)), dropped };
-}
-
-function hasTestMain(content: Uint8Array): boolean {
-  return /\bTestMain\b/.test(Buffer.from(content).toString());
+  return [...new Set(words.map((word) => posix.join(dir, word.replace(/^@/, ''))))].filter((path) =>
+    base.files.has(path),
+  );
 }

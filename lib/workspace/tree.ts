@@ -8,7 +8,8 @@ import { storeBlob } from './store.js';
 const DIFF = ['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', '--binary', '--no-ext-diff', '--no-textconv'];
 const WRITE_TREE = `
 git read-tree "$1"
-git update-index -z --index-info
+# Git skips a name that it refuses, with a warning. The tree would then lack a file that the checks had.
+refused=$(git update-index -z --index-info 2>&1) && [ -z "$refused" ] || { echo "$refused" >&2; exit 1; }
 tree=$(git write-tree)
 echo "$tree"
 git "\${@:2}" "$1" "$tree"`;
