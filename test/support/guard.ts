@@ -1,0 +1,55 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Loop } from '../../client/index.js';
+import { shellQuote } from '../../lib/workspace/command.js';
+import { sandboxWorks } from '../../lib/workspace/sandbox.js';
+import { folder } from './files.js';
+
+/** A shell line that writes these files. */
+export function put(files: Record<string, string>): string {
+  return Object.entries(files)
+    .map(([path, text]) => {
+      const to = shellQuote(`./${path}`);
+      return `mkdir -p "$(dirname ${to})" && printf %s ${shellQuote(text)} > ${to}`;
+    })
+    .join(' && ');
+}
+
+export const findings = (loop: Loop, round = 1) => loop.rounds[round - 1].findings.map(({ text }) => text).join('\n');
+
+/** The system's own, since a virtualenv can borrow its packages with no network. */
+export const PYTHON = '/usr/bin/python3';
+
+export function needPython() {
+  try {
+    execFileSync(PYTHON, ['-c', 'import ensurepip, pytest, setuptools, wheel'], { stdio: 'pipe' });
+  } catch {
+    throw new Error(
+      `This test needs ${PYTHON} with packages: apt-get install python3-venv python3-pytest python3-setuptools python3-wheel`,
+    );
+  }
+}
+
+export async function needSandbox() {
+  if (!(await sandboxWorks()))
+    throw new Error('This test needs Linux with user namespaces: apt-get install bubblewrap');
+}
+
+/** A PATH of one folder, with all of this machine's programs but one. */
+export function pathWithout(program: string): string {
+  const bin = folder();
+  const seen = new Set([program]);
+  for (const dir of process.env.PATH!.split(':').filter((one) => existsSync(one)))
+    for (const name of readdirSync(dir))
+      if (!seen.has(name) && seen.add(name)) symlinkSync(join(dir, name), join(bin, name));
+  return bin;
+}
+
+export const NODE_TEST = 'node --test --test-reporter=junit --test-reporter-destination=junit.xml';
+
+export const nodeTest = (body: string) =>
+  `const assert = require('node:assert');\nconst { test } = require('node:test');\n${body}\n`;
+
+export const GREEN_REPORT =
+  '<testsuites><testcase name="adds" classname="test"/><testcase name="adds zero" classname="test"/></testsuites>';
