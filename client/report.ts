@@ -1,0 +1,152 @@
+import type { Act, Loop, Round } from '../lib/core/loop.js';
+import { plural, short } from '../lib/core/text.js';
+import type { ItemStatus } from '../lib/core/verdict.js';
+import { describeStatus, formatUsd } from '../lib/core/wording.js';
+import { actsOfRubric } from '../lib/ledger/acts.js';
+import { roundOf } from './acts.js';
+import type { Connection } from './connection.js';
+import { type Cell, type GridRow, gridOf } from './grid.js';
+import { statusOf } from './loops.js';
+import { fenced, section, table, text } from './markdown.js';
+
+const WORDS: Record<ItemStatus, string> = {
+  PASS: 'pass',
+  FAIL: '**fail**',
+  BLOCKED: '**not settled**',
+  NEEDS_HUMAN: '**needs a person**',
+};
+
+export async function reportOf(connection: Connection, id: string, round?: number): Promise<string> {
+  const loop = await statusOf(connection, id);
+  const acts = loop.rubric.id === null ? [] : await actsOfRubric(await connection.ledger(), loop.rubric.id);
+  const meanwhile = acts.filter(({ at }) => at >= loop.createdAt && (loop.open || at <= loop.updatedAt));
+  return renderReport(loop, meanwhile, round);
+}
+
+/**
+ * A report is public, so it is built from chosen fields. `detail`, the warnings and the split stay out: they may quote
+ * the policy or a hidden check. The sections' bounds add up to less than the 65,536 characters that GitHub takes.
+ */
+export function renderReport(loop: Loop, rubricActs: Act[], n?: number): string {
+  const round =
+    n === undefined ? (loop.rounds.find((one) => one.n === loop.resultRound) ?? loop.rounds.at(-1)) : roundOf(loop, n);
+  const rounds = loop.rounds.filter((one) => one.n <= (n ?? Infinity));
+  const grid = gridOf({ base: loop.base, rounds });
+  const acts = [...loop.acts, ...rubricActs].toSorted((a, b) => a.at.localeCompare(b.at));
+  const blocks = [
+    `## ${text(loop.title)}`,
+    outcome(loop),
+    table(facts(loop, round)).join('\n'),
+    '### Task',
+    fenced(loop.task, 4000),
+    ...section('Judges, by round', rounds.length > 0 ? table(results(loop, rounds, grid)) : [], 20_000),
+    ...section(`What stands against round ${round?.n}`, round ? standing(round, grid) : [], 12_000),
+    ...section('Who decided', decisions(loop, acts), 8000),
+    ...section('Not covered', gaps(loop, round), 6000),
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+function outcome(loop: Loop): string {
+  if (loop.status === 'approved') return `**Approved.** Every judge passed the draft of round ${loop.resultRound}.`;
+  if (loop.status === 'overridden')
+    return `**Overridden.** A person shipped the draft of round ${loop.resultRound}, although it had not passed.`;
+  if (loop.status === 'unchanged') return '**Unchanged.** The base already passed, so no writer was called.';
+  return `**Not delivered.** Status: ${describeStatus(loop)}.`;
+}
+
+function facts(loop: Loop, round: Round | undefined): string[][] {
+  const isOther = round && loop.resultRound !== null && round.n !== loop.resultRound;
+  const rows: [string, string | null | undefined][] = [
+    ['Loop', text(loop.id)],
+    [
+      'Draft',
+      round && `\`${round.draft}\` (round ${round.n}${isOther ? `; the result is round ${loop.resultRound}` : ''})`,
+    ],
+    ['Rubric', `\`${round?.rubricVersion ?? loop.rubric.version}\``],
+    ['Base', loop.base.commit && `\`${loop.base.commit}\``],
+    ['Commit', isOther ? null : loop.commit && `\`${loop.commit}\` on ${text(loop.branch ?? '')}`],
+    ['Spend', `${usd(loop.costUsd)} (${plural(loop.round, 'round')}, budget ${usd(loop.budgetUsd)})`],
+  ];
+  return rows.flatMap(([name, value]) => (value ? [[name, value]] : []));
+}
+
+/** Escaped, because GitHub reads what stands between two dollar signs as mathematics. */
+function usd(costUsd: number | null): string {
+  return costUsd === null ? 'unknown' : text(formatUsd(costUsd));
+}
+
+function results({ base }: Loop, rounds: Round[], grid: GridRow[]): string[][] {
+  const row = (name: string, ofBase: string, of: (round: Round) => string): string[] => [
+    name,
+    ofBase,
+    ...rounds.map(of),
+  ];
+  const gate = ({ gate, score }: Pick<Round, 'gate' | 'score'>): string =>
+    gate ? `${WORDS[gate === 'passed' ? 'PASS' : 'FAIL']}${score === null ? '' : `, score ${score}`}` : '–';
+  const policy = ({ policy }: Round): string =>
+    policy ? `${policy.decision}${policy.rating === null ? '' : `, rated ${policy.rating} of 5`}` : '–';
+  const versions = new Set(rounds.map(({ rubricVersion }) => rubricVersion));
+  return [
+    row('Judge', 'Base', ({ n }) => `Round ${n}`),
+    row('Draft', '–', ({ draft }) => `\`${short(draft)}\``),
+    ...(versions.size > 1 ? [row('Rubric', '–', ({ rubricVersion }) => `\`${short(rubricVersion)}\``)] : []),
+    row('Spend', '–', ({ costUsd }) => usd(costUsd)),
+    row(`Gate (threshold ${rounds.at(-1)?.threshold})`, gate(base), gate),
+    ...(rounds.some((round) => round.policy) ? [row('Policy', '–', policy)] : []),
+    ...grid.map((one) => row(nameOf(one), result(one, one.cells.get(0)), ({ n }) => result(one, one.cells.get(n)))),
+  ];
+}
+
+function nameOf({ kind, id, text: wording, hidden, nit }: GridRow): string {
+  if (kind === 'check') return `${hidden ? 'Hidden check' : 'Check'}: ${text(id, 80)}`;
+  return kind === 'rule' ? `Policy rule ${id}` : `Item ${id}${nit ? ' (nit)' : ''}: ${text(wording, 120)}`;
+}
+
+function result({ hidden }: GridRow, cell: Cell | undefined): string {
+  if (!cell) return '–';
+  const value = hidden ? null : (cell.metric?.value ?? null);
+  return `${WORDS[cell.status]}${value === null ? '' : `, ${value}`}${cell.change === 'regressed' ? ' (regressed)' : ''}`;
+}
+
+function standing(round: Round, grid: GridRow[]): string[] {
+  const unmet = grid.flatMap((row) => {
+    const cell = row.cells.get(round.n);
+    if (!cell || cell.status === 'PASS') return [];
+    const reason = row.hidden || row.kind === 'rule' ? null : cell.reason;
+    return [`- ${nameOf(row)} — ${WORDS[cell.status]}${reason ? `: ${text(reason, 600)}` : ''}`];
+  });
+  // The findings that have no row. A hidden check makes none of these.
+  const others = round.findings.filter(({ id }) => /^(test:|nit:|draft:|setup$|evidence$)/.test(id));
+  return [...unmet, ...others.map((one) => `- ${one.id.startsWith('nit:') ? 'Nit: ' : ''}${text(one.text, 400)}`)];
+}
+
+function decisions(loop: Loop, acts: Act[]): string[] {
+  const did = { ship: 'shipped', revise: 'sent back', retry: 'retried', approve: 'approved', reject: 'rejected' };
+  const accepted = acts.filter((act) => act.accepted);
+  // The latest first, so that the act that settled the loop is never the one left out.
+  const lines = accepted.toReversed().map(({ kind, by, verified, target, note, at }) => {
+    const noun = kind === 'approve' || kind === 'reject' ? 'the rubric version' : 'the draft';
+    const what = target && /^[\da-f]+$/.test(target) ? ` ${noun} \`${short(target)}\`` : '';
+    const when = `${at.slice(0, 16).replace('T', ' ')} UTC`;
+    return `- ${text(by, 200)} (${verified ? 'signed' : 'unverified'}) ${did[kind]}${what}, ${when}${note ? `: ${text(note, 600)}` : '.'}`;
+  });
+  const refused = acts.filter((act) => act.accepted === false).length;
+  const nobody = loop.status === 'approved' ? 'The judges alone: no person acted.' : 'No act was accepted.';
+  return [
+    ...(lines.length > 0 ? lines : [`- ${nobody}`]),
+    ...(refused > 0 ? [`- Refused: ${plural(refused, 'act')}.`] : []),
+  ];
+}
+
+function gaps(loop: Loop, round: Round | undefined): string[] {
+  const dropped = round?.dropped ?? [];
+  const all = [
+    ...loop.notCovered.map((gap) => text(gap, 600)),
+    ...(round && !round.judged ? ['Not every judge had spoken on this draft.'] : []),
+    ...(loop.sandbox === 'none' ? ['Commands ran without a sandbox.'] : []),
+    ...(dropped.length > 0 ? [`Changes to protected paths were dropped: ${text(dropped.join(', '), 600)}`] : []),
+    'Nothing was judged but what the rubric names.',
+  ];
+  return all.map((gap) => `- ${gap}`);
+}
