@@ -1,4 +1,4 @@
-// Compiles the sources into dist/, bundles the workflow, and stamps the build.
+// Compiles the sources into dist/, bundles the workflow and the dashboard's page, and stamps the build.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -8,11 +8,11 @@ import { root, sourceHash } from './sources.mjs';
 const dist = join(root, 'dist');
 const stamp = join(dist, 'build.json');
 const id = sourceHash();
+const packageFile = (name, file) => join(dirname(createRequire(import.meta.url).resolve(`${name}/package.json`)), file);
 
 if (!existsSync(stamp) || JSON.parse(readFileSync(stamp, 'utf8')).id !== id) {
   rmSync(dist, { recursive: true, force: true });
-  const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin/tsc');
-  execFileSync(process.execPath, [tsc], { cwd: root, stdio: 'inherit' });
+  execFileSync(process.execPath, [packageFile('typescript', 'bin/tsc')], { cwd: root, stdio: 'inherit' });
   chmodSync(join(dist, 'cli/main.js'), 0o755);
 
   // Prebuilt, because a worker starts three times faster from it, and the bundler skips what is under node_modules.
@@ -20,6 +20,18 @@ if (!existsSync(stamp) || JSON.parse(readFileSync(stamp, 'utf8')).id !== id) {
   const workflowsPath = join(dist, 'workflows/index.js');
   const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
   writeFileSync(join(dist, 'workflow-bundle.js'), code);
+
+  const { build } = await import('esbuild');
+  await build({
+    entryPoints: ['main.tsx', 'icon.svg'].map((name) => join(root, 'dashboard/page', name)),
+    outdir: join(dist, 'dashboard/page'),
+    loader: { '.svg': 'copy' },
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    target: 'es2023',
+    banner: { js: `/*! Includes Preact.\n${readFileSync(packageFile('preact', 'LICENSE'), 'utf8')}*/` },
+  });
 
   // Written last, so that a build which was cut short is made again. A newer one restarts the local worker.
   writeFileSync(stamp, JSON.stringify({ id, builtAtMs: Date.now() }));

@@ -96,10 +96,10 @@ test('no round of a report holds the policy, or what a hidden check printed or m
 
 test('whatever was written, it makes no HTML, link, image, mention, list or table cell', () => {
   const pieces = [
-    ...['<b>', '<!--', '![a](b)', '[a](b)', '[^1]', 'https://example.com', 'www.example.com', 'a@example.com'],
-    ...['@octocat', '#12', 'GH-12', ':smile:', '&#64;', '|', '\\', '`', '```', '~~~', '*', '_', '$', '\u001B[2J'],
-    ...['\n', '\r', '\n\n', ' ', '    ', '# ', '- ', '+ ', '> ', '1. ', '---', '===', 'word'],
-  ];
+    ['<b>', '<!--', '![a](b)', '[a](b)', '[^1]', 'https://example.com', 'www.example.com', 'a@example.com'],
+    ['@octocat', '#12', 'GH-12', ':smile:', '&#64;', '|', '\\', '`', '```', '~~~', '*', '_', '$', '\u001B[2J'],
+    ['\n', '\r', '\n\n', ' ', '    ', '# ', '- ', '+ ', '> ', '1. ', '---', '===', 'word'],
+  ].flat();
   const shape = (nodes) => nodes.map(({ type }) => type).filter((type) => type !== 'text');
   const plain = shape(nodesOf(renderReport(saying('word'), [])));
   const texts = fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((some) => `${some.join('')}.`);

@@ -1,0 +1,41 @@
+import { type Context, Hono } from 'hono';
+import { z } from 'zod';
+import { cancel, retry, revise, ship } from '../client/acts.js';
+import type { ActOptions } from '../client/api.js';
+import type { Connection } from '../client/connection.js';
+import { decide } from '../client/rubrics.js';
+import { InputError } from '../lib/core/errors.js';
+
+const hash = z.string().regex(/^[\da-f]{40,64}$/);
+const note = z.string().optional();
+
+// The target has no default: an act is on what the person saw. Nor can a request say who acts.
+const ON_DRAFT = z.strictObject({ draft: hash, note });
+const ON_VERSION = z.strictObject({ version: hash, note });
+
+async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
+  const parsed = schema.safeParse(await c.req.json().catch(() => null));
+  if (!parsed.success) throw new InputError(z.prettifyError(parsed.error));
+  return parsed.data;
+}
+
+export function actRoutes(connection: Connection, actor: Pick<ActOptions, 'as' | 'key'>): Hono {
+  const app = new Hono();
+  for (const [kind, act] of Object.entries({ ship, revise })) {
+    app.post(`/loops/:id/${kind}`, async (c) =>
+      c.json(await act(connection, c.req.param('id'), { ...(await bodyOf(c, ON_DRAFT)), ...actor })),
+    );
+  }
+  for (const kind of ['approve', 'reject'] as const) {
+    app.post(`/rubrics/:id/${kind}`, async (c) =>
+      c.json(await decide(connection, { id: c.req.param('id') }, kind, { ...(await bodyOf(c, ON_VERSION)), ...actor })),
+    );
+  }
+  return app
+    .post('/loops/:id/retry', async (c) => c.json(await retry(connection, c.req.param('id'), actor)))
+    .post('/loops/:id/cancel', async (c) => {
+      const { status } = await cancel(connection, c.req.param('id'));
+      const accepted = status === 'cancelled' || status === 'escalated';
+      return c.json({ accepted, reason: accepted ? null : `the loop has ended as ${status}` });
+    });
+}

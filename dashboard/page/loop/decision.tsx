@@ -1,0 +1,79 @@
+import type { JSX } from 'preact';
+import type { Loop } from '../../../lib/core/loop.js';
+import { short } from '../../../lib/core/text.js';
+import { describeStatus } from '../../../lib/core/wording.js';
+import { Offers } from '../parts/act.js';
+import { Mark } from '../parts/icon.js';
+import { Prose, Section } from '../parts/text.js';
+import { headline, STATUS_LOOKS } from '../words.js';
+import { offersOn } from './offers.js';
+import { Task } from './task.js';
+import type { LoopView } from './view.js';
+
+/** How the loop stands, and what a person can do about it. */
+export function Decision(view: LoopView): JSX.Element {
+  const { loop } = view;
+  return (
+    <section class="decision card" aria-label="Status">
+      <Mark {...STATUS_LOOKS[loop.status]} />
+      <div aria-live="polite">
+        <h2>
+          {headline(loop)} {loop.status === 'escalated' && <span class="tag bad">escalated</span>}
+        </h2>
+        <p class="muted detail">
+          <Prose text={explain(loop)} />
+        </p>
+        {loop.rubric.pending && <a href={`#/rubrics/${loop.rubric.id}`}>Review the rubric edit</a>}
+      </div>
+      <Offers offers={offersOn(view)} />
+    </section>
+  );
+}
+
+function explain(loop: Loop): string {
+  if (loop.commit) return `Round ${loop.resultRound} is commit \`${short(loop.commit)}\` on \`${loop.branch}\`.`;
+  if (loop.output !== null) return `Round ${loop.resultRound} was delivered.`;
+  if (loop.status === 'running')
+    return loop.round === 0 ? 'On the base, before any work.' : `Round ${loop.round} of at most ${loop.maxRounds}.`;
+  if (loop.detail) return loop.detail;
+  if (loop.reason === 'ship') return `Every judge passed round ${loop.round}. A person has to ship it.`;
+  if (!loop.reason) return loop.status === 'unchanged' ? 'The base already passes.' : 'Nothing was delivered.';
+  return `${describeStatus(loop).replace(/^.*?: (.)/, (_all, first: string) => first.toUpperCase())}.`;
+}
+
+/** What an escalated loop hands over. */
+export function Split({ loop }: LoopView): JSX.Element {
+  return (
+    <>
+      {loop.survived.length > 0 && (
+        <Section title="Still against the best draft">
+          <ul class="notice bad sentences">
+            {loop.survived.map(({ text, sinceRoundOne }) => (
+              <li>
+                <Prose text={text} /> {sinceRoundOne && <span class="tag">since round 1</span>}
+              </li>
+            ))}
+          </ul>
+        </Section>
+      )}
+      {loop.split.length > 0 && (
+        <Section title="Proposed split">
+          <div class="stack tight">
+            <ol class="verdicts card">
+              {loop.split.map(({ task }, i) => (
+                <li>
+                  <span class="muted">{i + 1}.</span>
+                  <Task text={task} />
+                </li>
+              ))}
+            </ol>
+            <p class="muted">
+              To edit and run these: <code>countersign split {loop.id} &gt; tasks.yaml</code>, then{' '}
+              <code>countersign batch tasks.yaml</code>.
+            </p>
+          </div>
+        </Section>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,49 @@
+import type { JSX } from 'preact';
+import type { Round } from '../../../lib/core/loop.js';
+import { printable } from '../../../lib/core/text.js';
+import { TOKEN, useResource } from '../api.js';
+import { Loaded } from '../parts/states.js';
+import { Item } from './verdicts.js';
+import type { LoopView } from './view.js';
+
+/** Each file beside the verdicts that cite it. */
+export function Evidence({ view, round }: { view: LoopView; round: Round }): JSX.Element {
+  // A retry captures the same draft again, under the same names.
+  const capture = `${round.draft}-${view.loop.acts.filter(({ kind, accepted }) => kind === 'retry' && accepted).length}`;
+  return (
+    <div class="stack tight">
+      {round.evidence.map(({ name, mediaType }) => {
+        const src = `/api${view.path}/rounds/${round.n}/evidence?${new URLSearchParams({ name, capture, token: TOKEN })}`;
+        const citing = round.items.filter(({ evidence }) => evidence.includes(name));
+        return (
+          <figure key={name} class="evidence card">
+            <figcaption>
+              <a href={src} target="_blank" rel="noreferrer">
+                {name}
+              </a>
+            </figcaption>
+            {mediaType.startsWith('image/') ? (
+              <img src={src} alt={`The screenshot ${name}`} />
+            ) : (
+              <div>
+                <Text src={src} />
+              </div>
+            )}
+            <ul class="verdicts">
+              {citing.map((item) => (
+                <Item item={item} />
+              ))}
+              {citing.length === 0 && <li class="muted">No verdict cites this file.</li>}
+            </ul>
+          </figure>
+        );
+      })}
+    </div>
+  );
+}
+
+function Text({ src }: { src: string }): JSX.Element {
+  return (
+    <Loaded resource={useResource<string>(src, { read: printable })}>{(text) => <pre tabIndex={0}>{text}</pre>}</Loaded>
+  );
+}

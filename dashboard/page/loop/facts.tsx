@@ -1,0 +1,55 @@
+import type { JSX } from 'preact';
+import { formatUsd } from '../../../lib/core/wording.js';
+import { ActList } from '../parts/act.js';
+import { Hash, Section, Sentences } from '../parts/text.js';
+import { tail } from '../words.js';
+import type { LoopView } from './view.js';
+
+export function Facts({ loop }: LoopView): JSX.Element {
+  const { rubric, costUsd, budgetUsd } = loop;
+  const label = tail(rubric.label, 2);
+  return (
+    <>
+      <Section title="Spend">
+        <p>
+          <b class="large">{costUsd === null ? 'Unknown' : formatUsd(costUsd)}</b>{' '}
+          <span class="muted">of a {formatUsd(budgetUsd)} budget</span>
+        </p>
+        {costUsd !== null && <progress value={costUsd} max={budgetUsd} aria-label="Share of the budget" />}
+      </Section>
+      {loop.acts.length > 0 && (
+        <Section title="Acts">
+          <ActList acts={loop.acts} />
+        </Section>
+      )}
+      <Section title="Details">
+        <dl class="facts">
+          <dt>Rubric</dt>
+          <dd>{rubric.id ? <a href={`#/rubrics/${rubric.id}`}>{label}</a> : label}</dd>
+          <dt>Version</dt>
+          <dd>
+            <Hash of={rubric.version} />
+          </dd>
+          {loop.base.commit && (
+            <>
+              <dt>Base</dt>
+              <dd>
+                <Hash of={loop.base.commit} />
+              </dd>
+            </>
+          )}
+          <dt>Ship it</dt>
+          <dd>{loop.shipIt}</dd>
+          {loop.sandbox && (
+            <>
+              <dt>Sandbox</dt>
+              <dd>{loop.sandbox}</dd>
+            </>
+          )}
+        </dl>
+      </Section>
+      <Sentences title="Not covered" texts={loop.notCovered} />
+      <Sentences title="Warnings" texts={loop.warnings} />
+    </>
+  );
+}

@@ -1,0 +1,74 @@
+import type { Round } from '../../../lib/core/loop.js';
+import { plural } from '../../../lib/core/text.js';
+import type { Offer } from '../parts/act.js';
+import { Hash } from '../parts/text.js';
+import type { LoopView } from './view.js';
+
+/** The acts that make sense now. The worker has the last word on each. */
+export function offersOn(view: LoopView): Offer[] {
+  const { loop, round, path } = view;
+  if (!loop.open) return [];
+  const offers: Offer[] = [
+    {
+      label: 'Cancel loop',
+      confirm: 'Cancel the loop',
+      style: 'danger',
+      path: `${path}/cancel`,
+      explanation: <p>Ends this loop for good, and delivers nothing. Its drafts and verdicts stay in the ledger.</p>,
+    },
+  ];
+  if (loop.reason === 'error' || loop.reason === 'limit' || loop.reason === 'evidence') {
+    const again = loop.reason === 'evidence' ? 'Captures the evidence and reviews the last draft' : 'Tries the step';
+    const explanation = <p>{again} again, now. No round is used.</p>;
+    offers.push({ label: 'Retry', confirm: 'Retry now', style: 'primary', path: `${path}/retry`, explanation });
+  }
+  if (round && loop.reason === 'ship' && round.n === loop.round && loop.round < loop.maxRounds) {
+    offers.push({
+      label: 'Revise',
+      confirm: 'Send back',
+      path: `${path}/revise`,
+      target: { draft: round.draft },
+      note: 'required',
+      explanation: (
+        <p>
+          Sends draft <Hash of={round.draft} /> back to the writer with your note. The loop has{' '}
+          {plural(loop.maxRounds - loop.round, 'round')} left.
+        </p>
+      ),
+    });
+  }
+  if (round && round.files.length > 0 && round.gate !== null && loop.shipIt !== 'off') offers.push(ship(view, round));
+  return offers;
+}
+
+function ship({ path, loop }: LoopView, round: Round): Offer {
+  const blocking = round.findings.filter((finding) => finding.blocking);
+  return {
+    label: `Ship round ${round.n}${round.passed ? '' : ' anyway'}`,
+    confirm: round.passed ? 'Ship it' : 'Override and ship',
+    style: round.passed ? 'primary' : 'danger',
+    path: `${path}/ship`,
+    target: { draft: round.draft },
+    note: 'optional',
+    explanation: (
+      <>
+        <p>
+          Delivers draft <Hash of={round.draft} />, which changes {plural(round.files.length, 'file')}, and ends the
+          loop.
+          {loop.reason === 'rubric' && ' Delivery waits until the rubric edit is decided.'}
+        </p>
+        {!round.passed && (
+          <div class="notice bad">
+            <b>This draft has not passed.</b> The loop will end as overridden.
+            <ul class="sentences">
+              {blocking.slice(0, 5).map(({ text }) => (
+                <li>{text}</li>
+              ))}
+            </ul>
+            {blocking.length > 5 && `And ${blocking.length - 5} more.`}
+          </div>
+        )}
+      </>
+    ),
+  };
+}

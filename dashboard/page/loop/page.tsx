@@ -1,0 +1,71 @@
+import type { JSX } from 'preact';
+import type { LoopDetail } from '../../../client/views.js';
+import { useResource } from '../api.js';
+import { Loaded } from '../parts/states.js';
+import { Ago } from '../parts/text.js';
+import { href, type Route, useTitle } from '../route.js';
+import { tail } from '../words.js';
+import { Charts } from './charts.js';
+import { Decision, Split } from './decision.js';
+import { Facts } from './facts.js';
+import { Grid } from './grid.js';
+import { RoundPanel } from './round.js';
+import { Task } from './task.js';
+import { Timeline } from './timeline.js';
+import type { LoopView } from './view.js';
+
+export function LoopPage({ path, params }: { path: string } & Pick<Route, 'params'>): JSX.Element {
+  const resource = useResource<LoopDetail>(`/api${path}`, { live: true });
+  useTitle(resource.data?.loop.title ?? 'Loop');
+  return (
+    <Loaded resource={resource}>{(detail) => <Loop view={viewOf(detail, path, params)} params={params} />}</Loaded>
+  );
+}
+
+function viewOf(detail: LoopDetail, path: string, params: Route['params']): LoopView {
+  const { loop, roundToShip } = detail;
+  const asked = Number(params.round);
+  const isKnown = Number.isInteger(asked) && asked >= 0 && asked <= loop.round;
+  const n = isKnown ? asked : (loop.resultRound ?? (loop.reason === 'error' ? loop.round : roundToShip) ?? loop.round);
+  const round = loop.rounds.find((one) => one.n === n);
+  return { ...detail, path, n, round, link: (changes) => href(path, { ...params, ...changes }) };
+}
+
+function Loop({ view, params }: { view: LoopView } & Pick<Route, 'params'>): JSX.Element {
+  const { loop } = view;
+  const task = loop.task.trim();
+  const rest = task.startsWith(loop.title) ? task.slice(loop.title.length).trim() : task;
+  return (
+    <div class="stack">
+      <header>
+        <h1>{loop.title}</h1>
+        <p class="meta">
+          <code>{loop.id}</code>
+          <span title={loop.source}>{tail(loop.source)}</span>
+          <span>
+            Started <Ago at={loop.createdAt} />
+          </span>
+          {loop.url && /^https?:/.test(loop.url) && (
+            <a href={loop.url} target="_blank" rel="noreferrer">
+              Temporal UI ↗
+            </a>
+          )}
+        </p>
+      </header>
+      {rest && <Task text={rest} />}
+      <Decision {...view} />
+      <div class="columns">
+        <div class="stack">
+          <Split {...view} />
+          <Charts {...view} />
+          <Grid {...view} />
+          <RoundPanel view={view} tab={params.tab} from={Number(params.from ?? 0)} />
+        </div>
+        <aside class="stack">
+          <Timeline {...view} />
+          <Facts {...view} />
+        </aside>
+      </div>
+    </div>
+  );
+}

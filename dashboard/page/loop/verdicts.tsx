@@ -1,0 +1,120 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { formatDuration } from '../../../lib/core/duration.js';
+import type { Round } from '../../../lib/core/loop.js';
+import { Mark } from '../parts/icon.js';
+import { Empty } from '../parts/states.js';
+import { Prose } from '../parts/text.js';
+import { type Look, RESULT_LOOKS } from '../words.js';
+import type { LoopView } from './view.js';
+
+const NIT: Look = { tone: 'quiet', icon: 'dash', label: 'Nit' };
+
+export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX.Element {
+  const { checks, items, policy, findings, fixed } = round;
+  if (round.gate === null) return <Empty title="No judge has spoken yet" />;
+  // A finding of a check, an item or a rule is shown by that one's own line.
+  const others = findings.filter(({ id }) => !/^(check|test|item|policy):/.test(id));
+  const score = round.score === null ? '' : `, score ${round.score} against ${round.threshold}`;
+  return (
+    <div class="stack">
+      <Group
+        title={`Gate: ${round.gate}${score}`}
+        lines={checks.map((check) => (
+          <Check {...check} />
+        ))}
+      />
+      <Group
+        title="Reviewer"
+        lines={items.map((item) => (
+          <Item item={item} link={view.link({ tab: 'evidence' })} />
+        ))}
+      />
+      <Group
+        title={`Policy: ${policy?.decision}${policy?.rating ? `, rated ${policy.rating} of 5` : ''}`}
+        lines={(policy?.rules ?? []).map((rule) => (
+          <Item item={rule} />
+        ))}
+      />
+      <Group
+        title="Other findings"
+        lines={others.map(({ blocking, text, state }) => (
+          <Line look={blocking ? RESULT_LOOKS.FAIL : NIT}>
+            <Prose text={text} /> {state !== 'new' && <span class="tag">{state}</span>}
+          </Line>
+        ))}
+      />
+      <Group
+        title="Fixed in this round"
+        lines={fixed.map(({ text }) => (
+          <Line look={{ ...RESULT_LOOKS.PASS, label: 'Fixed' }}>
+            <span class="muted">{text}</span>
+          </Line>
+        ))}
+      />
+      {round.gate === 'failed' && <p class="muted">A draft that fails the gate goes to no reviewer.</p>}
+    </div>
+  );
+}
+
+function Group({ title, lines }: { title: string; lines: JSX.Element[] }): JSX.Element | null {
+  return lines.length === 0 ? null : (
+    <div>
+      <h3>{title}</h3>
+      <ul class="verdicts card">{lines}</ul>
+    </div>
+  );
+}
+
+function Line({ look, children }: { look: Look; children: ComponentChildren }): JSX.Element {
+  return (
+    <li>
+      <Mark {...look} />
+      <div>{children}</div>
+    </li>
+  );
+}
+
+function Check({
+  name,
+  passed,
+  hidden,
+  problem,
+  metric,
+  tests,
+  failedTests,
+  durationMs,
+}: Round['checks'][number]): JSX.Element {
+  const facts = [
+    problem,
+    passed && metric && `measured ${metric.value}`,
+    tests && `${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped`,
+    formatDuration(durationMs),
+  ];
+  return (
+    <Line look={RESULT_LOOKS[passed ? 'PASS' : 'FAIL']}>
+      <b>{name}</b> {hidden && <span class="tag">hidden</span>}{' '}
+      <small class="beside">{facts.filter(Boolean).join(' · ')}</small>
+      {failedTests.map(({ id, message }) => (
+        <p class="muted">
+          <code>{id}</code> {message}
+        </p>
+      ))}
+    </Line>
+  );
+}
+
+/** `link` leads to the evidence that the verdict cites. */
+export function Item({ item, link }: { item: Round['items'][number]; link?: string }): JSX.Element {
+  return (
+    <Line look={RESULT_LOOKS[item.status]}>
+      <b>
+        {item.id}. <Prose text={item.text} />
+      </b>{' '}
+      {item.nit && <span class="tag">nit</span>}
+      <p class="muted">
+        <Prose text={item.reason} />
+      </p>
+      {link && item.evidence.length > 0 && <a href={link}>{item.evidence.join(', ')}</a>}
+    </Line>
+  );
+}

@@ -1,0 +1,121 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { messageOf } from '../../../lib/core/errors.js';
+import { LIMITS } from '../../../lib/core/limits.js';
+import type { Act } from '../../../lib/core/loop.js';
+import { ACTOR, post } from '../api.js';
+import { Ago, Hash } from './text.js';
+
+/** An act that waits to be confirmed. */
+export interface Offer {
+  /** On the button that opens it. */
+  label: string;
+  /** On the button that sends it. */
+  confirm: string;
+  style?: 'primary' | 'danger';
+  path: string;
+  target?: { draft: string } | { version: string };
+  note?: 'optional' | 'required';
+  explanation: ComponentChildren;
+}
+
+/** The dialog keeps the offer as it was when opened, so that a live update cannot change what is confirmed. */
+export function Offers({ offers }: { offers: Offer[] }): JSX.Element {
+  const [chosen, choose] = useState<Offer | null>(null);
+  return (
+    <div class="offers">
+      {offers.map((offer) => (
+        <button key={offer.path} class={offer.style === 'primary' ? 'primary' : ''} onClick={() => choose(offer)}>
+          {offer.label}
+        </button>
+      ))}
+      {chosen && <Confirmation key="dialog" offer={chosen} onClose={() => choose(null)} />}
+    </div>
+  );
+}
+
+function Confirmation({ offer, onClose }: { offer: Offer; onClose: () => void }): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [note, setNote] = useState('');
+  const [state, setState] = useState<'open' | 'sending' | 'queued'>('open');
+  const [problem, setProblem] = useState<string | null>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+
+  const send = async (event: Event): Promise<void> => {
+    event.preventDefault();
+    setState('sending');
+    setProblem(null);
+    try {
+      const body = { ...offer.target, note: note.trim() || undefined };
+      const { accepted, reason } = await post<Pick<Act, 'accepted' | 'reason'>>(`/api${offer.path}`, body);
+      if (accepted) return dialog.current?.close();
+      setState(accepted === null ? 'queued' : 'open');
+      setProblem(
+        accepted === null
+          ? 'Recorded, but no worker has answered. It is taken as soon as one runs.'
+          : `Refused: ${reason}.`,
+      );
+    } catch (error) {
+      setState('open');
+      setProblem(messageOf(error));
+    }
+  };
+  return (
+    <dialog ref={dialog} onClose={onClose} aria-labelledby="act-title">
+      <form onSubmit={(event) => void send(event)}>
+        <h2 id="act-title">{offer.label}</h2>
+        {offer.explanation}
+        {offer.note && (
+          <label>
+            {offer.note === 'required' ? 'What should the writer change?' : 'Note (optional)'}
+            <textarea
+              rows={3}
+              required={offer.note === 'required'}
+              maxLength={LIMITS.noteChars}
+              value={note}
+              onInput={(event) => setNote(event.currentTarget.value)}
+            />
+          </label>
+        )}
+        {problem && (
+          <p class={`notice ${state === 'queued' ? 'warn' : 'bad'}`} role="alert">
+            {problem}
+          </p>
+        )}
+        <footer>
+          <span class="muted">As {ACTOR}</span>
+          <button type="button" onClick={() => dialog.current?.close()}>
+            Close
+          </button>
+          <button class={offer.style ?? 'primary'} disabled={state !== 'open'}>
+            {state === 'sending' ? 'Sending…' : offer.confirm}
+          </button>
+        </footer>
+      </form>
+    </dialog>
+  );
+}
+
+const DONE = { ship: 'Shipped', revise: 'Sent back', retry: 'Retried', approve: 'Approved', reject: 'Rejected' };
+
+export function ActList({ acts }: { acts: Act[] }): JSX.Element {
+  return (
+    <ul class="acts">
+      {acts
+        .slice(-20)
+        .toReversed()
+        .map(({ kind, by, note, target, accepted, verified, reason, at }) => (
+          <li>
+            <b>{accepted ? DONE[kind] : `${accepted === null ? 'Queued' : 'Refused'}: ${kind}`}</b>{' '}
+            {target && <Hash of={target} />}
+            <p class="muted">
+              {by}
+              {accepted && (verified ? ' · signed' : ' · unverified')} · <Ago at={at} />
+            </p>
+            {reason && <p class="bad">{reason}</p>}
+            {note && <blockquote>{note}</blockquote>}
+          </li>
+        ))}
+    </ul>
+  );
+}

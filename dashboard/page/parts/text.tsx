@@ -1,0 +1,67 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { short } from '../../../lib/core/text.js';
+
+export function Hash({ of }: { of: string }): JSX.Element {
+  return <code title={of}>{short(of)}</code>;
+}
+
+/** A sentence whose `quoted` words are code. Nothing else in it is markup. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 === 1 ? <code>{part}</code> : part))}</>;
+}
+
+export function Ago({ at }: { at: string }): JSX.Element {
+  const [nowMs, setNowMs] = useState(Date.now);
+  useEffect(() => {
+    const timer = setInterval(() => setNowMs(Date.now()), 30_000);
+    return () => clearInterval(timer);
+  }, []);
+  const minutes = Math.floor((nowMs - Date.parse(at)) / 60_000);
+  const span =
+    minutes < 60
+      ? `${minutes} min`
+      : minutes < 2880
+        ? `${Math.floor(minutes / 60)} h`
+        : `${Math.floor(minutes / 1440)} days`;
+  return (
+    <time dateTime={at} title={new Date(at).toLocaleString()}>
+      {minutes < 1 ? 'just now' : `${span} ago`}
+    </time>
+  );
+}
+
+export function Section({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
+  return (
+    <section aria-label={title}>
+      <h2>{title}</h2>
+      {children}
+    </section>
+  );
+}
+
+/** Nothing, where there is no sentence. */
+export function Sentences({ title, texts }: { title: string; texts: string[] }): JSX.Element | null {
+  return texts.length === 0 ? null : (
+    <Section title={title}>
+      <ul class="sentences">
+        {texts.map((text) => (
+          <li>
+            <Prose text={text} />
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+/** Its content is made only while it is open. */
+export function Fold(props: { summary: ComponentChildren; open?: boolean; children: ComponentChildren }): JSX.Element {
+  const [isOpen, setOpen] = useState(props.open ?? false);
+  return (
+    <details class="fold" open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>{props.summary}</summary>
+      {isOpen && props.children}
+    </details>
+  );
+}

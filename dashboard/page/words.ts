@@ -1,0 +1,73 @@
+import type { RubricSummary } from '../../client/views.js';
+import type { LoopSummary, Reason, Status, StepName } from '../../lib/core/loop.js';
+import type { ItemStatus } from '../../lib/core/verdict.js';
+import type { IconName } from './parts/icon.js';
+
+export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'quiet';
+
+export interface Look {
+  tone: Tone;
+  icon: IconName;
+  label: string;
+}
+
+export const STATUS_LOOKS: Record<Status, Look> = {
+  running: { tone: 'busy', icon: 'spinner', label: 'Running' },
+  waiting: { tone: 'warn', icon: 'pause', label: 'Waiting' },
+  escalated: { tone: 'bad', icon: 'up', label: 'Escalated' },
+  approved: { tone: 'good', icon: 'check', label: 'Approved' },
+  overridden: { tone: 'warn', icon: 'check', label: 'Overridden' },
+  unchanged: { tone: 'quiet', icon: 'check', label: 'Unchanged' },
+  cancelled: { tone: 'quiet', icon: 'dash', label: 'Cancelled' },
+  failed: { tone: 'bad', icon: 'cross', label: 'Failed' },
+};
+
+export const RESULT_LOOKS: Record<ItemStatus, Look> = {
+  PASS: { tone: 'good', icon: 'check', label: 'Pass' },
+  FAIL: { tone: 'bad', icon: 'cross', label: 'Fail' },
+  BLOCKED: { tone: 'warn', icon: 'question', label: 'Not settled' },
+  NEEDS_HUMAN: { tone: 'warn', icon: 'person', label: 'Needs a person' },
+};
+
+const REASONS: Record<Reason, string> = {
+  ship: 'Ready to ship',
+  rubric: 'Held by a rubric edit',
+  evidence: 'Evidence left an item open',
+  error: 'A step cannot go on',
+  limit: "At a provider's limit",
+  cap: 'Out of rounds',
+  stalled: 'Stalled',
+  'gave-up': 'The writer gave up',
+  budget: 'Out of budget',
+  timeout: 'The wait ran out',
+  terminated: 'Terminated',
+};
+
+const STEPS: Record<StepName, string> = {
+  write: 'Writing',
+  gate: 'Running the checks',
+  evidence: 'Capturing evidence',
+  review: 'Reviewing',
+  policy: 'Judging the policy',
+  split: 'Proposing smaller tasks',
+  deliver: 'Delivering',
+};
+
+/** How a loop stands, in a few words. */
+export function headline({ status, reason, step, detail }: LoopSummary): string {
+  // Such a wait has a detail only where the policy left something to a person.
+  if (reason === 'ship' && detail) return 'The policy calls for a person';
+  if (reason) return REASONS[reason];
+  return status === 'running' && step ? STEPS[step.name] : STATUS_LOOKS[status].label;
+}
+
+/** The last parts of a path or URL. */
+export function tail(path: string, parts = 1): string {
+  return path.split('/').filter(Boolean).slice(-parts).join('/');
+}
+
+export function rubricName({ name, paths }: Pick<RubricSummary, 'name' | 'paths'>): string {
+  return name ?? tail(paths[0] ?? 'Rubric', 3);
+}
+
+export const count = (n: number): string => n.toLocaleString('en');

@@ -1,0 +1,136 @@
+import { expect, test } from 'vitest';
+import { verdict } from '../../examples/model/replies.js';
+import { ANSWER_CHECK, answerRepository, git, OWNER, rubric, SOLVE, writeFiles, writerOf } from '../support/files.js';
+import { newKey } from '../support/people.js';
+import { useStack } from '../support/stack.js';
+import { startDashboard, useBrowser } from './support.js';
+
+const stack = useStack();
+const open = useBrowser();
+
+test('a waiting loop is found by keyboard, sent back, watched and shipped', async () => {
+  const repo = answerRepository();
+  const { url } = await startDashboard(stack.env, repo);
+  const { page, problems, button, heading } = await open(url);
+  await heading('No loops yet').waitFor();
+
+  const writer = writerOf(SOLVE, 'echo "Six sevens." > why.txt');
+  const { id } = await stack.start({ repo, writer, shipIt: 'required' });
+  await page.getByRole('region', { name: 'Needs a person' }).getByText(id).waitFor();
+  await page.keyboard.press('j');
+  await page.keyboard.press('Enter');
+  await button('Revise').click();
+  await page.getByLabel('What should the writer change?').fill('Say why.');
+  await button('Send back').click();
+
+  await page.getByRole('link', { name: 'Since round 1' }).click();
+  await expect
+    .poll(() => page.locator('.diff .added').allTextContents(), { timeout: 60_000 })
+    .toEqual(['1+Six sevens.']);
+  await button('Ship round 2').click();
+  await button('Ship it').click();
+  await heading('Approved').waitFor();
+  expect(git(repo, 'show', `countersign/${id}:why.txt`)).toBe('Six sevens.');
+  expect((await stack.countersign.get(id).status()).acts).toMatchObject([
+    { kind: 'revise', by: OWNER, note: 'Say why.', accepted: true },
+    { kind: 'ship', by: OWNER, accepted: true },
+  ]);
+  expect(problems).toEqual([]);
+});
+
+test('ship takes the draft that was on the screen, although a newer one has come', async () => {
+  const repo = answerRepository();
+  const { id, rounds } = await stack.run({ repo, writer: writerOf(SOLVE, 'touch later'), shipIt: 'required' });
+  const { page, button } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
+  await button('Ship round 1').click();
+  await stack.countersign.get(id).revise({ as: OWNER, note: 'More.' });
+  await page.getByText('Ship round 2', { exact: true }).waitFor();
+  await button('Ship it').click();
+  const loop = await stack.when(id, ({ commit }) => commit);
+  expect(git(repo, 'rev-parse', `${loop.commit}^{tree}`)).toBe(rounds[0].draft);
+});
+
+test("an act is signed with the starter's key, and without one its refusal is shown", async () => {
+  const { file, key } = newKey();
+  const repo = answerRepository({ owners: [{ name: OWNER, key }] });
+  const { id } = await stack.run({ repo, writer: writerOf(SOLVE), shipIt: 'required' });
+  const shipWith = async (...args: string[]) => {
+    const { page, button } = await open((await startDashboard(stack.env, repo, ...args)).url, `/loops/${id}`);
+    await button('Ship round 1').click();
+    await button('Ship it').click();
+    return page;
+  };
+  const unsigned = await shipWith();
+  expect(await unsigned.getByRole('dialog').getByRole('alert').textContent()).toMatch(/Refused: .*signature/);
+  await shipWith('--key', file);
+  const { acts } = await stack.when(id, ({ status }) => status === 'approved');
+  expect(acts).toMatchObject([{ accepted: false }, { accepted: true, verified: true }]);
+});
+
+test('a loop that the evidence could not settle says why, and goes on at a retry', async () => {
+  const repo = answerRepository({}, ['It is right.']);
+  const task = stack.script((request) =>
+    verdict(request, stack.calls(task).length > 1 ? {} : { 1: ['BLOCKED', 'Too dark to see.'] }),
+  );
+  const { id } = await stack.run({ task, repo, writer: writerOf(SOLVE) });
+  const { page, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
+  expect(await page.getByRole('region', { name: 'Status' }).textContent()).toContain('Too dark to see.');
+  await button('Retry').click();
+  await button('Retry now').click();
+  await heading('Approved').waitFor();
+});
+
+test('a rubric edit shows what it loosens, and only the edit that was read can be approved', async () => {
+  const repo = answerRepository({ checks: [ANSWER_CHECK, { name: 'lint', run: 'true' }] });
+  const { id } = await stack.run({ repo, writer: writerOf(SOLVE), shipIt: 'required' });
+  const handle = stack.countersign.rubric(`${repo}/rubrics/default.md`);
+  const edit = (more: object) =>
+    writeFiles(repo, { 'rubrics/default.md': rubric({ checks: [ANSWER_CHECK], ...more }) });
+  edit({});
+  await handle.status();
+
+  const { page, problems, button } = await open((await startDashboard(stack.env, repo)).url);
+  await page.getByRole('region', { name: 'Rubric edits' }).getByRole('link').click();
+  const loosens = page.getByRole('region', { name: 'What it loosens' });
+  expect(await loosens.textContent()).toContain('lint');
+  expect(await page.getByRole('region', { name: 'Loops that wait on it' }).textContent()).toContain(id);
+
+  edit({ threshold: 50 });
+  await button('Show the new edit').waitFor();
+  expect(await button('Approve edit').count()).toBe(0);
+  await button('Show the new edit').click();
+  await loosens.getByText(/threshold/).waitFor();
+  const { pending } = await handle.status();
+  await button('Approve edit').click();
+  await button('Approve').click();
+  await loosens.waitFor({ state: 'detached' });
+  expect(await handle.status()).toMatchObject({ version: pending!.version, acts: [{ kind: 'approve', by: OWNER }] });
+  expect(problems).toEqual([]);
+});
+
+test('an escalated loop shows its regression, repeated finding and split; cancelled and pruned, its verdicts stay', async () => {
+  const repo = answerRepository({ checks: [ANSWER_CHECK, { name: 'a', run: 'test -f a' }] });
+  const { id } = await stack.run({ repo, writer: writerOf('touch a', 'rm a; touch b'), maxRounds: 2 });
+  const dashboard = await startDashboard(stack.env, repo);
+  const { page, button, heading } = await open(dashboard.url, `/loops/${id}?tab=output`);
+  const lastCells = page.locator('.grid tr:not(.group) td:last-child');
+  await page.getByText('the answer is 0').waitFor();
+  expect(await lastCells.allTextContents()).toEqual(['repeated', 'regressed']);
+  expect(await page.getByRole('img', { name: /^Score/ }).getAttribute('aria-label')).toBe(
+    'Score: base 0, round 1 50, round 2 0',
+  );
+  expect(await page.getByRole('region', { name: 'Proposed split' }).textContent()).toContain('Resolve: test');
+  await page.setViewportSize({ width: 360, height: 700 });
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(360);
+
+  await button('Cancel loop').click();
+  await button('Cancel the loop').click();
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  expect((await stack.countersign.get(id).status()).open).toBe(false);
+  await stack.sql('UPDATE loops SET pruned = true WHERE id = $1', [id]);
+  await heading('This loop was pruned').waitFor();
+
+  expect(await dashboard.stop()).toBe(0);
+  await page.getByRole('alert').getByText('The dashboard does not answer').waitFor();
+  expect(await lastCells.count()).toBe(2);
+});
