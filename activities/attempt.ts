@@ -41,15 +41,23 @@ export class Attempt {
     readonly round: number,
   ) {}
 
-  /** Kept until the next `save`, or the attempt's failure. */
+  /** Kept until the next `save`, an agent's next turn, or the attempt's failure. */
   readonly log = (name: string, text: string): void => {
     this.logs.push({ round: this.round, name, text });
   };
 
-  async save<T>(work: (db: Db) => Promise<T>): Promise<T> {
+  /** Hands over what has been logged so far, as a write for a transaction that may be run more than once. */
+  takeLogs(): (db: Db) => Promise<void> {
     const logs = this.logs.splice(0);
-    return underLease(this.services.ledger, this.lease, async (db) => {
+    return async (db) => {
       for (const entry of logs) await addLog(db, this.loop.id, entry);
+    };
+  }
+
+  async save<T>(work: (db: Db) => Promise<T>): Promise<T> {
+    const saveLogs = this.takeLogs();
+    return underLease(this.services.ledger, this.lease, async (db) => {
+      await saveLogs(db);
       return work(db);
     });
   }

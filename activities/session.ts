@@ -25,6 +25,13 @@ export interface Engagement {
   workspace: Workspace;
 }
 
+/** A limit that an earlier call met. No call was made, so it must not lengthen the back-off. */
+class KnownLimit extends StepError {
+  constructor(readonly untilMs: number) {
+    super({ kind: 'limit', resetAtMs: untilMs }, 'The account is under a limit.');
+  }
+}
+
 export function subjectOf({ task, source }: LoopSpec): Subject {
   return {
     task,
@@ -67,7 +74,10 @@ export async function engage<T>(
     return result;
   } catch (error) {
     if (!(error instanceof StepError) || error.trouble.kind !== 'limit') throw error;
-    const resetAtMs = await hitLimit(services.ledger, agent.account, error.trouble.resetAtMs);
+    const resetAtMs =
+      error instanceof KnownLimit
+        ? error.untilMs
+        : await hitLimit(services.ledger, agent.account, error.trouble.resetAtMs);
     await noteLimited(services.ledger, loop.id, agent.account);
     throw new StepError({ kind: 'limit', resetAtMs }, error.message, error.detail);
   }
@@ -78,6 +88,7 @@ function journalOf(attempt: Attempt, { role, conversation }: Engagement, account
   const { ledger } = services;
   const redact = redactor(services.env);
   let turns = 0;
+  let callId = randomUUID();
   const advance = (count: number): void => {
     turns = count;
     if (role === 'writer') attempt.progress = count;
@@ -93,20 +104,26 @@ function journalOf(attempt: Attempt, { role, conversation }: Engagement, account
       const { budgetUsd } = loop.spec;
       if (spentUsd >= budgetUsd)
         throw new StepError({ kind: 'budget' }, `${formatUsd(spentUsd)} of ${formatUsd(budgetUsd)} is spent.`);
-      if (limitedUntil)
-        throw new StepError({ kind: 'limit', resetAtMs: limitedUntil.getTime() }, 'The account is under a limit.');
+      if (limitedUntil) throw new KnownLimit(limitedUntil.getTime());
+      if (!(await holdsLease(ledger, lease))) throw new Superseded();
       return budgetUsd - spentUsd;
     },
+    estimate: (call) => addCall(ledger, loop.id, { ...call, id: callId, round, role }),
     async save({ call, entry }) {
-      const id = randomUUID();
+      const id = callId;
+      if (call) callId = randomUUID();
+      const saveLogs = attempt.takeLogs();
       // Spend is kept even from an attempt that has been superseded; its turn is not.
       const current = await ledger.transaction(async (db) => {
         const holds = await holdsLease(db, lease);
         if (call) await addCall(db, loop.id, { ...call, id, round, role });
         if (call?.costUsd === null) await warn(db, loop.id, unknownCost(call.model));
         if (holds && entry !== undefined) await addTurn(db, loop.id, conversation, turns, entry);
+        if (holds) await saveLogs(db);
         return holds;
       });
+      // A reply ends a run of limits, so the next back-off starts from 1 s again.
+      if (call && entry !== undefined) await forgetLapsedLimit(ledger, account);
       if (!current) throw new Superseded();
       if (entry !== undefined) advance(turns + 1);
     },

@@ -12,6 +12,7 @@ import { judgedDrafts } from '../lib/ledger/view.js';
 import { redactor, secretsIn } from '../lib/workspace/secrets.js';
 import { snapshot } from '../lib/workspace/snapshot.js';
 import { type Attempt, attempt, type StepInput } from './attempt.js';
+import { assertRoom } from './failure.js';
 import type { Services } from './services.js';
 import { engage, subjectOf } from './session.js';
 
@@ -37,6 +38,8 @@ export function write(services: Services, input: StepInput): Promise<Change> {
         workspace,
       };
       const ended = await engage(current, engagement, (agent, session) => agent.write(request, session));
+      // What a writer leaves on a full disk may be cut short, and must not cost a round.
+      await assertRoom(disk.home);
       return { result: ended, ...(await snapshot(site.base, workspace)) };
     });
     assertNoKeys(changes, env);

@@ -6,21 +6,27 @@ export interface Chore {
   stop(): Promise<void>;
 }
 
+const AFTER_FAILURE_MS = 5000;
+
 /** Repeats some work, never two at once, and outlives its failures. */
 export function repeat(name: string, everyMs: number, log: Logger, work: () => Promise<void>): Chore {
   let stopped = false;
   let woken = false;
   let interrupt = (): void => undefined;
-  const rest = (): Promise<void> =>
+  const rest = (ms: number): Promise<void> =>
     new Promise((resolve) => {
-      const timer = setTimeout(resolve, everyMs);
+      const timer = setTimeout(resolve, ms);
       interrupt = () => resolve(clearTimeout(timer));
     });
   const done = (async () => {
     while (!stopped) {
       woken = false;
-      await work().catch((error: unknown) => log.warn({ error }, `Could not ${name}`));
-      if (!woken && !stopped) await rest();
+      let restMs = everyMs;
+      await work().catch((error: unknown) => {
+        log.warn({ error }, `Could not ${name}`);
+        restMs = Math.min(everyMs, AFTER_FAILURE_MS);
+      });
+      if (!woken && !stopped) await rest(restMs);
     }
   })();
   return {

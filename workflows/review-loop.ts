@@ -28,6 +28,7 @@ export function reviewLoop(input: LoopInput): Promise<Outcome> {
       if (next.kind === 'end') return end(run, next.outcome);
 
       if (run.shouldContinueAsNew()) await continueAsNew<typeof reviewLoop>({ ...input, carried: await run.carry() });
+      else if (run.isOverlong()) continue;
       else if (next.kind === 'escalate') run.apply({ kind: 'escalated', reason: next.reason });
       else if (next.kind === 'wait') await waitFor(run, next.reason);
       else await runStep(run, next);

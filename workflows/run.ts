@@ -74,13 +74,15 @@ export class Run {
     );
   }
 
-  /** Only a flood of signals gets here during a step, which is then given up and taken again by the next run. */
+  /** Only a flood of signals gets here. The run then gives up its step and only takes acts; the next run goes on. */
   isOverlong(): boolean {
     return workflowInfo().historyLength > HISTORY_EVENTS.tooMany;
   }
 
   async carry(): Promise<Carried> {
     await this.abandoned;
+    // More may have come while the step stopped.
+    while (this.inbox.acts.length > ACTS_PER_BATCH) await this.takeActs();
     // A request to cancel does not pass to the next run.
     if (this.inbox.cancelled) await this.takeActs();
     return { state: this.state, acts: this.inbox.acts, wait: this.wait };

@@ -46,6 +46,8 @@ export interface Journal {
   load(): Promise<unknown[]>;
   /** Throws a StepError where the budget is spent or the account is under a limit. Resolves to the dollars left. */
   beforeCall(): Promise<number>;
+  /** Saves what a call has spent so far, in case of a crash. The next estimate, or saved call, takes its place. */
+  estimate(call: Call): Promise<void>;
   /** Saves a call's spend, an entry, or both at once. */
   save(record: { call?: Call; entry?: unknown }): Promise<void>;
   /** Keeps readable text for `countersign log`. */

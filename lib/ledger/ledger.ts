@@ -54,7 +54,15 @@ export class Ledger implements Db {
     private readonly options: LedgerOptions,
   ) {
     const max = options.connections ?? 10;
-    this.pool = new pg.Pool({ connectionString: url, max, connectionTimeoutMillis: 10_000, allowExitOnIdle: true });
+    this.pool = new pg.Pool({
+      connectionString: url,
+      max,
+      connectionTimeoutMillis: 10_000,
+      allowExitOnIdle: true,
+      // Without probes, a query to a host that has vanished would wait for ever.
+      keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
+    });
     // A connection that dies between queries is dropped; the next query finds out.
     this.pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
   }

@@ -1,7 +1,7 @@
 import { type Db, json } from './ledger.js';
 
 export interface CallRow {
-  /** Chosen by the caller, so that a repeated write adds no second row. */
+  /** Chosen by the caller, so that a repeated or corrected write adds no second row. */
   id: string;
   round: number;
   role: string;
@@ -14,7 +14,9 @@ export interface CallRow {
 }
 
 export async function addCall(db: Db, loopId: string, call: CallRow): Promise<void> {
-  await db.query('INSERT INTO calls VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING', [
+  const sql = `INSERT INTO calls VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE SET
+    (model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd) = ($5, $6, $7, $8, $9, $10)`;
+  await db.query(sql, [
     call.id,
     loopId,
     call.round,

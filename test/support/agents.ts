@@ -37,6 +37,8 @@ export class MemoryJournal implements Journal {
     return this.budgetUsd - this.spentUsd;
   }
 
+  async estimate(): Promise<void> {}
+
   async save({ call, entry }: { call?: Call; entry?: unknown }): Promise<void> {
     if (call) this.calls.push(call);
     if (entry !== undefined) this.entries.push(JSON.stringify(entry));

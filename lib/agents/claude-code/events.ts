@@ -65,7 +65,8 @@ export class Events {
   readonly log: string[] = [];
   private readonly usages: Usage[] = [];
 
-  take(line: string): void {
+  /** Says whether the line told of more spend. */
+  take(line: string): boolean {
     const event = EVENT.safeParse(jsonOf(line)).data;
     if (event?.type === 'result') this.result = event;
     if (event?.type === 'system') this.model = event.model;
@@ -77,18 +78,19 @@ export class Events {
       if (event.event.type === 'message_start') this.usages.push(event.event.message.usage);
       else this.usages.push({ ...this.usages.pop(), output_tokens: event.event.usage.output_tokens });
     }
-    if (event?.type !== 'assistant') return;
+    if (event?.type !== 'assistant') return event?.type === 'stream_event';
     for (const block of event.message.content) {
       this.lastBlock = block;
       if (block.text) this.log.push(block.text);
       if (block.name) this.log.push(`> ${block.name} ${clip(JSON.stringify(block.input ?? {}), 2000)}`);
     }
+    return false;
   }
 
-  /** Claude Code's own figure or, for a run that was killed before it gave one, ours for the usage seen. */
-  spend(prices: Prices): Call[] {
+  /** Claude Code's own figure or, until it has given one, ours for the usage seen. Null before the first call. */
+  spend(prices: Prices): Call | null {
     const { result, model, usages } = this;
-    if (!result) return usages.map((usage) => priceCall(model, usage, prices));
+    if (!result) return usages.length > 0 ? priceCall(model, totalOf(usages), prices) : null;
     const call = { ...unpricedCall(model), costUsd: result.total_cost_usd ?? null };
     for (const usage of Object.values(result.modelUsage ?? {})) {
       call.inputTokens += usage.inputTokens ?? 0;
@@ -96,8 +98,15 @@ export class Events {
       call.cacheReadTokens += usage.cacheReadInputTokens ?? 0;
       call.cacheWriteTokens += usage.cacheCreationInputTokens ?? 0;
     }
-    return [call];
+    return call;
   }
+}
+
+function totalOf(usages: Usage[]): Usage {
+  const fields = USAGE.keyof().options;
+  return Object.fromEntries(
+    fields.map((field) => [field, usages.reduce((sum, usage) => sum + (usage[field] ?? 0), 0)]),
+  );
 }
 
 function jsonOf(line: string): unknown {

@@ -45,12 +45,18 @@ export async function runClaudeCode(
 
   const events = new Events();
   await journal.log(`## Prompt\n\n${asText(prompt)}`);
-  const outcome = await session
-    .run({ shell, input, env: variables, onLine: (line) => events.take(line) })
-    .finally(async () => {
-      for (const call of events.spend(prices)) await journal.save({ call });
-      if (events.log.length > 0) await journal.log(['## Claude Code', ...events.log].join('\n\n'));
-    });
+  // In order, so that none overwrites a later figure. One that fails is made good by the next.
+  let estimates = Promise.resolve();
+  const onLine = (line: string): void => {
+    const call = events.take(line) && events.spend(prices);
+    if (call) estimates = estimates.then(() => journal.estimate(call)).catch(() => undefined);
+  };
+  const outcome = await session.run({ shell, input, env: variables, onLine }).finally(async () => {
+    await estimates;
+    if (events.log.length > 0) await journal.log(['## Claude Code', ...events.log].join('\n\n'));
+    const call = events.spend(prices);
+    if (call) await journal.save({ call });
+  });
   return endingOf(outcome, events);
 }
 

@@ -25,9 +25,10 @@ export class Transcript {
   }
 
   async add(entry: Entry, call?: Call): Promise<void> {
+    // Logged first, so that the text is stored together with the turn.
+    await this.journal.log(render(entry));
     await this.journal.save({ entry, ...(call && { call }) });
     this.entries.push(entry);
-    await this.journal.log(render(entry));
   }
 
   /** The present conversation, after its prompt. */
