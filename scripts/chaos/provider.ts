@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { httpError, rateLimited } from '../../examples/model/replies.js';
+import type { Reply, Script } from '../../examples/model/types.js';
+import { idOf, placeOf, replyTo } from './cases.js';
+import { chance } from './chance.js';
+
+export type Fault = '429' | '529' | 'cut';
+
+/** One request of the chaotic run, as the provider saw it. */
+export interface Served {
+  /** Also its count of input tokens, and its thinking: by those it is found in the ledger. */
+  serial: number;
+  loop: string;
+  /** The same for every repeat of one call. */
+  key: string;
+  fault: Fault | null;
+  askedMs: number;
+  /** When a reply began, and with it the bill. Null after an HTTP error, or where the worker had hung up. */
+  billedMs: number | null;
+}
+
+const FAULT_SHARE = 0.12;
+const FAULTS: Fault[] = ['429', '529', '529', 'cut', 'cut'];
+/** One call fails no more often, so that the faults alone never use up a step's attempts. */
+const FAULTS_PER_CALL = 2;
+const MAX_LATENCY_MS = 800;
+
+/** Answers the calm run at once, and the chaotic one slowly and with faults. */
+export function provider(seed: number, served: Served[]): Script {
+  return async (request): Promise<Reply> => {
+    const { run, n, round } = placeOf(request);
+    const reply = replyTo(request);
+    if (run === 'calm') return reply;
+
+    const loop = idOf(run, n);
+    const key = [loop, request.role, round, request.turn].join('/');
+    const tries = served.filter((call) => call.key === key).length;
+    const draw = (what: string): number => chance(seed, key, tries, what);
+    const fault =
+      tries < FAULTS_PER_CALL ? (FAULTS[Math.floor((draw('fault') / FAULT_SHARE) * FAULTS.length)] ?? null) : null;
+    const call: Served = { serial: served.length + 1, loop, key, fault, askedMs: Date.now(), billedMs: null };
+    served.push(call);
+    if (fault === '429') return rateLimited(draw('reset') < 0.5 ? 1 : undefined);
+    if (fault === '529') return httpError(529);
+
+    await sleep(draw('latency') * MAX_LATENCY_MS, undefined, { signal: request.signal });
+    call.billedMs = Date.now();
+    const usage = { inputTokens: call.serial, outputTokens: 100 };
+    return { ...reply, thinking: `call ${call.serial}`, usage, ...(fault === 'cut' && { breaks: 'cut' }) };
+  };
+}
