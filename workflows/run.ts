@@ -16,8 +16,8 @@ export interface Carried {
 }
 
 const ACTS_PER_BATCH = 100;
-/** Temporal's own limits are 51,200 events and 10,000 signals. */
-const HISTORY_EVENTS = { enough: 1000, tooMany: 4000 };
+/** Temporal's own limits are 51,200 events and 10,000 signals, but a busy worker must replay a history within 10 s. */
+const HISTORY_EVENTS = { enough: 1000, tooMany: 2000 };
 
 /** The state of one run of the workflow, and the one place where acts change it. */
 export class Run {

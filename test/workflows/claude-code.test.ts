@@ -1,0 +1,57 @@
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { httpError, verdict, writeFiles } from '../../examples/model/replies.js';
+import { installClaudeCode, QUIET } from '../support/claude-code.js';
+import { answerRepository, folder, git } from '../support/files.js';
+import { NEVER } from '../support/holds.js';
+import { TestStack, until } from '../support/stack.js';
+
+const stack = new TestStack();
+const AGENT = 'claude-code:claude-sonnet-5-6';
+const OPTIONS = { writer: AGENT, reviewer: AGENT, sandbox: 'required' } as const;
+const ONE_CENT = { outputTokens: 1000 };
+
+beforeAll(async () => {
+  const login = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: 'sk-ant-dummy-login-for-tests' };
+  await stack.open({ ...QUIET, ...login, HOME: folder(), PATH: `${await installClaudeCode()}:${process.env.PATH}` });
+});
+afterAll(() => stack.close());
+
+test('Claude Code waits out its usage limit, then writes and reviews in the sandbox, with its cost known', async () => {
+  const resetsAt = Math.floor(Date.now() / 1000) + 5 * 3600;
+  const headers = {
+    'anthropic-ratelimit-unified-status': 'rejected',
+    'anthropic-ratelimit-unified-reset': String(resetsAt),
+    'anthropic-ratelimit-unified-representative-claim': 'five_hour',
+  };
+  const task = stack.script((request) => {
+    if (stack.calls(task).length === 1) return httpError(429, { headers });
+    const reply = request.role === 'writer' ? writeFiles(request, { 'answer.txt': '42\n' }) : verdict(request);
+    return { ...reply, usage: ONE_CENT };
+  });
+  const repo = answerRepository({}, ['It is right.']);
+  const handle = await stack.start({ task, repo, ...OPTIONS });
+  expect(await stack.when(handle.id, ({ status }) => status !== 'running')).toMatchObject({ reason: 'limit' });
+  expect(await stack.sql('SELECT until FROM limits')).toEqual([{ until: new Date(resetsAt * 1000) }]);
+
+  await handle.retry();
+  const loop = await handle.wait();
+  expect(loop).toMatchObject({
+    status: 'approved',
+    resultRound: 1,
+    sandbox: 'bubblewrap',
+    costUsd: 0.03,
+    warnings: [],
+  });
+  expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+});
+
+test('what Claude Code has spent is in the ledger when its worker is killed in mid-run', async () => {
+  const glob = { tools: [{ name: 'Glob', input: { pattern: '*' } }], usage: ONE_CENT };
+  const task = stack.script(({ turn }) => (turn < 2 ? glob : NEVER));
+  const handle = await stack.start({ task, repo: answerRepository(), ...OPTIONS });
+  await stack.when(handle.id, ({ costUsd }) => costUsd === 0.02 && stack.calls(task).length === 3);
+  await stack.killWorker();
+
+  await until(() => stack.calls(task)[2].signal.aborted);
+  expect((await handle.status()).costUsd).toBe(0.02);
+});

@@ -1,0 +1,137 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
+import { MockActivityEnvironment } from '@temporalio/testing';
+import { DefaultLogger } from '@temporalio/worker';
+import { describe, expect, test, vi } from 'vitest';
+import { guardAgainstCrashes } from '../../activities/failure.js';
+import { inTurns, verdict, writeFiles } from '../../examples/model/replies.js';
+import { answerRepository, folder, git, SOLVE, writeFiles as putFiles, writerOf } from '../support/files.js';
+import { latch, NEVER, SIXTY_CENTS, startLine } from '../support/holds.js';
+import { until, useStack } from '../support/stack.js';
+
+// All six tests must run at once, which is one more than the default allows.
+vi.setConfig({ maxConcurrency: 6 });
+
+const stack = useStack();
+const ITEMS = ['It is right.'];
+
+// A kill costs a heartbeat timeout, so all these loops share the same two. Each test sets its loop up, says when the
+// loop is where the kill should find it, and goes on once the kill has happened.
+function sharedKill(loops: number) {
+  const done = latch();
+  let ready = 0;
+  return async (isReady: () => unknown) => {
+    await until(isReady);
+    if (++ready === loops) {
+      await stack.killWorker();
+      await stack.startWorker({ COUNTERSIGN_HOME: folder() });
+      done.open();
+    }
+    await done.opened;
+  };
+}
+const [firstKill, secondKill] = [sharedKill(6), sharedKill(2)];
+const settled = latch();
+let unsettled = 4;
+/** The second kill waits for the loops that are to meet only the first. */
+const finish = async (handle) => handle.wait().finally(() => --unsettled === 0 && settled.open());
+
+describe.concurrent('after kill -9 of the worker, on another with an empty disk', { timeout: 240_000 }, () => {
+  test('a writer resumes at its last turn with its edits in place, and its log is whole', async () => {
+    const repo = answerRepository({}, [], { 'notes.txt': 'end\n' });
+    const turns = [
+      [{ name: 'edit', input: { path: 'notes.txt', old_string: 'end', new_string: 'once\nend' } }],
+      [{ name: 'write', input: { path: 'answer.txt', content: '42\n' } }],
+    ];
+    const task = stack.script((request) =>
+      stack.calls(task).length === 2 ? NEVER : { thinking: 'Hm.', ...inTurns(request, turns) },
+    );
+    const handle = await stack.start({ task, repo });
+    await firstKill(() => stack.calls(task).length === 2);
+
+    const loop = await finish(handle);
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 1 });
+    expect(stack.calls(task).map(({ turn }) => turn)).toEqual([0, 1, 1, 2]);
+    expect(git(repo, 'show', `${loop.branch}:notes.txt`)).toBe('once\nend');
+    expect(await stack.logged(loop.id, 'writer')).toMatch(/## Prompt.*> edit.*> write/s);
+  });
+
+  test("the old writer is gone, and cannot touch the new attempt's files (scenario 17)", async () => {
+    const line = await startLine((nth) => (nth <= 2 ? 'hold' : 'go'));
+    const litter = `setsid bash -c 'while :; do echo junk > junk.txt; sleep 0.2; done' & wait`;
+    const writer = `command:${line.ask}; if [ $word = hold ]; then ${litter}; else sleep 1; ${SOLVE}; fi`;
+    const handles = await Promise.all(
+      (['required', 'off'] as const).map((sandbox) => stack.start({ repo: answerRepository(), writer, sandbox })),
+    );
+    await firstKill(() => line.sockets.length === 2);
+
+    await until(() => line.sockets.slice(0, 2).every(({ closed }) => closed));
+    const loops = await finish({ wait: () => Promise.all(handles.map((handle) => handle.wait())) });
+    expect(loops).toMatchObject(handles.map(() => ({ status: 'approved', rounds: [{ files: ['answer.txt'] }] })));
+    line.close();
+  });
+
+  test('spend from before the restart counts, so a $1 budget allows no third call of $0.60 (scenario 15)', async () => {
+    const glob = { tools: [{ name: 'glob', input: { pattern: '*' } }], usage: SIXTY_CENTS };
+    const task = stack.script(() => (stack.calls(task).length === 2 ? NEVER : glob));
+    const handle = await stack.start({ task, repo: answerRepository(), budget: 1 });
+    await firstKill(() => stack.calls(task).length === 2);
+
+    expect(await finish(handle)).toMatchObject({ status: 'escalated', reason: 'budget', costUsd: 1.2 });
+    // The one in the middle was never answered.
+    expect(stack.calls(task).map(({ turn }) => turn)).toEqual([0, 1, 1]);
+  });
+
+  test('a delivery that had already pushed is finished with the same commit', async () => {
+    const line = await startLine(() => 'hold');
+    const [source, remote] = [answerRepository(), folder()];
+    git(remote, 'clone', '-q', '--bare', source, '.');
+    putFiles(remote, { 'hooks/post-receive': `#!/bin/bash\n${line.ask}; read _ <&5\n` });
+    chmodSync(join(remote, 'hooks/post-receive'), 0o755);
+    const rubric = join(source, 'rubrics/default.md');
+    const handle = await stack.start({ repo: `file://${remote}`, rubric, writer: writerOf(SOLVE) });
+    await firstKill(() => line.sockets.length === 1);
+    const pushed = git(remote, 'rev-parse', `countersign/${handle.id}`);
+    line.close();
+
+    expect(await finish(handle)).toMatchObject({ status: 'approved', commit: pushed });
+    expect(git(remote, 'rev-list', `main..countersign/${handle.id}`)).toBe(pushed);
+  });
+
+  test('twice during a review, the writer ran once and there is one commit (scenario 18)', async () => {
+    const repo = answerRepository({}, ITEMS);
+    const reviews = () => stack.calls(task, 'reviewer').length;
+    const task = stack.script((request) => {
+      if (request.role === 'writer') return writeFiles(request, { 'answer.txt': '42\n' });
+      return reviews() <= 2 ? NEVER : verdict(request);
+    });
+    const handle = await stack.start({ task, repo });
+    await firstKill(() => reviews() === 1);
+    await settled.opened;
+    await secondKill(() => reviews() === 2);
+
+    const loop = await handle.wait();
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 1 });
+    expect(stack.calls(task, 'writer').map(({ turn }) => turn)).toEqual([0, 1]);
+    expect(git(repo, 'rev-list', `main..${loop.branch}`)).toBe(loop.commit);
+  });
+
+  test("two crashes use none of a step's three attempts", async () => {
+    const replies = [{ text: 'Fine.' }, NEVER, NEVER, { text: 'Fine.' }];
+    const task = stack.script((request) => replies[stack.calls(task).length - 1] ?? verdict(request));
+    const handle = await stack.start({ task, repo: answerRepository({}, ITEMS), writer: writerOf(SOLVE) });
+    await firstKill(() => stack.calls(task).length === 2);
+    await secondKill(() => stack.calls(task).length === 3);
+
+    expect((await handle.wait()).status).toBe('approved');
+    expect(stack.calls(task)).toHaveLength(5);
+  });
+});
+
+test('a step that keeps killing its worker ends up waiting for a person', async () => {
+  const failing: any = { services: { ledger: { query: stack.sql.bind(stack) } }, lease: { loopId: 'none' } };
+  const atAttempt = (attempt: number) =>
+    new MockActivityEnvironment({ attempt }, { logger: new DefaultLogger('ERROR') }).run(guardAgainstCrashes, failing);
+  await expect(atAttempt(21)).resolves.toBeUndefined();
+  await expect(atAttempt(22)).rejects.toMatchObject({ trouble: { kind: 'person' } });
+});

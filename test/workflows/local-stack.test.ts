@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { inTurns, writeFiles } from '../../examples/model/replies.js';
+import { type ModelServer, type Script, startModelServer } from '../../examples/model/server.js';
+import { kill, pidsOf, TestHome } from '../lib/stack/support.js';
+import { answerRepository } from '../support/files.js';
+import { latch } from '../support/holds.js';
+import { runCli, until } from '../support/stack.js';
+
+const KEY = 'sk-ant-dummy-that-is-accepted';
+const home = new TestHome();
+let model: ModelServer;
+let script: Script = (request) => writeFiles(request, { 'answer.txt': '42\n' });
+
+beforeAll(async () => void (model = await startModelServer((request) => script(request), { key: KEY })));
+afterAll(() => model.close().then(() => home.remove()));
+
+function cli(key: string | undefined, ...args: string[]) {
+  const { env } = home.settings({ ANTHROPIC_API_KEY: key, ANTHROPIC_BASE_URL: key && model.url });
+  return runCli([...args, '--json'], { env });
+}
+const run = (key: string | undefined, ...args: string[]) =>
+  cli(key, 'run', 'Make the answer 42', '--repo', answerRepository(), ...args);
+
+test('a missing key is said before anything starts', async () => {
+  const { code, stderr, stdout } = await run(undefined);
+  expect([code, stdout + stderr]).toEqual([2, expect.stringContaining('ANTHROPIC_API_KEY is not set')]);
+  expect(existsSync(join(home.home, 'stack.json'))).toBe(false);
+});
+
+test('`up` with another key mends a loop that waits, and a command with none leaves that key in place', async () => {
+  const refused = await run('sk-ant-dummy-that-is-refused');
+  expect(refused).toMatchObject({
+    code: 3,
+    json: { reason: 'error', detail: expect.stringContaining('countersign up') },
+  });
+  const { worker } = (await cli(KEY, 'up')).json;
+  await cli(undefined, 'retry', refused.json.id, '--as', 'owner@example.com');
+  expect((await cli(undefined, 'wait', refused.json.id)).json.status).toBe('approved');
+
+  expect((await run(undefined)).json.status).toBe('approved');
+  expect((await cli(undefined, 'up')).json.worker).toEqual(worker);
+});
+
+test('a loop goes on through kill -9 of each part and of everything', { timeout: 300_000 }, async () => {
+  const files = ['a.txt', 'b.txt', 'c.txt', 'answer.txt'];
+  const turns = files.map((path) => [{ name: 'write', input: { path, content: '42\n' } }]);
+  const replies = files.map(latch);
+  script = async (request) => (await replies[request.turn]?.opened, inTurns(request, turns));
+  model.requests.length = 0;
+  const asked = (turn: number) => model.requests.filter((request) => request.turn === turn).length;
+  const { id } = (await run(KEY, '--detach')).json;
+
+  // The supervisor is held, so that Postgres is still down when the reply comes.
+  await until(() => asked(0));
+  const { postgres } = await home.recovered();
+  process.kill(home.supervisorPid(), 'SIGSTOP');
+  try {
+    await kill(postgres.pid!);
+    await sleep(500);
+    replies[0].open();
+    await sleep(1500);
+    expect(asked(1)).toBe(0);
+  } finally {
+    process.kill(home.supervisorPid(), 'SIGCONT');
+  }
+
+  await until(() => asked(1));
+  await kill((await home.recovered()).temporal.pid!);
+  replies[1].open();
+
+  await until(() => asked(2));
+  await kill((await home.recovered()).worker!.pid);
+  replies[2].open();
+
+  await until(() => asked(3));
+  await kill(home.supervisorPid(), ...pidsOf(await home.recovered()));
+  replies[3].open();
+  expect((await cli(KEY, 'status', id)).json.status).toBe('running');
+
+  const loop = (await cli(undefined, 'wait', id)).json;
+  expect(loop).toMatchObject({ status: 'approved', rounds: [{ files: files.toSorted() }] });
+  // A reply that met a dead Postgres was kept. One that met a dead worker was asked for again.
+  expect([asked(0), asked(3), asked(4)]).toEqual([1, 2, 1]);
+});
