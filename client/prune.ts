@@ -1,7 +1,10 @@
 import { parseDuration } from '../lib/core/duration.js';
 import { InputError } from '../lib/core/errors.js';
-import { basesInUse, pruneLoops } from '../lib/ledger/prune.js';
+import { cacheInUse, pruneLoops } from '../lib/ledger/prune.js';
 import type { Connection } from './connection.js';
+
+/** A cache is rebuilt when it is needed again, so it goes whatever the age asked for. The hour spares a running `check`. */
+const CACHE_GRACE_MS = 3_600_000;
 
 export interface Pruned {
   loops: number;
@@ -16,13 +19,9 @@ export async function prune(connection: Connection, olderThan: string): Promise<
   const { disk } = connection;
   const ledger = await connection.ledger();
   const beforeMs = Date.now() - ageMs;
-  const inUse = ['empty', ...(await basesInUse(ledger))];
   return {
     loops: await ledger.transaction((db) => pruneLoops(db, new Date(beforeMs))),
     workspaces: await disk.clearAbandoned(),
-    // A cache is rebuilt when it is needed again, so it goes sooner; the hour spares a `check` that is running.
-    cached: await disk.clearCache(Math.max(beforeMs, Date.now() - 3_600_000), (name) =>
-      inUse.some((key) => name.startsWith(key)),
-    ),
+    cached: await disk.clearCache(Date.now() - CACHE_GRACE_MS, await cacheInUse(ledger)),
   };
 }

@@ -12,8 +12,9 @@ export async function pruneLoops(db: Db, before: Date): Promise<number> {
   return ids.length;
 }
 
-export async function basesInUse(db: Db): Promise<string[]> {
-  return (await db.query<{ key: string }>('SELECT DISTINCT base_key AS key FROM loops WHERE open')).map(
-    ({ key }) => key,
-  );
+/** Tells, by its name, whether a cached folder belongs to the base of an open loop. */
+export async function cacheInUse(db: Db): Promise<(name: string) => boolean> {
+  const bases = await db.query<{ key: string }>('SELECT DISTINCT base_key AS key FROM loops WHERE open');
+  const keys = new Set(['empty', ...bases.map(({ key }) => key)]);
+  return (name) => keys.has(name.replace(/-.*/, ''));
 }

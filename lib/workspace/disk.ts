@@ -2,13 +2,16 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename, stat, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../core/errors.js';
 import { removeTree } from './scan.js';
 import { type Template, Workspace } from './workspace.js';
 
 /** Long enough to carry a workspace from one step to the next. */
 const IDLE_MS = 30_000;
+
+/** The folders of this process's disks. */
+const ours = new Set<string>();
 
 export function hashOf(...parts: unknown[]): string {
   return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
@@ -28,6 +31,7 @@ export class Disk {
 
   constructor(readonly home: string) {
     this.own = join(home, 'workspaces', `${hashOf(hostname()).slice(0, 4)}-${process.pid}-${randomUUID().slice(0, 4)}`);
+    ours.add(basename(this.own));
   }
 
   /** A path that nothing else uses. It is short, since programs put Unix sockets in their temp folder. */
@@ -59,9 +63,7 @@ export class Disk {
   /** The cached folder of that name, marked as used, or null. */
   async find(name: string): Promise<string | null> {
     const dir = join(this.home, 'cache', name);
-    if (!existsSync(dir)) return null;
-    await utimes(dir, new Date(), new Date());
-    return dir;
+    return (await touch(dir)) ? dir : null;
   }
 
   /** Moves a finished folder into the cache. Where another process was first, its folder stands. */
@@ -82,6 +84,7 @@ export class Disk {
   /** Lends a clean copy of a template. It is lent again only after `use` has settled. */
   withWorkspace<T>(template: Template, use: (workspace: Workspace) => Promise<T>): Promise<T> {
     const lend = async (): Promise<T> => {
+      if (template.pinnedTo) await touch(template.dir);
       const workspace = (await this.reuse(template)) ?? (await this.create(template));
       try {
         return await use(workspace);
@@ -123,7 +126,9 @@ export class Disk {
     const folder = dirname(this.own);
     const abandoned = (await readdir(folder).catch(() => [])).filter((name) => {
       const [host, pid] = name.split('-');
-      return host === hashOf(hostname()).slice(0, 4) && !isAlive(Number(pid));
+      if (host !== hashOf(hostname()).slice(0, 4)) return false;
+      // In a container, a restarted worker has the id of the one that died.
+      return Number(pid) === process.pid ? !ours.has(name) : !isAlive(Number(pid));
     });
     for (const name of abandoned) await removeTree(join(folder, name));
     return abandoned.length;
@@ -131,13 +136,21 @@ export class Disk {
 
   /** Removes cached folders that were last used before that time, except those that `spare` names. */
   async clearCache(beforeMs: number, spare: (name: string) => boolean): Promise<number> {
+    const names = await readdir(join(this.home, 'cache')).catch(() => []);
+    const shared = names.map((name) => ({ name, dir: join(this.home, 'cache', name) }));
+    const pinned = [...this.pinned].map(([name, { dir }]) => ({ name, dir }));
     let removed = 0;
-    for (const name of await readdir(join(this.home, 'cache')).catch(() => [])) {
-      const dir = join(this.home, 'cache', name);
-      if (spare(name) || (await stat(dir)).mtimeMs >= beforeMs) continue;
-      // Moved first, so that nobody finds it half removed.
-      await this.withScratch((trash) => rename(dir, join(trash, name)));
-      removed++;
+    for (const { name, dir } of [...shared, ...pinned].filter((one) => !spare(one.name))) {
+      try {
+        if ((await stat(dir)).mtimeMs >= beforeMs) continue;
+        this.pinned.delete(name);
+        // Moved first, so that nobody finds it half removed.
+        await this.withScratch((trash) => rename(dir, join(trash, name)));
+        removed++;
+      } catch (error) {
+        // Another process was first.
+        if (codeOf(error) !== 'ENOENT') throw error;
+      }
     }
     return removed;
   }
@@ -146,6 +159,17 @@ export class Disk {
     for (const timer of this.idle.values()) clearTimeout(timer);
     this.idle.clear();
     await removeTree(this.own);
+  }
+}
+
+/** Marks a folder as used. False where it is not there. */
+async function touch(dir: string): Promise<boolean> {
+  try {
+    await utimes(dir, new Date(), new Date());
+    return true;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return false;
+    throw error;
   }
 }
 
