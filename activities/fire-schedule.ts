@@ -1,17 +1,19 @@
 import { ApplicationFailure } from '@temporalio/activity';
+import { messageOf } from '../lib/core/errors.js';
+import type { Source } from '../lib/core/options.js';
 import { addEvent } from '../lib/ledger/events.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
-import { busyLoopOf, schedulesNamed } from '../lib/ledger/schedules.js';
+import { busyLoopOf, type Fired, schedulesNamed } from '../lib/ledger/schedules.js';
 import { resolveCommit } from '../lib/workspace/repository.js';
-import { baseKey } from '../lib/workspace/store.js';
+import { assertReachable, baseKey } from '../lib/workspace/store.js';
 import type { Services } from './services.js';
 
 /** Makes a loop from a schedule's plan in the ledger, on the commit that its branch has now. */
 export async function fireSchedule(
   { ledger }: Services,
   { name, atMs }: { name: string; atMs: number },
-): Promise<{ started: string } | { skippedFor: string }> {
+): Promise<Fired> {
   const [schedule] = await schedulesNamed(ledger, name);
   if (!schedule) throw ApplicationFailure.nonRetryable('The ledger has no such schedule.');
   const id = `${name}-${new Date(atMs).toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}`;
@@ -20,8 +22,7 @@ export async function fireSchedule(
   if (busy) return { skippedFor: busy };
 
   const { ref, spec, ...plan } = schedule.plan;
-  const source =
-    spec.source.kind === 'repo' ? { ...spec.source, commit: await resolveCommit(spec.source, ref) } : spec.source;
+  const source = await current(spec.source, ref);
   await ledger.transaction(async (db) => {
     const loop = { ...plan, id, inputHash: id, spec: { ...spec, source }, baseKey: baseKey(source), schedule: name };
     if (!(await insertLoop(db, loop))) return;
@@ -29,4 +30,14 @@ export async function fireSchedule(
     await post(db, [{ kind: 'start', loopId: id }]);
   });
   return { started: id };
+}
+
+async function current(source: Source, ref: string): Promise<Source> {
+  if (source.kind !== 'repo') return source;
+  assertReachable(source);
+  const commit = await resolveCommit(source, ref).catch((error: unknown) => {
+    // A remote may be down for a moment, but a local branch that is gone stays gone.
+    throw source.host === null ? error : ApplicationFailure.nonRetryable(messageOf(error));
+  });
+  return { ...source, commit };
 }

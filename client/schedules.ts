@@ -1,14 +1,27 @@
-import { ScheduleAlreadyRunning, ScheduleNotFoundError } from '@temporalio/client';
+import {
+  type Client,
+  ScheduleAlreadyRunning,
+  type ScheduleDescription,
+  ScheduleNotFoundError,
+  WorkflowFailedError,
+} from '@temporalio/client';
 import { InputError, messageOf } from '../lib/core/errors.js';
 import { SCHEDULE_WORKFLOW } from '../lib/core/names.js';
 import type { StartOptions } from '../lib/core/options.js';
 import { firstLine } from '../lib/core/text.js';
 import { parseStartOptions } from '../lib/formats/options.js';
-import { deleteSchedule, insertSchedule, type ScheduleRecord, schedulesNamed } from '../lib/ledger/schedules.js';
+import {
+  deleteSchedule,
+  type Fired,
+  insertSchedule,
+  type ScheduleRecord,
+  schedulesNamed,
+} from '../lib/ledger/schedules.js';
 import { unreachable } from '../lib/stack/temporal-client.js';
 import { userGit } from '../lib/workspace/repository.js';
 import type { Connection } from './connection.js';
 import { Planner } from './plan.js';
+import { warnIfNoWorker } from './stack.js';
 import { assertLocalWorkerCan, enrol } from './start.js';
 
 export interface Schedule {
@@ -20,6 +33,15 @@ export interface Schedule {
   ref: string;
   /** Null where it is paused, or Temporal does not have it. */
   nextAt: string | null;
+  last: Firing | null;
+}
+
+export interface Firing {
+  at: string;
+  /** `unknown` where Temporal no longer has it. */
+  outcome: 'pending' | 'started' | 'skipped' | 'failed' | 'unknown';
+  /** The loop that it started or was skipped for, or why it failed. */
+  detail: string | null;
 }
 
 /** Temporal holds when it fires. What it then runs is in the ledger alone. */
@@ -42,7 +64,8 @@ export async function addSchedule(
     spec.source.host === null
       ? ''
       : await userGit(spec.source.location, ['symbolic-ref', '-q', '--short', 'HEAD'], [1]);
-  const ref = options.base ?? (branch || 'HEAD');
+  const { base = 'HEAD' } = options;
+  const ref = base === 'HEAD' && branch ? branch : base;
 
   await connection.refreshStack();
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
@@ -71,18 +94,49 @@ export async function addSchedule(
   } catch (error) {
     await deleteSchedule(ledger, name);
     if (error instanceof ScheduleAlreadyRunning) throw taken;
-    const said = `${messageOf(error)} ${error instanceof Error && error.cause ? messageOf(error.cause) : ''}`;
-    throw /invalid/i.test(said)
-      ? new InputError(`"${cron}" is no cron expression that Temporal takes: ${said}`)
-      : unreachable(error);
+    // The SDK's way to say that the server refused the spec.
+    throw error instanceof TypeError ? badCron(cron, error.message) : unreachable(error);
   }
-  return describe(connection, record);
+  const schedule = await describe(connection, record);
+  if (schedule.nextAt === null) {
+    await removeSchedule(connection, name);
+    throw badCron(cron, 'that time never comes');
+  }
+  for (const warning of plan.warnings) connection.progress(`warning: ${warning}`);
+  await warnIfNoWorker(connection);
+  return schedule;
+}
+
+function badCron(cron: string, why: string): InputError {
+  const advice = 'Write minute, hour, day, month and weekday, such as "0 3 * * *".';
+  return new InputError(`--cron "${cron}" cannot be used: ${why}. ${advice}`);
 }
 
 async function describe(connection: Connection, { name, cron, plan }: ScheduleRecord): Promise<Schedule> {
-  const found = await (await connection.temporal()).schedule.getHandle(name).describe().catch(unlessMissing);
+  const client = await connection.temporal();
+  const found = await client.schedule.getHandle(name).describe().catch(unlessMissing);
   const nextAt = found && !found.state.paused ? (found.info.nextActionTimes[0]?.toISOString() ?? null) : null;
-  return { name, cron, title: firstLine(plan.spec.task), source: plan.source, ref: plan.ref, nextAt };
+  const last = found && (await lastFiring(client, found));
+  return { name, cron, title: firstLine(plan.spec.task), source: plan.source, ref: plan.ref, nextAt, last };
+}
+
+/** A firing that fails makes no loop, so this is the one place where a person learns of it. */
+async function lastFiring(client: Client, { info }: ScheduleDescription): Promise<Firing | null> {
+  const recent = info.recentActions.at(-1);
+  if (!recent) return null;
+  const at = recent.takenAt.toISOString();
+  const { workflowId, firstExecutionRunId } = recent.action.workflow;
+  const handle = client.workflow.getHandle<() => Promise<Fired>>(workflowId, firstExecutionRunId);
+  try {
+    if ((await handle.describe()).status.name === 'RUNNING') return { at, outcome: 'pending', detail: null };
+    const fired = await handle.result();
+    return 'started' in fired
+      ? { at, outcome: 'started', detail: fired.started }
+      : { at, outcome: 'skipped', detail: fired.skippedFor };
+  } catch (error) {
+    if (!(error instanceof WorkflowFailedError)) return { at, outcome: 'unknown', detail: null };
+    return { at, outcome: 'failed', detail: messageOf(error.cause?.cause ?? error) };
+  }
 }
 
 function unlessMissing(error: unknown): null {

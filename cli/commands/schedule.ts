@@ -5,8 +5,18 @@ import { type LoopFlags, startOptionsOf } from '../task.js';
 import type { Action, Line } from '../terminal.js';
 
 function lines(schedules: Schedule[]): Line[] {
-  const rows = schedules.map(({ name, cron, nextAt, ref, title }) => [name, cron, nextAt ?? 'never', ref, title]);
-  return columns([['SCHEDULE', 'CRON', 'NEXT', 'BRANCH', 'TASK'], ...rows]);
+  const rows = schedules.map(({ name, cron, nextAt, last, ref, title }) => [
+    name,
+    cron,
+    nextAt ?? 'never',
+    last?.outcome ?? '-',
+    ref,
+    title,
+  ]);
+  const failures = schedules.flatMap(({ name, last }): Line[] =>
+    last?.outcome === 'failed' ? [[['red', `${name} started no loop at ${last.at}: ${last.detail}`]]] : [],
+  );
+  return [...columns([['SCHEDULE', 'CRON', 'NEXT', 'LAST', 'BRANCH', 'TASK'], ...rows]), ...failures];
 }
 
 export const add: Action<[string, string?], LoopFlags & { cron: string }> = async (

@@ -14,6 +14,9 @@ export interface ScheduleRecord {
   plan: SchedulePlan;
 }
 
+/** What came of a firing: the loop that it started, or the one that was still at work. */
+export type Fired = { started: string } | { skippedFor: string };
+
 /** False where the name is taken. */
 export async function insertSchedule(db: Db, { name, cron, plan }: ScheduleRecord): Promise<boolean> {
   const sql = 'INSERT INTO schedules VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING name';
