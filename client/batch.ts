@@ -36,11 +36,11 @@ export async function startBatch(connection: Connection, file: string): Promise<
     ),
   );
   const plans = outcomes.filter((outcome) => typeof outcome !== 'string');
-  const firstLines = new Map(plans.toReversed().map(({ id, line }) => [id, line]));
-  const doubles = plans.filter(({ id }, i) => plans.findIndex((other) => other.id === id) !== i);
+  const firsts = new Map(plans.toReversed().map((plan) => [plan.id, plan]));
+  const doubles = plans.filter((plan) => firsts.get(plan.id) !== plan);
   const problems = [
     ...outcomes.filter((outcome) => typeof outcome === 'string'),
-    ...doubles.map(({ id, line }) => `${file}:${line}: this is the same loop as on line ${firstLines.get(id)}.`),
+    ...doubles.map(({ id, line }) => `${file}:${line}: this is the same loop as on line ${firsts.get(id)?.line}.`),
   ];
   const more = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more.`] : [];
   if (problems.length > 0) throw new InputError([...problems.slice(0, PROBLEMS_SHOWN), ...more].join('\n'));
