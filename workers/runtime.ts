@@ -1,6 +1,6 @@
 import { type Logger as TemporalLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { type Logger, pino } from 'pino';
-import { InputError } from '../lib/core/errors.js';
+import { InputError, messageOf } from '../lib/core/errors.js';
 import { redactor } from '../lib/workspace/secrets.js';
 
 export interface Telemetry {
@@ -41,13 +41,18 @@ export function installRuntime(env: NodeJS.ProcessEnv, options: Telemetry): Logg
     ...levels,
     log: (name, message, meta) => levels[name.toLowerCase() as keyof typeof levels](message, meta),
   };
-  Runtime.install({
-    logger,
-    shutdownSignals: [],
-    telemetryOptions: {
-      logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} },
-      ...(bindAddress ? { metrics: { prometheus: { bindAddress } } } : {}),
-    },
-  });
+  try {
+    Runtime.install({
+      logger,
+      shutdownSignals: [],
+      telemetryOptions: {
+        logging: { filter: makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' }), forward: {} },
+        ...(bindAddress ? { metrics: { prometheus: { bindAddress } } } : {}),
+      },
+    });
+  } catch (error) {
+    if (!bindAddress) throw error;
+    throw new InputError(`Metrics cannot be served at ${bindAddress}: ${messageOf(error)}`, { cause: error });
+  }
   return log;
 }
