@@ -11,7 +11,7 @@ interface Series {
   range: number[];
 }
 
-const [TOP, BOTTOM, HEIGHT] = [28, 88, 126];
+const [TOP, BOTTOM, HEIGHT] = [28, 86, 130];
 
 /** The score and each metric by round, against what it has to reach. */
 export function Charts({ loop, n }: LoopView): JSX.Element | null {

@@ -1,7 +1,7 @@
 import type { Round } from '../../../lib/core/loop.js';
 import { plural } from '../../../lib/core/text.js';
 import type { Offer } from '../parts/act.js';
-import { Hash } from '../parts/text.js';
+import { Hash, Prose } from '../parts/text.js';
 import type { LoopView } from './view.js';
 
 /** The acts that make sense now. The worker has the last word on each. */
@@ -62,7 +62,9 @@ function ship({ path, loop }: LoopView, round: Round): Offer {
             <b>This draft has not passed.</b> The loop will end as overridden.
             <ul class="sentences">
               {blocking.slice(0, 5).map(({ text }) => (
-                <li>{text}</li>
+                <li>
+                  <Prose text={text} />
+                </li>
               ))}
             </ul>
             {blocking.length > 5 && `And ${blocking.length - 5} more.`}

@@ -35,7 +35,7 @@ export function Loaded<T>({
     <>
       {error && (
         <p class="notice bad stale" role="alert">
-          <b>This may be out of date.</b> {error} The page keeps trying.
+          <b>Out of date, and trying again.</b> {error}
         </p>
       )}
       {children(data)}
