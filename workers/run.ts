@@ -13,10 +13,16 @@ export async function runWorker(
   // A second signal must not cut the draining short.
   for (const signal of signals) process.on(signal, () => undefined);
   const asked = Promise.race(signals.map((signal) => once(process, signal)));
-  const worker = await startWorker(env, options);
+  const worker = await startWorker(env, options).catch(fail);
   options.onReady();
-  await Promise.race([asked, worker.running]);
+  await Promise.race([asked, worker.running]).catch(fail);
   setTimeout(() => process.exit(0), EXIT_BY_MS);
   await worker.stop();
   process.exit(0);
+}
+
+/** Temporal's runtime would keep a failed worker's process alive. The caller has a moment to print the error. */
+function fail(error: unknown): never {
+  setTimeout(() => process.exit(process.exitCode ?? 1), 500).unref();
+  throw error;
 }
