@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { packagePath } from '../lib/package.js';
 import { Hono } from 'hono';
 import { html } from 'hono/html';
 
@@ -22,7 +23,7 @@ const ASSETS = { 'main.js': 'text/javascript', 'main.css': 'text/css', 'icon.svg
 export async function assetRoutes(token: string, actor: string): Promise<Hono> {
   const app = new Hono();
   for (const [name, type] of Object.entries(ASSETS)) {
-    const content = await readFile(new URL(`page/${name}`, import.meta.url), 'utf8');
+    const content = await readFile(packagePath('dist/dashboard/page', name), 'utf8');
     app.get(`/${name}`, (c) => c.body(content, 200, { 'Content-Type': `${type}; charset=utf-8` }));
   }
   return app.get('/', (c) => {

@@ -269,7 +269,7 @@ describe.concurrent('being told', () => {
 
   test('a webhook that never answers holds no loop', async ({ onTestFinished }) => {
     const server = createServer(() => {}).listen(0, '127.0.0.1');
-    onTestFinished(() => void server.close().closeAllConnections());
+    onTestFinished(() => server.close().closeAllConnections());
     const { port } = await until(() => server.address() as any);
     const { handle } = await waiting({}, { notify: `http://127.0.0.1:${port}` });
     await handle.ship(as);

@@ -1,0 +1,51 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { root } from './sources.mjs';
+
+// Native code, or loaded too rarely to be worth the size.
+const EXTERNAL = [
+  '@temporalio/*',
+  '@anthropic-ai/sdk',
+  '@clack/*',
+  '@hono/*',
+  'hono',
+  'ajv',
+  'ajv-formats',
+  'node-pg-migrate',
+  'pg',
+  'pino',
+];
+
+/** Replaces dist/cli/main.js with a bundle. Finding and compiling some 300 modules was half of a short command's time. */
+export async function bundleCli(dist) {
+  const outdir = join(dist, 'cli');
+  const { metafile } = await build({
+    entryPoints: [join(outdir, 'main.js')],
+    absWorkingDir: root,
+    outdir,
+    chunkNames: 'chunks/[name]-[hash]',
+    allowOverwrite: true,
+    bundle: true,
+    splitting: true,
+    minifyWhitespace: true,
+    metafile: true,
+    format: 'esm',
+    platform: 'node',
+    external: EXTERNAL,
+    // For the CommonJS packages among them.
+    banner: {
+      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+    },
+  });
+
+  const folders = Object.keys(metafile.inputs).flatMap(
+    (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+  );
+  const notices = [...new Set(folders)].map((folder) => {
+    const { name, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
+    const file = readdirSync(join(root, folder)).find((entry) => /^licen[cs]e/i.test(entry));
+    return `# ${name}\n\n${file ? readFileSync(join(root, folder, file), 'utf8') : license}`;
+  });
+  writeFileSync(join(outdir, 'chunks/LICENSES.md'), notices.join('\n\n'));
+}
