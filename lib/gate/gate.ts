@@ -85,14 +85,12 @@ async function checkSchema(site: Site, changes: Changes): Promise<CheckResult | 
   const missing = [`${site.spec.source.name} is missing, or is not a UTF-8 text file`];
   const problems = text === null || !schema ? missing : await schemaProblems(schema.text, text);
   return {
-    ...{
-      name: schema ? 'schema' : 'document',
-      hidden: false,
-      exitCode: null,
-      durationMs: 0,
-      metric: null,
-      tests: null,
-    },
+    name: schema ? 'schema' : 'document',
+    hidden: false,
+    exitCode: null,
+    durationMs: 0,
+    metric: null,
+    tests: null,
     passed: problems.length === 0,
     problem: problems[0] ?? null,
     failedTests: [],

@@ -1,5 +1,6 @@
-import { lstat, readFile, readlink } from 'node:fs/promises';
+import { lstatSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { ancestors, type Changes, type FileChange, type FileMode } from '../core/draft.js';
 import { StepError } from '../core/errors.js';
 import { LIMITS, MIB } from '../core/limits.js';
@@ -62,17 +63,19 @@ export async function readChanges(
   const files: FileChange[] = [];
   const blobs = new Map<string, Uint8Array>();
   let bytes = 0;
-  for (const path of [...new Set(paths)].toSorted()) {
+  // Synchronous calls are several times faster; the pauses keep heartbeats going.
+  for (const [i, path] of [...new Set(paths)].toSorted().entries()) {
+    if (i % 200 === 199) await setImmediate();
     const before = base.files.get(path);
     if (!exists(path)) {
       if (before) files.push({ path, file: null });
       continue;
     }
     const full = join(root, path);
-    const stats = await lstat(full);
+    const stats = lstatSync(full);
     if (bytes + stats.size > LIMITS.draftBytes) throw tooLarge(`${LIMITS.draftBytes / MIB} MiB of changed files`, path);
     const mode: FileMode = stats.isSymbolicLink() ? '120000' : stats.mode & 0o100 ? '100755' : '100644';
-    const content = stats.isSymbolicLink() ? await readlink(full, 'buffer') : await readFile(full);
+    const content = stats.isSymbolicLink() ? readlinkSync(full, 'buffer') : readFileSync(full);
     const blob = blobHash(base.store, content);
     if (before?.blob === blob && before.mode === mode) continue;
     bytes += content.length;
