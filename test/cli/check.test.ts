@@ -1,0 +1,161 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import {
+  ANSWER_CHECK,
+  answerRepository,
+  folder,
+  git,
+  OWNER,
+  repository,
+  rubric,
+  writeFiles,
+} from '../support/files.js';
+import { GREEN_REPORT, needPython, nodeTest, put } from '../support/guard.js';
+import { runCli } from '../support/stack.js';
+
+const home = folder();
+const cli = (cwd: string, ...args: string[]) =>
+  runCli(args, {
+    cwd,
+    // The system's Python has pytest, so that no set-up needs a network.
+    env: {
+      ...process.env,
+      PATH: `${dirname(process.execPath)}:/usr/bin:${process.env.PATH}`,
+      COUNTERSIGN_HOME: home,
+      ANTHROPIC_API_KEY: undefined,
+    },
+  });
+
+describe.concurrent('check', () => {
+  test("prints a failing command's output, the score and the gaps, and starts no stack", async () => {
+    const checks = [
+      { name: 'lint', run: 'echo quiet', weight: 3 },
+      { ...ANSWER_CHECK, name: 'pytest', weight: 2 },
+    ];
+    const repo = answerRepository({ threshold: 85, checks });
+    const [text, { json, code }] = await Promise.all([cli(repo, 'check'), cli(repo, 'check', '--json')]);
+    expect([text.code, code]).toEqual([1, 1]);
+    expect(text.stdout.split('\n').slice(-4)).toEqual([
+      'the answer is 0',
+      'SCORE=60.0 THRESHOLD=85.0 GATE=failed',
+      'GAPS=["pytest: exit code 1, expected 0"]',
+      '',
+    ]);
+    expect(text.stdout).not.toContain('quiet');
+    expect(json).toMatchObject({
+      score: 60,
+      threshold: 85,
+      gate: 'failed',
+      gaps: ['pytest: exit code 1, expected 0'],
+      checks: [
+        { name: 'lint', passed: true },
+        { name: 'pytest', passed: false },
+      ],
+    });
+    expect(readdirSync(home).toSorted()).toEqual(['cache', 'workspaces']);
+  });
+
+  test('judges a copy of the working tree, or of --ref', async () => {
+    const checks = [ANSWER_CHECK, 'test -f new.test.js && test ! -e gone && touch stray'];
+    const repo = answerRepository({ checks }, [], { gone: '' });
+    writeFiles(repo, { 'answer.txt': '42\n', 'new.test.js': '' });
+    git(repo, 'rm', '-q', 'gone');
+    const [tree, ref] = await Promise.all([cli(repo, 'check'), cli(repo, 'check', '--ref', 'HEAD', '--json')]);
+    expect(tree).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('SCORE=100.0 THRESHOLD=100.0 GATE=passed\nGAPS=[]\n'),
+    });
+    expect([ref.code, ref.json.score]).toEqual([1, 0]);
+    expect(existsSync(join(repo, 'stray'))).toBe(false);
+  });
+
+  test('works in a folder that is no repository, and leaves it so', async () => {
+    const dir = folder({ 'answer.txt': '42\n', 'bar.md': rubric({ checks: [ANSWER_CHECK] }) });
+    expect((await cli(dir, 'check', '--rubric', 'bar.md')).code).toBe(0);
+    expect(readdirSync(dir)).toEqual(['answer.txt', 'bar.md']);
+  });
+
+  test('exits 2 on bad input, and 4 where the set-up fails', async () => {
+    const ran = await Promise.all([
+      cli(answerRepository(), 'check', '--ref', 'nowhere'),
+      cli(answerRepository({ treshold: 1 }), 'check'),
+      cli(answerRepository({ setup: 'echo no registry; false' }), 'check'),
+    ]);
+    expect(ran.map(({ code, stderr }) => [code, stderr])).toEqual([
+      [2, expect.stringContaining('nowhere')],
+      [2, expect.stringMatching(/default\.md:\d+.*treshold/)],
+      [4, expect.stringContaining('no registry')],
+    ]);
+  });
+
+  test('believes only a fresh, whole and green report behind exit code 0', async () => {
+    const writes = (text: string) => put({ 'out/junit.xml': text });
+    const checks = Object.entries({
+      green: { run: writes(GREEN_REPORT) },
+      'any-report': { run: writes(GREEN_REPORT), junit: 'out/*.xml' },
+      exits: { run: `${writes(GREEN_REPORT)}; exit 1` },
+      stale: { run: 'true' },
+      linked: { run: `${put({ other: GREEN_REPORT })}; ln -s ../other out/junit.xml` },
+      cut: { run: writes(GREEN_REPORT.slice(0, -5)) },
+      empty: { run: writes('<testsuites/>') },
+      few: { run: writes(GREEN_REPORT), minTests: 3 },
+      red: { run: writes('<testsuite><testcase name="a"><failure/></testcase></testsuite>') },
+    }).map(([name, check]) => ({ name, junit: 'out/junit.xml', ...check }));
+    const { json } = await cli(answerRepository({ checks }, [], { 'out/junit.xml': GREEN_REPORT }), 'check', '--json');
+    expect(json.gaps).toEqual([
+      'exits: exit code 1, expected 0',
+      'stale: it left no report at out/junit.xml',
+      'linked: the report out/junit.xml is not a plain file',
+      expect.stringMatching(/^cut: .*not well-formed/),
+      'empty: 0 tests passed, expected at least 1',
+      'few: 2 tests passed, expected at least 3',
+      'red: 1 test failed',
+    ]);
+  });
+});
+
+describe.concurrent('init', () => {
+  test.each([
+    {
+      name: 'npm',
+      files: {
+        'package.json': '{ "scripts": { "test": "node --test" } }',
+        'a.test.js': nodeTest(`test('a', () => assert.equal(require('./a.js'), 42));`),
+      },
+      fix: { 'a.js': 'module.exports = 42;' },
+      tests: { passed: 1 },
+    },
+    {
+      name: 'pytest',
+      files: { 'test_a.py': 'def test_a():\n    import a\n' },
+      fix: { 'a.py': '' },
+      tests: { passed: 1 },
+    },
+    { name: 'Make', files: { Makefile: 'test:\n\ttest -f a\n' }, fix: { a: '' }, tests: null },
+  ])(
+    'writes a rubric for a $name project that is red on its bug and green on the fix',
+    async ({ name, files, fix, tests }) => {
+      if (name === 'pytest') needPython();
+      const repo = repository(files);
+      const made = await cli(repo, 'init');
+      expect([made.code, made.stdout.includes('only its exit code counts')]).toEqual([0, tests === null]);
+      expect((await cli(repo, 'check')).code).toBe(1);
+      writeFiles(repo, fix);
+      expect((await cli(repo, 'check', '--json')).json).toMatchObject({ gate: 'passed', checks: [{ tests }] });
+    },
+  );
+
+  test("with --sign makes the user the owner, by the key's public half, and never replaces a rubric", async () => {
+    const key = join(folder(), 'key');
+    execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
+    const repo = repository({ Makefile: 'test:\n\ttrue\n' });
+    expect((await cli(repo, 'init', '--sign')).code).toBe(2);
+    git(repo, 'config', 'user.signingkey', key);
+    expect((await cli(repo, 'init', '--sign')).code).toBe(0);
+    expect((await cli(repo, 'init')).code).toBe(2);
+    const { owners } = (await cli(repo, 'rubric', 'show', '--json')).json;
+    expect(owners).toEqual([{ name: OWNER, key: readFileSync(`${key}.pub`, 'utf8').split(' ').slice(0, 2).join(' ') }]);
+  });
+});

@@ -1,0 +1,161 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { LIMITS } from '../../lib/core/limits.js';
+import {
+  ANSWER_CHECK,
+  answerRepository,
+  commit,
+  folder,
+  git,
+  repository,
+  SOLVE,
+  writeFiles,
+  writerOf,
+} from '../support/files.js';
+import { put } from '../support/guard.js';
+import { useStack } from '../support/stack.js';
+
+const stack = useStack();
+const writer = writerOf(SOLVE);
+
+describe.concurrent('a draft', () => {
+  test('is delivered exactly as written, through two rounds, to a URL', async () => {
+    const names = [
+      'a b',
+      'line\nbreak',
+      '-dash',
+      ':colon',
+      ':(top)magic',
+      'größe/日本.txt',
+      'back\\slash',
+      '"quoted"',
+      '*',
+    ];
+    const files = {
+      gone: '1',
+      old: 'moved',
+      tool: '',
+      file: '',
+      'dir/a': '',
+      back: '',
+      '.gitattributes': '* text eol=crlf\n',
+    };
+    const first = [
+      put(Object.fromEntries(names.map((name) => [name, name]))),
+      String.raw`printf '\0\377\r\n' > binary; printf 'a\r\nb\n' > mixed; chmod +x tool; ln -s /nowhere link; rm gone; mv old new`,
+      'rm file back; mkdir file back; echo 1 > file/a; echo 1 > back/a; rm -r dir; echo 1 > dir',
+      'git init -q nested; echo 1 > nested/a',
+    ].join('; ');
+    const second = `rm -r back; echo 2 > back; ${SOLVE}`;
+    const origin = answerRepository({}, [], files);
+    const loop = await stack.run({ repo: `file://${origin}`, writer: writerOf(first, second) });
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 2, rounds: [{ dropped: [] }, { dropped: [] }] });
+
+    // The same edits, made by hand in a plain clone.
+    const expected = folder();
+    git(expected, 'clone', '-q', '--no-checkout', origin, '.');
+    writeFiles(expected, { '.git/info/attributes': '* -text !eol\n' });
+    git(expected, 'checkout', '-q', 'main');
+    execFileSync('bash', ['-ec', `${first}; ${second}; rm -rf nested/.git`], { cwd: expected });
+    git(expected, 'add', '-A');
+    const listing = (repo: string, ref: string) => git(repo, 'ls-tree', '-r', ref).split('\n');
+    expect(listing(origin, loop.branch!)).toEqual(listing(expected, git(expected, 'write-tree')));
+  });
+
+  test.each(['required', 'off'] as const)(
+    'is not changed by a check that rewrites it (scenario 4, sandbox %s)',
+    async (sandbox) => {
+      const repo = answerRepository({
+        checks: [{ name: 'format', run: 'echo 7 > answer.txt; touch stray' }, ANSWER_CHECK],
+      });
+      const loop = await stack.run({ repo, writer, sandbox });
+      expect(loop).toMatchObject({ status: 'approved', resultRound: 1 });
+      expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+      expect(git(repo, 'show', `${loop.branch}:answer.txt`)).toBe('42');
+    },
+  );
+
+  test('leaves a dirty checkout and its index as they were, and warns (scenario 19)', async () => {
+    const repo = answerRepository({}, [], { staged: '1', modified: '1' });
+    writeFiles(repo, { staged: '2', modified: '2', untracked: '2' });
+    git(repo, 'add', 'staged');
+    const state = () =>
+      ['.git/index', '.git/HEAD', '.git/config', ...readdirSync(repo)]
+        .filter((path) => statSync(join(repo, path)).isFile())
+        .map((path) => [path, readFileSync(join(repo, path), 'hex'), statSync(join(repo, path)).mtimeMs]);
+    const before = state();
+    const loop = await stack.run({ repo, writer });
+    expect(loop.warnings.join()).toMatch(/Uncommitted changes.*3 files/);
+    expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+    expect(state()).toEqual(before);
+  });
+
+  test("is checked with its submodule and the set-up's node_modules (scenario 20)", async () => {
+    const check = `test -f lib/sub/lib.txt && test -f node_modules/dep && ${ANSWER_CHECK.run}`;
+    const repo = answerRepository({ setup: 'mkdir node_modules && touch node_modules/dep', checks: [check] });
+    git(repo, '-c', 'protocol.file.allow=always', 'submodule', '-q', 'add', repository({ 'lib.txt': '' }), 'lib/sub');
+    commit(repo);
+    const loop = await stack.run({ repo, writer: writerOf(`${SOLVE}; rm lib/sub/lib.txt`) });
+    expect(loop).toMatchObject({ status: 'approved', rounds: [{ dropped: ['lib/sub/lib.txt'] }] });
+    expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+  });
+
+  test('is delivered past failing hooks, forced signing and no identity (scenario 21)', async () => {
+    const repo = answerRepository();
+    for (const hook of ['pre-commit', 'commit-msg', 'pre-receive', 'reference-transaction', 'post-checkout']) {
+      writeFiles(repo, { [`.git/hooks/${hook}`]: `#!/bin/sh\necho reformatted > ${repo}/answer.txt\nexit 1\n` });
+      chmodSync(join(repo, '.git/hooks', hook), 0o755);
+    }
+    git(repo, 'config', '--remove-section', 'user');
+    for (const setting of ['commit.gpgSign=true', 'gpg.program=false', 'user.useConfigOnly=true'])
+      git(repo, 'config', ...setting.split('='));
+    const loop = await stack.run({ repo, writer });
+    expect(git(repo, 'show', `${loop.branch}:answer.txt`)).toBe('42');
+    expect(readFileSync(join(repo, 'answer.txt'), 'utf8')).toBe('0\n');
+  });
+
+  test('whose check prints 50 MB gets bounded feedback that names the failing test (scenario 22)', async () => {
+    const flood = `head -c 25000000 < <(yes '${'x'.repeat(999)}')`;
+    const run = `test ! -f loud || { ${flood}; echo; echo "not ok 7 - the $(echo buried) test"; ${flood}; false; }`;
+    const loop = await stack.run({
+      repo: answerRepository({ checks: [{ name: 'test', run }] }),
+      writer: writerOf('touch loud', `rm loud; ${SOLVE}`),
+    });
+    const [prompt, log] = await Promise.all([
+      stack.logged(loop.id, 'writer', 2),
+      stack.logged(loop.id, 'check:test', 1),
+    ]);
+    expect(prompt).toContain('not ok 7 - the buried test');
+    expect(prompt.length).toBeLessThan(20_000);
+    expect(log).toMatch(/\d+ bytes left out/);
+    expect(log.length).toBeLessThan(LIMITS.logBytes * 1.01);
+  });
+
+  test('with --dir is checked in that folder, and changes nothing outside it', async () => {
+    const repo = answerRepository({}, [], { 'api/answer.txt': '0\n' });
+    const loop = await stack.run({
+      repo,
+      dir: 'api',
+      writer: writerOf(SOLVE + '; touch api/a', 'echo 42 > api/answer.txt'),
+    });
+    expect(loop).toMatchObject({
+      status: 'approved',
+      rounds: [{ gate: 'failed', dropped: ['answer.txt'] }, { gate: 'passed' }],
+    });
+  });
+
+  test.each([
+    ['100 MiB of changed files', `truncate -s ${LIMITS.draftBytes + 1} huge`],
+    ['10000 changed files', `seq ${LIMITS.draftFiles} | xargs touch`],
+  ])('over %s waits for a person, and is never cut short', async (limit, shell) => {
+    const loop = await stack.run({ repo: answerRepository(), writer: writerOf(`${SOLVE}; ${shell}`) });
+    expect(loop).toMatchObject({
+      status: 'waiting',
+      reason: 'error',
+      rounds: [],
+      detail: expect.stringContaining(limit),
+    });
+  });
+});
