@@ -87,10 +87,10 @@ export function identity(text: string): string {
   return fingerprint(text.replace(/\s+/g, ' ').trim());
 }
 
-/** `earlier` holds the finding ids of each earlier round, oldest first. */
-export function stateOf(id: string, earlier: string[][]): FindingState {
-  if (earlier.at(-1)?.includes(id)) return 'repeated';
-  return earlier.some((ids) => ids.includes(id)) ? 'returned' : 'new';
+/** Only a finding that a judge had cleared can return. `open` are those that none has; `earlier` all that there were. */
+export function stateOf(id: string, open: Finding[], earlier: Finding[]): FindingState {
+  if (open.some((finding) => finding.id === id)) return 'repeated';
+  return earlier.some((finding) => finding.id === id) ? 'returned' : 'new';
 }
 
 /** A finding as it may be shown outside the ledger, in a commit or a report: never in the policy's words. */

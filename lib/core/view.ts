@@ -1,5 +1,5 @@
 import type { Dropped, FileChange } from './draft.js';
-import { type Finding, findingsOf, judgeOf, stateOf, UNCHANGED } from './findings.js';
+import { type Finding, findingsOf, identity, judgeOf, stateOf, UNCHANGED } from './findings.js';
 import type { Loop, Round } from './loop.js';
 import type { Rubric } from './rubric.js';
 import { passes, summarize } from './summary.js';
@@ -38,8 +38,8 @@ export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number 
     const { gate, evidence, review, policy } = one.verdicts;
     const summary = summarize(one.draft, one.rubric, one.verdicts);
     const now = findings[i] ?? [];
-    const earlier = findings.slice(1, i);
-    const earlierIds = earlier.map((round) => round.map(({ id }) => id));
+    const earlier = findings.slice(1, i).flat();
+    const open = standing(drafts.slice(1, i));
     const unchanged = now.includes(UNCHANGED);
     const cost = costs.get(one.round);
     return {
@@ -64,8 +64,8 @@ export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number 
             rules: policy.items.map(shown),
           }
         : null,
-      findings: now.map(({ id, blocking, text }) => ({ id, blocking, state: stateOf(id, earlierIds), text })),
-      fixed: standing(drafts.slice(1, i))
+      findings: now.map(({ id, blocking, text }) => ({ id, blocking, state: stateOf(id, open, earlier), text })),
+      fixed: open
         .filter(({ id }) => wasJudged(id, one.verdicts) && !now.some((finding) => finding.id === id))
         .map(({ id, text }) => ({ id, text })),
       costUsd: cost === undefined ? 0 : cost,
@@ -88,6 +88,10 @@ export function standing(rounds: JudgedDraft[]): Finding[] {
 function wasJudged(findingId: string, verdicts: Verdicts): boolean {
   // No check runs where the set-up fails.
   if (verdicts.gate?.setupFailure && /^(check|test):/.test(findingId)) return false;
+  // A failing run that left no report says nothing of any one test.
+  const unreported = (verdicts.gate?.checks ?? []).filter(({ passed, tests }) => !passed && tests === null);
+  if (unreported.some(({ name }) => findingId.startsWith(`test:${name}:`))) return false;
+  if (withStatus(verdicts.review, 'BLOCKED').some(({ text }) => findingId === `item:${identity(text)}`)) return false;
   return verdicts[judgeOf(findingId)] !== undefined;
 }
 

@@ -4,9 +4,14 @@ import { shellQuote } from '../workspace/command.js';
 export const READY_MARK = '.countersign-ready';
 
 // Runs beside the server, since the sandbox's loopback cannot be reached from outside.
+// Not with fetch, which refuses ports such as 6000, and the certificate that a local server signs for itself.
 const PROBE = `
 const [url, pid] = process.argv.slice(1);
-const status = () => fetch(url, { redirect: 'manual', signal: AbortSignal.timeout(5000) }).then((r) => r.status, () => 0);
+const status = () => new Promise((resolve) => {
+  const options = { agent: false, rejectUnauthorized: false, signal: AbortSignal.timeout(5000) };
+  const { get } = require(new URL(url).protocol.slice(0, -1));
+  get(url, options, (response) => resolve(response.resume().statusCode)).on('error', () => resolve(0));
+});
 (async () => {
   if (!pid) process.exit((await status()) ? 1 : 0);
   for (;;) {
