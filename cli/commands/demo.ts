@@ -17,6 +17,7 @@ const SCRIPTED = [
   'Temporal, Postgres, the checks and the Anthropic SDK are real. Add --live to use Claude.',
 ];
 const LIVE = ['Claude writes and reviews, at your cost, so the rounds may go another way than in the script.'];
+const FROM_A_CLONE = 'In this clone, `countersign` is `node dist/cli/main.js`, and `npm link` puts it on your PATH.';
 /** In a terminal each reply takes a moment, so that the story can be read as it goes. */
 const PACE_MS = 500;
 const INTERRUPTED = 130;
@@ -100,5 +101,6 @@ function farewell(chosen: Demo, loop: Loop, dir: string): Line[] {
     `The project stays in ${dir}`,
     `Other demos: ${others.join(', ')}`,
     'The local stack runs in the background until: countersign down',
+    ...(process.env.npm_lifecycle_event === 'start' ? [FROM_A_CLONE] : []),
   ]);
 }
