@@ -1,5 +1,5 @@
 import type { LoopSpec } from './options.js';
-import type { Rubric } from './rubric.js';
+import type { Check, Rubric } from './rubric.js';
 
 /** What a pass under this rubric does not show, in plain sentences. */
 export function notCovered(
@@ -10,7 +10,9 @@ export function notCovered(
   const { checks } = rubric;
   const reviewed = rubric.items.some((item) => !item.nit) || rubric.policy !== null;
   const unrun = spec.scripts.filter((script) => !checks.some((check) => runs(check.run, script)));
-  const exitOnly = checks.filter((check) => !check.junit && !check.metric && !check.hidden).map(({ name }) => name);
+  const exitOnly = checks
+    .filter((check) => !check.junit && !check.metric && !check.hidden && !isStatic(check))
+    .map(({ name }) => name);
   const isCode = spec.source.kind === 'repo';
   const gaps: [boolean, string][] = [
     [isCode && checks.length === 0, 'No check runs the code: the draft was only read.'],
@@ -33,8 +35,15 @@ export function notCovered(
   return gaps.filter(([applies]) => applies).map(([, text]) => text);
 }
 
+/** A linter or a compiler has no tests to skip, so its exit code is all that there is to know. */
+function isStatic({ name, run }: Check): boolean {
+  return /lint|format|syntax|types|type-?check|build/i.test(name) && !/test|spec/i.test(`${name} ${run}`);
+}
+
 /** Whether a command runs a script such as `npm run lint`: it names the script's last word, or the whole of it. */
-function runs(command: string, script: string): boolean {
+function runs(shell: string, script: string): boolean {
+  // The shell's own `test -f FILE` is no test suite.
+  const command = shell.replace(/(^|[;&|(]\s*)test\s/g, '$1');
   const name = script.split(' ').findLast((word) => /^\w/.test(word)) ?? script;
   return (
     command.includes(script) ||

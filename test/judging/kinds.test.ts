@@ -142,14 +142,20 @@ describe.concurrent('--if-failing', () => {
 
 describe.concurrent('a result says what was not covered:', () => {
   test('the scripts that no check runs', async () => {
-    const scripts = { lint: 'eslint .', build: 'tsc', typecheck: 'tsc --noEmit' };
-    const checks = [ANSWER_CHECK, { name: 'types', run: 'true || npm run typecheck' }];
+    const scripts = { test: 'vitest', lint: 'eslint .', build: 'tsc', typecheck: 'tsc --noEmit' };
+    const checks = [
+      ANSWER_CHECK,
+      { name: 'types', run: 'true || npm run typecheck' },
+      { name: 'made', run: 'test -f answer.txt' },
+    ];
     const repo = answerRepository({ checks }, [], { 'package.json': JSON.stringify({ scripts }) });
     const { stdout } = await stack.cli(['run', 'Answer', '--writer', writerOf(SOLVE)], repo);
     const unrun = /No check runs .*/.exec(stdout)?.[0];
     expect(unrun).toContain('npm run lint');
     expect(unrun).toContain('npm run build');
+    expect(unrun).toContain('npm test');
     expect(unrun).not.toContain('typecheck');
+    expect(stdout).toContain('Only an exit code stands behind test, made:');
   });
 
   test('a gate that was green before any work, unless a reviewer stands behind it', async () => {
