@@ -5,7 +5,7 @@ import { StepError } from '../lib/core/errors.js';
 import { branchOf } from '../lib/core/names.js';
 import type { Change } from '../lib/core/state.js';
 import { passes, summarize } from '../lib/core/summary.js';
-import { shipOf } from '../lib/ledger/acts.js';
+import { revisionsOf, shipOf } from '../lib/ledger/acts.js';
 import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/deliveries.js';
 import { type Draft, draftOf, withContent } from '../lib/ledger/drafts.js';
 import { holdsLease, Superseded } from '../lib/ledger/lease.js';
@@ -89,5 +89,12 @@ async function justify(db: Db, { loop, rubric }: Attempt, draft: Draft, status: 
       "The ledger's verdicts and acts do not allow this delivery. Nothing was delivered.",
     );
   }
-  return commitMessage({ loopId: loop.id, task: loop.spec.task, status, ship, draft: { ...draft, rubric, verdicts } });
+  return commitMessage({
+    loopId: loop.id,
+    task: loop.spec.task,
+    status,
+    ship,
+    revisions: await revisionsOf(db, loop.id),
+    draft: { ...draft, rubric, verdicts },
+  });
 }

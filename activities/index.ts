@@ -8,10 +8,10 @@ import { recordEnd, recordEscalation, recordWait } from './record.js';
 import { review } from './review.js';
 import type { Services } from './services.js';
 import { split } from './split.js';
-import { takeActs } from './take-acts.js';
+import { isActOnItsWay, takeActs } from './take-acts.js';
 import { write } from './write.js';
 
-const CONTROL = { openLoop, takeActs, recordWait, recordEscalation, recordEnd, deliver, fireSchedule };
+const CONTROL = { openLoop, takeActs, isActOnItsWay, recordWait, recordEscalation, recordEnd, deliver, fireSchedule };
 const AGENTS = { write, review, split };
 const CHECKS = { check, capture };
 

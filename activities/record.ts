@@ -1,6 +1,6 @@
 import type { Wait } from '../lib/core/decide.js';
 import type { EscalationReason } from '../lib/core/loop.js';
-import type { Change, Hold, RubricStanding } from '../lib/core/state.js';
+import { type Change, hasMoved, type Hold, type RubricStanding } from '../lib/core/state.js';
 import { passes, summarize } from '../lib/core/summary.js';
 import { firstLine, short } from '../lib/core/text.js';
 import { type Verdicts, withStatus } from '../lib/core/verdict.js';
@@ -27,8 +27,7 @@ export function recordWait({ ledger }: Services, input: WaitInput): Promise<Chan
     await lockLoop(db, currentLoopId());
     const loop = await currentLoop(db);
     const { standing } = loop;
-    if (standing.version !== input.rubric.version || standing.pending !== input.rubric.pending)
-      return { kind: 'rubric', standing };
+    if (hasMoved(input.rubric, standing)) return { kind: 'rubric', standing };
     if (input.reason === 'escalated') return null;
     await setStatus(db, loop.id, {
       status: 'waiting',

@@ -1,10 +1,12 @@
-import { messageOf } from '../lib/core/errors.js';
+import { activityInfo } from '@temporalio/activity';
+import { messageOf, ServiceError, StepError } from '../lib/core/errors.js';
 import type { SplitTask } from '../lib/core/loop.js';
 import { reviewerOf } from '../lib/core/options.js';
 import type { Change } from '../lib/core/state.js';
 import { clip, firstLine } from '../lib/core/text.js';
 import { findingsAgainst } from '../lib/core/view.js';
 import { warn } from '../lib/ledger/events.js';
+import { Superseded } from '../lib/ledger/lease.js';
 import { saveSplit } from '../lib/ledger/loops.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import { type Attempt, attempt, type StepInput } from './attempt.js';
@@ -24,6 +26,7 @@ export function split(services: Services, input: StepInput): Promise<Change> {
 
     const proposed = await propose(current, findings, changedFiles).catch(async (error: unknown) => {
       current.signal.throwIfAborted();
+      if (isWorthRetrying(error)) throw error;
       await warn(
         services.ledger,
         loop.id,
@@ -37,6 +40,12 @@ export function split(services: Services, input: StepInput): Promise<Change> {
     await current.save((db) => saveSplit(db, loop.id, proposed ?? oneEach));
     return { kind: 'split' };
   });
+}
+
+function isWorthRetrying(error: unknown): boolean {
+  if (error instanceof Superseded || error instanceof ServiceError) return true;
+  const passing = error instanceof StepError && error.trouble.kind === 'retry' && error.trouble.passing === true;
+  return passing && activityInfo().attempt < 3;
 }
 
 /** Null where the loop has no model to ask. */

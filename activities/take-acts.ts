@@ -4,7 +4,7 @@ import { decide } from '../lib/core/decide.js';
 import type { StepName } from '../lib/core/loop.js';
 import { type LoopSpec, reviewerOf } from '../lib/core/options.js';
 import type { Rubric } from '../lib/core/rubric.js';
-import { apply, type Change, type LoopState } from '../lib/core/state.js';
+import { apply, type Change, hasMoved, type LoopState, type RubricStanding } from '../lib/core/state.js';
 import {
   actByArrival,
   idIsSpent,
@@ -13,6 +13,8 @@ import {
   recordedAct,
   settleAct,
   type StoredAct,
+  wasRefusedInAnotherRun,
+  hasUndecidedActs,
 } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
@@ -35,8 +37,7 @@ export function takeActs({ ledger }: Services, input: { state: LoopState; acts: 
     };
     const followRubric = async (): Promise<void> => {
       const { standing } = await currentLoop(db);
-      const moved = standing.version !== state.rubric.version || standing.pending !== state.rubric.pending;
-      if (moved && !state.escalation) add({ kind: 'rubric', standing });
+      if (hasMoved(state.rubric, standing) && !state.escalation) add({ kind: 'rubric', standing });
     };
 
     await followRubric();
@@ -48,6 +49,16 @@ export function takeActs({ ledger }: Services, input: { state: LoopState; acts: 
   });
 }
 
+/** Asked before a wait is given up: an act that was made in time counts, however late its signal is. */
+export async function isActOnItsWay({ ledger }: Services, { rubric }: { rubric: RubricStanding }): Promise<boolean> {
+  return ledger.snapshot(async (db) => {
+    const loop = await currentLoop(db);
+    const isGoverned = loop.status !== 'escalated';
+    if (isGoverned && hasMoved(rubric, loop.standing)) return true;
+    return hasUndecidedActs(db, { loopId: loop.id, rubricId: isGoverned ? loop.rubricId : null });
+  });
+}
+
 async function take(db: Db, state: LoopState, queued: QueuedAct): Promise<Change | null> {
   const settled = await actByArrival(db, queued.arrival);
   if (settled) return settled.change;
@@ -56,9 +67,14 @@ async function take(db: Db, state: LoopState, queued: QueuedAct): Promise<Change
   const rubric = await rubricAt(db, loop.standing.version);
   // What the client recorded counts, and not what the signal says under its id.
   const recorded = await recordedAct(db, loop.id, queued);
+  // The loop closed while its signal was on the way, which refused it then.
+  if (recorded && recorded.accepted !== null) return null;
   const scope = { loopId: loop.id, rubricId: isRubricAct(queued.kind) ? loop.rubricId : null };
   const act = recorded ?? (await insertAct(db, scope, { ...queued, id: queued.id ?? randomUUID() }));
-  const suspect = !recorded && runsCommand(queued.during, loop.spec, rubric);
+  // The ledger is asked too, since a reset makes the workflow forget what was running.
+  const duringCommand = [queued.during, loop.step].some((step) => runsCommand(step, loop.spec, rubric));
+  const [runId = ''] = queued.arrival.split('/');
+  const suspect = !recorded && (duringCommand || (await wasRefusedInAnotherRun(db, act, runId)));
 
   const outcome: Outcome =
     !recorded && queued.malformed

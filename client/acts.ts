@@ -20,7 +20,14 @@ export async function ship(
   const loop = await statusOf(connection, id);
   const round = options.round === undefined ? roundToShip(loop) : roundOf(loop, options.round);
   const draft = options.draft ?? round?.draft ?? null;
-  return send(connection, id, 'ship', draft, options, draft ? null : 'no draft has been judged that could be shipped');
+  return send(
+    connection,
+    id,
+    'ship',
+    draft,
+    options,
+    draft ? null : 'no draft that changes anything has been judged under the present rubric yet',
+  );
 }
 
 export function roundOf(loop: Loop, n: number): Round {

@@ -20,6 +20,8 @@ export interface ChosenRubric extends Pick<LoopSpec, 'rubricFile' | 'rubricLocat
   rubric: Rubric;
   /** What looking at the repository had to say, for a built-in rubric. */
   notes: string[];
+  /** The file's path as it was given, which may be a link. */
+  givenPath?: string;
 }
 
 /** What `init` would find in the folder of the work. */
@@ -46,6 +48,11 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
       `--check, --setup and --no-review go with a built-in rubric, but ${found} applies here. Edit it, or add --rubric code.`,
     );
   }
+  if (path === undefined && open.source.kind === 'repo' && existsSync(join(open.source.location, '.git'))) {
+    throw new InputError(
+      `The base has ${DEFAULT_RUBRIC}, but the checkout does not. Restore it, or choose a rubric with --rubric.`,
+    );
+  }
   if (path === undefined) return committed(open);
   if (!existsSync(path) && /^\w+$/.test(asked ?? '')) {
     throw new InputError(`There is no file "${asked}", and the built-in rubrics are ${BUILTIN_RUBRICS.join(', ')}.`);
@@ -56,6 +63,7 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
   return {
     rubric,
     rubricFile: { path: real, host: hostname() },
+    givenPath: path,
     rubricLocation: locate(real, open),
     rubricLabel,
     notes: [],

@@ -5,6 +5,7 @@ import { eventsOf as storedEvents } from '../lib/ledger/events.js';
 import { findLoop, idsAtRest, listLoops, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
 import { viewLoop } from '../lib/ledger/view.js';
+import { needsSignature } from '../lib/rubric/owners.js';
 import { gitConfig } from '../lib/workspace/repository.js';
 import type { ListOptions } from './api.js';
 import type { Connection } from './connection.js';
@@ -44,8 +45,9 @@ export async function list(
   const mine: LoopSummary[] = [];
   for (const loop of await listLoops(ledger, { status, needsPerson: true })) {
     const { owners } = await rubricAt(ledger, (await recordOf(connection, loop.id)).standing.version);
+    const able = needsSignature(owners, 'ship') ? owners.filter(({ key }) => key) : owners;
     const anyone = !me || owners.length === 0 || loop.reason === 'error';
-    if (anyone || owners.some(({ name }) => name.toLowerCase() === me)) mine.push(loop);
+    if (anyone || able.some(({ name }) => name.toLowerCase() === me)) mine.push(loop);
   }
   return mine.slice(offset).slice(0, limit);
 }

@@ -16,6 +16,7 @@ export interface Plan {
   inputHash: string;
   spec: LoopSpec;
   rubric: Rubric;
+  givenPath?: string;
   source: string;
   warnings: string[];
   /** The repository's refs that a delivered branch could collide with. */
@@ -43,7 +44,7 @@ export class Planner {
       chooseRubric(options, cwd, open),
     );
     const { source } = open;
-    const { rubric, notes, ...rubricPlace } = chosen;
+    const { rubric, notes, givenPath, ...rubricPlace } = chosen;
     const local = source.kind === 'repo' && source.host !== null ? source.location : null;
     const [author, detected, dirty, branches] = await Promise.all([
       this.once(['author', local ?? cwd], () => authorIn(local ?? cwd)),
@@ -87,6 +88,7 @@ export class Planner {
       inputHash,
       spec,
       rubric,
+      givenPath,
       source: open.label,
       branches: new Set(branches.keys()),
       id: id ?? `${slugOf(task)}-${suffix}`,

@@ -11,8 +11,8 @@ import { type Proposal, proposalsOf } from '../lib/ledger/proposals.js';
 import { governedLoops, rubricAt, rubricById, rubricByPath, type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { diffRubrics } from '../lib/rubric/diff.js';
-import { observe } from '../lib/rubric/observe.js';
-import { readRubric, realPathOf } from '../lib/rubric/reading.js';
+import { observe, pathInLedger } from '../lib/rubric/observe.js';
+import { readRubric } from '../lib/rubric/reading.js';
 import type { ActOptions, RubricEdit, RubricStatus } from './api.js';
 import type { Connection } from './connection.js';
 import { answerTo, prepareAct } from './sender.js';
@@ -27,7 +27,7 @@ async function look(
   explicit = false,
 ): Promise<{ record: RubricRecord; warnings: string[] }> {
   const ledger = await connection.ledger();
-  const path = 'file' in ref ? realPathOf(resolve(connection.cwd, ref.file)) : null;
+  const path = 'file' in ref ? await pathInLedger(ledger, resolve(connection.cwd, ref.file)) : null;
   if ('file' in ref && isBuiltin(ref.file) && !existsSync(path ?? ''))
     throw new InputError(`${ref.file} is a built-in rubric, which has no edits.`);
   const known = 'file' in ref ? await rubricByPath(ledger, path ?? '') : await rubricById(ledger, ref.id);

@@ -5,10 +5,10 @@ import type { StartOptions } from '../lib/core/options.js';
 import { parseStartOptions } from '../lib/formats/options.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, insertLoop } from '../lib/ledger/loops.js';
+import { findLoop, insertLoop, type NewLoop } from '../lib/ledger/loops.js';
 import { finish, post } from '../lib/ledger/outbox.js';
-import { saveVersion } from '../lib/ledger/rubrics.js';
-import { observe } from '../lib/rubric/observe.js';
+import { rubricByName, saveVersion } from '../lib/ledger/rubrics.js';
+import { observe, pathInLedger } from '../lib/rubric/observe.js';
 import { readingOf } from '../lib/rubric/reading.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { peekStack } from '../lib/stack/stack.js';
@@ -83,15 +83,26 @@ async function isNew(db: Db, { id, inputHash, branches, source }: Plan): Promise
   return true;
 }
 
+type Enrolled = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning: string | null };
+
 /** Accepts the rubric at its first use, and notices an edit otherwise. */
 export async function enrol(
   db: Db,
-  { spec, rubric }: Pick<Plan, 'spec' | 'rubric'>,
-): Promise<{ rubricId: string | null; rubricVersion: string; warning: string | null }> {
-  if (!spec.rubricFile)
-    return saveVersion(db, rubric).then(() => ({ rubricId: null, rubricVersion: rubric.version, warning: null }));
-  const { rubricId, version, warning } = await observe(db, readingOf(spec.rubricFile.path, rubric));
-  return { rubricId, rubricVersion: version, warning };
+  { spec, rubric, givenPath }: Pick<Plan, 'spec' | 'rubric' | 'givenPath'>,
+): Promise<Enrolled> {
+  if (spec.rubricFile) {
+    const path = await pathInLedger(db, givenPath ?? spec.rubricFile.path);
+    const { rubricId, version, warning } = await observe(db, readingOf(path, rubric));
+    return { spec: { ...spec, rubricFile: { ...spec.rubricFile, path } }, rubricId, rubricVersion: version, warning };
+  }
+  // A name is global, so a copy that is committed somewhere is held to what the owners approved.
+  const named = rubric.name === null ? null : await rubricByName(db, rubric.name);
+  if (!named) await saveVersion(db, rubric);
+  const differs = named && named.version !== rubric.version;
+  const warning = differs
+    ? `${spec.rubricLabel} is not the approved version of "${named.name}", which applies in its place.`
+    : null;
+  return { spec, rubricId: named?.id ?? null, rubricVersion: named?.version ?? rubric.version, warning };
 }
 
 /** Gives the outbox's message that would start the workflow, or nothing where another command was first. */

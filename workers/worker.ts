@@ -13,6 +13,7 @@ import { Disk } from '../lib/workspace/disk.js';
 import { sendOutbox } from './outbox.js';
 import { reconcile } from './reconcile.js';
 import { installRuntime, type Telemetry } from './runtime.js';
+import { tidyCache } from './tidy.js';
 import { watchRubrics } from './watch-rubrics.js';
 
 export interface WorkerOptions extends Telemetry {
@@ -78,7 +79,12 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     }),
   ]);
   const running = Promise.all(workers.map((worker) => worker.run()));
-  const chores = [sendOutbox(ledger, client, log), watchRubrics(ledger, log), reconcile(ledger, client, disk, log)];
+  const chores = [
+    sendOutbox(ledger, client, log),
+    watchRubrics(ledger, log),
+    reconcile(ledger, client, disk, log),
+    tidyCache(ledger, disk, log),
+  ];
   log.info({ taskQueue: settings.taskQueue, address, maxAgents, maxChecks }, 'The worker is running');
 
   return {

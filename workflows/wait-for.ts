@@ -4,6 +4,8 @@ import { bestRound } from '../lib/core/rounds.js';
 import { control } from './activities.js';
 import type { Run } from './run.js';
 
+const SIGNAL_GRACE_MS = 30_000;
+
 /** Every wait. It returns when there is something to decide anew: an act, a lifted limit, or the end of patience. */
 export async function waitFor(run: Run, reason: Wait['reason']): Promise<void> {
   const { inbox, state } = run;
@@ -30,6 +32,10 @@ export async function waitFor(run: Run, reason: Wait['reason']): Promise<void> {
   if (await condition(() => inbox.hasMail() || inbox.cancelled, timeoutMs, { summary })) return;
 
   if (liftsAtMs < giveUpAtMs) return run.apply({ kind: 'limit-lifted' });
-  const last = reason === 'escalated' && escalation ? escalation.reason : 'timeout';
-  run.apply({ kind: 'ended', outcome: { status: 'escalated', reason: last } });
+  if (await control('Look for an act on its way').isActOnItsWay({ rubric: state.rubric })) {
+    await condition(() => inbox.hasMail() || inbox.cancelled, SIGNAL_GRACE_MS, { summary: 'Until that act arrives' });
+  } else if (!inbox.hasMail()) {
+    const last = reason === 'escalated' && escalation ? escalation.reason : 'timeout';
+    run.apply({ kind: 'ended', outcome: { status: 'escalated', reason: last } });
+  }
 }

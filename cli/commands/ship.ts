@@ -1,6 +1,6 @@
 import type { ActOptions } from '../../client/api.js';
 import { roundOf } from '../../client/acts.js';
-import { exitCodeOfActs } from '../exit.js';
+import { exitCodeOf, exitCodeOfActs } from '../exit.js';
 import { actLine } from '../render/events.js';
 import { outcomeLines } from '../render/loop.js';
 import type { Action, Line } from '../terminal.js';
@@ -22,5 +22,9 @@ export const ship: Action<[string[]], ActOptions & { round?: number }> = async (
     act.accepted ? outcomeLines(loop) : [[`${loop.id}: `, ...actLine(act)]],
   );
   terminal.result(ids.length === 1 ? results[0] : results, lines);
-  return exitCodeOfActs(results);
+  // An accepted act whose delivery failed must not let `ship && git merge` go on.
+  return Math.max(
+    exitCodeOfActs(results),
+    exitCodeOf(results.filter(({ accepted }) => accepted).map(({ loop }) => loop)),
+  );
 };

@@ -18,7 +18,7 @@ export function editLines({ version, problem, diff, loosens }: RubricEdit): Line
   if (problem) return [[['red', 'The file cannot be approved as it is:']], problem];
   const verdict: Line[] =
     loosens.length > 0
-      ? [[['yellow', 'This edit loosens the bar:']], ...loosens.map((text) => `  - ${text}`)]
+      ? [[['yellow', 'What loosens the bar, or may:']], ...loosens.map((text) => `  - ${text}`)]
       : ['Nothing was found in it that lowers the bar.'];
   return [[['bold', `Version ${short(version)} waits for an owner.`]], '', ...diffLines(diff), '', ...verdict];
 }

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf, StepError } from '../core/errors.js';
 import type { SplitTask } from '../core/loop.js';
 import { clip } from '../core/text.js';

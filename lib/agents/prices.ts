@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf, StepError } from '../core/errors.js';
 import type { Call } from './agent.js';
 

@@ -1,9 +1,10 @@
 import { publicText } from './findings.js';
 import type { Act } from './loop.js';
-import { nextJudge } from './summary.js';
+import { nextJudge, passes, summarize } from './summary.js';
 import { clip, firstLine, printable } from './text.js';
 import { withStatus } from './verdict.js';
 import { findingsAgainst, type JudgedDraft } from './view.js';
+import { RUBRIC_MOVED, sentBack } from './wording.js';
 
 export interface Delivered {
   loopId: string;
@@ -11,16 +12,17 @@ export interface Delivered {
   status: 'approved' | 'overridden';
   draft: JudgedDraft;
   ship: Act | null;
+  revisions: Act[];
 }
 
-export function commitMessage({ loopId, task, status, draft, ship }: Delivered): string {
+export function commitMessage({ loopId, task, status, draft, ship, revisions }: Delivered): string {
   const subject = firstLine(task, 72);
   const shipper = ship && `${firstLine(ship.by, 200)} (${ship.verified ? 'signed' : 'unverified'})`;
   const outcome =
     status === 'approved'
       ? `Every judge passed this draft, in round ${draft.round}.${shipper ? ` Shipped by ${shipper}.` : ''}`
-      : `Shipped by ${shipper} from round ${draft.round}, although it had not passed.`;
-  const stood = whatStood(draft).map((text) => `- ${firstLine(text, 300)}`);
+      : `Shipped by ${shipper} from round ${draft.round}, although ${shortfall(draft)}.`;
+  const stood = [...whatStood(draft), ...sentBack(revisions, draft.draft)].map((text) => `- ${firstLine(text, 300)}`);
   const trailers = [
     `Countersign-Loop: ${loopId}`,
     `Countersign-Status: ${status}`,
@@ -37,6 +39,10 @@ export function commitMessage({ loopId, task, status, draft, ship }: Delivered):
     trailers.join('\n'),
   ];
   return `${printable(paragraphs.filter(Boolean).join('\n\n'))}\n`;
+}
+
+function shortfall({ draft, rubric, verdicts }: JudgedDraft): string {
+  return passes(summarize(draft, rubric, verdicts)) ? RUBRIC_MOVED : 'it had not passed';
 }
 
 function whatStood(draft: JudgedDraft): string[] {

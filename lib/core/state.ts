@@ -17,6 +17,10 @@ export interface RubricStanding {
   pending: boolean;
 }
 
+export function hasMoved(known: RubricStanding, now: RubricStanding): boolean {
+  return known.version !== now.version || known.pending !== now.pending;
+}
+
 export interface RoundState {
   /** Null until the gate has spoken. */
   summary: Summary | null;
@@ -76,9 +80,10 @@ export function apply(state: LoopState, change: Change): LoopState {
     case 'judged':
       return { ...withRound(state, change.round, { summary: change.summary }), limitedSinceMs: null };
     case 'rubric': {
-      // A new version may be the very mend that an error waited for.
-      const mended = change.standing.version !== state.rubric.version && state.hold?.reason === 'error';
-      return { ...state, rubric: change.standing, hold: mended ? null : state.hold };
+      if (change.standing.version === state.rubric.version) return { ...state, rubric: change.standing };
+      // A new version may be the very mend that an error waited for, and may have other owners than an early ship's.
+      const hold = state.hold?.reason === 'error' ? null : state.hold;
+      return { ...state, rubric: change.standing, hold, ship: state.ship?.round ? state.ship : null };
     }
     case 'held':
       return {

@@ -1,5 +1,5 @@
 import type { Dropped } from './draft.js';
-import type { LoopSummary, Reason } from './loop.js';
+import type { Act, LoopSummary, Reason } from './loop.js';
 
 const REASONS: Record<Reason, string> = {
   ship: 'the draft passed, and a person has to ship it',
@@ -30,4 +30,13 @@ export function droppedWarning(round: number, dropped: Dropped[]): string {
   const lift = "To allow such a change, run with --unprotect GLOB, or put '!GLOB' under `protect` in the rubric.";
   const canBeLifted = dropped.some(({ reason }) => !/^(it belongs to|only )/.test(reason));
   return `Round ${round} changed protected paths, and those changes were dropped: ${listed.join(', ')}${more}.${canBeLifted ? ` ${lift}` : ''}`;
+}
+
+/** Why a draft that every judge passed ends as overridden. */
+export const RUBRIC_MOVED = 'the rubric had been edited since it passed';
+
+/** What owners said against a draft, which whoever ships it should know. */
+export function sentBack(acts: Act[], draft: string | undefined): string[] {
+  const revisions = acts.filter(({ kind, accepted, target }) => kind === 'revise' && accepted && target === draft);
+  return revisions.map(({ by, note }) => `${by} sent this draft back: ${note}`);
 }

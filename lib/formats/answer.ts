@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Item } from '../core/rubric.js';
 import { firstLine } from '../core/text.js';
 import type { Answer, ItemStatus, ItemVerdict } from '../core/verdict.js';

@@ -72,13 +72,17 @@ export function documentText({ spec: { source } }: Pick<Site, 'spec'>, changes: 
   if (!change) return source.content;
   if (!change.file || change.file.mode === '120000') return null;
   const content = contentOf(changes, change.file.blob);
-  return isUtf8(content) ? Buffer.from(content).toString() : null;
+  return isUtf8(content) && !content.includes(0) ? Buffer.from(content).toString() : null;
 }
 
 /** A document has to be there, as text, and to satisfy the rubric's schema. */
 async function checkSchema(site: Site, changes: Changes): Promise<CheckResult | null> {
   const { schema } = site.rubric;
-  if (site.spec.source.kind !== 'document') return null;
+  if (site.spec.source.kind !== 'document') {
+    // An edit can add one to a rubric that a repository's loop is already under.
+    if (schema) throw new StepError({ kind: 'person' }, 'The rubric has a schema, which only a document can satisfy.');
+    return null;
+  }
   const text = documentText(site, changes);
   if (text !== null && !schema) return null;
   const { schemaProblems } = await import('../formats/schema.js');

@@ -21,20 +21,29 @@ export function excerptOf(output: string): string {
 
 /** How the common runners begin the line that names a failing test. */
 const FAILURE_LINE = /^\s*(not ok\b|FAIL(ED)?\b|--- FAIL\b|[✖✗×●] |test \S+ \.\.\. FAILED)/;
-const MAX_FAILURE_LINES = 30;
+const MAX_FAILURES = 30;
+/** Of the first few, the indented lines that follow are kept too: they say what was expected. */
+const EXPLAINED = { failures: 5, lines: 8 };
 
 /** Collects the lines that name failing tests, which in a long output may be neither at its start nor its end. */
 export class FailureLines {
-  private readonly lines = new Set<string>();
+  private readonly failures = new Map<string, string[]>();
+  private explaining: string[] | null = null;
 
   readonly add = (line: string): void => {
-    if (this.lines.size >= MAX_FAILURE_LINES) return;
+    if (this.failures.size >= MAX_FAILURES) return;
     const start = stripVTControlCharacters(line);
-    if (FAILURE_LINE.test(start)) this.lines.add(start.trim());
+    if (FAILURE_LINE.test(start)) {
+      const following: string[] = [];
+      this.failures.set(start.trim(), following);
+      this.explaining = this.failures.size <= EXPLAINED.failures ? following : null;
+    } else if (this.explaining && (!/^\s/.test(start) || this.explaining.push(start) >= EXPLAINED.lines)) {
+      this.explaining = null;
+    }
   };
 
   appendTo(excerpt: string): string {
-    const missing = [...this.lines].filter((line) => !excerpt.includes(line));
+    const missing = [...this.failures].filter(([name]) => !excerpt.includes(name)).flat(2);
     return missing.length > 0 ? `${excerpt}\nFailures named in the part left out:\n${missing.join('\n')}` : excerpt;
   }
 }

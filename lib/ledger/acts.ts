@@ -51,8 +51,31 @@ export async function actByArrival(db: Db, arrival: string): Promise<{ change: C
 
 /** The act of that id which the client recorded, and whose signal has not been seen yet. */
 export async function recordedAct(db: Db, loopId: string, { id, kind }: ActRequest): Promise<StoredAct | null> {
-  const sql = `SELECT ${STORED} FROM acts WHERE loop_id = $1 AND id = $2 AND kind = $3 AND accepted IS NULL ORDER BY seq`;
+  const sql = `SELECT ${STORED} FROM acts WHERE loop_id = $1 AND id = $2 AND kind = $3 AND arrival IS NULL ORDER BY seq`;
   return (await db.query<StoredAct>(sql, [loopId, id, kind]))[0] ?? null;
+}
+
+/** Whether another run of the workflow refused the like of this act. A reset plays a run's signals again. */
+export async function wasRefusedInAnotherRun(db: Db, act: StoredAct, runId: string): Promise<boolean> {
+  const sql = `SELECT FROM acts WHERE loop_id = $1 AND NOT accepted AND NOT starts_with(arrival, $2)
+               AND (kind, by, note, target) IS NOT DISTINCT FROM ($3, $4, $5, $6) LIMIT 1`;
+  return (await db.query(sql, [act.loopId, runId, act.kind, act.by, act.note, act.target])).length > 0;
+}
+
+/** Whether an act that the client recorded, on the loop or its rubric, has yet to be ruled on. */
+export async function hasUndecidedActs(db: Db, { loopId, rubricId }: Scope): Promise<boolean> {
+  const sql = 'SELECT FROM acts WHERE (loop_id = $1 OR rubric_id = $2) AND accepted IS NULL LIMIT 1';
+  return (await db.query(sql, [loopId, rubricId])).length > 0;
+}
+
+/** A ship that waits for a first draft was checked against owners who may be so no longer. */
+export async function lapseEarlyShips(db: Db, rubricId: string): Promise<void> {
+  await db.query(
+    `UPDATE acts SET accepted = false, reason = 'the rubric changed before there was a draft to ship: send it again'
+     WHERE kind = 'ship' AND accepted AND target IS NULL
+       AND loop_id IN (SELECT id FROM loops WHERE rubric_id = $1 AND open EXCEPT SELECT loop_id FROM deliveries)`,
+    [rubricId],
+  );
 }
 
 /** A signed act spends its id even when it is refused, or it could be played again at a better moment. */
@@ -105,7 +128,11 @@ export async function shipOf(db: Db, loopId: string, draft: string): Promise<Act
   return (await shown(db, where, [loopId, draft])).at(-1) ?? null;
 }
 
-/** The notes with which owners sent drafts back, oldest first. */
+/** The acts with which owners sent drafts back, oldest first. */
+export function revisionsOf(db: Db, loopId: string): Promise<Act[]> {
+  return shown(db, `loop_id = $1 AND kind = 'revise' AND accepted`, [loopId]);
+}
+
 export async function revisionNotes(db: Db, loopId: string): Promise<string[]> {
-  return (await shown(db, `loop_id = $1 AND kind = 'revise' AND accepted`, [loopId])).map(({ note }) => note ?? '');
+  return (await revisionsOf(db, loopId)).map(({ note }) => note ?? '');
 }

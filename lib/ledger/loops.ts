@@ -21,6 +21,8 @@ export interface LoopRecord extends NewLoop, Pick<LoopSummary, 'status' | 'open'
   sandbox: 'bubblewrap' | 'none' | null;
   split: SplitTask[] | null;
   pruned: boolean;
+  /** The step that was last begun, until the loop waits or ends. */
+  step: StepName | null;
   /** The rubric as it stands now, which `rubricVersion` follows at the loop's next step. */
   standing: RubricStanding;
   pendingVersion: string | null;
@@ -56,7 +58,7 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
 export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
   const [row] = await db.query<LoopRecord>(
     `SELECT l.id, input_hash AS "inputHash", spec, source, base_key AS "baseKey", task_queue AS "taskQueue", schedule,
-            l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, open, sandbox, split, pruned,
+            l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, open, sandbox, split, pruned, step,
             json_build_object('version', coalesce(r.version, rubric_version), 'pending', p.id IS NOT NULL) AS standing,
             p.version AS "pendingVersion"
      FROM loops l LEFT JOIN rubrics r ON r.id = l.rubric_id

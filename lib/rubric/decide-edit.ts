@@ -1,6 +1,6 @@
 import { ACT_SIGNALS } from '../core/names.js';
 import { short } from '../core/text.js';
-import { idIsSpent, type Outcome, type StoredAct } from '../ledger/acts.js';
+import { idIsSpent, lapseEarlyShips, type Outcome, type StoredAct } from '../ledger/acts.js';
 import type { Db } from '../ledger/ledger.js';
 import { closeProposal, proposalsOf } from '../ledger/proposals.js';
 import { lockRubric, rubricAt, rubricByName, setApproved } from '../ledger/rubrics.js';
@@ -31,6 +31,7 @@ export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Prom
     const namesake = edited.name === null ? null : await rubricByName(db, edited.name);
     if (namesake && namesake.id !== rubricId) return refuse('another rubric already has that name', verified);
     await setApproved(db, rubricId, edited);
+    await lapseEarlyShips(db, rubricId);
   }
   await closeProposal(db, pending.id, approves ? 'approved' : 'rejected', act.by);
   const payload = { by: act.by, id: act.id, version: pending.version, relayed: true };

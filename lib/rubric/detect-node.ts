@@ -4,6 +4,8 @@ import { inOrder, type Project, quoted, REPORT, type Toolchain } from './project
 
 const WORTH_RUNNING = /^(test|lint|typecheck|type-check|check|build)(:(unit|integration|e2e|types))?$/;
 const TEST_FILE = /(^|\/)(tests?|__tests__|spec)\/.*\.[cm]?[jt]sx?$|(^|[./])(test|spec)\.[cm]?[jt]sx?$/;
+/** A `posttest` that calls one of these needs the network, which a check does not have. */
+const ONLINE = /\b(audit|aud|snyk|codecov|coveralls)\b/;
 const TEST_FILES_READ = 30;
 
 export async function detectNode(project: Project): Promise<Toolchain | null> {
@@ -42,7 +44,10 @@ function call({ name }: Manager, script: string): string {
 
 function testOf(name: string, manifest: PackageJson, manager: Manager): Toolchain['test'] {
   const { scripts } = manifest;
-  const command = manager.prefix + call(manager, name);
+  const skipsPost = manager.name === 'npm' && ONLINE.test(scripts[`post${name}`] ?? '');
+  const hook = (when: string): string | false => when + name in scripts && call(manager, when + name);
+  const plain = manager.prefix + call(manager, name);
+  const command = skipsPost ? inOrder(hook('pre'), `${plain} --ignore-scripts`) : plain;
   const own = reportingOf(scripts[name] ?? '', dependenciesOf(manifest));
   // "test" often ends by calling the script that holds the runner.
   const [, via, inner = ''] = /(?:^|&&)\s*(npm|pnpm|yarn)(?: run)? ([\w:-]+)\s*$/.exec(scripts[name] ?? '') ?? [];
@@ -55,9 +60,8 @@ function testOf(name: string, manifest: PackageJson, manager: Manager): Toolchai
   if (!own || manager.name !== 'npm') return { run: command };
   // The flags belong in mid-script, so the check spells the script out, in the environment that npm would give it.
   const spelled = `${own.env}npm exec --call ${quoted(own.script)}`;
-  const hook = (when: string): string | false => when + name in scripts && call(manager, when + name);
   return {
-    run: `${inOrder(hook('pre'), spelled, hook('post'))}${own.tail} # ${command}, with a report`,
+    run: `${inOrder(hook('pre'), spelled, !skipsPost && hook('post'))}${own.tail} # ${plain}, with a report`,
     junit: REPORT,
   };
 }

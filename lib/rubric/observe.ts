@@ -1,3 +1,4 @@
+import { basename, dirname, join } from 'node:path';
 import { InputError } from '../core/errors.js';
 import { WAKE_SIGNAL } from '../core/names.js';
 import { short } from '../core/text.js';
@@ -8,7 +9,7 @@ import { closeProposal, insertProposal, proposalsOf } from '../ledger/proposals.
 import { bindPath, governedLoops, insertRubric, lockRegistry, lockRubric, saveVersion } from '../ledger/rubrics.js';
 import { rubricByName, rubricByPath } from '../ledger/rubrics.js';
 import { RUNNING, setStatus } from '../ledger/status.js';
-import type { Reading } from './reading.js';
+import { type Reading, realPathOf } from './reading.js';
 
 export interface Observed {
   rubricId: string;
@@ -32,7 +33,13 @@ export async function observe(db: Db, reading: Reading, explicit = false): Promi
   );
   const isEdit = reading.version !== version && (explicit || !decided);
   // A clone that still holds the approved text must not undo the edit of another.
-  const ownsPending = explicit || (pending?.path === reading.path && pending.host === reading.host);
+  const ownsPending = pending?.path === reading.path && pending.host === reading.host;
+  if (explicit && pending && !ownsPending && pending.version !== reading.version) {
+    const other = `${short(pending.version)}, from ${pending.path} on ${pending.host}`;
+    throw new InputError(
+      `Another edit of this rubric waits for an owner: ${other}. Propose yours once that is decided.`,
+    );
+  }
 
   if (pending?.version !== reading.version && (pending ? ownsPending : isEdit)) {
     if (pending) await closeProposal(db, pending.id, 'withdrawn', null);
@@ -48,6 +55,13 @@ export async function observe(db: Db, reading: Reading, explicit = false): Promi
   const warning = `${reading.path} holds ${held}, so the approved version ${short(version)} applies. To change that: countersign rubric propose`;
   for (const { id } of await governedLoops(db, rubricId)) await warn(db, id, warning);
   return { rubricId, version, warning };
+}
+
+/** The path that a file is known by: its real one, unless a link has taken the place of a known rubric. */
+export async function pathInLedger(db: Db, given: string): Promise<string> {
+  const place = join(realPathOf(dirname(given)), basename(given));
+  const real = realPathOf(given);
+  return place !== real && (await rubricByPath(db, place)) ? place : real;
 }
 
 /** A known path stays bound to its rubric. An unknown one joins the rubric of its name, or founds one. */

@@ -18,7 +18,7 @@ export async function connectTemporal({ address, namespace, apiKey, tls }: Tempo
     });
     return client;
   } catch (error) {
-    throw new ServiceError(`Temporal cannot be reached at ${address}: ${messageOf(error)}`, { cause: error });
+    throw new ServiceError(`Temporal cannot be reached at ${address}: ${withCause(error)}`, { cause: error });
   }
 }
 
@@ -61,6 +61,10 @@ export async function startWorkflow(
 }
 
 export function unreachable(error: unknown): ServiceError {
-  const cause = error instanceof Error && error.cause ? `: ${messageOf(error.cause)}` : '';
-  return new ServiceError(`Temporal did not take the request. ${messageOf(error)}${cause}`, { cause: error });
+  return new ServiceError(`Temporal did not take the request. ${withCause(error)}`, { cause: error });
+}
+
+/** The SDK keeps what the server said in the cause. */
+function withCause(error: unknown): string {
+  return error instanceof Error && error.cause ? `${error.message}: ${messageOf(error.cause)}` : messageOf(error);
 }

@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { verdict } from '../../examples/model/replies.js';
@@ -173,6 +173,44 @@ describe.concurrent('an edit to the rubric', () => {
     expect(await loop.wait()).toMatchObject({ reason: 'ship', rounds: [{}, {}] });
   });
 
+  test('cannot be slipped past the owners as a link, a deleted file or a URL', async () => {
+    const name = `named-${Math.random()}`;
+    const { repo, start, path, edit, bar } = await parked({ name });
+    const { version } = await bar.status();
+    edit({ checks: [{ name: 'anything', run: 'true' }] });
+    await bar.reject(as);
+    git(repo, 'commit', '-qam', 'Loosen the bar');
+    const byUrl = await stack.run({ repo: `file://${repo}`, writer: writerOf('touch a'), maxRounds: 1 });
+    expect(byUrl).toMatchObject({ status: 'escalated', rubric: { version } });
+
+    rmSync(path);
+    await expect(start()).rejects.toThrow('the checkout does not');
+    writeFiles(repo, { 'rubrics/new.md': rubric({ checks: [{ name: 'other', run: 'true' }] }) });
+    symlinkSync('new.md', path);
+    expect(await (await start()).wait()).toMatchObject({ reason: 'rubric' });
+    expect((await bar.status()).pending!.diff).toContain('other');
+  });
+
+  test("is not withdrawn by another clone's proposal", async () => {
+    const { edit, original, bar } = await parked({ name: `named-${Math.random()}` });
+    edit(STRICTER);
+    const { pending } = await bar.status();
+    const clone = stack.countersign.rubric(join(folder({ 'bar.md': original }), 'bar.md'));
+    await expect(clone.propose()).rejects.toThrow('Another edit');
+    expect((await bar.status()).pending!.proposal).toBe(pending!.proposal);
+  });
+
+  test('once approved, voids a ship that waited for a first draft', async () => {
+    const { start, edit, bar } = await parked({ owners: [OWNER] });
+    edit({ owners: ['new@example.com'] });
+    const late = await start();
+    await paused(late);
+    expect(await signal(stack, late.id, 'shipIt', { by: OWNER })).toMatchObject({ accepted: true });
+    await bar.approve(as);
+    const loop = await late.wait();
+    expect([loop.reason, loop.acts.find(({ kind }) => kind === 'ship')!.accepted]).toEqual(['ship', false]);
+  });
+
   test('cannot make its author an owner', async () => {
     const { edit, bar } = await parked({ owners: [OWNER] });
     edit({ owners: [OWNER, 'new@example.com'] });
@@ -248,12 +286,26 @@ test('one approval resumes 50 loops that one edit paused, though the worker is k
   ).toEqual(new Set([`ship,${version}`]));
 }, 240_000);
 
-test('an act that is sent while no worker runs is taken when one does', async () => {
-  const { loop } = await parked();
+test('an act that is sent while no worker runs is taken when one does, even after the wait has run out', async () => {
+  const loop = await stack.start({
+    repo: answerRepository(),
+    writer: writerOf(SOLVE),
+    shipIt: 'required',
+    waitFor: '6s',
+  });
+  await loop.wait();
   await stack.killWorker();
   const shipped = loop.ship(as);
   await stack.when(loop.id, ({ acts }) => acts[0]?.accepted === null);
+  // Held back, so that the timer is certain to be seen before the signal.
+  await stack.sql(`UPDATE outbox SET due_at = 'infinity'`);
   await stack.startWorker();
+  const history = async () => JSON.stringify(await stack.temporal.workflow.getHandle(loop.id).fetchHistory());
+  await until(async () => (await history()).includes('isActOnItsWay'));
+  await stack.sql('UPDATE outbox SET due_at = now()');
   await shipped;
-  expect((await stack.when(loop.id, ({ open }) => !open)).status).toBe('approved');
+  expect(await stack.when(loop.id, ({ open }) => !open)).toMatchObject({
+    status: 'approved',
+    acts: [{ accepted: true }],
+  });
 });

@@ -148,6 +148,15 @@ describe.concurrent('revise', () => {
     expect((await handle.status()).status).toBe('waiting');
   });
 
+  test('is shown to whoever later ships the draft that was sent back', async () => {
+    const { repo, handle, id } = await waiting({}, { maxRounds: 2, writer: writerOf(SOLVE, 'echo 1 > answer.txt') });
+    await handle.revise({ ...as, note: 'It leaks.' });
+    expect(await handle.wait()).toMatchObject({ status: 'escalated', resultRound: 1 });
+    expect((await stack.cli(['status', id])).stdout).toContain('sent this draft back: It leaks.');
+    await handle.ship(as);
+    expect(git(repo, 'log', '-1', '--format=%B', (await handle.wait()).branch!)).toContain('It leaks.');
+  });
+
   test('is refused when no round is left', async () => {
     const { handle } = await waiting({}, { maxRounds: 1 });
     expect(await handle.revise({ ...as, note: 'More.' })).toMatchObject({
@@ -216,6 +225,21 @@ describe.concurrent('owners', () => {
     expect(loop.acts).toMatchObject([
       { kind: 'ship', accepted: false, reason: expect.stringContaining('own command') },
     ]);
+  });
+
+  test('a refused signal stays refused when a reset plays it again', async () => {
+    const handle = await stack.start({ repo: answerRepository(), writer: writerOf('touch a', 'sleep 600') });
+    await stack.when(handle.id, ({ step }) => step?.round === 2);
+    expect(await signal(stack, handle.id, 'shipIt', { by: OWNER })).toMatchObject({ accepted: false });
+    const reset = { workflowExecution: { workflowId: handle.id }, workflowTaskFinishEventId: 4 as any };
+    await stack.temporal.workflowService.resetWorkflowExecution({
+      ...reset,
+      namespace: 'default',
+      requestId: handle.id,
+    });
+    const { acts } = await stack.when(handle.id, (loop) => loop.acts.length === 2);
+    expect(acts.map(({ accepted }) => accepted)).toEqual([false, false]);
+    await handle.cancel();
   });
 
   test("a check's result that is forged through Temporal's port delivers nothing", async () => {

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { clip } from '../../core/text.js';
 import type { Call } from '../agent.js';
 import { priceCall, type Prices, unpricedCall, type Usage } from '../prices.js';

@@ -1,6 +1,6 @@
 import { chmod, lstat, mkdir, stat, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { plural } from '../../core/text.js';
 import { locateWritable } from './paths.js';
 import { contentOf } from './read.js';

@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { runInNewContext } from 'node:vm';
 import picomatch from 'picomatch';
-import { z } from 'zod';
+import * as z from 'zod';
 import { page, SKIP } from './page.js';
 import { defineTool, ToolError, type Workspace } from './tool.js';
 

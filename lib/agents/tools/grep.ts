@@ -1,7 +1,7 @@
 import { execFile, type ExecFileException } from 'node:child_process';
 import { stat } from 'node:fs/promises';
 import { posix } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { MIB } from '../../core/limits.js';
 import { clip } from '../../core/text.js';
 import { page, SKIP } from './page.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { edit, remove, write } from './change.js';
 import { glob } from './glob.js';
 import { grep } from './grep.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { fitting } from './tool.js';
 
 const ROWS = 300;

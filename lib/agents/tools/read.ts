@@ -1,5 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { MIB } from '../../core/limits.js';
 import { plural } from '../../core/text.js';
 import { locate, type Place } from './paths.js';
