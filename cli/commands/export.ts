@@ -3,7 +3,7 @@ import { plural } from '../../lib/core/text.js';
 import { EXIT } from '../exit.js';
 import type { Action } from '../terminal.js';
 
-export const exportTo: Action<[string, string], { round?: number }> = async (terminal, [id, dir], { round }) => {
+const exportTo: Action<[string, string], { round?: number }> = async (terminal, [id, dir], { round }) => {
   const made = await exportDraft(await terminal.connection(), id, dir, round);
   const evidence =
     made.evidence.length > 0
@@ -12,3 +12,5 @@ export const exportTo: Action<[string, string], { round?: number }> = async (ter
   terminal.result(made, [`The draft of round ${made.round} is in ${made.dir}${evidence}.`]);
   return EXIT.ok;
 };
+
+export { exportTo as export };
