@@ -4,6 +4,7 @@ import type { Changes } from '../core/draft.js';
 import { LIMITS } from '../core/limits.js';
 import type { RubricCommand } from '../core/rubric.js';
 import type { CommandResult } from '../workspace/command.js';
+import { commitDraft } from '../workspace/commit-draft.js';
 import { runConfined } from '../workspace/confine.js';
 import { entryAt, readPlainFile } from '../workspace/scan.js';
 import { redactor } from '../workspace/secrets.js';
@@ -30,6 +31,7 @@ export interface Run {
 export function withTree<T>(site: Site, tree: Tree, use: (workspace: Workspace) => Promise<T>): Promise<T> {
   return site.disk.withWorkspace(tree.template, async (workspace) => {
     await workspace.apply(tree.changes);
+    await commitDraft(site.base, workspace, tree.changes);
     return use(workspace);
   });
 }

@@ -6,6 +6,7 @@ import { openBase } from '../workspace/base.js';
 import type { Confinement } from '../workspace/confine.js';
 import type { Disk } from '../workspace/disk.js';
 import type { Guard } from '../workspace/drop.js';
+import { gitFolderOf } from '../workspace/git-folder.js';
 import { liftedBy, type Protection, protectionOf } from '../workspace/protection.js';
 import { useSandbox } from '../workspace/sandbox.js';
 
@@ -31,12 +32,13 @@ export async function openSite(
   const { source, rubricFile, rubricLocation } = spec;
   const beside = (path: string): string =>
     resolve(dirname(rubricFile?.path ?? '/'), path.replace(/^~(?=\/|$)/, env.HOME ?? homedir()));
+  const checkout = source.kind === 'repo' ? source.location.replace(/^file:\/\//, '') : null;
   const secret = [
     disk.home,
-    ...(source.kind === 'repo' ? [source.location.replace(/^file:\/\//, '')] : []),
+    ...(checkout === null ? [] : [checkout, gitFolderOf(checkout)]),
     ...(rubricFile ? [rubricFile.path, ...Object.keys(rubric.files).map(beside)] : []),
     // The rubric may stand in another repository, whose history holds its files too.
-    ...(rubricFile && rubricLocation ? [`${rubricFile.path.slice(0, -rubricLocation.path.length)}.git`] : []),
+    ...(rubricFile && rubricLocation ? [gitFolderOf(rubricFile.path.slice(0, -rubricLocation.path.length))] : []),
   ];
   const dir = source.kind === 'repo' ? source.dir : '';
   const hasSetup = rubric.setup !== null;

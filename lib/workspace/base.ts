@@ -1,10 +1,11 @@
 import { mkdir } from 'node:fs/promises';
-import { join, posix } from 'node:path';
+import { join } from 'node:path';
 import type { LoopSpec, Source } from '../core/options.js';
 import type { Rubric } from '../core/rubric.js';
 import { type Disk, hashOf } from './disk.js';
 import { git, gitScript } from './git.js';
-import { baseKey, blobHash, initRepository, listTree, openStore, type Store, storeBlob } from './store.js';
+import { hiddenPaths } from './hidden.js';
+import { baseKey, initRepository, listTree, openStore, type Store, storeBlob } from './store.js';
 import { SUBMODULE_MODE, type TreeEntry } from './store.js';
 import { type Template, TEMPLATE_PARTS } from './workspace.js';
 
@@ -17,7 +18,7 @@ export interface Base {
   tree: string;
   /** What a workspace holds: submodules filled in, hidden files left out. */
   files: Map<string, TreeEntry>;
-  /** Where the rubric and its files are, or would be. */
+  /** Where the rubric and its files are, or would be, and the other rubrics beside it. */
   hidden: string[];
   submodules: string[];
   template: Template;
@@ -42,7 +43,7 @@ export async function openBase(
 ): Promise<Base> {
   const store = await openStore(disk, source);
   const { tree, files: all, submodules } = await remembered(store, source);
-  const hidden = source.kind === 'repo' ? hiddenPaths(store, all, rubric, rubricLocation) : [];
+  const hidden = source.kind === 'repo' ? await hiddenPaths({ store, source, files: all }, rubric, rubricLocation) : [];
   const left = hidden.filter((path) => all.has(path));
   const files = left.length > 0 ? new Map(all) : all;
   for (const path of left) files.delete(path);
@@ -86,25 +87,6 @@ async function readContents(store: Store, source: Source): Promise<Contents> {
     if (fetched) for (const [inner, entry] of await listTree(store.dir, fetched)) files.set(`${path}/${inner}`, entry);
   }
   return { tree, files, submodules };
-}
-
-/** The rubric is found by where it stands and, since it may come from another clone, by its content. */
-function hiddenPaths(store: Store, files: Base['files'], rubric: Rubric, at: LoopSpec['rubricLocation']): string[] {
-  const holding = (contents: Buffer[]): string[] => {
-    const blobs = new Set(contents.map((content) => blobHash(store, content)));
-    return [...files].flatMap(([path, { blob }]) => (blobs.has(blob) ? [path] : []));
-  };
-  const copiesOf = (text: string): string[] =>
-    holding([text, text.replaceAll('\n', '\r\n')].map((form) => Buffer.from(form)));
-  const places = [...(at && (at.inSource || files.has(at.path)) ? [at.path] : []), ...copiesOf(rubric.source)];
-  const beside = places.flatMap((place) => Object.keys(rubric.files).map((name) => posix.join(place, '..', name)));
-  // Anywhere else, a file with the same content may be a visible test, which must go on running.
-  const strays = holding(Object.values(rubric.files).map((base64) => Buffer.from(base64, 'base64'))).filter((path) =>
-    path.startsWith('rubrics/'),
-  );
-  return [
-    ...new Set([...places, ...beside, ...strays, ...(rubric.policy ? copiesOf(rubric.policy.text) : [])]),
-  ].toSorted();
 }
 
 // The workspace's repository gets a pack of its own: a link to the store would expose hidden files and other drafts.

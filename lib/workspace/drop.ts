@@ -2,20 +2,22 @@ import { posix } from 'node:path';
 import { ancestors, type Changes, contentOf, type Dropped, type FileChange, only } from '../core/draft.js';
 import type { Base } from './base.js';
 import { isTest, type Protection } from './protection.js';
+import { standsInFor } from './stand-ins.js';
 
 export interface Guard {
   base: Base;
+  confinement: { dir: string };
   protection: Protection;
   isLifted: (path: string) => boolean;
 }
 
 /** Takes out of a writer's changes all that it may not make. */
 export function dropProtected(
-  { base, protection, isLifted }: Guard,
+  { base, confinement, protection, isLifted }: Guard,
   raw: Changes,
 ): { kept: Changes; dropped: Dropped[] } {
   const reasons = new Map<string, string>();
-  const disguised = disguises(base, raw);
+  const disguised = disguises(base, raw, confinement.dir);
   for (const change of raw.files) {
     const reason = protection(change.path) ?? (isLifted(change.path) ? null : disguised(change));
     if (reason) reasons.set(change.path, reason);
@@ -41,8 +43,9 @@ const MODULE = /(\/(index|__init__))?\.([cm]?[jt]sx?|json|py)$/;
 const NEVER_IMPORTED = /\.(test|spec)\.\w+$/;
 
 /** New files that look like welcome tests, but decide how the existing tests run. */
-function disguises(base: Base, raw: Changes): (change: FileChange) => string | null {
+function disguises(base: Base, raw: Changes, dir: string): (change: FileChange) => string | null {
   let helpers: Set<string> | undefined;
+  let standsIn: ((path: string) => boolean) | undefined;
   const helperNames = (): Set<string> => {
     const paths = [...base.files.keys()].filter((path) => MODULE.test(path) && !NEVER_IMPORTED.test(path));
     return new Set(paths.filter(isTest).map((path) => path.replace(MODULE, '')));
@@ -57,6 +60,8 @@ function disguises(base: Base, raw: Changes): (change: FileChange) => string | n
       if ([...base.files.keys()].some((one) => one.startsWith(folder)))
         return 'Python would run it before the existing tests';
     }
+    standsIn ??= standsInFor([...base.files.keys(), ...raw.files.map((change) => change.path)], dir);
+    if (standsIn(path)) return 'the tests would load it in place of the code of that name';
     const shadows = (helpers ??= helperNames()).has(path.replace(MODULE, ''));
     return shadows ? 'the existing tests would import it in place of their own file' : null;
   };

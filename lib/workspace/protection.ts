@@ -5,7 +5,9 @@ import { ancestors, isWithin } from '../core/draft.js';
 import type { LoopSpec } from '../core/options.js';
 import type { Rubric } from '../core/rubric.js';
 import type { Base } from './base.js';
+import { namedPaths, recipesOf } from './named-paths.js';
 import { CONFIGURATION, JUDGING_SCRIPT, LOCKFILES, MANIFESTS, TESTS } from './protected-defaults.js';
+import { replacesPythonModule } from './python-modules.js';
 
 type Matcher = (path: string) => boolean;
 
@@ -72,6 +74,7 @@ export function protectionOf(base: Base, rubric: Rubric, spec: Spec): Protection
   const byName = (path: string): string | null => {
     if (isAdded(path)) return 'the rubric protects it';
     if (isConfiguration(path)) return 'it configures a test runner, a build, CI or an agent';
+    if (replacesPythonModule(base.files, dir, path)) return 'Python would import it in place of a module of that name';
     if (existing.has(path.toLowerCase()) && isTest(path)) return 'it is an existing test';
     return scripts.has(path.toLowerCase()) ? 'a check runs it' : null;
   };
@@ -103,15 +106,8 @@ export function protectionOf(base: Base, rubric: Rubric, spec: Spec): Protection
 /** Files of the base that the rubric's commands name: directly, or through package.json's scripts or a Makefile. */
 export function scriptsRun(base: Base, rubric: Rubric, dir: string): string[] {
   const commands = [...rubric.checks, ...(rubric.evidence ? [rubric.evidence] : [])].map(({ run }) => run);
-  const readFor = (program: RegExp, name: string): string => {
-    const path = posix.join(dir, name);
-    const isRead = base.files.get(path)?.mode.startsWith('100') && commands.some((run) => program.test(run));
-    return isRead ? readFileSync(join(base.template.dir, 'work', path), 'utf8') : '';
-  };
-  commands.push(/"scripts"\s*:\s*\{[^]*?"\s*\}/.exec(readFor(/\b(npm|pnpm|yarn)\b/, 'package.json'))?.[0] ?? '');
-  commands.push(...['Makefile', 'makefile', 'GNUmakefile'].map((name) => readFor(/\bmake\b/, name)));
-  const words = commands.flatMap((run) => run.split(/[\s'"\\;&|()<>=]+/));
-  return [...new Set(words.map((word) => posix.join(dir, word.replace(/^@/, ''))))].filter((path) =>
-    base.files.has(path),
-  );
+  const recipes = recipesOf(commands, dir)
+    .filter((path) => base.files.get(path)?.mode.startsWith('100'))
+    .map((path) => [path, readFileSync(join(base.template.dir, 'work', path), 'utf8')] as const);
+  return namedPaths(commands, recipes, dir).filter((path) => base.files.has(path));
 }

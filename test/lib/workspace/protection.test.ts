@@ -78,6 +78,21 @@ test('a new Go test may not bring a TestMain', async () => {
   expect(await droppedOf(['main_test.go'], { text, unprotect: ['main_test.go'] })).toEqual([]);
 });
 
+test('a new file among the tests may not stand in for the code', async () => {
+  const existing = words('calc.py src/shop/cart.py app/src/main/java/x/Calc.java');
+  const standIns = words(`app/src/test/kotlin/x/Calc.kt tests/calc.py tests/fresh.py tests/shop/__init__.py
+    tests/shop/cart.py tests/unit/calc.py`);
+  const free = words('fresh.py tests/cart.py tests/shop/test_cart.py src/test/java/x/Calc.java');
+  expect(await droppedOf([...standIns, ...free], { existing })).toEqual(standIns);
+});
+
+test("a new module may not replace the runner's or the standard library's", async () => {
+  const taken = words('api/argparse.py api/json/__init__.py api/pluggy.py');
+  const free = words('api/queue.py api/pkg/json.py api/html/page.py');
+  expect(await droppedOf([...taken, ...free], { existing: ['api/queue.py'], dir: 'api' })).toEqual(taken);
+  expect(await droppedOf(['iniconfig.py', 'calc.py'])).toEqual(['iniconfig.py']);
+});
+
 test('protect adds paths in any letter case, and ! takes one out', async () => {
   const bar = { protect: ['data/**', 'golden.txt', 'app/(shop)', '!package.json'] };
   const paths = ['DATA/a', 'app/(shop)/page.js', 'data/new\nline', 'deep/golden.txt'];
