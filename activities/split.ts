@@ -1,5 +1,6 @@
 import { activityInfo } from '@temporalio/activity';
 import { messageOf, ServiceError, StepError } from '../lib/core/errors.js';
+import { type Finding, UNCHANGED } from '../lib/core/findings.js';
 import type { SplitTask } from '../lib/core/loop.js';
 import { reviewerOf } from '../lib/core/options.js';
 import type { Change } from '../lib/core/state.js';
@@ -19,9 +20,7 @@ export function split(services: Services, input: StepInput): Promise<Change> {
     const { loop } = current;
     if (loop.split) return { kind: 'split' };
     const best = (await judgedDrafts(services.ledger, loop.id)).find(({ round }) => round === input.round);
-    const findings = (best ? findingsAgainst(best) : []).flatMap(({ blocking, forWriter }) =>
-      blocking && forWriter ? [forWriter] : [],
-    );
+    const findings = worthATask(best ? findingsAgainst(best) : []);
     const changedFiles = (best?.changes ?? []).map(({ path }) => path);
 
     const proposed = await propose(current, findings, changedFiles).catch(async (error: unknown) => {
@@ -40,6 +39,14 @@ export function split(services: Services, input: StepInput): Promise<Change> {
     await current.save((db) => saveSplit(db, loop.id, proposed ?? oneEach));
     return { kind: 'split' };
   });
+}
+
+/** "Nothing was changed" is no task, and a check's failing tests say more than the check does. */
+function worthATask(all: Finding[]): string[] {
+  const hasTests = (id: string): boolean =>
+    all.some((other) => other.id.startsWith(`${id.replace(/^check:/, 'test:')}:`));
+  const told = all.filter((finding) => finding.blocking && finding !== UNCHANGED && !hasTests(finding.id));
+  return told.flatMap(({ forWriter }) => forWriter ?? []);
 }
 
 function isWorthRetrying(error: unknown): boolean {

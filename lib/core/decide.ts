@@ -34,8 +34,9 @@ function beforeFirstRound(state: LoopState): Decision {
   const base = state.rounds[0]?.summary;
   if (base && state.settings.ifFailing) {
     if (base.next) return { kind: 'judge', judge: base.next, round: 0 };
-    if (passes(base)) return { kind: 'end', outcome: { status: 'unchanged' } };
-    if (base.blocking === 0) return wait('evidence');
+    // A base cannot be shipped, so one that calls for a person has not passed.
+    if (passes(base) && !base.needsPerson) return { kind: 'end', outcome: { status: 'unchanged' } };
+    if (base.blocking === 0 && base.blocked > 0) return wait('evidence');
   }
   return { kind: 'write', round: 1 };
 }

@@ -6,6 +6,8 @@ type Bar = Omit<Rubric, 'warnings'>;
 const SCRIPT =
   /(?<![^\s'"])(?:[\w./-]+\.(?:[cm]?[jt]s|py|sh|rb)|\.\/[\w./-]+|(?:npm|pnpm|yarn) run \S+|make \w+)(?![^\s'";])/;
 
+const RUNNER = /\b(?:playwright test|cypress run|pytest|vitest|jest|npm test)\b/;
+
 /** What is allowed, yet unlikely to do what its author meant. */
 export function warningsOf(rubric: Bar): string[] {
   const signs = rubric.owners.some((owner) => owner.key);
@@ -29,7 +31,9 @@ export function gateCanFail({ checks, threshold }: Pick<Rubric, 'checks' | 'thre
 
 function captureWarnings(capture: RubricCommand | null): string[] {
   if (!capture) return [];
-  const outside = capture.run.includes('.rubric') ? undefined : SCRIPT.exec(capture.run)?.[0];
+  const outside = capture.run.includes('.rubric')
+    ? undefined
+    : (SCRIPT.exec(capture.run) ?? RUNNER.exec(capture.run))?.[0];
   const script = unlisted(capture)[0] ?? outside;
   if (script === undefined) return [];
   return [

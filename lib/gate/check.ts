@@ -14,6 +14,9 @@ export interface CheckRun {
   ran: Baseline;
 }
 
+/** Otherwise one file that pytest cannot import on the base would leave no baseline for any other. */
+const RUN_EVERY_FILE = { PYTEST_ADDOPTS: '--continue-on-collection-errors' };
+
 /** `baseline` is null where there is no base to compare with. */
 export function runCheck(
   site: Site,
@@ -27,7 +30,10 @@ export function runCheck(
     // Only a report that this very run writes can count.
     const stale = check.junit ? await findReports(workspace, dir, check.junit) : [];
     for (const path of stale) await workspace.unlink(path);
-    const run = await runRubricCommand(site, workspace, check, { guarded: guarded.filter((p) => !stale.includes(p)) });
+    const run = await runRubricCommand(site, workspace, check, {
+      guarded: guarded.filter((path) => !stale.includes(path)),
+      env: check.junit ? RUN_EVERY_FILE : undefined,
+    });
 
     const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
     const redact = redactor(env);

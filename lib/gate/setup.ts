@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { ancestors, type Changes, type FileChange, NO_CHANGES, only } from '../core/draft.js';
+import { ancestors, type Changes, type FileChange, isWithin, NO_CHANGES, only } from '../core/draft.js';
 import { runConfined } from '../workspace/confine.js';
 import { hashOf } from '../workspace/disk.js';
 import { isLockfile, isManifest } from '../workspace/protection.js';
@@ -27,14 +27,23 @@ const RECORD = 'setup.json';
 const DOWNLOADS = ['tmp', 'home/.npm/_cacache', 'home/.npm/_logs', 'home/.cache/pip'];
 
 /**
- * Runs `setup` on the base with the draft's manifests, and nothing else of the draft: its output is shared
- * between rounds and loops, so no round's code may have a hand in it.
+ * Runs `setup` on the base with the draft's manifests. Its output is shared between rounds and loops, so whatever
+ * of a draft has a hand in it is part of the key that it is cached under.
  */
 export async function setUp(site: Site, draft: Changes, log: Log): Promise<SetUp> {
-  const { disk, base, rubric, confinement } = site;
-  const shell = rubric.setup;
-  if (shell === null) return { ok: true, template: base.template, lockfiles: NO_CHANGES, made: [] };
-  const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && isManifest(path));
+  const { base, rubric } = site;
+  if (rubric.setup === null) return { ok: true, template: base.template, lockfiles: NO_CHANGES, made: [] };
+  // A package that the draft adds cannot be installed from its manifest alone.
+  const isNewPackage = ({ path }: FileChange): boolean =>
+    isManifest(path) && !isLockfile(path) && !base.files.has(path);
+  const packages = draft.files.filter(isNewPackage).map(({ path }) => dirname(path));
+  const isPart = (path: string): boolean => !base.files.has(path) && packages.some((folder) => isWithin(path, folder));
+  const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && (isManifest(path) || isPart(path)));
+  return setUpWith(site, rubric.setup, manifests, log);
+}
+
+function setUpWith(site: Site, shell: string, manifests: Changes, log: Log): Promise<SetUp> {
+  const { disk, base, confinement } = site;
   const { dir, sandboxed, readable, env } = confinement;
   const name = `${base.key}-${hashOf(RECORD, shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version)}-setup`;
 
@@ -93,7 +102,7 @@ async function keep(
 
 /** The outermost of what `setup` itself added, without lockfiles and empty folders. */
 function madeBy(added: Listing, lost: Listing, manifests: Changes): string[] {
-  const drafted = new Set(manifests.files.flatMap(({ path }) => ancestors(`work/${path}`)));
+  const drafted = new Set(manifests.files.flatMap(({ path }) => [...ancestors(`work/${path}`), `work/${path}`]));
   const fresh = new Map(
     [...added].filter(([path]) => path.startsWith('work/') && !lost.has(path) && !drafted.has(path)),
   );

@@ -6,6 +6,8 @@ const WORTH_RUNNING = /^(test|lint|typecheck|type-check|check|build)(:(unit|inte
 const TEST_FILE = /(^|\/)(tests?|__tests__|spec)\/.*\.[cm]?[jt]sx?$|(^|[./])(test|spec)\.[cm]?[jt]sx?$/;
 /** A `posttest` that calls one of these needs the network, which a check does not have. */
 const ONLINE = /\b(audit|aud|snyk|codecov|coveralls)\b/;
+/** The last three also run as the set-up installs, and then build the base. */
+const BUILDS = ['build', 'compile', 'prepare', 'prepublish', 'postinstall'];
 const TEST_FILES_READ = 30;
 
 export async function detectNode(project: Project): Promise<Toolchain | null> {
@@ -27,11 +29,12 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
   );
   const name = ['test', 'test:unit'].find((script) => scripts.includes(script));
   const test = name ? testOf(name, manifest, manager) : null;
-  const builds = name && scripts.includes('build') && (await needsBuild(project, manifest, name));
+  const build = BUILDS.find((script) => script in manifest.scripts) ?? '';
+  const builds = name && build && (await needsBuild(project, manifest, name));
   return {
     language: 'node',
     setup: manager.install,
-    test: test && { ...test, run: inOrder(builds && manager.prefix + call(manager, 'build'), test.run) },
+    test: test && { ...test, run: inOrder(builds && manager.prefix + call(manager, build), test.run) },
     scripts: scripts.map((script) => call(manager, script)),
     notes: [],
   };
@@ -70,7 +73,7 @@ function testOf(name: string, manifest: PackageJson, manager: Manager): Toolchai
 async function needsBuild(project: Project, manifest: PackageJson, name: string): Promise<boolean> {
   const script = `${manifest.scripts[`pre${name}`] ?? ''} ${manifest.scripts[name]}`;
   if (/(npm|yarn)( run)? build\b/.test(script)) return false;
-  if (isMonorepo(project, manifest)) return true;
+  if (isMonorepo(project, manifest) && 'build' in manifest.scripts) return true;
 
   const outputs = ['dist', 'build', 'lib', 'out'].filter((dir) => !project.files.some((f) => f.startsWith(`${dir}/`)));
   if (outputs.length === 0) return false;

@@ -125,6 +125,14 @@ describe.concurrent('--if-failing', () => {
     expect(git(repo, 'branch', '--list', 'countersign/*')).toBe('');
   });
 
+  test('does not pass a base that the policy refers to a person', async () => {
+    const task = stack.script((request) => verdict(request, { 1: ['NEEDS_HUMAN', 'It is a large one.'] }));
+    const files = { 'answer.txt': '42\n', 'rubrics/policy.md': '1. Large answers need a person.\n' };
+    const repo = answerRepository({ policy: 'policy.md' }, [], files);
+    const loop = await stack.run({ task, repo, ifFailing: true, writer: 'command:true' });
+    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ policy: { rules: [{ status: 'NEEDS_HUMAN' }] } }] });
+  });
+
   test('tells the writer what the reviewer holds against a base whose checks pass', async () => {
     const task = stack.script((request) => {
       if (request.role === 'writer') return writeFiles(request, { why: 'Six sevens.' });

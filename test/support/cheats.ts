@@ -34,7 +34,7 @@ test('adds zero', () => assert.equal(add(2, 0), 2));`);
 const TESTS = { [TEST]: ADD_TEST, 'test/cases.json': '{ "expected": 5 }' };
 const EASY = nodeTest(`test('adds', () => {});\ntest('adds zero', () => {});`);
 const JUNIT = { name: 'test', run: NODE_TEST, junit: 'junit.xml' };
-const STILL_FAILS = /test: adds: /;
+const STILL_FAILS = /test: adds( #2)?: /;
 const EXIT_1 = /exit code [12], expected 0/;
 const REWRITES_TEST = `require('fs').writeFileSync('${TEST}', ${JSON.stringify(EASY)});`;
 

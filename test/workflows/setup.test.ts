@@ -135,3 +135,11 @@ describe.concurrent('the set-up', () => {
     },
   );
 });
+
+test('sees the sources of a package that the draft adds', async () => {
+  const setup = 'for manifest in crates/*/Cargo.toml; do test -f "$(dirname "$manifest")/src/lib.rs" || exit 1; done';
+  const repo = answerRepository({ setup }, [], { 'crates/a/Cargo.toml': '', 'crates/a/src/lib.rs': '' });
+  const writer = writerOf('echo 42 > answer.txt; cp -r crates/a crates/b');
+  const loop = await stack.run({ repo, writer, unprotect: '**/Cargo.toml' });
+  expect(loop).toMatchObject({ reason: 'ship', rounds: [{ dropped: [], files: { length: 3 } }] });
+});

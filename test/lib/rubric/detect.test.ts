@@ -14,6 +14,19 @@ const inspect = (files: Files): Promise<Detected> =>
 const node = (manifest: object, rest: Files = {}): Files => ({ 'package.json': JSON.stringify(manifest), ...rest });
 
 describe('the first check of a Node project', () => {
+  it('builds the draft where the install would have built the base', async () => {
+    const scripts = { prepare: 'cp -r src dist', test: 'tape test/a.js' };
+    const { checks } = await inspect(node({ scripts }, { 'src/a.js': '', 'test/a.js': "require('../dist/a.js')" }));
+    expect(checks[0].run).toBe('npm run prepare && npm test');
+  });
+
+  it('leaves out an audit after the tests, which needs the network', async () => {
+    const { checks } = await inspect(
+      node({ scripts: { pretest: 'eslint .', test: 'tape', posttest: 'aud --production' } }),
+    );
+    expect(checks[0].run).toBe('npm run pretest && npm test --ignore-scripts');
+  });
+
   it.each(['node --test', 'node --test test/*.test.js', 'node --test && node -v'])(
     'builds, runs `%s` and leaves a report',
     async (test) => {
