@@ -92,6 +92,9 @@ services:
       # Taken from the shell or from .env, where they are set.
       ANTHROPIC_API_KEY:
       ANTHROPIC_BASE_URL:
+      ANTHROPIC_AUTH_TOKEN:
+      ANTHROPIC_CUSTOM_HEADERS:
+      COUNTERSIGN_PRICES:
       COUNTERSIGN_TASK_QUEUE:
       COUNTERSIGN_MAX_AGENTS:
       COUNTERSIGN_MAX_CHECKS:

@@ -1,4 +1,5 @@
-import { Context } from '@temporalio/activity';
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { FAILURES } from '../lib/core/names.js';
 import type { StepName } from '../lib/core/loop.js';
 import type { Rubric } from '../lib/core/rubric.js';
 import type { Change } from '../lib/core/state.js';
@@ -136,6 +137,7 @@ export async function attempt(
   const { ledger } = services;
   const { info } = Context.current();
   const loop = await currentLoop(ledger);
+  if (!loop.open) throw ApplicationFailure.nonRetryable('The ledger has closed this loop.', FAILURES.person);
   const moved = loop.standing.pending || loop.standing.version !== version;
   if (moved && step !== 'deliver' && step !== 'split') return { kind: 'rubric', standing: loop.standing };
 

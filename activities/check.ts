@@ -71,8 +71,8 @@ function checkBase(current: Attempt, site: Site): Promise<Change> {
     output: documentText(site, NO_CHANGES),
   };
 
-  return services.ledger.oneAtATime(shareKey, async () => {
-    const shared = await sharedBaseGate(services.ledger, loop.id, shareKey);
+  return services.ledger.oneAtATime(shareKey, current.signal, async () => {
+    const shared = await sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
     const { verdict, ran } =
       shared ?? (await runGate(site, await prepare(site, NO_CHANGES, log), { ranOnBase: {}, log }));
     if (!shared && !verdict.passed) await assertRoom(services.disk.home);

@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { hostname } from 'node:os';
 import { commitMessage } from '../lib/core/commit.js';
 import { StepError } from '../lib/core/errors.js';
 import { branchOf } from '../lib/core/names.js';
@@ -13,9 +11,10 @@ import type { Db } from '../lib/ledger/ledger.js';
 import { lockLoop, setStatus } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
 import { observe } from '../lib/rubric/observe.js';
-import { readRubric } from '../lib/rubric/reading.js';
+import { readAgain } from '../lib/rubric/reading.js';
 import { openBase } from '../lib/workspace/base.js';
 import { deliverBranch } from '../lib/workspace/deliver.js';
+import { assertReachable } from '../lib/workspace/store.js';
 import { writeTree } from '../lib/workspace/tree.js';
 import { type Attempt, attempt, type StepInput } from './attempt.js';
 import { currentLoop, type Services } from './services.js';
@@ -55,8 +54,8 @@ export async function deliver(services: Services, input: StepInput & { status: S
 async function begin(current: Attempt, draft: Draft, status: Status): Promise<Delivery | null> {
   const { ledger } = current.services;
   const { id, spec } = current.loop;
-  const file = status === 'approved' ? spec.rubricFile : null;
-  const reading = file && (file.host === hostname() || existsSync(file.path)) ? await readRubric(file.path) : null;
+  if (spec.source.kind === 'repo') assertReachable(spec.source);
+  const reading = status === 'approved' ? await readAgain(spec.rubricFile) : null;
 
   return ledger.transaction(async (db) => {
     await lockLoop(db, id, 'NO KEY UPDATE');

@@ -5,6 +5,8 @@ import { addEvent } from '../lib/ledger/events.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { busyLoopOf, type Fired, schedulesNamed } from '../lib/ledger/schedules.js';
+import { observe } from '../lib/rubric/observe.js';
+import { readAgain } from '../lib/rubric/reading.js';
 import { resolveCommit } from '../lib/workspace/repository.js';
 import { assertReachable, baseKey } from '../lib/workspace/store.js';
 import type { Services } from './services.js';
@@ -23,7 +25,10 @@ export async function fireSchedule(
 
   const { ref, spec, ...plan } = schedule.plan;
   const source = await current(spec.source, ref);
+  // Nothing watches a rubric between two firings.
+  const reading = await readAgain(spec.rubricFile);
   await ledger.transaction(async (db) => {
+    if (reading) await observe(db, reading);
     const loop = { ...plan, id, inputHash: id, spec: { ...spec, source }, baseKey: baseKey(source), schedule: name };
     if (!(await insertLoop(db, loop))) return;
     await addEvent(db, id, { kind: 'started' });

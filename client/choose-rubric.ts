@@ -37,10 +37,15 @@ export function detectIn({ source, paths, read }: OpenSource): Promise<Detected>
 export async function chooseRubric(options: RubricOptions, cwd: string, open: OpenSource): Promise<ChosenRubric> {
   const { rubric: asked } = options;
   if (asked !== undefined && isBuiltin(asked)) return builtin(asked, options, open);
-  const path = asked === undefined ? defaultFile(options, cwd, open) : resolve(cwd, asked);
-  const isCommitted = path === undefined && open.paths.includes(DEFAULT_RUBRIC);
-  if (path === undefined && !isCommitted)
-    return builtin(open.source.kind === 'repo' ? 'code' : 'document', options, open);
+  const repository = open.source.kind === 'repo' ? open.source : null;
+  const hasCheckout = repository !== null && existsSync(join(repository.location, '.git'));
+  const inBase = [posix.join(repository?.dir ?? '', DEFAULT_RUBRIC), DEFAULT_RUBRIC].find((one) =>
+    open.paths.includes(one),
+  );
+  // A service's own rubric comes first, whether or not there is a checkout to read it from.
+  const servicesOwn = !hasCheckout && inBase !== undefined && inBase !== DEFAULT_RUBRIC;
+  const path = asked !== undefined ? resolve(cwd, asked) : servicesOwn ? undefined : defaultFile(options, cwd, open);
+  if (path === undefined && !inBase) return builtin(repository ? 'code' : 'document', options, open);
 
   if (options.check !== undefined || options.setup !== undefined || options.review === false) {
     const found = asked ?? DEFAULT_RUBRIC;
@@ -48,25 +53,27 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
       `--check, --setup and --no-review go with a built-in rubric, but ${found} applies here. Edit it, or add --rubric code.`,
     );
   }
-  if (path === undefined && open.source.kind === 'repo' && existsSync(join(open.source.location, '.git'))) {
+  if (path === undefined && hasCheckout) {
     throw new InputError(
-      `The base has ${DEFAULT_RUBRIC}, but the checkout does not. Restore it, or choose a rubric with --rubric.`,
+      `The base has ${inBase}, but the checkout does not. Restore it, or choose a rubric with --rubric.`,
     );
   }
-  if (path === undefined) return committed(open);
+  if (path === undefined) return committed(open, inBase ?? DEFAULT_RUBRIC);
   if (!existsSync(path) && /^\w+$/.test(asked ?? '')) {
     throw new InputError(`There is no file "${asked}", and the built-in rubrics are ${BUILTIN_RUBRICS.join(', ')}.`);
   }
   const real = realPathOf(path);
   const rubricLabel = isWithin(path, cwd) ? relative(cwd, path) : path;
   const rubric = await loadRubric(path, rubricLabel);
+  const isShadowed =
+    asked === undefined && inBase && !hasCheckout && (await open.read(inBase)).toString() !== rubric.source;
   return {
     rubric,
     rubricFile: { path: real, host: hostname() },
     givenPath: path,
     rubricLocation: locate(real, open),
     rubricLabel,
-    notes: [],
+    notes: isShadowed ? [`${path} applies, and not the ${inBase} that ${open.label} has committed.`] : [],
   };
 }
 
@@ -88,12 +95,10 @@ function locate(path: string, { source }: OpenSource): LoopSpec['rubricLocation'
 }
 
 /** A repository with no checkout here still sets its own bar. With no file to watch, it is pinned like a built-in. */
-async function committed({ read }: OpenSource): Promise<ChosenRubric> {
-  const rubricLabel = `${DEFAULT_RUBRIC} of the base`;
-  const rubric = await parseRubric(rubricLabel, await read(DEFAULT_RUBRIC), (file) =>
-    read(posix.join(DEFAULT_RUBRIC, '..', file)),
-  );
-  return { rubric, rubricFile: null, rubricLocation: { path: DEFAULT_RUBRIC, inSource: true }, rubricLabel, notes: [] };
+async function committed({ read }: OpenSource, path: string): Promise<ChosenRubric> {
+  const rubricLabel = `${path} of the base`;
+  const rubric = await parseRubric(rubricLabel, await read(path), (file) => read(posix.join(path, '..', file)));
+  return { rubric, rubricFile: null, rubricLocation: { path, inSource: true }, rubricLabel, notes: [] };
 }
 
 async function builtin(name: BuiltinName, options: RubricOptions, open: OpenSource): Promise<ChosenRubric> {

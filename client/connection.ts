@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
+import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { migrate } from '../lib/ledger/migrate.js';
 import { readSettings, type Settings } from '../lib/stack/settings.js';
@@ -48,8 +49,15 @@ export class Connection {
 
   temporal(): Promise<Client> {
     // Loaded only now: reading a loop needs the ledger alone.
-    this.client ??= Promise.all([this.open(), import('../lib/stack/temporal-client.js')]).then(([{ stack }, module]) =>
-      module.connectTemporal(stack.temporal),
+    this.client ??= Promise.all([this.open(), import('../lib/stack/temporal-client.js')]).then(
+      async ([{ stack, ledger }, { connectTemporal, namespaceIdOf }]) => {
+        const client = await connectTemporal(stack.temporal);
+        await bindNamespace(ledger, await namespaceIdOf(client), this.settings.env).catch(async (error: unknown) => {
+          await client.connection.close();
+          throw error;
+        });
+        return client;
+      },
     );
     this.client.catch(() => (this.client = undefined));
     return this.client;

@@ -77,7 +77,8 @@ export class Planner {
     };
     assertFits(options, spec, rubric);
     const inputHash = hashOf(
-      open.label,
+      // The same words mean other things in another folder.
+      [open.label, source.kind === 'repo' ? source.dir : '', asked === undefined ? null : rubricPlace.rubricFile?.path],
       Object.entries({ ...options, id: null }).toSorted(([a], [b]) => (a < b ? -1 : 1)),
     );
     const suffix =

@@ -1,3 +1,5 @@
+import { Ledger } from '../lib/ledger/ledger.js';
+import { migrate } from '../lib/ledger/migrate.js';
 import type { Connection } from './connection.js';
 
 export interface StackStatus {
@@ -43,4 +45,12 @@ export async function warnIfNoWorker(connection: Connection): Promise<void> {
   connection.progress(
     `No worker is running on the task queue "${connection.settings.taskQueue}". Loops wait until \`countersign worker\` starts one.`,
   );
+}
+
+/** Resolves to the migrations that were applied. An outside ledger needs no Temporal for it, so none is started. */
+export async function migrateLedger(connection: Connection): Promise<string[]> {
+  const { databaseUrl } = connection.settings;
+  if (!databaseUrl) return (await connection.open()).migrated;
+  const ledger = new Ledger(databaseUrl, { patienceMs: 0 });
+  return migrate(ledger).finally(() => ledger.close());
 }

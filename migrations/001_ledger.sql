@@ -232,6 +232,12 @@ CREATE TABLE outbox (
 );
 CREATE INDEX ON outbox (due_at);
 
+-- The Temporal namespace, by its id, in which the open loops run.
+CREATE TABLE binding (
+  only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+  namespace_id text NOT NULL
+);
+
 CREATE TABLE schedules (
   name text PRIMARY KEY,
   cron text NOT NULL,

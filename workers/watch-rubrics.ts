@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { watchedPaths } from '../lib/ledger/rubrics.js';
 import { observe } from '../lib/rubric/observe.js';
-import { type Reading, readRubric } from '../lib/rubric/reading.js';
+import { isReadableHere, type Reading, readRubric } from '../lib/rubric/reading.js';
 import { repeat } from './chore.js';
 
 interface Seen {
@@ -21,7 +21,7 @@ export function watchRubrics(ledger: Ledger, log: Logger): () => Promise<void> {
   const chore = repeat('watch rubrics', 1000, log, async () => {
     const now = new Map<string, Seen>();
     for (const { path, standing, expected } of await watchedPaths(ledger, hostname())) {
-      if (!expected && !existsSync(path)) continue;
+      if (!isReadableHere(path, expected)) continue;
       const last = seen.get(path);
       const stamp = last ? stampOf(last.reading) : null;
       const reading = last && stamp !== null && stamp === last.stamp ? last.reading : await readRubric(path);

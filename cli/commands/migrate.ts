@@ -1,8 +1,9 @@
+import { migrateLedger } from '../../client/stack.js';
 import { EXIT } from '../exit.js';
 import type { Action } from '../terminal.js';
 
 export const migrate: Action<[]> = async (terminal) => {
-  const { migrated } = await (await terminal.connection()).open();
+  const migrated = await migrateLedger(await terminal.connection());
   terminal.result({ applied: migrated }, [
     ...migrated.map((name) => `Applied ${name}.`),
     "The ledger's schema is up to date.",

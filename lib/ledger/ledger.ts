@@ -100,10 +100,13 @@ export class Ledger implements Db {
   }
 
   /** Spares repeated work among workers. The lock is lost with its connection, so nothing may rely on it. */
-  async oneAtATime<T>(key: string, work: () => Promise<T>): Promise<T> {
+  async oneAtATime<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     const client = await this.patiently(() => driver(() => this.pool.connect()));
     try {
-      await client.query('SELECT pg_advisory_lock(hashtextextended($1, 0))', [key]).catch(() => undefined);
+      const sql = 'SELECT WHERE NOT pg_try_advisory_lock(hashtextextended($1, 0))';
+      const isTaken = async (): Promise<boolean> => (await client.query(sql, [key]).catch(() => null))?.rowCount === 1;
+      // Polled, so that a cancelled step does not go on waiting.
+      while (await isTaken()) await setTimeout(100, undefined, { signal });
       return await work();
     } finally {
       client.release(

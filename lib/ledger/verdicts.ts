@@ -59,15 +59,20 @@ export interface SharedGate {
 
 /**
  * Another loop's checks of the same base, where the two loops run side by side. An older result is not taken:
- * a check may depend on the world outside, and a nightly loop has to look afresh.
+ * a check may depend on the world outside, so a loop that may end on it takes none from before its own start.
  */
-export async function sharedBaseGate(db: Db, loopId: string, shareKey: string): Promise<SharedGate | null> {
+export async function sharedBaseGate(
+  db: Db,
+  loopId: string,
+  shareKey: string,
+  mustBeFresh: boolean,
+): Promise<SharedGate | null> {
   const [row] = await db.query<SharedGate>(
     `SELECT loop_id AS "loopId", verdict, tests_run AS ran FROM verdicts v JOIN loops l ON l.id = v.loop_id
      WHERE share_key = $2 AND v.created_at > (SELECT created_at FROM loops WHERE id = $1)
-           - CASE WHEN l.status = 'running' THEN interval '10 minutes' ELSE interval '0' END
+           - CASE WHEN l.status = 'running' AND NOT $3 THEN interval '10 minutes' ELSE interval '0' END
      ORDER BY v.created_at DESC LIMIT 1`,
-    [loopId, shareKey],
+    [loopId, shareKey, mustBeFresh],
   );
   return row ?? null;
 }

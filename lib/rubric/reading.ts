@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { InputError } from '../core/errors.js';
+import type { LoopSpec } from '../core/options.js';
 import type { Rubric } from '../core/rubric.js';
 import { hashOf } from '../workspace/disk.js';
 import { loadRubric } from './load.js';
@@ -28,4 +29,17 @@ export function readingOf(path: string, rubric: Rubric): Reading {
 export function realPathOf(path: string): string {
   const absolute = resolve(path);
   return existsSync(absolute) ? realpathSync(absolute) : join(realPathOf(dirname(absolute)), basename(absolute));
+}
+
+/**
+ * Whether this machine can say what a rubric's file holds. A missing file is an edit only where it `belongsHere`,
+ * and not when the whole repository around it is away.
+ */
+export function isReadableHere(path: string, belongsHere: boolean): boolean {
+  return existsSync(path) || (belongsHere && existsSync(dirname(dirname(path))));
+}
+
+/** The present content of a loop's rubric, where this machine can tell. */
+export async function readAgain(file: LoopSpec['rubricFile']): Promise<Reading | null> {
+  return file && isReadableHere(file.path, file.host === hostname()) ? readRubric(file.path) : null;
 }

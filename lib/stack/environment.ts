@@ -29,10 +29,11 @@ export function serverEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 /** The supervisor does not share the command's working folder. A bare program name is left to PATH. */
 export function withAbsolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const { COUNTERSIGN_TEMPORAL_CLI: temporal, COUNTERSIGN_POSTGRES_BIN: postgres } = env;
+  const { COUNTERSIGN_TEMPORAL_CLI: temporal, COUNTERSIGN_POSTGRES_BIN: postgres, COUNTERSIGN_PRICES: prices } = env;
   return {
     ...env,
     ...(temporal?.includes('/') && { COUNTERSIGN_TEMPORAL_CLI: resolve(temporal) }),
+    ...(prices && { COUNTERSIGN_PRICES: resolve(prices) }),
     ...(postgres && { COUNTERSIGN_POSTGRES_BIN: resolve(postgres) }),
   };
 }

@@ -22,6 +22,11 @@ export async function connectTemporal({ address, namespace, apiKey, tls }: Tempo
   }
 }
 
+/** Unlike its name, this differs from one server to the next. */
+export async function namespaceIdOf({ workflowService, options }: Client): Promise<string> {
+  return (await workflowService.describeNamespace({ namespace: options.namespace })).namespaceInfo?.id ?? '';
+}
+
 /** Where the server lets us. Temporal Cloud does not: there they are added by hand, or done without. */
 export async function registerSearchAttributes({ connection, options }: Client): Promise<void> {
   const searchAttributes = { [STATUS_ATTRIBUTE]: KEYWORD, [RUBRIC_ATTRIBUTE]: KEYWORD };

@@ -17,10 +17,12 @@ export interface WorkerPlan {
 export function refreshPlan(plan: WorkerPlan, caller: Caller): WorkerPlan {
   const newCredentials = hasCredentials(caller.env) && !sameCredentials(caller.env, plan.env);
   const newBuild = isNewer(caller.copy.build, plan.copy.build);
-  if (!newCredentials && !newBuild) return plan;
+  // Without its prices the budget would not bind, so they too are kept until a command brings others.
+  const prices = caller.env.COUNTERSIGN_PRICES || plan.env.COUNTERSIGN_PRICES;
+  if (!newCredentials && !newBuild && prices === plan.env.COUNTERSIGN_PRICES) return plan;
   return {
     copy: newBuild || !isInstalled(plan.copy) ? caller.copy : plan.copy,
-    env: withCredentialsOf(newCredentials ? caller.env : plan.env, caller.env),
+    env: withCredentialsOf(newCredentials ? caller.env : plan.env, { ...caller.env, COUNTERSIGN_PRICES: prices }),
     taskQueue: plan.taskQueue,
   };
 }

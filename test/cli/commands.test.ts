@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { answerRepository, folder, git, repository, SOLVE, writerOf } from '../support/files.js';
+import { answerRepository, folder, git, repository, rubric, SOLVE, writerOf } from '../support/files.js';
 import { runCli, unique, useStack } from '../support/stack.js';
 
 const stack = useStack();
@@ -109,6 +109,46 @@ describe.concurrent('run', () => {
       rubric: { label: 'code' },
     });
   });
+});
+
+describe.concurrent("a monorepo's services", () => {
+  const services = () => {
+    const strict = rubric({ checks: [{ name: 'ok', run: 'test -f ok' }] });
+    const batch = JSON.stringify({ loops: [{ task: 'Add ok', repo: '.', writer: 'command:touch a/ok b/ok' }] });
+    const own = ['a', 'b'].flatMap((dir) => [
+      [`${dir}/rubrics/default.md`, strict],
+      [`${dir}/loops.json`, batch],
+    ]);
+    return repository({ 'rubrics/default.md': rubric({ checks: ['true'] }), ...Object.fromEntries(own) });
+  };
+
+  test('get a loop each from batch files that read the same', async () => {
+    const repo = services();
+    const loops = [];
+    for (const dir of ['a', 'b'])
+      loops.push(await (await stack.countersign.batch(join(repo, dir, 'loops.json')))[0].wait());
+    expect(loops.map(({ rounds }) => rounds[0].files)).toEqual([['a/ok'], ['b/ok']]);
+  });
+
+  test('are held to their own rubric through a URL too', async () => {
+    const loop = await stack.run({
+      repo: `file://${services()}`,
+      dir: 'b',
+      writer: 'command:touch b/junk',
+      maxRounds: 1,
+    });
+    expect(loop).toMatchObject({ status: 'escalated', rubric: { label: 'b/rubrics/default.md of the base' } });
+  });
+});
+
+test("a worker on another Temporal is refused, and leaves the ledger's open loops alone", async () => {
+  const loop = await stack.run({ repo: answerRepository(), writer: writerOf(SOLVE), shipIt: 'required' });
+  const [{ namespace_id: own }] = await stack.sql('SELECT namespace_id FROM binding');
+  await stack.sql(`UPDATE binding SET namespace_id = 'another'`);
+  const refused = await stack.cli(['worker']);
+  await stack.sql('UPDATE binding SET namespace_id = $1', [own]);
+  expect(refused).toMatchObject({ code: 4, stderr: expect.stringContaining('another Temporal') });
+  expect((await stack.countersign.get(loop.id).status()).status).toBe('waiting');
 });
 
 describe.concurrent('bad input exits 2 and starts nothing', () => {

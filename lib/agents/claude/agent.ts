@@ -70,6 +70,9 @@ async function write(open: Open, request: WriteRequest, session: Session): Promi
   await conversation.replayEdits();
   for (;;) {
     const result = await conversation.run();
+    if (result.ending === 'timeout' && transcript.allReplies === 0) {
+      throw new StepError({ kind: 'retry' }, 'The model gave no reply within the step timeout.');
+    }
     switch (result.ending) {
       case 'done':
       case 'turn-limit':
