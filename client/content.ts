@@ -65,6 +65,8 @@ export async function diffOf(
 /** Commands' output, agents' transcripts and why attempts failed, round by round. */
 export async function logOf(connection: Connection, id: string, round?: number): Promise<LogEntry[]> {
   await withContentKept(connection, id);
+  const last = (await summariesOf(connection, [id]))[0]?.round ?? 0;
+  if (round !== undefined && round > last) throw new InputError(`The loop ${id} has no round ${round}.`);
   const ledger = await connection.ledger();
   const failures = (await eventsOf(ledger, id, 0)).flatMap((event) =>
     event.kind === 'attempt-failed'

@@ -1,8 +1,7 @@
-import type { Act, Loop, Round } from '../lib/core/loop.js';
+import type { Loop, Round } from '../lib/core/loop.js';
 import { plural, short } from '../lib/core/text.js';
 import type { ItemStatus } from '../lib/core/verdict.js';
-import { describeStatus, formatUsd } from '../lib/core/wording.js';
-import { actsOfRubric } from '../lib/ledger/acts.js';
+import { describeStatus, formatUsd, shortfall } from '../lib/core/wording.js';
 import { roundOf } from './acts.js';
 import type { Connection } from './connection.js';
 import { type Cell, type GridRow, gridOf } from './grid.js';
@@ -17,22 +16,18 @@ const WORDS: Record<ItemStatus, string> = {
 };
 
 export async function reportOf(connection: Connection, id: string, round?: number): Promise<string> {
-  const loop = await statusOf(connection, id);
-  const acts = loop.rubric.id === null ? [] : await actsOfRubric(await connection.ledger(), loop.rubric.id);
-  const meanwhile = acts.filter(({ at }) => at >= loop.createdAt && (loop.open || at <= loop.updatedAt));
-  return renderReport(loop, meanwhile, round);
+  return renderReport(await statusOf(connection, id), round);
 }
 
 /**
  * A report is public, so it is built from chosen fields. `detail`, the warnings and the split stay out: they may quote
  * the policy or a hidden check. The sections' bounds add up to less than the 65,536 characters that GitHub takes.
  */
-export function renderReport(loop: Loop, rubricActs: Act[], n?: number): string {
+export function renderReport(loop: Loop, n?: number): string {
   const round =
     n === undefined ? (loop.rounds.find((one) => one.n === loop.resultRound) ?? loop.rounds.at(-1)) : roundOf(loop, n);
   const rounds = loop.rounds.filter((one) => one.n <= (n ?? Infinity));
   const grid = gridOf({ base: loop.base, rounds });
-  const acts = [...loop.acts, ...rubricActs].toSorted((a, b) => a.at.localeCompare(b.at));
   const blocks = [
     `## ${text(loop.title)}`,
     outcome(loop),
@@ -41,7 +36,7 @@ export function renderReport(loop: Loop, rubricActs: Act[], n?: number): string 
     fenced(loop.task, 4000),
     ...section('Judges, by round', rounds.length > 0 ? table(results(loop, rounds, grid)) : [], 20_000),
     ...section(`What stands against round ${round?.n}`, round ? standing(round, grid) : [], 12_000),
-    ...section('Who decided', decisions(loop, acts), 8000),
+    ...section('Who decided', decisions(loop), 8000),
     ...section('Not covered', gaps(loop, round), 6000),
   ];
   return `${blocks.join('\n\n')}\n`;
@@ -50,7 +45,7 @@ export function renderReport(loop: Loop, rubricActs: Act[], n?: number): string 
 function outcome(loop: Loop): string {
   if (loop.status === 'approved') return `**Approved.** Every judge passed the draft of round ${loop.resultRound}.`;
   if (loop.status === 'overridden')
-    return `**Overridden.** A person shipped the draft of round ${loop.resultRound}, although it had not passed.`;
+    return `**Overridden.** A person shipped the draft of round ${loop.resultRound}, although ${shortfall(loop.rounds.some(({ n, passed }) => n === loop.resultRound && passed))}.`;
   if (loop.status === 'unchanged') return '**Unchanged.** The base already passed, so no writer was called.';
   return `**Not delivered.** Status: ${describeStatus(loop)}.`;
 }
@@ -121,7 +116,8 @@ function standing(round: Round, grid: GridRow[]): string[] {
   return [...unmet, ...others.map((one) => `- ${one.id.startsWith('nit:') ? 'Nit: ' : ''}${text(one.text, 400)}`)];
 }
 
-function decisions(loop: Loop, acts: Act[]): string[] {
+function decisions(loop: Loop): string[] {
+  const { acts } = loop;
   const did = { ship: 'shipped', revise: 'sent back', retry: 'retried', approve: 'approved', reject: 'rejected' };
   const accepted = acts.filter((act) => act.accepted);
   // The latest first, so that the act that settled the loop is never the one left out.
@@ -142,7 +138,7 @@ function decisions(loop: Loop, acts: Act[]): string[] {
 function gaps(loop: Loop, round: Round | undefined): string[] {
   const dropped = round?.dropped ?? [];
   const all = [
-    ...loop.notCovered.map((gap) => text(gap, 600)),
+    ...loop.notCovered.map((gap) => text(gap.replaceAll('`', '"'), 600)),
     ...(round && !round.judged ? ['Not every judge had spoken on this draft.'] : []),
     ...(loop.sandbox === 'none' ? ['Commands ran without a sandbox.'] : []),
     ...(dropped.length > 0 ? [`Changes to protected paths were dropped: ${text(dropped.join(', '), 600)}`] : []),

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../lib/core/duration.js';
 import type { Loop, Round, Status } from '../../lib/core/loop.js';
 import { plural, short } from '../../lib/core/text.js';
-import { describeStatus, formatUsd, RUBRIC_MOVED, sentBack } from '../../lib/core/wording.js';
+import { describeStatus, formatUsd, sentBack, shortfall } from '../../lib/core/wording.js';
 import type { Line, Style } from '../terminal.js';
 import { actLine, findingLines, stepText } from './events.js';
 import { nextCommands } from './next.js';
@@ -42,7 +42,7 @@ export function outcomeLines(loop: Loop): Line[] {
     ...(loop.commit
       ? [`  Round ${loop.resultRound} is commit ${short(loop.commit)} on the branch ${loop.branch}.`]
       : []),
-    ...(loop.status === 'overridden' && result?.passed ? [`  It is overridden because ${RUBRIC_MOVED}.`] : []),
+    ...(loop.status === 'overridden' && result?.passed ? [`  It is overridden because ${shortfall(true)}.`] : []),
     ...sentBack(loop.acts, result?.draft).map((text): Line => [['yellow', `  Round ${result?.n}: ${text}`]]),
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
     ...(loop.output === null ? [] : section('Output', [loop.output.trimEnd()])),

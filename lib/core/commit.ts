@@ -4,7 +4,7 @@ import { nextJudge, passes, summarize } from './summary.js';
 import { clip, firstLine, printable } from './text.js';
 import { withStatus } from './verdict.js';
 import { findingsAgainst, type JudgedDraft } from './view.js';
-import { RUBRIC_MOVED, sentBack } from './wording.js';
+import { sentBack, shortfall } from './wording.js';
 
 export interface Delivered {
   loopId: string;
@@ -21,7 +21,7 @@ export function commitMessage({ loopId, task, status, draft, ship, revisions }: 
   const outcome =
     status === 'approved'
       ? `Every judge passed this draft, in round ${draft.round}.${shipper ? ` Shipped by ${shipper}.` : ''}`
-      : `Shipped by ${shipper} from round ${draft.round}, although ${shortfall(draft)}.`;
+      : `Shipped by ${shipper} from round ${draft.round}, although ${shortfall(passes(summarize(draft.draft, draft.rubric, draft.verdicts)))}.`;
   const stood = [...whatStood(draft), ...sentBack(revisions, draft.draft)].map((text) => `- ${firstLine(text, 300)}`);
   const trailers = [
     `Countersign-Loop: ${loopId}`,
@@ -39,10 +39,6 @@ export function commitMessage({ loopId, task, status, draft, ship, revisions }: 
     trailers.join('\n'),
   ];
   return `${printable(paragraphs.filter(Boolean).join('\n\n'))}\n`;
-}
-
-function shortfall({ draft, rubric, verdicts }: JudgedDraft): string {
-  return passes(summarize(draft, rubric, verdicts)) ? RUBRIC_MOVED : 'it had not passed';
 }
 
 function whatStood(draft: JudgedDraft): string[] {

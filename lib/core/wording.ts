@@ -32,8 +32,10 @@ export function droppedWarning(round: number, dropped: Dropped[]): string {
   return `Round ${round} changed protected paths, and those changes were dropped: ${listed.join(', ')}${more}.${canBeLifted ? ` ${lift}` : ''}`;
 }
 
-/** Why a draft that every judge passed ends as overridden. */
-export const RUBRIC_MOVED = 'the rubric had been edited since it passed';
+/** Why a shipped draft ends as overridden, by whether its judges passed it. */
+export function shortfall(passed: boolean): string {
+  return passed ? 'the rubric had been edited since it passed' : 'it had not passed';
+}
 
 /** What owners said against a draft, which whoever ships it should know. */
 export function sentBack(acts: Act[], draft: string | undefined): string[] {

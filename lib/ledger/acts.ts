@@ -107,13 +107,13 @@ export async function shownAct(db: Db, seq: string): Promise<Act | null> {
   return (await shown(db, 'seq = $1', [seq]))[0] ?? null;
 }
 
-/** A loop's own acts, and those on its rubric while it was open. */
+/** A loop's own acts, and those on its rubric while that governed it. */
 export function actsOfLoop(db: Db, loopId: string): Promise<Act[]> {
   return shown(
     db,
     `seq IN (SELECT seq FROM acts WHERE loop_id = $1 UNION
              SELECT seq FROM acts a JOIN loops l USING (rubric_id)
-             WHERE l.id = $1 AND a.created_at >= l.created_at AND (l.open OR a.created_at <= l.updated_at))`,
+             WHERE l.id = $1 AND a.created_at >= l.created_at AND ((l.open AND l.status <> 'escalated') OR a.created_at <= l.updated_at))`,
     [loopId],
   );
 }

@@ -101,11 +101,11 @@ test('whatever was written, it makes no HTML, link, image, mention, list or tabl
     ['\n', '\r', '\n\n', ' ', '    ', '# ', '- ', '+ ', '> ', '1. ', '---', '===', 'word'],
   ].flat();
   const shape = (nodes) => nodes.map(({ type }) => type).filter((type) => type !== 'text');
-  const plain = shape(nodesOf(renderReport(saying('word'), [])));
+  const plain = shape(nodesOf(renderReport(saying('word'))));
   const texts = fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((some) => `${some.join('')}.`);
   fc.assert(
     fc.property(texts, (text) => {
-      const nodes = nodesOf(renderReport(saying(text), []));
+      const nodes = nodesOf(renderReport(saying(text)));
       expect(shape(nodes)).toEqual(plain);
       const prose = nodes.filter(({ type }) => type === 'text').map(({ value }) => value);
       expect(prose.join('\n')).not.toMatch(/@\w|#\d|GH-\d|:smile:/);
@@ -120,7 +120,7 @@ test("the report of the largest loop fits in a pull request's body", () => {
   const many = <T>(one: T) =>
     Array.from({ length: 100 }, (_, i) => ({ ...one, id: String(i), text: `${i}${'|'.repeat(200)}` }));
   const rounds = Array.from({ length: 20 }, (_, i) => ({ ...round, n: i + 1, items: many(round.items[0]) }));
-  const markdown = renderReport({ ...large, rounds, acts: many(large.acts[0]) }, []);
+  const markdown = renderReport({ ...large, rounds, acts: many(large.acts[0]) });
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toMatch(/more, left out for length[^]*### Not covered/);
 });

@@ -43,10 +43,11 @@ export function offersOn(view: LoopView): Offer[] {
 
 function ship({ path, loop }: LoopView, round: Round): Offer {
   const blocking = round.findings.filter((finding) => finding.blocking);
+  const clean = round.passed && !loop.rubric.pending && round.rubricVersion === loop.rubric.version;
   return {
-    label: `Ship round ${round.n}${round.passed ? '' : ' anyway'}`,
-    confirm: round.passed ? 'Ship it' : 'Override and ship',
-    style: round.passed ? 'primary' : 'danger',
+    label: `Ship round ${round.n}${clean ? '' : ' anyway'}`,
+    confirm: clean ? 'Ship it' : 'Override and ship',
+    style: clean ? 'primary' : 'danger',
     path: `${path}/ship`,
     target: { draft: round.draft },
     note: 'optional',
@@ -55,11 +56,11 @@ function ship({ path, loop }: LoopView, round: Round): Offer {
         <p>
           Delivers draft <Hash of={round.draft} />, which changes {plural(round.files.length, 'file')}, and ends the
           loop.
-          {loop.reason === 'rubric' && ' Delivery waits until the rubric edit is decided.'}
         </p>
-        {!round.passed && (
+        {!clean && (
           <div class="notice bad">
-            <b>This draft has not passed.</b> The loop will end as overridden.
+            <b>{round.passed ? 'The rubric has been edited since this draft passed.' : 'This draft has not passed.'}</b>{' '}
+            The loop will end as overridden.
             <ul class="sentences">
               {blocking.slice(0, 5).map(({ text }) => (
                 <li>

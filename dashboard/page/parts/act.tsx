@@ -96,7 +96,13 @@ function Confirmation({ offer, onClose }: { offer: Offer; onClose: () => void })
   );
 }
 
-const DONE = { ship: 'Shipped', revise: 'Sent back', retry: 'Retried', approve: 'Approved', reject: 'Rejected' };
+const DONE = {
+  ship: 'Shipped',
+  revise: 'Sent back',
+  retry: 'Retried',
+  approve: 'Approved rubric',
+  reject: 'Rejected rubric',
+};
 
 export function ActList({ acts }: { acts: Act[] }): JSX.Element {
   return (

@@ -23,9 +23,7 @@ export function RubricRows({ rubrics }: { rubrics: RubricSummary[] }): JSX.Eleme
                 <small>{rubric.paths.join(', ')}</small>
               </span>
               <span class={`state ${rubric.isEdited ? 'warn' : 'muted'}`}>{look.label}</span>
-              <span class="figure wide">
-                <Hash of={rubric.version} />
-              </span>
+              <span class="figure wide">{!rubric.isEdited && <Hash of={rubric.version} />}</span>
             </a>
           </li>
         );
