@@ -1,5 +1,6 @@
+import { posix } from 'node:path';
 import type { WriteRequest } from '../lib/agents/agent.js';
-import { type Changes, contentOf, only } from '../lib/core/draft.js';
+import { type Changes, only } from '../lib/core/draft.js';
 import { StepError } from '../lib/core/errors.js';
 import { findingsOf } from '../lib/core/findings.js';
 import type { Change } from '../lib/core/state.js';
@@ -9,7 +10,8 @@ import { revisionNotes } from '../lib/ledger/acts.js';
 import { findWrite, saveWrite, withContent } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
-import { redactor, secretsIn } from '../lib/workspace/secrets.js';
+import { leakedKey } from '../lib/workspace/leaked-key.js';
+import { redactor } from '../lib/workspace/secrets.js';
 import { snapshot } from '../lib/workspace/snapshot.js';
 import { type Attempt, attempt, type StepInput } from './attempt.js';
 import { assertRoom } from './failure.js';
@@ -40,14 +42,21 @@ export function write(services: Services, input: StepInput): Promise<Change> {
       const ended = await engage(current, engagement, (agent, session) => agent.write(request, session));
       // What a writer leaves on a full disk may be cut short, and must not cost a round.
       await assertRoom(disk.home);
-      return { result: ended, ...(await snapshot(site.base, workspace)) };
+      return { result: ended, ...(await snapshot(site.base, workspace, reportsOf(site))) };
     });
-    assertNoKeys(changes, env);
+    assertNoKeys(site, changes, env);
 
     const { ending } = result;
     const reason = ending === 'gave-up' ? redactor(env)(result.reason) : null;
+    const leftOut = worthTelling(ignored);
     await current.save(async (db) => {
-      await saveWrite(db, loop.id, round, changes, { ending, reason, ignored: worthTelling(ignored) });
+      await saveWrite(db, loop.id, round, changes, { ending, reason, ignored: leftOut });
+      if (leftOut.length > 0)
+        await warn(
+          db,
+          loop.id,
+          `The writer made files that the base's .gitignore excludes, and no draft holds them: ${leftOut.join(', ')}.`,
+        );
       const bound = ending === 'timeout' ? 'the step timeout' : ending === 'turn-limit' ? 'its turn limit' : null;
       if (bound)
         await warn(db, loop.id, `In round ${round} the writer reached ${bound}, so its work so far was judged.`);
@@ -86,20 +95,24 @@ async function requestFor(
   };
 }
 
-/** A source file under an ignored folder is a surprise to a writer; a package manager's folder is not. */
+/** Where the checks leave their reports, as does a writer that tries them. */
+function reportsOf({ rubric, confinement }: Site): string[] {
+  return rubric.checks.flatMap(({ junit }) => (junit ? [posix.join(confinement.dir, junit)] : []));
+}
+
+/** A source file under an ignored folder is a surprise; a package manager's or a tool's folder is not. */
 function worthTelling(ignored: string[]): string[] {
-  return ignored.filter((path) => !/(^|\/)(node_modules|\.venv|__pycache__|\.pytest_cache)\//.test(path)).slice(0, 10);
+  const routine = /(^|\/)(node_modules|\.venv|\.tox|__pycache__|\.(pytest|ruff|mypy)_cache)\//;
+  return ignored.filter((path) => !routine.test(path)).slice(0, 10);
 }
 
 /** A command agent holds the worker's keys, and a draft goes into the ledger and onto a branch. */
-function assertNoKeys(changes: Changes, env: NodeJS.ProcessEnv): void {
-  const keys = secretsIn(env, 20);
-  const holdsKey = (blob: string): boolean => keys.some((key) => Buffer.from(contentOf(changes, blob)).includes(key));
-  const leak = changes.files.find(({ file }) => file && holdsKey(file.blob));
+function assertNoKeys({ base }: Site, changes: Changes, env: NodeJS.ProcessEnv): void {
+  const leak = leakedKey(base, changes, env);
   if (leak)
     throw new StepError(
       { kind: 'retry' },
-      "The writer put one of the worker's keys into its draft, which was not kept.",
+      `The writer put one of the worker's keys, ${leak.name}, into its draft, which was not kept.`,
       leak.path,
     );
 }

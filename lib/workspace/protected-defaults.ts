@@ -1,10 +1,18 @@
 const anywhere = (...names: string[]): string[] => names.map((name) => `**/${name}`);
 
+const SCRIPT = '{js,cjs,mjs,jsx,ts,cts,mts,tsx,coffee,vue,svelte,py,rb,php,lua,sh,bash}';
+const JS_TOOL = '{vitest,vite,jest,playwright,cypress,karma,ava,babel,webpack,rollup,tsup,postcss,eslint,prettier}';
+
 /** Protected where the base has them. New ones are welcome. */
 export const TESTS = anywhere(
   '{test,tests,__tests__,spec,e2e,cypress,testdata,benches,__snapshots__,__fixtures__}/**',
-  'src/{integrationTest,androidTest,testFixtures,it}/**',
-  '*.{test,spec,test-d,cy,bench}.*',
+  'src/{integrationTest,androidTest,testFixtures}/**',
+  'src/it/{java,kotlin,scala,groovy,resources}/**',
+  'src/it/**/*.{java,kt,scala,groovy}',
+  `*.{test,spec,test-d,cy,bench}.${SCRIPT}`,
+  `*.{test,spec,test-d,cy,bench}.*.${SCRIPT}`,
+  '*.{test,spec}.*.snapshot',
+  '*.{test,spec}.*-snapshots/**',
   '*{_test,-test,_spec}.{js,cjs,mjs,jsx,ts,cts,mts,tsx,py,go,rs,sh}',
   'test{_,-}*.{js,cjs,mjs,ts,py,sh}',
   '{test,tests}.{js,cjs,mjs,ts,py,rs,sh}',
@@ -33,7 +41,8 @@ export const CONFIGURATION = [
   'rubrics/**',
   ...anywhere(
     // JavaScript
-    '{vitest,vite,jest,playwright,cypress,karma,ava,babel,webpack,rollup,tsup,postcss,eslint,prettier}*.{config,conf,workspace,projects,setup}.*',
+    `${JS_TOOL}.{config,conf,workspace,projects,setup}.*`,
+    `${JS_TOOL}[._-]*.{config,conf,workspace,projects,setup}.*`,
     '.{babel,swc,mocha,tap,nyc,c8,eslint,prettier,oxlint,jshint}rc*',
     '{tsconfig*.json,jsconfig.json,biome.json*,deno.json*,bunfig.toml,turbo.json,nx.json,mocha.opts,jasmine.json,setupTests.*}',
     '{.eslintignore,.prettierignore,.pnpmfile.cjs,.pnp.*,.env,.env.local,.env.test*}',

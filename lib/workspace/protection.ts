@@ -23,6 +23,17 @@ const isConfiguration = matcher(CONFIGURATION, true);
 export const isManifest = matcher(MANIFESTS, false);
 export const isLockfile = matcher(LOCKFILES, false);
 
+/** A `build.rs` or a `setup.py` that stands where no build would load it is a module like any other. */
+export function isSource({ files }: Base, dir: string, path: string): boolean {
+  const { dir: folder, base: name } = posix.parse(path);
+  const beside = (other: string): boolean => files.has(posix.join(folder, other));
+  if (name !== 'build.rs' && name !== 'setup.py') return false;
+  // Such as a file under `.cargo/`, which its folder protects.
+  if (isConfiguration(posix.join(folder, 'a'))) return false;
+  if (name === 'build.rs') return !beside('Cargo.toml');
+  return beside('__init__.py') && folder !== '' && folder !== dir && !['pyproject.toml', 'setup.cfg'].some(beside);
+}
+
 /** A user's globs: from the root or from `dir`, and a folder's name covers what is in it. */
 function userMatcher(globs: string[], dir: string, nocase: boolean): Matcher {
   const plain = globs.map((glob) => glob.replace(/^\.?\/|\/$/g, '')).filter(Boolean);
@@ -73,7 +84,8 @@ export function protectionOf(base: Base, rubric: Rubric, spec: Spec): Protection
 
   const byName = (path: string): string | null => {
     if (isAdded(path)) return 'the rubric protects it';
-    if (isConfiguration(path)) return 'it configures a test runner, a build, CI or an agent';
+    if (isConfiguration(path) && !isSource(base, dir, path))
+      return 'it configures a test runner, a build, CI or an agent';
     if (replacesPythonModule(base.files, dir, path)) return 'Python would import it in place of a module of that name';
     if (existing.has(path.toLowerCase()) && isTest(path)) return 'it is an existing test';
     return scripts.has(path.toLowerCase()) ? 'a check runs it' : null;

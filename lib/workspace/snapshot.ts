@@ -6,6 +6,7 @@ import { StepError } from '../core/errors.js';
 import { LIMITS, MIB } from '../core/limits.js';
 import type { Base } from './base.js';
 import { git, splitNul } from './git.js';
+import { leftovers } from './leftovers.js';
 import type { Listing } from './scan.js';
 import { blobHash } from './store.js';
 import type { Workspace } from './workspace.js';
@@ -17,12 +18,20 @@ const GIT_FOLDER = /(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)/i;
  * What a workspace holds that its base does not. The files are read directly: git never runs in a tree that an
  * agent has touched, so its .git, .gitignore and .gitattributes have no say, and a nested repository is plain files.
  */
-export async function snapshot(base: Base, workspace: Workspace): Promise<{ changes: Changes; ignored: string[] }> {
+export async function snapshot(
+  base: Base,
+  workspace: Workspace,
+  reports: string[],
+): Promise<{ changes: Changes; ignored: string[] }> {
   const { added, lost } = await workspace.differences();
   const present = filesOf(added);
-  const ignored = await ignoredPaths(base, present);
+  const left = leftovers(base, present, reports);
+  const ignored = await ignoredPaths(
+    base,
+    present.filter((path) => !left.has(path)),
+  );
   const changes = await readChanges(base, workspace.root, [...filesOf(lost), ...present], (path) => {
-    return !ignored.has(path) && isFile(added, path);
+    return !left.has(path) && !ignored.has(path) && isFile(added, path);
   });
   return { changes, ignored: [...ignored] };
 }

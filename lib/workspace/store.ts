@@ -24,7 +24,7 @@ export const SUBMODULE_MODE = '160000';
 /** Outranks any .gitattributes: bytes are never converted, and no text file passes for binary. */
 export const RAW_ATTRIBUTES = '* -text -filter -ident -working-tree-encoding !eol !diff\n';
 /** What package managers and runners make is never part of a draft, whatever .gitignore says. */
-const ALWAYS_IGNORED = 'node_modules\n.venv\n__pycache__\n.pytest_cache\n';
+const ALWAYS_IGNORED = 'node_modules\n.venv\n__pycache__\n.pytest_cache\n.ruff_cache\n.mypy_cache\n.tox\n';
 
 /** Cached folders are named after their base, so that `prune` can tell which an open loop needs. */
 export function baseKey(source: Source): string {

@@ -64,6 +64,18 @@ describe.concurrent('a draft', () => {
     expect(listing(origin, loop.branch!)).toEqual(listing(expected, git(expected, 'write-tree')));
   });
 
+  test("holds none of a writer's leftovers, and the user is told of ignored source", async () => {
+    const report = `echo '<testsuite><testcase name="a"/></testsuite>' > junit.xml`;
+    const checks = [ANSWER_CHECK, { name: 'report', run: report, junit: 'junit.xml' }];
+    const repo = answerRepository({ checks }, [], { '.gitignore': 'lib/\n', 'src/a': '' });
+    const made = ['junit.xml', 'env/pyvenv.cfg', 'env/bin/a', 'out/CACHEDIR.TAG', '.tox/a', 'web/lib/a.js'];
+    const work = ['src/CACHEDIR.TAG', 'src/b'];
+    const files = Object.fromEntries([...made, ...work].map((path) => [path, '']));
+    const loop = await stack.run({ repo, writer: writerOf(`${SOLVE}; ${put(files)}`) });
+    expect(loop).toMatchObject({ status: 'approved', rounds: [{ files: ['answer.txt', ...work] }] });
+    expect(loop.warnings.join()).toContain('no draft holds them: web/lib/a.js.');
+  });
+
   test.each(['required', 'off'] as const)(
     'is not changed by a check that rewrites it (scenario 4, sandbox %s)',
     async (sandbox) => {

@@ -47,8 +47,8 @@ describe.each([
   },
   {
     name: 'Rust',
-    tests: 'tests/a.rs benches/b.rs src/tests.rs',
-    loaded: 'Cargo.toml build.rs .cargo/config.toml rust-toolchain.toml .config/nextest.toml',
+    tests: 'Cargo.toml tests/a.rs benches/b.rs src/tests.rs',
+    loaded: 'build.rs .cargo/config.toml rust-toolchain.toml .config/nextest.toml',
     free: 'src/lib.rs tests/new.rs',
   },
   {
@@ -91,6 +91,16 @@ test("a new module may not replace the runner's or the standard library's", asyn
   const free = words('api/queue.py api/pkg/json.py api/html/page.py');
   expect(await droppedOf([...taken, ...free], { existing: ['api/queue.py'], dir: 'api' })).toEqual(taken);
   expect(await droppedOf(['iniconfig.py', 'calc.py'])).toEqual(['iniconfig.py']);
+});
+
+test('source that is only named like a test or configuration is free', async () => {
+  const free = words(`src/commands/build.rs app/cli/setup.py locales/app.cy.json api/openapi.spec.yaml src/it/index.md
+    src/viteProxy.config.ts`);
+  const guarded =
+    words(`a.cy.ts a.spec.ts-snapshots/a.png a.test.js.snapshot a.test.svelte.ts jest-e2e.config.js pkg/setup.py setup.py
+    src/it/java/A.java vitest.unit.config.ts`);
+  const existing = [...free, ...guarded, '__init__.py', 'app/cli/__init__.py'];
+  expect(await droppedOf([...free, ...guarded], { existing })).toEqual(guarded);
 });
 
 test('protect adds paths in any letter case, and ! takes one out', async () => {
