@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { posix } from 'node:path';
 import type { WriteRequest } from '../lib/agents/agent.js';
 import { type Changes, only } from '../lib/core/draft.js';
@@ -7,7 +8,7 @@ import type { Change } from '../lib/core/state.js';
 import { type JudgedDraft, regressionOf, standing } from '../lib/core/view.js';
 import type { Site } from '../lib/gate/site.js';
 import { revisionNotes } from '../lib/ledger/acts.js';
-import { findWrite, saveWrite, withContent } from '../lib/ledger/drafts.js';
+import { findWrite, saveWrite, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import { leakedKey } from '../lib/workspace/leaked-key.js';
@@ -24,7 +25,7 @@ export function write(services: Services, input: StepInput): Promise<Change> {
   return attempt(services, 'write', input, async (current) => {
     const { loop, round } = current;
     const stored = await findWrite(ledger, loop.id, round);
-    if (stored) return { kind: 'written', round, gaveUp: stored.ending === 'gave-up' };
+    if (stored) return written(round, stored.ending);
 
     const site = await current.site();
     const earlier = (await judgedDrafts(ledger, loop.id)).slice(0, round);
@@ -39,11 +40,20 @@ export function write(services: Services, input: StepInput): Promise<Change> {
         site,
         workspace,
       };
-      const ended = await engage(current, engagement, (agent, session) => agent.write(request, session));
+      const ended = await engage(current, engagement, (agent, session) => agent.write(request, session)).catch(
+        (error: unknown) => {
+          // Edits that were paid for are kept.
+          if (error instanceof StepError && error.trouble.kind === 'budget')
+            return { ending: 'budget' as const, error };
+          throw error;
+        },
+      );
       // What a writer leaves on a full disk may be cut short, and must not cost a round.
       await assertRoom(disk.home);
       return { result: ended, ...(await snapshot(site.base, workspace, reportsOf(site))) };
     });
+    const before = start.files.filter(({ fromSetup }) => !fromSetup);
+    if (result.ending === 'budget' && isDeepStrictEqual(changes.files, before)) throw result.error;
     assertNoKeys(site, changes, env);
 
     const { ending } = result;
@@ -57,12 +67,27 @@ export function write(services: Services, input: StepInput): Promise<Change> {
           loop.id,
           `The writer made files that the base's .gitignore excludes, and no draft holds them: ${leftOut.join(', ')}.`,
         );
-      const bound = ending === 'timeout' ? 'the step timeout' : ending === 'turn-limit' ? 'its turn limit' : null;
+      const bound = BOUNDS[ending];
       if (bound)
         await warn(db, loop.id, `In round ${round} the writer reached ${bound}, so its work so far was judged.`);
     });
-    return { kind: 'written', round, gaveUp: ending === 'gave-up' };
+    return written(round, ending);
   });
+}
+
+const BOUNDS: Partial<Record<Write['ending'], string>> = {
+  timeout: 'the step timeout',
+  'turn-limit': 'its turn limit',
+  budget: 'the budget',
+};
+
+function written(round: number, ending: Write['ending']): Change {
+  return {
+    kind: 'written',
+    round,
+    gaveUp: ending === 'gave-up',
+    ...(ending === 'budget' ? { outOfBudget: true } : {}),
+  };
 }
 
 /** All that the writer learns. Of findings it gets `forWriter` alone, which holds nothing hidden. */

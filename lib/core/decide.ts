@@ -46,6 +46,8 @@ function afterRound(state: LoopState, n: number): Decision {
   const summary = round?.summary;
   if (!round || summary?.version !== state.rubric.version) return { kind: 'judge', judge: 'gate', round: n };
 
+  // Unfinished work is checked, which is free, and handed to a person.
+  if (round.outOfBudget) return escalate('budget');
   const atCap = n >= state.settings.maxRounds;
   if (isBase(state, summary) || isRepeat(state, summary)) return escalate(atCap ? 'cap' : 'stalled');
   if (summary.next) return { kind: 'judge', judge: summary.next, round: n };

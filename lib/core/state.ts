@@ -26,6 +26,8 @@ export interface RoundState {
   summary: Summary | null;
   /** Whether an owner sent this round's draft back. */
   revised: boolean;
+  /** Set where the money ran out before its writer had finished. */
+  outOfBudget?: true;
 }
 
 /** A wait that a step's failure began. */
@@ -52,7 +54,7 @@ export interface LoopState {
 }
 
 export type Change =
-  | { kind: 'written'; round: number; gaveUp: boolean }
+  | { kind: 'written'; round: number; gaveUp: boolean; outOfBudget?: true }
   | { kind: 'judged'; round: number; summary: Summary }
   | { kind: 'rubric'; standing: RubricStanding }
   | { kind: 'held'; hold: Hold; atMs: number }
@@ -76,7 +78,11 @@ export function apply(state: LoopState, change: Change): LoopState {
     case 'written':
       // What a writer leaves behind as it gives up is not offered as a draft.
       if (change.gaveUp) return apply(state, { kind: 'escalated', reason: 'gave-up' });
-      return { ...state, rounds: [...state.rounds, UNJUDGED], limitedSinceMs: null };
+      return {
+        ...state,
+        rounds: [...state.rounds, change.outOfBudget ? { ...UNJUDGED, outOfBudget: true } : UNJUDGED],
+        limitedSinceMs: null,
+      };
     case 'judged':
       return { ...withRound(state, change.round, { summary: change.summary }), limitedSinceMs: null };
     case 'rubric': {

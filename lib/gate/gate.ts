@@ -2,12 +2,11 @@ import { isUtf8 } from 'node:buffer';
 import { type Changes, contentOf, type Dropped, type FileChange, isWithin, merge, only } from '../core/draft.js';
 import { StepError } from '../core/errors.js';
 import { type CheckResult, type GateVerdict, scoreGate } from '../core/verdict.js';
-import { isManifest } from '../workspace/protection.js';
 import type { Baseline } from './baseline.js';
 import { runCheck } from './check.js';
 import { excerptOf, type Failure } from './outcome.js';
 import { guardedFiles, type Tree } from './run.js';
-import { setUp } from './setup.js';
+import { readsAsManifest, setUp } from './setup.js';
 import type { Log, Site } from './site.js';
 
 /** For each check, its baseline. */
@@ -35,7 +34,7 @@ export async function prepare(site: Site, draft: Changes, log: Log): Promise<Pre
     return { changes, dropped, tree: { template: setup.template, changes }, failure: null };
   }
   const { problem, excerpt } = setup;
-  if (draft.files.some(({ path }) => isManifest(path)))
+  if (draft.files.some(({ path }) => readsAsManifest(site, path)))
     return { changes: draft, dropped: [], tree: null, failure: { problem, excerpt } };
   throw new StepError({ kind: 'person' }, `The rubric's setup fails on the base: ${problem}.`, excerpt);
 }

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { ancestors, type Changes, type FileChange, isWithin, NO_CHANGES, only } from '../core/draft.js';
 import { runConfined } from '../workspace/confine.js';
 import { hashOf } from '../workspace/disk.js';
-import { isLockfile, isManifest } from '../workspace/protection.js';
+import { isLockfile, isManifest, isSource } from '../workspace/protection.js';
 import { type Listing, removeTree } from '../workspace/scan.js';
 import { filesOf, ignoredPaths } from '../workspace/snapshot.js';
 import { blobHash } from '../workspace/store.js';
@@ -35,11 +35,15 @@ export async function setUp(site: Site, draft: Changes, log: Log): Promise<SetUp
   if (rubric.setup === null) return { ok: true, template: base.template, lockfiles: NO_CHANGES, made: [] };
   // A package that the draft adds cannot be installed from its manifest alone.
   const isNewPackage = ({ path }: FileChange): boolean =>
-    isManifest(path) && !isLockfile(path) && !base.files.has(path);
+    readsAsManifest(site, path) && !isLockfile(path) && !base.files.has(path);
   const packages = draft.files.filter(isNewPackage).map(({ path }) => dirname(path));
   const isPart = (path: string): boolean => !base.files.has(path) && packages.some((folder) => isWithin(path, folder));
-  const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && (isManifest(path) || isPart(path)));
+  const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && (readsAsManifest(site, path) || isPart(path)));
   return setUpWith(site, rubric.setup, manifests, log);
+}
+
+export function readsAsManifest({ base, confinement }: Site, path: string): boolean {
+  return isManifest(path) && !isSource(base, confinement.dir, path);
 }
 
 function setUpWith(site: Site, shell: string, manifests: Changes, log: Log): Promise<SetUp> {

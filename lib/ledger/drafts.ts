@@ -6,7 +6,7 @@ export interface Write {
   changes: FileChange[];
   /** Some of the new files that the base's ignore rules kept out. */
   ignored: string[];
-  ending: 'done' | 'turn-limit' | 'timeout' | 'gave-up';
+  ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'gave-up';
   reason: string | null;
 }
 

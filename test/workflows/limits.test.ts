@@ -70,6 +70,14 @@ describe.concurrent('a loop', () => {
     expect(stack.calls(task)).toHaveLength(2);
   });
 
+  test('keeps the edits that were paid for when the budget ends in mid-write', async () => {
+    const tools = [{ name: 'write', input: { path: 'answer.txt', content: '42\n' } }];
+    const task = stack.script(() => ({ tools, usage: { outputTokens: 60_000 } }));
+    const loop = await stack.run({ task, repo: answerRepository(), budget: 1 });
+    expect(loop).toMatchObject({ status: 'escalated', reason: 'budget', resultRound: 1, rounds: [{ gate: 'passed' }] });
+    expect(stack.calls(task)).toHaveLength(2);
+  });
+
   test('does not take an unknown cost for $0, and says that the budget does not bind (scenario 15)', async () => {
     const task = stack.script((request) => ({ ...writeFiles(request, ANSWER), usage: SIXTY_CENTS }));
     const loop = await stack.run({ task, repo: answerRepository(), writer: 'claude:claude-haiku-5-5', budget: 0.01 });
