@@ -6,7 +6,7 @@ import type { Site } from '../lib/gate/site.js';
 import { findWrite, resumeDraft, saveDraft, withContent } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { copyBaseLogs } from '../lib/ledger/logs.js';
-import { sharedBaseGate, testsRunOn, verdictsOf } from '../lib/ledger/verdicts.js';
+import { sharedBaseGate, type SharedGate, testsRunOn, verdictsOf } from '../lib/ledger/verdicts.js';
 import { hashOf } from '../lib/workspace/disk.js';
 import { dropProtected } from '../lib/workspace/drop.js';
 import { writeTree } from '../lib/workspace/tree.js';
@@ -51,7 +51,7 @@ export function check(services: Services, input: StepInput): Promise<Change> {
 }
 
 /** Loops that run side by side on one base share one run of its checks. */
-function checkBase(current: Attempt, site: Site): Promise<Change> {
+async function checkBase(current: Attempt, site: Site): Promise<Change> {
   const { loop, rubric, log, services } = current;
   const { base, confinement } = site;
   const shareKey = hashOf(
@@ -71,8 +71,9 @@ function checkBase(current: Attempt, site: Site): Promise<Change> {
     output: documentText(site, NO_CHANGES),
   };
 
-  return services.ledger.oneAtATime(shareKey, current.signal, async () => {
-    const shared = await sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
+  const findShared = (): Promise<SharedGate | null> =>
+    sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
+  const settle = async (shared: SharedGate | null): Promise<Change> => {
     const { verdict, ran } =
       shared ?? (await runGate(site, await prepare(site, NO_CHANGES, log), { ranOnBase: {}, log }));
     if (!shared && !verdict.passed) await assertRoom(services.disk.home);
@@ -81,5 +82,9 @@ function checkBase(current: Attempt, site: Site): Promise<Change> {
       if (shared) await copyBaseLogs(db, shared.loopId, loop.id);
       return current.saveVerdict(db, base.tree, 'gate', verdict, { testsRun: ran, shareKey: shared ? null : shareKey });
     });
-  });
+  };
+
+  const ready = await findShared();
+  if (ready) return settle(ready);
+  return services.ledger.oneAtATime(shareKey, current.signal, async () => settle(await findShared()));
 }
