@@ -81,7 +81,7 @@ test('a report gives the task, the hashes, every result and who decided', async 
   );
   const shown = toString(nodes[0]).replaceAll('\u2060', '');
   const expected = [loop.task, 'Overridden', 'Nothing explains it.', `${OWNER} (unverified) shipped`, 'Good enough.'];
-  for (const text of [...expected, loop.notCovered[0]]) expect(shown).toContain(text);
+  for (const text of [...expected, loop.notCovered[0].replaceAll('`', '"')]) expect(shown).toContain(text);
 });
 
 test('no round of a report holds the policy, or what a hidden check printed or measured', async () => {

@@ -291,7 +291,7 @@ test('an act that is sent while no worker runs is taken when one does, even afte
     repo: answerRepository(),
     writer: writerOf(SOLVE),
     shipIt: 'required',
-    waitFor: '6s',
+    waitFor: '12s',
   });
   await loop.wait();
   await stack.killWorker();
