@@ -2,11 +2,12 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { LoopSpec } from '../core/options.js';
 import type { Rubric } from '../core/rubric.js';
-import { openBase } from '../workspace/base.js';
+import { type Base, openBase } from '../workspace/base.js';
 import type { Confinement } from '../workspace/confine.js';
 import type { Disk } from '../workspace/disk.js';
 import type { Guard } from '../workspace/drop.js';
 import { gitFolderOf } from '../workspace/git-folder.js';
+import { memoOf } from '../workspace/memo.js';
 import { liftedBy, type Protection, protectionOf } from '../workspace/protection.js';
 import { useSandbox } from '../workspace/sandbox.js';
 
@@ -22,6 +23,18 @@ export type SiteSpec = Pick<LoopSpec, 'source' | 'rubricFile' | 'rubricLocation'
 
 /** Where the output of each command goes, under a name such as `check:test`. */
 export type Log = (name: string, text: string) => Promise<void> | void;
+
+const protections = memoOf<Protection>();
+
+/** Every gate asks about every file of the base, and the globs are slow over 20,000 of them. */
+function remembering({ files }: Base, protection: Protection): Protection {
+  const known = new Map<string, string | null>();
+  return (path) => {
+    if (!files.has(path)) return protection(path);
+    if (!known.has(path)) known.set(path, protection(path));
+    return known.get(path) ?? null;
+  };
+}
 
 export async function openSite(
   { disk, env, signal }: { disk: Disk; env: NodeJS.ProcessEnv; signal: AbortSignal },
@@ -44,6 +57,9 @@ export async function openSite(
   const hasSetup = rubric.setup !== null;
   const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, signal };
   let protection: Protection | undefined;
+  const rules = JSON.stringify([rubric.version, base.hidden, dir, spec.unprotect]);
+  const remembered = (): Protection =>
+    protections(base.files, rules, () => remembering(base, protectionOf(base, rubric, spec)));
   return {
     disk,
     base,
@@ -51,6 +67,6 @@ export async function openSite(
     spec,
     confinement,
     isLifted: liftedBy(rubric, spec),
-    protection: (path) => (protection ??= protectionOf(base, rubric, spec))(path),
+    protection: (path) => (protection ??= remembered())(path),
   };
 }

@@ -4,6 +4,7 @@ import type { LoopSpec, Source } from '../core/options.js';
 import type { Rubric } from '../core/rubric.js';
 import { type Disk, hashOf } from './disk.js';
 import { git, gitScript } from './git.js';
+import { memoOf } from './memo.js';
 import { hiddenPaths } from './hidden.js';
 import { baseKey, initRepository, listTree, openStore, type Store, storeBlob } from './store.js';
 import { SUBMODULE_MODE, type TreeEntry } from './store.js';
@@ -26,6 +27,7 @@ export interface Base {
 
 type Contents = Pick<Base, 'tree' | 'files' | 'submodules'>;
 
+const views = memoOf<Base['files']>();
 const RECENT_BASES = 8;
 const recent = new Map<string, Promise<Contents>>();
 
@@ -45,9 +47,12 @@ export async function openBase(
   const { tree, files: all, submodules } = await remembered(store, source);
   const hidden = source.kind === 'repo' ? await hiddenPaths({ store, source, files: all }, rubric, rubricLocation) : [];
   const left = hidden.filter((path) => all.has(path));
-  const files = left.length > 0 ? new Map(all) : all;
-  for (const path of left) files.delete(path);
   const key = `${baseKey(source)}-${hashOf(left)}`;
+  const files = views(all, key, () => {
+    const shown = new Map(all);
+    for (const path of left) shown.delete(path);
+    return shown;
+  });
   const dir = await disk.cached(`${key}-tree`, async (fresh) => {
     if (source.kind === 'document' && source.content !== null) await storeBlob(store, Buffer.from(source.content));
     await checkOut(store, fresh, { from: source.kind === 'repo' ? tree : null, all, files, submodules });

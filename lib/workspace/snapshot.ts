@@ -23,7 +23,7 @@ export async function snapshot(
   workspace: Workspace,
   reports: string[],
 ): Promise<{ changes: Changes; ignored: string[] }> {
-  const { added, lost } = await workspace.differences();
+  const { added, lost } = await workspace.finalDifferences();
   const present = filesOf(added);
   const left = leftovers(base, present, reports);
   const ignored = await ignoredPaths(

@@ -12,11 +12,17 @@ export interface Template {
 
 export const TEMPLATE_PARTS = ['work', 'home', 'tmp'];
 
+interface Differences {
+  added: Listing;
+  lost: Listing;
+}
+
 /** A copy of a template that remembers how it was, and so can be put back at the cost of what changed. */
 export class Workspace {
   readonly root: string;
   readonly home: string;
   readonly tmp: string;
+  private last: Differences | null = null;
 
   private constructor(
     readonly dir: string,
@@ -36,7 +42,7 @@ export class Workspace {
   }
 
   /** What differs from the template, relative to `dir`. A replaced entry is both `added` and `lost`. */
-  async differences(): Promise<{ added: Listing; lost: Listing }> {
+  async differences(): Promise<Differences> {
     const now = await scan(this.dir, TEMPLATE_PARTS);
     const without = (these: Listing, those: Listing): Listing => {
       const rest: Listing = new Map();
@@ -46,8 +52,14 @@ export class Workspace {
     return { added: without(now, this.clean), lost: without(this.clean, now) };
   }
 
+  /** For a borrower that has finished changing it. The next reset then needs no scan of its own. */
+  async finalDifferences(): Promise<Differences> {
+    return (this.last = await this.differences());
+  }
+
   async reset(): Promise<void> {
-    const { added, lost } = await this.differences();
+    const { added, lost } = this.last ?? (await this.differences());
+    this.last = null;
     if ([...added.keys()].some((path) => path.includes('\uFFFD'))) throw new Error('A file name is not UTF-8.');
     for (const path of outermost(added)) await removeTree(join(this.dir, path));
     await this.restore(outermost(lost));
