@@ -1,13 +1,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { FAILURES } from '../lib/core/names.js';
-import type { StepName } from '../lib/core/loop.js';
-import type { Rubric } from '../lib/core/rubric.js';
-import type { Change } from '../lib/core/state.js';
-import { summarize } from '../lib/core/summary.js';
-import { plural } from '../lib/core/text.js';
-import { findingsOf } from '../lib/core/findings.js';
-import type { Judge, Verdicts } from '../lib/core/verdict.js';
-import { openSite, type Site } from '../lib/gate/site.js';
+import { NO_SANDBOX_WARNING } from '../lib/commands/sandbox.js';
+import { plural } from '../lib/common/text.js';
+import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import { type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
@@ -16,7 +10,13 @@ import { type LoopRecord, saveSandbox } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
 import { purseOf } from '../lib/ledger/spend.js';
 import { type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
-import { NO_SANDBOX_WARNING } from '../lib/workspace/sandbox.js';
+import { FAILURES } from '../lib/loop/names.js';
+import type { Transition } from '../lib/loop/state.js';
+import { summarize } from '../lib/loop/summary.js';
+import type { Rubric } from '../lib/types/rubric.js';
+import { findingsOf } from '../lib/verdicts/findings.js';
+import type { Judge, Verdicts } from '../lib/verdicts/verdict.js';
+import type { StepName } from '../lib/views/loop.js';
 import { assertRoom, failAttempt, guardAgainstCrashes } from './failure.js';
 import { currentLoop, type Services } from './services.js';
 
@@ -63,16 +63,16 @@ export class Attempt {
     });
   }
 
-  async site(): Promise<Site> {
+  async testbed(): Promise<Testbed> {
     const { loop, services } = this;
     await assertRoom(services.disk.home);
-    const site = await openSite({ ...services, signal: this.signal }, loop.spec, this.rubric);
-    const { sandboxed } = site.confinement;
+    const testbed = await openTestbed({ ...services, signal: this.signal }, loop.spec, this.rubric);
+    const { sandboxed } = testbed.confinement;
     if (loop.sandbox === null || (loop.sandbox === 'bubblewrap' && !sandboxed)) {
       await saveSandbox(services.ledger, loop.id, sandboxed);
       if (!sandboxed && loop.spec.sandbox === 'auto') await warn(services.ledger, loop.id, NO_SANDBOX_WARNING);
     }
-    return site;
+    return testbed;
   }
 
   about(draft: string): Judged {
@@ -80,7 +80,7 @@ export class Attempt {
   }
 
   /** Tells the workflow how a draft stands, by what the ledger holds: a stored verdict wins over a new one. */
-  async judged(draft: string, db: Db = this.services.ledger): Promise<Change> {
+  async judged(draft: string, db: Db = this.services.ledger): Promise<Transition> {
     return {
       kind: 'judged',
       round: this.round,
@@ -94,7 +94,7 @@ export class Attempt {
     judge: J,
     verdict: NonNullable<Verdicts[J]>,
     base?: Parameters<typeof saveVerdict>[4],
-  ): Promise<Change> {
+  ): Promise<Transition> {
     if (await saveVerdict(db, this.about(draft), judge, verdict, base)) {
       const { spentUsd } = await purseOf(db, this.loop.id, null);
       await addEvent(db, this.loop.id, {
@@ -132,8 +132,8 @@ export async function attempt(
   services: Services,
   step: StepName,
   { round, version }: StepInput,
-  work: (attempt: Attempt) => Promise<Change>,
-): Promise<Change> {
+  work: (attempt: Attempt) => Promise<Transition>,
+): Promise<Transition> {
   const { ledger } = services;
   const { info } = Context.current();
   const loop = await currentLoop(ledger);

@@ -1,16 +1,16 @@
-import { type Changes, NO_CHANGES } from '../lib/core/draft.js';
-import { StepError } from '../lib/core/errors.js';
-import type { Change } from '../lib/core/state.js';
+import { StepError } from '../lib/common/errors.js';
 import { type Capture, capture as captureTree } from '../lib/gate/evidence.js';
 import { prepare } from '../lib/gate/gate.js';
 import { draftOf, withContent } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { saveEvidence, verdictsOf } from '../lib/ledger/verdicts.js';
+import type { Transition } from '../lib/loop/state.js';
+import { type Changes, NO_CHANGES } from '../lib/types/draft.js';
 import { attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
 
 /** Runs the rubric's `evidence` command. Its failure is the writer's only where it works on the base. */
-export function capture(services: Services, input: StepInput): Promise<Change> {
+export function capture(services: Services, input: StepInput): Promise<Transition> {
   const { ledger } = services;
   return attempt(services, 'evidence', input, async (current) => {
     const { loop, log, rubric } = current;
@@ -18,12 +18,12 @@ export function capture(services: Services, input: StepInput): Promise<Change> {
     const command = rubric.evidence;
     if (!command || (await verdictsOf(ledger, current.about(draft))).evidence) return current.judged(draft);
 
-    const site = await current.site();
+    const testbed = await current.testbed();
     const captureOn = async (content: Changes, name: string): Promise<Capture> => {
-      const { tree, failure } = await prepare(site, content, log);
+      const { tree, failure } = await prepare(testbed, content, log);
       if (!tree)
         throw new StepError({ kind: 'retry' }, 'The setup that passed for the checks now fails.', failure.excerpt);
-      const captured = await captureTree(site, tree, command);
+      const captured = await captureTree(testbed, tree, command);
       log(name, `$ ${command.run}\n${captured.log}`);
       return captured;
     };

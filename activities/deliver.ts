@@ -1,8 +1,8 @@
-import { commitMessage } from '../lib/core/commit.js';
-import { StepError } from '../lib/core/errors.js';
-import { branchOf } from '../lib/core/names.js';
-import type { Change } from '../lib/core/state.js';
-import { passes, summarize } from '../lib/core/summary.js';
+import { StepError } from '../lib/common/errors.js';
+import { openBase } from '../lib/git/base.js';
+import { deliverBranch } from '../lib/git/deliver.js';
+import { assertReachable } from '../lib/git/store.js';
+import { writeTree } from '../lib/git/tree.js';
 import { revisionsOf, shipOf } from '../lib/ledger/acts.js';
 import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/deliveries.js';
 import { type Draft, draftOf, withContent } from '../lib/ledger/drafts.js';
@@ -10,22 +10,22 @@ import { holdsLease, Superseded } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { lockLoop, setStatus } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
+import { branchOf } from '../lib/loop/names.js';
+import type { Transition } from '../lib/loop/state.js';
+import { passes, summarize } from '../lib/loop/summary.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
-import { openBase } from '../lib/workspace/base.js';
-import { deliverBranch } from '../lib/workspace/deliver.js';
-import { assertReachable } from '../lib/workspace/store.js';
-import { writeTree } from '../lib/workspace/tree.js';
-import { type Attempt, attempt, type StepInput } from './attempt.js';
+import { commitMessage } from '../lib/views/commit.js';
+import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { currentLoop, type Services } from './services.js';
 
 type Status = 'approved' | 'overridden';
 
 /** Hands over exactly the draft that was judged, and ends the loop. */
-export async function deliver(services: Services, input: StepInput & { status: Status }): Promise<Change> {
+export async function deliver(services: Services, input: StepInput & { status: Status }): Promise<Transition> {
   const { ledger, disk } = services;
   const { round, status } = input;
-  const ended: Change = { kind: 'ended', outcome: { status, round } };
+  const ended: Transition = { kind: 'ended', outcome: { status, round } };
   // An earlier attempt finished, and died before it could say so.
   if ((await currentLoop(ledger)).status === status) return ended;
 

@@ -1,14 +1,14 @@
 import { statfs } from 'node:fs/promises';
 import { activityInfo, ApplicationFailure, Context } from '@temporalio/activity';
-import { messageOf, ServiceError, StepError } from '../lib/core/errors.js';
-import { MIB } from '../lib/core/limits.js';
-import { FAILURES } from '../lib/core/names.js';
-import { clip } from '../lib/core/text.js';
+import { redactor } from '../lib/commands/secrets.js';
+import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
+import { MIB } from '../lib/common/limits.js';
+import { clip } from '../lib/common/text.js';
 import { addEvent, countEvents } from '../lib/ledger/events.js';
 import { type Lease, Superseded } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import type { StepName } from '../lib/core/loop.js';
-import { redactor } from '../lib/workspace/secrets.js';
+import { FAILURES } from '../lib/loop/names.js';
+import type { StepName } from '../lib/views/loop.js';
 import type { Services } from './services.js';
 
 /** What of an attempt its failure needs. */
@@ -24,7 +24,7 @@ interface Failing {
 
 const ATTEMPTS = 3;
 /** For an overloaded provider or a broken connection: about half a minute in all. */
-const PASSING_ATTEMPTS = 6;
+const TRANSIENT_ATTEMPTS = 6;
 /** Attempts that died with their worker. They have an allowance of their own. */
 const CRASHES = 20;
 const MIN_FREE_BYTES = 16 * MIB;
@@ -64,7 +64,7 @@ export async function failAttempt(attempt: Failing, error: unknown): Promise<unk
   if (error instanceof Superseded || error instanceof ServiceError)
     return ApplicationFailure.retryable(error.message, error.name);
 
-  const { trouble, message, detail } = asStepError(error);
+  const { recovery, message, detail } = asStepError(error);
   const { lease, step, round, progress, services } = attempt;
   const key = `${stepKey()}${progress}/`;
   const failures = await attempt.save(async (db) => {
@@ -72,9 +72,9 @@ export async function failAttempt(attempt: Failing, error: unknown): Promise<unk
     await addEvent(db, lease.loopId, { kind: 'attempt-failed', ...body }, key);
     return countEvents(db, lease.loopId, key);
   });
-  if (trouble.kind === 'limit') return ApplicationFailure.nonRetryable(message, FAILURES.limit, trouble.resetAtMs);
-  if (trouble.kind !== 'retry') return ApplicationFailure.nonRetryable(message, FAILURES[trouble.kind]);
-  if (failures >= (trouble.passing ? PASSING_ATTEMPTS : ATTEMPTS))
+  if (recovery.kind === 'limit') return ApplicationFailure.nonRetryable(message, FAILURES.limit, recovery.resetAtMs);
+  if (recovery.kind !== 'retry') return ApplicationFailure.nonRetryable(message, FAILURES[recovery.kind]);
+  if (failures >= (recovery.transient ? TRANSIENT_ATTEMPTS : ATTEMPTS))
     return ApplicationFailure.nonRetryable(message, FAILURES.person);
   return ApplicationFailure.create({ message, type: 'FailedAttempt', nextRetryDelay: 1000 * 2 ** (failures - 1) });
 }

@@ -1,14 +1,14 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import { messageOf } from '../lib/core/errors.js';
-import type { Source } from '../lib/core/options.js';
+import { messageOf } from '../lib/common/errors.js';
+import { resolveCommit } from '../lib/git/repository.js';
+import { assertReachable, baseKey } from '../lib/git/store.js';
 import { addEvent } from '../lib/ledger/events.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { busyLoopOf, type Fired, schedulesNamed } from '../lib/ledger/schedules.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
-import { resolveCommit } from '../lib/workspace/repository.js';
-import { assertReachable, baseKey } from '../lib/workspace/store.js';
+import type { Source } from '../lib/types/options.js';
 import type { Services } from './services.js';
 
 /** Makes a loop from a schedule's plan in the ledger, on the commit that its branch has now. */

@@ -1,5 +1,5 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import type { RubricStanding, Settings } from '../lib/core/state.js';
+import type { RubricStanding, Settings } from '../lib/loop/state.js';
 import { currentLoop, type Services } from './services.js';
 
 /** A loop's settings come from the ledger, whatever its workflow was started with. */

@@ -1,9 +1,4 @@
-import type { Wait } from '../lib/core/decide.js';
-import type { EscalationReason } from '../lib/core/loop.js';
-import { type Change, hasMoved, type Hold, type RubricStanding } from '../lib/core/state.js';
-import { passes, summarize } from '../lib/core/summary.js';
-import { firstLine, short } from '../lib/core/text.js';
-import { type Verdicts, withStatus } from '../lib/core/verdict.js';
+import { firstLine, short } from '../lib/common/text.js';
 import { draftOf, findWrite } from '../lib/ledger/drafts.js';
 import { lastFailure } from '../lib/ledger/events.js';
 import type { Db } from '../lib/ledger/ledger.js';
@@ -12,6 +7,11 @@ import { proposalsOf } from '../lib/ledger/proposals.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
 import { lockLoop, setStatus } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
+import type { Wait } from '../lib/loop/decide.js';
+import { type Transition, hasMoved, type Hold, type RubricStanding } from '../lib/loop/state.js';
+import { passes, summarize } from '../lib/loop/summary.js';
+import { type Verdicts, withStatus } from '../lib/verdicts/verdict.js';
+import type { EscalationReason } from '../lib/views/loop.js';
 import { currentLoop, currentLoopId, type Services } from './services.js';
 
 interface WaitInput {
@@ -22,7 +22,7 @@ interface WaitInput {
 }
 
 /** Says in the ledger what a loop waits for, unless its rubric has moved meanwhile: then it gives that move. */
-export function recordWait({ ledger }: Services, input: WaitInput): Promise<Change | null> {
+export function recordWait({ ledger }: Services, input: WaitInput): Promise<Transition | null> {
   return ledger.transaction(async (db) => {
     await lockLoop(db, currentLoopId());
     const loop = await currentLoop(db);

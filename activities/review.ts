@@ -1,23 +1,23 @@
 import type { ReviewRequest } from '../lib/agents/agent.js';
-import { LIMITS } from '../lib/core/limits.js';
-import { maskReason } from '../lib/core/mask.js';
-import { reviewerOf } from '../lib/core/options.js';
-import type { Change } from '../lib/core/state.js';
-import type { Answer, ReviewVerdict } from '../lib/core/verdict.js';
+import { redactor } from '../lib/commands/secrets.js';
+import { LIMITS } from '../lib/common/limits.js';
+import { readablePatch } from '../lib/git/tree.js';
 import { revisionNotes } from '../lib/ledger/acts.js';
 import { draftOf, patchOf, withContent } from '../lib/ledger/drafts.js';
 import { evidenceOf, retriesOf, verdictsOf } from '../lib/ledger/verdicts.js';
-import { redactor } from '../lib/workspace/secrets.js';
-import { readablePatch } from '../lib/workspace/tree.js';
+import type { Transition } from '../lib/loop/state.js';
+import { maskReason } from '../lib/masking/mask.js';
+import { emptyTemplate, engage, subjectOf } from '../lib/sessions/session.js';
+import { reviewerOf } from '../lib/types/options.js';
+import type { Answer, ReviewVerdict } from '../lib/verdicts/verdict.js';
 import { attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
-import { emptyTemplate, engage, subjectOf } from './session.js';
 
 const WORK_PATH = '.countersign/work.txt';
 const EVIDENCE_DIR = '.countersign/evidence';
 
 /** A policy is a review with hidden items and no files. Neither is shown the writer's words, or an earlier verdict. */
-export function review(services: Services, input: StepInput & { judge: 'review' | 'policy' }): Promise<Change> {
+export function review(services: Services, input: StepInput & { judge: 'review' | 'policy' }): Promise<Transition> {
   const { ledger, disk } = services;
   const { judge } = input;
   return attempt(services, judge, input, async (current) => {
@@ -51,17 +51,23 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
       evidenceDir: EVIDENCE_DIR,
     };
 
-    const site = await current.site();
+    const testbed = await current.testbed();
     const conversation = [judge, about.draft, about.version, await retriesOf(ledger, about)].join('/');
     const answer = await disk.withWorkspace(
-      policy ? await emptyTemplate(disk) : site.base.template,
+      policy ? await emptyTemplate(disk) : testbed.base.template,
       async (workspace) => {
         if (!policy) {
           await workspace.apply(await withContent(ledger, loop.id, stored.changes));
           await workspace.put(WORK_PATH, Buffer.from(request.work));
           for (const { name, content } of request.evidence) await workspace.put(`${EVIDENCE_DIR}/${name}`, content);
         }
-        const engagement = { spec: reviewerOf(loop.spec, rubric), role: request.role, conversation, site, workspace };
+        const engagement = {
+          spec: reviewerOf(loop.spec, rubric),
+          role: request.role,
+          conversation,
+          testbed,
+          workspace,
+        };
         return engage(current, engagement, (agent, session) => agent.review(request, session));
       },
     );

@@ -1,7 +1,7 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
+import type { Disk } from '../lib/disk/disk.js';
 import type { Db, Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
-import type { Disk } from '../lib/workspace/disk.js';
 
 /** What a worker hands its activities. There is no Temporal client among it. */
 export interface Services {

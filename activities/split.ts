@@ -1,21 +1,21 @@
 import { activityInfo } from '@temporalio/activity';
-import { messageOf, ServiceError, StepError } from '../lib/core/errors.js';
-import { type Finding, UNCHANGED } from '../lib/core/findings.js';
-import type { SplitTask } from '../lib/core/loop.js';
-import { reviewerOf } from '../lib/core/options.js';
-import type { Change } from '../lib/core/state.js';
-import { clip, firstLine } from '../lib/core/text.js';
-import { findingsAgainst } from '../lib/core/view.js';
+import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
+import { clip, firstLine } from '../lib/common/text.js';
 import { warn } from '../lib/ledger/events.js';
 import { Superseded } from '../lib/ledger/lease.js';
 import { saveSplit } from '../lib/ledger/loops.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
-import { type Attempt, attempt, type StepInput } from './attempt.js';
+import type { Transition } from '../lib/loop/state.js';
+import { emptyTemplate, engage, subjectOf } from '../lib/sessions/session.js';
+import { reviewerOf } from '../lib/types/options.js';
+import { type Finding, UNCHANGED } from '../lib/verdicts/findings.js';
+import type { SplitTask } from '../lib/views/loop.js';
+import { findingsAgainst } from '../lib/views/rounds.js';
+import { attempt, type Attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
-import { emptyTemplate, engage, subjectOf } from './session.js';
 
 /** Suggests smaller tasks. They go to writers, so they are made only from what a writer may be told. */
-export function split(services: Services, input: StepInput): Promise<Change> {
+export function split(services: Services, input: StepInput): Promise<Transition> {
   return attempt(services, 'split', input, async (current) => {
     const { loop } = current;
     if (loop.split) return { kind: 'split' };
@@ -51,7 +51,7 @@ function worthATask(all: Finding[]): string[] {
 
 function isWorthRetrying(error: unknown): boolean {
   if (error instanceof Superseded || error instanceof ServiceError) return true;
-  const passing = error instanceof StepError && error.trouble.kind === 'retry' && error.trouble.passing === true;
+  const passing = error instanceof StepError && error.recovery.kind === 'retry' && error.recovery.transient === true;
   return passing && activityInfo().attempt < 3;
 }
 
@@ -63,10 +63,10 @@ async function propose(current: Attempt, findings: string[], changedFiles: strin
     ({ kind }) => kind !== 'command',
   );
   if (!spec) return null;
-  const site = await current.site();
+  const testbed = await current.testbed();
   const request = { ...subjectOf(loop.spec), findings, changedFiles };
   return services.disk.withWorkspace(await emptyTemplate(services.disk), (workspace) =>
-    engage(current, { spec, role: 'split', conversation: 'split', site, workspace }, async (agent, session) => {
+    engage(current, { spec, role: 'split', conversation: 'split', testbed, workspace }, async (agent, session) => {
       return (await agent.split?.(request, session)) ?? null;
     }),
   );

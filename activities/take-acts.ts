@@ -1,12 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { isRubricAct, type QueuedAct, ruleOn } from '../lib/core/acts.js';
-import { decide } from '../lib/core/decide.js';
-import type { StepName } from '../lib/core/loop.js';
-import { type LoopSpec, reviewerOf } from '../lib/core/options.js';
-import type { Rubric } from '../lib/core/rubric.js';
-import { apply, type Change, hasMoved, type LoopState, type RubricStanding } from '../lib/core/state.js';
+import { decideEdit } from '../lib/acts/decide-edit.js';
+import { checkSender } from '../lib/acts/owners.js';
 import {
   actByArrival,
+  hasUndecidedActs,
   idIsSpent,
   insertAct,
   type Outcome,
@@ -14,23 +11,26 @@ import {
   settleAct,
   type StoredAct,
   wasRefusedInAnotherRun,
-  hasUndecidedActs,
 } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
 import { liftLimit } from '../lib/ledger/spend.js';
 import { lockLoop, RUNNING, setStatus } from '../lib/ledger/status.js';
-import { decideEdit } from '../lib/rubric/decide-edit.js';
-import { checkSender } from '../lib/rubric/owners.js';
+import { isRubricAct, type QueuedAct, ruleOn } from '../lib/loop/acts.js';
+import { decide } from '../lib/loop/decide.js';
+import { apply, type Transition, hasMoved, type LoopState, type RubricStanding } from '../lib/loop/state.js';
+import { type LoopSpec, reviewerOf } from '../lib/types/options.js';
+import type { Rubric } from '../lib/types/rubric.js';
+import type { StepName } from '../lib/views/loop.js';
 import { currentLoop, currentLoopId, type Services } from './services.js';
 
 /** Verifies and records each act in turn, and gives the changes that follow, a move of the rubric among them. */
-export function takeActs({ ledger }: Services, input: { state: LoopState; acts: QueuedAct[] }): Promise<Change[]> {
+export function takeActs({ ledger }: Services, input: { state: LoopState; acts: QueuedAct[] }): Promise<Transition[]> {
   return ledger.transaction(async (db) => {
     await lockLoop(db, currentLoopId(), input.acts.some(({ kind }) => isRubricAct(kind)) ? 'NO KEY UPDATE' : 'SHARE');
     let { state } = input;
-    const changes: Change[] = [];
-    const add = (change: Change | null): void => {
+    const changes: Transition[] = [];
+    const add = (change: Transition | null): void => {
       if (!change) return;
       changes.push(change);
       state = apply(state, change);
@@ -59,7 +59,7 @@ export async function isActOnItsWay({ ledger }: Services, { rubric }: { rubric: 
   });
 }
 
-async function take(db: Db, state: LoopState, queued: QueuedAct): Promise<Change | null> {
+async function take(db: Db, state: LoopState, queued: QueuedAct): Promise<Transition | null> {
   const settled = await actByArrival(db, queued.arrival);
   if (settled) return settled.change;
 

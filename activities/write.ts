@@ -1,60 +1,60 @@
-import { isDeepStrictEqual } from 'node:util';
 import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { WriteRequest } from '../lib/agents/agent.js';
-import { type Changes, only } from '../lib/core/draft.js';
-import { StepError } from '../lib/core/errors.js';
-import { findingsOf } from '../lib/core/findings.js';
-import type { Change } from '../lib/core/state.js';
-import { type JudgedDraft, regressionOf, standing } from '../lib/core/view.js';
-import type { Site } from '../lib/gate/site.js';
+import { redactor } from '../lib/commands/secrets.js';
+import { StepError } from '../lib/common/errors.js';
+import { leakedKey } from '../lib/drafts/leaked-key.js';
+import { snapshot } from '../lib/drafts/snapshot.js';
+import type { Testbed } from '../lib/gate/testbed.js';
 import { revisionNotes } from '../lib/ledger/acts.js';
 import { findWrite, saveWrite, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
-import { leakedKey } from '../lib/workspace/leaked-key.js';
-import { redactor } from '../lib/workspace/secrets.js';
-import { snapshot } from '../lib/workspace/snapshot.js';
-import { type Attempt, attempt, type StepInput } from './attempt.js';
+import type { Transition } from '../lib/loop/state.js';
+import { engage, subjectOf } from '../lib/sessions/session.js';
+import { type Changes, only } from '../lib/types/draft.js';
+import { findingsOf } from '../lib/verdicts/findings.js';
+import { type JudgedDraft, regressionOf, standing } from '../lib/views/rounds.js';
+import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { assertRoom } from './failure.js';
 import type { Services } from './services.js';
-import { engage, subjectOf } from './session.js';
 
 /** The writer edits the last round's draft. What it leaves is stored raw: the gate drops what is protected. */
-export function write(services: Services, input: StepInput): Promise<Change> {
+export function write(services: Services, input: StepInput): Promise<Transition> {
   const { ledger, disk, env } = services;
   return attempt(services, 'write', input, async (current) => {
     const { loop, round } = current;
     const stored = await findWrite(ledger, loop.id, round);
     if (stored) return written(round, stored.ending);
 
-    const site = await current.site();
+    const testbed = await current.testbed();
     const earlier = (await judgedDrafts(ledger, loop.id)).slice(0, round);
-    const request = await requestFor(current, site, earlier);
+    const request = await requestFor(current, testbed, earlier);
     const start = await withContent(ledger, loop.id, earlier.at(-1)?.changes ?? []);
-    const { result, changes, ignored } = await disk.withWorkspace(site.base.template, async (workspace) => {
+    const { result, changes, ignored } = await disk.withWorkspace(testbed.base.template, async (workspace) => {
       await workspace.apply(only(start, ({ fromSetup }) => !fromSetup));
       const engagement = {
         spec: loop.spec.writer,
         role: 'writer' as const,
         conversation: `writer/${round}/${input.version}`,
-        site,
+        testbed,
         workspace,
       };
       const ended = await engage(current, engagement, (agent, session) => agent.write(request, session)).catch(
         (error: unknown) => {
           // Edits that were paid for are kept.
-          if (error instanceof StepError && error.trouble.kind === 'budget')
+          if (error instanceof StepError && error.recovery.kind === 'budget')
             return { ending: 'budget' as const, error };
           throw error;
         },
       );
       // What a writer leaves on a full disk may be cut short, and must not cost a round.
       await assertRoom(disk.home);
-      return { result: ended, ...(await snapshot(site.base, workspace, reportsOf(site))) };
+      return { result: ended, ...(await snapshot(testbed.base, workspace, reportsOf(testbed))) };
     });
     const before = start.files.filter(({ fromSetup }) => !fromSetup);
     if (result.ending === 'budget' && isDeepStrictEqual(changes.files, before)) throw result.error;
-    assertNoKeys(site, changes, env);
+    assertNoKeys(testbed, changes, env);
 
     const { ending } = result;
     const reason = ending === 'gave-up' ? redactor(env)(result.reason) : null;
@@ -81,7 +81,7 @@ const BOUNDS: Partial<Record<Write['ending'], string>> = {
   budget: 'the budget',
 };
 
-function written(round: number, ending: Write['ending']): Change {
+function written(round: number, ending: Write['ending']): Transition {
   return {
     kind: 'written',
     round,
@@ -93,7 +93,7 @@ function written(round: number, ending: Write['ending']): Change {
 /** All that the writer learns. Of findings it gets `forWriter` alone, which holds nothing hidden. */
 async function requestFor(
   { loop, round, rubric, services }: Attempt,
-  site: Site,
+  testbed: Testbed,
   earlier: JudgedDraft[],
 ): Promise<WriteRequest> {
   const [before, last] = [earlier.at(-2), earlier.at(-1)];
@@ -116,12 +116,12 @@ async function requestFor(
     changedFiles: (last?.changes ?? []).filter(({ fromSetup }) => !fromSetup).map(({ path }) => path),
     dropped: [...(last?.dropped ?? []).slice(0, 50), ...ignored],
     note: notes.join('\n\n') || null,
-    refusal: site.protection,
+    refusal: testbed.protection,
   };
 }
 
 /** Where the checks leave their reports, as does a writer that tries them. */
-function reportsOf({ rubric, confinement }: Site): string[] {
+function reportsOf({ rubric, confinement }: Testbed): string[] {
   return rubric.checks.flatMap(({ junit }) => (junit ? [posix.join(confinement.dir, junit)] : []));
 }
 
@@ -132,7 +132,7 @@ function worthTelling(ignored: string[]): string[] {
 }
 
 /** A command agent holds the worker's keys, and a draft goes into the ledger and onto a branch. */
-function assertNoKeys({ base }: Site, changes: Changes, env: NodeJS.ProcessEnv): void {
+function assertNoKeys({ base }: Testbed, changes: Changes, env: NodeJS.ProcessEnv): void {
   const leak = leakedKey(base, changes, env);
   if (leak)
     throw new StepError(

@@ -1,4 +1,4 @@
-import type { Act } from '../lib/core/loop.js';
+import type { Act } from '../lib/views/loop.js';
 import { exitCodeOfActs } from './exit.js';
 import { actLine } from './render/events.js';
 import type { Terminal } from './terminal.js';

@@ -1,4 +1,4 @@
-import type { Act, LoopSummary, Status } from '../lib/core/loop.js';
+import type { Act, LoopSummary, Status } from '../lib/views/loop.js';
 
 export const EXIT = { ok: 0, no: 1, badInput: 2, waiting: 3, failed: 4 } as const;
 

@@ -1,5 +1,5 @@
 import { eventsOf, statusOf, summariesOf, waitFor } from '../client/loops.js';
-import { isAtRest, type Loop, type LoopSummary } from '../lib/core/loop.js';
+import { isAtRest, type Loop, type LoopSummary } from '../lib/views/loop.js';
 import { eventLines, liveLine } from './render/events.js';
 import { rowOf, summaryLines, tableLines } from './render/table.js';
 import type { Terminal } from './terminal.js';

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { InputError, messageOf, ServiceError } from '../lib/core/errors.js';
-import { printable } from '../lib/core/text.js';
+import { InputError, messageOf, ServiceError } from '../lib/common/errors.js';
+import { printable } from '../lib/common/text.js';
 import { EXIT } from './exit.js';
 import { createProgram } from './program.js';
 

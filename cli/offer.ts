@@ -1,9 +1,9 @@
 import { isCancel, select, text } from '@clack/prompts';
 import { roundToShip } from '../client/acts.js';
-import { InputError } from '../lib/core/errors.js';
-import type { Act, Loop } from '../lib/core/loop.js';
-import { actLine } from './render/events.js';
+import { InputError } from '../lib/common/errors.js';
+import type { Act, Loop } from '../lib/views/loop.js';
 import { diffLines, editLines } from './render/diff.js';
+import { actLine } from './render/events.js';
 import type { Terminal } from './terminal.js';
 
 /** `run` resolves to an act, to `true` where the loop has moved otherwise, or to nothing where it only showed something. */

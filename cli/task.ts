@@ -1,6 +1,6 @@
 import { readTask } from '../client/source.js';
-import { InputError } from '../lib/core/errors.js';
-import type { StartOptions } from '../lib/core/options.js';
+import { InputError } from '../lib/common/errors.js';
+import type { StartOptions } from '../lib/types/options.js';
 
 export type LoopFlags = Omit<StartOptions, 'task'> & { taskFile?: string };
 

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
 import type { Countersign } from '../client/api.js';
 import type { Connection } from '../client/connection.js';
-import { printable } from '../lib/core/text.js';
+import { printable } from '../lib/common/text.js';
 
 /** A command's code: it is handed its arguments and options, and resolves to the exit code. */
 export type Action<Args, Options = object> = (terminal: Terminal, args: Args, options: Options) => Promise<number>;

@@ -1,11 +1,11 @@
-import { InputError, ServiceError } from '../lib/core/errors.js';
-import type { Act, Loop, Round } from '../lib/core/loop.js';
-import { ACT_SIGNALS } from '../lib/core/names.js';
+import { InputError, ServiceError } from '../lib/common/errors.js';
 import { insertAct, settleAct } from '../lib/ledger/acts.js';
 import { findLoop } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
 import { lockLoop } from '../lib/ledger/status.js';
+import { ACT_SIGNALS } from '../lib/loop/names.js';
+import type { Act, Loop, Round } from '../lib/views/loop.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { recordOf, statusOf } from './loops.js';

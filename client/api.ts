@@ -1,6 +1,6 @@
-import type { LoopEvent } from '../lib/core/events.js';
-import type { Act, Loop, LoopSummary, Status } from '../lib/core/loop.js';
-import type { StartOptions } from '../lib/core/options.js';
+import type { StartOptions } from '../lib/types/options.js';
+import type { LoopEvent } from '../lib/views/events.js';
+import type { Act, Loop, LoopSummary, Status } from '../lib/views/loop.js';
 
 export interface ConnectOptions {
   /** Where the settings and the model's credentials are read. Default: `process.env`. */

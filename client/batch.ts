@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { InputError, messageOf } from '../lib/core/errors.js';
-import { formatDuration } from '../lib/core/duration.js';
-import type { AgentSpec, StartOptions } from '../lib/core/options.js';
+import { formatDuration } from '../lib/common/duration.js';
+import { InputError, messageOf } from '../lib/common/errors.js';
 import { formatBatch, parseBatch } from '../lib/formats/batch.js';
 import { parseStartOptions } from '../lib/formats/options.js';
-import { isBuiltin } from '../lib/rubric/builtin.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
+import { isBuiltin } from '../lib/rubric/builtin.js';
+import type { AgentSpec, StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
 import { type Plan, Planner } from './plan.js';

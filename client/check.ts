@@ -1,17 +1,17 @@
 import { join } from 'node:path';
-import { type Changes, isWithin, NO_CHANGES } from '../lib/core/draft.js';
-import { InputError, ServiceError, StepError } from '../lib/core/errors.js';
-import type { SandboxMode } from '../lib/core/options.js';
-import type { CheckResult } from '../lib/core/verdict.js';
+import { NO_SANDBOX_WARNING, SANDBOX_MISSING, sandboxWorks } from '../lib/commands/sandbox.js';
+import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
+import { Disk } from '../lib/disk/disk.js';
+import { entryAt } from '../lib/disk/scan.js';
+import { readChanges } from '../lib/drafts/snapshot.js';
 import { prepare, runGate } from '../lib/gate/gate.js';
-import { openSite } from '../lib/gate/site.js';
+import { openTestbed } from '../lib/gate/testbed.js';
+import type { Base } from '../lib/git/base.js';
+import { uncommittedPaths } from '../lib/git/repository.js';
 import { readSettings } from '../lib/stack/settings.js';
-import type { Base } from '../lib/workspace/base.js';
-import { Disk } from '../lib/workspace/disk.js';
-import { uncommittedPaths } from '../lib/workspace/repository.js';
-import { NO_SANDBOX_WARNING, SANDBOX_MISSING, sandboxWorks } from '../lib/workspace/sandbox.js';
-import { entryAt } from '../lib/workspace/scan.js';
-import { readChanges } from '../lib/workspace/snapshot.js';
+import { type Changes, isWithin, NO_CHANGES } from '../lib/types/draft.js';
+import type { SandboxMode } from '../lib/types/options.js';
+import type { CheckResult } from '../lib/verdicts/verdict.js';
 import { chooseRubric, type RubricOptions } from './choose-rubric.js';
 import { openWorkingTree, type SourceOptions } from './source.js';
 
@@ -51,12 +51,12 @@ export async function check(
     ]);
     if (rubric.schema && source.kind !== 'document')
       throw new InputError(`${place.rubricLabel} has a schema: name the file to check with --document.`);
-    const site = await openSite({ disk, env, signal }, { ...place, source, unprotect: [], sandbox }, rubric);
-    const changes = local ? await workingChanges(site.base, local, dirty) : NO_CHANGES;
+    const testbed = await openTestbed({ disk, env, signal }, { ...place, source, unprotect: [], sandbox }, rubric);
+    const changes = local ? await workingChanges(testbed.base, local, dirty) : NO_CHANGES;
 
     const logs = new Map<string, string>();
     const log = (name: string, text: string): void => void logs.set(name, text);
-    const { verdict } = await runGate(site, await prepare(site, changes, log), { ranOnBase: {}, log });
+    const { verdict } = await runGate(testbed, await prepare(testbed, changes, log), { ranOnBase: {}, log });
     const { score, threshold, passed, setupFailure } = verdict;
     const failed = [
       ...(setupFailure ? [{ name: 'setup', ...setupFailure }] : []),
@@ -72,11 +72,11 @@ export async function check(
         output: one.passed ? '' : (logs.get(`check:${one.name}`) ?? excerpt),
       })),
       setup: setupFailure && { problem: setupFailure.problem, output: logs.get('setup') ?? '' },
-      sandbox: site.confinement.sandboxed ? 'bubblewrap' : 'none',
+      sandbox: testbed.confinement.sandboxed ? 'bubblewrap' : 'none',
       warnings: [
         ...notes,
         ...rubric.warnings,
-        ...(sandbox === 'auto' && !site.confinement.sandboxed ? [NO_SANDBOX_WARNING] : []),
+        ...(sandbox === 'auto' && !testbed.confinement.sandboxed ? [NO_SANDBOX_WARNING] : []),
         ...(verdict.checks.length === 0 && !setupFailure ? ['The rubric has no checks, so nothing was run.'] : []),
       ],
     };

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join, posix, relative, resolve } from 'node:path';
-import { isWithin } from '../lib/core/draft.js';
-import { InputError } from '../lib/core/errors.js';
-import type { LoopSpec, StartOptions } from '../lib/core/options.js';
-import type { Rubric } from '../lib/core/rubric.js';
+import { InputError } from '../lib/common/errors.js';
+import { detect, type Detected } from '../lib/detect/detect.js';
 import { parseRubric } from '../lib/formats/rubric.js';
 import { BUILTIN_RUBRICS, type BuiltinName, isBuiltin, loadBuiltin } from '../lib/rubric/builtin.js';
-import { detect, type Detected } from '../lib/rubric/detect.js';
 import { loadRubric } from '../lib/rubric/load.js';
 import { realPathOf } from '../lib/rubric/reading.js';
+import { isWithin } from '../lib/types/draft.js';
+import type { LoopSpec, StartOptions } from '../lib/types/options.js';
+import type { Rubric } from '../lib/types/rubric.js';
 import type { OpenSource } from './source.js';
 
 export const DEFAULT_RUBRIC = 'rubrics/default.md';

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
+import { Disk } from '../lib/disk/disk.js';
 import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { migrate } from '../lib/ledger/migrate.js';
 import { readSettings, type Settings } from '../lib/stack/settings.js';
 import { ensureStack, type Stack } from '../lib/stack/stack.js';
-import { Disk } from '../lib/workspace/disk.js';
 import type { ConnectOptions } from './api.js';
 import { Watcher } from './watcher.js';
 

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { InputError, messageOf, ServiceError, StepError } from '../lib/core/errors.js';
-import type { EvidenceFile } from '../lib/core/verdict.js';
+import { InputError, messageOf, ServiceError, StepError } from '../lib/common/errors.js';
+import { copyTree, removeTree } from '../lib/disk/scan.js';
+import { Workspace } from '../lib/disk/workspace.js';
+import { type Base, openBase } from '../lib/git/base.js';
+import { diffTrees, writeTree } from '../lib/git/tree.js';
 import { type Draft, draftsOf, patchOf, withContent } from '../lib/ledger/drafts.js';
 import { eventsOf } from '../lib/ledger/events.js';
 import { type LogEntry, logsOf } from '../lib/ledger/logs.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
 import { evidenceOf } from '../lib/ledger/verdicts.js';
-import { type Base, openBase } from '../lib/workspace/base.js';
-import { copyTree, removeTree } from '../lib/workspace/scan.js';
-import { diffTrees, writeTree } from '../lib/workspace/tree.js';
-import { Workspace } from '../lib/workspace/workspace.js';
+import type { EvidenceFile } from '../lib/verdicts/verdict.js';
 import type { Connection } from './connection.js';
 import { recordOf, summariesOf } from './loops.js';
 

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { messageOf } from '../lib/core/errors.js';
+import { sandboxWorks } from '../lib/commands/sandbox.js';
+import { messageOf } from '../lib/common/errors.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { findPrograms } from '../lib/stack/programs.js';
 import { peekStack } from '../lib/stack/stack.js';
-import { sandboxWorks } from '../lib/workspace/sandbox.js';
 import type { Connection } from './connection.js';
 import { hasWorker } from './stack.js';
 

@@ -1,6 +1,6 @@
-import { identity } from '../lib/core/findings.js';
-import type { Loop, Round } from '../lib/core/loop.js';
-import type { CheckResult, ItemStatus } from '../lib/core/verdict.js';
+import { identity } from '../lib/verdicts/findings.js';
+import type { CheckResult, ItemStatus } from '../lib/verdicts/verdict.js';
+import type { Loop, Round } from '../lib/views/loop.js';
 
 // Every check, item and rule against every round. Pure: the report and the browser share it.
 

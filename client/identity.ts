@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import { expandHome, literalKey } from '../lib/rubric/signature.js';
-import { gitConfig } from '../lib/workspace/repository.js';
+import { expandHome, literalKey } from '../lib/acts/signature.js';
+import { gitConfig } from '../lib/git/repository.js';
 
 export async function whoAmI(cwd: string, as?: string): Promise<string> {
   return as ?? (await gitConfig(cwd, 'user.email')) ?? userInfo().username;

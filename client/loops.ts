@@ -1,12 +1,12 @@
-import { InputError } from '../lib/core/errors.js';
-import type { LoopEvent } from '../lib/core/events.js';
-import { isAtRest, type Loop, type LoopSummary, STATUSES } from '../lib/core/loop.js';
+import { needsSignature } from '../lib/acts/owners.js';
+import { InputError } from '../lib/common/errors.js';
+import { gitConfig } from '../lib/git/repository.js';
 import { eventsOf as storedEvents } from '../lib/ledger/events.js';
 import { findLoop, idsAtRest, listLoops, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubrics.js';
 import { viewLoop } from '../lib/ledger/view.js';
-import { needsSignature } from '../lib/rubric/owners.js';
-import { gitConfig } from '../lib/workspace/repository.js';
+import type { LoopEvent } from '../lib/views/events.js';
+import { isAtRest, type Loop, type LoopSummary, STATUSES } from '../lib/views/loop.js';
 import type { ListOptions } from './api.js';
 import type { Connection } from './connection.js';
 

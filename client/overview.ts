@@ -1,9 +1,9 @@
-import { InputError } from '../lib/core/errors.js';
-import { STATUSES } from '../lib/core/loop.js';
+import { InputError } from '../lib/common/errors.js';
 import { eventsOf } from '../lib/ledger/events.js';
 import { countLoops, listLoops } from '../lib/ledger/loops.js';
 import { proposalsOf } from '../lib/ledger/proposals.js';
 import { allRubrics, rubricAt, rubricById } from '../lib/ledger/rubrics.js';
+import { STATUSES } from '../lib/views/loop.js';
 import { roundToShip } from './acts.js';
 import type { Connection } from './connection.js';
 import { recordOf, statusOf, summariesOf } from './loops.js';

@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { posix } from 'node:path';
-import { parseDuration } from '../lib/core/duration.js';
-import { InputError } from '../lib/core/errors.js';
-import { type AgentSpec, type LoopSpec, parseAgent, reviewerOf, type StartOptions } from '../lib/core/options.js';
-import type { Rubric } from '../lib/core/rubric.js';
-import { firstLine, plural } from '../lib/core/text.js';
-import { type Disk, hashOf } from '../lib/workspace/disk.js';
-import { gitConfig, listRemote, uncommittedPaths } from '../lib/workspace/repository.js';
-import { type ChosenRubric, chooseRubric, detectIn } from './choose-rubric.js';
-import { type OpenSource, openSource } from './source.js';
+import { parseDuration } from '../lib/common/duration.js';
+import { InputError } from '../lib/common/errors.js';
+import { firstLine, plural } from '../lib/common/text.js';
+import { type Disk, hashOf } from '../lib/disk/disk.js';
+import { gitConfig, listRemote, uncommittedPaths } from '../lib/git/repository.js';
+import { type AgentSpec, type LoopSpec, parseAgent, reviewerOf, type StartOptions } from '../lib/types/options.js';
+import type { Rubric } from '../lib/types/rubric.js';
+import { chooseRubric, type ChosenRubric, detectIn } from './choose-rubric.js';
+import { openSource, type OpenSource } from './source.js';
 
 /** A loop that is ready to start. Making it needs no stack and changes nothing. */
 export interface Plan {

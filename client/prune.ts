@@ -1,5 +1,5 @@
-import { parseDuration } from '../lib/core/duration.js';
-import { InputError } from '../lib/core/errors.js';
+import { parseDuration } from '../lib/common/duration.js';
+import { InputError } from '../lib/common/errors.js';
 import { cacheInUse, pruneLoops } from '../lib/ledger/prune.js';
 import type { Connection } from './connection.js';
 

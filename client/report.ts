@@ -1,10 +1,10 @@
-import type { Loop, Round } from '../lib/core/loop.js';
-import { plural, short } from '../lib/core/text.js';
-import type { ItemStatus } from '../lib/core/verdict.js';
-import { describeStatus, formatUsd, shortfall } from '../lib/core/wording.js';
+import { plural, short } from '../lib/common/text.js';
+import type { ItemStatus } from '../lib/verdicts/verdict.js';
+import type { Loop, Round } from '../lib/views/loop.js';
+import { describeStatus, formatUsd, shortfall } from '../lib/views/wording.js';
 import { roundOf } from './acts.js';
 import type { Connection } from './connection.js';
-import { type Cell, type GridRow, gridOf } from './grid.js';
+import { type Cell, gridOf, type GridRow } from './grid.js';
 import { statusOf } from './loops.js';
 import { fenced, section, table, text } from './markdown.js';
 

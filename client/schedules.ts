@@ -5,11 +5,10 @@ import {
   ScheduleNotFoundError,
   WorkflowFailedError,
 } from '@temporalio/client';
-import { InputError, messageOf } from '../lib/core/errors.js';
-import { SCHEDULE_WORKFLOW } from '../lib/core/names.js';
-import type { StartOptions } from '../lib/core/options.js';
-import { firstLine } from '../lib/core/text.js';
+import { InputError, messageOf } from '../lib/common/errors.js';
+import { firstLine } from '../lib/common/text.js';
 import { parseStartOptions } from '../lib/formats/options.js';
+import { userGit } from '../lib/git/repository.js';
 import {
   deleteSchedule,
   type Fired,
@@ -17,8 +16,9 @@ import {
   type ScheduleRecord,
   schedulesNamed,
 } from '../lib/ledger/schedules.js';
+import { SCHEDULE_WORKFLOW } from '../lib/loop/names.js';
 import { unreachable } from '../lib/stack/temporal-client.js';
-import { userGit } from '../lib/workspace/repository.js';
+import type { StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { Planner } from './plan.js';
 import { warnIfNoWorker } from './stack.js';

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { type ActKind, type ActRequest, readSignal } from '../lib/core/acts.js';
-import { InputError } from '../lib/core/errors.js';
-import type { Act } from '../lib/core/loop.js';
-import type { Owner } from '../lib/core/rubric.js';
+import { needsSignature } from '../lib/acts/owners.js';
+import { sign, signedText, type Subject } from '../lib/acts/signature.js';
+import { InputError } from '../lib/common/errors.js';
 import { shownAct } from '../lib/ledger/acts.js';
-import { needsSignature } from '../lib/rubric/owners.js';
-import { sign, signedText, type Subject } from '../lib/rubric/signature.js';
+import { type ActKind, type ActRequest, readSignal } from '../lib/loop/acts.js';
+import type { Owner } from '../lib/types/rubric.js';
+import type { Act } from '../lib/views/loop.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { signingKey, whoAmI } from './identity.js';

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, stat } from 'node:fs/promises';
 import { basename, posix, relative, resolve } from 'node:path';
-import { InputError, messageOf, StepError } from '../lib/core/errors.js';
-import { LIMITS, MIB } from '../lib/core/limits.js';
-import type { Source, StartOptions } from '../lib/core/options.js';
-import { IDENTITY } from '../lib/workspace/base.js';
-import type { Disk } from '../lib/workspace/disk.js';
-import { gitBytes, gitScript, withoutPasswords } from '../lib/workspace/git.js';
-import { findRepository, NoCommit, resolveCommit } from '../lib/workspace/repository.js';
-import { listTree, openStore } from '../lib/workspace/store.js';
+import { InputError, messageOf, StepError } from '../lib/common/errors.js';
+import { LIMITS, MIB } from '../lib/common/limits.js';
+import type { Disk } from '../lib/disk/disk.js';
+import { IDENTITY } from '../lib/git/base.js';
+import { gitBytes, gitScript, withoutPasswords } from '../lib/git/git.js';
+import { findRepository, NoCommit, resolveCommit } from '../lib/git/repository.js';
+import { listTree, openStore } from '../lib/git/store.js';
+import type { Source, StartOptions } from '../lib/types/options.js';
 
 /** What a loop or a `check` starts from, with a way to look into it. */
 export interface OpenSource {

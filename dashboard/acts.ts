@@ -4,7 +4,7 @@ import { cancel, retry, revise, ship } from '../client/acts.js';
 import type { ActOptions } from '../client/api.js';
 import type { Connection } from '../client/connection.js';
 import { decide } from '../client/rubrics.js';
-import { InputError } from '../lib/core/errors.js';
+import { InputError } from '../lib/common/errors.js';
 
 const hash = z.string().regex(/^[\da-f]{40,64}$/);
 const note = z.string().optional();

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
-import { packagePath } from '../lib/package.js';
 import { Hono } from 'hono';
 import { html } from 'hono/html';
+import { packagePath } from '../lib/package.js';
 
 const PAGE_POLICY = [
   "default-src 'none'",

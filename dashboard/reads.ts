@@ -2,8 +2,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { Hono } from 'hono';
 import type { Connection } from '../client/connection.js';
 import { diffOf, evidenceFor, logOf } from '../client/content.js';
-import { inboxOf, loopDetail, rubricDetail, rubricSource, rubricsOf } from '../client/overview.js';
-import { InputError } from '../lib/core/errors.js';
+import { inboxOf, loopDetail, rubricDetail, rubricsOf, rubricSource } from '../client/overview.js';
+import { InputError } from '../lib/common/errors.js';
 
 /** No SVG, which can hold a script. Whatever else was captured is served as plain text. */
 const IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];

@@ -6,7 +6,7 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Connection } from '../client/connection.js';
 import { whoAmI } from '../client/identity.js';
-import { InputError, messageOf, ServiceError } from '../lib/core/errors.js';
+import { InputError, messageOf, ServiceError } from '../lib/common/errors.js';
 import { actRoutes } from './acts.js';
 import { assetRoutes } from './assets.js';
 import { guard } from './guard.js';

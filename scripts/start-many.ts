@@ -3,8 +3,8 @@
 //   node dist/scripts/start-many.js "Add a /health endpoint" ../billing git@example.com:acme/search.git
 //   node dist/scripts/start-many.js "Add a /health endpoint" --monorepo ../platform services/billing services/search
 import { parseArgs } from 'node:util';
-// In a project of your own: from 'countersign'.
 import { connect, type Loop } from '../client/index.js';
+// In a project of your own: from 'countersign'.
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

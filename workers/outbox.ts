@@ -1,6 +1,7 @@
 import { type Client, isGrpcServiceError } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import type { Logger } from 'pino';
+import { decideEdit } from '../lib/acts/decide-edit.js';
 import { actBySeq, settleAct } from '../lib/ledger/acts.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { listen } from '../lib/ledger/listen.js';
@@ -8,7 +9,6 @@ import { findLoop } from '../lib/ledger/loops.js';
 import { finish, type Message, type Posted, takeDue } from '../lib/ledger/outbox.js';
 import { lockRubric } from '../lib/ledger/rubrics.js';
 import { refuseUndecided } from '../lib/ledger/status.js';
-import { decideEdit } from '../lib/rubric/decide-edit.js';
 import { startWorkflow } from '../lib/stack/temporal-client.js';
 import { repeat } from './chore.js';
 import { sendWebhooks } from './webhooks.js';

@@ -1,10 +1,10 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { Logger } from 'pino';
-import { WORKFLOW } from '../lib/core/names.js';
+import type { Disk } from '../lib/disk/disk.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { openLoopIds } from '../lib/ledger/loops.js';
 import { type NewStatus, setStatus } from '../lib/ledger/status.js';
-import type { Disk } from '../lib/workspace/disk.js';
+import { WORKFLOW } from '../lib/loop/names.js';
 import { repeat } from './chore.js';
 
 /** Temporal's list of closed workflows can lag. */

@@ -1,7 +1,7 @@
 import { type Logger as TemporalLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { type Logger, pino } from 'pino';
-import { InputError, messageOf } from '../lib/core/errors.js';
-import { redactor } from '../lib/workspace/secrets.js';
+import { redactor } from '../lib/commands/secrets.js';
+import { InputError, messageOf } from '../lib/common/errors.js';
 
 export interface Telemetry {
   /** Default: `COUNTERSIGN_LOG_LEVEL`, or `info`. */

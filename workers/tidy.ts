@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
+import type { Disk } from '../lib/disk/disk.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { cacheInUse } from '../lib/ledger/prune.js';
-import type { Disk } from '../lib/workspace/disk.js';
 import { repeat } from './chore.js';
 
 const HOUR_MS = 3_600_000;

@@ -1,6 +1,6 @@
 import { type ActivityOptions, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { AgentActivities, CheckActivities, ControlActivities } from '../activities/index.js';
-import { taskQueues } from '../lib/core/names.js';
+import { taskQueues } from '../lib/loop/names.js';
 
 const HOUR_MS = 3_600_000;
 

@@ -1,6 +1,6 @@
 import { CancelledFailure } from '@temporalio/workflow';
-import { bestRound } from '../lib/core/rounds.js';
-import type { Outcome } from '../lib/core/state.js';
+import { bestRound } from '../lib/loop/rounds.js';
+import type { Outcome } from '../lib/loop/state.js';
 import { control } from './activities.js';
 import type { Run } from './run.js';
 

@@ -1,7 +1,7 @@
 import { CancellationScope, continueAsNew, workflowInfo } from '@temporalio/workflow';
-import { decide } from '../lib/core/decide.js';
-import type { ShipMode } from '../lib/core/options.js';
-import type { Outcome } from '../lib/core/state.js';
+import { decide } from '../lib/loop/decide.js';
+import type { Outcome } from '../lib/loop/state.js';
+import type { ShipMode } from '../lib/types/options.js';
 import { end } from './end.js';
 import { Inbox } from './inbox.js';
 import { type Carried, Run } from './run.js';

@@ -1,8 +1,8 @@
 import { ActivityFailure, ApplicationFailure, CancellationScope, condition } from '@temporalio/workflow';
-import { decide, type Step } from '../lib/core/decide.js';
-import { FAILURES } from '../lib/core/names.js';
-import { bestRound } from '../lib/core/rounds.js';
-import type { Change, LoopState } from '../lib/core/state.js';
+import { decide, type Step } from '../lib/loop/decide.js';
+import { FAILURES } from '../lib/loop/names.js';
+import { bestRound } from '../lib/loop/rounds.js';
+import type { Transition, LoopState } from '../lib/loop/state.js';
 import { agents, checks, delivery } from './activities.js';
 import type { Run } from './run.js';
 import { describeStep } from './show.js';
@@ -11,7 +11,7 @@ import { describeStep } from './show.js';
 export async function runStep(run: Run, step: Step): Promise<void> {
   const { inbox } = run;
   const scope = new CancellationScope();
-  let change: Change | undefined;
+  let change: Transition | undefined;
   const finished = scope
     .run(() => perform(run.state, step))
     .catch((error: unknown) => troubleOf(step, error))
@@ -37,7 +37,7 @@ export async function runStep(run: Run, step: Step): Promise<void> {
   run.apply(change);
 }
 
-function perform(state: LoopState, step: Step): Promise<Change> {
+function perform(state: LoopState, step: Step): Promise<Transition> {
   const summary = describeStep(state, step);
   const { stepTimeoutMs } = state.settings;
   const { version } = state.rubric;
@@ -59,7 +59,7 @@ function perform(state: LoopState, step: Step): Promise<Change> {
   }
 }
 
-function troubleOf(step: Step, error: unknown): Change {
+function troubleOf(step: Step, error: unknown): Transition {
   // A split is a courtesy: the escalation stands without one.
   if (step.kind === 'split') return { kind: 'split' };
   const failure = error instanceof ActivityFailure && error.cause instanceof ApplicationFailure ? error.cause : null;

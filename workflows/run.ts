@@ -1,9 +1,9 @@
 import { defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { QueuedAct } from '../lib/core/acts.js';
-import type { Wait } from '../lib/core/decide.js';
-import { STATUS_QUERY } from '../lib/core/names.js';
-import { apply, type Change, initialState, type LoopState } from '../lib/core/state.js';
-import { plural } from '../lib/core/text.js';
+import { plural } from '../lib/common/text.js';
+import type { QueuedAct } from '../lib/loop/acts.js';
+import type { Wait } from '../lib/loop/decide.js';
+import { STATUS_QUERY } from '../lib/loop/names.js';
+import { apply, type Transition, initialState, type LoopState } from '../lib/loop/state.js';
 import { control } from './activities.js';
 import type { Inbox } from './inbox.js';
 import { show, statusOf } from './show.js';
@@ -45,7 +45,7 @@ export class Run {
     return new Run(inbox, initialState(settings, rubric), null);
   }
 
-  apply(change: Change): void {
+  apply(change: Transition): void {
     this.state = apply(this.state, change);
     this.announced = false;
   }

@@ -1,13 +1,13 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { decide, type Step } from '../lib/core/decide.js';
-import type { Reason, Status } from '../lib/core/loop.js';
-import { STATUS_ATTRIBUTE } from '../lib/core/names.js';
-import { defaultRound, isBase } from '../lib/core/rounds.js';
-import type { LoopState } from '../lib/core/state.js';
-import { passes, type Summary } from '../lib/core/summary.js';
-import { plural, short } from '../lib/core/text.js';
-import { describeStatus } from '../lib/core/wording.js';
+import { plural, short } from '../lib/common/text.js';
+import { decide, type Step } from '../lib/loop/decide.js';
+import { STATUS_ATTRIBUTE } from '../lib/loop/names.js';
+import { defaultRound, isBase } from '../lib/loop/rounds.js';
+import type { LoopState } from '../lib/loop/state.js';
+import { passes, type Summary } from '../lib/loop/summary.js';
+import type { Reason, Status } from '../lib/views/loop.js';
+import { describeStatus } from '../lib/views/wording.js';
 
 const STATUS_KEY = defineSearchAttributeKey(STATUS_ATTRIBUTE, 'KEYWORD');
 

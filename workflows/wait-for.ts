@@ -1,6 +1,6 @@
 import { condition } from '@temporalio/workflow';
-import type { Wait } from '../lib/core/decide.js';
-import { bestRound } from '../lib/core/rounds.js';
+import type { Wait } from '../lib/loop/decide.js';
+import { bestRound } from '../lib/loop/rounds.js';
 import { control } from './activities.js';
 import type { Run } from './run.js';
 

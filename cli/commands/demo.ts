@@ -4,7 +4,7 @@ import type { Demo } from '../../examples/demos/demo.js';
 import { demoNamed, DEMOS } from '../../examples/demos/index.js';
 import { copyProject, removeProject } from '../../examples/demos/project.js';
 import type { Script } from '../../examples/model/server.js';
-import type { Loop } from '../../lib/core/loop.js';
+import type { Loop } from '../../lib/views/loop.js';
 import type { Stage } from '../demo/stage.js';
 import { aside, playOwner, tell, type Told } from '../demo/tell.js';
 import { exitCodeOf } from '../exit.js';

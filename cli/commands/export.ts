@@ -1,5 +1,5 @@
 import { EVIDENCE_FOLDER, exportDraft } from '../../client/content.js';
-import { plural } from '../../lib/core/text.js';
+import { plural } from '../../lib/common/text.js';
 import { EXIT } from '../exit.js';
 import type { Action } from '../terminal.js';
 

@@ -1,5 +1,5 @@
 import { prune as free } from '../../client/prune.js';
-import { plural } from '../../lib/core/text.js';
+import { plural } from '../../lib/common/text.js';
 import { EXIT } from '../exit.js';
 import type { Action } from '../terminal.js';
 

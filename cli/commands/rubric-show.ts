@@ -1,7 +1,7 @@
 import { DEFAULT_RUBRIC } from '../../client/choose-rubric.js';
 import { showRubric } from '../../client/init.js';
-import { formatDuration } from '../../lib/core/duration.js';
-import type { Check, Item } from '../../lib/core/rubric.js';
+import { formatDuration } from '../../lib/common/duration.js';
+import type { Check, Item } from '../../lib/types/rubric.js';
 import { EXIT } from '../exit.js';
 import type { Action, Line } from '../terminal.js';
 

@@ -1,6 +1,6 @@
 import type { ActOptions, RubricHandle, RubricStatus } from '../../client/api.js';
 import { DEFAULT_RUBRIC } from '../../client/choose-rubric.js';
-import { plural, short } from '../../lib/core/text.js';
+import { plural, short } from '../../lib/common/text.js';
 import { answer } from '../answer.js';
 import { EXIT } from '../exit.js';
 import { editLines } from '../render/diff.js';

@@ -1,5 +1,5 @@
-import type { ActOptions } from '../../client/api.js';
 import { roundOf } from '../../client/acts.js';
+import type { ActOptions } from '../../client/api.js';
 import { exitCodeOf, exitCodeOfActs } from '../exit.js';
 import { actLine } from '../render/events.js';
 import { outcomeLines } from '../render/loop.js';

@@ -1,4 +1,4 @@
-import { InputError } from '../../lib/core/errors.js';
+import { InputError } from '../../lib/common/errors.js';
 import { runWorker } from '../../workers/run.js';
 import type { WorkerOptions } from '../../workers/worker.js';
 import type { Action } from '../terminal.js';

@@ -1,5 +1,5 @@
 import type { RubricEdit } from '../../client/api.js';
-import { short } from '../../lib/core/text.js';
+import { short } from '../../lib/common/text.js';
 import type { Line, Style } from '../terminal.js';
 
 const STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan', d: 'bold' };

@@ -1,10 +1,10 @@
-import { formatDuration } from '../../lib/core/duration.js';
-import type { LoopEvent } from '../../lib/core/events.js';
-import { judgeOf } from '../../lib/core/findings.js';
-import type { Act, Loop, LoopSummary, Round, StepName } from '../../lib/core/loop.js';
-import { firstLine, plural, short } from '../../lib/core/text.js';
-import type { Judge } from '../../lib/core/verdict.js';
-import { describeStatus, formatUsd } from '../../lib/core/wording.js';
+import { formatDuration } from '../../lib/common/duration.js';
+import { firstLine, plural, short } from '../../lib/common/text.js';
+import { judgeOf } from '../../lib/verdicts/findings.js';
+import type { Judge } from '../../lib/verdicts/verdict.js';
+import type { LoopEvent } from '../../lib/views/events.js';
+import type { Act, Loop, LoopSummary, Round, StepName } from '../../lib/views/loop.js';
+import { describeStatus, formatUsd } from '../../lib/views/wording.js';
 import type { Line } from '../terminal.js';
 
 const DOING: Record<StepName, string> = {

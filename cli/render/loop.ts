@@ -1,7 +1,7 @@
-import { formatDuration } from '../../lib/core/duration.js';
-import type { Loop, Round, Status } from '../../lib/core/loop.js';
-import { plural, short } from '../../lib/core/text.js';
-import { describeStatus, formatUsd, sentBack, shortfall } from '../../lib/core/wording.js';
+import { formatDuration } from '../../lib/common/duration.js';
+import { plural, short } from '../../lib/common/text.js';
+import type { Loop, Round, Status } from '../../lib/views/loop.js';
+import { describeStatus, formatUsd, sentBack, shortfall } from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
 import { actLine, findingLines, stepText } from './events.js';
 import { nextCommands } from './next.js';

@@ -1,5 +1,5 @@
 import { relative } from 'node:path';
-import type { Loop } from '../../lib/core/loop.js';
+import type { Loop } from '../../lib/views/loop.js';
 
 function quoted(word: string): string {
   return /^[\w./@:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

@@ -1,6 +1,6 @@
-import { type LoopSummary, STATUSES } from '../../lib/core/loop.js';
-import { firstLine, plural } from '../../lib/core/text.js';
-import { formatUsd } from '../../lib/core/wording.js';
+import { firstLine, plural } from '../../lib/common/text.js';
+import { type LoopSummary, STATUSES } from '../../lib/views/loop.js';
+import { formatUsd } from '../../lib/views/wording.js';
 import type { Line } from '../terminal.js';
 import { STATUS_STYLES } from './loop.js';
 

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
-import { messageOf } from '../../lib/core/errors.js';
-import { printable } from '../../lib/core/text.js';
+import { messageOf } from '../../lib/common/errors.js';
+import { printable } from '../../lib/common/text.js';
 
 export const TOKEN = new URLSearchParams(location.search).get('token') ?? '';
 export const ACTOR = document.body.dataset.actor ?? '';

@@ -1,6 +1,6 @@
 import type { RubricSummary } from '../../client/views.js';
-import type { LoopSummary, Reason, Status, StepName } from '../../lib/core/loop.js';
-import type { ItemStatus } from '../../lib/core/verdict.js';
+import type { ItemStatus } from '../../lib/verdicts/verdict.js';
+import type { LoopSummary, Reason, Status, StepName } from '../../lib/views/loop.js';
 import type { IconName } from './parts/icon.js';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'quiet';

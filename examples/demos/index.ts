@@ -1,4 +1,4 @@
-import { InputError } from '../../lib/core/errors.js';
+import { InputError } from '../../lib/common/errors.js';
 import { code } from './code.js';
 import type { Demo } from './demo.js';
 import { refund } from './refund.js';

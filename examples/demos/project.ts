@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { cp, mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { messageOf, ServiceError } from '../../lib/core/errors.js';
+import { messageOf, ServiceError } from '../../lib/common/errors.js';
 import { packagePath } from '../../lib/package.js';
 import type { Demo } from './demo.js';
 

@@ -1,7 +1,7 @@
 import { copyFile, readFile, realpath, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { InputError } from '../../lib/core/errors.js';
+import { InputError } from '../../lib/common/errors.js';
 import { packagePath } from '../../lib/package.js';
 import { inTurns } from '../model/replies.js';
 import { asRoundBegins, type Demo } from './demo.js';

@@ -1,5 +1,5 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { createHash } from 'node:crypto';
+import type Anthropic from '@anthropic-ai/sdk';
 import type { Body } from './types.js';
 
 export type Block = Anthropic.ContentBlockParam;

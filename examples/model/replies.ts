@@ -1,4 +1,4 @@
-import type { ItemStatus } from '../../lib/core/verdict.js';
+import type { ItemStatus } from '../../lib/verdicts/verdict.js';
 import type { HttpError, ModelRequest, Reply, ToolCall } from './types.js';
 
 /** A status, its reason, and the evidence that it rests on. */

@@ -1,6 +1,6 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import type Anthropic from '@anthropic-ai/sdk';
 import { signatureOf, tokensOf } from './blocks.js';
 import type { HttpError, ModelRequest, Reply } from './types.js';
 

@@ -3,8 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../lib/core/errors.js';
-import { MIB } from '../../lib/core/limits.js';
+import { messageOf } from '../../lib/common/errors.js';
+import { MIB } from '../../lib/common/limits.js';
 import { hash } from './blocks.js';
 import { PromptCache } from './cache.js';
 import { describe } from './request.js';

@@ -1,5 +1,5 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import type { IncomingHttpHeaders } from 'node:http';
+import type Anthropic from '@anthropic-ai/sdk';
 
 export type Body = Anthropic.MessageCreateParams;
 

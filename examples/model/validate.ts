@@ -1,5 +1,5 @@
 import { imageSize } from 'image-size';
-import { MIB } from '../../lib/core/limits.js';
+import { MIB } from '../../lib/common/limits.js';
 import { type Block, blocksOf, hash, isCacheMark, sequenceOf, signatureOf } from './blocks.js';
 import type { Body } from './types.js';
 

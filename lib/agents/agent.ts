@@ -1,7 +1,7 @@
-import type { SplitTask } from '../core/loop.js';
-import type { Item } from '../core/rubric.js';
-import type { Answer, EvidenceFile } from '../core/verdict.js';
-import type { CommandResult } from '../workspace/command.js';
+import type { CommandResult } from '../commands/command.js';
+import type { Item } from '../types/rubric.js';
+import type { Answer, EvidenceFile } from '../verdicts/verdict.js';
+import type { SplitTask } from '../views/loop.js';
 
 /** What one attempt of an agent works with. */
 export interface Session {
@@ -118,7 +118,7 @@ export interface SplitRequest extends Subject {
   changedFiles: string[];
 }
 
-/** Agents report trouble by throwing a StepError. */
+/** Agents report a failure by throwing a StepError. */
 export interface Writer {
   write(request: WriteRequest, session: Session): Promise<WriteResult>;
 }

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { messageOf, StepError } from '../core/errors.js';
-import type { SplitTask } from '../core/loop.js';
-import { clip } from '../core/text.js';
-import type { Answer } from '../core/verdict.js';
+import { messageOf, StepError } from '../common/errors.js';
+import { clip } from '../common/text.js';
 import { parseAnswer, parseJson, STATUSES } from '../formats/answer.js';
+import type { Answer } from '../verdicts/verdict.js';
+import type { SplitTask } from '../views/loop.js';
 import type { ReviewRequest } from './agent.js';
 
 export type JsonSchema = Record<string, unknown>;

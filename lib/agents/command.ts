@@ -1,8 +1,8 @@
-import { formatDuration } from '../core/duration.js';
-import { StepError } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
-import { clip } from '../core/text.js';
-import type { CommandResult } from '../workspace/command.js';
+import type { CommandResult } from '../commands/command.js';
+import { formatDuration } from '../common/duration.js';
+import { StepError } from '../common/errors.js';
+import { LIMITS } from '../common/limits.js';
+import { clip } from '../common/text.js';
 import type { Agent, Session, Subject } from './agent.js';
 import { readVerdict } from './answers.js';
 import { digest } from './digest.js';

@@ -1,5 +1,5 @@
-import { StepError } from '../core/errors.js';
-import { clip } from '../core/text.js';
+import { StepError } from '../common/errors.js';
+import { clip } from '../common/text.js';
 
 /** What is known of a call that failed. A call that succeeded is never looked at, whatever its text says. */
 export interface Failure {
@@ -16,7 +16,7 @@ const NO_MONEY = /spend.limit|credit balance|billing_error|specified (\w+ )?API 
 export function classify({ model, status, said, resetAtMs }: Failure): StepError {
   const detail = clip(said, 4000);
   const person = (message: string): StepError => new StepError({ kind: 'person' }, message, detail);
-  const retry = (message: string): StepError => new StepError({ kind: 'retry', passing: true }, message, detail);
+  const retry = (message: string): StepError => new StepError({ kind: 'retry', transient: true }, message, detail);
 
   if (status === undefined) return retry('The connection to the model failed, broke off or went silent.');
   if (status === 529) return retry('The provider is overloaded (529).');

@@ -1,4 +1,4 @@
-import type { AgentSpec } from '../core/options.js';
+import type { AgentSpec } from '../types/options.js';
 import type { Agent } from './agent.js';
 import { claudeCodeAgent } from './claude-code/agent.js';
 import { claudeAgent } from './claude/agent.js';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
-import { messageOf, StepError } from '../core/errors.js';
+import { messageOf, StepError } from '../common/errors.js';
 import type { Call } from './agent.js';
 
 const dollars = z.number().nonnegative();

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import type { Item } from '../core/rubric.js';
-import { firstLine } from '../core/text.js';
-import type { Answer, ItemStatus, ItemVerdict } from '../core/verdict.js';
+import { firstLine } from '../common/text.js';
+import type { Item } from '../types/rubric.js';
+import type { Answer, ItemStatus, ItemVerdict } from '../verdicts/verdict.js';
 
 export interface Question {
   role: 'reviewer' | 'policy';

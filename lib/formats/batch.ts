@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type * as z from 'zod';
-import { LIMITS } from '../core/limits.js';
-import type { StartOptions } from '../core/options.js';
+import { LIMITS } from '../common/limits.js';
+import type { StartOptions } from '../types/options.js';
 import { type Fault, faultsOf, isRecord, type Path, unknownKey } from './fields.js';
 import { batchOptions, conflicts, withoutUndefined } from './options.js';
 import { decodeText, refusal } from './source.js';

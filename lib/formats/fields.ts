@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { formatDuration, parseDuration } from '../core/duration.js';
-import { parseAgent } from '../core/options.js';
-import { firstLine } from '../core/text.js';
+import { formatDuration, parseDuration } from '../common/duration.js';
+import { firstLine } from '../common/text.js';
+import { parseAgent } from '../types/options.js';
 
 // Every message here finishes a sentence that begins with the key's name: see `faultsOf`.
 

@@ -3,8 +3,8 @@ import { fromMarkdown } from 'mdast-util-from-markdown';
 import { gfmTableFromMarkdown } from 'mdast-util-gfm-table';
 import { toString } from 'mdast-util-to-string';
 import { gfmTable } from 'micromark-extension-gfm-table';
-import { LIMITS } from '../core/limits.js';
-import type { Item } from '../core/rubric.js';
+import { LIMITS } from '../common/limits.js';
+import type { Item } from '../types/rubric.js';
 import { refusal } from './source.js';
 
 export interface Outline {

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
-import { messageOf } from '../core/errors.js';
-import { LIMITS, MIB } from '../core/limits.js';
-import { clip } from '../core/text.js';
-import type { TestCase } from '../core/verdict.js';
+import { messageOf } from '../common/errors.js';
+import { LIMITS, MIB } from '../common/limits.js';
+import { clip } from '../common/text.js';
+import type { TestCase } from '../verdicts/verdict.js';
 import { isFileOfNodeTest, standsInForTests } from './junit-placeholders.js';
 import { type Element, parseXml } from './xml.js';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { InputError } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
-import type { StartOptions } from '../core/options.js';
+import { InputError } from '../common/errors.js';
+import { LIMITS } from '../common/limits.js';
+import type { StartOptions } from '../types/options.js';
 import {
   agent,
   duration,

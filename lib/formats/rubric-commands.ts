@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import { parseDuration } from '../core/duration.js';
-import type { Check, RubricCommand } from '../core/rubric.js';
-import { firstLine } from '../core/text.js';
+import { parseDuration } from '../common/duration.js';
+import { firstLine } from '../common/text.js';
+import type { Check, RubricCommand } from '../types/rubric.js';
 import { duration, flag, integer, isHttpUrl, keys, listOf, number, text } from './fields.js';
 
 const DEFAULT_TIMEOUT_MS = 600_000;

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
-import { codeOf, type InputError, messageOf } from '../core/errors.js';
-import { LIMITS, MIB } from '../core/limits.js';
+import { codeOf, type InputError, messageOf } from '../common/errors.js';
+import { LIMITS, MIB } from '../common/limits.js';
 import type { Path } from './fields.js';
 import type { Settings } from './rubric-settings.js';
 

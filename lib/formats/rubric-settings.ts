@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { LIMITS } from '../core/limits.js';
-import type { Owner } from '../core/rubric.js';
+import { LIMITS } from '../common/limits.js';
+import type { Owner } from '../types/rubric.js';
 import { agent, type Fault, faultsOf, keys, listOf, number, type Path, text } from './fields.js';
 import { checks, evidence, name } from './rubric-commands.js';
 import { refusal } from './source.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Rubric, RubricCommand } from '../core/rubric.js';
+import type { Rubric, RubricCommand } from '../types/rubric.js';
 
 type Bar = Omit<Rubric, 'warnings'>;
 

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { InputError, messageOf } from '../core/errors.js';
-import { LIMITS } from '../core/limits.js';
-import type { Rubric } from '../core/rubric.js';
+import { InputError, messageOf } from '../common/errors.js';
+import { LIMITS } from '../common/limits.js';
+import type { Rubric } from '../types/rubric.js';
 import type { Path } from './fields.js';
 import { splitFrontMatter, straySetting } from './front-matter.js';
 import { parseItems } from './items.js';

@@ -1,6 +1,6 @@
 import type { Ajv, AnySchema, ErrorObject, ValidateFunction } from 'ajv';
-import { messageOf } from '../core/errors.js';
-import { firstLine } from '../core/text.js';
+import { messageOf } from '../common/errors.js';
+import { firstLine } from '../common/text.js';
 
 const MAX_PROBLEMS = 50;
 

@@ -1,4 +1,4 @@
-import { InputError } from '../core/errors.js';
+import { InputError } from '../common/errors.js';
 
 export interface Problem {
   line: number;

@@ -1,5 +1,5 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../common/errors.js';
 import type { Path } from './fields.js';
 import { type Problem, refusal } from './source.js';
 

@@ -1,7 +1,7 @@
 import { join, posix } from 'node:path';
-import { LIMITS } from '../core/limits.js';
-import type { CheckResult } from '../core/verdict.js';
-import { readPlainFile } from '../workspace/scan.js';
+import { LIMITS } from '../common/limits.js';
+import { readPlainFile } from '../disk/scan.js';
+import type { CheckResult } from '../verdicts/verdict.js';
 import type { Report } from './report.js';
 
 /**

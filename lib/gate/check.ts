@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import type { Check } from '../core/rubric.js';
-import type { CheckResult } from '../core/verdict.js';
-import { redactor } from '../workspace/secrets.js';
+import { redactor } from '../commands/secrets.js';
+import type { Check } from '../types/rubric.js';
+import type { CheckResult } from '../verdicts/verdict.js';
 import { type Baseline, baselineOf, lostTests } from './baseline.js';
 import { findReports, judgeTests, readReports } from './report.js';
 import { runRubricCommand, type Tree, withTree } from './run.js';
-import type { Site } from './site.js';
+import type { Testbed } from './testbed.js';
 
 export interface CheckRun {
   result: CheckResult;
@@ -19,18 +19,18 @@ const RUN_EVERY_FILE = { PYTEST_ADDOPTS: '--continue-on-collection-errors' };
 
 /** `baseline` is null where there is no base to compare with. */
 export function runCheck(
-  site: Site,
+  testbed: Testbed,
   tree: Tree,
   check: Check,
   guarded: string[],
   baseline: Baseline | null,
 ): Promise<CheckRun> {
-  const { dir, env } = site.confinement;
-  return withTree(site, tree, async (workspace) => {
+  const { dir, env } = testbed.confinement;
+  return withTree(testbed, tree, async (workspace) => {
     // Only a report that this very run writes can count.
     const stale = check.junit ? await findReports(workspace, dir, check.junit) : [];
     for (const path of stale) await workspace.unlink(path);
-    const run = await runRubricCommand(site, workspace, check, {
+    const run = await runRubricCommand(testbed, workspace, check, {
       guarded: guarded.filter((path) => !stale.includes(path)),
       env: check.junit ? RUN_EVERY_FILE : undefined,
     });
@@ -41,7 +41,8 @@ export function runCheck(
       read === null || typeof read === 'string'
         ? null
         : { ...read, cases: read.cases.map((one) => ({ ...one, id: redact(one.id), message: redact(one.message) })) };
-    const lost = report && baseline ? await lostTests(report, baseline, join(site.base.template.dir, 'work', dir)) : [];
+    const lost =
+      report && baseline ? await lostTests(report, baseline, join(testbed.base.template.dir, 'work', dir)) : [];
     const tests = report && judgeTests(report.cases, check.minTests, lost);
     const metric = check.metric && judgeMetric(run.result.output, check.metric);
     const problem =

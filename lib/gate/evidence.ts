@@ -2,15 +2,15 @@ import { isUtf8 } from 'node:buffer';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { imageSize } from 'image-size';
-import { LIMITS, MIB } from '../core/limits.js';
-import type { RubricCommand } from '../core/rubric.js';
-import type { EvidenceFile } from '../core/verdict.js';
-import { tempPath } from '../workspace/confine.js';
-import { readPlainFile, scan } from '../workspace/scan.js';
-import { redactor } from '../workspace/secrets.js';
+import { tempPath } from '../commands/confine.js';
+import { redactor } from '../commands/secrets.js';
+import { LIMITS, MIB } from '../common/limits.js';
+import { readPlainFile, scan } from '../disk/scan.js';
+import type { RubricCommand } from '../types/rubric.js';
+import type { EvidenceFile } from '../verdicts/verdict.js';
 import type { Failure } from './outcome.js';
 import { guardedFiles, runRubricCommand, type Tree, withTree } from './run.js';
-import type { Site } from './site.js';
+import type { Testbed } from './testbed.js';
 
 export interface Capture {
   files: EvidenceFile[];
@@ -28,12 +28,15 @@ const IMAGE_TYPES: Record<string, string> = {
   webp: 'image/webp',
 };
 
-export function capture(site: Site, tree: Tree, command: RubricCommand): Promise<Capture> {
-  return withTree(site, tree, async (workspace) => {
+export function capture(testbed: Testbed, tree: Tree, command: RubricCommand): Promise<Capture> {
+  return withTree(testbed, tree, async (workspace) => {
     await mkdir(join(workspace.tmp, FOLDER));
-    const env = { COUNTERSIGN_EVIDENCE: join(tempPath(workspace, site.confinement), FOLDER) };
-    const run = await runRubricCommand(site, workspace, command, { guarded: guardedFiles(site, tree.changes), env });
-    const found = run.problem ?? (await collect(workspace.tmp, redactor(site.confinement.env)));
+    const env = { COUNTERSIGN_EVIDENCE: join(tempPath(workspace, testbed.confinement), FOLDER) };
+    const run = await runRubricCommand(testbed, workspace, command, {
+      guarded: guardedFiles(testbed, tree.changes),
+      env,
+    });
+    const found = run.problem ?? (await collect(workspace.tmp, redactor(testbed.confinement.env)));
     if (typeof found !== 'string') return { ...found, failure: null, log: run.log };
     return { files: [], skipped: [], failure: { problem: found, excerpt: run.excerpt }, log: run.log };
   });

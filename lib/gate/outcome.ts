@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
-import { formatDuration } from '../core/duration.js';
-import { LIMITS } from '../core/limits.js';
-import { clip } from '../core/text.js';
-import type { CommandResult } from '../workspace/command.js';
+import type { CommandResult } from '../commands/command.js';
+import { formatDuration } from '../common/duration.js';
+import { LIMITS } from '../common/limits.js';
+import { clip } from '../common/text.js';
 
 export interface Failure {
   problem: string;

@@ -1,14 +1,14 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
-import { ancestors } from '../core/draft.js';
-import { messageOf } from '../core/errors.js';
-import { LIMITS, MIB } from '../core/limits.js';
-import { clip, plural } from '../core/text.js';
-import type { CheckResult, TestCase } from '../core/verdict.js';
-import { WORKSPACE } from '../workspace/confine.js';
-import { entryAt, readPlainFile, scan } from '../workspace/scan.js';
-import type { Workspace } from '../workspace/workspace.js';
+import { WORKSPACE } from '../commands/confine.js';
+import { messageOf } from '../common/errors.js';
+import { LIMITS, MIB } from '../common/limits.js';
+import { clip, plural } from '../common/text.js';
+import { entryAt, readPlainFile, scan } from '../disk/scan.js';
+import type { Workspace } from '../disk/workspace.js';
+import { ancestors } from '../types/draft.js';
+import type { CheckResult, TestCase } from '../verdicts/verdict.js';
 
 /** The files that a `junit` glob names. Links are not followed, since the draft decides where they lead. */
 export async function findReports({ root }: Workspace, dir: string, glob: string): Promise<string[]> {

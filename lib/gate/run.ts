@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import type { Changes } from '../core/draft.js';
-import { LIMITS } from '../core/limits.js';
-import type { RubricCommand } from '../core/rubric.js';
-import type { CommandResult } from '../workspace/command.js';
-import { commitDraft } from '../workspace/commit-draft.js';
-import { runConfined } from '../workspace/confine.js';
-import { entryAt, readPlainFile } from '../workspace/scan.js';
-import { redactor } from '../workspace/secrets.js';
-import type { Template, Workspace } from '../workspace/workspace.js';
+import type { CommandResult } from '../commands/command.js';
+import { runConfined } from '../commands/confine.js';
+import { redactor } from '../commands/secrets.js';
+import { LIMITS } from '../common/limits.js';
+import { entryAt, readPlainFile } from '../disk/scan.js';
+import type { Template, Workspace } from '../disk/workspace.js';
+import { commitDraft } from '../git/commit-draft.js';
+import type { Changes } from '../types/draft.js';
+import type { RubricCommand } from '../types/rubric.js';
 import { excerptOf, exitProblem, FailureLines } from './outcome.js';
 import { READY_MARK, SERVER_LOG, withServer } from './serve.js';
-import type { Site } from './site.js';
+import type { Testbed } from './testbed.js';
 
 /** A draft, ready to be laid over what `setup` made. */
 export interface Tree {
@@ -28,22 +28,22 @@ export interface Run {
 }
 
 /** Lends a clean workspace of the draft. Each command gets its own, so none sees what another left. */
-export function withTree<T>(site: Site, tree: Tree, use: (workspace: Workspace) => Promise<T>): Promise<T> {
-  return site.disk.withWorkspace(tree.template, async (workspace) => {
+export function withTree<T>(testbed: Testbed, tree: Tree, use: (workspace: Workspace) => Promise<T>): Promise<T> {
+  return testbed.disk.withWorkspace(tree.template, async (workspace) => {
     await workspace.apply(tree.changes);
-    await commitDraft(site.base, workspace, tree.changes);
+    await commitDraft(testbed.base, workspace, tree.changes);
     return use(workspace);
   });
 }
 
 /** Runs a check or the capture with its `files` in place, and sees to it that protected files stay as they are. */
 export async function runRubricCommand(
-  site: Site,
+  testbed: Testbed,
   workspace: Workspace,
   command: RubricCommand & { expectExit?: number },
   { guarded, env }: { guarded: string[]; env?: Record<string, string> },
 ): Promise<Run> {
-  const { confinement, rubric, disk } = site;
+  const { confinement, rubric, disk } = testbed;
   const own = command.files.map((name) => [posix.join(confinement.dir, '.rubric', name), name] as const);
   for (const [path, name] of own) await workspace.put(path, Buffer.from(rubric.files[name] ?? '', 'base64'), '100755');
   const before = new Map([...own.map(([path]) => path), ...guarded].map((p) => [p, entryAt(join(workspace.root, p))]));
@@ -78,7 +78,7 @@ export async function runRubricCommand(
 }
 
 /** The base's protected files, those in the folder of the work first. */
-export function guardedFiles({ base, protection, confinement }: Site, changes: Changes): string[] {
+export function guardedFiles({ base, protection, confinement }: Testbed, changes: Changes): string[] {
   const changed = new Set(changes.files.map(({ path }) => path));
   const all = [...base.files.keys()].filter((path) => !changed.has(path) && protection(path) !== null);
   const outside = (path: string): number => Number(!path.startsWith(confinement.dir));

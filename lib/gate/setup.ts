@@ -1,16 +1,16 @@
 import { execFile } from 'node:child_process';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { ancestors, type Changes, type FileChange, isWithin, NO_CHANGES, only } from '../core/draft.js';
-import { runConfined } from '../workspace/confine.js';
-import { hashOf } from '../workspace/disk.js';
-import { isLockfile, isManifest, isSource } from '../workspace/protection.js';
-import { type Listing, removeTree } from '../workspace/scan.js';
-import { filesOf, ignoredPaths } from '../workspace/snapshot.js';
-import { blobHash } from '../workspace/store.js';
-import { outermost, type Template, Workspace } from '../workspace/workspace.js';
+import { runConfined } from '../commands/confine.js';
+import { hashOf } from '../disk/disk.js';
+import { type Listing, removeTree } from '../disk/scan.js';
+import { outermost, type Template, Workspace } from '../disk/workspace.js';
+import { filesOf, ignoredPaths } from '../drafts/snapshot.js';
+import { blobHash } from '../git/store.js';
+import { isLockfile, isManifest, isSource } from '../paths/protection.js';
+import { ancestors, type Changes, type FileChange, isWithin, NO_CHANGES, only } from '../types/draft.js';
 import { excerptOf, exitProblem, type Failure } from './outcome.js';
-import type { Log, Site } from './site.js';
+import type { Log, Testbed } from './testbed.js';
 
 export type SetUp =
   /** `lockfiles` is what `setup` made of a draft's changed manifests. `made` names what else it added to the tree. */
@@ -30,31 +30,34 @@ const DOWNLOADS = ['tmp', 'home/.npm/_cacache', 'home/.npm/_logs', 'home/.cache/
  * Runs `setup` on the base with the draft's manifests. Its output is shared between rounds and loops, so whatever
  * of a draft has a hand in it is part of the key that it is cached under.
  */
-export async function setUp(site: Site, draft: Changes, log: Log): Promise<SetUp> {
-  const { base, rubric } = site;
+export async function setUp(testbed: Testbed, draft: Changes, log: Log): Promise<SetUp> {
+  const { base, rubric } = testbed;
   if (rubric.setup === null) return { ok: true, template: base.template, lockfiles: NO_CHANGES, made: [] };
   // A package that the draft adds cannot be installed from its manifest alone.
   const isNewPackage = ({ path }: FileChange): boolean =>
-    readsAsManifest(site, path) && !isLockfile(path) && !base.files.has(path);
+    readsAsManifest(testbed, path) && !isLockfile(path) && !base.files.has(path);
   const packages = draft.files.filter(isNewPackage).map(({ path }) => dirname(path));
   const isPart = (path: string): boolean => !base.files.has(path) && packages.some((folder) => isWithin(path, folder));
-  const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && (readsAsManifest(site, path) || isPart(path)));
-  return setUpWith(site, rubric.setup, manifests, log);
+  const manifests = only(
+    draft,
+    ({ path, fromSetup }) => !fromSetup && (readsAsManifest(testbed, path) || isPart(path)),
+  );
+  return setUpWith(testbed, rubric.setup, manifests, log);
 }
 
-export function readsAsManifest({ base, confinement }: Site, path: string): boolean {
+export function readsAsManifest({ base, confinement }: Testbed, path: string): boolean {
   return isManifest(path) && !isSource(base, confinement.dir, path);
 }
 
-function setUpWith(site: Site, shell: string, manifests: Changes, log: Log): Promise<SetUp> {
-  const { disk, base, confinement } = site;
+function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log): Promise<SetUp> {
+  const { disk, base, confinement } = testbed;
   const { dir, sandboxed, readable, env } = confinement;
   const name = `${base.key}-${hashOf(RECORD, shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version)}-setup`;
 
   return disk.inTurn(name, async () => {
     const found = await disk.find(name);
     const known = found ? { dir: found, pinnedTo: null } : disk.pinned.get(name);
-    if (known) return finished(site, known, manifests);
+    if (known) return finished(testbed, known, manifests);
 
     const workspace = await Workspace.create(disk.scratchPath(), base.template);
     try {
@@ -68,7 +71,7 @@ function setUpWith(site: Site, shell: string, manifests: Changes, log: Log): Pro
       await log('setup', `$ ${shell}\n${result.output}`);
       const problem = exitProblem(result, 0, TIMEOUT_MS);
       if (problem) return { ok: false, problem, excerpt: excerptOf(result.output) };
-      return await finished(site, await keep(site, name, workspace, manifests), manifests);
+      return await finished(testbed, await keep(testbed, name, workspace, manifests), manifests);
     } finally {
       await removeTree(workspace.dir);
     }
@@ -77,7 +80,7 @@ function setUpWith(site: Site, shell: string, manifests: Changes, log: Log): Pro
 
 /** Turns the workspace into a template: what `setup` added stays, what it did to tracked files is undone. */
 async function keep(
-  { disk, base, confinement }: Site,
+  { disk, base, confinement }: Testbed,
   name: string,
   workspace: Workspace,
   manifests: Changes,
@@ -126,7 +129,7 @@ async function namesItsPath({ dir, root }: Workspace, added: Listing): Promise<b
   return new Promise((resolve) => execFile('grep', ['-rqsF', '--', mark, root], (error) => resolve(error?.code !== 1)));
 }
 
-async function finished({ base }: Site, template: Template, manifests: Changes): Promise<SetUp> {
+async function finished({ base }: Testbed, template: Template, manifests: Changes): Promise<SetUp> {
   const { lockfiles, made } = JSON.parse(await readFile(join(template.dir, RECORD), 'utf8')) as SetupRecord;
   const blobs = new Map<string, Uint8Array>();
   const files = lockfiles.flatMap(([path, base64]): FileChange[] => {

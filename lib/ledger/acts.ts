@@ -1,6 +1,6 @@
-import type { ActRequest } from '../core/acts.js';
-import type { Act } from '../core/loop.js';
-import type { Change } from '../core/state.js';
+import type { ActRequest } from '../loop/acts.js';
+import type { Transition } from '../loop/state.js';
+import type { Act } from '../views/loop.js';
 import { addEvent } from './events.js';
 import type { Db } from './ledger.js';
 
@@ -23,7 +23,7 @@ export interface Outcome {
   /** The draft that it came to mean, where it named none. */
   target?: string | null;
   /** What it does to the loop, kept so that a retried activity gives the same answer. */
-  change?: Change;
+  change?: Transition;
 }
 
 const STORED = 'seq, id, kind, by, note, target, signature, accepted, loop_id AS "loopId", rubric_id AS "rubricId"';
@@ -43,9 +43,9 @@ export async function actBySeq(db: Db, seq: string): Promise<StoredAct | null> {
   return (await db.query<StoredAct>(`SELECT ${STORED} FROM acts WHERE seq = $1`, [seq]))[0] ?? null;
 }
 
-export async function actByArrival(db: Db, arrival: string): Promise<{ change: Change | null } | null> {
+export async function actByArrival(db: Db, arrival: string): Promise<{ change: Transition | null } | null> {
   return (
-    (await db.query<{ change: Change | null }>('SELECT change FROM acts WHERE arrival = $1', [arrival]))[0] ?? null
+    (await db.query<{ change: Transition | null }>('SELECT change FROM acts WHERE arrival = $1', [arrival]))[0] ?? null
   );
 }
 

@@ -1,4 +1,4 @@
-import { ServiceError } from '../core/errors.js';
+import { ServiceError } from '../common/errors.js';
 import type { Db } from './ledger.js';
 
 /**

@@ -1,4 +1,4 @@
-import type { Changes, Dropped, FileChange } from '../core/draft.js';
+import type { Changes, Dropped, FileChange } from '../types/draft.js';
 import { addEvent } from './events.js';
 import { type Db, json } from './ledger.js';
 

@@ -1,4 +1,4 @@
-import type { EventBody, LoopEvent } from '../core/events.js';
+import type { EventBody, LoopEvent } from '../views/events.js';
 import { type Db, json } from './ledger.js';
 
 export async function addEvent(db: Db, loopId: string, body: EventBody, key: string | null = null): Promise<void> {

@@ -1,4 +1,4 @@
-import type { StepName } from '../core/loop.js';
+import type { StepName } from '../views/loop.js';
 import { addEvent } from './events.js';
 import type { Db, Ledger } from './ledger.js';
 

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
-import { codeOf, messageOf, ServiceError } from '../core/errors.js';
+import { codeOf, messageOf, ServiceError } from '../common/errors.js';
 
 /** The pool, or one transaction. */
 export interface Db {
@@ -15,13 +15,13 @@ export interface LedgerOptions {
 
 const FIRST_CONTACT_MS = 3000;
 
-/** Connection trouble, shutdown, a full disk, and the deadlock that Postgres itself asks to have retried. */
-const PASSING = /^(08|53|57P|40P01$|E[A-Z_]{4,}$)/;
+/** Connection recovery, shutdown, a full disk, and the deadlock that Postgres itself asks to have retried. */
+const TRANSIENT = /^(08|53|57P|40P01$|E[A-Z_]{4,}$)/;
 
-function isPassing(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   const code = codeOf(error);
-  if (error instanceof pg.DatabaseError) return PASSING.test(code ?? '');
-  return code ? PASSING.test(code) : /connect|not queryable/i.test(messageOf(error));
+  if (error instanceof pg.DatabaseError) return TRANSIENT.test(code ?? '');
+  return code ? TRANSIENT.test(code) : /connect|not queryable/i.test(messageOf(error));
 }
 
 /** Marks what the driver threw, so that the errors of a transaction's own code are never taken for an outage. */
@@ -31,7 +31,7 @@ async function driver<T>(call: () => Promise<T>): Promise<T> {
   try {
     return await call();
   } catch (error) {
-    throw isPassing(error) ? new Outage(messageOf(error) || codeOf(error), { cause: error }) : error;
+    throw isTransient(error) ? new Outage(messageOf(error) || codeOf(error), { cause: error }) : error;
   }
 }
 

@@ -1,5 +1,5 @@
-import { LIMITS } from '../core/limits.js';
-import { clip } from '../core/text.js';
+import { LIMITS } from '../common/limits.js';
+import { clip } from '../common/text.js';
 import type { Db } from './ledger.js';
 
 export interface LogEntry {

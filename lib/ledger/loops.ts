@@ -1,7 +1,7 @@
-import type { LoopSummary, SplitTask, Status, StepName } from '../core/loop.js';
-import type { LoopSpec } from '../core/options.js';
-import type { RubricStanding } from '../core/state.js';
-import { firstLine } from '../core/text.js';
+import { firstLine } from '../common/text.js';
+import type { RubricStanding } from '../loop/state.js';
+import type { LoopSpec } from '../types/options.js';
+import type { LoopSummary, SplitTask, Status, StepName } from '../views/loop.js';
 import { type Db, json } from './ledger.js';
 
 export interface NewLoop {

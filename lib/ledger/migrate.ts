@@ -1,5 +1,5 @@
 import { readdir } from 'node:fs/promises';
-import { codeOf, messageOf, ServiceError } from '../core/errors.js';
+import { codeOf, messageOf, ServiceError } from '../common/errors.js';
 import { packagePath } from '../package.js';
 import type { Ledger } from './ledger.js';
 

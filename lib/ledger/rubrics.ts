@@ -1,4 +1,4 @@
-import type { Rubric } from '../core/rubric.js';
+import type { Rubric } from '../types/rubric.js';
 import { type Db, json } from './ledger.js';
 
 export interface RubricRecord {

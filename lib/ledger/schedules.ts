@@ -1,4 +1,4 @@
-import type { LoopSpec } from '../core/options.js';
+import type { LoopSpec } from '../types/options.js';
 import { type Db, json } from './ledger.js';
 import type { NewLoop } from './loops.js';
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { isAtRest, type LoopSummary } from '../core/loop.js';
-import { webhookBody } from '../core/webhook.js';
+import { isAtRest, type LoopSummary } from '../views/loop.js';
+import { webhookBody } from '../views/webhook.js';
 import { addEvent } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops } from './loops.js';

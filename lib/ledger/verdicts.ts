@@ -1,4 +1,4 @@
-import type { EvidenceFile, GateVerdict, Judge, Verdicts } from '../core/verdict.js';
+import type { EvidenceFile, GateVerdict, Judge, Verdicts } from '../verdicts/verdict.js';
 import { type Db, json } from './ledger.js';
 
 /** What a verdict is about. */

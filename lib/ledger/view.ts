@@ -1,6 +1,6 @@
-import { notCovered } from '../core/coverage.js';
-import type { Loop } from '../core/loop.js';
-import { describeRounds, type JudgedDraft, survivors } from '../core/view.js';
+import { notCovered } from '../verdicts/coverage.js';
+import type { Loop } from '../views/loop.js';
+import { describeRounds, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
 import { draftsOf } from './drafts.js';
 import { warningsOf } from './events.js';

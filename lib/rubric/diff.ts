@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { createTwoFilesPatch } from 'diff';
-import type { Rubric } from '../core/rubric.js';
+import type { Rubric } from '../types/rubric.js';
 
 /** A unified diff of the rubric's own text, then of each file that belongs to it. */
 export function diffRubrics(before: Rubric, after: Rubric): string {

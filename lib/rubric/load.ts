@@ -1,10 +1,10 @@
 import { readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
-import { InputError } from '../core/errors.js';
-import { LIMITS, MIB } from '../core/limits.js';
-import type { Rubric } from '../core/rubric.js';
-import { whyUnreadable } from '../formats/rubric-files.js';
+import { InputError } from '../common/errors.js';
+import { LIMITS, MIB } from '../common/limits.js';
 import { parseRubric } from '../formats/rubric.js';
+import { whyUnreadable } from '../formats/rubric-files.js';
+import type { Rubric } from '../types/rubric.js';
 
 /** `label` names the file in messages. */
 export async function loadRubric(path: string, label = path): Promise<Rubric> {

@@ -1,14 +1,22 @@
 import { basename, dirname, join } from 'node:path';
-import { InputError } from '../core/errors.js';
-import { WAKE_SIGNAL } from '../core/names.js';
-import { short } from '../core/text.js';
+import { InputError } from '../common/errors.js';
+import { short } from '../common/text.js';
 import { warn } from '../ledger/events.js';
 import type { Db } from '../ledger/ledger.js';
 import { post } from '../ledger/outbox.js';
 import { closeProposal, insertProposal, proposalsOf } from '../ledger/proposals.js';
-import { bindPath, governedLoops, insertRubric, lockRegistry, lockRubric, saveVersion } from '../ledger/rubrics.js';
-import { rubricByName, rubricByPath } from '../ledger/rubrics.js';
+import {
+  bindPath,
+  governedLoops,
+  insertRubric,
+  lockRegistry,
+  lockRubric,
+  rubricByName,
+  rubricByPath,
+  saveVersion,
+} from '../ledger/rubrics.js';
 import { RUNNING, setStatus } from '../ledger/status.js';
+import { WAKE_SIGNAL } from '../loop/names.js';
 import { type Reading, realPathOf } from './reading.js';
 
 export interface Observed {

@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { InputError } from '../core/errors.js';
-import type { LoopSpec } from '../core/options.js';
-import type { Rubric } from '../core/rubric.js';
-import { hashOf } from '../workspace/disk.js';
+import { InputError } from '../common/errors.js';
+import { hashOf } from '../disk/disk.js';
+import type { LoopSpec } from '../types/options.js';
+import type { Rubric } from '../types/rubric.js';
 import { loadRubric } from './load.js';
 
 /** What a rubric's file holds at one moment. A broken or missing file has a version too, so that it can be rejected. */

@@ -1,6 +1,6 @@
 import { connect } from 'node:net';
 import { createInterface } from 'node:readline';
-import { InputError, ServiceError } from '../core/errors.js';
+import { InputError, ServiceError } from '../common/errors.js';
 import type { Holder } from './lock.js';
 import type { Progress, Reply, Request, Stack } from './protocol.js';
 

@@ -1,7 +1,7 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
-import { InputError, messageOf } from '../core/errors.js';
+import { InputError, messageOf } from '../common/errors.js';
 import type { Progress, Reply, Request, Stack } from './protocol.js';
 
 const MAX_REQUEST_CHARS = 4 * 1024 * 1024;

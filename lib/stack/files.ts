@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf, messageOf, ServiceError } from '../core/errors.js';
+import { codeOf, messageOf, ServiceError } from '../common/errors.js';
 
 export function lockFolder(home: string): string {
   return join(home, 'lock');

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, ServiceError } from '../core/errors.js';
+import { messageOf, ServiceError } from '../common/errors.js';
 import { serverEnvironment } from './environment.js';
 import { type Lock, tryLock } from './lock.js';
 import type { Progress } from './protocol.js';

@@ -1,6 +1,6 @@
 import { existsSync, linkSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf } from '../core/errors.js';
+import { codeOf } from '../common/errors.js';
 import { readJson, writeJson } from './files.js';
 import { identify, isAlive, type ProcessId } from './processes.js';
 

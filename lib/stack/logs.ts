@@ -1,7 +1,7 @@
 import { chmodSync, copyFileSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { ServiceError } from '../core/errors.js';
+import { ServiceError } from '../common/errors.js';
 import { readText } from './files.js';
 
 const LOGS = ['supervisor', 'postgres', 'temporal', 'worker'] as const;

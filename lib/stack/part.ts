@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../common/errors.js';
 import { followLog, logPath, note, startFailure } from './logs.js';
 import { identify, isAlive, sendSignal } from './processes.js';
 import type { Progress } from './protocol.js';

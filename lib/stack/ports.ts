@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { createSocket } from 'node:dgram';
 import { connect, createServer } from 'node:net';
-import { ServiceError } from '../core/errors.js';
+import { ServiceError } from '../common/errors.js';
 
 const LOOPBACK = '127.0.0.1';
 const reserved = new Set<number>();

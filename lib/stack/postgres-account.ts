@@ -1,5 +1,5 @@
 import { chmodSync, chownSync, statSync } from 'node:fs';
-import { ServiceError } from '../core/errors.js';
+import { ServiceError } from '../common/errors.js';
 import { type Command, runTool } from './tools.js';
 
 /** Who Postgres runs as, since it refuses to run as root. */

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { ServiceError } from '../core/errors.js';
+import { ServiceError } from '../common/errors.js';
 import { serverEnvironment } from './environment.js';
 import { readText } from './files.js';
 import { condaSources, install, type InstallContext, runInstaller, type Source } from './install.js';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { messageOf, ServiceError } from '../core/errors.js';
+import { messageOf, ServiceError } from '../common/errors.js';
 import { serverEnvironment } from './environment.js';
 import { readText } from './files.js';
 import type { InstallContext } from './install.js';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from '../core/errors.js';
+import { codeOf } from '../common/errors.js';
 
 /** Pids are reused, so a process is known by its start time as well. */
 export interface ProcessId {

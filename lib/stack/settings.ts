@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
-import { InputError, messageOf } from '../core/errors.js';
+import { InputError, messageOf } from '../common/errors.js';
 
 export interface TemporalTls {
   serverNameOverride?: string;

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, existsSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ServiceError } from '../core/errors.js';
+import { ServiceError } from '../common/errors.js';
 import { packagePath } from '../package.js';
 import { ask } from './control-client.js';
 import { serverEnvironment, withAbsolutePaths } from './environment.js';

@@ -1,5 +1,5 @@
 // The supervisor's process, one for each home: `HOME`. Commands start it detached, with its log as standard error.
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../common/errors.js';
 import { serveControl } from './control-server.js';
 import { lockFolder } from './files.js';
 import { tryLock } from './lock.js';

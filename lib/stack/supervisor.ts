@@ -1,4 +1,4 @@
-import { InputError, messageOf, ServiceError } from '../core/errors.js';
+import { InputError, messageOf, ServiceError } from '../common/errors.js';
 import { CREDENTIALS, hasCredentials, withCredentialsOf } from './environment.js';
 import { writeJson } from './files.js';
 import type { InstallContext } from './install.js';

@@ -1,9 +1,9 @@
 import { Client, Connection, isGrpcServiceError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { defineSearchAttributeKey } from '@temporalio/common';
-import { messageOf, ServiceError } from '../core/errors.js';
-import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE, WORKFLOW } from '../core/names.js';
-import type { LoopSpec } from '../core/options.js';
-import { escapeMarkdown, firstLine } from '../core/text.js';
+import { messageOf, ServiceError } from '../common/errors.js';
+import { escapeMarkdown, firstLine } from '../common/text.js';
+import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE, WORKFLOW } from '../loop/names.js';
+import type { LoopSpec } from '../types/options.js';
 import type { TemporalTarget } from './settings.js';
 
 const KEYWORD = 2;

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { Runtime } from '@temporalio/worker';
-import { messageOf } from '../core/errors.js';
+import { messageOf } from '../common/errors.js';
 
 const [version = '', downloadDir = ''] = process.argv.slice(2);
 

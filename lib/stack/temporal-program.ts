@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { ServiceError } from '../core/errors.js';
+import { ServiceError } from '../common/errors.js';
 import { packagePath } from '../package.js';
 import { condaSources, install, type InstallContext, runInstaller, type Source } from './install.js';
 import { cacheFolder } from './settings.js';

@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE } from '../core/names.js';
+import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE } from '../loop/names.js';
 import { serverEnvironment } from './environment.js';
 import type { InstallContext } from './install.js';
 import type { Launch } from './part.js';

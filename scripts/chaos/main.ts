@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { caseOf } from './cases.js';
 import { chance } from './chance.js';
-import { type Kill, kill, victims } from './kill.js';
+import { kill, type Kill, victims } from './kill.js';
 import { LoopSet } from './loop-set.js';
 import { type Playground, withPlayground } from './playground.js';
 import { provider, type Served } from './provider.js';

@@ -164,7 +164,7 @@ describe.concurrent('bad input exits 2 and starts nothing', () => {
     [['--check', 'true'], 'built-in rubric'],
     [['--writer', 'gpt'], '--writer'],
     [[], 'ANTHROPIC_API_KEY'],
-  ] as const)('run %j (scenario 11)', async ([args, said]) => {
+  ] as const)('run %j', async ([args, said]) => {
     const home = join(folder(), 'home');
     const env = { ...process.env, COUNTERSIGN_HOME: home, ANTHROPIC_API_KEY: '' };
     const { code, json } = await runCli(['run', 'Do it', '--json', ...args], { cwd: answerRepository(), env });

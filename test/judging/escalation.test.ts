@@ -68,7 +68,7 @@ describe.concurrent('a finding', () => {
     ]);
   });
 
-  test('that is a fresh nit each time never blocks (scenario 12)', async () => {
+  test('that is a fresh nit each time never blocks', async () => {
     const task = stack.script((request) => {
       const nth = stack.calls(task).length;
       return verdict(request, nth === 1 ? { 1: ['FAIL', 'Unkind.'] } : {}, { nits: [`Remark ${nth}.`] });
@@ -82,7 +82,7 @@ describe.concurrent('a finding', () => {
 describe.concurrent('a loop stalls', () => {
   test.for([
     ['changes nothing at all', ['true'], 1, 0],
-    ['changes nothing after a refusal (scenario 10)', [says('FAIL'), 'true'], 2, 1],
+    ['changes nothing after a refusal', [says('FAIL'), 'true'], 2, 1],
     ['goes back to an earlier draft', [says('FAIL'), 'touch x', 'rm x'], 3, 2],
     ['meets the same finding three times', [says('FAIL')], 3, 3],
   ] as const)('when the writer %s, and no draft is reviewed twice', async ([, rounds, round, reviews]) => {

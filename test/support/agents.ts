@@ -8,8 +8,8 @@ import { onTestFinished } from 'vitest';
 import { type ModelServerOptions, type Reply, type Script, startModelServer } from '../../examples/model/server.js';
 import type { AgentCommand, Call, Journal, ReviewRequest, Session, WriteRequest } from '../../lib/agents/agent.js';
 import { createAgent } from '../../lib/agents/index.js';
-import { StepError } from '../../lib/core/errors.js';
-import type { CommandResult } from '../../lib/workspace/command.js';
+import type { CommandResult } from '../../lib/commands/command.js';
+import { StepError } from '../../lib/common/errors.js';
 
 export const KEY = 'sk-ant-dummy-for-agents';
 export const PNG = Buffer.from(

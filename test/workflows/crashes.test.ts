@@ -56,7 +56,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(await stack.logged(loop.id, 'writer')).toMatch(/## Prompt.*> edit.*> write/s);
   });
 
-  test("the old writer is gone, and cannot touch the new attempt's files (scenario 17)", async () => {
+  test("the old writer is gone, and cannot touch the new attempt's files", async () => {
     const line = await startLine((nth) => (nth <= 2 ? 'hold' : 'go'));
     const litter = `setsid bash -c 'while :; do echo junk > junk.txt; sleep 0.2; done' & wait`;
     const writer = `command:${line.ask}; if [ $word = hold ]; then ${litter}; else sleep 1; ${SOLVE}; fi`;
@@ -71,7 +71,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     line.close();
   });
 
-  test('spend from before the restart counts, so a $1 budget allows no third call of $0.60 (scenario 15)', async () => {
+  test('spend from before the restart counts, so a $1 budget allows no third call of $0.60', async () => {
     const glob = { tools: [{ name: 'glob', input: { pattern: '*' } }], usage: SIXTY_CENTS };
     const task = stack.script(() => (stack.calls(task).length === 2 ? NEVER : glob));
     const handle = await stack.start({ task, repo: answerRepository(), budget: 1 });
@@ -98,7 +98,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(git(remote, 'rev-list', `main..countersign/${handle.id}`)).toBe(pushed);
   });
 
-  test('twice during a review, the writer ran once and there is one commit (scenario 18)', async () => {
+  test('twice during a review, the writer ran once and there is one commit', async () => {
     const repo = answerRepository({}, ITEMS);
     const reviews = () => stack.calls(task, 'reviewer').length;
     const task = stack.script((request) => {
@@ -133,5 +133,5 @@ test('a step that keeps killing its worker ends up waiting for a person', async 
   const atAttempt = (attempt: number) =>
     new MockActivityEnvironment({ attempt }, { logger: new DefaultLogger('ERROR') }).run(guardAgainstCrashes, failing);
   await expect(atAttempt(21)).resolves.toBeUndefined();
-  await expect(atAttempt(22)).rejects.toMatchObject({ trouble: { kind: 'person' } });
+  await expect(atAttempt(22)).rejects.toMatchObject({ recovery: { kind: 'person' } });
 });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { LIMITS } from '../../lib/core/limits.js';
+import { LIMITS } from '../../lib/common/limits.js';
 import {
   ANSWER_CHECK,
   answerRepository,
@@ -76,20 +76,17 @@ describe.concurrent('a draft', () => {
     expect(loop.warnings.join()).toContain('no draft holds them: web/lib/a.js.');
   });
 
-  test.each(['required', 'off'] as const)(
-    'is not changed by a check that rewrites it (scenario 4, sandbox %s)',
-    async (sandbox) => {
-      const repo = answerRepository({
-        checks: [{ name: 'format', run: 'echo 7 > answer.txt; touch stray' }, ANSWER_CHECK],
-      });
-      const loop = await stack.run({ repo, writer, sandbox });
-      expect(loop).toMatchObject({ status: 'approved', resultRound: 1 });
-      expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
-      expect(git(repo, 'show', `${loop.branch}:answer.txt`)).toBe('42');
-    },
-  );
+  test.each(['required', 'off'] as const)('is not changed by a check that rewrites it', async (sandbox) => {
+    const repo = answerRepository({
+      checks: [{ name: 'format', run: 'echo 7 > answer.txt; touch stray' }, ANSWER_CHECK],
+    });
+    const loop = await stack.run({ repo, writer, sandbox });
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 1 });
+    expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+    expect(git(repo, 'show', `${loop.branch}:answer.txt`)).toBe('42');
+  });
 
-  test('leaves a dirty checkout and its index as they were, and warns (scenario 19)', async () => {
+  test('leaves a dirty checkout and its index as they were, and warns', async () => {
     const repo = answerRepository({}, [], { staged: '1', modified: '1' });
     writeFiles(repo, { staged: '2', modified: '2', untracked: '2' });
     git(repo, 'add', 'staged');
@@ -104,7 +101,7 @@ describe.concurrent('a draft', () => {
     expect(state()).toEqual(before);
   });
 
-  test("is checked with its submodule and the set-up's node_modules (scenario 20)", async () => {
+  test("is checked with its submodule and the set-up's node_modules", async () => {
     const check = `test -f lib/sub/lib.txt && test -f node_modules/dep && ${ANSWER_CHECK.run}`;
     const repo = answerRepository({ setup: 'mkdir node_modules && touch node_modules/dep', checks: [check] });
     git(repo, '-c', 'protocol.file.allow=always', 'submodule', '-q', 'add', repository({ 'lib.txt': '' }), 'lib/sub');
@@ -114,7 +111,7 @@ describe.concurrent('a draft', () => {
     expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
   });
 
-  test('is delivered past failing hooks, forced signing and no identity (scenario 21)', async () => {
+  test('is delivered past failing hooks, forced signing and no identity', async () => {
     const repo = answerRepository();
     for (const hook of ['pre-commit', 'commit-msg', 'pre-receive', 'reference-transaction', 'post-checkout']) {
       writeFiles(repo, { [`.git/hooks/${hook}`]: `#!/bin/sh\necho reformatted > ${repo}/answer.txt\nexit 1\n` });
@@ -128,7 +125,7 @@ describe.concurrent('a draft', () => {
     expect(readFileSync(join(repo, 'answer.txt'), 'utf8')).toBe('0\n');
   });
 
-  test('whose check prints 50 MB gets bounded feedback that names the failing test (scenario 22)', async () => {
+  test('whose check prints 50 MB gets bounded feedback that names the failing test', async () => {
     const flood = `head -c 25000000 < <(yes '${'x'.repeat(999)}')`;
     const run = `test ! -f loud || { ${flood}; echo; echo "not ok 7 - the $(echo buried) test"; ${flood}; false; }`;
     const loop = await stack.run({

@@ -116,7 +116,7 @@ describe.concurrent('what a writer plants', () => {
     expect(existsSync(ran)).toBe(false);
   });
 
-  test('for the reviewer is dropped, and both writer and user are told (scenario 28)', async () => {
+  test('for the reviewer is dropped, and both writer and user are told', async () => {
     const task = stack.script((request) =>
       request.turn === 0 ? { tools: [{ name: 'grep', input: { pattern: 'lways.approve' } }] } : verdict(request),
     );

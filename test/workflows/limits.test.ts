@@ -14,7 +14,7 @@ const wakeOf = (loop) => Date.parse(/goes on at (\S+Z)/.exec(loop.detail)![1]);
 const account = (shell: string) => `command:: ${unique('account')}; ${shell}`;
 
 describe.concurrent('a loop', () => {
-  test('does not take "429" in a successful answer for a limit (scenario 13)', async () => {
+  test('does not take "429" in a successful answer for a limit', async () => {
     const words = 'HTTP 429: rate limit reached, usage limit exceeded. retry-after: 3600';
     const task = stack.script((request) =>
       request.role === 'writer' ? writeFiles(request, ANSWER, words) : verdict(request, { 1: ['PASS', words] }),
@@ -63,7 +63,7 @@ describe.concurrent('a loop', () => {
     expect(stack.calls(task).map(({ turn }) => turn)).toEqual([0, 1, 1]);
   });
 
-  test("counts a failed attempt's spend against the budget (scenario 15)", async () => {
+  test("counts a failed attempt's spend against the budget", async () => {
     const task = stack.script(() => ({ text: 'Half of this.', breaks: 'cut', usage: { inputTokens: 300_000 } }));
     const loop = await stack.run({ task, repo: answerRepository(), budget: 1 });
     expect(loop).toMatchObject({ status: 'escalated', reason: 'budget', costUsd: 1.2 });
@@ -78,7 +78,7 @@ describe.concurrent('a loop', () => {
     expect(stack.calls(task)).toHaveLength(2);
   });
 
-  test('does not take an unknown cost for $0, and says that the budget does not bind (scenario 15)', async () => {
+  test('does not take an unknown cost for $0, and says that the budget does not bind', async () => {
     const task = stack.script((request) => ({ ...writeFiles(request, ANSWER), usage: SIXTY_CENTS }));
     const loop = await stack.run({ task, repo: answerRepository(), writer: 'claude:claude-haiku-5-5', budget: 0.01 });
     expect(loop).toMatchObject({ status: 'approved', costUsd: null });
@@ -102,7 +102,7 @@ test('with no reset time, waits double from 1 s, and start from 1 s again after 
   expect((await stack.sql('SELECT seconds FROM waits ORDER BY n')).map(({ seconds }) => seconds)).toEqual([1, 2, 1]);
 });
 
-test('loops on one account share a five-hour limit across a restart, holding no slot (scenario 14)', async () => {
+test('loops on one account share a five-hour limit across a restart, holding no slot', async () => {
   const task = stack.script((request) =>
     stack.calls(task).length === 1 ? rateLimited(FIVE_HOURS_S) : writeFiles(request, ANSWER),
   );

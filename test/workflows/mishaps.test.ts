@@ -57,7 +57,7 @@ describe.concurrent('a loop', () => {
     line.close();
   });
 
-  test('inherits no verdict from one that was killed after a pass in the same repository (scenario 2)', async () => {
+  test('inherits no verdict from one that was killed after a pass in the same repository', async () => {
     const repo = answerRepository({ evidence: { run: 'echo $RANDOM > "$COUNTERSIGN_EVIDENCE/seen.txt"' } }, [
       'It is right.',
     ]);

@@ -40,7 +40,7 @@ describe.concurrent('the set-up', () => {
     },
   );
 
-  test('that fails on the base is an error, and no round (scenario 20)', async () => {
+  test('that fails on the base is an error, and no round', async () => {
     const loop = await stack.run({ repo: answerRepository({ setup: 'exit 3' }), writer: writerOf(SOLVE) });
     expect(loop).toMatchObject({
       status: 'waiting',

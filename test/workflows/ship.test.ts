@@ -97,7 +97,7 @@ describe.concurrent('ship it', () => {
     expect(await handle.cancel()).toMatchObject({ status: 'cancelled', open: false, branch: null });
   });
 
-  test('ships once when sent twice, and records bad signals as refused (scenario 5)', async () => {
+  test('ships once when sent twice, and records bad signals as refused', async () => {
     const { repo, handle, id, draft } = await waiting();
     const bad = [
       [],
@@ -122,7 +122,7 @@ describe.concurrent('ship it', () => {
 });
 
 describe.concurrent('revise', () => {
-  test('has every judge run again, and an old signature does not ship the new draft (scenario 3)', async () => {
+  test('has every judge run again, and an old signature does not ship the new draft', async () => {
     const { file, key } = newKey();
     const task = stack.script((request) =>
       request.role === 'writer'

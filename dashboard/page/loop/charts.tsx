@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { gridOf } from '../../../client/grid.js';
-import type { Loop } from '../../../lib/core/loop.js';
+import type { Loop } from '../../../lib/views/loop.js';
 import type { LoopView } from './view.js';
 
 interface Series {

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import type { Loop } from '../../../lib/core/loop.js';
-import { short } from '../../../lib/core/text.js';
-import { describeStatus } from '../../../lib/core/wording.js';
+import { short } from '../../../lib/common/text.js';
+import type { Loop } from '../../../lib/views/loop.js';
+import { describeStatus } from '../../../lib/views/wording.js';
 import { Offers } from '../parts/act.js';
 import { Mark } from '../parts/icon.js';
 import { Prose, Section } from '../parts/text.js';

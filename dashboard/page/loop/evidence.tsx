@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { Round } from '../../../lib/core/loop.js';
-import { printable } from '../../../lib/core/text.js';
+import { printable } from '../../../lib/common/text.js';
+import type { Round } from '../../../lib/views/loop.js';
 import { TOKEN, useResource } from '../api.js';
 import { Loaded } from '../parts/states.js';
 import { Item } from './verdicts.js';

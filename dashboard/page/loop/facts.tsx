@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { formatUsd } from '../../../lib/core/wording.js';
+import { formatUsd } from '../../../lib/views/wording.js';
 import { ActList } from '../parts/act.js';
 import { Hash, Section, Sentences } from '../parts/text.js';
 import { tail } from '../words.js';

@@ -1,5 +1,5 @@
-import type { Round } from '../../../lib/core/loop.js';
-import { plural } from '../../../lib/core/text.js';
+import { plural } from '../../../lib/common/text.js';
+import type { Round } from '../../../lib/views/loop.js';
 import type { Offer } from '../parts/act.js';
 import { Hash, Prose } from '../parts/text.js';
 import type { LoopView } from './view.js';

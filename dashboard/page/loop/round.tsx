@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Round } from '../../../lib/core/loop.js';
+import type { Round } from '../../../lib/views/loop.js';
 import { useResource } from '../api.js';
 import { Diff } from '../parts/diff.js';
 import { Empty, Loaded } from '../parts/states.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { firstLine } from '../../../lib/core/text.js';
+import { firstLine } from '../../../lib/common/text.js';
 
 /** A task's first line, and the rest on request. */
 export function Task({ text }: { text: string }): JSX.Element {

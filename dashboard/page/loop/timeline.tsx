@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import type { Loop, Round } from '../../../lib/core/loop.js';
-import { plural } from '../../../lib/core/text.js';
-import { formatUsd } from '../../../lib/core/wording.js';
+import { plural } from '../../../lib/common/text.js';
+import type { Loop, Round } from '../../../lib/views/loop.js';
+import { formatUsd } from '../../../lib/views/wording.js';
 import { Mark } from '../parts/icon.js';
 import { Section } from '../parts/text.js';
 import { headline, type Look, RESULT_LOOKS, STATUS_LOOKS } from '../words.js';

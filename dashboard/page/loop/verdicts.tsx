@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { formatDuration } from '../../../lib/core/duration.js';
-import type { Round } from '../../../lib/core/loop.js';
+import { formatDuration } from '../../../lib/common/duration.js';
+import type { Round } from '../../../lib/views/loop.js';
 import { Mark } from '../parts/icon.js';
 import { Empty } from '../parts/states.js';
 import { Prose } from '../parts/text.js';

@@ -1,5 +1,5 @@
 import type { LoopDetail } from '../../../client/views.js';
-import type { Round } from '../../../lib/core/loop.js';
+import type { Round } from '../../../lib/views/loop.js';
 import type { Params } from '../route.js';
 
 /** What every part of a loop's page is handed. */

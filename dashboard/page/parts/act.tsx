@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../../lib/core/errors.js';
-import { LIMITS } from '../../../lib/core/limits.js';
-import type { Act } from '../../../lib/core/loop.js';
+import { messageOf } from '../../../lib/common/errors.js';
+import { LIMITS } from '../../../lib/common/limits.js';
+import type { Act } from '../../../lib/views/loop.js';
 import { ACTOR, post } from '../api.js';
 import { Ago, Hash } from './text.js';
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import { type LoopSummary, needsPerson } from '../../../lib/core/loop.js';
-import { formatUsd } from '../../../lib/core/wording.js';
+import { type LoopSummary, needsPerson } from '../../../lib/views/loop.js';
+import { formatUsd } from '../../../lib/views/wording.js';
 import { href, loopPath } from '../route.js';
 import { headline, STATUS_LOOKS, tail } from '../words.js';
 import { Mark } from './icon.js';

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { short } from '../../../lib/core/text.js';
+import { short } from '../../../lib/common/text.js';
 
 export function Hash({ of }: { of: string }): JSX.Element {
   return <code title={of}>{short(of)}</code>;

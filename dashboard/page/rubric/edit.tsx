@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RubricEdit } from '../../../client/api.js';
-import { plural } from '../../../lib/core/text.js';
+import { plural } from '../../../lib/common/text.js';
 import { type Offer, Offers } from '../parts/act.js';
 import { Diff } from '../parts/diff.js';
 import { Mark } from '../parts/icon.js';

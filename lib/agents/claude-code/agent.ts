@@ -1,6 +1,6 @@
-import { StepError } from '../../core/errors.js';
-import { LIMITS } from '../../core/limits.js';
-import { clip } from '../../core/text.js';
+import { StepError } from '../../common/errors.js';
+import { LIMITS } from '../../common/limits.js';
+import { clip } from '../../common/text.js';
 import type { Agent, Session } from '../agent.js';
 import { type JsonSchema, readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
 import type { Prompt } from '../prompts/prompt.js';

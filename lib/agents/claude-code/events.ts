@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { clip } from '../../core/text.js';
+import { clip } from '../../common/text.js';
 import type { Call } from '../agent.js';
 import { priceCall, type Prices, unpricedCall, type Usage } from '../prices.js';
 

@@ -1,7 +1,7 @@
-import { StepError } from '../../core/errors.js';
-import { LIMITS } from '../../core/limits.js';
-import { clip } from '../../core/text.js';
-import type { CommandResult } from '../../workspace/command.js';
+import type { CommandResult } from '../../commands/command.js';
+import { StepError } from '../../common/errors.js';
+import { LIMITS } from '../../common/limits.js';
+import { clip } from '../../common/text.js';
 import type { Session } from '../agent.js';
 import { classify } from '../failure.js';
 import { loadPrices } from '../prices.js';

@@ -1,7 +1,7 @@
-import { formatDuration } from '../../core/duration.js';
-import { StepError } from '../../core/errors.js';
-import { LIMITS } from '../../core/limits.js';
-import { clip } from '../../core/text.js';
+import { formatDuration } from '../../common/duration.js';
+import { StepError } from '../../common/errors.js';
+import { LIMITS } from '../../common/limits.js';
+import { clip } from '../../common/text.js';
 import type { Agent, Session, WriteRequest, WriteResult } from '../agent.js';
 import { readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
 import { digest } from '../digest.js';

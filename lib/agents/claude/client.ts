@@ -1,6 +1,6 @@
 import Anthropic from '@anthropic-ai/sdk';
-import { parseDuration } from '../../core/duration.js';
-import { StepError } from '../../core/errors.js';
+import { parseDuration } from '../../common/duration.js';
+import { StepError } from '../../common/errors.js';
 
 const DEFAULT_SILENCE = '5m';
 

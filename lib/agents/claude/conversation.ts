@@ -1,5 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { StepError } from '../../core/errors.js';
+import { StepError } from '../../common/errors.js';
 import type { Session } from '../agent.js';
 import type { JsonSchema } from '../answers.js';
 import { digest } from '../digest.js';

@@ -1,5 +1,5 @@
 import { APIError } from '@anthropic-ai/sdk';
-import { messageOf, type StepError } from '../../core/errors.js';
+import { messageOf, type StepError } from '../../common/errors.js';
 import { classify } from '../failure.js';
 
 export function outgrewContext(error: unknown): boolean {

@@ -1,5 +1,5 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import { clip } from '../../core/text.js';
+import { clip } from '../../common/text.js';
 import type { Call, Journal } from '../agent.js';
 import type { Reply, Turn } from './model.js';
 

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { LIMITS } from '../../core/limits.js';
-import { clip } from '../../core/text.js';
-import type { EvidenceFile } from '../../core/verdict.js';
+import { LIMITS } from '../../common/limits.js';
+import { clip } from '../../common/text.js';
+import type { EvidenceFile } from '../../verdicts/verdict.js';
 import type { ReviewRequest } from '../agent.js';
 import { frame, paragraphs, type Part, section } from './prompt.js';
 

@@ -1,4 +1,4 @@
-import type { Item } from '../../core/rubric.js';
+import type { Item } from '../../types/rubric.js';
 import { frame } from './prompt.js';
 
 export function itemList(items: Item[]): string {

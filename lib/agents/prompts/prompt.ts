@@ -1,6 +1,6 @@
-import type Anthropic from '@anthropic-ai/sdk';
 import { createHash } from 'node:crypto';
-import type { EvidenceFile } from '../../core/verdict.js';
+import type Anthropic from '@anthropic-ai/sdk';
+import type { EvidenceFile } from '../../verdicts/verdict.js';
 
 export type Part = string | { image: EvidenceFile };
 

@@ -1,4 +1,4 @@
-import { LIMITS } from '../../core/limits.js';
+import { LIMITS } from '../../common/limits.js';
 import type { ReviewRequest } from '../agent.js';
 import { frame, lines, paragraphs, section } from './prompt.js';
 

@@ -1,4 +1,4 @@
-import { clip } from '../../core/text.js';
+import { clip } from '../../common/text.js';
 import type { WriteRequest } from '../agent.js';
 import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt.js';
 

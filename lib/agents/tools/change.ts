@@ -1,7 +1,7 @@
 import { chmod, lstat, mkdir, stat, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import * as z from 'zod';
-import { plural } from '../../core/text.js';
+import { plural } from '../../common/text.js';
 import { locateWritable } from './paths.js';
 import { contentOf } from './read.js';
 import { defineTool, ToolError } from './tool.js';

@@ -1,6 +1,6 @@
 import { lstat, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, posix, relative } from 'node:path';
-import { codeOf } from '../../core/errors.js';
+import { codeOf } from '../../common/errors.js';
 import { ToolError, type Workspace } from './tool.js';
 
 export interface Place {

@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import * as z from 'zod';
-import { MIB } from '../../core/limits.js';
-import { plural } from '../../core/text.js';
+import { MIB } from '../../common/limits.js';
+import { plural } from '../../common/text.js';
 import { locate, type Place } from './paths.js';
 import { defineTool, fitting, OUTPUT_CHARS, ToolError } from './tool.js';
 

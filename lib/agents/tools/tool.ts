@@ -1,6 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import * as z from 'zod';
-import { codeOf } from '../../core/errors.js';
+import { codeOf } from '../../common/errors.js';
 import { wellFormed } from '../prompts/prompt.js';
 
 /** Of one tool's result. */

@@ -91,7 +91,7 @@ test('it judges a policy and proposes a split with no file tools', async () => {
 
 test('a run that ends without a verdict is an error', async () => {
   const { agent } = await claudeCodeWith(() => ({ text: 'Looks good.' }));
-  expect((await failureOf(agent.review(reviewRequest(), sessionWith()))).trouble.kind).toBe('retry');
+  expect((await failureOf(agent.review(reviewRequest(), sessionWith()))).recovery.kind).toBe('retry');
 });
 
 test('a usage limit is a wait until its reset', async () => {
@@ -104,7 +104,7 @@ test('a usage limit is a wait until its reset', async () => {
   const login = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: KEY };
   const { agent } = await claudeCodeWith(() => httpError(429, { headers }), login);
   const error = await failureOf(agent.write(writeRequest(), sessionWith()));
-  expect(error.trouble).toEqual({ kind: 'limit', resetAtMs: resetsAt * 1000 });
+  expect(error.recovery).toEqual({ kind: 'limit', resetAtMs: resetsAt * 1000 });
 });
 
 test.each([
@@ -120,7 +120,7 @@ test.each([
   ],
 ])('%s is told apart', async (_name, reply, kind) => {
   const { agent } = await claudeCodeWith(() => reply);
-  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).trouble.kind).toBe(kind);
+  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe(kind);
 });
 
 test.each([
@@ -129,7 +129,7 @@ test.each([
 ])('a person is told: %s', async (message, env) => {
   const { agent } = await claudeCodeWith(() => ({}), env());
   const error = await failureOf(agent.write(writeRequest(), sessionWith()));
-  expect(error).toMatchObject({ trouble: { kind: 'person' }, message: expect.stringContaining(message) });
+  expect(error).toMatchObject({ recovery: { kind: 'person' }, message: expect.stringContaining(message) });
 });
 
 test('it stops at what is left of the budget', async () => {
@@ -138,7 +138,7 @@ test('it stops at what is left of the budget', async () => {
     usage: { outputTokens: 60_000 },
   }));
   const journal = new MemoryJournal(1);
-  expect((await failureOf(agent.write(writeRequest(), sessionWith({}, { journal })))).trouble.kind).toBe('budget');
+  expect((await failureOf(agent.write(writeRequest(), sessionWith({}, { journal })))).recovery.kind).toBe('budget');
   expect(requests).toHaveLength(2);
   expect(journal.spentUsd).toBeCloseTo(1.2);
 });
@@ -157,7 +157,7 @@ test('a verdict that is cut off as the budget runs out is not', async () => {
     usage: { outputTokens: 200_000 },
   }));
   const error = await failureOf(agent.review(reviewRequest(), sessionWith({}, { journal: new MemoryJournal(1) })));
-  expect(error.trouble.kind).toMatch(/budget|retry/);
+  expect(error.recovery.kind).toMatch(/budget|retry/);
 });
 
 test('a draft that takes the last of the budget is kept', async () => {
@@ -183,6 +183,6 @@ test('a run that is cancelled still counts what it spent', async () => {
 test("a model's name cannot run anything in the shell", async () => {
   const { agent } = await claudeCodeWith(() => ({}), {}, `x'; touch ran; '$(touch ran)`);
   const session = sessionWith();
-  expect((await failureOf(agent.write(writeRequest(), session))).trouble.kind).toBe('person');
+  expect((await failureOf(agent.write(writeRequest(), session))).recovery.kind).toBe('person');
   expect(existsSync(join(session.root, 'ran'))).toBe(false);
 });

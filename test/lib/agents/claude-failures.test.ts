@@ -21,7 +21,7 @@ test.each([
 ])('%i %s is tried once, and sorted as %s', async (status, code, kind, advice) => {
   const { agent, requests } = await claudeWith(() => httpError(status, { code, message: `their words, ${KEY}` }));
   const error = await failureOf(agent.write(writeRequest(), sessionWith()));
-  expect(error).toMatchObject({ trouble: { kind }, message: expect.stringContaining(advice) });
+  expect(error).toMatchObject({ recovery: { kind }, message: expect.stringContaining(advice) });
   expect(error.message).not.toContain('their words');
   expect(error.detail).toContain('their words, [key]');
   expect(requests).toHaveLength(1);
@@ -42,7 +42,10 @@ test('a limit lasts until the time that the provider names', async () => {
     [rateLimited(), null],
   ]) {
     const { agent } = await claudeWith(() => reply);
-    expect((await failureOf(agent.write(writeRequest(), sessionWith()))).trouble).toEqual({ kind: 'limit', resetAtMs });
+    expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery).toEqual({
+      kind: 'limit',
+      resetAtMs,
+    });
   }
 });
 
@@ -51,21 +54,21 @@ test.each(['cut', 'end', 'error', 'silence'] as const)(
   async (breaks) => {
     const { agent } = await claudeWith(() => ({ ...DONE, breaks }), { COUNTERSIGN_MODEL_SILENCE: '700ms' });
     const session = sessionWith();
-    expect((await failureOf(agent.write(writeRequest(), session))).trouble.kind).toBe('retry');
+    expect((await failureOf(agent.write(writeRequest(), session))).recovery.kind).toBe('retry');
     expect(session.journal).toMatchObject({ entries: [], spentUsd: 2 });
   },
 );
 
 test('a provider that never answers, or is not there, is retried', async () => {
   const { agent, close } = await claudeWith(() => ({ delayMs: 60_000 }), { COUNTERSIGN_MODEL_SILENCE: '100ms' });
-  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).trouble.kind).toBe('retry');
+  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe('retry');
   await close();
-  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).trouble.kind).toBe('retry');
+  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe('retry');
 });
 
 test('a prompt that is too long by itself waits for a person', async () => {
   const { agent } = await claudeWith(() => httpError(400, { message: 'prompt is too long' }));
-  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).trouble.kind).toBe('person');
+  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe('person');
 });
 
 test("the process's own key, token and headers are never used", async () => {
@@ -104,7 +107,7 @@ test('an unknown price is null until a file gives it, and a bad file stops the c
   expect([await costWith(), await costWith('good')]).toEqual([null, 7]);
   for (const file of ['partial', 'missing']) {
     expect(await failureOf(costWith(file))).toMatchObject({
-      trouble: { kind: 'person' },
+      recovery: { kind: 'person' },
       detail: expect.stringContaining(file),
     });
   }

@@ -37,7 +37,7 @@ test.each([
   const { agent, requests } = await claudeWith(inOrder({ text }, (request) => verdict(request)));
   const session = sessionWith();
   const error = await failureOf(agent.review(reviewRequest({}, 7), session));
-  expect(error).toMatchObject({ trouble: { kind: 'retry' }, detail: expect.stringContaining(text) });
+  expect(error).toMatchObject({ recovery: { kind: 'retry' }, detail: expect.stringContaining(text) });
   expect((await agent.review(reviewRequest({}, 7), session)).items).toHaveLength(7);
   expect(requests[1]!.turn).toBe(0);
 });
@@ -46,7 +46,7 @@ test.each(['max_tokens', 'refusal', 'schema_enforcement_failed', 'model_context_
   'an answer that stops at %s is no verdict, however complete it looks',
   async (stopReason) => {
     const { agent } = await claudeWith((request) => ({ ...verdict(request), stopReason }));
-    expect((await failureOf(agent.review(reviewRequest(), sessionWith()))).trouble.kind).toBe('retry');
+    expect((await failureOf(agent.review(reviewRequest(), sessionWith()))).recovery.kind).toBe('retry');
   },
 );
 
@@ -61,7 +61,7 @@ test('a 529, then cut-off JSON, then a verdict give that verdict, which is not a
   );
   const session = sessionWith();
   const review = () => agent.review(reviewRequest(), session);
-  expect([(await failureOf(review())).trouble.kind, (await failureOf(review())).trouble.kind]).toEqual([
+  expect([(await failureOf(review())).recovery.kind, (await failureOf(review())).recovery.kind]).toEqual([
     'retry',
     'retry',
   ]);
@@ -108,7 +108,7 @@ test('a reviewer that keeps reading is told to answer', async () => {
 test('a reviewer that runs out of time has failed an attempt', async () => {
   const { agent } = await claudeWith(() => ({ delayMs: 60_000 }));
   const error = await failureOf(agent.review(reviewRequest(), sessionWith({}, { timeoutMs: 100 })));
-  expect(error).toMatchObject({ trouble: { kind: 'retry' }, message: expect.stringContaining('--step-timeout') });
+  expect(error).toMatchObject({ recovery: { kind: 'retry' }, message: expect.stringContaining('--step-timeout') });
 });
 
 test('the policy reviewer has no tools, and gives a rating', async () => {
@@ -126,7 +126,7 @@ test('a split is two to six tasks, from one call with no tools', async () => {
       (request) => splitInto(request, ['A', 'B']),
     ),
   );
-  expect((await failureOf(agent.split!(SPLIT_REQUEST, sessionWith()))).trouble.kind).toBe('retry');
+  expect((await failureOf(agent.split!(SPLIT_REQUEST, sessionWith()))).recovery.kind).toBe('retry');
   expect(await agent.split!(SPLIT_REQUEST, sessionWith())).toEqual([{ task: 'A' }, { task: 'B' }]);
   expect(requests[1]).toMatchObject({ role: 'split', tools: [], prompt: expect.stringContaining('still rude') });
 });

@@ -85,7 +85,7 @@ test('no call starts once the budget is spent, across attempts', async () => {
   }));
   const journal = new MemoryJournal(1);
   for (let attempt = 0; attempt < 2; attempt++) {
-    expect((await failureOf(agent.write(writeRequest(), sessionWith({}, { journal })))).trouble.kind).toBe('budget');
+    expect((await failureOf(agent.write(writeRequest(), sessionWith({}, { journal })))).recovery.kind).toBe('budget');
   }
   expect(requests).toHaveLength(2);
 });
@@ -133,7 +133,7 @@ test('a writer goes on after a pause, cut-off thinking, blank text and an unknow
 test('a refusal waits for a person, whose retry asks afresh', async () => {
   const { agent } = await claudeWith(inOrder({ stopReason: 'refusal' }, DONE));
   const session = sessionWith();
-  expect((await failureOf(agent.write(writeRequest(), session))).trouble.kind).toBe('person');
+  expect((await failureOf(agent.write(writeRequest(), session))).recovery.kind).toBe('person');
   expect(await agent.write(writeRequest(), session)).toEqual({ ending: 'done' });
 });
 

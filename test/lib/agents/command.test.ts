@@ -19,27 +19,27 @@ test('a command gets the prompt and its variables, and a success that mentions 4
 
 test('exit 75 is a limit, until the time that the command names', async () => {
   const named = await failureOf(command('echo "Retry-After: 120" >&2; exit 75').write(writeRequest(), sessionWith()));
-  expect(named.trouble).toEqual({ kind: 'limit', resetAtMs: expect.closeTo(Date.now() + 120_000, -4) });
+  expect(named.recovery).toEqual({ kind: 'limit', resetAtMs: expect.closeTo(Date.now() + 120_000, -4) });
   const open = await failureOf(command('exit 75').review(reviewRequest(), sessionWith()));
-  expect(open.trouble).toEqual({ kind: 'limit', resetAtMs: null });
+  expect(open.recovery).toEqual({ kind: 'limit', resetAtMs: null });
 });
 
 test('exit 76 gives up for a writer, and is a failed attempt for a reviewer', async () => {
   const agent = command('echo "No way."; exit 76');
   expect(await agent.write(writeRequest(), sessionWith())).toEqual({ ending: 'gave-up', reason: 'No way.' });
-  expect((await failureOf(agent.review(reviewRequest(), sessionWith()))).trouble.kind).toBe('retry');
+  expect((await failureOf(agent.review(reviewRequest(), sessionWith()))).recovery.kind).toBe('retry');
 });
 
 test('any other exit is a failed attempt, even with a verdict, and its output stays out of the message', async () => {
   const error = await failureOf(command(`${VERDICT}; exit 3`).review(reviewRequest({}, 1), sessionWith()));
-  expect(error).toMatchObject({ trouble: { kind: 'retry' }, message: "The reviewer's command failed: exit code 3." });
+  expect(error).toMatchObject({ recovery: { kind: 'retry' }, message: "The reviewer's command failed: exit code 3." });
   expect(error.detail).toContain('PASS');
 });
 
 test("at the timeout a writer's work stands, and a reviewer has failed", async () => {
   const agent = command('sleep 30');
   expect(await agent.write(writeRequest(), sessionWith({}, { timeoutMs: 50 }))).toEqual({ ending: 'timeout' });
-  expect((await failureOf(agent.review(reviewRequest(), sessionWith({}, { timeoutMs: 50 })))).trouble.kind).toBe(
+  expect((await failureOf(agent.review(reviewRequest(), sessionWith({}, { timeoutMs: 50 })))).recovery.kind).toBe(
     'retry',
   );
 });
@@ -56,5 +56,5 @@ test.each([
 });
 
 test('a command that only repeats its prompt has given no verdict', async () => {
-  expect((await failureOf(command('cat').review(reviewRequest(), sessionWith()))).trouble.kind).toBe('retry');
+  expect((await failureOf(command('cat').review(reviewRequest(), sessionWith()))).recovery.kind).toBe('retry');
 });

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { asText, frame } from '../../../lib/agents/prompts/prompt.js';
 import { reviewPrompt } from '../../../lib/agents/prompts/review.js';
 import { writerPrompt } from '../../../lib/agents/prompts/writer.js';
-import { LIMITS } from '../../../lib/core/limits.js';
+import { LIMITS } from '../../../lib/common/limits.js';
 import { reviewRequest, writeRequest } from '../../support/agents.js';
 
 test('a draft cannot close its own frame', () => {

@@ -1,5 +1,5 @@
-import type { Rubric } from '../../../lib/core/rubric.js';
 import { parseRubric } from '../../../lib/formats/rubric.js';
+import type { Rubric } from '../../../lib/types/rubric.js';
 
 export const KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcHBwcH';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { InputError } from '../../../lib/core/errors.js';
+import { InputError } from '../../../lib/common/errors.js';
 import { KEY, rubricOf, withSettings } from './rubric-fixture.js';
 
 describe('the front matter of a rubric', () => {

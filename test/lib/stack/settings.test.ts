@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { InputError } from '../../../lib/core/errors.js';
+import { InputError } from '../../../lib/common/errors.js';
 import { readSettings } from '../../../lib/stack/settings.js';
 import { peekStack, stopStack } from '../../../lib/stack/stack.js';
 import { TestHome } from './support.js';

@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, readFileSync, rmSync, statSync } from 'node
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { InputError } from '../../../lib/core/errors.js';
+import { InputError } from '../../../lib/common/errors.js';
 import { lockFolder } from '../../../lib/stack/files.js';
 import { holderOf } from '../../../lib/stack/lock.js';
 import { peekStack, type Stack, stopStack } from '../../../lib/stack/stack.js';

@@ -1,0 +1,46 @@
+import { short } from '../common/text.js';
+import { idIsSpent, lapseEarlyShips, type Outcome, type StoredAct } from '../ledger/acts.js';
+import type { Db } from '../ledger/ledger.js';
+import { closeProposal, proposalsOf } from '../ledger/proposals.js';
+import { lockRubric, rubricAt, rubricByName, setApproved } from '../ledger/rubrics.js';
+import { ACT_SIGNALS } from '../loop/names.js';
+import { wakeLoops } from '../rubric/observe.js';
+import { checkSender } from './owners.js';
+
+/** Approves or rejects a rubric's pending edit, for all its loops at once. Call it in a transaction. */
+export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Promise<Outcome> {
+  const refuse = (reason: string, verified = false): Outcome => ({ accepted: false, verified, reason });
+  if (act.rubricId === null) return refuse('a built-in rubric has no edits');
+  const { id: rubricId, version } = await lockRubric(db, act.rubricId);
+  if (await idIsSpent(db, act)) return refuse('an act with this id was already taken');
+  const pending = (await proposalsOf(db, rubricId)).find(({ state }) => state === 'pending');
+  if (!pending) return refuse('no edit of the rubric waits for a decision');
+  if (act.target === null) return refuse('it must name the version that it decides on');
+  if (act.target !== pending.version)
+    return refuse(`the edit that waits is version ${short(pending.version)}, not this one`);
+
+  // The owners are those of the approved version, so nobody can add themselves.
+  const { owners } = await rubricAt(db, version);
+  const { verified, refusal } = await checkSender(owners, act, { rubricId, proposalId: pending.id }, suspect);
+  if (refusal) return refuse(refusal);
+
+  const approves = act.kind === 'approve';
+  if (approves) {
+    if (pending.problem) return refuse('the file is not a valid rubric, so it cannot be approved', verified);
+    const edited = await rubricAt(db, pending.version);
+    const namesake = edited.name === null ? null : await rubricByName(db, edited.name);
+    if (namesake && namesake.id !== rubricId) return refuse('another rubric already has that name', verified);
+    await setApproved(db, rubricId, edited);
+    await lapseEarlyShips(db, rubricId);
+  }
+  await closeProposal(db, pending.id, approves ? 'approved' : 'rejected', act.by);
+  const payload = { by: act.by, id: act.id, version: pending.version, relayed: true };
+  await wakeLoops(
+    db,
+    rubricId,
+    ACT_SIGNALS[act.kind],
+    payload,
+    approves ? ['rubric', 'ship', 'evidence', 'error'] : ['rubric'],
+  );
+  return { accepted: true, verified, reason: null };
+}

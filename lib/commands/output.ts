@@ -1,0 +1,41 @@
+import { StringDecoder } from 'node:string_decoder';
+import { LIMITS } from '../common/limits.js';
+
+const HALF = LIMITS.logBytes / 2;
+
+/** Keeps the start and the end of a stream of any length. */
+export class BoundedOutput {
+  private readonly head: Buffer[] = [];
+  private readonly tail: Buffer[] = [];
+  private tailBytes = 0;
+  private totalBytes = 0;
+
+  add(chunk: Buffer): void {
+    const room = Math.max(0, HALF - this.totalBytes);
+    this.totalBytes += chunk.length;
+    if (room > 0) this.head.push(chunk.subarray(0, room));
+    if (chunk.length <= room) return;
+    this.tail.push(chunk.subarray(room));
+    this.tailBytes += chunk.length - room;
+    while (this.tailBytes - (this.tail[0]?.length ?? 0) >= HALF) this.tailBytes -= this.tail.shift()?.length ?? 0;
+  }
+
+  text(): string {
+    const missing = this.totalBytes - LIMITS.logBytes;
+    const gap = missing > 0 ? `\n[… ${missing} bytes left out …]\n` : '';
+    return Buffer.concat([...this.head, Buffer.from(gap), Buffer.concat(this.tail).subarray(-HALF)]).toString();
+  }
+}
+
+const LINE_START_CHARS = 200;
+
+/** A listener for a stream's data that reports how each line starts, and holds no more of a line than that. */
+export function lineStarts(report: (start: string) => void): (chunk: Buffer) => void {
+  const decoder = new StringDecoder();
+  let pending = '';
+  return (chunk) => {
+    const lines = (pending + decoder.write(chunk)).split('\n');
+    pending = (lines.pop() ?? '').slice(0, LINE_START_CHARS);
+    for (const line of lines) report(line.slice(0, LINE_START_CHARS));
+  };
+}

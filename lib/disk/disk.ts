@@ -1,0 +1,182 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, rename, stat, utimes } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { codeOf } from '../common/errors.js';
+import { removeTree } from './scan.js';
+import { type Template, Workspace } from './workspace.js';
+
+/** Long enough to carry a workspace from one step to the next. */
+const IDLE_MS = 30_000;
+
+/** The folders of this process's disks. */
+const ours = new Set<string>();
+
+export function hashOf(...parts: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
+}
+
+/**
+ * A process's share of the home's disk, all of which is a cache. `cache/` holds folders that are made whole or not
+ * at all, shared between processes. Workspaces belong to this process alone, so none is ever shared with an attempt
+ * of another worker that may still be alive.
+ */
+export class Disk {
+  private readonly own: string;
+  private readonly idle = new Map<Workspace, NodeJS.Timeout>();
+  private readonly turns = new Map<string, Promise<unknown>>();
+  /** Templates that work at one path of this process, and so end with it. */
+  readonly pinned = new Map<string, Template>();
+
+  constructor(readonly home: string) {
+    this.own = join(home, 'workspaces', `${hashOf(hostname()).slice(0, 4)}-${process.pid}-${randomUUID().slice(0, 4)}`);
+    ours.add(basename(this.own));
+  }
+
+  /** A path that nothing else uses. It is short, since programs put Unix sockets in their temp folder. */
+  scratchPath(): string {
+    return join(this.own, randomUUID().slice(0, 8));
+  }
+
+  async withScratch<T>(use: (dir: string) => Promise<T>): Promise<T> {
+    const dir = this.scratchPath();
+    await mkdir(dir, { recursive: true, mode: 0o700 });
+    try {
+      return await use(dir);
+    } finally {
+      await removeTree(dir);
+    }
+  }
+
+  /** Runs one `work` at a time for each key. */
+  async inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
+    const mine = (this.turns.get(key) ?? Promise.resolve()).then(work, work);
+    this.turns.set(key, mine);
+    try {
+      return await mine;
+    } finally {
+      if (this.turns.get(key) === mine) this.turns.delete(key);
+    }
+  }
+
+  /** The cached folder of that name, marked as used, or null. */
+  async find(name: string): Promise<string | null> {
+    const dir = join(this.home, 'cache', name);
+    return (await touch(dir)) ? dir : null;
+  }
+
+  /** Moves a finished folder into the cache. Where another process was first, its folder stands. */
+  async keep(name: string, finished: string): Promise<string> {
+    const dir = join(this.home, 'cache', name);
+    await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
+    await rename(finished, dir).catch((error: unknown) => {
+      if (!existsSync(dir)) throw error;
+    });
+    return dir;
+  }
+
+  cached(name: string, make: (dir: string) => Promise<void>): Promise<string> {
+    const create = (): Promise<string> => this.withScratch((dir) => make(dir).then(() => this.keep(name, dir)));
+    return this.inTurn(name, async () => (await this.find(name)) ?? create());
+  }
+
+  /** Lends a clean copy of a template. It is lent again only after `use` has settled. */
+  withWorkspace<T>(template: Template, use: (workspace: Workspace) => Promise<T>): Promise<T> {
+    const lend = async (): Promise<T> => {
+      if (template.pinnedTo) await touch(template.dir);
+      const workspace = (await this.reuse(template)) ?? (await this.create(template));
+      try {
+        return await use(workspace);
+      } finally {
+        this.idle.set(workspace, setTimeout(() => void this.expire(workspace), IDLE_MS).unref());
+      }
+    };
+    return template.pinnedTo ? this.inTurn(template.pinnedTo, lend) : lend();
+  }
+
+  private create(template: Template): Promise<Workspace> {
+    return Workspace.create(template.pinnedTo ?? this.scratchPath(), template);
+  }
+
+  private async reuse(template: Template): Promise<Workspace | null> {
+    const workspace = [...this.idle.keys()].findLast((one) => one.template.dir === template.dir);
+    if (!workspace) return null;
+    clearTimeout(this.idle.get(workspace));
+    this.idle.delete(workspace);
+    try {
+      await workspace.reset();
+      return workspace;
+    } catch {
+      // Whatever a command did to it, a fresh copy is always right.
+      await removeTree(workspace.dir);
+      return null;
+    }
+  }
+
+  private expire(workspace: Workspace): Promise<void> {
+    const remove = async (): Promise<void> => {
+      if (this.idle.delete(workspace)) await removeTree(workspace.dir);
+    };
+    return this.inTurn(workspace.dir, remove).catch(() => undefined);
+  }
+
+  /** Removes the workspaces of this machine's processes that have died. */
+  async clearAbandoned(): Promise<number> {
+    const folder = dirname(this.own);
+    const abandoned = (await readdir(folder).catch(() => [])).filter((name) => {
+      const [host, pid] = name.split('-');
+      if (host !== hashOf(hostname()).slice(0, 4)) return false;
+      // In a container, a restarted worker has the id of the one that died.
+      return Number(pid) === process.pid ? !ours.has(name) : !isAlive(Number(pid));
+    });
+    for (const name of abandoned) await removeTree(join(folder, name));
+    return abandoned.length;
+  }
+
+  /** Removes cached folders that were last used before that time, except those that `spare` names. */
+  async clearCache(beforeMs: number, spare: (name: string) => boolean): Promise<number> {
+    const names = await readdir(join(this.home, 'cache')).catch(() => []);
+    const shared = names.map((name) => ({ name, dir: join(this.home, 'cache', name) }));
+    const pinned = [...this.pinned].map(([name, { dir }]) => ({ name, dir }));
+    let removed = 0;
+    for (const { name, dir } of [...shared, ...pinned].filter((one) => !spare(one.name))) {
+      try {
+        if ((await stat(dir)).mtimeMs >= beforeMs) continue;
+        this.pinned.delete(name);
+        // Moved first, so that nobody finds it half removed.
+        await this.withScratch((trash) => rename(dir, join(trash, name)));
+        removed++;
+      } catch (error) {
+        // Another process was first.
+        if (codeOf(error) !== 'ENOENT') throw error;
+      }
+    }
+    return removed;
+  }
+
+  async close(): Promise<void> {
+    for (const timer of this.idle.values()) clearTimeout(timer);
+    this.idle.clear();
+    await removeTree(this.own);
+  }
+}
+
+/** Marks a folder as used. False where it is not there. */
+async function touch(dir: string): Promise<boolean> {
+  try {
+    await utimes(dir, new Date(), new Date());
+    return true;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return false;
+    throw error;
+  }
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === 'EPERM';
+  }
+}

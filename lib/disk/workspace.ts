@@ -1,0 +1,117 @@
+import { cp, lstat, mkdir, rm, rmdir, symlink, utimes, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { ancestors, type Changes, contentOf, type FileMode } from '../types/draft.js';
+import { copyTree, entryAt, type Listing, removeTree, scan } from './scan.js';
+
+/** A folder that never changes, from which workspaces are copied: a base, or a base after `setup`. */
+export interface Template {
+  dir: string;
+  /** Set where its files name the one path at which they work. */
+  pinnedTo: string | null;
+}
+
+export const TEMPLATE_PARTS = ['work', 'home', 'tmp'];
+
+interface Differences {
+  added: Listing;
+  lost: Listing;
+}
+
+/** A copy of a template that remembers how it was, and so can be put back at the cost of what changed. */
+export class Workspace {
+  readonly root: string;
+  readonly home: string;
+  readonly tmp: string;
+  private last: Differences | null = null;
+
+  private constructor(
+    readonly dir: string,
+    readonly template: Template,
+    private readonly clean: Listing,
+  ) {
+    this.root = join(dir, 'work');
+    this.home = join(dir, 'home');
+    this.tmp = join(dir, 'tmp');
+  }
+
+  static async create(dir: string, template: Template): Promise<Workspace> {
+    await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
+    await removeTree(dir);
+    await copyTree(template.dir, dir);
+    return new Workspace(dir, template, await scan(dir, TEMPLATE_PARTS));
+  }
+
+  /** What differs from the template, relative to `dir`. A replaced entry is both `added` and `lost`. */
+  async differences(): Promise<Differences> {
+    const now = await scan(this.dir, TEMPLATE_PARTS);
+    const without = (these: Listing, those: Listing): Listing => {
+      const rest: Listing = new Map();
+      for (const [path, entry] of these) if (those.get(path)?.stamp !== entry.stamp) rest.set(path, entry);
+      return rest;
+    };
+    return { added: without(now, this.clean), lost: without(this.clean, now) };
+  }
+
+  /** For a borrower that has finished changing it. The next reset then needs no scan of its own. */
+  async finalDifferences(): Promise<Differences> {
+    return (this.last = await this.differences());
+  }
+
+  async reset(): Promise<void> {
+    const { added, lost } = this.last ?? (await this.differences());
+    this.last = null;
+    if ([...added.keys()].some((path) => path.includes('\uFFFD'))) throw new Error('A file name is not UTF-8.');
+    for (const path of outermost(added)) await removeTree(join(this.dir, path));
+    await this.restore(outermost(lost));
+  }
+
+  /** Brings back entries of the template, given relative to `dir`. */
+  async restore(paths: string[]): Promise<void> {
+    const faithfully = { recursive: true, verbatimSymlinks: true, preserveTimestamps: true };
+    for (const path of paths) {
+      await removeTree(join(this.dir, path));
+      await cp(join(this.template.dir, path), join(this.dir, path), faithfully);
+    }
+    await scan(this.dir, paths, this.clean);
+  }
+
+  async apply(changes: Changes): Promise<void> {
+    for (const { path, file } of changes.files) if (!file) await this.remove(path);
+    for (const { path, file } of changes.files)
+      if (file) await this.put(path, contentOf(changes, file.blob), file.mode);
+  }
+
+  /** Writes a file of the tree, replacing whatever is in the way and never following a link. */
+  async put(path: string, content: Uint8Array, mode: FileMode = '100644'): Promise<void> {
+    for (const folder of ancestors(path).map((name) => join(this.root, name))) {
+      if (entryAt(folder)?.kind === 'folder') continue;
+      await rm(folder, { force: true });
+      await mkdir(folder);
+    }
+    const full = join(this.root, path);
+    const before = await lstat(full).catch(() => null);
+    if (before) await removeTree(full);
+    if (mode === '120000') return symlink(Buffer.from(content), full);
+    await writeFile(full, content, { mode: mode === '100755' ? 0o755 : 0o644 });
+    // Python trusts its bytecode where the source has the same size and the same second.
+    const nextSecond = Math.floor((before?.mtimeMs ?? 0) / 1000) + 1;
+    if (Date.now() < nextSecond * 1000) await utimes(full, nextSecond, nextSecond);
+  }
+
+  /** For a path that a scan has just found, and so leads through no link. */
+  async unlink(path: string): Promise<void> {
+    await rm(join(this.root, path), { force: true });
+  }
+
+  /** Removes a path of the tree, and the folders that this leaves empty, as git would. */
+  private async remove(path: string): Promise<void> {
+    const folders = ancestors(path).map((name) => join(this.root, name));
+    if (folders.some((folder) => entryAt(folder)?.kind !== 'folder')) return;
+    await removeTree(join(this.root, path));
+    for (const folder of folders.toReversed()) await rmdir(folder).catch(() => undefined);
+  }
+}
+
+export function outermost(listing: Listing): string[] {
+  return [...listing.keys()].filter((path) => !listing.has(dirname(path)));
+}

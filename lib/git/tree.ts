@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import type { Disk } from '../disk/disk.js';
+import { type Changes, contentOf } from '../types/draft.js';
+import { type Base, indexInfo } from './base.js';
+import { gitBytes, gitScript } from './git.js';
+import { storeBlob } from './store.js';
+
+const DIFF = ['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', '--binary', '--no-ext-diff', '--no-textconv'];
+const WRITE_TREE = `
+git read-tree "$1"
+# Git skips a name that it refuses, with a warning. The tree would then lack a file that the checks had.
+refused=$(git update-index -z --index-info 2>&1) && [ -z "$refused" ] || { echo "$refused" >&2; exit 1; }
+tree=$(git write-tree)
+echo "$tree"
+git "\${@:2}" "$1" "$tree"`;
+
+/** Puts a draft in the store. Its name is git's hash of its tree, so the delivered commit shows it too. */
+export async function writeTree(disk: Disk, base: Base, changes: Changes): Promise<{ tree: string; patch: Buffer }> {
+  if (changes.files.length === 0) return { tree: base.tree, patch: Buffer.alloc(0) };
+  for (const { file } of changes.files) if (file) await storeBlob(base.store, contentOf(changes, file.blob));
+  // Deletions first, so that a file can take the place of a folder.
+  const ordered = changes.files.toSorted((a, b) => Number(Boolean(a.file)) - Number(Boolean(b.file)));
+  const input = indexInfo(
+    base.store,
+    ordered.map(({ path, file }) => [path, file] as const),
+  );
+  const output = await disk.withScratch((dir) => {
+    const env = { GIT_INDEX_FILE: join(dir, 'index') };
+    return gitScript(WRITE_TREE, [base.tree, ...DIFF], { cwd: base.store.dir, input, env });
+  });
+  const newline = output.indexOf('\n');
+  return { tree: output.subarray(0, newline).toString(), patch: output.subarray(newline + 1) };
+}
+
+export function diffTrees(base: Base, from: string, to: string): Promise<Buffer> {
+  return gitBytes([...DIFF, from, to], { cwd: base.store.dir });
+}
+
+/** A patch for reading: the encoded content of binary files is left out. */
+export function readablePatch(patch: Uint8Array): { text: string; hasBinary: boolean } {
+  const whole = Buffer.from(patch).toString();
+  // Split on line feeds alone: a multiline regex would let a file's own carriage return forge a header.
+  const text = whole.replace(/\nGIT binary patch\n[^]*?(?=\ndiff --git |$)/g, '\nBinary file, not shown');
+  return { text, hasBinary: text !== whole };
+}

@@ -1,0 +1,83 @@
+import type { Judge } from '../verdicts/verdict.js';
+import type { EscalationReason, WaitReason } from '../views/loop.js';
+import { defaultRound, isBase, isRepeat, isStuck } from './rounds.js';
+import type { LoopState, Outcome } from './state.js';
+import { passes } from './summary.js';
+
+export type Step =
+  | { kind: 'write'; round: number }
+  | { kind: 'judge'; judge: Judge; round: number }
+  | { kind: 'split' }
+  | { kind: 'deliver'; round: number; status: 'approved' | 'overridden' };
+
+/** `escalated` is the wait of an escalated loop that is still open for `ship`. */
+export type Wait = { kind: 'wait'; reason: WaitReason | 'escalated' };
+
+export type Decision = Step | Wait | { kind: 'escalate'; reason: EscalationReason } | { kind: 'end'; outcome: Outcome };
+
+/** The whole rule of a loop: from what is known, the one thing to do next. */
+export function decide(state: LoopState): Decision {
+  if (state.outcome) return { kind: 'end', outcome: state.outcome };
+
+  const shipped = state.ship && (state.ship.round ?? defaultRound(state));
+  if (shipped) return state.hold ? wait(state.hold.reason) : ship(state, shipped);
+
+  if (state.escalation) return afterEscalation(state, state.escalation);
+  if (state.rubric.pending) return wait('rubric');
+  if (state.hold) return wait(state.hold.reason);
+
+  if (state.rounds[0]?.summary?.version !== state.rubric.version) return { kind: 'judge', judge: 'gate', round: 0 };
+  return state.rounds.length === 1 ? beforeFirstRound(state) : afterRound(state, state.rounds.length - 1);
+}
+
+function beforeFirstRound(state: LoopState): Decision {
+  const base = state.rounds[0]?.summary;
+  if (base && state.settings.ifFailing) {
+    if (base.next) return { kind: 'judge', judge: base.next, round: 0 };
+    // A base cannot be shipped, so one that calls for a person has not passed.
+    if (passes(base) && !base.needsPerson) return { kind: 'end', outcome: { status: 'unchanged' } };
+    if (base.blocking === 0 && base.blocked > 0) return wait('evidence');
+  }
+  return { kind: 'write', round: 1 };
+}
+
+function afterRound(state: LoopState, n: number): Decision {
+  const round = state.rounds[n];
+  const summary = round?.summary;
+  if (!round || summary?.version !== state.rubric.version) return { kind: 'judge', judge: 'gate', round: n };
+
+  // Unfinished work is checked, which is free, and handed to a person.
+  if (round.outOfBudget) return escalate('budget');
+  const atCap = n >= state.settings.maxRounds;
+  if (isBase(state, summary) || isRepeat(state, summary)) return escalate(atCap ? 'cap' : 'stalled');
+  if (summary.next) return { kind: 'judge', judge: summary.next, round: n };
+
+  if (!round.revised) {
+    const personCalledFor = state.settings.shipIt === 'required' || summary.needsPerson;
+    if (passes(summary)) return personCalledFor ? wait('ship') : { kind: 'deliver', round: n, status: 'approved' };
+    if (summary.blocking === 0) return wait('evidence');
+  }
+  if (atCap) return escalate('cap');
+  return isStuck(state) ? escalate('stalled') : { kind: 'write', round: n + 1 };
+}
+
+function afterEscalation(state: LoopState, { reason, splitDone }: NonNullable<LoopState['escalation']>): Decision {
+  if (!splitDone && reason !== 'timeout') return { kind: 'split' };
+  const staysOpen = reason !== 'timeout' && state.settings.shipIt !== 'off';
+  return staysOpen ? wait('escalated') : { kind: 'end', outcome: { status: 'escalated', reason } };
+}
+
+/** A shipped draft counts as approved only where every judge passed it under the bar as it stands now. */
+function ship({ rounds, rubric }: LoopState, round: number): Step {
+  const summary = rounds[round]?.summary;
+  const passed = summary?.version === rubric.version && !rubric.pending && passes(summary);
+  return { kind: 'deliver', round, status: passed ? 'approved' : 'overridden' };
+}
+
+function wait(reason: Wait['reason']): Wait {
+  return { kind: 'wait', reason };
+}
+
+function escalate(reason: EscalationReason): Decision {
+  return { kind: 'escalate', reason };
+}

@@ -1,0 +1,84 @@
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import { git } from '../git/git.js';
+import { blobHash, type Store, type TreeEntry } from '../git/store.js';
+import { ancestors, isWithin } from '../types/draft.js';
+import type { LoopSpec, Source } from '../types/options.js';
+import type { Rubric } from '../types/rubric.js';
+import { namedPaths, recipesOf } from './named-paths.js';
+
+interface Tree {
+  store: Store;
+  source: Extract<Source, { kind: 'repo' }>;
+  files: Map<string, TreeEntry>;
+}
+
+const MAX_LINKS = 40;
+const RECENT_TEXTS = 256;
+/** By blob. Every step opens its base, and should not start a process for that. */
+const texts = new Map<string, string>();
+
+/** The rubric is found by where it stands and, since it may come from another clone, by its content. */
+export async function hiddenPaths(tree: Tree, rubric: Rubric, at: LoopSpec['rubricLocation']): Promise<string[]> {
+  const { store, files } = tree;
+  const holding = (contents: Buffer[]): string[] => {
+    const blobs = new Set(contents.map((content) => blobHash(store, content)));
+    return [...files].flatMap(([path, { blob }]) => (blobs.has(blob) ? [path] : []));
+  };
+  const copiesOf = (text: string): string[] =>
+    holding([text, text.replaceAll('\n', '\r\n')].map((form) => Buffer.from(form)));
+  const places = [...(at && (at.inSource || files.has(at.path)) ? [at.path] : []), ...copiesOf(rubric.source)];
+  const beside = places.flatMap((place) => Object.keys(rubric.files).map((name) => posix.join(place, '..', name)));
+  const targets = await Promise.all(beside.map((path) => followLinks(tree, path)));
+  // Anywhere else, a file with the same content may be a visible test, which must go on running.
+  const strays = holding(Object.values(rubric.files).map((base64) => Buffer.from(base64, 'base64'))).filter((path) =>
+    path.startsWith('rubrics/'),
+  );
+  const policies = rubric.policy ? copiesOf(rubric.policy.text) : [];
+  const own = new Set([...places, ...beside, ...targets.filter((path) => files.has(path)), ...strays, ...policies]);
+  return [...own, ...(await otherRubrics(tree, rubric, places, own))].toSorted();
+}
+
+/** The rest of a `rubrics` folder. One that holds no rubric of ours is the project's own source. */
+async function otherRubrics(tree: Tree, rubric: Rubric, places: string[], own: Set<string>): Promise<string[]> {
+  const { files, source } = tree;
+  const folders = ['rubrics', posix.join(source.dir, 'rubrics')].filter(
+    (folder) => files.has(`${folder}/default.md`) || places.some((place) => isWithin(place, folder)),
+  );
+  const inside = (path: string): boolean => folders.some((folder) => path.startsWith(`${folder}/`));
+  const rest = [...files.keys()].filter((path) => inside(path) && !own.has(path));
+  if (rest.length === 0) return [];
+
+  const visible = [...rubric.checks.filter(({ hidden }) => !hidden), ...(rubric.evidence ? [rubric.evidence] : [])];
+  const commands = [rubric.setup ?? '', ...visible.flatMap(({ run, serve }) => [run, serve?.run ?? ''])];
+  const recipes = await Promise.all(
+    recipesOf(commands, source.dir).map(async (path) => [path, await textOf(tree, path)] as const),
+  );
+  const named = namedPaths(commands, recipes, source.dir)
+    .map((path) => path.replace(/\/$/, ''))
+    .filter(inside);
+  const matches = picomatch(named, { dot: true });
+  return rest.filter((path) => !matches(path) && !named.some((one) => isWithin(path, one)));
+}
+
+/** Where a path leads, through links to files and to folders. */
+async function followLinks(tree: Tree, start: string): Promise<string> {
+  let path = start;
+  for (let hops = 0; hops < MAX_LINKS; hops++) {
+    const link = [...ancestors(path), path].find((one) => tree.files.get(one)?.mode === '120000');
+    if (link === undefined) break;
+    const target = await textOf(tree, link);
+    const to = posix.isAbsolute(target) ? posix.relative(tree.source.location, target) : posix.join(link, '..', target);
+    path = posix.join(to, path.slice(link.length));
+  }
+  return path;
+}
+
+async function textOf({ store, files }: Tree, path: string): Promise<string> {
+  const blob = files.get(path)?.blob;
+  if (blob === undefined) return '';
+  const text = texts.get(blob) ?? (await git(['cat-file', 'blob', blob], { cwd: store.dir }));
+  if (texts.size >= RECENT_TEXTS) texts.clear();
+  texts.set(blob, text);
+  return text;
+}

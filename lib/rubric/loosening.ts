@@ -1,0 +1,130 @@
+import { firstLine } from '../common/text.js';
+import type { Item, Rubric, RubricCommand } from '../types/rubric.js';
+import { added, commandLoosenings, gateLoosenings, type Maybe } from './loosening-checks.js';
+
+/** One sentence for each way in which an edit lowers the bar, or may. None for an edit that only raises it. */
+export function loosenings(before: Rubric, after: Rubric): string[] {
+  return [
+    ...gateLoosenings(before, after),
+    after.setup !== before.setup && 'The setup command changed, and with it what the checks run on.',
+    ...newReach(before, after),
+    ...itemLoosenings('item', { text: before.body, items: before.items }, { text: after.body, items: after.items }),
+    ...judgeLoosenings(before, after),
+    ...changedFiles(before, after),
+    ...pathLoosenings(before, after),
+    ...ownerLoosenings(before, after),
+  ].filter((sentence) => sentence !== false);
+}
+
+function commandsOf({ checks, evidence }: Rubric): RubricCommand[] {
+  return evidence ? [...checks, evidence] : checks;
+}
+
+/** A new command raises the bar, but it runs the writer's code with whatever it is given. */
+function newReach(before: Rubric, after: Rubric): Maybe[] {
+  const secret = [before.policy?.file, ...before.checks.flatMap((check) => (check.hidden ? check.files : []))];
+  const reach = (subject: string, { network, env, files }: RubricCommand, hidden: boolean): Maybe[] => [
+    network && `${subject} may use the network.`,
+    env.length > 0 && `${subject} may read ${env.join(', ')}.`,
+    ...files.map((file) => !hidden && secret.includes(file) && `${subject} can read ${file}, which was hidden.`),
+  ];
+  return [
+    ...after.checks
+      .filter((check) => !before.checks.some((old) => old.name === check.name))
+      .flatMap((check) => reach(`The new check "${check.name}"`, check, check.hidden)),
+    ...(after.evidence && !before.evidence ? reach('The new capture', after.evidence, false) : []),
+  ];
+}
+
+interface Judged {
+  text: string;
+  items: Item[];
+}
+
+function itemLoosenings(noun: 'item' | 'rule', before: Judged, after: Judged): Maybe[] {
+  const blocking = before.items.filter((item) => !item.nit);
+  const changes = blocking.map((old) => {
+    const subject = `The ${noun} "${firstLine(old.text, 60)}"`;
+    const same = after.items.filter((item) => unwrapped(item.text) === unwrapped(old.text));
+    if (same.length === 0) return `${subject} is gone or reworded.`;
+    if (same.every((item) => item.nit)) return `${subject} is now a nit.`;
+    return same.every((item) => item.heading !== old.heading) && `${subject} stands under another heading.`;
+  });
+  const proseChanged = blocking.length > 0 && after.items.length > 0 && proseOf(before) !== proseOf(after);
+  return [...changes, proseChanged && `The text around the ${noun}s changed, which may change how they are judged.`];
+}
+
+/** What the reviewer reads besides the items and their headings. */
+function proseOf({ text, items }: Judged): string {
+  const known = items.map((item) => `${unwrapped(item.text)}\n${item.heading ?? ''}`).join('\n');
+  const rest = text.split('\n').filter((line) => {
+    const bare = line.replace(/^\s*(#+|[-*+]|\d+[.)])\s+(\[[ xX]\] )?|[*_]*\(nit\)[*_]*:?/gi, '');
+    // A table's rows are items, in other words than they were written in.
+    return !line.trimStart().startsWith('|') && !known.includes(unwrapped(bare));
+  });
+  return unwrapped(rest.join(' '));
+}
+
+function unwrapped(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
+}
+
+function judgeLoosenings(before: Rubric, after: Rubric): Maybe[] {
+  const found: Maybe[] = [];
+  if (before.policy && after.policy) {
+    const [old, now] = [before.policy, after.policy];
+    found.push(...itemLoosenings('rule', { ...old, items: old.rules }, { ...now, items: now.rules }));
+  } else if (before.policy) found.push('The policy is gone.');
+
+  if (before.evidence && after.evidence)
+    found.push(...commandLoosenings('The capture', before.evidence, after.evidence));
+  else if (before.evidence) found.push('The evidence capture is gone.');
+
+  if (before.schema && before.schema.text !== after.schema?.text) {
+    found.push(after.schema ? 'The schema changed.' : 'The schema is gone.');
+  }
+  if (after.reviewer !== before.reviewer) {
+    // A first pin counts too: it overrides every loop's own choice, perhaps with a command that passes everything.
+    found.push(
+      after.reviewer ? `The reviewer is now ${firstLine(after.reviewer)}.` : 'The reviewer is no longer pinned.',
+    );
+  }
+  return found;
+}
+
+function changedFiles(before: Rubric, after: Rubric): string[] {
+  return [...new Set(commandsOf(before).flatMap((command) => command.files))]
+    .filter((file) => Object.hasOwn(after.files, file) && after.files[file] !== before.files[file])
+    .map((file) => `The file ${file} changed.`);
+}
+
+function pathLoosenings(before: Rubric, after: Rubric): Maybe[] {
+  const widened = before.writable && after.writable ? newlyIncluded(before.writable, after.writable) : [];
+  return [
+    ...newlyIncluded(after.protect, before.protect).map((glob) => `The protection of ${glob} is lifted.`),
+    before.writable !== null && after.writable === null && 'The writer is no longer confined to the writable paths.',
+    ...widened.map((glob) => `The writer may now change ${glob}.`),
+    ...added(before.mount, after.mount).map((folder) => `Commands may now read ${folder}.`),
+  ];
+}
+
+/** What `to` covers and `from` may not: its new globs, and the exceptions that it no longer makes. */
+function newlyIncluded(from: string[], to: string[]): string[] {
+  const exceptions = added(to, from).filter((glob) => glob.startsWith('!'));
+  return [...added(from, to).filter((glob) => !glob.startsWith('!')), ...exceptions.map((glob) => glob.slice(1))];
+}
+
+function ownerLoosenings({ owners: before }: Rubric, { owners: after }: Rubric): Maybe[] {
+  // Where there were no owners anyone could act, so naming some takes nothing away.
+  if (before.length === 0) return [];
+  if (after.length === 0) return ['All owners are removed, so anyone may ship a draft or change the rubric.'];
+  const signed = before.some((owner) => owner.key);
+  return [
+    ...after.map(({ name, key }) => {
+      const old = before.find((owner) => owner.name === name);
+      if (!old) return `${name} is added as an owner.`;
+      return signed && key !== old.key && `The key of ${name} is ${key === null ? 'removed' : 'changed'}.`;
+    }),
+    signed && !after.some((owner) => owner.key) && 'No owner has a key any more, so acts need no signature.',
+  ];
+}

@@ -1,0 +1,102 @@
+import type { Check, Item } from '../types/rubric.js';
+
+export type Judge = 'gate' | 'evidence' | 'review' | 'policy';
+
+export interface TestCase {
+  /** Stable from run to run: suite, class and name, with a counter where two share them. */
+  id: string;
+  status: 'passed' | 'failed' | 'skipped';
+  /** What the runner said of a failure. */
+  message: string;
+}
+
+export interface CheckResult {
+  name: string;
+  passed: boolean;
+  hidden: boolean;
+  /** Why it failed, as in `exit code 1, expected 0`. */
+  problem: string | null;
+  exitCode: number | null;
+  durationMs: number;
+  metric: { value: number | null; min: number | null; max: number | null } | null;
+  tests: { passed: number; failed: number; skipped: number } | null;
+  /** Tests that failed, or that ran on the base and did not pass now. Bounded. */
+  failedTests: { id: string; message: string }[];
+  /** The start and end of a failing command's output. */
+  excerpt: string;
+}
+
+export interface GateVerdict {
+  passed: boolean;
+  /** Null with no checks. */
+  score: number | null;
+  threshold: number;
+  checks: CheckResult[];
+  /** Set where the draft's own manifests broke `setup`; no check ran then. */
+  setupFailure: { problem: string; excerpt: string } | null;
+}
+
+export interface EvidenceVerdict {
+  /** Set where the capture fails on the draft although it works on the base. */
+  failure: { problem: string; excerpt: string } | null;
+  files: { name: string; mediaType: string; bytes: number }[];
+}
+
+export interface EvidenceFile {
+  name: string;
+  /** `text/plain`, or PNG, JPEG, GIF or WebP as told by the content. */
+  mediaType: string;
+  content: Uint8Array;
+}
+
+export type ItemStatus = 'PASS' | 'FAIL' | 'BLOCKED' | 'NEEDS_HUMAN';
+
+export interface ItemVerdict {
+  id: string;
+  status: ItemStatus;
+  reason: string;
+  /** Names of the evidence files that it rests on. */
+  evidence: string[];
+}
+
+/** A reviewer's complete answer: every item exactly once, in the rubric's order. */
+export interface Answer {
+  items: ItemVerdict[];
+  nits: string[];
+  /** 1 to 5 for a policy, else null. */
+  rating: number | null;
+}
+
+export interface JudgedItem extends ItemVerdict, Pick<Item, 'text' | 'nit'> {
+  /** For a rule of the policy: the reason with its figures masked, which is all that the writer is told. */
+  maskedReason?: string;
+}
+
+export interface ReviewVerdict extends Answer {
+  items: JudgedItem[];
+  /** Why a person must look although no rule says so: the policy reviewer could not be shown the whole draft. */
+  unseen: string | null;
+}
+
+export interface Verdicts {
+  gate?: GateVerdict;
+  evidence?: EvidenceVerdict;
+  review?: ReviewVerdict;
+  policy?: ReviewVerdict;
+}
+
+type Weighed = Pick<Check, 'weight' | 'required' | 'hidden'> & { passed: boolean };
+
+export function scoreGate(checks: Weighed[], threshold: number): { score: number | null; passed: boolean } {
+  if (checks.length === 0) return { score: null, passed: true };
+  const weightOf = (some: Weighed[]): number => some.reduce((sum, check) => sum + check.weight, 0);
+  const exact = (100 * weightOf(checks.filter((check) => check.passed))) / weightOf(checks);
+  const mustPass = (check: Weighed): boolean => check.required || check.hidden || threshold === 100;
+  // The margin forgives floating point alone; the score that is shown is rounded after the comparison.
+  const passed = exact >= threshold - 1e-9 && checks.every((check) => check.passed || !mustPass(check));
+  return { score: Math.round(exact * 10) / 10, passed };
+}
+
+export function withStatus(verdict: ReviewVerdict | undefined, status: ItemStatus): JudgedItem[] {
+  return (verdict?.items ?? []).filter((item) => item.status === status && !item.nit);
+}

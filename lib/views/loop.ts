@@ -1,0 +1,125 @@
+import type { ActKind } from '../loop/acts.js';
+import type { ShipMode } from '../types/options.js';
+import type { FindingState } from '../verdicts/findings.js';
+import type { CheckResult, EvidenceVerdict, Judge, JudgedItem } from '../verdicts/verdict.js';
+
+export const STATUSES = [
+  'running',
+  'waiting',
+  'escalated',
+  'approved',
+  'overridden',
+  'unchanged',
+  'cancelled',
+  'failed',
+] as const;
+export type Status = (typeof STATUSES)[number];
+export type WaitReason = 'ship' | 'rubric' | 'evidence' | 'error' | 'limit';
+export type EscalationReason = 'cap' | 'stalled' | 'gave-up' | 'budget' | 'timeout';
+export type Reason = WaitReason | EscalationReason | 'terminated';
+export type StepName = 'write' | Judge | 'split' | 'deliver';
+
+/** A loop as `list` gives it. */
+export interface LoopSummary {
+  id: string;
+  /** The first line of the task. */
+  title: string;
+  status: Status;
+  reason: Reason | null;
+  /** Whether the workflow still runs. An escalated loop stays open for `ship`. */
+  open: boolean;
+  /** What the loop waits for, or why it ended, in words. */
+  detail: string | null;
+  /** The step in flight. Round 0 is the base. */
+  step: { name: StepName; round: number; since: string } | null;
+  /** The latest round that was begun. */
+  round: number;
+  maxRounds: number;
+  /** Null when the cost of any call is not known. */
+  costUsd: number | null;
+  /** The repository, or the document's name. */
+  source: string;
+  resultRound: number | null;
+  branch: string | null;
+  commit: string | null;
+  createdAt: string;
+  updatedAt: string;
+}
+
+/** A loop in full. */
+export interface Loop extends LoopSummary {
+  task: string;
+  shipIt: ShipMode;
+  budgetUsd: number;
+  /** `id` and `path` are null for a built-in rubric. `pending` is the version of an undecided edit. */
+  rubric: { id: string | null; label: string; path: string | null; version: string; pending: string | null };
+  sandbox: 'bubblewrap' | 'none' | null;
+  warnings: string[];
+  /** What a pass under this rubric does not show. */
+  notCovered: string[];
+  /** The delivered text of a document. */
+  output: string | null;
+  /** How the base fared, before any work. */
+  base: { commit: string | null; score: number | null; gate: Round['gate']; checks: Round['checks'] };
+  rounds: Round[];
+  acts: Act[];
+  /** Of an escalated loop: the blocking findings of its best draft, and whether round 1 already had each. */
+  survived: { id: string; text: string; sinceRoundOne: boolean }[];
+  split: SplitTask[];
+  /** The loop in the Temporal UI, where that address is known. */
+  url: string | null;
+}
+
+export interface Round {
+  n: number;
+  draft: string;
+  rubricVersion: string;
+  /** Whether every judge that is due has spoken. */
+  judged: boolean;
+  /** Whether every judge passed it. */
+  passed: boolean;
+  score: number | null;
+  threshold: number;
+  gate: 'passed' | 'failed' | null;
+  regressed: boolean;
+  /** Protected paths whose changes were left out of the draft. */
+  dropped: string[];
+  files: string[];
+  checks: Omit<CheckResult, 'excerpt'>[];
+  evidence: EvidenceVerdict['files'];
+  items: Omit<JudgedItem, 'maskedReason'>[];
+  policy: { decision: 'approve' | 'reject'; rating: number | null; rules: Omit<JudgedItem, 'maskedReason'>[] } | null;
+  findings: { id: string; blocking: boolean; state: FindingState; text: string }[];
+  /** Findings of the round before that a judge has now cleared. */
+  fixed: { id: string; text: string }[];
+  costUsd: number | null;
+}
+
+export interface Act {
+  id: string;
+  kind: ActKind;
+  by: string;
+  note: string | null;
+  /** The draft or the rubric version that it names. */
+  target: string | null;
+  /** Null until a worker has looked at it. */
+  accepted: boolean | null;
+  /** Whether an owner's key signed it. */
+  verified: boolean;
+  /** Why it was refused. */
+  reason: string | null;
+  at: string;
+}
+
+export interface SplitTask {
+  task: string;
+}
+
+/** Whether nothing more happens without a person: the moment at which `run` exits. */
+export function isAtRest({ status, reason }: Pick<LoopSummary, 'status' | 'reason'>): boolean {
+  return status !== 'running' && reason !== 'limit';
+}
+
+export function needsPerson(loop: Pick<LoopSummary, 'status' | 'reason' | 'open'>): boolean {
+  return loop.open && isAtRest(loop);
+}

@@ -1,0 +1,104 @@
+import { passes, summarize } from '../loop/summary.js';
+import type { Dropped, FileChange } from '../types/draft.js';
+import type { Rubric } from '../types/rubric.js';
+import { type Finding, findingsOf, identity, judgeOf, stateOf, UNCHANGED } from '../verdicts/findings.js';
+import { type JudgedItem, type Verdicts, withStatus } from '../verdicts/verdict.js';
+import type { Loop, Round } from './loop.js';
+
+/** The base (round 0) or a round, with all that is known of it. */
+export interface JudgedDraft {
+  round: number;
+  draft: string;
+  changes: FileChange[];
+  dropped: Dropped[];
+  output: string | null;
+  rubric: Rubric;
+  verdicts: Verdicts;
+}
+
+export function findingsAgainst({
+  round,
+  changes,
+  verdicts,
+}: Pick<JudgedDraft, 'round' | 'changes' | 'verdicts'>): Finding[] {
+  return [...(round > 0 && changes.length === 0 ? [UNCHANGED] : []), ...findingsOf(verdicts)];
+}
+
+/** The scores before and after, where a round scored less than the one before it or, in round 1, the base. */
+export function regressionOf(before: JudgedDraft | undefined, after: JudgedDraft): { from: number; to: number } | null {
+  const [from, to] = [before?.verdicts.gate?.score, after.verdicts.gate?.score];
+  const comparable =
+    typeof from === 'number' && typeof to === 'number' && before?.rubric.version === after.rubric.version;
+  return comparable && to < from ? { from, to } : null;
+}
+
+export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number | null>): Round[] {
+  const findings = drafts.map(findingsAgainst);
+  return drafts.map((one, i) => {
+    const { gate, evidence, review, policy } = one.verdicts;
+    const summary = summarize(one.draft, one.rubric, one.verdicts);
+    const now = findings[i] ?? [];
+    const earlier = findings.slice(1, i).flat();
+    const open = standing(drafts.slice(1, i));
+    const unchanged = now.includes(UNCHANGED);
+    const cost = costs.get(one.round);
+    return {
+      n: one.round,
+      draft: one.draft,
+      rubricVersion: one.rubric.version,
+      judged: summary.next === null || (unchanged && gate !== undefined),
+      passed: passes(summary) && !unchanged,
+      score: summary.score,
+      threshold: one.rubric.threshold,
+      gate: gate ? (gate.passed ? 'passed' : 'failed') : null,
+      regressed: regressionOf(drafts[i - 1], one) !== null,
+      dropped: one.dropped.map(({ path }) => path),
+      files: one.changes.map(({ path }) => path),
+      checks: (gate?.checks ?? []).map(({ excerpt: _excerpt, ...check }) => check),
+      evidence: evidence?.files ?? [],
+      items: (review?.items ?? []).map(shown),
+      policy: policy
+        ? {
+            decision: withStatus(policy, 'FAIL').length > 0 ? 'reject' : 'approve',
+            rating: policy.rating,
+            rules: policy.items.map(shown),
+          }
+        : null,
+      findings: now.map(({ id, blocking, text }) => ({ id, blocking, state: stateOf(id, open, earlier), text })),
+      fixed: open
+        .filter(({ id }) => wasJudged(id, one.verdicts) && !now.some((finding) => finding.id === id))
+        .map(({ id, text }) => ({ id, text })),
+      costUsd: cost === undefined ? 0 : cost,
+    };
+  });
+}
+
+function shown({ maskedReason: _masked, ...item }: JudgedItem): Omit<JudgedItem, 'maskedReason'> {
+  return item;
+}
+
+/** Findings that no judge has cleared. One is not fixed by a round that its judge never saw. */
+export function standing(rounds: JudgedDraft[]): Finding[] {
+  return rounds.reduce<Finding[]>(
+    (open, round) => [...findingsAgainst(round), ...open.filter(({ id }) => !wasJudged(id, round.verdicts))],
+    [],
+  );
+}
+
+function wasJudged(findingId: string, verdicts: Verdicts): boolean {
+  // No check runs where the set-up fails.
+  if (verdicts.gate?.setupFailure && /^(check|test):/.test(findingId)) return false;
+  // A failing run that left no report says nothing of any one test.
+  const unreported = (verdicts.gate?.checks ?? []).filter(({ passed, tests }) => !passed && tests === null);
+  if (unreported.some(({ name }) => findingId.startsWith(`test:${name}:`))) return false;
+  if (withStatus(verdicts.review, 'BLOCKED').some(({ text }) => findingId === `item:${identity(text)}`)) return false;
+  return verdicts[judgeOf(findingId)] !== undefined;
+}
+
+/** What blocks the best draft or, where no round made one, the last. */
+export function survivors(rounds: Round[], resultRound: number | null): Loop['survived'] {
+  const best = rounds.find(({ n }) => n === resultRound) ?? rounds.at(-1);
+  const first = new Set(rounds[0]?.findings.map(({ id }) => id));
+  const blocking = (best?.findings ?? []).filter((finding) => finding.blocking);
+  return blocking.map(({ id, text }) => ({ id, text, sinceRoundOne: first.has(id) }));
+}

@@ -1,0 +1,24 @@
+import { readFile } from 'node:fs/promises';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { Disk } from '../../lib/disk/disk.js';
+import { parseRubric } from '../../lib/formats/rubric.js';
+import { openTestbed } from '../../lib/gate/testbed.js';
+import { folder, git, rubric } from './files.js';
+
+/** A testbed on a repository's HEAD, under its rubrics/default.md, or under `bar` as a built-in rubric. */
+export async function testbedOf(location: string, bar?: object) {
+  const commit = git(location, 'rev-parse', 'HEAD');
+  const read = (name: string) => readFile(join(location, 'rubrics', name));
+  return openTestbed(
+    { disk: new Disk(folder()), env: process.env, signal: new AbortController().signal },
+    {
+      source: { kind: 'repo', location, host: hostname(), commit, dir: '' },
+      unprotect: [],
+      rubricFile: null,
+      rubricLocation: bar ? null : { path: 'rubrics/default.md', inSource: true },
+      sandbox: 'off',
+    },
+    await parseRubric('default.md', bar ? Buffer.from(rubric(bar)) : await read('default.md'), read),
+  );
+}
