@@ -1,22 +1,26 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { NO_SANDBOX_WARNING } from '../lib/commands/sandbox.js';
-import { plural } from '../lib/common/text.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
+import type { DraftToJudge } from '../lib/judges/judge.js';
+import { draftOf, withContent } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import { type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { addLog, type LogEntry } from '../lib/ledger/logs.js';
-import { type LoopRecord, saveSandbox } from '../lib/ledger/loops.js';
-import { rubricAt } from '../lib/ledger/rubrics.js';
-import { purseOf } from '../lib/ledger/spend.js';
-import { type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
+import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
+import { spentUsdOf } from '../lib/ledger/spend.js';
+import { recordStatus } from '../lib/ledger/status.js';
+import { evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
+import type { StepName } from '../lib/loop/decide.js';
 import { FAILURES } from '../lib/loop/names.js';
-import type { Transition } from '../lib/loop/state.js';
-import { summarize } from '../lib/loop/summary.js';
+import { settledAt, type Transition } from '../lib/loop/state.js';
+import type { Judge } from '../lib/loop/summary.js';
+import { rubricForStep } from '../lib/rubric/reparse.js';
+import type { AgentStep } from '../lib/sessions/step.js';
 import type { Rubric } from '../lib/types/rubric.js';
-import { findingsOf } from '../lib/verdicts/findings.js';
-import type { Judge, Verdicts } from '../lib/verdicts/verdict.js';
-import type { StepName } from '../lib/views/loop.js';
+import { summarize } from '../lib/verdicts/summarize.js';
+import type { Verdicts } from '../lib/verdicts/verdict.js';
+import { describeVerdict } from '../lib/views/wording.js';
 import { assertRoom, failAttempt, guardAgainstCrashes } from './failure.js';
 import { currentLoop, type Services } from './services.js';
 
@@ -27,7 +31,7 @@ export interface StepInput {
 }
 
 /** One try at one step, with the right to write its results for as long as no later try has begun. */
-export class Attempt {
+export class Attempt implements AgentStep {
   readonly signal = Context.current().cancellationSignal;
   /** Turns that a writer has saved in all its attempts. Failures are counted afresh once it has got further. */
   progress = 0;
@@ -88,43 +92,40 @@ export class Attempt {
     };
   }
 
-  async saveVerdict<J extends Judge>(
+  /** This round's draft, with all that its judges have left in the ledger. */
+  async storedDraft(): Promise<DraftToJudge & { hash: string }> {
+    const { ledger } = this.services;
+    const stored = await draftOf(ledger, this.loop.id, this.round, this.rubric.version);
+    const about = this.about(stored.draft);
+    return {
+      hash: stored.draft,
+      changes: await withContent(ledger, this.loop.id, stored.changes),
+      verdicts: await verdictsOf(ledger, about),
+      evidence: this.rubric.evidence ? await evidenceOf(ledger, about) : [],
+    };
+  }
+
+  /** Stores what one judge has said. */
+  async saveVerdict(
     db: Db,
     draft: string,
-    judge: J,
-    verdict: NonNullable<Verdicts[J]>,
+    judge: Judge,
+    verdicts: Verdicts,
     base?: Parameters<typeof saveVerdict>[4],
   ): Promise<Transition> {
-    if (await saveVerdict(db, this.about(draft), judge, verdict, base)) {
-      const { spentUsd } = await purseOf(db, this.loop.id, null);
+    const verdict = verdicts[judge];
+    if (verdict && (await saveVerdict(db, this.about(draft), judge, verdict, base))) {
+      const spentUsd = await spentUsdOf(db, this.loop.id);
       await addEvent(db, this.loop.id, {
         kind: 'verdict',
         round: this.round,
         judge,
         spentUsd,
-        ...describe({ [judge]: verdict }),
+        ...describeVerdict({ [judge]: verdict }),
       });
     }
     return this.judged(draft, db);
   }
-}
-
-function describe(verdicts: Verdicts): { passed: boolean; summary: string } {
-  const { gate, evidence, review, policy } = verdicts;
-  if (gate)
-    return {
-      passed: gate.passed,
-      summary: gate.score === null ? 'no checks' : `score ${gate.score}, threshold ${gate.threshold}`,
-    };
-  if (evidence)
-    return { passed: !evidence.failure, summary: evidence.failure?.problem ?? plural(evidence.files.length, 'file') };
-  const items = (review ?? policy)?.items ?? [];
-  const unsettled = items.filter(
-    ({ status, nit }) => !nit && (status === 'BLOCKED' || status === 'NEEDS_HUMAN'),
-  ).length;
-  const met = `${items.filter(({ status }) => status === 'PASS').length} of ${plural(items.length, policy ? 'rule' : 'item')} met`;
-  const passed = unsettled === 0 && !findingsOf(verdicts).some(({ blocking }) => blocking);
-  return { passed, summary: unsettled > 0 ? `${met}, ${unsettled} ${policy ? 'for a person' : 'blocked'}` : met };
 }
 
 /** Runs a step's work as one attempt. While the rubric has an undecided edit or a newer version, none begins. */
@@ -138,14 +139,16 @@ export async function attempt(
   const { info } = Context.current();
   const loop = await currentLoop(ledger);
   if (!loop.open) throw ApplicationFailure.nonRetryable('The ledger has closed this loop.', FAILURES.person);
-  const moved = loop.standing.pending || loop.standing.version !== version;
-  if (moved && step !== 'deliver' && step !== 'split') return { kind: 'rubric', standing: loop.standing };
+  const rubricMove = rubricMoveOf(loop, settledAt(version));
+  if (rubricMove && step !== 'deliver' && step !== 'split') return rubricMove;
 
   // The server's clock orders the attempts of a loop, across workers and across runs.
   const lease = { loopId: loop.id, token: info.currentAttemptScheduledTimestampMs };
-  const current = new Attempt(services, loop, await rubricAt(ledger, version), lease, step, round);
+  const current = new Attempt(services, loop, await rubricForStep(ledger, loop, version), lease, step, round);
   try {
-    await takeLease(ledger, lease, { step, round, attempt: info.attempt, version });
+    const begin = (db: Db): Promise<void> => takeLease(db, lease, { step, round, attempt: info.attempt, version });
+    if (loop.status === 'running') await begin(ledger);
+    else await ledger.transaction((db) => recordStatus(db, loop.id, { kind: 'working' }).then(() => begin(db)));
     await guardAgainstCrashes(current);
     return await work(current);
   } catch (error) {

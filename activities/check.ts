@@ -1,7 +1,8 @@
 import { hashOf } from '../lib/disk/disk.js';
-import { documentText, prepare, runGate } from '../lib/gate/gate.js';
+import { documentText, prepare } from '../lib/gate/gate.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { writeTree } from '../lib/git/tree.js';
+import { judgeDraft } from '../lib/judges/judge.js';
 import { findWrite, resumeDraft, saveDraft, withContent } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { copyBaseLogs } from '../lib/ledger/logs.js';
@@ -44,9 +45,10 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     if (await isJudged(draft)) return current.judged(draft);
 
     const ranOnBase = await testsRunOn(ledger, current.about(testbed.base.tree));
-    const { verdict } = await runGate(testbed, prepared, { ranOnBase, log });
-    if (!verdict.passed) await assertRoom(disk.home);
-    return current.save((db) => current.saveVerdict(db, draft, 'gate', verdict));
+    const unjudged = { changes, prepared, verdicts: {}, evidence: [] };
+    const { verdicts } = await judgeDraft(testbed, unjudged, { judges: ['gate'], ranOnBase, log });
+    if (!verdicts.gate?.passed) await assertRoom(disk.home);
+    return current.save((db) => current.saveVerdict(db, draft, 'gate', verdicts));
   });
 }
 
@@ -61,6 +63,7 @@ async function checkBase(current: Attempt, testbed: Testbed): Promise<Transition
     confinement.sandboxed,
     loop.spec.unprotect,
     loop.taskQueue,
+    loop.release,
   );
   const row = {
     round: 0,
@@ -74,13 +77,18 @@ async function checkBase(current: Attempt, testbed: Testbed): Promise<Transition
   const findShared = (): Promise<SharedGate | null> =>
     sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
   const settle = async (shared: SharedGate | null): Promise<Transition> => {
-    const { verdict, ran } =
-      shared ?? (await runGate(testbed, await prepare(testbed, NO_CHANGES, log), { ranOnBase: {}, log }));
-    if (!shared && !verdict.passed) await assertRoom(services.disk.home);
+    const unjudged = { changes: NO_CHANGES, verdicts: shared ? { gate: shared.verdict } : {}, evidence: [] };
+    const judgement = await judgeDraft(testbed, unjudged, { judges: ['gate'], log });
+    const { verdicts } = judgement;
+    const ran = shared?.ran ?? judgement.ran;
+    if (!shared && !verdicts.gate?.passed) await assertRoom(services.disk.home);
     return current.save(async (db) => {
       await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
       if (shared) await copyBaseLogs(db, shared.loopId, loop.id);
-      return current.saveVerdict(db, base.tree, 'gate', verdict, { testsRun: ran, shareKey: shared ? null : shareKey });
+      return current.saveVerdict(db, base.tree, 'gate', verdicts, {
+        testsRun: ran,
+        shareKey: shared ? null : shareKey,
+      });
     });
   };
 

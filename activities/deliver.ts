@@ -1,5 +1,5 @@
 import { StepError } from '../lib/common/errors.js';
-import { openBase } from '../lib/git/base.js';
+import { openBase } from '../lib/drafts/open-base.js';
 import { deliverBranch } from '../lib/git/deliver.js';
 import { assertReachable } from '../lib/git/store.js';
 import { writeTree } from '../lib/git/tree.js';
@@ -8,32 +8,32 @@ import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/delive
 import { type Draft, draftOf, withContent } from '../lib/ledger/drafts.js';
 import { holdsLease, Superseded } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { lockLoop, setStatus } from '../lib/ledger/status.js';
+import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
+import { lockLoop, recordStatus } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
+import { isApproved } from '../lib/loop/decide.js';
 import { branchOf } from '../lib/loop/names.js';
-import type { Transition } from '../lib/loop/state.js';
-import { passes, summarize } from '../lib/loop/summary.js';
+import { settledAt, type Transition } from '../lib/loop/state.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
+import type { Rubric } from '../lib/types/rubric.js';
+import { summarize } from '../lib/verdicts/summarize.js';
 import { commitMessage } from '../lib/views/commit.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { currentLoop, type Services } from './services.js';
 
-type Status = 'approved' | 'overridden';
-
 /** Hands over exactly the draft that was judged, and ends the loop. */
-export async function deliver(services: Services, input: StepInput & { status: Status }): Promise<Transition> {
+export async function deliver(services: Services, input: StepInput & Pick<Delivery, 'status'>): Promise<Transition> {
   const { ledger, disk } = services;
-  const { round, status } = input;
-  const ended: Transition = { kind: 'ended', outcome: { status, round } };
+  const { round } = input;
   // An earlier attempt finished, and died before it could say so.
-  if ((await currentLoop(ledger)).status === status) return ended;
+  const { status } = await currentLoop(ledger);
+  if (status === 'approved' || status === 'overridden') return { kind: 'ended', outcome: { status, round } };
 
   return attempt(services, 'deliver', input, async (current) => {
     const { id, spec } = current.loop;
     const draft = await draftOf(ledger, id, round, input.version);
-    const delivery =
-      (await findDelivery(ledger, current.about(draft.draft), status)) ?? (await begin(current, draft, status));
+    const delivery = (await findDelivery(ledger, current.about(draft.draft))) ?? (await begin(current, draft, input));
     if (!delivery) return { kind: 'rubric', standing: (await currentLoop(ledger)).standing };
 
     let commit: string | null = null;
@@ -44,56 +44,49 @@ export async function deliver(services: Services, input: StepInput & { status: S
       const made = { tree, message: delivery.message, author: spec.author, atMs: delivery.at.getTime() };
       commit = await deliverBranch(base, spec.source, branchOf(id), made);
     }
-    const result = { resultRound: round, commit, branch: commit && branchOf(id) };
-    await ledger.transaction((db) => setStatus(db, id, { status, reason: null, open: false, detail: null, ...result }));
-    return ended;
+    const outcome = { status: delivery.status, round };
+    const facts = { resultRound: round, commit, branch: commit && branchOf(id) };
+    await ledger.transaction((db) => recordStatus(db, id, { kind: 'end', outcome }, facts));
+    return { kind: 'ended', outcome };
   });
 }
 
-/** The point of no return. Null where the rubric has moved since the draft passed. */
-async function begin(current: Attempt, draft: Draft, status: Status): Promise<Delivery | null> {
+/** The point of no return. Null where an approval was asked for, and the rubric has moved since the draft passed. */
+async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'status'>): Promise<Delivery | null> {
   const { ledger } = current.services;
   const { id, spec } = current.loop;
   if (spec.source.kind === 'repo') assertReachable(spec.source);
-  const reading = status === 'approved' ? await readAgain(spec.rubricFile) : null;
+  const reading = await readAgain(spec.rubricFile);
 
   return ledger.transaction(async (db) => {
     await lockLoop(db, id, 'NO KEY UPDATE');
     if (!(await holdsLease(db, current.lease))) throw new Superseded();
     if (reading) await observe(db, reading);
-    const { standing } = await currentLoop(db);
-    if (status === 'approved' && (standing.pending || standing.version !== draft.version)) return null;
-    await beginDelivery(db, current.about(draft.draft), status, await justify(db, current, draft, status));
-    return findDelivery(db, current.about(draft.draft), status);
+    const loop = await currentLoop(db);
+    if (asked.status === 'approved' && rubricMoveOf(loop, settledAt(draft.version))) return null;
+    await beginDelivery(db, current.about(draft.draft), await justify(db, loop, current.rubric, draft));
+    return findDelivery(db, current.about(draft.draft));
   });
 }
 
 /**
- * Works the approval out again from the ledger, and gives the commit's message. Whoever reaches Temporal's port can
- * forge an activity's result, so the workflow's word is not enough.
+ * Works out from the ledger how the loop ends, and the commit's message. The workflow's word is not enough: a judge
+ * may have finished just as the ship came, and whoever reaches Temporal's port can forge an activity's result.
  */
-async function justify(db: Db, { loop, rubric }: Attempt, draft: Draft, status: Status): Promise<string> {
+async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): Promise<Omit<Delivery, 'at'>> {
   const verdicts = await verdictsOf(db, { loopId: loop.id, ...draft });
   const summary = summarize(draft.draft, rubric, verdicts);
+  const status = isApproved(summary, loop.standing) ? 'approved' : 'overridden';
   const ship = await shipOf(db, loop.id, draft.draft);
   const needsShip = status === 'overridden' || loop.spec.shipIt === 'required' || summary.needsPerson;
-  if (
-    draft.changes.length === 0 ||
-    !verdicts.gate ||
-    (status === 'approved' && !passes(summary)) ||
-    (needsShip && !ship)
-  ) {
+  if (draft.changes.length === 0 || !verdicts.gate || (needsShip && !ship)) {
     throw new StepError(
       { kind: 'person' },
       "The ledger's verdicts and acts do not allow this delivery. Nothing was delivered.",
     );
   }
-  return commitMessage({
-    loopId: loop.id,
-    task: loop.spec.task,
-    status,
-    ship,
-    revisions: await revisionsOf(db, loop.id),
-    draft: { ...draft, rubric, verdicts },
-  });
+  const revisions = await revisionsOf(db, loop.id);
+  const judged = { ...draft, rubric, verdicts };
+  const message = commitMessage({ loopId: loop.id, task: loop.spec.task, status, ship, revisions, draft: judged });
+  return { status, message };
 }

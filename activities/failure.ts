@@ -7,8 +7,8 @@ import { clip } from '../lib/common/text.js';
 import { addEvent, countEvents } from '../lib/ledger/events.js';
 import { type Lease, Superseded } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
+import type { StepName } from '../lib/loop/decide.js';
 import { FAILURES } from '../lib/loop/names.js';
-import type { StepName } from '../lib/views/loop.js';
 import type { Services } from './services.js';
 
 /** What of an attempt its failure needs. */

@@ -1,90 +1,41 @@
-import { firstLine, short } from '../lib/common/text.js';
-import { draftOf, findWrite } from '../lib/ledger/drafts.js';
-import { lastFailure } from '../lib/ledger/events.js';
+import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/details.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { listLoops, type LoopRecord } from '../lib/ledger/loops.js';
-import { proposalsOf } from '../lib/ledger/proposals.js';
-import { rubricAt } from '../lib/ledger/rubrics.js';
-import { lockLoop, setStatus } from '../lib/ledger/status.js';
-import { verdictsOf } from '../lib/ledger/verdicts.js';
-import type { Wait } from '../lib/loop/decide.js';
-import { type Transition, hasMoved, type Hold, type RubricStanding } from '../lib/loop/state.js';
-import { passes, summarize } from '../lib/loop/summary.js';
-import { type Verdicts, withStatus } from '../lib/verdicts/verdict.js';
-import type { EscalationReason } from '../lib/views/loop.js';
+import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
+import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
+import { lockLoop, recordStatus, saveState } from '../lib/ledger/status.js';
+import { verdictsOfRound } from '../lib/ledger/verdicts.js';
+import type { Decision } from '../lib/loop/decide.js';
+import type { EscalationReason, LoopState, Transition } from '../lib/loop/state.js';
+import { passes } from '../lib/loop/summary.js';
+import { summarize } from '../lib/verdicts/summarize.js';
 import { currentLoop, currentLoopId, type Services } from './services.js';
 
-interface WaitInput {
-  reason: Wait['reason'];
-  round: number;
-  rubric: RubricStanding;
-  hold: Hold | null;
-}
+// Released histories name these three activities, so they stay apart. Each hands a decision to `recordStatus`.
 
 /** Says in the ledger what a loop waits for, unless its rubric has moved meanwhile: then it gives that move. */
-export function recordWait({ ledger }: Services, input: WaitInput): Promise<Transition | null> {
+export function recordWait({ ledger }: Services, input: Waiting & { state?: LoopState }): Promise<Transition | null> {
   return ledger.transaction(async (db) => {
     await lockLoop(db, currentLoopId());
     const loop = await currentLoop(db);
-    const { standing } = loop;
-    if (hasMoved(input.rubric, standing)) return { kind: 'rubric', standing };
-    if (input.reason === 'escalated') return null;
-    await setStatus(db, loop.id, {
-      status: 'waiting',
-      reason: input.reason,
-      open: true,
-      detail: await detailOf(db, loop, input),
-    });
+    const rubricMove = rubricMoveOf(loop, input.rubric);
+    if (rubricMove) return rubricMove;
+    const detail = await describeWait(db, loop, input);
+    await recordStatus(db, loop.id, { kind: 'wait', reason: input.reason }, { detail });
+    if (input.state) await saveState(db, loop.id, input.state);
     return null;
   });
 }
 
-async function detailOf(db: Db, loop: LoopRecord, { reason, round, rubric, hold }: WaitInput): Promise<string | null> {
-  if (reason === 'rubric') {
-    const pending = (await proposalsOf(db, loop.rubricId ?? '')).find(({ state }) => state === 'pending');
-    if (pending?.problem)
-      return `The file cannot be approved as it is. Mend it, or reject the edit. ${pending.problem}`;
-    return pending ? `${pending.path} now holds version ${short(pending.version)}.` : null;
-  }
-  if (reason === 'limit' || reason === 'error') {
-    const failure = await lastFailure(db, loop.id);
-    const until = hold?.reason === 'limit' ? ` It goes on at ${new Date(hold.untilMs).toISOString()}.` : '';
-    return failure
-      ? `${failure.message}${until}\n${failure.detail}`.trim()
-      : `The step's worker kept dying or timing out.${until}`;
-  }
-  const { review, policy } = await verdictsOfRound(db, loop.id, round, rubric.version);
-  const lines = [
-    ...withStatus(review, 'BLOCKED').map(({ id, text, reason: why }) => `Item ${id} (${firstLine(text)}): ${why}`),
-    ...withStatus(policy, 'NEEDS_HUMAN').map(
-      ({ id, text, reason: why }) => `Policy rule ${id} (${firstLine(text, 300)}): ${why}`,
-    ),
-    ...(policy?.unseen ? [policy.unseen] : []),
-  ];
-  return lines.join('\n') || null;
-}
-
-async function verdictsOfRound(db: Db, loopId: string, round: number, version: string): Promise<Verdicts> {
-  return verdictsOf(db, { loopId, ...(await draftOf(db, loopId, round, version)) });
-}
-
 export function recordEscalation(
   { ledger }: Services,
-  input: { reason: EscalationReason; round: number | null; open: boolean },
+  { reason, round, open }: { reason: EscalationReason; round: number | null; open: boolean },
 ): Promise<null> {
   const id = currentLoopId();
+  const decision: Decision = open
+    ? { kind: 'wait', reason: 'escalated', because: reason }
+    : { kind: 'end', outcome: { status: 'escalated', reason } };
   return ledger.transaction(async (db) => {
-    const [loop] = await listLoops(db, { ids: [id] });
-    const gaveUp = input.reason === 'gave-up' ? await findWrite(db, id, loop?.round ?? 0) : null;
-    // After a timeout, what the loop waited for is still what a person needs to know.
-    const detail = input.reason === 'timeout' ? (loop?.detail ?? null) : (gaveUp?.reason ?? null);
-    await setStatus(db, id, {
-      status: 'escalated',
-      reason: input.reason,
-      open: input.open,
-      detail,
-      resultRound: input.round,
-    });
+    await recordStatus(db, id, decision, { detail: await describeEscalation(db, id, reason), resultRound: round });
     return null;
   });
 }
@@ -93,13 +44,18 @@ export function recordEnd(
   { ledger }: Services,
   { status, version }: { status: 'cancelled' | 'unchanged'; version: string },
 ): Promise<void> {
-  const id = currentLoopId();
   return ledger.transaction(async (db) => {
+    const loop = await currentLoop(db);
     // `unchanged` exits 0, so like an approval it is worked out again from the ledger.
-    const unfounded =
-      status === 'unchanged' &&
-      !passes(summarize('', await rubricAt(db, version), await verdictsOfRound(db, id, 0, version)));
-    const failed = { status: 'failed', detail: "The ledger's verdicts do not show that the base passes." } as const;
-    await setStatus(db, id, { ...(unfounded ? failed : { status, detail: null }), reason: null, open: false });
+    if (status === 'unchanged' && !(await basePasses(db, loop, version))) {
+      const detail = "The ledger's verdicts do not show that the base passes.";
+      return recordStatus(db, loop.id, { kind: 'failed' }, { detail });
+    }
+    return recordStatus(db, loop.id, { kind: 'end', outcome: { status } });
   });
+}
+
+async function basePasses(db: Db, loop: LoopRecord, version: string): Promise<boolean> {
+  const verdicts = await verdictsOfRound(db, loop.id, 0, version);
+  return passes(summarize('', await rubricOfLoop(db, loop, version), verdicts));
 }

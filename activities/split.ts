@@ -1,4 +1,5 @@
 import { activityInfo } from '@temporalio/activity';
+import { subjectOf } from '../lib/agents/agent.js';
 import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
 import { clip, firstLine } from '../lib/common/text.js';
 import { warn } from '../lib/ledger/events.js';
@@ -6,9 +7,9 @@ import { Superseded } from '../lib/ledger/lease.js';
 import { saveSplit } from '../lib/ledger/loops.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import type { Transition } from '../lib/loop/state.js';
-import { emptyTemplate, engage, subjectOf } from '../lib/sessions/session.js';
+import { runAgent } from '../lib/sessions/run-agent.js';
 import { reviewerOf } from '../lib/types/options.js';
-import { type Finding, UNCHANGED } from '../lib/verdicts/findings.js';
+import type { Finding } from '../lib/verdicts/findings.js';
 import type { SplitTask } from '../lib/views/loop.js';
 import { findingsAgainst } from '../lib/views/rounds.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
@@ -19,7 +20,7 @@ export function split(services: Services, input: StepInput): Promise<Transition>
   return attempt(services, 'split', input, async (current) => {
     const { loop } = current;
     if (loop.split) return { kind: 'split' };
-    const best = (await judgedDrafts(services.ledger, loop.id)).find(({ round }) => round === input.round);
+    const best = (await judgedDrafts(services.ledger, loop)).find(({ round }) => round === input.round);
     const findings = worthATask(best ? findingsAgainst(best) : []);
     const changedFiles = (best?.changes ?? []).map(({ path }) => path);
 
@@ -43,16 +44,19 @@ export function split(services: Services, input: StepInput): Promise<Transition>
 
 /** "Nothing was changed" is no task, and a check's failing tests say more than the check does. */
 function worthATask(all: Finding[]): string[] {
-  const hasTests = (id: string): boolean =>
-    all.some((other) => other.id.startsWith(`${id.replace(/^check:/, 'test:')}:`));
-  const told = all.filter((finding) => finding.blocking && finding !== UNCHANGED && !hasTests(finding.id));
+  const withTests = new Set(all.flatMap((finding) => (finding.kind === 'test' ? [finding.check] : [])));
+  const told = all.filter((finding) => {
+    if (!finding.blocking || finding.kind === 'unchanged') return false;
+    return finding.kind !== 'check' || !withTests.has(finding.check);
+  });
   return told.flatMap(({ forWriter }) => forWriter ?? []);
 }
 
 function isWorthRetrying(error: unknown): boolean {
   if (error instanceof Superseded || error instanceof ServiceError) return true;
-  const passing = error instanceof StepError && error.recovery.kind === 'retry' && error.recovery.transient === true;
-  return passing && activityInfo().attempt < 3;
+  const isTransient =
+    error instanceof StepError && error.recovery.kind === 'retry' && error.recovery.transient === true;
+  return isTransient && activityInfo().attempt < 3;
 }
 
 /** Null where the loop has no model to ask. */
@@ -64,9 +68,9 @@ async function propose(current: Attempt, findings: string[], changedFiles: strin
   );
   if (!spec) return null;
   const testbed = await current.testbed();
-  const request = { ...subjectOf(loop.spec), findings, changedFiles };
-  return services.disk.withWorkspace(await emptyTemplate(services.disk), (workspace) =>
-    engage(current, { spec, role: 'split', conversation: 'split', testbed, workspace }, async (agent, session) => {
+  const request = { ...subjectOf(loop.spec.task, loop.spec.source), findings, changedFiles };
+  return services.disk.withWorkspace(await services.disk.emptyTemplate(), (workspace) =>
+    runAgent(current, { spec, role: 'split', conversation: 'split', testbed, workspace }, async (agent, session) => {
       return (await agent.split?.(request, session)) ?? null;
     }),
   );

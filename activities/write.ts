@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { WriteRequest } from '../lib/agents/agent.js';
+import { subjectOf, type WriteRequest } from '../lib/agents/agent.js';
 import { redactor } from '../lib/commands/secrets.js';
 import { StepError } from '../lib/common/errors.js';
 import { leakedKey } from '../lib/drafts/leaked-key.js';
@@ -11,10 +11,10 @@ import { findWrite, saveWrite, withContent, type Write } from '../lib/ledger/dra
 import { warn } from '../lib/ledger/events.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import type { Transition } from '../lib/loop/state.js';
-import { engage, subjectOf } from '../lib/sessions/session.js';
+import { runAgent } from '../lib/sessions/run-agent.js';
 import { type Changes, only } from '../lib/types/draft.js';
 import { findingsOf } from '../lib/verdicts/findings.js';
-import { type JudgedDraft, regressionOf, standing } from '../lib/views/rounds.js';
+import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { assertRoom } from './failure.js';
 import type { Services } from './services.js';
@@ -28,19 +28,19 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     if (stored) return written(round, stored.ending);
 
     const testbed = await current.testbed();
-    const earlier = (await judgedDrafts(ledger, loop.id)).slice(0, round);
+    const earlier = (await judgedDrafts(ledger, loop)).slice(0, round);
     const request = await requestFor(current, testbed, earlier);
     const start = await withContent(ledger, loop.id, earlier.at(-1)?.changes ?? []);
     const { result, changes, ignored } = await disk.withWorkspace(testbed.base.template, async (workspace) => {
       await workspace.apply(only(start, ({ fromSetup }) => !fromSetup));
-      const engagement = {
+      const assignment = {
         spec: loop.spec.writer,
         role: 'writer' as const,
         conversation: `writer/${round}/${input.version}`,
         testbed,
         workspace,
       };
-      const ended = await engage(current, engagement, (agent, session) => agent.write(request, session)).catch(
+      const ended = await runAgent(current, assignment, (agent, session) => agent.write(request, session)).catch(
         (error: unknown) => {
           // Edits that were paid for are kept.
           if (error instanceof StepError && error.recovery.kind === 'budget')
@@ -97,7 +97,7 @@ async function requestFor(
   earlier: JudgedDraft[],
 ): Promise<WriteRequest> {
   const [before, last] = [earlier.at(-2), earlier.at(-1)];
-  const findings = round === 1 ? findingsOf(last?.verdicts ?? {}) : standing(earlier.slice(1));
+  const findings = round === 1 ? findingsOf(last?.verdicts ?? {}) : openFindings(earlier.slice(1));
   const told = new Map(
     findings.flatMap(({ forWriter, blocking }) => (forWriter === null ? [] : [[forWriter, blocking] as const])),
   );
@@ -105,7 +105,7 @@ async function requestFor(
   const ignored = (lastWrite?.ignored ?? []).map((path) => ({ path, reason: "the base's .gitignore excludes it" }));
   const notes = round > 1 ? await revisionNotes(services.ledger, loop.id) : [];
   return {
-    ...subjectOf(loop.spec),
+    ...subjectOf(loop.spec.task, loop.spec.source),
     round,
     maxRounds: loop.spec.maxRounds,
     rubricBody: rubric.items.length > 0 ? rubric.body : '',

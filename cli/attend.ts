@@ -1,4 +1,4 @@
-import { needsPerson } from '../lib/views/loop.js';
+import { needsPerson } from '../lib/loop/status.js';
 import { exitCodeOf } from './exit.js';
 import { follow, followMany } from './follow.js';
 import { outcomeLines } from './render/loop.js';

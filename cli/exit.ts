@@ -1,4 +1,5 @@
-import type { Act, LoopSummary, Status } from '../lib/views/loop.js';
+import type { Status } from '../lib/loop/status.js';
+import type { Act, LoopSummary } from '../lib/views/loop.js';
 
 export const EXIT = { ok: 0, no: 1, badInput: 2, waiting: 3, failed: 4 } as const;
 

@@ -1,5 +1,6 @@
-import { eventsOf, statusOf, summariesOf, waitFor } from '../client/loops.js';
-import { isAtRest, type Loop, type LoopSummary } from '../lib/views/loop.js';
+import { eventsOf, readLoop, summariesOf, waitFor } from '../client/loops.js';
+import { isAtRest } from '../lib/loop/status.js';
+import type { Loop, LoopSummary } from '../lib/views/loop.js';
 import { eventLines, liveLine } from './render/events.js';
 import { rowOf, summaryLines, tableLines } from './render/table.js';
 import type { Terminal } from './terminal.js';
@@ -9,7 +10,7 @@ const REDRAW_MS = 500;
 /** Shows one loop's progress until it ends or needs a person. `seq` is the last event that was shown. */
 export async function follow(terminal: Terminal, id: string, afterSeq = 0): Promise<{ loop: Loop; seq: number }> {
   const connection = await terminal.connection();
-  let loop = await statusOf(connection, id);
+  let loop = await readLoop(connection, id);
   let seq = afterSeq;
   await whileDrawing(
     terminal,
@@ -18,11 +19,11 @@ export async function follow(terminal: Terminal, id: string, afterSeq = 0): Prom
     async () => {
       do {
         for await (const event of eventsOf(connection, id, seq)) {
-          if (event.kind === 'verdict') loop = await statusOf(connection, id);
+          if (event.kind === 'verdict') loop = await readLoop(connection, id);
           terminal.progress(...eventLines(event, loop, terminal.isLive));
           seq = event.seq;
         }
-        loop = await statusOf(connection, id);
+        loop = await readLoop(connection, id);
       } while (!isAtRest(loop));
     },
   );

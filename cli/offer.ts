@@ -1,5 +1,4 @@
 import { isCancel, select, text } from '@clack/prompts';
-import { roundToShip } from '../client/acts.js';
 import { InputError } from '../lib/common/errors.js';
 import type { Act, Loop } from '../lib/views/loop.js';
 import { diffLines, editLines } from './render/diff.js';
@@ -36,6 +35,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   const countersign = await terminal.library();
   const handle = countersign.get(loop.id);
   const cancel = { label: 'Cancel the loop', run: () => handle.cancel().then(() => true as const) };
+  if (loop.reason === 'broken') return [cancel];
   if (loop.reason === 'rubric' && loop.rubric.path) {
     const rubric = countersign.rubric(loop.rubric.path);
     const { pending } = await rubric.status();
@@ -49,7 +49,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   }
 
   // Each choice is bound to the draft that was on the screen.
-  const round = roundToShip(loop);
+  const round = loop.rounds.find(({ n }) => n === loop.roundToShip);
   const revise = async (): Promise<Act | void> => {
     const note = await text({ message: 'What should the writer change?' });
     return isCancel(note) ? undefined : handle.revise({ note, draft: round?.draft });

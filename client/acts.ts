@@ -1,14 +1,14 @@
 import { InputError, ServiceError } from '../lib/common/errors.js';
 import { insertAct, settleAct } from '../lib/ledger/acts.js';
-import { findLoop } from '../lib/ledger/loops.js';
+import { findLoop, noteCancelRequest } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
-import { rubricAt } from '../lib/ledger/rubrics.js';
+import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { lockLoop } from '../lib/ledger/status.js';
 import { ACT_SIGNALS } from '../lib/loop/names.js';
 import type { Act, Loop, Round } from '../lib/views/loop.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
-import { recordOf, statusOf } from './loops.js';
+import { recordOf, readLoop } from './loops.js';
 import { ANSWER_MS, answerTo, prepareAct } from './sender.js';
 
 /** Always names a draft, so that nobody ships one that appeared after they looked. */
@@ -17,8 +17,9 @@ export async function ship(
   id: string,
   options: ActOptions & { round?: number; draft?: string },
 ): Promise<Act> {
-  const loop = await statusOf(connection, id);
-  const round = options.round === undefined ? roundToShip(loop) : roundOf(loop, options.round);
+  const loop = await readLoop(connection, id);
+  const n = options.round ?? loop.roundToShip;
+  const round = n === null ? null : roundOf(loop, n);
   const draft = options.draft ?? round?.draft ?? null;
   return send(
     connection,
@@ -38,21 +39,21 @@ export function roundOf(loop: Loop, n: number): Round {
   );
 }
 
-/** A loop that is stuck before its review offers the draft that the gate has seen. */
-export function roundToShip({ rounds, resultRound, status }: Loop): Round | undefined {
-  const drafts = rounds.filter(({ files, gate }) => files.length > 0 && gate !== null);
-  if (resultRound !== null) return drafts.find(({ n }) => n === resultRound);
-  return drafts.findLast(({ judged }) => judged) ?? (status === 'waiting' ? drafts.at(-1) : undefined);
-}
-
 export async function revise(
   connection: Connection,
   id: string,
   options: ActOptions & { draft?: string },
 ): Promise<Act> {
   if (!options.note?.trim()) throw new InputError('A revision needs a note that tells the writer what to change.');
-  const draft = options.draft ?? (await statusOf(connection, id)).rounds.at(-1)?.draft ?? null;
-  return send(connection, id, 'revise', draft, options, draft ? null : 'no draft waits for ship');
+  const draft = options.draft ?? (await readLoop(connection, id)).rounds.at(-1)?.draft ?? null;
+  return send(
+    connection,
+    id,
+    'revise',
+    draft,
+    options,
+    draft ? null : 'no draft waits for ship: the loop has none yet. Use `countersign wait` to follow it.',
+  );
 }
 
 export function retry(connection: Connection, id: string, options: ActOptions): Promise<Act> {
@@ -87,7 +88,9 @@ async function send(
 
 /** Resolves once the loop has closed. One whose delivery had begun ends as delivered. */
 export async function cancel(connection: Connection, id: string): Promise<Loop> {
-  if (!(await recordOf(connection, id)).open) return statusOf(connection, id);
+  if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
+  // Should its workflow be unable to take the request, the watchdog ends it.
+  await noteCancelRequest(await connection.ledger(), id);
   const { unreachable } = await import('../lib/stack/temporal-client.js');
   const failure: unknown = await (
     await connection.temporal()
@@ -102,7 +105,7 @@ export async function cancel(connection: Connection, id: string): Promise<Loop> 
   const deadlineMs = Date.now() + ANSWER_MS;
   while (Date.now() < deadlineMs) {
     const changed = watcher.next(({ loopId }) => loopId === id);
-    if (!(await recordOf(connection, id)).open) return statusOf(connection, id);
+    if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
     await changed;
   }
   throw failure

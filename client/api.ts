@@ -1,6 +1,7 @@
+import type { Status } from '../lib/loop/status.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { LoopEvent } from '../lib/views/events.js';
-import type { Act, Loop, LoopSummary, Status } from '../lib/views/loop.js';
+import type { Act, Loop, LoopSummary } from '../lib/views/loop.js';
 
 export interface ConnectOptions {
   /** Where the settings and the model's credentials are read. Default: `process.env`. */

@@ -4,7 +4,7 @@ import { formatDuration } from '../lib/common/duration.js';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { formatBatch, parseBatch } from '../lib/formats/batch.js';
 import { parseStartOptions } from '../lib/formats/options.js';
-import { rubricAt } from '../lib/ledger/rubrics.js';
+import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import type { AgentSpec, StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';

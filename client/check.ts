@@ -1,15 +1,16 @@
 import { join } from 'node:path';
 import { NO_SANDBOX_WARNING, SANDBOX_MISSING, sandboxWorks } from '../lib/commands/sandbox.js';
 import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
+import { isWithin } from '../lib/common/paths.js';
 import { Disk } from '../lib/disk/disk.js';
 import { entryAt } from '../lib/disk/scan.js';
 import { readChanges } from '../lib/drafts/snapshot.js';
-import { prepare, runGate } from '../lib/gate/gate.js';
 import { openTestbed } from '../lib/gate/testbed.js';
 import type { Base } from '../lib/git/base.js';
 import { uncommittedPaths } from '../lib/git/repository.js';
+import { judgeDraft } from '../lib/judges/judge.js';
 import { readSettings } from '../lib/stack/settings.js';
-import { type Changes, isWithin, NO_CHANGES } from '../lib/types/draft.js';
+import { type Changes, NO_CHANGES } from '../lib/types/draft.js';
 import type { SandboxMode } from '../lib/types/options.js';
 import type { CheckResult } from '../lib/verdicts/verdict.js';
 import { chooseRubric, type RubricOptions } from './choose-rubric.js';
@@ -56,7 +57,9 @@ export async function check(
 
     const logs = new Map<string, string>();
     const log = (name: string, text: string): void => void logs.set(name, text);
-    const { verdict } = await runGate(testbed, await prepare(testbed, changes, log), { ranOnBase: {}, log });
+    const { verdicts } = await judgeDraft(testbed, { changes, verdicts: {}, evidence: [] }, { judges: ['gate'], log });
+    const verdict = verdicts.gate;
+    if (!verdict) throw new Error('The gate gave no verdict.');
     const { score, threshold, passed, setupFailure } = verdict;
     const failed = [
       ...(setupFailure ? [{ name: 'setup', ...setupFailure }] : []),

@@ -4,15 +4,16 @@ import { join, resolve } from 'node:path';
 import { InputError, messageOf, ServiceError, StepError } from '../lib/common/errors.js';
 import { copyTree, removeTree } from '../lib/disk/scan.js';
 import { Workspace } from '../lib/disk/workspace.js';
-import { type Base, openBase } from '../lib/git/base.js';
+import { openBase } from '../lib/drafts/open-base.js';
+import type { Base } from '../lib/git/base.js';
 import { diffTrees, writeTree } from '../lib/git/tree.js';
 import { type Draft, draftsOf, patchOf, withContent } from '../lib/ledger/drafts.js';
 import { eventsOf } from '../lib/ledger/events.js';
 import { type LogEntry, logsOf } from '../lib/ledger/logs.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
-import { rubricAt } from '../lib/ledger/rubrics.js';
+import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { evidenceOf } from '../lib/ledger/verdicts.js';
-import type { EvidenceFile } from '../lib/verdicts/verdict.js';
+import { EVIDENCE_FOLDER, type EvidenceFile } from '../lib/verdicts/verdict.js';
 import type { Connection } from './connection.js';
 import { recordOf, summariesOf } from './loops.js';
 
@@ -89,8 +90,6 @@ export async function evidenceFor(
   const { draft } = await draftFor(connection, id, round);
   return evidenceOf(await connection.ledger(), { loopId: id, ...draft }, name);
 }
-
-export const EVIDENCE_FOLDER = '.countersign/evidence';
 
 /** Writes a draft out as the judges saw it, with its evidence beside it. */
 export async function exportDraft(

@@ -1,6 +1,7 @@
-import { userInfo } from 'node:os';
+import { homedir, userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import { expandHome, literalKey } from '../lib/acts/signature.js';
+import { literalKey } from '../lib/acts/signature.js';
+import { expandHome } from '../lib/common/paths.js';
 import { gitConfig } from '../lib/git/repository.js';
 
 export async function whoAmI(cwd: string, as?: string): Promise<string> {
@@ -9,5 +10,5 @@ export async function whoAmI(cwd: string, as?: string): Promise<string> {
 
 export async function signingKey(cwd: string, given?: string): Promise<string | null> {
   const key = given ?? (await gitConfig(cwd, 'user.signingkey'));
-  return key === null || literalKey(key) ? key : resolve(cwd, expandHome(key));
+  return key === null || literalKey(key) ? key : resolve(cwd, expandHome(key, homedir()));
 }

@@ -1,6 +1,6 @@
 import type { Countersign, LoopHandle } from './api.js';
 import type { Connection } from './connection.js';
-import { eventsOf, list, statusOf, waitFor } from './loops.js';
+import { eventsOf, list, readLoop, waitFor } from './loops.js';
 
 /** Parts are loaded as they are used, so that a command which only reads a loop starts quickly. */
 export function libraryOf(connection: Connection): Countersign {
@@ -8,7 +8,7 @@ export function libraryOf(connection: Connection): Countersign {
   const rubrics = (): Promise<typeof import('./rubrics.js')> => import('./rubrics.js');
   const get = (id: string): LoopHandle => ({
     id,
-    status: () => statusOf(connection, id),
+    status: () => readLoop(connection, id),
     wait: () => waitFor(connection, id),
     events: () => eventsOf(connection, id),
     diff: async (options = {}) =>
@@ -26,8 +26,8 @@ export function libraryOf(connection: Connection): Countersign {
     rubric: (file) => ({
       status: async () => (await rubrics()).rubricStatus(connection, { file }),
       propose: async () => (await rubrics()).propose(connection, file),
-      approve: async (options = {}) => (await rubrics()).decide(connection, { file }, 'approve', options),
-      reject: async (options = {}) => (await rubrics()).decide(connection, { file }, 'reject', options),
+      approve: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'approve', options),
+      reject: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'reject', options),
     }),
     close: () => connection.close(),
   };

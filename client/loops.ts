@@ -3,10 +3,11 @@ import { InputError } from '../lib/common/errors.js';
 import { gitConfig } from '../lib/git/repository.js';
 import { eventsOf as storedEvents } from '../lib/ledger/events.js';
 import { findLoop, idsAtRest, listLoops, type LoopRecord } from '../lib/ledger/loops.js';
-import { rubricAt } from '../lib/ledger/rubrics.js';
+import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { viewLoop } from '../lib/ledger/view.js';
+import { isAtRest, STATUSES } from '../lib/loop/status.js';
 import type { LoopEvent } from '../lib/views/events.js';
-import { isAtRest, type Loop, type LoopSummary, STATUSES } from '../lib/views/loop.js';
+import type { Loop, LoopSummary } from '../lib/views/loop.js';
 import type { ListOptions } from './api.js';
 import type { Connection } from './connection.js';
 
@@ -20,7 +21,7 @@ export async function recordOf(connection: Connection, id: string): Promise<Loop
   return record;
 }
 
-export async function statusOf(connection: Connection, id: string): Promise<Loop> {
+export async function readLoop(connection: Connection, id: string): Promise<Loop> {
   const { ledger, stack } = await connection.open();
   const url = stack.ui.url && `${stack.ui.url}/namespaces/${stack.temporal.namespace}/workflows/${id}`;
   const loop = await ledger.snapshot((db) => viewLoop(db, id, url));
@@ -46,7 +47,7 @@ export async function list(
   for (const loop of await listLoops(ledger, { status, needsPerson: true })) {
     const { owners } = await rubricAt(ledger, (await recordOf(connection, loop.id)).standing.version);
     const able = needsSignature(owners, 'ship') ? owners.filter(({ key }) => key) : owners;
-    const anyone = !me || owners.length === 0 || loop.reason === 'error';
+    const anyone = !me || owners.length === 0 || loop.reason === 'error' || loop.reason === 'broken';
     if (anyone || able.some(({ name }) => name.toLowerCase() === me)) mine.push(loop);
   }
   return mine.slice(offset).slice(0, limit);
@@ -55,7 +56,7 @@ export async function list(
 export async function waitFor(connection: Connection, id: string): Promise<Loop> {
   const { watcher } = await connection.open();
   for (;;) {
-    const loop = await statusOf(connection, id);
+    const loop = await readLoop(connection, id);
     if (isAtRest(loop)) return loop;
     await watcher.atRest(id);
   }

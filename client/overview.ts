@@ -2,11 +2,11 @@ import { InputError } from '../lib/common/errors.js';
 import { eventsOf } from '../lib/ledger/events.js';
 import { countLoops, listLoops } from '../lib/ledger/loops.js';
 import { proposalsOf } from '../lib/ledger/proposals.js';
-import { allRubrics, rubricAt, rubricById } from '../lib/ledger/rubrics.js';
-import { STATUSES } from '../lib/views/loop.js';
-import { roundToShip } from './acts.js';
+import { rubricAt } from '../lib/ledger/rubric-versions.js';
+import { allRubrics, rubricById } from '../lib/ledger/rubrics.js';
+import { STATUSES } from '../lib/loop/status.js';
 import type { Connection } from './connection.js';
-import { recordOf, statusOf, summariesOf } from './loops.js';
+import { readLoop, recordOf, summariesOf } from './loops.js';
 import { rubricStatus } from './rubrics.js';
 import type { Inbox, LoopDetail, RubricDetail, RubricSummary } from './views.js';
 
@@ -44,12 +44,12 @@ export async function inboxOf(
 }
 
 export async function loopDetail(connection: Connection, id: string): Promise<LoopDetail> {
-  const loop = await statusOf(connection, id);
+  const loop = await readLoop(connection, id);
   const events = await eventsOf(await connection.ledger(), id, 0);
   return {
     loop,
     pruned: (await recordOf(connection, id)).pruned,
-    roundToShip: roundToShip(loop)?.n ?? null,
+    roundToShip: loop.roundToShip,
     failedAttempts: events.filter((event) => event.kind === 'attempt-failed'),
   };
 }

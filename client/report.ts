@@ -1,11 +1,12 @@
 import { plural, short } from '../lib/common/text.js';
+import { describeStatus } from '../lib/loop/status.js';
 import type { ItemStatus } from '../lib/verdicts/verdict.js';
 import type { Loop, Round } from '../lib/views/loop.js';
-import { describeStatus, formatUsd, shortfall } from '../lib/views/wording.js';
+import { formatUsd, shortfall } from '../lib/views/wording.js';
 import { roundOf } from './acts.js';
 import type { Connection } from './connection.js';
 import { type Cell, gridOf, type GridRow } from './grid.js';
-import { statusOf } from './loops.js';
+import { readLoop } from './loops.js';
 import { fenced, section, table, text } from './markdown.js';
 
 const WORDS: Record<ItemStatus, string> = {
@@ -16,7 +17,7 @@ const WORDS: Record<ItemStatus, string> = {
 };
 
 export async function reportOf(connection: Connection, id: string, round?: number): Promise<string> {
-  return renderReport(await statusOf(connection, id), round);
+  return renderReport(await readLoop(connection, id), round);
 }
 
 /**
@@ -35,7 +36,7 @@ export function renderReport(loop: Loop, n?: number): string {
     '### Task',
     fenced(loop.task, 4000),
     ...section('Judges, by round', rounds.length > 0 ? table(results(loop, rounds, grid)) : [], 20_000),
-    ...section(`What stands against round ${round?.n}`, round ? standing(round, grid) : [], 12_000),
+    ...section(`What stands against round ${round?.n}`, round ? whatStands(round, grid) : [], 12_000),
     ...section('Who decided', decisions(loop), 8000),
     ...section('Not covered', gaps(loop, round), 6000),
   ];
@@ -104,7 +105,7 @@ function result({ hidden }: GridRow, cell: Cell | undefined): string {
   return `${WORDS[cell.status]}${value === null ? '' : `, ${value}`}${cell.change === 'regressed' ? ' (regressed)' : ''}`;
 }
 
-function standing(round: Round, grid: GridRow[]): string[] {
+function whatStands(round: Round, grid: GridRow[]): string[] {
   const unmet = grid.flatMap((row) => {
     const cell = row.cells.get(round.n);
     if (!cell || cell.status === 'PASS') return [];
@@ -112,8 +113,8 @@ function standing(round: Round, grid: GridRow[]): string[] {
     return [`- ${nameOf(row)} — ${WORDS[cell.status]}${reason ? `: ${text(reason, 600)}` : ''}`];
   });
   // The findings that have no row. A hidden check makes none of these.
-  const others = round.findings.filter(({ id }) => /^(test:|nit:|draft:|setup$|evidence$)/.test(id));
-  return [...unmet, ...others.map((one) => `- ${one.id.startsWith('nit:') ? 'Nit: ' : ''}${text(one.text, 400)}`)];
+  const others = round.findings.filter(({ kind }) => !['check', 'item', 'rule'].includes(kind));
+  return [...unmet, ...others.map((one) => `- ${one.kind === 'nit' ? 'Nit: ' : ''}${text(one.text, 400)}`)];
 }
 
 function decisions(loop: Loop): string[] {

@@ -6,7 +6,8 @@ import { actsOfRubric, insertAct, settleAct } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { post } from '../lib/ledger/outbox.js';
 import { type Proposal, proposalsOf } from '../lib/ledger/proposals.js';
-import { governedLoops, rubricAt, rubricById, rubricByPath, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { rubricAt } from '../lib/ledger/rubric-versions.js';
+import { governedLoops, rubricById, rubricByPath, type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { diffRubrics } from '../lib/rubric/diff.js';
 import { loosenings } from '../lib/rubric/loosening.js';
@@ -89,7 +90,7 @@ export function propose(connection: Connection, file: string): Promise<RubricSta
 }
 
 /** A worker verifies the act and, in the same transaction, queues the signal to every loop. */
-export async function decide(
+export async function decideOnEdit(
   connection: Connection,
   ref: RubricRef,
   kind: 'approve' | 'reject',

@@ -1,6 +1,7 @@
+import type { Status } from '../lib/loop/status.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import type { LoopEvent } from '../lib/views/events.js';
-import type { Loop, LoopSummary, Status } from '../lib/views/loop.js';
+import type { Loop, LoopSummary } from '../lib/views/loop.js';
 import type { RubricStatus } from './api.js';
 
 // What the dashboard's pages show. Types alone, so that browser code can import them.

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { cancel, retry, revise, ship } from '../client/acts.js';
 import type { ActOptions } from '../client/api.js';
 import type { Connection } from '../client/connection.js';
-import { decide } from '../client/rubrics.js';
+import { decideOnEdit } from '../client/rubrics.js';
 import { InputError } from '../lib/common/errors.js';
 
 const hash = z.string().regex(/^[\da-f]{40,64}$/);
@@ -28,7 +28,9 @@ export function actRoutes(connection: Connection, actor: Pick<ActOptions, 'as' |
   }
   for (const kind of ['approve', 'reject'] as const) {
     app.post(`/rubrics/:id/${kind}`, async (c) =>
-      c.json(await decide(connection, { id: c.req.param('id') }, kind, { ...(await bodyOf(c, ON_VERSION)), ...actor })),
+      c.json(
+        await decideOnEdit(connection, { id: c.req.param('id') }, kind, { ...(await bodyOf(c, ON_VERSION)), ...actor }),
+      ),
     );
   }
   return app

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 
@@ -7,3 +8,6 @@ const root = dirname(createRequire(import.meta.url).resolve('countersign/package
 export function packagePath(...parts: string[]): string {
   return join(root, ...parts);
 }
+
+/** The version of this program, such as `0.2.0`. */
+export const RELEASE = (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;

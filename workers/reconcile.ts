@@ -3,8 +3,9 @@ import type { Logger } from 'pino';
 import type { Disk } from '../lib/disk/disk.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { openLoopIds } from '../lib/ledger/loops.js';
-import { type NewStatus, setStatus } from '../lib/ledger/status.js';
+import { recordStatus } from '../lib/ledger/status.js';
 import { WORKFLOW } from '../lib/loop/names.js';
+import type { Situation } from '../lib/loop/status.js';
 import { repeat } from './chore.js';
 
 /** Temporal's list of closed workflows can lag. */
@@ -16,7 +17,7 @@ export function reconcile(ledger: Ledger, client: Client, disk: Disk, log: Logge
   const close = async (ids: string[]): Promise<void> => {
     for (const id of ids) {
       const ending = await endingOf(client, id);
-      if (ending) await ledger.transaction((db) => setStatus(db, id, ending));
+      if (ending) await ledger.transaction((db) => recordStatus(db, id, ending.situation, ending));
     }
   };
 
@@ -45,12 +46,17 @@ export function reconcile(ledger: Ledger, client: Client, disk: Disk, log: Logge
   };
 }
 
-async function endingOf(client: Client, id: string): Promise<NewStatus | null> {
-  const failed = (detail: string): NewStatus => ({ status: 'failed', reason: null, open: false, detail });
+interface Ending {
+  situation: Situation;
+  detail: string | null;
+}
+
+async function endingOf(client: Client, id: string): Promise<Ending | null> {
+  const failed = (detail: string): Ending => ({ situation: { kind: 'failed' }, detail });
   try {
     const { name } = (await client.workflow.getHandle(id).describe()).status;
     if (name === 'RUNNING' || name === 'CONTINUED_AS_NEW' || name === 'PAUSED') return null;
-    if (name === 'TERMINATED') return { status: 'cancelled', reason: 'terminated', open: false, detail: null };
+    if (name === 'TERMINATED') return { situation: { kind: 'terminated' }, detail: null };
     return failed(`Its workflow ended as ${name.toLowerCase()}. Its drafts are still in the ledger.`);
   } catch (error) {
     if (!(error instanceof WorkflowNotFoundError)) throw error;

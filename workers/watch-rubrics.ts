@@ -20,14 +20,14 @@ export function watchRubrics(ledger: Ledger, log: Logger): () => Promise<void> {
   let seen = new Map<string, Seen>();
   const chore = repeat('watch rubrics', 1000, log, async () => {
     const now = new Map<string, Seen>();
-    for (const { path, standing, expected } of await watchedPaths(ledger, hostname())) {
+    for (const { path, standingKey, expected } of await watchedPaths(ledger, hostname())) {
       if (!isReadableHere(path, expected)) continue;
       const last = seen.get(path);
       const stamp = last ? stampOf(last.reading) : null;
       const reading = last && stamp !== null && stamp === last.stamp ? last.reading : await readRubric(path);
       // Content has to be seen twice running, so that a file caught in mid-save pauses nothing.
       const steady = reading.version === last?.reading.version;
-      const report = `${reading.version} ${standing}`;
+      const report = `${reading.version} ${standingKey}`;
       if (steady && report !== last.reported) await ledger.transaction((db) => observe(db, reading));
       now.set(path, { reading, stamp, reported: steady ? report : null });
     }

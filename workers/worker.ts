@@ -16,6 +16,7 @@ import { reconcile } from './reconcile.js';
 import { installRuntime, type Telemetry } from './runtime.js';
 import { tidyCache } from './tidy.js';
 import { watchRubrics } from './watch-rubrics.js';
+import { watchForBugs } from './watchdog.js';
 
 export interface WorkerOptions extends Telemetry {
   /** Model calls at once. Default: `COUNTERSIGN_MAX_AGENTS`, or 100. */
@@ -85,6 +86,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     sendOutbox(ledger, client, log),
     watchRubrics(ledger, log),
     reconcile(ledger, client, disk, log),
+    watchForBugs(ledger, client, log),
     tidyCache(ledger, disk, log),
   ];
   log.info({ taskQueue: settings.taskQueue, address, maxAgents, maxChecks }, 'The worker is running');

@@ -7,7 +7,7 @@ const HOUR_MS = 3_600_000;
 // A killed worker's step is retried at the heartbeat timeout plus a second.
 const heartbeatTimeout = '10s';
 
-/** Bookkeeping fails only while the ledger is down, and the loop can do nothing without it. */
+/** Bookkeeping outlasts any outage of the ledger. Where a bug fails it instead, workers/watchdog.ts says so. */
 export function control(summary: string): ControlActivities {
   return proxyActivities<ControlActivities>({
     summary,

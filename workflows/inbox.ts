@@ -1,7 +1,7 @@
 import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import { type ActKind, isRubricAct, type QueuedAct, readSignal } from '../lib/loop/acts.js';
+import type { StepName } from '../lib/loop/decide.js';
 import { ACT_SIGNALS, WAKE_SIGNAL } from '../lib/loop/names.js';
-import type { StepName } from '../lib/views/loop.js';
 
 /** All that reaches a loop from outside. Handlers only queue; the main line acts. */
 export class Inbox {

@@ -1,22 +1,23 @@
 import { ActivityFailure, ApplicationFailure, CancellationScope, condition } from '@temporalio/workflow';
 import { decide, type Step } from '../lib/loop/decide.js';
 import { FAILURES } from '../lib/loop/names.js';
-import { bestRound } from '../lib/loop/rounds.js';
-import type { Transition, LoopState } from '../lib/loop/state.js';
+import { bestRound, draftOfRound, shippedRound } from '../lib/loop/rounds.js';
+import type { LoopState, Transition } from '../lib/loop/state.js';
+import { describeStep } from '../lib/loop/story.js';
 import { agents, checks, delivery } from './activities.js';
+import { isHistoryFlooded } from './history.js';
 import type { Run } from './run.js';
-import { describeStep } from './show.js';
 
-/** Runs one step while acts keep arriving, cancels it where one of them ends the loop, and turns its trouble into a wait. */
+/** Runs one step while acts keep arriving, cancels it where one of them ends the loop, and turns its failure into a wait. */
 export async function runStep(run: Run, step: Step): Promise<void> {
   const { inbox } = run;
   const scope = new CancellationScope();
-  let change: Transition | undefined;
+  let result: Transition | undefined;
   const finished = scope
     .run(() => perform(run.state, step))
-    .catch((error: unknown) => troubleOf(step, error))
-    .then((result) => {
-      change = result;
+    .catch((error: unknown) => afterFailure(step, error))
+    .then((transition) => {
+      result = transition;
       inbox.during = null;
     });
   run.wait = null;
@@ -24,17 +25,24 @@ export async function runStep(run: Run, step: Step): Promise<void> {
 
   // Once begun, delivery is not cancelled.
   if (step.kind === 'deliver') await finished;
-  while (!change) {
-    await condition(() => change !== undefined || inbox.hasMail() || inbox.cancelled);
-    if (change) break;
+  while (!result) {
+    await condition(() => result !== undefined || inbox.hasMail() || inbox.cancelled);
+    if (result) break;
     await run.takeActs();
-    if (run.state.outcome || decide(run.state).kind === 'deliver' || run.isOverlong()) {
+    const isShipped = decide(run.state).kind === 'deliver';
+    // The step may have finished while the ship was being verified.
+    if (isShipped && judgesShippedDraft(run.state, result)) break;
+    if (isShipped || run.state.outcome || isHistoryFlooded()) {
       scope.cancel();
       run.abandoned = finished;
       return;
     }
   }
-  run.apply(change);
+  if (result) run.apply(result);
+}
+
+function judgesShippedDraft(state: LoopState, result: Transition | undefined): boolean {
+  return result?.kind === 'judged' && result.summary.draft === draftOfRound(state.rounds, shippedRound(state));
 }
 
 function perform(state: LoopState, step: Step): Promise<Transition> {
@@ -59,7 +67,7 @@ function perform(state: LoopState, step: Step): Promise<Transition> {
   }
 }
 
-function troubleOf(step: Step, error: unknown): Transition {
+function afterFailure(step: Step, error: unknown): Transition {
   // A split is a courtesy: the escalation stands without one.
   if (step.kind === 'split') return { kind: 'split' };
   const failure = error instanceof ActivityFailure && error.cause instanceof ApplicationFailure ? error.cause : null;

@@ -1,29 +1,24 @@
 import { condition } from '@temporalio/workflow';
 import type { Wait } from '../lib/loop/decide.js';
 import { bestRound } from '../lib/loop/rounds.js';
+import type { LoopState, Transition } from '../lib/loop/state.js';
 import { control } from './activities.js';
 import type { Run } from './run.js';
 
 const SIGNAL_GRACE_MS = 30_000;
 
 /** Every wait. It returns when there is something to decide anew: an act, a lifted limit, or the end of patience. */
-export async function waitFor(run: Run, reason: Wait['reason']): Promise<void> {
+export async function waitFor(run: Run, wait: Wait): Promise<void> {
   const { inbox, state } = run;
-  const { hold, escalation } = state;
+  const { reason } = wait;
   if (run.wait?.reason !== reason) run.wait = { reason, sinceMs: Date.now() };
   const sinceMs = (reason === 'limit' ? state.limitedSinceMs : null) ?? run.wait.sinceMs;
   const giveUpAtMs = sinceMs + state.settings.waitForMs;
-  const liftsAtMs = reason === 'limit' && hold?.reason === 'limit' ? hold.untilMs : Infinity;
+  const liftsAtMs = reason === 'limit' && state.hold?.reason === 'limit' ? state.hold.untilMs : Infinity;
 
   if (!run.announced) {
-    const moved = await (reason === 'escalated' && escalation
-      ? control(`Escalate: ${escalation.reason}`).recordEscalation({
-          reason: escalation.reason,
-          round: bestRound(state),
-          open: true,
-        })
-      : control(`Wait: ${reason}`).recordWait({ reason, round: state.rounds.length - 1, rubric: state.rubric, hold }));
-    if (moved) return run.apply(moved);
+    const rubricMove = await announce(state, wait);
+    if (rubricMove) return run.apply(rubricMove);
     run.announced = true;
   }
 
@@ -35,7 +30,18 @@ export async function waitFor(run: Run, reason: Wait['reason']): Promise<void> {
   if (await control('Look for an act on its way').isActOnItsWay({ rubric: state.rubric })) {
     await condition(() => inbox.hasMail() || inbox.cancelled, SIGNAL_GRACE_MS, { summary: 'Until that act arrives' });
   } else if (!inbox.hasMail()) {
-    const last = reason === 'escalated' && escalation ? escalation.reason : 'timeout';
+    const last = wait.reason === 'escalated' ? wait.because : 'timeout';
     run.apply({ kind: 'ended', outcome: { status: 'escalated', reason: last } });
   }
+}
+
+/** Tells the ledger of a wait, unless the rubric has moved meanwhile: then it gives that move. */
+function announce(state: LoopState, wait: Wait): Promise<Transition | null> {
+  if (wait.reason === 'escalated') {
+    const escalation = { reason: wait.because, round: bestRound(state), open: true };
+    return control(`Escalate: ${wait.because}`).recordEscalation(escalation);
+  }
+  const { rounds, rubric, hold } = state;
+  const input = { reason: wait.reason, round: rounds.length - 1, rubric, hold, state };
+  return control(`Wait: ${wait.reason}`).recordWait(input);
 }

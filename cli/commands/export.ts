@@ -1,5 +1,6 @@
-import { EVIDENCE_FOLDER, exportDraft } from '../../client/content.js';
+import { exportDraft } from '../../client/content.js';
 import { plural } from '../../lib/common/text.js';
+import { EVIDENCE_FOLDER } from '../../lib/verdicts/verdict.js';
 import { EXIT } from '../exit.js';
 import type { Action } from '../terminal.js';
 

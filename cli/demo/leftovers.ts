@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Client } from '@temporalio/client';
+import { isRunning } from '../../lib/common/process.js';
 
 /** A demo's queue names the machine and the process that serve it. */
 const PREFIX = `countersign-demo-${createHash('sha256').update(hostname()).digest('hex').slice(0, 8)}-`;
@@ -13,19 +14,11 @@ export function ownQueue(): string {
 export async function terminateLeftovers(temporal: Client): Promise<void> {
   const query = `ExecutionStatus = 'Running' AND TaskQueue STARTS_WITH '${PREFIX}'`;
   for await (const { workflowId, taskQueue } of temporal.workflow.list({ query })) {
-    if (taskQueue !== ownQueue() && isAlive(Number(taskQueue.slice(PREFIX.length)))) continue;
+    if (taskQueue !== ownQueue() && isRunning(Number(taskQueue.slice(PREFIX.length)))) continue;
     // Another demo may be first.
     await temporal.workflow
       .getHandle(workflowId)
       .terminate('The demo that served this loop is gone.')
       .catch(() => undefined);
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EPERM';
   }
 }

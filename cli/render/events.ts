@@ -1,10 +1,12 @@
 import { formatDuration } from '../../lib/common/duration.js';
 import { firstLine, plural, short } from '../../lib/common/text.js';
-import { judgeOf } from '../../lib/verdicts/findings.js';
-import type { Judge } from '../../lib/verdicts/verdict.js';
+import type { StepName } from '../../lib/loop/decide.js';
+import { describeStatus } from '../../lib/loop/status.js';
+import type { Judge } from '../../lib/loop/summary.js';
+import { type Finding, JUDGE_OF } from '../../lib/verdicts/findings.js';
 import type { LoopEvent } from '../../lib/views/events.js';
-import type { Act, Loop, LoopSummary, Round, StepName } from '../../lib/views/loop.js';
-import { describeStatus, formatUsd } from '../../lib/views/wording.js';
+import type { Act, Loop, LoopSummary, Round } from '../../lib/views/loop.js';
+import { formatUsd } from '../../lib/views/wording.js';
 import type { Line } from '../terminal.js';
 
 const DOING: Record<StepName, string> = {
@@ -80,7 +82,7 @@ export function eventLines(event: LoopEvent, loop: Loop, isLive: boolean): Line[
 }
 
 export function findingLines({ findings, fixed }: Round, indent: string, judge?: Judge): Line[] {
-  const ofJudge = ({ id }: { id: string }): boolean => judge === undefined || judgeOf(id) === judge;
+  const ofJudge = ({ kind }: Pick<Finding, 'kind'>): boolean => judge === undefined || JUDGE_OF[kind] === judge;
   const lines = [
     ...findings.filter(ofJudge).map(({ blocking, state, text }): Line => {
       return [

@@ -1,7 +1,8 @@
 import { formatDuration } from '../../lib/common/duration.js';
 import { plural, short } from '../../lib/common/text.js';
-import type { Loop, Round, Status } from '../../lib/views/loop.js';
-import { describeStatus, formatUsd, sentBack, shortfall } from '../../lib/views/wording.js';
+import { describeStatus, type Status } from '../../lib/loop/status.js';
+import type { Loop, Round } from '../../lib/views/loop.js';
+import { formatUsd, sentBack, shortfall } from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
 import { actLine, findingLines, stepText } from './events.js';
 import { nextCommands } from './next.js';

@@ -1,13 +1,10 @@
 import { relative } from 'node:path';
+import { shellQuote } from '../../lib/common/shell.js';
 import type { Loop } from '../../lib/views/loop.js';
-
-function quoted(word: string): string {
-  return /^[\w./@:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
 
 function nearby(path: string): string {
   const near = relative('.', path);
-  return quoted(near.startsWith('..') ? path : near || '.');
+  return shellQuote(near.startsWith('..') ? path : near || '.');
 }
 
 /** What a person would type next. */
@@ -18,7 +15,10 @@ export function nextCommands(loop: Loop): string[] {
   if (loop.branch) {
     const isLocal = loop.source.startsWith('/');
     const git = isLocal && nearby(loop.source) !== '.' ? `git -C ${nearby(loop.source)}` : 'git';
-    return [isLocal ? `${git} show ${loop.branch}` : `git fetch ${quoted(loop.source)} ${loop.branch}`, on('report')];
+    return [
+      isLocal ? `${git} show ${loop.branch}` : `git fetch ${shellQuote(loop.source)} ${loop.branch}`,
+      on('report'),
+    ];
   }
   if (loop.output !== null) return [on('export', ' DIR')];
   if (loop.status === 'running' || loop.reason === 'limit') return [on('wait')];
@@ -38,6 +38,8 @@ export function nextCommands(loop: Loop): string[] {
       return [on('export', ' DIR'), on('retry'), ...ship];
     case 'error':
       return [on('log'), on('retry')];
+    case 'broken':
+      return [on('cancel')];
     default:
       return loop.status === 'failed' ? [on('log')] : [];
   }

@@ -1,5 +1,6 @@
 import { firstLine, plural } from '../../lib/common/text.js';
-import { type LoopSummary, STATUSES } from '../../lib/views/loop.js';
+import { STATUSES } from '../../lib/loop/status.js';
+import type { LoopSummary } from '../../lib/views/loop.js';
 import { formatUsd } from '../../lib/views/wording.js';
 import type { Line } from '../terminal.js';
 import { STATUS_STYLES } from './loop.js';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Inbox, InboxFilter } from '../../client/views.js';
-import { needsPerson, STATUSES } from '../../lib/views/loop.js';
+import { needsPerson, STATUSES } from '../../lib/loop/status.js';
 import { useResource } from './api.js';
 import { LoopRows } from './parts/loop-rows.js';
 import { Empty, Loaded } from './parts/states.js';

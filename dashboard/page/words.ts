@@ -1,6 +1,8 @@
 import type { RubricSummary } from '../../client/views.js';
+import type { StepName } from '../../lib/loop/decide.js';
+import type { Reason, Status } from '../../lib/loop/status.js';
 import type { ItemStatus } from '../../lib/verdicts/verdict.js';
-import type { LoopSummary, Reason, Status, StepName } from '../../lib/views/loop.js';
+import type { LoopSummary } from '../../lib/views/loop.js';
 import type { IconName } from './parts/icon.js';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'quiet';
@@ -35,6 +37,7 @@ const REASONS: Record<Reason, string> = {
   evidence: 'Evidence left an item open',
   error: 'A step cannot go on',
   limit: "At a provider's limit",
+  broken: 'Stopped by a bug',
   cap: 'Out of rounds',
   stalled: 'Stalled',
   'gave-up': 'The writer gave up',

@@ -1,15 +1,17 @@
 import { short } from '../common/text.js';
-import { idIsSpent, lapseEarlyShips, type Outcome, type StoredAct } from '../ledger/acts.js';
+import { type ActResult, idIsSpent, lapseEarlyShips, type StoredAct } from '../ledger/acts.js';
 import type { Db } from '../ledger/ledger.js';
 import { closeProposal, proposalsOf } from '../ledger/proposals.js';
-import { lockRubric, rubricAt, rubricByName, setApproved } from '../ledger/rubrics.js';
+import { rubricAt } from '../ledger/rubric-versions.js';
+import { lockRubric, rubricByName, setApproved } from '../ledger/rubrics.js';
 import { ACT_SIGNALS } from '../loop/names.js';
+import { settledAt } from '../loop/state.js';
 import { wakeLoops } from '../rubric/observe.js';
 import { checkSender } from './owners.js';
 
 /** Approves or rejects a rubric's pending edit, for all its loops at once. Call it in a transaction. */
-export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Promise<Outcome> {
-  const refuse = (reason: string, verified = false): Outcome => ({ accepted: false, verified, reason });
+export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Promise<ActResult> {
+  const refuse = (reason: string, verified = false): ActResult => ({ accepted: false, verified, reason });
   if (act.rubricId === null) return refuse('a built-in rubric has no edits');
   const { id: rubricId, version } = await lockRubric(db, act.rubricId);
   if (await idIsSpent(db, act)) return refuse('an act with this id was already taken');
@@ -35,12 +37,7 @@ export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Prom
   }
   await closeProposal(db, pending.id, approves ? 'approved' : 'rejected', act.by);
   const payload = { by: act.by, id: act.id, version: pending.version, relayed: true };
-  await wakeLoops(
-    db,
-    rubricId,
-    ACT_SIGNALS[act.kind],
-    payload,
-    approves ? ['rubric', 'ship', 'evidence', 'error'] : ['rubric'],
-  );
+  const standing = settledAt(approves ? pending.version : version);
+  await wakeLoops(db, rubricId, standing, { name: ACT_SIGNALS[act.kind], payload });
   return { accepted: true, verified, reason: null };
 }

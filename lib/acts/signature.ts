@@ -3,6 +3,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { codeOf, InputError } from '../common/errors.js';
+import { expandHome } from '../common/paths.js';
 import type { ActRequest } from '../loop/acts.js';
 
 const NAMESPACE = 'countersign';
@@ -48,7 +49,7 @@ async function sshKeygen(
 /** `key` is what git takes as `user.signingkey`: a private key, a public key's file, or a public key itself. */
 export async function sign(text: string, key: string): Promise<string> {
   const literal = literalKey(key);
-  const file = (dir: string): string => (literal ? join(dir, 'key.pub') : expandHome(key));
+  const file = (dir: string): string => (literal ? join(dir, 'key.pub') : expandHome(key, homedir()));
   const args = (dir: string): string[] => ['-q', '-Y', 'sign', '-n', NAMESPACE, '-f', file(dir)];
   const { ok, stdout, stderr } = await sshKeygen(literal ? { 'key.pub': `${literal}\n` } : {}, args, text);
   if (!ok) throw new InputError(`Cannot sign with the SSH key ${key}: ${stderr.trim()}`);
@@ -74,8 +75,4 @@ export async function verify(text: string, signature: string, publicKey: string)
 
 export function literalKey(key: string): string | null {
   return /^(?:key::)?((?:ssh|ecdsa|sk)-\S+ [\w+/=]+)/.exec(key)?.[1] ?? null;
-}
-
-export function expandHome(path: string): string {
-  return path.replace(/^~(?=\/)/, homedir());
 }

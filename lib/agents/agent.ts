@@ -1,4 +1,6 @@
+import type { Source } from '../types/options.js';
 import type { CommandResult } from '../commands/command.js';
+import type { Call } from '../types/call.js';
 import type { Item } from '../types/rubric.js';
 import type { Answer, EvidenceFile } from '../verdicts/verdict.js';
 import type { SplitTask } from '../views/loop.js';
@@ -27,18 +29,8 @@ export interface AgentCommand {
   onLine?: (line: string) => void;
 }
 
-export interface Call {
-  model: string;
-  inputTokens: number;
-  outputTokens: number;
-  cacheReadTokens: number;
-  cacheWriteTokens: number;
-  /** Null where the price is not known. */
-  costUsd: number | null;
-}
-
 /**
- * An agent's memory across attempts, and its purse. Entries are JSON, append-only, and come back exactly as
+ * An agent's memory across attempts, and its budget. Entries are JSON, append-only, and come back exactly as
  * they were given. Every write outlasts an outage of the ledger, so none may be wrapped in a retry of the call.
  */
 export interface Journal {
@@ -61,6 +53,14 @@ export interface Subject {
   document: string | null;
   /** The folder of a monorepo that the work is in, or ''. */
   dir: string;
+}
+
+export function subjectOf(task: string, source: Source): Subject {
+  return {
+    task,
+    document: source.kind === 'document' ? source.name : null,
+    dir: source.kind === 'repo' ? source.dir : '',
+  };
 }
 
 export interface WriteRequest extends Subject {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { messageOf, StepError } from '../common/errors.js';
 import { clip } from '../common/text.js';
-import { parseAnswer, parseJson, STATUSES } from '../formats/answer.js';
+import { parseAnswer, parseJson, ITEM_STATUSES } from '../formats/answer.js';
 import type { Answer } from '../verdicts/verdict.js';
 import type { SplitTask } from '../views/loop.js';
 import type { ReviewRequest } from './agent.js';
@@ -20,7 +20,7 @@ function objectOf(properties: Record<string, JsonSchema>): JsonSchema {
  * `readVerdict`. The reason comes first, so that the status follows from it.
  */
 export function verdictSchema({ role, evidence }: ReviewRequest): JsonSchema {
-  const status = { type: 'string', enum: STATUSES[role] };
+  const status = { type: 'string', enum: ITEM_STATUSES[role] };
   const cites: Record<string, JsonSchema> =
     role === 'reviewer' && evidence.length > 0 ? { evidence: listOf(STRING) } : {};
   const items = listOf(objectOf({ id: STRING, reason: STRING, ...cites, status }));

@@ -119,7 +119,3 @@ function killGroup({ pid }: ChildProcess): void {
     // It has already gone.
   }
 }
-
-export function shellQuote(word: string): string {
-  return `'${word.replaceAll("'", `'\\''`)}'`;
-}

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { ancestors, isWithin } from '../common/paths.js';
 import type { Workspace } from '../disk/workspace.js';
-import { ancestors, isWithin } from '../types/draft.js';
 import { type Command, type CommandResult, runCommand } from './command.js';
 import { commandEnvironment, type Purpose } from './environment.js';
 import { type Mount, SYSTEM_FOLDERS } from './sandbox.js';

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
-import { isWithin } from '../types/draft.js';
+import { isWithin } from '../common/paths.js';
 import type { Purpose } from './environment.js';
 import { SYSTEM_FOLDERS } from './sandbox.js';
 

@@ -4,8 +4,9 @@ import { mkdir, readdir, rename, stat, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { codeOf } from '../common/errors.js';
+import { isRunning } from '../common/process.js';
 import { removeTree } from './scan.js';
-import { type Template, Workspace } from './workspace.js';
+import { type Template, TEMPLATE_PARTS, Workspace } from './workspace.js';
 
 /** Long enough to carry a workspace from one step to the next. */
 const IDLE_MS = 30_000;
@@ -81,6 +82,14 @@ export class Disk {
     return this.inTurn(name, async () => (await this.find(name)) ?? create());
   }
 
+  /** For an agent that is shown no files. */
+  async emptyTemplate(): Promise<Template> {
+    const dir = await this.cached('empty', async (fresh) => {
+      for (const part of TEMPLATE_PARTS) await mkdir(join(fresh, part));
+    });
+    return { dir, pinnedTo: null };
+  }
+
   /** Lends a clean copy of a template. It is lent again only after `use` has settled. */
   withWorkspace<T>(template: Template, use: (workspace: Workspace) => Promise<T>): Promise<T> {
     const lend = async (): Promise<T> => {
@@ -128,7 +137,7 @@ export class Disk {
       const [host, pid] = name.split('-');
       if (host !== hashOf(hostname()).slice(0, 4)) return false;
       // In a container, a restarted worker has the id of the one that died.
-      return Number(pid) === process.pid ? !ours.has(name) : !isAlive(Number(pid));
+      return Number(pid) === process.pid ? !ours.has(name) : !isRunning(Number(pid));
     });
     for (const name of abandoned) await removeTree(join(folder, name));
     return abandoned.length;
@@ -170,13 +179,5 @@ async function touch(dir: string): Promise<boolean> {
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return false;
     throw error;
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
   }
 }

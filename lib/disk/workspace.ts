@@ -1,6 +1,7 @@
 import { cp, lstat, mkdir, rm, rmdir, symlink, utimes, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { ancestors, type Changes, contentOf, type FileMode } from '../types/draft.js';
+import { ancestors } from '../common/paths.js';
+import { type Changes, contentOf, type FileMode } from '../types/draft.js';
 import { copyTree, entryAt, type Listing, removeTree, scan } from './scan.js';
 
 /** A folder that never changes, from which workspaces are copied: a base, or a base after `setup`. */

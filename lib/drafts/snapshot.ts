@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { StepError } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
+import { ancestors } from '../common/paths.js';
 import type { Listing } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
 import type { Base } from '../git/base.js';
 import { git, splitNul } from '../git/git.js';
 import { blobHash } from '../git/store.js';
 import { leftovers } from '../paths/leftovers.js';
-import { ancestors, type Changes, type FileChange, type FileMode } from '../types/draft.js';
+import type { Changes, FileChange, FileMode } from '../types/draft.js';
 
 /** Git refuses these names in a tree, in any letter case. */
 const GIT_FOLDER = /(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)/i;

@@ -10,7 +10,7 @@ export interface Question {
   evidence: string[];
 }
 
-export const STATUSES = {
+export const ITEM_STATUSES = {
   reviewer: ['PASS', 'FAIL', 'BLOCKED'],
   policy: ['PASS', 'FAIL', 'NEEDS_HUMAN'],
 } as const satisfies Record<Question['role'], ItemStatus[]>;
@@ -22,7 +22,7 @@ function shapeFor(role: Question['role']): z.ZodType<Answer> {
     .transform((list) => (list ?? []).filter((text) => text.trim() !== ''));
   const item = z.object({
     id: z.union([z.string(), z.int()], 'expected a string').transform(String),
-    status: z.enum(STATUSES[role]),
+    status: z.enum(ITEM_STATUSES[role]),
     reason: z.string().trim(),
     evidence: strings,
   });

@@ -7,7 +7,7 @@ import { redactor } from '../commands/secrets.js';
 import { LIMITS, MIB } from '../common/limits.js';
 import { readPlainFile, scan } from '../disk/scan.js';
 import type { RubricCommand } from '../types/rubric.js';
-import type { EvidenceFile } from '../verdicts/verdict.js';
+import { type EvidenceFile, IMAGE_TYPES } from '../verdicts/verdict.js';
 import type { Failure } from './outcome.js';
 import { guardedFiles, runRubricCommand, type Tree, withTree } from './run.js';
 import type { Testbed } from './testbed.js';
@@ -21,12 +21,6 @@ export interface Capture {
 }
 
 const FOLDER = 'evidence';
-const IMAGE_TYPES: Record<string, string> = {
-  png: 'image/png',
-  jpg: 'image/jpeg',
-  gif: 'image/gif',
-  webp: 'image/webp',
-};
 
 export function capture(testbed: Testbed, tree: Tree, command: RubricCommand): Promise<Capture> {
   return withTree(testbed, tree, async (workspace) => {

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { StepError } from '../common/errors.js';
-import { type Changes, contentOf, type Dropped, type FileChange, isWithin, merge, only } from '../types/draft.js';
+import { isWithin } from '../common/paths.js';
+import { type Changes, contentOf, type Dropped, type FileChange, merge, only } from '../types/draft.js';
 import { type CheckResult, type GateVerdict, scoreGate } from '../verdicts/verdict.js';
 import type { Baseline } from './baseline.js';
 import { runCheck } from './check.js';

@@ -4,10 +4,10 @@ import picomatch from 'picomatch';
 import { WORKSPACE } from '../commands/confine.js';
 import { messageOf } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
+import { ancestors } from '../common/paths.js';
 import { clip, plural } from '../common/text.js';
 import { entryAt, readPlainFile, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
-import { ancestors } from '../types/draft.js';
 import type { CheckResult, TestCase } from '../verdicts/verdict.js';
 
 /** The files that a `junit` glob names. Links are not followed, since the draft decides where they lead. */

@@ -1,4 +1,4 @@
-import { shellQuote } from '../commands/command.js';
+import { shellQuote } from '../common/shell.js';
 
 /** Left in the temp folder once the server answers. Without it the command never ran. */
 export const READY_MARK = '.countersign-ready';

@@ -2,13 +2,14 @@ import { execFile } from 'node:child_process';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { runConfined } from '../commands/confine.js';
+import { ancestors, isWithin } from '../common/paths.js';
 import { hashOf } from '../disk/disk.js';
 import { type Listing, removeTree } from '../disk/scan.js';
 import { outermost, type Template, Workspace } from '../disk/workspace.js';
 import { filesOf, ignoredPaths } from '../drafts/snapshot.js';
 import { blobHash } from '../git/store.js';
 import { isLockfile, isManifest, isSource } from '../paths/protection.js';
-import { ancestors, type Changes, type FileChange, isWithin, NO_CHANGES, only } from '../types/draft.js';
+import { type Changes, type FileChange, NO_CHANGES, only } from '../types/draft.js';
 import { excerptOf, exitProblem, type Failure } from './outcome.js';
 import type { Log, Testbed } from './testbed.js';
 

@@ -2,9 +2,11 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { Confinement } from '../commands/confine.js';
 import { useSandbox } from '../commands/sandbox.js';
-import { memoOf } from '../common/recent.js';
+import { expandHome } from '../common/paths.js';
+import { Recent } from '../common/recent.js';
 import type { Disk } from '../disk/disk.js';
-import { type Base, openBase } from '../git/base.js';
+import { openBase } from '../drafts/open-base.js';
+import type { Base } from '../git/base.js';
 import { gitFolderOf } from '../git/git-folder.js';
 import type { Guard } from '../paths/drop.js';
 import { liftedBy, type Protection, protectionOf } from '../paths/protection.js';
@@ -24,7 +26,7 @@ export type TestbedSpec = Pick<LoopSpec, 'source' | 'rubricFile' | 'rubricLocati
 /** Where the output of each command goes, under a name such as `check:test`. */
 export type Log = (name: string, text: string) => Promise<void> | void;
 
-const protections = memoOf<Protection>();
+const protections = new Recent<Protection>(8);
 
 /** Every gate asks about every file of the base, and the globs are slow over 20,000 of them. */
 function remembering({ files }: Base, protection: Protection): Protection {
@@ -44,7 +46,7 @@ export async function openTestbed(
   const [base, sandboxed] = await Promise.all([openBase(disk, spec, rubric), useSandbox(spec.sandbox)]);
   const { source, rubricFile, rubricLocation } = spec;
   const beside = (path: string): string =>
-    resolve(dirname(rubricFile?.path ?? '/'), path.replace(/^~(?=\/|$)/, env.HOME ?? homedir()));
+    resolve(dirname(rubricFile?.path ?? '/'), expandHome(path, env.HOME ?? homedir()));
   const checkout = source.kind === 'repo' ? source.location.replace(/^file:\/\//, '') : null;
   const secret = [
     disk.home,
@@ -57,9 +59,9 @@ export async function openTestbed(
   const hasSetup = rubric.setup !== null;
   const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, signal };
   let protection: Protection | undefined;
-  const rules = JSON.stringify([rubric.version, base.hidden, dir, spec.unprotect]);
+  const rules = JSON.stringify([base.key, rubric.version, base.hidden, dir, spec.unprotect]);
   const remembered = (): Protection =>
-    protections(base.files, rules, () => remembering(base, protectionOf(base, rubric, spec)));
+    protections.remember(rules, () => remembering(base, protectionOf(base, rubric, spec)));
   return {
     disk,
     base,

@@ -1,22 +1,9 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { memoOf } from '../common/recent.js';
-import { type Disk, hashOf } from '../disk/disk.js';
 import { type Template, TEMPLATE_PARTS } from '../disk/workspace.js';
-import { hiddenPaths } from '../paths/hidden.js';
-import type { LoopSpec, Source } from '../types/options.js';
-import type { Rubric } from '../types/rubric.js';
+import type { Source } from '../types/options.js';
 import { git, gitScript } from './git.js';
-import {
-  baseKey,
-  initRepository,
-  listTree,
-  openStore,
-  type Store,
-  storeBlob,
-  SUBMODULE_MODE,
-  type TreeEntry,
-} from './store.js';
+import { initRepository, listTree, type Store, storeBlob, SUBMODULE_MODE, type TreeEntry } from './store.js';
 
 /** What a loop starts from, and how its workspaces show it. */
 export interface Base {
@@ -33,11 +20,7 @@ export interface Base {
   template: Template;
 }
 
-type Contents = Pick<Base, 'tree' | 'files' | 'submodules'>;
-
-const views = memoOf<Base['files']>();
-const RECENT_BASES = 8;
-const recent = new Map<string, Promise<Contents>>();
+export type Contents = Pick<Base, 'tree' | 'files' | 'submodules'>;
 
 export const IDENTITY = {
   GIT_AUTHOR_NAME: 'Countersign',
@@ -46,38 +29,7 @@ export const IDENTITY = {
   GIT_COMMITTER_EMAIL: 'countersign@localhost',
 };
 
-export async function openBase(
-  disk: Disk,
-  { source, rubricLocation }: Pick<LoopSpec, 'source' | 'rubricLocation'>,
-  rubric: Rubric,
-): Promise<Base> {
-  const store = await openStore(disk, source);
-  const { tree, files: all, submodules } = await remembered(store, source);
-  const hidden = source.kind === 'repo' ? await hiddenPaths({ store, source, files: all }, rubric, rubricLocation) : [];
-  const left = hidden.filter((path) => all.has(path));
-  const key = `${baseKey(source)}-${hashOf(left)}`;
-  const files = views(all, key, () => {
-    const shown = new Map(all);
-    for (const path of left) shown.delete(path);
-    return shown;
-  });
-  const dir = await disk.cached(`${key}-tree`, async (fresh) => {
-    if (source.kind === 'document' && source.content !== null) await storeBlob(store, Buffer.from(source.content));
-    await checkOut(store, fresh, { from: source.kind === 'repo' ? tree : null, all, files, submodules });
-  });
-  return { key, store, tree, files, hidden, submodules, template: { dir, pinnedTo: null } };
-}
-
-function remembered(store: Store, source: Source): Promise<Contents> {
-  const contents = recent.get(store.dir) ?? readContents(store, source);
-  recent.delete(store.dir);
-  recent.set(store.dir, contents);
-  contents.catch(() => recent.delete(store.dir));
-  for (const dir of [...recent.keys()].slice(0, -RECENT_BASES)) recent.delete(dir);
-  return contents;
-}
-
-async function readContents(store: Store, source: Source): Promise<Contents> {
+export async function readContents(store: Store, source: Source): Promise<Contents> {
   if (source.kind === 'document') {
     const blob = source.content === null ? null : await storeBlob(store, Buffer.from(source.content));
     const tree = await git(['mktree', '-z'], {
@@ -114,7 +66,7 @@ git config core.bare false
 git checkout-index -afu
 git update-ref HEAD "$(git commit-tree -m Base "$tree")"`;
 
-async function checkOut(
+export async function checkOut(
   store: Store,
   dir: string,
   view: { from: string | null; all: Base['files']; files: Base['files']; submodules: string[] },
@@ -125,12 +77,21 @@ async function checkOut(
   const inSubmodule = (path: string): boolean => view.submodules.some((folder) => path.startsWith(`${folder}/`));
   const removed = [...view.submodules, ...[...view.all.keys()].filter((path) => !view.files.has(path))];
   const added = [...view.files].filter(([path]) => view.from === null || inSubmodule(path));
-  const input = indexInfo(store, [...removed.map((path) => [path, null] as const), ...added]);
+  const input = indexInfo(store, [
+    ...removed.map((path) => ({ path, file: null })),
+    ...added.map(([path, file]) => ({ path, file })),
+  ]);
   await gitScript(CHECK_OUT, [root, view.from ?? ''], { cwd: store.dir, input, env: IDENTITY });
 }
 
-/** The input of `git update-index -z --index-info`. Null removes a path. */
-export function indexInfo({ format }: Store, entries: (readonly [string, TreeEntry | null])[]): string {
+/** The input of `git update-index -z --index-info`. A null `file` removes its path. */
+export function indexInfo({ format }: Store, entries: { path: string; file: TreeEntry | null }[]): string {
   const nothing = { mode: '0', blob: '0'.repeat(format === 'sha1' ? 40 : 64) };
-  return entries.map(([path, entry]) => `${(entry ?? nothing).mode} ${(entry ?? nothing).blob}\t${path}\0`).join('');
+  // Deletions first, so that a file can take the place of a folder.
+  const ordered = [...entries.filter(({ file }) => !file), ...entries.filter(({ file }) => file)];
+  const lines = ordered.map(({ path, file }) => {
+    const { mode, blob } = file ?? nothing;
+    return `${mode} ${blob}\t${path}\0`;
+  });
+  return lines.join('');
 }

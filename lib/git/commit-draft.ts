@@ -18,11 +18,8 @@ export async function commitDraft(base: Base, workspace: Workspace, changes: Cha
   if (workspace.template.dir !== base.template.dir) await clearAdditions(base, workspace);
   const own = { dir: join(workspace.root, '.git'), format: base.store.format };
   for (const { file } of changes.files) if (file) await storeBlob(own, contentOf(changes, file.blob));
-  // Deletions first, so that a file can take the place of a folder.
-  const ordered = changes.files.toSorted((a, b) => Number(Boolean(a.file)) - Number(Boolean(b.file)));
-  const entries = ordered.map(({ path, file }) => [path, file] as const);
   const env = { ...IDENTITY, GIT_DIR: own.dir };
-  await gitScript(COMMIT, [], { cwd: workspace.root, input: indexInfo(own, entries), env });
+  await gitScript(COMMIT, [], { cwd: workspace.root, input: indexInfo(own, changes.files), env });
 }
 
 /** What `setup` changed in .git has been undone, but a hook that it added would run here, outside the sandbox. */

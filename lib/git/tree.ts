@@ -18,12 +18,7 @@ git "\${@:2}" "$1" "$tree"`;
 export async function writeTree(disk: Disk, base: Base, changes: Changes): Promise<{ tree: string; patch: Buffer }> {
   if (changes.files.length === 0) return { tree: base.tree, patch: Buffer.alloc(0) };
   for (const { file } of changes.files) if (file) await storeBlob(base.store, contentOf(changes, file.blob));
-  // Deletions first, so that a file can take the place of a folder.
-  const ordered = changes.files.toSorted((a, b) => Number(Boolean(a.file)) - Number(Boolean(b.file)));
-  const input = indexInfo(
-    base.store,
-    ordered.map(({ path, file }) => [path, file] as const),
-  );
+  const input = indexInfo(base.store, changes.files);
   const output = await disk.withScratch((dir) => {
     const env = { GIT_INDEX_FILE: join(dir, 'index') };
     return gitScript(WRITE_TREE, [base.tree, ...DIFF], { cwd: base.store.dir, input, env });

@@ -16,14 +16,14 @@ export interface StoredAct extends ActRequest, Scope {
   accepted: boolean | null;
 }
 
-export interface Outcome {
+export interface ActResult {
   accepted: boolean;
   verified: boolean;
   reason: string | null;
   /** The draft that it came to mean, where it named none. */
   target?: string | null;
   /** What it does to the loop, kept so that a retried activity gives the same answer. */
-  change?: Transition;
+  transition?: Transition;
 }
 
 const STORED = 'seq, id, kind, by, note, target, signature, accepted, loop_id AS "loopId", rubric_id AS "rubricId"';
@@ -43,9 +43,13 @@ export async function actBySeq(db: Db, seq: string): Promise<StoredAct | null> {
   return (await db.query<StoredAct>(`SELECT ${STORED} FROM acts WHERE seq = $1`, [seq]))[0] ?? null;
 }
 
-export async function actByArrival(db: Db, arrival: string): Promise<{ change: Transition | null } | null> {
+export async function actByArrival(db: Db, arrival: string): Promise<{ transition: Transition | null } | null> {
   return (
-    (await db.query<{ change: Transition | null }>('SELECT change FROM acts WHERE arrival = $1', [arrival]))[0] ?? null
+    (
+      await db.query<{ transition: Transition | null }>('SELECT change AS transition FROM acts WHERE arrival = $1', [
+        arrival,
+      ])
+    )[0] ?? null
   );
 }
 
@@ -84,12 +88,12 @@ export async function idIsSpent(db: Db, { loopId, rubricId, id }: StoredAct): Pr
   return (await db.query(sql, [loopId, rubricId, id])).length > 0;
 }
 
-export async function settleAct(db: Db, act: StoredAct, arrival: string | null, outcome: Outcome): Promise<void> {
-  const { accepted, verified, reason } = outcome;
+export async function settleAct(db: Db, act: StoredAct, arrival: string | null, result: ActResult): Promise<void> {
+  const { accepted, verified, reason } = result;
   await db.query(
     `UPDATE acts SET arrival = $2, accepted = $3, verified = $4, reason = $5, target = coalesce(target, $6), change = $7
      WHERE seq = $1`,
-    [act.seq, arrival, accepted, verified, reason, outcome.target, outcome.change],
+    [act.seq, arrival, accepted, verified, reason, result.target, result.transition],
   );
   if (act.loopId)
     await addEvent(db, act.loopId, { kind: 'act', act: act.kind, id: act.id, by: act.by, accepted, reason });

@@ -23,11 +23,11 @@ export interface Draft {
 async function saveBlobs(db: Db, loopId: string, { files, blobs }: Changes): Promise<void> {
   const hashes = [...new Set(files.flatMap(({ file }) => (file ? [file.blob] : [])))];
   if (hashes.length === 0) return;
-  await db.query('INSERT INTO blobs SELECT $1, * FROM unnest($2::text[], $3::bytea[]) ON CONFLICT DO NOTHING', [
-    loopId,
-    hashes,
-    hashes.map((hash) => blobs.get(hash)),
-  ]);
+  await db.query(
+    `INSERT INTO blobs (loop_id, hash, content) SELECT $1, * FROM unnest($2::text[], $3::bytea[])
+     ON CONFLICT DO NOTHING`,
+    [loopId, hashes, hashes.map((hash) => blobs.get(hash))],
+  );
 }
 
 /** Fetches the content that a list of changes names. */
@@ -46,14 +46,11 @@ export async function saveWrite(
   write: Omit<Write, 'changes'>,
 ): Promise<void> {
   await saveBlobs(db, loopId, changes);
-  await db.query('INSERT INTO writes VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING', [
-    loopId,
-    round,
-    json(changes.files),
-    json(write.ignored),
-    write.ending,
-    write.reason,
-  ]);
+  await db.query(
+    `INSERT INTO writes (loop_id, round, changes, ignored, ending, reason) VALUES ($1, $2, $3, $4, $5, $6)
+     ON CONFLICT DO NOTHING`,
+    [loopId, round, json(changes.files), json(write.ignored), write.ending, write.reason],
+  );
 }
 
 export async function findWrite(db: Db, loopId: string, round: number): Promise<Write | null> {
@@ -72,7 +69,8 @@ export async function saveDraft(
   // All but the lockfiles came with the write.
   await saveBlobs(db, loopId, { ...content, files: changes.filter((change) => change.fromSetup) });
   const saved = await db.query(
-    'INSERT INTO drafts VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING round',
+    `INSERT INTO drafts (loop_id, round, version, draft, changes, dropped, patch, output)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING round`,
     [loopId, round, version, draft.draft, json(changes), json(dropped), patch, draft.output],
   );
   if (saved.length === 0 || round === 0) return;

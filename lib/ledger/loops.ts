@@ -1,7 +1,10 @@
 import { firstLine } from '../common/text.js';
-import type { RubricStanding } from '../loop/state.js';
+import type { StepName } from '../loop/decide.js';
+import { CURRENT_RULES, hasMoved, type RubricStanding, type Transition } from '../loop/state.js';
+import { followsRubric, type LoopStatus, type Reason, type Status } from '../loop/status.js';
+import { RELEASE } from '../package.js';
 import type { LoopSpec } from '../types/options.js';
-import type { LoopSummary, SplitTask, Status, StepName } from '../views/loop.js';
+import type { LoopSummary, SplitTask } from '../views/loop.js';
 import { type Db, json } from './ledger.js';
 
 export interface NewLoop {
@@ -17,7 +20,10 @@ export interface NewLoop {
   rubricVersion: string;
 }
 
-export interface LoopRecord extends NewLoop, Pick<LoopSummary, 'status' | 'open'> {
+export interface LoopRecord extends NewLoop, LoopStatus {
+  /** The version of the rules, and the release, that it started under. */
+  rules: number;
+  release: string;
   sandbox: 'bubblewrap' | 'none' | null;
   split: SplitTask[] | null;
   pruned: boolean;
@@ -33,8 +39,9 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
   const { spec } = loop;
   const rows = await db.query(
     `INSERT INTO loops (id, input_hash, spec, title, source, base_key, max_rounds, task_queue, schedule, rubric_id,
-                        rubric_version, rubric_path, rubric_host, notify)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) ON CONFLICT DO NOTHING RETURNING id`,
+                        rubric_version, rubric_path, rubric_host, notify, rules, release)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+     ON CONFLICT DO NOTHING RETURNING id`,
     [
       loop.id,
       loop.inputHash,
@@ -50,6 +57,8 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
       spec.rubricFile?.path,
       spec.rubricFile?.host,
       spec.notify,
+      CURRENT_RULES,
+      RELEASE,
     ],
   );
   return rows.length > 0;
@@ -58,7 +67,8 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
 export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
   const [row] = await db.query<LoopRecord>(
     `SELECT l.id, input_hash AS "inputHash", spec, source, base_key AS "baseKey", task_queue AS "taskQueue", schedule,
-            l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, open, sandbox, split, pruned, step,
+            l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, reason, open, sandbox, split,
+            pruned, step, rules, release,
             json_build_object('version', coalesce(r.version, rubric_version), 'pending', p.id IS NOT NULL) AS standing,
             p.version AS "pendingVersion"
      FROM loops l LEFT JOIN rubrics r ON r.id = l.rubric_id
@@ -66,6 +76,18 @@ export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
     [id],
   );
   return row ?? null;
+}
+
+export async function loopOf(db: Db, id: string): Promise<LoopRecord> {
+  const loop = await findLoop(db, id);
+  if (!loop) throw new Error(`The ledger has no loop ${id}.`);
+  return loop;
+}
+
+/** What a loop has to take up, where its rubric no longer stands as the loop knows it. */
+export function rubricMoveOf(loop: LoopRecord, known: RubricStanding): Transition | null {
+  const { standing } = loop;
+  return followsRubric(loop) && hasMoved(known, standing) ? { kind: 'rubric', standing } : null;
 }
 
 export interface LoopFilter {
@@ -135,6 +157,29 @@ export async function openLoopIds(db: Db, among: string[] | null): Promise<strin
   const sql = `SELECT id FROM loops WHERE open AND ($1::text[] IS NULL OR id = ANY($1))
                AND id NOT IN (SELECT starts_loop FROM outbox WHERE starts_loop IS NOT NULL)`;
   return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
+}
+
+export async function noteCancelRequest(db: Db, loopId: string): Promise<void> {
+  await db.query('UPDATE loops SET cancel_requested = true WHERE id = $1', [loopId]);
+}
+
+export interface BusyLoop {
+  id: string;
+  reason: Reason | null;
+  /** Since its last step, status or undecided act. */
+  quietMs: number;
+  cancelRequested: boolean;
+}
+
+/** Open loops whose workflow has something to do. */
+export function busyLoops(db: Db): Promise<BusyLoop[]> {
+  return db.query<BusyLoop>(
+    `SELECT id, reason, cancel_requested AS "cancelRequested",
+            (extract(epoch FROM now() - greatest(updated_at, acted_at)) * 1000)::float AS "quietMs"
+     FROM loops LEFT JOIN (SELECT loop_id AS id, max(created_at) AS acted_at FROM acts WHERE accepted IS NULL GROUP BY 1) a
+          USING (id)
+     WHERE open AND (NOT needs_person OR reason = 'broken' OR cancel_requested OR acted_at IS NOT NULL)`,
+  );
 }
 
 export async function saveSplit(db: Db, loopId: string, split: SplitTask[]): Promise<void> {

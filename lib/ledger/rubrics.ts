@@ -1,5 +1,8 @@
+import type { LoopState } from '../loop/state.js';
+import type { LoopStatus } from '../loop/status.js';
 import type { Rubric } from '../types/rubric.js';
-import { type Db, json } from './ledger.js';
+import type { Db } from './ledger.js';
+import { saveVersion } from './rubric-versions.js';
 
 export interface RubricRecord {
   id: string;
@@ -8,26 +11,6 @@ export interface RubricRecord {
   version: string;
   paths: string[];
   pendingId: string | null;
-}
-
-const RECENT_VERSIONS = 32;
-/** A version names its content, so what was read once stays right. */
-const recent = new Map<string, Rubric>();
-
-export async function saveVersion(db: Db, rubric: Rubric): Promise<void> {
-  const known = await db.query('SELECT FROM rubric_versions WHERE version = $1', [rubric.version]);
-  if (known.length > 0) return;
-  await db.query('INSERT INTO rubric_versions VALUES ($1, $2) ON CONFLICT DO NOTHING', [rubric.version, json(rubric)]);
-}
-
-export async function rubricAt(db: Db, version: string): Promise<Rubric> {
-  const sql = 'SELECT rubric FROM rubric_versions WHERE version = $1';
-  const rubric = recent.get(version) ?? (await db.query<{ rubric: Rubric }>(sql, [version]))[0]?.rubric;
-  if (!rubric) throw new Error(`The ledger has no rubric version ${version}.`);
-  recent.delete(version);
-  recent.set(version, rubric);
-  for (const old of [...recent.keys()].slice(0, -RECENT_VERSIONS)) recent.delete(old);
-  return rubric;
 }
 
 function select(db: Db, where: string, values: unknown[]): Promise<RubricRecord[]> {
@@ -75,7 +58,7 @@ export async function insertRubric(db: Db, rubric: Rubric): Promise<string> {
 }
 
 export async function bindPath(db: Db, path: string, rubricId: string): Promise<void> {
-  await db.query('INSERT INTO rubric_paths VALUES ($1, $2)', [path, rubricId]);
+  await db.query('INSERT INTO rubric_paths (path, rubric_id) VALUES ($1, $2)', [path, rubricId]);
 }
 
 export async function setApproved(db: Db, id: string, rubric: Rubric): Promise<void> {
@@ -85,7 +68,7 @@ export async function setApproved(db: Db, id: string, rubric: Rubric): Promise<v
 export interface Watched {
   path: string;
   /** Changes whenever the rubric's standing does. */
-  standing: string;
+  standingKey: string;
   /** Whether the file is known to belong on this host, so that its absence is an edit. */
   expected: boolean;
 }
@@ -94,7 +77,7 @@ export interface Watched {
 export function watchedPaths(db: Db, host: string): Promise<Watched[]> {
   return db.query<Watched>(
     `WITH used AS (SELECT DISTINCT rubric_id, rubric_path, rubric_host FROM loops WHERE open AND status <> 'escalated')
-     SELECT f.path, concat(r.version, p.id) AS standing,
+     SELECT f.path, concat(r.version, p.id) AS "standingKey",
             EXISTS (SELECT FROM used WHERE rubric_path = f.path AND rubric_host = $1)
               OR coalesce(p.path = f.path AND p.host = $1, false) AS expected
      FROM rubric_paths f JOIN rubrics r ON r.id = f.rubric_id
@@ -108,7 +91,8 @@ export function watchedPaths(db: Db, host: string): Promise<Watched[]> {
 export function governedLoops(
   db: Db,
   rubricId: string,
-): Promise<{ id: string; status: string; reason: string | null }[]> {
-  const sql = `SELECT id, status, reason FROM loops WHERE rubric_id = $1 AND open AND status <> 'escalated' ORDER BY id`;
+): Promise<(LoopStatus & { id: string; state: LoopState | null })[]> {
+  const sql = `SELECT id, status, reason, open, state FROM loops
+               WHERE rubric_id = $1 AND open AND status <> 'escalated' ORDER BY id`;
   return db.query(sql, [rubricId]);
 }

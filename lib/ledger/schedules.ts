@@ -19,7 +19,7 @@ export type Fired = { started: string } | { skippedFor: string };
 
 /** False where the name is taken. */
 export async function insertSchedule(db: Db, { name, cron, plan }: ScheduleRecord): Promise<boolean> {
-  const sql = 'INSERT INTO schedules VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING name';
+  const sql = 'INSERT INTO schedules (name, cron, plan) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING name';
   return (await db.query(sql, [name, cron, json(plan)])).length > 0;
 }
 

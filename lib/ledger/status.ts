@@ -1,22 +1,35 @@
 import { randomUUID } from 'node:crypto';
-import { isAtRest, type LoopSummary } from '../views/loop.js';
+import { decide } from '../loop/decide.js';
+import type { LoopState } from '../loop/state.js';
+import { isAtRest, type LoopStatus, type Situation, statusOf } from '../loop/status.js';
+import type { LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
 import { addEvent } from './events.js';
-import type { Db } from './ledger.js';
+import { type Db, json } from './ledger.js';
 import { listLoops } from './loops.js';
 import { post } from './outbox.js';
 
-export type NewStatus = Pick<LoopSummary, 'status' | 'reason' | 'open' | 'detail'> &
-  Partial<Pick<LoopSummary, 'resultRound' | 'branch' | 'commit'>>;
+/** What is shown beside a status. */
+export type StatusFacts = Partial<Pick<LoopSummary, 'detail' | 'resultRound' | 'branch' | 'commit'>>;
 
-/** Call it in a transaction. A loop that has closed stays as it is, and the same status is announced once. */
-export async function setStatus(db: Db, loopId: string, next: NewStatus): Promise<void> {
-  const { status, reason, open, detail } = next;
+/**
+ * The one place where a status is written. Call it in a transaction. A loop that has closed stays as it is, and the
+ * same status is announced once.
+ */
+export async function recordStatus(
+  db: Db,
+  loopId: string,
+  situation: Situation,
+  facts: StatusFacts = {},
+): Promise<void> {
+  const next = statusOf(situation);
+  const { status, reason, open } = next;
+  const { detail = null, resultRound, branch, commit } = facts;
   const [changed] = await db.query<{ notify: string | null }>(
     `UPDATE loops SET status = $2, reason = $3, open = $4, detail = $5, result_round = $6, branch = $7, commit = $8,
             step = NULL, updated_at = now()
      WHERE id = $1 AND open AND (status, reason, open) IS DISTINCT FROM ($2, $3, $4) RETURNING notify`,
-    [loopId, status, reason, open, detail, next.resultRound, next.branch, next.commit],
+    [loopId, status, reason, open, detail, resultRound, branch, commit],
   );
   if (!changed) {
     // The same wait can have a new cause, as when one edit of the rubric replaces another.
@@ -31,7 +44,20 @@ export async function setStatus(db: Db, loopId: string, next: NewStatus): Promis
   }
 }
 
-export const RUNNING: NewStatus = { status: 'running', reason: null, open: true, detail: null };
+/**
+ * Shows a loop as running where `state` ends the wait that the ledger shows, so that a `wait` which follows an act
+ * does not report the wait that the act has ended. The workflow then records whatever comes next.
+ */
+export async function endWaitIfOver(db: Db, loop: LoopStatus & { id: string }, state: LoopState | null): Promise<void> {
+  if (loop.status === 'running') return;
+  const next = state && statusOf(decide(state));
+  const stillWaits = next?.status === loop.status && next.reason === loop.reason;
+  if (!stillWaits) await recordStatus(db, loop.id, { kind: 'working' });
+}
+
+export async function saveState(db: Db, loopId: string, state: LoopState): Promise<void> {
+  await db.query('UPDATE loops SET state = $2 WHERE id = $1', [loopId, json(state)]);
+}
 
 export async function refuseUndecided(db: Db, loopId: string, reason: string): Promise<void> {
   await db.query('UPDATE acts SET accepted = false, reason = $2 WHERE loop_id = $1 AND accepted IS NULL', [

@@ -1,4 +1,6 @@
-import type { EvidenceFile, GateVerdict, Judge, Verdicts } from '../verdicts/verdict.js';
+import type { Judge } from '../loop/summary.js';
+import type { EvidenceFile, GateVerdict, Verdicts } from '../verdicts/verdict.js';
+import { draftOf } from './drafts.js';
 import { type Db, json } from './ledger.js';
 
 /** What a verdict is about. */
@@ -35,7 +37,8 @@ export async function saveVerdict<J extends Judge>(
   base?: { testsRun: Record<string, string[]>; shareKey: string | null },
 ): Promise<boolean> {
   const rows = await db.query(
-    `INSERT INTO verdicts VALUES ($1, $2, $3, $4::text, CASE WHEN $4::text = 'gate' THEN 0 ELSE ${RETRY} END, $5, $6, $7)
+    `INSERT INTO verdicts (loop_id, draft, version, judge, retry, verdict, tests_run, share_key)
+     VALUES ($1, $2, $3, $4::text, CASE WHEN $4::text = 'gate' THEN 0 ELSE ${RETRY} END, $5, $6, $7)
      ON CONFLICT DO NOTHING RETURNING judge`,
     [...keyOf(judged), judge, json(verdict), base && json(base.testsRun), base?.shareKey],
   );
@@ -79,7 +82,8 @@ export async function sharedBaseGate(
 
 export async function saveEvidence(db: Db, judged: Judged, files: EvidenceFile[]): Promise<void> {
   for (const { name, mediaType, content } of files) {
-    const sql = `INSERT INTO evidence VALUES ($1, $2, $3, ${RETRY}, $4, $5, $6) ON CONFLICT DO NOTHING`;
+    const sql = `INSERT INTO evidence (loop_id, draft, version, retry, name, media_type, content)
+                 VALUES ($1, $2, $3, ${RETRY}, $4, $5, $6) ON CONFLICT DO NOTHING`;
     await db.query(sql, [...keyOf(judged), name, mediaType, content]);
   }
 }
@@ -92,4 +96,8 @@ export async function evidenceOf(db: Db, judged: Judged, name: string | null = n
     [...keyOf(judged), name],
   );
   return files.toSorted((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
+}
+
+export async function verdictsOfRound(db: Db, loopId: string, round: number, version: string): Promise<Verdicts> {
+  return verdictsOf(db, { loopId, ...(await draftOf(db, loopId, round, version)) });
 }

@@ -1,22 +1,26 @@
+import { defaultRound } from '../loop/rounds.js';
+import { followsRubric, type LoopStatus } from '../loop/status.js';
 import { notCovered } from '../verdicts/coverage.js';
+import { summarize } from '../verdicts/summarize.js';
 import type { Loop } from '../views/loop.js';
 import { describeRounds, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
 import { draftsOf } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
-import { findLoop, listLoops } from './loops.js';
-import { rubricAt } from './rubrics.js';
+import { findLoop, listLoops, type LoopRecord } from './loops.js';
+import { rubricOfLoop } from './rubric-versions.js';
 import { costByRound } from './spend.js';
 import { verdictsOf } from './verdicts.js';
 
 /** The base and each round, with its rubric and verdicts, oldest first. */
-export async function judgedDrafts(db: Db, loopId: string): Promise<JudgedDraft[]> {
+export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraft[]> {
+  const loopId = loop.id;
   const all: JudgedDraft[] = [];
   for (const draft of await draftsOf(db, loopId)) {
     all.push({
       ...draft,
-      rubric: await rubricAt(db, draft.version),
+      rubric: await rubricOfLoop(db, loop, draft.version),
       verdicts: await verdictsOf(db, { loopId, ...draft }),
     });
   }
@@ -29,10 +33,10 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   const [summary] = await listLoops(db, { ids: [id] });
   if (!record || !summary) return null;
   const { spec } = record;
-  const drafts = await judgedDrafts(db, id);
+  const drafts = await judgedDrafts(db, record);
   const [base, ...rounds] = describeRounds(drafts, await costByRound(db, id));
-  const governed = record.open && record.status !== 'escalated';
-  const rubric = await rubricAt(db, governed ? record.standing.version : record.rubricVersion);
+  const governed = followsRubric(record);
+  const rubric = await rubricOfLoop(db, record, governed ? record.standing.version : record.rubricVersion);
   const delivered = summary.status === 'approved' || summary.status === 'overridden';
   return {
     ...summary,
@@ -57,9 +61,17 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
       checks: base?.checks ?? [],
     },
     rounds,
+    roundToShip: summary.resultRound ?? defaultRoundOf(drafts, summary),
     acts: await actsOfLoop(db, id),
     survived: summary.status === 'escalated' ? survivors(rounds, summary.resultRound) : [],
     split: record.split ?? [],
     url,
   };
+}
+
+function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number | null {
+  const rounds = drafts.map(({ draft, rubric, verdicts }) => ({
+    summary: verdicts.gate ? summarize(draft, rubric, verdicts) : null,
+  }));
+  return defaultRound(rounds, { isEscalated: status === 'escalated', isWaiting: status === 'waiting' });
 }

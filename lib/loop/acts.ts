@@ -1,8 +1,5 @@
 import { LIMITS } from '../common/limits.js';
-import type { StepName } from '../views/loop.js';
-import { decide } from './decide.js';
-import { candidates, defaultRound } from './rounds.js';
-import type { Transition, LoopState } from './state.js';
+import type { StepName } from './decide.js';
 
 export type ActKind = 'ship' | 'revise' | 'approve' | 'reject' | 'retry';
 
@@ -57,51 +54,4 @@ export function readSignal(kind: ActKind, payload: unknown): ActRequest & { malf
   const unknown = Object.keys(fields).find((key) => !['by', 'id', 'note', 'signature', targetKey].includes(key));
   if (unknown !== undefined) problems.push(`"${unknown.slice(0, 40)}" is not a field of this signal`);
   return { kind, by, ...act, malformed: problems[0] ?? null };
-}
-
-export type Ruling =
-  { accepted: true; change: Transition; target: string | null } | { accepted: false; reason: string };
-
-/** Whether the loop, as it stands, can take an act whose sender has been checked. */
-export function ruleOn(state: LoopState, act: ActRequest): Ruling {
-  if (state.outcome) return refuse(`the loop has ended as ${state.outcome.status}`);
-  if (act.kind === 'ship') return ruleOnShip(state, act);
-  const next = decide(state);
-  const waitsFor = next.kind === 'wait' ? next.reason : null;
-  if (act.kind === 'revise') return ruleOnRevise(state, act, waitsFor === 'ship');
-  if (waitsFor === 'limit' || waitsFor === 'error') return accept({ kind: 'retried' }, null);
-  // The ledger counts the retries that name a draft, and keys its verdicts by that count.
-  if (waitsFor === 'evidence') return accept({ kind: 'retried' }, state.rounds.at(-1)?.summary?.draft ?? null);
-  return refuse('the loop does not wait for a limit, an error or evidence');
-}
-
-function ruleOnShip(state: LoopState, { target }: ActRequest): Ruling {
-  if (state.settings.shipIt === 'off') return refuse('this loop was started with ship-it off');
-  if (state.ship && (state.ship.round ?? defaultRound(state))) return refuse('a draft has already been shipped');
-  if (target === null) {
-    const round = defaultRound(state);
-    if (round === null && state.escalation) return refuse('the loop has no draft to ship');
-    return accept({ kind: 'shipped', round }, state.rounds[round ?? -1]?.summary?.draft ?? null);
-  }
-  const named = candidates(state).findLast(({ summary }) => summary.draft === target);
-  if (named) return accept({ kind: 'shipped', round: named.n }, target);
-  if (target === state.rounds[0]?.summary?.draft) return refuse('that draft is the same as the base');
-  return refuse('no judged draft of this loop has that hash');
-}
-
-function ruleOnRevise(state: LoopState, { target, note }: ActRequest, waitsForShip: boolean): Ruling {
-  const draft = state.rounds.at(-1)?.summary?.draft ?? null;
-  if (!waitsForShip) return refuse('no draft waits for ship');
-  if (target !== null && target !== draft) return refuse('another draft is the one that waits');
-  if (!note?.trim()) return refuse('a note must tell the writer what to change');
-  if (state.rounds.length > state.settings.maxRounds) return refuse('no round is left');
-  return accept({ kind: 'revised' }, draft);
-}
-
-function accept(change: Transition, target: string | null): Ruling {
-  return { accepted: true, change, target };
-}
-
-function refuse(reason: string): Ruling {
-  return { accepted: false, reason };
 }

@@ -1,8 +1,13 @@
-import type { Judge } from '../verdicts/verdict.js';
-import type { EscalationReason, WaitReason } from '../views/loop.js';
-import { defaultRound, isBase, isRepeat, isStuck } from './rounds.js';
-import type { LoopState, Outcome } from './state.js';
-import { passes } from './summary.js';
+import { isBase, isRepeat, isStuck, shippedRound } from './rounds.js';
+import {
+  type EscalationReason,
+  hasMoved,
+  type LoopState,
+  type Outcome,
+  type RubricStanding,
+  settledAt,
+} from './state.js';
+import { type Judge, passes, type Summary } from './summary.js';
 
 export type Step =
   | { kind: 'write'; round: number }
@@ -10,8 +15,14 @@ export type Step =
   | { kind: 'split' }
   | { kind: 'deliver'; round: number; status: 'approved' | 'overridden' };
 
-/** `escalated` is the wait of an escalated loop that is still open for `ship`. */
-export type Wait = { kind: 'wait'; reason: WaitReason | 'escalated' };
+export type StepName = 'write' | Judge | 'split' | 'deliver';
+
+export type WaitReason = 'ship' | 'rubric' | 'evidence' | 'error' | 'limit';
+
+export type Wait =
+  | { kind: 'wait'; reason: WaitReason }
+  /** An escalated loop that is still open for `ship`. */
+  | { kind: 'wait'; reason: 'escalated'; because: EscalationReason };
 
 export type Decision = Step | Wait | { kind: 'escalate'; reason: EscalationReason } | { kind: 'end'; outcome: Outcome };
 
@@ -19,8 +30,8 @@ export type Decision = Step | Wait | { kind: 'escalate'; reason: EscalationReaso
 export function decide(state: LoopState): Decision {
   if (state.outcome) return { kind: 'end', outcome: state.outcome };
 
-  const shipped = state.ship && (state.ship.round ?? defaultRound(state));
-  if (shipped) return state.hold ? wait(state.hold.reason) : ship(state, shipped);
+  const shipped = shippedRound(state);
+  if (shipped !== null) return state.hold ? wait(state.hold.reason) : ship(state, shipped);
 
   if (state.escalation) return afterEscalation(state, state.escalation);
   if (state.rubric.pending) return wait('rubric');
@@ -49,7 +60,7 @@ function afterRound(state: LoopState, n: number): Decision {
   // Unfinished work is checked, which is free, and handed to a person.
   if (round.outOfBudget) return escalate('budget');
   const atCap = n >= state.settings.maxRounds;
-  if (isBase(state, summary) || isRepeat(state, summary)) return escalate(atCap ? 'cap' : 'stalled');
+  if (isBase(state.rounds, summary) || isRepeat(state, summary)) return escalate(atCap ? 'cap' : 'stalled');
   if (summary.next) return { kind: 'judge', judge: summary.next, round: n };
 
   if (!round.revised) {
@@ -64,17 +75,21 @@ function afterRound(state: LoopState, n: number): Decision {
 function afterEscalation(state: LoopState, { reason, splitDone }: NonNullable<LoopState['escalation']>): Decision {
   if (!splitDone && reason !== 'timeout') return { kind: 'split' };
   const staysOpen = reason !== 'timeout' && state.settings.shipIt !== 'off';
-  return staysOpen ? wait('escalated') : { kind: 'end', outcome: { status: 'escalated', reason } };
+  if (staysOpen) return { kind: 'wait', reason: 'escalated', because: reason };
+  return { kind: 'end', outcome: { status: 'escalated', reason } };
+}
+
+function ship({ rounds, rubric }: LoopState, round: number): Step {
+  const summary = rounds[round]?.summary;
+  return { kind: 'deliver', round, status: summary && isApproved(summary, rubric) ? 'approved' : 'overridden' };
 }
 
 /** A shipped draft counts as approved only where every judge passed it under the bar as it stands now. */
-function ship({ rounds, rubric }: LoopState, round: number): Step {
-  const summary = rounds[round]?.summary;
-  const passed = summary?.version === rubric.version && !rubric.pending && passes(summary);
-  return { kind: 'deliver', round, status: passed ? 'approved' : 'overridden' };
+export function isApproved(summary: Summary, rubric: RubricStanding): boolean {
+  return passes(summary) && !hasMoved(settledAt(summary.version), rubric);
 }
 
-function wait(reason: Wait['reason']): Wait {
+function wait(reason: WaitReason): Wait {
   return { kind: 'wait', reason };
 }
 

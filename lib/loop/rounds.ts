@@ -1,25 +1,33 @@
 import type { LoopState } from './state.js';
 import type { Summary } from './summary.js';
 
+/** The base and each round, as far as choosing among them goes. */
+export type Rounds = { summary: Summary | null }[];
+
 export interface Candidate {
   n: number;
   summary: Summary;
 }
 
-export function isBase(state: LoopState, summary: Summary): boolean {
-  return summary.draft === state.rounds[0]?.summary?.draft;
+export function isBase(rounds: Rounds, summary: Summary): boolean {
+  return summary.draft === rounds[0]?.summary?.draft;
+}
+
+export function draftOfRound(rounds: Rounds, n: number | null): string | null {
+  if (n === null) return null;
+  return rounds[n]?.summary?.draft ?? null;
 }
 
 /** Rounds that the gate has seen and that change something, oldest first. */
-export function candidates(state: LoopState): Candidate[] {
-  return state.rounds.flatMap(({ summary }, n) => (summary && !isBase(state, summary) ? [{ n, summary }] : []));
+export function candidates(rounds: Rounds): Candidate[] {
+  return rounds.flatMap(({ summary }, n) => (summary && !isBase(rounds, summary) ? [{ n, summary }] : []));
 }
 
 /** Gate passed, then fewest blocking findings, highest score, latest. */
-export function bestRound(state: LoopState): number | null {
+export function bestRound({ rounds }: { rounds: Rounds }): number | null {
   // No blocking findings says little of a draft that the reviewer never got to.
   const unreviewed = ({ summary }: Candidate): number => Number(summary.next !== null);
-  const [best] = candidates(state).toSorted(
+  const [best] = candidates(rounds).toSorted(
     (a, b) =>
       Number(b.summary.gatePassed) - Number(a.summary.gatePassed) ||
       unreviewed(a) - unreviewed(b) ||
@@ -30,10 +38,25 @@ export function bestRound(state: LoopState): number | null {
   return best?.n ?? null;
 }
 
-/** The round that "ship it" takes when it names none. */
-export function defaultRound(state: LoopState): number | null {
-  if (state.escalation) return bestRound(state);
-  return candidates(state).findLast(({ summary }) => summary.next === null)?.n ?? null;
+/** The round that "ship it" takes when it names none, whether it comes from the client or as a bare signal. */
+export function defaultRound(rounds: Rounds, loop: { isEscalated: boolean; isWaiting: boolean }): number | null {
+  if (loop.isEscalated) return bestRound({ rounds });
+  const drafts = candidates(rounds);
+  const judged = drafts.findLast(({ summary }) => summary.next === null);
+  if (judged) return judged.n;
+  // A loop that is held up before its review offers the draft that the gate has seen.
+  return loop.isWaiting ? (drafts.at(-1)?.n ?? null) : null;
+}
+
+export function roundToShip({ rounds, escalation, hold, rubric }: LoopState): number | null {
+  return defaultRound(rounds, { isEscalated: escalation !== null, isWaiting: hold !== null || rubric.pending });
+}
+
+/** The round that an accepted "ship it" delivers. One that came before any draft waits for the first to be judged. */
+export function shippedRound({ ship, rounds, escalation }: LoopState): number | null {
+  if (ship === null) return null;
+  if (ship.round !== null) return ship.round;
+  return defaultRound(rounds, { isEscalated: escalation !== null, isWaiting: false });
 }
 
 /** Whether the last round's draft was already judged, under the same version, as the base or an earlier round. */

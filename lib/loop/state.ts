@@ -1,6 +1,17 @@
-import type { ShipMode } from '../types/options.js';
-import type { EscalationReason, Status } from '../views/loop.js';
 import type { Summary } from './summary.js';
+
+/**
+ * The version of the rules that new loops start under. A loop keeps its own to its end, so a change to `decide` or to
+ * judging goes behind `rulesOf(state) >= N`, and older histories still replay.
+ */
+export const CURRENT_RULES = 2;
+
+export function rulesOf(state: Pick<LoopState, 'rules'>): number {
+  return state.rules ?? 1;
+}
+
+export type ShipMode = 'allowed' | 'required' | 'off';
+export type EscalationReason = 'cap' | 'stalled' | 'gave-up' | 'budget' | 'timeout';
 
 export interface Settings {
   maxRounds: number;
@@ -15,6 +26,11 @@ export interface RubricStanding {
   version: string;
   /** Whether an edit waits for an owner. */
   pending: boolean;
+}
+
+/** What a step that works under one version takes for granted. */
+export function settledAt(version: string): RubricStanding {
+  return { version, pending: false };
 }
 
 export function hasMoved(known: RubricStanding, now: RubricStanding): boolean {
@@ -34,12 +50,14 @@ export interface RoundState {
 export type Hold = { reason: 'error' } | { reason: 'limit'; untilMs: number };
 
 export type Outcome =
-  | { status: Extract<Status, 'approved' | 'overridden'>; round: number }
-  | { status: Extract<Status, 'unchanged' | 'cancelled'> }
+  | { status: 'approved' | 'overridden'; round: number }
+  | { status: 'unchanged' | 'cancelled' }
   | { status: 'escalated'; reason: EscalationReason };
 
 /** Plain JSON, so that a loop can continue as new. */
 export interface LoopState {
+  /** Absent from a loop that release 0.1.0 began. Read it with `rulesOf`. */
+  rules?: number;
   settings: Settings;
   rubric: RubricStanding;
   /** Index 0 is the base; index n is round n, present once its writer has finished. */
@@ -68,50 +86,51 @@ export type Transition =
 
 const UNJUDGED: RoundState = { summary: null, revised: false };
 
-export function initialState(settings: Settings, rubric: RubricStanding): LoopState {
+export function initialState(settings: Settings, rubric: RubricStanding, rules?: number): LoopState {
   const nothing = { hold: null, limitedSinceMs: null, ship: null, escalation: null, outcome: null };
-  return { settings, rubric, rounds: [UNJUDGED], ...nothing };
+  return { rules, settings, rubric, rounds: [UNJUDGED], ...nothing };
 }
 
-export function apply(state: LoopState, change: Transition): LoopState {
-  switch (change.kind) {
+export function apply(state: LoopState, transition: Transition): LoopState {
+  switch (transition.kind) {
     case 'written':
       // What a writer leaves behind as it gives up is not offered as a draft.
-      if (change.gaveUp) return apply(state, { kind: 'escalated', reason: 'gave-up' });
+      if (transition.gaveUp) return apply(state, { kind: 'escalated', reason: 'gave-up' });
       return {
         ...state,
-        rounds: [...state.rounds, change.outOfBudget ? { ...UNJUDGED, outOfBudget: true } : UNJUDGED],
+        rounds: [...state.rounds, transition.outOfBudget ? { ...UNJUDGED, outOfBudget: true } : UNJUDGED],
         limitedSinceMs: null,
       };
     case 'judged':
-      return { ...withRound(state, change.round, { summary: change.summary }), limitedSinceMs: null };
+      return { ...withRound(state, transition.round, { summary: transition.summary }), limitedSinceMs: null };
     case 'rubric': {
-      if (change.standing.version === state.rubric.version) return { ...state, rubric: change.standing };
+      if (transition.standing.version === state.rubric.version) return { ...state, rubric: transition.standing };
       // A new version may be the very mend that an error waited for, and may have other owners than an early ship's.
       const hold = state.hold?.reason === 'error' ? null : state.hold;
-      return { ...state, rubric: change.standing, hold, ship: state.ship?.round ? state.ship : null };
+      const ship = state.ship?.round === null ? null : state.ship;
+      return { ...state, rubric: transition.standing, hold, ship };
     }
     case 'held':
       return {
         ...state,
-        hold: change.hold,
-        limitedSinceMs: change.hold.reason === 'limit' ? (state.limitedSinceMs ?? change.atMs) : null,
+        hold: transition.hold,
+        limitedSinceMs: transition.hold.reason === 'limit' ? (state.limitedSinceMs ?? transition.atMs) : null,
       };
     case 'limit-lifted':
       return { ...state, hold: null };
     case 'escalated':
-      return { ...state, hold: null, escalation: { reason: change.reason, splitDone: false } };
+      return { ...state, hold: null, escalation: { reason: transition.reason, splitDone: false } };
     case 'split':
       return state.escalation ? { ...state, escalation: { ...state.escalation, splitDone: true } } : state;
     case 'shipped':
-      return { ...state, ship: { round: change.round }, hold: change.round === null ? state.hold : null };
+      return { ...state, ship: { round: transition.round }, hold: transition.round === null ? state.hold : null };
     case 'revised':
       return withRound(state, state.rounds.length - 1, { revised: true });
     case 'retried':
       if (state.hold) return { ...state, hold: null, limitedSinceMs: null };
       return withRound(state, state.rounds.length - 1, { summary: null });
     case 'ended':
-      return { ...state, outcome: change.outcome };
+      return { ...state, outcome: transition.outcome };
   }
 }
 

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
+import { ancestors } from '../common/paths.js';
 import type { Base } from '../git/base.js';
-import { ancestors, type Changes, contentOf, type Dropped, type FileChange, only } from '../types/draft.js';
+import { type Changes, contentOf, type Dropped, type FileChange, only } from '../types/draft.js';
 import { isTest, type Protection } from './protection.js';
 import { standsInFor } from './stand-ins.js';
 

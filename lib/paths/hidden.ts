@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { ancestors, isWithin } from '../common/paths.js';
 import { git } from '../git/git.js';
 import { blobHash, type Store, type TreeEntry } from '../git/store.js';
-import { ancestors, isWithin } from '../types/draft.js';
 import type { LoopSpec, Source } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
 import { namedPaths, recipesOf } from './named-paths.js';
@@ -14,9 +14,6 @@ interface Tree {
 }
 
 const MAX_LINKS = 40;
-const RECENT_TEXTS = 256;
-/** By blob. Every step opens its base, and should not start a process for that. */
-const texts = new Map<string, string>();
 
 /** The rubric is found by where it stands and, since it may come from another clone, by its content. */
 export async function hiddenPaths(tree: Tree, rubric: Rubric, at: LoopSpec['rubricLocation']): Promise<string[]> {
@@ -76,9 +73,5 @@ async function followLinks(tree: Tree, start: string): Promise<string> {
 
 async function textOf({ store, files }: Tree, path: string): Promise<string> {
   const blob = files.get(path)?.blob;
-  if (blob === undefined) return '';
-  const text = texts.get(blob) ?? (await git(['cat-file', 'blob', blob], { cwd: store.dir }));
-  if (texts.size >= RECENT_TEXTS) texts.clear();
-  texts.set(blob, text);
-  return text;
+  return blob === undefined ? '' : git(['cat-file', 'blob', blob], { cwd: store.dir });
 }

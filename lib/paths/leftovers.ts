@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { ancestors } from '../common/paths.js';
 import type { Base } from '../git/base.js';
-import { ancestors } from '../types/draft.js';
 
 /** A virtualenv and a tool's cache say what they are, whatever their folder is called. */
 const MARKERS = new Set(['pyvenv.cfg', 'CACHEDIR.TAG']);

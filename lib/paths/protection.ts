@@ -1,8 +1,8 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import picomatch from 'picomatch';
+import { ancestors, isWithin } from '../common/paths.js';
 import type { Base } from '../git/base.js';
-import { ancestors, isWithin } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
 import { namedPaths, recipesOf } from './named-paths.js';

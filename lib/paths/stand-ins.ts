@@ -1,4 +1,4 @@
-import { ancestors } from '../types/draft.js';
+import { ancestors } from '../common/paths.js';
 import { isTest } from './protection.js';
 
 const PYTHON = /(\/__init__)?\.py$/;

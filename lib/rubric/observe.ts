@@ -5,6 +5,7 @@ import { warn } from '../ledger/events.js';
 import type { Db } from '../ledger/ledger.js';
 import { post } from '../ledger/outbox.js';
 import { closeProposal, insertProposal, proposalsOf } from '../ledger/proposals.js';
+import { saveVersion } from '../ledger/rubric-versions.js';
 import {
   bindPath,
   governedLoops,
@@ -13,10 +14,10 @@ import {
   lockRubric,
   rubricByName,
   rubricByPath,
-  saveVersion,
 } from '../ledger/rubrics.js';
-import { RUNNING, setStatus } from '../ledger/status.js';
+import { endWaitIfOver } from '../ledger/status.js';
 import { WAKE_SIGNAL } from '../loop/names.js';
+import { apply, type RubricStanding } from '../loop/state.js';
 import { type Reading, realPathOf } from './reading.js';
 
 export interface Observed {
@@ -54,7 +55,7 @@ export async function observe(db: Db, reading: Reading, explicit = false): Promi
     if (isEdit && reading.rubric) await saveVersion(db, reading.rubric);
     if (isEdit) await insertProposal(db, rubricId, { ...reading, explicit, state: 'pending' });
     const payload = isEdit ? { proposed: reading.version } : { withdrawn: pending?.version };
-    await wakeLoops(db, rubricId, WAKE_SIGNAL, payload, isEdit ? [] : ['rubric']);
+    await wakeLoops(db, rubricId, { version, pending: isEdit }, { name: WAKE_SIGNAL, payload });
   }
 
   if (isEdit || reading.version === version || pending?.version === reading.version)
@@ -85,23 +86,21 @@ async function identify(db: Db, reading: Reading): Promise<string> {
   return id;
 }
 
-/**
- * Signals every loop of the rubric, through the outbox. Those that wait for one of `resumed` show as running from
- * this transaction on, so that a `wait` which follows does not report the wait that has just ended.
- */
+/** Signals every loop of the rubric, through the outbox, that it now stands so. */
 export async function wakeLoops(
   db: Db,
   rubricId: string,
-  name: string,
-  payload: Record<string, unknown>,
-  resumed: string[],
+  standing: RubricStanding,
+  signal: { name: string; payload: Record<string, unknown> },
 ): Promise<void> {
   const loops = await governedLoops(db, rubricId);
-  for (const { id, status, reason } of loops) {
-    if (status === 'waiting' && resumed.includes(reason ?? '')) await setStatus(db, id, RUNNING);
+  if (!standing.pending) {
+    // A loop that has waited since release 0.1.0 has no state in the ledger, and is taken to move.
+    for (const loop of loops)
+      await endWaitIfOver(db, loop, loop.state && apply(loop.state, { kind: 'rubric', standing }));
   }
   await post(
     db,
-    loops.map(({ id }) => ({ kind: 'signal', loopId: id, name, payload })),
+    loops.map(({ id }) => ({ kind: 'signal', loopId: id, ...signal })),
   );
 }

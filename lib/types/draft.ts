@@ -37,13 +37,3 @@ export function merge(under: Changes, over: Changes): Changes {
   const byPath = new Map([...under.files, ...over.files].map((change) => [change.path, change]));
   return { files: [...byPath.values()], blobs: new Map([...under.blobs, ...over.blobs]) };
 }
-
-/** The folders above a path, outermost first. */
-export function ancestors(path: string): string[] {
-  const parts = path.split('/');
-  return parts.slice(1).map((_, i) => parts.slice(0, i + 1).join('/'));
-}
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
-}

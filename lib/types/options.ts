@@ -1,4 +1,5 @@
-export type ShipMode = 'allowed' | 'required' | 'off';
+import type { ShipMode } from '../loop/state.js';
+
 export type SandboxMode = 'auto' | 'required' | 'off';
 
 /** What starts a loop: the options of `run`, a batch entry, and the argument of `start`. */

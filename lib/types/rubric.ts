@@ -65,3 +65,47 @@ export interface Rubric {
   files: Record<string, string>;
   warnings: string[];
 }
+
+/** The keys that release 0.1.0 stored. Any other has to have a default below, or this file does not compile. */
+type FirstKeys =
+  | 'version'
+  | 'source'
+  | 'body'
+  | 'name'
+  | 'owners'
+  | 'setup'
+  | 'threshold'
+  | 'checks'
+  | 'evidence'
+  | 'items'
+  | 'policy'
+  | 'schema'
+  | 'protect'
+  | 'writable'
+  | 'mount'
+  | 'reviewer'
+  | 'files'
+  | 'warnings';
+type FirstCheckKeys =
+  | 'run'
+  | 'timeoutMs'
+  | 'network'
+  | 'env'
+  | 'files'
+  | 'serve'
+  | 'name'
+  | 'weight'
+  | 'required'
+  | 'hidden'
+  | 'expectExit'
+  | 'junit'
+  | 'minTests'
+  | 'metric';
+
+export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = {};
+export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = {};
+
+/** Gives a stored rubric the keys that were added after it was stored. Its version stays as it is. */
+export function withDefaults(stored: Rubric): Rubric {
+  return { ...RUBRIC_DEFAULTS, ...stored, checks: stored.checks.map((check) => ({ ...CHECK_DEFAULTS, ...check })) };
+}

@@ -1,7 +1,14 @@
 import { fingerprint, firstLine } from '../common/text.js';
-import type { CheckResult, GateVerdict, Judge, JudgedItem, ReviewVerdict, Verdicts } from './verdict.js';
+import type { Judge } from '../loop/summary.js';
+import type { CheckResult, GateVerdict, JudgedItem, ReviewVerdict, Verdicts } from './verdict.js';
 
-export interface Finding {
+/** Where a finding comes from. */
+type Origin =
+  | { kind: 'unchanged' | 'setup' | 'capture' | 'item' | 'nit' }
+  | { kind: 'check' | 'test'; check: string }
+  | { kind: 'rule'; rule: string };
+
+export type Finding = Origin & {
   /** The same in every round, and under every rubric version that keeps the check or the item's text. */
   id: string;
   blocking: boolean;
@@ -9,11 +16,23 @@ export interface Finding {
   text: string;
   /** All that the writer is told. Null for what it is not told at all. */
   forWriter: string | null;
-}
+};
 
 export type FindingState = 'new' | 'repeated' | 'returned';
 
+export const JUDGE_OF: Record<Finding['kind'], Judge> = {
+  unchanged: 'gate',
+  setup: 'gate',
+  check: 'gate',
+  test: 'gate',
+  capture: 'evidence',
+  item: 'review',
+  nit: 'review',
+  rule: 'policy',
+};
+
 export const UNCHANGED: Finding = {
+  kind: 'unchanged',
   id: 'draft:unchanged',
   blocking: true,
   text: 'The draft is the same as the base.',
@@ -21,17 +40,18 @@ export const UNCHANGED: Finding = {
 };
 
 export function findingsOf({ gate, evidence, review, policy }: Verdicts): Finding[] {
-  const capture = evidence?.failure;
   return [
     ...(gate ? gateFindings(gate) : []),
-    ...(capture ? [commandFinding('evidence', `The capture fails on this draft: ${capture.problem}`, capture)] : []),
+    ...(evidence?.failure ? [captureFinding(evidence.failure)] : []),
     ...(review ? reviewFindings(review) : []),
     ...(policy?.items ?? []).filter((rule) => rule.status === 'FAIL').map(ruleFinding),
   ];
 }
 
 function gateFindings(gate: GateVerdict): Finding[] {
-  if (gate.setupFailure) return [commandFinding('setup', `setup: ${gate.setupFailure.problem}`, gate.setupFailure)];
+  const { setupFailure } = gate;
+  if (setupFailure)
+    return [{ kind: 'setup', id: 'setup', ...withOutput(`setup: ${setupFailure.problem}`, setupFailure) }];
   // A check may fail under a gate that passes: the threshold forgives it.
   return gate.checks
     .filter((check) => !check.passed)
@@ -39,32 +59,44 @@ function gateFindings(gate: GateVerdict): Finding[] {
 }
 
 function checkFindings(check: CheckResult): Finding[] {
-  const id = `check:${check.name}`;
+  const whole = { kind: 'check', check: check.name, id: `check:${check.name}` } as const;
   const text = `${check.name}: ${check.problem}`;
-  if (check.hidden) return [{ id, blocking: true, text, forWriter: 'A hidden check failed.' }];
-  const tests = check.failedTests.map((test) => ({
+  if (check.hidden) return [{ ...whole, blocking: true, text, forWriter: 'A hidden check failed.' }];
+  const tests = check.failedTests.map((test): Finding => ({
+    kind: 'test',
+    check: check.name,
     id: `test:${check.name}:${test.id}`,
     blocking: true,
     text: `${check.name}: ${test.id}: ${firstLine(test.message, 200)}`,
     forWriter: `${check.name}: the test "${test.id}" did not pass: ${test.message}`,
   }));
-  return [commandFinding(id, text, check), ...tests];
+  return [{ ...whole, ...withOutput(text, check) }, ...tests];
 }
 
-function commandFinding(id: string, text: string, { excerpt }: { excerpt: string }): Finding {
-  return { id, blocking: true, text, forWriter: excerpt.trim() ? `${text}\nIts output:\n${excerpt}` : text };
+function captureFinding(failure: { problem: string; excerpt: string }): Finding {
+  return {
+    kind: 'capture',
+    id: 'evidence',
+    ...withOutput(`The capture fails on this draft: ${failure.problem}`, failure),
+  };
+}
+
+function withOutput(text: string, { excerpt }: { excerpt: string }): Pick<Finding, 'blocking' | 'text' | 'forWriter'> {
+  return { blocking: true, text, forWriter: excerpt.trim() ? `${text}\nIts output:\n${excerpt}` : text };
 }
 
 function reviewFindings(review: ReviewVerdict): Finding[] {
   const items = review.items
     .filter((item) => item.status === 'FAIL')
-    .map((item) => ({
-      id: `item:${identity(item.text)}`,
+    .map((item): Finding => ({
+      kind: 'item',
+      id: findingIdOf(item),
       blocking: !item.nit,
       text: `Item ${item.id} (${firstLine(item.text)}): ${item.reason}`,
       forWriter: `The reviewer failed this item: ${item.text}\nReason: ${item.reason}`,
     }));
-  const nits = [...new Set(review.nits)].map((text) => ({
+  const nits = [...new Set(review.nits)].map((text): Finding => ({
+    kind: 'nit',
     id: `nit:${identity(text)}`,
     blocking: false,
     text,
@@ -73,8 +105,14 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
   return [...items, ...nits];
 }
 
+export function findingIdOf(item: JudgedItem): string {
+  return `item:${identity(item.text)}`;
+}
+
 function ruleFinding(rule: JudgedItem): Finding {
   return {
+    kind: 'rule',
+    rule: rule.id,
     id: `policy:${identity(rule.text)}`,
     blocking: !rule.nit,
     text: `Policy rule ${rule.id} (${firstLine(rule.text, 300)}): ${rule.reason}`,
@@ -94,13 +132,6 @@ export function stateOf(id: string, open: Finding[], earlier: Finding[]): Findin
 }
 
 /** A finding as it may be shown outside the ledger, in a commit or a report: never in the policy's words. */
-export function publicText({ id, text }: Pick<Finding, 'id' | 'text'>): string {
-  return id.startsWith('policy:') ? text.replace(/ \(.*$/s, ' failed.') : text;
-}
-
-/** The judge that a finding comes from. */
-export function judgeOf(findingId: string): Judge {
-  const [kind] = findingId.split(':');
-  if (kind === 'item' || kind === 'nit') return 'review';
-  return kind === 'policy' || kind === 'evidence' ? kind : 'gate';
+export function publicText(finding: Finding): string {
+  return finding.kind === 'rule' ? `Policy rule ${finding.rule} failed.` : finding.text;
 }

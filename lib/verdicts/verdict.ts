@@ -1,7 +1,5 @@
 import type { Check, Item } from '../types/rubric.js';
 
-export type Judge = 'gate' | 'evidence' | 'review' | 'policy';
-
 export interface TestCase {
   /** Stable from run to run: suite, class and name, with a counter where two share them. */
   id: string;
@@ -41,6 +39,17 @@ export interface EvidenceVerdict {
   failure: { problem: string; excerpt: string } | null;
   files: { name: string; mediaType: string; bytes: number }[];
 }
+
+/** Where evidence lies in a reviewer's workspace, and in an export. */
+export const EVIDENCE_FOLDER = '.countersign/evidence';
+
+/** The kinds of image that count as evidence, by their usual ending. */
+export const IMAGE_TYPES: Record<string, string> = {
+  png: 'image/png',
+  jpg: 'image/jpeg',
+  gif: 'image/gif',
+  webp: 'image/webp',
+};
 
 export interface EvidenceFile {
   name: string;

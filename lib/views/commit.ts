@@ -1,6 +1,7 @@
 import { clip, firstLine, printable } from '../common/text.js';
-import { nextJudge, passes, summarize } from '../loop/summary.js';
+import { passes } from '../loop/summary.js';
 import { publicText } from '../verdicts/findings.js';
+import { nextJudge, summarize } from '../verdicts/summarize.js';
 import { withStatus } from '../verdicts/verdict.js';
 import type { Act } from './loop.js';
 import { findingsAgainst, type JudgedDraft } from './rounds.js';

@@ -1,6 +1,7 @@
 import type { ActKind } from '../loop/acts.js';
-import type { Judge } from '../verdicts/verdict.js';
-import type { Reason, Status, StepName } from './loop.js';
+import type { StepName } from '../loop/decide.js';
+import type { Reason, Status } from '../loop/status.js';
+import type { Judge } from '../loop/summary.js';
 
 /** One union feeds the ledger, the terminal and the dashboard. Round 0 is the base. */
 export type EventBody =

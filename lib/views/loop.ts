@@ -1,33 +1,15 @@
 import type { ActKind } from '../loop/acts.js';
-import type { ShipMode } from '../types/options.js';
-import type { FindingState } from '../verdicts/findings.js';
-import type { CheckResult, EvidenceVerdict, Judge, JudgedItem } from '../verdicts/verdict.js';
-
-export const STATUSES = [
-  'running',
-  'waiting',
-  'escalated',
-  'approved',
-  'overridden',
-  'unchanged',
-  'cancelled',
-  'failed',
-] as const;
-export type Status = (typeof STATUSES)[number];
-export type WaitReason = 'ship' | 'rubric' | 'evidence' | 'error' | 'limit';
-export type EscalationReason = 'cap' | 'stalled' | 'gave-up' | 'budget' | 'timeout';
-export type Reason = WaitReason | EscalationReason | 'terminated';
-export type StepName = 'write' | Judge | 'split' | 'deliver';
+import type { StepName } from '../loop/decide.js';
+import type { ShipMode } from '../loop/state.js';
+import type { LoopStatus } from '../loop/status.js';
+import type { Finding, FindingState } from '../verdicts/findings.js';
+import type { CheckResult, EvidenceVerdict, JudgedItem } from '../verdicts/verdict.js';
 
 /** A loop as `list` gives it. */
-export interface LoopSummary {
+export interface LoopSummary extends LoopStatus {
   id: string;
   /** The first line of the task. */
   title: string;
-  status: Status;
-  reason: Reason | null;
-  /** Whether the workflow still runs. An escalated loop stays open for `ship`. */
-  open: boolean;
   /** What the loop waits for, or why it ended, in words. */
   detail: string | null;
   /** The step in flight. Round 0 is the base. */
@@ -62,6 +44,8 @@ export interface Loop extends LoopSummary {
   /** How the base fared, before any work. */
   base: { commit: string | null; score: number | null; gate: Round['gate']; checks: Round['checks'] };
   rounds: Round[];
+  /** The round that `ship` takes where none is named. */
+  roundToShip: number | null;
   acts: Act[];
   /** Of an escalated loop: the blocking findings of its best draft, and whether round 1 already had each. */
   survived: { id: string; text: string; sinceRoundOne: boolean }[];
@@ -89,9 +73,9 @@ export interface Round {
   evidence: EvidenceVerdict['files'];
   items: Omit<JudgedItem, 'maskedReason'>[];
   policy: { decision: 'approve' | 'reject'; rating: number | null; rules: Omit<JudgedItem, 'maskedReason'>[] } | null;
-  findings: { id: string; blocking: boolean; state: FindingState; text: string }[];
+  findings: { id: string; kind: Finding['kind']; blocking: boolean; state: FindingState; text: string }[];
   /** Findings of the round before that a judge has now cleared. */
-  fixed: { id: string; text: string }[];
+  fixed: { id: string; kind: Finding['kind']; text: string }[];
   costUsd: number | null;
 }
 
@@ -113,13 +97,4 @@ export interface Act {
 
 export interface SplitTask {
   task: string;
-}
-
-/** Whether nothing more happens without a person: the moment at which `run` exits. */
-export function isAtRest({ status, reason }: Pick<LoopSummary, 'status' | 'reason'>): boolean {
-  return status !== 'running' && reason !== 'limit';
-}
-
-export function needsPerson(loop: Pick<LoopSummary, 'status' | 'reason' | 'open'>): boolean {
-  return loop.open && isAtRest(loop);
 }

@@ -1,7 +1,8 @@
-import { passes, summarize } from '../loop/summary.js';
+import { passes } from '../loop/summary.js';
 import type { Dropped, FileChange } from '../types/draft.js';
 import type { Rubric } from '../types/rubric.js';
-import { type Finding, findingsOf, identity, judgeOf, stateOf, UNCHANGED } from '../verdicts/findings.js';
+import { type Finding, findingIdOf, findingsOf, JUDGE_OF, stateOf, UNCHANGED } from '../verdicts/findings.js';
+import { summarize } from '../verdicts/summarize.js';
 import { type JudgedItem, type Verdicts, withStatus } from '../verdicts/verdict.js';
 import type { Loop, Round } from './loop.js';
 
@@ -39,7 +40,7 @@ export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number 
     const summary = summarize(one.draft, one.rubric, one.verdicts);
     const now = findings[i] ?? [];
     const earlier = findings.slice(1, i).flat();
-    const open = standing(drafts.slice(1, i));
+    const open = openFindings(drafts.slice(1, i));
     const unchanged = now.includes(UNCHANGED);
     const cost = costs.get(one.round);
     return {
@@ -64,10 +65,16 @@ export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number 
             rules: policy.items.map(shown),
           }
         : null,
-      findings: now.map(({ id, blocking, text }) => ({ id, blocking, state: stateOf(id, open, earlier), text })),
+      findings: now.map(({ id, kind, blocking, text }) => ({
+        id,
+        kind,
+        blocking,
+        state: stateOf(id, open, earlier),
+        text,
+      })),
       fixed: open
-        .filter(({ id }) => wasJudged(id, one.verdicts) && !now.some((finding) => finding.id === id))
-        .map(({ id, text }) => ({ id, text })),
+        .filter((old) => wasJudged(old, one.verdicts) && !now.some(({ id }) => id === old.id))
+        .map(({ id, kind, text }) => ({ id, kind, text })),
       costUsd: cost === undefined ? 0 : cost,
     };
   });
@@ -78,21 +85,24 @@ function shown({ maskedReason: _masked, ...item }: JudgedItem): Omit<JudgedItem,
 }
 
 /** Findings that no judge has cleared. One is not fixed by a round that its judge never saw. */
-export function standing(rounds: JudgedDraft[]): Finding[] {
+export function openFindings(rounds: JudgedDraft[]): Finding[] {
   return rounds.reduce<Finding[]>(
-    (open, round) => [...findingsAgainst(round), ...open.filter(({ id }) => !wasJudged(id, round.verdicts))],
+    (open, round) => [...findingsAgainst(round), ...open.filter((old) => !wasJudged(old, round.verdicts))],
     [],
   );
 }
 
-function wasJudged(findingId: string, verdicts: Verdicts): boolean {
+function wasJudged(finding: Finding, verdicts: Verdicts): boolean {
+  const { gate, review } = verdicts;
+  if (verdicts[JUDGE_OF[finding.kind]] === undefined) return false;
+  if (finding.kind === 'item') return !withStatus(review, 'BLOCKED').some((item) => findingIdOf(item) === finding.id);
+  if (finding.kind !== 'check' && finding.kind !== 'test') return true;
   // No check runs where the set-up fails.
-  if (verdicts.gate?.setupFailure && /^(check|test):/.test(findingId)) return false;
+  if (gate?.setupFailure) return false;
   // A failing run that left no report says nothing of any one test.
-  const unreported = (verdicts.gate?.checks ?? []).filter(({ passed, tests }) => !passed && tests === null);
-  if (unreported.some(({ name }) => findingId.startsWith(`test:${name}:`))) return false;
-  if (withStatus(verdicts.review, 'BLOCKED').some(({ text }) => findingId === `item:${identity(text)}`)) return false;
-  return verdicts[judgeOf(findingId)] !== undefined;
+  const check = gate?.checks.find(({ name }) => name === finding.check);
+  const leftNoReport = check !== undefined && !check.passed && check.tests === null;
+  return finding.kind === 'check' || !leftNoReport;
 }
 
 /** What blocks the best draft or, where no round made one, the last. */

@@ -1,5 +1,5 @@
+import { describeStatus } from '../loop/status.js';
 import type { LoopSummary } from './loop.js';
-import { describeStatus } from './wording.js';
 
 /** Slack shows `text` and ignores the rest. `detail` stays out: it may quote a policy or a command's output. */
 export function webhookBody(

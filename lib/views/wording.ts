@@ -1,24 +1,8 @@
+import { plural } from '../common/text.js';
 import type { Dropped } from '../types/draft.js';
-import type { Act, LoopSummary, Reason } from './loop.js';
-
-const REASONS: Record<Reason, string> = {
-  ship: 'the draft passed, and a person has to ship it',
-  rubric: 'the rubric was edited, and no owner has decided',
-  evidence: 'nothing failed, but the evidence could not settle an item',
-  error: 'a step cannot go on',
-  limit: "a provider's limit; it resumes by itself",
-  cap: 'blocking findings still stand after the last round',
-  stalled: 'the rounds have stopped making progress',
-  'gave-up': 'the writer said that it cannot be done honestly',
-  budget: 'the budget is spent',
-  timeout: 'the wait ran out',
-  terminated: 'its workflow was terminated',
-};
-
-/** As in `waiting (ship): the draft passed, and a person has to ship it`. */
-export function describeStatus({ status, reason }: Pick<LoopSummary, 'status' | 'reason'>): string {
-  return reason ? `${status} (${reason}): ${REASONS[reason]}` : status;
-}
+import { findingsOf } from '../verdicts/findings.js';
+import type { Verdicts } from '../verdicts/verdict.js';
+import type { Act } from './loop.js';
 
 export function formatUsd(costUsd: number | null): string {
   return costUsd === null ? 'cost unknown' : `$${costUsd.toFixed(2)}`;
@@ -41,4 +25,23 @@ export function shortfall(passed: boolean): string {
 export function sentBack(acts: Act[], draft: string | undefined): string[] {
   const revisions = acts.filter(({ kind, accepted, target }) => kind === 'revise' && accepted && target === draft);
   return revisions.map(({ by, note }) => `${by} sent this draft back: ${note}`);
+}
+
+/** One judge's verdict, in a few words. */
+export function describeVerdict(verdicts: Verdicts): { passed: boolean; summary: string } {
+  const { gate, evidence, review, policy } = verdicts;
+  if (gate)
+    return {
+      passed: gate.passed,
+      summary: gate.score === null ? 'no checks' : `score ${gate.score}, threshold ${gate.threshold}`,
+    };
+  if (evidence)
+    return { passed: !evidence.failure, summary: evidence.failure?.problem ?? plural(evidence.files.length, 'file') };
+  const items = (review ?? policy)?.items ?? [];
+  const unsettled = items.filter(
+    ({ status, nit }) => !nit && (status === 'BLOCKED' || status === 'NEEDS_HUMAN'),
+  ).length;
+  const met = `${items.filter(({ status }) => status === 'PASS').length} of ${plural(items.length, policy ? 'rule' : 'item')} met`;
+  const passed = unsettled === 0 && !findingsOf(verdicts).some(({ blocking }) => blocking);
+  return { passed, summary: unsettled > 0 ? `${met}, ${unsettled} ${policy ? 'for a person' : 'blocked'}` : met };
 }

@@ -2,7 +2,6 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { connect, InputError, type Loop } from 'countersign';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { packagePath } from '../../lib/package.js';
 import { answerRepository, folder, git, writeFiles } from '../support/files.js';
@@ -22,6 +21,7 @@ const run = (program: string, args: string[], cwd = project) =>
   );
 
 const PROGRAM = `
+import { connect, InputError, type Loop } from 'countersign';
 
 export async function solve(repo: string): Promise<Loop> {
   const countersign = await connect();

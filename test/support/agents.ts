@@ -6,10 +6,11 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { onTestFinished } from 'vitest';
 import { type ModelServerOptions, type Reply, type Script, startModelServer } from '../../examples/model/server.js';
-import type { AgentCommand, Call, Journal, ReviewRequest, Session, WriteRequest } from '../../lib/agents/agent.js';
+import type { AgentCommand, Journal, ReviewRequest, Session, WriteRequest } from '../../lib/agents/agent.js';
 import { createAgent } from '../../lib/agents/index.js';
 import type { CommandResult } from '../../lib/commands/command.js';
 import { StepError } from '../../lib/common/errors.js';
+import type { Call } from '../../lib/types/call.js';
 
 export const KEY = 'sk-ant-dummy-for-agents';
 export const PNG = Buffer.from(

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Loop } from '../../client/index.js';
-import { shellQuote } from '../../lib/commands/command.js';
 import { sandboxWorks } from '../../lib/commands/sandbox.js';
+import { shellQuote } from '../../lib/common/shell.js';
 import { folder } from './files.js';
 
 /** A shell line that writes these files. */

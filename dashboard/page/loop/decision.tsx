@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { short } from '../../../lib/common/text.js';
+import { REASON_TEXTS } from '../../../lib/loop/status.js';
 import type { Loop } from '../../../lib/views/loop.js';
-import { describeStatus } from '../../../lib/views/wording.js';
 import { Offers } from '../parts/act.js';
 import { Mark } from '../parts/icon.js';
 import { Prose, Section } from '../parts/text.js';
@@ -38,7 +38,8 @@ function explain(loop: Loop): string {
   if (loop.detail) return loop.detail;
   if (loop.reason === 'ship') return `Every judge passed round ${loop.round}. A person has to ship it.`;
   if (!loop.reason) return loop.status === 'unchanged' ? 'The base already passes.' : 'Nothing was delivered.';
-  return `${describeStatus(loop).replace(/^.*?: (.)/, (_all, first: string) => first.toUpperCase())}.`;
+  const text = REASON_TEXTS[loop.reason];
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
 }
 
 /** What an escalated loop hands over. */

@@ -17,6 +17,7 @@ export function offersOn(view: LoopView): Offer[] {
       explanation: <p>Ends this loop for good, and delivers nothing. Its drafts and verdicts stay in the ledger.</p>,
     },
   ];
+  if (loop.reason === 'broken') return offers;
   if (loop.reason === 'error' || loop.reason === 'limit' || loop.reason === 'evidence') {
     const again = loop.reason === 'evidence' ? 'Captures the evidence and reviews the last draft' : 'Tries the step';
     const explanation = <p>{again} again, now. No round is used.</p>;

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
-import { type LoopSummary, needsPerson } from '../../../lib/views/loop.js';
+import { needsPerson } from '../../../lib/loop/status.js';
+import type { LoopSummary } from '../../../lib/views/loop.js';
 import { formatUsd } from '../../../lib/views/wording.js';
 import { href, loopPath } from '../route.js';
 import { headline, STATUS_LOOKS, tail } from '../words.js';

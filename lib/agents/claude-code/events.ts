@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { clip } from '../../common/text.js';
-import type { Call } from '../agent.js';
+import type { Call } from '../../types/call.js';
 import { priceCall, type Prices, unpricedCall, type Usage } from '../prices.js';
 
 /** The tool through which Claude Code takes an answer that has a schema. */

@@ -1,6 +1,7 @@
 import type { CommandResult } from '../../commands/command.js';
 import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
+import { shellQuote } from '../../common/shell.js';
 import { clip } from '../../common/text.js';
 import type { Session } from '../agent.js';
 import { classify } from '../failure.js';
@@ -61,7 +62,7 @@ export async function runClaudeCode(
 }
 
 function shellFor(args: string[], given: string[]): string {
-  const quoted = args.map((arg) => `'${arg.replaceAll("'", `'\\''`)}'`);
+  const quoted = args.map(shellQuote);
   // The command inherits the worker's variables, and no login may come from there.
   return [
     'for name in ${!ANTHROPIC_@} ${!CLAUDE_@}; do',

@@ -1,5 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
-import type { Call, Journal } from '../agent.js';
+import type { Call } from '../../types/call.js';
+import type { Journal } from '../agent.js';
 import type { JsonSchema } from '../answers.js';
 import { loadPrices, priceCall, type Usage } from '../prices.js';
 import { createClient } from './client.js';

@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { clip } from '../../common/text.js';
-import type { Call, Journal } from '../agent.js';
+import type { Call } from '../../types/call.js';
+import type { Journal } from '../agent.js';
 import type { Reply, Turn } from './model.js';
 
 export type Entry =

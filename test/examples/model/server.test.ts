@@ -44,11 +44,11 @@ test('refuses a request with no key', async () => {
 test('takes thinking back only unchanged, and in its own conversation', async () => {
   const { url } = await serve(() => ({ thinking: 'Hm.', text: 'Hi.' }));
   const [thinking] = (await post(url, {})).content;
-  const statusOf = async (first: object, block: object) =>
+  const readLoop = async (first: object, block: object) =>
     (await post(url, { messages: [first, assistant(block), HELLO] })).status;
-  expect(await statusOf(HELLO, thinking)).toBe(200);
-  expect(await statusOf(HELLO, { ...thinking, thinking: 'Ha.' })).toBe(400);
-  expect(await statusOf(user(text('Other.')), thinking)).toBe(400);
+  expect(await readLoop(HELLO, thinking)).toBe(200);
+  expect(await readLoop(HELLO, { ...thinking, thinking: 'Ha.' })).toBe(400);
+  expect(await readLoop(user(text('Other.')), thinking)).toBe(400);
 });
 
 test('the cache serves only an unchanged prefix', async () => {

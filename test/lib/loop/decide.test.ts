@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ruleOn } from '../../../lib/loop/acts.js';
+import { ruleOn } from '../../../lib/acts/rule.js';
 import { decide, type Decision } from '../../../lib/loop/decide.js';
 import { bestRound } from '../../../lib/loop/rounds.js';
-import { apply, type Transition, initialState, type LoopState } from '../../../lib/loop/state.js';
-import { summarize } from '../../../lib/loop/summary.js';
+import { apply, initialState, type LoopState, type Transition } from '../../../lib/loop/state.js';
+import { summarize } from '../../../lib/verdicts/summarize.js';
 
 const often = <T>(usual: T, weight: number, ...rare: T[]) => fc.constantFrom(...Array<T>(weight).fill(usual), ...rare);
 
@@ -75,7 +75,7 @@ class Play {
       this.said.set(key, { gate: this.said.get(key).gate });
       this.reviews = this.reviews.filter((review) => !review.startsWith(key));
     }
-    this.apply(ruling.change);
+    this.apply(ruling.transition);
   }
 
   perform(next: Decision, now: Turn) {

@@ -1,0 +1,79 @@
+import type { ActRequest } from '../loop/acts.js';
+import { decide, type Wait } from '../loop/decide.js';
+import { candidates, draftOfRound, roundToShip, shippedRound } from '../loop/rounds.js';
+import type { LoopState, Transition } from '../loop/state.js';
+import { describeStatus, statusOf } from '../loop/status.js';
+
+export type Ruling =
+  { accepted: true; transition: Transition; target: string | null } | { accepted: false; reason: string };
+
+/** Whether the loop, as it stands, can take an act whose sender has been checked. */
+export function ruleOn(state: LoopState, act: ActRequest): Ruling {
+  if (state.outcome) return refuse(`the loop has ended as ${state.outcome.status}`);
+  if (act.kind === 'ship') return ruleOnShip(state, act);
+  return act.kind === 'revise' ? ruleOnRevise(state, act) : ruleOnRetry(state);
+}
+
+function ruleOnShip(state: LoopState, { target }: ActRequest): Ruling {
+  if (state.settings.shipIt === 'off') return refuse('this loop was started with ship-it off');
+  if (shippedRound(state) !== null) return refuse('a draft has already been shipped');
+  if (target === null) {
+    const round = roundToShip(state);
+    if (round === null && state.escalation) return refuse('the loop has no draft to ship');
+    return accept({ kind: 'shipped', round }, draftOfRound(state.rounds, round));
+  }
+  const named = candidates(state.rounds).findLast(({ summary }) => summary.draft === target);
+  if (named) return accept({ kind: 'shipped', round: named.n }, target);
+  if (target === draftOfRound(state.rounds, 0)) return refuse('that draft is the same as the base');
+  return refuse('no judged draft of this loop has that hash');
+}
+
+function ruleOnRevise(state: LoopState, { target, note }: ActRequest): Ruling {
+  const draft = lastDraft(state);
+  if (waitOf(state) !== 'ship') return refuse(`no draft waits for ship. ${whatNow(state)}`);
+  if (target !== null && target !== draft) return refuse('another draft is the one that waits');
+  if (!note?.trim()) return refuse('a note must tell the writer what to change');
+  if (state.rounds.length > state.settings.maxRounds) return refuse('no round is left');
+  return accept({ kind: 'revised' }, draft);
+}
+
+function ruleOnRetry(state: LoopState): Ruling {
+  const reason = waitOf(state);
+  if (reason === 'limit' || reason === 'error') return accept({ kind: 'retried' }, null);
+  // The ledger counts the retries that name a draft, and keys its verdicts by that count.
+  if (reason === 'evidence') return accept({ kind: 'retried' }, lastDraft(state));
+  return refuse(`the loop does not wait for a limit, an error or evidence. ${whatNow(state)}`);
+}
+
+function waitOf(state: LoopState): Wait['reason'] | null {
+  const next = decide(state);
+  return next.kind === 'wait' ? next.reason : null;
+}
+
+function lastDraft({ rounds }: LoopState): string | null {
+  return draftOfRound(rounds, rounds.length - 1);
+}
+
+const ADVICE: Record<Wait['reason'], string> = {
+  ship: 'Use `countersign ship`, or `countersign revise`.',
+  rubric: 'Use `countersign rubric approve`, or `countersign rubric reject`.',
+  evidence: 'Use `countersign retry`, or `countersign ship`.',
+  error: 'Mend the cause, then use `countersign retry`.',
+  limit: 'Use `countersign retry` to try at once.',
+  escalated: 'Use `countersign ship` for its best draft, or `countersign split` for smaller tasks.',
+};
+
+/** For an act that does not fit: the state that the loop is in, and the commands that do fit. */
+function whatNow(state: LoopState): string {
+  const next = decide(state);
+  const advice = next.kind === 'wait' ? ADVICE[next.reason] : 'Use `countersign wait` to follow it.';
+  return `The loop is ${describeStatus(statusOf(next))}. ${advice}`;
+}
+
+function accept(transition: Transition, target: string | null): Ruling {
+  return { accepted: true, transition, target };
+}
+
+function refuse(reason: string): Ruling {
+  return { accepted: false, reason };
+}

@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import {
+  actByArrival,
+  type ActResult,
+  idIsSpent,
+  insertAct,
+  recordedAct,
+  settleAct,
+  type StoredAct,
+  wasRefusedInAnotherRun,
+} from '../ledger/acts.js';
+import type { Db } from '../ledger/ledger.js';
+import { liftLimit } from '../ledger/limits.js';
+import { loopOf, type LoopRecord, rubricMoveOf } from '../ledger/loops.js';
+import { rubricAt, rubricOfLoop } from '../ledger/rubric-versions.js';
+import { endWaitIfOver, lockLoop } from '../ledger/status.js';
+import { isRubricAct, type QueuedAct } from '../loop/acts.js';
+import type { StepName } from '../loop/decide.js';
+import { apply, type LoopState, type Transition } from '../loop/state.js';
+import { type LoopSpec, reviewerOf } from '../types/options.js';
+import type { Rubric } from '../types/rubric.js';
+import { decideEdit } from './decide-edit.js';
+import { checkSender } from './owners.js';
+import { ruleOn } from './rule.js';
+
+/** Verifies and records each act in turn, and gives what follows for the loop, a move of its rubric included. */
+export async function takeQueuedActs(
+  db: Db,
+  loopId: string,
+  known: LoopState,
+  acts: QueuedAct[],
+): Promise<Transition[]> {
+  await lockLoop(db, loopId, acts.some(({ kind }) => isRubricAct(kind)) ? 'NO KEY UPDATE' : 'SHARE');
+  let state = known;
+  const transitions: Transition[] = [];
+  const add = (transition: Transition | null): void => {
+    if (!transition) return;
+    transitions.push(transition);
+    state = apply(state, transition);
+  };
+  const followRubric = async (): Promise<void> => {
+    // The ledger shows an escalation only once the split is done.
+    if (!state.escalation) add(rubricMoveOf(await loopOf(db, loopId), state.rubric));
+  };
+
+  await followRubric();
+  for (const queued of acts) {
+    add(await take(db, loopId, state, queued));
+    if (isRubricAct(queued.kind)) await followRubric();
+  }
+  return transitions;
+}
+
+async function take(db: Db, loopId: string, state: LoopState, queued: QueuedAct): Promise<Transition | null> {
+  const settled = await actByArrival(db, queued.arrival);
+  if (settled) return settled.transition;
+
+  const loop = await loopOf(db, loopId);
+  // What the client recorded counts, and not what the signal says under its id.
+  const recorded = await recordedAct(db, loopId, queued);
+  // The loop closed while its signal was on the way, which refused it then.
+  if (recorded && recorded.accepted !== null) return null;
+  const scope = { loopId, rubricId: isRubricAct(queued.kind) ? loop.rubricId : null };
+  const act = recorded ?? (await insertAct(db, scope, { ...queued, id: queued.id ?? randomUUID() }));
+
+  const rule = async (): Promise<ActResult> => {
+    if (!recorded && queued.malformed) return { accepted: false, verified: false, reason: queued.malformed };
+    const suspect = !recorded && (await couldBeFromCommand(db, loop, queued, act));
+    return isRubricAct(act.kind) ? decideEdit(db, act, suspect) : ruleOnLoopAct(db, loop, state, act, suspect);
+  };
+  const result = await rule();
+  await settleAct(db, act, queued.arrival, result);
+  return result.transition ?? null;
+}
+
+async function ruleOnLoopAct(
+  db: Db,
+  loop: LoopRecord,
+  state: LoopState,
+  act: StoredAct,
+  suspect: boolean,
+): Promise<ActResult> {
+  if (await idIsSpent(db, act))
+    return { accepted: false, verified: false, reason: 'an act with this id was already taken' };
+  // Trying again after a limit or an error moves no bar, so anyone may.
+  const isOpenToAll = act.kind === 'retry' && state.hold !== null;
+  const owners = isOpenToAll ? [] : (await rubricAt(db, loop.standing.version)).owners;
+  const { verified, refusal } = await checkSender(owners, act, { loopId: loop.id }, suspect);
+  if (refusal) return { accepted: false, verified, reason: refusal };
+  const ruling = ruleOn(state, act);
+  if (!ruling.accepted) return { ...ruling, verified };
+
+  if (act.kind === 'retry' && state.hold?.reason === 'limit') await liftLimit(db, loop.id);
+  await endWaitIfOver(db, loop, apply(state, ruling.transition));
+  return { ...ruling, verified, reason: null };
+}
+
+/** Whether the loop's own command was running as a signal came, and so could have sent it. */
+async function couldBeFromCommand(db: Db, loop: LoopRecord, queued: QueuedAct, act: StoredAct): Promise<boolean> {
+  const rubric = await rubricOfLoop(db, loop, loop.standing.version);
+  // The ledger is asked too, since a reset makes the workflow forget what was running.
+  if ([queued.during, loop.step].some((step) => runsCommand(step, loop.spec, rubric))) return true;
+  const [runId = ''] = queued.arrival.split('/');
+  return wasRefusedInAnotherRun(db, act, runId);
+}
+
+function runsCommand(step: StepName | null, spec: LoopSpec, rubric: Rubric): boolean {
+  if (step === 'write') return spec.writer.kind === 'command';
+  if (step === 'review' || step === 'policy') return reviewerOf(spec, rubric).kind === 'command';
+  return step === 'evidence' || (step === 'gate' && (rubric.checks.length > 0 || rubric.setup !== null));
+}

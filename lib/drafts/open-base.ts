@@ -1,0 +1,36 @@
+import { Recent } from '../common/recent.js';
+import { Disk, hashOf } from '../disk/disk.js';
+import { type Base, checkOut, type Contents, readContents } from '../git/base.js';
+import { baseKey, openStore, storeBlob } from '../git/store.js';
+import { hiddenPaths } from '../paths/hidden.js';
+import type { LoopSpec } from '../types/options.js';
+import type { Rubric } from '../types/rubric.js';
+
+// Every step opens its base, and over 20,000 files none of this is cheap.
+const RECENT_BASES = 8;
+const contents = new Recent<Promise<Contents>>(RECENT_BASES);
+const views = new Recent<Promise<Pick<Base, 'key' | 'files' | 'hidden'>>>(RECENT_BASES);
+
+/** A loop's base on this machine, with the rubric and what belongs to it left out of its workspaces. */
+export async function openBase(
+  disk: Disk,
+  { source, rubricLocation }: Pick<LoopSpec, 'source' | 'rubricLocation'>,
+  rubric: Rubric,
+): Promise<Base> {
+  const store = await openStore(disk, source);
+  const { tree, files: all, submodules } = await contents.rememberAsync(store.dir, () => readContents(store, source));
+  const viewKey = hashOf(store.dir, source.kind === 'repo' && source.dir, rubric.version, rubricLocation);
+  const { key, files, hidden } = await views.rememberAsync(viewKey, async () => {
+    const hidden =
+      source.kind === 'repo' ? await hiddenPaths({ store, source, files: all }, rubric, rubricLocation) : [];
+    const leftOut = hidden.filter((path) => all.has(path));
+    const files = new Map(all);
+    for (const path of leftOut) files.delete(path);
+    return { key: `${baseKey(source)}-${hashOf(leftOut)}`, files, hidden };
+  });
+  const dir = await disk.cached(`${key}-tree`, async (fresh) => {
+    if (source.kind === 'document' && source.content !== null) await storeBlob(store, Buffer.from(source.content));
+    await checkOut(store, fresh, { from: source.kind === 'repo' ? tree : null, all, files, submodules });
+  });
+  return { key, store, tree, files, hidden, submodules, template: { dir, pinnedTo: null } };
+}

@@ -1,0 +1,59 @@
+import { prepare, type Prepared, runGate, type TestsRun } from '../gate/gate.js';
+import type { Log, Testbed } from '../gate/testbed.js';
+import type { Judge } from '../loop/summary.js';
+import type { Changes } from '../types/draft.js';
+import { nextJudge } from '../verdicts/summarize.js';
+import type { EvidenceFile, Verdicts } from '../verdicts/verdict.js';
+import { captureDraft } from './evidence.js';
+import { type Review, reviewDraft } from './review.js';
+
+/** A draft, with what its judges have said and captured so far. */
+export interface DraftToJudge {
+  changes: Changes;
+  /** Spares the gate a second `setup`, where the draft has just been made. */
+  prepared?: Prepared;
+  verdicts: Verdicts;
+  evidence: EvidenceFile[];
+}
+
+export interface Judging {
+  /** Those who may speak now. Default: all. */
+  judges?: Judge[];
+  log: Log;
+  /** What each check's report showed on the base. */
+  ranOnBase?: TestsRun;
+  /** Needed where a reviewer may speak. */
+  review?: Review;
+}
+
+export interface Judgement extends Pick<DraftToJudge, 'verdicts' | 'evidence'> {
+  /** What each check's report showed. */
+  ran: TestsRun;
+  warnings: string[];
+}
+
+/** Has each judge that is due speak, in order. It needs no loop, no ledger and no Temporal. */
+export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging: Judging): Promise<Judgement> {
+  const { judges, log, ranOnBase = {}, review } = judging;
+  const verdicts = { ...draft.verdicts };
+  const judgement: Judgement = { verdicts, evidence: draft.evidence, ran: {}, warnings: [] };
+  for (;;) {
+    const judge = nextJudge(testbed.rubric, verdicts);
+    if (judge === null || (judges && !judges.includes(judge))) return judgement;
+
+    if (judge === 'gate') {
+      const prepared = draft.prepared ?? (await prepare(testbed, draft.changes, log));
+      const gate = await runGate(testbed, prepared, { ranOnBase, log });
+      verdicts.gate = gate.verdict;
+      judgement.ran = gate.ran;
+    } else if (judge === 'evidence') {
+      const capture = await captureDraft(testbed, draft.changes, log);
+      verdicts.evidence = capture.verdict;
+      judgement.evidence = capture.files;
+      judgement.warnings.push(...capture.warnings);
+    } else {
+      if (!review) throw new Error('A reviewer is due, and none was given.');
+      verdicts[judge] = await reviewDraft(testbed, judge, { ...draft, ...judgement }, review);
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import { firstLine, short } from '../common/text.js';
+import type { WaitReason } from '../loop/decide.js';
+import type { EscalationReason, Hold, RubricStanding } from '../loop/state.js';
+import { withStatus } from '../verdicts/verdict.js';
+import { findWrite } from './drafts.js';
+import { lastFailure } from './events.js';
+import type { Db } from './ledger.js';
+import { listLoops, type LoopRecord } from './loops.js';
+import { proposalsOf } from './proposals.js';
+import { verdictsOfRound } from './verdicts.js';
+
+// The words that stand beside a status, made from what the ledger holds.
+
+export interface Waiting {
+  reason: WaitReason;
+  round: number;
+  rubric: RubricStanding;
+  hold: Hold | null;
+}
+
+export async function describeWait(
+  db: Db,
+  loop: LoopRecord,
+  { reason, round, rubric, hold }: Waiting,
+): Promise<string | null> {
+  if (reason === 'rubric') {
+    const pending = (await proposalsOf(db, loop.rubricId ?? '')).find(({ state }) => state === 'pending');
+    if (pending?.problem)
+      return `The file cannot be approved as it is. Mend it, or reject the edit. ${pending.problem}`;
+    return pending ? `${pending.path} now holds version ${short(pending.version)}.` : null;
+  }
+  if (reason === 'limit' || reason === 'error') {
+    const failure = await lastFailure(db, loop.id);
+    const until = hold?.reason === 'limit' ? ` It goes on at ${new Date(hold.untilMs).toISOString()}.` : '';
+    return failure
+      ? `${failure.message}${until}\n${failure.detail}`.trim()
+      : `The step's worker kept dying or timing out.${until}`;
+  }
+  const { review, policy } = await verdictsOfRound(db, loop.id, round, rubric.version);
+  const lines = [
+    ...withStatus(review, 'BLOCKED').map(({ id, text, reason: why }) => `Item ${id} (${firstLine(text)}): ${why}`),
+    ...withStatus(policy, 'NEEDS_HUMAN').map(
+      ({ id, text, reason: why }) => `Policy rule ${id} (${firstLine(text, 300)}): ${why}`,
+    ),
+    ...(policy?.unseen ? [policy.unseen] : []),
+  ];
+  return lines.join('\n') || null;
+}
+
+export async function describeEscalation(db: Db, loopId: string, reason: EscalationReason): Promise<string | null> {
+  const [loop] = await listLoops(db, { ids: [loopId] });
+  if (!loop) return null;
+  // After a timeout, what the loop waited for is still what a person needs to know.
+  if (reason === 'timeout') return loop.detail;
+  return reason === 'gave-up' ? ((await findWrite(db, loopId, loop.round))?.reason ?? null) : null;
+}

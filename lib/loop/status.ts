@@ -1,0 +1,88 @@
+import type { Decision, WaitReason } from './decide.js';
+import type { EscalationReason } from './state.js';
+
+export const STATUSES = [
+  'running',
+  'waiting',
+  'escalated',
+  'approved',
+  'overridden',
+  'unchanged',
+  'cancelled',
+  'failed',
+] as const;
+export type Status = (typeof STATUSES)[number];
+export type Reason = WaitReason | EscalationReason | 'broken' | 'terminated';
+
+export interface LoopStatus {
+  status: Status;
+  reason: Reason | null;
+  /** Whether the workflow still runs. An escalated loop stays open for `ship`. */
+  open: boolean;
+}
+
+/** What `decide` has said or, where the workflow cannot speak for itself, what is known in its place. */
+export type Situation =
+  | Decision
+  /** A step has begun, or something has happened that ends a wait. */
+  | { kind: 'working' }
+  /** The workflow meets the same bug at every try. */
+  | { kind: 'broken' }
+  | { kind: 'terminated' }
+  /** The workflow has ended, or vanished, without an outcome that the ledger bears out. */
+  | { kind: 'failed' };
+
+/** The one place where a status is derived. */
+export function statusOf(situation: Situation): LoopStatus {
+  switch (situation.kind) {
+    case 'end': {
+      const { outcome } = situation;
+      return { status: outcome.status, reason: outcome.status === 'escalated' ? outcome.reason : null, open: false };
+    }
+    case 'wait':
+      if (situation.reason === 'escalated') return { status: 'escalated', reason: situation.because, open: true };
+      return { status: 'waiting', reason: situation.reason, open: true };
+    case 'broken':
+      return { status: 'waiting', reason: 'broken', open: true };
+    case 'terminated':
+      return { status: 'cancelled', reason: 'terminated', open: false };
+    case 'failed':
+      return { status: 'failed', reason: null, open: false };
+    default:
+      return { status: 'running', reason: null, open: true };
+  }
+}
+
+/** Whether nothing more happens without a person: the moment at which `run` exits. */
+export function isAtRest({ status, reason }: Pick<LoopStatus, 'status' | 'reason'>): boolean {
+  return status !== 'running' && reason !== 'limit';
+}
+
+export function needsPerson(loop: LoopStatus): boolean {
+  return loop.open && isAtRest(loop);
+}
+
+/** Whether an edit of its rubric still reaches a loop. An escalated one is past it. */
+export function followsRubric({ status, open }: Pick<LoopStatus, 'status' | 'open'>): boolean {
+  return open && status !== 'escalated';
+}
+
+export const REASON_TEXTS: Record<Reason, string> = {
+  ship: 'the draft passed, and a person has to ship it',
+  rubric: 'the rubric was edited, and no owner has decided',
+  evidence: 'nothing failed, but the evidence could not settle an item',
+  error: 'a step cannot go on',
+  limit: "a provider's limit; it resumes by itself",
+  broken: 'a bug in Countersign stops its workflow',
+  cap: 'blocking findings still stand after the last round',
+  stalled: 'the rounds have stopped making progress',
+  'gave-up': 'the writer said that it cannot be done honestly',
+  budget: 'the budget is spent',
+  timeout: 'the wait ran out',
+  terminated: 'its workflow was terminated',
+};
+
+/** As in `waiting (ship): the draft passed, and a person has to ship it`. */
+export function describeStatus({ status, reason }: Pick<LoopStatus, 'status' | 'reason'>): string {
+  return reason ? `${status} (${reason}): ${REASON_TEXTS[reason]}` : status;
+}

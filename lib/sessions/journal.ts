@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import type { Journal } from '../agents/agent.js';
+import { redactor } from '../commands/secrets.js';
+import { warn } from '../ledger/events.js';
+import { holdsLease, Superseded } from '../ledger/lease.js';
+import { forgetLapsedLimit } from '../ledger/limits.js';
+import { addCall } from '../ledger/spend.js';
+import { addTurn, turnsOf } from '../ledger/turns.js';
+import { allowanceOf } from './budget.js';
+import type { AgentStep, Assignment } from './step.js';
+
+/** Keeps an agent's turns, spend and log in the ledger. */
+export function journalOf(step: AgentStep, { role, conversation }: Assignment, account: string): Journal {
+  const { loop, round, lease, services } = step;
+  const { ledger } = services;
+  const redact = redactor(services.env);
+  let turns = 0;
+  let callId = randomUUID();
+  const advance = (count: number): void => {
+    turns = count;
+    if (role === 'writer') step.progress = count;
+  };
+  return {
+    async load() {
+      const entries = await turnsOf(ledger, loop.id, conversation);
+      advance(entries.length);
+      return entries;
+    },
+    async beforeCall() {
+      const leftUsd = await allowanceOf(ledger, loop, account);
+      if (!(await holdsLease(ledger, lease))) throw new Superseded();
+      return leftUsd;
+    },
+    estimate: (call) => addCall(ledger, loop.id, { ...call, id: callId, round, role }),
+    async save({ call, entry }) {
+      const id = callId;
+      if (call) callId = randomUUID();
+      const saveLogs = step.takeLogs();
+      // Spend is kept even from an attempt that has been superseded; its turn is not.
+      const current = await ledger.transaction(async (db) => {
+        const holds = await holdsLease(db, lease);
+        if (call) await addCall(db, loop.id, { ...call, id, round, role });
+        if (call?.costUsd === null) await warn(db, loop.id, unknownCost(call.model));
+        if (holds && entry !== undefined) await addTurn(db, loop.id, conversation, turns, entry);
+        if (holds) await saveLogs(db);
+        return holds;
+      });
+      // A reply ends a run of limits, so the next back-off starts from 1 s again.
+      if (call && entry !== undefined) await forgetLapsedLimit(ledger, account);
+      if (!current) throw new Superseded();
+      if (entry !== undefined) advance(turns + 1);
+    },
+    log: (text) => Promise.resolve(step.log(role, redact(text))),
+  };
+}
+
+function unknownCost(model: string): string {
+  const what = model === 'command' ? 'a command agent' : `${model}, which is not in the price table,`;
+  return `What ${what} costs is not known, so the budget does not bind it.`;
+}

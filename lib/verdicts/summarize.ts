@@ -1,0 +1,42 @@
+import { fingerprint } from '../common/text.js';
+import type { Judge, Summary } from '../loop/summary.js';
+import type { Rubric } from '../types/rubric.js';
+import { findingsOf } from './findings.js';
+import { type CheckResult, type Verdicts, withStatus } from './verdict.js';
+
+/** Cheap judges go first, and a draft that one of them has stopped goes no further. */
+export function nextJudge(rubric: Rubric, { gate, evidence, review, policy }: Verdicts): Judge | null {
+  if (!gate) return 'gate';
+  if (!gate.passed) return null;
+  if (rubric.evidence && !evidence) return 'evidence';
+  if (evidence?.failure) return null;
+  if (rubric.items.length > 0 && !review) return 'review';
+  return rubric.policy && !policy ? 'policy' : null;
+}
+
+export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts): Summary {
+  const { gate, review, policy } = verdicts;
+  const blocking = findingsOf(verdicts).filter((finding) => finding.blocking);
+  const visible = (gate?.checks ?? []).filter((check) => !check.hidden);
+  const ids = blocking.map((finding) => finding.id);
+  return {
+    draft,
+    version: rubric.version,
+    next: nextJudge(rubric, verdicts),
+    gatePassed: gate?.passed ?? false,
+    score: gate?.score ?? null,
+    blocking: blocking.length,
+    blockingKey: fingerprint(ids.toSorted().join('\n')),
+    blocked: withStatus(review, 'BLOCKED').length,
+    needsPerson: withStatus(policy, 'NEEDS_HUMAN').length > 0 || Boolean(policy?.unseen),
+    progress: [
+      visible.reduce((sum, check) => sum + (check.tests?.passed ?? 0), 0),
+      ...visible.flatMap(({ metric }) => (metric ? [headroom(metric)] : [])),
+    ],
+  };
+}
+
+function headroom({ value, min, max }: NonNullable<CheckResult['metric']>): number | null {
+  if (value === null) return null;
+  return Math.min(0, value - (min ?? value), (max ?? value) - value);
+}
