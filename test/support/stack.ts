@@ -67,7 +67,8 @@ export class TestStack {
   private workers: ChildProcess[] = [];
   private pool!: pg.Pool;
 
-  async open(env: NodeJS.ProcessEnv = {}) {
+  /** `build` is the package whose worker starts. Nothing else touches the ledger until it is used. */
+  async open(env: NodeJS.ProcessEnv = {}, build = packagePath()) {
     const servers = inject('servers');
     const name = unique('test').replace('-', '_');
     const admin = new pg.Client(servers.postgres);
@@ -93,14 +94,14 @@ export class TestStack {
     };
     this.countersign = await connect({ env: this.env, cwd: folder() });
     this.temporal = await connectTemporal({ address: servers.temporal, namespace: 'default' });
-    await this.startWorker();
+    await this.startWorker({}, build);
   }
 
   /** Its log is worker.log in its home. */
-  async startWorker(env: NodeJS.ProcessEnv = {}) {
+  async startWorker(env: NodeJS.ProcessEnv = {}, build = packagePath()) {
     const all = { ...this.env, ...env };
     const log = openSync(join(all.COUNTERSIGN_HOME!, 'worker.log'), 'a');
-    const worker = spawn(process.execPath, [packagePath('dist/workers/main.js')], {
+    const worker = spawn(process.execPath, [join(build, 'dist/workers/main.js')], {
       env: all,
       stdio: ['ignore', log, log, 'ipc'],
     });
