@@ -1,4 +1,4 @@
-import { readFigures } from './figures.js';
+import { type Figure, findFigures, valuesOf } from './figures.js';
 
 interface Span {
   start: number;
@@ -18,17 +18,24 @@ const LIST_NUMBER = /^[ \t>#*|-]*(?:rule )?(\d{1,3})(?:[.):](?=[\s*])|[ \t]*\|)/
  */
 export function maskReason(reason: string, known: { policy: string; visible: string }): string {
   const policy = withoutListNumbers(known.policy);
-  const secret = new Set(readFigures(policy).flatMap(({ values }) => values.map(rounded)));
-  const candidates = readFigures(reason);
-  // Only the likeliest reading vouches for a figure, while any reading condemns it.
-  const seen = new Set(candidates.length > 0 ? readFigures(known.visible).map(({ values }) => rounded(values[0])) : []);
-  const figures = candidates.filter(
-    ({ values }) =>
-      !Number.isFinite(values[0]) ||
-      !seen.has(rounded(values[0])) ||
-      values.some((value) => secret.has(rounded(value))),
-  );
-  return withhold(reason, [...figures, ...quotations(reason, policy)]);
+  return withhold(reason, [...unsafeFigures(reason, policy, known.visible), ...quotations(reason, policy)]);
+}
+
+function unsafeFigures(reason: string, policy: string, visible: string): Figure[] {
+  const figures = findFigures(reason);
+  if (figures.length === 0) return [];
+  const policyValues = findFigures(policy).map(valuesOf);
+  // A figure of the policy that is no plain numeral could be worth anything.
+  if (policyValues.includes(null)) return figures;
+
+  const secret = new Set(policyValues.flat());
+  const seen = new Set(findFigures(visible).map((figure) => valuesOf(figure)?.[0]));
+  return figures.filter((figure) => {
+    const values = valuesOf(figure);
+    if (values === null) return true;
+    // Only the face value vouches for a figure, while any reading condemns it.
+    return !seen.has(values[0]) || values.some((value) => secret.has(value));
+  });
 }
 
 /** Lists count up from one, which tells their numbers from a figure that a wrapped line happens to begin with. */
@@ -39,11 +46,6 @@ function withoutListNumbers(policy: string): string {
     highest = Math.max(highest, Number(digits));
     return '; ';
   });
-}
-
-/** 0.07 lakh and 7,000 must not differ by floating point. */
-function rounded(value = NaN): number {
-  return Number(value.toPrecision(15));
 }
 
 function quotations(reason: string, policy: string): Span[] {

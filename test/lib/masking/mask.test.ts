@@ -37,6 +37,15 @@ describe("a policy reviewer's reason", () => {
     );
   });
 
+  it("loses the draft's own figures too where the policy has one that is no plain numeral", () => {
+    expect(maskSeen('62,000 or 15% is too much.', '- At most 50,000 or 25%.')).toBe('62,000 or 15% is too much.');
+    expect(maskSeen('62,000 is too much.', '- At most fifty thousand.')).toBe('[withheld] is too much.');
+  });
+
+  it('loses a numeral that the writer has seen only as part of a longer figure', () => {
+    expect(maskReason('Over 50.', { policy: '', visible: '50k, 50 thousand, 1/50' })).toBe('Over [withheld].');
+  });
+
   it('keeps list numbers and words that only look like figures', () => {
     const reason = 'No one approved 2 refunds to a third party in the last quarter, a second time.';
     expect(maskReason(reason, { policy: '1. Ask.\n2. No one pays.', visible: '2 refunds' })).toBe(reason);
