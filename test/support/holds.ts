@@ -8,6 +8,7 @@ export const NEVER: Reply = { delayMs: 600_000 };
 /** $0.60 of the default writer's output. */
 export const SIXTY_CENTS = { outputTokens: 60_000 };
 
+/** Holds something back, such as a scripted reply, until the test lets it go. */
 export function latch() {
   let open!: () => void;
   return { opened: new Promise<void>((resolve) => (open = resolve)), open };

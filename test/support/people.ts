@@ -24,10 +24,3 @@ export async function signal(stack: TestStack, id: string, name: string, ...payl
   const loop = await stack.when(id, ({ acts }) => acts.length > before && acts.at(-1)!.accepted !== null);
   return loop.acts.at(-1)!;
 }
-
-/** A scripted reply that is held back until the test lets it go. */
-export function latch() {
-  let open!: () => void;
-  const opened = new Promise<void>((resolve) => (open = resolve));
-  return { open, opened };
-}

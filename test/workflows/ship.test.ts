@@ -8,7 +8,8 @@ import { packagePath } from '../../lib/package.js';
 import { findPrograms } from '../../lib/stack/programs.js';
 import { readSettings } from '../../lib/stack/settings.js';
 import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
-import { latch, newKey, signal, signByHand } from '../support/people.js';
+import { latch } from '../support/holds.js';
+import { newKey, signal, signByHand } from '../support/people.js';
 import { until, useStack } from '../support/stack.js';
 
 const stack = useStack();
