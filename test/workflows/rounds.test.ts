@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { httpError, verdict, writeFiles } from '../../examples/model/replies.js';
 import { startAimock } from '../support/aimock.js';
 import { ANSWER_CHECK, answerRepository, git, printVerdict, SOLVE, writerOf } from '../support/files.js';
-import { TestStack, useStack } from '../support/stack.js';
+import { startLine } from '../support/holds.js';
+import { TestStack, until, useStack } from '../support/stack.js';
 
 const stack = useStack();
 
@@ -164,11 +165,15 @@ describe.concurrent('a loop', () => {
   });
 
   test("judges a writer's work so far at the step timeout", async () => {
-    const loop = await stack.run({
-      repo: answerRepository(),
-      writer: writerOf(`${SOLVE}; sleep 600`),
-      stepTimeout: '2s',
-    });
+    const line = await startLine(() => 'noted');
+    const writer = writerOf(`${SOLVE}; ${line.ask}; sleep 600`);
+    let timeoutMs = 1000;
+    // On a busy machine the timeout can come before any work. Only a loop whose writer has told of its work counts.
+    const loop = await until(async () => {
+      const tried = await stack.run({ repo: answerRepository(), writer, stepTimeout: `${timeoutMs}ms` });
+      timeoutMs *= 2;
+      return line.sockets.length > 0 && tried;
+    }).finally(() => line.close());
     expect(loop.status).toBe('approved');
     expect(loop.warnings.join()).toContain('step timeout');
   });

@@ -287,18 +287,15 @@ test('one approval resumes 50 loops that one edit paused, though the worker is k
 }, 240_000);
 
 test('an act that is sent while no worker runs is taken when one does, even after the wait has run out', async () => {
-  const loop = await stack.start({
-    repo: answerRepository(),
-    writer: writerOf(SOLVE),
-    shipIt: 'required',
-    waitFor: '12s',
-  });
-  await loop.wait();
+  const work = { repo: answerRepository(), writer: writerOf(SOLVE) };
+  // The same work gives the same draft. So the act can be sent before the wait begins, and need not race its end.
+  const [{ draft }] = (await stack.run(work)).rounds;
   await stack.killWorker();
-  const shipped = loop.ship(as);
+  const loop = await stack.start({ ...work, shipIt: 'required', waitFor: '1s' });
+  const shipped = loop.ship({ ...as, draft });
   await stack.when(loop.id, ({ acts }) => acts[0]?.accepted === null);
   // Held back, so that the timer is certain to be seen before the signal.
-  await stack.sql(`UPDATE outbox SET due_at = 'infinity'`);
+  await stack.sql(`UPDATE outbox SET due_at = 'infinity' WHERE starts_loop IS NULL`);
   await stack.startWorker();
   const history = async () => JSON.stringify(await stack.temporal.workflow.getHandle(loop.id).fetchHistory());
   await until(async () => (await history()).includes('isActOnItsWay'));

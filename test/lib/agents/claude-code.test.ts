@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { giveUp, httpError, splitInto, verdict, writeFiles } from '../../../examples/model/replies.js';
 import type { Script } from '../../../examples/model/server.js';
+import type { Journal } from '../../../lib/agents/agent.js';
 import { createAgent } from '../../../lib/agents/index.js';
 import {
   calling,
@@ -19,6 +20,7 @@ import {
   writeRequest,
 } from '../../support/agents.js';
 import { installClaudeCode, QUIET } from '../../support/claude-code.js';
+import { NEVER } from '../../support/holds.js';
 
 let bin: string;
 beforeAll(async () => {
@@ -170,12 +172,13 @@ test('a draft that takes the last of the budget is kept', async () => {
 test('a run that is cancelled still counts what it spent', async () => {
   const cancel = new AbortController();
   const { agent } = await claudeCodeWith(
-    inOrder({ ...calling('Glob', { pattern: '*' }), usage: { inputTokens: 1e5, outputTokens: 1e4 } }, () => {
-      setTimeout(() => cancel.abort(new Error('cancelled')), 200);
-      return { delayMs: 60_000 };
-    }),
+    inOrder({ ...calling('Glob', { pattern: '*' }), usage: { inputTokens: 1e5, outputTokens: 1e4 } }, NEVER),
   );
   const session = sessionWith({}, { signal: cancel.signal });
+  // Cancels once Claude Code has told of the whole first call.
+  vi.spyOn(session.journal as Journal, 'estimate').mockImplementation(async ({ outputTokens }) => {
+    if (outputTokens >= 1e4) cancel.abort(new Error('cancelled'));
+  });
   await expect(agent.write(writeRequest(), session)).rejects.toThrow('cancelled');
   expect(session.journal.spentUsd).toBeCloseTo(0.3);
 });
