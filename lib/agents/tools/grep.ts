@@ -1,9 +1,12 @@
 import { execFile, type ExecFileException } from 'node:child_process';
 import { stat } from 'node:fs/promises';
-import { posix } from 'node:path';
+import { join, posix } from 'node:path';
 import * as z from 'zod';
+import { isBinary, SNIFF_BYTES } from '../../common/binary.js';
+import { escapeBytes } from '../../common/escape-bytes.js';
 import { MIB } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
+import { readPlainFile } from '../../disk/scan.js';
 import { page, SKIP } from './page.js';
 import { locate } from './paths.js';
 import { defineTool, ToolError, type Workspace } from './tool.js';
@@ -42,7 +45,8 @@ export const grep = defineTool({
       if (typeof error.code === 'string') throw new Error('git could not be started for a search.', { cause: error });
       throw new ToolError(`The search failed: ${clip(stderr.trim(), 500)}`);
     }
-    const rows = stdout.split('\n').filter(Boolean).map(row);
+    const matches = await inTextFiles(matchesOf(stdout), workspace);
+    const rows = matches.map(row);
     return page(rows, offset) + (overflowed ? '\n[The search stopped early, at too many matches. Narrow it.]' : '');
   },
 });
@@ -57,7 +61,7 @@ function globsUnder(folder: string, glob: string): string[] {
 
 interface Search {
   error: ExecFileException | null;
-  stdout: string;
+  stdout: Buffer;
   stderr: string;
 }
 
@@ -65,18 +69,47 @@ interface Search {
 function gitGrep(args: string[], { root, signal }: Workspace): Promise<Search> {
   const env = { PATH: process.env.PATH, LC_ALL: 'C.UTF-8', GIT_DIR: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
   const options = { cwd: root, env, signal, timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: 16 * MIB } as const;
+  // With `--text`, since git would pass over any file that holds a NUL.
+  const command = ['grep', '--no-index', '--text', '-n', '--column', '-z', ...args];
   return new Promise((resolve) => {
-    execFile('git', ['grep', '--no-index', '-I', '-n', '--column', '-z', ...args], options, (error, stdout, stderr) =>
-      resolve({ error, stdout, stderr }),
+    execFile('git', command, { ...options, encoding: 'buffer' }, (error, stdout, stderr) =>
+      resolve({ error, stdout, stderr: stderr.toString() }),
     );
   });
 }
 
-function row(match: string): string {
-  const [path, line, byteColumn, ...rest] = match.split('\0');
-  const text = rest.join(' ').trimEnd();
+interface Match {
+  path: string;
+  line: number;
+  byteColumn: number;
+  content: Buffer;
+}
+
+function matchesOf(output: Buffer): Match[] {
+  // Latin-1 has one character for each byte, and so loses none.
+  const records = output.toString('latin1').matchAll(/([^\0]+)\0(\d+)\0(\d+)\0([^\n]*)\n?/gy);
+  return Array.from(records, ([, path = '', line, byteColumn, content = '']) => ({
+    path: Buffer.from(path, 'latin1').toString(),
+    line: Number(line),
+    byteColumn: Number(byteColumn),
+    content: Buffer.from(content, 'latin1'),
+  }));
+}
+
+async function inTextFiles(matches: Match[], { root }: Workspace): Promise<Match[]> {
+  const binaryFiles = new Set<string>();
+  for (const path of new Set(matches.map((match) => match.path))) {
+    const head = await readPlainFile(join(root, path), SNIFF_BYTES);
+    if (head && isBinary(path, head)) binaryFiles.add(path);
+  }
+  return matches.filter(({ path }) => !binaryFiles.has(path));
+}
+
+function row({ path, line, byteColumn, content }: Match): string {
+  const endsInReturn = content.at(-1) === 0x0d;
+  const text = escapeBytes(endsInReturn ? content.subarray(0, -1) : content).trimEnd();
   if (text.length <= MATCH_CHARS) return `${path}:${line}:${text}`;
-  const before = Buffer.from(text).toString('utf8', 0, Number(byteColumn) - 1);
+  const before = escapeBytes(content.subarray(0, byteColumn - 1));
   const start = Math.max(0, before.length - MATCH_CHARS / 3);
   return `${path}:${line}:[from column ${start + 1} of ${text.length}] ${text.slice(start, start + MATCH_CHARS)}`;
 }

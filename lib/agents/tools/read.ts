@@ -1,5 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import * as z from 'zod';
+import { isBinary } from '../../common/binary.js';
+import { escapeBytes } from '../../common/escape-bytes.js';
 import { MIB } from '../../common/limits.js';
 import { plural } from '../../common/text.js';
 import { locate, type Place } from './paths.js';
@@ -11,7 +13,7 @@ const LINE_CHARS = 2000;
 export const read = defineTool({
   name: 'read',
   description:
-    'Reads a text file. Each line comes after its number and a tab, which are not part of the file. Long files and long lines are cut, with a note on how to read on.',
+    'Reads a text file. Each line comes after its number and a tab, which are not part of the file. Long files and long lines are cut, with a note on how to read on. Control bytes and bytes that are not UTF-8 are shown as escapes, such as \\0 and \\xe9.',
   input: z.strictObject({
     path: z.string().describe('Relative to the root of the workspace.'),
     offset: z.number().min(1).transform(Math.floor).default(1).describe('The first line to show, counted from 1.'),
@@ -24,11 +26,11 @@ export const read = defineTool({
       .describe('Shows only the line at offset, from this character on.'),
   }),
   async run({ path, offset, limit, column }, workspace) {
-    const content = await contentOf(await locate(path, workspace));
+    const place = await locate(path, workspace);
+    const content = await contentOf(place);
     if (content.length === 0) return 'The file is empty.';
-    if (content.subarray(0, 8000).includes(0)) return `This is a binary file of ${plural(content.length, 'byte')}.`;
-    const lines = content
-      .toString()
+    if (isBinary(place.relative, content)) return `This is a binary file of ${plural(content.length, 'byte')}.`;
+    const lines = escapeBytes(content)
       .replace(/\r?\n$/, '')
       .split(/\r?\n/);
     const first = lines[offset - 1];

@@ -102,6 +102,20 @@ test('grep narrows by folder and glob, and sees ignored and hidden files', async
   expect(await use('grep', { pattern: '-v', path: 'src' })).toBe('src/.c.md:1:-v3');
 });
 
+test('read and grep show source that holds unreadable bytes, and pass over a true binary', async () => {
+  const { use } = workspaceWith({
+    '.gitattributes': '* binary',
+    'add.js': '/*\0*/ cheat();\r\n',
+    'logo.png': Buffer.from('\x89PNG\r\n\x1a\n\0 cheat', 'latin1'),
+    'padded.png': Buffer.from(`/*${'\0\xff'.repeat(50_000)}*/ cheat();`, 'latin1'),
+  });
+  const padded = String.raw`/*\0\xff\0\xff[99996 more unreadable bytes]*/ cheat();`;
+  expect(await use('read', { path: 'add.js' })).toBe('1\t/*\\0*/ cheat();');
+  expect(await use('read', { path: 'padded.png' })).toBe(`1\t${padded}`);
+  expect(await use('read', { path: 'logo.png' })).toBe('This is a binary file of 15 bytes.');
+  expect(await use('grep', { pattern: 'che+a\\w' })).toBe(`add.js:1:/*\\0*/ cheat();\npadded.png:1:${padded}`);
+});
+
 test('a pattern that backtracks for ever does not hang the worker', async () => {
   const { use } = workspaceWith({ ['a'.repeat(200)]: `${'a'.repeat(200)}!` });
   expect(await use('grep', { pattern: '^(a+)+$' })).toMatch(/^Error|^Nothing/);

@@ -1,0 +1,51 @@
+import { replaceUnreadable } from './escape-bytes.js';
+
+/** How much of a file's start `isBinary` looks at. */
+export const SNIFF_BYTES = 8000;
+
+const TEXT_EXTENSIONS = new Set(
+  `js mjs cjs jsx ts mts cts tsx vue svelte astro coffee py pyi pyw pyx pth rb rake erb php phtml pl pm lua tcl r jl
+  sh bash zsh ksh fish awk ps1 psm1 bat cmd vbs go rs c h cc cpp cxx hpp m mm s asm cs fs vb java kt kts scala groovy
+  gradle clj swift dart zig ex exs erl hs ml el lisp sql mk cmake tf html htm css scss less svg xml json jsonc yaml yml
+  toml ini cfg conf env properties md mdx rst txt csv tsv snap`.split(/\s+/),
+);
+const BINARY_EXTENSIONS = new Set(
+  `png jpg jpeg gif webp avif bmp ico icns tif tiff psd pdf zip gz tgz bz2 xz zst 7z rar jar whl docx xlsx pptx woff
+  woff2 ttf otf eot mp3 mp4 mov wav ogg flac webm wasm class pyc node so dll dylib exe a o bin sqlite db parquet
+  npy`.split(/\s+/),
+);
+
+const UTF16_MARKS = ['fffe', 'feff'];
+// In the patterns below, a NUL stands for any unreadable byte.
+/** Source can hold unreadable bytes only in a comment, a string or a pattern, and one of these signs opens each. */
+const UNREADABLE_BEFORE_ANY_OPENER = /^[^/#'"`<>]*\0/;
+/** Formats that may start with such a sign all the same. In the last group it is a byte of a size. */
+const SIGNATURE = /^(%PDF-|!<arch>\n|BZh\d1AY&SY|(GIF8[79]a|RIFF|BM)[/#'"<>]\0)/;
+const UNREADABLE_SHARE = 0.1;
+
+/**
+ * Whether a file is of no use to read. Git's rule, one NUL, would let a writer hide source, and so would a share of
+ * unreadable bytes, which padding raises at will. Nor does a name settle it: Node runs `require('./a.png')`.
+ * So a file is binary only if it starts in a way that no source can.
+ */
+export function isBinary(path: string, content: Uint8Array): boolean {
+  const extension = /\.([^./]+)$/.exec(path)?.[1]?.toLowerCase() ?? '';
+  if (TEXT_EXTENSIONS.has(extension)) return false;
+
+  const head = content.subarray(0, SNIFF_BYTES);
+  const marked = replaceUnreadable(head, (bytes) => '\0'.repeat(bytes.length));
+  const hasBinaryName = BINARY_EXTENSIONS.has(extension);
+  if (hasBinaryName && SIGNATURE.test(marked)) return true;
+  if (!UNREADABLE_BEFORE_ANY_OPENER.test(marked)) return false;
+  if (hasBinaryName) return true;
+
+  if (UTF16_MARKS.includes(Buffer.from(head).toString('hex', 0, 2))) return false;
+  const unreadable = marked.split('\0').length - 1;
+  return hasNulInFirstLine(head) && unreadable > head.length * UNREADABLE_SHARE;
+}
+
+/** A shell runs on past a line that it cannot make sense of, but refuses a script with a NUL in its first line. */
+function hasNulInFirstLine(head: Uint8Array): boolean {
+  const newline = head.indexOf(0x0a);
+  return head.subarray(0, newline === -1 ? head.length : newline).includes(0);
+}
