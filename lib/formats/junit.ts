@@ -1,29 +1,33 @@
-import { stripVTControlCharacters } from 'node:util';
 import { messageOf } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
 import { clip } from '../common/text.js';
 import type { TestCase } from '../verdicts/verdict.js';
+import { possibleFiles } from './junit-files.js';
 import { isFileOfNodeTest, standsInForTests } from './junit-placeholders.js';
+import { withoutRepeats } from './junit-repeats.js';
+import {
+  failureMessage,
+  idOf,
+  inFile,
+  NO_ORIGIN,
+  placeholderFor,
+  type ReportedCase,
+  type ReportOrigin,
+  WHOLE,
+  withUniqueIds,
+} from './test-cases.js';
 import { type Element, parseXml } from './xml.js';
 
-/**
- * A placeholder is a failure that stands for a whole file or suite, such as one that did not load. Once the fault
- * is mended it leaves the report, so it must not be among the tests that have to pass later.
- */
-export type ReportedCase = TestCase & { placeholder: boolean };
-
-const WHOLE = ' (as a whole)';
-const MESSAGE_CHARS = 1500;
 const FAILURES = ['failure', 'error'];
 
 /** The cases of a JUnit report. Throws, saying why, where the report cannot be believed. */
-export function parseJunit(bytes: Uint8Array): ReportedCase[] {
+export function parseJunit(bytes: Uint8Array, origin: ReportOrigin = NO_ORIGIN): ReportedCase[] {
   const roots = readRoots(bytes);
-  const cases = roots.flatMap((root) => casesOf(root, []));
+  const cases = roots.flatMap((root) => casesOf(root, [], origin));
   if (cases.length > 0 && !roots.some(hasCase)) {
     throw new Error("the report's header counts a failure, but it holds no test case");
   }
-  return withUniqueIds(cases);
+  return withUniqueIds(cases, origin);
 }
 
 function readRoots(bytes: Uint8Array): Element[] {
@@ -39,18 +43,20 @@ function readRoots(bytes: Uint8Array): Element[] {
   throw new Error(`the report is not JUnit XML: its root is <${roots[0]?.tag ?? ''}>, not <testsuites> or <testsuite>`);
 }
 
-function casesOf(suite: Element, outer: string[]): TestCase[] {
+function casesOf(suite: Element, outer: string[], origin: ReportOrigin): TestCase[] {
   // The name of <testsuites> is a title for the run, and says nothing of any test.
   const names = suite.tag === 'testsuite' ? [...outer, suite.attributes.name ?? ''] : outer;
-  const cases = suite.children.flatMap((child): TestCase[] => {
-    if (isSuite(child)) return casesOf(child, names);
-    if (FAILURES.includes(child.tag)) return [{ id: idOf(names) + WHOLE, status: 'failed', message: said(child) }];
-    return child.tag === 'testcase' ? toCase(child, suite, names) : [];
+  const cases = withoutRepeats(suite).flatMap((child): TestCase[] => {
+    if (isSuite(child)) return casesOf(child, names, origin);
+    if (FAILURES.includes(child.tag)) return [placeholderFor(names, said(child))];
+    if (child.tag !== 'testcase') return [];
+    const file = origin.findFile(possibleFiles(child, suite));
+    return toCase(child, suite, names).map((test) => inFile(test, file));
   });
   const counted = Number(suite.attributes.failures) > 0 || Number(suite.attributes.errors) > 0;
   if (!counted || cases.some(({ status }) => status === 'failed') || showsFailure(suite)) return cases;
   const message = "The report's header counts a failure that none of its test cases shows.";
-  return [...cases, { id: idOf(names) + WHOLE, status: 'failed', message }];
+  return [...cases, placeholderFor(names, message)];
 }
 
 function toCase(element: Element, suite: Element, names: string[]): TestCase[] {
@@ -62,7 +68,7 @@ function toCase(element: Element, suite: Element, names: string[]): TestCase[] {
   const id = idOf([...names, classname === 'test' ? '' : classname, name]);
   if (status !== 'failed') return [{ id, status, message: '' }];
   const failures = element.children.filter(({ tag }) => FAILURES.includes(tag));
-  const message = clip(failures.map(said).join('\n'), MESSAGE_CHARS);
+  const message = failureMessage(failures.map(said).join('\n'));
   return [{ id: isFile || standsInForTests(element, suite) ? id + WHOLE : id, status, message }];
 }
 
@@ -85,38 +91,7 @@ function said({ attributes, text }: Element): string {
   const detail = text.trim();
   // gotestsum's summary is always "Failed".
   const parts = detail.startsWith(summary) || summary === 'Failed' ? [detail || summary] : [summary, detail];
-  return clip(printable(parts.join('\n')).trim(), MESSAGE_CHARS);
-}
-
-function idOf(parts: string[]): string {
-  const names = parts.map((part) => withoutFolders(printable(part).replace(/\s+/g, ' ').trim())).filter(Boolean);
-  return names.filter((name, i) => name !== names[i - 1]).join(' > ') || 'the test run';
-}
-
-/** An absolute path holds the workspace's name, which differs from run to run. */
-function withoutFolders(name: string): string {
-  return name
-    .replace(/^(?:[A-Za-z]:)?[\\/].*[\\/]([^\\/]+\.(?:[cm]?[jt]sx?|py|rb|php|xml))$/, '$1')
-    .replace(/(?<=[\s[('"=]|file:\/\/)\/(?:[^\s/]+\/){3,}(?=[^\s/]+\.\w)/g, '…/');
-}
-
-/** Postgres takes no NUL and no half of a surrogate pair, and people want no colour codes. */
-function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|\p{Surrogate}/gu, '');
-}
-
-function withUniqueIds(cases: TestCase[]): ReportedCase[] {
-  const counts = new Map<string, number>();
-  return cases.map((test) => {
-    let id = test.id;
-    while (counts.has(id)) {
-      const count = (counts.get(test.id) ?? 1) + 1;
-      counts.set(test.id, count);
-      id = `${test.id} #${count}`;
-    }
-    counts.set(id, 1);
-    return { ...test, id, placeholder: test.status === 'failed' && test.id.endsWith(WHOLE) };
-  });
+  return failureMessage(parts.join('\n'));
 }
 
 function isSuite({ tag }: Element): boolean {

@@ -33,6 +33,10 @@ export function parseXml(xml: string): Element[] {
   return toElement('', parser.parse(xml) as Parsed[], {}).children;
 }
 
+export function childrenOf({ children }: Element, tag: string): Element[] {
+  return children.filter((child) => child.tag === tag);
+}
+
 function toElement(tag: string, nodes: Parsed[], attributes: Record<string, string>): Element {
   const decoded = Object.entries(attributes).map(([name, value]) => [name, unescape(value)] as const);
   const element: Element = { tag, attributes: Object.fromEntries(decoded), children: [], text: '' };

@@ -9,6 +9,7 @@ import { clip, plural } from '../common/text.js';
 import { entryAt, readPlainFile, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
 import type { CheckResult, TestCase } from '../verdicts/verdict.js';
+import { originOf } from './report-origin.js';
 
 /** The files that a `junit` glob names. Links are not followed, since the draft decides where they lead. */
 export async function findReports({ root }: Workspace, dir: string, glob: string): Promise<string[]> {
@@ -32,7 +33,7 @@ export interface Report {
 export async function readReports(workspace: Workspace, dir: string, glob: string): Promise<Report | string> {
   const paths = await findReports(workspace, dir, glob);
   if (paths.length === 0) return `it left no report at ${glob}`;
-  const { parseJunit } = await import('../formats/junit.js');
+  const { parseTestReport } = await import('../formats/test-report.js');
   const cases: TestCase[] = [];
   const silent: string[] = [];
   for (const path of paths) {
@@ -40,7 +41,7 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
     if (!bytes) return `the report ${path} is not a plain file`;
     if (bytes.length > LIMITS.reportBytes) return `the report ${path} is over ${LIMITS.reportBytes / MIB} MiB`;
     try {
-      for (const one of parseJunit(bytes)) cases.push(one);
+      for (const one of parseTestReport(bytes, originOf(workspace.root, dir, path))) cases.push(one);
       silent.push(...(await silentFilesOf(bytes)));
     } catch (error) {
       return `the report ${path} cannot be read: ${messageOf(error)}`;

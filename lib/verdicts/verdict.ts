@@ -6,6 +6,8 @@ export interface TestCase {
   status: 'passed' | 'failed' | 'skipped';
   /** What the runner said of a failure. */
   message: string;
+  /** The file that holds the test, relative to where the check runs. Absent where the report does not tell. */
+  file?: string;
 }
 
 export interface CheckResult {
