@@ -1,17 +1,23 @@
 import { inOrder, type Project, REPORT, type Toolchain } from './project.js';
 
+const GO_REPORT = 'go-test.json';
+/** Turns Go's events back into the lines that it would have printed, less those of tests that went well. */
+const AS_TEXT = String.raw`sed -nE '/"Output":"(=== | *--- PASS)/d; s/\\t/  /g; s/\\"/"/g; s/.*"Output":"(.*)\\n".*/\1/p'`;
+
 export async function detectGo(project: Project): Promise<Toolchain | null> {
   const module = await project.read('go.mod');
   if (module === null) return null;
   const needsDownloads = /^require\b/m.test(module) && !project.files.includes('vendor/modules.txt');
   const isTool = /^(tool)?\s+gotest\.tools\/gotestsum\s*$/m.test(module);
   const gotestsum = isTool ? 'go tool gotestsum' : 'go run gotest.tools/gotestsum';
-  const reports = /\bgotest\.tools\/gotestsum\s/.test(module);
+  const hasGotestsum = /\bgotest\.tools\/gotestsum\s/.test(module);
   return {
     language: 'go',
     // With `all`, go.sum also gains the sums of a module that a draft has added to go.mod.
     setup: needsDownloads ? 'go mod download all' : null,
-    test: reports ? { run: `${gotestsum} --junitfile ${REPORT} -- ./...`, junit: REPORT } : { run: 'go test ./...' },
+    test: hasGotestsum
+      ? { run: `${gotestsum} --junitfile ${REPORT} -- ./...`, junit: REPORT }
+      : { run: `go test -json ./... | tee ${GO_REPORT} | ${AS_TEXT}`, junit: GO_REPORT },
     scripts: [],
     notes: [],
   };

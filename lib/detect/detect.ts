@@ -1,4 +1,5 @@
 import { detectCargo, detectGo, detectMake } from './compiled.js';
+import { detectJvm } from './jvm.js';
 import { detectNode } from './node.js';
 import { type FoundCheck, inOrder, type Project } from './project.js';
 import { detectPython } from './python.js';
@@ -18,7 +19,8 @@ export interface Detected {
  * every draft for faults that are not the task's.
  */
 export async function detect(project: Project): Promise<Detected> {
-  const found = await Promise.all([detectNode, detectPython, detectGo, detectCargo].map((look) => look(project)));
+  const detectors = [detectNode, detectPython, detectGo, detectCargo, detectJvm];
+  const found = await Promise.all(detectors.map((look) => look(project)));
   const languages = found.filter((toolchain) => toolchain !== null);
   const make = await detectMake(project);
   const tested = languages.filter((toolchain) => toolchain.test);
@@ -35,7 +37,7 @@ export async function detect(project: Project): Promise<Detected> {
     scripts: [...languages, make].flatMap((toolchain) => toolchain.scripts),
     notes: [
       ...languages.flatMap((toolchain) => toolchain.notes),
-      ...unreported.map(({ name }) => `The check "${name}" writes no JUnit report, so only its exit code counts.`),
+      ...unreported.map(({ name }) => `The check "${name}" writes no test report, so only its exit code counts.`),
       ...(checks.length === 0 ? ['No tests were found, so nothing runs the code. Add a check that does.'] : []),
     ],
   };

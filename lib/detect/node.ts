@@ -1,14 +1,11 @@
-import { dependenciesOf, isMonorepo, type Manager, managerOf, packageJson, type PackageJson } from './node-manager.js';
+import { buildsForTests } from './node-build.js';
+import { type Manager, managerOf, packageJson, type PackageJson } from './node-manager.js';
 import { reportingOf } from './node-runners.js';
-import { inOrder, type Project, quoted, REPORT, type Toolchain } from './project.js';
+import { inOrder, type Project, quoted, type Toolchain } from './project.js';
 
 const WORTH_RUNNING = /^(test|lint|typecheck|type-check|check|build)(:(unit|integration|e2e|types))?$/;
-const TEST_FILE = /(^|\/)(tests?|__tests__|spec)\/.*\.[cm]?[jt]sx?$|(^|[./])(test|spec)\.[cm]?[jt]sx?$/;
 /** A `posttest` that calls one of these needs the network, which a check does not have. */
 const ONLINE = /\b(audit|aud|snyk|codecov|coveralls)\b/;
-/** The last three also run as the set-up installs, and then build the base. */
-const BUILDS = ['build', 'compile', 'prepare', 'prepublish', 'postinstall'];
-const TEST_FILES_READ = 30;
 
 export async function detectNode(project: Project): Promise<Toolchain | null> {
   const text = await project.read('package.json');
@@ -29,12 +26,12 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
   );
   const name = ['test', 'test:unit'].find((script) => scripts.includes(script));
   const test = name ? testOf(name, manifest, manager) : null;
-  const build = BUILDS.find((script) => script in manifest.scripts) ?? '';
-  const builds = name && build && (await needsBuild(project, manifest, name));
+  const builds = name ? await buildsForTests(project, manifest, name) : [];
+  const buildCommands = builds.map((script) => manager.prefix + call(manager, script));
   return {
     language: 'node',
     setup: manager.install,
-    test: test && { ...test, run: inOrder(builds && manager.prefix + call(manager, build), test.run) },
+    test: test && { ...test, run: inOrder(...buildCommands, test.run) },
     scripts: scripts.map((script) => call(manager, script)),
     notes: [],
   };
@@ -51,39 +48,20 @@ function testOf(name: string, manifest: PackageJson, manager: Manager): Toolchai
   const hook = (when: string): string | false => when + name in scripts && call(manager, when + name);
   const plain = manager.prefix + call(manager, name);
   const command = skipsPost ? inOrder(hook('pre'), `${plain} --ignore-scripts`) : plain;
-  const own = reportingOf(scripts[name] ?? '', dependenciesOf(manifest));
+  const own = reportingOf(scripts[name] ?? '');
   // "test" often ends by calling the script that holds the runner.
   const [, via, inner = ''] = /(?:^|&&)\s*(npm|pnpm|yarn)(?: run)? ([\w:-]+)\s*$/.exec(scripts[name] ?? '') ?? [];
-  const reporting = own ?? reportingOf(scripts[inner] ?? '', dependenciesOf(manifest));
+  const reporting = own ?? reportingOf(scripts[inner] ?? '');
 
   if (reporting?.appends) {
     const dashes = [manager.name, own ? null : via].map((caller) => (caller === 'npm' ? ' --' : '')).join('');
-    return { run: `${reporting.env}${command}${dashes} ${reporting.flags}${reporting.tail}`, junit: REPORT };
+    return { run: `${command}${dashes} ${reporting.flags}${reporting.tail}`, junit: reporting.report };
   }
   if (!own || manager.name !== 'npm') return { run: command };
   // The flags belong in mid-script, so the check spells the script out, in the environment that npm would give it.
-  const spelled = `${own.env}npm exec --call ${quoted(own.script)}`;
+  const spelled = `npm exec --call ${quoted(own.script)}`;
   return {
     run: `${inOrder(hook('pre'), spelled, !skipsPost && hook('post'))}${own.tail} # ${plain}, with a report`,
-    junit: REPORT,
+    junit: own.report,
   };
-}
-
-/** Whether the tests load what `build` makes. Left to the set-up, that would be the base's code and not the draft's. */
-async function needsBuild(project: Project, manifest: PackageJson, name: string): Promise<boolean> {
-  const script = `${manifest.scripts[`pre${name}`] ?? ''} ${manifest.scripts[name]}`;
-  if (/(npm|yarn)( run)? build\b/.test(script)) return false;
-  if (isMonorepo(project, manifest) && 'build' in manifest.scripts) return true;
-
-  const outputs = ['dist', 'build', 'lib', 'out'].filter((dir) => !project.files.some((f) => f.startsWith(`${dir}/`)));
-  if (outputs.length === 0) return false;
-  const output = new RegExp(`(^|[\\s'"]|\\./)(${outputs.join('|')})(/|['"\\s]|$)`);
-  const isBuilt = output.test(JSON.stringify([manifest.main, manifest.exports, manifest.bin]));
-  const loadsOutput = (source: string | null): boolean =>
-    [...(source ?? '').matchAll(/['"]([^'"\s]+)['"]/g)].some(
-      ([, path = '']) =>
-        (path.includes('/') && output.test(path)) || (isBuilt && (path === manifest.name || /^\.[./]*$/.test(path))),
-    );
-  const tests = project.files.filter((file) => TEST_FILE.test(file)).slice(0, TEST_FILES_READ);
-  return output.test(script) || (await Promise.all(tests.map((file) => project.read(file)))).some(loadsOutput);
 }

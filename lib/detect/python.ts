@@ -1,6 +1,6 @@
 import { inOrder, type Project, quoted, REPORT, type Toolchain } from './project.js';
+import { hasPytestFiles } from './python-tests.js';
 
-const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
 const MANIFEST = /^(pyproject\.toml|setup\.(py|cfg)|pytest\.ini|requirements[^/]*\.txt)$/;
 const REQUIREMENTS =
   /^((tests?\/)?requirements|requirements[-_./](base|dev|test(s|ing)?)|(dev|tests?)[-_]requirements)\.txt$/;
@@ -11,8 +11,7 @@ const PIP = '.venv/bin/python -m pip install --quiet';
 export async function detectPython(project: Project): Promise<Toolchain | null> {
   const { files } = project;
   const hasManifest = files.some((file) => MANIFEST.test(file));
-  // With no manifest, a test deep in the tree belongs to some other project, such as a vendored one.
-  const hasTests = files.some((file) => TEST_FILE.test(file) && (hasManifest || /^(tests?\/|[^/]+$)/.test(file)));
+  const hasTests = hasPytestFiles(files, hasManifest);
   if (!hasManifest && !hasTests) return null;
 
   const pyproject = (await project.read('pyproject.toml')) ?? '';

@@ -20,6 +20,47 @@ describe('the first check of a Node project', () => {
     expect(checks[0].run).toBe('npm run prepare && npm test');
   });
 
+  const cli = { 'bin/cli.js': "require('../dist/main.js')" };
+  it.each<[string, object, Files]>([
+    ['a program that they run', {}, { ...cli, 'test/a.js': "execSync('node bin/cli.js 1 2')" }],
+    ['a path that they join', {}, { ...cli, 'test/a.js': "fork(join(__dirname, '..', 'bin', 'cli.js'))" }],
+    ['`bin`', { bin: { sum: 'bin/cli.js' } }, { ...cli, 'test/a.js': "fork(require('../package.json').bin.sum)" }],
+    ['a helper', {}, { ...cli, 'test/a.js': "import '../tools/run'", 'tools/run.js': 'fork(`${root}/bin/cli.js`)' }],
+    ['a `main` that is source', { main: 'main.js' }, { 'main.js': "require('./dist')", 'test/a.js': "require('..')" }],
+    ['index.js', {}, { 'index.js': "require('./dist')", 'test/a.js': "require('../')" }],
+    ['`exports`', { name: 'sum', exports: { './add': './esm/add.js' } }, { 'test/a.js': "import 'sum/add'" }],
+    ['`imports`', { imports: { '#add': './esm/add.js' } }, { 'test/a.js': "import '#add'" }],
+    ['an ignored folder', {}, { '.gitignore': '/gen/', 'test/a.js': "require('../gen/a')" }],
+    ['an ignored file', {}, { '.gitignore': 'src/*.js', 'test/a.js': "require('../src/a')" }],
+    ['a folder kept empty', {}, { 'dist/.gitkeep': '', 'test/a.js': "require('../dist/a')" }],
+  ])('builds where the tests reach the output through %s', async (_, fields, files) => {
+    const scripts = { prepare: 'tsc', test: 'tape test/a.js' };
+    const { checks } = await inspect(node({ scripts, ...fields }, { 'src/a.ts': '', ...files }));
+    expect(checks[0]?.run).toBe('npm run prepare && npm test');
+  });
+
+  it('does not build where the tests load only source', async () => {
+    const manifest = {
+      name: 'sum',
+      main: 'dist/a.js',
+      bin: { add: 'bin/cli.js' },
+      scripts: { build: 'tsc', test: 'ava' },
+    };
+    const test = "import '../src/a.js'; import 'other/lib/b'; test('sum', () => get('/', '../', 'coverage/a.json'))";
+    const files = { ...cli, '.gitignore': 'dist\ncoverage', 'src/a.ts': '', 'test/a.ts': test };
+    expect((await inspect(node(manifest, files))).checks[0]?.run).toBe('npm test');
+  });
+
+  it.each([
+    [{ build: 'tsc', prepare: 'husky' }, 'npm run build && npm test'],
+    [{ build: 'tsc', prepare: 'npm run build' }, 'npm run build && npm test'],
+    [{ build: 'typedoc', prepare: 'tsc' }, 'npm run prepare && npm run build && npm test'],
+    [{ build: 'tsc', prepare: 'npm run build', pretest: 'npm run build' }, 'npm test'],
+  ])('runs each build of %j once', async (builds, run) => {
+    const files = node({ scripts: { ...builds, test: 'ava' } }, { 'test/a.js': "require('../dist/a')" });
+    expect((await inspect(files)).checks[0]?.run).toBe(run);
+  });
+
   it('leaves out an audit after the tests, which needs the network', async () => {
     const { checks } = await inspect(
       node({ scripts: { pretest: 'eslint .', test: 'tape', posttest: 'aud --production' } }),
@@ -51,8 +92,8 @@ describe('the first check of a Node project', () => {
     ['vitest', {}, /^npm test -- --reporter=default --reporter=junit/],
     ['npm run unit', {}, /^npm test -- -- --reporter=default/],
     ['c8 mocha', {}, /--reporter xunit/],
-    ['jest', { 'jest-junit': '1' }, /--reporters=jest-junit$/],
-    ['jest', {}, /^npm test$/],
+    ['jest', {}, /^npm test -- --json --outputFile=jest-report.json$/],
+    ['jest --outputFile=out.json', {}, /^npm test -- --json$/],
     ['vitest run | tee log', {}, /^npm test$/],
     ['rm -rf vitest && ava', {}, /^npm test$/],
   ])('asks `%s` for a report only where it can write one', async (test, devDependencies, run) => {
@@ -97,6 +138,24 @@ describe('the first set-up', () => {
       expect(await inspect(files)).toMatchObject({ setup: null, checks: [{ name: 'test' }] });
     },
   );
+});
+
+it.each<[string[], string | undefined]>([
+  [['go.mod'], 'go-test.json'],
+  [['pom.xml', 'src/test/java/ATest.java'], 'target/surefire-reports/TEST-*.xml'],
+  [['pom.xml', 'a/pom.xml', 'a/src/test/java/ATest.java'], '**/target/surefire-reports/TEST-*.xml'],
+  [['build.gradle', 'src/test/java/ATest.java'], 'build/test-results/**/TEST-*.xml'],
+  [['settings.gradle.kts', 'a/src/test/kotlin/ATest.kt'], '**/build/test-results/**/TEST-*.xml'],
+  [['pom.xml', 'src/main/java/A.java'], undefined],
+  [['conftest.py'], 'junit.xml'],
+  [['app/calc/tests/test_add.py'], 'junit.xml'],
+  [['package.json', 'api/conftest.py'], 'junit.xml'],
+  [['package.json', 'scripts/test_release.py'], undefined],
+  [['vendor/six/test_six.py'], undefined],
+  [['other/pyproject.toml', 'other/tests/test_a.py'], undefined],
+])('a project of %j has the report %s', async (paths, report) => {
+  const { checks } = await inspect(Object.fromEntries(paths.map((path) => [path, '{}'])));
+  expect(checks.map(({ junit }) => junit)).toEqual(report ? [report] : []);
 });
 
 it('tests each language of a project, and turns to Make only where it knows none', async () => {
