@@ -2,12 +2,13 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { NO_SANDBOX_WARNING } from '../lib/commands/sandbox.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
 import type { DraftToJudge } from '../lib/judges/judge.js';
-import { draftOf, withContent } from '../lib/ledger/drafts.js';
+import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import { type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { addLog, type LogEntry } from '../lib/ledger/logs.js';
 import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
+import { requestsOf } from '../lib/ledger/requests.js';
 import { spentUsdOf } from '../lib/ledger/spend.js';
 import { recordStatus } from '../lib/ledger/status.js';
 import { evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
@@ -70,7 +71,14 @@ export class Attempt implements AgentStep {
   async testbed(): Promise<Testbed> {
     const { loop, services } = this;
     await assertRoom(services.disk.home);
-    const testbed = await openTestbed({ ...services, signal: this.signal }, loop.spec, this.rubric);
+    const allowed = (await requestsOf(services.ledger, loop.id)).filter(({ answer }) => answer === 'allowed');
+    const seen = await withContent(
+      services.ledger,
+      loop.id,
+      allowed.flatMap(({ changes }) => changes),
+    );
+    const spec = { ...loop.spec, rules: loop.rules, seen };
+    const testbed = await openTestbed({ ...services, signal: this.signal }, spec, this.rubric);
     const { sandboxed } = testbed.confinement;
     if (loop.sandbox === null || (loop.sandbox === 'bubblewrap' && !sandboxed)) {
       await saveSandbox(services.ledger, loop.id, sandboxed);
@@ -85,11 +93,10 @@ export class Attempt implements AgentStep {
 
   /** Tells the workflow how a draft stands, by what the ledger holds: a stored verdict wins over a new one. */
   async judged(draft: string, db: Db = this.services.ledger): Promise<Transition> {
-    return {
-      kind: 'judged',
-      round: this.round,
-      summary: summarize(draft, this.rubric, await verdictsOf(db, this.about(draft))),
-    };
+    const { loop, round, rubric } = this;
+    const { dropped } = await draftOf(db, loop.id, round, rubric.version);
+    const verdicts = await verdictsOf(db, this.about(draft));
+    return { kind: 'judged', round, summary: summarize(draft, rubric, verdicts, dropped) };
   }
 
   /** This round's draft, with all that its judges have left in the ledger. */
@@ -100,6 +107,7 @@ export class Attempt implements AgentStep {
     return {
       hash: stored.draft,
       changes: await withContent(ledger, this.loop.id, stored.changes),
+      dropped: [...stored.dropped, ...(await ignoredIn(ledger, this.loop.id, this.round))],
       verdicts: await verdictsOf(ledger, about),
       evidence: this.rubric.evidence ? await evidenceOf(ledger, about) : [],
     };

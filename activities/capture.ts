@@ -1,6 +1,6 @@
 import { judgeDraft } from '../lib/judges/judge.js';
 import { warn } from '../lib/ledger/events.js';
-import { saveEvidence } from '../lib/ledger/verdicts.js';
+import { baselinesOf, saveEvidence } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
 import { attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
@@ -12,8 +12,11 @@ export function capture(services: Services, input: StepInput): Promise<Transitio
     const draft = await current.storedDraft();
     if (draft.verdicts.evidence) return current.judged(draft.hash);
 
-    const { verdicts, evidence, warnings } = await judgeDraft(await current.testbed(), draft, {
+    const testbed = await current.testbed();
+    const base = await baselinesOf(services.ledger, current.about(testbed.base.tree));
+    const { verdicts, evidence, warnings } = await judgeDraft(testbed, draft, {
       judges: ['evidence'],
+      base,
       log,
     });
     return current.save(async (db) => {

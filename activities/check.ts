@@ -1,17 +1,21 @@
-import { hashOf } from '../lib/disk/disk.js';
-import { documentText, prepare } from '../lib/gate/gate.js';
+import { LIMITS } from '../lib/common/limits.js';
+import { clip } from '../lib/common/text.js';
+import { documentText } from '../lib/gate/document.js';
+import { prepare } from '../lib/gate/prepare.js';
 import type { Testbed } from '../lib/gate/testbed.js';
+import { readableDiff } from '../lib/git/readable-diff.js';
 import { writeTree } from '../lib/git/tree.js';
 import { judgeDraft } from '../lib/judges/judge.js';
-import { findWrite, resumeDraft, saveDraft, withContent } from '../lib/ledger/drafts.js';
+import { type SortedWrite, sortWrite } from '../lib/judges/sort-write.js';
+import { findWrite, resumeDraft, saveDraft, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { copyBaseLogs } from '../lib/ledger/logs.js';
-import { sharedBaseGate, type SharedGate, testsRunOn, verdictsOf } from '../lib/ledger/verdicts.js';
+import { permissionsOf, replaceRequest, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
+import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
-import { dropProtected } from '../lib/paths/drop.js';
-import { NO_CHANGES } from '../lib/types/draft.js';
+import { type Changes, type Dropped, merge, only } from '../lib/types/draft.js';
 import { droppedWarning } from '../lib/views/wording.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
+import { checkBase } from './check-base.js';
 import { assertRoom } from './failure.js';
 import type { Services } from './services.js';
 
@@ -28,71 +32,57 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const testbed = await current.testbed();
     if (round === 0) return checkBase(current, testbed);
 
-    const written = stored?.changes ?? (await findWrite(ledger, loop.id, round))?.changes;
-    if (!written) throw new Error(`The ledger has no write of round ${round}.`);
-    const raw = await withContent(ledger, loop.id, written);
-    const { kept, dropped: refused } = stored ? { kept: raw, dropped: [] } : dropProtected(testbed, raw);
-    const prepared = await prepare(testbed, kept, log);
+    const write = await findWrite(ledger, loop.id, round);
+    if (!write) throw new Error(`The ledger has no write of round ${round}.`);
+    const permissions = permissionsOf(loop.spec, await requestsOf(ledger, loop.id));
+    const sorted = sortWrite(testbed, await withContent(ledger, loop.id, write.changes), permissions);
+    if (sorted.unseen.length > 0) return ask(current, testbed, write, sorted);
+
+    // Another run of `setup` could write another lockfile, and so make another draft of the same write.
+    const lockfiles = await withContent(ledger, loop.id, stored?.changes.filter(({ fromSetup }) => fromSetup) ?? []);
+    const prepared = await prepare(testbed, merge(sorted.kept, lockfiles), log);
     const { changes } = prepared;
-    const dropped = [...refused, ...prepared.dropped];
-    const { tree: draft, patch } = await writeTree(disk, testbed.base, changes);
-    if (stored && stored.draft !== draft) throw new Error('The draft no longer comes out as it was stored.');
-    await current.save(async (db) => {
-      const row = { ...input, draft, changes: changes.files, dropped, output: documentText(testbed, changes) };
-      await saveDraft(db, loop.id, row, changes, patch);
-      if (dropped.length > 0) await warn(db, loop.id, droppedWarning(round, dropped));
-    });
+    const draft = await storeDraft(current, testbed, changes, [...sorted.dropped, ...prepared.dropped], null);
     if (await isJudged(draft)) return current.judged(draft);
 
-    const ranOnBase = await testsRunOn(ledger, current.about(testbed.base.tree));
+    const base = await baselinesOf(ledger, current.about(testbed.base.tree));
     const unjudged = { changes, prepared, verdicts: {}, evidence: [] };
-    const { verdicts } = await judgeDraft(testbed, unjudged, { judges: ['gate'], ranOnBase, log });
+    const { verdicts, warnings } = await judgeDraft(testbed, unjudged, { judges: ['gate'], base, log });
     if (!verdicts.gate?.passed) await assertRoom(disk.home);
-    return current.save((db) => current.saveVerdict(db, draft, 'gate', verdicts));
+    return current.save(async (db) => {
+      for (const warning of warnings) await warn(db, loop.id, warning);
+      return current.saveVerdict(db, draft, 'gate', verdicts);
+    });
   });
 }
 
-/** Loops that run side by side on one base share one run of its checks. */
-async function checkBase(current: Attempt, testbed: Testbed): Promise<Transition> {
-  const { loop, rubric, log, services } = current;
-  const { base, confinement } = testbed;
-  const shareKey = hashOf(
-    base.key,
-    rubric.version,
-    confinement.dir,
-    confinement.sandboxed,
-    loop.spec.unprotect,
-    loop.taskQueue,
-    loop.release,
-  );
-  const row = {
-    round: 0,
-    version: rubric.version,
-    draft: base.tree,
-    changes: [],
-    dropped: [],
-    output: documentText(testbed, NO_CHANGES),
-  };
+/** Puts a write's guarded changes to a person. Nothing of the write has been run. */
+async function ask(current: Attempt, testbed: Testbed, { n }: Write, sorted: SortedWrite): Promise<Transition> {
+  const { round } = current;
+  const { kept, dropped, unseen } = sorted;
+  const guarded = only(kept, ({ path }) => unseen.some((one) => one.path === path));
+  const { tree } = await writeTree(testbed.disk, testbed.base, guarded);
+  const diff = clip((await readableDiff(testbed.base, tree)).text, LIMITS.diffChars);
+  const request = { round, n, changes: kept.files, guarded: unseen, diff };
+  return { kind: 'asked', round, write: await storeDraft(current, testbed, kept, dropped, request) };
+}
 
-  const findShared = (): Promise<SharedGate | null> =>
-    sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
-  const settle = async (shared: SharedGate | null): Promise<Transition> => {
-    const unjudged = { changes: NO_CHANGES, verdicts: shared ? { gate: shared.verdict } : {}, evidence: [] };
-    const judgement = await judgeDraft(testbed, unjudged, { judges: ['gate'], log });
-    const { verdicts } = judgement;
-    const ran = shared?.ran ?? judgement.ran;
-    if (!shared && !verdicts.gate?.passed) await assertRoom(services.disk.home);
-    return current.save(async (db) => {
-      await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
-      if (shared) await copyBaseLogs(db, shared.loopId, loop.id);
-      return current.saveVerdict(db, base.tree, 'gate', verdicts, {
-        testsRun: ran,
-        shareKey: shared ? null : shareKey,
-      });
-    });
-  };
-
-  const ready = await findShared();
-  if (ready) return settle(ready);
-  return services.ledger.oneAtATime(shareKey, current.signal, async () => settle(await findShared()));
+/** Resolves to the draft's hash. */
+async function storeDraft(
+  current: Attempt,
+  testbed: Testbed,
+  changes: Changes,
+  dropped: Dropped[],
+  request: Omit<StoredRequest, 'answer'> | null,
+): Promise<string> {
+  const { loop, round, rubric } = current;
+  const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
+  const output = documentText(testbed, changes);
+  await current.save(async (db) => {
+    const row = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
+    await saveDraft(db, loop.id, row, changes, patch);
+    await replaceRequest(db, loop.id, request);
+    if (dropped.length > 0) await warn(db, loop.id, droppedWarning(round, dropped));
+  });
+  return draft;
 }

@@ -5,7 +5,7 @@ import { assertReachable } from '../lib/git/store.js';
 import { writeTree } from '../lib/git/tree.js';
 import { revisionsOf, shipOf } from '../lib/ledger/acts.js';
 import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/deliveries.js';
-import { type Draft, draftOf, withContent } from '../lib/ledger/drafts.js';
+import { type Draft, draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { holdsLease, Superseded } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
@@ -75,7 +75,7 @@ async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'stat
  */
 async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): Promise<Omit<Delivery, 'at'>> {
   const verdicts = await verdictsOf(db, { loopId: loop.id, ...draft });
-  const summary = summarize(draft.draft, rubric, verdicts);
+  const summary = summarize(draft.draft, rubric, verdicts, draft.dropped);
   const status = isApproved(summary, loop.standing) ? 'approved' : 'overridden';
   const ship = await shipOf(db, loop.id, draft.draft);
   const needsShip = status === 'overridden' || loop.spec.shipIt === 'required' || summary.needsPerson;
@@ -86,7 +86,16 @@ async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): 
     );
   }
   const revisions = await revisionsOf(db, loop.id);
+  const ignored = await ignoredIn(db, loop.id, draft.round);
   const judged = { ...draft, rubric, verdicts };
-  const message = commitMessage({ loopId: loop.id, task: loop.spec.task, status, ship, revisions, draft: judged });
+  const message = commitMessage({
+    loopId: loop.id,
+    task: loop.spec.task,
+    status,
+    ship,
+    revisions,
+    ignored,
+    draft: judged,
+  });
   return { status, message };
 }

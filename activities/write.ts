@@ -1,42 +1,49 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { subjectOf, type WriteRequest } from '../lib/agents/agent.js';
+import type { WriteResult } from '../lib/agents/agent.js';
 import { redactor } from '../lib/commands/secrets.js';
 import { StepError } from '../lib/common/errors.js';
+import { LIMITS } from '../lib/common/limits.js';
+import { clip } from '../lib/common/text.js';
 import { leakedKey } from '../lib/drafts/leaked-key.js';
 import { snapshot } from '../lib/drafts/snapshot.js';
 import type { Testbed } from '../lib/gate/testbed.js';
-import { revisionNotes } from '../lib/ledger/acts.js';
 import { findWrite, saveWrite, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
+import { guardedChangesOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import type { Transition } from '../lib/loop/state.js';
 import { runAgent } from '../lib/sessions/run-agent.js';
-import { type Changes, only } from '../lib/types/draft.js';
-import { findingsOf } from '../lib/verdicts/findings.js';
-import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
-import { attempt, type Attempt, type StepInput } from './attempt.js';
+import { type Changes, type FileChange, only } from '../lib/types/draft.js';
+import { attempt, type StepInput } from './attempt.js';
 import { assertRoom } from './failure.js';
 import type { Services } from './services.js';
+import { writeRequestOf } from './write-request.js';
 
-/** The writer edits the last round's draft. What it leaves is stored raw: the gate drops what is protected. */
+/** The writer edits the last round's draft. What it leaves is stored raw: the gate sorts it by kind of path. */
 export function write(services: Services, input: StepInput): Promise<Transition> {
   const { ledger, disk, env } = services;
   return attempt(services, 'write', input, async (current) => {
     const { loop, round } = current;
     const stored = await findWrite(ledger, loop.id, round);
-    if (stored) return written(round, stored.ending);
+    const requests = await requestsOf(ledger, loop.id);
+    const refusal = requests.find(
+      ({ answer, ...of }) => answer === 'refused' && of.round === round && of.n === stored?.n,
+    );
+    if (stored && !refusal) return written(round, stored.ending);
+    const n = stored ? stored.n + 1 : 0;
 
     const testbed = await current.testbed();
     const earlier = (await judgedDrafts(ledger, loop)).slice(0, round);
-    const request = await requestFor(current, testbed, earlier);
-    const start = await withContent(ledger, loop.id, earlier.at(-1)?.changes ?? []);
+    const request = await writeRequestOf(current, testbed, earlier, requests);
+    const last = earlier.at(-1)?.changes ?? [];
+    const start = await withContent(ledger, loop.id, refusal ? withoutRefused(refusal, requests) : last);
     const { result, changes, ignored } = await disk.withWorkspace(testbed.base.template, async (workspace) => {
       await workspace.apply(only(start, ({ fromSetup }) => !fromSetup));
       const assignment = {
         spec: loop.spec.writer,
         role: 'writer' as const,
-        conversation: `writer/${round}/${input.version}`,
+        conversation: `writer/${round}/${input.version}${n > 0 ? `/${n}` : ''}`,
         testbed,
         workspace,
       };
@@ -57,10 +64,10 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     assertNoKeys(testbed, changes, env);
 
     const { ending } = result;
-    const reason = ending === 'gave-up' ? redactor(env)(result.reason) : null;
+    const reason = clip(redactor(env)(wordsOf(result)).trim(), LIMITS.noteChars) || null;
     const leftOut = worthTelling(ignored);
     await current.save(async (db) => {
-      await saveWrite(db, loop.id, round, changes, { ending, reason, ignored: leftOut });
+      await saveWrite(db, loop.id, round, changes, { n, ending, reason, ignored: leftOut });
       if (leftOut.length > 0)
         await warn(
           db,
@@ -75,6 +82,19 @@ export function write(services: Services, input: StepInput): Promise<Transition>
   });
 }
 
+/** A refused write with its guarded paths put back: to what a person last allowed, or else to the base. */
+function withoutRefused(refusal: StoredRequest, requests: StoredRequest[]): FileChange[] {
+  const refused = new Set(refusal.guarded.map(({ path }) => path));
+  const allowed = requests.filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
+  const restored = new Map(allowed.filter(({ path }) => refused.has(path)).map((change) => [change.path, change]));
+  return [...refusal.changes.filter(({ path }) => !refused.has(path)), ...restored.values()];
+}
+
+function wordsOf(result: WriteResult | { ending: 'budget' }): string {
+  if (result.ending === 'gave-up') return result.reason;
+  return result.ending === 'done' ? (result.said ?? '') : '';
+}
+
 const BOUNDS: Partial<Record<Write['ending'], string>> = {
   timeout: 'the step timeout',
   'turn-limit': 'its turn limit',
@@ -87,36 +107,6 @@ function written(round: number, ending: Write['ending']): Transition {
     round,
     gaveUp: ending === 'gave-up',
     ...(ending === 'budget' ? { outOfBudget: true } : {}),
-  };
-}
-
-/** All that the writer learns. Of findings it gets `forWriter` alone, which holds nothing hidden. */
-async function requestFor(
-  { loop, round, rubric, services }: Attempt,
-  testbed: Testbed,
-  earlier: JudgedDraft[],
-): Promise<WriteRequest> {
-  const [before, last] = [earlier.at(-2), earlier.at(-1)];
-  const findings = round === 1 ? findingsOf(last?.verdicts ?? {}) : openFindings(earlier.slice(1));
-  const told = new Map(
-    findings.flatMap(({ forWriter, blocking }) => (forWriter === null ? [] : [[forWriter, blocking] as const])),
-  );
-  const lastWrite = round > 1 ? await findWrite(services.ledger, loop.id, round - 1) : null;
-  const ignored = (lastWrite?.ignored ?? []).map((path) => ({ path, reason: "the base's .gitignore excludes it" }));
-  const notes = round > 1 ? await revisionNotes(services.ledger, loop.id) : [];
-  return {
-    ...subjectOf(loop.spec.task, loop.spec.source),
-    round,
-    maxRounds: loop.spec.maxRounds,
-    rubricBody: rubric.items.length > 0 ? rubric.body : '',
-    checks: rubric.checks.filter(({ hidden }) => !hidden).map(({ name, run }) => ({ name, run })),
-    schema: rubric.schema?.text ?? null,
-    findings: [...told].map(([text, blocking]) => ({ text, blocking })),
-    regression: last ? regressionOf(before, last) : null,
-    changedFiles: (last?.changes ?? []).filter(({ fromSetup }) => !fromSetup).map(({ path }) => path),
-    dropped: [...(last?.dropped ?? []).slice(0, 50), ...ignored],
-    note: notes.join('\n\n') || null,
-    refusal: testbed.protection,
   };
 }
 

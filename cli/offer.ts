@@ -1,6 +1,6 @@
 import { isCancel, select, text } from '@clack/prompts';
 import { InputError } from '../lib/common/errors.js';
-import type { Act, Loop } from '../lib/views/loop.js';
+import { type Act, canRetryGate, type Loop } from '../lib/views/loop.js';
 import { diffLines, editLines } from './render/diff.js';
 import { actLine } from './render/events.js';
 import type { Terminal } from './terminal.js';
@@ -49,17 +49,26 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   }
 
   // Each choice is bound to the draft that was on the screen.
-  const round = loop.rounds.find(({ n }) => n === loop.roundToShip);
+  const round = loop.request ? loop.rounds.at(-1) : loop.rounds.find(({ n }) => n === loop.roundToShip);
   const revise = async (): Promise<Act | void> => {
     const note = await text({ message: 'What should the writer change?' });
     return isCancel(note) ? undefined : handle.revise({ note, draft: round?.draft });
   };
+  if (loop.request && round) {
+    return [
+      { label: 'Show the whole write', run: async () => terminal.progress(...diffLines(await handle.diff())) },
+      { label: 'Allow these changes', run: () => handle.allow({ draft: round.draft }) },
+      { label: 'Refuse them, with a note', run: revise },
+      cancel,
+    ];
+  }
   const choices = [
     round && {
       label: `Show the diff of round ${round.n}`,
       run: async () => terminal.progress(...diffLines(await handle.diff({ round: round.n }))),
     },
     (loop.reason === 'error' || loop.reason === 'evidence') && { label: 'Try again', run: () => handle.retry() },
+    canRetryGate(loop) && { label: 'Run the failed gate again', run: () => handle.retry() },
     round &&
       loop.shipIt !== 'off' && {
         label: `Ship round ${round.n}${round.passed ? '' : ', although it has not passed'}`,

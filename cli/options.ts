@@ -38,7 +38,12 @@ export function withLoopOptions(command: Command): Command {
     .option('--task-file <file>', 'read the task from a file')
     .option('--no-review', 'with a built-in rubric: leave only the checks')
     .option('--base <ref>', 'the commit to start from (default: HEAD)')
-    .option('--unprotect <glob>', 'lift a protection, which implies --ship-it required; repeats', repeated)
+    .option(
+      '--unprotect <glob>',
+      'let the writer change these paths freely, which implies --ship-it required; repeats',
+      repeated,
+    )
+    .option('--allow-failing', 'let tests that fail on the base go on failing')
     .option('--max-rounds <n>', 'from 1 to 20 (default: 3)', wholeNumber)
     .option('--ship-it <mode>', 'allowed, required or off (default: allowed)')
     .option('--writer <agent>', 'claude[:MODEL], claude-code[:MODEL] or command:SHELL (default: claude)')

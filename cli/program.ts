@@ -90,11 +90,15 @@ function actCommands(program: Command): void {
     withActOptions(define(program, 'ship <id...>', 'deliver a draft, whatever stands against it')),
     'the round (default: the last judged or, of an escalated loop, the best)',
   ).option('--note <text>', 'why; it goes into the commit message');
-  withActOptions(define(program, 'revise <id>', 'send a draft that waits for ship back to the writer')).requiredOption(
-    '--note <text>',
-    'what the writer is to change',
+  withActOptions(define(program, 'allow <id>', 'grant the guarded changes that a loop waits on'))
+    .option('--draft <hash>', 'only if the write has this full hash')
+    .option('--note <text>', 'why');
+  withActOptions(
+    define(program, 'revise <id>', 'send a waiting draft back to the writer, or refuse its guarded changes'),
+  ).requiredOption('--note <text>', 'what the writer is to change');
+  withActOptions(
+    define(program, 'retry <id>', 'run a failed gate again, or end a wait for a limit, an error or evidence'),
   );
-  withActOptions(define(program, 'retry <id>', 'end a wait for a limit, an error or evidence now'));
   define(program, 'cancel <id>', 'stop a loop');
 }
 

@@ -39,6 +39,17 @@ export function roundOf(loop: Loop, n: number): Round {
   );
 }
 
+/** Names the write, as `ship` names a draft, so that nobody allows one that appeared after they looked. */
+export async function allow(
+  connection: Connection,
+  id: string,
+  options: ActOptions & { draft?: string },
+): Promise<Act> {
+  const draft = options.draft ?? (await readLoop(connection, id)).rounds.at(-1)?.draft ?? null;
+  const nothingYet = 'the loop asks for no permission: it has no write yet. Use `countersign wait` to follow it.';
+  return send(connection, id, 'allow', draft, options, draft ? null : nothingYet);
+}
+
 export async function revise(
   connection: Connection,
   id: string,
@@ -64,7 +75,7 @@ export function retry(connection: Connection, id: string, options: ActOptions): 
 async function send(
   connection: Connection,
   loopId: string,
-  kind: 'ship' | 'revise' | 'retry',
+  kind: 'ship' | 'allow' | 'revise' | 'retry',
   target: string | null,
   options: ActOptions,
   refusal: string | null,

@@ -54,6 +54,9 @@ export interface LoopHandle {
   diff(options?: { round?: number }): Promise<string>;
   /** Names a draft by its round or its hash. Default: the last judged or, of an escalated loop, the best. */
   ship(options?: ActOptions & { round?: number; draft?: string }): Promise<Act>;
+  /** Grants the guarded changes that the loop waits on. `draft` is the hash of the whole write. */
+  allow(options?: ActOptions & { draft?: string }): Promise<Act>;
+  /** Sends back a draft that waits for `ship`, or refuses the guarded changes that wait for `allow`. */
   revise(options: ActOptions & { note: string; draft?: string }): Promise<Act>;
   retry(options?: ActOptions): Promise<Act>;
   cancel(): Promise<Loop>;

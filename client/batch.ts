@@ -68,6 +68,7 @@ export async function splitOf(
       : { document: label }),
     ...(spec.rubricFile ? { rubric: spec.rubricFile.path } : builtin),
     ...(spec.unprotect.length > 0 ? { unprotect: spec.unprotect } : {}),
+    ...(spec.allowFailing ? { allowFailing: true } : {}),
     maxRounds: spec.maxRounds,
     shipIt: spec.shipIt,
     budget: spec.budgetUsd,

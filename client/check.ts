@@ -57,7 +57,11 @@ export async function check(
 
     const logs = new Map<string, string>();
     const log = (name: string, text: string): void => void logs.set(name, text);
-    const { verdicts } = await judgeDraft(testbed, { changes, verdicts: {}, evidence: [] }, { judges: ['gate'], log });
+    const { verdicts, warnings } = await judgeDraft(
+      testbed,
+      { changes, verdicts: {}, evidence: [] },
+      { judges: ['gate'], log },
+    );
     const verdict = verdicts.gate;
     if (!verdict) throw new Error('The gate gave no verdict.');
     const { score, threshold, passed, setupFailure } = verdict;
@@ -79,6 +83,7 @@ export async function check(
       warnings: [
         ...notes,
         ...rubric.warnings,
+        ...warnings,
         ...(sandbox === 'auto' && !testbed.confinement.sandboxed ? [NO_SANDBOX_WARNING] : []),
         ...(verdict.checks.length === 0 && !setupFailure ? ['The rubric has no checks, so nothing was run.'] : []),
       ],

@@ -14,6 +14,7 @@ export function libraryOf(connection: Connection): Countersign {
     diff: async (options = {}) =>
       (await (await import('./content.js')).diffOf(connection, id, options)).patch.toString(),
     ship: async (options = {}) => (await acts()).ship(connection, id, options),
+    allow: async (options = {}) => (await acts()).allow(connection, id, options),
     revise: async (options) => (await acts()).revise(connection, id, options),
     retry: async (options = {}) => (await acts()).retry(connection, id, options),
     cancel: async () => (await acts()).cancel(connection, id),

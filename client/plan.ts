@@ -61,6 +61,7 @@ export class Planner {
       source,
       ...rubricPlace,
       unprotect,
+      allowFailing: options.allowFailing ?? false,
       author,
       scripts: detected.scripts,
       builtinOptions: { check, setup, review },

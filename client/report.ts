@@ -37,6 +37,7 @@ export function renderReport(loop: Loop, n?: number): string {
     fenced(loop.task, 4000),
     ...section('Judges, by round', rounds.length > 0 ? table(results(loop, rounds, grid)) : [], 20_000),
     ...section(`What stands against round ${round?.n}`, round ? whatStands(round, grid) : [], 12_000),
+    ...section('Tests', round ? tests(round) : [], 6000),
     ...section('Who decided', decisions(loop), 8000),
     ...section('Not covered', gaps(loop, round), 6000),
   ];
@@ -117,9 +118,24 @@ function whatStands(round: Round, grid: GridRow[]): string[] {
   return [...unmet, ...others.map((one) => `- ${one.kind === 'nit' ? 'Nit: ' : ''}${text(one.text, 400)}`)];
 }
 
+function tests({ checks, shownBy }: Round): string[] {
+  const retired = checks.flatMap((check) => check.retired ?? []);
+  return [
+    ...retired.map(({ id, why }) => `- **Retired**: ${text(id, 200)} (${text(why, 200)})`),
+    ...shownBy.map((id) => `- Shows the change, by failing on the base's source: ${text(id, 200)}`),
+  ];
+}
+
 function decisions(loop: Loop): string[] {
   const { acts } = loop;
-  const did = { ship: 'shipped', revise: 'sent back', retry: 'retried', approve: 'approved', reject: 'rejected' };
+  const did = {
+    ship: 'shipped',
+    allow: 'allowed the guarded changes of',
+    revise: 'sent back',
+    retry: 'retried',
+    approve: 'approved',
+    reject: 'rejected',
+  };
   const accepted = acts.filter((act) => act.accepted);
   // The latest first, so that the act that settled the loop is never the one left out.
   const lines = accepted.toReversed().map(({ kind, by, verified, target, note, at }) => {
@@ -138,8 +154,12 @@ function decisions(loop: Loop): string[] {
 
 function gaps(loop: Loop, round: Round | undefined): string[] {
   const dropped = round?.dropped ?? [];
+  const wasRetried = loop.acts.some(
+    ({ kind, accepted, target }) => kind === 'retry' && accepted && target === round?.draft,
+  );
   const all = [
     ...loop.notCovered.map((gap) => text(gap.replaceAll('`', '"'), 600)),
+    ...(wasRetried ? ['This draft was judged more than once: a person retried it, and the last result counts.'] : []),
     ...(round && !round.judged ? ['Not every judge had spoken on this draft.'] : []),
     ...(loop.sandbox === 'none' ? ['Commands ran without a sandbox.'] : []),
     ...(dropped.length > 0 ? [`Changes to protected paths were dropped: ${text(dropped.join(', '), 600)}`] : []),

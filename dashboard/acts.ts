@@ -1,6 +1,6 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
-import { cancel, retry, revise, ship } from '../client/acts.js';
+import { allow, cancel, retry, revise, ship } from '../client/acts.js';
 import type { ActOptions } from '../client/api.js';
 import type { Connection } from '../client/connection.js';
 import { decideOnEdit } from '../client/rubrics.js';
@@ -21,7 +21,7 @@ async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
 
 export function actRoutes(connection: Connection, actor: Pick<ActOptions, 'as' | 'key'>): Hono {
   const app = new Hono();
-  for (const [kind, act] of Object.entries({ ship, revise })) {
+  for (const [kind, act] of Object.entries({ ship, allow, revise })) {
     app.post(`/loops/:id/${kind}`, async (c) =>
       c.json(await act(connection, c.req.param('id'), { ...(await bodyOf(c, ON_DRAFT)), ...actor })),
     );

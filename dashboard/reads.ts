@@ -6,8 +6,6 @@ import { inboxOf, loopDetail, rubricDetail, rubricsOf, rubricSource } from '../c
 import { InputError } from '../lib/common/errors.js';
 import { IMAGE_TYPES } from '../lib/verdicts/verdict.js';
 
-/** No SVG, which can hold a script. Whatever else was captured is served as plain text. */
-
 function wholeNumber(text = '0'): number {
   if (!/^\d{1,6}$/.test(text)) throw new InputError(`"${text}" is not a whole number.`);
   return Number(text);
@@ -33,6 +31,7 @@ export function readRoutes(connection: Connection): Hono {
       const name = c.req.query('name') ?? '';
       const [file] = await evidenceFor(connection, c.req.param('id'), wholeNumber(c.req.param('n')), name);
       if (!file) return c.notFound();
+      // No SVG, which can hold a script. Whatever else was captured is served as plain text.
       const type = Object.values(IMAGE_TYPES).includes(file.mediaType) ? file.mediaType : 'text/plain; charset=utf-8';
       return c.body(new Uint8Array(file.content), 200, { 'Content-Type': type });
     })

@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import pLimit from 'p-limit';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { InputError } from '../lib/common/errors.js';
@@ -54,7 +55,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   const connection = await NativeConnection.connect({ address, apiKey, tls });
 
   const disk = new Disk(settings.home);
-  const activities = createActivities({ ledger, disk, env: options.agentEnv ?? env });
+  const activities = createActivities({ ledger, disk, env: options.agentEnv ?? env, inSlot: pLimit(maxChecks) });
   const queues = taskQueues(settings.taskQueue);
   const common = { connection, namespace, shutdownGraceTime: DRAIN, maxHeartbeatThrottleInterval: '1s' } as const;
   const workers = await Promise.all([

@@ -1,7 +1,7 @@
 import { ActivityFailure, ApplicationFailure, CancellationScope, condition } from '@temporalio/workflow';
 import { decide, type Step } from '../lib/loop/decide.js';
 import { FAILURES } from '../lib/loop/names.js';
-import { bestRound, draftOfRound, shippedRound } from '../lib/loop/rounds.js';
+import { awaitsRetriedGate, bestRound, draftOfRound, shippedRound } from '../lib/loop/rounds.js';
 import type { LoopState, Transition } from '../lib/loop/state.js';
 import { describeStep } from '../lib/loop/story.js';
 import { agents, checks, delivery } from './activities.js';
@@ -32,7 +32,9 @@ export async function runStep(run: Run, step: Step): Promise<void> {
     const isShipped = decide(run.state).kind === 'deliver';
     // The step may have finished while the ship was being verified.
     if (isShipped && judgesShippedDraft(run.state, result)) break;
-    if (isShipped || run.state.outcome || isHistoryFlooded()) {
+    // A person has had the last gate run again, which may leave the writer nothing to do.
+    const isGateDueAgain = step.kind !== 'judge' && awaitsRetriedGate(run.state);
+    if (isShipped || isGateDueAgain || run.state.outcome || isHistoryFlooded()) {
       scope.cancel();
       run.abandoned = finished;
       return;

@@ -28,18 +28,20 @@ export const show: Action<[string?]> = async (terminal, [file = DEFAULT_RUBRIC])
     ...part('Protected, besides the defaults', rubric.protect),
     ...part('Writable', rubric.writable ?? []),
     ...part('Mounted', rubric.mount),
+    ...part('Retired tests are accepted by', [rubric.retiredTests === 'person' ? 'a person' : 'the reviewer']),
     ...part('Reviewer', [rubric.reviewer]),
   ]);
   return EXIT.ok;
 };
 
-function checkText({ name, run, weight, required, hidden, junit, metric, timeoutMs }: Check): string {
+function checkText({ name, run, weight, required, hidden, junit, metric, retries, timeoutMs }: Check): string {
   const facts = [
     `weight ${weight}`,
     required && 'required',
     hidden && 'hidden',
     junit && `report ${junit}`,
     metric && 'a metric',
+    retries > 0 && `tried up to ${retries + 1} times`,
   ];
   return `${name}: ${run} (${[...facts, `within ${formatDuration(timeoutMs)}`].filter(Boolean).join(', ')})`;
 }

@@ -1,13 +1,14 @@
 import { formatDuration } from '../../lib/common/duration.js';
-import { firstLine, plural, short } from '../../lib/common/text.js';
+import { firstLine, plural, short, some } from '../../lib/common/text.js';
 import type { StepName } from '../../lib/loop/decide.js';
 import { describeStatus } from '../../lib/loop/status.js';
 import type { Judge } from '../../lib/loop/summary.js';
 import { type Finding, JUDGE_OF } from '../../lib/verdicts/findings.js';
 import type { LoopEvent } from '../../lib/views/events.js';
+import { redBaseNote } from '../../lib/views/hints.js';
 import type { Act, Loop, LoopSummary, Round } from '../../lib/views/loop.js';
-import { formatUsd } from '../../lib/views/wording.js';
-import type { Line } from '../terminal.js';
+import { formatUsd, STATE_WORDS } from '../../lib/views/wording.js';
+import type { Line, Style } from '../terminal.js';
 
 const DOING: Record<StepName, string> = {
   write: 'writing',
@@ -62,9 +63,12 @@ export function eventLines(event: LoopEvent, loop: Loop, isLive: boolean): Line[
       );
       const failing =
         event.round === 0 && event.judge === 'gate' ? loop.base.checks.filter(({ passed }) => !passed) : [];
+      const redBase = failing.length > 0 ? redBaseNote(loop) : null;
       return [
         head,
         ...failing.map(({ name, problem }) => `         ${name}: ${problem}`),
+        ...(redBase ? [[['yellow', `         ${redBase}`]] satisfies Line] : []),
+        ...(round && event.judge === 'gate' ? testLines(round, '         ') : []),
         ...(round ? findingLines(round, '         ', event.judge) : []),
       ];
     }
@@ -81,13 +85,25 @@ export function eventLines(event: LoopEvent, loop: Loop, isLive: boolean): Line[
   }
 }
 
+/** What a round did to the tests. */
+export function testLines({ retired, shownBy, checks }: Round, indent: string): Line[] {
+  const flaky = checks.filter((check) => check.flaky).map(({ name }) => name);
+  const line = (style: Style, label: string, ids: string[]): Line[] =>
+    ids.length > 0 ? [[indent, [style, `${label}: `], firstLine(some(ids, 3), 400)]] : [];
+  return [
+    ...line('yellow', 'retired', retired),
+    ...line('dim', 'shown by', shownBy),
+    ...line('yellow', 'flaky', flaky),
+  ];
+}
+
 export function findingLines({ findings, fixed }: Round, indent: string, judge?: Judge): Line[] {
   const ofJudge = ({ kind }: Pick<Finding, 'kind'>): boolean => judge === undefined || JUDGE_OF[kind] === judge;
   const lines = [
     ...findings.filter(ofJudge).map(({ blocking, state, text }): Line => {
       return [
         indent,
-        blocking ? ['red', `✗ ${state}: `] : ['dim', '· nit: '],
+        blocking ? ['red', `✗ ${STATE_WORDS[state]}: `] : ['dim', '· nit: '],
         firstLine(text.replaceAll('\n', ' '), 400),
       ];
     }),

@@ -4,7 +4,8 @@ import { describeStatus, type Status } from '../../lib/loop/status.js';
 import type { Loop, Round } from '../../lib/views/loop.js';
 import { formatUsd, sentBack, shortfall } from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
-import { actLine, findingLines, stepText } from './events.js';
+import { diffLines } from './diff.js';
+import { actLine, findingLines, stepText, testLines } from './events.js';
 import { nextCommands } from './next.js';
 
 export const STATUS_STYLES: Record<Status, Style> = {
@@ -27,6 +28,7 @@ export function outcomeLines(loop: Loop): Line[] {
   const tookMs = Date.parse(loop.updatedAt) - Date.parse(loop.createdAt);
   const facts = [plural(loop.round, 'round'), formatDuration(Math.max(0, tookMs)), formatUsd(loop.costUsd)];
   const result = loop.rounds.find(({ n }) => n === loop.resultRound);
+  const offered = loop.status === 'running' ? undefined : (result ?? loop.rounds.at(-1));
   const shipper = loop.acts.findLast(({ kind, accepted }) => kind === 'ship' && accepted);
   const stood = loop.status === 'overridden' ? (result?.findings ?? []).filter(({ blocking }) => blocking) : [];
   const survived = loop.survived.map(
@@ -40,12 +42,21 @@ export function outcomeLines(loop: Loop): Line[] {
     ],
     ...(loop.step ? [`  ${stepText(loop.step, loop.maxRounds)}`] : []),
     ...(loop.detail ? [loop.detail.replace(/^/gm, '  ')] : []),
+    ...requestLines(loop),
     ...(loop.commit
       ? [`  Round ${loop.resultRound} is commit ${short(loop.commit)} on the branch ${loop.branch}.`]
       : []),
     ...(loop.status === 'overridden' && result?.passed ? [`  It is overridden because ${shortfall(true)}.`] : []),
     ...sentBack(loop.acts, result?.draft).map((text): Line => [['yellow', `  Round ${result?.n}: ${text}`]]),
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
+    ...section(
+      'Retired tests',
+      loop.reason === 'ship' || loop.status === 'approved' || loop.reason === 'retired' ? retiredLines(offered) : [],
+    ),
+    ...section(
+      'Dropped from the draft',
+      (offered?.dropped ?? []).slice(0, 20).map((path) => `  ${path}`),
+    ),
     ...(loop.output === null ? [] : section('Output', [loop.output.trimEnd()])),
     ...section(
       'Findings that stood',
@@ -66,6 +77,28 @@ export function outcomeLines(loop: Loop): Line[] {
     ),
     ...(loop.url ? ['', [['dim', 'In the Temporal UI: '], loop.url] satisfies Line] : []),
   ];
+}
+
+const REQUEST_DIFF_LINES = 200;
+const RETIRED_SHOWN = 20;
+
+/** The guarded changes that a loop waits on, and why its writer made them. */
+export function requestLines({ id, request, requestDiff }: Loop): Line[] {
+  if (!request) return [];
+  const diff = diffLines(requestDiff ?? '');
+  const rest = diff.length - REQUEST_DIFF_LINES;
+  const cut: Line[] = rest > 0 ? [[['yellow', `… and ${plural(rest, 'more line')}: countersign diff ${id}`]]] : [];
+  return [
+    ...section('Guarded changes', [...diff.slice(0, REQUEST_DIFF_LINES), ...cut]),
+    ...section("The writer's reason, in its own words", [(request.reason || '(none given)').replace(/^/gm, '  ')]),
+  ];
+}
+
+function retiredLines(round: Round | undefined): Line[] {
+  const retired = (round?.checks ?? []).flatMap((check) => check.retired ?? []);
+  const rest = retired.length - RETIRED_SHOWN;
+  const lines = retired.slice(0, RETIRED_SHOWN).map(({ id, why }): Line => [`  ${id}`, ['dim', ` (${why})`]]);
+  return rest > 0 ? [...lines, `  … and ${rest} more`] : lines;
 }
 
 export function statusLines(loop: Loop): Line[] {
@@ -99,5 +132,9 @@ function roundLines(round: Round): Line[] {
     round.items.length > 0 && `items ${met(round.items)}`,
     round.policy && `policy: ${round.policy.decision}`,
   ];
-  return [`Round ${round.n}: ${facts.filter(Boolean).join(', ')}`, ...findingLines(round, '  ')];
+  return [
+    `Round ${round.n}: ${facts.filter(Boolean).join(', ')}`,
+    ...testLines(round, '  '),
+    ...findingLines(round, '  '),
+  ];
 }

@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import { shellQuote } from '../../lib/common/shell.js';
-import type { Loop } from '../../lib/views/loop.js';
+import { hintsFor } from '../../lib/views/hints.js';
+import { canRetryGate, type Loop } from '../../lib/views/loop.js';
 
 function nearby(path: string): string {
   const near = relative('.', path);
@@ -25,13 +26,17 @@ export function nextCommands(loop: Loop): string[] {
   if (loop.status === 'escalated') {
     return [
       hasDraft ? on('diff') : on('log'),
+      ...(canRetryGate(loop) ? [on('retry', '  # if the gate failed by chance')] : []),
       ...ship,
       ...(loop.split.length > 0 ? [on('split', ' > tasks.yaml')] : []),
+      ...hintsFor(loop).map(({ flag, why }) => `countersign run … ${flag}  # ${why}`),
     ];
   }
   switch (loop.reason) {
     case 'ship':
       return [on('diff'), ...ship, ...(loop.round < loop.maxRounds ? [on('revise', ' --note "…"')] : [])];
+    case 'permission':
+      return [on('diff'), on('allow'), on('revise', ' --note "…"')];
     case 'rubric':
       return ['diff', 'approve', 'reject'].map((act) => `countersign rubric ${act} ${nearby(loop.rubric.path ?? '')}`);
     case 'evidence':

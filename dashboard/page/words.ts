@@ -33,6 +33,7 @@ export const RESULT_LOOKS: Record<ItemStatus, Look> = {
 
 const REASONS: Record<Reason, string> = {
   ship: 'Ready to ship',
+  permission: 'Asks for permission',
   rubric: 'Held by a rubric edit',
   evidence: 'Evidence left an item open',
   error: 'A step cannot go on',
@@ -42,6 +43,7 @@ const REASONS: Record<Reason, string> = {
   stalled: 'Stalled',
   'gave-up': 'The writer gave up',
   budget: 'Out of budget',
+  retired: 'Retires tests, with nobody to ask',
   timeout: 'The wait ran out',
   terminated: 'Terminated',
 };
@@ -58,8 +60,8 @@ const STEPS: Record<StepName, string> = {
 
 /** How a loop stands, in a few words. */
 export function headline({ status, reason, step, detail }: LoopSummary): string {
-  // Such a wait has a detail only where the policy left something to a person.
-  if (reason === 'ship' && detail) return 'The policy calls for a person';
+  // Such a wait has a detail only where the policy, or a retired test, leaves something to a person.
+  if (reason === 'ship' && detail) return 'A person has to decide';
   if (reason) return REASONS[reason];
   return status === 'running' && step ? STEPS[step.name] : STATUS_LOOKS[status].label;
 }

@@ -1,6 +1,6 @@
 import type { ActRequest } from '../loop/acts.js';
 import { decide, type Wait } from '../loop/decide.js';
-import { candidates, draftOfRound, roundToShip, shippedRound } from '../loop/rounds.js';
+import { candidates, draftOfRound, isBase, roundToShip, shippedRound } from '../loop/rounds.js';
 import type { LoopState, Transition } from '../loop/state.js';
 import { describeStatus, statusOf } from '../loop/status.js';
 
@@ -11,6 +11,7 @@ export type Ruling =
 export function ruleOn(state: LoopState, act: ActRequest): Ruling {
   if (state.outcome) return refuse(`the loop has ended as ${state.outcome.status}`);
   if (act.kind === 'ship') return ruleOnShip(state, act);
+  if (act.kind === 'allow') return ruleOnAllow(state, act);
   return act.kind === 'revise' ? ruleOnRevise(state, act) : ruleOnRetry(state);
 }
 
@@ -28,11 +29,22 @@ function ruleOnShip(state: LoopState, { target }: ActRequest): Ruling {
   return refuse('no judged draft of this loop has that hash');
 }
 
+function ruleOnAllow(state: LoopState, { target }: ActRequest): Ruling {
+  const write = waitingWrite(state);
+  if (write === null) return refuse(`the loop asks for no permission. ${whatNow(state)}`);
+  // Nobody may allow what they have not seen.
+  if (target === null) return refuse('it must name the write that it allows, as "draft"');
+  if (target !== write) return refuse('another write is the one that waits');
+  return accept({ kind: 'allowed' }, write);
+}
+
 function ruleOnRevise(state: LoopState, { target, note }: ActRequest): Ruling {
-  const draft = lastDraft(state);
-  if (waitOf(state) !== 'ship') return refuse(`no draft waits for ship. ${whatNow(state)}`);
+  const write = waitingWrite(state);
+  const draft = write ?? lastDraft(state);
+  if (write === null && waitOf(state) !== 'ship') return refuse(`no draft waits for ship. ${whatNow(state)}`);
   if (target !== null && target !== draft) return refuse('another draft is the one that waits');
   if (!note?.trim()) return refuse('a note must tell the writer what to change');
+  if (write !== null) return accept({ kind: 'refused' }, write);
   if (state.rounds.length > state.settings.maxRounds) return refuse('no round is left');
   return accept({ kind: 'revised' }, draft);
 }
@@ -42,7 +54,19 @@ function ruleOnRetry(state: LoopState): Ruling {
   if (reason === 'limit' || reason === 'error') return accept({ kind: 'retried' }, null);
   // The ledger counts the retries that name a draft, and keys its verdicts by that count.
   if (reason === 'evidence') return accept({ kind: 'retried' }, lastDraft(state));
-  return refuse(`the loop does not wait for a limit, an error or evidence. ${whatNow(state)}`);
+  if (hasFailedGate(state)) return accept({ kind: 'gate-retried' }, lastDraft(state));
+  return refuse(
+    `the loop does not wait for a limit, an error or evidence, and its last draft has no failed gate. ${whatNow(state)}`,
+  );
+}
+
+function hasFailedGate(state: LoopState): boolean {
+  const summary = state.rounds.at(-1)?.summary;
+  return Boolean(summary && !summary.gatePassed && !isBase(state.rounds, summary) && shippedRound(state) === null);
+}
+
+function waitingWrite(state: LoopState): string | null {
+  return waitOf(state) === 'permission' ? (state.rounds.at(-1)?.request ?? null) : null;
 }
 
 function waitOf(state: LoopState): Wait['reason'] | null {
@@ -56,6 +80,7 @@ function lastDraft({ rounds }: LoopState): string | null {
 
 const ADVICE: Record<Wait['reason'], string> = {
   ship: 'Use `countersign ship`, or `countersign revise`.',
+  permission: 'Use `countersign allow`, or `countersign revise`.',
   rubric: 'Use `countersign rubric approve`, or `countersign rubric reject`.',
   evidence: 'Use `countersign retry`, or `countersign ship`.',
   error: 'Mend the cause, then use `countersign retry`.',

@@ -9,9 +9,11 @@ import {
   type StoredAct,
   wasRefusedInAnotherRun,
 } from '../ledger/acts.js';
+import { forgetDrafts } from '../ledger/drafts.js';
 import type { Db } from '../ledger/ledger.js';
 import { liftLimit } from '../ledger/limits.js';
-import { loopOf, type LoopRecord, rubricMoveOf } from '../ledger/loops.js';
+import { forgetSplit, loopOf, type LoopRecord, rubricMoveOf } from '../ledger/loops.js';
+import { answerRequest } from '../ledger/requests.js';
 import { rubricAt, rubricOfLoop } from '../ledger/rubric-versions.js';
 import { endWaitIfOver, lockLoop } from '../ledger/status.js';
 import { isRubricAct, type QueuedAct } from '../loop/acts.js';
@@ -46,7 +48,8 @@ export async function takeQueuedActs(
   await followRubric();
   for (const queued of acts) {
     add(await take(db, loopId, state, queued));
-    if (isRubricAct(queued.kind)) await followRubric();
+    // A retry brings an escalated loop back under its rubric.
+    if (isRubricAct(queued.kind) || queued.kind === 'retry') await followRubric();
   }
   return transitions;
 }
@@ -90,9 +93,17 @@ async function ruleOnLoopAct(
   const ruling = ruleOn(state, act);
   if (!ruling.accepted) return { ...ruling, verified };
 
-  if (act.kind === 'retry' && state.hold?.reason === 'limit') await liftLimit(db, loop.id);
+  await carryOut(db, loop.id, state, ruling.transition);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
   return { ...ruling, verified, reason: null };
+}
+
+/** What an accepted act changes in the ledger, besides being recorded. */
+async function carryOut(db: Db, loopId: string, state: LoopState, { kind }: Transition): Promise<void> {
+  if (kind === 'retried' && state.hold?.reason === 'limit') await liftLimit(db, loopId);
+  if (kind === 'gate-retried') await forgetSplit(db, loopId);
+  if (kind === 'allowed' || kind === 'refused') await answerRequest(db, loopId, kind);
+  if (kind === 'refused') await forgetDrafts(db, loopId, state.rounds.length - 1);
 }
 
 /** Whether the loop's own command was running as a signal came, and so could have sent it. */

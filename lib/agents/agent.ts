@@ -1,8 +1,9 @@
-import type { Source } from '../types/options.js';
 import type { CommandResult } from '../commands/command.js';
 import type { Call } from '../types/call.js';
+import type { Dropped } from '../types/draft.js';
+import type { Source } from '../types/options.js';
 import type { Item } from '../types/rubric.js';
-import type { Answer, EvidenceFile } from '../verdicts/verdict.js';
+import type { Answer, CheckResult, EvidenceFile, RetiredTest } from '../verdicts/verdict.js';
 import type { SplitTask } from '../views/loop.js';
 
 /** What one attempt of an agent works with. */
@@ -82,12 +83,33 @@ export interface WriteRequest extends Subject {
   dropped: { path: string; reason: string }[];
   /** An owner's note, where the draft was sent back. */
   note: string | null;
+  /** The guarded paths that an owner has just refused. The rest of this round's work is in the workspace. */
+  refused?: string[];
+  /** What the writer may change. Absent under the first rules, which lock existing tests and all configuration. */
+  paths?: PathRules;
+  /** Whether what fails on the base may go on failing. */
+  allowFailing?: boolean;
   /** Why a path (relative to the root, with `/`) may not be changed, or null if it may. */
   refusal: (path: string) => string | null;
 }
 
+export interface PathRules {
+  /** Globs, besides the rubric and submodules. */
+  locked: string[];
+  /** The only globs that can be changed, or null. */
+  writable: string[] | null;
+  /** Globs that an owner has opened. */
+  opened: string[];
+  /** The guarded files that the base has near its top, as examples. */
+  guarded: string[];
+  /** Whether a person can still be asked about a guarded change. */
+  canAsk: boolean;
+}
+
 export type WriteResult =
-  | { ending: 'done' | 'turn-limit' | 'timeout' }
+  /** `said` is its last message, for the person whom a guarded change is put to. No judge sees it. */
+  | { ending: 'done'; said?: string }
+  | { ending: 'turn-limit' | 'timeout' }
   /** `reason` is the writer's own. */
   | { ending: 'gave-up'; reason: string };
 
@@ -106,10 +128,25 @@ export interface ReviewRequest extends Subject {
   workPath: string;
   changedFiles: string[];
   /** The results of the checks that are not hidden. */
-  checks: { name: string; run: string; passed: boolean }[];
+  checks: { name: string; run: string; passed: boolean; tests?: CheckResult['tests'] }[];
+  facts?: DraftFacts;
   evidence: EvidenceFile[];
   /** Where the same files are, relative to the root. */
   evidenceDir: string;
+}
+
+/** What the gate has learnt of a draft that its diff does not show. */
+export interface DraftFacts {
+  retired: RetiredTest[];
+  /** The diff of the test paths alone, where a test is retired. */
+  testDiff: string;
+  shownBy: string[];
+  stillFailing: string[];
+  dropped: Dropped[];
+  /** Changed paths that an owner has opened, and guarded ones that a person has allowed. */
+  opened: string[];
+  allowed: string[];
+  binaryFiles: string[];
 }
 
 export interface SplitRequest extends Subject {

@@ -37,7 +37,7 @@ export function commandAgent(shell: string): Agent {
     async write(request, session) {
       const result = await run(writerPrompt(request, GIVE_UP), variables('writer', request, session), session);
       if (result.timedOut) return { ending: 'timeout' };
-      if (result.exitCode === 0) return { ending: 'done' };
+      if (result.exitCode === 0) return { ending: 'done', said: result.stdout };
       if (result.exitCode !== EXIT_GIVE_UP) throw failure('writer', result, session);
       const reason = result.stdout.trim() || result.output.trim() || 'The writer gave no reason.';
       return { ending: 'gave-up', reason: clip(reason, LIMITS.noteChars) };

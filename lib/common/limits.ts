@@ -4,6 +4,8 @@ export const MIB = 1024 * KIB;
 /** Every size that Countersign refuses or cuts at. docs/limits.md lists them. */
 export const LIMITS = {
   rounds: 20,
+  /** How often one loop asks a person for permission. */
+  requests: 3,
   taskBytes: 256 * KIB,
   noteChars: 4000,
   rubricBytes: 256 * KIB,
@@ -16,6 +18,7 @@ export const LIMITS = {
   draftFiles: 10_000,
   /** Of one command's output: its start and its end are kept. */
   logBytes: 1 * MIB,
+  setupMs: 30 * 60_000,
   reportBytes: 50 * MIB,
   /** Of one failing command's output, in the writer's prompt. */
   feedbackChars: 6000,

@@ -8,6 +8,11 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
 }
 
+/** Whether two paths are the same, or one lies within the other. */
+export function overlaps(a: string, b: string): boolean {
+  return isWithin(a, b) || isWithin(b, a);
+}
+
 export function expandHome(path: string, home: string): string {
   return path.replace(/^~(?=\/|$)/, () => home);
 }

@@ -15,6 +15,12 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** The first few of a list, and how many more there are. */
+export function some(entries: string[], max = 5): string {
+  const more = entries.length > max ? ` and ${entries.length - max} more` : '';
+  return `${entries.slice(0, max).join(', ')}${more}`;
+}
+
 export function short(hash: string): string {
   return hash.slice(0, 10);
 }

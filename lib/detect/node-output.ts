@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { ancestors } from '../types/draft.js';
+import { ancestors } from '../common/paths.js';
 import type { Project } from './project.js';
 
 const USUAL_FOLDERS = ['dist', 'build', 'lib', 'out'];

@@ -84,11 +84,7 @@ export class Workspace {
 
   /** Writes a file of the tree, replacing whatever is in the way and never following a link. */
   async put(path: string, content: Uint8Array, mode: FileMode = '100644'): Promise<void> {
-    for (const folder of ancestors(path).map((name) => join(this.root, name))) {
-      if (entryAt(folder)?.kind === 'folder') continue;
-      await rm(folder, { force: true });
-      await mkdir(folder);
-    }
+    await this.makeFoldersAbove(path);
     const full = join(this.root, path);
     const before = await lstat(full).catch(() => null);
     if (before) await removeTree(full);
@@ -99,13 +95,27 @@ export class Workspace {
     if (Date.now() < nextSecond * 1000) await utimes(full, nextSecond, nextSecond);
   }
 
+  /** Copies a file or a folder to a path of the tree that is free. */
+  async copyIn(from: string, path: string): Promise<void> {
+    await this.makeFoldersAbove(path);
+    await copyTree(from, join(this.root, path));
+  }
+
+  private async makeFoldersAbove(path: string): Promise<void> {
+    for (const folder of ancestors(path).map((name) => join(this.root, name))) {
+      if (entryAt(folder)?.kind === 'folder') continue;
+      await rm(folder, { force: true });
+      await mkdir(folder);
+    }
+  }
+
   /** For a path that a scan has just found, and so leads through no link. */
   async unlink(path: string): Promise<void> {
     await rm(join(this.root, path), { force: true });
   }
 
   /** Removes a path of the tree, and the folders that this leaves empty, as git would. */
-  private async remove(path: string): Promise<void> {
+  async remove(path: string): Promise<void> {
     const folders = ancestors(path).map((name) => join(this.root, name));
     if (folders.some((folder) => entryAt(folder)?.kind !== 'folder')) return;
     await removeTree(join(this.root, path));

@@ -40,6 +40,7 @@ const shape = {
   dir: text,
   document: text,
   unprotect: texts,
+  allowFailing: flag,
   id: text.refine(
     isLoopId,
     'must be up to 100 letters, digits, ".", "_" and "-" that can name a git branch ' +
@@ -73,7 +74,7 @@ export function parseStartOptions(input: unknown): StartOptions {
 
 export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) => string): Fault[] {
   const has = (key: keyof StartOptions): boolean => [options[key] ?? []].flat().length > 0;
-  const faults = (['repo', 'base', 'dir', 'unprotect'] as const)
+  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect'] as const)
     .filter((key) => has('document') && has(key))
     .map((key) => ({
       path: [key],
@@ -82,6 +83,13 @@ export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) =
   if (has('unprotect') && has('shipIt') && options.shipIt !== 'required') {
     const cause = `${nameOf(['unprotect'])} needs a person to ship the draft`;
     faults.push({ path: ['unprotect'], text: `${cause}, so ${nameOf(['shipIt'])} must be required or left out.` });
+  }
+  if (options.allowFailing && options.ifFailing) {
+    const cause = `${nameOf(['ifFailing'])} starts a loop to mend what fails`;
+    faults.push({
+      path: ['allowFailing'],
+      text: `${cause}, and ${nameOf(['allowFailing'])} lets it go on failing. Leave one out.`,
+    });
   }
   return faults;
 }

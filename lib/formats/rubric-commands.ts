@@ -2,11 +2,12 @@ import { posix } from 'node:path';
 import * as z from 'zod';
 import { parseDuration } from '../common/duration.js';
 import { firstLine } from '../common/text.js';
-import type { Check, RubricCommand } from '../types/rubric.js';
+import { type Check, CHECK_DEFAULTS, type RubricCommand } from '../types/rubric.js';
 import { duration, flag, integer, isHttpUrl, keys, listOf, number, text } from './fields.js';
 
 const DEFAULT_TIMEOUT_MS = 600_000;
 const MAX_TIMEOUT_MS = 86_400_000;
+const MAX_RETRIES = 10;
 const LOOPBACK = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
 
 export const name = text.refine((value) => /^.{1,100}$/u.test(value), 'must be one line of at most 100 characters');
@@ -60,6 +61,7 @@ const check = keys({
   expectExit: integer(0, 255).default(0),
   junit: pathInside('the folder where the check runs').optional(),
   minTests: integer(1).optional(),
+  retries: integer(0, MAX_RETRIES).default(CHECK_DEFAULTS.retries),
   metric: metric.optional(),
 })
   .refine(({ junit, minTests }) => junit !== undefined || minTests === undefined, {
@@ -95,6 +97,7 @@ function toChecks(written: z.output<typeof check>[]): Check[] {
     expectExit: entry.expectExit,
     junit: entry.junit ?? null,
     minTests: entry.minTests ?? 1,
+    retries: entry.retries,
     metric: entry.metric ? { min: null, max: null, ...entry.metric } : null,
   }));
 }

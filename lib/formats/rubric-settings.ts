@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
-import type { Owner } from '../types/rubric.js';
+import { type Owner, RUBRIC_DEFAULTS } from '../types/rubric.js';
 import { agent, type Fault, faultsOf, keys, listOf, number, type Path, text } from './fields.js';
 import { checks, evidence, name } from './rubric-commands.js';
 import { refusal } from './source.js';
@@ -36,6 +36,7 @@ const settings = keys({
     .optional(),
   mount: listOf(text).default([]),
   reviewer: agent.optional(),
+  retiredTests: z.enum(['person', 'reviewer'], 'must be person or reviewer').default(RUBRIC_DEFAULTS.retiredTests),
 });
 
 export type Settings = z.output<typeof settings>;

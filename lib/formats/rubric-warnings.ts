@@ -21,6 +21,9 @@ export function warningsOf(rubric: Bar): string[] {
     ...(rubric.checks.length > 0 && !gateCanFail(rubric)
       ? ['The threshold is 0 and no check is required, so the gate always passes.']
       : []),
+    ...(rubric.retiredTests === 'reviewer' && rubric.items.length === 0
+      ? ['retiredTests names the reviewer, but with no item none runs, so a retired test still takes a person.']
+      : []),
     ...keyless.map(({ name }) => `The owner ${name} has no key, and so cannot act while another owner has one.`),
   ];
 }

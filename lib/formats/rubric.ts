@@ -62,6 +62,7 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
     writable: settings.writable ?? null,
     mount: settings.mount,
     reviewer: settings.reviewer ?? null,
+    retiredTests: settings.retiredTests,
     files: Object.fromEntries([...files].map(([file, content]) => [file, content.toString('base64')])),
   };
 

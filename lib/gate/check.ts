@@ -1,83 +1,153 @@
-import { join } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
-import { redactor } from '../commands/secrets.js';
+import { LIMITS } from '../common/limits.js';
+import { clip, firstLine } from '../common/text.js';
 import type { Check } from '../types/rubric.js';
-import type { CheckResult } from '../verdicts/verdict.js';
-import { type Baseline, baselineOf, lostTests } from './baseline.js';
-import { findReports, judgeTests, readReports } from './report.js';
-import { runRubricCommand, type Tree, withTree } from './run.js';
-import type { Testbed } from './testbed.js';
+import type { Baseline } from '../verdicts/baseline.js';
+import { judgeHeldRun } from '../verdicts/held-run.js';
+import { lacksBaseline, unaccountedTests } from '../verdicts/no-baseline.js';
+import { type Bar, type CheckOutcome, judgeOwnRun, NOTHING_AMISS } from '../verdicts/own-run.js';
+import type { CheckResult, RetiredTest, TestCase } from '../verdicts/verdict.js';
+import { declaredTests } from './declared-tests.js';
+import type { Failure } from './outcome.js';
+import type { Tree } from './run.js';
+import { type Ran, runCheck } from './run-check.js';
+import type { Log, Testbed } from './testbed.js';
 
-export interface CheckRun {
+/** The trees that a check runs on. */
+export interface Trees {
+  /** The whole draft. */
+  own: Tree;
+  /** The draft with every test path as the base has it. Null where the draft changes none. */
+  held: Tree | Failure | null;
+  /** Whether the draft changes a test, one that an owner has opened included. */
+  changesTests: boolean;
+}
+
+export interface Checked {
+  check: Check;
   result: CheckResult;
-  log: string;
-  ran: Baseline;
+  own: Ran;
 }
 
-/** Otherwise one file that pytest cannot import on the base would leave no baseline for any other. */
-const RUN_EVERY_FILE = { PYTEST_ADDOPTS: '--continue-on-collection-errors' };
-
-/** `baseline` is null where there is no base to compare with. */
-export function runCheck(
+/** Runs one check on a draft, and holds the outcome against the base. */
+export async function judgeCheck(
   testbed: Testbed,
-  tree: Tree,
   check: Check,
-  guarded: string[],
-  baseline: Baseline | null,
-): Promise<CheckRun> {
-  const { dir, env } = testbed.confinement;
-  return withTree(testbed, tree, async (workspace) => {
-    // Only a report that this very run writes can count.
-    const stale = check.junit ? await findReports(workspace, dir, check.junit) : [];
-    for (const path of stale) await workspace.unlink(path);
-    const run = await runRubricCommand(testbed, workspace, check, {
-      guarded: guarded.filter((path) => !stale.includes(path)),
-      env: check.junit ? RUN_EVERY_FILE : undefined,
-    });
+  trees: Trees,
+  base: Baseline | null,
+  log: Log,
+): Promise<Checked> {
+  const bar: Bar = {
+    name: check.name,
+    minTests: check.minTests,
+    base,
+    // A hidden check often fails on the base by design, and is the owner's to relax.
+    allowFailing: testbed.spec.allowFailing === true && !check.hidden,
+    changesTests: trees.changesTests,
+  };
+  const flakes: Ran[] = [];
+  const runOn = async (tree: Tree, name: string, passes: (run: Ran) => boolean): Promise<Ran> => {
+    for (let retry = 0; ; retry++) {
+      const run = await runCheck(testbed, tree, check, base);
+      await log(retry > 0 ? `${name} (retry ${retry})` : name, `$ ${check.run}\n${run.log}`);
+      if (passes(run) && retry > 0) flakes.push(run);
+      if (passes(run) || retry >= check.retries) return run;
+    }
+  };
 
-    const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
-    const redact = redactor(env);
-    const report =
-      read === null || typeof read === 'string'
-        ? null
-        : { ...read, cases: read.cases.map((one) => ({ ...one, id: redact(one.id), message: redact(one.message) })) };
-    const lost =
-      report && baseline ? await lostTests(report, baseline, join(testbed.base.template.dir, 'work', dir)) : [];
-    const tests = report && judgeTests(report.cases, check.minTests, lost);
-    const metric = check.metric && judgeMetric(run.result.output, check.metric);
-    const problem =
-      run.problem ?? (typeof read === 'string' ? redact(read) : null) ?? tests?.problem ?? metric?.problem ?? null;
-    return {
-      log: run.log,
-      ran: report ? baselineOf(report) : [],
-      result: {
-        name: check.name,
-        passed: problem === null,
-        hidden: check.hidden,
-        problem,
-        exitCode: run.result.exitCode,
-        durationMs: run.result.durationMs,
-        metric: metric?.metric ?? null,
-        tests: tests?.tests ?? null,
-        failedTests: tests?.failedTests ?? [],
-        excerpt: problem === null ? '' : run.excerpt,
-      },
-    };
+  let hasOwnFailed = false;
+  const owning = testbed.inSlot(async () => {
+    const run = await runOn(trees.own, `check:${check.name}`, (one) => judgeOwnRun(bar, one).problem === null);
+    hasOwnFailed = judgeOwnRun(bar, run).problem !== null;
+    return run;
   });
+  const runHeld = (tree: Tree | Failure): Promise<Ran | null> =>
+    testbed.inSlot(async () => {
+      if (hasOwnFailed) return null;
+      if (!('template' in tree)) return notRun(tree);
+      const passes = (run: Ran): boolean => judgeOwnRun({ ...bar, changesTests: false }, run).problem === null;
+      return runOn(tree, `check:${check.name} with the base's tests`, passes);
+    });
+  const turn = canRunSideBySide(testbed, check) ? Promise.resolve() : owning;
+  const [own, held] = await allSettled(
+    owning,
+    turn.then(() => (trees.held ? runHeld(trees.held) : null)),
+  );
+
+  const { outcome, failedHeldRun } = combine(testbed, bar, check, own, held);
+  const passed = outcome.problem === null;
+  const retired = passed ? uniqueById(outcome.retired) : [];
+  const result: CheckResult = {
+    name: check.name,
+    passed,
+    hidden: check.hidden,
+    problem: outcome.problem,
+    exitCode: own.result.exitCode,
+    durationMs: own.result.durationMs,
+    metric: own.metric,
+    tests: countsOf(own),
+    failedTests: outcome.failedTests
+      .slice(0, LIMITS.testFindings)
+      .map(({ id, message }) => ({ id, message: clip(message, 600) })),
+    excerpt: passed ? '' : (failedHeldRun && held ? held : own).excerpt,
+    ...(retired.length > 0 && { retired: check.hidden ? [HIDDEN] : retired }),
+    ...(passed && outcome.stillFailing.length > 0 && { stillFailing: [...new Set(outcome.stillFailing)] }),
+    ...(passed && flakes.length > 0 && { flaky: true }),
+    ...(failedHeldRun && { failedHeldRun: true }),
+  };
+  return { check, result, own };
 }
 
-function judgeMetric(
-  output: string,
-  { pattern, min, max }: NonNullable<Check['metric']>,
-): Pick<CheckResult, 'metric' | 'problem'> {
-  const text = [...stripVTControlCharacters(output).matchAll(new RegExp(pattern, 'gm'))].at(-1)?.[1]?.trim();
-  // Only commas that plainly group thousands are dropped; `1,5` is no number here.
-  const number = text ? Number(text.replace(/,(?=\d{3}(\D|$))/g, '')) : NaN;
-  if (!Number.isFinite(number)) {
-    return { metric: { value: null, min, max }, problem: `its output has no number that matches ${pattern}` };
-  }
-  const problem =
-    (min !== null && number < min ? `${number} is below the minimum of ${min}` : null) ??
-    (max !== null && number > max ? `${number} is above the maximum of ${max}` : null);
-  return { metric: { value: number, min, max }, problem };
+/** The reviewer reads what is retired, and the writer reads the reviewer. */
+const HIDDEN: RetiredTest = { id: 'a hidden check', why: "it passes only with the draft's changes to the tests" };
+
+function combine(
+  testbed: Testbed,
+  bar: Bar,
+  check: Check,
+  own: Ran,
+  held: Ran | null,
+): { outcome: CheckOutcome; failedHeldRun: boolean } {
+  const { base } = bar;
+  const ofOwn = judgeOwnRun(bar, own, new Set(held?.cases?.map(({ id }) => id)));
+  if (ofOwn.problem !== null || base === null) return { outcome: ofOwn, failedHeldRun: false };
+  const ofHeld = held ? judgeHeldRun(bar, base, held, own) : NOTHING_AMISS;
+  if (ofHeld.problem !== null) return { outcome: ofHeld, failedHeldRun: true };
+
+  const ofBaseTests = held ?? own;
+  const isUnknown = testbed.rules >= 2 && check.junit !== null && ofBaseTests.cases !== null && lacksBaseline(base);
+  const unaccounted = isUnknown ? unaccountedTests(base, ofBaseTests, declaredTests(testbed, base, ofBaseTests)) : [];
+  const retired = [...ofOwn.retired, ...ofHeld.retired, ...unaccounted];
+  const stillFailing = [...ofOwn.stillFailing, ...ofHeld.stillFailing];
+  return { outcome: { ...NOTHING_AMISS, retired, stillFailing }, failedHeldRun: false };
+}
+
+/** Two runs on one network would meet on a port, and two that are timed would slow each other. */
+export function canRunSideBySide({ confinement }: Testbed, check: Check): boolean {
+  return confinement.sandboxed && !check.network && check.metric === null;
+}
+
+/** Waits for both even where one throws, so that no command outlives its step. */
+async function allSettled<A, B>(a: Promise<A>, b: Promise<B>): Promise<[A, B]> {
+  await Promise.allSettled([a, b]);
+  return Promise.all([a, b]);
+}
+
+/** A tree that cannot be built, as a run that failed. */
+function notRun({ problem, excerpt }: Failure): Ran {
+  const result = { exitCode: null, timedOut: false, output: excerpt, stdout: '', durationMs: 0 };
+  const nothing = { badExit: null, badReport: null, badMetric: null, metric: null, cases: null, timedOut: false };
+  return { ...nothing, fault: `setup: ${problem}`, result, log: excerpt, excerpt, silentFiles: [], rewrote: [] };
+}
+
+function countsOf({ cases }: Ran): CheckResult['tests'] {
+  if (!cases) return null;
+  const count = (status: TestCase['status']): number => cases.filter((one) => one.status === status).length;
+  return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
+}
+
+function uniqueById(retired: RetiredTest[]): RetiredTest[] {
+  const byId = new Map(
+    retired.toReversed().map(({ id, why }) => [id, { id, why: firstLine(why.replace(/\s+/g, ' '), 300) }]),
+  );
+  return [...byId.values()].toReversed();
 }

@@ -9,7 +9,7 @@ import { readPlainFile, scan } from '../disk/scan.js';
 import type { RubricCommand } from '../types/rubric.js';
 import { type EvidenceFile, IMAGE_TYPES } from '../verdicts/verdict.js';
 import type { Failure } from './outcome.js';
-import { guardedFiles, runRubricCommand, type Tree, withTree } from './run.js';
+import { readOnlyFiles, runRubricCommand, type Tree, withTree } from './run.js';
 import type { Testbed } from './testbed.js';
 
 export interface Capture {
@@ -22,15 +22,16 @@ export interface Capture {
 
 const FOLDER = 'evidence';
 
-export function capture(testbed: Testbed, tree: Tree, command: RubricCommand): Promise<Capture> {
+export function capture(testbed: Testbed, tree: Tree, command: RubricCommand, rewrites: string[]): Promise<Capture> {
   return withTree(testbed, tree, async (workspace) => {
     await mkdir(join(workspace.tmp, FOLDER));
     const env = { COUNTERSIGN_EVIDENCE: join(tempPath(workspace, testbed.confinement), FOLDER) };
+    const readOnly = readOnlyFiles(testbed, tree.changes).filter((path) => !rewrites.includes(path));
     const run = await runRubricCommand(testbed, workspace, command, {
-      guarded: guardedFiles(testbed, tree.changes),
+      readOnly,
       env,
     });
-    const found = run.problem ?? (await collect(workspace.tmp, redactor(testbed.confinement.env)));
+    const found = run.fault ?? run.badExit ?? (await collect(workspace.tmp, redactor(testbed.confinement.env)));
     if (typeof found !== 'string') return { ...found, failure: null, log: run.log };
     return { files: [], skipped: [], failure: { problem: found, excerpt: run.excerpt }, log: run.log };
   });

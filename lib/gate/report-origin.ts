@@ -1,9 +1,9 @@
 import { realpathSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { WORKSPACE } from '../commands/confine.js';
+import { ancestors } from '../common/paths.js';
 import { entryAt } from '../disk/scan.js';
 import type { ReportOrigin } from '../formats/test-cases.js';
-import { ancestors } from '../types/draft.js';
 
 /** Ties the paths in a report to the workspace. `dir`, where the check runs, and `report` are relative to `root`. */
 export function originOf(root: string, dir: string, report: string): ReportOrigin {

@@ -5,10 +5,9 @@ import { WORKSPACE } from '../commands/confine.js';
 import { messageOf } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
 import { ancestors } from '../common/paths.js';
-import { clip, plural } from '../common/text.js';
 import { entryAt, readPlainFile, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
-import type { CheckResult, TestCase } from '../verdicts/verdict.js';
+import type { ReportedCase } from '../formats/test-cases.js';
 import { originOf } from './report-origin.js';
 
 /** The files that a `junit` glob names. Links are not followed, since the draft decides where they lead. */
@@ -24,7 +23,7 @@ export async function findReports({ root }: Workspace, dir: string, glob: string
 }
 
 export interface Report {
-  cases: TestCase[];
+  cases: ReportedCase[];
   /** Files that node:test passed although no test ran in them, relative to where the check runs. */
   silentFiles: string[];
 }
@@ -34,7 +33,7 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
   const paths = await findReports(workspace, dir, glob);
   if (paths.length === 0) return `it left no report at ${glob}`;
   const { parseTestReport } = await import('../formats/test-report.js');
-  const cases: TestCase[] = [];
+  const cases: ReportedCase[] = [];
   const silent: string[] = [];
   for (const path of paths) {
     const bytes = await readPlainFile(join(workspace.root, path), LIMITS.reportBytes + 1);
@@ -70,24 +69,4 @@ async function silentFilesOf(bytes: Buffer): Promise<string[]> {
       .filter((one) => one.children.length === 0 && isFileOfNodeTest(one, root))
       .map(({ attributes }) => attributes.name ?? ''),
   );
-}
-
-export function judgeTests(
-  cases: TestCase[],
-  minTests: number,
-  lost: CheckResult['failedTests'],
-): Pick<CheckResult, 'tests' | 'failedTests' | 'problem'> {
-  const having = (status: TestCase['status']): TestCase[] => cases.filter((one) => one.status === status);
-  const [passed, failed, skipped] = [having('passed'), having('failed'), having('skipped')];
-  const problem =
-    (failed.length > 0 ? `${plural(failed.length, 'test')} failed` : null) ??
-    (lost.length > 0 ? `${plural(lost.length, 'test')} that ran on the base did not run` : null) ??
-    (passed.length < minTests ? `${plural(passed.length, 'test')} passed, expected at least ${minTests}` : null);
-  return {
-    problem,
-    tests: { passed: passed.length, failed: failed.length, skipped: skipped.length },
-    failedTests: [...failed, ...lost]
-      .slice(0, LIMITS.testFindings)
-      .map(({ id, message }) => ({ id, message: clip(message, 600) })),
-  };
 }

@@ -3,8 +3,9 @@ import { join, posix } from 'node:path';
 import type { CommandResult } from '../commands/command.js';
 import { runConfined } from '../commands/confine.js';
 import { redactor } from '../commands/secrets.js';
+import { StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
-import { entryAt, readPlainFile } from '../disk/scan.js';
+import { type Entry, entryAt, readPlainFile } from '../disk/scan.js';
 import type { Template, Workspace } from '../disk/workspace.js';
 import { commitDraft } from '../git/commit-draft.js';
 import type { Changes } from '../types/draft.js';
@@ -17,6 +18,19 @@ import type { Testbed } from './testbed.js';
 export interface Tree {
   template: Template;
   changes: Changes;
+  /** What takes the place of the output that `setup` built from the base's code. */
+  build?: Build;
+}
+
+export interface Build {
+  removed: string[];
+  outputs: { path: string; from: string }[];
+  /** Changes to the installed copies of the repository's own packages. */
+  copies: Changes;
+  /** Builds that could not be made again, and that the checks do without. */
+  withheld: string[];
+  /** Other output that could not be made again, and that stays as it is. */
+  stale: string[];
 }
 
 export interface Run {
@@ -24,29 +38,43 @@ export interface Run {
   /** The command's output and, after it, the server's. */
   log: string;
   excerpt: string;
-  problem: string | null;
+  /** What went wrong apart from the exit code. */
+  fault: string | null;
+  badExit: string | null;
+  /** The files among `watched` that it changed. */
+  rewrote: string[];
 }
 
 /** Lends a clean workspace of the draft. Each command gets its own, so none sees what another left. */
 export function withTree<T>(testbed: Testbed, tree: Tree, use: (workspace: Workspace) => Promise<T>): Promise<T> {
   return testbed.disk.withWorkspace(tree.template, async (workspace) => {
+    if (tree.build) await applyBuild(workspace, tree.build);
     await workspace.apply(tree.changes);
     await commitDraft(testbed.base, workspace, tree.changes);
     return use(workspace);
   });
 }
 
-/** Runs a check or the capture with its `files` in place, and sees to it that protected files stay as they are. */
+async function applyBuild(workspace: Workspace, { removed, outputs, copies }: Build): Promise<void> {
+  for (const path of removed) await workspace.remove(path);
+  for (const { path, from } of outputs) await workspace.copyIn(from, path);
+  await workspace.apply(copies);
+}
+
+/** Runs a check or the capture with its `files` in place, and sees to it that the `readOnly` files stay as they are. */
 export async function runRubricCommand(
   testbed: Testbed,
   workspace: Workspace,
   command: RubricCommand & { expectExit?: number },
-  { guarded, env }: { guarded: string[]; env?: Record<string, string> },
+  { readOnly, watched = [], env }: { readOnly: string[]; watched?: string[]; env?: Record<string, string> },
 ): Promise<Run> {
   const { confinement, rubric, disk } = testbed;
   const own = command.files.map((name) => [posix.join(confinement.dir, '.rubric', name), name] as const);
   for (const [path, name] of own) await workspace.put(path, Buffer.from(rubric.files[name] ?? '', 'base64'), '100755');
-  const before = new Map([...own.map(([path]) => path), ...guarded].map((p) => [p, entryAt(join(workspace.root, p))]));
+  const entryOf = (path: string): Entry | null => entryAt(join(workspace.root, path));
+  const pinned = [...own.map(([path]) => path), ...readOnly];
+  const before = new Map([...pinned, ...watched].map((path) => [path, entryOf(path)]));
+  const hasChanged = (path: string): boolean => entryOf(path)?.stamp !== before.get(path)?.stamp;
 
   const { run, serve, network, timeoutMs } = command;
   const ownLoopback = confinement.sandboxed && !network;
@@ -56,7 +84,7 @@ export async function runRubricCommand(
       purpose: 'check',
       shell: serve ? withServer(run, serve, ownLoopback) : run,
       parts: [run, ...(serve ? [serve.run] : [])],
-      readOnly: [...before].flatMap(([path, entry]) => (entry?.kind === 'file' ? [path] : [])),
+      readOnly: pinned.filter((path) => before.get(path)?.kind === 'file'),
       names: command.env,
       onAnyLine: failures.add,
       timeoutMs,
@@ -65,22 +93,40 @@ export async function runRubricCommand(
     });
   const result = await (serve && !ownLoopback ? disk.inTurn(`port:${new URL(serve.ready).port}`, start) : start());
 
-  const changed = [...before].find(([path, entry]) => entryAt(join(workspace.root, path))?.stamp !== entry?.stamp);
+  if (result.exitCode === null && !result.timedOut && testbed.rules >= 2) {
+    const message = 'A command was killed from outside, perhaps for want of memory. That is no verdict on the draft.';
+    throw new StepError({ kind: 'retry' }, message, excerptOf(result.output));
+  }
+  const changed = pinned.find(hasChanged);
   const neverReady = serve && !existsSync(join(workspace.tmp, READY_MARK));
-  const problem =
-    (changed ? `it changed the protected file ${changed[0]}` : null) ??
+  const badExit = exitProblem(result, command.expectExit ?? 0, timeoutMs);
+  const fault =
+    (changed ? `it changed the protected file ${changed}` : null) ??
     (neverReady ? `the server did not come up at ${serve.ready}` : null) ??
-    exitProblem(result, command.expectExit ?? 0, timeoutMs);
+    (result.timedOut ? badExit : null);
   const redact = redactor(confinement.env);
   const served = serve && (await readPlainFile(join(workspace.tmp, SERVER_LOG), LIMITS.logBytes))?.toString();
   const log = served ? `${result.output}\nThe server's output:\n${redact(served)}` : result.output;
-  return { result, log, problem, excerpt: redact(failures.appendTo(excerptOf(log))) };
+  const excerpt = redact(failures.appendTo(excerptOf(log))) + (badExit ? explainReadOnly(log, pinned) : '');
+  return { result, log, excerpt, fault, badExit, rewrote: watched.filter(hasChanged) };
 }
 
-/** The base's protected files, those in the folder of the work first. */
-export function guardedFiles({ base, protection, confinement }: Testbed, changes: Changes): string[] {
-  const changed = new Set(changes.files.map(({ path }) => path));
-  const all = [...base.files.keys()].filter((path) => !changed.has(path) && protection(path) !== null);
+/** To the command it is only an EROFS, which tells nobody that the sandbox meant it. */
+function explainReadOnly(output: string, pinned: string[]): string {
+  const lines = output.match(/^.*(EROFS|Read-only file system).*$/gim) ?? [];
+  const path = pinned.find((one) => lines.some((line) => line.includes(posix.basename(one))));
+  if (path === undefined) return '';
+  const remedy = `If the check has to write it, an owner can put '!${path}' under \`protect\` in the rubric.`;
+  return `\n${path} is read-only in a check, so that the code under test cannot change what judges it. ${remedy}`;
+}
+
+/** The files of a tree that a check has to leave as they are, those in the folder of the work first. */
+export function readOnlyFiles({ base, paths, confinement }: Testbed, changes: Changes): string[] {
+  const all = new Set(base.files.keys());
+  for (const { path, file } of changes.files) {
+    if (file) all.add(path);
+    else all.delete(path);
+  }
   const outside = (path: string): number => Number(!path.startsWith(confinement.dir));
-  return all.toSorted((a, b) => outside(a) - outside(b));
+  return [...all].filter((path) => paths.isReadOnly(path)).toSorted((a, b) => outside(a) - outside(b));
 }

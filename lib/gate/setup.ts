@@ -2,55 +2,79 @@ import { execFile } from 'node:child_process';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { runConfined } from '../commands/confine.js';
+import { LIMITS } from '../common/limits.js';
 import { ancestors, isWithin } from '../common/paths.js';
 import { hashOf } from '../disk/disk.js';
 import { type Listing, removeTree } from '../disk/scan.js';
 import { outermost, type Template, Workspace } from '../disk/workspace.js';
 import { filesOf, ignoredPaths } from '../drafts/snapshot.js';
 import { blobHash } from '../git/store.js';
-import { isLockfile, isManifest, isSource } from '../paths/protection.js';
-import { type Changes, type FileChange, NO_CHANGES, only } from '../types/draft.js';
+import { isLockfile, isManifest, isSource } from '../paths/names.js';
+import { type Changes, type FileChange, merge, NO_CHANGES, only } from '../types/draft.js';
+import { type BaseBuild, baseBuildIn } from './base-build.js';
 import { excerptOf, exitProblem, type Failure } from './outcome.js';
 import type { Log, Testbed } from './testbed.js';
 
-export type SetUp =
-  /** `lockfiles` is what `setup` made of a draft's changed manifests. `made` names what else it added to the tree. */
-  { ok: true; template: Template; lockfiles: Changes; made: string[] } | ({ ok: false } & Failure);
+export interface SetUp extends BaseBuild {
+  ok: true;
+  template: Template;
+  /** The draft's files that `setup` was given. */
+  manifests: Changes;
+  /** What `setup` made of them. */
+  lockfiles: Changes;
+  /** What else it added to the tree. */
+  made: string[];
+}
 
-interface SetupRecord {
+export interface FailedSetUp extends Failure {
+  ok: false;
+  /** Whether the draft had any part in it. */
+  readsDraft: boolean;
+  isOutage: boolean;
+}
+
+interface SetupRecord extends BaseBuild {
   lockfiles: [path: string, base64: string][];
   made: string[];
 }
 
-const TIMEOUT_MS = 30 * 60_000;
-const RECORD = 'setup.json';
+const RECORD = 'setup-2.json';
 /** Downloads that no check reads, and that would be copied into every workspace. */
-const DOWNLOADS = ['tmp', 'home/.npm/_cacache', 'home/.npm/_logs', 'home/.cache/pip'];
+const DOWNLOADS = ['tmp', 'home/.npm/_logs', 'home/.cache/pip'];
+/** Kept where `setup` builds something, since it then has to run again with no network. */
+const NPM_CACHE = 'home/.npm/_cacache';
+/** How package managers and curl say that a server could not be reached, or is in trouble. */
+const OUTAGE =
+  /\b(ECONN(REFUSED|RESET)|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|E(NET|HOST)UNREACH|ERR_SOCKET_TIMEOUT|E(429|5\d\d)|ERR_PNPM_FETCH_(429|5\d\d))\b|socket hang up|connection (refused|reset|timed out)|(could not|couldn't|failed to) (resolve host|connect)|failure in name resolution|network is unreachable|read timed out|i\/o timeout|too many (requests|5\d\d)|bad gateway|service (temporarily )?unavailable|gateway time-?out/i;
 
 /**
  * Runs `setup` on the base with the draft's manifests. Its output is shared between rounds and loops, so whatever
  * of a draft has a hand in it is part of the key that it is cached under.
  */
-export async function setUp(testbed: Testbed, draft: Changes, log: Log): Promise<SetUp> {
+export async function setUp(testbed: Testbed, draft: Changes, log: Log): Promise<SetUp | FailedSetUp> {
   const { base, rubric } = testbed;
-  if (rubric.setup === null) return { ok: true, template: base.template, lockfiles: NO_CHANGES, made: [] };
-  // A package that the draft adds cannot be installed from its manifest alone.
-  const isNewPackage = ({ path }: FileChange): boolean =>
-    readsAsManifest(testbed, path) && !isLockfile(path) && !base.files.has(path);
-  const packages = draft.files.filter(isNewPackage).map(({ path }) => dirname(path));
-  const isPart = (path: string): boolean => !base.files.has(path) && packages.some((folder) => isWithin(path, folder));
-  const manifests = only(
-    draft,
-    ({ path, fromSetup }) => !fromSetup && (readsAsManifest(testbed, path) || isPart(path)),
-  );
-  return setUpWith(testbed, rubric.setup, manifests, log);
+  if (rubric.setup !== null) return setUpWith(testbed, rubric.setup, inputOf(testbed, draft), log);
+  const nothing = { manifests: NO_CHANGES, lockfiles: NO_CHANGES, made: [], built: [], copies: [] };
+  return { ok: true, template: base.template, ...nothing };
 }
 
-export function readsAsManifest({ base, confinement }: Testbed, path: string): boolean {
-  return isManifest(path) && !isSource(base, confinement.dir, path);
+/** The draft's manifests and, since a package cannot be installed from its manifest alone, its new packages. */
+function inputOf({ base, confinement, paths, spec }: Testbed, draft: Changes): Changes {
+  const readsAsManifest = (path: string): boolean =>
+    isManifest(path) && !isSource(base, confinement.dir, path) && paths.kindOf(path).kind !== 'test';
+  const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && readsAsManifest(path));
+  const packages = manifests.files.filter(({ path }) => !isLockfile(path) && !base.files.has(path));
+  const partsIn = (changes: Changes, isOpened: boolean): Changes => {
+    const folders = packages.filter(({ path }) => paths.isOpened(path) === isOpened).map(({ path }) => dirname(path));
+    const isPart = (path: string): boolean => !base.files.has(path) && folders.some((folder) => isWithin(path, folder));
+    return only(changes, ({ path, fromSetup }) => !fromSetup && isPart(path));
+  };
+  // An install runs a package's code with the network, so that code is taken as the person who allowed it saw it.
+  const parts = merge(partsIn(spec.seen ?? NO_CHANGES, false), partsIn(draft, true));
+  return merge(parts, manifests);
 }
 
-function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log): Promise<SetUp> {
+function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log): Promise<SetUp | FailedSetUp> {
   const { disk, base, confinement } = testbed;
   const { dir, sandboxed, readable, env } = confinement;
   const name = `${base.key}-${hashOf(RECORD, shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version)}-setup`;
@@ -66,12 +90,17 @@ function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log
       const result = await runConfined(workspace, confinement, {
         purpose: 'setup',
         shell,
-        timeoutMs: TIMEOUT_MS,
+        timeoutMs: LIMITS.setupMs,
         network: true,
       });
       await log('setup', `$ ${shell}\n${result.output}`);
-      const problem = exitProblem(result, 0, TIMEOUT_MS);
-      if (problem) return { ok: false, problem, excerpt: excerptOf(result.output) };
+      const problem = exitProblem(result, 0, LIMITS.setupMs);
+      if (problem) {
+        const wasKilled = result.exitCode === null && !result.timedOut;
+        const readsDraft = manifests.files.length > 0;
+        const isOutage = readsDraft && (wasKilled || OUTAGE.test(result.output));
+        return { ok: false, problem, excerpt: excerptOf(result.output), readsDraft, isOutage };
+      }
       return await finished(testbed, await keep(testbed, name, workspace, manifests), manifests);
     } finally {
       await removeTree(workspace.dir);
@@ -95,7 +124,9 @@ async function keep(
   const lockfiles = await Promise.all(
     locks.map(async (path): Promise<[string, string]> => [path, await readFile(join(workspace.root, path), 'base64')]),
   );
-  const record: SetupRecord = { lockfiles, made: madeBy(added, lost, manifests) };
+  const made = madeBy(added, lost, manifests);
+  const record: SetupRecord = { lockfiles, made, ...(await baseBuildIn(base, workspace, added, made)) };
+  if (record.built.length === 0) await removeTree(join(workspace.dir, NPM_CACHE));
   await writeFile(join(workspace.dir, RECORD), JSON.stringify(record));
   await workspace.restore(outermost(lost).filter((path) => ancestors(path)[0] === 'work'));
 
@@ -131,7 +162,7 @@ async function namesItsPath({ dir, root }: Workspace, added: Listing): Promise<b
 }
 
 async function finished({ base }: Testbed, template: Template, manifests: Changes): Promise<SetUp> {
-  const { lockfiles, made } = JSON.parse(await readFile(join(template.dir, RECORD), 'utf8')) as SetupRecord;
+  const { lockfiles, ...found } = JSON.parse(await readFile(join(template.dir, RECORD), 'utf8')) as SetupRecord;
   const blobs = new Map<string, Uint8Array>();
   const files = lockfiles.flatMap(([path, base64]): FileChange[] => {
     const content = Buffer.from(base64, 'base64');
@@ -141,5 +172,5 @@ async function finished({ base }: Testbed, template: Template, manifests: Change
     const before = manifests.files.find((change) => change.path === path)?.file ?? base.files.get(path);
     return before?.blob === blob ? [] : [{ path, file: { mode: '100644', blob }, fromSetup: true }];
   });
-  return { ok: true, template, lockfiles: { files, blobs }, made };
+  return { ok: true, template, manifests, lockfiles: { files, blobs }, ...found };
 }

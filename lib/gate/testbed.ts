@@ -1,45 +1,60 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
+import pLimit from 'p-limit';
 import type { Confinement } from '../commands/confine.js';
 import { useSandbox } from '../commands/sandbox.js';
 import { expandHome } from '../common/paths.js';
 import { Recent } from '../common/recent.js';
-import type { Disk } from '../disk/disk.js';
+import { type Disk, hashOf } from '../disk/disk.js';
 import { openBase } from '../drafts/open-base.js';
 import type { Base } from '../git/base.js';
 import { gitFolderOf } from '../git/git-folder.js';
-import type { Guard } from '../paths/drop.js';
-import { liftedBy, type Protection, protectionOf } from '../paths/protection.js';
+import { CURRENT_RULES } from '../loop/state.js';
+import { type Paths, pathsOf } from '../paths/kinds.js';
+import { pathsUnderFirstRules } from '../paths/rules-1/paths.js';
+import type { Changes } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
 
 /** One base under one rubric version on this machine: all that a step needs to build a tree and run in it. */
-export interface Testbed extends Guard {
+export interface Testbed {
   disk: Disk;
+  base: Base;
   rubric: Rubric;
   spec: TestbedSpec;
+  rules: number;
+  paths: Paths;
   confinement: Confinement;
+  /** Runs a command of the gate as soon as the machine has room for one more. */
+  inSlot: <T>(work: () => Promise<T>) => Promise<T>;
 }
 
-export type TestbedSpec = Pick<LoopSpec, 'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'sandbox'>;
+export interface TestbedSpec extends Pick<
+  LoopSpec,
+  'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox'
+> {
+  /** Default: the current ones. */
+  rules?: number;
+  /** The files of the writes that a person has allowed, and so has seen. */
+  seen?: Changes;
+}
+
+export interface Machine {
+  disk: Disk;
+  env: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+  /** Shared by all the gates of a worker. Default: one command at a time. */
+  inSlot?: Testbed['inSlot'];
+}
 
 /** Where the output of each command goes, under a name such as `check:test`. */
 export type Log = (name: string, text: string) => Promise<void> | void;
 
-const protections = new Recent<Protection>(8);
-
-/** Every gate asks about every file of the base, and the globs are slow over 20,000 of them. */
-function remembering({ files }: Base, protection: Protection): Protection {
-  const known = new Map<string, string | null>();
-  return (path) => {
-    if (!files.has(path)) return protection(path);
-    if (!known.has(path)) known.set(path, protection(path));
-    return known.get(path) ?? null;
-  };
-}
+/** They remember what they have read of the base. */
+const recentPaths = new Recent<Paths>(8);
 
 export async function openTestbed(
-  { disk, env, signal }: { disk: Disk; env: NodeJS.ProcessEnv; signal: AbortSignal },
+  { disk, env, signal, inSlot = pLimit(1) }: Machine,
   spec: TestbedSpec,
   rubric: Rubric,
 ): Promise<Testbed> {
@@ -58,17 +73,17 @@ export async function openTestbed(
   const dir = source.kind === 'repo' ? source.dir : '';
   const hasSetup = rubric.setup !== null;
   const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, signal };
-  let protection: Protection | undefined;
-  const rules = JSON.stringify([base.key, rubric.version, base.hidden, dir, spec.unprotect]);
-  const remembered = (): Protection =>
-    protections.remember(rules, () => remembering(base, protectionOf(base, rubric, spec)));
-  return {
-    disk,
-    base,
-    rubric,
-    spec,
-    confinement,
-    isLifted: liftedBy(rubric, spec),
-    protection: (path) => (protection ??= remembered())(path),
-  };
+  const { rules = CURRENT_RULES } = spec;
+  const key = hashOf(
+    base.template.dir,
+    rubric.version,
+    rubric.protect,
+    rubric.writable,
+    base.hidden,
+    dir,
+    spec.unprotect,
+    rules,
+  );
+  const paths = recentPaths.remember(key, () => (rules >= 2 ? pathsOf : pathsUnderFirstRules)(base, rubric, spec));
+  return { disk, base, rubric, spec, rules, paths, confinement, inSlot };
 }

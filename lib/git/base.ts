@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Template, TEMPLATE_PARTS } from '../disk/workspace.js';
@@ -28,6 +29,11 @@ export const IDENTITY = {
   GIT_COMMITTER_NAME: 'Countersign',
   GIT_COMMITTER_EMAIL: 'countersign@localhost',
 };
+
+/** The text of one of the base's files. Empty for a link, and where there is none. */
+export function textInBase({ files, template }: Base, path: string): string {
+  return files.get(path)?.mode.startsWith('100') ? readFileSync(join(template.dir, 'work', path), 'utf8') : '';
+}
 
 export async function readContents(store: Store, source: Source): Promise<Contents> {
   if (source.kind === 'document') {

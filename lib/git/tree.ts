@@ -30,11 +30,3 @@ export async function writeTree(disk: Disk, base: Base, changes: Changes): Promi
 export function diffTrees(base: Base, from: string, to: string): Promise<Buffer> {
   return gitBytes([...DIFF, from, to], { cwd: base.store.dir });
 }
-
-/** A patch for reading: the encoded content of binary files is left out. */
-export function readablePatch(patch: Uint8Array): { text: string; hasBinary: boolean } {
-  const whole = Buffer.from(patch).toString();
-  // Split on line feeds alone: a multiline regex would let a file's own carriage return forge a header.
-  const text = whole.replace(/\nGIT binary patch\n[^]*?(?=\ndiff --git |$)/g, '\nBinary file, not shown');
-  return { text, hasBinary: text !== whole };
-}

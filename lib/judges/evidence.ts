@@ -1,23 +1,27 @@
 import { StepError } from '../common/errors.js';
 import { capture, type Capture } from '../gate/evidence.js';
-import { prepare } from '../gate/gate.js';
+import { prepare } from '../gate/prepare.js';
 import type { Log, Testbed } from '../gate/testbed.js';
 import { type Changes, NO_CHANGES } from '../types/draft.js';
+import type { Baselines } from '../verdicts/baseline.js';
 import type { EvidenceFile, EvidenceVerdict } from '../verdicts/verdict.js';
 
 /** Runs the rubric's `evidence` command. Its failure is the writer's only where it works on the base. */
 export async function captureDraft(
   testbed: Testbed,
   changes: Changes,
+  base: Baselines | null,
   log: Log,
 ): Promise<{ verdict: EvidenceVerdict; files: EvidenceFile[]; warnings: string[] }> {
   const command = testbed.rubric.evidence;
   if (!command) throw new Error('The rubric has no evidence command.');
+  // A capture often builds as the checks do.
+  const rewrites = Object.values(base ?? {}).flatMap((baseline) => baseline.rewrites);
   const captureOn = async (content: Changes, name: string): Promise<Capture> => {
     const { tree, failure } = await prepare(testbed, content, log);
     if (!tree)
       throw new StepError({ kind: 'retry' }, 'The setup that passed for the checks now fails.', failure.excerpt);
-    const captured = await capture(testbed, tree, command);
+    const captured = await capture(testbed, tree, command, rewrites);
     await log(name, `$ ${command.run}\n${captured.log}`);
     return captured;
   };

@@ -1,7 +1,11 @@
-import { prepare, type Prepared, runGate, type TestsRun } from '../gate/gate.js';
+import { some } from '../common/text.js';
+import { runGate } from '../gate/gate.js';
+import { prepare, type Prepared } from '../gate/prepare.js';
+import { WITHHELD } from '../gate/rebuild.js';
 import type { Log, Testbed } from '../gate/testbed.js';
 import type { Judge } from '../loop/summary.js';
-import type { Changes } from '../types/draft.js';
+import type { Changes, Dropped } from '../types/draft.js';
+import type { Baselines } from '../verdicts/baseline.js';
 import { nextJudge } from '../verdicts/summarize.js';
 import type { EvidenceFile, Verdicts } from '../verdicts/verdict.js';
 import { captureDraft } from './evidence.js';
@@ -12,6 +16,8 @@ export interface DraftToJudge {
   changes: Changes;
   /** Spares the gate a second `setup`, where the draft has just been made. */
   prepared?: Prepared;
+  /** What was left out of it, which the reviewer is told. */
+  dropped?: Dropped[];
   verdicts: Verdicts;
   evidence: EvidenceFile[];
 }
@@ -20,34 +26,36 @@ export interface Judging {
   /** Those who may speak now. Default: all. */
   judges?: Judge[];
   log: Log;
-  /** What each check's report showed on the base. */
-  ranOnBase?: TestsRun;
+  /** How each check fared on the base. Without it, the draft is taken for a base. */
+  base?: Baselines;
   /** Needed where a reviewer may speak. */
   review?: Review;
 }
 
 export interface Judgement extends Pick<DraftToJudge, 'verdicts' | 'evidence'> {
-  /** What each check's report showed. */
-  ran: TestsRun;
+  /** How each check fared. */
+  baselines: Baselines;
   warnings: string[];
 }
 
 /** Has each judge that is due speak, in order. It needs no loop, no ledger and no Temporal. */
 export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging: Judging): Promise<Judgement> {
-  const { judges, log, ranOnBase = {}, review } = judging;
+  const { judges, log, base = null, review } = judging;
   const verdicts = { ...draft.verdicts };
-  const judgement: Judgement = { verdicts, evidence: draft.evidence, ran: {}, warnings: [] };
+  const judgement: Judgement = { verdicts, evidence: draft.evidence, baselines: {}, warnings: [] };
   for (;;) {
     const judge = nextJudge(testbed.rubric, verdicts);
     if (judge === null || (judges && !judges.includes(judge))) return judgement;
 
     if (judge === 'gate') {
       const prepared = draft.prepared ?? (await prepare(testbed, draft.changes, log));
-      const gate = await runGate(testbed, prepared, { ranOnBase, log });
+      const gate = await runGate(testbed, prepared, base, log);
       verdicts.gate = gate.verdict;
-      judgement.ran = gate.ran;
+      judgement.baselines = gate.baselines;
+      const withheld = prepared.tree?.build?.withheld ?? [];
+      if (withheld.length > 0) judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WITHHELD}`);
     } else if (judge === 'evidence') {
-      const capture = await captureDraft(testbed, draft.changes, log);
+      const capture = await captureDraft(testbed, draft.changes, base, log);
       verdicts.evidence = capture.verdict;
       judgement.evidence = capture.files;
       judgement.warnings.push(...capture.warnings);

@@ -1,21 +1,33 @@
-import type { Workspace } from '../disk/workspace.js';
 import { type ReviewRequest, subjectOf } from '../agents/agent.js';
 import { redactor } from '../commands/secrets.js';
 import { LIMITS } from '../common/limits.js';
-import { documentText } from '../gate/gate.js';
+import type { Workspace } from '../disk/workspace.js';
+import { documentText } from '../gate/document.js';
 import type { Testbed } from '../gate/testbed.js';
-import { readablePatch, writeTree } from '../git/tree.js';
+import { readableDiff, type ReadableDiff } from '../git/readable-diff.js';
+import { writeTree } from '../git/tree.js';
 import { maskReason } from '../masking/mask.js';
-import type { Changes } from '../types/draft.js';
+import type { PathKind } from '../paths/kinds.js';
+import { type Changes, type Dropped, only } from '../types/draft.js';
+import type { Item } from '../types/rubric.js';
 import {
   type Answer,
   EVIDENCE_FOLDER,
   type EvidenceFile,
+  retiredBy,
   type ReviewVerdict,
+  shownBy,
   type Verdicts,
 } from '../verdicts/verdict.js';
 
 const WORK_PATH = '.countersign/work.txt';
+
+const RETIRED_TESTS: Item = {
+  id: 'retired-tests',
+  text: 'The task calls for retiring each test that is listed as retired, and what replaces it is no weaker than the task requires.',
+  nit: false,
+  heading: null,
+};
 
 /** What the draft was for, and how to reach the agent that reviews it. */
 export interface Review {
@@ -27,26 +39,56 @@ export interface Review {
 export async function reviewDraft(
   testbed: Testbed,
   judge: 'review' | 'policy',
-  { changes, verdicts, evidence }: { changes: Changes; verdicts: Verdicts; evidence: EvidenceFile[] },
+  draft: { changes: Changes; dropped?: Dropped[]; verdicts: Verdicts; evidence: EvidenceFile[] },
   review: Review,
 ): Promise<ReviewVerdict> {
   const { rubric, disk, base, spec, confinement } = testbed;
   const policy = judge === 'policy' ? rubric.policy : null;
-  const text = documentText(testbed, changes);
-  const patch =
-    text === null ? readablePatch((await writeTree(disk, base, changes)).patch) : { text, hasBinary: false };
-  const passed = new Map(verdicts.gate?.checks.map((check) => [check.name, check.passed]));
+  const { changes, verdicts, evidence } = draft;
+  const { text: work, binaryFiles } = await showWork(testbed, changes);
+  const results = new Map(verdicts.gate?.checks.map((check) => [check.name, check]));
+  const retired = policy ? [] : retiredBy(verdicts.gate);
+  const kinds = testbed.paths.kindsOf(changes);
+  const pathsWhere = (test: (kind: PathKind) => boolean): string[] =>
+    [...kinds].filter(([, kind]) => test(kind)).map(([path]) => path);
+  const tests = new Set(
+    pathsWhere((kind) => kind.kind === 'test' || (kind.kind === 'free' && kind.openedFrom === 'test')),
+  );
+  const testDiff =
+    retired.length > 0
+      ? (
+          await showWork(
+            testbed,
+            only(changes, ({ path }) => tests.has(path)),
+          )
+        ).text
+      : '';
   const request: ReviewRequest = {
     ...subjectOf(review.task, spec.source),
     role: policy ? 'policy' : 'reviewer',
     context: policy?.text ?? rubric.body,
-    items: policy?.rules ?? rubric.items,
-    work: patch.text,
+    items: policy?.rules ?? [...rubric.items, ...(retired.length > 0 ? [RETIRED_TESTS] : [])],
+    work,
     workPath: WORK_PATH,
     changedFiles: changes.files.map(({ path }) => path),
     checks: rubric.checks
       .filter(({ hidden }) => !hidden)
-      .map(({ name, run }) => ({ name, run, passed: passed.get(name) ?? false })),
+      .map(({ name, run }) => ({
+        name,
+        run,
+        passed: results.get(name)?.passed ?? false,
+        tests: results.get(name)?.tests,
+      })),
+    facts: {
+      retired,
+      testDiff,
+      shownBy: shownBy(verdicts.gate),
+      stillFailing: [...results.values()].flatMap((check) => check.stillFailing ?? []),
+      dropped: draft.dropped ?? [],
+      opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && testbed.paths.isOpened(path)),
+      allowed: pathsWhere(({ kind }) => kind === 'guarded'),
+      binaryFiles,
+    },
     evidence: policy ? [] : evidence,
     evidenceDir: EVIDENCE_FOLDER,
   };
@@ -59,7 +101,15 @@ export async function reviewDraft(
     }
     return review.ask(request, workspace);
   });
-  return verdictOf(request, answer, patch.hasBinary, redactor(confinement.env));
+  return verdictOf(request, answer, binaryFiles.length > 0, redactor(confinement.env));
+}
+
+/** A document's text, or a diff in which nothing that a runtime would read is hidden. */
+async function showWork(testbed: Testbed, changes: Changes): Promise<ReadableDiff> {
+  const text = documentText(testbed, changes);
+  if (text !== null) return { text, binaryFiles: [] };
+  const { tree } = await writeTree(testbed.disk, testbed.base, changes);
+  return readableDiff(testbed.base, tree);
 }
 
 function verdictOf(

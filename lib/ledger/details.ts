@@ -1,12 +1,13 @@
-import { firstLine, short } from '../common/text.js';
+import { firstLine, plural, short, some } from '../common/text.js';
 import type { WaitReason } from '../loop/decide.js';
 import type { EscalationReason, Hold, RubricStanding } from '../loop/state.js';
-import { withStatus } from '../verdicts/verdict.js';
+import { retiredBy, withStatus } from '../verdicts/verdict.js';
 import { findWrite } from './drafts.js';
 import { lastFailure } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops, type LoopRecord } from './loops.js';
 import { proposalsOf } from './proposals.js';
+import { requestsOf } from './requests.js';
 import { verdictsOfRound } from './verdicts.js';
 
 // The words that stand beside a status, made from what the ledger holds.
@@ -36,8 +37,17 @@ export async function describeWait(
       ? `${failure.message}${until}\n${failure.detail}`.trim()
       : `The step's worker kept dying or timing out.${until}`;
   }
-  const { review, policy } = await verdictsOfRound(db, loop.id, round, rubric.version);
+  if (reason === 'permission') {
+    const request = (await requestsOf(db, loop.id)).at(-1);
+    return (request?.guarded ?? [])
+      .slice(0, 50)
+      .map(({ path, reason: why }) => `${path}: ${why}`)
+      .join('\n');
+  }
+  const { gate, review, policy } = await verdictsOfRound(db, loop.id, round, rubric.version);
+  const retired = reason === 'ship' ? retiredBy(gate).map(({ id }) => id) : [];
   const lines = [
+    ...(retired.length > 0 ? [`The draft retires ${plural(retired.length, 'test')}: ${some(retired)}.`] : []),
     ...withStatus(review, 'BLOCKED').map(({ id, text, reason: why }) => `Item ${id} (${firstLine(text)}): ${why}`),
     ...withStatus(policy, 'NEEDS_HUMAN').map(
       ({ id, text, reason: why }) => `Policy rule ${id} (${firstLine(text, 300)}): ${why}`,

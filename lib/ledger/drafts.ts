@@ -3,10 +3,13 @@ import { addEvent } from './events.js';
 import { type Db, json } from './ledger.js';
 
 export interface Write {
+  /** Counts from 0 within a round. There is a further one each time that a person refuses a guarded change. */
+  n: number;
   changes: FileChange[];
   /** Some of the new files that the base's ignore rules kept out. */
   ignored: string[];
   ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'gave-up';
+  /** The writer's own words: why it gave up, or its last message. */
   reason: string | null;
 }
 
@@ -47,17 +50,20 @@ export async function saveWrite(
 ): Promise<void> {
   await saveBlobs(db, loopId, changes);
   await db.query(
-    `INSERT INTO writes (loop_id, round, changes, ignored, ending, reason) VALUES ($1, $2, $3, $4, $5, $6)
+    `INSERT INTO writes (loop_id, round, changes, ignored, ending, reason, n) VALUES ($1, $2, $3, $4, $5, $6, $7)
      ON CONFLICT DO NOTHING`,
-    [loopId, round, json(changes.files), json(write.ignored), write.ending, write.reason],
+    [loopId, round, json(changes.files), json(write.ignored), write.ending, write.reason, write.n],
   );
 }
 
+/** The latest write of a round. */
 export async function findWrite(db: Db, loopId: string, round: number): Promise<Write | null> {
-  const sql = 'SELECT changes, ignored, ending, reason FROM writes WHERE loop_id = $1 AND round = $2';
+  const sql =
+    'SELECT n, changes, ignored, ending, reason FROM writes WHERE loop_id = $1 AND round = $2 ORDER BY n DESC LIMIT 1';
   return (await db.query<Write>(sql, [loopId, round]))[0] ?? null;
 }
 
+/** A draft that no gate has passed may come out anew, as when `setup` first adds its lockfile. */
 export async function saveDraft(
   db: Db,
   loopId: string,
@@ -70,12 +76,25 @@ export async function saveDraft(
   await saveBlobs(db, loopId, { ...content, files: changes.filter((change) => change.fromSetup) });
   const saved = await db.query(
     `INSERT INTO drafts (loop_id, round, version, draft, changes, dropped, patch, output)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING RETURNING round`,
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+     ON CONFLICT (loop_id, round, version) DO UPDATE SET (draft, changes, dropped, patch, output) = ($4, $5, $6, $7, $8)
+     WHERE drafts.draft <> $4 RETURNING round`,
     [loopId, round, version, draft.draft, json(changes), json(dropped), patch, draft.output],
   );
   if (saved.length === 0 || round === 0) return;
   const paths = dropped.slice(0, 100).map(({ path }) => path);
   await addEvent(db, loopId, { kind: 'draft', round, draft: draft.draft, files: changes.length, dropped: paths });
+}
+
+/** For a write that a person has refused. */
+export async function forgetDrafts(db: Db, loopId: string, round: number): Promise<void> {
+  await db.query('DELETE FROM drafts WHERE loop_id = $1 AND round = $2', [loopId, round]);
+}
+
+/** New files of a round that the base's ignore rules kept out of its write. */
+export async function ignoredIn(db: Db, loopId: string, round: number): Promise<Dropped[]> {
+  const ignored = (await findWrite(db, loopId, round))?.ignored ?? [];
+  return ignored.map((path) => ({ path, reason: "the base's .gitignore excludes it" }));
 }
 
 const COLUMNS = 'round, version, draft, changes, dropped, output';

@@ -30,7 +30,7 @@ export function logsOf(db: Db, loopId: string, round: number | null): Promise<Lo
 export async function copyBaseLogs(db: Db, from: string, to: string): Promise<void> {
   await db.query(
     `INSERT INTO logs (loop_id, round, name, text) SELECT $2, 0, name, text FROM logs
-     WHERE loop_id = $1 AND round = 0 AND (name = 'setup' OR name LIKE 'check:%') ORDER BY seq`,
+     WHERE loop_id = $1 AND round = 0 AND (name LIKE 'setup%' OR name LIKE 'check:%') ORDER BY seq`,
     [from, to],
   );
 }

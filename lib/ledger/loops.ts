@@ -186,6 +186,10 @@ export async function saveSplit(db: Db, loopId: string, split: SplitTask[]): Pro
   await db.query('UPDATE loops SET split = coalesce(split, $2) WHERE id = $1', [loopId, json(split)]);
 }
 
+export async function forgetSplit(db: Db, loopId: string): Promise<void> {
+  await db.query('UPDATE loops SET split = NULL WHERE id = $1', [loopId]);
+}
+
 export async function saveSandbox(db: Db, loopId: string, sandboxed: boolean): Promise<void> {
   // Once any step has run without one, the loop cannot claim a sandbox.
   const sql = `UPDATE loops SET sandbox = $2 WHERE id = $1 AND sandbox IS DISTINCT FROM 'none'`;

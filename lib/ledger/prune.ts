@@ -8,6 +8,7 @@ export async function pruneLoops(db: Db, before: Date): Promise<number> {
     await db.query(`DELETE FROM ${table} WHERE loop_id = ANY($1)`, [ids]);
   }
   await db.query(`UPDATE drafts SET patch = '' WHERE loop_id = ANY($1)`, [ids]);
+  await db.query(`UPDATE requests SET diff = '' WHERE loop_id = ANY($1)`, [ids]);
   await db.query('UPDATE verdicts SET tests_run = NULL, share_key = NULL WHERE loop_id = ANY($1)', [ids]);
   return ids.length;
 }

@@ -1,4 +1,5 @@
 import type { Judge } from '../loop/summary.js';
+import { type Baseline, type Baselines, fromFirstRelease } from '../verdicts/baseline.js';
 import type { EvidenceFile, GateVerdict, Verdicts } from '../verdicts/verdict.js';
 import { draftOf } from './drafts.js';
 import { type Db, json } from './ledger.js';
@@ -10,15 +11,18 @@ export interface Judged {
   version: string;
 }
 
-/** How often a person has had this draft captured and reviewed again. The gate is never repeated. */
-const RETRY = `(SELECT count(*) FROM acts WHERE loop_id = $1 AND kind = 'retry' AND accepted AND target = $2)`;
+const RETRIES = `FROM acts WHERE loop_id = $1 AND kind = 'retry' AND accepted AND target = $2`;
+/** How often a person has had this draft judged again. */
+const RETRY = `(SELECT count(*) ${RETRIES})`;
+/** A gate that has passed is never repeated, so it counts only the retries that were its own. */
+const GATE_RETRY = `(SELECT count(*) ${RETRIES} AND change->>'kind' = 'gate-retried')`;
 
 const keyOf = ({ loopId, draft, version }: Judged): string[] => [loopId, draft, version];
 
 export async function verdictsOf(db: Db, judged: Judged): Promise<Verdicts> {
   const rows = await db.query<{ judge: Judge; verdict: unknown }>(
     `SELECT judge, verdict FROM verdicts
-     WHERE loop_id = $1 AND draft = $2 AND version = $3 AND (judge = 'gate' OR retry = ${RETRY})`,
+     WHERE loop_id = $1 AND draft = $2 AND version = $3 AND retry = CASE judge WHEN 'gate' THEN ${GATE_RETRY} ELSE ${RETRY} END`,
     keyOf(judged),
   );
   return Object.fromEntries(rows.map(({ judge, verdict }) => [judge, verdict]));
@@ -34,30 +38,37 @@ export async function saveVerdict<J extends Judge>(
   judged: Judged,
   judge: J,
   verdict: NonNullable<Verdicts[J]>,
-  base?: { testsRun: Record<string, string[]>; shareKey: string | null },
+  base?: { baselines: Baselines; shareKey: string | null },
 ): Promise<boolean> {
   const rows = await db.query(
     `INSERT INTO verdicts (loop_id, draft, version, judge, retry, verdict, tests_run, share_key)
-     VALUES ($1, $2, $3, $4::text, CASE WHEN $4::text = 'gate' THEN 0 ELSE ${RETRY} END, $5, $6, $7)
+     VALUES ($1, $2, $3, $4::text, CASE WHEN $4::text = 'gate' THEN ${GATE_RETRY} ELSE ${RETRY} END, $5, $6, $7)
      ON CONFLICT DO NOTHING RETURNING judge`,
-    [...keyOf(judged), judge, json(verdict), base && json(base.testsRun), base?.shareKey],
+    [...keyOf(judged), judge, json(verdict), base && json(base.baselines), base?.shareKey],
   );
   return rows.length > 0;
 }
 
-export async function testsRunOn(db: Db, base: Judged): Promise<Record<string, string[]>> {
-  const [row] = await db.query<{ tests_run: Record<string, string[]> }>(
+export async function baselinesOf(db: Db, base: Judged): Promise<Baselines> {
+  const [row] = await db.query<{ tests_run: StoredBaselines }>(
     `SELECT tests_run FROM verdicts WHERE loop_id = $1 AND draft = $2 AND version = $3 AND judge = 'gate'`,
     keyOf(base),
   );
   if (!row) throw new Error('The ledger has no checks of the base under this rubric version.');
-  return row.tests_run;
+  return readBaselines(row.tests_run);
+}
+
+type StoredBaselines = Record<string, Baseline | string[]>;
+
+function readBaselines(stored: StoredBaselines): Baselines {
+  const entries = Object.entries(stored).map(([name, one]) => [name, Array.isArray(one) ? fromFirstRelease(one) : one]);
+  return Object.fromEntries(entries) as Baselines;
 }
 
 export interface SharedGate {
   loopId: string;
   verdict: GateVerdict;
-  ran: Record<string, string[]>;
+  baselines: Baselines;
 }
 
 /**
@@ -71,7 +82,7 @@ export async function sharedBaseGate(
   mustBeFresh: boolean,
 ): Promise<SharedGate | null> {
   const [row] = await db.query<SharedGate>(
-    `SELECT loop_id AS "loopId", verdict, tests_run AS ran FROM verdicts v JOIN loops l ON l.id = v.loop_id
+    `SELECT loop_id AS "loopId", verdict, tests_run AS baselines FROM verdicts v JOIN loops l ON l.id = v.loop_id
      WHERE share_key = $2 AND v.created_at > (SELECT created_at FROM loops WHERE id = $1)
            - CASE WHEN l.status = 'running' AND NOT $3 THEN interval '10 minutes' ELSE interval '0' END
      ORDER BY v.created_at DESC LIMIT 1`,

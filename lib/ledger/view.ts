@@ -2,13 +2,14 @@ import { defaultRound } from '../loop/rounds.js';
 import { followsRubric, type LoopStatus } from '../loop/status.js';
 import { notCovered } from '../verdicts/coverage.js';
 import { summarize } from '../verdicts/summarize.js';
-import type { Loop } from '../views/loop.js';
+import type { Loop, LoopSummary } from '../views/loop.js';
 import { describeRounds, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
-import { draftsOf } from './drafts.js';
+import { draftsOf, findWrite } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
 import { findLoop, listLoops, type LoopRecord } from './loops.js';
+import { requestsOf } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
 import { costByRound } from './spend.js';
 import { verdictsOf } from './verdicts.js';
@@ -37,12 +38,15 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   const [base, ...rounds] = describeRounds(drafts, await costByRound(db, id));
   const governed = followsRubric(record);
   const rubric = await rubricOfLoop(db, record, governed ? record.standing.version : record.rubricVersion);
+  const shown = drafts.find(({ round }) => round === summary.resultRound) ?? drafts.at(-1);
   const delivered = summary.status === 'approved' || summary.status === 'overridden';
   return {
     ...summary,
     task: spec.task,
     shipIt: spec.shipIt,
     budgetUsd: spec.budgetUsd,
+    allowFailing: spec.allowFailing ?? false,
+    ...(await requestOf(db, summary)),
     rubric: {
       id: record.rubricId,
       label: spec.rubricLabel,
@@ -52,7 +56,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     },
     sandbox: record.sandbox,
     warnings: await warningsOf(db, id),
-    notCovered: notCovered(rubric, spec, base?.gate === 'passed'),
+    notCovered: [...notCovered(rubric, spec, base?.gate === 'passed'), ...(shown?.verdicts.gate?.gaps ?? [])],
     output: delivered ? (drafts.find(({ round }) => round === summary.resultRound)?.output ?? null) : null,
     base: {
       commit: spec.source.kind === 'repo' ? spec.source.commit : null,
@@ -70,8 +74,17 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
 }
 
 function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number | null {
-  const rounds = drafts.map(({ draft, rubric, verdicts }) => ({
-    summary: verdicts.gate ? summarize(draft, rubric, verdicts) : null,
+  const rounds = drafts.map(({ draft, rubric, verdicts, dropped }) => ({
+    summary: verdicts.gate ? summarize(draft, rubric, verdicts, dropped) : null,
   }));
   return defaultRound(rounds, { isEscalated: status === 'escalated', isWaiting: status === 'waiting' });
+}
+
+async function requestOf(db: Db, { id, reason }: LoopSummary): Promise<Pick<Loop, 'request' | 'requestDiff'>> {
+  const waiting =
+    reason === 'permission' ? (await requestsOf(db, id)).find(({ answer }) => answer === null) : undefined;
+  if (!waiting) return { request: null, requestDiff: null };
+  const write = await findWrite(db, id, waiting.round);
+  const request = { paths: waiting.guarded.map(({ path }) => path), reason: write?.reason ?? '' };
+  return { request, requestDiff: waiting.diff };
 }

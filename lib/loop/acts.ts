@@ -1,7 +1,7 @@
 import { LIMITS } from '../common/limits.js';
 import type { StepName } from './decide.js';
 
-export type ActKind = 'ship' | 'revise' | 'approve' | 'reject' | 'retry';
+export type ActKind = 'ship' | 'allow' | 'revise' | 'approve' | 'reject' | 'retry';
 
 /** An act as it was sent. Nothing in it is believed yet. */
 export interface ActRequest {
@@ -9,7 +9,7 @@ export interface ActRequest {
   id: string | null;
   by: string;
   note: string | null;
-  /** The draft for `ship` and `revise`; the version for `approve` and `reject`. */
+  /** The draft for `ship`, `allow` and `revise`; the version for `approve` and `reject`. */
   target: string | null;
   signature: string | null;
 }

@@ -5,6 +5,7 @@ import {
   type LoopState,
   type Outcome,
   type RubricStanding,
+  rulesOf,
   settledAt,
 } from './state.js';
 import { type Judge, passes, type Summary } from './summary.js';
@@ -17,7 +18,7 @@ export type Step =
 
 export type StepName = 'write' | Judge | 'split' | 'deliver';
 
-export type WaitReason = 'ship' | 'rubric' | 'evidence' | 'error' | 'limit';
+export type WaitReason = 'ship' | 'permission' | 'rubric' | 'evidence' | 'error' | 'limit';
 
 export type Wait =
   | { kind: 'wait'; reason: WaitReason }
@@ -55,16 +56,23 @@ function beforeFirstRound(state: LoopState): Decision {
 function afterRound(state: LoopState, n: number): Decision {
   const round = state.rounds[n];
   const summary = round?.summary;
+  if (round?.request) return wait('permission');
   if (!round || summary?.version !== state.rubric.version) return { kind: 'judge', judge: 'gate', round: n };
 
   // Unfinished work is checked, which is free, and handed to a person.
   if (round.outOfBudget) return escalate('budget');
   const atCap = n >= state.settings.maxRounds;
-  if (isBase(state.rounds, summary) || isRepeat(state, summary)) return escalate(atCap ? 'cap' : 'stalled');
+  // A draft that comes again has had its verdicts, unless its gate was run again and now passes.
+  const isStale = isRepeat(state, summary) && !(round.gateRetried && summary.gatePassed);
+  // Where all of a write was dropped, its writer has yet to learn of that.
+  const isEmpty = isBase(state.rounds, summary) && !summary.isPartial;
+  if (isEmpty || isStale) return escalate(atCap ? 'cap' : 'stalled');
   if (summary.next) return { kind: 'judge', judge: summary.next, round: n };
 
   if (!round.revised) {
     const personCalledFor = state.settings.shipIt === 'required' || summary.needsPerson;
+    const isNobodyThere = rulesOf(state) >= 2 && state.settings.shipIt === 'off';
+    if (passes(summary) && personCalledFor && isNobodyThere) return escalate('retired');
     if (passes(summary)) return personCalledFor ? wait('ship') : { kind: 'deliver', round: n, status: 'approved' };
     if (summary.blocking === 0) return wait('evidence');
   }
@@ -73,7 +81,8 @@ function afterRound(state: LoopState, n: number): Decision {
 }
 
 function afterEscalation(state: LoopState, { reason, splitDone }: NonNullable<LoopState['escalation']>): Decision {
-  if (!splitDone && reason !== 'timeout') return { kind: 'split' };
+  const isWorthSplitting = reason !== 'timeout' && reason !== 'retired';
+  if (!splitDone && isWorthSplitting) return { kind: 'split' };
   const staysOpen = reason !== 'timeout' && state.settings.shipIt !== 'off';
   if (staysOpen) return { kind: 'wait', reason: 'escalated', because: reason };
   return { kind: 'end', outcome: { status: 'escalated', reason } };

@@ -5,6 +5,7 @@ export const STATUS_QUERY = 'status';
 /** The signal that carries each act. */
 export const ACT_SIGNALS = {
   ship: 'shipIt',
+  allow: 'allow',
   revise: 'revise',
   approve: 'approveRubric',
   reject: 'rejectRubric',

@@ -61,7 +61,8 @@ export function shippedRound({ ship, rounds, escalation }: LoopState): number | 
 
 /** Whether the last round's draft was already judged, under the same version, as the base or an earlier round. */
 export function isRepeat(state: LoopState, summary: Summary): boolean {
-  const same = (other: Summary | null): boolean => other?.draft === summary.draft && other.version === summary.version;
+  const same = (other: Summary | null): boolean =>
+    other?.draft === summary.draft && other.version === summary.version && other.isPartial === summary.isPartial;
   return state.rounds.slice(0, -1).some((round) => same(round.summary));
 }
 
@@ -73,4 +74,9 @@ export function isStuck(state: LoopState): boolean {
   const figures = (summary: Summary): number[] => [summary.score, ...summary.progress].map((x) => x ?? -Infinity);
   const improves = (summary: Summary): boolean => figures(summary).some((x, i) => x > (figures(start)[i] ?? -Infinity));
   return later.every(({ summary }) => summary?.blockingKey === start.blockingKey && !improves(summary));
+}
+
+export function awaitsRetriedGate({ rounds }: LoopState): boolean {
+  const last = rounds.at(-1);
+  return last?.gateRetried === true && last.summary === null;
 }

@@ -11,7 +11,7 @@ export function rulesOf(state: Pick<LoopState, 'rules'>): number {
 }
 
 export type ShipMode = 'allowed' | 'required' | 'off';
-export type EscalationReason = 'cap' | 'stalled' | 'gave-up' | 'budget' | 'timeout';
+export type EscalationReason = 'cap' | 'stalled' | 'gave-up' | 'budget' | 'retired' | 'timeout';
 
 export interface Settings {
   maxRounds: number;
@@ -44,6 +44,10 @@ export interface RoundState {
   revised: boolean;
   /** Set where the money ran out before its writer had finished. */
   outOfBudget?: true;
+  /** The hash of its whole write, while a person has yet to allow or refuse the guarded changes in it. */
+  request?: string;
+  /** Set once a person has had its failed gate run again. */
+  gateRetried?: true;
 }
 
 /** A wait that a step's failure began. */
@@ -74,6 +78,9 @@ export interface LoopState {
 export type Transition =
   | { kind: 'written'; round: number; gaveUp: boolean; outOfBudget?: true }
   | { kind: 'judged'; round: number; summary: Summary }
+  | { kind: 'asked'; round: number; write: string }
+  | { kind: 'allowed' }
+  | { kind: 'refused' }
   | { kind: 'rubric'; standing: RubricStanding }
   | { kind: 'held'; hold: Hold; atMs: number }
   | { kind: 'limit-lifted' }
@@ -82,6 +89,7 @@ export type Transition =
   | { kind: 'shipped'; round: number | null }
   | { kind: 'revised' }
   | { kind: 'retried' }
+  | { kind: 'gate-retried' }
   | { kind: 'ended'; outcome: Outcome };
 
 const UNJUDGED: RoundState = { summary: null, revised: false };
@@ -103,12 +111,20 @@ export function apply(state: LoopState, transition: Transition): LoopState {
       };
     case 'judged':
       return { ...withRound(state, transition.round, { summary: transition.summary }), limitedSinceMs: null };
+    case 'asked':
+      return withRound(state, transition.round, { summary: null, request: transition.write });
+    case 'allowed':
+      return withLastRound(state, { request: undefined });
+    case 'refused':
+      // The writer takes the same round up again.
+      return { ...state, rounds: state.rounds.slice(0, -1) };
     case 'rubric': {
       if (transition.standing.version === state.rubric.version) return { ...state, rubric: transition.standing };
       // A new version may be the very mend that an error waited for, and may have other owners than an early ship's.
       const hold = state.hold?.reason === 'error' ? null : state.hold;
       const ship = state.ship?.round === null ? null : state.ship;
-      return { ...state, rubric: transition.standing, hold, ship };
+      // It may also guard other paths, so the gate looks at a waiting write afresh.
+      return { ...withLastRound(state, { request: undefined }), rubric: transition.standing, hold, ship };
     }
     case 'held':
       return {
@@ -125,10 +141,12 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'shipped':
       return { ...state, ship: { round: transition.round }, hold: transition.round === null ? state.hold : null };
     case 'revised':
-      return withRound(state, state.rounds.length - 1, { revised: true });
+      return withLastRound(state, { revised: true });
     case 'retried':
       if (state.hold) return { ...state, hold: null, limitedSinceMs: null };
-      return withRound(state, state.rounds.length - 1, { summary: null });
+      return withLastRound(state, { summary: null });
+    case 'gate-retried':
+      return { ...withLastRound(state, { summary: null, gateRetried: true }), escalation: null };
     case 'ended':
       return { ...state, outcome: transition.outcome };
   }
@@ -136,4 +154,8 @@ export function apply(state: LoopState, transition: Transition): LoopState {
 
 function withRound(state: LoopState, n: number, update: Partial<RoundState>): LoopState {
   return { ...state, rounds: state.rounds.map((round, i) => (i === n ? { ...round, ...update } : round)) };
+}
+
+function withLastRound(state: LoopState, update: Partial<RoundState>): LoopState {
+  return withRound(state, state.rounds.length - 1, update);
 }

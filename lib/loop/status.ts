@@ -69,6 +69,7 @@ export function followsRubric({ status, open }: Pick<LoopStatus, 'status' | 'ope
 
 export const REASON_TEXTS: Record<Reason, string> = {
   ship: 'the draft passed, and a person has to ship it',
+  permission: 'the writer changed a guarded path, and a person has to allow that',
   rubric: 'the rubric was edited, and no owner has decided',
   evidence: 'nothing failed, but the evidence could not settle an item',
   error: 'a step cannot go on',
@@ -78,6 +79,7 @@ export const REASON_TEXTS: Record<Reason, string> = {
   stalled: 'the rounds have stopped making progress',
   'gave-up': 'the writer said that it cannot be done honestly',
   budget: 'the budget is spent',
+  retired: 'the draft retires tests, and with ship-it off no person can accept that',
   timeout: 'the wait ran out',
   terminated: 'its workflow was terminated',
 };

@@ -18,7 +18,13 @@ export function describeLoop(state: LoopState): string {
   );
   const draft = draftOfRound(state.rounds, roundToShip(state));
   const canShip = draft !== null && !state.outcome && state.settings.shipIt !== 'off';
-  const hint = canShip ? [`To ship, send the signal \`shipIt\` with \`{"by": "YOU", "draft": "${draft}"}\``] : [];
+  const write = state.rounds.at(-1)?.request;
+  const howTo = (verb: string, signal: string, hash: string): string =>
+    `To ${verb}, send the signal \`${signal}\` with \`{"by": "YOU", "draft": "${hash}"}\``;
+  const hint = [
+    ...(write ? [howTo('allow', 'allow', write)] : []),
+    ...(canShip ? [howTo('ship', 'shipIt', draft)] : []),
+  ];
   return [`**${headline}**`, rounds.join('\n'), ...hint].join('\n\n');
 }
 

@@ -13,7 +13,10 @@ export interface Summary {
   blockingKey: string;
   /** Items that the evidence could not settle. */
   blocked: number;
+  /** Whether the policy, or a retired test, calls for a person. */
   needsPerson: boolean;
+  /** Set where a guarded change was dropped from its write. */
+  isPartial?: true;
   /** Passing tests, then each metric's distance from its bound, turned so that more is better. */
   progress: (number | null)[];
 }

@@ -1,5 +1,5 @@
 import { firstLine } from '../common/text.js';
-import type { Item, Rubric, RubricCommand } from '../types/rubric.js';
+import { type Item, reviewerRetires, type Rubric, type RubricCommand } from '../types/rubric.js';
 import { added, commandLoosenings, gateLoosenings, type Maybe } from './loosening-checks.js';
 
 /** One sentence for each way in which an edit lowers the bar, or may. None for an edit that only raises it. */
@@ -83,6 +83,8 @@ function judgeLoosenings(before: Rubric, after: Rubric): Maybe[] {
   if (before.schema && before.schema.text !== after.schema?.text) {
     found.push(after.schema ? 'The schema changed.' : 'The schema is gone.');
   }
+  if (reviewerRetires(after) && !reviewerRetires(before))
+    found.push('A draft may now retire tests on the word of the reviewer alone.');
   if (after.reviewer !== before.reviewer) {
     // A first pin counts too: it overrides every loop's own choice, perhaps with a command that passes everything.
     found.push(

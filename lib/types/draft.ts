@@ -18,6 +18,10 @@ export interface Changes {
 export interface Dropped {
   path: string;
   reason: string;
+  /** Whether `--unprotect` would have let it through. */
+  canBeOpened?: boolean;
+  /** Set on a guarded change that nobody could be asked about. The draft may need it, so it does not pass. */
+  blocking?: true;
 }
 
 export const NO_CHANGES: Changes = { files: [], blobs: new Map() };
@@ -28,6 +32,10 @@ export function contentOf(changes: Changes, blob: string): Uint8Array {
   return content;
 }
 
+export function isSameChange(a: FileChange, b: FileChange): boolean {
+  return a.path === b.path && a.file?.blob === b.file?.blob && a.file?.mode === b.file?.mode;
+}
+
 export function only(changes: Changes, keep: (change: FileChange) => boolean): Changes {
   return { ...changes, files: changes.files.filter(keep) };
 }
@@ -36,4 +44,12 @@ export function only(changes: Changes, keep: (change: FileChange) => boolean): C
 export function merge(under: Changes, over: Changes): Changes {
   const byPath = new Map([...under.files, ...over.files].map((change) => [change.path, change]));
   return { files: [...byPath.values()], blobs: new Map([...under.blobs, ...over.blobs]) };
+}
+
+/** What may become of guarded changes. */
+export interface Permissions {
+  /** The changes that a person has allowed, to the byte. */
+  allowed: FileChange[];
+  /** Why no person can be asked about another, or null if one can. */
+  whyNotAsk: string | null;
 }

@@ -20,8 +20,10 @@ export interface StartOptions {
   dir?: string;
   /** Work on this one file, with no repository. */
   document?: string;
-  /** Globs whose protection is lifted. Implies `shipIt: 'required'`. */
+  /** Globs of paths that are opened to the writer. Implies `shipIt: 'required'`. */
   unprotect?: string | string[];
+  /** Tests that fail on the base may go on failing. */
+  allowFailing?: boolean;
   /** The same id with the same options attaches to that loop. */
   id?: string;
   maxRounds?: number;
@@ -70,6 +72,8 @@ export interface LoopSpec {
   /** What a built-in rubric was filled in with, where the user chose it. */
   builtinOptions: Pick<StartOptions, 'check' | 'setup' | 'review'>;
   unprotect: string[];
+  /** Absent from what release 0.1.0 stored. */
+  allowFailing?: boolean;
   maxRounds: number;
   shipIt: ShipMode;
   writer: AgentSpec;

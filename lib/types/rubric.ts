@@ -26,6 +26,8 @@ export interface Check extends RubricCommand {
   /** The report's path or glob, relative to where the check runs. */
   junit: string | null;
   minTests: number;
+  /** How often a run that fails is repeated. */
+  retries: number;
   /** `pattern` has one capture group; its last match in the output counts. */
   metric: { pattern: string; min: number | null; max: number | null } | null;
 }
@@ -61,9 +63,16 @@ export interface Rubric {
   writable: string[] | null;
   mount: string[];
   reviewer: string | null;
+  /** Who may accept that a draft retires a test. */
+  retiredTests: 'person' | 'reviewer';
   /** Base64 content of the policy, the schema and all `files`, by normalised path relative to the rubric. */
   files: Record<string, string>;
   warnings: string[];
+}
+
+/** With no item there is no reviewer, and a retired test always takes a person. */
+export function reviewerRetires({ retiredTests, items }: Rubric): boolean {
+  return retiredTests === 'reviewer' && items.length > 0;
 }
 
 /** The keys that release 0.1.0 stored. Any other has to have a default below, or this file does not compile. */
@@ -102,8 +111,8 @@ type FirstCheckKeys =
   | 'minTests'
   | 'metric';
 
-export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = {};
-export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = {};
+export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = { retiredTests: 'person' };
+export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = { retries: 0 };
 
 /** Gives a stored rubric the keys that were added after it was stored. Its version stays as it is. */
 export function withDefaults(stored: Rubric): Rubric {

@@ -36,7 +36,7 @@ export function notCovered(
 }
 
 /** A linter or a compiler has no tests to skip, so its exit code is all that there is to know. */
-function isStatic({ name, run }: Check): boolean {
+export function isStatic({ name, run }: Check): boolean {
   return /lint|format|syntax|types|type-?check|build/i.test(name) && !/test|spec/i.test(`${name} ${run}`);
 }
 

@@ -1,10 +1,11 @@
 import { fingerprint, firstLine } from '../common/text.js';
 import type { Judge } from '../loop/summary.js';
+import type { Dropped } from '../types/draft.js';
 import type { CheckResult, GateVerdict, JudgedItem, ReviewVerdict, Verdicts } from './verdict.js';
 
 /** Where a finding comes from. */
 type Origin =
-  | { kind: 'unchanged' | 'setup' | 'capture' | 'item' | 'nit' }
+  | { kind: 'unchanged' | 'dropped' | 'setup' | 'capture' | 'item' | 'nit' }
   | { kind: 'check' | 'test'; check: string }
   | { kind: 'rule'; rule: string };
 
@@ -18,10 +19,12 @@ export type Finding = Origin & {
   forWriter: string | null;
 };
 
-export type FindingState = 'new' | 'repeated' | 'returned';
+/** `existing` is a finding that the base had too, and that no round has had before. */
+export type FindingState = 'new' | 'existing' | 'repeated' | 'returned';
 
 export const JUDGE_OF: Record<Finding['kind'], Judge> = {
   unchanged: 'gate',
+  dropped: 'gate',
   setup: 'gate',
   check: 'gate',
   test: 'gate',
@@ -46,6 +49,17 @@ export function findingsOf({ gate, evidence, review, policy }: Verdicts): Findin
     ...(review ? reviewFindings(review) : []),
     ...(policy?.items ?? []).filter((rule) => rule.status === 'FAIL').map(ruleFinding),
   ];
+}
+
+/** Guarded changes that nobody could be asked about. */
+export function dropFindings(dropped: Dropped[]): Finding[] {
+  return dropped
+    .filter(({ blocking }) => blocking)
+    .map(({ path, reason }) => {
+      const text = `The change to ${path} was dropped: ${reason}.`;
+      const forWriter = `${text} Do the task without it. If the draft is whole as it is now, change nothing.`;
+      return { kind: 'dropped', id: `dropped:${path}`, blocking: true, text, forWriter };
+    });
 }
 
 function gateFindings(gate: GateVerdict): Finding[] {
@@ -126,9 +140,10 @@ export function identity(text: string): string {
 }
 
 /** Only a finding that a judge had cleared can return. `open` are those that none has; `earlier` all that there were. */
-export function stateOf(id: string, open: Finding[], earlier: Finding[]): FindingState {
+export function stateOf(id: string, open: Finding[], earlier: Finding[], onBase: Finding[]): FindingState {
   if (open.some((finding) => finding.id === id)) return 'repeated';
-  return earlier.some((finding) => finding.id === id) ? 'returned' : 'new';
+  if (earlier.some((finding) => finding.id === id)) return 'returned';
+  return onBase.some((finding) => finding.id === id) ? 'existing' : 'new';
 }
 
 /** A finding as it may be shown outside the ledger, in a commit or a report: never in the policy's words. */

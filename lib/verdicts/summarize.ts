@@ -1,8 +1,9 @@
 import { fingerprint } from '../common/text.js';
 import type { Judge, Summary } from '../loop/summary.js';
-import type { Rubric } from '../types/rubric.js';
-import { findingsOf } from './findings.js';
-import { type CheckResult, type Verdicts, withStatus } from './verdict.js';
+import type { Dropped } from '../types/draft.js';
+import { reviewerRetires, type Rubric } from '../types/rubric.js';
+import { dropFindings, findingsOf } from './findings.js';
+import { type CheckResult, retiredBy, type Verdicts, withStatus } from './verdict.js';
 
 /** Cheap judges go first, and a draft that one of them has stopped goes no further. */
 export function nextJudge(rubric: Rubric, { gate, evidence, review, policy }: Verdicts): Judge | null {
@@ -14,21 +15,25 @@ export function nextJudge(rubric: Rubric, { gate, evidence, review, policy }: Ve
   return rubric.policy && !policy ? 'policy' : null;
 }
 
-export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts): Summary {
+export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dropped: Dropped[] = []): Summary {
   const { gate, review, policy } = verdicts;
-  const blocking = findingsOf(verdicts).filter((finding) => finding.blocking);
+  const refused = dropFindings(dropped);
+  const blocking = [...refused, ...findingsOf(verdicts).filter((finding) => finding.blocking)];
+  const retires = retiredBy(gate).length > 0 && !reviewerRetires(rubric);
   const visible = (gate?.checks ?? []).filter((check) => !check.hidden);
   const ids = blocking.map((finding) => finding.id);
   return {
     draft,
     version: rubric.version,
-    next: nextJudge(rubric, verdicts),
+    // No reviewer is paid for a draft that lacks part of its write.
+    next: gate && refused.length > 0 ? null : nextJudge(rubric, verdicts),
+    ...(refused.length > 0 && { isPartial: true }),
     gatePassed: gate?.passed ?? false,
     score: gate?.score ?? null,
     blocking: blocking.length,
     blockingKey: fingerprint(ids.toSorted().join('\n')),
     blocked: withStatus(review, 'BLOCKED').length,
-    needsPerson: withStatus(policy, 'NEEDS_HUMAN').length > 0 || Boolean(policy?.unseen),
+    needsPerson: retires || withStatus(policy, 'NEEDS_HUMAN').length > 0 || Boolean(policy?.unseen),
     progress: [
       visible.reduce((sum, check) => sum + (check.tests?.passed ?? 0), 0),
       ...visible.flatMap(({ metric }) => (metric ? [headroom(metric)] : [])),

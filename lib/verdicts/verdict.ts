@@ -10,6 +10,12 @@ export interface TestCase {
   file?: string;
 }
 
+/** A test that no longer holds the draft to what it held the base to. */
+export interface RetiredTest {
+  id: string;
+  why: string;
+}
+
 export interface CheckResult {
   name: string;
   passed: boolean;
@@ -22,6 +28,15 @@ export interface CheckResult {
   tests: { passed: number; failed: number; skipped: number } | null;
   /** Tests that failed, or that ran on the base and did not pass now. Bounded. */
   failedTests: { id: string; message: string }[];
+  retired?: RetiredTest[];
+  /** The draft's tests that fail on the base's source, and so show the change. */
+  shownBy?: string[];
+  /** What fails as it did on the base, which `--allow-failing` lets through. */
+  stillFailing?: string[];
+  /** Set where it passed only on a retry. */
+  flaky?: true;
+  /** Set where it passes with the draft's tests, and fails with the base's. */
+  failedHeldRun?: true;
   /** The start and end of a failing command's output. */
   excerpt: string;
 }
@@ -32,7 +47,9 @@ export interface GateVerdict {
   score: number | null;
   threshold: number;
   checks: CheckResult[];
-  /** Set where the draft's own manifests broke `setup`; no check ran then. */
+  /** What this run of the gate does not show, in sentences that may be made public. */
+  gaps?: string[];
+  /** Set where the draft broke `setup`; no check ran then. */
   setupFailure: { problem: string; excerpt: string } | null;
 }
 
@@ -110,4 +127,12 @@ export function scoreGate(checks: Weighed[], threshold: number): { score: number
 
 export function withStatus(verdict: ReviewVerdict | undefined, status: ItemStatus): JudgedItem[] {
   return (verdict?.items ?? []).filter((item) => item.status === status && !item.nit);
+}
+
+export function retiredBy(gate: GateVerdict | undefined): RetiredTest[] {
+  return (gate?.checks ?? []).flatMap((check) => check.retired ?? []);
+}
+
+export function shownBy(gate: GateVerdict | undefined): string[] {
+  return (gate?.checks ?? []).flatMap((check) => check.shownBy ?? []);
 }

@@ -33,6 +33,11 @@ export interface Loop extends LoopSummary {
   task: string;
   shipIt: ShipMode;
   budgetUsd: number;
+  allowFailing: boolean;
+  /** While it waits for permission: the guarded paths that the writer changed, and its reason in its own words. */
+  request: { paths: string[]; reason: string } | null;
+  /** The diff of those paths, for reading. */
+  requestDiff: string | null;
   /** `id` and `path` are null for a built-in rubric. `pending` is the version of an undecided edit. */
   rubric: { id: string | null; label: string; path: string | null; version: string; pending: string | null };
   sandbox: 'bubblewrap' | 'none' | null;
@@ -66,8 +71,14 @@ export interface Round {
   threshold: number;
   gate: 'passed' | 'failed' | null;
   regressed: boolean;
-  /** Protected paths whose changes were left out of the draft. */
+  /** Paths whose changes were left out of the draft. */
   dropped: string[];
+  /** Those of them that `--unprotect` would have let through. */
+  openable: string[];
+  /** Tests that no longer hold the draft to what they held the base to. */
+  retired: string[];
+  /** The draft's tests that fail on the base's source, and so show the change. */
+  shownBy: string[];
   files: string[];
   checks: Omit<CheckResult, 'excerpt'>[];
   evidence: EvidenceVerdict['files'];
@@ -97,4 +108,10 @@ export interface Act {
 
 export interface SplitTask {
   task: string;
+}
+
+/** Whether an escalated loop's last draft failed the gate, which `retry` would run again. */
+export function canRetryGate({ status, open, rounds }: Loop): boolean {
+  const last = rounds.at(-1);
+  return open && status === 'escalated' && last?.gate === 'failed' && last.files.length > 0;
 }

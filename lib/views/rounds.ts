@@ -1,9 +1,17 @@
 import { passes } from '../loop/summary.js';
 import type { Dropped, FileChange } from '../types/draft.js';
 import type { Rubric } from '../types/rubric.js';
-import { type Finding, findingIdOf, findingsOf, JUDGE_OF, stateOf, UNCHANGED } from '../verdicts/findings.js';
+import {
+  dropFindings,
+  type Finding,
+  findingIdOf,
+  findingsOf,
+  JUDGE_OF,
+  stateOf,
+  UNCHANGED,
+} from '../verdicts/findings.js';
 import { summarize } from '../verdicts/summarize.js';
-import { type JudgedItem, type Verdicts, withStatus } from '../verdicts/verdict.js';
+import { type JudgedItem, retiredBy, shownBy, type Verdicts, withStatus } from '../verdicts/verdict.js';
 import type { Loop, Round } from './loop.js';
 
 /** The base (round 0) or a round, with all that is known of it. */
@@ -20,9 +28,11 @@ export interface JudgedDraft {
 export function findingsAgainst({
   round,
   changes,
+  dropped,
   verdicts,
-}: Pick<JudgedDraft, 'round' | 'changes' | 'verdicts'>): Finding[] {
-  return [...(round > 0 && changes.length === 0 ? [UNCHANGED] : []), ...findingsOf(verdicts)];
+}: Pick<JudgedDraft, 'round' | 'changes' | 'dropped' | 'verdicts'>): Finding[] {
+  const unchanged = round > 0 && changes.length === 0 ? [UNCHANGED] : [];
+  return [...unchanged, ...dropFindings(dropped), ...findingsOf(verdicts)];
 }
 
 /** The scores before and after, where a round scored less than the one before it or, in round 1, the base. */
@@ -37,7 +47,7 @@ export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number 
   const findings = drafts.map(findingsAgainst);
   return drafts.map((one, i) => {
     const { gate, evidence, review, policy } = one.verdicts;
-    const summary = summarize(one.draft, one.rubric, one.verdicts);
+    const summary = summarize(one.draft, one.rubric, one.verdicts, one.dropped);
     const now = findings[i] ?? [];
     const earlier = findings.slice(1, i).flat();
     const open = openFindings(drafts.slice(1, i));
@@ -54,6 +64,9 @@ export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number 
       gate: gate ? (gate.passed ? 'passed' : 'failed') : null,
       regressed: regressionOf(drafts[i - 1], one) !== null,
       dropped: one.dropped.map(({ path }) => path),
+      openable: one.dropped.filter(({ canBeOpened }) => canBeOpened).map(({ path }) => path),
+      retired: retiredBy(gate).map(({ id }) => id),
+      shownBy: shownBy(gate),
       files: one.changes.map(({ path }) => path),
       checks: (gate?.checks ?? []).map(({ excerpt: _excerpt, ...check }) => check),
       evidence: evidence?.files ?? [],
@@ -69,7 +82,7 @@ export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number 
         id,
         kind,
         blocking,
-        state: stateOf(id, open, earlier),
+        state: stateOf(id, open, earlier, findings[0] ?? []),
         text,
       })),
       fixed: open

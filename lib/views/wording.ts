@@ -1,6 +1,6 @@
-import { plural } from '../common/text.js';
+import { plural, some } from '../common/text.js';
 import type { Dropped } from '../types/draft.js';
-import { findingsOf } from '../verdicts/findings.js';
+import { findingsOf, type FindingState } from '../verdicts/findings.js';
 import type { Verdicts } from '../verdicts/verdict.js';
 import type { Act } from './loop.js';
 
@@ -9,11 +9,10 @@ export function formatUsd(costUsd: number | null): string {
 }
 
 export function droppedWarning(round: number, dropped: Dropped[]): string {
-  const listed = dropped.slice(0, 5).map(({ path, reason }) => `${path} (${reason})`);
-  const more = dropped.length > listed.length ? ` and ${dropped.length - listed.length} more` : '';
-  const lift = "To allow such a change, run with --unprotect GLOB, or put '!GLOB' under `protect` in the rubric.";
-  const canBeLifted = dropped.some(({ reason }) => !/^(it belongs to|only )/.test(reason));
-  return `Round ${round} changed protected paths, and those changes were dropped: ${listed.join(', ')}${more}.${canBeLifted ? ` ${lift}` : ''}`;
+  const listed = some(dropped.map(({ path, reason }) => `${path} (${reason})`));
+  const lift = " To allow such a change, run with --unprotect GLOB, or put '!GLOB' under `protect` in the rubric.";
+  const canBeOpened = dropped.some((one) => one.canBeOpened);
+  return `Round ${round} changed protected paths, and those changes were dropped: ${listed}.${canBeOpened ? lift : ''}`;
 }
 
 /** Why a shipped draft ends as overridden, by whether its judges passed it. */
@@ -45,3 +44,10 @@ export function describeVerdict(verdicts: Verdicts): { passed: boolean; summary:
   const passed = unsettled === 0 && !findingsOf(verdicts).some(({ blocking }) => blocking);
   return { passed, summary: unsettled > 0 ? `${met}, ${unsettled} ${policy ? 'for a person' : 'blocked'}` : met };
 }
+
+export const STATE_WORDS: Record<FindingState, string> = {
+  new: 'new',
+  existing: 'also on the base',
+  repeated: 'repeated',
+  returned: 'returned',
+};

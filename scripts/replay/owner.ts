@@ -1,4 +1,4 @@
-import type { Act, Loop, LoopHandle } from '../../client/index.js';
+import type { Loop, LoopHandle } from '../../client/index.js';
 
 export type OwnerAct = 'allow' | 'ship';
 
@@ -9,7 +9,7 @@ export async function playOwner(handle: LoopHandle): Promise<{ loop: Loop; acts:
   const acts: OwnerAct[] = [];
   let loop = await handle.wait();
   if (waitsFor(loop, 'permission')) {
-    await (handle as LoopHandle & { allow(options: typeof OWNER): Promise<Act> }).allow(OWNER);
+    await handle.allow(OWNER);
     acts.push('allow');
     loop = await handle.wait();
   }

@@ -5,7 +5,7 @@ import type { Playground } from '../chaos/playground.js';
 import { type Commit, pathsBetween } from './history.js';
 import type { Bar } from './options.js';
 import { playOwner } from './owner.js';
-import { approvedOutcome, baseStateOf, type Outcome, type Result, retiredOf, unapprovedOutcome } from './result.js';
+import { approvedOutcome, baseStateOf, type Outcome, type Result, unapprovedOutcome } from './result.js';
 import { writerOf } from './writer.js';
 
 type Ending = Omit<Result, 'commit' | 'title' | 'durationMs'>;
@@ -28,7 +28,7 @@ async function finish(handle: LoopHandle, clone: string, commit: Commit): Promis
   if (loop.open) await handle.cancel();
   const round = loop.rounds.at(-1);
   const outcome = await outcomeOf(loop, clone, commit);
-  return { base: baseStateOf(loop), acts, outcome, dropped: round?.dropped ?? [], retired: retiredOf(round) };
+  return { base: baseStateOf(loop), acts, outcome, dropped: round?.dropped ?? [], retired: round?.retired ?? [] };
 }
 
 /** Compares what was delivered, and so takes the loop's word for nothing but its status. */

@@ -1,5 +1,5 @@
-import type { Loop, Round } from '../../client/index.js';
-import { isLockfile } from '../../lib/paths/protection.js';
+import type { Loop } from '../../client/index.js';
+import { isLockfile } from '../../lib/paths/names.js';
 import type { OwnerAct } from './owner.js';
 
 /** `unjudged` is a base on which no check ran, as when the set-up fails there. */
@@ -44,8 +44,4 @@ export function unapprovedOutcome({ status, reason, detail, rounds, acts }: Loop
   const blocking = (rounds.at(-1)?.findings ?? []).filter((finding) => finding.blocking).map(({ text }) => text);
   const findings = [...refusals, ...blocking].slice(0, FINDINGS_KEPT);
   return { kind: 'not-approved', status, reason, detail, findings };
-}
-
-export function retiredOf(round: Round | undefined): string[] {
-  return (round as (Round & { retired?: string[] }) | undefined)?.retired ?? [];
 }

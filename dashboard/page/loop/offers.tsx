@@ -1,5 +1,5 @@
-import { plural } from '../../../lib/common/text.js';
-import type { Round } from '../../../lib/views/loop.js';
+import { plural, some } from '../../../lib/common/text.js';
+import { canRetryGate, type Round } from '../../../lib/views/loop.js';
 import type { Offer } from '../parts/act.js';
 import { Hash, Prose } from '../parts/text.js';
 import type { LoopView } from './view.js';
@@ -23,6 +23,14 @@ export function offersOn(view: LoopView): Offer[] {
     const explanation = <p>{again} again, now. No round is used.</p>;
     offers.push({ label: 'Retry', confirm: 'Retry now', style: 'primary', path: `${path}/retry`, explanation });
   }
+  if (canRetryGate(loop)) {
+    const explanation = (
+      <p>Runs the checks on the draft of round {loop.rounds.length} again. No round is used, and the report says so.</p>
+    );
+    offers.push({ label: 'Retry the gate', confirm: 'Retry now', path: `${path}/retry`, explanation });
+  }
+  const write = loop.request ? loop.rounds.at(-1) : undefined;
+  if (write) offers.push(...answers(view, write));
   if (round && loop.reason === 'ship' && round.n === loop.round && loop.round < loop.maxRounds) {
     offers.push({
       label: 'Revise',
@@ -42,6 +50,33 @@ export function offersOn(view: LoopView): Offer[] {
   return offers;
 }
 
+function answers({ path, loop }: LoopView, { draft }: Round): Offer[] {
+  const paths = some(loop.request?.paths ?? [], 10);
+  const refuse: Offer = {
+    label: 'Refuse',
+    confirm: 'Refuse and send back',
+    path: `${path}/revise`,
+    target: { draft },
+    note: 'required',
+    explanation: <p>Takes the changes to {paths} out, and gives the writer your note. No round is used.</p>,
+  };
+  const allow: Offer = {
+    label: 'Allow',
+    confirm: 'Allow these changes',
+    style: 'primary',
+    path: `${path}/allow`,
+    target: { draft },
+    note: 'optional',
+    explanation: (
+      <p>
+        Lets the changes to {paths} be run: by the checks, and by the set-up, which has the network and your registry
+        tokens. The write <Hash of={draft} /> is then judged whole, and may be approved with no further question.
+      </p>
+    ),
+  };
+  return [refuse, allow];
+}
+
 function ship({ path, loop }: LoopView, round: Round): Offer {
   const blocking = round.findings.filter((finding) => finding.blocking);
   const clean = round.passed && !loop.rubric.pending && round.rubricVersion === loop.rubric.version;
@@ -58,6 +93,11 @@ function ship({ path, loop }: LoopView, round: Round): Offer {
           Delivers draft <Hash of={round.draft} />, which changes {plural(round.files.length, 'file')}, and ends the
           loop.
         </p>
+        {round.retired.length > 0 && (
+          <p class="notice warn">
+            <b>It retires {plural(round.retired.length, 'test')}:</b> {some(round.retired)}
+          </p>
+        )}
         {!clean && (
           <div class="notice bad">
             <b>{round.passed ? 'The rubric has been edited since this draft passed.' : 'This draft has not passed.'}</b>{' '}

@@ -9,6 +9,7 @@ import { Charts } from './charts.js';
 import { Decision, Split } from './decision.js';
 import { Facts } from './facts.js';
 import { Grid } from './grid.js';
+import { Request, Retired } from './questions.js';
 import { RoundPanel } from './round.js';
 import { Task } from './task.js';
 import { Timeline } from './timeline.js';
@@ -26,7 +27,9 @@ function viewOf(detail: LoopDetail, path: string, params: Route['params']): Loop
   const { loop, roundToShip } = detail;
   const asked = Number(params.round);
   const isKnown = Number.isInteger(asked) && asked >= 0 && asked <= loop.round;
-  const n = isKnown ? asked : (loop.resultRound ?? (loop.reason === 'error' ? loop.round : roundToShip) ?? loop.round);
+  const n = isKnown
+    ? asked
+    : (loop.resultRound ?? (loop.reason === 'error' || loop.request ? loop.round : roundToShip) ?? loop.round);
   const round = loop.rounds.find((one) => one.n === n);
   return { ...detail, path, n, round, link: (changes) => href(path, { ...params, ...changes }) };
 }
@@ -56,6 +59,8 @@ function Loop({ view, params }: { view: LoopView } & Pick<Route, 'params'>): JSX
       <Decision {...view} />
       <div class="columns">
         <div class="stack">
+          <Request {...view} />
+          <Retired {...view} />
           <Split {...view} />
           <Charts {...view} />
           <Grid {...view} />

@@ -1,19 +1,21 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { formatDuration } from '../../../lib/common/duration.js';
 import type { Round } from '../../../lib/views/loop.js';
+import { STATE_WORDS } from '../../../lib/views/wording.js';
 import { Mark } from '../parts/icon.js';
 import { Empty } from '../parts/states.js';
 import { Prose } from '../parts/text.js';
 import { type Look, RESULT_LOOKS } from '../words.js';
 import type { LoopView } from './view.js';
 
+const TESTS_SHOWN = 50;
 const NIT: Look = { tone: 'quiet', icon: 'dash', label: 'Nit' };
 
 export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX.Element {
   const { checks, items, policy, findings, fixed } = round;
   if (round.gate === null) return <Empty title="No judge has spoken yet" />;
   // A finding of a check, an item or a rule is shown by that one's own line.
-  const others = findings.filter(({ id }) => !/^(check|test|item|policy):/.test(id));
+  const others = findings.filter(({ kind }) => !['check', 'test', 'item', 'rule'].includes(kind));
   const score = round.score === null ? '' : `, score ${round.score} against ${round.threshold}`;
   return (
     <div class="stack">
@@ -21,6 +23,14 @@ export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX
         title={`Gate: ${round.gate}${score}`}
         lines={checks.map((check) => (
           <Check {...check} />
+        ))}
+      />
+      <Group
+        title="Tests that show the change"
+        lines={round.shownBy.slice(0, TESTS_SHOWN).map((id) => (
+          <Line look={RESULT_LOOKS.PASS}>
+            <code>{id}</code>
+          </Line>
         ))}
       />
       <Group
@@ -39,7 +49,7 @@ export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX
         title="Other findings"
         lines={others.map(({ blocking, text, state }) => (
           <Line look={blocking ? RESULT_LOOKS.FAIL : NIT}>
-            <Prose text={text} /> {state !== 'new' && <span class="tag">{state}</span>}
+            <Prose text={text} /> {state !== 'new' && <span class="tag">{STATE_WORDS[state]}</span>}
           </Line>
         ))}
       />
@@ -83,11 +93,13 @@ function Check({
   tests,
   failedTests,
   durationMs,
+  flaky,
 }: Round['checks'][number]): JSX.Element {
   const facts = [
     problem,
     passed && metric && `measured ${metric.value}`,
     tests && `${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped`,
+    flaky && 'flaky: passed on a retry',
     formatDuration(durationMs),
   ];
   return (

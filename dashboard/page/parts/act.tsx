@@ -99,6 +99,7 @@ function Confirmation({ offer, onClose }: { offer: Offer; onClose: () => void })
 const DONE = {
   ship: 'Shipped',
   revise: 'Sent back',
+  allow: 'Allowed',
   retry: 'Retried',
   approve: 'Approved rubric',
   reject: 'Rejected rubric',

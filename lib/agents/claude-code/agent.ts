@@ -44,8 +44,9 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
         ['--append-system-prompt', prompt.system],
       ];
       const run = await runClaudeCode(prompt, flags.flat(), env, session);
-      const said = run.ending === 'done' ? run.text.trim() : '';
-      if (!said.startsWith(GIVE_UP)) return { ending: run.ending };
+      if (run.ending !== 'done') return { ending: run.ending };
+      const said = run.text.trim();
+      if (!said.startsWith(GIVE_UP)) return { ending: 'done', said };
       return { ending: 'gave-up', reason: clip(said.slice(GIVE_UP.length).trim(), LIMITS.noteChars) };
     },
 

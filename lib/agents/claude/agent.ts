@@ -75,6 +75,7 @@ async function write(open: Open, request: WriteRequest, session: Session): Promi
     }
     switch (result.ending) {
       case 'done':
+        return { ending: 'done', said: result.text };
       case 'turn-limit':
       case 'timeout':
         return { ending: result.ending };

@@ -1,5 +1,6 @@
 import type { ReviewRequest } from '../agent.js';
 import { evidenceParts } from './evidence.js';
+import { factsSection } from './facts.js';
 import { askForEach, itemList } from './items.js';
 import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt.js';
 import { workSection } from './work.js';
@@ -31,11 +32,15 @@ export const ANSWER_NOW = `You have used all of your turns for reading. Give you
 
 export function reviewerPrompt(request: ReviewRequest): Prompt {
   const { task, dir, context, items, checks } = request;
-  const results = checks.map(({ name, run, passed }) => `${name} (${passed ? 'passed' : 'failed'}): ${run}`);
+  const results = checks.map(({ name, run, passed, tests }) => {
+    const counts = tests ? `; tests: ${tests.passed} passed, ${tests.failed} failed, ${tests.skipped} skipped` : '';
+    return `${name} (${passed ? 'passed' : 'failed'}${counts}): ${run}`;
+  });
   const opening = paragraphs(
     section('Task', frame('task', task), dir !== '' && `The work is in the folder ${JSON.stringify(dir)}.`),
     section('Rubric', 'The whole text, for context:', frame('rubric', context), 'The items to judge:', itemList(items)),
     checks.length > 0 && section('Checks', 'These commands were run on this draft:', frame('checks', lines(results))),
+    factsSection(request.facts),
     workSection(request),
   );
   return { system: SYSTEM, parts: [opening, ...evidenceParts(request), askForEach(items)] };

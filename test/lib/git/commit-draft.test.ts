@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { prepare } from '../../../lib/gate/gate.js';
+import { prepare } from '../../../lib/gate/prepare.js';
 import { withTree } from '../../../lib/gate/run.js';
 import { blobHash } from '../../../lib/git/store.js';
 import { folder, git, repository, rubric } from '../../support/files.js';

@@ -1,31 +1,19 @@
-const anywhere = (...names: string[]): string[] => names.map((name) => `**/${name}`);
+import { posix } from 'node:path';
+import type { Base } from '../git/base.js';
+import { matcher } from './globs.js';
 
-const SCRIPT = '{js,cjs,mjs,jsx,ts,cts,mts,tsx,coffee,vue,svelte,py,rb,php,lua,sh,bash}';
+export const anywhere = (...names: string[]): string[] => names.map((name) => `**/${name}`);
+
+export const SCRIPT = '{js,cjs,mjs,jsx,ts,cts,mts,tsx,coffee,vue,svelte,py,rb,php,lua,sh,bash}';
 const JS_TOOL = '{vitest,vite,jest,playwright,cypress,karma,ava,babel,webpack,rollup,tsup,postcss,eslint,prettier}';
 
-/** Protected where the base has them. New ones are welcome. */
-export const TESTS = anywhere(
-  '{test,tests,__tests__,spec,e2e,cypress,testdata,benches,__snapshots__,__fixtures__}/**',
-  'src/{integrationTest,androidTest,testFixtures}/**',
-  'src/it/{java,kotlin,scala,groovy,resources}/**',
-  'src/it/**/*.{java,kt,scala,groovy}',
-  `*.{test,spec,test-d,cy,bench}.${SCRIPT}`,
-  `*.{test,spec,test-d,cy,bench}.*.${SCRIPT}`,
-  '*.{test,spec}.*.snapshot',
-  '*.{test,spec}.*-snapshots/**',
-  '*{_test,-test,_spec}.{js,cjs,mjs,jsx,ts,cts,mts,tsx,py,go,rs,sh}',
-  'test{_,-}*.{js,cjs,mjs,ts,py,sh}',
-  '{test,tests}.{js,cjs,mjs,ts,py,rs,sh}',
-  '*.{snap,bats}',
-);
-
-export const LOCKFILES = anywhere(
+const LOCKFILES = anywhere(
   '{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,yarn.lock,bun.lock,bun.lockb}',
   '{uv.lock,poetry.lock,pdm.lock,Pipfile.lock,go.sum,go.work.sum,Cargo.lock,gradle.lockfile,Gemfile.lock}',
 );
 
 /** What `setup` reads. When a draft changes one, `setup` runs again. */
-export const MANIFESTS = [
+const MANIFESTS = [
   ...LOCKFILES,
   ...anywhere(
     '{package.json,pnpm-workspace.yaml,.npmrc,.yarnrc,.yarnrc.yml}',
@@ -35,8 +23,8 @@ export const MANIFESTS = [
   ),
 ];
 
-/** What a runner, a build, CI or an agent loads by itself. Protected whether or not the base has it. */
-export const CONFIGURATION = [
+/** What a runner, a build, CI or an agent loads by itself. It is guarded whether or not the base has it. */
+const CONFIGURATION = [
   ...MANIFESTS,
   'rubrics/**',
   ...anywhere(
@@ -76,6 +64,21 @@ export const CONFIGURATION = [
   ),
 ];
 
-/** A script that a check names is protected where its own name says that it judges. */
+/** A script that a check names is guarded where its own name says that it judges. */
 export const JUDGING_SCRIPT =
   /(^|[/_.-])(tests?|runtests|selftest|smoke|e2e|spec|checks?|verify|bench|benchmark|lint|grader?|score|judge|capture|ci)(([_.-][^/]*)?\.(sh|bash|[cm]?[jt]s|py|rb|pl)|([_-][^/.]*)?)$/i;
+
+export const isConfiguration = matcher(CONFIGURATION, true);
+export const isManifest = matcher(MANIFESTS, false);
+export const isLockfile = matcher(LOCKFILES, false);
+
+/** A `build.rs` or a `setup.py` that stands where no build would load it is a module like any other. */
+export function isSource({ files }: Base, dir: string, path: string): boolean {
+  const { dir: folder, base: name } = posix.parse(path);
+  const beside = (other: string): boolean => files.has(posix.join(folder, other));
+  if (name !== 'build.rs' && name !== 'setup.py') return false;
+  // Such as a file under `.cargo/`, which its folder protects.
+  if (isConfiguration(posix.join(folder, 'a'))) return false;
+  if (name === 'build.rs') return !beside('Cargo.toml');
+  return beside('__init__.py') && folder !== '' && folder !== dir && !['pyproject.toml', 'setup.cfg'].some(beside);
+}

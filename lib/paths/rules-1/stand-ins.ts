@@ -1,5 +1,5 @@
-import { ancestors } from '../common/paths.js';
-import { isTest } from './protection.js';
+import { ancestors } from '../../common/paths.js';
+import { isTest } from './test-names.js';
 
 const PYTHON = /(\/__init__)?\.py$/;
 const JVM = /^(.*\/)?src\/(main|test)\/(?:java|kotlin|scala|groovy)\/(.+)\.(?:java|kt|scala|groovy)$/;

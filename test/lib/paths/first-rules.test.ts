@@ -3,12 +3,12 @@ import { describe, expect, test } from 'vitest';
 import { Disk } from '../../../lib/disk/disk.js';
 import { parseRubric } from '../../../lib/formats/rubric.js';
 import { openTestbed } from '../../../lib/gate/testbed.js';
-import { dropProtected } from '../../../lib/paths/drop.js';
+import { sortWrite } from '../../../lib/judges/sort-write.js';
 import { folder, git, repository, rubric } from '../../support/files.js';
 
 const words = (text: string) => text.trim().split(/\s+/);
 
-/** Which of these paths are dropped, where the base has `existing` and a writer writes them all. */
+/** Which of these paths the first rules drop, where the base has `existing` and a writer writes them all. */
 async function droppedOf(
   paths: string[],
   { existing = ['README'], bar = {}, dir = '', unprotect = [] as string[], text = 'x' } = {},
@@ -17,11 +17,12 @@ async function droppedOf(
   const source = { kind: 'repo' as const, location, host: hostname(), commit: git(location, 'rev-parse', 'HEAD'), dir };
   const testbed = await openTestbed(
     { disk: new Disk(folder()), env: process.env, signal: new AbortController().signal },
-    { source, unprotect, rubricFile: null, rubricLocation: null, sandbox: 'off' },
+    { source, unprotect, rubricFile: null, rubricLocation: null, sandbox: 'off', rules: 1 },
     await parseRubric('rubric.md', Buffer.from(rubric({ checks: ['true'], ...bar })), async () => Buffer.alloc(0)),
   );
   const files = paths.map((path) => ({ path, file: { mode: '100644' as const, blob: 'b' } }));
-  return dropProtected(testbed, { files, blobs: new Map([['b', Buffer.from(text)]]) }).dropped.map(({ path }) => path);
+  const write = { files, blobs: new Map([['b', Buffer.from(text)]]) };
+  return sortWrite(testbed, write, { allowed: [], whyNotAsk: null }).dropped.map(({ path }) => path);
 }
 
 describe.each([

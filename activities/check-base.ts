@@ -1,0 +1,61 @@
+import { hashOf } from '../lib/disk/disk.js';
+import { documentText } from '../lib/gate/document.js';
+import type { Testbed } from '../lib/gate/testbed.js';
+import { judgeDraft } from '../lib/judges/judge.js';
+import { saveDraft } from '../lib/ledger/drafts.js';
+import { warn } from '../lib/ledger/events.js';
+import { copyBaseLogs } from '../lib/ledger/logs.js';
+import { sharedBaseGate, type SharedGate } from '../lib/ledger/verdicts.js';
+import type { Transition } from '../lib/loop/state.js';
+import { NO_CHANGES } from '../lib/types/draft.js';
+import type { Attempt } from './attempt.js';
+import { assertRoom } from './failure.js';
+
+/** Loops that run side by side on one base share one run of its checks. */
+export async function checkBase(current: Attempt, testbed: Testbed): Promise<Transition> {
+  const { loop, rubric, log, services } = current;
+  const { base, confinement } = testbed;
+  const shareKey = hashOf(
+    base.key,
+    rubric.version,
+    confinement.dir,
+    confinement.sandboxed,
+    loop.spec.unprotect,
+    loop.taskQueue,
+    loop.release,
+    loop.rules,
+  );
+  const row = {
+    round: 0,
+    version: rubric.version,
+    draft: base.tree,
+    changes: [],
+    dropped: [],
+    output: documentText(testbed, NO_CHANGES),
+  };
+
+  const findShared = (): Promise<SharedGate | null> =>
+    sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
+  const settle = async (shared: SharedGate | null): Promise<Transition> => {
+    const unjudged = { changes: NO_CHANGES, verdicts: shared ? { gate: shared.verdict } : {}, evidence: [] };
+    const judgement = await judgeDraft(testbed, unjudged, { judges: ['gate'], log });
+    const { verdicts } = judgement;
+    const baselines = shared?.baselines ?? judgement.baselines;
+    // A timeout may only show that the machine was busy, and leaves no baseline. The next loop tries for itself.
+    const isShareable = !shared && !Object.values(baselines).some(({ timedOut }) => timedOut);
+    if (!shared && !verdicts.gate?.passed) await assertRoom(services.disk.home);
+    return current.save(async (db) => {
+      await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
+      for (const warning of judgement.warnings) await warn(db, loop.id, warning);
+      if (shared) await copyBaseLogs(db, shared.loopId, loop.id);
+      return current.saveVerdict(db, base.tree, 'gate', verdicts, {
+        baselines,
+        shareKey: isShareable ? shareKey : null,
+      });
+    });
+  };
+
+  const ready = await findShared();
+  if (ready) return settle(ready);
+  return services.ledger.oneAtATime(shareKey, current.signal, async () => settle(await findShared()));
+}

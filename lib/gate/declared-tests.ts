@@ -1,0 +1,41 @@
+import { posix } from 'node:path';
+import { isWithin } from '../common/paths.js';
+import { textInBase } from '../git/base.js';
+import { stemOf } from '../paths/mentions.js';
+import { isCode } from '../paths/test-names.js';
+import type { Baseline, CheckRun } from '../verdicts/baseline.js';
+import type { Testbed } from './testbed.js';
+
+/** A title that a runner may fill in, escape or rewrite is left out: it could not be found in a report. */
+const TITLES = [
+  /^[ \t]*(?:test|it|specify)\(\s*(['"`])(?<title>[^\\$%<>&\n]+?)\1\s*,/gm,
+  /^[ \t]*(?:async )?def (?<title>test\w*)\(/gm,
+  /^func (?<title>Test(?!Main\b)\w+)\(/gm,
+];
+/** These are seldom run by the check that runs the other tests. */
+const OTHER_SUITE = /(^|\/)(e2e|cypress|playwright|benches|fixtures?|testdata)\/|\.(cy|bench|test-d)\./;
+
+/** The titles that stand in those of the base's test files which a check could not run there. */
+export function declaredTests(testbed: Testbed, baseline: Baseline, run: CheckRun): { file: string; title: string }[] {
+  const { base } = testbed;
+  return unknownFiles(testbed, baseline, run).flatMap((file) => {
+    const text = textInBase(base, file);
+    const titles = TITLES.flatMap((pattern) => [...text.matchAll(pattern)].map(({ groups }) => groups?.title ?? ''));
+    return titles.map((title) => ({ file, title: title.replace(/\s+/g, ' ').trim() }));
+  });
+}
+
+function unknownFiles({ base, paths, confinement: { dir } }: Testbed, { tests }: Baseline, run: CheckRun): string[] {
+  const all = [...base.files.keys()].filter(
+    (path) => isCode(path) && (dir === '' || isWithin(path, dir)) && paths.isReadOnly(path) && !OTHER_SUITE.test(path),
+  );
+  if (tests) {
+    const isUnloaded = (path: string): boolean =>
+      tests.unloaded.some(({ id, file }) => (file ? posix.join(dir, file) === path : id.includes(stemOf(path))));
+    return all.filter(isUnloaded);
+  }
+  // With no report at all, it may be any file in the language that the check has now run.
+  const isPython = (path: string): boolean => path.endsWith('.py');
+  const ran = (run.cases ?? []).flatMap(({ file }) => file ?? []);
+  return ran.length === 0 ? all : all.filter((path) => ran.some((file) => isPython(file) === isPython(path)));
+}

@@ -1,0 +1,41 @@
+import { contentOf } from '../types/draft.js';
+import { isBinary } from '../common/binary.js';
+import { some } from '../common/text.js';
+import type { Baseline, Baselines } from '../verdicts/baseline.js';
+import { lacksBaseline } from '../verdicts/no-baseline.js';
+import type { Checked } from './check.js';
+import type { Tree } from './run.js';
+import type { Testbed } from './testbed.js';
+
+/** What one run of the gate does not show. Nothing is said of a hidden check, since a report prints these. */
+export function gapsOf(testbed: Testbed, tree: Tree, checked: Checked[], base: Baselines | null): string[] {
+  if (testbed.rules < 2 || base === null) return [];
+  const { changes, build } = tree;
+  const binary = changes.files.filter(({ path, file }) => file && isBinary(path, contentOf(changes, file.blob)));
+  const stale = build?.stale ?? [];
+  return [
+    ...checked.filter(({ check }) => !check.hidden).flatMap((one) => gapsOfCheck(one, base[one.check.name])),
+    ...checked.filter(({ check, result }) => check.hidden && result.flaky).map(() => 'A hidden check is flaky.'),
+    ...(binary.length > 0 ? [`No judge can read the binary change to ${some(binary.map(({ path }) => path))}.`] : []),
+    ...(stale.length > 0
+      ? [`The checks got ${some(stale)} as \`setup\` made it from the base, not from the draft.`]
+      : []),
+  ];
+}
+
+function gapsOfCheck({ check, result }: Checked, base: Baseline | undefined): string[] {
+  const { name, stillFailing = [], flaky } = result;
+  const gaps: [boolean, string][] = [
+    [stillFailing.length > 0, `Under --allow-failing, ${name} fails as it did on the base: ${some(stillFailing, 20)}.`],
+    [flaky === true, `The check ${name} is flaky: it passed only on a retry.`],
+    [
+      check.junit !== null && base !== undefined && lacksBaseline(base),
+      `The check ${name} has no full baseline: on the base it did not report all of its tests.`,
+    ],
+    [
+      Boolean(base?.rewrites.length),
+      `The check ${name} rewrites ${some(base?.rewrites ?? [])}, and so could the code under test.`,
+    ],
+  ];
+  return gaps.filter(([applies]) => applies).map(([, text]) => text);
+}

@@ -1,0 +1,50 @@
+import type { Failure } from './outcome.js';
+import { StepError } from '../common/errors.js';
+import { overlaps } from '../common/paths.js';
+import { type Changes, type Dropped, type FileChange, merge, only } from '../types/draft.js';
+import { withOwnBuild } from './rebuild.js';
+import type { Tree } from './run.js';
+import { setUp } from './setup.js';
+import type { Log, Testbed } from './testbed.js';
+
+/** A draft with the lockfiles that `setup` made for it, and its tree unless `setup` failed. */
+export type Prepared = { changes: Changes; dropped: Dropped[] } & (
+  | {
+      tree: Tree;
+      failure: null;
+      /** The tree of a part of the draft, with the same dependencies. */
+      treeOf(changes: Changes): Promise<Tree | Failure>;
+    }
+  | { tree: null; failure: Failure }
+);
+
+/** A `setup` that fails on the base's own manifests is nobody's finding: it throws. */
+export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promise<Prepared> {
+  const setup = await setUp(testbed, draft, log);
+  if (!setup.ok) {
+    const { problem, excerpt } = setup;
+    if (testbed.rules >= 2 && setup.isOutage) {
+      const message = "The rubric's setup could not reach the network or a registry. That is no verdict on the draft.";
+      throw new StepError({ kind: 'retry', transient: true }, message, excerpt);
+    }
+    if (setup.readsDraft) return { changes: draft, dropped: [], tree: null, failure: { problem, excerpt } };
+    throw new StepError({ kind: 'person' }, `The rubric's setup fails on the base: ${problem}.`, excerpt);
+  }
+
+  // Where .gitignore does not cover what `setup` installs, a draft could bring a test runner of its own.
+  const replaces = ({ path, file }: FileChange): boolean => {
+    const isMade = setup.made.some((made) => overlaps(made.toLowerCase(), path.toLowerCase()));
+    return file !== null && isMade && !testbed.paths.isOpened(path);
+  };
+  const dropped = draft.files
+    .filter(replaces)
+    .map(({ path }) => ({ path, reason: "the rubric's setup makes it", canBeOpened: true }));
+  const kept = only(draft, (change) => !replaces(change));
+  // A lockfile that the draft already carries is the one that was judged.
+  const changes = kept.files.some((change) => change.fromSetup) ? kept : merge(kept, setup.lockfiles);
+
+  const treeOf = (part: Changes): Promise<Tree | Failure> => withOwnBuild(testbed, setup, part, log);
+  const tree = await treeOf(changes);
+  if (!('template' in tree)) return { changes, dropped, tree: null, failure: tree };
+  return { changes, dropped, tree, failure: null, treeOf };
+}

@@ -1,0 +1,136 @@
+import { readFile, rename, writeFile } from 'node:fs/promises';
+import { join, posix } from 'node:path';
+import { runConfined } from '../commands/confine.js';
+import { LIMITS } from '../common/limits.js';
+import { isWithin } from '../common/paths.js';
+import { hashOf } from '../disk/disk.js';
+import { removeTree } from '../disk/scan.js';
+import type { Workspace } from '../disk/workspace.js';
+import { filesOf } from '../drafts/snapshot.js';
+import { stemOf } from '../paths/mentions.js';
+import { isCode } from '../paths/test-names.js';
+import type { Changes } from '../types/draft.js';
+import { changesToCopies } from './base-build.js';
+import { excerptOf, exitProblem, type Failure } from './outcome.js';
+import { type Tree, withTree } from './run.js';
+import type { SetUp } from './setup.js';
+import type { Log, Testbed } from './testbed.js';
+
+// `setup` has the network and registry tokens, so it runs on the base's code, and what it builds is the base's build.
+// For a draft it is run once more, on the draft's code, with no more rights than a check has.
+
+const OFFLINE = {
+  npm_config_offline: 'true',
+  YARN_ENABLE_NETWORK: 'false',
+  PIP_NO_INDEX: '1',
+  UV_OFFLINE: '1',
+  CARGO_NET_OFFLINE: 'true',
+  GOPROXY: 'off',
+};
+const BUILD_FOLDER = /(^|\/)(dist|build|out|lib|bin|target|cjs|esm|\.next|\.nuxt|\.output)$/;
+const NATIVE = { output: /\.(so|node|pyd|dylib)$/, source: /\.(c|cc|cpp|h|hpp|pyx|pxd|rs)$/ };
+/** These rebuild whatever has changed by themselves. */
+const INCREMENTAL = /\b(cargo|mvnw?|gradlew?)\b/;
+const RECORD = 'build.json';
+
+interface Rebuilt {
+  /** Holds `outputs`, each under its index. */
+  dir: string;
+  outputs: string[];
+}
+
+/** The tree of these changes, in which nothing that `setup` built from the base's code stands in for the draft's. */
+export async function withOwnBuild(
+  testbed: Testbed,
+  setup: SetUp,
+  changes: Changes,
+  log: Log,
+): Promise<Tree | Failure> {
+  const { template } = setup;
+  const buildsItself = testbed.rubric.checks.every(({ run }) => INCREMENTAL.test(run));
+  const built = buildsItself ? [] : setup.built;
+  if (testbed.rules < 2 || built.length + setup.copies.length === 0) return { template, changes };
+
+  // The base shows which outputs can be made again with no network.
+  const trial = built.length > 0 ? await rebuild(testbed, setup, built, setup.manifests, log) : null;
+  const repeatable = trial && 'outputs' in trial ? built.filter((path) => trial.outputs.includes(path)) : [];
+  const rest = built.filter((path) => !repeatable.includes(path));
+  const withheld = rest.filter((path) => isBuiltFrom(path, changes));
+
+  const build = {
+    removed: withheld,
+    outputs: [],
+    copies: changesToCopies(setup, changes),
+    withheld,
+    stale: rest.filter((path) => !withheld.includes(path)),
+  };
+  if (repeatable.length === 0 || changes.files.length === 0) return { template, changes, build };
+  const own = await rebuild(testbed, setup, repeatable, changes, log);
+  if (!('outputs' in own)) return own;
+  const outputs = own.outputs.map((path, i) => ({ path, from: join(own.dir, String(i)) }));
+  return { template, changes, build: { ...build, removed: [...withheld, ...repeatable], outputs } };
+}
+
+export const WITHHELD =
+  "`setup` builds that from the base's code, and cannot build it again without the network. If the tests need it, " +
+  'put the build into the check.';
+
+/** Whether an output that cannot be made again looks like a build of the code. Anything else may be a download. */
+function isBuiltFrom(output: string, changes: Changes): boolean {
+  if (BUILD_FOLDER.test(output)) return true;
+  const changed = changes.files.map(({ path }) => path).filter((path) => isCode(path) || NATIVE.source.test(path));
+  if (NATIVE.output.test(output)) return changed.some((path) => NATIVE.source.test(path));
+  return changed.some((path) => stemOf(path) === stemOf(output));
+}
+
+/** Runs `setup` as a check would run, on a tree without these outputs, and keeps what it makes of them. */
+async function rebuild(
+  testbed: Testbed,
+  setup: SetUp,
+  built: string[],
+  changes: Changes,
+  log: Log,
+): Promise<Rebuilt | Failure> {
+  const { disk, base, rubric, confinement } = testbed;
+  const shell = rubric.setup ?? '';
+  const name = `${base.key}-${hashOf(setup.template.dir, built, changes.files)}-build`;
+  const dir = await disk.cached(name, (fresh) =>
+    withTree(testbed, { template: setup.template, changes }, async (workspace) => {
+      for (const path of built) await workspace.remove(path);
+      const command = { purpose: 'check', shell, timeoutMs: LIMITS.setupMs, network: false, env: OFFLINE } as const;
+      const result = await runConfined(workspace, confinement, command);
+      await log('setup, again with no network', `$ ${shell}\n${result.output}`);
+      const problem = exitProblem(result, 0, LIMITS.setupMs);
+      const outputs = problem ? [] : await outputsIn(testbed, workspace, built, changes);
+      for (const [i, path] of outputs.entries()) await rename(join(workspace.root, path), join(fresh, String(i)));
+      const record = problem
+        ? { problem: `on this draft's code, ${problem}`, excerpt: excerptOf(result.output) }
+        : { outputs };
+      await writeFile(join(fresh, RECORD), JSON.stringify(record));
+    }),
+  );
+  const record = JSON.parse(await readFile(join(dir, RECORD), 'utf8')) as Pick<Rebuilt, 'outputs'> | Failure;
+  if ('outputs' in record) return { dir, ...record };
+  // A draft's failure is not remembered, so that `retry` really tries again.
+  if (changes !== setup.manifests) await removeTree(dir);
+  return record;
+}
+
+/** The outputs that are there again, and those that the draft's new source files have beside them. */
+async function outputsIn(
+  { base, paths }: Testbed,
+  workspace: Workspace,
+  built: string[],
+  changes: Changes,
+): Promise<string[]> {
+  const { added } = await workspace.differences();
+  const files = filesOf(added);
+  const remade = built.filter((output) => files.some((path) => isWithin(path, output)));
+  const drafted = new Set(changes.files.map(({ path }) => path));
+  const stems = new Set([...drafted].map((path) => posix.join(path, '..', stemOf(path))));
+  const siblings = files.filter((path) => {
+    const isNew = !drafted.has(path) && !base.files.has(path) && !built.some((output) => isWithin(path, output));
+    return isNew && stems.has(posix.join(path, '..', stemOf(path))) && paths.kindOf(path).kind === 'free';
+  });
+  return [...remade, ...siblings];
+}

@@ -1,0 +1,78 @@
+import { join, posix } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { redactor } from '../commands/secrets.js';
+import { LIMITS } from '../common/limits.js';
+import { readPlainFile } from '../disk/scan.js';
+import type { Check } from '../types/rubric.js';
+import type { Baseline, CheckRun } from '../verdicts/baseline.js';
+import type { CheckResult } from '../verdicts/verdict.js';
+import { findReports, readReports } from './report.js';
+import { readOnlyFiles, type Run, runRubricCommand, type Tree, withTree } from './run.js';
+import type { Testbed } from './testbed.js';
+
+/** One run of one check on one tree. */
+export interface Ran extends CheckRun, Pick<Run, 'result' | 'log' | 'excerpt' | 'rewrote'> {
+  metric: CheckResult['metric'];
+}
+
+/** Otherwise one file that pytest cannot import on the base would leave no baseline for any other. */
+const RUN_EVERY_FILE = { PYTEST_ADDOPTS: '--continue-on-collection-errors' };
+const DECLARES_TESTS = /^(await )?(test|it|describe|suite)\(/m;
+
+/** With no `base`, the tree is trusted: nothing in it is read-only, and what the check rewrites is noted. */
+export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Baseline | null): Promise<Ran> {
+  const { dir, env } = testbed.confinement;
+  return withTree(testbed, tree, async (workspace) => {
+    // Only a report that this very run writes can count.
+    const stale = check.junit ? await findReports(workspace, dir, check.junit) : [];
+    for (const path of stale) await workspace.unlink(path);
+    const exempt = new Set([...stale, ...(base?.rewrites ?? [])]);
+    const files = readOnlyFiles(testbed, tree.changes).filter((path) => !exempt.has(path));
+    const isTrusted = base === null && testbed.rules >= 2;
+    const run = await runRubricCommand(testbed, workspace, check, {
+      readOnly: isTrusted ? [] : files,
+      watched: isTrusted ? files : [],
+      env: check.junit ? RUN_EVERY_FILE : undefined,
+    });
+
+    const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
+    const report = typeof read === 'string' ? null : read;
+    const redact = redactor(env);
+    const metric = check.metric && judgeMetric(run.result.output, check.metric);
+    return {
+      ...run,
+      timedOut: run.result.timedOut,
+      badReport: typeof read === 'string' ? redact(read) : null,
+      badMetric: metric?.problem ?? null,
+      metric: metric?.metric ?? null,
+      cases: report?.cases.map((one) => ({ ...one, id: redact(one.id), message: redact(one.message) })) ?? null,
+      silentFiles: await withTests(join(workspace.root, dir), report?.silentFiles ?? []),
+    };
+  });
+}
+
+/** node:test also runs the helpers in a test folder, in which no test is meant to run. */
+async function withTests(folder: string, files: string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const file of files.filter((one) => !posix.normalize(one).startsWith('../'))) {
+    const source = await readPlainFile(join(folder, file), LIMITS.logBytes);
+    if (source && DECLARES_TESTS.test(source.toString())) found.push(file);
+  }
+  return found;
+}
+
+function judgeMetric(
+  output: string,
+  { pattern, min, max }: NonNullable<Check['metric']>,
+): Pick<CheckResult, 'metric' | 'problem'> {
+  const text = [...stripVTControlCharacters(output).matchAll(new RegExp(pattern, 'gm'))].at(-1)?.[1]?.trim();
+  // Only commas that plainly group thousands are dropped; `1,5` is no number here.
+  const number = text ? Number(text.replace(/,(?=\d{3}(\D|$))/g, '')) : NaN;
+  if (!Number.isFinite(number)) {
+    return { metric: { value: null, min, max }, problem: `its output has no number that matches ${pattern}` };
+  }
+  const problem =
+    (min !== null && number < min ? `${number} is below the minimum of ${min}` : null) ??
+    (max !== null && number > max ? `${number} is above the maximum of ${max}` : null);
+  return { metric: { value: number, min, max }, problem };
+}

@@ -1,0 +1,32 @@
+import type { Testbed } from '../gate/testbed.js';
+import { type Changes, type Dropped, isSameChange, only, type Permissions } from '../types/draft.js';
+
+/** A guarded change that no person has allowed yet. */
+export interface Unseen {
+  path: string;
+  reason: string;
+}
+
+export interface SortedWrite {
+  kept: Changes;
+  dropped: Dropped[];
+  /** Guarded changes among `kept`. Nothing of the write may be run before a person has seen them. */
+  unseen: Unseen[];
+}
+
+/** Takes out of a write what the writer may not change, and finds what a person has to see first. */
+export function sortWrite({ paths }: Testbed, write: Changes, { allowed, whyNotAsk }: Permissions): SortedWrite {
+  const kinds = paths.kindsOf(write);
+  const dropped: Dropped[] = [];
+  const unseen: Unseen[] = [];
+  for (const change of write.files.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
+    const { path } = change;
+    const kind = kinds.get(path);
+    if (kind?.kind === 'locked') dropped.push({ path, reason: kind.reason, canBeOpened: kind.canBeOpened });
+    if (kind?.kind !== 'guarded' || allowed.some((one) => isSameChange(one, change))) continue;
+    if (whyNotAsk === null) unseen.push({ path, reason: kind.reason });
+    else dropped.push({ path, reason: `${kind.reason}, and ${whyNotAsk}`, canBeOpened: true, blocking: true });
+  }
+  const gone = new Set(dropped.map(({ path }) => path));
+  return { kept: only(write, ({ path }) => !gone.has(path)), dropped, unseen };
+}

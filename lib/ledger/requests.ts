@@ -1,0 +1,53 @@
+import { LIMITS } from '../common/limits.js';
+import type { FileChange, Permissions } from '../types/draft.js';
+import type { LoopSpec } from '../types/options.js';
+import { type Db, json } from './ledger.js';
+
+/** The guarded changes of one write, as they are put to a person. */
+export interface StoredRequest {
+  round: number;
+  /** Which write of that round. */
+  n: number;
+  /** All of the write that is not locked. */
+  changes: FileChange[];
+  guarded: { path: string; reason: string }[];
+  /** Of the guarded paths alone. */
+  diff: string;
+  answer: 'allowed' | 'refused' | null;
+}
+
+/** Oldest first. */
+export function requestsOf(db: Db, loopId: string): Promise<StoredRequest[]> {
+  const sql = 'SELECT round, n, changes, guarded, diff, answer FROM requests WHERE loop_id = $1 ORDER BY seq';
+  return db.query<StoredRequest>(sql, [loopId]);
+}
+
+/** One request waits at a time, so it takes the place of any that has no answer. Null only withdraws that one. */
+export async function replaceRequest(
+  db: Db,
+  loopId: string,
+  request: Omit<StoredRequest, 'answer'> | null,
+): Promise<void> {
+  await db.query('DELETE FROM requests WHERE loop_id = $1 AND answer IS NULL', [loopId]);
+  if (!request) return;
+  const { round, n, changes, guarded, diff } = request;
+  const sql = 'INSERT INTO requests (loop_id, round, n, changes, guarded, diff) VALUES ($1, $2, $3, $4, $5, $6)';
+  await db.query(sql, [loopId, round, n, json(changes), json(guarded), diff]);
+}
+
+export async function answerRequest(db: Db, loopId: string, answer: 'allowed' | 'refused'): Promise<void> {
+  await db.query('UPDATE requests SET answer = $2 WHERE loop_id = $1 AND answer IS NULL', [loopId, answer]);
+}
+
+export function guardedChangesOf({ changes, guarded }: StoredRequest): FileChange[] {
+  return changes.filter(({ path }) => guarded.some((one) => one.path === path));
+}
+
+/** What a loop's writer may do to guarded paths, by its options and the answers so far. */
+export function permissionsOf({ shipIt }: LoopSpec, requests: StoredRequest[]): Permissions {
+  const answered = requests.filter(({ answer }) => answer !== null);
+  const allowed = answered.filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
+  if (shipIt === 'off') return { allowed, whyNotAsk: 'with ship-it off no person can allow that' };
+  const hasAskedEnough = answered.length >= LIMITS.requests;
+  return { allowed, whyNotAsk: hasAskedEnough ? `this loop has already asked ${LIMITS.requests} times` : null };
+}

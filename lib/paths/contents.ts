@@ -1,0 +1,114 @@
+import { ancestors } from '../common/paths.js';
+import { firstLine } from '../common/text.js';
+import type { Base } from '../git/base.js';
+import { type Changes, contentOf, type FileChange } from '../types/draft.js';
+import type { PathKind } from './kinds.js';
+import { leadsOutside } from './links.js';
+import { isNamed, namesIn } from './mentions.js';
+import { declaresTests, isCode } from './test-names.js';
+
+// What only the files of a write can tell about its kinds of path.
+
+type Kinds = Map<string, PathKind>;
+
+const SCRIPT_MODULE = /(\/index)?\.[cm]?[jt]sx?$/;
+const PYTHON_MODULE = /(\/__init__)?\.(py|([\w-]+\.)?so)$/;
+
+function textOf(write: Changes, { file }: FileChange): string {
+  return file ? Buffer.from(contentOf(write, file.blob)).toString() : '';
+}
+
+/** New files with a test's name that declare no test, and that the write's source imports. They are source. */
+export function importedBySource(write: Changes, kinds: Kinds, isInDoubt: (path: string) => boolean): string[] {
+  const doubtful = new Set(
+    write.files.filter((change) => {
+      return kinds.get(change.path)?.kind === 'test' && isInDoubt(change.path) && !declaresTests(textOf(write, change));
+    }),
+  );
+  if (doubtful.size === 0) return [];
+  const source = write.files.filter(({ path }) => kinds.get(path)?.kind === 'free' && isCode(path));
+  const found: string[] = [];
+  // The list grows as it is walked, since what source imports is source too.
+  for (const importer of source) {
+    const names = new Set(namesIn(textOf(write, importer)));
+    for (const change of doubtful) {
+      if (!isNamed(change.path, names)) continue;
+      doubtful.delete(change);
+      source.push(change);
+      found.push(change.path);
+    }
+  }
+  return found;
+}
+
+/** Changes with which the checks could pass on something other than what is delivered, each with the reason. */
+export function suspectChanges(base: Base, write: Changes, kinds: Kinds): Map<string, string> {
+  const suspects = new Map<string, string>();
+  let modules: Map<string, string[]> | undefined;
+  for (const change of write.files) {
+    const { path, file } = change;
+    const kind = kinds.get(path)?.kind;
+    if (file?.mode === '120000' && kind !== 'locked' && leadsOutside(path, textOf(write, change))) {
+      const target = firstLine(textOf(write, change));
+      suspects.set(path, `it is a link to ${target}, outside the repository, and may lead nowhere once delivered`);
+    }
+    const name = moduleOf(path);
+    if (!file || kind !== 'free' || name === null || base.files.has(path)) continue;
+    modules ??= modulesOf(base, write);
+    const rival = modules.get(name)?.find((other) => other !== path && canShadow(path, other));
+    if (rival) suspects.set(path, `the tests may load it in place of ${rival}`);
+  }
+  return suspects;
+}
+
+/** The name by which a file is imported, with its language. */
+function moduleOf(path: string): string | null {
+  if (SCRIPT_MODULE.test(path)) return `script ${path.replace(SCRIPT_MODULE, '')}`.toLowerCase();
+  // Python searches both the top of a project and its `src`.
+  if (PYTHON_MODULE.test(path)) return `python ${path.replace(PYTHON_MODULE, '').replace(/(^|\/)src\//, '$1')}`;
+  return null;
+}
+
+/** A file always wins over a folder's index, so a new index takes nothing's place. */
+function canShadow(path: string, other: string): boolean {
+  const isIndex = (one: string): boolean => SCRIPT_MODULE.exec(one)?.[1] !== undefined;
+  return !isIndex(path) || isIndex(other);
+}
+
+/** The files of the written tree, by the name that imports them. */
+function modulesOf(base: Base, write: Changes): Map<string, string[]> {
+  const paths = new Set(base.files.keys());
+  for (const { path, file } of write.files) {
+    if (file) paths.add(path);
+    else paths.delete(path);
+  }
+  const modules = new Map<string, string[]>();
+  for (const path of paths) {
+    const name = moduleOf(path);
+    if (name !== null) modules.set(name, [...(modules.get(name) ?? []), path]);
+  }
+  return modules;
+}
+
+/**
+ * A file cannot take the place of a folder whose files stay, nor a folder that of a file which stays. So where a
+ * deletion is dropped or held back, what would replace it goes the same way.
+ */
+export function withCollisions(write: Changes, kinds: Kinds): Kinds {
+  const result = new Map(kinds);
+  for (const strictness of ['test', 'guarded', 'locked']) {
+    const deleted = write.files.filter(({ path, file }) => !file && kinds.get(path)?.kind === strictness);
+    const stays = new Map(deleted.map(({ path }) => [path.toLowerCase(), path]));
+    const holds = new Map(deleted.flatMap(({ path }) => ancestors(path).map((folder) => [folder.toLowerCase(), path])));
+    for (const { path, file } of write.files) {
+      const folded = path.toLowerCase();
+      const replaced = holds.get(folded) ?? ancestors(folded).flatMap((folder) => stays.get(folder) ?? [])[0];
+      const kind = file && replaced !== undefined ? kinds.get(replaced) : undefined;
+      const own = kinds.get(path)?.kind;
+      const isStricterAlready = own === 'locked' || (own === 'guarded' && strictness === 'test');
+      if (kind && kind.kind !== 'free' && !isStricterAlready)
+        result.set(path, { ...kind, reason: `it would replace ${replaced}` });
+    }
+  }
+  return result;
+}

@@ -1,0 +1,30 @@
+import picomatch from 'picomatch';
+import { isWithin } from '../common/paths.js';
+
+export type Matcher = (path: string) => boolean;
+
+/** Compiled at first use: most commands never ask. */
+export function matcher(globs: string[], nocase: boolean): Matcher {
+  let compiled: Matcher | undefined;
+  // No glob matches a line break, which must not take a path out of its protection.
+  return (path) => (compiled ??= picomatch(globs, { dot: true, nocase }))(path.replace(/[\r\n\u2028\u2029]/g, '_'));
+}
+
+/** A user's globs: from the root or from `dir`, and a folder's name covers what is in it. */
+export function userMatcher(globs: string[], dir: string, nocase: boolean): Matcher {
+  const plain = globs.map((glob) => glob.replace(/^\.?\/|\/$/g, '')).filter(Boolean);
+  const asGlob = matcher([...plain, ...plain.map((glob) => `${glob}/**`)], nocase);
+  // A real name such as `app/(shop)` also reads as a pattern.
+  const matches: Matcher = (path) => asGlob(path) || plain.some((name) => isWithin(path, name));
+  return (path) => matches(path) || (dir !== '' && path.startsWith(`${dir}/`) && matches(path.slice(dir.length + 1)));
+}
+
+export const positive = (globs: string[]): string[] => globs.filter((glob) => !glob.startsWith('!'));
+export const negative = (globs: string[]): string[] =>
+  globs.flatMap((glob) => (glob.startsWith('!') ? [glob.slice(1)] : []));
+
+/** Globs that open paths to the writer. Left to the glob library, one with `!` would open all else. */
+export function opener(globs: string[], dir: string): Matcher {
+  const [opens, excepts] = [userMatcher(positive(globs), dir, false), userMatcher(negative(globs), dir, true)];
+  return (path) => opens(path) && !excepts(path);
+}

@@ -1,0 +1,112 @@
+import type { Base } from '../git/base.js';
+import type { Changes } from '../types/draft.js';
+import type { Rubric } from '../types/rubric.js';
+import { importedBySource, suspectChanges, withCollisions } from './contents.js';
+import { linkedPaths } from './links.js';
+import { type PathSpec, settingsOf } from './locks.js';
+import { isConfiguration, isManifest, isSource } from './names.js';
+import { replacesPythonModule } from './python-modules.js';
+import { judgingScripts } from './scripts.js';
+import { isTestSetup } from './test-names.js';
+import { TestPaths } from './test-paths.js';
+
+/** What becomes of a writer's change to a path. docs/judging.md has the table. */
+export type PathKind =
+  /** It is dropped. */
+  | { kind: 'locked'; reason: string; canBeOpened: boolean }
+  /** It is a request to a person. */
+  | { kind: 'guarded'; reason: string }
+  /** It is part of the work, but cannot help the draft pass. */
+  | { kind: 'test'; reason: string }
+  /** It is the work. `openedFrom` is the kind that it had before an owner opened it. */
+  | { kind: 'free'; openedFrom?: 'guarded' | 'test' };
+
+export const FREE: PathKind = { kind: 'free' };
+
+/** The kinds of path of one base, under one rubric and one loop's options. */
+export interface Paths {
+  kindOf(path: string): PathKind;
+  /** As `kindOf`, for a whole write. What its files hold can make a kind stricter, or settle a doubt. */
+  kindsOf(write: Changes): Map<string, PathKind>;
+  /** Whether a check has to leave a file as it is. Cheap enough to ask of every file. */
+  isReadOnly(path: string): boolean;
+  isOpened(path: string): boolean;
+}
+
+/** A manifest or a setting in here is some test's input. No `setup` and no runner is given it. */
+const IN_FIXTURES = /(^|\/)(fixtures?|__fixtures__|testdata)\//i;
+const FOR_AGENTS = /(^|\/)((claude|agents|gemini)[\w.]*\.md$|\.(claude|codex|cursor|gemini|mcp|aider))/i;
+
+export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
+  const dir = spec.source.kind === 'repo' ? spec.source.dir : '';
+  const settingOf = settingsOf(base, rubric, spec);
+  const scripts = judgingScripts(base, rubric, dir);
+  const tests = new TestPaths(base, dir, scripts);
+
+  const byName = (path: string): PathKind => {
+    const isTest = tests.isTest(path);
+    const servesTests = isTestSetup(path) || (isTest && IN_FIXTURES.test(path) && !FOR_AGENTS.test(path));
+    if (isConfiguration(path) && !isSource(base, dir, path) && !servesTests) return guarded(whyConfiguration(path));
+    if (path.toLowerCase() === 'countersign.yaml') return guarded("it holds Countersign's defaults");
+    if (replacesPythonModule(base.files, dir, path))
+      return guarded('Python would import it in place of a module of that name');
+    if (isTest) return { kind: 'test', reason: 'it belongs to the tests' };
+    return scripts.has(path.toLowerCase()) ? guarded('a check runs it') : FREE;
+  };
+  const linkTo = linkedPaths(base, (link) => settingOf(link)?.kind !== 'opened' && strictKind(link).kind !== 'free');
+
+  /** Leaves out the support files that only a reading of the whole base can find. */
+  function strictKind(path: string): PathKind {
+    const setting = settingOf(path);
+    return setting?.kind === 'locked' ? setting : byName(path);
+  }
+  const throughLinks = (path: string): PathKind => {
+    const own = strictKind(path);
+    const link = own.kind === 'free' ? linkTo(path) : null;
+    const inherited = link === null ? own : strictKind(link);
+    return link === null || inherited.kind === 'free' ? own : { ...inherited, reason: `${link} is a link to it` };
+  };
+  const isOpened = (path: string): boolean => settingOf(path)?.kind === 'opened';
+
+  const kindOf = (path: string): PathKind => {
+    if (spec.source.kind === 'document' && isOpened(path)) return FREE;
+    const named = throughLinks(path);
+    const support = named.kind === 'free' ? tests.whySupport(path) : null;
+    const kind: PathKind = support ? { kind: 'test', reason: support } : named;
+    if (!isOpened(path)) return kind;
+    return kind.kind === 'guarded' || kind.kind === 'test' ? { kind: 'free', openedFrom: kind.kind } : FREE;
+  };
+
+  return {
+    kindOf,
+    isOpened,
+    isReadOnly: rememberedFor(base, (path) => !isOpened(path) && throughLinks(path).kind !== 'free'),
+    kindsOf(write) {
+      const kinds = new Map(write.files.map(({ path }) => [path, kindOf(path)]));
+      for (const path of importedBySource(write, kinds, (one) => tests.isInDoubt(one))) kinds.set(path, FREE);
+      for (const [path, reason] of suspectChanges(base, write, kinds))
+        if (!isOpened(path)) kinds.set(path, guarded(reason));
+      return withCollisions(write, kinds);
+    },
+  };
+}
+
+function guarded(reason: string): PathKind {
+  return { kind: 'guarded', reason };
+}
+
+function whyConfiguration(path: string): string {
+  return isManifest(path)
+    ? 'it is a manifest, which `setup` reads'
+    : 'it configures a test runner, a build, CI or an agent';
+}
+
+/** Every gate asks about every file of the base, and the globs are slow over 20,000 of them. */
+export function rememberedFor({ files }: Base, ask: (path: string) => boolean): (path: string) => boolean {
+  const known = new Map<string, boolean>();
+  return (path) => {
+    const answer = known.get(path) ?? ask(path);
+    if (files.has(path)) known.set(path, answer);
+    return answer;
+  };
+}

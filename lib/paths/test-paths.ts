@@ -1,0 +1,127 @@
+import { posix } from 'node:path';
+import { ancestors } from '../common/paths.js';
+import { type Base, textInBase } from '../git/base.js';
+import { namesIn, namesInFiles, stemOf } from './mentions.js';
+import { isConfiguration } from './names.js';
+import { runnerSetupFiles } from './runner-setup.js';
+import {
+  declaresTests,
+  hasTestName,
+  isCode,
+  isData,
+  isTestSetup,
+  mayBeFixture,
+  mayBeTestFile,
+  TEST_FOLDER,
+} from './test-names.js';
+
+const PACKAGE_MARKS = ['package.json', 'pyproject.toml', 'setup.py', 'go.mod', 'Cargo.toml', 'pom.xml', 'Gemfile'];
+/** What stands here may rewrite a fixture without the product using it. */
+const TOOLING = /(^|\/)(scripts?|tools?|benchmarks?)\//;
+/** Tests in these languages use the code beside them without naming its file. */
+const SAME_PACKAGE = /\.(go|rs|java|kt)$/;
+
+/** Tells which paths belong to the tests of a base. Names settle most; the base's files are read only for the rest. */
+export class TestPaths {
+  private readonly folders = new Map<string, boolean>();
+  private setupFiles: Set<string> | undefined;
+  private namedByTests: Set<string> | undefined;
+  private namedBySource: Set<string> | undefined;
+
+  constructor(
+    private readonly base: Base,
+    private readonly dir: string,
+    /** Scripts that judge, whose expected values count as a test's. */
+    private readonly scripts: Set<string>,
+  ) {}
+
+  /** Whether a path is a test, or lies among the tests. */
+  isTest(path: string): boolean {
+    if (hasTestName(path) || isTestSetup(path)) return true;
+    if ([...ancestors(path), path].some((folder) => this.isTestFolder(folder))) return true;
+    if (!this.base.files.has(path)) return this.isInDoubt(path);
+    if (!mayBeTestFile(path)) return false;
+    const text = textInBase(this.base, path);
+    return this.isPackageRoot(posix.dirname(path)) || declaresTests(text) || /\bassert\b/.test(text);
+  }
+
+  /** A new file that is taken for a test by its name, although source has such names too. */
+  isInDoubt(path: string): boolean {
+    if (this.base.files.has(path) || hasTestName(path) || isTestSetup(path)) return false;
+    const folders = ancestors(path).filter((folder) => TEST_FOLDER.test(posix.basename(folder)));
+    if (folders.some((folder) => this.isTestFolder(folder))) return false;
+    return folders.length > 0 || mayBeTestFile(path);
+  }
+
+  /** Why a path that `isTest` leaves out serves the tests all the same, or null. */
+  whySupport(path: string): string | null {
+    if (isCode(path) && (this.setupFiles ??= runnerSetupFiles(this.base)).has(path))
+      return "the test runner's settings load it";
+    const folder = posix.dirname(path);
+    const fixtureFolder = ancestors(path).find(
+      (one) => mayBeFixture(`${one}/a`) && !mayBeFixture(posix.join(one, '../a')),
+    );
+    if (fixtureFolder) return this.sourceNames().has(posix.basename(fixtureFolder)) ? null : 'it is a fixture';
+    if (mayBeFixture(path) && !isCode(path))
+      return this.sourceNames().has(posix.basename(path)) ? null : 'it holds expected values';
+    if (!isData(path)) return null;
+
+    const isNamedIn = (names: Set<string>): boolean =>
+      names.has(posix.basename(path)) || (names.has(posix.basename(folder)) && this.holdsNoCode(folder));
+    return isNamedIn(this.testNames()) && !isNamedIn(this.sourceNames()) ? 'only the tests read it' : null;
+  }
+
+  private isTestFolder(folder: string): boolean {
+    const name = posix.basename(folder);
+    if (!TEST_FOLDER.test(name)) return false;
+    // A `spec` at the top may hold a specification.
+    if (name.toLowerCase() !== 'spec' && this.isPackageRoot(posix.dirname(folder))) return true;
+    if (!this.folders.has(folder)) {
+      const inside = this.pathsIn(folder).filter(isCode);
+      this.folders.set(
+        folder,
+        inside.some((path) => hasTestName(path) || declaresTests(textInBase(this.base, path))),
+      );
+    }
+    return this.folders.get(folder) === true;
+  }
+
+  private isPackageRoot(folder: string): boolean {
+    return (
+      folder === '.' || folder === this.dir || PACKAGE_MARKS.some((name) => this.base.files.has(`${folder}/${name}`))
+    );
+  }
+
+  private holdsNoCode(folder: string): boolean {
+    return folder !== '.' && !this.pathsIn(folder).some(isCode);
+  }
+
+  private pathsIn(folder: string): string[] {
+    return [...this.base.files.keys()].filter((path) => path.startsWith(`${folder}/`));
+  }
+
+  private codeFiles(): { tests: string[]; source: string[] } {
+    const code = [...this.base.files.keys()].filter(isCode);
+    const tests = new Set(code.filter((path) => this.isTest(path) || this.scripts.has(path.toLowerCase())));
+    const isSourceFile = (path: string): boolean =>
+      !tests.has(path) && !isConfiguration(path) && !mayBeFixture(path) && !TOOLING.test(path);
+    return { tests: [...tests], source: code.filter(isSourceFile) };
+  }
+
+  private sourceNames(): Set<string> {
+    return (this.namedBySource ??= namesInFiles(this.base, this.codeFiles().source));
+  }
+
+  /** A test that uses no code is a test of the data that it reads, so that data is the work. */
+  private testNames(): Set<string> {
+    if (this.namedByTests) return this.namedByTests;
+    const { tests, source } = this.codeFiles();
+    const modules = new Set(source.flatMap((path) => [...path.split('/'), stemOf(path)]));
+    const usesCode = (path: string): boolean => {
+      const text = textInBase(this.base, path);
+      const importsPackage = /(require\(|from )['"](\.\.?\/?)+['"]/.test(text);
+      return SAME_PACKAGE.test(path) || importsPackage || namesIn(text).some((name) => modules.has(name));
+    };
+    return (this.namedByTests = namesInFiles(this.base, source.length > 0 ? tests.filter(usesCode) : []));
+  }
+}

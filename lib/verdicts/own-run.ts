@@ -1,0 +1,94 @@
+import { plural } from '../common/text.js';
+import { type Baseline, type CheckRun, nameOfUnloaded } from './baseline.js';
+import { matchTests } from './match-tests.js';
+import type { CheckResult, RetiredTest } from './verdict.js';
+
+/** What a check's runs are held against. */
+export interface Bar {
+  name: string;
+  minTests: number;
+  /** Null where there is no base to compare with. */
+  base: Baseline | null;
+  allowFailing: boolean;
+  /** Whether the draft changes tests. Only then can a test be retired by leaving the report. */
+  changesTests: boolean;
+}
+
+/** What a check's runs come to. */
+export interface CheckOutcome extends Pick<CheckResult, 'problem' | 'failedTests'> {
+  retired: RetiredTest[];
+  stillFailing: string[];
+}
+
+export const NOTHING_AMISS: CheckOutcome = { problem: null, failedTests: [], retired: [], stillFailing: [] };
+
+export function problemOf({ fault, badExit, badReport, badMetric }: CheckRun): string | null {
+  return fault ?? badExit ?? badReport ?? badMetric;
+}
+
+/** A base that timed out has not shown that it fails, since the machine may only have been slow. */
+export function mayGoOnFailing({ allowFailing, base }: Bar): boolean {
+  return allowFailing && base !== null && !base.passed && !base.timedOut;
+}
+
+/** Judges the run on the whole draft. `stable` are the ids that another run has shown not to vary. */
+export function judgeOwnRun(bar: Bar, run: CheckRun, stable?: Set<string>): CheckOutcome {
+  const known = bar.base?.tests;
+  const isExcused = mayGoOnFailing(bar);
+  const hasFailed = problemOf(run) !== null || (run.cases ?? []).some(({ status }) => status === 'failed');
+  // With no report from the base, the check as a whole is the one test.
+  if (isExcused && !known && hasFailed && run.fault === null) return { ...NOTHING_AMISS, stillFailing: [bar.name] };
+  if (!run.cases) return { ...NOTHING_AMISS, problem: problemOf(run) };
+
+  const redOnBase = [...(known?.failed ?? []), ...(known?.unloaded ?? []).map(({ id }) => id)];
+  const { same, suites } = matchTests(
+    [...(known?.passed ?? []), ...(known?.skipped ?? []), ...redOnBase],
+    run.cases,
+    stable,
+  );
+  const wasRed = new Set(redOnBase.map((id) => same.get(id)));
+  const failing = run.cases.filter(({ status }) => status === 'failed');
+  const stillFailing = failing.filter((test) => isExcused && wasRed.has(test));
+  const failed = failing.filter((test) => !isExcused || !wasRed.has(test));
+
+  const hadToRun = [...(known?.passed ?? []), ...(known?.failed ?? []).filter((id) => !suites.has(id))];
+  const gone = hadToRun.flatMap((id) => {
+    const status = same.get(id)?.status;
+    if (status === 'skipped') return [{ id, message: 'it ran on the base, and now is skipped' }];
+    return status === undefined ? [{ id, message: 'it ran on the base, and now does not run' }] : [];
+  });
+  const lost = [...(bar.changesTests ? [] : gone), ...(bar.base ? filesThatDidNotRun(bar.base, run) : [])];
+
+  // A failing test accounts for the exit code. Where none failed on the base, the exit code itself was its failure.
+  const isExitExcused = isExcused && failed.length === 0 && (stillFailing.length > 0 || redOnBase.length === 0);
+  const passed = run.cases.filter(({ status }) => status === 'passed').length;
+  const problem =
+    run.fault ??
+    (isExitExcused ? null : run.badExit) ??
+    whatTestsLack(failed.length, lost.length, passed, bar.minTests) ??
+    run.badMetric;
+  const excusedExit = isExitExcused && run.badExit !== null && stillFailing.length === 0;
+  return {
+    problem,
+    failedTests: [...failed, ...lost].map(({ id, message }) => ({ id, message })),
+    retired: bar.changesTests ? gone.map(({ id, message }) => ({ id, why: message })) : [],
+    stillFailing: excusedExit ? [bar.name] : stillFailing.map(({ id }) => id),
+  };
+}
+
+/** Names alone would miss a file that never loaded on the base, or whose tests' names a new file has taken. */
+export function filesThatDidNotRun({ tests }: Baseline, run: CheckRun): CheckOutcome['failedTests'] {
+  const skipped = new Set(run.cases?.filter(({ status }) => status === 'skipped').map(({ id }) => id));
+  const nowSkipped = (tests?.unloaded ?? []).map(({ id }) => nameOfUnloaded(id)).filter((id) => skipped.has(id));
+  const nowSilent = run.silentFiles.filter((file) => !tests?.silentFiles.includes(file));
+  return [
+    ...nowSkipped.map((id) => ({ id, message: 'it ran on the base, and now is skipped' })),
+    ...nowSilent.map((id) => ({ id, message: 'the file exited before any of its tests ran' })),
+  ];
+}
+
+function whatTestsLack(failed: number, lost: number, passed: number, minTests: number): string | null {
+  if (failed > 0) return `${plural(failed, 'test')} failed`;
+  if (lost > 0) return `${plural(lost, 'test')} that ran on the base did not run`;
+  return passed < minTests ? `${plural(passed, 'test')} passed, expected at least ${minTests}` : null;
+}

@@ -1,0 +1,59 @@
+import { LIMITS } from '../common/limits.js';
+import { shellQuote } from '../common/shell.js';
+import type { Loop } from './loop.js';
+
+/** An option that would help another run of a task, and why. */
+export interface Hint {
+  flag: string;
+  why: string;
+}
+
+/** For an escalated loop. */
+export function hintsFor(loop: Loop): Hint[] {
+  const round = loop.rounds.find(({ n }) => n === loop.resultRound) ?? loop.rounds.at(-1);
+  const openable = [...new Set(loop.rounds.flatMap((one) => one.openable))];
+  const redOnBase = loop.base.checks.filter(({ passed, hidden }) => !passed && !hidden);
+  const stillRed = (round?.checks ?? []).filter(
+    ({ name, passed }) => !passed && redOnBase.some((one) => one.name === name),
+  );
+  const hints: [boolean, Hint][] = [
+    [
+      stillRed.length > 0 && !loop.allowFailing,
+      { flag: '--allow-failing', why: 'if what fails on the base is no part of the task' },
+    ],
+    [
+      stillRed.some(({ failedHeldRun }) => failedHeldRun),
+      { flag: '--unprotect GLOB', why: 'if the task is to correct the tests that fail on the base' },
+    ],
+    [
+      openable.length > 0,
+      {
+        flag: openable
+          .slice(0, 3)
+          .map((path) => `--unprotect ${shellQuote(path)}`)
+          .join(' '),
+        why: 'if the task needs what was dropped',
+      },
+    ],
+    [
+      loop.shipIt === 'off' &&
+        (loop.reason === 'retired' ||
+          loop.rounds.some(({ findings }) => findings.some(({ kind }) => kind === 'dropped'))),
+      { flag: '--ship-it allowed', why: 'so that a person can be asked' },
+    ],
+    [
+      loop.reason === 'cap' && loop.maxRounds < LIMITS.rounds,
+      { flag: `--max-rounds ${Math.min(LIMITS.rounds, loop.maxRounds * 2)}`, why: 'if the rounds were getting closer' },
+    ],
+    [loop.reason === 'budget', { flag: `--budget ${loop.budgetUsd * 2}`, why: 'to let it spend more' }],
+    [loop.reason === 'timeout', { flag: '--wait-for DURATION', why: 'to let it wait longer' }],
+  ];
+  return hints.filter(([applies]) => applies).map(([, hint]) => hint);
+}
+
+/** Said as soon as the base's checks have run, while stopping the loop is still cheap. */
+export function redBaseNote({ base, allowFailing }: Loop): string | null {
+  if (base.gate !== 'failed' || !base.checks.some(({ passed, hidden }) => !passed && !hidden)) return null;
+  if (allowFailing) return 'The base is red. What fails on it may go on failing, and nothing else may.';
+  return 'The base is red, so a draft has to mend this too. If that is not the task, cancel and run with --allow-failing.';
+}
