@@ -73,7 +73,7 @@ async function storeDraft(
   testbed: Testbed,
   changes: Changes,
   dropped: Dropped[],
-  request: Omit<StoredRequest, 'answer'> | null,
+  request: Omit<StoredRequest, 'draft' | 'answer'> | null,
 ): Promise<string> {
   const { loop, round, rubric } = current;
   const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
@@ -81,7 +81,7 @@ async function storeDraft(
   await current.save(async (db) => {
     const row = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
     await saveDraft(db, loop.id, row, changes, patch);
-    await replaceRequest(db, loop.id, request);
+    await replaceRequest(db, loop.id, request && { ...request, draft });
     if (dropped.length > 0) await warn(db, loop.id, droppedWarning(round, dropped));
   });
   return draft;

@@ -8,6 +8,8 @@ CREATE TABLE requests (
   round integer NOT NULL,
   -- Which write of that round.
   n integer NOT NULL,
+  -- The hash of the whole write, which an answer names.
+  draft text NOT NULL,
   -- All of the write that is not locked, and those of its paths that are asked for, each with why it is guarded.
   changes json NOT NULL,
   guarded json NOT NULL,

@@ -4,8 +4,14 @@ import { candidates, draftOfRound, isBase, roundToShip, shippedRound } from '../
 import type { LoopState, Transition } from '../loop/state.js';
 import { describeStatus, statusOf } from '../loop/status.js';
 
-export type Ruling =
-  { accepted: true; transition: Transition; target: string | null } | { accepted: false; reason: string };
+export interface Accepted {
+  accepted: true;
+  transition: Transition;
+  /** The draft that the act came to mean. */
+  target: string | null;
+}
+
+export type Ruling = Accepted | { accepted: false; reason: string };
 
 /** Whether the loop, as it stands, can take an act whose sender has been checked. */
 export function ruleOn(state: LoopState, act: ActRequest): Ruling {

@@ -23,7 +23,7 @@ import { type LoopSpec, reviewerOf } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
 import { decideEdit } from './decide-edit.js';
 import { checkSender } from './owners.js';
-import { ruleOn } from './rule.js';
+import { type Accepted, ruleOn } from './rule.js';
 
 /** Verifies and records each act in turn, and gives what follows for the loop, a move of its rubric included. */
 export async function takeQueuedActs(
@@ -93,16 +93,21 @@ async function ruleOnLoopAct(
   const ruling = ruleOn(state, act);
   if (!ruling.accepted) return { ...ruling, verified };
 
-  await carryOut(db, loop.id, state, ruling.transition);
+  await carryOut(db, loop.id, state, ruling);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
   return { ...ruling, verified, reason: null };
 }
 
 /** What an accepted act changes in the ledger, besides being recorded. */
-async function carryOut(db: Db, loopId: string, state: LoopState, { kind }: Transition): Promise<void> {
+async function carryOut(
+  db: Db,
+  loopId: string,
+  state: LoopState,
+  { transition: { kind }, target }: Accepted,
+): Promise<void> {
   if (kind === 'retried' && state.hold?.reason === 'limit') await liftLimit(db, loopId);
   if (kind === 'gate-retried') await forgetSplit(db, loopId);
-  if (kind === 'allowed' || kind === 'refused') await answerRequest(db, loopId, kind);
+  if (kind === 'allowed' || kind === 'refused') await answerRequest(db, loopId, target, kind);
   if (kind === 'refused') await forgetDrafts(db, loopId, state.rounds.length - 1);
 }
 

@@ -8,6 +8,8 @@ export interface StoredRequest {
   round: number;
   /** Which write of that round. */
   n: number;
+  /** The hash of the whole write. */
+  draft: string;
   /** All of the write that is not locked. */
   changes: FileChange[];
   guarded: { path: string; reason: string }[];
@@ -18,7 +20,7 @@ export interface StoredRequest {
 
 /** Oldest first. */
 export function requestsOf(db: Db, loopId: string): Promise<StoredRequest[]> {
-  const sql = 'SELECT round, n, changes, guarded, diff, answer FROM requests WHERE loop_id = $1 ORDER BY seq';
+  const sql = 'SELECT round, n, draft, changes, guarded, diff, answer FROM requests WHERE loop_id = $1 ORDER BY seq';
   return db.query<StoredRequest>(sql, [loopId]);
 }
 
@@ -30,13 +32,20 @@ export async function replaceRequest(
 ): Promise<void> {
   await db.query('DELETE FROM requests WHERE loop_id = $1 AND answer IS NULL', [loopId]);
   if (!request) return;
-  const { round, n, changes, guarded, diff } = request;
-  const sql = 'INSERT INTO requests (loop_id, round, n, changes, guarded, diff) VALUES ($1, $2, $3, $4, $5, $6)';
-  await db.query(sql, [loopId, round, n, json(changes), json(guarded), diff]);
+  const { round, n, draft, changes, guarded, diff } = request;
+  const sql =
+    'INSERT INTO requests (loop_id, round, n, draft, changes, guarded, diff) VALUES ($1, $2, $3, $4, $5, $6, $7)';
+  await db.query(sql, [loopId, round, n, draft, json(changes), json(guarded), diff]);
 }
 
-export async function answerRequest(db: Db, loopId: string, answer: 'allowed' | 'refused'): Promise<void> {
-  await db.query('UPDATE requests SET answer = $2 WHERE loop_id = $1 AND answer IS NULL', [loopId, answer]);
+export async function answerRequest(
+  db: Db,
+  loopId: string,
+  draft: string | null,
+  answer: 'allowed' | 'refused',
+): Promise<void> {
+  const sql = 'UPDATE requests SET answer = $3 WHERE loop_id = $1 AND draft = $2 AND answer IS NULL';
+  await db.query(sql, [loopId, draft, answer]);
 }
 
 export function guardedChangesOf({ changes, guarded }: StoredRequest): FileChange[] {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { verdict } from '../../examples/model/replies.js';
+import { calculator, RENAME } from '../support/calculator.js';
 import { ANSWER_CHECK, answerRepository, git, OWNER, rubric, SOLVE, writeFiles, writerOf } from '../support/files.js';
 import { newKey } from '../support/people.js';
 import { useStack } from '../support/stack.js';
@@ -133,4 +134,30 @@ test('an escalated loop shows its regression, repeated finding and split; cancel
   expect(await dashboard.stop()).toBe(0);
   await page.getByRole('alert').getByText('The dashboard does not answer').waitFor();
   expect(await lastCells.count()).toBe(2);
+});
+
+test('a guarded change is read, refused and then allowed, and the retired tests stand in the ship dialog', async () => {
+  const repo = calculator();
+  const writer = writerOf(`${RENAME}; echo '<b>lib</b>' > requirements.txt; echo 'It needs <i>lib</i>.'`);
+  const { id } = await stack.run({ repo, writer });
+  const { page, problems, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
+  await heading('Asks for permission').waitFor();
+  await page.getByText('It needs <i>lib</i>.').waitFor();
+  expect(await page.locator('.diff .added').first().textContent()).toBe('1+<b>lib</b>');
+  await page.screenshot({ path: '/tmp/shot1.png', fullPage: true });
+  await button('Refuse').click();
+  await page.getByLabel('What should the writer change?').fill('Is that needed?');
+  await button('Refuse and send back').click();
+
+  await stack.when(id, ({ reason, acts }) => reason === 'permission' && acts[0]?.accepted);
+  await button('Allow').click();
+  await button('Allow these changes').click();
+  await heading('Tests that round 1 retires').waitFor();
+  await page.screenshot({ path: '/tmp/shot2.png', fullPage: true });
+  await button('Ship round 1').click();
+  await page.getByRole('dialog').getByText('It retires 1 test:').waitFor();
+  await button('Ship it').click();
+  await heading('Approved').waitFor();
+  expect(git(repo, 'show', `countersign/${id}:requirements.txt`)).toBe('<b>lib</b>');
+  expect(problems).toEqual([]);
 });

@@ -44,7 +44,7 @@ describe.concurrent('a draft', () => {
     };
     const first = [
       put(Object.fromEntries(names.map((name) => [name, name]))),
-      String.raw`printf '\0\377\r\n' > binary; printf 'a\r\nb\n' > mixed; chmod +x tool; ln -s /nowhere link; rm gone; mv old new`,
+      String.raw`printf '\0\377\r\n' > binary; printf 'a\r\nb\n' > mixed; chmod +x tool; ln -s nowhere link; rm gone; mv old new`,
       'rm file back; mkdir file back; echo 1 > file/a; echo 1 > back/a; rm -r dir; echo 1 > dir',
       'git init -q nested; echo 1 > nested/a',
     ].join('; ');

@@ -3,17 +3,26 @@ import { describe, expect, test } from 'vitest';
 import { ruleOn } from '../../../lib/acts/rule.js';
 import { decide, type Decision } from '../../../lib/loop/decide.js';
 import { bestRound } from '../../../lib/loop/rounds.js';
-import { apply, initialState, type LoopState, type Transition } from '../../../lib/loop/state.js';
+import {
+  CURRENT_RULES,
+  rulesOf,
+  apply,
+  initialState,
+  type LoopState,
+  type Transition,
+} from '../../../lib/loop/state.js';
 import { summarize } from '../../../lib/verdicts/summarize.js';
 
 const often = <T>(usual: T, weight: number, ...rare: T[]) => fc.constantFrom(...Array<T>(weight).fill(usual), ...rare);
 
 /** What the world does at one turn: perhaps something from outside, then how a step comes out. */
 const turn = fc.record({
-  outside: often('none', 14, 'ship', 'ship-named', 'revise', 'retry', 'edit', 'approve', 'reject'),
+  outside: often('none', 14, 'ship', 'ship-named', 'revise', 'allow', 'retry', 'edit', 'approve', 'reject'),
   trouble: often('none', 30, 'error', 'limit', 'budget', 'gave-up'),
   draft: fc.integer({ min: 0, max: 12 }),
   gate: often(true, 2, false),
+  guarded: often(false, 5, true),
+  retires: often(false, 5, true),
   capture: often(true, 8, false),
   item: often('PASS', 3, 'FAIL', 'BLOCKED'),
   rule: often('PASS', 4, 'FAIL', 'NEEDS_HUMAN'),
@@ -26,6 +35,7 @@ const world = fc.record({
     ifFailing: often(false, 3, true),
   }),
   has: fc.record({ evidence: fc.boolean(), items: fc.boolean(), policy: fc.boolean() }),
+  rules: fc.constantFrom(undefined, CURRENT_RULES),
   turns: fc.array(turn, { minLength: 1, maxLength: 60, size: 'max' }),
 });
 type World = typeof world extends fc.Arbitrary<infer T> ? T : never;
@@ -37,12 +47,14 @@ class Play {
   drafts = ['draft-0'];
   said = new Map<string, any>();
   acts: string[] = [];
+  /** Writes with a guarded change that no person has allowed. */
+  unseen = new Set<string>();
   reviews: string[] = [];
   trace: { state: LoopState; next: Decision; said: any; acts: string[] }[] = [];
 
   constructor(readonly world: World) {
-    const { settings, turns } = world;
-    this.state = initialState({ ...settings, waitForMs: 1, stepTimeoutMs: 1 }, { version: 'v', pending: false });
+    const { settings, turns, rules } = world;
+    this.state = initialState({ ...settings, waitForMs: 1, stepTimeoutMs: 1 }, { version: 'v', pending: false }, rules);
     // Past the last turn nobody acts and nothing breaks, so the loop has to end by itself.
     for (let i = 0; i < turns.length + 10 * settings.maxRounds + 10 && !this.state.outcome; i++) {
       const quiet = { ...turns[i % turns.length], outside: 'none', trouble: 'none', personActs: false };
@@ -66,11 +78,15 @@ class Play {
       return this.apply({ kind: 'rubric', standing });
     }
     const kind = what.replace('-named', '') as 'ship';
-    const target = what === 'ship-named' ? `draft-${now.draft}` : null;
+    const target = { 'ship-named': `draft-${now.draft}`, allow: this.drafts.at(-1) }[what] ?? null;
     const ruling = ruleOn(this.state, { kind, target, by: 'owner', note: 'Again.', id: null, signature: null });
     if (!ruling.accepted) return;
     this.acts.push(kind);
-    if (what === 'retry' && ruling.target) {
+    const { kind: effect } = ruling.transition;
+    if (effect === 'allowed') this.unseen.delete(ruling.target!);
+    if (effect === 'refused') this.unseen.delete(this.drafts.pop()!);
+    if (effect === 'gate-retried') this.said.delete(this.key(this.drafts.length - 1));
+    if (effect === 'retried' && ruling.target) {
       const key = this.key(this.drafts.length - 1);
       this.said.set(key, { gate: this.said.get(key).gate });
       this.reviews = this.reviews.filter((review) => !review.startsWith(key));
@@ -86,7 +102,12 @@ class Play {
     if (next.kind === 'wait') {
       if (next.reason === 'limit') return this.apply({ kind: 'limit-lifted' });
       if (!now.personActs) return this.apply({ kind: 'ended', outcome: { status: 'escalated', reason: 'timeout' } });
-      const answers = { ship: now.gate ? 'revise' : 'ship', rubric: 'approve', escalated: 'revise' };
+      const answers = {
+        ship: now.gate ? 'revise' : 'ship',
+        permission: now.gate ? 'allow' : 'revise',
+        rubric: 'approve',
+        escalated: 'revise',
+      };
       return this.outside(answers[next.reason] ?? 'retry', now);
     }
     if (now.trouble === 'budget') return this.apply({ kind: 'escalated', reason: 'budget' });
@@ -95,13 +116,18 @@ class Play {
     if (next.kind === 'judge') return this.judge(next, now);
     const gaveUp = now.trouble === 'gave-up';
     if (!gaveUp) this.drafts.push(`draft-${now.draft}`);
+    const canAsk = rulesOf(this.state) >= 2 && this.state.settings.shipIt !== 'off';
+    const isNew = !this.drafts.slice(0, -1).includes(`draft-${now.draft}`);
+    if (!gaveUp && now.guarded && canAsk && isNew) this.unseen.add(`draft-${now.draft}`);
     this.apply({ kind: 'written', round: next.round, gaveUp });
   }
 
   judge({ judge, round }: Extract<Decision, { kind: 'judge' }>, now: Turn) {
     const { has } = this.world;
+    if (this.unseen.has(this.drafts[round])) return this.apply({ kind: 'asked', round, write: this.drafts[round] });
+    const retired = now.retires && round > 0 && rulesOf(this.state) >= 2 ? [{ id: 'a test', why: 'It is gone.' }] : [];
     const answer = (status: string) => ({ items: [{ id: '1', text: judge, status, nit: false }], nits: [] });
-    const check = { name: 'test', passed: now.gate, excerpt: '', failedTests: [] };
+    const check = { name: 'test', passed: now.gate, excerpt: '', failedTests: [], retired };
     const verdicts = {
       gate: { passed: now.gate, score: now.gate ? 100 : 0, checks: [check] },
       evidence: { failure: now.capture ? null : { problem: 'it broke', excerpt: '' } },
@@ -157,6 +183,26 @@ describe('whatever writers, judges and people do, a loop', () => {
       expect(next.status).toBe('approved');
       expect(state.settings.shipIt).not.toBe('required');
       expect(said.policy?.items[0].status).not.toBe('NEEDS_HUMAN');
+    }
+  });
+
+  test('delivers a draft that retires a test only on a ship', () => {
+    const retiring = whenever(({ kind }) => kind === 'deliver').filter(
+      ({ said }) => said.gate?.checks[0].retired.length,
+    );
+    expect(retiring.length).toBeGreaterThan(20);
+    for (const { acts } of retiring) expect(acts).toContain('ship');
+  });
+
+  test('never waits for a ship that nobody may give, under the present rules', () => {
+    for (const { state } of whenever(({ reason }) => reason === 'ship'))
+      expect([rulesOf(state), state.settings.shipIt]).not.toEqual([CURRENT_RULES, 'off']);
+  });
+
+  test('uses no round on a request, and takes no step on the write while it waits', () => {
+    for (const { state } of whenever(({ reason }) => reason === 'permission')) {
+      expect(state.rounds.length - 1).toBeLessThanOrEqual(state.settings.maxRounds);
+      expect(state.rounds.at(-1)).toMatchObject({ summary: null, request: expect.any(String) });
     }
   });
 

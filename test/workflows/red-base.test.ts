@@ -1,0 +1,66 @@
+import { describe, expect, test } from 'vitest';
+import { ADD, ADDS, calculator, CHECK, TEST, testsOf } from '../support/calculator.js';
+import { writerOf } from '../support/files.js';
+import { findings, put } from '../support/guard.js';
+import { useStack } from '../support/stack.js';
+
+const stack = useStack();
+const BROKEN = `test('is broken', () => assert.ok(calc.never));`;
+const red = (frontMatter = {}) => calculator(frontMatter, [], { [TEST]: testsOf(ADDS, BROKEN) });
+const COMMENT = writerOf('echo // >> calc.js');
+
+describe.concurrent('on a base with a failing test', () => {
+  test('run says so before any writer works, calls that failure no new one, and Next names the flag', async () => {
+    const { code, stdout } = await stack.cli(['run', 'Comment', '--max-rounds=1', '--writer', COMMENT], red());
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/The base is red.*--allow-failing[^]*round 1\/1: writing/);
+    expect(stdout).toContain('also on the base: test: is broken');
+    expect(stdout).not.toContain('✗ new');
+    expect(stdout).toMatch(/Next[^]*countersign run … --allow-failing/);
+  });
+
+  test('--allow-failing lets it go on failing, also beside a new test, and says so', async () => {
+    const write = put({
+      'calc.js': `${ADD}exports.one = 1;`,
+      'test/one.test.js': testsOf(`test('one', () => assert.ok(calc.one));`),
+    });
+    const { code, json } = await stack.cli(
+      ['run', 'Add', '--json', '--allow-failing', '--writer', writerOf(write)],
+      red(),
+    );
+    expect([code, json.status, json.rounds[0].retired]).toEqual([0, 'approved', []]);
+    expect(json.notCovered).toContainEqual(expect.stringMatching(/--allow-failing.*is broken/));
+    expect(await stack.logged(json.id, 'writer')).toContain('They may go on failing');
+  });
+
+  test.each([
+    ['break another', put({ 'calc.js': ADD.replace('+', '-') }), /test: adds: /],
+    [
+      'add one that fails',
+      put({ 'test/new.test.js': testsOf(`test('is new', () => assert.ok(false));`) }),
+      /test: is new: /,
+    ],
+    ['exit before the others', put({ 'calc.js': 'process.exit(1);' }), /adds: it ran on the base/],
+  ])('--allow-failing does not let a draft %s', async (_what, write, finding) => {
+    const loop = await stack.run({ repo: red(), writer: writerOf(write), allowFailing: true, maxRounds: 1 });
+    expect(loop.reason).toBe('cap');
+    expect(findings(loop)).toMatch(finding);
+  });
+
+  test('--allow-failing covers a check with no report, but no hidden one', async () => {
+    const run = (hidden: boolean) =>
+      stack.run({
+        repo: calculator({ checks: [CHECK, { name: 'lint', run: 'false', hidden }] }),
+        writer: COMMENT,
+        allowFailing: true,
+        maxRounds: 1,
+      });
+    const [visible, hidden] = await Promise.all([run(false), run(true)]);
+    expect([visible.status, hidden.status]).toEqual(['approved', 'escalated']);
+    expect(visible.notCovered).toContainEqual(expect.stringContaining('lint fails as it did on the base'));
+  });
+
+  test('--allow-failing does not go with --if-failing', async () => {
+    await expect(stack.start({ repo: red(), allowFailing: true, ifFailing: true })).rejects.toThrow('Leave one out');
+  });
+});
