@@ -10,7 +10,7 @@ import { judgingScripts } from './scripts.js';
 import { isTestSetup } from './test-names.js';
 import { TestPaths } from './test-paths.js';
 
-/** What becomes of a writer's change to a path. docs/judging.md has the table. */
+/** What becomes of a writer's change to a path. docs/tests-and-paths.md has the table. */
 export type PathKind =
   /** It is dropped. */
   | { kind: 'locked'; reason: string; canBeOpened: boolean }
