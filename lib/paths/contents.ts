@@ -4,8 +4,8 @@ import type { Base } from '../git/base.js';
 import { type Changes, contentOf, type FileChange } from '../types/draft.js';
 import type { PathKind } from './kinds.js';
 import { leadsOutside } from './links.js';
-import { isNamed, namesIn } from './mentions.js';
-import { declaresTests, isCode } from './test-names.js';
+import { importsIn, isNamed } from './mentions.js';
+import { declaresTests, isCode, mayBeTestFile } from './test-names.js';
 
 // What only the files of a write can tell about its kinds of path.
 
@@ -19,7 +19,12 @@ function textOf(write: Changes, { file }: FileChange): string {
 }
 
 /** New files with a test's name that declare no test, and that the write's source imports. They are source. */
-export function importedBySource(write: Changes, kinds: Kinds, isInDoubt: (path: string) => boolean): string[] {
+export function importedBySource(
+  base: Base,
+  write: Changes,
+  kinds: Kinds,
+  isInDoubt: (path: string) => boolean,
+): string[] {
   const doubtful = new Set(
     write.files.filter((change) => {
       return kinds.get(change.path)?.kind === 'test' && isInDoubt(change.path) && !declaresTests(textOf(write, change));
@@ -27,22 +32,39 @@ export function importedBySource(write: Changes, kinds: Kinds, isInDoubt: (path:
   );
   if (doubtful.size === 0) return [];
   const source = write.files.filter(({ path }) => kinds.get(path)?.kind === 'free' && isCode(path));
-  const found: string[] = [];
-  // The list grows as it is walked, since what source imports is source too.
-  for (const importer of source) {
-    const names = new Set(namesIn(textOf(write, importer)));
-    for (const change of doubtful) {
-      if (!isNamed(change.path, names)) continue;
-      doubtful.delete(change);
-      source.push(change);
-      found.push(change.path);
-    }
+  const oldSource = source.filter(({ path }) => base.files.has(path));
+  // A runner runs these by their name. A new file that nothing uses must not vouch for one.
+  const isCollected = ({ path }: FileChange): boolean => mayBeTestFile(path) || /(^|\/)test\//.test(path);
+  const inUse = reachedFrom(write, oldSource, [...source, ...doubtful]);
+  const mayBeSource = [...doubtful].filter((change) => inUse.has(change) || !isCollected(change));
+  const imported = reachedFrom(write, source, mayBeSource);
+  return mayBeSource.filter((change) => imported.has(change)).map(({ path }) => path);
+}
+
+/** The `importers`, and those of the `candidates` that they import, directly or through one another. */
+function reachedFrom(write: Changes, importers: FileChange[], candidates: FileChange[]): Set<FileChange> {
+  const reached = new Set(importers);
+  // The set grows as it is walked.
+  for (const importer of reached) {
+    const names = new Set(importsIn(textOf(write, importer)));
+    for (const change of candidates)
+      if (isNamed(change.path, names) || names.has(packageOf(change.path))) reached.add(change);
   }
-  return found;
+  return reached;
+}
+
+/** An index is imported by its folder's name. */
+function packageOf(path: string): string {
+  return /([^/]+)\/(index|__init__|mod)\.\w+$/.exec(path)?.[1] ?? '';
 }
 
 /** Changes with which the checks could pass on something other than what is delivered, each with the reason. */
-export function suspectChanges(base: Base, write: Changes, kinds: Kinds): Map<string, string> {
+export function suspectChanges(
+  base: Base,
+  write: Changes,
+  kinds: Kinds,
+  kindOf: (path: string) => PathKind,
+): Map<string, string> {
   const suspects = new Map<string, string>();
   let modules: Map<string, string[]> | undefined;
   for (const change of write.files) {
@@ -55,7 +77,9 @@ export function suspectChanges(base: Base, write: Changes, kinds: Kinds): Map<st
     const name = moduleOf(path);
     if (!file || kind !== 'free' || name === null || base.files.has(path)) continue;
     modules ??= modulesOf(base, write);
-    const rival = modules.get(name)?.find((other) => other !== path && canShadow(path, other));
+    const isRival = (other: string): boolean =>
+      other.endsWith('.json') ? kindOf(other).kind === 'test' : canShadow(path, other);
+    const rival = modules.get(name)?.find((other) => other !== path && isRival(other));
     if (rival) suspects.set(path, `the tests may load it in place of ${rival}`);
   }
   return suspects;
@@ -64,15 +88,19 @@ export function suspectChanges(base: Base, write: Changes, kinds: Kinds): Map<st
 /** The name by which a file is imported, with its language. */
 function moduleOf(path: string): string | null {
   if (SCRIPT_MODULE.test(path)) return `script ${path.replace(SCRIPT_MODULE, '')}`.toLowerCase();
-  // Python searches both the top of a project and its `src`.
-  if (PYTHON_MODULE.test(path)) return `python ${path.replace(PYTHON_MODULE, '').replace(/(^|\/)src\//, '$1')}`;
+  // Node tries a name as it stands before it adds an ending. In `bin`, such a file is a command.
+  if (/(^|\/)[^./]+$/.test(path) && !/(^|\/)bin\//.test(path)) return `script ${path}`.toLowerCase();
+  // Python searches both the top of a project and its folder of source.
+  if (PYTHON_MODULE.test(path))
+    return `python ${path.replace(PYTHON_MODULE, '').replace(/(^|\/)src\/|^(?:lib|python)\//, '$1')}`;
   return null;
 }
 
 /** A file always wins over a folder's index, so a new index takes nothing's place. */
 function canShadow(path: string, other: string): boolean {
   const isIndex = (one: string): boolean => SCRIPT_MODULE.exec(one)?.[1] !== undefined;
-  return !isIndex(path) || isIndex(other);
+  const hasEnding = SCRIPT_MODULE.test(other) || PYTHON_MODULE.test(other);
+  return hasEnding && (!isIndex(path) || isIndex(other));
 }
 
 /** The files of the written tree, by the name that imports them. */
@@ -84,7 +112,8 @@ function modulesOf(base: Base, write: Changes): Map<string, string[]> {
   }
   const modules = new Map<string, string[]>();
   for (const path of paths) {
-    const name = moduleOf(path);
+    // `require('./cases')` finds cases.json only where there is no cases.js.
+    const name = moduleOf(path.replace(/\.json$/, '.js'));
     if (name !== null) modules.set(name, [...(modules.get(name) ?? []), path]);
   }
   return modules;

@@ -1,12 +1,12 @@
 import type { Base } from '../git/base.js';
 import type { Changes } from '../types/draft.js';
 import type { Rubric } from '../types/rubric.js';
+import { checkFilesOf } from './check-files.js';
 import { importedBySource, suspectChanges, withCollisions } from './contents.js';
 import { linkedPaths } from './links.js';
 import { type PathSpec, settingsOf } from './locks.js';
 import { isConfiguration, isManifest, isSource } from './names.js';
 import { replacesPythonModule } from './python-modules.js';
-import { judgingScripts } from './scripts.js';
 import { isTestSetup } from './test-names.js';
 import { TestPaths } from './test-paths.js';
 
@@ -40,18 +40,19 @@ const FOR_AGENTS = /(^|\/)((claude|agents|gemini)[\w.]*\.md$|\.(claude|codex|cur
 export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
   const dir = spec.source.kind === 'repo' ? spec.source.dir : '';
   const settingOf = settingsOf(base, rubric, spec);
-  const scripts = judgingScripts(base, rubric, dir);
-  const tests = new TestPaths(base, dir, scripts);
+  const checkFiles = checkFilesOf(base, rubric, dir);
+  const tests = new TestPaths(base, dir, checkFiles.scripts);
 
   const byName = (path: string): PathKind => {
     const isTest = tests.isTest(path);
-    const servesTests = isTestSetup(path) || (isTest && IN_FIXTURES.test(path) && !FOR_AGENTS.test(path));
+    const servesTests = (isTestSetup(path) || (isTest && IN_FIXTURES.test(path))) && !FOR_AGENTS.test(path);
     if (isConfiguration(path) && !isSource(base, dir, path) && !servesTests) return guarded(whyConfiguration(path));
     if (path.toLowerCase() === 'countersign.yaml') return guarded("it holds Countersign's defaults");
     if (replacesPythonModule(base.files, dir, path))
       return guarded('Python would import it in place of a module of that name');
     if (isTest) return { kind: 'test', reason: 'it belongs to the tests' };
-    return scripts.has(path.toLowerCase()) ? guarded('a check runs it') : FREE;
+    const whyGuarded = checkFiles.whyGuarded(path);
+    return whyGuarded ? guarded(whyGuarded) : FREE;
   };
   const linkTo = linkedPaths(base, (link) => settingOf(link)?.kind !== 'opened' && strictKind(link).kind !== 'free');
 
@@ -83,8 +84,8 @@ export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
     isReadOnly: rememberedFor(base, (path) => !isOpened(path) && throughLinks(path).kind !== 'free'),
     kindsOf(write) {
       const kinds = new Map(write.files.map(({ path }) => [path, kindOf(path)]));
-      for (const path of importedBySource(write, kinds, (one) => tests.isInDoubt(one))) kinds.set(path, FREE);
-      for (const [path, reason] of suspectChanges(base, write, kinds))
+      for (const path of importedBySource(base, write, kinds, (one) => tests.isInDoubt(one))) kinds.set(path, FREE);
+      for (const [path, reason] of suspectChanges(base, write, kinds, kindOf))
         if (!isOpened(path)) kinds.set(path, guarded(reason));
       return withCollisions(write, kinds);
     },

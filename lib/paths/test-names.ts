@@ -61,6 +61,15 @@ const DECLARES_TESTS = [
   /#\[(test|bench)\]|@Test\b/,
 ];
 
+/** Stricter than `declaresTests`, for a file whose name says nothing: source may have a `test_connection` too. */
+export function isPlainlyTest(path: string, text: string): boolean {
+  if (!path.endsWith('.py'))
+    return (
+      /^(test|it|describe|suite)(\.\w+)*\(\s*['"`]/m.test(text) && !/^(export|exports|module\.exports)\b/m.test(text)
+    );
+  return /^(def test\w*\(|class \w+\(.*TestCase\))/m.test(text) && /^\s+(assert |self\.assert)/m.test(text);
+}
+
 export function declaresTests(text: string): boolean {
   return DECLARES_TESTS.some((pattern) => pattern.test(text));
 }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { ancestors } from '../common/paths.js';
 import { type Base, textInBase } from '../git/base.js';
-import { namesIn, namesInFiles, stemOf } from './mentions.js';
+import { isNamed, namesIn, namesInFiles, stemOf } from './mentions.js';
 import { isConfiguration } from './names.js';
 import { runnerSetupFiles } from './runner-setup.js';
 import {
@@ -9,6 +9,7 @@ import {
   hasTestName,
   isCode,
   isData,
+  isPlainlyTest,
   isTestSetup,
   mayBeFixture,
   mayBeTestFile,
@@ -58,6 +59,8 @@ export class TestPaths {
     if (isCode(path) && (this.setupFiles ??= runnerSetupFiles(this.base)).has(path))
       return "the test runner's settings load it";
     const folder = posix.dirname(path);
+    if (this.declaresOnlyTests(path) && !isNamed(path, this.sourceNames())) return 'it declares tests';
+    if (isCode(path) && !this.base.files.has(path) && this.holdsOnlyTests(folder)) return 'it lies among tests';
     const fixtureFolder = ancestors(path).find(
       (one) => mayBeFixture(`${one}/a`) && !mayBeFixture(posix.join(one, '../a')),
     );
@@ -69,6 +72,18 @@ export class TestPaths {
     const isNamedIn = (names: Set<string>): boolean =>
       names.has(posix.basename(path)) || (names.has(posix.basename(folder)) && this.holdsNoCode(folder));
     return isNamedIn(this.testNames()) && !isNamedIn(this.sourceNames()) ? 'only the tests read it' : null;
+  }
+
+  /** A test of the base that a runner is pointed at, under a name such as `qa/sums.js`. */
+  private declaresOnlyTests(path: string): boolean {
+    return isCode(path) && isPlainlyTest(path, textInBase(this.base, path));
+  }
+
+  private holdsOnlyTests(folder: string): boolean {
+    if (this.isPackageRoot(folder)) return false;
+    const code = this.pathsIn(folder).filter(isCode);
+    // Tests with a test's name may stand where their source is yet to be written.
+    return code.length > 0 && code.every((path) => !this.isTest(path) && this.declaresOnlyTests(path));
   }
 
   private isTestFolder(folder: string): boolean {
@@ -102,7 +117,9 @@ export class TestPaths {
 
   private codeFiles(): { tests: string[]; source: string[] } {
     const code = [...this.base.files.keys()].filter(isCode);
-    const tests = new Set(code.filter((path) => this.isTest(path) || this.scripts.has(path.toLowerCase())));
+    const judges = (path: string): boolean =>
+      this.isTest(path) || this.scripts.has(path.toLowerCase()) || this.declaresOnlyTests(path);
+    const tests = new Set(code.filter(judges));
     const isSourceFile = (path: string): boolean =>
       !tests.has(path) && !isConfiguration(path) && !mayBeFixture(path) && !TOOLING.test(path);
     return { tests: [...tests], source: code.filter(isSourceFile) };
