@@ -1,10 +1,14 @@
 import { plural } from '../common/text.js';
 import type { Baseline, CheckRun } from './baseline.js';
-import { matchTests } from './match-tests.js';
+import { type Matching, matchTests } from './match-tests.js';
 import {
   type Bar,
   type CheckOutcome,
+  type FailedTest,
   filesThatDidNotRun,
+  idsOf,
+  isFailed,
+  type KnownTests,
   mayGoOnFailing,
   NOTHING_AMISS,
   problemOf,
@@ -17,57 +21,77 @@ const HELD = "with the base's tests in place of the draft's";
 
 /** What failed on the base is the task, and has to pass here. What passed there and does not pass here is retired. */
 export function judgeHeldRun(bar: Bar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
-  const isExcused = mayGoOnFailing(bar);
-  const known = base.tests;
-  const cases = held.cases ?? [];
-  if (!known || !held.cases) {
-    const failed = cases.filter(({ status }) => status === 'failed');
-    const problem = problemOf(held) ?? (failed.length > 0 ? `${plural(failed.length, 'test')} failed` : null);
-    const lost = filesThatDidNotRun(base, held);
-    if (problem === null && lost.length === 0) return { ...NOTHING_AMISS, retired: lostInOwnRun(held, own) };
-    if (!base.passed && !isExcused) return failure(problem ?? 'a test file did not run', [...failed, ...lost]);
-    const ids = known?.passed ?? (base.passed ? [bar.name] : []);
-    const retired = ids.map((id) => ({ id, why: `${HELD}, the check fails: ${problem}` }));
-    return { ...NOTHING_AMISS, retired, stillFailing: base.passed ? [] : [bar.name] };
-  }
+  if (!base.tests || !held.cases) return judgeAsWhole(bar, base, held, own);
 
-  const unloaded = known.unloaded.map(({ id }) => id);
-  const { same, suites, fresh } = matchTests([...known.passed, ...known.skipped, ...known.failed, ...unloaded], cases);
-  const notPassing = (ids: string[]): CheckOutcome['failedTests'] =>
-    ids.filter((id) => same.get(id)?.status !== 'passed').map((id) => ({ id, message: whatBecameOf(same.get(id)) }));
-  const stillRed = [
-    ...notPassing(known.failed.filter((id) => !suites.has(id))),
-    ...notPassing(unloaded.filter((id) => same.has(id))),
-  ];
+  const known = base.tests;
+  const isExcused = mayGoOnFailing(bar);
+  const matching = matchTests(idsOf(known), held.cases);
+  const stillRed = testsStillRed(known, matching);
   // A test that the base never reported comes from a file that did not load there, or else from the draft's code.
-  const strangers = fresh.filter(({ status }) => status === 'failed');
-  const hasUnknownTests = unloaded.length > 0 || suites.size > 0 || isRedForNoKnownTest(base);
-  const ofTheTask = hasUnknownTests
-    ? [...strangers.filter((test) => !test.placeholder), ...filesThatDidNotRun(base, held)]
+  const freshFailures = matching.fresh.filter(isFailed);
+  const hasUnknownTests = known.unloaded.length > 0 || matching.suites.size > 0 || isRedForNoKnownTest(base);
+  const unknownRed = hasUnknownTests
+    ? [...freshFailures.filter((test) => !test.placeholder), ...filesThatDidNotRun(base, held)]
     : [];
-  const unmet = isExcused ? ofTheTask : [...stillRed, ...ofTheTask];
+
+  const unmet = isExcused ? unknownRed : [...stillRed, ...unknownRed];
   if (unmet.length > 0)
     return failure(`${plural(unmet.length, 'test')} that did not pass on the base still do not`, unmet);
+  const problem = problemOf(held);
+  if (problem !== null && isRedForNoKnownTest(base) && !isExcused) return failure(problem, freshFailures);
 
-  const broken = [
-    ...notPassing(known.passed),
-    ...notPassing(known.skipped.filter((id) => same.get(id)?.status === 'failed')),
-  ];
-  const retired = (broken.length > 0 ? broken : strangers).map(({ id, message }) => ({
-    id,
-    why: `${HELD}: ${message}`,
-  }));
-  const hasFailingTests = cases.some(({ status }) => status === 'failed');
-  const unexplained = held.fault ?? held.badMetric ?? (hasFailingTests ? null : held.badExit);
-  if (isRedForNoKnownTest(base) && !isExcused && problemOf(held) !== null)
-    return failure(problemOf(held) ?? '', strangers);
-  if (unexplained !== null && !(isExcused && isRedForNoKnownTest(base)))
-    retired.push({ id: bar.name, why: `${HELD}, the check fails: ${unexplained}` });
+  const broken = testsNowBroken(known, matching);
+  const retired = (broken.length > 0 ? broken : freshFailures).map(retire);
+  const isWholeExcused = isExcused && isRedForNoKnownTest(base);
+  const whole = isWholeExcused ? [] : failureBeyondTests(bar, held);
   return {
     ...NOTHING_AMISS,
-    retired: [...retired, ...lostInOwnRun(held, own)],
+    retired: [...retired, ...whole, ...lostInOwnRun(held, own)],
     stillFailing: stillRed.map(({ id }) => id),
   };
+}
+
+/** Where the base or the held run left no report, the check as a whole is the one test. */
+function judgeAsWhole(bar: Bar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
+  const failed = (held.cases ?? []).filter(isFailed);
+  const problem = problemOf(held) ?? (failed.length > 0 ? `${plural(failed.length, 'test')} failed` : null);
+  const lost = filesThatDidNotRun(base, held);
+  if (problem === null && lost.length === 0) return { ...NOTHING_AMISS, retired: lostInOwnRun(held, own) };
+
+  const why = problem ?? 'a test file did not run';
+  if (!base.passed && !mayGoOnFailing(bar)) return failure(why, [...failed, ...lost]);
+  const passedOnBase = base.tests?.passed ?? (base.passed ? [bar.name] : []);
+  const retired = passedOnBase.map((id) => ({ id, why: `${HELD}, the check fails: ${why}` }));
+  return { ...NOTHING_AMISS, retired, stillFailing: base.passed ? [] : [bar.name] };
+}
+
+/** A file that did not load, or a suite that threw, leaves the report once it is mended. */
+function testsStillRed(known: KnownTests, matching: Matching<TestCase>): FailedTest[] {
+  const tests = known.failed.filter((id) => !matching.suites.has(id));
+  const files = known.unloaded.map(({ id }) => id).filter((id) => matching.same.has(id));
+  return notPassing([...tests, ...files], matching);
+}
+
+function testsNowBroken(known: KnownTests, matching: Matching<TestCase>): FailedTest[] {
+  const noLongerSkipped = known.skipped.filter((id) => matching.same.get(id)?.status === 'failed');
+  return notPassing([...known.passed, ...noLongerSkipped], matching);
+}
+
+function notPassing(ids: string[], { same }: Matching<TestCase>): FailedTest[] {
+  return ids
+    .filter((id) => same.get(id)?.status !== 'passed')
+    .map((id) => ({ id, message: whatBecameOf(same.get(id)) }));
+}
+
+function retire({ id, message }: FailedTest): RetiredTest {
+  return { id, why: `${HELD}: ${message}` };
+}
+
+/** A failure that no failing test accounts for retires the check itself. */
+function failureBeyondTests({ name }: Bar, held: CheckRun): RetiredTest[] {
+  const badExit = held.cases?.some(isFailed) ? null : held.badExit;
+  const problem = held.fault ?? held.badMetric ?? badExit;
+  return problem === null ? [] : [{ id: name, why: `${HELD}, the check fails: ${problem}` }];
 }
 
 /** Some runners leave a file that does not load out of their report, and only their exit code tells. */
@@ -78,9 +102,8 @@ export function isRedForNoKnownTest({ passed, tests }: Baseline): boolean {
 /** Tests that pass in the held run and not in the own. Only this shows the loss of one that the base did not know. */
 function lostInOwnRun(held: CheckRun, own: CheckRun): RetiredTest[] {
   const passing = (held.cases ?? []).filter(({ status }) => status === 'passed').map(({ id }) => id);
-  const { same } = matchTests(passing, own.cases ?? []);
-  const lost = passing.filter((id) => same.get(id)?.status !== 'passed');
-  return lost.map((id) => ({ id, why: `in the draft's own tests, ${whatBecameOf(same.get(id))}` }));
+  const lost = notPassing(passing, matchTests(passing, own.cases ?? []));
+  return lost.map(({ id, message }) => ({ id, why: `in the draft's own tests, ${message}` }));
 }
 
 function whatBecameOf(test: TestCase | undefined): string {
@@ -88,7 +111,7 @@ function whatBecameOf(test: TestCase | undefined): string {
   return test.status === 'skipped' ? 'it is skipped' : test.message || 'it fails';
 }
 
-function failure(problem: string, tests: CheckOutcome['failedTests']): CheckOutcome {
+function failure(problem: string, tests: FailedTest[]): CheckOutcome {
   const failedTests = tests.map(({ id, message }) => ({ id, message: `${HELD}: ${message}` }));
   return { ...NOTHING_AMISS, problem: `${HELD}, ${problem}`, failedTests };
 }

@@ -1,7 +1,7 @@
 import { plural } from '../common/text.js';
 import { type Baseline, type CheckRun, nameOfUnloaded } from './baseline.js';
-import { matchTests } from './match-tests.js';
-import type { CheckResult, RetiredTest } from './verdict.js';
+import { type Matching, matchTests } from './match-tests.js';
+import type { CheckResult, RetiredTest, TestCase } from './verdict.js';
 
 /** What a check's runs are held against. */
 export interface Bar {
@@ -22,6 +22,23 @@ export interface CheckOutcome extends Pick<CheckResult, 'problem' | 'failedTests
 
 export const NOTHING_AMISS: CheckOutcome = { problem: null, failedTests: [], retired: [], stillFailing: [] };
 
+export type FailedTest = CheckOutcome['failedTests'][number];
+export type KnownTests = NonNullable<Baseline['tests']>;
+
+const NO_TESTS: KnownTests = { passed: [], failed: [], skipped: [], unloaded: [], silentFiles: [] };
+
+export function idsOf(known: KnownTests): string[] {
+  return [...known.passed, ...known.skipped, ...redIdsOf(known)];
+}
+
+function redIdsOf({ failed, unloaded }: KnownTests): string[] {
+  return [...failed, ...unloaded.map(({ id }) => id)];
+}
+
+export function isFailed({ status }: TestCase): boolean {
+  return status === 'failed';
+}
+
 export function problemOf({ fault, badExit, badReport, badMetric }: CheckRun): string | null {
   return fault ?? badExit ?? badReport ?? badMetric;
 }
@@ -33,51 +50,54 @@ export function mayGoOnFailing({ allowFailing, base }: Bar): boolean {
 
 /** Judges the run on the whole draft. `stable` are the ids that another run has shown not to vary. */
 export function judgeOwnRun(bar: Bar, run: CheckRun, stable?: Set<string>): CheckOutcome {
-  const known = bar.base?.tests;
-  const isExcused = mayGoOnFailing(bar);
-  const hasFailed = problemOf(run) !== null || (run.cases ?? []).some(({ status }) => status === 'failed');
-  // With no report from the base, the check as a whole is the one test.
-  if (isExcused && !known && hasFailed && run.fault === null) return { ...NOTHING_AMISS, stillFailing: [bar.name] };
+  if (isExcusedAsWhole(bar, run)) return { ...NOTHING_AMISS, stillFailing: [bar.name] };
   if (!run.cases) return { ...NOTHING_AMISS, problem: problemOf(run) };
 
-  const redOnBase = [...(known?.failed ?? []), ...(known?.unloaded ?? []).map(({ id }) => id)];
-  const { same, suites } = matchTests(
-    [...(known?.passed ?? []), ...(known?.skipped ?? []), ...redOnBase],
-    run.cases,
-    stable,
-  );
-  const wasRed = new Set(redOnBase.map((id) => same.get(id)));
-  const failing = run.cases.filter(({ status }) => status === 'failed');
-  const stillFailing = failing.filter((test) => isExcused && wasRed.has(test));
-  const failed = failing.filter((test) => !isExcused || !wasRed.has(test));
+  const known = bar.base?.tests ?? NO_TESTS;
+  const matching = matchTests(idsOf(known), run.cases, stable);
+  const mayFail = new Set(mayGoOnFailing(bar) ? redIdsOf(known).map((id) => matching.same.get(id)) : []);
+  const failing = run.cases.filter(isFailed);
+  const excused = failing.filter((test) => mayFail.has(test));
+  const failed = failing.filter((test) => !mayFail.has(test));
 
-  const hadToRun = [...(known?.passed ?? []), ...(known?.failed ?? []).filter((id) => !suites.has(id))];
-  const gone = hadToRun.flatMap((id) => {
+  const gone = testsThatNoLongerRun(known, matching);
+  const retired = bar.changesTests ? gone : [];
+  const lost = [...(bar.changesTests ? [] : gone), ...(bar.base ? filesThatDidNotRun(bar.base, run) : [])];
+
+  // A failing test accounts for the exit code. Where none failed on the base, the exit code itself was its failure.
+  const failsAsOnBase = excused.length > 0 || redIdsOf(known).length === 0;
+  const isExitExcused = mayGoOnFailing(bar) && failed.length === 0 && failsAsOnBase;
+  const onlyExitFails = isExitExcused && run.badExit !== null && excused.length === 0;
+  const passed = run.cases.filter(({ status }) => status === 'passed');
+  return {
+    problem:
+      run.fault ??
+      (isExitExcused ? null : run.badExit) ??
+      whatTestsLack(failed.length, lost.length, passed.length, bar.minTests) ??
+      run.badMetric,
+    failedTests: [...failed, ...lost].map(({ id, message }) => ({ id, message })),
+    retired: retired.map(({ id, message }) => ({ id, why: message })),
+    stillFailing: onlyExitFails ? [bar.name] : excused.map(({ id }) => id),
+  };
+}
+
+/** With no report from the base, the check as a whole is the one test. */
+function isExcusedAsWhole(bar: Bar, run: CheckRun): boolean {
+  const hasFailed = problemOf(run) !== null || (run.cases ?? []).some(isFailed);
+  return mayGoOnFailing(bar) && !bar.base?.tests && hasFailed && run.fault === null;
+}
+
+function testsThatNoLongerRun(known: KnownTests, { same, suites }: Matching<TestCase>): FailedTest[] {
+  const hadToRun = [...known.passed, ...known.failed.filter((id) => !suites.has(id))];
+  return hadToRun.flatMap((id) => {
     const status = same.get(id)?.status;
     if (status === 'skipped') return [{ id, message: 'it ran on the base, and now is skipped' }];
     return status === undefined ? [{ id, message: 'it ran on the base, and now does not run' }] : [];
   });
-  const lost = [...(bar.changesTests ? [] : gone), ...(bar.base ? filesThatDidNotRun(bar.base, run) : [])];
-
-  // A failing test accounts for the exit code. Where none failed on the base, the exit code itself was its failure.
-  const isExitExcused = isExcused && failed.length === 0 && (stillFailing.length > 0 || redOnBase.length === 0);
-  const passed = run.cases.filter(({ status }) => status === 'passed').length;
-  const problem =
-    run.fault ??
-    (isExitExcused ? null : run.badExit) ??
-    whatTestsLack(failed.length, lost.length, passed, bar.minTests) ??
-    run.badMetric;
-  const excusedExit = isExitExcused && run.badExit !== null && stillFailing.length === 0;
-  return {
-    problem,
-    failedTests: [...failed, ...lost].map(({ id, message }) => ({ id, message })),
-    retired: bar.changesTests ? gone.map(({ id, message }) => ({ id, why: message })) : [],
-    stillFailing: excusedExit ? [bar.name] : stillFailing.map(({ id }) => id),
-  };
 }
 
 /** Names alone would miss a file that never loaded on the base, or whose tests' names a new file has taken. */
-export function filesThatDidNotRun({ tests }: Baseline, run: CheckRun): CheckOutcome['failedTests'] {
+export function filesThatDidNotRun({ tests }: Baseline, run: CheckRun): FailedTest[] {
   const skipped = new Set(run.cases?.filter(({ status }) => status === 'skipped').map(({ id }) => id));
   const nowSkipped = (tests?.unloaded ?? []).map(({ id }) => nameOfUnloaded(id)).filter((id) => skipped.has(id));
   const nowSilent = run.silentFiles.filter((file) => !tests?.silentFiles.includes(file));
