@@ -8,27 +8,52 @@ import type { RetiredTest } from './verdict.js';
 
 const NO_BASELINE = 'there is no baseline for it';
 
+interface DeclaredTest {
+  file: string;
+  title: string;
+}
+
 /** Whether a check that reads a report has tests that the base could not tell of. */
 export function lacksBaseline(base: Baseline): boolean {
   return base.tests === null || base.tests.unloaded.length > 0 || isRedForNoKnownTest(base);
 }
 
 /** `declared` are the titles that stand in the test files which the base did not run. */
-export function unaccountedTests(
-  base: Baseline,
-  run: CheckRun,
-  declared: { file: string; title: string }[],
-): RetiredTest[] {
+export function unaccountedTests(base: Baseline, run: CheckRun, declared: DeclaredTest[]): RetiredTest[] {
   const cases = run.cases ?? [];
   const { passed = [], failed = [], skipped = [] } = base.tests ?? {};
   const { fresh } = matchTests([...passed, ...failed, ...skipped], cases);
-  const reported = cases.map(({ id }) => id).join('\n');
   return [
     ...fresh
       .filter(({ status }) => status === 'skipped')
       .map(({ id }) => ({ id, why: `it is skipped, and ${NO_BASELINE}` })),
-    ...declared
-      .filter(({ title }) => !reported.includes(title))
-      .map(({ file, title }) => ({ id: `${file} > ${title}`, why: `it did not run, and ${NO_BASELINE}` })),
+    ...notReported(
+      declared,
+      cases.map(({ id }) => id),
+    ).map(({ file, title }) => ({ id: `${file} > ${title}`, why: `it did not run, and ${NO_BASELINE}` })),
   ];
+}
+
+/** Each reported test answers for one title, the longest first, so that `adds zero` cannot stand in for `zero`. */
+function notReported(declared: DeclaredTest[], ids: string[]): DeclaredTest[] {
+  const unclaimed = new Set(ids);
+  const missing = new Set<DeclaredTest>();
+  for (const test of declared.toSorted((a, b) => b.title.length - a.title.length)) {
+    const id = [...unclaimed].find((one) => endsInTitle(one, test.title));
+    if (id !== undefined) unclaimed.delete(id);
+    else if (!ids.some((one) => isSubtestOf(one, test.title))) missing.add(test);
+  }
+  return declared.filter((test) => missing.has(test));
+}
+
+/** After a title may come pytest's parameters, and the number that tells twins apart. */
+function endsInTitle(id: string, title: string): boolean {
+  if (!id.includes(title)) return false;
+  const bare = id.replace(/ #\d+$/, '');
+  return [id, bare, bare.replace(/(?<=\w)\[.*\]$/, '')].some((form) => ` ${form}`.endsWith(` ${title}`));
+}
+
+/** node:test lists a test that has subtests only through them. */
+function isSubtestOf(id: string, title: string): boolean {
+  return ` > ${id}`.includes(` > ${title} > `);
 }
