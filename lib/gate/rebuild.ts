@@ -4,7 +4,6 @@ import { runConfined } from '../commands/confine.js';
 import { LIMITS } from '../common/limits.js';
 import { isWithin } from '../common/paths.js';
 import { hashOf } from '../disk/disk.js';
-import { removeTree } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
 import { filesOf } from '../drafts/snapshot.js';
 import { stemOf } from '../paths/mentions.js';
@@ -12,7 +11,7 @@ import { isCode } from '../paths/test-names.js';
 import type { Changes } from '../types/draft.js';
 import { changesToCopies } from './base-build.js';
 import { excerptOf, exitProblem, type Failure } from './outcome.js';
-import { type Tree, withTree } from './run.js';
+import { type Build, throwIfKilled, type Tree, withTree } from './run.js';
 import type { SetUp } from './setup.js';
 import type { Log, Testbed } from './testbed.js';
 
@@ -31,13 +30,8 @@ const BUILD_FOLDER = /(^|\/)(dist|build|out|lib|bin|target|cjs|esm|\.next|\.nuxt
 const NATIVE = { output: /\.(so|node|pyd|dylib)$/, source: /\.(c|cc|cpp|h|hpp|pyx|pxd|rs)$/ };
 /** These rebuild whatever has changed by themselves. */
 const INCREMENTAL = /\b(cargo|mvnw?|gradlew?)\b/;
-const RECORD = 'build.json';
-
-interface Rebuilt {
-  /** Holds `outputs`, each under its index. */
-  dir: string;
-  outputs: string[];
-}
+/** A list of paths. */
+const RECORD = 'outputs.json';
 
 /** The tree of these changes, in which nothing that `setup` built from the base's code stands in for the draft's. */
 export async function withOwnBuild(
@@ -51,9 +45,7 @@ export async function withOwnBuild(
   const built = buildsItself ? [] : setup.built;
   if (testbed.rules < 2 || built.length + setup.copies.length === 0) return { template, changes };
 
-  // The base shows which outputs can be made again with no network.
-  const trial = built.length > 0 ? await rebuild(testbed, setup, built, setup.manifests, log) : null;
-  const repeatable = trial && 'outputs' in trial ? built.filter((path) => trial.outputs.includes(path)) : [];
+  const repeatable = await repeatableOf(testbed, setup, built, log);
   const rest = built.filter((path) => !repeatable.includes(path));
   const withheld = rest.filter((path) => isBuiltFrom(path, changes));
 
@@ -65,9 +57,8 @@ export async function withOwnBuild(
     stale: rest.filter((path) => !withheld.includes(path)),
   };
   if (repeatable.length === 0 || changes.files.length === 0) return { template, changes, build };
-  const own = await rebuild(testbed, setup, repeatable, changes, log);
-  if (!('outputs' in own)) return own;
-  const outputs = own.outputs.map((path, i) => ({ path, from: join(own.dir, String(i)) }));
+  const outputs = await rebuild(testbed, setup, repeatable, changes, log);
+  if ('problem' in outputs) return outputs;
   return { template, changes, build: { ...build, removed: [...withheld, ...repeatable], outputs } };
 }
 
@@ -83,37 +74,65 @@ function isBuiltFrom(output: string, changes: Changes): boolean {
   return changed.some((path) => stemOf(path) === stemOf(output));
 }
 
-/** Runs `setup` as a check would run, on a tree without these outputs, and keeps what it makes of them. */
-async function rebuild(
+/** Which of these outputs `setup` can make again with no network. The base's code shows that, once. */
+async function repeatableOf(testbed: Testbed, setup: SetUp, built: string[], log: Log): Promise<string[]> {
+  if (built.length === 0) return [];
+  const dir = await testbed.disk.cached(cacheName(testbed, setup, 'trial', built), async (fresh) => {
+    const trial = await rebuild(testbed, setup, built, setup.manifests, log);
+    const remade = 'problem' in trial ? [] : trial.map(({ path }) => path);
+    await writeFile(join(fresh, RECORD), JSON.stringify(built.filter((path) => remade.includes(path))));
+  });
+  return readRecord(dir);
+}
+
+/**
+ * Runs `setup` as a check would run, on a tree without these outputs, and keeps what it makes of them.
+ * A failure is not kept, so that `retry` really tries again.
+ */
+function rebuild(
   testbed: Testbed,
   setup: SetUp,
   built: string[],
   changes: Changes,
   log: Log,
-): Promise<Rebuilt | Failure> {
-  const { disk, base, rubric, confinement } = testbed;
+): Promise<Build['outputs'] | Failure> {
+  const { disk, rubric, confinement } = testbed;
   const shell = rubric.setup ?? '';
-  const name = `${base.key}-${hashOf(setup.template.dir, built, changes.files)}-build`;
-  const dir = await disk.cached(name, (fresh) =>
-    withTree(testbed, { template: setup.template, changes }, async (workspace) => {
+  const name = cacheName(testbed, setup, built, changes.files);
+  return disk.inTurn(name, async () => {
+    const known = await disk.find(name);
+    if (known) return outputsKeptIn(known);
+
+    return withTree(testbed, { template: setup.template, changes }, async (workspace) => {
       for (const path of built) await workspace.remove(path);
       const command = { purpose: 'check', shell, timeoutMs: LIMITS.setupMs, network: false, env: OFFLINE } as const;
       const result = await runConfined(workspace, confinement, command);
       await log('setup, again with no network', `$ ${shell}\n${result.output}`);
+      throwIfKilled(result);
       const problem = exitProblem(result, 0, LIMITS.setupMs);
-      const outputs = problem ? [] : await outputsIn(testbed, workspace, built, changes);
-      for (const [i, path] of outputs.entries()) await rename(join(workspace.root, path), join(fresh, String(i)));
-      const record = problem
-        ? { problem: `on this draft's code, ${problem}`, excerpt: excerptOf(result.output) }
-        : { outputs };
-      await writeFile(join(fresh, RECORD), JSON.stringify(record));
-    }),
-  );
-  const record = JSON.parse(await readFile(join(dir, RECORD), 'utf8')) as Pick<Rebuilt, 'outputs'> | Failure;
-  if ('outputs' in record) return { dir, ...record };
-  // A draft's failure is not remembered, so that `retry` really tries again.
-  if (changes !== setup.manifests) await removeTree(dir);
-  return record;
+      if (problem) return { problem: `on this draft's code, ${problem}`, excerpt: excerptOf(result.output) };
+
+      const paths = await outputsIn(testbed, workspace, built, changes);
+      return disk.withScratch(async (fresh) => {
+        for (const [i, path] of paths.entries()) await rename(join(workspace.root, path), join(fresh, String(i)));
+        await writeFile(join(fresh, RECORD), JSON.stringify(paths));
+        return outputsKeptIn(await disk.keep(name, fresh));
+      });
+    });
+  });
+}
+
+function cacheName({ base }: Testbed, setup: SetUp, ...parts: unknown[]): string {
+  return `${base.key}-${hashOf(RECORD, setup.template.dir, ...parts)}-build`;
+}
+
+async function readRecord(dir: string): Promise<string[]> {
+  return JSON.parse(await readFile(join(dir, RECORD), 'utf8')) as string[];
+}
+
+/** Each output lies under its index in the record. */
+async function outputsKeptIn(dir: string): Promise<Build['outputs']> {
+  return (await readRecord(dir)).map((path, i) => ({ path, from: join(dir, String(i)) }));
 }
 
 /** The outputs that are there again, and those that the draft's new source files have beside them. */

@@ -7,7 +7,7 @@ import type { Check } from '../types/rubric.js';
 import type { Baseline, CheckRun } from '../verdicts/baseline.js';
 import type { CheckResult } from '../verdicts/verdict.js';
 import { findReports, readReports } from './report.js';
-import { readOnlyFiles, type Run, runRubricCommand, type Tree, withTree } from './run.js';
+import { explainReadOnly, readOnlyFiles, type Run, runRubricCommand, type Tree, withTree } from './run.js';
 import type { Testbed } from './testbed.js';
 
 /** One run of one check on one tree. */
@@ -29,8 +29,9 @@ export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Basel
     const exempt = new Set([...stale, ...(base?.rewrites ?? [])]);
     const files = readOnlyFiles(testbed, tree.changes).filter((path) => !exempt.has(path));
     const isTrusted = base === null && testbed.rules >= 2;
+    const readOnly = isTrusted ? [] : files;
     const run = await runRubricCommand(testbed, workspace, check, {
-      readOnly: isTrusted ? [] : files,
+      readOnly,
       watched: isTrusted ? files : [],
       env: check.junit ? RUN_EVERY_FILE : undefined,
     });
@@ -38,6 +39,8 @@ export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Basel
     const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
     const report = typeof read === 'string' ? null : read;
     const redact = redactor(env);
+    // A runner may tell of an error in its report alone.
+    const explained = (message: string): string => redact(message) + (message && explainReadOnly(message, readOnly));
     const metric = check.metric && judgeMetric(run.result.output, check.metric);
     return {
       ...run,
@@ -45,7 +48,7 @@ export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Basel
       badReport: typeof read === 'string' ? redact(read) : null,
       badMetric: metric?.problem ?? null,
       metric: metric?.metric ?? null,
-      cases: report?.cases.map((one) => ({ ...one, id: redact(one.id), message: redact(one.message) })) ?? null,
+      cases: report?.cases.map((one) => ({ ...one, id: redact(one.id), message: explained(one.message) })) ?? null,
       silentFiles: await withTests(join(workspace.root, dir), report?.silentFiles ?? []),
     };
   });

@@ -93,10 +93,7 @@ export async function runRubricCommand(
     });
   const result = await (serve && !ownLoopback ? disk.inTurn(`port:${new URL(serve.ready).port}`, start) : start());
 
-  if (result.exitCode === null && !result.timedOut && testbed.rules >= 2) {
-    const message = 'A command was killed from outside, perhaps for want of memory. That is no verdict on the draft.';
-    throw new StepError({ kind: 'retry' }, message, excerptOf(result.output));
-  }
+  if (testbed.rules >= 2) throwIfKilled(result);
   const changed = pinned.find(hasChanged);
   const neverReady = serve && !existsSync(join(workspace.tmp, READY_MARK));
   const badExit = exitProblem(result, command.expectExit ?? 0, timeoutMs);
@@ -111,10 +108,20 @@ export async function runRubricCommand(
   return { result, log, excerpt, fault, badExit, rewrote: watched.filter(hasChanged) };
 }
 
+/** That is a failure of the machine, and must not pass for one of the draft. */
+export function throwIfKilled({ exitCode, timedOut, output }: CommandResult): void {
+  if (exitCode !== null || timedOut) return;
+  const message = 'A command was killed from outside, perhaps for want of memory. That is no verdict on the draft.';
+  throw new StepError({ kind: 'retry' }, message, excerptOf(output));
+}
+
 /** To the command it is only an EROFS, which tells nobody that the sandbox meant it. */
-function explainReadOnly(output: string, pinned: string[]): string {
+export function explainReadOnly(output: string, pinned: string[]): string {
   const lines = output.match(/^.*(EROFS|Read-only file system).*$/gim) ?? [];
-  const path = pinned.find((one) => lines.some((line) => line.includes(posix.basename(one))));
+  const isNamed = (name: string): boolean => lines.some((line) => line.includes(name));
+  // A monorepo has many a package.json, so the longest path that is spelled out is the best guess.
+  const spelledOut = pinned.filter(isNamed).toSorted((a, b) => b.length - a.length);
+  const path = spelledOut[0] ?? pinned.find((one) => isNamed(posix.basename(one)));
   if (path === undefined) return '';
   const remedy = `If the check has to write it, an owner can put '!${path}' under \`protect\` in the rubric.`;
   return `\n${path} is read-only in a check, so that the code under test cannot change what judges it. ${remedy}`;
