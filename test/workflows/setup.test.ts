@@ -89,10 +89,10 @@ describe.concurrent('the set-up', () => {
         'answer.js': 'module.exports = require("deep");',
       }),
     );
-    const [refused, allowed] = await Promise.all(
+    const [asking, allowed] = await Promise.all(
       [[], ['package.json']].map((unprotect) => stack.run({ repo, writer, unprotect, maxRounds: 1 })),
     );
-    expect(refused).toMatchObject({ status: 'escalated', rounds: [{ dropped: ['package.json'] }] });
+    expect(asking).toMatchObject({ status: 'waiting', reason: 'permission', request: { paths: ['package.json'] } });
     expect(allowed).toMatchObject({ status: 'waiting', reason: 'ship' });
 
     expect((await stack.cli(['ship', allowed.id, '--as', OWNER])).code).toBe(0);
