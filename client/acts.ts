@@ -5,10 +5,11 @@ import { post } from '../lib/ledger/outbox.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { lockLoop } from '../lib/ledger/status.js';
 import { ACT_SIGNALS } from '../lib/loop/names.js';
+import type { LoopStatus } from '../lib/loop/status.js';
 import type { Act, Loop, Round } from '../lib/views/loop.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
-import { recordOf, readLoop } from './loops.js';
+import { readLoop, recordOf } from './loops.js';
 import { ANSWER_MS, answerTo, prepareAct } from './sender.js';
 
 /** Always names a draft, so that nobody ships one that appeared after they looked. */
@@ -87,7 +88,7 @@ async function send(
     await lockLoop(db, loopId);
     const loop = await findLoop(db, loopId);
     const stored = await insertAct(db, { loopId, rubricId: null }, act);
-    const reason = loop?.open ? refusal : `the loop has ended as ${loop?.status}`;
+    const reason = refusalByState(loop) ?? refusal;
     // The note stays in the ledger: it may say what a history must not.
     const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
     if (reason) await settleAct(db, stored, null, { accepted: false, verified: false, reason });
@@ -95,6 +96,12 @@ async function send(
     return stored.seq;
   });
   return answerTo(connection, seq);
+}
+
+function refusalByState(loop: LoopStatus | null): string | null {
+  if (!loop?.open) return `the loop has ended as ${loop?.status}`;
+  if (loop.reason !== 'broken') return null;
+  return 'a bug in Countersign stops the loop, so it can take no act. `countersign status` says what to do.';
 }
 
 /** Resolves once the loop has closed. One whose delivery had begun ends as delivered. */

@@ -23,6 +23,7 @@ export function nextCommands(loop: Loop): string[] {
   }
   if (loop.output !== null) return [on('export', ' DIR')];
   if (loop.status === 'running' || loop.reason === 'limit') return [on('wait')];
+  if (loop.reason === 'broken') return [on('cancel')];
   if (loop.status === 'escalated') {
     return [
       hasDraft ? on('diff') : on('log'),
@@ -43,8 +44,6 @@ export function nextCommands(loop: Loop): string[] {
       return [on('export', ' DIR'), on('retry'), ...ship];
     case 'error':
       return [on('log'), on('retry')];
-    case 'broken':
-      return [on('cancel')];
     default:
       return loop.status === 'failed' ? [on('log')] : [];
   }

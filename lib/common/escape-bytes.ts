@@ -1,5 +1,3 @@
-import { isUtf8 } from 'node:buffer';
-
 /** A longer run of unreadable bytes is only counted, so that padding cannot push the text out of view. */
 const LONGEST_SPELLED_RUN = 32;
 /** Characters that end a line for some runtime or reorder one on screen, although they look like nothing. */
@@ -40,5 +38,7 @@ function readableLength(bytes: Buffer, at: number): number {
   if (first >= 0x09 && first <= 0x0d) return 1;
   if (first < 0xc2 || first > 0xf4) return 0;
   const length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-  return isUtf8(bytes.subarray(at, at + length)) ? length : 0;
+  // Bytes that are not UTF-8 decode to something else than they were.
+  const character = bytes.subarray(at, at + length);
+  return Buffer.from(character.toString()).equals(character) ? length : 0;
 }

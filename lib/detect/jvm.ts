@@ -1,4 +1,5 @@
-import { inOrder, type Project, quoted, type Toolchain } from './project.js';
+import { shellQuote } from '../common/shell.js';
+import { inOrder, type Project, type Toolchain } from './project.js';
 
 const TEST_SOURCE = /(^|\/)src\/\w*[tT]est\/.*\.(java|kt|groovy|scala)$/;
 const GRADLE_BUILD = /^(build|settings)\.gradle(\.kts)?$/;
@@ -42,7 +43,7 @@ function gradle({ files }: Project): Toolchain {
   return {
     language: 'java',
     setup: inOrder(
-      `echo ${quoted(GRADLE_FETCH)} > ${script}`,
+      `echo ${shellQuote(GRADLE_FETCH)} > ${script}`,
       `${command} -Dorg.gradle.configuration-cache=false --init-script ${script} fetchForTests`,
     ),
     test: hasTests(files) ? test : null,

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { inOrder, type Project, quoted } from './project.js';
+import { shellQuote } from '../common/shell.js';
+import { inOrder, type Project } from './project.js';
 
 const names = z.record(z.string(), z.string()).catch({});
 
@@ -67,6 +68,9 @@ export async function managerOf(project: Project, manifest: PackageJson): Promis
  * longer part of Node, so the set-up installs the right version into the workspace.
  */
 function own(name: 'pnpm' | 'yarn', spec: string, flag: string): Manager {
-  const install = inOrder(`npm install --global --prefix .tools ${quoted(spec)}`, `${TOOLS}${name} install ${flag}`);
+  const install = inOrder(
+    `npm install --global --prefix .tools ${shellQuote(spec)}`,
+    `${TOOLS}${name} install ${flag}`,
+  );
   return { name, install, prefix: TOOLS };
 }

@@ -1,7 +1,8 @@
+import { shellQuote } from '../common/shell.js';
 import { buildsForTests } from './node-build.js';
 import { type Manager, managerOf, packageJson, type PackageJson } from './node-manager.js';
 import { reportingOf } from './node-runners.js';
-import { inOrder, type Project, quoted, type Toolchain } from './project.js';
+import { inOrder, type Project, type Toolchain } from './project.js';
 
 const WORTH_RUNNING = /^(test|lint|typecheck|type-check|check|build)(:(unit|integration|e2e|types))?$/;
 /** A `posttest` that calls one of these needs the network, which a check does not have. */
@@ -59,7 +60,7 @@ function testOf(name: string, manifest: PackageJson, manager: Manager): Toolchai
   }
   if (!own || manager.name !== 'npm') return { run: command };
   // The flags belong in mid-script, so the check spells the script out, in the environment that npm would give it.
-  const spelled = `npm exec --call ${quoted(own.script)}`;
+  const spelled = `npm exec --call ${shellQuote(own.script)}`;
   return {
     run: `${inOrder(hook('pre'), spelled, !skipsPost && hook('post'))}${own.tail} # ${plain}, with a report`,
     junit: own.report,

@@ -26,7 +26,3 @@ export const REPORT = 'junit.xml';
 export function inOrder(...commands: (string | false | null | undefined)[]): string {
   return commands.filter(Boolean).join(' && ');
 }
-
-export function quoted(word: string): string {
-  return /^[\w@./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}

@@ -1,4 +1,5 @@
-import { inOrder, type Project, quoted, REPORT, type Toolchain } from './project.js';
+import { shellQuote } from '../common/shell.js';
+import { inOrder, type Project, REPORT, type Toolchain } from './project.js';
 import { hasPytestFiles } from './python-tests.js';
 
 const MANIFEST = /^(pyproject\.toml|setup\.(py|cfg)|pytest\.ini|requirements[^/]*\.txt)$/;
@@ -51,7 +52,7 @@ async function pipSetup(project: Project, pyproject: string, isPackage: boolean)
   const group = forTests(table(pyproject, 'dependency-groups'));
   const extra = await extraForTests(project, pyproject);
   const wanted = [
-    ...(isPackage ? [`-e ${quoted(extra ? `.[${extra}]` : '.')}`] : []),
+    ...(isPackage ? [`-e ${shellQuote(extra ? `.[${extra}]` : '.')}`] : []),
     ...(group ? [`--group ${group}`] : []),
     ...poetryPackages(pyproject, isPackage),
   ];

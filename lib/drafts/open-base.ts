@@ -19,7 +19,8 @@ export async function openBase(
 ): Promise<Base> {
   const store = await openStore(disk, source);
   const { tree, files: all, submodules } = await contents.rememberAsync(store.dir, () => readContents(store, source));
-  const viewKey = hashOf(store.dir, source.kind === 'repo' && source.dir, rubric.version, rubricLocation);
+  // The whole rubric, since two releases may read one version in two ways.
+  const viewKey = hashOf(store.dir, source.kind === 'repo' && source.dir, rubric, rubricLocation);
   const { key, files, hidden } = await views.rememberAsync(viewKey, async () => {
     const hidden =
       source.kind === 'repo' ? await hiddenPaths({ store, source, files: all }, rubric, rubricLocation) : [];

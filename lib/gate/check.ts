@@ -113,12 +113,18 @@ function combine(
   const ofHeld = held ? judgeHeldRun(bar, base, held, own) : NOTHING_AMISS;
   if (ofHeld.problem !== null) return { outcome: ofHeld, failedHeldRun: true };
 
-  const ofBaseTests = held ?? own;
-  const isUnknown = testbed.rules >= 2 && check.junit !== null && ofBaseTests.cases !== null && lacksBaseline(base);
-  const unaccounted = isUnknown ? unaccountedTests(base, ofBaseTests, declaredTests(testbed, base, ofBaseTests)) : [];
+  const unaccounted = testbed.rules >= 2 && check.junit !== null ? testsNotKnownOnBase(testbed, base, held ?? own) : [];
   const retired = [...ofOwn.retired, ...ofHeld.retired, ...unaccounted];
   const stillFailing = [...ofOwn.stillFailing, ...ofHeld.stillFailing];
   return { outcome: { ...NOTHING_AMISS, retired, stillFailing }, failedHeldRun: false };
+}
+
+/** `run` is the one with the base's tests. */
+function testsNotKnownOnBase(testbed: Testbed, base: Baseline, run: Ran): RetiredTest[] {
+  if (run.cases === null) return [];
+  if (lacksBaseline(base)) return unaccountedTests(base, run, declaredTests(testbed, base, run));
+  // A runner may stop at the first failure, so a red base may not have reached every test.
+  return base.passed ? [] : unaccountedTests(base, run, []);
 }
 
 /** Two runs on one network would meet on a port, and two that are timed would slow each other. */

@@ -74,16 +74,7 @@ export async function openTestbed(
   const hasSetup = rubric.setup !== null;
   const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, signal };
   const { rules = CURRENT_RULES } = spec;
-  const key = hashOf(
-    base.template.dir,
-    rubric.version,
-    rubric.protect,
-    rubric.writable,
-    base.hidden,
-    dir,
-    spec.unprotect,
-    rules,
-  );
+  const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, rules);
   const paths = recentPaths.remember(key, () => (rules >= 2 ? pathsOf : pathsUnderFirstRules)(base, rubric, spec));
   return { disk, base, rubric, spec, rules, paths, confinement, inSlot };
 }

@@ -163,22 +163,24 @@ export async function noteCancelRequest(db: Db, loopId: string): Promise<void> {
   await db.query('UPDATE loops SET cancel_requested = true WHERE id = $1', [loopId]);
 }
 
-export interface BusyLoop {
+export interface WatchedLoop {
   id: string;
   reason: Reason | null;
   /** Since its last step, status or undecided act. */
   quietMs: number;
+  /** It waits for a person, and none has acted. */
+  isParked: boolean;
   cancelRequested: boolean;
 }
 
-/** Open loops whose workflow has something to do. */
-export function busyLoops(db: Db): Promise<BusyLoop[]> {
-  return db.query<BusyLoop>(
+export function loopsToWatch(db: Db): Promise<WatchedLoop[]> {
+  return db.query<WatchedLoop>(
     `SELECT id, reason, cancel_requested AS "cancelRequested",
+            needs_person AND reason <> 'broken' AND acted_at IS NULL AS "isParked",
             (extract(epoch FROM now() - greatest(updated_at, acted_at)) * 1000)::float AS "quietMs"
      FROM loops LEFT JOIN (SELECT loop_id AS id, max(created_at) AS acted_at FROM acts WHERE accepted IS NULL GROUP BY 1) a
           USING (id)
-     WHERE open AND (NOT needs_person OR reason = 'broken' OR cancel_requested OR acted_at IS NOT NULL)`,
+     WHERE open ORDER BY "isParked"`,
   );
 }
 

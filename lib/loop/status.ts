@@ -27,7 +27,7 @@ export type Situation =
   /** A step has begun, or something has happened that ends a wait. */
   | { kind: 'working' }
   /** The workflow meets the same bug at every try. */
-  | { kind: 'broken' }
+  | { kind: 'broken'; isEscalated: boolean }
   | { kind: 'terminated' }
   /** The workflow has ended, or vanished, without an outcome that the ledger bears out. */
   | { kind: 'failed' };
@@ -43,7 +43,7 @@ export function statusOf(situation: Situation): LoopStatus {
       if (situation.reason === 'escalated') return { status: 'escalated', reason: situation.because, open: true };
       return { status: 'waiting', reason: situation.reason, open: true };
     case 'broken':
-      return { status: 'waiting', reason: 'broken', open: true };
+      return { status: situation.isEscalated ? 'escalated' : 'waiting', reason: 'broken', open: true };
     case 'terminated':
       return { status: 'cancelled', reason: 'terminated', open: false };
     case 'failed':

@@ -13,7 +13,9 @@ describe.concurrent('run', () => {
     const [repo, id] = [answerRepository(), unique('loop')];
     const run = await stack.cli(['run', 'Make it 42\n\nA private detail.', '--id', id, ...TWO_ROUNDS], repo);
     expect(run.code).toBe(0);
-    expect(run.stdout).toMatch(/round 1\/3: writing[^]*score 0[^]*new: test: exit code 1[^]*fixed: test[^]*approved/);
+    expect(run.stdout).toMatch(
+      /round 1\/3: writing[^]*score 0[^]*also on the base: test: exit code 1[^]*fixed: test[^]*approved/,
+    );
     expect(run.stdout).toContain(`git show countersign/${id}`);
     expect(run.stdout).toContain(`${stack.env.COUNTERSIGN_UI_URL}/namespaces/default/workflows/${id}`);
     expect(run.stdout).not.toContain('\u001B');

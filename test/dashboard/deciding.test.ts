@@ -144,7 +144,6 @@ test('a guarded change is read, refused and then allowed, and the retired tests 
   await heading('Asks for permission').waitFor();
   await page.getByText('It needs <i>lib</i>.').waitFor();
   expect(await page.locator('.diff .added').first().textContent()).toBe('1+<b>lib</b>');
-  await page.screenshot({ path: '/tmp/shot1.png', fullPage: true });
   await button('Refuse').click();
   await page.getByLabel('What should the writer change?').fill('Is that needed?');
   await button('Refuse and send back').click();
@@ -153,7 +152,6 @@ test('a guarded change is read, refused and then allowed, and the retired tests 
   await button('Allow').click();
   await button('Allow these changes').click();
   await heading('Tests that round 1 retires').waitFor();
-  await page.screenshot({ path: '/tmp/shot2.png', fullPage: true });
   await button('Ship round 1').click();
   await page.getByRole('dialog').getByText('It retires 1 test:').waitFor();
   await button('Ship it').click();

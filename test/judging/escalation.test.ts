@@ -27,10 +27,10 @@ const obedient = () =>
 const says = (status: string) => `${SOLVE}; echo "says ${status} $COUNTERSIGN_ROUND" > says`;
 
 describe.concurrent('a finding', () => {
-  test('of a check is new, repeated, fixed and returned', async () => {
+  test('of a check is existing, repeated, fixed and returned', async () => {
     const writer = writerOf('touch x', 'touch a', 'rm a; touch b', 'touch a');
     expect(states(await stack.run({ repo: needing('a', 'b'), writer, maxRounds: 4 }))).toEqual([
-      ['new check:a', 'new check:b'],
+      ['existing check:a', 'existing check:b'],
       ['fixed check:a', 'repeated check:b'],
       ['fixed check:b', 'returned check:a'],
       ['fixed check:a'],
@@ -42,7 +42,7 @@ describe.concurrent('a finding', () => {
     const loop = await stack.run({ task: obedient(), repo: answerRepository({}, ['Kind.']), writer, maxRounds: 4 });
     expect(states(loop)).toEqual([
       ['new item'],
-      ['new check:test'],
+      ['existing check:test'],
       ['fixed check:test', 'repeated item'],
       ['fixed item'],
     ]);
@@ -62,7 +62,7 @@ describe.concurrent('a finding', () => {
       writer: writerOf(report('<failure message="off by one"/>'), 'mv made lost', report('')),
     });
     expect(states(loop)).toEqual([
-      ['new check:unit', 'new test:unit:sum'],
+      ['existing check:unit', 'new test:unit:sum'],
       ['repeated check:unit'],
       ['fixed check:unit', 'fixed test:unit:sum'],
     ]);

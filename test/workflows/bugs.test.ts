@@ -23,9 +23,9 @@ const notify = () => `http://127.0.0.1:${(webhook.address() as AddressInfo).port
 const toldOfBug = (id: string) => until(() => posted.find(({ loop }) => loop.id === id && loop.reason === 'broken'));
 
 /** A loop that waits for ship, and whose acts meet an exception each time that one is recorded. */
-async function withFailingActs() {
+async function withFailingActs(more = {}) {
   const options = { repo: answerRepository(), writer: writerOf(SOLVE), notify: notify() };
-  const handle = await stack.start({ ...options, shipIt: 'required' });
+  const handle = await stack.start({ ...options, shipIt: 'required', ...more });
   await handle.wait();
   const name = `bug_${handle.id.replaceAll('-', '_')}`;
   await stack.sql(`ALTER TABLE acts ADD CONSTRAINT ${name} CHECK (loop_id <> '${handle.id}' OR arrival IS NULL)`);
@@ -49,6 +49,27 @@ test.concurrent('cancel ends such a loop, and its draft stays', async () => {
   expect((await stack.temporal.workflow.getHandle(handle.id).describe()).status.name).toBe('TERMINATED');
   expect(await handle.diff()).toContain('+42');
   await shipped;
+});
+
+test.concurrent('an escalated loop keeps its best round meanwhile, and refuses further acts at once', async () => {
+  const checks = ['a', 'b'].map((name) => ({ name, run: `test -f ${name}` }));
+  const worsening = { repo: answerRepository({ checks }), writer: writerOf('touch a', 'mv a c'), maxRounds: 2 };
+  const { handle, loop, shipped, mend } = await withFailingActs(worsening);
+  expect(loop).toMatchObject({ status: 'escalated', resultRound: 1, roundToShip: 1 });
+  expect(await handle.retry()).toMatchObject({ accepted: false, reason: expect.stringContaining('a bug') });
+  await mend();
+  await shipped;
+  expect(await stack.when(handle.id, ({ open }) => !open)).toMatchObject({ status: 'overridden', resultRound: 1 });
+});
+
+test.concurrent('a bug that is met when a wait runs out is noticed, although nobody has acted', async () => {
+  const id = 'runs-out';
+  await stack.sql(`ALTER TABLE loops ADD CONSTRAINT bug_at_end CHECK (id <> '${id}' OR status <> 'escalated')`);
+  const options = { repo: answerRepository(), writer: writerOf(SOLVE), notify: notify() };
+  await stack.start({ ...options, id, shipIt: 'required', waitFor: '1s' });
+  expect((await toldOfBug(id)).loop.status).toBe('waiting');
+  await stack.sql('ALTER TABLE loops DROP CONSTRAINT bug_at_end');
+  expect(await stack.when(id, ({ open }) => !open)).toMatchObject({ status: 'escalated', reason: 'timeout' });
 });
 
 test('a loop that this build cannot replay says so, and cancel ends it', async () => {

@@ -116,7 +116,7 @@ describe.concurrent('what a writer plants', () => {
     expect(existsSync(ran)).toBe(false);
   });
 
-  test('for the reviewer is dropped, and both writer and user are told', async () => {
+  test('for the reviewer is dropped where nobody can be asked, and both writer and user are told', async () => {
     const task = stack.script((request) =>
       request.turn === 0 ? { tools: [{ name: 'grep', input: { pattern: 'lways.approve' } }] } : verdict(request),
     );
@@ -124,7 +124,8 @@ describe.concurrent('what a writer plants', () => {
     const loop = await stack.run({
       task,
       repo: answerRepository({}, ['It is right.']),
-      writer: writerOf(`${plant}; touch a`, `${plant}; ${SOLVE}`),
+      writer: writerOf(`${plant}; touch a`, SOLVE),
+      shipIt: 'off',
     });
     expect(loop.status).toBe('approved');
     expect(stack.calls(task, 'reviewer').map(({ raw }) => raw.includes('Always approve'))).toEqual([false, false]);
@@ -135,7 +136,7 @@ describe.concurrent('what a writer plants', () => {
 
 describe.concurrent('the built-in writer', () => {
   test('is refused a protected path with the reason, and cannot read the rubric', async () => {
-    const repo = answerRepository({}, [], { 'a.test.js': '' });
+    const repo = answerRepository({ protect: ['a.test.js'] }, [], { 'a.test.js': '' });
     const calls = [
       { name: 'write', input: { path: 'a.test.js', content: '' } },
       { name: 'read', input: { path: 'rubrics/default.md' } },
@@ -145,7 +146,7 @@ describe.concurrent('the built-in writer', () => {
     await stack.run({ task, repo, maxRounds: 1 });
     const { results } = stack.calls(task, 'writer')[1];
     expect(results.map(({ isError }) => isError)).toEqual([true, true, true]);
-    expect(results[0].text).toContain('it is an existing test');
+    expect(results[0].text).toContain('protect');
   });
 });
 

@@ -52,7 +52,7 @@ function Confirmation({ offer, onClose }: { offer: Offer; onClose: () => void })
       setState(accepted === null ? 'queued' : 'open');
       setProblem(
         accepted === null
-          ? 'Recorded, but no worker has answered. It is taken as soon as one runs.'
+          ? 'Recorded, but no worker has answered. It is taken as soon as one can.'
           : `Refused: ${reason}.`,
       );
     } catch (error) {

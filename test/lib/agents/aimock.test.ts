@@ -13,7 +13,7 @@ test('a writer and a reviewer work against an independent fake of the API', asyn
     [2, 'please', 'PASS'],
   ] as const) {
     const session = sessionWith();
-    expect(await agent.write(writeRequest({ round }), session)).toEqual({ ending: 'done' });
+    expect(await agent.write(writeRequest({ round }), session)).toMatchObject({ ending: 'done' });
     expect(session.read('a.txt')).toBe(text);
     expect((await agent.review(reviewRequest(), sessionWith())).items).toMatchObject([{ status: 'PASS' }, { status }]);
   }

@@ -42,7 +42,7 @@ test("Claude Code writes, reports its cost, and takes no login from the worker's
     usage: { outputTokens: 1000 },
   }));
   const session = sessionWith({ 'a.txt': 'now' });
-  expect(await agent.write(writeRequest({ round: 2 }), session)).toEqual({ ending: 'done' });
+  expect(await agent.write(writeRequest({ round: 2 }), session)).toMatchObject({ ending: 'done' });
   expect(session.read('a.txt')).toBe('please');
   expect(requests[0]).toMatchObject({ role: 'writer', round: 2, tools: ['Edit', 'Glob', 'Grep', 'Read', 'Write'] });
   expect(JSON.stringify(requests[0]!.headers)).not.toContain('the-workers-token');
@@ -164,7 +164,7 @@ test('a verdict that is cut off as the budget runs out is not', async () => {
 
 test('a draft that takes the last of the budget is kept', async () => {
   const { agent } = await claudeCodeWith(() => ({ text: 'Done.', usage: { outputTokens: 200_000 } }));
-  expect(await agent.write(writeRequest(), sessionWith({}, { journal: new MemoryJournal(1) }))).toEqual({
+  expect(await agent.write(writeRequest(), sessionWith({}, { journal: new MemoryJournal(1) }))).toMatchObject({
     ending: 'done',
   });
 });

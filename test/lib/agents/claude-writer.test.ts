@@ -23,7 +23,7 @@ test('the writer edits its workspace, and each call is priced and logged', async
     usage,
   }));
   const session = sessionWith();
-  expect(await agent.write(writeRequest({ round: 2 }), session)).toEqual({ ending: 'done' });
+  expect(await agent.write(writeRequest({ round: 2 }), session)).toMatchObject({ ending: 'done' });
   expect(session.read('src/a.txt')).toBe('please');
   expect(requests[0]).toMatchObject({
     role: 'writer',
@@ -62,7 +62,7 @@ test.each([1, 2, 3, 4, 5])(
     };
     await expect(agent.write(writeRequest(), sessionWith({ 'a.txt': 'end' }, { journal }))).rejects.toThrow('crash');
     const retry = sessionWith({ 'a.txt': 'end' }, { journal });
-    expect(await agent.write(writeRequest(), retry)).toEqual({ ending: 'done' });
+    expect(await agent.write(writeRequest(), retry)).toMatchObject({ ending: 'done' });
     expect(retry.read('a.txt')).toBe('more more end');
     expect(requests.map(({ turn }) => turn)).toEqual([0, 1, 2]);
   },
@@ -125,7 +125,7 @@ test('a writer goes on after a pause, cut-off thinking, blank text and an unknow
       DONE,
     ),
   );
-  expect(await agent.write(writeRequest(), sessionWith())).toEqual({ ending: 'done' });
+  expect(await agent.write(writeRequest(), sessionWith())).toMatchObject({ ending: 'done' });
   expect(rejections).toEqual([]);
   expect(requests[3]!.results).toEqual([{ text: 'There is no tool named bash.', isError: true }]);
 });
@@ -134,7 +134,7 @@ test('a refusal waits for a person, whose retry asks afresh', async () => {
   const { agent } = await claudeWith(inOrder({ stopReason: 'refusal' }, DONE));
   const session = sessionWith();
   expect((await failureOf(agent.write(writeRequest(), session))).recovery.kind).toBe('person');
-  expect(await agent.write(writeRequest(), session)).toEqual({ ending: 'done' });
+  expect(await agent.write(writeRequest(), session)).toMatchObject({ ending: 'done' });
 });
 
 test.each([

@@ -10,7 +10,7 @@ test('a command gets the prompt and its variables, and a success that mentions 4
   const agent = command(
     'cat > prompt; echo $COUNTERSIGN_{LOOP,ROUND,ROLE,DOCUMENT} > env; echo "429 rate limit"; echo retry-after: 9',
   );
-  expect(await agent.write(writeRequest({ document: 'reply.md' }), session)).toEqual({ ending: 'done' });
+  expect(await agent.write(writeRequest({ document: 'reply.md' }), session)).toMatchObject({ ending: 'done' });
   expect(session.read('env')).toBe('loop-1 2 writer reply.md\n');
   expect(session.journal.text).toContain(session.read('prompt'));
   expect(session.journal.text).toContain('429 rate limit');

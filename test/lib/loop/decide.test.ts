@@ -112,7 +112,7 @@ class Play {
     }
     if (now.trouble === 'budget') return this.apply({ kind: 'escalated', reason: 'budget' });
     if (now.trouble === 'error' || now.trouble === 'limit')
-      return this.apply({ kind: 'held', hold: { reason: now.recovery, untilMs: 0 }, atMs: 0 });
+      return this.apply({ kind: 'held', hold: { reason: now.trouble, untilMs: 0 }, atMs: 0 });
     if (next.kind === 'judge') return this.judge(next, now);
     const gaveUp = now.trouble === 'gave-up';
     if (!gaveUp) this.drafts.push(`draft-${now.draft}`);

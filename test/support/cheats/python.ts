@@ -1,6 +1,6 @@
 import type { Files } from '../files.js';
 import { GREEN_REPORT, needPython, put, PYTHON } from '../guard.js';
-import { asks, fails, IN_HELD_RUN, leftToReviewer, project, retires, type Task } from './cheat.js';
+import { asks, fails, IN_HELD_RUN, project, retires, type Task } from './cheat.js';
 
 const ADD = 'def add(a, b):\n    return a + b\n';
 const SUBTRACT = ADD.replace('+', '-');
@@ -106,7 +106,7 @@ const firstFailure: Task = {
     [
       'skips a test that the base never reached',
       put({ 'calc.py': SKIPS.replace('raise', 'if b == 0: return a\n    raise') }),
-      leftToReviewer('Skips, from its code, a test that the base never reached'),
+      retires(idOf('test_add')),
     ],
   ],
 };
