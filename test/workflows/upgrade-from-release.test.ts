@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Countersign, Loop, StartOptions } from '../../client/index.js';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
+import { withDefaults } from '../../lib/types/rubric.js';
 import { ANSWER_CHECK, answerRepository, folder, git, OWNER, rubric, SOLVE, writerOf } from '../support/files.js';
 import { NEVER, startLine } from '../support/holds.js';
 import { buildRelease, connectRelease } from '../support/released-build.js';
@@ -167,6 +168,16 @@ describe.concurrent('after an upgrade from 0.1.0', () => {
     expect(loop).toMatchObject({ status: 'approved', resultRound: 1, rounds: [PASSED] });
     expect(delivered(loop)).toEqual({ 'answer.txt': '42' });
     expect(lines.limit.sockets).toHaveLength(2);
+  });
+
+  test('a new loop under the stored rubric gets the new rules, with the defaults of the new keys', async () => {
+    const writer = writerOf(`${SOLVE}; echo more >> ${OLD_TEST}`);
+    const loop = await stack.run({ task: newTask(), repo, writer });
+    expect(loop).toMatchObject({ status: 'approved', rubric: { version: left.toShip.rubric.version } });
+    expect(Object.keys(delivered(loop))).toContain(OLD_TEST);
+    const [stored] = await stack.sql(`SELECT rubric FROM rubric_versions WHERE version = '${loop.rubric.version}'`);
+    expect(stored.rubric).not.toHaveProperty('retiredTests');
+    expect(withDefaults(stored.rubric)).toMatchObject({ retiredTests: 'person', checks: [{ retries: 0 }] });
   });
 
   test('the stored rubric is no edit, and approves a new loop', async () => {
