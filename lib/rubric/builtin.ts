@@ -23,7 +23,8 @@ const COMMENTS = {
   owners: 'Who may ship a draft or approve an edit to this file. With no owners, anyone may.',
   setup: 'Installs dependencies. It runs once, with the network.',
   checks: 'Each check runs in a clean copy of the draft, with no network, and has to exit 0.',
-  protect: 'The writer cannot change what is listed here. It may change tests, and asks before it changes configuration.',
+  protect:
+    'The writer cannot change what is listed here. It may change tests, and asks before it changes configuration.',
 };
 
 export function isBuiltin(name: string): name is BuiltinName {
