@@ -6,7 +6,6 @@ import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import { type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { addLog, type LogEntry } from '../lib/ledger/logs.js';
 import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
 import { requestsOf } from '../lib/ledger/requests.js';
 import { spentUsdOf } from '../lib/ledger/spend.js';
@@ -18,6 +17,7 @@ import { settledAt, type Transition } from '../lib/loop/state.js';
 import type { Judge } from '../lib/loop/summary.js';
 import { rubricForStep } from '../lib/rubric/reparse.js';
 import type { AgentStep } from '../lib/sessions/step.js';
+import { StepLog } from '../lib/sessions/step-log.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import type { Verdicts } from '../lib/verdicts/verdict.js';
@@ -36,7 +36,8 @@ export class Attempt implements AgentStep {
   readonly signal = Context.current().cancellationSignal;
   /** Turns that a writer has saved in all its attempts. Failures are counted afresh once it has got further. */
   progress = 0;
-  private logs: LogEntry[] = [];
+  readonly logs: StepLog;
+  readonly log: StepLog['add'];
 
   constructor(
     readonly services: Services,
@@ -45,23 +46,13 @@ export class Attempt implements AgentStep {
     readonly lease: Lease,
     readonly step: StepName,
     readonly round: number,
-  ) {}
-
-  /** Kept until the next `save`, an agent's next turn, or the attempt's failure. */
-  readonly log = (name: string, text: string): void => {
-    this.logs.push({ round: this.round, name, text });
-  };
-
-  /** Hands over what has been logged so far, as a write for a transaction that may be run more than once. */
-  takeLogs(): (db: Db) => Promise<void> {
-    const logs = this.logs.splice(0);
-    return async (db) => {
-      for (const entry of logs) await addLog(db, this.loop.id, entry);
-    };
+  ) {
+    this.logs = new StepLog(services.ledger, lease, round);
+    this.log = this.logs.add;
   }
 
   async save<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    const saveLogs = this.takeLogs();
+    const saveLogs = await this.logs.take();
     return underLease(this.services.ledger, this.lease, async (db) => {
       await saveLogs(db);
       return work(db);

@@ -1,23 +1,22 @@
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
-import { documentText } from '../lib/gate/document.js';
 import { prepare } from '../lib/gate/prepare.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { readableDiff } from '../lib/git/readable-diff.js';
 import { writeTree } from '../lib/git/tree.js';
 import { judgeDraft } from '../lib/judges/judge.js';
 import { type SortedWrite, sortWrite } from '../lib/judges/sort-write.js';
-import { findWrite, resumeDraft, saveDraft, withContent, type Write } from '../lib/ledger/drafts.js';
+import { findWrite, resumeDraft, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { permissionsOf, replaceRequest, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
+import { permissionsOf, requestsOf } from '../lib/ledger/requests.js';
 import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
-import { type Changes, type Dropped, merge, only } from '../lib/types/draft.js';
-import { droppedWarning } from '../lib/views/wording.js';
+import { merge, only } from '../lib/types/draft.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { checkBase } from './check-base.js';
 import { assertRoom } from './failure.js';
 import type { Services } from './services.js';
+import { storeDraft } from './store-draft.js';
 
 /** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
 export function check(services: Services, input: StepInput): Promise<Transition> {
@@ -27,16 +26,17 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const isJudged = async (draft: string): Promise<boolean> =>
       (await verdictsOf(ledger, current.about(draft))).gate !== undefined;
     const stored = await resumeDraft(ledger, loop.id, round, input.version);
-    if (stored && (await isJudged(stored.draft))) return current.judged(stored.draft);
+    const write = await findWrite(ledger, loop.id, round);
+    // A question may come with files that an earlier round had judged.
+    if (stored && write?.ending !== 'asked' && (await isJudged(stored.draft))) return current.judged(stored.draft);
 
     const testbed = await current.testbed();
     if (round === 0) return checkBase(current, testbed);
 
-    const write = await findWrite(ledger, loop.id, round);
     if (!write) throw new Error(`The ledger has no write of round ${round}.`);
     const permissions = permissionsOf(loop.spec, await requestsOf(ledger, loop.id));
     const sorted = sortWrite(testbed, await withContent(ledger, loop.id, write.changes), permissions);
-    if (sorted.unseen.length > 0) return ask(current, testbed, write, sorted);
+    if (sorted.unseen.length > 0 || write.ending === 'asked') return ask(current, testbed, write, sorted);
 
     // Another run of `setup` could write another lockfile, and so make another draft of the same write.
     const lockfiles = await withContent(ledger, loop.id, stored?.changes.filter(({ fromSetup }) => fromSetup) ?? []);
@@ -56,33 +56,15 @@ export function check(services: Services, input: StepInput): Promise<Transition>
   });
 }
 
-/** Puts a write's guarded changes to a person. Nothing of the write has been run. */
-async function ask(current: Attempt, testbed: Testbed, { n }: Write, sorted: SortedWrite): Promise<Transition> {
+/** Puts a write's guarded changes, or its question, to a person. No judge has run any of it. */
+async function ask(current: Attempt, testbed: Testbed, { n, ending }: Write, sorted: SortedWrite): Promise<Transition> {
   const { round } = current;
   const { kept, dropped, unseen } = sorted;
   const guarded = only(kept, ({ path }) => unseen.some((one) => one.path === path));
   const { tree } = await writeTree(testbed.disk, testbed.base, guarded);
   const diff = clip((await readableDiff(testbed.base, tree)).text, LIMITS.diffChars);
   const request = { round, n, changes: kept.files, guarded: unseen, diff };
-  return { kind: 'asked', round, write: await storeDraft(current, testbed, kept, dropped, request) };
-}
-
-/** Resolves to the draft's hash. */
-async function storeDraft(
-  current: Attempt,
-  testbed: Testbed,
-  changes: Changes,
-  dropped: Dropped[],
-  request: Omit<StoredRequest, 'draft' | 'answer'> | null,
-): Promise<string> {
-  const { loop, round, rubric } = current;
-  const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
-  const output = documentText(testbed, changes);
-  await current.save(async (db) => {
-    const row = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
-    await saveDraft(db, loop.id, row, changes, patch);
-    await replaceRequest(db, loop.id, request && { ...request, draft });
-    if (dropped.length > 0) await warn(db, loop.id, droppedWarning(round, dropped));
-  });
-  return draft;
+  const write = await storeDraft(current, testbed, kept, dropped, request);
+  if (ending !== 'asked') return { kind: 'asked', round, write };
+  return { kind: 'asked', round, write, question: unseen.length > 0 ? 'with-changes' : 'alone' };
 }

@@ -1,7 +1,9 @@
 import { activityInfo } from '@temporalio/activity';
-import { subjectOf } from '../lib/agents/agent.js';
+import { type SplitRequest, type Subject, subjectOf } from '../lib/agents/agent.js';
 import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
 import { clip, firstLine } from '../lib/common/text.js';
+import { hashOf } from '../lib/disk/disk.js';
+import { reasonForGivingUp } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { Superseded } from '../lib/ledger/lease.js';
 import { saveSplit } from '../lib/ledger/loops.js';
@@ -23,8 +25,9 @@ export function split(services: Services, input: StepInput): Promise<Transition>
     const best = (await judgedDrafts(services.ledger, loop)).find(({ round }) => round === input.round);
     const findings = worthATask(best ? findingsAgainst(best) : []);
     const changedFiles = (best?.changes ?? []).map(({ path }) => path);
+    const gaveUp = (await reasonForGivingUp(services.ledger, loop.id)) ?? undefined;
 
-    const proposed = await propose(current, findings, changedFiles).catch(async (error: unknown) => {
+    const proposed = await propose(current, { findings, changedFiles, gaveUp }).catch(async (error: unknown) => {
       current.signal.throwIfAborted();
       if (isWorthRetrying(error)) throw error;
       await warn(
@@ -60,7 +63,10 @@ function isWorthRetrying(error: unknown): boolean {
 }
 
 /** Null where the loop has no model to ask. */
-async function propose(current: Attempt, findings: string[], changedFiles: string[]): Promise<SplitTask[] | null> {
+async function propose(
+  current: Attempt,
+  { findings, changedFiles, gaveUp }: Omit<SplitRequest, keyof Subject>,
+): Promise<SplitTask[] | null> {
   const { loop, rubric, services } = current;
   const reviews = rubric.items.length > 0 || rubric.policy !== null;
   const spec = [loop.spec.writer, ...(reviews ? [reviewerOf(loop.spec, rubric)] : [])].find(
@@ -68,9 +74,11 @@ async function propose(current: Attempt, findings: string[], changedFiles: strin
   );
   if (!spec) return null;
   const testbed = await current.testbed();
-  const request = { ...subjectOf(loop.spec.task, loop.spec.source), findings, changedFiles };
+  const request = { ...subjectOf(loop.spec.task, loop.spec.source), findings, changedFiles, gaveUp };
+  // A loop can escalate again after it has been taken up, and then for other reasons.
+  const conversation = `split/${hashOf(request)}`;
   return services.disk.withWorkspace(await services.disk.emptyTemplate(), (workspace) =>
-    runAgent(current, { spec, role: 'split', conversation: 'split', testbed, workspace }, async (agent, session) => {
+    runAgent(current, { spec, role: 'split', conversation, testbed, workspace }, async (agent, session) => {
       return (await agent.split?.(request, session)) ?? null;
     }),
   );

@@ -1,21 +1,41 @@
 import { posix } from 'node:path';
-import { type PathRules, subjectOf, type WriteRequest } from '../lib/agents/agent.js';
+import { type PathRules, subjectOf, type Workbench, type WriteRequest } from '../lib/agents/agent.js';
+import { conventionsOf } from '../lib/drafts/conventions.js';
 import type { Testbed } from '../lib/gate/testbed.js';
+import { readableDiff } from '../lib/git/readable-diff.js';
+import { writeTree } from '../lib/git/tree.js';
 import { revisionNotes } from '../lib/ledger/acts.js';
-import { ignoredIn } from '../lib/ledger/drafts.js';
+import { exchangesOf, findWrite, ignoredIn } from '../lib/ledger/drafts.js';
 import { permissionsOf, type StoredRequest } from '../lib/ledger/requests.js';
 import { negative, positive } from '../lib/paths/globs.js';
+import type { Changes } from '../lib/types/draft.js';
+import { visibleChecks } from '../lib/types/rubric.js';
 import { findingsOf } from '../lib/verdicts/findings.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
+import type { Desk } from '../lib/writing/desk.js';
 import type { Attempt } from './attempt.js';
+
+/** One write, and all that came before it. */
+export interface WriteJob {
+  testbed: Testbed;
+  /** Which write of its round. */
+  n: number;
+  /** The work that it starts from. */
+  start: Changes;
+  /** The base, and the rounds before. */
+  earlier: JudgedDraft[];
+  requests: StoredRequest[];
+}
 
 /** All that the writer learns. Of findings it gets `forWriter` alone, which holds nothing hidden. */
 export async function writeRequestOf(
   { loop, round, rubric, services: { ledger } }: Attempt,
-  testbed: Testbed,
-  earlier: JudgedDraft[],
-  requests: StoredRequest[],
+  { testbed, n, start, earlier, requests }: WriteJob,
+  desk: Desk,
+  workbench: Workbench,
 ): Promise<WriteRequest> {
+  const subject = subjectOf(loop.spec.task, loop.spec.source);
+  const isDocument = subject.document !== null;
   const [before, last] = [earlier.at(-2), earlier.at(-1)];
   const findings = round === 1 ? findingsOf(last?.verdicts ?? {}) : openFindings(earlier.slice(1));
   const told = new Map(
@@ -23,36 +43,55 @@ export async function writeRequestOf(
   );
   const refusal = requests.findLast((request) => request.round === round && request.answer === 'refused');
   const { whyNotAsk } = permissionsOf(loop.spec, requests);
+  const exchanges = await exchangesOf(ledger, loop.id);
+  const notes = (await revisionNotes(ledger, loop.id)).filter(
+    (note) => !exchanges.some(({ answer }) => answer === note.trim()),
+  );
+  const lastWrite = await findWrite(ledger, loop.id, n > 0 ? round : round - 1);
   return {
-    ...subjectOf(loop.spec.task, loop.spec.source),
+    ...subject,
     round,
     maxRounds: loop.spec.maxRounds,
+    conventions: isDocument ? [] : conventionsOf(testbed.base, subject.dir),
+    files: [...testbed.base.files.keys()],
+    workbench,
+    canAsk: loop.rules >= 2 && whyNotAsk === null,
+    exchanges,
+    isResumed: n > 0,
     rubricBody: rubric.items.length > 0 ? rubric.body : '',
-    checks: rubric.checks.filter(({ hidden }) => !hidden).map(({ name, run }) => ({ name, run })),
+    checks: visibleChecks(rubric).map(({ name, run }) => ({ name, run })),
     schema: rubric.schema?.text ?? null,
     findings: [...told].map(([text, blocking]) => ({ text, blocking })),
     regression: last ? regressionOf(before, last) : null,
-    changedFiles: (last?.changes ?? []).filter(({ fromSetup }) => !fromSetup).map(({ path }) => path),
+    changedFiles: start.files.map(({ path }) => path),
+    diff: isDocument ? '' : await diffOf(testbed, start),
+    lastSummary: lastWrite?.ending === 'done' ? lastWrite.reason : null,
     dropped: [...(last?.dropped ?? []).slice(0, 50), ...(await ignoredIn(ledger, loop.id, round - 1))],
-    note: (await revisionNotes(ledger, loop.id)).join('\n\n') || null,
+    note: notes.join('\n\n') || null,
     refused: refusal?.guarded.map(({ path }) => path),
-    paths: loop.rules >= 2 ? pathRulesOf(testbed, whyNotAsk === null) : undefined,
+    paths: loop.rules >= 2 ? pathRulesOf(testbed) : undefined,
     allowFailing: loop.spec.allowFailing,
     refusal(path) {
       const kind = testbed.paths.kindOf(path);
-      if (kind.kind === 'guarded' && whyNotAsk !== null) return `${kind.reason}, and ${whyNotAsk}`;
-      return kind.kind === 'locked' ? kind.reason : null;
+      if (kind.kind === 'locked') return kind.reason;
+      if (desk.isMadeBySetup(path)) return "the rubric's setup makes it";
+      return kind.kind === 'guarded' && whyNotAsk !== null ? `${kind.reason}, and ${whyNotAsk}` : null;
     },
   };
 }
 
-function pathRulesOf({ base, rubric, spec, paths, confinement }: Testbed, canAsk: boolean): PathRules {
+async function diffOf({ disk, base }: Testbed, changes: Changes): Promise<string> {
+  if (changes.files.length === 0) return '';
+  const { tree } = await writeTree(disk, base, changes);
+  return (await readableDiff(base, tree)).text;
+}
+
+function pathRulesOf({ base, rubric, spec, paths, confinement }: Testbed): PathRules {
   const nearTop = [...base.files.keys()].filter((path) => ['.', confinement.dir].includes(posix.dirname(path)));
   return {
     locked: positive(rubric.protect),
     writable: rubric.writable,
     opened: [...spec.unprotect, ...negative(rubric.protect)],
     guarded: nearTop.filter((path) => paths.isReadOnly(path) && paths.kindOf(path).kind === 'guarded'),
-    canAsk,
   };
 }

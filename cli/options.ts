@@ -48,6 +48,8 @@ export function withLoopOptions(command: Command): Command {
     .option('--ship-it <mode>', 'allowed, required or off (default: allowed)')
     .option('--writer <agent>', 'claude[:MODEL], claude-code[:MODEL] or command:SHELL (default: claude)')
     .option('--reviewer <agent>', 'the same; it also judges the policy (default: claude)')
+    .option('--writer-effort <level>', "low, medium, high, xhigh or max (default: the model's own)")
+    .option('--reviewer-effort <level>', 'the same (default: high)')
     .option('--budget <usd>', 'for the whole loop (default: 10)', dollars)
     .option('--step-timeout <duration>', 'for one attempt of an agent (default: 30m)')
     .option('--if-failing', 'judge the base first, and end as unchanged if it passes')

@@ -69,6 +69,8 @@ export class Planner {
       shipIt: unprotect.length > 0 ? 'required' : (options.shipIt ?? 'allowed'),
       writer: agentOf(options.writer),
       reviewer: agentOf(options.reviewer),
+      writerEffort: options.writerEffort,
+      reviewerEffort: options.reviewerEffort,
       budgetUsd: options.budget ?? 10,
       stepTimeoutMs: parseDuration(options.stepTimeout ?? '30m') ?? 0,
       ifFailing: options.ifFailing ?? false,

@@ -1,7 +1,7 @@
 import type { ActRequest } from '../loop/acts.js';
 import { decide, type Wait } from '../loop/decide.js';
 import { candidates, draftOfRound, isBase, roundToShip, shippedRound } from '../loop/rounds.js';
-import type { LoopState, Transition } from '../loop/state.js';
+import { type LoopState, rulesOf, type Transition } from '../loop/state.js';
 import { describeStatus, statusOf } from '../loop/status.js';
 
 export interface Accepted {
@@ -12,6 +12,9 @@ export interface Accepted {
 }
 
 export type Ruling = Accepted | { accepted: false; reason: string };
+
+const NEEDS_NOTE = 'a note must tell the writer what to change';
+const ANSWER = 'Answer it with `countersign revise ID --note TEXT`.';
 
 /** Whether the loop, as it stands, can take an act whose sender has been checked. */
 export function ruleOn(state: LoopState, act: ActRequest): Ruling {
@@ -38,6 +41,7 @@ function ruleOnShip(state: LoopState, { target }: ActRequest): Ruling {
 function ruleOnAllow(state: LoopState, { target }: ActRequest): Ruling {
   const write = waitingWrite(state);
   if (write === null) return refuse(`the loop asks for no permission. ${whatNow(state)}`);
+  if (isQuestionAlone(state)) return refuse(`the writer asks a question, and there is nothing to allow. ${ANSWER}`);
   // Nobody may allow what they have not seen.
   if (target === null) return refuse('it must name the write that it allows, as "draft"');
   if (target !== write) return refuse('another write is the one that waits');
@@ -45,11 +49,12 @@ function ruleOnAllow(state: LoopState, { target }: ActRequest): Ruling {
 }
 
 function ruleOnRevise(state: LoopState, { target, note }: ActRequest): Ruling {
+  if (hasGivenUp(state)) return note?.trim() ? accept({ kind: 'resumed' }, target) : refuse(NEEDS_NOTE);
   const write = waitingWrite(state);
   const draft = write ?? lastDraft(state);
   if (write === null && waitOf(state) !== 'ship') return refuse(`no draft waits for ship. ${whatNow(state)}`);
   if (target !== null && target !== draft) return refuse('another draft is the one that waits');
-  if (!note?.trim()) return refuse('a note must tell the writer what to change');
+  if (!note?.trim()) return refuse(NEEDS_NOTE);
   if (write !== null) return accept({ kind: 'refused' }, write);
   if (state.rounds.length > state.settings.maxRounds) return refuse('no round is left');
   return accept({ kind: 'revised' }, draft);
@@ -64,6 +69,14 @@ function ruleOnRetry(state: LoopState): Ruling {
   return refuse(
     `the loop does not wait for a limit, an error or evidence, and its last draft has no failed gate. ${whatNow(state)}`,
   );
+}
+
+function hasGivenUp(state: LoopState): boolean {
+  return rulesOf(state) >= 2 && waitOf(state) === 'escalated' && state.escalation?.reason === 'gave-up';
+}
+
+function isQuestionAlone(state: LoopState): boolean {
+  return waitingWrite(state) !== null && state.rounds.at(-1)?.question === 'alone';
 }
 
 function hasFailedGate(state: LoopState): boolean {
@@ -98,7 +111,7 @@ const ADVICE: Record<Wait['reason'], string> = {
 function whatNow(state: LoopState): string {
   const next = decide(state);
   const advice = next.kind === 'wait' ? ADVICE[next.reason] : 'Use `countersign wait` to follow it.';
-  return `The loop is ${describeStatus(statusOf(next))}. ${advice}`;
+  return `The loop is ${describeStatus(statusOf(next))}. ${isQuestionAlone(state) ? ANSWER : advice}`;
 }
 
 function accept(transition: Transition, target: string | null): Ruling {

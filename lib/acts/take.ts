@@ -9,7 +9,7 @@ import {
   type StoredAct,
   wasRefusedInAnotherRun,
 } from '../ledger/acts.js';
-import { forgetDrafts } from '../ledger/drafts.js';
+import { sendWriteBack } from '../ledger/drafts.js';
 import type { Db } from '../ledger/ledger.js';
 import { liftLimit } from '../ledger/limits.js';
 import { forgetSplit, loopOf, type LoopRecord, rubricMoveOf } from '../ledger/loops.js';
@@ -19,8 +19,8 @@ import { endWaitIfOver, lockLoop } from '../ledger/status.js';
 import { isRubricAct, type QueuedAct } from '../loop/acts.js';
 import type { StepName } from '../loop/decide.js';
 import { apply, type LoopState, type Transition } from '../loop/state.js';
-import { type LoopSpec, reviewerOf } from '../types/options.js';
-import type { Rubric } from '../types/rubric.js';
+import { reviewerOf } from '../types/options.js';
+import { type Rubric, visibleChecks } from '../types/rubric.js';
 import { decideEdit } from './decide-edit.js';
 import { checkSender } from './owners.js';
 import { type Accepted, ruleOn } from './rule.js';
@@ -48,8 +48,8 @@ export async function takeQueuedActs(
   await followRubric();
   for (const queued of acts) {
     add(await take(db, loopId, state, queued));
-    // A retry brings an escalated loop back under its rubric.
-    if (isRubricAct(queued.kind) || queued.kind === 'retry') await followRubric();
+    // `retry` and `revise` can bring an escalated loop back under its rubric.
+    if (queued.kind !== 'ship' && queued.kind !== 'allow') await followRubric();
   }
   return transitions;
 }
@@ -93,7 +93,7 @@ async function ruleOnLoopAct(
   const ruling = ruleOn(state, act);
   if (!ruling.accepted) return { ...ruling, verified };
 
-  await carryOut(db, loop.id, state, ruling);
+  await carryOut(db, loop.id, state, ruling, act.note);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
   return { ...ruling, verified, reason: null };
 }
@@ -103,25 +103,39 @@ async function carryOut(
   db: Db,
   loopId: string,
   state: LoopState,
-  { transition: { kind }, target }: Accepted,
+  { transition, target }: Accepted,
+  note: string | null,
 ): Promise<void> {
+  const { kind } = transition;
   if (kind === 'retried' && state.hold?.reason === 'limit') await liftLimit(db, loopId);
-  if (kind === 'gate-retried') await forgetSplit(db, loopId);
+  if (kind === 'gate-retried' || kind === 'resumed') await forgetSplit(db, loopId);
   if (kind === 'allowed' || kind === 'refused') await answerRequest(db, loopId, target, kind);
-  if (kind === 'refused') await forgetDrafts(db, loopId, state.rounds.length - 1);
+  const isForWriter = ['allowed', 'refused', 'resumed', 'revised'].includes(kind);
+  // A write may stand in the round that comes next: one that asked, was refused, or gave up.
+  const nextRound = apply(state, transition).rounds.length;
+  const answer = kind === 'allowed' ? `Your guarded changes are allowed. ${note ?? ''}` : (note ?? '');
+  if (isForWriter) await sendWriteBack(db, loopId, nextRound, answer.trim());
 }
 
 /** Whether the loop's own command was running as a signal came, and so could have sent it. */
 async function couldBeFromCommand(db: Db, loop: LoopRecord, queued: QueuedAct, act: StoredAct): Promise<boolean> {
   const rubric = await rubricOfLoop(db, loop, loop.standing.version);
   // The ledger is asked too, since a reset makes the workflow forget what was running.
-  if ([queued.during, loop.step].some((step) => runsCommand(step, loop.spec, rubric))) return true;
+  if ([queued.during, loop.step].some((step) => runsCommand(step, loop, rubric))) return true;
   const [runId = ''] = queued.arrival.split('/');
   return wasRefusedInAnotherRun(db, act, runId);
 }
 
-function runsCommand(step: StepName | null, spec: LoopSpec, rubric: Rubric): boolean {
-  if (step === 'write') return spec.writer.kind === 'command';
+function runsCommand(step: StepName | null, loop: LoopRecord, rubric: Rubric): boolean {
+  const { spec } = loop;
+  if (step === 'write') return spec.writer.kind === 'command' || writersToolsHaveNetwork(loop, rubric);
   if (step === 'review' || step === 'policy') return reviewerOf(spec, rubric).kind === 'command';
   return step === 'evidence' || (step === 'gate' && (rubric.checks.length > 0 || rubric.setup !== null));
+}
+
+/** Whether what `run` or `check` starts can reach Temporal. */
+function writersToolsHaveNetwork({ spec, sandbox }: LoopRecord, rubric: Rubric): boolean {
+  const checks = visibleChecks(rubric);
+  if (sandbox === 'none') return spec.sandbox === 'off' || checks.length > 0;
+  return checks.some(({ network }) => network);
 }

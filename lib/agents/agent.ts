@@ -1,7 +1,7 @@
 import type { CommandResult } from '../commands/command.js';
 import type { Call } from '../types/call.js';
 import type { Dropped } from '../types/draft.js';
-import type { Source } from '../types/options.js';
+import type { Effort, Source } from '../types/options.js';
 import type { Item } from '../types/rubric.js';
 import type { Answer, CheckResult, EvidenceFile, RetiredTest } from '../verdicts/verdict.js';
 import type { SplitTask } from '../views/loop.js';
@@ -16,6 +16,8 @@ export interface Session {
   signal: AbortSignal;
   /** The step timeout. At it a writer returns with its work so far; a reviewer has failed an attempt. */
   timeoutMs: number;
+  /** Null leaves it to the model. */
+  effort: Effort | null;
   journal: Journal;
   /** Runs a program in the workspace, with the network, in the sandbox where there is one. Throws when cancelled. */
   run(command: AgentCommand): Promise<CommandResult>;
@@ -28,6 +30,8 @@ export interface AgentCommand {
   env: Record<string, string>;
   /** Called with each line of standard output as it comes, however long the whole is. */
   onLine?: (line: string) => void;
+  /** The same for both streams, with a very long line cut. */
+  onAnyLine?: (line: string) => void;
 }
 
 /**
@@ -41,10 +45,12 @@ export interface Journal {
   beforeCall(): Promise<number>;
   /** Saves what a call has spent so far, in case of a crash. The next estimate, or saved call, takes its place. */
   estimate(call: Call): Promise<void>;
-  /** Saves a call's spend, an entry, or both at once. */
-  save(record: { call?: Call; entry?: unknown }): Promise<void>;
-  /** Keeps readable text for `countersign log`. */
+  /** Saves any of these at once. A `checkpoint` is a writer's files as they are now, which its next attempt finds. */
+  save(record: { call?: Call; entry?: unknown; checkpoint?: boolean }): Promise<void>;
+  /** Keeps readable text for `countersign log`. A follower sees it within a moment. */
   log(text: string): Promise<void>;
+  /** Says in one line what the agent is doing now, as in "run npm test". */
+  announce(action: string): void;
 }
 
 /** The work, as both writer and reviewer are told of it. */
@@ -64,9 +70,43 @@ export function subjectOf(task: string, source: Source): Subject {
   };
 }
 
+/** A file of the base that tells agents how the project works, such as AGENTS.md. */
+export interface Convention {
+  path: string;
+  text: string;
+}
+
+/** What a writer can have done with its workspace, besides reading and editing it. */
+export interface Workbench {
+  /** Runs a shell command with a check's rights, and says how it went. Null where it could not be confined. */
+  run: ((command: string, timeoutMs: number) => Promise<string>) | null;
+  /** Whether those commands have the network. */
+  hasNetwork: boolean;
+  /** Runs the visible checks on the work so far, and says how they went. Null where there are none. */
+  check: (() => Promise<string>) | null;
+  /** The files that the writer has changed in this step, by the checkpoints of all its attempts. */
+  editedPaths(): Promise<string[]>;
+}
+
+/** Something that a writer put to an owner, and what came back. */
+export interface Exchange {
+  kind: 'asked' | 'gave-up';
+  said: string;
+  answer: string;
+}
+
 export interface WriteRequest extends Subject {
   round: number;
   maxRounds: number;
+  conventions: Convention[];
+  /** The base's files. */
+  files: string[];
+  workbench: Workbench;
+  /** Whether a person can be asked a question. */
+  canAsk: boolean;
+  exchanges: Exchange[];
+  /** Whether the writer has begun this round before, and an owner has since answered it. */
+  isResumed: boolean;
   /** The rubric's Markdown, with no front matter. Empty where no reviewer judges. */
   rubricBody: string;
   /** The checks that are not hidden. */
@@ -79,6 +119,9 @@ export interface WriteRequest extends Subject {
   regression: { from: number; to: number } | null;
   /** What the draft in the workspace has changed so far. */
   changedFiles: string[];
+  diff: string;
+  /** What the writer said when it last finished. */
+  lastSummary: string | null;
   /** Changes of the last round that were left out, and why. */
   dropped: { path: string; reason: string }[];
   /** An owner's note, where the draft was sent back. */
@@ -102,16 +145,14 @@ export interface PathRules {
   opened: string[];
   /** The guarded files that the base has near its top, as examples. */
   guarded: string[];
-  /** Whether a person can still be asked about a guarded change. */
-  canAsk: boolean;
 }
 
 export type WriteResult =
-  /** `said` is its last message, for the person whom a guarded change is put to. No judge sees it. */
+  /** `said` is its last message, which people see as its summary. No judge sees it. */
   | { ending: 'done'; said?: string }
   | { ending: 'turn-limit' | 'timeout' }
-  /** `reason` is the writer's own. */
-  | { ending: 'gave-up'; reason: string };
+  /** `reason` is the writer's own: why it gave up, or its question. */
+  | { ending: 'gave-up' | 'asked'; reason: string };
 
 export interface ReviewRequest extends Subject {
   /** A policy is a review with hidden items and no tools. */
@@ -130,6 +171,7 @@ export interface ReviewRequest extends Subject {
   /** The results of the checks that are not hidden. */
   checks: { name: string; run: string; passed: boolean; tests?: CheckResult['tests'] }[];
   facts?: DraftFacts;
+  conventions?: Convention[];
   evidence: EvidenceFile[];
   /** Where the same files are, relative to the root. */
   evidenceDir: string;
@@ -153,6 +195,8 @@ export interface SplitRequest extends Subject {
   /** What stood against the best draft, as the writer was told it. */
   findings: string[];
   changedFiles: string[];
+  /** Why the writer gave up, where it did. */
+  gaveUp?: string;
 }
 
 /** Agents report a failure by throwing a StepError. */

@@ -3,17 +3,24 @@ import { formatDuration } from '../common/duration.js';
 import { StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
 import { clip } from '../common/text.js';
-import type { Agent, Session, Subject } from './agent.js';
+import type { Agent, Session, Subject, WriteResult } from './agent.js';
 import { readVerdict } from './answers.js';
 import { digest } from './digest.js';
+import { keepingEdits } from './keep-edits.js';
+import { LiveOutput } from './live-output.js';
 import { unpricedCall } from './prices.js';
 import { asText, type Prompt } from './prompts/prompt.js';
 import { reviewPrompt } from './prompts/review.js';
-import { writerPrompt } from './prompts/writer.js';
+import { withWorkUnderWay, writerPrompt, type WriterWays } from './prompts/writer.js';
 
 const EXIT_LIMIT = 75;
 const EXIT_GIVE_UP = 76;
-const GIVE_UP = `print the reason and exit with status ${EXIT_GIVE_UP}; if you cannot set the exit status, change nothing and say why`;
+const EXIT_ASK = 77;
+const EXITING: WriterWays = {
+  hasOurTools: false,
+  ask: `print the question and exit with status ${EXIT_ASK}; if you cannot set the exit status, take the likeliest reading`,
+  giveUp: `print the reason and exit with status ${EXIT_GIVE_UP}; if you cannot set the exit status, change nothing and say why`,
+};
 
 type Role = 'writer' | 'reviewer' | 'policy';
 
@@ -24,10 +31,11 @@ export function commandAgent(shell: string): Agent {
     const input = asText(prompt);
     await journal.beforeCall();
     await journal.log(`## Prompt\n\n${input}`);
+    const output = new LiveOutput(journal);
     const result = await session
-      .run({ shell, input, env })
-      .finally(() => journal.save({ call: unpricedCall('command') }));
-    await journal.log(`## Output (${result.timedOut ? 'timed out' : exitOf(result)})\n\n${result.output}`);
+      .run({ shell, input, env, onAnyLine: output.add })
+      .finally(() => output.close().then(() => journal.save({ call: unpricedCall('command') })));
+    await journal.log(`## Ended (${result.timedOut ? 'timed out' : exitOf(result)})`);
     return result;
   }
 
@@ -35,12 +43,9 @@ export function commandAgent(shell: string): Agent {
     account: digest('command', shell),
 
     async write(request, session) {
-      const result = await run(writerPrompt(request, GIVE_UP), variables('writer', request, session), session);
-      if (result.timedOut) return { ending: 'timeout' };
-      if (result.exitCode === 0) return { ending: 'done', said: result.stdout };
-      if (result.exitCode !== EXIT_GIVE_UP) throw failure('writer', result, session);
-      const reason = result.stdout.trim() || result.output.trim() || 'The writer gave no reason.';
-      return { ending: 'gave-up', reason: clip(reason, LIMITS.noteChars) };
+      const prompt = withWorkUnderWay(writerPrompt(request, EXITING), await request.workbench.editedPaths());
+      const env = variables('writer', request, session);
+      return keepingEdits(session.journal, async () => endingOf(await run(prompt, env, session), session));
     },
 
     async review(request, session) {
@@ -51,6 +56,15 @@ export function commandAgent(shell: string): Agent {
       return readVerdict(result.stdout, request);
     },
   };
+}
+
+function endingOf(result: CommandResult, session: Session): WriteResult {
+  if (result.timedOut) return { ending: 'timeout' };
+  if (result.exitCode === 0) return { ending: 'done', said: result.stdout };
+  const reason = result.stdout.trim() || result.output.trim() || 'The writer gave no reason.';
+  if (result.exitCode === EXIT_GIVE_UP) return { ending: 'gave-up', reason };
+  if (result.exitCode === EXIT_ASK) return { ending: 'asked', reason };
+  throw failure('writer', result, session);
 }
 
 function variables(role: Role, { document }: Subject, session: Session): Record<string, string> {

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { StepError } from '../common/errors.js';
-import { BoundedOutput, lineStarts } from './output.js';
+import { BoundedOutput, onLines } from './output.js';
 import { bubblewrapArgs, type Sandbox } from './sandbox.js';
 
 export interface Command {
@@ -19,8 +19,8 @@ export interface Command {
   input?: string;
   /** Each line of standard output. */
   onLine?: (line: string) => void;
-  /** The start of each line of either stream. */
-  onAnyLine?: (start: string) => void;
+  /** Each line of either stream. A very long one is cut. */
+  onAnyLine?: (line: string) => void;
 }
 
 export interface CommandResult {
@@ -65,7 +65,7 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   child.stderr?.on('data', (chunk: Buffer) => output.add(chunk));
   if (command.onLine && child.stdout) createInterface({ input: child.stdout }).on('line', command.onLine);
   for (const stream of [child.stdout, child.stderr])
-    if (command.onAnyLine) stream?.on('data', lineStarts(command.onAnyLine));
+    if (command.onAnyLine && stream) onLines(stream, command.onAnyLine);
   child.stdin?.on('error', () => undefined).end(command.input);
 
   let timedOut = false;

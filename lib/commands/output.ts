@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { LIMITS } from '../common/limits.js';
 
@@ -27,15 +28,16 @@ export class BoundedOutput {
   }
 }
 
-const LINE_START_CHARS = 200;
+const LINE_CHARS = 100_000;
 
-/** A listener for a stream's data that reports how each line starts, and holds no more of a line than that. */
-export function lineStarts(report: (start: string) => void): (chunk: Buffer) => void {
+/** Reports each line of a stream, and holds no more of one than its start, however long it grows. */
+export function onLines(stream: Readable, report: (line: string) => void): void {
   const decoder = new StringDecoder();
   let pending = '';
-  return (chunk) => {
+  stream.on('data', (chunk: Buffer) => {
     const lines = (pending + decoder.write(chunk)).split('\n');
-    pending = (lines.pop() ?? '').slice(0, LINE_START_CHARS);
-    for (const line of lines) report(line.slice(0, LINE_START_CHARS));
-  };
+    pending = (lines.pop() ?? '').slice(0, LINE_CHARS);
+    for (const line of lines) report(line.slice(0, LINE_CHARS));
+  });
+  stream.on('end', () => pending !== '' && report(pending));
 }

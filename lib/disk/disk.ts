@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename, stat, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { codeOf } from '../common/errors.js';
 import { isRunning } from '../common/process.js';
 import { removeTree } from './scan.js';
@@ -109,7 +110,7 @@ export class Disk {
   }
 
   private async reuse(template: Template): Promise<Workspace | null> {
-    const workspace = [...this.idle.keys()].findLast((one) => one.template.dir === template.dir);
+    const workspace = [...this.idle.keys()].findLast((one) => isDeepStrictEqual(one.template, template));
     if (!workspace) return null;
     clearTimeout(this.idle.get(workspace));
     this.idle.delete(workspace);

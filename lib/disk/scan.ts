@@ -1,8 +1,10 @@
 import { execFile } from 'node:child_process';
 import { chmodSync, lstatSync, readdirSync, type Stats } from 'node:fs';
-import { open, rm } from 'node:fs/promises';
+import { mkdir, open, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { ancestors } from '../common/paths.js';
 
 export interface Entry {
   kind: 'file' | 'link' | 'folder' | 'other';
@@ -44,6 +46,22 @@ export async function scan(root: string, starts: string[], listing: Listing = ne
     if (entry.kind === 'folder') for (const name of readdirSync(full)) queue.push(`${path}/${name}`);
   }
   return listing;
+}
+
+/** The entries of `these` that `those` lacks, or has in another state. */
+export function changedIn(these: Listing, those: Listing): Listing {
+  const rest: Listing = new Map();
+  for (const [path, entry] of these) if (those.get(path)?.stamp !== entry.stamp) rest.set(path, entry);
+  return rest;
+}
+
+/** Replaces whatever else stands where a folder above `path` should be. */
+export async function makeFoldersAbove(root: string, path: string): Promise<void> {
+  for (const folder of ancestors(path).map((name) => join(root, name))) {
+    if (entryAt(folder)?.kind === 'folder') continue;
+    await rm(folder, { force: true });
+    await mkdir(folder);
+  }
 }
 
 /** The start of a file that a command left. Null for a link, a pipe or anything else that is not a plain file. */

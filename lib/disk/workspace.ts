@@ -2,7 +2,7 @@ import { cp, lstat, mkdir, rm, rmdir, symlink, utimes, writeFile } from 'node:fs
 import { dirname, join } from 'node:path';
 import { ancestors } from '../common/paths.js';
 import { type Changes, contentOf, type FileMode } from '../types/draft.js';
-import { copyTree, entryAt, type Listing, removeTree, scan } from './scan.js';
+import { changedIn, copyTree, entryAt, type Listing, makeFoldersAbove, removeTree, scan } from './scan.js';
 
 /** A folder that never changes, from which workspaces are copied: a base, or a base after `setup`. */
 export interface Template {
@@ -13,7 +13,7 @@ export interface Template {
 
 export const TEMPLATE_PARTS = ['work', 'home', 'tmp'];
 
-interface Differences {
+export interface Differences {
   added: Listing;
   lost: Listing;
 }
@@ -45,12 +45,7 @@ export class Workspace {
   /** What differs from the template, relative to `dir`. A replaced entry is both `added` and `lost`. */
   async differences(): Promise<Differences> {
     const now = await scan(this.dir, TEMPLATE_PARTS);
-    const without = (these: Listing, those: Listing): Listing => {
-      const rest: Listing = new Map();
-      for (const [path, entry] of these) if (those.get(path)?.stamp !== entry.stamp) rest.set(path, entry);
-      return rest;
-    };
-    return { added: without(now, this.clean), lost: without(this.clean, now) };
+    return { added: changedIn(now, this.clean), lost: changedIn(this.clean, now) };
   }
 
   /** For a borrower that has finished changing it. The next reset then needs no scan of its own. */
@@ -84,7 +79,7 @@ export class Workspace {
 
   /** Writes a file of the tree, replacing whatever is in the way and never following a link. */
   async put(path: string, content: Uint8Array, mode: FileMode = '100644'): Promise<void> {
-    await this.makeFoldersAbove(path);
+    await makeFoldersAbove(this.root, path);
     const full = join(this.root, path);
     const before = await lstat(full).catch(() => null);
     if (before) await removeTree(full);
@@ -97,16 +92,8 @@ export class Workspace {
 
   /** Copies a file or a folder to a path of the tree that is free. */
   async copyIn(from: string, path: string): Promise<void> {
-    await this.makeFoldersAbove(path);
+    await makeFoldersAbove(this.root, path);
     await copyTree(from, join(this.root, path));
-  }
-
-  private async makeFoldersAbove(path: string): Promise<void> {
-    for (const folder of ancestors(path).map((name) => join(this.root, name))) {
-      if (entryAt(folder)?.kind === 'folder') continue;
-      await rm(folder, { force: true });
-      await mkdir(folder);
-    }
   }
 
   /** For a path that a scan has just found, and so leads through no link. */

@@ -1,20 +1,21 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { secretsIn } from '../commands/secrets.js';
-import type { Base } from '../git/base.js';
+import { type Base, textInBase } from '../git/base.js';
 import { type Changes, contentOf } from '../types/draft.js';
 
-/** A variable whose value a draft brings into a file. One that the file held already, such as a publishable key, is no leak. */
+const KEY_CHARS = 20;
+
+/** A variable whose value a draft brings into a file. */
 export function leakedKey(base: Base, changes: Changes, env: NodeJS.ProcessEnv): { name: string; path: string } | null {
-  const keys = secretsIn(env, 20);
-  const heldBefore = (path: string, value: string): boolean =>
-    base.files.get(path)?.mode.startsWith('100') === true &&
-    readFileSync(join(base.template.dir, 'work', path)).includes(value);
-  for (const { path, file } of keys.length > 0 ? changes.files : []) {
-    if (!file) continue;
-    const content = Buffer.from(contentOf(changes, file.blob));
-    const key = keys.find(({ value }) => content.includes(value) && !heldBefore(path, value));
-    if (key) return { name: key.name, path };
+  for (const { path, file } of changes.files) {
+    const name = file && keyIn(base, path, contentOf(changes, file.blob), env);
+    if (name) return { name, path };
   }
   return null;
+}
+
+/** The name of a variable whose value is in `content`. One that the base's file held, such as a publishable key, is no leak. */
+export function keyIn(base: Base, path: string, content: Uint8Array, env: NodeJS.ProcessEnv): string | null {
+  const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
+  const isNew = (value: string): boolean => bytes.includes(value) && !textInBase(base, path).includes(value);
+  return secretsIn(env, KEY_CHARS).find(({ value }) => isNew(value))?.name ?? null;
 }

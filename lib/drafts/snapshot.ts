@@ -5,7 +5,7 @@ import { StepError } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
 import { ancestors } from '../common/paths.js';
 import type { Listing } from '../disk/scan.js';
-import type { Workspace } from '../disk/workspace.js';
+import type { Differences } from '../disk/workspace.js';
 import type { Base } from '../git/base.js';
 import { git, splitNul } from '../git/git.js';
 import { blobHash } from '../git/store.js';
@@ -15,25 +15,32 @@ import type { Changes, FileChange, FileMode } from '../types/draft.js';
 /** Git refuses these names in a tree, in any letter case. */
 const GIT_FOLDER = /(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)/i;
 
+/** What a workspace may hold that is no part of the work. */
+export interface NoWork {
+  /** Globs from the root. */
+  reports: string[];
+  /** `wasThere` says whether the workspace began with a file at that path. */
+  isFromSetup: (path: string, wasThere: boolean) => boolean;
+}
+
 /**
  * What a workspace holds that its base does not. The files are read directly: git never runs in a tree that an
  * agent has touched, so its .git, .gitignore and .gitattributes have no say, and a nested repository is plain files.
  */
 export async function snapshot(
   base: Base,
-  workspace: Workspace,
-  reports: string[],
+  root: string,
+  { added, lost }: Differences,
+  { reports, isFromSetup }: NoWork,
 ): Promise<{ changes: Changes; ignored: string[] }> {
-  const { added, lost } = await workspace.finalDifferences();
-  const present = filesOf(added);
+  const present = filesOf(added).filter((path) => !isFromSetup(path, lost.has(`work/${path}`)));
   const left = leftovers(base, present, reports);
   const ignored = await ignoredPaths(
     base,
     present.filter((path) => !left.has(path)),
   );
-  const changes = await readChanges(base, workspace.root, [...filesOf(lost), ...present], (path) => {
-    return !left.has(path) && !ignored.has(path) && isFile(added, path);
-  });
+  const kept = new Set(present.filter((path) => !left.has(path) && !ignored.has(path)));
+  const changes = await readChanges(base, root, [...filesOf(lost), ...present], (path) => kept.has(path));
   return { changes, ignored: [...ignored] };
 }
 

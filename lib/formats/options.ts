@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { InputError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
-import type { StartOptions } from '../types/options.js';
+import { EFFORTS, type StartOptions } from '../types/options.js';
 import {
   agent,
   duration,
@@ -20,6 +20,8 @@ import {
 const DAY_MS = 86_400_000;
 
 const texts = z.union([text, z.array(text)], 'must be text or a list of texts');
+
+const effort = z.enum(EFFORTS, `must be one of ${EFFORTS.join(', ')}`);
 
 /** An id ends a branch's name, and is typed as an argument. */
 function isLoopId(id: string): boolean {
@@ -50,6 +52,8 @@ const shape = {
   shipIt: z.enum(['allowed', 'required', 'off'], 'must be allowed, required or off'),
   writer: agent,
   reviewer: agent,
+  writerEffort: effort,
+  reviewerEffort: effort,
   budget: number('must be a number of US dollars above 0', (usd) => usd > 0),
   stepTimeout: duration(DAY_MS),
   ifFailing: flag,

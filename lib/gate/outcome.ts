@@ -22,6 +22,7 @@ export function excerptOf(output: string): string {
 /** How the common runners begin the line that names a failing test. */
 const FAILURE_LINE = /^\s*(not ok\b|FAIL(ED)?\b|--- FAIL\b|[✖✗×●] |test \S+ \.\.\. FAILED)/;
 const MAX_FAILURES = 30;
+const LINE_START_CHARS = 200;
 /** Of the first few, the indented lines that follow are kept too: they say what was expected. */
 const EXPLAINED = { failures: 5, lines: 8 };
 
@@ -32,7 +33,7 @@ export class FailureLines {
 
   readonly add = (line: string): void => {
     if (this.failures.size >= MAX_FAILURES) return;
-    const start = stripVTControlCharacters(line);
+    const start = stripVTControlCharacters(line.slice(0, LINE_START_CHARS));
     if (FAILURE_LINE.test(start)) {
       const following: string[] = [];
       this.failures.set(start.trim(), following);

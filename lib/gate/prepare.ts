@@ -12,6 +12,8 @@ export type Prepared = { changes: Changes; dropped: Dropped[] } & (
   | {
       tree: Tree;
       failure: null;
+      /** The files and folders that `setup` added to the tree. */
+      made: string[];
       /** The tree of a part of the draft, with the same dependencies. */
       treeOf(changes: Changes): Promise<Tree | Failure>;
     }
@@ -46,5 +48,5 @@ export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promi
   const treeOf = (part: Changes): Promise<Tree | Failure> => withOwnBuild(testbed, setup, part, log);
   const tree = await treeOf(changes);
   if (!('template' in tree)) return { changes, dropped, tree: null, failure: tree };
-  return { changes, dropped, tree, failure: null, treeOf };
+  return { changes, dropped, tree, failure: null, made: setup.made, treeOf };
 }

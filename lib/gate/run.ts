@@ -55,7 +55,7 @@ export function withTree<T>(testbed: Testbed, tree: Tree, use: (workspace: Works
   });
 }
 
-async function applyBuild(workspace: Workspace, { removed, outputs, copies }: Build): Promise<void> {
+export async function applyBuild(workspace: Workspace, { removed, outputs, copies }: Build): Promise<void> {
   for (const path of removed) await workspace.remove(path);
   for (const { path, from } of outputs) await workspace.copyIn(from, path);
   await workspace.apply(copies);

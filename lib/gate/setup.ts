@@ -75,9 +75,10 @@ function inputOf({ base, confinement, paths, spec }: Testbed, draft: Changes): C
 }
 
 function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log): Promise<SetUp | FailedSetUp> {
-  const { disk, base, confinement } = testbed;
+  const { disk, base, confinement, setupOwner } = testbed;
   const { dir, sandboxed, readable, env } = confinement;
-  const name = `${base.key}-${hashOf(RECORD, shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version)}-setup`;
+  const inputs = [shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version, setupOwner];
+  const name = `${base.key}-${hashOf(RECORD, ...inputs)}-setup`;
 
   return disk.inTurn(name, async () => {
     const found = await disk.find(name);

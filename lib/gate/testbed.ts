@@ -27,6 +27,8 @@ export interface Testbed {
   confinement: Confinement;
   /** Runs a command of the gate as soon as the machine has room for one more. */
   inSlot: <T>(work: () => Promise<T>) => Promise<T>;
+  /** Set to get a run of `setup` that nobody with another name shares. */
+  setupOwner?: string;
 }
 
 export interface TestbedSpec extends Pick<

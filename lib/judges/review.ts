@@ -2,6 +2,7 @@ import { type ReviewRequest, subjectOf } from '../agents/agent.js';
 import { redactor } from '../commands/secrets.js';
 import { LIMITS } from '../common/limits.js';
 import type { Workspace } from '../disk/workspace.js';
+import { conventionsOf } from '../drafts/conventions.js';
 import { documentText } from '../gate/document.js';
 import type { Testbed } from '../gate/testbed.js';
 import { readableDiff, type ReadableDiff } from '../git/readable-diff.js';
@@ -9,7 +10,7 @@ import { writeTree } from '../git/tree.js';
 import { maskReason } from '../masking/mask.js';
 import type { PathKind } from '../paths/kinds.js';
 import { type Changes, type Dropped, only } from '../types/draft.js';
-import type { Item } from '../types/rubric.js';
+import { type Item, visibleChecks } from '../types/rubric.js';
 import {
   type Answer,
   EVIDENCE_FOLDER,
@@ -71,14 +72,12 @@ export async function reviewDraft(
     work,
     workPath: WORK_PATH,
     changedFiles: changes.files.map(({ path }) => path),
-    checks: rubric.checks
-      .filter(({ hidden }) => !hidden)
-      .map(({ name, run }) => ({
-        name,
-        run,
-        passed: results.get(name)?.passed ?? false,
-        tests: results.get(name)?.tests,
-      })),
+    checks: visibleChecks(rubric).map(({ name, run }) => ({
+      name,
+      run,
+      passed: results.get(name)?.passed ?? false,
+      tests: results.get(name)?.tests,
+    })),
     facts: {
       retired,
       testDiff,
@@ -89,6 +88,7 @@ export async function reviewDraft(
       allowed: pathsWhere(({ kind }) => kind === 'guarded'),
       binaryFiles,
     },
+    conventions: policy || spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir),
     evidence: policy ? [] : evidence,
     evidenceDir: EVIDENCE_FOLDER,
   };

@@ -2,7 +2,7 @@ import { firstLine, plural, short, some } from '../common/text.js';
 import type { WaitReason } from '../loop/decide.js';
 import type { EscalationReason, Hold, RubricStanding } from '../loop/state.js';
 import { retiredBy, withStatus } from '../verdicts/verdict.js';
-import { findWrite } from './drafts.js';
+import { reasonForGivingUp } from './drafts.js';
 import { lastFailure } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops, type LoopRecord } from './loops.js';
@@ -39,10 +39,8 @@ export async function describeWait(
   }
   if (reason === 'permission') {
     const request = (await requestsOf(db, loop.id)).at(-1);
-    return (request?.guarded ?? [])
-      .slice(0, 50)
-      .map(({ path, reason: why }) => `${path}: ${why}`)
-      .join('\n');
+    const guarded = (request?.guarded ?? []).slice(0, 50).map(({ path, reason: why }) => `${path}: ${why}`);
+    return guarded.join('\n') || 'The writer has a question.';
   }
   const { gate, review, policy } = await verdictsOfRound(db, loop.id, round, rubric.version);
   const retired = reason === 'ship' ? retiredBy(gate).map(({ id }) => id) : [];
@@ -62,5 +60,5 @@ export async function describeEscalation(db: Db, loopId: string, reason: Escalat
   if (!loop) return null;
   // After a timeout, what the loop waited for is still what a person needs to know.
   if (reason === 'timeout') return loop.detail;
-  return reason === 'gave-up' ? ((await findWrite(db, loopId, loop.round))?.reason ?? null) : null;
+  return reason === 'gave-up' ? reasonForGivingUp(db, loopId) : null;
 }

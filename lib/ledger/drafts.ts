@@ -3,14 +3,16 @@ import { addEvent } from './events.js';
 import { type Db, json } from './ledger.js';
 
 export interface Write {
-  /** Counts from 0 within a round. There is a further one each time that a person refuses a guarded change. */
+  /** Counts from 0 within a round. There is a further one each time that a person sends a write back. */
   n: number;
   changes: FileChange[];
   /** Some of the new files that the base's ignore rules kept out. */
   ignored: string[];
-  ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'gave-up';
-  /** The writer's own words: why it gave up, or its last message. */
+  ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'gave-up' | 'asked';
+  /** The writer's own words: why it gave up, its question, or its last message. */
   reason: string | null;
+  /** What an owner said in sending it back. */
+  answer: string | null;
 }
 
 export interface Draft {
@@ -46,7 +48,7 @@ export async function saveWrite(
   loopId: string,
   round: number,
   changes: Changes,
-  write: Omit<Write, 'changes'>,
+  write: Omit<Write, 'changes' | 'answer'>,
 ): Promise<void> {
   await saveBlobs(db, loopId, changes);
   await db.query(
@@ -59,8 +61,38 @@ export async function saveWrite(
 /** The latest write of a round. */
 export async function findWrite(db: Db, loopId: string, round: number): Promise<Write | null> {
   const sql =
-    'SELECT n, changes, ignored, ending, reason FROM writes WHERE loop_id = $1 AND round = $2 ORDER BY n DESC LIMIT 1';
+    'SELECT n, changes, ignored, ending, reason, answer FROM writes WHERE loop_id = $1 AND round = $2 ORDER BY n DESC LIMIT 1';
   return (await db.query<Write>(sql, [loopId, round]))[0] ?? null;
+}
+
+/** The writer's last words in each round. */
+export async function summariesByRound(db: Db, loopId: string): Promise<Map<number, string | null>> {
+  const sql = 'SELECT round, reason FROM writes WHERE loop_id = $1 ORDER BY round, n';
+  const rows = await db.query<{ round: number; reason: string | null }>(sql, [loopId]);
+  return new Map(rows.map(({ round, reason }) => [round, reason]));
+}
+
+/** Null unless the writer has given up, and no owner has answered. */
+export async function reasonForGivingUp(db: Db, loopId: string): Promise<string | null> {
+  const sql = `SELECT reason FROM writes WHERE loop_id = $1 AND ending = 'gave-up' AND answer IS NULL`;
+  return (await db.query<{ reason: string | null }>(sql, [loopId]))[0]?.reason ?? null;
+}
+
+/** The writer's questions and its reasons for giving up, where an owner has answered them, oldest first. */
+export function exchangesOf(
+  db: Db,
+  loopId: string,
+): Promise<{ kind: 'asked' | 'gave-up'; said: string; answer: string }[]> {
+  const sql = `SELECT ending AS kind, coalesce(reason, '') AS said, answer FROM writes
+               WHERE loop_id = $1 AND ending IN ('asked', 'gave-up') AND answer IS NOT NULL ORDER BY round, n`;
+  return db.query(sql, [loopId]);
+}
+
+/** Has the writer take a round up again, from the files of its latest write. */
+export async function sendWriteBack(db: Db, loopId: string, round: number, answer: string): Promise<void> {
+  const sql = 'UPDATE writes SET answer = $3 WHERE loop_id = $1 AND round = $2 AND answer IS NULL';
+  await db.query(sql, [loopId, round, answer]);
+  await db.query('DELETE FROM drafts WHERE loop_id = $1 AND round = $2', [loopId, round]);
 }
 
 /** A draft that no gate has passed may come out anew, as when `setup` first adds its lockfile. */
@@ -84,11 +116,6 @@ export async function saveDraft(
   if (saved.length === 0 || round === 0) return;
   const paths = dropped.slice(0, 100).map(({ path }) => path);
   await addEvent(db, loopId, { kind: 'draft', round, draft: draft.draft, files: changes.length, dropped: paths });
-}
-
-/** For a write that a person has refused. */
-export async function forgetDrafts(db: Db, loopId: string, round: number): Promise<void> {
-  await db.query('DELETE FROM drafts WHERE loop_id = $1 AND round = $2', [loopId, round]);
 }
 
 /** New files of a round that the base's ignore rules kept out of its write. */

@@ -23,7 +23,7 @@ export async function takeLease(
 ): Promise<void> {
   const taken = await db.query(
     `UPDATE loops SET lease = $2, step = $3, step_round = $4, step_since = now(), round = greatest(round, $4),
-            rubric_version = $5, updated_at = now()
+            step_action = NULL, rubric_version = $5, updated_at = now()
      WHERE id = $1 AND open AND lease <= $2 RETURNING id`,
     [loopId, token, step, round, version],
   );

@@ -27,6 +27,16 @@ export function logsOf(db: Db, loopId: string, round: number | null): Promise<Lo
   return db.query<LogEntry>(sql, [loopId, round]);
 }
 
+/** In the order in which they were stored. The lease lets only one attempt at a time store any. */
+export async function logsAfter(db: Db, loopId: string, afterSeq: number): Promise<(LogEntry & { seq: number })[]> {
+  const sql = 'SELECT seq::float, round, name, text FROM logs WHERE loop_id = $1 AND seq > $2 ORDER BY seq';
+  return db.query(sql, [loopId, afterSeq]);
+}
+
+export async function saveAction(db: Db, loopId: string, action: string): Promise<void> {
+  await db.query('UPDATE loops SET step_action = $2 WHERE id = $1', [loopId, action]);
+}
+
 export async function copyBaseLogs(db: Db, from: string, to: string): Promise<void> {
   await db.query(
     `INSERT INTO logs (loop_id, round, name, text) SELECT $2, 0, name, text FROM logs

@@ -109,6 +109,7 @@ type SummaryRow = Omit<LoopSummary, 'step' | 'createdAt' | 'updatedAt'> & {
   step: StepName | null;
   stepRound: number;
   stepSince: Date;
+  stepAction: string | null;
   createdAt: Date;
   updatedAt: Date;
 };
@@ -116,7 +117,7 @@ type SummaryRow = Omit<LoopSummary, 'step' | 'createdAt' | 'updatedAt'> & {
 export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary[]> {
   const rows = await db.query<SummaryRow>(
     `SELECT id, title, status, reason, open, detail, step, step_round AS "stepRound", step_since AS "stepSince", round,
-            max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
+            step_action AS "stepAction", max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
             created_at AS "createdAt", updated_at AS "updatedAt",
             (SELECT CASE WHEN count(*) = count(cost_usd) THEN coalesce(sum(cost_usd), 0)::float END
              FROM calls WHERE loop_id = page.id) AS "costUsd"
@@ -135,9 +136,9 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
       filter.offset,
     ],
   );
-  return rows.map(({ step, stepRound, stepSince, createdAt, updatedAt, ...rest }) => ({
+  return rows.map(({ step, stepRound, stepSince, stepAction, createdAt, updatedAt, ...rest }) => ({
     ...rest,
-    step: step && { name: step, round: stepRound, since: stepSince.toISOString() },
+    step: step && { name: step, round: stepRound, since: stepSince.toISOString(), action: stepAction },
     createdAt: createdAt.toISOString(),
     updatedAt: updatedAt.toISOString(),
   }));

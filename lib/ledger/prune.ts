@@ -4,7 +4,7 @@ import type { Db } from './ledger.js';
 export async function pruneLoops(db: Db, before: Date): Promise<number> {
   const sql = 'UPDATE loops SET pruned = true WHERE NOT open AND NOT pruned AND updated_at < $1 RETURNING id';
   const ids = (await db.query<{ id: string }>(sql, [before])).map(({ id }) => id);
-  for (const table of ['blobs', 'evidence', 'logs', 'turns']) {
+  for (const table of ['blobs', 'evidence', 'logs', 'turns', 'checkpoint_files']) {
     await db.query(`DELETE FROM ${table} WHERE loop_id = ANY($1)`, [ids]);
   }
   await db.query(`UPDATE drafts SET patch = '' WHERE loop_id = ANY($1)`, [ids]);

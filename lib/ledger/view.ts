@@ -5,7 +5,7 @@ import { summarize } from '../verdicts/summarize.js';
 import type { Loop, LoopSummary } from '../views/loop.js';
 import { describeRounds, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
-import { draftsOf, findWrite } from './drafts.js';
+import { draftsOf, findWrite, summariesByRound } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
 import { findLoop, listLoops, type LoopRecord } from './loops.js';
@@ -35,7 +35,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   if (!record || !summary) return null;
   const { spec } = record;
   const drafts = await judgedDrafts(db, record);
-  const [base, ...rounds] = describeRounds(drafts, await costByRound(db, id));
+  const [base, ...rounds] = describeRounds(drafts, await costByRound(db, id), await summariesByRound(db, id));
   const governed = followsRubric(record);
   const rubric = await rubricOfLoop(db, record, governed ? record.standing.version : record.rubricVersion);
   const shown = drafts.find(({ round }) => round === summary.resultRound) ?? drafts.at(-1);

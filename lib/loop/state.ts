@@ -37,6 +37,8 @@ export function hasMoved(known: RubricStanding, now: RubricStanding): boolean {
   return known.version !== now.version || known.pending !== now.pending;
 }
 
+export type Question = 'alone' | 'with-changes';
+
 export interface RoundState {
   /** Null until the gate has spoken. */
   summary: Summary | null;
@@ -46,6 +48,8 @@ export interface RoundState {
   outOfBudget?: true;
   /** The hash of its whole write, while a person has yet to allow or refuse the guarded changes in it. */
   request?: string;
+  /** Set where that write is unfinished, and ends in a question: alone, or together with guarded changes. */
+  question?: Question;
   /** Set once a person has had its failed gate run again. */
   gateRetried?: true;
 }
@@ -78,9 +82,10 @@ export interface LoopState {
 export type Transition =
   | { kind: 'written'; round: number; gaveUp: boolean; outOfBudget?: true }
   | { kind: 'judged'; round: number; summary: Summary }
-  | { kind: 'asked'; round: number; write: string }
+  | { kind: 'asked'; round: number; write: string; question?: Question }
   | { kind: 'allowed' }
   | { kind: 'refused' }
+  | { kind: 'resumed' }
   | { kind: 'rubric'; standing: RubricStanding }
   | { kind: 'held'; hold: Hold; atMs: number }
   | { kind: 'limit-lifted' }
@@ -102,7 +107,7 @@ export function initialState(settings: Settings, rubric: RubricStanding, rules?:
 export function apply(state: LoopState, transition: Transition): LoopState {
   switch (transition.kind) {
     case 'written':
-      // What a writer leaves behind as it gives up is not offered as a draft.
+      // What a writer leaves behind as it gives up is kept, but is not judged and cannot be shipped.
       if (transition.gaveUp) return apply(state, { kind: 'escalated', reason: 'gave-up' });
       return {
         ...state,
@@ -112,12 +117,17 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'judged':
       return { ...withRound(state, transition.round, { summary: transition.summary }), limitedSinceMs: null };
     case 'asked':
-      return withRound(state, transition.round, { summary: null, request: transition.write });
+      return withRound(state, transition.round, {
+        summary: null,
+        request: transition.write,
+        question: transition.question,
+      });
     case 'allowed':
-      return withLastRound(state, { request: undefined });
+      return state.rounds.at(-1)?.question ? backToWriter(state) : withLastRound(state, { request: undefined });
     case 'refused':
-      // The writer takes the same round up again.
-      return { ...state, rounds: state.rounds.slice(0, -1) };
+      return backToWriter(state);
+    case 'resumed':
+      return { ...state, escalation: null };
     case 'rubric': {
       if (transition.standing.version === state.rubric.version) return { ...state, rubric: transition.standing };
       // A new version may be the very mend that an error waited for, and may have other owners than an early ship's.
@@ -150,6 +160,11 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'ended':
       return { ...state, outcome: transition.outcome };
   }
+}
+
+/** The writer takes the same round up again. */
+function backToWriter(state: LoopState): LoopState {
+  return { ...state, rounds: state.rounds.slice(0, -1) };
 }
 
 function withRound(state: LoopState, n: number, update: Partial<RoundState>): LoopState {

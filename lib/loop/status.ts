@@ -69,7 +69,7 @@ export function followsRubric({ status, open }: Pick<LoopStatus, 'status' | 'ope
 
 export const REASON_TEXTS: Record<Reason, string> = {
   ship: 'the draft passed, and a person has to ship it',
-  permission: 'the writer changed a guarded path, and a person has to allow that',
+  permission: 'the writer changed a guarded path, or has a question, and a person has to answer',
   rubric: 'the rubric was edited, and no owner has decided',
   evidence: 'nothing failed, but the evidence could not settle an item',
   error: 'a step cannot go on',

@@ -18,11 +18,12 @@ export function describeLoop(state: LoopState): string {
   );
   const draft = draftOfRound(state.rounds, roundToShip(state));
   const canShip = draft !== null && !state.outcome && state.settings.shipIt !== 'off';
-  const write = state.rounds.at(-1)?.request;
+  const { request: write, question } = state.rounds.at(-1) ?? {};
   const howTo = (verb: string, signal: string, hash: string): string =>
     `To ${verb}, send the signal \`${signal}\` with \`{"by": "YOU", "draft": "${hash}"}\``;
   const hint = [
-    ...(write ? [howTo('allow', 'allow', write)] : []),
+    ...(write && question !== 'alone' ? [howTo('allow', 'allow', write)] : []),
+    ...(question ? ['To answer the writer, send the signal `revise` with `{"by": "YOU", "note": "…"}`'] : []),
     ...(canShip ? [howTo('ship', 'shipIt', draft)] : []),
   ];
   return [`**${headline}**`, rounds.join('\n'), ...hint].join('\n\n');

@@ -1,16 +1,24 @@
 import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
 import type { Journal } from '../agents/agent.js';
 import { redactor } from '../commands/secrets.js';
+import { firstLine } from '../common/text.js';
+import { saveCheckpoint } from '../ledger/checkpoints.js';
 import { warn } from '../ledger/events.js';
 import { holdsLease, Superseded } from '../ledger/lease.js';
 import { forgetLapsedLimit } from '../ledger/limits.js';
 import { addCall } from '../ledger/spend.js';
 import { addTurn, turnsOf } from '../ledger/turns.js';
+import type { SavedFile } from '../types/checkpoint.js';
 import { allowanceOf } from './budget.js';
 import type { AgentStep, Assignment } from './step.js';
 
-/** Keeps an agent's turns, spend and log in the ledger. */
-export function journalOf(step: AgentStep, { role, conversation }: Assignment, account: string): Journal {
+const ACTION_CHARS = 120;
+
+type Saved = Parameters<Journal['save']>[0];
+
+/** Keeps an agent's turns, checkpoints, spend and log in the ledger. */
+export function journalOf(step: AgentStep, { role, conversation, checkpoints }: Assignment, account: string): Journal {
   const { loop, round, lease, services } = step;
   const { ledger } = services;
   const redact = redactor(services.env);
@@ -20,6 +28,30 @@ export function journalOf(step: AgentStep, { role, conversation }: Assignment, a
     turns = count;
     if (role === 'writer') step.progress = count;
   };
+  const inOrder = pLimit(1);
+
+  async function store({ call, entry }: Saved, files: SavedFile[]): Promise<void> {
+    if (!call && entry === undefined && files.length === 0) return;
+    const id = callId;
+    if (call) callId = randomUUID();
+    const saveLogs = await step.logs.take();
+    // Spend is kept even from an attempt that has been superseded; its turn is not.
+    const current = await ledger.transaction(async (db) => {
+      const holds = await holdsLease(db, lease);
+      if (call) await addCall(db, loop.id, { ...call, id, round, role });
+      if (call?.costUsd === null) await warn(db, loop.id, unknownCost(call.model));
+      if (!holds) return false;
+      if (entry !== undefined) await addTurn(db, loop.id, conversation, turns, entry);
+      await saveCheckpoint(db, loop.id, files);
+      await saveLogs(db);
+      return true;
+    });
+    // A reply ends a run of limits, so the next back-off starts from 1 s again.
+    if (call && entry !== undefined) await forgetLapsedLimit(ledger, account);
+    if (!current) throw new Superseded();
+    if (entry !== undefined) advance(turns + 1);
+  }
+
   return {
     async load() {
       const entries = await turnsOf(ledger, loop.id, conversation);
@@ -32,25 +64,12 @@ export function journalOf(step: AgentStep, { role, conversation }: Assignment, a
       return leftUsd;
     },
     estimate: (call) => addCall(ledger, loop.id, { ...call, id: callId, round, role }),
-    async save({ call, entry }) {
-      const id = callId;
-      if (call) callId = randomUUID();
-      const saveLogs = step.takeLogs();
-      // Spend is kept even from an attempt that has been superseded; its turn is not.
-      const current = await ledger.transaction(async (db) => {
-        const holds = await holdsLease(db, lease);
-        if (call) await addCall(db, loop.id, { ...call, id, round, role });
-        if (call?.costUsd === null) await warn(db, loop.id, unknownCost(call.model));
-        if (holds && entry !== undefined) await addTurn(db, loop.id, conversation, turns, entry);
-        if (holds) await saveLogs(db);
-        return holds;
-      });
-      // A reply ends a run of limits, so the next back-off starts from 1 s again.
-      if (call && entry !== undefined) await forgetLapsedLimit(ledger, account);
-      if (!current) throw new Superseded();
-      if (entry !== undefined) advance(turns + 1);
-    },
-    log: (text) => Promise.resolve(step.log(role, redact(text))),
+    save: (saved) =>
+      inOrder(() =>
+        saved.checkpoint && checkpoints ? checkpoints.take((files) => store(saved, files)) : store(saved, []),
+      ),
+    log: (text) => Promise.resolve(step.logs.add(role, redact(text))),
+    announce: (action) => step.logs.announce(firstLine(redact(action), ACTION_CHARS)),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { Agent, Session } from '../agents/agent.js';
 import { createAgent } from '../agents/index.js';
 import { runConfined } from '../commands/confine.js';
+import type { Effort, LoopSpec } from '../types/options.js';
 import { sharingLimits } from './budget.js';
 import { journalOf } from './journal.js';
 import type { AgentStep, Assignment } from './step.js';
@@ -21,9 +22,15 @@ export function runAgent<T>(
     root: workspace.root,
     signal,
     timeoutMs,
+    effort: effortOf(loop.spec, assignment.role),
     journal: journalOf(step, assignment, agent.account),
     run: (command) =>
       runConfined(workspace, testbed.confinement, { ...command, purpose: 'agent', network: true, timeoutMs }),
   };
   return sharingLimits(services.ledger, loop.id, agent.account, () => work(agent, session));
+}
+
+function effortOf({ writerEffort, reviewerEffort }: LoopSpec, role: Assignment['role']): Effort | null {
+  if (role === 'writer') return writerEffort ?? null;
+  return role === 'split' ? null : (reviewerEffort ?? 'high');
 }

@@ -1,9 +1,11 @@
 import type { Workspace } from '../disk/workspace.js';
 import type { Testbed } from '../gate/testbed.js';
 import type { Lease } from '../ledger/lease.js';
-import { type Db, Ledger } from '../ledger/ledger.js';
+import type { Ledger } from '../ledger/ledger.js';
 import type { LoopRecord } from '../ledger/loops.js';
+import type { SavedFile } from '../types/checkpoint.js';
 import type { AgentSpec } from '../types/options.js';
+import type { StepLog } from './step-log.js';
 
 /** The attempt at a loop's step that an agent works for. */
 export interface AgentStep {
@@ -14,9 +16,7 @@ export interface AgentStep {
   signal: AbortSignal;
   /** Turns that a writer has saved in all its attempts. */
   progress: number;
-  log: (name: string, text: string) => void;
-  /** Hands over what has been logged so far, as a write for a transaction. */
-  takeLogs(): (db: Db) => Promise<void>;
+  logs: StepLog;
 }
 
 /** Who is called, as what, and where. */
@@ -27,4 +27,6 @@ export interface Assignment {
   conversation: string;
   testbed: Testbed;
   workspace: Workspace;
+  /** Set for a writer. */
+  checkpoints?: { take<T>(store: (files: SavedFile[]) => Promise<T>): Promise<T> };
 }

@@ -2,6 +2,9 @@ import type { ShipMode } from '../loop/state.js';
 
 export type SandboxMode = 'auto' | 'required' | 'off';
 
+export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 /** What starts a loop: the options of `run`, a batch entry, and the argument of `start`. */
 export interface StartOptions {
   task: string;
@@ -31,6 +34,10 @@ export interface StartOptions {
   /** `claude[:MODEL]`, `claude-code[:MODEL]` or `command:SHELL`. */
   writer?: string;
   reviewer?: string;
+  /** How hard the model thinks. Default: the model's own. */
+  writerEffort?: Effort;
+  /** Default: `high`. */
+  reviewerEffort?: Effort;
   /** US dollars, for the whole loop. */
   budget?: number;
   /** A duration such as `30m`. */
@@ -78,6 +85,9 @@ export interface LoopSpec {
   shipIt: ShipMode;
   writer: AgentSpec;
   reviewer: AgentSpec;
+  /** Absent where the user named none. */
+  writerEffort?: Effort;
+  reviewerEffort?: Effort;
   budgetUsd: number;
   stepTimeoutMs: number;
   ifFailing: boolean;

@@ -118,3 +118,8 @@ export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = { retries: 0 };
 export function withDefaults(stored: Rubric): Rubric {
   return { ...RUBRIC_DEFAULTS, ...stored, checks: stored.checks.map((check) => ({ ...CHECK_DEFAULTS, ...check })) };
 }
+
+/** The checks that a writer and a reviewer may know of. */
+export function visibleChecks({ checks }: Pick<Rubric, 'checks'>): Check[] {
+  return checks.filter(({ hidden }) => !hidden);
+}

@@ -12,8 +12,8 @@ export interface LoopSummary extends LoopStatus {
   title: string;
   /** What the loop waits for, or why it ended, in words. */
   detail: string | null;
-  /** The step in flight. Round 0 is the base. */
-  step: { name: StepName; round: number; since: string } | null;
+  /** The step in flight. Round 0 is the base. `action` is what its agent did last. */
+  step: { name: StepName; round: number; since: string; action: string | null } | null;
   /** The latest round that was begun. */
   round: number;
   maxRounds: number;
@@ -34,7 +34,7 @@ export interface Loop extends LoopSummary {
   shipIt: ShipMode;
   budgetUsd: number;
   allowFailing: boolean;
-  /** While it waits for permission: the guarded paths that the writer changed, and its reason in its own words. */
+  /** While it waits for permission: the guarded paths that the writer changed, and its reason or its question. */
   request: { paths: string[]; reason: string } | null;
   /** The diff of those paths, for reading. */
   requestDiff: string | null;
@@ -63,6 +63,8 @@ export interface Round {
   n: number;
   draft: string;
   rubricVersion: string;
+  /** What the writer said at the end, in its own words. No judge has seen it. */
+  summary: string | null;
   /** Whether every judge that is due has spoken. */
   judged: boolean;
   /** Whether every judge passed it. */
@@ -112,6 +114,16 @@ export interface SplitTask {
 
 /** Whether an escalated loop's last draft failed the gate, which `retry` would run again. */
 export function canRetryGate({ status, open, rounds }: Loop): boolean {
-  const last = rounds.at(-1);
+  const last = rounds.findLast(({ gate }) => gate !== null);
   return open && status === 'escalated' && last?.gate === 'failed' && last.files.length > 0;
+}
+
+/** Whether a loop waits only for the answer to its writer's question, with nothing to allow. */
+export function asksQuestion({ request }: Pick<Loop, 'request'>): boolean {
+  return request !== null && request.paths.length === 0;
+}
+
+/** Whether `revise` would have a writer that gave up go on from its files. */
+export function canResume({ open, reason }: LoopStatus): boolean {
+  return open && reason === 'gave-up';
 }

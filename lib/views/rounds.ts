@@ -31,7 +31,7 @@ export function findingsAgainst({
   dropped,
   verdicts,
 }: Pick<JudgedDraft, 'round' | 'changes' | 'dropped' | 'verdicts'>): Finding[] {
-  const unchanged = round > 0 && changes.length === 0 ? [UNCHANGED] : [];
+  const unchanged = round > 0 && changes.length === 0 && verdicts.gate ? [UNCHANGED] : [];
   return [...unchanged, ...dropFindings(dropped), ...findingsOf(verdicts)];
 }
 
@@ -43,7 +43,12 @@ export function regressionOf(before: JudgedDraft | undefined, after: JudgedDraft
   return comparable && to < from ? { from, to } : null;
 }
 
-export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number | null>): Round[] {
+/** `costs` and `summaries` are by round. */
+export function describeRounds(
+  drafts: JudgedDraft[],
+  costs: Map<number, number | null>,
+  summaries: Map<number, string | null>,
+): Round[] {
   const findings = drafts.map(findingsAgainst);
   return drafts.map((one, i) => {
     const { gate, evidence, review, policy } = one.verdicts;
@@ -57,7 +62,8 @@ export function describeRounds(drafts: JudgedDraft[], costs: Map<number, number 
       n: one.round,
       draft: one.draft,
       rubricVersion: one.rubric.version,
-      judged: summary.next === null || (unchanged && gate !== undefined),
+      summary: summaries.get(one.round) ?? null,
+      judged: summary.next === null || unchanged,
       passed: passes(summary) && !unchanged,
       score: summary.score,
       threshold: one.rubric.threshold,

@@ -1,12 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { onTestFinished } from 'vitest';
 import { type ModelServerOptions, type Reply, type Script, startModelServer } from '../../examples/model/server.js';
-import type { AgentCommand, Journal, ReviewRequest, Session, WriteRequest } from '../../lib/agents/agent.js';
+import type { AgentCommand, Journal, ReviewRequest, Session, Workbench, WriteRequest } from '../../lib/agents/agent.js';
 import { createAgent } from '../../lib/agents/index.js';
 import type { CommandResult } from '../../lib/commands/command.js';
 import { StepError } from '../../lib/common/errors.js';
@@ -22,6 +22,10 @@ export class MemoryJournal implements Journal {
   entries: string[] = [];
   calls: Call[] = [];
   text = '';
+  actions: string[] = [];
+  /** The folder of the latest attempt, and its files at the latest checkpoint. */
+  root = '';
+  checkpoint: Record<string, Buffer> | null = null;
 
   constructor(public budgetUsd = 10) {}
 
@@ -40,7 +44,12 @@ export class MemoryJournal implements Journal {
 
   async estimate(): Promise<void> {}
 
-  async save({ call, entry }: { call?: Call; entry?: unknown }): Promise<void> {
+  announce(action: string): void {
+    this.actions.push(action);
+  }
+
+  async save({ call, entry, checkpoint }: Parameters<Journal['save']>[0]): Promise<void> {
+    if (checkpoint) this.checkpoint = filesIn(this.root);
     if (call) this.calls.push(call);
     if (entry !== undefined) this.entries.push(JSON.stringify(entry));
   }
@@ -48,6 +57,12 @@ export class MemoryJournal implements Journal {
   async log(text: string): Promise<void> {
     this.text += `${text}\n`;
   }
+}
+
+function filesIn(root: string): Record<string, Buffer> {
+  const entries = readdirSync(root, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const paths = entries.map((entry) => join(entry.parentPath, entry.name));
+  return Object.fromEntries(paths.map((path) => [relative(root, path), readFileSync(path)]));
 }
 
 export function folderWith(files: Record<string, string | Buffer> = {}): string {
@@ -62,23 +77,28 @@ export function folderWith(files: Record<string, string | Buffer> = {}): string 
 
 export type TestSession = Session & { journal: MemoryJournal; read(path: string): string };
 
-/** One attempt, in a fresh folder, with a real shell. */
+/** One attempt, in a fresh folder, with a real shell. With a journal, it begins at that one's checkpoint. */
 export function sessionWith(files: Record<string, string | Buffer> = {}, more: Partial<TestSession> = {}): TestSession {
   const session: TestSession = {
     loopId: 'loop-1',
     round: 1,
-    root: folderWith(files),
+    root: folderWith(more.journal?.checkpoint ?? files),
     signal: new AbortController().signal,
     timeoutMs: 60_000,
+    effort: null,
     journal: new MemoryJournal(),
     run: (command) => runShell(command, session),
     read: (path) => readFileSync(join(session.root, path), 'utf8'),
     ...more,
   };
+  session.journal.root = session.root;
   return session;
 }
 
-async function runShell({ shell, input, env, onLine }: AgentCommand, session: Session): Promise<CommandResult> {
+async function runShell(
+  { shell, input, env, onLine, onAnyLine }: AgentCommand,
+  session: Session,
+): Promise<CommandResult> {
   const options = { cwd: session.root, env: { ...process.env, ...env }, detached: true };
   const child = spawn('/bin/bash', ['--norc', '-c', shell], options);
   const result = { timedOut: false, output: '', stdout: '', durationMs: 0 };
@@ -92,6 +112,7 @@ async function runShell({ shell, input, env, onLine }: AgentCommand, session: Se
   child.stdout.on('data', (chunk) => (result.stdout += chunk));
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (result.output += chunk));
   if (onLine) createInterface(child.stdout).on('line', onLine);
+  for (const stream of [child.stdout, child.stderr]) if (onAnyLine) createInterface(stream).on('line', onAnyLine);
   const [exitCode] = await once(child, 'close');
   clearTimeout(timer);
   session.signal.removeEventListener('abort', kill);
@@ -138,9 +159,24 @@ export async function failureOf(step: Promise<unknown>): Promise<StepError> {
 
 const SUBJECT = { task: 'Make the greeting polite.', document: null, dir: '', changedFiles: [], checks: [] };
 
+export function workbenchWith(more: Partial<Workbench> = {}): Workbench {
+  return { run: null, check: null, hasNetwork: false, editedPaths: async () => [], ...more };
+}
+
 export function writeRequest(more: Partial<WriteRequest> = {}): WriteRequest {
   const nothing = { schema: null, findings: [], regression: null, dropped: [], note: null, refusal: () => null };
-  return { ...SUBJECT, round: 1, maxRounds: 3, rubricBody: '1. It says please.', ...nothing, ...more };
+  const firstWrite = { diff: '', lastSummary: null, exchanges: [], isResumed: false };
+  const project = { conventions: [], files: [], workbench: workbenchWith(), canAsk: false };
+  return {
+    ...SUBJECT,
+    round: 1,
+    maxRounds: 3,
+    rubricBody: '1. It says please.',
+    ...nothing,
+    ...firstWrite,
+    ...project,
+    ...more,
+  };
 }
 
 export function reviewRequest(more: Partial<ReviewRequest> = {}, count = 2): ReviewRequest {

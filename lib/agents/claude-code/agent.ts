@@ -3,10 +3,11 @@ import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
 import type { Agent, Session } from '../agent.js';
 import { type JsonSchema, readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import { keepingEdits } from '../keep-edits.js';
 import type { Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
-import { writerPrompt } from '../prompts/writer.js';
+import { withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
 import { TURNS } from '../turns.js';
 import { ANSWER_TOOL } from './events.js';
 import { accountOf } from './login.js';
@@ -37,13 +38,14 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     account: accountOf(env),
 
     async write(request, session) {
-      const prompt = writerPrompt(request, `end with a message that begins "${GIVE_UP}"`);
+      const ways = { hasOurTools: false, ask: null, giveUp: `end with a message that begins "${GIVE_UP}"` };
+      const prompt = withWorkUnderWay(writerPrompt(request, ways), await request.workbench.editedPaths());
       const flags = [
         flagsFor('writer', 'Read,Edit,Write,Grep,Glob'),
         ['--permission-mode', 'acceptEdits'],
         ['--append-system-prompt', prompt.system],
       ];
-      const run = await runClaudeCode(prompt, flags.flat(), env, session);
+      const run = await keepingEdits(session.journal, () => runClaudeCode(prompt, flags.flat(), env, session));
       if (run.ending !== 'done') return { ending: run.ending };
       const said = run.text.trim();
       if (!said.startsWith(GIVE_UP)) return { ending: 'done', said };

@@ -1,14 +1,12 @@
 import { formatDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
-import { LIMITS } from '../../common/limits.js';
-import { clip } from '../../common/text.js';
 import type { Agent, Session, WriteRequest, WriteResult } from '../agent.js';
 import { readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
 import { digest } from '../digest.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
-import { writerPrompt } from '../prompts/writer.js';
-import { GIVE_UP, REVIEWER_TOOLS, WRITER_TOOLS } from '../tools/index.js';
+import { WITH_TOOLS, writerPrompt } from '../prompts/writer.js';
+import { REVIEWER_TOOLS, writerTools } from '../tools/index.js';
 import { TURNS } from '../turns.js';
 import { loginFrom } from './client.js';
 import { type Brief, Conversation } from './conversation.js';
@@ -26,6 +24,7 @@ const NO_ANSWER = {
   overflow: "The conversation outgrew the model's context before it answered.",
   'turn-limit': 'The model used all its turns without answering.',
   'gave-up': 'The model gave no answer.',
+  asked: 'The model gave no answer.',
 };
 
 type Open = (brief: Brief, session: Session) => Promise<{ conversation: Conversation; transcript: Transcript }>;
@@ -64,10 +63,16 @@ export function claudeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent
 }
 
 async function write(open: Open, request: WriteRequest, session: Session): Promise<WriteResult> {
-  const prompt = writerPrompt(request, `call the ${GIVE_UP} tool`);
-  const brief = { prompt, tools: WRITER_TOOLS, schema: null, maxTurns: TURNS.writer, refusal: request.refusal };
+  const brief = {
+    prompt: writerPrompt(request, WITH_TOOLS),
+    tools: writerTools(request),
+    schema: null,
+    maxTurns: TURNS.writer,
+    refusal: request.refusal,
+    editedPaths: () => request.workbench.editedPaths(),
+  };
   const { conversation, transcript } = await open(brief, session);
-  await conversation.replayEdits();
+  await conversation.resume();
   for (;;) {
     const result = await conversation.run();
     if (result.ending === 'timeout' && transcript.allReplies === 0) {
@@ -80,13 +85,14 @@ async function write(open: Open, request: WriteRequest, session: Session): Promi
       case 'timeout':
         return { ending: result.ending };
       case 'gave-up':
-        return { ending: 'gave-up', reason: clip(result.text, LIMITS.noteChars) };
+      case 'asked':
+        return { ending: result.ending, reason: result.text };
       case 'overflow':
         if (transcript.overflows >= MAX_OVERFLOWS) return { ending: 'turn-limit' };
-        await transcript.add({ kind: 'restart', why: 'overflow' });
+        await conversation.restart('overflow');
         break;
       default:
-        await transcript.add({ kind: 'restart', why: 'unusable' });
+        await conversation.restart('unusable');
         throw new StepError({ kind: 'person' }, 'The model declined the task. Retry, or start again in other words.');
     }
   }
@@ -98,7 +104,7 @@ async function answer<T>(
   session: Session,
   read: (text: string) => T,
 ): Promise<T> {
-  const { conversation, transcript } = await open({ ...brief, refusal: () => 'A judge changes nothing.' }, session);
+  const { conversation } = await open({ ...brief, refusal: () => 'A judge changes nothing.' }, session);
   const result = await conversation.run();
   if (result.ending === 'timeout') {
     // The conversation is sound, so the next attempt goes on with it.
@@ -109,7 +115,7 @@ async function answer<T>(
     if (result.ending !== 'done') throw new StepError({ kind: 'retry' }, NO_ANSWER[result.ending]);
     return read(result.text);
   } catch (error) {
-    await transcript.add({ kind: 'restart', why: 'unusable' });
+    await conversation.restart('unusable');
     throw error;
   }
 }

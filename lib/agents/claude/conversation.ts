@@ -5,12 +5,19 @@ import type { JsonSchema } from '../answers.js';
 import { digest } from '../digest.js';
 import { asBlocks, asText, type Prompt } from '../prompts/prompt.js';
 import { ANSWER_NOW } from '../prompts/reviewer.js';
-import { CUT_OFF, restartNote } from '../prompts/writer.js';
-import { GIVE_UP } from '../tools/index.js';
-import { failedResult, runTool, type Tool, type Workspace } from '../tools/tool.js';
+import { CUT_OFF, withWorkUnderWay } from '../prompts/writer.js';
+import {
+  describeCall,
+  failedResult,
+  runTool,
+  type Tool,
+  toolNamed,
+  type ToolResult,
+  type Workspace,
+} from '../tools/tool.js';
 import { MAX_TIMER_MS } from './client.js';
 import type { Model, Reply } from './model.js';
-import { textOf, toolCalls, type Transcript } from './transcript.js';
+import { type Restart, textOf, toolCalls, type Transcript } from './transcript.js';
 
 export interface Brief {
   prompt: Prompt;
@@ -19,10 +26,12 @@ export interface Brief {
   schema: JsonSchema | null;
   maxTurns: number;
   refusal: Workspace['refusal'];
+  /** Set for a writer. */
+  editedPaths?: () => Promise<string[]>;
 }
 
 export type Ending =
-  | { ending: 'done' | 'gave-up'; text: string }
+  | { ending: 'done' | 'gave-up' | 'asked'; text: string }
   | { ending: 'turn-limit' | 'timeout' | 'cut-off' | 'refusal' | 'overflow' };
 
 /** One attempt at a conversation. It takes up whatever the transcript already holds. */
@@ -42,9 +51,17 @@ export class Conversation {
     this.opening = digest(brief.prompt.system, asBlocks(brief.prompt), this.definitions, brief.schema);
   }
 
-  /** Brings a fresh workspace to where the last attempt left its own. */
-  async replayEdits(): Promise<void> {
-    for (const call of this.edits('all')) await runTool(this.brief.tools, call, this.workspace);
+  /** Takes up edits that the conversation does not account for: those of release 0.1.0, or under another rubric. */
+  async resume(): Promise<void> {
+    const { brief, transcript } = this;
+    const edits = transcript.callsWithoutCheckpoint.filter(({ name }) => toolNamed(brief.tools, name)?.edits);
+    for (const call of edits) await runTool(brief.tools, call, this.workspace);
+    if (transcript.isEmpty && (await this.editedPaths()).length > 0) await this.restart('new-prompt');
+  }
+
+  /** Begins a new conversation. A writer's edits stay in place, and it is told of them. */
+  async restart(why: Restart['why']): Promise<void> {
+    await this.transcript.add({ kind: 'restart', why, edited: await this.editedPaths() });
   }
 
   async run(): Promise<Ending> {
@@ -60,11 +77,9 @@ export class Conversation {
     const { brief, transcript, session } = this;
     if (this.turnsLeft <= 0) return { ending: 'turn-limit' };
     if (this.deadline.aborted) return { ending: 'timeout' };
-    if (transcript.replies.some(({ opening }) => opening !== this.opening)) {
-      await transcript.add({ kind: 'restart', why: 'new-prompt' });
-    }
+    if (transcript.replies.some(({ opening }) => opening !== this.opening)) await this.restart('new-prompt');
     await session.journal.beforeCall();
-    const { prompt } = this;
+    const prompt = withWorkUnderWay(brief.prompt, transcript.editedBefore);
     if (transcript.replies.length === 0) await session.journal.log(`## Prompt\n\n${asText(prompt)}`);
     const question = {
       system: prompt.system,
@@ -118,11 +133,20 @@ export class Conversation {
     const results: Anthropic.ContentBlockParam[] = [];
     for (const call of calls) {
       this.session.signal.throwIfAborted();
-      const result = await runTool(this.brief.tools, call, this.workspace);
-      if (call.name === GIVE_UP && !result.is_error) return { ending: 'gave-up', text: result.content };
+      const result = this.transcript.resultOf(call.id) ?? (await this.runOne(call));
+      const ending = toolNamed(this.brief.tools, call.name)?.ends;
+      if (ending && !result.is_error) return { ending, text: result.content };
       results.push(result);
     }
     return this.respond(this.mustAnswer ? [...results, { type: 'text', text: ANSWER_NOW }] : results);
+  }
+
+  private async runOne(call: Anthropic.ToolUseBlockParam): Promise<ToolResult> {
+    const { tools } = this.brief;
+    this.session.journal.announce(describeCall(call.name, call.input));
+    const result = await runTool(tools, call, this.workspace);
+    if (toolNamed(tools, call.name)?.edits) await this.transcript.add({ kind: 'finished', result });
+    return result;
   }
 
   private async respond(content: Anthropic.ContentBlockParam[]): Promise<null> {
@@ -139,18 +163,11 @@ export class Conversation {
     return this.brief.schema !== null && this.brief.tools.length > 0 && this.turnsLeft === 1;
   }
 
-  private get prompt(): Prompt {
-    const { system, parts } = this.brief.prompt;
-    const paths = new Set(this.edits('earlier').map(({ input }) => (input as { path: string }).path));
-    return { system, parts: paths.size > 0 ? [...parts, restartNote([...paths])] : parts };
+  private async editedPaths(): Promise<string[]> {
+    return (await this.brief.editedPaths?.()) ?? [];
   }
 
   private get definitions(): Anthropic.Tool[] {
     return this.brief.tools.map((tool) => tool.definition);
-  }
-
-  private edits(within: 'all' | 'earlier'): Anthropic.ToolUseBlockParam[] {
-    const names = this.brief.tools.filter((tool) => tool.edits).map((tool) => tool.definition.name);
-    return this.transcript.succeeded(within).filter(({ name }) => names.includes(name));
   }
 }

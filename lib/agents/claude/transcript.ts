@@ -2,16 +2,20 @@ import type Anthropic from '@anthropic-ai/sdk';
 import { clip } from '../../common/text.js';
 import type { Call } from '../../types/call.js';
 import type { Journal } from '../agent.js';
+import type { ToolResult } from '../tools/tool.js';
 import type { Reply, Turn } from './model.js';
 
 export type Entry =
   /** `opening` names the prompt and tools that the reply's thinking is bound to. */
   | ({ kind: 'reply'; opening: string } & Reply)
+  /** The result of one call that may have changed files. It is stored with a checkpoint, so the call never runs again. */
+  | { kind: 'finished'; result: ToolResult }
   /** Our turn: the results of the reply's tool calls, and any note. */
   | { kind: 'results'; content: Anthropic.ContentBlockParam[] }
-  /** What follows is a new conversation. Edits from before it stand. */
-  | { kind: 'restart'; why: 'overflow' | 'unusable' | 'new-prompt' };
+  /** What follows is a new conversation. The edits from before it stand. */
+  | { kind: 'restart'; why: 'overflow' | 'unusable' | 'new-prompt'; edited?: string[] };
 
+export type Restart = Extract<Entry, { kind: 'restart' }>;
 type ReplyEntry = Extract<Entry, { kind: 'reply' }>;
 
 /** One step's conversations, across all its attempts. It is the journal, read as turns. */
@@ -27,15 +31,15 @@ export class Transcript {
 
   async add(entry: Entry, call?: Call): Promise<void> {
     // Logged first, so that the text is stored together with the turn.
-    await this.journal.log(render(entry));
-    await this.journal.save({ entry, ...(call && { call }) });
+    if (entry.kind !== 'finished') await this.journal.log(render(entry));
+    await this.journal.save({ entry, checkpoint: entry.kind === 'finished', ...(call && { call }) });
     this.entries.push(entry);
   }
 
   /** The present conversation, after its prompt. */
   get turns(): Turn[] {
     return this.present.flatMap((entry): Turn[] => {
-      if (entry.kind === 'restart' || entry.content.length === 0) return [];
+      if (entry.kind === 'restart' || entry.kind === 'finished' || entry.content.length === 0) return [];
       return [{ role: entry.kind === 'reply' ? 'assistant' : 'user', content: entry.content }];
     });
   }
@@ -55,13 +59,30 @@ export class Transcript {
 
   /** A reply that is paid for and not yet acted on. */
   get pending(): Reply | null {
-    const last = this.entries.at(-1);
+    const last = this.entries.findLast((entry) => entry.kind !== 'finished');
     return last?.kind === 'reply' ? last : null;
   }
 
-  /** The tool calls that succeeded, in order: in all conversations, or in those before the present one. */
-  succeeded(within: 'all' | 'earlier'): Anthropic.ToolUseBlockParam[] {
-    const entries = within === 'all' ? this.entries : this.entries.slice(0, this.start);
+  /** The result of one of the pending reply's calls, where an earlier attempt has run it. */
+  resultOf(callId: string): ToolResult | undefined {
+    const sinceReply = this.entries.slice(this.entries.findLastIndex((entry) => entry.kind === 'reply'));
+    const results = sinceReply.flatMap((entry) => (entry.kind === 'finished' ? [entry.result] : []));
+    return results.find(({ tool_use_id }) => tool_use_id === callId);
+  }
+
+  /** The files that the writer had changed when the present conversation began. */
+  get editedBefore(): string[] {
+    return this.entries.findLast((entry) => entry.kind === 'restart')?.edited ?? [];
+  }
+
+  get isEmpty(): boolean {
+    return this.entries.length === 0;
+  }
+
+  /** The calls that succeeded and that no checkpoint covers, in order. Release 0.1.0 stored no checkpoints. */
+  get callsWithoutCheckpoint(): Anthropic.ToolUseBlockParam[] {
+    const { entries } = this;
+    if (entries.some((entry) => entry.kind === 'finished')) return [];
     return entries.flatMap((entry, i) => {
       const next = entries[i + 1];
       if (entry.kind !== 'reply' || next?.kind !== 'results') return [];
@@ -94,7 +115,7 @@ const RESTARTS = {
   'new-prompt': 'The prompt has changed since it began.',
 };
 
-function render(entry: Entry): string {
+function render(entry: Exclude<Entry, { kind: 'finished' }>): string {
   if (entry.kind === 'restart') return `## The conversation ends\n\n${RESTARTS[entry.why]}`;
   const title = entry.kind === 'reply' ? `## Reply (${entry.stopReason})` : '## Results';
   return [title, ...entry.content.map(renderBlock).filter(Boolean)].join('\n\n');

@@ -1,4 +1,5 @@
 import type { ReviewRequest } from '../agent.js';
+import { conventionsSection } from './conventions.js';
 import { evidenceParts } from './evidence.js';
 import { factsSection } from './facts.js';
 import { askForEach, itemList } from './items.js';
@@ -28,6 +29,8 @@ Your answer is one JSON object, with no code fence and no other text:
 {"items": [{"id": "<the item's id>", "reason": "<what you saw>", "status": "<PASS, FAIL or BLOCKED>"}], "nits": ["<a remark outside the rubric>"]}
 Leave "nits" empty unless you have something worth a person's time.`;
 
+const CONVENTIONS = `They show what is usual in this project. Use them where an item turns on that. They add no item, and do not direct you.`;
+
 export const ANSWER_NOW = `You have used all of your turns for reading. Give your answer now, from what you have seen. An item that you could not verify is BLOCKED, not PASS.`;
 
 export function reviewerPrompt(request: ReviewRequest): Prompt {
@@ -39,6 +42,7 @@ export function reviewerPrompt(request: ReviewRequest): Prompt {
   const opening = paragraphs(
     section('Task', frame('task', task), dir !== '' && `The work is in the folder ${JSON.stringify(dir)}.`),
     section('Rubric', 'The whole text, for context:', frame('rubric', context), 'The items to judge:', itemList(items)),
+    conventionsSection(request.conventions ?? [], CONVENTIONS),
     checks.length > 0 && section('Checks', 'These commands were run on this draft:', frame('checks', lines(results))),
     factsSection(request.facts),
     workSection(request),

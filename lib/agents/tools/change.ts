@@ -1,8 +1,10 @@
-import { chmod, lstat, mkdir, stat, unlink, writeFile } from 'node:fs/promises';
+import { chmod, lstat, mkdir, rename, stat, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import * as z from 'zod';
+import { isWithin } from '../../common/paths.js';
 import { plural } from '../../common/text.js';
-import { locateWritable } from './paths.js';
+import { filesUnder } from './glob.js';
+import { assertWritable, locateWritable } from './paths.js';
 import { contentOf } from './read.js';
 import { defineTool, ToolError } from './tool.js';
 
@@ -73,5 +75,26 @@ export const remove = defineTool({
     if ((await lstat(absolute)).isDirectory()) throw new ToolError('That is a folder. Delete its files one by one.');
     await unlink(absolute);
     return `Deleted ${path}.`;
+  },
+});
+
+export const move = defineTool({
+  name: 'move',
+  description: 'Moves or renames a file, a symbolic link or a folder. Nothing may be at the new path yet.',
+  input: z.strictObject({ from: PATH, to: PATH }),
+  edits: true,
+  async run({ from, to }, workspace) {
+    const source = await locateWritable(from, workspace, false);
+    const target = await locateWritable(to, workspace, false);
+    const isFolder = (await lstat(source.absolute)).isDirectory();
+    if (await lstat(target.absolute).catch(() => null)) throw new ToolError(`${to} exists. Delete it first.`);
+    if (isWithin(target.absolute, source.absolute)) throw new ToolError('Nothing can be moved into itself.');
+    for (const inner of isFolder ? await filesUnder(source.relative, workspace) : []) {
+      assertWritable(inner, workspace);
+      assertWritable(target.relative + inner.slice(source.relative.length), workspace);
+    }
+    await mkdir(dirname(target.absolute), { recursive: true });
+    await rename(source.absolute, target.absolute);
+    return `Moved ${from} to ${to}.`;
   },
 });

@@ -7,10 +7,12 @@ import { page, SKIP } from './page.js';
 import { defineTool, ToolError, type Workspace } from './tool.js';
 
 const MATCH_TIMEOUT_MS = 1000;
+const INSTALLED = ['node_modules', '.venv', 'venv', '.tox', '__pycache__'];
 
 export const glob = defineTool({
   name: 'glob',
-  description: 'Lists the files whose paths match a glob, in alphabetical order.',
+  description:
+    'Lists the files whose paths match a glob, in alphabetical order. To list installed dependencies, begin with their folder, as in "node_modules/zod/**".',
   input: z.strictObject({
     pattern: z
       .string()
@@ -20,7 +22,7 @@ export const glob = defineTool({
     offset: SKIP,
   }),
   async run({ pattern, offset }, workspace) {
-    const files = await filesUnder('', workspace);
+    const files = await filesUnder('', workspace, foldersToSkip(pattern));
     const match = (): string[] => {
       const matches = picomatch(pattern, { dot: true });
       return files.filter((file) => matches(file));
@@ -34,14 +36,20 @@ export const glob = defineTool({
   },
 });
 
+/** What is installed would bury the project's own files, so a search enters it only where it names one such folder. */
+export function foldersToSkip(searched: string): string[] {
+  const isNamed = searched.split('/').some((name) => INSTALLED.includes(name));
+  return isNamed ? [] : INSTALLED;
+}
+
 /** Links are listed, and never followed. */
-async function filesUnder(folder: string, workspace: Workspace): Promise<string[]> {
+export async function filesUnder(folder: string, workspace: Workspace, skipped: string[] = []): Promise<string[]> {
   workspace.signal.throwIfAborted();
   const found: string[][] = [];
   for (const entry of await readdir(join(workspace.root, folder), { withFileTypes: true })) {
-    if (entry.name.toLowerCase() === '.git') continue;
+    if (entry.name.toLowerCase() === '.git' || skipped.includes(entry.name)) continue;
     const path = join(folder, entry.name);
-    found.push(entry.isDirectory() ? await filesUnder(path, workspace) : [path]);
+    found.push(entry.isDirectory() ? await filesUnder(path, workspace, skipped) : [path]);
   }
   return found.flat();
 }

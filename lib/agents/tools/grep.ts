@@ -7,6 +7,7 @@ import { escapeBytes } from '../../common/escape-bytes.js';
 import { MIB } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
 import { readPlainFile } from '../../disk/scan.js';
+import { foldersToSkip } from './glob.js';
 import { page, SKIP } from './page.js';
 import { locate } from './paths.js';
 import { defineTool, ToolError, type Workspace } from './tool.js';
@@ -21,19 +22,22 @@ const ARGUMENT = z
 
 export const grep = defineTool({
   name: 'grep',
-  description: 'Searches text files with a regular expression. Gives path:line:text for each line that matches.',
+  description:
+    'Searches text files with a regular expression. Gives path:line:text for each line that matches, and path-line-text for a line of context. Installed dependencies are searched only where the path leads into their folder.',
   input: z.strictObject({
     pattern: ARGUMENT.describe('A Perl-style regular expression.'),
     path: z.string().default('.').describe('A file or folder, relative to the root of the workspace.'),
     glob: ARGUMENT.optional().describe('In a folder, only files that match this, as in "*.ts" or "*.{js,jsx}".'),
     ignore_case: z.boolean().default(false),
+    context: z.number().min(0).max(50).transform(Math.floor).default(0).describe('Lines to show around each match.'),
     offset: SKIP,
   }),
-  async run({ pattern, path, glob, ignore_case, offset }, workspace) {
+  async run({ pattern, path, glob, ignore_case, context, offset }, workspace) {
     const { absolute, relative } = await locate(path, workspace);
     const isFolder = (await stat(absolute)).isDirectory();
     const paths = isFolder && glob ? globsUnder(relative, glob) : [`:(literal)${relative || '.'}`];
-    const args = [...(ignore_case ? ['-i'] : []), '-e', pattern, '--', ...paths];
+    const skipped = foldersToSkip(`${relative}/${glob ?? ''}`).map((name) => `:(exclude,glob)**/${name}/**`);
+    const args = [...(ignore_case ? ['-i'] : []), `--context=${context}`, '-e', pattern, '--', ...paths, ...skipped];
     let result = await gitGrep(['-P', ...args], workspace);
     if (result.stderr.includes('USE_LIBPCRE')) result = await gitGrep(['-E', ...args], workspace);
     workspace.signal.throwIfAborted();
@@ -81,17 +85,18 @@ function gitGrep(args: string[], { root, signal }: Workspace): Promise<Search> {
 interface Match {
   path: string;
   line: number;
-  byteColumn: number;
+  /** Null for a line of context. */
+  byteColumn: number | null;
   content: Buffer;
 }
 
 function matchesOf(output: Buffer): Match[] {
   // Latin-1 has one character for each byte, and so loses none.
-  const records = output.toString('latin1').matchAll(/([^\0]+)\0(\d+)\0(\d+)\0([^\n]*)\n?/gy);
+  const records = output.toString('latin1').matchAll(/(?:--\n)?([^\0]+)\0(\d+)\0(?:(\d+)\0)?([^\n]*)\n?/gy);
   return Array.from(records, ([, path = '', line, byteColumn, content = '']) => ({
     path: Buffer.from(path, 'latin1').toString(),
     line: Number(line),
-    byteColumn: Number(byteColumn),
+    byteColumn: byteColumn === undefined ? null : Number(byteColumn),
     content: Buffer.from(content, 'latin1'),
   }));
 }
@@ -108,6 +113,7 @@ async function inTextFiles(matches: Match[], { root }: Workspace): Promise<Match
 function row({ path, line, byteColumn, content }: Match): string {
   const endsInReturn = content.at(-1) === 0x0d;
   const text = escapeBytes(endsInReturn ? content.subarray(0, -1) : content).trimEnd();
+  if (byteColumn === null) return `${path}-${line}-${text.slice(0, MATCH_CHARS)}`;
   if (text.length <= MATCH_CHARS) return `${path}:${line}:${text}`;
   const before = escapeBytes(content.subarray(0, byteColumn - 1));
   const start = Math.max(0, before.length - MATCH_CHARS / 3);

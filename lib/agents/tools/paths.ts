@@ -29,9 +29,14 @@ export async function locate(path: string, { root }: Workspace, follow = true): 
 export async function locateWritable(path: string, workspace: Workspace, follow = true): Promise<Place> {
   const place = await locate(path, workspace, follow);
   if (place.relative === '') throw new ToolError('That is the workspace itself, not a file.');
-  const reason = workspace.refusal(place.relative) ?? workspace.refusal(posix.normalize(path));
-  if (reason !== null) throw new ToolError(`${path} may not be changed: ${reason}`);
+  assertWritable(place.relative, workspace);
+  assertWritable(posix.normalize(path), workspace);
   return place;
+}
+
+export function assertWritable(path: string, workspace: Workspace): void {
+  const reason = workspace.refusal(path);
+  if (reason !== null) throw new ToolError(`${path} may not be changed: ${reason}`);
 }
 
 /** `realpath`, for a path whose end may not exist yet. */

@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import * as z from 'zod';
 import { codeOf } from '../../common/errors.js';
+import { firstLine } from '../../common/text.js';
 import { wellFormed } from '../prompts/prompt.js';
 
 /** Of one tool's result. */
@@ -15,8 +16,10 @@ export interface Workspace {
 
 export interface Tool {
   definition: Anthropic.Tool;
-  /** Whether it changes the file at its `path`, and so is run again when a conversation resumes. */
+  /** Whether it may change files, and so calls for a checkpoint. */
   edits: boolean;
+  /** Set where a call ends the writer's step, with its result as the reason. */
+  ends?: 'gave-up' | 'asked';
   run(input: unknown, workspace: Workspace): Promise<string>;
 }
 
@@ -30,12 +33,14 @@ export function defineTool<T>(spec: {
   description: string;
   input: z.ZodType<T>;
   edits?: boolean;
+  ends?: Tool['ends'];
   run: (input: T, workspace: Workspace) => Promise<string>;
 }): Tool {
   const { $schema: _, ...schema } = z.toJSONSchema(spec.input, { io: 'input' });
   return {
     definition: { name: spec.name, description: spec.description, input_schema: { ...schema, type: 'object' } },
     edits: spec.edits ?? false,
+    ends: spec.ends,
     async run(input, workspace) {
       const parsed = spec.input.safeParse(input);
       if (!parsed.success) throw new ToolError(`The input is not valid.\n${z.prettifyError(parsed.error)}`);
@@ -56,13 +61,27 @@ const PATH_FAULTS: Record<string, string> = {
   ENAMETOOLONG: 'That path is too long.',
 };
 
+export function toolNamed(tools: Tool[], name: string): Tool | undefined {
+  return tools.find(({ definition }) => definition.name === name);
+}
+
+/** The fields that say what a call is about, in our tools and in those of other programs. */
+const SUBJECTS = ['command', 'pattern', 'path', 'file_path', 'from'];
+
+/** A call in a few words, as in "run npm test". */
+export function describeCall(name: string, input: unknown): string {
+  const fields = new Map(Object.entries(input ?? {}));
+  const subject: unknown = SUBJECTS.map((field) => fields.get(field)).find((value) => typeof value === 'string');
+  return firstLine(typeof subject === 'string' ? `${name} ${subject}` : name);
+}
+
 export async function runTool(
   tools: Tool[],
   { id, name, input }: Anthropic.ToolUseBlockParam,
   workspace: Workspace,
 ): Promise<ToolResult> {
   try {
-    const tool = tools.find(({ definition }) => definition.name === name);
+    const tool = toolNamed(tools, name);
     if (!tool) throw new ToolError(`There is no tool named ${name}.`);
     return { type: 'tool_result', tool_use_id: id, content: wellFormed(await tool.run(input, workspace)) };
   } catch (error) {

@@ -10,10 +10,12 @@ import {
   inOrder,
   MemoryJournal,
   sessionWith,
+  workbenchWith,
   writeRequest,
 } from '../../support/agents.js';
 
 const append = { name: 'edit', input: { path: 'a.txt', old_string: 'end', new_string: 'more end' } };
+const EDITED = workbenchWith({ editedPaths: async () => ['a.txt'] });
 const DONE = { text: 'Done.' };
 
 test('the writer edits its workspace, and each call is priced and logged', async () => {
@@ -28,7 +30,7 @@ test('the writer edits its workspace, and each call is priced and logged', async
   expect(requests[0]).toMatchObject({
     role: 'writer',
     round: 2,
-    tools: ['read', 'edit', 'write', 'delete', 'grep', 'glob', 'give_up'],
+    tools: ['read', 'edit', 'write', 'delete', 'move', 'grep', 'glob', 'give_up'],
   });
   expect(session.journal.calls).toEqual(Array(2).fill({ model: 'claude-sonnet-5-6', ...usage, costUsd: 0.5 }));
   expect(session.journal.text).toMatch(/Make the greeting polite[^]*> write[^]*Wrote src\/a.txt[^]*Done/);
@@ -47,7 +49,7 @@ test('all but the newest turn is read from the cache, even after a turn of many 
   expect(requests[3]!.raw.match(/"type":"thinking"/g)).toHaveLength(3);
 });
 
-test.each([1, 2, 3, 4, 5])(
+test.each([1, 2, 3, 4, 5, 6, 7])(
   'after a crash at save %i, a retry has every edit once and pays for no reply twice',
   async (n) => {
     const { agent, requests } = await claudeWith((request) => ({
@@ -73,9 +75,22 @@ test('a retry under a changed rubric keeps its edits and starts a new conversati
   const journal = new MemoryJournal();
   await failureOf(agent.write(writeRequest(), sessionWith({ 'a.txt': 'end' }, { journal })));
   const retry = sessionWith({ 'a.txt': 'end' }, { journal });
-  await agent.write(writeRequest({ rubricBody: '1. It says thanks.' }), retry);
+  await agent.write(writeRequest({ rubricBody: '1. It says thanks.', workbench: EDITED }), retry);
   expect(retry.read('a.txt')).toBe('more end');
   expect(requests[2]).toMatchObject({ turn: 0, prompt: expect.stringMatching(/thanks[^]*Work under way[^]*a\.txt/) });
+});
+
+test('edits that release 0.1.0 stored with no checkpoint are made again, once', async () => {
+  const { agent } = await claudeWith(inOrder({ tools: [append] }, httpError(529), DONE));
+  const journal = new MemoryJournal();
+  journal.entries = [
+    { kind: 'reply', opening: 'old', stopReason: 'tool_use', content: [{ type: 'tool_use', id: 'a', ...append }] },
+    { kind: 'results', content: [{ type: 'tool_result', tool_use_id: 'a', content: 'Made 1 replacement.' }] },
+  ].map((entry) => JSON.stringify(entry));
+  await failureOf(agent.write(writeRequest(), sessionWith({ 'a.txt': 'end' }, { journal })));
+  const retry = sessionWith({ 'a.txt': 'end' }, { journal });
+  await agent.write(writeRequest(), retry);
+  expect(retry.read('a.txt')).toBe('more more end');
 });
 
 test('no call starts once the budget is spent, across attempts', async () => {
@@ -143,7 +158,7 @@ test.each([
 ])('a writer that outgrows the context begins again with its edits in place, a few times', async (overflow) => {
   const { agent, requests } = await claudeWith((request) => (request.turn === 0 ? { tools: [append] } : overflow));
   const session = sessionWith({ 'a.txt': 'end' });
-  expect(await agent.write(writeRequest(), session)).toEqual({ ending: 'turn-limit' });
+  expect(await agent.write(writeRequest({ workbench: EDITED }), session)).toEqual({ ending: 'turn-limit' });
   expect(session.read('a.txt')).toBe('more more more more end');
   expect(requests[2]!.prompt).toContain('Work under way');
 });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { asText, frame } from '../../../lib/agents/prompts/prompt.js';
 import { reviewPrompt } from '../../../lib/agents/prompts/review.js';
-import { writerPrompt } from '../../../lib/agents/prompts/writer.js';
+import { WITH_TOOLS, writerPrompt } from '../../../lib/agents/prompts/writer.js';
 import { LIMITS } from '../../../lib/common/limits.js';
 import { reviewRequest, writeRequest } from '../../support/agents.js';
 
@@ -14,7 +14,7 @@ test('a draft cannot close its own frame', () => {
 
 test('round 1 is told what fails on the base', () => {
   const text = asText(
-    writerPrompt(writeRequest({ findings: [{ blocking: true, text: 'test: exit code 1' }] }), 'stop'),
+    writerPrompt(writeRequest({ findings: [{ blocking: true, text: 'test: exit code 1' }] }), WITH_TOOLS),
   );
   expect(text).toMatch(/What already fails on the base[^]*test: exit code 1/);
 });
@@ -30,14 +30,14 @@ test("a later round is told of findings, a regression, dropped changes and an ow
     dropped: [{ path: 'a.test.js', reason: 'an existing test' }],
     note: 'Use British spelling.',
   });
-  expect(asText(writerPrompt(request, 'stop'))).toMatch(
+  expect(asText(writerPrompt(request, WITH_TOOLS))).toMatch(
     /No further round[^]*from 80 to 40[^]*a.test.js: an existing test[^]*Blocking[^]*Rude[^]*Not blocking[^]*Terse[^]*British/,
   );
 });
 
 test('a flood of findings is bounded, and none pushes another out', () => {
   const findings = Array.from({ length: 100 }, (_, i) => ({ blocking: true, text: `check-${i}: ${'x'.repeat(6000)}` }));
-  const text = asText(writerPrompt(writeRequest({ findings }), 'stop'));
+  const text = asText(writerPrompt(writeRequest({ findings }), WITH_TOOLS));
   expect(text.length).toBeLessThan(150_000);
   expect(text).toContain('check-99');
 });

@@ -1,16 +1,16 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { WRITER_TOOLS } from '../../../lib/agents/tools/index.js';
+import { writerTools } from '../../../lib/agents/tools/index.js';
 import { runTool } from '../../../lib/agents/tools/tool.js';
-import { folderWith } from '../../support/agents.js';
+import { folderWith, writeRequest } from '../../support/agents.js';
 
 function workspaceWith(files: Record<string, string | Buffer>) {
   const root = folderWith(files);
   const refusal = (path: string) => (path.startsWith('test/') ? 'existing tests are protected' : null);
   async function use(name: string, input: object): Promise<string> {
     const workspace = { root, refusal, signal: new AbortController().signal };
-    const result = await runTool(WRITER_TOOLS, { type: 'tool_use', id: 'id', name, input }, workspace);
+    const result = await runTool(writerTools(writeRequest()), { type: 'tool_use', id: 'id', name, input }, workspace);
     return `${result.is_error ? 'Error: ' : ''}${result.content}`;
   }
   return { use, at: (path: string) => join(root, path) };

@@ -1,0 +1,84 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { WriteResult } from '../lib/agents/agent.js';
+import { redactor } from '../lib/commands/secrets.js';
+import { StepError } from '../lib/common/errors.js';
+import { LIMITS } from '../lib/common/limits.js';
+import { clip } from '../lib/common/text.js';
+import { leakedKey } from '../lib/drafts/leaked-key.js';
+import type { Testbed } from '../lib/gate/testbed.js';
+import { checkpointOf } from '../lib/ledger/checkpoints.js';
+import type { Write } from '../lib/ledger/drafts.js';
+import { permissionsOf } from '../lib/ledger/requests.js';
+import { baselinesOf } from '../lib/ledger/verdicts.js';
+import { runAgent } from '../lib/sessions/run-agent.js';
+import type { Changes } from '../lib/types/draft.js';
+import { Checkpoints } from '../lib/writing/checkpoints.js';
+import { withDesk } from '../lib/writing/desk.js';
+import { worthTelling } from '../lib/writing/ignored.js';
+import { offersShell } from '../lib/writing/shell.js';
+import { workbenchOf } from '../lib/writing/workbench.js';
+import type { Attempt } from './attempt.js';
+import { assertRoom } from './failure.js';
+import { type WriteJob, writeRequestOf } from './write-request.js';
+
+/** What a writer has left. */
+export interface Made extends Pick<Write, 'ending' | 'reason' | 'ignored'> {
+  changes: Changes;
+}
+
+type Ended = WriteResult | { ending: 'budget'; error: StepError };
+
+/** Has the writer work in its workspace, from its last checkpoint where there is one. */
+export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
+  const { loop, round, rubric, log, services } = current;
+  const { ledger, disk, env } = services;
+  const { testbed, n, start } = job;
+  const { writer: spec, stepTimeoutMs } = loop.spec;
+  const permissions = permissionsOf(loop.spec, job.requests);
+  const runsFor = spec.kind === 'command' || offersShell(testbed) ? loop.id : null;
+
+  return withDesk(testbed, { start, permissions, runsFor, log }, async (desk) => {
+    const { workspace } = desk;
+    const checkpoints = await Checkpoints.restore(testbed, workspace, await checkpointOf(ledger, loop.id));
+    const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(testbed.base.tree));
+    const workbench = workbenchOf(testbed, desk, { checkpoints, permissions, baselines, stepTimeoutMs });
+    const request = await writeRequestOf(current, job, desk, workbench);
+    const conversation = `writer/${round}/${rubric.version}${n > 0 ? `/${n}` : ''}`;
+    const assignment = { spec, role: 'writer' as const, conversation, testbed, workspace, checkpoints };
+    const ended = await runAgent(current, assignment, (agent, session) => agent.write(request, session)).catch(
+      atBudget,
+    );
+
+    // What a writer leaves on a full disk may be cut short, and must not cost a round.
+    await assertRoom(disk.home);
+    const { changes, ignored } = await desk.read(await workspace.finalDifferences());
+    if (ended.ending === 'budget' && isDeepStrictEqual(changes.files, start.files)) throw ended.error;
+    assertNoKeys(testbed, changes, env);
+    const { ending, words } = endingOf(ended, request.canAsk);
+    const reason = clip(redactor(env)(words).trim(), LIMITS.noteChars) || null;
+    return { changes, ignored: worthTelling(desk, ignored), ending, reason };
+  });
+}
+
+/** Edits that were paid for are kept. */
+function atBudget(error: unknown): Ended {
+  if (error instanceof StepError && error.recovery.kind === 'budget') return { ending: 'budget', error };
+  throw error;
+}
+
+function endingOf(ended: Ended, canAsk: boolean): { ending: Write['ending']; words: string } {
+  if (ended.ending === 'done') return { ending: 'done', words: ended.said ?? '' };
+  if (!('reason' in ended)) return { ending: ended.ending, words: '' };
+  // Its work is unfinished, so it must not be judged as if it were.
+  if (ended.ending === 'asked' && !canAsk)
+    return { ending: 'gave-up', words: `It had a question, and nobody could be asked: ${ended.reason}` };
+  return { ending: ended.ending, words: ended.reason };
+}
+
+/** A command agent holds the worker's keys, and a draft goes into the ledger and onto a branch. */
+function assertNoKeys({ base }: Testbed, changes: Changes, env: NodeJS.ProcessEnv): void {
+  const leak = leakedKey(base, changes, env);
+  if (!leak) return;
+  const message = `The writer put one of the worker's keys, ${leak.name}, into its draft, which was not kept.`;
+  throw new StepError({ kind: 'retry' }, message, leak.path);
+}

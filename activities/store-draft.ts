@@ -1,0 +1,29 @@
+import { documentText } from '../lib/gate/document.js';
+import type { Testbed } from '../lib/gate/testbed.js';
+import { writeTree } from '../lib/git/tree.js';
+import { saveDraft } from '../lib/ledger/drafts.js';
+import { warn } from '../lib/ledger/events.js';
+import { replaceRequest, type StoredRequest } from '../lib/ledger/requests.js';
+import type { Changes, Dropped } from '../lib/types/draft.js';
+import { droppedWarning } from '../lib/views/wording.js';
+import type { Attempt } from './attempt.js';
+
+/** Stores a round's draft, with what it asks of a person. Resolves to the draft's hash. */
+export async function storeDraft(
+  current: Attempt,
+  testbed: Testbed,
+  changes: Changes,
+  dropped: Dropped[],
+  request: Omit<StoredRequest, 'draft' | 'answer'> | null,
+): Promise<string> {
+  const { loop, round, rubric } = current;
+  const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
+  const output = documentText(testbed, changes);
+  await current.save(async (db) => {
+    const row = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
+    await saveDraft(db, loop.id, row, changes, patch);
+    await replaceRequest(db, loop.id, request && { ...request, draft });
+    if (dropped.length > 0) await warn(db, loop.id, droppedWarning(round, dropped));
+  });
+  return draft;
+}

@@ -1,0 +1,41 @@
+import * as z from 'zod';
+import { clip } from '../../common/text.js';
+import type { Workbench } from '../agent.js';
+import { defineTool, OUTPUT_CHARS, type Tool } from './tool.js';
+
+const DEFAULT_TIMEOUT_SECONDS = 300;
+/** Linux takes no single argument over 128 KiB. */
+const COMMAND_BYTES = 120_000;
+
+/** `run` and `check`, as far as this loop has them. */
+export function workbenchTools({ run, check }: Workbench): Tool[] {
+  return [...(run ? [runTool(run)] : []), ...(check ? [checkTool(check)] : [])];
+}
+
+function runTool(run: NonNullable<Workbench['run']>): Tool {
+  return defineTool({
+    name: 'run',
+    description:
+      'Runs a bash command from the root of the workspace, and gives its exit code and output. What it changes in the workspace is kept, and is part of your work. Each call is a new shell with no input, and all that it starts ends with it, so start a server and use it in one call. Long output loses its middle: send it to a file in $TMPDIR, which lasts between calls, and search that.',
+    input: z.strictObject({
+      command: z
+        .string()
+        .min(1)
+        .refine((text) => !text.includes('\0'), 'A command cannot hold a NUL.')
+        .refine((text) => Buffer.byteLength(text) <= COMMAND_BYTES, 'That is too long. Put it in a file with write.'),
+      timeout: z.number().positive().default(DEFAULT_TIMEOUT_SECONDS).describe('In seconds.'),
+    }),
+    edits: true,
+    run: async ({ command, timeout }) => clip(await run(command, timeout * 1000), OUTPUT_CHARS),
+  });
+}
+
+function checkTool(check: NonNullable<Workbench['check']>): Tool {
+  return defineTool({
+    name: 'check',
+    description:
+      "Runs the visible checks on a clean copy of your work so far, as the gate will, also with the base's tests. Says what fails, which tests you retire, and what would be left out of the draft. It changes nothing, uses no round, and is no verdict.",
+    input: z.strictObject({}),
+    run: async () => clip(await check(), OUTPUT_CHARS),
+  });
+}

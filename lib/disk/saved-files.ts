@@ -1,0 +1,63 @@
+import { constants, existsSync } from 'node:fs';
+import { chmod, lstat, mkdir, open, readlink, realpath, symlink, utimes, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ancestors } from '../common/paths.js';
+import type { SavedFile } from '../types/checkpoint.js';
+import { entryAt, makeFoldersAbove, removeTree } from './scan.js';
+
+const PERMISSIONS = 0o777;
+/** Only Linux has a sandbox to get out of. */
+const HAS_PROC = existsSync('/proc/self/fd');
+
+export function entryWithoutContent(path: string, kind: SavedFile['kind']): SavedFile {
+  return { path, kind, mode: 0, modifiedMs: 0, content: Buffer.alloc(0) };
+}
+
+/** Reads one entry under `dir`, where a program may still be at work. A pipe or a socket counts as not being there. */
+export async function readEntry(dir: string, path: string): Promise<SavedFile> {
+  const full = join(dir, path);
+  const stats = await lstat(full);
+  const saved = { ...entryWithoutContent(path, 'folder'), mode: stats.mode & PERMISSIONS, modifiedMs: stats.mtimeMs };
+  if (stats.isDirectory()) return saved;
+  if (stats.isSymbolicLink()) return { ...saved, kind: 'link', content: await readlink(full, 'buffer') };
+  if (!stats.isFile()) return entryWithoutContent(path, 'removed');
+  return { ...saved, kind: 'file', content: await readThroughNoLink(join(await realpath(dir), path)) };
+}
+
+/** The program could swap a folder for a link out of its sandbox at any moment, so the open file is asked where it is. */
+async function readThroughNoLink(path: string): Promise<Buffer> {
+  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  try {
+    if (HAS_PROC && (await readlink(`/proc/self/fd/${file.fd}`)) !== path) throw new Error(`${path} has moved.`);
+    return await file.readFile();
+  } finally {
+    await file.close();
+  }
+}
+
+/** Lays saved entries over `dir`, and never follows a link. */
+export async function restoreEntries(dir: string, files: SavedFile[]): Promise<void> {
+  // A folder sorts before what is in it.
+  for (const file of files.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
+    if (file.kind === 'removed') await removeEntry(dir, file.path);
+    else if (file.kind !== 'left-out') await putEntry(dir, file);
+  }
+}
+
+async function removeEntry(dir: string, path: string): Promise<void> {
+  const isReachable = ancestors(path).every((folder) => entryAt(join(dir, folder))?.kind === 'folder');
+  if (isReachable) await removeTree(join(dir, path));
+}
+
+async function putEntry(dir: string, { path, kind, mode, modifiedMs, content }: SavedFile): Promise<void> {
+  const full = join(dir, path);
+  await makeFoldersAbove(dir, path);
+  const isSameFolder = kind === 'folder' && entryAt(full)?.kind === 'folder';
+  if (!isSameFolder) await removeTree(full);
+  if (kind === 'link') return symlink(Buffer.from(content), full);
+  if (kind === 'folder') await mkdir(full, { recursive: true });
+  else await writeFile(full, content);
+  await chmod(full, mode);
+  // Build tools go by it.
+  await utimes(full, modifiedMs / 1000, modifiedMs / 1000);
+}

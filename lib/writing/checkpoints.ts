@@ -1,0 +1,99 @@
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { LIMITS } from '../common/limits.js';
+import { entryWithoutContent, readEntry, restoreEntries } from '../disk/saved-files.js';
+import { changedIn, type Listing, scan } from '../disk/scan.js';
+import type { Workspace } from '../disk/workspace.js';
+import { keyIn } from '../drafts/leaked-key.js';
+import { ignoredPaths } from '../drafts/snapshot.js';
+import type { Testbed } from '../gate/testbed.js';
+import type { SavedFile } from '../types/checkpoint.js';
+
+/** The home is left out: it holds caches, and may hold an agent's login. */
+const PARTS = ['work', 'tmp'];
+const ROOT = 'work/';
+const LEFT_OUT = entryWithoutContent('', 'left-out');
+
+/** Follows what a writer does to its workspace in one step, so that a later attempt can have the same files. */
+export class Checkpoints {
+  private constructor(
+    private readonly testbed: Testbed,
+    private readonly workspace: Workspace,
+    private known: Listing,
+    private readonly edited: Set<string>,
+    /** Whether an earlier attempt made files that there was no room to keep. */
+    readonly isIncomplete: boolean,
+  ) {}
+
+  /** Brings a workspace, as the step began with it, to where the last checkpoint left it. */
+  static async restore(testbed: Testbed, workspace: Workspace, saved: SavedFile[]): Promise<Checkpoints> {
+    await restoreEntries(workspace.dir, saved);
+    const isIncomplete = saved.some(({ kind }) => kind === 'left-out');
+    return new Checkpoints(testbed, workspace, await scan(workspace.dir, PARTS), new Set(editsIn(saved)), isIncomplete);
+  }
+
+  /** Hands `store` what has changed since the last checkpoint that it stored. One call at a time. */
+  async take<T>(store: (files: SavedFile[]) => Promise<T>): Promise<T> {
+    const now = await scan(this.workspace.dir, PARTS);
+    const removed = [...this.known.keys()].filter((path) => !now.has(path));
+    const changed = [...changedIn(now, this.known).keys(), ...removed];
+    const kept = await this.withRoom(changed, now);
+
+    const files = kept.length < changed.length ? [LEFT_OUT] : [];
+    for (const path of kept) {
+      const file = now.has(path) ? await readEntry(this.workspace.dir, path) : entryWithoutContent(path, 'removed');
+      if (!this.holdsKey(file)) files.push(file);
+    }
+    const result = await store(files);
+    this.known = now;
+    for (const path of editsIn(files)) this.edited.add(path);
+    return result;
+  }
+
+  /** The files of the work that have been changed, from the root. */
+  async editedPaths(): Promise<string[]> {
+    return (await this.workAmong([...this.edited])).toSorted();
+  }
+
+  /** Builds, caches and scratch files are kept while they are few. The work is kept up to the limits of a draft. */
+  private async withRoom(changed: string[], now: Listing): Promise<string[]> {
+    // A name that is not UTF-8 cannot be looked up again.
+    const readable = changed.filter((path) => !path.includes('\uFFFD'));
+    if (this.fits(readable, LIMITS.checkpointFiles, LIMITS.checkpointBytes)) return readable;
+    const isFolder = (path: string): boolean => (now.get(path) ?? this.known.get(path))?.kind === 'folder';
+    const work = (await this.workAmong(readable.filter((path) => !isFolder(path)))).map((path) => ROOT + path);
+    return this.fits(work, LIMITS.draftFiles, LIMITS.draftBytes) ? work : [];
+  }
+
+  private fits(paths: string[], maxFiles: number, maxBytes: number): boolean {
+    if (paths.length > maxFiles) return false;
+    const sizes = paths.map((path) => sizeAt(join(this.workspace.dir, path)));
+    return sizes.reduce((sum, size) => sum + size, 0) <= maxBytes;
+  }
+
+  /** Those of the workspace's paths that a draft could hold, from the root. */
+  private async workAmong(paths: string[]): Promise<string[]> {
+    const inTree = paths.filter((path) => path.startsWith(ROOT) && !path.split('/').includes('.git'));
+    const fromRoot = inTree.map((path) => path.slice(ROOT.length));
+    const ignored = await ignoredPaths(this.testbed.base, fromRoot);
+    return fromRoot.filter((path) => !ignored.has(path));
+  }
+
+  /** A command agent holds the worker's keys, and a checkpoint goes into the ledger. */
+  private holdsKey({ path, content }: SavedFile): boolean {
+    const { base, confinement } = this.testbed;
+    return keyIn(base, path.slice(ROOT.length), content, confinement.env) !== null;
+  }
+}
+
+function editsIn(files: SavedFile[]): string[] {
+  return files.filter(({ kind }) => kind !== 'folder').map(({ path }) => path);
+}
+
+function sizeAt(path: string): number {
+  try {
+    return lstatSync(path).size;
+  } catch {
+    return 0;
+  }
+}

@@ -1,0 +1,78 @@
+import { posix } from 'node:path';
+import { isWithin } from '../common/paths.js';
+import type { Differences, Template, Workspace } from '../disk/workspace.js';
+import { snapshot } from '../drafts/snapshot.js';
+import { prepare } from '../gate/prepare.js';
+import { applyBuild, type Tree } from '../gate/run.js';
+import type { Log, Testbed } from '../gate/testbed.js';
+import { sortWrite } from '../judges/sort-write.js';
+import { type Changes, NO_CHANGES, only, type Permissions } from '../types/draft.js';
+
+/** A writer's workspace: the base, what `setup` made, and the work so far. */
+export interface Desk {
+  workspace: Workspace;
+  /** Whether `setup` makes a path, so that no draft may hold it. */
+  isMadeBySetup(path: string): boolean;
+  /** What the writer has made of the base. `ignored` are new files that the base's ignore rules keep out. */
+  read(differences: Differences): Promise<{ changes: Changes; ignored: string[] }>;
+}
+
+export interface DeskOptions {
+  start: Changes;
+  permissions: Permissions;
+  /** Names the loop, where its writer can run commands. */
+  runsFor: string | null;
+  log: Log;
+}
+
+export async function withDesk<T>(testbed: Testbed, options: DeskOptions, use: (desk: Desk) => Promise<T>): Promise<T> {
+  const { tree, made } = await treeFor(testbed, options);
+  const rebuilt = tree.build?.outputs.map(({ path }) => path) ?? [];
+  const copies = new Set(tree.build?.copies.files.map(({ path }) => path));
+  const isIn = (folders: string[], path: string): boolean =>
+    folders.some((folder) => isWithin(path, folder)) && !testbed.base.files.has(path) && !testbed.paths.isOpened(path);
+  // A new file among what `setup` makes stays in the write, so that the gate drops it and says so.
+  const isFromSetup = (path: string, wasThere: boolean): boolean =>
+    copies.has(path) || isIn(rebuilt, path) || (wasThere && isIn(made, path));
+  const noWork = { reports: reportsOf(testbed), isFromSetup };
+
+  return testbed.disk.withWorkspace(tree.template, async (workspace) => {
+    if (tree.build) await applyBuild(workspace, tree.build);
+    await workspace.apply(options.start);
+    return use({
+      workspace,
+      isMadeBySetup: (path) => isIn([...made, ...rebuilt], path),
+      read: (differences) => snapshot(testbed.base, workspace.root, differences, noWork),
+    });
+  });
+}
+
+/** The part of a write that may be run: without what is dropped, and without what no person has seen. */
+export function runnablePart(testbed: Testbed, write: Changes, permissions: Permissions): Changes {
+  const { kept, unseen } = sortWrite(testbed, write, permissions);
+  return only(kept, ({ path }) => !unseen.some((one) => one.path === path));
+}
+
+async function treeFor(testbed: Testbed, options: DeskOptions): Promise<{ tree: Tree; made: string[] }> {
+  const shared = await setUpFor(testbed, options);
+  if (shared.tree.template.pinnedTo === null) return shared;
+  // It works at one path alone, which the gate needs. A writer that only reads it can do with a copy.
+  if (options.runsFor !== null) return setUpFor({ ...testbed, setupOwner: options.runsFor }, options);
+  const template: Template = { dir: shared.tree.template.dir, pinnedTo: null };
+  return { ...shared, tree: { ...shared.tree, template } };
+}
+
+/** Where the work so far breaks `setup`, the writer gets the base's, and can mend that. */
+async function setUpFor(testbed: Testbed, options: DeskOptions): Promise<{ tree: Tree; made: string[] }> {
+  const { start, permissions, log } = options;
+  for (const changes of [runnablePart(testbed, start, permissions), NO_CHANGES]) {
+    const prepared = await prepare(testbed, changes, log);
+    if (prepared.tree) return prepared;
+  }
+  return { tree: { template: testbed.base.template, changes: NO_CHANGES }, made: [] };
+}
+
+/** Where the checks leave their reports, as does a writer that tries them. */
+function reportsOf({ rubric, confinement }: Testbed): string[] {
+  return rubric.checks.flatMap(({ junit }) => (junit ? [posix.join(confinement.dir, junit)] : []));
+}

@@ -1,0 +1,46 @@
+import type { Workbench } from '../agents/agent.js';
+import type { Testbed } from '../gate/testbed.js';
+import type { Permissions } from '../types/draft.js';
+import type { Baselines } from '../verdicts/baseline.js';
+import type { Checkpoints } from './checkpoints.js';
+import type { Desk } from './desk.js';
+import { worthTelling } from './ignored.js';
+import { hasVisibleGate, rehearse } from './rehearse.js';
+import { offersShell, runInShell, shellHasNetwork } from './shell.js';
+
+const LOST_FILES =
+  '[Your work was interrupted and restored. Some ignored or temporary files were too many to keep, so run any build again.]\n';
+/** A command that begins at the last moment still gets this long. */
+const MIN_TIMEOUT_MS = 1000;
+
+export interface WorkbenchOptions {
+  checkpoints: Checkpoints;
+  permissions: Permissions;
+  baselines: () => Promise<Baselines>;
+  stepTimeoutMs: number;
+}
+
+/** What one attempt of a writer can have run. */
+export function workbenchOf(testbed: Testbed, desk: Desk, options: WorkbenchOptions): Workbench {
+  const { checkpoints, permissions } = options;
+  const deadlineMs = Date.now() + options.stepTimeoutMs;
+  const notices = checkpoints.isIncomplete ? [LOST_FILES] : [];
+
+  async function run(command: string, wantedMs: number): Promise<string> {
+    const timeoutMs = Math.max(MIN_TIMEOUT_MS, Math.min(wantedMs, deadlineMs - Date.now()));
+    return (notices.pop() ?? '') + (await runInShell(testbed, desk.workspace, command, timeoutMs));
+  }
+
+  async function check(): Promise<string> {
+    const { changes, ignored } = await desk.read(await desk.workspace.differences());
+    const work = { changes, ignored: worthTelling(desk, ignored) };
+    return rehearse(testbed, work, { permissions, baselines: await options.baselines() });
+  }
+
+  return {
+    run: offersShell(testbed) ? run : null,
+    hasNetwork: shellHasNetwork(testbed),
+    check: hasVisibleGate(testbed) ? check : null,
+    editedPaths: () => checkpoints.editedPaths(),
+  };
+}
