@@ -1,4 +1,5 @@
 import type { CommandResult } from '../commands/command.js';
+import type { Quarters } from '../commands/confine.js';
 import type { Call } from '../types/call.js';
 import type { Dropped } from '../types/draft.js';
 import type { Effort, Source } from '../types/options.js';
@@ -21,6 +22,8 @@ export interface Session {
   journal: Journal;
   /** Runs a program in the workspace, with the network, in the sandbox where there is one. Throws when cancelled. */
   run(command: AgentCommand): Promise<CommandResult>;
+  /** Lends an empty folder that is no part of any workspace. */
+  withScratch<T>(use: (dir: string) => Promise<T>): Promise<T>;
 }
 
 export interface AgentCommand {
@@ -28,6 +31,10 @@ export interface AgentCommand {
   input: string;
   /** Added to the worker's variables. */
   env: Record<string, string>;
+  /** Left out, it shares the workspace's home and temp folder, and sees the logins of all known agents. */
+  quarters?: Quarters;
+  /** Kills it, with a result and no error. */
+  stop?: AbortSignal;
   /** Called with each line of standard output as it comes, however long the whole is. */
   onLine?: (line: string) => void;
   /** The same for both streams, with a very long line cut. */

@@ -16,6 +16,8 @@ export interface Command {
   sandbox: Sandbox | null;
   timeoutMs: number;
   signal: AbortSignal;
+  /** Kills the command as `signal` does, but gives its result and does not throw. */
+  stop?: AbortSignal;
   input?: string;
   /** Each line of standard output. */
   onLine?: (line: string) => void;
@@ -83,7 +85,8 @@ export async function runCommand(command: Command): Promise<CommandResult> {
     timedOut = true;
     stop();
   }, command.timeoutMs);
-  command.signal.addEventListener('abort', stop);
+  const signals = command.stop ? [command.signal, command.stop] : [command.signal];
+  for (const signal of signals) signal.addEventListener('abort', stop);
   child.once('exit', () => {
     clearTimeout(timer);
     stop();
@@ -93,7 +96,7 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   } finally {
     clearTimeout(timer);
     clearTimeout(grace);
-    command.signal.removeEventListener('abort', stop);
+    for (const signal of signals) signal.removeEventListener('abort', stop);
   }
 
   command.signal.throwIfAborted();

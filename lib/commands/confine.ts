@@ -1,4 +1,5 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { ancestors, isWithin } from '../common/paths.js';
@@ -7,7 +8,7 @@ import { type Command, type CommandResult, runCommand } from './command.js';
 import { commandEnvironment, type Purpose } from './environment.js';
 import { type Mount, SYSTEM_FOLDERS } from './sandbox.js';
 import { redactor } from './secrets.js';
-import { AGENT_LOGINS, inSystem, scriptsOf, toolchainPaths } from './toolchains.js';
+import { inSystem, loginsFor, scriptsOf, toolchainPaths } from './toolchains.js';
 
 /** What holds for every command of one loop. */
 export interface Confinement {
@@ -24,7 +25,20 @@ export interface Confinement {
   signal: AbortSignal;
 }
 
-export interface ConfinedCommand extends Pick<Command, 'shell' | 'timeoutMs' | 'input' | 'onLine' | 'onAnyLine'> {
+/** What an agent's program sees, where the commands of its model run in the same workspace and must not reach it. */
+export interface Quarters {
+  /** A folder of its own, at the same path inside the sandbox. It takes the place of the workspace's home and temp. */
+  dir: string;
+  /** With `none`, it starts in an empty folder. */
+  workspace: 'write' | 'read' | 'none';
+  /** What its login needs, as absolute paths, in place of every agent's settings and logins. Not all of it exists. */
+  readable: string[];
+  writable: string[];
+}
+
+type Passed = 'shell' | 'timeoutMs' | 'input' | 'stop' | 'onLine' | 'onAnyLine';
+
+export interface ConfinedCommand extends Pick<Command, Passed> {
   purpose: Purpose;
   network: boolean;
   /** More of the worker's variables to pass on, by name. */
@@ -34,7 +48,10 @@ export interface ConfinedCommand extends Pick<Command, 'shell' | 'timeoutMs' | '
   readOnly?: string[];
   /** The user's own commands, where `shell` wraps them. */
   parts?: string[];
+  quarters?: Quarters;
 }
+
+type OwnFolders = Pick<Workspace, 'home' | 'tmp'>;
 
 /** One path for every workspace, so that what `setup` wrote with absolute paths works in all of them. */
 export const WORKSPACE = '/workspace';
@@ -42,7 +59,7 @@ export const WORKSPACE = '/workspace';
 const MAX_READ_ONLY = 300;
 
 /** The workspace's private temp folder, as a command sees it. */
-export function tempPath(workspace: Workspace, { sandboxed }: Confinement): string {
+export function tempPath(workspace: OwnFolders, { sandboxed }: Confinement): string {
   return sandboxed ? '/tmp' : workspace.tmp;
 }
 
@@ -52,23 +69,35 @@ export async function runConfined(
   confinement: Confinement,
   command: ConfinedCommand,
 ): Promise<CommandResult> {
-  const { sandboxed, dir, signal } = confinement;
-  const { purpose, network, names = [] } = command;
+  const { sandboxed, signal } = confinement;
+  const { purpose, network, names = [], quarters } = command;
+  const own = quarters ? await foldersIn(quarters.dir) : workspace;
   const env = {
     ...commandEnvironment(confinement.env, { purpose, sandboxed, names }),
-    TMPDIR: tempPath(workspace, confinement),
+    TMPDIR: tempPath(own, confinement),
     ...command.env,
   };
-  const sandbox = sandboxed ? { network, mounts: mountsFor(workspace, confinement, command, env) } : null;
-  // An agent is told of paths from the root, whichever folder its work is in.
-  const cwd = join(sandboxed ? WORKSPACE : workspace.root, purpose === 'agent' ? '' : dir);
+  const sandbox = sandboxed ? { network, mounts: mountsFor(workspace, own, confinement, command, env) } : null;
+  const cwd = cwdOf(workspace, confinement, command);
   const result = await runCommand({ ...command, cwd, env, sandbox, signal });
   const redact = redactor(confinement.env);
   return { ...result, output: redact(result.output), stdout: redact(result.stdout) };
 }
 
+async function foldersIn(dir: string): Promise<OwnFolders> {
+  for (const name of ['home', 'tmp', 'empty']) await mkdir(join(dir, name), { recursive: true });
+  return { home: join(dir, 'home'), tmp: join(dir, 'tmp') };
+}
+
+function cwdOf(workspace: Workspace, { sandboxed, dir }: Confinement, { purpose, quarters }: ConfinedCommand): string {
+  if (quarters?.workspace === 'none') return join(quarters.dir, 'empty');
+  // An agent is told of paths from the root, whichever folder its work is in.
+  return join(sandboxed ? WORKSPACE : workspace.root, purpose === 'agent' ? '' : dir);
+}
+
 function mountsFor(
   workspace: Workspace,
+  own: OwnFolders,
   rules: Confinement,
   command: ConfinedCommand,
   env: NodeJS.ProcessEnv,
@@ -84,22 +113,31 @@ function mountsFor(
   const toolchains = present(toolchainPaths(env, home, command.purpose, rules.hasSetup)).filter(
     (path) => !isSecret(path) || existsSync(join(path, 'pyvenv.cfg')),
   );
-  const asked = present([...rules.readable, ...(command.parts ?? [command.shell]).flatMap(scriptsOf)]).filter(
+  const login = command.quarters ?? loginsFor(command.purpose, home);
+  const scripts = (command.parts ?? [command.shell]).flatMap(scriptsOf);
+  const asked = present([...rules.readable, ...login.readable, ...scripts]).filter(
     (path) => !secrets.includes(realpathSync(path)),
   );
   const wanted = [...new Set([...toolchains, ...asked])].filter((path) => !inSystem(path));
   const readable = wanted.filter((path) => !wanted.some((other) => other !== path && isWithin(path, other)));
-  const logins = command.purpose === 'agent' ? present(AGENT_LOGINS.map((path) => join(home, path))) : [];
+  const writable = present(login.writable);
 
   return [
-    { kind: 'write', from: workspace.tmp, to: '/tmp' },
-    ...(home === '/' || (inSystem(home) && !existsSync(home)) ? [] : [write(workspace.home, home)]),
+    { kind: 'write', from: own.tmp, to: '/tmp' },
+    ...(home === '/' || (inSystem(home) && !existsSync(home)) ? [] : [write(own.home, home)]),
     ...readable.map((path): Mount => ({ kind: 'read', from: path, to: path })),
-    ...logins.map((path) => write(path, path)),
-    ...hide(secrets, [...present(SYSTEM_FOLDERS), ...readable]),
-    write(workspace.root, WORKSPACE),
+    ...writable.map((path) => write(path, path)),
+    ...hide(secrets, [...present(SYSTEM_FOLDERS), ...readable, ...writable]),
+    ...placesOf(workspace, command.quarters),
     ...pin(workspace, (command.readOnly ?? []).slice(0, MAX_READ_ONLY)),
   ];
+}
+
+function placesOf(workspace: Workspace, quarters: Quarters | undefined): Mount[] {
+  if (!quarters) return [write(workspace.root, WORKSPACE)];
+  const own = write(quarters.dir, quarters.dir);
+  if (quarters.workspace === 'none') return [own];
+  return [own, { kind: quarters.workspace, from: workspace.root, to: WORKSPACE }];
 }
 
 /** Covers each secret wherever a mounted folder would show it. */

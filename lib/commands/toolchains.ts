@@ -44,7 +44,13 @@ const SETTINGS = [
 ];
 const AGENT_SETTINGS = ['.codex/config.toml', '.claude.json', '.gemini/settings.json', '.aider.conf.yml'];
 /** Writable, because a refreshed token that is not saved back logs the user out. */
-export const AGENT_LOGINS = ['.codex/auth.json', '.claude/.credentials.json', '.gemini/oauth_creds.json'];
+const AGENT_LOGINS = ['.codex/auth.json', '.claude/.credentials.json', '.gemini/oauth_creds.json'];
+
+/** A command agent may be any program, so it gets the settings and logins of all that are known. */
+export function loginsFor(purpose: Purpose, home: string): { readable: string[]; writable: string[] } {
+  const inHome = (paths: string[]): string[] => (purpose === 'agent' ? paths.map((path) => join(home, path)) : []);
+  return { readable: inHome(AGENT_SETTINGS), writable: inHome(AGENT_LOGINS) };
+}
 
 const PATH_VARIABLE =
   /^(\w+_(HOME|ROOT|DIR|PREFIX|BUNDLE|CERTS?|CAINFO)|GOROOT|VIRTUAL_ENV|SSL_CERT_FILE|PIP_CONFIG_FILE|PLAYWRIGHT_BROWSERS_PATH|npm_config_(userconfig|cafile))$/i;
@@ -52,11 +58,7 @@ const AGENT_PATH_VARIABLE = /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BU
 
 /** What lies outside the system's folders and a command needs to read all the same. Not all of it exists. */
 export function toolchainPaths(env: NodeJS.ProcessEnv, home: string, purpose: Purpose, hasSetup: boolean): string[] {
-  const inHome = [
-    ...TOOLCHAINS,
-    ...(purpose === 'setup' ? SETTINGS : hasSetup ? [] : PACKAGES),
-    ...(purpose === 'agent' ? AGENT_SETTINGS : []),
-  ];
+  const inHome = [...TOOLCHAINS, ...(purpose === 'setup' ? SETTINGS : hasSetup ? [] : PACKAGES)];
   const variable = purpose === 'agent' ? AGENT_PATH_VARIABLE : PATH_VARIABLE;
   const named = Object.entries(env).flatMap(([name, value = '']) => (variable.test(name) ? [value] : []));
   const bins = [...(env.PATH ?? '').split(':'), dirname(process.execPath)];

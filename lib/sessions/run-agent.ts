@@ -26,6 +26,7 @@ export function runAgent<T>(
     journal: journalOf(step, assignment, agent.account),
     run: (command) =>
       runConfined(workspace, testbed.confinement, { ...command, purpose: 'agent', network: true, timeoutMs }),
+    withScratch: (use) => testbed.disk.withScratch(use),
   };
   return sharingLimits(services.ledger, loop.id, agent.account, () => work(agent, session));
 }

@@ -88,6 +88,7 @@ export function sessionWith(files: Record<string, string | Buffer> = {}, more: P
     effort: null,
     journal: new MemoryJournal(),
     run: (command) => runShell(command, session),
+    withScratch: (use) => use(folderWith()),
     read: (path) => readFileSync(join(session.root, path), 'utf8'),
     ...more,
   };
@@ -96,10 +97,11 @@ export function sessionWith(files: Record<string, string | Buffer> = {}, more: P
 }
 
 async function runShell(
-  { shell, input, env, onLine, onAnyLine }: AgentCommand,
+  { shell, input, env, quarters, stop, onLine, onAnyLine }: AgentCommand,
   session: Session,
 ): Promise<CommandResult> {
-  const options = { cwd: session.root, env: { ...process.env, ...env }, detached: true };
+  const cwd = quarters?.workspace === 'none' ? folderWith() : session.root;
+  const options = { cwd, env: { ...process.env, ...env }, detached: true };
   const child = spawn('/bin/bash', ['--norc', '-c', shell], options);
   const result = { timedOut: false, output: '', stdout: '', durationMs: 0 };
   const kill = (): void => void process.kill(-child.pid!, 'SIGKILL');
@@ -107,7 +109,7 @@ async function runShell(
     result.timedOut = true;
     kill();
   }, session.timeoutMs);
-  session.signal.addEventListener('abort', kill);
+  for (const signal of [session.signal, stop]) signal?.addEventListener('abort', kill);
   child.stdin.on('error', () => {}).end(input);
   child.stdout.on('data', (chunk) => (result.stdout += chunk));
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (result.output += chunk));
@@ -115,7 +117,7 @@ async function runShell(
   for (const stream of [child.stdout, child.stderr]) if (onAnyLine) createInterface(stream).on('line', onAnyLine);
   const [exitCode] = await once(child, 'close');
   clearTimeout(timer);
-  session.signal.removeEventListener('abort', kill);
+  for (const signal of [session.signal, stop]) signal?.removeEventListener('abort', kill);
   session.signal.throwIfAborted();
   return { ...result, exitCode };
 }

@@ -1,0 +1,101 @@
+import pLimit from 'p-limit';
+import type { Session, WriteResult } from '../agent.js';
+import { failedResult, runTool, type Tool, toolNamed, type ToolResult, type Workspace } from '../tools/tool.js';
+
+/** The name under which a program knows our tools. */
+export const BRIDGE_NAME = 'countersign';
+
+const STOP_NOW = 'That has been passed on. End your turn now, and call no more tools.';
+/** MCP matches a result to its call by itself. */
+const CALL_ID = '';
+
+export interface Toolset {
+  tools: Tool[];
+  refusal: Workspace['refusal'];
+}
+
+/** Where a program finds our tools. */
+export interface Bridge {
+  url: string;
+  token: string;
+  /** Aborted when the program has to be stopped. */
+  stop: AbortSignal;
+}
+
+export type Ended = Extract<WriteResult, { reason: string }>;
+
+/**
+ * Lends our tools to an agent's program, so that they run in the worker and never with the program's rights.
+ * A call of `ask` or `give_up` decides the result, however the program then ends.
+ */
+export async function withBridge<T>(
+  toolset: Toolset,
+  session: Session,
+  use: (bridge: Bridge) => Promise<T>,
+): Promise<T | Ended> {
+  // Loaded late: a worker whose agents are no programs never needs it.
+  const { serveTools } = await import('./server.js');
+  const calls = new Calls(toolset, session);
+  const server = await serveTools(BRIDGE_NAME, toolset.tools, (name, input) => calls.add(name, input));
+  const [outcome] = await Promise.allSettled([use({ url: server.url, token: server.token, stop: calls.stop.signal })]);
+  await server.close();
+  await calls.close();
+
+  session.signal.throwIfAborted();
+  if (calls.fault) throw calls.fault.error;
+  if (calls.ended) return calls.ended;
+  if (outcome.status === 'rejected') throw outcome.reason;
+  return outcome.value;
+}
+
+/** Lets a program reach the bridge where a proxy is set. */
+export function bypassingProxy(env: NodeJS.ProcessEnv): Record<string, string> {
+  const hosts = [env.no_proxy || env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
+  return hosts.startsWith('*,') ? {} : { no_proxy: hosts, NO_PROXY: hosts };
+}
+
+/** Runs calls one at a time, so that no command can swap a path for a link while a file tool is using it. */
+class Calls {
+  readonly stop = new AbortController();
+  ended: Ended | null = null;
+  /** A failure of the machine or the ledger, which fails the attempt. */
+  fault: { error: unknown } | null = null;
+  private readonly inOrder = pLimit(1);
+
+  constructor(
+    private readonly toolset: Toolset,
+    private readonly session: Session,
+  ) {}
+
+  add(name: string, input: unknown): Promise<ToolResult> {
+    return this.inOrder(async () => {
+      if (this.ended) this.stop.abort();
+      if (this.stop.signal.aborted) return failedResult(CALL_ID, 'Not run.');
+      try {
+        return await this.run(name, input);
+      } catch (error) {
+        this.fault = { error };
+        this.stop.abort();
+        return failedResult(CALL_ID, 'The tool failed.');
+      }
+    });
+  }
+
+  /** A call can outlive its program, and must not change the workspace once that is read. */
+  async close(): Promise<void> {
+    this.stop.abort();
+    await this.inOrder(() => undefined);
+  }
+
+  private async run(name: string, input: unknown): Promise<ToolResult> {
+    const { tools, refusal } = this.toolset;
+    const { root, signal, journal } = this.session;
+    const tool = toolNamed(tools, name);
+    const result = await runTool(tools, { type: 'tool_use', id: CALL_ID, name, input }, { root, signal, refusal });
+    if (tool?.edits) await journal.save({ checkpoint: true });
+    if (!tool?.ends || result.is_error) return result;
+    this.ended = { ending: tool.ends, reason: result.content };
+    // A program that is left to end by itself reports all that it has spent.
+    return { ...result, content: STOP_NOW };
+  }
+}
