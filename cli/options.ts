@@ -46,7 +46,7 @@ export function withLoopOptions(command: Command): Command {
     .option('--allow-failing', 'let tests that fail on the base go on failing')
     .option('--max-rounds <n>', 'from 1 to 20 (default: 3)', wholeNumber)
     .option('--ship-it <mode>', 'allowed, required or off (default: allowed)')
-    .option('--writer <agent>', 'claude[:MODEL], claude-code[:MODEL] or command:SHELL (default: claude)')
+    .option('--writer <agent>', 'claude[:MODEL], claude-code[:MODEL], codex[:MODEL] or command:SHELL (default: claude)')
     .option('--reviewer <agent>', 'the same; it also judges the policy (default: claude)')
     .option('--writer-effort <level>', "low, medium, high, xhigh or max (default: the model's own)")
     .option('--reviewer-effort <level>', 'the same (default: high)')

@@ -2,6 +2,7 @@ import type { AgentSpec } from '../types/options.js';
 import type { Agent } from './agent.js';
 import { claudeCodeAgent } from './claude-code/agent.js';
 import { claudeAgent } from './claude/agent.js';
+import { codexAgent } from './codex/agent.js';
 import { commandAgent } from './command.js';
 
 /** Credentials and the provider's address come from `env` alone. What is missing is reported by the first step. */
@@ -11,6 +12,8 @@ export function createAgent(spec: AgentSpec, env: NodeJS.ProcessEnv): Agent {
       return claudeAgent(spec.model, env);
     case 'claude-code':
       return claudeCodeAgent(spec.model, env);
+    case 'codex':
+      return codexAgent(spec.model, env);
     case 'command':
       return commandAgent(spec.shell);
   }

@@ -25,7 +25,7 @@ export const flag = z.boolean('must be true or false');
 
 export const agent = text.refine(
   (value) => parseAgent(value) !== null,
-  'must be claude[:MODEL], claude-code[:MODEL] or command:SHELL',
+  'must be claude[:MODEL], claude-code[:MODEL], codex[:MODEL] or command:SHELL',
 );
 
 export function number(error: string, accepts: (value: number) => boolean): z.ZodNumber {

@@ -31,7 +31,7 @@ export interface StartOptions {
   id?: string;
   maxRounds?: number;
   shipIt?: ShipMode;
-  /** `claude[:MODEL]`, `claude-code[:MODEL]` or `command:SHELL`. */
+  /** `claude[:MODEL]`, `claude-code[:MODEL]`, `codex[:MODEL]` or `command:SHELL`. */
   writer?: string;
   reviewer?: string;
   /** How hard the model thinks. Default: the model's own. */
@@ -53,12 +53,14 @@ export interface StartOptions {
 export type AgentSpec =
   | { kind: 'claude'; model: string | null }
   | { kind: 'claude-code'; model: string | null }
+  | { kind: 'codex'; model: string | null }
   | { kind: 'command'; shell: string };
 
 export function parseAgent(text: string): AgentSpec | null {
-  const [, kind, rest] = /^(claude-code|claude|command)(?::(.*\S.*))?$/s.exec(text) ?? [];
+  const [, kind, rest] = /^(claude-code|claude|codex|command)(?::(.*\S.*))?$/s.exec(text) ?? [];
   if (kind === 'command') return rest === undefined ? null : { kind, shell: rest };
-  return kind === 'claude' || kind === 'claude-code' ? { kind, model: rest?.trim() ?? null } : null;
+  const takesModel = kind === 'claude' || kind === 'claude-code' || kind === 'codex';
+  return takesModel ? { kind, model: rest?.trim() ?? null } : null;
 }
 
 export type Source =

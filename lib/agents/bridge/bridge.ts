@@ -8,6 +8,7 @@ export const BRIDGE_NAME = 'countersign';
 const STOP_NOW = 'That has been passed on. End your turn now, and call no more tools.';
 /** MCP matches a result to its call by itself. */
 const CALL_ID = '';
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface Toolset {
   tools: Tool[];
@@ -46,6 +47,11 @@ export async function withBridge<T>(
   if (calls.ended) return calls.ended;
   if (outcome.status === 'rejected') throw outcome.reason;
   return outcome.value;
+}
+
+/** How long a program should wait for one call: until the step's own timeout has ended it. */
+export function toolTimeoutMs({ timeoutMs }: Session): number {
+  return Math.min(Math.ceil(timeoutMs) + 60_000, MAX_TIMER_MS);
 }
 
 /** Lets a program reach the bridge where a proxy is set. */

@@ -3,17 +3,22 @@ import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
 import type { Agent, Session } from '../agent.js';
 import { type JsonSchema, readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import { withBridge } from '../bridge/bridge.js';
 import { keepingEdits } from '../keep-edits.js';
 import type { Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
-import { withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
+import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
+import { writerTools } from '../tools/index.js';
 import { TURNS } from '../turns.js';
 import { ANSWER_TOOL } from './events.js';
 import { accountOf } from './login.js';
 import { runClaudeCode } from './run.js';
 
 const GIVE_UP = 'GIVE UP:';
+const WAYS = { ...WITH_TOOLS, giveUp: `end with a message that begins "${GIVE_UP}"` };
+/** Our tools for which it has a way of its own. */
+const NOT_LENT = ['read', 'edit', 'write', 'grep', 'glob', 'give_up'];
 
 /** The user's own Claude Code, headless. With no model named, it uses its own default. */
 export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent {
@@ -28,7 +33,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
       ['--system-prompt', `${prompt.system}\nGive that object through the ${ANSWER_TOOL} tool.`],
       ['--json-schema', JSON.stringify(schema)],
     ];
-    const run = await runClaudeCode(prompt, flags.flat(), env, session);
+    const run = await runClaudeCode({ prompt, flags: flags.flat(), workspace: 'read' }, env, session);
     if (run.ending === 'done') return JSON.stringify(run.answer) ?? '';
     const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
     throw new StepError({ kind: 'retry' }, `Claude Code did not answer ${bound}.`);
@@ -38,15 +43,19 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     account: accountOf(env),
 
     async write(request, session) {
-      const ways = { hasOurTools: false, ask: null, giveUp: `end with a message that begins "${GIVE_UP}"` };
-      const prompt = withWorkUnderWay(writerPrompt(request, ways), await request.workbench.editedPaths());
+      const prompt = withWorkUnderWay(writerPrompt(request, WAYS), await request.workbench.editedPaths());
       const flags = [
         flagsFor('writer', 'Read,Edit,Write,Grep,Glob'),
         ['--permission-mode', 'acceptEdits'],
         ['--append-system-prompt', prompt.system],
       ];
-      const run = await keepingEdits(session.journal, () => runClaudeCode(prompt, flags.flat(), env, session));
-      if (run.ending !== 'done') return { ending: run.ending };
+      const tools = writerTools(request).filter(({ definition }) => !NOT_LENT.includes(definition.name));
+      const run = await keepingEdits(session.journal, () =>
+        withBridge({ tools, refusal: request.refusal }, session, (bridge) =>
+          runClaudeCode({ prompt, flags: flags.flat(), workspace: 'write', bridge }, env, session),
+        ),
+      );
+      if (run.ending !== 'done') return run;
       const said = run.text.trim();
       if (!said.startsWith(GIVE_UP)) return { ending: 'done', said };
       return { ending: 'gave-up', reason: clip(said.slice(GIVE_UP.length).trim(), LIMITS.noteChars) };

@@ -1,7 +1,9 @@
 import * as z from 'zod';
-import { clip } from '../../common/text.js';
 import type { Call } from '../../types/call.js';
+import { BRIDGE_NAME } from '../bridge/bridge.js';
+import type { Narrator } from '../narrator.js';
 import { priceCall, type Prices, unpricedCall, type Usage } from '../prices.js';
+import { eventIn } from '../program.js';
 
 /** The tool through which Claude Code takes an answer that has a schema. */
 export const ANSWER_TOOL = 'StructuredOutput';
@@ -19,7 +21,16 @@ const MODEL_USAGE = z.object({
   cacheReadInputTokens: count,
   cacheCreationInputTokens: count,
 });
-const BLOCK = z.object({ text: z.string().optional(), name: z.string().optional(), input: z.unknown().optional() });
+const BLOCK = z.object({
+  text: z.string().optional(),
+  thinking: z.string().optional(),
+  name: z.string().optional(),
+  input: z.unknown().optional(),
+});
+const TOOL_RESULT = z.object({
+  content: z.union([z.string(), z.array(BLOCK)]).default(''),
+  is_error: z.boolean().default(false),
+});
 
 const RESULT = z.object({
   type: z.literal('result'),
@@ -35,18 +46,31 @@ const RESULT = z.object({
   modelUsage: z.record(z.string(), MODEL_USAGE).nullish(),
 });
 
+const INIT = z.object({
+  type: z.literal('system'),
+  subtype: z.literal('init'),
+  model: z.string(),
+  mcp_servers: z.array(z.object({ name: z.string(), status: z.string() })).default([]),
+});
+const RETRY = z.object({
+  type: z.literal('system'),
+  subtype: z.literal('api_retry'),
+  error_status: z.number().nullish(),
+  retry_delay_ms: z.number(),
+});
+const REPLY = z.object({ id: z.string(), model: z.string(), usage: USAGE, content: z.array(BLOCK) });
+const PART = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('message_start'), message: REPLY }),
+  z.object({ type: z.literal('message_delta'), usage: USAGE }),
+]);
+
 /** The few events and fields that matter here. Any other line is passed over. */
 const EVENT = z.discriminatedUnion('type', [
   RESULT,
-  z.object({ type: z.literal('system'), subtype: z.literal('init'), model: z.string() }),
-  z.object({ type: z.literal('assistant'), message: z.object({ content: z.array(BLOCK) }) }),
-  z.object({
-    type: z.literal('stream_event'),
-    event: z.discriminatedUnion('type', [
-      z.object({ type: z.literal('message_start'), message: z.object({ usage: USAGE }) }),
-      z.object({ type: z.literal('message_delta'), usage: USAGE }),
-    ]),
-  }),
+  z.discriminatedUnion('subtype', [INIT, RETRY]),
+  z.object({ type: z.literal('assistant'), message: REPLY }),
+  z.object({ type: z.literal('user'), message: z.object({ content: z.array(TOOL_RESULT) }) }),
+  z.object({ type: z.literal('stream_event'), event: PART }),
   z.object({
     type: z.literal('rate_limit_event'),
     rate_limit_info: z.object({ status: z.string(), resetsAt: z.number().nullish() }),
@@ -55,64 +79,105 @@ const EVENT = z.discriminatedUnion('type', [
 
 export type Result = z.infer<typeof RESULT>;
 
+export type Event = z.infer<typeof EVENT>;
+
+/** The model's name in a reply that Claude Code made up itself, such as an error. */
+const NO_MODEL = '<synthetic>';
+
 /** What one run of Claude Code has said so far. */
 export class Events {
   result: Result | null = null;
   resetAtMs: number | null = null;
+  /** The model that was asked for. Claude Code or a gateway may have another one answer. */
   model = 'claude-code';
   /** The last thing that the model wrote or called. */
   lastBlock: z.infer<typeof BLOCK> = {};
-  readonly log: string[] = [];
-  private readonly usages: Usage[] = [];
+  private readonly replies: { id: string; model: string; usage: Usage }[] = [];
 
-  /** Says whether the line told of more spend. */
-  take(line: string): boolean {
-    const event = EVENT.safeParse(jsonOf(line)).data;
-    if (event?.type === 'result') this.result = event;
-    if (event?.type === 'system') this.model = event.model;
-    if (event?.type === 'rate_limit_event') {
-      const { status, resetsAt } = event.rate_limit_info;
-      this.resetAtMs = status === 'rejected' && resetsAt ? resetsAt * 1000 : null;
+  constructor(private readonly narrator: Narrator) {}
+
+  take(line: string): Event | undefined {
+    const event = eventIn(line, EVENT);
+    switch (event?.type) {
+      case 'result':
+        this.result = event;
+        break;
+      case 'system':
+        if (event.subtype === 'init') this.model = event.model;
+        else this.narrator.said(`The call failed (${event.error_status ?? 'no response'}), and is tried again.`);
+        break;
+      case 'rate_limit_event': {
+        const { status, resetsAt } = event.rate_limit_info;
+        this.resetAtMs = status === 'rejected' && resetsAt ? resetsAt * 1000 : null;
+        break;
+      }
+      case 'stream_event':
+        if (event.event.type === 'message_start') this.addReply(event.event.message);
+        else this.endReply(event.event.usage);
+        break;
+      case 'assistant':
+        this.addReply(event.message);
+        for (const block of event.message.content) this.addBlock(block);
+        break;
+      case 'user':
+        for (const { content, is_error } of event.message.content) this.narrator.got(textOf(content), is_error);
+        break;
+      case undefined:
     }
-    if (event?.type === 'stream_event') {
-      if (event.event.type === 'message_start') this.usages.push(event.event.message.usage);
-      else this.usages.push({ ...this.usages.pop(), output_tokens: event.event.usage.output_tokens });
-    }
-    if (event?.type !== 'assistant') return event?.type === 'stream_event';
-    for (const block of event.message.content) {
-      this.lastBlock = block;
-      if (block.text) this.log.push(block.text);
-      if (block.name) this.log.push(`> ${block.name} ${clip(JSON.stringify(block.input ?? {}), 2000)}`);
-    }
-    return false;
+    return event;
   }
 
-  /** Claude Code's own figure or, until it has given one, ours for the usage seen. Null before the first call. */
+  /**
+   * Claude Code's own figure or, until it has given one, ours for the usage seen. It bears the name of the model that
+   * answered last. Null before the first call.
+   */
   spend(prices: Prices): Call | null {
-    const { result, model, usages } = this;
-    if (!result) return usages.length > 0 ? priceCall(model, totalOf(usages), prices) : null;
-    const call = { ...unpricedCall(model), costUsd: result.total_cost_usd ?? null };
-    for (const usage of Object.values(result.modelUsage ?? {})) {
-      call.inputTokens += usage.inputTokens ?? 0;
-      call.outputTokens += usage.outputTokens ?? 0;
-      call.cacheReadTokens += usage.cacheReadInputTokens ?? 0;
-      call.cacheWriteTokens += usage.cacheCreationInputTokens ?? 0;
+    const { result, replies } = this;
+    const model = replies.at(-1)?.model ?? this.model;
+    if (!result) {
+      const calls = replies.map((reply) => priceCall(prices.has(reply.model) ? reply.model : this.model, reply.usage, prices));
+      return calls.length > 0 ? sumOf(model, calls) : null;
     }
-    return call;
+    const calls = Object.values(result.modelUsage ?? {}).map((usage) => ({
+      ...unpricedCall(model),
+      inputTokens: usage.inputTokens ?? 0,
+      outputTokens: usage.outputTokens ?? 0,
+      cacheReadTokens: usage.cacheReadInputTokens ?? 0,
+      cacheWriteTokens: usage.cacheCreationInputTokens ?? 0,
+    }));
+    return { ...sumOf(model, calls), costUsd: result.total_cost_usd ?? null };
+  }
+
+  private addReply({ id, model, usage }: z.infer<typeof REPLY>): void {
+    if (model === NO_MODEL || this.replies.some((reply) => reply.id === id)) return;
+    this.replies.push({ id, model, usage });
+    this.narrator.answeredBy(model);
+  }
+
+  private endReply({ output_tokens }: Usage): void {
+    const reply = this.replies.at(-1);
+    if (reply) reply.usage = { ...reply.usage, output_tokens };
+  }
+
+  private addBlock(block: z.infer<typeof BLOCK>): void {
+    this.lastBlock = block;
+    if (block.name) this.narrator.called(block.name.replace(`mcp__${BRIDGE_NAME}__`, ''), block.input);
+    else this.narrator.said(block.text ?? block.thinking ?? '');
   }
 }
 
-function totalOf(usages: Usage[]): Usage {
-  const fields = USAGE.keyof().options;
-  return Object.fromEntries(
-    fields.map((field) => [field, usages.reduce((sum, usage) => sum + (usage[field] ?? 0), 0)]),
-  );
+function textOf(content: z.infer<typeof TOOL_RESULT>['content']): string {
+  return typeof content === 'string' ? content : content.map(({ text }) => text ?? '').join('\n');
 }
 
-function jsonOf(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return null;
-  }
+function sumOf(model: string, calls: Call[]): Call {
+  const total = (field: Exclude<keyof Call, 'model'>): number => calls.reduce((sum, call) => sum + (call[field] ?? 0), 0);
+  return {
+    model,
+    inputTokens: total('inputTokens'),
+    outputTokens: total('outputTokens'),
+    cacheReadTokens: total('cacheReadTokens'),
+    cacheWriteTokens: total('cacheWriteTokens'),
+    costUsd: calls.some(({ costUsd }) => costUsd === null) ? null : total('costUsd'),
+  };
 }

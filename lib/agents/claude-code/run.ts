@@ -1,78 +1,66 @@
 import type { CommandResult } from '../../commands/command.js';
 import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
-import { shellQuote } from '../../common/shell.js';
 import { clip } from '../../common/text.js';
 import type { Session } from '../agent.js';
+import { BRIDGE_NAME } from '../bridge/bridge.js';
 import { classify } from '../failure.js';
+import { Meter } from '../meter.js';
+import { Narrator } from '../narrator.js';
 import { loadPrices } from '../prices.js';
-import { asBlocks, asText, type Prompt } from '../prompts/prompt.js';
-import { ANSWER_TOOL, Events, type Result } from './events.js';
-import { variablesOf } from './login.js';
+import { failureToRun } from '../program.js';
+import { asText } from '../prompts/prompt.js';
+import { ANSWER_TOOL, type Event, Events, type Result } from './events.js';
+import { type Job, launchOf } from './launch.js';
+import { CLAUDE_CODE } from './login.js';
 
-/** Without these, a CLAUDE.md, a hook or an MCP server in the draft would be loaded or run. */
-const ISOLATION = [
-  ['--safe-mode', '--restricted', '--strict-mcp-config', '--disable-slash-commands', '--no-session-persistence'],
-  ['--setting-sources', ''],
-  ['--permission-prompts', 'none'],
-].flat();
-/** Only partial messages carry each call's usage, which is all that a killed run leaves. */
-const STREAMS = [
-  ['-p', '--verbose', '--include-partial-messages'],
-  ['--input-format', 'stream-json'],
-  ['--output-format', 'stream-json'],
-].flat();
-const EXIT_NOT_FOUND = [126, 127];
+/** A longer wait for a rate limit is left to the loop, which holds no worker's slot meanwhile. */
+const MAX_WAIT_MS = 60_000;
 
 export type Run = { ending: 'done'; text: string; answer: unknown } | { ending: 'turn-limit' | 'timeout' };
 
 /** Runs the user's `claude` once, saves what it spent, and throws a StepError where it failed. */
-export async function runClaudeCode(
-  prompt: Prompt,
-  flags: string[],
-  env: NodeJS.ProcessEnv,
-  session: Session,
-): Promise<Run> {
+export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: Session): Promise<Run> {
   const { journal } = session;
   const prices = await loadPrices(env);
   const leftUsd = await journal.beforeCall();
   const budget = Number.isFinite(leftUsd) ? ['--max-budget-usd', Math.max(leftUsd, 1e-6).toFixed(6)] : [];
-  // The loop does the retrying and the waiting.
-  const variables = { ...variablesOf(env), CLAUDE_CODE_MAX_RETRIES: '0' };
-  // `client_composed` keeps an "@CLAUDE.md" in a diff from being inlined.
-  const message = { role: 'user', content: asBlocks(prompt) };
-  const input = `${JSON.stringify({ type: 'user', client_composed: true, parent_tool_use_id: null, message })}\n`;
-  const shell = shellFor([...STREAMS, ...ISOLATION, ...budget, ...flags], Object.keys(variables));
+  await journal.log(`## Prompt\n\n${asText(job.prompt)}`);
 
-  const events = new Events();
-  await journal.log(`## Prompt\n\n${asText(prompt)}`);
-  // In order, so that none overwrites a later figure. One that fails is made good by the next.
-  let estimates = Promise.resolve();
+  const events = new Events(new Narrator(journal));
+  const meter = new Meter(journal);
+  const halt = new AbortController();
+  const stop = job.bridge ? AbortSignal.any([halt.signal, job.bridge.stop]) : halt.signal;
   const onLine = (line: string): void => {
-    const call = events.take(line) && events.spend(prices);
-    if (call) estimates = estimates.then(() => journal.estimate(call)).catch(() => undefined);
+    const event = events.take(line);
+    const call = event?.type === 'stream_event' && events.spend(prices);
+    if (call) meter.estimate(call);
+    const reason = event?.type === 'system' && reasonToHalt(event, job);
+    if (reason) halt.abort(reason);
   };
-  const outcome = await session.run({ shell, input, env: variables, onLine }).finally(async () => {
-    await estimates;
-    if (events.log.length > 0) await journal.log(['## Claude Code', ...events.log].join('\n\n'));
-    const call = events.spend(prices);
-    if (call) await journal.save({ call });
-  });
+  const outcome = await session
+    .withScratch(async (dir) => {
+      const command = await launchOf({ ...job, flags: [...budget, ...job.flags] }, env, session, dir);
+      return session.run({ ...command, stop, onLine });
+    })
+    .finally(() => meter.close(events.spend(prices)));
+  halt.signal.throwIfAborted();
   return endingOf(outcome, events);
 }
 
-function shellFor(args: string[], given: string[]): string {
-  const quoted = args.map(shellQuote);
-  // The command inherits the worker's variables, and no login may come from there.
-  return [
-    'for name in ${!ANTHROPIC_@} ${!CLAUDE_@}; do',
-    `  case "$name" in ${given.join('|')}) ;; *) unset "$name" ;; esac`,
-    'done',
-    `exec claude ${quoted.join(' ')}`,
-  ].join('\n');
+function reasonToHalt(event: Extract<Event, { type: 'system' }>, { bridge }: Job): StepError | null {
+  if (event.subtype === 'api_retry') {
+    if (event.error_status !== 429 || event.retry_delay_ms <= MAX_WAIT_MS) return null;
+    const resetAtMs = Date.now() + Math.ceil(event.retry_delay_ms);
+    return new StepError({ kind: 'limit', resetAtMs }, "The provider's rate limit is reached.");
+  }
+  const status = event.mcp_servers.find(({ name }) => name === BRIDGE_NAME)?.status;
+  if (!bridge || status === 'connected') return null;
+  const message = `Claude Code did not connect to the writer's tools. If a managed policy limits MCP servers, have it allow "${BRIDGE_NAME}".`;
+  return new StepError({ kind: 'retry' }, message, `The server is ${status ?? 'not listed'}.`);
 }
 
-function endingOf({ exitCode, timedOut, output }: CommandResult, events: Events): Run {
+function endingOf(outcome: CommandResult, events: Events): Run {
   const { result, resetAtMs, model, lastBlock } = events;
   if (result?.subtype === 'success' && !result.is_error) {
     return { ending: 'done', text: result.result ?? '', answer: result.structured_output };
@@ -86,21 +74,8 @@ function endingOf({ exitCode, timedOut, output }: CommandResult, events: Events)
     throw new StepError({ kind: 'budget' }, 'The budget is spent.');
   }
   if (result) throw failureOf(result, resetAtMs, model);
-  if (timedOut) return { ending: 'timeout' };
-
-  const detail = clip(output, LIMITS.feedbackChars);
-  if (exitCode !== null && EXIT_NOT_FOUND.includes(exitCode)) {
-    const message = "Claude Code is not installed, or `claude` is not on the worker's PATH.";
-    throw new StepError({ kind: 'person' }, message, detail);
-  }
-  if (/^error: unknown option/m.test(output)) {
-    throw new StepError(
-      { kind: 'person' },
-      'This Claude Code lacks an option that is needed. Update it to 2.1.358 or later.',
-      detail,
-    );
-  }
-  throw new StepError({ kind: 'retry' }, 'Claude Code stopped without a result.', detail);
+  if (outcome.timedOut) return { ending: 'timeout' };
+  throw failureToRun(CLAUDE_CODE, outcome);
 }
 
 function failureOf(result: Result, resetAtMs: number | null, model: string): StepError {

@@ -1,0 +1,79 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Quarters } from '../../commands/confine.js';
+import type { AgentCommand, Session } from '../agent.js';
+import { type Bridge, BRIDGE_NAME, bypassingProxy, toolTimeoutMs } from '../bridge/bridge.js';
+import { shellFor } from '../program.js';
+import { asBlocks, type Prompt } from '../prompts/prompt.js';
+import { CLAUDE_CODE, loginOf } from './login.js';
+
+/** Without these, a CLAUDE.md, a hook or an MCP server in the draft would be loaded or run. */
+const ISOLATION = [
+  ['--safe-mode', '--restricted', '--strict-mcp-config', '--disable-slash-commands', '--no-session-persistence'],
+  ['--setting-sources', ''],
+  ['--permission-prompts', 'none'],
+].flat();
+/** Only partial messages carry each call's usage, which is all that a killed run leaves. */
+const STREAMS = [
+  ['-p', '--verbose', '--include-partial-messages'],
+  ['--input-format', 'stream-json'],
+  ['--output-format', 'stream-json'],
+].flat();
+
+/** These hold whatever the user has set. */
+const FIXED_VARIABLES = {
+  // A repository's settings can name programs for git to run, so git must find no repository.
+  GIT_DIR: '/dev/null',
+  // A command that went on beside the file tools could swap a path for a link while one of them is using it.
+  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+  CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: '0',
+};
+/** Its own retries keep the conversation through an overload. After about half a minute of them, the loop takes over. */
+const DEFAULT_RETRIES = '6';
+
+/** One run of Claude Code. */
+export interface Job {
+  prompt: Prompt;
+  flags: string[];
+  workspace: Quarters['workspace'];
+  /** Set for a writer. */
+  bridge?: Bridge;
+}
+
+/** Prepares the command, with its files in `dir`: they hold secrets, which any user could read in a command line. */
+export async function launchOf(job: Job, env: NodeJS.ProcessEnv, session: Session, dir: string): Promise<AgentCommand> {
+  const { prompt, flags, workspace, bridge } = job;
+  const { settings, readable, writable, ...login } = await loginOf(env);
+  const fixed = { ...FIXED_VARIABLES, ...(bridge && bridgeVariables({ ...env, ...settings.env }, session)) };
+  const variables = { CLAUDE_CODE_MAX_RETRIES: DEFAULT_RETRIES, ...login.variables, ...fixed };
+  const fileOf = async (name: string, content: object): Promise<string> => {
+    await writeFile(join(dir, name), JSON.stringify(content), { mode: 0o600 });
+    return join(dir, name);
+  };
+  const args = [
+    STREAMS,
+    ISOLATION,
+    ['--settings', await fileOf('settings.json', { ...settings, env: { ...settings.env, ...fixed } })],
+    bridge ? ['--mcp-config', await fileOf('mcp.json', mcpConfig(bridge)), '--allowed-tools', `mcp__${BRIDGE_NAME}`] : [],
+    session.effort === null ? [] : ['--effort', session.effort],
+    flags,
+  ];
+  // `client_composed` keeps an "@CLAUDE.md" in a diff from being inlined.
+  const message = { role: 'user', content: asBlocks(prompt) };
+  return {
+    shell: shellFor(CLAUDE_CODE, args.flat(), variables),
+    input: `${JSON.stringify({ type: 'user', client_composed: true, parent_tool_use_id: null, message })}\n`,
+    env: variables,
+    quarters: { dir, workspace, readable, writable },
+  };
+}
+
+function mcpConfig({ url, token }: Bridge): object {
+  const server = { type: 'http', url, headers: { Authorization: `Bearer ${token}` }, alwaysLoad: true };
+  return { mcpServers: { [BRIDGE_NAME]: server } };
+}
+
+function bridgeVariables(env: NodeJS.ProcessEnv, session: Session): Record<string, string> {
+  const timeoutMs = String(toolTimeoutMs(session));
+  return { ...bypassingProxy(env), MCP_TOOL_TIMEOUT: timeoutMs, CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: timeoutMs };
+}

@@ -1,0 +1,33 @@
+import pLimit from 'p-limit';
+import { StepError } from '../common/errors.js';
+import type { Call } from '../types/call.js';
+import type { Journal } from './agent.js';
+
+/** Saves what a program has spent while it runs, and stops it once the loop may spend no more. */
+export class Meter {
+  private readonly overdrawn = new AbortController();
+  private readonly inOrder = pLimit(1);
+
+  constructor(private readonly journal: Journal) {}
+
+  /** Aborted, with the error to throw, when the budget is spent. */
+  get stop(): AbortSignal {
+    return this.overdrawn.signal;
+  }
+
+  /** In order, so that none overwrites a later figure. One that fails is made good by the next. */
+  estimate(call: Call): void {
+    void this.inOrder(() => this.journal.estimate(call)).catch(() => undefined);
+  }
+
+  /** For a program that goes on to another call. A limit that another loop has met is no reason to end a paid run. */
+  checkBudget(): void {
+    void this.inOrder(() => this.journal.beforeCall()).catch((error: unknown) => {
+      if (error instanceof StepError && error.recovery.kind === 'budget') this.overdrawn.abort(error);
+    });
+  }
+
+  async close(call: Call | null): Promise<void> {
+    await this.inOrder(() => call && this.journal.save({ call }));
+  }
+}

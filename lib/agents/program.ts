@@ -1,0 +1,87 @@
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { isAbsolute } from 'node:path';
+import * as z from 'zod';
+import type { CommandResult } from '../commands/command.js';
+import { codeOf, messageOf, StepError } from '../common/errors.js';
+import { LIMITS } from '../common/limits.js';
+import { shellQuote } from '../common/shell.js';
+import { clip } from '../common/text.js';
+
+const EXIT_NOT_FOUND = new Set<number | null>([126, 127]);
+
+/** Another maker's agent, which the user has installed. */
+export interface Program {
+  title: string;
+  command: string;
+  /** The version that the tests run. */
+  version: string;
+  /** How the names of its own variables begin. */
+  prefixes: string[];
+}
+
+export function homeOf(env: NodeJS.ProcessEnv): string {
+  return env.HOME ?? homedir();
+}
+
+/** The variables of `env` that decide which program runs, and as whom. */
+export function variablesOf(env: NodeJS.ProcessEnv, names: RegExp): Record<string, string> {
+  const named = Object.entries(env).flatMap(([name, value]) =>
+    value !== undefined && names.test(name) ? [[name, value] as const] : [],
+  );
+  // A relative folder would be looked up in the workspace.
+  const folders = (env.PATH ?? '').split(':').filter((folder) => isAbsolute(folder));
+  return { ...Object.fromEntries(named), HOME: homeOf(env), PATH: folders.join(':') };
+}
+
+/** The command inherits the worker's variables. Of the program's own, it keeps only those that it is `given`. */
+export function shellFor({ command, prefixes }: Program, args: string[], given: Record<string, string>): string {
+  return [
+    `for name in ${prefixes.map((prefix) => `\${!${prefix}@}`).join(' ')}; do`,
+    `  case "$name" in ${Object.keys(given).join('|')}) ;; *) unset "$name" ;; esac`,
+    'done',
+    `exec ${command} ${args.map(shellQuote).join(' ')}`,
+  ].join('\n');
+}
+
+/** The part of a user's settings file that `shape` describes. A missing file sets nothing. */
+export async function readSettings<T>(
+  { title }: Program,
+  file: string,
+  parse: (text: string) => unknown,
+  shape: z.ZodType<T>,
+): Promise<T> {
+  try {
+    const text = await readFile(file, 'utf8');
+    return shape.parse(text.trim() === '' ? {} : parse(text));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return shape.parse({});
+    // A parser goes on to quote the file, which may hold a key.
+    const [fault] = messageOf(error).split(/\n|, (?:\.\.\.)?"/);
+    const detail = error instanceof z.ZodError ? z.prettifyError(error) : fault;
+    throw new StepError({ kind: 'person' }, `${title}'s settings cannot be read. Mend ${file}.`, detail);
+  }
+}
+
+/** Why a program ended without reporting a result. */
+export function failureToRun({ title, command, version }: Program, { exitCode, output }: CommandResult): StepError {
+  const detail = clip(output, LIMITS.feedbackChars);
+  if (EXIT_NOT_FOUND.has(exitCode)) {
+    const message = `${title} is not installed, or \`${command}\` is not on the worker's PATH.`;
+    return new StepError({ kind: 'person' }, message, detail);
+  }
+  if (/^error: (unknown option|unexpected argument)/m.test(output)) {
+    const message = `This ${title} lacks an option that is needed. Update it to ${version} or later.`;
+    return new StepError({ kind: 'person' }, message, detail);
+  }
+  return new StepError({ kind: 'retry' }, `${title} stopped without a result.`, detail);
+}
+
+/** One line of a program's stream of events, or nothing where it is not one that `shape` describes. */
+export function eventIn<T>(line: string, shape: z.ZodType<T>): T | undefined {
+  try {
+    return shape.safeParse(JSON.parse(line)).data;
+  } catch {
+    return undefined;
+  }
+}
