@@ -9,7 +9,7 @@ import { CLAUDE_CODE, loginOf } from './login.js';
 
 /** Without these, a CLAUDE.md, a hook or an MCP server in the draft would be loaded or run. */
 const ISOLATION = [
-  ['--safe-mode', '--restricted', '--strict-mcp-config', '--disable-slash-commands', '--no-session-persistence'],
+  ['--restricted', '--strict-mcp-config', '--disable-slash-commands', '--no-session-persistence'],
   ['--setting-sources', ''],
   ['--permission-prompts', 'none'],
 ].flat();
@@ -22,6 +22,8 @@ const STREAMS = [
 
 /** These hold whatever the user has set. */
 const FIXED_VARIABLES = {
+  CLAUDE_CODE_DISABLE_CLAUDE_MDS: '1',
+  CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
   // A repository's settings can name programs for git to run, so git must find no repository.
   GIT_DIR: '/dev/null',
   // A command that went on beside the file tools could swap a path for a link while one of them is using it.
@@ -54,7 +56,9 @@ export async function launchOf(job: Job, env: NodeJS.ProcessEnv, session: Sessio
     STREAMS,
     ISOLATION,
     ['--settings', await fileOf('settings.json', { ...settings, env: { ...settings.env, ...fixed } })],
-    bridge ? ['--mcp-config', await fileOf('mcp.json', mcpConfig(bridge)), '--allowed-tools', `mcp__${BRIDGE_NAME}`] : [],
+    // Safe mode would turn our server off too.
+    bridge ? ['--mcp-config', await fileOf('mcp.json', mcpConfig(bridge))] : ['--safe-mode'],
+    bridge ? ['--allowed-tools', `mcp__${BRIDGE_NAME}`] : [],
     session.effort === null ? [] : ['--effort', session.effort],
     flags,
   ];

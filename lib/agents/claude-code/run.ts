@@ -16,6 +16,7 @@ import { CLAUDE_CODE } from './login.js';
 
 /** A longer wait for a rate limit is left to the loop, which holds no worker's slot meanwhile. */
 const MAX_WAIT_MS = 60_000;
+const NO_TOOLS = `Claude Code did not connect to the MCP server "${BRIDGE_NAME}", so it has only its file tools. A managed policy may forbid that server.`;
 
 export type Run = { ending: 'done'; text: string; answer: unknown } | { ending: 'turn-limit' | 'timeout' };
 
@@ -35,8 +36,8 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
     const event = events.take(line);
     const call = event?.type === 'stream_event' && events.spend(prices);
     if (call) meter.estimate(call);
-    const reason = event?.type === 'system' && reasonToHalt(event, job);
-    if (reason) halt.abort(reason);
+    if (isLongWait(event)) halt.abort(limitFor(event.retry_delay_ms));
+    if (job.bridge && lacksOurTools(event)) void journal.log(NO_TOOLS);
   };
   const outcome = await session
     .withScratch(async (dir) => {
@@ -48,16 +49,19 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
   return endingOf(outcome, events);
 }
 
-function reasonToHalt(event: Extract<Event, { type: 'system' }>, { bridge }: Job): StepError | null {
-  if (event.subtype === 'api_retry') {
-    if (event.error_status !== 429 || event.retry_delay_ms <= MAX_WAIT_MS) return null;
-    const resetAtMs = Date.now() + Math.ceil(event.retry_delay_ms);
-    return new StepError({ kind: 'limit', resetAtMs }, "The provider's rate limit is reached.");
-  }
-  const status = event.mcp_servers.find(({ name }) => name === BRIDGE_NAME)?.status;
-  if (!bridge || status === 'connected') return null;
-  const message = `Claude Code did not connect to the writer's tools. If a managed policy limits MCP servers, have it allow "${BRIDGE_NAME}".`;
-  return new StepError({ kind: 'retry' }, message, `The server is ${status ?? 'not listed'}.`);
+function isLongWait(event: Event | undefined): event is Extract<Event, { subtype: 'api_retry' }> {
+  if (event?.type !== 'system' || event.subtype !== 'api_retry') return false;
+  return event.error_status === 429 && event.retry_delay_ms > MAX_WAIT_MS;
+}
+
+function limitFor(waitMs: number): StepError {
+  const resetAtMs = Date.now() + Math.ceil(waitMs);
+  return new StepError({ kind: 'limit', resetAtMs }, "The provider's rate limit is reached.");
+}
+
+function lacksOurTools(event: Event | undefined): boolean {
+  if (event?.type !== 'system' || event.subtype !== 'init') return false;
+  return !event.mcp_servers.some(({ name, status }) => name === BRIDGE_NAME && status === 'connected');
 }
 
 function endingOf(outcome: CommandResult, events: Events): Run {

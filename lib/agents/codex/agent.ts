@@ -1,2 +1,46 @@
-import type { Agent } from '../agent.js';
-export declare function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent;
+import { StepError } from '../../common/errors.js';
+import type { Agent, Session } from '../agent.js';
+import { type JsonSchema, readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import { type Bridge, withBridge } from '../bridge/bridge.js';
+import type { Prompt } from '../prompts/prompt.js';
+import { reviewPrompt } from '../prompts/review.js';
+import { splitPrompt } from '../prompts/split.js';
+import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
+import { REVIEWER_TOOLS, writerTools } from '../tools/index.js';
+import { TURNS } from '../turns.js';
+import { accountOf } from './login.js';
+import { type Run, runCodex } from './run.js';
+
+const FOR_REVIEWER = { tools: REVIEWER_TOOLS, refusal: () => 'A judge changes nothing.' };
+
+/** The user's own Codex, headless. It never sees the workspace: all of its tools are ours. */
+export function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent {
+  async function ask(role: keyof typeof TURNS, prompt: Prompt, schema: JsonSchema, session: Session): Promise<string> {
+    const start = (bridge?: Bridge): Promise<Run> =>
+      runCodex({ prompt, model, maxTurns: TURNS[role], schema, bridge }, env, session);
+    const run = await (role === 'reviewer' ? withBridge(FOR_REVIEWER, session, start) : start());
+    if (run.ending === 'done') return run.text;
+    const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
+    throw new StepError({ kind: 'retry' }, `Codex did not answer ${bound}.`);
+  }
+
+  return {
+    account: accountOf(env),
+
+    async write(request, session) {
+      const prompt = withWorkUnderWay(writerPrompt(request, WITH_TOOLS), await request.workbench.editedPaths());
+      const run = await withBridge({ tools: writerTools(request), refusal: request.refusal }, session, (bridge) =>
+        runCodex({ prompt, model, maxTurns: TURNS.writer, bridge }, env, session),
+      );
+      return run.ending === 'done' ? { ending: 'done', said: run.text } : run;
+    },
+
+    async review(request, session) {
+      return readVerdict(await ask(request.role, reviewPrompt(request), verdictSchema(request), session), request);
+    },
+
+    async split(request, session) {
+      return readSplit(await ask('split', splitPrompt(request), SPLIT_SCHEMA, session));
+    },
+  };
+}

@@ -1,0 +1,78 @@
+import * as z from 'zod';
+import type { Narrator } from '../narrator.js';
+import { eventIn } from '../program.js';
+
+/** Its input counts the tokens that were read from the cache, and written to it. */
+export const USAGE = z.object({
+  input_tokens: z.number(),
+  cached_input_tokens: z.number().default(0),
+  cache_write_input_tokens: z.number().default(0),
+  output_tokens: z.number(),
+});
+
+const SAID = z.object({ message: z.string() });
+const ITEM = z.discriminatedUnion('type', [
+  z.object({ type: z.enum(['agent_message', 'reasoning']), text: z.string() }),
+  z.object({ type: z.literal('error'), message: z.string() }),
+  z.object({
+    type: z.literal('mcp_tool_call'),
+    tool: z.string(),
+    arguments: z.unknown(),
+    status: z.string(),
+    result: z.object({ content: z.array(z.object({ text: z.string().default('') })) }).nullish(),
+    error: SAID.nullish(),
+  }),
+]);
+
+/** The few events and fields of `codex exec --json` that matter here. Any other line is passed over. */
+const EVENT = z.discriminatedUnion('type', [
+  z.object({ type: z.enum(['item.started', 'item.completed']), item: ITEM }),
+  z.object({ type: z.literal('turn.completed'), usage: USAGE }),
+  z.object({ type: z.literal('turn.failed'), error: SAID }),
+  z.object({ type: z.literal('error'), message: z.string() }),
+]);
+
+export type Usage = z.infer<typeof USAGE>;
+
+/** What one run of Codex has said so far. */
+export class Events {
+  /** Set once it has finished. */
+  usage: Usage | null = null;
+  /** Why it stopped, where it failed. */
+  failure: string | null = null;
+  /** The error of a call that it is trying again, until it gets further. */
+  retrying: string | null = null;
+  /** What the model said after its last tool call. */
+  lastMessage = '';
+  /** The model that the provider has put in place of the one asked for. */
+  reroutedTo: string | null = null;
+
+  constructor(private readonly narrator: Narrator) {}
+
+  take(line: string): void {
+    const event = eventIn(line, EVENT);
+    if (!event) return;
+    this.retrying = event.type === 'error' ? event.message : null;
+    if (event.type === 'error') this.narrator.said(event.message);
+    if (event.type === 'turn.completed') this.usage = event.usage;
+    if (event.type === 'turn.failed') this.failure = event.error.message;
+    if (event.type === 'item.completed') this.complete(event.item);
+    if (event.type === 'item.started' && event.item.type === 'mcp_tool_call') {
+      this.lastMessage = '';
+      this.narrator.called(event.item.tool, event.item.arguments);
+    }
+  }
+
+  private complete(item: z.infer<typeof ITEM>): void {
+    if (item.type === 'mcp_tool_call') {
+      const result = item.result?.content.map(({ text }) => text).join('\n');
+      this.narrator.got(result ?? item.error?.message ?? '', item.status !== 'completed');
+    } else if (item.type === 'error') {
+      this.reroutedTo = /^model rerouted: \S+ -> (\S+)/.exec(item.message)?.[1] ?? this.reroutedTo;
+      this.narrator.said(item.message);
+    } else {
+      if (item.type === 'agent_message') this.lastMessage = item.text;
+      this.narrator.said(item.text);
+    }
+  }
+}

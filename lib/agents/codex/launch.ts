@@ -1,0 +1,133 @@
+import { existsSync } from 'node:fs';
+import { mkdir, symlink, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { stringify } from 'smol-toml';
+import type { AgentCommand, Session } from '../agent.js';
+import type { JsonSchema } from '../answers.js';
+import { type Bridge, BRIDGE_NAME, bypassingProxy, toolTimeoutMs } from '../bridge/bridge.js';
+import { shellFor } from '../program.js';
+import { paragraphs, type Prompt, wellFormed } from '../prompts/prompt.js';
+import { OUTPUT_CHARS } from '../tools/tool.js';
+import { CODEX, loginOf } from './login.js';
+
+/** Turns off every tool of its own that reaches a file, a command or the network, and all that it would load. */
+const ISOLATION = {
+  approval_policy: 'never',
+  sandbox_mode: 'read-only',
+  // It would tell the model that nothing can be written, which is untrue of our tools.
+  include_permissions_instructions: false,
+  web_search: 'disabled',
+  project_doc_max_bytes: 0,
+  project_root_markers: [],
+  check_for_update_on_startup: false,
+  agents: { enabled: false },
+  skills: { include_instructions: false, bundled: { enabled: false } },
+  tools: { experimental_request_user_input: { enabled: false } },
+  features: {
+    shell_tool: false,
+    shell_snapshot: false,
+    view_image: false,
+    image_generation: false,
+    browser_use: false,
+    computer_use: false,
+    apps: false,
+    plugins: false,
+    hooks: false,
+    memories: false,
+    goals: false,
+    sleep_tool: false,
+    daemon_auto_start: false,
+    unbounded_connection_retries: false,
+  },
+};
+
+const FIXED_VARIABLES = {
+  // Leaves it no machine to act on. No setting turns apply_patch off, which could otherwise read its login.
+  CODEX_EXEC_SERVER_URL: 'none',
+  // It names the end of a usage limit in local time.
+  TZ: 'UTC',
+};
+
+const OUR_TOOLS = `You have no shell of your own here, and apply_patch does not work. You reach the workspace only through the ${BRIDGE_NAME} tools, with paths relative to its root.`;
+
+/** One run of Codex. */
+export interface Job {
+  prompt: Prompt;
+  model: string | null;
+  maxTurns: number;
+  /** Set for a judge or a planner. */
+  schema?: JsonSchema;
+  /** Left out, it has no tools. */
+  bridge?: Bridge;
+}
+
+/** Where Codex keeps its state during one run. */
+export function homeIn(dir: string): string {
+  return join(dir, 'codex');
+}
+
+/** Prepares the command, with a home of its own in `dir` that has the user's login and our settings. */
+export async function launchOf(job: Job, env: NodeJS.ProcessEnv, session: Session, dir: string): Promise<AgentCommand> {
+  const login = await loginOf(env);
+  const home = homeIn(dir);
+  await mkdir(home);
+  // Links, so that a refreshed token is saved where the user's own Codex finds it.
+  for (const file of login.files) if (existsSync(file)) await symlink(file, join(home, basename(file)));
+  const config = { ...login.config, ...configOf(job, session) };
+  await writeFile(join(home, 'config.toml'), stringify(config), { mode: 0o600 });
+
+  const variables = { ...login.variables, ...FIXED_VARIABLES, ...bypassingProxy(env), CODEX_HOME: home };
+  const args = ['exec', '--json', '--skip-git-repo-check', ...(await attachments(job, dir))];
+  return {
+    shell: shellFor(CODEX, args, variables),
+    input: textOf(job.prompt),
+    env: variables,
+    quarters: { dir, workspace: 'none', readable: login.readable, writable: login.files },
+  };
+}
+
+function configOf({ prompt, model, bridge }: Job, session: Session): object {
+  return {
+    ...ISOLATION,
+    ...(model !== null && { model }),
+    ...(session.effort !== null && { model_reasoning_effort: session.effort }),
+    developer_instructions: paragraphs(prompt.system, bridge !== undefined && OUR_TOOLS),
+    // Our tools bound their own results, and say what they cut.
+    tool_output_token_limit: OUTPUT_CHARS,
+    ...(bridge && { mcp_servers: { [BRIDGE_NAME]: serverOf(bridge, session) } }),
+  };
+}
+
+function serverOf({ url, token }: Bridge, session: Session): object {
+  return {
+    url,
+    http_headers: { Authorization: `Bearer ${token}` },
+    required: true,
+    default_tools_approval_mode: 'approve',
+    startup_timeout_sec: 60,
+    tool_timeout_sec: Math.floor(toolTimeoutMs(session) / 1000),
+    // The model is shown the tools at once, and need not search for them.
+    omit_tools_from: ['deferred', 'code_mode'],
+  };
+}
+
+/** Writes the schema and the images to files, and gives the flags that name them. */
+async function attachments({ prompt, schema }: Job, dir: string): Promise<string[]> {
+  const flags: string[] = [];
+  const attach = async (flag: string, name: string, content: string | Uint8Array): Promise<void> => {
+    await writeFile(join(dir, name), content);
+    flags.push(`${flag}=${join(dir, name)}`);
+  };
+  if (schema) await attach('--output-schema', 'schema.json', JSON.stringify(schema));
+  const images = prompt.parts.filter((part) => typeof part !== 'string');
+  for (const [i, { image }] of images.entries()) {
+    await attach('--image', `image-${i + 1}.${basename(image.mediaType)}`, image.content);
+  }
+  return flags;
+}
+
+/** Codex puts the images before the text, and numbers them. */
+function textOf({ parts }: Prompt): string {
+  let images = 0;
+  return wellFormed(paragraphs(...parts.map((part) => (typeof part === 'string' ? part : `[Image #${++images}]`))));
+}
