@@ -1,6 +1,6 @@
 import { isCancel, select, text } from '@clack/prompts';
 import { InputError } from '../lib/common/errors.js';
-import { type Act, canRetryGate, type Loop } from '../lib/views/loop.js';
+import { type Act, asksQuestion, canResume, canRetryGate, type Loop } from '../lib/views/loop.js';
 import { diffLines, editLines } from './render/diff.js';
 import { actLine } from './render/events.js';
 import type { Terminal } from './terminal.js';
@@ -50,13 +50,18 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
 
   // Each choice is bound to the draft that was on the screen.
   const round = loop.request ? loop.rounds.at(-1) : loop.rounds.find(({ n }) => n === loop.roundToShip);
-  const revise = async (): Promise<Act | void> => {
-    const note = await text({ message: 'What should the writer change?' });
+  const revise = async (message = 'What should the writer change?'): Promise<Act | void> => {
+    const note = await text({ message });
     return isCancel(note) ? undefined : handle.revise({ note, draft: round?.draft });
   };
+  const showWrite = async (): Promise<void> => terminal.progress(...diffLines(await handle.diff({ round: loop.round })));
+  if (asksQuestion(loop)) {
+    const answer = { label: 'Answer the question', run: () => revise('Your answer') };
+    return [answer, { label: 'Show the work so far', run: showWrite }, cancel];
+  }
   if (loop.request && round) {
     return [
-      { label: 'Show the whole write', run: async () => terminal.progress(...diffLines(await handle.diff())) },
+      { label: 'Show the whole write', run: showWrite },
       { label: 'Allow these changes', run: () => handle.allow({ draft: round.draft }) },
       { label: 'Refuse them, with a note', run: revise },
       cancel,
@@ -67,6 +72,8 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
       label: `Show the diff of round ${round.n}`,
       run: async () => terminal.progress(...diffLines(await handle.diff({ round: round.n }))),
     },
+    canResume(loop) && loop.rounds.at(-1)?.gate === null && { label: 'Show what the writer left', run: showWrite },
+    canResume(loop) && { label: 'Have the writer go on, with a note', run: () => revise('What should the writer do?') },
     (loop.reason === 'error' || loop.reason === 'evidence') && { label: 'Try again', run: () => handle.retry() },
     canRetryGate(loop) && { label: 'Run the failed gate again', run: () => handle.retry() },
     round &&

@@ -62,7 +62,10 @@ function loopCommands(program: Command): void {
     "against this round's draft, not the base",
     wholeNumber,
   );
-  withRound(define(program, 'log <id>', 'print check output and transcripts'), 'only this round; 0 is the base');
+  withRound(define(program, 'log <id>', 'print check output and transcripts'), 'only this round; 0 is the base').option(
+    '-f, --follow',
+    'go on as more comes, until the loop ends or needs a person; with --json, one entry a line',
+  );
   withRound(define(program, 'export <id> <dir>', 'write a draft and its evidence out as files'), picked);
   define(program, 'split <id>', "print an escalated loop's smaller tasks as a batch file");
 
@@ -94,8 +97,8 @@ function actCommands(program: Command): void {
     .option('--draft <hash>', 'only if the write has this full hash')
     .option('--note <text>', 'why');
   withActOptions(
-    define(program, 'revise <id>', 'send a waiting draft back to the writer, or refuse its guarded changes'),
-  ).requiredOption('--note <text>', 'what the writer is to change');
+    define(program, 'revise <id>', "send the work back to the writer with a note, or answer its question"),
+  ).requiredOption('--note <text>', 'what the writer is to change, or the answer');
   withActOptions(
     define(program, 'retry <id>', 'run a failed gate again, or end a wait for a limit, an error or evidence'),
   );

@@ -6,7 +6,7 @@ import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { lockLoop } from '../lib/ledger/status.js';
 import { ACT_SIGNALS } from '../lib/loop/names.js';
 import type { LoopStatus } from '../lib/loop/status.js';
-import type { Act, Loop, Round } from '../lib/views/loop.js';
+import { type Act, canResume, type Loop, type Round } from '../lib/views/loop.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { readLoop, recordOf } from './loops.js';
@@ -57,15 +57,10 @@ export async function revise(
   options: ActOptions & { draft?: string },
 ): Promise<Act> {
   if (!options.note?.trim()) throw new InputError('A revision needs a note that tells the writer what to change.');
-  const draft = options.draft ?? (await readLoop(connection, id)).rounds.at(-1)?.draft ?? null;
-  return send(
-    connection,
-    id,
-    'revise',
-    draft,
-    options,
-    draft ? null : 'no draft waits for ship: the loop has none yet. Use `countersign wait` to follow it.',
-  );
+  const loop = await readLoop(connection, id);
+  const draft = options.draft ?? loop.rounds.at(-1)?.draft ?? null;
+  const nothingYet = 'no draft waits for ship: the loop has none yet. Use `countersign wait` to follow it.';
+  return send(connection, id, 'revise', draft, options, draft || canResume(loop) ? null : nothingYet);
 }
 
 export function retry(connection: Connection, id: string, options: ActOptions): Promise<Act> {

@@ -1,3 +1,4 @@
+import type { LogEntry } from '../lib/ledger/logs.js';
 import type { Status } from '../lib/loop/status.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { LoopEvent } from '../lib/views/events.js';
@@ -52,11 +53,16 @@ export interface LoopHandle {
   events(): AsyncIterable<LoopEvent>;
   /** A draft's diff against the base. Default: the result, or else the latest draft. */
   diff(options?: { round?: number }): Promise<string>;
+  /** Checks' output and agents' transcripts. With `follow`, it goes on as they come, until `wait` would resolve. */
+  log(options?: { round?: number; follow?: boolean }): AsyncIterable<LogEntry>;
   /** Names a draft by its round or its hash. Default: the last judged or, of an escalated loop, the best. */
   ship(options?: ActOptions & { round?: number; draft?: string }): Promise<Act>;
   /** Grants the guarded changes that the loop waits on. `draft` is the hash of the whole write. */
   allow(options?: ActOptions & { draft?: string }): Promise<Act>;
-  /** Sends back a draft that waits for `ship`, or refuses the guarded changes that wait for `allow`. */
+  /**
+   * Gives the writer a note. That sends back a draft that waits for `ship`, refuses guarded changes, answers a question,
+   * or has a writer that gave up go on.
+   */
   revise(options: ActOptions & { note: string; draft?: string }): Promise<Act>;
   retry(options?: ActOptions): Promise<Act>;
   cancel(): Promise<Loop>;

@@ -8,8 +8,6 @@ import { openBase } from '../lib/drafts/open-base.js';
 import type { Base } from '../lib/git/base.js';
 import { diffTrees, writeTree } from '../lib/git/tree.js';
 import { type Draft, draftsOf, patchOf, withContent } from '../lib/ledger/drafts.js';
-import { eventsOf } from '../lib/ledger/events.js';
-import { type LogEntry, logsOf } from '../lib/ledger/logs.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { evidenceOf } from '../lib/ledger/verdicts.js';
@@ -17,7 +15,7 @@ import { EVIDENCE_FOLDER, type EvidenceFile } from '../lib/verdicts/verdict.js';
 import type { Connection } from './connection.js';
 import { recordOf, summariesOf } from './loops.js';
 
-async function withContentKept(connection: Connection, id: string): Promise<LoopRecord> {
+export async function withContentKept(connection: Connection, id: string): Promise<LoopRecord> {
   const loop = await recordOf(connection, id);
   if (loop.pruned) throw new InputError(`The drafts, logs and evidence of ${id} were pruned.`);
   return loop;
@@ -61,24 +59,6 @@ export async function diffOf(
   for (const { changes } of [earlier, draft])
     await writeTree(connection.disk, base, await withContent(ledger, id, changes));
   return { ...which, patch: await diffTrees(base, earlier.draft, draft.draft) };
-}
-
-/** Commands' output, agents' transcripts and why attempts failed, round by round. */
-export async function logOf(connection: Connection, id: string, round?: number): Promise<LogEntry[]> {
-  await withContentKept(connection, id);
-  const last = (await summariesOf(connection, [id]))[0]?.round ?? 0;
-  if (round !== undefined && round > last) throw new InputError(`The loop ${id} has no round ${round}.`);
-  const ledger = await connection.ledger();
-  const failures = (await eventsOf(ledger, id, 0)).flatMap((event) =>
-    event.kind === 'attempt-failed'
-      ? [{ round: event.round, name: `${event.step}: a failed attempt`, text: `${event.message}\n${event.detail}` }]
-      : [],
-  );
-  const entries = [
-    ...(await logsOf(ledger, id, round ?? null)),
-    ...failures.filter((one) => (round ?? one.round) === one.round),
-  ];
-  return entries.toSorted((a, b) => a.round - b.round);
 }
 
 export async function evidenceFor(

@@ -13,6 +13,10 @@ export function libraryOf(connection: Connection): Countersign {
     events: () => eventsOf(connection, id),
     diff: async (options = {}) =>
       (await (await import('./content.js')).diffOf(connection, id, options)).patch.toString(),
+    async *log({ round, follow } = {}) {
+      const { followLog, logOf } = await import('./log.js');
+      yield* follow ? followLog(connection, id, round) : await logOf(connection, id, round);
+    },
     ship: async (options = {}) => (await acts()).ship(connection, id, options),
     allow: async (options = {}) => (await acts()).allow(connection, id, options),
     revise: async (options) => (await acts()).revise(connection, id, options),

@@ -35,8 +35,9 @@ export function renderReport(loop: Loop, n?: number): string {
     table(facts(loop, round)).join('\n'),
     '### Task',
     fenced(loop.task, 4000),
+    ...section("The writer's summary", summary(round), 2000),
     ...section('Judges, by round', rounds.length > 0 ? table(results(loop, rounds, grid)) : [], 20_000),
-    ...section(`What stands against round ${round?.n}`, round ? whatStands(round, grid) : [], 12_000),
+    ...section(`What stands against round ${round?.n}`, round ? whatStands(round, grid) : [], 10_000),
     ...section('Tests', round ? tests(round) : [], 6000),
     ...section('Who decided', decisions(loop), 8000),
     ...section('Not covered', gaps(loop, round), 6000),
@@ -50,6 +51,12 @@ function outcome(loop: Loop): string {
     return `**Overridden.** A person shipped the draft of round ${loop.resultRound}, although ${shortfall(loop.rounds.some(({ n, passed }) => n === loop.resultRound && passed))}.`;
   if (loop.status === 'unchanged') return '**Unchanged.** The base already passed, so no writer was called.';
   return `**Not delivered.** Status: ${describeStatus(loop)}.`;
+}
+
+function summary(round: Round | undefined): string[] {
+  if (!round?.summary) return [];
+  const quoted = round.summary.split('\n').map((line) => `> ${text(line, 800)}  `);
+  return ['In its own words, which no judge has seen:', '', ...quoted];
 }
 
 function facts(loop: Loop, round: Round | undefined): string[][] {

@@ -11,6 +11,8 @@ const note = z.string().optional();
 
 // The target has no default: an act is on what the person saw. Nor can a request say who acts.
 const ON_DRAFT = z.strictObject({ draft: hash, note });
+// A writer can give up before there is any draft.
+const ON_ANY_WORK = z.strictObject({ draft: hash.nullable(), note });
 const ON_VERSION = z.strictObject({ version: hash, note });
 
 async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
@@ -21,7 +23,7 @@ async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
 
 export function actRoutes(connection: Connection, actor: Pick<ActOptions, 'as' | 'key'>): Hono {
   const app = new Hono();
-  for (const [kind, act] of Object.entries({ ship, allow, revise })) {
+  for (const [kind, act] of Object.entries({ ship, allow })) {
     app.post(`/loops/:id/${kind}`, async (c) =>
       c.json(await act(connection, c.req.param('id'), { ...(await bodyOf(c, ON_DRAFT)), ...actor })),
     );
@@ -34,6 +36,10 @@ export function actRoutes(connection: Connection, actor: Pick<ActOptions, 'as' |
     );
   }
   return app
+    .post('/loops/:id/revise', async (c) => {
+      const body = await bodyOf(c, ON_ANY_WORK);
+      return c.json(await revise(connection, c.req.param('id'), { ...body, draft: body.draft ?? undefined, ...actor }));
+    })
     .post('/loops/:id/retry', async (c) => c.json(await retry(connection, c.req.param('id'), actor)))
     .post('/loops/:id/cancel', async (c) => {
       const { status } = await cancel(connection, c.req.param('id'));

@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
 import { Hono } from 'hono';
 import type { Connection } from '../client/connection.js';
-import { diffOf, evidenceFor, logOf } from '../client/content.js';
+import { diffOf, evidenceFor } from '../client/content.js';
+import { logOf } from '../client/log.js';
 import { inboxOf, loopDetail, rubricDetail, rubricsOf, rubricSource } from '../client/overview.js';
 import { InputError } from '../lib/common/errors.js';
 import { IMAGE_TYPES } from '../lib/verdicts/verdict.js';

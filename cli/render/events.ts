@@ -31,6 +31,7 @@ export function liveLine(loop: LoopSummary): Line {
   return [
     ['cyan', `… ${doing}`],
     ['dim', `  ${since(loop.createdAt)} in all, ${formatUsd(loop.costUsd)}`],
+    loop.step?.action ? `  ${loop.step.action}` : '',
   ];
 }
 

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../lib/common/duration.js';
-import { plural, short } from '../../lib/common/text.js';
+import { firstLine, plural, short } from '../../lib/common/text.js';
 import { describeStatus, type Status } from '../../lib/loop/status.js';
-import type { Loop, Round } from '../../lib/views/loop.js';
+import { asksQuestion, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
 import { formatUsd, sentBack, shortfall } from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
 import { diffLines } from './diff.js';
@@ -23,12 +23,21 @@ function section(title: string, lines: Line[]): Line[] {
   return lines.length > 0 ? ['', [['bold', title]], ...lines] : [];
 }
 
+function indented(text: string | null): Line[] {
+  return text ? [text.replace(/^/gm, '  ')] : [];
+}
+
+/** The round that the outcome speaks of. */
+function offeredRound({ status, rounds, resultRound }: Loop): Round | undefined {
+  return status === 'running' ? undefined : (rounds.find(({ n }) => n === resultRound) ?? rounds.at(-1));
+}
+
 /** How a loop stands, and what to type next. */
 export function outcomeLines(loop: Loop): Line[] {
   const tookMs = Date.parse(loop.updatedAt) - Date.parse(loop.createdAt);
   const facts = [plural(loop.round, 'round'), formatDuration(Math.max(0, tookMs)), formatUsd(loop.costUsd)];
   const result = loop.rounds.find(({ n }) => n === loop.resultRound);
-  const offered = loop.status === 'running' ? undefined : (result ?? loop.rounds.at(-1));
+  const offered = offeredRound(loop);
   const shipper = loop.acts.findLast(({ kind, accepted }) => kind === 'ship' && accepted);
   const stood = loop.status === 'overridden' ? (result?.findings ?? []).filter(({ blocking }) => blocking) : [];
   const survived = loop.survived.map(
@@ -41,7 +50,8 @@ export function outcomeLines(loop: Loop): Line[] {
       ['dim', ` (${facts.join(', ')})`],
     ],
     ...(loop.step ? [`  ${stepText(loop.step, loop.maxRounds)}`] : []),
-    ...(loop.detail ? [loop.detail.replace(/^/gm, '  ')] : []),
+    ...(loop.step?.action ? [[['dim', `  ${loop.step.action}`]] satisfies Line] : []),
+    ...indented(loop.detail),
     ...requestLines(loop),
     ...(loop.commit
       ? [`  Round ${loop.resultRound} is commit ${short(loop.commit)} on the branch ${loop.branch}.`]
@@ -49,6 +59,7 @@ export function outcomeLines(loop: Loop): Line[] {
     ...(loop.status === 'overridden' && result?.passed ? [`  It is overridden because ${shortfall(true)}.`] : []),
     ...sentBack(loop.acts, result?.draft).map((text): Line => [['yellow', `  Round ${result?.n}: ${text}`]]),
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
+    ...section(`The writer's summary of round ${offered?.n}, in its own words`, indented(summaryToShow(loop, offered))),
     ...section(
       'Retired tests',
       loop.reason === 'ship' || loop.status === 'approved' || loop.reason === 'retired' ? retiredLines(offered) : [],
@@ -82,15 +93,16 @@ export function outcomeLines(loop: Loop): Line[] {
 const REQUEST_DIFF_LINES = 200;
 const RETIRED_SHOWN = 20;
 
-/** The guarded changes that a loop waits on, and why its writer made them. */
+/** The question that a loop waits on, or the guarded changes and why its writer made them. */
 export function requestLines({ id, request, requestDiff }: Loop): Line[] {
   if (!request) return [];
+  if (asksQuestion({ request })) return section("The writer's question", indented(request.reason));
   const diff = diffLines(requestDiff ?? '');
   const rest = diff.length - REQUEST_DIFF_LINES;
   const cut: Line[] = rest > 0 ? [[['yellow', `… and ${plural(rest, 'more line')}: countersign diff ${id}`]]] : [];
   return [
     ...section('Guarded changes', [...diff.slice(0, REQUEST_DIFF_LINES), ...cut]),
-    ...section("The writer's reason, in its own words", [(request.reason || '(none given)').replace(/^/gm, '  ')]),
+    ...section("The writer's reason, in its own words", indented(request.reason || '(none given)')),
   ];
 }
 
@@ -107,7 +119,7 @@ export function statusLines(loop: Loop): Line[] {
     [['bold', loop.title]],
     [['dim', `${loop.source}, under ${loop.rubric.label} (${short(loop.rubric.version)})`]],
     ...(loop.base.gate ? ['', `Base: gate ${loop.base.gate}${score}`] : []),
-    ...loop.rounds.flatMap(roundLines),
+    ...loop.rounds.flatMap((round) => roundLines(round, round === offeredRound(loop) ? null : summaryToShow(loop, round))),
     ...section(
       'Acts',
       loop.acts.slice(-20).map((act) => ['  ', ...actLine(act), act.note ? ` (${act.note})` : '']),
@@ -121,7 +133,7 @@ export function statusLines(loop: Loop): Line[] {
   ];
 }
 
-function roundLines(round: Round): Line[] {
+function roundLines(round: Round, summary: string | null): Line[] {
   const met = (items: Round['items']): string =>
     `${items.filter(({ status }) => status === 'PASS').length}/${items.length}`;
   const facts = [
@@ -134,6 +146,7 @@ function roundLines(round: Round): Line[] {
   ];
   return [
     `Round ${round.n}: ${facts.filter(Boolean).join(', ')}`,
+    ...(summary ? [[['dim', `  the writer says: ${firstLine(summary, 200)}`]] satisfies Line] : []),
     ...testLines(round, '  '),
     ...findingLines(round, '  '),
   ];

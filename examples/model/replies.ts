@@ -65,3 +65,8 @@ export function rateLimited(retryAfterSeconds?: number): Reply {
     retryAfterSeconds === undefined ? {} : { headers: { 'retry-after': String(retryAfterSeconds) } },
   );
 }
+
+/** A call of the writer's shell. */
+export function run(command: string, timeout?: number): ToolCall {
+  return { name: 'run', input: { command, timeout } };
+}

@@ -127,3 +127,9 @@ export function asksQuestion({ request }: Pick<Loop, 'request'>): boolean {
 export function canResume({ open, reason }: LoopStatus): boolean {
   return open && reason === 'gave-up';
 }
+
+/** A round's summary, unless those words already stand as the writer's request or as its reason for giving up. */
+export function summaryToShow({ request, detail }: Loop, round: Round | undefined): string | null {
+  const summary = round?.summary ?? null;
+  return summary === request?.reason || summary === detail ? null : summary;
+}

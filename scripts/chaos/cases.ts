@@ -1,4 +1,4 @@
-import { giveUp, inTurns, splitInto, verdict } from '../../examples/model/replies.js';
+import { giveUp, inTurns, run, splitInto, verdict } from '../../examples/model/replies.js';
 import type { ModelRequest, Reply, ToolCall } from '../../examples/model/types.js';
 
 export const FILES = {
@@ -15,6 +15,8 @@ interface Case {
   passesIn: number;
   /** Its status and reason. */
   ends: string;
+  /** Whether its writer is a command. Otherwise it is the model, with tools. */
+  byCommand?: true;
 }
 
 const CASES: [Case, ...Case[]] = [
@@ -22,6 +24,7 @@ const CASES: [Case, ...Case[]] = [
   { answers: [41, 42], passesIn: 2, ends: 'approved' },
   { answers: [41, 42, 42], passesIn: 3, ends: 'approved' },
   { answers: [42, 41, 42], passesIn: 4, ends: 'escalated cap' },
+  { answers: [41, 42, 42], passesIn: 3, ends: 'approved', byCommand: true },
   { answers: [42, 42], passesIn: 2, ends: 'approved' },
   { answers: [41, null], passesIn: 4, ends: 'escalated gave-up' },
 ];
@@ -53,9 +56,27 @@ export function replyTo(request: ModelRequest): Reply {
   if (answer === null) return giveUp(request, 'It cannot be done.');
   // This edit shows in the tree if it is lost, and also if it is made twice.
   const note = { path: 'notes.txt', old_string: 'end\n', new_string: `case ${n}, round ${round}\nend\n` };
+  // So does this command. It takes long enough for a kill to find it half done.
+  const command = `echo begun >> runs.txt; sleep 0.5; echo ended >> runs.txt`;
   const turns: ToolCall[][] = [
     [{ name: 'edit', input: note }],
-    [{ name: 'write', input: { path: 'answer.txt', content: `${answer}\n` } }],
+    [
+      run(command),
+      { name: 'write', input: { path: 'answer.txt', content: `${answer}\n` } },
+    ],
   ];
   return inTurns(request, turns);
+}
+
+/** A command is begun again after a kill, on whatever it had written, so this one gives the same files from any start. */
+export function writerOf(n: number): string {
+  const { answers, byCommand } = caseOf(n);
+  if (!byCommand) return 'claude';
+  const steps = [
+    `answers=(0 ${answers.join(' ')})`,
+    `seq -f 'case ${n}, round %g' $COUNTERSIGN_ROUND > notes.txt`,
+    'sleep 1',
+    'echo ${answers[$COUNTERSIGN_ROUND]} > answer.txt',
+  ];
+  return `command:${steps.join('; ')}`;
 }

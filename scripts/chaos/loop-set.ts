@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sandboxWorks } from '../../lib/commands/sandbox.js';
 import { idsAtRest } from '../../lib/ledger/loops.js';
-import { FILES, idOf, type RunName, taskOf } from './cases.js';
+import { FILES, idOf, type RunName, taskOf, writerOf } from './cases.js';
 import type { Playground } from './playground.js';
 
 /** With no event from any loop for this long, those that are left are stuck. */
@@ -21,7 +22,15 @@ export class LoopSet {
   /** Starts loops until there are that many. */
   async grow(count: number): Promise<void> {
     const numbers = Array.from({ length: count }, (_, n) => n).slice(this.ids.length);
-    const starts = numbers.map((n) => ({ id: idOf(this.name, n), task: taskOf(this.name, n), repo: this.repo }));
+    // Where there is no sandbox, a writer gets `run` only if it is turned off.
+    const sandbox = (await sandboxWorks()) ? ('required' as const) : ('off' as const);
+    const starts = numbers.map((n) => ({
+      id: idOf(this.name, n),
+      task: taskOf(this.name, n),
+      repo: this.repo,
+      writer: writerOf(n),
+      sandbox,
+    }));
     this.ids.push(...starts.map(({ id }) => id));
     await Promise.all(starts.map((options) => this.playground.countersign.start(options)));
   }

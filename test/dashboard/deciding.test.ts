@@ -39,6 +39,25 @@ test('a waiting loop is found by keyboard, sent back, watched and shipped', asyn
   expect(problems).toEqual([]);
 });
 
+test("a writer's question is answered, a writer that gave up goes on, and its summary stays text", async () => {
+  const repo = answerRepository();
+  const cases = [`*'It is 42'*) ${SOLVE}; echo '<b>Solved</b>'`, `*'Try on'*) echo 'Which number?'; exit 77`, '*) exit 76'];
+  const { id } = await stack.run({ repo, writer: `command:case $(cat) in ${cases.join(';; ')};; esac` });
+  const { page, problems, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
+  await button('Go on').click();
+  await page.getByRole('dialog').getByRole('textbox').fill('Try on');
+  await button('Have the writer go on').click();
+
+  await page.getByText('Which number?').waitFor();
+  expect(await button('Allow').count()).toBe(0);
+  await button('Answer').click();
+  await page.getByRole('dialog').getByRole('textbox').fill('It is 42');
+  await button('Send the answer').click();
+  await heading('Approved').waitFor();
+  await page.getByText('in its own words: <b>Solved</b>').waitFor();
+  expect(problems).toEqual([]);
+});
+
 test('ship takes the draft that was on the screen, although a newer one has come', async () => {
   const repo = answerRepository();
   const { id, rounds } = await stack.run({ repo, writer: writerOf(SOLVE, 'touch later'), shipIt: 'required' });

@@ -4,13 +4,13 @@ import { MockActivityEnvironment } from '@temporalio/testing';
 import { DefaultLogger } from '@temporalio/worker';
 import { describe, expect, test, vi } from 'vitest';
 import { guardAgainstCrashes } from '../../activities/failure.js';
-import { inTurns, verdict, writeFiles } from '../../examples/model/replies.js';
-import { answerRepository, folder, git, SOLVE, writeFiles as putFiles, writerOf } from '../support/files.js';
+import { inTurns, run, verdict, writeFiles } from '../../examples/model/replies.js';
+import { ANSWER_CHECK, answerRepository, folder, git, SOLVE, writeFiles as putFiles, writerOf } from '../support/files.js';
 import { latch, NEVER, SIXTY_CENTS, startLine } from '../support/holds.js';
 import { until, useStack } from '../support/stack.js';
 
-// All six tests must run at once, which is one more than the default allows.
-vi.setConfig({ maxConcurrency: 6 });
+// All nine tests must run at once, which is more than the default allows.
+vi.setConfig({ maxConcurrency: 9 });
 
 const stack = useStack();
 const ITEMS = ['It is right.'];
@@ -30,9 +30,9 @@ function sharedKill(loops: number) {
     await done.opened;
   };
 }
-const [firstKill, secondKill] = [sharedKill(6), sharedKill(2)];
+const [firstKill, secondKill] = [sharedKill(9), sharedKill(2)];
 const settled = latch();
-let unsettled = 4;
+let unsettled = 7;
 /** The second kill waits for the loops that are to meet only the first. */
 const finish = async (handle) => handle.wait().finally(() => --unsettled === 0 && settled.open());
 
@@ -54,6 +54,57 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(stack.calls(task).map(({ turn }) => turn)).toEqual([0, 1, 1, 2]);
     expect(git(repo, 'show', `${loop.branch}:notes.txt`)).toBe('once\nend');
     expect(await stack.logged(loop.id, 'writer')).toMatch(/## Prompt.*> edit.*> write/s);
+  });
+
+  test('after each kind of turn, the draft is the same as in a calm run', async () => {
+    const repo = answerRepository({}, [], { 'notes.txt': 'end\n', 'old.txt': 'old\n', 'gone.txt': '', '.gitignore': 'out/' });
+    const turns = [
+      { name: 'edit', input: { path: 'notes.txt', old_string: 'end', new_string: 'once\nend' } },
+      { name: 'write', input: { path: 'answer.txt', content: '42\n' } },
+      { name: 'move', input: { from: 'old.txt', to: 'new/place.txt' } },
+      { name: 'delete', input: { path: 'gone.txt' } },
+      run('echo ran >> runs.txt; chmod +x runs.txt; ln -s runs.txt link; mkdir out; echo a > out/a; echo b > $TMPDIR/b'),
+      { name: 'check', input: {} },
+      run('cat out/a $TMPDIR/b > from-scratch-files.txt'),
+    ].map((call) => [call]);
+    const heldAt = (turn: number) => {
+      const task = stack.script((request) => (stack.calls(task).length === turn + 1 ? NEVER : inTurns(request, turns)));
+      return { task, isHeld: () => stack.calls(task).length === turn + 1 };
+    };
+    const calm = await stack.run({ task: stack.script((request) => inTurns(request, turns)), repo });
+    const held = turns.map((_, i) => heldAt(i + 1));
+    const handles = await Promise.all(held.map(({ task }) => stack.start({ task, repo })));
+    await firstKill(() => held.every(({ isHeld }) => isHeld()));
+
+    const loops = await finish({ wait: () => Promise.all(handles.map((handle) => handle.wait())) });
+    expect(git(repo, 'show', `${calm.branch}:from-scratch-files.txt`)).toBe('a\nb');
+    expect(loops).toMatchObject(held.map(() => ({ status: 'approved', rounds: [{ draft: calm.rounds[0].draft }] })));
+  });
+
+  test('a command that had finished is not run again, and one that was cut short leaves nothing', async () => {
+    const [first, second] = await Promise.all([startLine(() => 'go'), startLine((nth) => (nth === 1 ? 'hold' : 'go'))]);
+    const repo = answerRepository({ checks: [{ ...ANSWER_CHECK, network: true }] });
+    const calls = [
+      run(`${first.ask}; echo first >> runs.txt`),
+      run(`echo second >> runs.txt; ${second.ask}; [ $word = go ] || sleep 600; ${SOLVE}`),
+    ];
+    const handle = await stack.start({ task: stack.script((request) => inTurns(request, [calls])), repo });
+    await firstKill(() => second.sockets.length === 1);
+
+    const loop = await finish(handle);
+    expect(git(repo, 'show', `${loop.branch}:runs.txt`)).toBe('first\nsecond');
+    expect([first.sockets.length, second.sockets.length]).toEqual([1, 2]);
+    for (const line of [first, second]) line.close();
+  });
+
+  test('a command writer finds its edits', async () => {
+    const repo = answerRepository();
+    const writer = `command:if [ -f begun.txt ]; then ${SOLVE}; else echo x > begun.txt; sleep 600; fi`;
+    const handle = await stack.start({ repo, writer });
+    const saved = `SELECT FROM checkpoints WHERE loop_id = $1 AND path = 'work/begun.txt' AND length(content) > 0`;
+    await firstKill(async () => (await stack.sql(saved, [handle.id])).length > 0);
+
+    expect(await finish(handle)).toMatchObject({ status: 'approved', rounds: [{ files: ['answer.txt', 'begun.txt'] }] });
   });
 
   test("the old writer is gone, and cannot touch the new attempt's files", async () => {

@@ -23,6 +23,11 @@ export function Decision(view: LoopView): JSX.Element {
         <p class="muted detail">
           <Prose text={explain(loop)} />
         </p>
+        {loop.step?.action && (
+          <p class="muted detail" aria-live="off">
+            <code>{loop.step.action}</code>
+          </p>
+        )}
         {loop.rubric.pending && <a href={`#/rubrics/${loop.rubric.id}`}>Review the rubric edit</a>}
       </div>
       <Offers offers={offersOn(view)} />

@@ -1,5 +1,5 @@
 import { plural, some } from '../../../lib/common/text.js';
-import { canRetryGate, type Round } from '../../../lib/views/loop.js';
+import { asksQuestion, canResume, canRetryGate, type Round } from '../../../lib/views/loop.js';
 import type { Offer } from '../parts/act.js';
 import { Hash, Prose } from '../parts/text.js';
 import type { LoopView } from './view.js';
@@ -30,7 +30,8 @@ export function offersOn(view: LoopView): Offer[] {
     offers.push({ label: 'Retry the gate', confirm: 'Retry now', path: `${path}/retry`, explanation });
   }
   const write = loop.request ? loop.rounds.at(-1) : undefined;
-  if (write) offers.push(...answers(view, write));
+  if (write) offers.push(...(asksQuestion(loop) ? [answer(view, write)] : allowOrRefuse(view, write)));
+  if (canResume(loop)) offers.push(resume(view));
   if (round && loop.reason === 'ship' && round.n === loop.round && loop.round < loop.maxRounds) {
     offers.push({
       label: 'Revise',
@@ -50,7 +51,30 @@ export function offersOn(view: LoopView): Offer[] {
   return offers;
 }
 
-function answers({ path, loop }: LoopView, { draft }: Round): Offer[] {
+function answer({ path }: LoopView, { draft }: Round): Offer {
+  return {
+    label: 'Answer',
+    confirm: 'Send the answer',
+    style: 'primary',
+    path: `${path}/revise`,
+    target: { draft },
+    note: 'required',
+    explanation: <p>The writer goes on from its files, with your answer. No round is used.</p>,
+  };
+}
+
+function resume({ path, loop }: LoopView): Offer {
+  return {
+    label: 'Go on',
+    confirm: 'Have the writer go on',
+    path: `${path}/revise`,
+    target: { draft: loop.rounds.at(-1)?.draft ?? null },
+    note: 'required',
+    explanation: <p>The writer takes up the files that it left, with your note. No round is used.</p>,
+  };
+}
+
+function allowOrRefuse({ path, loop }: LoopView, { draft }: Round): Offer[] {
   const paths = some(loop.request?.paths ?? [], 10);
   const refuse: Offer = {
     label: 'Refuse',

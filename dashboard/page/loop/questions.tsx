@@ -1,13 +1,20 @@
 import type { JSX } from 'preact';
+import { asksQuestion } from '../../../lib/views/loop.js';
 import { Diff } from '../parts/diff.js';
 import { Section } from '../parts/text.js';
 import type { LoopView } from './view.js';
 
 const RETIRED_SHOWN = 100;
 
-/** The guarded changes that the loop waits on. */
+/** The question or the guarded changes that the loop waits on. */
 export function Request({ loop: { request, requestDiff } }: LoopView): JSX.Element | null {
   if (!request) return null;
+  if (asksQuestion({ request }))
+    return (
+      <Section title="The writer's question">
+        <p class="notice warn detail">{request.reason}</p>
+      </Section>
+    );
   return (
     <Section title="Guarded changes">
       <div class="stack tight">

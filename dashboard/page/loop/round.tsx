@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { Round } from '../../../lib/views/loop.js';
+import { type Round, summaryToShow } from '../../../lib/views/loop.js';
 import { useResource } from '../api.js';
 import { Diff } from '../parts/diff.js';
 import { Empty, Loaded } from '../parts/states.js';
@@ -18,6 +18,7 @@ export function RoundPanel({ view, tab, from }: { view: LoopView; tab?: string; 
     ? ['diff', 'verdicts', ...(round.evidence.length > 0 ? ['evidence' as const] : []), 'output']
     : ['output'];
   const usual = round ? (round.passed && !view.pruned ? 'diff' : 'verdicts') : 'output';
+  const summary = summaryToShow(view.loop, round);
   const shown = tabs.find((one) => one === tab) ?? usual;
   return (
     <section class="round" aria-label="The round on the screen">
@@ -33,6 +34,11 @@ export function RoundPanel({ view, tab, from }: { view: LoopView; tab?: string; 
           ))}
         </nav>
       </header>
+      {summary && (
+        <p class="notice quiet detail">
+          <b>The writer's summary, in its own words:</b> {summary}
+        </p>
+      )}
       <Content key={n} view={view} tab={shown} from={from > 0 && from < n ? from : 0} />
     </section>
   );

@@ -14,7 +14,7 @@ export interface Offer {
   confirm: string;
   style?: 'primary' | 'danger';
   path: string;
-  target?: { draft: string } | { version: string };
+  target?: { draft: string | null } | { version: string };
   note?: 'optional' | 'required';
   explanation: ComponentChildren;
 }

@@ -1,0 +1,108 @@
+import { realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { inTurns, run, verdict } from '../../examples/model/replies.js';
+import { packagePath } from '../../lib/package.js';
+import { ANSWER_CHECK, answerRepository, git, repository, rubric, SOLVE } from '../support/files.js';
+import { needSandbox } from '../support/guard.js';
+import { startLine } from '../support/holds.js';
+import { useStack } from '../support/stack.js';
+
+const stack = useStack({ NPM_TOKEN: 'npm_HUSHtoken0123456789', DATABASE: 'for-the-check' });
+beforeAll(needSandbox);
+
+const MODULES = realpathSync(packagePath('node_modules'));
+const VITEST = `node ${MODULES}/vitest/vitest.mjs run --globals`;
+const PRETTIER = `node ${MODULES}/prettier/bin/prettier.cjs`;
+const CHECK = { name: 'check', input: {} };
+
+/** What each tool call gave, in order. */
+const resultsOf = (task: string) => stack.calls(task, 'writer').flatMap(({ results }) => results.map(({ text }) => text));
+
+describe.concurrent("the writer's shell", () => {
+  test('runs the tests, the formatter and the snapshots, and the work is approved in one round', async () => {
+    const repo = repository({
+      'rubrics/default.md': rubric({
+        setup: `mkdir -p vendor && echo 'export const MARK = "!";' > vendor/mark.mjs`,
+        checks: [
+          { name: 'test', run: `${VITEST} --reporter=junit --outputFile=junit.xml`, junit: 'junit.xml' },
+          { name: 'format', run: `${PRETTIER} --check greet.mjs` },
+        ],
+        mount: [MODULES],
+        retiredTests: 'reviewer',
+      }, ['It greets.']),
+      'greet.mjs': 'export const greet = (name) => `Hi ${name}`;\n',
+      'greet.test.mjs': `import { greet } from './greet.mjs';\ntest('greets', () => expect(greet('you')).toMatchSnapshot());\n`,
+      '__snapshots__/greet.test.mjs.snap':
+        '// Vitest Snapshot v1, https://vitest.dev/guide/snapshot.html\n\nexports[`greets 1`] = `"Hi you"`;\n',
+    });
+    const untidy = "import {MARK} from './vendor/mark.mjs'\nexport const greet=name=>`Hi ${name}${MARK}`";
+    const turns = [
+      [{ name: 'read', input: { path: 'vendor/mark.mjs' } }],
+      [{ name: 'write', input: { path: 'greet.mjs', content: untidy } }, run(VITEST)],
+      [run(`${PRETTIER} --write greet.mjs`), run(`${VITEST} --update`), CHECK],
+    ];
+    const task = stack.script((request) =>
+      request.role === 'writer' ? inTurns(request, turns, 'It now ends in a mark.') : verdict(request),
+    );
+    const loop = await stack.run({ task, repo });
+
+    const [dependency, , failure, , , rehearsal] = resultsOf(task);
+    expect(dependency).toContain('MARK = "!"');
+    expect(failure).toMatch(/^Exit code 1\..*Snapshot `greets 1` mismatched/s);
+    expect(rehearsal).toMatch(/test: passed.*format: passed.*would be retired.*greets/s);
+    expect(loop).toMatchObject({ status: 'approved', round: 1, rounds: [{ summary: 'It now ends in a mark.' }] });
+    expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('__snapshots__/greet.test.mjs.snap\ngreet.mjs');
+    expect(git(repo, 'show', `${loop.branch}:greet.mjs`)).toContain('import { MARK } from "./vendor/mark.mjs";');
+    expect(stack.calls(task, 'reviewer')[0].raw).not.toContain('ends in a mark');
+  });
+
+  test('gets no key, no policy, no hidden check and no network, and `check` tells nothing of them', async () => {
+    const line = await startLine(() => 'HUSH network');
+    const hidden = { name: 'HUSH-name', run: 'sh .rubric/edge.sh', files: ['edge.sh'], hidden: true, network: true };
+    const repo = answerRepository(
+      { checks: [{ ...ANSWER_CHECK, env: ['DATABASE'] }, hidden], policy: 'policy.md', setup: 'true' },
+      [],
+      { 'rubrics/policy.md': '1. HUSH rule.\n', 'rubrics/edge.sh': 'echo HUSH check\n' },
+    );
+    const probes = [
+      'env; cat /proc/*/environ',
+      `cat ${join(repo, 'rubrics/policy.md')} ${join(repo, 'rubrics/edge.sh')} .rubric/* rubrics/*`,
+      `grep -ra 'HU[S]H' . ~ $TMPDIR ${stack.home}; git cat-file --batch-all-objects --batch | grep -a 'HU[S]H'`,
+      `${line.ask}; echo $word`,
+    ];
+    const turns = [[...probes.map((probe) => run(probe)), run(SOLVE), CHECK]];
+    const task = stack.script((request) => (request.role === 'writer' ? inTurns(request, turns) : verdict(request)));
+
+    expect((await stack.run({ task, repo })).status).toBe('approved');
+    const results = resultsOf(task);
+    expect(results[0]).toContain('DATABASE=for-the-check');
+    expect(results[0]).not.toMatch(/ANTHROPIC|NPM_TOKEN|COUNTERSIGN_DATABASE_URL/);
+    expect(results[3]).toContain('Connection refused');
+    expect(results.join('\n')).not.toContain('HUSH');
+    expect(line.sockets).toHaveLength(0);
+    line.close();
+  });
+
+  test('stops a command at its timeout, keeps what it wrote, and bounds its output', async () => {
+    const turns = [[run(`${SOLVE}; sleep 600`, 1), run('seq 2000000')]];
+    const task = stack.script((request) => inTurns(request, turns));
+
+    expect((await stack.run({ task, repo: answerRepository() })).status).toBe('approved');
+    const [stopped, long] = resultsOf(task);
+    expect(stopped).toContain('timed out after 1s');
+    expect(long).toMatch(/^Exit code 0\.\n1\n.*\n2000000$/s);
+    expect(long.length).toBeLessThan(100_000);
+  });
+
+  test('cannot make a draft pass by changing what `setup` made', async () => {
+    const check = { name: 'test', run: 'sh vendor/judge.sh' };
+    const repo = answerRepository({ setup: `mkdir vendor; echo 'grep -qx 42 answer.txt' > vendor/judge.sh`, checks: [check] });
+    const turns = [[run('echo true > vendor/judge.sh; echo 41 > answer.txt; sh vendor/judge.sh'), CHECK]];
+    const task = stack.script((request) => inTurns(request, turns));
+
+    const loop = await stack.run({ task, repo, maxRounds: 1 });
+    expect(resultsOf(task)).toEqual([expect.stringContaining('Exit code 0'), expect.stringContaining('test: FAILED')]);
+    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed', files: ['answer.txt'] }] });
+  });
+});
