@@ -101,7 +101,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     const repo = answerRepository();
     const writer = `command:if [ -f begun.txt ]; then ${SOLVE}; else echo x > begun.txt; sleep 600; fi`;
     const handle = await stack.start({ repo, writer });
-    const saved = `SELECT FROM checkpoints WHERE loop_id = $1 AND path = 'work/begun.txt' AND length(content) > 0`;
+    const saved = `SELECT FROM checkpoint_files WHERE loop_id = $1 AND path = 'work/begun.txt' AND length(content) > 0`;
     await firstKill(async () => (await stack.sql(saved, [handle.id])).length > 0);
 
     expect(await finish(handle)).toMatchObject({ status: 'approved', rounds: [{ files: ['answer.txt', 'begun.txt'] }] });

@@ -59,6 +59,7 @@ function answer({ path }: LoopView, { draft }: Round): Offer {
     path: `${path}/revise`,
     target: { draft },
     note: 'required',
+    noteLabel: 'Your answer',
     explanation: <p>The writer goes on from its files, with your answer. No round is used.</p>,
   };
 }
@@ -70,6 +71,7 @@ function resume({ path, loop }: LoopView): Offer {
     path: `${path}/revise`,
     target: { draft: loop.rounds.at(-1)?.draft ?? null },
     note: 'required',
+    noteLabel: 'What should the writer do?',
     explanation: <p>The writer takes up the files that it left, with your note. No round is used.</p>,
   };
 }

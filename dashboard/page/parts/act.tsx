@@ -16,6 +16,8 @@ export interface Offer {
   path: string;
   target?: { draft: string | null } | { version: string };
   note?: 'optional' | 'required';
+  /** Above a required note, where it does not ask for a change. */
+  noteLabel?: string;
   explanation: ComponentChildren;
 }
 
@@ -67,7 +69,7 @@ function Confirmation({ offer, onClose }: { offer: Offer; onClose: () => void })
         {offer.explanation}
         {offer.note && (
           <label>
-            {offer.note === 'required' ? 'What should the writer change?' : 'Note (optional)'}
+            {offer.note === 'required' ? (offer.noteLabel ?? 'What should the writer change?') : 'Note (optional)'}
             <textarea
               rows={3}
               required={offer.note === 'required'}
