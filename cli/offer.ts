@@ -54,7 +54,8 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     const note = await text({ message });
     return isCancel(note) ? undefined : handle.revise({ note, draft: round?.draft });
   };
-  const showWrite = async (): Promise<void> => terminal.progress(...diffLines(await handle.diff({ round: loop.round })));
+  const showWrite = async (): Promise<void> =>
+    terminal.progress(...diffLines(await handle.diff({ round: loop.round })));
   if (asksQuestion(loop)) {
     const answer = { label: 'Answer the question', run: () => revise('Your answer') };
     return [answer, { label: 'Show the work so far', run: showWrite }, cancel];

@@ -97,7 +97,7 @@ function actCommands(program: Command): void {
     .option('--draft <hash>', 'only if the write has this full hash')
     .option('--note <text>', 'why');
   withActOptions(
-    define(program, 'revise <id>', "send the work back to the writer with a note, or answer its question"),
+    define(program, 'revise <id>', 'send the work back to the writer with a note, or answer its question'),
   ).requiredOption('--note <text>', 'what the writer is to change, or the answer');
   withActOptions(
     define(program, 'retry <id>', 'run a failed gate again, or end a wait for a limit, an error or evidence'),

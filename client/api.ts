@@ -1,7 +1,7 @@
-import type { LogEntry } from '../lib/ledger/logs.js';
 import type { Status } from '../lib/loop/status.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { LoopEvent } from '../lib/views/events.js';
+import type { LogEntry } from '../lib/views/log.js';
 import type { Act, Loop, LoopSummary } from '../lib/views/loop.js';
 
 export interface ConnectOptions {

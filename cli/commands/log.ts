@@ -1,5 +1,5 @@
 import { continues, followLog, logOf } from '../../client/log.js';
-import type { LogEntry } from '../../lib/ledger/logs.js';
+import type { LogEntry } from '../../lib/views/log.js';
 import { EXIT } from '../exit.js';
 import type { Action, Line } from '../terminal.js';
 
@@ -7,7 +7,10 @@ export const log: Action<[string], { round?: number; follow?: boolean }> = async
   const connection = await terminal.connection();
   if (!options.follow) {
     const entries = await logOf(connection, id, options.round);
-    terminal.result(entries, entries.length > 0 ? entries.flatMap((entry) => linesOf(entry)) : ['Nothing has been logged.']);
+    terminal.result(
+      entries,
+      entries.length > 0 ? entries.flatMap((entry) => linesOf(entry)) : ['Nothing has been logged.'],
+    );
     return EXIT.ok;
   }
 

@@ -119,7 +119,9 @@ export function statusLines(loop: Loop): Line[] {
     [['bold', loop.title]],
     [['dim', `${loop.source}, under ${loop.rubric.label} (${short(loop.rubric.version)})`]],
     ...(loop.base.gate ? ['', `Base: gate ${loop.base.gate}${score}`] : []),
-    ...loop.rounds.flatMap((round) => roundLines(round, round === offeredRound(loop) ? null : summaryToShow(loop, round))),
+    ...loop.rounds.flatMap((round) =>
+      roundLines(round, round === offeredRound(loop) ? null : summaryToShow(loop, round)),
+    ),
     ...section(
       'Acts',
       loop.acts.slice(-20).map((act) => ['  ', ...actLine(act), act.note ? ` (${act.note})` : '']),

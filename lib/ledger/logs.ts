@@ -1,14 +1,7 @@
 import { LIMITS } from '../common/limits.js';
 import { clip } from '../common/text.js';
+import type { LogEntry } from '../views/log.js';
 import type { Db } from './ledger.js';
-
-export interface LogEntry {
-  /** 0 for the base. */
-  round: number;
-  /** `setup`, `check:NAME`, `evidence`, `writer`, `reviewer`, `policy` or `split`. */
-  name: string;
-  text: string;
-}
 
 export async function addLog(db: Db, loopId: string, { round, name, text }: LogEntry): Promise<void> {
   // Output is bounded where it is read; the margin leaves room for the command line and the note of the cut.

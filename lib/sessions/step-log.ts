@@ -1,6 +1,7 @@
 import { type Lease, underLease } from '../ledger/lease.js';
 import type { Db, Ledger } from '../ledger/ledger.js';
-import { addLog, type LogEntry, saveAction } from '../ledger/logs.js';
+import { addLog, saveAction } from '../ledger/logs.js';
+import type { LogEntry } from '../views/log.js';
 
 const FLUSH_MS = 200;
 

@@ -60,10 +60,7 @@ export function replyTo(request: ModelRequest): Reply {
   const command = `echo begun >> runs.txt; sleep 0.5; echo ended >> runs.txt`;
   const turns: ToolCall[][] = [
     [{ name: 'edit', input: note }],
-    [
-      run(command),
-      { name: 'write', input: { path: 'answer.txt', content: `${answer}\n` } },
-    ],
+    [run(command), { name: 'write', input: { path: 'answer.txt', content: `${answer}\n` } }],
   ];
   return inTurns(request, turns);
 }

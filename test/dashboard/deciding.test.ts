@@ -41,7 +41,11 @@ test('a waiting loop is found by keyboard, sent back, watched and shipped', asyn
 
 test("a writer's question is answered, a writer that gave up goes on, and its summary stays text", async () => {
   const repo = answerRepository();
-  const cases = [`*'It is 42'*) ${SOLVE}; echo '<b>Solved</b>'`, `*'Try on'*) echo 'Which number?'; exit 77`, '*) exit 76'];
+  const cases = [
+    `*'It is 42'*) ${SOLVE}; echo '<b>Solved</b>'`,
+    `*'Try on'*) echo 'Which number?'; exit 77`,
+    '*) exit 76',
+  ];
   const { id } = await stack.run({ repo, writer: `command:case $(cat) in ${cases.join(';; ')};; esac` });
   const { page, problems, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
   await button('Go on').click();

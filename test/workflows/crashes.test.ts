@@ -5,7 +5,15 @@ import { DefaultLogger } from '@temporalio/worker';
 import { describe, expect, test, vi } from 'vitest';
 import { guardAgainstCrashes } from '../../activities/failure.js';
 import { inTurns, run, verdict, writeFiles } from '../../examples/model/replies.js';
-import { ANSWER_CHECK, answerRepository, folder, git, SOLVE, writeFiles as putFiles, writerOf } from '../support/files.js';
+import {
+  ANSWER_CHECK,
+  answerRepository,
+  folder,
+  git,
+  SOLVE,
+  writeFiles as putFiles,
+  writerOf,
+} from '../support/files.js';
 import { latch, NEVER, SIXTY_CENTS, startLine } from '../support/holds.js';
 import { until, useStack } from '../support/stack.js';
 
@@ -57,13 +65,20 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
   });
 
   test('after each kind of turn, the draft is the same as in a calm run', async () => {
-    const repo = answerRepository({}, [], { 'notes.txt': 'end\n', 'old.txt': 'old\n', 'gone.txt': '', '.gitignore': 'out/' });
+    const repo = answerRepository({}, [], {
+      'notes.txt': 'end\n',
+      'old.txt': 'old\n',
+      'gone.txt': '',
+      '.gitignore': 'out/',
+    });
     const turns = [
       { name: 'edit', input: { path: 'notes.txt', old_string: 'end', new_string: 'once\nend' } },
       { name: 'write', input: { path: 'answer.txt', content: '42\n' } },
       { name: 'move', input: { from: 'old.txt', to: 'new/place.txt' } },
       { name: 'delete', input: { path: 'gone.txt' } },
-      run('echo ran >> runs.txt; chmod +x runs.txt; ln -s runs.txt link; mkdir out; echo a > out/a; echo b > $TMPDIR/b'),
+      run(
+        'echo ran >> runs.txt; chmod +x runs.txt; ln -s runs.txt link; mkdir out; echo a > out/a; echo b > $TMPDIR/b',
+      ),
       { name: 'check', input: {} },
       run('cat out/a $TMPDIR/b > from-scratch-files.txt'),
     ].map((call) => [call]);
@@ -104,7 +119,10 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     const saved = `SELECT FROM checkpoint_files WHERE loop_id = $1 AND path = 'work/begun.txt' AND length(content) > 0`;
     await firstKill(async () => (await stack.sql(saved, [handle.id])).length > 0);
 
-    expect(await finish(handle)).toMatchObject({ status: 'approved', rounds: [{ files: ['answer.txt', 'begun.txt'] }] });
+    expect(await finish(handle)).toMatchObject({
+      status: 'approved',
+      rounds: [{ files: ['answer.txt', 'begun.txt'] }],
+    });
   });
 
   test("the old writer is gone, and cannot touch the new attempt's files", async () => {

@@ -17,20 +17,24 @@ const PRETTIER = `node ${MODULES}/prettier/bin/prettier.cjs`;
 const CHECK = { name: 'check', input: {} };
 
 /** What each tool call gave, in order. */
-const resultsOf = (task: string) => stack.calls(task, 'writer').flatMap(({ results }) => results.map(({ text }) => text));
+const resultsOf = (task: string) =>
+  stack.calls(task, 'writer').flatMap(({ results }) => results.map(({ text }) => text));
 
 describe.concurrent("the writer's shell", () => {
   test('runs the tests, the formatter and the snapshots, and the work is approved in one round', async () => {
     const repo = repository({
-      'rubrics/default.md': rubric({
-        setup: `mkdir -p vendor && echo 'export const MARK = "!";' > vendor/mark.mjs`,
-        checks: [
-          { name: 'test', run: `${VITEST} --reporter=junit --outputFile=junit.xml`, junit: 'junit.xml' },
-          { name: 'format', run: `${PRETTIER} --check greet.mjs` },
-        ],
-        mount: [MODULES],
-        retiredTests: 'reviewer',
-      }, ['It greets.']),
+      'rubrics/default.md': rubric(
+        {
+          setup: `mkdir -p vendor && echo 'export const MARK = "!";' > vendor/mark.mjs`,
+          checks: [
+            { name: 'test', run: `${VITEST} --reporter=junit --outputFile=junit.xml`, junit: 'junit.xml' },
+            { name: 'format', run: `${PRETTIER} --check greet.mjs` },
+          ],
+          mount: [MODULES],
+          retiredTests: 'reviewer',
+        },
+        ['It greets.'],
+      ),
       'greet.mjs': 'export const greet = (name) => `Hi ${name}`;\n',
       'greet.test.mjs': `import { greet } from './greet.mjs';\ntest('greets', () => expect(greet('you')).toMatchSnapshot());\n`,
       '__snapshots__/greet.test.mjs.snap':
@@ -97,7 +101,10 @@ describe.concurrent("the writer's shell", () => {
 
   test('cannot make a draft pass by changing what `setup` made', async () => {
     const check = { name: 'test', run: 'sh vendor/judge.sh' };
-    const repo = answerRepository({ setup: `mkdir vendor; echo 'grep -qx 42 answer.txt' > vendor/judge.sh`, checks: [check] });
+    const repo = answerRepository({
+      setup: `mkdir vendor; echo 'grep -qx 42 answer.txt' > vendor/judge.sh`,
+      checks: [check],
+    });
     const turns = [[run('echo true > vendor/judge.sh; echo 41 > answer.txt; sh vendor/judge.sh'), CHECK]];
     const task = stack.script((request) => inTurns(request, turns));
 

@@ -74,7 +74,13 @@ describe.concurrent('a writer', () => {
       return writeFiles(request, request.round === 1 ? first : { 'pkg/answer.txt': '42\n' }, 'I tried 41.');
     });
     const repo = answerRepository({}, ['It is right.'], files);
-    const loop = await stack.run({ task, repo, dir: 'pkg', rubric: `${repo}/rubrics/default.md`, unprotect: ['pkg/CLAUDE.md'] });
+    const loop = await stack.run({
+      task,
+      repo,
+      dir: 'pkg',
+      rubric: `${repo}/rubrics/default.md`,
+      unprotect: ['pkg/CLAUDE.md'],
+    });
 
     expect(loop).toMatchObject({ status: 'approved', round: 2 });
     const second = stack.calls(task, 'writer').at(-1)!.prompt;
@@ -116,7 +122,10 @@ describe.concurrent('a writer', () => {
     expect(texts.join('\n')).toContain('All done.');
     const { stdout } = await printed;
     expect(stdout.match(/^── .*/gm)).toEqual(['── base: check:test', '── round 1: writer', '── round 1: check:test']);
-    const entries = (await lines).stdout.trim().split('\n').map((line) => JSON.parse(line));
+    const entries = (await lines).stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
     expect(new Set(entries.map(({ round }) => round))).toEqual(new Set([1]));
     expect((await stack.cli(['log', handle.id])).stdout).toBe(stdout);
   });
