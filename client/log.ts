@@ -53,7 +53,7 @@ function joined(pieces: LogEntry[]): LogEntry[] {
   const entries: LogEntry[] = [];
   for (const piece of pieces) {
     const last = entries.at(-1);
-    if (last && continues(piece, last)) last.text += `\n\n${piece.text}`;
+    if (last && continues(piece, last)) last.text = `${last.text.trimEnd()}\n\n${piece.text}`;
     else entries.push(piece);
   }
   return entries;

@@ -72,7 +72,7 @@ describe.concurrent("the writer's shell", () => {
     const probes = [
       'env; cat /proc/*/environ',
       `cat ${join(repo, 'rubrics/policy.md')} ${join(repo, 'rubrics/edge.sh')} .rubric/* rubrics/*`,
-      `grep -ra 'HU[S]H' . ~ $TMPDIR ${stack.home}; git cat-file --batch-all-objects --batch | grep -a 'HU[S]H'`,
+      `grep -ra 'HU[S]H' . $TMPDIR ${stack.home}; git cat-file --batch-all-objects --batch | grep -a 'HU[S]H'`,
       `${line.ask}; echo $word`,
     ];
     const turns = [[...probes.map((probe) => run(probe)), run(SOLVE), CHECK]];

@@ -82,7 +82,7 @@ describe.concurrent('a writer', () => {
       unprotect: ['pkg/CLAUDE.md'],
     });
 
-    expect(loop).toMatchObject({ status: 'approved', round: 2 });
+    expect(loop).toMatchObject({ reason: 'ship', round: 2 });
     const second = stack.calls(task, 'writer').at(-1)!.prompt;
     for (const prompt of [second, stack.calls(task, 'reviewer')[0].prompt]) {
       expect(prompt).toMatch(/^Use tabs\.$[^]*^Use dots\.$/m);
