@@ -128,7 +128,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
   test("the old writer is gone, and cannot touch the new attempt's files", async () => {
     const line = await startLine((nth) => (nth <= 2 ? 'hold' : 'go'));
     const litter = `setsid bash -c 'while :; do echo junk > junk.txt; sleep 0.2; done' & wait`;
-    const writer = `command:${line.ask}; if [ $word = hold ]; then ${litter}; else sleep 1; ${SOLVE}; fi`;
+    const writer = `command:${line.ask}; if [ $word = hold ]; then ${litter}; else rm -f junk.txt; sleep 1; ${SOLVE}; fi`;
     const handles = await Promise.all(
       (['required', 'off'] as const).map((sandbox) => stack.start({ repo: answerRepository(), writer, sandbox })),
     );
