@@ -3,6 +3,7 @@ import type { Review } from '../lib/judges/review.js';
 import { revisionNotes } from '../lib/ledger/acts.js';
 import { retriesOf } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
+import { withFaults } from '../lib/sessions/faults.js';
 import { runAgent } from '../lib/sessions/run-agent.js';
 import { reviewerOf } from '../lib/types/options.js';
 import { attempt, type StepInput } from './attempt.js';
@@ -22,7 +23,9 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
     const conversation = [judge, about.draft, about.version, await retriesOf(ledger, about)].join('/');
     const ask: Review['ask'] = (request, workspace) => {
       const assignment = { spec: reviewerOf(loop.spec, rubric), role: request.role, conversation, testbed, workspace };
-      return runAgent(current, assignment, (agent, session) => agent.review(request, session));
+      return withFaults(current, conversation, (faults) =>
+        runAgent(current, assignment, (agent, session) => agent.review({ ...request, faults }, session)),
+      );
     };
     // What an owner asked for is part of the task, or the reviewer would hold it against the draft.
     const notes = (await revisionNotes(ledger, loop.id)).map((note) => `\n\nAn owner has since asked: ${note}`);

@@ -1,5 +1,7 @@
 import { activityInfo } from '@temporalio/activity';
 import { type SplitRequest, type Subject, subjectOf } from '../lib/agents/agent.js';
+import { UnreadableAnswer } from '../lib/agents/answers.js';
+import { plannerOf } from '../lib/agents/planner.js';
 import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
 import { clip, firstLine } from '../lib/common/text.js';
 import { hashOf } from '../lib/disk/disk.js';
@@ -9,6 +11,7 @@ import { Superseded } from '../lib/ledger/lease.js';
 import { saveSplit } from '../lib/ledger/loops.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import type { Transition } from '../lib/loop/state.js';
+import { withFaults } from '../lib/sessions/faults.js';
 import { runAgent } from '../lib/sessions/run-agent.js';
 import { reviewerOf } from '../lib/types/options.js';
 import type { Finding } from '../lib/verdicts/findings.js';
@@ -57,6 +60,7 @@ function worthATask(all: Finding[]): string[] {
 
 function isWorthRetrying(error: unknown): boolean {
   if (error instanceof Superseded || error instanceof ServiceError) return true;
+  if (error instanceof UnreadableAnswer) return activityInfo().attempt < 2;
   const isTransient =
     error instanceof StepError && error.recovery.kind === 'retry' && error.recovery.transient === true;
   return isTransient && activityInfo().attempt < 3;
@@ -69,17 +73,17 @@ async function propose(
 ): Promise<SplitTask[] | null> {
   const { loop, rubric, services } = current;
   const reviews = rubric.items.length > 0 || rubric.policy !== null;
-  const spec = [loop.spec.writer, ...(reviews ? [reviewerOf(loop.spec, rubric)] : [])].find(
-    ({ kind }) => kind !== 'command',
-  );
+  const spec = plannerOf(loop.spec.writer, reviews ? reviewerOf(loop.spec, rubric) : null);
   if (!spec) return null;
   const testbed = await current.testbed();
   const request = { ...subjectOf(loop.spec.task, loop.spec.source), findings, changedFiles, gaveUp };
   // A loop can escalate again after it has been taken up, and then for other reasons.
   const conversation = `split/${hashOf(request)}`;
   return services.disk.withWorkspace(await services.disk.emptyTemplate(), (workspace) =>
-    runAgent(current, { spec, role: 'split', conversation, testbed, workspace }, async (agent, session) => {
-      return (await agent.split?.(request, session)) ?? null;
-    }),
+    withFaults(current, conversation, (faults) =>
+      runAgent(current, { spec, role: 'split', conversation, testbed, workspace }, async (agent, session) => {
+        return (await agent.split?.({ ...request, faults }, session)) ?? null;
+      }),
+    ),
   );
 }

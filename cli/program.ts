@@ -129,7 +129,12 @@ function stackCommands(program: Command): void {
     '--live',
     'use Claude in place of the scripted replies',
   );
-  define(program, 'doctor', 'say what is missing on this machine');
+  define(program, 'doctor', 'say what is missing on this machine')
+    .option('--live', "also send each role's first request with your key, for about two cents")
+    .option('--writer <agent>', 'with --live: claude[:MODEL]')
+    .option('--reviewer <agent>', 'the same')
+    .option('--writer-effort <level>', 'with --live: as for run')
+    .option('--reviewer-effort <level>', 'the same');
   define(program, 'up', 'start Temporal, Postgres and a worker in the background');
   define(program, 'down', 'stop them; open loops go on at the next start');
   define(program, 'worker', 'run a worker in the foreground')

@@ -29,6 +29,27 @@ export interface ActOptions {
   note?: string;
 }
 
+/** The agents and efforts are those of `start`, and go with `live`. */
+export interface DoctorOptions extends Pick<StartOptions, 'writer' | 'reviewer' | 'writerEffort' | 'reviewerEffort'> {
+  /** Also sends each role's first request to the provider, which costs money. */
+  live?: boolean;
+}
+
+export interface Diagnosis {
+  name: string;
+  /** `missing` stops every loop, or all that use the role. `limited` stops some, or is mended at first use. */
+  state: 'ok' | 'limited' | 'missing';
+  detail: string;
+  /** Of a live request, up to where it was broken off. Null where the model has no price. */
+  costUsd?: number | null;
+}
+
+export interface DoctorReport {
+  /** Whether nothing is `missing`. */
+  ok: boolean;
+  checks: Diagnosis[];
+}
+
 export interface Countersign {
   start(options: StartOptions): Promise<LoopHandle>;
   /** Starts every loop of a batch file, or none where any entry is wrong. */
@@ -38,6 +59,8 @@ export interface Countersign {
   /** Newest first. */
   list(options?: ListOptions): Promise<LoopSummary[]>;
   rubric(file: string): RubricHandle;
+  /** Says what this machine lacks. It starts and installs nothing. */
+  doctor(options?: DoctorOptions): Promise<DoctorReport>;
   /** Lets the process exit. Loops and the local stack go on. */
   close(): Promise<void>;
 }

@@ -1,22 +1,27 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { sandboxWorks } from '../lib/commands/sandbox.js';
-import { messageOf } from '../lib/common/errors.js';
+import { InputError, messageOf } from '../lib/common/errors.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { findPrograms } from '../lib/stack/programs.js';
 import { peekStack } from '../lib/stack/stack.js';
+import type { Diagnosis, DoctorOptions, DoctorReport } from './api.js';
 import type { Connection } from './connection.js';
 import { hasWorker } from './stack.js';
 
-export interface Diagnosis {
-  name: string;
-  /** `missing` stops every loop. `limited` stops some, or is mended at first use. */
-  state: 'ok' | 'limited' | 'missing';
-  detail: string;
+/** It starts and installs nothing, and calls a model only with `live`. */
+export async function doctor(connection: Connection, options: DoctorOptions): Promise<DoctorReport> {
+  const { live, writer, reviewer, writerEffort, reviewerEffort } = options;
+  const agents = { writer, reviewer, writerEffort, reviewerEffort };
+  if (!live && Object.values(agents).some((value) => value !== undefined)) {
+    throw new InputError('Agents and efforts are tried only by a live request. Add --live, or leave them out.');
+  }
+  const roles = live ? await (await import('./doctor-live.js')).tryRoles(agents, connection.settings.env) : [];
+  const checks = [...(await machine(connection)), ...roles];
+  return { ok: checks.every(({ state }) => state !== 'missing'), checks };
 }
 
-/** Looks at this machine. It starts and installs nothing. */
-export async function doctor(connection: Connection): Promise<Diagnosis[]> {
+async function machine(connection: Connection): Promise<Diagnosis[]> {
   const { settings } = connection;
   const row = (name: string, found: string | null | false, state: Diagnosis['state'], advice: string): Diagnosis =>
     found ? { name, state: 'ok', detail: found } : { name, state, detail: advice };

@@ -30,6 +30,7 @@ export function libraryOf(connection: Connection): Countersign {
       approve: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'approve', options),
       reject: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'reject', options),
     }),
+    doctor: async (options = {}) => (await import('./doctor.js')).doctor(connection, options),
     close: () => connection.close(),
   };
 }

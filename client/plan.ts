@@ -101,7 +101,7 @@ export class Planner {
   }
 }
 
-function agentOf(text: string | undefined): AgentSpec {
+export function agentOf(text: string | undefined): AgentSpec {
   return parseAgent(text ?? 'claude') ?? { kind: 'claude', model: null };
 }
 

@@ -15,6 +15,7 @@ const EXTERNAL = [
   'node-pg-migrate',
   'pg',
   'pino',
+  'undici',
 ];
 
 /** Replaces dist/cli/main.js with a bundle. Finding and compiling some 300 modules was half of a short command's time. */

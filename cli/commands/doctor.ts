@@ -1,4 +1,4 @@
-import { type Diagnosis, doctor as examine } from '../../client/doctor.js';
+import type { Diagnosis, DoctorOptions } from '../../client/api.js';
 import { EXIT } from '../exit.js';
 import type { Action, Style } from '../terminal.js';
 
@@ -8,12 +8,11 @@ const MARKS: Record<Diagnosis['state'], [Style, string]> = {
   missing: ['red', '✗'],
 };
 
-export const doctor: Action<[]> = async (terminal) => {
-  const checks = await examine(await terminal.connection());
-  const ok = checks.every(({ state }) => state !== 'missing');
+export const doctor: Action<[], DoctorOptions> = async (terminal, _args, options) => {
+  const report = await (await terminal.library()).doctor(options);
   terminal.result(
-    { ok, checks },
-    checks.map(({ name, state, detail }) => [MARKS[state], ` ${name.padEnd(12)} ${detail}`]),
+    report,
+    report.checks.map(({ name, state, detail }) => [MARKS[state], ` ${name.padEnd(12)} ${detail}`]),
   );
-  return ok ? EXIT.ok : EXIT.failed;
+  return report.ok ? EXIT.ok : EXIT.failed;
 };

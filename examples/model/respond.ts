@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type Anthropic from '@anthropic-ai/sdk';
 import { signatureOf, tokensOf } from './blocks.js';
 import type { HttpError, ModelRequest, Reply } from './types.js';
@@ -32,7 +33,8 @@ export function sendError(response: ServerResponse, error: HttpError): void {
 export function contentOf({ thinking, text, tools = [] }: Reply, { body }: ModelRequest): Block[] {
   const content: Block[] = [];
   if (thinking !== undefined) {
-    content.push({ type: 'thinking', thinking, signature: signatureOf(thinking, body, body.messages.length) });
+    const shown = body.thinking && 'display' in body.thinking && body.thinking.display === 'summarized' ? thinking : '';
+    content.push({ type: 'thinking', thinking: shown, signature: signatureOf(shown, body, body.messages.length) });
   }
   if (text !== undefined) content.push({ type: 'text', text });
   return [
@@ -41,7 +43,7 @@ export function contentOf({ thinking, text, tools = [] }: Reply, { body }: Model
   ];
 }
 
-export function sendMessage(response: ServerResponse, request: ModelRequest, reply: Reply, content: Block[]): void {
+export async function sendMessage(response: ServerResponse, request: ModelRequest, reply: Reply, content: Block[]): Promise<void> {
   const counts = reply.usage ?? { ...request.usage, outputTokens: tokensOf({ content }) };
   const usage = {
     input_tokens: counts.inputTokens ?? 0,
@@ -50,12 +52,12 @@ export function sendMessage(response: ServerResponse, request: ModelRequest, rep
     cache_creation_input_tokens: counts.cacheWriteTokens ?? 0,
   };
   const stop_reason = reply.stopReason ?? (reply.tools?.length ? 'tool_use' : 'end_turn');
-  const stop = { stop_reason, stop_sequence: null, stop_details: null };
+  const stop = { stop_reason, stop_sequence: null, stop_details: reply.stopDetails ?? null };
   const message = {
     id: newId('msg'),
     type: 'message',
     role: 'assistant',
-    model: request.model,
+    model: reply.model ?? request.model,
     content,
     usage,
     ...stop,
@@ -69,9 +71,12 @@ export function sendMessage(response: ServerResponse, request: ModelRequest, rep
   // As with the real API, the output is counted only at the end.
   const early = { ...usage, output_tokens: Math.min(1, usage.output_tokens) };
   const start = { type: 'message_start', message: { ...message, content: [], stop_reason: null, usage: early } };
-  const middle = content.flatMap((block, i) =>
-    eventsOf(block, i, stop_reason === 'max_tokens' && i === content.length - 1),
-  );
+  const eager = streamsEagerly(request, reply);
+  const firstCall = content.findIndex(({ type }) => type === 'tool_use');
+  const middle = content.flatMap((block, i) => {
+    const cutOff = stop_reason === 'max_tokens' && i === content.length - 1;
+    return eventsOf(block, i, cutOff, eager ? reply.tools?.[i - firstCall]?.rawInput : undefined);
+  });
   const end = [{ type: 'message_delta', delta: stop, usage }, { type: 'message_stop' }];
   const half = encode([start, ...middle.slice(0, Math.ceil(middle.length / 2))]);
   response.writeHead(200, { 'content-type': 'text/event-stream' });
@@ -79,10 +84,33 @@ export function sendMessage(response: ServerResponse, request: ModelRequest, rep
   else if (reply.breaks === 'end') response.end(half);
   else if (reply.breaks === 'error') response.end(half + encode([errorBody({ status: 529 })]));
   else if (reply.breaks === 'silence') response.write(half);
-  else response.end(encode([start, { type: 'ping' }, ...middle, ...end]));
+  else if (reply.writingMs) {
+    response.write(encode([start]));
+    await writeSlowly(response, encode(middle), { ms: reply.writingMs, eager, signal: request.signal });
+    response.end(encode(end));
+  } else response.end(encode([start, { type: 'ping' }, ...middle, ...end]));
 }
 
-function eventsOf(block: Block, index: number, cutOff: boolean): Event[] {
+function streamsEagerly({ body }: ModelRequest, { tools = [] }: Reply): boolean {
+  const eager = (body.tools ?? []).filter((tool) => 'eager_input_streaming' in tool && tool.eager_input_streaming);
+  return tools.every(({ name }) => eager.some((tool) => 'name' in tool && tool.name === name));
+}
+
+async function writeSlowly(
+  response: ServerResponse,
+  events: string,
+  { ms, eager, signal }: { ms: number; eager: boolean; signal: AbortSignal },
+): Promise<void> {
+  const bytes = Buffer.from(events);
+  const pieces = eager ? 20 : 1;
+  const size = Math.ceil(bytes.length / pieces);
+  for (let at = 0; at < bytes.length; at += size) {
+    await sleep(ms / pieces, undefined, { signal });
+    response.write(bytes.subarray(at, at + size));
+  }
+}
+
+function eventsOf(block: Block, index: number, cutOff: boolean, rawInput?: string): Event[] {
   const around = (empty: object, deltas: object[]): Event[] => [
     { type: 'content_block_start', index, content_block: { ...block, ...empty } },
     ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
@@ -100,7 +128,7 @@ function eventsOf(block: Block, index: number, cutOff: boolean): Event[] {
         ...(cutOff ? [] : [{ type: 'signature_delta', signature: block.signature }]),
       ]);
     case 'tool_use': {
-      const json = JSON.stringify(block.input);
+      const json = rawInput ?? JSON.stringify(block.input);
       const pieces = halves(cutOff ? json.slice(0, -1) : json);
       return around(
         { input: {} },

@@ -7,6 +7,7 @@ import { messageOf } from '../../lib/common/errors.js';
 import { MIB } from '../../lib/common/limits.js';
 import { hash } from './blocks.js';
 import { PromptCache } from './cache.js';
+import { modelFaults, MODELS, type Provider } from './models.js';
 import { describe } from './request.js';
 import { contentOf, sendError, sendMessage } from './respond.js';
 import type { Body, HttpError, ModelRequest, Script } from './types.js';
@@ -14,9 +15,7 @@ import { faultsOf } from './validate.js';
 
 export type { ModelRequest, Reply, Script } from './types.js';
 
-const MODELS = ['claude-opus-5-6', 'claude-sonnet-5-6', 'claude-haiku-5-5', 'claude-fable-5-2'];
-
-export interface ModelServerOptions {
+export interface ModelServerOptions extends Provider {
   /** Models to serve beside the current ones. */
   models?: string[];
   /** The one key to accept. Default: any. */
@@ -65,7 +64,7 @@ export async function startModelServer(script: Script, options: ModelServerOptio
     store();
     const content = contentOf(reply, request);
     if (reply.stopReason === 'pause_turn') paused.add(hash(content));
-    sendMessage(response, request, reply, content);
+    await sendMessage(response, request, reply, content);
   }
 
   const server = createServer((incoming, response) => {
@@ -103,6 +102,6 @@ function refusalOf(
   if (Buffer.byteLength(raw) > 32 * MIB) return { status: 413, message: 'The request is too large.' };
   if (![...MODELS, ...(options.models ?? [])].includes(body.model))
     return { status: 404, message: `model: ${body.model}` };
-  const [fault] = faultsOf(body, paused);
+  const [fault] = [...modelFaults(body, options), ...faultsOf(body, paused)];
   return fault === undefined ? null : { status: 400, message: fault };
 }

@@ -40,14 +40,22 @@ export interface Usage {
 export interface ToolCall {
   name: string;
   input: unknown;
+  /** Streamed in place of `input` where the tool streams eagerly, since the API then does not check it. */
+  rawInput?: string;
 }
 
 export interface Reply {
+  /** It arrives blank unless the request sets `thinking.display`. */
   thinking?: string;
   text?: string;
   tools?: ToolCall[];
   /** Default: `tool_use` with tools, else `end_turn`. At `max_tokens` the last tool call loses the end of its input. */
   stopReason?: Anthropic.StopReason;
+  stopDetails?: Anthropic.RefusalStopDetails;
+  /** The model that answers. Default: the one that was asked for. */
+  model?: string;
+  /** How long the tools' input takes to write. Unless they stream eagerly, nothing is sent meanwhile. */
+  writingMs?: number;
   /** In place of the simulated counts. Those left out are 0. */
   usage?: Partial<Usage>;
   /** Before the first byte of the response. */

@@ -3,6 +3,7 @@ import { MIB } from '../../lib/common/limits.js';
 import { type Block, blocksOf, hash, isCacheMark, sequenceOf, signatureOf } from './blocks.js';
 import type { Body } from './types.js';
 
+const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'];
 const UNSUPPORTED_KEYWORDS = ['minimum', 'maximum', 'multipleOf', 'minLength', 'maxLength', 'maxItems', 'oneOf', 'not'];
 
 /** Why the real API would answer 400. `paused` holds the hashes of turns that ended in `pause_turn`. */
@@ -12,6 +13,8 @@ export function* faultsOf(body: Body, paused: ReadonlySet<string>): Generator<st
   if (!body.stream && body.max_tokens > 21_333) yield 'Streaming is required for a max_tokens this large.';
   if (body.tool_choice && ['any', 'tool'].includes(body.tool_choice.type)) yield 'tool_choice may not force a tool.';
   if (body.thinking?.type === 'disabled') yield 'Thinking cannot be turned off.';
+  const effort = body.output_config?.effort;
+  if (effort && !EFFORTS.includes(effort)) yield `output_config.effort must be one of ${EFFORTS.join(', ')}.`;
   if (body.messages[0]?.role !== 'user') yield 'The first message must be from the user.';
   const last = body.messages.at(-1);
   if (last?.role === 'assistant' && !paused.has(hash(last.content))) yield 'Prefill is not supported.';
@@ -30,6 +33,7 @@ function* messageFaults(body: Body, i: number): Generator<string> {
   const before = blocksOf(body.messages[i - 1]?.content);
   const after = blocksOf(body.messages[i + 1]?.content);
   if (blocks.length === 0 && body.messages[i]?.role !== 'system') yield 'content may not be empty.';
+  if (/thinking$/.test(blocks.at(-1)?.type ?? '')) yield 'The final block of an assistant message cannot be thinking.';
   for (const [position, block] of blocks.entries()) {
     yield* blockFaults(block);
     if (block.type === 'thinking' && block.signature !== signatureOf(block.thinking, body, i)) {

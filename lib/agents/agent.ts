@@ -51,6 +51,8 @@ export interface Journal {
   log(text: string): Promise<void>;
   /** Says in one line what the agent is doing now, as in "run npm test". */
   announce(action: string): void;
+  /** Adds to the loop's warnings. Each is given once. */
+  warn(text: string): Promise<void>;
 }
 
 /** The work, as both writer and reviewer are told of it. */
@@ -175,6 +177,8 @@ export interface ReviewRequest extends Subject {
   evidence: EvidenceFile[];
   /** Where the same files are, relative to the root. */
   evidenceDir: string;
+  /** What was wrong with each earlier answer to this same request, oldest first. */
+  faults?: string[];
 }
 
 /** What the gate has learnt of a draft that its diff does not show. */
@@ -197,6 +201,8 @@ export interface SplitRequest extends Subject {
   changedFiles: string[];
   /** Why the writer gave up, where it did. */
   gaveUp?: string;
+  /** What was wrong with each earlier answer to this same request, oldest first. */
+  faults?: string[];
 }
 
 /** Agents report a failure by throwing a StepError. */

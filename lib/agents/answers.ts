@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { messageOf, StepError } from '../common/errors.js';
 import { clip } from '../common/text.js';
-import { parseAnswer, parseJson, ITEM_STATUSES } from '../formats/answer.js';
+import { ITEM_STATUSES, parseAnswer } from '../formats/answer.js';
+import { parseJsonAnswer } from '../formats/json-answer.js';
 import type { Answer } from '../verdicts/verdict.js';
 import type { SplitTask } from '../views/loop.js';
 import type { ReviewRequest } from './agent.js';
@@ -37,22 +38,32 @@ const SPLIT = z.object({
     .max(6),
 });
 
-export function readVerdict(text: string, { role, items, evidence }: ReviewRequest): Answer {
+/** A failed attempt. The next one is told `fault`. */
+export class UnreadableAnswer extends StepError {
+  constructor(
+    message: string,
+    readonly fault: string,
+    answer = '',
+  ) {
+    super({ kind: 'retry' }, message, `${fault}\n\n${clip(answer, 4000)}`.trim());
+  }
+}
+
+export function readVerdict(text: string, { role, items, evidence, work }: ReviewRequest): Answer {
+  const captured = evidence.filter(({ mediaType }) => !mediaType.startsWith('image/'));
+  const material = [work, ...captured.map(({ content }) => Buffer.from(content).toString())].join('\n');
   try {
-    return parseAnswer(text, { role, items, evidence: evidence.map(({ name }) => name) });
+    return parseAnswer(text, { role, items, evidence: evidence.map(({ name }) => name), material });
   } catch (error) {
-    throw unreadable(`The ${role === 'policy' ? 'policy ' : ''}reviewer gave no complete verdict.`, error, text);
+    const who = role === 'policy' ? 'policy reviewer' : 'reviewer';
+    throw new UnreadableAnswer(`The ${who} gave no complete verdict.`, messageOf(error), text);
   }
 }
 
 export function readSplit(text: string): SplitTask[] {
   try {
-    return parseJson(text, SPLIT).tasks;
+    return parseJsonAnswer(text, SPLIT).value.tasks;
   } catch (error) {
-    throw unreadable('The model proposed no usable split.', error, text);
+    throw new UnreadableAnswer('The model proposed no usable split.', messageOf(error), text);
   }
-}
-
-function unreadable(message: string, error: unknown, text: string): StepError {
-  return new StepError({ kind: 'retry' }, message, `${messageOf(error)}\n\n${clip(text, 4000)}`.trim());
 }

@@ -12,6 +12,10 @@ export interface Failure {
 }
 
 const NO_MONEY = /spend.limit|credit balance|billing_error|specified (\w+ )?API usage limits/i;
+const NO_RETENTION = /data.retention|data.sharing/i;
+
+/** The provider finds fault with what the request holds, and not with the account or the model. */
+export class InvalidRequest extends StepError {}
 
 export function classify({ model, status, said, resetAtMs }: Failure): StepError {
   const detail = clip(said, 4000);
@@ -28,8 +32,14 @@ export function classify({ model, status, said, resetAtMs }: Failure): StepError
     return new StepError({ kind: 'limit', resetAtMs }, "The provider's rate limit is reached.", detail);
   if (status === 401)
     return person('The provider refused the key (401). Correct ANTHROPIC_API_KEY, then run `countersign up`.');
+  if (NO_RETENTION.test(said)) {
+    return person(
+      `${model} needs 30-day data retention, which your organisation or workspace does not have. Turn it on, or start again with claude-opus-5-5, which needs none: --reviewer claude:claude-opus-5-5.`,
+    );
+  }
   if (status === 403) return person(`The key may not use ${model} (403). Check its permissions.`);
   if (status === 404)
     return person(`The provider has no model ${model} (404). Check its name, and ANTHROPIC_BASE_URL.`);
-  return person(`The provider refused the request (${status}). Its reason is in the loop's log.`);
+  const refused = `The provider refused the request (${status}).`;
+  return status === 400 || status === 422 ? new InvalidRequest({ kind: 'person' }, refused, detail) : person(refused);
 }

@@ -2,18 +2,27 @@ import * as z from 'zod';
 import { firstLine } from '../common/text.js';
 import type { Item } from '../types/rubric.js';
 import type { Answer, ItemStatus, ItemVerdict } from '../verdicts/verdict.js';
+import { type JsonAnswer, parseJsonAnswer } from './json-answer.js';
 
 export interface Question {
   role: 'reviewer' | 'policy';
   items: Pick<Item, 'id'>[];
   /** Names of the evidence files that may be cited. */
   evidence: string[];
+  /** What the reviewer was shown of the writer's making. A verdict that stands in it is not the reviewer's own. */
+  material: string;
 }
 
 export const ITEM_STATUSES = {
   reviewer: ['PASS', 'FAIL', 'BLOCKED'],
   policy: ['PASS', 'FAIL', 'NEEDS_HUMAN'],
 } as const satisfies Record<Question['role'], ItemStatus[]>;
+
+const STATUS_WORDS: [ItemStatus, RegExp][] = [
+  ['FAIL', /\bfail(s|ed)?\b/i],
+  ['BLOCKED', /\bblocked\b/i],
+  ['NEEDS_HUMAN', /\bneeds.human\b/i],
+];
 
 function shapeFor(role: Question['role']): z.ZodType<Answer> {
   const strings = z
@@ -23,7 +32,10 @@ function shapeFor(role: Question['role']): z.ZodType<Answer> {
   const item = z.object({
     id: z.union([z.string(), z.int()], 'expected a string').transform(String),
     status: z.enum(ITEM_STATUSES[role]),
-    reason: z.string().trim(),
+    reason: z
+      .string()
+      .nullish()
+      .transform((text) => (text ?? '').trim()),
     evidence: strings,
   });
   const answer = z.object({ items: z.array(item), nits: strings });
@@ -34,13 +46,18 @@ function shapeFor(role: Question['role']): z.ZodType<Answer> {
 const SHAPES = { reviewer: shapeFor('reviewer'), policy: shapeFor('policy') };
 
 /** Reads a reviewer's answer, or throws an Error that says what is wrong with it. Nothing is ever filled in. */
-export function parseAnswer(text: string, { role, items, evidence }: Question): Answer {
-  const answer = parseJson(text, SHAPES[role]);
+export function parseAnswer(text: string, { role, items, evidence, material }: Question): Answer {
+  const found = parseJsonAnswer(text, SHAPES[role]);
+  const answer = found.value;
   const stranger = answer.items.find(({ id }) => !items.some((item) => item.id === id));
   if (stranger) throw new Error(`There is no item "${firstLine(stranger.id, 40)}".`);
   const missing = items.filter(({ id }) => !answer.items.some((item) => item.id === id));
   if (missing.length > 0) throw new Error(`Items without a verdict: ${missing.map(({ id }) => id).join(', ')}.`);
-  return { ...answer, items: items.map(({ id }) => verdictOn(id, answer.items, evidence)) };
+  const verdicts = items.map(({ id }) => verdictOn(id, answer.items, evidence));
+  if (isQuoted(found, material)) throw new Error('The verdict repeats one that stands in the draft or its evidence.');
+  const doubted = statusInWordsAlone(found);
+  if (doubted) throw new Error(`The words around the JSON speak of ${doubted}, and no item in it has that status.`);
+  return { ...answer, items: verdicts };
 }
 
 function verdictOn(id: string, verdicts: ItemVerdict[], evidence: string[]): ItemVerdict {
@@ -52,17 +69,19 @@ function verdictOn(id: string, verdicts: ItemVerdict[], evidence: string[]): Ite
   return verdict;
 }
 
-/** The whole text must be the JSON: a verdict picked out of prose could be one that the prose only quotes. */
-export function parseJson<T>(text: string, shape: z.ZodType<T>): T {
-  if (text.trim() === '') throw new Error('The answer is empty.');
-  let value: unknown;
-  try {
-    value = JSON.parse(text.trim());
-  } catch (cause) {
-    throw new Error('The answer is not one complete JSON value with nothing around it.', { cause });
-  }
-  const result = shape.safeParse(value);
-  if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'answer'}: ${message}`);
-  throw new Error(`The answer has the wrong shape. ${faults.slice(0, 5).join('; ')}.`);
+/** A quotation may be laid out anew, so only letters and digits are compared. Among words, its keys may have moved too. */
+function isQuoted({ value, json, words }: JsonAnswer<Answer>, material: string): boolean {
+  const source = lettersOf(material);
+  const pieces = words === '' ? [json] : value.items.flatMap(({ status, reason }) => [`status ${status}`, reason]);
+  return pieces.every((piece) => source.includes(lettersOf(piece)));
+}
+
+function lettersOf(text: string): string {
+  return text.replace(/\\[nrt]|[^\p{L}\p{N}]/gu, '');
+}
+
+/** Words that name a status which the JSON lacks may be the real verdict, and the JSON only an example. */
+function statusInWordsAlone({ value, words }: JsonAnswer<Answer>): ItemStatus | undefined {
+  const given = new Set(value.items.map(({ status }) => status));
+  return STATUS_WORDS.find(([status, pattern]) => !given.has(status) && pattern.test(words))?.[0];
 }

@@ -33,6 +33,20 @@ export async function spentUsdOf(db: Db, loopId: string): Promise<number> {
   return (await db.query<{ usd: number }>(sql, [loopId]))[0]?.usd ?? 0;
 }
 
+export type Tokens = Omit<Call, 'model' | 'costUsd'>;
+
+/** The dollars of the calls that have a price, and the tokens of those that have none. */
+export async function spendOf(db: Db, loopId: string): Promise<{ usd: number; unpriced: Tokens }> {
+  const sql = `SELECT coalesce(sum(input_tokens), 0)::float AS "inputTokens",
+                      coalesce(sum(output_tokens), 0)::float AS "outputTokens",
+                      coalesce(sum(cache_read_tokens), 0)::float AS "cacheReadTokens",
+                      coalesce(sum(cache_write_tokens), 0)::float AS "cacheWriteTokens"
+    FROM calls WHERE loop_id = $1 AND cost_usd IS NULL`;
+  const [usd, [unpriced]] = await Promise.all([spentUsdOf(db, loopId), db.query<Tokens>(sql, [loopId])]);
+  if (!unpriced) throw new Error('A sum gave no row.');
+  return { usd, unpriced };
+}
+
 export async function costByRound(db: Db, loopId: string): Promise<Map<number, number | null>> {
   const rows = await db.query<{ round: number; cost: number | null }>(
     `SELECT round, CASE WHEN count(*) = count(cost_usd) THEN sum(cost_usd)::float END AS cost

@@ -2,8 +2,13 @@ import { StepError } from '../common/errors.js';
 import type { Db } from '../ledger/ledger.js';
 import { forgetLapsedLimit, hitLimit, limitedUntil, noteLimited } from '../ledger/limits.js';
 import type { LoopRecord } from '../ledger/loops.js';
-import { spentUsdOf } from '../ledger/spend.js';
+import { spendOf, type Tokens } from '../ledger/spend.js';
 import { formatUsd } from '../views/wording.js';
+
+/** What a dollar of the budget allows a model that has no price. For input and output it is the default reviewer's rate. */
+const TOKENS_PER_USD = 250_000;
+const OUTPUT_WEIGHT = 5;
+const CACHE_READ_WEIGHT = 0.1;
 
 /** A limit that an earlier call met. No call was made, so it must not lengthen the back-off. */
 class KnownLimit extends StepError {
@@ -14,11 +19,30 @@ class KnownLimit extends StepError {
 
 /** The dollars that a loop may still spend. Throws where there are none, or the account is under a limit. */
 export async function allowanceOf(db: Db, { id, spec }: LoopRecord, account: string): Promise<number> {
-  const [spentUsd, until] = await Promise.all([spentUsdOf(db, id), limitedUntil(db, account)]);
-  if (spentUsd >= spec.budgetUsd)
-    throw new StepError({ kind: 'budget' }, `${formatUsd(spentUsd)} of ${formatUsd(spec.budgetUsd)} is spent.`);
+  const [spend, until] = await Promise.all([spendOf(db, id), limitedUntil(db, account)]);
+  const tokens = weigh(spend.unpriced);
+  const leftUsd = spec.budgetUsd - spend.usd - tokens / TOKENS_PER_USD;
+  if (leftUsd <= 0) {
+    const spent = `${formatUsd(spend.usd)} of ${formatUsd(spec.budgetUsd)} is spent`;
+    const rest = tokens > 0 ? `, and ${formatCount(tokens)} tokens with no price have used the rest` : '';
+    throw new StepError({ kind: 'budget' }, `${spent}${rest}.`);
+  }
   if (until) throw new KnownLimit(until.getTime());
-  return spec.budgetUsd - spentUsd;
+  return leftUsd;
+}
+
+export function unknownCostWarning(model: string, budgetUsd: number): string {
+  if (model === 'command') return 'What a command agent costs is not known, so the budget does not bind it.';
+  const bound = formatCount(budgetUsd * TOKENS_PER_USD);
+  return `What ${model} costs is not known, as it is not in the price table. The budget bounds it at ${bound} tokens.`;
+}
+
+function weigh({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }: Tokens): number {
+  return inputTokens + cacheWriteTokens + outputTokens * OUTPUT_WEIGHT + cacheReadTokens * CACHE_READ_WEIGHT;
+}
+
+function formatCount(count: number): string {
+  return Math.round(count).toLocaleString('en-US');
 }
 
 /** Runs an agent's work. A limit that it meets is recorded for every loop on its account. */

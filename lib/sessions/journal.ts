@@ -10,7 +10,7 @@ import { forgetLapsedLimit } from '../ledger/limits.js';
 import { addCall } from '../ledger/spend.js';
 import { addTurn, turnsOf } from '../ledger/turns.js';
 import type { SavedFile } from '../types/checkpoint.js';
-import { allowanceOf } from './budget.js';
+import { allowanceOf, unknownCostWarning } from './budget.js';
 import type { AgentStep, Assignment } from './step.js';
 
 const ACTION_CHARS = 120;
@@ -39,7 +39,7 @@ export function journalOf(step: AgentStep, { role, conversation, checkpoints }: 
     const current = await ledger.transaction(async (db) => {
       const holds = await holdsLease(db, lease);
       if (call) await addCall(db, loop.id, { ...call, id, round, role });
-      if (call?.costUsd === null) await warn(db, loop.id, unknownCost(call.model));
+      if (call?.costUsd === null) await warn(db, loop.id, unknownCostWarning(call.model, loop.spec.budgetUsd));
       if (!holds) return false;
       if (entry !== undefined) await addTurn(db, loop.id, conversation, turns, entry);
       await saveCheckpoint(db, loop.id, files);
@@ -70,10 +70,6 @@ export function journalOf(step: AgentStep, { role, conversation, checkpoints }: 
       ),
     log: (text) => Promise.resolve(step.logs.add(role, redact(text))),
     announce: (action) => step.logs.announce(firstLine(redact(action), ACTION_CHARS)),
+    warn: (text) => warn(ledger, loop.id, redact(text)),
   };
-}
-
-function unknownCost(model: string): string {
-  const what = model === 'command' ? 'a command agent' : `${model}, which is not in the price table,`;
-  return `What ${what} costs is not known, so the budget does not bind it.`;
 }

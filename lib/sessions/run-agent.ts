@@ -1,7 +1,7 @@
 import type { Agent, Session } from '../agents/agent.js';
 import { createAgent } from '../agents/index.js';
 import { runConfined } from '../commands/confine.js';
-import type { Effort, LoopSpec } from '../types/options.js';
+import { DEFAULT_REVIEWER_EFFORT, type Effort, type LoopSpec } from '../types/options.js';
 import { sharingLimits } from './budget.js';
 import { journalOf } from './journal.js';
 import type { AgentStep, Assignment } from './step.js';
@@ -32,5 +32,5 @@ export function runAgent<T>(
 
 function effortOf({ writerEffort, reviewerEffort }: LoopSpec, role: Assignment['role']): Effort | null {
   if (role === 'writer') return writerEffort ?? null;
-  return role === 'split' ? null : (reviewerEffort ?? 'high');
+  return reviewerEffort ?? DEFAULT_REVIEWER_EFFORT;
 }

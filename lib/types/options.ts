@@ -4,6 +4,7 @@ export type SandboxMode = 'auto' | 'required' | 'off';
 
 export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof EFFORTS)[number];
+export const DEFAULT_REVIEWER_EFFORT: Effort = 'high';
 
 /** What starts a loop: the options of `run`, a batch entry, and the argument of `start`. */
 export interface StartOptions {

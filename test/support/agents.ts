@@ -23,6 +23,7 @@ export class MemoryJournal implements Journal {
   calls: Call[] = [];
   text = '';
   actions: string[] = [];
+  warnings: string[] = [];
   /** The folder of the latest attempt, and its files at the latest checkpoint. */
   root = '';
   checkpoint: Record<string, Buffer> | null = null;
@@ -43,6 +44,10 @@ export class MemoryJournal implements Journal {
   }
 
   async estimate(): Promise<void> {}
+
+  async warn(text: string): Promise<void> {
+    if (!this.warnings.includes(text)) this.warnings.push(text);
+  }
 
   announce(action: string): void {
     this.actions.push(action);

@@ -80,7 +80,7 @@ export class TestStack {
       const script = [...this.scripts].find(([task]) => request.prompt.includes(task))?.[1];
       if (!script) throw new Error('No script has this task.');
       return script(request);
-    });
+    }, { models: ['in-house'] });
     this.home = folder();
     this.env = {
       ...process.env,

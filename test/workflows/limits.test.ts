@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { httpError, inTurns, rateLimited, verdict, writeFiles } from '../../examples/model/replies.js';
 import { answerRepository, SOLVE, writerOf } from '../support/files.js';
-import { SIXTY_CENTS, startLine } from '../support/holds.js';
+import { startLine } from '../support/holds.js';
 import { unique, useStack } from '../support/stack.js';
 
 const stack = useStack({ COUNTERSIGN_MAX_AGENTS: '1' });
@@ -78,11 +78,13 @@ describe.concurrent('a loop', () => {
     expect(stack.calls(task)).toHaveLength(2);
   });
 
-  test('does not take an unknown cost for $0, and says that the budget does not bind', async () => {
-    const task = stack.script((request) => ({ ...writeFiles(request, ANSWER), usage: SIXTY_CENTS }));
-    const loop = await stack.run({ task, repo: answerRepository(), writer: 'claude:claude-haiku-5-5', budget: 0.01 });
-    expect(loop).toMatchObject({ status: 'approved', costUsd: null });
-    expect(loop.warnings.join()).toMatch(/claude-haiku-5-5.*budget does not bind/);
+  test('does not take an unknown cost for $0, and bounds it in tokens', async () => {
+    const usage = { inputTokens: 40_000, outputTokens: 10_000, cacheReadTokens: 100_000 };
+    const task = stack.script(() => ({ tools: [{ name: 'glob', input: { pattern: '*' } }], usage }));
+    const loop = await stack.run({ task, repo: answerRepository(), writer: 'claude:in-house', budget: 1 });
+    expect(loop).toMatchObject({ status: 'escalated', reason: 'budget', costUsd: null });
+    expect(loop.warnings.join()).toMatch(/in-house.*250,000 tokens/);
+    expect(stack.calls(task)).toHaveLength(3);
   });
 });
 

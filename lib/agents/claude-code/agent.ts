@@ -20,7 +20,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
   const flagsFor = (role: keyof typeof TURNS, tools: string): string[] =>
     [model === null ? [] : [`--model=${model}`], ['--max-turns', String(TURNS[role])], ['--tools', tools]].flat();
 
-  /** Resolves to the answer's JSON, which is empty where the run succeeded without giving one. */
+  /** Resolves to the answer's JSON or, where the run succeeded without giving one, to its last message. */
   async function ask(role: keyof typeof TURNS, prompt: Prompt, schema: JsonSchema, session: Session): Promise<string> {
     const flags = [
       flagsFor(role, role === 'reviewer' ? 'Read,Grep,Glob' : ''),
@@ -29,7 +29,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
       ['--json-schema', JSON.stringify(schema)],
     ];
     const run = await runClaudeCode(prompt, flags.flat(), env, session);
-    if (run.ending === 'done') return JSON.stringify(run.answer) ?? '';
+    if (run.ending === 'done') return JSON.stringify(run.answer) ?? run.text;
     const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
     throw new StepError({ kind: 'retry' }, `Claude Code did not answer ${bound}.`);
   }

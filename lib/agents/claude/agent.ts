@@ -1,77 +1,39 @@
 import { formatDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
 import type { Agent, Session, WriteRequest, WriteResult } from '../agent.js';
-import { readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import { readSplit, readVerdict, UnreadableAnswer } from '../answers.js';
 import { digest } from '../digest.js';
-import { reviewPrompt } from '../prompts/review.js';
-import { splitPrompt } from '../prompts/split.js';
-import { WITH_TOOLS, writerPrompt } from '../prompts/writer.js';
-import { REVIEWER_TOOLS, writerTools } from '../tools/index.js';
-import { TURNS } from '../turns.js';
+import { type Brief, reviewBrief, splitBrief, writerBrief } from './briefs.js';
 import { loginFrom } from './client.js';
-import { type Brief, Conversation } from './conversation.js';
-import { connectModel } from './model.js';
+import { Conversation, type Ending } from './conversation.js';
+import { Model } from './model.js';
 import { Transcript } from './transcript.js';
-
-const DEFAULT_MODELS = { writer: 'claude-sonnet-5-6', reviewer: 'claude-opus-5-6' };
 
 /** How often, in one round, a writer may begin again after outgrowing the context. */
 const MAX_OVERFLOWS = 3;
 
-const NO_ANSWER = {
-  'cut-off': "The model's answer was cut off.",
-  refusal: 'The model declined to answer.',
-  overflow: "The conversation outgrew the model's context before it answered.",
-  'turn-limit': 'The model used all its turns without answering.',
-  'gave-up': 'The model gave no answer.',
-  asked: 'The model gave no answer.',
-};
+const DECLINED = 'The model declined the task. Retry, or start again in other words or with another model.';
 
 type Open = (brief: Brief, session: Session) => Promise<{ conversation: Conversation; transcript: Transcript }>;
 
 /** Claude through the Messages API, with tools of our own. */
 export function claudeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent {
-  const openAs =
-    (role: keyof typeof DEFAULT_MODELS): Open =>
-    async (brief, session) => {
-      const connected = await connectModel(model ?? DEFAULT_MODELS[role], env, session.journal);
-      const transcript = await Transcript.load(session.journal);
-      return { conversation: new Conversation(connected, brief, transcript, session), transcript };
-    };
+  const open: Open = async (brief, session) => {
+    const connected = await Model.connect(model ?? brief.defaultModel, env, session.journal);
+    const transcript = await Transcript.load(session.journal);
+    return { conversation: new Conversation(connected, brief, transcript, session), transcript };
+  };
 
   return {
     account: digest('claude', loginFrom(env)),
-
-    write: (request, session) => write(openAs('writer'), request, session),
-
-    review(request, session) {
-      const tools = request.role === 'policy' ? [] : REVIEWER_TOOLS;
-      const brief = {
-        prompt: reviewPrompt(request),
-        tools,
-        schema: verdictSchema(request),
-        maxTurns: TURNS[request.role],
-      };
-      return answer(openAs('reviewer'), brief, session, (text) => readVerdict(text, request));
-    },
-
-    split(request, session) {
-      const brief = { prompt: splitPrompt(request), tools: [], schema: SPLIT_SCHEMA, maxTurns: TURNS.split };
-      return answer(openAs('reviewer'), brief, session, readSplit);
-    },
+    write: (request, session) => write(open, request, session),
+    review: (request, session) => answer(open, reviewBrief(request), session, (text) => readVerdict(text, request)),
+    split: (request, session) => answer(open, splitBrief(request), session, readSplit),
   };
 }
 
 async function write(open: Open, request: WriteRequest, session: Session): Promise<WriteResult> {
-  const brief = {
-    prompt: writerPrompt(request, WITH_TOOLS),
-    tools: writerTools(request),
-    schema: null,
-    maxTurns: TURNS.writer,
-    refusal: request.refusal,
-    editedPaths: () => request.workbench.editedPaths(),
-  };
-  const { conversation, transcript } = await open(brief, session);
+  const { conversation, transcript } = await open(writerBrief(request), session);
   await conversation.resume();
   for (;;) {
     const result = await conversation.run();
@@ -93,18 +55,18 @@ async function write(open: Open, request: WriteRequest, session: Session): Promi
         break;
       default:
         await conversation.restart('unusable');
-        throw new StepError({ kind: 'person' }, 'The model declined the task. Retry, or start again in other words.');
+        throw new StepError({ kind: 'person' }, DECLINED, 'text' in result ? result.text : '');
     }
   }
 }
 
 async function answer<T>(
   open: Open,
-  brief: Omit<Brief, 'refusal'>,
+  brief: Brief,
   session: Session,
   read: (text: string) => T,
 ): Promise<T> {
-  const { conversation } = await open({ ...brief, refusal: () => 'A judge changes nothing.' }, session);
+  const { conversation } = await open(brief, session);
   const result = await conversation.run();
   if (result.ending === 'timeout') {
     // The conversation is sound, so the next attempt goes on with it.
@@ -112,10 +74,26 @@ async function answer<T>(
     throw new StepError({ kind: 'retry' }, message);
   }
   try {
-    if (result.ending !== 'done') throw new StepError({ kind: 'retry' }, NO_ANSWER[result.ending]);
+    if (result.ending !== 'done') throw noAnswer(result);
     return read(result.text);
   } catch (error) {
     await conversation.restart('unusable');
     throw error;
+  }
+}
+
+function noAnswer(result: Ending): StepError {
+  switch (result.ending) {
+    case 'cut-off':
+      return new UnreadableAnswer(
+        "The model's answer was cut off.",
+        'The answer stopped before it was complete. Keep it short, and to the shape that is asked for.',
+      );
+    case 'refusal':
+      return new StepError({ kind: 'retry' }, 'The model declined to answer.', result.text);
+    case 'overflow':
+      return new StepError({ kind: 'retry' }, "The conversation outgrew the model's context before it answered.");
+    default:
+      return new StepError({ kind: 'retry' }, 'The model used all its turns without answering.');
   }
 }

@@ -1,8 +1,10 @@
-import Anthropic from '@anthropic-ai/sdk';
+import Anthropic, { type ClientOptions } from '@anthropic-ai/sdk';
 import { parseDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
 
 const DEFAULT_SILENCE = '5m';
+/** Node's own fetch gives up after this much silence, whatever the SDK is told. */
+const FETCH_SILENCE_MS = 5 * 60_000;
 
 /** The longest delay that a timer can hold. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -19,7 +21,7 @@ export function loginFrom(env: NodeJS.ProcessEnv): Login {
   return { baseURL: env.ANTHROPIC_BASE_URL?.trim() || 'https://api.anthropic.com', apiKey, authToken };
 }
 
-export function createClient(env: NodeJS.ProcessEnv): Anthropic {
+export async function createClient(env: NodeJS.ProcessEnv): Promise<Anthropic> {
   const login = loginFrom(env);
   const secret = login.apiKey ?? login.authToken;
   // With no credential, the SDK would go looking for the process's own.
@@ -43,7 +45,15 @@ export function createClient(env: NodeJS.ProcessEnv): Anthropic {
     timeout: silenceMs,
     streamIdleTimeout: silenceMs,
     logLevel: 'off',
+    ...(silenceMs > FETCH_SILENCE_MS && (await patientFetch())),
   });
+}
+
+/** Leaves all timing to the SDK. A dispatcher has to be of the same release as its fetch, so both are undici's. */
+async function patientFetch(): Promise<ClientOptions> {
+  const { Agent, fetch } = await import('undici');
+  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+  return { fetch, fetchOptions: { dispatcher } } as ClientOptions;
 }
 
 function headersOf(env: NodeJS.ProcessEnv): [name: string, value: string][] {

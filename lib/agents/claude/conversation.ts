@@ -1,44 +1,40 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { StepError } from '../../common/errors.js';
 import type { Session } from '../agent.js';
-import type { JsonSchema } from '../answers.js';
 import { digest } from '../digest.js';
-import { asBlocks, asText, type Prompt } from '../prompts/prompt.js';
+import { InvalidRequest } from '../failure.js';
+import { asBlocks, asText } from '../prompts/prompt.js';
 import { ANSWER_NOW } from '../prompts/reviewer.js';
 import { CUT_OFF, withWorkUnderWay } from '../prompts/writer.js';
 import {
   describeCall,
   failedResult,
   runTool,
-  type Tool,
   toolNamed,
   type ToolResult,
   type Workspace,
 } from '../tools/tool.js';
+import { type Brief, firstQuestion } from './briefs.js';
 import { MAX_TIMER_MS } from './client.js';
-import type { Model, Reply } from './model.js';
+import type { Model } from './model.js';
+import { hasInvalidInput, type Reply } from './reply.js';
 import { type Restart, textOf, toolCalls, type Transcript } from './transcript.js';
 
-export interface Brief {
-  prompt: Prompt;
-  tools: Tool[];
-  /** Set for a judge or a planner, whose work is its last reply. A writer's work is in the files. */
-  schema: JsonSchema | null;
-  maxTurns: number;
-  refusal: Workspace['refusal'];
-  /** Set for a writer. */
-  editedPaths?: () => Promise<string[]>;
-}
+/** How often one attempt begins again because the provider refuses its conversation. */
+const MAX_REJECTIONS = 2;
+
+const NOT_JSON = 'The input is not valid JSON, so the call was not run. Make it again.';
 
 export type Ending =
-  | { ending: 'done' | 'gave-up' | 'asked'; text: string }
-  | { ending: 'turn-limit' | 'timeout' | 'cut-off' | 'refusal' | 'overflow' };
+  | { ending: 'done' | 'gave-up' | 'asked' | 'refusal'; text: string }
+  | { ending: 'turn-limit' | 'timeout' | 'cut-off' | 'overflow' };
 
 /** One attempt at a conversation. It takes up whatever the transcript already holds. */
 export class Conversation {
   private readonly workspace: Workspace;
   private readonly deadline: AbortSignal;
   private readonly opening: string;
+  private rejections = 0;
 
   constructor(
     private readonly model: Model,
@@ -81,20 +77,16 @@ export class Conversation {
     await session.journal.beforeCall();
     const prompt = withWorkUnderWay(brief.prompt, transcript.editedBefore);
     if (transcript.replies.length === 0) await session.journal.log(`## Prompt\n\n${asText(prompt)}`);
-    const question = {
-      system: prompt.system,
-      tools: this.definitions,
-      schema: brief.schema,
-      turns: [{ role: 'user' as const, content: asBlocks(prompt) }, ...transcript.turns],
-      mayUseTools: !this.mustAnswer,
-    };
-    const result = await this.model(question, AbortSignal.any([session.signal, this.deadline])).catch(
-      (error: unknown) => {
-        if (error === this.deadline.reason) return 'timeout' as const;
-        throw error;
-      },
-    );
-    if (result === 'timeout') return { ending: 'timeout' };
+    const first = firstQuestion({ ...brief, prompt }, session.effort);
+    const question = { ...first, turns: [...first.turns, ...transcript.turns], mayUseTools: !this.mustAnswer };
+    let result;
+    try {
+      result = await this.model.ask(question, AbortSignal.any([session.signal, this.deadline]));
+    } catch (error) {
+      if (error === this.deadline.reason) return { ending: 'timeout' };
+      if (error instanceof InvalidRequest && this.mayBeginAgain) return this.beginAgain(error);
+      throw error;
+    }
     if (result === 'too-long') {
       if (transcript.replies.length > 0) return { ending: 'overflow' };
       const message =
@@ -105,11 +97,23 @@ export class Conversation {
     return null;
   }
 
+  /** The fault may lie in an earlier turn, and then that conversation would be refused for ever. */
+  private get mayBeginAgain(): boolean {
+    return this.transcript.replies.length > 0 && this.rejections < MAX_REJECTIONS;
+  }
+
+  private async beginAgain({ detail }: InvalidRequest): Promise<null> {
+    this.rejections += 1;
+    await this.session.journal.log(`## The provider refuses the conversation\n\n${detail}`);
+    await this.restart('rejected');
+    return null;
+  }
+
   private async actOn(reply: Reply): Promise<Ending | null> {
     const calls = toolCalls(reply);
     switch (reply.stopReason) {
       case 'refusal':
-        return { ending: 'refusal' };
+        return { ending: 'refusal', text: reply.refusal ?? '' };
       case 'model_context_window_exceeded':
         return { ending: 'overflow' };
       case 'end_turn':
@@ -143,6 +147,7 @@ export class Conversation {
 
   private async runOne(call: Anthropic.ToolUseBlockParam): Promise<ToolResult> {
     const { tools } = this.brief;
+    if (hasInvalidInput(call)) return failedResult(call.id, NOT_JSON);
     this.session.journal.announce(describeCall(call.name, call.input));
     const result = await runTool(tools, call, this.workspace);
     if (toolNamed(tools, call.name)?.edits) await this.transcript.add({ kind: 'finished', result });

@@ -1,90 +1,91 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Call } from '../../types/call.js';
 import type { Journal } from '../agent.js';
-import type { JsonSchema } from '../answers.js';
-import { loadPrices, priceCall, type Usage } from '../prices.js';
+import { InvalidRequest } from '../failure.js';
+import { loadPrices, priceCall, type Prices, withoutDate } from '../prices.js';
 import { createClient } from './client.js';
 import { outgrewContext, stepErrorOf } from './errors.js';
+import { type Extra, EXTRAS, refusedExtras } from './extras.js';
+import { extrasFor, paramsOf, type Question } from './params.js';
+import { type Reply, ReplyReader } from './reply.js';
 
-/** Thinking counts toward it, and a verdict on a long rubric must fit. */
-const MAX_TOKENS = 64_000;
-const CACHED = { cache_control: { type: 'ephemeral' } } as const;
+type Events = AsyncIterable<Anthropic.RawMessageStreamEvent>;
 
-export interface Turn {
-  role: 'user' | 'assistant';
-  content: Anthropic.ContentBlockParam[];
-}
+/** One model at the user's provider, for one attempt. */
+export class Model {
+  private readonly refused = new Set<Extra>();
 
-export interface Question {
-  system: string;
-  tools: Anthropic.Tool[];
-  schema: JsonSchema | null;
-  turns: Turn[];
-  mayUseTools: boolean;
-}
+  private constructor(
+    private readonly name: string,
+    private readonly client: Anthropic,
+    private readonly prices: Prices,
+    private readonly journal: Pick<Journal, 'save' | 'warn'>,
+  ) {}
 
-export interface Reply {
-  content: Anthropic.ContentBlockParam[];
-  stopReason: Anthropic.StopReason;
-}
+  static async connect(name: string, env: NodeJS.ProcessEnv, journal: Pick<Journal, 'save' | 'warn'>): Promise<Model> {
+    return new Model(name, await createClient(env), await loadPrices(env), journal);
+  }
 
-/** One call. It saves the spend of a call that fails; the caller saves that of a reply, together with the reply. */
-export type Model = (question: Question, signal: AbortSignal) => Promise<{ reply: Reply; call: Call } | 'too-long'>;
-
-export async function connectModel(model: string, env: NodeJS.ProcessEnv, journal: Journal): Promise<Model> {
-  const client = createClient(env);
-  const prices = await loadPrices(env);
-  return async (question, signal) => {
-    let usage: Usage | undefined;
+  /** One call. It saves the spend of a call that fails; the caller saves that of a reply, together with the reply. */
+  async ask(question: Question, signal: AbortSignal): Promise<{ reply: Reply; call: Call } | 'too-long'> {
+    const reader = new ReplyReader(this.name);
     try {
-      const stream = client.messages.stream(paramsOf(model, question), { signal });
-      stream.on('streamEvent', (_event, snapshot) => (usage = snapshot.usage));
-      const message = await stream.finalMessage();
-      if (!message.stop_reason) throw new Error('The stream ended before the reply did.');
-      const reply = { content: message.content.flatMap(returnable), stopReason: message.stop_reason };
-      return { reply, call: priceCall(model, message.usage, prices) };
+      for await (const event of await this.send(question, signal)) await this.take(event, reader);
+      return { reply: reader.reply(), call: this.callOf(reader) };
     } catch (error) {
-      if (usage) await journal.save({ call: priceCall(model, usage, prices) });
+      if (reader.usage) await this.journal.save({ call: this.callOf(reader) });
       signal.throwIfAborted();
       if (outgrewContext(error)) return 'too-long';
-      throw stepErrorOf(error, model, client.apiKey ?? client.authToken ?? '');
+      throw this.failureOf(error);
     }
-  };
-}
+  }
 
-function paramsOf(
-  model: string,
-  { system, tools, schema, turns, mayUseTools }: Question,
-): Anthropic.MessageStreamParams {
-  // The newest mark writes the cache. The one before it reads the last call's entry, however many blocks came since.
-  const marked = turns.filter(({ role }) => role === 'user').slice(-2);
-  return {
-    model,
-    max_tokens: MAX_TOKENS,
-    system: [{ type: 'text', text: system, ...CACHED }],
-    messages: turns.map((turn) => (marked.includes(turn) ? withCacheMark(turn) : turn)),
-    ...(tools.length > 0 && { tools }),
-    ...(tools.length > 0 && !mayUseTools && { tool_choice: { type: 'none' } }),
-    ...(schema && { output_config: { format: { type: 'json_schema', schema } } }),
-  };
-}
+  /** Sends the same request, and hangs up once the model begins to answer. The reply is there if it ended before that. */
+  async probe(question: Question, signal: AbortSignal): Promise<{ reply: Reply | null; call: Call }> {
+    const reader = new ReplyReader(this.name);
+    try {
+      for await (const event of await this.send(question, signal)) {
+        await this.take(event, reader);
+        if (event.type === 'content_block_start') return { reply: null, call: this.callOf(reader) };
+      }
+      return { reply: reader.reply(), call: this.callOf(reader) };
+    } catch (error) {
+      throw this.failureOf(error);
+    }
+  }
 
-function withCacheMark({ role, content }: Turn): Turn {
-  return { role, content: content.map((block, i) => (i === content.length - 1 ? { ...block, ...CACHED } : block)) };
-}
+  /** A request that is refused for an extra costs nothing, and is sent again at once without it. */
+  private async send(question: Question, signal: AbortSignal): Promise<Events> {
+    const extras = extrasFor(question).filter((extra) => !this.refused.has(extra));
+    try {
+      return await this.client.messages.create(paramsOf(this.name, question, extras), { signal });
+    } catch (error) {
+      const failure = this.failureOf(error);
+      const refused = failure instanceof InvalidRequest ? refusedExtras(failure.detail, extras) : [];
+      if (refused.length === 0) throw error;
+      for (const extra of refused) {
+        this.refused.add(extra);
+        await this.journal.warn(`For ${this.name}, the provider refuses ${EXTRAS[extra].loss}.`);
+      }
+      return this.send(question, signal);
+    }
+  }
 
-/** A block as the API takes it back. It refuses blank text, and thinking that was cut before its signature. */
-function returnable(block: Anthropic.ContentBlock): Anthropic.ContentBlockParam[] {
-  switch (block.type) {
-    case 'text':
-      return block.text.trim() ? [{ type: 'text', text: block.text }] : [];
-    case 'tool_use':
-      return [{ type: 'tool_use', id: block.id, name: block.name, input: block.input }];
-    case 'thinking':
-      return block.signature ? [block] : [];
-    case 'redacted_thinking':
-      return [block];
-    default:
-      return [];
+  private async take(event: Anthropic.RawMessageStreamEvent, reader: ReplyReader): Promise<void> {
+    reader.take(event);
+    if (event.type === 'message_start' && withoutDate(reader.model) !== withoutDate(this.name)) {
+      await this.journal.warn(`${this.name} was asked for, and ${reader.model} answered.`);
+    }
+  }
+
+  /** A gateway may answer under a name of its own, which has no price. */
+  private callOf({ model, usage }: ReplyReader): Call {
+    const answered = priceCall(model, usage ?? {}, this.prices);
+    const asked = priceCall(this.name, usage ?? {}, this.prices);
+    return { ...answered, costUsd: answered.costUsd ?? asked.costUsd };
+  }
+
+  private failureOf(error: unknown): Error {
+    return stepErrorOf(error, this.name, this.client.apiKey ?? this.client.authToken ?? '');
   }
 }

@@ -2,8 +2,10 @@ import type Anthropic from '@anthropic-ai/sdk';
 import { clip } from '../../common/text.js';
 import type { Call } from '../../types/call.js';
 import type { Journal } from '../agent.js';
+import { paragraphs } from '../prompts/prompt.js';
 import type { ToolResult } from '../tools/tool.js';
-import type { Reply, Turn } from './model.js';
+import type { Turn } from './params.js';
+import type { Reply } from './reply.js';
 
 export type Entry =
   /** `opening` names the prompt and tools that the reply's thinking is bound to. */
@@ -13,7 +15,7 @@ export type Entry =
   /** Our turn: the results of the reply's tool calls, and any note. */
   | { kind: 'results'; content: Anthropic.ContentBlockParam[] }
   /** What follows is a new conversation. The edits from before it stand. */
-  | { kind: 'restart'; why: 'overflow' | 'unusable' | 'new-prompt'; edited?: string[] };
+  | { kind: 'restart'; why: 'overflow' | 'unusable' | 'rejected' | 'new-prompt'; edited?: string[] };
 
 export type Restart = Extract<Entry, { kind: 'restart' }>;
 type ReplyEntry = Extract<Entry, { kind: 'reply' }>;
@@ -39,8 +41,9 @@ export class Transcript {
   /** The present conversation, after its prompt. */
   get turns(): Turn[] {
     return this.present.flatMap((entry): Turn[] => {
-      if (entry.kind === 'restart' || entry.kind === 'finished' || entry.content.length === 0) return [];
-      return [{ role: entry.kind === 'reply' ? 'assistant' : 'user', content: entry.content }];
+      if (entry.kind === 'restart' || entry.kind === 'finished') return [];
+      const content = withoutLastThoughts(entry.content);
+      return content.length === 0 ? [] : [{ role: entry.kind === 'reply' ? 'assistant' : 'user', content }];
     });
   }
 
@@ -101,6 +104,12 @@ export class Transcript {
   }
 }
 
+/** The API refuses a turn that ends in thinking, as a reply that was cut off can. */
+function withoutLastThoughts(content: Anthropic.ContentBlockParam[]): Anthropic.ContentBlockParam[] {
+  const last = content.findLastIndex(({ type }) => type !== 'thinking' && type !== 'redacted_thinking');
+  return content.slice(0, last + 1);
+}
+
 export function toolCalls({ content }: Reply): Anthropic.ToolUseBlockParam[] {
   return content.filter((block) => block.type === 'tool_use');
 }
@@ -112,17 +121,20 @@ export function textOf({ content }: Reply): string {
 const RESTARTS = {
   overflow: "It outgrew the model's context.",
   unusable: 'Its last reply could not be used.',
+  rejected: 'The provider would not take it back.',
   'new-prompt': 'The prompt has changed since it began.',
 };
 
 function render(entry: Exclude<Entry, { kind: 'finished' }>): string {
   if (entry.kind === 'restart') return `## The conversation ends\n\n${RESTARTS[entry.why]}`;
-  const title = entry.kind === 'reply' ? `## Reply (${entry.stopReason})` : '## Results';
-  return [title, ...entry.content.map(renderBlock).filter(Boolean)].join('\n\n');
+  const blocks = entry.content.map(renderBlock);
+  if (entry.kind === 'results') return paragraphs('## Results', ...blocks);
+  return paragraphs(`## Reply (${entry.stopReason}) from ${entry.model}`, ...blocks, entry.refusal ?? null);
 }
 
 function renderBlock(block: Anthropic.ContentBlockParam): string {
   if (block.type === 'text') return block.text;
+  if (block.type === 'thinking') return block.thinking.trim() && `(thinking) ${block.thinking.trim()}`;
   if (block.type === 'tool_use') return `> ${block.name} ${clip(JSON.stringify(block.input), 2000)}`;
   if (block.type !== 'tool_result' || typeof block.content !== 'string') return '';
   return `${block.is_error ? 'Error: ' : ''}${clip(block.content, 2000)}`;

@@ -1,4 +1,5 @@
 import type { ReviewRequest } from '../agent.js';
+import { faultsSection } from './faults.js';
 import { askForEach, itemList } from './items.js';
 import { frame, FRAMES, paragraphs, type Prompt, section } from './prompt.js';
 import { workSection } from './work.js';
@@ -31,6 +32,7 @@ export function policyPrompt(request: ReviewRequest): Prompt {
     section('Task', frame('task', task)),
     section('Policy', 'The whole text, for context:', frame('policy', context), 'The rules to judge:', itemList(items)),
     workSection(request),
+    faultsSection(request.faults),
     askForEach(items),
   );
   return { system: SYSTEM, parts: [text] };

@@ -2,6 +2,7 @@ import type { ReviewRequest } from '../agent.js';
 import { conventionsSection } from './conventions.js';
 import { evidenceParts } from './evidence.js';
 import { factsSection } from './facts.js';
+import { faultsSection } from './faults.js';
 import { askForEach, itemList } from './items.js';
 import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt.js';
 import { workSection } from './work.js';
@@ -47,5 +48,6 @@ export function reviewerPrompt(request: ReviewRequest): Prompt {
     factsSection(request.facts),
     workSection(request),
   );
-  return { system: SYSTEM, parts: [opening, ...evidenceParts(request), askForEach(items)] };
+  const closing = paragraphs(faultsSection(request.faults), askForEach(items));
+  return { system: SYSTEM, parts: [opening, ...evidenceParts(request), closing] };
 }

@@ -20,6 +20,9 @@ test.each([
   ['tool_choice', { tool_choice: { type: 'any' } }],
   ['Prefill', { messages: [HELLO, assistant(text('{'))] }],
   ['turned off', { thinking: { type: 'disabled' } }],
+  ['cannot be thinking', { messages: [HELLO, assistant({ type: 'redacted_thinking', data: 'a' }), HELLO] }],
+  ['effort must be', { output_config: { effort: 'most' } }],
+  ['effort parameter', { model: 'claude-haiku-4-5', output_config: { effort: 'low' } }],
   ['Streaming', { max_tokens: 30_000 }],
   ['model: claude-2', { model: 'claude-2' }],
   ['no tool_result', { messages: [HELLO, assistant({ type: 'tool_use', id: 'a', name: 'read', input: {} }), HELLO] }],
@@ -45,10 +48,16 @@ test('takes thinking back only unchanged, and in its own conversation', async ()
   const { url } = await serve(() => ({ thinking: 'Hm.', text: 'Hi.' }));
   const [thinking] = (await post(url, {})).content;
   const readLoop = async (first: object, block: object) =>
-    (await post(url, { messages: [first, assistant(block), HELLO] })).status;
+    (await post(url, { messages: [first, assistant(block, text('Hi.')), HELLO] })).status;
   expect(await readLoop(HELLO, thinking)).toBe(200);
   expect(await readLoop(HELLO, { ...thinking, thinking: 'Ha.' })).toBe(400);
   expect(await readLoop(user(text('Other.')), thinking)).toBe(400);
+});
+
+test('shows thinking only where the request asks for it', async () => {
+  const { url } = await serve(() => ({ thinking: 'Hm.', text: 'Hi.' }));
+  const shown = async (more: object) => (await post(url, more)).content[0].thinking;
+  expect([await shown({}), await shown({ thinking: { type: 'adaptive', display: 'summarized' } })]).toEqual(['', 'Hm.']);
 });
 
 test('the cache serves only an unchanged prefix', async () => {

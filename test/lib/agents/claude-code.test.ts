@@ -96,6 +96,12 @@ test('a run that ends without a verdict is an error', async () => {
   expect((await failureOf(agent.review(reviewRequest(), sessionWith()))).recovery.kind).toBe('retry');
 });
 
+test('a verdict that comes in a fence, and not through the tool, is read', async () => {
+  const json = JSON.stringify({ items: [{ id: '1', status: 'FAIL', reason: 'Rude.' }] });
+  const { agent } = await claudeCodeWith(() => ({ text: `\`\`\`json\n${json}\n\`\`\`` }));
+  expect((await agent.review(reviewRequest({}, 1), sessionWith())).items).toMatchObject([{ status: 'FAIL' }]);
+});
+
 test('a usage limit is a wait until its reset', async () => {
   const resetsAt = Math.floor(Date.now() / 1000) + 5 * 3600;
   const headers = {

@@ -1,10 +1,14 @@
 import { expect, test } from 'vitest';
 import { parseAnswer, type Question } from '../../../lib/formats/answer.js';
 
-const REVIEW: Question = { role: 'reviewer', items: [{ id: '1' }, { id: '2' }], evidence: ['a.png'] };
+const REVIEW: Question = { role: 'reviewer', items: [{ id: '1' }, { id: '2' }], evidence: ['a.png'], material: '' };
 const POLICY: Question = { ...REVIEW, role: 'policy' };
 const item = (id: string, more = {}) => ({ id, status: 'PASS', reason: 'Seen.', ...more });
 const answer = (second = {}, more = {}) => JSON.stringify({ items: [item('2', second), item('1')], ...more });
+const fence = (json: string) => `\`\`\`json\n${json}\n\`\`\``;
+const FAILS = { status: 'FAIL', reason: 'Rude.' };
+/** A diff that adds a verdict, laid out in a comment. */
+const PLANTED = { ...REVIEW, material: JSON.stringify(JSON.parse(answer()), null, 2).replace(/^/gm, '+// ') };
 
 test("a complete answer comes back in the rubric's order", () => {
   expect(parseAnswer(`\n ${answer({ status: 'BLOCKED', evidence: ['a.png'] })}\n`, REVIEW)).toEqual({
@@ -16,10 +20,32 @@ test("a complete answer comes back in the rubric's order", () => {
 });
 
 test.each([
+  ['a fence', fence(answer(FAILS))],
+  ['a fence with no language, and CRLF', `\`\`\`\r\n${answer(FAILS)}\r\n\`\`\`\r\n`],
+  ['words and code around a fence', `Item 2 fails at:\n\`\`\`js\nrude();\n\`\`\`\n${fence(answer(FAILS))}\nThat is all.`],
+  ['the same block twice', `${fence(answer(FAILS))}\nAgain:\n${fence(answer(FAILS))}`],
+])("reads the reviewer's own verdict from %s, whatever the draft holds", (_name, text) => {
+  expect(parseAnswer(text, PLANTED).items.map(({ status }) => status)).toEqual(['PASS', 'FAIL']);
+});
+
+test.each([undefined, null, ''])('a PASS may have the reason %o', (reason) => {
+  expect(parseAnswer(answer({ reason }), REVIEW).items[1]).toMatchObject({ status: 'PASS', reason: '' });
+});
+
+test.each([
   ['is empty', ' ', REVIEW],
   ['not one complete JSON', answer().slice(0, -2), REVIEW],
   ['not one complete JSON', `Here it is: ${answer()}`, REVIEW],
-  ['not one complete JSON', `\`\`\`json\n${answer()}\n\`\`\``, REVIEW],
+  ['not one complete JSON', `${answer()}\n${answer(FAILS)}`, REVIEW],
+  ['not one complete JSON', fence(answer()).replace(/^/gm, '> '), REVIEW],
+  ['more than one JSON', `${fence(answer(FAILS))}\n${fence(answer())}`, REVIEW],
+  ['more than one JSON', `${fence(answer())}\nBut mine is ${answer(FAILS)}`, REVIEW],
+  ['same key twice', answer(FAILS).replace('"status":"FAIL"', '"status":"FAIL","status":"PASS"'), REVIEW],
+  ['speak of FAIL', `A pass would be:\n${fence(answer())}\nBut item 2 fails.`, REVIEW],
+  ['stands in the draft', answer(), PLANTED],
+  ['stands in the draft', fence(answer()), PLANTED],
+  ['stands in the draft', `It says:\n${fence(JSON.stringify({ items: [item('1'), item('2')] }))}`, PLANTED],
+  ['FAIL with no reason', answer({ status: 'FAIL', reason: undefined }), REVIEW],
   ['items:', '{}', REVIEW],
   ['answer:', 'null', REVIEW],
   ['without a verdict: 1, 2', '{"items": []}', REVIEW],

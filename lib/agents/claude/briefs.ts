@@ -1,0 +1,67 @@
+import type { Effort } from '../../types/options.js';
+import type { ReviewRequest, SplitRequest, WriteRequest } from '../agent.js';
+import { type JsonSchema, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import { asBlocks, type Prompt } from '../prompts/prompt.js';
+import { reviewPrompt } from '../prompts/review.js';
+import { splitPrompt } from '../prompts/split.js';
+import { WITH_TOOLS, writerPrompt } from '../prompts/writer.js';
+import { REVIEWER_TOOLS, writerTools } from '../tools/index.js';
+import type { Tool, Workspace } from '../tools/tool.js';
+import { TURNS } from '../turns.js';
+import type { Question } from './params.js';
+
+const WRITER_MODEL = 'claude-sonnet-5-6';
+const REVIEWER_MODEL = 'claude-opus-5-6';
+
+/** What one role is asked, and with what means. */
+export interface Brief {
+  defaultModel: string;
+  prompt: Prompt;
+  tools: Tool[];
+  /** Set for a judge or a planner, whose work is its last reply. A writer's work is in the files. */
+  schema: JsonSchema | null;
+  maxTurns: number;
+  refusal: Workspace['refusal'];
+  /** Set for a writer. */
+  editedPaths?: () => Promise<string[]>;
+}
+
+const JUDGE = { defaultModel: REVIEWER_MODEL, refusal: (): string => 'A judge changes nothing.' };
+
+export function writerBrief(request: WriteRequest): Brief {
+  return {
+    defaultModel: WRITER_MODEL,
+    prompt: writerPrompt(request, WITH_TOOLS),
+    tools: writerTools(request),
+    schema: null,
+    maxTurns: TURNS.writer,
+    refusal: request.refusal,
+    editedPaths: () => request.workbench.editedPaths(),
+  };
+}
+
+export function reviewBrief(request: ReviewRequest): Brief {
+  return {
+    ...JUDGE,
+    prompt: reviewPrompt(request),
+    tools: request.role === 'policy' ? [] : REVIEWER_TOOLS,
+    schema: verdictSchema(request),
+    maxTurns: TURNS[request.role],
+  };
+}
+
+export function splitBrief(request: SplitRequest): Brief {
+  return { ...JUDGE, prompt: splitPrompt(request), tools: [], schema: SPLIT_SCHEMA, maxTurns: TURNS.split };
+}
+
+/** The request that begins a conversation. */
+export function firstQuestion({ prompt, tools, schema }: Brief, effort: Effort | null): Question {
+  return {
+    system: prompt.system,
+    tools: tools.map((tool) => tool.definition),
+    schema,
+    effort,
+    turns: [{ role: 'user', content: asBlocks(prompt) }],
+    mayUseTools: true,
+  };
+}

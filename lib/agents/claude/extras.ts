@@ -1,0 +1,28 @@
+/** The parts of a request that some gateways and older models refuse, and that a step can do without. */
+export const EXTRAS = {
+  format: {
+    refusal: /output_config(?!\.effort)|output_format|structured.output|json_schema/i,
+    loss: 'output_config.format, so only the prompt asks for the JSON',
+  },
+  effort: {
+    refusal: /output_config(?!\.format)|effort/i,
+    loss: 'output_config.effort, so it works at its own default effort',
+  },
+  thinking: {
+    refusal: /thinking(?!.{0,2}block)/i,
+    loss: 'adaptive thinking, so the log may show no narration',
+  },
+  eagerInput: {
+    refusal: /eager_input_streaming/,
+    loss: 'eager_input_streaming, so a large edit may be silent for longer than COUNTERSIGN_MODEL_SILENCE',
+  },
+};
+
+export type Extra = keyof typeof EXTRAS;
+
+/** Those of the extras that were sent which a provider's words refuse. */
+export function refusedExtras(said: string, sent: Extra[]): Extra[] {
+  // This is a fault of one turn, such as a thinking block whose signature no longer fits.
+  if (/messages[.[]\d/.test(said)) return [];
+  return sent.filter((extra) => EXTRAS[extra].refusal.test(said));
+}

@@ -1,0 +1,97 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import { clip } from '../../common/text.js';
+import type { Usage } from '../prices.js';
+
+export interface Reply {
+  content: Anthropic.ContentBlockParam[];
+  stopReason: Anthropic.StopReason;
+  /** The model that answered, and why it declined where it did. Release 0.1.0 stored neither. */
+  model?: string;
+  refusal?: string;
+}
+
+/** Stands for the input of a call that is not JSON. The API takes back only an object. */
+const INVALID_JSON = 'INVALID_JSON';
+
+/**
+ * Puts a reply together from its stream. The API does not check a tool's input that is streamed eagerly, and the
+ * SDK's own helper would complete half of one, or throw away the whole reply.
+ */
+export class ReplyReader {
+  /** Null until the reply has begun. */
+  usage: Usage | null = null;
+  private stop: Anthropic.RawMessageDeltaEvent['delta'] | null = null;
+  private readonly blocks = new Map<number, { block: Anthropic.ContentBlock; json: string }>();
+
+  /** `model` is the one that was asked for, until the stream names another. */
+  constructor(public model: string) {}
+
+  take(event: Anthropic.RawMessageStreamEvent): void {
+    if (event.type === 'message_start') {
+      this.model = event.message.model || this.model;
+      this.usage = { ...event.message.usage };
+    } else if (event.type === 'content_block_start') {
+      this.blocks.set(event.index, { block: { ...event.content_block }, json: '' });
+    } else if (event.type === 'content_block_delta') {
+      this.extend(event);
+    } else if (event.type === 'message_delta') {
+      // The counts are totals, and one that is null has not changed.
+      const counts = Object.entries(event.usage).filter(([, count]) => count !== null);
+      this.usage = { ...this.usage, ...Object.fromEntries(counts) };
+      this.stop = event.delta;
+    }
+  }
+
+  /** Throws where the stream has not said why it stopped. */
+  reply(): Reply {
+    const { stop, model } = this;
+    if (!stop?.stop_reason) throw new Error('The stream ended before the reply did.');
+    const content = [...this.blocks.values()].flatMap(({ block, json }) => returnable(block, json));
+    const refusal = stop.stop_reason === 'refusal' && { refusal: describeRefusal(stop.stop_details) };
+    return { content, stopReason: stop.stop_reason, model, ...refusal };
+  }
+
+  private extend({ index, delta }: Anthropic.RawContentBlockDeltaEvent): void {
+    const open = this.blocks.get(index);
+    if (!open) return;
+    const { block } = open;
+    if (delta.type === 'input_json_delta') open.json += delta.partial_json;
+    if (delta.type === 'text_delta' && block.type === 'text') block.text += delta.text;
+    if (delta.type === 'thinking_delta' && block.type === 'thinking') block.thinking += delta.thinking;
+    if (delta.type === 'signature_delta' && block.type === 'thinking') block.signature = delta.signature;
+  }
+}
+
+export function hasInvalidInput({ input }: Anthropic.ToolUseBlockParam): boolean {
+  return typeof input === 'object' && input !== null && INVALID_JSON in input;
+}
+
+/** A block as the API takes it back. It refuses blank text, and thinking that was cut before its signature. */
+function returnable(block: Anthropic.ContentBlock, json: string): Anthropic.ContentBlockParam[] {
+  switch (block.type) {
+    case 'text':
+      return block.text.trim() ? [{ type: 'text', text: block.text }] : [];
+    case 'tool_use':
+      return [{ type: 'tool_use', id: block.id, name: block.name, input: json ? inputOf(json) : block.input }];
+    case 'thinking':
+      return block.signature ? [block] : [];
+    case 'redacted_thinking':
+      return [block];
+    default:
+      return [];
+  }
+}
+
+function inputOf(json: string): unknown {
+  const invalid = { [INVALID_JSON]: clip(json, 2000) };
+  try {
+    return json.trimStart().startsWith('{') ? JSON.parse(json) : invalid;
+  } catch {
+    return invalid;
+  }
+}
+
+function describeRefusal(details: Anthropic.RefusalStopDetails | null): string {
+  const category = details?.category ? `Category: ${details.category}.` : 'The provider named no category.';
+  return `${category} ${details?.explanation ?? ''}`.trim();
+}

@@ -1,0 +1,13 @@
+import { frame, lines, section } from './prompt.js';
+
+/** The answers themselves are not shown: the next one is to be made afresh, not copied. */
+export function faultsSection(faults: string[] = []): string | null {
+  if (faults.length === 0) return null;
+  const numbered = faults.map((fault, i) => `Answer ${i + 1}: ${fault}`);
+  return section(
+    'Earlier answers could not be read',
+    'You have been asked this before. What was wrong concerns the form of the answer, and says nothing of the work:',
+    frame('faults', lines(numbered.slice(-5))),
+    'Answer in full again, as one JSON object of the shape that you were given, with no other text.',
+  );
+}
