@@ -43,7 +43,12 @@ export function contentOf({ thinking, text, tools = [] }: Reply, { body }: Model
   ];
 }
 
-export async function sendMessage(response: ServerResponse, request: ModelRequest, reply: Reply, content: Block[]): Promise<void> {
+export async function sendMessage(
+  response: ServerResponse,
+  request: ModelRequest,
+  reply: Reply,
+  content: Block[],
+): Promise<void> {
   const counts = reply.usage ?? { ...request.usage, outputTokens: tokensOf({ content }) };
   const usage = {
     input_tokens: counts.inputTokens ?? 0,

@@ -33,7 +33,7 @@ function* messageFaults(body: Body, i: number): Generator<string> {
   const before = blocksOf(body.messages[i - 1]?.content);
   const after = blocksOf(body.messages[i + 1]?.content);
   if (blocks.length === 0 && body.messages[i]?.role !== 'system') yield 'content may not be empty.';
-  if (/thinking$/.test(blocks.at(-1)?.type ?? '')) yield 'The final block of an assistant message cannot be thinking.';
+  if (blocks.at(-1)?.type.endsWith('thinking')) yield 'The final block of an assistant message cannot be thinking.';
   for (const [position, block] of blocks.entries()) {
     yield* blockFaults(block);
     if (block.type === 'thinking' && block.signature !== signatureOf(block.thinking, body, i)) {

@@ -21,7 +21,10 @@ describe.concurrent('an answer that cannot be read', () => {
       if (request.role === 'split') return splitInto(request, isFirst ? ['All'] : ['A', 'B']);
       return isFirst ? verdict({ ...request, itemIds: ['CEILING'] }) : verdict(request, { 1: ['FAIL', 'Too much.'] });
     });
-    const loop = await stack.run({ task, repo: POLICY_REPO, maxRounds: 2, writerEffort: 'low', reviewerEffort: 'max' });
+    const repo = answerRepository({ policy: 'policy.md' }, ['It is right.'], {
+      'rubrics/policy.md': '1. Spend little.\n',
+    });
+    const loop = await stack.run({ task, repo, maxRounds: 2, writerEffort: 'low', reviewerEffort: 'max' });
     expect(loop).toMatchObject({ status: 'escalated', split: [{ task: 'A' }, { task: 'B' }] });
     expect(stack.calls(task).filter(({ raw }) => raw.includes('CEILING'))).toEqual([stack.calls(task, 'policy')[1]]);
     expect(stack.calls(task, 'split')[1]!.prompt).toContain('Answer 1: The answer has the wrong shape');

@@ -76,11 +76,14 @@ export class TestStack {
     await admin.query(`CREATE DATABASE ${name}`).finally(() => admin.end());
     const databaseUrl = Object.assign(new URL(servers.postgres), { pathname: name }).href;
     this.pool = new pg.Pool({ connectionString: databaseUrl }).on('error', () => {});
-    this.model = await startModelServer((request) => {
-      const script = [...this.scripts].find(([task]) => request.prompt.includes(task))?.[1];
-      if (!script) throw new Error('No script has this task.');
-      return script(request);
-    }, { models: ['in-house'] });
+    this.model = await startModelServer(
+      (request) => {
+        const script = [...this.scripts].find(([task]) => request.prompt.includes(task))?.[1];
+        if (!script) throw new Error('No script has this task.');
+        return script(request);
+      },
+      { models: ['in-house'] },
+    );
     this.home = folder();
     this.env = {
       ...process.env,

@@ -60,12 +60,7 @@ async function write(open: Open, request: WriteRequest, session: Session): Promi
   }
 }
 
-async function answer<T>(
-  open: Open,
-  brief: Brief,
-  session: Session,
-  read: (text: string) => T,
-): Promise<T> {
+async function answer<T>(open: Open, brief: Brief, session: Session, read: (text: string) => T): Promise<T> {
   const { conversation } = await open(brief, session);
   const result = await conversation.run();
   if (result.ending === 'timeout') {

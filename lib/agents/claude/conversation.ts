@@ -6,14 +6,7 @@ import { InvalidRequest } from '../failure.js';
 import { asBlocks, asText } from '../prompts/prompt.js';
 import { ANSWER_NOW } from '../prompts/reviewer.js';
 import { CUT_OFF, withWorkUnderWay } from '../prompts/writer.js';
-import {
-  describeCall,
-  failedResult,
-  runTool,
-  toolNamed,
-  type ToolResult,
-  type Workspace,
-} from '../tools/tool.js';
+import { describeCall, failedResult, runTool, toolNamed, type ToolResult, type Workspace } from '../tools/tool.js';
 import { type Brief, firstQuestion } from './briefs.js';
 import { MAX_TIMER_MS } from './client.js';
 import type { Model } from './model.js';

@@ -57,7 +57,10 @@ test('takes thinking back only unchanged, and in its own conversation', async ()
 test('shows thinking only where the request asks for it', async () => {
   const { url } = await serve(() => ({ thinking: 'Hm.', text: 'Hi.' }));
   const shown = async (more: object) => (await post(url, more)).content[0].thinking;
-  expect([await shown({}), await shown({ thinking: { type: 'adaptive', display: 'summarized' } })]).toEqual(['', 'Hm.']);
+  expect([await shown({}), await shown({ thinking: { type: 'adaptive', display: 'summarized' } })]).toEqual([
+    '',
+    'Hm.',
+  ]);
 });
 
 test('the cache serves only an unchanged prefix', async () => {

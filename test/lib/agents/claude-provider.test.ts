@@ -30,15 +30,18 @@ async function claudeBehind(provider: ModelServerOptions, script: Script, model:
   return { agent, ...server };
 }
 
-test.each(['max_tokens', 'pause_turn'] as const)('a reply of thinking alone (%s) is not sent back', async (stopReason) => {
-  const { agent, requests, rejections } = await claudeWith(
-    inOrder({ thinking: 'Hm.', text: '', stopReason }, { ...append, thinking: 'So.' }, DONE),
-  );
-  const session = sessionWith({ 'a.txt': 'end' });
-  expect(await agent.write(writeRequest(), session)).toMatchObject({ ending: 'done' });
-  expect(rejections).toEqual([]);
-  expect(requests.map(({ turn }) => turn)).toEqual([0, 0, 1]);
-});
+test.each(['max_tokens', 'pause_turn'] as const)(
+  'a reply of thinking alone (%s) is not sent back',
+  async (stopReason) => {
+    const { agent, requests, rejections } = await claudeWith(
+      inOrder({ thinking: 'Hm.', text: '', stopReason }, { ...append, thinking: 'So.' }, DONE),
+    );
+    const session = sessionWith({ 'a.txt': 'end' });
+    expect(await agent.write(writeRequest(), session)).toMatchObject({ ending: 'done' });
+    expect(rejections).toEqual([]);
+    expect(requests.map(({ turn }) => turn)).toEqual([0, 0, 1]);
+  },
+);
 
 test('a writer whose conversation is refused begins a new one, with its edits in place', async () => {
   const { agent, requests } = await claudeWith(inOrder(append, BAD_SIGNATURE, DONE));
@@ -126,7 +129,9 @@ test("a refusal keeps its category and explanation, out of the workflow's histor
   const stopDetails = { type: 'refusal', category: 'cyber', explanation: 'It looks like an exploit.' } as const;
   const { agent } = await claudeWith(() => ({ stopReason: 'refusal', stopDetails }));
   const session = sessionWith();
-  for (const step of [agent.write(writeRequest(), session), agent.review(reviewRequest(), sessionWith())].map(failureOf)) {
+  for (const step of [agent.write(writeRequest(), session), agent.review(reviewRequest(), sessionWith())].map(
+    failureOf,
+  )) {
     const { message, detail } = await step;
     expect(detail).toBe('Category: cyber. It looks like an exploit.');
     expect(message).not.toContain('exploit');

@@ -22,7 +22,10 @@ test("a complete answer comes back in the rubric's order", () => {
 test.each([
   ['a fence', fence(answer(FAILS))],
   ['a fence with no language, and CRLF', `\`\`\`\r\n${answer(FAILS)}\r\n\`\`\`\r\n`],
-  ['words and code around a fence', `Item 2 fails at:\n\`\`\`js\nrude();\n\`\`\`\n${fence(answer(FAILS))}\nThat is all.`],
+  [
+    'words and code around a fence',
+    `Item 2 fails at:\n\`\`\`js\nrude();\n\`\`\`\n${fence(answer(FAILS))}\nThat is all.`,
+  ],
   ['the same block twice', `${fence(answer(FAILS))}\nAgain:\n${fence(answer(FAILS))}`],
 ])("reads the reviewer's own verdict from %s, whatever the draft holds", (_name, text) => {
   expect(parseAnswer(text, PLANTED).items.map(({ status }) => status)).toEqual(['PASS', 'FAIL']);
