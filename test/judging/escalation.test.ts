@@ -20,7 +20,7 @@ const states = ({ rounds }: Loop) =>
 /** A reviewer that answers for item 1 as the draft's file `says` tells it to. */
 const obedient = () =>
   stack.script((request) => {
-    if (request.role === 'split') return splitInto(request, ['One part']);
+    if (request.role === 'split') return splitInto(request, ['One part', 'Another']);
     const status = /^\+says (\w+)/m.exec(request.prompt)![1] as 'FAIL';
     return verdict(request, { 1: [status, `Worded anew, ${stack.model.requests.length}.`] });
   });
@@ -98,7 +98,7 @@ describe.concurrent('a loop stalls', () => {
 describe.concurrent('a writer that gives up', () => {
   test('hands a person its reason and the best earlier draft', async () => {
     const task = stack.script((request) => {
-      if (request.role === 'split') return splitInto(request, ['One part']);
+      if (request.role === 'split') return splitInto(request, ['One part', 'Another']);
       return request.round === 1 ? writeFiles(request, { a: '' }) : giveUp(request, 'The checks contradict.');
     });
     expect(await stack.run({ task, repo: needing('a', 'b') })).toMatchObject({

@@ -37,7 +37,7 @@ async function historyOf(id: string): Promise<string> {
 describe.concurrent('a policy', () => {
   test('reaches owners in its own words, and no byte of it the writer, the split, the history or the commit', async () => {
     const task = stack.script((request) => {
-      if (request.role === 'split') return splitInto(request, ['Offer less']);
+      if (request.role === 'split') return splitInto(request, ['Offer less', 'Explain it']);
       if (request.role === 'policy') return verdict(request, { 1: ['FAIL', LOOSE_TONGUE] });
       const look = [
         { name: 'read', input: { path: 'rubrics/policy.md' } },

@@ -47,7 +47,7 @@ describe.concurrent('a writer', () => {
 
   test('that gives up leaves files which can be seen and continued, and the split is told why', async () => {
     const task = stack.script((request) => {
-      if (request.role === 'split') return splitInto(request, ['Find the number.']);
+      if (request.role === 'split') return splitInto(request, ['Find the number.', 'Write it.']);
       if (request.prompt.includes('It is 42.')) return writeFiles(request, { 'answer.txt': '42\n' });
       return request.turn === 0 ? { tools: [write('half.txt', 'half\n')] } : giveUp(request, 'No number is given.');
     });
