@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../lib/common/errors.js';
 import { eventsOf } from '../lib/ledger/events.js';
-import { type LogEntry, logsAfter, logsOf } from '../lib/ledger/logs.js';
+import { logsAfter, logsOf } from '../lib/ledger/logs.js';
 import { isAtRest } from '../lib/loop/status.js';
 import type { LoopEvent } from '../lib/views/events.js';
+import type { LogEntry } from '../lib/views/log.js';
 import type { Connection } from './connection.js';
 import { withContentKept } from './content.js';
 import { summariesOf } from './loops.js';
@@ -52,7 +53,7 @@ function joined(pieces: LogEntry[]): LogEntry[] {
   const entries: LogEntry[] = [];
   for (const piece of pieces) {
     const last = entries.at(-1);
-    if (last && continues(piece, last)) last.text += `\n\n${piece.text}`;
+    if (last && continues(piece, last)) last.text = `${last.text.trimEnd()}\n\n${piece.text}`;
     else entries.push(piece);
   }
   return entries;
