@@ -9,7 +9,7 @@ import { CUT_OFF, withWorkUnderWay } from '../prompts/writer.js';
 import { describeCall, failedResult, runTool, toolNamed, type ToolResult, type Workspace } from '../tools/tool.js';
 import { type Brief, firstQuestion } from './briefs.js';
 import { MAX_TIMER_MS } from './client.js';
-import type { Model } from './model.js';
+import type { Model, Outcome } from './model.js';
 import { hasInvalidInput, type Reply } from './reply.js';
 import { type Restart, textOf, toolCalls, type Transcript } from './transcript.js';
 
@@ -72,7 +72,7 @@ export class Conversation {
     if (transcript.replies.length === 0) await session.journal.log(`## Prompt\n\n${asText(prompt)}`);
     const first = firstQuestion({ ...brief, prompt }, session.effort);
     const question = { ...first, turns: [...first.turns, ...transcript.turns], mayUseTools: !this.mustAnswer };
-    let result;
+    let result: Outcome;
     try {
       result = await this.model.ask(question, AbortSignal.any([session.signal, this.deadline]));
     } catch (error) {

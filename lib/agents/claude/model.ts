@@ -11,6 +11,8 @@ import { type Reply, ReplyReader } from './reply.js';
 
 type Events = AsyncIterable<Anthropic.RawMessageStreamEvent>;
 
+export type Outcome = { reply: Reply; call: Call } | 'too-long';
+
 /** One model at the user's provider, for one attempt. */
 export class Model {
   private readonly refused = new Set<Extra>();
@@ -27,7 +29,7 @@ export class Model {
   }
 
   /** One call. It saves the spend of a call that fails; the caller saves that of a reply, together with the reply. */
-  async ask(question: Question, signal: AbortSignal): Promise<{ reply: Reply; call: Call } | 'too-long'> {
+  async ask(question: Question, signal: AbortSignal): Promise<Outcome> {
     const reader = new ReplyReader(this.name);
     try {
       for await (const event of await this.send(question, signal)) await this.take(event, reader);
