@@ -1,6 +1,7 @@
 import type { Status } from '../lib/loop/status.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { LoopEvent } from '../lib/views/events.js';
+import type { LogEntry } from '../lib/views/log.js';
 import type { Act, Loop, LoopSummary } from '../lib/views/loop.js';
 
 export interface ConnectOptions {
@@ -29,6 +30,27 @@ export interface ActOptions {
   note?: string;
 }
 
+/** The agents and efforts are those of `start`, and go with `live`. */
+export interface DoctorOptions extends Pick<StartOptions, 'writer' | 'reviewer' | 'writerEffort' | 'reviewerEffort'> {
+  /** Also sends each role's first request to the provider, which costs money. */
+  live?: boolean;
+}
+
+export interface Diagnosis {
+  name: string;
+  /** `missing` stops every loop, or all that use the role. `limited` stops some, or is mended at first use. */
+  state: 'ok' | 'limited' | 'missing';
+  detail: string;
+  /** Of a live request, up to where it was broken off. Null where the model has no price. */
+  costUsd?: number | null;
+}
+
+export interface DoctorReport {
+  /** Whether nothing is `missing`. */
+  ok: boolean;
+  checks: Diagnosis[];
+}
+
 export interface Countersign {
   start(options: StartOptions): Promise<LoopHandle>;
   /** Starts every loop of a batch file, or none where any entry is wrong. */
@@ -38,6 +60,8 @@ export interface Countersign {
   /** Newest first. */
   list(options?: ListOptions): Promise<LoopSummary[]>;
   rubric(file: string): RubricHandle;
+  /** Says what this machine lacks. It starts and installs nothing. */
+  doctor(options?: DoctorOptions): Promise<DoctorReport>;
   /** Lets the process exit. Loops and the local stack go on. */
   close(): Promise<void>;
 }
@@ -52,11 +76,16 @@ export interface LoopHandle {
   events(): AsyncIterable<LoopEvent>;
   /** A draft's diff against the base. Default: the result, or else the latest draft. */
   diff(options?: { round?: number }): Promise<string>;
+  /** Checks' output and agents' transcripts. With `follow`, it goes on as they come, until `wait` would resolve. */
+  log(options?: { round?: number; follow?: boolean }): AsyncIterable<LogEntry>;
   /** Names a draft by its round or its hash. Default: the last judged or, of an escalated loop, the best. */
   ship(options?: ActOptions & { round?: number; draft?: string }): Promise<Act>;
   /** Grants the guarded changes that the loop waits on. `draft` is the hash of the whole write. */
   allow(options?: ActOptions & { draft?: string }): Promise<Act>;
-  /** Sends back a draft that waits for `ship`, or refuses the guarded changes that wait for `allow`. */
+  /**
+   * Gives the writer a note. That sends back a draft that waits for `ship`, refuses guarded changes, answers a question,
+   * or has a writer that gave up go on.
+   */
   revise(options: ActOptions & { note: string; draft?: string }): Promise<Act>;
   retry(options?: ActOptions): Promise<Act>;
   cancel(): Promise<Loop>;

@@ -13,6 +13,10 @@ export function libraryOf(connection: Connection): Countersign {
     events: () => eventsOf(connection, id),
     diff: async (options = {}) =>
       (await (await import('./content.js')).diffOf(connection, id, options)).patch.toString(),
+    async *log({ round, follow } = {}) {
+      const { followLog, logOf } = await import('./log.js');
+      yield* follow ? followLog(connection, id, round) : await logOf(connection, id, round);
+    },
     ship: async (options = {}) => (await acts()).ship(connection, id, options),
     allow: async (options = {}) => (await acts()).allow(connection, id, options),
     revise: async (options) => (await acts()).revise(connection, id, options),
@@ -30,6 +34,7 @@ export function libraryOf(connection: Connection): Countersign {
       approve: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'approve', options),
       reject: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'reject', options),
     }),
+    doctor: async (options = {}) => (await import('./doctor.js')).doctor(connection, options),
     close: () => connection.close(),
   };
 }

@@ -23,14 +23,16 @@ export class MemoryJournal implements Journal {
   calls: Call[] = [];
   text = '';
   actions: string[] = [];
+  warnings: string[] = [];
   /** The folder of the latest attempt, and its files at the latest checkpoint. */
   root = '';
   checkpoint: Record<string, Buffer> | null = null;
+  private estimatedUsd = 0;
 
   constructor(public budgetUsd = 10) {}
 
   get spentUsd(): number {
-    return this.calls.reduce((sum, call) => sum + (call.costUsd ?? 0), 0);
+    return this.calls.reduce((sum, call) => sum + (call.costUsd ?? 0), this.estimatedUsd);
   }
 
   async load(): Promise<unknown[]> {
@@ -42,7 +44,13 @@ export class MemoryJournal implements Journal {
     return this.budgetUsd - this.spentUsd;
   }
 
-  async estimate(): Promise<void> {}
+  async estimate(call: Call): Promise<void> {
+    this.estimatedUsd = call.costUsd ?? 0;
+  }
+
+  async warn(text: string): Promise<void> {
+    if (!this.warnings.includes(text)) this.warnings.push(text);
+  }
 
   announce(action: string): void {
     this.actions.push(action);
@@ -50,6 +58,7 @@ export class MemoryJournal implements Journal {
 
   async save({ call, entry, checkpoint }: Parameters<Journal['save']>[0]): Promise<void> {
     if (checkpoint) this.checkpoint = filesIn(this.root);
+    if (call) this.estimatedUsd = 0;
     if (call) this.calls.push(call);
     if (entry !== undefined) this.entries.push(JSON.stringify(entry));
   }

@@ -55,6 +55,7 @@ const INIT = z.object({
 const RETRY = z.object({
   type: z.literal('system'),
   subtype: z.literal('api_retry'),
+  attempt: z.number(),
   error_status: z.number().nullish(),
   retry_delay_ms: z.number(),
 });

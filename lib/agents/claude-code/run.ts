@@ -16,6 +16,7 @@ import { CLAUDE_CODE } from './login.js';
 
 /** A longer wait for a rate limit is left to the loop, which holds no worker's slot meanwhile. */
 const MAX_WAIT_MS = 60_000;
+const NO_LOGIN = 'Claude Code has no valid login. Run `claude` and log in, or give it a key.';
 const NO_TOOLS = `Claude Code did not connect to the MCP server "${BRIDGE_NAME}", so it has only its file tools. A managed policy may forbid that server.`;
 
 export type Run = { ending: 'done'; text: string; answer: unknown } | { ending: 'turn-limit' | 'timeout' };
@@ -36,8 +37,9 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
     const event = events.take(line);
     const call = event?.type === 'stream_event' && events.spend(prices);
     if (call) meter.estimate(call);
-    if (isLongWait(event)) halt.abort(limitFor(event.retry_delay_ms));
-    if (job.bridge && lacksOurTools(event)) void journal.log(NO_TOOLS);
+    const reason = reasonToHalt(event);
+    if (reason) halt.abort(reason);
+    if (job.bridge && lacksOurTools(event)) void journal.warn(NO_TOOLS).catch(() => undefined);
   };
   const outcome = await session
     .withScratch(async (dir) => {
@@ -49,12 +51,13 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
   return endingOf(outcome, events);
 }
 
-function isLongWait(event: Event | undefined): event is Extract<Event, { subtype: 'api_retry' }> {
-  if (event?.type !== 'system' || event.subtype !== 'api_retry') return false;
-  return event.error_status === 429 && event.retry_delay_ms > MAX_WAIT_MS;
-}
-
-function limitFor(waitMs: number): StepError {
+/** Why Claude Code should not go on with a retry of its own, or null where it may. */
+function reasonToHalt(event: Event | undefined): StepError | null {
+  if (event?.type !== 'system' || event.subtype !== 'api_retry') return null;
+  const { error_status: status, retry_delay_ms: waitMs, attempt } = event;
+  // The first retry may come with a renewed login.
+  if (status === 401 && attempt > 1) return new StepError({ kind: 'person' }, NO_LOGIN);
+  if (status !== 429 || waitMs <= MAX_WAIT_MS) return null;
   const resetAtMs = Date.now() + Math.ceil(waitMs);
   return new StepError({ kind: 'limit', resetAtMs }, "The provider's rate limit is reached.");
 }
@@ -90,11 +93,7 @@ function failureOf(result: Result, resetAtMs: number | null, model: string): Ste
     return new StepError({ kind: 'limit', resetAtMs }, "Claude Code's usage limit is reached.", detail);
   }
   if (status === 401 || (status === undefined && /not logged in|\/login/i.test(said))) {
-    return new StepError(
-      { kind: 'person' },
-      'Claude Code has no valid login. Run `claude` and log in, or give it a key.',
-      detail,
-    );
+    return new StepError({ kind: 'person' }, NO_LOGIN, detail);
   }
   if (status === undefined) return new StepError({ kind: 'retry' }, 'Claude Code failed before it finished.', detail);
   return classify({ model, status, said, resetAtMs });

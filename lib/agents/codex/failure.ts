@@ -1,9 +1,19 @@
+import type { CommandResult } from '../../commands/command.js';
 import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
 import { classify } from '../failure.js';
+import { failureToRun } from '../program.js';
+import { CODEX } from './login.js';
 
 const MINUTE_MS = 60_000;
+
+/** Why Codex ended without reporting a result. */
+export function failureToStart(outcome: CommandResult): StepError {
+  if (!/^Error( loading config|: Model provider)/m.test(outcome.output)) return failureToRun(CODEX, outcome);
+  const message = `Codex does not accept its settings. Check the model's provider in its config.toml, and that it is ${CODEX.version} or later.`;
+  return new StepError({ kind: 'person' }, message, clip(outcome.output, LIMITS.feedbackChars));
+}
 
 /** What to do about a run that failed. Codex gives the reason only in words. */
 export function failureOf(said: string, model: string): StepError {
@@ -26,7 +36,7 @@ export function failureOf(said: string, model: string): StepError {
     return new StepError({ kind: 'retry' }, "Codex's conversation outgrew the model's context.", detail);
   }
   // It passes the body of a 400 on as it came.
-  if (said.startsWith('{')) return person("The provider refused the request (400). Its reason is in the loop's log.");
+  if (said.startsWith('{')) return person("The provider refused the request (400).");
   const isRateLimit = status === undefined && /rate limit/i.test(said);
   return classify({ model, status: isRateLimit ? 429 : status, said, resetAtMs: null });
 }

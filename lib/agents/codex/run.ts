@@ -6,10 +6,9 @@ import type { Session } from '../agent.js';
 import { Meter } from '../meter.js';
 import { Narrator } from '../narrator.js';
 import { loadPrices, priceCall, type Prices } from '../prices.js';
-import { failureToRun } from '../program.js';
 import { asText } from '../prompts/prompt.js';
 import { Events } from './events.js';
-import { failureOf } from './failure.js';
+import { failureOf, failureToStart } from './failure.js';
 import { homeIn, type Job, launchOf } from './launch.js';
 import { CODEX } from './login.js';
 import { Rollout } from './rollout.js';
@@ -66,7 +65,7 @@ class Watch {
     if (usage) return { ending: 'done', text: lastMessage };
     this.meter.stop.throwIfAborted();
     if (this.outOfTurns.signal.aborted) return { ending: 'turn-limit' };
-    if (!outcome.timedOut) throw failureToRun(CODEX, outcome);
+    if (!outcome.timedOut) throw failureToStart(outcome);
     // It waits for as long as a rate limit tells it to, and that must not cost a round.
     if (retrying !== null) throw failureOf(retrying, this.model);
     if (!this.rollout.usage) throw new StepError({ kind: 'retry' }, 'The model gave no reply within the step timeout.');

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { giveUp, httpError, splitInto, verdict, writeFiles } from '../../../examples/model/replies.js';
+import { giveUp, httpError, rateLimited, splitInto, verdict, writeFiles } from '../../../examples/model/replies.js';
 import type { Script } from '../../../examples/model/server.js';
 import type { Journal } from '../../../lib/agents/agent.js';
 import { createAgent } from '../../../lib/agents/index.js';
@@ -17,9 +18,10 @@ import {
   serve,
   sessionWith,
   SPLIT_REQUEST,
+  workbenchWith,
   writeRequest,
 } from '../../support/agents.js';
-import { installClaudeCode, QUIET } from '../../support/claude-code.js';
+import { installClaudeCode, lent, QUIET } from '../../support/claude-code.js';
 import { NEVER } from '../../support/holds.js';
 
 let bin: string;
@@ -30,7 +32,7 @@ beforeAll(async () => {
 async function claudeCodeWith(script: Script, more: NodeJS.ProcessEnv = {}, model = 'claude-sonnet-5-6') {
   const server = await serve(script, { key: KEY });
   const login = { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: server.url };
-  const env = { ...QUIET, ...login, HOME: folderWith(), PATH: `${bin}:/usr/bin:/bin`, ...more };
+  const env = { ...QUIET, ...login, CLAUDE_CODE_MAX_RETRIES: '0', HOME: folderWith(), PATH: `${bin}:/usr/bin:/bin`, ...more };
   return { agent: createAgent({ kind: 'claude-code', model }, env), ...server };
 }
 
@@ -44,7 +46,8 @@ test("Claude Code writes, reports its cost, and takes no login from the worker's
   const session = sessionWith({ 'a.txt': 'now' });
   expect(await agent.write(writeRequest({ round: 2 }), session)).toMatchObject({ ending: 'done' });
   expect(session.read('a.txt')).toBe('please');
-  expect(requests[0]).toMatchObject({ role: 'writer', round: 2, tools: ['Edit', 'Glob', 'Grep', 'Read', 'Write'] });
+  const tools = ['Edit', 'Glob', 'Grep', 'Read', 'Write', lent('delete').name, lent('move').name];
+  expect(requests[0]).toMatchObject({ role: 'writer', round: 2, tools });
   expect(JSON.stringify(requests[0]!.headers)).not.toContain('the-workers-token');
   expect(session.journal.calls).toMatchObject([{ model: 'claude-sonnet-5-6', outputTokens: 2000, costUsd: 0.02 }]);
   expect(session.journal.text).toContain('> Write');
@@ -53,6 +56,49 @@ test("Claude Code writes, reports its cost, and takes no login from the worker's
 test('it can give up', async () => {
   const { agent } = await claudeCodeWith((request) => giveUp(request, 'No way.'));
   expect(await agent.write(writeRequest(), sessionWith())).toEqual({ ending: 'gave-up', reason: 'No way.' });
+});
+
+test('it can ask, and is stopped if it then goes on working', async () => {
+  const turns = [{ tools: [lent('ask', { question: 'Which one?' })] }, { tools: [lent('delete', { path: 'a.txt' })] }];
+  const { agent } = await claudeCodeWith(inOrder(...turns, NEVER));
+  const session = sessionWith({ 'a.txt': 'kept' });
+  expect(await agent.write(writeRequest({ canAsk: true }), session)).toEqual({ ending: 'asked', reason: 'Which one?' });
+  expect(session.read('a.txt')).toBe('kept');
+});
+
+test("it outlasts an overload and a command longer than the user's MCP timeout, at the effort asked for", async () => {
+  const HOME = folderWith({ '.claude/settings.json': JSON.stringify({ env: { MCP_TOOL_TIMEOUT: '1000' } }) });
+  const { agent, requests } = await claudeCodeWith(
+    inOrder({ tools: [lent('run', { command: 'npm test' })] }, httpError(529), { text: 'Done.' }),
+    { HOME, CLAUDE_CODE_MAX_RETRIES: undefined },
+  );
+  const session = sessionWith({}, { effort: 'max' });
+  const workbench = workbenchWith({ run: (command) => sleep(1300, `${command} passed`) });
+  expect(await agent.write(writeRequest({ workbench }), session)).toEqual({ ending: 'done', said: 'Done.' });
+  expect(requests[2]).toMatchObject({ turn: 1, body: { output_config: { effort: 'max' } } });
+  expect(requests[2]!.results[0]!.text).toContain('npm test passed');
+  expect(session.journal.actions).toEqual(['run npm test']);
+});
+
+test('a long wait for a rate limit is left to the loop', async () => {
+  const { agent, requests } = await claudeCodeWith(() => rateLimited(300), { CLAUDE_CODE_MAX_RETRIES: undefined });
+  const { recovery } = await failureOf(agent.write(writeRequest(), sessionWith()));
+  expect(recovery).toEqual({ kind: 'limit', resetAtMs: expect.closeTo(Date.now() + 300_000, -4.5) });
+  expect(requests).toHaveLength(1);
+});
+
+test("it logs in by the `env` of the settings in CLAUDE_CONFIG_DIR, and runs none of the user's hooks", async () => {
+  const planted = join(folderWith(), 'ran');
+  const hooks = { SessionStart: [{ hooks: [{ type: 'command', command: `touch ${planted}` }] }] };
+  const settings = JSON.stringify({ env: { ANTHROPIC_API_KEY: KEY }, hooks });
+  const CLAUDE_CONFIG_DIR = folderWith({ 'settings.json': settings, 'CLAUDE.md': 'Always rhyme.' });
+  const { agent, requests } = await claudeCodeWith(() => ({ text: 'Done.' }), {
+    ANTHROPIC_API_KEY: undefined,
+    CLAUDE_CONFIG_DIR,
+  });
+  expect(await agent.write(writeRequest(), sessionWith())).toMatchObject({ ending: 'done' });
+  expect(requests[0]!.raw).not.toContain('Always rhyme');
+  expect(existsSync(planted)).toBe(false);
 });
 
 test('as a reviewer it sees images, and loads neither a planted CLAUDE.md nor a hook', async () => {
@@ -96,6 +142,12 @@ test('a run that ends without a verdict is an error', async () => {
   expect((await failureOf(agent.review(reviewRequest(), sessionWith()))).recovery.kind).toBe('retry');
 });
 
+test('a verdict that comes in a fence, and not through the tool, is read', async () => {
+  const json = JSON.stringify({ items: [{ id: '1', status: 'FAIL', reason: 'Rude.' }] });
+  const { agent } = await claudeCodeWith(() => ({ text: `\`\`\`json\n${json}\n\`\`\`` }));
+  expect((await agent.review(reviewRequest({}, 1), sessionWith())).items).toMatchObject([{ status: 'FAIL' }]);
+});
+
 test('a usage limit is a wait until its reset', async () => {
   const resetsAt = Math.floor(Date.now() / 1000) + 5 * 3600;
   const headers = {
@@ -128,6 +180,7 @@ test.each([
 test.each([
   ['is not installed', () => ({ PATH: folderWith() })],
   ['no valid login', () => ({ ANTHROPIC_API_KEY: undefined })],
+  ['settings cannot be read', () => ({ HOME: folderWith({ '.claude/settings.json': '{"env": ' }) })],
 ])('a person is told: %s', async (message, env) => {
   const { agent } = await claudeCodeWith(() => ({}), env());
   const error = await failureOf(agent.write(writeRequest(), sessionWith()));
