@@ -1,3 +1,4 @@
+import type { ToolCall } from '../../examples/model/types.js';
 import { installProgram } from './install-program.js';
 
 /** Keeps Claude Code from calling anything but the model's URL. */
@@ -11,4 +12,4 @@ export const QUIET = {
 export const installClaudeCode = () => installProgram('@anthropic-ai/claude-code', '2.1.358', 'claude');
 
 /** A call of one of the tools that Claude Code is lent. */
-export const lent = (name: string, input: object = {}) => ({ name: `mcp__countersign__${name}`, input });
+export const lent = ({ name, input }: ToolCall): ToolCall => ({ name: `mcp__countersign__${name}`, input });

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type Anthropic from '@anthropic-ai/sdk';
 import { describe } from '../../examples/model/request.js';
 import type { ModelRequest, Reply, ToolCall } from '../../examples/model/types.js';
@@ -29,7 +30,12 @@ export async function startResponsesServer(script: CodexScript) {
     response.on('close', () => response.writableFinished || hangUp.abort());
     const request = { ...read(raw), headers: incoming.headers, signal: hangUp.signal };
     requests.push(request);
-    send(response, await script(request), requests.length);
+    const n = requests.length;
+    const reply = await script(request);
+    await sleep(reply.delayMs ?? 0, undefined, { signal: hangUp.signal }).then(
+      () => send(response, reply, n),
+      () => undefined,
+    );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
@@ -43,7 +49,7 @@ export async function startResponsesServer(script: CodexScript) {
     stream_max_retries = 0
     ${login}
   `;
-  return { requests, config, close: () => server.close().closeAllConnections() };
+  return { url, requests, config, close: () => server.close().closeAllConnections() };
 }
 
 function read(raw: string): Omit<CodexRequest, 'headers' | 'signal'> {

@@ -57,7 +57,6 @@ const RETRY = z.object({
   subtype: z.literal('api_retry'),
   attempt: z.number(),
   error_status: z.number().nullish(),
-  retry_delay_ms: z.number(),
 });
 const REPLY = z.object({ id: z.string(), model: z.string(), usage: USAGE, content: z.array(BLOCK) });
 const PART = z.discriminatedUnion('type', [

@@ -14,8 +14,6 @@ import { ANSWER_TOOL, type Event, Events, type Result } from './events.js';
 import { type Job, launchOf } from './launch.js';
 import { CLAUDE_CODE } from './login.js';
 
-/** A longer wait for a rate limit is left to the loop, which holds no worker's slot meanwhile. */
-const MAX_WAIT_MS = 60_000;
 const NO_LOGIN = 'Claude Code has no valid login. Run `claude` and log in, or give it a key.';
 const NO_TOOLS = `Claude Code did not connect to the MCP server "${BRIDGE_NAME}", so it has only its file tools. A managed policy may forbid that server.`;
 
@@ -37,8 +35,7 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
     const event = events.take(line);
     const call = event?.type === 'stream_event' && events.spend(prices);
     if (call) meter.estimate(call);
-    const reason = reasonToHalt(event);
-    if (reason) halt.abort(reason);
+    if (isLoginRefusedAgain(event)) halt.abort(new StepError({ kind: 'person' }, NO_LOGIN));
     if (job.bridge && lacksOurTools(event)) void journal.warn(NO_TOOLS).catch(() => undefined);
   };
   const outcome = await session
@@ -51,15 +48,9 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
   return endingOf(outcome, events);
 }
 
-/** Why Claude Code should not go on with a retry of its own, or null where it may. */
-function reasonToHalt(event: Event | undefined): StepError | null {
-  if (event?.type !== 'system' || event.subtype !== 'api_retry') return null;
-  const { error_status: status, retry_delay_ms: waitMs, attempt } = event;
-  // The first retry may come with a renewed login.
-  if (status === 401 && attempt > 1) return new StepError({ kind: 'person' }, NO_LOGIN);
-  if (status !== 429 || waitMs <= MAX_WAIT_MS) return null;
-  const resetAtMs = Date.now() + Math.ceil(waitMs);
-  return new StepError({ kind: 'limit', resetAtMs }, "The provider's rate limit is reached.");
+/** Its first retry may come with a renewed login. More would only delay telling a person. */
+function isLoginRefusedAgain(event: Event | undefined): boolean {
+  return event?.type === 'system' && event.subtype === 'api_retry' && event.error_status === 401 && event.attempt > 1;
 }
 
 function lacksOurTools(event: Event | undefined): boolean {

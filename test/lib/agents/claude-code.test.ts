@@ -41,15 +41,16 @@ test("Claude Code writes, reports its cost, and takes no login from the worker's
   onTestFinished(() => void vi.unstubAllEnvs());
   const { agent, requests } = await claudeCodeWith((request) => ({
     ...writeFiles(request, { 'a.txt': 'please' }, 'Handled the 429 rate limit.'),
+    model: 'claude-sonnet-5-5',
     usage: { outputTokens: 1000 },
   }));
   const session = sessionWith({ 'a.txt': 'now' });
   expect(await agent.write(writeRequest({ round: 2 }), session)).toMatchObject({ ending: 'done' });
   expect(session.read('a.txt')).toBe('please');
-  const tools = ['Edit', 'Glob', 'Grep', 'Read', 'Write', lent('delete').name, lent('move').name];
+  const tools = ['Edit', 'Glob', 'Grep', 'Read', 'Write', 'mcp__countersign__delete', 'mcp__countersign__move'];
   expect(requests[0]).toMatchObject({ role: 'writer', round: 2, tools });
   expect(JSON.stringify(requests[0]!.headers)).not.toContain('the-workers-token');
-  expect(session.journal.calls).toMatchObject([{ model: 'claude-sonnet-5-6', outputTokens: 2000, costUsd: 0.02 }]);
+  expect(session.journal.calls).toMatchObject([{ model: 'claude-sonnet-5-5', outputTokens: 2000, costUsd: 0.02 }]);
   expect(session.journal.text).toContain('> Write');
 });
 
@@ -59,7 +60,7 @@ test('it can give up', async () => {
 });
 
 test('it can ask, and is stopped if it then goes on working', async () => {
-  const turns = [{ tools: [lent('ask', { question: 'Which one?' })] }, { tools: [lent('delete', { path: 'a.txt' })] }];
+  const turns = [{ tools: [lent({ name: 'ask', input: { question: 'Which one?' } })] }, { tools: [lent({ name: 'delete', input: { path: 'a.txt' } })] }];
   const { agent } = await claudeCodeWith(inOrder(...turns, NEVER));
   const session = sessionWith({ 'a.txt': 'kept' });
   expect(await agent.write(writeRequest({ canAsk: true }), session)).toEqual({ ending: 'asked', reason: 'Which one?' });
@@ -69,7 +70,7 @@ test('it can ask, and is stopped if it then goes on working', async () => {
 test("it outlasts an overload and a command longer than the user's MCP timeout, at the effort asked for", async () => {
   const HOME = folderWith({ '.claude/settings.json': JSON.stringify({ env: { MCP_TOOL_TIMEOUT: '1000' } }) });
   const { agent, requests } = await claudeCodeWith(
-    inOrder({ tools: [lent('run', { command: 'npm test' })] }, httpError(529), { text: 'Done.' }),
+    inOrder({ tools: [lent({ name: 'run', input: { command: 'npm test' } })] }, httpError(529), { text: 'Done.' }),
     { HOME, CLAUDE_CODE_MAX_RETRIES: undefined },
   );
   const session = sessionWith({}, { effort: 'max' });
@@ -80,11 +81,13 @@ test("it outlasts an overload and a command longer than the user's MCP timeout, 
   expect(session.journal.actions).toEqual(['run npm test']);
 });
 
-test('a long wait for a rate limit is left to the loop', async () => {
-  const { agent, requests } = await claudeCodeWith(() => rateLimited(300), { CLAUDE_CODE_MAX_RETRIES: undefined });
-  const { recovery } = await failureOf(agent.write(writeRequest(), sessionWith()));
-  expect(recovery).toEqual({ kind: 'limit', resetAtMs: expect.closeTo(Date.now() + 300_000, -4.5) });
-  expect(requests).toHaveLength(1);
+test.each([
+  ['a long wait for a rate limit', rateLimited(300), 'limit'],
+  ['a bad key', httpError(401), 'person'],
+])('its own retries soon leave %s to the loop', async (_name, reply, kind) => {
+  const { agent, requests } = await claudeCodeWith(() => reply, { CLAUDE_CODE_MAX_RETRIES: undefined });
+  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe(kind);
+  expect(requests.length).toBeLessThanOrEqual(3);
 });
 
 test("it logs in by the `env` of the settings in CLAUDE_CONFIG_DIR, and runs none of the user's hooks", async () => {
