@@ -50,6 +50,7 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
     ),
     row('ssh-keygen', await locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts.'),
     row('claude-code', await locate('claude'), 'limited', 'Not installed. Only `claude-code` agents need it.'),
+    row('codex', await locate('codex'), 'limited', 'Not installed. Only `codex` agents need it.'),
   ];
   if (settings.temporal) return [...rows, ...(await outside(connection))];
 

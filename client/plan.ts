@@ -64,6 +64,7 @@ export class Planner {
       allowFailing: options.allowFailing ?? false,
       author,
       scripts: detected.scripts,
+      calledByTest: detected.calledByTest,
       builtinOptions: { check, setup, review },
       maxRounds: options.maxRounds ?? 3,
       shipIt: unprotect.length > 0 ? 'required' : (options.shipIt ?? 'allowed'),

@@ -11,6 +11,8 @@ export interface Detected {
   checks: FoundCheck[];
   /** The project's test, lint, type-check and build commands, whether or not a check runs them. */
   scripts: string[];
+  /** Those of `scripts` that the `test` script of package.json calls. */
+  calledByTest: string[];
   notes: string[];
 }
 
@@ -35,6 +37,7 @@ export async function detect(project: Project): Promise<Detected> {
     setup: inOrder(...used.map((toolchain) => toolchain.setup)) || null,
     checks,
     scripts: [...languages, make].flatMap((toolchain) => toolchain.scripts),
+    calledByTest: languages.flatMap((toolchain) => toolchain.calledByTest ?? []),
     notes: [
       ...languages.flatMap((toolchain) => toolchain.notes),
       ...unreported.map(({ name }) => `The check "${name}" writes no test report, so only its exit code counts.`),

@@ -36,7 +36,7 @@ function buildsSomething(script: string): boolean {
 }
 
 /** These scripts and all that they call, at any depth. */
-function withCalledScripts(scripts: PackageJson['scripts'], names: string[]): Set<string> {
+export function withCalledScripts(scripts: PackageJson['scripts'], names: string[]): Set<string> {
   const found = new Set(names);
   for (const name of found) {
     const calls = (scripts[name] ?? '').matchAll(/\b(?:npm|pnpm|yarn)(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)/g);

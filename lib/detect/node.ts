@@ -1,5 +1,5 @@
 import { shellQuote } from '../common/shell.js';
-import { buildsForTests } from './node-build.js';
+import { buildsForTests, withCalledScripts } from './node-build.js';
 import { type Manager, managerOf, packageJson, type PackageJson } from './node-manager.js';
 import { reportingOf } from './node-runners.js';
 import { inOrder, type Project, type Toolchain } from './project.js';
@@ -29,11 +29,13 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
   const test = name ? testOf(name, manifest, manager) : null;
   const builds = name ? await buildsForTests(project, manifest, name) : [];
   const buildCommands = builds.map((script) => manager.prefix + call(manager, script));
+  const called = withCalledScripts(manifest.scripts, ['pretest', 'test', 'posttest']);
   return {
     language: 'node',
     setup: manager.install,
     test: test && { ...test, run: inOrder(...buildCommands, test.run) },
     scripts: scripts.map((script) => call(manager, script)),
+    calledByTest: scripts.filter((script) => called.has(script)).map((script) => call(manager, script)),
     notes: [],
   };
 }

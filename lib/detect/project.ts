@@ -18,6 +18,7 @@ export interface Toolchain {
   /** Runs with no network, in a clean copy of the draft, so it includes any build that the tests need. */
   test: Omit<FoundCheck, 'name'> | null;
   scripts: string[];
+  calledByTest?: string[];
   notes: string[];
 }
 

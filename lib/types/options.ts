@@ -101,6 +101,8 @@ export interface LoopSpec {
   author: { name: string; email: string };
   /** Commands that the repository offers, such as `npm run lint`, to say which of them no check runs. */
   scripts: string[];
+  /** Those of `scripts` that the `test` script of package.json calls. */
+  calledByTest?: string[];
 }
 
 /** A rubric that pins its reviewer outranks the loop's own choice. */

@@ -1,15 +1,21 @@
 import type { LoopSpec } from '../types/options.js';
 import type { Check, Rubric } from '../types/rubric.js';
 
+const TEST_SCRIPT = /\b(npm|pnpm|yarn)( run)? test(?![\w:-])/;
+
 /** What a pass under this rubric does not show, in plain sentences. */
 export function notCovered(
   rubric: Rubric,
-  spec: Pick<LoopSpec, 'scripts' | 'source' | 'unprotect'>,
+  spec: Pick<LoopSpec, 'scripts' | 'calledByTest' | 'source' | 'unprotect'>,
   basePassed: boolean,
 ): string[] {
   const { checks } = rubric;
   const reviewed = rubric.items.some((item) => !item.nit) || rubric.policy !== null;
-  const unrun = spec.scripts.filter((script) => !checks.some((check) => runs(check.run, script)));
+  const runsTestScript = checks.some(({ run }) => TEST_SCRIPT.test(run));
+  const throughTest = runsTestScript ? (spec.calledByTest ?? []) : [];
+  const isRun = (script: string): boolean =>
+    throughTest.includes(script) || checks.some(({ run }) => runs(run, script));
+  const unrun = spec.scripts.filter((script) => !isRun(script));
   const exitOnly = checks
     .filter((check) => !check.junit && !check.metric && !check.hidden && !isStatic(check))
     .map(({ name }) => name);

@@ -39,12 +39,19 @@ export async function withDesk<T>(testbed: Testbed, options: DeskOptions, use: (
   return testbed.disk.withWorkspace(tree.template, async (workspace) => {
     if (tree.build) await applyBuild(workspace, tree.build);
     await workspace.apply(options.start);
+    await hideFromGit(workspace, [...made, ...rebuilt]);
     return use({
       workspace,
       isMadeBySetup: (path) => isIn([...made, ...rebuilt], path),
       read: (differences) => snapshot(testbed.base, workspace.root, differences, noWork),
     });
   });
+}
+
+/** Otherwise the writer's `git status` lists what `setup` made as its own work, and `git clean` deletes it. */
+async function hideFromGit(workspace: Workspace, paths: string[]): Promise<void> {
+  const patterns = paths.map((path) => `/${path.replace(/[*?[\\]/g, '\\$&')}\n`);
+  if (patterns.length > 0) await workspace.put('.git/info/exclude', Buffer.from(patterns.join('')));
 }
 
 /** The part of a write that may be run: without what is dropped, and without what no person has seen. */

@@ -15,7 +15,7 @@ export async function report(
     `SELECT entry->'content'->0->>'thinking' AS thinking FROM turns WHERE loop_id LIKE 'chaos-%' AND entry->>'kind' = 'reply'`,
   );
   const calls = await db.query<{ serial: number }>(
-    `SELECT input_tokens::int AS serial FROM calls WHERE loop_id LIKE 'chaos-%'`,
+    `SELECT input_tokens::int AS serial FROM calls WHERE loop_id LIKE 'chaos-%' AND model <> 'command'`,
   );
   const lives = await db.query<{ times: Date[] }>(
     `SELECT array_agg(at ORDER BY at) AS times

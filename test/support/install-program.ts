@@ -21,8 +21,7 @@ export async function installProgram(name: string, version: string, command: str
     await promisify(execFile)('npm', ['install', ...flags, `${name}@${version}`], { cwd: staging });
     await rename(staging, home);
   } catch (cause) {
-    if (!existsSync(join(bin, command)))
-      throw new Error(`Could not install ${name} ${version} from npm.`, { cause });
+    if (!existsSync(join(bin, command))) throw new Error(`Could not install ${name} ${version} from npm.`, { cause });
   } finally {
     await rm(staging, { recursive: true, force: true });
   }

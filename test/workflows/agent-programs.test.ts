@@ -92,7 +92,10 @@ test('Codex keeps its edits and its spend through a usage limit and a crash, and
   const attempts = [
     [{ tools: [run('echo 4 > four')], usage }, usageLimit(resetsAt)],
     [{ tools: [run('echo 2 > two')], usage }, NEVER],
-    [{ tools: [run(`echo $(cat four)$(cat two) > answer.txt; rm four two; ${pry(responses.url)}`)] }, { text: 'Done.' }],
+    [
+      { tools: [run(`echo $(cat four)$(cat two) > answer.txt; rm four two; ${pry(responses.url)}`)] },
+      { text: 'Done.' },
+    ],
   ];
   codexScript = (request) => {
     if (request.role !== 'writer') return verdict(request);
@@ -102,7 +105,9 @@ test('Codex keeps its edits and its spend through a usage limit and a crash, and
   const repo = answerRepository({}, ['It is right.']);
   const handle = await stack.start({ repo, writer: 'codex', reviewer: 'codex:gpt-5.5', sandbox: 'required' });
   expect(await stack.when(handle.id, ({ status }) => status !== 'running')).toMatchObject({ reason: 'limit' });
-  expect(await stack.sql('SELECT max(until) AS until FROM limits')).toEqual([{ until: new Date((resetsAt + 60) * 1000) }]);
+  expect(await stack.sql('SELECT max(until) AS until FROM limits')).toEqual([
+    { until: new Date((resetsAt + 60) * 1000) },
+  ]);
 
   await handle.retry();
   const spent = () => stack.sql('SELECT input_tokens::int FROM calls WHERE loop_id = $1', [handle.id]);

@@ -99,6 +99,15 @@ describe.concurrent("the writer's shell", () => {
     expect(long.length).toBeLessThan(100_000);
   });
 
+  test("finds the programs that `setup` installed, which git does not take for the writer's work", async () => {
+    const setup = `mkdir -p .tools/bin; echo 'echo 42' > .tools/bin/think; chmod +x .tools/bin/think`;
+    const turns = [[run('git clean -fdq; think > answer.txt; git status --short')]];
+    const task = stack.script((request) => inTurns(request, turns));
+
+    expect((await stack.run({ task, repo: answerRepository({ setup }) })).status).toBe('approved');
+    expect(resultsOf(task)).toEqual(['Exit code 0.\n M answer.txt']);
+  });
+
   test('cannot make a draft pass by changing what `setup` made', async () => {
     const check = { name: 'test', run: 'sh vendor/judge.sh' };
     const repo = answerRepository({

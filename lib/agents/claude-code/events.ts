@@ -135,7 +135,9 @@ export class Events {
     const { result, replies } = this;
     const model = replies.at(-1)?.model ?? this.model;
     if (!result) {
-      const calls = replies.map((reply) => priceCall(prices.has(reply.model) ? reply.model : this.model, reply.usage, prices));
+      const calls = replies.map((reply) =>
+        priceCall(prices.has(reply.model) ? reply.model : this.model, reply.usage, prices),
+      );
       return calls.length > 0 ? sumOf(model, calls) : null;
     }
     const calls = Object.values(result.modelUsage ?? {}).map((usage) => ({
@@ -171,7 +173,8 @@ function textOf(content: z.infer<typeof TOOL_RESULT>['content']): string {
 }
 
 function sumOf(model: string, calls: Call[]): Call {
-  const total = (field: Exclude<keyof Call, 'model'>): number => calls.reduce((sum, call) => sum + (call[field] ?? 0), 0);
+  const total = (field: Exclude<keyof Call, 'model'>): number =>
+    calls.reduce((sum, call) => sum + (call[field] ?? 0), 0);
   return {
     model,
     inputTokens: total('inputTokens'),

@@ -36,7 +36,7 @@ export function failureOf(said: string, model: string): StepError {
     return new StepError({ kind: 'retry' }, "Codex's conversation outgrew the model's context.", detail);
   }
   // It passes the body of a 400 on as it came.
-  if (said.startsWith('{')) return person("The provider refused the request (400).");
+  if (said.startsWith('{')) return person('The provider refused the request (400).');
   const isRateLimit = status === undefined && /rate limit/i.test(said);
   return classify({ model, status: isRateLimit ? 429 : status, said, resetAtMs: null });
 }

@@ -50,7 +50,7 @@ export const grep = defineTool({
       throw new ToolError(`The search failed: ${clip(stderr.trim(), 500)}`);
     }
     const matches = await inTextFiles(matchesOf(stdout), workspace);
-    const rows = matches.map(row);
+    const rows = matches.map((match, i) => (context > 0 && isApart(matches[i - 1], match) ? '--\n' : '') + row(match));
     return page(rows, offset) + (overflowed ? '\n[The search stopped early, at too many matches. Narrow it.]' : '');
   },
 });
@@ -108,6 +108,10 @@ async function inTextFiles(matches: Match[], { root }: Workspace): Promise<Match
     if (head && isBinary(path, head)) binaryFiles.add(path);
   }
   return matches.filter(({ path }) => !binaryFiles.has(path));
+}
+
+function isApart(before: Match | undefined, { path, line }: Match): boolean {
+  return before !== undefined && (before.path !== path || before.line !== line - 1);
 }
 
 function row({ path, line, byteColumn, content }: Match): string {

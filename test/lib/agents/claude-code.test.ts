@@ -32,7 +32,14 @@ beforeAll(async () => {
 async function claudeCodeWith(script: Script, more: NodeJS.ProcessEnv = {}, model = 'claude-sonnet-5-6') {
   const server = await serve(script, { key: KEY });
   const login = { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: server.url };
-  const env = { ...QUIET, ...login, CLAUDE_CODE_MAX_RETRIES: '0', HOME: folderWith(), PATH: `${bin}:/usr/bin:/bin`, ...more };
+  const env = {
+    ...QUIET,
+    ...login,
+    CLAUDE_CODE_MAX_RETRIES: '0',
+    HOME: folderWith(),
+    PATH: `${bin}:/usr/bin:/bin`,
+    ...more,
+  };
   return { agent: createAgent({ kind: 'claude-code', model }, env), ...server };
 }
 
@@ -60,7 +67,10 @@ test('it can give up', async () => {
 });
 
 test('it can ask, and is stopped if it then goes on working', async () => {
-  const turns = [{ tools: [lent({ name: 'ask', input: { question: 'Which one?' } })] }, { tools: [lent({ name: 'delete', input: { path: 'a.txt' } })] }];
+  const turns = [
+    { tools: [lent({ name: 'ask', input: { question: 'Which one?' } })] },
+    { tools: [lent({ name: 'delete', input: { path: 'a.txt' } })] },
+  ];
   const { agent } = await claudeCodeWith(inOrder(...turns, NEVER));
   const session = sessionWith({ 'a.txt': 'kept' });
   expect(await agent.write(writeRequest({ canAsk: true }), session)).toEqual({ ending: 'asked', reason: 'Which one?' });

@@ -102,6 +102,13 @@ test('grep narrows by folder and glob, and sees ignored and hidden files', async
   expect(await use('grep', { pattern: '-v', path: 'src' })).toBe('src/.c.md:1:-v3');
 });
 
+test('grep gives lines of context, and sets groups apart', async () => {
+  const { use } = workspaceWith({ a: 'one\nhit\nthree\nfour\nfive\nhit\n', b: 'hit\n' });
+  expect(await use('grep', { pattern: 'hit', context: 1 })).toBe(
+    'a-1-one\na:2:hit\na-3-three\n--\na-5-five\na:6:hit\n--\nb:1:hit',
+  );
+});
+
 test('read and grep show source that holds unreadable bytes, and pass over a true binary', async () => {
   const { use } = workspaceWith({
     '.gitattributes': '* binary',

@@ -105,6 +105,15 @@ describe('the first check of a Node project', () => {
     const scripts = { test: 'echo "Error: no test specified" && exit 1', lint: 'eslint .' };
     expect(await inspect(node({ scripts }))).toMatchObject({ checks: [], scripts: ['npm run lint'] });
   });
+
+  it('covers the scripts that it calls, where a check runs it', async () => {
+    const scripts = { test: 'npm run lint && vitest run', lint: 'eslint .', typecheck: 'tsc' };
+    const spec = { ...(await inspect(node({ scripts }))), source: { kind: 'repo' }, unprotect: [] };
+    const firstGap = (run: string) =>
+      notCovered({ checks: [{ name: 'test', run }], items: [], policy: null } as never, spec as never, true)[0];
+    expect(firstGap('npm test')).toBe('No check runs `npm run typecheck`.');
+    expect(firstGap('npx vitest run')).toBe('No check runs `npm run lint`, `npm run typecheck`.');
+  });
 });
 
 describe('the first set-up', () => {
