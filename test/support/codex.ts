@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -22,7 +22,8 @@ export type CodexScript = (request: CodexRequest) => CodexReply | Promise<CodexR
 /** A Responses API on loopback whose replies come from `script`, and a config.toml that leads Codex to it alone. */
 export async function startResponsesServer(script: CodexScript) {
   const requests: CodexRequest[] = [];
-  const server = createServer(async (incoming, response) => {
+  const server = createServer((incoming, response) => void answer(incoming, response));
+  async function answer(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
     const raw = await text(incoming);
     if (incoming.url !== '/v1/responses') return void response.writeHead(404).end();
     if (incoming.headers.authorization !== `Bearer ${CODEX_KEY}`) return void response.writeHead(401).end();
@@ -36,7 +37,7 @@ export async function startResponsesServer(script: CodexScript) {
       () => send(response, reply, n),
       () => undefined,
     );
-  });
+  }
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
   const config = (login = 'env_key = "FAKE_API_KEY"') => `

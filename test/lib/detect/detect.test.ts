@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { detect, type Detected } from '../../../lib/detect/detect.js';
 import { parseJunit } from '../../../lib/formats/junit.js';
+import { notCovered } from '../../../lib/verdicts/coverage.js';
 
 type Files = Record<string, string>;
 
