@@ -42,9 +42,21 @@ const SETTINGS = [
   '.m2/settings.xml',
   '.gradle/gradle.properties',
 ];
-const AGENT_SETTINGS = ['.codex/config.toml', '.claude.json', '.gemini/settings.json', '.aider.conf.yml'];
+const AGENT_SETTINGS = [
+  '.codex/config.toml',
+  '.claude.json',
+  '.gemini/settings.json',
+  '.config/opencode/opencode.json',
+  '.config/opencode/opencode.jsonc',
+  '.aider.conf.yml',
+];
 /** Writable, because a refreshed token that is not saved back logs the user out. */
-const AGENT_LOGINS = ['.codex/auth.json', '.claude/.credentials.json', '.gemini/oauth_creds.json'];
+const AGENT_LOGINS = [
+  '.codex/auth.json',
+  '.claude/.credentials.json',
+  '.gemini/oauth_creds.json',
+  '.local/share/opencode/auth.json',
+];
 
 /** A command agent may be any program, so it gets the settings and logins of all that are known. */
 export function loginsFor(purpose: Purpose, home: string): { readable: string[]; writable: string[] } {

@@ -35,7 +35,8 @@ export interface Paths {
 
 /** A manifest or a setting in here is some test's input. No `setup` and no runner is given it. */
 const IN_FIXTURES = /(^|\/)(fixtures?|__fixtures__|testdata)\//i;
-const FOR_AGENTS = /(^|\/)((claude|agents|gemini)[\w.]*\.md$|\.(claude|codex|cursor|gemini|mcp|aider))/i;
+const FOR_AGENTS =
+  /(^|\/)((claude|agents|gemini)[\w.]*\.md$|\.(claude|codex|cursor|gemini|opencode|mcp|aider)|opencode\.json)/i;
 
 export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
   const dir = spec.source.kind === 'repo' ? spec.source.dir : '';

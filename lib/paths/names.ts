@@ -60,7 +60,8 @@ const CONFIGURATION = [
     // Git and agents
     '{.gitattributes,.gitignore,.gitmodules,.ignore,.rgignore}',
     '{CLAUDE.md,CLAUDE.local.md,AGENTS.md,AGENTS.override.md,GEMINI.md,.cursorrules,.mcp.json,.aider*}',
-    '{.claude,.codex,.cursor,.gemini}/**',
+    'opencode.{json,jsonc}',
+    '{.claude,.codex,.cursor,.gemini,.opencode}/**',
   ),
 ];
 
