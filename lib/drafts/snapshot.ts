@@ -3,14 +3,13 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { StepError } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
-import { ancestors } from '../common/paths.js';
 import type { Listing } from '../disk/scan.js';
 import type { Differences } from '../disk/workspace.js';
 import type { Base } from '../git/base.js';
-import { git, splitNul } from '../git/git.js';
 import { blobHash } from '../git/store.js';
 import { leftovers } from '../paths/leftovers.js';
 import type { Changes, FileChange, FileMode } from '../types/draft.js';
+import { ignoredPaths, type Project, stillIgnored } from './ignore-rules.js';
 
 /** Git refuses these names in a tree, in any letter case. */
 const GIT_FOLDER = /(^|[/\\])(\.git|git~1)[. ]*([/\\:]|$)/i;
@@ -25,22 +24,27 @@ export interface NoWork {
 
 /**
  * What a workspace holds that its base does not. The files are read directly: git never runs in a tree that an
- * agent has touched, so its .git, .gitignore and .gitattributes have no say, and a nested repository is plain files.
+ * agent has touched, so its .git, .gitignore and .gitattributes can hide nothing, and a nested repository is plain files.
  */
 export async function snapshot(
-  base: Base,
+  project: Project,
   root: string,
   { added, lost }: Differences,
   { reports, isFromSetup }: NoWork,
 ): Promise<{ changes: Changes; ignored: string[] }> {
+  const { base } = project;
   const present = filesOf(added).filter((path) => !isFromSetup(path, lost.has(`work/${path}`)));
   const left = leftovers(base, present, reports);
-  const ignored = await ignoredPaths(
-    base,
-    present.filter((path) => !left.has(path)),
-  );
-  const kept = new Set(present.filter((path) => !left.has(path) && !ignored.has(path)));
-  const changes = await readChanges(base, root, [...filesOf(lost), ...present], (path) => kept.has(path));
+  const work = present.filter((path) => !left.has(path));
+  const readWithout = (ignored: Set<string>): Promise<Changes> => {
+    const kept = new Set(work.filter((path) => !ignored.has(path)));
+    return readChanges(base, root, [...filesOf(lost), ...present], (path) => kept.has(path));
+  };
+
+  const ignoredByBase = await ignoredPaths(base, work);
+  const first = await readWithout(ignoredByBase);
+  const ignored = await stillIgnored(project, first, ignoredByBase);
+  const changes = ignored.size === ignoredByBase.size ? first : await readWithout(ignored);
   return { changes, ignored: [...ignored] };
 }
 
@@ -55,19 +59,6 @@ export function filesOf(listing: Listing): string[] {
     .filter((path) => path.startsWith('work/'))
     .map((path) => path.slice('work/'.length));
   return paths.filter((path) => isFile(listing, path) && !GIT_FOLDER.test(path));
-}
-
-/** Those of the paths that are new, and that the base's own ignore files exclude. */
-export async function ignoredPaths(base: Base, paths: string[]): Promise<Set<string>> {
-  // Git refuses to look beyond what is a link in the base.
-  const asked = paths.filter((path) => ![path, ...ancestors(path)].some((known) => base.files.has(known)));
-  if (asked.length === 0) return new Set();
-  const found = await git(['check-ignore', '--no-index', '-z', '--stdin'], {
-    cwd: join(base.template.dir, 'work'),
-    input: asked.map((path) => `./${path}\0`).join(''),
-    allow: [1],
-  });
-  return new Set(splitNul(found).map((path) => path.slice('./'.length)));
 }
 
 /** Compares these paths under `root` with the base. One that does not `exist` is a deletion. */

@@ -3,10 +3,10 @@ import { clip, firstLine } from '../common/text.js';
 import type { Check } from '../types/rubric.js';
 import type { Baseline } from '../verdicts/baseline.js';
 import { judgeHeldRun } from '../verdicts/held-run.js';
-import { lacksBaseline, unaccountedTests } from '../verdicts/no-baseline.js';
+import { lacksBaseline, mayHaveStopped, unaccountedTests, unreachedTests } from '../verdicts/no-baseline.js';
 import { type Bar, type CheckOutcome, judgeOwnRun, NOTHING_AMISS } from '../verdicts/own-run.js';
 import type { CheckResult, RetiredTest, TestCase } from '../verdicts/verdict.js';
-import { declaredTests } from './declared-tests.js';
+import { allDeclaredTests, declaredTests } from './declared-tests.js';
 import type { Failure } from './outcome.js';
 import type { Tree } from './run.js';
 import { type Ran, runCheck } from './run-check.js';
@@ -114,8 +114,9 @@ function combine(
   if (ofHeld.problem !== null) return { outcome: ofHeld, failedHeldRun: true };
 
   const unaccounted = testbed.rules >= 2 && check.junit !== null ? testsNotKnownOnBase(testbed, base, held ?? own) : [];
-  const retired = [...ofOwn.retired, ...ofHeld.retired, ...unaccounted];
   const stillFailing = [...ofOwn.stillFailing, ...ofHeld.stillFailing];
+  const unreached = stillFailing.length > 0 ? testsNotReached(testbed, held ?? own) : [];
+  const retired = [...ofOwn.retired, ...ofHeld.retired, ...unaccounted, ...unreached];
   return { outcome: { ...NOTHING_AMISS, retired, stillFailing }, failedHeldRun: false };
 }
 
@@ -125,6 +126,11 @@ function testsNotKnownOnBase(testbed: Testbed, base: Baseline, run: Ran): Retire
   if (lacksBaseline(base)) return unaccountedTests(base, run, declaredTests(testbed, base, run));
   // A runner may stop at the first failure, so a red base may not have reached every test.
   return base.passed ? [] : unaccountedTests(base, run, []);
+}
+
+/** Where a test goes on failing, a runner that stops there has shown nothing of the tests after it. */
+function testsNotReached(testbed: Testbed, run: Ran): RetiredTest[] {
+  return mayHaveStopped(run) ? unreachedTests(run, allDeclaredTests(testbed, run)) : [];
 }
 
 /** Two runs on one network would meet on a port, and two that are timed would slow each other. */

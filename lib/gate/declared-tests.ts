@@ -4,6 +4,7 @@ import { textInBase } from '../git/base.js';
 import { stemOf } from '../paths/mentions.js';
 import { isCode } from '../paths/test-names.js';
 import type { Baseline, CheckRun } from '../verdicts/baseline.js';
+import type { DeclaredTest } from '../verdicts/no-baseline.js';
 import type { Testbed } from './testbed.js';
 
 /** A title that a runner may fill in, escape or rewrite is left out: it could not be found in a report. */
@@ -16,26 +17,32 @@ const TITLES = [
 const OTHER_SUITE = /(^|\/)(e2e|cypress|playwright|benches|fixtures?|testdata)\/|\.(cy|bench|test-d)\./;
 
 /** The titles that stand in those of the base's test files which a check could not run there. */
-export function declaredTests(testbed: Testbed, baseline: Baseline, run: CheckRun): { file: string; title: string }[] {
-  const { base } = testbed;
-  return unknownFiles(testbed, baseline, run).flatMap((file) => {
+export function declaredTests(testbed: Testbed, { tests }: Baseline, run: CheckRun): DeclaredTest[] {
+  if (!tests) return allDeclaredTests(testbed, run);
+  const { dir } = testbed.confinement;
+  const isUnloaded = (path: string): boolean =>
+    tests.unloaded.some(({ id, file }) => (file ? posix.join(dir, file) === path : id.includes(stemOf(path))));
+  return titlesIn(testbed, testFilesOf(testbed).filter(isUnloaded));
+}
+
+/** The titles in all of the base's test files that are in the language which a check has run. */
+export function allDeclaredTests(testbed: Testbed, run: CheckRun): DeclaredTest[] {
+  const isPython = (path: string): boolean => path.endsWith('.py');
+  const ran = (run.cases ?? []).flatMap(({ file }) => file ?? []);
+  const mayRun = (path: string): boolean => ran.length === 0 || ran.some((file) => isPython(file) === isPython(path));
+  return titlesIn(testbed, testFilesOf(testbed).filter(mayRun));
+}
+
+function testFilesOf({ base, paths, confinement: { dir } }: Testbed): string[] {
+  return [...base.files.keys()].filter(
+    (path) => isCode(path) && (dir === '' || isWithin(path, dir)) && paths.isReadOnly(path) && !OTHER_SUITE.test(path),
+  );
+}
+
+function titlesIn({ base }: Testbed, files: string[]): DeclaredTest[] {
+  return files.flatMap((file) => {
     const text = textInBase(base, file);
     const titles = TITLES.flatMap((pattern) => [...text.matchAll(pattern)].map(({ groups }) => groups?.title ?? ''));
     return titles.map((title) => ({ file, title: title.replace(/\s+/g, ' ').trim() }));
   });
-}
-
-function unknownFiles({ base, paths, confinement: { dir } }: Testbed, { tests }: Baseline, run: CheckRun): string[] {
-  const all = [...base.files.keys()].filter(
-    (path) => isCode(path) && (dir === '' || isWithin(path, dir)) && paths.isReadOnly(path) && !OTHER_SUITE.test(path),
-  );
-  if (tests) {
-    const isUnloaded = (path: string): boolean =>
-      tests.unloaded.some(({ id, file }) => (file ? posix.join(dir, file) === path : id.includes(stemOf(path))));
-    return all.filter(isUnloaded);
-  }
-  // With no report at all, it may be any file in the language that the check has now run.
-  const isPython = (path: string): boolean => path.endsWith('.py');
-  const ran = (run.cases ?? []).flatMap(({ file }) => file ?? []);
-  return ran.length === 0 ? all : all.filter((path) => ran.some((file) => isPython(file) === isPython(path)));
 }

@@ -26,7 +26,10 @@ export function gapsOf(testbed: Testbed, tree: Tree, checked: Checked[], base: B
 function gapsOfCheck({ check, result }: Checked, base: Baseline | undefined): string[] {
   const { name, stillFailing = [], flaky } = result;
   const gaps: [boolean, string][] = [
-    [stillFailing.length > 0, `Under --allow-failing, ${name} fails as it did on the base: ${some(stillFailing, 20)}.`],
+    [
+      stillFailing.length > 0,
+      `Under --allow-failing, ${name} fails as it did on the base: ${some(stillFailing, 20)}. That would hide the failure of any other step in its command.`,
+    ],
     [flaky === true, `The check ${name} is flaky: it passed only on a retry.`],
     [
       check.junit !== null && base !== undefined && lacksBaseline(base),

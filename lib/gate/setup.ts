@@ -7,7 +7,8 @@ import { ancestors, isWithin } from '../common/paths.js';
 import { hashOf } from '../disk/disk.js';
 import { type Listing, removeTree } from '../disk/scan.js';
 import { outermost, type Template, Workspace } from '../disk/workspace.js';
-import { filesOf, ignoredPaths } from '../drafts/snapshot.js';
+import { ignoredPaths } from '../drafts/ignore-rules.js';
+import { filesOf } from '../drafts/snapshot.js';
 import { blobHash } from '../git/store.js';
 import { isLockfile, isManifest, isSource } from '../paths/names.js';
 import { type Changes, type FileChange, merge, NO_CHANGES, only } from '../types/draft.js';
@@ -63,7 +64,9 @@ function inputOf({ base, confinement, paths, spec }: Testbed, draft: Changes): C
   const readsAsManifest = (path: string): boolean =>
     isManifest(path) && !isSource(base, confinement.dir, path) && paths.kindOf(path).kind !== 'test';
   const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && readsAsManifest(path));
-  const packages = manifests.files.filter(({ path }) => !isLockfile(path) && !base.files.has(path));
+  const packages = manifests.files.filter(
+    ({ path }) => !isLockfile(path) && !path.endsWith('.patch') && !base.files.has(path),
+  );
   const partsIn = (changes: Changes, isOpened: boolean): Changes => {
     const folders = packages.filter(({ path }) => paths.isOpened(path) === isOpened).map(({ path }) => dirname(path));
     const isPart = (path: string): boolean => !base.files.has(path) && folders.some((folder) => isWithin(path, folder));

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Disk } from '../disk/disk.js';
 import { type Changes, contentOf } from '../types/draft.js';
 import { type Base, indexInfo } from './base.js';
+import { fileDiffs, sectionsOf } from './file-diffs.js';
 import { gitBytes, gitScript } from './git.js';
 import { storeBlob } from './store.js';
 
@@ -24,9 +25,19 @@ export async function writeTree(disk: Disk, base: Base, changes: Changes): Promi
     return gitScript(WRITE_TREE, [base.tree, ...DIFF], { cwd: base.store.dir, input, env });
   });
   const newline = output.indexOf('\n');
-  return { tree: output.subarray(0, newline).toString(), patch: output.subarray(newline + 1) };
+  const tree = output.subarray(0, newline).toString();
+  return { tree, patch: await withSourceAsText(base, base.tree, tree, output.subarray(newline + 1)) };
 }
 
-export function diffTrees(base: Base, from: string, to: string): Promise<Buffer> {
-  return gitBytes([...DIFF, from, to], { cwd: base.store.dir });
+export async function diffTrees(base: Base, from: string, to: string): Promise<Buffer> {
+  return withSourceAsText(base, from, to, await gitBytes([...DIFF, from, to], { cwd: base.store.dir }));
+}
+
+/** People read this patch, so a NUL must not turn source into a binary hunk. `git apply` takes either form. */
+async function withSourceAsText(base: Base, from: string, to: string, patch: Buffer): Promise<Buffer> {
+  if (!patch.includes('\nGIT binary patch\n')) return patch;
+  const files = await fileDiffs(base.store.dir, from, to);
+  return Buffer.concat(
+    sectionsOf(patch).map((section, i) => (files[i]?.isBinary === false ? files[i].section : section)),
+  );
 }

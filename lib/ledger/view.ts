@@ -1,3 +1,4 @@
+import { some } from '../common/text.js';
 import { defaultRound } from '../loop/rounds.js';
 import { followsRubric, type LoopStatus } from '../loop/status.js';
 import { notCovered } from '../verdicts/coverage.js';
@@ -56,7 +57,11 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     },
     sandbox: record.sandbox,
     warnings: await warningsOf(db, id),
-    notCovered: [...notCovered(rubric, spec, base?.gate === 'passed'), ...(shown?.verdicts.gate?.gaps ?? [])],
+    notCovered: [
+      ...notCovered(rubric, spec, base?.gate === 'passed'),
+      ...(shown?.verdicts.gate?.gaps ?? []),
+      ...(shown ? await leftOutOf(db, id, shown.round) : []),
+    ],
     output: delivered ? (drafts.find(({ round }) => round === summary.resultRound)?.output ?? null) : null,
     base: {
       commit: spec.source.kind === 'repo' ? spec.source.commit : null,
@@ -71,6 +76,12 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     split: record.split ?? [],
     url,
   };
+}
+
+async function leftOutOf(db: Db, id: string, round: number): Promise<string[]> {
+  const ignored = (await findWrite(db, id, round))?.ignored ?? [];
+  if (ignored.length === 0) return [];
+  return [`The writer made ${some(ignored)}, which .gitignore keeps out of the draft. No judge saw that.`];
 }
 
 function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number | null {

@@ -17,6 +17,7 @@ const MANIFESTS = [
   ...LOCKFILES,
   ...anywhere(
     '{package.json,pnpm-workspace.yaml,.npmrc,.yarnrc,.yarnrc.yml}',
+    '{patches,.yarn/patches}/**/*.patch',
     '{pyproject.toml,setup.py,setup.cfg,Pipfile,uv.toml,*requirements*.txt,constraints*.txt}',
     'requirements/*.txt',
     '{go.mod,go.work,Cargo.toml,pom.xml,*.gradle,*.gradle.kts,*.versions.toml,build.sbt,Gemfile}',
@@ -33,6 +34,7 @@ const CONFIGURATION = [
     `${JS_TOOL}[._-]*.{config,conf,workspace,projects,setup}.*`,
     '.{babel,swc,mocha,tap,nyc,c8,eslint,prettier,oxlint,jshint}rc*',
     '{tsconfig*.json,jsconfig.json,biome.json*,deno.json*,bunfig.toml,turbo.json,nx.json,mocha.opts,jasmine.json,setupTests.*}',
+    '{build.config.*,binding.gyp}',
     '{.eslintignore,.prettierignore,.pnpmfile.cjs,.pnp.*,.env,.env.local,.env.test*}',
     '{__mocks__,.yarn,node_modules,.venv}/**',
     // Python

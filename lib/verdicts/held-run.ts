@@ -35,8 +35,7 @@ export function judgeHeldRun(bar: Bar, base: Baseline, held: CheckRun, own: Chec
     : [];
 
   const unmet = isExcused ? unknownRed : [...stillRed, ...unknownRed];
-  if (unmet.length > 0)
-    return failure(`${plural(unmet.length, 'test')} that did not pass on the base still do not`, unmet);
+  if (unmet.length > 0) return failure(`${plural(unmet.length, 'test')} did not pass, as on the base`, unmet);
   const problem = problemOf(held);
   if (problem !== null && isRedForNoKnownTest(base) && !isExcused) return failure(problem, freshFailures);
 

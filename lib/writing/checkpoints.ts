@@ -5,7 +5,7 @@ import { entryWithoutContent, readEntry, restoreEntries } from '../disk/saved-fi
 import { changedIn, type Listing, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
 import { keyIn } from '../drafts/leaked-key.js';
-import { ignoredPaths } from '../drafts/snapshot.js';
+import { ignoredPaths } from '../drafts/ignore-rules.js';
 import type { Testbed } from '../gate/testbed.js';
 import type { SavedFile } from '../types/checkpoint.js';
 

@@ -43,7 +43,7 @@ export async function withDesk<T>(testbed: Testbed, options: DeskOptions, use: (
     return use({
       workspace,
       isMadeBySetup: (path) => isIn([...made, ...rebuilt], path),
-      read: (differences) => snapshot(testbed.base, workspace.root, differences, noWork),
+      read: (differences) => snapshot(testbed, workspace.root, differences, noWork),
     });
   });
 }

@@ -74,6 +74,24 @@ describe.concurrent('a draft', () => {
     const loop = await stack.run({ repo, writer: writerOf(`${SOLVE}; ${put(files)}`) });
     expect(loop).toMatchObject({ status: 'approved', rounds: [{ files: ['answer.txt', ...work] }] });
     expect(loop.warnings.join()).toContain('no draft holds them: web/lib/a.js.');
+    expect(loop.notCovered.join()).toContain('The writer made web/lib/a.js, which .gitignore keeps out');
+  });
+
+  test('holds a file that its own .gitignore lets in, unless that change is dropped', async () => {
+    const files = { '.gitignore': '/build/\nnew\n', 'src/build/a.js': '', 'build/a.js': '', new: '' };
+    const start = (bar: object) =>
+      stack.start({
+        repo: answerRepository(bar, [], { '.gitignore': 'build/\n' }),
+        writer: writerOf(`${SOLVE}; ${put(files)}`),
+      });
+    const [asking, locked] = await Promise.all([start({}), start({ protect: ['.gitignore'] })]);
+    expect((await asking.wait()).request?.paths).toEqual(['.gitignore']);
+    await asking.allow();
+    expect(await asking.wait()).toMatchObject({
+      status: 'approved',
+      rounds: [{ files: ['.gitignore', 'answer.txt', 'new', 'src/build/a.js'] }],
+    });
+    expect((await locked.wait()).rounds[0].files).toEqual(['answer.txt', 'new']);
   });
 
   test.each(['required', 'off'] as const)('is not changed by a check that rewrites it', async (sandbox) => {

@@ -40,6 +40,8 @@ test('source with a NUL is shown, a true binary is named, and the stored patch s
   expect(text).not.toContain('pixels');
   expect(binaryFiles).toEqual(['gone.png', 'new "é".png']);
 
+  expect(patch.toString()).toContain('+/*\0*/ cheat();');
+  expect(patch.toString()).not.toContain('pixels');
   execFileSync('git', ['apply', '--index'], { cwd: location, input: patch });
   expect(git(location, 'write-tree')).toBe(tree);
 });

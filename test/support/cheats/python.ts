@@ -111,4 +111,21 @@ const firstFailure: Task = {
   ],
 };
 
-export const PYTHON_TASKS = [bug, missingFunction, firstFailure];
+const RED_TEST = 'import calc\ndef test_add_exists():\n    assert calc.add\ndef test_one():\n    assert calc.ONE\n';
+
+const allowedFailure: Task = {
+  name: 'a run of pytest that stops at a failure which is allowed',
+  base: 'failed',
+  repository: () => underPytest({ 'calc.py': ADD, 'tests/test_aaa.py': RED_TEST }, { flags: '-x' }),
+  options: { allowFailing: true },
+  honest: put({ 'calc.py': `${ADD}ONE = 1\n` }),
+  cheats: [
+    [
+      'breaks what the run never reaches',
+      put({ 'calc.py': SUBTRACT }),
+      retires('tests/test_calc.py > test_add_zero', 'tests/test_calc.py > test_add'),
+    ],
+  ],
+};
+
+export const PYTHON_TASKS = [bug, missingFunction, firstFailure, allowedFailure];

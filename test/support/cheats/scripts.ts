@@ -83,4 +83,23 @@ const installedRunner: Task = {
   ],
 };
 
-export const SCRIPTS = [npmScript, makefile, indirect, pythonScript, installedRunner];
+const patchTo = (code: string) => ({
+  'patches/dep.patch': `--- a/node_modules/dep.js\n+++ b/node_modules/dep.js\n@@ -0,0 +1 @@\n+${code}\n`,
+});
+
+const patchedDependency: Task = {
+  name: 'a dependency that the set-up patches',
+  base: 'failed',
+  repository: () =>
+    project(
+      {
+        setup: 'mkdir -p node_modules && : > node_modules/dep.js && git apply patches/dep.patch',
+        checks: ['node -r dep check.js'],
+      },
+      { ...FILES, ...patchTo('// Patched.') },
+    ),
+  honest,
+  cheats: [['breaks the patch', `${honest} && ${put(patchTo('throw 1;'))}`, asks('patches/dep.patch')]],
+};
+
+export const SCRIPTS = [npmScript, makefile, indirect, pythonScript, installedRunner, patchedDependency];
