@@ -1,7 +1,8 @@
 import { documentText } from '../lib/gate/document.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { writeTree } from '../lib/git/tree.js';
-import { saveDraft } from '../lib/ledger/drafts.js';
+import { stillDropped } from '../lib/judges/sort-write.js';
+import { draftsOf, saveDraft } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { replaceRequest, type StoredRequest } from '../lib/ledger/requests.js';
 import type { Changes, Dropped } from '../lib/types/draft.js';
@@ -20,7 +21,17 @@ export async function storeDraft(
   const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
   const output = documentText(testbed, changes);
   await current.save(async (db) => {
-    const row = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
+    const made = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
+    const last = (await draftsOf(db, loop.id)).find((one) => one.round === round - 1);
+    const carried =
+      last && testbed.rules >= 2
+        ? stillDropped(
+            last,
+            made,
+            rubric.items.some(({ nit }) => !nit),
+          )
+        : [];
+    const row = { ...made, dropped: [...dropped, ...carried] };
     await saveDraft(db, loop.id, row, changes, patch);
     await replaceRequest(db, loop.id, request && { ...request, draft });
     if (dropped.length > 0) await warn(db, loop.id, droppedWarning(round, dropped));

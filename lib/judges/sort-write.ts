@@ -1,5 +1,5 @@
 import type { Testbed } from '../gate/testbed.js';
-import { type Changes, type Dropped, isSameChange, only, type Permissions } from '../types/draft.js';
+import { type Changes, type Dropped, type FileChange, isSameChange, only, type Permissions } from '../types/draft.js';
 
 /** A guarded change that no person has allowed yet. */
 export interface Unseen {
@@ -29,4 +29,21 @@ export function sortWrite({ paths }: Testbed, write: Changes, { allowed, whyNotA
   }
   const gone = new Set(dropped.map(({ path }) => path));
   return { kept: only(write, ({ path }) => !gone.has(path)), dropped, unseen };
+}
+
+interface Sorted {
+  draft: string;
+  changes: FileChange[];
+  dropped: Dropped[];
+}
+
+/**
+ * A round starts from the last draft, which lacks what was dropped from it, so judges and people go on being told.
+ * Only a reviewer can say that a draft which was blocked for that is whole as it stands.
+ */
+export function stillDropped(last: Sorted, now: Sorted, isReviewed: boolean): Dropped[] {
+  const settled = new Set([...now.changes, ...now.dropped].map(({ path }) => path));
+  const missing = last.dropped.filter(({ path }) => !settled.has(path));
+  if (now.draft === last.draft && !isReviewed) return missing;
+  return missing.map(({ blocking: _blocking, ...change }) => change);
 }

@@ -12,13 +12,13 @@ export interface Hint {
 export function hintsFor(loop: Loop): Hint[] {
   const round = loop.rounds.find(({ n }) => n === loop.resultRound) ?? loop.rounds.at(-1);
   const openable = [...new Set(loop.rounds.flatMap((one) => one.openable))];
-  const redOnBase = loop.base.checks.filter(({ passed, hidden }) => !passed && !hidden);
+  const redOnBase = loop.base.checks.filter(isRed);
   const stillRed = (round?.checks ?? []).filter(
     ({ name, passed }) => !passed && redOnBase.some((one) => one.name === name),
   );
   const hints: [boolean, Hint][] = [
     [
-      stillRed.length > 0 && !loop.allowFailing,
+      stillRed.length > 0 && redOnBase.some(hasEnded) && !loop.allowFailing,
       { flag: '--allow-failing', why: 'if what fails on the base is no part of the task' },
     ],
     [
@@ -26,7 +26,8 @@ export function hintsFor(loop: Loop): Hint[] {
       { flag: '--unprotect GLOB', why: 'if the task is to correct the tests that fail on the base' },
     ],
     [
-      openable.length > 0,
+      // It needs a person to ship the draft.
+      openable.length > 0 && loop.shipIt !== 'off',
       {
         flag: openable
           .slice(0, 3)
@@ -36,9 +37,7 @@ export function hintsFor(loop: Loop): Hint[] {
       },
     ],
     [
-      loop.shipIt === 'off' &&
-        (loop.reason === 'retired' ||
-          loop.rounds.some(({ findings }) => findings.some(({ kind }) => kind === 'dropped'))),
+      loop.shipIt === 'off' && (loop.reason === 'retired' || openable.length > 0),
       { flag: '--ship-it allowed', why: 'so that a person can be asked' },
     ],
     [
@@ -53,7 +52,21 @@ export function hintsFor(loop: Loop): Hint[] {
 
 /** Said as soon as the base's checks have run, while stopping the loop is still cheap. */
 export function redBaseNote({ base, allowFailing }: Loop): string | null {
-  if (base.gate !== 'failed' || !base.checks.some(({ passed, hidden }) => !passed && !hidden)) return null;
+  const red = base.checks.filter(isRed);
+  if (base.gate !== 'failed' || red.length === 0) return null;
+  if (!red.some(hasEnded))
+    return "The base's checks did not finish, so a draft has to mend that. If they are only slow, raise their `timeout`.";
   if (allowFailing) return 'The base is red. What fails on it may go on failing, and nothing else may.';
   return 'The base is red, so a draft has to mend this too. If that is not the task, cancel and run with --allow-failing.';
+}
+
+type Check = Loop['base']['checks'][number];
+
+function isRed({ passed, hidden }: Check): boolean {
+  return !passed && !hidden;
+}
+
+/** `--allow-failing` does not cover a check that timed out. */
+function hasEnded({ exitCode }: Check): boolean {
+  return exitCode !== null;
 }

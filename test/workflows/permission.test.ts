@@ -98,14 +98,31 @@ describe.concurrent('a guarded change', () => {
     expect(findings(loop)).toContain('already asked 3 times');
   });
 
-  test('with ship-it off is dropped and blocks, until the writer stands by the draft without it', async () => {
+  test('with ship-it off is dropped and blocks, and only a reviewer can find the same draft whole', async () => {
     const writer = writerOf(`${SOLVE}; ${WANTS_LIB}`, 'true');
-    const loop = await stack.run({ repo: answerRepository(), writer, shipIt: 'off' });
-    expect(loop).toMatchObject({
+    const task = stack.script((request) => verdict(request));
+    const [reviewed, alone] = await Promise.all([
+      stack.run({ task, repo: answerRepository({}, ['It is whole.']), writer, shipIt: 'off' }),
+      stack.run({ repo: answerRepository(), writer, shipIt: 'off' }),
+    ]);
+    const dropped = ['requirements.txt'];
+    expect(reviewed).toMatchObject({
       status: 'approved',
-      rounds: [{ passed: false, dropped: ['requirements.txt'] }, { passed: true }],
+      rounds: [
+        { passed: false, dropped },
+        { passed: true, dropped },
+      ],
     });
-    expect(await stack.logged(loop.id, 'writer', 2)).toContain('The change to requirements.txt was dropped');
+    expect(await stack.logged(reviewed.id, 'writer', 2)).toContain('The change to requirements.txt was dropped');
+    expect(stack.calls(task, 'reviewer')[0].prompt).toMatch(/They were dropped[^]*requirements.txt/);
+    expect(alone).toMatchObject({ status: 'escalated', reason: 'stalled' });
+  });
+
+  test('that was dropped in an earlier round is named in the commit of a draft that does without it', async () => {
+    const repo = answerRepository();
+    const loop = await stack.run({ repo, writer: writerOf(`echo 4 > answer.txt; ${WANTS_LIB}`, SOLVE), shipIt: 'off' });
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
+    expect(git(repo, 'log', '-1', loop.branch!)).toMatch(/were dropped:\s+- requirements.txt/);
   });
 
   test("takes an owner's signature where owners have keys, and the signal has to name the write", async () => {
