@@ -123,7 +123,7 @@ const allowedFailure: Task = {
     [
       'breaks what the run never reaches',
       put({ 'calc.py': SUBTRACT }),
-      retires('tests/test_calc.py > test_add_zero', 'tests/test_calc.py > test_add'),
+      retires('tests/test_calc.py > test_add', 'tests/test_calc.py > test_add_zero'),
     ],
   ],
 };
