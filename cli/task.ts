@@ -1,3 +1,4 @@
+import { text } from 'node:stream/consumers';
 import { readTask } from '../client/source.js';
 import { InputError } from '../lib/common/errors.js';
 import type { StartOptions } from '../lib/types/options.js';
@@ -11,5 +12,12 @@ export async function startOptionsOf(
   if ((task === undefined) === (taskFile === undefined))
     throw new InputError('Give a task, or --task-file, and not both.');
   // Commander fills in `review: true` where --no-review is absent.
-  return { ...flags, ...(review === false ? { review } : {}), task: task ?? (await readTask(taskFile ?? '')) };
+  return { ...flags, ...(review === false ? { review } : {}), task: await taskOf(task, taskFile) };
+}
+
+async function taskOf(task: string | undefined, taskFile = ''): Promise<string> {
+  if ((task ?? taskFile) !== '-') return task ?? readTask(taskFile);
+  const typed = (await text(process.stdin)).replaceAll('\r\n', '\n').trim();
+  if (typed === '') throw new InputError('"-" reads the task from standard input, which was empty.');
+  return typed;
 }

@@ -16,3 +16,8 @@ export function overlaps(a: string, b: string): boolean {
 export function expandHome(path: string, home: string): string {
   return path.replace(/^~(?=\/|$)/, () => home);
 }
+
+/** Whether a name was not UTF-8. It has been decoded with a replacement character, and cannot be looked up again. */
+export function hasUnreadableName(path: string): boolean {
+  return path.includes('\uFFFD');
+}

@@ -97,7 +97,9 @@ export class Disk {
       if (template.pinnedTo) await touch(template.dir);
       const workspace = (await this.reuse(template)) ?? (await this.create(template));
       try {
-        return await use(workspace);
+        const result = await use(workspace);
+        workspace.assertWhole();
+        return result;
       } finally {
         this.idle.set(workspace, setTimeout(() => void this.expire(workspace), IDLE_MS).unref());
       }

@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
 import { chmodSync, lstatSync, readdirSync, type Stats } from 'node:fs';
 import { mkdir, open, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { ancestors } from '../common/paths.js';
+import { codeOf } from '../common/errors.js';
+import { ancestors, hasUnreadableName } from '../common/paths.js';
 
 export interface Entry {
   kind: 'file' | 'link' | 'folder' | 'other';
@@ -40,12 +41,35 @@ export async function scan(root: string, starts: string[], listing: Listing = ne
   for (const [i, path] of queue.entries()) {
     if (i % 2000 === 1999) await setImmediate();
     const full = `${root}/${path}`;
-    // A name that is not UTF-8 cannot be looked up again, and so never counts as unchanged.
-    const entry = entryAt(full) ?? { kind: 'other', stamp: String(Math.random()) };
+    const entry = entryAt(full) ?? (hasUnreadableName(path) ? entryByBytes(full) : null);
+    if (!entry) continue;
     listing.set(path, entry);
-    if (entry.kind === 'folder') for (const name of readdirSync(full)) queue.push(`${path}/${name}`);
+    if (entry.kind === 'folder') for (const name of namesIn(full)) queue.push(`${path}/${name}`);
   }
   return listing;
+}
+
+/** None for a folder that has gone since it was seen. */
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return [];
+    throw error;
+  }
+}
+
+/** Stands for all that has this name once it is decoded, with all that lies below it. */
+function entryByBytes(path: string): Entry {
+  const stampsIn = (folder: Buffer, wanted?: string): string[] =>
+    readdirSync(folder, 'buffer')
+      .filter((name) => wanted === undefined || name.toString() === wanted)
+      .flatMap((name) => {
+        const full = Buffer.concat([folder, Buffer.from('/'), name]);
+        const stats = lstatSync(full);
+        return [`${stats.ino}:${stats.ctimeMs}`, ...(stats.isDirectory() ? stampsIn(full) : [])];
+      });
+  return { kind: 'other', stamp: stampsIn(Buffer.from(dirname(path)), basename(path)).join() };
 }
 
 /** The entries of `these` that `those` lacks, or has in another state. */

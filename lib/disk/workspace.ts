@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
 import { cp, lstat, mkdir, rm, rmdir, symlink, utimes, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { ancestors } from '../common/paths.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { StepError } from '../common/errors.js';
+import { ancestors, hasUnreadableName } from '../common/paths.js';
 import { type Changes, contentOf, type FileMode } from '../types/draft.js';
 import { changedIn, copyTree, entryAt, type Listing, makeFoldersAbove, removeTree, scan } from './scan.js';
 
@@ -12,6 +15,10 @@ export interface Template {
 }
 
 export const TEMPLATE_PARTS = ['work', 'home', 'tmp'];
+
+/** A file beside the parts, which no sandboxed command can reach. It is gone only if the workspace was deleted. */
+const WITNESS = 'witness';
+const SETTLE_MS = 50;
 
 export interface Differences {
   added: Listing;
@@ -39,13 +46,35 @@ export class Workspace {
     await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
     await removeTree(dir);
     await copyTree(template.dir, dir);
+    await writeFile(join(dir, WITNESS), '');
+    // A cleaner that goes by age takes it before any other file.
+    await utimes(join(dir, WITNESS), 0, 0);
     return new Workspace(dir, template, await scan(dir, TEMPLATE_PARTS));
   }
 
   /** What differs from the template, relative to `dir`. A replaced entry is both `added` and `lost`. */
   async differences(): Promise<Differences> {
-    const now = await scan(this.dir, TEMPLATE_PARTS);
+    const now = await this.scanSince(this.clean, TEMPLATE_PARTS);
     return { added: changedIn(now, this.clean), lost: changedIn(this.clean, now) };
+  }
+
+  /** Lists these parts. What is gone since `before` was removed by the borrower, or else this throws. */
+  async scanSince(before: Listing, parts: string[]): Promise<Listing> {
+    const countGone = (now: Listing): number => [...before.keys()].filter((path) => !now.has(path)).length;
+    let now = await scan(this.dir, parts);
+    // A deletion that is still under way may not have reached the witness yet.
+    for (let gone = 0; countGone(now) > gone; now = await scan(this.dir, parts)) {
+      gone = countGone(now);
+      await sleep(SETTLE_MS);
+    }
+    this.assertWhole();
+    return now;
+  }
+
+  assertWhole(): void {
+    if (existsSync(join(this.dir, WITNESS))) return;
+    const message = 'The workspace was deleted while it was in use. That is no verdict, and the step starts again.';
+    throw new StepError({ kind: 'retry' }, message, this.dir);
   }
 
   /** For a borrower that has finished changing it. The next reset then needs no scan of its own. */
@@ -54,9 +83,10 @@ export class Workspace {
   }
 
   async reset(): Promise<void> {
+    this.assertWhole();
     const { added, lost } = this.last ?? (await this.differences());
     this.last = null;
-    if ([...added.keys()].some((path) => path.includes('\uFFFD'))) throw new Error('A file name is not UTF-8.');
+    if ([...added.keys()].some(hasUnreadableName)) throw new Error('A file name is not UTF-8.');
     for (const path of outermost(added)) await removeTree(join(this.dir, path));
     await this.restore(outermost(lost));
   }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { StepError } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
+import { hasUnreadableName } from '../common/paths.js';
 import type { Listing } from '../disk/scan.js';
 import type { Differences } from '../disk/workspace.js';
 import type { Base } from '../git/base.js';
@@ -45,7 +46,23 @@ export async function snapshot(
   const first = await readWithout(ignoredByBase);
   const ignored = await stillIgnored(project, first, ignoredByBase);
   const changes = ignored.size === ignoredByBase.size ? first : await readWithout(ignored);
-  return { changes, ignored: [...ignored] };
+  assertNotEmptied(base, changes);
+  return { changes: await withUnreadableNames(base, changes, { added, lost }), ignored: [...ignored] };
+}
+
+/** No task asks for a tree with no file in it. */
+function assertNotEmptied({ files }: Base, changes: Changes): void {
+  const isEmptied = files.size > 1 && changes.files.length === files.size && changes.files.every(({ file }) => !file);
+  if (isEmptied) throw new StepError({ kind: 'retry' }, 'Every file of the workspace is gone, so no draft was made.');
+}
+
+/** A change to a file whose name is not UTF-8 cannot be read. It is listed all the same, so that the gate drops it aloud. */
+async function withUnreadableNames(base: Base, changes: Changes, { added, lost }: Differences): Promise<Changes> {
+  const inTree = [...added.keys(), ...lost.keys()].filter((path) => path.startsWith('work/') && !GIT_FOLDER.test(path));
+  const named = new Set(inTree.filter(hasUnreadableName).map((path) => path.slice('work/'.length)));
+  for (const { path } of changes.files) named.delete(path);
+  for (const path of await ignoredPaths(base, [...named])) named.delete(path);
+  return { ...changes, files: [...changes.files, ...[...named].map((path) => ({ path, file: null }))] };
 }
 
 function isFile(listing: Listing, path: string): boolean {

@@ -1,6 +1,8 @@
+import { homedir } from 'node:os';
 import { stringify } from 'yaml';
 import type * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
+import { expandHome } from '../common/paths.js';
 import type { StartOptions } from '../types/options.js';
 import { type Fault, faultsOf, isRecord, type Path, unknownKey } from './fields.js';
 import { batchOptions, conflicts, withoutUndefined } from './options.js';
@@ -8,7 +10,7 @@ import { decodeText, refusal } from './source.js';
 import { readYaml } from './yaml.js';
 
 export interface BatchEntry {
-  /** `task` is empty where `taskFile` names it. Paths are as they were written. */
+  /** `task` is empty where `taskFile` names it. Paths are as they were written, apart from `~`. */
   options: StartOptions;
   taskFile: string | null;
   line: number;
@@ -17,6 +19,8 @@ export interface BatchEntry {
 type Given = z.output<typeof batchOptions>;
 
 const TEXT_KEYS = ['task', 'taskFile', 'id', 'rubric', 'check', 'setup', 'repo', 'base', 'dir', 'document'];
+
+const PATH_KEYS = ['repo', 'rubric', 'document', 'dir'] as const;
 
 /** Reads `{defaults, loops}`, in YAML or JSON, and reports all of its problems at once. */
 export function parseBatch(label: string, bytes: Uint8Array): BatchEntry[] {
@@ -77,7 +81,9 @@ function merge(defaults: Given, given: Given): Omit<BatchEntry, 'line'> {
   // An entry's own task, in either form, replaces the default one in either form.
   const { task = '', taskFile = null } = (given.task ?? given.taskFile) ? given : defaults;
   const { taskFile: _merged, ...options } = { ...defaults, ...given, task };
-  return { options, taskFile };
+  // No shell has seen these paths.
+  for (const key of PATH_KEYS) if (options[key] !== undefined) options[key] = expandHome(options[key], homedir());
+  return { options, taskFile: taskFile && expandHome(taskFile, homedir()) };
 }
 
 function twoTasks({ task, taskFile }: Given): Fault[] {

@@ -5,7 +5,8 @@ import { toString } from 'mdast-util-to-string';
 import { gfmTable } from 'micromark-extension-gfm-table';
 import { LIMITS } from '../common/limits.js';
 import type { Item } from '../types/rubric.js';
-import { refusal } from './source.js';
+import { doubtfulLists } from './item-doubts.js';
+import { type Problem, refusal } from './source.js';
 
 export interface Outline {
   items: Item[];
@@ -13,11 +14,19 @@ export interface Outline {
   hasProse: boolean;
   /** The Markdown's lines, with those of fenced code left empty. */
   unfenced: string[];
+  doubts: Problem[];
 }
 
-type Entry = Omit<Item, 'id'> & { line: number; kind: 'list' | 'table'; inCriteria: boolean };
+export interface Entry extends Omit<Item, 'id'> {
+  line: number;
+  kind: 'list' | 'table';
+  inCriteria: boolean;
+  /** Whether it is written with a checkbox. */
+  isBoxed: boolean;
+}
 
 const NIT = /(\*{0,2}|_{0,2})\(nit\)\1/i;
+const BOX = /^\s*(?:(?:[-*+]|\d+[.)])\s*)?(?:\[[ xX]?\](?!\()|[☐☑☒])/;
 /** What word processors leave in place of a list's marker, and a box with no marker before it. */
 const PASTED_MARKER = /^([ \t]*)(?:[•◦▪●‣☐☑☒][ \t\u00a0]*|\[[ xX]\] |[-*+]\u00a0)/gm;
 /** "2.Text" and "-Text", which Markdown would take as more of the item above. */
@@ -27,7 +36,11 @@ const TIGHT_MARKER = /^([ \t]*(?:\d+[.)]|-))(?:\u00a0|(?=\p{Lu}\p{Ll}))/gmu;
 export function parseItems(label: string, text: string, offset = 0): Outline {
   const markdown = text.replace(PASTED_MARKER, '$1- ').replace(TIGHT_MARKER, '$1 ');
   const blocks = fromMarkdown(markdown, { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] });
-  const all = entriesOf(blocks.children, markdown);
+  const lines = text.split('\n');
+  const all = entriesOf(blocks.children, markdown).map((entry) => ({
+    ...entry,
+    isBoxed: BOX.test(lines[entry.line - 1] ?? ''),
+  }));
   const hasCriteria = blocks.children.some(isCriteria);
   const entries = hasCriteria ? all.filter((entry) => entry.inCriteria) : all;
 
@@ -48,6 +61,7 @@ export function parseItems(label: string, text: string, offset = 0): Outline {
     items: entries.map((entry, i) => ({ id: String(i + 1), text: entry.text, nit: entry.nit, heading: entry.heading })),
     hasProse: blocks.children.some((block) => block.type !== 'heading' && !/^(<!--|$)/.test(toString(block))),
     unfenced: withoutFences(blocks, markdown, markdown.split('\n')),
+    doubts: doubtfulLists(all, hasCriteria, offset),
   };
 }
 
@@ -55,7 +69,7 @@ function isCriteria(block: RootContent): boolean {
   return block.type === 'heading' && /^criteria:?$/i.test(toString(block).trim());
 }
 
-function entriesOf(blocks: RootContent[], markdown: string): Entry[] {
+function entriesOf(blocks: RootContent[], markdown: string): Omit<Entry, 'isBoxed'>[] {
   let title = '';
   let criteriaDepth: number | null = null;
   return blocks.flatMap((block, i) => {

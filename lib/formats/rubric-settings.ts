@@ -21,6 +21,12 @@ const glob = text.refine(
   'must hold globs that are relative to the repository, such as src/**',
 );
 
+/** `a, b` is two globs. A comma within braces is the glob's own. */
+const globs = z.preprocess(
+  (value) => (typeof value === 'string' ? value.split(/\s*,(?![^{]*\})\s*/) : value),
+  listOf(glob),
+);
+
 const settings = keys({
   name: name.optional(),
   owners: listOf(owner).default([]),
@@ -30,10 +36,8 @@ const settings = keys({
   evidence: evidence.optional(),
   policy: text.optional(),
   schema: text.optional(),
-  protect: listOf(glob).default([]),
-  writable: listOf(glob)
-    .refine((globs) => globs.length > 0, 'is empty, so the writer could change nothing')
-    .optional(),
+  protect: globs.default([]),
+  writable: globs.refine((list) => list.length > 0, 'is empty, so the writer could change nothing').optional(),
   mount: listOf(text).default([]),
   reviewer: agent.optional(),
   retiredTests: z.enum(['person', 'reviewer'], 'must be person or reviewer').default(RUBRIC_DEFAULTS.retiredTests),
@@ -45,15 +49,29 @@ export const SETTING_KEYS = Object.keys(settings.shape);
 
 const TEXT_KEYS = ['name', 'owners', 'setup', 'checks', 'run', 'files', 'protect', 'writable'];
 
-export function parseSettings(label: string, frontMatter: string): { settings: Settings; lineOf: Yaml['lineOf'] } {
-  const { value, lineOf } = readYaml(label, frontMatter, TEXT_KEYS);
+export function parseSettings(label: string, frontMatter: string): Omit<Yaml, 'value'> & { settings: Settings } {
+  const { value, lineOf, doubts } = readYaml(label, frontMatter, TEXT_KEYS);
   const parsed = settings.safeParse(value ?? {}, { reportInput: true });
   const faults = parsed.success ? conflicts(parsed.data) : faultsOf(parsed.error, nameOf);
-  if (parsed.success && faults.length === 0) return { settings: parsed.data, lineOf };
+  if (parsed.success && faults.length === 0) {
+    const { threshold, doubt } = readThreshold(parsed.data.threshold);
+    const ofThreshold = doubt === null ? [] : [{ line: lineOf(['threshold']), text: doubt }];
+    return { settings: { ...parsed.data, threshold }, lineOf, doubts: [...doubts, ...ofThreshold] };
+  }
   throw refusal(
     label,
     faults.map((fault) => ({ line: lineOf(fault.path), text: fault.text })),
   );
+}
+
+/** Nobody means 0.8 of 100. */
+function readThreshold(written: number): { threshold: number; doubt: string | null } {
+  if (written === 0 || written > 1) return { threshold: written, doubt: null };
+  const threshold = Number((written * 100).toFixed(6));
+  return {
+    threshold,
+    doubt: `threshold runs from 0 to 100, so ${written} is read as ${threshold}. Write ${threshold}.`,
+  };
 }
 
 function nameOf(path: Path): string {

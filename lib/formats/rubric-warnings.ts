@@ -8,6 +8,9 @@ const SCRIPT =
 
 const RUNNER = /\b(?:playwright test|cypress run|pytest|vitest|jest|npm test)\b/;
 
+/** `set -e` overlooks the failure of `a` in `a && b`, unless that is the last line. */
+const AND_BEFORE_LAST_LINE = /^(?!\s*(?:if|elif|while|until|\[|test)\W).*&&.*[^\s&|\\][ \t]*\n\s*[^\s#]/m;
+
 /** What is allowed, yet unlikely to do what its author meant. */
 export function warningsOf(rubric: Bar): string[] {
   const signs = rubric.owners.some((owner) => owner.key);
@@ -17,6 +20,9 @@ export function warningsOf(rubric: Bar): string[] {
     ...rubric.checks.flatMap((check) =>
       unlisted(check).map((file) => `The check "${check.name}" uses .rubric/${file}, which is not among its files.`),
     ),
+    ...rubric.checks
+      .filter(({ run }) => AND_BEFORE_LAST_LINE.test(run))
+      .map(({ name }) => `In the check "${name}", bash goes on past a failure before "&&". Give each command a line.`),
     ...leaks(rubric),
     ...(rubric.checks.length > 0 && !gateCanFail(rubric)
       ? ['The threshold is 0 and no check is required, so the gate always passes.']

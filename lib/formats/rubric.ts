@@ -9,7 +9,7 @@ import { type ReadFile, readRubricFiles, versionOf } from './rubric-files.js';
 import { parseSettings, SETTING_KEYS } from './rubric-settings.js';
 import { gateCanFail, warningsOf } from './rubric-warnings.js';
 import { compileSchema } from './schema.js';
-import { decodeText, refusal } from './source.js';
+import { decodeText, type Problem, refusal } from './source.js';
 
 interface NamedFile {
   file: string;
@@ -23,10 +23,10 @@ const AS_ITEMS = 'as the entries of a list or the rows of a table, under the hea
 export async function parseRubric(label: string, bytes: Uint8Array, readFile: ReadFile): Promise<Rubric> {
   const source = decodeMarkdown(label, bytes);
   const { frontMatter, body, bodyOffset } = splitFrontMatter(label, source);
-  const { settings, lineOf } = parseSettings(label, frontMatter ?? '');
+  const { settings, lineOf, doubts } = parseSettings(label, frontMatter ?? '');
   const refuse = (path: Path, text: string): InputError => refusal(label, [{ line: lineOf(path), text }]);
 
-  const { items, hasProse, unfenced } = parseItems(label, body, bodyOffset);
+  const { items, hasProse, unfenced, doubts: listDoubts } = parseItems(label, body, bodyOffset);
   // Beside real front matter, settings in a code block are an example. Without it, they are a mistake.
   const stray =
     straySetting(unfenced, bodyOffset, SETTING_KEYS) ??
@@ -72,7 +72,13 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
     hasProse && items.length === 0
       ? [`The rubric has prose but no item, so no reviewer reads it. Write items ${AS_ITEMS}.`]
       : [];
-  return { ...rubric, warnings: [...unread, ...warningsOf(rubric)] };
+  const policyDoubts = rubric.policy ? parseItems(label, rubric.policy.text).doubts : [];
+  const byLine = [...atLines('The rubric', [...doubts, ...listDoubts]), ...atLines('The policy', policyDoubts)];
+  return { ...rubric, warnings: [...unread, ...byLine, ...warningsOf(rubric)] };
+}
+
+function atLines(file: string, doubts: Problem[]): string[] {
+  return doubts.map(({ line, text }) => `${file}, line ${line}: ${text}`);
 }
 
 function decodeMarkdown(label: string, bytes: Uint8Array): string {

@@ -7,9 +7,14 @@ export interface Yaml {
   value: unknown;
   /** The line of a key or list entry or, where it is not written out, of the nearest thing around it. */
   lineOf: (path: Path) => number;
+  /** What is valid, yet unlikely to be what was meant. */
+  doubts: Problem[];
 }
 
 const QUOTE = 'Put the value in quotes.';
+
+const COMMAND_KEYS = ['run', 'setup', 'checks', 'check', 'evidence'];
+const JOINED = 'YAML joins these lines into one command. If each is a command, put "|" after the key.';
 
 /** Room for each loop of the largest batch to use a few anchors, and none for an alias bomb. */
 const MAX_ALIASES = 50_000;
@@ -34,7 +39,8 @@ export function readYaml(label: string, source: string, textKeys: string[]): Yam
   keepSpelling(document, textKeys);
   try {
     const value: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
-    return { value, lineOf: (path) => lineAt(offsetOf(document, path)) };
+    const doubts = joinedCommands(document, source).map((offset) => ({ line: lineAt(offset), text: JOINED }));
+    return { value, doubts, lineOf: (path) => lineAt(offsetOf(document, path)) };
   } catch (error) {
     throw refusal(label, [{ line: 1, text: `its anchors cannot be resolved: ${messageOf(error)}.` }]);
   }
@@ -66,6 +72,22 @@ function traps(document: Document): { offset: number; text: string }[] {
     },
   });
   return found;
+}
+
+/** Where commands stand on several lines that YAML folds into one, and nothing shows that they belong together. */
+function joinedCommands(document: Document, source: string): number[] {
+  const offsets: number[] = [];
+  visit(document, {
+    Pair(_key, { key, value }) {
+      if (!isScalar(key) || !COMMAND_KEYS.includes(String(key.value))) return;
+      for (const node of isSeq(value) ? value.items : [value]) {
+        if (!isScalar(node) || !node.range || node.type === 'BLOCK_LITERAL') continue;
+        const written = source.slice(node.range[0], node.range[1]).replace(/^>.*\n/, '');
+        if (/[^\s&|;\\(][ \t]*\n\s*[\w.]/.test(written)) offsets.push(node.range[0]);
+      }
+    },
+  });
+  return offsets;
 }
 
 function keepSpelling(document: Document, textKeys: string[]): void {

@@ -3,6 +3,7 @@ import { join, posix } from 'node:path';
 import { runConfined } from '../commands/confine.js';
 import { LIMITS } from '../common/limits.js';
 import { isWithin } from '../common/paths.js';
+import { stoppingAtFailure } from '../common/shell.js';
 import { hashOf } from '../disk/disk.js';
 import type { Workspace } from '../disk/workspace.js';
 import { filesOf } from '../drafts/snapshot.js';
@@ -105,7 +106,13 @@ function rebuild(
 
     return withTree(testbed, { template: setup.template, changes }, async (workspace) => {
       for (const path of built) await workspace.remove(path);
-      const command = { purpose: 'check', shell, timeoutMs: LIMITS.setupMs, network: false, env: OFFLINE } as const;
+      const command = {
+        purpose: 'check',
+        shell: stoppingAtFailure(shell),
+        timeoutMs: LIMITS.setupMs,
+        network: false,
+        env: OFFLINE,
+      } as const;
       const result = await runConfined(workspace, confinement, command);
       await log('setup, again with no network', `$ ${shell}\n${result.output}`);
       throwIfKilled(result);

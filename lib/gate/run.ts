@@ -5,6 +5,7 @@ import { runConfined } from '../commands/confine.js';
 import { redactor } from '../commands/secrets.js';
 import { StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
+import { stoppingAtFailure } from '../common/shell.js';
 import { type Entry, entryAt, readPlainFile } from '../disk/scan.js';
 import type { Template, Workspace } from '../disk/workspace.js';
 import { commitDraft } from '../git/commit-draft.js';
@@ -82,7 +83,7 @@ export async function runRubricCommand(
   const start = (): Promise<CommandResult> =>
     runConfined(workspace, confinement, {
       purpose: 'check',
-      shell: serve ? withServer(run, serve, ownLoopback) : run,
+      shell: serve ? withServer(run, serve, ownLoopback) : stoppingAtFailure(run),
       parts: [run, ...(serve ? [serve.run] : [])],
       readOnly: pinned.filter((path) => before.get(path)?.kind === 'file'),
       names: command.env,

@@ -1,4 +1,4 @@
-import { shellQuote } from '../common/shell.js';
+import { shellQuote, stoppingAtFailure } from '../common/shell.js';
 
 /** Left in the temp folder once the server answers. Without it the command never ran. */
 export const READY_MARK = '.countersign-ready';
@@ -31,10 +31,10 @@ export function withServer(run: string, serve: { run: string; ready: string }, o
   const portIsFree = `${probe} || { echo 'Something else already answers at' ${shellQuote(serve.ready)}; exit 1; }`;
   return [
     ...(ownLoopback ? [] : [portIsFree]),
-    `( ${bash} ${shellQuote(serve.run)} || : >"$TMPDIR/.countersign-serve-failed" ) >${log} 2>&1 </dev/null &`,
+    `( ${bash} ${shellQuote(stoppingAtFailure(serve.run))} || : >"$TMPDIR/.countersign-serve-failed" ) >${log} 2>&1 </dev/null &`,
     `${probe} $! || exit 1`,
     `: >"$TMPDIR/${READY_MARK}"`,
-    `exec ${bash} ${shellQuote(run)}`,
+    `exec ${bash} ${shellQuote(stoppingAtFailure(run))}`,
   ].join('\n');
 }
 

@@ -1,9 +1,11 @@
 import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { runConfined } from '../commands/confine.js';
 import { LIMITS } from '../common/limits.js';
 import { ancestors, isWithin } from '../common/paths.js';
+import { stoppingAtFailure } from '../common/shell.js';
 import { hashOf } from '../disk/disk.js';
 import { type Listing, removeTree } from '../disk/scan.js';
 import { outermost, type Template, Workspace } from '../disk/workspace.js';
@@ -86,17 +88,18 @@ function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log
   return disk.inTurn(name, async () => {
     const found = await disk.find(name);
     const known = found ? { dir: found, pinnedTo: null } : disk.pinned.get(name);
-    if (known) return finished(testbed, known, manifests);
+    if (known && existsSync(join(known.dir, RECORD))) return finished(testbed, known, manifests);
 
     const workspace = await Workspace.create(disk.scratchPath(), base.template);
     try {
       await workspace.apply(manifests);
       const result = await runConfined(workspace, confinement, {
         purpose: 'setup',
-        shell,
+        shell: stoppingAtFailure(shell),
         timeoutMs: LIMITS.setupMs,
         network: true,
       });
+      workspace.assertWhole();
       await log('setup', `$ ${shell}\n${result.output}`);
       const problem = exitProblem(result, 0, LIMITS.setupMs);
       if (problem) {

@@ -1,4 +1,4 @@
-import { overlaps } from '../common/paths.js';
+import { hasUnreadableName, overlaps } from '../common/paths.js';
 import type { Base } from '../git/base.js';
 import type { LoopSpec } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
@@ -31,6 +31,7 @@ export function settingsOf(base: Base, rubric: Rubric, { source, unprotect }: Pa
     const isOurs = /(^|\/)\.(rubric|countersign)(\/|$)/.test(folded);
     if (isOurs || hidden.some((one) => overlaps(one, folded))) return forGood('it belongs to the rubric');
     if (base.submodules.some((one) => overlaps(one, path))) return forGood('it belongs to a submodule');
+    if (hasUnreadableName(path)) return forGood('its name is not UTF-8');
     if (isOpenedForLoop(path)) return { kind: 'opened' };
     if (dir !== '' && !path.startsWith(`${dir}/`)) return locked(`it is outside ${dir}`);
     if (isOpenedInRubric(path)) return { kind: 'opened' };

@@ -1,6 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { LIMITS } from '../common/limits.js';
+import { hasUnreadableName } from '../common/paths.js';
 import { entryWithoutContent, readEntry, restoreEntries } from '../disk/saved-files.js';
 import { changedIn, type Listing, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
@@ -34,7 +35,7 @@ export class Checkpoints {
 
   /** Hands `store` what has changed since the last checkpoint that it stored. One call at a time. */
   async take<T>(store: (files: SavedFile[]) => Promise<T>): Promise<T> {
-    const now = await scan(this.workspace.dir, PARTS);
+    const now = await this.workspace.scanSince(this.known, PARTS);
     const removed = [...this.known.keys()].filter((path) => !now.has(path));
     const changed = [...changedIn(now, this.known).keys(), ...removed];
     const kept = await this.withRoom(changed, now);
@@ -57,8 +58,7 @@ export class Checkpoints {
 
   /** Builds, caches and scratch files are kept while they are few. The work is kept up to the limits of a draft. */
   private async withRoom(changed: string[], now: Listing): Promise<string[]> {
-    // A name that is not UTF-8 cannot be looked up again.
-    const readable = changed.filter((path) => !path.includes('\uFFFD'));
+    const readable = changed.filter((path) => !hasUnreadableName(path));
     if (this.fits(readable, LIMITS.checkpointFiles, LIMITS.checkpointBytes)) return readable;
     const isFolder = (path: string): boolean => (now.get(path) ?? this.known.get(path))?.kind === 'folder';
     const work = (await this.workAmong(readable.filter((path) => !isFolder(path)))).map((path) => ROOT + path);

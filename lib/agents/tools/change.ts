@@ -1,3 +1,4 @@
+import { isAscii, isUtf8 } from 'node:buffer';
 import { chmod, lstat, mkdir, rename, stat, unlink, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import * as z from 'zod';
@@ -13,6 +14,26 @@ const PATH = z.string().describe('Relative to the root of the workspace.');
 /** One character for each byte, so that an edit leaves the rest of a file alone even where it is not UTF-8. */
 const bytesOf = (text: string): string => Buffer.from(text).toString('latin1');
 const withCrlf = (text: string): string => bytesOf(text).replace(/\r?\n/g, '\r\n');
+
+const NOT_UTF8 =
+  'This file is not UTF-8, and that change would mix two encodings. Use edit with ASCII text alone, or convert with iconv in a command.';
+const BOM = '\uFEFF';
+
+function isMostlyCrlf(text: string): boolean {
+  return text.split('\r\n').length * 2 > text.split('\n').length + 1;
+}
+
+function isUtf16(content: Buffer): boolean {
+  return ['fffe', 'feff'].includes(content.toString('hex', 0, 2));
+}
+
+/** New text with the line endings and the byte-order mark of the file that it replaces. */
+function inStyleOf(old: Buffer, text: string): string {
+  if (!isUtf8(old)) throw new ToolError(NOT_UTF8);
+  const oldText = old.toString();
+  const mark = oldText.startsWith(BOM) && !text.startsWith(BOM) ? BOM : '';
+  return mark + (isMostlyCrlf(oldText) ? text.replace(/\r?\n/g, '\r\n') : text);
+}
 
 export const edit = defineTool({
   name: 'edit',
@@ -30,9 +51,10 @@ export const edit = defineTool({
   edits: true,
   async run({ path, old_string, new_string, replace_all }, workspace) {
     const place = await locateWritable(path, workspace);
-    const file = (await contentOf(place)).toString('latin1');
-    const mostlyCrlf = file.split('\r\n').length * 2 > file.split('\n').length + 1;
-    const spellings = mostlyCrlf ? [withCrlf, bytesOf] : [bytesOf, withCrlf];
+    const content = await contentOf(place);
+    if (isUtf16(content) || (!isUtf8(content) && !isAscii(Buffer.from(new_string)))) throw new ToolError(NOT_UTF8);
+    const file = content.toString('latin1');
+    const spellings = isMostlyCrlf(file) ? [withCrlf, bytesOf] : [bytesOf, withCrlf];
     const spell = spellings.find((candidate) => file.includes(candidate(old_string)));
     if (!spell) throw new ToolError('old_string is not in the file. Read the file, and copy the text exactly.');
     const pieces = file.split(spell(old_string));
@@ -47,7 +69,8 @@ export const edit = defineTool({
 
 export const write = defineTool({
   name: 'write',
-  description: 'Creates a file, with any folders above it, or replaces all of one. To change part of a file, use edit.',
+  description:
+    'Creates a file, with any folders above it, or replaces all of one, which keeps its line endings. To change part of a file, use edit.',
   input: z.strictObject({
     path: PATH,
     content: z.string(),
@@ -55,11 +78,12 @@ export const write = defineTool({
   }),
   edits: true,
   async run({ path, content, executable }, workspace) {
-    const { absolute } = await locateWritable(path, workspace);
+    const place = await locateWritable(path, workspace);
+    const { absolute } = place;
     const existing = await stat(absolute).catch(() => null);
     if (existing && !existing.isFile()) throw new ToolError('That is not an ordinary file.');
     await mkdir(dirname(absolute), { recursive: true });
-    await writeFile(absolute, content);
+    await writeFile(absolute, existing ? inStyleOf(await contentOf(place), content) : content);
     if (executable !== undefined) await chmod(absolute, executable ? 0o755 : 0o644);
     return `Wrote ${path}.`;
   },

@@ -128,3 +128,15 @@ test('a pattern that backtracks for ever does not hang the worker', async () => 
   expect(await use('grep', { pattern: '^(a+)+$' })).toMatch(/^Error|^Nothing/);
   expect(await use('glob', { pattern: `${'*a'.repeat(20)}b` })).toMatch(/^Error|^Nothing/);
 });
+
+test('a file keeps its encoding, its mark and its line endings, or the change is refused', async () => {
+  const latin1 = Buffer.from('café = 1\n', 'latin1');
+  const { use, at } = workspaceWith({ latin1, dos: '\uFEFFa\r\nb\r\n', wide: Buffer.from('\uFEFFa', 'utf16le') });
+  expect(await use('edit', { path: 'latin1', old_string: '1', new_string: 'thé' })).toContain('not UTF-8');
+  expect(await use('write', { path: 'latin1', content: 'caf\\xe9 = 2' })).toContain('not UTF-8');
+  expect(await use('edit', { path: 'wide', old_string: 'a', new_string: 'bc' })).toContain('not UTF-8');
+  await use('edit', { path: 'latin1', old_string: '1', new_string: '2' });
+  expect(readFileSync(at('latin1'), 'latin1')).toBe('café = 2\n');
+  await use('write', { path: 'dos', content: 'a\nc\n' });
+  expect(readFileSync(at('dos'), 'utf8')).toBe('\uFEFFa\r\nc\r\n');
+});

@@ -1,0 +1,46 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { inTurns, run } from '../../examples/model/replies.js';
+import { answerRepository, commit, git, SOLVE, writerOf } from '../support/files.js';
+import { findings } from '../support/guard.js';
+import { useStack } from '../support/stack.js';
+
+const stack = useStack();
+const OTHERS = { 'a.txt': 'a', 'b.txt': 'b' };
+
+describe('a workspace that is deleted while the writer works', () => {
+  test.each([
+    ['with its folder', ['-delete']],
+    ['file by file', ['-type', 'f', '-delete']],
+  ])('%s is a failed attempt, and the next has the earlier edits', async (_how, action) => {
+    let hasDeleted = false;
+    const task = stack.script((request) => {
+      if (request.turn === 1 && !hasDeleted) execFileSync('find', [join(stack.home, 'workspaces'), ...action]);
+      hasDeleted ||= request.turn === 1;
+      return inTurns(request, [[run(SOLVE)], [{ name: 'write', input: { path: 'new.txt', content: 'new' } }]]);
+    });
+    const loop = await stack.run({ task, repo: answerRepository({}, [], OTHERS), maxRounds: 1 });
+    expect(loop).toMatchObject({ status: 'approved', rounds: [{ files: ['answer.txt', 'new.txt'] }] });
+    expect((await stack.cli(['log', loop.id])).stdout).toContain('The workspace was deleted');
+  });
+});
+
+describe.concurrent('a loop', () => {
+  test('drops aloud a change to a name that is not UTF-8, and says nothing of one that is left alone', async () => {
+    const repo = answerRepository();
+    execFileSync('bash', ['-c', String.raw`echo a > $'changed\xe9'; echo b > $'kept\xe9'`], { cwd: repo });
+    commit(repo, {});
+    const writer = writerOf(String.raw`${SOLVE}; echo c > $'changed\xe9'; mkdir $'new\xe9'; echo d > $'new\xe9/d'`);
+    const loop = await stack.run({ repo, writer });
+    expect(loop).toMatchObject({ status: 'approved', rounds: [{ dropped: ['changed\uFFFD', 'new\uFFFD'] }] });
+    expect(loop.warnings.join()).toContain('its name is not UTF-8');
+    expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+  });
+
+  test('fails a check of several lines whose first fails', async () => {
+    const repo = answerRepository({ checks: [{ name: 'both', run: 'grep -qx 7 answer.txt\ntrue\n' }] });
+    const loop = await stack.run({ repo, writer: writerOf(SOLVE), maxRounds: 1 });
+    expect(findings(loop)).toContain('both: exit code 1');
+  });
+});
