@@ -1,5 +1,5 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { NO_SANDBOX_WARNING } from '../lib/commands/sandbox.js';
+import { noSandboxWarning } from '../lib/commands/sandbox-probe.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
 import type { DraftToJudge } from '../lib/judges/judge.js';
 import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
@@ -73,7 +73,7 @@ export class Attempt implements AgentStep {
     const { sandboxed } = testbed.confinement;
     if (loop.sandbox === null || (loop.sandbox === 'bubblewrap' && !sandboxed)) {
       await saveSandbox(services.ledger, loop.id, sandboxed);
-      if (!sandboxed && loop.spec.sandbox === 'auto') await warn(services.ledger, loop.id, NO_SANDBOX_WARNING);
+      if (!sandboxed && loop.spec.sandbox === 'auto') await warn(services.ledger, loop.id, await noSandboxWarning());
     }
     return testbed;
   }

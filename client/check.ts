@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { NO_SANDBOX_WARNING, SANDBOX_MISSING, sandboxWorks } from '../lib/commands/sandbox.js';
+import { noSandboxWarning, sandboxRefusal } from '../lib/commands/sandbox-probe.js';
 import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
 import { Disk } from '../lib/disk/disk.js';
@@ -40,7 +40,8 @@ export async function check(
   { env, cwd, signal }: { env: NodeJS.ProcessEnv; cwd: string; signal: AbortSignal },
 ): Promise<CheckReport> {
   const { sandbox = 'auto', ref } = options;
-  if (sandbox === 'required' && !(await sandboxWorks())) throw new InputError(SANDBOX_MISSING);
+  const refusal = await sandboxRefusal(sandbox);
+  if (refusal) throw new InputError(refusal);
   const disk = new Disk(readSettings(env).home);
   try {
     const open = await openWorkingTree({ ...options, base: ref }, cwd, disk);
@@ -84,7 +85,7 @@ export async function check(
         ...notes,
         ...rubric.warnings,
         ...warnings,
-        ...(sandbox === 'auto' && !testbed.confinement.sandboxed ? [NO_SANDBOX_WARNING] : []),
+        ...(sandbox === 'auto' && !testbed.confinement.sandboxed ? [await noSandboxWarning()] : []),
         ...(verdict.checks.length === 0 && !setupFailure ? ['The rubric has no checks, so nothing was run.'] : []),
       ],
     };

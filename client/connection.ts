@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
+import { PROXY_VARIABLES } from '../lib/common/proxy.js';
 import { Disk } from '../lib/disk/disk.js';
 import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
@@ -28,9 +29,10 @@ export class Connection {
     this.progress = onProgress;
   }
 
-  /** As `run` and `up` do it: a newer build, or other model credentials, restart the local worker. */
-  refreshStack(): Promise<Stack> {
-    return ensureStack(this.settings, { refreshWorker: true, onProgress: this.progress });
+  /** As `run` and `up` do it: a newer build, other model credentials or other values of `names` restart the local worker. */
+  refreshStack(names: string[] = []): Promise<Stack> {
+    const needs = [...new Set([...PROXY_VARIABLES, ...names])];
+    return ensureStack(this.settings, { refreshWorker: true, needs, onProgress: this.progress });
   }
 
   open(): NonNullable<Connection['opened']> {

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { sandboxWorks } from '../lib/commands/sandbox.js';
+import { sandboxProblem } from '../lib/commands/sandbox-probe.js';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { findPrograms } from '../lib/stack/programs.js';
-import { peekStack } from '../lib/stack/stack.js';
+import { peekStack, type Stack } from '../lib/stack/stack.js';
 import type { Diagnosis, DoctorOptions, DoctorReport } from './api.js';
 import type { Connection } from './connection.js';
 import { hasWorker } from './stack.js';
@@ -32,6 +32,7 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
     );
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   const stack = await peekStack(settings);
+  const noSandbox = await sandboxProblem();
   const hasKey = hasCredentials(settings.env) || stack?.worker?.hasCredentials === true;
   const rows = [
     row(
@@ -42,17 +43,12 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
     ),
     row('git', await locate('git'), 'missing', 'Install git.'),
     row('bash', await locate('bash'), 'missing', 'Install bash, which runs every check.'),
-    row(
-      'sandbox',
-      (await sandboxWorks()) && 'bubblewrap works',
-      'limited',
-      'bubblewrap is missing or may not run here, so commands run unconfined.',
-    ),
+    row('sandbox', noSandbox === null && 'bubblewrap works', 'limited', `Commands run unconfined, since ${noSandbox}`),
     row('ssh-keygen', await locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts.'),
     row('claude-code', await locate('claude'), 'limited', 'Not installed. Only `claude-code` agents need it.'),
     row('codex', await locate('codex'), 'limited', 'Not installed. Only `codex` agents need it.'),
   ];
-  if (settings.temporal) return [...rows, ...(await outside(connection))];
+  if (settings.temporal) return [...rows, ...(await outside(connection, stack))];
 
   const programs = await findPrograms(settings);
   const later = 'Not found. It is installed into your cache at the first start, which needs the network.';
@@ -61,11 +57,28 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
     row('api key', hasKey && 'set', 'limited', 'Set ANTHROPIC_API_KEY for `claude` agents. The demos need none.'),
     row('temporal', programs.temporal, 'limited', later),
     row('postgres', settings.databaseUrl ? 'COUNTERSIGN_DATABASE_URL' : programs.postgres, 'limited', later),
-    { name: 'stack', state: 'ok', detail: `${stack ? 'running' : 'not running'}, with its home at ${settings.home}` },
+    await local(connection, stack),
   ];
 }
 
-async function outside(connection: Connection): Promise<Diagnosis[]> {
+async function local({ settings }: Connection, stack: Stack | null): Promise<Diagnosis> {
+  const silent = stack && (await whoIsSilent(stack));
+  if (silent) return { name: 'stack', state: 'missing', detail: `${silent} Run \`countersign down\`, then \`up\`.` };
+  return {
+    name: 'stack',
+    state: 'ok',
+    detail: `${stack ? 'running' : 'not running'}, with its home at ${settings.home}`,
+  };
+}
+
+/** Loaded late, since the servers' clients take long to load. */
+async function whoIsSilent(stack: Stack): Promise<string | null> {
+  return (await import('./doctor-servers.js')).silentServers(stack);
+}
+
+async function outside(connection: Connection, stack: Stack | null): Promise<Diagnosis[]> {
+  const silent = stack && (await whoIsSilent(stack));
+  if (silent) return [{ name: 'stack', state: 'missing', detail: silent }];
   try {
     await connection.temporal();
     const worker = await hasWorker(connection);

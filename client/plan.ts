@@ -4,7 +4,7 @@ import { parseDuration } from '../lib/common/duration.js';
 import { InputError } from '../lib/common/errors.js';
 import { firstLine, plural } from '../lib/common/text.js';
 import { type Disk, hashOf } from '../lib/disk/disk.js';
-import { gitConfig, listRemote, uncommittedPaths } from '../lib/git/repository.js';
+import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
 import { type AgentSpec, type LoopSpec, parseAgent, reviewerOf, type StartOptions } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { chooseRubric, type ChosenRubric, detectIn } from './choose-rubric.js';
@@ -22,6 +22,9 @@ export interface Plan {
   /** The repository's refs that a delivered branch could collide with. */
   branches: Set<string>;
 }
+
+const UNSIGNED =
+  'commit.gpgsign is on, but the worker signs no commit. To sign the result, run `git commit --amend --no-edit` on its branch.';
 
 /** Plans loops, and looks at each repository and rubric once, however many loops share it. */
 export class Planner {
@@ -46,7 +49,8 @@ export class Planner {
     const { source } = open;
     const { rubric, notes, givenPath, ...rubricPlace } = chosen;
     const local = source.kind === 'repo' && source.host !== null ? source.location : null;
-    const [author, detected, dirty, branches] = await Promise.all([
+    const [signs, author, detected, dirty, branches] = await Promise.all([
+      local !== null && this.once(['signs', local], () => signsCommits(local)),
       this.once(['author', local ?? cwd], () => authorIn(local ?? cwd)),
       this.once(['detect', where], () => detectIn(open)),
       local && (base ?? 'HEAD') === 'HEAD' ? this.once(['dirty', local], () => uncommittedPaths(local)) : [],
@@ -97,7 +101,7 @@ export class Planner {
       source: open.label,
       branches: new Set(branches.keys()),
       id: id ?? `${slugOf(task)}-${suffix}`,
-      warnings: [...dirtyWarning(dirty, chosen, open), ...notes, ...rubric.warnings],
+      warnings: [...dirtyWarning(dirty, chosen, open), ...(signs ? [UNSIGNED] : []), ...notes, ...rubric.warnings],
     };
   }
 }
@@ -126,6 +130,11 @@ function assertFits(options: StartOptions, spec: LoopSpec, rubric: Rubric): void
 /** The agents that a loop will call. */
 export function agentsOf({ spec, rubric }: Pick<Plan, 'spec' | 'rubric'>): AgentSpec[] {
   return [spec.writer, ...(rubric.items.length > 0 || rubric.policy ? [reviewerOf(spec, rubric)] : [])];
+}
+
+/** The worker's variables that a loop's commands read. */
+export function variablesOf({ rubric }: Pick<Plan, 'rubric'>): string[] {
+  return [...rubric.checks, rubric.evidence].flatMap((command) => command?.env ?? []);
 }
 
 function slugOf(task: string): string {

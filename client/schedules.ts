@@ -20,7 +20,7 @@ import { SCHEDULE_WORKFLOW } from '../lib/loop/names.js';
 import { unreachable } from '../lib/stack/temporal-client.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
-import { Planner } from './plan.js';
+import { Planner, variablesOf } from './plan.js';
 import { warnIfNoWorker } from './stack.js';
 import { assertLocalWorkerCan, enrol } from './start.js';
 
@@ -67,7 +67,7 @@ export async function addSchedule(
   const { base = 'HEAD' } = options;
   const ref = base === 'HEAD' && branch ? branch : base;
 
-  await connection.refreshStack();
+  await connection.refreshStack(variablesOf(plan));
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
   const { taskQueue } = connection.settings;
   const taken = new InputError(`There is already a schedule "${name}". Remove it first.`);

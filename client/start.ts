@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { SANDBOX_MISSING, sandboxWorks } from '../lib/commands/sandbox.js';
+import { sandboxRefusal } from '../lib/commands/sandbox-probe.js';
 import { InputError } from '../lib/common/errors.js';
 import { parseStartOptions } from '../lib/formats/options.js';
 import { baseKey } from '../lib/git/store.js';
@@ -16,7 +16,7 @@ import { hasCredentials } from '../lib/stack/environment.js';
 import { peekStack } from '../lib/stack/stack.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
-import { agentsOf, type Plan, Planner } from './plan.js';
+import { agentsOf, type Plan, Planner, variablesOf } from './plan.js';
 import { warnIfNoWorker } from './stack.js';
 
 /** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
@@ -40,7 +40,10 @@ export async function start(connection: Connection, input: StartOptions): Promis
 export async function startPlans(connection: Connection, plans: Plan[]): Promise<void> {
   await assertLocalWorkerCan(connection, plans);
   // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
-  const [{ startWorkflow }] = await Promise.all([import('../lib/stack/temporal-client.js'), connection.refreshStack()]);
+  const [{ startWorkflow }] = await Promise.all([
+    import('../lib/stack/temporal-client.js'),
+    connection.refreshStack(plans.flatMap(variablesOf)),
+  ]);
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
   const fresh: Plan[] = [];
   for (const plan of plans) if (await isNew(ledger, plan)) fresh.push(plan);
@@ -62,8 +65,10 @@ export async function assertLocalWorkerCan(
   plans: Pick<Plan, 'spec' | 'rubric'>[],
 ): Promise<void> {
   if (settings.temporal) return;
-  if (plans.some(({ spec }) => spec.sandbox === 'required') && !(await sandboxWorks()))
-    throw new InputError(SANDBOX_MISSING);
+  for (const { spec } of plans) {
+    const refusal = await sandboxRefusal(spec.sandbox);
+    if (refusal) throw new InputError(refusal);
+  }
   const needsKey = plans.flatMap(agentsOf).some(({ kind }) => kind === 'claude');
   if (!needsKey || hasCredentials(settings.env) || (await peekStack(settings))?.worker?.hasCredentials) return;
   throw new InputError(

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { outbound } from '../lib/common/proxy.js';
 import { warn } from '../lib/ledger/events.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { finish, type Posted, postpone, takeDue } from '../lib/ledger/outbox.js';
@@ -31,7 +32,8 @@ async function call(ledger: Ledger, { id, message, attempts }: Posted): Promise<
     body: JSON.stringify(message.body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   };
-  const response = await fetch(url, { ...request, redirect: 'manual' }).catch(() => null);
+  const { fetch, dispatcher } = await outbound(process.env);
+  const response = await fetch(url, { ...request, dispatcher, redirect: 'manual' }).catch(() => null);
   await response?.body?.cancel();
   if (response?.ok || attempts >= ATTEMPTS) return finish(ledger, id);
 

@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { InputError } from '../lib/common/errors.js';
+import { bypassingProxy } from '../lib/common/proxy.js';
 import { Disk } from '../lib/disk/disk.js';
 import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
@@ -52,6 +53,8 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   await bindNamespace(ledger, await namespaceIdOf(client), env);
   await registerSearchAttributes(client);
   const { address, namespace, apiKey, tls } = stack.temporal;
+  // Temporal's native client takes its proxy from the process's variables, for loopback too.
+  Object.assign(process.env, bypassingProxy(process.env));
   const connection = await NativeConnection.connect({ address, apiKey, tls });
 
   const disk = new Disk(settings.home);

@@ -1,8 +1,4 @@
-import { execFile } from 'node:child_process';
 import { lstatSync, readlinkSync } from 'node:fs';
-import { promisify } from 'node:util';
-import { StepError } from '../common/errors.js';
-import type { SandboxMode } from '../types/options.js';
 
 /** Later mounts lie over earlier ones. */
 export type Mount =
@@ -32,11 +28,6 @@ export const SYSTEM_FOLDERS = [
   '/mnt/wsl/resolv.conf',
 ];
 
-export const NO_SANDBOX_WARNING =
-  'No sandbox: checks, captures and command agents run with all the rights of the worker. They can read the ' +
-  "source repository and its history, the rubric's hidden files, the ledger's password and your SSH keys, write " +
-  'outside their workspace, and use the network. Install bubblewrap to close these.';
-
 let systemArgs: string[] | undefined;
 
 export function bubblewrapArgs({ mounts, network }: Sandbox): string[] {
@@ -63,24 +54,4 @@ function mountArgs(mount: Mount): string[] {
     case 'hide-file':
       return ['--ro-bind', '/dev/null', mount.to];
   }
-}
-
-let probe: Promise<boolean> | undefined;
-
-/** Being installed is not enough: some systems forbid user namespaces. */
-export function sandboxWorks(): Promise<boolean> {
-  probe ??= promisify(execFile)('bwrap', [...bubblewrapArgs({ mounts: [], network: false }), '--', 'true']).then(
-    () => true,
-    () => false,
-  );
-  return probe;
-}
-
-export const SANDBOX_MISSING =
-  'A sandbox is required, but bubblewrap (bwrap) is missing or may not run on this machine.';
-
-export async function useSandbox(mode: SandboxMode): Promise<boolean> {
-  const works = mode !== 'off' && (await sandboxWorks());
-  if (mode === 'required' && !works) throw new StepError({ kind: 'person' }, SANDBOX_MISSING);
-  return works;
 }

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import type { Confinement } from '../commands/confine.js';
-import { useSandbox } from '../commands/sandbox.js';
+import { useSandbox } from '../commands/sandbox-probe.js';
 import { expandHome } from '../common/paths.js';
 import { Recent } from '../common/recent.js';
 import { type Disk, hashOf } from '../disk/disk.js';

@@ -1,8 +1,9 @@
 import { messageOf, StepError } from '../common/errors.js';
+import { short } from '../common/text.js';
 import type { LoopSpec, Source } from '../types/options.js';
 import { type Base, IDENTITY } from './base.js';
 import { git, gitBytes, gitScript, withoutPasswords } from './git.js';
-import { listRemote } from './repository.js';
+import { listRemote, userGit } from './repository.js';
 import { assertReachable } from './store.js';
 
 export interface Commit {
@@ -18,6 +19,7 @@ type Repository = Extract<Source, { kind: 'repo' }>;
 /** Makes the one commit, and a branch that must not exist yet unless it is already that commit. */
 export async function deliverBranch(base: Base, source: Repository, branch: string, commit: Commit): Promise<string> {
   assertReachable(source);
+  if (source.host !== null) await assertHasBase(source);
   const date = `${Math.floor(commit.atMs / 1000)} +0000`;
   const author = { GIT_AUTHOR_NAME: commit.author.name, GIT_AUTHOR_EMAIL: commit.author.email };
   const hash = await git(['commit-tree', '-p', source.commit, commit.tree], {
@@ -37,6 +39,15 @@ export async function deliverBranch(base: Base, source: Repository, branch: stri
     throw new StepError({ kind: 'person' }, `Somebody else has made or moved ${branch} in ${where}. ${advice}`);
   }
   return hash;
+}
+
+async function assertHasBase({ location, commit }: Repository): Promise<void> {
+  const found = await userGit(location, ['rev-parse', '-q', '--verify', `${commit}^{commit}`], [1, 128]);
+  if (found) return;
+  const cause = `${location} no longer has the base ${short(commit)}, as after its history was rewritten, so no branch can be made.`;
+  const advice =
+    'The draft is kept. `countersign diff ID | git apply` brings its changes, and `countersign export` its files.';
+  throw new StepError({ kind: 'person' }, `${cause} ${advice}`);
 }
 
 async function push({ store }: Base, { location }: Repository, ref: string, hash: string): Promise<void> {

@@ -81,3 +81,7 @@ export async function uncommittedPaths(location: string): Promise<string[]> {
 export async function gitConfig(cwd: string, key: string): Promise<string | null> {
   return (await userGit(cwd, ['config', '--get', key], [1, 128])) || null;
 }
+
+export async function signsCommits(cwd: string): Promise<boolean> {
+  return (await userGit(cwd, ['config', '--type=bool', '--get', 'commit.gpgsign'], [1, 128])) === 'true';
+}

@@ -26,6 +26,8 @@ export interface Caller {
   taskQueue: string;
   copy: WorkerCopy;
   refreshWorker: boolean;
+  /** Names of variables that its loops use. An older command sends none. */
+  needs?: string[];
 }
 
 export type Request = { kind: 'ensure'; caller: Caller } | { kind: 'peek' };

@@ -18,6 +18,8 @@ export type { Stack };
 export interface EnsureOptions {
   /** Restart the worker if this command brings other model credentials or a newer build. */
   refreshWorker?: boolean;
+  /** With `refreshWorker`: also restart it if this command has other values for these variables. */
+  needs?: string[];
   onProgress?: Progress;
   /** For tests: a stand-in for this package's worker and its build. */
   standIn?: Partial<WorkerCopy>;
@@ -96,7 +98,8 @@ function describeCaller({ env, databaseUrl, taskQueue }: Settings, options: Ensu
     build: readJson<Build>(packagePath('dist/build.json')),
     ...options.standIn,
   };
-  return { env: withAbsolutePaths(env), databaseUrl, taskQueue, copy, refreshWorker: options.refreshWorker ?? false };
+  const { refreshWorker = false, needs = [] } = options;
+  return { env: withAbsolutePaths(env), databaseUrl, taskQueue, copy, refreshWorker, needs };
 }
 
 function spawnSupervisor({ home, env }: Settings, log: string): ChildProcess {

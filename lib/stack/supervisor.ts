@@ -156,7 +156,7 @@ export class Supervisor {
   }
 
   private planFor(caller: Caller): WorkerPlan {
-    if (!this.plan) return { copy: caller.copy, env: caller.env, taskQueue: caller.taskQueue };
+    if (!this.plan) return { copy: caller.copy, env: caller.env, taskQueue: caller.taskQueue, needs: caller.needs };
     const plan = caller.refreshWorker ? refreshPlan(this.plan, caller) : this.plan;
     return this.worker.pid === null && !isInstalled(plan.copy) ? { ...plan, copy: caller.copy } : plan;
   }

@@ -7,10 +7,12 @@ import type { LoopSpec } from '../types/options.js';
 import type { TemporalTarget } from './settings.js';
 
 const KEYWORD = 2;
+const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:|$)/;
 
 export async function connectTemporal({ address, namespace, apiKey, tls }: TemporalTarget): Promise<Client> {
   try {
-    const connection = await Connection.connect({ address, apiKey, tls, connectTimeout: '5s' });
+    const channelArgs = LOOPBACK.test(address) ? { 'grpc.enable_http_proxy': 0 } : {};
+    const connection = await Connection.connect({ address, apiKey, tls, channelArgs, connectTimeout: '5s' });
     const client = new Client({ connection, namespace });
     await client.workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
       await connection.close();

@@ -11,6 +11,8 @@ export interface WorkerPlan {
   copy: WorkerCopy;
   env: NodeJS.ProcessEnv;
   taskQueue: string;
+  /** Variables that loops have needed. They stay where a later command lacks them. */
+  needs?: string[];
 }
 
 /** The same plan if the caller changes nothing. The task queue stays, since open loops wait on it. */
@@ -18,12 +20,16 @@ export function refreshPlan(plan: WorkerPlan, caller: Caller): WorkerPlan {
   const newCredentials = hasCredentials(caller.env) && !sameCredentials(caller.env, plan.env);
   const newBuild = isNewer(caller.copy.build, plan.copy.build);
   // Without its prices the budget would not bind, so they too are kept until a command brings others.
-  const prices = caller.env.COUNTERSIGN_PRICES || plan.env.COUNTERSIGN_PRICES;
-  if (!newCredentials && !newBuild && prices === plan.env.COUNTERSIGN_PRICES) return plan;
+  const asked = ['COUNTERSIGN_PRICES', ...(caller.needs ?? [])];
+  const newValues = asked.some((name) => caller.env[name] && caller.env[name] !== plan.env[name]);
+  plan.needs = [...new Set([...(plan.needs ?? []), ...asked])];
+  if (!newCredentials && !newBuild && !newValues) return plan;
+  const kept = Object.fromEntries(plan.needs.map((name) => [name, caller.env[name] || plan.env[name]]));
   return {
     copy: newBuild || !isInstalled(plan.copy) ? caller.copy : plan.copy,
-    env: withCredentialsOf(newCredentials ? caller.env : plan.env, { ...caller.env, COUNTERSIGN_PRICES: prices }),
+    env: withCredentialsOf(newCredentials ? caller.env : plan.env, { ...caller.env, ...kept }),
     taskQueue: plan.taskQueue,
+    needs: plan.needs,
   };
 }
 

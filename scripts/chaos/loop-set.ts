@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sandboxWorks } from '../../lib/commands/sandbox.js';
+import { sandboxWorks } from '../../lib/commands/sandbox-probe.js';
 import { idsAtRest } from '../../lib/ledger/loops.js';
 import { FILES, idOf, type RunName, taskOf, writerOf } from './cases.js';
 import type { Playground } from './playground.js';

@@ -1,3 +1,5 @@
+import { chmodSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { connect } from '../../client/index.js';
 import type { ModelServerOptions, Script } from '../../examples/model/server.js';
@@ -66,4 +68,13 @@ test('nothing is sent without --live, or with a wrong option', async () => {
   await expect(countersign.doctor({ writer: 'claude' })).rejects.toThrow('Add --live');
   await expect(live({ reviewerEffort: 'most' })).rejects.toThrow('--reviewer-effort');
   expect(requests).toEqual([]);
+});
+
+test('a bubblewrap that may not run is told from a missing one, with its error and the remedy', async () => {
+  const bin = folderWith({ bwrap: '#!/bin/sh\necho "bwrap: setting up uid map: Permission denied" >&2; exit 1' });
+  chmodSync(join(bin, 'bwrap'), 0o755);
+  const env = { ...process.env, COUNTERSIGN_HOME: folderWith(), PATH: `${bin}:${process.env.PATH}` };
+  expect((await runCli(['doctor'], { env })).stdout).toMatch(
+    /sandbox .*uid map: Permission denied.*bwrap-userns-restrict/,
+  );
 });

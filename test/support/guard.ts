@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Loop } from '../../client/index.js';
-import { sandboxWorks } from '../../lib/commands/sandbox.js';
+import { sandboxWorks } from '../../lib/commands/sandbox-probe.js';
 import { shellQuote } from '../../lib/common/shell.js';
 import { folder } from './files.js';
 

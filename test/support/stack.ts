@@ -26,7 +26,10 @@ export interface Ran {
   readonly json: any;
 }
 
-export function runCli(args: string[], options: { cwd?: string; env: NodeJS.ProcessEnv }): Promise<Ran> {
+export function runCli(
+  args: string[],
+  { input, ...options }: { cwd?: string; env: NodeJS.ProcessEnv; input?: string },
+): Promise<Ran> {
   return new Promise((resolve) => {
     execFile(process.execPath, [CLI, ...args], { cwd: '/', ...options, maxBuffer: 1 << 28 }, (error, stdout, stderr) =>
       resolve({
@@ -37,7 +40,7 @@ export function runCli(args: string[], options: { cwd?: string; env: NodeJS.Proc
           return JSON.parse(stdout);
         },
       }),
-    );
+    ).stdin!.end(input);
   });
 }
 

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { inTurns, run } from '../../examples/model/replies.js';
 import { answerRepository, commit, git, SOLVE, writerOf } from '../support/files.js';
 import { findings } from '../support/guard.js';
-import { useStack } from '../support/stack.js';
+import { runCli, useStack } from '../support/stack.js';
 
 const stack = useStack();
 const OTHERS = { 'a.txt': 'a', 'b.txt': 'b' };
@@ -36,6 +36,31 @@ describe.concurrent('a loop', () => {
     expect(loop).toMatchObject({ status: 'approved', rounds: [{ dropped: ['changed\uFFFD', 'new\uFFFD'] }] });
     expect(loop.warnings.join()).toContain('its name is not UTF-8');
     expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+  });
+
+  test('takes its task from standard input, and says that its commit is not signed', async () => {
+    const repo = answerRepository();
+    git(repo, 'config', 'commit.gpgsign', 'yes');
+    const args = ['run', '-', '--json', '--writer', writerOf(SOLVE)];
+    const { json } = await runCli(args, { cwd: repo, env: stack.env, input: '\uFEFFMake it\r\n42\r\n' });
+    expect(json).toMatchObject({ status: 'approved', task: 'Make it\n42' });
+    expect(json.warnings.join()).toContain('commit.gpgsign is on');
+  });
+
+  test('whose base was rewritten and pruned says how to get the draft', async () => {
+    const repo = answerRepository();
+    const handle = await stack.start({ repo, writer: writerOf(SOLVE), shipIt: 'required' });
+    await handle.wait();
+    git(repo, 'commit', '--amend', '-m', 'Rewritten');
+    git(repo, 'reflog', 'expire', '--expire=now', '--all');
+    git(repo, 'gc', '--prune=now');
+    await handle.ship();
+    expect(await handle.wait()).toMatchObject({
+      reason: 'error',
+      detail: expect.stringMatching(/no longer has the base.*export/),
+    });
+    execFileSync('git', ['apply'], { cwd: repo, input: await handle.diff() });
+    expect(git(repo, 'diff')).toContain('+42');
   });
 
   test('fails a check of several lines whose first fails', async () => {

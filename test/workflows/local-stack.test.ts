@@ -1,11 +1,15 @@
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { createServer, type Server } from 'node:http';
+import { type AddressInfo, connect } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { inTurns, writeFiles } from '../../examples/model/replies.js';
 import { type ModelServer, type Script, startModelServer } from '../../examples/model/server.js';
 import { kill, pidsOf, TestHome } from '../lib/stack/support.js';
-import { answerRepository } from '../support/files.js';
+import { ANSWER_CHECK, answerRepository } from '../support/files.js';
 import { latch } from '../support/holds.js';
 import { runCli, until } from '../support/stack.js';
 
@@ -16,6 +20,8 @@ let script: Script = (request) => writeFiles(request, { 'answer.txt': '42\n' });
 
 beforeAll(async () => void (model = await startModelServer((request) => script(request), { key: KEY })));
 afterAll(() => model.close().then(() => home.remove()));
+
+const portOf = (server: Server) => (server.address() as AddressInfo).port;
 
 function cli(key: string | undefined, ...args: string[]) {
   const { env } = home.settings({ ANTHROPIC_API_KEY: key, ANTHROPIC_BASE_URL: key && model.url });
@@ -42,6 +48,47 @@ test('`up` with another key mends a loop that waits, and a command with none lea
 
   expect((await run(undefined)).json.status).toBe('approved');
   expect((await cli(undefined, 'up')).json.worker).toEqual(worker);
+});
+
+test('a proxy and a variable that were exported after `up` are used, and loopback is reached directly', async () => {
+  const tunnels: string[] = [];
+  const hooks = createServer((_request, response) => response.end()).listen(0, '127.0.0.1');
+  const proxy = createServer().on('connect', ({ url = '' }, socket) => {
+    tunnels.push(url);
+    const port = url.startsWith('api.') ? Number(new URL(model.url).port) : portOf(hooks);
+    const far = connect(port, '127.0.0.1', () => socket.write('HTTP/1.1 200 OK\r\n\r\n'));
+    pipeline(socket, far, socket, () => undefined);
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => [proxy, hooks].forEach((server) => server.close()));
+  const url = `http://127.0.0.1:${portOf(proxy)}`;
+  const proxies = { http_proxy: url, https_proxy: url, no_proxy: undefined, NO_PROXY: undefined };
+  const runWith = async (more: NodeJS.ProcessEnv, ...args: string[]) => {
+    const repo = answerRepository({ checks: [ANSWER_CHECK, { run: 'test "$APP_TOKEN" = late', env: ['APP_TOKEN'] }] });
+    const { env } = home.settings({ ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: model.url, ...more });
+    return (await runCli(['run', 'Make the answer 42', '--repo', repo, '--json', ...args], { env })).json.status;
+  };
+
+  expect(await runWith({ APP_TOKEN: 'late' })).toBe('approved');
+  const behindProxy = { ...proxies, ANTHROPIC_BASE_URL: 'http://api.invalid' };
+  expect(await runWith(behindProxy, '--notify', 'http://hooks.invalid/')).toBe('approved');
+  await until(() => tunnels.includes('hooks.invalid:80'));
+  expect(new Set(tunnels)).toEqual(new Set(['api.invalid:80', 'hooks.invalid:80']));
+});
+
+test('doctor says which server is frozen', async () => {
+  const { postgres, temporal } = await home.recovered();
+  const stackRow = async () => (await cli(KEY, 'doctor')).json.checks.find(({ name }: any) => name === 'stack');
+  expect((await stackRow()).state).toBe('ok');
+  for (const { pid } of [postgres, temporal]) process.kill(pid!, 'SIGSTOP');
+  try {
+    expect(await stackRow()).toMatchObject({
+      state: 'missing',
+      detail: expect.stringMatching(/Postgres cannot.*Temporal cannot/),
+    });
+  } finally {
+    for (const { pid } of [postgres, temporal]) process.kill(pid!, 'SIGCONT');
+  }
 });
 
 test('a loop goes on through kill -9 of each part and of everything', { timeout: 300_000 }, async () => {

@@ -133,7 +133,7 @@ describe.concurrent('the sandbox', () => {
         bare.cli(['check', '--sandbox', 'required'], repo),
       ]);
       expect(auto).toMatchObject({ status: 'approved', sandbox: 'none' });
-      expect(auto.warnings.join()).toMatch(/No sandbox.*SSH keys.*Install bubblewrap/);
+      expect(auto.warnings.join()).toMatch(/No sandbox.*SSH keys.*bubblewrap is not installed/);
       expect(required).toMatchObject({
         status: 'waiting',
         reason: 'error',

@@ -54,12 +54,6 @@ export function toolTimeoutMs({ timeoutMs }: Session): number {
   return Math.min(Math.ceil(timeoutMs) + 60_000, MAX_TIMER_MS);
 }
 
-/** Lets a program reach the bridge where a proxy is set. */
-export function bypassingProxy(env: NodeJS.ProcessEnv): Record<string, string> {
-  const hosts = [env.no_proxy || env.NO_PROXY, '127.0.0.1'].filter(Boolean).join(',');
-  return hosts.startsWith('*,') ? {} : { no_proxy: hosts, NO_PROXY: hosts };
-}
-
 /** Runs calls one at a time, so that no command can swap a path for a link while a file tool is using it. */
 class Calls {
   readonly stop = new AbortController();

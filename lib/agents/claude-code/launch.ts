@@ -1,8 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Quarters } from '../../commands/confine.js';
+import { bypassingProxy } from '../../common/proxy.js';
 import type { AgentCommand, Session } from '../agent.js';
-import { type Bridge, BRIDGE_NAME, bypassingProxy, toolTimeoutMs } from '../bridge/bridge.js';
+import { type Bridge, BRIDGE_NAME, toolTimeoutMs } from '../bridge/bridge.js';
 import { shellFor } from '../program.js';
 import { asBlocks, type Prompt } from '../prompts/prompt.js';
 import { CLAUDE_CODE, loginOf } from './login.js';

@@ -1,10 +1,9 @@
 import Anthropic, { type ClientOptions } from '@anthropic-ai/sdk';
 import { parseDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
+import { outbound } from '../../common/proxy.js';
 
 const DEFAULT_SILENCE = '5m';
-/** Node's own fetch gives up after this much silence, whatever the SDK is told. */
-const FETCH_SILENCE_MS = 5 * 60_000;
 
 /** The longest delay that a timer can hold. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -36,6 +35,7 @@ export async function createClient(env: NodeJS.ProcessEnv): Promise<Anthropic> {
   }
   // The SDK adds the process's own headers, which may hold a credential, unless each is overridden.
   const inherited = headersOf(process.env).map(([name]) => [name, undefined] as const);
+  const { fetch, dispatcher } = await outbound(env);
   return new Anthropic({
     ...login,
     webhookKey: null,
@@ -45,15 +45,8 @@ export async function createClient(env: NodeJS.ProcessEnv): Promise<Anthropic> {
     timeout: silenceMs,
     streamIdleTimeout: silenceMs,
     logLevel: 'off',
-    ...(silenceMs > FETCH_SILENCE_MS && (await patientFetch())),
+    ...({ fetch, fetchOptions: { dispatcher } } as ClientOptions),
   });
-}
-
-/** Leaves all timing to the SDK. A dispatcher has to be of the same release as its fetch, so both are undici's. */
-async function patientFetch(): Promise<ClientOptions> {
-  const { Agent, fetch } = await import('undici');
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  return { fetch, fetchOptions: { dispatcher } } as ClientOptions;
 }
 
 function headersOf(env: NodeJS.ProcessEnv): [name: string, value: string][] {

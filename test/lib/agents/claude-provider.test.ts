@@ -182,12 +182,19 @@ test("a silence above five minutes is not cut short by fetch's own limit", async
   const usual = getGlobalDispatcher();
   setGlobalDispatcher(new Agent({ headersTimeout: 1, bodyTimeout: 1 }));
   onTestFinished(() => setGlobalDispatcher(usual));
-  const write = async (silence: string) => {
-    const { agent } = await claudeWith(() => ({ ...DONE, delayMs: 2000 }), { COUNTERSIGN_MODEL_SILENCE: silence });
-    return agent.write(writeRequest(), sessionWith());
-  };
-  const [cut, patient] = await Promise.all([failureOf(write('5m')), write('6m')]);
-  expect(cut.recovery.kind).toBe('retry');
+  const { agent } = await claudeWith(() => ({ ...DONE, delayMs: 2000 }), { COUNTERSIGN_MODEL_SILENCE: '6m' });
+  const slow = await serve(() => ({ ...DONE, delayMs: 2000 }), { key: KEY });
+  const body = JSON.stringify({
+    model: 'claude-sonnet-5-6',
+    max_tokens: 1,
+    messages: [{ role: 'user', content: 'Hi' }],
+  });
+  const headers = { 'x-api-key': KEY, 'anthropic-version': '2023-06-01' };
+  const [cut, patient] = await Promise.all([
+    fetch(`${slow.url}/v1/messages`, { method: 'POST', headers, body }).catch((error) => error.cause.code),
+    agent.write(writeRequest(), sessionWith()),
+  ]);
+  expect(cut).toBe('UND_ERR_HEADERS_TIMEOUT');
   expect(patient).toMatchObject({ ending: 'done' });
 });
 

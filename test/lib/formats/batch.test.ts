@@ -1,3 +1,4 @@
+import { homedir } from 'node:os';
 import { describe, expect, it } from 'vitest';
 import { type BatchEntry, formatBatch, parseBatch } from '../../../lib/formats/batch.js';
 
@@ -15,6 +16,15 @@ describe('a batch file', () => {
     expect(read(lines.join('\r\n'))).toStrictEqual([
       { options: { task: '修复', maxRounds: 9, base: '0123456' }, taskFile: null, line: 4 },
       { options: { task: '', maxRounds: 2 }, taskFile: '../t.md', line: 5 },
+    ]);
+  });
+
+  it('may name paths in the home with ~', () => {
+    expect(read('loops: [{ taskFile: ~/t.md, repo: ~/shop, rubric: ~/r.md, base: HEAD~1 }]')).toMatchObject([
+      {
+        taskFile: `${homedir()}/t.md`,
+        options: { repo: `${homedir()}/shop`, rubric: `${homedir()}/r.md`, base: 'HEAD~1' },
+      },
     ]);
   });
 
