@@ -2,7 +2,7 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import { noSandboxWarning } from '../lib/commands/sandbox-probe.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
 import type { DraftToJudge } from '../lib/judges/judge.js';
-import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
+import { boundOf, draftOf, findWrite, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import { type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
@@ -99,6 +99,7 @@ export class Attempt implements AgentStep {
       hash: stored.draft,
       changes: await withContent(ledger, this.loop.id, stored.changes),
       dropped: [...stored.dropped, ...(await ignoredIn(ledger, this.loop.id, this.round))],
+      wasCutShort: boundOf(await findWrite(ledger, this.loop.id, this.round)) !== null,
       verdicts: await verdictsOf(ledger, about),
       evidence: this.rubric.evidence ? await evidenceOf(ledger, about) : [],
     };

@@ -1,19 +1,13 @@
 import { forgetCheckpoint } from '../lib/ledger/checkpoints.js';
-import { saveWrite, type Write } from '../lib/ledger/drafts.js';
+import { boundOf, saveWrite } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import type { Attempt } from './attempt.js';
 import type { Made } from './run-writer.js';
 
-const BOUNDS: Partial<Record<Write['ending'], string>> = {
-  timeout: 'the step timeout',
-  'turn-limit': 'its turn limit',
-  budget: 'the budget',
-};
-
 /** `n` says which write of its round this is. */
 export function storeWrite(current: Attempt, n: number, { changes, ignored, ending, reason }: Made): Promise<void> {
   const { loop, round } = current;
-  const bound = BOUNDS[ending];
+  const bound = boundOf({ ending });
   const excluded = `The writer made files that the base's .gitignore excludes, and no draft holds them: ${ignored.join(', ')}.`;
   return current.save(async (db) => {
     await saveWrite(db, loop.id, round, changes, { n, ending, reason, ignored });

@@ -19,7 +19,10 @@ export const ITEM_STATUSES = {
 } as const satisfies Record<Question['role'], ItemStatus[]>;
 
 const STATUS_WORDS: [ItemStatus, RegExp][] = [
-  ['FAIL', /\bfail(s|ed)?\b/i],
+  [
+    'FAIL',
+    /\b(fail(s|ed)?|reject(s|ed)?|unmet|violat\w+|correction)\b|(\bnot|n['’]t|\bcannot)[ _](be |yet |fully )?(met|meet|pass|satisf|approv|accept)/i,
+  ],
   ['BLOCKED', /\bblocked\b/i],
   ['NEEDS_HUMAN', /\bneeds.human\b/i],
 ];

@@ -18,6 +18,8 @@ export interface DraftToJudge {
   prepared?: Prepared;
   /** What was left out of it, which the reviewer is told. */
   dropped?: Dropped[];
+  /** Whether its writer was stopped at a limit. */
+  wasCutShort?: boolean;
   verdicts: Verdicts;
   evidence: EvidenceFile[];
 }

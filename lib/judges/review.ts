@@ -40,7 +40,7 @@ export interface Review {
 export async function reviewDraft(
   testbed: Testbed,
   judge: 'review' | 'policy',
-  draft: { changes: Changes; dropped?: Dropped[]; verdicts: Verdicts; evidence: EvidenceFile[] },
+  draft: { changes: Changes; dropped?: Dropped[]; wasCutShort?: boolean; verdicts: Verdicts; evidence: EvidenceFile[] },
   review: Review,
 ): Promise<ReviewVerdict> {
   const { rubric, disk, base, spec, confinement } = testbed;
@@ -84,6 +84,7 @@ export async function reviewDraft(
       shownBy: shownBy(verdicts.gate),
       stillFailing: [...results.values()].flatMap((check) => check.stillFailing ?? []),
       dropped: draft.dropped ?? [],
+      wasCutShort: draft.wasCutShort,
       opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && testbed.paths.isOpened(path)),
       allowed: pathsWhere(({ kind }) => kind === 'guarded'),
       binaryFiles,

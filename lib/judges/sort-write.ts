@@ -1,5 +1,14 @@
+import { WITHHELD } from '../drafts/leaked-key.js';
 import type { Testbed } from '../gate/testbed.js';
-import { type Changes, type Dropped, type FileChange, isSameChange, only, type Permissions } from '../types/draft.js';
+import {
+  type Changes,
+  contentOf,
+  type Dropped,
+  type FileChange,
+  isSameChange,
+  only,
+  type Permissions,
+} from '../types/draft.js';
 
 /** A guarded change that no person has allowed yet. */
 export interface Unseen {
@@ -22,6 +31,10 @@ export function sortWrite({ paths }: Testbed, write: Changes, { allowed, whyNotA
   for (const change of write.files.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
     const { path } = change;
     const kind = kinds.get(path);
+    if (change.file && WITHHELD.equals(contentOf(write, change.file.blob))) {
+      dropped.push({ path, reason: "it held one of the worker's keys", blocking: true });
+      continue;
+    }
     if (kind?.kind === 'locked') dropped.push({ path, reason: kind.reason, canBeOpened: kind.canBeOpened });
     if (kind?.kind !== 'guarded' || allowed.some((one) => isSameChange(one, change))) continue;
     if (whyNotAsk === null) unseen.push({ path, reason: kind.reason });

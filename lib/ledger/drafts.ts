@@ -15,6 +15,17 @@ export interface Write {
   answer: string | null;
 }
 
+const BOUNDS: Partial<Record<Write['ending'], string>> = {
+  timeout: 'the step timeout',
+  'turn-limit': 'its turn limit',
+  budget: 'the budget',
+};
+
+/** The limit at which a writer was stopped, or null where it ended by itself. */
+export function boundOf(write: Pick<Write, 'ending'> | null): string | null {
+  return (write && BOUNDS[write.ending]) ?? null;
+}
+
 export interface Draft {
   round: number;
   version: string;

@@ -6,7 +6,7 @@ import { summarize } from '../verdicts/summarize.js';
 import type { Loop, LoopSummary } from '../views/loop.js';
 import { describeRounds, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
-import { draftsOf, findWrite, summariesByRound } from './drafts.js';
+import { boundOf, draftsOf, findWrite, summariesByRound } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
 import { findLoop, listLoops, type LoopRecord } from './loops.js';
@@ -60,7 +60,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     notCovered: [
       ...notCovered(rubric, spec, base?.gate === 'passed'),
       ...(shown?.verdicts.gate?.gaps ?? []),
-      ...(shown ? await leftOutOf(db, id, shown.round) : []),
+      ...(shown ? await gapsOfWrite(db, id, shown.round) : []),
     ],
     output: delivered ? (drafts.find(({ round }) => round === summary.resultRound)?.output ?? null) : null,
     base: {
@@ -78,10 +78,15 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   };
 }
 
-async function leftOutOf(db: Db, id: string, round: number): Promise<string[]> {
-  const ignored = (await findWrite(db, id, round))?.ignored ?? [];
-  if (ignored.length === 0) return [];
-  return [`The writer made ${some(ignored)}, which .gitignore keeps out of the draft. No judge saw that.`];
+/** Why a round's draft may be less than its writer meant it to be. */
+async function gapsOfWrite(db: Db, id: string, round: number): Promise<string[]> {
+  const write = await findWrite(db, id, round);
+  const ignored = write?.ignored ?? [];
+  const bound = boundOf(write);
+  return [
+    ...(bound ? [`The writer was stopped at ${bound}, so its work may be unfinished.`] : []),
+    ...(ignored.length > 0 ? [`The writer made ${some(ignored)}, which .gitignore keeps out of the draft.`] : []),
+  ];
 }
 
 function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number | null {

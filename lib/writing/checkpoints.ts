@@ -5,7 +5,7 @@ import { hasUnreadableName } from '../common/paths.js';
 import { entryWithoutContent, readEntry, restoreEntries } from '../disk/saved-files.js';
 import { changedIn, type Listing, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
-import { keyIn } from '../drafts/leaked-key.js';
+import { keyIn, WITHHELD } from '../drafts/leaked-key.js';
 import { ignoredPaths } from '../drafts/ignore-rules.js';
 import type { Testbed } from '../gate/testbed.js';
 import type { SavedFile } from '../types/checkpoint.js';
@@ -43,7 +43,7 @@ export class Checkpoints {
     const files = kept.length < changed.length ? [LEFT_OUT] : [];
     for (const path of kept) {
       const file = now.has(path) ? await readEntry(this.workspace.dir, path) : entryWithoutContent(path, 'removed');
-      if (!this.holdsKey(file)) files.push(file);
+      files.push(this.holdsKey(file) ? { ...file, kind: 'file', content: WITHHELD } : file);
     }
     const result = await store(files);
     this.known = now;

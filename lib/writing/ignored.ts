@@ -1,13 +1,20 @@
 import type { Desk } from './desk.js';
 
-const TOOLS_FOLDER =
-  /(^|\/)(node_modules|\.venv|\.tox|__pycache__|\.(\w+_)?cache|\.nyc_output|coverage|htmlcov|dist|target|\.next|\.gradle|[^/]+\.egg-info)\//;
-const TOOLS_FILE = /(^|\/)\.(coverage|eslintcache)$|\.(tsbuildinfo|pyc|o|class|log)$/;
+const CACHE =
+  /(^|\/)(\.venv|\.tox|__pycache__|\.(\w+_)?cache|[^/]+\.egg-info|node_modules\/\.[^/]+)\/|\.(pyc|o|class)$/;
+const OUTPUT =
+  /(^|\/)(node_modules|\.nyc_output|coverage|htmlcov|dist|target|\.next|\.gradle)\/|(^|\/)\.(coverage|eslintcache)$|\.(tsbuildinfo|log)$/;
+const AMONG_SOURCE = /(^|\/)(src|lib|tests?|__tests__|spec|fixtures)(\/|$)/;
 const MAX_TOLD = 10;
 
 /** A source file under an ignored folder is a surprise. What a build, a test run or a package manager leaves is not. */
 export function worthTelling(desk: Desk, ignored: string[]): string[] {
-  const isRoutine = (path: string): boolean =>
-    TOOLS_FOLDER.test(path) || TOOLS_FILE.test(path) || desk.isMadeBySetup(path);
+  const isRoutine = (path: string): boolean => CACHE.test(path) || isOutput(path) || desk.isMadeBySetup(path);
   return ignored.filter((path) => !isRoutine(path)).slice(0, MAX_TOLD);
+}
+
+/** `src/dist/a.js` and `test/fixture.log` only have the names of output. */
+function isOutput(path: string): boolean {
+  const found = OUTPUT.exec(path);
+  return found !== null && !AMONG_SOURCE.test(path.slice(0, found.index));
 }

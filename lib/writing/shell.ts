@@ -6,6 +6,7 @@ import { formatDuration } from '../common/duration.js';
 import { shellQuote } from '../common/shell.js';
 import type { Workspace } from '../disk/workspace.js';
 import type { Testbed } from '../gate/testbed.js';
+import { IDENTITY } from '../git/base.js';
 import { visibleChecks } from '../types/rubric.js';
 
 /** A check may be given one of these by name. A writer's command never is. */
@@ -35,6 +36,7 @@ export async function runInShell(
   const result = await runConfined(workspace, fromRoot, {
     purpose: 'check',
     shell: withProjectPrograms(shell, testbed.confinement.dir),
+    env: IDENTITY,
     timeoutMs,
     network: shellHasNetwork(testbed),
     names: checks.flatMap(({ env }) => env).filter((name) => !MODEL_LOGIN.test(name)),

@@ -4,11 +4,15 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { inTurns, run, verdict } from '../../examples/model/replies.js';
 import { packagePath } from '../../lib/package.js';
 import { ANSWER_CHECK, answerRepository, git, repository, rubric, SOLVE } from '../support/files.js';
-import { needSandbox } from '../support/guard.js';
+import { findings, needSandbox } from '../support/guard.js';
 import { startLine } from '../support/holds.js';
 import { useStack } from '../support/stack.js';
 
-const stack = useStack({ NPM_TOKEN: 'npm_HUSHtoken0123456789', DATABASE: 'for-the-check' });
+const stack = useStack({
+  NPM_TOKEN: 'npm_HUSHtoken0123456789',
+  DEPLOY_TOKEN: 'deploy-0123456789abcdefghij',
+  DATABASE: 'for-the-check',
+});
 beforeAll(needSandbox);
 
 const MODULES = realpathSync(packagePath('node_modules'));
@@ -106,6 +110,37 @@ describe.concurrent("the writer's shell", () => {
 
     expect((await stack.run({ task, repo: answerRepository({ setup }) })).status).toBe('approved');
     expect(resultsOf(task)).toEqual(['Exit code 0.\n M answer.txt']);
+  });
+
+  test('says what .gitignore keeps out from among the source, and nothing of a build', async () => {
+    const made = 'mkdir -p src/dist dist/src; touch src/dist/a.js dist/src/a.js run.log; git commit -qam Done';
+    const task = stack.script((request) => inTurns(request, [[run(`${SOLVE}; ${made}`), CHECK]]));
+
+    const loop = await stack.run({ task, repo: answerRepository({}, [], { '.gitignore': 'dist\n*.log' }) });
+    expect(resultsOf(task)).toEqual([
+      expect.stringContaining('Exit code 0'),
+      expect.stringMatching(/left out of the draft:\n- src.dist.a.js: [^\n]*$/),
+    ]);
+    expect(loop.notCovered.join()).toContain('The writer made src/dist/a.js, which');
+  });
+
+  test('cannot leave a key in a file, and the draft does not pass without that file', async () => {
+    const turns = [[run(`${SOLVE}; echo $DEPLOY_TOKEN > deploy.conf`)]];
+    const task = stack.script((request) => inTurns(request, turns));
+
+    const repo = answerRepository({ checks: [{ ...ANSWER_CHECK, env: ['DEPLOY_TOKEN'] }] });
+    const loop = await stack.run({ task, repo, maxRounds: 1 });
+    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ files: ['answer.txt'], dropped: ['deploy.conf'] }] });
+    expect(findings(loop)).toContain("it held one of the worker's keys");
+  });
+
+  test('that is stopped at the step timeout leaves work which the reviewer and the user know to be unfinished', async () => {
+    const task = stack.script((request) =>
+      request.role === 'writer' ? inTurns(request, [[run(`${SOLVE}; sleep 600`)]]) : verdict(request),
+    );
+    const loop = await stack.run({ task, repo: answerRepository({}, ['It is whole.']), stepTimeout: '15s' });
+    expect(stack.calls(task, 'reviewer')[0].prompt).toContain('The writer was stopped at a limit');
+    expect(loop.notCovered.join()).toContain('stopped at the step timeout');
   });
 
   test('cannot make a draft pass by changing what `setup` made', async () => {

@@ -15,10 +15,10 @@ import { ANSWER_TOOL } from './events.js';
 import { accountOf } from './login.js';
 import { runClaudeCode } from './run.js';
 
-const GIVE_UP = 'GIVE UP:';
-const WAYS = { ...WITH_TOOLS, giveUp: `end with a message that begins "${GIVE_UP}"` };
+/** A model that says so in place of calling the tool has not finished either. */
+const GIVES_UP = /^[\s*_#>]*GIVE UP\b[*_:]*([^]*)/m;
 /** Our tools for which it has a way of its own. */
-const NOT_LENT = ['read', 'edit', 'write', 'grep', 'glob', 'give_up'];
+const NOT_LENT = ['read', 'edit', 'write', 'grep', 'glob'];
 
 /** The user's own Claude Code, headless. With no model named, it uses its own default. */
 export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent {
@@ -43,7 +43,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     account: accountOf(env),
 
     async write(request, session) {
-      const prompt = withWorkUnderWay(writerPrompt(request, WAYS), await request.workbench.editedPaths());
+      const prompt = withWorkUnderWay(writerPrompt(request, WITH_TOOLS), await request.workbench.editedPaths());
       const flags = [
         flagsFor('writer', 'Read,Edit,Write,Grep,Glob'),
         ['--permission-mode', 'acceptEdits'],
@@ -57,8 +57,9 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
       );
       if (run.ending !== 'done') return run;
       const said = run.text.trim();
-      if (!said.startsWith(GIVE_UP)) return { ending: 'done', said };
-      return { ending: 'gave-up', reason: clip(said.slice(GIVE_UP.length).trim(), LIMITS.noteChars) };
+      const reason = GIVES_UP.exec(said)?.[1];
+      if (reason === undefined) return { ending: 'done', said };
+      return { ending: 'gave-up', reason: clip(reason.trim(), LIMITS.noteChars) };
     },
 
     async review(request, session) {

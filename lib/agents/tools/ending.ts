@@ -4,7 +4,7 @@ import { defineTool } from './tool.js';
 export const ask = defineTool({
   name: 'ask',
   description:
-    'Stops your work and puts a question to an owner, who may take hours to answer. Your files are kept, and you go on with the answer.',
+    'Stops your work and puts a question to an owner, who may take hours to answer. You go on with the answer and the files of your work. A git stash, ignored files and $TMPDIR are not kept.',
   input: z.strictObject({
     question: z.string().trim().min(1).describe('It stands alone: the choice, the options, and which you would take.'),
   }),

@@ -54,15 +54,26 @@ test("Claude Code writes, reports its cost, and takes no login from the worker's
   const session = sessionWith({ 'a.txt': 'now' });
   expect(await agent.write(writeRequest({ round: 2 }), session)).toMatchObject({ ending: 'done' });
   expect(session.read('a.txt')).toBe('please');
-  const tools = ['Edit', 'Glob', 'Grep', 'Read', 'Write', 'mcp__countersign__delete', 'mcp__countersign__move'];
+  const tools = [
+    'Edit',
+    'Glob',
+    'Grep',
+    'Read',
+    'Write',
+    ...['delete', 'give_up', 'move'].map((name) => `mcp__countersign__${name}`),
+  ];
   expect(requests[0]).toMatchObject({ role: 'writer', round: 2, tools });
   expect(JSON.stringify(requests[0]!.headers)).not.toContain('the-workers-token');
   expect(session.journal.calls).toMatchObject([{ model: 'claude-sonnet-5-5', outputTokens: 2000, costUsd: 0.02 }]);
   expect(session.journal.text).toContain('> Write');
 });
 
-test('it can give up', async () => {
-  const { agent } = await claudeCodeWith((request) => giveUp(request, 'No way.'));
+test.each<[string, Script]>([
+  ['with the tool', (request) => inTurns(request, [[lent({ name: 'give_up', input: { reason: 'No way.' } })]])],
+  ['in words', (request) => giveUp(request, 'No way.')],
+  ['late in its last message', () => ({ text: 'I did half.\n\n**GIVE UP:** No way.' })],
+])('it can give up %s', async (_how, script) => {
+  const { agent } = await claudeCodeWith(script);
   expect(await agent.write(writeRequest(), sessionWith())).toEqual({ ending: 'gave-up', reason: 'No way.' });
 });
 
