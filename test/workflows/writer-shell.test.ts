@@ -5,7 +5,7 @@ import { inTurns, run, verdict } from '../../examples/model/replies.js';
 import { packagePath } from '../../lib/package.js';
 import { ANSWER_CHECK, answerRepository, git, repository, rubric, SOLVE } from '../support/files.js';
 import { findings, needSandbox } from '../support/guard.js';
-import { startLine } from '../support/holds.js';
+import { NEVER, startLine } from '../support/holds.js';
 import { useStack } from '../support/stack.js';
 
 const stack = useStack({
@@ -135,9 +135,10 @@ describe.concurrent("the writer's shell", () => {
   });
 
   test('that is stopped at the step timeout leaves work which the reviewer and the user know to be unfinished', async () => {
-    const task = stack.script((request) =>
-      request.role === 'writer' ? inTurns(request, [[run(`${SOLVE}; sleep 600`)]]) : verdict(request),
-    );
+    const task = stack.script((request) => {
+      if (request.role !== 'writer') return verdict(request);
+      return request.turn === 0 ? { tools: [run(SOLVE)] } : NEVER;
+    });
     const loop = await stack.run({ task, repo: answerRepository({}, ['It is whole.']), stepTimeout: '15s' });
     expect(stack.calls(task, 'reviewer')[0].prompt).toContain('The writer was stopped at a limit');
     expect(loop.notCovered.join()).toContain('stopped at the step timeout');

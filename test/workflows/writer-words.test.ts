@@ -11,12 +11,13 @@ const filesOn = (repo: string, branch: string | null) => git(repo, 'diff', '--na
 describe.concurrent('a writer', () => {
   test('asks, and goes on from its files with the answer, in the same round', async () => {
     const ask = { name: 'ask', input: { question: 'Which number?' } };
-    const task = stack.script((request) =>
-      request.prompt.includes('Take 42.')
+    const task = stack.script((request) => {
+      if (request.role !== 'writer') return verdict(request);
+      return request.prompt.includes('Take 42.')
         ? writeFiles(request, { 'answer.txt': '42\n' }, 'I took <b>42</b>.')
-        : inTurns(request, [[write('begun.txt', 'yes\n'), ask]]),
-    );
-    const repo = answerRepository();
+        : inTurns(request, [[write('begun.txt', 'yes\n'), ask]]);
+    });
+    const repo = answerRepository({}, ['It is the number that was chosen.']);
     const asked = await stack.cli(['run', task, '--id=asks'], repo);
     expect(asked.code).toBe(3);
     expect(asked.stdout).toMatch(/question\n +Which number\?[^]*revise asks --note "your answer"/);
@@ -30,7 +31,8 @@ describe.concurrent('a writer', () => {
     const loop = await handle.wait();
     expect(loop).toMatchObject({ status: 'approved', round: 1 });
     expect(filesOn(repo, loop.branch)).toEqual(['answer.txt', 'begun.txt']);
-    expect(stack.calls(task).at(-1)!.prompt).toMatch(/Which number\?[^]*Take 42\./);
+    for (const role of ['writer', 'reviewer'] as const)
+      expect(stack.calls(task, role).at(-1)!.prompt).toMatch(/Which number\?[^]*Take 42\./);
     expect((await stack.cli(['status', 'asks'])).stdout).toMatch(/in its own words\n +I took <b>42<\/b>\./);
     expect((await stack.cli(['report', 'asks'])).stdout).toMatch(/its own words[^]*\n> I took \\<b/);
   });

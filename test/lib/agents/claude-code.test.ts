@@ -2,7 +2,15 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { giveUp, httpError, rateLimited, splitInto, verdict, writeFiles } from '../../../examples/model/replies.js';
+import {
+  giveUp,
+  httpError,
+  inTurns,
+  rateLimited,
+  splitInto,
+  verdict,
+  writeFiles,
+} from '../../../examples/model/replies.js';
 import type { Script } from '../../../examples/model/server.js';
 import type { Journal } from '../../../lib/agents/agent.js';
 import { createAgent } from '../../../lib/agents/index.js';
