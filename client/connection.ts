@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
-import { PROXY_VARIABLES } from '../lib/common/proxy.js';
+import { PROXY_VARIABLES } from '../lib/commands/proxy.js';
 import { Disk } from '../lib/disk/disk.js';
 import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { outbound } from '../lib/common/proxy.js';
+import { outbound } from '../lib/commands/proxy.js';
 import { warn } from '../lib/ledger/events.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { finish, type Posted, postpone, takeDue } from '../lib/ledger/outbox.js';

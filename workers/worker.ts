@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { InputError } from '../lib/common/errors.js';
-import { bypassingProxy } from '../lib/common/proxy.js';
+import { bypassingProxy } from '../lib/commands/proxy.js';
 import { Disk } from '../lib/disk/disk.js';
 import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';

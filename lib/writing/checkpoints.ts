@@ -62,7 +62,10 @@ export class Checkpoints {
     if (this.fits(readable, LIMITS.checkpointFiles, LIMITS.checkpointBytes)) return readable;
     const isFolder = (path: string): boolean => (now.get(path) ?? this.known.get(path))?.kind === 'folder';
     const work = (await this.workAmong(readable.filter((path) => !isFolder(path)))).map((path) => ROOT + path);
-    return this.fits(work, LIMITS.draftFiles, LIMITS.draftBytes) ? work : [];
+    if (!this.fits(work, LIMITS.draftFiles, LIMITS.draftBytes)) return [];
+    // A stash is work too.
+    const ofGit = readable.filter((path) => path.startsWith(`${ROOT}.git/`));
+    return this.fits(ofGit, LIMITS.checkpointFiles, LIMITS.checkpointBytes) ? [...work, ...ofGit] : work;
   }
 
   private fits(paths: string[], maxFiles: number, maxBytes: number): boolean {

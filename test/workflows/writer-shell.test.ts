@@ -1,7 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { inTurns, run, verdict } from '../../examples/model/replies.js';
+import { httpError, inTurns, run, verdict } from '../../examples/model/replies.js';
+import { LIMITS } from '../../lib/common/limits.js';
 import { packagePath } from '../../lib/package.js';
 import { ANSWER_CHECK, answerRepository, git, repository, rubric, SOLVE } from '../support/files.js';
 import { findings, needSandbox } from '../support/guard.js';
@@ -142,6 +143,22 @@ describe.concurrent("the writer's shell", () => {
     const loop = await stack.run({ task, repo: answerRepository({}, ['It is whole.']), stepTimeout: '15s' });
     expect(stack.calls(task, 'reviewer')[0].prompt).toContain('The writer was stopped at a limit');
     expect(loop.notCovered.join()).toContain('stopped at the step timeout');
+  });
+
+  test('keeps a stash through a failed attempt, where a build is too large to keep, and says so', async () => {
+    const build = `mkdir out; (cd out; touch $(seq ${LIMITS.checkpointFiles}))`;
+    const turns = [[run(`${SOLVE}; git stash -q; ${build}`)], [run('git stash pop -q; ls')]];
+    let hasFailed = false;
+    const task = stack.script((request) => {
+      const fails = request.turn === 1 && !hasFailed;
+      hasFailed ||= fails;
+      return fails ? httpError(529) : inTurns(request, turns);
+    });
+
+    expect((await stack.run({ task, repo: answerRepository({}, [], { '.gitignore': 'out' }) })).status).toBe(
+      'approved',
+    );
+    expect(resultsOf(task).at(-1)).toMatch(/run any build again[^]*Exit code 0.\nanswer.txt$/);
   });
 
   test('cannot make a draft pass by changing what `setup` made', async () => {

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { stringify } from 'smol-toml';
-import { bypassingProxy } from '../../common/proxy.js';
+import { bypassingProxy } from '../../commands/proxy.js';
 import type { AgentCommand, Session } from '../agent.js';
 import type { JsonSchema } from '../answers.js';
 import { type Bridge, BRIDGE_NAME, toolTimeoutMs } from '../bridge/bridge.js';
