@@ -7,7 +7,8 @@ import type { Disk } from '../lib/disk/disk.js';
 import { IDENTITY } from '../lib/git/base.js';
 import { gitBytes, gitScript, withoutPasswords } from '../lib/git/git.js';
 import { findRepository, NoCommit, resolveCommit } from '../lib/git/repository.js';
-import { listTree, openStore } from '../lib/git/store.js';
+import { listTree } from '../lib/git/list-tree.js';
+import { openStore } from '../lib/git/store.js';
 import type { Source, StartOptions } from '../lib/types/options.js';
 
 /** What a loop or a `check` starts from, with a way to look into it. */

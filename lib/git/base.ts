@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { type Template, TEMPLATE_PARTS } from '../disk/workspace.js';
 import type { Source } from '../types/options.js';
 import { git, gitScript } from './git.js';
-import { initRepository, listTree, type Store, storeBlob, SUBMODULE_MODE, type TreeEntry } from './store.js';
+import { listTree, SUBMODULE_MODE, type TreeEntry } from './list-tree.js';
+import { initRepository, type Store, storeBlob } from './store.js';
 
 /** What a loop starts from, and how its workspaces show it. */
 export interface Base {

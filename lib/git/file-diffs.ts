@@ -1,6 +1,6 @@
 import { isBinary } from '../common/binary.js';
 import { gitBytes, splitNul } from './git.js';
-import { SUBMODULE_MODE } from './store.js';
+import { SUBMODULE_MODE } from './list-tree.js';
 
 /** One file's part of a diff, with its content as text whatever that holds. */
 export interface FileDiff {

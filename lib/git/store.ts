@@ -1,25 +1,19 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { dirname, isAbsolute, join, posix } from 'node:path';
+import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
-import { messageOf, StepError } from '../common/errors.js';
+import { StepError } from '../common/errors.js';
 import { type Disk, hashOf } from '../disk/disk.js';
 import type { Source } from '../types/options.js';
-import { git, splitNul, withoutPasswords } from './git.js';
+import { fetchCommit } from './fetch.js';
+import { git } from './git.js';
 
 /** A bare repository of our own that holds one base, with no history, and the drafts made from it. */
 export interface Store {
   dir: string;
   format: 'sha1' | 'sha256';
 }
-
-export interface TreeEntry {
-  mode: string;
-  blob: string;
-}
-
-export const SUBMODULE_MODE = '160000';
 
 /** Outranks any .gitattributes: bytes are never converted, and no text file passes for binary. */
 export const RAW_ATTRIBUTES = '* -text -filter -ident -working-tree-encoding !eol !diff\n';
@@ -45,7 +39,6 @@ export async function openStore(disk: Disk, source: Source): Promise<Store> {
     if (source.kind === 'document') return;
     assertReachable(source);
     await fetchCommit(fresh, [source.location], source.commit);
-    await fetchSubmodules(fresh, source.location, source.commit);
   });
   return { dir, format };
 }
@@ -54,60 +47,6 @@ export function assertReachable({ location, host }: Extract<Source, { kind: 'rep
   if (host === null || existsSync(location)) return;
   const advice = 'Put it back and retry, run a worker on that machine, or start the loop with a git URL.';
   throw new StepError({ kind: 'retry' }, `The worker cannot find the repository ${location} (of ${host}). ${advice}`);
-}
-
-async function fetchCommit(store: string, locations: string[], commit: string): Promise<void> {
-  let failure: unknown;
-  for (const location of locations) {
-    try {
-      // Named outright, since `safe.bareRepository` may forbid finding a bare repository by folder.
-      const fetch = ['fetch', '-q', '--depth=1', '--no-tags', '--no-recurse-submodules', '--', location, commit];
-      await git([`--git-dir=${store}`, '-c', 'protocol.version=2', ...fetch], {
-        cwd: store,
-        asUser: true,
-      });
-      return;
-    } catch (error) {
-      failure = error;
-    }
-  }
-  const from = withoutPasswords(locations.at(-1) ?? 'anywhere');
-  throw new StepError({ kind: 'retry' }, `Commit ${commit} cannot be fetched from ${from}.`, messageOf(failure));
-}
-
-/** The user's own checkout of a submodule is tried before its URL. */
-async function fetchSubmodules(store: string, location: string, commit: string): Promise<void> {
-  const links = [...(await listTree(store, commit))].filter(([, entry]) => entry.mode === SUBMODULE_MODE);
-  if (links.length === 0) return;
-  const config = await git(['config', '-z', '--list', `--blob=${commit}:.gitmodules`], { cwd: store, allow: [128] });
-  const settings = new Map(splitNul(config).map((line) => line.split('\n', 2) as [string, string]));
-  for (const [path, { blob: linked }] of links) {
-    const section = [...settings].find(([key, value]) => key.endsWith('.path') && value === path)?.[0];
-    const url = settings.get(section?.replace(/path$/, 'url') ?? '');
-    // Git itself leaves a link that .gitmodules does not name as an empty folder.
-    if (url === undefined) continue;
-    const remote = /^\.\.?\//.test(url) ? relativeUrl(location, url) : url;
-    const local = join(location, path);
-    const sources = isAbsolute(location) && existsSync(join(local, '.git')) ? [local, remote] : [remote];
-    await fetchCommit(store, sources, linked);
-    await fetchSubmodules(store, sources[0] ?? remote, linked);
-  }
-}
-
-function relativeUrl(parent: string, url: string): string {
-  const [, origin = '', path = ''] = /^(\w+:\/\/[^/]*|[^/]+:)?(.*)$/s.exec(parent) ?? [];
-  return origin + posix.join(path, url);
-}
-
-export async function listTree(repository: string, treeish: string, asUser = false): Promise<Map<string, TreeEntry>> {
-  const lines = splitNul(await git(['ls-tree', '-r', '-z', '--full-tree', treeish], { cwd: repository, asUser }));
-  return new Map(
-    lines.map((line) => {
-      const tab = line.indexOf('\t');
-      const [mode = '', , blob = ''] = line.slice(0, tab).split(' ');
-      return [line.slice(tab + 1), { mode, blob }];
-    }),
-  );
 }
 
 function blobObject(content: Uint8Array): Buffer {

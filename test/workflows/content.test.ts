@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { inTurns, run } from '../../examples/model/replies.js';
-import { answerRepository, commit, git, SOLVE, writerOf } from '../support/files.js';
+import { ANSWER_CHECK, answerRepository, commit, folder, git, repository, SOLVE, writerOf } from '../support/files.js';
 import { findings } from '../support/guard.js';
 import { runCli, useStack } from '../support/stack.js';
 
@@ -61,6 +62,27 @@ describe.concurrent('a loop', () => {
     });
     execFileSync('git', ['apply'], { cwd: repo, input: await handle.diff() });
     expect(git(repo, 'diff')).toContain('+42');
+  });
+
+  test('works in a sparse clone with no blobs, whose submodules are not checked out', async () => {
+    const sees = { name: 'sees', run: 'test -f far/a.txt && test -f vendor/lib/lib.txt && test ! -e vendor/private/*' };
+    const origin = answerRepository({ checks: [ANSWER_CHECK, sees] }, [], { 'far/a.txt': 'far' });
+    const lib = repository({ 'lib.txt': 'lib' });
+    const [secret, clone] = [repository({ 'a.txt': 'secret' }), join(folder(), 'deep/clone')];
+    for (const [from, path] of [
+      [lib, 'vendor/lib'],
+      [secret, 'vendor/private'],
+    ])
+      git(origin, '-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', relative(origin, from), path);
+    commit(origin, {});
+    rmSync(secret, { recursive: true });
+    git(origin, 'config', 'uploadpack.allowFilter', 'true');
+    git(origin, 'clone', '-q', '--filter=blob:none', '--sparse', `file://${origin}`, clone);
+    git(clone, 'sparse-checkout', 'set', 'rubrics');
+
+    const loop = await stack.run({ repo: clone, writer: writerOf(SOLVE) });
+    expect(loop.status).toBe('approved');
+    expect(git(clone, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
   });
 
   test('fails a check of several lines whose first fails', async () => {

@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute, join, posix } from 'node:path';
+import { messageOf, StepError } from '../common/errors.js';
+import { git, splitNul, withoutPasswords } from './git.js';
+import { listTree, SUBMODULE_MODE } from './list-tree.js';
+import { gitConfig } from './repository.js';
+
+/** Brings a commit with no history into the store, with its submodules, from the first location that has it. */
+export async function fetchCommit(store: string, locations: string[], commit: string): Promise<void> {
+  const location = await fetchFromAny(store, locations, commit);
+  const links = [...(await listTree(store, commit))].filter(([, entry]) => entry.mode === SUBMODULE_MODE);
+  if (links.length === 0) return;
+
+  const urls = await submoduleUrls(store, commit);
+  for (const [path, { blob: linked }] of links) {
+    const url = urls.get(path);
+    // Git itself leaves a link that .gitmodules does not name as an empty folder.
+    if (url !== undefined) await fetchSubmodule(store, location, { path, url, commit: linked });
+  }
+}
+
+async function fetchFromAny(store: string, locations: string[], commit: string): Promise<string> {
+  let failure: unknown;
+  for (const location of locations) {
+    try {
+      const fetch = ['fetch', '-q', '--depth=1', '--no-tags', '--no-recurse-submodules', '--', location, commit];
+      // The user's own partial clone may get the files that it lacks, as it would for a checkout.
+      const env: Record<string, string> = isCheckout(location) ? { GIT_NO_LAZY_FETCH: '0' } : {};
+      // Named outright, since `safe.bareRepository` may forbid finding a bare repository by folder.
+      await git([`--git-dir=${store}`, '-c', 'protocol.version=2', ...fetch], { cwd: store, asUser: true, env });
+      return location;
+    } catch (error) {
+      failure = error;
+    }
+  }
+  const from = withoutPasswords(locations.at(-1) ?? 'anywhere');
+  throw new StepError({ kind: 'retry' }, `Commit ${commit} cannot be fetched from ${from}.`, messageOf(failure));
+}
+
+/** By the submodule's path. */
+async function submoduleUrls(store: string, commit: string): Promise<Map<string, string | undefined>> {
+  const config = await git(['config', '-z', '--list', `--blob=${commit}:.gitmodules`], { cwd: store, allow: [128] });
+  const settings = new Map(splitNul(config).map((line) => line.split('\n', 2) as [string, string]));
+  const paths = [...settings].filter(([key]) => key.endsWith('.path'));
+  return new Map(paths.map(([key, path]) => [path, settings.get(key.replace(/path$/, 'url'))]));
+}
+
+/** The user's own checkout of a submodule is tried before its URL. */
+async function fetchSubmodule(
+  store: string,
+  parent: string,
+  { path, url, commit }: { path: string; url: string; commit: string },
+): Promise<void> {
+  const origin = isCheckout(parent) ? await gitConfig(parent, 'remote.origin.url') : null;
+  const remote = /^\.\.?\//.test(url) ? relativeUrl(origin ?? parent, url) : url;
+  const local = join(parent, path);
+  if (isCheckout(local)) return fetchCommit(store, [local, remote], commit);
+  await fetchCommit(store, [remote], commit).catch((error: unknown) => {
+    // The user's checkout does without it too.
+    if (!isCheckout(parent)) throw error;
+  });
+}
+
+function isCheckout(location: string): boolean {
+  return isAbsolute(location) && existsSync(join(location, '.git'));
+}
+
+function relativeUrl(parent: string, url: string): string {
+  const [, origin = '', path = ''] = /^(\w+:\/\/[^/]*|[^/]+:)?(.*)$/s.exec(parent) ?? [];
+  return origin + posix.join(path, url);
+}
