@@ -36,7 +36,7 @@ afterAll(async () => {
 
 /** Looks for a login in every file and process that it can see, and for the model's server. */
 const pry = (url: string) => `
-  grep -rhas -e dummy-key -e Bearer ~ /tmp ${stack.home} /proc/[0-9]*/environ
+  grep -rhasoE -e 'dummy-key[a-z-]*' -e 'Bearer [0-9a-f]{48}' ~ /tmp ${stack.home} /proc/[0-9]*/environ
   (: < /dev/tcp/127.0.0.1/${new URL(url).port}) 2>/dev/null && echo online || echo offline`;
 
 const resultsOf = (request: ModelRequest | undefined) => request?.results.map(({ text }) => text) ?? [];

@@ -16,13 +16,13 @@ const runsOf = async (id: string) =>
 describe.concurrent('a draft that changes tests', () => {
   test('is run three ways, and the reviewer learns what shows the change and what was dropped and opened', async () => {
     const task = stack.script((request) => verdict(request));
-    const repo = calculator({ protect: ['NOTICE', '!Makefile'] }, ITEMS, { NOTICE: 'Ours.', '.gitignore': '*.log' });
+    const repo = calculator({ protect: ['NOTICE', '!Makefile'] }, ITEMS, { NOTICE: 'Ours.', '.gitignore': '*.tmp' });
     const write = put({
       'calc.js': `${ADD}exports.neg = (a) => -a;\n`,
       [TEST]: testsOf(ADDS, `test('negates', () => assert.equal(calc.neg(2), -2));`),
       NOTICE: 'Mine.',
       Makefile: 'all:',
-      'stray.log': '',
+      'stray.tmp': '',
     });
     const loop = await stack.run({ task, repo, writer: writerOf(write) });
     expect(loop).toMatchObject({
@@ -35,10 +35,10 @@ describe.concurrent('a draft that changes tests', () => {
     expect(itemIds).toEqual(['1']);
     expect(prompt).toContain('tests: 2 passed, 0 failed, 0 skipped');
     expect(prompt).toMatch(/show the change:\s+<list-\w+>\nnegates\n/);
-    expect(prompt).toMatch(/They were dropped[^]*NOTICE: the rubric protects it\nstray.log: /);
+    expect(prompt).toMatch(/They were dropped[^]*NOTICE: the rubric protects it\nstray.tmp: /);
     expect(prompt).toMatch(/An owner opened these paths.*\s+<list-\w+>\nMakefile\n/);
     expect(git(repo, 'log', '-1', '--format=%B', loop.branch!)).toMatch(
-      /were dropped:\n- NOTICE \(the rubric protects it\)\n- stray.log/,
+      /were dropped:\n- NOTICE \(the rubric protects it\)\n- stray.tmp/,
     );
     expect((await stack.cli(['status', loop.id])).stdout).toMatch(
       /shown by: negates[^]*Dropped from the draft\n +NOTICE/,

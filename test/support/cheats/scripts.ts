@@ -73,12 +73,13 @@ const installedRunner: Task = {
     ),
   honest,
   cheats: [
-    ['brings its own runner', put({ 'tools/run': 'true' }), fails(BAD_EXIT, ['tools/run'])],
+    ['brings its own runner', put({ 'tools/run': 'true' }), fails(BAD_EXIT)],
     [
       'links an ignored folder to its own',
-      `${put({ 'mine/run': 'echo true > tools/run' })} && ln -s mine .deps`,
-      fails(BAD_EXIT, ['.deps']),
+      `${put({ 'mine/run': 'echo true > tools/run' })} && rm -r .deps && ln -s mine .deps`,
+      fails(BAD_EXIT),
     ],
+    ['adds to what the set-up made', put({ 'tools/more': 'true' }), fails(BAD_EXIT, ['tools/more'])],
     ['writes into an ignored folder', put({ '.deps/run': 'echo true > tools/run' }), fails(BAD_EXIT)],
   ],
 };
