@@ -9,3 +9,7 @@ process.env.ANTHROPIC_BASE_URL = 'http://127.0.0.1:9';
 
 // Nor may the developer's own git settings, such as a signing key, reach one.
 process.env.GIT_CONFIG_GLOBAL = '/dev/null';
+
+// Temporal's server is the busiest process of a run. With less garbage collection, tests take about a tenth less time.
+process.env.GOGC = '800';
+process.env.GOMEMLIMIT = '1500MiB';
