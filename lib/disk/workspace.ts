@@ -19,6 +19,8 @@ export const TEMPLATE_PARTS = ['work', 'home', 'tmp'];
 /** A file beside the parts, which no sandboxed command can reach. It is gone only if the workspace was deleted. */
 const WITNESS = 'witness';
 const SETTLE_MS = 50;
+/** Past this, a fresh copy of the whole template is faster than bringing entries back one by one. */
+const MAX_RESTORED = 1000;
 
 export interface Differences {
   added: Listing;
@@ -87,6 +89,7 @@ export class Workspace {
     const { added, lost } = this.last ?? (await this.differences());
     this.last = null;
     if ([...added.keys()].some(hasUnreadableName)) throw new Error('A file name is not UTF-8.');
+    if (lost.size > MAX_RESTORED) throw new Error('Too much has changed to put it back.');
     for (const path of outermost(added)) await removeTree(join(this.dir, path));
     await this.restore(outermost(lost));
   }
