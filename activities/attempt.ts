@@ -1,5 +1,6 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { noSandboxWarning } from '../lib/commands/sandbox-probe.js';
+import { assertRoom } from '../lib/disk/room.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
 import type { DraftToJudge } from '../lib/judges/judge.js';
 import { boundOf, draftOf, findWrite, ignoredIn, withContent } from '../lib/ledger/drafts.js';
@@ -18,11 +19,12 @@ import type { Judge } from '../lib/loop/summary.js';
 import { rubricForStep } from '../lib/rubric/reparse.js';
 import type { AgentStep } from '../lib/sessions/step.js';
 import { StepLog } from '../lib/sessions/step-log.js';
+import { StepWaits } from '../lib/sessions/step-waits.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import type { Verdicts } from '../lib/verdicts/verdict.js';
 import { describeVerdict } from '../lib/views/wording.js';
-import { assertRoom, failAttempt, guardAgainstCrashes } from './failure.js';
+import { failAttempt, guardAgainstCrashes } from './failure.js';
 import { currentLoop, type Services } from './services.js';
 
 export interface StepInput {
@@ -38,6 +40,7 @@ export class Attempt implements AgentStep {
   progress = 0;
   readonly logs: StepLog;
   readonly log: StepLog['add'];
+  readonly waits: StepWaits;
 
   constructor(
     readonly services: Services,
@@ -49,6 +52,8 @@ export class Attempt implements AgentStep {
   ) {
     this.logs = new StepLog(services.ledger, lease, round);
     this.log = this.logs.add;
+    const holdsCheckSlot = step === 'gate' || step === 'evidence';
+    this.waits = new StepWaits(services.ledger, lease, this.signal, holdsCheckSlot ? services.lendCheckSlot : null);
   }
 
   async save<T>(work: (db: Db) => Promise<T>): Promise<T> {
@@ -61,7 +66,7 @@ export class Attempt implements AgentStep {
 
   async testbed(): Promise<Testbed> {
     const { loop, services } = this;
-    await assertRoom(services.disk.home);
+    await assertRoom(services.disk.folder);
     const allowed = (await requestsOf(services.ledger, loop.id)).filter(({ answer }) => answer === 'allowed');
     const seen = await withContent(
       services.ledger,
@@ -69,7 +74,7 @@ export class Attempt implements AgentStep {
       allowed.flatMap(({ changes }) => changes),
     );
     const spec = { ...loop.spec, rules: loop.rules, seen };
-    const testbed = await openTestbed({ ...services, signal: this.signal }, spec, this.rubric);
+    const testbed = await openTestbed({ ...services, signal: this.signal, waits: this.waits }, spec, this.rubric);
     const { sandboxed } = testbed.confinement;
     if (loop.sandbox === null || (loop.sandbox === 'bubblewrap' && !sandboxed)) {
       await saveSandbox(services.ledger, loop.id, sandboxed);
@@ -153,5 +158,7 @@ export async function attempt(
     return await work(current);
   } catch (error) {
     throw await failAttempt(current, error);
+  } finally {
+    current.waits.finish();
   }
 }

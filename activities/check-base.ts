@@ -1,3 +1,4 @@
+import { type Queue, queuedFor } from '../lib/common/waits.js';
 import { hashOf } from '../lib/disk/disk.js';
 import { documentText } from '../lib/gate/document.js';
 import type { Testbed } from '../lib/gate/testbed.js';
@@ -9,7 +10,6 @@ import { sharedBaseGate, type SharedGate } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
 import { NO_CHANGES } from '../lib/types/draft.js';
 import type { Attempt } from './attempt.js';
-import { assertRoom } from './failure.js';
 
 /** Loops that run side by side on one base share one run of its checks. */
 export async function checkBase(current: Attempt, testbed: Testbed): Promise<Transition> {
@@ -43,7 +43,6 @@ export async function checkBase(current: Attempt, testbed: Testbed): Promise<Tra
     const baselines = shared?.baselines ?? judgement.baselines;
     // A timeout may only show that the machine was busy, and leaves no baseline. The next loop tries for itself.
     const isShareable = !shared && !Object.values(baselines).some(({ timedOut }) => timedOut);
-    if (!shared && !verdicts.gate?.passed) await assertRoom(services.disk.home);
     return current.save(async (db) => {
       await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
       for (const warning of judgement.warnings) await warn(db, loop.id, warning);
@@ -57,5 +56,7 @@ export async function checkBase(current: Attempt, testbed: Testbed): Promise<Tra
 
   const ready = await findShared();
   if (ready) return settle(ready);
-  return services.ledger.oneAtATime(shareKey, current.signal, async () => settle(await findShared()));
+  const amongWorkers: Queue = (work) => services.ledger.oneAtATime(shareKey, current.signal, work);
+  const amongLoops: Queue = (work) => services.disk.inTurn(shareKey, () => amongWorkers(work), current.signal);
+  return queuedFor(current.waits, 'base', amongLoops, async () => settle(await findShared()));
 }

@@ -14,13 +14,12 @@ import type { Transition } from '../lib/loop/state.js';
 import { merge, only } from '../lib/types/draft.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { checkBase } from './check-base.js';
-import { assertRoom } from './failure.js';
 import type { Services } from './services.js';
 import { storeDraft } from './store-draft.js';
 
 /** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
 export function check(services: Services, input: StepInput): Promise<Transition> {
-  const { ledger, disk } = services;
+  const { ledger } = services;
   return attempt(services, 'gate', input, async (current) => {
     const { loop, round, log } = current;
     const isJudged = async (draft: string): Promise<boolean> =>
@@ -48,7 +47,6 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const base = await baselinesOf(ledger, current.about(testbed.base.tree));
     const unjudged = { changes, prepared, verdicts: {}, evidence: [] };
     const { verdicts, warnings } = await judgeDraft(testbed, unjudged, { judges: ['gate'], base, log });
-    if (!verdicts.gate?.passed) await assertRoom(disk.home);
     return current.save(async (db) => {
       for (const warning of warnings) await warn(db, loop.id, warning);
       return current.saveVerdict(db, draft, 'gate', verdicts);

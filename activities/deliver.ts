@@ -34,7 +34,7 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
     const { id, spec } = current.loop;
     const draft = await draftOf(ledger, id, round, input.version);
     const delivery = (await findDelivery(ledger, current.about(draft.draft))) ?? (await begin(current, draft, input));
-    if (!delivery) return { kind: 'rubric', standing: (await currentLoop(ledger)).standing };
+    if ('kind' in delivery) return delivery;
 
     let commit: string | null = null;
     if (spec.source.kind === 'repo') {
@@ -51,8 +51,8 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
   });
 }
 
-/** The point of no return. Null where an approval was asked for, and the rubric has moved since the draft passed. */
-async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'status'>): Promise<Delivery | null> {
+/** The point of no return. It is not passed where the loop was cancelled, or an approval's rubric has moved. */
+async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'status'>): Promise<Delivery | Transition> {
   const { ledger } = current.services;
   const { id, spec } = current.loop;
   if (spec.source.kind === 'repo') assertReachable(spec.source);
@@ -63,9 +63,9 @@ async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'stat
     if (!(await holdsLease(db, current.lease))) throw new Superseded();
     if (reading) await observe(db, reading);
     const loop = await currentLoop(db);
-    if (asked.status === 'approved' && rubricMoveOf(loop, settledAt(draft.version))) return null;
-    await beginDelivery(db, current.about(draft.draft), await justify(db, loop, current.rubric, draft));
-    return findDelivery(db, current.about(draft.draft));
+    if (loop.cancelRequested) return { kind: 'ended', outcome: { status: 'cancelled' } };
+    const rubricMove = asked.status === 'approved' && rubricMoveOf(loop, settledAt(draft.version));
+    return rubricMove || beginDelivery(db, current.about(draft.draft), await justify(db, loop, current.rubric, draft));
   });
 }
 

@@ -1,12 +1,11 @@
-import { statfs } from 'node:fs/promises';
 import { activityInfo, ApplicationFailure, Context } from '@temporalio/activity';
 import { redactor } from '../lib/commands/secrets.js';
 import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
-import { MIB } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
+import { diskFull, saysDiskIsFull } from '../lib/disk/room.js';
 import { addEvent, countEvents } from '../lib/ledger/events.js';
-import { type Lease, Superseded } from '../lib/ledger/lease.js';
-import type { Db } from '../lib/ledger/ledger.js';
+import { type Lease, Superseded, underLease } from '../lib/ledger/lease.js';
+import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
 import type { StepName } from '../lib/loop/decide.js';
 import { FAILURES } from '../lib/loop/names.js';
 import type { Services } from './services.js';
@@ -27,7 +26,6 @@ const ATTEMPTS = 3;
 const TRANSIENT_ATTEMPTS = 6;
 /** Attempts that died with their worker. They have an allowance of their own. */
 const CRASHES = 20;
-const MIN_FREE_BYTES = 16 * MIB;
 
 function stepKey(): string {
   const { workflowExecution, activityId } = activityInfo();
@@ -43,35 +41,23 @@ export async function guardAgainstCrashes({ services, lease }: Failing): Promise
   );
 }
 
-const diskFull = (detail: string): StepError =>
-  new StepError(
-    { kind: 'person' },
-    "The worker's disk is full. Free some space (`countersign prune` may), then retry.",
-    detail,
-  );
-
-/** On a full disk a check fails for no fault of the draft's, which must not become a verdict. */
-export async function assertRoom(home: string): Promise<void> {
-  const disk = await statfs(home).catch(() => null);
-  if (disk && disk.bavail * disk.bsize < MIN_FREE_BYTES)
-    throw diskFull(`Under ${MIN_FREE_BYTES / MIB} MiB are free in ${home}.`);
-}
-
 /** Records why an attempt failed, and gives the error that tells Temporal whether to try again. */
 export async function failAttempt(attempt: Failing, error: unknown): Promise<unknown> {
   if (attempt.signal.aborted) return attempt.signal.reason;
   // Neither is the step's fault, so neither counts as a failed attempt.
-  if (error instanceof Superseded || error instanceof ServiceError)
+  if (error instanceof Superseded || (error instanceof ServiceError && !(error instanceof LedgerFull)))
     return ApplicationFailure.retryable(error.message, error.name);
 
   const { recovery, message, detail } = asStepError(error);
   const { lease, step, round, progress, services } = attempt;
   const key = `${stepKey()}${progress}/`;
-  const failures = await attempt.save(async (db) => {
+  const record = async (db: Db): Promise<number> => {
     const body = { step, round, message, detail: clip(redactor(services.env)(detail), 4000) };
     await addEvent(db, lease.loopId, { kind: 'attempt-failed', ...body }, key);
     return countEvents(db, lease.loopId, key);
-  });
+  };
+  // A full ledger may have room for this one row, though not for the attempt's logs.
+  const failures = await (error instanceof LedgerFull ? underLease(services.ledger, lease, record) : attempt.save(record));
   if (recovery.kind === 'limit') return ApplicationFailure.nonRetryable(message, FAILURES.limit, recovery.resetAtMs);
   if (recovery.kind !== 'retry') return ApplicationFailure.nonRetryable(message, FAILURES[recovery.kind]);
   if (failures >= (recovery.transient ? TRANSIENT_ATTEMPTS : ATTEMPTS))
@@ -81,8 +67,9 @@ export async function failAttempt(attempt: Failing, error: unknown): Promise<unk
 
 function asStepError(error: unknown): StepError {
   if (error instanceof StepError) return error;
+  if (error instanceof LedgerFull) return new StepError({ kind: 'person' }, LedgerFull.advice, error.detail);
   const detail = messageOf(error);
-  if (/ENOSPC|No space left on device/.test(detail)) return diskFull(detail);
+  if (saysDiskIsFull(detail)) return diskFull(detail);
   Context.current().log.error('A step failed unexpectedly', { error });
   return new StepError({ kind: 'retry' }, 'The step failed unexpectedly.', detail);
 }

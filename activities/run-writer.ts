@@ -4,6 +4,7 @@ import { redactor } from '../lib/commands/secrets.js';
 import { StepError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
+import { assertRoom } from '../lib/disk/room.js';
 import { leakedKey } from '../lib/drafts/leaked-key.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { checkpointOf } from '../lib/ledger/checkpoints.js';
@@ -18,7 +19,6 @@ import { worthTelling } from '../lib/writing/ignored.js';
 import { offersShell } from '../lib/writing/shell.js';
 import { workbenchOf } from '../lib/writing/workbench.js';
 import type { Attempt } from './attempt.js';
-import { assertRoom } from './failure.js';
 import { type WriteJob, writeRequestOf } from './write-request.js';
 
 /** What a writer has left. */
@@ -50,7 +50,7 @@ export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
     );
 
     // What a writer leaves on a full disk may be cut short, and must not cost a round.
-    await assertRoom(disk.home);
+    await assertRoom(disk.folder);
     const { changes, ignored } = await desk.read(await workspace.finalDifferences());
     if (ended.ending === 'budget' && isDeepStrictEqual(changes.files, start.files)) throw ended.error;
     assertNoKeys(testbed, changes, env);

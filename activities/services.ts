@@ -1,6 +1,6 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
+import type { Queue } from '../lib/common/waits.js';
 import type { Disk } from '../lib/disk/disk.js';
-import type { Testbed } from '../lib/gate/testbed.js';
 import type { Db, Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 
@@ -11,7 +11,10 @@ export interface Services {
   /** Where model credentials, and the variables that commands may see, come from. */
   env: NodeJS.ProcessEnv;
   /** Bounds the checks that run at once, since one gate may start several. */
-  inSlot: Testbed['inSlot'];
+  checkQueue: Queue;
+  setupQueue: Queue;
+  /** Lets the worker take another step of checks, until the result is called. */
+  lendCheckSlot: () => () => void;
 }
 
 /** A loop is the workflow of its id, so no payload can make an activity work on another. */

@@ -1,5 +1,6 @@
 import { InputError, ServiceError } from '../lib/common/errors.js';
 import { insertAct, settleAct } from '../lib/ledger/acts.js';
+import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import { findLoop, noteCancelRequest } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
@@ -11,6 +12,9 @@ import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { readLoop, recordOf } from './loops.js';
 import { ANSWER_MS, answerTo, prepareAct } from './sender.js';
+
+/** A delivery that does not hang is over by then. */
+const DELIVERY_MS = 5000;
 
 /** Always names a draft, so that nobody ships one that appeared after they looked. */
 export async function ship(
@@ -114,12 +118,19 @@ export async function cancel(connection: Connection, id: string): Promise<Loop> 
       () => null,
       (error: unknown) => error,
     );
-  const { watcher } = await connection.open();
-  const deadlineMs = Date.now() + ANSWER_MS;
+  const { ledger, watcher } = await connection.open();
+  const deadlineMs = Date.now() + ((await deliveryUnderWay(ledger, id)) ? DELIVERY_MS : ANSWER_MS);
   while (Date.now() < deadlineMs) {
     const changed = watcher.next(({ loopId }) => loopId === id);
     if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
     await changed;
+  }
+  const ending = await deliveryUnderWay(ledger, id);
+  if (ending) {
+    throw new ServiceError(
+      `It is too late to cancel ${id}: git is delivering its branch, and has not finished. ` +
+        `If git succeeds, the loop ends as ${ending}, and you can delete the branch. If git fails, the loop is cancelled.`,
+    );
   }
   throw failure
     ? unreachable(failure)

@@ -13,6 +13,7 @@ import { packagePath } from '../lib/package.js';
 import { readSettings } from '../lib/stack/settings.js';
 import { ensureStack } from '../lib/stack/stack.js';
 import { connectTemporal, namespaceIdOf, registerSearchAttributes } from '../lib/stack/temporal-client.js';
+import { CheckSlots } from './check-slots.js';
 import { sendOutbox } from './outbox.js';
 import { reconcile } from './reconcile.js';
 import { installRuntime, type Telemetry } from './runtime.js';
@@ -38,6 +39,8 @@ export interface RunningWorker {
 
 const DRAIN = '15s';
 const PATIENCE_MS = 30 * 60_000;
+/** A `setup` mostly waits for the network. */
+const SETUPS_PER_CHECK = 4;
 
 export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions = {}): Promise<RunningWorker> {
   const settings = readSettings(env);
@@ -58,7 +61,15 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   const connection = await NativeConnection.connect({ address, apiKey, tls });
 
   const disk = new Disk(settings.home);
-  const activities = createActivities({ ledger, disk, env: options.agentEnv ?? env, inSlot: pLimit(maxChecks) });
+  const checkSlots = new CheckSlots(maxChecks);
+  const activities = createActivities({
+    ledger,
+    disk,
+    env: options.agentEnv ?? env,
+    checkQueue: pLimit(maxChecks),
+    setupQueue: pLimit(SETUPS_PER_CHECK * maxChecks),
+    lendCheckSlot: checkSlots.lend,
+  });
   const queues = taskQueues(settings.taskQueue);
   const common = { connection, namespace, shutdownGraceTime: DRAIN, maxHeartbeatThrottleInterval: '1s' } as const;
   const workers = await Promise.all([
@@ -82,7 +93,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
       ...common,
       taskQueue: queues.checks,
       activities: activities.checks,
-      maxConcurrentActivityTaskExecutions: maxChecks,
+      tuner: checkSlots.tuner(),
     }),
   ]);
   const running = Promise.all(workers.map((worker) => worker.run()));

@@ -1,4 +1,3 @@
-import { formatDuration } from '../../lib/common/duration.js';
 import { firstLine, plural, short, some } from '../../lib/common/text.js';
 import type { StepName } from '../../lib/loop/decide.js';
 import { describeStatus } from '../../lib/loop/status.js';
@@ -7,7 +6,7 @@ import { type Finding, JUDGE_OF } from '../../lib/verdicts/findings.js';
 import type { LoopEvent } from '../../lib/views/events.js';
 import { redBaseNote } from '../../lib/views/hints.js';
 import type { Act, Loop, LoopSummary, Round } from '../../lib/views/loop.js';
-import { formatUsd, STATE_WORDS } from '../../lib/views/wording.js';
+import { describeDelay, formatUsd, STATE_WORDS, timeSince } from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
 
 const DOING: Record<StepName, string> = {
@@ -21,16 +20,21 @@ const DOING: Record<StepName, string> = {
 };
 const FINDINGS_SHOWN = 10;
 
-export function stepText({ name, round }: { name: StepName; round: number }, maxRounds: number): string {
+function stepText({ name, round }: { name: StepName; round: number }, maxRounds: number): string {
   return `${round === 0 ? 'base' : `round ${round}/${maxRounds}`}: ${DOING[name]}`;
 }
 
+/** What a running loop does or waits for, and for how long. */
+export function activityText({ step, waitingFor, maxRounds }: LoopSummary): string | null {
+  const delay = waitingFor && describeDelay(waitingFor);
+  if (!step) return delay;
+  return delay ? `${stepText(step, maxRounds)}, ${delay}` : `${stepText(step, maxRounds)} (${timeSince(step.since)})`;
+}
+
 export function liveLine(loop: LoopSummary): Line {
-  const since = (at: string): string => formatDuration(Math.max(1000, Date.now() - Date.parse(at)));
-  const doing = loop.step ? `${stepText(loop.step, loop.maxRounds)} (${since(loop.step.since)})` : describeStatus(loop);
   return [
-    ['cyan', `… ${doing}`],
-    ['dim', `  ${since(loop.createdAt)} in all, ${formatUsd(loop.costUsd)}`],
+    ['cyan', `… ${activityText(loop) ?? describeStatus(loop)}`],
+    ['dim', `  ${timeSince(loop.createdAt)} in all, ${formatUsd(loop.costUsd)}`],
     loop.step?.action ? `  ${loop.step.action}` : '',
   ];
 }

@@ -5,7 +5,7 @@ import { asksQuestion, type Loop, type Round, summaryToShow } from '../../lib/vi
 import { formatUsd, sentBack, shortfall } from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
 import { diffLines } from './diff.js';
-import { actLine, findingLines, stepText, testLines } from './events.js';
+import { activityText, actLine, findingLines, testLines } from './events.js';
 import { nextCommands } from './next.js';
 
 export const STATUS_STYLES: Record<Status, Style> = {
@@ -34,7 +34,8 @@ function offeredRound({ status, rounds, resultRound }: Loop): Round | undefined 
 
 /** How a loop stands, and what to type next. */
 export function outcomeLines(loop: Loop): Line[] {
-  const tookMs = Date.parse(loop.updatedAt) - Date.parse(loop.createdAt);
+  const untilMs = loop.status === 'running' ? Date.now() : Date.parse(loop.updatedAt);
+  const tookMs = untilMs - Date.parse(loop.createdAt);
   const facts = [plural(loop.round, 'round'), formatDuration(Math.max(0, tookMs)), formatUsd(loop.costUsd)];
   const result = loop.rounds.find(({ n }) => n === loop.resultRound);
   const offered = offeredRound(loop);
@@ -49,7 +50,7 @@ export function outcomeLines(loop: Loop): Line[] {
       [STATUS_STYLES[loop.status], describeStatus(loop)],
       ['dim', ` (${facts.join(', ')})`],
     ],
-    ...(loop.step ? [`  ${stepText(loop.step, loop.maxRounds)}`] : []),
+    ...indented(activityText(loop)),
     ...(loop.step?.action ? [[['dim', `  ${loop.step.action}`]] satisfies Line] : []),
     ...indented(loop.detail),
     ...requestLines(loop),

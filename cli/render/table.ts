@@ -12,7 +12,7 @@ export function columns(rows: string[][]): string[][] {
 }
 
 export function rowOf(loop: LoopSummary): string[] {
-  const why = loop.reason ?? loop.step?.name;
+  const why = loop.reason ?? (loop.waitingFor ? `waiting for ${loop.waitingFor.what}` : loop.step?.name);
   const cost = loop.costUsd === null ? '?' : formatUsd(loop.costUsd);
   return [
     loop.id,

@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { StepError } from '../common/errors.js';
+import { signalGroup } from '../common/process.js';
 import { BoundedOutput, onLines } from './output.js';
 import { bubblewrapArgs, type Sandbox } from './sandbox.js';
 
@@ -74,10 +75,10 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   let grace: NodeJS.Timeout | undefined;
   const stop = (): void => {
     if (!command.sandbox) side.end();
-    else if (child.exitCode === null) killGroup(child);
+    else if (child.exitCode === null) signalGroup(child.pid, 'SIGKILL');
     // Whatever escaped may hold the pipes open for ever.
     grace ??= setTimeout(() => {
-      killGroup(child);
+      signalGroup(child.pid, 'SIGKILL');
       child.stdio.forEach((stream) => stream?.destroy());
     }, CLOSE_GRACE_MS);
   };
@@ -113,12 +114,4 @@ function start({ shell, cwd, env, sandbox }: Command): ChildProcess {
   if (!sandbox) return spawn('bash', [...BASH, WATCHDOG, 'bash', randomUUID(), ...BASH, shell], { ...options, cwd });
   const args = [...bubblewrapArgs(sandbox), '--json-status-fd', '3', '--chdir', cwd, '--', 'bash', ...BASH, shell];
   return spawn('bwrap', args, { ...options, cwd: '/' });
-}
-
-function killGroup({ pid }: ChildProcess): void {
-  try {
-    if (pid) process.kill(-pid, 'SIGKILL');
-  } catch {
-    // It has already gone.
-  }
 }

@@ -8,3 +8,12 @@ export function isRunning(pid: number): boolean {
     return codeOf(error) === 'EPERM';
   }
 }
+
+/** Signals the process group that a detached child leads. */
+export function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {
+  try {
+    if (pid) process.kill(-pid, signal);
+  } catch {
+    // It has already gone.
+  }
+}

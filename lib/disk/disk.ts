@@ -2,11 +2,13 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rename, stat, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { codeOf } from '../common/errors.js';
 import { isRunning } from '../common/process.js';
+import { inQueue } from '../common/waits.js';
 import { removeTree } from './scan.js';
+import { diskFolderOf } from './short-paths.js';
 import { type Template, TEMPLATE_PARTS, Workspace } from './workspace.js';
 
 /** Long enough to carry a workspace from one step to the next. */
@@ -25,6 +27,8 @@ export function hashOf(...parts: unknown[]): string {
  * of another worker that may still be alive.
  */
 export class Disk {
+  /** Holds `cache/` and `workspaces/`. */
+  readonly folder: string;
   private readonly own: string;
   private readonly idle = new Map<Workspace, NodeJS.Timeout>();
   private readonly turns = new Map<string, Promise<unknown>>();
@@ -32,11 +36,13 @@ export class Disk {
   readonly pinned = new Map<string, Template>();
 
   constructor(readonly home: string) {
-    this.own = join(home, 'workspaces', `${hashOf(hostname()).slice(0, 4)}-${process.pid}-${randomUUID().slice(0, 4)}`);
-    ours.add(basename(this.own));
+    const name = `${hashOf(hostname()).slice(0, 4)}-${process.pid}-${randomUUID().slice(0, 4)}`;
+    this.folder = diskFolderOf(home);
+    this.own = join(this.folder, 'workspaces', name);
+    ours.add(name);
   }
 
-  /** A path that nothing else uses. It is short, since programs put Unix sockets in their temp folder. */
+  /** A path that nothing else uses. */
   scratchPath(): string {
     return join(this.own, randomUUID().slice(0, 8));
   }
@@ -51,8 +57,12 @@ export class Disk {
     }
   }
 
-  /** Runs one `work` at a time for each key. */
-  async inTurn<T>(key: string, work: () => Promise<T>): Promise<T> {
+  /** Runs one `work` at a time for each key. `signal` ends the wait for a turn. */
+  inTurn<T>(key: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return inQueue((next) => this.afterOthers(key, next), work, signal);
+  }
+
+  private async afterOthers<T>(key: string, work: () => Promise<T>): Promise<T> {
     const mine = (this.turns.get(key) ?? Promise.resolve()).then(work, work);
     this.turns.set(key, mine);
     try {
@@ -64,13 +74,13 @@ export class Disk {
 
   /** The cached folder of that name, marked as used, or null. */
   async find(name: string): Promise<string | null> {
-    const dir = join(this.home, 'cache', name);
+    const dir = join(this.folder, 'cache', name);
     return (await touch(dir)) ? dir : null;
   }
 
   /** Moves a finished folder into the cache. Where another process was first, its folder stands. */
   async keep(name: string, finished: string): Promise<string> {
-    const dir = join(this.home, 'cache', name);
+    const dir = join(this.folder, 'cache', name);
     await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
     await rename(finished, dir).catch((error: unknown) => {
       if (!existsSync(dir)) throw error;
@@ -78,9 +88,9 @@ export class Disk {
     return dir;
   }
 
-  cached(name: string, make: (dir: string) => Promise<void>): Promise<string> {
+  cached(name: string, make: (dir: string) => Promise<void>, signal?: AbortSignal): Promise<string> {
     const create = (): Promise<string> => this.withScratch((dir) => make(dir).then(() => this.keep(name, dir)));
-    return this.inTurn(name, async () => (await this.find(name)) ?? create());
+    return this.inTurn(name, async () => (await this.find(name)) ?? create(), signal);
   }
 
   /** For an agent that is shown no files. */
@@ -96,12 +106,15 @@ export class Disk {
     const lend = async (): Promise<T> => {
       if (template.pinnedTo) await touch(template.dir);
       const workspace = (await this.reuse(template)) ?? (await this.create(template));
+      // After a failure it goes at once, since it may be what has filled the disk.
+      let idleMs = 0;
       try {
         const result = await use(workspace);
         workspace.assertWhole();
+        idleMs = IDLE_MS;
         return result;
       } finally {
-        this.idle.set(workspace, setTimeout(() => void this.expire(workspace), IDLE_MS).unref());
+        this.idle.set(workspace, setTimeout(() => void this.expire(workspace), idleMs).unref());
       }
     };
     return template.pinnedTo ? this.inTurn(template.pinnedTo, lend) : lend();
@@ -148,8 +161,8 @@ export class Disk {
 
   /** Removes cached folders that were last used before that time, except those that `spare` names. */
   async clearCache(beforeMs: number, spare: (name: string) => boolean): Promise<number> {
-    const names = await readdir(join(this.home, 'cache')).catch(() => []);
-    const shared = names.map((name) => ({ name, dir: join(this.home, 'cache', name) }));
+    const names = await readdir(join(this.folder, 'cache')).catch(() => []);
+    const shared = names.map((name) => ({ name, dir: join(this.folder, 'cache', name) }));
     const pinned = [...this.pinned].map(([name, { dir }]) => ({ name, dir }));
     let removed = 0;
     for (const { name, dir } of [...shared, ...pinned].filter((one) => !spare(one.name))) {

@@ -4,7 +4,9 @@ import { runConfined } from '../commands/confine.js';
 import { LIMITS } from '../common/limits.js';
 import { isWithin } from '../common/paths.js';
 import { stoppingAtFailure } from '../common/shell.js';
+import { inQueue, waitingFor } from '../common/waits.js';
 import { hashOf } from '../disk/disk.js';
+import { assertRoom } from '../disk/room.js';
 import type { Workspace } from '../disk/workspace.js';
 import { filesOf } from '../drafts/snapshot.js';
 import { stemOf } from '../paths/mentions.js';
@@ -78,12 +80,13 @@ function isBuiltFrom(output: string, changes: Changes): boolean {
 /** Which of these outputs `setup` can make again with no network. The base's code shows that, once. */
 async function repeatableOf(testbed: Testbed, setup: SetUp, built: string[], log: Log): Promise<string[]> {
   if (built.length === 0) return [];
-  const dir = await testbed.disk.cached(cacheName(testbed, setup, 'trial', built), async (fresh) => {
+  const tryOnBase = async (fresh: string): Promise<void> => {
     const trial = await rebuild(testbed, setup, built, setup.manifests, log);
     const remade = 'problem' in trial ? [] : trial.map(({ path }) => path);
     await writeFile(join(fresh, RECORD), JSON.stringify(built.filter((path) => remade.includes(path))));
-  });
-  return readRecord(dir);
+  };
+  const name = cacheName(testbed, setup, 'trial', built);
+  return readRecord(await testbed.disk.cached(name, tryOnBase, testbed.confinement.signal));
 }
 
 /**
@@ -100,11 +103,8 @@ function rebuild(
   const { disk, rubric, confinement } = testbed;
   const shell = rubric.setup ?? '';
   const name = cacheName(testbed, setup, built, changes.files);
-  return disk.inTurn(name, async () => {
-    const known = await disk.find(name);
-    if (known) return outputsKeptIn(known);
-
-    return withTree(testbed, { template: setup.template, changes }, async (workspace) => {
+  const build = (): Promise<Build['outputs'] | Failure> =>
+    withTree(testbed, { template: setup.template, changes }, async (workspace) => {
       for (const path of built) await workspace.remove(path);
       const command = {
         purpose: 'check',
@@ -117,6 +117,7 @@ function rebuild(
       await log('setup, again with no network', `$ ${shell}\n${result.output}`);
       throwIfKilled(result);
       const problem = exitProblem(result, 0, LIMITS.setupMs);
+      if (problem) await assertRoom(disk.folder, result.output);
       if (problem) return { problem: `on this draft's code, ${problem}`, excerpt: excerptOf(result.output) };
 
       const paths = await outputsIn(testbed, workspace, built, changes);
@@ -126,7 +127,11 @@ function rebuild(
         return outputsKeptIn(await disk.keep(name, fresh));
       });
     });
-  });
+  const findOrBuild = async (): Promise<Build['outputs'] | Failure> => {
+    const known = await disk.find(name);
+    return known ? outputsKeptIn(known) : inQueue(testbed.setupQueue, build, confinement.signal);
+  };
+  return waitingFor(testbed.waits, 'setup', () => disk.inTurn(name, findOrBuild, confinement.signal));
 }
 
 function cacheName({ base }: Testbed, setup: SetUp, ...parts: unknown[]): string {

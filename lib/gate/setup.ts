@@ -6,7 +6,9 @@ import { runConfined } from '../commands/confine.js';
 import { LIMITS } from '../common/limits.js';
 import { ancestors, isWithin } from '../common/paths.js';
 import { stoppingAtFailure } from '../common/shell.js';
+import { inQueue, waitingFor } from '../common/waits.js';
 import { hashOf } from '../disk/disk.js';
+import { assertRoom } from '../disk/room.js';
 import { type Listing, removeTree } from '../disk/scan.js';
 import { outermost, type Template, Workspace } from '../disk/workspace.js';
 import { ignoredPaths } from '../drafts/ignore-rules.js';
@@ -81,38 +83,47 @@ function inputOf({ base, confinement, paths, spec }: Testbed, draft: Changes): C
 
 function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log): Promise<SetUp | FailedSetUp> {
   const { disk, base, confinement, setupOwner } = testbed;
-  const { dir, sandboxed, readable, env } = confinement;
+  const { dir, sandboxed, readable, env, signal } = confinement;
   const inputs = [shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version, setupOwner];
   const name = `${base.key}-${hashOf(RECORD, ...inputs)}-setup`;
 
-  return disk.inTurn(name, async () => {
+  const findOrRun = async (): Promise<SetUp | FailedSetUp> => {
     const found = await disk.find(name);
     const known = found ? { dir: found, pinnedTo: null } : disk.pinned.get(name);
     if (known && existsSync(join(known.dir, RECORD))) return finished(testbed, known, manifests);
+    return inQueue(testbed.setupQueue, () => runSetup(testbed, { name, shell, manifests }, log), signal);
+  };
+  return waitingFor(testbed.waits, 'setup', () => disk.inTurn(name, findOrRun, signal));
+}
 
-    const workspace = await Workspace.create(disk.scratchPath(), base.template);
-    try {
-      await workspace.apply(manifests);
-      const result = await runConfined(workspace, confinement, {
-        purpose: 'setup',
-        shell: stoppingAtFailure(shell),
-        timeoutMs: LIMITS.setupMs,
-        network: true,
-      });
-      workspace.assertWhole();
-      await log('setup', `$ ${shell}\n${result.output}`);
-      const problem = exitProblem(result, 0, LIMITS.setupMs);
-      if (problem) {
-        const wasKilled = result.exitCode === null && !result.timedOut;
-        const readsDraft = manifests.files.length > 0;
-        const isOutage = readsDraft && (wasKilled || OUTAGE.test(result.output));
-        return { ok: false, problem, excerpt: excerptOf(result.output), readsDraft, isOutage };
-      }
-      return await finished(testbed, await keep(testbed, name, workspace, manifests), manifests);
-    } finally {
-      await removeTree(workspace.dir);
-    }
-  });
+async function runSetup(
+  testbed: Testbed,
+  { name, shell, manifests }: { name: string; shell: string; manifests: Changes },
+  log: Log,
+): Promise<SetUp | FailedSetUp> {
+  const { disk, base, confinement } = testbed;
+  const workspace = await Workspace.create(disk.scratchPath(), base.template);
+  try {
+    await workspace.apply(manifests);
+    const result = await runConfined(workspace, confinement, {
+      purpose: 'setup',
+      shell: stoppingAtFailure(shell),
+      timeoutMs: LIMITS.setupMs,
+      network: true,
+    });
+    workspace.assertWhole();
+    await log('setup', `$ ${shell}\n${result.output}`);
+    const problem = exitProblem(result, 0, LIMITS.setupMs);
+    if (!problem) return await finished(testbed, await keep(testbed, name, workspace, manifests), manifests);
+
+    await assertRoom(disk.folder, result.output);
+    const wasKilled = result.exitCode === null && !result.timedOut;
+    const readsDraft = manifests.files.length > 0;
+    const isOutage = readsDraft && (wasKilled || OUTAGE.test(result.output));
+    return { ok: false, problem, excerpt: excerptOf(result.output), readsDraft, isOutage };
+  } finally {
+    await removeTree(workspace.dir);
+  }
 }
 
 /** Turns the workspace into a template: what `setup` added stays, what it did to tracked files is undone. */

@@ -5,6 +5,7 @@ import type { Confinement } from '../commands/confine.js';
 import { useSandbox } from '../commands/sandbox-probe.js';
 import { expandHome } from '../common/paths.js';
 import { Recent } from '../common/recent.js';
+import { type Queue, queuedFor, unwatched, type Waits } from '../common/waits.js';
 import { type Disk, hashOf } from '../disk/disk.js';
 import { openBase } from '../drafts/open-base.js';
 import type { Base } from '../git/base.js';
@@ -26,7 +27,9 @@ export interface Testbed {
   paths: Paths;
   confinement: Confinement;
   /** Runs a command of the gate as soon as the machine has room for one more. */
-  inSlot: <T>(work: () => Promise<T>) => Promise<T>;
+  inSlot: Queue;
+  setupQueue: Queue;
+  waits: Waits;
   /** Set to get a run of `setup` that nobody with another name shares. */
   setupOwner?: string;
 }
@@ -46,7 +49,9 @@ export interface Machine {
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
   /** Shared by all the gates of a worker. Default: one command at a time. */
-  inSlot?: Testbed['inSlot'];
+  checkQueue?: Queue;
+  setupQueue?: Queue;
+  waits?: Waits;
 }
 
 /** Where the output of each command goes, under a name such as `check:test`. */
@@ -56,17 +61,19 @@ export type Log = (name: string, text: string) => Promise<void> | void;
 const recentPaths = new Recent<Paths>(8);
 
 export async function openTestbed(
-  { disk, env, signal, inSlot = pLimit(1) }: Machine,
+  machine: Machine,
   spec: TestbedSpec,
   rubric: Rubric,
 ): Promise<Testbed> {
-  const [base, sandboxed] = await Promise.all([openBase(disk, spec, rubric), useSandbox(spec.sandbox)]);
+  const { disk, env, signal, checkQueue = pLimit(1), setupQueue = pLimit(1), waits = unwatched(signal) } = machine;
+  const [base, sandboxed] = await Promise.all([openBase(disk, spec, rubric, waits), useSandbox(spec.sandbox)]);
   const { source, rubricFile, rubricLocation } = spec;
   const beside = (path: string): string =>
     resolve(dirname(rubricFile?.path ?? '/'), expandHome(path, env.HOME ?? homedir()));
   const checkout = source.kind === 'repo' ? source.location.replace(/^file:\/\//, '') : null;
   const secret = [
     disk.home,
+    disk.folder,
     ...(checkout === null ? [] : [checkout, gitFolderOf(checkout)]),
     ...(rubricFile ? [rubricFile.path, ...Object.keys(rubric.files).map(beside)] : []),
     // The rubric may stand in another repository, whose history holds its files too.
@@ -78,5 +85,6 @@ export async function openTestbed(
   const { rules = CURRENT_RULES } = spec;
   const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, rules);
   const paths = recentPaths.remember(key, () => (rules >= 2 ? pathsOf : pathsUnderFirstRules)(base, rubric, spec));
-  return { disk, base, rubric, spec, rules, paths, confinement, inSlot };
+  const inSlot: Queue = (work) => queuedFor(waits, 'slot', checkQueue, work);
+  return { disk, base, rubric, spec, rules, paths, confinement, inSlot, setupQueue, waits };
 }

@@ -5,9 +5,15 @@ import { git, splitNul, withoutPasswords } from './git.js';
 import { listTree, SUBMODULE_MODE } from './list-tree.js';
 import { gitConfig } from './repository.js';
 
+interface Destination {
+  store: string;
+  signal?: AbortSignal;
+}
+
 /** Brings a commit with no history into the store, with its submodules, from the first location that has it. */
-export async function fetchCommit(store: string, locations: string[], commit: string): Promise<void> {
-  const location = await fetchFromAny(store, locations, commit);
+export async function fetchCommit(into: Destination, locations: string[], commit: string): Promise<void> {
+  const { store } = into;
+  const location = await fetchFromAny(into, locations, commit);
   const links = [...(await listTree(store, commit))].filter(([, entry]) => entry.mode === SUBMODULE_MODE);
   if (links.length === 0) return;
 
@@ -15,11 +21,11 @@ export async function fetchCommit(store: string, locations: string[], commit: st
   for (const [path, { blob: linked }] of links) {
     const url = urls.get(path);
     // Git itself leaves a link that .gitmodules does not name as an empty folder.
-    if (url !== undefined) await fetchSubmodule(store, location, { path, url, commit: linked });
+    if (url !== undefined) await fetchSubmodule(into, location, { path, url, commit: linked });
   }
 }
 
-async function fetchFromAny(store: string, locations: string[], commit: string): Promise<string> {
+async function fetchFromAny({ store, signal }: Destination, locations: string[], commit: string): Promise<string> {
   let failure: unknown;
   for (const location of locations) {
     try {
@@ -27,9 +33,10 @@ async function fetchFromAny(store: string, locations: string[], commit: string):
       // The user's own partial clone may get the files that it lacks, as it would for a checkout.
       const env: Record<string, string> = isCheckout(location) ? { GIT_NO_LAZY_FETCH: '0' } : {};
       // Named outright, since `safe.bareRepository` may forbid finding a bare repository by folder.
-      await git([`--git-dir=${store}`, '-c', 'protocol.version=2', ...fetch], { cwd: store, asUser: true, env });
+      await git([`--git-dir=${store}`, '-c', 'protocol.version=2', ...fetch], { cwd: store, asUser: true, env, signal });
       return location;
     } catch (error) {
+      signal?.throwIfAborted();
       failure = error;
     }
   }
@@ -47,21 +54,22 @@ async function submoduleUrls(store: string, commit: string): Promise<Map<string,
 
 /** The user's own checkout of a submodule is tried before its URL. */
 async function fetchSubmodule(
-  store: string,
+  into: Destination,
   parent: string,
   { path, url, commit }: { path: string; url: string; commit: string },
 ): Promise<void> {
   const origin = isCheckout(parent) ? await gitConfig(parent, 'remote.origin.url') : null;
   const remote = /^\.\.?\//.test(url) ? relativeUrl(origin ?? parent, url) : url;
   const local = join(parent, path);
-  if (isCheckout(local)) return fetchCommit(store, [local, remote], commit);
-  await fetchCommit(store, [remote], commit).catch((error: unknown) => {
+  if (isCheckout(local)) return fetchCommit(into, [local, remote], commit);
+  await fetchCommit(into, [remote], commit).catch((error: unknown) => {
+    into.signal?.throwIfAborted();
     // The user's checkout does without it too.
     if (!isCheckout(parent)) throw error;
   });
 }
 
-function isCheckout(location: string): boolean {
+export function isCheckout(location: string): boolean {
   return isAbsolute(location) && existsSync(join(location, '.git'));
 }
 

@@ -1,5 +1,8 @@
-import { execFile } from 'node:child_process';
-import { MIB } from '../common/limits.js';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { buffer } from 'node:stream/consumers';
+import { formatDuration } from '../common/duration.js';
+import { signalGroup } from '../common/process.js';
 
 export interface GitOptions {
   cwd: string;
@@ -9,6 +12,8 @@ export interface GitOptions {
   asUser?: boolean;
   /** Exit codes besides 0 that are an answer, not a failure. */
   allow?: number[];
+  /** For what may hang. It ends git and all that git has started, which then have no terminal to ask at. */
+  signal?: AbortSignal;
 }
 
 export class GitError extends Error {
@@ -27,16 +32,28 @@ function environment({ asUser, env }: GitOptions): NodeJS.ProcessEnv {
   return { ...(asUser ? Object.fromEntries(user) : isolated), ...quiet, ...env };
 }
 
-function run(program: string, args: string[], options: GitOptions): Promise<Buffer> {
-  const settings = { cwd: options.cwd, env: environment(options), maxBuffer: 1024 * MIB, timeout: TIMEOUT_MS };
-  return new Promise((resolve, reject) => {
-    const child = execFile(program, args, { ...settings, encoding: 'buffer' }, (error, stdout, stderr) => {
-      if (!error || options.allow?.includes(Number(error.code))) resolve(stdout);
-      else reject(new GitError(withoutPasswords(stderr.toString().trim() || error.message), { cause: error }));
-    });
-    // Git may exit without reading; its exit code tells the story.
-    child.stdin?.on('error', () => undefined).end(options.input);
-  });
+async function run(program: string, args: string[], options: GitOptions): Promise<Buffer> {
+  const { cwd, input, signal, allow = [] } = options;
+  signal?.throwIfAborted();
+  const child = spawn(program, args, { cwd, env: environment(options), detached: signal !== undefined });
+  // Git may exit without reading; its exit code tells the story.
+  child.stdin.on('error', () => undefined).end(input);
+  // SIGTERM lets git remove its lock files.
+  const stop = (): void => (signal ? signalGroup(child.pid, 'SIGTERM') : void child.kill());
+  const timer = setTimeout(stop, TIMEOUT_MS);
+  signal?.addEventListener('abort', stop);
+  try {
+    const [stdout, stderr] = await Promise.all([buffer(child.stdout), buffer(child.stderr), once(child, 'close')]);
+    signal?.throwIfAborted();
+    if (child.exitCode === 0 || allow.includes(child.exitCode ?? -1)) return stdout;
+    const ending = child.signalCode
+      ? `Git was killed, or took over ${formatDuration(TIMEOUT_MS)}.`
+      : `Git exited with code ${child.exitCode}.`;
+    throw new GitError(withoutPasswords(stderr.toString().trim() || ending));
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', stop);
+  }
 }
 
 export function gitBytes(args: string[], options: GitOptions): Promise<Buffer> {

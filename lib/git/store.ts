@@ -32,15 +32,15 @@ export async function initRepository(dir: string, format: Store['format']): Prom
   await writeFile(join(dir, 'info/exclude'), ALWAYS_IGNORED);
 }
 
-export async function openStore(disk: Disk, source: Source): Promise<Store> {
+export async function openStore(disk: Disk, source: Source, signal?: AbortSignal): Promise<Store> {
   const format = source.kind === 'repo' && source.commit.length === 64 ? 'sha256' : 'sha1';
-  const dir = await disk.cached(`${baseKey(source)}-store`, async (fresh) => {
+  const fill = async (fresh: string): Promise<void> => {
     await initRepository(fresh, format);
     if (source.kind === 'document') return;
     assertReachable(source);
-    await fetchCommit(fresh, [source.location], source.commit);
-  });
-  return { dir, format };
+    await fetchCommit({ store: fresh, signal }, [source.location], source.commit);
+  };
+  return { dir: await disk.cached(`${baseKey(source)}-store`, fill, signal), format };
 }
 
 export function assertReachable({ location, host }: Extract<Source, { kind: 'repo' }>): void {

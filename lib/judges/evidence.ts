@@ -21,7 +21,7 @@ export async function captureDraft(
     const { tree, failure } = await prepare(testbed, content, log);
     if (!tree)
       throw new StepError({ kind: 'retry' }, 'The setup that passed for the checks now fails.', failure.excerpt);
-    const captured = await capture(testbed, tree, command, rewrites);
+    const captured = await testbed.inSlot(() => capture(testbed, tree, command, rewrites));
     await log(name, `$ ${command.run}\n${captured.log}`);
     return captured;
   };

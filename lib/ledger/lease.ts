@@ -1,3 +1,4 @@
+import type { Delay } from '../common/waits.js';
 import type { StepName } from '../loop/decide.js';
 import { addEvent } from './events.js';
 import type { Db, Ledger } from './ledger.js';
@@ -23,7 +24,7 @@ export async function takeLease(
 ): Promise<void> {
   const taken = await db.query(
     `UPDATE loops SET lease = $2, step = $3, step_round = $4, step_since = now(), round = greatest(round, $4),
-            step_action = NULL, rubric_version = $5, updated_at = now()
+            step_action = NULL, waiting_for = NULL, rubric_version = $5, updated_at = now()
      WHERE id = $1 AND open AND lease <= $2 RETURNING id`,
     [loopId, token, step, round, version],
   );
@@ -42,4 +43,9 @@ export function underLease<T>(ledger: Ledger, lease: Lease, work: (db: Db) => Pr
     if (!(await holdsLease(db, lease))) throw new Superseded();
     return work(db);
   });
+}
+
+export async function saveDelay(db: Db, lease: Lease, wait: { delay: Delay; since: Date } | null): Promise<void> {
+  const sql = 'UPDATE loops SET waiting_for = $3, waiting_since = $4 WHERE id = $1 AND open AND lease = $2';
+  await db.query(sql, [lease.loopId, lease.token, wait?.delay, wait?.since]);
 }

@@ -15,6 +15,18 @@ export interface LedgerOptions {
 
 const FIRST_CONTACT_MS = 3000;
 
+const DISK_FULL = '53100';
+/** Long enough for a passing shortage, and short enough that a person hears of a lasting one. */
+const DISK_FULL_PATIENCE_MS = 5000;
+
+export class LedgerFull extends ServiceError {
+  static readonly advice = "The ledger's disk is full. Free some space where Postgres keeps its data, then retry.";
+
+  constructor(readonly detail: string) {
+    super(`${LedgerFull.advice} Postgres said: ${detail}`);
+  }
+}
+
 /** Connection recovery, shutdown, a full disk, and the deadlock that Postgres itself asks to have retried. */
 const TRANSIENT = /^(08|53|57P|40P01$|E[A-Z_]{4,}$)/;
 
@@ -48,6 +60,7 @@ export class Ledger implements Db {
   private reached = false;
   private readonly pool: pg.Pool;
   private closed = false;
+  private locks = 0;
 
   constructor(
     readonly url: string,
@@ -101,6 +114,13 @@ export class Ledger implements Db {
 
   /** Spares repeated work among workers. The lock is lost with its connection, so nothing may rely on it. */
   async oneAtATime<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    // Each lock holds a connection, and the work needs others.
+    if (this.locks >= this.pool.options.max / 2) return work();
+    this.locks++;
+    return this.underLock(key, signal, work).finally(() => this.locks--);
+  }
+
+  private async underLock<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     const client = await this.patiently(() => driver(() => this.pool.connect()));
     try {
       const sql = 'SELECT WHERE NOT pg_try_advisory_lock(hashtextextended($1, 0))';
@@ -126,7 +146,8 @@ export class Ledger implements Db {
 
   private async patiently<T>(work: () => Promise<T>): Promise<T> {
     // A ledger that has never answered is more likely a wrong address than an outage.
-    const deadlineMs = Date.now() + (this.reached ? this.options.patienceMs : FIRST_CONTACT_MS);
+    const startedMs = Date.now();
+    const deadlineMs = startedMs + (this.reached ? this.options.patienceMs : FIRST_CONTACT_MS);
     for (let pauseMs = 100; ; pauseMs = Math.min(pauseMs * 2, 1000)) {
       try {
         const result = await work();
@@ -134,6 +155,8 @@ export class Ledger implements Db {
         return result;
       } catch (error) {
         if (!(error instanceof Outage)) throw error;
+        const staysFull = codeOf(error.cause) === DISK_FULL && Date.now() > Math.min(deadlineMs, startedMs + DISK_FULL_PATIENCE_MS);
+        if (staysFull) throw new LedgerFull(error.message);
         if (this.closed || Date.now() > deadlineMs) {
           throw new ServiceError(`The ledger's Postgres cannot be reached: ${error.message}`, { cause: error.cause });
         }

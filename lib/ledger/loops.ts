@@ -1,4 +1,5 @@
 import { firstLine } from '../common/text.js';
+import type { Delay } from '../common/waits.js';
 import type { StepName } from '../loop/decide.js';
 import { CURRENT_RULES, hasMoved, type RubricStanding, type Transition } from '../loop/state.js';
 import { followsRubric, type LoopStatus, type Reason, type Status } from '../loop/status.js';
@@ -27,6 +28,7 @@ export interface LoopRecord extends NewLoop, LoopStatus {
   sandbox: 'bubblewrap' | 'none' | null;
   split: SplitTask[] | null;
   pruned: boolean;
+  cancelRequested: boolean;
   /** The step that was last begun, until the loop waits or ends. */
   step: StepName | null;
   /** The rubric as it stands now, which `rubricVersion` follows at the loop's next step. */
@@ -68,7 +70,7 @@ export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
   const [row] = await db.query<LoopRecord>(
     `SELECT l.id, input_hash AS "inputHash", spec, source, base_key AS "baseKey", task_queue AS "taskQueue", schedule,
             l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, reason, open, sandbox, split,
-            pruned, step, rules, release,
+            pruned, step, rules, release, cancel_requested AS "cancelRequested",
             json_build_object('version', coalesce(r.version, rubric_version), 'pending', p.id IS NOT NULL) AS standing,
             p.version AS "pendingVersion"
      FROM loops l LEFT JOIN rubrics r ON r.id = l.rubric_id
@@ -105,11 +107,13 @@ export interface LoopFilter {
   offset?: number;
 }
 
-type SummaryRow = Omit<LoopSummary, 'step' | 'createdAt' | 'updatedAt'> & {
+type SummaryRow = Omit<LoopSummary, 'step' | 'waitingFor' | 'createdAt' | 'updatedAt'> & {
   step: StepName | null;
   stepRound: number;
   stepSince: Date;
   stepAction: string | null;
+  delay: Delay | null;
+  delaySince: Date;
   createdAt: Date;
   updatedAt: Date;
 };
@@ -119,6 +123,8 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
     `SELECT id, title, status, reason, open, detail, step, step_round AS "stepRound", step_since AS "stepSince", round,
             step_action AS "stepAction", max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
             created_at AS "createdAt", updated_at AS "updatedAt",
+            CASE WHEN status <> 'running' THEN NULL WHEN step IS NULL THEN 'worker' ELSE waiting_for END AS delay,
+            CASE WHEN step IS NULL THEN updated_at ELSE waiting_since END AS "delaySince",
             (SELECT CASE WHEN count(*) = count(cost_usd) THEN coalesce(sum(cost_usd), 0)::float END
              FROM calls WHERE loop_id = page.id) AS "costUsd"
      FROM (SELECT * FROM loops
@@ -136,9 +142,10 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
       filter.offset,
     ],
   );
-  return rows.map(({ step, stepRound, stepSince, stepAction, createdAt, updatedAt, ...rest }) => ({
+  return rows.map(({ step, stepRound, stepSince, stepAction, delay, delaySince, createdAt, updatedAt, ...rest }) => ({
     ...rest,
-    step: step && { name: step, round: stepRound, since: stepSince.toISOString(), action: stepAction },
+    step: step && delay !== 'worker' ? { name: step, round: stepRound, since: stepSince.toISOString(), action: stepAction } : null,
+    waitingFor: delay && { what: delay, since: delaySince.toISOString() },
     createdAt: createdAt.toISOString(),
     updatedAt: updatedAt.toISOString(),
   }));

@@ -1,3 +1,4 @@
+import type { Delay } from '../common/waits.js';
 import type { ActKind } from '../loop/acts.js';
 import type { StepName } from '../loop/decide.js';
 import type { ShipMode } from '../loop/state.js';
@@ -14,6 +15,8 @@ export interface LoopSummary extends LoopStatus {
   detail: string | null;
   /** The step in flight. Round 0 is the base. `action` is what its agent did last. */
   step: { name: StepName; round: number; since: string; action: string | null } | null;
+  /** What holds a running loop up, where that is neither an agent nor a check. */
+  waitingFor: { what: Delay; since: string } | null;
   /** The latest round that was begun. */
   round: number;
   maxRounds: number;

@@ -1,8 +1,10 @@
+import { formatDuration } from '../common/duration.js';
 import { plural, some } from '../common/text.js';
+import type { Delay } from '../common/waits.js';
 import type { Dropped } from '../types/draft.js';
 import { findingsOf, type FindingState } from '../verdicts/findings.js';
 import type { Verdicts } from '../verdicts/verdict.js';
-import type { Act } from './loop.js';
+import type { Act, LoopSummary } from './loop.js';
 
 export function formatUsd(costUsd: number | null): string {
   return costUsd === null ? 'cost unknown' : `$${costUsd.toFixed(2)}`;
@@ -51,3 +53,21 @@ export const STATE_WORDS: Record<FindingState, string> = {
   repeated: 'repeated',
   returned: 'returned',
 };
+
+const DELAYS: Record<Delay, string> = {
+  worker: 'a worker with a free slot',
+  slot: 'a free check slot',
+  git: 'git',
+  setup: "the rubric's setup",
+  base: "another loop's checks of the same base",
+  port: "another check to free its server's port",
+};
+
+export function timeSince(at: string): string {
+  return formatDuration(Math.max(1000, Date.now() - Date.parse(at)));
+}
+
+/** As in `waiting for git (2m)`. */
+export function describeDelay({ what, since }: NonNullable<LoopSummary['waitingFor']>): string {
+  return `waiting for ${DELAYS[what]} (${timeSince(since)})`;
+}
