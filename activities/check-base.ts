@@ -1,3 +1,4 @@
+import { toolchainKey } from '../lib/commands/environment.js';
 import { type Queue, queuedFor } from '../lib/common/waits.js';
 import { hashOf } from '../lib/disk/disk.js';
 import { documentText } from '../lib/gate/document.js';
@@ -24,6 +25,8 @@ export async function checkBase(current: Attempt, testbed: Testbed): Promise<Tra
     loop.taskQueue,
     loop.release,
     loop.rules,
+    loop.spec.toolchain && toolchainKey(confinement.env),
+    testbed.copies.map(({ path, stamp }) => [path, stamp]),
   );
   const row = {
     round: 0,

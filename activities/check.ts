@@ -4,6 +4,7 @@ import { prepare } from '../lib/gate/prepare.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { readableDiff } from '../lib/git/readable-diff.js';
 import { writeTree } from '../lib/git/tree.js';
+import { asCheckedOut } from '../lib/judges/as-checked-out.js';
 import { judgeDraft } from '../lib/judges/judge.js';
 import { type SortedWrite, sortWrite } from '../lib/judges/sort-write.js';
 import { findWrite, resumeDraft, withContent, type Write } from '../lib/ledger/drafts.js';
@@ -34,7 +35,8 @@ export function check(services: Services, input: StepInput): Promise<Transition>
 
     if (!write) throw new Error(`The ledger has no write of round ${round}.`);
     const permissions = permissionsOf(loop.spec, await requestsOf(ledger, loop.id));
-    const sorted = sortWrite(testbed, await withContent(ledger, loop.id, write.changes), permissions);
+    const written = await asCheckedOut(testbed, await withContent(ledger, loop.id, write.changes), permissions);
+    const sorted = sortWrite(testbed, written, permissions);
     if (sorted.unseen.length > 0 || write.ending === 'asked') return ask(current, testbed, write, sorted);
 
     // Another run of `setup` could write another lockfile, and so make another draft of the same write.

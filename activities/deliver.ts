@@ -1,5 +1,7 @@
 import { StepError } from '../lib/common/errors.js';
+import { waitingFor } from '../lib/common/waits.js';
 import { openBase } from '../lib/drafts/open-base.js';
+import { storedTree } from '../lib/git/convert-draft.js';
 import { deliverBranch } from '../lib/git/deliver.js';
 import { assertReachable } from '../lib/git/store.js';
 import { writeTree } from '../lib/git/tree.js';
@@ -16,6 +18,7 @@ import { branchOf } from '../lib/loop/names.js';
 import { settledAt, type Transition } from '../lib/loop/state.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
+import type { RepoSource } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { commitMessage } from '../lib/views/commit.js';
@@ -24,7 +27,7 @@ import { currentLoop, type Services } from './services.js';
 
 /** Hands over exactly the draft that was judged, and ends the loop. */
 export async function deliver(services: Services, input: StepInput & Pick<Delivery, 'status'>): Promise<Transition> {
-  const { ledger, disk } = services;
+  const { ledger } = services;
   const { round } = input;
   // An earlier attempt finished, and died before it could say so.
   const { status } = await currentLoop(ledger);
@@ -36,18 +39,25 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
     const delivery = (await findDelivery(ledger, current.about(draft.draft))) ?? (await begin(current, draft, input));
     if ('kind' in delivery) return delivery;
 
-    let commit: string | null = null;
-    if (spec.source.kind === 'repo') {
-      const base = await openBase(disk, spec, current.rubric);
-      const { tree } = await writeTree(disk, base, await withContent(ledger, id, draft.changes));
-      if (tree !== draft.draft) throw new Error('The stored changes do not give the draft that was judged.');
-      const made = { tree, message: delivery.message, author: spec.author, atMs: delivery.at.getTime() };
-      commit = await deliverBranch(base, spec.source, branchOf(id), made);
-    }
+    const commit = spec.source.kind === 'repo' ? await commitOf(current, spec.source, draft, delivery) : null;
     const outcome = { status: delivery.status, round };
     const facts = { resultRound: round, commit, branch: commit && branchOf(id) };
     await ledger.transaction((db) => recordStatus(db, id, { kind: 'end', outcome }, facts));
     return { kind: 'ended', outcome };
+  });
+}
+
+async function commitOf(current: Attempt, source: RepoSource, draft: Draft, delivery: Delivery): Promise<string> {
+  const { loop, waits, signal } = current;
+  const { ledger, disk } = current.services;
+  const base = await openBase(disk, loop.spec, current.rubric, waits);
+  const changes = await withContent(ledger, loop.id, draft.changes);
+  const { tree: judged } = await writeTree(disk, base, changes);
+  if (judged !== draft.draft) throw new Error('The stored changes do not give the draft that was judged.');
+  return waitingFor(waits, 'git', async () => {
+    const tree = (await storedTree({ disk, base, source, signal }, changes)) ?? judged;
+    const made = { tree, message: delivery.message, author: loop.spec.author, atMs: delivery.at.getTime() };
+    return deliverBranch(base, source, branchOf(loop.id), made);
   });
 }
 

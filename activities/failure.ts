@@ -57,7 +57,9 @@ export async function failAttempt(attempt: Failing, error: unknown): Promise<unk
     return countEvents(db, lease.loopId, key);
   };
   // A full ledger may have room for this one row, though not for the attempt's logs.
-  const failures = await (error instanceof LedgerFull ? underLease(services.ledger, lease, record) : attempt.save(record));
+  const failures = await (error instanceof LedgerFull
+    ? underLease(services.ledger, lease, record)
+    : attempt.save(record));
   if (recovery.kind === 'limit') return ApplicationFailure.nonRetryable(message, FAILURES.limit, recovery.resetAtMs);
   if (recovery.kind !== 'retry') return ApplicationFailure.nonRetryable(message, FAILURES[recovery.kind]);
   if (failures >= (recovery.transient ? TRANSIENT_ATTEMPTS : ATTEMPTS))

@@ -1,14 +1,17 @@
-import { ApplicationFailure } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { messageOf } from '../lib/common/errors.js';
 import { resolveCommit } from '../lib/git/repository.js';
 import { assertReachable, baseKey } from '../lib/git/store.js';
 import { addEvent } from '../lib/ledger/events.js';
+import type { Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
-import { busyLoopOf, type Fired, schedulesNamed } from '../lib/ledger/schedules.js';
+import { busyLoopOf, type Fired, type ScheduleRecord, schedulesNamed } from '../lib/ledger/schedules.js';
+import { FIRING_ATTEMPTS } from '../lib/loop/names.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
 import type { Source } from '../lib/types/options.js';
+import { failedFiringBody } from '../lib/views/webhook.js';
 import type { Services } from './services.js';
 
 /** Makes a loop from a schedule's plan in the ledger, on the commit that its branch has now. */
@@ -19,6 +22,20 @@ export async function fireSchedule(
   const [schedule] = await schedulesNamed(ledger, name);
   if (!schedule) throw ApplicationFailure.nonRetryable('The ledger has no such schedule.');
   const id = `${name}-${new Date(atMs).toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}`;
+  try {
+    return await fire(ledger, schedule, id);
+  } catch (error) {
+    const isFinal =
+      (error instanceof ApplicationFailure && error.nonRetryable) || activityInfo().attempt >= FIRING_ATTEMPTS;
+    const url = schedule.plan.spec.notify;
+    if (isFinal && url)
+      await post(ledger, [{ kind: 'webhook', loopId: null, url, body: failedFiringBody(id, name, messageOf(error)) }]);
+    throw error;
+  }
+}
+
+async function fire(ledger: Ledger, schedule: ScheduleRecord, id: string): Promise<Fired> {
+  const { name } = schedule;
   if (await findLoop(ledger, id)) return { started: id };
   const busy = await busyLoopOf(ledger, name);
   if (busy) return { skippedFor: busy };

@@ -1,12 +1,17 @@
 import { Context } from '@temporalio/activity';
+import { HEARTBEAT_MS, MISSED_HEARTBEATS } from '../lib/loop/names.js';
 
-/** A cancellation reaches an activity only in the answer to a heartbeat. */
-const INTERVAL_MS = 2000;
-
-/** Beats on a timer and not on output: a healthy agent can be silent for minutes. */
+/**
+ * Beats on a timer and not on output: a healthy agent can be silent for minutes. A cancellation reaches an activity
+ * only in the answer to a heartbeat.
+ */
 export async function withHeartbeat<T>(work: () => Promise<T>): Promise<T> {
   const context = Context.current();
-  const timer = setInterval(() => context.heartbeat(), INTERVAL_MS);
+  const { heartbeatTimeoutMs } = context.info;
+  const timer = setInterval(
+    () => context.heartbeat(),
+    heartbeatTimeoutMs ? heartbeatTimeoutMs / MISSED_HEARTBEATS : HEARTBEAT_MS,
+  );
   try {
     return await work();
   } finally {

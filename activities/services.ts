@@ -15,6 +15,8 @@ export interface Services {
   setupQueue: Queue;
   /** Lets the worker take another step of checks, until the result is called. */
   lendCheckSlot: () => () => void;
+  /** For the loops that this worker opens, where it is not the default. */
+  heartbeatMs?: number;
 }
 
 /** A loop is the workflow of its id, so no payload can make an activity work on another. */

@@ -21,7 +21,7 @@ export async function startBatch(connection: Connection, file: string): Promise<
   const bytes = await readFile(path).catch((error: unknown) => {
     throw new InputError(`${file} cannot be read: ${messageOf(error)}`);
   });
-  const planner = new Planner(connection.disk);
+  const planner = new Planner(connection);
   const outcomes = await Promise.all(
     parseBatch(file, bytes).map(({ options, taskFile, line }) =>
       atOnce(async (): Promise<(Plan & { line: number }) | string> => {

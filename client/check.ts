@@ -5,6 +5,7 @@ import { isWithin } from '../lib/common/paths.js';
 import { Disk } from '../lib/disk/disk.js';
 import { entryAt } from '../lib/disk/scan.js';
 import { readChanges } from '../lib/drafts/snapshot.js';
+import { findCopies } from '../lib/gate/copies.js';
 import { openTestbed } from '../lib/gate/testbed.js';
 import type { Base } from '../lib/git/base.js';
 import { uncommittedPaths } from '../lib/git/repository.js';
@@ -15,6 +16,7 @@ import type { SandboxMode } from '../lib/types/options.js';
 import type { CheckResult } from '../lib/verdicts/verdict.js';
 import { chooseRubric, type RubricOptions } from './choose-rubric.js';
 import { openWorkingTree, type SourceOptions } from './source.js';
+import { filterWarning } from './start-warnings.js';
 
 export interface CheckOptions extends RubricOptions, Omit<SourceOptions, 'base'> {
   /** A commit to check, in place of the working tree. */
@@ -53,6 +55,7 @@ export async function check(
     ]);
     if (rubric.schema && source.kind !== 'document')
       throw new InputError(`${place.rubricLabel} has a schema: name the file to check with --document.`);
+    findCopies(source, rubric.copy, open.paths);
     const testbed = await openTestbed({ disk, env, signal }, { ...place, source, unprotect: [], sandbox }, rubric);
     const changes = local ? await workingChanges(testbed.base, local, dirty) : NO_CHANGES;
 
@@ -82,6 +85,7 @@ export async function check(
       setup: setupFailure && { problem: setupFailure.problem, output: logs.get('setup') ?? '' },
       sandbox: testbed.confinement.sandboxed ? 'bubblewrap' : 'none',
       warnings: [
+        ...(await filterWarning(open)),
         ...notes,
         ...rubric.warnings,
         ...warnings,

@@ -22,6 +22,8 @@ export interface ChosenRubric extends Pick<LoopSpec, 'rubricFile' | 'rubricLocat
   notes: string[];
   /** The file's path as it was given, which may be a link. */
   givenPath?: string;
+  /** Where a default rubric was looked for, before a built-in one was taken. */
+  lookedAt?: string[];
 }
 
 /** What `init` would find in the folder of the work. */
@@ -44,8 +46,10 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
   );
   // A service's own rubric comes first, whether or not there is a checkout to read it from.
   const servicesOwn = !hasCheckout && inBase !== undefined && inBase !== DEFAULT_RUBRIC;
-  const path = asked !== undefined ? resolve(cwd, asked) : servicesOwn ? undefined : defaultFile(options, cwd, open);
-  if (path === undefined && !inBase) return builtin(repository ? 'code' : 'document', options, open);
+  const lookedAt = servicesOwn ? [] : defaultPlaces(options, cwd, open);
+  const path = asked === undefined ? lookedAt.find((place) => existsSync(place)) : resolve(cwd, asked);
+  if (path === undefined && !inBase)
+    return { ...(await builtin(repository ? 'code' : 'document', options, open)), lookedAt };
 
   if (options.check !== undefined || options.setup !== undefined || options.review === false) {
     const found = asked ?? DEFAULT_RUBRIC;
@@ -78,11 +82,11 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
 }
 
 /** The repository's own comes before the current folder's, where the repository was named. */
-function defaultFile({ repo }: RubricOptions, cwd: string, { source }: OpenSource): string | undefined {
+function defaultPlaces({ repo }: RubricOptions, cwd: string, { source }: OpenSource): string[] {
   const own =
     source.kind === 'repo' && source.host !== null ? [join(source.location, source.dir), source.location] : [];
   const folders = repo === undefined && !(source.kind === 'repo' && source.dir) ? [cwd, ...own] : [...own, cwd];
-  return folders.map((folder) => join(folder, DEFAULT_RUBRIC)).find((path) => existsSync(path));
+  return [...new Set(folders)].map((folder) => join(folder, DEFAULT_RUBRIC));
 }
 
 function locate(path: string, { source }: OpenSource): LoopSpec['rubricLocation'] {

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
 import { PROXY_VARIABLES } from '../lib/commands/proxy.js';
 import { Disk } from '../lib/disk/disk.js';
+import { lackOfRoom } from '../lib/disk/room.js';
 import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { migrate } from '../lib/ledger/migrate.js';
@@ -37,7 +38,10 @@ export class Connection {
 
   open(): NonNullable<Connection['opened']> {
     this.opened ??= (async () => {
-      const stack = await ensureStack(this.settings, { onProgress: this.progress });
+      // Reading has to work, whatever keeps the worker from starting.
+      const stack = await ensureStack(this.settings, { canLackWorker: true, onProgress: this.progress });
+      const lack = stack.postgres.pid === null ? null : await lackOfRoom(this.settings.home);
+      if (lack) this.progress(`warning: The ledger's disk is full, so no loop can go on. ${lack}`);
       const ledger = new Ledger(stack.postgres.url, { patienceMs: PATIENCE_MS });
       return { stack, ledger, migrated: await migrate(ledger), watcher: new Watcher(ledger) };
     })();

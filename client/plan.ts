@@ -1,36 +1,39 @@
 import { randomBytes } from 'node:crypto';
-import { posix } from 'node:path';
+import { toolchainOf } from '../lib/commands/environment.js';
 import { parseDuration } from '../lib/common/duration.js';
 import { InputError } from '../lib/common/errors.js';
-import { firstLine, plural } from '../lib/common/text.js';
-import { type Disk, hashOf } from '../lib/disk/disk.js';
+import { firstLine } from '../lib/common/text.js';
+import { hashOf } from '../lib/disk/disk.js';
+import { findCopies } from '../lib/gate/copies.js';
 import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
 import { type AgentSpec, type LoopSpec, parseAgent, reviewerOf, type StartOptions } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
-import { chooseRubric, type ChosenRubric, detectIn } from './choose-rubric.js';
-import { openSource, type OpenSource } from './source.js';
+import { chooseRubric, detectIn } from './choose-rubric.js';
+import type { Connection } from './connection.js';
+import { openSource } from './source.js';
+import { dirtyWarning, filterWarning, UNSIGNED } from './start-warnings.js';
 
 /** A loop that is ready to start. Making it needs no stack and changes nothing. */
 export interface Plan {
   id: string;
+  isIdRandom: boolean;
   inputHash: string;
   spec: LoopSpec;
   rubric: Rubric;
   givenPath?: string;
+  /** Where a default rubric was looked for in vain. */
+  lookedAt?: string[];
   source: string;
   warnings: string[];
   /** The repository's refs that a delivered branch could collide with. */
   branches: Set<string>;
 }
 
-const UNSIGNED =
-  'commit.gpgsign is on, but the worker signs no commit. To sign the result, run `git commit --amend --no-edit` on its branch.';
-
 /** Plans loops, and looks at each repository and rubric once, however many loops share it. */
 export class Planner {
   private readonly memory = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly disk: Disk) {}
+  constructor(private readonly connection: Pick<Connection, 'disk' | 'settings'>) {}
 
   private once<T>(key: unknown[], work: () => Promise<T>): Promise<T> {
     const name = JSON.stringify(key);
@@ -41,15 +44,17 @@ export class Planner {
   /** `idFrom` says where an id that was not given comes from: in a batch, running it again has to find the same. */
   async plan(options: StartOptions, cwd: string, idFrom: 'chance' | 'input'): Promise<Plan> {
     const { id, task, repo, base, dir, document, rubric: asked, check, setup, review } = options;
+    const { disk, settings } = this.connection;
     const where = [cwd, repo, base, dir, document];
-    const open = await this.once(['source', where], () => openSource(options, cwd, this.disk));
+    const open = await this.once(['source', where], () => openSource(options, cwd, disk));
     const chosen = await this.once(['rubric', where, asked, check, setup, review], () =>
       chooseRubric(options, cwd, open),
     );
     const { source } = open;
-    const { rubric, notes, givenPath, ...rubricPlace } = chosen;
+    const { rubric, notes, givenPath, lookedAt, ...rubricPlace } = chosen;
     const local = source.kind === 'repo' && source.host !== null ? source.location : null;
-    const [signs, author, detected, dirty, branches] = await Promise.all([
+    const [unfiltered, signs, author, detected, dirty, branches] = await Promise.all([
+      this.once(['filters', where], () => filterWarning(open)),
       local !== null && this.once(['signs', local], () => signsCommits(local)),
       this.once(['author', local ?? cwd], () => authorIn(local ?? cwd)),
       this.once(['detect', where], () => detectIn(open)),
@@ -69,6 +74,7 @@ export class Planner {
       author,
       scripts: detected.scripts,
       calledByTest: detected.calledByTest,
+      toolchain: settings.temporal ? undefined : toolchainOf(settings.env),
       builtinOptions: { check, setup, review },
       maxRounds: options.maxRounds ?? 3,
       shipIt: unprotect.length > 0 ? 'required' : (options.shipIt ?? 'allowed'),
@@ -84,6 +90,7 @@ export class Planner {
       notify: options.notify ?? null,
     };
     assertFits(options, spec, rubric);
+    await this.once(['copies', where, rubric.copy], async () => findCopies(source, rubric.copy, open.paths));
     const inputHash = hashOf(
       // The same words mean other things in another folder.
       [open.label, source.kind === 'repo' ? source.dir : '', asked === undefined ? null : rubricPlace.rubricFile?.path],
@@ -98,10 +105,18 @@ export class Planner {
       spec,
       rubric,
       givenPath,
+      lookedAt,
+      isIdRandom: id === undefined && idFrom === 'chance',
       source: open.label,
       branches: new Set(branches.keys()),
       id: id ?? `${slugOf(task)}-${suffix}`,
-      warnings: [...dirtyWarning(dirty, chosen, open), ...(signs ? [UNSIGNED] : []), ...notes, ...rubric.warnings],
+      warnings: [
+        ...dirtyWarning(dirty, chosen, open),
+        ...unfiltered,
+        ...(signs ? [UNSIGNED] : []),
+        ...notes,
+        ...rubric.warnings,
+      ],
     };
   }
 }
@@ -146,16 +161,4 @@ function slugOf(task: string): string {
       .match(/[a-z\d]+/g) ?? [];
   const telling = words.filter((word) => !['a', 'an', 'the', 'to', 'of', 'in', 'so', 'that'].includes(word));
   return telling.slice(0, 3).join('-').slice(0, 32).replace(/-$/, '') || 'loop';
-}
-
-/** The rubric and its files are read from the checkout, so changes to them are not left out. */
-function dirtyWarning(dirty: string[], { rubric, rubricLocation: at }: ChosenRubric, { label }: OpenSource): string[] {
-  const own = at?.inSource
-    ? [at.path, ...Object.keys(rubric.files).map((name) => posix.join(at.path, '..', name))]
-    : [];
-  const left = dirty.filter((path) => !own.includes(path));
-  const some = `${left.slice(0, 3).join(', ')}${left.length > 3 ? ', …' : ''}`;
-  return left.length > 0
-    ? [`Uncommitted changes in ${label} are left out: ${plural(left.length, 'file')} (${some}).`]
-    : [];
 }

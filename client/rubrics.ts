@@ -7,7 +7,7 @@ import type { Db } from '../lib/ledger/ledger.js';
 import { post } from '../lib/ledger/outbox.js';
 import { type Proposal, proposalsOf } from '../lib/ledger/proposals.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { governedLoops, rubricById, rubricByPath, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { governedLoops, rubricById, rubricByName, rubricByPath, type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { diffRubrics } from '../lib/rubric/diff.js';
 import { loosenings } from '../lib/rubric/loosening.js';
@@ -20,6 +20,20 @@ import { answerTo, prepareAct } from './sender.js';
 
 /** A rubric by its file or, for the dashboard, by its id in the ledger. */
 export type RubricRef = { file: string } | { id: string };
+
+const UNUSED = 'No loop has used this rubric yet, so it has no edits. The first loop accepts it as it is then.';
+
+/** How a file stands that the ledger knows neither by its path nor by its name. Looking at one is no use of it. */
+async function unusedStatus(connection: Connection, ref: RubricRef): Promise<RubricStatus | null> {
+  if (!('file' in ref) || isBuiltin(ref.file)) return null;
+  const ledger = await connection.ledger();
+  const path = await pathInLedger(ledger, resolve(connection.cwd, ref.file));
+  if (await rubricByPath(ledger, path)) return null;
+  const { rubric } = await readRubric(path);
+  if (!rubric || (rubric.name !== null && (await rubricByName(ledger, rubric.name)))) return null;
+  const { name, version } = rubric;
+  return { id: '', name, paths: [path], version, warnings: [UNUSED], pending: null, history: [], acts: [], loops: [] };
+}
 
 /** Finds the rubric, and first brings the ledger in line with its file. */
 async function look(
@@ -54,6 +68,8 @@ async function look(
 }
 
 export async function rubricStatus(connection: Connection, ref: RubricRef, explicit = false): Promise<RubricStatus> {
+  const unused = explicit ? null : await unusedStatus(connection, ref);
+  if (unused) return unused;
   const { record, warnings } = await look(connection, ref, explicit);
   const { id, name, paths, version } = record;
   return (await connection.ledger()).snapshot(async (db) => {
@@ -96,6 +112,7 @@ export async function decideOnEdit(
   kind: 'approve' | 'reject',
   options: ActOptions & { version?: string },
 ): Promise<Act> {
+  if (await unusedStatus(connection, ref)) throw new InputError(UNUSED);
   const { record } = await look(connection, ref);
   const ledger = await connection.ledger();
   const pending = (await proposalsOf(ledger, record.id)).find(({ state }) => state === 'pending');

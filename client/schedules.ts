@@ -55,7 +55,7 @@ export async function addSchedule(
     throw new InputError('The name of a schedule is up to 80 letters, digits, "_" and "-".');
   const options = parseStartOptions(input);
   if (options.id !== undefined) throw new InputError('A schedule names its loops itself. Leave --id out.');
-  const plan = await new Planner(connection.disk).plan(options, connection.cwd, 'chance');
+  const plan = await new Planner(connection).plan(options, connection.cwd, 'chance');
   const { spec, source } = plan;
   if (spec.source.kind !== 'repo') throw new InputError('A schedule works on a repository, not on a --document.');
   await assertLocalWorkerCan(connection, [plan]);
@@ -120,7 +120,7 @@ async function describe(connection: Connection, { name, cron, plan }: ScheduleRe
   return { name, cron, title: firstLine(plan.spec.task), source: plan.source, ref: plan.ref, nextAt, last };
 }
 
-/** A firing that fails makes no loop, so this is the one place where a person learns of it. */
+/** A firing that fails makes no loop, so only this and the webhook tell of it. */
 async function lastFiring(client: Client, { info }: ScheduleDescription): Promise<Firing | null> {
   const recent = info.recentActions.at(-1);
   if (!recent) return null;

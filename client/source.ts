@@ -5,10 +5,11 @@ import { InputError, messageOf, StepError } from '../lib/common/errors.js';
 import { LIMITS, MIB } from '../lib/common/limits.js';
 import type { Disk } from '../lib/disk/disk.js';
 import { IDENTITY } from '../lib/git/base.js';
+import { conversionsOf } from '../lib/git/conversions.js';
 import { gitBytes, gitScript, withoutPasswords } from '../lib/git/git.js';
 import { findRepository, NoCommit, resolveCommit } from '../lib/git/repository.js';
 import { listTree } from '../lib/git/list-tree.js';
-import { openStore } from '../lib/git/store.js';
+import { openStore } from '../lib/git/open-store.js';
 import type { Source, StartOptions } from '../lib/types/options.js';
 
 /** What a loop or a `check` starts from, with a way to look into it. */
@@ -26,8 +27,11 @@ export type SourceOptions = Pick<StartOptions, 'repo' | 'base' | 'dir' | 'docume
 export async function openSource(options: SourceOptions, cwd: string, disk: Disk): Promise<OpenSource> {
   if (options.document !== undefined) return openDocument(resolve(cwd, options.document));
   const { prefix, ...repository } = await findRepository(options.repo ?? '.', cwd);
-  const commit = await resolveCommit(repository, options.base ?? 'HEAD');
-  const whole = { kind: 'repo', ...repository, commit, dir: '' } as const;
+  const [commit, conversions] = await Promise.all([
+    resolveCommit(repository, options.base ?? 'HEAD'),
+    conversionsOf(repository),
+  ]);
+  const whole = { kind: 'repo', ...repository, commit, dir: '', conversions } as const;
   const isLocal = repository.host !== null;
   const gitDir = isLocal ? repository.location : (await openStore(disk, whole).catch(asInputError)).dir;
   const paths = [...(await listTree(gitDir, commit, isLocal)).keys()];

@@ -8,7 +8,7 @@ import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, insertLoop, type NewLoop } from '../lib/ledger/loops.js';
 import { finish, post } from '../lib/ledger/outbox.js';
 import { saveVersion } from '../lib/ledger/rubric-versions.js';
-import { rubricByName } from '../lib/ledger/rubrics.js';
+import { rubricByName, rubricByPath } from '../lib/ledger/rubrics.js';
 import { branchOf } from '../lib/loop/names.js';
 import { observe, pathInLedger } from '../lib/rubric/observe.js';
 import { readingOf } from '../lib/rubric/reading.js';
@@ -28,7 +28,7 @@ export const atOnce = pLimit(8);
 
 export async function start(connection: Connection, input: StartOptions): Promise<string> {
   const options = parseStartOptions(input);
-  const planner = planners.get(connection) ?? new Planner(connection.disk);
+  const planner = planners.get(connection) ?? new Planner(connection);
   planners.set(connection, planner);
   setImmediate(() => planners.delete(connection));
   const plan = await atOnce(() => planner.plan(options, connection.cwd, 'chance'));
@@ -40,13 +40,20 @@ export async function start(connection: Connection, input: StartOptions): Promis
 export async function startPlans(connection: Connection, plans: Plan[]): Promise<void> {
   await assertLocalWorkerCan(connection, plans);
   // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
-  const [{ startWorkflow }] = await Promise.all([
+  const [{ hasWorkflow, startWorkflow }] = await Promise.all([
     import('../lib/stack/temporal-client.js'),
     connection.refreshStack(plans.flatMap(variablesOf)),
   ]);
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
   const fresh: Plan[] = [];
   for (const plan of plans) if (await isNew(ledger, plan)) fresh.push(plan);
+  const assertIdIsFree = async ({ id, isIdRandom }: Plan): Promise<void> => {
+    // The ledger is asked again, since another command may have started the same loop meanwhile.
+    if (isIdRandom || !(await hasWorkflow(client, id)) || (await findLoop(ledger, id))) return;
+    const cause = `Temporal still has a workflow "${id}" that the ledger does not know, as after the ledger was deleted.`;
+    throw new InputError(`${cause} Choose another id.`);
+  };
+  await Promise.all(fresh.map((plan) => atOnce(() => assertIdIsFree(plan))));
 
   const { taskQueue } = connection.settings;
   const launch = async (plan: Plan): Promise<void> => {
@@ -94,7 +101,7 @@ type Enrolled = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning
 /** Accepts the rubric at its first use, and notices an edit otherwise. */
 export async function enrol(
   db: Db,
-  { spec, rubric, givenPath }: Pick<Plan, 'spec' | 'rubric' | 'givenPath'>,
+  { spec, rubric, givenPath, lookedAt = [] }: Pick<Plan, 'spec' | 'rubric' | 'givenPath' | 'lookedAt'>,
 ): Promise<Enrolled> {
   if (spec.rubricFile) {
     const path = await pathInLedger(db, givenPath ?? spec.rubricFile.path);
@@ -107,8 +114,16 @@ export async function enrol(
   const differs = named && named.version !== rubric.version;
   const warning = differs
     ? `${spec.rubricLabel} is not the approved version of "${named.name}", which applies in its place.`
-    : null;
+    : await deletedDefault(db, lookedAt, spec.rubricLabel);
   return { spec, rubricId: named?.id ?? null, rubricVersion: named?.version ?? rubric.version, warning };
+}
+
+async function deletedDefault(db: Db, places: string[], builtin: string): Promise<string | null> {
+  for (const place of places) {
+    if (!(await rubricByPath(db, await pathInLedger(db, place)))) continue;
+    return `Earlier loops used ${place}, which is gone, so the built-in rubric "${builtin}" applies. Restore the file, or add --rubric ${builtin}.`;
+  }
+  return null;
 }
 
 /** Gives the outbox's message that would start the workflow, or nothing where another command was first. */

@@ -20,7 +20,9 @@ export class CheckSlots implements CustomSlotSupplier<ActivitySlotInfo> {
   readonly lend = (): (() => void) => {
     this.lent++;
     this.changes.emit('free');
-    return () => void this.lent--;
+    return () => {
+      this.lent--;
+    };
   };
 
   async reserveSlot(_context: unknown, signal: AbortSignal): Promise<SlotPermit> {

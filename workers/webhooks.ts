@@ -39,7 +39,7 @@ async function call(ledger: Ledger, { id, message, attempts }: Posted): Promise<
 
   // The rest of a webhook's URL is its secret.
   const problem = response ? `answered ${response.status}` : 'cannot be reached';
-  if (attempts === 3)
+  if (attempts === 3 && message.loopId !== null)
     await warn(ledger, message.loopId, `The webhook at ${url.host} ${problem}. It is tried again for a day.`);
   await postpone(ledger, id, Math.min(3_600_000, 1000 * 2 ** (attempts - 1)));
 }

@@ -69,6 +69,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     checkQueue: pLimit(maxChecks),
     setupQueue: pLimit(SETUPS_PER_CHECK * maxChecks),
     lendCheckSlot: checkSlots.lend,
+    heartbeatMs: settings.heartbeatMs,
   });
   const queues = taskQueues(settings.taskQueue);
   const common = { connection, namespace, shutdownGraceTime: DRAIN, maxHeartbeatThrottleInterval: '1s' } as const;

@@ -1,27 +1,31 @@
 import { type ActivityOptions, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { AgentActivities, CheckActivities, ControlActivities } from '../activities/index.js';
-import { taskQueues } from '../lib/loop/names.js';
+import { HEARTBEAT_MS, MISSED_HEARTBEATS, taskQueues } from '../lib/loop/names.js';
+import type { Settings } from '../lib/loop/state.js';
 
 const HOUR_MS = 3_600_000;
-
-// A killed worker's step is retried at the heartbeat timeout plus a second.
-const heartbeatTimeout = '10s';
 
 /** Bookkeeping outlasts any outage of the ledger. Where a bug fails it instead, workers/watchdog.ts says so. */
 export function control(summary: string): ControlActivities {
   return proxyActivities<ControlActivities>({
     summary,
-    heartbeatTimeout,
+    heartbeatTimeout: MISSED_HEARTBEATS * HEARTBEAT_MS,
     startToCloseTimeout: HOUR_MS,
     retry: { maximumInterval: '10s' },
   });
 }
 
 /** Each step counts its own failures and crashes, and sets its own delays; `maximumAttempts` is only a backstop. */
-function step(summary: string, queue: keyof ReturnType<typeof taskQueues>, timeoutMs: number): ActivityOptions {
+function step(
+  summary: string,
+  queue: keyof ReturnType<typeof taskQueues>,
+  timeoutMs: number,
+  heartbeatMs = HEARTBEAT_MS,
+): ActivityOptions {
   return {
     summary,
-    heartbeatTimeout,
+    // A killed worker's step is retried a second after this.
+    heartbeatTimeout: MISSED_HEARTBEATS * heartbeatMs,
     startToCloseTimeout: timeoutMs,
     taskQueue: taskQueues(workflowInfo().taskQueue)[queue],
     cancellationType: 'WAIT_CANCELLATION_COMPLETED',
@@ -30,13 +34,13 @@ function step(summary: string, queue: keyof ReturnType<typeof taskQueues>, timeo
 }
 
 /** An agent keeps to the step timeout by itself. The hour is for building its workspace. */
-export function agents(summary: string, stepTimeoutMs: number): AgentActivities {
-  return proxyActivities<AgentActivities>(step(summary, 'agents', stepTimeoutMs + HOUR_MS));
+export function agents(summary: string, { stepTimeoutMs, heartbeatMs }: Settings): AgentActivities {
+  return proxyActivities<AgentActivities>(step(summary, 'agents', stepTimeoutMs + HOUR_MS, heartbeatMs));
 }
 
 /** Every command has a timeout of its own. */
-export function checks(summary: string): CheckActivities {
-  return proxyActivities<CheckActivities>(step(summary, 'checks', 48 * HOUR_MS));
+export function checks(summary: string, { heartbeatMs }: Settings): CheckActivities {
+  return proxyActivities<CheckActivities>(step(summary, 'checks', 48 * HOUR_MS, heartbeatMs));
 }
 
 export function delivery(summary: string): ControlActivities {

@@ -49,22 +49,22 @@ function judgesShippedDraft(state: LoopState, result: Transition | undefined): b
 
 function perform(state: LoopState, step: Step): Promise<Transition> {
   const summary = describeStep(state, step);
-  const { stepTimeoutMs } = state.settings;
+  const { settings } = state;
   const { version } = state.rubric;
   switch (step.kind) {
     case 'write':
-      return agents(summary, stepTimeoutMs).write({ round: step.round, version });
+      return agents(summary, settings).write({ round: step.round, version });
     case 'split':
-      return agents(summary, stepTimeoutMs).split({ round: bestRound(state) ?? state.rounds.length - 1, version });
+      return agents(summary, settings).split({ round: bestRound(state) ?? state.rounds.length - 1, version });
     case 'deliver': {
       const judgedUnder = state.rounds[step.round]?.summary?.version ?? version;
       return delivery(summary).deliver({ round: step.round, version: judgedUnder, status: step.status });
     }
     case 'judge': {
       const input = { round: step.round, version };
-      if (step.judge === 'gate') return checks(summary).check(input);
-      if (step.judge === 'evidence') return checks(summary).capture(input);
-      return agents(summary, stepTimeoutMs).review({ ...input, judge: step.judge });
+      if (step.judge === 'gate') return checks(summary, settings).check(input);
+      if (step.judge === 'evidence') return checks(summary, settings).capture(input);
+      return agents(summary, settings).review({ ...input, judge: step.judge });
     }
   }
 }

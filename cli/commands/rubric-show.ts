@@ -28,6 +28,7 @@ export const show: Action<[string?]> = async (terminal, [file = DEFAULT_RUBRIC])
     ...part('Protected, besides the defaults', rubric.protect),
     ...part('Writable', rubric.writable ?? []),
     ...part('Mounted', rubric.mount),
+    ...part('Copied from the checkout', rubric.copy),
     ...part('Retired tests are accepted by', [rubric.retiredTests === 'person' ? 'a person' : 'the reviewer']),
     ...part('Reviewer', [rubric.reviewer]),
   ]);

@@ -3,11 +3,11 @@ import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { ancestors, isWithin } from '../common/paths.js';
+import { withShortTemp } from '../disk/short-paths.js';
 import type { Workspace } from '../disk/workspace.js';
 import { type Command, type CommandResult, runCommand } from './command.js';
 import { commandEnvironment, type Purpose } from './environment.js';
 import { type Mount, SYSTEM_FOLDERS } from './sandbox.js';
-import { redactor } from './secrets.js';
 import { inSystem, loginsFor, scriptsOf, toolchainPaths } from './toolchains.js';
 
 /** What holds for every command of one loop. */
@@ -22,6 +22,8 @@ export interface Confinement {
   /** Never readable, even under a folder that is. */
   secret: string[];
   hasSetup: boolean;
+  /** Takes the worker's keys, and the values of the rubric's `copy`, out of what a command has said. */
+  redact: (text: string) => string;
   signal: AbortSignal;
 }
 
@@ -69,18 +71,21 @@ export async function runConfined(
   confinement: Confinement,
   command: ConfinedCommand,
 ): Promise<CommandResult> {
-  const { sandboxed, signal } = confinement;
+  const { sandboxed, signal, redact } = confinement;
   const { purpose, network, names = [], quarters } = command;
   const own = quarters ? await foldersIn(quarters.dir) : workspace;
-  const env = {
-    ...commandEnvironment(confinement.env, { purpose, sandboxed, names }),
-    TMPDIR: tempPath(own, confinement),
-    ...command.env,
+  const run = (temp: string): Promise<CommandResult> => {
+    const env = {
+      ...commandEnvironment(confinement.env, { purpose, sandboxed, names }),
+      TMPDIR: temp,
+      // mise trusts a project's settings by their path, and a workspace has another than the checkout.
+      ...(!quarters && { MISE_TRUSTED_CONFIG_PATHS: sandboxed ? WORKSPACE : workspace.root }),
+      ...command.env,
+    };
+    const sandbox = sandboxed ? { network, mounts: mountsFor(workspace, own, confinement, command, env) } : null;
+    return runCommand({ ...command, cwd: cwdOf(workspace, confinement, command), env, sandbox, signal });
   };
-  const sandbox = sandboxed ? { network, mounts: mountsFor(workspace, own, confinement, command, env) } : null;
-  const cwd = cwdOf(workspace, confinement, command);
-  const result = await runCommand({ ...command, cwd, env, sandbox, signal });
-  const redact = redactor(confinement.env);
+  const result = await withShortTemp(tempPath(own, confinement), run);
   return { ...result, output: redact(result.output), stdout: redact(result.stdout) };
 }
 

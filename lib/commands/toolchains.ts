@@ -8,7 +8,16 @@ const TOOLCHAINS = [
   '.nvm',
   '.volta',
   '.asdf',
+  '.asdfrc',
+  '.tool-versions',
+  '.config/mise',
+  '.mise.toml',
+  'mise.toml',
   '.pyenv',
+  '.rbenv',
+  '.nodenv',
+  '.goenv',
+  '.jenv',
   '.rustup',
   '.sdkman',
   '.cargo/config.toml',
@@ -65,8 +74,9 @@ export function loginsFor(purpose: Purpose, home: string): { readable: string[];
 }
 
 const PATH_VARIABLE =
-  /^(\w+_(HOME|ROOT|DIR|PREFIX|BUNDLE|CERTS?|CAINFO)|GOROOT|VIRTUAL_ENV|SSL_CERT_FILE|PIP_CONFIG_FILE|PLAYWRIGHT_BROWSERS_PATH|npm_config_(userconfig|cafile))$/i;
-const AGENT_PATH_VARIABLE = /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|VIRTUAL_ENV|JAVA_HOME|GOROOT)$/;
+  /^(\w+_(HOME|ROOT|DIR|PREFIX|BUNDLE|CERTS?|CAINFO)|GOROOT|VIRTUAL_ENV|SSL_CERT_FILE|(PIP|MISE_GLOBAL)_CONFIG_FILE|PLAYWRIGHT_BROWSERS_PATH|npm_config_(userconfig|cafile))$/i;
+const AGENT_PATH_VARIABLE =
+  /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|VIRTUAL_ENV|JAVA_HOME|GOROOT|MISE_(DATA|CONFIG)_DIR)$/;
 
 /** What lies outside the system's folders and a command needs to read all the same. Not all of it exists. */
 export function toolchainPaths(env: NodeJS.ProcessEnv, home: string, purpose: Purpose, hasSetup: boolean): string[] {

@@ -1,7 +1,9 @@
 import { Recent } from '../common/recent.js';
+import { unwatched, waitingFor, type Waits } from '../common/waits.js';
 import { Disk, hashOf } from '../disk/disk.js';
 import { type Base, checkOut, type Contents, readContents } from '../git/base.js';
-import { baseKey, openStore, storeBlob } from '../git/store.js';
+import { openStore } from '../git/open-store.js';
+import { baseKey, storeBlob } from '../git/store.js';
 import { hiddenPaths } from '../paths/hidden.js';
 import type { LoopSpec } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
@@ -16,8 +18,9 @@ export async function openBase(
   disk: Disk,
   { source, rubricLocation }: Pick<LoopSpec, 'source' | 'rubricLocation'>,
   rubric: Rubric,
+  waits: Waits = unwatched(),
 ): Promise<Base> {
-  const store = await openStore(disk, source);
+  const store = await waitingFor(waits, 'git', () => openStore(disk, source, waits.signal));
   const { tree, files: all, submodules } = await contents.rememberAsync(store.dir, () => readContents(store, source));
   // The whole rubric, since two releases may read one version in two ways.
   const viewKey = hashOf(store.dir, source.kind === 'repo' && source.dir, rubric, rubricLocation);

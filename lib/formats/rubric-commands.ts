@@ -37,19 +37,27 @@ const metric = keys({
   .refine(({ min, max }) => min !== undefined || max !== undefined, 'needs a min, a max or both')
   .refine(({ min = -Infinity, max = Infinity }) => min <= max, 'has a min above its max, so it can never pass');
 
+function isAddress(text: string): boolean {
+  if (!URL.canParse(text)) return false;
+  const { protocol, hostname, port } = new URL(text);
+  return (isHttpUrl(text) || (protocol === 'tcp:' && port !== '')) && LOOPBACK.test(hostname);
+}
+
+const server = keys({
+  run: text,
+  ready: text.refine(
+    isAddress,
+    'must be an http(s) URL on loopback, such as http://localhost:3000, or a port, as in tcp://localhost:5432',
+  ),
+});
+
 const command = keys({
   run: text,
   timeout: duration(MAX_TIMEOUT_MS).optional(),
   network: flag.default(false),
   env: listOf(text.regex(/^[A-Za-z_]\w*$/, "must list variables' names alone")).default([]),
   files: listOf(pathInside("the rubric's folder")).default([]),
-  serve: keys({
-    run: text,
-    ready: text.refine(
-      (url) => isHttpUrl(url) && LOOPBACK.test(new URL(url).hostname),
-      'must be an http(s) URL on loopback, such as http://localhost:3000',
-    ),
-  }).optional(),
+  serve: z.preprocess((value) => [value].flat(), z.array(server)).default([]),
 });
 
 const check = keys({
@@ -75,7 +83,9 @@ const check = keys({
 
 function toCommand({ run, timeout, network, env, files, serve }: z.output<typeof command>): RubricCommand {
   const timeoutMs = parseDuration(timeout ?? '') ?? DEFAULT_TIMEOUT_MS;
-  return { run, timeoutMs, network, env, files: [...new Set(files)], serve: serve ?? null };
+  // One server keeps the form that release 0.1.0 gave it.
+  const servers = serve.length > 1 ? serve : (serve[0] ?? null);
+  return { run, timeoutMs, network, env, files: [...new Set(files)], serve: servers };
 }
 
 /** A check with no name is called after its command, so that its findings survive a reordering. */

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
 import { type Owner, RUBRIC_DEFAULTS } from '../types/rubric.js';
@@ -22,10 +23,17 @@ const glob = text.refine(
 );
 
 /** `a, b` is two globs. A comma within braces is the glob's own. */
-const globs = z.preprocess(
-  (value) => (typeof value === 'string' ? value.split(/\s*,(?![^{]*\})\s*/) : value),
-  listOf(glob),
-);
+const splitAtCommas = (value: unknown): unknown =>
+  typeof value === 'string' ? value.split(/\s*,(?![^{]*\})\s*/) : value;
+
+const globs = z.preprocess(splitAtCommas, listOf(glob));
+
+const copied = text
+  .transform((path) => posix.normalize(path).replace(/(?<=.)\/$/, ''))
+  .refine(
+    (path) => !/^(\/|~\/|\.\.?(\/|$))|(^|\/)\.git(\/|$)/.test(path),
+    'must name files or folders inside the checkout, such as .env',
+  );
 
 const settings = keys({
   name: name.optional(),
@@ -39,6 +47,7 @@ const settings = keys({
   protect: globs.default([]),
   writable: globs.refine((list) => list.length > 0, 'is empty, so the writer could change nothing').optional(),
   mount: listOf(text).default([]),
+  copy: z.preprocess(splitAtCommas, listOf(copied)).default([]),
   reviewer: agent.optional(),
   retiredTests: z.enum(['person', 'reviewer'], 'must be person or reviewer').default(RUBRIC_DEFAULTS.retiredTests),
 });

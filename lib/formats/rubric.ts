@@ -61,6 +61,7 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
     protect: settings.protect,
     writable: settings.writable ?? null,
     mount: settings.mount,
+    copy: settings.copy,
     reviewer: settings.reviewer ?? null,
     retiredTests: settings.retiredTests,
     files: Object.fromEntries([...files].map(([file, content]) => [file, content.toString('base64')])),

@@ -3,7 +3,6 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { imageSize } from 'image-size';
 import { tempPath } from '../commands/confine.js';
-import { redactor } from '../commands/secrets.js';
 import { LIMITS, MIB } from '../common/limits.js';
 import { readPlainFile, scan } from '../disk/scan.js';
 import type { RubricCommand } from '../types/rubric.js';
@@ -31,7 +30,7 @@ export function capture(testbed: Testbed, tree: Tree, command: RubricCommand, re
       readOnly,
       env,
     });
-    const found = run.fault ?? run.badExit ?? (await collect(workspace.tmp, redactor(testbed.confinement.env)));
+    const found = run.fault ?? run.badExit ?? (await collect(workspace.tmp, testbed.confinement.redact));
     if (typeof found !== 'string') return { ...found, failure: null, log: run.log };
     return { files: [], skipped: [], failure: { problem: found, excerpt: run.excerpt }, log: run.log };
   });

@@ -1,6 +1,5 @@
 import { join, posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { redactor } from '../commands/secrets.js';
 import { LIMITS } from '../common/limits.js';
 import { readPlainFile } from '../disk/scan.js';
 import type { Check } from '../types/rubric.js';
@@ -21,7 +20,7 @@ const DECLARES_TESTS = /^(await )?(test|it|describe|suite)\(/m;
 
 /** With no `base`, the tree is trusted: nothing in it is read-only, and what the check rewrites is noted. */
 export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Baseline | null): Promise<Ran> {
-  const { dir, env } = testbed.confinement;
+  const { dir, redact } = testbed.confinement;
   return withTree(testbed, tree, async (workspace) => {
     // Only a report that this very run writes can count.
     const stale = check.junit ? await findReports(workspace, dir, check.junit) : [];
@@ -38,7 +37,6 @@ export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Basel
 
     const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
     const report = typeof read === 'string' ? null : read;
-    const redact = redactor(env);
     // A runner may tell of an error in its report alone.
     const explained = (message: string): string => redact(message) + (message && explainReadOnly(message, readOnly));
     const metric = check.metric && judgeMetric(run.result.output, check.metric);

@@ -1,18 +1,17 @@
-import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import type { CommandResult } from '../commands/command.js';
 import { runConfined } from '../commands/confine.js';
-import { redactor } from '../commands/secrets.js';
 import { StepError } from '../common/errors.js';
-import { LIMITS } from '../common/limits.js';
-import { stoppingAtFailure } from '../common/shell.js';
-import { type Entry, entryAt, readPlainFile } from '../disk/scan.js';
+import { queuedFor } from '../common/waits.js';
+import { assertRoom } from '../disk/room.js';
+import { type Entry, entryAt } from '../disk/scan.js';
 import type { Template, Workspace } from '../disk/workspace.js';
 import { commitDraft } from '../git/commit-draft.js';
 import type { Changes } from '../types/draft.js';
-import type { RubricCommand } from '../types/rubric.js';
+import { type RubricCommand, serversOf } from '../types/rubric.js';
 import { excerptOf, exitProblem, FailureLines } from './outcome.js';
-import { READY_MARK, SERVER_LOG, withServer } from './serve.js';
+import { afterServers, withServers } from './serve.js';
 import type { Testbed } from './testbed.js';
 
 /** A draft, ready to be laid over what `setup` made. */
@@ -70,6 +69,8 @@ export async function runRubricCommand(
   { readOnly, watched = [], env }: { readOnly: string[]; watched?: string[]; env?: Record<string, string> },
 ): Promise<Run> {
   const { confinement, rubric, disk } = testbed;
+  for (const { path, from, isExecutable } of testbed.copies)
+    await workspace.put(path, await readFile(from), isExecutable ? '100755' : '100644');
   const own = command.files.map((name) => [posix.join(confinement.dir, '.rubric', name), name] as const);
   for (const [path, name] of own) await workspace.put(path, Buffer.from(rubric.files[name] ?? '', 'base64'), '100755');
   const entryOf = (path: string): Entry | null => entryAt(join(workspace.root, path));
@@ -77,14 +78,15 @@ export async function runRubricCommand(
   const before = new Map([...pinned, ...watched].map((path) => [path, entryOf(path)]));
   const hasChanged = (path: string): boolean => entryOf(path)?.stamp !== before.get(path)?.stamp;
 
-  const { run, serve, network, timeoutMs } = command;
+  const { run, network, timeoutMs } = command;
+  const servers = serversOf(command);
   const ownLoopback = confinement.sandboxed && !network;
   const failures = new FailureLines();
   const start = (): Promise<CommandResult> =>
     runConfined(workspace, confinement, {
       purpose: 'check',
-      shell: serve ? withServer(run, serve, ownLoopback) : stoppingAtFailure(run),
-      parts: [run, ...(serve ? [serve.run] : [])],
+      shell: withServers(run, servers, ownLoopback),
+      parts: [run, ...servers.map((server) => server.run)],
       readOnly: pinned.filter((path) => before.get(path)?.kind === 'file'),
       names: command.env,
       onAnyLine: failures.add,
@@ -92,21 +94,34 @@ export async function runRubricCommand(
       network,
       env,
     });
-  const result = await (serve && !ownLoopback ? disk.inTurn(`port:${new URL(serve.ready).port}`, start) : start());
+  const result = await withPorts(testbed, ownLoopback ? [] : servers.map(({ ready }) => new URL(ready).port), start);
 
   if (testbed.rules >= 2) throwIfKilled(result);
   const changed = pinned.find(hasChanged);
-  const neverReady = serve && !existsSync(join(workspace.tmp, READY_MARK));
+  const { neverReady, output: served } = await afterServers(workspace.tmp, servers);
   const badExit = exitProblem(result, command.expectExit ?? 0, timeoutMs);
   const fault =
     (changed ? `it changed the protected file ${changed}` : null) ??
-    (neverReady ? `the server did not come up at ${serve.ready}` : null) ??
+    (neverReady ? `the server did not come up at ${neverReady.ready}` : null) ??
     (result.timedOut ? badExit : null);
-  const redact = redactor(confinement.env);
-  const served = serve && (await readPlainFile(join(workspace.tmp, SERVER_LOG), LIMITS.logBytes))?.toString();
-  const log = served ? `${result.output}\nThe server's output:\n${redact(served)}` : result.output;
+  const { redact } = confinement;
+  const log = result.output + redact(served);
+  if (badExit) await assertRoom(disk.folder, log);
   const excerpt = redact(failures.appendTo(excerptOf(log))) + (badExit ? explainReadOnly(log, pinned) : '');
   return { result, log, excerpt, fault, badExit, rewrote: watched.filter(hasChanged) };
+}
+
+/** Commands that share the machine's loopback take turns at each port. All ask in one order, so none waits for ever. */
+function withPorts<T>(testbed: Testbed, ports: string[], work: () => Promise<T>): Promise<T> {
+  const [first, ...rest] = [...new Set(ports)].toSorted();
+  if (first === undefined) return work();
+  const { disk, waits } = testbed;
+  return queuedFor(
+    waits,
+    'port',
+    (next) => disk.inTurn(`port:${first}`, next),
+    () => withPorts(testbed, rest, work),
+  );
 }
 
 /** That is a failure of the machine, and must not pass for one of the draft. */

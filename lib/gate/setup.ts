@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { runConfined } from '../commands/confine.js';
+import { toolchainKey } from '../commands/environment.js';
 import { LIMITS } from '../common/limits.js';
 import { ancestors, isWithin } from '../common/paths.js';
 import { stoppingAtFailure } from '../common/shell.js';
@@ -84,7 +85,17 @@ function inputOf({ base, confinement, paths, spec }: Testbed, draft: Changes): C
 function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log): Promise<SetUp | FailedSetUp> {
   const { disk, base, confinement, setupOwner } = testbed;
   const { dir, sandboxed, readable, env, signal } = confinement;
-  const inputs = [shell, manifests.files, dir, sandboxed, readable, env.HOME, process.version, setupOwner];
+  const inputs = [
+    shell,
+    manifests.files,
+    dir,
+    sandboxed,
+    readable,
+    env.HOME,
+    toolchainKey(env),
+    process.version,
+    setupOwner,
+  ];
   const name = `${base.key}-${hashOf(RECORD, ...inputs)}-setup`;
 
   const findOrRun = async (): Promise<SetUp | FailedSetUp> => {

@@ -2,7 +2,9 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import type { Confinement } from '../commands/confine.js';
+import { withToolchain } from '../commands/environment.js';
 import { useSandbox } from '../commands/sandbox-probe.js';
+import { redactor } from '../commands/secrets.js';
 import { expandHome } from '../common/paths.js';
 import { Recent } from '../common/recent.js';
 import { type Queue, queuedFor, unwatched, type Waits } from '../common/waits.js';
@@ -16,6 +18,7 @@ import { pathsUnderFirstRules } from '../paths/rules-1/paths.js';
 import type { Changes } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
+import { type Copy, openCopies } from './copies.js';
 
 /** One base under one rubric version on this machine: all that a step needs to build a tree and run in it. */
 export interface Testbed {
@@ -26,6 +29,7 @@ export interface Testbed {
   rules: number;
   paths: Paths;
   confinement: Confinement;
+  copies: Copy[];
   /** Runs a command of the gate as soon as the machine has room for one more. */
   inSlot: Queue;
   setupQueue: Queue;
@@ -36,7 +40,7 @@ export interface Testbed {
 
 export interface TestbedSpec extends Pick<
   LoopSpec,
-  'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox'
+  'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox' | 'toolchain'
 > {
   /** Default: the current ones. */
   rules?: number;
@@ -60,12 +64,9 @@ export type Log = (name: string, text: string) => Promise<void> | void;
 /** They remember what they have read of the base. */
 const recentPaths = new Recent<Paths>(8);
 
-export async function openTestbed(
-  machine: Machine,
-  spec: TestbedSpec,
-  rubric: Rubric,
-): Promise<Testbed> {
-  const { disk, env, signal, checkQueue = pLimit(1), setupQueue = pLimit(1), waits = unwatched(signal) } = machine;
+export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: Rubric): Promise<Testbed> {
+  const env = withToolchain(machine.env, spec.toolchain);
+  const { disk, signal, checkQueue = pLimit(1), setupQueue = pLimit(1), waits = unwatched(signal) } = machine;
   const [base, sandboxed] = await Promise.all([openBase(disk, spec, rubric, waits), useSandbox(spec.sandbox)]);
   const { source, rubricFile, rubricLocation } = spec;
   const beside = (path: string): string =>
@@ -81,10 +82,12 @@ export async function openTestbed(
   ];
   const dir = source.kind === 'repo' ? source.dir : '';
   const hasSetup = rubric.setup !== null;
-  const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, signal };
+  const { copies, secrets } = await openCopies(source, rubric.copy, base.files.keys());
+  const redact = redactor(env, secrets);
+  const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, redact, signal };
   const { rules = CURRENT_RULES } = spec;
   const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, rules);
   const paths = recentPaths.remember(key, () => (rules >= 2 ? pathsOf : pathsUnderFirstRules)(base, rubric, spec));
   const inSlot: Queue = (work) => queuedFor(waits, 'slot', checkQueue, work);
-  return { disk, base, rubric, spec, rules, paths, confinement, inSlot, setupQueue, waits };
+  return { disk, base, rubric, spec, rules, paths, confinement, copies, inSlot, setupQueue, waits };
 }

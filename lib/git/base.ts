@@ -1,18 +1,18 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Template, TEMPLATE_PARTS } from '../disk/workspace.js';
 import type { Source } from '../types/options.js';
 import { git, gitScript } from './git.js';
 import { listTree, SUBMODULE_MODE, type TreeEntry } from './list-tree.js';
-import { initRepository, type Store, storeBlob } from './store.js';
+import { checkoutRecord, initRepository, type Store, storeBlob } from './store.js';
 
 /** What a loop starts from, and how its workspaces show it. */
 export interface Base {
   /** Names this base with these paths hidden. */
   key: string;
   store: Store;
-  /** The real tree, hidden files and all. A draft is this tree with changes. */
+  /** The whole tree as a checkout shows it, hidden files and all. A draft is this tree with changes. */
   tree: string;
   /** What a workspace holds: submodules filled in, hidden files left out. */
   files: Map<string, TreeEntry>;
@@ -45,9 +45,10 @@ export async function readContents(store: Store, source: Source): Promise<Conten
     });
     return { tree, files: await listTree(store.dir, tree), submodules: [] };
   }
+  const checkedOut = checkoutOf(store, source.commit);
   const [tree, files] = await Promise.all([
-    git(['rev-parse', `${source.commit}^{tree}`], { cwd: store.dir }),
-    listTree(store.dir, source.commit),
+    git(['rev-parse', checkedOut], { cwd: store.dir }),
+    listTree(store.dir, checkedOut),
   ]);
   const submodules: string[] = [];
   // A Map's iterator also visits what is added to it, which takes care of nested submodules.
@@ -55,10 +56,15 @@ export async function readContents(store: Store, source: Source): Promise<Conten
     if (mode !== SUBMODULE_MODE) continue;
     files.delete(path);
     submodules.push(path);
-    const fetched = await git(['rev-parse', '-q', '--verify', `${blob}^{tree}`], { cwd: store.dir, allow: [1] });
+    const fetched = await git(['rev-parse', '-q', '--verify', checkoutOf(store, blob)], { cwd: store.dir, allow: [1] });
     if (fetched) for (const [inner, entry] of await listTree(store.dir, fetched)) files.set(`${path}/${inner}`, entry);
   }
   return { tree, files, submodules };
+}
+
+function checkoutOf(store: Store, commit: string): string {
+  const record = checkoutRecord(store, commit);
+  return existsSync(record) ? readFileSync(record, 'utf8') : `${commit}^{tree}`;
 }
 
 // The workspace's repository gets a pack of its own: a link to the store would expose hidden files and other drafts.

@@ -1,6 +1,6 @@
 import { messageOf, StepError } from '../common/errors.js';
 import { short } from '../common/text.js';
-import type { LoopSpec, Source } from '../types/options.js';
+import type { LoopSpec, RepoSource } from '../types/options.js';
 import { type Base, IDENTITY } from './base.js';
 import { git, gitBytes, gitScript, withoutPasswords } from './git.js';
 import { listRemote, userGit } from './repository.js';
@@ -14,10 +14,8 @@ export interface Commit {
   atMs: number;
 }
 
-type Repository = Extract<Source, { kind: 'repo' }>;
-
 /** Makes the one commit, and a branch that must not exist yet unless it is already that commit. */
-export async function deliverBranch(base: Base, source: Repository, branch: string, commit: Commit): Promise<string> {
+export async function deliverBranch(base: Base, source: RepoSource, branch: string, commit: Commit): Promise<string> {
   assertReachable(source);
   if (source.host !== null) await assertHasBase(source);
   const date = `${Math.floor(commit.atMs / 1000)} +0000`;
@@ -41,7 +39,7 @@ export async function deliverBranch(base: Base, source: Repository, branch: stri
   return hash;
 }
 
-async function assertHasBase({ location, commit }: Repository): Promise<void> {
+async function assertHasBase({ location, commit }: RepoSource): Promise<void> {
   const found = await userGit(location, ['rev-parse', '-q', '--verify', `${commit}^{commit}`], [1, 128]);
   if (found) return;
   const cause = `${location} no longer has the base ${short(commit)}, as after its history was rewritten, so no branch can be made.`;
@@ -50,7 +48,7 @@ async function assertHasBase({ location, commit }: Repository): Promise<void> {
   throw new StepError({ kind: 'person' }, `${cause} ${advice}`);
 }
 
-async function push({ store }: Base, { location }: Repository, ref: string, hash: string): Promise<void> {
+async function push({ store }: Base, { location }: RepoSource, ref: string, hash: string): Promise<void> {
   const options = ['-q', '--no-signed', '--no-follow-tags', '--recurse-submodules=no', `--force-with-lease=${ref}:`];
   const args = [`--git-dir=${store.dir}`, 'push', ...options, '--', location, `${hash}:${ref}`];
   await git(args, { cwd: store.dir, asUser: true });
@@ -62,7 +60,7 @@ git unpack-objects -q
 git -c core.hooksPath=/dev/null update-ref -m 'countersign: deliver' "$2" "$3" ''`;
 
 /** Not a push, which would run the repository's hooks, and fail on a base that has since been amended. */
-async function copyIn({ store }: Base, source: Repository, ref: string, hash: string): Promise<void> {
+async function copyIn({ store }: Base, source: RepoSource, ref: string, hash: string): Promise<void> {
   const range = `${hash}\n^${source.commit}\n`;
   const pack = await gitBytes(['pack-objects', '-q', '--revs', '--stdout'], { cwd: store.dir, input: range });
   // The ceiling keeps git from taking an enclosing repository for one whose .git has gone.

@@ -33,7 +33,12 @@ async function fetchFromAny({ store, signal }: Destination, locations: string[],
       // The user's own partial clone may get the files that it lacks, as it would for a checkout.
       const env: Record<string, string> = isCheckout(location) ? { GIT_NO_LAZY_FETCH: '0' } : {};
       // Named outright, since `safe.bareRepository` may forbid finding a bare repository by folder.
-      await git([`--git-dir=${store}`, '-c', 'protocol.version=2', ...fetch], { cwd: store, asUser: true, env, signal });
+      await git([`--git-dir=${store}`, '-c', 'protocol.version=2', ...fetch], {
+        cwd: store,
+        asUser: true,
+        env,
+        signal,
+      });
       return location;
     } catch (error) {
       signal?.throwIfAborted();

@@ -4,9 +4,8 @@ import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import { StepError } from '../common/errors.js';
-import { type Disk, hashOf } from '../disk/disk.js';
-import type { Source } from '../types/options.js';
-import { fetchCommit } from './fetch.js';
+import { hashOf } from '../disk/disk.js';
+import type { RepoSource, Source } from '../types/options.js';
 import { git } from './git.js';
 
 /** A bare repository of our own that holds one base, with no history, and the drafts made from it. */
@@ -22,7 +21,10 @@ const ALWAYS_IGNORED = 'node_modules\n.venv\n__pycache__\n.pytest_cache\n.ruff_c
 
 /** Cached folders are named after their base, so that `prune` can tell which an open loop needs. */
 export function baseKey(source: Source): string {
-  return source.kind === 'repo' ? hashOf(source.location, source.commit) : hashOf(source.name, source.content);
+  if (source.kind === 'document') return hashOf(source.name, source.content);
+  const { location, commit, conversions } = source;
+  if (!conversions) return hashOf(location, commit);
+  return hashOf(location, commit, conversions.filters, conversions.settings, conversions.hasOwnAttributes);
 }
 
 export async function initRepository(dir: string, format: Store['format']): Promise<void> {
@@ -32,18 +34,12 @@ export async function initRepository(dir: string, format: Store['format']): Prom
   await writeFile(join(dir, 'info/exclude'), ALWAYS_IGNORED);
 }
 
-export async function openStore(disk: Disk, source: Source, signal?: AbortSignal): Promise<Store> {
-  const format = source.kind === 'repo' && source.commit.length === 64 ? 'sha256' : 'sha1';
-  const fill = async (fresh: string): Promise<void> => {
-    await initRepository(fresh, format);
-    if (source.kind === 'document') return;
-    assertReachable(source);
-    await fetchCommit({ store: fresh, signal }, [source.location], source.commit);
-  };
-  return { dir: await disk.cached(`${baseKey(source)}-store`, fill, signal), format };
+/** The file that names the tree of a commit's checkout, where git converts any of its files. */
+export function checkoutRecord(store: Store, commit: string): string {
+  return join(store.dir, `checkout-${commit}`);
 }
 
-export function assertReachable({ location, host }: Extract<Source, { kind: 'repo' }>): void {
+export function assertReachable({ location, host }: RepoSource): void {
   if (host === null || existsSync(location)) return;
   const advice = 'Put it back and retry, run a worker on that machine, or start the loop with a git URL.';
   throw new StepError({ kind: 'retry' }, `The worker cannot find the repository ${location} (of ${host}). ${advice}`);

@@ -1,5 +1,6 @@
 import { some } from '../common/text.js';
 import { runGate } from '../gate/gate.js';
+import { lackedBy, lacksWarning } from '../gate/lacks.js';
 import { prepare, type Prepared } from '../gate/prepare.js';
 import { WITHHELD } from '../gate/rebuild.js';
 import type { Log, Testbed } from '../gate/testbed.js';
@@ -47,12 +48,13 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
   const judgement: Judgement = { verdicts, evidence: draft.evidence, baselines: {}, warnings: [] };
   for (;;) {
     const judge = nextJudge(testbed.rubric, verdicts);
-    if (judge === null || (judges && !judges.includes(judge))) return judgement;
+    if (judge === null || (judges && !judges.includes(judge))) break;
 
     if (judge === 'gate') {
       const prepared = draft.prepared ?? (await prepare(testbed, draft.changes, log));
       const gate = await runGate(testbed, prepared, base, log);
-      verdicts.gate = gate.verdict;
+      const lacks = base || gate.verdict.passed ? [] : await lackedBy(testbed, prepared, gate.verdict);
+      verdicts.gate = { ...gate.verdict, ...(lacks.length > 0 && { lacks }) };
       judgement.baselines = gate.baselines;
       const withheld = prepared.tree?.build?.withheld ?? [];
       if (withheld.length > 0) judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WITHHELD}`);
@@ -66,4 +68,7 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
       verdicts[judge] = await reviewDraft(testbed, judge, { ...draft, ...judgement }, review);
     }
   }
+  // From the verdict, since loops on one base share it.
+  if (verdicts.gate?.lacks) judgement.warnings.push(lacksWarning(verdicts.gate.lacks));
+  return judgement;
 }

@@ -1,5 +1,4 @@
 import { type ReviewRequest, subjectOf } from '../agents/agent.js';
-import { redactor } from '../commands/secrets.js';
 import { LIMITS } from '../common/limits.js';
 import type { Workspace } from '../disk/workspace.js';
 import { conventionsOf } from '../drafts/conventions.js';
@@ -102,7 +101,7 @@ export async function reviewDraft(
     }
     return review.ask(request, workspace);
   });
-  return verdictOf(request, answer, binaryFiles.length > 0, redactor(confinement.env));
+  return verdictOf(request, answer, binaryFiles.length > 0, confinement.redact);
 }
 
 /** A document's text, or a diff in which nothing that a runtime would read is hidden. */

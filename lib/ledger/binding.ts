@@ -14,7 +14,7 @@ export async function bindNamespace(db: Db, namespaceId: string, env: NodeJS.Pro
   if (bound.length > 0) return;
   throw new ServiceError(
     "The ledger's open loops run on another Temporal, or in another namespace. Set COUNTERSIGN_TEMPORAL_ADDRESS and " +
-      'TEMPORAL_NAMESPACE to it. If it is gone for good, start a worker once with COUNTERSIGN_REBIND=1, which closes ' +
-      'those loops as failed and keeps their drafts.',
+      'TEMPORAL_NAMESPACE to it. If it is gone for good, set COUNTERSIGN_REBIND=1 for one `countersign up` or ' +
+      '`countersign worker`. That closes those loops as failed, and keeps their drafts.',
   );
 }

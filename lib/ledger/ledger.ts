@@ -155,7 +155,8 @@ export class Ledger implements Db {
         return result;
       } catch (error) {
         if (!(error instanceof Outage)) throw error;
-        const staysFull = codeOf(error.cause) === DISK_FULL && Date.now() > Math.min(deadlineMs, startedMs + DISK_FULL_PATIENCE_MS);
+        const staysFull =
+          codeOf(error.cause) === DISK_FULL && Date.now() > Math.min(deadlineMs, startedMs + DISK_FULL_PATIENCE_MS);
         if (staysFull) throw new LedgerFull(error.message);
         if (this.closed || Date.now() > deadlineMs) {
           throw new ServiceError(`The ledger's Postgres cannot be reached: ${error.message}`, { cause: error.cause });

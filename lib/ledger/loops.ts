@@ -144,7 +144,10 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
   );
   return rows.map(({ step, stepRound, stepSince, stepAction, delay, delaySince, createdAt, updatedAt, ...rest }) => ({
     ...rest,
-    step: step && delay !== 'worker' ? { name: step, round: stepRound, since: stepSince.toISOString(), action: stepAction } : null,
+    step:
+      step && delay !== 'worker'
+        ? { name: step, round: stepRound, since: stepSince.toISOString(), action: stepAction }
+        : null,
     waitingFor: delay && { what: delay, since: delaySince.toISOString() },
     createdAt: createdAt.toISOString(),
     updatedAt: updatedAt.toISOString(),

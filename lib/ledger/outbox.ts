@@ -5,7 +5,7 @@ export type Message =
   | { kind: 'start'; loopId: string }
   | { kind: 'signal'; loopId: string; name: string; payload: Record<string, unknown> }
   | { kind: 'rubric-act'; seq: string }
-  | { kind: 'webhook'; loopId: string; url: string; body: Record<string, unknown> };
+  | { kind: 'webhook'; loopId: string | null; url: string; body: Record<string, unknown> };
 
 export interface Posted {
   id: string;

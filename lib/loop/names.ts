@@ -29,3 +29,9 @@ export function taskQueues(base: string): { control: string; agents: string; che
 export function branchOf(loopId: string): string {
   return `countersign/${loopId}`;
 }
+
+export const FIRING_ATTEMPTS = 10;
+
+export const HEARTBEAT_MS = 2000;
+/** After this many missed heartbeats, a step's worker is taken for dead. */
+export const MISSED_HEARTBEATS = 5;

@@ -19,6 +19,8 @@ export interface Settings {
   waitForMs: number;
   stepTimeoutMs: number;
   ifFailing: boolean;
+  /** How often a step says that it is alive. Absent for the default. */
+  heartbeatMs?: number;
 }
 
 /** Where the rubric stands in the ledger. */

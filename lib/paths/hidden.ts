@@ -4,13 +4,13 @@ import { ancestors, isWithin } from '../common/paths.js';
 import { git } from '../git/git.js';
 import { type TreeEntry } from '../git/list-tree.js';
 import { blobHash, type Store } from '../git/store.js';
-import type { LoopSpec, Source } from '../types/options.js';
-import type { Rubric } from '../types/rubric.js';
+import type { LoopSpec, RepoSource } from '../types/options.js';
+import { type Rubric, serversOf } from '../types/rubric.js';
 import { namedPaths, recipesOf } from './named-paths.js';
 
 interface Tree {
   store: Store;
-  source: Extract<Source, { kind: 'repo' }>;
+  source: RepoSource;
   files: Map<string, TreeEntry>;
 }
 
@@ -48,7 +48,7 @@ async function otherRubrics(tree: Tree, rubric: Rubric, places: string[], own: S
   if (rest.length === 0) return [];
 
   const visible = [...rubric.checks.filter(({ hidden }) => !hidden), ...(rubric.evidence ? [rubric.evidence] : [])];
-  const commands = [rubric.setup ?? '', ...visible.flatMap(({ run, serve }) => [run, serve?.run ?? ''])];
+  const commands = [rubric.setup ?? '', ...[...visible, ...visible.flatMap(serversOf)].map(({ run }) => run)];
   const recipes = await Promise.all(
     recipesOf(commands, source.dir).map(async (path) => [path, await textOf(tree, path)] as const),
   );

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { hasUnreadableName, overlaps } from '../common/paths.js';
 import type { Base } from '../git/base.js';
 import type { LoopSpec } from '../types/options.js';
@@ -18,6 +19,7 @@ export function settingsOf(base: Base, rubric: Rubric, { source, unprotect }: Pa
 
   const { dir } = source;
   const hidden = base.hidden.map((path) => path.toLowerCase());
+  const copied = rubric.copy.flatMap((path) => [path, posix.join(dir, path)]).map((path) => path.toLowerCase());
   const isOpenedForLoop = opener(unprotect, dir);
   const isOpenedInRubric = userMatcher(negative(rubric.protect), dir, false);
   const isWritable = rubric.writable ? opener(rubric.writable, dir) : () => true;
@@ -30,6 +32,7 @@ export function settingsOf(base: Base, rubric: Rubric, { source, unprotect }: Pa
     const folded = path.toLowerCase();
     const isOurs = /(^|\/)\.(rubric|countersign)(\/|$)/.test(folded);
     if (isOurs || hidden.some((one) => overlaps(one, folded))) return forGood('it belongs to the rubric');
+    if (copied.some((one) => overlaps(one, folded))) return forGood("checks get the checkout's copy of it");
     if (base.submodules.some((one) => overlaps(one, path))) return forGood('it belongs to a submodule');
     if (hasUnreadableName(path)) return forGood('its name is not UTF-8');
     if (isOpenedForLoop(path)) return { kind: 'opened' };

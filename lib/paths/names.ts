@@ -56,11 +56,12 @@ const CONFIGURATION = [
     'META-INF/services/org.{junit,testng}*',
     // Builds, toolchains and CI
     '{Makefile,GNUmakefile,*.mk,justfile,Taskfile.y*ml,CMakeLists.txt}',
-    '{.nvmrc,.node-version,.python-version,.tool-versions,mise.toml,.mise.toml,.envrc}',
+    '{.nvmrc,.node-version,.python-version,.tool-versions,.ruby-version,.envrc}',
+    '{.,}mise{.toml,.*.toml,/config*.toml,/conf.d/*}',
     '{.gitlab-ci.yml,.travis.yml,azure-pipelines.yml,Jenkinsfile,.pre-commit-config.yaml,lefthook.yml}',
     '{.github,.circleci,.buildkite,.ci,.husky,.githooks}/**',
     // Git and agents
-    '{.gitattributes,.gitignore,.gitmodules,.ignore,.rgignore}',
+    '{.gitattributes,.lfsconfig,.gitignore,.gitmodules,.ignore,.rgignore}',
     '{CLAUDE.md,CLAUDE.local.md,AGENTS.md,AGENTS.override.md,GEMINI.md,.cursorrules,.mcp.json,.aider*}',
     'opencode.{json,jsonc}',
     '{.claude,.codex,.cursor,.gemini,.opencode}/**',

@@ -1,4 +1,5 @@
-import type { Check, Rubric, RubricCommand } from '../types/rubric.js';
+import { isDeepStrictEqual } from 'node:util';
+import { type Check, type Rubric, type RubricCommand, serversOf } from '../types/rubric.js';
 
 /** A sentence where its condition holds. */
 export type Maybe = string | false;
@@ -81,7 +82,7 @@ function metricLoosenings(subject: string, old: Check['metric'], now: Check['met
 export function commandLoosenings(subject: string, old: RubricCommand, now: RubricCommand): Maybe[] {
   return [
     now.run !== old.run && `${subject} runs another command.`,
-    (now.serve?.run !== old.serve?.run || now.serve?.ready !== old.serve?.ready) && `${subject} has another serve.`,
+    !isDeepStrictEqual(serversOf(now), serversOf(old)) && `${subject} has another serve.`,
     now.network && !old.network && `${subject} may now use the network.`,
     ...added(old.env, now.env).map((name) => `${subject} may now read the variable ${name}.`),
     ...added(now.files, old.files).map((file) => `${subject} no longer has the file ${file}.`),

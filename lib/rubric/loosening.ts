@@ -107,6 +107,8 @@ function pathLoosenings(before: Rubric, after: Rubric): Maybe[] {
     before.writable !== null && after.writable === null && 'The writer is no longer confined to the writable paths.',
     ...widened.map((glob) => `The writer may now change ${glob}.`),
     ...added(before.mount, after.mount).map((folder) => `Commands may now read ${folder}.`),
+    ...added(before.copy, after.copy).map((path) => `Checks now get ${path} from the checkout.`),
+    ...added(after.copy, before.copy).map((path) => `Checks no longer get ${path}, which may change what they do.`),
   ];
 }
 

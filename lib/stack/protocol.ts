@@ -28,6 +28,8 @@ export interface Caller {
   refreshWorker: boolean;
   /** Names of variables that its loops use. An older command sends none. */
   needs?: string[];
+  /** Whether the servers alone will do, where the worker does not start. */
+  canLackWorker?: boolean;
 }
 
 export type Request = { kind: 'ensure'; caller: Caller } | { kind: 'peek' };

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
+import { parseDuration } from '../common/duration.js';
 import { InputError, messageOf } from '../common/errors.js';
 
 export interface TemporalTls {
@@ -24,6 +25,7 @@ export interface Settings {
   /** An outside Temporal, or null for the embedded one. */
   temporal: TemporalTarget | null;
   uiUrl: string | null;
+  heartbeatMs?: number;
   env: NodeJS.ProcessEnv;
 }
 
@@ -53,8 +55,15 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     databaseUrl,
     temporal: address ? readTarget(address, env) : null,
     uiUrl,
+    heartbeatMs: env.COUNTERSIGN_HEARTBEAT ? readHeartbeat(env.COUNTERSIGN_HEARTBEAT) : undefined,
     env,
   };
+}
+
+function readHeartbeat(text: string): number {
+  const heartbeatMs = parseDuration(text) ?? 0;
+  if (heartbeatMs >= 1000 && heartbeatMs <= 600_000) return heartbeatMs;
+  throw new InputError(`COUNTERSIGN_HEARTBEAT is "${text}". Set it to a duration from 1s to 10m, such as 30s.`);
 }
 
 /** Where installed programs are kept, for every home of this user. */

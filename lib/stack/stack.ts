@@ -20,6 +20,8 @@ export interface EnsureOptions {
   refreshWorker?: boolean;
   /** With `refreshWorker`: also restart it if this command has other values for these variables. */
   needs?: string[];
+  /** Where the worker does not start, say so and give the servers alone. */
+  canLackWorker?: boolean;
   onProgress?: Progress;
   /** For tests: a stand-in for this package's worker and its build. */
   standIn?: Partial<WorkerCopy>;
@@ -98,8 +100,8 @@ function describeCaller({ env, databaseUrl, taskQueue }: Settings, options: Ensu
     build: readJson<Build>(packagePath('dist/build.json')),
     ...options.standIn,
   };
-  const { refreshWorker = false, needs = [] } = options;
-  return { env: withAbsolutePaths(env), databaseUrl, taskQueue, copy, refreshWorker, needs };
+  const { refreshWorker = false, needs = [], canLackWorker } = options;
+  return { env: withAbsolutePaths(env), databaseUrl, taskQueue, copy, refreshWorker, needs, canLackWorker };
 }
 
 function spawnSupervisor({ home, env }: Settings, log: string): ChildProcess {

@@ -60,7 +60,7 @@ export class Supervisor {
   /** Commands take turns, so that two of them cannot replace the worker at once. */
   async ensure(caller: Caller, progress: Progress): Promise<Stack | null> {
     this.listeners.add(progress);
-    const turn = this.turns.then(() => this.bringUp(caller));
+    const turn = this.turns.then(() => this.bringUp(caller, progress));
     this.turns = turn.catch(() => {});
     try {
       return await turn;
@@ -74,15 +74,22 @@ export class Supervisor {
 
   /** Null unless every part runs. */
   describe(): Stack | null {
-    const { plan, state, databaseUrl } = this;
-    const [temporal, worker] = [this.temporal.pid, this.worker.pid];
+    const { plan } = this;
+    const [servers, pid] = [this.describeServers(), this.worker.pid];
+    if (!servers || !plan || !pid) return null;
+    return { ...servers, worker: { pid, hasCredentials: hasCredentials(plan.env), taskQueue: plan.taskQueue } };
+  }
+
+  private describeServers(): Stack | null {
+    const { state, databaseUrl } = this;
+    const temporal = this.temporal.pid;
     const postgres = databaseUrl ? null : this.postgres.pid;
-    if (!plan || !temporal || !worker || !(postgres ?? databaseUrl) || this.stopping.signal.aborted) return null;
+    if (!temporal || !(postgres ?? databaseUrl) || this.stopping.signal.aborted) return null;
     return {
       temporal: { address: temporalAddress(state), namespace: NAMESPACE, pid: temporal },
       ui: { url: uiUrl(state) },
       postgres: { url: this.ledgerUrl(), pid: postgres },
-      worker: { pid: worker, hasCredentials: hasCredentials(plan.env), taskQueue: plan.taskQueue },
+      worker: null,
     };
   }
 
@@ -112,7 +119,7 @@ export class Supervisor {
     for (const port of inUse) if (port) await reservePort(port);
   }
 
-  private async bringUp(caller: Caller): Promise<Stack | null> {
+  private async bringUp(caller: Caller, progress: Progress): Promise<Stack | null> {
     // No stack and no error sends the command on to the next supervisor.
     if (this.stopping.signal.aborted) return null;
     this.admit(caller);
@@ -126,7 +133,15 @@ export class Supervisor {
     else this.retireMisdirectedWorker();
     // If the new worker does not start, `tend` brings the old one back.
     this.trial = plan;
-    await this.worker.ensure().finally(() => (this.trial = null));
+    try {
+      await this.worker.ensure();
+    } catch (error) {
+      if (!caller.canLackWorker || this.stopping.signal.aborted) throw error;
+      progress(`warning: No loop can go on. ${messageOf(error)}`);
+      return this.describeServers();
+    } finally {
+      this.trial = null;
+    }
     this.plan = plan;
     return this.describe();
   }

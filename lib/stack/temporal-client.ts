@@ -1,4 +1,10 @@
-import { Client, Connection, isGrpcServiceError, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  isGrpcServiceError,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { messageOf, ServiceError } from '../common/errors.js';
 import { escapeMarkdown, firstLine } from '../common/text.js';
@@ -35,6 +41,16 @@ export async function registerSearchAttributes({ connection, options }: Client):
   await (connection as Connection).operatorService
     .addSearchAttributes({ namespace: options.namespace, searchAttributes })
     .catch(() => undefined);
+}
+
+export async function hasWorkflow(client: Client, id: string): Promise<boolean> {
+  try {
+    await client.workflow.getHandle(id).describe();
+    return true;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return false;
+    throw unreachable(error);
+  }
 }
 
 /** Starts the workflow of a loop that the ledger already holds. One that is running is left as it is. */

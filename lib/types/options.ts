@@ -64,9 +64,29 @@ export function parseAgent(text: string): AgentSpec | null {
   return takesModel ? { kind, model: rest?.trim() ?? null } : null;
 }
 
+/** How the user's git turns what it stores into the files of a checkout, and back. */
+export interface Conversions {
+  /** The filters that it has a command for, such as `lfs`. */
+  filters: string[];
+  /** Its settings for line endings, as in `core.autocrlf=input`. */
+  settings: string[];
+  /** Whether it has attributes from outside the repository's files. */
+  hasOwnAttributes: boolean;
+}
+
+export interface RepoSource {
+  kind: 'repo';
+  /** A URL, or the real path of a repository on `host`. */
+  location: string;
+  host: string | null;
+  commit: string;
+  dir: string;
+  /** Absent from what release 0.1.0 stored. Its loops convert nothing. */
+  conversions?: Conversions;
+}
+
 export type Source =
-  /** `location` is a URL, or the real path of a repository on `host`. */
-  | { kind: 'repo'; location: string; host: string | null; commit: string; dir: string }
+  | RepoSource
   /** `content` is null for a document that does not exist yet. */
   | { kind: 'document'; name: string; content: string | null };
 
@@ -103,6 +123,8 @@ export interface LoopSpec {
   scripts: string[];
   /** Those of `scripts` that the `test` script of package.json calls. */
   calledByTest?: string[];
+  /** PATH and the variables that choose a tool's version, as the user had them. Absent where workers have their own. */
+  toolchain?: Record<string, string>;
 }
 
 /** A rubric that pins its reviewer outranks the loop's own choice. */

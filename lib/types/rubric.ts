@@ -13,8 +13,17 @@ export interface RubricCommand {
   env: string[];
   /** Keys of `Rubric.files`. Each appears as `.rubric/<key>`, for this command alone. */
   files: string[];
-  /** `ready` is an http(s) URL on loopback. */
-  serve: { run: string; ready: string } | null;
+  serve: Server | Server[] | null;
+}
+
+/** A program that runs beside a command. `ready` is an http(s) or tcp URL on loopback. */
+export interface Server {
+  run: string;
+  ready: string;
+}
+
+export function serversOf({ serve }: RubricCommand): Server[] {
+  return [serve ?? []].flat();
 }
 
 export interface Check extends RubricCommand {
@@ -62,6 +71,8 @@ export interface Rubric {
   protect: string[];
   writable: string[] | null;
   mount: string[];
+  /** Files and folders of the user's checkout, and of no commit, that checks get. */
+  copy: string[];
   reviewer: string | null;
   /** Who may accept that a draft retires a test. */
   retiredTests: 'person' | 'reviewer';
@@ -111,7 +122,7 @@ type FirstCheckKeys =
   | 'minTests'
   | 'metric';
 
-export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = { retiredTests: 'person' };
+export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = { retiredTests: 'person', copy: [] };
 export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = { retries: 0 };
 
 /** Gives a stored rubric the keys that were added after it was stored. Its version stays as it is. */

@@ -42,6 +42,8 @@ export interface CheckResult {
 }
 
 export interface GateVerdict {
+  /** Of a base that failed: what the user's checkout has, and the checks did not get. */
+  lacks?: string[];
   passed: boolean;
   /** Null with no checks. */
   score: number | null;

@@ -8,7 +8,16 @@ export function webhookBody(
 ): Record<string, unknown> {
   const closed = loop.status === 'escalated' && !loop.open ? ' It has closed, and can no longer be shipped.' : '';
   const text = `Countersign loop ${loop.id} is ${describeStatus(loop)}.${closed}\n${loop.title}${loop.branch ? `\nBranch: ${loop.branch}` : ''}`;
-  // Escaped as Slack asks, so that a task cannot mention a channel or forge a link.
-  const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  return { eventId, text: escaped, mrkdwn: false, loop };
+  return { eventId, text: escaped(text), mrkdwn: false, loop };
+}
+
+/** A firing that fails makes no loop. */
+export function failedFiringBody(eventId: string, name: string, problem: string): Record<string, unknown> {
+  const text = `The Countersign schedule ${name} could not start its loop.\n${problem}`;
+  return { eventId, text: escaped(text), mrkdwn: false, schedule: { name, problem } };
+}
+
+/** As Slack asks, so that a task cannot mention a channel or forge a link. */
+function escaped(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }

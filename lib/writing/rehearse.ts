@@ -2,6 +2,7 @@ import { plural } from '../common/text.js';
 import { runGate } from '../gate/gate.js';
 import { prepare } from '../gate/prepare.js';
 import type { Testbed } from '../gate/testbed.js';
+import { asCheckedOut } from '../judges/as-checked-out.js';
 import { sortWrite } from '../judges/sort-write.js';
 import type { Changes, Permissions } from '../types/draft.js';
 import { visibleChecks } from '../types/rubric.js';
@@ -19,10 +20,11 @@ export function hasVisibleGate({ rubric }: Testbed): boolean {
 /** Runs the gate on a writer's work so far, without the hidden checks, and tells the writer. Nothing is stored. */
 export async function rehearse(
   testbed: Testbed,
-  { changes, ignored }: { changes: Changes; ignored: string[] },
+  { changes: written, ignored }: { changes: Changes; ignored: string[] },
   { permissions, baselines }: { permissions: Permissions; baselines: Baselines },
 ): Promise<string> {
   const visible = { ...testbed, rubric: { ...testbed.rubric, checks: visibleChecks(testbed.rubric) } };
+  const changes = await asCheckedOut(testbed, written, permissions);
   const { dropped, unseen } = sortWrite(testbed, changes, permissions);
   const unlogged = (): void => undefined;
   const prepared = await prepare(visible, runnablePart(testbed, changes, permissions), unlogged);

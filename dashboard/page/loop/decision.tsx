@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { short } from '../../../lib/common/text.js';
 import { REASON_TEXTS } from '../../../lib/loop/status.js';
 import type { Loop } from '../../../lib/views/loop.js';
+import { describeDelay } from '../../../lib/views/wording.js';
 import { Offers } from '../parts/act.js';
 import { Mark } from '../parts/icon.js';
 import { Prose, Section } from '../parts/text.js';
@@ -23,6 +24,11 @@ export function Decision(view: LoopView): JSX.Element {
         <p class="muted detail">
           <Prose text={explain(loop)} />
         </p>
+        {loop.waitingFor && (
+          <p class="muted detail" aria-live="off">
+            It is {describeDelay(loop.waitingFor)}.
+          </p>
+        )}
         {loop.step?.action && (
           <p class="muted detail" aria-live="off">
             <code>{loop.step.action}</code>

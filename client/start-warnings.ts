@@ -1,0 +1,40 @@
+import { posix } from 'node:path';
+import { plural, some } from '../lib/common/text.js';
+import { isAttributesFile } from '../lib/git/conversions.js';
+import type { ChosenRubric } from './choose-rubric.js';
+import type { OpenSource } from './source.js';
+
+// How a loop will differ from the user's own checkout.
+
+export const UNSIGNED =
+  'commit.gpgsign is on, but the worker signs no commit. To sign the result, run `git commit --amend --no-edit` on its branch.';
+
+/** The rubric and its files are read from the checkout, so changes to them are not left out. */
+export function dirtyWarning(
+  dirty: string[],
+  { rubric, rubricLocation: at }: ChosenRubric,
+  { label }: OpenSource,
+): string[] {
+  const own = at?.inSource
+    ? [at.path, ...Object.keys(rubric.files).map((name) => posix.join(at.path, '..', name))]
+    : [];
+  const left = dirty.filter((path) => !own.includes(path));
+  if (left.length === 0) return [];
+  const named = `${left.slice(0, 3).join(', ')}${left.length > 3 ? ', …' : ''}`;
+  return [`Uncommitted changes in ${label} are left out: ${plural(left.length, 'file')} (${named}).`];
+}
+
+export async function filterWarning({ source, paths, read }: OpenSource): Promise<string[]> {
+  if (source.kind !== 'repo') return [];
+  const named = new Set<string>();
+  for (const path of paths.filter(isAttributesFile)) {
+    const rules = (await read(path)).toString().replace(/^\s*#.*/gm, '');
+    for (const name of rules.match(/(?<=\sfilter=)\S+/g) ?? []) named.add(name);
+  }
+  const missing = [...named].filter((name) => !source.conversions?.filters.includes(name));
+  if (missing.length === 0) return [];
+  return [
+    `.gitattributes names a filter that your git has no command for: ${some(missing)}. Checks get its files as they ` +
+      'are stored, and a draft is committed without it, even a secret. Set it up, as `git lfs install` or `git-crypt unlock` does.',
+  ];
+}

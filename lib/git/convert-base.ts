@@ -1,0 +1,44 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { hasUnreadableName } from '../common/paths.js';
+import { conversionsOf, mayConvert } from './conversions.js';
+import { type Attributes, Converter, type Convertible, type Workshop } from './converter.js';
+import { isCheckout } from './fetch.js';
+import { git } from './git.js';
+import { listTree, SUBMODULE_MODE, type TreeEntry } from './list-tree.js';
+import { checkoutRecord } from './store.js';
+
+/** Notes in the store which tree a checkout of the commit would give, and likewise for its submodules. */
+export async function convertBase(workshop: Workshop, from: Convertible): Promise<void> {
+  const { store } = workshop;
+  const files = await listTree(store.dir, from.commit);
+  if (mayConvert(from.conversions, [...files.keys()])) {
+    const tree = await Converter.use(workshop, from, (converter) => checkedOut(converter, from, files));
+    await writeFile(checkoutRecord(store, from.commit), tree);
+  }
+  for (const [path, { mode, blob: commit }] of files) {
+    const submodule = { location: join(from.location, path), host: from.host };
+    if (mode !== SUBMODULE_MODE || !isCheckout(submodule.location)) continue;
+    const isFetched = await git(['rev-parse', '-q', '--verify', `${commit}^{tree}`], { cwd: store.dir, allow: [1] });
+    if (isFetched) await convertBase(workshop, { ...submodule, commit, conversions: await conversionsOf(submodule) });
+  }
+}
+
+async function checkedOut(converter: Converter, from: Convertible, files: Map<string, TreeEntry>): Promise<string> {
+  const plain = [...files].filter(([path, { mode }]) => mode.startsWith('100') && !hasUnreadableName(path));
+  const attributes = await converter.attributesOf(plain.map(([path]) => path));
+  const isFiltered = (path: string): boolean => converter.filterOf(attributes.get(path)) !== null;
+  const makesCrlf = from.conversions.settings.some((setting) => !/=(input|lf|native)$/.test(setting));
+  const changing = plain.filter(([path]) => makesCrlf || isFiltered(path) || changesText(attributes.get(path)));
+  if (changing.length === 0) return converter.writeTree();
+
+  const paths = changing.map(([path]) => path);
+  if (paths.some(isFiltered)) await converter.provideScripts();
+  const blobs = await converter.store(await converter.checkOut(paths));
+  await converter.stage(changing.map(([path, { mode }], i) => ({ path, file: { mode, blob: blobs[i] ?? '' } })));
+  return converter.writeTree();
+}
+
+function changesText(attributes: Attributes = new Map()): boolean {
+  return attributes.get('eol') === 'crlf' || attributes.has('ident') || attributes.has('working-tree-encoding');
+}

@@ -1,0 +1,105 @@
+import { readFile } from 'node:fs/promises';
+import type { Disk } from '../disk/disk.js';
+import { type Changes, contentOf, type FileChange, only } from '../types/draft.js';
+import type { Source } from '../types/options.js';
+import type { Base } from './base.js';
+import { isAttributesFile, mayConvert } from './conversions.js';
+import { Converter, type Convertible } from './converter.js';
+import { blobHash, storeBlob } from './store.js';
+
+// A base and its drafts are kept as a checkout shows them. Only the delivered commit is in the form that git stores.
+
+export interface Converting {
+  disk: Disk;
+  base: Base;
+  source: Source;
+  signal: AbortSignal;
+}
+
+type Written = FileChange & { file: NonNullable<FileChange['file']> };
+
+/** Null where git converts nothing. */
+export function convertibleOf({ base, source }: Converting, changes: Changes): Convertible | null {
+  if (source.kind !== 'repo' || !source.conversions || changes.files.length === 0) return null;
+  const { conversions } = source;
+  const paths = [...base.files.keys(), ...changes.files.map(({ path }) => path)];
+  return mayConvert(conversions, paths) ? { ...source, conversions } : null;
+}
+
+/**
+ * The changes as they would come back from `git add` and a checkout. One that leaves nothing of itself is gone.
+ * Of their attributes files, only those in `rules` count.
+ */
+export async function afterRoundTrip(job: Converting, changes: Changes, rules: Changes): Promise<Changes> {
+  const from = convertibleOf(job, changes);
+  if (!from) return changes;
+  const { disk, base, signal } = job;
+  const converted = only(changes, (change) => !isAttributesFile(change.path) || rules.files.includes(change));
+  const written = converted.files.filter(isWritten);
+  const blobs = new Map(changes.blobs);
+  const comesBackAs = new Map<FileChange, FileChange>();
+
+  await Converter.use({ disk, store: base.store, signal }, from, async (converter) => {
+    await stageAsStored(converter, base, converted);
+    const places = await converter.checkOut(written.map(({ path }) => path));
+    for (const [i, change] of written.entries()) {
+      const content = await readFile(places[i] ?? '');
+      const blob = blobHash(base.store, content);
+      blobs.set(blob, content);
+      comesBackAs.set(change, { ...change, file: { ...change.file, blob } });
+    }
+  });
+  const differs = ({ path, file }: FileChange): boolean =>
+    !file || file.blob !== base.files.get(path)?.blob || file.mode !== base.files.get(path)?.mode;
+  return { files: changes.files.map((change) => comesBackAs.get(change) ?? change).filter(differs), blobs };
+}
+
+/** The tree that `git add` would make of a draft, or null where that is the draft's own. */
+export async function storedTree(job: Converting, changes: Changes): Promise<string | null> {
+  const from = convertibleOf(job, changes);
+  if (!from) return null;
+  const { disk, base, signal } = job;
+  return Converter.use({ disk, store: base.store, signal }, from, async (converter) => {
+    const lfsPointers = await stageAsStored(converter, base, changes);
+    if (from.host === null && lfsPointers.length > 0) await converter.pushLfsContent(lfsPointers);
+    return converter.writeTree();
+  });
+}
+
+/** Gives the blobs that point to LFS content. */
+async function stageAsStored(converter: Converter, { store }: Base, changes: Changes): Promise<string[]> {
+  for (const { file } of changes.files) if (file) await storeBlob(store, contentOf(changes, file.blob));
+  await converter.stage(changes.files.filter(({ path }) => isAttributesFile(path)));
+  const written = changes.files.filter(isWritten);
+  const attributes = await converter.attributesOf(written.map(({ path }) => path));
+
+  const blobs = new Map<string, string>();
+  const lfsPointers: string[] = [];
+  const unfiltered: { path: string; content: Uint8Array }[] = [];
+  for (const { path, file } of written) {
+    const content = contentOf(changes, file.blob);
+    const filter = converter.filterOf(attributes.get(path));
+    if (filter === null) {
+      unfiltered.push({ path, content });
+      continue;
+    }
+    await converter.provideScripts();
+    const blob = await converter.clean(path, content, filter);
+    blobs.set(path, blob);
+    if (filter === 'lfs') lfsPointers.push(blob);
+  }
+  const added = await converter.add(unfiltered);
+  for (const { path } of unfiltered) blobs.set(path, added.get(path)?.blob ?? '');
+
+  const asStored = ({ path, file }: FileChange): FileChange => ({
+    path,
+    file: file && { mode: file.mode, blob: blobs.get(path) ?? file.blob },
+  });
+  await converter.stage(changes.files.map(asStored));
+  return lfsPointers;
+}
+
+/** Git converts no link. */
+function isWritten(change: FileChange): change is Written {
+  return change.file !== null && change.file.mode !== '120000';
+}
