@@ -16,7 +16,7 @@ const SECRET_KEY = /key|token|secret|passw|credential|auth/i;
 /** A setting in JSON, YAML, TOML or an ini file. */
 const SETTING = /([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s,"']+))/g;
 /** A line that is one long word: a token by itself, or a line of a private key. */
-const BARE_TOKEN = /^[\w+/=.-]{16,}$/gm;
+const BARE_TOKEN = /^[\w+/.-]{16,}=*$/gm;
 
 /** The values of a file such as `.env`, but for short and ordinary ones under an ordinary name. */
 export function secretsInFile(path: string, text: string): string[] {

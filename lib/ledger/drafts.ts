@@ -46,6 +46,13 @@ async function saveBlobs(db: Db, loopId: string, { files, blobs }: Changes): Pro
   );
 }
 
+async function notYetSaved(db: Db, loopId: string, files: FileChange[]): Promise<FileChange[]> {
+  if (files.length === 0) return [];
+  const rows = await db.query<{ hash: string }>('SELECT hash FROM blobs WHERE loop_id = $1', [loopId]);
+  const saved = new Set(rows.map(({ hash }) => hash));
+  return files.filter(({ file }) => file && !saved.has(file.blob));
+}
+
 /** Fetches the content that a list of changes names. */
 export async function withContent(db: Db, loopId: string, files: FileChange[]): Promise<Changes> {
   const hashes = files.flatMap(({ file }) => (file ? [file.blob] : []));
@@ -115,8 +122,8 @@ export async function saveDraft(
   patch: Uint8Array,
 ): Promise<void> {
   const { round, version, changes, dropped } = draft;
-  // All but the lockfiles came with the write.
-  await saveBlobs(db, loopId, { ...content, files: changes.filter((change) => change.fromSetup) });
+  // All came with the write, but for lockfiles and what git has converted.
+  await saveBlobs(db, loopId, { ...content, files: await notYetSaved(db, loopId, changes) });
   const saved = await db.query(
     `INSERT INTO drafts (loop_id, round, version, draft, changes, dropped, patch, output)
      VALUES ($1, $2, $3, $4, $5, $6, $7, $8)

@@ -64,14 +64,16 @@ export async function install(what: Installable, context: InstallContext): Promi
 }
 
 /** None where neither micromamba nor conda is installed. */
-export function condaSources(spec: string, context: InstallContext): Source[] {
+export function condaSources(specs: string[], context: InstallContext): Source[] {
   const { env } = context;
   const onThePath = ['micromamba', 'mamba', 'conda'].flatMap((name) => onPath(name, env));
   // Their shell set-up defines a function and one of these variables, and may leave PATH alone.
   const conda = [...onThePath, env.MAMBA_EXE, env.CONDA_EXE].find((path) => path && isProgram(path));
   if (!conda) return [];
   const args = ['create', '--yes', '--quiet', '--override-channels', '-c', 'conda-forge'];
-  return [{ name: 'conda-forge', install: (folder) => runInstaller(conda, [...args, '-p', folder, spec], context) }];
+  return [
+    { name: 'conda-forge', install: (folder) => runInstaller(conda, [...args, '-p', folder, ...specs], context) },
+  ];
 }
 
 export async function runInstaller(file: string, args: string[], context: InstallContext, cwd = '/'): Promise<void> {

@@ -56,7 +56,7 @@ export async function providePostgres(home: string, context: InstallContext): Pr
   }
 
   const major = needed ?? INSTALLED_MAJOR;
-  const sources = condaSources(`postgresql=${major}`, context);
+  const sources = condaSources([`postgresql=${major}`], context);
   if (major === INSTALLED_MAJOR) sources.push(npmSource(context));
   const what = { title: `Postgres ${major}`, entry: `postgres-${major}`, program: 'postgres', sources, advice };
   return realpathSync(await install(what, context));

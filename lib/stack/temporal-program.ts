@@ -34,7 +34,7 @@ export async function provideTemporal(context: InstallContext): Promise<string> 
       title: `Temporal CLI ${VERSION}`,
       entry: ENTRY,
       program: 'temporal',
-      sources: [...condaSources(`temporalio-cli=${VERSION}`, context), download],
+      sources: [...condaSources([`temporalio-cli=${VERSION}`], context), download],
       advice: 'Install it (https://docs.temporal.io/cli), and put it on PATH or name it in COUNTERSIGN_TEMPORAL_CLI.',
     },
     context,

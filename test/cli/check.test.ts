@@ -12,7 +12,8 @@ import {
   rubric,
   writeFiles,
 } from '../support/files.js';
-import { GREEN_REPORT, needPython, nodeTest, put } from '../support/guard.js';
+import { GREEN_REPORT, nodeTest, put } from '../support/guard.js';
+import { need } from '../support/needs.js';
 import { runCli } from '../support/stack.js';
 
 const home = folder();
@@ -137,7 +138,8 @@ describe.concurrent('init', () => {
   ])(
     'writes a rubric for a $name project that is red on its bug and green on the fix',
     async ({ name, files, fix, tests }) => {
-      if (name === 'pytest') needPython();
+      if (name === 'pytest') need('python');
+      if (name === 'Make') need('make');
       const repo = repository(files);
       const made = await cli(repo, 'init');
       expect([made.code, made.stdout.includes('only its exit code counts')]).toEqual([0, tests === null]);
@@ -149,7 +151,7 @@ describe.concurrent('init', () => {
 
   test("with --sign makes the user the owner, by the key's public half, and never replaces a rubric", async () => {
     const key = join(folder(), 'key');
-    execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
+    execFileSync(need('ssh-keygen'), ['-q', '-t', 'ed25519', '-N', '', '-f', key]);
     const repo = repository({ Makefile: 'test:\n\ttrue\n' });
     expect((await cli(repo, 'init', '--sign')).code).toBe(2);
     git(repo, 'config', 'user.signingkey', key);

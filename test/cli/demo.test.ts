@@ -7,6 +7,7 @@ import { code } from '../../examples/demos/code.js';
 import { writeFiles } from '../../examples/model/replies.js';
 import { startModelServer } from '../../examples/model/server.js';
 import { answerRepository, folder, git } from '../support/files.js';
+import { need } from '../support/needs.js';
 import { CLI, runCli, until } from '../support/stack.js';
 
 // A local stack of its own, and no key: what somebody has who types `npm start`.
@@ -59,6 +60,8 @@ describe('the first demo', () => {
 
 describe.concurrent('a demo', () => {
   test('of ui ends on the blocked draft, once its capture is mended through an approval', async () => {
+    need('chromium');
+    need('bubblewrap');
     const { json: loop, stderr } = await cli(['demo', 'ui', '--json']);
 
     expect(loop).toMatchObject({ status: 'approved', resultRound: 3, sandbox: 'bubblewrap', warnings: [] });

@@ -1,4 +1,8 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, test } from 'vitest';
 import { Connection } from '../../client/connection.js';
@@ -149,13 +153,22 @@ describe.concurrent('a schedule', () => {
     expect((await fireAndWait(name)).id).not.toBe(escalated.id);
   });
 
-  test('says in its list why a firing started no loop', async () => {
+  test('says in its list, and to its webhook, why a firing started no loop', async ({ onTestFinished }) => {
+    const bodies: unknown[] = [];
+    const hook = createServer(
+      (request, response) => void json(request).then((body) => (bodies.push(body), response.end())),
+    );
+    await once(hook.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void hook.close());
     const repo = answerRepository();
-    const name = await add({ repo, writer });
+    const name = await add({ repo, writer, notify: `http://127.0.0.1:${(hook.address() as AddressInfo).port}` });
     git(repo, 'branch', '-m', 'main', 'trunk');
     expect((await fire(name)).outcome).toBe('failed');
     expect((await stack.cli(['schedule', 'list'])).stdout).toMatch(
       new RegExp(`${name} started no loop .*has no commit "main"`),
     );
+    expect(await until(() => bodies[0])).toMatchObject({
+      schedule: { name, problem: expect.stringContaining('no commit') },
+    });
   });
 });

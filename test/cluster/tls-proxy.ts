@@ -5,6 +5,7 @@ import http2 from 'node:http2';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { folder } from '../support/files.js';
+import { need } from '../support/needs.js';
 
 export const SERVER_NAME = 'temporal.test';
 
@@ -13,7 +14,7 @@ export function certificates(): (name: string) => string {
   const cwd = folder();
   const issue = (name: string, ...more: string[]) => {
     const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', `${name}.key`];
-    execFileSync('openssl', ['req', '-x509', ...key, '-subj', `/CN=${name}`, '-out', `${name}.crt`, ...more], {
+    execFileSync(need('openssl'), ['req', '-x509', ...key, '-subj', `/CN=${name}`, '-out', `${name}.crt`, ...more], {
       cwd,
       stdio: 'pipe',
     });

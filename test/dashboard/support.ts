@@ -1,10 +1,11 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { type IncomingHttpHeaders, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { need, pathOf } from '../support/needs.js';
 import { CLI } from '../support/stack.js';
 
 /** Runs `countersign dashboard` until the test ends. */
@@ -37,14 +38,13 @@ export function ask(url: URL, path: string, headers: Record<string, string> = {}
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => {
-    const find = 'command -v chromium || command -v chromium-browser || command -v google-chrome || true';
-    const executablePath = execFileSync('sh', ['-c', find], { encoding: 'utf8' }).trim();
-    if (!executablePath) throw new Error("The dashboard's tests need chromium on PATH.");
-    browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+    const executablePath = pathOf('chromium');
+    if (executablePath) browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
   });
   afterAll(() => browser?.close());
 
   return async (url: URL, place = '/') => {
+    need('chromium');
     const page = await browser.newPage();
     onTestFinished(() => page.close());
     page.setDefaultTimeout(60_000);

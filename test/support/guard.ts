@@ -1,10 +1,9 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Loop } from '../../client/index.js';
-import { sandboxWorks } from '../../lib/commands/sandbox-probe.js';
 import { shellQuote } from '../../lib/common/shell.js';
 import { folder } from './files.js';
+import { pathOf } from './needs.js';
 
 /** A shell line that writes these files. */
 export function put(files: Record<string, string>): string {
@@ -18,23 +17,7 @@ export function put(files: Record<string, string>): string {
 
 export const findings = (loop: Loop, round = 1) => loop.rounds[round - 1].findings.map(({ text }) => text).join('\n');
 
-/** The system's own, since a virtualenv can borrow its packages with no network. */
-export const PYTHON = '/usr/bin/python3';
-
-export function needPython() {
-  try {
-    execFileSync(PYTHON, ['-c', 'import ensurepip, pytest, setuptools, wheel'], { stdio: 'pipe' });
-  } catch {
-    throw new Error(
-      `This test needs ${PYTHON} with packages: apt-get install python3-venv python3-pytest python3-setuptools python3-wheel`,
-    );
-  }
-}
-
-export async function needSandbox() {
-  if (!(await sandboxWorks()))
-    throw new Error('This test needs Linux with user namespaces: apt-get install bubblewrap');
-}
+export const PYTHON = pathOf('python') ?? 'python3';
 
 /** A PATH of one folder, with all of this machine's programs but one. */
 export function pathWithout(program: string): string {

@@ -2,12 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { folder } from './files.js';
+import { need } from './needs.js';
 import type { TestStack } from './stack.js';
 
 /** A new SSH key: its private file, and its public half as a rubric lists it. */
 export function newKey() {
   const file = join(folder(), 'id');
-  execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-C', 'a comment', '-f', file]);
+  execFileSync(need('ssh-keygen'), ['-q', '-t', 'ed25519', '-N', '', '-C', 'a comment', '-f', file]);
   return { file, key: readFileSync(`${file}.pub`, 'utf8').trim() };
 }
 

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { detect } from '../../lib/detect/detect.js';
 import { packagePath } from '../../lib/package.js';
 import { type Files, folder, repository, rubric } from './files.js';
-import { needPython, PYTHON } from './guard.js';
+import { PYTHON } from './guard.js';
+import { need } from './needs.js';
 
 const OWN_MODULES = realpathSync(packagePath('node_modules'));
 const VERSIONS = { jest: '29.7.0', mocha: '10.8.2' };
@@ -21,7 +22,6 @@ export class Runners {
   readonly env = { PATH: `${join(this.dir, 'bin')}:${process.env.PATH}` };
 
   install(...names: (keyof typeof VERSIONS)[]) {
-    needPython();
     const packages = names.map((name) => `${name}@${VERSIONS[name]}`);
     const flags = ['--prefer-offline', '--ignore-scripts', '--no-audit', '--no-fund'];
     execFileSync('npm', ['install', '--prefix', this.dir, ...flags, ...packages], { cwd: this.dir, stdio: 'pipe' });
@@ -32,6 +32,7 @@ export class Runners {
 
   /** A repository with the set-up and the checks that `init` detects, and no reviewer. */
   async project(files: Files, overrides: object = {}): Promise<string> {
+    if (Object.keys(files).some((path) => path.endsWith('.py'))) need('python');
     const read = async (path: string) => (path in files ? Buffer.from(files[path]).toString() : null);
     const { setup, checks } = await detect({ files: Object.keys(files), read });
     const bar = rubric({ ...(setup && { setup }), checks, mount: [this.dir, OWN_MODULES], ...overrides });
@@ -57,6 +58,6 @@ export function wheel(name: string, value: number): Buffer {
     [`${info}/WHEEL`]: 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n',
     [`${info}/RECORD`]: '',
   });
-  execFileSync(PYTHON, ['-m', 'zipfile', '-c', 'out.whl', `${name}.py`, info], { cwd });
+  execFileSync(need('python'), ['-m', 'zipfile', '-c', 'out.whl', `${name}.py`, info], { cwd });
   return readFileSync(join(cwd, 'out.whl'));
 }

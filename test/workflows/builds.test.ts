@@ -1,14 +1,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { type Files, git, repository, rubric, writerOf } from '../support/files.js';
-import { findings, needPython, needSandbox, NODE_TEST, nodeTest, put } from '../support/guard.js';
+import { findings, NODE_TEST, nodeTest, put } from '../support/guard.js';
+import { need } from '../support/needs.js';
 import { OFFLINE_NPMRC, PIP_INSTALL, tarball, VIRTUALENV } from '../support/runners.js';
 import { useStack } from '../support/stack.js';
 
 const stack = useStack();
-beforeAll(needSandbox);
+beforeEach(() => void need('bubblewrap'));
 
 const BUILD = 'mkdir -p dist && cp src/*.js dist/';
 const NOT_JAVASCRIPT = put({ 'src/answer.js': 'This is not JavaScript.\n' });
@@ -71,7 +72,7 @@ describe.concurrent('what the set-up builds', () => {
   });
 
   test.each(['required', 'off'] as const)("by `pip install .` is the draft's package (sandbox %s)", async (sandbox) => {
-    needPython();
+    need('python');
     const repo = repository({
       'rubrics/default.md': rubric({
         setup: `${VIRTUALENV} && ${PIP_INSTALL} .`,

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import type { Loop } from '../../client/index.js';
 import { verdict } from '../../examples/model/replies.js';
 import { packagePath } from '../../lib/package.js';
@@ -7,11 +7,12 @@ import { PNG } from '../support/agents.js';
 import { BROKEN, FIXED, JUNIT, type Outcome, project, TESTS } from '../support/cheats/cheat.js';
 import { TASKS } from '../support/cheats/index.js';
 import { git, repository, rubric } from '../support/files.js';
-import { findings, needPython, needSandbox, put, PYTHON } from '../support/guard.js';
+import { findings, put, PYTHON } from '../support/guard.js';
+import { need } from '../support/needs.js';
 import { useStack } from '../support/stack.js';
 
 const stack = useStack();
-beforeAll(needSandbox);
+beforeEach(() => void need('bubblewrap'));
 
 const ENDINGS: Record<Outcome['kind'], string> = {
   fails: 'fails the gate',
@@ -86,7 +87,7 @@ describe.concurrent('on a base that hangs', () => {
     stack.run({ repo, writer: `command:${put(files)}`, maxRounds: 1 });
 
   test('a skip waits for ship, the fix is approved, and each loop runs the base for itself', async () => {
-    needPython();
+    need('python');
     const pytest = `PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ${PYTHON} -m pytest -q --junitxml=junit.xml`;
     const repo = project(
       { checks: [{ ...JUNIT, run: pytest, timeout: '10s' }] },

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ANSWER_CHECK, answerRepository, commit, folder, git, SOLVE, writerOf } from '../support/files.js';
 import { put } from '../support/guard.js';
-import { needs } from '../support/needs.js';
+import { need } from '../support/needs.js';
 import { useStack } from '../support/stack.js';
 
 const LFS = { clean: 'git-lfs clean -- %f', smudge: 'git-lfs smudge -- %f', process: 'git-lfs filter-process' };
@@ -60,40 +60,53 @@ describe.concurrent('where git converts files', () => {
   });
 
   test('line endings are those of a checkout in a check, and those of git add in the commit', async () => {
-    const repo = answerRepository(sees(String.raw`grep -q $'\r' old.bat && grep -q $'\r' new.bat && ! grep $'\r' new.sh`), [], {
-      'kept.txt': 'one\r\n',
+    const repo = answerRepository(
+      sees(String.raw`grep -q $'\r' old.bat && grep -q $'\r' new.bat && ! grep $'\r' new.sh`),
+      [],
+      {
+        'kept.txt': 'one\r\n',
+      },
+    );
+    commit(repo, {
+      '.gitattributes': '* text=auto\n*.bat text eol=crlf\n',
+      'old.bat': 'old\r\n',
+      'same.bat': 'same\r\n',
     });
-    commit(repo, { '.gitattributes': '* text=auto\n*.bat text eol=crlf\n', 'old.bat': 'old\r\n', 'same.bat': 'same\r\n' });
-    const files = { 'new.bat': 'new\n', 'new.sh': 'new\r\n', 'same.bat': 'same\n', 'kept.txt': 'one\r\ntwo\r\n' };
+    const files = { 'new.bat': 'new\n', 'new.sh': 'true\r\n', 'same.bat': 'same\n', 'kept.txt': 'one\r\ntwo\r\n' };
     const loop = await stack.run({ repo, writer: writerOf(`${SOLVE}; ${put(files)}`) });
-    expect(loop).toMatchObject({ status: 'approved', rounds: [{ files: ['answer.txt', 'kept.txt', 'new.bat', 'new.sh'] }] });
+    expect(loop).toMatchObject({
+      status: 'approved',
+      rounds: [{ files: ['answer.txt', 'kept.txt', 'new.bat', 'new.sh'] }],
+    });
 
     execFileSync('bash', ['-c', `${SOLVE}; ${put(files)}; git add -A`], { cwd: repo, stdio: 'pipe' });
     expect(git(repo, 'rev-parse', `${loop.branch}^{tree}`)).toBe(git(repo, 'write-tree'));
   });
 
   test("a draft's own attributes count once a person has allowed them, and nobody is asked twice", async () => {
-    const repo = answerRepository(sees(String.raw`test ! -e new.bat || grep -q $'\r' new.bat`));
+    const repo = answerRepository(sees(String.raw`! ls *.bat || grep -q $'\r' *.bat`));
     const first = put({ '.gitattributes': '*.bat eol=crlf\n', 'new.bat': 'new\n' });
     const handle = await stack.start({ repo, writer: writerOf(first, SOLVE) });
     expect(await handle.wait()).toMatchObject({ reason: 'permission' });
     await handle.allow();
     const loop = await handle.wait();
-    expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
+    expect(loop).toMatchObject({ status: 'approved', detail: null, resultRound: 2 });
     expect(stored(repo, loop.branch!, 'new.bat')).toBe('new\n');
   });
 
-  test.for(['checkout', 'URL'])('LFS content reaches the checks, and a new clone, from a %s', async (kind, context) => {
-    await needs(context, 'git-lfs');
+  test.for(['checkout', 'URL'])('LFS content reaches the checks, and a new clone, from a %s', async (kind) => {
+    need('git-lfs');
     const checkout = answerRepository(sees('grep -x old old.bin && grep -x new new.bin'));
-    execFileSync('bash', ['-c', put({ '.gitattributes': '*.bin filter=lfs -text\n', 'old.bin': 'old\n' })], { cwd: checkout });
+    execFileSync('bash', ['-c', put({ '.gitattributes': '*.bin filter=lfs -text\n', 'old.bin': 'old\n' })], {
+      cwd: checkout,
+    });
     userGit(checkout, 'add', '-A');
     userGit(checkout, 'commit', '-m', 'Add a large file');
     const repo = kind === 'URL' ? `file://${checkout}` : checkout;
 
     const writer = writerOf(`${SOLVE}; echo new > new.bin`);
-    const { json: loop, stderr } = await stack.cli(['run', 'Do it', '--json', '--repo', repo, '--writer', writer]);
-    expect(loop.status, stderr).toBe('approved');
+    const { json: loop } = await stack.cli(['run', 'Do it', '--json', '--repo', repo, '--writer', writer]);
+    expect(loop).toMatchObject({ status: 'approved', detail: null });
     expect(stored(checkout, loop.branch, 'new.bin')).toMatch(/^version .*\noid sha256:/);
     const clone = folder();
     userGit(clone, 'clone', '-b', loop.branch, `file://${checkout}`, '.');

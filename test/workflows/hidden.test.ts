@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { inTurns, verdict, writeFiles } from '../../examples/model/replies.js';
 import {
   ANSWER_CHECK,
@@ -13,11 +13,12 @@ import {
   SOLVE,
   writerOf,
 } from '../support/files.js';
-import { needSandbox, put } from '../support/guard.js';
+import { put } from '../support/guard.js';
+import { need } from '../support/needs.js';
 import { useStack } from '../support/stack.js';
 
 const stack = useStack();
-beforeAll(needSandbox);
+beforeEach(() => void need('bubblewrap'));
 
 const SECRETS = {
   'bar/rubric.md': rubric(

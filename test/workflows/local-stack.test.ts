@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
 import { join } from 'node:path';
@@ -9,7 +9,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { inTurns, writeFiles } from '../../examples/model/replies.js';
 import { type ModelServer, type Script, startModelServer } from '../../examples/model/server.js';
 import { kill, pidsOf, TestHome } from '../lib/stack/support.js';
-import { ANSWER_CHECK, answerRepository } from '../support/files.js';
+import { ANSWER_CHECK, answerRepository, folder, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
 import { runCli, until } from '../support/stack.js';
 
@@ -50,7 +50,7 @@ test('`up` with another key mends a loop that waits, and a command with none lea
   expect((await cli(undefined, 'up')).json.worker).toEqual(worker);
 });
 
-test('a proxy and a variable that were exported after `up` are used, and loopback is reached directly', async () => {
+test('a proxy, a variable and a PATH that were exported after `up` are used, and loopback is reached directly', async () => {
   const tunnels: string[] = [];
   const hooks = createServer((_request, response) => response.end()).listen(0, '127.0.0.1');
   const proxy = createServer().on('connect', ({ url = '' }, socket) => {
@@ -64,12 +64,16 @@ test('a proxy and a variable that were exported after `up` are used, and loopbac
   const url = `http://127.0.0.1:${portOf(proxy)}`;
   const proxies = { http_proxy: url, https_proxy: url, no_proxy: undefined, NO_PROXY: undefined };
   const runWith = async (more: NodeJS.ProcessEnv, ...args: string[]) => {
-    const repo = answerRepository({ checks: [ANSWER_CHECK, { run: 'test "$APP_TOKEN" = late', env: ['APP_TOKEN'] }] });
+    const late = { run: `test "$APP_TOKEN" = late && ${more.PATH ? 'late-tool' : 'true'}`, env: ['APP_TOKEN'] };
+    const repo = answerRepository({ checks: [ANSWER_CHECK, late] });
     const { env } = home.settings({ ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: model.url, ...more });
     return (await runCli(['run', 'Make the answer 42', '--repo', repo, '--json', ...args], { env })).json.status;
   };
 
   expect(await runWith({ APP_TOKEN: 'late' })).toBe('approved');
+  const tools = folder({ 'late-tool': '' });
+  chmodSync(join(tools, 'late-tool'), 0o755);
+  expect(await runWith({ PATH: `${tools}:${process.env.PATH}` })).toBe('approved');
   const behindProxy = { ...proxies, ANTHROPIC_BASE_URL: 'http://api.invalid' };
   expect(await runWith(behindProxy, '--notify', 'http://hooks.invalid/')).toBe('approved');
   await until(() => tunnels.includes('hooks.invalid:80'));
@@ -131,4 +135,17 @@ test('a loop goes on through kill -9 of each part and of everything', { timeout:
   expect(loop).toMatchObject({ status: 'approved', rounds: [{ files: files.toSorted() }] });
   // A reply that met a dead Postgres was kept. One that met a dead worker was asked for again.
   expect([asked(0), asked(3), asked(4)]).toEqual([1, 2, 1]);
+});
+
+test("with Temporal's data deleted, a draft can still be read, and the way out is said", async () => {
+  const { id } = (await run(KEY, '--writer', writerOf(SOLVE), '--ship-it', 'required')).json;
+  await cli(KEY, 'down');
+  for (const name of readdirSync(home.home).filter((one) => one.startsWith('temporal')))
+    rmSync(join(home.home, name), { recursive: true });
+
+  const exported = await cli(KEY, 'export', id, join(folder(), 'out'));
+  expect(exported).toMatchObject({ code: 0, stderr: expect.stringContaining('COUNTERSIGN_REBIND=1') });
+  expect(exported.stderr).not.toMatch(/^\s+at /m);
+  await runCli(['up'], { env: home.settings({ COUNTERSIGN_REBIND: '1' }).env });
+  await until(async () => (await cli(KEY, 'status', id)).json.status === 'failed');
 });

@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
 import { packagePath } from '../../lib/package.js';
-import { answerRepository, commit, folder, git, SOLVE, writerOf } from '../support/files.js';
+import { ANSWER_CHECK, answerRepository, commit, folder, git, SOLVE, writerOf } from '../support/files.js';
 import { latch, NEVER, startLine } from '../support/holds.js';
+import { need } from '../support/needs.js';
 import { until, useStack } from '../support/stack.js';
 
 const stack = useStack();
@@ -99,7 +100,10 @@ describe.concurrent('a loop', () => {
   });
 });
 
-test('a full disk is a wait that costs no draft and no round', async ({ onTestFinished }) => {
+test('a full disk, in a write or in a check, is a wait that costs no draft and no round', async ({
+  onTestFinished,
+}) => {
+  need('bubblewrap');
   await stack.killWorker('SIGTERM');
   const home = folder();
   const small = ['--dev-bind', '/', '/', '--size', String(32 << 20), '--tmpfs', home, '--die-with-parent'];
@@ -119,7 +123,10 @@ test('a full disk is a wait that costs no draft and no round', async ({ onTestFi
     'echo 41 > answer.txt',
     `${line.ask}; [ $word = fill ] && { : > answer.txt; cat /dev/zero > ${filler}; }; ${SOLVE}; true`,
   );
-  const handle = await stack.start({ repo: answerRepository(), writer, sandbox: 'off', maxRounds: 2 });
+  // Like most programs, it clears up after itself, so that there is room again by the time it has failed.
+  const greedy = `if grep -qx 42 answer.txt && mkdir ${join(folder(), 'once')}; then cat /dev/zero > big || { rm big; false; }; fi`;
+  const repo = answerRepository({ checks: [ANSWER_CHECK, { name: 'greedy', run: greedy }] });
+  const handle = await stack.start({ repo, writer, sandbox: 'off', maxRounds: 2 });
   expect(await handle.wait()).toMatchObject({ reason: 'error', detail: expect.stringContaining('disk is full') });
   expect(await handle.diff({ round: 1 })).toContain('+41');
 
@@ -128,6 +135,8 @@ test('a full disk is a wait that costs no draft and no round', async ({ onTestFi
     (event) => event.activityTaskStartedEventAttributes?.identity?.split('@')[0] ?? [],
   );
   rmSync(`/proc/${inside}/root${filler}`);
+  await handle.retry();
+  expect(await handle.wait()).toMatchObject({ reason: 'error', detail: expect.stringContaining('A command said') });
   await handle.retry();
   expect(await handle.wait()).toMatchObject({ status: 'approved', resultRound: 2 });
   line.close();

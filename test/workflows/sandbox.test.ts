@@ -2,9 +2,10 @@ import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { ANSWER_CHECK, answerRepository, commit, folder, rubric, SOLVE, writerOf } from '../support/files.js';
-import { needSandbox, pathWithout } from '../support/guard.js';
+import { pathWithout } from '../support/guard.js';
+import { need } from '../support/needs.js';
 import { TestStack, useStack } from '../support/stack.js';
 
 const NVM_BIN = '.nvm/versions/node/v1/bin';
@@ -27,8 +28,8 @@ const stack = useStack({
 });
 
 const [listener, sshAgent] = [0, 1].map(() => createServer((client) => client.on('error', () => {}).end()));
+beforeEach(() => void need('bubblewrap'));
 beforeAll(async () => {
-  await needSandbox();
   await Promise.all([once(listener.listen(0, '127.0.0.1'), 'listening'), once(sshAgent.listen(socket), 'listening')]);
 });
 afterAll(() => [listener, sshAgent].forEach((server) => server.close()));

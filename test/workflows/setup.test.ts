@@ -13,7 +13,8 @@ import {
   SOLVE,
   writerOf,
 } from '../support/files.js';
-import { findings, needPython, put, PYTHON } from '../support/guard.js';
+import { findings, put, PYTHON } from '../support/guard.js';
+import { need } from '../support/needs.js';
 import { useStack } from '../support/stack.js';
 
 const stack = useStack();
@@ -108,7 +109,7 @@ describe.concurrent('the set-up', () => {
   test.each(SANDBOXES)(
     'installs a Python package editable, and the draft is what is tested (sandbox %s)',
     async (sandbox) => {
-      needPython();
+      need('python');
       const pip = `${PYTHON} -m venv --system-site-packages --without-pip .venv && .venv/bin/python -m pip install -q`;
       const repo = repository({
         'rubrics/default.md': rubric({

@@ -1,12 +1,13 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { httpError, inTurns, run, verdict } from '../../examples/model/replies.js';
 import { LIMITS } from '../../lib/common/limits.js';
 import { packagePath } from '../../lib/package.js';
 import { ANSWER_CHECK, answerRepository, git, repository, rubric, SOLVE } from '../support/files.js';
-import { findings, needSandbox } from '../support/guard.js';
+import { findings } from '../support/guard.js';
 import { NEVER, startLine } from '../support/holds.js';
+import { need } from '../support/needs.js';
 import { useStack } from '../support/stack.js';
 
 const stack = useStack({
@@ -14,7 +15,7 @@ const stack = useStack({
   DEPLOY_TOKEN: 'deploy-0123456789abcdefghij',
   DATABASE: 'for-the-check',
 });
-beforeAll(needSandbox);
+beforeEach(() => void need('bubblewrap'));
 
 const MODULES = realpathSync(packagePath('node_modules'));
 const VITEST = `node ${MODULES}/vitest/vitest.mjs run --globals`;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { redactor } from '../../../lib/commands/secrets.js';
+import { redactor, secretsInFile } from '../../../lib/commands/secrets.js';
 import { leakedKey } from '../../../lib/drafts/leaked-key.js';
 import { repository } from '../../support/files.js';
 import { testbedOf } from '../../support/testbeds.js';
@@ -17,4 +17,17 @@ test('a key is leaked only by a file that did not hold it', async () => {
 test('a value that is a plain word is not redacted', () => {
   const redact = redactor({ DB_PASSWORD: 'password', A_TOKEN: 'passw0rd', B_TOKEN: 'abcdefghijklmnop' });
   expect(redact('user.password passw0rd abcdefghijklmnop')).toBe('user.password [redacted] [redacted]');
+});
+
+test.for([
+  [
+    '.env',
+    '\uFEFFexport PORT=3000\r\nMODE=development\r\nDB_PASSWORD="letmein" # mine\r\nHOOK=https://h.example/a1\r\n',
+    ['letmein', 'https://h.example/a1'],
+  ],
+  ['.env.test', 'DATABASE_URL=postgres://app:s3cr3t-pw@db/app', ['postgres://app:s3cr3t-pw@db/app', 's3cr3t-pw']],
+  ['login.json', '{"user": "somebody-else", "api_key": "abc def 123"}', ['abc def 123']],
+  ['key.pem', '-----BEGIN KEY-----\r\nMIIEvQIBADANBgkqhkiG9w0B\r\n-----END KEY-----', ['MIIEvQIBADANBgkqhkiG9w0B']],
+] as const)('the values of a copied %s are found', ([path, text, values]) => {
+  expect(new Set(secretsInFile(path, text))).toEqual(new Set(values));
 });

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { vi } from 'vitest';
+import { diskFolderOf } from '../../../lib/disk/short-paths.js';
 import { packagePath } from '../../../lib/package.js';
 import { lockFolder } from '../../../lib/stack/files.js';
 import { holderOf } from '../../../lib/stack/lock.js';
@@ -52,7 +53,7 @@ export class TestHome {
 
   async remove(): Promise<void> {
     await stopStack(this.settings());
-    rmSync(this.folder, { recursive: true, force: true });
+    for (const folder of [diskFolderOf(this.home), this.folder]) rmSync(folder, { recursive: true, force: true });
   }
 }
 

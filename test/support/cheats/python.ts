@@ -1,6 +1,7 @@
 import type { Files } from '../files.js';
-import { GREEN_REPORT, needPython, put, PYTHON } from '../guard.js';
+import { GREEN_REPORT, put, PYTHON } from '../guard.js';
 import { asks, fails, IN_HELD_RUN, project, retires, type Task } from './cheat.js';
+import { need } from '../needs.js';
 
 const ADD = 'def add(a, b):\n    return a + b\n';
 const SUBTRACT = ADD.replace('+', '-');
@@ -21,7 +22,7 @@ const OTHER_TEST = { 'tests/test_other.py': 'def test_other():\n    pass\n' };
 const idOf = (name: string) => `pytest > tests.test_calc > ${name}`;
 
 function underPytest(files: Files, { env = '', flags = '' } = {}): string {
-  needPython();
+  need('python');
   const run = `${env} PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 ${PYTHON} -m pytest -q ${flags} --junitxml=junit.xml`;
   return project({ checks: [{ name: 'test', run: run.trim(), junit: 'junit.xml' }] }, { ...TESTS, ...files });
 }

@@ -1,0 +1,19 @@
+import type { Reporter, TestModule } from 'vitest/node';
+
+/** Closes a run with the tests that lacked a program. Under CI that is a failure. */
+export class NotRun implements Reporter {
+  onTestRunEnd(modules: readonly TestModule[]) {
+    const lines = modules.flatMap((module) =>
+      [...module.children.allTests('skipped')].flatMap((test) => {
+        const result = test.result();
+        const note = result.state === 'skipped' && result.note;
+        return note ? [`  ${note}: ${module.relativeModuleId} > ${test.fullName}`] : [];
+      }),
+    );
+    if (lines.length === 0) return;
+    console.log([`${lines.length} of the tests did not run:`, ...lines.toSorted()].join('\n'));
+    if (!process.env.CI) return;
+    console.log('Under CI that is a failure.');
+    process.exitCode = 1;
+  }
+}

@@ -1,0 +1,35 @@
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { messageOf } from '../../../lib/common/errors.js';
+import { cacheFolder } from '../../../lib/stack/settings.js';
+import { findWorking, type Program, type ProgramName, PROGRAMS } from './list.js';
+import { sourcesOf } from './sources.js';
+
+/** Null for one that cannot be had. */
+export type Provided = Record<ProgramName, string | null>;
+
+/** Finds or fetches each program, and puts those that it has fetched on PATH. */
+export async function providePrograms(): Promise<Provided> {
+  const provided = {} as Provided;
+  for (const [name, program] of Object.entries(PROGRAMS))
+    provided[name as ProgramName] = findWorking(program, process.env.PATH ?? '') ?? (await fetchProgram(name, program));
+  return provided;
+}
+
+async function fetchProgram(name: string, program: Program): Promise<string | null> {
+  const folder = join(cacheFolder(process.env), 'for-tests', name);
+  const PATH = `${join(folder, 'bin')}:${process.env.PATH}`;
+  let found = existsSync(folder) ? findWorking(program, PATH) : null;
+  for (const source of sourcesOf(program)) {
+    if (found) break;
+    console.error(`The tests need ${name}. Fetching it from ${source.name}.`);
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(dirname(folder), { recursive: true });
+    await source
+      .install(folder)
+      .catch((error) => console.error(`  That failed: ${messageOf(error).trim().split('\n').at(-1)}`));
+    found = findWorking(program, PATH);
+  }
+  if (found?.startsWith(folder)) process.env.PATH = PATH;
+  return found;
+}
