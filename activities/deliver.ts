@@ -5,20 +5,21 @@ import { storedTree } from '../lib/git/convert-draft.js';
 import { deliverBranch } from '../lib/git/deliver.js';
 import { assertReachable } from '../lib/git/store.js';
 import { writeTree } from '../lib/git/tree.js';
-import { revisionsOf, shipOf } from '../lib/ledger/acts.js';
+import { shipOf } from '../lib/ledger/acts.js';
 import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/deliveries.js';
-import { type Draft, draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
+import { storyOfDelivery } from '../lib/ledger/delivery-story.js';
+import { type Draft, draftOf, withContent } from '../lib/ledger/drafts.js';
 import { holdsLease, Superseded } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
-import { lockLoop, recordStatus } from '../lib/ledger/status.js';
+import { notesAgainst } from '../lib/ledger/notes.js';
+import { lockLoop, recordStatus, type StatusFacts } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
 import { isApproved } from '../lib/loop/decide.js';
 import { branchOf } from '../lib/loop/names.js';
 import { settledAt, type Transition } from '../lib/loop/state.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
-import type { RepoSource } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { commitMessage } from '../lib/views/commit.js';
@@ -34,30 +35,35 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
   if (status === 'approved' || status === 'overridden') return { kind: 'ended', outcome: { status, round } };
 
   return attempt(services, 'deliver', input, async (current) => {
-    const { id, spec } = current.loop;
+    const { id } = current.loop;
     const draft = await draftOf(ledger, id, round, input.version);
     const delivery = (await findDelivery(ledger, current.about(draft.draft))) ?? (await begin(current, draft, input));
     if ('kind' in delivery) return delivery;
 
-    const commit = spec.source.kind === 'repo' ? await commitOf(current, spec.source, draft, delivery) : null;
     const outcome = { status: delivery.status, round };
-    const facts = { resultRound: round, commit, branch: commit && branchOf(id) };
+    const facts = { resultRound: round, ...(await handOver(current, draft, delivery)) };
     await ledger.transaction((db) => recordStatus(db, id, { kind: 'end', outcome }, facts));
     return { kind: 'ended', outcome };
   });
 }
 
-async function commitOf(current: Attempt, source: RepoSource, draft: Draft, delivery: Delivery): Promise<string> {
+async function handOver(current: Attempt, draft: Draft, delivery: Delivery): Promise<StatusFacts> {
   const { loop, waits, signal } = current;
   const { ledger, disk } = current.services;
+  const { source, given, author } = loop.spec;
+  if (source.kind !== 'repo') return {};
+  const branch = branchOf(loop.id, loop.spec);
+  if (branch === null) return { commit: given?.isCommitted && draft.dropped.length === 0 ? given.onTopOf : null };
+
   const base = await openBase(disk, loop.spec, current.rubric, waits);
   const changes = await withContent(ledger, loop.id, draft.changes);
   const { tree: judged } = await writeTree(disk, base, changes);
   if (judged !== draft.draft) throw new Error('The stored changes do not give the draft that was judged.');
   return waitingFor(waits, 'git', async () => {
     const tree = (await storedTree({ disk, base, source, signal }, changes)) ?? judged;
-    const made = { tree, message: delivery.message, author: loop.spec.author, atMs: delivery.at.getTime() };
-    return deliverBranch(base, source, branchOf(loop.id), made);
+    const parent = given?.onTopOf ?? source.commit;
+    const made = { tree, parent, message: delivery.message, author, atMs: delivery.at.getTime() };
+    return { branch, commit: await deliverBranch({ disk, store: base.store, source }, branch, made) };
   });
 }
 
@@ -86,7 +92,8 @@ async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'stat
 async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): Promise<Omit<Delivery, 'at'>> {
   const verdicts = await verdictsOf(db, { loopId: loop.id, ...draft });
   const summary = summarize(draft.draft, rubric, verdicts, draft.dropped);
-  const status = isApproved(summary, loop.standing) ? 'approved' : 'overridden';
+  const sentBack = (await notesAgainst(db, loop.id))(draft);
+  const status = isApproved(summary, loop.standing) && sentBack.length === 0 ? 'approved' : 'overridden';
   const ship = await shipOf(db, loop.id, draft.draft);
   const needsShip = status === 'overridden' || loop.spec.shipIt === 'required' || summary.needsPerson;
   if (draft.changes.length === 0 || !verdicts.gate || (needsShip && !ship)) {
@@ -95,17 +102,9 @@ async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): 
       "The ledger's verdicts and acts do not allow this delivery. Nothing was delivered.",
     );
   }
-  const revisions = await revisionsOf(db, loop.id);
-  const ignored = await ignoredIn(db, loop.id, draft.round);
-  const judged = { ...draft, rubric, verdicts };
-  const message = commitMessage({
-    loopId: loop.id,
-    task: loop.spec.task,
+  const judged = { ...draft, rubric, verdicts, sentBack };
+  return {
     status,
-    ship,
-    revisions,
-    ignored,
-    draft: judged,
-  });
-  return { status, message };
+    message: commitMessage({ ...(await storyOfDelivery(db, loop, draft, ship)), status, draft: judged }),
+  };
 }

@@ -1,11 +1,18 @@
+import { continuationOf } from '../lib/ledger/chain.js';
 import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/details.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
+import { listLoops, type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { lockLoop, recordStatus, saveState } from '../lib/ledger/status.js';
 import { verdictsOfRound } from '../lib/ledger/verdicts.js';
 import type { Decision } from '../lib/loop/decide.js';
-import type { EscalationReason, LoopState, Transition } from '../lib/loop/state.js';
+import {
+  ESCALATION_REASONS,
+  type EscalationReason,
+  type LoopState,
+  type Outcome,
+  type Transition,
+} from '../lib/loop/state.js';
 import { passes } from '../lib/loop/summary.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { currentLoop, currentLoopId, type Services } from './services.js';
@@ -51,8 +58,17 @@ export function recordEnd(
       const detail = "The ledger's verdicts do not show that the base passes.";
       return recordStatus(db, loop.id, { kind: 'failed' }, { detail });
     }
+    if (status === 'cancelled' && (await continuationOf(db, loop.id))) return closeAsContinued(db, loop);
     return recordStatus(db, loop.id, { kind: 'end', outcome: { status } });
   });
+}
+
+/** An escalated loop stays so, with its best round. */
+async function closeAsContinued(db: Db, { id }: LoopRecord): Promise<void> {
+  const [loop] = await listLoops(db, { ids: [id] });
+  const reason = ESCALATION_REASONS.find((one) => one === loop?.reason);
+  const outcome: Outcome = reason ? { status: 'escalated', reason } : { status: 'cancelled' };
+  await recordStatus(db, id, { kind: 'end', outcome }, { resultRound: loop?.resultRound });
 }
 
 async function basePasses(db: Db, loop: LoopRecord, version: string): Promise<boolean> {

@@ -22,7 +22,7 @@ import type { Attempt } from './attempt.js';
 import { type WriteJob, writeRequestOf } from './write-request.js';
 
 /** What a writer has left. */
-export interface Made extends Pick<Write, 'ending' | 'reason' | 'ignored'> {
+export interface Made extends Pick<Write, 'ending' | 'reason' | 'ignored' | 'notesHad'> {
   changes: Changes;
 }
 
@@ -32,7 +32,7 @@ type Ended = WriteResult | { ending: 'budget'; error: StepError };
 export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
   const { loop, round, rubric, log, services } = current;
   const { ledger, disk, env } = services;
-  const { testbed, n, start } = job;
+  const { testbed, n, notesHad, start } = job;
   const { writer: spec, stepTimeoutMs } = loop.spec;
   const permissions = permissionsOf(loop.spec, job.requests);
   const runsFor = spec.kind === 'command' || offersShell(testbed) ? loop.id : null;
@@ -43,7 +43,8 @@ export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
     const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(testbed.base.tree));
     const workbench = workbenchOf(testbed, desk, { checkpoints, permissions, baselines, stepTimeoutMs });
     const request = await writeRequestOf(current, job, desk, workbench);
-    const conversation = `writer/${round}/${rubric.version}${n > 0 ? `/${n}` : ''}`;
+    // A conversation that began before a note cannot be taken up after it. The checkpoint keeps its work.
+    const conversation = `writer/${round}/${rubric.version}${n > 0 ? `/${n}` : ''}${notesHad > 0 ? `+${notesHad}` : ''}`;
     const assignment = { spec, role: 'writer' as const, conversation, testbed, workspace, checkpoints };
     const ended = await runAgent(current, assignment, (agent, session) => agent.write(request, session)).catch(
       atBudget,
@@ -56,7 +57,7 @@ export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
     assertNoKeys(testbed, changes, env);
     const { ending, words } = endingOf(ended, request.canAsk);
     const reason = clip(redactor(env)(words).trim(), LIMITS.noteChars) || null;
-    return { changes, ignored: worthTelling(desk, ignored), ending, reason };
+    return { changes, ignored: worthTelling(desk, ignored), ending, reason, notesHad };
   });
 }
 

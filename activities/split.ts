@@ -3,7 +3,6 @@ import { type SplitRequest, type Subject, subjectOf } from '../lib/agents/agent.
 import { UnreadableAnswer } from '../lib/agents/answers.js';
 import { plannerOf } from '../lib/agents/planner.js';
 import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
-import { clip, firstLine } from '../lib/common/text.js';
 import { hashOf } from '../lib/disk/disk.js';
 import { reasonForGivingUp } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
@@ -14,7 +13,7 @@ import type { Transition } from '../lib/loop/state.js';
 import { withFaults } from '../lib/sessions/faults.js';
 import { runAgent } from '../lib/sessions/run-agent.js';
 import { reviewerOf } from '../lib/types/options.js';
-import type { Finding } from '../lib/verdicts/findings.js';
+import { tasksFor, worthATask } from '../lib/verdicts/split.js';
 import type { SplitTask } from '../lib/views/loop.js';
 import { findingsAgainst } from '../lib/views/rounds.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
@@ -26,7 +25,8 @@ export function split(services: Services, input: StepInput): Promise<Transition>
     const { loop } = current;
     if (loop.split) return { kind: 'split' };
     const best = (await judgedDrafts(services.ledger, loop)).find(({ round }) => round === input.round);
-    const findings = worthATask(best ? findingsAgainst(best) : []);
+    const told = worthATask(best ? findingsAgainst(best) : []);
+    const findings = told.map(({ forWriter }) => forWriter);
     const changedFiles = (best?.changes ?? []).map(({ path }) => path);
     const gaveUp = (await reasonForGivingUp(services.ledger, loop.id)) ?? undefined;
 
@@ -36,26 +36,14 @@ export function split(services: Services, input: StepInput): Promise<Transition>
       await warn(
         services.ledger,
         loop.id,
-        `No model proposed a split, so there is one task for each finding. ${messageOf(error)}`,
+        `No model proposed a split, so the findings are grouped by file or check. ${messageOf(error)}`,
       );
       return null;
     });
-    const oneEach = findings.map((finding) => ({
-      task: `Resolve: ${firstLine(finding)}\n\n${clip(finding, 1500)}\n\nThis is one part of a larger task:\n${loop.spec.task}`,
-    }));
-    await current.save((db) => saveSplit(db, loop.id, proposed ?? oneEach));
+    const grouped = tasksFor(told, loop.spec.task).map((task) => ({ task }));
+    await current.save((db) => saveSplit(db, loop.id, proposed ?? grouped));
     return { kind: 'split' };
   });
-}
-
-/** "Nothing was changed" is no task, and a check's failing tests say more than the check does. */
-function worthATask(all: Finding[]): string[] {
-  const withTests = new Set(all.flatMap((finding) => (finding.kind === 'test' ? [finding.check] : [])));
-  const told = all.filter((finding) => {
-    if (!finding.blocking || finding.kind === 'unchanged') return false;
-    return finding.kind !== 'check' || !withTests.has(finding.check);
-  });
-  return told.flatMap(({ forWriter }) => forWriter ?? []);
 }
 
 function isWorthRetrying(error: unknown): boolean {

@@ -14,15 +14,18 @@ export async function storeDraft(
   current: Attempt,
   testbed: Testbed,
   changes: Changes,
-  dropped: Dropped[],
+  leftOut: Dropped[],
   request: Omit<StoredRequest, 'draft' | 'answer'> | null,
 ): Promise<string> {
   const { loop, round, rubric } = current;
+  // A review approves the change as its author has it, so all of that has to have been judged.
+  const dropped = loop.spec.noWriter ? leftOut.map((one): Dropped => ({ ...one, blocking: true })) : leftOut;
   const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
   const output = documentText(testbed, changes);
   await current.save(async (db) => {
     const made = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
-    const last = (await draftsOf(db, loop.id)).find((one) => one.round === round - 1);
+    const inherited = round === 1 ? loop.spec.given?.earlier : undefined;
+    const last = inherited ?? (await draftsOf(db, loop.id)).find((one) => one.round === round - 1);
     const carried =
       last && testbed.rules >= 2
         ? stillDropped(

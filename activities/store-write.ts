@@ -5,12 +5,13 @@ import type { Attempt } from './attempt.js';
 import type { Made } from './run-writer.js';
 
 /** `n` says which write of its round this is. */
-export function storeWrite(current: Attempt, n: number, { changes, ignored, ending, reason }: Made): Promise<void> {
+export function storeWrite(current: Attempt, n: number, { changes, ...write }: Made): Promise<void> {
   const { loop, round } = current;
-  const bound = boundOf({ ending });
+  const { ignored } = write;
+  const bound = boundOf(write);
   const excluded = `The writer made files that the base's .gitignore excludes, and no draft holds them: ${ignored.join(', ')}.`;
   return current.save(async (db) => {
-    await saveWrite(db, loop.id, round, changes, { n, ending, reason, ignored });
+    await saveWrite(db, loop.id, round, changes, { ...write, n });
     await forgetCheckpoint(db, loop.id);
     if (ignored.length > 0) await warn(db, loop.id, excluded);
     if (bound) await warn(db, loop.id, `In round ${round} the writer reached ${bound}, so its work so far was judged.`);

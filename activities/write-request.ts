@@ -4,8 +4,8 @@ import { conventionsOf } from '../lib/drafts/conventions.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { readableDiff } from '../lib/git/readable-diff.js';
 import { writeTree } from '../lib/git/tree.js';
-import { revisionNotes } from '../lib/ledger/acts.js';
 import { exchangesOf, findWrite, ignoredIn } from '../lib/ledger/drafts.js';
+import { wishesOf } from '../lib/ledger/notes.js';
 import { permissionsOf, type StoredRequest } from '../lib/ledger/requests.js';
 import { negative, positive } from '../lib/paths/globs.js';
 import type { Changes } from '../lib/types/draft.js';
@@ -20,6 +20,7 @@ export interface WriteJob {
   testbed: Testbed;
   /** Which write of its round. */
   n: number;
+  notesHad: number;
   /** The work that it starts from. */
   start: Changes;
   /** The base, and the rounds before. */
@@ -44,9 +45,9 @@ export async function writeRequestOf(
   const refusal = requests.findLast((request) => request.round === round && request.answer === 'refused');
   const { whyNotAsk } = permissionsOf(loop.spec, requests);
   const exchanges = await exchangesOf(ledger, loop.id);
-  const notes = (await revisionNotes(ledger, loop.id)).filter(
-    (note) => !exchanges.some(({ answer }) => answer === note.trim()),
-  );
+  const notes = (await wishesOf(ledger, loop.id))
+    .filter(({ note }) => !exchanges.some(({ answer }) => answer === note.trim()))
+    .map(({ note, question }) => (question === null ? note : `To the question ${JSON.stringify(question)}: ${note}`));
   const lastWrite = await findWrite(ledger, loop.id, n > 0 ? round : round - 1);
   return {
     ...subject,
@@ -58,6 +59,7 @@ export async function writeRequestOf(
     canAsk: loop.rules >= 2 && whyNotAsk === null,
     exchanges,
     isResumed: n > 0,
+    given: loop.spec.given && { isRepair: loop.spec.given.onTopOf !== null },
     rubricBody: rubric.items.length > 0 ? rubric.body : '',
     checks: visibleChecks(rubric).map(({ name, run }) => ({ name, run })),
     schema: rubric.schema?.text ?? null,

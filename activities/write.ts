@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sortWrite } from '../lib/judges/sort-write.js';
 import { findWrite, withContent, type Write } from '../lib/ledger/drafts.js';
+import { notesOf, unaskedFor } from '../lib/ledger/notes.js';
 import { guardedChangesOf, permissionsOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import type { Transition } from '../lib/loop/state.js';
@@ -17,7 +18,7 @@ export function write(services: Services, input: StepInput): Promise<Transition>
   return attempt(services, 'write', input, async (current) => {
     const { loop, round } = current;
     const stored = await findWrite(ledger, loop.id, round);
-    if (stored && stored.answer === null) return written(round, stored.ending);
+    if (stored && stored.answer === null) return written(round, stored);
 
     const testbed = await current.testbed();
     const requests = await requestsOf(ledger, loop.id);
@@ -25,7 +26,9 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     const last = (earlier.at(-1)?.changes ?? []).filter(({ fromSetup }) => !fromSetup);
     const start = await withContent(ledger, loop.id, stored ? withoutRefused(round, stored, requests) : last);
     const n = stored ? stored.n + 1 : 0;
-    const made = await runWriter(current, { testbed, n, start, earlier, requests });
+    // Counted before the prompt is made, so that a note which comes in between is not taken for one that it had.
+    const notesHad = unaskedFor(await notesOf(ledger, loop.id)).length;
+    const made = await runWriter(current, { testbed, n, notesHad, start, earlier, requests });
 
     // No gate follows, so the files are made a draft here, for people to see.
     if (made.ending === 'gave-up' && !isDeepStrictEqual(made.changes.files, last)) {
@@ -33,7 +36,7 @@ export function write(services: Services, input: StepInput): Promise<Transition>
       await storeDraft(current, testbed, kept, dropped, null);
     }
     await storeWrite(current, n, made);
-    return written(round, made.ending);
+    return written(round, made);
   });
 }
 
@@ -47,11 +50,12 @@ function withoutRefused(round: number, write: Write, requests: StoredRequest[]):
   return [...refusal.changes.filter(({ path }) => !refused.has(path)), ...restored.values()];
 }
 
-function written(round: number, ending: Write['ending']): Transition {
+function written(round: number, { ending, notesHad }: Pick<Write, 'ending' | 'notesHad'>): Transition {
   return {
     kind: 'written',
     round,
     gaveUp: ending === 'gave-up',
+    ...(notesHad > 0 ? { notesHad } : {}),
     ...(ending === 'budget' ? { outOfBudget: true } : {}),
   };
 }

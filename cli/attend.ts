@@ -12,6 +12,7 @@ export async function attend(terminal: Terminal, id: string): Promise<number> {
     terminal.result(loop, ['', ...outcomeLines(loop)]);
     const goesOn = terminal.canAsk && needsPerson(loop) && (await (await import('./offer.js')).offer(terminal, loop));
     if (!goesOn) return exitCodeOf([loop]);
+    if (goesOn !== id) return attend(terminal, goesOn);
     afterSeq = seq;
   }
 }

@@ -1,18 +1,27 @@
 import { isCancel, select, text } from '@clack/prompts';
 import { InputError } from '../lib/common/errors.js';
-import { type Act, asksQuestion, canResume, canRetryGate, type Loop } from '../lib/views/loop.js';
+import {
+  type Act,
+  asksQuestion,
+  canContinue,
+  canResume,
+  canRetryGate,
+  canSendBack,
+  type Loop,
+} from '../lib/views/loop.js';
+import { shortfall } from '../lib/views/wording.js';
 import { diffLines, editLines } from './render/diff.js';
 import { actLine } from './render/events.js';
 import type { Terminal } from './terminal.js';
 
-/** `run` resolves to an act, to `true` where the loop has moved otherwise, or to nothing where it only showed something. */
+/** `run` resolves to an act, to a loop that has moved otherwise, or to nothing where it only showed something. */
 interface Choice {
   label: string;
-  run: () => Promise<Act | true | void>;
+  run: () => Promise<Act | { loopId: string } | void>;
 }
 
-/** Offers what a person can do for a loop. True once the loop has something new to show. */
-export async function offer(terminal: Terminal, loop: Loop): Promise<boolean> {
+/** Offers what a person can do for a loop. Gives the id of the loop that has something new to show, if any. */
+export async function offer(terminal: Terminal, loop: Loop): Promise<string | null> {
   const choices = await choicesFor(terminal, loop);
   const options = [
     ...choices.map(({ label }, value) => ({ label, value })),
@@ -21,12 +30,13 @@ export async function offer(terminal: Terminal, loop: Loop): Promise<boolean> {
   for (;;) {
     const picked = await select({ message: 'What now?', options });
     const choice = isCancel(picked) ? undefined : choices[picked];
-    if (!choice) return false;
+    if (!choice) return null;
     const outcome = await choice.run().catch((error: unknown) => {
       if (!(error instanceof InputError)) throw error;
       terminal.warn(error.message);
     });
-    if (outcome === true || outcome?.accepted) return true;
+    if (outcome && 'loopId' in outcome) return outcome.loopId;
+    if (outcome?.accepted) return loop.id;
     if (outcome) terminal.progress(actLine(outcome));
   }
 }
@@ -34,7 +44,7 @@ export async function offer(terminal: Terminal, loop: Loop): Promise<boolean> {
 async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   const countersign = await terminal.library();
   const handle = countersign.get(loop.id);
-  const cancel = { label: 'Cancel the loop', run: () => handle.cancel().then(() => true as const) };
+  const cancel = { label: 'Cancel the loop', run: () => handle.cancel().then(() => ({ loopId: loop.id })) };
   if (loop.reason === 'broken') return [cancel];
   if (loop.reason === 'rubric' && loop.rubric.path) {
     const rubric = countersign.rubric(loop.rubric.path);
@@ -54,6 +64,10 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     const note = await text({ message });
     return isCancel(note) ? undefined : handle.revise({ note, draft: round?.draft });
   };
+  const goOn = async (): Promise<{ loopId: string } | void> => {
+    const note = await text({ message: 'A note for the writer (optional)', defaultValue: '' });
+    if (!isCancel(note)) return { loopId: (await handle.continue({ note: note.trim() || undefined })).id };
+  };
   const showWrite = async (): Promise<void> =>
     terminal.progress(...diffLines(await handle.diff({ round: loop.round })));
   if (asksQuestion(loop)) {
@@ -64,7 +78,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     return [
       { label: 'Show the whole write', run: showWrite },
       { label: 'Allow these changes', run: () => handle.allow({ draft: round.draft }) },
-      { label: 'Refuse them, with a note', run: revise },
+      ...(loop.hasWriter ? [{ label: 'Refuse them, with a note', run: revise }] : []),
       cancel,
     ];
   }
@@ -77,12 +91,13 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     canResume(loop) && { label: 'Have the writer go on, with a note', run: () => revise('What should the writer do?') },
     (loop.reason === 'error' || loop.reason === 'evidence') && { label: 'Try again', run: () => handle.retry() },
     canRetryGate(loop) && { label: 'Run the failed gate again', run: () => handle.retry() },
+    canContinue(loop) && { label: 'Continue with more rounds', run: goOn },
     round &&
       loop.shipIt !== 'off' && {
-        label: `Ship round ${round.n}${round.passed ? '' : ', although it has not passed'}`,
+        label: `Ship round ${round.n}${round.passed ? '' : `, although ${shortfall(round)}`}`,
         run: () => handle.ship({ draft: round.draft }),
       },
-    loop.reason === 'ship' && loop.round < loop.maxRounds && { label: 'Send it back with a note', run: revise },
+    canSendBack(loop) && { label: 'Send it back with a note', run: revise },
     cancel,
   ];
   return choices.filter((choice) => choice !== false && choice !== undefined);

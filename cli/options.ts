@@ -16,13 +16,17 @@ function repeated(value: string, earlier: string[] = []): string[] {
 
 /** What says which work is judged by which rubric. `run` and `check` share them. */
 export function withWorkOptions(command: Command): Command {
+  return withRubricOptions(command)
+    .option('--repo <path|url>', 'the repository (default: this one)')
+    .option('--document <file>', 'work on one document or JSON proposal, with no repository');
+}
+
+function withRubricOptions(command: Command): Command {
   return command
     .option('--rubric <file>', 'a rubric file, or code, adversarial, ui or document (default: rubrics/default.md)')
     .option('--check <command>', 'with a built-in rubric: a command to check with; repeats', repeated)
     .option('--setup <command>', 'with a built-in rubric: the command that installs dependencies')
-    .option('--repo <path|url>', 'the repository (default: this one)')
     .option('--dir <path>', 'one folder of a monorepo: checks run there, and only it is writable')
-    .option('--document <file>', 'work on one document or JSON proposal, with no repository')
     .addOption(
       new Option('--sandbox <mode>', 'confine commands with bubblewrap (default: auto)').choices([
         'auto',
@@ -32,19 +36,58 @@ export function withWorkOptions(command: Command): Command {
     );
 }
 
-/** No option has a default here: a loop's input is compared as it was written. */
-export function withLoopOptions(command: Command): Command {
-  return withWorkOptions(command)
+export function withRunOptions(command: Command): Command {
+  return withAgentOptions(withWorkOptions(command))
     .option('--task-file <file>', 'read the task from a file')
+    .option('--base <ref>', 'the commit to start from (default: HEAD); with --from, the branch that it is meant for')
+    .option('--max-rounds <n>', 'from 1 to 20 (default: 3)', wholeNumber)
+    .option('--if-failing', 'judge the base first, and end as unchanged if it passes')
+    .option('--no-if-failing', 'undo that, where it is a default');
+}
+
+export function withReviewOptions(command: Command): Command {
+  command
+    .option('--task <text>', "what the change is meant to do (default: its commits' messages)")
+    .option('--task-file <file>', 'read the task from a file')
+    .option('--base <ref>', 'the branch that the change is meant for (default: the default branch)')
+    .option('--fix', 'have a writer mend what is found, in one commit on top')
+    .option('--max-rounds <n>', "with --fix: the writer's rounds (default: 3)", wholeNumber)
+    .option('--repo <path|url>', 'the repository (default: this one)');
+  return withAgentOptions(withRubricOptions(command));
+}
+
+export function withContinueOptions(command: Command): Command {
+  command
+    .option('--note <text>', 'a hint, or what else to do')
+    .option('--as <name>', "who gives the note (default: git's user.email)")
+    .option('--round <n>', 'the round to go on from (default: the delivered one, or else the best)', wholeNumber)
+    .option('--max-rounds <n>', "the writer's further rounds", wholeNumber);
+  return withAgentOptions(withRubricOptions(command)).addHelpText(
+    'after',
+    '\nAn option that you leave out stays as the old loop had it, whatever default is shown above.',
+  );
+}
+
+/** What every command that starts one loop takes. */
+export function withLaunchOptions(command: Command): Command {
+  return command
+    .option('--id <id>', 'name the loop; the same id and input attaches to it')
+    .option('--detach', 'return at once');
+}
+
+/** No option has a default here: a loop's input is compared as it was written. */
+function withAgentOptions(command: Command): Command {
+  return command
+    .option('--review', 'have a reviewer judge, where a default says not to')
     .option('--no-review', 'with a built-in rubric: leave only the checks')
-    .option('--base <ref>', 'the commit to start from (default: HEAD)')
+    .option('--branch <name>', 'the branch to deliver to (default: countersign/{id})')
     .option(
       '--unprotect <glob>',
       'let the writer change these paths freely, which implies --ship-it required; repeats',
       repeated,
     )
     .option('--allow-failing', 'let tests that fail on the base go on failing')
-    .option('--max-rounds <n>', 'from 1 to 20 (default: 3)', wholeNumber)
+    .option('--no-allow-failing', 'undo that, where it is a default')
     .option('--ship-it <mode>', 'allowed, required or off (default: allowed)')
     .option('--writer <agent>', 'claude[:MODEL], claude-code[:MODEL], codex[:MODEL] or command:SHELL (default: claude)')
     .option('--reviewer <agent>', 'the same; it also judges the policy (default: claude)')
@@ -52,7 +95,6 @@ export function withLoopOptions(command: Command): Command {
     .option('--reviewer-effort <level>', 'the same (default: high)')
     .option('--budget <usd>', 'for the whole loop (default: 10)', dollars)
     .option('--step-timeout <duration>', 'for one attempt of an agent (default: 30m)')
-    .option('--if-failing', 'judge the base first, and end as unchanged if it passes')
     .option('--wait-for <duration>', 'how long to wait for a person or a limit (default: 7d)')
     .option('--notify <url>', 'a webhook, called when the loop ends or needs a person');
 }

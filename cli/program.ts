@@ -1,6 +1,15 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { wholeNumber, withActOptions, withLoopOptions, withRound, withWorkOptions } from './options.js';
+import {
+  wholeNumber,
+  withActOptions,
+  withContinueOptions,
+  withLaunchOptions,
+  withReviewOptions,
+  withRound,
+  withRunOptions,
+  withWorkOptions,
+} from './options.js';
 import { type Action, Terminal } from './terminal.js';
 
 /**
@@ -41,9 +50,12 @@ export function createProgram(): Command {
 
 function loopCommands(program: Command): void {
   const start = define(program, 'run [task]', 'start a loop, and follow it until it ends or needs a person');
-  withLoopOptions(start)
-    .option('--id <id>', 'name the loop; the same id and input attaches to it')
-    .option('--detach', 'return at once');
+  withLaunchOptions(withRunOptions(start)).option(
+    '--from <ref>',
+    "start from a draft: a branch or commit, . for the working tree, or a loop's id",
+  );
+  withLaunchOptions(withReviewOptions(define(program, 'review [ref]', 'judge a branch, a commit or the working tree')));
+  withLaunchOptions(withContinueOptions(define(program, 'continue <id>', "go on from a loop's draft, in a new loop")));
   define(program, 'batch <file>', 'start every loop of a YAML or JSON file, and follow them').option(
     '--detach',
     'return at once',
@@ -67,7 +79,10 @@ function loopCommands(program: Command): void {
     'go on as more comes, until the loop ends or needs a person; with --json, one entry a line',
   );
   withRound(define(program, 'export <id> <dir>', 'write a draft and its evidence out as files'), picked);
-  define(program, 'split <id>', "print an escalated loop's smaller tasks as a batch file");
+  define(program, 'split <id>', "print an escalated loop's smaller tasks as a batch file").option(
+    '--from-base',
+    'start them from the base, not from the best draft',
+  );
 
   define(program, 'report <id>', 'print a Markdown account, fit for a pull request').option(
     '--round <n>',
@@ -80,7 +95,7 @@ function loopCommands(program: Command): void {
     .option('--key <file>', "an SSH key to sign with (default: git's user.signingkey)");
 
   const schedule = program.command('schedule').description('start loops at set times');
-  withLoopOptions(define(schedule, 'add <name> [task]', 'add a schedule')).requiredOption(
+  withRunOptions(define(schedule, 'add <name> [task]', 'add a schedule')).requiredOption(
     '--cron <expression>',
     'when, in UTC unless it begins with CRON_TZ=ZONE',
   );
@@ -92,12 +107,14 @@ function actCommands(program: Command): void {
   withRound(
     withActOptions(define(program, 'ship <id...>', 'deliver a draft, whatever stands against it')),
     'the round (default: the last judged or, of an escalated loop, the best)',
-  ).option('--note <text>', 'why; it goes into the commit message');
+  )
+    .option('--note <text>', 'why; it goes into the commit message')
+    .option('-m, --message <text>', "the commit's subject and body, in place of the writer's summary");
   withActOptions(define(program, 'allow <id>', 'grant the guarded changes that a loop waits on'))
     .option('--draft <hash>', 'only if the write has this full hash')
     .option('--note <text>', 'why');
   withActOptions(
-    define(program, 'revise <id>', 'send the work back to the writer with a note, or answer its question'),
+    define(program, 'revise <id>', 'give the writer a note, while it runs or when it waits, or answer its question'),
   ).requiredOption('--note <text>', 'what the writer is to change, or the answer');
   withActOptions(
     define(program, 'retry <id>', 'run a failed gate again, or end a wait for a limit, an error or evidence'),
@@ -128,7 +145,7 @@ function rubricCommands(program: Command): void {
 }
 
 function stackCommands(program: Command): void {
-  define(program, 'demo [name]', 'run a demo: code (the default), ui or refund').option(
+  define(program, 'demo [name]', 'run a demo: code (the default), review, ui or refund').option(
     '--live',
     'use Claude in place of the scripted replies',
   );

@@ -7,15 +7,14 @@ export type LoopFlags = Omit<StartOptions, 'task'> & { taskFile?: string };
 
 export async function startOptionsOf(
   task: string | undefined,
-  { taskFile, review, ...flags }: LoopFlags,
+  { taskFile, ...flags }: LoopFlags,
 ): Promise<StartOptions> {
   if ((task === undefined) === (taskFile === undefined))
     throw new InputError('Give a task, or --task-file, and not both.');
-  // Commander fills in `review: true` where --no-review is absent.
-  return { ...flags, ...(review === false ? { review } : {}), task: await taskOf(task, taskFile) };
+  return { ...flags, task: await taskOf(task, taskFile) };
 }
 
-async function taskOf(task: string | undefined, taskFile = ''): Promise<string> {
+export async function taskOf(task: string | undefined, taskFile = ''): Promise<string> {
   if ((task ?? taskFile) !== '-') return task ?? readTask(taskFile);
   const typed = (await text(process.stdin)).replaceAll('\r\n', '\n').trim();
   if (typed === '') throw new InputError('"-" reads the task from standard input, which was empty.');

@@ -1,14 +1,17 @@
 import { InputError, ServiceError } from '../lib/common/errors.js';
+import { LIMITS } from '../lib/common/limits.js';
 import { insertAct, settleAct } from '../lib/ledger/acts.js';
+import { continuationOf } from '../lib/ledger/chain.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import { findLoop, noteCancelRequest } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { lockLoop } from '../lib/ledger/status.js';
+import { hasEnded, toContinue } from '../lib/loop/advice.js';
 import { ACT_SIGNALS } from '../lib/loop/names.js';
 import type { LoopStatus } from '../lib/loop/status.js';
-import { type Act, canResume, type Loop, type Round } from '../lib/views/loop.js';
-import type { ActOptions } from './api.js';
+import { type Act, type Loop, type Round } from '../lib/views/loop.js';
+import type { ActOptions, ShipOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { readLoop, recordOf } from './loops.js';
 import { ANSWER_MS, answerTo, prepareAct } from './sender.js';
@@ -17,11 +20,10 @@ import { ANSWER_MS, answerTo, prepareAct } from './sender.js';
 const DELIVERY_MS = 5000;
 
 /** Always names a draft, so that nobody ships one that appeared after they looked. */
-export async function ship(
-  connection: Connection,
-  id: string,
-  options: ActOptions & { round?: number; draft?: string },
-): Promise<Act> {
+export async function ship(connection: Connection, id: string, options: ShipOptions): Promise<Act> {
+  const { message } = options;
+  if (message !== undefined && (!message.trim() || message.length > LIMITS.noteChars || message.includes('\0')))
+    throw new InputError(`A commit message is text of 1 to ${LIMITS.noteChars} characters.`);
   const loop = await readLoop(connection, id);
   const n = options.round ?? loop.roundToShip;
   const round = n === null ? null : roundOf(loop, n);
@@ -32,7 +34,7 @@ export async function ship(
     'ship',
     draft,
     options,
-    draft ? null : 'no draft that changes anything has been judged under the present rubric yet',
+    draft ? null : `no draft that changes anything has been judged under the present rubric yet. ${nextFor(loop)}`,
   );
 }
 
@@ -51,7 +53,7 @@ export async function allow(
   options: ActOptions & { draft?: string },
 ): Promise<Act> {
   const draft = options.draft ?? (await readLoop(connection, id)).rounds.at(-1)?.draft ?? null;
-  const nothingYet = 'the loop asks for no permission: it has no write yet. Use `countersign wait` to follow it.';
+  const nothingYet = `the loop asks for no permission: it has no write yet. Use \`countersign wait ${id}\` to follow it.`;
   return send(connection, id, 'allow', draft, options, draft ? null : nothingYet);
 }
 
@@ -62,9 +64,13 @@ export async function revise(
 ): Promise<Act> {
   if (!options.note?.trim()) throw new InputError('A revision needs a note that tells the writer what to change.');
   const loop = await readLoop(connection, id);
-  const draft = options.draft ?? loop.rounds.at(-1)?.draft ?? null;
-  const nothingYet = 'no draft waits for ship: the loop has none yet. Use `countersign wait` to follow it.';
-  return send(connection, id, 'revise', draft, options, draft || canResume(loop) ? null : nothingYet);
+  // A note for a loop that is at work holds for whichever draft comes next.
+  const waiting = loop.status === 'running' ? undefined : loop.rounds.at(-1);
+  return send(connection, id, 'revise', options.draft ?? waiting?.draft ?? null, options, null);
+}
+
+function nextFor({ id, status }: Loop): string {
+  return status === 'escalated' ? toContinue(id) : `Use \`countersign wait ${id}\` to follow it.`;
 }
 
 export function retry(connection: Connection, id: string, options: ActOptions): Promise<Act> {
@@ -77,7 +83,7 @@ async function send(
   loopId: string,
   kind: 'ship' | 'allow' | 'revise' | 'retry',
   target: string | null,
-  options: ActOptions,
+  options: ActOptions & Pick<ShipOptions, 'message'>,
   refusal: string | null,
 ): Promise<Act> {
   const ledger = await connection.ledger();
@@ -86,8 +92,8 @@ async function send(
   const seq = await ledger.transaction(async (db) => {
     await lockLoop(db, loopId);
     const loop = await findLoop(db, loopId);
-    const stored = await insertAct(db, { loopId, rubricId: null }, act);
-    const reason = refusalByState(loop) ?? refusal;
+    const stored = await insertAct(db, { loopId, rubricId: null }, { ...act, message: options.message });
+    const reason = refusalByState(loopId, loop, await continuationOf(db, loopId)) ?? refusal;
     // The note stays in the ledger: it may say what a history must not.
     const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
     if (reason) await settleAct(db, stored, null, { accepted: false, verified: false, reason });
@@ -97,8 +103,9 @@ async function send(
   return answerTo(connection, seq);
 }
 
-function refusalByState(loop: LoopStatus | null): string | null {
-  if (!loop?.open) return `the loop has ended as ${loop?.status}`;
+function refusalByState(id: string, loop: LoopStatus | null, continuedBy: string | null): string | null {
+  if (continuedBy) return `the loop goes on as ${continuedBy}. Use \`countersign status ${continuedBy}\`.`;
+  if (!loop?.open) return hasEnded(id, loop?.status ?? 'failed');
   if (loop.reason !== 'broken') return null;
   return 'a bug in Countersign stops the loop, so it can take no act. `countersign status` says what to do.';
 }

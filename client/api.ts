@@ -1,5 +1,5 @@
 import type { Status } from '../lib/loop/status.js';
-import type { StartOptions } from '../lib/types/options.js';
+import type { ContinueOptions, ReviewOptions, StartOptions } from '../lib/types/options.js';
 import type { LoopEvent } from '../lib/views/events.js';
 import type { LogEntry } from '../lib/views/log.js';
 import type { Act, Loop, LoopSummary } from '../lib/views/loop.js';
@@ -30,6 +30,14 @@ export interface ActOptions {
   note?: string;
 }
 
+export interface ShipOptions extends ActOptions {
+  /** Names a draft by its round or its hash. Default: the last judged or, of an escalated loop, the best. */
+  round?: number;
+  draft?: string;
+  /** The commit's subject and body, in place of the writer's summary. */
+  message?: string;
+}
+
 /** The agents and efforts are those of `start`, and go with `live`. */
 export interface DoctorOptions extends Pick<StartOptions, 'writer' | 'reviewer' | 'writerEffort' | 'reviewerEffort'> {
   /** Also sends each role's first request to the provider, which costs money. */
@@ -53,6 +61,8 @@ export interface DoctorReport {
 
 export interface Countersign {
   start(options: StartOptions): Promise<LoopHandle>;
+  /** Has a change judged: the branch or commit `from`, or by default the working tree. */
+  review(options?: ReviewOptions): Promise<LoopHandle>;
   /** Starts every loop of a batch file, or none where any entry is wrong. */
   batch(file: string): Promise<LoopHandle[]>;
   /** An unknown id shows at the handle's first use. */
@@ -78,16 +88,17 @@ export interface LoopHandle {
   diff(options?: { round?: number }): Promise<string>;
   /** Checks' output and agents' transcripts. With `follow`, it goes on as they come, until `wait` would resolve. */
   log(options?: { round?: number; follow?: boolean }): AsyncIterable<LogEntry>;
-  /** Names a draft by its round or its hash. Default: the last judged or, of an escalated loop, the best. */
-  ship(options?: ActOptions & { round?: number; draft?: string }): Promise<Act>;
+  ship(options?: ShipOptions): Promise<Act>;
   /** Grants the guarded changes that the loop waits on. `draft` is the hash of the whole write. */
   allow(options?: ActOptions & { draft?: string }): Promise<Act>;
   /**
-   * Gives the writer a note. That sends back a draft that waits for `ship`, refuses guarded changes, answers a question,
-   * or has a writer that gave up go on.
+   * Gives the writer a note. That steers a running loop, sends back a draft that waits for `ship`, refuses guarded
+   * changes, answers a question, or has a writer that gave up go on.
    */
   revise(options: ActOptions & { note: string; draft?: string }): Promise<Act>;
   retry(options?: ActOptions): Promise<Act>;
+  /** Starts a new loop from this one's draft, and closes this one. */
+  continue(options?: ContinueOptions): Promise<LoopHandle>;
   cancel(): Promise<Loop>;
 }
 

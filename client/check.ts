@@ -15,6 +15,7 @@ import { type Changes, NO_CHANGES } from '../lib/types/draft.js';
 import type { SandboxMode } from '../lib/types/options.js';
 import type { CheckResult } from '../lib/verdicts/verdict.js';
 import { chooseRubric, type RubricOptions } from './choose-rubric.js';
+import { readDefaults, withDefaults } from './defaults.js';
 import { openWorkingTree, type SourceOptions } from './source.js';
 import { filterWarning } from './start-warnings.js';
 
@@ -38,15 +39,19 @@ export interface CheckReport {
 
 /** Runs the gate once, as a loop would, on a copy. It needs no stack and no model. */
 export async function check(
-  options: CheckOptions,
+  asked: CheckOptions,
   { env, cwd, signal }: { env: NodeJS.ProcessEnv; cwd: string; signal: AbortSignal },
 ): Promise<CheckReport> {
-  const { sandbox = 'auto', ref } = options;
-  const refusal = await sandboxRefusal(sandbox);
-  if (refusal) throw new InputError(refusal);
+  const { ref } = asked;
   const disk = new Disk(readSettings(env).home);
   try {
-    const open = await openWorkingTree({ ...options, base: ref }, cwd, disk);
+    const asAsked = await openWorkingTree({ ...asked, base: ref }, cwd, disk);
+    const defaults = await readDefaults({ open: asAsked, target: null });
+    const { options } = withDefaults(asked, defaults.options);
+    const { sandbox = 'auto' } = options;
+    const refusal = await sandboxRefusal(sandbox);
+    if (refusal) throw new InputError(refusal);
+    const open = options.dir === asked.dir ? asAsked : await openWorkingTree({ ...options, base: ref }, cwd, disk);
     const { source } = open;
     const local = source.kind === 'repo' && source.host !== null && ref === undefined ? source.location : null;
     const [{ rubric, notes, ...place }, dirty] = await Promise.all([
@@ -85,6 +90,7 @@ export async function check(
       setup: setupFailure && { problem: setupFailure.problem, output: logs.get('setup') ?? '' },
       sandbox: testbed.confinement.sandboxed ? 'bubblewrap' : 'none',
       warnings: [
+        ...defaults.warnings,
         ...(await filterWarning(open)),
         ...notes,
         ...rubric.warnings,

@@ -10,11 +10,14 @@ import { loadRubric } from '../lib/rubric/load.js';
 import { realPathOf } from '../lib/rubric/reading.js';
 import type { LoopSpec, StartOptions } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
-import type { OpenSource } from './source.js';
+import { checkoutOf, type Files, type OpenSource } from './source.js';
 
 export const DEFAULT_RUBRIC = 'rubrics/default.md';
 
-export type RubricOptions = Pick<StartOptions, 'rubric' | 'check' | 'setup' | 'review' | 'repo'>;
+export interface RubricOptions extends Pick<StartOptions, 'rubric' | 'check' | 'setup' | 'review' | 'repo'> {
+  /** Set where `rubric` is a path in a repository that has no checkout here. */
+  committedRubric?: string;
+}
 
 export interface ChosenRubric extends Pick<LoopSpec, 'rubricFile' | 'rubricLocation' | 'rubricLabel'> {
   rubric: Rubric;
@@ -24,6 +27,8 @@ export interface ChosenRubric extends Pick<LoopSpec, 'rubricFile' | 'rubricLocat
   givenPath?: string;
   /** Where a default rubric was looked for, before a built-in one was taken. */
   lookedAt?: string[];
+  /** Set where it is the ledger's approved version, whatever a file holds. */
+  rubricId?: string;
 }
 
 /** What `init` would find in the folder of the work. */
@@ -39,8 +44,12 @@ export function detectIn({ source, paths, read }: OpenSource): Promise<Detected>
 export async function chooseRubric(options: RubricOptions, cwd: string, open: OpenSource): Promise<ChosenRubric> {
   const { rubric: asked } = options;
   if (asked !== undefined && isBuiltin(asked)) return builtin(asked, options, open);
+  if (options.committedRubric !== undefined) {
+    assertNoBuiltinOptions(options);
+    return committed(open, posix.normalize(options.committedRubric));
+  }
   const repository = open.source.kind === 'repo' ? open.source : null;
-  const hasCheckout = repository !== null && existsSync(join(repository.location, '.git'));
+  const hasCheckout = checkoutOf(open.source) !== null;
   const inBase = [posix.join(repository?.dir ?? '', DEFAULT_RUBRIC), DEFAULT_RUBRIC].find((one) =>
     open.paths.includes(one),
   );
@@ -51,12 +60,7 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
   if (path === undefined && !inBase)
     return { ...(await builtin(repository ? 'code' : 'document', options, open)), lookedAt };
 
-  if (options.check !== undefined || options.setup !== undefined || options.review === false) {
-    const found = asked ?? DEFAULT_RUBRIC;
-    throw new InputError(
-      `--check, --setup and --no-review go with a built-in rubric, but ${found} applies here. Edit it, or add --rubric code.`,
-    );
-  }
+  assertNoBuiltinOptions(options);
   if (path === undefined && hasCheckout) {
     throw new InputError(
       `The base has ${inBase}, but the checkout does not. Restore it, or choose a rubric with --rubric.`,
@@ -81,8 +85,24 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
   };
 }
 
+/** The rubric and the files that belong to it, by their paths in the repository. Empty where it stands elsewhere. */
+export function filesOfRubric({ rubric, rubricLocation: at }: ChosenRubric): Map<string, Buffer> {
+  if (!at?.inSource) return new Map();
+  const files = new Map([[at.path, Buffer.from(rubric.source)]]);
+  for (const [name, base64] of Object.entries(rubric.files))
+    files.set(posix.join(at.path, '..', name), Buffer.from(base64, 'base64'));
+  return files;
+}
+
+export function assertNoBuiltinOptions({ check, setup, review, rubric = DEFAULT_RUBRIC }: RubricOptions): void {
+  if (check === undefined && setup === undefined && review !== false) return;
+  throw new InputError(
+    `--check, --setup and --no-review go with a built-in rubric, but ${rubric} applies here. Edit it, or add --rubric code.`,
+  );
+}
+
 /** The repository's own comes before the current folder's, where the repository was named. */
-function defaultPlaces({ repo }: RubricOptions, cwd: string, { source }: OpenSource): string[] {
+export function defaultPlaces({ repo }: RubricOptions, cwd: string, { source }: OpenSource): string[] {
   const own =
     source.kind === 'repo' && source.host !== null ? [join(source.location, source.dir), source.location] : [];
   const folders = repo === undefined && !(source.kind === 'repo' && source.dir) ? [cwd, ...own] : [...own, cwd];
@@ -99,8 +119,9 @@ function locate(path: string, { source }: OpenSource): LoopSpec['rubricLocation'
 }
 
 /** A repository with no checkout here still sets its own bar. With no file to watch, it is pinned like a built-in. */
-async function committed({ read }: OpenSource, path: string): Promise<ChosenRubric> {
-  const rubricLabel = `${path} of the base`;
+export async function committed({ paths, read }: Files, path: string, of = 'the base'): Promise<ChosenRubric> {
+  if (!paths.includes(path)) throw new InputError(`There is no rubric ${path} in ${of}.`);
+  const rubricLabel = `${path} of ${of}`;
   const rubric = await parseRubric(rubricLabel, await read(path), (file) => read(posix.join(path, '..', file)));
   return { rubric, rubricFile: null, rubricLocation: { path, inSource: true }, rubricLabel, notes: [] };
 }

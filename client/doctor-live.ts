@@ -6,7 +6,7 @@ import { firstLine } from '../lib/common/text.js';
 import { parseStartOptions } from '../lib/formats/options.js';
 import { type AgentSpec, DEFAULT_REVIEWER_EFFORT, type Effort } from '../lib/types/options.js';
 import type { Diagnosis, DoctorOptions } from './api.js';
-import { agentOf } from './plan.js';
+import { agentOf } from './spec.js';
 
 const DETAIL_CHARS = 500;
 

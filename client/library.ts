@@ -21,11 +21,13 @@ export function libraryOf(connection: Connection): Countersign {
     allow: async (options = {}) => (await acts()).allow(connection, id, options),
     revise: async (options) => (await acts()).revise(connection, id, options),
     retry: async (options = {}) => (await acts()).retry(connection, id, options),
+    continue: async (options = {}) => get(await (await import('./continue.js')).continueLoop(connection, id, options)),
     cancel: async () => (await acts()).cancel(connection, id),
   });
   return {
     get,
     start: async (options) => get(await (await import('./start.js')).start(connection, options)),
+    review: async (options = {}) => get(await (await import('./start.js')).review(connection, options)),
     batch: async (file) => (await (await import('./batch.js')).startBatch(connection, file)).map(get),
     list: (options = {}) => list(connection, options),
     rubric: (file) => ({

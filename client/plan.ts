@@ -1,39 +1,61 @@
-import { randomBytes } from 'node:crypto';
 import { toolchainOf } from '../lib/commands/environment.js';
-import { parseDuration } from '../lib/common/duration.js';
 import { InputError } from '../lib/common/errors.js';
-import { firstLine } from '../lib/common/text.js';
 import { hashOf } from '../lib/disk/disk.js';
 import { findCopies } from '../lib/gate/copies.js';
 import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
-import { type AgentSpec, type LoopSpec, parseAgent, reviewerOf, type StartOptions } from '../lib/types/options.js';
+import { type AgentSpec, type LoopSpec, reviewerOf, type StartOptions } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
-import { chooseRubric, detectIn } from './choose-rubric.js';
+import { chooseRubric, type ChosenRubric, detectIn, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
-import { openSource } from './source.js';
+import { readDefaults, withDefaults } from './defaults.js';
+import { loopIdOf } from './loop-id.js';
+import { type GivenDraft, openOrigin, type Origin, type OriginOptions } from './origin.js';
+import { specOf } from './spec.js';
 import { dirtyWarning, filterWarning, UNSIGNED } from './start-warnings.js';
+import { chooseTrustedRubric, withoutApprovedRubric } from './trusted-rubric.js';
 
-/** A loop that is ready to start. Making it needs no stack and changes nothing. */
-export interface Plan {
+/** A loop that is ready to start. Making it changes nothing. */
+export interface Plan extends Pick<ChosenRubric, 'rubric' | 'rubricId' | 'givenPath' | 'lookedAt'> {
   id: string;
   isIdRandom: boolean;
   inputHash: string;
   spec: LoopSpec;
-  rubric: Rubric;
-  givenPath?: string;
-  /** Where a default rubric was looked for in vain. */
-  lookedAt?: string[];
   source: string;
+  /** As it was named. */
+  base: string;
+  draft: GivenDraft | null;
   warnings: string[];
-  /** The repository's refs that a delivered branch could collide with. */
-  branches: Set<string>;
+  /** The repository's branches that a delivered one could collide with. */
+  branches: string[];
 }
+
+/** Options as they were written. */
+export type Asked = Partial<StartOptions>;
+
+export interface Request {
+  asked: Asked;
+  cwd: string;
+  /** Where an id that was not given comes from: in a batch, running it again has to find the same. */
+  idFrom: 'chance' | 'input';
+  /** A `review` has no writer. To `repair` is to give a writer its full number of rounds after the given draft. */
+  purpose: 'run' | 'review' | 'repair';
+}
+
+/** What a request comes to, once its defaults, its repository and its rubric have been looked up. */
+export interface Found extends Pick<Origin, 'open'> {
+  options: Asked;
+  draft: GivenDraft | null;
+  chosen: ChosenRubric;
+}
+
+/** A review delivers nothing, so it takes no default for that. */
+const NO_DELIVERY = { maxRounds: undefined, branch: undefined, shipIt: undefined, unprotect: undefined };
 
 /** Plans loops, and looks at each repository and rubric once, however many loops share it. */
 export class Planner {
   private readonly memory = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly connection: Pick<Connection, 'disk' | 'settings'>) {}
+  constructor(private readonly connection: Connection) {}
 
   private once<T>(key: unknown[], work: () => Promise<T>): Promise<T> {
     const name = JSON.stringify(key);
@@ -41,77 +63,101 @@ export class Planner {
     return this.memory.get(name) as Promise<T>;
   }
 
-  /** `idFrom` says where an id that was not given comes from: in a batch, running it again has to find the same. */
-  async plan(options: StartOptions, cwd: string, idFrom: 'chance' | 'input'): Promise<Plan> {
-    const { id, task, repo, base, dir, document, rubric: asked, check, setup, review } = options;
-    const { disk, settings } = this.connection;
-    const where = [cwd, repo, base, dir, document];
-    const open = await this.once(['source', where], () => openSource(options, cwd, disk));
-    const chosen = await this.once(['rubric', where, asked, check, setup, review], () =>
-      chooseRubric(options, cwd, open),
+  async plan(request: Request): Promise<Plan> {
+    const { asked, cwd, purpose } = request;
+    const defaults = await this.once(['defaults', placeOf(asked, cwd)], async () =>
+      readDefaults(await this.originOf(asked, cwd)),
     );
+    const { options, keys } = withDefaults(asked, { ...defaults.options, ...(purpose === 'review' && NO_DELIVERY) });
+    const origin = await this.originOf(options, cwd);
+    const draft = await this.once(['draft', placeOf(options, cwd)], origin.readDraft);
+    const chosen = await this.rubricOf(options, cwd, origin, draft);
+
+    const plan = await this.assemble(request, { options, open: origin.open, draft, chosen });
+    const spec = keys.length > 0 ? { ...plan.spec, defaults: { file: defaults.file, keys } } : plan.spec;
+    return { ...plan, spec, warnings: [...defaults.warnings, ...plan.warnings] };
+  }
+
+  private originOf(options: OriginOptions, cwd: string): Promise<Origin> {
+    return this.once(['origin', placeOf(options, cwd)], () => openOrigin(this.connection, options, cwd));
+  }
+
+  rubricOf(
+    options: RubricOptions & OriginOptions,
+    cwd: string,
+    { open, target }: Omit<Origin, 'readDraft'>,
+    draft: GivenDraft | null,
+  ): Promise<ChosenRubric> {
+    const { rubric, check, setup, review } = options;
+    return this.once(['rubric', placeOf(options, cwd), rubric, check, setup, review], async () => {
+      if (!target || !draft) return chooseRubric(options, cwd, open);
+      const db = await this.connection.ledger();
+      return chooseTrustedRubric({ db, options, cwd, open, target, changes: draft.changes });
+    });
+  }
+
+  async assemble(request: Request, found: Found): Promise<Plan> {
+    const { asked, cwd, idFrom, purpose } = request;
+    const { options, open, chosen } = found;
+    const { rubric, rubricId, notes, givenPath, lookedAt, ...rubricPlace } = chosen;
     const { source } = open;
-    const { rubric, notes, givenPath, lookedAt, ...rubricPlace } = chosen;
+    const { settings } = this.connection;
+    const where = placeOf(options, cwd);
     const local = source.kind === 'repo' && source.host !== null ? source.location : null;
-    const [unfiltered, signs, author, detected, dirty, branches] = await Promise.all([
+    const { base = 'HEAD' } = options;
+    const startsAtHead = local !== null && !found.draft && base === 'HEAD';
+    const patterns = options.branch === undefined ? ['countersign', 'countersign/*'] : ['refs/heads/*'];
+    const [unfiltered, signs, author, detected, dirty, refs] = await Promise.all([
       this.once(['filters', where], () => filterWarning(open)),
-      local !== null && this.once(['signs', local], () => signsCommits(local)),
+      local !== null && purpose !== 'review' && this.once(['signs', local], () => signsCommits(local)),
       this.once(['author', local ?? cwd], () => authorIn(local ?? cwd)),
       this.once(['detect', where], () => detectIn(open)),
-      local && (base ?? 'HEAD') === 'HEAD' ? this.once(['dirty', local], () => uncommittedPaths(local)) : [],
-      source.kind === 'repo'
-        ? this.once(['refs', source.location], () => listRemote(source.location, ['countersign', 'countersign/*']))
-        : new Map(),
+      startsAtHead ? this.once(['dirty', local], () => uncommittedPaths(local)) : [],
+      source.kind === 'repo' &&
+        this.once(['refs', source.location, patterns], () => listRemote(source.location, patterns)),
     ]);
 
-    const unprotect = [options.unprotect ?? []].flat();
+    const draft = found.draft && withoutApprovedRubric(found.draft, chosen, purpose === 'review');
+    const settled = specOf(options);
     const spec: LoopSpec = {
-      task,
-      source,
+      ...settled,
       ...rubricPlace,
-      unprotect,
-      allowFailing: options.allowFailing ?? false,
+      ...givenPart(request, draft, settled.maxRounds),
+      task: options.task ?? draft?.account ?? '',
+      source,
       author,
       scripts: detected.scripts,
       calledByTest: detected.calledByTest,
       toolchain: settings.temporal ? undefined : toolchainOf(settings.env),
-      builtinOptions: { check, setup, review },
-      maxRounds: options.maxRounds ?? 3,
-      shipIt: unprotect.length > 0 ? 'required' : (options.shipIt ?? 'allowed'),
-      writer: agentOf(options.writer),
-      reviewer: agentOf(options.reviewer),
-      writerEffort: options.writerEffort,
-      reviewerEffort: options.reviewerEffort,
-      budgetUsd: options.budget ?? 10,
-      stepTimeoutMs: parseDuration(options.stepTimeout ?? '30m') ?? 0,
-      ifFailing: options.ifFailing ?? false,
-      waitForMs: parseDuration(options.waitFor ?? '7d') ?? 0,
-      sandbox: options.sandbox ?? 'auto',
-      notify: options.notify ?? null,
     };
-    assertFits(options, spec, rubric);
+    assertFits(asked, spec, rubric);
     await this.once(['copies', where, rubric.copy], async () => findCopies(source, rubric.copy, open.paths));
     const inputHash = hashOf(
       // The same words mean other things in another folder.
-      [open.label, source.kind === 'repo' ? source.dir : '', asked === undefined ? null : rubricPlace.rubricFile?.path],
-      Object.entries({ ...options, id: null }).toSorted(([a], [b]) => (a < b ? -1 : 1)),
+      [
+        open.label,
+        source.kind === 'repo' ? source.dir : '',
+        asked.rubric === undefined ? null : rubricPlace.rubricFile?.path,
+      ],
+      Object.entries({ ...asked, id: null }).toSorted(([a], [b]) => (a < b ? -1 : 1)),
+      ...(draft ? [purpose, draft.given.onTopOf, draft.changes.files] : []),
     );
-    const suffix =
-      idFrom === 'input'
-        ? inputHash.slice(0, 8)
-        : randomBytes(4).readUInt32BE().toString(36).padStart(6, '0').slice(-6);
     return {
+      id: asked.id ?? loopIdOf(spec.task, idFrom === 'input' ? inputHash : null),
+      isIdRandom: asked.id === undefined && idFrom === 'chance',
       inputHash,
       spec,
       rubric,
+      rubricId,
       givenPath,
       lookedAt,
-      isIdRandom: id === undefined && idFrom === 'chance',
+      draft,
       source: open.label,
-      branches: new Set(branches.keys()),
-      id: id ?? `${slugOf(task)}-${suffix}`,
+      base,
+      branches: refs ? [...refs.keys()].flatMap((ref) => /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? []) : [],
       warnings: [
         ...dirtyWarning(dirty, chosen, open),
+        ...(draft?.warnings ?? []),
         ...unfiltered,
         ...(signs ? [UNSIGNED] : []),
         ...notes,
@@ -121,8 +167,18 @@ export class Planner {
   }
 }
 
-export function agentOf(text: string | undefined): AgentSpec {
-  return parseAgent(text ?? 'claude') ?? { kind: 'claude', model: null };
+function placeOf({ repo, base, dir, document, from }: OriginOptions, cwd: string): unknown[] {
+  return [cwd, repo, base, dir, document, from];
+}
+
+function givenPart({ asked, purpose }: Request, draft: GivenDraft | null, maxRounds: number): Partial<LoopSpec> {
+  if (!draft) return {};
+  const { given } = draft;
+  // Another loop's draft was made for another task, so a writer has yet to do this one.
+  if (purpose === 'run') return { given: given.earlier ? { ...given, isUnfinished: true } : given };
+  const task = asked.task === undefined && !given.earlier ? ({ isTaskInferred: true } as const) : {};
+  if (purpose === 'repair') return { given, ...task, maxRounds: maxRounds + 1 };
+  return { given: { ...given, isUnfinished: undefined }, ...task, maxRounds: 1, noWriter: true };
 }
 
 async function authorIn(folder: string): Promise<LoopSpec['author']> {
@@ -130,35 +186,25 @@ async function authorIn(folder: string): Promise<LoopSpec['author']> {
   return { name: name && /[\p{L}\d]/u.test(name) ? name : 'Countersign', email: email ?? 'countersign@localhost' };
 }
 
-function assertFits(options: StartOptions, spec: LoopSpec, rubric: Rubric): void {
+function assertFits(asked: Asked, spec: LoopSpec, rubric: Rubric): void {
   if (spec.shipIt === 'off' && rubric.policy) {
     throw new InputError('The rubric has a policy, which can call for a person, so --ship-it cannot be off.');
   }
   if (rubric.schema && spec.source.kind !== 'document') {
     throw new InputError(`${spec.rubricLabel} has a schema, which only a --document can satisfy.`);
   }
-  if (options.reviewer !== undefined && hashOf(reviewerOf(spec, rubric)) !== hashOf(spec.reviewer)) {
+  if (asked.reviewer !== undefined && hashOf(reviewerOf(spec, rubric)) !== hashOf(spec.reviewer)) {
     throw new InputError(`${spec.rubricLabel} pins the reviewer to ${rubric.reviewer}. Leave --reviewer out.`);
   }
 }
 
 /** The agents that a loop will call. */
 export function agentsOf({ spec, rubric }: Pick<Plan, 'spec' | 'rubric'>): AgentSpec[] {
-  return [spec.writer, ...(rubric.items.length > 0 || rubric.policy ? [reviewerOf(spec, rubric)] : [])];
+  const isReviewed = rubric.items.length > 0 || rubric.policy !== null;
+  return [...(spec.noWriter ? [] : [spec.writer]), ...(isReviewed ? [reviewerOf(spec, rubric)] : [])];
 }
 
 /** The worker's variables that a loop's commands read. */
 export function variablesOf({ rubric }: Pick<Plan, 'rubric'>): string[] {
   return [...rubric.checks, rubric.evidence].flatMap((command) => command?.env ?? []);
-}
-
-function slugOf(task: string): string {
-  const words =
-    firstLine(task)
-      .normalize('NFKD')
-      .replace(/\p{M}/gu, '')
-      .toLowerCase()
-      .match(/[a-z\d]+/g) ?? [];
-  const telling = words.filter((word) => !['a', 'an', 'the', 'to', 'of', 'in', 'so', 'that'].includes(word));
-  return telling.slice(0, 3).join('-').slice(0, 32).replace(/-$/, '') || 'loop';
 }

@@ -1,8 +1,7 @@
 import { plural, short } from '../lib/common/text.js';
-import { describeStatus } from '../lib/loop/status.js';
 import type { ItemStatus } from '../lib/verdicts/verdict.js';
 import type { Loop, Round } from '../lib/views/loop.js';
-import { formatUsd, shortfall } from '../lib/views/wording.js';
+import { chainText, describeLoop, formatUsd, shortfall } from '../lib/views/wording.js';
 import { roundOf } from './acts.js';
 import type { Connection } from './connection.js';
 import { type Cell, gridOf, type GridRow } from './grid.js';
@@ -35,8 +34,9 @@ export function renderReport(loop: Loop, n?: number): string {
     table(facts(loop, round)).join('\n'),
     '### Task',
     fenced(loop.task, 4000),
+    ...section('The story so far', story(loop), 4000),
     ...section("The writer's summary", summary(round), 2000),
-    ...section('Judges, by round', rounds.length > 0 ? table(results(loop, rounds, grid)) : [], 20_000),
+    ...section('Judges, by round', rounds.length > 0 ? table(results(loop, rounds, grid)) : [], 18_000),
     ...section(`What stands against round ${round?.n}`, round ? whatStands(round, grid) : [], 10_000),
     ...section('Tests', round ? tests(round) : [], 6000),
     ...section('Who decided', decisions(loop), 8000),
@@ -47,10 +47,19 @@ export function renderReport(loop: Loop, n?: number): string {
 
 function outcome(loop: Loop): string {
   if (loop.status === 'approved') return `**Approved.** Every judge passed the draft of round ${loop.resultRound}.`;
-  if (loop.status === 'overridden')
-    return `**Overridden.** A person shipped the draft of round ${loop.resultRound}, although ${shortfall(loop.rounds.some(({ n, passed }) => n === loop.resultRound && passed))}.`;
+  const result = loop.rounds.find(({ n }) => n === loop.resultRound);
+  if (loop.status === 'overridden' && result)
+    return `**Overridden.** A person shipped the draft of round ${result.n}, although ${shortfall(result)}.`;
   if (loop.status === 'unchanged') return '**Unchanged.** The base already passed, so no writer was called.';
-  return `**Not delivered.** Status: ${describeStatus(loop)}.`;
+  const goesOn = loop.continuedBy ? ` It goes on as ${text(loop.continuedBy)}.` : '';
+  return `**${loop.hasWriter ? 'Not delivered' : 'Not approved'}.** Status: ${describeLoop(loop)}.${goesOn}`;
+}
+
+function story({ chain }: Loop): string[] {
+  return chain.flatMap((link) => [
+    `- ${text(link.id)}: ${text(chainText(link))}`,
+    ...link.notes.map(({ by, note }) => `  - ${text(by, 200)} asked: ${text(note, 600)}`),
+  ]);
 }
 
 function summary(round: Round | undefined): string[] {
@@ -69,8 +78,10 @@ function facts(loop: Loop, round: Round | undefined): string[][] {
     ],
     ['Rubric', `\`${round?.rubricVersion ?? loop.rubric.version}\``],
     ['Base', loop.base.commit && `\`${loop.base.commit}\``],
-    ['Commit', isOther ? null : loop.commit && `\`${loop.commit}\` on ${text(loop.branch ?? '')}`],
+    ['Round 1', loop.from && text(loop.from)],
+    ['Commit', isOther ? null : loop.commit && `\`${loop.commit}\`${loop.branch ? ` on ${text(loop.branch)}` : ''}`],
     ['Spend', `${usd(loop.costUsd)} (${plural(loop.round, 'round')}, budget ${usd(loop.budgetUsd)})`],
+    ['Total spend', loop.continues && `${usd(loop.totalCostUsd)} (${plural(loop.chain.length, 'loop')})`],
   ];
   return rows.flatMap(([name, value]) => (value ? [[name, value]] : []));
 }
@@ -147,7 +158,8 @@ function decisions(loop: Loop): string[] {
   // The latest first, so that the act that settled the loop is never the one left out.
   const lines = accepted.toReversed().map(({ kind, by, verified, target, note, at }) => {
     const noun = kind === 'approve' || kind === 'reject' ? 'the rubric version' : 'the draft';
-    const what = target && /^[\da-f]+$/.test(target) ? ` ${noun} \`${short(target)}\`` : '';
+    const what =
+      target && /^[\da-f]+$/.test(target) ? ` ${noun} \`${short(target)}\`` : kind === 'revise' ? ' the work' : '';
     const when = `${at.slice(0, 16).replace('T', ' ')} UTC`;
     return `- ${text(by, 200)} (${verified ? 'signed' : 'unverified'}) ${did[kind]}${what}, ${when}${note ? `: ${text(note, 600)}` : '.'}`;
   });

@@ -20,9 +20,10 @@ import { SCHEDULE_WORKFLOW } from '../lib/loop/names.js';
 import { unreachable } from '../lib/stack/temporal-client.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
+import { enrol } from './enrol.js';
 import { Planner, variablesOf } from './plan.js';
 import { warnIfNoWorker } from './stack.js';
-import { assertLocalWorkerCan, enrol } from './start.js';
+import { assertLocalWorkerCan } from './start.js';
 
 export interface Schedule {
   name: string;
@@ -55,8 +56,16 @@ export async function addSchedule(
     throw new InputError('The name of a schedule is up to 80 letters, digits, "_" and "-".');
   const options = parseStartOptions(input);
   if (options.id !== undefined) throw new InputError('A schedule names its loops itself. Leave --id out.');
-  const plan = await new Planner(connection).plan(options, connection.cwd, 'chance');
+  if (options.from !== undefined) throw new InputError('Each firing starts from the base. Leave --from out.');
+  const plan = await new Planner(connection).plan({
+    asked: options,
+    cwd: connection.cwd,
+    idFrom: 'chance',
+    purpose: 'run',
+  });
   const { spec, source } = plan;
+  if (spec.branch?.includes('{id}') === false)
+    throw new InputError(`Each firing needs a branch of its own, so put {id} in the name "${spec.branch}".`);
   if (spec.source.kind !== 'repo') throw new InputError('A schedule works on a repository, not on a --document.');
   await assertLocalWorkerCan(connection, [plan]);
   // HEAD of a checkout moves with every `git switch`, so the schedule keeps to the branch that it is on now.
@@ -64,8 +73,7 @@ export async function addSchedule(
     spec.source.host === null
       ? ''
       : await userGit(spec.source.location, ['symbolic-ref', '-q', '--short', 'HEAD'], [1]);
-  const { base = 'HEAD' } = options;
-  const ref = base === 'HEAD' && branch ? branch : base;
+  const ref = plan.base === 'HEAD' && branch ? branch : plan.base;
 
   await connection.refreshStack(variablesOf(plan));
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);

@@ -28,7 +28,8 @@ export async function prepareAct(
   };
   const { malformed } = readSignal(kind, { by: act.by, note: act.note });
   if (malformed) throw new InputError(`In this act, ${malformed}.`);
-  const key = needsSignature(owners, kind) && target ? await signingKey(connection.cwd, options.key) : null;
+  const isSigned = needsSignature(owners, kind) && (target !== null || kind === 'revise');
+  const key = isSigned ? await signingKey(connection.cwd, options.key) : null;
   return { ...act, signature: key && (await sign(signedText(act, subject), key)) };
 }
 

@@ -6,20 +6,38 @@ import { LIMITS, MIB } from '../lib/common/limits.js';
 import type { Disk } from '../lib/disk/disk.js';
 import { IDENTITY } from '../lib/git/base.js';
 import { conversionsOf } from '../lib/git/conversions.js';
+import { isCheckout } from '../lib/git/fetch.js';
 import { gitBytes, gitScript, withoutPasswords } from '../lib/git/git.js';
 import { findRepository, NoCommit, resolveCommit } from '../lib/git/repository.js';
 import { listTree } from '../lib/git/list-tree.js';
 import { openStore } from '../lib/git/open-store.js';
 import type { Source, StartOptions } from '../lib/types/options.js';
 
-/** What a loop or a `check` starts from, with a way to look into it. */
-export interface OpenSource {
+/** The files of one commit. */
+export interface Files {
+  paths: string[];
+  read: (path: string) => Promise<Buffer>;
+}
+
+/** What a loop or a `check` starts from, with the files of its base. */
+export interface OpenSource extends Files {
   source: Source;
   /** The repository or the document's path, as it is shown. */
   label: string;
-  /** Every path of the base. */
-  paths: string[];
-  read: (path: string) => Promise<Buffer>;
+}
+
+export const NO_FILES: Files = { paths: [], read: () => Promise.reject(new Error('A document has no other files.')) };
+
+export async function filesOf(gitDir: string, commit: string, asUser = true): Promise<Files> {
+  return {
+    paths: [...(await listTree(gitDir, commit, asUser)).keys()],
+    read: (path) => gitBytes(['cat-file', 'blob', `${commit}:${path}`], { cwd: gitDir, asUser }),
+  };
+}
+
+/** The root of a source's checkout, or null where it has none on this machine. */
+export function checkoutOf(source: Source): string | null {
+  return source.kind === 'repo' && isCheckout(source.location) ? source.location : null;
 }
 
 export type SourceOptions = Pick<StartOptions, 'repo' | 'base' | 'dir' | 'document'>;
@@ -34,7 +52,7 @@ export async function openSource(options: SourceOptions, cwd: string, disk: Disk
   const whole = { kind: 'repo', ...repository, commit, dir: '', conversions } as const;
   const isLocal = repository.host !== null;
   const gitDir = isLocal ? repository.location : (await openStore(disk, whole).catch(asInputError)).dir;
-  const paths = [...(await listTree(gitDir, commit, isLocal)).keys()];
+  const { paths, read } = await filesOf(gitDir, commit, isLocal);
 
   // A `repo` that names a folder of a monorepo means that folder; the current folder alone does not.
   const asked = options.dir ?? (options.repo === undefined ? '' : prefix);
@@ -51,11 +69,11 @@ export async function openSource(options: SourceOptions, cwd: string, disk: Disk
     source: { ...whole, dir: dir === '.' ? '' : dir },
     label: withoutPasswords(repository.location),
     paths,
-    read: (path) => gitBytes(['cat-file', 'blob', `${commit}:${path}`], { cwd: gitDir, asUser: isLocal }),
+    read,
   };
 }
 
-function asInputError(error: unknown): never {
+export function asInputError(error: unknown): never {
   throw error instanceof StepError ? new InputError(`${error.message} ${error.detail}`) : error;
 }
 
@@ -63,7 +81,7 @@ async function openDocument(path: string): Promise<OpenSource> {
   // The byte-order mark stays: a document's bytes are the writer's to change, not ours.
   const content = existsSync(path) ? await readText(path, LIMITS.documentBytes, { ignoreBOM: true }) : null;
   const source = { kind: 'document', name: basename(path), content } as const;
-  return { source, label: path, paths: [], read: () => Promise.reject(new Error('A document has no other files.')) };
+  return { source, label: path, ...NO_FILES };
 }
 
 /** A file of the user's: a task, a document. */

@@ -1,7 +1,7 @@
-import { posix } from 'node:path';
 import { plural, some } from '../lib/common/text.js';
+import { DEFAULTS_FILE } from '../lib/formats/defaults.js';
 import { isAttributesFile } from '../lib/git/conversions.js';
-import type { ChosenRubric } from './choose-rubric.js';
+import { type ChosenRubric, filesOfRubric } from './choose-rubric.js';
 import type { OpenSource } from './source.js';
 
 // How a loop will differ from the user's own checkout.
@@ -9,19 +9,15 @@ import type { OpenSource } from './source.js';
 export const UNSIGNED =
   'commit.gpgsign is on, but the worker signs no commit. To sign the result, run `git commit --amend --no-edit` on its branch.';
 
-/** The rubric and its files are read from the checkout, so changes to them are not left out. */
-export function dirtyWarning(
-  dirty: string[],
-  { rubric, rubricLocation: at }: ChosenRubric,
-  { label }: OpenSource,
-): string[] {
-  const own = at?.inSource
-    ? [at.path, ...Object.keys(rubric.files).map((name) => posix.join(at.path, '..', name))]
-    : [];
-  const left = dirty.filter((path) => !own.includes(path));
+/** The rubric, its files and the defaults are read from the checkout, so changes to them are not left out. */
+export function dirtyWarning(dirty: string[], chosen: ChosenRubric, { label }: OpenSource): string[] {
+  const own = filesOfRubric(chosen);
+  const left = dirty.filter((path) => !own.has(path) && path !== DEFAULTS_FILE);
   if (left.length === 0) return [];
   const named = `${left.slice(0, 3).join(', ')}${left.length > 3 ? ', …' : ''}`;
-  return [`Uncommitted changes in ${label} are left out: ${plural(left.length, 'file')} (${named}).`];
+  return [
+    `Uncommitted changes in ${label} are left out: ${plural(left.length, 'file')} (${named}). To start from them, add --from .`,
+  ];
 }
 
 export async function filterWarning({ source, paths, read }: OpenSource): Promise<string[]> {

@@ -1,22 +1,22 @@
 import pLimit from 'p-limit';
 import { sandboxRefusal } from '../lib/commands/sandbox-probe.js';
 import { InputError } from '../lib/common/errors.js';
-import { parseStartOptions } from '../lib/formats/options.js';
+import { overlaps } from '../lib/common/paths.js';
+import { parseReviewOptions, parseStartOptions } from '../lib/formats/options.js';
+import { WORKING_TREE } from '../lib/git/compare.js';
 import { baseKey } from '../lib/git/store.js';
+import { saveWrite } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, insertLoop, type NewLoop } from '../lib/ledger/loops.js';
+import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { finish, post } from '../lib/ledger/outbox.js';
-import { saveVersion } from '../lib/ledger/rubric-versions.js';
-import { rubricByName, rubricByPath } from '../lib/ledger/rubrics.js';
 import { branchOf } from '../lib/loop/names.js';
-import { observe, pathInLedger } from '../lib/rubric/observe.js';
-import { readingOf } from '../lib/rubric/reading.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { peekStack } from '../lib/stack/stack.js';
-import type { StartOptions } from '../lib/types/options.js';
+import type { ReviewOptions, StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
-import { agentsOf, type Plan, Planner, variablesOf } from './plan.js';
+import { enrol } from './enrol.js';
+import { agentsOf, type Asked, type Plan, Planner, type Request, variablesOf } from './plan.js';
 import { warnIfNoWorker } from './stack.js';
 
 /** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
@@ -27,17 +27,32 @@ const planners = new WeakMap<Connection, Planner>();
 export const atOnce = pLimit(8);
 
 export async function start(connection: Connection, input: StartOptions): Promise<string> {
-  const options = parseStartOptions(input);
+  return startOne(connection, parseStartOptions(input), 'run');
+}
+
+export async function review(connection: Connection, input: ReviewOptions): Promise<string> {
+  const { fix, from = WORKING_TREE, ...options } = parseReviewOptions(input);
+  return startOne(connection, { ...options, from }, fix ? 'repair' : 'review');
+}
+
+async function startOne(connection: Connection, asked: Asked, purpose: Request['purpose']): Promise<string> {
   const planner = planners.get(connection) ?? new Planner(connection);
   planners.set(connection, planner);
   setImmediate(() => planners.delete(connection));
-  const plan = await atOnce(() => planner.plan(options, connection.cwd, 'chance'));
+  const plan = await atOnce(() => planner.plan({ asked, cwd: connection.cwd, idFrom: 'chance', purpose }));
   await startPlans(connection, [plan]);
   return plan.id;
 }
 
-/** Starts all of them, or none where one of them cannot be. A loop that exists with the same input is attached to. */
-export async function startPlans(connection: Connection, plans: Plan[]): Promise<void> {
+/**
+ * Starts all of them, or none where one of them cannot be. A loop that exists with the same input is attached to.
+ * `alongside` is done in the transaction that records a loop.
+ */
+export async function startPlans(
+  connection: Connection,
+  plans: Plan[],
+  alongside: (db: Db) => Promise<void> = async () => undefined,
+): Promise<void> {
   await assertLocalWorkerCan(connection, plans);
   // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
   const [{ hasWorkflow, startWorkflow }] = await Promise.all([
@@ -57,7 +72,7 @@ export async function startPlans(connection: Connection, plans: Plan[]): Promise
 
   const { taskQueue } = connection.settings;
   const launch = async (plan: Plan): Promise<void> => {
-    const [handover] = await ledger.transaction((db) => record(db, plan, taskQueue));
+    const [handover] = await ledger.transaction((db) => record(db, plan, taskQueue, alongside));
     if (!handover) return;
     await startWorkflow(client, { ...plan, taskQueue });
     await finish(ledger, handover);
@@ -84,56 +99,35 @@ export async function assertLocalWorkerCan(
   );
 }
 
-async function isNew(db: Db, { id, inputHash, branches, source }: Plan): Promise<boolean> {
+async function isNew(db: Db, plan: Plan): Promise<boolean> {
+  const { id, inputHash } = plan;
   const existing = await findLoop(db, id);
   if (existing?.inputHash === inputHash) return false;
   if (existing) throw new InputError(`The loop "${id}" exists, and was started with other input. Choose another id.`);
-  const taken = [branchOf(id), 'countersign'].find((branch) => branches.has(`refs/heads/${branch}`));
-  if (taken)
-    throw new InputError(
-      `${source} has a branch ${taken}, so ${branchOf(id)} could not be delivered. Rename it, or choose another id.`,
-    );
-  return true;
+  const taken = branchInTheWay(plan);
+  if (taken === null) return true;
+  const other = plan.spec.branch === undefined ? 'id' : '--branch';
+  throw new InputError(
+    `${plan.source} has a branch ${taken}, so ${branchOf(id, plan.spec)} could not be delivered. Rename it, or choose another ${other}.`,
+  );
 }
 
-type Enrolled = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning: string | null };
-
-/** Accepts the rubric at its first use, and notices an edit otherwise. */
-export async function enrol(
-  db: Db,
-  { spec, rubric, givenPath, lookedAt = [] }: Pick<Plan, 'spec' | 'rubric' | 'givenPath' | 'lookedAt'>,
-): Promise<Enrolled> {
-  if (spec.rubricFile) {
-    const path = await pathInLedger(db, givenPath ?? spec.rubricFile.path);
-    const { rubricId, version, warning } = await observe(db, readingOf(path, rubric));
-    return { spec: { ...spec, rubricFile: { ...spec.rubricFile, path } }, rubricId, rubricVersion: version, warning };
-  }
-  // A name is global, so a copy that is committed somewhere is held to what the owners approved.
-  const named = rubric.name === null ? null : await rubricByName(db, rubric.name);
-  if (!named) await saveVersion(db, rubric);
-  const differs = named && named.version !== rubric.version;
-  const warning = differs
-    ? `${spec.rubricLabel} is not the approved version of "${named.name}", which applies in its place.`
-    : await deletedDefault(db, lookedAt, spec.rubricLabel);
-  return { spec, rubricId: named?.id ?? null, rubricVersion: named?.version ?? rubric.version, warning };
-}
-
-async function deletedDefault(db: Db, places: string[], builtin: string): Promise<string | null> {
-  for (const place of places) {
-    if (!(await rubricByPath(db, await pathInLedger(db, place)))) continue;
-    return `Earlier loops used ${place}, which is gone, so the built-in rubric "${builtin}" applies. Restore the file, or add --rubric ${builtin}.`;
-  }
-  return null;
+/** Git cannot have both `a` and `a/b`. */
+export function branchInTheWay({ id, spec, branches }: Plan): string | null {
+  const branch = branchOf(id, spec);
+  return branches.find((other) => branch !== null && overlaps(other, branch)) ?? null;
 }
 
 /** Gives the outbox's message that would start the workflow, or nothing where another command was first. */
-async function record(db: Db, plan: Plan, taskQueue: string): Promise<string[]> {
+async function record(db: Db, plan: Plan, taskQueue: string, alongside: (db: Db) => Promise<void>): Promise<string[]> {
   const { warning, ...rubric } = await enrol(db, plan);
   if (!(await insertLoop(db, { ...plan, ...rubric, taskQueue, baseKey: baseKey(plan.spec.source), schedule: null }))) {
     await isNew(db, plan);
     return [];
   }
   await addEvent(db, plan.id, { kind: 'started' });
+  if (plan.draft) await saveWrite(db, plan.id, 1, plan.draft.changes, { ...plan.draft.write, n: 0, notesHad: 0 });
+  await alongside(db);
   for (const text of [...plan.warnings, ...(warning ? [warning] : [])]) await warn(db, plan.id, text);
   return post(db, [{ kind: 'start', loopId: plan.id }], HANDOVER_MS);
 }

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { allow, cancel, retry, revise, ship } from '../client/acts.js';
 import type { ActOptions } from '../client/api.js';
 import type { Connection } from '../client/connection.js';
+import { continueLoop } from '../client/continue.js';
 import { decideOnEdit } from '../client/rubrics.js';
 import { InputError } from '../lib/common/errors.js';
 
@@ -11,7 +12,9 @@ const note = z.string().optional();
 
 // The target has no default: an act is on what the person saw. Nor can a request say who acts.
 const ON_DRAFT = z.strictObject({ draft: hash, note });
-// A writer can give up before there is any draft.
+const ON_SHIP = ON_DRAFT.extend({ message: z.string().optional() });
+const ON_ROUND = z.strictObject({ round: z.number().optional(), note });
+// A note can come before there is any draft.
 const ON_ANY_WORK = z.strictObject({ draft: hash.nullable(), note });
 const ON_VERSION = z.strictObject({ version: hash, note });
 
@@ -23,11 +26,6 @@ async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
 
 export function actRoutes(connection: Connection, actor: Pick<ActOptions, 'as' | 'key'>): Hono {
   const app = new Hono();
-  for (const [kind, act] of Object.entries({ ship, allow })) {
-    app.post(`/loops/:id/${kind}`, async (c) =>
-      c.json(await act(connection, c.req.param('id'), { ...(await bodyOf(c, ON_DRAFT)), ...actor })),
-    );
-  }
   for (const kind of ['approve', 'reject'] as const) {
     app.post(`/rubrics/:id/${kind}`, async (c) =>
       c.json(
@@ -36,6 +34,20 @@ export function actRoutes(connection: Connection, actor: Pick<ActOptions, 'as' |
     );
   }
   return app
+    .post('/loops/:id/ship', async (c) =>
+      c.json(await ship(connection, c.req.param('id'), { ...(await bodyOf(c, ON_SHIP)), ...actor })),
+    )
+    .post('/loops/:id/allow', async (c) =>
+      c.json(await allow(connection, c.req.param('id'), { ...(await bodyOf(c, ON_DRAFT)), ...actor })),
+    )
+    .post('/loops/:id/continue', async (c) => {
+      const options = { ...(await bodyOf(c, ON_ROUND)), as: actor.as };
+      return c.json({
+        accepted: true,
+        reason: null,
+        loopId: await continueLoop(connection, c.req.param('id'), options),
+      });
+    })
     .post('/loops/:id/revise', async (c) => {
       const body = await bodyOf(c, ON_ANY_WORK);
       return c.json(await revise(connection, c.req.param('id'), { ...body, draft: body.draft ?? undefined, ...actor }));

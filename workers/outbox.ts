@@ -1,4 +1,4 @@
-import { type Client, isGrpcServiceError } from '@temporalio/client';
+import { type Client, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import type { Logger } from 'pino';
 import { decideEdit } from '../lib/acts/decide-edit.js';
@@ -9,6 +9,7 @@ import { findLoop } from '../lib/ledger/loops.js';
 import { finish, type Message, type Posted, takeDue } from '../lib/ledger/outbox.js';
 import { lockRubric } from '../lib/ledger/rubrics.js';
 import { refuseUndecided } from '../lib/ledger/status.js';
+import { hasEnded } from '../lib/loop/advice.js';
 import { startWorkflow } from '../lib/stack/temporal-client.js';
 import { repeat } from './chore.js';
 import { sendWebhooks } from './webhooks.js';
@@ -40,6 +41,7 @@ export function sendOutbox(ledger: Ledger, client: Client, log: Logger): () => P
 
 async function send(ledger: Ledger, client: Client, { id, message }: Posted): Promise<boolean> {
   if (message.kind === 'signal') return signal(ledger, client, id, message);
+  if (message.kind === 'cancel') return cancel(ledger, client, message.loopId);
   if (message.kind === 'rubric-act') await decide(ledger, message.seq);
   const loop = message.kind === 'start' ? await findLoop(ledger, message.loopId) : null;
   if (loop?.open) await startWorkflow(client, loop);
@@ -68,8 +70,20 @@ async function signal(
     // Of an open loop, the workflow has yet to start, or its end has yet to be reconciled.
     const loop = await findLoop(ledger, message.loopId);
     if (loop?.open) return false;
-    await refuseUndecided(ledger, message.loopId, `the loop has ended as ${loop?.status}`);
+    await refuseUndecided(ledger, message.loopId, hasEnded(message.loopId, loop?.status ?? 'failed'));
     return true;
+  }
+}
+
+async function cancel(ledger: Ledger, client: Client, loopId: string): Promise<boolean> {
+  if (!(await findLoop(ledger, loopId))?.open) return true;
+  try {
+    await client.workflow.getHandle(loopId).cancel();
+    return true;
+  } catch (error) {
+    // Its workflow has yet to start, or its end has yet to be reconciled.
+    if (error instanceof WorkflowNotFoundError) return false;
+    throw error;
   }
 }
 

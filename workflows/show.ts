@@ -2,7 +2,7 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { decide } from '../lib/loop/decide.js';
 import { STATUS_ATTRIBUTE } from '../lib/loop/names.js';
-import { isBase } from '../lib/loop/rounds.js';
+import { isBase, wasSentBack } from '../lib/loop/rounds.js';
 import type { LoopState } from '../lib/loop/state.js';
 import { type Reason, type Status, statusOf } from '../lib/loop/status.js';
 import { describeLoop } from '../lib/loop/story.js';
@@ -27,7 +27,7 @@ export function answerQuery(id: string, state: LoopState): WorkflowStatus {
     draft: summary?.draft ?? null,
     score: summary?.score ?? null,
     blocking: summary?.blocking ?? null,
-    passed: summary !== null && passes(summary) && !isBase(state.rounds, summary),
+    passed: summary !== null && passes(summary) && !isBase(state.rounds, summary) && !wasSentBack(state.rounds, n),
   }));
   return { id, status, reason, maxRounds: state.settings.maxRounds, rubric: state.rubric, rounds: rounds.slice(1) };
 }

@@ -72,12 +72,12 @@ function scriptOf(chosen: Demo, { isLive }: Terminal): Script {
   return (request) => ({ ...chosen.reply(request), usage: {}, delayMs: isLive ? PACE_MS : 0 });
 }
 
-async function start(terminal: Terminal, { options }: Demo, cwd: string, stage: Stage | null): Promise<string> {
+async function start(terminal: Terminal, chosen: Demo, cwd: string, stage: Stage | null): Promise<string> {
   // The stage's worker has only just begun to poll, which Temporal may not show yet.
   const onProgress = stage ? undefined : (text: string): void => terminal.warn(text);
   const countersign = await connect({ env: stage?.env, cwd, onProgress });
   try {
-    return (await countersign.start({ ...options, id: `demo-${basename(cwd).toLowerCase()}` })).id;
+    return (await chosen.start(countersign, `demo-${basename(cwd).toLowerCase()}`)).id;
   } finally {
     await countersign.close();
   }

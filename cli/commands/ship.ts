@@ -1,11 +1,14 @@
 import { roundOf } from '../../client/acts.js';
-import type { ActOptions } from '../../client/api.js';
+import type { ShipOptions } from '../../client/api.js';
+import { InputError } from '../../lib/common/errors.js';
 import { exitCodeOf, exitCodeOfActs } from '../exit.js';
 import { actLine } from '../render/events.js';
 import { outcomeLines } from '../render/loop.js';
 import type { Action, Line } from '../terminal.js';
 
-export const ship: Action<[string[]], ActOptions & { round?: number }> = async (terminal, [ids], options) => {
+export const ship: Action<[string[]], ShipOptions> = async (terminal, [ids], options) => {
+  if (options.message !== undefined && ids.length > 1)
+    throw new InputError('--message is for one commit. Ship one loop at a time.');
   const countersign = await terminal.library();
   const handles = ids.map((id) => countersign.get(id));
   // A wrong id or round ships nothing at all.

@@ -6,7 +6,7 @@ import { type Finding, JUDGE_OF } from '../../lib/verdicts/findings.js';
 import type { LoopEvent } from '../../lib/views/events.js';
 import { redBaseNote } from '../../lib/views/hints.js';
 import type { Act, Loop, LoopSummary, Round } from '../../lib/views/loop.js';
-import { describeDelay, formatUsd, STATE_WORDS, timeSince } from '../../lib/views/wording.js';
+import { describeDelay, formatUsd, placedText, STATE_WORDS, timeSince } from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
 
 const DOING: Record<StepName, string> = {
@@ -47,7 +47,10 @@ export function eventLines(event: LoopEvent, loop: Loop, isLive: boolean): Line[
   const who = (round: number): string => (round === 0 ? 'base' : `round ${round}/${loop.maxRounds}`);
   switch (event.kind) {
     case 'started':
-      return [line('loop ', ['bold', loop.id], `: ${loop.title}`)];
+      return [
+        line('loop ', ['bold', loop.id], `: ${loop.title}`),
+        ...(loop.from ? [line(['dim', `round 1 is ${loop.from}`])] : []),
+      ];
     case 'step': {
       const text = stepText({ name: event.step, round: event.round }, loop.maxRounds);
       return isLive && event.attempt === 1
@@ -105,11 +108,12 @@ export function testLines({ retired, shownBy, checks }: Round, indent: string): 
 export function findingLines({ findings, fixed }: Round, indent: string, judge?: Judge): Line[] {
   const ofJudge = ({ kind }: Pick<Finding, 'kind'>): boolean => judge === undefined || JUDGE_OF[kind] === judge;
   const lines = [
-    ...findings.filter(ofJudge).map(({ blocking, state, text }): Line => {
+    ...findings.filter(ofJudge).map((finding): Line => {
+      const { blocking, state } = finding;
       return [
         indent,
         blocking ? ['red', `✗ ${STATE_WORDS[state]}: `] : ['dim', '· nit: '],
-        firstLine(text.replaceAll('\n', ' '), 400),
+        firstLine(placedText(finding).replaceAll('\n', ' '), 400),
       ];
     }),
     ...fixed.filter(ofJudge).map(({ text }): Line => [indent, ['green', '✓ fixed: '], ['dim', firstLine(text, 100)]]),

@@ -1,8 +1,8 @@
 import { formatDuration } from '../../lib/common/duration.js';
 import { firstLine, plural, short } from '../../lib/common/text.js';
-import { describeStatus, type Status } from '../../lib/loop/status.js';
+import type { Status } from '../../lib/loop/status.js';
 import { asksQuestion, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
-import { formatUsd, sentBack, shortfall } from '../../lib/views/wording.js';
+import { chainText, deliveryText, describeLoop, formatUsd, placedText, shortfall } from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
 import { diffLines } from './diff.js';
 import { activityText, actLine, findingLines, testLines } from './events.js';
@@ -42,23 +42,21 @@ export function outcomeLines(loop: Loop): Line[] {
   const shipper = loop.acts.findLast(({ kind, accepted }) => kind === 'ship' && accepted);
   const stood = loop.status === 'overridden' ? (result?.findings ?? []).filter(({ blocking }) => blocking) : [];
   const survived = loop.survived.map(
-    ({ text, sinceRoundOne }) => `  ${text}${sinceRoundOne ? ' (named in round 1)' : ''}`,
+    (one) => `  ${placedText(one)}${one.sinceRoundOne && loop.round > 1 ? ' (named in round 1)' : ''}`,
   );
+  const against = result ? `Still against the best draft, of round ${result.n}` : 'Still standing';
   return [
     [
       ['bold', `${loop.id} `],
-      [STATUS_STYLES[loop.status], describeStatus(loop)],
+      [STATUS_STYLES[loop.status], describeLoop(loop)],
       ['dim', ` (${facts.join(', ')})`],
     ],
     ...indented(activityText(loop)),
     ...(loop.step?.action ? [[['dim', `  ${loop.step.action}`]] satisfies Line] : []),
     ...indented(loop.detail),
     ...requestLines(loop),
-    ...(loop.commit
-      ? [`  Round ${loop.resultRound} is commit ${short(loop.commit)} on the branch ${loop.branch}.`]
-      : []),
-    ...(loop.status === 'overridden' && result?.passed ? [`  It is overridden because ${shortfall(true)}.`] : []),
-    ...sentBack(loop.acts, result?.draft).map((text): Line => [['yellow', `  Round ${result?.n}: ${text}`]]),
+    ...indented(deliveryText(loop)),
+    ...(loop.status === 'overridden' && result ? [`  It is overridden because ${shortfall(result)}.`] : []),
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
     ...section(`The writer's summary of round ${offered?.n}, in its own words`, indented(summaryToShow(loop, offered))),
     ...section(
@@ -72,9 +70,9 @@ export function outcomeLines(loop: Loop): Line[] {
     ...(loop.output === null ? [] : section('Output', [loop.output.trimEnd()])),
     ...section(
       'Findings that stood',
-      stood.map(({ text }) => `  ${text}`),
+      stood.map((finding) => `  ${placedText(finding)}`),
     ),
-    ...section(result ? `Still against the best draft, of round ${result.n}` : 'Still standing', survived),
+    ...section(loop.hasWriter ? against : 'Findings', survived),
     ...section(
       'Smaller tasks',
       loop.split.map(({ task }, i) => `  ${i + 1}. ${task.split('\n', 1)[0]}`),
@@ -83,11 +81,19 @@ export function outcomeLines(loop: Loop): Line[] {
       'Not covered',
       loop.status === 'running' || loop.status === 'cancelled' ? [] : loop.notCovered.map((text) => `  ${text}`),
     ),
+    ...section(`The story so far (${formatUsd(loop.totalCostUsd)} in all)`, loop.chain.flatMap(chainLines)),
     ...section(
       'Next',
       nextCommands(loop).map((command) => [['cyan', `  ${command}`]]),
     ),
     ...(loop.url ? ['', [['dim', 'In the Temporal UI: '], loop.url] satisfies Line] : []),
+  ];
+}
+
+function chainLines(link: Loop['chain'][number]): Line[] {
+  return [
+    `  ${link.id}: ${chainText(link)}`,
+    ...link.notes.map(({ by, note }): Line => [['dim', `    ${by}: ${firstLine(note, 200)}`]]),
   ];
 }
 
@@ -119,6 +125,10 @@ export function statusLines(loop: Loop): Line[] {
   return [
     [['bold', loop.title]],
     [['dim', `${loop.source}, under ${loop.rubric.label} (${short(loop.rubric.version)})`]],
+    ...(loop.from ? [[['dim', `Round 1 is ${loop.from}.`]] satisfies Line] : []),
+    ...(loop.defaults
+      ? [[['dim', `Defaults from ${loop.defaults.file}: ${loop.defaults.keys.join(', ')}`]] satisfies Line]
+      : []),
     ...(loop.base.gate ? ['', `Base: gate ${loop.base.gate}${score}`] : []),
     ...loop.rounds.flatMap((round) =>
       roundLines(round, round === offeredRound(loop) ? null : summaryToShow(loop, round)),

@@ -2,7 +2,7 @@ import { inTurns, verdict } from '../model/replies.js';
 import type { ModelRequest, Reply } from '../model/types.js';
 import { asRoundBegins, type Demo, framed } from './demo.js';
 
-const PATH = 'src/split.js';
+export const PATH = 'src/split.js';
 
 /** The body of `splitBill`, round by round. */
 const DRAFTS = [
@@ -18,17 +18,23 @@ const DRAFTS = [
   return Array.from({ length: people }, (_, i) => (i < leftOver ? share + 1 : share));`,
 ];
 
-function write(request: ModelRequest): Reply {
-  const content = `/** Splits a bill, in whole cents, into one share for each person. */
+const SUMMARY = 'Make the shares of a bill add up\n\nNo cent is lost or invented now, and all tests should pass.';
+
+export function draftOf(round: number): string {
+  return `/** Splits a bill, in whole cents, into one share for each person. */
 export function splitBill(cents, people) {
-${DRAFTS[request.round - 1]}
+${DRAFTS[round - 1]}
 }
 `;
-  const turns = [[{ name: 'read', input: { path: PATH } }], [{ name: 'write', input: { path: PATH, content } }]];
-  return inTurns(request, turns, 'Fixed. The shares now add up, and all tests should pass.');
 }
 
-function review(request: ModelRequest): Reply {
+export function write(request: ModelRequest, round: number, summary: string): Reply {
+  const content = draftOf(round);
+  const turns = [[{ name: 'read', input: { path: PATH } }], [{ name: 'write', input: { path: PATH, content } }]];
+  return inTurns(request, turns, summary);
+}
+
+export function judge(request: ModelRequest): Reply {
   const onePaysTheRest = /^\+ +shares\[0\] \+= /m.test(framed(request, 'draft').join());
   return verdict(request, {
     1: onePaysTheRest
@@ -45,8 +51,8 @@ export const code: Demo = {
     'A function splits a bill among friends, and the shares do not add up.',
     'The bar: its tests have to pass, and a reviewer has to find the split fair, which no test checks.',
   ],
-  options: { task: 'Make the shares of a split bill add up to the total' },
-  reply: (request) => (request.role === 'writer' ? write(request) : review(request)),
+  start: (countersign, id) => countersign.start({ id, task: 'Make the shares of a split bill add up to the total' }),
+  reply: (request) => (request.role === 'writer' ? write(request, request.round, SUMMARY) : judge(request)),
   narrate: (event) =>
     asRoundBegins(event, [
       'The writer rounds down and says that it is done. Only the tests decide that.',

@@ -1,16 +1,21 @@
-import type { Loop, LoopEvent, StartOptions } from '../../client/index.js';
+import type { Countersign, Loop, LoopEvent, LoopHandle } from '../../client/index.js';
 import type { ModelRequest, Reply } from '../model/types.js';
 
 /** A small project, a task for it, and what a model would reply. */
 export interface Demo {
-  /** Its folder under examples/projects. */
   name: string;
+  /** Its folder under examples/projects, where that is not its name. */
+  project?: string;
   /** Said before the loop starts. */
   introduction: string[];
   /** Gets a fresh copy of the project ready. Throws where this machine lacks something. */
   prepare?(dir: string): Promise<void>;
-  /** Paths are relative to the copy. */
-  options: StartOptions;
+  /** Set where the work is one file, so that the copy is no repository. */
+  isDocument?: true;
+  /** Adds to the history of the copy, which begins as one commit on main. */
+  commit?(dir: string, git: (...args: string[]) => Promise<unknown>): Promise<void>;
+  /** `countersign` works in the copy. */
+  start(countersign: Countersign, id: string): Promise<LoopHandle>;
   reply(request: ModelRequest): Reply;
   /** What to say before an event of the scripted story. `requests` are the model calls so far. */
   narrate(event: LoopEvent, requests: ModelRequest[]): string[];

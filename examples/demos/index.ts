@@ -2,9 +2,10 @@ import { InputError } from '../../lib/common/errors.js';
 import { code } from './code.js';
 import type { Demo } from './demo.js';
 import { refund } from './refund.js';
+import { review } from './review.js';
 import { ui } from './ui.js';
 
-export const DEMOS: Demo[] = [code, ui, refund];
+export const DEMOS: Demo[] = [code, review, ui, refund];
 
 export function demoNamed(name: string): Demo {
   const demo = DEMOS.find((one) => one.name === name);

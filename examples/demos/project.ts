@@ -11,9 +11,9 @@ export async function copyProject(demo: Demo, parent: string): Promise<string> {
   await mkdir(parent, { recursive: true, mode: 0o700 });
   const dir = await mkdtemp(join(parent, `${demo.name}-`));
   try {
-    await cp(packagePath('examples/projects', demo.name), dir, { recursive: true });
+    await cp(packagePath('examples/projects', demo.project ?? demo.name), dir, { recursive: true });
     await demo.prepare?.(dir);
-    if (!demo.options.document) await commitAll(dir);
+    if (!demo.isDocument) await commitAll(demo, dir);
     return dir;
   } catch (error) {
     await removeProject(dir);
@@ -25,7 +25,7 @@ export function removeProject(dir: string): Promise<void> {
   return rm(dir, { recursive: true, force: true });
 }
 
-async function commitAll(cwd: string): Promise<void> {
+async function commitAll(demo: Demo, cwd: string): Promise<void> {
   // The user's hooks, ignore rules and signing key are for their own repositories.
   const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
   const author = ['-c', 'user.name=Countersign demo', '-c', 'user.email=demo@example.com'];
@@ -34,6 +34,7 @@ async function commitAll(cwd: string): Promise<void> {
     await git('-c', 'init.defaultBranch=main', 'init');
     await git('add', '--all');
     await git('commit', '--message', 'Start the project');
+    await demo.commit?.(cwd, git);
   } catch (error) {
     throw new ServiceError(`The demo needs git, which failed: ${messageOf(error)}`, { cause: error });
   }

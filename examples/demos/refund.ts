@@ -63,7 +63,9 @@ export const refund: Demo = {
     'A support agent proposes, as JSON, how to settle a made-up complaint.',
     'The bar: a schema, a check against the staff list, and a refund policy that the agent is never shown.',
   ],
-  options: { task: TASK, document: 'proposal.json', rubric: 'rubrics/default.md' },
+  isDocument: true,
+  start: (countersign, id) =>
+    countersign.start({ id, task: TASK, document: 'proposal.json', rubric: 'rubrics/default.md' }),
   reply: (request) => (request.role === 'writer' ? write(request) : judge(request)),
   narrate(event, requests) {
     if (event.kind === 'draft' && event.round === 2) {

@@ -37,7 +37,8 @@ export async function checkSender(
   const keys = named.flatMap(({ key }) => (key ? [key] : []));
   if (keys.length === 0) return refused(`the rubric needs a signature, and has no key for ${act.by}`);
   if (!act.signature) return refused("the rubric needs an owner's signature: give --key, or set git's user.signingkey");
-  if (!act.target) return refused('a signed act must name its draft or version');
+  // A note may come before there is any draft.
+  if (!act.target && act.kind !== 'revise') return refused('a signed act must name its draft or version');
   try {
     for (const key of keys) {
       if (await verify(signedText(act, subject), act.signature, key)) return { verified: true, refusal: null };

@@ -1,8 +1,8 @@
 import type { ActRequest } from '../loop/acts.js';
+import { hasEnded, toAnswer, toContinue, whatNow } from '../loop/advice.js';
 import { decide, type Wait } from '../loop/decide.js';
 import { candidates, draftOfRound, isBase, roundToShip, shippedRound } from '../loop/rounds.js';
 import { type LoopState, rulesOf, type Transition } from '../loop/state.js';
-import { describeStatus, statusOf } from '../loop/status.js';
 
 export interface Accepted {
   accepted: true;
@@ -13,23 +13,21 @@ export interface Accepted {
 
 export type Ruling = Accepted | { accepted: false; reason: string };
 
-const NEEDS_NOTE = 'a note must tell the writer what to change';
-const ANSWER = 'Answer it with `countersign revise ID --note TEXT`.';
-
 /** Whether the loop, as it stands, can take an act whose sender has been checked. */
-export function ruleOn(state: LoopState, act: ActRequest): Ruling {
-  if (state.outcome) return refuse(`the loop has ended as ${state.outcome.status}`);
-  if (act.kind === 'ship') return ruleOnShip(state, act);
-  if (act.kind === 'allow') return ruleOnAllow(state, act);
-  return act.kind === 'revise' ? ruleOnRevise(state, act) : ruleOnRetry(state);
+export function ruleOn(id: string, state: LoopState, act: ActRequest): Ruling {
+  if (state.outcome) return refuse(hasEnded(id, state.outcome.status));
+  if (act.kind === 'ship') return ruleOnShip(id, state, act);
+  if (act.kind === 'allow') return ruleOnAllow(id, state, act);
+  return act.kind === 'revise' ? ruleOnRevise(id, state, act) : ruleOnRetry(id, state);
 }
 
-function ruleOnShip(state: LoopState, { target }: ActRequest): Ruling {
-  if (state.settings.shipIt === 'off') return refuse('this loop was started with ship-it off');
+function ruleOnShip(id: string, state: LoopState, { target }: ActRequest): Ruling {
+  if (state.settings.shipIt === 'off')
+    return refuse(`this loop was started with ship-it off. Use \`countersign continue ${id} --ship-it allowed\`.`);
   if (shippedRound(state) !== null) return refuse('a draft has already been shipped');
   if (target === null) {
     const round = roundToShip(state);
-    if (round === null && state.escalation) return refuse('the loop has no draft to ship');
+    if (round === null && state.escalation) return refuse(`the loop has no draft to ship. ${toContinue(id)}`);
     return accept({ kind: 'shipped', round }, draftOfRound(state.rounds, round));
   }
   const named = candidates(state.rounds).findLast(({ summary }) => summary.draft === target);
@@ -38,36 +36,48 @@ function ruleOnShip(state: LoopState, { target }: ActRequest): Ruling {
   return refuse('no judged draft of this loop has that hash');
 }
 
-function ruleOnAllow(state: LoopState, { target }: ActRequest): Ruling {
+function ruleOnAllow(id: string, state: LoopState, { target }: ActRequest): Ruling {
   const write = waitingWrite(state);
-  if (write === null) return refuse(`the loop asks for no permission. ${whatNow(state)}`);
-  if (isQuestionAlone(state)) return refuse(`the writer asks a question, and there is nothing to allow. ${ANSWER}`);
+  if (write === null) return refuse(`the loop asks for no permission. ${whatNow(id, state)}`);
+  if (isQuestionAlone(state))
+    return refuse(`the writer asks a question, and there is nothing to allow. ${toAnswer(id)}`);
   // Nobody may allow what they have not seen.
   if (target === null) return refuse('it must name the write that it allows, as "draft"');
-  if (target !== write) return refuse('another write is the one that waits');
+  if (target !== write) return refuse(anotherWaits(id, 'write'));
   return accept({ kind: 'allowed' }, write);
 }
 
-function ruleOnRevise(state: LoopState, { target, note }: ActRequest): Ruling {
-  if (hasGivenUp(state)) return note?.trim() ? accept({ kind: 'resumed' }, target) : refuse(NEEDS_NOTE);
+function ruleOnRevise(id: string, state: LoopState, { target, note }: ActRequest): Ruling {
+  if (!note?.trim()) return refuse('a note must tell the writer what to change');
+  if (state.settings.noWriter) return refuse(`a review has no writer. ${toContinue(id)}`);
+  if (hasGivenUp(state)) return accept({ kind: 'resumed' }, target);
+  if (state.escalation) return refuse(`the loop has escalated, and has no round left. ${toContinue(id)}`);
+  if (shippedRound(state) !== null) return refuse(`a draft has already been shipped. ${toContinue(id)}`);
+
   const write = waitingWrite(state);
+  const waitsOnDraft = write !== null || waitOf(state) === 'ship' || waitOf(state) === 'evidence';
+  if (!waitsOnDraft) return ruleOnNote(id, state);
   const draft = write ?? lastDraft(state);
-  if (write === null && waitOf(state) !== 'ship') return refuse(`no draft waits for ship. ${whatNow(state)}`);
-  if (target !== null && target !== draft) return refuse('another draft is the one that waits');
-  if (!note?.trim()) return refuse(NEEDS_NOTE);
+  if (target !== null && target !== draft) return refuse(anotherWaits(id, 'draft'));
   if (write !== null) return accept({ kind: 'refused' }, write);
-  if (state.rounds.length > state.settings.maxRounds) return refuse('no round is left');
+  if (state.rounds.length > state.settings.maxRounds) return refuse(`no round is left. ${toContinue(id)}`);
   return accept({ kind: 'revised' }, draft);
 }
 
-function ruleOnRetry(state: LoopState): Ruling {
+/** A note that comes while the loop is at work. */
+function ruleOnNote(id: string, state: LoopState): Ruling {
+  if (rulesOf(state) < 2) return refuse(`a loop that release 0.1.0 began takes no note as it runs. ${toContinue(id)}`);
+  return accept({ kind: 'noted' }, state.rounds.length > 1 ? lastDraft(state) : null);
+}
+
+function ruleOnRetry(id: string, state: LoopState): Ruling {
   const reason = waitOf(state);
   if (reason === 'limit' || reason === 'error') return accept({ kind: 'retried' }, null);
   // The ledger counts the retries that name a draft, and keys its verdicts by that count.
   if (reason === 'evidence') return accept({ kind: 'retried' }, lastDraft(state));
   if (hasFailedGate(state)) return accept({ kind: 'gate-retried' }, lastDraft(state));
   return refuse(
-    `the loop does not wait for a limit, an error or evidence, and its last draft has no failed gate. ${whatNow(state)}`,
+    `the loop does not wait for a limit, an error or evidence, and its last draft has no failed gate. ${whatNow(id, state)}`,
   );
 }
 
@@ -97,21 +107,8 @@ function lastDraft({ rounds }: LoopState): string | null {
   return draftOfRound(rounds, rounds.length - 1);
 }
 
-const ADVICE: Record<Wait['reason'], string> = {
-  ship: 'Use `countersign ship`, or `countersign revise`.',
-  permission: 'Use `countersign allow`, or `countersign revise`.',
-  rubric: 'Use `countersign rubric approve`, or `countersign rubric reject`.',
-  evidence: 'Use `countersign retry`, or `countersign ship`.',
-  error: 'Mend the cause, then use `countersign retry`.',
-  limit: 'Use `countersign retry` to try at once.',
-  escalated: 'Use `countersign ship` for its best draft, or `countersign split` for smaller tasks.',
-};
-
-/** For an act that does not fit: the state that the loop is in, and the commands that do fit. */
-function whatNow(state: LoopState): string {
-  const next = decide(state);
-  const advice = next.kind === 'wait' ? ADVICE[next.reason] : 'Use `countersign wait` to follow it.';
-  return `The loop is ${describeStatus(statusOf(next))}. ${isQuestionAlone(state) ? ANSWER : advice}`;
+function anotherWaits(id: string, what: 'draft' | 'write'): string {
+  return `another ${what} is the one that waits. See it with \`countersign diff ${id}\`.`;
 }
 
 function accept(transition: Transition, target: string | null): Ruling {

@@ -90,7 +90,7 @@ async function ruleOnLoopAct(
   const owners = isOpenToAll ? [] : (await rubricAt(db, loop.standing.version)).owners;
   const { verified, refusal } = await checkSender(owners, act, { loopId: loop.id }, suspect);
   if (refusal) return { accepted: false, verified, reason: refusal };
-  const ruling = ruleOn(state, act);
+  const ruling = ruleOn(loop.id, state, act);
   if (!ruling.accepted) return { ...ruling, verified };
 
   await carryOut(db, loop.id, state, ruling, act.note);

@@ -116,6 +116,8 @@ export interface WriteRequest extends Subject {
   exchanges: Exchange[];
   /** Whether the writer has begun this round before, and an owner has since answered it. */
   isResumed: boolean;
+  /** Set where the loop began with a draft. A repair is committed on top of its author's commits. */
+  given?: { isRepair: boolean };
   /** The rubric's Markdown, with no front matter. Empty where no reviewer judges. */
   rubricBody: string;
   /** The checks that are not hidden. */

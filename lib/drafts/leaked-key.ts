@@ -16,9 +16,13 @@ export function leakedKey(base: Base, changes: Changes, env: NodeJS.ProcessEnv):
   return null;
 }
 
-/** The name of a variable whose value is in `content`. One that the base's file held, such as a publishable key, is no leak. */
 export function keyIn(base: Base, path: string, content: Uint8Array, env: NodeJS.ProcessEnv): string | null {
+  return newKeyIn(content, () => textInBase(base, path), env);
+}
+
+/** The name of a variable whose value is in `content`. One that the file held before, such as a publishable key, is no leak. */
+export function newKeyIn(content: Uint8Array, before: () => string, env: NodeJS.ProcessEnv): string | null {
   const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
-  const isNew = (value: string): boolean => bytes.includes(value) && !textInBase(base, path).includes(value);
+  const isNew = (value: string): boolean => bytes.includes(value) && !before().includes(value);
   return secretsIn(env, KEY_CHARS).find(({ value }) => isNew(value))?.name ?? null;
 }

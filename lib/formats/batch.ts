@@ -5,7 +5,7 @@ import { LIMITS } from '../common/limits.js';
 import { expandHome } from '../common/paths.js';
 import type { StartOptions } from '../types/options.js';
 import { type Fault, faultsOf, isRecord, type Path, unknownKey } from './fields.js';
-import { batchOptions, conflicts, withoutUndefined } from './options.js';
+import { batchOptions, conflicts, TEXT_KEYS, withoutUndefined } from './options.js';
 import { decodeText, refusal } from './source.js';
 import { readYaml } from './yaml.js';
 
@@ -17,8 +17,6 @@ export interface BatchEntry {
 }
 
 type Given = z.output<typeof batchOptions>;
-
-const TEXT_KEYS = ['task', 'taskFile', 'id', 'rubric', 'check', 'setup', 'repo', 'base', 'dir', 'document'];
 
 const PATH_KEYS = ['repo', 'rubric', 'document', 'dir'] as const;
 

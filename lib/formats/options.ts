@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { InputError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
-import { EFFORTS, type StartOptions } from '../types/options.js';
+import { type ContinueOptions, EFFORTS, type ReviewOptions, type StartOptions } from '../types/options.js';
 import {
   agent,
   duration,
@@ -28,6 +28,13 @@ function isLoopId(id: string): boolean {
   return /^\w[\w.-]{0,99}$/.test(id) && !/\.\.|\.$|\.lock$/.test(id);
 }
 
+/** Git's rules for a name, with `{id}` in place of any part of it. */
+function isBranchName(pattern: string): boolean {
+  const name = pattern.replaceAll('{id}', 'id');
+  const isSoundPart = (part: string): boolean => /^[^.]/.test(part) && !part.endsWith('.lock');
+  return !/[\p{Cc} ~^:?*[\\{}]|\.\.|^-|\.$|^(HEAD|@)$/u.test(name) && name.split('/').every(isSoundPart);
+}
+
 const shape = {
   task: text.refine(
     (task) => Buffer.byteLength(task) <= LIMITS.taskBytes,
@@ -39,6 +46,8 @@ const shape = {
   review: flag,
   repo: text,
   base: text,
+  from: text,
+  branch: text.refine(isBranchName, 'must be a name that git takes for a branch, such as "fix/{id}"'),
   dir: text,
   document: text,
   unprotect: texts,
@@ -67,10 +76,58 @@ const startOptions = keys(shape).partial().extend({ task: shape.task });
 /** A batch's defaults, or one of its entries: either may leave the task to the other, or to a file. */
 export const batchOptions = keys({ ...shape, taskFile: text }).partial();
 
+/** What `countersign.yaml` may hold. */
+export const teamOptions = keys(without('task', 'id', 'repo', 'document', 'from')).partial();
+
+const reviewOptions = keys({ ...without('document', 'ifFailing'), fix: flag }).partial();
+
+const continueOptions = keys({
+  ...without('task', 'repo', 'base', 'from', 'document', 'ifFailing'),
+  note: text.max(LIMITS.noteChars, `must be at most ${LIMITS.noteChars} characters long`),
+  round: integer(1),
+  as: text,
+}).partial();
+
+/** Under these keys, a YAML value is taken as it is spelled. */
+export const TEXT_KEYS = [
+  'task',
+  'taskFile',
+  'id',
+  'rubric',
+  'check',
+  'setup',
+  'repo',
+  'base',
+  'from',
+  'branch',
+  'dir',
+  'document',
+];
+
+function without<Key extends keyof typeof shape>(...left: Key[]): Omit<typeof shape, Key> {
+  const kept = Object.entries(shape).filter(([key]) => !left.some((one) => one === key));
+  return Object.fromEntries(kept) as Omit<typeof shape, Key>;
+}
+
 /** Checks what starts a loop. It fills in no defaults, since a loop's input is compared as it was written. */
 export function parseStartOptions(input: unknown): StartOptions {
+  return parse(startOptions, input);
+}
+
+export function parseReviewOptions(input: unknown): ReviewOptions {
+  const options = parse(reviewOptions, input);
+  const forWriter = (['writer', 'writerEffort', 'maxRounds'] as const).find((key) => options[key] !== undefined);
+  if (options.fix || forWriter === undefined) return options;
+  throw new InputError(`${withFlag([forWriter])} goes with --fix. Without that, a review has one round and no writer.`);
+}
+
+export function parseContinueOptions(input: unknown): ContinueOptions {
+  return parse(continueOptions, input);
+}
+
+function parse<T extends Partial<StartOptions>>(schema: z.ZodType<T>, input: unknown): T {
   const given = isRecord(input) ? withoutUndefined(input) : input;
-  const parsed = startOptions.safeParse(given, { reportInput: true });
+  const parsed = schema.safeParse(given, { reportInput: true });
   const faults = parsed.success ? conflicts(parsed.data, withFlag) : faultsOf(parsed.error, withFlag);
   if (parsed.success && faults.length === 0) return parsed.data;
   throw new InputError(faults.map((fault) => fault.text).join('\n'));
@@ -78,7 +135,7 @@ export function parseStartOptions(input: unknown): StartOptions {
 
 export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) => string): Fault[] {
   const has = (key: keyof StartOptions): boolean => [options[key] ?? []].flat().length > 0;
-  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect'] as const)
+  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect', 'branch'] as const)
     .filter((key) => has('document') && has(key))
     .map((key) => ({
       path: [key],
@@ -94,6 +151,10 @@ export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) =
       path: ['allowFailing'],
       text: `${cause}, and ${nameOf(['allowFailing'])} lets it go on failing. Leave one out.`,
     });
+  }
+  if (has('from') && options.ifFailing) {
+    const cause = `${nameOf(['ifFailing'])} may end a loop at its base`;
+    faults.push({ path: ['from'], text: `${cause}, and ${nameOf(['from'])} starts it from a draft. Leave one out.` });
   }
   return faults;
 }

@@ -61,7 +61,7 @@ function namedFiles(settings: Settings): { file: string; path: Path }[] {
 }
 
 /** Line endings alone are no edit. As in git, a NUL byte marks a binary file, which stays as it is. */
-function normalize(bytes: Uint8Array): Buffer {
+export function normalize(bytes: Uint8Array): Buffer {
   const content = Buffer.from(bytes);
   if (content.includes(0)) return content;
   const unmarked = content.toString('latin1').replace(/^\xEF\xBB\xBF/, '');

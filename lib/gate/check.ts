@@ -87,7 +87,7 @@ export async function judgeCheck(
     tests: countsOf(own),
     failedTests: outcome.failedTests
       .slice(0, LIMITS.testFindings)
-      .map(({ id, message }) => ({ id, message: clip(message, 600) })),
+      .map(({ id, message, file }) => ({ id, file, message: clip(message, 600) })),
     excerpt: passed ? '' : (failedHeldRun && held ? held : own).excerpt,
     ...(retired.length > 0 && { retired: check.hidden ? [HIDDEN] : retired }),
     ...(passed && outcome.stillFailing.length > 0 && { stillFailing: [...new Set(outcome.stillFailing)] }),

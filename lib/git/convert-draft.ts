@@ -1,11 +1,12 @@
 import { readFile } from 'node:fs/promises';
+import { hasUnreadableName } from '../common/paths.js';
 import type { Disk } from '../disk/disk.js';
 import { type Changes, contentOf, type FileChange, only } from '../types/draft.js';
 import type { Source } from '../types/options.js';
 import type { Base } from './base.js';
 import { isAttributesFile, mayConvert } from './conversions.js';
-import { Converter, type Convertible } from './converter.js';
-import { blobHash, storeBlob } from './store.js';
+import { Converter, type Convertible, type Workshop } from './converter.js';
+import { blobHash, type Store, storeBlob } from './store.js';
 
 // A base and its drafts are kept as a checkout shows them. Only the delivered commit is in the form that git stores.
 
@@ -35,23 +36,45 @@ export async function afterRoundTrip(job: Converting, changes: Changes, rules: C
   if (!from) return changes;
   const { disk, base, signal } = job;
   const converted = only(changes, (change) => !isAttributesFile(change.path) || rules.files.includes(change));
-  const written = converted.files.filter(isWritten);
-  const blobs = new Map(changes.blobs);
-  const comesBackAs = new Map<FileChange, FileChange>();
-
-  await Converter.use({ disk, store: base.store, signal }, from, async (converter) => {
+  const { files, blobs } = await Converter.use({ disk, store: base.store, signal }, from, async (converter) => {
     await stageAsStored(converter, base, converted);
-    const places = await converter.checkOut(written.map(({ path }) => path));
-    for (const [i, change] of written.entries()) {
-      const content = await readFile(places[i] ?? '');
-      const blob = blobHash(base.store, content);
-      blobs.set(blob, content);
-      comesBackAs.set(change, { ...change, file: { ...change.file, blob } });
-    }
+    return checkedOut(converter, base.store, changes, converted.files);
   });
   const differs = ({ path, file }: FileChange): boolean =>
     !file || file.blob !== base.files.get(path)?.blob || file.mode !== base.files.get(path)?.mode;
-  return { files: changes.files.map((change) => comesBackAs.get(change) ?? change).filter(differs), blobs };
+  return { files: files.filter(differs), blobs };
+}
+
+/** Changes that are in the form that git stores, as a checkout would show them. */
+export function fromStoredForm(workshop: Workshop, from: Convertible, changes: Changes): Promise<Changes> {
+  const { store } = workshop;
+  return Converter.use(workshop, from, async (converter) => {
+    for (const content of changes.blobs.values()) await storeBlob(store, content);
+    await converter.provideScripts();
+    const readable = changes.files.filter(({ path }) => !hasUnreadableName(path));
+    await converter.stage(readable);
+    return checkedOut(converter, store, changes, readable);
+  });
+}
+
+/** The changes, with those that are `staged` as they come out of the converter's index. */
+async function checkedOut(
+  converter: Converter,
+  store: Store,
+  changes: Changes,
+  staged: FileChange[],
+): Promise<Changes> {
+  const written = staged.filter(isWritten);
+  const places = await converter.checkOut(written.map(({ path }) => path));
+  const blobs = new Map(changes.blobs);
+  const comesBackAs = new Map<FileChange, FileChange>();
+  for (const [i, change] of written.entries()) {
+    const content = await readFile(places[i] ?? '');
+    const blob = blobHash(store, content);
+    blobs.set(blob, content);
+    comesBackAs.set(change, { ...change, file: { ...change.file, blob } });
+  }
+  return { files: changes.files.map((change) => comesBackAs.get(change) ?? change), blobs };
 }
 
 /** The tree that `git add` would make of a draft, or null where that is the draft's own. */

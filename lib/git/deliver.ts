@@ -1,13 +1,19 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { messageOf, StepError } from '../common/errors.js';
 import { short } from '../common/text.js';
+import type { Disk } from '../disk/disk.js';
 import type { LoopSpec, RepoSource } from '../types/options.js';
-import { type Base, IDENTITY } from './base.js';
+import { IDENTITY } from './base.js';
+import { fetchFromAny } from './fetch.js';
 import { git, gitBytes, gitScript, withoutPasswords } from './git.js';
 import { listRemote, userGit } from './repository.js';
-import { assertReachable } from './store.js';
+import { assertReachable, initRepository, type Store } from './store.js';
 
 export interface Commit {
   tree: string;
+  /** The base, or the last commit of a given draft. */
+  parent: string;
   message: string;
   author: LoopSpec['author'];
   /** Fixed before the first attempt, so that every attempt makes the same commit. */
@@ -15,19 +21,35 @@ export interface Commit {
 }
 
 /** Makes the one commit, and a branch that must not exist yet unless it is already that commit. */
-export async function deliverBranch(base: Base, source: RepoSource, branch: string, commit: Commit): Promise<string> {
+export async function deliverBranch(
+  { disk, store, source }: { disk: Disk; store: Store; source: RepoSource },
+  branch: string,
+  commit: Commit,
+): Promise<string> {
   assertReachable(source);
-  if (source.host !== null) await assertHasBase(source);
-  const date = `${Math.floor(commit.atMs / 1000)} +0000`;
-  const author = { GIT_AUTHOR_NAME: commit.author.name, GIT_AUTHOR_EMAIL: commit.author.email };
-  const hash = await git(['commit-tree', '-p', source.commit, commit.tree], {
-    cwd: base.store.dir,
-    input: commit.message,
-    env: { ...IDENTITY, ...author, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date },
+  if (source.host !== null) await assertHas(source, commit.parent);
+  if (commit.parent === source.commit) return publish(store.dir, source, branch, commit);
+  // Other loops share the store, and it holds no commit but their base.
+  return disk.withScratch(async (dir) => {
+    await initRepository(dir, store.format);
+    await writeFile(join(dir, 'objects/info/alternates'), join(store.dir, 'objects'));
+    await fetchFromAny({ store: dir }, [source.location], commit.parent);
+    const parentsTree = await git(['rev-parse', `${commit.parent}^{tree}`], { cwd: dir });
+    return publish(dir, source, branch, commit, parentsTree === commit.tree);
   });
+}
+
+async function publish(
+  dir: string,
+  source: RepoSource,
+  branch: string,
+  commit: Commit,
+  isEmpty = false,
+): Promise<string> {
+  const hash = isEmpty ? commit.parent : await makeCommit(dir, commit);
   const ref = `refs/heads/${branch}`;
   try {
-    await (source.host === null ? push : copyIn)(base, source, ref, hash);
+    await (source.host === null ? push(dir, source, ref, hash) : copyIn(dir, source, ref, hash, commit.parent));
   } catch (error) {
     const found = (await listRemote(source.location, [ref]).catch(() => null))?.get(ref);
     if (found === hash) return hash;
@@ -39,19 +61,26 @@ export async function deliverBranch(base: Base, source: RepoSource, branch: stri
   return hash;
 }
 
-async function assertHasBase({ location, commit }: RepoSource): Promise<void> {
+function makeCommit(dir: string, { tree, parent, message, author, atMs }: Commit): Promise<string> {
+  const date = `${Math.floor(atMs / 1000)} +0000`;
+  const by = { GIT_AUTHOR_NAME: author.name, GIT_AUTHOR_EMAIL: author.email };
+  const env = { ...IDENTITY, ...by, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+  return git(['commit-tree', '-p', parent, tree], { cwd: dir, input: message, env });
+}
+
+async function assertHas({ location, commit: base }: RepoSource, commit: string): Promise<void> {
   const found = await userGit(location, ['rev-parse', '-q', '--verify', `${commit}^{commit}`], [1, 128]);
   if (found) return;
-  const cause = `${location} no longer has the base ${short(commit)}, as after its history was rewritten, so no branch can be made.`;
+  const cause = `${location} no longer has the ${commit === base ? 'base' : 'commit'} ${short(commit)}, as after its history was rewritten, so no branch can be made.`;
   const advice =
     'The draft is kept. `countersign diff ID | git apply` brings its changes, and `countersign export` its files.';
   throw new StepError({ kind: 'person' }, `${cause} ${advice}`);
 }
 
-async function push({ store }: Base, { location }: RepoSource, ref: string, hash: string): Promise<void> {
+async function push(dir: string, { location }: RepoSource, ref: string, hash: string): Promise<void> {
   const options = ['-q', '--no-signed', '--no-follow-tags', '--recurse-submodules=no', `--force-with-lease=${ref}:`];
-  const args = [`--git-dir=${store.dir}`, 'push', ...options, '--', location, `${hash}:${ref}`];
-  await git(args, { cwd: store.dir, asUser: true });
+  const args = [`--git-dir=${dir}`, 'push', ...options, '--', location, `${hash}:${ref}`];
+  await git(args, { cwd: dir, asUser: true });
 }
 
 const COPY_IN = `
@@ -60,10 +89,10 @@ git unpack-objects -q
 git -c core.hooksPath=/dev/null update-ref -m 'countersign: deliver' "$2" "$3" ''`;
 
 /** Not a push, which would run the repository's hooks, and fail on a base that has since been amended. */
-async function copyIn({ store }: Base, source: RepoSource, ref: string, hash: string): Promise<void> {
-  const range = `${hash}\n^${source.commit}\n`;
-  const pack = await gitBytes(['pack-objects', '-q', '--revs', '--stdout'], { cwd: store.dir, input: range });
+async function copyIn(dir: string, source: RepoSource, ref: string, hash: string, parent: string): Promise<void> {
+  const range = `${hash}\n^${parent}\n`;
+  const pack = await gitBytes(['pack-objects', '-q', '--revs', '--stdout'], { cwd: dir, input: range });
   // The ceiling keeps git from taking an enclosing repository for one whose .git has gone.
   const env = { ...IDENTITY, GIT_CEILING_DIRECTORIES: `${source.location}/..` };
-  await gitScript(COPY_IN, [source.commit, ref, hash], { cwd: source.location, input: pack, asUser: true, env });
+  await gitScript(COPY_IN, [parent, ref, hash], { cwd: source.location, input: pack, asUser: true, env });
 }

@@ -25,7 +25,12 @@ export async function fetchCommit(into: Destination, locations: string[], commit
   }
 }
 
-async function fetchFromAny({ store, signal }: Destination, locations: string[], commit: string): Promise<string> {
+/** With no history and no submodules. Gives the location that had it. */
+export async function fetchFromAny(
+  { store, signal }: Destination,
+  locations: string[],
+  commit: string,
+): Promise<string> {
   let failure: unknown;
   for (const location of locations) {
     try {

@@ -17,7 +17,15 @@ export interface Store {
 /** Outranks any .gitattributes: bytes are never converted, and no text file passes for binary. */
 export const RAW_ATTRIBUTES = '* -text -filter -ident -working-tree-encoding !eol !diff\n';
 /** What package managers and runners make is never part of a draft, whatever .gitignore says. */
-const ALWAYS_IGNORED = 'node_modules\n.venv\n__pycache__\n.pytest_cache\n.ruff_cache\n.mypy_cache\n.tox\n';
+export const ALWAYS_IGNORED = [
+  'node_modules',
+  '.venv',
+  '__pycache__',
+  '.pytest_cache',
+  '.ruff_cache',
+  '.mypy_cache',
+  '.tox',
+];
 
 /** Cached folders are named after their base, so that `prune` can tell which an open loop needs. */
 export function baseKey(source: Source): string {
@@ -31,7 +39,7 @@ export async function initRepository(dir: string, format: Store['format']): Prom
   await mkdir(join(dir, 'info'), { recursive: true });
   await git(['init', '-q', '--bare', '--template=', '-b', 'main', `--object-format=${format}`], { cwd: dir });
   await writeFile(join(dir, 'info/attributes'), RAW_ATTRIBUTES);
-  await writeFile(join(dir, 'info/exclude'), ALWAYS_IGNORED);
+  await writeFile(join(dir, 'info/exclude'), `${ALWAYS_IGNORED.join('\n')}\n`);
 }
 
 /** The file that names the tree of a commit's checkout, where git converts any of its files. */

@@ -10,6 +10,7 @@ import type { Baselines } from '../verdicts/baseline.js';
 import { nextJudge } from '../verdicts/summarize.js';
 import type { EvidenceFile, Verdicts } from '../verdicts/verdict.js';
 import { captureDraft } from './evidence.js';
+import { gateWithPlaces, reviewWithPlaces } from './places.js';
 import { type Review, reviewDraft } from './review.js';
 
 /** A draft, with what its judges have said and captured so far. */
@@ -54,7 +55,7 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
       const prepared = draft.prepared ?? (await prepare(testbed, draft.changes, log));
       const gate = await runGate(testbed, prepared, base, log);
       const lacks = base || gate.verdict.passed ? [] : await lackedBy(testbed, prepared, gate.verdict);
-      verdicts.gate = { ...gate.verdict, ...(lacks.length > 0 && { lacks }) };
+      verdicts.gate = { ...gateWithPlaces(testbed, draft.changes, gate.verdict), ...(lacks.length > 0 && { lacks }) };
       judgement.baselines = gate.baselines;
       const withheld = prepared.tree?.build?.withheld ?? [];
       if (withheld.length > 0) judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WITHHELD}`);
@@ -65,7 +66,8 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
       judgement.warnings.push(...capture.warnings);
     } else {
       if (!review) throw new Error('A reviewer is due, and none was given.');
-      verdicts[judge] = await reviewDraft(testbed, judge, { ...draft, ...judgement }, review);
+      const verdict = await reviewDraft(testbed, judge, { ...draft, ...judgement }, review);
+      verdicts[judge] = judge === 'review' ? reviewWithPlaces(testbed, draft.changes, verdict) : verdict;
     }
   }
   // From the verdict, since loops on one base share it.

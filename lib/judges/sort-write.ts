@@ -54,7 +54,7 @@ interface Sorted {
  * A round starts from the last draft, which lacks what was dropped from it, so judges and people go on being told.
  * Only a reviewer can say that a draft which was blocked for that is whole as it stands.
  */
-export function stillDropped(last: Sorted, now: Sorted, isReviewed: boolean): Dropped[] {
+export function stillDropped(last: Omit<Sorted, 'changes'>, now: Sorted, isReviewed: boolean): Dropped[] {
   const settled = new Set([...now.changes, ...now.dropped].map(({ path }) => path));
   const missing = last.dropped.filter(({ path }) => !settled.has(path));
   if (now.draft === last.draft && !isReviewed) return missing;

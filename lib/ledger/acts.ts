@@ -29,11 +29,15 @@ export interface ActResult {
 const STORED = 'seq, id, kind, by, note, target, signature, accepted, loop_id AS "loopId", rubric_id AS "rubricId"';
 const SHOWN = 'id, kind, by, note, target, accepted, verified, reason, created_at AS at';
 
-export async function insertAct(db: Db, scope: Scope, act: ActRequest & { id: string }): Promise<StoredAct> {
+export async function insertAct(
+  db: Db,
+  scope: Scope,
+  act: ActRequest & { id: string; message?: string },
+): Promise<StoredAct> {
   const [row] = await db.query<StoredAct>(
-    `INSERT INTO acts (loop_id, rubric_id, id, kind, by, note, target, signature)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING ${STORED}`,
-    [scope.loopId, scope.rubricId, act.id, act.kind, act.by, act.note, act.target, act.signature],
+    `INSERT INTO acts (loop_id, rubric_id, id, kind, by, note, target, signature, message)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING ${STORED}`,
+    [scope.loopId, scope.rubricId, act.id, act.kind, act.by, act.note, act.target, act.signature, act.message],
   );
   if (!row) throw new Error('The act was not recorded.');
   return row;
@@ -132,11 +136,8 @@ export async function shipOf(db: Db, loopId: string, draft: string): Promise<Act
   return (await shown(db, where, [loopId, draft])).at(-1) ?? null;
 }
 
-/** The acts with which owners sent drafts back, oldest first. */
-export function revisionsOf(db: Db, loopId: string): Promise<Act[]> {
-  return shown(db, `loop_id = $1 AND kind = 'revise' AND accepted`, [loopId]);
-}
-
-export async function revisionNotes(db: Db, loopId: string): Promise<string[]> {
-  return (await revisionsOf(db, loopId)).map(({ note }) => note ?? '');
+/** The commit message that came with a ship, if any. */
+export async function messageOfShip(db: Db, loopId: string, actId: string): Promise<string | null> {
+  const sql = 'SELECT message FROM acts WHERE loop_id = $1 AND id = $2 AND accepted';
+  return (await db.query<{ message: string | null }>(sql, [loopId, actId]))[0]?.message ?? null;
 }

@@ -2,10 +2,11 @@ import { firstLine, plural, short, some } from '../common/text.js';
 import type { WaitReason } from '../loop/decide.js';
 import type { EscalationReason, Hold, RubricStanding } from '../loop/state.js';
 import { retiredBy, withStatus } from '../verdicts/verdict.js';
-import { reasonForGivingUp } from './drafts.js';
+import { findWrite, lastWrittenRound, reasonForGivingUp } from './drafts.js';
 import { lastFailure } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops, type LoopRecord } from './loops.js';
+import { notesOf, unaskedFor } from './notes.js';
 import { proposalsOf } from './proposals.js';
 import { requestsOf } from './requests.js';
 import { verdictsOfRound } from './verdicts.js';
@@ -60,5 +61,10 @@ export async function describeEscalation(db: Db, loopId: string, reason: Escalat
   if (!loop) return null;
   // After a timeout, what the loop waited for is still what a person needs to know.
   if (reason === 'timeout') return loop.detail;
-  return reason === 'gave-up' ? reasonForGivingUp(db, loopId) : null;
+  if (reason === 'gave-up') return reasonForGivingUp(db, loopId);
+  const last = await findWrite(db, loopId, (await lastWrittenRound(db, loopId)) ?? 0);
+  const hasLateNote = unaskedFor(await notesOf(db, loopId)).length > (last?.notesHad ?? 0);
+  return hasLateNote
+    ? `A note came too late for its writer. \`countersign continue ${loopId}\` gives it to one.`
+    : null;
 }

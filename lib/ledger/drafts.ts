@@ -9,6 +9,8 @@ export interface Write {
   /** Some of the new files that the base's ignore rules kept out. */
   ignored: string[];
   ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'gave-up' | 'asked';
+  /** How many of the notes that came while the loop ran were in its writer's prompt. */
+  notesHad: number;
   /** The writer's own words: why it gave up, its question, or its last message. */
   reason: string | null;
   /** What an owner said in sending it back. */
@@ -36,7 +38,7 @@ export interface Draft {
   output: string | null;
 }
 
-async function saveBlobs(db: Db, loopId: string, { files, blobs }: Changes): Promise<void> {
+export async function saveBlobs(db: Db, loopId: string, { files, blobs }: Changes): Promise<void> {
   const hashes = [...new Set(files.flatMap(({ file }) => (file ? [file.blob] : [])))];
   if (hashes.length === 0) return;
   await db.query(
@@ -70,17 +72,23 @@ export async function saveWrite(
 ): Promise<void> {
   await saveBlobs(db, loopId, changes);
   await db.query(
-    `INSERT INTO writes (loop_id, round, changes, ignored, ending, reason, n) VALUES ($1, $2, $3, $4, $5, $6, $7)
-     ON CONFLICT DO NOTHING`,
-    [loopId, round, json(changes.files), json(write.ignored), write.ending, write.reason, write.n],
+    `INSERT INTO writes (loop_id, round, changes, ignored, ending, reason, n, notes_had)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING`,
+    [loopId, round, json(changes.files), json(write.ignored), write.ending, write.reason, write.n, write.notesHad],
   );
 }
 
 /** The latest write of a round. */
 export async function findWrite(db: Db, loopId: string, round: number): Promise<Write | null> {
-  const sql =
-    'SELECT n, changes, ignored, ending, reason, answer FROM writes WHERE loop_id = $1 AND round = $2 ORDER BY n DESC LIMIT 1';
+  const sql = `SELECT n, changes, ignored, ending, reason, answer, notes_had AS "notesHad"
+               FROM writes WHERE loop_id = $1 AND round = $2 ORDER BY n DESC LIMIT 1`;
   return (await db.query<Write>(sql, [loopId, round]))[0] ?? null;
+}
+
+/** The latest round that has a write, or null. */
+export async function lastWrittenRound(db: Db, loopId: string): Promise<number | null> {
+  const sql = 'SELECT max(round) AS round FROM writes WHERE loop_id = $1';
+  return (await db.query<{ round: number | null }>(sql, [loopId]))[0]?.round ?? null;
 }
 
 /** The writer's last words in each round. */

@@ -41,8 +41,8 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
   const { spec } = loop;
   const rows = await db.query(
     `INSERT INTO loops (id, input_hash, spec, title, source, base_key, max_rounds, task_queue, schedule, rubric_id,
-                        rubric_version, rubric_path, rubric_host, notify, rules, release)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+                        rubric_version, rubric_path, rubric_host, notify, rules, release, continues)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
      ON CONFLICT DO NOTHING RETURNING id`,
     [
       loop.id,
@@ -61,6 +61,7 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
       spec.notify,
       CURRENT_RULES,
       RELEASE,
+      spec.continues,
     ],
   );
   return rows.length > 0;
@@ -122,6 +123,7 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
   const rows = await db.query<SummaryRow>(
     `SELECT id, title, status, reason, open, detail, step, step_round AS "stepRound", step_since AS "stepSince", round,
             step_action AS "stepAction", max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
+            continues,
             created_at AS "createdAt", updated_at AS "updatedAt",
             CASE WHEN status <> 'running' THEN NULL WHEN step IS NULL THEN 'worker' ELSE waiting_for END AS delay,
             CASE WHEN step IS NULL THEN updated_at ELSE waiting_since END AS "delaySince",

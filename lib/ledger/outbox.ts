@@ -2,7 +2,7 @@ import { type Db, json } from './ledger.js';
 
 /** What must happen at least once, whichever process dies. */
 export type Message =
-  | { kind: 'start'; loopId: string }
+  | { kind: 'start' | 'cancel'; loopId: string }
   | { kind: 'signal'; loopId: string; name: string; payload: Record<string, unknown> }
   | { kind: 'rubric-act'; seq: string }
   | { kind: 'webhook'; loopId: string | null; url: string; body: Record<string, unknown> };

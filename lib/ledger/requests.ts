@@ -1,10 +1,12 @@
 import { LIMITS } from '../common/limits.js';
 import type { FileChange, Permissions } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
+import { saveBlobs, withContent } from './drafts.js';
 import { type Db, json } from './ledger.js';
 
 /** The guarded changes of one write, as they are put to a person. */
 export interface StoredRequest {
+  /** 0 for one that was allowed in the loop that this one continues. */
   round: number;
   /** Which write of that round. */
   n: number;
@@ -48,6 +50,18 @@ export async function answerRequest(
   await db.query(sql, [loopId, draft, answer]);
 }
 
+/** Nobody is asked twice about the same bytes. */
+export async function inheritAllowed(db: Db, from: string, to: string): Promise<void> {
+  await db.query(
+    `INSERT INTO requests (loop_id, round, n, draft, changes, guarded, diff, answer)
+     SELECT $2, 0, n, draft, changes, guarded, diff, answer FROM requests
+     WHERE loop_id = $1 AND answer = 'allowed' ORDER BY seq`,
+    [from, to],
+  );
+  const allowed = (await requestsOf(db, to)).flatMap(({ changes }) => changes);
+  await saveBlobs(db, to, await withContent(db, from, allowed));
+}
+
 export function guardedChangesOf({ changes, guarded }: StoredRequest): FileChange[] {
   return changes.filter(({ path }) => guarded.some((one) => one.path === path));
 }
@@ -57,6 +71,6 @@ export function permissionsOf({ shipIt }: LoopSpec, requests: StoredRequest[]): 
   const answered = requests.filter(({ answer }) => answer !== null);
   const allowed = answered.filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
   if (shipIt === 'off') return { allowed, whyNotAsk: 'with ship-it off no person can allow that' };
-  const hasAskedEnough = answered.length >= LIMITS.requests;
+  const hasAskedEnough = answered.filter(({ round }) => round > 0).length >= LIMITS.requests;
   return { allowed, whyNotAsk: hasAskedEnough ? `this loop has already asked ${LIMITS.requests} times` : null };
 }

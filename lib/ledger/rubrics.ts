@@ -73,10 +73,14 @@ export interface Watched {
   expected: boolean;
 }
 
-/** The files of rubrics that an open loop uses, or that have an undecided edit. */
+/**
+ * The files of rubrics that an open loop uses, or that have an undecided edit. A given draft's loop that has no file
+ * watches none, since the checkout may hold that draft's own rubric.
+ */
 export function watchedPaths(db: Db, host: string): Promise<Watched[]> {
   return db.query<Watched>(
-    `WITH used AS (SELECT DISTINCT rubric_id, rubric_path, rubric_host FROM loops WHERE open AND status <> 'escalated')
+    `WITH used AS (SELECT DISTINCT rubric_id, rubric_path, rubric_host FROM loops
+                   WHERE open AND status <> 'escalated' AND (rubric_path IS NOT NULL OR spec->'given' IS NULL))
      SELECT f.path, concat(r.version, p.id) AS "standingKey",
             EXISTS (SELECT FROM used WHERE rubric_path = f.path AND rubric_host = $1)
               OR coalesce(p.path = f.path AND p.host = $1, false) AS expected

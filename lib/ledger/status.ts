@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { hasEnded } from '../loop/advice.js';
 import { decide } from '../loop/decide.js';
 import type { LoopState } from '../loop/state.js';
 import { isAtRest, type LoopStatus, type Situation, statusOf } from '../loop/status.js';
@@ -37,7 +38,7 @@ export async function recordStatus(
     return;
   }
   await addEvent(db, loopId, { kind: 'status', status, reason, open, detail });
-  if (!open) await refuseUndecided(db, loopId, `the loop has ended as ${status}`);
+  if (!open) await refuseUndecided(db, loopId, hasEnded(loopId, status));
   const [loop] = changed.notify && isAtRest(next) ? await listLoops(db, { ids: [loopId] }) : [];
   if (loop && changed.notify) {
     await post(db, [{ kind: 'webhook', loopId, url: changed.notify, body: webhookBody(randomUUID(), loop) }]);

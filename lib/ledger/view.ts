@@ -6,10 +6,13 @@ import { summarize } from '../verdicts/summarize.js';
 import type { Loop, LoopSummary } from '../views/loop.js';
 import { describeRounds, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
+import { chainOf, continuationOf } from './chain.js';
 import { boundOf, draftsOf, findWrite, summariesByRound } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
 import { findLoop, listLoops, type LoopRecord } from './loops.js';
+import { notesAgainst, notesOf } from './notes.js';
+import { proposalsOf } from './proposals.js';
 import { requestsOf } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
 import { costByRound } from './spend.js';
@@ -19,9 +22,11 @@ import { verdictsOf } from './verdicts.js';
 export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraft[]> {
   const loopId = loop.id;
   const all: JudgedDraft[] = [];
+  const notesOn = await notesAgainst(db, loopId);
   for (const draft of await draftsOf(db, loopId)) {
     all.push({
       ...draft,
+      sentBack: notesOn(draft),
       rubric: await rubricOfLoop(db, loop, draft.version),
       verdicts: await verdictsOf(db, { loopId, ...draft }),
     });
@@ -44,6 +49,10 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   return {
     ...summary,
     task: spec.task,
+    from: spec.given?.label ?? null,
+    hasWriter: !spec.noWriter,
+    defaults: spec.defaults ?? null,
+    ...(await storyOf(db, summary)),
     shipIt: spec.shipIt,
     budgetUsd: spec.budgetUsd,
     allowFailing: spec.allowFailing ?? false,
@@ -51,7 +60,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     rubric: {
       id: record.rubricId,
       label: spec.rubricLabel,
-      path: spec.rubricFile?.path ?? null,
+      path: spec.rubricFile?.path ?? (await pathOfPendingEdit(db, record)),
       version: rubric.version,
       pending: governed ? record.pendingVersion : null,
     },
@@ -61,6 +70,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
       ...notCovered(rubric, spec, base?.gate === 'passed'),
       ...(shown?.verdicts.gate?.gaps ?? []),
       ...(shown ? await gapsOfWrite(db, id, shown.round) : []),
+      ...(spec.noWriter && shown ? gapsOfReview(shown) : []),
     ],
     output: delivered ? (drafts.find(({ round }) => round === summary.resultRound)?.output ?? null) : null,
     base: {
@@ -78,6 +88,26 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   };
 }
 
+/** A loop that watches no file is paused all the same by an edit that was noticed elsewhere. */
+async function pathOfPendingEdit(db: Db, { rubricId, pendingVersion }: LoopRecord): Promise<string | null> {
+  if (rubricId === null || pendingVersion === null) return null;
+  return (await proposalsOf(db, rubricId)).find(({ state }) => state === 'pending')?.path ?? null;
+}
+
+async function storyOf(db: Db, loop: LoopSummary): Promise<Pick<Loop, 'chain' | 'totalCostUsd' | 'continuedBy'>> {
+  const ids = loop.continues ? await chainOf(db, loop.id) : [];
+  const loops = ids.length > 0 ? await listLoops(db, { ids }) : [];
+  const chain: Loop['chain'] = [];
+  for (const one of loops.toSorted((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id))) {
+    const { id, status, reason, round, commit, costUsd } = one;
+    const notes = (await notesOf(db, id)).map(({ by, note }) => ({ by, note }));
+    chain.push({ id, status, reason, round, commit, costUsd, notes });
+  }
+  const costs = (chain.length > 0 ? chain : [loop]).map(({ costUsd }) => costUsd);
+  const totalCostUsd = costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost));
+  return { chain, totalCostUsd, continuedBy: await continuationOf(db, loop.id) };
+}
+
 /** Why a round's draft may be less than its writer meant it to be. */
 async function gapsOfWrite(db: Db, id: string, round: number): Promise<string[]> {
   const write = await findWrite(db, id, round);
@@ -89,9 +119,18 @@ async function gapsOfWrite(db: Db, id: string, round: number): Promise<string[]>
   ];
 }
 
+/** A review delivers nothing, so what `setup` added to the draft is not in the change itself. */
+function gapsOfReview({ changes }: JudgedDraft): string[] {
+  const added = changes.filter(({ fromSetup }) => fromSetup).map(({ path }) => path);
+  return added.length > 0
+    ? [`The checks had ${some(added)} as the rubric's setup wrote it, which the change does not.`]
+    : [];
+}
+
 function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number | null {
-  const rounds = drafts.map(({ draft, rubric, verdicts, dropped }) => ({
+  const rounds = drafts.map(({ draft, rubric, verdicts, dropped, sentBack }) => ({
     summary: verdicts.gate ? summarize(draft, rubric, verdicts, dropped) : null,
+    revised: sentBack.length > 0,
   }));
   return defaultRound(rounds, { isEscalated: status === 'escalated', isWaiting: status === 'waiting' });
 }

@@ -1,4 +1,4 @@
-import { isBase, isRepeat, isStuck, shippedRound } from './rounds.js';
+import { isBase, isRepeat, isStuck, shippedRound, wasSentBack } from './rounds.js';
 import {
   type EscalationReason,
   hasMoved,
@@ -44,7 +44,7 @@ export function decide(state: LoopState): Decision {
 
 function beforeFirstRound(state: LoopState): Decision {
   const base = state.rounds[0]?.summary;
-  if (base && state.settings.ifFailing) {
+  if (base && state.settings.ifFailing && !state.notes) {
     if (base.next) return { kind: 'judge', judge: base.next, round: 0 };
     // A base cannot be shipped, so one that calls for a person has not passed.
     if (passes(base) && !base.needsPerson) return { kind: 'end', outcome: { status: 'unchanged' } };
@@ -62,6 +62,7 @@ function afterRound(state: LoopState, n: number): Decision {
   // Unfinished work is checked, which is free, and handed to a person.
   if (round.outOfBudget) return escalate('budget');
   const atCap = n >= state.settings.maxRounds;
+  if (round.toWriter) return atCap ? escalate('cap') : { kind: 'write', round: n + 1 };
   // A draft that comes again has had its verdicts, unless its gate was run again and now passes.
   const isStale = isRepeat(state, summary) && !(round.gateRetried && summary.gatePassed);
   // Where all of a write was dropped, its writer has yet to learn of that.
@@ -81,7 +82,9 @@ function afterRound(state: LoopState, n: number): Decision {
 }
 
 function afterEscalation(state: LoopState, { reason, splitDone }: NonNullable<LoopState['escalation']>): Decision {
-  const isWorthSplitting = reason !== 'timeout' && reason !== 'retired';
+  if (state.settings.noWriter) return { kind: 'end', outcome: { status: 'escalated', reason } };
+  const lacksOnlyRounds = reason === 'cap' && state.rounds.at(-1)?.toWriter;
+  const isWorthSplitting = reason !== 'timeout' && reason !== 'retired' && !lacksOnlyRounds;
   if (!splitDone && isWorthSplitting) return { kind: 'split' };
   const staysOpen = reason !== 'timeout' && state.settings.shipIt !== 'off';
   if (staysOpen) return { kind: 'wait', reason: 'escalated', because: reason };
@@ -90,7 +93,8 @@ function afterEscalation(state: LoopState, { reason, splitDone }: NonNullable<Lo
 
 function ship({ rounds, rubric }: LoopState, round: number): Step {
   const summary = rounds[round]?.summary;
-  return { kind: 'deliver', round, status: summary && isApproved(summary, rubric) ? 'approved' : 'overridden' };
+  const stands = summary && isApproved(summary, rubric) && !wasSentBack(rounds, round);
+  return { kind: 'deliver', round, status: stands ? 'approved' : 'overridden' };
 }
 
 /** A shipped draft counts as approved only where every judge passed it under the bar as it stands now. */

@@ -26,8 +26,10 @@ export function taskQueues(base: string): { control: string; agents: string; che
   return { control: base, agents: `${base}-agents`, checks: `${base}-checks` };
 }
 
-export function branchOf(loopId: string): string {
-  return `countersign/${loopId}`;
+/** Null for a review, which makes no branch unless it is given a name for one. */
+export function branchOf(loopId: string, { branch, noWriter }: { branch?: string; noWriter?: true }): string | null {
+  if (branch === undefined) return noWriter ? null : `countersign/${loopId}`;
+  return branch.replaceAll('{id}', loopId);
 }
 
 export const FIRING_ATTEMPTS = 10;

@@ -1,8 +1,8 @@
-import type { LoopState } from './state.js';
+import type { LoopState, RoundState } from './state.js';
 import type { Summary } from './summary.js';
 
 /** The base and each round, as far as choosing among them goes. */
-export type Rounds = { summary: Summary | null }[];
+export type Rounds = (Pick<RoundState, 'summary' | 'toWriter'> & { revised?: boolean })[];
 
 export interface Candidate {
   n: number;
@@ -23,15 +23,22 @@ export function candidates(rounds: Rounds): Candidate[] {
   return rounds.flatMap(({ summary }, n) => (summary && !isBase(rounds, summary) ? [{ n, summary }] : []));
 }
 
+/** Whether a note stands against a round's draft, whatever its judges said. */
+export function wasSentBack(rounds: Rounds, n: number): boolean {
+  const draft = draftOfRound(rounds, n);
+  return rounds[n]?.toWriter === true || rounds.some(({ revised, summary }) => revised && summary?.draft === draft);
+}
+
 /** Gate passed, then fewest blocking findings, highest score, latest. */
 export function bestRound({ rounds }: { rounds: Rounds }): number | null {
   // No blocking findings says little of a draft that the reviewer never got to.
   const unreviewed = ({ summary }: Candidate): number => Number(summary.next !== null);
+  const against = ({ n, summary }: Candidate): number => summary.blocking + Number(wasSentBack(rounds, n));
   const [best] = candidates(rounds).toSorted(
     (a, b) =>
       Number(b.summary.gatePassed) - Number(a.summary.gatePassed) ||
       unreviewed(a) - unreviewed(b) ||
-      a.summary.blocking - b.summary.blocking ||
+      against(a) - against(b) ||
       (b.summary.score ?? 0) - (a.summary.score ?? 0) ||
       b.n - a.n,
   );
@@ -56,14 +63,16 @@ export function roundToShip({ rounds, escalation, hold, rubric }: LoopState): nu
 export function shippedRound({ ship, rounds, escalation }: LoopState): number | null {
   if (ship === null) return null;
   if (ship.round !== null) return ship.round;
-  return defaultRound(rounds, { isEscalated: escalation !== null, isWaiting: false });
+  const finished = rounds.map((round) => (round.toWriter ? { summary: null } : round));
+  return defaultRound(finished, { isEscalated: escalation !== null, isWaiting: false });
 }
 
 /** Whether the last round's draft was already judged, under the same version, as the base or an earlier round. */
 export function isRepeat(state: LoopState, summary: Summary): boolean {
   const same = (other: Summary | null): boolean =>
     other?.draft === summary.draft && other.version === summary.version && other.isPartial === summary.isPartial;
-  return state.rounds.slice(0, -1).some((round) => same(round.summary));
+  const counts = ({ toWriter, revised }: RoundState): boolean => revised || !toWriter;
+  return state.rounds.slice(0, -1).some((round) => counts(round) && same(round.summary));
 }
 
 /** Three rounds with the same blocking findings, and nothing better to show than in the first of them. */

@@ -11,7 +11,8 @@ export function rulesOf(state: Pick<LoopState, 'rules'>): number {
 }
 
 export type ShipMode = 'allowed' | 'required' | 'off';
-export type EscalationReason = 'cap' | 'stalled' | 'gave-up' | 'budget' | 'retired' | 'timeout';
+export const ESCALATION_REASONS = ['cap', 'stalled', 'gave-up', 'budget', 'retired', 'timeout'] as const;
+export type EscalationReason = (typeof ESCALATION_REASONS)[number];
 
 export interface Settings {
   maxRounds: number;
@@ -21,6 +22,12 @@ export interface Settings {
   ifFailing: boolean;
   /** How often a step says that it is alive. Absent for the default. */
   heartbeatMs?: number;
+  /** Set where round 1 is given. It may be judged like any other, or be a writer's to go on from. */
+  given?: 'to-judge' | 'unfinished' | 'sent-back';
+  /** Set for a review: the given draft is judged, and the loop ends. */
+  noWriter?: true;
+  /** How many notes the loop begins with. */
+  notes?: number;
 }
 
 /** Where the rubric stands in the ledger. */
@@ -46,6 +53,8 @@ export interface RoundState {
   summary: Summary | null;
   /** Whether an owner sent this round's draft back. */
   revised: boolean;
+  /** Set where only its gate is run before the writer goes on: it is unfinished, or a note has come since. */
+  toWriter?: true;
   /** Set where the money ran out before its writer had finished. */
   outOfBudget?: true;
   /** The hash of its whole write, while a person has yet to allow or refuse the guarded changes in it. */
@@ -72,6 +81,8 @@ export interface LoopState {
   rubric: RubricStanding;
   /** Index 0 is the base; index n is round n, present once its writer has finished. */
   rounds: RoundState[];
+  /** How many notes have come that no wait asked for. */
+  notes?: number;
   hold: Hold | null;
   /** When the present run of limits began, so that `waitForMs` bounds them together. */
   limitedSinceMs: number | null;
@@ -82,7 +93,8 @@ export interface LoopState {
 }
 
 export type Transition =
-  | { kind: 'written'; round: number; gaveUp: boolean; outOfBudget?: true }
+  /** `notesHad` counts the notes that were in the writer's prompt. */
+  | { kind: 'written'; round: number; gaveUp: boolean; outOfBudget?: true; notesHad?: number }
   | { kind: 'judged'; round: number; summary: Summary }
   | { kind: 'asked'; round: number; write: string; question?: Question }
   | { kind: 'allowed' }
@@ -95,15 +107,22 @@ export type Transition =
   | { kind: 'split' }
   | { kind: 'shipped'; round: number | null }
   | { kind: 'revised' }
+  | { kind: 'noted' }
   | { kind: 'retried' }
   | { kind: 'gate-retried' }
   | { kind: 'ended'; outcome: Outcome };
 
 const UNJUDGED: RoundState = { summary: null, revised: false };
+const GIVEN: Record<NonNullable<Settings['given']>, RoundState> = {
+  'to-judge': UNJUDGED,
+  unfinished: { ...UNJUDGED, toWriter: true },
+  'sent-back': { ...UNJUDGED, toWriter: true, revised: true },
+};
 
 export function initialState(settings: Settings, rubric: RubricStanding, rules?: number): LoopState {
   const nothing = { hold: null, limitedSinceMs: null, ship: null, escalation: null, outcome: null };
-  return { rules, settings, rubric, rounds: [UNJUDGED], ...nothing };
+  const given = settings.given ? [GIVEN[settings.given]] : [];
+  return { rules, settings, rubric, rounds: [UNJUDGED, ...given], notes: settings.notes, ...nothing };
 }
 
 export function apply(state: LoopState, transition: Transition): LoopState {
@@ -111,11 +130,7 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'written':
       // What a writer leaves behind as it gives up is kept, but is not judged and cannot be shipped.
       if (transition.gaveUp) return apply(state, { kind: 'escalated', reason: 'gave-up' });
-      return {
-        ...state,
-        rounds: [...state.rounds, transition.outOfBudget ? { ...UNJUDGED, outOfBudget: true } : UNJUDGED],
-        limitedSinceMs: null,
-      };
+      return { ...state, rounds: [...state.rounds, newRound(state, transition)], limitedSinceMs: null };
     case 'judged':
       return { ...withRound(state, transition.round, { summary: transition.summary }), limitedSinceMs: null };
     case 'asked':
@@ -154,6 +169,8 @@ export function apply(state: LoopState, transition: Transition): LoopState {
       return { ...state, ship: { round: transition.round }, hold: transition.round === null ? state.hold : null };
     case 'revised':
       return withLastRound(state, { revised: true });
+    case 'noted':
+      return { ...withLastRoundSentBack(state), notes: (state.notes ?? 0) + 1 };
     case 'retried':
       if (state.hold) return { ...state, hold: null, limitedSinceMs: null };
       return withLastRound(state, { summary: null });
@@ -162,6 +179,20 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'ended':
       return { ...state, outcome: transition.outcome };
   }
+}
+
+function newRound(
+  { notes = 0 }: LoopState,
+  { outOfBudget, notesHad = 0 }: Transition & { kind: 'written' },
+): RoundState {
+  return { ...UNJUDGED, ...(outOfBudget && { outOfBudget }), ...(notesHad < notes && { toWriter: true }) };
+}
+
+/** A draft that no gate had finished with is merely older than the note. It may come again, and pass. */
+function withLastRoundSentBack(state: LoopState): LoopState {
+  const last = state.rounds.at(-1);
+  if (!last || state.rounds.length === 1) return state;
+  return withLastRound(state, { toWriter: true, revised: last.revised || last.summary !== null });
 }
 
 /** The writer takes the same round up again. */

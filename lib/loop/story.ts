@@ -1,7 +1,7 @@
 import { plural, short } from '../common/text.js';
 import type { QueuedAct } from './acts.js';
 import { decide, type Step } from './decide.js';
-import { draftOfRound, roundToShip } from './rounds.js';
+import { draftOfRound, roundToShip, wasSentBack } from './rounds.js';
 import type { LoopState } from './state.js';
 import { describeStatus, statusOf } from './status.js';
 import { passes, type Summary } from './summary.js';
@@ -13,9 +13,10 @@ export function describeLoop(state: LoopState): string {
   const next = decide(state);
   const isStep = next.kind !== 'end' && next.kind !== 'wait' && next.kind !== 'escalate';
   const headline = isStep ? describeStep(state, next) : describeStatus(statusOf(next));
-  const rounds = state.rounds.map(
-    ({ summary }, n) => `- ${n === 0 ? 'Base' : `Round ${n}`}: ${describeDraft(summary, n)}`,
-  );
+  const rounds = state.rounds.map(({ summary }, n) => {
+    const sentBack = wasSentBack(state.rounds, n) ? ', but it went back to the writer' : '';
+    return `- ${n === 0 ? 'Base' : `Round ${n}`}: ${describeDraft(summary, n)}${sentBack}`;
+  });
   const draft = draftOfRound(state.rounds, roundToShip(state));
   const canShip = draft !== null && !state.outcome && state.settings.shipIt !== 'off';
   const { request: write, question } = state.rounds.at(-1) ?? {};
@@ -61,6 +62,8 @@ export function describeStep(state: LoopState, step: Step): string {
   if (step.kind === 'judge') return `${subject}: ${JUDGING[step.judge]}`;
   if (step.round === 1) return `${subject}: write`;
   const before = state.rounds.at(-1);
-  const toAnswer = before?.revised ? "an owner's note" : plural(before?.summary?.blocking ?? 0, 'finding');
+  if (before?.toWriter && !state.notes) return `${subject}: write, to finish the draft`;
+  const toAnswer =
+    before?.revised || before?.toWriter ? "an owner's note" : plural(before?.summary?.blocking ?? 0, 'finding');
   return `${subject}: write, to answer ${toAnswer}`;
 }

@@ -1,4 +1,5 @@
 import type { ShipMode } from '../loop/state.js';
+import type { Dropped } from './draft.js';
 
 export type SandboxMode = 'auto' | 'required' | 'off';
 
@@ -19,7 +20,12 @@ export interface StartOptions {
   review?: boolean;
   /** A path or a git URL. Default: the repository around the current folder. */
   repo?: string;
+  /** Default: `HEAD`. With `from`, the branch that the change is meant for. */
   base?: string;
+  /** A draft to start from, which is round 1: a branch or commit, `.` for the working tree, or a loop's id. */
+  from?: string;
+  /** The branch to deliver to. `{id}` stands for the loop's id. Default: `countersign/{id}`. */
+  branch?: string;
   /** One folder of a monorepo: checks run there, and only it is writable. */
   dir?: string;
   /** Work on this one file, with no repository. */
@@ -49,6 +55,24 @@ export interface StartOptions {
   sandbox?: SandboxMode;
   /** A webhook's URL. */
   notify?: string;
+}
+
+/** What `review` takes. With no task, the change is held to its commits' messages. */
+export interface ReviewOptions extends Partial<Omit<StartOptions, 'document' | 'ifFailing'>> {
+  /** Has a writer mend what is found, in up to `maxRounds` more rounds. */
+  fix?: boolean;
+}
+
+/** What `continue` takes. An option that is left out is as the old loop had it. */
+export interface ContinueOptions extends Omit<
+  StartOptions,
+  'task' | 'repo' | 'base' | 'from' | 'document' | 'ifFailing'
+> {
+  note?: string;
+  /** The round to go on from. Default: the delivered one, or else the best, or else the latest. */
+  round?: number;
+  /** Who gives the note. Default: git's `user.email`. */
+  as?: string;
 }
 
 export type AgentSpec =
@@ -90,6 +114,22 @@ export type Source =
   /** `content` is null for a document that does not exist yet. */
   | { kind: 'document'; name: string; content: string | null };
 
+/** Where a loop's first draft came from, if no writer of its own made it. */
+export interface Given {
+  /** As in `the branch fix-login`, or `round 2 of the loop fix-login-4k2j1x`. */
+  label: string;
+  /** The commit that the result goes on top of, so that its author's commits are kept. Null for the base. */
+  onTopOf: string | null;
+  /** Whether that commit is the whole of the given draft. */
+  isCommitted: boolean;
+  /** Set where it, or a draft that it goes back to, came from git and not from a loop's writer. */
+  isForeign?: true;
+  /** Set where it was never meant to be judged as it is, so that a writer comes first. */
+  isUnfinished?: true;
+  /** Of another loop's draft: its hash, and what earlier rounds had dropped from it. */
+  earlier?: { draft: string; dropped: Dropped[] };
+}
+
 /** A loop's options with every default filled in, as the ledger keeps them. */
 export interface LoopSpec {
   task: string;
@@ -125,6 +165,17 @@ export interface LoopSpec {
   calledByTest?: string[];
   /** PATH and the variables that choose a tool's version, as the user had them. Absent where workers have their own. */
   toolchain?: Record<string, string>;
+  given?: Given;
+  /** Set where the task is the messages of the given commits, or there is none. */
+  isTaskInferred?: true;
+  /** Set for a review with no `fix`. */
+  noWriter?: true;
+  /** The id of the loop that this one continues. */
+  continues?: string;
+  /** As it was given, with `{id}` in place. */
+  branch?: string;
+  /** The file that filled options in, and which. */
+  defaults?: { file: string; keys: string[] };
 }
 
 /** A rubric that pins its reviewer outranks the loop's own choice. */

@@ -1,28 +1,31 @@
 import { fingerprint, firstLine } from '../common/text.js';
 import type { Judge } from '../loop/summary.js';
 import type { Dropped } from '../types/draft.js';
+import type { Place } from './place.js';
 import type { CheckResult, GateVerdict, JudgedItem, ReviewVerdict, Verdicts } from './verdict.js';
 
 /** Where a finding comes from. */
 type Origin =
-  | { kind: 'unchanged' | 'dropped' | 'setup' | 'capture' | 'item' | 'nit' }
+  | { kind: 'unchanged' | 'dropped' | 'setup' | 'capture' | 'item' | 'nit' | 'note' }
   | { kind: 'check' | 'test'; check: string }
   | { kind: 'rule'; rule: string };
 
-export type Finding = Origin & {
-  /** The same in every round, and under every rubric version that keeps the check or the item's text. */
-  id: string;
-  blocking: boolean;
-  /** For people: it may quote the policy or name a hidden check. */
-  text: string;
-  /** All that the writer is told. Null for what it is not told at all. */
-  forWriter: string | null;
-};
+export type Finding = Origin &
+  Partial<Place> & {
+    /** The same in every round, and under every rubric version that keeps the check or the item's text. */
+    id: string;
+    blocking: boolean;
+    /** For people: it may quote the policy or name a hidden check. */
+    text: string;
+    /** All that the writer is told. Null for what it is not told at all. */
+    forWriter: string | null;
+  };
 
 /** `existing` is a finding that the base had too, and that no round has had before. */
 export type FindingState = 'new' | 'existing' | 'repeated' | 'returned';
 
 export const JUDGE_OF: Record<Finding['kind'], Judge> = {
+  note: 'gate',
   unchanged: 'gate',
   dropped: 'gate',
   setup: 'gate',
@@ -58,8 +61,14 @@ export function dropFindings(dropped: Dropped[]): Finding[] {
     .map(({ path, reason }) => {
       const text = `The change to ${path} was dropped: ${reason}.`;
       const forWriter = `${text} Do the task without it. If the draft is whole as it is now, change nothing.`;
-      return { kind: 'dropped', id: `dropped:${path}`, blocking: true, text, forWriter };
+      return { kind: 'dropped', id: `dropped:${path}`, blocking: true, text, forWriter, file: path };
     });
+}
+
+/** The writer gets the note itself, with all the others. */
+export function noteFinding({ by, note }: { by: string; note: string }): Finding {
+  const text = `${by} sent this draft back: ${note}`;
+  return { kind: 'note', id: `note:${identity(note)}`, blocking: true, text, forWriter: null };
 }
 
 function gateFindings(gate: GateVerdict): Finding[] {
@@ -81,10 +90,12 @@ function checkFindings(check: CheckResult): Finding[] {
     check: check.name,
     id: `test:${check.name}:${test.id}`,
     blocking: true,
+    file: test.file,
+    line: test.line,
     text: `${check.name}: ${test.id}: ${firstLine(test.message, 200)}`,
     forWriter: `${check.name}: the test "${test.id}" did not pass: ${test.message}`,
   }));
-  return [{ ...whole, ...withOutput(text, check) }, ...tests];
+  return [{ ...whole, ...withOutput(text, check), file: check.file, line: check.line }, ...tests];
 }
 
 function captureFinding(failure: { problem: string; excerpt: string }): Finding {
@@ -106,6 +117,8 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
       kind: 'item',
       id: findingIdOf(item),
       blocking: !item.nit,
+      file: item.file,
+      line: item.line,
       text: `Item ${item.id} (${firstLine(item.text)}): ${item.reason}`,
       forWriter: `The reviewer failed this item: ${item.text}\nReason: ${item.reason}`,
     }));

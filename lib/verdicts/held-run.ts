@@ -111,6 +111,6 @@ function whatBecameOf(test: TestCase | undefined): string {
 }
 
 function failure(problem: string, tests: FailedTest[]): CheckOutcome {
-  const failedTests = tests.map(({ id, message }) => ({ id, message: `${HELD}: ${message}` }));
+  const failedTests = tests.map(({ id, message, file }) => ({ id, file, message: `${HELD}: ${message}` }));
   return { ...NOTHING_AMISS, problem: `${HELD}, ${problem}`, failedTests };
 }

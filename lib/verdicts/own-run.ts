@@ -75,7 +75,7 @@ export function judgeOwnRun(bar: Bar, run: CheckRun, stable?: Set<string>): Chec
       (isExitExcused ? null : run.badExit) ??
       whatTestsLack(failed.length, lost.length, passed.length, bar.minTests) ??
       run.badMetric,
-    failedTests: [...failed, ...lost].map(({ id, message }) => ({ id, message })),
+    failedTests: [...failed.map(({ id, message, file }) => ({ id, message, file })), ...lost],
     retired: retired.map(({ id, message }) => ({ id, why: message })),
     stillFailing: onlyExitFails ? [bar.name] : excused.map(({ id }) => id),
   };

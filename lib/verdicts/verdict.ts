@@ -1,4 +1,5 @@
 import type { Check, Item } from '../types/rubric.js';
+import type { Place } from './place.js';
 
 export interface TestCase {
   /** Stable from run to run: suite, class and name, with a counter where two share them. */
@@ -16,7 +17,7 @@ export interface RetiredTest {
   why: string;
 }
 
-export interface CheckResult {
+export interface CheckResult extends Partial<Place> {
   name: string;
   passed: boolean;
   hidden: boolean;
@@ -27,7 +28,7 @@ export interface CheckResult {
   metric: { value: number | null; min: number | null; max: number | null } | null;
   tests: { passed: number; failed: number; skipped: number } | null;
   /** Tests that failed, or that ran on the base and did not pass now. Bounded. */
-  failedTests: { id: string; message: string }[];
+  failedTests: ({ id: string; message: string } & Partial<Place>)[];
   retired?: RetiredTest[];
   /** The draft's tests that fail on the base's source, and so show the change. */
   shownBy?: string[];
@@ -97,7 +98,7 @@ export interface Answer {
   rating: number | null;
 }
 
-export interface JudgedItem extends ItemVerdict, Pick<Item, 'text' | 'nit'> {
+export interface JudgedItem extends ItemVerdict, Pick<Item, 'text' | 'nit'>, Partial<Place> {
   /** For a rule of the policy: the reason with its figures masked, which is all that the writer is told. */
   maskedReason?: string;
 }

@@ -1,8 +1,7 @@
-import { LIMITS } from '../common/limits.js';
 import { shellQuote } from '../common/shell.js';
 import type { Loop } from './loop.js';
 
-/** An option that would help another run of a task, and why. */
+/** An option that would help a loop that continues this one, and why. */
 export interface Hint {
   flag: string;
   why: string;
@@ -41,10 +40,9 @@ export function hintsFor(loop: Loop): Hint[] {
       { flag: '--ship-it allowed', why: 'so that a person can be asked' },
     ],
     [
-      loop.reason === 'cap' && loop.maxRounds < LIMITS.rounds,
-      { flag: `--max-rounds ${Math.min(LIMITS.rounds, loop.maxRounds * 2)}`, why: 'if the rounds were getting closer' },
+      loop.reason === 'budget',
+      { flag: `--budget ${loop.budgetUsd * 2}`, why: 'to let it spend more than this one could' },
     ],
-    [loop.reason === 'budget', { flag: `--budget ${loop.budgetUsd * 2}`, why: 'to let it spend more' }],
     [loop.reason === 'timeout', { flag: '--wait-for DURATION', why: 'to let it wait longer' }],
   ];
   return hints.filter(([applies]) => applies).map(([, hint]) => hint);

@@ -4,6 +4,7 @@ import type { StepName } from '../loop/decide.js';
 import type { ShipMode } from '../loop/state.js';
 import type { LoopStatus } from '../loop/status.js';
 import type { Finding, FindingState } from '../verdicts/findings.js';
+import type { Place } from '../verdicts/place.js';
 import type { CheckResult, EvidenceVerdict, JudgedItem } from '../verdicts/verdict.js';
 
 /** A loop as `list` gives it. */
@@ -27,6 +28,8 @@ export interface LoopSummary extends LoopStatus {
   resultRound: number | null;
   branch: string | null;
   commit: string | null;
+  /** The id of the loop that this one goes on from. */
+  continues: string | null;
   createdAt: string;
   updatedAt: string;
 }
@@ -34,6 +37,18 @@ export interface LoopSummary extends LoopStatus {
 /** A loop in full. */
 export interface Loop extends LoopSummary {
   task: string;
+  /** Where round 1 came from, if it was given. */
+  from: string | null;
+  /** False for a review that repairs nothing. */
+  hasWriter: boolean;
+  /** The file that filled options in, and which. */
+  defaults: { file: string; keys: string[] } | null;
+  /** The loops that this one continues, oldest first, and itself last. Empty where it continues none. */
+  chain: (Pick<LoopSummary, 'id' | 'status' | 'reason' | 'round' | 'commit' | 'costUsd'> & { notes: Note[] })[];
+  /** Of this loop and all that it continues. */
+  totalCostUsd: number | null;
+  /** The latest loop that continues this one. */
+  continuedBy: string | null;
   shipIt: ShipMode;
   budgetUsd: number;
   allowFailing: boolean;
@@ -56,7 +71,7 @@ export interface Loop extends LoopSummary {
   roundToShip: number | null;
   acts: Act[];
   /** Of an escalated loop: the blocking findings of its best draft, and whether round 1 already had each. */
-  survived: { id: string; text: string; sinceRoundOne: boolean }[];
+  survived: ({ id: string; text: string; sinceRoundOne: boolean } & Place)[];
   split: SplitTask[];
   /** The loop in the Temporal UI, where that address is known. */
   url: string | null;
@@ -70,8 +85,10 @@ export interface Round {
   summary: string | null;
   /** Whether every judge that is due has spoken. */
   judged: boolean;
-  /** Whether every judge passed it. */
+  /** Whether every judge passed it, and no person has sent it back. */
   passed: boolean;
+  /** The notes that stand against it. */
+  sentBack: Note[];
   score: number | null;
   threshold: number;
   gate: 'passed' | 'failed' | null;
@@ -89,7 +106,8 @@ export interface Round {
   evidence: EvidenceVerdict['files'];
   items: Omit<JudgedItem, 'maskedReason'>[];
   policy: { decision: 'approve' | 'reject'; rating: number | null; rules: Omit<JudgedItem, 'maskedReason'>[] } | null;
-  findings: { id: string; kind: Finding['kind']; blocking: boolean; state: FindingState; text: string }[];
+  /** `file` and `line` are null where the judge named no place. */
+  findings: (Pick<Finding, 'id' | 'kind' | 'blocking' | 'text' | 'forWriter'> & Place & { state: FindingState })[];
   /** Findings of the round before that a judge has now cleared. */
   fixed: { id: string; kind: Finding['kind']; text: string }[];
   costUsd: number | null;
@@ -111,6 +129,11 @@ export interface Act {
   at: string;
 }
 
+export interface Note {
+  by: string;
+  note: string;
+}
+
 export interface SplitTask {
   task: string;
 }
@@ -129,6 +152,17 @@ export function asksQuestion({ request }: Pick<Loop, 'request'>): boolean {
 /** Whether `revise` would have a writer that gave up go on from its files. */
 export function canResume({ open, reason }: LoopStatus): boolean {
   return open && reason === 'gave-up';
+}
+
+/** Whether `revise` would send back the draft that waits for `ship`. */
+export function canSendBack({ reason, hasWriter, round, maxRounds }: Loop): boolean {
+  return (reason === 'ship' || reason === 'evidence') && hasWriter && round < maxRounds;
+}
+
+/** Whether `continue` is the way to give a writer a note. */
+export function canContinue(loop: Loop): boolean {
+  if (loop.continuedBy !== null || loop.status === 'unchanged') return false;
+  return !loop.open || loop.status === 'escalated' || (loop.reason === 'ship' && !canSendBack(loop));
 }
 
 /** A round's summary, unless those words already stand as the writer's request or as its reason for giving up. */

@@ -7,12 +7,13 @@ import {
   findingIdOf,
   findingsOf,
   JUDGE_OF,
+  noteFinding,
   stateOf,
   UNCHANGED,
 } from '../verdicts/findings.js';
 import { summarize } from '../verdicts/summarize.js';
 import { type JudgedItem, retiredBy, shownBy, type Verdicts, withStatus } from '../verdicts/verdict.js';
-import type { Loop, Round } from './loop.js';
+import type { Loop, Note, Round } from './loop.js';
 
 /** The base (round 0) or a round, with all that is known of it. */
 export interface JudgedDraft {
@@ -23,6 +24,7 @@ export interface JudgedDraft {
   output: string | null;
   rubric: Rubric;
   verdicts: Verdicts;
+  sentBack: Note[];
 }
 
 export function findingsAgainst({
@@ -30,9 +32,10 @@ export function findingsAgainst({
   changes,
   dropped,
   verdicts,
-}: Pick<JudgedDraft, 'round' | 'changes' | 'dropped' | 'verdicts'>): Finding[] {
+  sentBack,
+}: Omit<JudgedDraft, 'draft' | 'output' | 'rubric'>): Finding[] {
   const unchanged = round > 0 && changes.length === 0 && verdicts.gate ? [UNCHANGED] : [];
-  return [...unchanged, ...dropFindings(dropped), ...findingsOf(verdicts)];
+  return [...unchanged, ...sentBack.map(noteFinding), ...dropFindings(dropped), ...findingsOf(verdicts)];
 }
 
 /** The scores before and after, where a round scored less than the one before it or, in round 1, the base. */
@@ -64,7 +67,8 @@ export function describeRounds(
       rubricVersion: one.rubric.version,
       summary: summaries.get(one.round) ?? null,
       judged: summary.next === null || unchanged,
-      passed: passes(summary) && !unchanged,
+      passed: passes(summary) && !unchanged && one.sentBack.length === 0,
+      sentBack: one.sentBack,
       score: summary.score,
       threshold: one.rubric.threshold,
       gate: gate ? (gate.passed ? 'passed' : 'failed') : null,
@@ -84,15 +88,18 @@ export function describeRounds(
             rules: policy.items.map(shown),
           }
         : null,
-      findings: now.map(({ id, kind, blocking, text }) => ({
+      findings: now.map(({ id, kind, blocking, text, forWriter, file = null, line = null }) => ({
         id,
         kind,
         blocking,
         state: stateOf(id, open, earlier, findings[0] ?? []),
         text,
+        forWriter,
+        file,
+        line,
       })),
       fixed: open
-        .filter((old) => wasJudged(old, one.verdicts) && !now.some(({ id }) => id === old.id))
+        .filter((old) => old.kind !== 'note' && wasJudged(old, one.verdicts) && !now.some(({ id }) => id === old.id))
         .map(({ id, kind, text }) => ({ id, kind, text })),
       costUsd: cost === undefined ? 0 : cost,
     };
@@ -129,5 +136,5 @@ export function survivors(rounds: Round[], resultRound: number | null): Loop['su
   const best = rounds.find(({ n }) => n === resultRound) ?? rounds.at(-1);
   const first = new Set(rounds[0]?.findings.map(({ id }) => id));
   const blocking = (best?.findings ?? []).filter((finding) => finding.blocking);
-  return blocking.map(({ id, text }) => ({ id, text, sinceRoundOne: first.has(id) }));
+  return blocking.map(({ id, text, file, line }) => ({ id, text, file, line, sinceRoundOne: first.has(id) }));
 }

@@ -1,10 +1,12 @@
 import { formatDuration } from '../common/duration.js';
-import { plural, some } from '../common/text.js';
+import { plural, short, some } from '../common/text.js';
 import type { Delay } from '../common/waits.js';
+import { describeStatus } from '../loop/status.js';
 import type { Dropped } from '../types/draft.js';
 import { findingsOf, type FindingState } from '../verdicts/findings.js';
+import { type Place, placePrefix } from '../verdicts/place.js';
 import type { Verdicts } from '../verdicts/verdict.js';
-import type { Act, LoopSummary } from './loop.js';
+import type { Loop, LoopSummary, Round } from './loop.js';
 
 export function formatUsd(costUsd: number | null): string {
   return costUsd === null ? 'cost unknown' : `$${costUsd.toFixed(2)}`;
@@ -17,15 +19,35 @@ export function droppedWarning(round: number, dropped: Dropped[]): string {
   return `Round ${round} changed protected paths, and those changes were dropped: ${listed}.${canBeOpened ? lift : ''}`;
 }
 
-/** Why a shipped draft ends as overridden, by whether its judges passed it. */
-export function shortfall(passed: boolean): string {
+/** Why a shipped draft ends as overridden. */
+export function shortfall({ passed, sentBack }: Pick<Round, 'passed' | 'sentBack'>): string {
+  if (sentBack.length > 0) return 'it had been sent back';
   return passed ? 'the rubric had been edited since it passed' : 'it had not passed';
 }
 
-/** What owners said against a draft, which whoever ships it should know. */
-export function sentBack(acts: Act[], draft: string | undefined): string[] {
-  const revisions = acts.filter(({ kind, accepted, target }) => kind === 'revise' && accepted && target === draft);
-  return revisions.map(({ by, note }) => `${by} sent this draft back: ${note}`);
+/** As `describeStatus`, but a review has no rounds to run out of. */
+export function describeLoop(loop: Loop): string {
+  return !loop.hasWriter && loop.reason === 'cap'
+    ? 'escalated (cap): the review has blocking findings'
+    : describeStatus(loop);
+}
+
+/** What became of a loop's result in git, or null where it has none. */
+export function deliveryText({ status, resultRound, commit, branch, from, hasWriter }: Loop): string | null {
+  if (commit && branch) return `Round ${resultRound} is commit ${short(commit)} on the branch ${branch}.`;
+  if (hasWriter || status !== 'approved') return null;
+  return `Every judge passed ${from}${commit ? `, at ${short(commit)}` : ''}. Nothing was changed.`;
+}
+
+/** One loop of a chain, in a few words. */
+export function chainText({ status, reason, round, commit, costUsd }: Loop['chain'][number]): string {
+  const ending = `${status}${reason ? ` (${reason})` : ''}${commit ? ` at ${short(commit)}` : ''}`;
+  return `${ending}, ${plural(round, 'round')}, ${formatUsd(costUsd)}`;
+}
+
+/** A finding's text, after its file and line. */
+export function placedText(finding: Place & { text: string }): string {
+  return `${placePrefix(finding)}${finding.text}`;
 }
 
 /** One judge's verdict, in a few words. */

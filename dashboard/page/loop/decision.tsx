@@ -2,10 +2,11 @@ import type { JSX } from 'preact';
 import { short } from '../../../lib/common/text.js';
 import { REASON_TEXTS } from '../../../lib/loop/status.js';
 import type { Loop } from '../../../lib/views/loop.js';
-import { describeDelay } from '../../../lib/views/wording.js';
+import { deliveryText, describeDelay, placedText } from '../../../lib/views/wording.js';
 import { Offers } from '../parts/act.js';
 import { Mark } from '../parts/icon.js';
 import { Prose, Section } from '../parts/text.js';
+import { href, loopPath } from '../route.js';
 import { headline, STATUS_LOOKS } from '../words.js';
 import { offersOn } from './offers.js';
 import { Task } from './task.js';
@@ -19,7 +20,8 @@ export function Decision(view: LoopView): JSX.Element {
       <Mark {...STATUS_LOOKS[loop.status]} />
       <div aria-live="polite">
         <h2>
-          {headline(loop)} {loop.status === 'escalated' && <span class="tag bad">escalated</span>}
+          {!loop.hasWriter && loop.reason === 'cap' ? 'Not approved' : headline(loop)}{' '}
+          {loop.status === 'escalated' && <span class="tag bad">escalated</span>}
         </h2>
         <p class="muted detail">
           <Prose text={explain(loop)} />
@@ -34,6 +36,7 @@ export function Decision(view: LoopView): JSX.Element {
             <code>{loop.step.action}</code>
           </p>
         )}
+        {loop.continuedBy && <a href={href(loopPath(loop.continuedBy))}>It goes on as {loop.continuedBy}</a>}
         {loop.rubric.pending && <a href={`#/rubrics/${loop.rubric.id}`}>Review the rubric edit</a>}
       </div>
       <Offers offers={offersOn(view)} />
@@ -42,7 +45,10 @@ export function Decision(view: LoopView): JSX.Element {
 }
 
 function explain(loop: Loop): string {
-  if (loop.commit) return `Round ${loop.resultRound} is commit \`${short(loop.commit)}\` on \`${loop.branch}\`.`;
+  if (!loop.hasWriter && loop.reason === 'cap') return `The review of ${loop.from} has blocking findings.`;
+  if (!loop.branch && loop.status === 'approved' && !loop.hasWriter) return deliveryText(loop) ?? '';
+  if (loop.commit && loop.branch)
+    return `Round ${loop.resultRound} is commit \`${short(loop.commit)}\` on \`${loop.branch}\`.`;
   if (loop.output !== null) return `Round ${loop.resultRound} was delivered.`;
   if (loop.status === 'running')
     return loop.round === 0 ? 'On the base, before any work.' : `Round ${loop.round} of at most ${loop.maxRounds}.`;
@@ -58,11 +64,12 @@ export function Split({ loop }: LoopView): JSX.Element {
   return (
     <>
       {loop.survived.length > 0 && (
-        <Section title="Still against the best draft">
+        <Section title={loop.hasWriter ? 'Still against the best draft' : 'Findings'}>
           <ul class="notice bad sentences">
-            {loop.survived.map(({ text, sinceRoundOne }) => (
+            {loop.survived.map((finding) => (
               <li>
-                <Prose text={text} /> {sinceRoundOne && <span class="tag">since round 1</span>}
+                <Prose text={placedText(finding)} />{' '}
+                {finding.sinceRoundOne && loop.round > 1 && <span class="tag">since round 1</span>}
               </li>
             ))}
           </ul>

@@ -38,6 +38,18 @@ export function Facts({ loop }: LoopView): JSX.Element {
               </dd>
             </>
           )}
+          {loop.from && (
+            <>
+              <dt>Round 1</dt>
+              <dd>{loop.from}</dd>
+            </>
+          )}
+          {loop.defaults && (
+            <>
+              <dt>Defaults</dt>
+              <dd title={loop.defaults.keys.join(', ')}>{tail(loop.defaults.file, 2)}</dd>
+            </>
+          )}
           <dt>Ship it</dt>
           <dd>{loop.shipIt}</dd>
           {loop.sandbox && (

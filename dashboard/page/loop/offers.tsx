@@ -1,13 +1,22 @@
 import { plural, some } from '../../../lib/common/text.js';
-import { asksQuestion, canResume, canRetryGate, type Round } from '../../../lib/views/loop.js';
+import {
+  asksQuestion,
+  canContinue,
+  canResume,
+  canRetryGate,
+  canSendBack,
+  type Round,
+} from '../../../lib/views/loop.js';
 import type { Offer } from '../parts/act.js';
 import { Hash, Prose } from '../parts/text.js';
+import { answer, goOn, resume, sendBack, steer } from './note-offers.js';
 import type { LoopView } from './view.js';
 
 /** The acts that make sense now. The worker has the last word on each. */
 export function offersOn(view: LoopView): Offer[] {
   const { loop, round, path } = view;
-  if (!loop.open) return [];
+  if (loop.continuedBy) return [];
+  if (!loop.open) return canContinue(loop) && !view.pruned ? [goOn(view)] : [];
   const offers: Offer[] = [
     {
       label: 'Cancel loop',
@@ -32,48 +41,11 @@ export function offersOn(view: LoopView): Offer[] {
   const write = loop.request ? loop.rounds.at(-1) : undefined;
   if (write) offers.push(...(asksQuestion(loop) ? [answer(view, write)] : allowOrRefuse(view, write)));
   if (canResume(loop)) offers.push(resume(view));
-  if (round && loop.reason === 'ship' && round.n === loop.round && loop.round < loop.maxRounds) {
-    offers.push({
-      label: 'Revise',
-      confirm: 'Send back',
-      path: `${path}/revise`,
-      target: { draft: round.draft },
-      note: 'required',
-      explanation: (
-        <p>
-          Sends draft <Hash of={round.draft} /> back to the writer with your note. The loop has{' '}
-          {plural(loop.maxRounds - loop.round, 'round')} left.
-        </p>
-      ),
-    });
-  }
+  if (round && canSendBack(loop) && round.n === loop.round) offers.push(sendBack(view, round));
+  if (loop.status === 'running' && loop.hasWriter) offers.push(steer(view));
+  if (canContinue(loop)) offers.push(goOn(view));
   if (round && round.files.length > 0 && round.gate !== null && loop.shipIt !== 'off') offers.push(ship(view, round));
   return offers;
-}
-
-function answer({ path }: LoopView, { draft }: Round): Offer {
-  return {
-    label: 'Answer',
-    confirm: 'Send the answer',
-    style: 'primary',
-    path: `${path}/revise`,
-    target: { draft },
-    note: 'required',
-    noteLabel: 'Your answer',
-    explanation: <p>The writer goes on from its files, with your answer. No round is used.</p>,
-  };
-}
-
-function resume({ path, loop }: LoopView): Offer {
-  return {
-    label: 'Go on',
-    confirm: 'Have the writer go on',
-    path: `${path}/revise`,
-    target: { draft: loop.rounds.at(-1)?.draft ?? null },
-    note: 'required',
-    noteLabel: 'What should the writer do?',
-    explanation: <p>The writer takes up the files that it left, with your note. No round is used.</p>,
-  };
 }
 
 function allowOrRefuse({ path, loop }: LoopView, { draft }: Round): Offer[] {
@@ -100,7 +72,7 @@ function allowOrRefuse({ path, loop }: LoopView, { draft }: Round): Offer[] {
       </p>
     ),
   };
-  return [refuse, allow];
+  return loop.hasWriter ? [refuse, allow] : [allow];
 }
 
 function ship({ path, loop }: LoopView, round: Round): Offer {
@@ -113,6 +85,7 @@ function ship({ path, loop }: LoopView, round: Round): Offer {
     path: `${path}/ship`,
     target: { draft: round.draft },
     note: 'optional',
+    ...(loop.base.commit && loop.hasWriter && { takesMessage: true }),
     explanation: (
       <>
         <p>
@@ -126,8 +99,7 @@ function ship({ path, loop }: LoopView, round: Round): Offer {
         )}
         {!clean && (
           <div class="notice bad">
-            <b>{round.passed ? 'The rubric has been edited since this draft passed.' : 'This draft has not passed.'}</b>{' '}
-            The loop will end as overridden.
+            <b>{whyOverridden(round)}</b> The loop will end as overridden.
             <ul class="sentences">
               {blocking.slice(0, 5).map(({ text }) => (
                 <li>
@@ -141,4 +113,9 @@ function ship({ path, loop }: LoopView, round: Round): Offer {
       </>
     ),
   };
+}
+
+function whyOverridden({ passed, sentBack }: Round): string {
+  if (sentBack.length > 0) return 'This draft was sent back.';
+  return passed ? 'The rubric has been edited since this draft passed.' : 'This draft has not passed.';
 }

@@ -11,6 +11,7 @@ import { Facts } from './facts.js';
 import { Grid } from './grid.js';
 import { Request, Retired } from './questions.js';
 import { RoundPanel } from './round.js';
+import { Story } from './story.js';
 import { Task } from './task.js';
 import { Timeline } from './timeline.js';
 import type { LoopView } from './view.js';
@@ -61,6 +62,7 @@ function Loop({ view, params }: { view: LoopView } & Pick<Route, 'params'>): JSX
         <div class="stack">
           <Request {...view} />
           <Retired {...view} />
+          <Story {...view} />
           <Split {...view} />
           <Charts {...view} />
           <Grid {...view} />

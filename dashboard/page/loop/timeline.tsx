@@ -42,6 +42,7 @@ function lookOf(loop: Loop, n: number, round: Round | undefined): Look {
   if (loop.status === 'running' && loop.step?.round === n) return { ...STATUS_LOOKS.running, label: headline(loop) };
   if (n === 0) return quiet(loop.base.score === null ? 'Before any work' : `Score ${loop.base.score} before any work`);
   if (!round) return quiet('No draft');
+  if (round.sentBack.length > 0) return { ...RESULT_LOOKS.FAIL, label: 'Sent back' };
   if (round.passed) return { ...RESULT_LOOKS.PASS, label: 'Passed' };
   if (round.gate === 'failed') return { ...RESULT_LOOKS.FAIL, label: 'Gate failed' };
   if (round.findings.some(({ blocking }) => blocking)) return { ...RESULT_LOOKS.FAIL, label: 'Not passed' };

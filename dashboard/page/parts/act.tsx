@@ -4,6 +4,7 @@ import { messageOf } from '../../../lib/common/errors.js';
 import { LIMITS } from '../../../lib/common/limits.js';
 import type { Act } from '../../../lib/views/loop.js';
 import { ACTOR, post } from '../api.js';
+import { href, loopPath } from '../route.js';
 import { Ago, Hash } from './text.js';
 
 /** An act that waits to be confirmed. */
@@ -14,12 +15,17 @@ export interface Offer {
   confirm: string;
   style?: 'primary' | 'danger';
   path: string;
-  target?: { draft: string | null } | { version: string };
+  target?: { draft: string | null } | { version: string } | { round?: number };
   note?: 'optional' | 'required';
-  /** Above a required note, where it does not ask for a change. */
+  /** Above the note, where the usual words do not fit. */
   noteLabel?: string;
+  /** Whether the person may write the commit's message. */
+  takesMessage?: true;
   explanation: ComponentChildren;
 }
+
+/** `loopId` is of a loop that the act has started. */
+type Answer = Pick<Act, 'accepted' | 'reason'> & { loopId?: string };
 
 /** The dialog keeps the offer as it was when opened, so that a live update cannot change what is confirmed. */
 export function Offers({ offers }: { offers: Offer[] }): JSX.Element {
@@ -39,6 +45,7 @@ export function Offers({ offers }: { offers: Offer[] }): JSX.Element {
 function Confirmation({ offer, onClose }: { offer: Offer; onClose: () => void }): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
   const [note, setNote] = useState('');
+  const [message, setMessage] = useState('');
   const [state, setState] = useState<'open' | 'sending' | 'queued'>('open');
   const [problem, setProblem] = useState<string | null>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
@@ -48,14 +55,15 @@ function Confirmation({ offer, onClose }: { offer: Offer; onClose: () => void })
     setState('sending');
     setProblem(null);
     try {
-      const body = { ...offer.target, note: note.trim() || undefined };
-      const { accepted, reason } = await post<Pick<Act, 'accepted' | 'reason'>>(`/api${offer.path}`, body);
+      const body = { ...offer.target, note: note.trim() || undefined, message: message.trim() || undefined };
+      const { accepted, reason, loopId } = await post<Answer>(`/api${offer.path}`, body);
+      if (loopId) location.hash = href(loopPath(loopId));
       if (accepted) return dialog.current?.close();
       setState(accepted === null ? 'queued' : 'open');
       setProblem(
         accepted === null
           ? 'Recorded, but no worker has answered. It is taken as soon as one can.'
-          : `Refused: ${reason}.`,
+          : `Refused: ${reason?.replace(/\.$/, '')}.`,
       );
     } catch (error) {
       setState('open');
@@ -69,13 +77,24 @@ function Confirmation({ offer, onClose }: { offer: Offer; onClose: () => void })
         {offer.explanation}
         {offer.note && (
           <label>
-            {offer.note === 'required' ? (offer.noteLabel ?? 'What should the writer change?') : 'Note (optional)'}
+            {offer.noteLabel ?? (offer.note === 'required' ? 'What should the writer change?' : 'Note (optional)')}
             <textarea
               rows={3}
               required={offer.note === 'required'}
               maxLength={LIMITS.noteChars}
               value={note}
               onInput={(event) => setNote(event.currentTarget.value)}
+            />
+          </label>
+        )}
+        {offer.takesMessage && (
+          <label>
+            Commit message (optional)
+            <textarea
+              rows={2}
+              maxLength={LIMITS.noteChars}
+              value={message}
+              onInput={(event) => setMessage(event.currentTarget.value)}
             />
           </label>
         )}

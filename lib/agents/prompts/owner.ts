@@ -7,7 +7,7 @@ export function ownerSection({ exchanges, note, refused = [] }: WriteRequest): s
     ...exchanges.map(exchange),
     note !== null &&
       paragraphs(
-        'A person who owns the bar has looked at the draft and sent it back. Do what this asks, and keep what passes.',
+        'A person who owns the bar has added this to the task. Do what it asks, and keep what passes.',
         frame('note', note),
       ),
     refused.length > 0 &&

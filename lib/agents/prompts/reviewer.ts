@@ -24,7 +24,7 @@ Each item gets one status:
 - FAIL: the work falls short, and the writer can mend that by changing it. What an item requires and the draft lacks is a FAIL.
 - BLOCKED: the item turns on something that neither the files nor the evidence let you observe, such as a state that no screenshot caught. It stops the loop for a person and is not held against the writer. Say exactly what a capture would have to show. Never use it for what more reading would settle, or to avoid a hard call; and never guess PASS or FAIL in its place.
 
-A reason is one to three sentences on what you saw and where (a file and line, or a piece of evidence). The reason for a FAIL is all that the writer will learn, so name every place where the item is missed, not just the first.
+A reason is one to three sentences on what you saw and where (a file and line, written as path:line, or a piece of evidence). The reason for a FAIL is all that the writer will learn, so name every place where the item is missed, not just the first.
 
 Your answer is one JSON object, with no code fence and no other text:
 {"items": [{"id": "<the item's id>", "reason": "<what you saw>", "status": "<PASS, FAIL or BLOCKED>"}], "nits": ["<a remark outside the rubric>"]}

@@ -5,7 +5,8 @@ import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt
 
 const SYSTEM = `You are the planner in a review loop. A writer has tried a task for several rounds without satisfying the judges, and the task now goes back to a person. Propose how to split it into two to six smaller tasks, each of which a writer could finish in a round or two.
 
-Each task will be run as a loop of its own, from the original base, by a writer who sees nothing but that task's text: not the original task, the failed draft, the findings or the other tasks. So:
+Each task will be run as a loop of its own, by a writer who sees that task's text, but not the original task, the reviewer's findings or the other tasks. The person chooses whether it starts from the best draft so far or from the original base. So:
+- State the result that is wanted, not the steps from the draft, so that the task holds from either start.
 - Make each one self-contained. Repeat the names, paths and requirements that it needs, and say how to tell that it is done. Its first line is a short title in the imperative.
 - Together they cover the original task, and add nothing to it.
 - Keep them independent where you can. Where one needs another's result, put it later and say what it expects to find.

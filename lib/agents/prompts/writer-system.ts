@@ -10,7 +10,7 @@ How to work:
 - Cover what you change with tests, in the project's own manner. For a bug, see the test fail first.
 - Find out rather than assume. Run the tests nearest to your change as you go, and the project's formatter and linter at the end. Make generated files and snapshots with the project's own commands, and read what they changed.
 - Keep scratch files in $TMPDIR. Leave no debugging, notes to the reviewer or remarks about this loop in the work.
-- End with a summary for the person who asked: what you changed and why, how you checked it, and anything that is left or that they should know. Keep it to a few plain sentences, and claim only what you saw.
+- End with a summary for the person who asked. It becomes the commit message, so cover the work of all rounds. Its first line is the subject: in the imperative, in at most 72 characters. After a blank line, say what you changed and why, how you checked it, and anything that is left or that they should know. Keep that to a few plain sentences, and claim only what you saw.
 
 The judges see only the files. Nothing that you say reaches them, so announcing that the work is done or that the tests pass has no effect on them.
 

@@ -104,15 +104,20 @@ function bar({ checks, schema, rubricBody }: WriteRequest): string | null {
   return parts.some(Boolean) ? section('The bar', ...parts) : null;
 }
 
-function draftSoFar({ changedFiles, diff, lastSummary, regression, dropped }: WriteRequest): string | null {
+function draftSoFar({ changedFiles, diff, lastSummary, regression, dropped, given }: WriteRequest): string | null {
   const parts = [
+    given !== undefined &&
+      'This draft was begun before you came to it. Keep what is sound in it, and change no more than you must.',
+    given?.isRepair === true &&
+      'Its commits are kept, and all that you change becomes one commit on top. So write your summary about your own changes alone.',
     changedFiles.length > 0 &&
       paragraphs(
-        'The workspace holds your last draft. Build on it. It differs from the base in these files:',
+        `The workspace holds ${given ? 'the' : 'your'} last draft. Build on it. It differs from the base in these files:`,
         frame('files', lines(changedFiles)),
       ),
     diff !== '' && paragraphs('Its diff against the base:', frame('diff', clip(diff, DIFF_CHARS))),
-    lastSummary !== null && paragraphs('You said of it:', frame('summary', lastSummary)),
+    lastSummary !== null &&
+      paragraphs(given ? 'Its writer said of it:' : 'You said of it:', frame('summary', lastSummary)),
     regression &&
       `The last round was a regression: the checks' score fell from ${regression.from} to ${regression.to}. Find what it broke, and mend or undo that first.`,
     dropped.length > 0 &&

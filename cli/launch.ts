@@ -1,0 +1,18 @@
+import type { LoopHandle } from '../client/api.js';
+import { attend } from './attend.js';
+import { EXIT } from './exit.js';
+import { outcomeLines } from './render/loop.js';
+import type { Terminal } from './terminal.js';
+
+export interface Detach {
+  detach?: boolean;
+}
+
+/** Follows a loop that has just been started or, with `detach`, only says that it has. */
+export async function afterLaunch(terminal: Terminal, handle: LoopHandle, detach = false): Promise<number> {
+  if (!detach) return attend(terminal, handle.id);
+  const loop = await handle.status();
+  for (const warning of loop.warnings) terminal.warn(`warning: ${warning}`);
+  terminal.result(loop, outcomeLines(loop));
+  return EXIT.ok;
+}

@@ -1,0 +1,83 @@
+import { formatDuration } from '../lib/common/duration.js';
+import { InputError } from '../lib/common/errors.js';
+import { hashOf } from '../lib/disk/disk.js';
+import { parseContinueOptions } from '../lib/formats/options.js';
+import { handOver } from '../lib/ledger/hand-over.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import type { LoopRecord } from '../lib/ledger/loops.js';
+import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
+import { isBuiltin } from '../lib/rubric/builtin.js';
+import type { ContinueOptions } from '../lib/types/options.js';
+import type { ChosenRubric } from './choose-rubric.js';
+import type { Connection } from './connection.js';
+import { withDefaults } from './defaults.js';
+import { draftOfLoop } from './given-loop.js';
+import { whoAmI } from './identity.js';
+import { recordOf } from './loops.js';
+import { originOfLoop } from './origin.js';
+import { type Asked, type Plan, Planner } from './plan.js';
+import { optionsOf } from './spec.js';
+import { branchInTheWay, startPlans } from './start.js';
+
+/** Starts a loop that goes on from another's draft, and closes that one. Resolves to the new loop's id. */
+export async function continueLoop(connection: Connection, id: string, input: ContinueOptions): Promise<string> {
+  const { note, round, as, ...asked } = parseContinueOptions(input);
+  const { cwd } = connection;
+  const old = await recordOf(connection, id);
+  if (note === undefined && (old.status === 'approved' || old.status === 'unchanged'))
+    throw new InputError(`The loop ${id} has ended as ${old.status}. Say with --note what the writer is to do next.`);
+
+  const origin = await originOfLoop(connection, old, asked, cwd);
+  const draft = await draftOfLoop(connection, old, round);
+  const inherited = await inheritedRubric(await connection.ledger(), old);
+  const { options } = withDefaults(asked, inheritedOptions(old, inherited));
+  const planner = new Planner(connection);
+  const asksForRubric = [asked.rubric, asked.check, asked.setup, asked.review].some((one) => one !== undefined);
+  const chosen = asksForRubric ? await planner.rubricOf(options, cwd, origin, draft) : inherited;
+  const found = { options, open: origin.open, draft, chosen };
+  const plan = asContinuation(
+    await planner.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found),
+    old,
+    input,
+  );
+
+  const given = note === undefined ? null : { by: await whoAmI(cwd, as), note };
+  const isSameReviewer = asked.reviewer === undefined && asked.reviewerEffort === undefined;
+  const handed = { from: old, to: plan.id, round: draft?.round ?? null, note: given, isSameReviewer };
+  await startPlans(connection, [plan], (db) => handOver(db, handed));
+  return plan.id;
+}
+
+async function inheritedRubric(db: Db, old: LoopRecord): Promise<ChosenRubric> {
+  const { rubricFile, rubricLocation, rubricLabel } = old.spec;
+  const rubric = await rubricOfLoop(db, old, old.standing.version);
+  return { rubric, rubricId: old.rubricId ?? undefined, rubricFile, rubricLocation, rubricLabel, notes: [] };
+}
+
+function inheritedOptions({ spec }: LoopRecord, { rubric }: ChosenRubric): Asked {
+  const { source } = spec;
+  return {
+    ...optionsOf(spec, rubric),
+    ...(isBuiltin(spec.rubricLabel)
+      ? { rubric: spec.rubricLabel, ...spec.builtinOptions }
+      : { rubric: spec.rubricFile?.path }),
+    task: spec.task,
+    base: source.kind === 'repo' ? source.commit : undefined,
+    waitFor: formatDuration(spec.waitForMs),
+    notify: spec.notify ?? undefined,
+    branch: spec.branch,
+  };
+}
+
+function asContinuation(plan: Plan, old: LoopRecord, input: ContinueOptions): Plan {
+  const spec = { ...plan.spec, continues: old.id, isTaskInferred: old.spec.isTaskInferred };
+  // A branch is never moved, so a name that the old loop has used is of no use to this one.
+  if (input.branch === undefined && branchInTheWay(plan) !== null) spec.branch = undefined;
+  const stopped = `${old.id} was still running. Its step under way is stopped, and what that step had done is left out.`;
+  return {
+    ...plan,
+    spec,
+    inputHash: hashOf(plan.inputHash, old.id, input.note),
+    warnings: [...plan.warnings, ...(old.status === 'running' ? [stopped] : [])],
+  };
+}

@@ -1,0 +1,69 @@
+import { InputError } from '../lib/common/errors.js';
+import { short } from '../lib/common/text.js';
+import { listRemote, userGit } from '../lib/git/repository.js';
+import { boundOf, draftsOf, findWrite, lastWrittenRound, withContent } from '../lib/ledger/drafts.js';
+import type { LoopRecord } from '../lib/ledger/loops.js';
+import type { Given } from '../lib/types/options.js';
+import type { LoopSummary } from '../lib/views/loop.js';
+import type { Connection } from './connection.js';
+import { summariesOf } from './loops.js';
+import type { GivenDraft } from './origin.js';
+
+/**
+ * A round of a loop as a draft: by default the delivered one, or else the best, or else the latest. It is the whole
+ * write, so that other options may keep what was dropped. Null where the loop has changed nothing.
+ */
+export async function draftOfLoop(
+  connection: Connection,
+  loop: LoopRecord,
+  asked?: number,
+): Promise<(GivenDraft & { round: number }) | null> {
+  const { id, spec } = loop;
+  const ledger = await connection.ledger();
+  const [summary] = await summariesOf(connection, [id]);
+  const round = asked ?? summary?.resultRound ?? (await lastWrittenRound(ledger, id)) ?? 0;
+  const write = await findWrite(ledger, id, round);
+  if (!write && asked !== undefined) throw new InputError(`The loop ${id} has no draft of round ${asked}.`);
+  if (!summary || !write || write.changes.length === 0) return null;
+  if (loop.pruned) {
+    const advice = summary.branch ? ` Start from its branch: \`countersign run TASK --from ${summary.branch}\`.` : '';
+    throw new InputError(`The drafts of ${id} were pruned.${advice}`);
+  }
+
+  const draft = (await draftsOf(ledger, id)).find((one) => one.round === round);
+  const delivery = await deliveryOf(loop, summary);
+  const isDone = write.ending === 'done';
+  const given: Given = {
+    label: `round ${round} of the loop ${id}`,
+    onTopOf: delivery.commit ?? spec.given?.onTopOf ?? null,
+    isCommitted: delivery.commit ? round === summary.resultRound : round === 1 && spec.given?.isCommitted === true,
+    isForeign: spec.given?.isForeign,
+    isUnfinished: isDone ? undefined : true,
+    earlier: draft && { draft: draft.draft, dropped: draft.dropped },
+  };
+  return {
+    round,
+    given,
+    changes: await withContent(ledger, id, write.changes),
+    // A question, or a reason for giving up, was put to the old loop.
+    write: isDone || boundOf(write) ? write : { ending: 'done', reason: null, ignored: write.ignored },
+    account: spec.task,
+    warnings: delivery.warnings,
+  };
+}
+
+/** The commit that a loop delivered, while its repository still has it. */
+async function deliveryOf(
+  { spec: { source } }: LoopRecord,
+  { branch, commit }: LoopSummary,
+): Promise<{ commit: string | null; warnings: string[] }> {
+  if (source.kind !== 'repo' || !branch || !commit) return { commit: null, warnings: [] };
+  const ref = `refs/heads/${branch}`;
+  const tip = (await listRemote(source.location, [ref])).get(ref);
+  if (tip === commit) return { commit, warnings: [] };
+  const found =
+    source.host !== null &&
+    (await userGit(source.location, ['rev-parse', '-q', '--verify', `${commit}^{commit}`], [1]));
+  const moved = `${branch} has moved on from ${short(commit)}, and those changes are left out. To keep them, use \`countersign run TASK --from ${branch}\`.`;
+  return { commit: found || null, warnings: tip ? [moved] : [] };
+}

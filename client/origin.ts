@@ -1,0 +1,113 @@
+import { InputError } from '../lib/common/errors.js';
+import { compare, WORKING_TREE } from '../lib/git/compare.js';
+import { findRepository, resolveCommit } from '../lib/git/repository.js';
+import type { Write } from '../lib/ledger/drafts.js';
+import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import type { Changes } from '../lib/types/draft.js';
+import type { Given, StartOptions } from '../lib/types/options.js';
+import type { Connection } from './connection.js';
+import { draftOfChange } from './given-change.js';
+import { draftOfLoop } from './given-loop.js';
+import { type Files, filesOf, NO_FILES, type OpenSource, openSource, type SourceOptions } from './source.js';
+
+/** What a loop starts from. */
+export interface Origin {
+  open: OpenSource;
+  /** Set where the checkout may hold a draft that nobody has judged, and so cannot say what the bar is. */
+  target: Target | null;
+  readDraft: () => Promise<GivenDraft | null>;
+}
+
+/** The commit that a change is meant for. */
+export interface Target extends Files {
+  name: string;
+  /** Whether the checkout may have this path from the change. */
+  mayBeFromChange: (path: string) => Promise<boolean>;
+}
+
+export interface GivenDraft {
+  given: Given;
+  changes: Changes;
+  write: Pick<Write, 'ending' | 'reason' | 'ignored'>;
+  /** What it says of itself, for a review that has no task. */
+  account: string;
+  warnings: string[];
+}
+
+export type OriginOptions = SourceOptions & Pick<StartOptions, 'from'>;
+
+export async function openOrigin(connection: Connection, options: OriginOptions, cwd: string): Promise<Origin> {
+  const { from } = options;
+  if (from === undefined)
+    return { open: await openSource(options, cwd, connection.disk), target: null, readDraft: async () => null };
+
+  // A ref comes first, since a loop may have been named after its branch.
+  const whyNoRef = await whyNotInGit({ ...options, from }, cwd);
+  if (whyNoRef === null) return originOfChange(connection, { ...options, from }, cwd);
+  const loop = await findLoop(await connection.ledger(), from);
+  if (!loop) throw new InputError(`${whyNoRef} No loop has the id "${from}" either.`);
+  const origin = await originOfLoop(connection, loop, options, cwd);
+  const readDraft = async (): Promise<GivenDraft> => {
+    const draft = await draftOfLoop(connection, loop);
+    if (!draft) throw new InputError(`The loop ${loop.id} has no draft to start from.`);
+    return draft;
+  };
+  return { ...origin, readDraft };
+}
+
+async function whyNotInGit(
+  { repo = '.', from, document }: OriginOptions & { from: string },
+  cwd: string,
+): Promise<string | null> {
+  if (document !== undefined) return 'A document has no branches to start from.';
+  if (from === WORKING_TREE) return null;
+  try {
+    await resolveCommit(await findRepository(repo, cwd), from);
+    return null;
+  } catch (error) {
+    if (error instanceof InputError) return error.message;
+    throw error;
+  }
+}
+
+async function originOfChange(
+  connection: Connection,
+  options: OriginOptions & { from: string },
+  cwd: string,
+): Promise<Origin> {
+  const { disk } = connection;
+  const { from } = options;
+  const comparison = await compare(disk, await findRepository(options.repo ?? '.', cwd), from, options.base);
+  const { gitDir, head, base, target } = comparison;
+  const open = await openSource({ ...options, base }, cwd, disk);
+  const mayBeFromChange = async (path: string): Promise<boolean> =>
+    from === WORKING_TREE || (await filesOf(gitDir, head)).paths.includes(path);
+  return {
+    open,
+    target: { name: target.name, ...(await filesOf(gitDir, target.commit)), mayBeFromChange },
+    readDraft: () => draftOfChange(connection, open, comparison, from === WORKING_TREE),
+  };
+}
+
+/** A loop's draft is a set of changes to that loop's base, so it fits no other. */
+export async function originOfLoop(
+  { disk }: Connection,
+  { id, spec, source: label }: LoopRecord,
+  options: SourceOptions,
+  cwd: string,
+): Promise<Omit<Origin, 'readDraft'>> {
+  const { source } = spec;
+  const misfit = new InputError(`The draft of ${id} fits only its own base, in ${label}. Leave --repo and --base out.`);
+  if (source.kind === 'document') {
+    if (options.repo !== undefined || options.base !== undefined || options.dir !== undefined) throw misfit;
+    return { open: { source, label, ...NO_FILES }, target: null };
+  }
+  const { repo = source.location, base = source.commit, dir = source.dir || undefined, document } = options;
+  const open = await openSource({ repo, base, dir, document }, cwd, disk);
+  if (open.source.kind !== 'repo' || open.source.commit !== source.commit) throw misfit;
+  const target = { name: 'the base', paths: open.paths, read: open.read, mayBeFromChange: async () => true };
+  return {
+    open: { ...open, source: { ...open.source, conversions: source.conversions } },
+    target: spec.given?.isForeign ? target : null,
+  };
+}

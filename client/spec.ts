@@ -1,0 +1,65 @@
+import { formatDuration, parseDuration } from '../lib/common/duration.js';
+import { type AgentSpec, type LoopSpec, parseAgent, type StartOptions } from '../lib/types/options.js';
+import type { Rubric } from '../lib/types/rubric.js';
+
+// From options to the part of a spec that they settle, and back.
+
+export const DEFAULT_ROUNDS = 3;
+
+type Settled = Omit<
+  LoopSpec,
+  'task' | 'source' | 'rubricFile' | 'rubricLocation' | 'rubricLabel' | 'author' | 'scripts' | 'calledByTest'
+>;
+
+export function specOf(options: Partial<StartOptions>): Settled {
+  const { check, setup, review } = options;
+  const unprotect = [options.unprotect ?? []].flat();
+  return {
+    unprotect,
+    allowFailing: options.allowFailing ?? false,
+    builtinOptions: { check, setup, review },
+    maxRounds: options.maxRounds ?? DEFAULT_ROUNDS,
+    shipIt: unprotect.length > 0 ? 'required' : (options.shipIt ?? 'allowed'),
+    writer: agentOf(options.writer),
+    reviewer: agentOf(options.reviewer),
+    writerEffort: options.writerEffort,
+    reviewerEffort: options.reviewerEffort,
+    budgetUsd: options.budget ?? 10,
+    stepTimeoutMs: parseDuration(options.stepTimeout ?? '30m') ?? 0,
+    ifFailing: options.ifFailing ?? false,
+    waitForMs: parseDuration(options.waitFor ?? '7d') ?? 0,
+    sandbox: options.sandbox ?? 'auto',
+    notify: options.notify ?? null,
+    branch: options.branch,
+  };
+}
+
+/** How a loop ran, for another that is to run the same way. It leaves out where it ran, and under which rubric. */
+export function optionsOf(spec: LoopSpec, rubric: Rubric): Partial<StartOptions> {
+  return {
+    ...(spec.unprotect.length > 0 && { unprotect: spec.unprotect }),
+    ...(spec.allowFailing && { allowFailing: true }),
+    maxRounds: writerRoundsOf(spec),
+    shipIt: spec.shipIt,
+    budget: spec.budgetUsd,
+    sandbox: spec.sandbox,
+    stepTimeout: formatDuration(spec.stepTimeoutMs),
+    writer: textOf(spec.writer),
+    ...(rubric.reviewer === null && { reviewer: textOf(spec.reviewer) }),
+    ...(spec.writerEffort && { writerEffort: spec.writerEffort }),
+    ...(spec.reviewerEffort && { reviewerEffort: spec.reviewerEffort }),
+  };
+}
+
+function writerRoundsOf({ given, maxRounds }: LoopSpec): number {
+  const rounds = given ? maxRounds - 1 : maxRounds;
+  return rounds > 0 ? rounds : DEFAULT_ROUNDS;
+}
+
+export function agentOf(text: string | undefined): AgentSpec {
+  return parseAgent(text ?? 'claude') ?? { kind: 'claude', model: null };
+}
+
+function textOf(agent: AgentSpec): string {
+  return agent.kind === 'command' ? `command:${agent.shell}` : [agent.kind, agent.model].filter(Boolean).join(':');
+}

@@ -1,0 +1,49 @@
+import { findingsOf } from '../verdicts/findings.js';
+import type { Note } from '../views/loop.js';
+import { draftsOf } from './drafts.js';
+import type { Db } from './ledger.js';
+import { type LoopRecord, noteCancelRequest } from './loops.js';
+import { addFirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
+import { post } from './outbox.js';
+import { inheritAllowed } from './requests.js';
+import { saveVerdict, verdictsOf } from './verdicts.js';
+
+export interface HandOver {
+  from: LoopRecord;
+  to: string;
+  /** The old loop's round that the new one starts from. Null where it starts from the base. */
+  round: number | null;
+  note: Note | null;
+  isSameReviewer: boolean;
+}
+
+/** Gives a new loop what people and judges have said in the one that it continues, and closes that one. */
+export async function handOver(db: Db, { from, to, round, note, isSameReviewer }: HandOver): Promise<void> {
+  const draft = (await draftsOf(db, from.id)).find((one) => one.round === round);
+  const standing =
+    round === null
+      ? unaskedFor(await notesOf(db, from.id))
+      : (await notesAgainst(db, from.id))({ round, draft: draft?.draft ?? '' });
+  for (const one of [...standing, ...(note ? [note] : [])]) await addFirstNote(db, to, one, draft?.draft ?? null);
+  await inheritAllowed(db, from.id, to);
+  if (draft && isSameReviewer) await keepFailures(db, from.id, to, draft);
+
+  if (!from.open) return;
+  await noteCancelRequest(db, from.id);
+  await post(db, [{ kind: 'cancel', loopId: from.id }]);
+}
+
+/** The writer needs the findings, and asking the same reviewer again must not be a way to have a draft pass. */
+async function keepFailures(
+  db: Db,
+  from: string,
+  to: string,
+  about: { draft: string; version: string },
+): Promise<void> {
+  const verdicts = await verdictsOf(db, { loopId: from, ...about });
+  for (const judge of ['review', 'policy'] as const) {
+    const verdict = verdicts[judge];
+    const hasFailed = findingsOf({ [judge]: verdict }).some(({ blocking }) => blocking);
+    if (verdict && hasFailed) await saveVerdict(db, { loopId: to, ...about }, judge, verdict);
+  }
+}

@@ -1,0 +1,68 @@
+import { randomUUID } from 'node:crypto';
+import type { Note } from '../views/loop.js';
+import { insertAct, settleAct } from './acts.js';
+import { chainOf } from './chain.js';
+import { exchangesOf } from './drafts.js';
+import type { Db } from './ledger.js';
+
+/** An accepted `revise`. */
+interface StoredNote extends Note {
+  target: string | null;
+  /** `noted` is one that came while the loop ran, or that it began with. */
+  kind: 'noted' | 'revised' | 'refused' | 'resumed';
+}
+
+/** Oldest first. */
+export function notesOf(db: Db, loopId: string): Promise<StoredNote[]> {
+  const sql = `SELECT by, coalesce(note, '') AS note, target, coalesce(change->>'kind', 'revised') AS kind
+               FROM acts WHERE loop_id = $1 AND kind = 'revise' AND accepted ORDER BY seq`;
+  return db.query<StoredNote>(sql, [loopId]);
+}
+
+/** What a loop's state counts as `notes`. */
+export function unaskedFor(notes: StoredNote[]): StoredNote[] {
+  return notes.filter(({ kind }) => kind === 'noted');
+}
+
+/** Gives a loop a note from its start. `draft` is the one that it is about. */
+export async function addFirstNote(db: Db, loopId: string, { by, note }: Note, draft: string | null): Promise<void> {
+  const request = { kind: 'revise', id: randomUUID(), by, note, target: draft, signature: null } as const;
+  const act = await insertAct(db, { loopId, rubricId: null }, request);
+  await settleAct(db, act, null, { accepted: true, verified: false, reason: null, transition: { kind: 'noted' } });
+}
+
+/** Gives the notes that stand against a round: those that sent its draft back, and those that its writer never had. */
+export async function notesAgainst(db: Db, loopId: string): Promise<(one: { round: number; draft: string }) => Note[]> {
+  const notes = await notesOf(db, loopId);
+  if (notes.length === 0) return () => [];
+  const sql = 'SELECT round, notes_had AS had FROM writes WHERE loop_id = $1 ORDER BY round, n';
+  const writes = await db.query<{ round: number; had: number }>(sql, [loopId]);
+  const hadByRound = new Map(writes.map(({ round, had }) => [round, had]));
+  return ({ round, draft }) => {
+    const neverHad = unaskedFor(notes).slice(hadByRound.get(round) ?? Infinity);
+    const sentBack = ({ kind, target }: StoredNote): boolean => target === draft && ['noted', 'revised'].includes(kind);
+    return notes.filter((one) => sentBack(one) || neverHad.includes(one)).map(({ by, note }) => ({ by, note }));
+  };
+}
+
+/** Something that a person has said since the task. `question` is the writer's, where it answers one. */
+export interface Wish {
+  note: string;
+  question: string | null;
+}
+
+/** Of a loop, and of all that it continues, oldest first. */
+export async function wishesOf(db: Db, loopId: string): Promise<Wish[]> {
+  const wishes: Wish[] = [];
+  for (const id of await chainOf(db, loopId)) {
+    const questions = (await exchangesOf(db, id)).filter(({ kind }) => kind === 'asked');
+    for (const { note } of await notesOf(db, id)) {
+      const at = questions.findIndex(({ answer }) => answer === note.trim());
+      const question = at === -1 ? null : (questions.splice(at, 1)[0]?.said ?? null);
+      // A note that no writer had is handed to the next loop, and so stands twice.
+      const isKnown = question === null && wishes.some((wish) => wish.note === note);
+      if (!isKnown) wishes.push({ note, question });
+    }
+  }
+  return wishes;
+}

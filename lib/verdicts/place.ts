@@ -1,0 +1,39 @@
+/** Where a finding is, from the repository's root. */
+export interface Place {
+  file: string | null;
+  line: number | null;
+}
+
+export const NOWHERE: Place = { file: null, line: null };
+
+/** As in `src/a.js:12`, `src/a.js(12,3)`, `"src/a.py", line 12` and `line 12 of src/a.js`. */
+const MENTION = /(?:\bline (\d+) (?:of|in) [`'"]?)?([\p{L}\p{N}_@+./-]+)(?:[`'"]?(?::|\(|#L|,? \(?lines? )(\d+))?/gu;
+
+/**
+ * The first file of a draft that a judge's words name, with a line where they give one for any.
+ * They may name it from `dir`, or by its whole path in a workspace.
+ */
+export function placeIn(text: string, dir: string, exists: (path: string) => boolean): Place {
+  let first = NOWHERE;
+  for (const [, lineBefore, named = '', lineAfter] of text.matchAll(MENTION)) {
+    const file = pathsFor(named.replace(/\.+$/, ''), dir).find(exists);
+    const line = lineBefore ?? lineAfter;
+    if (file && line) return { file, line: Number(line) };
+    // Alone, a word such as "install" is hardly meant as the file of that name.
+    if (file && /[./]/.test(file) && first === NOWHERE) first = { file, line: null };
+  }
+  return first;
+}
+
+function pathsFor(named: string, dir: string): string[] {
+  if (/(^|\/)(node_modules|site-packages)\//.test(named)) return [];
+  if (named.startsWith('/')) return named.split('/').map((_, i, parts) => parts.slice(i).join('/'));
+  const path = named.replace(/^\.\//, '');
+  return dir ? [`${dir}/${path}`, path] : [path];
+}
+
+/** As in `src/a.js:12: `, or nothing. */
+export function placePrefix({ file, line }: Place): string {
+  if (file === null) return '';
+  return line === null ? `${file}: ` : `${file}:${line}: `;
+}
