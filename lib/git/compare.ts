@@ -39,9 +39,16 @@ export async function compare(disk: Disk, repository: Repository, from: string, 
   if (!mergeBase) throw await noMergeBase(gitDir, ref, target);
   // A commit that its target already has stands for its own change.
   const isOneCommit = mergeBase === head && onto === undefined && !isWorkingTree && (!branch || ref === 'HEAD');
-  const base = isOneCommit ? await resolveCommit({ location: gitDir, host: '' }, `${head}^`) : mergeBase;
+  const base = isOneCommit ? await parentOf(gitDir, head) : mergeBase;
   const named = branch && !isOneCommit ? `the branch ${branch}` : `the commit ${short(head)}`;
   return { gitDir, head, base, target, label: isWorkingTree ? 'the working tree' : named };
+}
+
+async function parentOf(gitDir: string, commit: string): Promise<string> {
+  const parent = await userGit(gitDir, ['rev-parse', '-q', '--verify', `${commit}^`], [1]);
+  if (parent) return parent;
+  const why = (await isShallow(gitDir)) ? DEEPEN : 'It is the first commit. To run the checks on it, use `countersign check`.';
+  throw new InputError(`${short(commit)} has no parent to be compared with. ${why}`);
 }
 
 async function branchNamed({ location, host }: Repository, ref: string, commit: string): Promise<string | null> {

@@ -29,7 +29,7 @@ async function interrupt(signal: NodeJS.Signals) {
 
 describe('a demo that cannot run says why, and starts and leaves nothing:', () => {
   test.concurrent.for([
-    ['an unknown name', ['poster'], {}, 'code, ui, refund'],
+    ['an unknown name', ['poster'], {}, 'code, review, ui, refund'],
     ['--live with no key', ['--live'], {}, 'ANTHROPIC_API_KEY'],
     ['ui with no browser', ['ui'], { PATH: '/nowhere', CHROME_BIN: '' }, 'Chromium'],
   ] as const)('%s', async ([, args, more, why]) => {
@@ -76,6 +76,14 @@ describe.concurrent('a demo', () => {
     const out = join(folder(), 'out');
     await cli(['export', loop.id, out]);
     expect(readFileSync(join(out, '.countersign/evidence/measurements.txt'), 'utf8')).toMatch(/450 px.* 0 px/s);
+  });
+
+  test('of review mends a branch that main has left behind, in one commit on top', async () => {
+    const { json: loop, code: exitCode } = await cli(['demo', 'review', '--json']);
+    expect([exitCode, loop.rounds.map(({ items }) => items[0].status)]).toEqual([0, ['FAIL', 'PASS']]);
+    expect(loop.rounds[0].findings[0]).toMatchObject({ file: 'src/split.js', line: expect.any(Number) });
+    expect(git(loop.source, 'log', '--format=%s', `fix-rounding..${loop.branch}`)).toMatch(/^Spread the spare cents.*$/);
+    expect(git(loop.source, 'log', '--format=%s', `${loop.branch}..main`)).toBe('Add a README');
   });
 
   test('of refund has a check catch the colleague, and the policy reject the first proposal', async () => {

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
-import { verdict } from '../../examples/model/replies.js';
+import { writeFiles as reply, verdict } from '../../examples/model/replies.js';
 import { calculator, RENAME } from '../support/calculator.js';
 import { ANSWER_CHECK, answerRepository, git, OWNER, rubric, SOLVE, writeFiles, writerOf } from '../support/files.js';
+import { latch } from '../support/holds.js';
 import { newKey } from '../support/people.js';
-import { useStack } from '../support/stack.js';
+import { until, useStack } from '../support/stack.js';
 import { startDashboard, useBrowser } from './support.js';
 
 const stack = useStack();
@@ -59,6 +60,33 @@ test("a writer's question is answered, a writer that gave up goes on, and its su
   await button('Send the answer').click();
   await heading('Approved').waitFor();
   await page.getByText('in its own words: <b>Solved</b>').waitFor();
+  expect(problems).toEqual([]);
+});
+
+test('a running loop takes a note, and is continued at its cap as one story', async () => {
+  const repo = answerRepository();
+  const held = latch();
+  const task = stack.script(async (request) => {
+    await held.opened;
+    return reply(request, { 'answer.txt': request.prompt.includes('Six sevens') ? '42\n' : '41\n' });
+  });
+  const { id } = await stack.start({ task, repo, maxRounds: 1 });
+  const { page, problems, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
+  await until(() => stack.calls(task).length === 1);
+  await button('Send a note').click();
+  await page.getByRole('dialog').getByRole('textbox').fill('Be <b>brief</b>');
+  await button('Send the note').click();
+  await stack.when(id, ({ acts }) => acts[0]?.accepted);
+  held.open();
+
+  await button('Continue').click();
+  await page.getByRole('dialog').getByRole('textbox').fill('Six sevens');
+  await button('Start the new loop').click();
+  await heading('Approved').waitFor();
+  const story = page.getByRole('region', { name: /The story so far: \$/ });
+  expect(await story.textContent()).toMatch(/escalated.*Be <b>brief<\/b>.*This loop.*Six sevens/);
+  await story.getByRole('link', { name: id }).click();
+  await page.getByRole('link', { name: (await stack.countersign.get(id).status()).continuedBy! }).waitFor();
   expect(problems).toEqual([]);
 });
 

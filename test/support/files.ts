@@ -71,3 +71,11 @@ export function printVerdict(statuses: string[], more: object = {}): string {
   const items = statuses.map((status, i) => ({ id: String(i + 1), status, reason: `It is ${status}.` }));
   return `echo '${JSON.stringify({ items, nits: [], ...more })}'`;
 }
+
+/** Commits on a new branch, and goes back to the branch that was checked out. */
+export function branch(dir: string, name: string, files: Files, message = 'A change') {
+  git(dir, 'switch', '-q', '-c', name);
+  const head = commit(dir, files, message);
+  git(dir, 'switch', '-q', '-');
+  return head;
+}

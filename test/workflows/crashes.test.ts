@@ -15,6 +15,7 @@ import {
   writerOf,
 } from '../support/files.js';
 import { latch, NEVER, SIXTY_CENTS, startLine } from '../support/holds.js';
+import { sharedKill } from '../support/shared-kill.js';
 import { until, useStack } from '../support/stack.js';
 
 // All nine tests must run at once, which is more than the default allows.
@@ -23,22 +24,7 @@ vi.setConfig({ maxConcurrency: 9 });
 const stack = useStack();
 const ITEMS = ['It is right.'];
 
-// A kill costs a heartbeat timeout, so all these loops share the same two. Each test sets its loop up, says when the
-// loop is where the kill should find it, and goes on once the kill has happened.
-function sharedKill(loops: number) {
-  const done = latch();
-  let ready = 0;
-  return async (isReady: () => unknown) => {
-    await until(isReady);
-    if (++ready === loops) {
-      await stack.killWorker();
-      await stack.startWorker({ COUNTERSIGN_HOME: folder() });
-      done.open();
-    }
-    await done.opened;
-  };
-}
-const [firstKill, secondKill] = [sharedKill(9), sharedKill(2)];
+const [firstKill, secondKill] = [sharedKill(stack, 9), sharedKill(stack, 2)];
 const settled = latch();
 let unsettled = 7;
 /** The second kill waits for the loops that are to meet only the first. */

@@ -27,6 +27,7 @@ const turn = fc.record({
   item: often('PASS', 3, 'FAIL', 'BLOCKED'),
   rule: often('PASS', 4, 'FAIL', 'NEEDS_HUMAN'),
   personActs: often(true, 5, false),
+  noteInMidWrite: often(false, 9, true),
 });
 const world = fc.record({
   settings: fc.record({
@@ -36,6 +37,7 @@ const world = fc.record({
   }),
   has: fc.record({ evidence: fc.boolean(), items: fc.boolean(), policy: fc.boolean() }),
   rules: fc.constantFrom(undefined, CURRENT_RULES),
+  given: often(null, 8, 'to-judge', 'unfinished', 'sent-back', 'review'),
   turns: fc.array(turn, { minLength: 1, maxLength: 60, size: 'max' }),
 });
 type World = typeof world extends fc.Arbitrary<infer T> ? T : never;
@@ -50,21 +52,36 @@ class Play {
   /** Writes with a guarded change that no person has allowed. */
   unseen = new Set<string>();
   reviews: string[] = [];
-  trace: { state: LoopState; next: Decision; said: any; acts: string[] }[] = [];
+  /** How many notes have come, and how many of them the writer of each round had. */
+  notes = 0;
+  had = [0];
+  trace: { state: LoopState; next: Decision; said: any; acts: string[]; unheard: number }[] = [];
 
   constructor(readonly world: World) {
     const { settings, turns, rules } = world;
-    this.state = initialState({ ...settings, waitForMs: 1, stepTimeoutMs: 1 }, { version: 'v', pending: false }, rules);
+    const all = { ...settings, waitForMs: 1, stepTimeoutMs: 1, ...(rules && this.give(world.given)) };
+    this.state = initialState(all, { version: 'v', pending: false }, rules);
     // Past the last turn nobody acts and nothing breaks, so the loop has to end by itself.
     for (let i = 0; i < turns.length + 10 * settings.maxRounds + 10 && !this.state.outcome; i++) {
-      const quiet = { ...turns[i % turns.length], outside: 'none', trouble: 'none', personActs: false };
+      const quiet = { ...turns[i % turns.length], outside: 'none', trouble: 'none', personActs: false, noteInMidWrite: false };
       const now = turns[i] ?? quiet;
       this.outside(now.outside, now);
       const next = decide(this.state);
       const round = next.kind === 'deliver' ? next.round : 0;
-      this.trace.push({ state: this.state, next, said: { ...this.said.get(this.key(round)) }, acts: [...this.acts] });
+      const said = { ...this.said.get(this.key(round)) };
+      this.trace.push({ state: this.state, next, said, acts: [...this.acts], unheard: this.notes - this.had[round] });
       this.perform(next, now);
     }
+  }
+
+  /** The settings of a loop whose round 1 is given. */
+  give(given: World['given']) {
+    if (given === null) return {};
+    this.drafts.push('given');
+    this.had.push(0);
+    this.notes = Number(given === 'sent-back');
+    if (given === 'review') return { given: 'to-judge', noWriter: true, maxRounds: 1, ifFailing: false };
+    return { given, notes: this.notes, ifFailing: false };
   }
 
   key = (round: number) => `${this.drafts[round]} ${this.state.rubric.version}`;
@@ -79,10 +96,11 @@ class Play {
     }
     const kind = what.replace('-named', '') as 'ship';
     const target = { 'ship-named': `draft-${now.draft}`, allow: this.drafts.at(-1) }[what] ?? null;
-    const ruling = ruleOn(this.state, { kind, target, by: 'owner', note: 'Again.', id: null, signature: null });
+    const ruling = ruleOn('id', this.state, { kind, target, by: 'owner', note: 'Again.', id: null, signature: null });
     if (!ruling.accepted) return;
     this.acts.push(kind);
     const { kind: effect } = ruling.transition;
+    if (effect === 'noted' || effect === 'revised') this.notes++;
     if (effect === 'allowed') this.unseen.delete(ruling.target!);
     if (effect === 'refused') this.unseen.delete(this.drafts.pop()!);
     if (effect === 'gate-retried') this.said.delete(this.key(this.drafts.length - 1));
@@ -115,11 +133,14 @@ class Play {
       return this.apply({ kind: 'held', hold: { reason: now.trouble, untilMs: 0 }, atMs: 0 });
     if (next.kind === 'judge') return this.judge(next, now);
     const gaveUp = now.trouble === 'gave-up';
+    const { notes: notesHad } = this.state;
+    this.had[next.round] = this.notes;
+    if (now.noteInMidWrite) this.outside('revise', now);
     if (!gaveUp) this.drafts.push(`draft-${now.draft}`);
     const canAsk = rulesOf(this.state) >= 2 && this.state.settings.shipIt !== 'off';
     const isNew = !this.drafts.slice(0, -1).includes(`draft-${now.draft}`);
     if (!gaveUp && now.guarded && canAsk && isNew) this.unseen.add(`draft-${now.draft}`);
-    this.apply({ kind: 'written', round: next.round, gaveUp });
+    this.apply({ kind: 'written', round: next.round, gaveUp, notesHad });
   }
 
   judge({ judge, round }: Extract<Decision, { kind: 'judge' }>, now: Turn) {
@@ -175,6 +196,18 @@ describe('whatever writers, judges and people do, a loop', () => {
       expect(said.review?.items[0].status).toBe(has.items ? 'PASS' : undefined);
       expect(has.policy ? ['PASS', 'NEEDS_HUMAN'] : [undefined]).toContain(said.policy?.items[0].status);
     }
+  });
+
+  test('is approved only on a draft whose writer had every note', () => {
+    const approvals = whenever(({ kind, status }) => kind === 'deliver' && status === 'approved');
+    expect(approvals.filter(({ play }) => play.notes > 0).length).toBeGreaterThan(20);
+    expect(approvals.filter(({ unheard }) => unheard > 0).map(({ play }) => play.world)).toEqual([]);
+  });
+
+  test('calls no agent but its judges, where it is a review', () => {
+    const agents = whenever(({ kind }) => kind === 'write' || kind === 'split');
+    expect(plays.filter(({ state }) => state.settings.noWriter).length).toBeGreaterThan(20);
+    expect(agents.filter(({ state }) => state.settings.noWriter)).toEqual([]);
   });
 
   test('delivers only on a ship where a person is called for, or the draft did not pass', () => {

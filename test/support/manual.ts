@@ -1,0 +1,20 @@
+import { chmodSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fromMarkdown } from 'mdast-util-from-markdown';
+import { shellQuote } from '../../lib/common/shell.js';
+import { packagePath } from '../../lib/package.js';
+import { folder } from './files.js';
+import { CLI } from './stack.js';
+
+/** The first block of code in this language on a page of the manual. */
+export function sampleOf(page: string, language: string): string {
+  const { children } = fromMarkdown(readFileSync(packagePath(`docs/${page}`), 'utf8'));
+  return children.flatMap((node) => (node.type === 'code' && node.lang === language ? [node.value] : []))[0];
+}
+
+/** A folder for PATH that holds `countersign`. */
+export function countersignBin(): string {
+  const bin = folder({ countersign: `#!/bin/sh\nexec ${shellQuote(process.execPath)} ${shellQuote(CLI)} "$@"\n` });
+  chmodSync(join(bin, 'countersign'), 0o755);
+  return bin;
+}
