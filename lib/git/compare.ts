@@ -47,7 +47,9 @@ export async function compare(disk: Disk, repository: Repository, from: string, 
 async function parentOf(gitDir: string, commit: string): Promise<string> {
   const parent = await userGit(gitDir, ['rev-parse', '-q', '--verify', `${commit}^`], [1]);
   if (parent) return parent;
-  const why = (await isShallow(gitDir)) ? DEEPEN : 'It is the first commit. To run the checks on it, use `countersign check`.';
+  const why = (await isShallow(gitDir))
+    ? DEEPEN
+    : 'It is the first commit. To run the checks on it, use `countersign check`.';
   throw new InputError(`${short(commit)} has no parent to be compared with. ${why}`);
 }
 

@@ -82,7 +82,9 @@ describe.concurrent('a demo', () => {
     const { json: loop, code: exitCode } = await cli(['demo', 'review', '--json']);
     expect([exitCode, loop.rounds.map(({ items }) => items[0].status)]).toEqual([0, ['FAIL', 'PASS']]);
     expect(loop.rounds[0].findings[0]).toMatchObject({ file: 'src/split.js', line: expect.any(Number) });
-    expect(git(loop.source, 'log', '--format=%s', `fix-rounding..${loop.branch}`)).toMatch(/^Spread the spare cents.*$/);
+    expect(git(loop.source, 'log', '--format=%s', `fix-rounding..${loop.branch}`)).toMatch(
+      /^Spread the spare cents.*$/,
+    );
     expect(git(loop.source, 'log', '--format=%s', `${loop.branch}..main`)).toBe('Add a README');
   });
 

@@ -31,7 +31,14 @@ function checkOutPullRequest(origin: string, name: string) {
   const dir = folder();
   git(dir, 'init', '-q');
   git(dir, 'remote', 'add', 'origin', origin);
-  git(dir, 'fetch', '-q', 'origin', '+refs/heads/*:refs/remotes/origin/*', '+refs/pull/1/merge:refs/remotes/pull/1/merge');
+  git(
+    dir,
+    'fetch',
+    '-q',
+    'origin',
+    '+refs/heads/*:refs/remotes/origin/*',
+    '+refs/pull/1/merge:refs/remotes/pull/1/merge',
+  );
   git(dir, 'checkout', '-q', 'refs/remotes/pull/1/merge');
   return dir;
 }
@@ -51,7 +58,9 @@ async function runJob(checkout: string) {
   for (const step of steps.filter(({ name }) => name)) {
     if (step.if === 'failure()' && ran.every(({ code }) => code === 0)) continue;
     const script = join(folder({ step: step.run }), 'step');
-    ran.push(await (step.shell ? execute('node', [script], checkout, env) : execute('bash', ['-e', script], checkout, env)));
+    ran.push(
+      await (step.shell ? execute('node', [script], checkout, env) : execute('bash', ['-e', script], checkout, env)),
+    );
   }
   return {
     codes: ran.map(({ code }) => code),
@@ -63,7 +72,9 @@ async function runJob(checkout: string) {
 test.concurrent('the CI job marks a finding on its line, and passes once that is mended', async () => {
   const origin = answerRepository({}, ITEMS);
   const reason = 'why.txt:1 is 100% wrong.\n::notice::Not a command';
-  const task = stack.script((request) => verdict(request, request.prompt.includes('+Fife') ? { 1: ['FAIL', reason] } : {}));
+  const task = stack.script((request) =>
+    verdict(request, request.prompt.includes('+Fife') ? { 1: ['FAIL', reason] } : {}),
+  );
   branch(origin, 'typo', { 'answer.txt': '42\n', 'why.txt': 'Fife\n' }, task);
   branch(origin, 'mended', { 'answer.txt': '42\n', 'why.txt': 'Six\n' }, task);
   commit(origin, { 'news.txt': 'Main has moved.\n' });

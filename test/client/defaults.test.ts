@@ -5,7 +5,8 @@ import { useStack } from '../support/stack.js';
 
 const stack = useStack();
 const TEAM = JSON.stringify({ writer: writerOf(SOLVE), maxRounds: 5, budget: 2, branch: 'agent/{id}' });
-const teamRepository = (defaults = TEAM, files = {}) => answerRepository({}, [], { 'countersign.yaml': defaults, ...files });
+const teamRepository = (defaults = TEAM, files = {}) =>
+  answerRepository({}, [], { 'countersign.yaml': defaults, ...files });
 
 test.concurrent('countersign.yaml fills in what flags leave out, from any folder, and status says so', async () => {
   const repo = teamRepository(TEAM, { 'src/a.txt': '' });

@@ -76,7 +76,10 @@ describe.concurrent('a note', () => {
     const held = latch();
     const task = stack.script(async (request) => {
       await held.opened;
-      return writeFiles(request, request.prompt.includes('Say why.') ? { 'why.txt': 'Because' } : { 'answer.txt': '42\n' });
+      return writeFiles(
+        request,
+        request.prompt.includes('Say why.') ? { 'why.txt': 'Because' } : { 'answer.txt': '42\n' },
+      );
     });
     const handle = await stack.start({ task, repo: answerRepository(), maxRounds: 1 });
     await until(() => stack.calls(task).length === 1);

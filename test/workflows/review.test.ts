@@ -36,7 +36,13 @@ describe.concurrent('review', () => {
     expect(stdout).toMatch(/Findings\n {2}why\.txt:1: .*has a typo.*countersign continue typo-review/s);
     expect(git(repo, 'branch', '--format=%(refname:short)')).toBe('main\ntypo');
 
-    const { json: loop } = await stack.cli(['continue', 'typo-review', '--writer', writerOf('echo Six > why.txt'), '--json']);
+    const { json: loop } = await stack.cli([
+      'continue',
+      'typo-review',
+      '--writer',
+      writerOf('echo Six > why.txt'),
+      '--json',
+    ]);
     expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
     expect(git(repo, 'log', '-1', '--format=%P %s', loop.branch)).toBe(`${head} Mend what the review found`);
     expect(await stack.logged(loop.id, 'writer')).toContain('has a typo');
@@ -118,7 +124,11 @@ describe.concurrent("somebody's change", () => {
     commit(repo, { 'answer.txt': '7\n', 'rubrics/default.md': LAX });
 
     const loop = await review({ repo });
-    expect(loop).toMatchObject({ status: 'escalated', rubric: { version, pending: null }, rounds: [{ gate: 'failed' }] });
+    expect(loop).toMatchObject({
+      status: 'escalated',
+      rubric: { version, pending: null },
+      rounds: [{ gate: 'failed' }],
+    });
     expect(loop.warnings.join()).toContain('not the approved version');
 
     await bar.propose();

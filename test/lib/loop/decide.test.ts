@@ -63,7 +63,13 @@ class Play {
     this.state = initialState(all, { version: 'v', pending: false }, rules);
     // Past the last turn nobody acts and nothing breaks, so the loop has to end by itself.
     for (let i = 0; i < turns.length + 10 * settings.maxRounds + 10 && !this.state.outcome; i++) {
-      const quiet = { ...turns[i % turns.length], outside: 'none', trouble: 'none', personActs: false, noteInMidWrite: false };
+      const quiet = {
+        ...turns[i % turns.length],
+        outside: 'none',
+        trouble: 'none',
+        personActs: false,
+        noteInMidWrite: false,
+      };
       const now = turns[i] ?? quiet;
       this.outside(now.outside, now);
       const next = decide(this.state);

@@ -23,5 +23,10 @@ test('where they are in many files, there is one task for each check', () => {
 });
 
 test('a nit, and what a writer may not be told, make no task', () => {
-  expect(titles([{ ...failing('a.js', 0), blocking: false }, { ...failing('b.js', 1), forWriter: null }])).toEqual([]);
+  expect(
+    titles([
+      { ...failing('a.js', 0), blocking: false },
+      { ...failing('b.js', 1), forWriter: null },
+    ]),
+  ).toEqual([]);
 });
