@@ -9,6 +9,8 @@ export default defineConfig({
     reporters: ['default', new NotRun()],
     // Most of a test's time is spent waiting, so even two cores keep three files busy.
     maxWorkers: 3,
+    // Loading the product anew for each file took a twentieth of a run. So a test puts back any global that it changes.
+    isolate: false,
     testTimeout: 120_000,
     hookTimeout: 180_000,
   },

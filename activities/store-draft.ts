@@ -19,7 +19,8 @@ export async function storeDraft(
 ): Promise<string> {
   const { loop, round, rubric } = current;
   // A review approves the change as its author has it, so all of that has to have been judged.
-  const dropped = loop.spec.noWriter ? leftOut.map((one): Dropped => ({ ...one, blocking: true })) : leftOut;
+  const inReview = (one: Dropped): Dropped => ({ ...one, blocking: true, isInReview: true });
+  const dropped = loop.spec.noWriter ? leftOut.map(inReview) : leftOut;
   const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
   const output = documentText(testbed, changes);
   await current.save(async (db) => {

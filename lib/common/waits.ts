@@ -1,5 +1,4 @@
-/** What can hold up a running loop, apart from its agents and its checks. */
-export type Delay = 'worker' | 'slot' | 'git' | 'setup' | 'base' | 'port';
+import type { Delay } from './delay.js';
 
 /** How a step says what holds it up, and learns that it need wait no longer. */
 export interface Waits {

@@ -1,4 +1,4 @@
-import type { Delay } from '../common/waits.js';
+import type { Delay } from '../common/delay.js';
 import type { StepName } from '../loop/decide.js';
 import { addEvent } from './events.js';
 import type { Db, Ledger } from './ledger.js';

@@ -1,5 +1,5 @@
 import { firstLine } from '../common/text.js';
-import type { Delay } from '../common/waits.js';
+import type { Delay } from '../common/delay.js';
 import type { StepName } from '../loop/decide.js';
 import { CURRENT_RULES, hasMoved, type RubricStanding, type Transition } from '../loop/state.js';
 import { followsRubric, type LoopStatus, type Reason, type Status } from '../loop/status.js';

@@ -1,4 +1,5 @@
-import type { Delay, Waits } from '../common/waits.js';
+import type { Delay } from '../common/delay.js';
+import type { Waits } from '../common/waits.js';
 import { type Lease, saveDelay } from '../ledger/lease.js';
 import type { Db } from '../ledger/ledger.js';
 

@@ -6,8 +6,12 @@ export interface Place {
 
 export const NOWHERE: Place = { file: null, line: null };
 
-/** As in `src/a.js:12`, `src/a.js(12,3)`, `"src/a.py", line 12` and `line 12 of src/a.js`. */
-const MENTION = /(?:\bline (\d+) (?:of|in) [`'"]?)?([\p{L}\p{N}_@+./-]+)(?:[`'"]?(?::|\(|#L|,? \(?lines? )(\d+))?/gu;
+/** As in `line 12 of src/a.js`. */
+const LINE_BEFORE = /\b[Ll]ine (\d+) (?:of|in) [`'"]?/u;
+const PATH = /([\p{L}\p{N}_@+./-]+)/u;
+/** As in `src/a.js:12`, `src/a.js(12,3)` and `"src/a.py", line 12`, unless that line is the next path's. */
+const LINE_AFTER = /[`'"]?(?::|\(|#L|,? \(?lines? (?!\d+ (?:of|in) \S*[./]\w))(\d+)/u;
+const MENTION = new RegExp(`(?:${LINE_BEFORE.source})?${PATH.source}(?:${LINE_AFTER.source})?`, 'gu');
 
 /**
  * The first file of a draft that a judge's words name, with a line where they give one for any.

@@ -21,12 +21,13 @@ export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dro
   const blocking = [...refused, ...findingsOf(verdicts).filter((finding) => finding.blocking)];
   const retires = retiredBy(gate).length > 0 && !reviewerRetires(rubric);
   const visible = (gate?.checks ?? []).filter((check) => !check.hidden);
+  // No reviewer is paid for a draft that its writer has to take up again.
+  const goesNoFurther = dropped.some((one) => one.blocking && !one.isInReview);
   const ids = blocking.map((finding) => finding.id);
   return {
     draft,
     version: rubric.version,
-    // No reviewer is paid for a draft that lacks part of its write.
-    next: gate && refused.length > 0 ? null : nextJudge(rubric, verdicts),
+    next: gate && goesNoFurther ? null : nextJudge(rubric, verdicts),
     ...(refused.length > 0 && { isPartial: true }),
     gatePassed: gate?.passed ?? false,
     score: gate?.score ?? null,

@@ -1,4 +1,4 @@
-import type { Delay } from '../common/waits.js';
+import type { Delay } from '../common/delay.js';
 import type { ActKind } from '../loop/acts.js';
 import type { StepName } from '../loop/decide.js';
 import type { ShipMode } from '../loop/state.js';

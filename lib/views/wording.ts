@@ -1,6 +1,6 @@
 import { formatDuration } from '../common/duration.js';
 import { plural, short, some } from '../common/text.js';
-import type { Delay } from '../common/waits.js';
+import type { Delay } from '../common/delay.js';
 import { describeStatus } from '../loop/status.js';
 import type { Dropped } from '../types/draft.js';
 import { findingsOf, type FindingState } from '../verdicts/findings.js';

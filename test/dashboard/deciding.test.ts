@@ -171,7 +171,9 @@ test('an escalated loop shows its regression, repeated finding and split; cancel
   expect(await page.getByRole('img', { name: /^Score/ }).getAttribute('aria-label')).toBe(
     'Score: base 0, round 1 50, round 2 0',
   );
-  expect(await page.getByRole('region', { name: 'Proposed split' }).textContent()).toContain('Resolve: test');
+  expect(await page.getByRole('region', { name: 'Proposed split' }).textContent()).toContain(
+    'Make the check "test" pass',
+  );
   await page.setViewportSize({ width: 360, height: 700 });
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(360);
 

@@ -153,12 +153,12 @@ describe.concurrent('at the cap', () => {
     expect(Math.max(...stack.calls(task).map(({ round }) => round))).toBe(3);
   });
 
-  test('command agents get one task for each surviving finding, and `split` prints a batch that runs', async () => {
-    const writer = writerOf("if grep -q 'Resolve: '; then touch a b; else touch x; fi");
+  test('command agents get one task for each failing check, and `split` prints a batch that runs', async () => {
+    const writer = writerOf("if grep -q 'one part of'; then touch a b; else touch x; fi");
     const loop = await stack.run({ task: 'Make both files', repo: needing('a', 'b'), writer, maxRounds: 1 });
     expect(loop.split.map(({ task }) => task)).toEqual([
-      expect.stringMatching(/^Resolve: a: .*Make both files/s),
-      expect.stringMatching(/^Resolve: b: .*Make both files/s),
+      expect.stringMatching(/^Make the check "a" pass.*Make both files/s),
+      expect.stringMatching(/^Make the check "b" pass.*Make both files/s),
     ]);
 
     const dir = folder();
@@ -175,7 +175,7 @@ describe.concurrent('at the cap', () => {
     const handle = await stack.start({ task, repo: needing('a'), maxRounds: 1 });
     const loop = await handle.wait();
     expect(loop).toMatchObject({ status: 'escalated', reason: 'cap', resultRound: 1 });
-    expect(loop.split).toEqual([{ task: expect.stringContaining('Resolve: a:') }]);
+    expect(loop.split).toEqual([{ task: expect.stringContaining('Make the check "a" pass') }]);
     expect(loop.warnings.join()).toContain('No model proposed a split');
   });
 });

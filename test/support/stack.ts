@@ -16,6 +16,9 @@ import { folder } from './files.js';
 
 export const CLI = packagePath('dist/cli/main.js');
 
+/** Optimising, and collecting garbage on several threads, cost a process that lives for seconds more than they save. */
+const SHORT_LIVED = ['--no-opt', '--single-threaded-gc'];
+
 export const unique = (name: string) => `${name}-${randomBytes(4).toString('hex')}`;
 
 export interface Ran {
@@ -31,15 +34,19 @@ export function runCli(
   { input, ...options }: { cwd?: string; env: NodeJS.ProcessEnv; input?: string },
 ): Promise<Ran> {
   return new Promise((resolve) => {
-    execFile(process.execPath, [CLI, ...args], { cwd: '/', ...options, maxBuffer: 1 << 28 }, (error, stdout, stderr) =>
-      resolve({
-        code: Number(error?.code ?? 0),
-        stdout,
-        stderr,
-        get json() {
-          return JSON.parse(stdout);
-        },
-      }),
+    execFile(
+      process.execPath,
+      [...SHORT_LIVED, CLI, ...args],
+      { cwd: '/', ...options, maxBuffer: 1 << 28 },
+      (error, stdout, stderr) =>
+        resolve({
+          code: Number(error?.code ?? 0),
+          stdout,
+          stderr,
+          get json() {
+            return JSON.parse(stdout);
+          },
+        }),
     ).stdin!.end(input);
   });
 }
@@ -107,7 +114,7 @@ export class TestStack {
   async startWorker(env: NodeJS.ProcessEnv = {}, build = packagePath()) {
     const all = { ...this.env, ...env };
     const log = openSync(join(all.COUNTERSIGN_HOME!, 'worker.log'), 'a');
-    const worker = spawn(process.execPath, [join(build, 'dist/workers/main.js')], {
+    const worker = spawn(process.execPath, [...SHORT_LIVED, join(build, 'dist/workers/main.js')], {
       env: all,
       stdio: ['ignore', log, log, 'ipc'],
     });

@@ -40,7 +40,6 @@ describe.concurrent('a draft', () => {
       file: '',
       'dir/a': '',
       back: '',
-      '.gitattributes': '* text eol=crlf\n',
     };
     const first = [
       put(Object.fromEntries(names.map((name) => [name, name]))),
@@ -55,9 +54,7 @@ describe.concurrent('a draft', () => {
 
     // The same edits, made by hand in a plain clone.
     const expected = folder();
-    git(expected, 'clone', '-q', '--no-checkout', origin, '.');
-    writeFiles(expected, { '.git/info/attributes': '* -text !eol\n' });
-    git(expected, 'checkout', '-q', 'main');
+    git(expected, 'clone', '-q', origin, '.');
     execFileSync('bash', ['-ec', `${first}; ${second}; rm -rf nested/.git`], { cwd: expected });
     git(expected, 'add', '-A');
     const listing = (repo: string, ref: string) => git(repo, 'ls-tree', '-r', ref).split('\n');

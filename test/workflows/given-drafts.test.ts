@@ -12,11 +12,11 @@ import {
   SOLVE,
   writerOf,
 } from '../support/files.js';
-import { NEVER } from '../support/holds.js';
+import { latch, NEVER } from '../support/holds.js';
 import { sharedKill } from '../support/shared-kill.js';
 import { until, useStack } from '../support/stack.js';
 
-const TESTS = 7;
+const TESTS = 8;
 vi.setConfig({ maxConcurrency: TESTS });
 
 const stack = useStack();
@@ -156,22 +156,36 @@ describe.concurrent('although the worker is killed midway,', { timeout: 240_000 
 
   test('a note in mid-write reaches the writer before anything is reviewed or delivered', async () => {
     const repo = answerRepository({}, ITEMS);
-    const task = stack.script((request) => {
+    const noted = latch();
+    const task = stack.script(async (request) => {
       if (request.role === 'reviewer') return verdict(request);
-      if (stack.calls(task).length === 2) return NEVER;
+      await noted.opened;
+      if (writes(task).length === 2) return NEVER;
       return writeFiles(request, request.round === 1 ? { 'answer.txt': '42\n' } : { 'why.txt': 'Six sevens.\n' });
     });
     const handle = await stack.start({ task, repo });
-    await until(() => stack.calls(task).length === 2);
+    await until(() => writes(task).length === 1);
     expect(await handle.revise({ note: 'Also say why.' })).toMatchObject({ accepted: true });
-    await kill(() => true);
+    noted.open();
+    await kill(() => writes(task).length === 2);
 
     const loop = await handle.wait();
     expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
     expect(loop.rounds[0]).toMatchObject({ passed: false, sentBack: [{ note: 'Also say why.' }] });
-    expect(writes(task).map(({ prompt }) => prompt.includes('Also say why.'))).toEqual([false, true]);
+    expect(writes(task).map(({ prompt }) => prompt.includes('Also say why.'))).toEqual([false, true, true]);
     expect(reviews(task).map(({ prompt }) => prompt.includes('Also say why.'))).toEqual([true]);
     expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt\nwhy.txt');
+  });
+
+  test('a write that the kill cuts short begins again with a note that came meanwhile, and uses no round', async () => {
+    const task = stack.script((request) =>
+      request.prompt.includes('Also say why.') ? writeFiles(request, { 'answer.txt': '42\n' }) : NEVER,
+    );
+    const handle = await stack.start({ task, repo: answerRepository() });
+    await until(() => writes(task).length === 1);
+    await handle.revise({ note: 'Also say why.' });
+    await kill(() => true);
+    expect(await handle.wait()).toMatchObject({ status: 'approved', resultRound: 1 });
   });
 
   test('a note in mid-review sends the draft back, although the reviewer passes it', async () => {

@@ -59,7 +59,7 @@ describe.concurrent('continue', () => {
     const { id } = await stack.start({ task, repo: answerRepository() });
     await until(() => stack.calls(task).length === 1);
     const loop = await goOn(id, { writer: writerOf(SOLVE) });
-    expect(loop).toMatchObject({ status: 'approved', warnings: [expect.stringContaining('was still running')] });
+    expect([loop.status, loop.warnings[0]]).toEqual(['approved', expect.stringContaining('was still running')]);
     expect((await stack.when(id, ({ open }) => !open)).status).toBe('cancelled');
   });
 

@@ -16,7 +16,7 @@ describe.concurrent('on a base with a failing test', () => {
     expect(stdout).toMatch(/The base is red.*--allow-failing[^]*round 1\/1: writing/);
     expect(stdout).toContain('also on the base: test: is broken');
     expect(stdout).not.toContain('✗ new');
-    expect(stdout).toMatch(/Next[^]*countersign run … --allow-failing/);
+    expect(stdout).toMatch(/Next[^]*countersign continue \S+ --allow-failing/);
   });
 
   test('--allow-failing lets it go on failing, also beside a new test, and says so', async () => {

@@ -134,7 +134,7 @@ describe.concurrent('a draft that changes tests', () => {
 test('leaving retired tests to the reviewer, and more retries, loosen the bar', async () => {
   const file = `${calculator({}, ITEMS)}/rubrics/default.md`;
   const rubric = stack.countersign.rubric(file);
-  await rubric.status();
+  await rubric.propose();
   const edited = readFileSync(file, 'utf8').replace('"checks"', '"retiredTests": "reviewer", "checks"');
   writeFileSync(file, edited.replace('"junit"', '"retries": 2, "junit"'));
   expect((await rubric.status()).pending!.loosens).toEqual([

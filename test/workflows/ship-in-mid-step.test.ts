@@ -29,7 +29,7 @@ test('a review that finishes while a ship is being verified counts, so the draft
 
   const loop = await handle.wait();
   expect(loop).toMatchObject({ status: 'approved', acts: [{ kind: 'ship', accepted: true }] });
-  expect(git(repo, 'log', '-1', '--format=%B', loop.branch!)).toContain('Every judge passed this draft');
+  expect(git(repo, 'log', '-1', '--format=%B', loop.branch!)).toContain('Countersign-Status: approved');
   await workflow.result();
   expect(await workflow.query('status')).toMatchObject({ status: 'approved', rounds: [{ passed: true }] });
 });

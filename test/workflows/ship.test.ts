@@ -118,7 +118,10 @@ describe.concurrent('ship it', () => {
     const acts = await Promise.all([handle.ship(as), handle.ship(as)]);
     expect(acts.filter(({ accepted }) => accepted)).toHaveLength(1);
     expect(git(repo, 'rev-list', '--count', `main..${(await handle.wait()).branch}`)).toBe('1');
-    expect(await handle.ship(as)).toMatchObject({ accepted: false, reason: 'the loop has ended as approved' });
+    expect(await handle.ship(as)).toMatchObject({
+      accepted: false,
+      reason: expect.stringMatching(/^the loop has ended as approved.*countersign continue/),
+    });
   });
 });
 
@@ -162,7 +165,7 @@ describe.concurrent('revise', () => {
     const { handle } = await waiting({}, { maxRounds: 1 });
     expect(await handle.revise({ ...as, note: 'More.' })).toMatchObject({
       accepted: false,
-      reason: 'no round is left',
+      reason: expect.stringMatching(/^no round is left.*countersign continue/),
     });
   });
 });
