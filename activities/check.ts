@@ -9,6 +9,7 @@ import { judgeDraft } from '../lib/judges/judge.js';
 import { type SortedWrite, sortWrite } from '../lib/judges/sort-write.js';
 import { findWrite, resumeDraft, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
+import { changeToKeep } from '../lib/ledger/given-tests.js';
 import { permissionsOf, requestsOf } from '../lib/ledger/requests.js';
 import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
@@ -47,7 +48,8 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     if (await isJudged(draft)) return current.judged(draft);
 
     const base = await baselinesOf(ledger, current.about(testbed.base.tree));
-    const unjudged = { changes, prepared, verdicts: {}, evidence: [] };
+    const given = await changeToKeep(ledger, loop);
+    const unjudged = { changes, prepared, given, verdicts: {}, evidence: [] };
     const { verdicts, warnings } = await judgeDraft(testbed, unjudged, { judges: ['gate'], base, log });
     return current.save(async (db) => {
       for (const warning of warnings) await warn(db, loop.id, warning);

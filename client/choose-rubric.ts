@@ -5,6 +5,7 @@ import { InputError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
 import { detect, type Detected } from '../lib/detect/detect.js';
 import { parseRubric } from '../lib/formats/rubric.js';
+import { isLeftOutAsSparse } from '../lib/git/repository.js';
 import { BUILTIN_RUBRICS, type BuiltinName, isBuiltin, loadBuiltin } from '../lib/rubric/builtin.js';
 import { loadRubric } from '../lib/rubric/load.js';
 import { realPathOf } from '../lib/rubric/reading.js';
@@ -49,7 +50,8 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
     return committed(open, posix.normalize(options.committedRubric));
   }
   const repository = open.source.kind === 'repo' ? open.source : null;
-  const hasCheckout = checkoutOf(open.source) !== null;
+  const root = checkoutOf(open.source);
+  const hasCheckout = root !== null;
   const inBase = [posix.join(repository?.dir ?? '', DEFAULT_RUBRIC), DEFAULT_RUBRIC].find((one) =>
     open.paths.includes(one),
   );
@@ -61,7 +63,7 @@ export async function chooseRubric(options: RubricOptions, cwd: string, open: Op
     return { ...(await builtin(repository ? 'code' : 'document', options, open)), lookedAt };
 
   assertNoBuiltinOptions(options);
-  if (path === undefined && hasCheckout) {
+  if (path === undefined && root !== null && !(await isLeftOutAsSparse(root, inBase ?? DEFAULT_RUBRIC))) {
     throw new InputError(
       `The base has ${inBase}, but the checkout does not. Restore it, or choose a rubric with --rubric.`,
     );

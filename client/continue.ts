@@ -26,6 +26,8 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const old = await recordOf(connection, id);
   if (note === undefined && (old.status === 'approved' || old.status === 'unchanged'))
     throw new InputError(`The loop ${id} has ended as ${old.status}. Say with --note what the writer is to do next.`);
+  if (note === undefined && old.reason === 'ship' && Object.values(asked).every((value) => value === undefined))
+    throw new InputError(`The loop ${id} has passed, and waits for \`countersign ship ${id}\`. To go on, add --note.`);
 
   const origin = await originOfLoop(connection, old, asked, cwd);
   const draft = await draftOfLoop(connection, old, round);

@@ -17,7 +17,7 @@ export async function draftOfLoop(
   connection: Connection,
   loop: LoopRecord,
   asked?: number,
-): Promise<(GivenDraft & { round: number }) | null> {
+): Promise<GivenDraft | null> {
   const { id, spec } = loop;
   const ledger = await connection.ledger();
   const [summary] = await summariesOf(connection, [id]);
@@ -33,11 +33,14 @@ export async function draftOfLoop(
   const draft = (await draftsOf(ledger, id)).find((one) => one.round === round);
   const delivery = await deliveryOf(loop, summary);
   const isDone = write.ending === 'done';
+  const isDelivered = delivery.commit !== null && round === summary.resultRound;
   const given: Given = {
     label: `round ${round} of the loop ${id}`,
     onTopOf: delivery.commit ?? spec.given?.onTopOf ?? null,
-    isCommitted: delivery.commit ? round === summary.resultRound : round === 1 && spec.given?.isCommitted === true,
+    isCommitted: delivery.commit ? isDelivered : round === 1 && spec.given?.isCommitted === true,
     isForeign: spec.given?.isForeign,
+    loop: id,
+    keepsTestsOf: spec.given && !isDelivered ? (spec.given.keepsTestsOf ?? id) : undefined,
     isUnfinished: isDone ? undefined : true,
     earlier: draft && { draft: draft.draft, dropped: draft.dropped },
   };

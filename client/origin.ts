@@ -27,6 +27,8 @@ export interface Target extends Files {
 
 export interface GivenDraft {
   given: Given;
+  /** Set where it is a round of another loop. */
+  round?: number;
   changes: Changes;
   write: Pick<Write, 'ending' | 'reason' | 'ignored'>;
   /** What it says of itself, for a review that has no task. */

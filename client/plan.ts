@@ -11,7 +11,7 @@ import { readDefaults, withDefaults } from './defaults.js';
 import { loopIdOf } from './loop-id.js';
 import { type GivenDraft, openOrigin, type Origin, type OriginOptions } from './origin.js';
 import { specOf } from './spec.js';
-import { dirtyWarning, filterWarning, UNSIGNED } from './start-warnings.js';
+import { dirtyWarning, filterWarning, protectWarning, UNSIGNED } from './start-warnings.js';
 import { chooseTrustedRubric, withoutApprovedRubric } from './trusted-rubric.js';
 
 /** A loop that is ready to start. Making it changes nothing. */
@@ -159,6 +159,7 @@ export class Planner {
         ...dirtyWarning(dirty, chosen, open),
         ...(draft?.warnings ?? []),
         ...unfiltered,
+        ...protectWarning(chosen, open),
         ...(signs ? [UNSIGNED] : []),
         ...notes,
         ...rubric.warnings,

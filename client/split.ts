@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { InputError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { formatBatch } from '../lib/formats/batch.js';
+import { wishesOf } from '../lib/ledger/notes.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import type { LoopSpec, StartOptions } from '../lib/types/options.js';
@@ -35,7 +36,10 @@ export async function splitOf(connection: Connection, id: string, { fromBase = f
     // The given draft is round 1.
     ...(startsFromDraft && { from: id, maxRounds: Math.min(LIMITS.rounds, (options.maxRounds ?? 0) + 1) }),
   };
-  const loops = [...new Set(split.map(({ task }) => task))].map((task) => ({ task }));
+  // A loop that starts from the draft gets the notes with it.
+  const wishes = startsFromDraft ? [] : await wishesOf(await connection.ledger(), id);
+  const withNotes = (task: string): string => [task, ...wishes.map(({ note }) => `Also: ${note}`)].join('\n\n');
+  const loops = [...new Set(split.map(({ task }) => task))].map((task) => ({ task: withNotes(task) }));
   return { batch: { defaults, loops }, text: formatBatch(defaults, loops) };
 }
 

@@ -1,6 +1,7 @@
 import { plural, some } from '../lib/common/text.js';
 import { DEFAULTS_FILE } from '../lib/formats/defaults.js';
 import { isAttributesFile } from '../lib/git/conversions.js';
+import { positive, userMatcher } from '../lib/paths/globs.js';
 import { type ChosenRubric, filesOfRubric } from './choose-rubric.js';
 import type { OpenSource } from './source.js';
 
@@ -33,4 +34,12 @@ export async function filterWarning({ source, paths, read }: OpenSource): Promis
     `.gitattributes names a filter that your git has no command for: ${some(missing)}. Checks get its files as they ` +
       'are stored, and a draft is committed without it, even a secret. Set it up, as `git lfs install` or `git-crypt unlock` does.',
   ];
+}
+
+/** A glob with a wildcard may be meant for files to come. A plain name that fits nothing is mostly a slip. */
+export function protectWarning({ rubric }: ChosenRubric, { source, paths }: OpenSource): string[] {
+  if (source.kind !== 'repo') return [];
+  const fitsNothing = (name: string): boolean => !paths.some(userMatcher([name, `**/${name}`], source.dir, true));
+  const unused = positive(rubric.protect).filter((name) => !name.includes('*') && fitsNothing(name));
+  return unused.map((name) => `The rubric protects "${name}", but the base has no such file or folder.`);
 }

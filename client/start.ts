@@ -7,6 +7,7 @@ import { WORKING_TREE } from '../lib/git/compare.js';
 import { baseKey } from '../lib/git/store.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
+import { passOnNotes } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { finish, post } from '../lib/ledger/outbox.js';
@@ -126,7 +127,9 @@ async function record(db: Db, plan: Plan, taskQueue: string, alongside: (db: Db)
     return [];
   }
   await addEvent(db, plan.id, { kind: 'started' });
-  if (plan.draft) await saveWrite(db, plan.id, 1, plan.draft.changes, { ...plan.draft.write, n: 0, notesHad: 0 });
+  const { id, draft } = plan;
+  if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
+  if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
   await alongside(db);
   for (const text of [...plan.warnings, ...(warning ? [warning] : [])]) await warn(db, plan.id, text);
   return post(db, [{ kind: 'start', loopId: plan.id }], HANDOVER_MS);

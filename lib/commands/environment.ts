@@ -13,8 +13,9 @@ const CACHES =
 const PACKAGE_MANAGERS =
   /^(npm_config_(registry|userconfig|cafile|strict_ssl|(https_|no)?proxy|@.+|\/\/.+|_auth.*)|NPM_TOKEN|NODE_AUTH_TOKEN|(YARN|COREPACK|PIP|UV|POETRY)_\w+|CARGO_(REGISTR|HTTP|NET)\w+|GO(PROXY|PRIVATE|NOSUMDB|NOPROXY|SUMDB|FLAGS)|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|GIT_SSL_CAINFO)$/i;
 // An agent needs its own login, whatever that is called, so it gets all but the keys to the stack and to SSH.
+// A stack that a hook started would tell Claude Code that it runs inside itself.
 const NOT_FOR_AGENTS =
-  /^((COUNTERSIGN|TEMPORAL|GIT|SSH|XDG|npm)_|PG[A-Z]+$|(OLD)?PWD$|INIT_CWD$|BASH_ENV$|NODE_CHANNEL_)/;
+  /^((COUNTERSIGN|TEMPORAL|GIT|SSH|XDG|npm)_|PG[A-Z]+$|(OLD)?PWD$|INIT_CWD$|BASH_ENV$|NODE_CHANNEL_|CLAUDE(CODE|_PROJECT_DIR)$)/;
 
 const choosesTools = (name: string): boolean => name === 'PATH' || TOOLCHAINS.test(name);
 /** `npm run` and `npx` add the caller's own tools, which must not stand in for the project's. */

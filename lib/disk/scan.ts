@@ -34,6 +34,11 @@ function entryOf(stats: Stats, path: string): Entry {
   return { kind, stamp: `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` };
 }
 
+/** A file's stamp without its change time, which is all that moving it alters. */
+export function identityOf({ stamp }: Entry): string {
+  return stamp.slice(0, stamp.lastIndexOf(':'));
+}
+
 /** Never follows a link. Adds `starts`, relative to `root`, and all below them to `listing`. */
 export async function scan(root: string, starts: string[], listing: Listing = new Map()): Promise<Listing> {
   const queue = [...starts];

@@ -5,7 +5,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { StepError } from '../common/errors.js';
 import { ancestors, hasUnreadableName } from '../common/paths.js';
 import { type Changes, contentOf, type FileMode } from '../types/draft.js';
-import { changedIn, copyTree, entryAt, type Listing, makeFoldersAbove, removeTree, scan } from './scan.js';
+import {
+  changedIn,
+  copyTree,
+  type Entry,
+  entryAt,
+  identityOf,
+  type Listing,
+  makeFoldersAbove,
+  removeTree,
+  scan,
+} from './scan.js';
 
 /** A folder that never changes, from which workspaces are copied: a base, or a base after `setup`. */
 export interface Template {
@@ -18,6 +28,9 @@ export const TEMPLATE_PARTS = ['work', 'home', 'tmp'];
 
 /** A file beside the parts, which no sandboxed command can reach. It is gone only if the workspace was deleted. */
 const WITNESS = 'witness';
+const WIPED_OUT =
+  'The workspace was deleted while it was in use, or its files were. That is no verdict, and the step starts again. ' +
+  'A task that replaces every file has to keep one, such as the README.';
 const SETTLE_MS = 50;
 /** Past this, a fresh copy of the whole template is faster than bringing entries back one by one. */
 const MAX_RESTORED = 1000;
@@ -70,6 +83,7 @@ export class Workspace {
       await sleep(SETTLE_MS);
     }
     this.assertWhole();
+    if (countGone(now) > 0 && isWipedOut(this.clean, now)) throw new StepError({ kind: 'retry' }, WIPED_OUT, this.dir);
     return now;
   }
 
@@ -145,4 +159,14 @@ export class Workspace {
 
 export function outermost(listing: Listing): string[] {
   return [...listing.keys()].filter((path) => !listing.has(dirname(path)));
+}
+
+/** Whether the tree looks as after `rm -r *`: files are gone, and none is left as it was, at its place or another. */
+function isWipedOut(clean: Listing, now: Listing): boolean {
+  const filesIn = (listing: Listing): [string, Entry][] =>
+    [...listing].filter(([path, { kind }]) => kind === 'file' && /^work\/[^.]/.test(path));
+  const left = new Set(filesIn(now).map(([, entry]) => identityOf(entry)));
+  const before = filesIn(clean);
+  if (before.some(([, entry]) => left.has(identityOf(entry)))) return false;
+  return before.filter(([path]) => !now.has(path)).length > 1;
 }

@@ -46,14 +46,7 @@ export async function snapshot(
   const first = await readWithout(ignoredByBase);
   const ignored = await stillIgnored(project, first, ignoredByBase);
   const changes = ignored.size === ignoredByBase.size ? first : await readWithout(ignored);
-  assertNotEmptied(base, changes);
   return { changes: await withUnreadableNames(base, changes, { added, lost }), ignored: [...ignored] };
-}
-
-/** No task asks for a tree with no file in it. */
-function assertNotEmptied({ files }: Base, changes: Changes): void {
-  const isEmptied = files.size > 1 && changes.files.length === files.size && changes.files.every(({ file }) => !file);
-  if (isEmptied) throw new StepError({ kind: 'retry' }, 'Every file of the workspace is gone, so no draft was made.');
 }
 
 /** A change to a file whose name is not UTF-8 cannot be read. It is listed all the same, so that the gate drops it aloud. */

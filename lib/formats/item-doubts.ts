@@ -1,27 +1,54 @@
+import type { RootContent } from 'mdast';
 import type { Entry } from './items.js';
 import type { Problem } from './source.js';
 
 const NAMES_A_BAR = /criteri|checklist|requirement|\b(must|should|rules|checks)\b|definition of done/i;
 const NAMES_STEPS =
   /\bhow to\b|\b(steps?|instructions|usage|set-?up|getting started|types? of changes?|contents|references|resources|links|see also|further reading)\b/i;
+const NAMES_BACKGROUND = /\b(terms|glossary|context|background|notes?|examples?|out of scope|history|changelog)\b/i;
+const NAMES_WISHES = /\b(optional|nice[- ]to[- ]haves?|nits?|suggestions?|non-?blocking)\b/i;
+const STARTS_WITH_BOX = /^[\s>]*(?:(?:[-*+]|\d+[.)])\s*)?(?:\[[ xX]\](?![(:[])|[☐☑☒✅✔✓])/;
+
+const NOT_JUDGED =
+  'is not under the heading "Criteria", so nobody judges it. Move it there, or make its heading a subheading.';
+const JUDGED =
+  'is read as items that a draft has to meet. If it is not that, put the real items under a heading "Criteria".';
+const BLOCKS = 'blocks a draft like any other, whatever its heading says. Put "(nit)" before an item that should not.';
 
 /** Lists that are read as items and look like none, and the reverse. `offset` lines come before the Markdown. */
 export function doubtfulLists(entries: Entry[], hasCriteria: boolean, offset: number): Problem[] {
   const hasBoxes = entries.some(({ isBoxed }) => isBoxed);
-  const looksLikeItem = ({ heading, isBoxed }: Entry): boolean => isBoxed || NAMES_A_BAR.test(heading ?? '');
-  const looksLikeStep = (entry: Entry): boolean =>
-    NAMES_STEPS.test(entry.heading ?? '') || (hasBoxes && !looksLikeItem(entry));
+  const firstItemLine = entries.find(({ inCriteria }) => inCriteria)?.line ?? Infinity;
+  const isUnder = (name: RegExp, { heading }: Entry): boolean => name.test(heading ?? '');
+  const looksLikeItem = (entry: Entry): boolean => entry.isBoxed || isUnder(NAMES_A_BAR, entry);
+  const goesOnFromItems = (entry: Entry): boolean =>
+    entry.line > firstItemLine && !isUnder(NAMES_STEPS, entry) && !isUnder(NAMES_BACKGROUND, entry);
 
-  const doubtful = entries.filter((entry) =>
-    hasCriteria ? !entry.inCriteria && looksLikeItem(entry) : looksLikeStep(entry),
-  );
-  const advice = hasCriteria
-    ? 'is not under the heading "Criteria", so nobody judges it. Move it there, or make its heading a subheading.'
-    : 'is read as items that a draft has to meet. If it is not that, put the real items under a heading "Criteria".';
+  const doubtOf = (entry: Entry): string | null => {
+    if (hasCriteria && !entry.inCriteria) return looksLikeItem(entry) || goesOnFromItems(entry) ? NOT_JUDGED : null;
+    if (!entry.nit && isUnder(NAMES_WISHES, entry)) return BLOCKS;
+    if (hasCriteria) return null;
+    return isUnder(NAMES_STEPS, entry) || (hasBoxes && !looksLikeItem(entry)) ? JUDGED : null;
+  };
+
+  const doubtful = entries.filter((entry) => doubtOf(entry) !== null);
   const headings = new Set(doubtful.map(({ heading }) => heading));
-  return [...headings].map((heading) => {
-    const lines = doubtful.filter((entry) => entry.heading === heading).map(({ line }) => offset + line);
-    const [first = 0, last] = [lines[0], lines.at(-1)];
-    return { line: first, text: `the list from here to line ${last} ${advice}` };
+  return [...headings].flatMap((heading) => {
+    const list = doubtful.filter((entry) => entry.heading === heading);
+    const [first, last] = [list[0], list.at(-1)];
+    if (!first || !last) return [];
+    return { line: offset + first.line, text: `the list from here to line ${offset + last.line} ${doubtOf(first)}` };
+  });
+}
+
+/** Checkboxes that Markdown does not take for a list: in a quote, in code, in HTML, or with no space after the dash. */
+export function strayBoxes(blocks: RootContent[], lines: string[], offset: number): Problem[] {
+  const isComment = (block: RootContent): boolean => block.type === 'html' && block.value.startsWith('<!--');
+  return blocks.flatMap((block) => {
+    if (block.type === 'list' || block.type === 'table' || isComment(block) || !block.position) return [];
+    const { start, end } = block.position;
+    const at = lines.slice(start.line - 1, end.line).findIndex((line) => STARTS_WITH_BOX.test(line));
+    const text = 'this checkbox is in no plain list, so nobody judges it. If it is an item, begin its line with "- ".';
+    return at === -1 ? [] : [{ line: offset + start.line + at, text }];
   });
 }

@@ -5,7 +5,7 @@ import { toString } from 'mdast-util-to-string';
 import { gfmTable } from 'micromark-extension-gfm-table';
 import { LIMITS } from '../common/limits.js';
 import type { Item } from '../types/rubric.js';
-import { doubtfulLists } from './item-doubts.js';
+import { doubtfulLists, strayBoxes } from './item-doubts.js';
 import { type Problem, refusal } from './source.js';
 
 export interface Outline {
@@ -61,7 +61,7 @@ export function parseItems(label: string, text: string, offset = 0): Outline {
     items: entries.map((entry, i) => ({ id: String(i + 1), text: entry.text, nit: entry.nit, heading: entry.heading })),
     hasProse: blocks.children.some((block) => block.type !== 'heading' && !/^(<!--|$)/.test(toString(block))),
     unfenced: withoutFences(blocks, markdown, markdown.split('\n')),
-    doubts: doubtfulLists(all, hasCriteria, offset),
+    doubts: [...doubtfulLists(all, hasCriteria, offset), ...strayBoxes(blocks.children, lines, offset)],
   };
 }
 

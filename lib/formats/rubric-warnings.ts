@@ -11,6 +11,8 @@ const RUNNER = /\b(?:playwright test|cypress run|pytest|vitest|jest|npm test)\b/
 /** `set -e` overlooks the failure of `a` in `a && b`, unless that is the last line. */
 const AND_BEFORE_LAST_LINE = /^(?!\s*(?:if|elif|while|until|\[|test)\W).*&&.*[^\s&|\\][ \t]*\n\s*[^\s#]/m;
 
+const COMMA_BEFORE_COMMAND = /^[^'"\n]*, +(?:(?:npm|npx|pnpm|yarn|make|pytest|ruff|mypy|cargo|go|mvn)\b|\.\/)/;
+
 /** What is allowed, yet unlikely to do what its author meant. */
 export function warningsOf(rubric: Bar): string[] {
   const signs = rubric.owners.some((owner) => owner.key);
@@ -23,6 +25,9 @@ export function warningsOf(rubric: Bar): string[] {
     ...rubric.checks
       .filter(({ run }) => AND_BEFORE_LAST_LINE.test(run))
       .map(({ name }) => `In the check "${name}", bash goes on past a failure before "&&". Give each command a line.`),
+    ...rubric.checks
+      .filter(({ run }) => COMMA_BEFORE_COMMAND.test(run))
+      .map(({ name }) => `The check "${name}" is one command, since a comma parts none. Make a check of each.`),
     ...leaks(rubric),
     ...(rubric.checks.length > 0 && !gateCanFail(rubric)
       ? ['The threshold is 0 and no check is required, so the gate always passes.']

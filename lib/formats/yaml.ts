@@ -14,7 +14,9 @@ export interface Yaml {
 const QUOTE = 'Put the value in quotes.';
 
 const COMMAND_KEYS = ['run', 'setup', 'checks', 'check', 'evidence'];
-const JOINED = 'YAML joins these lines into one command. If each is a command, put "|" after the key.';
+const JOINED_COMMANDS = 'YAML joins these lines into one command. If each is a command, put "|" after the key.';
+const PATH_KEYS = ['protect', 'writable', 'copy', 'files', 'mount', 'unprotect'];
+const JOINED_PATHS = 'these lines are read as one path. If each is a path, put "- " before each.';
 
 /** Room for each loop of the largest batch to use a few anchors, and none for an alias bomb. */
 const MAX_ALIASES = 50_000;
@@ -39,7 +41,7 @@ export function readYaml(label: string, source: string, textKeys: string[]): Yam
   keepSpelling(document, textKeys);
   try {
     const value: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
-    const doubts = joinedCommands(document, source).map((offset) => ({ line: lineAt(offset), text: JOINED }));
+    const doubts = joinedLines(document, source).map(({ offset, text }) => ({ line: lineAt(offset), text }));
     return { value, doubts, lineOf: (path) => lineAt(offsetOf(document, path)) };
   } catch (error) {
     throw refusal(label, [{ line: 1, text: `its anchors cannot be resolved: ${messageOf(error)}.` }]);
@@ -74,20 +76,23 @@ function traps(document: Document): { offset: number; text: string }[] {
   return found;
 }
 
-/** Where commands stand on several lines that YAML folds into one, and nothing shows that they belong together. */
-function joinedCommands(document: Document, source: string): number[] {
-  const offsets: number[] = [];
+/** Where commands or paths stand on several lines that are read as one, and nothing shows that they belong together. */
+function joinedLines(document: Document, source: string): { offset: number; text: string }[] {
+  const found: { offset: number; text: string }[] = [];
   visit(document, {
     Pair(_key, { key, value }) {
-      if (!isScalar(key) || !COMMAND_KEYS.includes(String(key.value))) return;
+      const name = isScalar(key) ? String(key.value) : '';
       for (const node of isSeq(value) ? value.items : [value]) {
-        if (!isScalar(node) || !node.range || node.type === 'BLOCK_LITERAL') continue;
-        const written = source.slice(node.range[0], node.range[1]).replace(/^>.*\n/, '');
-        if (/[^\s&|;\\(][ \t]*\n\s*[\w.]/.test(written)) offsets.push(node.range[0]);
+        if (!isScalar(node) || !node.range) continue;
+        const [offset, end] = node.range;
+        const written = source.slice(offset, end).replace(/^[>|].*\n/, '');
+        const isFolded = node.type !== 'BLOCK_LITERAL' && /[^\s&|;\\(][ \t]*\n\s*[\w.]/.test(written);
+        if (COMMAND_KEYS.includes(name) && isFolded) found.push({ offset, text: JOINED_COMMANDS });
+        if (PATH_KEYS.includes(name) && /[^\s,][ \t]*\n\s*\S/.test(written)) found.push({ offset, text: JOINED_PATHS });
       }
     },
   });
-  return offsets;
+  return found;
 }
 
 function keepSpelling(document: Document, textKeys: string[]): void {

@@ -2,7 +2,7 @@ import { LIMITS } from '../common/limits.js';
 import { clip, firstLine } from '../common/text.js';
 import type { Check } from '../types/rubric.js';
 import type { Baseline } from '../verdicts/baseline.js';
-import { judgeHeldRun } from '../verdicts/held-run.js';
+import { judgeHeldRun, lostFromGiven } from '../verdicts/held-run.js';
 import { lacksBaseline, mayHaveStopped, unaccountedTests, unreachedTests } from '../verdicts/no-baseline.js';
 import { type Bar, type CheckOutcome, judgeOwnRun, NOTHING_AMISS } from '../verdicts/own-run.js';
 import type { CheckResult, RetiredTest, TestCase } from '../verdicts/verdict.js';
@@ -18,6 +18,8 @@ export interface Trees {
   own: Tree;
   /** The draft with every test path as the base has it. Null where the draft changes none. */
   held: Tree | Failure | null;
+  /** The draft with the tests of the change that its loop began with. Null where it has just those. */
+  asGiven: Tree | Failure | null;
   /** Whether the draft changes a test, one that an owner has opened included. */
   changesTests: boolean;
 }
@@ -60,22 +62,23 @@ export async function judgeCheck(
     hasOwnFailed = judgeOwnRun(bar, run).problem !== null;
     return run;
   });
-  const runHeld = (tree: Tree | Failure): Promise<Ran | null> =>
+  const runHeld = (tree: Tree | Failure, whose: string): Promise<Ran | null> =>
     testbed.inSlot(async () => {
       if (hasOwnFailed) return null;
       if (!('template' in tree)) return notRun(tree);
       const passes = (run: Ran): boolean => judgeOwnRun({ ...bar, changesTests: false }, run).problem === null;
-      return runOn(tree, `check:${check.name} with the base's tests`, passes);
+      return runOn(tree, `check:${check.name} with ${whose} tests`, passes);
     });
   const turn = canRunSideBySide(testbed, check) ? Promise.resolve() : owning;
   const [own, held] = await allSettled(
     owning,
-    turn.then(() => (trees.held ? runHeld(trees.held) : null)),
+    turn.then(() => (trees.held ? runHeld(trees.held, "the base's") : null)),
   );
 
   const { outcome, failedHeldRun } = combine(testbed, bar, check, own, held);
   const passed = outcome.problem === null;
-  const retired = passed ? uniqueById(outcome.retired) : [];
+  const asGiven = passed && trees.asGiven ? await runHeld(trees.asGiven, "the given draft's") : null;
+  const retired = passed ? uniqueById([...outcome.retired, ...(asGiven ? lostFromGiven(bar, asGiven, own) : [])]) : [];
   const result: CheckResult = {
     name: check.name,
     passed,

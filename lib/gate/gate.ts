@@ -1,6 +1,6 @@
 import type { PathKind } from '../paths/kinds.js';
 import { isManifest } from '../paths/names.js';
-import { type FileChange, only } from '../types/draft.js';
+import { type Changes, type FileChange, isSameChange, merge, NO_CHANGES, only } from '../types/draft.js';
 import { baselineOf, type Baselines } from '../verdicts/baseline.js';
 import { isStatic } from '../verdicts/coverage.js';
 import { type GateVerdict, scoreGate } from '../verdicts/verdict.js';
@@ -24,6 +24,7 @@ export async function runGate(
   prepared: Prepared,
   base: Baselines | null,
   log: Log,
+  given: Changes = NO_CHANGES,
 ): Promise<GateRun> {
   const { threshold, checks } = testbed.rubric;
   if (!prepared.tree)
@@ -37,8 +38,15 @@ export async function runGate(
   const isKind = (kind: PathKind['kind'], { path }: FileChange): boolean => kinds.get(path)?.kind === kind;
   const hasTests = changes.files.some((change) => isKind('test', change));
   const hasOpenedTests = [...kinds.values()].some((kind) => kind.kind === 'free' && kind.openedFrom === 'test');
-  const held = hasTests ? await prepared.treeOf(only(changes, (change) => !isKind('test', change))) : null;
-  const trees = { own: tree, held, changesTests: hasTests || hasOpenedTests };
+  const withoutTests = only(changes, (change) => !isKind('test', change));
+  const held = hasTests ? await prepared.treeOf(withoutTests) : null;
+  const givenTests = base && checks.length > 0 ? testsOf(testbed, given) : NO_CHANGES;
+  const keepsGivenTests = givenTests.files.every((test) => changes.files.some((one) => isSameChange(one, test)));
+  // A new file could shadow or skip the given tests, as it could the base's.
+  const addsTests = changes.files.length - withoutTests.files.length > givenTests.files.length;
+  const differsFromGiven = givenTests.files.length > 0 && (!keepsGivenTests || addsTests);
+  const asGiven = differsFromGiven ? await prepared.treeOf(merge(withoutTests, givenTests)) : null;
+  const trees = { own: tree, held, asGiven, changesTests: hasTests || hasOpenedTests };
 
   const checked: Checked[] = [];
   for (const check of checks) checked.push(await judgeCheck(testbed, check, trees, base?.[check.name] ?? null, log));
@@ -64,6 +72,11 @@ export async function runGate(
     verdict: { ...score, threshold, checks: results, setupFailure: null, ...(gaps.length > 0 && { gaps }) },
     baselines: Object.fromEntries(baselines) as Baselines,
   };
+}
+
+function testsOf({ paths }: Testbed, changes: Changes): Changes {
+  const kinds = paths.kindsOf(changes);
+  return only(changes, ({ path }) => kinds.get(path)?.kind === 'test');
 }
 
 /** It informs the reviewer and the report, and never blocks. */

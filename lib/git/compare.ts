@@ -39,9 +39,13 @@ export async function compare(disk: Disk, repository: Repository, from: string, 
   if (!mergeBase) throw await noMergeBase(gitDir, ref, target);
   // A commit that its target already has stands for its own change.
   const isOneCommit = mergeBase === head && onto === undefined && !isWorkingTree && (!branch || ref === 'HEAD');
-  const base = isOneCommit ? await parentOf(gitDir, head) : mergeBase;
-  const named = branch && !isOneCommit ? `the branch ${branch}` : `the commit ${short(head)}`;
-  return { gitDir, head, base, target, label: isWorkingTree ? 'the working tree' : named };
+  if (isOneCommit) {
+    // The target has this commit's rubric and defaults too, so only the parent can say what the bar is.
+    const parent = { name: `the parent of ${short(head)}`, commit: await parentOf(gitDir, head) };
+    return { gitDir, head, base: parent.commit, target: parent, label: `the commit ${short(head)}` };
+  }
+  const named = branch ? `the branch ${branch}` : `the commit ${short(head)}`;
+  return { gitDir, head, base: mergeBase, target, label: isWorkingTree ? 'the working tree' : named };
 }
 
 async function parentOf(gitDir: string, commit: string): Promise<string> {

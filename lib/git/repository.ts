@@ -41,6 +41,9 @@ export async function findRepository(repo: string, cwd: string): Promise<Reposit
 }
 
 export async function resolveCommit({ location, host }: Repository, ref: string): Promise<string> {
+  const [, target, change] = /^(.*?)\.{2,3}(.*)$/.exec(ref) ?? [];
+  if (target !== undefined)
+    throw new InputError(`"${ref}" is a range. Name ${change || 'HEAD'} alone, and add --base ${target || 'HEAD'}.`);
   if (host !== null) {
     const commit = await userGit(
       location,
@@ -84,4 +87,8 @@ export async function gitConfig(cwd: string, key: string): Promise<string | null
 
 export async function signsCommits(cwd: string): Promise<boolean> {
   return (await userGit(cwd, ['config', '--type=bool', '--get', 'commit.gpgsign'], [1, 128])) === 'true';
+}
+
+export async function isLeftOutAsSparse(root: string, path: string): Promise<boolean> {
+  return (await userGit(root, ['--literal-pathspecs', 'ls-files', '-t', '--', path])).startsWith('S ');
 }

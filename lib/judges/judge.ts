@@ -1,4 +1,5 @@
 import { some } from '../common/text.js';
+import { differencesOf } from '../gate/differences.js';
 import { runGate } from '../gate/gate.js';
 import { lackedBy, lacksWarning } from '../gate/lacks.js';
 import { prepare, type Prepared } from '../gate/prepare.js';
@@ -8,7 +9,7 @@ import type { Judge } from '../loop/summary.js';
 import type { Changes, Dropped } from '../types/draft.js';
 import type { Baselines } from '../verdicts/baseline.js';
 import { nextJudge } from '../verdicts/summarize.js';
-import type { EvidenceFile, Verdicts } from '../verdicts/verdict.js';
+import type { EvidenceFile, GateVerdict, Verdicts } from '../verdicts/verdict.js';
 import { captureDraft } from './evidence.js';
 import { gateWithPlaces, reviewWithPlaces } from './places.js';
 import { type Review, reviewDraft } from './review.js';
@@ -18,6 +19,8 @@ export interface DraftToJudge {
   changes: Changes;
   /** Spares the gate a second `setup`, where the draft has just been made. */
   prepared?: Prepared;
+  /** The change that the loop began with, where its tests hold the bar as the base's do. */
+  given?: Changes;
   /** What was left out of it, which the reviewer is told. */
   dropped?: Dropped[];
   /** Whether its writer was stopped at a limit. */
@@ -53,9 +56,9 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
 
     if (judge === 'gate') {
       const prepared = draft.prepared ?? (await prepare(testbed, draft.changes, log));
-      const gate = await runGate(testbed, prepared, base, log);
-      const lacks = base || gate.verdict.passed ? [] : await lackedBy(testbed, prepared, gate.verdict);
-      verdicts.gate = { ...gateWithPlaces(testbed, draft.changes, gate.verdict), ...(lacks.length > 0 && { lacks }) };
+      const gate = await runGate(testbed, prepared, base, log, draft.given);
+      const causes = base || gate.verdict.passed ? {} : await whyBaseMayFail(testbed, prepared, gate.verdict);
+      verdicts.gate = { ...gateWithPlaces(testbed, draft.changes, gate.verdict), ...causes };
       judgement.baselines = gate.baselines;
       const withheld = prepared.tree?.build?.withheld ?? [];
       if (withheld.length > 0) judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WITHHELD}`);
@@ -72,5 +75,12 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
   }
   // From the verdict, since loops on one base share it.
   if (verdicts.gate?.lacks) judgement.warnings.push(lacksWarning(verdicts.gate.lacks));
+  judgement.warnings.push(...(verdicts.gate?.differences ?? []));
   return judgement;
+}
+
+async function whyBaseMayFail(testbed: Testbed, prepared: Prepared, gate: GateVerdict): Promise<Partial<GateVerdict>> {
+  const lacks = await lackedBy(testbed, prepared, gate);
+  const differences = differencesOf(testbed, gate);
+  return { ...(lacks.length > 0 && { lacks }), ...(differences.length > 0 && { differences }) };
 }

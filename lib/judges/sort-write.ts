@@ -1,3 +1,4 @@
+import { hasUnreadableName } from '../common/paths.js';
 import { WITHHELD } from '../drafts/leaked-key.js';
 import type { Testbed } from '../gate/testbed.js';
 import {
@@ -24,10 +25,15 @@ export interface SortedWrite {
 }
 
 /** Takes out of a write what the writer may not change, and finds what a person has to see first. */
-export function sortWrite({ paths }: Testbed, write: Changes, { allowed, whyNotAsk }: Permissions): SortedWrite {
+export function sortWrite({ paths, base }: Testbed, write: Changes, { allowed, whyNotAsk }: Permissions): SortedWrite {
   const kinds = paths.kindsOf(write);
   const dropped: Dropped[] = [];
   const unseen: Unseen[] = [];
+  const deleted = write.files.filter(({ path, file }) => !file && kinds.get(path)?.kind !== 'locked');
+  const deletedBlobs = new Set(deleted.map(({ path }) => base.files.get(path)?.blob));
+  // What a file whose name is not UTF-8 holds is not known.
+  const mayBeMoved = ({ path, file }: FileChange): boolean =>
+    file ? deletedBlobs.has(file.blob) : hasUnreadableName(path) && deleted.length > 0;
   for (const change of write.files.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
     const { path } = change;
     const kind = kinds.get(path);
@@ -35,7 +41,13 @@ export function sortWrite({ paths }: Testbed, write: Changes, { allowed, whyNotA
       dropped.push({ path, reason: "it held one of the worker's keys", blocking: true });
       continue;
     }
-    if (kind?.kind === 'locked') dropped.push({ path, reason: kind.reason, canBeOpened: kind.canBeOpened });
+    if (kind?.kind === 'locked') {
+      const halfMoved = {
+        reason: `${kind.reason}, so a file that was moved there would be lost`,
+        blocking: true,
+      } as const;
+      dropped.push({ path, reason: kind.reason, canBeOpened: kind.canBeOpened, ...(mayBeMoved(change) && halfMoved) });
+    }
     if (kind?.kind !== 'guarded' || allowed.some((one) => isSameChange(one, change))) continue;
     if (whyNotAsk === null) unseen.push({ path, reason: kind.reason });
     else dropped.push({ path, reason: `${kind.reason}, and ${whyNotAsk}`, canBeOpened: true, blocking: true });

@@ -1,11 +1,21 @@
 import type { Db } from './ledger.js';
 
 /** The ids of the loops that this one continues, oldest first, and its own last. */
-export async function chainOf(db: Db, loopId: string): Promise<string[]> {
+export function chainOf(db: Db, loopId: string): Promise<string[]> {
+  return lineOf(db, loopId, 'l.continues');
+}
+
+/** As `chainOf`, with any loop that one of them only took its first draft from. */
+export function ancestryOf(db: Db, loopId: string): Promise<string[]> {
+  return lineOf(db, loopId, "coalesce(l.continues, l.spec->'given'->>'loop')");
+}
+
+/** `before` is SQL for the id of the loop that comes before the loop `l`. */
+async function lineOf(db: Db, loopId: string, before: string): Promise<string[]> {
   const rows = await db.query<{ id: string }>(
     `WITH RECURSIVE chain AS (
-       SELECT id, continues, 0 AS age FROM loops WHERE id = $1
-       UNION ALL SELECT l.id, l.continues, age + 1 FROM loops l JOIN chain c ON l.id = c.continues)
+       SELECT id, ${before} AS before, 0 AS age FROM loops l WHERE id = $1
+       UNION ALL SELECT l.id, ${before}, age + 1 FROM loops l JOIN chain c ON l.id = c.before)
      SELECT id FROM chain ORDER BY age DESC`,
     [loopId],
   );

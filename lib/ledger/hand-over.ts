@@ -20,17 +20,21 @@ export interface HandOver {
 /** Gives a new loop what people and judges have said in the one that it continues, and closes that one. */
 export async function handOver(db: Db, { from, to, round, note, isSameReviewer }: HandOver): Promise<void> {
   const draft = (await draftsOf(db, from.id)).find((one) => one.round === round);
-  const standing =
-    round === null
-      ? unaskedFor(await notesOf(db, from.id))
-      : (await notesAgainst(db, from.id))({ round, draft: draft?.draft ?? '' });
-  for (const one of [...standing, ...(note ? [note] : [])]) await addFirstNote(db, to, one, draft?.draft ?? null);
+  if (round === null) for (const one of unaskedFor(await notesOf(db, from.id))) await addFirstNote(db, to, one, null);
+  if (note) await addFirstNote(db, to, note, draft?.draft ?? null);
   await inheritAllowed(db, from.id, to);
   if (draft && isSameReviewer) await keepFailures(db, from.id, to, draft);
 
   if (!from.open) return;
   await noteCancelRequest(db, from.id);
   await post(db, [{ kind: 'cancel', loopId: from.id }]);
+}
+
+/** A draft that was sent back is still that in any loop which starts from it. */
+export async function passOnNotes(db: Db, from: string, round: number, to: string): Promise<void> {
+  const draft = (await draftsOf(db, from)).find((one) => one.round === round)?.draft ?? null;
+  const standing = (await notesAgainst(db, from))({ round, draft: draft ?? '' });
+  for (const note of standing) await addFirstNote(db, to, note, draft);
 }
 
 /** The writer needs the findings, and asking the same reviewer again must not be a way to have a draft pass. */

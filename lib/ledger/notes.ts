@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Note } from '../views/loop.js';
 import { insertAct, settleAct } from './acts.js';
-import { chainOf } from './chain.js';
+import { ancestryOf } from './chain.js';
 import { exchangesOf } from './drafts.js';
 import type { Db } from './ledger.js';
 
@@ -51,10 +51,10 @@ export interface Wish {
   question: string | null;
 }
 
-/** Of a loop, and of all that it continues, oldest first. */
+/** Of a loop, and of all whose drafts it goes back to, oldest first. */
 export async function wishesOf(db: Db, loopId: string): Promise<Wish[]> {
   const wishes: Wish[] = [];
-  for (const id of await chainOf(db, loopId)) {
+  for (const id of await ancestryOf(db, loopId)) {
     const questions = (await exchangesOf(db, id)).filter(({ kind }) => kind === 'asked');
     for (const { note } of await notesOf(db, id)) {
       const at = questions.findIndex(({ answer }) => answer === note.trim());

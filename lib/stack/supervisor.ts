@@ -11,7 +11,7 @@ import { variablesOf } from './processes.js';
 import type { Caller, Progress, Stack } from './protocol.js';
 import { readState, type State, statePath, stopProcess, stopProcesses } from './state.js';
 import { NAMESPACE, prepareTemporal, temporalAddress, uiUrl } from './temporal.js';
-import { hashUrl, isInstalled, prepareWorker, refreshPlan, type WorkerPlan } from './worker.js';
+import { hashUrl, isInstalled, prepareWorker, refreshPlan, replacedVariables, type WorkerPlan } from './worker.js';
 
 /** Keeps one home's Postgres, Temporal and worker running. */
 export class Supervisor {
@@ -129,6 +129,8 @@ export class Supervisor {
 
     await this.worker.settled();
     const plan = this.planFor(caller);
+    for (const name of replacedVariables(this.plan, plan))
+      progress(`warning: ${name} has another value in this shell. Every open loop gets this one from now on.`);
     if (plan !== this.plan) inBackground(this.worker.retire());
     else this.retireMisdirectedWorker();
     // If the new worker does not start, `tend` brings the old one back.

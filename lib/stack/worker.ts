@@ -33,6 +33,11 @@ export function refreshPlan(plan: WorkerPlan, caller: Caller): WorkerPlan {
   };
 }
 
+/** Variables whose value loops have used, and that a new plan gives another. */
+export function replacedVariables(old: WorkerPlan | null, plan: WorkerPlan): string[] {
+  return (old?.needs ?? []).filter((name) => old?.env[name] && old.env[name] !== plan.env[name]);
+}
+
 export function isInstalled({ node, script }: WorkerCopy): boolean {
   return existsSync(node) && existsSync(script);
 }

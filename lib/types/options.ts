@@ -126,6 +126,10 @@ export interface Given {
   isForeign?: true;
   /** Set where it was never meant to be judged as it is, so that a writer comes first. */
   isUnfinished?: true;
+  /** The loop that it is a draft of, whose notes go with it. */
+  loop?: string;
+  /** The loop whose given draft has the tests to keep, where that is not this one. */
+  keepsTestsOf?: string;
   /** Of another loop's draft: its hash, and what earlier rounds had dropped from it. */
   earlier?: { draft: string; dropped: Dropped[] };
 }

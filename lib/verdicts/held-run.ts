@@ -50,6 +50,19 @@ export function judgeHeldRun(bar: Bar, base: Baseline, held: CheckRun, own: Chec
   };
 }
 
+/** `run` has the tests of the change that the loop began with. What the own run passes only without them is retired. */
+export function lostFromGiven({ name }: Bar, run: CheckRun, own: CheckRun): RetiredTest[] {
+  const how = "with the given draft's tests in place of the writer's";
+  const failsAnyway = new Set(own.cases?.filter(isFailed).map(({ id }) => id));
+  const failed = (run.cases ?? []).filter((test) => isFailed(test) && !failsAnyway.has(test.id));
+  const problem = failed.length === 0 && problemOf(own) === null ? problemOf(run) : null;
+  return [
+    ...failed.map((test) => ({ id: test.id, why: `${how}: ${whatBecameOf(test)}` })),
+    ...(problem === null ? [] : [{ id: name, why: `${how}, the check fails: ${problem}` }]),
+    ...lostInOwnRun(run, own),
+  ];
+}
+
 /** Where the base or the held run left no report, the check as a whole is the one test. */
 function judgeAsWhole(bar: Bar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
   const failed = (held.cases ?? []).filter(isFailed);

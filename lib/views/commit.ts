@@ -62,6 +62,7 @@ function account(delivered: Delivered): string[] {
   return [
     subject,
     own?.body ?? (summary?.includes(' ') ? summary : ''),
+    spec.given?.isForeign && !spec.given.isCommitted ? 'This also holds changes that no commit had.' : '',
     isTaskTold ? '' : `Task: ${clip(task, TASK_CHARS)}`,
     ...notes.filter((note) => note.trim() !== subject).map((note) => `Asked since: ${note.trim()}`),
   ];

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { inTurns, run } from '../../examples/model/replies.js';
@@ -14,6 +14,7 @@ describe('a workspace that is deleted while the writer works', () => {
   test.each([
     ['with its folder', ['-delete']],
     ['file by file', ['-type', 'f', '-delete']],
+    ['as `rm -r work/*` does', ['-path', '*/work/[!.]*', '-delete']],
   ])('%s is a failed attempt, and the next has the earlier edits', async (_how, action) => {
     let hasDeleted = false;
     const task = stack.script((request) => {
@@ -37,6 +38,30 @@ describe.concurrent('a loop', () => {
     expect(loop).toMatchObject({ status: 'approved', rounds: [{ dropped: ['changed\uFFFD', 'new\uFFFD'] }] });
     expect(loop.warnings.join()).toContain('its name is not UTF-8');
     expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+  });
+
+  test.each([
+    ['a name that is not UTF-8', String.raw`mv a.txt $'a\xe9'`],
+    ['a protected folder', 'mv a.txt golden/'],
+  ])('does not deliver half of a move to %s', async (_where, move) => {
+    const repo = answerRepository({ protect: ['golden', 'goldn'] }, [], { ...OTHERS, 'golden/x': 'x' });
+    const loop = await stack.run({ repo, writer: writerOf(`${SOLVE}; ${move}`), maxRounds: 1 });
+    expect([loop.status, findings(loop)]).toEqual(['escalated', expect.stringContaining('would be lost')]);
+    expect(loop.warnings[0]).toContain('protects "goldn", but');
+  });
+
+  test('may move every file', async () => {
+    const repo = answerRepository({ checks: [{ name: 'moved', run: 'test -d new' }] }, [], OTHERS);
+    const loop = await stack.run({ repo, writer: writerOf('mkdir new; mv *.txt new') });
+    expect(loop.status).toBe('approved');
+  });
+
+  test('names what its copy lacks, where the checks fail on the base', async () => {
+    const repo = answerRepository({ checks: [{ name: 'version', run: 'git describe --tags' }] });
+    symlinkSync('../shared.json', join(repo, 'settings.json'));
+    commit(repo, {});
+    const { warnings } = await stack.run({ repo, writer: writerOf(SOLVE), maxRounds: 1 });
+    expect(warnings.join('\n')).toMatch(/one commit and no tag.*lead out of the repository.*settings\.json/s);
   });
 
   test('takes its task from standard input, and says that its commit is not signed', async () => {
@@ -64,7 +89,7 @@ describe.concurrent('a loop', () => {
     expect(git(repo, 'diff')).toContain('+42');
   });
 
-  test('works in a sparse clone with no blobs, whose submodules are not checked out', async () => {
+  test('works in a sparse clone with no blobs and no rubric, whose submodules are not checked out', async () => {
     const sees = { name: 'sees', run: 'test -f far/a.txt && test -f vendor/lib/lib.txt && test ! -e vendor/private/*' };
     const origin = answerRepository({ checks: [ANSWER_CHECK, sees] }, [], { 'far/a.txt': 'far' });
     const lib = repository({ 'lib.txt': 'lib' });
@@ -78,7 +103,6 @@ describe.concurrent('a loop', () => {
     rmSync(secret, { recursive: true });
     git(origin, 'config', 'uploadpack.allowFilter', 'true');
     git(origin, 'clone', '-q', '--filter=blob:none', '--sparse', `file://${origin}`, clone);
-    git(clone, 'sparse-checkout', 'set', 'rubrics');
 
     const loop = await stack.run({ repo: clone, writer: writerOf(SOLVE) });
     expect(loop.status).toBe('approved');

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
+import { ADD, calculator, testsOf } from '../support/calculator.js';
 import { answerRepository, folder, git, printVerdict, rubric, SOLVE, writerOf } from '../support/files.js';
+import { put } from '../support/guard.js';
 import { latch, NEVER } from '../support/holds.js';
 import { until, useStack } from '../support/stack.js';
 
@@ -71,7 +73,41 @@ describe.concurrent('continue', () => {
   });
 });
 
+describe.concurrent('the tests of a delivered commit', () => {
+  const MULTIPLY = put({
+    'calc.js': `${ADD}exports.times = (a, b) => a * b;\n`,
+    'test/times.test.js': testsOf(`test('multiplies', () => assert.equal(calc.times(2, 3), 6));`),
+  });
+
+  test('are retired by a follow-up that removes them, and by every loop that continues that one', async () => {
+    const old = await stack.run({ repo: calculator(), writer: writerOf(MULTIPLY) });
+    const loop = await goOn(old.id, { note: 'Tidy up.', writer: writerOf('rm test/times.test.js') });
+    expect(loop).toMatchObject({ reason: 'ship', rounds: [{ retired: [] }, { retired: ['multiplies'] }] });
+    await expect(goOn(loop.id)).rejects.toThrow(/has passed, and waits/);
+    const next = await goOn(loop.id, { note: 'More.', writer: writerOf('touch more.txt') });
+    expect([next.reason, next.rounds.at(-1)!.retired]).toEqual(['ship', ['multiplies']]);
+  });
+
+  test('may be added to', async () => {
+    const old = await stack.run({ repo: calculator(), writer: writerOf(MULTIPLY) });
+    const more = `echo "test('by zero', () => assert.equal(calc.times(2, 0), 0));" >> test/times.test.js`;
+    expect((await goOn(old.id, { note: 'Test zero.', writer: writerOf(more) })).status).toBe('approved');
+  });
+});
+
 describe.concurrent('a note', () => {
+  test('goes with the draft to any loop that starts from it', async () => {
+    const repo = answerRepository();
+    const handle = await stack.start({ repo, writer: writerOf(SOLVE), shipIt: 'required', maxRounds: 2 });
+    await handle.wait();
+    await handle.revise({ note: 'Say why.' });
+    await handle.wait();
+    const idle = await stack.run({ repo, from: handle.id, writer: 'command:cat', maxRounds: 2 });
+    expect(idle.status).toBe('escalated');
+    expect(await stack.logged(idle.id, 'writer', 2)).toContain('Say why.');
+    expect((await (await stack.countersign.review({ repo, from: handle.id })).wait()).status).toBe('escalated');
+  });
+
   test('in the last round stops the delivery, and reaches the writer of the loop that continues', async () => {
     const held = latch();
     const task = stack.script(async (request) => {

@@ -58,6 +58,20 @@ describe.concurrent('review', () => {
     expect(git(repo, 'rev-parse', fixed.branch!)).toBe(head);
   });
 
+  test("judges a commit that its target already has by its parent's rubric and defaults", async () => {
+    const repo = answerRepository();
+    commit(repo, { 'answer.txt': '41\n', 'rubrics/default.md': LAX });
+    const loop = await review({ repo, from: 'HEAD' });
+    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed', dropped: ['rubrics/default.md'] }] });
+  });
+
+  test("with --fix asks a person where the writer weakens the author's failing test", async () => {
+    const repo = calculator();
+    branch(repo, 'wrong', { [TEST]: testsOf(ADDS, `test('doubles', () => assert.equal(calc.add(2, 2), 5));`) });
+    const loop = await review({ repo, from: 'wrong', fix: true, writer: writerOf(`sed -i 's/2), 5/2), 4/' ${TEST}`) });
+    expect([loop.reason, loop.rounds[1].retired]).toEqual(['ship', ['doubles']]);
+  });
+
   test('with --fix puts uncommitted work and its repair in one commit on top', async () => {
     const repo = answerRepository();
     git(repo, 'switch', '-q', '-c', 'work');
@@ -79,6 +93,7 @@ describe.concurrent('review', () => {
 
   test.for([
     [{ from: 'nowhere' }, /nowhere.*No loop has the id/],
+    [{ from: 'main..main' }, /is a range\. Name main alone, and add --base main/],
     [{}, /nothing to judge: the working tree has no change against main/],
     [{ writer: 'claude' }, /--writer\) goes with --fix/],
   ] as const)('refuses %j', async ([options, message]) => {

@@ -26,6 +26,13 @@ describe('a rubric as people type it', () => {
     expect(await warningsOf(withSettings(settings))).toEqual([expect.stringMatching(`line ${line}: YAML joins`)]);
   });
 
+  it.each([
+    ['checks: npm test\nprotect:\n  fixtures\n  golden', 'line 4: these lines are read as one path'],
+    ['checks: npm test, npm run lint', 'is one command'],
+  ])('is told where two things are read as one: %j', async (settings, warning) => {
+    expect(await warningsOf(withSettings(settings))).toEqual([expect.stringContaining(warning)]);
+  });
+
   it('is told where a block goes on past a failure', async () => {
     const block = 'checks:\n  - run: |\n      cd web && npm test\n      npm run lint';
     expect(await warningsOf(withSettings(block))).toEqual([expect.stringContaining('before "&&"')]);
@@ -43,6 +50,11 @@ describe('a rubric as people type it', () => {
     ['1. Clone it\n2. Run it\n\n## Review\n- [ ] It works', /line 1: .* to line 2 is read as items/],
     ['## How to test\n- Run it\n\n## Review\n- It works', /line 2: .* to line 2 is read as items/],
     ['## Criteria\n- a\n## Security criteria\n- b\n- c', /line 4: .* to line 5 is not under the heading/],
+    ['## Criteria\n- a\n## Performance\n- b', /line 4: .* is not under the heading/],
+    ['- a\n## Optional\n- b', /line 3: .* blocks a draft like any other/],
+    ['- a\n\n> - [ ] b', /line 3: this checkbox is in no plain list/],
+    ['- a\n\n<details>\n- [ ] b\n</details>', /line 4: this checkbox/],
+    ['-[ ] a\n-[ ] b\n\n- c', /line 1: this checkbox/],
     ['## Criteria\n- a\n## More\n☐ b', /line 4: .* is not under the heading/],
   ])('is told of a list that may be misread: %j', async (body, warning) => {
     expect(await warningsOf(body)).toEqual([expect.stringMatching(warning)]);
