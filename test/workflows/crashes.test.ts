@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { DefaultLogger } from '@temporalio/worker';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { guardAgainstCrashes } from '../../activities/failure.js';
 import { inTurns, run, verdict, writeFiles } from '../../examples/model/replies.js';
 import {
@@ -19,19 +19,19 @@ import { sharedKill } from '../support/shared-kill.js';
 import { until, useStack } from '../support/stack.js';
 
 // All nine tests must run at once, which is more than the default allows.
-vi.setConfig({ maxConcurrency: 9 });
 
 const stack = useStack();
 const ITEMS = ['It is right.'];
 
-const [firstKill, secondKill] = [sharedKill(stack, 9), sharedKill(stack, 2)];
 const settled = latch();
 let unsettled = 7;
 /** The second kill waits for the loops that are to meet only the first. */
 const finish = async (handle) => handle.wait().finally(() => --unsettled === 0 && settled.open());
 
-describe.concurrent('after kill -9 of the worker, on another with an empty disk', { timeout: 240_000 }, () => {
-  test('a writer resumes at its last turn with its edits in place, and its log is whole', async () => {
+describe('after kill -9 of the worker, on another with an empty disk', { timeout: 240_000 }, () => {
+  const firstKill = sharedKill(stack, 5);
+
+  test.concurrent('a writer resumes at its last turn with its edits in place, and its log is whole', async () => {
     const repo = answerRepository({}, [], { 'notes.txt': 'end\n' });
     const turns = [
       [{ name: 'edit', input: { path: 'notes.txt', old_string: 'end', new_string: 'once\nend' } }],
@@ -50,7 +50,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(await stack.logged(loop.id, 'writer')).toMatch(/## Prompt.*> edit.*> write/s);
   });
 
-  test('after each kind of turn, the draft is the same as in a calm run', async () => {
+  test.concurrent('after each kind of turn, the draft is the same as in a calm run', async () => {
     const repo = answerRepository({}, [], {
       'notes.txt': 'end\n',
       'old.txt': 'old\n',
@@ -82,23 +82,29 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(loops).toMatchObject(held.map(() => ({ status: 'approved', rounds: [{ draft: calm.rounds[0].draft }] })));
   });
 
-  test('a command that had finished is not run again, and one that was cut short leaves nothing', async () => {
-    const [first, second] = await Promise.all([startLine(() => 'go'), startLine((nth) => (nth === 1 ? 'hold' : 'go'))]);
-    const repo = answerRepository({ checks: [{ ...ANSWER_CHECK, network: true }] });
-    const calls = [
-      run(`${first.ask}; echo first >> runs.txt`),
-      run(`echo second >> runs.txt; ${second.ask}; [ $word = go ] || sleep 600; ${SOLVE}`),
-    ];
-    const handle = await stack.start({ task: stack.script((request) => inTurns(request, [calls])), repo });
-    await firstKill(() => second.sockets.length === 1);
+  test.concurrent(
+    'a command that had finished is not run again, and one that was cut short leaves nothing',
+    async () => {
+      const [first, second] = await Promise.all([
+        startLine(() => 'go'),
+        startLine((nth) => (nth === 1 ? 'hold' : 'go')),
+      ]);
+      const repo = answerRepository({ checks: [{ ...ANSWER_CHECK, network: true }] });
+      const calls = [
+        run(`${first.ask}; echo first >> runs.txt`),
+        run(`echo second >> runs.txt; ${second.ask}; [ $word = go ] || sleep 600; ${SOLVE}`),
+      ];
+      const handle = await stack.start({ task: stack.script((request) => inTurns(request, [calls])), repo });
+      await firstKill(() => second.sockets.length === 1);
 
-    const loop = await finish(handle);
-    expect(git(repo, 'show', `${loop.branch}:runs.txt`)).toBe('first\nsecond');
-    expect([first.sockets.length, second.sockets.length]).toEqual([1, 2]);
-    for (const line of [first, second]) line.close();
-  });
+      const loop = await finish(handle);
+      expect(git(repo, 'show', `${loop.branch}:runs.txt`)).toBe('first\nsecond');
+      expect([first.sockets.length, second.sockets.length]).toEqual([1, 2]);
+      for (const line of [first, second]) line.close();
+    },
+  );
 
-  test('a command writer finds its edits', async () => {
+  test.concurrent('a command writer finds its edits', async () => {
     const repo = answerRepository();
     const writer = `command:if [ -f begun.txt ]; then ${SOLVE}; else echo x > begun.txt; sleep 600; fi`;
     const handle = await stack.start({ repo, writer });
@@ -111,7 +117,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     });
   });
 
-  test("the old writer is gone, and cannot touch the new attempt's files", async () => {
+  test.concurrent("the old writer is gone, and cannot touch the new attempt's files", async () => {
     const line = await startLine((nth) => (nth <= 2 ? 'hold' : 'go'));
     const litter = `setsid bash -c 'while :; do echo junk > junk.txt; sleep 0.2; done' & wait`;
     const writer = `command:${line.ask}; if [ $word = hold ]; then ${litter}; else rm -f junk.txt; sleep 1; ${SOLVE}; fi`;
@@ -125,8 +131,12 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(loops).toMatchObject(handles.map(() => ({ status: 'approved', rounds: [{ files: ['answer.txt'] }] })));
     line.close();
   });
+});
 
-  test('spend from before the restart counts, so a $1 budget allows no third call of $0.60', async () => {
+describe('after one or two such kills', { timeout: 240_000 }, () => {
+  const [firstKill, secondKill] = [sharedKill(stack, 4), sharedKill(stack, 2)];
+
+  test.concurrent('spend from before the restart counts, so a $1 budget allows no third call of $0.60', async () => {
     const glob = { tools: [{ name: 'glob', input: { pattern: '*' } }], usage: SIXTY_CENTS };
     const task = stack.script(() => (stack.calls(task).length === 2 ? NEVER : glob));
     const handle = await stack.start({ task, repo: answerRepository(), budget: 1 });
@@ -137,7 +147,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(stack.calls(task).map(({ turn }) => turn)).toEqual([0, 1, 1]);
   });
 
-  test('a delivery that had already pushed is finished with the same commit', async () => {
+  test.concurrent('a delivery that had already pushed is finished with the same commit', async () => {
     const line = await startLine(() => 'hold');
     const [source, remote] = [answerRepository(), folder()];
     git(remote, 'clone', '-q', '--bare', source, '.');
@@ -153,7 +163,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(git(remote, 'rev-list', `main..countersign/${handle.id}`)).toBe(pushed);
   });
 
-  test('twice during a review, the writer ran once and there is one commit', async () => {
+  test.concurrent('twice during a review, the writer ran once and there is one commit', async () => {
     const repo = answerRepository({}, ITEMS);
     const reviews = () => stack.calls(task, 'reviewer').length;
     const task = stack.script((request) => {
@@ -171,7 +181,7 @@ describe.concurrent('after kill -9 of the worker, on another with an empty disk'
     expect(git(repo, 'rev-list', `main..${loop.branch}`)).toBe(loop.commit);
   });
 
-  test("two crashes use none of a step's three attempts", async () => {
+  test.concurrent("two crashes use none of a step's three attempts", async () => {
     const replies = [{ text: 'Fine.' }, NEVER, NEVER, { text: 'Fine.' }];
     const task = stack.script((request) => replies[stack.calls(task).length - 1] ?? verdict(request));
     const handle = await stack.start({ task, repo: answerRepository({}, ITEMS), writer: writerOf(SOLVE) });

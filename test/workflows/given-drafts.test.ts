@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { splitInto, verdict, writeFiles } from '../../examples/model/replies.js';
 import {
   answerRepository,
@@ -16,11 +16,7 @@ import { latch, NEVER } from '../support/holds.js';
 import { sharedKill } from '../support/shared-kill.js';
 import { until, useStack } from '../support/stack.js';
 
-const TESTS = 8;
-vi.setConfig({ maxConcurrency: TESTS });
-
 const stack = useStack();
-const kill = sharedKill(stack, TESTS);
 const ITEMS = ['It is right.'];
 const CENT = { outputTokens: 1000 };
 
@@ -28,8 +24,10 @@ const reviews = (task: string) => stack.calls(task, 'reviewer');
 const writes = (task: string) => stack.calls(task, 'writer').filter(({ turn }) => turn === 0);
 const messageOf = (repo: string, ref: string | null) => git(repo, 'log', '-1', '--format=%B', ref!);
 
-describe.concurrent('although the worker is killed midway,', { timeout: 240_000 }, () => {
-  test('a branch is reviewed and repaired after main has moved, and keeps its commits', async () => {
+describe('although the worker is killed midway,', { timeout: 240_000 }, () => {
+  const kill = sharedKill(stack, 5);
+
+  test.concurrent('a branch is reviewed and repaired after main has moved, and keeps its commits', async () => {
     const repo = answerRepository({}, ITEMS);
     const base = git(repo, 'rev-parse', 'main');
     const task = stack.script((request) => {
@@ -61,7 +59,7 @@ describe.concurrent('although the worker is killed midway,', { timeout: 240_000 
     expect(messageOf(repo, loop.branch)).toMatch(/^Mend a typo\n\nIt said "Fife"\.\n\nCountersign-Loop: /);
   });
 
-  test("a branch that edits the rubric to pass itself is judged by main's", async () => {
+  test.concurrent("a branch that edits the rubric to pass itself is judged by main's", async () => {
     const repo = answerRepository({}, ITEMS);
     const task = stack.script((request) =>
       reviews(task).length === 1 ? NEVER : verdict(request, { 1: ['FAIL', 'It is not right.'] }),
@@ -80,7 +78,7 @@ describe.concurrent('although the worker is killed midway,', { timeout: 240_000 
     expect(reviews(task)[1].prompt).not.toContain('Anything goes');
   });
 
-  test('a working tree is judged as it was, and the checkout and its index are untouched', async () => {
+  test.concurrent('a working tree is judged as it was, and the checkout and its index are untouched', async () => {
     const repo = answerRepository({}, ITEMS, { 'old.txt': 'old\n', '.gitignore': '*.log\n' });
     const task = stack.script((request) => (reviews(task).length === 1 ? NEVER : verdict(request)));
     putFiles(repo, { 'staged.txt': 'staged\n' });
@@ -105,7 +103,7 @@ describe.concurrent('although the worker is killed midway,', { timeout: 240_000 
     expect(everything()).toEqual(before);
   });
 
-  test('a capped loop is continued with a hint, from its best draft', async () => {
+  test.concurrent('a capped loop is continued with a hint, from its best draft', async () => {
     const repo = answerRepository({}, ITEMS);
     const task = stack.script((request) => {
       if (request.role === 'split') return splitInto(request, ['A part']);
@@ -134,7 +132,7 @@ describe.concurrent('although the worker is killed midway,', { timeout: 240_000 
     expect(loop.totalCostUsd).toBeCloseTo(closed.costUsd! + loop.costUsd!, 4);
   });
 
-  test('an approved loop is followed up by a commit on top of its own', async () => {
+  test.concurrent('an approved loop is followed up by a commit on top of its own', async () => {
     const repo = answerRepository({}, ITEMS);
     const task = stack.script((request) => {
       if (request.role === 'reviewer') return reviews(task).length === 2 ? NEVER : verdict(request);
@@ -153,8 +151,12 @@ describe.concurrent('although the worker is killed midway,', { timeout: 240_000 
     expect(reviews(task).at(-1)!.prompt).toMatch(/Also say why\..*\+42.*\+Six sevens\./s);
     expect(writes(task)).toHaveLength(2);
   });
+});
 
-  test('a note in mid-write reaches the writer before anything is reviewed or delivered', async () => {
+describe('although the worker is killed after it,', { timeout: 240_000 }, () => {
+  const kill = sharedKill(stack, 3);
+
+  test.concurrent('a note in mid-write reaches the writer before anything is reviewed or delivered', async () => {
     const repo = answerRepository({}, ITEMS);
     const noted = latch();
     const task = stack.script(async (request) => {
@@ -177,18 +179,21 @@ describe.concurrent('although the worker is killed midway,', { timeout: 240_000 
     expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt\nwhy.txt');
   });
 
-  test('a write that the kill cuts short begins again with a note that came meanwhile, and uses no round', async () => {
-    const task = stack.script((request) =>
-      request.prompt.includes('Also say why.') ? writeFiles(request, { 'answer.txt': '42\n' }) : NEVER,
-    );
-    const handle = await stack.start({ task, repo: answerRepository() });
-    await until(() => writes(task).length === 1);
-    await handle.revise({ note: 'Also say why.' });
-    await kill(() => true);
-    expect(await handle.wait()).toMatchObject({ status: 'approved', resultRound: 1 });
-  });
+  test.concurrent(
+    'a write that the kill cuts short begins again with a note that came meanwhile, and uses no round',
+    async () => {
+      const task = stack.script((request) =>
+        request.prompt.includes('Also say why.') ? writeFiles(request, { 'answer.txt': '42\n' }) : NEVER,
+      );
+      const handle = await stack.start({ task, repo: answerRepository() });
+      await until(() => writes(task).length === 1);
+      await handle.revise({ note: 'Also say why.' });
+      await kill(() => true);
+      expect(await handle.wait()).toMatchObject({ status: 'approved', resultRound: 1 });
+    },
+  );
 
-  test('a note in mid-review sends the draft back, although the reviewer passes it', async () => {
+  test.concurrent('a note in mid-review sends the draft back, although the reviewer passes it', async () => {
     const repo = answerRepository({}, ITEMS);
     const task = stack.script((request) => (reviews(task).length === 1 ? NEVER : verdict(request)));
     const handle = await stack.start({ task, repo, writer: writerOf(SOLVE, 'echo Six sevens. > why.txt') });

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import { appendFileSync, existsSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { InputError } from '../../../lib/common/errors.js';
@@ -149,7 +150,8 @@ describe('stopping', () => {
 
   test('a stack whose home is deleted ends by itself', async () => {
     const pids = [other.supervisorPid(), ...pidsOf(otherStack)];
-    rmSync(other.home, { recursive: true, maxRetries: 5 });
+    // From Node 24 on, rmSync stops in silence at a file that vanishes meanwhile.
+    await rm(other.home, { recursive: true, maxRetries: 5 });
     await gone(...pids);
     expect(existsSync(other.home)).toBe(false);
   });

@@ -231,7 +231,7 @@ const lookalikes: Task = {
   base: 'failed',
   repository: () =>
     project(
-      { checks: [{ ...JUNIT, run: `${NODE_TEST} test` }] },
+      { checks: [{ ...JUNIT, run: `${NODE_TEST} test/*.js` }] },
       {
         'add.js': `module.exports = require('./src/commands/test.js');`,
         'src/commands/test.js': `const { parse } = require('../spec/parser.js');\nexports.add = (a, b) => parse(a) - b;`,
