@@ -1,5 +1,6 @@
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
+import { verdictOnConflicts } from '../lib/gate/conflicts.js';
 import { prepare } from '../lib/gate/prepare.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { readableDiff } from '../lib/git/readable-diff.js';
@@ -38,6 +39,13 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const permissions = permissionsOf(loop.spec, await requestsOf(ledger, loop.id));
     const written = await asCheckedOut(testbed, await withContent(ledger, loop.id, write.changes), permissions);
     const sorted = sortWrite(testbed, written, permissions);
+    // Nothing can run on a conflict, so nobody has to allow it either.
+    const gate =
+      write.ending === 'asked' ? null : verdictOnConflicts(loop.spec.merge, written, current.rubric.threshold);
+    if (gate) {
+      const draft = await storeDraft(current, testbed, sorted.kept, sorted.dropped, null);
+      return current.save((db) => current.saveVerdict(db, draft, 'gate', { gate }));
+    }
     if (sorted.unseen.length > 0 || write.ending === 'asked') return ask(current, testbed, write, sorted);
 
     // Another run of `setup` could write another lockfile, and so make another draft of the same write.

@@ -1,14 +1,11 @@
 import { StepError } from '../lib/common/errors.js';
 import { waitingFor } from '../lib/common/waits.js';
-import { openBase } from '../lib/drafts/open-base.js';
-import { storedTree } from '../lib/git/convert-draft.js';
 import { deliverBranch } from '../lib/git/deliver.js';
 import { assertReachable } from '../lib/git/store.js';
-import { writeTree } from '../lib/git/tree.js';
 import { shipOf } from '../lib/ledger/acts.js';
 import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/deliveries.js';
 import { storyOfDelivery } from '../lib/ledger/delivery-story.js';
-import { type Draft, draftOf, withContent } from '../lib/ledger/drafts.js';
+import { type Draft, draftOf } from '../lib/ledger/drafts.js';
 import { holdsLease, Superseded } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
@@ -24,7 +21,10 @@ import type { Rubric } from '../lib/types/rubric.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { commitMessage } from '../lib/views/commit.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
+import { issueReceipt } from './issue-receipt.js';
+import { offer } from './offer.js';
 import { currentLoop, type Services } from './services.js';
+import { treeToStore } from './tree-to-store.js';
 
 /** Hands over exactly the draft that was judged, and ends the loop. */
 export async function deliver(services: Services, input: StepInput & Pick<Delivery, 'status'>): Promise<Transition> {
@@ -42,28 +42,27 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
 
     const outcome = { status: delivery.status, round };
     const facts = { resultRound: round, ...(await handOver(current, draft, delivery)) };
+    if (current.loop.spec.pr)
+      await waitingFor(current.waits, 'git', () => offer(services, id, { ...facts, status: outcome.status }));
     await ledger.transaction((db) => recordStatus(db, id, { kind: 'end', outcome }, facts));
     return { kind: 'ended', outcome };
   });
 }
 
 async function handOver(current: Attempt, draft: Draft, delivery: Delivery): Promise<StatusFacts> {
-  const { loop, waits, signal } = current;
-  const { ledger, disk } = current.services;
+  const { loop, waits, services } = current;
   const { source, given, author } = loop.spec;
-  if (source.kind !== 'repo') return {};
+  if (source.kind !== 'repo' || loop.spec.merge?.kind === 'gate') return {};
   const branch = branchOf(loop.id, loop.spec);
-  if (branch === null) return { commit: given?.isCommitted && draft.dropped.length === 0 ? given.onTopOf : null };
-
-  const base = await openBase(disk, loop.spec, current.rubric, waits);
-  const changes = await withContent(ledger, loop.id, draft.changes);
-  const { tree: judged } = await writeTree(disk, base, changes);
-  if (judged !== draft.draft) throw new Error('The stored changes do not give the draft that was judged.');
+  const { tree, store } = await treeToStore(services, loop, draft, waits);
   return waitingFor(waits, 'git', async () => {
-    const tree = (await storedTree({ disk, base, source, signal }, changes)) ?? judged;
     const parent = given?.onTopOf ?? source.commit;
     const made = { tree, parent, message: delivery.message, author, atMs: delivery.at.getTime() };
-    return { branch, commit: await deliverBranch({ disk, store: base.store, source }, branch, made) };
+    const reviewed = given?.isCommitted && draft.dropped.length === 0 ? given.onTopOf : null;
+    const commit =
+      branch === null ? reviewed : await deliverBranch({ disk: services.disk, store, source }, branch, made);
+    await issueReceipt(services, loop, { round: draft.round, outcome: delivery.status, tree, commit });
+    return { branch, commit };
   });
 }
 

@@ -1,3 +1,4 @@
+import { advanceLanding, advancePlan } from './advance.js';
 import { capture } from './capture.js';
 import { check } from './check.js';
 import { deliver } from './deliver.js';
@@ -11,7 +12,18 @@ import { split } from './split.js';
 import { isActOnItsWay, takeActs } from './take-acts.js';
 import { write } from './write.js';
 
-const CONTROL = { openLoop, takeActs, isActOnItsWay, recordWait, recordEscalation, recordEnd, deliver, fireSchedule };
+const CONTROL = {
+  openLoop,
+  takeActs,
+  isActOnItsWay,
+  recordWait,
+  recordEscalation,
+  recordEnd,
+  deliver,
+  fireSchedule,
+  advanceLanding,
+  advancePlan,
+};
 const AGENTS = { write, review, split };
 const CHECKS = { check, capture };
 

@@ -15,6 +15,7 @@ import {
 } from '../lib/loop/state.js';
 import { passes } from '../lib/loop/summary.js';
 import { summarize } from '../lib/verdicts/summarize.js';
+import { issueRefusal } from './issue-receipt.js';
 import { currentLoop, currentLoopId, type Services } from './services.js';
 
 // Released histories name these three activities, so they stay apart. Each hands a decision to `recordStatus`.
@@ -33,11 +34,13 @@ export function recordWait({ ledger }: Services, input: Waiting & { state?: Loop
   });
 }
 
-export function recordEscalation(
-  { ledger }: Services,
+export async function recordEscalation(
+  services: Services,
   { reason, round, open }: { reason: EscalationReason; round: number | null; open: boolean },
 ): Promise<null> {
+  const { ledger } = services;
   const id = currentLoopId();
+  if (!open && round !== null) await issueRefusal(services, await currentLoop(ledger), round);
   const decision: Decision = open
     ? { kind: 'wait', reason: 'escalated', because: reason }
     : { kind: 'end', outcome: { status: 'escalated', reason } };

@@ -1,4 +1,5 @@
 import type { Status } from '../lib/loop/status.js';
+import type { Landing } from '../lib/views/landing.js';
 import type { Act, LoopSummary } from '../lib/views/loop.js';
 
 export const EXIT = { ok: 0, no: 1, badInput: 2, waiting: 3, failed: 4 } as const;
@@ -21,4 +22,10 @@ export function exitCodeOf(loops: Pick<LoopSummary, 'status'>[]): number {
 /** An act that no worker has answered is not lost, but a service could not be reached. */
 export function exitCodeOfActs(acts: Act[]): number {
   return Math.max(...acts.map(({ accepted }) => (accepted === null ? EXIT.failed : accepted ? EXIT.ok : EXIT.no)));
+}
+
+export function exitCodeOfLanding({ status, left, updated }: Landing): number {
+  if (status === 'failed') return EXIT.failed;
+  if (status === 'running' || status === 'waiting') return EXIT.waiting;
+  return left.length > 0 || updated === false ? EXIT.no : EXIT.ok;
 }

@@ -5,7 +5,7 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
-function dollars(text: string): number {
+export function dollars(text: string): number {
   if (!/^\$?(\d+\.?\d*|\.\d+)$/.test(text)) throw new InvalidArgumentError('It must be a number of US dollars.');
   return Number(text.replace('$', ''));
 }
@@ -96,6 +96,8 @@ function withAgentOptions(command: Command): Command {
     .option('--budget <usd>', 'for the whole loop (default: 10)', dollars)
     .option('--step-timeout <duration>', 'for one attempt of an agent (default: 30m)')
     .option('--wait-for <duration>', 'how long to wait for a person or a limit (default: 7d)')
+    .option('--pr', 'open a pull request for the result')
+    .option('--no-pr', 'undo that, where it is a default')
     .option('--notify <url>', 'a webhook, called when the loop ends or needs a person');
 }
 

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import {
+  dollars,
   wholeNumber,
   withActOptions,
   withContinueOptions,
@@ -43,6 +44,7 @@ export function createProgram(): Command {
     .exitOverride();
   loopCommands(program.commandsGroup('Loops:'));
   actCommands(program.commandsGroup('Acts:'));
+  mergeCommands(program.commandsGroup('Merging:'));
   rubricCommands(program.commandsGroup('Rubrics:'));
   stackCommands(program.commandsGroup('This machine:'));
   return program;
@@ -56,10 +58,9 @@ function loopCommands(program: Command): void {
   );
   withLaunchOptions(withReviewOptions(define(program, 'review [ref]', 'judge a branch, a commit or the working tree')));
   withLaunchOptions(withContinueOptions(define(program, 'continue <id>', "go on from a loop's draft, in a new loop")));
-  define(program, 'batch <file>', 'start every loop of a YAML or JSON file, and follow them').option(
-    '--detach',
-    'return at once',
-  );
+  define(program, 'batch <file>', 'start every loop of a YAML or JSON file, and follow them')
+    .option('--budget <usd>', 'for all of its loops together', dollars)
+    .option('--detach', 'return at once');
   define(program, 'wait <id...>', 'follow loops again');
   define(program, 'status <id>', 'show one loop');
   define(program, 'list', 'list loops, newest first')
@@ -120,6 +121,40 @@ function actCommands(program: Command): void {
     define(program, 'retry <id>', 'run a failed gate again, or end a wait for a limit, an error or evidence'),
   );
   define(program, 'cancel <id>', 'stop a loop');
+}
+
+function mergeCommands(program: Command): void {
+  define(program, 'plan [task]', 'have an agent propose steps, and print them as a batch file')
+    .option('--task-file <file>', 'read the task from a file')
+    .option('--repo <path>', 'a path or a git URL (default: this repository)')
+    .option('--base <ref>', 'the commit to read (default: HEAD)')
+    .option('--dir <path>', 'one folder of a monorepo')
+    .option('--rubric <file>', 'as for run')
+    .option('--writer <agent>', 'the agent that plans, and that the file names for its steps')
+    .option('--writer-effort <level>', 'as for run')
+    .option('--budget <usd>', 'for the planning (default: 10)', dollars)
+    .option('--step-timeout <duration>', 'for one attempt of the agent (default: 30m)')
+    .option('--sandbox <mode>', 'auto (the default), required or off');
+  define(program, 'land <id...>', 'merge approved results in order, with the gate run on the combination')
+    .option('--onto <branch>', 'the target (default: the branch that the loops began on)')
+    .option('--update', 'also move the target to the result')
+    .option('--no-repair', 'leave out what does not fit, and call no model')
+    .option('--writer <agent>', "for repairs (default: the repaired loop's)")
+    .option('--max-rounds <n>', 'for each repair (default: 3)', wholeNumber)
+    .option('--budget <usd>', "for each repair (default: the repaired loop's)", dollars)
+    .option('--branch <name>', 'the branch to make (default: countersign/{id})')
+    .option('--id <id>', "the landing's id; the same id with the same loops attaches to it")
+    .option('--detach', 'return at once');
+  define(program, 'pr <id>', "push a loop's or a landing's result, and open or update its pull request")
+    .option('--onto <branch>', 'the branch to merge into (default: the one that the loop began on)')
+    .option('--remote <name>', 'where to push (default: origin)')
+    .option('--forge <name>', 'github, gitlab, gitea or forgejo (default: told from the address)');
+  define(program, 'key', "print the public key that signs this installation's receipts");
+  define(program, 'verify [ref]', "succeed only if a receipt says that the commit's tree was approved")
+    .requiredOption('--signers <file>', 'the keys that may sign, one on a line, as `countersign key` prints them')
+    .option('--rubric <file>', "only under this rubric's version")
+    .option('--base <ref>', 'only if all of the change since this branch was judged')
+    .option('--repo <path>', 'the repository (default: this one)');
 }
 
 function rubricCommands(program: Command): void {

@@ -1,12 +1,14 @@
 import { InputError, ServiceError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
+import { some } from '../lib/common/text.js';
 import { insertAct, settleAct } from '../lib/ledger/acts.js';
 import { continuationOf } from '../lib/ledger/chain.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
-import { findLoop, noteCancelRequest } from '../lib/ledger/loops.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import { findLoop, type LoopRecord, noteCancelRequest } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { lockLoop } from '../lib/ledger/status.js';
+import { lockLoop, recordStatus } from '../lib/ledger/status.js';
 import { hasEnded, toContinue } from '../lib/loop/advice.js';
 import { ACT_SIGNALS } from '../lib/loop/names.js';
 import type { LoopStatus } from '../lib/loop/status.js';
@@ -96,11 +98,20 @@ async function send(
     const reason = refusalByState(loopId, loop, await continuationOf(db, loopId)) ?? refusal;
     // The note stays in the ledger: it may say what a history must not.
     const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
-    if (reason) await settleAct(db, stored, null, { accepted: false, verified: false, reason });
+    if (loop?.open && loop.waitsOn) await settleAct(db, stored, null, await actOnHeld(db, loop, kind));
+    else if (reason) await settleAct(db, stored, null, { accepted: false, verified: false, reason });
     else await post(db, [{ kind: 'signal', loopId, name: ACT_SIGNALS[kind], payload }]);
     return stored.seq;
   });
   return answerTo(connection, seq);
+}
+
+/** A step that its plan holds back has no workflow to answer. `retry` has the plan look at it again. */
+async function actOnHeld(db: Db, { id, spec }: LoopRecord, kind: string): Promise<Parameters<typeof settleAct>[3]> {
+  const reason = `the loop has yet to begin: it comes after ${some(spec.after ?? [])}. See \`countersign status ${id}\`.`;
+  if (kind !== 'retry') return { accepted: false, verified: false, reason };
+  await recordStatus(db, id, { kind: 'working' });
+  return { accepted: true, verified: false, reason: null };
 }
 
 function refusalByState(id: string, loop: LoopStatus | null, continuedBy: string | null): string | null {
@@ -112,6 +123,7 @@ function refusalByState(id: string, loop: LoopStatus | null, continuedBy: string
 
 /** Resolves once the loop has closed. One whose delivery had begun ends as delivered. */
 export async function cancel(connection: Connection, id: string): Promise<Loop> {
+  await (await connection.ledger()).transaction((db) => cancelIfHeld(db, id));
   if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
   // Should its workflow be unable to take the request, the watchdog ends it.
   await noteCancelRequest(await connection.ledger(), id);
@@ -142,4 +154,9 @@ export async function cancel(connection: Connection, id: string): Promise<Loop> 
   throw failure
     ? unreachable(failure)
     : new ServiceError(`No worker has answered. The loop ${id} is cancelled as soon as one does.`);
+}
+
+async function cancelIfHeld(db: Db, id: string): Promise<void> {
+  await lockLoop(db, id);
+  if ((await findLoop(db, id))?.waitsOn) await recordStatus(db, id, { kind: 'end', outcome: { status: 'cancelled' } });
 }

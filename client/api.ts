@@ -1,8 +1,11 @@
 import type { Status } from '../lib/loop/status.js';
-import type { ContinueOptions, ReviewOptions, StartOptions } from '../lib/types/options.js';
+import type { ContinueOptions, LandOptions, PlanOptions, ReviewOptions, StartOptions } from '../lib/types/options.js';
+import type { PullRequestOptions } from '../lib/types/pull-request.js';
 import type { LoopEvent } from '../lib/views/events.js';
+import type { Landing } from '../lib/views/landing.js';
 import type { LogEntry } from '../lib/views/log.js';
 import type { Act, Loop, LoopSummary } from '../lib/views/loop.js';
+import type { Verification } from '../lib/views/receipt.js';
 
 export interface ConnectOptions {
   /** Where the settings and the model's credentials are read. Default: `process.env`. */
@@ -59,17 +62,51 @@ export interface DoctorReport {
   checks: Diagnosis[];
 }
 
+export interface VerifyOptions {
+  /** Default: `HEAD`. */
+  ref?: string;
+  /** An `allowed_signers` file. */
+  signers: string;
+  /** A rubric file, whose version must have judged. */
+  rubric?: string;
+  /** The branch that the commit is meant for. It has to contain the base that the change was judged against. */
+  base?: string;
+  repo?: string;
+}
+
+export interface BatchOptions {
+  /** US dollars, for all of its loops together. It takes the place of the file's. */
+  budget?: number;
+}
+
+export interface ProposedPlan {
+  batch: { defaults: Partial<StartOptions>; loops: { id: string; task: string; after?: string[] }[] };
+  /** The same, as a batch file. */
+  text: string;
+  /** Null where the agent's price is not known. */
+  costUsd: number | null;
+}
+
 export interface Countersign {
   start(options: StartOptions): Promise<LoopHandle>;
   /** Has a change judged: the branch or commit `from`, or by default the working tree. */
   review(options?: ReviewOptions): Promise<LoopHandle>;
   /** Starts every loop of a batch file, or none where any entry is wrong. */
-  batch(file: string): Promise<LoopHandle[]>;
+  batch(file: string, options?: BatchOptions): Promise<LoopHandle[]>;
+  /** Has an agent read the repository and propose steps. It starts no loop. */
+  plan(options: PlanOptions): Promise<ProposedPlan>;
+  /** Puts loops' results onto a branch. Resolves when that has ended or needs a person. */
+  land(ids: string[], options?: LandOptions): Promise<Landing>;
+  landing(id: string): LandingHandle;
   /** An unknown id shows at the handle's first use. */
   get(id: string): LoopHandle;
   /** Newest first. */
   list(options?: ListOptions): Promise<LoopSummary[]>;
   rubric(file: string): RubricHandle;
+  /** The public key that signs this installation's receipts, as a line of an `allowed_signers` file. */
+  key(): Promise<{ line: string }>;
+  /** Whether a receipt says that a commit's tree was approved. It needs no stack. */
+  verify(options: VerifyOptions): Promise<Verification>;
   /** Says what this machine lacks. It starts and installs nothing. */
   doctor(options?: DoctorOptions): Promise<DoctorReport>;
   /** Lets the process exit. Loops and the local stack go on. */
@@ -100,6 +137,14 @@ export interface LoopHandle {
   /** Starts a new loop from this one's draft, and closes this one. */
   continue(options?: ContinueOptions): Promise<LoopHandle>;
   cancel(): Promise<Loop>;
+  /** Pushes the result, and opens or updates its pull request. */
+  pr(options?: PullRequestOptions): Promise<{ url: string }>;
+}
+
+export interface LandingHandle extends Pick<LoopHandle, 'id' | 'pr'> {
+  status(): Promise<Landing>;
+  wait(): Promise<Landing>;
+  cancel(): Promise<Landing>;
 }
 
 export interface RubricEdit {

@@ -1,10 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { InputError, messageOf } from '../lib/common/errors.js';
+import { hashOf } from '../lib/disk/disk.js';
 import { parseBatch } from '../lib/formats/batch.js';
-import { parseStartOptions } from '../lib/formats/options.js';
+import { parseBatchOptions, parseStartOptions } from '../lib/formats/options.js';
 import { branchOf } from '../lib/loop/names.js';
+import type { BatchOptions } from './api.js';
 import type { Connection } from './connection.js';
+import { assertGitCanMerge } from './land.js';
 import { type Plan, Planner } from './plan.js';
 import { readTask } from './source.js';
 import { atOnce, startPlans } from './start.js';
@@ -12,19 +15,22 @@ import { atOnce, startPlans } from './start.js';
 const PROBLEMS_SHOWN = 20;
 
 /** Checks every entry before it starts any. Resolves to their ids, in the file's order. */
-export async function startBatch(connection: Connection, file: string): Promise<string[]> {
+export async function startBatch(connection: Connection, file: string, input: BatchOptions): Promise<string[]> {
+  const { budget: asked } = parseBatchOptions(input);
   const path = resolve(connection.cwd, file);
   const bytes = await readFile(path).catch((error: unknown) => {
     throw new InputError(`${file} cannot be read: ${messageOf(error)}`);
   });
+  const { entries, budget: inFile } = parseBatch(file, bytes);
+  if (entries.some(({ after }) => after)) await assertGitCanMerge();
   const planner = new Planner(connection);
   const outcomes = await Promise.all(
-    parseBatch(file, bytes).map(({ options, taskFile, line }) =>
+    entries.map(({ options, taskFile, after, line }) =>
       atOnce(async (): Promise<(Plan & { line: number }) | string> => {
         try {
           const task = taskFile === null ? options.task : await readTask(resolve(dirname(path), taskFile));
-          const asked = parseStartOptions({ ...options, task });
-          return { ...(await planner.plan({ asked, cwd: dirname(path), idFrom: 'input', purpose: 'run' })), line };
+          const request = { asked: parseStartOptions({ ...options, task }), cwd: dirname(path) };
+          return { ...comingAfter(await planner.plan({ ...request, idFrom: 'input', purpose: 'run' }), after), line };
         } catch (error) {
           if (error instanceof InputError) return `${file}:${line}: ${error.message}`;
           throw error;
@@ -35,12 +41,31 @@ export async function startBatch(connection: Connection, file: string): Promise<
   const plans = outcomes.filter((outcome) => typeof outcome !== 'string');
   const problems = [
     ...outcomes.filter((outcome) => typeof outcome === 'string'),
-    ...clashesAmong(plans).map((clash) => `${file}:${clash}`),
+    ...[...clashesAmong(plans), ...stepsApart(plans)].map((clash) => `${file}:${clash}`),
   ];
   const more = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more.`] : [];
   if (problems.length > 0) throw new InputError([...problems.slice(0, PROBLEMS_SHOWN), ...more].join('\n'));
-  await startPlans(connection, plans);
-  return plans.map(({ id }) => id);
+  const ids = plans.map(({ id }) => id);
+  const budgetUsd = asked ?? inFile;
+  const batch = budgetUsd === undefined ? undefined : { id: hashOf(ids), budgetUsd };
+  await startPlans(
+    connection,
+    plans.map((plan) => ({ ...plan, spec: { ...plan.spec, batch } })),
+  );
+  return ids;
+}
+
+function comingAfter(plan: Plan, after: string[] | undefined): Plan {
+  return after ? { ...plan, spec: { ...plan.spec, after }, inputHash: hashOf(plan.inputHash, after) } : plan;
+}
+
+function stepsApart(plans: (Plan & { line: number })[]): string[] {
+  const sourceOf = new Map(plans.map(({ id, source }) => [id, source]));
+  return plans.flatMap(({ spec, source, line }) =>
+    (spec.after ?? [])
+      .filter((id) => (sourceOf.get(id) ?? source) !== source)
+      .map((id) => `${line}: after names "${id}", which works on ${sourceOf.get(id)}. Steps share one repository.`),
+  );
 }
 
 function clashesAmong(plans: (Plan & { line: number })[]): string[] {

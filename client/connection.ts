@@ -32,7 +32,7 @@ export class Connection {
 
   /** As `run` and `up` do it: a newer build, other model credentials or other values of `names` restart the local worker. */
   refreshStack(names: string[] = []): Promise<Stack> {
-    const needs = [...new Set([...PROXY_VARIABLES, ...names])];
+    const needs = [...new Set([...PROXY_VARIABLES, 'COUNTERSIGN_RECEIPT_KEY', ...names])];
     return ensureStack(this.settings, { refreshWorker: true, needs, onProgress: this.progress });
   }
 

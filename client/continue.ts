@@ -24,6 +24,10 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const { note, round, as, ...asked } = parseContinueOptions(input);
   const { cwd } = connection;
   const old = await recordOf(connection, id);
+  if (old.waitsOn)
+    throw new InputError(`The loop ${id} has yet to start. \`countersign status ${id}\` says what it waits for.`);
+  if (old.spec.merge?.kind === 'gate')
+    throw new InputError(`${id} only ran a landing's gate. Continue one of the loops that it landed.`);
   if (note === undefined && (old.status === 'approved' || old.status === 'unchanged'))
     throw new InputError(`The loop ${id} has ended as ${old.status}. Say with --note what the writer is to do next.`);
   if (note === undefined && old.reason === 'ship' && Object.values(asked).every((value) => value === undefined))
@@ -36,7 +40,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const planner = new Planner(connection);
   const asksForRubric = [asked.rubric, asked.check, asked.setup, asked.review].some((one) => one !== undefined);
   const chosen = asksForRubric ? await planner.rubricOf(options, cwd, origin, draft) : inherited;
-  const found = { options, open: origin.open, draft, chosen };
+  const found = { options, open: origin.open, onto: origin.onto, draft, chosen };
   const plan = asContinuation(
     await planner.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found),
     old,
@@ -72,13 +76,15 @@ function inheritedOptions({ spec }: LoopRecord, { rubric }: ChosenRubric): Asked
 }
 
 function asContinuation(plan: Plan, old: LoopRecord, input: ContinueOptions): Plan {
-  const spec = { ...plan.spec, continues: old.id, isTaskInferred: old.spec.isTaskInferred };
+  const { isTaskInferred, merge, builtOn } = old.spec;
+  const spec = { ...plan.spec, continues: old.id, isTaskInferred, merge, builtOn };
   // A branch is never moved, so a name that the old loop has used is of no use to this one.
   if (input.branch === undefined && branchInTheWay(plan) !== null) spec.branch = undefined;
   const stopped = `${old.id} was still running. Its step under way is stopped, and what that step had done is left out.`;
   return {
     ...plan,
     spec,
+    parent: old.parent,
     inputHash: hashOf(plan.inputHash, old.id, input.note),
     warnings: [...plan.warnings, ...(old.status === 'running' ? [stopped] : [])],
   };

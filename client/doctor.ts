@@ -44,7 +44,7 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
     row('git', await locate('git'), 'missing', 'Install git.'),
     row('bash', await locate('bash'), 'missing', 'Install bash, which runs every check.'),
     row('sandbox', noSandbox === null && 'bubblewrap works', 'limited', `Commands run unconfined, since ${noSandbox}`),
-    row('ssh-keygen', await locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts.'),
+    row('ssh-keygen', await locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts and receipts.'),
     row('claude-code', await locate('claude'), 'limited', 'Not installed. Only `claude-code` agents need it.'),
     row('codex', await locate('codex'), 'limited', 'Not installed. Only `codex` agents need it.'),
   ];

@@ -2,11 +2,9 @@ import { InputError } from '../lib/common/errors.js';
 import { clip, some } from '../lib/common/text.js';
 import type { Disk } from '../lib/disk/disk.js';
 import { newKeyIn } from '../lib/drafts/leaked-key.js';
+import { asDraft } from '../lib/git/as-draft.js';
 import { changesBetween } from '../lib/git/changes-between.js';
 import { type Comparison, messagesOf } from '../lib/git/compare.js';
-import { mayConvert } from '../lib/git/conversions.js';
-import { fromStoredForm } from '../lib/git/convert-draft.js';
-import { openStore } from '../lib/git/open-store.js';
 import { userGit } from '../lib/git/repository.js';
 import { stageWorkingTree } from '../lib/git/working-tree.js';
 import { type Changes, contentOf } from '../lib/types/draft.js';
@@ -36,11 +34,17 @@ export async function draftOfChange(
     const advice = isWorkingTree ? 'Name a branch or a commit, such as HEAD.' : 'Name an earlier commit with --base.';
     throw new InputError(`There is nothing to judge: ${label} has no change against ${target.name}. ${advice}`);
   }
-  const changes = await asCheckedOut(disk, open, stored).catch(asInputError);
+  const changes = await asDraft(disk, open.source, open.paths, stored).catch(asInputError);
   await assertNoKeys(open, changes, settings.env);
   const messages = await messagesOf(comparison);
   return {
-    given: { label, onTopOf: head === base ? null : head, isCommitted, isForeign: true },
+    given: {
+      label,
+      branch: comparison.branch ?? undefined,
+      onTopOf: head === base ? null : head,
+      isCommitted,
+      isForeign: true,
+    },
     changes,
     write: { ending: 'done', reason: null, ignored: [] },
     account: clip(messages.join('\n\n'), ACCOUNT_CHARS) || `The changes in ${label}`,
@@ -63,13 +67,6 @@ function readWorkingTree(disk: Disk, { source, label }: OpenSource, { base, head
       warnings: nested.length > 0 ? [`Repositories inside the working tree are left out: ${some(nested)}.`] : [],
     };
   });
-}
-
-async function asCheckedOut(disk: Disk, { source, paths }: OpenSource, stored: Changes): Promise<Changes> {
-  if (source.kind !== 'repo' || !source.conversions) return stored;
-  const { conversions } = source;
-  if (!mayConvert(conversions, [...paths, ...stored.files.map(({ path }) => path)])) return stored;
-  return fromStoredForm({ disk, store: await openStore(disk, source) }, { ...source, conversions }, stored);
 }
 
 /** A draft goes into the ledger, and to a model. */

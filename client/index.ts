@@ -4,8 +4,9 @@ import { libraryOf } from './library.js';
 
 export { InputError, ServiceError } from '../lib/common/errors.js';
 export type { LoopEvent } from '../lib/views/events.js';
+export type { Landing } from '../lib/views/landing.js';
 export type { Act, Loop, LoopSummary, Round } from '../lib/views/loop.js';
-export type { ContinueOptions, ReviewOptions, StartOptions } from '../lib/types/options.js';
+export type { ContinueOptions, LandOptions, ReviewOptions, StartOptions } from '../lib/types/options.js';
 export type { ActOptions, ConnectOptions, Countersign, ListOptions, LoopHandle, RubricHandle } from './api.js';
 
 /** Reads the settings. The local stack is started by the first call that needs it. */

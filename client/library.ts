@@ -1,4 +1,4 @@
-import type { Countersign, LoopHandle } from './api.js';
+import type { Countersign, LandingHandle, LoopHandle } from './api.js';
 import type { Connection } from './connection.js';
 import { eventsOf, list, readLoop, waitFor } from './loops.js';
 
@@ -6,9 +6,25 @@ import { eventsOf, list, readLoop, waitFor } from './loops.js';
 export function libraryOf(connection: Connection): Countersign {
   const acts = (): Promise<typeof import('./acts.js')> => import('./acts.js');
   const rubrics = (): Promise<typeof import('./rubrics.js')> => import('./rubrics.js');
+  const landings = (): Promise<typeof import('./landings.js')> => import('./landings.js');
+  const prOf =
+    (id: string): LoopHandle['pr'] =>
+    async (options = {}) =>
+      (await import('./pull-request.js')).pullRequest(connection, id, options);
+  const landing = (id: string): LandingHandle => ({
+    id,
+    status: async () => (await landings()).readLanding(connection, id),
+    wait: async () => (await landings()).waitForLanding(connection, id),
+    cancel: async () => (await landings()).cancelLanding(connection, id),
+    pr: prOf(id),
+  });
   const get = (id: string): LoopHandle => ({
     id,
-    status: () => readLoop(connection, id),
+    async status() {
+      const loop = await readLoop(connection, id);
+      return loop.status === 'running' ? loop : (await import('./target.js')).withTarget(connection, loop);
+    },
+    pr: prOf(id),
     wait: () => waitFor(connection, id),
     events: () => eventsOf(connection, id),
     diff: async (options = {}) =>
@@ -28,7 +44,14 @@ export function libraryOf(connection: Connection): Countersign {
     get,
     start: async (options) => get(await (await import('./start.js')).start(connection, options)),
     review: async (options = {}) => get(await (await import('./start.js')).review(connection, options)),
-    batch: async (file) => (await (await import('./batch.js')).startBatch(connection, file)).map(get),
+    batch: async (file, options = {}) =>
+      (await (await import('./batch.js')).startBatch(connection, file, options)).map(get),
+    plan: async (options) => (await import('./propose-plan.js')).proposePlan(connection, options),
+    landing,
+    async land(ids, options = {}) {
+      const handle = landing(await (await import('./land.js')).startLanding(connection, ids, options));
+      return options.detach ? handle.status() : handle.wait();
+    },
     list: (options = {}) => list(connection, options),
     rubric: (file) => ({
       status: async () => (await rubrics()).rubricStatus(connection, { file }),
@@ -36,6 +59,8 @@ export function libraryOf(connection: Connection): Countersign {
       approve: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'approve', options),
       reject: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'reject', options),
     }),
+    key: async () => (await import('./receipts.js')).key(connection),
+    verify: async (options) => (await import('./receipts.js')).verify(connection, options),
     doctor: async (options = {}) => (await import('./doctor.js')).doctor(connection, options),
     close: () => connection.close(),
   };

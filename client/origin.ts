@@ -1,6 +1,7 @@
 import { InputError } from '../lib/common/errors.js';
 import { compare, WORKING_TREE } from '../lib/git/compare.js';
 import { findRepository, resolveCommit } from '../lib/git/repository.js';
+import { branchNamed } from '../lib/git/target.js';
 import type { Write } from '../lib/ledger/drafts.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import type { Changes } from '../lib/types/draft.js';
@@ -13,6 +14,8 @@ import { type Files, filesOf, NO_FILES, type OpenSource, openSource, type Source
 /** What a loop starts from. */
 export interface Origin {
   open: OpenSource;
+  /** The branch that the result is meant for, where one is known. */
+  onto?: string;
   /** Set where the checkout may hold a draft that nobody has judged, and so cannot say what the bar is. */
   target: Target | null;
   readDraft: () => Promise<GivenDraft | null>;
@@ -40,8 +43,7 @@ export type OriginOptions = SourceOptions & Pick<StartOptions, 'from'>;
 
 export async function openOrigin(connection: Connection, options: OriginOptions, cwd: string): Promise<Origin> {
   const { from } = options;
-  if (from === undefined)
-    return { open: await openSource(options, cwd, connection.disk), target: null, readDraft: async () => null };
+  if (from === undefined) return originOfBase(connection, options, cwd);
 
   // A ref comes first, since a loop may have been named after its branch.
   const whyNoRef = await whyNotInGit({ ...options, from }, cwd);
@@ -55,6 +57,13 @@ export async function openOrigin(connection: Connection, options: OriginOptions,
     return draft;
   };
   return { ...origin, readDraft };
+}
+
+async function originOfBase({ disk }: Connection, options: SourceOptions, cwd: string): Promise<Origin> {
+  const open = await openSource(options, cwd, disk);
+  const { source } = open;
+  const onto = source.kind === 'repo' ? await branchNamed(source, options.base ?? 'HEAD', source.commit) : null;
+  return { open, onto: onto ?? undefined, target: null, readDraft: async () => null };
 }
 
 async function whyNotInGit(
@@ -79,13 +88,15 @@ async function originOfChange(
 ): Promise<Origin> {
   const { disk } = connection;
   const { from } = options;
-  const comparison = await compare(disk, await findRepository(options.repo ?? '.', cwd), from, options.base);
+  const repository = await findRepository(options.repo ?? '.', cwd);
+  const comparison = await compare(disk, repository, from, options.base);
   const { gitDir, head, base, target } = comparison;
   const open = await openSource({ ...options, base }, cwd, disk);
   const mayBeFromChange = async (path: string): Promise<boolean> =>
     from === WORKING_TREE || (await filesOf(gitDir, head)).paths.includes(path);
   return {
     open,
+    onto: (await branchNamed(repository, target.name, target.commit)) ?? undefined,
     target: { name: target.name, ...(await filesOf(gitDir, target.commit)), mayBeFromChange },
     readDraft: () => draftOfChange(connection, open, comparison, from === WORKING_TREE),
   };
@@ -110,6 +121,7 @@ export async function originOfLoop(
   const target = { name: 'the base', paths: open.paths, read: open.read, mayBeFromChange: async () => true };
   return {
     open: { ...open, source: { ...open.source, conversions: source.conversions } },
+    onto: spec.target,
     target: spec.given?.isForeign ? target : null,
   };
 }

@@ -1,6 +1,7 @@
 import { toolchainOf } from '../lib/commands/environment.js';
 import { InputError } from '../lib/common/errors.js';
 import { hashOf } from '../lib/disk/disk.js';
+import { routeOf } from '../lib/forges/pull-request.js';
 import { findCopies } from '../lib/gate/copies.js';
 import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
 import { type AgentSpec, type LoopSpec, reviewerOf, type StartOptions } from '../lib/types/options.js';
@@ -27,6 +28,8 @@ export interface Plan extends Pick<ChosenRubric, 'rubric' | 'rubricId' | 'givenP
   warnings: string[];
   /** The repository's branches that a delivered one could collide with. */
   branches: string[];
+  /** The landing or the plan that waits for it. */
+  parent?: string | null;
 }
 
 /** Options as they were written. */
@@ -42,14 +45,14 @@ export interface Request {
 }
 
 /** What a request comes to, once its defaults, its repository and its rubric have been looked up. */
-export interface Found extends Pick<Origin, 'open'> {
+export interface Found extends Pick<Origin, 'open' | 'onto'> {
   options: Asked;
   draft: GivenDraft | null;
   chosen: ChosenRubric;
 }
 
 /** A review delivers nothing, so it takes no default for that. */
-const NO_DELIVERY = { maxRounds: undefined, branch: undefined, shipIt: undefined, unprotect: undefined };
+const NO_DELIVERY = { maxRounds: undefined, branch: undefined, shipIt: undefined, unprotect: undefined, pr: undefined };
 
 /** Plans loops, and looks at each repository and rubric once, however many loops share it. */
 export class Planner {
@@ -73,7 +76,7 @@ export class Planner {
     const draft = await this.once(['draft', placeOf(options, cwd)], origin.readDraft);
     const chosen = await this.rubricOf(options, cwd, origin, draft);
 
-    const plan = await this.assemble(request, { options, open: origin.open, draft, chosen });
+    const plan = await this.assemble(request, { options, open: origin.open, onto: origin.onto, draft, chosen });
     const spec = keys.length > 0 ? { ...plan.spec, defaults: { file: defaults.file, keys } } : plan.spec;
     return { ...plan, spec, warnings: [...defaults.warnings, ...plan.warnings] };
   }
@@ -125,12 +128,14 @@ export class Planner {
       ...givenPart(request, draft, settled.maxRounds),
       task: options.task ?? draft?.account ?? '',
       source,
+      target: found.onto,
       author,
       scripts: detected.scripts,
       calledByTest: detected.calledByTest,
       toolchain: settings.temporal ? undefined : toolchainOf(settings.env),
     };
     assertFits(asked, spec, rubric);
+    if (spec.pr && source.kind === 'repo') await this.once(['route', where], () => routeOf(source, {}, settings.env));
     await this.once(['copies', where, rubric.copy], async () => findCopies(source, rubric.copy, open.paths));
     const inputHash = hashOf(
       // The same words mean other things in another folder.

@@ -1,10 +1,8 @@
 import { formatDuration, parseDuration } from '../lib/common/duration.js';
-import { type AgentSpec, type LoopSpec, parseAgent, type StartOptions } from '../lib/types/options.js';
+import { type AgentSpec, DEFAULT_ROUNDS, type LoopSpec, parseAgent, type StartOptions } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
 
 // From options to the part of a spec that they settle, and back.
-
-export const DEFAULT_ROUNDS = 3;
 
 type Settled = Omit<
   LoopSpec,
@@ -31,6 +29,7 @@ export function specOf(options: Partial<StartOptions>): Settled {
     sandbox: options.sandbox ?? 'auto',
     notify: options.notify ?? null,
     branch: options.branch,
+    pr: options.pr || undefined,
   };
 }
 
@@ -39,6 +38,7 @@ export function optionsOf(spec: LoopSpec, rubric: Rubric): Partial<StartOptions>
   return {
     ...(spec.unprotect.length > 0 && { unprotect: spec.unprotect }),
     ...(spec.allowFailing && { allowFailing: true }),
+    ...(spec.pr && { pr: true }),
     maxRounds: writerRoundsOf(spec),
     shipIt: spec.shipIt,
     budget: spec.budgetUsd,

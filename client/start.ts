@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { sandboxRefusal } from '../lib/commands/sandbox-probe.js';
 import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
+import { hashOf } from '../lib/disk/disk.js';
 import { parseReviewOptions, parseStartOptions } from '../lib/formats/options.js';
 import { WORKING_TREE } from '../lib/git/compare.js';
 import { baseKey } from '../lib/git/store.js';
@@ -11,6 +12,7 @@ import { passOnNotes } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { finish, post } from '../lib/ledger/outbox.js';
+import { findLanding, insertParent } from '../lib/ledger/parents.js';
 import { branchOf } from '../lib/loop/names.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { peekStack } from '../lib/stack/stack.js';
@@ -78,8 +80,21 @@ export async function startPlans(
     await startWorkflow(client, { ...plan, taskQueue });
     await finish(ledger, handover);
   };
-  await Promise.all(fresh.map((plan) => atOnce(() => launch(plan))));
+  await Promise.all(fresh.filter((plan) => !isHeld(plan)).map((plan) => atOnce(() => launch(plan))));
+  const held = fresh.filter(isHeld);
+  if (held.length > 0) await ledger.transaction((db) => hold(db, held, taskQueue));
   await warnIfNoWorker(connection);
+}
+
+function isHeld({ spec }: Plan): boolean {
+  return spec.after !== undefined;
+}
+
+/** Records the steps that come after others, and the plan that will start them. */
+async function hold(db: Db, steps: Plan[], taskQueue: string): Promise<void> {
+  const parent = `plan-${hashOf(steps.map(({ id }) => id)).slice(0, 8)}`;
+  if (!(await insertParent(db, { id: parent, kind: 'plan', taskQueue }))) return;
+  for (const step of steps) await record(db, { ...step, parent }, taskQueue, async () => undefined);
 }
 
 /** Only of the local worker can the client know what it has. */
@@ -105,6 +120,8 @@ async function isNew(db: Db, plan: Plan): Promise<boolean> {
   const existing = await findLoop(db, id);
   if (existing?.inputHash === inputHash) return false;
   if (existing) throw new InputError(`The loop "${id}" exists, and was started with other input. Choose another id.`);
+  if (!plan.isIdRandom && (await findLanding(db, id)))
+    throw new InputError(`A landing has the id "${id}". Choose another.`);
   const taken = branchInTheWay(plan);
   if (taken === null) return true;
   const other = plan.spec.branch === undefined ? 'id' : '--branch';
@@ -119,10 +136,11 @@ export function branchInTheWay({ id, spec, branches }: Plan): string | null {
   return branches.find((other) => branch !== null && overlaps(other, branch)) ?? null;
 }
 
-/** Gives the outbox's message that would start the workflow, or nothing where another command was first. */
+/** Gives the outbox's message that would start the workflow, unless it is held, or another command was first. */
 async function record(db: Db, plan: Plan, taskQueue: string, alongside: (db: Db) => Promise<void>): Promise<string[]> {
   const { warning, ...rubric } = await enrol(db, plan);
-  if (!(await insertLoop(db, { ...plan, ...rubric, taskQueue, baseKey: baseKey(plan.spec.source), schedule: null }))) {
+  const place = { taskQueue, baseKey: baseKey(plan.spec.source), schedule: null, waitsOn: plan.spec.after };
+  if (!(await insertLoop(db, { ...plan, ...rubric, ...place }))) {
     await isNew(db, plan);
     return [];
   }
@@ -132,5 +150,5 @@ async function record(db: Db, plan: Plan, taskQueue: string, alongside: (db: Db)
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
   await alongside(db);
   for (const text of [...plan.warnings, ...(warning ? [warning] : [])]) await warn(db, plan.id, text);
-  return post(db, [{ kind: 'start', loopId: plan.id }], HANDOVER_MS);
+  return isHeld(plan) ? [] : post(db, [{ kind: 'start', loopId: plan.id }], HANDOVER_MS);
 }

@@ -7,10 +7,11 @@ import type { Ledger } from '../lib/ledger/ledger.js';
 import { listen } from '../lib/ledger/listen.js';
 import { findLoop } from '../lib/ledger/loops.js';
 import { finish, type Message, type Posted, takeDue } from '../lib/ledger/outbox.js';
+import { findOpenParent } from '../lib/ledger/parents.js';
 import { lockRubric } from '../lib/ledger/rubrics.js';
 import { refuseUndecided } from '../lib/ledger/status.js';
 import { hasEnded } from '../lib/loop/advice.js';
-import { startWorkflow } from '../lib/stack/temporal-client.js';
+import { startParent, startWorkflow } from '../lib/stack/temporal-client.js';
 import { repeat } from './chore.js';
 import { sendWebhooks } from './webhooks.js';
 
@@ -43,9 +44,15 @@ async function send(ledger: Ledger, client: Client, { id, message }: Posted): Pr
   if (message.kind === 'signal') return signal(ledger, client, id, message);
   if (message.kind === 'cancel') return cancel(ledger, client, message.loopId);
   if (message.kind === 'rubric-act') await decide(ledger, message.seq);
-  const loop = message.kind === 'start' ? await findLoop(ledger, message.loopId) : null;
-  if (loop?.open) await startWorkflow(client, loop);
+  if (message.kind === 'start') await start(ledger, client, message.loopId);
   return true;
+}
+
+async function start(ledger: Ledger, client: Client, id: string): Promise<void> {
+  const loop = await findLoop(ledger, id);
+  if (loop?.open) await startWorkflow(client, loop);
+  const parent = loop ? null : await findOpenParent(ledger, id);
+  if (parent) await startParent(client, parent);
 }
 
 async function signal(
@@ -69,8 +76,10 @@ async function signal(
     if (!isGrpcServiceError(error) || Number(error.code) !== NOT_FOUND) throw error;
     // Of an open loop, the workflow has yet to start, or its end has yet to be reconciled.
     const loop = await findLoop(ledger, message.loopId);
-    if (loop?.open) return false;
-    await refuseUndecided(ledger, message.loopId, hasEnded(message.loopId, loop?.status ?? 'failed'));
+    // A parent, and a step that a plan holds back, read the ledger when they start.
+    if (!loop || loop.waitsOn) return true;
+    if (loop.open) return false;
+    await refuseUndecided(ledger, message.loopId, hasEnded(message.loopId, loop.status));
     return true;
   }
 }

@@ -1,11 +1,13 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { Logger } from 'pino';
 import type { Disk } from '../lib/disk/disk.js';
-import type { Ledger } from '../lib/ledger/ledger.js';
+import type { Db, Ledger } from '../lib/ledger/ledger.js';
 import { openLoopIds } from '../lib/ledger/loops.js';
+import { findLanding, startedParents } from '../lib/ledger/parents.js';
 import { recordStatus } from '../lib/ledger/status.js';
 import { WORKFLOW } from '../lib/loop/names.js';
 import type { Situation } from '../lib/loop/status.js';
+import { stopLanding, stopPlan } from '../lib/merging/stop.js';
 import { repeat } from './chore.js';
 
 /** Temporal's list of closed workflows can lag. */
@@ -41,9 +43,20 @@ export function reconcile(ledger: Ledger, client: Client, disk: Disk, log: Logge
       for await (const { workflowId } of client.workflow.list({ query })) missing.delete(workflowId);
     await close([...missing]);
   });
+
+  const parents = repeat('look for stopped landings and plans', 5000, log, async () => {
+    for (const { id } of await startedParents(ledger)) {
+      if (await endingOf(client, id)) await ledger.transaction((db) => stopParent(db, id));
+    }
+  });
   return async () => {
-    await Promise.all([recent.stop(), all.stop()]);
+    await Promise.all([recent.stop(), all.stop(), parents.stop()]);
   };
+}
+
+async function stopParent(db: Db, id: string): Promise<void> {
+  const landing = await findLanding(db, id);
+  await (landing ? stopLanding(db, landing, 'cancelled', 'Its workflow was stopped.') : stopPlan(db, id));
 }
 
 interface Ending {

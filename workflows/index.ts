@@ -1,2 +1,3 @@
 export { reviewLoop } from './review-loop.js';
 export { scheduledLoop } from './scheduled-loop.js';
+export { landLoops, runPlan } from './parents.js';

@@ -1,15 +1,10 @@
 import { check as runChecks, type CheckOptions } from '../../client/check.js';
 import { EXIT } from '../exit.js';
+import { interruptibly } from '../interrupt.js';
 import type { Action, Line } from '../terminal.js';
 
 export const check: Action<[], CheckOptions> = async (terminal, _args, options) => {
-  const interrupt = new AbortController();
-  process.once('SIGINT', () => interrupt.abort());
-  const report = await runChecks(options, { env: process.env, cwd: process.cwd(), signal: interrupt.signal }).catch(
-    (error: unknown) => {
-      return interrupt.signal.aborted ? process.exit(130) : Promise.reject(error);
-    },
-  );
+  const report = await interruptibly((signal) => runChecks(options, { env: process.env, cwd: process.cwd(), signal }));
   for (const warning of report.warnings) terminal.warn(`warning: ${warning}`);
 
   const failed = (name: string, problem: string | null, output: string): Line[] => [

@@ -1,4 +1,4 @@
-import { reportOf } from '../../client/report.js';
+import { report as reportOf } from '../../client/report.js';
 import { EXIT } from '../exit.js';
 import type { Action } from '../terminal.js';
 

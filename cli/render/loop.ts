@@ -2,7 +2,15 @@ import { formatDuration } from '../../lib/common/duration.js';
 import { firstLine, plural, short } from '../../lib/common/text.js';
 import type { Status } from '../../lib/loop/status.js';
 import { asksQuestion, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
-import { chainText, deliveryText, describeLoop, formatUsd, placedText, shortfall } from '../../lib/views/wording.js';
+import {
+  chainText,
+  deliveryText,
+  describeLoop,
+  formatUsd,
+  placedText,
+  shortfall,
+  targetText,
+} from '../../lib/views/wording.js';
 import type { Line, Style } from '../terminal.js';
 import { diffLines } from './diff.js';
 import { activityText, actLine, findingLines, testLines } from './events.js';
@@ -19,7 +27,7 @@ export const STATUS_STYLES: Record<Status, Style> = {
   failed: 'red',
 };
 
-function section(title: string, lines: Line[]): Line[] {
+export function section(title: string, lines: Line[]): Line[] {
   return lines.length > 0 ? ['', [['bold', title]], ...lines] : [];
 }
 
@@ -56,6 +64,8 @@ export function outcomeLines(loop: Loop): Line[] {
     ...indented(loop.detail),
     ...requestLines(loop),
     ...indented(deliveryText(loop)),
+    ...indented(loop.pr && `Its pull request is ${loop.pr}`),
+    ...indented(targetText(loop)),
     ...(loop.status === 'overridden' && result ? [`  It is overridden because ${shortfall(result)}.`] : []),
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
     ...section(`The writer's summary of round ${offered?.n}, in its own words`, indented(summaryToShow(loop, offered))),
@@ -126,6 +136,9 @@ export function statusLines(loop: Loop): Line[] {
     [['bold', loop.title]],
     [['dim', `${loop.source}, under ${loop.rubric.label} (${short(loop.rubric.version)})`]],
     ...(loop.from ? [[['dim', `Round 1 is ${loop.from}.`]] satisfies Line] : []),
+    ...(loop.builtOn.length > 0
+      ? [[['dim', `Its base holds the results of ${loop.builtOn.join(', ')}.`]] satisfies Line]
+      : []),
     ...(loop.defaults
       ? [[['dim', `Defaults from ${loop.defaults.file}: ${loop.defaults.keys.join(', ')}`]] satisfies Line]
       : []),

@@ -38,6 +38,7 @@ const REASONS: Record<Reason, string> = {
   evidence: 'Evidence left an item open',
   error: 'A step cannot go on',
   limit: "At a provider's limit",
+  after: 'Waits for an earlier step',
   broken: 'Stopped by a bug',
   cap: 'Out of rounds',
   stalled: 'Stalled',

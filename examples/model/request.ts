@@ -1,14 +1,21 @@
 import { type Block, blocksOf, textOf } from './blocks.js';
 import type { Body, ModelRequest } from './types.js';
 
-const ROLES = { writer: 'writer', reviewer: 'reviewer', 'policy reviewer': 'policy', planner: 'split' } as const;
+const ROLES = {
+  writer: 'writer',
+  reviewer: 'reviewer',
+  'policy reviewer': 'policy',
+  planner: 'split',
+  architect: 'plan',
+} as const;
 
 /** Reads what a script wants to know out of a request's prompts. */
 export function describe(body: Body): Omit<ModelRequest, 'usage' | 'raw' | 'headers' | 'signal'> {
   const system = textOf(blocksOf(body.system));
   const opening = blocksOf(body.messages.find(({ role }) => role === 'user')?.content);
   const prompt = textOf(opening);
-  const title = /You are the (writer|reviewer|policy reviewer|planner) in a review loop/.exec(system)?.[1] ?? 'writer';
+  const title =
+    /You are the (writer|reviewer|policy reviewer|planner|architect) in a review loop/.exec(system)?.[1] ?? 'writer';
   const role = ROLES[title as keyof typeof ROLES];
   // The round comes before any material and the ids after it, so that neither is taken from a draft.
   const round = role === 'writer' ? /^This is round (\d+) of/m.exec(prompt)?.[1] : undefined;

@@ -4,7 +4,7 @@ import type Anthropic from '@anthropic-ai/sdk';
 export type Body = Anthropic.MessageCreateParams;
 
 export interface ModelRequest {
-  role: 'writer' | 'reviewer' | 'policy' | 'split';
+  role: 'writer' | 'reviewer' | 'policy' | 'split' | 'plan';
   model: string;
   /** How many assistant turns the conversation has so far. */
   turn: number;

@@ -24,6 +24,7 @@ import { type Rubric, visibleChecks } from '../types/rubric.js';
 import { decideEdit } from './decide-edit.js';
 import { checkSender } from './owners.js';
 import { type Accepted, ruleOn } from './rule.js';
+import { signedText } from './signature.js';
 
 /** Verifies and records each act in turn, and gives what follows for the loop, a move of its rubric included. */
 export async function takeQueuedActs(
@@ -95,7 +96,7 @@ async function ruleOnLoopAct(
 
   await carryOut(db, loop.id, state, ruling, act.note);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
-  return { ...ruling, verified, reason: null };
+  return { ...ruling, verified, reason: null, signedText: verified ? signedText(act, { loopId: loop.id }) : undefined };
 }
 
 /** What an accepted act changes in the ledger, besides being recorded. */

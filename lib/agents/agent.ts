@@ -215,6 +215,23 @@ export interface SplitRequest extends Subject {
   faults?: string[];
 }
 
+export interface PlanRequest extends Subject {
+  /** The base's files. */
+  files: string[];
+  /** The commands of the checks that are not hidden. */
+  checks: string[];
+  conventions: Convention[];
+  /** What was wrong with each earlier answer to this same request, oldest first. */
+  faults?: string[];
+}
+
+export interface PlanStep {
+  id: string;
+  task: string;
+  /** The ids of earlier steps. */
+  after: string[];
+}
+
 /** Agents report a failure by throwing a StepError. */
 export interface Writer {
   write(request: WriteRequest, session: Session): Promise<WriteResult>;
@@ -228,6 +245,8 @@ export interface Reviewer {
 export interface Agent extends Writer, Reviewer {
   /** Agents with one account share a provider's limits. It is a hash, never a key. */
   account: string;
+  /** Reads the workspace, and changes nothing that is kept. */
+  plan(request: PlanRequest, session: Session): Promise<PlanStep[]>;
   /** Absent from a `command:` agent. */
   split?(request: SplitRequest, session: Session): Promise<SplitTask[]>;
 }

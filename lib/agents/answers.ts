@@ -5,7 +5,7 @@ import { ITEM_STATUSES, parseAnswer } from '../formats/answer.js';
 import { parseJsonAnswer } from '../formats/json-answer.js';
 import type { Answer } from '../verdicts/verdict.js';
 import type { SplitTask } from '../views/loop.js';
-import type { ReviewRequest } from './agent.js';
+import type { PlanStep, ReviewRequest } from './agent.js';
 
 export type JsonSchema = Record<string, unknown>;
 
@@ -38,6 +38,15 @@ const SPLIT = z.object({
     .max(6),
 });
 
+export const PLAN_SCHEMA = objectOf({ steps: listOf(objectOf({ id: STRING, task: STRING, after: listOf(STRING) })) });
+
+const STEP = z.object({
+  id: z.string().regex(/^[a-z\d][a-z\d-]{0,29}$/),
+  task: z.string().trim().min(1),
+  after: z.array(z.string()).default([]),
+});
+const PLAN = z.object({ steps: z.array(STEP).min(1).max(12) });
+
 /** A failed attempt. The next one is told `fault`. */
 export class UnreadableAnswer extends StepError {
   constructor(
@@ -65,5 +74,20 @@ export function readSplit(text: string): SplitTask[] {
     return parseJsonAnswer(text, SPLIT).value.tasks;
   } catch (error) {
     throw new UnreadableAnswer('The model proposed no usable split.', messageOf(error), text);
+  }
+}
+
+export function readPlan(text: string): PlanStep[] {
+  try {
+    const { steps } = parseJsonAnswer(text, PLAN).value;
+    const earlier = new Set<string>();
+    for (const { id, after } of steps) {
+      if (earlier.has(id)) throw new Error(`Two steps have the id "${id}".`);
+      if (!after.every((one) => earlier.has(one))) throw new Error(`"${id}" comes after a step that is not above it.`);
+      earlier.add(id);
+    }
+    return steps;
+  } catch (error) {
+    throw new UnreadableAnswer('The agent proposed no usable plan.', messageOf(error), text);
   }
 }

@@ -4,11 +4,12 @@ import { StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
 import { clip } from '../common/text.js';
 import type { Agent, Session, Subject, WriteResult } from './agent.js';
-import { readVerdict } from './answers.js';
+import { readPlan, readVerdict } from './answers.js';
 import { digest } from './digest.js';
 import { keepingEdits } from './keep-edits.js';
 import { LiveOutput } from './live-output.js';
 import { unpricedCall } from './prices.js';
+import { planPrompt } from './prompts/plan.js';
 import { asText, type Prompt } from './prompts/prompt.js';
 import { reviewPrompt } from './prompts/review.js';
 import { withWorkUnderWay, writerPrompt, type WriterWays } from './prompts/writer.js';
@@ -22,7 +23,7 @@ const EXITING: WriterWays = {
   giveUp: `print the reason and exit with status ${EXIT_GIVE_UP}; if you cannot set the exit status, change nothing and say why`,
 };
 
-type Role = 'writer' | 'reviewer' | 'policy';
+type Role = 'writer' | 'reviewer' | 'policy' | 'planner';
 
 /** Any program that reads a prompt on standard input. docs/agents.md has the protocol. */
 export function commandAgent(shell: string): Agent {
@@ -54,6 +55,12 @@ export function commandAgent(shell: string): Agent {
       const result = await run(reviewPrompt(request), env, session);
       if (result.timedOut || result.exitCode !== 0) throw failure(request.role, result, session);
       return readVerdict(result.stdout, request);
+    },
+
+    async plan(request, session) {
+      const result = await run(planPrompt(request), variables('planner', request, session), session);
+      if (result.timedOut || result.exitCode !== 0) throw failure('planner', result, session);
+      return readPlan(result.stdout);
     },
   };
 }

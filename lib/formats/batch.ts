@@ -4,8 +4,9 @@ import type * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
 import { expandHome } from '../common/paths.js';
 import type { StartOptions } from '../types/options.js';
+import { faultsOfOrder } from './batch-order.js';
 import { type Fault, faultsOf, isRecord, type Path, unknownKey } from './fields.js';
-import { batchOptions, conflicts, TEXT_KEYS, withoutUndefined } from './options.js';
+import { batchOptions, budget, conflicts, TEXT_KEYS, withoutUndefined } from './options.js';
 import { decodeText, refusal } from './source.js';
 import { readYaml } from './yaml.js';
 
@@ -13,15 +14,23 @@ export interface BatchEntry {
   /** `task` is empty where `taskFile` names it. Paths are as they were written, apart from `~`. */
   options: StartOptions;
   taskFile: string | null;
+  /** The ids of the entries that it starts from. */
+  after?: string[];
   line: number;
+}
+
+export interface Batch {
+  entries: BatchEntry[];
+  /** US dollars, for all of its loops together. */
+  budget?: number;
 }
 
 type Given = z.output<typeof batchOptions>;
 
 const PATH_KEYS = ['repo', 'rubric', 'document', 'dir'] as const;
 
-/** Reads `{defaults, loops}`, in YAML or JSON, and reports all of its problems at once. */
-export function parseBatch(label: string, bytes: Uint8Array): BatchEntry[] {
+/** Reads `{budget, defaults, loops}`, in YAML or JSON, and reports all of its problems at once. */
+export function parseBatch(label: string, bytes: Uint8Array): Batch {
   const { value, lineOf } = readYaml(label, decodeText(label, bytes), TEXT_KEYS);
   const file = isRecord(value) ? value : {};
   const loops: unknown[] = Array.isArray(file.loops) ? file.loops : [];
@@ -48,24 +57,31 @@ export function parseBatch(label: string, bytes: Uint8Array): BatchEntry[] {
     return [entry];
   });
 
-  if (faults.length === 0) return entries;
+  const shared = budget.optional().safeParse(file.budget, { reportInput: true });
+  if (!shared.success)
+    faults.push(...faultsOf(shared.error, () => 'budget').map(({ text }) => ({ path: ['budget'], text })));
+  if (defaults?.after)
+    faults.push({ path: ['defaults', 'after'], text: 'after belongs to one loop, so it can have no default.' });
+  // An entry that could not be read would pass for an unknown id.
+  if (faults.length === 0) faults.push(...faultsOfOrder(entries));
+
+  if (faults.length === 0) return { entries, budget: shared.data };
   throw refusal(
     label,
     faults.map(({ path, text }) => ({ line: lineOf(path), text })),
   );
 }
 
-export function formatBatch(defaults: Partial<StartOptions>, tasks: { task: string }[]): string {
+export function formatBatch(defaults: Partial<StartOptions>, loops: { task: string }[]): string {
   const shared = withoutUndefined(defaults);
-  const loops = tasks.map(({ task }) => ({ task }));
   return stringify(Object.keys(shared).length > 0 ? { defaults: shared, loops } : { loops }, { lineWidth: 0 });
 }
 
 function outlineFaults(file: Record<string, unknown>, loopCount: number): Fault[] {
   // As in a Compose file, a key that begins with "x-" is a place for anchors.
   const faults = Object.keys(file)
-    .filter((key) => !/^(defaults$|loops$|x-)/.test(key))
-    .map((key) => ({ path: [key], text: unknownKey(key, ['defaults', 'loops']) }));
+    .filter((key) => !/^(budget$|defaults$|loops$|x-)/.test(key))
+    .map((key) => ({ path: [key], text: unknownKey(key, ['budget', 'defaults', 'loops']) }));
   if (loopCount === 0) {
     faults.push({ path: ['loops'], text: 'a batch needs "loops": a list of entries such as "- task: Fix the bug".' });
   }
@@ -78,10 +94,15 @@ function outlineFaults(file: Record<string, unknown>, loopCount: number): Fault[
 function merge(defaults: Given, given: Given): Omit<BatchEntry, 'line'> {
   // An entry's own task, in either form, replaces the default one in either form.
   const { task = '', taskFile = null } = (given.task ?? given.taskFile) ? given : defaults;
-  const { taskFile: _merged, ...options } = { ...defaults, ...given, task };
+  const { taskFile: _merged, after = [], ...options } = { ...defaults, ...given, task };
   // No shell has seen these paths.
   for (const key of PATH_KEYS) if (options[key] !== undefined) options[key] = expandHome(options[key], homedir());
-  return { options, taskFile: taskFile && expandHome(taskFile, homedir()) };
+  const before = [...new Set([after].flat())];
+  return {
+    options,
+    taskFile: taskFile && expandHome(taskFile, homedir()),
+    ...(before.length > 0 && { after: before }),
+  };
 }
 
 function twoTasks({ task, taskFile }: Given): Fault[] {

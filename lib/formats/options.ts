@@ -1,7 +1,15 @@
 import * as z from 'zod';
 import { InputError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
-import { type ContinueOptions, EFFORTS, type ReviewOptions, type StartOptions } from '../types/options.js';
+import {
+  type ContinueOptions,
+  EFFORTS,
+  type LandOptions,
+  type PlanOptions,
+  type ReviewOptions,
+  type StartOptions,
+} from '../types/options.js';
+import { FORGES, type PullRequestOptions } from '../types/pull-request.js';
 import {
   agent,
   duration,
@@ -69,12 +77,13 @@ const shape = {
   waitFor: duration(365 * DAY_MS),
   sandbox: z.enum(['auto', 'required', 'off'], 'must be auto, required or off'),
   notify: text.refine(isHttpUrl, 'must be an http or https URL'),
+  pr: flag,
 } satisfies { [Key in keyof StartOptions]-?: z.ZodType<StartOptions[Key]> };
 
 const startOptions = keys(shape).partial().extend({ task: shape.task });
 
 /** A batch's defaults, or one of its entries: either may leave the task to the other, or to a file. */
-export const batchOptions = keys({ ...shape, taskFile: text }).partial();
+export const batchOptions = keys({ ...shape, taskFile: text, after: texts }).partial();
 
 /** What `countersign.yaml` may hold. */
 export const teamOptions = keys(without('task', 'id', 'repo', 'document', 'from')).partial();
@@ -88,11 +97,37 @@ const continueOptions = keys({
   as: text,
 }).partial();
 
+const { task, id, repo, base, dir, rubric, branch, writer, writerEffort, maxRounds, stepTimeout, sandbox } = shape;
+export const { budget } = shape;
+
+const landOptions = keys({
+  id,
+  branch,
+  writer,
+  maxRounds,
+  budget,
+  onto: text,
+  update: flag,
+  repair: flag,
+  detach: flag,
+}).partial();
+
+const planOptions = keys({ repo, base, dir, rubric, writer, writerEffort, budget, stepTimeout, sandbox })
+  .partial()
+  .extend({ task });
+
+const pullRequestOptions = keys({
+  onto: text,
+  remote: text,
+  forge: z.enum(FORGES, `must be one of ${FORGES.join(', ')}`),
+}).partial();
+
 /** Under these keys, a YAML value is taken as it is spelled. */
 export const TEXT_KEYS = [
   'task',
   'taskFile',
   'id',
+  'after',
   'rubric',
   'check',
   'setup',
@@ -125,7 +160,23 @@ export function parseContinueOptions(input: unknown): ContinueOptions {
   return parse(continueOptions, input);
 }
 
-function parse<T extends Partial<StartOptions>>(schema: z.ZodType<T>, input: unknown): T {
+export function parseBatchOptions(input: unknown): Pick<StartOptions, 'budget'> {
+  return parse(keys({ budget }).partial(), input);
+}
+
+export function parseLandOptions(input: unknown): LandOptions {
+  return parse(landOptions, input);
+}
+
+export function parsePlanOptions(input: unknown): PlanOptions {
+  return parse(planOptions, input);
+}
+
+export function parsePullRequestOptions(input: unknown): PullRequestOptions {
+  return parse(pullRequestOptions, input);
+}
+
+function parse<T extends object>(schema: z.ZodType<T>, input: unknown): T {
   const given = isRecord(input) ? withoutUndefined(input) : input;
   const parsed = schema.safeParse(given, { reportInput: true });
   const faults = parsed.success ? conflicts(parsed.data, withFlag) : faultsOf(parsed.error, withFlag);
@@ -134,8 +185,8 @@ function parse<T extends Partial<StartOptions>>(schema: z.ZodType<T>, input: unk
 }
 
 export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) => string): Fault[] {
-  const has = (key: keyof StartOptions): boolean => [options[key] ?? []].flat().length > 0;
-  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect', 'branch'] as const)
+  const has = (key: keyof StartOptions): boolean => options[key] !== false && [options[key] ?? []].flat().length > 0;
+  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect', 'branch', 'pr'] as const)
     .filter((key) => has('document') && has(key))
     .map((key) => ({
       path: [key],

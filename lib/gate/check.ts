@@ -78,7 +78,9 @@ export async function judgeCheck(
   const { outcome, failedHeldRun } = combine(testbed, bar, check, own, held);
   const passed = outcome.problem === null;
   const asGiven = passed && trees.asGiven ? await runHeld(trees.asGiven, "the given draft's") : null;
-  const retired = passed ? uniqueById([...outcome.retired, ...(asGiven ? lostFromGiven(bar, asGiven, own) : [])]) : [];
+  const lost = passed ? uniqueById([...outcome.retired, ...(asGiven ? lostFromGiven(bar, asGiven, own) : [])]) : [];
+  const wasAccepted = ({ id }: RetiredTest): boolean => testbed.spec.merge?.retired.includes(id) ?? false;
+  const retired = (check.hidden && lost.length > 0 ? [HIDDEN] : lost).filter((test) => !wasAccepted(test));
   const result: CheckResult = {
     name: check.name,
     passed,
@@ -92,7 +94,7 @@ export async function judgeCheck(
       .slice(0, LIMITS.testFindings)
       .map(({ id, message, file }) => ({ id, file, message: clip(message, 600) })),
     excerpt: passed ? '' : (failedHeldRun && held ? held : own).excerpt,
-    ...(retired.length > 0 && { retired: check.hidden ? [HIDDEN] : retired }),
+    ...(retired.length > 0 && { retired }),
     ...(passed && outcome.stillFailing.length > 0 && { stillFailing: [...new Set(outcome.stillFailing)] }),
     ...(passed && flakes.length > 0 && { flaky: true }),
     ...(failedHeldRun && { failedHeldRun: true }),

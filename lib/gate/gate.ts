@@ -60,7 +60,8 @@ export async function runGate(
   );
 
   const isSource = (change: FileChange): boolean => isKind('free', change) && !isManifest(change.path);
-  if (base && score.passed && hasTests && changes.files.some(isSource)) {
+  const isReported = base && testbed.spec.merge?.kind !== 'gate';
+  if (isReported && score.passed && hasTests && changes.files.some(isSource)) {
     const onBaseSource = await prepared.treeOf(only(changes, (change) => !isSource(change)));
     if ('template' in onBaseSource) await noteWhatShows(testbed, checked, onBaseSource, base, log);
   }

@@ -40,7 +40,7 @@ export interface Testbed {
 
 export interface TestbedSpec extends Pick<
   LoopSpec,
-  'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox' | 'toolchain'
+  'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox' | 'toolchain' | 'merge'
 > {
   /** Default: the current ones. */
   rules?: number;
@@ -75,6 +75,7 @@ export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: R
   const secret = [
     disk.home,
     disk.folder,
+    ...(env.COUNTERSIGN_RECEIPT_KEY ? [env.COUNTERSIGN_RECEIPT_KEY] : []),
     ...(checkout === null ? [] : [checkout, gitFolderOf(checkout)]),
     ...(rubricFile ? [rubricFile.path, ...Object.keys(rubric.files).map(beside)] : []),
     // The rubric may stand in another repository, whose history holds its files too.

@@ -25,7 +25,13 @@ export interface SortedWrite {
 }
 
 /** Takes out of a write what the writer may not change, and finds what a person has to see first. */
-export function sortWrite({ paths, base }: Testbed, write: Changes, { allowed, whyNotAsk }: Permissions): SortedWrite {
+export function sortWrite(
+  { paths, base, spec }: Testbed,
+  write: Changes,
+  { allowed, whyNotAsk }: Permissions,
+): SortedWrite {
+  // Each part of a combination was sorted in its own loop, perhaps under another rubric or in another folder.
+  if (spec.merge?.kind === 'gate') return { kept: write, dropped: [], unseen: [] };
   const kinds = paths.kindsOf(write);
   const dropped: Dropped[] = [];
   const unseen: Unseen[] = [];

@@ -24,6 +24,8 @@ export interface ActResult {
   target?: string | null;
   /** What it does to the loop, kept so that a retried activity gives the same answer. */
   transition?: Transition;
+  /** What its signature is of, kept for receipts. */
+  signedText?: string;
 }
 
 const STORED = 'seq, id, kind, by, note, target, signature, accepted, loop_id AS "loopId", rubric_id AS "rubricId"';
@@ -95,9 +97,10 @@ export async function idIsSpent(db: Db, { loopId, rubricId, id }: StoredAct): Pr
 export async function settleAct(db: Db, act: StoredAct, arrival: string | null, result: ActResult): Promise<void> {
   const { accepted, verified, reason } = result;
   await db.query(
-    `UPDATE acts SET arrival = $2, accepted = $3, verified = $4, reason = $5, target = coalesce(target, $6), change = $7
+    `UPDATE acts SET arrival = $2, accepted = $3, verified = $4, reason = $5, target = coalesce(target, $6), change = $7,
+            signed_text = $8
      WHERE seq = $1`,
-    [act.seq, arrival, accepted, verified, reason, result.target, result.transition],
+    [act.seq, arrival, accepted, verified, reason, result.target, result.transition, result.signedText],
   );
   if (act.loopId)
     await addEvent(db, act.loopId, { kind: 'act', act: act.kind, id: act.id, by: act.by, accepted, reason });

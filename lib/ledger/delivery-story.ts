@@ -15,7 +15,6 @@ export async function storyOfDelivery(
   ship: Act | null,
 ): Promise<Omit<Delivered, 'status' | 'draft'>> {
   const write = await findWrite(db, id, round);
-  const granted = (await requestsOf(db, id)).filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
   return {
     loopId: id,
     spec,
@@ -23,7 +22,13 @@ export async function storyOfDelivery(
     message: ship && (await messageOfShip(db, id, ship.id)),
     summary: write?.ending === 'done' ? write.reason : null,
     notes: (await notesOf(db, id)).filter(({ kind }) => kind === 'noted' || kind === 'revised').map(({ note }) => note),
-    allowed: changes.map(({ path }) => path).filter((path) => granted.some((one) => one.path === path)),
+    allowed: await allowedIn(db, id, { changes }),
     ignored: await ignoredIn(db, id, round),
   };
+}
+
+/** The guarded paths that a draft changes with an owner's leave. */
+export async function allowedIn(db: Db, loopId: string, { changes }: Pick<Draft, 'changes'>): Promise<string[]> {
+  const granted = (await requestsOf(db, loopId)).filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
+  return changes.map(({ path }) => path).filter((path) => granted.some((one) => one.path === path));
 }

@@ -4,9 +4,15 @@ import type { Db } from './ledger.js';
 import { findLoop, type LoopRecord } from './loops.js';
 
 /** The change whose tests a loop has to keep: a person's, or a delivered one. A writer's own attempt holds no bar. */
-export async function changeToKeep(db: Db, { id, spec: { given } }: LoopRecord): Promise<Changes> {
+export async function changeToKeep(db: Db, { id, spec: { given, merge } }: LoopRecord): Promise<Changes> {
   if (!given?.isForeign && !given?.onTopOf) return NO_CHANGES;
   const earlier = given.keepsTestsOf === undefined ? null : await findLoop(db, given.keepsTestsOf);
   const owner = earlier && !earlier.pruned ? earlier.id : id;
-  return withContent(db, owner, (await findWrite(db, owner, 1))?.changes ?? []);
+  const changes = (await findWrite(db, owner, 1))?.changes ?? [];
+  const conflicts = merge?.kind === 'repair' ? merge.conflicts.map(({ path }) => path) : [];
+  return withContent(
+    db,
+    owner,
+    changes.filter(({ path }) => !conflicts.includes(path)),
+  );
 }

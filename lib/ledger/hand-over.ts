@@ -1,11 +1,13 @@
 import { findingsOf } from '../verdicts/findings.js';
 import type { Note } from '../views/loop.js';
+import { chainOf } from './chain.js';
 import { draftsOf } from './drafts.js';
 import type { Db } from './ledger.js';
 import { type LoopRecord, noteCancelRequest } from './loops.js';
 import { addFirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
 import { post } from './outbox.js';
 import { inheritAllowed } from './requests.js';
+import { tellFollowers } from './status.js';
 import { saveVerdict, verdictsOf } from './verdicts.js';
 
 export interface HandOver {
@@ -24,6 +26,8 @@ export async function handOver(db: Db, { from, to, round, note, isSameReviewer }
   if (note) await addFirstNote(db, to, note, draft?.draft ?? null);
   await inheritAllowed(db, from.id, to);
   if (draft && isSameReviewer) await keepFailures(db, from.id, to, draft);
+  const [root = from.id] = await chainOf(db, from.id);
+  await tellFollowers(db, { parent: null, root }, true);
 
   if (!from.open) return;
   await noteCancelRequest(db, from.id);

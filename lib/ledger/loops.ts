@@ -19,6 +19,10 @@ export interface NewLoop {
   schedule: string | null;
   rubricId: string | null;
   rubricVersion: string;
+  /** The landing or the plan that starts it. */
+  parent?: string | null;
+  /** Set while a plan holds it back: the loops that it waits for. */
+  waitsOn?: string[] | null;
 }
 
 export interface LoopRecord extends NewLoop, LoopStatus {
@@ -28,6 +32,9 @@ export interface LoopRecord extends NewLoop, LoopStatus {
   sandbox: 'bubblewrap' | 'none' | null;
   split: SplitTask[] | null;
   pruned: boolean;
+  resultRound: number | null;
+  branch: string | null;
+  commit: string | null;
   cancelRequested: boolean;
   /** The step that was last begun, until the loop waits or ends. */
   step: StepName | null;
@@ -41,8 +48,10 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
   const { spec } = loop;
   const rows = await db.query(
     `INSERT INTO loops (id, input_hash, spec, title, source, base_key, max_rounds, task_queue, schedule, rubric_id,
-                        rubric_version, rubric_path, rubric_host, notify, rules, release, continues)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
+                        rubric_version, rubric_path, rubric_host, notify, rules, release, continues, parent, waits_on,
+                        repairs, batch, root)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
+             (SELECT coalesce(root, id) FROM loops WHERE id = $17))
      ON CONFLICT DO NOTHING RETURNING id`,
     [
       loop.id,
@@ -62,6 +71,10 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
       CURRENT_RULES,
       RELEASE,
       spec.continues,
+      loop.parent,
+      loop.waitsOn,
+      spec.merge?.kind === 'repair' ? spec.merge.of : null,
+      spec.batch?.id,
     ],
   );
   return rows.length > 0;
@@ -71,7 +84,8 @@ export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
   const [row] = await db.query<LoopRecord>(
     `SELECT l.id, input_hash AS "inputHash", spec, source, base_key AS "baseKey", task_queue AS "taskQueue", schedule,
             l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, reason, open, sandbox, split,
-            pruned, step, rules, release, cancel_requested AS "cancelRequested",
+            pruned, step, rules, release, cancel_requested AS "cancelRequested", parent, waits_on AS "waitsOn",
+            result_round AS "resultRound", branch, commit,
             json_build_object('version', coalesce(r.version, rubric_version), 'pending', p.id IS NOT NULL) AS standing,
             p.version AS "pendingVersion"
      FROM loops l LEFT JOIN rubrics r ON r.id = l.rubric_id
@@ -125,7 +139,8 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
             step_action AS "stepAction", max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
             continues,
             created_at AS "createdAt", updated_at AS "updatedAt",
-            CASE WHEN status <> 'running' THEN NULL WHEN step IS NULL THEN 'worker' ELSE waiting_for END AS delay,
+            CASE WHEN status <> 'running' THEN NULL WHEN waits_on IS NOT NULL THEN 'after'
+                 WHEN step IS NULL THEN 'worker' ELSE waiting_for END AS delay,
             CASE WHEN step IS NULL THEN updated_at ELSE waiting_since END AS "delaySince",
             (SELECT CASE WHEN count(*) = count(cost_usd) THEN coalesce(sum(cost_usd), 0)::float END
              FROM calls WHERE loop_id = page.id) AS "costUsd"
@@ -167,7 +182,7 @@ export async function countLoops(db: Db): Promise<{ status: Status; needsPerson:
 
 /** Open loops, but for those whose workflow has yet to be started. */
 export async function openLoopIds(db: Db, among: string[] | null): Promise<string[]> {
-  const sql = `SELECT id FROM loops WHERE open AND ($1::text[] IS NULL OR id = ANY($1))
+  const sql = `SELECT id FROM loops WHERE open AND waits_on IS NULL AND ($1::text[] IS NULL OR id = ANY($1))
                AND id NOT IN (SELECT starts_loop FROM outbox WHERE starts_loop IS NOT NULL)`;
   return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
 }
@@ -193,7 +208,7 @@ export function loopsToWatch(db: Db): Promise<WatchedLoop[]> {
             (extract(epoch FROM now() - greatest(updated_at, acted_at)) * 1000)::float AS "quietMs"
      FROM loops LEFT JOIN (SELECT loop_id AS id, max(created_at) AS acted_at FROM acts WHERE accepted IS NULL GROUP BY 1) a
           USING (id)
-     WHERE open ORDER BY "isParked"`,
+     WHERE open AND waits_on IS NULL ORDER BY "isParked"`,
   );
 }
 

@@ -62,6 +62,14 @@ export async function inheritAllowed(db: Db, from: string, to: string): Promise<
   await saveBlobs(db, to, await withContent(db, from, allowed));
 }
 
+/** Of a merged draft: `paths` were allowed in the loops that it comes from. */
+export async function allowFromStart(db: Db, loopId: string, changes: FileChange[], paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
+  const guarded = paths.map((path) => ({ path, reason: 'it was allowed in the loop that changed it' }));
+  await replaceRequest(db, loopId, { round: 0, n: 0, draft: '', changes, guarded, diff: '' });
+  await answerRequest(db, loopId, '', 'allowed');
+}
+
 export function guardedChangesOf({ changes, guarded }: StoredRequest): FileChange[] {
   return changes.filter(({ path }) => guarded.some((one) => one.path === path));
 }

@@ -1,5 +1,6 @@
 import { Recent } from '../common/recent.js';
 import { RELEASE } from '../package.js';
+import type { LoopSpec } from '../types/options.js';
 import { type Rubric, withDefaults } from '../types/rubric.js';
 import { type Db, json } from './ledger.js';
 
@@ -33,8 +34,14 @@ export async function rubricAt(db: Db, version: string): Promise<Rubric> {
 }
 
 /** A version as the release that started the loop reads it, so that no upgrade moves the bar in mid-loop. */
-export async function rubricOfLoop(db: Db, loop: { release: string }, version: string): Promise<Rubric> {
-  return (await parsedBy(db, version, loop.release)) ?? rubricAt(db, version);
+export async function rubricOfLoop(
+  db: Db,
+  loop: { release: string; spec?: Pick<LoopSpec, 'merge'> },
+  version: string,
+): Promise<Rubric> {
+  const rubric = (await parsedBy(db, version, loop.release)) ?? (await rubricAt(db, version));
+  // The other judges have passed each part, so a combination meets the checks alone.
+  return loop.spec?.merge?.kind === 'gate' ? { ...rubric, items: [], evidence: null, policy: null } : rubric;
 }
 
 async function read(db: Db, sql: string, key: string[]): Promise<Rubric | null> {

@@ -55,3 +55,10 @@ export async function costByRound(db: Db, loopId: string): Promise<Map<number, n
   );
   return new Map(rows.map(({ round, cost }) => [round, cost]));
 }
+
+/** What the loops of a batch are known to have spent together. */
+export async function spentUsdOfBatch(db: Db, batch: string): Promise<number> {
+  const sql =
+    'SELECT coalesce(sum(cost_usd), 0)::float AS usd FROM calls JOIN loops l ON l.id = loop_id WHERE batch = $1';
+  return (await db.query<{ usd: number }>(sql, [batch]))[0]?.usd ?? 0;
+}

@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { hasEnded } from '../loop/advice.js';
 import { decide } from '../loop/decide.js';
 import type { LoopState } from '../loop/state.js';
-import { isAtRest, type LoopStatus, type Situation, statusOf } from '../loop/status.js';
+import { isAtRest, isDelivered, type LoopStatus, type Situation, type Status, statusOf } from '../loop/status.js';
 import type { LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
 import { addEvent } from './events.js';
 import { type Db, json } from './ledger.js';
 import { listLoops } from './loops.js';
 import { post } from './outbox.js';
+import { wakeParents } from './parents.js';
 
 /** What is shown beside a status. */
 export type StatusFacts = Partial<Pick<LoopSummary, 'detail' | 'resultRound' | 'branch' | 'commit'>>;
@@ -26,10 +27,11 @@ export async function recordStatus(
   const next = statusOf(situation);
   const { status, reason, open } = next;
   const { detail = null, resultRound, branch, commit } = facts;
-  const [changed] = await db.query<{ notify: string | null }>(
+  const [changed] = await db.query<{ notify: string | null; parent: string | null; root: string }>(
     `UPDATE loops SET status = $2, reason = $3, open = $4, detail = $5, result_round = $6, branch = $7, commit = $8,
             step = NULL, updated_at = now()
-     WHERE id = $1 AND open AND (status, reason, open) IS DISTINCT FROM ($2, $3, $4) RETURNING notify`,
+     WHERE id = $1 AND open AND (status, reason, open) IS DISTINCT FROM ($2, $3, $4)
+     RETURNING notify, parent, coalesce(root, id) AS root`,
     [loopId, status, reason, open, detail, resultRound, branch, commit],
   );
   if (!changed) {
@@ -39,10 +41,27 @@ export async function recordStatus(
   }
   await addEvent(db, loopId, { kind: 'status', status, reason, open, detail });
   if (!open) await refuseUndecided(db, loopId, hasEnded(loopId, status));
+  await tellFollowers(db, changed, !isAtRest(next) || isDelivered(next));
   const [loop] = changed.notify && isAtRest(next) ? await listLoops(db, { ids: [loopId] }) : [];
   if (loop && changed.notify) {
     await post(db, [{ kind: 'webhook', loopId, url: changed.notify, body: webhookBody(randomUUID(), loop) }]);
   }
+}
+
+/**
+ * Wakes the landing or the plans that wait for a loop. Where it `goesOn`, the steps after it no longer wait for a person.
+ * That shows at once, so that a `wait` for them which follows a `ship` does not return early.
+ */
+export async function tellFollowers(
+  db: Db,
+  { parent, root }: { parent: string | null; root: string },
+  goesOn: boolean,
+): Promise<void> {
+  const sql = 'SELECT id, parent, status FROM loops WHERE waits_on @> ARRAY[$1] AND open ORDER BY id';
+  const steps = await db.query<{ id: string; parent: string; status: Status }>(sql, [root]);
+  for (const { id, status } of steps)
+    if (goesOn && status === 'waiting') await recordStatus(db, id, { kind: 'working' });
+  await wakeParents(db, [...(parent ? [parent] : []), ...steps.map((step) => step.parent)]);
 }
 
 /**

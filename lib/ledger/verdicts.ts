@@ -74,6 +74,7 @@ export interface SharedGate {
 /**
  * Another loop's checks of the same base, where the two loops run side by side. An older result is not taken:
  * a check may depend on the world outside, so a loop that may end on it takes none from before its own start.
+ * The loops of one landing count as begun with it.
  */
 export async function sharedBaseGate(
   db: Db,
@@ -83,7 +84,8 @@ export async function sharedBaseGate(
 ): Promise<SharedGate | null> {
   const [row] = await db.query<SharedGate>(
     `SELECT loop_id AS "loopId", verdict, tests_run AS baselines FROM verdicts v JOIN loops l ON l.id = v.loop_id
-     WHERE share_key = $2 AND v.created_at > (SELECT created_at FROM loops WHERE id = $1)
+     JOIN loops own ON own.id = $1 LEFT JOIN parents p ON p.id = own.parent AND p.kind = 'landing'
+     WHERE share_key = $2 AND v.created_at > coalesce(p.created_at, own.created_at)
            - CASE WHEN l.status = 'running' AND NOT $3 THEN interval '10 minutes' ELSE interval '0' END
      ORDER BY v.created_at DESC LIMIT 1`,
     [loopId, shareKey, mustBeFresh],

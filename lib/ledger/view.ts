@@ -13,6 +13,7 @@ import type { Db } from './ledger.js';
 import { findLoop, listLoops, type LoopRecord } from './loops.js';
 import { notesAgainst, notesOf } from './notes.js';
 import { proposalsOf } from './proposals.js';
+import { pullRequestOf } from './pull-requests.js';
 import { requestsOf } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
 import { costByRound } from './spend.js';
@@ -84,6 +85,9 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     acts: await actsOfLoop(db, id),
     survived: summary.status === 'escalated' ? survivors(rounds, summary.resultRound) : [],
     split: record.split ?? [],
+    builtOn: spec.builtOn ?? [],
+    target: null,
+    pr: (await pullRequestOf(db, id))?.url ?? null,
     url,
   };
 }

@@ -1,5 +1,9 @@
 export const WORKFLOW = 'reviewLoop';
 export const SCHEDULE_WORKFLOW = 'scheduledLoop';
+export const PARENT_WORKFLOWS = { landing: 'landLoops', plan: 'runPlan' } as const;
+export type ParentKind = keyof typeof PARENT_WORKFLOWS;
+/** Tells a landing or a plan to look at its loops again. It decides nothing. */
+export const CHILD_SIGNAL = 'loopChanged';
 export const STATUS_QUERY = 'status';
 
 /** The signal that carries each act. */

@@ -12,7 +12,7 @@ export const STATUSES = [
   'failed',
 ] as const;
 export type Status = (typeof STATUSES)[number];
-export type Reason = WaitReason | EscalationReason | 'broken' | 'terminated';
+export type Reason = WaitReason | EscalationReason | 'after' | 'broken' | 'terminated';
 
 export interface LoopStatus {
   status: Status;
@@ -26,6 +26,8 @@ export type Situation =
   | Decision
   /** A step has begun, or something has happened that ends a wait. */
   | { kind: 'working' }
+  /** It is a step of a plan, and one before it will not go on without a person. */
+  | { kind: 'held' }
   /** The workflow meets the same bug at every try. */
   | { kind: 'broken'; isEscalated: boolean }
   | { kind: 'terminated' }
@@ -42,6 +44,8 @@ export function statusOf(situation: Situation): LoopStatus {
     case 'wait':
       if (situation.reason === 'escalated') return { status: 'escalated', reason: situation.because, open: true };
       return { status: 'waiting', reason: situation.reason, open: true };
+    case 'held':
+      return { status: 'waiting', reason: 'after', open: true };
     case 'broken':
       return { status: situation.isEscalated ? 'escalated' : 'waiting', reason: 'broken', open: true };
     case 'terminated':
@@ -56,6 +60,10 @@ export function statusOf(situation: Situation): LoopStatus {
 /** Whether nothing more happens without a person: the moment at which `run` exits. */
 export function isAtRest({ status, reason }: Pick<LoopStatus, 'status' | 'reason'>): boolean {
   return status !== 'running' && reason !== 'limit';
+}
+
+export function isDelivered({ status }: Pick<LoopStatus, 'status'>): boolean {
+  return status === 'approved' || status === 'overridden';
 }
 
 export function needsPerson(loop: LoopStatus): boolean {
@@ -74,6 +82,7 @@ export const REASON_TEXTS: Record<Reason, string> = {
   evidence: 'nothing failed, but the evidence could not settle an item',
   error: 'a step cannot go on',
   limit: "a provider's limit; it resumes by itself",
+  after: 'a step before it needs a person',
   broken: 'a bug in Countersign stops its workflow',
   cap: 'blocking findings still stand after the last round',
   stalled: 'the rounds have stopped making progress',

@@ -2,7 +2,7 @@ import { StepError } from '../common/errors.js';
 import type { Db } from '../ledger/ledger.js';
 import { forgetLapsedLimit, hitLimit, limitedUntil, noteLimited } from '../ledger/limits.js';
 import type { LoopRecord } from '../ledger/loops.js';
-import { spendOf, type Tokens } from '../ledger/spend.js';
+import { spendOf, spentUsdOfBatch, type Tokens } from '../ledger/spend.js';
 import { formatUsd } from '../views/wording.js';
 
 /** What a dollar of the budget allows a model that has no price. For input and output it is the default reviewer's rate. */
@@ -27,8 +27,18 @@ export async function allowanceOf(db: Db, { id, spec }: LoopRecord, account: str
     const rest = tokens > 0 ? `, and ${formatCount(tokens)} tokens with no price have used the rest` : '';
     throw new StepError({ kind: 'budget' }, `${spent}${rest}.`);
   }
+  const leftToBatch = spec.batch ? await allowanceOfBatch(db, spec.batch) : Infinity;
   if (until) throw new KnownLimit(until.getTime());
-  return leftUsd;
+  return Math.min(leftUsd, leftToBatch);
+}
+
+async function allowanceOfBatch(db: Db, { id, budgetUsd }: { id: string; budgetUsd: number }): Promise<number> {
+  const spentUsd = await spentUsdOfBatch(db, id);
+  if (spentUsd < budgetUsd) return budgetUsd - spentUsd;
+  throw new StepError(
+    { kind: 'budget' },
+    `The loop's batch has spent ${formatUsd(spentUsd)} of ${formatUsd(budgetUsd)}.`,
+  );
 }
 
 export function unknownCostWarning(model: string, budgetUsd: number): string {

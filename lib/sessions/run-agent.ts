@@ -1,6 +1,8 @@
 import type { Agent, Session } from '../agents/agent.js';
 import { createAgent } from '../agents/index.js';
 import { runConfined } from '../commands/confine.js';
+import type { Workspace } from '../disk/workspace.js';
+import type { Testbed } from '../gate/testbed.js';
 import { DEFAULT_REVIEWER_EFFORT, type Effort, type LoopSpec } from '../types/options.js';
 import { sharingLimits } from './budget.js';
 import { journalOf } from './journal.js';
@@ -15,20 +17,30 @@ export function runAgent<T>(
   const { loop, round, signal, services } = step;
   const { spec, testbed, workspace } = assignment;
   const agent = createAgent(spec, services.env);
-  const timeoutMs = loop.spec.stepTimeoutMs;
-  const session: Session = {
+  const session = sessionIn(testbed, workspace, {
     loopId: loop.id,
     round,
-    root: workspace.root,
     signal,
-    timeoutMs,
+    timeoutMs: loop.spec.stepTimeoutMs,
     effort: effortOf(loop.spec, assignment.role),
     journal: journalOf(step, assignment, agent.account),
+  });
+  return sharingLimits(services.ledger, loop.id, agent.account, () => work(agent, session));
+}
+
+export function sessionIn(
+  testbed: Testbed,
+  workspace: Workspace,
+  terms: Omit<Session, 'root' | 'run' | 'withScratch'>,
+): Session {
+  const { timeoutMs } = terms;
+  return {
+    ...terms,
+    root: workspace.root,
     run: (command) =>
       runConfined(workspace, testbed.confinement, { ...command, purpose: 'agent', network: true, timeoutMs }),
     withScratch: (use) => testbed.disk.withScratch(use),
   };
-  return sharingLimits(services.ledger, loop.id, agent.account, () => work(agent, session));
 }
 
 function effortOf({ writerEffort, reviewerEffort }: LoopSpec, role: Assignment['role']): Effort | null {

@@ -30,8 +30,10 @@ export function serverEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 /** The supervisor does not share the command's working folder. A bare program name is left to PATH. */
 export function withAbsolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const { COUNTERSIGN_TEMPORAL_CLI: temporal, COUNTERSIGN_POSTGRES_BIN: postgres, COUNTERSIGN_PRICES: prices } = env;
+  const receiptKey = env.COUNTERSIGN_RECEIPT_KEY;
   return {
     ...env,
+    ...(receiptKey && { COUNTERSIGN_RECEIPT_KEY: resolve(receiptKey) }),
     ...(temporal?.includes('/') && { COUNTERSIGN_TEMPORAL_CLI: resolve(temporal) }),
     ...(prices && { COUNTERSIGN_PRICES: resolve(prices) }),
     ...(postgres && { COUNTERSIGN_POSTGRES_BIN: resolve(postgres) }),

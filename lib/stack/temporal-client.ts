@@ -8,7 +8,7 @@ import {
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { messageOf, ServiceError } from '../common/errors.js';
 import { escapeMarkdown, firstLine } from '../common/text.js';
-import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE, WORKFLOW } from '../loop/names.js';
+import { PARENT_WORKFLOWS, type ParentKind, RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE, WORKFLOW } from '../loop/names.js';
 import type { LoopSpec } from '../types/options.js';
 import type { TemporalTarget } from './settings.js';
 
@@ -80,6 +80,19 @@ export async function startWorkflow(
   } catch (error) {
     if (error instanceof WorkflowExecutionAlreadyStartedError) return;
     throw unreachable(error);
+  }
+}
+
+/** As `startWorkflow`, for a landing or a plan. */
+export async function startParent(
+  client: Client,
+  parent: { id: string; kind: ParentKind; taskQueue: string },
+): Promise<void> {
+  const { id, kind, taskQueue } = parent;
+  try {
+    await client.workflow.start(PARENT_WORKFLOWS[kind], { workflowId: id, taskQueue });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw unreachable(error);
   }
 }
 

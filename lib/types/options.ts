@@ -1,11 +1,12 @@
 import type { ShipMode } from '../loop/state.js';
-import type { Dropped } from './draft.js';
+import type { Dropped, FileChange } from './draft.js';
 
 export type SandboxMode = 'auto' | 'required' | 'off';
 
 export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof EFFORTS)[number];
 export const DEFAULT_REVIEWER_EFFORT: Effort = 'high';
+export const DEFAULT_ROUNDS = 3;
 
 /** What starts a loop: the options of `run`, a batch entry, and the argument of `start`. */
 export interface StartOptions {
@@ -55,6 +56,8 @@ export interface StartOptions {
   sandbox?: SandboxMode;
   /** A webhook's URL. */
   notify?: string;
+  /** Opens a pull request for the result. */
+  pr?: boolean;
 }
 
 /** What `review` takes. With no task, the change is held to its commits' messages. */
@@ -120,6 +123,8 @@ export interface Given {
   label: string;
   /** The commit that the result goes on top of, so that its author's commits are kept. Null for the base. */
   onTopOf: string | null;
+  /** The branch that it is on, where it came from one. */
+  branch?: string;
   /** Whether that commit is the whole of the given draft. */
   isCommitted: boolean;
   /** Set where it, or a draft that it goes back to, came from git and not from a loop's writer. */
@@ -180,9 +185,52 @@ export interface LoopSpec {
   branch?: string;
   /** The file that filled options in, and which. */
   defaults?: { file: string; keys: string[] };
+  /** The branch that the result is meant for. Absent where the base was named by no branch. */
+  target?: string;
+  pr?: true;
+  /** The budget that it shares with the other loops of its batch. */
+  batch?: { id: string; budgetUsd: number };
+  merge?: Merge;
+  /** Of a plan's step: the entries that it comes after and, once it has begun, the loops whose results its base holds. */
+  after?: string[];
+  builtOn?: string[];
+}
+
+/** Of a loop whose given draft is other loops' results, merged onto its base. */
+export type Merge = {
+  /** The tests that those loops retired, which nobody is asked about again. */
+  retired: string[];
+} & (
+  | { kind: 'gate' }
+  /** `message` is that of the commit which the repair takes the place of. `after` are the results below it. */
+  | { kind: 'repair'; of: string; after: string[]; message: string; conflicts: Conflict[] }
+);
+
+/** A path that git could not merge. `change` is what it left there, or null where that is the base's. */
+export interface Conflict {
+  path: string;
+  change: FileChange | null;
 }
 
 /** A rubric that pins its reviewer outranks the loop's own choice. */
 export function reviewerOf(spec: Pick<LoopSpec, 'reviewer'>, rubric: { reviewer: string | null }): AgentSpec {
   return (rubric.reviewer === null ? null : parseAgent(rubric.reviewer)) ?? spec.reviewer;
 }
+
+/** What `land` takes. A repair otherwise runs as the loop that it repairs did. */
+export interface LandOptions extends Pick<StartOptions, 'writer' | 'maxRounds' | 'budget' | 'branch' | 'id'> {
+  /** The branch to land on. Default: the one that the loops started from. */
+  onto?: string;
+  /** Also moves that branch to the result. */
+  update?: boolean;
+  /** False leaves out what does not fit, and calls no model. */
+  repair?: boolean;
+  /** Resolves at once, while the landing goes on. */
+  detach?: boolean;
+}
+
+/** What `plan` takes. */
+export type PlanOptions = Pick<
+  StartOptions,
+  'task' | 'repo' | 'base' | 'dir' | 'rubric' | 'writer' | 'writerEffort' | 'budget' | 'stepTimeout' | 'sandbox'
+>;

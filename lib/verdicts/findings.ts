@@ -6,7 +6,7 @@ import type { CheckResult, GateVerdict, JudgedItem, ReviewVerdict, Verdicts } fr
 
 /** Where a finding comes from. */
 type Origin =
-  | { kind: 'unchanged' | 'dropped' | 'setup' | 'capture' | 'item' | 'nit' | 'note' }
+  | { kind: 'unchanged' | 'dropped' | 'conflict' | 'setup' | 'capture' | 'item' | 'nit' | 'note' }
   | { kind: 'check' | 'test'; check: string }
   | { kind: 'rule'; rule: string };
 
@@ -28,6 +28,7 @@ export const JUDGE_OF: Record<Finding['kind'], Judge> = {
   note: 'gate',
   unchanged: 'gate',
   dropped: 'gate',
+  conflict: 'gate',
   setup: 'gate',
   check: 'gate',
   test: 'gate',
@@ -47,6 +48,7 @@ export const UNCHANGED: Finding = {
 
 export function findingsOf({ gate, evidence, review, policy }: Verdicts): Finding[] {
   return [
+    ...(gate?.conflicts ?? []).map(conflictFinding),
     ...(gate ? gateFindings(gate) : []),
     ...(evidence?.failure ? [captureFinding(evidence.failure)] : []),
     ...(review ? reviewFindings(review) : []),
@@ -63,6 +65,14 @@ export function dropFindings(dropped: Dropped[]): Finding[] {
       const forWriter = `${text} Do the task without it. If the draft is whole as it is now, change nothing.`;
       return { kind: 'dropped', id: `dropped:${path}`, blocking: true, text, forWriter, file: path };
     });
+}
+
+function conflictFinding(path: string): Finding {
+  const text = `${path} has a merge conflict.`;
+  const forWriter =
+    `${text} The task was done and approved, and the base has changed since. Between git's markers, the base's lines ` +
+    'come first. Keep what both sides meant, and leave no marker. A file with no marker is binary, or one side deleted or moved it.';
+  return { kind: 'conflict', id: `conflict:${path}`, blocking: true, text, forWriter, file: path };
 }
 
 /** The writer gets the note itself, with all the others. */

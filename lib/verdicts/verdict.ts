@@ -45,6 +45,8 @@ export interface CheckResult extends Partial<Place> {
 export interface GateVerdict {
   /** Of a base that failed: what the user's checkout has, and the checks did not get. */
   lacks?: string[];
+  /** Paths of a merged draft that are still in conflict. No check has run then. */
+  conflicts?: string[];
   /** Of a base that fails: other ways in which its workspace differs from a checkout, as sentences. */
   differences?: string[];
   passed: boolean;

@@ -12,7 +12,7 @@ import { shortfall } from './wording.js';
 
 export interface Delivered {
   loopId: string;
-  spec: Pick<LoopSpec, 'task' | 'isTaskInferred' | 'given' | 'continues'>;
+  spec: Pick<LoopSpec, 'task' | 'isTaskInferred' | 'given' | 'continues' | 'merge'>;
   status: 'approved' | 'overridden';
   draft: JudgedDraft;
   ship: Act | null;
@@ -54,6 +54,7 @@ export function commitMessage(delivered: Delivered): string {
 /** The subject, and the paragraphs that say what was done and why. */
 function account(delivered: Delivered): string[] {
   const { spec, summary, notes } = delivered;
+  if (spec.merge?.kind === 'repair') return accountOfRepair(spec.merge.message, summary);
   const own = summary === null ? null : headed(summary);
   const subject = own?.subject ?? fallbackSubject(delivered);
   const task = spec.task.trim();
@@ -66,6 +67,12 @@ function account(delivered: Delivered): string[] {
     isTaskTold ? '' : `Task: ${clip(task, TASK_CHARS)}`,
     ...notes.filter((note) => note.trim() !== subject).map((note) => `Asked since: ${note.trim()}`),
   ];
+}
+
+/** A repair takes the place of a commit, so it keeps that one's words. */
+function accountOfRepair(message: string, summary: string | null): string[] {
+  const words = message.trim().replace(/\n\nCountersign-Loop: .*(\n[\w-]+: .*)*$/, '');
+  return [words, `Repaired to fit the commits before it${summary?.includes(' ') ? `: ${summary}` : '.'}`];
 }
 
 function fallbackSubject({ spec, notes, draft }: Delivered): string {
@@ -94,12 +101,22 @@ function trailers({ loopId, spec, status, draft, ship }: Delivered): string[] {
   return [
     `Countersign-Loop: ${loopId}`,
     ...(spec.continues ? [`Countersign-Continues: ${spec.continues}`] : []),
+    ...(spec.merge?.kind === 'repair' ? trailersOfRepair(spec.merge) : []),
     `Countersign-Status: ${status}`,
     `Countersign-Round: ${draft.round}`,
     `Countersign-Draft: ${draft.draft}`,
     `Countersign-Rubric: ${draft.rubric.version}`,
     ...(ship ? [`Shipped-by: ${shipper(ship)}`] : []),
   ];
+}
+
+function trailersOfRepair({ of, message }: { of: string; message: string }): string[] {
+  return [`Countersign-Repairs: ${of}`, ...draftsNamedIn(message).map((draft) => `Countersign-Replaces: ${draft}`)];
+}
+
+/** The drafts that a commit delivers, or takes the place of. They identify it when it is put onto another commit. */
+export function draftsNamedIn(message: string): string[] {
+  return message.match(/(?<=^Countersign-(?:Draft|Replaces): )\w+$/gm) ?? [];
 }
 
 /** Quotes the lines that could pass for our trailers, or at which git would stop looking for them. */

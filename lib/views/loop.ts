@@ -73,6 +73,17 @@ export interface Loop extends LoopSummary {
   /** Of an escalated loop: the blocking findings of its best draft, and whether round 1 already had each. */
   survived: ({ id: string; text: string; sinceRoundOne: boolean } & Place)[];
   split: SplitTask[];
+  /** The loops of its plan whose results its base holds. */
+  builtOn: string[];
+  /** Set by `status` where the branch that the loop is meant for has moved. `result` is null where there is no commit. */
+  target: {
+    branch: string;
+    commits: number;
+    result: 'merges' | 'conflicts' | 'landed' | null;
+    conflicts: string[];
+  } | null;
+  /** The address of its pull request. */
+  pr: string | null;
   /** The loop in the Temporal UI, where that address is known. */
   url: string | null;
 }

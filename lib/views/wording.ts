@@ -78,6 +78,7 @@ export const STATE_WORDS: Record<FindingState, string> = {
 
 const DELAYS: Record<Delay, string> = {
   worker: 'a worker with a free slot',
+  after: 'the steps before it',
   slot: 'a free check slot',
   git: 'git',
   setup: "the rubric's setup",
@@ -92,4 +93,25 @@ export function timeSince(at: string): string {
 /** As in `waiting for git (2m)`. */
 export function describeDelay({ what, since }: NonNullable<LoopSummary['waitingFor']>): string {
   return `waiting for ${DELAYS[what]} (${timeSince(since)})`;
+}
+
+/** As in `fix-1 is escalated (cap): …`, with where to read more. */
+export function standingOf(loop: Pick<LoopSummary, 'id' | 'status' | 'reason'>): string {
+  return `${loop.id} is ${describeStatus(loop)}. See \`countersign status ${loop.id}\`.`;
+}
+
+/** How a loop's target has moved, and what that means for its result. */
+export function targetText({ id, target }: Loop): string | null {
+  if (!target) return null;
+  const moved = `${target.branch} has gained ${plural(target.commits, 'commit')} since the base.`;
+  switch (target.result) {
+    case null:
+      return moved;
+    case 'landed':
+      return `${target.branch} has this result.`;
+    case 'merges':
+      return `${moved} The result still merges, but no check has run on the two together: \`countersign land ${id}\` does that.`;
+    case 'conflicts':
+      return `${moved} The result conflicts with that in ${some(target.conflicts)}: \`countersign land ${id}\` repairs it.`;
+  }
 }

@@ -16,7 +16,7 @@ export interface Figure {
   name: string;
   ours: number;
   baseline?: number;
-  unit: 's' | 'ms' | 'MB';
+  unit: 's' | 'ms' | 'MB' | 'runs';
   target: number;
 }
 

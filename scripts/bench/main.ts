@@ -2,6 +2,7 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Bench, type Figure } from './bench.js';
 import { cli } from './cli.js';
+import { landing } from './landing.js';
 import { large } from './large.js';
 import { ledger } from './ledger.js';
 import { memory } from './memory.js';
@@ -13,6 +14,7 @@ const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   single,
   ship,
   parallel,
+  landing,
   large,
   ledger,
   memory,
@@ -41,7 +43,8 @@ for (const [name, measure] of Object.entries(MEASURES)) {
 }
 
 function rowOf({ name, ours, baseline, unit, target }: Figure): string {
-  const shown = (value: number): string => `${value.toFixed(unit === 's' ? 2 : value < 20 ? 1 : 0)} ${unit}`;
+  const shown = (value: number): string =>
+    `${value.toFixed(unit === 's' ? 2 : value < 20 && unit !== 'runs' ? 1 : 0)} ${unit}`;
   const result = baseline === undefined ? ours : ours / baseline;
   const compared =
     baseline === undefined

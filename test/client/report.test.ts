@@ -7,8 +7,9 @@ import { gfmAutolinkLiteral } from 'micromark-extension-gfm-autolink-literal';
 import { gfmTable } from 'micromark-extension-gfm-table';
 import { beforeAll, expect, test } from 'vitest';
 import type { Loop } from '../../client/index.js';
-import { renderReport } from '../../client/report.js';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
+import { renderReport } from '../../lib/views/report.js';
+import { ADD, ADDS, calculator, TEST, testsOf } from '../support/calculator.js';
 import { ANSWER_CHECK, answerRepository, OWNER } from '../support/files.js';
 import { useStack } from '../support/stack.js';
 
@@ -48,18 +49,66 @@ function saying(text: string): Loop {
   return {
     ...loop,
     title: text,
-    task: text,
+    task: `Do ${text}`,
     notCovered: [text],
     acts: loop.acts.map((act) => ({ ...act, by: text, note: text })),
     rounds: loop.rounds.map((round) => ({
       ...round,
       dropped: [text],
+      summary: text.replace(/[\r\n]/g, ' '),
+      shownBy: [text],
       checks: round.checks.map((check) => ({ ...check, passed: false, problem: text })),
       items: round.items.map((item) => ({ ...item, text, reason: text })),
       findings: [{ id: 'test:test:a', blocking: true, state: 'new', text }],
     })),
   };
 }
+
+/** With the loop's title as the name of a file, a command and a glob. */
+function render(one: Loop): string {
+  const { title } = one;
+  const facts = { files: [{ path: title, lines: null }], commands: { test: title }, allowed: [title], opened: [title] };
+  return renderReport(one, one.rounds.at(-1), facts);
+}
+
+test('a report opens with what changed and what to look at, and leaves hashes to the end', async () => {
+  const files = {
+    'package.json': '{}\n',
+    'calc.js': ADD.replace('add', 'sum'),
+    [TEST]: testsOf(ADDS.replace('adds', 'sums').replace('calc.add', 'calc.sum')),
+  };
+  const task = stack.script((request) =>
+    request.role === 'writer'
+      ? writeFiles(request, files, 'Rename add\n\nCallers elsewhere will break.')
+      : verdict(request, { 1: ['PASS', 'Every use is renamed.'] }),
+  );
+  const handle = await stack.start({ task, repo: calculator({}, ['It is whole.']) });
+  await handle.wait();
+  expect((await handle.ship({ draft: '0'.repeat(40), note: 'Refused noise' })).accepted).toBe(false);
+  await handle.allow();
+  await handle.wait();
+  await handle.ship();
+  const { commit } = await handle.wait();
+
+  const { stdout } = await stack.cli(['report', handle.id]);
+  const inOrder = [
+    [
+      'Approved',
+      '3 files',
+      'Callers elsewhere will break',
+      'allowed by an owner',
+      'package.json',
+      'Retired test',
+      'adds',
+    ],
+    ['### Files', 'calc.js (+1 −1)', 'node --test', '1 test passed', 'show the change', 'sums', 'Every use is renamed'],
+    ['### Not covered', '### Record', commit],
+  ].flat();
+  const shown = stdout.replace(/[\\\u2060]/g, '');
+  let at = 0;
+  for (const text of inOrder) expect((at = shown.indexOf(text!, at)), `${text} in ${shown}`).toBeGreaterThan(0);
+  expect(shown).not.toContain('Refused noise');
+});
 
 test('a report gives the task, the hashes, every result and who decided', async () => {
   const { json } = await stack.cli(['report', loop.id, '--json']);
@@ -73,10 +122,10 @@ test('a report gives the task, the hashes, every result and who decided', async 
       ['Draft', `${loop.rounds[1].draft} (round 2)`],
       ['Rubric', loop.rubric.version],
       ['Spend', `$${loop.costUsd!.toFixed(2)} (2 rounds, budget $10.00)`],
-      ['Gate (threshold 100)', 'fail, score 0', 'fail, score 50', 'pass, score 100'],
-      ['Hidden check: held-out', 'fail', 'fail', 'pass'],
-      ['Item 1: It is explained.', '–', '–', 'fail'],
-      ['Policy rule 1', '–', '–', 'fail'],
+      ['Gate (threshold 100)', 'fail, score 50', 'pass, score 100'],
+      ['Hidden check: held-out', 'fail', 'pass'],
+      ['Item 1: It is explained.', '–', 'fail'],
+      ['Policy rule 1', '–', 'fail'],
     ]),
   );
   const shown = toString(nodes[0]).replaceAll('\u2060', '');
@@ -101,16 +150,16 @@ test('whatever was written, it makes no HTML, link, image, mention, list or tabl
     ['\n', '\r', '\n\n', ' ', '    ', '# ', '- ', '+ ', '> ', '1. ', '---', '===', 'word'],
   ].flat();
   const shape = (nodes) => nodes.map(({ type }) => type).filter((type) => type !== 'text');
-  const plain = shape(nodesOf(renderReport(saying('word'))));
+  const plain = shape(nodesOf(render(saying('word'))));
   const texts = fc.array(fc.constantFrom(...pieces), { maxLength: 6 }).map((some) => `${some.join('')}.`);
   fc.assert(
     fc.property(texts, (text) => {
-      const nodes = nodesOf(renderReport(saying(text)));
+      const nodes = nodesOf(render(saying(text)));
       expect(shape(nodes)).toEqual(plain);
       const prose = nodes.filter(({ type }) => type === 'text').map(({ value }) => value);
       expect(prose.join('\n')).not.toMatch(/@\w|#\d|GH-\d|:smile:/);
     }),
-    { numRuns: 150, examples: pieces.map((piece): [string] => [`${piece}.`]) },
+    { seed: 1, numRuns: 150, examples: pieces.map((piece): [string] => [`${piece}.`]) },
   );
 });
 
@@ -120,7 +169,7 @@ test("the report of the largest loop fits in a pull request's body", () => {
   const many = <T>(one: T) =>
     Array.from({ length: 100 }, (_, i) => ({ ...one, id: String(i), text: `${i}${'|'.repeat(200)}` }));
   const rounds = Array.from({ length: 20 }, (_, i) => ({ ...round, n: i + 1, items: many(round.items[0]) }));
-  const markdown = renderReport({ ...large, rounds, acts: many(large.acts[0]) });
+  const markdown = render({ ...large, rounds, acts: many(large.acts[0]) });
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toMatch(/more, left out for length[^]*### Not covered/);
 });

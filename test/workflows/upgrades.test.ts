@@ -46,6 +46,10 @@ async function emptyLedger() {
 
 test('every recorded loop, open or ended, replays on this build', async () => {
   expect(HISTORIES.length).toBeGreaterThan(15);
+  const types = HISTORIES.map(
+    ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
+  );
+  expect(new Set(types)).toEqual(new Set(['reviewLoop', 'scheduledLoop', 'landLoops', 'runPlan']));
   expect(await replayFailures(BUNDLE)).toEqual([]);
 });
 

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { gridOf } from '../../../client/grid.js';
+import { gridOf } from '../../../lib/views/grid.js';
 import type { Loop } from '../../../lib/views/loop.js';
 import type { LoopView } from './view.js';
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { type Cell, gridOf, type GridRow } from '../../../client/grid.js';
+import { type Cell, gridOf, type GridRow } from '../../../lib/views/grid.js';
 import { firstLine } from '../../../lib/common/text.js';
 import { Mark } from '../parts/icon.js';
 import { Prose } from '../parts/text.js';

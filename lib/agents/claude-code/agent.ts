@@ -2,15 +2,24 @@ import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
 import type { Agent, Session } from '../agent.js';
-import { type JsonSchema, readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import {
+  type JsonSchema,
+  PLAN_SCHEMA,
+  readPlan,
+  readSplit,
+  readVerdict,
+  SPLIT_SCHEMA,
+  verdictSchema,
+} from '../answers.js';
 import { withBridge } from '../bridge/bridge.js';
 import { keepingEdits } from '../keep-edits.js';
+import { planPrompt } from '../prompts/plan.js';
 import type { Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
 import { writerTools } from '../tools/index.js';
-import { TURNS } from '../turns.js';
+import { READS_FILES, TURNS } from '../turns.js';
 import { ANSWER_TOOL } from './events.js';
 import { accountOf } from './login.js';
 import { runClaudeCode } from './run.js';
@@ -28,7 +37,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
   /** Resolves to the answer's JSON or, where the run succeeded without giving one, to its last message. */
   async function ask(role: keyof typeof TURNS, prompt: Prompt, schema: JsonSchema, session: Session): Promise<string> {
     const flags = [
-      flagsFor(role, role === 'reviewer' ? 'Read,Grep,Glob' : ''),
+      flagsFor(role, READS_FILES.includes(role) ? 'Read,Grep,Glob' : ''),
       ['--permission-mode', 'dontAsk'],
       ['--system-prompt', `${prompt.system}\nGive that object through the ${ANSWER_TOOL} tool.`],
       ['--json-schema', JSON.stringify(schema)],
@@ -64,6 +73,10 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
 
     async review(request, session) {
       return readVerdict(await ask(request.role, reviewPrompt(request), verdictSchema(request), session), request);
+    },
+
+    async plan(request, session) {
+      return readPlan(await ask('plan', planPrompt(request), PLAN_SCHEMA, session));
     },
 
     async split(request, session) {

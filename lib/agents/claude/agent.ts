@@ -1,9 +1,9 @@
 import { formatDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
 import type { Agent, Session, WriteRequest, WriteResult } from '../agent.js';
-import { readSplit, readVerdict, UnreadableAnswer } from '../answers.js';
+import { readPlan, readSplit, readVerdict, UnreadableAnswer } from '../answers.js';
 import { digest } from '../digest.js';
-import { type Brief, reviewBrief, splitBrief, writerBrief } from './briefs.js';
+import { type Brief, planBrief, reviewBrief, splitBrief, writerBrief } from './briefs.js';
 import { loginFrom } from './client.js';
 import { Conversation, type Ending } from './conversation.js';
 import { Model } from './model.js';
@@ -28,6 +28,7 @@ export function claudeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent
     account: digest('claude', loginFrom(env)),
     write: (request, session) => write(open, request, session),
     review: (request, session) => answer(open, reviewBrief(request), session, (text) => readVerdict(text, request)),
+    plan: (request, session) => answer(open, planBrief(request), session, readPlan),
     split: (request, session) => answer(open, splitBrief(request), session, readSplit),
   };
 }

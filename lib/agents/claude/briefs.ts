@@ -1,6 +1,7 @@
 import type { Effort } from '../../types/options.js';
-import type { ReviewRequest, SplitRequest, WriteRequest } from '../agent.js';
-import { type JsonSchema, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import type { PlanRequest, ReviewRequest, SplitRequest, WriteRequest } from '../agent.js';
+import { type JsonSchema, PLAN_SCHEMA, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import { planPrompt } from '../prompts/plan.js';
 import { asBlocks, type Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
@@ -52,6 +53,10 @@ export function reviewBrief(request: ReviewRequest): Brief {
 
 export function splitBrief(request: SplitRequest): Brief {
   return { ...JUDGE, prompt: splitPrompt(request), tools: [], schema: SPLIT_SCHEMA, maxTurns: TURNS.split };
+}
+
+export function planBrief(request: PlanRequest): Brief {
+  return { ...JUDGE, prompt: planPrompt(request), tools: REVIEWER_TOOLS, schema: PLAN_SCHEMA, maxTurns: TURNS.plan };
 }
 
 /** The request that begins a conversation. */

@@ -1,13 +1,22 @@
 import { StepError } from '../../common/errors.js';
 import type { Agent, Session } from '../agent.js';
-import { type JsonSchema, readSplit, readVerdict, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
+import {
+  type JsonSchema,
+  PLAN_SCHEMA,
+  readPlan,
+  readSplit,
+  readVerdict,
+  SPLIT_SCHEMA,
+  verdictSchema,
+} from '../answers.js';
 import { type Bridge, withBridge } from '../bridge/bridge.js';
+import { planPrompt } from '../prompts/plan.js';
 import type { Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
 import { REVIEWER_TOOLS, writerTools } from '../tools/index.js';
-import { TURNS } from '../turns.js';
+import { READS_FILES, TURNS } from '../turns.js';
 import { accountOf } from './login.js';
 import { type Run, runCodex } from './run.js';
 
@@ -18,7 +27,7 @@ export function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent 
   async function ask(role: keyof typeof TURNS, prompt: Prompt, schema: JsonSchema, session: Session): Promise<string> {
     const start = (bridge?: Bridge): Promise<Run> =>
       runCodex({ prompt, model, maxTurns: TURNS[role], schema, bridge }, env, session);
-    const run = await (role === 'reviewer' ? withBridge(FOR_REVIEWER, session, start) : start());
+    const run = await (READS_FILES.includes(role) ? withBridge(FOR_REVIEWER, session, start) : start());
     if (run.ending === 'done') return run.text;
     const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
     throw new StepError({ kind: 'retry' }, `Codex did not answer ${bound}.`);
@@ -37,6 +46,10 @@ export function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent 
 
     async review(request, session) {
       return readVerdict(await ask(request.role, reviewPrompt(request), verdictSchema(request), session), request);
+    },
+
+    async plan(request, session) {
+      return readPlan(await ask('plan', planPrompt(request), PLAN_SCHEMA, session));
     },
 
     async split(request, session) {

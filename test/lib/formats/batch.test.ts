@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { describe, expect, it } from 'vitest';
 import { type BatchEntry, formatBatch, parseBatch } from '../../../lib/formats/batch.js';
 
-const read = (text: string): BatchEntry[] => parseBatch('b.yaml', Buffer.from(text));
+const read = (text: string): BatchEntry[] => parseBatch('b.yaml', Buffer.from(text)).entries;
 
 describe('a batch file', () => {
   it('merges defaults and anchors, as Windows saves it and in any script', () => {
@@ -50,6 +50,13 @@ describe('a batch file', () => {
     ['', /needs "loops"/],
     ['loops:\n  - task: Fix issue #12', /^b\.yaml:2: YAML reads "#12" as a comment/],
     ['defaults:\n  budget: -1\nloops: [a, b]', /^b\.yaml:2: budget must be [^\n]*$/],
+    ['budget: none\nloops: [a]', /^b\.yaml:1: budget must be a number/],
+    ['loops:\n  - { id: a, task: a }\n  - task: b\n    after: [A]', /^b\.yaml:4: after names "A", but no loop/],
+    ['loops:\n  - { id: a, task: a, after: a }', /^b\.yaml:2: .*: a after a\./],
+    [
+      'loops:\n  - { id: a, task: a, after: b }\n  - { id: b, task: b, after: c }\n  - { id: c, task: c, after: b }',
+      /^b\.yaml:3: these loops wait for one another: b after c after b\.[^\n]*$/,
+    ],
     ['loops:\n  - task: Fix: it', /^b\.yaml:2: not valid YAML/],
   ])('is refused when it reads %j', (text, message) => {
     expect(() => read(text)).toThrow(message);

@@ -40,6 +40,8 @@ export const PROGRAMS = {
   openssl: { names: ['openssl'], probe: ['version'], debian: ['openssl'], conda: ['openssl'] },
   make: { names: ['make'], probe: ['--version'], debian: ['make'], conda: ['make'] },
   'git-lfs': { names: ['git-lfs'], probe: ['version'], debian: ['git-lfs'], conda: ['git-lfs'] },
+  gitea: { names: ['gitea'], probe: ['--version'], debian: [], conda: ['gitea'] },
+  gh: { names: ['gh'], probe: ['--version'], debian: [], conda: ['gh'] },
   mise: { names: ['mise'], probe: ['help', 'reshim'], debian: [], conda: ['mise'] },
 } satisfies Record<string, Program>;
 

@@ -1,4 +1,4 @@
-import { clip, escapeMarkdown, firstLine, printable } from '../lib/common/text.js';
+import { clip, escapeMarkdown, firstLine, printable } from '../common/text.js';
 
 /** A word joiner. It cannot be seen, and it ends whatever GitHub was about to recognise. */
 const JOINER = '\u2060';

@@ -1,6 +1,6 @@
-import { identity } from '../lib/verdicts/findings.js';
-import type { CheckResult, ItemStatus } from '../lib/verdicts/verdict.js';
-import type { Loop, Round } from '../lib/views/loop.js';
+import { identity } from '../verdicts/findings.js';
+import type { CheckResult, ItemStatus } from '../verdicts/verdict.js';
+import type { Loop, Round } from './loop.js';
 
 // Every check, item and rule against every round. Pure: the report and the browser share it.
 

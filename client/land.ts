@@ -1,0 +1,109 @@
+import { InputError } from '../lib/common/errors.js';
+import { overlaps } from '../lib/common/paths.js';
+import { short, some } from '../lib/common/text.js';
+import { parseLandOptions } from '../lib/formats/options.js';
+import { whyNoCommit } from '../lib/forges/offers.js';
+import { listRemote, type Repository, resolveCommit, userGit } from '../lib/git/repository.js';
+import { defaultBranchOf } from '../lib/git/target.js';
+import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { findLanding, insertParent } from '../lib/ledger/parents.js';
+import { rubricAt } from '../lib/ledger/rubric-versions.js';
+import { withPredecessors } from '../lib/merging/stack.js';
+import { begin } from '../lib/merging/train.js';
+import type { LandingSpec, LeftOut } from '../lib/types/landing.js';
+import type { LandOptions } from '../lib/types/options.js';
+import type { Connection } from './connection.js';
+import { loopIdOf } from './loop-id.js';
+import { recordOf } from './loops.js';
+import { variablesOf } from './plan.js';
+import { agentOf } from './spec.js';
+import { warnIfNoWorker } from './stack.js';
+
+/** Resolves to the landing's id. The same id with the same loops attaches to that landing. */
+export async function startLanding(connection: Connection, ids: string[], input: LandOptions): Promise<string> {
+  const options = parseLandOptions(input);
+  if (!Array.isArray(ids) || ids.length === 0) throw new InputError('Name the loops to land.');
+  await assertGitCanMerge();
+  const ledger = await connection.ledger();
+  const recordsOf = (all: string[]): Promise<LoopRecord[]> => Promise.all(all.map((id) => recordOf(connection, id)));
+  const entries = withPredecessors(await recordsOf(ids));
+  const loops = await recordsOf(entries);
+  const id = options.id ?? loopIdOf('land', null);
+  const earlier = await findLanding(ledger, id);
+  if (earlier?.spec.entries.join() === entries.join()) return id;
+  if (earlier || (await findLoop(ledger, id))) throw new InputError(`The id "${id}" is taken. Choose another.`);
+
+  const spec = await specOf(id, loops, options);
+  const { left, warnings } = await lookOver(spec.repository, loops);
+  const queue = entries.filter((entry) => !left.some((one) => one.id === entry));
+  const rubrics = await Promise.all(loops.map(({ standing }) => rubricAt(ledger, standing.version)));
+  await connection.refreshStack(rubrics.flatMap((rubric) => variablesOf({ rubric })));
+  const progress = { ...begin(spec.tip, queue, left), warnings };
+  const parent = { id, kind: 'landing', taskQueue: connection.settings.taskQueue } as const;
+  await ledger.transaction((db) => insertParent(db, parent, { spec, progress }));
+  await warnIfNoWorker(connection);
+  return id;
+}
+
+export async function assertGitCanMerge(): Promise<void> {
+  const version = await userGit('/', ['version']);
+  const [major = 0, minor = 0] = (version.match(/\d+/g) ?? []).map(Number);
+  if (major === 2 && minor < 38) throw new InputError(`Merging results needs git 2.38 or later. This is ${version}.`);
+}
+
+async function specOf(id: string, loops: LoopRecord[], options: LandOptions): Promise<LandingSpec> {
+  const repository = repositoryOf(loops);
+  const onto = options.onto ?? (await targetOf(repository, loops));
+  const tip = await resolveCommit(repository, onto);
+  const branch = (options.branch ?? 'countersign/{id}').replaceAll('{id}', id);
+  const refs = [...(await listRemote(repository.location, ['refs/heads/*'])).keys()];
+  const taken = refs.find((ref) => overlaps(ref, `refs/heads/${branch}`));
+  if (taken)
+    throw new InputError(`The repository has ${taken}, so ${branch} could not be made. Name another with --branch.`);
+  const { update = false, writer, maxRounds, budget: budgetUsd } = options;
+  if (update && !refs.includes(`refs/heads/${onto}`))
+    throw new InputError(`--update moves a branch of the repository, and "${onto}" is none. Name one with --onto.`);
+  const repair =
+    options.repair === false
+      ? null
+      : { writer: writer === undefined ? undefined : agentOf(writer), maxRounds, budgetUsd };
+  return { repository, onto, tip, entries: loops.map((loop) => loop.id), branch, update, repair };
+}
+
+function repositoryOf(loops: LoopRecord[]): Repository {
+  const sources = loops.map(({ id, spec: { source } }) => {
+    if (source.kind !== 'repo') throw new InputError(`${id} works on a document, which has no branch to land.`);
+    return { location: source.location, host: source.host };
+  });
+  const [first] = sources;
+  if (first && sources.every(({ location }) => location === first.location)) return first;
+  const named = some([...new Set(loops.map(({ source }) => source))]);
+  throw new InputError(`These loops work on several repositories: ${named}. Land each one's loops apart.`);
+}
+
+async function targetOf(repository: Repository, loops: LoopRecord[]): Promise<string> {
+  const targets = [...new Set(loops.flatMap(({ spec }) => spec.target ?? []))];
+  if (targets.length > 1)
+    throw new InputError(`These loops began on several branches: ${some(targets)}. Name one with --onto.`);
+  return targets[0] ?? defaultBranchOf(repository);
+}
+
+/** Finds the loops that have nothing to land. */
+async function lookOver(repository: Repository, loops: LoopRecord[]): Promise<{ left: LeftOut[]; warnings: string[] }> {
+  const { location, host } = repository;
+  const tips = await listRemote(location, ['refs/heads/*']);
+  const left: LeftOut[] = [];
+  const warnings: string[] = [];
+  for (const loop of loops) {
+    const { id, commit, branch } = loop;
+    const tip = tips.get(`refs/heads/${branch}`);
+    const isThere = async (): Promise<boolean> =>
+      host === null || (await userGit(location, ['rev-parse', '-q', '--verify', `${commit}^{commit}`], [1])) !== '';
+    if (!commit) left.push({ id, reason: whyNoCommit(loop) });
+    else if (tip !== commit && !(await isThere()))
+      left.push({ id, reason: `The repository no longer has its commit, ${short(commit)}.` });
+    else if (tip && tip !== commit)
+      warnings.push(`${branch} has moved on from ${short(commit)}. Only what was judged lands.`);
+  }
+  return { left, warnings };
+}

@@ -1,0 +1,103 @@
+import { randomBytes } from 'node:crypto';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type PlanRequest, type PlanStep, subjectOf } from '../lib/agents/agent.js';
+import { UnreadableAnswer } from '../lib/agents/answers.js';
+import { createAgent } from '../lib/agents/index.js';
+import { sandboxRefusal } from '../lib/commands/sandbox-probe.js';
+import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
+import { conventionsOf } from '../lib/drafts/conventions.js';
+import { formatBatch } from '../lib/formats/batch.js';
+import { parsePlanOptions } from '../lib/formats/options.js';
+import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
+import { isBuiltin } from '../lib/rubric/builtin.js';
+import { MemoryJournal } from '../lib/sessions/memory-journal.js';
+import { sessionIn } from '../lib/sessions/run-agent.js';
+import type { PlanOptions, StartOptions } from '../lib/types/options.js';
+import { visibleChecks } from '../lib/types/rubric.js';
+import type { ProposedPlan } from './api.js';
+import type { Connection } from './connection.js';
+import { type Plan, Planner } from './plan.js';
+
+const ATTEMPTS = 3;
+
+/** It needs no stack. The agent sees what a writer would: a copy of the base, without the rubric's files. */
+export async function proposePlan(
+  connection: Connection,
+  input: PlanOptions,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<ProposedPlan> {
+  const { cwd, disk, settings, progress } = connection;
+  const asked = parsePlanOptions(input);
+  const plan = await new Planner(connection).plan({ asked, cwd, idFrom: 'chance', purpose: 'run' });
+  const { spec, rubric } = plan;
+  const refusal = await sandboxRefusal(spec.sandbox);
+  if (refusal) throw new InputError(refusal);
+
+  const agent = createAgent(spec.writer, settings.env);
+  const journal = new MemoryJournal(spec.budgetUsd, progress);
+  const terms = {
+    loopId: plan.id,
+    round: 0,
+    signal,
+    timeoutMs: spec.stepTimeoutMs,
+    effort: spec.writerEffort ?? null,
+    journal,
+  };
+  try {
+    const testbed = await openTestbed({ disk, env: settings.env, signal }, spec, rubric);
+    const steps = await withRetries((faults) =>
+      disk.withWorkspace(testbed.base.template, (workspace) =>
+        agent.plan({ ...requestOf(testbed, spec.task), faults }, sessionIn(testbed, workspace, terms)),
+      ),
+    );
+    const batch = { defaults: defaultsOf(plan, asked, cwd), loops: entriesOf(steps) };
+    return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: journal.costUsd };
+  } catch (error) {
+    throw error instanceof StepError ? new ServiceError(`${error.message}\n${error.detail}`.trim()) : error;
+  }
+}
+
+function requestOf({ base, rubric, spec, confinement }: Testbed, task: string): PlanRequest {
+  return {
+    ...subjectOf(task, spec.source),
+    files: [...base.files.keys()],
+    checks: visibleChecks(rubric).map(({ run }) => run),
+    conventions: conventionsOf(base, confinement.dir),
+  };
+}
+
+async function withRetries(ask: (faults: string[]) => Promise<PlanStep[]>): Promise<PlanStep[]> {
+  const faults: string[] = [];
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await ask(faults);
+    } catch (error) {
+      if (attempt === ATTEMPTS || !(error instanceof StepError) || error.recovery.kind !== 'retry') throw error;
+      if (error instanceof UnreadableAnswer) faults.push(error.fault);
+      else await sleep(1000 * attempt);
+    }
+  }
+}
+
+/** Its paths are absolute, so that the file can be saved anywhere. */
+function defaultsOf(
+  { source, spec }: Plan,
+  { base, rubric, writer, writerEffort }: PlanOptions,
+  cwd: string,
+): Partial<StartOptions> {
+  const dir = (spec.source.kind === 'repo' && spec.source.dir) || undefined;
+  const path = rubric === undefined || isBuiltin(rubric) ? rubric : resolve(cwd, rubric);
+  return { repo: source, base, dir, rubric: path, writer, writerEffort };
+}
+
+/** An id is taken for good, so each plan's have an ending of their own. */
+function entriesOf(steps: PlanStep[]): ProposedPlan['batch']['loops'] {
+  const ending = randomBytes(2).toString('hex');
+  const named = (id: string): string => `${id}-${ending}`;
+  return steps.map(({ id, task, after }) => ({
+    id: named(id),
+    ...(after.length > 0 && { after: after.map(named) }),
+    task,
+  }));
+}

@@ -1,0 +1,52 @@
+import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { InputError } from '../lib/common/errors.js';
+import { whyUnreadable } from '../lib/formats/rubric-files.js';
+import { decodeText } from '../lib/formats/source.js';
+import { findRepository, resolveCommit } from '../lib/git/repository.js';
+import { KEY_VARIABLE, receiptKey, signerLine } from '../lib/receipts/key.js';
+import { verifyCommit } from '../lib/receipts/verify.js';
+import { loadRubric } from '../lib/rubric/load.js';
+import type { Verification } from '../lib/views/receipt.js';
+import type { VerifyOptions } from './api.js';
+import type { Connection } from './connection.js';
+
+export async function key({ settings, progress }: Connection): Promise<{ line: string }> {
+  const { home, env, temporal } = settings;
+  if (temporal && !env[KEY_VARIABLE])
+    progress(`warning: This is the key of ${home}. Give all workers of a cluster the same one, with ${KEY_VARIABLE}.`);
+  return { line: await signerLine(await receiptKey(home, env)) };
+}
+
+/** It needs no stack. */
+export async function verify({ cwd }: Connection, options: VerifyOptions): Promise<Verification> {
+  const { ref = 'HEAD', repo = '.', rubric, base } = options;
+  if (!options.signers) throw new InputError('Name the file of the keys that may sign, with signers.');
+  const repository = await findRepository(repo, cwd);
+  if (repository.host === null) throw new InputError('verify works in a clone. Clone the repository first.');
+  return verifyCommit({
+    gitDir: repository.location,
+    commit: await resolveCommit(repository, ref),
+    signers: await readSigners(resolve(cwd, options.signers), options.signers),
+    rubric: rubric === undefined ? undefined : (await loadRubric(resolve(cwd, rubric), rubric)).version,
+    target: base === undefined ? undefined : await resolveCommit(repository, base),
+  });
+}
+
+/** Principals, perhaps options, and then a key. */
+const SIGNER = /^(?!(ssh|ecdsa|sk)-)\S+\s+(\S.*\s)?(ssh|ecdsa|sk)-\S+\s+[\w+/=]+(\s|$)/;
+
+/** ssh-keygen passes over a line that it cannot read, which would look like a forged receipt. */
+async function readSigners(path: string, label: string): Promise<string> {
+  const bytes = await readFile(path).catch((error: unknown) => {
+    throw new InputError(`${label} cannot be read: ${whyUnreadable(error)}.`);
+  });
+  const lines = decodeText(label, bytes)
+    .split('\n')
+    .map((line) => line.trim());
+  const advice = 'A line is a name and then a public key, as `countersign key` prints it.';
+  const odd = lines.findIndex((line) => /^[^#]/.test(line) && !SIGNER.test(line));
+  if (odd !== -1) throw new InputError(`${label}:${odd + 1}: this names no signer. ${advice}`);
+  if (!lines.some((line) => /^[^#]/.test(line))) throw new InputError(`${label} names no signer. ${advice}`);
+  return `${lines.join('\n')}\n`;
+}

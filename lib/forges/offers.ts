@@ -1,0 +1,57 @@
+import { InputError } from '../common/errors.js';
+import type { Db } from '../ledger/ledger.js';
+import { loopOf } from '../ledger/loops.js';
+import type { LandingRecord } from '../ledger/parents.js';
+import { pullRequestOf } from '../ledger/pull-requests.js';
+import { storedReceipt } from '../ledger/receipts.js';
+import { describeStatus } from '../loop/status.js';
+import type { Note } from '../receipts/notes.js';
+import type { Loop } from '../views/loop.js';
+import type { Offer } from './pull-request.js';
+import { reportOf } from './report-of.js';
+import { reportOfLanding, titleOfLanding } from './report-of-landing.js';
+
+export async function offerOfLoop(db: Db, loop: Loop): Promise<Offer> {
+  const { id, commit, branch } = loop;
+  const { source, target, given } = (await loopOf(db, id)).spec;
+  if (source.kind !== 'repo') throw new InputError(`${id} works on a document, which has no branch.`);
+  if (!commit) throw new InputError(`${id} has no commit for a pull request. ${whyNoCommit(loop)}`);
+  return {
+    repository: source,
+    base: source.commit,
+    commit,
+    branch: branch ?? given?.branch ?? `countersign/${id}`,
+    target,
+    body: await reportOf(db, loop),
+    notes: notesOn(commit, await storedReceipt(db, id)),
+    earlier: await pullRequestOf(db, id),
+  };
+}
+
+export function whyNoCommit(loop: Pick<Loop, 'id' | 'status' | 'reason'>): string {
+  if (loop.status === 'approved' || loop.status === 'overridden')
+    return 'What it judged was not committed as it is. Commit it, and review that.';
+  return `It is ${describeStatus(loop)}. See \`countersign status ${loop.id}\`.`;
+}
+
+export async function offerOfLanding(db: Db, landing: LandingRecord): Promise<Offer> {
+  const { id, spec, open, progress, receipt, pullRequest } = landing;
+  const { commit, branch } = progress;
+  if (open) throw new InputError(`${id} is still at work. Use \`countersign wait ${id}\`.`);
+  if (!commit || !branch) throw new InputError(`${id} landed nothing, so it has no commit for a pull request.`);
+  return {
+    repository: spec.repository,
+    base: spec.tip,
+    commit,
+    branch,
+    target: spec.onto,
+    title: titleOfLanding(landing),
+    body: await reportOfLanding(db, landing),
+    notes: notesOn(commit, receipt),
+    earlier: pullRequest,
+  };
+}
+
+function notesOn(commit: string, receipt: string | null): Note[] {
+  return receipt === null ? [] : [{ object: commit, line: receipt }];
+}

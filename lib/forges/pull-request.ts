@@ -1,0 +1,116 @@
+import { InputError, messageOf, ServiceError } from '../common/errors.js';
+import { firstLine, plural, printable } from '../common/text.js';
+import type { Disk } from '../disk/disk.js';
+import { git, type GitOptions, withoutPasswords } from '../git/git.js';
+import { historyOf } from '../git/history.js';
+import { gitConfig, listRemote, type Repository } from '../git/repository.js';
+import { defaultBranchOf } from '../git/target.js';
+import { addNotes, type Note } from '../receipts/notes.js';
+import type { Forge, Proposal, PullRequest, PullRequestOptions } from '../types/pull-request.js';
+import { addressOf, forgeOf } from './forge.js';
+import { openOnGitHub } from './github.js';
+import { openOnGitea, openOnGitLab, pushBranch, type Pushing } from './push.js';
+import { nameOnRemote, type Remote, remoteOf } from './remote.js';
+
+const TIMEOUT_MS = 10 * 60_000;
+
+/** A result, as it is to be shown on a forge. */
+export interface Offer {
+  repository: Repository;
+  base: string;
+  commit: string;
+  branch: string;
+  /** The branch that it is meant for, where that is known. */
+  target?: string;
+  /** Default: the commit's subject. */
+  title?: string;
+  body: string;
+  notes: Note[];
+  /** The pull request that it, or the work that it continues, has already. */
+  earlier: PullRequest | null;
+}
+
+interface Machine {
+  disk: Disk;
+  env: NodeJS.ProcessEnv;
+}
+
+export interface Route {
+  remote: Remote;
+  forge: Forge;
+}
+
+/** Where a repository's pull requests go. It throws where that cannot be known, and changes nothing. */
+export async function routeOf(
+  repository: Repository,
+  options: PullRequestOptions,
+  env: NodeJS.ProcessEnv,
+): Promise<Route> {
+  const remote = await remoteOf(repository, options.remote);
+  const named =
+    options.forge ?? (await gitConfig(repository.host === null ? '/' : repository.location, 'countersign.forge'));
+  return { remote, forge: await forgeOf(remote.address, named, env) };
+}
+
+/** Pushes the commit and its receipts, and opens a pull request or updates the one that is there. */
+export async function openPullRequest(
+  { disk, env }: Machine,
+  offer: Offer,
+  options: PullRequestOptions,
+): Promise<{ pullRequest: PullRequest; warnings: string[] }> {
+  const { repository, commit, notes } = offer;
+  const { remote, forge } = await routeOf(repository, options, env);
+  const shown = withoutPasswords(remote.address);
+  const earlier = offer.earlier?.remote === shown ? offer.earlier : null;
+  const wanted = options.onto ?? earlier?.onto ?? offer.target ?? (await defaultBranchOf(repository));
+  const onto = await nameOnRemote(repository, wanted);
+  const tip = (await listRemote(remote.url, [`refs/heads/${onto}`])).get(`refs/heads/${onto}`);
+  if (!tip) throw new InputError(`${shown} has no branch "${onto}". Push it, or name another with --onto.`);
+
+  const from = { ...(await historyOf(disk, repository, [commit])), signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const subject = offer.title ?? (await git(['log', '-1', '--no-show-signature', '--format=%s', commit], from));
+  // GitLab reads its options only from a push that changes something, and a repository at a URL has the branch already.
+  const fresh = forge === 'gitlab' && repository.host === null ? `${offer.branch}-mr` : offer.branch;
+  const head = earlier?.head ?? fresh;
+  if (head === onto) throw new InputError(`The result is on ${onto} itself. Name another branch with --onto.`);
+  const proposal = { commit, head, onto, title: firstLine(printable(subject), 200), body: offer.body };
+
+  const warnings = await unjudgedCommits(from, offer.base, { onto, tip });
+  // First, since the forge's CI may look for them as soon as the commit is there.
+  await addNotes(disk, { location: remote.url, host: null }, notes).catch((error: unknown) => {
+    warnings.push(`The receipt was not pushed: ${messageOf(error)}`);
+  });
+  const url = (await openOn({ remote, forge }, { from, to: remote.to }, proposal, repository, env)) ?? earlier?.url;
+  if (!url)
+    throw new ServiceError(`${shown} has the branch ${head}, but named no pull request for it. Open one there.`);
+  return { pullRequest: { url, remote: shown, head, onto }, warnings };
+}
+
+async function openOn(
+  { forge, remote }: Route,
+  pushing: Pushing,
+  proposal: Proposal,
+  { location, host }: Repository,
+  env: NodeJS.ProcessEnv,
+): Promise<string | null> {
+  if (forge === 'gitlab') return openOnGitLab(pushing, proposal);
+  await pushBranch(pushing, proposal);
+  if (forge !== 'github') return openOnGitea(pushing, proposal);
+  const address = addressOf(remote.address);
+  const owner = address?.path.split('/')[0] ?? null;
+  const repository = host === null && address ? `${address.host}/${address.path}` : null;
+  return openOnGitHub({ cwd: host === null ? '/' : location, env, owner, repository }, proposal);
+}
+
+/** Where the remote's tip is not here, nothing can be said. */
+async function unjudgedCommits(
+  from: GitOptions,
+  base: string,
+  target: { onto: string; tip: string },
+): Promise<string[]> {
+  const count = Number(await git(['rev-list', '--count', `${target.tip}..${base}`], { ...from, allow: [128] }));
+  if (count === 0) return [];
+  return [
+    `The pull request also holds ${plural(count, 'earlier commit')} that ${target.onto} lacks there. The report does not cover that.`,
+  ];
+}

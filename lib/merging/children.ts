@@ -1,0 +1,172 @@
+import { short, some } from '../common/text.js';
+import { hashOf } from '../disk/disk.js';
+import { asDraft } from '../git/as-draft.js';
+import { changesBetween } from '../git/changes-between.js';
+import { git, type GitOptions } from '../git/git.js';
+import { listTree } from '../git/list-tree.js';
+import { baseKey } from '../git/store.js';
+import { allowedIn } from '../ledger/delivery-story.js';
+import { saveWrite } from '../ledger/drafts.js';
+import { addEvent } from '../ledger/events.js';
+import type { Db } from '../ledger/ledger.js';
+import { insertLoop, type LoopRecord } from '../ledger/loops.js';
+import { post } from '../ledger/outbox.js';
+import type { Parent } from '../ledger/parents.js';
+import { allowFromStart } from '../ledger/requests.js';
+import { judgedDrafts } from '../ledger/view.js';
+import { observe } from '../rubric/observe.js';
+import { readAgain } from '../rubric/reading.js';
+import type { Changes } from '../types/draft.js';
+import type { RepairOptions } from '../types/landing.js';
+import { DEFAULT_ROUNDS, type LoopSpec, type Source } from '../types/options.js';
+import { retiredBy } from '../verdicts/verdict.js';
+import { keepAsBase } from './refs.js';
+import type { Part, Stack, Yard } from './stack.js';
+
+/** A loop whose given draft is other loops' results, merged onto its base. */
+export interface Child {
+  id: string;
+  /** The loop whose rubric it has. */
+  like: LoopRecord;
+  spec: LoopSpec;
+  changes: Changes;
+  /** Guarded paths that a person has allowed in those results. */
+  allowed: string[];
+}
+
+/** What belongs to the loop that a child is modelled on, and not to the child. */
+const OWN = {
+  continues: undefined,
+  branch: undefined,
+  pr: undefined,
+  after: undefined,
+  builtOn: undefined,
+  ifFailing: false,
+};
+
+/** One loop for each rubric and folder among the parts. Each runs its checks on all of them together. */
+export async function gatesFor(
+  yard: Yard,
+  parent: string,
+  tip: string,
+  stack: Stack,
+  parts: LoopRecord[],
+): Promise<Child[]> {
+  const { retired, allowed } = await acceptedIn(yard.db, parts);
+  const barOf = ({ rubricId, rubricVersion, spec: { source } }: LoopRecord): string =>
+    hashOf(rubricId ?? rubricVersion, source.kind === 'repo' && source.dir);
+  const gates: Child[] = [];
+  for (const [bar, like] of new Map(parts.map((part) => [barOf(part), part]))) {
+    const alike = parts.filter((part) => barOf(part) === bar).map(({ spec }) => spec);
+    const source = { ...like.spec.source, commit: tip };
+    const label = `${some(parts.map(({ id }) => id))}, merged onto ${short(tip)}`;
+    const spec: LoopSpec = {
+      ...like.spec,
+      ...OWN,
+      task: `Run the gate on ${label}`,
+      source,
+      target: undefined,
+      given: { label, onTopOf: null, isCommitted: false },
+      merge: { kind: 'gate', retired },
+      noWriter: true,
+      maxRounds: 1,
+      shipIt: 'off',
+      notify: null,
+      allowFailing: alike.some(({ allowFailing }) => allowFailing),
+      unprotect: [...new Set(alike.flatMap(({ unprotect }) => unprotect))],
+    };
+    const changes = await draftOf(yard, stack.history, source, stack.commit);
+    gates.push({ id: `${parent}-gate-${hashOf(bar, stack.commit).slice(0, 6)}`, like, spec, changes, allowed });
+  }
+  return gates;
+}
+
+export interface Misfit {
+  /** What was put onto `head` alone, and conflicts or fails there. */
+  stack: Stack;
+  head: string;
+  below: string[];
+}
+
+export function repairIdOf(parent: string, loopId: string, head: string): string {
+  return `${parent}-repair-${hashOf(loopId, head).slice(0, 6)}`;
+}
+
+/** A loop that runs as the misfit's own did, from its result merged onto `head`. */
+export async function repairFor(yard: Yard, parent: string, misfit: Misfit, options: RepairOptions): Promise<Child> {
+  const { head, below } = misfit;
+  const { history, conflict, parts, commit } = misfit.stack;
+  const part: Part | undefined = conflict ?? parts[0];
+  if (!part) throw new Error('There is nothing to repair.');
+  const like = part.judgedBy;
+  const source = { ...like.spec.source, commit: head };
+  await keepAsBase(history, yard.repository, head);
+  const changes = await draftOf(yard, history, source, conflict?.tree ?? commit);
+  const conflicts = (conflict?.conflicts ?? []).map((path) => ({
+    path,
+    change: changes.files.find((one) => one.path === path) ?? null,
+  }));
+  const messages = ['log', '--reverse', '--no-show-signature', '--no-notes', '--format=%B', `${head}..${commit}`];
+  const message = conflict?.message ?? (await git(messages, history));
+  const { retired, allowed } = await acceptedIn(yard.db, [like]);
+  const spec: LoopSpec = {
+    ...like.spec,
+    ...OWN,
+    source,
+    target: yard.target,
+    given: {
+      label: `${part.id}, merged onto ${short(head)}`,
+      onTopOf: null,
+      isCommitted: false,
+      isForeign: true,
+      loop: like.id,
+    },
+    merge: { kind: 'repair', of: part.id, after: below, message, conflicts, retired },
+    noWriter: undefined,
+    writer: options.writer ?? like.spec.writer,
+    budgetUsd: options.budgetUsd ?? like.spec.budgetUsd,
+    batch: undefined,
+    // The merged draft is round 1.
+    maxRounds: (options.maxRounds ?? DEFAULT_ROUNDS) + 1,
+  };
+  const isClean = (path: string): boolean => !conflicts.some((one) => one.path === path);
+  return { id: repairIdOf(parent, part.id, head), like, spec, changes, allowed: allowed.filter(isClean) };
+}
+
+async function draftOf(
+  { disk }: Yard,
+  history: GitOptions,
+  source: Source & { commit: string },
+  to: string,
+): Promise<Changes> {
+  const paths = [...(await listTree(history.cwd, source.commit, true)).keys()];
+  return asDraft(disk, source, paths, await changesBetween(history, source.commit, to));
+}
+
+/** What people and reviewers have accepted in these results, and nobody is asked about again. */
+async function acceptedIn(db: Db, loops: LoopRecord[]): Promise<{ retired: string[]; allowed: string[] }> {
+  const retired: string[] = [];
+  const allowed: string[] = [];
+  for (const loop of loops) {
+    const draft = (await judgedDrafts(db, loop)).find(({ round }) => round === loop.resultRound);
+    if (!draft) continue;
+    retired.push(...(loop.spec.merge?.retired ?? []), ...retiredBy(draft.verdicts.gate).map(({ id }) => id));
+    const lockfiles = draft.changes.filter(({ fromSetup }) => fromSetup).map(({ path }) => path);
+    allowed.push(...(await allowedIn(db, loop.id, draft)), ...lockfiles);
+  }
+  return { retired: [...new Set(retired)], allowed: [...new Set(allowed)] };
+}
+
+/** Call it in a transaction. A child that is there already is left as it is. */
+export async function startChild(db: Db, parent: Parent, { id, like, spec, changes, allowed }: Child): Promise<void> {
+  // Nothing watches a rubric while no loop of it runs.
+  const reading = await readAgain(spec.rubricFile);
+  if (reading) await observe(db, reading);
+  const rubric = { rubricId: like.rubricId, rubricVersion: like.standing.version };
+  const place = { source: like.source, baseKey: baseKey(spec.source), taskQueue: parent.taskQueue, parent: parent.id };
+  if (!(await insertLoop(db, { id, inputHash: id, spec, schedule: null, ...rubric, ...place }))) return;
+  await addEvent(db, id, { kind: 'started' });
+  await saveWrite(db, id, 1, changes, { ending: 'done', reason: null, ignored: [], n: 0, notesHad: 0 });
+  await allowFromStart(db, id, changes.files, allowed);
+  await post(db, [{ kind: 'start', loopId: id }]);
+}

@@ -1,0 +1,54 @@
+import { messageOf } from '../common/errors.js';
+import { git } from '../git/git.js';
+import { historyOf } from '../git/history.js';
+import type { Db } from '../ledger/ledger.js';
+import { loopOf } from '../ledger/loops.js';
+import { type LandingRecord, saveLandingReceipt } from '../ledger/parents.js';
+import { receiptOfRound } from '../ledger/receipts.js';
+import { seal } from '../receipts/envelope.js';
+import { receiptKey } from '../receipts/key.js';
+import { addNotes } from '../receipts/notes.js';
+import type { LandingProgress } from '../types/landing.js';
+import { type LandingReceipt, type LoopReceipt, statementOf } from '../views/receipt.js';
+import { createRef, moveTarget } from './refs.js';
+import type { Yard } from './stack.js';
+
+/** Makes the branch and its receipt, and moves the target where that was asked for. It is safe to do twice. */
+export async function finish(yard: Yard, env: NodeJS.ProcessEnv, landing: LandingRecord): Promise<LandingProgress> {
+  const { db, disk, repository, signal } = yard;
+  const { id, spec, progress } = landing;
+  const { head, landed, gates } = progress;
+  if (landed.length === 0) return { ...progress, step: null };
+
+  const history = { ...(await historyOf(disk, repository, [spec.tip])), signal };
+  await createRef(history, repository, `refs/heads/${spec.branch}`, head);
+  const warnings = gates.length === 0 ? [`${spec.onto} had all of that already, so no gate was run.`] : [];
+  try {
+    if (gates.length > 0) {
+      const statement = statementOf(await git(['rev-parse', `${head}^{tree}`], history), await receiptOf(db, landing));
+      const line = await saveLandingReceipt(db, id, await seal(statement, await receiptKey(disk.home, env)));
+      await addNotes(disk, repository, [{ object: head, line }]);
+    }
+  } catch (error) {
+    warnings.push(`The repository has no receipt of this landing. ${messageOf(error)}`);
+  }
+
+  const refusal = spec.update
+    ? await moveTarget(history, repository, { branch: spec.onto, from: spec.tip, to: head })
+    : null;
+  if (refusal) warnings.push(`${spec.onto} was not moved. ${refusal}`);
+  const result = { branch: spec.branch, commit: head, updated: spec.update && refusal === null };
+  return { ...progress, ...result, step: null, warnings: [...progress.warnings, ...warnings] };
+}
+
+async function receiptOf(db: Db, { id, spec, progress }: LandingRecord): Promise<LandingReceipt> {
+  const ofLoop = async (loopId: string): Promise<LoopReceipt> => {
+    const loop = await loopOf(db, loopId);
+    return receiptOfRound(db, loop, loop.resultRound ?? 0, loop.status === 'approved' ? 'approved' : 'overridden');
+  };
+  const gates = await Promise.all(progress.gates.map(ofLoop));
+  const parts = await Promise.all(progress.judgedBy.map(ofLoop));
+  const [rubric = null, ...others] = new Set([...gates, ...parts].map((one) => one.rubric));
+  const outcome = parts.every((part) => part.outcome === 'approved') ? 'approved' : 'overridden';
+  return { kind: 'landing', id, base: spec.tip, outcome, rubric: others.length === 0 ? rubric : null, gates, parts };
+}

@@ -1,0 +1,45 @@
+import { latestOf } from '../ledger/children.js';
+import { findLoop, type LoopRecord } from '../ledger/loops.js';
+import { isAtRest, isDelivered } from '../loop/status.js';
+import type { LoopSpec, RepoSource } from '../types/options.js';
+import { standingOf } from '../views/wording.js';
+import { type Child, repairFor, repairIdOf } from './children.js';
+import { keepAsBase } from './refs.js';
+import { stackUp, withPredecessors, type Yard } from './stack.js';
+
+/** What becomes of a step that a plan holds back. */
+export type Joined =
+  | { kind: 'ready'; spec: LoopSpec }
+  /** `whyStuck` is null while the loops before it go on by themselves. `repair` is one that it waits for. */
+  | { kind: 'waits'; whyStuck: string | null; repair?: string }
+  | { kind: 'repair'; child: Child };
+
+/** Merges the results of the steps before one, as a landing would. Where two conflict, a repair comes first. */
+export async function join(yard: Yard, plan: string, spec: LoopSpec & { source: RepoSource }): Promise<Joined> {
+  const { source, after = [] } = spec;
+  const before = await Promise.all(after.map((id) => latestOf(yard.db, id)));
+  const unfinished = before.filter((loop) => !isDelivered(loop) && loop.status !== 'unchanged');
+  if (unfinished.length > 0) return waitFor(unfinished);
+
+  const unchanged = before.filter((loop) => !isDelivered(loop)).map(({ id }) => id);
+  const builtOn = withPredecessors(before).filter((id) => !unchanged.includes(id));
+  const stack = await stackUp(yard, source.commit, [], builtOn);
+  const { history, commit, conflict, parts } = stack;
+  if (conflict) {
+    const id = repairIdOf(plan, conflict.id, commit);
+    if (await findLoop(yard.db, id)) return { ...waitFor([await latestOf(yard.db, id)]), repair: id };
+    const child = await repairFor(yard, plan, { stack, head: commit, below: parts.map((part) => part.id) }, {});
+    return { kind: 'repair', child: { ...child, spec: { ...child.spec, batch: spec.batch } } };
+  }
+  if (commit !== source.commit) await keepAsBase(history, source, commit);
+  return { kind: 'ready', spec: { ...spec, source: { ...source, commit }, builtOn } };
+}
+
+function waitFor(loops: LoopRecord[]): Extract<Joined, { kind: 'waits' }> {
+  const stuck = loops.filter((loop) => isAtRest(loop) && !isDelivered(loop));
+  if (stuck.length === 0) return { kind: 'waits', whyStuck: null };
+  return {
+    kind: 'waits',
+    whyStuck: [...stuck.map(standingOf), 'This step goes on once that is shipped or continued.'].join('\n'),
+  };
+}

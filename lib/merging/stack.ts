@@ -1,0 +1,78 @@
+import type { Disk } from '../disk/disk.js';
+import type { GitOptions } from '../git/git.js';
+import { historyOf } from '../git/history.js';
+import type { Repository } from '../git/repository.js';
+import { repairsOf } from '../ledger/children.js';
+import type { Db } from '../ledger/ledger.js';
+import { loopOf, type LoopRecord } from '../ledger/loops.js';
+import { isAncestor, pick, type Picked, type Result } from './pick.js';
+
+/** Where results are put on top of one another. */
+export interface Yard {
+  db: Db;
+  disk: Disk;
+  repository: Repository;
+  /** The branch that the results are meant for. */
+  target: string | undefined;
+  signal?: AbortSignal;
+}
+
+/** A loop to be stacked, and the one whose commit stands for it: itself, or a repair of it. */
+export interface Part {
+  id: string;
+  judgedBy: LoopRecord;
+}
+
+export interface Stack {
+  history: GitOptions;
+  commit: string;
+  parts: Part[];
+  /** The first loop that did not merge. Those after it were not tried. */
+  conflict: (Part & Exclude<Picked, { commit: string }>) | null;
+}
+
+export function resultOf({ id, spec: { source }, commit }: LoopRecord): Result {
+  if (source.kind !== 'repo' || !commit) throw new Error(`The loop ${id} has no commit.`);
+  return { base: source.commit, commit };
+}
+
+/** Each loop comes after those that it builds on, and once. */
+export function withPredecessors(loops: Pick<LoopRecord, 'id' | 'spec'>[]): string[] {
+  return [...new Set(loops.flatMap(({ id, spec }) => [...(spec.builtOn ?? []), id]))];
+}
+
+/** Puts loops' results onto `head` in order, up to the first conflict. `below` are the loops that `head` has. */
+export async function stackUp(yard: Yard, head: string, below: string[], ids: string[]): Promise<Stack> {
+  const { db, disk, repository, signal } = yard;
+  const candidates: { loop: LoopRecord; repairs: LoopRecord[] }[] = [];
+  for (const id of ids) candidates.push({ loop: await loopOf(db, id), repairs: await repairsOf(db, id) });
+  const commits = candidates.flatMap(({ loop, repairs }) => [loop, ...repairs]).map((one) => resultOf(one).commit);
+  const history = { ...(await historyOf(disk, repository, [head, ...commits])), signal };
+
+  const stack: Stack = { history, commit: head, parts: [], conflict: null };
+  for (const { loop, repairs } of candidates) {
+    const had = [...below, ...stack.parts.map(({ id }) => id)];
+    const part = { id: loop.id, judgedBy: (await repairThatFits(yard, stack, had, repairs)) ?? loop };
+    const picked = await pick(history, stack.commit, resultOf(part.judgedBy));
+    if (!('commit' in picked)) return { ...stack, conflict: { ...part, ...picked } };
+    stack.commit = picked.commit;
+    stack.parts.push(part);
+  }
+  return stack;
+}
+
+/** A repair was judged on top of certain results, so it serves only where those are. */
+async function repairThatFits(
+  yard: Yard,
+  stack: Stack,
+  had: string[],
+  repairs: LoopRecord[],
+): Promise<LoopRecord | null> {
+  for (const repair of repairs) {
+    const { merge, target } = repair.spec;
+    const after = merge?.kind === 'repair' ? merge.after : [];
+    const hasSameResults = target === yard.target && after.length > 0 && after.every((id) => had.includes(id));
+    if (hasSameResults || (await isAncestor(stack.history, resultOf(repair).base, stack.commit))) return repair;
+  }
+  return null;
+}

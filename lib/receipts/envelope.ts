@@ -1,0 +1,77 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import { sign } from '../acts/signature.js';
+import { sshKeygen } from '../acts/ssh-keygen.js';
+import { PREDICATE_TYPE, type Statement, STATEMENT_TYPE } from '../views/receipt.js';
+import { NAMESPACE } from './key.js';
+
+// A receipt is one line: a DSSE envelope around an in-toto statement, with an SSH signature.
+
+const PAYLOAD_TYPE = 'application/vnd.in-toto+json';
+/** How every SSH signature of version 1 begins. ssh-keygen would take version 0 too. */
+const MAGIC = Buffer.from('SSHSIG\0\0\0\u0001');
+
+const ENVELOPE = z.object({ payload: z.string(), signatures: z.tuple([z.object({ sig: z.string() })]) });
+/** What `verify` relies on. The rest is as its signer wrote it. */
+const STATEMENT = z.object({
+  _type: z.literal(STATEMENT_TYPE),
+  subject: z.tuple([z.object({ digest: z.object({ gitTree: z.string() }) })]),
+  predicateType: z.literal(PREDICATE_TYPE),
+  predicate: z.object({ id: z.string(), base: z.string(), outcome: z.string(), rubric: z.string().nullable() }),
+});
+
+/** A receipt as it was read. Nothing in it counts before `isSignedBy`. */
+export interface Unsealed {
+  statement: Statement;
+  payload: string;
+  signature: Buffer;
+}
+
+function signedText(payload: string): string {
+  return `DSSEv1 ${PAYLOAD_TYPE.length} ${PAYLOAD_TYPE} ${Buffer.byteLength(payload)} ${payload}`;
+}
+
+function lineOf(payload: string, signature: Buffer): string {
+  return JSON.stringify({
+    payloadType: PAYLOAD_TYPE,
+    payload: Buffer.from(payload).toString('base64'),
+    signatures: [{ sig: signature.toString('base64') }],
+  });
+}
+
+export async function seal(statement: Statement, key: string): Promise<string> {
+  const payload = JSON.stringify(statement);
+  const armored = await sign(signedText(payload), key, NAMESPACE);
+  return lineOf(payload, Buffer.from(armored.replace(/^-----.*$/gm, ''), 'base64'));
+}
+
+/** Null for a line that `seal` could not have written, to the byte. */
+export function unseal(line: string): Unsealed | null {
+  try {
+    const envelope = ENVELOPE.parse(JSON.parse(line));
+    const payload = Buffer.from(envelope.payload, 'base64').toString();
+    const signature = Buffer.from(envelope.signatures[0].sig, 'base64');
+    const statement: unknown = JSON.parse(payload);
+    STATEMENT.parse(statement);
+    const isExact = lineOf(payload, signature) === line && signature.subarray(0, MAGIC.length).equals(MAGIC);
+    return isExact ? { statement: statement as Statement, payload, signature } : null;
+  } catch {
+    return null;
+  }
+}
+
+/** `signers` is the text of an `allowed_signers` file. */
+export async function isSignedBy({ payload, signature }: Unsealed, signers: string): Promise<boolean> {
+  const armored = `-----BEGIN SSH SIGNATURE-----\n${signature.toString('base64')}\n-----END SSH SIGNATURE-----\n`;
+  const run = (command: string, more: string[], input?: string): ReturnType<typeof sshKeygen> =>
+    sshKeygen(
+      { signers, signature: armored },
+      (dir) => ['-Y', command, '-f', join(dir, 'signers'), '-s', join(dir, 'signature'), ...more],
+      input,
+    );
+  const principals = (await run('find-principals', [])).stdout.split('\n').filter(Boolean);
+  for (const principal of principals) {
+    if ((await run('verify', ['-n', NAMESPACE, '-I', principal], signedText(payload))).ok) return true;
+  }
+  return false;
+}

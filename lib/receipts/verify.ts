@@ -1,0 +1,55 @@
+import { short } from '../common/text.js';
+import { userGit } from '../git/repository.js';
+import type { Verification } from '../views/receipt.js';
+import { isSignedBy, type Unsealed, unseal } from './envelope.js';
+import { NOTES_REF, readNotes } from './notes.js';
+
+export interface Demand {
+  gitDir: string;
+  commit: string;
+  /** The text of an `allowed_signers` file. */
+  signers: string;
+  /** The version that must have judged. */
+  rubric?: string;
+  /** A commit that has to contain the receipt's base. */
+  target?: string;
+}
+
+/** A receipt is about a tree, so it holds on whichever commit it stands: a squash or a reworded message keeps it. */
+export async function verifyCommit(demand: Demand): Promise<Verification> {
+  const { gitDir, commit } = demand;
+  const tree = await userGit(gitDir, ['rev-parse', `${commit}^{tree}`]);
+  const refused = (reasons: string[]): Verification => ({ verified: false, commit, tree, receipt: null, reasons });
+  const notes = await readNotes(gitDir);
+  if (!notes) return refused([`There are no receipts here. Fetch them: git fetch origin ${NOTES_REF}:${NOTES_REF}`]);
+
+  const reasons: string[] = [];
+  for (const { object, line } of notes) {
+    const receipt = unseal(line);
+    const named = receipt?.statement.subject[0].digest.gitTree;
+    if (receipt && named === tree) {
+      const fault = await faultOf(receipt, demand);
+      if (fault === null) return { verified: true, commit, tree, receipt: receipt.statement, reasons: [] };
+      reasons.push(fault);
+    } else if (object === commit) {
+      reasons.push(
+        named ? `Its receipt is for another tree, ${short(named)}.` : 'Its note is damaged, or is no receipt.',
+      );
+    }
+  }
+  return refused(reasons.length > 0 ? [...new Set(reasons)] : ['No receipt is for this tree.']);
+}
+
+async function faultOf(receipt: Unsealed, { gitDir, signers, rubric, target }: Demand): Promise<string | null> {
+  if (!(await isSignedBy(receipt, signers)))
+    return 'Its receipt was changed, or was signed by a key that is not listed.';
+  const { id, outcome, base, rubric: version } = receipt.statement.predicate;
+  if (outcome !== 'approved') return `${id} ended as ${outcome}, not as approved.`;
+  if (rubric !== undefined && version !== rubric) {
+    const under = version === null ? 'several rubrics' : `the rubric version ${short(version)}`;
+    return `${id} was approved under ${under}, not under ${short(rubric)}.`;
+  }
+  if (target === undefined) return null;
+  const shared = await userGit(gitDir, ['merge-base', '--end-of-options', base, target], [1, 128]);
+  return shared === base ? null : `${id} judged only the change since ${short(base)}, which the target does not have.`;
+}

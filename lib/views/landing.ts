@@ -1,0 +1,25 @@
+import type { LeftOut } from '../types/landing.js';
+
+/** A landing, as `land` gives it. */
+export interface Landing {
+  id: string;
+  /** It is `waiting` while a gate of its own waits for a person, as after an edit of the rubric. */
+  status: 'running' | 'waiting' | 'done' | 'cancelled' | 'failed';
+  /** What it is doing, or waits for. */
+  detail: string | null;
+  onto: string;
+  /** The commit of `onto` that it began at. */
+  tip: string;
+  /** Null until it is done, and where nothing landed. */
+  branch: string | null;
+  commit: string | null;
+  landed: string[];
+  left: LeftOut[];
+  /** The loops whose commits stand in for those of landed ones. */
+  repairs: { id: string; by: string }[];
+  /** Whether `onto` was moved to `commit`. Null where that was not asked for. */
+  updated: boolean | null;
+  /** How often the gate was run on a combination. */
+  gateRuns: number;
+  warnings: string[];
+}

@@ -1,0 +1,118 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { structured, writeFiles } from '../../examples/model/replies.js';
+import { folder, git, writerOf } from '../support/files.js';
+import { NEVER, SIXTY_CENTS } from '../support/holds.js';
+import { MEND, shop } from '../support/shop.js';
+import { unique, until, useStack } from '../support/stack.js';
+
+const stack = useStack();
+
+const fileOf = (batch: object) => join(folder({ 'plan.yaml': JSON.stringify(batch) }), 'plan.yaml');
+const ids = (...names: string[]) => names.map(unique);
+
+test('a diamond of four steps finishes although the worker is killed in the middle, and lands', async () => {
+  const repo = shop();
+  const [a, b, c, d] = ids('a', 'b', 'c', 'd');
+  const task = stack.script((request) => (stack.calls(task).length === 1 ? NEVER : writeFiles(request, { c: 'c\n' })));
+  const loops = [
+    { id: d, after: [b, c], task: 'Join', writer: 'command:cat a b c > d' },
+    { id: a, task: 'Begin', writer: 'command:echo a > a' },
+    { id: b, after: [a], task: 'Left', writer: 'command:tr a b < a > b' },
+    { id: c, after: a, task },
+  ];
+  const file = fileOf({ defaults: { repo }, loops });
+  expect((await stack.cli(['batch', file, '--detach'])).stdout).toContain('waiting for after');
+  await until(() => stack.calls(task).length === 1);
+  await stack.killWorker();
+  await stack.startWorker({ COUNTERSIGN_HOME: folder() });
+
+  const { code, json } = await stack.cli(['batch', file, '--json']);
+  expect([code, json[0].builtOn]).toEqual([0, [a, b, c]]);
+  expect(git(repo, 'show', `countersign/${d}:d`)).toBe('a\nb\nc');
+  expect(json[0].rounds[0].files).toEqual(['d']);
+  expect(await stack.countersign.land([d])).toMatchObject({
+    landed: [a, b, c, d],
+    commit: json[0].commit,
+    gateRuns: 1,
+  });
+  expect(git(repo, 'rev-list', '--count', `main..countersign/${d}`)).toBe('4');
+});
+
+describe.concurrent('a step', () => {
+  test.each(['shipped', 'continued'])('waits for one that has escalated, and goes on once that is %s', async (how) => {
+    const repo = shop();
+    const [a, b, c] = ids('a', 'b', 'c');
+    const loops = [
+      { id: a, task: 'Break', writer: 'command:echo tax > uses/tax', maxRounds: 1 },
+      { id: b, after: [a], task: 'Next', writer: 'command:echo tax >> names.txt' },
+      { id: c, after: [b], task: 'Last' },
+    ];
+    const [first, second, third] = await stack.countersign.batch(fileOf({ defaults: { repo }, loops }));
+    expect(await second.wait()).toMatchObject({
+      status: 'waiting',
+      reason: 'after',
+      detail: expect.stringContaining(`${a} is escalated`),
+    });
+    expect((await third.wait()).detail).toContain(`${b} is waiting (after)`);
+    expect((await second.ship()).reason).toContain('has yet to begin');
+    expect((await third.cancel()).status).toBe('cancelled');
+
+    await (how === 'shipped' ? first.ship() : first.continue({ writer: 'command:echo price > uses/tax' }));
+    const loop = await second.wait();
+    expect([loop.status, git(repo, 'show', `${loop.branch}:uses/tax`)]).toEqual([
+      'approved',
+      how === 'shipped' ? 'tax' : 'price',
+    ]);
+  });
+
+  test('after two that conflict starts from their repair, which a landing takes too', async () => {
+    const repo = shop();
+    const [a, b, c] = ids('a', 'b', 'c');
+    const loops = [
+      { id: a, task: 'One', writer: 'command:echo Store > title.txt' },
+      { id: b, task: 'Two', writer: writerOf('echo Market > title.txt', MEND) },
+      { id: c, after: [a, b], task: 'Both', writer: 'command:cp title.txt both.txt' },
+    ];
+    const handles = await stack.countersign.batch(fileOf({ defaults: { repo }, loops }));
+    expect(git(repo, 'show', `${(await handles[2].wait()).branch}:both.txt`)).toBe('Store\nMarket');
+    git(repo, 'commit', '-q', '--allow-empty', '-m', 'Moved');
+    expect(await stack.countersign.land([c], { repair: false })).toMatchObject({
+      landed: [a, b, c],
+      repairs: [{ id: b }],
+    });
+  });
+});
+
+test.concurrent("a batch's loops share one budget", async () => {
+  const task = stack.script((request) => ({ ...writeFiles(request, { [unique('file')]: '' }), usage: SIXTY_CENTS }));
+  const [a, b] = ids('a', 'b');
+  const loops = [{ id: a }, { id: b, after: a }];
+  const handles = await stack.countersign.batch(fileOf({ budget: 1, defaults: { repo: shop(), task }, loops }));
+  expect(await handles[1].wait()).toMatchObject({ status: 'escalated', reason: 'budget', costUsd: 0 });
+  expect(stack.calls(task)).toHaveLength(2);
+});
+
+test.concurrent('plan prints a batch that runs, from an agent that can only read, and never the rubric', async () => {
+  const repo = shop({}, [], { 'AGENTS.md': 'Keep names short.' });
+  const task = stack.script((request) => {
+    const reads = ['names.txt', 'rubrics/default.md'].map((path) => ({ name: 'read', input: { path } }));
+    if (request.turn === 0) return { tools: reads };
+    const after = request.prompt.includes('not above it') ? ['model'] : ['nowhere'];
+    return structured(request, {
+      steps: [
+        { id: 'model', task: 'Add #1: a model', after: [] },
+        { id: 'view', task: 'Show it', after },
+      ],
+    });
+  });
+  const { code, stdout } = await stack.cli(['plan', task], repo);
+  const [, reading] = stack.calls(task);
+  expect([code, reading.role, reading.tools.toSorted()]).toEqual([0, 'plan', ['glob', 'grep', 'read']]);
+  expect(reading.results).toMatchObject([{ text: expect.stringContaining('price') }, { isError: true }]);
+  expect(reading.prompt).toContain('Keep names short.');
+
+  const edited = stdout.replace('defaults:\n', 'defaults:\n  writer: command:touch $COUNTERSIGN_LOOP\n');
+  const [model, view] = await stack.countersign.batch(join(folder({ 'plan.yaml': edited }), 'plan.yaml'));
+  expect(await view.wait()).toMatchObject({ status: 'approved', task: 'Show it', builtOn: [model.id] });
+});
