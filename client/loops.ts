@@ -2,7 +2,9 @@ import { needsSignature } from '../lib/acts/owners.js';
 import { InputError } from '../lib/common/errors.js';
 import { gitConfig } from '../lib/git/repository.js';
 import { eventsOf as storedEvents } from '../lib/ledger/events.js';
+import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, idsAtRest, listLoops, type LoopRecord } from '../lib/ledger/loops.js';
+import { findLanding } from '../lib/ledger/parents.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { viewLoop } from '../lib/ledger/view.js';
 import { isAtRest, STATUSES } from '../lib/loop/status.js';
@@ -11,13 +13,17 @@ import type { Loop, LoopSummary } from '../lib/views/loop.js';
 import type { ListOptions } from './api.js';
 import type { Connection } from './connection.js';
 
-function unknown(id: string): InputError {
+async function unknown(db: Db, id: string): Promise<InputError> {
+  if (await findLanding(db, id))
+    return new InputError(
+      `${id} is a landing, not a loop. It takes status, wait, cancel, report and pr, each by itself.`,
+    );
   return new InputError(`There is no loop "${id}". \`countersign list\` shows those that there are.`);
 }
 
 export async function recordOf(connection: Connection, id: string): Promise<LoopRecord> {
   const record = await findLoop(await connection.ledger(), id);
-  if (!record) throw unknown(id);
+  if (!record) throw await unknown(await connection.ledger(), id);
   return record;
 }
 
@@ -25,7 +31,7 @@ export async function readLoop(connection: Connection, id: string): Promise<Loop
   const { ledger, stack } = await connection.open();
   const url = stack.ui.url && `${stack.ui.url}/namespaces/${stack.temporal.namespace}/workflows/${id}`;
   const loop = await ledger.snapshot((db) => viewLoop(db, id, url));
-  if (!loop) throw unknown(id);
+  if (!loop) throw await unknown(ledger, id);
   return loop;
 }
 

@@ -21,7 +21,7 @@ export function nextCommands(loop: Loop): string[] {
     return [
       isLocal ? `${git} show ${loop.branch}` : `git fetch ${shellQuote(loop.source)} ${loop.branch}`,
       on('report'),
-      on('land', '  # to merge it, with the checks run again'),
+      ...(loop.target?.result === 'landed' ? [] : [on('land', '  # to merge it, with the checks run again')]),
       on('continue', ' --note "…"  # to ask for more'),
     ];
   }

@@ -12,7 +12,8 @@ export function columns(rows: string[][]): string[][] {
 }
 
 export function rowOf(loop: LoopSummary): string[] {
-  const why = loop.reason ?? (loop.waitingFor ? `waiting for ${loop.waitingFor.what}` : loop.step?.name);
+  const delay = loop.waitingFor?.what === 'after' ? 'earlier steps' : loop.waitingFor?.what;
+  const why = loop.reason ?? (delay ? `waiting for ${delay}` : loop.step?.name);
   const cost = loop.costUsd === null ? '?' : formatUsd(loop.costUsd);
   return [
     loop.id,

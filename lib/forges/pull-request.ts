@@ -7,6 +7,7 @@ import { gitConfig, listRemote, type Repository } from '../git/repository.js';
 import { defaultBranchOf } from '../git/target.js';
 import { addNotes, type Note } from '../receipts/notes.js';
 import type { Forge, Proposal, PullRequest, PullRequestOptions } from '../types/pull-request.js';
+import { text } from '../views/markdown.js';
 import { addressOf, forgeOf } from './forge.js';
 import { openOnGitHub } from './github.js';
 import { openOnGitea, openOnGitLab, pushBranch, type Pushing } from './push.js';
@@ -73,9 +74,10 @@ export async function openPullRequest(
   const fresh = forge === 'gitlab' && repository.host === null ? `${offer.branch}-mr` : offer.branch;
   const head = earlier?.head ?? fresh;
   if (head === onto) throw new InputError(`The result is on ${onto} itself. Name another branch with --onto.`);
-  const proposal = { commit, head, onto, title: firstLine(printable(subject), 200), body: offer.body };
-
   const warnings = await unjudgedCommits(from, offer.base, { onto, tip });
+  const body = [...warnings.map((warning) => `> **${text(warning)}**`), offer.body].join('\n\n');
+  const proposal = { commit, head, onto, title: firstLine(printable(subject), 200), body };
+
   // First, since the forge's CI may look for them as soon as the commit is there.
   await addNotes(disk, { location: remote.url, host: null }, notes).catch((error: unknown) => {
     warnings.push(`The receipt was not pushed: ${messageOf(error)}`);

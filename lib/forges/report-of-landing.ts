@@ -1,43 +1,39 @@
 import { plural } from '../common/text.js';
 import type { Db } from '../ledger/ledger.js';
+import { listLoops } from '../ledger/loops.js';
 import type { LandingRecord } from '../ledger/parents.js';
 import { viewLoop } from '../ledger/view.js';
+import type { Loop } from '../views/loop.js';
 import { section, table, text } from '../views/markdown.js';
-import { reportOf } from './report-of.js';
+import { cautions } from '../views/report.js';
+import { checksTable, whatStands } from '../views/report-results.js';
+import { factsOf, reportOf } from './report-of.js';
 
-const REPORTS_CHARS = 34_000;
+const REPORTS_CHARS = 28_000;
 
-/** What has landed, and then as many of those loops' own reports as fit. */
+/** What has landed and what to look at, and then as many of those loops' own reports as fit. */
 export async function reportOfLanding(db: Db, { id, spec, progress, open }: LandingRecord): Promise<string> {
-  const { landed, left, commit, judgedBy } = progress;
-  const loops = (await Promise.all(judgedBy.map((one) => viewLoop(db, one, null)))).filter((loop) => loop !== null);
-  const rows = loops.map((loop, i) => [
-    text(landed[i] ?? loop.id),
-    text(loop.title),
-    `${loop.status}${loop.id === landed[i] ? '' : `, as repaired by ${text(loop.id)}`}`,
-  ]);
-  const reports: string[] = [];
-  let room = REPORTS_CHARS;
-  for (const loop of loops) {
-    const report = await reportOf(db, loop);
-    room -= report.length;
-    if (room < 0) break;
-    reports.push(report.trimEnd());
-  }
-  const rest = loops.length - reports.length;
-  const gate = landed.length > 0 ? ' The gate passed on them together.' : '';
+  const { landed, left, commit, judgedBy, gates } = progress;
+  // A repair's report follows that of the loop which it repairs.
+  const loops = await viewAll(db, [...new Set(landed.flatMap((one, i) => [one, judgedBy[i] ?? one]))]);
+  const titles = new Map((await listLoops(db, { ids: spec.entries })).map((loop) => [loop.id, text(loop.title)]));
+  const rows = landed.map((one, i) => {
+    const status = loops.find((loop) => loop.id === judgedBy[i])?.status;
+    const repair = judgedBy[i] === one ? '' : `, as repaired by ${text(judgedBy[i] ?? '')}`;
+    return [text(one), titles.get(one) ?? '', `${status}${repair}`];
+  });
+  const leftOut = left.map(
+    (one) => `- ${text(one.id)} (${titles.get(one.id)}): ${text(one.reason.replace(/ See `.*/, ''))}`,
+  );
+  const gate = gates.length > 0 && landed.length > 0 ? ' The gate passed on them together.' : '';
   const blocks = [
     `## ${text(titleOfLanding({ spec, progress }))}`,
     `**${open ? 'So far, ' : ''}${landed.length} of ${spec.entries.length} landed.**${gate}`,
     ...section('Landed', rows.length > 0 ? table([['Loop', 'Task', 'Outcome'], ...rows]) : [], 6000),
-    // A reason may name a hidden check.
-    ...section(
-      'Left out',
-      left.map((one) => `- ${text(one.id)}`),
-      2000,
-    ),
-    ...reports,
-    ...(rest > 0 ? [`For length, this leaves out the reports of ${plural(rest, 'more loop')}.`] : []),
+    ...section('Look at this', await cautionsOf(db, loops), 4000),
+    ...section('Left out', leftOut, 3000),
+    ...(await checksOf(db, await viewAll(db, gates))),
+    ...(await reportsThatFit(db, loops)),
     `The landing ${text(id)} began at \`${spec.tip}\`${commit ? `, and its commit is \`${commit}\`` : ''}.`,
   ];
   return `${blocks.join('\n\n')}\n`;
@@ -45,4 +41,45 @@ export async function reportOfLanding(db: Db, { id, spec, progress, open }: Land
 
 export function titleOfLanding({ spec, progress }: Pick<LandingRecord, 'spec' | 'progress'>): string {
   return `Land ${plural(progress.landed.length, 'change')} on ${spec.onto}`;
+}
+
+async function viewAll(db: Db, ids: string[]): Promise<Loop[]> {
+  return (await Promise.all(ids.map((id) => viewLoop(db, id, null)))).filter((loop) => loop !== null);
+}
+
+async function cautionsOf(db: Db, loops: Loop[]): Promise<string[]> {
+  const lines: string[] = [];
+  for (const { id, rounds, resultRound } of loops) {
+    const round = rounds.find(({ n }) => n === resultRound);
+    const own = round ? [...whatStands(round), ...cautions(round, await factsOf(db, id, round))] : [];
+    lines.push(...own.map((line) => `${line} (in ${text(id)})`));
+  }
+  return lines;
+}
+
+async function checksOf(db: Db, gates: Loop[]): Promise<string[]> {
+  const rows: string[] = [];
+  for (const gate of gates) {
+    const [round] = gate.rounds;
+    const own = round ? checksTable(gate, round, (await factsOf(db, gate.id, round)).commands) : [];
+    // The first two lines are the table's head.
+    rows.push(...own.slice(rows.length > 0 ? 2 : 0));
+  }
+  return section('Checks on the combination', rows, 3000);
+}
+
+async function reportsThatFit(db: Db, loops: Loop[]): Promise<string[]> {
+  const reports: string[] = [];
+  let room = REPORTS_CHARS;
+  for (const loop of loops) {
+    const report = await reportOf(db, loop);
+    room -= report.length;
+    if (room < 0)
+      return [
+        ...reports,
+        `For length, this leaves out the reports of ${plural(loops.length - reports.length, 'more loop')}.`,
+      ];
+    reports.push(report.trimEnd());
+  }
+  return reports;
 }

@@ -16,7 +16,7 @@ export async function reportOf(db: Db, loop: Loop, asked?: Round): Promise<strin
   return renderReport(loop, round, round ? await factsOf(db, loop.id, round) : NO_DRAFT);
 }
 
-async function factsOf(db: Db, id: string, { n, rubricVersion, files }: Round): Promise<DraftFacts> {
+export async function factsOf(db: Db, id: string, { n, rubricVersion, files }: Round): Promise<DraftFacts> {
   const record = await loopOf(db, id);
   const draft = await draftOf(db, id, n, rubricVersion);
   const checks = visibleChecks(await rubricOfLoop(db, record, rubricVersion));

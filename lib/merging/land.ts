@@ -5,8 +5,8 @@ import type { LandingRecord } from '../ledger/parents.js';
 import { judgedDrafts } from '../ledger/view.js';
 import { isAtRest, isDelivered } from '../loop/status.js';
 import type { LandingProgress, Trial } from '../types/landing.js';
-import { findingsOf, publicText } from '../verdicts/findings.js';
-import { retiredBy } from '../verdicts/verdict.js';
+import { findingsOf } from '../verdicts/findings.js';
+import { type GateVerdict, retiredBy } from '../verdicts/verdict.js';
 import { standingOf } from '../views/wording.js';
 import { type Child, gatesFor, repairFor } from './children.js';
 import { type Stack, stackUp, type Yard } from './stack.js';
@@ -81,13 +81,16 @@ async function afterGates({ db }: Yard, progress: LandingProgress, trial: Trial)
   const [base, draft] = await judgedDrafts(db, stopped);
   const gate = draft?.verdicts.gate;
   if (stopped.status !== 'escalated' || !gate) throw new Error(`A gate gave no verdict: ${standingOf(stopped)}`);
-  const findings = findingsOf({ gate }).filter(({ blocking }) => blocking);
-  const what = gate.passed
-    ? `it retires ${some(retiredBy(gate).map(({ id }) => id)) || 'a file that the setup makes'}`
-    : some(findings.map(publicText));
   const isTargetRed = !gate.passed && base?.verdicts.gate?.passed === false;
-  const why = `The gate fails with it (${what}).${isTargetRed ? ' It fails on the target too.' : ''} See \`countersign log ${stopped.id}\`.`;
+  const why = `The gate fails with it (${whatFailed(gate)}).${isTargetRed ? ' It fails on the target too.' : ''} See \`countersign log ${stopped.id}\`.`;
   return { progress: afterFailure(progress, trial, { why, isTargetRed }) };
+}
+
+/** It goes into a report, so it says nothing of a hidden check. */
+function whatFailed(gate: GateVerdict): string {
+  if (gate.passed) return `it retires ${some(retiredBy(gate).map(({ id }) => id)) || 'a file that the setup makes'}`;
+  const visible = findingsOf({ gate: { ...gate, checks: gate.checks.filter(({ hidden }) => !hidden) } });
+  return some(visible.filter(({ blocking }) => blocking).map(({ text }) => text)) || 'a hidden check fails';
 }
 
 async function repairOrLeave(

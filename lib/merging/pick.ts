@@ -48,13 +48,7 @@ export async function pick(history: GitOptions, head: string, { base, commit }: 
     log(history, ['--cherry-mark', '--right-only', `${head}...${commit}`, `^${base}`]),
     log(history, [head, `^${commit}`]),
   ]);
-  const drafts = new Set(below.flatMap(({ message }) => draftsNamedIn(message)));
-  const isHad = ({ hasTwin, message }: Logged): boolean =>
-    hasTwin || draftsNamedIn(message).some((one) => drafts.has(one));
-  const firstMissing = own.findIndex((one) => !isHad(one));
-  // A draft is all of the change up to its commit, so the commits below it are there too.
-  const lastDraft = own.findLastIndex((one) => isHad(one) && draftsNamedIn(one.message).length > 0);
-  const missing = firstMissing === -1 ? [] : own.slice(Math.max(firstMissing, lastDraft + 1));
+  const missing = await withoutLanded(history, own, below);
   const [first, last] = [missing[0], missing.at(-1)];
   if (!first || !last) return { commit: head };
   if (first.parents[0] === head) return { commit };
@@ -66,6 +60,26 @@ export async function pick(history: GitOptions, head: string, { base, commit }: 
   // The trailers of the last commit have to end the message.
   const message = missing.map((one) => one.message.trim()).join('\n\n');
   return apply(history, head, from, { ...last, message: `${message}\n` });
+}
+
+/** Leaves out the commits at the start of `own` that have landed, as other commits, among `below`. */
+async function withoutLanded(history: GitOptions, own: Logged[], below: Logged[]): Promise<Logged[]> {
+  // A repair differs from all that it replaces, so only its word can tell.
+  const replaced = below.flatMap(({ message }) => draftsNamedIn(message, 'Replaces'));
+  const start = own.findLastIndex(({ message }) => draftsNamedIn(message).some((one) => replaced.includes(one))) + 1;
+  for (const [i, one] of own.entries()) {
+    if (i >= start && !one.hasTwin && !(await hasCopy(history, one, below))) return own.slice(i);
+  }
+  return [];
+}
+
+/** Anybody can amend a commit and keep its trailers, so a copy counts only if it has all of the change. */
+async function hasCopy(history: GitOptions, commit: Logged, below: Logged[]): Promise<boolean> {
+  const [draft] = draftsNamedIn(commit.message, 'Draft');
+  const copy = draft && below.findLast(({ message }) => draftsNamedIn(message, 'Draft').includes(draft));
+  if (!copy) return false;
+  const again = await apply(history, copy.hash, commit.parents[0] ?? '', commit);
+  return 'commit' in again && again.commit === copy.hash;
 }
 
 /** Null where one of them conflicts. As a whole they still may not. */

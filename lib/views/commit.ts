@@ -115,8 +115,8 @@ function trailersOfRepair({ of, message }: { of: string; message: string }): str
 }
 
 /** The drafts that a commit delivers, or takes the place of. They identify it when it is put onto another commit. */
-export function draftsNamedIn(message: string): string[] {
-  return message.match(/(?<=^Countersign-(?:Draft|Replaces): )\w+$/gm) ?? [];
+export function draftsNamedIn(message: string, trailer = 'Draft|Replaces'): string[] {
+  return message.match(new RegExp(`(?<=^Countersign-(?:${trailer}): )\\w+$`, 'gm')) ?? [];
 }
 
 /** Quotes the lines that could pass for our trailers, or at which git would stop looking for them. */

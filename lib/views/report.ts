@@ -67,7 +67,7 @@ function summary(round: Round | undefined): string[] {
 }
 
 /** What no judge can vouch for, or a person has had to accept. */
-function cautions({ checks, dropped }: Round, { allowed, opened }: DraftFacts): string[] {
+export function cautions({ checks, dropped }: Round, { allowed, opened }: DraftFacts): string[] {
   const retired = checks.flatMap((check) => check.retired ?? []);
   return [
     ...allowed.map((path) => `- **Guarded, and allowed by an owner:** ${text(path)}`),

@@ -1,7 +1,7 @@
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { answerRepository, folder, git, SOLVE, writeFiles, writerOf } from '../support/files.js';
+import { answerRepository, commit, folder, git, SOLVE, writeFiles, writerOf } from '../support/files.js';
 import { startGitea } from '../support/gitea.js';
 import { startGitHub } from '../support/github.js';
 import { need } from '../support/needs.js';
@@ -83,6 +83,15 @@ describe.concurrent('a pull request', () => {
       String.raw`description=## Land 1 change on main\n`,
     ])
       expect(options).toContain(`=merge_request.${option}`);
+  });
+
+  test('says in its body where it also holds commits that nobody judged', async ({ onTestFinished }) => {
+    const github = await startGitHub();
+    onTestFinished(github.stop);
+    const { repo } = cloneOf('https://github.com/acme/shop.git');
+    commit(repo, { 'unpushed.txt': '' });
+    await stack.cli(['pr', (await stack.run({ repo, writer })).id], '/', github.env);
+    expect(github.pulls[0].body).toMatch(/^> \*\*The pull request also holds 1 earlier commit/);
   });
 
   test('is refused, with the cause, before any work is paid for', async () => {

@@ -87,7 +87,11 @@ describe('although the worker is killed midway,', { timeout: 240_000 }, () => {
     rmSync(join(repo, 'old.txt'));
     const everything = () => [
       readFileSync(join(repo, '.git/index')),
-      readdirSync(repo, { recursive: true }).map(String).toSorted(),
+      git(repo, 'for-each-ref', 'refs/heads'),
+      readdirSync(repo, { recursive: true })
+        .map(String)
+        .filter((path) => !path.startsWith('.git/'))
+        .toSorted(),
     ];
     const before = everything();
 

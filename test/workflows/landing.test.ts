@@ -57,7 +57,9 @@ test('five branches, of which one conflicts and two break each other, become one
   const { receipt } = await stack.countersign.verify({ repo, signers, rubric: `${repo}/rubrics/default.md` });
   expect(receipt!.predicate).toMatchObject({ kind: 'landing', base: tip, parts: { length: 5 } });
   expect((await stack.cli(['status', ids[2]])).stdout).toContain('main has this result');
-  expect((await stack.cli(['report', 'five'])).stdout).toMatch(/5 of 5 landed.*as repaired by/s);
+  expect((await stack.cli(['report', 'five'])).stdout).toMatch(
+    /5 of 5 landed.*as repaired by.*Checks on the combination/s,
+  );
 });
 
 describe.concurrent('a landing', () => {

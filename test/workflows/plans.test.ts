@@ -22,7 +22,7 @@ test('a diamond of four steps finishes although the worker is killed in the midd
     { id: c, after: a, task },
   ];
   const file = fileOf({ defaults: { repo }, loops });
-  expect((await stack.cli(['batch', file, '--detach'])).stdout).toContain('waiting for after');
+  expect((await stack.cli(['batch', file, '--detach'])).stdout).toContain('waiting for earlier steps');
   await until(() => stack.calls(task).length === 1);
   await stack.killWorker();
   await stack.startWorker({ COUNTERSIGN_HOME: folder() });

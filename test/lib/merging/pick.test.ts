@@ -38,6 +38,18 @@ describe('a result that is put onto another commit', () => {
     expect(git(repo, 'log', '--format=%s', `${landed.commit}..${picked.commit}`)).toBe('Second');
   });
 
+  test('is not taken for landed because a commit has its trailers, or its last commit', async () => {
+    const { repo, onto } = project();
+    git(repo, 'switch', '-qc', 'work');
+    const first = commit(repo, { 'b.txt': 'b' }, 'First\n\nCountersign-Draft: first');
+    const second = commit(repo, { 'c.txt': 'c' }, 'Second\n\nCountersign-Draft: second');
+    git(repo, 'switch', '-q', 'main');
+    const amended = commit(repo, { 'other.txt': '' }, 'First\n\nCountersign-Draft: first');
+    expect(git(repo, 'show', `${(await onto(amended, first)).commit}:b.txt`)).toBe('b');
+    git(repo, 'cherry-pick', second);
+    expect(git(repo, 'show', `${(await onto(git(repo, 'rev-parse', 'HEAD'), second)).commit}:b.txt`)).toBe('b');
+  });
+
   test('follows a file that was renamed, and names one that conflicts', async () => {
     const { repo, onto } = project();
     const result = branch(repo, 'work', { 'a.txt': 'one\n2\n3\n4\n5\n' });
