@@ -2,7 +2,7 @@ import { activityInfo, ApplicationFailure, Context } from '@temporalio/activity'
 import { messageOf, ServiceError } from '../lib/common/errors.js';
 import type { Repository } from '../lib/git/repository.js';
 import { baseKey } from '../lib/git/store.js';
-import { alsoWaitOn, heldBy, release } from '../lib/ledger/children.js';
+import { alsoWaitOn, heldBy, latestOf, release } from '../lib/ledger/children.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import {
   closeParent,
@@ -15,7 +15,7 @@ import {
 import { lockLoop, recordStatus } from '../lib/ledger/status.js';
 import { startChild } from '../lib/merging/children.js';
 import { finish } from '../lib/merging/finish.js';
-import { join, type Joined } from '../lib/merging/join.js';
+import { isStuck, join, type Joined } from '../lib/merging/join.js';
 import { nextMove } from '../lib/merging/land.js';
 import type { Yard } from '../lib/merging/stack.js';
 import { stopLanding } from '../lib/merging/stop.js';
@@ -108,6 +108,9 @@ function settle({ ledger }: Services, plan: Parent, { id }: LoopRecord, joined: 
     if (joined.kind === 'repair') await startChild(db, plan, joined.child);
     const repair = joined.kind === 'repair' ? joined.child.id : joined.kind === 'waits' && joined.repair;
     if (repair) await alsoWaitOn(db, id, repair);
+    // A person may have acted since `join` looked. That has woken the plan, which then looks again.
+    for (const before of (joined.kind === 'waits' && joined.stuckOn) || [])
+      if (!isStuck(await latestOf(db, before))) return;
     const detail = joined.kind === 'waits' ? joined.whyStuck : null;
     await recordStatus(db, id, { kind: detail === null ? 'working' : 'held' }, { detail });
   });

@@ -161,12 +161,13 @@ export function outermost(listing: Listing): string[] {
   return [...listing.keys()].filter((path) => !listing.has(dirname(path)));
 }
 
-/** Whether the tree looks as after `rm -r *`: files are gone, and none is left as it was, at its place or another. */
+/** Whether the tree looks as after `rm -r *`: most files are gone, and none is left as it was, at its place or another. */
 function isWipedOut(clean: Listing, now: Listing): boolean {
   const filesIn = (listing: Listing): [string, Entry][] =>
     [...listing].filter(([path, { kind }]) => kind === 'file' && /^work\/[^.]/.test(path));
   const left = new Set(filesIn(now).map(([, entry]) => identityOf(entry)));
   const before = filesIn(clean);
   if (before.some(([, entry]) => left.has(identityOf(entry)))) return false;
-  return before.filter(([path]) => !now.has(path)).length > 1;
+  const gone = before.filter(([path]) => !now.has(path));
+  return gone.length > Math.max(1, before.length / 2);
 }

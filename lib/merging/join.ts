@@ -11,7 +11,7 @@ import { stackUp, withPredecessors, type Yard } from './stack.js';
 export type Joined =
   | { kind: 'ready'; spec: LoopSpec }
   /** `whyStuck` is null while the loops before it go on by themselves. `repair` is one that it waits for. */
-  | { kind: 'waits'; whyStuck: string | null; repair?: string }
+  | { kind: 'waits'; whyStuck: string | null; stuckOn?: string[]; repair?: string }
   | { kind: 'repair'; child: Child };
 
 /** Merges the results of the steps before one, as a landing would. Where two conflict, a repair comes first. */
@@ -36,10 +36,16 @@ export async function join(yard: Yard, plan: string, spec: LoopSpec & { source: 
 }
 
 function waitFor(loops: LoopRecord[]): Extract<Joined, { kind: 'waits' }> {
-  const stuck = loops.filter((loop) => isAtRest(loop) && !isDelivered(loop));
+  const stuck = loops.filter(isStuck);
   if (stuck.length === 0) return { kind: 'waits', whyStuck: null };
   return {
     kind: 'waits',
     whyStuck: [...stuck.map(standingOf), 'This step goes on once that is shipped or continued.'].join('\n'),
+    stuckOn: stuck.map(({ id }) => id),
   };
+}
+
+/** Whether a loop gets no further without a person. */
+export function isStuck(loop: LoopRecord): boolean {
+  return isAtRest(loop) && !isDelivered(loop);
 }
