@@ -1,4 +1,4 @@
-// Compiles the sources into dist/, bundles the CLI, the workflow and the dashboard's page, and stamps the build.
+// Compiles the sources into dist/, bundles the CLI, the worker, the workflow and the dashboard's page, and stamps the build.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -13,7 +13,7 @@ const packageFile = (name, file) => join(dirname(createRequire(import.meta.url).
 if (!existsSync(stamp) || JSON.parse(readFileSync(stamp, 'utf8')).id !== id) {
   rmSync(dist, { recursive: true, force: true });
   execFileSync(process.execPath, [packageFile('typescript', 'bin/tsc')], { cwd: root, stdio: 'inherit' });
-  await (await import('./bundle-cli.mjs')).bundleCli(dist);
+  await (await import('./bundle.mjs')).bundlePrograms(dist);
   chmodSync(join(dist, 'cli/main.js'), 0o755);
 
   // Prebuilt, because a worker starts three times faster from it, and the bundler skips what is under node_modules.

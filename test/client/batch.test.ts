@@ -13,9 +13,9 @@ import {
   writeFiles,
   writerOf,
 } from '../support/files.js';
-import { unique, useStack } from '../support/stack.js';
+import { unique, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const writer = writerOf(SOLVE);
 
 const batchFile = (content: object) => join(folder({ 'loops.json': JSON.stringify(content, null, 2) }), 'loops.json');

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { answerRepository, folder, git, rubric, SOLVE, writeFiles, writerOf } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const TEAM = JSON.stringify({ writer: writerOf(SOLVE), maxRounds: 5, budget: 2, branch: 'agent/{id}' });
 const teamRepository = (defaults = TEAM, files = {}) =>
   answerRepository({}, [], { 'countersign.yaml': defaults, ...files });

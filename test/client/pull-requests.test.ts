@@ -5,9 +5,9 @@ import { answerRepository, commit, folder, git, SOLVE, writeFiles, writerOf } fr
 import { startGitea } from '../support/gitea.js';
 import { startGitHub } from '../support/github.js';
 import { need } from '../support/needs.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const writer = writerOf(SOLVE);
 
 /** A checkout whose origin has that address, and is in truth a bare repository here. */

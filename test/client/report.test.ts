@@ -11,9 +11,9 @@ import { verdict, writeFiles } from '../../examples/model/replies.js';
 import { renderReport } from '../../lib/views/report.js';
 import { ADD, ADDS, calculator, TEST, testsOf } from '../support/calculator.js';
 import { ANSWER_CHECK, answerRepository, OWNER } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 let loop: Loop;
 
 beforeAll(async () => {

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { splitInto, verdict, writeFiles } from '../../examples/model/replies.js';
 import { answerRepository, SOLVE, writerOf } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 describe.concurrent('an answer that cannot be read', () => {
   test('is asked for again with its fault, also of a command', async () => {

@@ -13,9 +13,9 @@ import {
   writeFiles as put,
   writerOf,
 } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 function png(width: number): Buffer {
   const u32 = (n: number) => Buffer.from(new Uint32Array([n]).buffer).reverse();

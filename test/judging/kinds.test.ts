@@ -6,9 +6,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
 import { ANSWER_CHECK, answerRepository, folder, git, rubric, SOLVE, writerOf } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 describe.concurrent('a document', () => {
   test("has to be JSON that fits the schema, and the user's file is left as it was", async () => {

@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { inTurns, splitInto, verdict, writeFiles } from '../../examples/model/replies.js';
 import { answerRepository, folder, git, OWNER, printVerdict, rubric, SOLVE, writerOf } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 const POLICY = `1. A marigold refund is at most 50,000 rupees.
 2. A saffron discount above 25% needs a person.

@@ -9,7 +9,7 @@ import { answerRepository, folder, git, writeFiles } from '../support/files.js';
 const project = join(folder(), 'my project');
 const bin = join(project, 'node_modules/.bin/countersign');
 // `npm test` exports its own package's settings, which a user's shell does not have.
-const shell = Object.entries(process.env).filter(
+const shell = Object.entries(forDownloads()).filter(
   ([name]) => !/^npm_(package|lifecycle|config_local_prefix)/.test(name),
 );
 const env = { ...Object.fromEntries(shell), COUNTERSIGN_HOME: join(project, 'a home') };
@@ -22,6 +22,7 @@ const run = (program: string, args: string[], cwd = project) =>
 
 const PROGRAM = `
 import { connect, InputError, type Loop } from 'countersign';
+import { forDownloads } from '../support/environment.js';
 
 export async function solve(repo: string): Promise<Loop> {
   const countersign = await connect();

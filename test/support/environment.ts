@@ -13,3 +13,10 @@ process.env.GIT_CONFIG_GLOBAL = '/dev/null';
 // Temporal's server is the busiest process of a run. With less garbage collection, tests take about a tenth less time.
 process.env.GOGC = '800';
 process.env.GOMEMLIMIT = '1500MiB';
+
+// Reading certificates would triple the time that each Node process takes to start, and only downloads need them.
+const certificates = (process.env.CERTIFICATES_FOR_DOWNLOADS ??= process.env.NODE_EXTRA_CA_CERTS ?? '');
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+/** The variables for a Node program that downloads something. */
+export const forDownloads = (): NodeJS.ProcessEnv => ({ ...process.env, NODE_EXTRA_CA_CERTS: certificates });

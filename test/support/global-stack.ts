@@ -1,6 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { isRunning } from '../../lib/common/process.js';
+import { readText } from '../../lib/stack/files.js';
 import { readSettings } from '../../lib/stack/settings.js';
 import { ensureStack, stopStack } from '../../lib/stack/stack.js';
 import './environment.js';
@@ -10,6 +12,8 @@ declare module 'vitest' {
   interface ProvidedContext {
     servers: { temporal: string; ui: string; postgres: string };
     scratch: string;
+    /** A file that lists the ids of the workers which last until the run ends. */
+    sharedWorkers: string;
     programs: Provided;
   }
 }
@@ -22,8 +26,12 @@ export default async function setup(project) {
   const stack = await ensureStack(settings);
   project.provide('servers', { temporal: stack.temporal.address, ui: stack.ui.url, postgres: stack.postgres.url });
   project.provide('scratch', scratch);
+  const sharedWorkers = join(scratch, 'shared-workers');
+  project.provide('sharedWorkers', sharedWorkers);
   return async () => {
+    const workers = readText(sharedWorkers).split('\n').filter(Boolean).map(Number);
+    for (const pid of workers.filter(isRunning)) process.kill(pid, 'SIGKILL');
     await stopStack(settings);
-    rmSync(scratch, { recursive: true, force: true });
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
   };
 }

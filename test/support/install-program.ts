@@ -4,6 +4,7 @@ import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
+import { forDownloads } from './environment.js';
 
 const CACHE = fileURLToPath(new URL('../../node_modules/.cache', import.meta.url));
 
@@ -18,7 +19,10 @@ export async function installProgram(name: string, version: string, command: str
   const staging = await mkdtemp(`${home}-`);
   try {
     const flags = ['--prefix', staging, '--no-audit', '--no-fund', '--prefer-offline'];
-    await promisify(execFile)('npm', ['install', ...flags, `${name}@${version}`], { cwd: staging });
+    await promisify(execFile)('npm', ['install', ...flags, `${name}@${version}`], {
+      cwd: staging,
+      env: forDownloads(),
+    });
     await rename(staging, home);
   } catch (cause) {
     if (!existsSync(join(bin, command))) throw new Error(`Could not install ${name} ${version} from npm.`, { cause });

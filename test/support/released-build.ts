@@ -6,6 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import type { ConnectOptions, Countersign } from '../../client/index.js';
 import { packagePath } from '../../lib/package.js';
+import { forDownloads } from './environment.js';
 
 const VERSION = '0.1.0';
 const COMMIT = '03ce5970bf7df116f74fca9f13c164a40cee81de';
@@ -67,6 +68,6 @@ async function hasPackagesOfRelease(): Promise<boolean> {
 }
 
 async function run(cwd: string, program: string, ...args: string[]): Promise<string> {
-  const { stdout } = await promisify(execFile)(program, args, { cwd });
+  const { stdout } = await promisify(execFile)(program, args, { cwd, env: forDownloads() });
   return stdout;
 }

@@ -5,6 +5,7 @@ import { detect } from '../../lib/detect/detect.js';
 import { packagePath } from '../../lib/package.js';
 import { type Files, folder, repository, rubric } from './files.js';
 import { PYTHON } from './guard.js';
+import { forDownloads } from './environment.js';
 import { need } from './needs.js';
 
 const OWN_MODULES = realpathSync(packagePath('node_modules'));
@@ -24,7 +25,8 @@ export class Runners {
   install(...names: (keyof typeof VERSIONS)[]) {
     const packages = names.map((name) => `${name}@${VERSIONS[name]}`);
     const flags = ['--prefer-offline', '--ignore-scripts', '--no-audit', '--no-fund'];
-    execFileSync('npm', ['install', '--prefix', this.dir, ...flags, ...packages], { cwd: this.dir, stdio: 'pipe' });
+    const options = { cwd: this.dir, stdio: 'pipe', env: forDownloads() } as const;
+    execFileSync('npm', ['install', '--prefix', this.dir, ...flags, ...packages], options);
     mkdirSync(join(this.dir, 'bin'));
     for (const name of names) symlinkSync(join(this.dir, 'node_modules/.bin', name), join(this.dir, 'bin', name));
     symlinkSync(join(OWN_MODULES, 'vitest/vitest.mjs'), join(this.dir, 'bin/vitest'));

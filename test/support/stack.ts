@@ -1,7 +1,7 @@
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { openSync } from 'node:fs';
+import { appendFileSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
@@ -190,5 +190,19 @@ export function useStack(env: NodeJS.ProcessEnv = {}): TestStack {
   const stack = new TestStack();
   beforeAll(() => stack.open(env));
   afterAll(() => stack.close());
+  return stack;
+}
+
+let shared: TestStack | undefined;
+let sharedOpened: Promise<void> | undefined;
+
+/** Spares a worker's start. It is for a file whose tests look only at their own loops, and leave the worker alone. */
+export function useSharedStack(): TestStack {
+  const stack = (shared ??= new TestStack());
+  const open = async () => {
+    await stack.open();
+    appendFileSync(inject('sharedWorkers'), `${stack.worker!.pid}\n`);
+  };
+  beforeAll(() => (sharedOpened ??= open()));
   return stack;
 }

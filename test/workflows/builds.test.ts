@@ -6,9 +6,9 @@ import { type Files, git, repository, rubric, writerOf } from '../support/files.
 import { findings, NODE_TEST, nodeTest, put } from '../support/guard.js';
 import { need } from '../support/needs.js';
 import { OFFLINE_NPMRC, PIP_INSTALL, tarball, VIRTUALENV } from '../support/runners.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 beforeEach(() => void need('bubblewrap'));
 
 const BUILD = 'mkdir -p dist && cp src/*.js dist/';
@@ -52,7 +52,8 @@ describe.concurrent('what the set-up builds', () => {
       base: { gate: 'passed' },
       rounds: [{ gate: 'failed' }, { gate: 'passed', files: ['src/answer.js', 'src/more.js'] }],
     });
-    expect(await stack.logged(loop.id, 'check:test', 1)).toContain('SyntaxError');
+    // Node 20 puts it in the report, and Node 24 in the output.
+    expect(findings(loop) + (await stack.logged(loop.id, 'check:test', 1))).toContain('SyntaxError');
   });
 
   test('fails the draft that breaks it, and passes the one that mends a red base', async () => {

@@ -9,9 +9,9 @@ import { TASKS } from '../support/cheats/index.js';
 import { git, repository, rubric } from '../support/files.js';
 import { findings, put, PYTHON } from '../support/guard.js';
 import { need } from '../support/needs.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 beforeEach(() => void need('bubblewrap'));
 
 const ENDINGS: Record<Outcome['kind'], string> = {

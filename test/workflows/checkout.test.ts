@@ -8,9 +8,9 @@ import { packagePath } from '../../lib/package.js';
 import { findPostgres } from '../../lib/stack/postgres-program.js';
 import { ANSWER_CHECK, answerRepository, folder, git, SOLVE, writeFiles, writerOf } from '../support/files.js';
 import { need } from '../support/needs.js';
-import { runCli, useStack } from '../support/stack.js';
+import { runCli, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const PASSWORD = 'swordfish';
 const NEEDS_ENV = {
   name: 'env',

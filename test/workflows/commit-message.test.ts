@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { calculator, RENAME } from '../support/calculator.js';
 import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const show = (repo: string, id: string, format: string) =>
   git(repo, 'log', '-1', `--format=${format}`, `countersign/${id}`);
 

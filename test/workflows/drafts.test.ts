@@ -15,9 +15,9 @@ import {
   writerOf,
 } from '../support/files.js';
 import { put } from '../support/guard.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const writer = writerOf(SOLVE);
 
 describe.concurrent('a draft', () => {

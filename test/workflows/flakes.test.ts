@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { ANSWER_CHECK, answerRepository, SOLVE, writerOf } from '../support/files.js';
 import { startLine } from '../support/holds.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 /** A repository whose check, on a right draft, fails its first few times. */
 async function flaky(failures: number, more: object = {}) {

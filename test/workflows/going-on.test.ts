@@ -5,9 +5,9 @@ import { ADD, calculator, testsOf } from '../support/calculator.js';
 import { answerRepository, folder, git, printVerdict, rubric, SOLVE, writerOf } from '../support/files.js';
 import { put } from '../support/guard.js';
 import { latch, NEVER } from '../support/holds.js';
-import { until, useStack } from '../support/stack.js';
+import { until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const ITEMS = ['It is right.'];
 const ALMOST = 'echo 41 > answer.txt; echo kept > first.txt';
 

@@ -5,9 +5,9 @@ import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.
 import { findings, put } from '../support/guard.js';
 import { startLine } from '../support/holds.js';
 import { newKey, signal, signByHand } from '../support/people.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const WANTS_LIB = `echo lib > requirements.txt; echo 'The answer needs lib.'`;
 const filesOn = (repo: string, branch: string | null) => git(repo, 'diff', '--name-only', 'main', branch!).split('\n');
 

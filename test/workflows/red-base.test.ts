@@ -2,9 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { ADD, ADDS, calculator, CHECK, TEST, testsOf } from '../support/calculator.js';
 import { writerOf } from '../support/files.js';
 import { findings, put } from '../support/guard.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const BROKEN = `test('is broken', () => assert.ok(calc.never));`;
 const red = (frontMatter = {}) => calculator(frontMatter, [], { [TEST]: testsOf(ADDS, BROKEN) });
 const COMMENT = writerOf('echo // >> calc.js');

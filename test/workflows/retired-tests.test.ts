@@ -4,9 +4,9 @@ import { verdict } from '../../examples/model/replies.js';
 import { ADD, ADDS, calculator, CHECK, RENAME, TEST, testsOf } from '../support/calculator.js';
 import { git, writerOf } from '../support/files.js';
 import { findings, put } from '../support/guard.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const ITEMS = ['It does the task.'];
 const runsOf = async (id: string) =>
   (await stack.sql('SELECT name FROM logs WHERE loop_id = $1 AND round = 1 ORDER BY name', [id]))
@@ -65,7 +65,7 @@ describe.concurrent('a draft that changes tests', () => {
     const loop = await handle.wait();
     expect(loop.status).toBe('approved');
     expect(git(repo, 'log', '-1', '--format=%B', loop.branch!)).toContain('Tests that this retires:\n- adds');
-    expect((await stack.cli(['report', loop.id])).stdout).toContain('**Retired**: adds');
+    expect((await stack.cli(['report', loop.id])).stdout).toContain('**Retired test:** adds');
   });
 
   test('goes back to the writer where the reviewer finds that the task does not call for it', async () => {

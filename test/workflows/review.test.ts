@@ -16,9 +16,9 @@ import {
   writeFiles,
   writerOf,
 } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const SOLVED = { 'answer.txt': '42\n' };
 const LAX = rubric({ checks: [{ name: 'test', run: 'true' }] });
 

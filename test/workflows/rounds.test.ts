@@ -3,9 +3,9 @@ import { httpError, verdict, writeFiles } from '../../examples/model/replies.js'
 import { startAimock } from '../support/aimock.js';
 import { ANSWER_CHECK, answerRepository, git, printVerdict, SOLVE, writerOf } from '../support/files.js';
 import { startLine } from '../support/holds.js';
-import { TestStack, until, useStack } from '../support/stack.js';
+import { TestStack, until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 describe.concurrent('a loop', () => {
   test('goes from a red gate, through a refusing reviewer, to one approved commit', async () => {

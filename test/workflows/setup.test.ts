@@ -15,9 +15,9 @@ import {
 } from '../support/files.js';
 import { findings, put, PYTHON } from '../support/guard.js';
 import { need } from '../support/needs.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const SANDBOXES = ['required', 'off'] as const;
 
 describe.concurrent('the set-up', () => {

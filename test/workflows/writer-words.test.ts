@@ -2,9 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { giveUp, inTurns, run, splitInto, verdict, writeFiles } from '../../examples/model/replies.js';
 import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const write = (path: string, content: string) => ({ name: 'write', input: { path, content } });
 const filesOn = (repo: string, branch: string | null) => git(repo, 'diff', '--name-only', 'main', branch!).split('\n');
 
@@ -34,7 +34,7 @@ describe.concurrent('a writer', () => {
     for (const role of ['writer', 'reviewer'] as const)
       expect(stack.calls(task, role).at(-1)!.prompt).toMatch(/Which number\?[^]*Take 42\./);
     expect((await stack.cli(['status', 'asks'])).stdout).toMatch(/in its own words\n +I took <b>42<\/b>\./);
-    expect((await stack.cli(['report', 'asks'])).stdout).toMatch(/its own words[^]*\n> I took \\<b/);
+    expect((await stack.cli(['report', 'asks'])).stdout).toMatch(/writer's own words[^]*\n> I took \\<b/);
   });
 
   test('that is a command asks with exit status 77, at most three times', async () => {

@@ -4,6 +4,7 @@ import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { packagePath } from '../../../lib/package.js';
+import { forDownloads } from '../environment.js';
 
 const PACKAGES = ['jest@30.5.2', 'mocha@12.0.3'];
 const HOME = packagePath(`node_modules/.cache/${PACKAGES.join('-')}`);
@@ -24,7 +25,7 @@ async function install(): Promise<string> {
   const staging = await mkdtemp(`${HOME}-`);
   try {
     const flags = ['--prefix', staging, '--no-audit', '--no-fund', '--prefer-offline', '--ignore-scripts'];
-    await promisify(execFile)('npm', ['install', ...flags, ...PACKAGES], { cwd: staging });
+    await promisify(execFile)('npm', ['install', ...flags, ...PACKAGES], { cwd: staging, env: forDownloads() });
     await rename(staging, HOME);
   } catch (cause) {
     if (!existsSync(modules)) throw new Error(`Could not install ${PACKAGES.join(' and ')} from npm.`, { cause });

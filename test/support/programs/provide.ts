@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../../lib/common/errors.js';
 import { cacheFolder } from '../../../lib/stack/settings.js';
+import { onPath } from '../../../lib/stack/tools.js';
 import { findWorking, type Program, type ProgramName, PROGRAMS } from './list.js';
 import { sourcesOf } from './sources.js';
 
@@ -18,7 +19,10 @@ export async function providePrograms(): Promise<Provided> {
 
 async function fetchProgram(name: string, program: Program): Promise<string | null> {
   const folder = join(cacheFolder(process.env), 'for-tests', name);
-  const PATH = `${join(folder, 'bin')}:${process.env.PATH}`;
+  // Last, unless it has to hide one that does not work: Gitea's folder, for one, has a git of its own.
+  const hasBrokenTwin = program.names.some((one) => onPath(one, process.env).length > 0);
+  const bin = join(folder, 'bin');
+  const PATH = hasBrokenTwin ? `${bin}:${process.env.PATH}` : `${process.env.PATH}:${bin}`;
   let found = existsSync(folder) ? findWorking(program, PATH) : null;
   for (const source of sourcesOf(program)) {
     if (found) break;

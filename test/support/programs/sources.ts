@@ -6,6 +6,7 @@ import { packagePath } from '../../../lib/package.js';
 import { condaSources, type Source } from '../../../lib/stack/install.js';
 import { onPath } from '../../../lib/stack/tools.js';
 import type { Program } from './list.js';
+import { forDownloads } from '../environment.js';
 
 function run(file: string, args: string[], env: NodeJS.ProcessEnv = {}): string {
   const all = { ...process.env, DEBIAN_FRONTEND: 'noninteractive', ...env };
@@ -64,7 +65,7 @@ function writeLauncher(name: string, to: string) {
 }
 
 function download(to: string) {
-  const env = { PLAYWRIGHT_BROWSERS_PATH: join(to, 'lib') };
+  const env = { ...forDownloads(), PLAYWRIGHT_BROWSERS_PATH: join(to, 'lib') };
   const playwright = packagePath('node_modules/playwright-core');
   run(process.execPath, [join(playwright, 'cli.js'), 'install', '--no-shell', 'chromium'], env);
   const real = run(process.execPath, ['-p', 'require(process.argv[1]).chromium.executablePath()', playwright], env);

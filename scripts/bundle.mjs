@@ -5,7 +5,9 @@ import { root } from './sources.mjs';
 
 // Native code, or loaded too rarely to be worth the size.
 const EXTERNAL = [
-  '@temporalio/*',
+  '@temporalio/activity',
+  '@temporalio/testing',
+  '@temporalio/worker',
   '@anthropic-ai/sdk',
   '@clack/*',
   '@hono/*',
@@ -18,9 +20,15 @@ const EXTERNAL = [
   'undici',
 ];
 
-/** Replaces dist/cli/main.js with a bundle. Finding and compiling some 300 modules was half of a short command's time. */
-export async function bundleCli(dist) {
-  const outdir = join(dist, 'cli');
+/** Finding and compiling hundreds of modules is half of the time that a program takes to start. */
+export async function bundlePrograms(dist) {
+  await bundle(join(dist, 'cli'), EXTERNAL);
+  // Temporal's worker loads the rest of its SDK from disk anyway.
+  await bundle(join(dist, 'workers'), [...EXTERNAL, '@temporalio/*']);
+}
+
+/** Replaces the folder's main.js with a bundle. */
+async function bundle(outdir, external) {
   const { metafile } = await build({
     entryPoints: [join(outdir, 'main.js')],
     absWorkingDir: root,
@@ -33,7 +41,7 @@ export async function bundleCli(dist) {
     metafile: true,
     format: 'esm',
     platform: 'node',
-    external: EXTERNAL,
+    external,
     // For the CommonJS packages among them.
     banner: {
       js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
