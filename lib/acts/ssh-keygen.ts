@@ -1,8 +1,8 @@
-import { execFile } from 'node:child_process';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { codeOf, InputError } from '../common/errors.js';
+import { startProgram } from '../programs/launcher.js';
 
 interface Answer {
   ok: boolean;
@@ -19,14 +19,16 @@ export async function sshKeygen(
   const dir = await mkdtemp(join(tmpdir(), 'countersign-'));
   try {
     for (const [name, text] of Object.entries(files)) await writeFile(join(dir, name), text, { mode: 0o600 });
-    return await new Promise((resolve, reject) => {
-      const child = execFile('ssh-keygen', args(dir), (error, stdout, stderr) => {
-        if (codeOf(error) === 'ENOENT')
-          reject(new InputError('ssh-keygen, which signs and verifies acts and receipts, is not installed.'));
-        else resolve({ ok: !error, stdout, stderr });
-      });
-      child.stdin?.on('error', () => undefined).end(input);
-    });
+    const { code, stdout, stderr } = await startProgram({
+      file: 'ssh-keygen',
+      args: args(dir),
+      env: { ...process.env },
+      input,
+    }).exit;
+    return { ok: code === 0, stdout: stdout.toString(), stderr: stderr.toString() };
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    throw new InputError('ssh-keygen, which signs and verifies acts and receipts, is not installed.');
   } finally {
     await rm(dir, { recursive: true, force: true });
   }

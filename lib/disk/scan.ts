@@ -6,6 +6,7 @@ import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { codeOf } from '../common/errors.js';
 import { ancestors, hasUnreadableName } from '../common/paths.js';
+import { startProgram } from '../programs/launcher.js';
 
 export interface Entry {
   kind: 'file' | 'link' | 'folder' | 'other';
@@ -116,5 +117,7 @@ export async function removeTree(path: string): Promise<void> {
 }
 
 export async function copyTree(from: string, to: string): Promise<void> {
-  await promisify(execFile)('cp', ['-a', from, to]);
+  const { code, stderr } = await startProgram({ file: 'cp', args: ['-a', from, to], env: { PATH: process.env.PATH } })
+    .exit;
+  if (code !== 0) throw new Error(`${from} could not be copied: ${stderr.toString()}`);
 }

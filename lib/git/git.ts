@@ -1,8 +1,5 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { buffer } from 'node:stream/consumers';
 import { formatDuration } from '../common/duration.js';
-import { signalGroup } from '../common/process.js';
+import { startProgram } from '../programs/launcher.js';
 
 export interface GitOptions {
   cwd: string;
@@ -26,29 +23,24 @@ const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_|PREFIX|NAMESPACE)/;
 
 function environment({ asUser, env }: GitOptions): NodeJS.ProcessEnv {
-  const user = Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
+  const user = Object.entries(asUser ? process.env : {}).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
   const isolated = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
   const quiet = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', GIT_NO_REPLACE_OBJECTS: '1', LC_ALL: 'C' };
   return { ...(asUser ? Object.fromEntries(user) : isolated), ...quiet, ...env };
 }
 
-async function run(program: string, args: string[], options: GitOptions): Promise<Buffer> {
+async function run(file: string, args: string[], options: GitOptions): Promise<Buffer> {
   const { cwd, input, signal, allow = [] } = options;
   signal?.throwIfAborted();
-  const child = spawn(program, args, { cwd, env: environment(options), detached: signal !== undefined });
-  // Git may exit without reading; its exit code tells the story.
-  child.stdin.on('error', () => undefined).end(input);
-  // SIGTERM lets git remove its lock files.
-  const stop = (): void => (signal ? signalGroup(child.pid, 'SIGTERM') : void child.kill());
+  const { exit, stop } = startProgram({ file, args, cwd, input, env: environment(options), detached: Boolean(signal) });
   const timer = setTimeout(stop, TIMEOUT_MS);
   signal?.addEventListener('abort', stop);
   try {
-    const [stdout, stderr] = await Promise.all([buffer(child.stdout), buffer(child.stderr), once(child, 'close')]);
+    const { code, stdout, stderr } = await exit;
     signal?.throwIfAborted();
-    if (child.exitCode === 0 || allow.includes(child.exitCode ?? -1)) return stdout;
-    const ending = child.signalCode
-      ? `Git was killed, or took over ${formatDuration(TIMEOUT_MS)}.`
-      : `Git exited with code ${child.exitCode}.`;
+    if (code === 0 || allow.includes(code ?? -1)) return stdout;
+    const ending =
+      code === null ? `Git was killed, or took over ${formatDuration(TIMEOUT_MS)}.` : `Git exited with code ${code}.`;
     throw new GitError(withoutPasswords(stderr.toString().trim() || ending));
   } finally {
     clearTimeout(timer);
@@ -64,7 +56,7 @@ export async function git(args: string[], options: GitOptions): Promise<string> 
   return (await gitBytes(args, options)).toString().replace(/\n$/, '');
 }
 
-/** Several git commands for the price of one process start, which is dear from a large worker. Values go in `args`. */
+/** Several git commands for the price of one process start. Values go in `args`. */
 export function gitScript(script: string, args: string[], options: GitOptions): Promise<Buffer> {
   return run('bash', ['--norc', '-eo', 'pipefail', '-c', script, 'git-script', ...args], options);
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { packagePath } from '../../lib/package.js';
+import { forDownloads } from '../support/environment.js';
 import { answerRepository, folder, git, writeFiles } from '../support/files.js';
 
 const project = join(folder(), 'my project');
@@ -22,7 +23,6 @@ const run = (program: string, args: string[], cwd = project) =>
 
 const PROGRAM = `
 import { connect, InputError, type Loop } from 'countersign';
-import { forDownloads } from '../support/environment.js';
 
 export async function solve(repo: string): Promise<Loop> {
   const countersign = await connect();

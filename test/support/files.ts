@@ -23,22 +23,25 @@ export function git(cwd: string, ...args: string[]): string {
   return execFileSync('git', args, { cwd, encoding: 'utf8', stdio: 'pipe' }).replace(/\n$/, '');
 }
 
+/** Starting a process is dear from a test's own, so commands that go together share a shell. */
+function script(cwd: string, lines: string, ...args: string[]): string {
+  return execFileSync('sh', ['-ec', lines, 'sh', ...args], { cwd, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+}
+
+const COMMIT = 'git add -A; git -c maintenance.auto=false commit -q --allow-empty -m "$1"';
+
 export function commit(dir: string, files: Files = {}, message = 'A change') {
   writeFiles(dir, files);
-  git(dir, 'add', '-A');
-  git(dir, 'commit', '-q', '--allow-empty', '-m', message);
-  return git(dir, 'rev-parse', 'HEAD');
+  return script(dir, `${COMMIT}; git rev-parse HEAD`, message);
 }
 
 export const OWNER = 'owner@example.com';
 
 /** A repository with one commit, whose user is OWNER. */
 export function repository(files: Files): string {
-  const dir = folder();
-  git(dir, 'init', '-q', '-b', 'main');
-  git(dir, 'config', 'user.name', 'Test Owner');
-  git(dir, 'config', 'user.email', OWNER);
-  commit(dir, files, 'Base');
+  const dir = folder(files);
+  const user = `git config user.name 'Test Owner'; git config user.email ${OWNER}`;
+  script(dir, `git init -q -b main; ${user}; ${COMMIT}`, 'Base');
   return dir;
 }
 
