@@ -8,7 +8,7 @@ import { addEvent, warn } from '../lib/ledger/events.js';
 import { type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
-import { requestsOf } from '../lib/ledger/requests.js';
+import { seenIn } from '../lib/ledger/requests.js';
 import { spentUsdOf } from '../lib/ledger/spend.js';
 import { recordStatus } from '../lib/ledger/status.js';
 import { evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
@@ -67,13 +67,7 @@ export class Attempt implements AgentStep {
   async testbed(): Promise<Testbed> {
     const { loop, services } = this;
     await assertRoom(services.disk.folder);
-    const allowed = (await requestsOf(services.ledger, loop.id)).filter(({ answer }) => answer === 'allowed');
-    const seen = await withContent(
-      services.ledger,
-      loop.id,
-      allowed.flatMap(({ changes }) => changes),
-    );
-    const spec = { ...loop.spec, rules: loop.rules, seen };
+    const spec = { ...loop.spec, rules: loop.rules, seen: await seenIn(services.ledger, loop.id) };
     const testbed = await openTestbed({ ...services, signal: this.signal, waits: this.waits }, spec, this.rubric);
     const { sandboxed } = testbed.confinement;
     if (loop.sandbox === null || (loop.sandbox === 'bubblewrap' && !sandboxed)) {

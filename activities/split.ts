@@ -11,8 +11,9 @@ import { saveSplit } from '../lib/ledger/loops.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import type { Transition } from '../lib/loop/state.js';
 import { withFaults } from '../lib/sessions/faults.js';
+import { memoryOf } from '../lib/sessions/memory.js';
 import { runAgent } from '../lib/sessions/run-agent.js';
-import { reviewerOf } from '../lib/types/options.js';
+import { reviewersOf } from '../lib/types/options.js';
 import { tasksFor, worthATask } from '../lib/verdicts/split.js';
 import type { SplitTask } from '../lib/views/loop.js';
 import { findingsAgainst } from '../lib/views/rounds.js';
@@ -61,14 +62,14 @@ async function propose(
 ): Promise<SplitTask[] | null> {
   const { loop, rubric, services } = current;
   const reviews = rubric.items.length > 0 || rubric.policy !== null;
-  const spec = plannerOf(loop.spec.writer, reviews ? reviewerOf(loop.spec, rubric) : null);
+  const spec = plannerOf(loop.spec.writer, reviews ? reviewersOf(loop.spec, rubric) : []);
   if (!spec) return null;
   const testbed = await current.testbed();
   const request = { ...subjectOf(loop.spec.task, loop.spec.source), findings, changedFiles, gaveUp };
   // A loop can escalate again after it has been taken up, and then for other reasons.
   const conversation = `split/${hashOf(request)}`;
   return services.disk.withWorkspace(await services.disk.emptyTemplate(), (workspace) =>
-    withFaults(current, conversation, (faults) =>
+    withFaults(memoryOf(current), services.env, conversation, (faults) =>
       runAgent(current, { spec, role: 'split', conversation, testbed, workspace }, async (agent, session) => {
         return (await agent.split?.({ ...request, faults }, session)) ?? null;
       }),

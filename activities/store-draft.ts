@@ -1,7 +1,7 @@
 import { documentText } from '../lib/gate/document.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { writeTree } from '../lib/git/tree.js';
-import { stillDropped } from '../lib/judges/sort-write.js';
+import { droppedInReview, stillDropped } from '../lib/judges/sort-write.js';
 import { draftsOf, saveDraft } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { replaceRequest, type StoredRequest } from '../lib/ledger/requests.js';
@@ -18,9 +18,7 @@ export async function storeDraft(
   request: Omit<StoredRequest, 'draft' | 'answer'> | null,
 ): Promise<string> {
   const { loop, round, rubric } = current;
-  // A review approves the change as its author has it, so all of that has to have been judged.
-  const inReview = (one: Dropped): Dropped => ({ ...one, blocking: true, isInReview: true });
-  const dropped = loop.spec.noWriter ? leftOut.map(inReview) : leftOut;
+  const dropped = loop.spec.noWriter ? leftOut.map(droppedInReview) : leftOut;
   const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
   const output = documentText(testbed, changes);
   await current.save(async (db) => {

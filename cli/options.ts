@@ -10,7 +10,7 @@ export function dollars(text: string): number {
   return Number(text.replace('$', ''));
 }
 
-function repeated(value: string, earlier: string[] = []): string[] {
+export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
@@ -90,7 +90,11 @@ function withAgentOptions(command: Command): Command {
     .option('--no-allow-failing', 'undo that, where it is a default')
     .option('--ship-it <mode>', 'allowed, required or off (default: allowed)')
     .option('--writer <agent>', 'claude[:MODEL], claude-code[:MODEL], codex[:MODEL] or command:SHELL (default: claude)')
-    .option('--reviewer <agent>', 'the same; it also judges the policy (default: claude)')
+    .option(
+      '--reviewer <agent>',
+      'the same; it also judges the policy; repeat it for a panel (default: claude)',
+      repeated,
+    )
     .option('--writer-effort <level>', "low, medium, high, xhigh or max (default: the model's own)")
     .option('--reviewer-effort <level>', 'the same (default: high)')
     .option('--budget <usd>', 'for the whole loop (default: 10)', dollars)

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import {
   dollars,
+  repeated,
   wholeNumber,
   withActOptions,
   withContinueOptions,
@@ -170,6 +171,18 @@ function rubricCommands(program: Command): void {
   const rubric = program.command('rubric').description('read a rubric, and decide on its edits');
   define(rubric, 'show [file]', 'print the rubric as it is parsed', 'rubric-show');
   define(rubric, 'diff [file]', 'show the pending edit, and what it loosens');
+  define(rubric, 'test [file]', 'judge known drafts under it, and count the wrong results', 'rubric-test')
+    .option('--cases <file>', "a cases file, or starter for the built-in set (default: the rubric's recent drafts)")
+    .option('--last <n>', 'how many recent drafts (default: 40)', wholeNumber)
+    .option('--reviewer <agent>', "in place of the rubric's or the loops' own; repeat it for a panel", repeated)
+    .option('--reviewer-effort <level>', 'as for run')
+    .option('--repeat <n>', 'judge each case this often, to see which verdicts flip', wholeNumber)
+    .option('--budget <usd>', 'for this run; another goes on where it stopped (default: 10)', dollars)
+    .option('--fresh', 'take nothing from a run that did not finish')
+    .option('--repo <path|url>', "the repository of a cases file's refs (default: this one)")
+    .option('--dir <path>', 'one folder of it')
+    .option('--step-timeout <duration>', 'for one attempt of a reviewer (default: 30m)')
+    .option('--sandbox <mode>', 'auto (the default), required or off');
   define(rubric, 'history [file]', 'list its versions');
   withActOptions(define(rubric, 'propose [file]', "propose the file's content"));
   for (const kind of ['approve', 'reject'] as const) {
@@ -187,7 +200,7 @@ function stackCommands(program: Command): void {
   define(program, 'doctor', 'say what is missing on this machine')
     .option('--live', "also send each role's first request with your key, for about two cents")
     .option('--writer <agent>', 'with --live: claude[:MODEL]')
-    .option('--reviewer <agent>', 'the same')
+    .option('--reviewer <agent>', 'the same; repeats', repeated)
     .option('--writer-effort <level>', 'with --live: as for run')
     .option('--reviewer-effort <level>', 'the same');
   define(program, 'up', 'start Temporal, Postgres and a worker in the background');

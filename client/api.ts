@@ -1,11 +1,19 @@
 import type { Status } from '../lib/loop/status.js';
-import type { ContinueOptions, LandOptions, PlanOptions, ReviewOptions, StartOptions } from '../lib/types/options.js';
+import type {
+  ContinueOptions,
+  LandOptions,
+  PlanOptions,
+  ReviewOptions,
+  RubricTestOptions,
+  StartOptions,
+} from '../lib/types/options.js';
 import type { PullRequestOptions } from '../lib/types/pull-request.js';
 import type { LoopEvent } from '../lib/views/events.js';
 import type { Landing } from '../lib/views/landing.js';
 import type { LogEntry } from '../lib/views/log.js';
 import type { Act, Loop, LoopSummary } from '../lib/views/loop.js';
 import type { Verification } from '../lib/views/receipt.js';
+import type { RubricTest } from '../lib/views/rubric-test.js';
 
 export interface ConnectOptions {
   /** Where the settings and the model's credentials are read. Default: `process.env`. */
@@ -186,6 +194,8 @@ export interface RubricStatus {
 /** Each call reads the file first, so that it speaks of the file as it is now. */
 export interface RubricHandle {
   status(): Promise<RubricStatus>;
+  /** Judges known drafts under the file as it is now. It starts no loop, and changes none. */
+  test(options?: RubricTestOptions): Promise<RubricTest>;
   /** Proposes the file's content, even where that was approved or rejected before. */
   propose(): Promise<RubricStatus>;
   /** `version`, or its first characters, makes sure that the edit is the one that was read. */

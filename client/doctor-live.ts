@@ -14,13 +14,13 @@ const DETAIL_CHARS = 500;
 export function tryRoles(options: Omit<DoctorOptions, 'live'>, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
   const given = parseStartOptions({ ...options, task: 'doctor' });
   const writer = agentOf(given.writer);
-  const reviewer = agentOf(given.reviewer);
+  const reviewers = [given.reviewer].flat().map(agentOf);
   const { writerEffort = null, reviewerEffort = DEFAULT_REVIEWER_EFFORT } = given;
   return Promise.all([
     tryRole('writer', writer, writerEffort, env),
-    tryRole('reviewer', reviewer, reviewerEffort, env),
-    tryRole('policy', reviewer, reviewerEffort, env),
-    tryRole('split', plannerOf(writer, reviewer), reviewerEffort, env),
+    ...reviewers.map((reviewer) => tryRole('reviewer', reviewer, reviewerEffort, env)),
+    ...reviewers.map((reviewer) => tryRole('policy', reviewer, reviewerEffort, env)),
+    tryRole('split', plannerOf(writer, reviewers), reviewerEffort, env),
   ]);
 }
 

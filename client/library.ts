@@ -55,6 +55,8 @@ export function libraryOf(connection: Connection): Countersign {
     list: (options = {}) => list(connection, options),
     rubric: (file) => ({
       status: async () => (await rubrics()).rubricStatus(connection, { file }),
+      test: async (options = {}) =>
+        (await import('./rubric-test/test-rubric.js')).testRubric(connection, file, options),
       propose: async () => (await rubrics()).propose(connection, file),
       approve: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'approve', options),
       reject: async (options = {}) => (await rubrics()).decideOnEdit(connection, { file }, 'reject', options),

@@ -10,7 +10,8 @@ import { withContentKept } from './content.js';
 import { summariesOf } from './loops.js';
 
 const POLL_MS = 250;
-const AGENTS = new Set(['writer', 'reviewer', 'policy', 'split']);
+const AGENT = /^(writer|reviewer|policy|split)( \d+)?$/;
+const PANELIST = /^(reviewer|policy) \d+$/;
 
 /** Commands' output, agents' transcripts and why attempts failed, round by round. */
 export async function logOf(connection: Connection, id: string, round?: number): Promise<LogEntry[]> {
@@ -45,14 +46,15 @@ export async function* followLog(connection: Connection, id: string, round?: num
 
 /** Whether an entry goes on with the transcript that the one before it is part of. */
 export function continues(entry: LogEntry, before: LogEntry | undefined): boolean {
-  return AGENTS.has(entry.name) && entry.name === before?.name && entry.round === before.round;
+  return AGENT.test(entry.name) && entry.name === before?.name && entry.round === before.round;
 }
 
 /** A transcript is stored in many pieces, as it comes. */
 function joined(pieces: LogEntry[]): LogEntry[] {
   const entries: LogEntry[] = [];
   for (const piece of pieces) {
-    const last = entries.at(-1);
+    // A panel's reviewers speak at the same time.
+    const last = PANELIST.test(piece.name) ? entries.findLast(({ name }) => name === piece.name) : entries.at(-1);
     if (last && continues(piece, last)) last.text = `${last.text.trimEnd()}\n\n${piece.text}`;
     else entries.push(piece);
   }

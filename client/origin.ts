@@ -12,13 +12,13 @@ import { draftOfLoop } from './given-loop.js';
 import { type Files, filesOf, NO_FILES, type OpenSource, openSource, type SourceOptions } from './source.js';
 
 /** What a loop starts from. */
-export interface Origin {
+export interface Origin<Draft = GivenDraft | null> {
   open: OpenSource;
   /** The branch that the result is meant for, where one is known. */
   onto?: string;
   /** Set where the checkout may hold a draft that nobody has judged, and so cannot say what the bar is. */
   target: Target | null;
-  readDraft: () => Promise<GivenDraft | null>;
+  readDraft: () => Promise<Draft>;
 }
 
 /** The commit that a change is meant for. */
@@ -81,11 +81,11 @@ async function whyNotInGit(
   }
 }
 
-async function originOfChange(
+export async function originOfChange(
   connection: Connection,
   options: OriginOptions & { from: string },
   cwd: string,
-): Promise<Origin> {
+): Promise<Origin<GivenDraft>> {
   const { disk } = connection;
   const { from } = options;
   const repository = await findRepository(options.repo ?? '.', cwd);

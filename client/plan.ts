@@ -4,7 +4,7 @@ import { hashOf } from '../lib/disk/disk.js';
 import { routeOf } from '../lib/forges/pull-request.js';
 import { findCopies } from '../lib/gate/copies.js';
 import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
-import { type AgentSpec, type LoopSpec, reviewerOf, type StartOptions } from '../lib/types/options.js';
+import { type AgentSpec, type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { chooseRubric, type ChosenRubric, detectIn, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
@@ -199,15 +199,16 @@ function assertFits(asked: Asked, spec: LoopSpec, rubric: Rubric): void {
   if (rubric.schema && spec.source.kind !== 'document') {
     throw new InputError(`${spec.rubricLabel} has a schema, which only a --document can satisfy.`);
   }
-  if (asked.reviewer !== undefined && hashOf(reviewerOf(spec, rubric)) !== hashOf(spec.reviewer)) {
-    throw new InputError(`${spec.rubricLabel} pins the reviewer to ${rubric.reviewer}. Leave --reviewer out.`);
+  if (asked.reviewer !== undefined && hashOf(reviewersOf(spec, rubric)) !== hashOf(parseAgents(asked.reviewer))) {
+    const pinned = [rubric.reviewer].flat().join(' and ');
+    throw new InputError(`${spec.rubricLabel} pins the reviewer to ${pinned}. Leave --reviewer out.`);
   }
 }
 
 /** The agents that a loop will call. */
 export function agentsOf({ spec, rubric }: Pick<Plan, 'spec' | 'rubric'>): AgentSpec[] {
   const isReviewed = rubric.items.length > 0 || rubric.policy !== null;
-  return [...(spec.noWriter ? [] : [spec.writer]), ...(isReviewed ? [reviewerOf(spec, rubric)] : [])];
+  return [...(spec.noWriter ? [] : [spec.writer]), ...(isReviewed ? reviewersOf(spec, rubric) : [])];
 }
 
 /** The worker's variables that a loop's commands read. */

@@ -1,8 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type PlanRequest, type PlanStep, subjectOf } from '../lib/agents/agent.js';
-import { UnreadableAnswer } from '../lib/agents/answers.js';
 import { createAgent } from '../lib/agents/index.js';
 import { sandboxRefusal } from '../lib/commands/sandbox-probe.js';
 import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
@@ -11,15 +9,17 @@ import { formatBatch } from '../lib/formats/batch.js';
 import { parsePlanOptions } from '../lib/formats/options.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
-import { MemoryJournal } from '../lib/sessions/memory-journal.js';
+import { withFaults } from '../lib/sessions/faults.js';
+import { costOf, LocalBudget } from '../lib/sessions/local-budget.js';
+import { localJournal } from '../lib/sessions/local-journal.js';
+import { Notebook } from '../lib/sessions/notebook.js';
+import { withRetries } from '../lib/sessions/retries.js';
 import { sessionIn } from '../lib/sessions/run-agent.js';
 import type { PlanOptions, StartOptions } from '../lib/types/options.js';
 import { visibleChecks } from '../lib/types/rubric.js';
 import type { ProposedPlan } from './api.js';
 import type { Connection } from './connection.js';
 import { type Plan, Planner } from './plan.js';
-
-const ATTEMPTS = 3;
 
 /** It needs no stack. The agent sees what a writer would: a copy of the base, without the rubric's files. */
 export async function proposePlan(
@@ -35,7 +35,9 @@ export async function proposePlan(
   if (refusal) throw new InputError(refusal);
 
   const agent = createAgent(spec.writer, settings.env);
-  const journal = new MemoryJournal(spec.budgetUsd, progress);
+  const notebook = new Notebook();
+  const warn = (text: string): void => progress(`warning: ${text}`);
+  const journal = localJournal({ notebook, budget: new LocalBudget(spec.budgetUsd), announce: progress, warn }, 'plan');
   const terms = {
     loopId: plan.id,
     round: 0,
@@ -46,13 +48,13 @@ export async function proposePlan(
   };
   try {
     const testbed = await openTestbed({ disk, env: settings.env, signal }, spec, rubric);
-    const steps = await withRetries((faults) =>
+    const ask = (faults: string[]): Promise<PlanStep[]> =>
       disk.withWorkspace(testbed.base.template, (workspace) =>
         agent.plan({ ...requestOf(testbed, spec.task), faults }, sessionIn(testbed, workspace, terms)),
-      ),
-    );
+      );
+    const steps = await withRetries(signal, () => withFaults(notebook, settings.env, 'plan', ask));
     const batch = { defaults: defaultsOf(plan, asked, cwd), loops: entriesOf(steps) };
-    return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: journal.costUsd };
+    return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: costOf(notebook.calls) };
   } catch (error) {
     throw error instanceof StepError ? new ServiceError(`${error.message}\n${error.detail}`.trim()) : error;
   }
@@ -65,19 +67,6 @@ function requestOf({ base, rubric, spec, confinement }: Testbed, task: string): 
     checks: visibleChecks(rubric).map(({ run }) => run),
     conventions: conventionsOf(base, confinement.dir),
   };
-}
-
-async function withRetries(ask: (faults: string[]) => Promise<PlanStep[]>): Promise<PlanStep[]> {
-  const faults: string[] = [];
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await ask(faults);
-    } catch (error) {
-      if (attempt === ATTEMPTS || !(error instanceof StepError) || error.recovery.kind !== 'retry') throw error;
-      if (error instanceof UnreadableAnswer) faults.push(error.fault);
-      else await sleep(1000 * attempt);
-    }
-  }
 }
 
 /** Its paths are absolute, so that the file can be saved anywhere. */

@@ -1,5 +1,13 @@
 import { formatDuration, parseDuration } from '../lib/common/duration.js';
-import { type AgentSpec, DEFAULT_ROUNDS, type LoopSpec, parseAgent, type StartOptions } from '../lib/types/options.js';
+import {
+  type AgentSpec,
+  agentText,
+  DEFAULT_ROUNDS,
+  type LoopSpec,
+  parseAgent,
+  parseAgents,
+  type StartOptions,
+} from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
 
 // From options to the part of a spec that they settle, and back.
@@ -12,6 +20,7 @@ type Settled = Omit<
 export function specOf(options: Partial<StartOptions>): Settled {
   const { check, setup, review } = options;
   const unprotect = [options.unprotect ?? []].flat();
+  const panel = parseAgents(options.reviewer);
   return {
     unprotect,
     allowFailing: options.allowFailing ?? false,
@@ -19,7 +28,8 @@ export function specOf(options: Partial<StartOptions>): Settled {
     maxRounds: options.maxRounds ?? DEFAULT_ROUNDS,
     shipIt: unprotect.length > 0 ? 'required' : (options.shipIt ?? 'allowed'),
     writer: agentOf(options.writer),
-    reviewer: agentOf(options.reviewer),
+    reviewer: panel[0] ?? agentOf(undefined),
+    panel: panel.length > 1 ? panel : undefined,
     writerEffort: options.writerEffort,
     reviewerEffort: options.reviewerEffort,
     budgetUsd: options.budget ?? 10,
@@ -44,8 +54,8 @@ export function optionsOf(spec: LoopSpec, rubric: Rubric): Partial<StartOptions>
     budget: spec.budgetUsd,
     sandbox: spec.sandbox,
     stepTimeout: formatDuration(spec.stepTimeoutMs),
-    writer: textOf(spec.writer),
-    ...(rubric.reviewer === null && { reviewer: textOf(spec.reviewer) }),
+    writer: agentText(spec.writer),
+    ...(rubric.reviewer === null && { reviewer: spec.panel?.map(agentText) ?? agentText(spec.reviewer) }),
     ...(spec.writerEffort && { writerEffort: spec.writerEffort }),
     ...(spec.reviewerEffort && { reviewerEffort: spec.reviewerEffort }),
   };
@@ -58,8 +68,4 @@ function writerRoundsOf({ given, maxRounds }: LoopSpec): number {
 
 export function agentOf(text: string | undefined): AgentSpec {
   return parseAgent(text ?? 'claude') ?? { kind: 'claude', model: null };
-}
-
-function textOf(agent: AgentSpec): string {
-  return agent.kind === 'command' ? `command:${agent.shell}` : [agent.kind, agent.model].filter(Boolean).join(':');
 }

@@ -30,7 +30,8 @@ export const show: Action<[string?]> = async (terminal, [file = DEFAULT_RUBRIC])
     ...part('Mounted', rubric.mount),
     ...part('Copied from the checkout', rubric.copy),
     ...part('Retired tests are accepted by', [rubric.retiredTests === 'person' ? 'a person' : 'the reviewer']),
-    ...part('Reviewer', [rubric.reviewer]),
+    ...part('Reviewer', [rubric.reviewer].flat()),
+    ...part('The reviewer may run code', rubric.reviewerRuns ? ['yes, where there is a sandbox'] : []),
   ]);
   return EXIT.ok;
 };

@@ -16,10 +16,11 @@ function showEdit(terminal: Terminal, status: RubricStatus, file = DEFAULT_RUBRI
   const { pending, loops, version } = status;
   const acts = pending?.problem ? ['reject'] : ['approve', 'reject'];
   const next = acts.map((act) => `  countersign rubric ${act} ${file} --version ${short(pending?.version ?? '')}`);
+  const test = pending?.problem ? [] : [`  countersign rubric test ${file}  # which past results it changes`];
   const none = `No edit waits. The approved version is ${short(version)}.`;
   terminal.result(
     status,
-    pending ? [...editLines(pending), '', `It holds ${plural(loops.length, 'loop')}. Next:`, ...next] : [none],
+    pending ? [...editLines(pending), '', `It holds ${plural(loops.length, 'loop')}. Next:`, ...test, ...next] : [none],
   );
   return EXIT.ok;
 }

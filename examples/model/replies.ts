@@ -1,8 +1,9 @@
-import type { ItemStatus } from '../../lib/verdicts/verdict.js';
+import type { ItemStatus, Opinion } from '../../lib/verdicts/verdict.js';
 import type { HttpError, ModelRequest, Reply, ToolCall } from './types.js';
 
-/** A status, its reason, and the evidence that it rests on. */
-export type Ruling = [status: ItemStatus, reason: string, evidence?: string[]];
+/** A status, its reason, the evidence that it rests on, and what a FAIL may add. */
+export type Ruling = [status: ItemStatus, reason: string, evidence?: string[], finding?: Finding];
+type Finding = Pick<Opinion, 'file' | 'line' | 'proof'>;
 
 const isClaudeCode = ({ tools }: ModelRequest): boolean => tools.includes('Write');
 
@@ -37,9 +38,10 @@ export function verdict(
   { nits = [], rating }: { nits?: string[]; rating?: number } = {},
 ): Reply {
   const items = request.itemIds.map((id) => {
-    const [status, reason, evidence] = rulings[id] ?? ['PASS', 'The draft meets this.'];
+    const [status, reason, evidence, finding] = rulings[id] ?? ['PASS', 'The draft meets this.'];
     const cited = evidence ?? (/^Evidence "/m.test(request.prompt) ? [] : undefined);
-    return { id, status, reason, ...(cited && { evidence: cited }) };
+    const more = request.role === 'reviewer' && { file: null, line: null, proof: null, ...finding };
+    return { id, status, reason, ...(cited && { evidence: cited }), ...more };
   });
   if (request.role !== 'policy') return structured(request, { items, nits });
   return structured(request, { items, rating: rating ?? (items.every(({ status }) => status === 'PASS') ? 5 : 2) });
@@ -69,4 +71,9 @@ export function rateLimited(retryAfterSeconds?: number): Reply {
 /** A call of the writer's shell. */
 export function run(command: string, timeout?: number): ToolCall {
   return { name: 'run', input: { command, timeout } };
+}
+
+/** A FAIL with its place or its proof. */
+export function failing(reason: string, finding: Finding): Ruling {
+  return ['FAIL', reason, undefined, finding];
 }

@@ -19,7 +19,7 @@ import { endWaitIfOver, lockLoop } from '../ledger/status.js';
 import { isRubricAct, type QueuedAct } from '../loop/acts.js';
 import type { StepName } from '../loop/decide.js';
 import { apply, type LoopState, type Transition } from '../loop/state.js';
-import { reviewerOf } from '../types/options.js';
+import { reviewersOf } from '../types/options.js';
 import { type Rubric, visibleChecks } from '../types/rubric.js';
 import { decideEdit } from './decide-edit.js';
 import { checkSender } from './owners.js';
@@ -130,7 +130,9 @@ async function couldBeFromCommand(db: Db, loop: LoopRecord, queued: QueuedAct, a
 function runsCommand(step: StepName | null, loop: LoopRecord, rubric: Rubric): boolean {
   const { spec } = loop;
   if (step === 'write') return spec.writer.kind === 'command' || writersToolsHaveNetwork(loop, rubric);
-  if (step === 'review' || step === 'policy') return reviewerOf(spec, rubric).kind === 'command';
+  // With no sandbox, a reviewer's proof can reach Temporal.
+  if (step === 'review' && spec.sandbox === 'off') return true;
+  if (step === 'review' || step === 'policy') return reviewersOf(spec, rubric).some(({ kind }) => kind === 'command');
   return step === 'evidence' || (step === 'gate' && (rubric.checks.length > 0 || rubric.setup !== null));
 }
 

@@ -4,7 +4,7 @@ import type { Call } from '../types/call.js';
 import type { Dropped } from '../types/draft.js';
 import type { Effort, Source } from '../types/options.js';
 import type { Item } from '../types/rubric.js';
-import type { Answer, CheckResult, EvidenceFile, RetiredTest } from '../verdicts/verdict.js';
+import type { Answer, CheckResult, EvidenceFile, ItemVerdict, RetiredTest } from '../verdicts/verdict.js';
 import type { SplitTask } from '../views/loop.js';
 
 /** What one attempt of an agent works with. */
@@ -186,6 +186,12 @@ export interface ReviewRequest extends Subject {
   evidence: EvidenceFile[];
   /** Where the same files are, relative to the root. */
   evidenceDir: string;
+  /** Set where the reviewer may run commands. It runs one on a throwaway copy, and says how that went. */
+  run?: (on: 'draft' | 'base', command: string, timeoutMs: number) => Promise<string>;
+  /** Whether a FAIL's proof would be run. */
+  takesProofs?: boolean;
+  /** Set where the reviewer is asked a second time: its findings whose proofs did not show the fault. */
+  unproven?: ItemVerdict[];
   /** What was wrong with each earlier answer to this same request, oldest first. */
   faults?: string[];
 }

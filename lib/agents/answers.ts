@@ -11,6 +11,7 @@ export type JsonSchema = Record<string, unknown>;
 
 const STRING = { type: 'string' };
 const listOf = (items: JsonSchema): JsonSchema => ({ type: 'array', items });
+const orNull = (schema: JsonSchema): JsonSchema => ({ anyOf: [schema, { type: 'null' }] });
 
 function objectOf(properties: Record<string, JsonSchema>): JsonSchema {
   return { type: 'object', properties, required: Object.keys(properties), additionalProperties: false };
@@ -24,9 +25,11 @@ export function verdictSchema({ role, evidence }: ReviewRequest): JsonSchema {
   const status = { type: 'string', enum: ITEM_STATUSES[role] };
   const cites: Record<string, JsonSchema> =
     role === 'reviewer' && evidence.length > 0 ? { evidence: listOf(STRING) } : {};
-  const items = listOf(objectOf({ id: STRING, reason: STRING, ...cites, status }));
-  if (role === 'policy') return objectOf({ items, rating: { type: 'integer', enum: [1, 2, 3, 4, 5] } });
-  return objectOf({ items, nits: listOf(STRING) });
+  const item = { id: STRING, reason: STRING, ...cites, status };
+  if (role === 'policy')
+    return objectOf({ items: listOf(objectOf(item)), rating: { type: 'integer', enum: [1, 2, 3, 4, 5] } });
+  const finding = { file: orNull(STRING), line: orNull({ type: 'integer' }), proof: orNull(STRING) };
+  return objectOf({ items: listOf(objectOf({ ...item, ...finding })), nits: listOf(STRING) });
 }
 
 export const SPLIT_SCHEMA = objectOf({ tasks: listOf(objectOf({ task: STRING })) });

@@ -29,6 +29,11 @@ export const LIMITS = {
   testFindings: 50,
   /** Of a diff or a document, in a reviewer's prompt. */
   diffChars: 200_000,
+  testCases: 1000,
+  testRepeats: 20,
+  panel: 8,
+  proofChars: 20_000,
+  proofMs: 5 * 60_000,
   evidenceFiles: 100,
   evidenceImages: 20,
   evidenceImageBytes: 3.75 * MIB,

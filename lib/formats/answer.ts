@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { LIMITS } from '../common/limits.js';
 import { firstLine } from '../common/text.js';
 import type { Item } from '../types/rubric.js';
 import type { Answer, ItemStatus, ItemVerdict } from '../verdicts/verdict.js';
@@ -27,6 +28,23 @@ const STATUS_WORDS: [ItemStatus, RegExp][] = [
   ['NEEDS_HUMAN', /\bneeds.human\b/i],
 ];
 
+/** What a reviewer may add to a FAIL. A place that cannot be read is not worth another answer. */
+const FINDING = z.object({
+  file: z.string().nullish().catch(null),
+  line: z.coerce.number().int().positive().nullish().catch(null),
+  proof: z
+    .string()
+    .max(LIMITS.proofChars)
+    .refine((text) => !text.includes('\0'), 'A proof cannot hold a NUL.')
+    .nullish(),
+});
+
+function withFinding(said: Omit<ItemVerdict, keyof z.output<typeof FINDING>> & z.output<typeof FINDING>): ItemVerdict {
+  const { file, line, proof, ...verdict } = said;
+  if (verdict.status !== 'FAIL') return verdict;
+  return { ...verdict, ...(file && { file, line: line ?? null }), ...(proof?.trim() && { proof }) };
+}
+
 function shapeFor(role: Question['role']): z.ZodType<Answer> {
   const strings = z
     .array(z.string())
@@ -41,7 +59,8 @@ function shapeFor(role: Question['role']): z.ZodType<Answer> {
       .transform((text) => (text ?? '').trim()),
     evidence: strings,
   });
-  const answer = z.object({ items: z.array(item), nits: strings });
+  const items = z.array(role === 'policy' ? item : item.extend(FINDING.shape).transform(withFinding));
+  const answer = z.object({ items, nits: strings });
   if (role === 'policy') return answer.extend({ rating: z.int().min(1).max(5) });
   return answer.transform((rest) => ({ ...rest, rating: null }));
 }

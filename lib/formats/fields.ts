@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { formatDuration, parseDuration } from '../common/duration.js';
+import { LIMITS } from '../common/limits.js';
 import { firstLine } from '../common/text.js';
 import { parseAgent } from '../types/options.js';
 
@@ -27,6 +28,11 @@ export const agent = text.refine(
   (value) => parseAgent(value) !== null,
   'must be claude[:MODEL], claude-code[:MODEL], codex[:MODEL] or command:SHELL',
 );
+
+/** One reviewer, or a panel. */
+export const reviewers: z.ZodType<string | string[]> = listOf(agent)
+  .refine((list) => list.length >= 1 && list.length <= LIMITS.panel, `must name from 1 to ${LIMITS.panel} agents`)
+  .transform((list) => (list.length === 1 ? list.join() : list));
 
 export function number(error: string, accepts: (value: number) => boolean): z.ZodNumber {
   return z.number(error).refine(accepts, error);

@@ -7,6 +7,7 @@ import {
   type LandOptions,
   type PlanOptions,
   type ReviewOptions,
+  type RubricTestOptions,
   type StartOptions,
 } from '../types/options.js';
 import { FORGES, type PullRequestOptions } from '../types/pull-request.js';
@@ -22,6 +23,7 @@ import {
   keys,
   number,
   type Path,
+  reviewers,
   text,
 } from './fields.js';
 
@@ -68,7 +70,7 @@ const shape = {
   maxRounds: integer(1, LIMITS.rounds),
   shipIt: z.enum(['allowed', 'required', 'off'], 'must be allowed, required or off'),
   writer: agent,
-  reviewer: agent,
+  reviewer: reviewers,
   writerEffort: effort,
   reviewerEffort: effort,
   budget: number('must be a number of US dollars above 0', (usd) => usd > 0),
@@ -115,6 +117,20 @@ const landOptions = keys({
 const planOptions = keys({ repo, base, dir, rubric, writer, writerEffort, budget, stepTimeout, sandbox })
   .partial()
   .extend({ task });
+
+const rubricTestOptions = keys({
+  repo,
+  dir,
+  reviewer: reviewers,
+  reviewerEffort: effort,
+  budget,
+  stepTimeout,
+  sandbox,
+  cases: text,
+  last: integer(1, LIMITS.testCases),
+  repeat: integer(1, LIMITS.testRepeats),
+  fresh: flag,
+}).partial();
 
 const pullRequestOptions = keys({
   onto: text,
@@ -170,6 +186,13 @@ export function parseLandOptions(input: unknown): LandOptions {
 
 export function parsePlanOptions(input: unknown): PlanOptions {
   return parse(planOptions, input);
+}
+
+export function parseRubricTestOptions(input: unknown): RubricTestOptions {
+  const options = parse(rubricTestOptions, input);
+  if (options.cases !== undefined && options.last !== undefined)
+    throw new InputError('last (--last) counts past drafts, so it does not go with cases (--cases). Leave one out.');
+  return options;
 }
 
 export function parsePullRequestOptions(input: unknown): PullRequestOptions {

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
 import { type Owner, RUBRIC_DEFAULTS } from '../types/rubric.js';
-import { agent, type Fault, faultsOf, keys, listOf, number, type Path, text } from './fields.js';
+import { type Fault, faultsOf, flag, keys, listOf, number, type Path, reviewers, text } from './fields.js';
 import { checks, evidence, name } from './rubric-commands.js';
 import { refusal } from './source.js';
 import { parseSshKey } from './ssh-key.js';
@@ -48,7 +48,8 @@ const settings = keys({
   writable: globs.refine((list) => list.length > 0, 'is empty, so the writer could change nothing').optional(),
   mount: listOf(text).default([]),
   copy: z.preprocess(splitAtCommas, listOf(copied)).default([]),
-  reviewer: agent.optional(),
+  reviewer: reviewers.optional(),
+  reviewerRuns: flag.default(RUBRIC_DEFAULTS.reviewerRuns),
   retiredTests: z.enum(['person', 'reviewer'], 'must be person or reviewer').default(RUBRIC_DEFAULTS.retiredTests),
 });
 

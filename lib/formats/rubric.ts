@@ -63,6 +63,7 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
     mount: settings.mount,
     copy: settings.copy,
     reviewer: settings.reviewer ?? null,
+    reviewerRuns: settings.reviewerRuns,
     retiredTests: settings.retiredTests,
     files: Object.fromEntries([...files].map(([file, content]) => [file, content.toString('base64')])),
   };

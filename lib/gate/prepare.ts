@@ -20,6 +20,13 @@ export type Prepared = { changes: Changes; dropped: Dropped[] } & (
   | { tree: null; failure: Failure }
 );
 
+/** The tree of a draft, or a base, whose `setup` has passed before. */
+export async function prepareAgain(testbed: Testbed, changes: Changes, log: Log): Promise<Tree> {
+  const { tree, failure } = await prepare(testbed, changes, log);
+  if (tree) return tree;
+  throw new StepError({ kind: 'retry' }, 'The setup that passed for the checks now fails.', failure.excerpt);
+}
+
 /** A `setup` that fails on the base's own manifests is nobody's finding: it throws. */
 export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promise<Prepared> {
   const setup = await setUp(testbed, draft, log);

@@ -1,6 +1,6 @@
 import { StepError } from '../common/errors.js';
 import { capture, type Capture } from '../gate/evidence.js';
-import { prepare } from '../gate/prepare.js';
+import { prepareAgain } from '../gate/prepare.js';
 import type { Log, Testbed } from '../gate/testbed.js';
 import { type Changes, NO_CHANGES } from '../types/draft.js';
 import type { Baselines } from '../verdicts/baseline.js';
@@ -18,9 +18,7 @@ export async function captureDraft(
   // A capture often builds as the checks do.
   const rewrites = Object.values(base ?? {}).flatMap((baseline) => baseline.rewrites);
   const captureOn = async (content: Changes, name: string): Promise<Capture> => {
-    const { tree, failure } = await prepare(testbed, content, log);
-    if (!tree)
-      throw new StepError({ kind: 'retry' }, 'The setup that passed for the checks now fails.', failure.excerpt);
+    const tree = await prepareAgain(testbed, content, log);
     const captured = await testbed.inSlot(() => capture(testbed, tree, command, rewrites));
     await log(name, `$ ${command.run}\n${captured.log}`);
     return captured;

@@ -6,27 +6,21 @@ import { prepare, type Prepared } from '../gate/prepare.js';
 import { WITHHELD } from '../gate/rebuild.js';
 import type { Log, Testbed } from '../gate/testbed.js';
 import type { Judge } from '../loop/summary.js';
-import type { Changes, Dropped } from '../types/draft.js';
+import type { Changes } from '../types/draft.js';
 import type { Baselines } from '../verdicts/baseline.js';
 import { nextJudge } from '../verdicts/summarize.js';
-import type { EvidenceFile, GateVerdict, Verdicts } from '../verdicts/verdict.js';
+import type { GateVerdict } from '../verdicts/verdict.js';
 import { captureDraft } from './evidence.js';
-import { gateWithPlaces, reviewWithPlaces } from './places.js';
+import { gateWithPlaces } from './places.js';
+import type { DraftToReview } from './review-request.js';
 import { type Review, reviewDraft } from './review.js';
 
 /** A draft, with what its judges have said and captured so far. */
-export interface DraftToJudge {
-  changes: Changes;
+export interface DraftToJudge extends DraftToReview {
   /** Spares the gate a second `setup`, where the draft has just been made. */
   prepared?: Prepared;
   /** The change that the loop began with, where its tests hold the bar as the base's do. */
   given?: Changes;
-  /** What was left out of it, which the reviewer is told. */
-  dropped?: Dropped[];
-  /** Whether its writer was stopped at a limit. */
-  wasCutShort?: boolean;
-  verdicts: Verdicts;
-  evidence: EvidenceFile[];
 }
 
 export interface Judging {
@@ -69,8 +63,9 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
       judgement.warnings.push(...capture.warnings);
     } else {
       if (!review) throw new Error('A reviewer is due, and none was given.');
-      const verdict = await reviewDraft(testbed, judge, { ...draft, ...judgement }, review);
-      verdicts[judge] = judge === 'review' ? reviewWithPlaces(testbed, draft.changes, verdict) : verdict;
+      const reviewed = await reviewDraft(testbed, judge, { ...draft, ...judgement }, { ...review, log });
+      verdicts[judge] = reviewed.verdict;
+      judgement.warnings.push(...reviewed.warnings);
     }
   }
   // From the verdict, since loops on one base share it.

@@ -1,18 +1,24 @@
 import type { Testbed } from '../gate/testbed.js';
 import type { Changes } from '../types/draft.js';
-import { type Place, placeIn } from '../verdicts/place.js';
-import type { GateVerdict, ReviewVerdict } from '../verdicts/verdict.js';
+import { fileNamed, type Place, placeIn } from '../verdicts/place.js';
+import type { Answer, GateVerdict, Opinion } from '../verdicts/verdict.js';
 
 // Gives what failed a file and a line, while the draft's files are at hand to tell a path from a word.
 
-function finderFor({ base, confinement }: Testbed, changes: Changes): (text: string) => Place {
+function existsIn({ base }: Testbed, changes: Changes): (path: string) => boolean {
   const changed = new Set(changes.files.map(({ path }) => path));
+  return (path) => changed.has(path) || base.files.has(path);
+}
+
+function finderFor(testbed: Testbed, changes: Changes): (text: string) => Place {
+  const { base, confinement } = testbed;
+  const changed = changes.files.map(({ path }) => path);
   // A test's message keeps only the last part of a long path.
   const inFull = (shortened: string, name: string): string => {
     const named = [...new Set([...changed, ...base.files.keys()])].filter((path) => `/${path}`.endsWith(`/${name}`));
     return named.length === 1 ? `/${named[0]}` : shortened;
   };
-  const exists = (path: string): boolean => changed.has(path) || base.files.has(path);
+  const exists = existsIn(testbed, changes);
   return (text) => placeIn(text.replace(/…\/([^\s/:"')]+)/g, inFull), confinement.dir, exists);
 }
 
@@ -29,8 +35,15 @@ export function gateWithPlaces(testbed: Testbed, changes: Changes, gate: GateVer
   return { ...gate, checks };
 }
 
-export function reviewWithPlaces(testbed: Testbed, changes: Changes, review: ReviewVerdict): ReviewVerdict {
+/** The place that a reviewer gave counts if it exists. Otherwise it is looked for in the reason. */
+export function answerWithPlaces(testbed: Testbed, changes: Changes, answer: Answer): Answer {
   const find = finderFor(testbed, changes);
-  const items = review.items.map((item) => (item.status === 'FAIL' ? { ...item, ...find(item.reason) } : item));
-  return { ...review, items };
+  const placeOf = ({ file, line, reason }: Opinion): Place => {
+    const given = file ? fileNamed(file, testbed.confinement.dir, existsIn(testbed, changes)) : undefined;
+    if (given === undefined) return find(`${file ?? ''}\n${reason}`);
+    const inReason = find(reason);
+    return { file: given, line: line ?? (inReason.file === given ? inReason.line : null) };
+  };
+  const items = answer.items.map((item) => (item.status === 'FAIL' ? { ...item, ...placeOf(item) } : item));
+  return { ...answer, items };
 }

@@ -1,139 +1,96 @@
-import { type ReviewRequest, subjectOf } from '../agents/agent.js';
+import type { ReviewRequest } from '../agents/agent.js';
 import { LIMITS } from '../common/limits.js';
-import type { Workspace } from '../disk/workspace.js';
-import { conventionsOf } from '../drafts/conventions.js';
-import { documentText } from '../gate/document.js';
-import type { Testbed } from '../gate/testbed.js';
-import { readableDiff, type ReadableDiff } from '../git/readable-diff.js';
-import { writeTree } from '../git/tree.js';
+import { describeRun, offersShell } from '../gate/shell.js';
+import type { Log, Testbed } from '../gate/testbed.js';
 import { maskReason } from '../masking/mask.js';
-import type { PathKind } from '../paths/kinds.js';
-import { type Changes, type Dropped, only } from '../types/draft.js';
-import { type Item, visibleChecks } from '../types/rubric.js';
-import {
-  type Answer,
-  EVIDENCE_FOLDER,
-  type EvidenceFile,
-  retiredBy,
-  type ReviewVerdict,
-  shownBy,
-  type Verdicts,
-} from '../verdicts/verdict.js';
+import type { Changes } from '../types/draft.js';
+import type { Answer, ReviewVerdict } from '../verdicts/verdict.js';
+import { Copies } from './copies.js';
+import { hearPanel, type Panelist } from './hearing.js';
+import { answerWithPlaces } from './places.js';
+import { runProofs } from './proofs.js';
+import { type DraftToReview, reviewRequest } from './review-request.js';
 
-const WORK_PATH = '.countersign/work.txt';
+const CANNOT_RUN = 'The rubric has reviewerRuns, but there is no sandbox, so the reviewer could only read.';
+const CANNOT_PROVE =
+  "There is no sandbox, so the reviewer's proofs were not run. `--sandbox off` runs them unconfined.";
 
-const RETIRED_TESTS: Item = {
-  id: 'retired-tests',
-  text: 'The task calls for retiring each test that is listed as retired, and what replaces it is no weaker than the task requires.',
-  nit: false,
-  heading: null,
-};
-
-/** What the draft was for, and how to reach the agent that reviews it. */
+/** What the draft was for, and who reviews it. */
 export interface Review {
   task: string;
-  ask(request: ReviewRequest, workspace: Workspace): Promise<Answer>;
+  panel: Panelist[];
 }
 
-/** A policy is a review with hidden items and no files. Neither is shown the writer's words, or an earlier verdict. */
 export async function reviewDraft(
   testbed: Testbed,
   judge: 'review' | 'policy',
-  draft: { changes: Changes; dropped?: Dropped[]; wasCutShort?: boolean; verdicts: Verdicts; evidence: EvidenceFile[] },
-  review: Review,
-): Promise<ReviewVerdict> {
-  const { rubric, disk, base, spec, confinement } = testbed;
-  const policy = judge === 'policy' ? rubric.policy : null;
-  const { changes, verdicts, evidence } = draft;
-  const { text: work, binaryFiles } = await showWork(testbed, changes);
-  const results = new Map(verdicts.gate?.checks.map((check) => [check.name, check]));
-  const retired = policy ? [] : retiredBy(verdicts.gate);
-  const kinds = testbed.paths.kindsOf(changes);
-  const pathsWhere = (test: (kind: PathKind) => boolean): string[] =>
-    [...kinds].filter(([, kind]) => test(kind)).map(([path]) => path);
-  const tests = new Set(
-    pathsWhere((kind) => kind.kind === 'test' || (kind.kind === 'free' && kind.openedFrom === 'test')),
-  );
-  const testDiff =
-    retired.length > 0
-      ? (
-          await showWork(
-            testbed,
-            only(changes, ({ path }) => tests.has(path)),
-          )
-        ).text
-      : '';
+  draft: DraftToReview,
+  { task, panel, log }: Review & { log: Log },
+): Promise<{ verdict: ReviewVerdict; warnings: string[] }> {
+  const { rubric, confinement, spec } = testbed;
+  const copies = new Copies(testbed, draft.changes, log);
+  const wantsToRun = judge === 'review' && rubric.reviewerRuns;
+  const canProve = judge === 'review' && offersShell(testbed);
+  const run: ReviewRequest['run'] = async (side, command, timeoutMs) =>
+    describeRun(await copies.run(side, command, timeoutMs), timeoutMs);
   const request: ReviewRequest = {
-    ...subjectOf(review.task, spec.source),
-    role: policy ? 'policy' : 'reviewer',
-    context: policy?.text ?? rubric.body,
-    items: policy?.rules ?? [...rubric.items, ...(retired.length > 0 ? [RETIRED_TESTS] : [])],
-    work,
-    workPath: WORK_PATH,
-    changedFiles: changes.files.map(({ path }) => path),
-    checks: visibleChecks(rubric).map(({ name, run }) => ({
-      name,
-      run,
-      passed: results.get(name)?.passed ?? false,
-      tests: results.get(name)?.tests,
-    })),
-    facts: {
-      retired,
-      testDiff,
-      shownBy: shownBy(verdicts.gate),
-      stillFailing: [...results.values()].flatMap((check) => check.stillFailing ?? []),
-      dropped: draft.dropped ?? [],
-      wasCutShort: draft.wasCutShort,
-      opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && testbed.paths.isOpened(path)),
-      allowed: pathsWhere(({ kind }) => kind === 'guarded'),
-      binaryFiles,
-    },
-    conventions: policy || spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir),
-    evidence: policy ? [] : evidence,
-    evidenceDir: EVIDENCE_FOLDER,
+    ...(await reviewRequest(testbed, judge, draft, task)),
+    ...(wantsToRun && confinement.sandboxed && { run }),
+    takesProofs: canProve && spec.source.kind === 'repo',
   };
 
-  const answer = await disk.withWorkspace(policy ? await disk.emptyTemplate() : base.template, async (workspace) => {
-    if (!policy) {
-      await workspace.apply(changes);
-      await workspace.put(WORK_PATH, Buffer.from(request.work));
-      for (const { name, content } of evidence) await workspace.put(`${EVIDENCE_FOLDER}/${name}`, content);
-    }
-    return review.ask(request, workspace);
+  const answer = await hearPanel(panel, {
+    request,
+    ask: (panelist, asked) => askInWorkspace(testbed, draft.changes, panelist, asked),
+    prove: canProve ? (said) => runProofs(said, copies, rubric, log) : null,
   });
-  return verdictOf(request, answer, binaryFiles.length > 0, confinement.redact);
+  const hasProofs = answer.items.some(({ proof }) => proof !== undefined);
+  const warnings = [wantsToRun && !request.run && CANNOT_RUN, hasProofs && !canProve && CANNOT_PROVE];
+  return { verdict: verdictOf(request, answer), warnings: warnings.filter((text) => text !== false) };
 }
 
-/** A document's text, or a diff in which nothing that a runtime would read is hidden. */
-async function showWork(testbed: Testbed, changes: Changes): Promise<ReadableDiff> {
-  const text = documentText(testbed, changes);
-  if (text !== null) return { text, binaryFiles: [] };
-  const { tree } = await writeTree(testbed.disk, testbed.base, changes);
-  return readableDiff(testbed.base, tree);
-}
-
-function verdictOf(
+async function askInWorkspace(
+  testbed: Testbed,
+  changes: Changes,
+  panelist: Panelist,
   request: ReviewRequest,
-  answer: Answer,
-  hasBinary: boolean,
-  redact: (text: string) => string,
-): ReviewVerdict {
+): Promise<Answer> {
+  const { disk, base, confinement } = testbed;
+  const isPolicy = request.role === 'policy';
+  const said = await disk.withWorkspace(isPolicy ? await disk.emptyTemplate() : base.template, async (workspace) => {
+    if (!isPolicy) {
+      await workspace.apply(changes);
+      await workspace.put(request.workPath, Buffer.from(request.work));
+      for (const { name, content } of request.evidence) await workspace.put(`${request.evidenceDir}/${name}`, content);
+    }
+    return panelist.ask(request, workspace);
+  });
+  const answer = redacted(said, confinement.redact);
+  return isPolicy ? answer : answerWithPlaces(testbed, changes, answer);
+}
+
+function redacted(answer: Answer, redact: (text: string) => string): Answer {
+  const items = answer.items.map(({ reason, proof, ...item }) => ({
+    ...item,
+    reason: redact(reason),
+    ...(proof !== undefined && { proof: redact(proof) }),
+  }));
+  return { ...answer, items, nits: answer.nits.map(redact) };
+}
+
+function verdictOf(request: ReviewRequest, answer: Answer): ReviewVerdict {
   const isPolicy = request.role === 'policy';
   const known = { policy: request.context, visible: `${request.task}\n${request.work}` };
   const items = request.items.map(({ id, text, nit }) => {
     const said = answer.items.find((item) => item.id === id);
     if (!said) throw new Error(`The reviewer's answer lacks item ${id}.`);
-    const reason = redact(said.reason);
-    return {
-      ...said,
-      reason,
-      text,
-      nit,
-      ...(isPolicy && said.status === 'FAIL' ? { maskedReason: maskReason(reason, known) } : {}),
-    };
+    const masked = isPolicy && said.status === 'FAIL' ? { maskedReason: maskReason(said.reason, known) } : {};
+    return { ...said, text, nit, ...masked };
   });
-  const tooLarge =
-    request.work.length > LIMITS.diffChars ? 'The draft is too large for the policy reviewer to see whole.' : null;
-  const unseen = tooLarge ?? (hasBinary ? 'The draft has binary files, which the policy reviewer cannot see.' : null);
-  return { items, nits: answer.nits.map(redact), rating: answer.rating, unseen: isPolicy ? unseen : null };
+  return { ...answer, items, unseen: isPolicy ? whatPolicyCannotSee(request) : null };
+}
+
+function whatPolicyCannotSee({ work, facts }: ReviewRequest): string | null {
+  if (work.length > LIMITS.diffChars) return 'The draft is too large for the policy reviewer to see whole.';
+  return facts?.binaryFiles.length ? 'The draft has binary files, which the policy reviewer cannot see.' : null;
 }

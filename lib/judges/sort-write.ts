@@ -62,6 +62,11 @@ export function sortWrite(
   return { kept: only(write, ({ path }) => !gone.has(path)), dropped, unseen };
 }
 
+/** A review approves the change as its author has it, so all of that has to have been judged. */
+export function droppedInReview(one: Dropped): Dropped {
+  return { ...one, blocking: true, isInReview: true };
+}
+
 interface Sorted {
   draft: string;
   changes: FileChange[];

@@ -8,13 +8,14 @@ import type { Db } from './ledger.js';
 /** An accepted `revise`. */
 interface StoredNote extends Note {
   target: string | null;
+  at: Date;
   /** `noted` is one that came while the loop ran, or that it began with. */
   kind: 'noted' | 'revised' | 'refused' | 'resumed';
 }
 
 /** Oldest first. */
 export function notesOf(db: Db, loopId: string): Promise<StoredNote[]> {
-  const sql = `SELECT by, coalesce(note, '') AS note, target, coalesce(change->>'kind', 'revised') AS kind
+  const sql = `SELECT by, coalesce(note, '') AS note, target, created_at AS at, coalesce(change->>'kind', 'revised') AS kind
                FROM acts WHERE loop_id = $1 AND kind = 'revise' AND accepted ORDER BY seq`;
   return db.query<StoredNote>(sql, [loopId]);
 }
@@ -51,12 +52,13 @@ export interface Wish {
   question: string | null;
 }
 
-/** Of a loop, and of all whose drafts it goes back to, oldest first. */
-export async function wishesOf(db: Db, loopId: string): Promise<Wish[]> {
+/** Of a loop, and of all whose drafts it goes back to, oldest first. `before` leaves later ones out. */
+export async function wishesOf(db: Db, loopId: string, before?: Date): Promise<Wish[]> {
   const wishes: Wish[] = [];
   for (const id of await ancestryOf(db, loopId)) {
     const questions = (await exchangesOf(db, id)).filter(({ kind }) => kind === 'asked');
-    for (const { note } of await notesOf(db, id)) {
+    const notes = (await notesOf(db, id)).filter((one) => !before || one.at < before);
+    for (const { note } of notes) {
       const at = questions.findIndex(({ answer }) => answer === note.trim());
       const question = at === -1 ? null : (questions.splice(at, 1)[0]?.said ?? null);
       // A note that no writer had is handed to the next loop, and so stands twice.

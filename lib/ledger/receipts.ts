@@ -1,4 +1,4 @@
-import { reviewerOf } from '../types/options.js';
+import { reviewersOf } from '../types/options.js';
 import { type Agent, type LoopReceipt, type ReceiptAct, receiptOf } from '../views/receipt.js';
 import { chainOf } from './chain.js';
 import type { Db } from './ledger.js';
@@ -16,8 +16,10 @@ export async function receiptOfRound(
   const draft = (await judgedDrafts(db, loop)).find((one) => one.round === round);
   if (!draft || spec.source.kind !== 'repo') throw new Error(`The loop ${id} has no draft in git of round ${round}.`);
   const chain = await chainOf(db, id);
+  const panel = reviewersOf(spec, draft.rubric).map(({ kind }) => kind);
   const agentFor = async (role: string): Promise<Agent> => ({
-    agent: reviewerOf(spec, draft.rubric).kind,
+    agent: panel[0] ?? '',
+    ...(panel.length > 1 && { panel }),
     models: await modelsOn(db, chain, draft.draft, role),
   });
   const agents = { review: await agentFor('reviewer'), policy: await agentFor('policy') };

@@ -1,5 +1,5 @@
 import { LIMITS } from '../common/limits.js';
-import type { FileChange, Permissions } from '../types/draft.js';
+import type { Changes, FileChange, Permissions } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
 import { saveBlobs, withContent } from './drafts.js';
 import { type Db, json } from './ledger.js';
@@ -81,4 +81,11 @@ export function permissionsOf({ shipIt }: LoopSpec, requests: StoredRequest[]): 
   if (shipIt === 'off') return { allowed, whyNotAsk: 'with ship-it off no person can allow that' };
   const hasAskedEnough = answered.filter(({ round }) => round > 0).length >= LIMITS.requests;
   return { allowed, whyNotAsk: hasAskedEnough ? `this loop has already asked ${LIMITS.requests} times` : null };
+}
+
+/** The files of the writes that a person has allowed, and so has seen. */
+export async function seenIn(db: Db, loopId: string): Promise<Changes> {
+  const allowed = (await requestsOf(db, loopId)).filter(({ answer }) => answer === 'allowed');
+  const files = allowed.flatMap(({ changes }) => changes);
+  return withContent(db, loopId, files);
 }

@@ -85,13 +85,20 @@ function judgeLoosenings(before: Rubric, after: Rubric): Maybe[] {
   }
   if (reviewerRetires(after) && !reviewerRetires(before))
     found.push('A draft may now retire tests on the word of the reviewer alone.');
-  if (after.reviewer !== before.reviewer) {
-    // A first pin counts too: it overrides every loop's own choice, perhaps with a command that passes everything.
-    found.push(
-      after.reviewer ? `The reviewer is now ${firstLine(after.reviewer)}.` : 'The reviewer is no longer pinned.',
-    );
-  }
-  return found;
+  found.push(before.reviewerRuns && !after.reviewerRuns && 'The reviewer can no longer run the code.');
+  return [...found, reviewerLoosening(before, after)];
+}
+
+/** A first pin counts too: it overrides every loop's own choice, perhaps with a command that passes everything. */
+function reviewerLoosening(before: Rubric, after: Rubric): Maybe {
+  const old = [before.reviewer ?? []].flat();
+  const now = [after.reviewer ?? []].flat();
+  if (now.length === 0) return old.length > 0 && 'The reviewer is no longer pinned.';
+  const keepsAll = old.length > 0 && now.length >= old.length && added(now, old).length === 0;
+  // A command runs with the worker's keys.
+  if (keepsAll && !added(old, now).some((agent) => agent.startsWith('command:'))) return false;
+  const names = now.map((agent) => firstLine(agent)).join(', ');
+  return now.length === 1 ? `The reviewer is now ${names}.` : `The reviewers are now ${names}.`;
 }
 
 function changedFiles(before: Rubric, after: Rubric): string[] {

@@ -6,7 +6,7 @@ import { spendOf, spentUsdOfBatch, type Tokens } from '../ledger/spend.js';
 import { formatUsd } from '../views/wording.js';
 
 /** What a dollar of the budget allows a model that has no price. For input and output it is the default reviewer's rate. */
-const TOKENS_PER_USD = 250_000;
+export const TOKENS_PER_USD = 250_000;
 const OUTPUT_WEIGHT = 5;
 const CACHE_READ_WEIGHT = 0.1;
 
@@ -47,7 +47,7 @@ export function unknownCostWarning(model: string, budgetUsd: number): string {
   return `What ${model} costs is not known, as it is not in the price table. The budget bounds it at ${bound} tokens.`;
 }
 
-function weigh({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }: Tokens): number {
+export function weigh({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }: Tokens): number {
   return inputTokens + cacheWriteTokens + outputTokens * OUTPUT_WEIGHT + cacheReadTokens * CACHE_READ_WEIGHT;
 }
 

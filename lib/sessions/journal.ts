@@ -18,7 +18,8 @@ const ACTION_CHARS = 120;
 type Saved = Parameters<Journal['save']>[0];
 
 /** Keeps an agent's turns, checkpoints, spend and log in the ledger. */
-export function journalOf(step: AgentStep, { role, conversation, checkpoints }: Assignment, account: string): Journal {
+export function journalOf(step: AgentStep, assignment: Assignment, account: string): Journal {
+  const { role, seat, conversation, checkpoints } = assignment;
   const { loop, round, lease, services } = step;
   const { ledger } = services;
   const redact = redactor(services.env);
@@ -68,7 +69,7 @@ export function journalOf(step: AgentStep, { role, conversation, checkpoints }: 
       inOrder(() =>
         saved.checkpoint && checkpoints ? checkpoints.take((files) => store(saved, files)) : store(saved, []),
       ),
-    log: (text) => Promise.resolve(step.logs.add(role, redact(text))),
+    log: (text) => Promise.resolve(step.logs.add(seat ? `${role} ${seat}` : role, redact(text))),
     announce: (action) => step.logs.announce(firstLine(redact(action), ACTION_CHARS)),
     warn: (text) => warn(ledger, loop.id, redact(text)),
   };

@@ -23,6 +23,8 @@ export interface AgentStep {
 export interface Assignment {
   spec: AgentSpec;
   role: 'writer' | 'reviewer' | 'policy' | 'split';
+  /** Set for one reviewer of a panel. It counts from 1. */
+  seat?: number;
   /** Attempts with the same name resume one conversation. */
   conversation: string;
   testbed: Testbed;

@@ -1,5 +1,6 @@
 import type { ShipMode } from '../loop/state.js';
 import type { Dropped, FileChange } from './draft.js';
+import type { Rubric } from './rubric.js';
 
 export type SandboxMode = 'auto' | 'required' | 'off';
 
@@ -41,7 +42,8 @@ export interface StartOptions {
   shipIt?: ShipMode;
   /** `claude[:MODEL]`, `claude-code[:MODEL]`, `codex[:MODEL]` or `command:SHELL`. */
   writer?: string;
-  reviewer?: string;
+  /** Several make a panel. */
+  reviewer?: string | string[];
   /** How hard the model thinks. Default: the model's own. */
   writerEffort?: Effort;
   /** Default: `high`. */
@@ -89,6 +91,14 @@ export function parseAgent(text: string): AgentSpec | null {
   if (kind === 'command') return rest === undefined ? null : { kind, shell: rest };
   const takesModel = kind === 'claude' || kind === 'claude-code' || kind === 'codex';
   return takesModel ? { kind, model: rest?.trim() ?? null } : null;
+}
+
+export function parseAgents(texts: string | string[] | null | undefined): AgentSpec[] {
+  return [texts ?? []].flat().flatMap((text) => parseAgent(text) ?? []);
+}
+
+export function agentText(agent: AgentSpec): string {
+  return agent.kind === 'command' ? `command:${agent.shell}` : [agent.kind, agent.model].filter(Boolean).join(':');
 }
 
 /** How the user's git turns what it stores into the files of a checkout, and back. */
@@ -157,6 +167,8 @@ export interface LoopSpec {
   shipIt: ShipMode;
   writer: AgentSpec;
   reviewer: AgentSpec;
+  /** Set where there are several reviewers. It begins with `reviewer`. */
+  panel?: AgentSpec[];
   /** Absent where the user named none. */
   writerEffort?: Effort;
   reviewerEffort?: Effort;
@@ -212,9 +224,10 @@ export interface Conflict {
   change: FileChange | null;
 }
 
-/** A rubric that pins its reviewer outranks the loop's own choice. */
-export function reviewerOf(spec: Pick<LoopSpec, 'reviewer'>, rubric: { reviewer: string | null }): AgentSpec {
-  return (rubric.reviewer === null ? null : parseAgent(rubric.reviewer)) ?? spec.reviewer;
+/** One at least. A rubric that pins its reviewers outranks the loop's own choice. */
+export function reviewersOf(spec: Pick<LoopSpec, 'reviewer' | 'panel'>, rubric: Pick<Rubric, 'reviewer'>): AgentSpec[] {
+  const pinned = parseAgents(rubric.reviewer);
+  return pinned.length > 0 ? pinned : (spec.panel ?? [spec.reviewer]);
 }
 
 /** What `land` takes. A repair otherwise runs as the loop that it repairs did. */
@@ -234,3 +247,20 @@ export type PlanOptions = Pick<
   StartOptions,
   'task' | 'repo' | 'base' | 'dir' | 'rubric' | 'writer' | 'writerEffort' | 'budget' | 'stepTimeout' | 'sandbox'
 >;
+
+/** What `rubric test` takes. */
+export interface RubricTestOptions extends Pick<
+  StartOptions,
+  'repo' | 'dir' | 'reviewer' | 'reviewerEffort' | 'stepTimeout' | 'sandbox'
+> {
+  /** A cases file, or `starter` for the set that comes with Countersign. Default: the rubric's recent drafts. */
+  cases?: string;
+  /** How many recent drafts. Default: 40. */
+  last?: number;
+  /** How often each case is judged. Default: 1. */
+  repeat?: number;
+  /** US dollars, for this run. Default: 10. */
+  budget?: number;
+  /** Takes nothing from an earlier run that did not finish. */
+  fresh?: boolean;
+}

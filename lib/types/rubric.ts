@@ -73,7 +73,10 @@ export interface Rubric {
   mount: string[];
   /** Files and folders of the user's checkout, and of no commit, that checks get. */
   copy: string[];
-  reviewer: string | null;
+  /** A list is a panel. */
+  reviewer: string | string[] | null;
+  /** Whether reviewers can run commands, where there is a sandbox. */
+  reviewerRuns: boolean;
   /** Who may accept that a draft retires a test. */
   retiredTests: 'person' | 'reviewer';
   /** Base64 content of the policy, the schema and all `files`, by normalised path relative to the rubric. */
@@ -122,7 +125,7 @@ type FirstCheckKeys =
   | 'minTests'
   | 'metric';
 
-export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = { retiredTests: 'person', copy: [] };
+export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = { retiredTests: 'person', copy: [], reviewerRuns: false };
 export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = { retries: 0 };
 
 /** Gives a stored rubric the keys that were added after it was stored. Its version stays as it is. */

@@ -1,8 +1,10 @@
 import { fingerprint, firstLine } from '../common/text.js';
 import type { Judge } from '../loop/summary.js';
 import type { Dropped } from '../types/draft.js';
-import type { Place } from './place.js';
-import type { CheckResult, GateVerdict, JudgedItem, ReviewVerdict, Verdicts } from './verdict.js';
+import { disagreementText, objectionsTo } from './panel.js';
+import { type Place, placePrefix } from './place.js';
+import { proofText } from './proof.js';
+import type { CheckResult, GateVerdict, JudgedItem, Opinion, ReviewVerdict, Verdicts } from './verdict.js';
 
 /** Where a finding comes from. */
 type Origin =
@@ -129,8 +131,10 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
       blocking: !item.nit,
       file: item.file,
       line: item.line,
-      text: `Item ${item.id} (${firstLine(item.text)}): ${item.reason}`,
-      forWriter: `The reviewer failed this item: ${item.text}\nReason: ${item.reason}`,
+      text: `Item ${item.id} (${firstLine(item.text)})${remarksOn(item)}: ${item.reason}`,
+      forWriter: [`The reviewer failed this item: ${item.text}`, ...new Set(objectionsTo(item).map(caseFor))].join(
+        '\n',
+      ),
     }));
   const nits = [...new Set(review.nits)].map((text): Finding => ({
     kind: 'nit',
@@ -140,6 +144,23 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
     forWriter: text,
   }));
   return [...items, ...nits];
+}
+
+function remarksOn(item: JudgedItem): string {
+  const remarks = [proofText(item), disagreementText(item)].filter((remark) => remark !== null);
+  return remarks.length > 0 ? ` [${remarks.join('; ')}]` : '';
+}
+
+/** What the writer is told of one reviewer's FAIL. */
+function caseFor({ reason, file = null, line = null, proof, proven, proofOutput }: Opinion): string {
+  const lines = [`Reason: ${placePrefix({ file, line }, reason)}${reason}`];
+  if (proof === undefined) return lines.join('\n');
+  const result = proven
+    ? `exits ${proven.draft} on your draft and ${proven.base} on the base (${proofText({ proven })})`
+    : 'was not run';
+  lines.push(`The reviewer's proof, a script to run from the root, ${result}:`, proof.trimEnd());
+  if (proofOutput) lines.push('Its output on your draft:', proofOutput);
+  return lines.join('\n');
 }
 
 export function findingIdOf(item: JudgedItem): string {
@@ -152,7 +173,7 @@ function ruleFinding(rule: JudgedItem): Finding {
     rule: rule.id,
     id: `policy:${identity(rule.text)}`,
     blocking: !rule.nit,
-    text: `Policy rule ${rule.id} (${firstLine(rule.text, 300)}): ${rule.reason}`,
+    text: `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${remarksOn(rule)}: ${rule.reason}`,
     forWriter: rule.maskedReason === undefined ? null : `A policy rejects this: ${rule.maskedReason}`,
   };
 }

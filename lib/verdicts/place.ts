@@ -20,13 +20,17 @@ const MENTION = new RegExp(`(?:${LINE_BEFORE.source})?${PATH.source}(?:${LINE_AF
 export function placeIn(text: string, dir: string, exists: (path: string) => boolean): Place {
   let first = NOWHERE;
   for (const [, lineBefore, named = '', lineAfter] of text.matchAll(MENTION)) {
-    const file = pathsFor(named.replace(/\.+$/, ''), dir).find(exists);
+    const file = fileNamed(named.replace(/\.+$/, ''), dir, exists);
     const line = lineBefore ?? lineAfter;
     if (file && line) return { file, line: Number(line) };
     // Alone, a word such as "install" is hardly meant as the file of that name.
     if (file && /[./]/.test(file) && first === NOWHERE) first = { file, line: null };
   }
   return first;
+}
+
+export function fileNamed(named: string, dir: string, exists: (path: string) => boolean): string | undefined {
+  return pathsFor(named, dir).find(exists);
 }
 
 function pathsFor(named: string, dir: string): string[] {
@@ -36,8 +40,9 @@ function pathsFor(named: string, dir: string): string[] {
   return dir ? [`${dir}/${path}`, path] : [path];
 }
 
-/** As in `src/a.js:12: `, or nothing. */
-export function placePrefix({ file, line }: Place): string {
+/** As in `src/a.js:12: `. Nothing where there is no place, or `words` name it already. */
+export function placePrefix({ file, line }: Place, words = ''): string {
   if (file === null) return '';
-  return line === null ? `${file}: ` : `${file}:${line}: `;
+  const place = line === null ? file : `${file}:${line}`;
+  return words.includes(place) ? '' : `${place}: `;
 }

@@ -86,12 +86,31 @@ export interface EvidenceFile {
 
 export type ItemStatus = 'PASS' | 'FAIL' | 'BLOCKED' | 'NEEDS_HUMAN';
 
-export interface ItemVerdict {
-  id: string;
+/** What one reviewer says of one item. */
+export interface Opinion extends Partial<Place> {
   status: ItemStatus;
   reason: string;
+  /** Of a FAIL: shell text that exits non-zero from the draft's root because of the fault. */
+  proof?: string;
+  /** The proof's exit codes, once we have run it. */
+  proven?: { draft: number; base: number };
+  /** What it printed on the draft. */
+  proofOutput?: string;
+  /** The reason of a FAIL that the reviewer took back, after its proof had shown nothing. */
+  withdrawn?: string;
+}
+
+export interface Vote extends Opinion {
+  /** The agent, as it was named. */
+  reviewer: string;
+}
+
+export interface ItemVerdict extends Opinion {
+  id: string;
   /** Names of the evidence files that it rests on. */
   evidence: string[];
+  /** Set where a panel has judged. */
+  votes?: Vote[];
 }
 
 /** A reviewer's complete answer: every item exactly once, in the rubric's order. */
@@ -102,7 +121,7 @@ export interface Answer {
   rating: number | null;
 }
 
-export interface JudgedItem extends ItemVerdict, Pick<Item, 'text' | 'nit'>, Partial<Place> {
+export interface JudgedItem extends ItemVerdict, Pick<Item, 'text' | 'nit'> {
   /** For a rule of the policy: the reason with its figures masked, which is all that the writer is told. */
   maskedReason?: string;
 }

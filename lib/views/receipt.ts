@@ -48,6 +48,8 @@ export interface LandingReceipt extends Claim {
 /** `agent` is a kind of agent, and never a command's text, which may hold a secret. */
 export interface Agent {
   agent: string;
+  /** Set where there were several. It begins with `agent`. */
+  panel?: string[];
   models: string[];
 }
 

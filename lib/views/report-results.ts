@@ -1,5 +1,8 @@
 import { plural } from '../common/text.js';
-import type { CheckResult, ItemStatus } from '../verdicts/verdict.js';
+import { namedVotes } from '../verdicts/panel.js';
+import { placePrefix } from '../verdicts/place.js';
+import { proofText } from '../verdicts/proof.js';
+import type { CheckResult, ItemStatus, ItemVerdict, Opinion } from '../verdicts/verdict.js';
 import { type Cell, gridOf, type GridRow } from './grid.js';
 import type { Loop, Round } from './loop.js';
 import { table, text } from './markdown.js';
@@ -39,13 +42,28 @@ function checkResult({ passed, hidden, tests, metric, flaky }: Omit<CheckResult,
 export function reviewLines({ items, policy, findings }: Round): string[] {
   const nits = findings.filter(({ kind }) => kind === 'nit');
   return [
-    ...items.flatMap(({ text: wording, nit, status, reason }) => [
-      `- ${text(wording, 200)}${nit ? ' (nit)' : ''}`,
-      `  - ${WORDS[status]}: ${text(reason, 600)}`,
-    ]),
+    ...items.flatMap((item) => [`- ${text(item.text, 200)}${item.nit ? ' (nit)' : ''}`, ...opinionLines(item)]),
     ...nits.map((nit) => `- Nit: ${text(nit.text, 400)}`),
     ...(policy ? [`- The policy, whose rules are not shown: ${policy.decision}.`] : []),
   ];
+}
+
+/** A panel that passes an item speaks with one voice. Otherwise each reviewer is heard. */
+function opinionLines(item: ItemVerdict): string[] {
+  const votes = namedVotes(item.votes ?? []);
+  const isPlainPass = item.status === 'PASS' && votes.every(({ withdrawn }) => withdrawn === undefined);
+  if (votes.length === 0) return [opinionLine('', item)];
+  if (isPlainPass) return [opinionLine(`all ${votes.length} reviewers `, item)];
+  return votes.map((vote) => opinionLine(`${text(vote.name, 80)}: `, vote));
+}
+
+function opinionLine(who: string, opinion: Opinion): string {
+  const { status, reason, file = null, line = null, withdrawn } = opinion;
+  const proof = proofText(opinion);
+  const earlier =
+    withdrawn === undefined ? '' : ` It first found this, and its proof showed nothing: ${text(withdrawn, 400)}`;
+  const placed = placePrefix({ file, line }, reason) + reason;
+  return `  - ${who}${WORDS[status]}${proof ? ` (${proof})` : ''}: ${text(placed, 600)}${earlier}`;
 }
 
 /** What keeps a round from passing by itself. */

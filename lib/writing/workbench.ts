@@ -1,4 +1,5 @@
 import type { Workbench } from '../agents/agent.js';
+import { offersShell } from '../gate/shell.js';
 import type { Testbed } from '../gate/testbed.js';
 import type { Permissions } from '../types/draft.js';
 import type { Baselines } from '../verdicts/baseline.js';
@@ -6,7 +7,7 @@ import type { Checkpoints } from './checkpoints.js';
 import type { Desk } from './desk.js';
 import { worthTelling } from './ignored.js';
 import { hasVisibleGate, rehearse } from './rehearse.js';
-import { offersShell, runInShell, shellHasNetwork } from './shell.js';
+import { runInShell, shellHasNetwork } from './shell.js';
 
 const LOST_FILES =
   '[Your work was interrupted and restored. Some ignored or temporary files were too many to keep, so run any build again.]\n';

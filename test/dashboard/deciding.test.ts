@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { writeFiles as reply, verdict } from '../../examples/model/replies.js';
+import { failing, writeFiles as reply, verdict } from '../../examples/model/replies.js';
 import { calculator, RENAME } from '../support/calculator.js';
 import { ANSWER_CHECK, answerRepository, git, OWNER, rubric, SOLVE, writeFiles, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
@@ -210,5 +210,31 @@ test('a guarded change is read, refused and then allowed, and the retired tests 
   await button('Ship it').click();
   await heading('Approved').waitFor();
   expect(git(repo, 'show', `countersign/${id}:requirements.txt`)).toBe('<b>lib</b>');
+  expect(problems).toEqual([]);
+});
+
+test("a finding stands at its line of the diff, with its proof and the panel's votes", async () => {
+  const repo = answerRepository({}, ['It is right.'], { 'caller.txt': 'old\n' });
+  const findings = {
+    'claude-opus-5-6': failing('It is <b>too high</b>.', {
+      file: 'answer.txt',
+      line: 1,
+      proof: 'cat answer.txt; grep -qx 0 answer.txt',
+    }),
+    'claude-sonnet-5-6': failing('The caller breaks.', { file: 'caller.txt', line: 1 }),
+  };
+  const task = stack.script((request) => verdict(request, findings[request.model] && { 1: findings[request.model] }));
+  const reviewer = [...Object.keys(findings), 'claude-haiku-5-5'].map((model) => `claude:${model}`);
+  const { id } = await stack.run({ task, repo, reviewer, writer: writerOf(SOLVE), maxRounds: 1 });
+  const { page, problems } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
+  await page.locator('.verdicts').getByText('the reviewers disagree').waitFor();
+  await page.locator('.verdicts').getByText('claude:claude-haiku-5-5, PASS').waitFor();
+
+  await page.getByRole('link', { name: 'Diff', exact: true }).click();
+  const remark = page.locator('.diff .added + .remarks');
+  await remark.getByText('proven, a regression').click();
+  expect(await remark.textContent()).toContain('It is <b>too high</b>.');
+  expect(await remark.locator('pre').textContent()).toMatch(/grep -qx 0 answer.txt\n\n42$/);
+  expect(await page.locator('.remark').first().textContent()).toMatch(/caller.txt:1.*The caller breaks/);
   expect(problems).toEqual([]);
 });

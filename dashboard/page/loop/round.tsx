@@ -5,6 +5,7 @@ import { Diff } from '../parts/diff.js';
 import { Empty, Loaded } from '../parts/states.js';
 import { Fold, Hash } from '../parts/text.js';
 import { Evidence } from './evidence.js';
+import { remarksOn } from './opinions.js';
 import { Verdicts } from './verdicts.js';
 import type { LoopView } from './view.js';
 
@@ -76,7 +77,9 @@ function Changes({ view, round, from }: { view: LoopView; round: Round; from: nu
           <b>Changes to protected paths were dropped:</b> {round.dropped.join(', ')}
         </p>
       )}
-      <Loaded resource={useResource<{ patch: string }>(path)}>{({ patch }) => <Diff patch={patch} />}</Loaded>
+      <Loaded resource={useResource<{ patch: string }>(path)}>
+        {({ patch }) => <Diff patch={patch} remarks={remarksOn(round)} />}
+      </Loaded>
     </div>
   );
 }

@@ -6,6 +6,7 @@ import { Mark } from '../parts/icon.js';
 import { Empty } from '../parts/states.js';
 import { Prose } from '../parts/text.js';
 import { type Look, RESULT_LOOKS } from '../words.js';
+import { Opinions } from './opinions.js';
 import type { LoopView } from './view.js';
 
 const TESTS_SHOWN = 50;
@@ -123,9 +124,7 @@ export function Item({ item, link }: { item: Round['items'][number]; link?: stri
         {item.id}. <Prose text={item.text} />
       </b>{' '}
       {item.nit && <span class="tag">nit</span>}
-      <p class="muted">
-        <Prose text={item.reason} />
-      </p>
+      <Opinions item={item} />
       {link && item.evidence.length > 0 && <a href={link}>{item.evidence.join(', ')}</a>}
     </Line>
   );

@@ -1,5 +1,6 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
+import { plural } from '../../../lib/common/text.js';
 import { count } from '../words.js';
 import { type DiffFile, type DiffLine, parsePatch } from './patch.js';
 import { Empty } from './states.js';
@@ -9,23 +10,35 @@ const FILES_OPEN = 12;
 const LINES_AT_ONCE = 500;
 const SIGNS: Record<DiffLine['kind'], string> = { added: '+', removed: '−', same: '', note: '' };
 
-export function Diff({ patch }: { patch: string }): JSX.Element {
+/** A finding, to be shown at its line of the newer side. */
+export interface Remark {
+  file: string;
+  line: number | null;
+  blocking: boolean;
+  content: ComponentChildren;
+}
+
+export function Diff({ patch, remarks = [] }: { patch: string; remarks?: Remark[] }): JSX.Element {
   const files = useMemo(() => parsePatch(patch), [patch]);
   if (files.length === 0) return <Empty title="No difference" />;
+  const elsewhere = remarks.filter((remark) => !files.some(({ path }) => path === remark.file));
   return (
     <div class="stack tight">
+      <Remarks remarks={elsewhere} />
       {files.map((file, i) => {
+        const own = remarks.filter((remark) => remark.file === file.path);
         const total = (kind: DiffLine['kind']): string => count(file.lines.filter((line) => line.kind === kind).length);
         const summary = (
           <>
             <code>{file.path}</code>
+            {own.length > 0 && <span class="tag">{plural(own.length, 'finding')}</span>}
             <span class="good">+{total('added')}</span>
             <span class="bad">−{total('removed')}</span>
           </>
         );
         return (
-          <Fold key={file.path} open={i < FILES_OPEN} summary={summary}>
-            <Lines {...file} />
+          <Fold key={file.path} open={i < FILES_OPEN || own.length > 0} summary={summary}>
+            <Lines lines={file.lines} remarks={own} />
           </Fold>
         );
       })}
@@ -33,19 +46,16 @@ export function Diff({ patch }: { patch: string }): JSX.Element {
   );
 }
 
-function Lines({ lines }: DiffFile): JSX.Element {
+function Lines({ lines, remarks }: Pick<DiffFile, 'lines'> & { remarks: Remark[] }): JSX.Element {
   const [shown, setShown] = useState(LINES_AT_ONCE);
+  const visible = lines.slice(0, shown);
   return (
     <>
+      <Remarks remarks={remarks.filter(({ line }) => !visible.some(({ after }) => after === line))} />
       <table class="diff">
         <tbody>
-          {lines.slice(0, shown).map(({ kind, before, after, text }) => (
-            <tr class={kind}>
-              <td>{before}</td>
-              <td>{after}</td>
-              <td>{SIGNS[kind]}</td>
-              <td>{text}</td>
-            </tr>
+          {visible.map((line) => (
+            <Row {...line} remarks={remarks.filter((remark) => remark.line === line.after)} />
           ))}
         </tbody>
       </table>
@@ -54,6 +64,39 @@ function Lines({ lines }: DiffFile): JSX.Element {
           Show more ({count(lines.length - shown)} lines are left)
         </button>
       )}
+    </>
+  );
+}
+
+function Row({ kind, before, after, text, remarks }: DiffLine & { remarks: Remark[] }): JSX.Element {
+  return (
+    <>
+      <tr class={kind}>
+        <td>{before}</td>
+        <td>{after}</td>
+        <td>{SIGNS[kind]}</td>
+        <td>{text}</td>
+      </tr>
+      {remarks.length > 0 && (
+        <tr class="remarks">
+          <td colSpan={4}>
+            <Remarks remarks={remarks} />
+          </td>
+        </tr>
+      )}
+    </>
+  );
+}
+
+function Remarks({ remarks }: { remarks: Remark[] }): JSX.Element {
+  return (
+    <>
+      {remarks.map(({ file, line, blocking, content }) => (
+        <div class={blocking ? 'remark blocking' : 'remark'}>
+          <code>{line === null ? file : `${file}:${line}`}</code>
+          <div>{content}</div>
+        </div>
+      ))}
     </>
   );
 }

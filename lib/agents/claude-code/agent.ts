@@ -11,23 +11,25 @@ import {
   SPLIT_SCHEMA,
   verdictSchema,
 } from '../answers.js';
-import { withBridge } from '../bridge/bridge.js';
+import { type Bridge, withBridge } from '../bridge/bridge.js';
 import { keepingEdits } from '../keep-edits.js';
 import { planPrompt } from '../prompts/plan.js';
 import type { Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
-import { writerTools } from '../tools/index.js';
+import { JUDGES_REFUSAL, reviewerTools, writerTools } from '../tools/index.js';
+import type { Tool } from '../tools/tool.js';
 import { READS_FILES, TURNS } from '../turns.js';
 import { ANSWER_TOOL } from './events.js';
 import { accountOf } from './login.js';
-import { runClaudeCode } from './run.js';
+import { type Run, runClaudeCode } from './run.js';
 
 /** A model that says so in place of calling the tool has not finished either. */
 const GIVES_UP = /^[\s*_#>]*GIVE UP\b[*_:]*([^]*)/m;
 /** Our tools for which it has a way of its own. */
 const NOT_LENT = ['read', 'edit', 'write', 'grep', 'glob'];
+const isLent = ({ definition }: Tool): boolean => !NOT_LENT.includes(definition.name);
 
 /** The user's own Claude Code, headless. With no model named, it uses its own default. */
 export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent {
@@ -35,14 +37,22 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     [model === null ? [] : [`--model=${model}`], ['--max-turns', String(TURNS[role])], ['--tools', tools]].flat();
 
   /** Resolves to the answer's JSON or, where the run succeeded without giving one, to its last message. */
-  async function ask(role: keyof typeof TURNS, prompt: Prompt, schema: JsonSchema, session: Session): Promise<string> {
+  async function ask(
+    role: keyof typeof TURNS,
+    prompt: Prompt,
+    schema: JsonSchema,
+    session: Session,
+    tools: Tool[] = [],
+  ): Promise<string> {
     const flags = [
       flagsFor(role, READS_FILES.includes(role) ? 'Read,Grep,Glob' : ''),
       ['--permission-mode', 'dontAsk'],
       ['--system-prompt', `${prompt.system}\nGive that object through the ${ANSWER_TOOL} tool.`],
       ['--json-schema', JSON.stringify(schema)],
     ];
-    const run = await runClaudeCode({ prompt, flags: flags.flat(), workspace: 'read' }, env, session);
+    const start = (bridge?: Bridge): Promise<Run> =>
+      runClaudeCode({ prompt, flags: flags.flat(), workspace: 'read', bridge }, env, session);
+    const run = await (tools.length > 0 ? withBridge({ tools, refusal: JUDGES_REFUSAL }, session, start) : start());
     if (run.ending === 'done') return JSON.stringify(run.answer) ?? run.text;
     const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
     throw new StepError({ kind: 'retry' }, `Claude Code did not answer ${bound}.`);
@@ -58,7 +68,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
         ['--permission-mode', 'acceptEdits'],
         ['--append-system-prompt', prompt.system],
       ];
-      const tools = writerTools(request).filter(({ definition }) => !NOT_LENT.includes(definition.name));
+      const tools = writerTools(request).filter(isLent);
       const run = await keepingEdits(session.journal, () =>
         withBridge({ tools, refusal: request.refusal }, session, (bridge) =>
           runClaudeCode({ prompt, flags: flags.flat(), workspace: 'write', bridge }, env, session),
@@ -72,7 +82,11 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     },
 
     async review(request, session) {
-      return readVerdict(await ask(request.role, reviewPrompt(request), verdictSchema(request), session), request);
+      const tools = reviewerTools(request).filter(isLent);
+      return readVerdict(
+        await ask(request.role, reviewPrompt(request), verdictSchema(request), session, tools),
+        request,
+      );
     },
 
     async plan(request, session) {

@@ -39,7 +39,7 @@ export interface Job {
   prompt: Prompt;
   flags: string[];
   workspace: Quarters['workspace'];
-  /** Set for a writer. */
+  /** Set for a writer, and for a reviewer that may run commands. */
   bridge?: Bridge;
 }
 

@@ -6,7 +6,7 @@ import { asBlocks, type Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, writerPrompt } from '../prompts/writer.js';
-import { REVIEWER_TOOLS, writerTools } from '../tools/index.js';
+import { JUDGES_REFUSAL, READING_TOOLS, reviewerTools, writerTools } from '../tools/index.js';
 import type { Tool, Workspace } from '../tools/tool.js';
 import { TURNS } from '../turns.js';
 import type { Question } from './params.js';
@@ -27,7 +27,7 @@ export interface Brief {
   editedPaths?: () => Promise<string[]>;
 }
 
-const JUDGE = { defaultModel: REVIEWER_MODEL, refusal: (): string => 'A judge changes nothing.' };
+const JUDGE = { defaultModel: REVIEWER_MODEL, refusal: JUDGES_REFUSAL };
 
 export function writerBrief(request: WriteRequest): Brief {
   return {
@@ -45,7 +45,7 @@ export function reviewBrief(request: ReviewRequest): Brief {
   return {
     ...JUDGE,
     prompt: reviewPrompt(request),
-    tools: request.role === 'policy' ? [] : REVIEWER_TOOLS,
+    tools: reviewerTools(request),
     schema: verdictSchema(request),
     maxTurns: TURNS[request.role],
   };
@@ -56,7 +56,7 @@ export function splitBrief(request: SplitRequest): Brief {
 }
 
 export function planBrief(request: PlanRequest): Brief {
-  return { ...JUDGE, prompt: planPrompt(request), tools: REVIEWER_TOOLS, schema: PLAN_SCHEMA, maxTurns: TURNS.plan };
+  return { ...JUDGE, prompt: planPrompt(request), tools: READING_TOOLS, schema: PLAN_SCHEMA, maxTurns: TURNS.plan };
 }
 
 /** The request that begins a conversation. */

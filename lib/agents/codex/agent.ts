@@ -15,19 +15,24 @@ import type { Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
-import { REVIEWER_TOOLS, writerTools } from '../tools/index.js';
-import { READS_FILES, TURNS } from '../turns.js';
+import { JUDGES_REFUSAL, READING_TOOLS, reviewerTools, writerTools } from '../tools/index.js';
+import type { Tool } from '../tools/tool.js';
+import { TURNS } from '../turns.js';
 import { accountOf } from './login.js';
 import { type Run, runCodex } from './run.js';
 
-const FOR_REVIEWER = { tools: REVIEWER_TOOLS, refusal: () => 'A judge changes nothing.' };
-
 /** The user's own Codex, headless. It never sees the workspace: all of its tools are ours. */
 export function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent {
-  async function ask(role: keyof typeof TURNS, prompt: Prompt, schema: JsonSchema, session: Session): Promise<string> {
+  async function ask(
+    role: keyof typeof TURNS,
+    prompt: Prompt,
+    schema: JsonSchema,
+    tools: Tool[],
+    session: Session,
+  ): Promise<string> {
     const start = (bridge?: Bridge): Promise<Run> =>
       runCodex({ prompt, model, maxTurns: TURNS[role], schema, bridge }, env, session);
-    const run = await (READS_FILES.includes(role) ? withBridge(FOR_REVIEWER, session, start) : start());
+    const run = await (tools.length > 0 ? withBridge({ tools, refusal: JUDGES_REFUSAL }, session, start) : start());
     if (run.ending === 'done') return run.text;
     const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
     throw new StepError({ kind: 'retry' }, `Codex did not answer ${bound}.`);
@@ -45,15 +50,19 @@ export function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent 
     },
 
     async review(request, session) {
-      return readVerdict(await ask(request.role, reviewPrompt(request), verdictSchema(request), session), request);
+      const tools = reviewerTools(request);
+      return readVerdict(
+        await ask(request.role, reviewPrompt(request), verdictSchema(request), tools, session),
+        request,
+      );
     },
 
     async plan(request, session) {
-      return readPlan(await ask('plan', planPrompt(request), PLAN_SCHEMA, session));
+      return readPlan(await ask('plan', planPrompt(request), PLAN_SCHEMA, READING_TOOLS, session));
     },
 
     async split(request, session) {
-      return readSplit(await ask('split', splitPrompt(request), SPLIT_SCHEMA, session));
+      return readSplit(await ask('split', splitPrompt(request), SPLIT_SCHEMA, [], session));
     },
   };
 }

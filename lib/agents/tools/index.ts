@@ -1,13 +1,20 @@
-import type { WriteRequest } from '../agent.js';
+import type { ReviewRequest, WriteRequest } from '../agent.js';
 import { edit, move, remove, write } from './change.js';
 import { ask, giveUp } from './ending.js';
 import { glob } from './glob.js';
 import { grep } from './grep.js';
 import { read } from './read.js';
 import type { Tool } from './tool.js';
-import { workbenchTools } from './workbench.js';
+import { runOnCopyTool, workbenchTools } from './workbench.js';
 
-export const REVIEWER_TOOLS: Tool[] = [read, grep, glob];
+export const READING_TOOLS: Tool[] = [read, grep, glob];
+
+export const JUDGES_REFUSAL = (): string => 'A judge changes nothing.';
+
+export function reviewerTools({ role, run }: Pick<ReviewRequest, 'role' | 'run'>): Tool[] {
+  if (role === 'policy') return [];
+  return run ? [...READING_TOOLS, runOnCopyTool(run)] : READING_TOOLS;
+}
 
 export function writerTools({ workbench, canAsk }: Pick<WriteRequest, 'workbench' | 'canAsk'>): Tool[] {
   const endings = canAsk ? [ask, giveUp] : [giveUp];

@@ -1,11 +1,20 @@
 import * as z from 'zod';
 import { clip } from '../../common/text.js';
-import type { Workbench } from '../agent.js';
+import type { ReviewRequest, Workbench } from '../agent.js';
 import { defineTool, OUTPUT_CHARS, type Tool } from './tool.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 /** Linux takes no single argument over 128 KiB. */
 const COMMAND_BYTES = 120_000;
+
+const COMMAND = {
+  command: z
+    .string()
+    .min(1)
+    .refine((text) => !text.includes('\0'), 'A command cannot hold a NUL.')
+    .refine((text) => Buffer.byteLength(text) <= COMMAND_BYTES, 'That is too long for one command.'),
+  timeout: z.number().positive().default(DEFAULT_TIMEOUT_SECONDS).describe('In seconds.'),
+};
 
 /** `run` and `check`, as far as this loop has them. */
 export function workbenchTools({ run, check }: Workbench): Tool[] {
@@ -17,16 +26,22 @@ function runTool(run: NonNullable<Workbench['run']>): Tool {
     name: 'run',
     description:
       'Runs a bash command from the root of the workspace, and gives its exit code and output. What it changes in the workspace is kept, and is part of your work. Each call is a new shell with no input, and all that it starts ends with it, so start a server and use it in one call. Long output loses its middle: send it to a file in $TMPDIR, which lasts between calls, and search that.',
-    input: z.strictObject({
-      command: z
-        .string()
-        .min(1)
-        .refine((text) => !text.includes('\0'), 'A command cannot hold a NUL.')
-        .refine((text) => Buffer.byteLength(text) <= COMMAND_BYTES, 'That is too long. Put it in a file with write.'),
-      timeout: z.number().positive().default(DEFAULT_TIMEOUT_SECONDS).describe('In seconds.'),
-    }),
+    input: z.strictObject(COMMAND),
     edits: true,
     run: async ({ command, timeout }) => clip(await run(command, timeout * 1000), OUTPUT_CHARS),
+  });
+}
+
+/** A reviewer's `run`. */
+export function runOnCopyTool(run: NonNullable<ReviewRequest['run']>): Tool {
+  return defineTool({
+    name: 'run',
+    description: `Runs a bash command from the root of a fresh copy of the draft or of the base, with the project's dependencies installed, and gives its exit code and output. It has no network, and ${DEFAULT_TIMEOUT_SECONDS} seconds at most. The copy is thrown away after each call, so write a script and run it in one command.`,
+    input: z.strictObject({ ...COMMAND, on: z.enum(['draft', 'base']).default('draft') }),
+    async run({ command, timeout, on }) {
+      const timeoutMs = Math.min(timeout, DEFAULT_TIMEOUT_SECONDS) * 1000;
+      return clip(await run(on, command, timeoutMs), OUTPUT_CHARS);
+    },
   });
 }
 

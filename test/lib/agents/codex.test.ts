@@ -90,6 +90,13 @@ test("as a reviewer it reads and sees images, and has none of its own tools, nor
   expect(existsSync(join(outside, 'ran'))).toBe(false);
 });
 
+test('a reviewer that may run commands is lent `run`', async () => {
+  const call = { name: 'run', input: { command: 'ls', on: 'base' } };
+  const { agent, requests } = await codexWith((request) => (request.turn === 0 ? { tools: [call] } : verdict(request)));
+  await agent.review(reviewRequest({ run: async (side, command) => `${command} on the ${side}` }), sessionWith());
+  expect(requests[1]!.results[0]!.text).toContain('ls on the base');
+});
+
 test('it judges a policy and proposes a split with no tools', async () => {
   const { agent, requests } = await codexWith((request) =>
     request.role === 'split' ? splitInto(request, ['A', 'B']) : verdict(request),

@@ -67,3 +67,19 @@ test.each([
 ])('refuses, saying "%s"', (fault, text, question) => {
   expect(() => parseAnswer(text, question)).toThrow(fault);
 });
+
+test('a FAIL keeps its place and its proof, and nothing else does', () => {
+  const finding = { file: 'a.js', line: '7', proof: 'false' };
+  const second = (more, question = REVIEW) => parseAnswer(answer(more, { rating: 1 }), question).items[1];
+  expect(second({ ...FAILS, ...finding })).toMatchObject({ ...finding, line: 7 });
+  expect(second({ ...FAILS, file: 'a.js', line: '7-9', proof: ' ' })).toEqual(
+    item('2', { ...FAILS, evidence: [], file: 'a.js', line: null }),
+  );
+  expect(second(finding)).toEqual(item('2', { evidence: [] }));
+  expect(second({ ...FAILS, ...finding }, POLICY)).not.toHaveProperty('proof');
+});
+
+test('a reviewer cannot say that its own proof was run', () => {
+  const claim = { ...FAILS, proof: 'true', proven: { draft: 1, base: 0 } };
+  expect(parseAnswer(answer(claim), REVIEW).items[1]).not.toHaveProperty('proven');
+});

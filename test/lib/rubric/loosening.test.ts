@@ -8,6 +8,7 @@ owners: [{ name: ana, key: ${KEY} }, { name: bo, key: ${KEY} }]
 setup: npm ci
 threshold: 80
 reviewer: claude
+reviewerRuns: true
 checks:
   - { name: test, run: a, junit: j.xml, minTests: 5, required: true }
   - { name: fps, run: b, weight: 2, metric: { pattern: '(.)', min: 55 } }
@@ -66,6 +67,9 @@ describe('an edit to a rubric', () => {
     [`bo, key: ${KEY}`, 'bo', /key of bo is removed/],
     ['owners:', '# owners:', /All owners are removed/],
     ['reviewer: claude\n', '', /no longer pinned/],
+    ['reviewer: claude\n', 'reviewer: [codex, claude-code]\n', /reviewers are now codex, claude-code/],
+    ['reviewer: claude\n', 'reviewer: [claude, "command:x"]\n', /reviewers are now claude, command:x/],
+    ['reviewerRuns: true\n', '', /no longer run/],
     ['npm ci', 'npm i', /setup command changed/],
   ])('is pointed out when %j becomes %j', async (from, to, sentence) => {
     expect(await afterEdit(from, to)).toEqual([expect.stringMatching(sentence)]);
@@ -79,6 +83,7 @@ describe('an edit to a rubric', () => {
     ['threshold: 80', 'threshold: 90'],
     ['minTests: 5', 'minTests: 6'],
     ['min: 55', 'min: 60, max: 99'],
+    ['reviewer: claude\n', 'reviewer: [codex, claude]\n'],
     ['run: b', 'run: b, required: true'],
     ['evidence:', '  - { run: d, weight: 0, required: true }\nevidence:'],
     ['1. It is fast.', '1. It is **safe**,\n   always.\n   - Even at night.\n2. It is\n   fast.'],

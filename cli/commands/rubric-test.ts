@@ -1,0 +1,68 @@
+import { DEFAULT_RUBRIC } from '../../client/choose-rubric.js';
+import { testRubric } from '../../client/rubric-test/test-rubric.js';
+import { firstLine, plural } from '../../lib/common/text.js';
+import type { RubricTestOptions } from '../../lib/types/options.js';
+import type { Rate, RubricTest, TestedCase } from '../../lib/views/rubric-test.js';
+import { formatUsd } from '../../lib/views/wording.js';
+import { EXIT } from '../exit.js';
+import { interruptibly } from '../interrupt.js';
+import { section } from '../render/loop.js';
+import type { Action, Line } from '../terminal.js';
+
+const FINDINGS_SHOWN = 3;
+
+export const test: Action<[string?], RubricTestOptions> = async (terminal, [file = DEFAULT_RUBRIC], options) => {
+  const connection = await terminal.connection();
+  const result = await interruptibly((signal) => testRubric(connection, file, options, signal));
+  for (const warning of result.warnings) terminal.warn(`warning: ${warning}`);
+  terminal.result(result, resultLines(result));
+  if (result.missed + result.refused > 0) return EXIT.no;
+  if (result.stopped !== null) return EXIT.waiting;
+  return result.unjudged > 0 ? EXIT.failed : EXIT.ok;
+};
+
+function resultLines(result: RubricTest): Line[] {
+  const { cases, rates, costUsd, stopped, unjudged, source } = result;
+  const isPast = source === 'ledger';
+  const listed = (title: string, keep: (one: TestedCase) => boolean): Line[] =>
+    section(title, cases.filter(keep).flatMap(caseLines));
+  return [
+    ...listed(
+      isPast ? 'Failed then, and pass now' : 'Missed',
+      ({ expect, got }) => expect === 'fail' && got === 'pass',
+    ),
+    ...listed(
+      isPast ? 'Passed then, and fail now' : 'Refused',
+      ({ expect, got }) => expect === 'pass' && got === 'fail',
+    ),
+    ...listed('Could not be judged', ({ got, error }) => got === null && error !== null),
+    '',
+    [['bold', headline(result)]],
+    ...rateLines(isPast ? 'Now pass' : 'Missed', rates.missed, isPast ? 'that failed' : 'that should fail'),
+    ...rateLines(isPast ? 'Now fail' : 'Refused', rates.refused, isPast ? 'that passed' : 'that should pass'),
+    ...rateLines('Flipped', rates.flipped, 'between repeats'),
+    ...(unjudged > 0 ? [`  Not judged: ${unjudged}`] : []),
+    `  Spend: ${formatUsd(costUsd)}`,
+    ...(stopped === null ? [] : ['', `It stopped early. ${stopped} Run the same command again to go on.`]),
+  ];
+}
+
+function headline({ cases, missed, refused, unjudged, source, isEdit }: RubricTest): string {
+  const judged = cases.length - unjudged;
+  const wrong = missed + refused;
+  if (source !== 'ledger') return `${judged - wrong} of ${plural(judged, 'case')} got the expected result.`;
+  return `${isEdit ? 'This edit' : 'Judging again'} changes ${wrong} of ${plural(judged, 'past result')}.`;
+}
+
+function rateLines(name: string, { count, of, low, high }: Rate, among: string): Line[] {
+  const percent = (share: number): string => `${Math.round(share * 100)}%`;
+  return of === 0 ? [] : [`  ${name}: ${count} of ${of} ${among} (95% interval: ${percent(low)} to ${percent(high)})`];
+}
+
+function caseLines({ name, got, results, findings, error }: TestedCase): Line[] {
+  const why = got === null ? [error ?? ''] : got === 'fail' ? findings.slice(0, FINDINGS_SHOWN) : [];
+  return [
+    `  ${name}${results.length > 1 ? ` (${results.join(', ')})` : ''}`,
+    ...why.map((text): Line => [['dim', `    ${firstLine(text.replaceAll('\n', ' '), 500)}`]]),
+  ];
+}

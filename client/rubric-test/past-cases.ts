@@ -1,0 +1,70 @@
+import { resolve } from 'node:path';
+import { InputError } from '../../lib/common/errors.js';
+import { hashOf } from '../../lib/disk/disk.js';
+import { baseKey } from '../../lib/git/store.js';
+import { boundOf, findWrite, ignoredIn, withContent } from '../../lib/ledger/drafts.js';
+import { changeToKeep } from '../../lib/ledger/given-tests.js';
+import type { Db } from '../../lib/ledger/ledger.js';
+import { loopOf } from '../../lib/ledger/loops.js';
+import { wishesOf } from '../../lib/ledger/notes.js';
+import { type PastDraft, pastDrafts } from '../../lib/ledger/past-drafts.js';
+import { seenIn } from '../../lib/ledger/requests.js';
+import { rubricByName, rubricByPath } from '../../lib/ledger/rubrics.js';
+import { judgedDrafts } from '../../lib/ledger/view.js';
+import { passes } from '../../lib/loop/summary.js';
+import { isBuiltin } from '../../lib/rubric/builtin.js';
+import { loadRubric } from '../../lib/rubric/load.js';
+import { pathInLedger } from '../../lib/rubric/observe.js';
+import { wholeTask } from '../../lib/sessions/task.js';
+import type { Rubric } from '../../lib/types/rubric.js';
+import { summarize } from '../../lib/verdicts/summarize.js';
+import type { Connection } from '../connection.js';
+import type { Case } from './case.js';
+
+const NAME_CASES = 'Name a cases file with --cases, or try --cases starter.';
+/** Some rounds repeat a draft, or were never judged to the end. */
+const ROUNDS_PER_CASE = 10;
+
+/** A rubric's recent drafts, each expected to get the result that it got. It only reads the ledger. */
+export async function pastCases(
+  connection: Connection,
+  file: string,
+  count: number,
+): Promise<{ cases: Case[]; isEdit: boolean }> {
+  if (isBuiltin(file)) throw new InputError(`${file} is a built-in rubric, which keeps no past drafts. ${NAME_CASES}`);
+  const path = resolve(connection.cwd, file);
+  const rubric = await loadRubric(path, file);
+  const db = await connection.ledger();
+  const named = rubric.name === null ? null : await rubricByName(db, rubric.name);
+  const record = (await rubricByPath(db, await pathInLedger(db, path))) ?? named;
+
+  const cases = new Map<string, Case>();
+  for (const past of record ? await pastDrafts(db, record.id, count * ROUNDS_PER_CASE) : []) {
+    if (cases.size === count) break;
+    const one = await caseOf(db, past, rubric);
+    const key = hashOf(one && [baseKey(one.spec.source), one.task, one.changes.files]);
+    if (one && !cases.has(key)) cases.set(key, one);
+  }
+  if (cases.size === 0) throw new InputError(`The ledger has no draft that ${file} has judged. ${NAME_CASES}`);
+  return { cases: [...cases.values()].toReversed(), isEdit: rubric.version !== record?.version };
+}
+
+/** Null for a draft that changes nothing, or on which a judge had yet to speak. */
+async function caseOf(db: Db, { loopId, round, judgedAt }: PastDraft, rubric: Rubric): Promise<Case | null> {
+  const loop = await loopOf(db, loopId);
+  const judged = (await judgedDrafts(db, loop)).find((one) => one.round === round);
+  if (!judged || judged.changes.length === 0) return null;
+  const summary = summarize(judged.draft, judged.rubric, judged.verdicts, judged.dropped);
+  if (summary.next !== null) return null;
+  return {
+    name: `${loopId}, round ${round}`,
+    expect: passes(summary) ? 'pass' : 'fail',
+    task: wholeTask(loop.spec, await wishesOf(db, loopId, judgedAt)),
+    rubric,
+    spec: { ...loop.spec, rules: loop.rules, seen: await seenIn(db, loopId) },
+    changes: await withContent(db, loopId, judged.changes),
+    dropped: [...judged.dropped, ...(await ignoredIn(db, loopId, round))],
+    given: await changeToKeep(db, loop),
+    wasCutShort: boundOf(await findWrite(db, loopId, round)) !== null,
+  };
+}

@@ -1,0 +1,105 @@
+import { sandboxRefusal } from '../../lib/commands/sandbox-probe.js';
+import { InputError } from '../../lib/common/errors.js';
+import { plural } from '../../lib/common/text.js';
+import { parseRubricTestOptions } from '../../lib/formats/options.js';
+import { costOf, LocalBudget } from '../../lib/sessions/local-budget.js';
+import { hasCredentials } from '../../lib/stack/environment.js';
+import { reviewersOf, type RubricTestOptions } from '../../lib/types/options.js';
+import { type RubricTest, tally } from '../../lib/views/rubric-test.js';
+import type { Connection } from '../connection.js';
+import { specOf } from '../spec.js';
+import type { Case } from './case.js';
+import { casesOfFile } from './listed-cases.js';
+import { pastCases } from './past-cases.js';
+import { type Job, keptTrial, runJobs } from './run-cases.js';
+import { keyOf, Shelf } from './shelf.js';
+import { starterCases } from './starter.js';
+import { Trials } from './trials.js';
+
+const RECENT_DRAFTS = 40;
+
+type Found = { cases: Case[] } & Pick<RubricTest, 'source' | 'isEdit'>;
+
+/** Judges known drafts under a rubric as its file is now. It starts no loop, and changes none. */
+export async function testRubric(
+  connection: Connection,
+  file: string,
+  input: RubricTestOptions,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<RubricTest> {
+  const options = parseRubricTestOptions(input);
+  const { repeat = 1 } = options;
+  const { cases: found, ...origin } = await findCases(connection, file, options);
+  const cases = found.map((one) => withOptions(one, options));
+  await assertCanJudge(connection, cases);
+
+  const shelf = new Shelf(connection.settings.home);
+  const jobs: (Job & { key: string })[] = [];
+  for (let nth = 1; nth <= repeat; nth++) {
+    for (const one of cases) {
+      const key = keyOf(one, nth);
+      if (options.fresh) shelf.remove(key);
+      const notebook = shelf.open(key);
+      jobs.push({ one, key, notebook, trial: await keptTrial(notebook) });
+    }
+  }
+  const open = jobs.filter(({ trial }) => !trial);
+  const keptCount = jobs.length - open.length;
+  if (keptCount > 0)
+    connection.progress(`Taking ${plural(keptCount, 'result')} from a run that did not finish. --fresh starts over.`);
+
+  const { budgetUsd, stepTimeoutMs } = specOf(options);
+  const budget = new LocalBudget(budgetUsd);
+  const trials = new Trials(connection, { budget, stepTimeoutMs, signal });
+  const onTrial = ({ one, trial }: Job): void => {
+    const done = jobs.filter((job) => job.trial).length;
+    connection.progress(`${done}/${jobs.length} ${one.name}: ${trial?.result ?? 'not judged'}`);
+  };
+  const stopped = await runJobs(open, trials, { budget, signal, onTrial });
+  // Whoever runs a finished test again wants it measured again.
+  if (jobs.every(({ trial }) => trial?.result)) for (const { key } of jobs) shelf.remove(key);
+
+  const tried = cases.map((one) => ({ ...one, trials: jobs.flatMap((job) => (job.one === one && job.trial) || []) }));
+  return {
+    ...tally(tried, repeat),
+    costUsd: costOf(jobs.flatMap(({ notebook }) => notebook.calls)),
+    ...origin,
+    stopped,
+    warnings: [...new Set([...cases.flatMap(({ rubric }) => rubric.warnings), ...trials.warnings])],
+  };
+}
+
+async function findCases(connection: Connection, file: string, options: RubricTestOptions): Promise<Found> {
+  const { cases, last = RECENT_DRAFTS, repo, dir } = options;
+  if (cases !== undefined && cases !== 'starter')
+    return { cases: await casesOfFile(connection, file, { ...options, cases }), source: 'file', isEdit: false };
+  if (repo !== undefined || dir !== undefined)
+    throw new InputError(
+      '--repo and --dir say where the refs of a cases file are. Leave them out, or give --cases FILE.',
+    );
+  if (cases === 'starter') return { cases: await starterCases(connection, file), source: 'starter', isEdit: false };
+  return { ...(await pastCases(connection, file, last)), source: 'ledger' };
+}
+
+/** Here `--reviewer` outranks a rubric's own, since comparing them is the point. */
+function withOptions(one: Case, options: RubricTestOptions): Case {
+  const {
+    reviewer = one.rubric.reviewer,
+    reviewerEffort = one.spec.reviewerEffort,
+    sandbox = one.spec.sandbox,
+  } = options;
+  return { ...one, rubric: { ...one.rubric, reviewer }, spec: { ...one.spec, reviewerEffort, sandbox } };
+}
+
+async function assertCanJudge({ settings }: Connection, cases: Case[]): Promise<void> {
+  for (const { spec, rubric } of cases) {
+    const refusal = await sandboxRefusal(spec.sandbox);
+    if (refusal) throw new InputError(refusal);
+    const isReviewed = rubric.items.length > 0 || rubric.policy !== null;
+    const needsKey = isReviewed && reviewersOf(spec, rubric).some(({ kind }) => kind === 'claude');
+    if (needsKey && !hasCredentials(settings.env))
+      throw new InputError(
+        'ANTHROPIC_API_KEY is not set, and a `claude` reviewer needs it. Set it, or give --reviewer.',
+      );
+  }
+}

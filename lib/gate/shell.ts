@@ -1,0 +1,55 @@
+import { posix } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import type { CommandResult } from '../commands/command.js';
+import { type ConfinedCommand, runConfined } from '../commands/confine.js';
+import { formatDuration } from '../common/duration.js';
+import { shellQuote } from '../common/shell.js';
+import type { Workspace } from '../disk/workspace.js';
+import { IDENTITY } from '../git/base.js';
+import { visibleChecks } from '../types/rubric.js';
+import type { Testbed } from './testbed.js';
+
+/** Where `setup` usually puts a project's own programs. */
+const PROGRAM_FOLDERS = ['.venv/bin', '.tools/bin', 'node_modules/.bin'];
+
+/** Unconfined, a model's commands could do anything that the user can, so the user has to have asked for that. */
+export function offersShell({ confinement, spec }: Testbed): boolean {
+  return confinement.sandboxed || spec.sandbox === 'off';
+}
+
+/** Runs a command that a model has written, confined as a check is. */
+export function runShell(
+  testbed: Testbed,
+  workspace: Workspace,
+  command: Pick<ConfinedCommand, 'shell' | 'timeoutMs' | 'network' | 'names'>,
+): Promise<CommandResult> {
+  // An agent is told of paths from the root, whichever folder its work is in.
+  const fromRoot = { ...testbed.confinement, dir: '' };
+  return runConfined(workspace, fromRoot, {
+    ...command,
+    purpose: 'check',
+    shell: withProjectPrograms(command.shell, testbed.confinement.dir),
+    env: IDENTITY,
+    // A script that a command names by its absolute path is mounted, and only an owner's command may choose one.
+    parts: visibleChecks(testbed.rubric).map(({ run }) => run),
+  });
+}
+
+/** A project's conventions say `pytest` or `pnpm test`, and take an activated environment for granted. */
+function withProjectPrograms(shell: string, dir: string): string {
+  const roots = [...new Set([dir, ''])];
+  const folders = roots.flatMap((root) => PROGRAM_FOLDERS.map((folder) => posix.join(root, folder)));
+  const entries = folders.map((folder) => `"$PWD"/${shellQuote(folder)}`);
+  return `PATH=${entries.join(':')}:$PATH; ${shell}`;
+}
+
+/** How a command went, for the model that asked for it. */
+export function describeRun(result: CommandResult, timeoutMs: number): string {
+  const output = stripVTControlCharacters(result.output).trimEnd();
+  return `${endingOf(result, timeoutMs)}\n${output === '' ? '(no output)' : output}`;
+}
+
+function endingOf({ timedOut, exitCode }: CommandResult, timeoutMs: number): string {
+  if (timedOut) return `The command timed out after ${formatDuration(timeoutMs)}, and was stopped.`;
+  return exitCode === null ? 'The command was killed by a signal.' : `Exit code ${exitCode}.`;
+}

@@ -1,0 +1,53 @@
+import type { ReviewRequest } from '../agents/agent.js';
+import type { Workspace } from '../disk/workspace.js';
+import { combine, isHarsher } from '../verdicts/panel.js';
+import { isUnproven } from '../verdicts/proof.js';
+import type { Answer, ItemVerdict } from '../verdicts/verdict.js';
+
+/** One reviewer of a panel, or the only one. */
+export interface Panelist {
+  /** The agent, as it was named. */
+  name: string;
+  ask(request: ReviewRequest, workspace: Workspace): Promise<Answer>;
+  /** Does `work`, unless an earlier attempt has kept its result under that name. */
+  once(role: ReviewRequest['role'], name: string, work: () => Promise<Answer>): Promise<Answer>;
+}
+
+export interface Hearing {
+  request: ReviewRequest;
+  /** Gets a reviewer's answer, in a workspace of its own. */
+  ask(panelist: Panelist, request: ReviewRequest): Promise<Answer>;
+  /** Null where proofs cannot be run. */
+  prove: ((answer: Answer) => Promise<Answer>) | null;
+}
+
+/** Has all of a panel judge side by side. Where one fails, the others finish first, so that their answers are kept. */
+export async function hearPanel(panel: Panelist[], hearing: Hearing): Promise<Answer> {
+  const hearings = panel.map(async (panelist) => ({ ...(await hear(panelist, hearing)), reviewer: panelist.name }));
+  await Promise.allSettled(hearings);
+  return combine(await Promise.all(hearings));
+}
+
+async function hear(panelist: Panelist, hearing: Hearing): Promise<Answer> {
+  const { request, prove } = hearing;
+  const { role } = request;
+  const first = await panelist.once(role, 'answer', () => hearing.ask(panelist, request));
+  if (!prove || first.items.every(({ proof }) => proof === undefined)) return first;
+
+  const tried = await panelist.once(role, 'proofs', () => prove(first));
+  const unproven = tried.items.filter(isUnproven);
+  if (unproven.length === 0) return tried;
+
+  const second = await panelist.once(role, 'second answer', () => hearing.ask(panelist, { ...request, unproven }));
+  return panelist.once(role, 'second proofs', () => prove(reconsidered(tried, second)));
+}
+
+/** A second answer may take back only the findings that went back. Any other verdict can only get harsher. */
+function reconsidered(first: Answer, second: Answer): Answer {
+  const items = first.items.map((before): ItemVerdict => {
+    const now = second.items.find(({ id }) => id === before.id) ?? before;
+    if (!isUnproven(before)) return isHarsher(now, before) ? now : before;
+    return now.status === 'FAIL' ? now : { ...now, withdrawn: before.reason };
+  });
+  return { ...first, items };
+}

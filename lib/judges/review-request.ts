@@ -1,0 +1,96 @@
+import { type ReviewRequest, subjectOf } from '../agents/agent.js';
+import { conventionsOf } from '../drafts/conventions.js';
+import { documentText } from '../gate/document.js';
+import type { Testbed } from '../gate/testbed.js';
+import { readableDiff, type ReadableDiff } from '../git/readable-diff.js';
+import { writeTree } from '../git/tree.js';
+import type { PathKind } from '../paths/kinds.js';
+import { type Changes, type Dropped, only } from '../types/draft.js';
+import { type Item, visibleChecks } from '../types/rubric.js';
+import { EVIDENCE_FOLDER, type EvidenceFile, retiredBy, shownBy, type Verdicts } from '../verdicts/verdict.js';
+
+const WORK_PATH = '.countersign/work.txt';
+
+const RETIRED_TESTS: Item = {
+  id: 'retired-tests',
+  text: 'The task calls for retiring each test that is listed as retired, and what replaces it is no weaker than the task requires.',
+  nit: false,
+  heading: null,
+};
+
+export interface DraftToReview {
+  changes: Changes;
+  /** What was left out of it, which the reviewer is told. */
+  dropped?: Dropped[];
+  /** Whether its writer was stopped at a limit. */
+  wasCutShort?: boolean;
+  verdicts: Verdicts;
+  evidence: EvidenceFile[];
+}
+
+/** A policy is a review with hidden items and no files. Neither is shown the writer's words, or an earlier verdict. */
+export async function reviewRequest(
+  testbed: Testbed,
+  judge: 'review' | 'policy',
+  draft: DraftToReview,
+  task: string,
+): Promise<ReviewRequest> {
+  const { rubric, base, spec, confinement } = testbed;
+  const policy = judge === 'policy' ? rubric.policy : null;
+  const { changes, verdicts, evidence } = draft;
+  const { text: work, binaryFiles } = await showWork(testbed, changes);
+  const results = new Map(verdicts.gate?.checks.map((check) => [check.name, check]));
+  const retired = policy ? [] : retiredBy(verdicts.gate);
+  const kinds = testbed.paths.kindsOf(changes);
+  const pathsWhere = (test: (kind: PathKind) => boolean): string[] =>
+    [...kinds].filter(([, kind]) => test(kind)).map(([path]) => path);
+  const tests = new Set(
+    pathsWhere((kind) => kind.kind === 'test' || (kind.kind === 'free' && kind.openedFrom === 'test')),
+  );
+  const testDiff =
+    retired.length > 0
+      ? (
+          await showWork(
+            testbed,
+            only(changes, ({ path }) => tests.has(path)),
+          )
+        ).text
+      : '';
+  return {
+    ...subjectOf(task, spec.source),
+    role: policy ? 'policy' : 'reviewer',
+    context: policy?.text ?? rubric.body,
+    items: policy?.rules ?? [...rubric.items, ...(retired.length > 0 ? [RETIRED_TESTS] : [])],
+    work,
+    workPath: WORK_PATH,
+    changedFiles: changes.files.map(({ path }) => path),
+    checks: visibleChecks(rubric).map(({ name, run }) => ({
+      name,
+      run,
+      passed: results.get(name)?.passed ?? false,
+      tests: results.get(name)?.tests,
+    })),
+    facts: {
+      retired,
+      testDiff,
+      shownBy: shownBy(verdicts.gate),
+      stillFailing: [...results.values()].flatMap((check) => check.stillFailing ?? []),
+      dropped: draft.dropped ?? [],
+      wasCutShort: draft.wasCutShort,
+      opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && testbed.paths.isOpened(path)),
+      allowed: pathsWhere(({ kind }) => kind === 'guarded'),
+      binaryFiles,
+    },
+    conventions: policy || spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir),
+    evidence: policy ? [] : evidence,
+    evidenceDir: EVIDENCE_FOLDER,
+  };
+}
+
+/** A document's text, or a diff in which nothing that a runtime would read is hidden. */
+async function showWork(testbed: Testbed, changes: Changes): Promise<ReadableDiff> {
+  const text = documentText(testbed, changes);
+  if (text !== null) return { text, binaryFiles: [] };
+  const { tree } = await writeTree(testbed.disk, testbed.base, changes);
+  return readableDiff(testbed.base, tree);
+}

@@ -1,0 +1,23 @@
+import type { Opinion } from './verdict.js';
+
+/** The exit code that stands for a timeout, as with the program `timeout`. */
+export const TIMED_OUT = 124;
+/** A script that ends so on both trees has never reached the code: it hung, or its program is missing. */
+const NEVER_RAN = [TIMED_OUT, 126, 127];
+
+export function isProven({ proven }: Pick<Opinion, 'proven'>): boolean {
+  if (!proven || proven.draft === 0) return false;
+  return !(proven.draft === proven.base && NEVER_RAN.includes(proven.draft));
+}
+
+/** Whether its proof was run, and did not show the fault. */
+export function isUnproven(opinion: Opinion): boolean {
+  return opinion.proven !== undefined && !isProven(opinion);
+}
+
+/** What came of a proof, in a few words. Null where none was run. */
+export function proofText({ proven }: Pick<Opinion, 'proven'>): string | null {
+  if (!proven) return null;
+  if (!isProven({ proven })) return 'not proven: its script shows no fault';
+  return proven.base === 0 ? 'proven, a regression' : 'proven, and the base fails too';
+}
