@@ -136,8 +136,8 @@ test('a pending edit is shown the past results that it changes, and no loop move
   const paused = await stack.when(waiting.id, ({ reason }) => reason === 'rubric');
   expect((await stack.cli(['rubric', 'diff'], repo)).stdout).toContain(`countersign rubric test ${FILE}`);
 
-  const { code, stdout, stderr } = await stack.cli(['rubric', 'test'], repo);
-  expect(code, stdout + stderr).toBe(1);
+  const { code, stdout } = await stack.cli(['rubric', 'test'], repo);
+  expect(code).toBe(1);
   expect(stdout).toContain('This edit changes 1 of 3 past results.');
   expect(stdout).toContain(`Passed then, and fail now\n  ${done.id}, round 2\n    tidy: exit code 1`);
   expect(await stack.countersign.get(waiting.id).status()).toEqual(paused);
