@@ -30,10 +30,8 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
       run: (assignment, work) => runAgent(current, { ...assignment, testbed }, work),
     });
     const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
-    const { verdicts, warnings } = await judgeDraft(testbed, draft, { judges: [judge], log, review: { task, panel } });
-    return current.save(async (db) => {
-      for (const warning of warnings) await warn(db, loop.id, warning);
-      return current.saveVerdict(db, draft.hash, judge, verdicts);
-    });
+    const asked = { task, panel, warn: (text: string) => warn(ledger, loop.id, text) };
+    const { verdicts } = await judgeDraft(testbed, draft, { judges: [judge], log, review: asked });
+    return current.save((db) => current.saveVerdict(db, draft.hash, judge, verdicts));
   });
 }

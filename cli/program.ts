@@ -181,6 +181,9 @@ function rubricCommands(program: Command): void {
     .option('--fresh', 'take nothing from a run that did not finish')
     .option('--repo <path|url>', "the repository of a cases file's refs (default: this one)")
     .option('--dir <path>', 'one folder of it')
+    .option('--check <command>', 'with a cases file and a built-in rubric: as for run; repeats', repeated)
+    .option('--setup <command>', 'the same')
+    .option('--allow-failing', 'with a cases file: let tests that fail on a base go on failing')
     .option('--step-timeout <duration>', 'for one attempt of a reviewer (default: 30m)')
     .option('--sandbox <mode>', 'auto (the default), required or off');
   define(rubric, 'history [file]', 'list its versions');

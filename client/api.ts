@@ -77,7 +77,7 @@ export interface VerifyOptions {
   signers: string;
   /** A rubric file, whose version must have judged. */
   rubric?: string;
-  /** The branch that the commit is meant for. It has to contain the base that the change was judged against. */
+  /** The branch that the commit is meant for. The commit has to leave it at the base that was judged against. */
   base?: string;
   repo?: string;
 }

@@ -4,7 +4,10 @@ import { InputError, messageOf } from '../lib/common/errors.js';
 import { hashOf } from '../lib/disk/disk.js';
 import { parseBatch } from '../lib/formats/batch.js';
 import { parseBatchOptions, parseStartOptions } from '../lib/formats/options.js';
+import { batchOf, joinBatch } from '../lib/ledger/batches.js';
+import type { Ledger } from '../lib/ledger/ledger.js';
 import { branchOf } from '../lib/loop/names.js';
+import type { LoopSpec } from '../lib/types/options.js';
 import type { BatchOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { assertGitCanMerge } from './land.js';
@@ -46,13 +49,21 @@ export async function startBatch(connection: Connection, file: string, input: Ba
   const more = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more.`] : [];
   if (problems.length > 0) throw new InputError([...problems.slice(0, PROBLEMS_SHOWN), ...more].join('\n'));
   const ids = plans.map(({ id }) => id);
-  const budgetUsd = asked ?? inFile;
-  const batch = budgetUsd === undefined ? undefined : { id: hashOf(ids), budgetUsd };
+  const batch = await shareBudget(await connection.ledger(), ids, asked ?? inFile);
   await startPlans(
     connection,
     plans.map((plan) => ({ ...plan, spec: { ...plan.spec, batch } })),
   );
   return ids;
+}
+
+/** A file that is edited and run again is the same batch: what it has spent counts, and a new budget applies to all. */
+async function shareBudget(ledger: Ledger, ids: string[], budgetUsd: number | undefined): Promise<LoopSpec['batch']> {
+  const earlier = await batchOf(ledger, ids);
+  if (budgetUsd === undefined) return earlier;
+  const batch = { id: earlier?.id ?? hashOf(ids), budgetUsd };
+  await ledger.transaction((db) => joinBatch(db, ids, batch));
+  return batch;
 }
 
 function comingAfter(plan: Plan, after: string[] | undefined): Plan {

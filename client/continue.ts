@@ -24,6 +24,10 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const { note, round, as, ...asked } = parseContinueOptions(input);
   const { cwd } = connection;
   const old = await recordOf(connection, id);
+  if (old.waitsOn && !old.open)
+    throw new InputError(
+      `${id} was cancelled before it began. Give it a new id in its batch file, and run that again.`,
+    );
   if (old.waitsOn)
     throw new InputError(`The loop ${id} has yet to start. \`countersign status ${id}\` says what it waits for.`);
   if (old.spec.merge?.kind === 'gate')

@@ -15,6 +15,7 @@ import type { LandOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { loopIdOf } from './loop-id.js';
 import { recordOf } from './loops.js';
+import { leftBehind, overridden } from './landing-warnings.js';
 import { variablesOf } from './plan.js';
 import { agentOf } from './spec.js';
 import { warnIfNoWorker } from './stack.js';
@@ -38,6 +39,8 @@ export async function startLanding(connection: Connection, ids: string[], input:
   const queue = entries.filter((entry) => !left.some((one) => one.id === entry));
   const rubrics = await Promise.all(loops.map(({ standing }) => rubricAt(ledger, standing.version)));
   await connection.refreshStack(rubrics.flatMap((rubric) => variablesOf({ rubric })));
+  const queued = loops.filter((loop) => queue.includes(loop.id));
+  warnings.push(...overridden(queued), ...(await leftBehind(connection, spec, queued)));
   const progress = { ...begin(spec.tip, queue, left), warnings };
   const parent = { id, kind: 'landing', taskQueue: connection.settings.taskQueue } as const;
   await ledger.transaction((db) => insertParent(db, parent, { spec, progress }));

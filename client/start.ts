@@ -6,6 +6,7 @@ import { hashOf } from '../lib/disk/disk.js';
 import { parseReviewOptions, parseStartOptions } from '../lib/formats/options.js';
 import { WORKING_TREE } from '../lib/git/compare.js';
 import { baseKey } from '../lib/git/store.js';
+import { foundationOf } from '../lib/ledger/children.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import { passOnNotes } from '../lib/ledger/hand-over.js';
@@ -140,7 +141,8 @@ export function branchInTheWay({ id, spec, branches }: Plan): string | null {
 async function record(db: Db, plan: Plan, taskQueue: string, alongside: (db: Db) => Promise<void>): Promise<string[]> {
   const { warning, ...rubric } = await enrol(db, plan);
   const place = { taskQueue, baseKey: baseKey(plan.spec.source), schedule: null, waitsOn: plan.spec.after };
-  if (!(await insertLoop(db, { ...plan, ...rubric, ...place }))) {
+  const builtOn = plan.spec.builtOn ?? (await foundationOf(db, { ...plan, ...place }));
+  if (!(await insertLoop(db, { ...plan, ...rubric, ...place, spec: { ...rubric.spec, builtOn } }))) {
     await isNew(db, plan);
     return [];
   }

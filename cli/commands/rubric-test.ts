@@ -41,6 +41,7 @@ function resultLines(result: RubricTest): Line[] {
     ...rateLines(isPast ? 'Now pass' : 'Missed', rates.missed, isPast ? 'that failed' : 'that should fail'),
     ...rateLines(isPast ? 'Now fail' : 'Refused', rates.refused, isPast ? 'that passed' : 'that should pass'),
     ...rateLines('Flipped', rates.flipped, 'between repeats'),
+    ...failedByLines(cases),
     ...(unjudged > 0 ? [`  Not judged: ${unjudged}`] : []),
     `  Spend: ${formatUsd(costUsd)}`,
     ...(stopped === null ? [] : ['', `It stopped early. ${stopped} Run the same command again to go on.`]),
@@ -57,6 +58,12 @@ function headline({ cases, missed, refused, unjudged, source, isEdit }: RubricTe
 function rateLines(name: string, { count, of, low, high }: Rate, among: string): Line[] {
   const percent = (share: number): string => `${Math.round(share * 100)}%`;
   return of === 0 ? [] : [`  ${name}: ${count} of ${of} ${among} (95% interval: ${percent(low)} to ${percent(high)})`];
+}
+
+function failedByLines(cases: TestedCase[]): Line[] {
+  const judges = cases.flatMap(({ got, failedBy }) => (got === 'fail' && failedBy ? [failedBy] : []));
+  const counts = [...new Set(judges)].map((judge) => `the ${judge} ${judges.filter((one) => one === judge).length}`);
+  return counts.length > 0 ? [`  Failed by: ${counts.join(', ')}`] : [];
 }
 
 function caseLines({ name, got, results, findings, error }: TestedCase): Line[] {

@@ -3,6 +3,7 @@ import type { StepName } from '../../lib/loop/decide.js';
 import { describeStatus } from '../../lib/loop/status.js';
 import type { Judge } from '../../lib/loop/summary.js';
 import { type Finding, JUDGE_OF } from '../../lib/verdicts/findings.js';
+import type { Opinion } from '../../lib/verdicts/verdict.js';
 import type { LoopEvent } from '../../lib/views/events.js';
 import { redBaseNote } from '../../lib/views/hints.js';
 import type { Act, Loop, LoopSummary, Round } from '../../lib/views/loop.js';
@@ -105,17 +106,23 @@ export function testLines({ retired, shownBy, checks }: Round, indent: string): 
   ];
 }
 
-export function findingLines({ findings, fixed }: Round, indent: string, judge?: Judge): Line[] {
+export function findingLines({ findings, fixed, items }: Round, indent: string, judge?: Judge): Line[] {
   const ofJudge = ({ kind }: Pick<Finding, 'kind'>): boolean => judge === undefined || JUDGE_OF[kind] === judge;
+  const opinions = ofJudge({ kind: 'item' }) ? items.flatMap((item): Opinion[] => item.votes ?? [item]) : [];
+  const withdrawn = opinions.flatMap((opinion) => opinion.withdrawn ?? []);
   const lines = [
     ...findings.filter(ofJudge).map((finding): Line => {
       const { blocking, state } = finding;
       return [
         indent,
         blocking ? ['red', `✗ ${STATE_WORDS[state]}: `] : ['dim', '· nit: '],
-        firstLine(placedText(finding).replaceAll('\n', ' '), 400),
+        firstLine(placedText(finding).replaceAll('\n', ' '), 800),
       ];
     }),
+    ...withdrawn.map((reason): Line => [
+      indent,
+      ['dim', `· withdrawn, as its proof showed nothing: ${firstLine(reason, 200)}`],
+    ]),
     ...fixed.filter(ofJudge).map(({ text }): Line => [indent, ['green', '✓ fixed: '], ['dim', firstLine(text, 100)]]),
   ];
   return lines.length > FINDINGS_SHOWN

@@ -19,14 +19,14 @@ import type { Case } from './case.js';
 export async function casesOfFile(
   connection: Connection,
   rubric: string,
-  { cases: label, repo, dir }: RubricTestOptions & { cases: string },
+  { cases: label, repo, dir, check, setup }: RubricTestOptions & { cases: string },
 ): Promise<Case[]> {
   const { cwd } = connection;
   const path = resolve(cwd, label);
   const bytes = await readFile(path).catch((error: unknown) => {
     throw new InputError(`${label}: cannot read the cases: ${whyUnreadable(error)}.`);
   });
-  const rubricFor = (open: OpenSource): Promise<ChosenRubric> => chooseRubric({ rubric }, cwd, open);
+  const rubricFor = (open: OpenSource): Promise<ChosenRubric> => chooseRubric({ rubric, check, setup }, cwd, open);
   const cases: Case[] = [];
   const problems: Problem[] = [];
   for (const entry of parseCases(label, bytes)) {
@@ -35,7 +35,7 @@ export async function casesOfFile(
       cases.push(await caseOf(connection, { ...entry, ...place }, entry.repo ? dirname(path) : cwd, rubricFor));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      problems.push({ line: entry.line, text: error.message });
+      problems.push({ line: entry.line, text: error.message.replaceAll('--base', '`base`') });
     }
   }
   if (problems.length > 0) throw refusal(label, problems);

@@ -36,17 +36,20 @@ export async function pastCases(
   const rubric = await loadRubric(path, file);
   const db = await connection.ledger();
   const named = rubric.name === null ? null : await rubricByName(db, rubric.name);
-  const record = (await rubricByPath(db, await pathInLedger(db, path))) ?? named;
+  const known = await pathInLedger(db, path);
+  const record = (await rubricByPath(db, known)) ?? named;
+  const drafts = await pastDrafts(db, { id: record?.id ?? null, path: known }, count * ROUNDS_PER_CASE);
 
   const cases = new Map<string, Case>();
-  for (const past of record ? await pastDrafts(db, record.id, count * ROUNDS_PER_CASE) : []) {
+  for (const past of drafts) {
     if (cases.size === count) break;
     const one = await caseOf(db, past, rubric);
     const key = hashOf(one && [baseKey(one.spec.source), one.task, one.changes.files]);
     if (one && !cases.has(key)) cases.set(key, one);
   }
   if (cases.size === 0) throw new InputError(`The ledger has no draft that ${file} has judged. ${NAME_CASES}`);
-  return { cases: [...cases.values()].toReversed(), isEdit: rubric.version !== record?.version };
+  const standing = record?.version ?? (await loopOf(db, drafts[0]?.loopId ?? '')).rubricVersion;
+  return { cases: [...cases.values()].toReversed(), isEdit: rubric.version !== standing };
 }
 
 /** Null for a draft that changes nothing, or on which a judge had yet to speak. */

@@ -34,8 +34,8 @@ export class Shelf {
 
 /** It holds all that a result depends on, so no result is taken for that of another rubric, reviewer or draft. */
 export function keyOf({ name, task, rubric, spec, changes }: Case, nth: number): string {
-  const { source, reviewerEffort, sandbox } = spec;
+  const { source, reviewerEffort, sandbox, allowFailing } = spec;
   const base = source.kind === 'repo' ? [source.commit, source.dir] : source;
-  const judges = [RELEASE, rubric.version, reviewersOf(spec, rubric), reviewerEffort, sandbox];
+  const judges = [RELEASE, rubric.version, reviewersOf(spec, rubric), reviewerEffort, sandbox, allowFailing];
   return hashOf(name, task, base, changes.files, judges, nth);
 }

@@ -1,6 +1,6 @@
 import { sandboxRefusal } from '../../lib/commands/sandbox-probe.js';
 import { InputError } from '../../lib/common/errors.js';
-import { plural } from '../../lib/common/text.js';
+import { plural, some } from '../../lib/common/text.js';
 import { parseRubricTestOptions } from '../../lib/formats/options.js';
 import { costOf, LocalBudget } from '../../lib/sessions/local-budget.js';
 import { hasCredentials } from '../../lib/stack/environment.js';
@@ -55,6 +55,7 @@ export async function testRubric(
     const done = jobs.filter((job) => job.trial).length;
     connection.progress(`${done}/${jobs.length} ${one.name}: ${trial?.result ?? 'not judged'}`);
   };
+  signal.addEventListener('abort', () => connection.progress('Run the same command again to go on from here.'));
   const stopped = await runJobs(open, trials, { budget, signal, onTrial });
   // Whoever runs a finished test again wants it measured again.
   if (jobs.every(({ trial }) => trial?.result)) for (const { key } of jobs) shelf.remove(key);
@@ -65,18 +66,32 @@ export async function testRubric(
     costUsd: costOf(jobs.flatMap(({ notebook }) => notebook.calls)),
     ...origin,
     stopped,
-    warnings: [...new Set([...cases.flatMap(({ rubric }) => rubric.warnings), ...trials.warnings])],
+    warnings: [
+      ...new Set([
+        ...(origin.source === 'file' ? redBaseWarning(jobs) : []),
+        ...cases.flatMap(({ rubric }) => rubric.warnings),
+        ...trials.warnings,
+      ]),
+    ],
   };
 }
 
+/** Such a case fails whatever its draft is like, which would pass for a defect that was caught. */
+function redBaseWarning(jobs: Job[]): string[] {
+  const names = new Set(jobs.flatMap(({ one, trial }) => (trial?.result && trial.isBaseRed ? [one.name] : [])));
+  if (names.size === 0) return [];
+  return [
+    `A check that fails on the base too has failed these cases, and no reviewer saw them: ${some([...names])}. ` +
+      'Unless their tasks were to mend that, mend the check, or try --allow-failing.',
+  ];
+}
+
 async function findCases(connection: Connection, file: string, options: RubricTestOptions): Promise<Found> {
-  const { cases, last = RECENT_DRAFTS, repo, dir } = options;
+  const { cases, last = RECENT_DRAFTS, repo, dir, check, setup, allowFailing } = options;
   if (cases !== undefined && cases !== 'starter')
     return { cases: await casesOfFile(connection, file, { ...options, cases }), source: 'file', isEdit: false };
-  if (repo !== undefined || dir !== undefined)
-    throw new InputError(
-      '--repo and --dir say where the refs of a cases file are. Leave them out, or give --cases FILE.',
-    );
+  if ([repo, dir, check, setup, allowFailing].some((option) => option !== undefined))
+    throw new InputError('--repo, --dir, --check, --setup and --allow-failing go with a cases file. Leave them out.');
   if (cases === 'starter') return { cases: await starterCases(connection, file), source: 'starter', isEdit: false };
   return { ...(await pastCases(connection, file, last)), source: 'ledger' };
 }
@@ -88,7 +103,8 @@ function withOptions(one: Case, options: RubricTestOptions): Case {
     reviewerEffort = one.spec.reviewerEffort,
     sandbox = one.spec.sandbox,
   } = options;
-  return { ...one, rubric: { ...one.rubric, reviewer }, spec: { ...one.spec, reviewerEffort, sandbox } };
+  const { allowFailing = one.spec.allowFailing } = options;
+  return { ...one, rubric: { ...one.rubric, reviewer }, spec: { ...one.spec, reviewerEffort, sandbox, allowFailing } };
 }
 
 async function assertCanJudge({ settings }: Connection, cases: Case[]): Promise<void> {

@@ -6,9 +6,8 @@ import { hashOf } from '../../lib/disk/disk.js';
 import { prepare } from '../../lib/gate/prepare.js';
 import { openTestbed, type Testbed } from '../../lib/gate/testbed.js';
 import type { Panelist } from '../../lib/judges/hearing.js';
-import { judgeDraft } from '../../lib/judges/judge.js';
+import { judgeDraft, type Judgement } from '../../lib/judges/judge.js';
 import { droppedInReview, sortWrite } from '../../lib/judges/sort-write.js';
-import { passes } from '../../lib/loop/summary.js';
 import { unknownCostWarning } from '../../lib/sessions/budget.js';
 import type { LocalBudget } from '../../lib/sessions/local-budget.js';
 import { localJournal } from '../../lib/sessions/local-journal.js';
@@ -17,22 +16,17 @@ import { panelOf } from '../../lib/sessions/panel.js';
 import { sessionIn } from '../../lib/sessions/run-agent.js';
 import { NO_CHANGES } from '../../lib/types/draft.js';
 import { DEFAULT_REVIEWER_EFFORT, reviewersOf } from '../../lib/types/options.js';
-import type { Baselines } from '../../lib/verdicts/baseline.js';
-import { dropFindings, findingsOf } from '../../lib/verdicts/findings.js';
-import { NOWHERE } from '../../lib/verdicts/place.js';
-import { summarize } from '../../lib/verdicts/summarize.js';
-import { type Verdicts, withStatus } from '../../lib/verdicts/verdict.js';
 import type { Trial } from '../../lib/views/rubric-test.js';
-import { placedText } from '../../lib/views/wording.js';
 import type { Connection } from '../connection.js';
 import type { Case } from './case.js';
+import { trialOf } from './trial-of.js';
 
 const ignore = (): void => undefined;
 
 /** Judges cases in this process, as a loop's steps would. */
 export class Trials {
   readonly warnings = new Set<string>();
-  private readonly baselines = new Map<string, Promise<Baselines>>();
+  private readonly bases = new Map<string, Promise<Judgement>>();
   private readonly checkQueue = pLimit(availableParallelism());
 
   constructor(
@@ -45,38 +39,46 @@ export class Trials {
     const machine = { disk, env: settings.env, signal: this.terms.signal, checkQueue: this.checkQueue };
     const testbed = await openTestbed(machine, one.spec, one.rubric);
     if (one.spec.sandbox === 'auto' && !testbed.confinement.sandboxed) this.warnings.add(await noSandboxWarning());
-    const base = await this.baselinesOf(testbed);
+    const onBase = await this.judgeBase(testbed);
 
     // Whoever chose the case has vouched for its guarded changes.
     const sorted = sortWrite(testbed, one.changes, { allowed: one.changes.files, whyNotAsk: null });
     const prepared = await prepare(testbed, sorted.kept, ignore);
     const { changes } = prepared;
     if (changes.files.length === 0)
-      return { result: 'fail', findings: ['The rubric drops all that the draft changes.'] };
+      return { result: 'fail', failedBy: 'gate', findings: ['The rubric drops all that the draft changes.'] };
     const leftOut = [...sorted.dropped, ...prepared.dropped];
     const dropped = [...(one.dropped ?? []), ...(one.spec.noWriter ? leftOut.map(droppedInReview) : leftOut)];
 
     const draft = { ...one, changes, prepared, dropped, verdicts: {}, evidence: [] };
-    const review = { task: one.task, panel: this.panelFor(one, testbed, notebook) };
-    const { verdicts, warnings } = await judgeDraft(testbed, draft, { base, review, log: ignore });
+    const warn = async (text: string): Promise<void> => void this.warnings.add(text);
+    const review = { task: one.task, warn, panel: this.panelFor(one, testbed, notebook) };
+    const { verdicts, warnings } = await judgeDraft(testbed, draft, { base: onBase.baselines, review, log: ignore });
     for (const warning of warnings) this.warnings.add(warning);
     for (const { model, costUsd } of notebook.calls)
       if (costUsd === null) this.warnings.add(unknownCostWarning(model, this.terms.budget.usd));
 
-    const result = passes(summarize('', one.rubric, verdicts, dropped)) ? 'pass' : 'fail';
-    return { result, findings: [...dropFindings(dropped).map(({ text }) => text), ...whatBlocks(verdicts)] };
+    return trialOf(one.rubric, verdicts, dropped, onBase.verdicts.gate);
   }
 
   /** Cases on one base share a run of its checks. */
-  private baselinesOf(testbed: Testbed): Promise<Baselines> {
+  private judgeBase(testbed: Testbed): Promise<Judgement> {
     const { base, confinement, spec, rules } = testbed;
-    const key = hashOf(base.key, confinement.dir, confinement.sandboxed, spec.unprotect, spec.toolchain, rules);
-    const known = this.baselines.get(key);
+    const key = hashOf(
+      base.key,
+      confinement.dir,
+      confinement.sandboxed,
+      spec.unprotect,
+      spec.toolchain,
+      spec.allowFailing,
+      rules,
+    );
+    const known = this.bases.get(key);
     if (known) return known;
     const unjudged = { changes: NO_CHANGES, verdicts: {}, evidence: [] };
-    const run = judgeDraft(testbed, unjudged, { judges: ['gate'], log: ignore }).then(({ baselines }) => baselines);
-    this.baselines.set(key, run);
-    run.catch(() => this.baselines.delete(key));
+    const run = judgeDraft(testbed, unjudged, { judges: ['gate'], log: ignore });
+    this.bases.set(key, run);
+    run.catch(() => this.bases.delete(key));
     return run;
   }
 
@@ -102,12 +104,4 @@ export class Trials {
       },
     });
   }
-}
-
-function whatBlocks(verdicts: Verdicts): string[] {
-  const blocking = findingsOf(verdicts).filter((finding) => finding.blocking);
-  return [
-    ...blocking.map((finding) => placedText({ ...NOWHERE, ...finding })),
-    ...withStatus(verdicts.review, 'BLOCKED').map(({ id, reason }) => `Item ${id} could not be settled: ${reason}`),
-  ];
 }

@@ -2,13 +2,13 @@ import { lineCounts } from '../git/line-counts.js';
 import { allowedIn } from '../ledger/delivery-story.js';
 import { draftOf, patchOf } from '../ledger/drafts.js';
 import type { Db } from '../ledger/ledger.js';
-import { loopOf } from '../ledger/loops.js';
+import { listLoops, loopOf } from '../ledger/loops.js';
 import { rubricOfLoop } from '../ledger/rubric-versions.js';
 import { visibleChecks } from '../types/rubric.js';
 import type { Loop, Round } from '../views/loop.js';
 import { type DraftFacts, renderReport } from '../views/report.js';
 
-const NO_DRAFT: DraftFacts = { files: [], commands: {}, allowed: [], opened: [] };
+const NO_DRAFT: DraftFacts = { files: [], commands: {}, allowed: [], opened: [], below: [] };
 
 /** The report of one round: by default the result, or else the latest. */
 export async function reportOf(db: Db, loop: Loop, asked?: Round): Promise<string> {
@@ -26,5 +26,6 @@ export async function factsOf(db: Db, id: string, { n, rubricVersion, files }: R
     commands: Object.fromEntries(checks.map(({ name, run }) => [name, run])),
     allowed: await allowedIn(db, id, draft),
     opened: record.spec.unprotect,
+    below: record.spec.builtOn?.length ? (await listLoops(db, { ids: record.spec.builtOn })).toReversed() : [],
   };
 }

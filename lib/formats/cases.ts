@@ -4,12 +4,14 @@ import { type Fault, faultsOf, keys, type Path, text } from './fields.js';
 import { decodeText, refusal } from './source.js';
 import { readYaml } from './yaml.js';
 
+const lowerCase = (value: unknown): unknown => (typeof value === 'string' ? value.toLowerCase() : value);
+
 const entry = keys({
   name: text,
   task: text,
   base: text,
   draft: text,
-  expect: z.enum(['pass', 'fail'], 'must be pass or fail'),
+  expect: z.preprocess(lowerCase, z.enum(['pass', 'fail'], 'must be pass or fail')),
   repo: text.optional(),
   dir: text.optional(),
 });

@@ -19,12 +19,18 @@ export interface Hearing {
   ask(panelist: Panelist, request: ReviewRequest): Promise<Answer>;
   /** Null where proofs cannot be run. */
   prove: ((answer: Answer) => Promise<Answer>) | null;
+  /** Gets each answer of a panel that could not finish. `seat` counts from 1. */
+  onUnfinished(seat: number, answer: Answer): Promise<void>;
 }
 
 /** Has all of a panel judge side by side. Where one fails, the others finish first, so that their answers are kept. */
 export async function hearPanel(panel: Panelist[], hearing: Hearing): Promise<Answer> {
   const hearings = panel.map(async (panelist) => ({ ...(await hear(panelist, hearing)), reviewer: panelist.name }));
-  await Promise.allSettled(hearings);
+  const outcomes = await Promise.allSettled(hearings);
+  if (outcomes.some(({ status }) => status === 'rejected')) {
+    for (const [i, outcome] of outcomes.entries())
+      if (outcome.status === 'fulfilled') await hearing.onUnfinished(i + 1, outcome.value);
+  }
   return combine(await Promise.all(hearings));
 }
 

@@ -63,9 +63,7 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
       judgement.warnings.push(...capture.warnings);
     } else {
       if (!review) throw new Error('A reviewer is due, and none was given.');
-      const reviewed = await reviewDraft(testbed, judge, { ...draft, ...judgement }, { ...review, log });
-      verdicts[judge] = reviewed.verdict;
-      judgement.warnings.push(...reviewed.warnings);
+      verdicts[judge] = await reviewDraft(testbed, judge, { ...draft, ...judgement }, { ...review, log });
     }
   }
   // From the verdict, since loops on one base share it.

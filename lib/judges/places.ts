@@ -1,5 +1,6 @@
 import type { Testbed } from '../gate/testbed.js';
-import type { Changes } from '../types/draft.js';
+import { textInBase } from '../git/base.js';
+import { type Changes, contentOf } from '../types/draft.js';
 import { fileNamed, type Place, placeIn } from '../verdicts/place.js';
 import type { Answer, GateVerdict, Opinion } from '../verdicts/verdict.js';
 
@@ -42,8 +43,15 @@ export function answerWithPlaces(testbed: Testbed, changes: Changes, answer: Ans
     const given = file ? fileNamed(file, testbed.confinement.dir, existsIn(testbed, changes)) : undefined;
     if (given === undefined) return find(`${file ?? ''}\n${reason}`);
     const inReason = find(reason);
-    return { file: given, line: line ?? (inReason.file === given ? inReason.line : null) };
+    if (line && line <= lineCountOf(testbed, changes, given)) return { file: given, line };
+    return { file: given, line: inReason.file === given ? inReason.line : null };
   };
   const items = answer.items.map((item) => (item.status === 'FAIL' ? { ...item, ...placeOf(item) } : item));
   return { ...answer, items };
+}
+
+function lineCountOf({ base }: Testbed, changes: Changes, path: string): number {
+  const file = changes.files.find((change) => change.path === path)?.file;
+  const text = file ? Buffer.from(contentOf(changes, file.blob)).toString() : textInBase(base, path);
+  return text.split('\n').length;
 }

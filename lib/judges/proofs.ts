@@ -1,12 +1,13 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { CommandResult } from '../commands/command.js';
 import { LIMITS } from '../common/limits.js';
+import { shellQuote } from '../common/shell.js';
 import { clip } from '../common/text.js';
 import { throwIfKilled } from '../gate/run.js';
 import { describeRun } from '../gate/shell.js';
 import type { Log } from '../gate/testbed.js';
 import { type Rubric, visibleChecks } from '../types/rubric.js';
-import { TIMED_OUT } from '../verdicts/proof.js';
+import { CANNOT_RUN, TIMED_OUT } from '../verdicts/proof.js';
 import type { Answer, ItemVerdict } from '../verdicts/verdict.js';
 import type { Copies, Side } from './copies.js';
 
@@ -15,7 +16,8 @@ export async function runProofs(answer: Answer, copies: Copies, rubric: Rubric, 
   const timeoutMs = timeoutOf(rubric);
 
   async function runOn(side: Side, id: string, proof: string): Promise<CommandResult> {
-    const result = await copies.run(side, proof, timeoutMs);
+    const shell = `set -- ${shellQuote(proof)}; bash --norc -nc "$1" || exit ${CANNOT_RUN}; bash --norc -o pipefail -c "$1"`;
+    const result = await copies.run(side, shell, timeoutMs);
     throwIfKilled(result);
     await log(`proof of item ${id} on the ${side}`, `$ ${proof.trimEnd()}\n${describeRun(result, timeoutMs)}`);
     return result;

@@ -13,7 +13,7 @@ const WORK_PATH = '.countersign/work.txt';
 
 const RETIRED_TESTS: Item = {
   id: 'retired-tests',
-  text: 'The task calls for retiring each test that is listed as retired, and what replaces it is no weaker than the task requires.',
+  text: 'Each test that is listed as retired lives on, no weaker, under another name, or else the task calls for retiring it.',
   nit: false,
   heading: null,
 };

@@ -4,6 +4,7 @@ import { describeRun, offersShell } from '../gate/shell.js';
 import type { Log, Testbed } from '../gate/testbed.js';
 import { maskReason } from '../masking/mask.js';
 import type { Changes } from '../types/draft.js';
+import { placedReason } from '../verdicts/findings.js';
 import type { Answer, ReviewVerdict } from '../verdicts/verdict.js';
 import { Copies } from './copies.js';
 import { hearPanel, type Panelist } from './hearing.js';
@@ -19,14 +20,16 @@ const CANNOT_PROVE =
 export interface Review {
   task: string;
   panel: Panelist[];
+  /** Tells people at once, since the review may yet fail. */
+  warn: (text: string) => Promise<void>;
 }
 
 export async function reviewDraft(
   testbed: Testbed,
   judge: 'review' | 'policy',
   draft: DraftToReview,
-  { task, panel, log }: Review & { log: Log },
-): Promise<{ verdict: ReviewVerdict; warnings: string[] }> {
+  { task, panel, warn, log }: Review & { log: Log },
+): Promise<ReviewVerdict> {
   const { rubric, confinement, spec } = testbed;
   const copies = new Copies(testbed, draft.changes, log);
   const wantsToRun = judge === 'review' && rubric.reviewerRuns;
@@ -39,14 +42,21 @@ export async function reviewDraft(
     takesProofs: canProve && spec.source.kind === 'repo',
   };
 
+  if (wantsToRun && !request.run) await warn(CANNOT_RUN);
+
   const answer = await hearPanel(panel, {
     request,
     ask: (panelist, asked) => askInWorkspace(testbed, draft.changes, panelist, asked),
     prove: canProve ? (said) => runProofs(said, copies, rubric, log) : null,
+    // Somebody may ship the draft while the loop waits for the others.
+    async onUnfinished(seat, { items }) {
+      const noun = judge === 'review' ? 'item' : 'policy rule';
+      for (const item of items.filter(({ status }) => status === 'FAIL'))
+        await warn(`Before the panel had finished, reviewer ${seat} failed ${noun} ${item.id}: ${placedReason(item)}`);
+    },
   });
-  const hasProofs = answer.items.some(({ proof }) => proof !== undefined);
-  const warnings = [wantsToRun && !request.run && CANNOT_RUN, hasProofs && !canProve && CANNOT_PROVE];
-  return { verdict: verdictOf(request, answer), warnings: warnings.filter((text) => text !== false) };
+  if (!canProve && answer.items.some(({ proof }) => proof !== undefined)) await warn(CANNOT_PROVE);
+  return verdictOf(request, answer);
 }
 
 async function askInWorkspace(

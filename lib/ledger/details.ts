@@ -1,6 +1,7 @@
 import { firstLine, plural, short, some } from '../common/text.js';
 import type { WaitReason } from '../loop/decide.js';
 import type { EscalationReason, Hold, RubricStanding } from '../loop/state.js';
+import { verdictText } from '../verdicts/findings.js';
 import { retiredBy, withStatus } from '../verdicts/verdict.js';
 import { findWrite, lastWrittenRound, reasonForGivingUp } from './drafts.js';
 import { lastFailure } from './events.js';
@@ -47,9 +48,9 @@ export async function describeWait(
   const retired = reason === 'ship' ? retiredBy(gate).map(({ id }) => id) : [];
   const lines = [
     ...(retired.length > 0 ? [`The draft retires ${plural(retired.length, 'test')}: ${some(retired)}.`] : []),
-    ...withStatus(review, 'BLOCKED').map(({ id, text, reason: why }) => `Item ${id} (${firstLine(text)}): ${why}`),
+    ...withStatus(review, 'BLOCKED').map((item) => `Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`),
     ...withStatus(policy, 'NEEDS_HUMAN').map(
-      ({ id, text, reason: why }) => `Policy rule ${id} (${firstLine(text, 300)}): ${why}`,
+      (rule) => `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${verdictText(rule)}`,
     ),
     ...(policy?.unseen ? [policy.unseen] : []),
   ];

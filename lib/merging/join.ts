@@ -40,9 +40,15 @@ function waitFor(loops: LoopRecord[]): Extract<Joined, { kind: 'waits' }> {
   if (stuck.length === 0) return { kind: 'waits', whyStuck: null };
   return {
     kind: 'waits',
-    whyStuck: [...stuck.map(standingOf), 'This step goes on once that is shipped or continued.'].join('\n'),
+    whyStuck: stuck.map(adviceOn).join('\n'),
     stuckOn: stuck.map(({ id }) => id),
   };
+}
+
+function adviceOn(before: LoopRecord): string {
+  if (!before.waitsOn) return `${standingOf(before)}\nThis step goes on once that is shipped or continued.`;
+  if (before.open) return `${standingOf(before)}\nThis step begins once that one has finished.`;
+  return `${before.id} was cancelled before it began, so this step never will. Cancel it, give both new ids in the batch file, and run that again.`;
 }
 
 /** Whether a loop gets no further without a person. */

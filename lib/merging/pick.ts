@@ -21,6 +21,7 @@ interface Logged {
   message: string;
 }
 
+const MAX_LOOKED_AT = 20;
 const FORMAT = ['%H', '%m', '%P', '%an', '%ae', '%ad', '%B'].join('%x01');
 
 async function log(history: GitOptions, range: string[]): Promise<Logged[]> {
@@ -59,7 +60,37 @@ export async function pick(history: GitOptions, head: string, { base, commit }: 
   const from = isLinear ? (first.parents[0] ?? base) : base;
   // The trailers of the last commit have to end the message.
   const message = missing.map((one) => one.message.trim()).join('\n\n');
-  return apply(history, head, from, { ...last, message: `${message}\n` });
+  const picked = await apply(history, head, from, { ...last, message: `${message}\n` });
+  if ('commit' in picked) return picked;
+  return (await wasSquashedInto(history, head, from, last, picked.conflicts)) ? { commit: head } : picked;
+}
+
+/** A change that was merged by hand conflicts with later edits to it. Then one commit of `head` has had all of it. */
+async function wasSquashedInto(
+  history: GitOptions,
+  head: string,
+  from: string,
+  to: Logged,
+  paths: string[],
+): Promise<boolean> {
+  const touching = [
+    '--literal-pathspecs',
+    'rev-list',
+    `--max-count=${MAX_LOOKED_AT}`,
+    head,
+    `^${from}`,
+    '--',
+    ...paths,
+  ];
+  for (const commit of (await git(touching, history)).split('\n').filter(Boolean)) {
+    if (await hasAllOf(history, commit, from, to)) return true;
+  }
+  return false;
+}
+
+async function hasAllOf(history: GitOptions, commit: string, from: string, to: Logged): Promise<boolean> {
+  const again = await apply(history, commit, from, to);
+  return 'commit' in again && again.commit === commit;
 }
 
 /** Leaves out the commits at the start of `own` that have landed, as other commits, among `below`. */
@@ -77,9 +108,7 @@ async function withoutLanded(history: GitOptions, own: Logged[], below: Logged[]
 async function hasCopy(history: GitOptions, commit: Logged, below: Logged[]): Promise<boolean> {
   const [draft] = draftsNamedIn(commit.message, 'Draft');
   const copy = draft && below.findLast(({ message }) => draftsNamedIn(message, 'Draft').includes(draft));
-  if (!copy) return false;
-  const again = await apply(history, copy.hash, commit.parents[0] ?? '', commit);
-  return 'commit' in again && again.commit === copy.hash;
+  return copy ? hasAllOf(history, copy.hash, commit.parents[0] ?? '', commit) : false;
 }
 
 /** Null where one of them conflicts. As a whole they still may not. */

@@ -11,7 +11,7 @@ export interface Demand {
   signers: string;
   /** The version that must have judged. */
   rubric?: string;
-  /** A commit that has to contain the receipt's base. */
+  /** What the commit is to be merged into. */
   target?: string;
 }
 
@@ -40,16 +40,30 @@ export async function verifyCommit(demand: Demand): Promise<Verification> {
   return refused(reasons.length > 0 ? [...new Set(reasons)] : ['No receipt is for this tree.']);
 }
 
-async function faultOf(receipt: Unsealed, { gitDir, signers, rubric, target }: Demand): Promise<string | null> {
+async function faultOf(receipt: Unsealed, demand: Demand): Promise<string | null> {
+  const { signers, rubric, target } = demand;
   if (!(await isSignedBy(receipt, signers)))
     return 'Its receipt was changed, or was signed by a key that is not listed.';
   const { id, outcome, base, rubric: version } = receipt.statement.predicate;
   if (outcome !== 'approved') return `${id} ended as ${outcome}, not as approved.`;
   if (rubric !== undefined && version !== rubric) {
-    const under = version === null ? 'several rubrics' : `the rubric version ${short(version)}`;
+    const under =
+      version === null ? 'several rubrics, or several versions of one' : `the rubric version ${short(version)}`;
     return `${id} was approved under ${under}, not under ${short(rubric)}.`;
   }
-  if (target === undefined) return null;
-  const shared = await userGit(gitDir, ['merge-base', '--end-of-options', base, target], [1, 128]);
-  return shared === base ? null : `${id} judged only the change since ${short(base)}, which the target does not have.`;
+  const misfit = target === undefined ? null : await misfitOf(base, { ...demand, target });
+  return misfit && `${id} judged the change since ${short(base)}, ${misfit}.`;
+}
+
+/** A merge brings the change since the commit left its target. That has to be the change that was judged. */
+async function misfitOf(base: string, { gitDir, commit, target }: Demand & { target: string }): Promise<string | null> {
+  const withTarget = (one: string): Promise<string> =>
+    userGit(gitDir, ['merge-base', '--end-of-options', one, target], [1, 128]);
+  if ((await withTarget(base)) !== base) return 'which the target does not have';
+  const fork = await withTarget(commit);
+  const isMerged = fork === commit;
+  if (isMerged || fork === base) return null;
+  const treeOf = (one: string): Promise<string> => userGit(gitDir, ['rev-parse', `${one}^{tree}`]);
+  if (fork && (await treeOf(fork)) === (await treeOf(base))) return null;
+  return 'but this commit leaves the target at another point, so a merge would bring another change';
 }

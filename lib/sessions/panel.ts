@@ -38,7 +38,8 @@ export function panelOf(reviewers: AgentSpec[], venue: Venue): Panelist[] {
           venue.run(assignment, (agent, session) => agent.review({ ...request, faults }, session)),
         ).catch((error: unknown) => {
           if (!seat || !(error instanceof StepError)) throw error;
-          throw new StepError(error.recovery, `Reviewer ${seat} (${spec.kind}): ${error.message}`, error.detail);
+          const name = spec.kind === 'command' ? spec.kind : agentText(spec);
+          throw new StepError(error.recovery, `Reviewer ${seat} (${name}): ${error.message}`, error.detail);
         });
       },
     };

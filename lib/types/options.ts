@@ -251,7 +251,7 @@ export type PlanOptions = Pick<
 /** What `rubric test` takes. */
 export interface RubricTestOptions extends Pick<
   StartOptions,
-  'repo' | 'dir' | 'reviewer' | 'reviewerEffort' | 'stepTimeout' | 'sandbox'
+  'repo' | 'dir' | 'check' | 'setup' | 'allowFailing' | 'reviewer' | 'reviewerEffort' | 'stepTimeout' | 'sandbox'
 > {
   /** A cases file, or `starter` for the set that comes with Countersign. Default: the rubric's recent drafts. */
   cases?: string;

@@ -1,7 +1,7 @@
 import { fingerprint, firstLine } from '../common/text.js';
 import type { Judge } from '../loop/summary.js';
 import type { Dropped } from '../types/draft.js';
-import { disagreementText, objectionsTo } from './panel.js';
+import { disagreementText, namedVotes, objectionsTo } from './panel.js';
 import { type Place, placePrefix } from './place.js';
 import { proofText } from './proof.js';
 import type { CheckResult, GateVerdict, JudgedItem, Opinion, ReviewVerdict, Verdicts } from './verdict.js';
@@ -131,7 +131,7 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
       blocking: !item.nit,
       file: item.file,
       line: item.line,
-      text: `Item ${item.id} (${firstLine(item.text)})${remarksOn(item)}: ${item.reason}`,
+      text: `Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`,
       forWriter: [`The reviewer failed this item: ${item.text}`, ...new Set(objectionsTo(item).map(caseFor))].join(
         '\n',
       ),
@@ -146,14 +146,27 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
   return [...items, ...nits];
 }
 
-function remarksOn(item: JudgedItem): string {
-  const remarks = [proofText(item), disagreementText(item)].filter((remark) => remark !== null);
-  return remarks.length > 0 ? ` [${remarks.join('; ')}]` : '';
+/** What follows an item's name, for people. Each objection of a panel keeps its own place and its own proof. */
+export function verdictText(item: JudgedItem): string {
+  const objections = namedVotes(item.votes ?? []).filter(({ status }) => status === 'FAIL');
+  if (objections.length < 2) return `${inBrackets(proofText(item), disagreementText(item))}: ${item.reason}`;
+  const each = objections.map((vote) => `${vote.name}${inBrackets(proofText(vote))}: ${placedReason(vote)}`);
+  return `${inBrackets(disagreementText(item))}: ${each.join(' | ')}`;
+}
+
+function inBrackets(...remarks: (string | null)[]): string {
+  const given = remarks.filter((remark) => remark !== null);
+  return given.length > 0 ? ` [${given.join('; ')}]` : '';
+}
+
+export function placedReason({ reason, file = null, line = null }: Opinion): string {
+  return placePrefix({ file, line }, reason) + reason;
 }
 
 /** What the writer is told of one reviewer's FAIL. */
-function caseFor({ reason, file = null, line = null, proof, proven, proofOutput }: Opinion): string {
-  const lines = [`Reason: ${placePrefix({ file, line }, reason)}${reason}`];
+function caseFor(opinion: Opinion): string {
+  const { proof, proven, proofOutput } = opinion;
+  const lines = [`Reason: ${placedReason(opinion)}`];
   if (proof === undefined) return lines.join('\n');
   const result = proven
     ? `exits ${proven.draft} on your draft and ${proven.base} on the base (${proofText({ proven })})`
@@ -173,7 +186,7 @@ function ruleFinding(rule: JudgedItem): Finding {
     rule: rule.id,
     id: `policy:${identity(rule.text)}`,
     blocking: !rule.nit,
-    text: `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${remarksOn(rule)}: ${rule.reason}`,
+    text: `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${verdictText(rule)}`,
     forWriter: rule.maskedReason === undefined ? null : `A policy rejects this: ${rule.maskedReason}`,
   };
 }

@@ -2,8 +2,11 @@ import type { Opinion } from './verdict.js';
 
 /** The exit code that stands for a timeout, as with the program `timeout`. */
 export const TIMED_OUT = 124;
-/** A script that ends so on both trees has never reached the code: it hung, or its program is missing. */
-const NEVER_RAN = [TIMED_OUT, 126, 127];
+/** The shell's own code for what it cannot run. It stands for a syntax error too. */
+export const CANNOT_RUN = 126;
+export const NOT_FOUND = 127;
+/** A script that ends so on both trees has never reached the code. */
+const NEVER_RAN = [TIMED_OUT, CANNOT_RUN, NOT_FOUND];
 
 export function isProven({ proven }: Pick<Opinion, 'proven'>): boolean {
   if (!proven || proven.draft === 0) return false;

@@ -1,6 +1,6 @@
 import { plural } from '../common/text.js';
+import { placedReason } from '../verdicts/findings.js';
 import { namedVotes } from '../verdicts/panel.js';
-import { placePrefix } from '../verdicts/place.js';
 import { proofText } from '../verdicts/proof.js';
 import type { CheckResult, ItemStatus, ItemVerdict, Opinion } from '../verdicts/verdict.js';
 import { type Cell, gridOf, type GridRow } from './grid.js';
@@ -52,18 +52,19 @@ export function reviewLines({ items, policy, findings }: Round): string[] {
 function opinionLines(item: ItemVerdict): string[] {
   const votes = namedVotes(item.votes ?? []);
   const isPlainPass = item.status === 'PASS' && votes.every(({ withdrawn }) => withdrawn === undefined);
-  if (votes.length === 0) return [opinionLine('', item)];
-  if (isPlainPass) return [opinionLine(`all ${votes.length} reviewers `, item)];
-  return votes.map((vote) => opinionLine(`${text(vote.name, 80)}: `, vote));
+  if (votes.length === 0) return linesOf('', item);
+  if (isPlainPass) return linesOf(`all ${votes.length} reviewers `, item);
+  return votes.flatMap((vote) => linesOf(`${text(vote.name, 80)}: `, vote));
 }
 
-function opinionLine(who: string, opinion: Opinion): string {
-  const { status, reason, file = null, line = null, withdrawn } = opinion;
+function linesOf(who: string, opinion: Opinion): string[] {
+  const { status, reason, withdrawn } = opinion;
   const proof = proofText(opinion);
-  const earlier =
-    withdrawn === undefined ? '' : ` It first found this, and its proof showed nothing: ${text(withdrawn, 400)}`;
-  const placed = placePrefix({ file, line }, reason) + reason;
-  return `  - ${who}${WORDS[status]}${proof ? ` (${proof})` : ''}: ${text(placed, 600)}${earlier}`;
+  const why = reason === '' ? '' : `: ${text(placedReason(opinion), 600)}`;
+  return [
+    `  - ${who}${WORDS[status]}${proof ? ` (${proof})` : ''}${why}`,
+    ...(withdrawn === undefined ? [] : [`    - Withdrawn, after its proof showed nothing: ${text(withdrawn, 400)}`]),
+  ];
 }
 
 /** What keeps a round from passing by itself. */

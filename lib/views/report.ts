@@ -14,6 +14,8 @@ export interface DraftFacts {
   allowed: string[];
   /** The globs that were opened to the writer. */
   opened: string[];
+  /** The loops whose results lie below it on its branch. */
+  below: Pick<Loop, 'id' | 'title' | 'status'>[];
 }
 
 /**
@@ -26,7 +28,11 @@ export function renderReport(loop: Loop, round: Round | undefined, facts: DraftF
     `## ${text(loop.title)}`,
     `${outcome(loop)}${size(facts)}`,
     ...section('What changed', summary(round), 3000),
-    ...section('Look at this', round ? [...whatStands(round), ...cautions(round, facts)] : [], 7000),
+    ...section(
+      'Look at this',
+      round ? [...whatStands(round), ...facts.below.map(belowLine), ...cautions(round, facts)] : [],
+      7000,
+    ),
     ...(loop.task.trim() === loop.title ? [] : ['### Task', fenced(loop.task, 3000)]),
     ...section('Files', facts.files.map(fileLine), 3000),
     ...section('Checks', round ? checksTable(loop, round, facts.commands) : [], 3000),
@@ -75,6 +81,11 @@ export function cautions({ checks, dropped }: Round, { allowed, opened }: DraftF
     ...dropped.map((path) => `- **Dropped, so not in the result:** ${text(path)}`),
     ...retired.map(({ id, why }) => `- **Retired test:** ${text(id, 200)} (${text(why, 200)})`),
   ];
+}
+
+function belowLine({ id, title, status }: DraftFacts['below'][number]): string {
+  const outcome = status === 'approved' ? status : `**${status}**`;
+  return `- **Builds on work that this report does not cover:** ${text(title)} (${text(id)}, ${outcome})`;
 }
 
 function fileLine({ path, lines }: DraftFacts['files'][number]): string {

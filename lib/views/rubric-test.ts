@@ -1,7 +1,10 @@
+import type { Judge } from '../loop/summary.js';
+
 export type Result = 'pass' | 'fail';
 
 /** One judging of one case. An error is never a result. */
-export type Trial = { result: Result; findings: string[] } | { result: null; error: string };
+export type Trial =
+  { result: Result; findings: string[]; failedBy?: Judge; isBaseRed?: boolean } | { result: null; error: string };
 
 export interface TestedCase {
   name: string;
@@ -10,7 +13,8 @@ export interface TestedCase {
   got: Result | null;
   /** Of each repeat that was judged. */
   results: Result[];
-  /** Why it failed, where it did. */
+  /** Where it failed: which judge failed it, and why. */
+  failedBy: Judge | null;
   findings: string[];
   /** Why a repeat could not be judged. */
   error: string | null;
@@ -53,9 +57,10 @@ export function tally(tried: { name: string; expect: Result; trials: Trial[] }[]
   const cases = tried.map(({ name, expect, trials }): TestedCase => {
     const results = trials.flatMap(({ result }) => result ?? []);
     const got = results.find((result) => result !== expect) ?? (results.length === repeat ? expect : null);
-    const findings = trials.flatMap((trial) => (trial.result === 'fail' ? [trial.findings] : []));
+    const [failure] = trials.flatMap((trial) => (trial.result === 'fail' ? [trial] : []));
+    const { failedBy = null, findings = [] } = failure ?? {};
     const errors = trials.flatMap((trial) => (trial.result === null ? [trial.error] : []));
-    return { name, expect, got, results, findings: findings[0] ?? [], error: errors[0] ?? null };
+    return { name, expect, got, results, failedBy, findings, error: errors[0] ?? null };
   });
   const wrongAmong = (expected: Result): Rate => {
     const judged = cases.filter(({ expect, got }) => expect === expected && got !== null);

@@ -110,7 +110,7 @@ export function targetText({ id, target }: Loop): string | null {
     case 'landed':
       return `${target.branch} has this result.`;
     case 'merges':
-      return `${moved} The result still merges, but no check has run on the two together: \`countersign land ${id}\` does that.`;
+      return `${moved} The result still merges, but it was not judged on top of that: \`countersign land ${id}\` runs the checks there.`;
     case 'conflicts':
       return `${moved} The result conflicts with that in ${some(target.conflicts)}: \`countersign land ${id}\` repairs it.`;
   }

@@ -79,6 +79,15 @@ describe.concurrent('verify', () => {
     expect(await why({ ref: changed })).toContain('was changed');
   });
 
+  test('with a base, fails a commit that undoes later work by going back to an approved tree', async () => {
+    const { repo, loop, verify } = await delivered();
+    commit(repo, { 'other.txt': '' });
+    expect((await verify({ base: 'main' })).verified).toBe(true);
+    git(repo, 'merge', '-q', '--no-edit', loop.branch!);
+    const rollback = git(repo, 'commit-tree', '-p', 'main', '-m', 'Tidy', `${loop.commit}^{tree}`);
+    expect((await verify({ ref: rollback, base: 'main' })).reasons.join()).toContain('would bring another change');
+  });
+
   test('fails a draft that was overridden, and one that a review refused', async () => {
     const repo = answerRepository();
     const handle = await stack.start({ repo, writer: writerOf('echo 41 > answer.txt'), maxRounds: 1 });

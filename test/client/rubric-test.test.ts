@@ -62,11 +62,12 @@ describe('with a cases file', () => {
       async (request) => ({ ...(await strict(request)), usage: ONE_DOLLAR }),
       repo,
     );
-    const { code, stdout } = await cli(FILE, '--cases', 'cases.json');
+    const { code, stdout, stderr } = await cli(FILE, '--cases', 'cases.json');
     expect(code).toBe(1);
     expect(stdout).toMatch(/Missed\n {2}sly\n\nRefused\n {2}terse\n {4}note.txt:1: Item 1 .*It is curt/);
     expect(stdout).toContain('Missed: 1 of 3 that should fail (95% interval: 6% to 79%)');
-    expect(stdout).toContain('Spend: $4.00');
+    expect(stdout).toContain('Failed by: the review 2, the gate 1\n  Spend: $4.00');
+    expect(stderr).toMatch(/fails on the base too .*: red\./);
     expect(model.requests).toHaveLength(4);
     expect(existsSync(join(env.COUNTERSIGN_HOME, 'postgres'))).toBe(false);
   });
@@ -112,6 +113,12 @@ describe('with a cases file', () => {
     expect(new Set(model.requests.map((request) => request.model))).toEqual(new Set(['claude-haiku-5-5']));
   });
 
+  test('takes a check that cannot run for no catch', async () => {
+    const { countersign } = await alone(strict, withCases({ rude: 'fail' }));
+    const { cases } = await countersign.rubric('code').test({ cases: 'cases.json', check: 'no-such-runner' });
+    expect(cases).toMatchObject([{ got: null, error: expect.stringContaining('no-such-runner: command not found') }]);
+  });
+
   test('refuses wrong refs by their lines, before it pays for anything', async () => {
     const repo = withCases({ kind: 'pass' });
     const entry = (draft: string) => `  - { name: ${draft}, task: t, base: main, draft: ${draft}, expect: pass }\n`;
@@ -141,6 +148,14 @@ test('a pending edit is shown the past results that it changes, and no loop move
   expect(stdout).toContain('This edit changes 1 of 3 past results.');
   expect(stdout).toContain(`Passed then, and fail now\n  ${done.id}, round 2\n    tidy: exit code 1`);
   expect(await stack.countersign.get(waiting.id).status()).toEqual(paused);
+});
+
+test('a review that took the committed rubric is among its past drafts', async () => {
+  const repo = answerRepository();
+  branch(repo, 'work', { 'answer.txt': '42\n' });
+  const { id } = await (await stack.countersign.review({ repo, from: 'work' })).wait();
+  const { cases, isEdit } = await stack.countersign.rubric(join(repo, FILE)).test();
+  expect([cases, isEdit]).toMatchObject([[{ name: `${id}, round 1`, got: 'pass' }], false]);
 });
 
 test('every starter case passes its tests, and each that should fail has a defect which its proof shows', async () => {

@@ -54,15 +54,16 @@ describe.concurrent('a panel', () => {
     expect(report + receipt).not.toContain('s3cret');
   });
 
-  test("of a rubric's own approves nothing until all have answered, and asks no one twice", async () => {
+  test("of a rubric's own has no verdict until all have answered, and asks no one twice", async () => {
     const repo = answerRepository({ reviewer: [PANEL[0], 'command:echo "Looks good."'] }, ITEMS);
-    const task = stack.script((request) => verdict(request));
+    const task = stack.script((request) => verdict(request, { 1: ['FAIL', 'It is wrong.'] }));
     await expect(stack.start({ task, repo, reviewer: PANEL[0] })).rejects.toThrow(
       /pins the reviewer to .* and command/,
     );
     const loop = await stack.run({ task, repo, writer: writerOf(SOLVE) });
     expect(loop).toMatchObject({ status: 'waiting', reason: 'error', rounds: [{ items: [] }] });
     expect(loop.detail).toContain('Reviewer 2 (command)');
+    expect(loop.warnings.join()).toContain('reviewer 1 failed item 1: It is wrong.');
     expect(stack.calls(task)).toHaveLength(1);
   });
 

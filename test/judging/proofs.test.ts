@@ -57,7 +57,7 @@ describe.concurrent('a proof', () => {
   });
 
   test('gives no second chance to a finding that did not go back', async () => {
-    const first = { 1: failing('It may be wrong.', { proof: 'no-such-program' }), 2: failing('It is untidy.', {}) };
+    const first = { 1: failing('It may be wrong.', { proof: 'if then fi (' }), 2: failing('It is untidy.', {}) };
     const task = stack.script((request) => verdict(request, isSecondTime(request) ? {} : first));
     const loop = await stack.run({ task, repo: answerRepository({}, ITEMS), writer: writerOf(SOLVE), maxRounds: 1 });
     expect(loop.status).toBe('escalated');

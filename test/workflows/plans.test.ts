@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { structured, writeFiles } from '../../examples/model/replies.js';
-import { folder, git, writerOf } from '../support/files.js';
+import { commit, folder, git, writerOf } from '../support/files.js';
 import { NEVER, SIXTY_CENTS } from '../support/holds.js';
 import { MEND, shop } from '../support/shop.js';
 import { unique, until, useStack } from '../support/stack.js';
@@ -88,9 +88,36 @@ test.concurrent("a batch's loops share one budget", async () => {
   const task = stack.script((request) => ({ ...writeFiles(request, { [unique('file')]: '' }), usage: SIXTY_CENTS }));
   const [a, b] = ids('a', 'b');
   const loops = [{ id: a }, { id: b, after: a }];
-  const handles = await stack.countersign.batch(fileOf({ budget: 1, defaults: { repo: shop(), task }, loops }));
-  expect(await handles[1].wait()).toMatchObject({ status: 'escalated', reason: 'budget', costUsd: 0 });
+  const batch = { budget: 1, defaults: { repo: shop(), task }, loops };
+  const lastOf = async (options = {}) => (await stack.countersign.batch(fileOf(batch), options)).at(-1)!.wait();
+  expect(await lastOf()).toMatchObject({ status: 'escalated', reason: 'budget', costUsd: 0 });
+  loops.push({ id: unique('c') });
+  expect(await lastOf()).toMatchObject({ reason: 'budget', costUsd: 0 });
   expect(stack.calls(task)).toHaveLength(2);
+  loops.push({ id: unique('d') });
+  expect((await lastOf({ budget: 5 })).status).toBe('approved');
+});
+
+test.concurrent("a loop that starts from a step, or on a loop's branch, lands with what lies below it", async () => {
+  const repo = shop();
+  const [a, b] = ids('a', 'b');
+  const loops = [
+    { id: a, task: 'Lay the ground', writer: 'command:touch a' },
+    { id: b, after: [a], task: 'Build', writer: 'command:touch b' },
+  ];
+  const [first, second] = await stack.countersign.batch(fileOf({ defaults: { repo }, loops }));
+  const step = await second.wait();
+  const starts = [{ from: b }, { base: step.base.commit! }, { base: (await first.wait()).branch! }];
+  const later = await Promise.all(starts.map((start) => stack.run({ repo, writer: 'command:touch c', ...start })));
+  expect(later.map(({ builtOn }) => builtOn)).toEqual([[a], [a], [a]]);
+  expect((await stack.cli(['report', b])).stdout).toMatch(/Builds on work .* Lay the ground/);
+
+  git(repo, 'switch', '-qc', 'side');
+  commit(repo, { side: '' });
+  const aside = await stack.run({ repo, writer: 'command:touch d' });
+  const { branch, warnings } = await stack.countersign.land([later[0].id, aside.id], { onto: 'main' });
+  expect(git(repo, 'diff', '--name-only', 'main', branch!).split('\n')).toEqual(['a', 'b', 'c', 'd']);
+  expect(warnings).toEqual([expect.stringContaining(`${aside.id} has 1 commit that main lacks`)]);
 });
 
 test.concurrent('plan prints a batch that runs, from an agent that can only read, and never the rubric', async () => {

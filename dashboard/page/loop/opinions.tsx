@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
+import { placedReason } from '../../../lib/verdicts/findings.js';
 import { disagreementText, namedVotes } from '../../../lib/verdicts/panel.js';
-import { placePrefix } from '../../../lib/verdicts/place.js';
 import { isProven, proofText } from '../../../lib/verdicts/proof.js';
 import type { ItemVerdict, Opinion } from '../../../lib/verdicts/verdict.js';
 import type { Round } from '../../../lib/views/loop.js';
@@ -21,12 +21,12 @@ export function Opinions({ item }: { item: ItemVerdict }): JSX.Element {
 }
 
 function Said({ opinion, lead }: { opinion: Opinion; lead?: string }): JSX.Element {
-  const { reason, file = null, line = null, withdrawn } = opinion;
+  const { withdrawn } = opinion;
   return (
     <>
       <p class="muted">
         {lead && <b>{lead}</b>}
-        <Prose text={placePrefix({ file, line }, reason) + reason} />
+        <Prose text={placedReason(opinion)} />
       </p>
       {withdrawn !== undefined && (
         <p class="muted">

@@ -4,7 +4,7 @@ import { frame, lines, paragraphs, section } from './prompt.js';
 
 const TEST_DIFF_CHARS = 60_000;
 
-const RETIRED = `Each of these tests held the base to something, and no longer holds the draft to it: the draft removed, skipped or changed it, or it fails on the draft's code as the base has it. An honest rename or change of behaviour does this, and so does a writer that bends a test to hide a fault. Judge the item retired-tests by the task: PASS only if the task calls for each of them, and FAIL with the tests' names if it does not.`;
+const RETIRED = `Each of these tests held the base to something, and no longer holds the draft to it: the draft removed, skipped or changed it, or it fails on the draft's code as the base has it. An honest rename or change of behaviour does this, and so does a writer that bends a test to hide a fault. Judge the item retired-tests for each of them. A test that was only renamed, moved or merged, and whose assertions all still run, is fine. Any other is fine only if the task calls for it, and what replaces it is no weaker than the task requires. FAIL with the names of those that are not.`;
 
 /** What the reviewer is told about a draft besides its diff. */
 export function factsSection(facts: DraftFacts | undefined): string | null {

@@ -1,7 +1,7 @@
 import type { ReviewRequest } from '../agent.js';
 import { frame, paragraphs, section } from './prompt.js';
 
-const WHAT_A_PROOF_IS = `A FAIL that is about what the code does should come with a "proof": a short bash script that exits non-zero because of the fault, and would exit 0 once the fault is mended. It is run from the root of a clean copy of the draft, and then of the base, with the project's dependencies installed and no network. The writer gets the script and its output, so have it print what it expected and what it got. It must fail through the fault alone, and never by a bare "exit 1" or a search of the source. A finding that no script can show, such as a stray file, needs no proof and blocks all the same.`;
+const WHAT_A_PROOF_IS = `A FAIL that is about what the code does should come with a "proof": a short bash script that exits non-zero because of the fault, and would exit 0 once the fault is mended. It is run from the root of a clean copy of the draft, and then of the base, with the project's dependencies installed and no network. Its exit code is that of its last command. The writer gets the script and its output, so have it print what it expected and what it got. It must fail through the fault alone, and never by a bare "exit 1" or a search of the source. A finding that no script can show, such as a stray file, needs no proof and blocks all the same.`;
 
 const CAN_RUN = `You have the tool run, on throwaway copies of the draft and of the base. Use it to try the inputs that you suspect, and to compare the two. Run each proof before you give it. If you suspect a fault in what the code does, and honest attempts cannot set it off, it is a nit.`;
 

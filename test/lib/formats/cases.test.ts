@@ -7,6 +7,7 @@ const read = (text: string) => parseCases('c.yaml', Buffer.from(text));
 test('refs stay as they are spelled, however the file was saved', () => {
   const expected = [{ name: 'one', task: 'Add', base: '0123456', draft: '1e5', expect: 'pass', line: 2 }];
   expect(read(`cases:\n${CASE}`)).toEqual(expected);
+  expect(read(`cases:\n${CASE.replace('pass', 'PASS')}`)).toEqual(expected);
   expect(read(`\uFEFFcases:\n${CASE}`.replaceAll('\n', '\r\n'))).toEqual(expected);
 });
 

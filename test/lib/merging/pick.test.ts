@@ -38,6 +38,16 @@ describe('a result that is put onto another commit', () => {
     expect(git(repo, 'log', '--format=%s', `${landed.commit}..${picked.commit}`)).toBe('Second');
   });
 
+  test('counts as landed once it was squashed with other work and then edited, but not if half of it was', async () => {
+    const { repo, onto } = project();
+    const result = branch(repo, 'work', { 'b.txt': 'one\n', 'c.txt': 'c' });
+    commit(repo, { 'b.txt': 'one\n' });
+    expect(await onto(commit(repo, { 'b.txt': 'half\n' }), result)).toMatchObject({ conflicts: ['b.txt'] });
+    commit(repo, { 'b.txt': 'one\n', 'c.txt': 'c', 'd.txt': 'more' });
+    const head = commit(repo, { 'b.txt': 'two\n' });
+    expect(await onto(head, result)).toEqual({ commit: head });
+  });
+
   test('is not taken for landed because a commit has its trailers, or its last commit', async () => {
     const { repo, onto } = project();
     git(repo, 'switch', '-qc', 'work');

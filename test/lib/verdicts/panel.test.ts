@@ -35,6 +35,9 @@ test('two faults under one item both reach the writer, and the proven one leads'
   expect(item).toMatchObject({ reason: 'Too low.\nToo high.', proven: proven.proven });
   expect(disagreementText(item)).toContain('claude (1) FAIL, claude (2) PASS, claude (3) FAIL');
   const review = { items: [{ ...item, text: 'It is right.', nit: false }], nits: [], rating: null, unseen: null };
+  expect(findingsOf({ review })[0].text).toContain(
+    'claude (1): Too high. | claude (3) [proven, a regression]: Too low.',
+  );
   expect(findingsOf({ review })[0].forWriter).toMatch(/Too high[^]*Too low[^]*exits 2[^]*try low[^]*got 1/);
 });
 
