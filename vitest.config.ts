@@ -1,12 +1,22 @@
 import { defineConfig } from 'vitest/config';
 import { NotRun } from './test/support/not-run.js';
 
-export default defineConfig({
+/** These install the package, start stacks of their own, drive a browser, or wait out crashes and floods. */
+const SLOW = [
+  'test/{cluster,package}/*.test.ts',
+  'test/cli/{demo,review-in-other-tools}.test.ts',
+  'test/dashboard/deciding.test.ts',
+  'test/lib/stack/{accounts,stack,worker}.test.ts',
+  'test/workflows/{bugs,crashes,history,local-stack,mishaps,upgrade-from-release}.test.ts',
+];
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
+    include: mode === 'slow' ? SLOW : ['test/**/*.test.ts'],
+    exclude: mode === 'slow' ? [] : SLOW,
     globalSetup: ['test/support/global-stack.ts'],
     setupFiles: ['test/support/environment.ts', 'test/support/each-test.ts'],
-    reporters: ['default', new NotRun()],
+    reporters: ['default', new NotRun(mode === 'slow' ? 'npm test' : 'npm run test:slow')],
     // Most of a test's time is spent waiting, so even two cores keep three files busy.
     maxWorkers: 3,
     // Loading the product anew for each file took a twentieth of a run. So a test puts back any global that it changes.
@@ -14,4 +24,4 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 180_000,
   },
-});
+}));

@@ -68,7 +68,7 @@ function saying(text: string): Loop {
 function render(one: Loop): string {
   const { title } = one;
   const facts = { files: [{ path: title, lines: null }], commands: { test: title }, allowed: [title], opened: [title] };
-  return renderReport(one, one.rounds.at(-1), facts);
+  return renderReport(one, one.rounds.at(-1), { ...facts, below: [{ id: title, title, status: 'overridden' }] });
 }
 
 test('a report opens with what changed and what to look at, and leaves hashes to the end', async () => {

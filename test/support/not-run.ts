@@ -2,7 +2,10 @@ import type { Reporter, TestModule } from 'vitest/node';
 
 /** Closes a run with the tests that lacked a program. Under CI that is a failure. */
 export class NotRun implements Reporter {
+  constructor(private readonly otherCommand: string) {}
+
   onTestRunEnd(modules: readonly TestModule[]) {
+    console.log(`The other test files run with \`${this.otherCommand}\`.`);
     const lines = modules.flatMap((module) =>
       [...module.children.allTests('skipped')].flatMap((test) => {
         const result = test.result();
