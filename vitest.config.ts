@@ -1,13 +1,14 @@
 import { defineConfig } from 'vitest/config';
 import { NotRun } from './test/support/not-run.js';
 
-/** These install the package, start stacks of their own, drive a browser, or wait out crashes and floods. */
+/** These install packages, start stacks of their own, drive a browser, or wait out crashes and floods. */
 const SLOW = [
   'test/{cluster,package}/*.test.ts',
   'test/cli/{demo,review-in-other-tools}.test.ts',
   'test/dashboard/deciding.test.ts',
   'test/lib/stack/{accounts,stack,worker}.test.ts',
-  'test/workflows/{bugs,crashes,history,local-stack,mishaps,upgrade-from-release}.test.ts',
+  'test/workflows/{bugs,crashes,history,local-stack,mishaps,rubric-edits,upgrade-from-release}.test.ts',
+  'test/workflows/{honest,unstable-tests}.test.ts',
 ];
 
 export default defineConfig(({ mode }) => ({

@@ -24,7 +24,8 @@ class Launcher {
   start(program: Program): Running {
     const child = (this.child ??= this.open());
     const id = ++this.lastId;
-    const send = (order: Order): void => void child.send(order, () => undefined);
+    // Where it has gone, `lost` fails all that waits.
+    const send = (order: Order): void => void (child.connected && child.send(order, () => undefined));
     const exit = new Promise<Exit>((resolve, reject) => {
       this.waiting.set(id, (report) => {
         if ('exit' in report) resolve(report.exit);
@@ -39,8 +40,7 @@ class Launcher {
   private open(): ChildProcess {
     const options = {
       execArgv: STAY_SMALL,
-      env: {},
-      cwd: '/',
+      env: { ...process.env, NODE_OPTIONS: '' },
       serialization: 'advanced',
       stdio: 'ignore',
     } satisfies ForkOptions;
