@@ -25,7 +25,9 @@ class Launcher {
     const child = (this.child ??= this.open());
     const id = ++this.lastId;
     // Where it has gone, `lost` fails all that waits.
-    const send = (order: Order): void => void (child.connected && child.send(order, () => undefined));
+    const send = (order: Order): void => {
+      if (child.connected) child.send(order, () => undefined);
+    };
     const exit = new Promise<Exit>((resolve, reject) => {
       this.waiting.set(id, (report) => {
         if ('exit' in report) resolve(report.exit);
