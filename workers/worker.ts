@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
-import { NativeConnection, Worker } from '@temporalio/worker';
+import { NativeConnection, Worker, type WorkerOptions as TemporalWorkerOptions } from '@temporalio/worker';
 import { createActivities } from '../activities/index.js';
 import { InputError } from '../lib/common/errors.js';
 import { bypassingProxy } from '../lib/commands/proxy.js';
@@ -14,6 +14,7 @@ import { readSettings } from '../lib/stack/settings.js';
 import { ensureStack } from '../lib/stack/stack.js';
 import { connectTemporal, namespaceIdOf, registerSearchAttributes } from '../lib/stack/temporal-client.js';
 import { CheckSlots } from './check-slots.js';
+import { noteStepsInFlight, retryLostSteps } from './lost-steps.js';
 import { sendOutbox } from './outbox.js';
 import { reconcile } from './reconcile.js';
 import { installRuntime, type Telemetry } from './runtime.js';
@@ -61,6 +62,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   const connection = await NativeConnection.connect({ address, apiKey, tls });
 
   const disk = new Disk(settings.home);
+  await retryLostSteps(client, disk, log);
   const checkSlots = new CheckSlots(maxChecks);
   const activities = createActivities({
     ledger,
@@ -72,7 +74,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     heartbeatMs: settings.heartbeatMs,
   });
   const queues = taskQueues(settings.taskQueue);
-  const common = { connection, namespace, shutdownGraceTime: DRAIN, maxHeartbeatThrottleInterval: '1s' } as const;
+  const common = { connection, namespace, shutdownGraceTime: DRAIN, maxHeartbeatThrottleInterval: '1s', interceptors: { activity: [noteStepsInFlight(disk)] } } satisfies Partial<TemporalWorkerOptions>;
   const workers = await Promise.all([
     Worker.create({
       ...common,

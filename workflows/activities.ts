@@ -24,7 +24,7 @@ function step(
 ): ActivityOptions {
   return {
     summary,
-    // A killed worker's step is retried a second after this.
+    // A killed worker's step is retried a second after this, unless its successor says so sooner.
     heartbeatTimeout: MISSED_HEARTBEATS * heartbeatMs,
     startToCloseTimeout: timeoutMs,
     taskQueue: taskQueues(workflowInfo().taskQueue)[queue],

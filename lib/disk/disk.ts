@@ -146,8 +146,8 @@ export class Disk {
     return this.inTurn(workspace.dir, remove).catch(() => undefined);
   }
 
-  /** Removes the workspaces of this machine's processes that have died. */
-  async clearAbandoned(): Promise<number> {
+  /** Where this machine's processes that have died kept their workspaces. */
+  async abandonedFolders(): Promise<string[]> {
     const folder = dirname(this.own);
     const abandoned = (await readdir(folder).catch(() => [])).filter((name) => {
       const [host, pid] = name.split('-');
@@ -155,7 +155,12 @@ export class Disk {
       // In a container, a restarted worker has the id of the one that died.
       return Number(pid) === process.pid ? !ours.has(name) : !isRunning(Number(pid));
     });
-    for (const name of abandoned) await removeTree(join(folder, name));
+    return abandoned.map((name) => join(folder, name));
+  }
+
+  async clearAbandoned(): Promise<number> {
+    const abandoned = await this.abandonedFolders();
+    for (const folder of abandoned) await removeTree(folder);
     return abandoned.length;
   }
 

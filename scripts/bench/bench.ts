@@ -51,6 +51,12 @@ export class Bench {
     return ensureStack(readSettings(this.env));
   }
 
+  async workerPid(): Promise<number> {
+    const { worker } = await this.up();
+    if (!worker) throw new Error('The local stack has no worker.');
+    return worker.pid;
+  }
+
   async exec(program: string, args: string[], cwd = this.dir): Promise<string> {
     return (await promisify(execFile)(program, args, { cwd, env: this.env, maxBuffer: 2 ** 28 })).stdout;
   }
