@@ -3,7 +3,7 @@ import { type PathRules, subjectOf, type Workbench, type WriteRequest } from '..
 import { conventionsOf } from '../lib/drafts/conventions.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { readableDiff } from '../lib/git/readable-diff.js';
-import { writeTree } from '../lib/git/tree.js';
+import { treeOf } from '../lib/git/tree.js';
 import { exchangesOf, findWrite, ignoredIn } from '../lib/ledger/drafts.js';
 import { wishesOf } from '../lib/ledger/notes.js';
 import { permissionsOf, type StoredRequest } from '../lib/ledger/requests.js';
@@ -84,16 +84,17 @@ export async function writeRequestOf(
 
 async function diffOf({ disk, base }: Testbed, changes: Changes): Promise<string> {
   if (changes.files.length === 0) return '';
-  const { tree } = await writeTree(disk, base, changes);
+  const tree = await treeOf(disk, base, changes);
   return (await readableDiff(base, tree)).text;
 }
 
 function pathRulesOf({ base, rubric, spec, paths, confinement }: Testbed): PathRules {
-  const nearTop = [...base.files.keys()].filter((path) => ['.', confinement.dir].includes(posix.dirname(path)));
+  const readOnly = [...base.files.keys()].filter((path) => paths.isReadOnly(path));
+  const nearTop = readOnly.filter((path) => ['.', confinement.dir].includes(posix.dirname(path)));
   return {
     locked: positive(rubric.protect),
     writable: rubric.writable,
     opened: [...spec.unprotect, ...negative(rubric.protect)],
-    guarded: nearTop.filter((path) => paths.isReadOnly(path) && paths.kindOf(path).kind === 'guarded'),
+    guarded: nearTop.filter((path) => paths.kindOf(path).kind === 'guarded'),
   };
 }

@@ -51,7 +51,11 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   const stack = await ensureStack(settings);
 
   // Each check of a base holds a connection for its lock.
-  const ledger = new Ledger(stack.postgres.url, { patienceMs: PATIENCE_MS, connections: maxChecks + 10 });
+  const ledger = new Ledger(stack.postgres.url, {
+    patienceMs: PATIENCE_MS,
+    connections: maxChecks + 10,
+    prepares: true,
+  });
   await migrate(ledger);
   const client = await connectTemporal(stack.temporal);
   await bindNamespace(ledger, await namespaceIdOf(client), env);
@@ -74,7 +78,13 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     heartbeatMs: settings.heartbeatMs,
   });
   const queues = taskQueues(settings.taskQueue);
-  const common = { connection, namespace, shutdownGraceTime: DRAIN, maxHeartbeatThrottleInterval: '1s', interceptors: { activity: [noteStepsInFlight(disk)] } } satisfies Partial<TemporalWorkerOptions>;
+  const common = {
+    connection,
+    namespace,
+    shutdownGraceTime: DRAIN,
+    maxHeartbeatThrottleInterval: '1s',
+    interceptors: { activity: [noteStepsInFlight(disk)] },
+  } satisfies Partial<TemporalWorkerOptions>;
   const workers = await Promise.all([
     Worker.create({
       ...common,

@@ -13,6 +13,8 @@ import { type Template, TEMPLATE_PARTS, Workspace } from './workspace.js';
 
 /** Long enough to carry a workspace from one step to the next. */
 const IDLE_MS = 30_000;
+/** The few that were used last are kept through a model's step, so that a later round needs no new copy. */
+const SPARES = { count: 4, keptMs: 15 * 60_000 };
 
 /** The folders of this process's disks. */
 const ours = new Set<string>();
@@ -106,15 +108,15 @@ export class Disk {
     const lend = async (): Promise<T> => {
       if (template.pinnedTo) await touch(template.dir);
       const workspace = (await this.reuse(template)) ?? (await this.create(template));
-      // After a failure it goes at once, since it may be what has filled the disk.
-      let idleMs = 0;
       try {
         const result = await use(workspace);
         workspace.assertWhole();
-        idleMs = IDLE_MS;
+        this.keepIdle(workspace, Date.now());
         return result;
-      } finally {
-        this.idle.set(workspace, setTimeout(() => void this.expire(workspace), idleMs).unref());
+      } catch (error) {
+        // It goes at once, since it may be what has filled the disk.
+        this.idle.set(workspace, setTimeout(() => void this.expire(workspace)).unref());
+        throw error;
       }
     };
     return template.pinnedTo ? this.inTurn(template.pinnedTo, lend) : lend();
@@ -137,6 +139,16 @@ export class Disk {
       await removeTree(workspace.dir);
       return null;
     }
+  }
+
+  private keepIdle(workspace: Workspace, sinceMs: number): void {
+    const lookAgain = (): void => {
+      const isSpare = [...this.idle.keys()].slice(-SPARES.count).includes(workspace);
+      workspace.forgetDifferences();
+      if (isSpare && Date.now() - sinceMs < SPARES.keptMs) this.keepIdle(workspace, sinceMs);
+      else void this.expire(workspace);
+    };
+    this.idle.set(workspace, setTimeout(lookAgain, IDLE_MS).unref());
   }
 
   private expire(workspace: Workspace): Promise<void> {

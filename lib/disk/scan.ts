@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { chmodSync, lstatSync, readdirSync, type Stats } from 'node:fs';
+import { chmodSync, lstatSync, readdirSync, type Stats, unlinkSync } from 'node:fs';
 import { mkdir, open, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
@@ -10,8 +10,8 @@ import { startProgram } from '../programs/launcher.js';
 
 export interface Entry {
   kind: 'file' | 'link' | 'folder' | 'other';
-  /** Differs after any change. It holds the change time, which no program can set back. */
-  stamp: string;
+  /** Differs after any change. It holds the change time, which no program can set back. As text it doubles a scan's cost. */
+  stamp: number[];
 }
 
 /** Every entry under a folder, parents before their children. */
@@ -29,34 +29,48 @@ function entryOf(stats: Stats, path: string): Entry {
   if (stats.isDirectory()) {
     // A folder that its owner cannot enter could be neither read nor cleared.
     if ((stats.mode & 0o700) !== 0o700) chmodSync(path, stats.mode | 0o700);
-    return { kind: 'folder', stamp: String(stats.mode | 0o700) };
+    return { kind: 'folder', stamp: [stats.mode | 0o700] };
   }
   const kind = stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'other';
-  return { kind, stamp: `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` };
+  return { kind, stamp: [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs] };
+}
+
+/** Whether nothing has happened to an entry between two looks. Both may have found none. */
+export function isSameEntry(a: Entry | null | undefined, b: Entry | null | undefined): boolean {
+  if (!a || !b) return !a && !b;
+  return a.kind === b.kind && a.stamp.length === b.stamp.length && a.stamp.every((part, i) => part === b.stamp[i]);
 }
 
 /** A file's stamp without its change time, which is all that moving it alters. */
 export function identityOf({ stamp }: Entry): string {
-  return stamp.slice(0, stamp.lastIndexOf(':'));
+  return stamp.slice(0, -1).join();
 }
 
-/** Never follows a link. Adds `starts`, relative to `root`, and all below them to `listing`. */
-export async function scan(root: string, starts: string[], listing: Listing = new Map()): Promise<Listing> {
+/** Synchronous calls are several times faster. A pause after so many keeps heartbeats going. */
+export const PAUSE_EVERY = 2000;
+
+/** Lists `starts`, relative to `root`, and all below them. It never follows a link. */
+export async function scan(root: string, starts: string[]): Promise<Listing> {
+  const listing: Listing = new Map();
   const queue = [...starts];
-  // Synchronous calls are several times faster; the pauses keep heartbeats going.
   for (const [i, path] of queue.entries()) {
-    if (i % 2000 === 1999) await setImmediate();
-    const full = `${root}/${path}`;
-    const entry = entryAt(full) ?? (hasUnreadableName(path) ? entryByBytes(full) : null);
+    if ((i + 1) % PAUSE_EVERY === 0) await setImmediate();
+    const entry = lookAt(root, path);
     if (!entry) continue;
     listing.set(path, entry);
-    if (entry.kind === 'folder') for (const name of namesIn(full)) queue.push(`${path}/${name}`);
+    if (entry.kind === 'folder') for (const name of namesIn(`${root}/${path}`)) queue.push(`${path}/${name}`);
   }
   return listing;
 }
 
+/** As `entryAt`, for a name that a folder has listed, which need not be UTF-8. */
+export function lookAt(root: string, path: string): Entry | null {
+  const full = `${root}/${path}`;
+  return entryAt(full) ?? (hasUnreadableName(path) ? entryByBytes(full) : null);
+}
+
 /** None for a folder that has gone since it was seen. */
-function namesIn(folder: string): string[] {
+export function namesIn(folder: string): string[] {
   try {
     return readdirSync(folder);
   } catch (error) {
@@ -66,23 +80,17 @@ function namesIn(folder: string): string[] {
 }
 
 /** Stands for all that has this name once it is decoded, with all that lies below it. */
-function entryByBytes(path: string): Entry {
-  const stampsIn = (folder: Buffer, wanted?: string): string[] =>
+function entryByBytes(path: string): Entry | null {
+  const stampsIn = (folder: Buffer, wanted?: string): number[] =>
     readdirSync(folder, 'buffer')
       .filter((name) => wanted === undefined || name.toString() === wanted)
       .flatMap((name) => {
         const full = Buffer.concat([folder, Buffer.from('/'), name]);
         const stats = lstatSync(full);
-        return [`${stats.ino}:${stats.ctimeMs}`, ...(stats.isDirectory() ? stampsIn(full) : [])];
+        return [stats.ino, stats.ctimeMs, ...(stats.isDirectory() ? stampsIn(full) : [])];
       });
-  return { kind: 'other', stamp: stampsIn(Buffer.from(dirname(path)), basename(path)).join() };
-}
-
-/** The entries of `these` that `those` lacks, or has in another state. */
-export function changedIn(these: Listing, those: Listing): Listing {
-  const rest: Listing = new Map();
-  for (const [path, entry] of these) if (those.get(path)?.stamp !== entry.stamp) rest.set(path, entry);
-  return rest;
+  const stamp = stampsIn(Buffer.from(dirname(path)), basename(path));
+  return stamp.length > 0 ? { kind: 'other', stamp } : null;
 }
 
 /** Replaces whatever else stands where a folder above `path` should be. */
@@ -108,7 +116,10 @@ export async function readPlainFile(path: string, maxBytes: number): Promise<Buf
 
 export async function removeTree(path: string): Promise<void> {
   try {
-    await rm(path, { recursive: true, force: true });
+    // Most are single files, for which the thread pool costs more than the work.
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (stats?.isDirectory()) await rm(path, { recursive: true, force: true });
+    else if (stats) unlinkSync(path);
   } catch {
     // Go, for one, leaves folders that cannot be written to.
     await promisify(execFile)('chmod', ['-R', 'u+rwX', path]);

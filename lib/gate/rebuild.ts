@@ -105,7 +105,7 @@ function rebuild(
   const name = cacheName(testbed, setup, built, changes.files);
   const build = (): Promise<Build['outputs'] | Failure> =>
     withTree(testbed, { template: setup.template, changes }, async (workspace) => {
-      for (const path of built) await workspace.remove(path);
+      for (const path of built) await workspace.setAside(path);
       const command = {
         purpose: 'check',
         shell: stoppingAtFailure(shell),

@@ -5,7 +5,7 @@ import { runConfined } from '../commands/confine.js';
 import { StepError } from '../common/errors.js';
 import { queuedFor } from '../common/waits.js';
 import { assertRoom } from '../disk/room.js';
-import { type Entry, entryAt } from '../disk/scan.js';
+import { type Entry, entryAt, isSameEntry } from '../disk/scan.js';
 import type { Template, Workspace } from '../disk/workspace.js';
 import { commitDraft } from '../git/commit-draft.js';
 import type { Changes } from '../types/draft.js';
@@ -56,7 +56,7 @@ export function withTree<T>(testbed: Testbed, tree: Tree, use: (workspace: Works
 }
 
 export async function applyBuild(workspace: Workspace, { removed, outputs, copies }: Build): Promise<void> {
-  for (const path of removed) await workspace.remove(path);
+  for (const path of removed) await workspace.setAside(path);
   for (const { path, from } of outputs) await workspace.copyIn(from, path);
   await workspace.apply(copies);
 }
@@ -76,7 +76,7 @@ export async function runRubricCommand(
   const entryOf = (path: string): Entry | null => entryAt(join(workspace.root, path));
   const pinned = [...own.map(([path]) => path), ...readOnly];
   const before = new Map([...pinned, ...watched].map((path) => [path, entryOf(path)]));
-  const hasChanged = (path: string): boolean => entryOf(path)?.stamp !== before.get(path)?.stamp;
+  const hasChanged = (path: string): boolean => !isSameEntry(entryOf(path), before.get(path));
 
   const { run, network, timeoutMs } = command;
   const servers = serversOf(command);
@@ -145,11 +145,11 @@ export function explainReadOnly(output: string, pinned: string[]): string {
 
 /** The files of a tree that a check has to leave as they are, those in the folder of the work first. */
 export function readOnlyFiles({ base, paths, confinement }: Testbed, changes: Changes): string[] {
-  const all = new Set(base.files.keys());
+  const all = new Set([...base.files.keys()].filter((path) => paths.isReadOnly(path)));
   for (const { path, file } of changes.files) {
-    if (file) all.add(path);
-    else all.delete(path);
+    if (!file) all.delete(path);
+    else if (paths.isReadOnly(path)) all.add(path);
   }
   const outside = (path: string): number => Number(!path.startsWith(confinement.dir));
-  return [...all].filter((path) => paths.isReadOnly(path)).toSorted((a, b) => outside(a) - outside(b));
+  return [...all].toSorted((a, b) => outside(a) - outside(b));
 }

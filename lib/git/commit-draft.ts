@@ -1,6 +1,7 @@
 import { join } from 'node:path';
+import { outermost } from '../disk/inventory.js';
 import { removeTree, scan } from '../disk/scan.js';
-import { outermost, type Workspace } from '../disk/workspace.js';
+import type { Workspace } from '../disk/workspace.js';
 import { type Changes, contentOf } from '../types/draft.js';
 import { type Base, IDENTITY, indexInfo } from './base.js';
 import { gitScript } from './git.js';

@@ -64,11 +64,19 @@ export function blobHash({ format }: Store, content: Uint8Array): string {
 /** Writes a loose object, which spares a process for each file. */
 export async function storeBlob(store: Store, content: Uint8Array): Promise<string> {
   const hash = blobHash(store, content);
-  const path = join(store.dir, 'objects', hash.slice(0, 2), hash.slice(2));
+  const path = loosePath(store, hash);
   if (existsSync(path)) return hash;
   const partial = join(dirname(path), `tmp_obj_${randomUUID()}`);
   await mkdir(dirname(path), { recursive: true });
   await writeFile(partial, deflateSync(blobObject(content), { level: 1 }));
   await rename(partial, path);
   return hash;
+}
+
+export function hasLooseObject(store: Store, hash: string): boolean {
+  return existsSync(loosePath(store, hash));
+}
+
+function loosePath({ dir }: Store, hash: string): string {
+  return join(dir, 'objects', hash.slice(0, 2), hash.slice(2));
 }

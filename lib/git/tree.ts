@@ -1,10 +1,11 @@
 import { join } from 'node:path';
-import type { Disk } from '../disk/disk.js';
+import { Recent } from '../common/recent.js';
+import { type Disk, hashOf } from '../disk/disk.js';
 import { type Changes, contentOf } from '../types/draft.js';
 import { type Base, indexInfo } from './base.js';
 import { fileDiffs, sectionsOf } from './file-diffs.js';
 import { gitBytes, gitScript } from './git.js';
-import { storeBlob } from './store.js';
+import { hasLooseObject, storeBlob } from './store.js';
 
 const DIFF = ['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', '--binary', '--no-ext-diff', '--no-textconv'];
 const WRITE_TREE = `
@@ -14,6 +15,9 @@ refused=$(git update-index -z --index-info 2>&1) && [ -z "$refused" ] || { echo 
 tree=$(git write-tree)
 echo "$tree"
 git "\${@:2}" "$1" "$tree"`;
+
+/** The gate, each reviewer and the delivery ask for the same tree. */
+const recentTrees = new Recent<string>(1000);
 
 /** Puts a draft in the store. Its name is git's hash of its tree, so the delivered commit shows it too. */
 export async function writeTree(disk: Disk, base: Base, changes: Changes): Promise<{ tree: string; patch: Buffer }> {
@@ -25,8 +29,19 @@ export async function writeTree(disk: Disk, base: Base, changes: Changes): Promi
     return gitScript(WRITE_TREE, [base.tree, ...DIFF], { cwd: base.store.dir, input, env });
   });
   const newline = output.indexOf('\n');
-  const tree = output.subarray(0, newline).toString();
+  const tree = recentTrees.set(keyOf(base, changes), output.subarray(0, newline).toString());
   return { tree, patch: await withSourceAsText(base, base.tree, tree, output.subarray(newline + 1)) };
+}
+
+/** As `writeTree`, for a caller that needs no patch. */
+export async function treeOf(disk: Disk, base: Base, changes: Changes): Promise<string> {
+  const known = recentTrees.get(keyOf(base, changes));
+  // The store is a cache, and may have been made anew since.
+  return known && hasLooseObject(base.store, known) ? known : (await writeTree(disk, base, changes)).tree;
+}
+
+function keyOf(base: Base, { files }: Changes): string {
+  return hashOf(base.tree, indexInfo(base.store, files));
 }
 
 export async function diffTrees(base: Base, from: string, to: string): Promise<Buffer> {

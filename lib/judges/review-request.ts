@@ -3,7 +3,7 @@ import { conventionsOf } from '../drafts/conventions.js';
 import { documentText } from '../gate/document.js';
 import type { Testbed } from '../gate/testbed.js';
 import { readableDiff, type ReadableDiff } from '../git/readable-diff.js';
-import { writeTree } from '../git/tree.js';
+import { treeOf } from '../git/tree.js';
 import type { PathKind } from '../paths/kinds.js';
 import { type Changes, type Dropped, only } from '../types/draft.js';
 import { type Item, visibleChecks } from '../types/rubric.js';
@@ -91,6 +91,6 @@ export async function reviewRequest(
 async function showWork(testbed: Testbed, changes: Changes): Promise<ReadableDiff> {
   const text = documentText(testbed, changes);
   if (text !== null) return { text, binaryFiles: [] };
-  const { tree } = await writeTree(testbed.disk, testbed.base, changes);
+  const tree = await treeOf(testbed.disk, testbed.base, changes);
   return readableDiff(testbed.base, tree);
 }

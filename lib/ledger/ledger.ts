@@ -11,6 +11,8 @@ export interface LedgerOptions {
   /** How long to keep trying through an outage. A transaction is tried again whole. */
   patienceMs: number;
   connections?: number;
+  /** Has Postgres parse each statement once for each connection. That pays in a process that lives long. */
+  prepares?: boolean;
 }
 
 const FIRST_CONTACT_MS = 3000;
@@ -47,12 +49,22 @@ async function driver<T>(call: () => Promise<T>): Promise<T> {
   }
 }
 
-function dbOf(client: pg.Pool | pg.PoolClient): Db {
+const statementNames = new Map<string, string>();
+
+function nameOf(sql: string): string {
+  const name = statementNames.get(sql) ?? `statement-${statementNames.size}`;
+  statementNames.set(sql, name);
+  return name;
+}
+
+function dbOf(client: pg.Pool | pg.PoolClient, { prepares }: LedgerOptions): Db {
   // Postgres text cannot hold a NUL, which a command's output may.
   const storable = (value: unknown): unknown => (typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value);
   return {
-    query: async <Row>(sql: string, values: unknown[] = []) =>
-      (await driver(() => client.query(sql, values.map(storable)))).rows as Row[],
+    async query<Row>(text: string, values: unknown[] = []) {
+      const name = prepares && values.length > 0 ? nameOf(text) : undefined;
+      return (await driver(() => client.query({ name, text, values: values.map(storable) }))).rows as Row[];
+    },
   };
 }
 
@@ -81,14 +93,14 @@ export class Ledger implements Db {
   }
 
   query<Row>(sql: string, values?: unknown[]): Promise<Row[]> {
-    return this.patiently(() => dbOf(this.pool).query<Row>(sql, values));
+    return this.patiently(() => dbOf(this.pool, this.options).query<Row>(sql, values));
   }
 
   /** `work` may run more than once, even after it has committed, so it must be idempotent. */
   transaction<T>(work: (db: Db) => Promise<T>, begin = 'BEGIN'): Promise<T> {
     return this.patiently(async () => {
       const client = await driver(() => this.pool.connect());
-      const db = dbOf(client);
+      const db = dbOf(client, this.options);
       try {
         await db.query(begin);
         const result = await work(db);

@@ -2,8 +2,8 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { LIMITS } from '../common/limits.js';
 import { hasUnreadableName } from '../common/paths.js';
+import { type Differences, type Moves, movesBetween } from '../disk/inventory.js';
 import { entryWithoutContent, readEntry, restoreEntries } from '../disk/saved-files.js';
-import { changedIn, type Listing, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
 import { keyIn, WITHHELD } from '../drafts/leaked-key.js';
 import { ignoredPaths } from '../drafts/ignore-rules.js';
@@ -11,7 +11,7 @@ import type { Testbed } from '../gate/testbed.js';
 import type { SavedFile } from '../types/checkpoint.js';
 
 /** The home is left out: it holds caches, and may hold an agent's login. */
-const PARTS = ['work', 'tmp'];
+const isFollowed = (path: string): boolean => path !== 'home';
 const ROOT = 'work/';
 const LEFT_OUT = entryWithoutContent('', 'left-out');
 
@@ -20,7 +20,7 @@ export class Checkpoints {
   private constructor(
     private readonly testbed: Testbed,
     private readonly workspace: Workspace,
-    private known: Listing,
+    private known: Differences,
     private readonly edited: Set<string>,
     /** Whether an earlier attempt made files that there was no room to keep. */
     readonly isIncomplete: boolean,
@@ -30,23 +30,25 @@ export class Checkpoints {
   static async restore(testbed: Testbed, workspace: Workspace, saved: SavedFile[]): Promise<Checkpoints> {
     await restoreEntries(workspace.dir, saved);
     const isIncomplete = saved.some(({ kind }) => kind === 'left-out');
-    return new Checkpoints(testbed, workspace, await scan(workspace.dir, PARTS), new Set(editsIn(saved)), isIncomplete);
+    const known = await workspace.differencesBeforeUse(saved.map(({ path }) => path));
+    return new Checkpoints(testbed, workspace, known, new Set(editsIn(saved)), isIncomplete);
   }
 
   /** Hands `store` what has changed since the last checkpoint that it stored. One call at a time. */
   async take<T>(store: (files: SavedFile[]) => Promise<T>): Promise<T> {
-    const now = await this.workspace.scanSince(this.known, PARTS);
-    const removed = [...this.known.keys()].filter((path) => !now.has(path));
-    const changed = [...changedIn(now, this.known).keys(), ...removed];
-    const kept = await this.withRoom(changed, now);
+    const found = await this.workspace.differences(this.known, isFollowed);
+    const moves = movesBetween(this.known, found);
+    const kept = await this.withRoom(moves);
 
-    const files = kept.length < changed.length ? [LEFT_OUT] : [];
+    const files = kept.length < moves.size ? [LEFT_OUT] : [];
     for (const path of kept) {
-      const file = now.has(path) ? await readEntry(this.workspace.dir, path) : entryWithoutContent(path, 'removed');
+      const file = moves.get(path)?.now
+        ? await readEntry(this.workspace.dir, path)
+        : entryWithoutContent(path, 'removed');
       files.push(this.holdsKey(file) ? { ...file, kind: 'file', content: WITHHELD } : file);
     }
     const result = await store(files);
-    this.known = now;
+    this.known = found;
     for (const path of editsIn(files)) this.edited.add(path);
     return result;
   }
@@ -57,10 +59,10 @@ export class Checkpoints {
   }
 
   /** Builds, caches and scratch files are kept while they are few. The work is kept up to the limits of a draft. */
-  private async withRoom(changed: string[], now: Listing): Promise<string[]> {
-    const readable = changed.filter((path) => !hasUnreadableName(path));
+  private async withRoom(moves: Moves): Promise<string[]> {
+    const readable = [...moves.keys()].filter((path) => !hasUnreadableName(path));
     if (this.fits(readable, LIMITS.checkpointFiles, LIMITS.checkpointBytes)) return readable;
-    const isFolder = (path: string): boolean => (now.get(path) ?? this.known.get(path))?.kind === 'folder';
+    const isFolder = (path: string): boolean => (moves.get(path)?.now ?? moves.get(path)?.before)?.kind === 'folder';
     const work = (await this.workAmong(readable.filter((path) => !isFolder(path)))).map((path) => ROOT + path);
     if (!this.fits(work, LIMITS.draftFiles, LIMITS.draftBytes)) return [];
     // A stash is work too.

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { isWithin } from '../common/paths.js';
-import type { Differences, Template, Workspace } from '../disk/workspace.js';
+import type { Differences } from '../disk/inventory.js';
+import type { Template, Workspace } from '../disk/workspace.js';
 import { snapshot } from '../drafts/snapshot.js';
 import { prepare } from '../gate/prepare.js';
 import { applyBuild, type Tree } from '../gate/run.js';

@@ -17,7 +17,7 @@ export interface Figure {
   ours: number;
   baseline?: number;
   unit: 's' | 'ms' | 'MB' | 'runs';
-  target: number;
+  target: number | null;
 }
 
 /** A scratch folder, a home with a local stack, and a scripted model. */

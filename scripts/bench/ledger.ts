@@ -1,3 +1,5 @@
+import { Connection } from '../../client/connection.js';
+import { serveDashboard } from '../../dashboard/server.js';
 import { Ledger } from '../../lib/ledger/ledger.js';
 import { type Bench, expectAll, type Figure, inTurns, THIRD_TIME } from './bench.js';
 
@@ -15,20 +17,32 @@ export async function ledger(bench: Bench): Promise<Figure[]> {
   expectAll([await loop.wait()], 'approved', 3);
 
   const db = new Ledger((await bench.up()).postgres.url, { patienceMs: 0 });
+  const connection = new Connection({ env: bench.env, cwd: bench.dir });
+  const dashboard = await serveDashboard(connection, { as: 'Bench' });
+  const inbox = async (): Promise<void> => {
+    const response = await fetch(dashboard.url.replace('/?', '/api/loops?'));
+    if (!response.ok) throw new Error(await response.text());
+    await response.json();
+  };
   const measure = async (from: number, to: number): Promise<number[]> => {
     await copy(db, loop.id, from, to);
     const commands = await inTurns(11, [() => bench.cli(['list']), () => bench.cli(['status', loop.id])]);
-    return [...commands, ...(await inTurns(101, [() => bench.countersign.list({ limit: 50 }), () => loop.status()]))];
+    return [
+      ...commands,
+      ...(await inTurns(101, [() => bench.countersign.list({ limit: 50 }), () => loop.status(), inbox])),
+    ];
   };
   const [few, many] = [await measure(2, 100), await measure(101, 10_000)];
-  await db.close();
-  return ['`list`', '`status`', '`list()` of the library', '`status()` of the library'].map((name, i) => ({
-    name: `${name} with 10,000 loops, against 100`,
-    ours: (many[i] ?? NaN) * 1000,
-    baseline: (few[i] ?? NaN) * 1000,
-    unit: 'ms',
-    target: 1.5,
-  }));
+  await Promise.all([db.close(), dashboard.close(), connection.close()]);
+  return ['`list`', '`status`', '`list()` of the library', '`status()` of the library', "The dashboard's inbox"].map(
+    (name, i) => ({
+      name: `${name} with 10,000 loops, against 100`,
+      ours: (many[i] ?? NaN) * 1000,
+      baseline: (few[i] ?? NaN) * 1000,
+      unit: 'ms',
+      target: 1.5,
+    }),
+  );
 }
 
 async function copy(db: Ledger, id: string, from: number, to: number): Promise<void> {

@@ -5,18 +5,22 @@ import { cli } from './cli.js';
 import { landing } from './landing.js';
 import { large } from './large.js';
 import { ledger } from './ledger.js';
-import { memory } from './memory.js';
+import { growth, memory } from './memory.js';
 import { parallel } from './parallel.js';
+import { recovery } from './recovery.js';
 import { ship, single } from './single.js';
 
 const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   cli,
   single,
   ship,
-  parallel,
+  recovery,
+  parallel: (bench) => parallel(bench, 100, 1.5),
+  thousand: (bench) => parallel(bench, 1000, 1.2),
   landing,
   large,
   ledger,
+  growth,
   memory,
 };
 
@@ -46,9 +50,8 @@ function rowOf({ name, ours, baseline, unit, target }: Figure): string {
   const shown = (value: number): string =>
     `${value.toFixed(unit === 's' ? 2 : value < 20 && unit !== 'runs' ? 1 : 0)} ${unit}`;
   const result = baseline === undefined ? ours : ours / baseline;
-  const compared =
-    baseline === undefined
-      ? ['', shown(ours), `${target} ${unit}`]
-      : [shown(baseline), `${result.toFixed(2)}x`, `${target}x`];
-  return `| ${[name, shown(ours), ...compared, result <= target ? 'met' : 'MISSED'].join(' | ')} |`;
+  const [base, outcome] = baseline === undefined ? ['', shown(ours)] : [shown(baseline), `${result.toFixed(2)}x`];
+  const goal = baseline === undefined ? `${target} ${unit}` : `${target}x`;
+  const judged = target === null ? ['', ''] : [goal, result <= target ? 'met' : 'MISSED'];
+  return `| ${[name, shown(ours), base, outcome, ...judged].join(' | ')} |`;
 }

@@ -1,7 +1,8 @@
 import { verdict, writeFiles } from '../../examples/model/replies.js';
 import { type Bench, COMMIT, expectAll, type Figure, seconds } from './bench.js';
 
-const LOOPS = 100;
+/** As many as a worker runs agents at once. */
+const AT_ONCE = 100;
 const ANSWER_MS = 5000;
 const TEST = 'node --test';
 const FILES = {
@@ -21,17 +22,19 @@ one() {
   for round in 1 2 3; do call; echo "// Round $round" >> sum.js; call; ${TEST} >/dev/null; call; done
   git add -A; ${COMMIT}; git push -q origin "HEAD:refs/heads/bare-$2"
 }
-for i in $(seq ${LOOPS}); do one "$1" "$i" & pids+=($!); done
-for pid in "\${pids[@]}"; do wait "$pid"; done`;
+export -f call one
+seq "$2" | xargs -P ${AT_ONCE} -n 1 bash --norc -ec 'one "$@"' bare "$1"`;
 
-export async function parallel(bench: Bench): Promise<Figure[]> {
+export async function parallel(bench: Bench, count: number, target: number): Promise<Figure[]> {
   const repo = await bench.repository(FILES, { checks: [{ name: 'test', run: TEST }] }, '1. It is right.\n');
   bench.script = () => ({ text: 'Done.', delayMs: ANSWER_MS });
-  const baseline = await seconds(() => bench.bash(BARE, repo));
+  const baseline = await seconds(() => bench.bash(BARE, repo, String(count)));
 
   await bench.up();
   bench.script = (request) => {
-    const edit = { 'sum.js': `${FILES['sum.js']}// Round ${request.round}\n` };
+    // No two loops have the same draft, so no cache spares one its work.
+    const task = /Change it \d+/.exec(request.prompt)?.[0];
+    const edit = { 'sum.js': `${FILES['sum.js']}// Round ${request.round} of ${task}\n` };
     const isContent = request.prompt.includes('// Round 3');
     const reply =
       request.role === 'writer'
@@ -41,9 +44,9 @@ export async function parallel(bench: Bench): Promise<Figure[]> {
   };
   const ours = await seconds(async () => {
     const loops = await Promise.all(
-      Array.from({ length: LOOPS }, (_, i) => bench.countersign.start({ task: `Change it ${i}`, repo })),
+      Array.from({ length: count }, (_, i) => bench.countersign.start({ task: `Change it ${i}`, repo })),
     );
     expectAll(await Promise.all(loops.map((loop) => loop.wait())), 'approved', 3);
   });
-  return [{ name: `${LOOPS} parallel 3-round loops`, ours, baseline, unit: 's', target: 1.5 }];
+  return [{ name: `${count.toLocaleString('en')} parallel 3-round loops`, ours, baseline, unit: 's', target }];
 }

@@ -28,7 +28,7 @@ export async function single(bench: Bench): Promise<Figure[]> {
     async () => expectAll([JSON.parse(await bench.cli(args, repo)) as Loop], 'approved', 3),
     () => bench.bash(BARE, repo, WRITE, CHECK, REVIEW),
   ]);
-  return [{ name: 'One 3-round loop of 1 s steps', ours, baseline, unit: 's', target: 1.25 }];
+  return [{ name: 'One 3-round loop of 1 s steps', ours, baseline, unit: 's', target: 1.1 }];
 }
 
 /** From the start of `countersign ship` to its exit, which follows the branch. */

@@ -1,11 +1,7 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { sandboxWorks } from '../../lib/commands/sandbox-probe.js';
 import { idsAtRest } from '../../lib/ledger/loops.js';
 import { FILES, idOf, type RunName, taskOf, writerOf } from './cases.js';
 import type { Playground } from './playground.js';
-
-/** With no event from any loop for this long, those that are left are stuck. */
-const STUCK_MS = 120_000;
 
 /** The loops of one run, in a repository of their own. */
 export class LoopSet {
@@ -37,15 +33,6 @@ export class LoopSet {
 
   async atWork(): Promise<number> {
     return this.ids.length - (await idsAtRest(this.playground.ledger, this.ids)).length;
-  }
-
-  /** Waits until all are at rest or stuck. */
-  async settle(): Promise<void> {
-    while ((await this.atWork()) > 0) {
-      const [last] = await this.playground.ledger.query<{ at: Date }>('SELECT max(at) AS at FROM events');
-      if (Date.now() - Number(last?.at) > STUCK_MS) return;
-      await sleep(500);
-    }
   }
 
   /** All of a loop that must not depend on crashes. What was delivered is read from the repository. */

@@ -1,15 +1,19 @@
 // Runs the same loops calmly and then through kills and a failing provider, and compares. See docs/failures.md.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
-import { caseOf } from './cases.js';
+import { caseOf, type RunName } from './cases.js';
 import { chance } from './chance.js';
 import { kill, type Kill, victims } from './kill.js';
 import { LoopSet } from './loop-set.js';
+import { PLAN_ENDS, PlanSet } from './plan-set.js';
 import { type Playground, withPlayground } from './playground.js';
 import { provider, type Served } from './provider.js';
 import { report, seconds } from './report.js';
 
 const MAX_PAUSE_MS = 3000;
+const LOOPS_PER_PLAN = 20;
+/** With no event from any loop for this long, what is left is stuck. */
+const STUCK_MS = 120_000;
 
 const atLeast = (least: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= least) return Number(text);
@@ -22,57 +26,95 @@ const options = new Command('chaos')
   .parse()
   .opts<{ loops: number; kills: number; seed: number }>();
 
+const planCount = Math.ceil(options.loops / LOOPS_PER_PLAN);
 const served: Served[] = [];
 process.exitCode = (await withPlayground(provider(options.seed, served), run)) ? 0 : 1;
 
+interface Run {
+  loops: LoopSet;
+  plans: PlanSet;
+}
+
+type AtWork = Record<'loops' | 'plans' | 'landings', number>;
+
 async function run(playground: Playground): Promise<boolean> {
-  const [calm, chaos] = [new LoopSet(playground, 'calm'), new LoopSet(playground, 'chaos')];
+  const runOf = (name: RunName): Run => ({
+    loops: new LoopSet(playground, name),
+    plans: new PlanSet(playground, name),
+  });
+  const [calm, chaos] = [runOf('calm'), runOf('chaos')];
   const startedMs = Date.now();
-  console.error(`Running ${options.loops} loops calmly`);
-  await calm.grow(options.loops);
-  await calm.settle();
+  console.error(`Running ${options.loops} loops and ${planCount} plans calmly`);
+  await finish(playground, calm);
   const calmMs = Date.now() - startedMs;
   const { kills, atWork } = await torment(playground, chaos);
+  await finish(playground, chaos);
   const chaosMs = Date.now() - startedMs - calmMs;
 
-  const differences = await compare(calm, chaos);
+  const oddLoops = await compare('Loop', options.loops, [calm.loops, chaos.loops], (n) => caseOf(n).ends);
+  const oddPlans = await compare('Plan', planCount, [calm.plans, chaos.plans], () => PLAN_ENDS);
   const { figures, breaches } = await report(playground.ledger, served, kills);
+  const busy = atWork.map(({ loops }) => loops);
+  const killsThatMet = (kind: keyof AtWork): number => atWork.filter((counts) => counts[kind] > 0).length;
   const lines: [string, string][] = [
-    ['Loops that ended as in the calm run', `${options.loops - differences.length} of ${options.loops}`],
-    ['Loops at work at a kill', kills.length > 0 ? `${Math.min(...atWork)} to ${Math.max(...atWork)}` : 'no kill'],
+    ['Loops that ended as in the calm run', `${options.loops - oddLoops.length} of ${options.loops}`],
+    ['Plans that landed as in the calm run', `${planCount - oddPlans.length} of ${planCount}`],
+    ['Loops at work at a kill', kills.length > 0 ? `${Math.min(...busy)} to ${Math.max(...busy)}` : 'no kill'],
+    ['Kills that met a plan, a landing', `${killsThatMet('plans')}, ${killsThatMet('landings')}`],
     ...figures,
     ['Time', `calm ${seconds(calmMs)}, chaos ${seconds(chaosMs)} (seed ${options.seed})`],
   ];
   for (const [name, value] of lines) console.log(`${name.padEnd(38)}${value}`);
-  for (const breach of [...differences, ...breaches]) console.log(`BREACH: ${breach}`);
-  return differences.length + breaches.length === 0;
+  const all = [...oddLoops, ...oddPlans, ...breaches];
+  for (const breach of all) console.log(`BREACH: ${breach}`);
+  return all.length === 0;
 }
 
-/** Loops join between the kills, so that the last kill finds as much work in flight as the first. */
-async function torment({ settings }: Playground, chaos: LoopSet): Promise<{ kills: Kill[]; atWork: number[] }> {
+async function atWorkIn({ loops, plans }: Run): Promise<AtWork> {
+  return { loops: await loops.atWork(), ...(await plans.atWork()) };
+}
+
+/** Starts all that has yet to start, and waits until all is at rest or stuck. */
+async function finish({ ledger }: Playground, run: Run): Promise<void> {
+  await run.loops.grow(options.loops);
+  await run.plans.grow(planCount);
+  while (Object.values(await atWorkIn(run)).some((count) => count > 0)) {
+    const [last] = await ledger.query<{ at: Date }>('SELECT max(at) AS at FROM events');
+    if (Date.now() - Number(last?.at) > STUCK_MS) return;
+    await sleep(500);
+  }
+}
+
+/** Work joins between the kills, so that the last kill finds as much in flight as the first. */
+async function torment({ settings }: Playground, chaos: Run): Promise<{ kills: Kill[]; atWork: AtWork[] }> {
   const kills: Kill[] = [];
-  const atWork: number[] = [];
+  const atWork: AtWork[] = [];
   for (const [i, part] of victims(options.seed, options.kills).entries()) {
-    await chaos.grow(Math.ceil((options.loops * (i + 1)) / options.kills));
+    const shareOf = (count: number): number => Math.ceil((count * (i + 1)) / options.kills);
+    await chaos.loops.grow(shareOf(options.loops));
+    await chaos.plans.grow(shareOf(planCount));
     await sleep(chance(options.seed, 'pause', i) * MAX_PAUSE_MS);
-    atWork.push(await chaos.atWork());
+    atWork.push(await atWorkIn(chaos));
     const done = await kill(settings, part);
     kills.push(done);
     console.error(`Kill ${i + 1} of ${options.kills}: ${part}, back in ${seconds(done.restartMs)}`);
   }
-  await chaos.grow(options.loops);
-  await chaos.settle();
   return { kills, atWork };
 }
 
-async function compare(calm: LoopSet, chaos: LoopSet): Promise<string[]> {
+async function compare(
+  what: string,
+  count: number,
+  [calm, chaos]: [LoopSet, LoopSet] | [PlanSet, PlanSet],
+  endOf: (n: number) => string,
+): Promise<string[]> {
   const differences: string[] = [];
-  for (let n = 0; n < options.loops; n++) {
+  for (let n = 0; n < count; n++) {
     const [expected, found] = await Promise.all([calm.outcome(n), chaos.outcome(n)]);
     const [calmly, chaotically] = [JSON.stringify(expected), JSON.stringify(found)];
     // Two runs that fail alike prove nothing.
-    if (expected.ends !== caseOf(n).ends) differences.push(`Loop ${n} went wrong even in the calm run: ${calmly}`);
-    else if (calmly !== chaotically) differences.push(`Loop ${n} ended as ${chaotically}, not as ${calmly}`);
+    if (expected.ends !== endOf(n)) differences.push(`${what} ${n} went wrong even in the calm run: ${calmly}`);
+    else if (calmly !== chaotically) differences.push(`${what} ${n} ended as ${chaotically}, not as ${calmly}`);
   }
   return differences;
 }
