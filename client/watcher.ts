@@ -5,11 +5,14 @@ import { idsAtRest } from '../lib/ledger/loops.js';
 const POLL_MS = 1000;
 
 type Notice = { kind: string; loopId: string };
+type Waiter = { resolve: () => void; reject: (error: unknown) => void };
 
 /** One connection, and one query at a time, however many loops are followed. */
 export class Watcher {
   private readonly sleepers = new Map<(notice: Notice) => boolean, () => void>();
-  private readonly waiters = new Set<{ id: string; resolve: () => void; reject: (error: unknown) => void }>();
+  private readonly waiters = new Map<string, Waiter[]>();
+  /** Awaited loops that may have come to rest since they were last asked about. */
+  private readonly stirred = new Set<string>();
   private unlisten: (() => Promise<void>) | undefined;
   private polling = false;
 
@@ -19,6 +22,7 @@ export class Watcher {
   next(matches: (notice: Notice) => boolean): Promise<void> {
     this.unlisten ??= listen(this.ledger.url, 'countersign_events', (payload) => {
       const [kind = '', loopId = ''] = payload.split(' ');
+      if (kind === 'status' && this.waiters.has(loopId)) this.stirred.add(loopId);
       for (const [wanted, wake] of this.sleepers) if (wanted({ kind, loopId })) wake();
     });
     return new Promise((resolve) => {
@@ -35,30 +39,46 @@ export class Watcher {
 
   /** Resolves when the loop has ended or needs a person. */
   atRest(id: string): Promise<void> {
-    const done = new Promise<void>((resolve, reject) => this.waiters.add({ id, resolve, reject }));
+    const done = new Promise<void>((resolve, reject) => {
+      this.waiters.set(id, [...(this.waiters.get(id) ?? []), { resolve, reject }]);
+    });
+    this.stirred.add(id);
     if (!this.polling) void this.poll();
     return done;
   }
 
+  /** With thousands of waiters, asking about all of them at each event would keep Postgres busy. */
   private async poll(): Promise<void> {
     this.polling = true;
+    let sweptMs = Date.now();
     while (this.waiters.size > 0) {
       const changed = this.next(({ kind }) => kind === 'status');
-      const asked = [...this.waiters];
-      try {
-        const rested = new Set(
-          await idsAtRest(
-            this.ledger,
-            asked.map(({ id }) => id),
-          ),
-        );
-        for (const waiter of asked) if (rested.has(waiter.id) && this.waiters.delete(waiter)) waiter.resolve();
-      } catch (error) {
-        for (const waiter of asked) if (this.waiters.delete(waiter)) waiter.reject(error);
-      }
+      const isSweepDue = Date.now() - sweptMs >= POLL_MS;
+      if (isSweepDue) sweptMs = Date.now();
+      const asked = [...(isSweepDue ? this.waiters.keys() : this.stirred)];
+      this.stirred.clear();
+      await this.settleRested(asked);
       if (this.waiters.size > 0) await changed;
     }
     this.polling = false;
+  }
+
+  private async settleRested(ids: string[]): Promise<void> {
+    // One who comes during the query may have acted since, so its answer is not for them.
+    const asked = new Map(ids.map((id) => [id, this.waiters.get(id) ?? []]));
+    const take = (id: string): Waiter[] => {
+      const answered = asked.get(id) ?? [];
+      const later = this.waiters.get(id)?.slice(answered.length) ?? [];
+      if (later.length > 0) this.waiters.set(id, later);
+      else this.waiters.delete(id);
+      return answered;
+    };
+    try {
+      const rested = ids.length > 0 ? await idsAtRest(this.ledger, ids) : [];
+      for (const { resolve } of rested.flatMap(take)) resolve();
+    } catch (error) {
+      for (const { reject } of ids.flatMap(take)) reject(error);
+    }
   }
 
   async close(): Promise<void> {

@@ -6,12 +6,14 @@ import { post } from '../lib/ledger/outbox.js';
 import { lockLoop, recordStatus } from '../lib/ledger/status.js';
 import { WAKE_SIGNAL } from '../lib/loop/names.js';
 import { faultOf } from '../lib/stack/workflow-fault.js';
-import { repeat } from './chore.js';
+import { type Chore, repeat } from './chore.js';
 
 const TICK_MS = 2000;
 const MAX_PAUSE_MS = 60_000;
 const MIN_PARKED_PAUSE_MS = 15_000;
 const MAX_PARKED_PAUSE_MS = 600_000;
+/** In a long queue every loop is quiet, and looking at all of them would slow the queue down. */
+const LOOKS_PER_SECOND = 5;
 
 const ADVICE =
   'It goes on by itself under a release that mends the bug. Or cancel it: its drafts stay in the ledger, for `export`.';
@@ -21,23 +23,32 @@ const ADVICE =
  * and ends such a loop when it is cancelled, which its own code cannot do.
  */
 export function watchForBugs(ledger: Ledger, client: Client, log: Logger): () => Promise<void> {
-  let lookedAtMs = new Map<string, number>();
-  const chore = repeat('look for broken workflows', TICK_MS, log, async () => {
-    const before = lookedAtMs;
-    lookedAtMs = new Map();
-    for (const loop of await loopsToWatch(ledger)) {
-      const lastMs = before.get(loop.id) ?? 0;
-      const isDue = isWorthALook(loop, Date.now() - lastMs);
-      lookedAtMs.set(loop.id, isDue ? Date.now() : lastMs);
-      if (isDue) await lookAt(ledger, client, loop).catch(unlessMissing);
-    }
-  });
-  return () => chore.stop();
+  const watch = (parked: boolean, everyMs: number): Chore => {
+    let lookedAtMs = new Map<string, number>();
+    return repeat('look for broken workflows', everyMs, log, async () => {
+      const loops = await loopsToWatch(ledger, { parked });
+      lookedAtMs = new Map(loops.map(({ id }) => [id, lookedAtMs.get(id) ?? 0]));
+      const sinceLookMs = ({ id }: WatchedLoop): number => Date.now() - (lookedAtMs.get(id) ?? 0);
+      const cancelled = loops.filter(({ cancelRequested }) => cancelRequested);
+      const due = loops
+        .filter((loop) => !loop.cancelRequested && isWorthALook(loop, parked, sinceLookMs(loop)))
+        .toSorted((a, b) => sinceLookMs(b) - sinceLookMs(a))
+        .slice(0, (LOOKS_PER_SECOND * everyMs) / 1000);
+      for (const loop of [...cancelled, ...due]) {
+        lookedAtMs.set(loop.id, Date.now());
+        await lookAt(ledger, client, loop).catch(unlessMissing);
+      }
+    });
+  };
+  // Apart, so that thousands of loops that wait for a person hold up no look at one that runs.
+  const chores = [watch(false, TICK_MS), watch(true, MIN_PARKED_PAUSE_MS)];
+  return async () => {
+    await Promise.all(chores.map((chore) => chore.stop()));
+  };
 }
 
 /** The longer a loop has been quiet, the more rarely: most quiet loops are in a long step. */
-function isWorthALook({ quietMs, isParked, cancelRequested }: WatchedLoop, sinceLookMs: number): boolean {
-  if (cancelRequested) return true;
+function isWorthALook({ quietMs }: WatchedLoop, isParked: boolean, sinceLookMs: number): boolean {
   // Only a timer or a bare signal wakes it unseen, and there may be thousands of these.
   if (isParked) return quietMs > MIN_PARKED_PAUSE_MS && sinceLookMs > Math.min(quietMs / 2, MAX_PARKED_PAUSE_MS);
   return quietMs > 2 * TICK_MS && sinceLookMs > Math.min(quietMs / 3, MAX_PAUSE_MS);

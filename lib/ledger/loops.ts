@@ -196,19 +196,19 @@ export interface WatchedLoop {
   reason: Reason | null;
   /** Since its last step, status or undecided act. */
   quietMs: number;
-  /** It waits for a person, and none has acted. */
-  isParked: boolean;
   cancelRequested: boolean;
 }
 
-export function loopsToWatch(db: Db): Promise<WatchedLoop[]> {
+/** A loop is parked while it waits for a person, and none has acted. */
+export function loopsToWatch(db: Db, { parked }: { parked: boolean }): Promise<WatchedLoop[]> {
   return db.query<WatchedLoop>(
     `SELECT id, reason, cancel_requested AS "cancelRequested",
-            needs_person AND reason <> 'broken' AND acted_at IS NULL AS "isParked",
             (extract(epoch FROM now() - greatest(updated_at, acted_at)) * 1000)::float AS "quietMs"
      FROM loops LEFT JOIN (SELECT loop_id AS id, max(created_at) AS acted_at FROM acts WHERE accepted IS NULL GROUP BY 1) a
           USING (id)
-     WHERE open AND waits_on IS NULL ORDER BY "isParked"`,
+     WHERE open AND waits_on IS NULL
+       AND (needs_person AND reason IS DISTINCT FROM 'broken' AND acted_at IS NULL AND NOT cancel_requested) = $1`,
+    [parked],
   );
 }
 
