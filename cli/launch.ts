@@ -1,4 +1,4 @@
-import type { LoopHandle } from '../client/api.js';
+import type { Countersign, LoopHandle } from '../client/api.js';
 import { attend } from './attend.js';
 import { EXIT } from './exit.js';
 import { outcomeLines } from './render/loop.js';
@@ -6,6 +6,12 @@ import type { Terminal } from './terminal.js';
 
 export interface Detach {
   detach?: boolean;
+}
+
+/** The library, for a command that starts one loop. */
+export async function libraryToLaunch(terminal: Terminal, detach = false): Promise<Countersign> {
+  (await terminal.connection()).followsItsStart = !detach;
+  return terminal.library();
 }
 
 /** Follows a loop that has just been started or, with `detach`, only says that it has. */

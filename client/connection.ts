@@ -20,6 +20,8 @@ export class Connection {
   readonly cwd: string;
   readonly disk: Disk;
   readonly progress: (text: string) => void;
+  /** Set by a command that follows the loop that it starts, and so need not see its workflow exist first. */
+  followsItsStart = false;
   private opened: Promise<{ stack: Stack; ledger: Ledger; watcher: Watcher; migrated: string[] }> | undefined;
   private client: Promise<Client> | undefined;
 

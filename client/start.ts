@@ -26,6 +26,12 @@ import { warnIfNoWorker } from './stack.js';
 /** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
 const HANDOVER_MS = 10_000;
 
+interface Recording {
+  taskQueue: string;
+  alongside?: (db: Db) => Promise<void>;
+  handoverMs?: number;
+}
+
 /** Starts that are under way together share their look at a repository; a later start looks afresh. */
 const planners = new WeakMap<Connection, Planner>();
 export const atOnce = pLimit(8);
@@ -44,8 +50,20 @@ async function startOne(connection: Connection, asked: Asked, purpose: Request['
   planners.set(connection, planner);
   setImmediate(() => planners.delete(connection));
   const plan = await atOnce(() => planner.plan({ asked, cwd: connection.cwd, idFrom: 'chance', purpose }));
-  await startPlans(connection, [plan]);
+  if (!(await leaveToWorker(connection, plan))) await startPlans(connection, [plan]);
   return plan.id;
+}
+
+/** Where it can, has the local worker start the workflow. Loading Temporal's client takes longer than all the rest. */
+async function leaveToWorker(connection: Connection, plan: Plan): Promise<boolean> {
+  const { taskQueue, temporal } = connection.settings;
+  if (!connection.followsItsStart || !plan.isIdRandom || temporal) return false;
+  await assertLocalWorkerCan(connection, [plan]);
+  const { worker } = await connection.refreshStack(variablesOf(plan));
+  if (worker?.taskQueue !== taskQueue) return false;
+  const ledger = await connection.ledger();
+  if (await isNew(ledger, plan)) await ledger.transaction((db) => record(db, plan, { taskQueue, handoverMs: 0 }));
+  return true;
 }
 
 /**
@@ -55,7 +73,7 @@ async function startOne(connection: Connection, asked: Asked, purpose: Request['
 export async function startPlans(
   connection: Connection,
   plans: Plan[],
-  alongside: (db: Db) => Promise<void> = async () => undefined,
+  alongside?: Recording['alongside'],
 ): Promise<void> {
   await assertLocalWorkerCan(connection, plans);
   // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
@@ -76,7 +94,7 @@ export async function startPlans(
 
   const { taskQueue } = connection.settings;
   const launch = async (plan: Plan): Promise<void> => {
-    const [handover] = await ledger.transaction((db) => record(db, plan, taskQueue, alongside));
+    const [handover] = await ledger.transaction((db) => record(db, plan, { taskQueue, alongside }));
     if (!handover) return;
     await startWorkflow(client, { ...plan, taskQueue });
     await finish(ledger, handover);
@@ -95,7 +113,7 @@ function isHeld({ spec }: Plan): boolean {
 async function hold(db: Db, steps: Plan[], taskQueue: string): Promise<void> {
   const parent = `plan-${hashOf(steps.map(({ id }) => id)).slice(0, 8)}`;
   if (!(await insertParent(db, { id: parent, kind: 'plan', taskQueue }))) return;
-  for (const step of steps) await record(db, { ...step, parent }, taskQueue, async () => undefined);
+  for (const step of steps) await record(db, { ...step, parent }, { taskQueue });
 }
 
 /** Only of the local worker can the client know what it has. */
@@ -138,7 +156,8 @@ export function branchInTheWay({ id, spec, branches }: Plan): string | null {
 }
 
 /** Gives the outbox's message that would start the workflow, unless it is held, or another command was first. */
-async function record(db: Db, plan: Plan, taskQueue: string, alongside: (db: Db) => Promise<void>): Promise<string[]> {
+async function record(db: Db, plan: Plan, how: Recording): Promise<string[]> {
+  const { taskQueue, alongside, handoverMs = HANDOVER_MS } = how;
   const { warning, ...rubric } = await enrol(db, plan);
   const place = { taskQueue, baseKey: baseKey(plan.spec.source), schedule: null, waitsOn: plan.spec.after };
   const builtOn = plan.spec.builtOn ?? (await foundationOf(db, { ...plan, ...place }));
@@ -150,7 +169,7 @@ async function record(db: Db, plan: Plan, taskQueue: string, alongside: (db: Db)
   const { id, draft } = plan;
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
-  await alongside(db);
+  await alongside?.(db);
   for (const text of [...plan.warnings, ...(warning ? [warning] : [])]) await warn(db, plan.id, text);
-  return isHeld(plan) ? [] : post(db, [{ kind: 'start', loopId: plan.id }], HANDOVER_MS);
+  return isHeld(plan) ? [] : post(db, [{ kind: 'start', loopId: plan.id }], handoverMs);
 }

@@ -15,15 +15,14 @@ const EXTERNAL = [
   'ajv',
   'ajv-formats',
   'node-pg-migrate',
-  'pg',
+  'pg-native',
   'pino',
   'undici',
 ];
 
 /** Finding and compiling hundreds of modules is half of the time that a program takes to start. */
 export async function bundlePrograms(dist) {
-  // The MCP server uses zod in a way that keeps all of it in a bundle, which every command would then load.
-  await bundle(join(dist, 'cli'), [...EXTERNAL, '@modelcontextprotocol/*']);
+  await bundle(join(dist, 'cli'), EXTERNAL);
   // Temporal's worker loads the rest of its SDK from disk anyway.
   await bundle(join(dist, 'workers'), [...EXTERNAL, '@temporalio/*']);
 }

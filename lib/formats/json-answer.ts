@@ -1,6 +1,8 @@
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
+// As `z.core`, it would keep all of zod in the bundle that every command loads.
+import { toDotPath } from 'zod/v4/core';
 
 export interface JsonAnswer<T> {
   value: T;
@@ -19,7 +21,7 @@ export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswe
   const { json, words } = whole.startsWith('{') ? { json: whole, words: '' } : takeFenced(whole);
   const result = shape.safeParse(parseStrictly(json));
   if (result.success) return { value: result.data, json, words };
-  const faults = result.error.issues.map(({ path, message }) => `${z.core.toDotPath(path) || 'answer'}: ${message}`);
+  const faults = result.error.issues.map(({ path, message }) => `${toDotPath(path) || 'answer'}: ${message}`);
   throw new Error(`The answer has the wrong shape. ${faults.slice(0, 5).join('; ')}.`);
 }
 

@@ -15,11 +15,12 @@ const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   single,
   ship,
   recovery,
+  // Early, since the measures below leave this process so big that it starts programs slowly.
+  ledger,
+  landing,
   parallel: (bench) => parallel(bench, 100, 1.5),
   thousand: (bench) => parallel(bench, 1000, 1.2),
-  landing,
   large,
-  ledger,
   growth,
   memory,
 };
