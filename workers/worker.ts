@@ -10,8 +10,10 @@ import { Ledger } from '../lib/ledger/ledger.js';
 import { migrate } from '../lib/ledger/migrate.js';
 import { taskQueues } from '../lib/loop/names.js';
 import { packagePath } from '../lib/package.js';
+import { postgresUrl } from '../lib/stack/postgres.js';
 import { readSettings } from '../lib/stack/settings.js';
 import { ensureStack } from '../lib/stack/stack.js';
+import { readState } from '../lib/stack/state.js';
 import { connectTemporal, namespaceIdOf, registerSearchAttributes } from '../lib/stack/temporal-client.js';
 import { CheckSlots } from './check-slots.js';
 import { noteStepsInFlight, retryLostSteps } from './lost-steps.js';
@@ -54,7 +56,8 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   const ledger = new Ledger(stack.postgres.url, {
     patienceMs: PATIENCE_MS,
     connections: maxChecks + 10,
-    prepares: true,
+    // An outside Postgres may stand behind a pooler, which would mix up the statements of its clients.
+    prepares: stack.postgres.url === postgresUrl(settings.home, readState(settings.home)),
   });
   await migrate(ledger);
   const client = await connectTemporal(stack.temporal);
