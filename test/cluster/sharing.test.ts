@@ -56,21 +56,21 @@ describe.concurrent('one worker', () => {
     expect(linesOf(join(marks, 'log'))).toEqual(['in', 'out', 'in', 'out']);
   });
 
-  test('runs `setup` and the base checks once for all loops on a base, and keeps no workspace of theirs', async () => {
+  test('runs `setup` and the base checks once for all loops on a base, and keeps at most four workspaces of theirs', async () => {
     const tally = join(folder(), 'tally');
     const check = { ...ANSWER_CHECK, run: `echo "check $(cat answer.txt)" >> ${tally}; ${ANSWER_CHECK.run}` };
     const repo = answerRepository({ setup: `echo setup >> ${tally}`, checks: [check] });
     const { task, release } = heldWriter(wide);
-    const handles = await Promise.all([1, 2, 3, 4].map(() => wide.start({ task, repo, sandbox: 'off' })));
-    await until(() => wide.calls(task).length === 4);
+    const handles = await Promise.all([1, 2, 3, 4, 5, 6].map(() => wide.start({ task, repo, sandbox: 'off' })));
+    await until(() => wide.calls(task).length === 6);
     const workspaces = () =>
       readdirSync(join(wide.home, 'workspaces')).flatMap((own) => readdirSync(join(wide.home, 'workspaces', own)));
-    expect(workspaces().length).toBeGreaterThanOrEqual(4);
+    expect(workspaces().length).toBeGreaterThanOrEqual(6);
     for (const { prompt } of wide.calls(task)) expect(prompt).toContain('the answer is 0');
 
     release();
     for (const handle of handles) expect((await handle.wait()).status).toBe('approved');
     expect(linesOf(tally)).toEqual(['setup', 'check 0', ...handles.map(() => 'check 42')]);
-    await until(() => workspaces().length === 0);
+    await until(() => workspaces().length <= 4);
   });
 });
