@@ -2,7 +2,7 @@ import { StepError } from '../lib/common/errors.js';
 import { waitingFor } from '../lib/common/waits.js';
 import { deliverBranch } from '../lib/git/deliver.js';
 import { assertReachable } from '../lib/git/store.js';
-import { shipOf } from '../lib/ledger/acts.js';
+import { hasLapsedShip, lapseShipIfApproved, shipOf } from '../lib/ledger/acts.js';
 import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/deliveries.js';
 import { storyOfDelivery } from '../lib/ledger/delivery-story.js';
 import { type Draft, draftOf } from '../lib/ledger/drafts.js';
@@ -12,7 +12,7 @@ import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
 import { notesAgainst } from '../lib/ledger/notes.js';
 import { lockLoop, recordStatus, type StatusFacts } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
-import { isApproved } from '../lib/loop/decide.js';
+import { wouldBeOverridden } from '../lib/loop/advice.js';
 import { branchOf } from '../lib/loop/names.js';
 import { settledAt, type Transition } from '../lib/loop/state.js';
 import { observe } from '../lib/rubric/observe.js';
@@ -20,6 +20,7 @@ import { readAgain } from '../lib/rubric/reading.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { commitMessage } from '../lib/views/commit.js';
+import { isApprovable } from '../lib/views/rounds.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { issueReceipt } from './issue-receipt.js';
 import { offer } from './offer.js';
@@ -80,28 +81,34 @@ async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'stat
     const loop = await currentLoop(db);
     if (loop.cancelRequested) return { kind: 'ended', outcome: { status: 'cancelled' } };
     const rubricMove = asked.status === 'approved' && rubricMoveOf(loop, settledAt(draft.version));
-    return rubricMove || beginDelivery(db, current.about(draft.draft), await justify(db, loop, current.rubric, draft));
+    if (rubricMove) return rubricMove;
+    const justified = await justify(db, loop, current.rubric, draft);
+    return justified ? beginDelivery(db, current.about(draft.draft), justified) : { kind: 'ship-lapsed' };
   });
 }
 
 /**
  * Works out from the ledger how the loop ends, and the commit's message. The workflow's word is not enough: a judge
  * may have finished just as the ship came, and whoever reaches Temporal's port can forge an activity's result.
+ * Null where the ship that it needs has lapsed.
  */
-async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): Promise<Omit<Delivery, 'at'>> {
+async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): Promise<Omit<Delivery, 'at'> | null> {
   const verdicts = await verdictsOf(db, { loopId: loop.id, ...draft });
-  const summary = summarize(draft.draft, rubric, verdicts, draft.dropped);
   const sentBack = (await notesAgainst(db, loop.id))(draft);
-  const status = isApproved(summary, loop.standing) && sentBack.length === 0 ? 'approved' : 'overridden';
+  const judged = { ...draft, rubric, verdicts, sentBack };
+  const status = isApprovable(judged, loop.standing) ? 'approved' : 'overridden';
+  if (status === 'overridden') await lapseShipIfApproved(db, loop.id, draft.draft, wouldBeOverridden(loop.id));
+
   const ship = await shipOf(db, loop.id, draft.draft);
-  const needsShip = status === 'overridden' || loop.spec.shipIt === 'required' || summary.needsPerson;
-  if (draft.changes.length === 0 || !verdicts.gate || (needsShip && !ship)) {
+  const { needsPerson } = summarize(draft.draft, rubric, verdicts, draft.dropped);
+  const lacksShip = !ship && (status === 'overridden' || loop.spec.shipIt === 'required' || needsPerson);
+  if (lacksShip && (await hasLapsedShip(db, loop.id, draft.draft))) return null;
+  if (draft.changes.length === 0 || !verdicts.gate || lacksShip) {
     throw new StepError(
       { kind: 'person' },
       "The ledger's verdicts and acts do not allow this delivery. Nothing was delivered.",
     );
   }
-  const judged = { ...draft, rubric, verdicts, sentBack };
   return {
     status,
     message: commitMessage({ ...(await storyOfDelivery(db, loop, draft, ship)), status, draft: judged }),

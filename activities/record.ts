@@ -1,7 +1,8 @@
 import { continuationOf } from '../lib/ledger/chain.js';
 import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/details.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { listLoops, type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
+import { listLoops } from '../lib/ledger/list-loops.js';
+import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { lockLoop, recordStatus, saveState } from '../lib/ledger/status.js';
 import { verdictsOfRound } from '../lib/ledger/verdicts.js';

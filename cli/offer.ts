@@ -50,7 +50,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     const rubric = countersign.rubric(loop.rubric.path);
     const { pending } = await rubric.status();
     if (pending) terminal.progress(...editLines(pending));
-    const shown = { version: pending?.version };
+    const shown = { version: pending?.version, proposal: pending?.proposal };
     return [
       { label: 'Reject this edit', run: () => rubric.reject(shown) },
       { label: 'Approve this edit', run: () => rubric.approve(shown) },
@@ -82,6 +82,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
       cancel,
     ];
   }
+  const ifApproved = round !== undefined && loop.approvableRounds.includes(round.n);
   const choices = [
     round && {
       label: `Show the diff of round ${round.n}`,
@@ -94,8 +95,8 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     canContinue(loop) && { label: 'Continue with more rounds', run: goOn },
     round &&
       loop.shipIt !== 'off' && {
-        label: `Ship round ${round.n}${round.passed ? '' : `, although ${shortfall(round)}`}`,
-        run: () => handle.ship({ draft: round.draft }),
+        label: `Ship round ${round.n}${ifApproved ? '' : `, although ${shortfall(round)}`}`,
+        run: () => handle.ship({ draft: round.draft, ifApproved }),
       },
     canSendBack(loop) && { label: 'Send it back with a note', run: revise },
     cancel,

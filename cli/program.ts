@@ -110,6 +110,7 @@ function actCommands(program: Command): void {
     withActOptions(define(program, 'ship <id...>', 'deliver a draft, whatever stands against it')),
     'the round (default: the last judged or, of an escalated loop, the best)',
   )
+    .option('--if-approved', 'refuse, where the loop would end as overridden')
     .option('--note <text>', 'why; it goes into the commit message')
     .option('-m, --message <text>', "the commit's subject and body, in place of the writer's summary");
   withActOptions(define(program, 'allow <id>', 'grant the guarded changes that a loop waits on'))
@@ -121,7 +122,10 @@ function actCommands(program: Command): void {
   withActOptions(
     define(program, 'retry <id>', 'run a failed gate again, or end a wait for a limit, an error or evidence'),
   );
-  define(program, 'cancel <id>', 'stop a loop');
+  define(program, 'cancel <id>', 'stop a loop or a landing').option(
+    '--as <name>',
+    "who acts (default: git's user.email)",
+  );
 }
 
 function mergeCommands(program: Command): void {
@@ -191,6 +195,7 @@ function rubricCommands(program: Command): void {
   for (const kind of ['approve', 'reject'] as const) {
     withActOptions(define(rubric, `${kind} [file]`, `${kind} the pending edit, for every loop that uses the rubric`))
       .option('--version <hash>', 'only if the edit is this version, as `rubric diff` showed it')
+      .option('--against <hash>', 'only if the approved version is still this one')
       .option('--note <text>', 'why');
   }
 }

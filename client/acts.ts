@@ -1,31 +1,30 @@
-import { InputError, ServiceError } from '../lib/common/errors.js';
+import { InputError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { some } from '../lib/common/text.js';
 import { insertAct, settleAct } from '../lib/ledger/acts.js';
 import { continuationOf } from '../lib/ledger/chain.js';
-import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, type LoopRecord, noteCancelRequest } from '../lib/ledger/loops.js';
+import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { lockLoop, recordStatus } from '../lib/ledger/status.js';
 import { hasEnded, toContinue } from '../lib/loop/advice.js';
 import { ACT_SIGNALS } from '../lib/loop/names.js';
 import type { LoopStatus } from '../lib/loop/status.js';
-import { type Act, type Loop, type Round } from '../lib/views/loop.js';
+import { observe } from '../lib/rubric/observe.js';
+import { readAgain } from '../lib/rubric/reading.js';
+import type { Act, Loop, Round } from '../lib/views/loop.js';
 import type { ActOptions, ShipOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { readLoop, recordOf } from './loops.js';
-import { ANSWER_MS, answerTo, prepareAct } from './sender.js';
-
-/** A delivery that does not hang is over by then. */
-const DELIVERY_MS = 5000;
+import { answerTo, prepareAct } from './sender.js';
 
 /** Always names a draft, so that nobody ships one that appeared after they looked. */
 export async function ship(connection: Connection, id: string, options: ShipOptions): Promise<Act> {
   const { message } = options;
   if (message !== undefined && (!message.trim() || message.length > LIMITS.noteChars || message.includes('\0')))
     throw new InputError(`A commit message is text of 1 to ${LIMITS.noteChars} characters.`);
+  if (options.ifApproved) await noticeEdit(connection, id);
   const loop = await readLoop(connection, id);
   const n = options.round ?? loop.roundToShip;
   const round = n === null ? null : roundOf(loop, n);
@@ -38,6 +37,13 @@ export async function ship(connection: Connection, id: string, options: ShipOpti
     options,
     draft ? null : `no draft that changes anything has been judged under the present rubric yet. ${nextFor(loop)}`,
   );
+}
+
+/** The worker takes a moment to notice an edit of the rubric. */
+async function noticeEdit(connection: Connection, id: string): Promise<void> {
+  const { open, spec } = await recordOf(connection, id);
+  const reading = open ? await readAgain(spec.rubricFile) : null;
+  if (reading) await (await connection.ledger()).transaction((db) => observe(db, reading));
 }
 
 export function roundOf(loop: Loop, n: number): Round {
@@ -85,16 +91,17 @@ async function send(
   loopId: string,
   kind: 'ship' | 'allow' | 'revise' | 'retry',
   target: string | null,
-  options: ActOptions & Pick<ShipOptions, 'message'>,
+  options: ActOptions & Pick<ShipOptions, 'message' | 'ifApproved'>,
   refusal: string | null,
 ): Promise<Act> {
   const ledger = await connection.ledger();
   const { owners } = await rubricAt(ledger, (await recordOf(connection, loopId)).standing.version);
   const act = await prepareAct(connection, { kind, target, subject: { loopId }, owners }, options);
+  const conditions = options.ifApproved ? { ifApproved: true } : undefined;
   const seq = await ledger.transaction(async (db) => {
     await lockLoop(db, loopId);
     const loop = await findLoop(db, loopId);
-    const stored = await insertAct(db, { loopId, rubricId: null }, { ...act, message: options.message });
+    const stored = await insertAct(db, { loopId, rubricId: null }, { ...act, message: options.message, conditions });
     const reason = refusalByState(loopId, loop, await continuationOf(db, loopId)) ?? refusal;
     // The note stays in the ledger: it may say what a history must not.
     const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
@@ -119,44 +126,4 @@ function refusalByState(id: string, loop: LoopStatus | null, continuedBy: string
   if (!loop?.open) return hasEnded(id, loop?.status ?? 'failed');
   if (loop.reason !== 'broken') return null;
   return 'a bug in Countersign stops the loop, so it can take no act. `countersign status` says what to do.';
-}
-
-/** Resolves once the loop has closed. One whose delivery had begun ends as delivered. */
-export async function cancel(connection: Connection, id: string): Promise<Loop> {
-  await (await connection.ledger()).transaction((db) => cancelIfHeld(db, id));
-  if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
-  // Should its workflow be unable to take the request, the watchdog ends it.
-  await noteCancelRequest(await connection.ledger(), id);
-  const { unreachable } = await import('../lib/stack/temporal-client.js');
-  const failure: unknown = await (
-    await connection.temporal()
-  ).workflow
-    .getHandle(id)
-    .cancel()
-    .then(
-      () => null,
-      (error: unknown) => error,
-    );
-  const { ledger, watcher } = await connection.open();
-  const deadlineMs = Date.now() + ((await deliveryUnderWay(ledger, id)) ? DELIVERY_MS : ANSWER_MS);
-  while (Date.now() < deadlineMs) {
-    const changed = watcher.next(({ loopId }) => loopId === id);
-    if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
-    await changed;
-  }
-  const ending = await deliveryUnderWay(ledger, id);
-  if (ending) {
-    throw new ServiceError(
-      `It is too late to cancel ${id}: git is delivering its branch, and has not finished. ` +
-        `If git succeeds, the loop ends as ${ending}, and you can delete the branch. If git fails, the loop is cancelled.`,
-    );
-  }
-  throw failure
-    ? unreachable(failure)
-    : new ServiceError(`No worker has answered. The loop ${id} is cancelled as soon as one does.`);
-}
-
-async function cancelIfHeld(db: Db, id: string): Promise<void> {
-  await lockLoop(db, id);
-  if ((await findLoop(db, id))?.waitsOn) await recordStatus(db, id, { kind: 'end', outcome: { status: 'cancelled' } });
 }

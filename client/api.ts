@@ -47,6 +47,17 @@ export interface ShipOptions extends ActOptions {
   draft?: string;
   /** The commit's subject and body, in place of the writer's summary. */
   message?: string;
+  /** Has it refused where the loop would end as overridden. */
+  ifApproved?: boolean;
+}
+
+/** Each of these has the decision refused unless the edit is still as it was read. */
+export interface EditOptions extends ActOptions {
+  /** The edit's version, or its first characters. */
+  version?: string;
+  /** The approved version that it was compared with, or its first characters. */
+  against?: string;
+  proposal?: string;
 }
 
 /** The agents and efforts are those of `start`, and go with `live`. */
@@ -144,7 +155,7 @@ export interface LoopHandle {
   retry(options?: ActOptions): Promise<Act>;
   /** Starts a new loop from this one's draft, and closes this one. */
   continue(options?: ContinueOptions): Promise<LoopHandle>;
-  cancel(): Promise<Loop>;
+  cancel(options?: Pick<ActOptions, 'as'>): Promise<Loop>;
   /** Pushes the result, and opens or updates its pull request. */
   pr(options?: PullRequestOptions): Promise<{ url: string }>;
 }
@@ -159,15 +170,20 @@ export interface RubricEdit {
   /** Names this one proposal, which a signature is bound to. */
   proposal: string;
   version: string;
+  /** The approved version, which it is compared with. */
+  against: string;
   /** Why the file cannot be approved as it is, or null. */
   problem: string | null;
   /** A unified diff against the approved version, of the rubric and all its files. */
   diff: string;
   /** What loosens the bar, or may. */
   loosens: string[];
+  /** Who can no longer act once it is approved, in sentences. */
+  locksOut: string[];
 }
 
 export interface RubricVersion {
+  proposal: string;
   version: string;
   state: 'pending' | 'approved' | 'rejected' | 'withdrawn';
   /** Null for the first version, which is accepted at first use. */
@@ -198,7 +214,6 @@ export interface RubricHandle {
   test(options?: RubricTestOptions): Promise<RubricTest>;
   /** Proposes the file's content, even where that was approved or rejected before. */
   propose(): Promise<RubricStatus>;
-  /** `version`, or its first characters, makes sure that the edit is the one that was read. */
-  approve(options?: ActOptions & { version?: string }): Promise<Act>;
-  reject(options?: ActOptions & { version?: string }): Promise<Act>;
+  approve(options?: EditOptions): Promise<Act>;
+  reject(options?: EditOptions): Promise<Act>;
 }

@@ -7,7 +7,7 @@ import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { migrate } from '../lib/ledger/migrate.js';
 import { readSettings, type Settings } from '../lib/stack/settings.js';
-import { ensureStack, type Stack } from '../lib/stack/stack.js';
+import { ensureStack, isStopped, type Stack } from '../lib/stack/stack.js';
 import type { ConnectOptions } from './api.js';
 import { Watcher } from './watcher.js';
 
@@ -22,6 +22,8 @@ export class Connection {
   readonly progress: (text: string) => void;
   /** Set by a command that follows the loop that it starts, and so need not see its workflow exist first. */
   followsItsStart = false;
+  /** Unset by the dashboard, whose user does not look at its terminal. */
+  mayAskAtTerminal = true;
   private opened: Promise<{ stack: Stack; ledger: Ledger; watcher: Watcher; migrated: string[] }> | undefined;
   private client: Promise<Client> | undefined;
 
@@ -36,6 +38,10 @@ export class Connection {
   refreshStack(names: string[] = []): Promise<Stack> {
     const needs = [...new Set([...PROXY_VARIABLES, 'COUNTERSIGN_RECEIPT_KEY', ...names])];
     return ensureStack(this.settings, { refreshWorker: true, needs, onProgress: this.progress });
+  }
+
+  isStopped(): boolean {
+    return isStopped(this.settings);
   }
 
   open(): NonNullable<Connection['opened']> {

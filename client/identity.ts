@@ -4,6 +4,12 @@ import { literalKey } from '../lib/acts/signature.js';
 import { expandHome } from '../lib/common/paths.js';
 import { gitConfig } from '../lib/git/repository.js';
 
+export interface Actor {
+  by: string;
+  /** Whether they have named a key. */
+  canSign: boolean;
+}
+
 export async function whoAmI(cwd: string, as?: string): Promise<string> {
   return as ?? (await gitConfig(cwd, 'user.email')) ?? userInfo().username;
 }

@@ -38,7 +38,7 @@ export function libraryOf(connection: Connection): Countersign {
     revise: async (options) => (await acts()).revise(connection, id, options),
     retry: async (options = {}) => (await acts()).retry(connection, id, options),
     continue: async (options = {}) => get(await (await import('./continue.js')).continueLoop(connection, id, options)),
-    cancel: async () => (await acts()).cancel(connection, id),
+    cancel: async (options = {}) => (await import('./cancel.js')).cancel(connection, id, options),
   });
   return {
     get,

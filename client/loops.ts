@@ -1,9 +1,10 @@
-import { needsSignature } from '../lib/acts/owners.js';
+import { whyUnable } from '../lib/acts/owners.js';
 import { InputError } from '../lib/common/errors.js';
 import { gitConfig } from '../lib/git/repository.js';
 import { eventsOf as storedEvents } from '../lib/ledger/events.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, idsAtRest, listLoops, type LoopRecord } from '../lib/ledger/loops.js';
+import { listLoops } from '../lib/ledger/list-loops.js';
+import { findLoop, idsAtRest, type LoopRecord } from '../lib/ledger/loops.js';
 import { findLanding } from '../lib/ledger/parents.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { viewLoop } from '../lib/ledger/view.js';
@@ -48,13 +49,12 @@ export async function list(
   const ledger = await connection.ledger();
   if (!needsMe) return listLoops(ledger, { status, limit, offset });
 
-  const me = (as ?? (await gitConfig(connection.cwd, 'user.email')))?.toLowerCase();
+  const me = as ?? (await gitConfig(connection.cwd, 'user.email'));
   const mine: LoopSummary[] = [];
   for (const loop of await listLoops(ledger, { status, needsPerson: true })) {
     const { owners } = await rubricAt(ledger, (await recordOf(connection, loop.id)).standing.version);
-    const able = needsSignature(owners, 'ship') ? owners.filter(({ key }) => key) : owners;
-    const anyone = !me || owners.length === 0 || loop.reason === 'error' || loop.reason === 'broken';
-    if (anyone || able.some(({ name }) => name.toLowerCase() === me)) mine.push(loop);
+    const isForAnyone = loop.reason === 'error' || loop.reason === 'broken';
+    if (!me || isForAnyone || whyUnable(owners, { by: me, kind: 'ship', canSign: true }) === null) mine.push(loop);
   }
   return mine.slice(offset).slice(0, limit);
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
+import { lockOuts } from '../lib/acts/owners.js';
 import { InputError } from '../lib/common/errors.js';
 import { actsOfRubric, insertAct, settleAct } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
@@ -14,7 +15,7 @@ import { loosenings } from '../lib/rubric/loosening.js';
 import { observe, pathInLedger } from '../lib/rubric/observe.js';
 import { readRubric } from '../lib/rubric/reading.js';
 import type { Act } from '../lib/views/loop.js';
-import type { ActOptions, RubricEdit, RubricStatus } from './api.js';
+import type { EditOptions, RubricEdit, RubricStatus } from './api.js';
 import type { Connection } from './connection.js';
 import { answerTo, prepareAct } from './sender.js';
 
@@ -83,6 +84,7 @@ export async function rubricStatus(connection: Connection, ref: RubricRef, expli
       warnings,
       pending: pending ? await editOf(db, version, pending) : null,
       history: proposals.map(({ state, decidedBy, createdAt, decidedAt, ...one }) => ({
+        proposal: one.id,
         version: one.version,
         state,
         decidedBy,
@@ -95,10 +97,16 @@ export async function rubricStatus(connection: Connection, ref: RubricRef, expli
   });
 }
 
-async function editOf(db: Db, approved: string, { id, version, problem }: Proposal): Promise<RubricEdit> {
-  if (problem) return { proposal: id, version, problem, diff: '', loosens: [] };
-  const [before, after] = [await rubricAt(db, approved), await rubricAt(db, version)];
-  return { proposal: id, version, problem, diff: diffRubrics(before, after), loosens: loosenings(before, after) };
+export async function editOf(db: Db, against: string, { id, version, problem }: Proposal): Promise<RubricEdit> {
+  const edit = { proposal: id, version, against, problem };
+  if (problem) return { ...edit, diff: '', loosens: [], locksOut: [] };
+  const [before, after] = [await rubricAt(db, against), await rubricAt(db, version)];
+  return {
+    ...edit,
+    diff: diffRubrics(before, after),
+    loosens: loosenings(before, after),
+    locksOut: lockOuts(before.owners, after.owners),
+  };
 }
 
 export function propose(connection: Connection, file: string): Promise<RubricStatus> {
@@ -110,21 +118,25 @@ export async function decideOnEdit(
   connection: Connection,
   ref: RubricRef,
   kind: 'approve' | 'reject',
-  options: ActOptions & { version?: string },
+  options: EditOptions,
 ): Promise<Act> {
   if (await unusedStatus(connection, ref)) throw new InputError(UNUSED);
   const { record } = await look(connection, ref);
   const ledger = await connection.ledger();
   const pending = (await proposalsOf(ledger, record.id)).find(({ state }) => state === 'pending');
-  const asked = options.version;
-  if (asked !== undefined && !/^[\da-f]{6,64}$/.test(asked))
+  const { version: asked, against = record.version, proposal = pending?.id } = options;
+  if ([asked, against].some((hash) => hash !== undefined && !/^[\da-f]{6,64}$/.test(hash)))
     throw new InputError('A version is its hash, or at least the first 6 characters of it.');
   const target = (pending?.version.startsWith(asked ?? '') ? pending.version : asked) ?? null;
   const { owners } = await rubricAt(ledger, record.version);
-  const subject = { rubricId: record.id, proposalId: pending?.id ?? '' };
+  const subject = { rubricId: record.id, proposalId: proposal ?? '' };
   const act = await prepareAct(connection, { kind, target, subject, owners }, options);
   const seq = await ledger.transaction(async (db) => {
-    const stored = await insertAct(db, { loopId: null, rubricId: record.id }, act);
+    const stored = await insertAct(
+      db,
+      { loopId: null, rubricId: record.id },
+      { ...act, conditions: { proposal, against } },
+    );
     if (pending) await post(db, [{ kind: 'rubric-act', seq: stored.seq }]);
     else
       await settleAct(db, stored, null, {

@@ -30,7 +30,10 @@ export async function prepareAct(
   if (malformed) throw new InputError(`In this act, ${malformed}.`);
   const isSigned = needsSignature(owners, kind) && (target !== null || kind === 'revise');
   const key = isSigned ? await signingKey(connection.cwd, options.key) : null;
-  return { ...act, signature: key && (await sign(signedText(act, subject), key)) };
+  return {
+    ...act,
+    signature: key && (await sign(signedText(act, subject), key, { mayAsk: connection.mayAskAtTerminal })),
+  };
 }
 
 /** Waits for a worker's ruling. Past the deadline `accepted` is still null, and the act stays queued. */

@@ -170,6 +170,7 @@ async function record(db: Db, plan: Plan, how: Recording): Promise<string[]> {
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
   await alongside?.(db);
-  for (const text of [...plan.warnings, ...(warning ? [warning] : [])]) await warn(db, plan.id, text);
+  for (const text of plan.warnings) await warn(db, id, text);
+  if (warning) await warn(db, id, warning, rubric.spec.rubricFile?.path);
   return isHeld(plan) ? [] : post(db, [{ kind: 'start', loopId: plan.id }], handoverMs);
 }

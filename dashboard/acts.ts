@@ -1,22 +1,34 @@
 import { type Context, Hono } from 'hono';
 import * as z from 'zod';
-import { allow, cancel, retry, revise, ship } from '../client/acts.js';
+import { allow, retry, revise, ship } from '../client/acts.js';
 import type { ActOptions } from '../client/api.js';
+import { cancel } from '../client/cancel.js';
 import type { Connection } from '../client/connection.js';
 import { continueLoop } from '../client/continue.js';
+import { startLanding } from '../client/land.js';
+import { cancelLanding } from '../client/landings.js';
+import type { EditTests } from '../client/overview/edit-tests.js';
 import { decideOnEdit } from '../client/rubrics.js';
 import { InputError } from '../lib/common/errors.js';
 
-const hash = z.string().regex(/^[\da-f]{40,64}$/);
-const note = z.string().optional();
+// A file that is broken or missing has a shorter version than a rubric.
+const hash = z.string().regex(/^[\da-f]{32,64}$/);
+const text = z.string().optional();
+const flag = z.boolean().optional();
+const number = z.number().optional();
 
 // The target has no default: an act is on what the person saw. Nor can a request say who acts.
-const ON_DRAFT = z.strictObject({ draft: hash, note });
-const ON_SHIP = ON_DRAFT.extend({ message: z.string().optional() });
-const ON_ROUND = z.strictObject({ round: z.number().optional(), note });
+const ON_DRAFT = z.strictObject({ draft: hash, note: text });
+const ON_SHIP = ON_DRAFT.extend({ message: text, ifApproved: flag });
+const ON_ROUND = z.strictObject({ round: number, note: text, maxRounds: number, budget: number });
 // A note can come before there is any draft.
-const ON_ANY_WORK = z.strictObject({ draft: hash.nullable(), note });
-const ON_VERSION = z.strictObject({ version: hash, note });
+const ON_ANY_WORK = z.strictObject({ draft: hash.nullable(), note: text });
+const ON_EDIT = z.strictObject({ version: hash, against: hash.optional(), proposal: text, note: text });
+const ON_LOOPS = z.strictObject({ ids: z.array(z.string()), onto: text, update: flag, repair: flag });
+
+const ACCEPTED = { accepted: true, reason: null };
+
+type Sender = Pick<ActOptions, 'as' | 'key'>;
 
 async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
   const parsed = schema.safeParse(await c.req.json().catch(() => null));
@@ -24,38 +36,57 @@ async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
   return parsed.data;
 }
 
-export function actRoutes(connection: Connection, actor: Pick<ActOptions, 'as' | 'key'>): Hono {
-  const app = new Hono();
-  for (const kind of ['approve', 'reject'] as const) {
-    app.post(`/rubrics/:id/${kind}`, async (c) =>
-      c.json(
-        await decideOnEdit(connection, { id: c.req.param('id') }, kind, { ...(await bodyOf(c, ON_VERSION)), ...actor }),
-      ),
-    );
-  }
-  return app
-    .post('/loops/:id/ship', async (c) =>
-      c.json(await ship(connection, c.req.param('id'), { ...(await bodyOf(c, ON_SHIP)), ...actor })),
-    )
-    .post('/loops/:id/allow', async (c) =>
-      c.json(await allow(connection, c.req.param('id'), { ...(await bodyOf(c, ON_DRAFT)), ...actor })),
-    )
-    .post('/loops/:id/continue', async (c) => {
-      const options = { ...(await bodyOf(c, ON_ROUND)), as: actor.as };
-      return c.json({
-        accepted: true,
-        reason: null,
-        loopId: await continueLoop(connection, c.req.param('id'), options),
-      });
+export function actRoutes(connection: Connection, sender: Sender, editTests: EditTests): Hono {
+  return new Hono()
+    .route('/loops/:id', loopActs(connection, sender))
+    .route('/rubrics/:id', rubricActs(connection, sender, editTests))
+    .post('/landings', async (c) => {
+      const { ids, ...options } = await bodyOf(c, ON_LOOPS);
+      return c.json({ ...ACCEPTED, landingId: await startLanding(connection, ids, options) });
     })
-    .post('/loops/:id/revise', async (c) => {
-      const body = await bodyOf(c, ON_ANY_WORK);
-      return c.json(await revise(connection, c.req.param('id'), { ...body, draft: body.draft ?? undefined, ...actor }));
-    })
-    .post('/loops/:id/retry', async (c) => c.json(await retry(connection, c.req.param('id'), actor)))
-    .post('/loops/:id/cancel', async (c) => {
-      const { status } = await cancel(connection, c.req.param('id'));
-      const accepted = status === 'cancelled' || status === 'escalated';
-      return c.json({ accepted, reason: accepted ? null : `the loop has ended as ${status}` });
+    .post('/landings/:id/cancel', async (c) => {
+      const { status } = await cancelLanding(connection, c.req.param('id'));
+      return c.json(
+        status === 'cancelled' ? ACCEPTED : { accepted: false, reason: `the landing has ended as ${status}` },
+      );
     });
+}
+
+const idOf = (c: Context): string => c.req.param('id') ?? '';
+
+function loopActs(connection: Connection, sender: Sender): Hono {
+  return new Hono()
+    .post('/ship', async (c) => c.json(await ship(connection, idOf(c), { ...(await bodyOf(c, ON_SHIP)), ...sender })))
+    .post('/allow', async (c) =>
+      c.json(await allow(connection, idOf(c), { ...(await bodyOf(c, ON_DRAFT)), ...sender })),
+    )
+    .post('/continue', async (c) => {
+      const options = { ...(await bodyOf(c, ON_ROUND)), as: sender.as };
+      return c.json({ ...ACCEPTED, loopId: await continueLoop(connection, idOf(c), options) });
+    })
+    .post('/revise', async (c) => {
+      const body = await bodyOf(c, ON_ANY_WORK);
+      return c.json(await revise(connection, idOf(c), { ...body, draft: body.draft ?? undefined, ...sender }));
+    })
+    .post('/retry', async (c) => c.json(await retry(connection, idOf(c), sender)))
+    .post('/cancel', async (c) => {
+      const { status } = await cancel(connection, idOf(c), sender);
+      const isClosed = status === 'cancelled' || status === 'escalated';
+      return c.json(isClosed ? ACCEPTED : { accepted: false, reason: `the loop has ended as ${status}` });
+    });
+}
+
+function rubricActs(connection: Connection, sender: Sender, editTests: EditTests): Hono {
+  const app = new Hono().post('/proposals/:proposal/test', async (c) => {
+    const { budget } = await bodyOf(c, z.strictObject({ budget: number }));
+    await editTests.start(idOf(c), c.req.param('proposal'), budget);
+    return c.json(ACCEPTED);
+  });
+  for (const kind of ['approve', 'reject'] as const) {
+    app.post(`/${kind}`, async (c) => {
+      const options = { ...(await bodyOf(c, ON_EDIT)), ...sender };
+      return c.json(await decideOnEdit(connection, { id: idOf(c) }, kind, options));
+    });
+  }
+  return app;
 }

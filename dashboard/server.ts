@@ -5,12 +5,14 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Connection } from '../client/connection.js';
-import { whoAmI } from '../client/identity.js';
+import { signingKey, whoAmI } from '../client/identity.js';
+import { EditTests } from '../client/overview/edit-tests.js';
 import { InputError, messageOf, ServiceError } from '../lib/common/errors.js';
 import { actRoutes } from './acts.js';
 import { assetRoutes } from './assets.js';
 import { guard } from './guard.js';
 import { readRoutes } from './reads.js';
+import { unlessStopped } from './stopped.js';
 
 export interface DashboardOptions {
   /** Default: any that is free. */
@@ -33,14 +35,18 @@ export async function serveDashboard(
 ): Promise<Dashboard> {
   if (port > 65_535) throw new InputError('A port is at most 65535.');
   await connection.open();
+  connection.mayAskAtTerminal = false;
   const actor = await whoAmI(connection.cwd, as);
+  const canSign = (await signingKey(connection.cwd, key)) !== null;
+  const editTests = new EditTests(connection);
   const token = randomBytes(24).toString('base64url');
 
   const app = new Hono()
     .use(guard(token))
     .route('/', await assetRoutes(token, actor))
-    .route('/api', readRoutes(connection))
-    .route('/api', actRoutes(connection, { as: actor, key }))
+    .use('/api/*', unlessStopped(connection))
+    .route('/api', readRoutes(connection, { by: actor, canSign }, editTests))
+    .route('/api', actRoutes(connection, { as: actor, key }, editTests))
     .notFound((c) => c.json({ error: 'There is nothing at this address.' }, 404))
     .onError((error, c) => {
       const status = error instanceof InputError ? 400 : error instanceof ServiceError ? 503 : 500;
@@ -57,7 +63,7 @@ export async function serveDashboard(
     actor,
     close: async () => {
       server.close().closeAllConnections();
-      await once(server, 'close');
+      await Promise.all([once(server, 'close'), editTests.close()]);
     },
   };
 }

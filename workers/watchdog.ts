@@ -1,7 +1,8 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { type Db, Ledger } from '../lib/ledger/ledger.js';
-import { listLoops, loopOf, loopsToWatch, type WatchedLoop } from '../lib/ledger/loops.js';
+import { listLoops } from '../lib/ledger/list-loops.js';
+import { loopOf, loopsToWatch, type WatchedLoop } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { lockLoop, recordStatus } from '../lib/ledger/status.js';
 import { WAKE_SIGNAL } from '../lib/loop/names.js';

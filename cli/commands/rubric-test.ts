@@ -1,8 +1,8 @@
 import { DEFAULT_RUBRIC } from '../../client/choose-rubric.js';
 import { testRubric } from '../../client/rubric-test/test-rubric.js';
-import { firstLine, plural } from '../../lib/common/text.js';
+import { firstLine } from '../../lib/common/text.js';
 import type { RubricTestOptions } from '../../lib/types/options.js';
-import type { Rate, RubricTest, TestedCase } from '../../lib/views/rubric-test.js';
+import { headlineOf, type Rate, type RubricTest, type TestedCase } from '../../lib/views/rubric-test.js';
 import { formatUsd } from '../../lib/views/wording.js';
 import { EXIT } from '../exit.js';
 import { interruptibly } from '../interrupt.js';
@@ -37,7 +37,7 @@ function resultLines(result: RubricTest): Line[] {
     ),
     ...listed('Could not be judged', ({ got, error }) => got === null && error !== null),
     '',
-    [['bold', headline(result)]],
+    [['bold', headlineOf(result)]],
     ...rateLines(isPast ? 'Now pass' : 'Missed', rates.missed, isPast ? 'that failed' : 'that should fail'),
     ...rateLines(isPast ? 'Now fail' : 'Refused', rates.refused, isPast ? 'that passed' : 'that should pass'),
     ...rateLines('Flipped', rates.flipped, 'between repeats'),
@@ -46,13 +46,6 @@ function resultLines(result: RubricTest): Line[] {
     `  Spend: ${formatUsd(costUsd)}`,
     ...(stopped === null ? [] : ['', `It stopped early. ${stopped} Run the same command again to go on.`]),
   ];
-}
-
-function headline({ cases, missed, refused, unjudged, source, isEdit }: RubricTest): string {
-  const judged = cases.length - unjudged;
-  const wrong = missed + refused;
-  if (source !== 'ledger') return `${judged - wrong} of ${plural(judged, 'case')} got the expected result.`;
-  return `${isEdit ? 'This edit' : 'Judging again'} changes ${wrong} of ${plural(judged, 'past result')}.`;
 }
 
 function rateLines(name: string, { count, of, low, high }: Rate, among: string): Line[] {

@@ -1,4 +1,4 @@
-import type { ActOptions, RubricHandle, RubricStatus } from '../../client/api.js';
+import type { EditOptions, RubricHandle, RubricStatus } from '../../client/api.js';
 import { DEFAULT_RUBRIC } from '../../client/choose-rubric.js';
 import { plural, short } from '../../lib/common/text.js';
 import { answer } from '../answer.js';
@@ -15,7 +15,8 @@ function showEdit(terminal: Terminal, status: RubricStatus, file = DEFAULT_RUBRI
   for (const warning of status.warnings) terminal.warn(`warning: ${warning}`);
   const { pending, loops, version } = status;
   const acts = pending?.problem ? ['reject'] : ['approve', 'reject'];
-  const next = acts.map((act) => `  countersign rubric ${act} ${file} --version ${short(pending?.version ?? '')}`);
+  const asRead = `--version ${short(pending?.version ?? '')} --against ${short(version)}`;
+  const next = acts.map((act) => `  countersign rubric ${act} ${file} ${asRead}`);
   const test = pending?.problem ? [] : [`  countersign rubric test ${file}  # which past results it changes`];
   const none = `No edit waits. The approved version is ${short(version)}.`;
   terminal.result(
@@ -43,13 +44,17 @@ export const history: Action<[string?]> = async (terminal, [file]) => {
   return EXIT.ok;
 };
 
-function deciding(kind: 'approve' | 'reject', follows: string): Action<[string?], ActOptions & { version?: string }> {
+function deciding(kind: 'approve' | 'reject', follows: string): Action<[string?], EditOptions> {
   return async (terminal, [file], options) => {
     const rubric = await rubricAt(terminal, file);
     const { pending } = await rubric.status();
     // What is printed is what is decided on, even if the file changes again meanwhile.
     if (pending && options.version === undefined) terminal.progress(...editLines(pending), '');
-    return answer(terminal, await rubric[kind]({ version: pending?.version, ...options }), follows);
+    return answer(
+      terminal,
+      await rubric[kind]({ version: pending?.version, proposal: pending?.proposal, ...options }),
+      follows,
+    );
   };
 }
 

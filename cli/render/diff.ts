@@ -14,11 +14,19 @@ export function diffLines(patch: string): Line[] {
     });
 }
 
-export function editLines({ version, problem, diff, loosens }: RubricEdit): Line[] {
+export function editLines({ version, problem, diff, loosens, locksOut }: RubricEdit): Line[] {
   if (problem) return [[['red', 'The file cannot be approved as it is:']], problem];
   const verdict: Line[] =
     loosens.length > 0
       ? [[['yellow', 'What loosens the bar, or may:']], ...loosens.map((text) => `  - ${text}`)]
       : ['Nothing was found in it that lowers the bar.'];
-  return [[['bold', `Version ${short(version)} waits for an owner.`]], '', ...diffLines(diff), '', ...verdict];
+  const warnings = locksOut.map((text): Line => [['yellow', `If it is approved: ${text}`]]);
+  return [
+    [['bold', `Version ${short(version)} waits for an owner.`]],
+    '',
+    ...diffLines(diff),
+    '',
+    ...verdict,
+    ...warnings,
+  ];
 }

@@ -1,6 +1,5 @@
-import { shellQuote } from '../../lib/common/shell.js';
 import { plural, short } from '../../lib/common/text.js';
-import type { Landing } from '../../lib/views/landing.js';
+import { type Landing, nextCommandsOf } from '../../lib/views/landing.js';
 import type { Line, Style } from '../terminal.js';
 import { section } from './loop.js';
 
@@ -40,13 +39,7 @@ export function landingLines(landing: Landing): Line[] {
     ),
     ...section(
       'Next',
-      nextCommands(landing).map((command) => [['cyan', `  ${command}`]]),
+      nextCommandsOf(landing).map((command) => [['cyan', `  ${command}`]]),
     ),
   ];
-}
-
-function nextCommands({ id, status, onto, tip, branch, commit, updated }: Landing): string[] {
-  if (status === 'running' || status === 'waiting') return [`countersign wait ${id}`];
-  if (!branch || updated || commit === tip) return [];
-  return [`git merge --ff-only ${shellQuote(branch)}  # on ${onto}`, `countersign pr ${id}`];
 }

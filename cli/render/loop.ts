@@ -2,6 +2,7 @@ import { formatDuration } from '../../lib/common/duration.js';
 import { firstLine, plural, short } from '../../lib/common/text.js';
 import type { Status } from '../../lib/loop/status.js';
 import { asksQuestion, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
+import { obstaclesOf } from '../../lib/views/obstacles.js';
 import {
   chainText,
   deliveryText,
@@ -48,7 +49,7 @@ export function outcomeLines(loop: Loop): Line[] {
   const result = loop.rounds.find(({ n }) => n === loop.resultRound);
   const offered = offeredRound(loop);
   const shipper = loop.acts.findLast(({ kind, accepted }) => kind === 'ship' && accepted);
-  const stood = loop.status === 'overridden' ? (result?.findings ?? []).filter(({ blocking }) => blocking) : [];
+  const stood = loop.status === 'overridden' && result ? obstaclesOf(result) : [];
   const survived = loop.survived.map(
     (one) => `  ${placedText(one)}${one.sinceRoundOne && loop.round > 1 ? ' (named in round 1)' : ''}`,
   );
@@ -68,6 +69,7 @@ export function outcomeLines(loop: Loop): Line[] {
     ...indented(targetText(loop)),
     ...(loop.status === 'overridden' && result ? [`  It is overridden because ${shortfall(result)}.`] : []),
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
+    ...indented(loop.cancelledBy && `cancel by ${loop.cancelledBy.name}`),
     ...section(`The writer's summary of round ${offered?.n}, in its own words`, indented(summaryToShow(loop, offered))),
     ...section(
       'Retired tests',
@@ -80,7 +82,7 @@ export function outcomeLines(loop: Loop): Line[] {
     ...(loop.output === null ? [] : section('Output', [loop.output.trimEnd()])),
     ...section(
       'Findings that stood',
-      stood.map((finding) => `  ${placedText(finding)}`),
+      stood.map((text) => `  ${text}`),
     ),
     ...section(loop.hasWriter ? against : 'Findings', survived),
     ...section(
@@ -109,6 +111,7 @@ function chainLines(link: Loop['chain'][number]): Line[] {
 
 const REQUEST_DIFF_LINES = 200;
 const RETIRED_SHOWN = 20;
+const ACTS_SHOWN = 20;
 
 /** The question that a loop waits on, or the guarded changes and why its writer made them. */
 export function requestLines({ id, request, requestDiff }: Loop): Line[] {
@@ -146,10 +149,7 @@ export function statusLines(loop: Loop): Line[] {
     ...loop.rounds.flatMap((round) =>
       roundLines(round, round === offeredRound(loop) ? null : summaryToShow(loop, round)),
     ),
-    ...section(
-      'Acts',
-      loop.acts.slice(-20).map((act) => ['  ', ...actLine(act), act.note ? ` (${act.note})` : '']),
-    ),
+    ...section('Acts', actLines(loop)),
     ...section(
       'Warnings',
       loop.warnings.map((text) => [['yellow', `  ${text}`]]),
@@ -157,6 +157,12 @@ export function statusLines(loop: Loop): Line[] {
     '',
     ...outcomeLines(loop),
   ];
+}
+
+function actLines({ acts }: Loop): Line[] {
+  const earlier = acts.length - ACTS_SHOWN;
+  const lines = acts.slice(-ACTS_SHOWN).map((act): Line => ['  ', ...actLine(act), act.note ? ` (${act.note})` : '']);
+  return earlier > 0 ? [`  … ${plural(earlier, 'earlier act')}, which --json lists`, ...lines] : lines;
 }
 
 function roundLines(round: Round, summary: string | null): Line[] {

@@ -9,7 +9,7 @@ import { loopOf } from '../../lib/ledger/loops.js';
 import { wishesOf } from '../../lib/ledger/notes.js';
 import { type PastDraft, pastDrafts } from '../../lib/ledger/past-drafts.js';
 import { seenIn } from '../../lib/ledger/requests.js';
-import { rubricByName, rubricByPath } from '../../lib/ledger/rubrics.js';
+import { rubricByName, rubricByPath, type RubricRecord } from '../../lib/ledger/rubrics.js';
 import { judgedDrafts } from '../../lib/ledger/view.js';
 import { passes } from '../../lib/loop/summary.js';
 import { isBuiltin } from '../../lib/rubric/builtin.js';
@@ -22,24 +22,36 @@ import type { Connection } from '../connection.js';
 import type { Case } from './case.js';
 
 const NAME_CASES = 'Name a cases file with --cases, or try --cases starter.';
+const RECENT_DRAFTS = 40;
 /** Some rounds repeat a draft, or were never judged to the end. */
 const ROUNDS_PER_CASE = 10;
 
-/** A rubric's recent drafts, each expected to get the result that it got. It only reads the ledger. */
-export async function pastCases(
-  connection: Connection,
-  file: string,
-  count: number,
-): Promise<{ cases: Case[]; isEdit: boolean }> {
+/** A rubric's text, and the rubric of the ledger whose drafts it is tried on. */
+export interface Candidate {
+  rubric: Rubric;
+  /** What messages call it. */
+  label: string;
+  path: string;
+  record: RubricRecord | null;
+}
+
+export async function candidateInFile(connection: Connection, file: string): Promise<Candidate> {
   if (isBuiltin(file)) throw new InputError(`${file} is a built-in rubric, which keeps no past drafts. ${NAME_CASES}`);
-  const path = resolve(connection.cwd, file);
-  const rubric = await loadRubric(path, file);
+  const given = resolve(connection.cwd, file);
+  const rubric = await loadRubric(given, file);
   const db = await connection.ledger();
   const named = rubric.name === null ? null : await rubricByName(db, rubric.name);
-  const known = await pathInLedger(db, path);
-  const record = (await rubricByPath(db, known)) ?? named;
-  const drafts = await pastDrafts(db, { id: record?.id ?? null, path: known }, count * ROUNDS_PER_CASE);
+  const path = await pathInLedger(db, given);
+  return { rubric, label: file, path, record: (await rubricByPath(db, path)) ?? named };
+}
 
+/** A rubric's recent drafts, each expected to get the result that it got. It only reads the ledger. */
+export async function pastCases(
+  db: Db,
+  { rubric, label, path, record }: Candidate,
+  count = RECENT_DRAFTS,
+): Promise<{ cases: Case[]; source: 'ledger'; isEdit: boolean }> {
+  const drafts = await pastDrafts(db, { id: record?.id ?? null, path }, count * ROUNDS_PER_CASE);
   const cases = new Map<string, Case>();
   for (const past of drafts) {
     if (cases.size === count) break;
@@ -47,9 +59,9 @@ export async function pastCases(
     const key = hashOf(one && [baseKey(one.spec.source), one.task, one.changes.files]);
     if (one && !cases.has(key)) cases.set(key, one);
   }
-  if (cases.size === 0) throw new InputError(`The ledger has no draft that ${file} has judged. ${NAME_CASES}`);
+  if (cases.size === 0) throw new InputError(`The ledger has no draft that ${label} has judged. ${NAME_CASES}`);
   const standing = record?.version ?? (await loopOf(db, drafts[0]?.loopId ?? '')).rubricVersion;
-  return { cases: [...cases.values()].toReversed(), isEdit: rubric.version !== standing };
+  return { cases: [...cases.values()].toReversed(), source: 'ledger', isEdit: rubric.version !== standing };
 }
 
 /** Null for a draft that changes nothing, or on which a judge had yet to speak. */

@@ -10,13 +10,11 @@ import type { Connection } from '../connection.js';
 import { specOf } from '../spec.js';
 import type { Case } from './case.js';
 import { casesOfFile } from './listed-cases.js';
-import { pastCases } from './past-cases.js';
+import { candidateInFile, pastCases } from './past-cases.js';
 import { type Job, keptTrial, runJobs } from './run-cases.js';
 import { keyOf, Shelf } from './shelf.js';
 import { starterCases } from './starter.js';
 import { Trials } from './trials.js';
-
-const RECENT_DRAFTS = 40;
 
 type Found = { cases: Case[] } & Pick<RubricTest, 'source' | 'isEdit'>;
 
@@ -28,8 +26,17 @@ export async function testRubric(
   signal: AbortSignal = new AbortController().signal,
 ): Promise<RubricTest> {
   const options = parseRubricTestOptions(input);
+  return judgeCases(connection, await findCases(connection, file, options), options, signal);
+}
+
+export async function judgeCases(
+  connection: Connection,
+  { cases: found, ...origin }: Found,
+  options: RubricTestOptions,
+  signal: AbortSignal,
+  progress = connection.progress,
+): Promise<RubricTest> {
   const { repeat = 1 } = options;
-  const { cases: found, ...origin } = await findCases(connection, file, options);
   const cases = found.map((one) => withOptions(one, options));
   await assertCanJudge(connection, cases);
 
@@ -46,16 +53,16 @@ export async function testRubric(
   const open = jobs.filter(({ trial }) => !trial);
   const keptCount = jobs.length - open.length;
   if (keptCount > 0)
-    connection.progress(`Taking ${plural(keptCount, 'result')} from a run that did not finish. --fresh starts over.`);
+    progress(`Taking ${plural(keptCount, 'result')} from a run that did not finish. --fresh starts over.`);
 
   const { budgetUsd, stepTimeoutMs } = specOf(options);
   const budget = new LocalBudget(budgetUsd);
   const trials = new Trials(connection, { budget, stepTimeoutMs, signal });
   const onTrial = ({ one, trial }: Job): void => {
     const done = jobs.filter((job) => job.trial).length;
-    connection.progress(`${done}/${jobs.length} ${one.name}: ${trial?.result ?? 'not judged'}`);
+    progress(`${done}/${jobs.length} ${one.name}: ${trial?.result ?? 'not judged'}`);
   };
-  signal.addEventListener('abort', () => connection.progress('Run the same command again to go on from here.'));
+  signal.addEventListener('abort', () => progress('Run the same command again to go on from here.'));
   const stopped = await runJobs(open, trials, { budget, signal, onTrial });
   // Whoever runs a finished test again wants it measured again.
   if (jobs.every(({ trial }) => trial?.result)) for (const { key } of jobs) shelf.remove(key);
@@ -87,13 +94,14 @@ function redBaseWarning(jobs: Job[]): string[] {
 }
 
 async function findCases(connection: Connection, file: string, options: RubricTestOptions): Promise<Found> {
-  const { cases, last = RECENT_DRAFTS, repo, dir, check, setup, allowFailing } = options;
+  const { cases, last, repo, dir, check, setup, allowFailing } = options;
   if (cases !== undefined && cases !== 'starter')
     return { cases: await casesOfFile(connection, file, { ...options, cases }), source: 'file', isEdit: false };
   if ([repo, dir, check, setup, allowFailing].some((option) => option !== undefined))
     throw new InputError('--repo, --dir, --check, --setup and --allow-failing go with a cases file. Leave them out.');
   if (cases === 'starter') return { cases: await starterCases(connection, file), source: 'starter', isEdit: false };
-  return { ...(await pastCases(connection, file, last)), source: 'ledger' };
+  const candidate = await candidateInFile(connection, file);
+  return pastCases(await connection.ledger(), candidate, last);
 }
 
 /** Here `--reviewer` outranks a rubric's own, since comparing them is the point. */

@@ -24,8 +24,13 @@ function parse<T>(body: string): T {
   return JSON.parse(body, (_key, value: unknown) => (typeof value === 'string' ? printable(value) : value)) as T;
 }
 
+/** Tells what is being polled to read again at once. */
+const refresh = new EventTarget();
+const refreshAll = (): void => void refresh.dispatchEvent(new Event('now'));
+document.addEventListener('visibilitychange', refreshAll);
+
 export async function post<T>(path: string, body: object): Promise<T> {
-  return parse<T>(await request(path, { method: 'POST', body: JSON.stringify(body) }));
+  return parse<T>(await request(path, { method: 'POST', body: JSON.stringify(body) }).finally(refreshAll));
 }
 
 export interface Resource<T> {
@@ -38,39 +43,52 @@ export interface Resource<T> {
  * Reads a path, again after an error and, when `live`, every second while the tab is visible.
  * Polling holds no connection open, of which a browser has only six for all its tabs.
  */
-export function useResource<T>(path: string, { live = false, read = parse<T> } = {}): Resource<T> {
+export function useResource<T>(path: string, { live = false, everyMs = POLL_MS, read = parse<T> } = {}): Resource<T> {
   const [state, setState] = useState<Resource<T> & { path?: string; body?: string }>({});
   useEffect(() => {
     const stop = new AbortController();
-    let timer: number;
+    const { signal } = stop;
     const update = (next: (old: typeof state) => typeof state): void => {
-      if (!stop.signal.aborted) setState((old) => next(old.path === path ? old : { path }));
+      if (!signal.aborted) setState((old) => next(old.path === path ? old : { path }));
     };
-    const fail = (error: string): void => update((old) => ({ ...old, error }));
-    const load = async (): Promise<void> => {
+    const load = async (): Promise<boolean> => {
       const slow = setTimeout(
         () => update((old) => ({ ...old, error: old.error ?? 'The ledger is slow to answer.' })),
         SLOW_MS,
       );
       try {
-        const body = await request(path, { signal: stop.signal });
+        const body = await request(path, { signal });
         update((old) => (old.body === body && !old.error ? old : { path, body, data: read(body) }));
-        if (live) later();
+        return true;
       } catch (error) {
-        fail(messageOf(error));
-        later();
+        update((old) => ({ ...old, error: messageOf(error) }));
+        return false;
       } finally {
         clearTimeout(slow);
       }
     };
-    const later = (): void => {
-      if (!stop.signal.aborted) timer = setTimeout(() => (document.hidden ? later() : void load()), POLL_MS);
+    const poll = async (): Promise<void> => {
+      while (!signal.aborted) {
+        const isRead = await load();
+        if (isRead && !live) return;
+        do await pause(isRead ? everyMs : POLL_MS);
+        while (document.hidden && !signal.aborted);
+      }
     };
-    void load();
-    return () => {
-      stop.abort();
-      clearTimeout(timer);
-    };
+    void poll();
+    return () => stop.abort();
   }, [path, live]);
   return state.path === path ? state : {};
+}
+
+function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      refresh.removeEventListener('now', end);
+      resolve();
+    };
+    const timer = setTimeout(end, ms);
+    refresh.addEventListener('now', end);
+  });
 }

@@ -1,9 +1,10 @@
 import type { JSX } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Inbox, InboxFilter } from '../../client/views.js';
+import { useRef } from 'preact/hooks';
+import type { Inbox, InboxFilter } from '../../client/overview/views.js';
 import { needsPerson, STATUSES } from '../../lib/loop/status.js';
 import { useResource } from './api.js';
 import { LoopRows } from './parts/loop-rows.js';
+import { Pager, Search } from './parts/search.js';
 import { Empty, Loaded } from './parts/states.js';
 import { Section } from './parts/text.js';
 import { href, type Route, useTitle } from './route.js';
@@ -15,26 +16,25 @@ const FILTERS: [InboxFilter, string][] = [
   ['needs-person', 'Needs a person'],
   ...STATUSES.map((status): [InboxFilter, string] => [status, STATUS_LOOKS[status].label]),
 ];
-const TYPING_PAUSE_MS = 150;
 
 export function InboxPage({ params }: Pick<Route, 'params'>): JSX.Element {
   const { filter = 'all', search = '', page = '0' } = params;
   const resource = useResource<Inbox>(`/api/loops?${new URLSearchParams({ filter, search, page })}`, { live: true });
   // The counts stay while another filter loads, so that the row of filters does not jump.
-  const counts = useRef<Inbox['counts']>({});
+  const counts = useRef<Inbox['counts']>(undefined);
   counts.current = resource.data?.counts ?? counts.current;
-  const waiting = counts.current['needs-person'];
+  const waiting = !search && counts.current?.['needs-person'];
   useTitle(waiting ? `(${count(waiting)}) Inbox` : 'Inbox');
   return (
     <div class="stack">
       <header class="heading">
         <h1>Inbox</h1>
-        <Search search={search} filter={filter} />
+        <Search search={search} linkTo={(typed) => href('/', { filter, search: typed })} />
       </header>
       <nav class="filters" aria-label="Filter">
-        {FILTERS.filter(([key], i) => i < 2 || key === filter || counts.current[key]).map(([key, label]) => (
+        {FILTERS.filter(([key], i) => i < 2 || key === filter || counts.current?.[key]).map(([key, label]) => (
           <a key={key} href={href('/', { filter: key, search })} aria-current={key === filter}>
-            {label} <span>{count(counts.current[key] ?? 0)}</span>
+            {label} {counts.current && <span>{count(counts.current[key] ?? 0)}</span>}
           </a>
         ))}
       </nav>
@@ -45,36 +45,11 @@ export function InboxPage({ params }: Pick<Route, 'params'>): JSX.Element {
   );
 }
 
-function Search({ search, filter }: { search: string; filter: string }): JSX.Element {
-  const [typed, setTyped] = useState<string | null>(null);
-  useEffect(() => {
-    if (typed === null) return undefined;
-    if (typed === search) return setTyped(null);
-    const timer = setTimeout(() => location.replace(href('/', { filter, search: typed })), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [typed, search, filter]);
-  return (
-    <input
-      type="search"
-      aria-label="Search loops"
-      aria-keyshortcuts="/"
-      placeholder="Search by task, id or repository"
-      value={typed ?? search}
-      onInput={(event) => setTyped(event.currentTarget.value)}
-    />
-  );
-}
-
 function Results(props: { inbox: Inbox; filter: string; search: string; page: number }): JSX.Element {
   const { inbox, filter, search, page } = props;
   const first = inbox.loops.filter(needsPerson);
   const rest = inbox.loops.filter((loop) => !needsPerson(loop));
   const showsEdits = page === 0 && !search && (filter === 'all' || filter === 'needs-person') && inbox.edits.length > 0;
-  const turn = (to: number, label: string): JSX.Element => (
-    <a class="button" href={href('/', { filter, search, page: to })}>
-      {label}
-    </a>
-  );
   return (
     <>
       {showsEdits && (
@@ -93,19 +68,13 @@ function Results(props: { inbox: Inbox; filter: string; search: string; page: nu
         </Section>
       )}
       {inbox.loops.length === 0 && <Nothing {...props} />}
-      {(page > 0 || inbox.hasMore) && (
-        <nav class="pager" aria-label="Pages">
-          {page > 0 && turn(page - 1, 'Previous')}
-          <span class="muted">Page {count(page + 1)}</span>
-          {inbox.hasMore && turn(page + 1, 'Next')}
-        </nav>
-      )}
+      <Pager page={page} hasMore={inbox.hasMore} linkTo={(to) => href('/', { filter, search, page: to })} />
     </>
   );
 }
 
 function Nothing({ inbox, filter, search }: { inbox: Inbox; filter: string; search: string }): JSX.Element {
-  if (!inbox.counts.all) {
+  if (!inbox.counts.all && !search) {
     return (
       <Empty title="No loops yet">
         Start one with <code>countersign run "your task"</code>, or try <code>countersign demo</code>. It appears here

@@ -1,24 +1,34 @@
 import { type JSX, render } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
 import { ACTOR, TOKEN } from './api.js';
 import { InboxPage } from './inbox.js';
 import { listenForKeys } from './keys.js';
+import { LandPage } from './landing/pick.js';
+import { LandingPage } from './landing/page.js';
 import { LoopPage } from './loop/page.js';
 import { Empty } from './parts/states.js';
 import { ThemeSwitch } from './parts/theme.js';
+import { keepPlaces, usePlace } from './place.js';
 import { type Route, useRoute } from './route.js';
 import { RubricsPage } from './rubric/list.js';
 import { RubricPage } from './rubric/page.js';
+import { SpendPage } from './spend.js';
 import './styles/base.css';
 import './styles/parts.css';
+import './styles/acts.css';
 import './styles/lists.css';
 import './styles/loop.css';
+import './styles/charts.css';
 import './styles/code.css';
+
+const SECTIONS = { '': 'Inbox', landings: 'Land', rubrics: 'Rubrics', spend: 'Spend' };
 
 function Page({ section, id, params }: Route): JSX.Element {
   if (section === '') return <InboxPage params={params} />;
   if (section === 'loops' && id) return <LoopPage key={id} path={`/loops/${id}`} params={params} />;
   if (section === 'rubrics') return id ? <RubricPage key={id} path={`/rubrics/${id}`} /> : <RubricsPage />;
+  if (section === 'landings')
+    return id ? <LandingPage key={id} path={`/landings/${id}`} /> : <LandPage params={params} />;
+  if (section === 'spend') return <SpendPage params={params} />;
   return (
     <Empty title="There is no such page">
       <a href="#/">Go to the inbox</a>
@@ -28,13 +38,8 @@ function Page({ section, id, params }: Route): JSX.Element {
 
 function App(): JSX.Element {
   const route = useRoute();
-  const main = useRef<HTMLElement>(null);
-  // As a full page load would: start at the top, for the eye and for the keyboard.
-  useEffect(() => {
-    scrollTo(0, 0);
-    main.current?.focus({ preventScroll: true });
-  }, [route.section, route.id, route.params.page]);
-  const inRubrics = route.section === 'rubrics';
+  usePlace(route);
+  const section = route.section === 'loops' ? '' : route.section;
   return (
     <>
       <header class="bar">
@@ -43,19 +48,18 @@ function App(): JSX.Element {
           <span>Countersign</span>
         </a>
         <nav aria-label="Sections">
-          <a href="#/" aria-current={!inRubrics}>
-            Inbox
-          </a>
-          <a href="#/rubrics" aria-current={inRubrics}>
-            Rubrics
-          </a>
+          {Object.entries(SECTIONS).map(([path, name]) => (
+            <a href={`#/${path}`} aria-current={path === section}>
+              {name}
+            </a>
+          ))}
         </nav>
         <span class="actor">
           Acting as <b>{ACTOR}</b>
         </span>
         <ThemeSwitch />
       </header>
-      <main ref={main} tabIndex={-1}>
+      <main tabIndex={-1}>
         <Page {...route} />
       </main>
     </>
@@ -63,4 +67,5 @@ function App(): JSX.Element {
 }
 
 listenForKeys();
+keepPlaces();
 render(<App />, document.body);

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 
 // Places are kept in the fragment, so that every link carries the token of the page's own address along.
 
@@ -10,6 +10,7 @@ export function href(path: string, params: Params = {}): string {
 }
 
 export const loopPath = (id: string): string => `/loops/${encodeURIComponent(id)}`;
+export const landingPath = (id: string): string => `/landings/${encodeURIComponent(id)}`;
 
 export interface Route {
   section: string;
@@ -25,10 +26,9 @@ function current(): Route {
 
 export function useRoute(): Route {
   const [route, setRoute] = useState(current);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = (): void => setRoute(current());
     addEventListener('hashchange', follow);
-    follow();
     return () => removeEventListener('hashchange', follow);
   }, []);
   return route;

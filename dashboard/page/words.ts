@@ -1,4 +1,4 @@
-import type { RubricSummary } from '../../client/views.js';
+import type { RubricSummary } from '../../client/overview/views.js';
 import type { StepName } from '../../lib/loop/decide.js';
 import type { Reason, Status } from '../../lib/loop/status.js';
 import type { ItemStatus } from '../../lib/verdicts/verdict.js';
@@ -35,7 +35,7 @@ const REASONS: Record<Reason, string> = {
   ship: 'Ready to ship',
   permission: 'Asks for permission',
   rubric: 'Held by a rubric edit',
-  evidence: 'Evidence left an item open',
+  evidence: 'The reviewer could not decide',
   error: 'A step cannot go on',
   limit: "At a provider's limit",
   after: 'Waits for an earlier step',
@@ -60,11 +60,16 @@ const STEPS: Record<StepName, string> = {
 };
 
 /** How a loop stands, in a few words. */
-export function headline({ status, reason, step, detail }: LoopSummary): string {
+export function headline({ status, reason, step, detail, waitingFor }: LoopSummary): string {
   // Such a wait has a detail only where the policy, or a retired test, leaves something to a person.
   if (reason === 'ship' && detail) return 'A person has to decide';
   if (reason) return REASONS[reason];
+  if (waitingFor?.what === 'after') return 'Not begun';
   return status === 'running' && step ? STEPS[step.name] : STATUS_LOOKS[status].label;
+}
+
+export function lookOf({ status, waitingFor }: LoopSummary): Look {
+  return waitingFor?.what === 'after' ? { tone: 'quiet', icon: 'pause', label: 'Not begun' } : STATUS_LOOKS[status];
 }
 
 /** The last parts of a path or URL. */

@@ -7,7 +7,10 @@ import { lockRubric, rubricByName, setApproved } from '../ledger/rubrics.js';
 import { ACT_SIGNALS } from '../loop/names.js';
 import { settledAt } from '../loop/state.js';
 import { wakeLoops } from '../rubric/observe.js';
+import { replaceWarnings } from '../rubric/replace-warnings.js';
 import { checkSender } from './owners.js';
+
+const READ_AGAIN = 'Read it again with `countersign rubric diff`.';
 
 /** Approves or rejects a rubric's pending edit, for all its loops at once. Call it in a transaction. */
 export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Promise<ActResult> {
@@ -20,6 +23,12 @@ export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Prom
   if (act.target === null) return refuse('it must name the version that it decides on');
   if (act.target !== pending.version)
     return refuse(`the edit that waits is version ${short(pending.version)}, not this one`);
+  const { proposal = pending.id, against = version } = act.conditions ?? {};
+  if (!version.startsWith(against))
+    return refuse(
+      `the edit was compared with version ${short(against)}, and ${short(version)} is now the approved one. ${READ_AGAIN}`,
+    );
+  if (proposal !== pending.id) return refuse(`the edit that was read has been withdrawn, and made anew. ${READ_AGAIN}`);
 
   // The owners are those of the approved version, so nobody can add themselves.
   const { owners } = await rubricAt(db, version);
@@ -34,7 +43,8 @@ export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Prom
     if (namesake && namesake.id !== rubricId) return refuse('another rubric already has that name', verified);
     await setApproved(db, rubricId, edited);
     await lapseEarlyShips(db, rubricId);
-  }
+    await replaceWarnings(db, rubricId, { from: version, to: pending.version });
+  } else if (!pending.problem) await replaceWarnings(db, rubricId, { from: pending.version, to: version });
   await closeProposal(db, pending.id, approves ? 'approved' : 'rejected', act.by);
   const payload = { by: act.by, id: act.id, version: pending.version, relayed: true };
   const standing = settledAt(approves ? pending.version : version);

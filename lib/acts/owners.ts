@@ -15,6 +15,41 @@ export function needsSignature(owners: Owner[], kind: ActRequest['kind']): boole
   return kind !== 'retry' && owners.some((owner) => owner.key !== null);
 }
 
+/** Why no act of this kind from this person can count, whatever it says. Null where one can. */
+export function whyUnable(
+  owners: Owner[],
+  { by, kind, canSign }: Pick<ActRequest, 'by' | 'kind'> & { canSign: boolean },
+): string | null {
+  if (owners.length > 0 && ownersNamed(owners, by).length === 0) return `${by} is not an owner of the rubric`;
+  if (!needsSignature(owners, kind)) return null;
+  if (keysOf(owners, by).length === 0) return `the rubric needs a signature, and has no key for ${by}`;
+  return canSign ? null : "the rubric needs an owner's signature: give --key, or set git's user.signingkey";
+}
+
+/** Who could ship and approve before an edit, and cannot after it. */
+export function lockOuts(before: Owner[], after: Owner[]): string[] {
+  const can = (owners: Owner[], by: string): boolean => whyUnable(owners, { by, kind: 'ship', canSign: true }) === null;
+  const names = [...new Set([...before, ...after].map(({ name }) => name))];
+  const sentences = names
+    .filter((name) => can(before, name) && !can(after, name))
+    .map((name) =>
+      ownersNamed(after, name).length > 0
+        ? `${name} can no longer ship or approve: that needs a signature, and the rubric has no key for them.`
+        : `${name} can no longer ship or approve: they are no longer an owner.`,
+    );
+  const able = names.filter((name) => can(after, name));
+  const hasFirstOwners = before.length === 0 && after.length > 0;
+  return hasFirstOwners ? [`Only ${able.join(', ')} can ship or approve from then on.`, ...sentences] : sentences;
+}
+
+function ownersNamed(owners: Owner[], name: string): Owner[] {
+  return owners.filter((owner) => owner.name.toLowerCase() === name.toLowerCase());
+}
+
+function keysOf(owners: Owner[], name: string): string[] {
+  return ownersNamed(owners, name).flatMap(({ key }) => key ?? []);
+}
+
 /**
  * Whether an act comes from one of the approved version's owners. `suspect` says that the loop's own command could
  * have sent it, and that the client has not recorded it.
@@ -25,22 +60,19 @@ export async function checkSender(
   subject: Subject,
   suspect: boolean,
 ): Promise<Sender> {
-  const named = owners.filter(({ name }) => name.toLowerCase() === act.by.toLowerCase());
-  if (owners.length > 0 && named.length === 0) return refused(`${act.by} is not an owner of the rubric`);
-  if (!needsSignature(owners, act.kind)) {
+  const unable = whyUnable(owners, { ...act, canSign: Boolean(act.signature) });
+  if (unable) return refused(unable);
+  if (!act.signature || !needsSignature(owners, act.kind)) {
     const advice = 'send it with the CLI or the library, or when the loop waits';
     return suspect
       ? refused(`it is unsigned, and came while the loop's own command was running: ${advice}`)
       : { verified: false, refusal: null };
   }
 
-  const keys = named.flatMap(({ key }) => (key ? [key] : []));
-  if (keys.length === 0) return refused(`the rubric needs a signature, and has no key for ${act.by}`);
-  if (!act.signature) return refused("the rubric needs an owner's signature: give --key, or set git's user.signingkey");
   // A note may come before there is any draft.
   if (!act.target && act.kind !== 'revise') return refused('a signed act must name its draft or version');
   try {
-    for (const key of keys) {
+    for (const key of keysOf(owners, act.by)) {
       if (await verify(signedText(act, subject), act.signature, key)) return { verified: true, refusal: null };
     }
   } catch (error) {

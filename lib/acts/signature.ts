@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { InputError } from '../common/errors.js';
 import { expandHome } from '../common/paths.js';
+import { shellQuote } from '../common/shell.js';
 import type { ActRequest } from '../loop/acts.js';
 import { sshKeygen } from './ssh-keygen.js';
 
@@ -18,11 +19,15 @@ export function signedText({ kind, id, note, target }: Omit<ActRequest, 'by' | '
 }
 
 /** `key` is what git takes as `user.signingkey`: a private key, a public key's file, or a public key itself. */
-export async function sign(text: string, key: string, namespace = NAMESPACE): Promise<string> {
+export async function sign(text: string, key: string, { namespace = NAMESPACE, mayAsk = true } = {}): Promise<string> {
   const literal = literalKey(key);
   const file = (dir: string): string => (literal ? join(dir, 'key.pub') : expandHome(key, homedir()));
   const args = (dir: string): string[] => ['-q', '-Y', 'sign', '-n', namespace, '-f', file(dir)];
-  const { ok, stdout, stderr } = await sshKeygen(literal ? { 'key.pub': `${literal}\n` } : {}, args, text);
+  const { ok, stdout, stderr } = await sshKeygen(literal ? { 'key.pub': `${literal}\n` } : {}, args, text, { mayAsk });
+  if (!ok && !mayAsk && stderr.includes('passphrase'))
+    throw new InputError(
+      `The SSH key ${key} has a passphrase, which cannot be asked for here. Run \`ssh-add ${shellQuote(key)}\`, then try again.`,
+    );
   if (!ok) throw new InputError(`Cannot sign with the SSH key ${key}: ${stderr.trim()}`);
   return stdout;
 }

@@ -10,11 +10,15 @@ interface Answer {
   stderr: string;
 }
 
-/** Runs ssh-keygen with some files beside it. A missing program throws: it is no answer. */
+/**
+ * Runs ssh-keygen with some files beside it. A missing program throws: it is no answer.
+ * Unless it `mayAsk`, it fails where it would ask for a passphrase.
+ */
 export async function sshKeygen(
   files: Record<string, string>,
   args: (dir: string) => string[],
   input = '',
+  { mayAsk = true } = {},
 ): Promise<Answer> {
   const dir = await mkdtemp(join(tmpdir(), 'countersign-'));
   try {
@@ -22,8 +26,9 @@ export async function sshKeygen(
     const { code, stdout, stderr } = await startProgram({
       file: 'ssh-keygen',
       args: args(dir),
-      env: { ...process.env },
+      env: mayAsk ? { ...process.env } : { ...process.env, SSH_ASKPASS_REQUIRE: 'never' },
       input,
+      detached: !mayAsk,
     }).exit;
     return { ok: code === 0, stdout: stdout.toString(), stderr: stderr.toString() };
   } catch (error) {

@@ -16,11 +16,14 @@ import { forgetSplit, loopOf, type LoopRecord, rubricMoveOf } from '../ledger/lo
 import { answerRequest } from '../ledger/requests.js';
 import { rubricAt, rubricOfLoop } from '../ledger/rubric-versions.js';
 import { endWaitIfOver, lockLoop } from '../ledger/status.js';
+import { judgedDrafts } from '../ledger/view.js';
 import { isRubricAct, type QueuedAct } from '../loop/acts.js';
+import { wouldBeOverridden } from '../loop/advice.js';
 import type { StepName } from '../loop/decide.js';
 import { apply, type LoopState, type Transition } from '../loop/state.js';
 import { reviewersOf } from '../types/options.js';
 import { type Rubric, visibleChecks } from '../types/rubric.js';
+import { isApprovable } from '../views/rounds.js';
 import { decideEdit } from './decide-edit.js';
 import { checkSender } from './owners.js';
 import { type Accepted, ruleOn } from './rule.js';
@@ -93,10 +96,17 @@ async function ruleOnLoopAct(
   if (refusal) return { accepted: false, verified, reason: refusal };
   const ruling = ruleOn(loop.id, state, act);
   if (!ruling.accepted) return { ...ruling, verified };
+  if (act.conditions?.ifApproved && !(await endsApproved(db, loop, ruling.target)))
+    return { accepted: false, verified, reason: wouldBeOverridden(loop.id) };
 
   await carryOut(db, loop.id, state, ruling, act.note);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
   return { ...ruling, verified, reason: null, signedText: verified ? signedText(act, { loopId: loop.id }) : undefined };
+}
+
+async function endsApproved(db: Db, loop: LoopRecord, target: string | null): Promise<boolean> {
+  const named = (await judgedDrafts(db, loop)).findLast(({ draft }) => draft === target);
+  return named !== undefined && isApprovable(named, loop.standing);
 }
 
 /** What an accepted act changes in the ledger, besides being recorded. */

@@ -1,6 +1,6 @@
 import { plural } from '../common/text.js';
 import type { Db } from '../ledger/ledger.js';
-import { listLoops } from '../ledger/loops.js';
+import { listLoops } from '../ledger/list-loops.js';
 import type { LandingRecord } from '../ledger/parents.js';
 import { viewLoop } from '../ledger/view.js';
 import type { Loop } from '../views/loop.js';

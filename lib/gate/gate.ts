@@ -1,9 +1,9 @@
-import type { PathKind } from '../paths/kinds.js';
+import { type PathKind, testFilesAmong } from '../paths/kinds.js';
 import { isManifest } from '../paths/names.js';
 import { type Changes, type FileChange, isSameChange, merge, NO_CHANGES, only } from '../types/draft.js';
 import { baselineOf, type Baselines } from '../verdicts/baseline.js';
 import { isStatic } from '../verdicts/coverage.js';
-import { type GateVerdict, scoreGate } from '../verdicts/verdict.js';
+import { type GateVerdict, retiredBy, scoreGate } from '../verdicts/verdict.js';
 import { type Checked, judgeCheck } from './check.js';
 import { checkSchema } from './document.js';
 import { gapsOf } from './gaps.js';
@@ -69,8 +69,9 @@ export async function runGate(
   const results = [...(schema ? [schema] : []), ...checked.map(({ result }) => result)];
   const gaps = gapsOf(testbed, tree, checked, base);
   const baselines = checked.map(({ check, result, own }) => [check.name, baselineOf(own, result.passed, own.rewrote)]);
+  const verdict = { ...score, threshold, checks: results, setupFailure: null, ...(gaps.length > 0 && { gaps }) };
   return {
-    verdict: { ...score, threshold, checks: results, setupFailure: null, ...(gaps.length > 0 && { gaps }) },
+    verdict: retiredBy(verdict).length > 0 ? { ...verdict, testFiles: testFilesAmong(kinds) } : verdict,
     baselines: Object.fromEntries(baselines) as Baselines,
   };
 }

@@ -4,7 +4,7 @@ import { documentText } from '../gate/document.js';
 import type { Testbed } from '../gate/testbed.js';
 import { readableDiff, type ReadableDiff } from '../git/readable-diff.js';
 import { treeOf } from '../git/tree.js';
-import type { PathKind } from '../paths/kinds.js';
+import { testFilesAmong } from '../paths/kinds.js';
 import { type Changes, type Dropped, only } from '../types/draft.js';
 import { type Item, visibleChecks } from '../types/rubric.js';
 import { EVIDENCE_FOLDER, type EvidenceFile, retiredBy, shownBy, type Verdicts } from '../verdicts/verdict.js';
@@ -42,20 +42,9 @@ export async function reviewRequest(
   const results = new Map(verdicts.gate?.checks.map((check) => [check.name, check]));
   const retired = policy ? [] : retiredBy(verdicts.gate);
   const kinds = testbed.paths.kindsOf(changes);
-  const pathsWhere = (test: (kind: PathKind) => boolean): string[] =>
-    [...kinds].filter(([, kind]) => test(kind)).map(([path]) => path);
-  const tests = new Set(
-    pathsWhere((kind) => kind.kind === 'test' || (kind.kind === 'free' && kind.openedFrom === 'test')),
-  );
-  const testDiff =
-    retired.length > 0
-      ? (
-          await showWork(
-            testbed,
-            only(changes, ({ path }) => tests.has(path)),
-          )
-        ).text
-      : '';
+  const testFiles = new Set(testFilesAmong(kinds));
+  const tests = only(changes, ({ path }) => testFiles.has(path));
+  const testDiff = retired.length > 0 ? (await showWork(testbed, tests)).text : '';
   return {
     ...subjectOf(task, spec.source),
     role: policy ? 'policy' : 'reviewer',
@@ -78,7 +67,7 @@ export async function reviewRequest(
       dropped: draft.dropped ?? [],
       wasCutShort: draft.wasCutShort,
       opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && testbed.paths.isOpened(path)),
-      allowed: pathsWhere(({ kind }) => kind === 'guarded'),
+      allowed: [...kinds].filter(([, { kind }]) => kind === 'guarded').map(([path]) => path),
       binaryFiles,
     },
     conventions: policy || spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir),

@@ -10,10 +10,20 @@ export interface Scope {
   rubricId: string | null;
 }
 
+/** What the sender took for granted. Only the client records these, and each can only have an act refused. */
+export interface Conditions {
+  /** Of `ship`: that the loop ends as approved. */
+  ifApproved?: boolean;
+  /** Of a decision on a rubric's edit: the proposal that was read, and the version that it was compared with. */
+  proposal?: string;
+  against?: string;
+}
+
 export interface StoredAct extends ActRequest, Scope {
   seq: string;
   id: string;
   accepted: boolean | null;
+  conditions: Conditions | null;
 }
 
 export interface ActResult {
@@ -28,18 +38,30 @@ export interface ActResult {
   signedText?: string;
 }
 
-const STORED = 'seq, id, kind, by, note, target, signature, accepted, loop_id AS "loopId", rubric_id AS "rubricId"';
+const STORED =
+  'seq, id, kind, by, note, target, signature, accepted, conditions, loop_id AS "loopId", rubric_id AS "rubricId"';
 const SHOWN = 'id, kind, by, note, target, accepted, verified, reason, created_at AS at';
 
 export async function insertAct(
   db: Db,
   scope: Scope,
-  act: ActRequest & { id: string; message?: string },
+  act: ActRequest & { id: string; message?: string; conditions?: Conditions },
 ): Promise<StoredAct> {
   const [row] = await db.query<StoredAct>(
-    `INSERT INTO acts (loop_id, rubric_id, id, kind, by, note, target, signature, message)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING ${STORED}`,
-    [scope.loopId, scope.rubricId, act.id, act.kind, act.by, act.note, act.target, act.signature, act.message],
+    `INSERT INTO acts (loop_id, rubric_id, id, kind, by, note, target, signature, message, conditions)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING ${STORED}`,
+    [
+      scope.loopId,
+      scope.rubricId,
+      act.id,
+      act.kind,
+      act.by,
+      act.note,
+      act.target,
+      act.signature,
+      act.message,
+      act.conditions,
+    ],
   );
   if (!row) throw new Error('The act was not recorded.');
   return row;
@@ -86,6 +108,23 @@ export async function lapseEarlyShips(db: Db, rubricId: string): Promise<void> {
        AND loop_id IN (SELECT id FROM loops WHERE rubric_id = $1 AND open EXCEPT SELECT loop_id FROM deliveries)`,
     [rubricId],
   );
+}
+
+/** Takes back an accepted `ship` that was given only for an approval. */
+export async function lapseShipIfApproved(db: Db, loopId: string, draft: string, reason: string): Promise<void> {
+  const lapsed = await db.query<Pick<Act, 'id' | 'by'>>(
+    `UPDATE acts SET accepted = false, reason = $3
+     WHERE loop_id = $1 AND kind = 'ship' AND target = $2 AND accepted AND (conditions->>'ifApproved')::boolean
+     RETURNING id, by`,
+    [loopId, draft, reason],
+  );
+  for (const act of lapsed) await addEvent(db, loopId, { kind: 'act', act: 'ship', ...act, accepted: false, reason });
+}
+
+/** Whether a `ship` of this draft was accepted, and later taken back. */
+export async function hasLapsedShip(db: Db, loopId: string, draft: string): Promise<boolean> {
+  const sql = `SELECT FROM acts WHERE loop_id = $1 AND kind = 'ship' AND target = $2 AND NOT accepted AND change IS NOT NULL`;
+  return (await db.query(sql, [loopId, draft])).length > 0;
 }
 
 /** A signed act spends its id even when it is refused, or it could be played again at a better moment. */

@@ -10,17 +10,29 @@ export async function addEvent(db: Db, loopId: string, body: EventBody, key: str
   ]);
 }
 
-/** Gives each warning once. */
-export async function warn(db: Db, loopId: string, text: string): Promise<void> {
+/** Gives each warning once. One that is about what a rubric's file holds can be withdrawn by that file's path. */
+export async function warn(db: Db, loopId: string, text: string, aboutFile: string | null = null): Promise<void> {
   await db.query(
-    `INSERT INTO events (loop_id, kind, body, key) SELECT $1, 'warning', $2, $3
+    `INSERT INTO events (loop_id, kind, body, key, about_file) SELECT $1, 'warning', $2, $3, $4
      WHERE NOT EXISTS (SELECT FROM events WHERE loop_id = $1 AND key = $3)`,
-    [loopId, json({ kind: 'warning', text }), text],
+    [loopId, json({ kind: 'warning', text }), text, aboutFile],
   );
 }
 
+// A withdrawn warning loses its key. It stays among the loop's events, and is no longer one of its warnings.
+
+export async function withdrawFileWarnings(db: Db, path: string, except: string | null): Promise<void> {
+  const sql = 'UPDATE events SET key = NULL, about_file = NULL WHERE about_file = $1 AND key IS DISTINCT FROM $2';
+  await db.query(sql, [path, except]);
+}
+
+export async function withdrawWarnings(db: Db, loopIds: string[], texts: string[]): Promise<void> {
+  const sql = `UPDATE events SET key = NULL WHERE loop_id = ANY($1) AND kind = 'warning' AND key = ANY($2)`;
+  await db.query(sql, [loopIds, texts]);
+}
+
 export async function warningsOf(db: Db, loopId: string): Promise<string[]> {
-  const sql = `SELECT key FROM events WHERE loop_id = $1 AND kind = 'warning' ORDER BY seq`;
+  const sql = `SELECT key FROM events WHERE loop_id = $1 AND kind = 'warning' AND key IS NOT NULL ORDER BY seq`;
   return (await db.query<{ key: string }>(sql, [loopId])).map(({ key }) => key);
 }
 

@@ -1,9 +1,10 @@
 import { findingsOf } from '../verdicts/findings.js';
 import type { Note } from '../views/loop.js';
+import { noteCancelRequest } from './cancels.js';
 import { chainOf } from './chain.js';
 import { draftsOf } from './drafts.js';
 import type { Db } from './ledger.js';
-import { type LoopRecord, noteCancelRequest } from './loops.js';
+import type { LoopRecord } from './loops.js';
 import { addFirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
 import { post } from './outbox.js';
 import { inheritAllowed } from './requests.js';

@@ -3,7 +3,7 @@ import { needsPerson } from '../loop/status.js';
 import type { Landing } from '../views/landing.js';
 import { standingOf } from '../views/wording.js';
 import type { Db } from './ledger.js';
-import { listLoops } from './loops.js';
+import { listLoops } from './list-loops.js';
 import type { LandingRecord } from './parents.js';
 
 export async function viewLanding(db: Db, record: LandingRecord): Promise<Landing> {

@@ -1,11 +1,10 @@
 import { firstLine } from '../common/text.js';
-import type { Delay } from '../common/delay.js';
 import type { StepName } from '../loop/decide.js';
 import { CURRENT_RULES, hasMoved, type RubricStanding, type Transition } from '../loop/state.js';
-import { followsRubric, type LoopStatus, type Reason, type Status } from '../loop/status.js';
+import { followsRubric, type LoopStatus, type Reason } from '../loop/status.js';
 import { RELEASE } from '../package.js';
 import type { LoopSpec } from '../types/options.js';
-import type { LoopSummary, SplitTask } from '../views/loop.js';
+import type { SplitTask } from '../views/loop.js';
 import { type Db, json } from './ledger.js';
 
 export interface NewLoop {
@@ -49,9 +48,9 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
   const rows = await db.query(
     `INSERT INTO loops (id, input_hash, spec, title, source, base_key, max_rounds, task_queue, schedule, rubric_id,
                         rubric_version, rubric_path, rubric_host, notify, rules, release, continues, parent, waits_on,
-                        repairs, batch, root)
+                        repairs, batch, task, comes_after, root)
      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
-             (SELECT coalesce(root, id) FROM loops WHERE id = $17))
+             $22, $23, (SELECT coalesce(root, id) FROM loops WHERE id = $17))
      ON CONFLICT DO NOTHING RETURNING id`,
     [
       loop.id,
@@ -75,6 +74,8 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
       loop.waitsOn,
       spec.merge?.kind === 'repair' ? spec.merge.of : null,
       spec.batch?.id,
+      spec.task,
+      spec.after,
     ],
   );
   return rows.length > 0;
@@ -107,77 +108,9 @@ export function rubricMoveOf(loop: LoopRecord, known: RubricStanding): Transitio
   return followsRubric(loop) && hasMoved(known, standing) ? { kind: 'rubric', standing } : null;
 }
 
-export interface LoopFilter {
-  ids?: string[];
-  status?: Status;
-  /** Only loops that wait for a person. */
-  needsPerson?: boolean;
-  /** Only the open loops of one rubric. */
-  rubricId?: string;
-  /** Text to find in the id, the task's first line or the repository. */
-  search?: string;
-  /** Those that need a person come first. Within that, and otherwise, the newest do. */
-  inboxOrder?: boolean;
-  limit?: number;
-  offset?: number;
-}
-
-type SummaryRow = Omit<LoopSummary, 'step' | 'waitingFor' | 'createdAt' | 'updatedAt'> & {
-  step: StepName | null;
-  stepRound: number;
-  stepSince: Date;
-  stepAction: string | null;
-  delay: Delay | null;
-  delaySince: Date;
-  createdAt: Date;
-  updatedAt: Date;
-};
-
-export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary[]> {
-  const rows = await db.query<SummaryRow>(
-    `SELECT id, title, status, reason, open, detail, step, step_round AS "stepRound", step_since AS "stepSince", round,
-            step_action AS "stepAction", max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
-            continues,
-            created_at AS "createdAt", updated_at AS "updatedAt",
-            CASE WHEN status <> 'running' THEN NULL WHEN waits_on IS NOT NULL THEN 'after'
-                 WHEN step IS NULL THEN 'worker' ELSE waiting_for END AS delay,
-            CASE WHEN step IS NULL THEN updated_at ELSE waiting_since END AS "delaySince",
-            (SELECT CASE WHEN count(*) = count(cost_usd) THEN coalesce(sum(cost_usd), 0)::float END
-             FROM calls WHERE loop_id = page.id) AS "costUsd"
-     FROM (SELECT * FROM loops
-           WHERE ($1::text[] IS NULL OR id = ANY($1)) AND ($2::text IS NULL OR status = $2) AND (NOT $3 OR needs_person)
-             AND ($4::uuid IS NULL OR (rubric_id = $4 AND open))
-             AND ($5::text IS NULL OR strpos(lower(id || ' ' || title || ' ' || source), lower($5)) > 0)
-           ORDER BY ${filter.inboxOrder ? 'needs_person DESC,' : ''} created_at DESC, id LIMIT $6 OFFSET $7) page`,
-    [
-      filter.ids,
-      filter.status,
-      filter.needsPerson ?? false,
-      filter.rubricId,
-      filter.search,
-      filter.limit,
-      filter.offset,
-    ],
-  );
-  return rows.map(({ step, stepRound, stepSince, stepAction, delay, delaySince, createdAt, updatedAt, ...rest }) => ({
-    ...rest,
-    step:
-      step && delay !== 'worker'
-        ? { name: step, round: stepRound, since: stepSince.toISOString(), action: stepAction }
-        : null,
-    waitingFor: delay && { what: delay, since: delaySince.toISOString() },
-    createdAt: createdAt.toISOString(),
-    updatedAt: updatedAt.toISOString(),
-  }));
-}
-
 export async function idsAtRest(db: Db, among: string[]): Promise<string[]> {
   const sql = 'SELECT id FROM loops WHERE id = ANY($1) AND (needs_person OR NOT open)';
   return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
-}
-
-export async function countLoops(db: Db): Promise<{ status: Status; needsPerson: boolean; count: number }[]> {
-  return db.query('SELECT status, needs_person AS "needsPerson", count(*)::int AS count FROM loops GROUP BY 1, 2');
 }
 
 /** Open loops, but for those whose workflow has yet to be started. */
@@ -185,10 +118,6 @@ export async function openLoopIds(db: Db, among: string[] | null): Promise<strin
   const sql = `SELECT id FROM loops WHERE open AND waits_on IS NULL AND ($1::text[] IS NULL OR id = ANY($1))
                AND id NOT IN (SELECT starts_loop FROM outbox WHERE starts_loop IS NOT NULL)`;
   return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
-}
-
-export async function noteCancelRequest(db: Db, loopId: string): Promise<void> {
-  await db.query('UPDATE loops SET cancel_requested = true WHERE id = $1', [loopId]);
 }
 
 export interface WatchedLoop {

@@ -51,10 +51,24 @@ export function startedParents(db: Db): Promise<Parent[]> {
                            AND id NOT IN (SELECT starts_loop FROM outbox WHERE starts_loop IS NOT NULL)`);
 }
 
+const LANDINGS = `SELECT ${COLUMNS}, open, spec, progress, revision, receipt, pull_request AS "pullRequest"
+                  FROM parents WHERE kind = 'landing'`;
+
 export async function findLanding(db: Db, id: string): Promise<LandingRecord | null> {
-  const sql = `SELECT ${COLUMNS}, open, spec, progress, revision, receipt, pull_request AS "pullRequest"
-               FROM parents WHERE id = $1 AND kind = 'landing'`;
-  return (await db.query<LandingRecord>(sql, [id]))[0] ?? null;
+  return (await db.query<LandingRecord>(`${LANDINGS} AND id = $1`, [id]))[0] ?? null;
+}
+
+/** Open ones first, then the newest. */
+export function latestLandings(db: Db, limit: number): Promise<LandingRecord[]> {
+  return db.query<LandingRecord>(`${LANDINGS} ORDER BY open DESC, created_at DESC LIMIT $1`, [limit]);
+}
+
+/** For each of these loops that a finished landing took, the latest such landing. */
+export async function landingsThatTook(db: Db, loopIds: string[]): Promise<Map<string, string>> {
+  const sql = `SELECT loop, id FROM parents, json_array_elements_text(progress->'landed') loop
+               WHERE NOT open AND loop = ANY($1) ORDER BY created_at`;
+  const rows = await db.query<{ loop: string; id: string }>(sql, [loopIds]);
+  return new Map(rows.map(({ loop, id }) => [loop, id]));
 }
 
 /** False where the landing has changed or closed since it was read. */

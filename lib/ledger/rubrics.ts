@@ -100,3 +100,9 @@ export function governedLoops(
                WHERE rubric_id = $1 AND open AND status <> 'escalated' ORDER BY id`;
   return db.query(sql, [rubricId]);
 }
+
+export async function loopsJudgedUnder(db: Db, rubricId: string, version: string): Promise<string[]> {
+  const sql = `SELECT id FROM loops l WHERE rubric_id = $1
+               AND EXISTS (SELECT FROM verdicts WHERE loop_id = l.id AND version = $2)`;
+  return (await db.query<{ id: string }>(sql, [rubricId, version])).map(({ id }) => id);
+}

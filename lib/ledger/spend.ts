@@ -1,4 +1,5 @@
 import type { Call } from '../types/call.js';
+import type { SpendRow } from '../views/spend.js';
 import type { Db } from './ledger.js';
 
 export interface CallRow extends Call {
@@ -61,4 +62,12 @@ export async function spentUsdOfBatch(db: Db, batch: string): Promise<number> {
   const sql =
     'SELECT coalesce(sum(cost_usd), 0)::float AS usd FROM calls JOIN loops l ON l.id = loop_id WHERE batch = $1';
   return (await db.query<{ usd: number }>(sql, [batch]))[0]?.usd ?? 0;
+}
+
+/** `dayStarts` are the moments at which the days begin, oldest first. */
+export function spendByDay(db: Db, dayStarts: Date[]): Promise<SpendRow[]> {
+  const sql = `SELECT width_bucket(c.created_at, $1::timestamptz[]) - 1 AS day, role, model, source,
+                      coalesce(sum(cost_usd), 0)::float AS usd, (count(*) - count(cost_usd))::int AS "unpricedCalls"
+               FROM calls c JOIN loops l ON l.id = loop_id WHERE c.created_at >= $2 GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`;
+  return db.query<SpendRow>(sql, [dayStarts, dayStarts[0]]);
 }

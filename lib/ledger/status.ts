@@ -7,7 +7,7 @@ import type { LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
 import { addEvent } from './events.js';
 import { type Db, json } from './ledger.js';
-import { listLoops } from './loops.js';
+import { listLoops } from './list-loops.js';
 import { post } from './outbox.js';
 import { wakeParents } from './parents.js';
 

@@ -4,13 +4,15 @@ import { followsRubric, type LoopStatus } from '../loop/status.js';
 import { notCovered } from '../verdicts/coverage.js';
 import { summarize } from '../verdicts/summarize.js';
 import type { Loop, LoopSummary } from '../views/loop.js';
-import { describeRounds, type JudgedDraft, survivors } from '../views/rounds.js';
+import { describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
 import { chainOf, continuationOf } from './chain.js';
 import { boundOf, draftsOf, findWrite, summariesByRound } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
-import { findLoop, listLoops, type LoopRecord } from './loops.js';
+import { cancellerOf } from './cancels.js';
+import { listLoops } from './list-loops.js';
+import { findLoop, type LoopRecord } from './loops.js';
 import { notesAgainst, notesOf } from './notes.js';
 import { proposalsOf } from './proposals.js';
 import { pullRequestOf } from './pull-requests.js';
@@ -82,7 +84,9 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     },
     rounds,
     roundToShip: summary.resultRound ?? defaultRoundOf(drafts, summary),
+    approvableRounds: summary.open ? approvableRounds(drafts, record) : [],
     acts: await actsOfLoop(db, id),
+    cancelledBy: await cancellerOf(db, id),
     survived: summary.status === 'escalated' ? survivors(rounds, summary.resultRound) : [],
     split: record.split ?? [],
     builtOn: spec.builtOn ?? [],
@@ -129,6 +133,10 @@ function gapsOfReview({ changes }: JudgedDraft): string[] {
   return added.length > 0
     ? [`The checks had ${some(added)} as the rubric's setup wrote it, which the change does not.`]
     : [];
+}
+
+function approvableRounds(drafts: JudgedDraft[], { standing }: LoopRecord): number[] {
+  return drafts.filter((one) => one.changes.length > 0 && isApprovable(one, standing)).map(({ round }) => round);
 }
 
 function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number | null {

@@ -16,6 +16,11 @@ export function hasEnded(id: string, status: string): string {
   return `the loop has ended as ${status}. ${toContinue(id)}`;
 }
 
+export function wouldBeOverridden(id: string): string {
+  const why = 'the draft has not passed, was sent back, or passed before an edit of the rubric';
+  return `the loop would end as overridden: ${why}. See \`countersign status ${id}\`.`;
+}
+
 /** The state that the loop is in, and the commands that fit it. */
 export function whatNow(id: string, state: LoopState): string {
   const next = decide(state);

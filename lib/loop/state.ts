@@ -106,6 +106,8 @@ export type Transition =
   | { kind: 'escalated'; reason: EscalationReason }
   | { kind: 'split' }
   | { kind: 'shipped'; round: number | null }
+  /** The ship was given only for an approval, which the delivery would no longer be. */
+  | { kind: 'ship-lapsed' }
   | { kind: 'revised' }
   | { kind: 'noted' }
   | { kind: 'retried' }
@@ -167,6 +169,8 @@ export function apply(state: LoopState, transition: Transition): LoopState {
       return state.escalation ? { ...state, escalation: { ...state.escalation, splitDone: true } } : state;
     case 'shipped':
       return { ...state, ship: { round: transition.round }, hold: transition.round === null ? state.hold : null };
+    case 'ship-lapsed':
+      return { ...state, ship: null };
     case 'revised':
       return withLastRound(state, { revised: true });
     case 'noted':

@@ -1,6 +1,6 @@
+import { noteCancelRequest } from '../ledger/cancels.js';
 import { heldBy, openChildrenOf } from '../ledger/children.js';
 import type { Db } from '../ledger/ledger.js';
-import { noteCancelRequest } from '../ledger/loops.js';
 import { post } from '../ledger/outbox.js';
 import { closeParent, type LandingRecord, saveProgress, wakeParents } from '../ledger/parents.js';
 import { recordStatus } from '../ledger/status.js';

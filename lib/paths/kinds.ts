@@ -112,3 +112,10 @@ export function rememberedFor({ files }: Base, ask: (path: string) => boolean): 
     return answer;
   };
 }
+
+/** Tests that an owner has opened count too. */
+export function testFilesAmong(kinds: Map<string, PathKind>): string[] {
+  const isTest = (kind: PathKind): boolean =>
+    kind.kind === 'test' || (kind.kind === 'free' && kind.openedFrom === 'test');
+  return [...kinds].filter(([, kind]) => isTest(kind)).map(([path]) => path);
+}

@@ -41,7 +41,7 @@ function lineOf(payload: string, signature: Buffer): string {
 
 export async function seal(statement: Statement, key: string): Promise<string> {
   const payload = JSON.stringify(statement);
-  const armored = await sign(signedText(payload), key, NAMESPACE);
+  const armored = await sign(signedText(payload), key, { namespace: NAMESPACE });
   return lineOf(payload, Buffer.from(armored.replace(/^-----.*$/gm, ''), 'base64'));
 }
 

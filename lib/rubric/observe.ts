@@ -1,10 +1,10 @@
 import { basename, dirname, join } from 'node:path';
 import { InputError } from '../common/errors.js';
 import { short } from '../common/text.js';
-import { warn } from '../ledger/events.js';
+import { warn, withdrawFileWarnings } from '../ledger/events.js';
 import type { Db } from '../ledger/ledger.js';
 import { post } from '../ledger/outbox.js';
-import { closeProposal, insertProposal, proposalsOf } from '../ledger/proposals.js';
+import { closeProposal, insertProposal, type Proposal, proposalsOf } from '../ledger/proposals.js';
 import { saveVersion } from '../ledger/rubric-versions.js';
 import {
   bindPath,
@@ -19,6 +19,7 @@ import { endWaitIfOver } from '../ledger/status.js';
 import { WAKE_SIGNAL } from '../loop/names.js';
 import { apply, type RubricStanding } from '../loop/state.js';
 import { type Reading, realPathOf } from './reading.js';
+import { replaceWarnings } from './replace-warnings.js';
 
 export interface Observed {
   rubricId: string;
@@ -37,9 +38,7 @@ export async function observe(db: Db, reading: Reading, explicit = false): Promi
   const { id: rubricId, version } = await lockRubric(db, await identify(db, reading));
   const proposals = await proposalsOf(db, rubricId);
   const pending = proposals.find(({ state }) => state === 'pending');
-  const decided = proposals.findLast(
-    (one) => one.version === reading.version && ['approved', 'rejected'].includes(one.state),
-  );
+  const decided = decisionOn(proposals, reading.version);
   const isEdit = reading.version !== version && (explicit || !decided);
   // A clone that still holds the approved text must not undo the edit of another.
   const ownsPending = pending?.path === reading.path && pending.host === reading.host;
@@ -52,18 +51,26 @@ export async function observe(db: Db, reading: Reading, explicit = false): Promi
 
   if (pending?.version !== reading.version && (pending ? ownsPending : isEdit)) {
     if (pending) await closeProposal(db, pending.id, 'withdrawn', null);
+    if (pending && !pending.problem) await replaceWarnings(db, rubricId, { from: pending.version, to: version });
     if (isEdit && reading.rubric) await saveVersion(db, reading.rubric);
     if (isEdit) await insertProposal(db, rubricId, { ...reading, explicit, state: 'pending' });
     const payload = isEdit ? { proposed: reading.version } : { withdrawn: pending?.version };
     await wakeLoops(db, rubricId, { version, pending: isEdit }, { name: WAKE_SIGNAL, payload });
   }
 
-  if (isEdit || reading.version === version || pending?.version === reading.version)
-    return { rubricId, version, warning: null };
+  const isOutdated = !isEdit && reading.version !== version && pending?.version !== reading.version;
   const held = decided?.state === 'rejected' ? 'content that was rejected' : 'an earlier version';
-  const warning = `${reading.path} holds ${held}, so the approved version ${short(version)} applies. To change that: countersign rubric propose`;
-  for (const { id } of await governedLoops(db, rubricId)) await warn(db, id, warning);
+  const warning = isOutdated
+    ? `${reading.path} holds ${held}, so the approved version ${short(version)} applies. To change that: countersign rubric propose`
+    : null;
+  await withdrawFileWarnings(db, reading.path, warning);
+  if (warning) for (const { id } of await governedLoops(db, rubricId)) await warn(db, id, warning, reading.path);
   return { rubricId, version, warning };
+}
+
+/** The last decision on a version. Content that has had one is no new edit. */
+export function decisionOn(proposals: Proposal[], version: string): Proposal | undefined {
+  return proposals.findLast((one) => one.version === version && ['approved', 'rejected'].includes(one.state));
 }
 
 /** The path that a file is known by: its real one, unless a link has taken the place of a known rubric. */

@@ -67,6 +67,11 @@ export async function peekStack(settings: Settings): Promise<Stack | null> {
   return outsideStack(settings) ?? ask(holderOf(lockFolder(settings.home)), { kind: 'peek' });
 }
 
+/** Whether this home has a local stack, and nothing looks after it. */
+export function isStopped(settings: Settings): boolean {
+  return outsideStack(settings) === null && holderOf(lockFolder(settings.home)) === null;
+}
+
 /** Stops all that runs for this home, and says whether anything did. The data stays. */
 export async function stopStack({ home }: Settings): Promise<boolean> {
   const folder = lockFolder(home);

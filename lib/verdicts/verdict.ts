@@ -54,6 +54,8 @@ export interface GateVerdict {
   score: number | null;
   threshold: number;
   checks: CheckResult[];
+  /** Where a test is retired: the test files that the draft changes. */
+  testFiles?: string[];
   /** What this run of the gate does not show, in sentences that may be made public. */
   gaps?: string[];
   /** Set where the draft broke `setup`; no check ran then. */

@@ -1,3 +1,4 @@
+import { shellQuote } from '../common/shell.js';
 import type { LeftOut } from '../types/landing.js';
 
 /** A landing, as `land` gives it. */
@@ -22,4 +23,11 @@ export interface Landing {
   /** How often the gate was run on a combination. */
   gateRuns: number;
   warnings: string[];
+}
+
+/** What a person would type next. */
+export function nextCommandsOf({ id, status, onto, tip, branch, commit, updated }: Landing): string[] {
+  if (status === 'running' || status === 'waiting') return [`countersign wait ${id}`];
+  if (!branch || updated || commit === tip) return [];
+  return [`git merge --ff-only ${shellQuote(branch)}  # on ${onto}`, `countersign pr ${id}`];
 }

@@ -69,7 +69,11 @@ export interface Loop extends LoopSummary {
   rounds: Round[];
   /** The round that `ship` takes where none is named. */
   roundToShip: number | null;
+  /** The rounds that `ship` would now deliver as approved. Any other would end the loop as overridden. */
+  approvableRounds: number[];
   acts: Act[];
+  /** Who asked for the loop to be cancelled. Null where nobody did, or the request came through Temporal. */
+  cancelledBy: { name: string; at: string } | null;
   /** Of an escalated loop: the blocking findings of its best draft, and whether round 1 already had each. */
   survived: ({ id: string; text: string; sinceRoundOne: boolean } & Place)[];
   split: SplitTask[];
@@ -110,13 +114,21 @@ export interface Round {
   openable: string[];
   /** Tests that no longer hold the draft to what they held the base to. */
   retired: string[];
+  /** Where it retires any: the test files that it changes. */
+  testFiles: string[];
   /** The draft's tests that fail on the base's source, and so show the change. */
   shownBy: string[];
   files: string[];
   checks: Omit<CheckResult, 'excerpt'>[];
   evidence: EvidenceVerdict['files'];
   items: Omit<JudgedItem, 'maskedReason'>[];
-  policy: { decision: 'approve' | 'reject'; rating: number | null; rules: Omit<JudgedItem, 'maskedReason'>[] } | null;
+  policy: {
+    decision: 'approve' | 'reject';
+    rating: number | null;
+    rules: Omit<JudgedItem, 'maskedReason'>[];
+    /** Why a person must look although no rule says so. */
+    unseen: string | null;
+  } | null;
   /** `file` and `line` are null where the judge named no place. */
   findings: (Pick<Finding, 'id' | 'kind' | 'blocking' | 'text' | 'forWriter'> & Place & { state: FindingState })[];
   /** Findings of the round before that a judge has now cleared. */

@@ -1,3 +1,5 @@
+import { isApproved } from '../loop/decide.js';
+import type { RubricStanding } from '../loop/state.js';
 import { passes } from '../loop/summary.js';
 import type { Dropped, FileChange } from '../types/draft.js';
 import type { Rubric } from '../types/rubric.js';
@@ -38,6 +40,14 @@ export function findingsAgainst({
   return [...unchanged, ...sentBack.map(noteFinding), ...dropFindings(dropped), ...findingsOf(verdicts)];
 }
 
+/** Whether delivering a draft now would end its loop as approved, and not as overridden. */
+export function isApprovable(
+  { draft, rubric, verdicts, dropped, sentBack }: JudgedDraft,
+  now: RubricStanding,
+): boolean {
+  return isApproved(summarize(draft, rubric, verdicts, dropped), now) && sentBack.length === 0;
+}
+
 /** The scores before and after, where a round scored less than the one before it or, in round 1, the base. */
 export function regressionOf(before: JudgedDraft | undefined, after: JudgedDraft): { from: number; to: number } | null {
   const [from, to] = [before?.verdicts.gate?.score, after.verdicts.gate?.score];
@@ -76,6 +86,7 @@ export function describeRounds(
       dropped: one.dropped.map(({ path }) => path),
       openable: one.dropped.filter(({ canBeOpened }) => canBeOpened).map(({ path }) => path),
       retired: retiredBy(gate).map(({ id }) => id),
+      testFiles: gate?.testFiles ?? [],
       shownBy: shownBy(gate),
       files: one.changes.map(({ path }) => path),
       checks: (gate?.checks ?? []).map(({ excerpt: _excerpt, ...check }) => check),
@@ -86,6 +97,7 @@ export function describeRounds(
             decision: withStatus(policy, 'FAIL').length > 0 ? 'reject' : 'approve',
             rating: policy.rating,
             rules: policy.items.map(shown),
+            unseen: policy.unseen,
           }
         : null,
       findings: now.map(({ id, kind, blocking, text, forWriter, file = null, line = null }) => ({

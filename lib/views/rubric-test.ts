@@ -1,3 +1,4 @@
+import { plural } from '../common/text.js';
 import type { Judge } from '../loop/summary.js';
 
 export type Result = 'pass' | 'fail';
@@ -92,4 +93,11 @@ export function rateOf(count: number, of: number): Rate {
   const spread = (Z_95 * Math.sqrt((count * (of - count)) / of + Z_95 ** 2 / 4)) / (of + Z_95 ** 2);
   const rounded = (share: number): number => Math.round(Math.max(0, share) * 1000) / 1000;
   return { count, of, low: rounded(centre - spread), high: rounded(centre + spread) };
+}
+
+export function headlineOf({ cases, missed, refused, unjudged, source, isEdit }: RubricTest): string {
+  const judged = cases.length - unjudged;
+  const wrong = missed + refused;
+  if (source !== 'ledger') return `${judged - wrong} of ${plural(judged, 'case')} got the expected result.`;
+  return `${isEdit ? 'This edit' : 'Judging again'} changes ${wrong} of ${plural(judged, 'past result')}.`;
 }

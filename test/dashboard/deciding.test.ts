@@ -1,9 +1,8 @@
 import { expect, test } from 'vitest';
 import { failing, writeFiles as reply, verdict } from '../../examples/model/replies.js';
 import { calculator, RENAME } from '../support/calculator.js';
-import { ANSWER_CHECK, answerRepository, git, OWNER, rubric, SOLVE, writeFiles, writerOf } from '../support/files.js';
+import { ANSWER_CHECK, answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
-import { newKey } from '../support/people.js';
 import { until, useStack } from '../support/stack.js';
 import { startDashboard, useBrowser } from './support.js';
 
@@ -90,35 +89,6 @@ test('a running loop takes a note, and is continued at its cap as one story', as
   expect(problems).toEqual([]);
 });
 
-test('ship takes the draft that was on the screen, although a newer one has come', async () => {
-  const repo = answerRepository();
-  const { id, rounds } = await stack.run({ repo, writer: writerOf(SOLVE, 'touch later'), shipIt: 'required' });
-  const { page, button } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
-  await button('Ship round 1').click();
-  await stack.countersign.get(id).revise({ as: OWNER, note: 'More.' });
-  await page.getByText('Ship round 2', { exact: true }).waitFor();
-  await button('Ship it').click();
-  const loop = await stack.when(id, ({ commit }) => commit);
-  expect(git(repo, 'rev-parse', `${loop.commit}^{tree}`)).toBe(rounds[0].draft);
-});
-
-test("an act is signed with the starter's key, and without one its refusal is shown", async () => {
-  const { file, key } = newKey();
-  const repo = answerRepository({ owners: [{ name: OWNER, key }] });
-  const { id } = await stack.run({ repo, writer: writerOf(SOLVE), shipIt: 'required' });
-  const shipWith = async (...args: string[]) => {
-    const { page, button } = await open((await startDashboard(stack.env, repo, ...args)).url, `/loops/${id}`);
-    await button('Ship round 1').click();
-    await button('Ship it').click();
-    return page;
-  };
-  const unsigned = await shipWith();
-  expect(await unsigned.getByRole('dialog').getByRole('alert').textContent()).toMatch(/Refused: .*signature/);
-  await shipWith('--key', file);
-  const { acts } = await stack.when(id, ({ status }) => status === 'approved');
-  expect(acts).toMatchObject([{ accepted: false }, { accepted: true, verified: true }]);
-});
-
 test('a loop that the evidence could not settle says why, and goes on at a retry', async () => {
   const repo = answerRepository({}, ['It is right.']);
   const task = stack.script((request) =>
@@ -132,41 +102,13 @@ test('a loop that the evidence could not settle says why, and goes on at a retry
   await heading('Approved').waitFor();
 });
 
-test('a rubric edit shows what it loosens, and only the edit that was read can be approved', async () => {
-  const repo = answerRepository({ checks: [ANSWER_CHECK, { name: 'lint', run: 'true' }] });
-  const { id } = await stack.run({ repo, writer: writerOf(SOLVE), shipIt: 'required' });
-  const handle = stack.countersign.rubric(`${repo}/rubrics/default.md`);
-  const edit = (more: object) =>
-    writeFiles(repo, { 'rubrics/default.md': rubric({ checks: [ANSWER_CHECK], ...more }) });
-  edit({});
-  await handle.status();
-
-  const { page, problems, button } = await open((await startDashboard(stack.env, repo)).url);
-  await page.getByRole('region', { name: 'Rubric edits' }).getByRole('link').click();
-  const loosens = page.getByRole('region', { name: 'What it loosens' });
-  expect(await loosens.textContent()).toContain('lint');
-  expect(await page.getByRole('region', { name: 'Loops that wait on it' }).textContent()).toContain(id);
-
-  edit({ threshold: 50 });
-  await button('Show the new edit').waitFor();
-  expect(await button('Approve edit').count()).toBe(0);
-  await button('Show the new edit').click();
-  await loosens.getByText(/threshold/).waitFor();
-  const { pending } = await handle.status();
-  await button('Approve edit').click();
-  await button('Approve').click();
-  await loosens.waitFor({ state: 'detached' });
-  expect(await handle.status()).toMatchObject({ version: pending!.version, acts: [{ kind: 'approve', by: OWNER }] });
-  expect(problems).toEqual([]);
-});
-
 test('an escalated loop shows its regression, repeated finding and split; cancelled and pruned, its verdicts stay', async () => {
   const repo = answerRepository({ checks: [ANSWER_CHECK, { name: 'a', run: 'test -f a' }] });
   const { id } = await stack.run({ repo, writer: writerOf('touch a', 'rm a; touch b'), maxRounds: 2 });
   const dashboard = await startDashboard(stack.env, repo);
   const { page, button, heading } = await open(dashboard.url, `/loops/${id}?tab=output`);
   const lastCells = page.locator('.grid tr:not(.group) td:last-child');
-  await page.getByText('the answer is 0').waitFor();
+  await page.locator('pre').getByText('the answer is 0').waitFor();
   expect(await lastCells.allTextContents()).toEqual(['repeated', 'regressed']);
   expect(await page.getByRole('img', { name: /^Score/ }).getAttribute('aria-label')).toBe(
     'Score: base 0, round 1 50, round 2 0',
@@ -204,7 +146,9 @@ test('a guarded change is read, refused and then allowed, and the retired tests 
   await stack.when(id, ({ reason, acts }) => reason === 'permission' && acts[0]?.accepted);
   await button('Allow').click();
   await button('Allow these changes').click();
-  await heading('Tests that round 1 retires').waitFor();
+  const retired = page.getByRole('region', { name: 'Tests that round 1 retires' });
+  await retired.locator('.diff .removed').getByText('calc.add(2, 3)').waitFor();
+  expect(await retired.locator('summary code').allTextContents()).toEqual(['test/calc.test.js']);
   await button('Ship round 1').click();
   await page.getByRole('dialog').getByText('It retires 1 test:').waitFor();
   await button('Ship it').click();

@@ -126,6 +126,6 @@ test('among 10,000 loops the inbox puts the one that waits first, and pages, fil
   await page.getByRole('link', { name: 'Failed 10', exact: true }).click();
   await titles().toEqual(tasks(10_000, 10, 1000));
   await page.keyboard.press('/');
-  await page.keyboard.type('task 7');
+  await page.keyboard.type('-7000 task');
   await titles().toEqual(['Task 7000']);
 });

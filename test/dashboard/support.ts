@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { type IncomingHttpHeaders, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { type Browser, chromium } from 'playwright-core';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { type Browser, chromium, type Page } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { need, pathOf } from '../support/needs.js';
-import { CLI } from '../support/stack.js';
+import { CLI, type TestStack } from '../support/stack.js';
 
 /** Runs `countersign dashboard` until the test ends. */
 export async function startDashboard(env: NodeJS.ProcessEnv, cwd: string, ...args: string[]) {
@@ -55,6 +55,23 @@ export function useBrowser() {
     await page.goto(`${url.href}#${place}`);
     const button = (name: string) => page.getByRole('button', { name, exact: true });
     const heading = (name: string) => page.getByRole('heading', { name, exact: true });
-    return { page, problems, button, heading };
+    const region = (name: string | RegExp) => page.getByRole('region', { name, exact: true });
+    const link = (name: string | RegExp) => page.getByRole('link', { name, exact: true });
+    return { page, problems, button, heading, region, link, dialog: page.getByRole('dialog') };
   };
 }
+
+/** Gives a way to start a dashboard in a repository, and open one of its pages. */
+export function useDashboard(stack: TestStack) {
+  const open = useBrowser();
+  return async (repo: string, place = '/', ...args: string[]) =>
+    open((await startDashboard(stack.env, repo, ...args)).url, place);
+}
+
+/** As `expect.poll`, with the patience that a busy machine needs. */
+export const soon = <T>(probe: () => T | Promise<T>) => expect.poll(probe, { timeout: 60_000 });
+
+/** Has the page take its tab for hidden, or shown again. Headless Chromium has no tabs to switch between. */
+export const setHidden = (page: Page, hidden: boolean) =>
+  page.evaluate(`Object.defineProperty(document, 'hidden', { value: ${hidden}, configurable: true });
+                 document.dispatchEvent(new Event('visibilitychange'))`);

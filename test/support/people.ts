@@ -6,9 +6,9 @@ import { need } from './needs.js';
 import type { TestStack } from './stack.js';
 
 /** A new SSH key: its private file, and its public half as a rubric lists it. */
-export function newKey() {
+export function newKey(passphrase = '') {
   const file = join(folder(), 'id');
-  execFileSync(need('ssh-keygen'), ['-q', '-t', 'ed25519', '-N', '', '-C', 'a comment', '-f', file]);
+  execFileSync(need('ssh-keygen'), ['-q', '-t', 'ed25519', '-N', passphrase, '-C', 'a comment', '-f', file]);
   return { file, key: readFileSync(`${file}.pub`, 'utf8').trim() };
 }
 

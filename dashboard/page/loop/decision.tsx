@@ -1,46 +1,77 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { short } from '../../../lib/common/text.js';
 import { REASON_TEXTS } from '../../../lib/loop/status.js';
 import type { Loop } from '../../../lib/views/loop.js';
-import { deliveryText, describeDelay, placedText } from '../../../lib/views/wording.js';
-import { Offers } from '../parts/act.js';
+import { deliveryText, describeDelay } from '../../../lib/views/wording.js';
+import { useOffers } from '../acts/offers.js';
+import { TOKEN } from '../api.js';
 import { Mark } from '../parts/icon.js';
-import { Prose, Section } from '../parts/text.js';
+import { Prose, withLocalTimes } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
-import { headline, STATUS_LOOKS } from '../words.js';
+import { headline, lookOf } from '../words.js';
 import { offersOn } from './offers.js';
-import { Task } from './task.js';
 import type { LoopView } from './view.js';
 
 /** How the loop stands, and what a person can do about it. */
 export function Decision(view: LoopView): JSX.Element {
   const { loop } = view;
+  const { buttons, dialog } = useOffers(offersOn(view));
   return (
-    <section class="decision card" aria-label="Status">
-      <Mark {...STATUS_LOOKS[loop.status]} />
-      <div aria-live="polite">
-        <h2>
-          {!loop.hasWriter && loop.reason === 'cap' ? 'Not approved' : headline(loop)}{' '}
-          {loop.status === 'escalated' && <span class="tag bad">escalated</span>}
-        </h2>
-        <p class="muted detail">
-          <Prose text={explain(loop)} />
-        </p>
-        {loop.waitingFor && (
-          <p class="muted detail" aria-live="off">
-            It is {describeDelay(loop.waitingFor)}.
-          </p>
-        )}
+    <section class="decision card" aria-label="Status" tabIndex={-1} data-outcome>
+      <Mark {...lookOf(loop)} />
+      <div>
+        <div aria-live="polite">
+          <h2>
+            {!loop.hasWriter && loop.reason === 'cap' ? 'Not approved' : headline(loop)}{' '}
+            {loop.status === 'escalated' && <span class="tag bad">escalated</span>}
+          </h2>
+          <Detail>
+            <Prose text={explain(loop)} />
+          </Detail>
+        </div>
+        {loop.waitingFor && <Detail>It is {describeDelay(loop.waitingFor)}.</Detail>}
         {loop.step?.action && (
-          <p class="muted detail" aria-live="off">
+          <Detail>
             <code>{loop.step.action}</code>
-          </p>
+          </Detail>
         )}
-        {loop.continuedBy && <a href={href(loopPath(loop.continuedBy))}>It goes on as {loop.continuedBy}</a>}
-        {loop.rubric.pending && <a href={`#/rubrics/${loop.rubric.id}`}>Review the rubric edit</a>}
+        <Links {...view} />
       </div>
-      <Offers offers={offersOn(view)} />
+      {buttons}
+      {dialog}
     </section>
+  );
+}
+
+function Detail({ children }: { children: ComponentChildren }): JSX.Element {
+  return <p class="muted detail">{children}</p>;
+}
+
+function Links({ loop, n, path, link }: LoopView): JSX.Element {
+  const isElsewhere = loop.reason === 'ship' && n !== loop.round;
+  const canLand = loop.commit !== null && loop.branch !== null;
+  return (
+    <p class="links">
+      {isElsewhere && (
+        <a href={link({ round: null, from: null })}>
+          You are looking at {n === 0 ? 'the base' : `round ${n}`}. Go to round {loop.round}
+        </a>
+      )}
+      {loop.step && <a href={link({ round: loop.step.round, tab: 'output', from: null })}>Watch its output</a>}
+      {loop.output !== null && (
+        <a href={`/api${path}/document?token=${TOKEN}`} download={loop.source.split('/').at(-1)}>
+          Download the document
+        </a>
+      )}
+      {canLand && <a href={href('/landings', { search: loop.id })}>Land it</a>}
+      {loop.pr && /^https?:/.test(loop.pr) && (
+        <a href={loop.pr} target="_blank" rel="noreferrer">
+          Its pull request ↗
+        </a>
+      )}
+      {loop.continuedBy && <a href={href(loopPath(loop.continuedBy))}>It goes on as {loop.continuedBy}</a>}
+      {loop.rubric.pending && <a href={`#/rubrics/${loop.rubric.id}`}>Review the rubric edit</a>}
+    </p>
   );
 }
 
@@ -49,50 +80,14 @@ function explain(loop: Loop): string {
   if (!loop.branch && loop.status === 'approved' && !loop.hasWriter) return deliveryText(loop) ?? '';
   if (loop.commit && loop.branch)
     return `Round ${loop.resultRound} is commit \`${short(loop.commit)}\` on \`${loop.branch}\`.`;
-  if (loop.output !== null) return `Round ${loop.resultRound} was delivered.`;
+  if (loop.output !== null)
+    return `Round ${loop.resultRound} is the result. Your own file was not changed. Download it, or run \`countersign export ${loop.id} DIR\`.`;
+  if (loop.waitingFor?.what === 'after') return 'It begins by itself, from the results of the steps before it.';
   if (loop.status === 'running')
     return loop.round === 0 ? 'On the base, before any work.' : `Round ${loop.round} of at most ${loop.maxRounds}.`;
-  if (loop.detail) return loop.detail;
+  if (loop.detail) return loop.reason === 'limit' ? withLocalTimes(loop.detail) : loop.detail;
   if (loop.reason === 'ship') return `Every judge passed round ${loop.round}. A person has to ship it.`;
   if (!loop.reason) return loop.status === 'unchanged' ? 'The base already passes.' : 'Nothing was delivered.';
   const text = REASON_TEXTS[loop.reason];
   return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
-}
-
-/** What an escalated loop hands over. */
-export function Split({ loop }: LoopView): JSX.Element {
-  return (
-    <>
-      {loop.survived.length > 0 && (
-        <Section title={loop.hasWriter ? 'Still against the best draft' : 'Findings'}>
-          <ul class="notice bad sentences">
-            {loop.survived.map((finding) => (
-              <li>
-                <Prose text={placedText(finding)} />{' '}
-                {finding.sinceRoundOne && loop.round > 1 && <span class="tag">since round 1</span>}
-              </li>
-            ))}
-          </ul>
-        </Section>
-      )}
-      {loop.split.length > 0 && (
-        <Section title="Proposed split">
-          <div class="stack tight">
-            <ol class="verdicts card">
-              {loop.split.map(({ task }, i) => (
-                <li>
-                  <span class="muted">{i + 1}.</span>
-                  <Task text={task} />
-                </li>
-              ))}
-            </ol>
-            <p class="muted">
-              To edit and run these: <code>countersign split {loop.id} &gt; tasks.yaml</code>, then{' '}
-              <code>countersign batch tasks.yaml</code>.
-            </p>
-          </div>
-        </Section>
-      )}
-    </>
-  );
 }

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import { printable } from '../../../lib/common/text.js';
 import type { Round } from '../../../lib/views/loop.js';
 import { TOKEN, useResource } from '../api.js';
@@ -7,7 +8,15 @@ import { Item } from './verdicts.js';
 import type { LoopView } from './view.js';
 
 /** Each file beside the verdicts that cite it. */
-export function Evidence({ view, round }: { view: LoopView; round: Round }): JSX.Element {
+export function Evidence({ view, round, wanted }: { view: LoopView; round: Round; wanted?: string }): JSX.Element {
+  const target = useRef<HTMLElement>(null);
+  // Also as each file above it loads, and pushes it down.
+  const goToTarget = (): void => target.current?.scrollIntoView();
+  useEffect(() => {
+    target.current?.focus();
+    goToTarget();
+  }, [wanted]);
+
   // A retry captures the same draft again, under the same names.
   const capture = `${round.draft}-${view.loop.acts.filter(({ kind, accepted }) => kind === 'retry' && accepted).length}`;
   return (
@@ -16,17 +25,17 @@ export function Evidence({ view, round }: { view: LoopView; round: Round }): JSX
         const src = `/api${view.path}/rounds/${round.n}/evidence?${new URLSearchParams({ name, capture, token: TOKEN })}`;
         const citing = round.items.filter(({ evidence }) => evidence.includes(name));
         return (
-          <figure key={name} class="evidence card">
+          <figure key={name} class="evidence card" tabIndex={-1} ref={name === wanted ? target : undefined}>
             <figcaption>
               <a href={src} target="_blank" rel="noreferrer">
                 {name}
               </a>
             </figcaption>
             {mediaType.startsWith('image/') ? (
-              <img src={src} alt={`The screenshot ${name}`} />
+              <img src={src} alt={`The screenshot ${name}`} onLoad={goToTarget} />
             ) : (
               <div>
-                <Text src={src} />
+                <Text src={src} onLoad={goToTarget} />
               </div>
             )}
             <ul class="verdicts">
@@ -42,8 +51,8 @@ export function Evidence({ view, round }: { view: LoopView; round: Round }): JSX
   );
 }
 
-function Text({ src }: { src: string }): JSX.Element {
-  return (
-    <Loaded resource={useResource<string>(src, { read: printable })}>{(text) => <pre tabIndex={0}>{text}</pre>}</Loaded>
-  );
+function Text({ src, onLoad }: { src: string; onLoad: () => void }): JSX.Element {
+  const resource = useResource<string>(src, { read: printable });
+  useEffect(onLoad, [resource.data]);
+  return <Loaded resource={resource}>{(text) => <pre tabIndex={0}>{text}</pre>}</Loaded>;
 }

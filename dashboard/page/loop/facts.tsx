@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { formatUsd } from '../../../lib/views/wording.js';
-import { ActList } from '../parts/act.js';
+import { ActHistory } from '../acts/history.js';
 import { Hash, Section, Sentences } from '../parts/text.js';
 import { tail } from '../words.js';
 import type { LoopView } from './view.js';
@@ -17,11 +17,7 @@ export function Facts({ loop }: LoopView): JSX.Element {
         </p>
         {costUsd !== null && <progress value={costUsd} max={budgetUsd} aria-label="Share of the budget" />}
       </Section>
-      {loop.acts.length > 0 && (
-        <Section title="Acts">
-          <ActList acts={loop.acts} />
-        </Section>
-      )}
+      <ActHistory acts={loop.acts} loop={loop} />
       <Section title="Details">
         <dl class="facts">
           <dt>Rubric</dt>
@@ -61,7 +57,6 @@ export function Facts({ loop }: LoopView): JSX.Element {
         </dl>
       </Section>
       <Sentences title="Not covered" texts={loop.notCovered} />
-      <Sentences title="Warnings" texts={loop.warnings} />
     </>
   );
 }

@@ -1,14 +1,16 @@
 import type { JSX } from 'preact';
-import type { LoopDetail } from '../../../client/views.js';
+import type { LoopDetail } from '../../../client/overview/views.js';
 import { useResource } from '../api.js';
 import { Loaded } from '../parts/states.js';
-import { Ago } from '../parts/text.js';
+import { Ago, Sentences } from '../parts/text.js';
 import { href, type Route, useTitle } from '../route.js';
 import { tail } from '../words.js';
 import { Charts } from './charts.js';
-import { Decision, Split } from './decision.js';
+import { Decision } from './decision.js';
+import { Override, Split } from './ending.js';
 import { Facts } from './facts.js';
 import { Grid } from './grid.js';
+import { PlanGraph } from './plan.js';
 import { Request, Retired } from './questions.js';
 import { RoundPanel } from './round.js';
 import { Story } from './story.js';
@@ -32,7 +34,7 @@ function viewOf(detail: LoopDetail, path: string, params: Route['params']): Loop
     ? asked
     : (loop.resultRound ?? (loop.reason === 'error' || loop.request ? loop.round : roundToShip) ?? loop.round);
   const round = loop.rounds.find((one) => one.n === n);
-  return { ...detail, path, n, round, link: (changes) => href(path, { ...params, ...changes }) };
+  return { ...detail, path, n, round, link: (changes) => href(path, { ...params, file: null, ...changes }) };
 }
 
 function Loop({ view, params }: { view: LoopView } & Pick<Route, 'params'>): JSX.Element {
@@ -58,20 +60,29 @@ function Loop({ view, params }: { view: LoopView } & Pick<Route, 'params'>): JSX
       </header>
       {rest && <Task text={rest} />}
       <Decision {...view} />
-      <div class="columns">
-        <div class="stack">
+      <div class="columns loop">
+        <div class="stack first">
+          <Override {...view} />
           <Request {...view} />
           <Retired {...view} />
+          <PlanGraph {...view} />
           <Story {...view} />
           <Split {...view} />
-          <Charts {...view} />
-          <Grid {...view} />
-          <RoundPanel view={view} tab={params.tab} from={Number(params.from ?? 0)} />
         </div>
         <aside class="stack">
-          <Timeline {...view} />
-          <Facts {...view} />
+          <div class="stack second">
+            <Timeline {...view} />
+            <Sentences title="Warnings" texts={loop.warnings} />
+          </div>
+          <div class="stack last">
+            <Facts {...view} />
+          </div>
         </aside>
+        <div class="stack third">
+          <Charts {...view} />
+          <Grid {...view} />
+          <RoundPanel view={view} tab={params.tab} from={Number(params.from ?? 0)} file={params.file} />
+        </div>
       </div>
     </div>
   );

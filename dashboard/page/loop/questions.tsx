@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
-import { asksQuestion } from '../../../lib/views/loop.js';
+import { asksQuestion, type Round } from '../../../lib/views/loop.js';
 import { Diff } from '../parts/diff.js';
+import { Loaded } from '../parts/states.js';
 import { Section } from '../parts/text.js';
+import { useDiff } from './round.js';
 import type { LoopView } from './view.js';
-
-const RETIRED_SHOWN = 100;
 
 /** The question or the guarded changes that the loop waits on. */
 export function Request({ loop: { request, requestDiff } }: LoopView): JSX.Element | null {
@@ -27,20 +27,31 @@ export function Request({ loop: { request, requestDiff } }: LoopView): JSX.Eleme
   );
 }
 
-/** The tests that the round on the screen retires. */
-export function Retired({ round }: LoopView): JSX.Element | null {
+/** The tests that the round on the screen retires, beside what it did to the test files. */
+export function Retired(view: LoopView): JSX.Element | null {
+  const { round, pruned } = view;
   const retired = (round?.checks ?? []).flatMap((check) => check.retired ?? []);
-  if (retired.length === 0) return null;
+  if (!round || retired.length === 0) return null;
   return (
-    <Section title={`Tests that round ${round?.n} retires`}>
-      <ul class="notice warn sentences">
-        {retired.slice(0, RETIRED_SHOWN).map(({ id, why }) => (
-          <li>
-            <code>{id}</code> <span class="muted">{why}</span>
-          </li>
-        ))}
-        {retired.length > RETIRED_SHOWN && <li>And {retired.length - RETIRED_SHOWN} more.</li>}
-      </ul>
+    <Section title={`Tests that round ${round.n} retires`}>
+      <div class="stack tight">
+        <div class="notice warn listed">
+          <ul class="sentences">
+            {retired.map(({ id, why }) => (
+              <li>
+                <code>{id}</code> <span class="muted">{why}</span>
+              </li>
+            ))}
+          </ul>
+        </div>
+        {round.testFiles.length > 0 && !pruned && <TestsDiff view={view} round={round} />}
+      </div>
     </Section>
+  );
+}
+
+function TestsDiff({ view, round }: { view: LoopView; round: Round }): JSX.Element {
+  return (
+    <Loaded resource={useDiff(view, round)}>{({ patch }) => <Diff patch={patch} only={round.testFiles} />}</Loaded>
   );
 }

@@ -1,19 +1,29 @@
 import type { JSX } from 'preact';
 import { type Round, summaryToShow } from '../../../lib/views/loop.js';
-import { useResource } from '../api.js';
+import { type Resource, useResource } from '../api.js';
 import { Diff } from '../parts/diff.js';
 import { Empty, Loaded } from '../parts/states.js';
-import { Fold, Hash } from '../parts/text.js';
+import { Hash } from '../parts/text.js';
 import { Evidence } from './evidence.js';
 import { remarksOn } from './opinions.js';
+import { Output } from './output.js';
 import { Verdicts } from './verdicts.js';
 import type { LoopView } from './view.js';
 
 const TABS = { verdicts: 'Verdicts', diff: 'Diff', evidence: 'Evidence', output: 'Output' };
 type Tab = keyof typeof TABS;
 
+interface Props {
+  view: LoopView;
+  tab?: string;
+  /** The round that the diff is against. */
+  from: number;
+  /** The evidence to go to. */
+  file?: string;
+}
+
 /** All about the round on the screen. */
-export function RoundPanel({ view, tab, from }: { view: LoopView; tab?: string; from: number }): JSX.Element {
+export function RoundPanel({ view, tab, from, file }: Props): JSX.Element {
   const { n, round, link } = view;
   const tabs: Tab[] = round
     ? ['diff', 'verdicts', ...(round.evidence.length > 0 ? ['evidence' as const] : []), 'output']
@@ -40,12 +50,12 @@ export function RoundPanel({ view, tab, from }: { view: LoopView; tab?: string; 
           <b>The writer's summary, in its own words:</b> {summary}
         </p>
       )}
-      <Content key={n} view={view} tab={shown} from={from > 0 && from < n ? from : 0} />
+      <Content key={n} view={view} tab={shown} from={from > 0 && from < n ? from : 0} file={file} />
     </section>
   );
 }
 
-function Content({ view, tab, from }: { view: LoopView; tab: Tab; from: number }): JSX.Element {
+function Content({ view, tab, from, file }: Props): JSX.Element {
   const { round } = view;
   if (round && tab === 'verdicts') return <Verdicts view={view} round={round} />;
   if (view.pruned)
@@ -55,12 +65,15 @@ function Content({ view, tab, from }: { view: LoopView; tab: Tab; from: number }
       </Empty>
     );
   if (round && tab === 'diff') return <Changes view={view} round={round} from={from} />;
-  return round && tab === 'evidence' ? <Evidence view={view} round={round} /> : <Output {...view} />;
+  return round && tab === 'evidence' ? <Evidence view={view} round={round} wanted={file} /> : <Output {...view} />;
+}
+
+export function useDiff({ path }: LoopView, { n, draft }: Round, from = 0): Resource<{ patch: string }> {
+  // A rubric edit can give a round another draft. With the hash in the path, that is read afresh.
+  return useResource(`/api${path}/rounds/${n}/diff?from=${from}&draft=${draft}`);
 }
 
 function Changes({ view, round, from }: { view: LoopView; round: Round; from: number }): JSX.Element {
-  // A rubric edit can give a round another draft. With the hash in the path, that is read afresh.
-  const path = `/api${view.path}/rounds/${round.n}/diff?from=${from}&draft=${round.draft}`;
   return (
     <div class="stack tight">
       {round.n > 1 && (
@@ -77,38 +90,9 @@ function Changes({ view, round, from }: { view: LoopView; round: Round; from: nu
           <b>Changes to protected paths were dropped:</b> {round.dropped.join(', ')}
         </p>
       )}
-      <Loaded resource={useResource<{ patch: string }>(path)}>
+      <Loaded resource={useDiff(view, round, from)}>
         {({ patch }) => <Diff patch={patch} remarks={remarksOn(round)} />}
       </Loaded>
     </div>
-  );
-}
-
-function Output({ loop, path, n, round }: LoopView): JSX.Element {
-  const live = loop.status === 'running';
-  const resource = useResource<{ name: string; text: string }[]>(`/api${path}/rounds/${n}/log`, { live });
-  const checks = round?.checks ?? (n === 0 ? loop.base.checks : []);
-  return (
-    <Loaded resource={resource}>
-      {(entries) => (
-        <div class="stack tight">
-          {entries.length === 0 && <Empty title="Nothing has been logged for this round" />}
-          {entries.map(({ name, text }) => {
-            const failed = checks.some((check) => !check.passed && name === `check:${check.name}`);
-            const summary = (
-              <>
-                <code>{name}</code>
-                {failed && <span class="tag bad">failed</span>}
-              </>
-            );
-            return (
-              <Fold open={failed} summary={summary}>
-                <pre tabIndex={0}>{text}</pre>
-              </Fold>
-            );
-          })}
-        </div>
-      )}
-    </Loaded>
   );
 }

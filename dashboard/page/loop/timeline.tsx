@@ -13,7 +13,7 @@ export function Timeline({ loop, n: shown, link, failedAttempts }: LoopView): JS
       <ol class="timeline">
         {Array.from({ length: loop.round + 1 }, (_, n) => {
           const round = loop.rounds.find((one) => one.n === n);
-          const look = lookOf(loop, n, round);
+          const look = roundLook(loop, n, round);
           const failures = failedAttempts.filter((attempt) => attempt.round === n).length;
           const facts = [...(round ? factsOf(round) : []), failures > 0 && plural(failures, 'failed attempt')];
           return (
@@ -37,7 +37,7 @@ export function Timeline({ loop, n: shown, link, failedAttempts }: LoopView): JS
   );
 }
 
-function lookOf(loop: Loop, n: number, round: Round | undefined): Look {
+function roundLook(loop: Loop, n: number, round: Round | undefined): Look {
   const quiet = (label: string): Look => ({ tone: 'quiet', icon: 'dash', label });
   if (loop.status === 'running' && loop.step?.round === n) return { ...STATUS_LOOKS.running, label: headline(loop) };
   if (n === 0) return quiet(loop.base.score === null ? 'Before any work' : `Score ${loop.base.score} before any work`);

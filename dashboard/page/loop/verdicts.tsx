@@ -37,7 +37,7 @@ export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX
       <Group
         title="Reviewer"
         lines={items.map((item) => (
-          <Item item={item} link={view.link({ tab: 'evidence' })} />
+          <Item item={item} linkTo={(file) => view.link({ round: round.n, tab: 'evidence', file })} />
         ))}
       />
       <Group
@@ -116,8 +116,14 @@ function Check({
   );
 }
 
-/** `link` leads to the evidence that the verdict cites. */
-export function Item({ item, link }: { item: Round['items'][number]; link?: string }): JSX.Element {
+/** `linkTo` leads to a file of the evidence that the verdict cites. */
+export function Item({
+  item,
+  linkTo,
+}: {
+  item: Round['items'][number];
+  linkTo?: (file: string) => string;
+}): JSX.Element {
   return (
     <Line look={RESULT_LOOKS[item.status]}>
       <b>
@@ -125,7 +131,13 @@ export function Item({ item, link }: { item: Round['items'][number]; link?: stri
       </b>{' '}
       {item.nit && <span class="tag">nit</span>}
       <Opinions item={item} />
-      {link && item.evidence.length > 0 && <a href={link}>{item.evidence.join(', ')}</a>}
+      {linkTo && (
+        <p class="links">
+          {item.evidence.map((file) => (
+            <a href={linkTo(file)}>{file}</a>
+          ))}
+        </p>
+      )}
     </Line>
   );
 }

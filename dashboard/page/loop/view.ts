@@ -1,4 +1,4 @@
-import type { LoopDetail } from '../../../client/views.js';
+import type { LoopDetail } from '../../../client/overview/views.js';
 import type { Round } from '../../../lib/views/loop.js';
 import type { Params } from '../route.js';
 

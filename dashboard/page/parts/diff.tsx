@@ -18,8 +18,18 @@ export interface Remark {
   content: ComponentChildren;
 }
 
-export function Diff({ patch, remarks = [] }: { patch: string; remarks?: Remark[] }): JSX.Element {
-  const files = useMemo(() => parsePatch(patch), [patch]);
+/** With `only`, the other files of the patch are left out. */
+export function Diff({
+  patch,
+  remarks = [],
+  only,
+}: {
+  patch: string;
+  remarks?: Remark[];
+  only?: string[];
+}): JSX.Element {
+  const all = useMemo(() => parsePatch(patch), [patch]);
+  const files = only ? all.filter(({ path }) => only.includes(path)) : all;
   if (files.length === 0) return <Empty title="No difference" />;
   const elsewhere = remarks.filter((remark) => !files.some(({ path }) => path === remark.file));
   return (

@@ -3,7 +3,7 @@ import { needsPerson } from '../../../lib/loop/status.js';
 import type { LoopSummary } from '../../../lib/views/loop.js';
 import { formatUsd } from '../../../lib/views/wording.js';
 import { href, loopPath } from '../route.js';
-import { headline, STATUS_LOOKS, tail } from '../words.js';
+import { headline, lookOf, STATUS_LOOKS, tail } from '../words.js';
 import { Mark } from './icon.js';
 import { Ago } from './text.js';
 
@@ -13,7 +13,7 @@ export function LoopRows({ loops }: { loops: LoopSummary[] }): JSX.Element {
       {loops.map((loop) => (
         <li key={loop.id}>
           <a class="row" href={href(loopPath(loop.id))} data-row>
-            <Mark {...STATUS_LOOKS[loop.status]} />
+            <Mark {...lookOf(loop)} />
             <span class="what">
               <b>{loop.title}</b>
               <small>

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { Resource } from '../api.js';
+import { Prose } from './text.js';
 
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }): JSX.Element {
   return (
@@ -21,7 +22,9 @@ export function Loaded<T>({
   if (data === undefined) {
     return error ? (
       <div role="alert">
-        <Empty title="This cannot be shown">{error}</Empty>
+        <Empty title="This cannot be shown">
+          <Prose text={error} />
+        </Empty>
       </div>
     ) : (
       <div class="skeleton" role="status" aria-label="Loading">
@@ -35,7 +38,7 @@ export function Loaded<T>({
     <>
       {error && (
         <p class="notice bad stale" role="alert">
-          <b>Out of date, and trying again.</b> {error}
+          <b>Out of date, and trying again.</b> <Prose text={error} />
         </p>
       )}
       {children(data)}

@@ -11,6 +11,12 @@ export function Prose({ text }: { text: string }): JSX.Element {
   return <>{text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 === 1 ? <code>{part}</code> : part))}</>;
 }
 
+/** Turns each timestamp in a sentence of ours into the reader's own time. */
+export function withLocalTimes(text: string): string {
+  const style = { dateStyle: 'medium', timeStyle: 'short' } as const;
+  return text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (at) => new Date(at).toLocaleString(undefined, style));
+}
+
 export function Ago({ at }: { at: string }): JSX.Element {
   const [nowMs, setNowMs] = useState(Date.now);
   useEffect(() => {

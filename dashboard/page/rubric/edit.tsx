@@ -1,68 +1,86 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { RubricEdit } from '../../../client/api.js';
+import type { RubricDetail } from '../../../client/overview/views.js';
 import { plural } from '../../../lib/common/text.js';
-import { type Offer, Offers } from '../parts/act.js';
+import { type Offer, OPTIONAL_NOTE } from '../acts/offer.js';
+import { useOffers } from '../acts/offers.js';
 import { Diff } from '../parts/diff.js';
 import { Mark } from '../parts/icon.js';
-import { Hash, Prose, Section } from '../parts/text.js';
+import { Listed } from '../parts/listed.js';
+import { Hash, Section } from '../parts/text.js';
 import { EDITED } from './list.js';
+import { PastResults } from './past-results.js';
 
-/** The edit that was first shown stays until the reader asks for a newer one: nobody approves what they did not read. */
-export function PendingEdit({ latest, path, held }: { latest: RubricEdit; path: string; held: number }): JSX.Element {
-  const [edit, show] = useState(latest);
-  const isCurrent = edit.version === latest.version;
+/** An edit that takes another's place is shown only when the reader asks: nobody approves what they did not read. */
+export function PendingEdit({ rubric, path }: { rubric: RubricDetail; path: string }): JSX.Element {
+  const { pending, loops } = rubric;
+  const [askedFor, askFor] = useState<string | null>(null);
+  const firstShown = useRef<string | undefined>(undefined);
+  firstShown.current = pending ? (firstShown.current ?? pending.proposal) : undefined;
+  const edit = pending && [firstShown.current, askedFor].includes(pending.proposal) ? pending : null;
+  const { buttons, dialog } = useOffers(edit ? offersOn(edit, path, rubric.unable) : []);
   return (
     <>
-      <section class="decision card" aria-label="Pending edit">
-        <Mark {...EDITED} />
-        <div>
-          <h2>{EDITED.label}</h2>
-          <p class="muted">
-            Version <Hash of={edit.version} /> holds {plural(held, 'loop')} until it is approved or rejected.
-          </p>
-        </div>
-        <Offers offers={isCurrent ? offersOn(edit, path) : []} />
-      </section>
-      {!isCurrent && (
+      {pending && (
+        <section class="decision card" aria-label="Pending edit">
+          <Mark {...EDITED} />
+          <div>
+            <h2>{EDITED.label}</h2>
+            <p class="muted">
+              Version <Hash of={pending.version} /> holds{' '}
+              {loops.length > 0 ? plural(loops.length, 'loop') : 'every new loop'} until it is approved or rejected.
+            </p>
+          </div>
+          {buttons}
+        </section>
+      )}
+      {pending && !edit && (
         <p class="notice warn" role="alert">
-          <b>The file was edited again.</b> What is shown here can no longer be decided on.{' '}
-          <button onClick={() => show(latest)}>Show the new edit</button>
+          <b>Another edit has taken the place of the one that you were reading.</b>{' '}
+          <button onClick={() => askFor(pending.proposal)}>Show the new edit</button>
         </p>
       )}
-      {edit.problem ? (
-        <p class="notice bad">
-          <b>It cannot be approved as it is.</b> {edit.problem}
-        </p>
-      ) : (
-        <>
-          <Section title="What it loosens">
-            <Loosenings {...edit} />
-          </Section>
-          <Section title="The edit">
-            <Diff patch={edit.diff} />
-          </Section>
-        </>
-      )}
+      {edit && <Content key={edit.proposal} edit={edit} path={path} />}
+      {dialog}
     </>
   );
 }
 
-function Loosenings({ loosens }: RubricEdit): JSX.Element {
-  if (loosens.length === 0) return <p class="muted">Nothing was found that lowers the bar.</p>;
+function Content({ edit, path }: { edit: RubricEdit; path: string }): JSX.Element {
+  if (edit.problem) return <Listed tone="bad" title="It cannot be approved as it is." texts={[edit.problem]} />;
   return (
-    <ul class="notice warn sentences">
-      {loosens.map((text) => (
-        <li>
-          <Prose text={text} />
-        </li>
-      ))}
-    </ul>
+    <>
+      <Section title="What it loosens">
+        <div class="stack tight">
+          <Effects {...edit} />
+        </div>
+      </Section>
+      <Section title="The edit">
+        <Diff patch={edit.diff} />
+      </Section>
+      <PastResults path={`${path}/proposals/${edit.proposal}/test`} loosens={edit.loosens} />
+    </>
   );
 }
 
-function offersOn(edit: RubricEdit, path: string): Offer[] {
-  const common = { target: { version: edit.version }, note: 'optional' } as const;
+function Effects({ loosens, locksOut, against }: RubricEdit): JSX.Element {
+  return (
+    <>
+      {loosens.length === 0 && (
+        <p class="muted">
+          Nothing was found that lowers the bar of version <Hash of={against} />.
+        </p>
+      )}
+      <Listed tone="warn" texts={loosens} />
+      <Listed tone="bad" title="It changes who may act." texts={locksOut} />
+    </>
+  );
+}
+
+function offersOn(edit: RubricEdit, path: string, unable: string | null): Offer[] {
+  const { version, against, proposal } = edit;
+  const common = { target: { version, against, proposal }, unable, fields: [OPTIONAL_NOTE] };
   const reject: Offer = {
     ...common,
     label: 'Reject edit',
@@ -71,8 +89,8 @@ function offersOn(edit: RubricEdit, path: string): Offer[] {
     path: `${path}/reject`,
     explanation: (
       <p>
-        Rejects version <Hash of={edit.version} />. The loops go on under the approved version, and the file is left as
-        it is.
+        Rejects version <Hash of={version} />. The loops go on under the approved version, and the file is left as it
+        is.
       </p>
     ),
   };
@@ -85,9 +103,9 @@ function offersOn(edit: RubricEdit, path: string): Offer[] {
     explanation: (
       <>
         <p>
-          Version <Hash of={edit.version} /> becomes the bar, and its loops judge their drafts again.
+          Version <Hash of={version} /> becomes the bar, and its loops judge their drafts again.
         </p>
-        <Loosenings {...edit} />
+        <Effects {...edit} />
       </>
     ),
   };

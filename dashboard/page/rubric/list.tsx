@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { RubricSummary } from '../../../client/views.js';
+import type { RubricSummary } from '../../../client/overview/views.js';
 import { useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
 import { Empty, Loaded } from '../parts/states.js';

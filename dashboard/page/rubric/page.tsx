@@ -1,21 +1,16 @@
 import type { JSX } from 'preact';
-import type { RubricVersion } from '../../../client/api.js';
-import type { RubricDetail } from '../../../client/views.js';
+import type { RubricDetail } from '../../../client/overview/views.js';
+import { barOf } from '../../../lib/views/bar.js';
+import { ActHistory } from '../acts/history.js';
 import { useResource } from '../api.js';
-import { ActList } from '../parts/act.js';
+import { Listed } from '../parts/listed.js';
 import { LoopRows } from '../parts/loop-rows.js';
 import { Loaded } from '../parts/states.js';
-import { Ago, Fold, Hash, Prose, Section, Sentences } from '../parts/text.js';
+import { Hash, Prose, Section, Sentences } from '../parts/text.js';
 import { useTitle } from '../route.js';
-import { count, rubricName, type Tone } from '../words.js';
+import { count, rubricName } from '../words.js';
 import { PendingEdit } from './edit.js';
-
-const TONES: Record<RubricVersion['state'], Tone> = {
-  pending: 'warn',
-  approved: 'good',
-  rejected: 'bad',
-  withdrawn: 'quiet',
-};
+import { Versions } from './versions.js';
 
 export function RubricPage({ path }: { path: string }): JSX.Element {
   const resource = useResource<RubricDetail>(`/api${path}`, { live: true });
@@ -28,7 +23,7 @@ function Rubric({ rubric, path }: { rubric: RubricDetail; path: string }): JSX.E
   const owners = approved.owners.map(({ name, key }) => `${name}${key ? ' (signs)' : ''}`);
   return (
     <div class="stack">
-      <header>
+      <header tabIndex={-1} data-outcome>
         <h1>{rubricName(rubric)}</h1>
         <p class="meta">
           <span>
@@ -41,7 +36,8 @@ function Rubric({ rubric, path }: { rubric: RubricDetail; path: string }): JSX.E
       </header>
       <div class="columns">
         <div class="stack">
-          {pending && <PendingEdit latest={pending} path={path} held={loops.length} />}
+          <Listed tone="warn" texts={rubric.warnings} />
+          <PendingEdit rubric={rubric} path={path} />
           <Section title={pending ? 'Loops that wait on it' : 'Open loops'}>
             {loops.length > 0 ? <LoopRows loops={summaries} /> : <p class="muted">No open loop uses this rubric.</p>}
             {loops.length > summaries.length && <p class="muted">And {count(loops.length - summaries.length)} more.</p>}
@@ -50,11 +46,7 @@ function Rubric({ rubric, path }: { rubric: RubricDetail; path: string }): JSX.E
             <Bar {...approved} />
           </Section>
           <Section title="Versions">
-            <div class="stack tight">
-              {rubric.history
-                .map((one, i) => <Version key={one.createdAt} version={one} isFirst={i === 0} path={path} />)
-                .toReversed()}
-            </div>
+            <Versions history={rubric.history} path={path} />
           </Section>
         </div>
         <aside class="stack">
@@ -62,71 +54,31 @@ function Rubric({ rubric, path }: { rubric: RubricDetail; path: string }): JSX.E
             title="Owners"
             texts={owners.length > 0 ? owners : ['None: anyone who can reach the stack may act.']}
           />
-          {acts.length > 0 && (
-            <Section title="Acts">
-              <ActList acts={acts} />
-            </Section>
-          )}
-          <Sentences title="Warnings" texts={rubric.warnings} />
+          <ActHistory acts={acts} />
         </aside>
       </div>
     </div>
   );
 }
 
-function Bar({ threshold, checks, items, policy }: RubricDetail['approved']): JSX.Element {
-  const lines = [
-    ...items.map((item) => ({ ...item, kind: 'Item' })),
-    ...(policy?.rules ?? []).map((rule) => ({ ...rule, kind: 'Policy rule' })),
-  ];
+function Bar(rubric: RubricDetail['approved']): JSX.Element {
   return (
     <dl class="card terms">
-      {checks.length > 0 && (
+      {barOf(rubric).map(({ title, lines }) => (
         <div>
-          <dt>Threshold</dt>
-          <dd>{threshold} of 100</dd>
-        </div>
-      )}
-      {checks.map(({ name, run, weight, required, hidden }) => (
-        <div>
-          <dt>{name}</dt>
+          <dt>{title}</dt>
           <dd>
-            <code>{run}</code> {weight !== 1 && <span class="tag">weight {weight}</span>}{' '}
-            {required && <span class="tag">required</span>} {hidden && <span class="tag">hidden</span>}
-          </dd>
-        </div>
-      ))}
-      {lines.map(({ kind, id, text, nit }) => (
-        <div>
-          <dt>
-            {kind} {id}
-          </dt>
-          <dd>
-            <Prose text={text} /> {nit && <span class="tag">nit</span>}
+            <ul class="sentences">
+              {lines.map(({ label, text, isCode, facts }) => (
+                <li>
+                  {label && <b>{label}</b>} {isCode ? <code>{text}</code> : <Prose text={text} />}
+                  {facts && <small>{facts.join(' · ')}</small>}
+                </li>
+              ))}
+            </ul>
           </dd>
         </div>
       ))}
     </dl>
   );
-}
-
-function Version({ version, isFirst, path }: { version: RubricVersion; isFirst: boolean; path: string }): JSX.Element {
-  const summary = (
-    <>
-      <Hash of={version.version} />
-      <span class="muted">
-        {version.decidedBy ?? (isFirst && 'first use')} <Ago at={version.decidedAt ?? version.createdAt} />
-      </span>
-      <span class={`tag ${TONES[version.state]}`}>{version.state}</span>
-    </>
-  );
-  return (
-    <Fold summary={summary}>
-      <Source path={`/api${path}/versions/${version.version}`} />
-    </Fold>
-  );
-}
-
-function Source({ path }: { path: string }): JSX.Element {
-  return <Loaded resource={useResource<string>(path)}>{(source) => <pre tabIndex={0}>{source}</pre>}</Loaded>;
 }

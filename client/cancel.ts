@@ -1,0 +1,58 @@
+import { ServiceError } from '../lib/common/errors.js';
+import { noteCanceller, noteCancelRequest } from '../lib/ledger/cancels.js';
+import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import { findLoop } from '../lib/ledger/loops.js';
+import { lockLoop, recordStatus } from '../lib/ledger/status.js';
+import type { Loop } from '../lib/views/loop.js';
+import type { ActOptions } from './api.js';
+import type { Connection } from './connection.js';
+import { whoAmI } from './identity.js';
+import { readLoop, recordOf } from './loops.js';
+import { ANSWER_MS } from './sender.js';
+
+/** A delivery that does not hang is over by then. */
+const DELIVERY_MS = 5000;
+
+/** Resolves once the loop has closed. One whose delivery had begun ends as delivered. */
+export async function cancel(connection: Connection, id: string, { as }: Pick<ActOptions, 'as'>): Promise<Loop> {
+  const name = await whoAmI(connection.cwd, as);
+  await (await connection.ledger()).transaction((db) => recordCancel(db, id, name));
+  if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
+  // Should its workflow be unable to take the request, the watchdog ends it.
+  await noteCancelRequest(await connection.ledger(), id);
+  const { unreachable } = await import('../lib/stack/temporal-client.js');
+  const failure: unknown = await (
+    await connection.temporal()
+  ).workflow
+    .getHandle(id)
+    .cancel()
+    .then(
+      () => null,
+      (error: unknown) => error,
+    );
+  const { ledger, watcher } = await connection.open();
+  const deadlineMs = Date.now() + ((await deliveryUnderWay(ledger, id)) ? DELIVERY_MS : ANSWER_MS);
+  while (Date.now() < deadlineMs) {
+    const changed = watcher.next(({ loopId }) => loopId === id);
+    if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
+    await changed;
+  }
+  const ending = await deliveryUnderWay(ledger, id);
+  if (ending) {
+    throw new ServiceError(
+      `It is too late to cancel ${id}: git is delivering its branch, and has not finished. ` +
+        `If git succeeds, the loop ends as ${ending}, and you can delete the branch. If git fails, the loop is cancelled.`,
+    );
+  }
+  throw failure
+    ? unreachable(failure)
+    : new ServiceError(`No worker has answered. The loop ${id} is cancelled as soon as one does.`);
+}
+
+/** A step that its plan holds back has no workflow, so it ends here. */
+async function recordCancel(db: Db, id: string, name: string): Promise<void> {
+  await lockLoop(db, id);
+  await noteCanceller(db, id, name);
+  if ((await findLoop(db, id))?.waitsOn) await recordStatus(db, id, { kind: 'end', outcome: { status: 'cancelled' } });
+}

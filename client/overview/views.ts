@@ -1,0 +1,92 @@
+import type { Status } from '../../lib/loop/status.js';
+import type { Rubric } from '../../lib/types/rubric.js';
+import type { LoopEvent } from '../../lib/views/events.js';
+import type { Landing } from '../../lib/views/landing.js';
+import type { Loop, LoopSummary } from '../../lib/views/loop.js';
+import type { RubricTest } from '../../lib/views/rubric-test.js';
+import type { SpendRow } from '../../lib/views/spend.js';
+import type { RubricEdit, RubricStatus } from '../api.js';
+
+// What the dashboard's pages show. Types alone, so that browser code can import them.
+
+export type InboxFilter = Status | 'all' | 'needs-person';
+
+export interface Inbox {
+  /** One page. Those that need a person come first, then the newest. */
+  loops: LoopSummary[];
+  hasMore: boolean;
+  /** Of all that the search finds. */
+  counts: Partial<Record<InboxFilter, number>>;
+  /** Rubrics with an undecided edit. */
+  edits: RubricSummary[];
+}
+
+export interface LoopDetail {
+  loop: Loop;
+  /** Whether its drafts, logs and evidence are gone. */
+  pruned: boolean;
+  /** The round that `ship` would take if none were named. */
+  roundToShip: number | null;
+  failedAttempts: Extract<LoopEvent, { kind: 'attempt-failed' }>[];
+  /** Why the dashboard's user cannot do what takes an owner, or null. A retry takes no signature. */
+  unable: Record<'ship' | 'retry', string | null>;
+  /** The steps of the plan that it is part of. Empty where there is none. */
+  plan: PlanStep[];
+}
+
+export interface PlanStep {
+  /** As the batch file names it. */
+  id: string;
+  after: string[];
+  /** The step's loop or, where that was continued, the latest of its chain. */
+  loop: LoopSummary;
+}
+
+export interface RubricSummary {
+  id: string;
+  name: string | null;
+  paths: string[];
+  version: string;
+  isEdited: boolean;
+}
+
+export interface RubricDetail extends RubricStatus {
+  approved: Omit<Rubric, 'source' | 'body' | 'files'>;
+  /** The first page of `loops`. */
+  summaries: LoopSummary[];
+  unable: string | null;
+}
+
+/** One entry of a rubric's history. */
+export interface VersionDetail {
+  /** The file's text. Null where it could not be read. */
+  source: string | null;
+  /** What it changed in the version that was approved then. Null for the first. */
+  edit: RubricEdit | null;
+  /** What the owner who decided on it wrote. */
+  note: string | null;
+  /** The newest of the loops that were judged under it, and how many there are. */
+  loops: LoopSummary[];
+  loopCount: number;
+}
+
+/** A `rubric test` of a pending edit on past drafts. */
+export type EditTest =
+  | { state: 'none' }
+  | { state: 'running'; progress: string }
+  | { state: 'done'; result: RubricTest }
+  | { state: 'failed'; error: string };
+
+export interface Landable {
+  /** One page of delivered commits, newest first. `landing` is the latest landing that took the loop. */
+  loops: (LoopSummary & { landing: string | null })[];
+  hasMore: boolean;
+  /** The latest. */
+  landings: Landing[];
+}
+
+export interface Spend {
+  /** Each day of the period, oldest first, as `2026-12-31` in this machine's time zone. */
+  days: string[];
+  rows: SpendRow[];
+}

@@ -1,0 +1,128 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Landable } from '../../../client/overview/views.js';
+import { plural } from '../../../lib/common/text.js';
+import type { LoopSummary } from '../../../lib/views/loop.js';
+import type { Offer } from '../acts/offer.js';
+import { useOffers } from '../acts/offers.js';
+import { useResource } from '../api.js';
+import { Mark } from '../parts/icon.js';
+import { Listed } from '../parts/listed.js';
+import { Pager, Search } from '../parts/search.js';
+import { Empty, Loaded } from '../parts/states.js';
+import { Ago, Section } from '../parts/text.js';
+import { href, landingPath, loopPath, type Route, useTitle } from '../route.js';
+import { STATUS_LOOKS, tail } from '../words.js';
+import { LandingRows } from './page.js';
+
+/** Pick delivered results, in the order in which they are to land. */
+export function LandPage({ params: { search = '', page = '0' } }: Pick<Route, 'params'>): JSX.Element {
+  useTitle('Land');
+  const resource = useResource<Landable>(`/api/landings?${new URLSearchParams({ search, page })}`, { live: true });
+  const [picked, setPicked] = useState<LoopSummary[]>([]);
+  const { buttons, dialog } = useOffers(picked.length > 0 ? [land(picked)] : []);
+  const toggle = (loop: LoopSummary): void =>
+    setPicked(picked.some(({ id }) => id === loop.id) ? picked.filter(({ id }) => id !== loop.id) : [...picked, loop]);
+  return (
+    <div class="stack">
+      <header class="heading">
+        <h1>Land</h1>
+        <Search search={search} linkTo={(typed) => href('/landings', { search: typed })} />
+      </header>
+      <section class="decision card picked" aria-label="Picked">
+        <p class="muted">
+          {picked.length > 0
+            ? `In this order: ${picked.map(({ id }) => id).join(', ')}`
+            : 'Pick results below. They are merged in the order of your picking, and the checks run on the combination.'}
+        </p>
+        {buttons}
+      </section>
+      {dialog}
+      <Loaded resource={resource}>
+        {({ loops, hasMore, landings }) => (
+          <>
+            <Section title="Results">
+              {loops.length === 0 && (
+                <Empty title={search ? 'No result matches' : 'No loop has delivered a commit yet'} />
+              )}
+              {loops.length > 0 && (
+                <ul class="rows card">
+                  {loops.map((loop) => (
+                    <Result key={loop.id} loop={loop} picked={picked} onToggle={() => toggle(loop)} />
+                  ))}
+                </ul>
+              )}
+            </Section>
+            <Pager page={Number(page)} hasMore={hasMore} linkTo={(to) => href('/landings', { search, page: to })} />
+            {landings.length > 0 && (
+              <Section title="Latest landings">
+                <LandingRows landings={landings} />
+              </Section>
+            )}
+          </>
+        )}
+      </Loaded>
+    </div>
+  );
+}
+
+function Result(props: { loop: Landable['loops'][number]; picked: LoopSummary[]; onToggle: () => void }): JSX.Element {
+  const { loop, picked, onToggle } = props;
+  const look = STATUS_LOOKS[loop.status];
+  const isOfAnotherRepository = picked.some(({ source }) => source !== loop.source);
+  return (
+    <li class="pickable">
+      <input
+        type="checkbox"
+        aria-label={`Pick ${loop.id}`}
+        title={isOfAnotherRepository ? 'One landing is of one repository.' : undefined}
+        checked={picked.some(({ id }) => id === loop.id)}
+        disabled={isOfAnotherRepository}
+        onChange={onToggle}
+      />
+      <Mark {...look} />
+      <a class="what" href={href(loopPath(loop.id))} data-row>
+        <b>{loop.title}</b>
+        <small>
+          {tail(loop.source)} · {loop.id} · <Ago at={loop.updatedAt} />
+        </small>
+      </a>
+      {loop.status === 'overridden' && <span class="tag warn">overridden</span>}
+      {loop.landing && (
+        <a class="tag" href={href(landingPath(loop.landing))}>
+          in a landing
+        </a>
+      )}
+    </li>
+  );
+}
+
+function land(loops: LoopSummary[]): Offer {
+  const overridden = loops.filter(({ status }) => status === 'overridden').map(({ id }) => id);
+  return {
+    label: `Land ${plural(loops.length, 'result')}`,
+    confirm: 'Start the landing',
+    style: 'primary',
+    path: '/landings',
+    target: { ids: loops.map(({ id }) => id) },
+    fields: [
+      { kind: 'line', name: 'onto', label: 'Onto the branch', placeholder: 'The one that the loops began on' },
+      {
+        kind: 'check',
+        name: 'repair',
+        label: 'Have a writer repair what does not fit, which costs money',
+        checked: true,
+      },
+      { kind: 'check', name: 'update', label: 'Also move that branch to the result', checked: false },
+    ],
+    explanation: (
+      <>
+        <p>
+          Makes a new branch in {tail(loops[0]?.source ?? '')} with these results, and any steps that they build on.
+          What cannot be made to fit is left out.
+        </p>
+        <Listed tone="warn" title="These were shipped against their judges:" texts={overridden} />
+      </>
+    ),
+  };
+}

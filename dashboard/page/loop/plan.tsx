@@ -1,0 +1,62 @@
+import type { JSX } from 'preact';
+import { isDelivered } from '../../../lib/loop/status.js';
+import { Mark } from '../parts/icon.js';
+import { Section } from '../parts/text.js';
+import { href, loopPath } from '../route.js';
+import { headline, lookOf } from '../words.js';
+import { layOut } from './plan-layout.js';
+import type { LoopView } from './view.js';
+
+const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [210, 74, 44, 12];
+
+/** The steps of the loop's plan, with a line from each to those that build on it. */
+export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
+  if (plan.length === 0) return null;
+  const steps = layOut(plan).map((step) => ({
+    ...step,
+    x: step.column * (WIDTH + GAP_X),
+    y: step.row * (HEIGHT + GAP_Y),
+  }));
+  const size = {
+    width: Math.max(...steps.map(({ x }) => x)) + WIDTH,
+    height: Math.max(...steps.map(({ y }) => y)) + HEIGHT,
+  };
+  const lines = steps.flatMap((to) => steps.filter(({ id }) => to.after.includes(id)).map((from) => curve(from, to)));
+  const done = plan.filter(({ loop }) => isDelivered(loop) || loop.status === 'unchanged').length;
+  return (
+    <Section title={`Its plan: ${done} of ${plan.length} steps are done`}>
+      <div class="scrolls plan">
+        <div style={{ width: `${size.width}px`, height: `${size.height}px` }}>
+          <svg {...size} aria-hidden="true">
+            {lines.map((d) => (
+              <path d={d} />
+            ))}
+          </svg>
+          {steps.map(({ id, after, loop, x, y }) => (
+            <a
+              key={id}
+              class="card"
+              href={href(loopPath(loop.id))}
+              title={loop.title}
+              aria-current={loop.id === shown.id}
+              style={{ left: `${x}px`, top: `${y}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` }}
+            >
+              <Mark {...lookOf(loop)} />
+              <span class="what">
+                <b>{id}</b>
+                <small>{headline(loop)}</small>
+                {after.length > 0 && <small>after {after.join(', ')}</small>}
+              </span>
+            </a>
+          ))}
+        </div>
+      </div>
+    </Section>
+  );
+}
+
+function curve(from: { x: number; y: number }, to: { x: number; y: number }): string {
+  const [fromX, fromY, toY] = [from.x + WIDTH, from.y + HEIGHT / 2, to.y + HEIGHT / 2];
+  const middleX = to.x - GAP_X / 2;
+  return `M${fromX} ${fromY}H${to.x - GAP_X}C${middleX} ${fromY} ${middleX} ${toY} ${to.x} ${toY}`;
+}

@@ -1,0 +1,48 @@
+import { plural } from '../../../lib/common/text.js';
+import type { Loop, Round } from '../../../lib/views/loop.js';
+import { leftToPerson, obstaclesOf } from '../../../lib/views/obstacles.js';
+import { type Field, type Offer, OPTIONAL_NOTE } from '../acts/offer.js';
+import { Listed } from '../parts/listed.js';
+import { Hash } from '../parts/text.js';
+import type { LoopView } from './view.js';
+
+const MESSAGE: Field = { kind: 'text', name: 'message', label: 'Commit message (optional)' };
+
+export function canShip({ shipIt, acts }: Loop, { files, gate }: Round): boolean {
+  const isShipped = acts.some(({ kind, accepted, target }) => kind === 'ship' && accepted && target !== null);
+  return files.length > 0 && gate !== null && shipIt !== 'off' && !isShipped;
+}
+
+export function ship({ path, loop, unable }: LoopView, round: Round): Offer {
+  const ifApproved = loop.approvableRounds.includes(round.n);
+  const obstacles = obstaclesOf(round);
+  const toDecide = leftToPerson(round);
+  const isLatest = round.n === loop.rounds.length;
+  return {
+    label: `Ship round ${round.n}${ifApproved ? '' : ' anyway'}`,
+    confirm: ifApproved ? 'Ship it' : 'Override and ship',
+    style: ifApproved ? 'primary' : 'danger',
+    path: `${path}/ship`,
+    target: { draft: round.draft },
+    conditions: { ifApproved },
+    meaning: [obstacles, toDecide, round.retired, isLatest],
+    unable: unable.ship,
+    fields: loop.base.commit && loop.hasWriter ? [OPTIONAL_NOTE, MESSAGE] : [OPTIONAL_NOTE],
+    explanation: (
+      <>
+        <p>
+          Delivers draft <Hash of={round.draft} />, which changes {plural(round.files.length, 'file')}, and ends the
+          loop as {ifApproved ? 'approved' : 'overridden'}.{!isLatest && ' The work of later rounds is left out.'}
+        </p>
+        <Listed tone="warn" title={`It retires ${plural(round.retired.length, 'test')}:`} texts={round.retired} />
+        <Listed tone="warn" title="The policy leaves this to you:" texts={toDecide} />
+        {!ifApproved && <Listed tone="bad" title={whyOverridden(round)} texts={obstacles} always />}
+      </>
+    ),
+  };
+}
+
+function whyOverridden({ passed, sentBack }: Round): string {
+  if (sentBack.length > 0) return 'This draft was sent back.';
+  return passed ? 'The rubric has been edited since this draft passed.' : 'This draft has not passed.';
+}

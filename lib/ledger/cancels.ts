@@ -1,0 +1,19 @@
+import type { Loop } from '../views/loop.js';
+import type { Db } from './ledger.js';
+
+export async function noteCancelRequest(db: Db, loopId: string): Promise<void> {
+  await db.query('UPDATE loops SET cancel_requested = true WHERE id = $1', [loopId]);
+}
+
+/** The first to ask is the one on record. */
+export async function noteCanceller(db: Db, loopId: string, name: string): Promise<void> {
+  const sql =
+    'UPDATE loops SET cancelled_by = $2, cancelled_at = now() WHERE id = $1 AND open AND cancelled_by IS NULL';
+  await db.query(sql, [loopId, name]);
+}
+
+export async function cancellerOf(db: Db, loopId: string): Promise<Loop['cancelledBy']> {
+  const sql = 'SELECT cancelled_by AS name, cancelled_at AS at FROM loops WHERE id = $1 AND cancelled_by IS NOT NULL';
+  const [row] = await db.query<{ name: string; at: Date }>(sql, [loopId]);
+  return row ? { name: row.name, at: row.at.toISOString() } : null;
+}
