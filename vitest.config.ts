@@ -4,6 +4,7 @@ import { NotRun } from './test/support/not-run.js';
 /** These install packages, start stacks of their own, drive a browser, or wait out crashes and floods. */
 const SLOW = [
   'test/{cluster,package}/*.test.ts',
+  'test/manual/{guides,tutorial}.test.ts',
   'test/cli/{demo,review-in-other-tools}.test.ts',
   'test/dashboard/{deciding,finding-the-way,many-loops,meaning,rubrics,signing,stopped}.test.ts',
   'test/lib/stack/{accounts,stack,worker}.test.ts',

@@ -76,7 +76,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   }
   if (loop.request && round) {
     return [
-      { label: 'Show the whole write', run: showWrite },
+      { label: 'Show all of its changes', run: showWrite },
       { label: 'Allow these changes', run: () => handle.allow({ draft: round.draft }) },
       ...(loop.hasWriter ? [{ label: 'Refuse them, with a note', run: revise }] : []),
       cancel,

@@ -61,7 +61,7 @@ export async function allow(
   options: ActOptions & { draft?: string },
 ): Promise<Act> {
   const draft = options.draft ?? (await readLoop(connection, id)).rounds.at(-1)?.draft ?? null;
-  const nothingYet = `the loop asks for no permission: it has no write yet. Use \`countersign wait ${id}\` to follow it.`;
+  const nothingYet = `the loop asks for no permission: it has no draft yet. Use \`countersign wait ${id}\` to follow it.`;
   return send(connection, id, 'allow', draft, options, draft ? null : nothingYet);
 }
 

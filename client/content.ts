@@ -39,7 +39,7 @@ async function baseOf(connection: Connection, { spec }: LoopRecord, { version }:
   return openBase(connection.disk, spec, await rubricAt(await connection.ledger(), version)).catch((error: unknown) => {
     const detail = error instanceof StepError ? ` ${error.detail}` : '';
     throw new ServiceError(
-      `The base cannot be had here; \`countersign diff\` needs none. ${messageOf(error)}${detail}`,
+      `The commit that the loop began at cannot be fetched here. \`countersign diff\` works without it. ${messageOf(error)}${detail}`,
     );
   });
 }

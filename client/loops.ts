@@ -17,7 +17,7 @@ import type { Connection } from './connection.js';
 async function unknown(db: Db, id: string): Promise<InputError> {
   if (await findLanding(db, id))
     return new InputError(
-      `${id} is a landing, not a loop. It takes status, wait, cancel, report and pr, each by itself.`,
+      `${id} is a landing, not a loop. Only status, wait, cancel, report and pr take a landing's id, and then no other id.`,
     );
   return new InputError(`There is no loop "${id}". \`countersign list\` shows those that there are.`);
 }
@@ -62,8 +62,9 @@ export async function list(
 export async function waitFor(connection: Connection, id: string): Promise<Loop> {
   const { watcher } = await connection.open();
   for (;;) {
-    const loop = await readLoop(connection, id);
-    if (isAtRest(loop)) return loop;
+    // A whole loop is dear to read, and a script may wait for thousands.
+    const loop = isAtRest(await recordOf(connection, id)) ? await readLoop(connection, id) : null;
+    if (loop && isAtRest(loop)) return loop;
     await watcher.atRest(id);
   }
 }

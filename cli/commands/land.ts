@@ -12,7 +12,9 @@ export const land: Action<[string[]], LandOptions> = async (terminal, [ids], opt
 };
 
 export async function followLanding(terminal: Terminal, id: string): Promise<number> {
-  terminal.progress(`landing ${id}. It goes on if you leave: \`countersign wait ${id}\` follows it again.`);
+  terminal.progress(
+    `The landing ${id} has begun. It goes on if you leave: \`countersign wait ${id}\` follows it again.`,
+  );
   const landing = await waitForLanding(await terminal.connection(), id, ({ detail }) =>
     terminal.progress(`  ${detail}`),
   );

@@ -6,7 +6,7 @@ export const up: Action<[]> = async (terminal) => {
   const stack = await start(await terminal.connection());
   const where =
     stack.worker.pid === null
-      ? 'Nothing was started: the stack is an outside one.'
+      ? 'Nothing was started: your settings name a Temporal and a Postgres of your own.'
       : 'The stack runs until `countersign down`.';
   terminal.result(stack, [
     `Temporal: ${stack.temporal.address}`,

@@ -134,6 +134,6 @@ export function actLine(act: Pick<Act, 'kind' | 'by' | 'accepted' | 'reason'> & 
   const trust = act.accepted && act.verified !== undefined ? ` (${act.verified ? 'signed' : 'unverified'})` : '';
   const head = `${act.kind} by ${act.by}${trust}: `;
   if (act.accepted === null)
-    return [head, ['yellow', 'recorded, but no worker has answered. It is taken as soon as one can.']];
+    return [head, ['yellow', 'recorded, but no worker has answered. It is carried out as soon as one runs.']];
   return [head, act.accepted ? ['green', 'accepted'] : ['red', `refused: ${act.reason}`]];
 }

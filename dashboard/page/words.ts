@@ -36,7 +36,7 @@ const REASONS: Record<Reason, string> = {
   permission: 'Asks for permission',
   rubric: 'Held by a rubric edit',
   evidence: 'The reviewer could not decide',
-  error: 'A step cannot go on',
+  error: 'A step has failed',
   limit: "At a provider's limit",
   after: 'Waits for an earlier step',
   broken: 'Stopped by a bug',

@@ -42,8 +42,8 @@ function ruleOnAllow(id: string, state: LoopState, { target }: ActRequest): Ruli
   if (isQuestionAlone(state))
     return refuse(`the writer asks a question, and there is nothing to allow. ${toAnswer(id)}`);
   // Nobody may allow what they have not seen.
-  if (target === null) return refuse('it must name the write that it allows, as "draft"');
-  if (target !== write) return refuse(anotherWaits(id, 'write'));
+  if (target === null) return refuse('it must give the hash of what it allows, as "draft"');
+  if (target !== write) return refuse(anotherWaits(id));
   return accept({ kind: 'allowed' }, write);
 }
 
@@ -58,7 +58,7 @@ function ruleOnRevise(id: string, state: LoopState, { target, note }: ActRequest
   const waitsOnDraft = write !== null || waitOf(state) === 'ship' || waitOf(state) === 'evidence';
   if (!waitsOnDraft) return ruleOnNote(id, state);
   const draft = write ?? lastDraft(state);
-  if (target !== null && target !== draft) return refuse(anotherWaits(id, 'draft'));
+  if (target !== null && target !== draft) return refuse(anotherWaits(id));
   if (write !== null) return accept({ kind: 'refused' }, write);
   if (state.rounds.length > state.settings.maxRounds) return refuse(`no round is left. ${toContinue(id)}`);
   return accept({ kind: 'revised' }, draft);
@@ -77,7 +77,7 @@ function ruleOnRetry(id: string, state: LoopState): Ruling {
   if (reason === 'evidence') return accept({ kind: 'retried' }, lastDraft(state));
   if (hasFailedGate(state)) return accept({ kind: 'gate-retried' }, lastDraft(state));
   return refuse(
-    `the loop does not wait for a limit, an error or evidence, and its last draft has no failed gate. ${whatNow(id, state)}`,
+    `there is nothing to retry: no step has failed, and the last draft has not failed the checks. ${whatNow(id, state)}`,
   );
 }
 
@@ -107,8 +107,8 @@ function lastDraft({ rounds }: LoopState): string | null {
   return draftOfRound(rounds, rounds.length - 1);
 }
 
-function anotherWaits(id: string, what: 'draft' | 'write'): string {
-  return `another ${what} is the one that waits. See it with \`countersign diff ${id}\`.`;
+function anotherWaits(id: string): string {
+  return `another draft is the one that waits. See it with \`countersign diff ${id}\`.`;
 }
 
 function accept(transition: Transition, target: string | null): Ruling {

@@ -12,7 +12,7 @@ export function saysDiskIsFull(text: string): boolean {
 }
 
 export function diskFull(detail: string): StepError {
-  const message = "The worker's disk is full. Free some space (`countersign prune` may), then retry.";
+  const message = "The worker's disk is full. Free some space, perhaps with `countersign prune`, then retry.";
   return new StepError({ kind: 'person' }, message, detail);
 }
 

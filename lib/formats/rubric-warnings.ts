@@ -27,7 +27,7 @@ export function warningsOf(rubric: Bar): string[] {
       .map(({ name }) => `In the check "${name}", bash goes on past a failure before "&&". Give each command a line.`),
     ...rubric.checks
       .filter(({ run }) => COMMA_BEFORE_COMMAND.test(run))
-      .map(({ name }) => `The check "${name}" is one command, since a comma parts none. Make a check of each.`),
+      .map(({ name }) => `The check "${name}" is run as one command, with its commas. Make a check of each command.`),
     ...leaks(rubric),
     ...(rubric.checks.length > 0 && !gateCanFail(rubric)
       ? ['The threshold is 0 and no check is required, so the gate always passes.']

@@ -69,7 +69,8 @@ function dbOf(client: pg.Pool | pg.PoolClient, { prepares }: LedgerOptions): Db 
 }
 
 export class Ledger implements Db {
-  private reached = false;
+  /** When Postgres last answered. */
+  private answeredMs: number | null = null;
   private readonly pool: pg.Pool;
   private closed = false;
   private locks = 0;
@@ -159,18 +160,21 @@ export class Ledger implements Db {
   private async patiently<T>(work: () => Promise<T>): Promise<T> {
     // A ledger that has never answered is more likely a wrong address than an outage.
     const startedMs = Date.now();
-    const deadlineMs = startedMs + (this.reached ? this.options.patienceMs : FIRST_CONTACT_MS);
+    const patienceMs = this.answeredMs === null ? FIRST_CONTACT_MS : this.options.patienceMs;
     for (let pauseMs = 100; ; pauseMs = Math.min(pauseMs * 2, 1000)) {
       try {
         const result = await work();
-        this.reached = true;
+        this.answeredMs = Date.now();
         return result;
       } catch (error) {
         if (!(error instanceof Outage)) throw error;
         const staysFull =
-          codeOf(error.cause) === DISK_FULL && Date.now() > Math.min(deadlineMs, startedMs + DISK_FULL_PATIENCE_MS);
+          codeOf(error.cause) === DISK_FULL && Date.now() > startedMs + Math.min(patienceMs, DISK_FULL_PATIENCE_MS);
         if (staysFull) throw new LedgerFull(error.message);
-        if (this.closed || Date.now() > deadlineMs) {
+        // A wait for one of the pool's connections also times out, and is no outage while others get answers.
+        const wasRefused = error.cause instanceof pg.DatabaseError;
+        const silentSinceMs = wasRefused ? startedMs : Math.max(startedMs, this.answeredMs ?? 0);
+        if (this.closed || Date.now() > silentSinceMs + patienceMs) {
           throw new ServiceError(`The ledger's Postgres cannot be reached: ${error.message}`, { cause: error.cause });
         }
         await setTimeout(pauseMs);

@@ -77,19 +77,19 @@ export function followsRubric({ status, open }: Pick<LoopStatus, 'status' | 'ope
 
 export const REASON_TEXTS: Record<Reason, string> = {
   ship: 'the draft passed, and a person has to ship it',
-  permission: 'the writer changed a guarded path, or has a question, and a person has to answer',
+  permission: 'the writer needs permission for a change, or has a question',
   rubric: 'the rubric was edited, and no owner has decided',
-  evidence: 'nothing failed, but the evidence could not settle an item',
-  error: 'a step cannot go on',
-  limit: "a provider's limit; it resumes by itself",
+  evidence: 'nothing failed, but the reviewer could not decide on an item',
+  error: 'a step has failed, and a person has to mend the cause',
+  limit: 'a rate or usage limit was reached, and the loop resumes by itself',
   after: 'a step before it needs a person',
   broken: 'a bug in Countersign stops its workflow',
-  cap: 'blocking findings still stand after the last round',
+  cap: 'the last round is over, and no draft has passed',
   stalled: 'the rounds have stopped making progress',
-  'gave-up': 'the writer said that it cannot be done honestly',
+  'gave-up': 'the writer saw no way to finish the task',
   budget: 'the budget is spent',
-  retired: 'the draft retires tests, and with ship-it off no person can accept that',
-  timeout: 'the wait ran out',
+  retired: 'the draft changes or removes existing tests, and with --ship-it off nobody can accept that',
+  timeout: 'it waited longer than --wait-for allows',
   terminated: 'its workflow was terminated',
 };
 

@@ -29,7 +29,7 @@ export function notCovered(
     ],
     [
       !reviewed && basePassed,
-      'The gate was green before any work and no reviewer stands behind it, so nothing shows that the task was done.',
+      'The checks passed before any work, and no reviewer read the draft, so nothing shows that the task was done.',
     ],
     [!reviewed && !basePassed, 'No reviewer read the draft: the checks alone decided.'],
     [

@@ -54,8 +54,9 @@ export function redBaseNote({ base, allowFailing }: Loop): string | null {
   if (base.gate !== 'failed' || red.length === 0) return null;
   if (!red.some(hasEnded))
     return "The base's checks did not finish, so a draft has to mend that. If they are only slow, raise their `timeout`.";
-  if (allowFailing) return 'The base is red. What fails on it may go on failing, and nothing else may.';
-  return 'The base is red, so a draft has to mend this too. If that is not the task, cancel and run with --allow-failing.';
+  if (allowFailing)
+    return 'These checks fail before any work. What fails there may go on failing, and nothing else may.';
+  return 'These checks fail before any work, so a draft has to mend that too. If that is not the task, cancel and run with --allow-failing.';
 }
 
 type Check = Loop['base']['checks'][number];

@@ -53,7 +53,7 @@ async function runJob(checkout: string) {
     GITHUB_SHA: git(checkout, 'rev-parse', 'HEAD'),
     GITHUB_STEP_SUMMARY: join(temp, 'summary.md'),
   };
-  const { steps } = parse(sampleOf('reviewing.md', 'yaml')).jobs.review;
+  const { steps } = parse(sampleOf('guides/review-in-ci.md', 'yaml')).jobs.review;
   const ran: { code: number; stdout: string }[] = [];
   for (const step of steps.filter(({ name }) => name)) {
     if (step.if === 'failure()' && ran.every(({ code }) => code === 0)) continue;
@@ -89,8 +89,8 @@ test.concurrent('the CI job marks a finding on its line, and passes once that is
 /** Runs the real Claude Code under the hook. It writes the next of `drafts` each time that it is told to go on. */
 async function workUnderHook(drafts: string[]) {
   const hook = {
-    '.claude/countersign.mjs': sampleOf('reviewing.md', 'js'),
-    '.claude/settings.json': sampleOf('reviewing.md', 'json'),
+    '.claude/countersign.mjs': sampleOf('guides/claude-code-hook.md', 'js'),
+    '.claude/settings.json': sampleOf('guides/claude-code-hook.md', 'json'),
   };
   const repo = answerRepository({}, ITEMS, hook);
   const task = stack.script((request) => {

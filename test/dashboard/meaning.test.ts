@@ -122,7 +122,7 @@ test('Acts does not say "Shipped" of a delivery that failed, records a cancel, a
   const { button, region, heading } = await visit(repo, `/loops/${id}`);
   await button('Ship round 1').click();
   await button('Ship it').click();
-  await heading('A step cannot go on').waitFor();
+  await heading('A step has failed').waitFor();
   expect(await button('Ship round 1').count()).toBe(0);
   await button('Cancel loop').click();
   await button('Cancel the loop').click();

@@ -130,8 +130,7 @@ export class TestStack {
   }
 
   /** Gives a task of its own, whose model calls this script answers. */
-  script(script: Script): string {
-    const task = `Do ${unique('task')}`;
+  script(script: Script, task = `Do ${unique('task')}`): string {
     this.scripts.set(task, script);
     return task;
   }

@@ -20,7 +20,7 @@ interface Props {
   onClose: () => void;
 }
 
-const QUEUED = 'It is recorded, but no worker has answered. It is carried out as soon as one can.';
+const QUEUED = 'It is recorded, but no worker has answered. It is carried out as soon as one runs.';
 
 export function Confirmation({ read, now, onReread, onClose }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);

@@ -33,7 +33,7 @@ export function ActHistory({ acts, loop }: { acts: Act[]; loop?: Loop }): JSX.El
             <b>{title}</b> {target && <Hash of={target} />}
             <p class="muted">
               {by}
-              {accepted && (verified ? ' · signed' : ' · unsigned')} · <Ago at={at} />
+              {accepted && (verified ? ' · signed' : ' · unverified')} · <Ago at={at} />
             </p>
             {reason && (
               <p class="bad">

@@ -87,7 +87,7 @@ function Changes({ view, round, from }: { view: LoopView; round: Round; from: nu
       )}
       {round.dropped.length > 0 && (
         <p class="notice warn">
-          <b>Changes to protected paths were dropped:</b> {round.dropped.join(', ')}
+          <b>Changes to locked paths were dropped:</b> {round.dropped.join(', ')}
         </p>
       )}
       <Loaded resource={useDiff(view, round, from)}>
