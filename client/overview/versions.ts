@@ -1,4 +1,6 @@
 import { InputError } from '../../lib/common/errors.js';
+import { LIMITS } from '../../lib/common/limits.js';
+import { clip } from '../../lib/common/text.js';
 import { actsOfRubric } from '../../lib/ledger/acts.js';
 import type { Db } from '../../lib/ledger/ledger.js';
 import { type Proposal, proposalsOf } from '../../lib/ledger/proposals.js';
@@ -37,8 +39,10 @@ export async function versionDetail(
   const { proposal, earlier } = await findProposal(db, rubricId, ({ id }) => id === proposalId);
   const approvedThen = earlier.findLast(({ state }) => state === 'approved');
   const ids = proposal.state === 'approved' ? await loopsJudgedUnder(db, rubricId, proposal.version) : [];
+  const rubric = proposal.problem ? null : await rubricAt(db, proposal.version);
   return {
-    source: proposal.problem ? null : (await rubricAt(db, proposal.version)).source,
+    source: rubric?.source ?? null,
+    files: Object.entries(rubric?.files ?? {}).map(([name, content]) => ({ name, text: textOf(content) })),
     edit: approvedThen ? await editOf(db, approvedThen.version, proposal) : null,
     note: await noteOn(db, rubricId, proposal),
     loops: (await pageOfLoops(db, { ids })).loops,
@@ -50,4 +54,8 @@ async function noteOn(db: Db, rubricId: string, { version, decidedBy, decidedAt 
   if (decidedBy === null || decidedAt === null) return null;
   const acts = await actsOfRubric(db, rubricId);
   return acts.findLast(({ accepted, target, at }) => accepted && target === version && at <= decidedAt)?.note ?? null;
+}
+
+function textOf(base64: string): string {
+  return clip(Buffer.from(base64, 'base64').toString(), LIMITS.logBytes);
 }

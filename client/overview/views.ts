@@ -61,6 +61,8 @@ export interface RubricDetail extends RubricStatus {
 export interface VersionDetail {
   /** The file's text. Null where it could not be read. */
   source: string | null;
+  /** Its policy, its schema and its other files. */
+  files: { name: string; text: string }[];
   /** What it changed in the version that was approved then. Null for the first. */
   edit: RubricEdit | null;
   /** What the owner who decided on it wrote. */

@@ -13,6 +13,7 @@ const PERIODS = ['7', '30', '90'];
 const EVERY_MS = 10_000;
 
 const sumOf = (rows: SpendRow[]): number => rows.reduce((sum, { usd }) => sum + usd, 0);
+const atLeast = (usd: number): string => (usd > 0 ? `${formatUsd(usd)} or more` : 'not known');
 const dayName = (day: string): string =>
   new Date(`${day}T12:00`).toLocaleDateString(undefined, { month: 'short', day: 'numeric' });
 
@@ -100,7 +101,7 @@ function Shares({
           .map(({ name, usd, isPartial }) => (
             <div>
               <dt title={name}>{by === 'source' ? tail(name, 2) : name}</dt>
-              <dd>{isPartial ? `${formatUsd(usd)} or more` : formatUsd(usd)}</dd>
+              <dd>{isPartial ? atLeast(usd) : formatUsd(usd)}</dd>
             </div>
           ))}
       </dl>

@@ -1,5 +1,6 @@
 import { basename, dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { ancestors } from '../common/paths.js';
 import { type Entry, isSameEntry, type Listing, lookAt, namesIn, PAUSE_EVERY, scan } from './scan.js';
 
 /** A replaced entry is both `added` and `lost`. */
@@ -29,10 +30,14 @@ export class Inventory {
     private readonly parts: string[],
   ) {}
 
-  /** Records these paths, and all below them, as they are now. */
+  /** Records these paths, and all below them, as they are now. None may lie within another. */
   async take(paths: string[]): Promise<void> {
-    for (const [path, entry] of await scan(this.root, paths))
-      this.folderAt(dirname(path))?.set(basename(path), { entry, inside: entry.kind === 'folder' ? new Map() : null });
+    for (const [path, entry] of await scan(this.root, paths)) {
+      const folder = this.folderAt(dirname(path));
+      // An entry that went unrecorded would later be taken for a borrower's, and removed.
+      if (!folder) throw new Error(`The folder of ${path} is not in the inventory.`);
+      folder.set(basename(path), { entry, inside: entry.kind === 'folder' ? new Map() : null });
+    }
   }
 
   /** Never follows a link. A path that is not `wanted` is passed over, with all below it. */
@@ -93,6 +98,7 @@ export function movesBetween(first: Differences, second: Differences): Moves {
   return moves;
 }
 
+/** Those that lie within no other. A folder whose mode has changed is listed without the folders below it. */
 export function outermost(listing: Listing): string[] {
-  return [...listing.keys()].filter((path) => !listing.has(dirname(path)));
+  return [...listing.keys()].filter((path) => !ancestors(path).some((folder) => listing.has(folder)));
 }

@@ -158,7 +158,8 @@ async function keep(
   const record: SetupRecord = { lockfiles, made, ...(await baseBuildIn(base, workspace, added, made)) };
   if (record.built.length === 0) await removeTree(join(workspace.dir, NPM_CACHE));
   await writeFile(join(workspace.dir, RECORD), JSON.stringify(record));
-  await workspace.restore(outermost(lost).filter((path) => ancestors(path)[0] === 'work'));
+  const lostFromTree = new Map([...lost].filter(([path]) => path.startsWith('work/')));
+  await workspace.restore(outermost(lostFromTree));
 
   if (confinement.sandboxed || !(await namesItsPath(workspace, added))) {
     return { dir: await disk.keep(name, workspace.dir), pinnedTo: null };

@@ -25,7 +25,7 @@ export function notCovered(
     [unrun.length > 0, `No check runs ${unrun.map((script) => `\`${script}\``).join(', ')}.`],
     [
       isCode && exitOnly.length > 0,
-      `Only an exit code stands behind ${exitOnly.join(', ')}: without a \`junit\` report, a run that skips its tests or exits early passes too.`,
+      `Of these checks, only the exit code counts: ${exitOnly.join(', ')}. Without a \`junit\` report, a run that skips its tests or exits early passes too.`,
     ],
     [
       !reviewed && basePassed,

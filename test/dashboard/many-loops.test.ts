@@ -90,6 +90,6 @@ test('spend is shown by day and by model, and says what it leaves out', async ()
   const days = await page.getByRole('list', { name: 'Spend by day' }).locator('li').all();
   expect(await Promise.all(days.map((day) => day.locator('i').count()))).toEqual([0, 0, 0, 0, 1, 0, 1]);
   await page.getByText(/leave out \d+ calls whose price is not known/).waitFor();
-  expect(await region('By model').textContent()).toContain('in-house$0.00 or more');
+  expect(await region('By model').textContent()).toContain('in-housenot known');
   expect(problems).toEqual([]);
 });

@@ -101,7 +101,8 @@ test('a warning about a version leaves its loops once it has stopped being true'
   const reviewer = `command:echo '{"items": [{"id": "1", "status": "PASS", "reason": "Yes."}], "nits": []}'`;
   const { id } = await stack.run({ repo, writer: writerOf(SOLVE), reviewer, shipIt: 'required' });
   const { region } = await visit(repo, `/loops/${id}`);
-  const warnings = () => soon(() => region('Warnings').locator('li', { hasNotText: 'command agent' }).allTextContents());
+  const warnings = () =>
+    soon(() => region('Warnings').locator('li', { hasNotText: 'command agent' }).allTextContents());
   await warnings().toEqual([expect.stringContaining('The threshold is 0')]);
 
   edit(repo, {});
@@ -144,6 +145,8 @@ test('a past version shows its diff with its files, the note and its loops, and 
   await present.getByText('Fresh <i>data</i>.').waitFor();
   expect(await present.locator('.diff :is(.removed, .added) td:last-child').allTextContents()).toEqual(['old', 'new']);
   expect(await present.locator('.row').allTextContents()).toEqual([expect.stringContaining(second.id)]);
+  await present.getByText('Its file data.txt').click();
+  await soon(() => present.locator('pre').textContent()).toBe('new\n');
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(390);
 });
 

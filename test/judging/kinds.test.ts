@@ -163,7 +163,7 @@ describe.concurrent('a result says what was not covered:', () => {
     expect(unrun).toContain('npm run build');
     expect(unrun).toContain('npm test');
     expect(unrun).not.toContain('typecheck');
-    expect(stdout).toContain('Only an exit code stands behind test, made:');
+    expect(stdout).toContain('only the exit code counts: test, made.');
   });
 
   test('a gate that was green before any work, unless a reviewer stands behind it', async () => {

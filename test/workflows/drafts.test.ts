@@ -101,6 +101,17 @@ describe.concurrent('a draft', () => {
     expect(git(repo, 'show', `${loop.branch}:answer.txt`)).toBe('42');
   });
 
+  test("is checked with every file of the base, after a writer changed a folder's mode and touched a file in it", async () => {
+    const checks = [
+      { name: 'first', run: 'true' },
+      { name: 'all', run: 'for one in $(find test -type f); do sh $one || exit 1; done' },
+    ];
+    const repo = answerRepository({ checks }, [], { 'test/unit/zero.sh': 'grep -qx 0 answer.txt\n' });
+    const shell = 'echo $COUNTERSIGN_ROUND > answer.txt; chmod 775 test; touch test/unit/zero.sh';
+    const { rounds } = await stack.run({ repo, writer: writerOf(shell), maxRounds: 2 });
+    expect(rounds.map(({ gate }) => gate)).toEqual(['failed', 'failed']);
+  });
+
   test('leaves a dirty checkout and its index as they were, and warns', async () => {
     const repo = answerRepository({}, [], { staged: '1', modified: '1' });
     writeFiles(repo, { staged: '2', modified: '2', untracked: '2' });

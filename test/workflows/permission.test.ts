@@ -53,7 +53,7 @@ describe.concurrent('a guarded change', () => {
     });
     expect(await handle.allow({ draft: first.rounds[0].draft })).toMatchObject({
       accepted: false,
-      reason: expect.stringContaining('another write'),
+      reason: expect.stringContaining('another draft'),
     });
     await handle.allow();
     expect((await handle.wait()).status).toBe('approved');
@@ -141,7 +141,7 @@ describe.concurrent('a guarded change', () => {
 
   test('is never allowed by a bare signal that names no write', async () => {
     const { id } = await stack.run({ repo: answerRepository(), writer: writerOf(WANTS_LIB) });
-    expect((await signal(stack, id, 'allow', { by: OWNER })).reason).toContain('must name the write');
+    expect((await signal(stack, id, 'allow', { by: OWNER })).reason).toContain('must give the hash');
   });
 
   test('waits again after an edit of the rubric', async () => {

@@ -13,7 +13,7 @@ describe.concurrent('on a base with a failing test', () => {
   test('run says so before any writer works, calls that failure no new one, and Next names the flag', async () => {
     const { code, stdout } = await stack.cli(['run', 'Comment', '--max-rounds=1', '--writer', COMMENT], red());
     expect(code).toBe(1);
-    expect(stdout).toMatch(/The base is red.*--allow-failing[^]*round 1\/1: writing/);
+    expect(stdout).toMatch(/These checks fail before any work.*--allow-failing[^]*round 1\/1: writing/);
     expect(stdout).toMatch(/also on the base: .*test: is broken/);
     expect(stdout).not.toContain('✗ new');
     expect(stdout).toMatch(/Next[^]*countersign continue \S+ --allow-failing/);

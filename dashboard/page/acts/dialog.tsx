@@ -28,7 +28,8 @@ export function Confirmation({ read, now, onReread, onClose }: Props): JSX.Eleme
   const [problem, setProblem] = useState<string | null>(null);
   useLayoutEffect(() => {
     dialog.current?.showModal();
-    dialog.current?.querySelector('textarea')?.focus();
+    // Where nothing has to be typed, reading comes first.
+    dialog.current?.querySelector<HTMLElement>('textarea[required]')?.focus();
   }, []);
 
   const finish = ({ loopId, landingId }: Answer): void => {

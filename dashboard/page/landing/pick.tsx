@@ -107,13 +107,13 @@ function land(loops: LoopSummary[]): Offer {
     target: { ids: loops.map(({ id }) => id) },
     fields: [
       { kind: 'line', name: 'onto', label: 'Onto the branch', placeholder: 'The one that the loops began on' },
+      { kind: 'check', name: 'update', label: 'Also move that branch to the result', checked: false },
       {
         kind: 'check',
         name: 'repair',
         label: 'Have a writer repair what does not fit, which costs money',
         checked: true,
       },
-      { kind: 'check', name: 'update', label: 'Also move that branch to the result', checked: false },
     ],
     explanation: (
       <>

@@ -15,7 +15,9 @@ const [TOP, BOTTOM, HEIGHT] = [28, 86, 130];
 
 /** The score and each metric by round, against what it has to reach. */
 export function Charts({ loop, n }: LoopView): JSX.Element | null {
-  const all = [scoreOf(loop), ...metricsOf(loop)].filter(({ points }) => points.length > 0);
+  const score = scoreOf(loop);
+  const hasNews = score.points.some(({ value }) => value < 100);
+  const all = [...(hasNews ? [score] : []), ...metricsOf(loop)].filter(({ points }) => points.length > 0);
   if (all.length === 0 || loop.rounds.length === 0) return null;
   return (
     <section class="charts" aria-label="Score and metrics">

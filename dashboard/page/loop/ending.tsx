@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { obstaclesOf } from '../../../lib/views/obstacles.js';
+import { leftToPerson, obstaclesOf } from '../../../lib/views/obstacles.js';
 import { placedText, shortfall } from '../../../lib/views/wording.js';
 import { Listed } from '../parts/listed.js';
 import { Ago, Prose, Section } from '../parts/text.js';
@@ -19,6 +19,7 @@ export function Override({ loop }: LoopView): JSX.Element | null {
         </p>
         {ship.note ? <blockquote>{ship.note}</blockquote> : <p class="muted">They gave no reason.</p>}
         <Listed tone="bad" title="What stood against it:" texts={obstaclesOf(result)} />
+        <Listed tone="warn" title="What the policy left to them:" texts={leftToPerson(result)} />
       </div>
     </Section>
   );

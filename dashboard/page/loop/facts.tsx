@@ -12,8 +12,8 @@ export function Facts({ loop }: LoopView): JSX.Element {
     <>
       <Section title="Spend">
         <p>
-          <b class="large">{costUsd === null ? 'Unknown' : formatUsd(costUsd)}</b>{' '}
-          <span class="muted">of a {formatUsd(budgetUsd)} budget</span>
+          <b class="large">{costUsd === null ? 'Not known' : formatUsd(costUsd)}</b>{' '}
+          <span class="muted">(the budget is {formatUsd(budgetUsd)})</span>
         </p>
         {costUsd !== null && <progress value={costUsd} max={budgetUsd} aria-label="Share of the budget" />}
       </Section>
@@ -56,7 +56,7 @@ export function Facts({ loop }: LoopView): JSX.Element {
           )}
         </dl>
       </Section>
-      <Sentences title="Not covered" texts={loop.notCovered} />
+      <Sentences title="Not covered" texts={loop.rounds.length > 0 || !loop.open ? loop.notCovered : []} />
     </>
   );
 }

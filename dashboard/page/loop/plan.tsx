@@ -19,7 +19,7 @@ export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
   }));
   const size = {
     width: Math.max(...steps.map(({ x }) => x)) + WIDTH,
-    height: Math.max(...steps.map(({ y }) => y)) + HEIGHT,
+    height: Math.max(...steps.map(({ y }) => y)) + HEIGHT + GAP_Y,
   };
   const lines = steps.flatMap((to) => steps.filter(({ id }) => to.after.includes(id)).map((from) => curve(from, to)));
   const done = plan.filter(({ loop }) => isDelivered(loop) || loop.status === 'unchanged').length;
@@ -45,7 +45,7 @@ export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
               <span class="what">
                 <b>{id}</b>
                 <small>{headline(loop)}</small>
-                {after.length > 0 && <small>after {after.join(', ')}</small>}
+                {after.length > 0 && <small title={after.join(', ')}>after {after.join(', ')}</small>}
               </span>
             </a>
           ))}
@@ -55,8 +55,13 @@ export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
   );
 }
 
+/** A line that skips a column runs under its row, so that it seems to touch no step on the way. */
 function curve(from: { x: number; y: number }, to: { x: number; y: number }): string {
-  const [fromX, fromY, toY] = [from.x + WIDTH, from.y + HEIGHT / 2, to.y + HEIGHT / 2];
-  const middleX = to.x - GAP_X / 2;
-  return `M${fromX} ${fromY}H${to.x - GAP_X}C${middleX} ${fromY} ${middleX} ${toY} ${to.x} ${toY}`;
+  const bend = (x: number, fromY: number, toY: number): string =>
+    `C${x + GAP_X / 2} ${fromY} ${x + GAP_X / 2} ${toY} ${x + GAP_X} ${toY}`;
+  const [startX, startY, endY] = [from.x + WIDTH, from.y + HEIGHT / 2, to.y + HEIGHT / 2];
+  const lastGapX = to.x - GAP_X;
+  if (startX === lastGapX) return `M${startX} ${startY}${bend(startX, startY, endY)}`;
+  const laneY = from.y + HEIGHT + GAP_Y / 2;
+  return `M${startX} ${startY}${bend(startX, startY, laneY)}H${lastGapX}${bend(lastGapX, laneY, endY)}`;
 }

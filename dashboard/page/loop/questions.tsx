@@ -39,7 +39,7 @@ export function Retired(view: LoopView): JSX.Element | null {
           <ul class="sentences">
             {retired.map(({ id, why }) => (
               <li>
-                <code>{id}</code> <span class="muted">{why}</span>
+                <code>{id}</code>: <span class="muted">{why}</span>
               </li>
             ))}
           </ul>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { formatDuration } from '../../../lib/common/duration.js';
 import type { Round } from '../../../lib/views/loop.js';
+import { leftToPerson } from '../../../lib/views/obstacles.js';
 import { STATE_WORDS } from '../../../lib/views/wording.js';
 import { Mark } from '../parts/icon.js';
 import { Empty } from '../parts/states.js';
@@ -41,7 +42,7 @@ export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX
         ))}
       />
       <Group
-        title={`Policy: ${policy?.decision}${policy?.rating ? `, rated ${policy.rating} of 5` : ''}`}
+        title={`Policy: ${policyWord(round)}${policy?.rating ? `, rated ${policy.rating} of 5` : ''}`}
         lines={(policy?.rules ?? []).map((rule) => (
           <Item item={rule} />
         ))}
@@ -65,6 +66,11 @@ export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX
       {round.gate === 'failed' && <p class="muted">A draft that fails the gate goes to no reviewer.</p>}
     </div>
   );
+}
+
+function policyWord(round: Round): string {
+  if (round.policy?.decision === 'reject') return 'rejected';
+  return leftToPerson(round).length > 0 ? 'left to a person' : 'approved';
 }
 
 function Group({ title, lines }: { title: string; lines: JSX.Element[] }): JSX.Element | null {

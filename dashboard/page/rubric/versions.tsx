@@ -44,7 +44,7 @@ function Version({ path, isApproved }: { path: string; isApproved: boolean }): J
   return (
     <div class="stack tight inside">
       <Loaded resource={useResource<VersionDetail>(path)}>
-        {({ source, edit, note, loops, loopCount }) => (
+        {({ source, files, edit, note, loops, loopCount }) => (
           <>
             {note && <blockquote>{note}</blockquote>}
             {edit?.problem && <Listed tone="bad" title="The file could not be read." texts={[edit.problem]} />}
@@ -62,6 +62,18 @@ function Version({ path, isApproved }: { path: string; isApproved: boolean }): J
                 <pre tabIndex={0}>{source}</pre>
               </Fold>
             )}
+            {files.map(({ name, text }) => (
+              <Fold
+                key={name}
+                summary={
+                  <span>
+                    Its file <code>{name}</code>
+                  </span>
+                }
+              >
+                <pre tabIndex={0}>{text}</pre>
+              </Fold>
+            ))}
             {isApproved && <h3>It has judged {plural(loopCount, 'loop')}</h3>}
             {loops.length > 0 && <LoopRows loops={loops} />}
             {loopCount > loops.length && <p class="muted">And {count(loopCount - loops.length)} more.</p>}

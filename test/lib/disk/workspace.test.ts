@@ -1,3 +1,4 @@
+import { execSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -53,6 +54,36 @@ test('whatever is laid over a workspace, its differences are those between two s
   );
   await fc.assert(holds, { seed: 1, numRuns: 50 });
   expect(readFileSync(join(outside, 'b/a'), 'utf8')).toBe('outside');
+});
+
+test('whatever commands do to a workspace, use after use, each borrower finds it as its template is', async () => {
+  const files = { ...FILES, 'work/a/b/b/a': '4', 'work/a/b/b/b': '5' };
+  const path = fc.array(fc.constantFrom('a', 'b'), { minLength: 1, maxLength: 4 }).map((names) => names.join('/'));
+  const commands = [
+    'chmod 770',
+    'chmod 500',
+    'touch',
+    'echo x >',
+    'rm -rf',
+    'mkdir -p',
+    'mv b',
+    'ln -sfn kept',
+    'ln kept',
+  ];
+  const command = fc.tuple(fc.constantFrom(...commands), path).map((words) => words.join(' '));
+  const listed = (dir: string) =>
+    execSync('find work -printf "%p %y %m\\n" | sort; grep -r "" work | sort', { cwd: dir }).toString();
+  const [disk, template] = [openDisk(), templateOf(files)];
+  const clean = listed(template.dir);
+  const holds = fc.asyncProperty(fc.array(command, { maxLength: 6 }), async (lines) => {
+    for (const script of [lines.join('; '), '', '']) {
+      await disk.withWorkspace(template, async ({ dir, root }) => {
+        expect(listed(dir)).toBe(clean);
+        if (script) spawnSync('sh', ['-c', script], { cwd: root });
+      });
+    }
+  });
+  await fc.assert(holds, { seed: 1, numRuns: 40, examples: [[['chmod 770 a', 'touch a/b/a']]] });
 });
 
 test('a folder that was set aside comes back without a copy, through no link, and clean', async () => {
