@@ -76,6 +76,7 @@ test.for(filesIn('ledgers', '.sql').map((file) => basename(file)))(
     const countersign = await connect({ env });
     onTestFinished(() => countersign.close());
     expect(await countersign.list()).toHaveLength(before.length);
+    expect(await ledger.query(`SELECT id FROM loops WHERE task <> spec->>'task'`)).toEqual([]);
     for (const { drafts, events, ...summary } of before) {
       const handle = countersign.get(summary.id);
       const rounds = drafts.map((draft) => ({ draft, gate: expect.any(String) }));
