@@ -41,7 +41,8 @@ function write(request: ModelRequest): Reply {
 function judge(request: ModelRequest): Reply {
   const { refundUsd, compensation, discountPercent } = JSON.parse(framed(request, 'draft').join()) as Proposal;
   const policy = framed(request, 'policy').join();
-  const [limitUsd, limitPercent] = [Number(/\$(\d+)/.exec(policy)?.[1]), Number(/(\d+)%/.exec(policy)?.[1])];
+  const limitUsd = Number(/\$(\d+)/.exec(policy)?.[1]);
+  const limitPercent = Number(/(\d+)%/.exec(policy)?.[1]);
   const certified = framed(request, 'task').join().includes('issued a certificate');
   const usd = (amount: number): string => `$${amount.toLocaleString('en-US')}`;
   const unless = (broken: boolean, ruling: Ruling): Ruling => (broken ? ruling : ['PASS', 'The proposal keeps to it.']);

@@ -9,11 +9,8 @@ const NOTES = 'measurements.txt';
 export function reviewFrames(request: ModelRequest): Reply {
   const frames = new Map(request.images.map(({ name, content }) => [name, content.toString('base64')]));
   const same = (a: string, b: string): boolean => frames.get(a) === frames.get(b);
-  const measured = [
-    ...framed(request, 'evidence')
-      .join()
-      .matchAll(/scrolled (\d+) px, grid (\S+)/g),
-  ];
+  const notes = framed(request, 'evidence').join();
+  const measured = [...notes.matchAll(/scrolled (\d+) px, grid (\S+)/g)];
   const sizes = new Set(measured.map(([, , size]) => size));
   return verdict(request, {
     1: same(DURING, AFTER)

@@ -60,6 +60,7 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   command.signal.throwIfAborted();
   const startedMs = Date.now();
   const child = start(command);
+  // Descriptor 3: bubblewrap reports its status on it. With no sandbox, closing it sets the watchdog off.
   const side = child.stdio[3] as Duplex;
   const [output, stdout] = [new BoundedOutput(), new BoundedOutput()];
   let sandboxStatus = '';

@@ -103,28 +103,24 @@ function cwdOf(workspace: Workspace, { sandboxed, dir }: Confinement, { purpose,
 function mountsFor(
   workspace: Workspace,
   own: OwnFolders,
-  rules: Confinement,
+  confinement: Confinement,
   command: ConfinedCommand,
   env: NodeJS.ProcessEnv,
 ): Mount[] {
   const home = env.HOME ?? homedir();
-  const present = (paths: string[]): string[] => [...new Set(paths)].filter((path) => existsSync(path));
-  const system = ['/etc/ssh', '/etc/ssl/private', '/etc/shadow', '/etc/gshadow'];
-  const secrets = present([...rules.secret, join(home, '.ssh'), rules.env.SSH_AUTH_SOCK ?? '', ...system]).map((path) =>
-    realpathSync(path),
-  );
+  const secrets = secretPaths(confinement, home);
   const isSecret = (path: string): boolean => secrets.some((secret) => isWithin(realpathSync(path), secret));
   // An active virtualenv often lives in the source repository, and holds none of it.
-  const toolchains = present(toolchainPaths(env, home, command.purpose, rules.hasSetup)).filter(
+  const toolchains = present(toolchainPaths(env, home, command.purpose, confinement.hasSetup)).filter(
     (path) => !isSecret(path) || existsSync(join(path, 'pyvenv.cfg')),
   );
   const login = command.quarters ?? loginsFor(command.purpose, home);
   const scripts = (command.parts ?? [command.shell]).flatMap(scriptsOf);
-  const asked = present([...rules.readable, ...login.readable, ...scripts]).filter(
+  const asked = present([...confinement.readable, ...login.readable, ...scripts]).filter(
     (path) => !secrets.includes(realpathSync(path)),
   );
   const wanted = [...new Set([...toolchains, ...asked])].filter((path) => !inSystem(path));
-  const readable = wanted.filter((path) => !wanted.some((other) => other !== path && isWithin(path, other)));
+  const readable = outermostOf(wanted);
   const writable = present(login.writable);
 
   return [
@@ -138,6 +134,21 @@ function mountsFor(
   ];
 }
 
+/** What no command may read, with links resolved. */
+function secretPaths({ secret, env }: Confinement, home: string): string[] {
+  const system = ['/etc/ssh', '/etc/ssl/private', '/etc/shadow', '/etc/gshadow'];
+  const named = [...secret, join(home, '.ssh'), env.SSH_AUTH_SOCK ?? '', ...system];
+  return present(named).map((path) => realpathSync(path));
+}
+
+function present(paths: string[]): string[] {
+  return [...new Set(paths)].filter((path) => existsSync(path));
+}
+
+function outermostOf(paths: string[]): string[] {
+  return paths.filter((path) => !paths.some((other) => other !== path && isWithin(path, other)));
+}
+
 function placesOf(workspace: Workspace, quarters: Quarters | undefined): Mount[] {
   if (!quarters) return [write(workspace.root, WORKSPACE)];
   const own = write(quarters.dir, quarters.dir);
@@ -147,7 +158,7 @@ function placesOf(workspace: Workspace, quarters: Quarters | undefined): Mount[]
 
 /** Covers each secret wherever a mounted folder would show it. */
 function hide(secrets: string[], mounted: string[]): Mount[] {
-  const outermost = secrets.filter((path) => !secrets.some((other) => other !== path && isWithin(path, other)));
+  const outermost = outermostOf(secrets);
   return mounted.flatMap((folder) => {
     const real = realpathSync(folder);
     const inside = (paths: string[]): string[] => paths.filter((secret) => isWithin(secret, real) && secret !== real);

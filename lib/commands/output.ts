@@ -18,7 +18,17 @@ export class BoundedOutput {
     if (chunk.length <= room) return;
     this.tail.push(chunk.subarray(room));
     this.tailBytes += chunk.length - room;
-    while (this.tailBytes - (this.tail[0]?.length ?? 0) >= HALF) this.tailBytes -= this.tail.shift()?.length ?? 0;
+    this.trimTail();
+  }
+
+  /** Drops the oldest chunks for as long as the others fill the tail. */
+  private trimTail(): void {
+    let oldest = this.tail[0];
+    while (oldest && this.tailBytes - oldest.length >= HALF) {
+      this.tailBytes -= oldest.length;
+      this.tail.shift();
+      oldest = this.tail[0];
+    }
   }
 
   text(): string {

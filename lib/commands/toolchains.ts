@@ -80,7 +80,9 @@ const AGENT_PATH_VARIABLE =
 
 /** What lies outside the system's folders and a command needs to read all the same. Not all of it exists. */
 export function toolchainPaths(env: NodeJS.ProcessEnv, home: string, purpose: Purpose, hasSetup: boolean): string[] {
-  const inHome = [...TOOLCHAINS, ...(purpose === 'setup' ? SETTINGS : hasSetup ? [] : PACKAGES)];
+  const inHome = [...TOOLCHAINS];
+  if (purpose === 'setup') inHome.push(...SETTINGS);
+  else if (!hasSetup) inHome.push(...PACKAGES);
   const variable = purpose === 'agent' ? AGENT_PATH_VARIABLE : PATH_VARIABLE;
   const named = Object.entries(env).flatMap(([name, value = '']) => (variable.test(name) ? [value] : []));
   const bins = [...(env.PATH ?? '').split(':'), dirname(process.execPath)];

@@ -26,7 +26,7 @@ export interface Manager {
 
 const TOOLS = 'PATH="$PWD/.tools/bin:$PATH" ';
 
-export function dependenciesOf(manifest: PackageJson): Record<string, string> {
+function dependenciesOf(manifest: PackageJson): Record<string, string> {
   const { dependencies, devDependencies, optionalDependencies, peerDependencies } = manifest;
   return { ...peerDependencies, ...optionalDependencies, ...devDependencies, ...dependencies };
 }
@@ -40,10 +40,8 @@ export async function managerOf(project: Project, manifest: PackageJson): Promis
   const has = (file: string): boolean => project.files.includes(file);
   const versions = Object.values(dependenciesOf(manifest));
   const [, pinned, version] = /^(npm|pnpm|yarn)@(\d[\w.-]*)/.exec(manifest.packageManager) ?? [];
-  const npmLock = has('package-lock.json') || has('npm-shrinkwrap.json');
   const looksLikePnpm = has('pnpm-workspace.yaml') || versions.some((range) => /^(workspace|catalog):/.test(range));
-  const locked = has('pnpm-lock.yaml') ? 'pnpm' : has('yarn.lock') ? 'yarn' : npmLock ? 'npm' : undefined;
-  const name = pinned ?? locked ?? (looksLikePnpm ? 'pnpm' : 'npm');
+  const name = pinned ?? managerByLockfile(project) ?? (looksLikePnpm ? 'pnpm' : 'npm');
 
   if (versions.length === 0 && !isMonorepo(project, manifest)) {
     const callsManager = name !== 'npm' && Object.values(manifest.scripts).some((script) => script.includes(name));
@@ -51,23 +49,44 @@ export async function managerOf(project: Project, manifest: PackageJson): Promis
   }
   if (name === 'pnpm') {
     const lock = await project.read('pnpm-lock.yaml');
-    const major = { '5': '7', '6': '8' }[/^lockfileVersion: '?(\d+)/.exec(lock ?? '')?.[1] ?? ''] ?? '10';
-    return own(name, `pnpm@${version ?? major}`, lock === null ? '--no-lockfile' : '--no-frozen-lockfile');
+    return installedInWorkspace(
+      name,
+      `pnpm@${version ?? pnpmMajorFor(lock)}`,
+      lock === null ? '--no-lockfile' : '--no-frozen-lockfile',
+    );
   }
   if (name === 'yarn') {
     const lock = await project.read('yarn.lock');
     const isBerry = version ? !version.startsWith('1.') : has('.yarnrc.yml') || /^__metadata:/m.test(lock ?? '');
-    if (isBerry) return own(name, `@yarnpkg/cli-dist@${version ?? '4'}`, '--no-immutable');
-    return own(name, `yarn@${version ?? '1'}`, lock === null ? '--no-lockfile' : '--non-interactive');
+    if (isBerry) return installedInWorkspace(name, `@yarnpkg/cli-dist@${version ?? '4'}`, '--no-immutable');
+    return installedInWorkspace(name, `yarn@${version ?? '1'}`, lock === null ? '--no-lockfile' : '--non-interactive');
   }
-  return { name: 'npm', install: `npm install --no-audit --no-fund${npmLock ? '' : ' --no-package-lock'}`, prefix: '' };
+  const lockFlag = hasNpmLockfile(project) ? '' : ' --no-package-lock';
+  return { name: 'npm', install: `npm install --no-audit --no-fund${lockFlag}`, prefix: '' };
+}
+
+function managerByLockfile(project: Project): Manager['name'] | undefined {
+  if (project.files.includes('pnpm-lock.yaml')) return 'pnpm';
+  if (project.files.includes('yarn.lock')) return 'yarn';
+  return hasNpmLockfile(project) ? 'npm' : undefined;
+}
+
+function hasNpmLockfile({ files }: Project): boolean {
+  return files.includes('package-lock.json') || files.includes('npm-shrinkwrap.json');
+}
+
+/** The major version of pnpm that writes this lockfile's format. */
+function pnpmMajorFor(lockfile: string | null): string {
+  const format = /^lockfileVersion: '?(\d+)/.exec(lockfile ?? '')?.[1];
+  if (format === '5') return '7';
+  return format === '6' ? '8' : '10';
 }
 
 /**
  * The worker may lack the manager. npx would need the network in each check, and corepack ignores .npmrc and is no
  * longer part of Node, so the set-up installs the right version into the workspace.
  */
-function own(name: 'pnpm' | 'yarn', spec: string, flag: string): Manager {
+function installedInWorkspace(name: 'pnpm' | 'yarn', spec: string, flag: string): Manager {
   const install = inOrder(
     `npm install --global --prefix .tools ${shellQuote(spec)}`,
     `${TOOLS}${name} install ${flag}`,

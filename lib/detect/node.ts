@@ -5,6 +5,8 @@ import { reportingOf } from './node-runners.js';
 import { inOrder, type Project, type Toolchain } from './project.js';
 
 const WORTH_RUNNING = /^(test|lint|typecheck|type-check|check|build)(:(unit|integration|e2e|types))?$/;
+/** A script that runs nothing, such as the one that `npm init` writes. */
+const PLACEHOLDER = /no test specified|^\s*(echo [^&;|]*|true|exit 0)?$/;
 /** A `posttest` that calls one of these needs the network, which a check does not have. */
 const ONLINE = /\b(audit|aud|snyk|codecov|coveralls)\b/;
 
@@ -21,9 +23,7 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
 
   const manager = await managerOf(project, manifest);
   const scripts = Object.keys(manifest.scripts).filter(
-    (name) =>
-      WORTH_RUNNING.test(name) &&
-      !/no test specified|^\s*(echo [^&;|]*|true|exit 0)?$/.test(manifest.scripts[name] ?? ''),
+    (name) => WORTH_RUNNING.test(name) && !PLACEHOLDER.test(manifest.scripts[name] ?? ''),
   );
   const name = ['test', 'test:unit'].find((script) => scripts.includes(script));
   const test = name ? testOf(name, manifest, manager) : null;

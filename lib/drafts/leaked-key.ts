@@ -5,7 +5,7 @@ import { type Changes, contentOf } from '../types/draft.js';
 const KEY_CHARS = 20;
 
 /** What a checkpoint holds in place of a file with a key in it. The gate drops such a file aloud. */
-export const WITHHELD = Buffer.from("This file held one of the worker's keys, so Countersign did not keep it.\n");
+export const KEY_WITHHELD = Buffer.from("This file held one of the worker's keys, so Countersign did not keep it.\n");
 
 /** A variable whose value a draft brings into a file. */
 export function leakedKey(base: Base, changes: Changes, env: NodeJS.ProcessEnv): { name: string; path: string } | null {

@@ -1,4 +1,4 @@
-import { lstatSync, readFileSync, readlinkSync } from 'node:fs';
+import { lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { StepError } from '../common/errors.js';
@@ -92,16 +92,22 @@ export async function readChanges(
     const full = join(root, path);
     const stats = lstatSync(full);
     if (bytes + stats.size > LIMITS.draftBytes) throw tooLarge(`${LIMITS.draftBytes / MIB} MiB of changed files`, path);
-    const mode: FileMode = stats.isSymbolicLink() ? '120000' : stats.mode & 0o100 ? '100755' : '100644';
+    const mode = modeOf(stats);
     const content = stats.isSymbolicLink() ? readlinkSync(full, 'buffer') : readFileSync(full);
     const blob = blobHash(base.store, content);
     if (before?.blob === blob && before.mode === mode) continue;
     bytes += content.length;
     blobs.set(blob, content);
-    if (files.push({ path, file: { mode, blob } }) > LIMITS.draftFiles) break;
+    files.push({ path, file: { mode, blob } });
+    if (files.length > LIMITS.draftFiles) break;
   }
   if (files.length > LIMITS.draftFiles) throw tooLarge(`${LIMITS.draftFiles} changed files`, files.at(-1)?.path ?? '');
   return { files, blobs };
+}
+
+function modeOf(stats: Stats): FileMode {
+  if (stats.isSymbolicLink()) return '120000';
+  return stats.mode & 0o100 ? '100755' : '100644';
 }
 
 function tooLarge(limit: string, path: string): StepError {

@@ -7,7 +7,7 @@ import type { StartOptions } from '../types/options.js';
 import { faultsOfOrder } from './batch-order.js';
 import { type Fault, faultsOf, isRecord, type Path, unknownKey } from './fields.js';
 import { batchOptions, budget, conflicts, TEXT_KEYS, withoutUndefined } from './options.js';
-import { decodeText, refusal } from './source.js';
+import { decodeText, refusalAtKeys } from './source.js';
 import { readYaml } from './yaml.js';
 
 export interface BatchEntry {
@@ -66,10 +66,7 @@ export function parseBatch(label: string, bytes: Uint8Array): Batch {
   if (faults.length === 0) faults.push(...faultsOfOrder(entries));
 
   if (faults.length === 0) return { entries, budget: shared.data };
-  throw refusal(
-    label,
-    faults.map(({ path, text }) => ({ line: lineOf(path), text })),
-  );
+  throw refusalAtKeys(label, faults, lineOf);
 }
 
 export function formatBatch(defaults: Partial<StartOptions>, loops: { task: string }[]): string {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
 import { type Fault, faultsOf, keys, type Path, text } from './fields.js';
-import { decodeText, refusal } from './source.js';
+import { decodeText, refusalAtKeys } from './source.js';
 import { readYaml } from './yaml.js';
 
 const lowerCase = (value: unknown): unknown => (typeof value === 'string' ? value.toLowerCase() : value);
@@ -34,10 +34,7 @@ export function parseCases(label: string, bytes: Uint8Array): CaseEntry[] {
   const faults = parsed.success ? repeatedNames(parsed.data.cases) : faultsOf(parsed.error, nameOf);
   if (parsed.success && faults.length === 0)
     return parsed.data.cases.map((one, i) => ({ ...one, line: lineOf(['cases', i]) }));
-  throw refusal(
-    label,
-    faults.map((fault) => ({ line: lineOf(fault.path), text: fault.text })),
-  );
+  throw refusalAtKeys(label, faults, lineOf);
 }
 
 function nameOf(path: Path): string {

@@ -1,7 +1,7 @@
 import type { StartOptions } from '../types/options.js';
 import { type Fault, faultsOf, isRecord, type Path } from './fields.js';
 import { conflicts, teamOptions, TEXT_KEYS } from './options.js';
-import { decodeText, refusal } from './source.js';
+import { decodeText, refusalAtKeys } from './source.js';
 import { readYaml } from './yaml.js';
 
 export const DEFAULTS_FILE = 'countersign.yaml';
@@ -23,8 +23,5 @@ export function parseDefaults(label: string, bytes: Uint8Array): { options: Part
   ];
   if (parsed.success && faults.length === 0)
     return { options: parsed.data, doubts: doubts.map(({ line, text }) => `${label}:${line}: ${text}`) };
-  throw refusal(
-    label,
-    faults.map(({ path, text }) => ({ line: lineOf(path), text })),
-  );
+  throw refusalAtKeys(label, faults, lineOf);
 }

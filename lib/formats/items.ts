@@ -124,9 +124,15 @@ function marksNit(node: Nodes): boolean {
 }
 
 function tidy(written: string, nit: boolean): string {
-  const text = nit ? written.replace(new RegExp(`^${NIT.source}:?`, 'i'), '') : written;
-  const rest = nit && text === written ? text.replace(new RegExp(` ?${NIT.source}`, 'i'), '') : text;
-  return rest.replace(/[ \t]+$/gm, '').trim();
+  const text = nit ? withoutNitMark(written) : written;
+  return text.replace(/[ \t]+$/gm, '').trim();
+}
+
+/** Takes out one mark: the one that begins the text, or else the first. */
+function withoutNitMark(text: string): string {
+  const leading = new RegExp(`^${NIT.source}:?`, 'i');
+  const anywhere = new RegExp(` ?${NIT.source}`, 'i');
+  return text.replace(leading.test(text) ? leading : anywhere, '');
 }
 
 function withoutFences(node: Nodes, markdown: string, lines: string[]): string[] {

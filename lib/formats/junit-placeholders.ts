@@ -29,7 +29,6 @@ function isSuiteOfNodeTest({ attributes, children }: Element): boolean {
 export function standsInForTests(test: Element, suite: Element): boolean {
   const { attributes, children } = test;
   const { name = '', classname = '' } = attributes;
-  const ofVitest = classname === suite.attributes.name && SCRIPT.test(classname.replace(/x$/, ''));
   return (
     // jest-junit
     /Test suite failed to run|Test execution failure/.test(`${classname} ${name}`) ||
@@ -42,9 +41,15 @@ export function standsInForTests(test: Element, suite: Element): boolean {
     name === 'initializationError' ||
     isMochaHook(test) ||
     isSuiteOfNodeTest(test) ||
-    // vitest: the file itself, a `describe` of it, or an error outside any test
-    (ofVitest &&
-      (name === classname || suite.children.some((other) => other.attributes.name?.startsWith(`${name} > `)))) ||
-    suite.attributes.name === 'vitest unhandled errors'
+    isPlaceholderOfVitest(test, suite)
   );
+}
+
+/** vitest reports as a case the file itself, a `describe` of it, or an error outside any test. */
+function isPlaceholderOfVitest({ attributes }: Element, suite: Element): boolean {
+  if (suite.attributes.name === 'vitest unhandled errors') return true;
+  const { name = '', classname = '' } = attributes;
+  const ofVitest = classname === suite.attributes.name && SCRIPT.test(classname.replace(/x$/, ''));
+  if (!ofVitest) return false;
+  return name === classname || suite.children.some((other) => other.attributes.name?.startsWith(`${name} > `));
 }

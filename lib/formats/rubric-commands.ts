@@ -19,7 +19,10 @@ function pathInside(where: string): z.ZodType<string> {
 
 function captureGroups(pattern: string): number | null {
   try {
-    return (new RegExp(`${new RegExp(pattern).source}|`).exec('')?.length ?? 1) - 1;
+    const { source } = new RegExp(pattern);
+    // An empty alternative always matches, and a match has an entry for each group.
+    const match = new RegExp(`${source}|`).exec('');
+    return (match?.length ?? 1) - 1;
   } catch {
     return null;
   }

@@ -4,7 +4,7 @@ import { LIMITS } from '../common/limits.js';
 import { type Owner, RUBRIC_DEFAULTS } from '../types/rubric.js';
 import { type Fault, faultsOf, flag, keys, listOf, number, type Path, reviewers, text } from './fields.js';
 import { checks, evidence, name } from './rubric-commands.js';
-import { refusal } from './source.js';
+import { refusalAtKeys } from './source.js';
 import { parseSshKey } from './ssh-key.js';
 import { readYaml, type Yaml } from './yaml.js';
 
@@ -68,10 +68,7 @@ export function parseSettings(label: string, frontMatter: string): Omit<Yaml, 'v
     const ofThreshold = doubt === null ? [] : [{ line: lineOf(['threshold']), text: doubt }];
     return { settings: { ...parsed.data, threshold }, lineOf, doubts: [...doubts, ...ofThreshold] };
   }
-  throw refusal(
-    label,
-    faults.map((fault) => ({ line: lineOf(fault.path), text: fault.text })),
-  );
+  throw refusalAtKeys(label, faults, lineOf);
 }
 
 /** Nobody means 0.8 of 100. */

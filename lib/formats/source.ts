@@ -1,4 +1,5 @@
 import { InputError } from '../common/errors.js';
+import type { Fault, Path } from './fields.js';
 
 export interface Problem {
   line: number;
@@ -13,6 +14,12 @@ export function refusal(label: string, problems: Problem[]): InputError {
   const lines = [...new Set(sorted.map(({ line, text }) => `${label}:${line}: ${text}`))];
   const rest = lines.length > MAX_PROBLEMS ? [`${label}: and ${lines.length - MAX_PROBLEMS} more problems`] : [];
   return new InputError([...lines.slice(0, MAX_PROBLEMS), ...rest].join('\n'));
+}
+
+/** As `refusal`, for faults at keys. `lineOf` finds a key's line. */
+export function refusalAtKeys(label: string, faults: Fault[], lineOf: (path: Path) => number): InputError {
+  const problems = faults.map(({ path, text }) => ({ line: lineOf(path), text }));
+  return refusal(label, problems);
 }
 
 /** UTF-8 as text, with LF line endings and no byte-order mark. */

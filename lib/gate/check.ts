@@ -57,7 +57,7 @@ export async function judgeCheck(
   };
 
   let hasOwnFailed = false;
-  const owning = testbed.inSlot(async () => {
+  const ownRun = testbed.inSlot(async () => {
     const run = await runOn(trees.own, `check:${check.name}`, (one) => judgeOwnRun(bar, one).problem === null);
     hasOwnFailed = judgeOwnRun(bar, run).problem !== null;
     return run;
@@ -69,10 +69,10 @@ export async function judgeCheck(
       const passes = (run: Ran): boolean => judgeOwnRun({ ...bar, changesTests: false }, run).problem === null;
       return runOn(tree, `check:${check.name} with ${whose} tests`, passes);
     });
-  const turn = canRunSideBySide(testbed, check) ? Promise.resolve() : owning;
-  const [own, held] = await allSettled(
-    owning,
-    turn.then(() => (trees.held ? runHeld(trees.held, "the base's") : null)),
+  const heldMayStart = canRunSideBySide(testbed, check) ? Promise.resolve() : ownRun;
+  const [own, held] = await awaitBoth(
+    ownRun,
+    heldMayStart.then(() => (trees.held ? runHeld(trees.held, "the base's") : null)),
   );
 
   const { outcome, failedHeldRun } = combine(testbed, bar, check, own, held);
@@ -102,7 +102,7 @@ export async function judgeCheck(
   return { check, result, own };
 }
 
-/** The reviewer reads what is retired, and the writer reads the reviewer. */
+/** Stands in for a hidden check's retired tests, whose names would reach the writer through the reviewer. */
 const HIDDEN: RetiredTest = { id: 'a hidden check', why: "it passes only with the draft's changes to the tests" };
 
 function combine(
@@ -139,12 +139,12 @@ function testsNotReached(testbed: Testbed, run: Ran): RetiredTest[] {
 }
 
 /** Two runs on one network would meet on a port, and two that are timed would slow each other. */
-export function canRunSideBySide({ confinement }: Testbed, check: Check): boolean {
+function canRunSideBySide({ confinement }: Testbed, check: Check): boolean {
   return confinement.sandboxed && !check.network && check.metric === null;
 }
 
 /** Waits for both even where one throws, so that no command outlives its step. */
-async function allSettled<A, B>(a: Promise<A>, b: Promise<B>): Promise<[A, B]> {
+async function awaitBoth<A, B>(a: Promise<A>, b: Promise<B>): Promise<[A, B]> {
   await Promise.allSettled([a, b]);
   return Promise.all([a, b]);
 }

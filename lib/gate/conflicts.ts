@@ -4,7 +4,7 @@ import type { GateVerdict } from '../verdicts/verdict.js';
 
 const MARKER = /^(<{7}|>{7}) [\da-f]{40}/m;
 
-export function conflictsOf(merge: Merge | undefined): Conflict[] {
+function conflictsOf(merge: Merge | undefined): Conflict[] {
   return merge?.kind === 'repair' ? merge.conflicts : [];
 }
 

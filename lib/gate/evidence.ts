@@ -26,10 +26,7 @@ export function capture(testbed: Testbed, tree: Tree, command: RubricCommand, re
     await mkdir(join(workspace.tmp, FOLDER));
     const env = { COUNTERSIGN_EVIDENCE: join(tempPath(workspace, testbed.confinement), FOLDER) };
     const readOnly = readOnlyFiles(testbed, tree.changes).filter((path) => !rewrites.includes(path));
-    const run = await runRubricCommand(testbed, workspace, command, {
-      readOnly,
-      env,
-    });
+    const run = await runRubricCommand(testbed, workspace, command, { readOnly, env });
     const found = run.fault ?? run.badExit ?? (await collect(workspace.tmp, testbed.confinement.redact));
     if (typeof found !== 'string') return { ...found, failure: null, log: run.log };
     return { files: [], skipped: [], failure: { problem: found, excerpt: run.excerpt }, log: run.log };
@@ -41,15 +38,17 @@ async function collect(
   tmp: string,
   redact: (text: string) => string,
 ): Promise<Pick<Capture, 'files' | 'skipped'> | string> {
-  const paths = [...(await scan(tmp, [FOLDER]))].filter(([path, { kind }]) => kind === 'file' && path !== FOLDER);
+  const entries = [...(await scan(tmp, [FOLDER]))];
+  const paths = entries.filter(([path, { kind }]) => kind === 'file' && path !== FOLDER).map(([path]) => path);
   if (paths.length > LIMITS.evidenceFiles) return `it wrote over ${LIMITS.evidenceFiles} files`;
   const files: EvidenceFile[] = [];
   const skipped: string[] = [];
   let room: number = LIMITS.evidenceBytes;
-  for (const path of paths.map(([one]) => one).toSorted((a, b) => a.localeCompare(b, 'en', { numeric: true }))) {
+  for (const path of paths.toSorted((a, b) => a.localeCompare(b, 'en', { numeric: true }))) {
     const name = path.slice(FOLDER.length + 1);
     const content = (await readPlainFile(join(tmp, path), room + 1)) ?? Buffer.alloc(0);
-    if ((room -= content.length) < 0) return `it wrote over ${LIMITS.evidenceBytes / MIB} MiB`;
+    room -= content.length;
+    if (room < 0) return `it wrote over ${LIMITS.evidenceBytes / MIB} MiB`;
     const image = imageOf(content);
     if (image && (image.pixels > LIMITS.evidenceImagePixels || content.length > LIMITS.evidenceImageBytes)) {
       return `${name} is over ${LIMITS.evidenceImagePixels} pixels a side or ${LIMITS.evidenceImageBytes / MIB} MiB`;

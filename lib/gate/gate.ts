@@ -41,11 +41,8 @@ export async function runGate(
   const withoutTests = only(changes, (change) => !isKind('test', change));
   const held = hasTests ? await prepared.treeOf(withoutTests) : null;
   const givenTests = base && checks.length > 0 ? testsOf(testbed, given) : NO_CHANGES;
-  const keepsGivenTests = givenTests.files.every((test) => changes.files.some((one) => isSameChange(one, test)));
-  // A new file could shadow or skip the given tests, as it could the base's.
-  const addsTests = changes.files.length - withoutTests.files.length > givenTests.files.length;
-  const differsFromGiven = givenTests.files.length > 0 && (!keepsGivenTests || addsTests);
-  const asGiven = differsFromGiven ? await prepared.treeOf(merge(withoutTests, givenTests)) : null;
+  const needsGivenRun = differsFromGiven(changes, withoutTests, givenTests);
+  const asGiven = needsGivenRun ? await prepared.treeOf(merge(withoutTests, givenTests)) : null;
   const trees = { own: tree, held, asGiven, changesTests: hasTests || hasOpenedTests };
 
   const checked: Checked[] = [];
@@ -74,6 +71,15 @@ export async function runGate(
     verdict: retiredBy(verdict).length > 0 ? { ...verdict, testFiles: testFilesAmong(kinds) } : verdict,
     baselines: Object.fromEntries(baselines) as Baselines,
   };
+}
+
+/** Whether the loop began with tests, and the draft no longer has just those. */
+function differsFromGiven(draft: Changes, withoutTests: Changes, givenTests: Changes): boolean {
+  if (givenTests.files.length === 0) return false;
+  const keepsGivenTests = givenTests.files.every((test) => draft.files.some((one) => isSameChange(one, test)));
+  // A new file could shadow or skip the given tests, as it could the base's.
+  const addsTests = draft.files.length - withoutTests.files.length > givenTests.files.length;
+  return !keepsGivenTests || addsTests;
 }
 
 function testsOf({ paths }: Testbed, changes: Changes): Changes {

@@ -38,8 +38,10 @@ export class FailureLines {
       const following: string[] = [];
       this.failures.set(start.trim(), following);
       this.explaining = this.failures.size <= EXPLAINED.failures ? following : null;
-    } else if (this.explaining && (!/^\s/.test(start) || this.explaining.push(start) >= EXPLAINED.lines)) {
-      this.explaining = null;
+    } else if (this.explaining) {
+      const isIndented = /^\s/.test(start);
+      if (isIndented) this.explaining.push(start);
+      if (!isIndented || this.explaining.length >= EXPLAINED.lines) this.explaining = null;
     }
   };
 

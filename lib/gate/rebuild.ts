@@ -65,7 +65,7 @@ export async function withOwnBuild(
   return { template, changes, build: { ...build, removed: [...withheld, ...repeatable], outputs } };
 }
 
-export const WITHHELD =
+export const WHY_BUILD_IS_WITHHELD =
   "`setup` builds that from the base's code, and cannot build it again without the network. If the tests need it, " +
   'put the build into the check.';
 
@@ -117,8 +117,10 @@ function rebuild(
       await log('setup, again with no network', `$ ${shell}\n${result.output}`);
       throwIfKilled(result);
       const problem = exitProblem(result, 0, LIMITS.setupMs);
-      if (problem) await assertRoom(disk.folder, result.output);
-      if (problem) return { problem: `on this draft's code, ${problem}`, excerpt: excerptOf(result.output) };
+      if (problem) {
+        await assertRoom(disk.folder, result.output);
+        return { problem: `on this draft's code, ${problem}`, excerpt: excerptOf(result.output) };
+      }
 
       const paths = await outputsIn(testbed, workspace, built, changes);
       return disk.withScratch(async (fresh) => {

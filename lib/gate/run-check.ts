@@ -66,14 +66,15 @@ function judgeMetric(
   output: string,
   { pattern, min, max }: NonNullable<Check['metric']>,
 ): Pick<CheckResult, 'metric' | 'problem'> {
-  const text = [...stripVTControlCharacters(output).matchAll(new RegExp(pattern, 'gm'))].at(-1)?.[1]?.trim();
+  const lastMatch = [...stripVTControlCharacters(output).matchAll(new RegExp(pattern, 'gm'))].at(-1);
+  const text = lastMatch?.[1]?.trim();
   // Only commas that plainly group thousands are dropped; `1,5` is no number here.
   const number = text ? Number(text.replace(/,(?=\d{3}(\D|$))/g, '')) : NaN;
   if (!Number.isFinite(number)) {
     return { metric: { value: null, min, max }, problem: `its output has no number that matches ${pattern}` };
   }
-  const problem =
-    (min !== null && number < min ? `${number} is below the minimum of ${min}` : null) ??
-    (max !== null && number > max ? `${number} is above the maximum of ${max}` : null);
-  return { metric: { value: number, min, max }, problem };
+  const metric = { value: number, min, max };
+  if (min !== null && number < min) return { metric, problem: `${number} is below the minimum of ${min}` };
+  if (max !== null && number > max) return { metric, problem: `${number} is above the maximum of ${max}` };
+  return { metric, problem: null };
 }

@@ -124,7 +124,7 @@ function withPorts<T>(testbed: Testbed, ports: string[], work: () => Promise<T>)
   );
 }
 
-/** That is a failure of the machine, and must not pass for one of the draft. */
+/** A command that was killed from outside is a failure of the machine, and must not pass for one of the draft. */
 export function throwIfKilled({ exitCode, timedOut, output }: CommandResult): void {
   if (exitCode !== null || timedOut) return;
   const message = 'A command was killed from outside, perhaps for want of memory. That is no verdict on the draft.';

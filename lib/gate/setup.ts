@@ -102,7 +102,7 @@ function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log
   const findOrRun = async (): Promise<SetUp | FailedSetUp> => {
     const found = await disk.find(name);
     const known = found ? { dir: found, pinnedTo: null } : disk.pinned.get(name);
-    if (known && existsSync(join(known.dir, RECORD))) return finished(testbed, known, manifests);
+    if (known && existsSync(join(known.dir, RECORD))) return readSetUp(testbed, known, manifests);
     return inQueue(testbed.setupQueue, () => runSetup(testbed, { name, shell, manifests }, log), signal);
   };
   return waitingFor(testbed.waits, 'setup', () => disk.inTurn(name, findOrRun, signal));
@@ -126,7 +126,10 @@ async function runSetup(
     workspace.assertWhole();
     await log('setup', `$ ${shell}\n${result.output}`);
     const problem = exitProblem(result, 0, LIMITS.setupMs);
-    if (!problem) return await finished(testbed, await keep(testbed, name, workspace, manifests), manifests);
+    if (!problem) {
+      const template = await keepAsTemplate(testbed, name, workspace, manifests);
+      return await readSetUp(testbed, template, manifests);
+    }
 
     await assertRoom(disk.folder, result.output);
     const wasKilled = result.exitCode === null && !result.timedOut;
@@ -139,7 +142,7 @@ async function runSetup(
 }
 
 /** Turns the workspace into a template: what `setup` added stays, what it did to tracked files is undone. */
-async function keep(
+async function keepAsTemplate(
   { disk, base, confinement }: Testbed,
   name: string,
   workspace: Workspace,
@@ -183,7 +186,10 @@ function madeBy(added: Listing, lost: Listing, manifests: Changes): string[] {
     .filter((path) => !isManifest(path));
 }
 
-/** A virtualenv does. Copied elsewhere, an editable install would go on testing the tree that it was made in. */
+/**
+ * Whether what `setup` made holds the workspace's absolute path, as a virtualenv does. Copied elsewhere, an editable
+ * install would go on testing the tree that it was made in.
+ */
 async function namesItsPath({ dir, root }: Workspace, added: Listing): Promise<boolean> {
   for (const [path, { kind }] of added) {
     if (kind === 'link' && (await readlink(join(dir, path)).catch(() => '')).startsWith('/')) return true;
@@ -192,7 +198,7 @@ async function namesItsPath({ dir, root }: Workspace, added: Listing): Promise<b
   return new Promise((resolve) => execFile('grep', ['-rqsF', '--', mark, root], (error) => resolve(error?.code !== 1)));
 }
 
-async function finished({ base }: Testbed, template: Template, manifests: Changes): Promise<SetUp> {
+async function readSetUp({ base }: Testbed, template: Template, manifests: Changes): Promise<SetUp> {
   const { lockfiles, ...found } = JSON.parse(await readFile(join(template.dir, RECORD), 'utf8')) as SetupRecord;
   const blobs = new Map<string, Uint8Array>();
   const files = lockfiles.flatMap(([path, base64]): FileChange[] => {

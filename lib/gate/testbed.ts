@@ -61,7 +61,7 @@ export interface Machine {
 /** Where the output of each command goes, under a name such as `check:test`. */
 export type Log = (name: string, text: string) => Promise<void> | void;
 
-/** They remember what they have read of the base. */
+/** Kept between steps, since each remembers what it has read of its base. */
 const recentPaths = new Recent<Paths>(8);
 
 export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: Rubric): Promise<Testbed> {
@@ -88,7 +88,8 @@ export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: R
   const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, redact, signal };
   const { rules = CURRENT_RULES } = spec;
   const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, rules);
-  const paths = recentPaths.remember(key, () => (rules >= 2 ? pathsOf : pathsUnderFirstRules)(base, rubric, spec));
+  const pathsUnderRules = rules >= 2 ? pathsOf : pathsUnderFirstRules;
+  const paths = recentPaths.remember(key, () => pathsUnderRules(base, rubric, spec));
   const inSlot: Queue = (work) => queuedFor(waits, 'slot', checkQueue, work);
   return { disk, base, rubric, spec, rules, paths, confinement, copies, inSlot, setupQueue, waits };
 }

@@ -22,7 +22,8 @@ export class Copies {
 
   async run(side: Side, shell: string, timeoutMs: number): Promise<CommandResult> {
     const { testbed, changes, log } = this;
-    const tree = await (this.trees[side] ??= prepareAgain(testbed, side === 'draft' ? changes : NO_CHANGES, log));
+    this.trees[side] ??= prepareAgain(testbed, side === 'draft' ? changes : NO_CHANGES, log);
+    const tree = await this.trees[side];
     return testbed.inSlot(() =>
       withTree(testbed, tree, (workspace) => runShell(testbed, workspace, { shell, timeoutMs, network: false })),
     );

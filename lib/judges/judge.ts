@@ -3,7 +3,7 @@ import { differencesOf } from '../gate/differences.js';
 import { runGate } from '../gate/gate.js';
 import { lackedBy, lacksWarning } from '../gate/lacks.js';
 import { prepare, type Prepared } from '../gate/prepare.js';
-import { WITHHELD } from '../gate/rebuild.js';
+import { WHY_BUILD_IS_WITHHELD } from '../gate/rebuild.js';
 import type { Log, Testbed } from '../gate/testbed.js';
 import type { Judge } from '../loop/summary.js';
 import type { Changes } from '../types/draft.js';
@@ -55,7 +55,8 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
       verdicts.gate = { ...gateWithPlaces(testbed, draft.changes, gate.verdict), ...causes };
       judgement.baselines = gate.baselines;
       const withheld = prepared.tree?.build?.withheld ?? [];
-      if (withheld.length > 0) judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WITHHELD}`);
+      if (withheld.length > 0)
+        judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WHY_BUILD_IS_WITHHELD}`);
     } else if (judge === 'evidence') {
       const capture = await captureDraft(testbed, draft.changes, base, log);
       verdicts.evidence = capture.verdict;

@@ -12,8 +12,8 @@ import { answerWithPlaces } from './places.js';
 import { runProofs } from './proofs.js';
 import { type DraftToReview, reviewRequest } from './review-request.js';
 
-const CANNOT_RUN = 'The rubric has reviewerRuns, but there is no sandbox, so the reviewer could only read.';
-const CANNOT_PROVE =
+const COULD_ONLY_READ = 'The rubric has reviewerRuns, but there is no sandbox, so the reviewer could only read.';
+const PROOFS_NOT_RUN =
   "There is no sandbox, so the reviewer's proofs were not run. `--sandbox off` runs them unconfined.";
 
 /** What the draft was for, and who reviews it. */
@@ -42,7 +42,7 @@ export async function reviewDraft(
     takesProofs: canProve && spec.source.kind === 'repo',
   };
 
-  if (wantsToRun && !request.run) await warn(CANNOT_RUN);
+  if (wantsToRun && !request.run) await warn(COULD_ONLY_READ);
 
   const answer = await hearPanel(panel, {
     request,
@@ -55,7 +55,7 @@ export async function reviewDraft(
         await warn(`Before the panel had finished, reviewer ${seat} failed ${noun} ${item.id}: ${placedReason(item)}`);
     },
   });
-  if (!canProve && answer.items.some(({ proof }) => proof !== undefined)) await warn(CANNOT_PROVE);
+  if (!canProve && answer.items.some(({ proof }) => proof !== undefined)) await warn(PROOFS_NOT_RUN);
   return verdictOf(request, answer);
 }
 

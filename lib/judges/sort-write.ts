@@ -1,5 +1,5 @@
 import { hasUnreadableName } from '../common/paths.js';
-import { WITHHELD } from '../drafts/leaked-key.js';
+import { KEY_WITHHELD } from '../drafts/leaked-key.js';
 import type { Testbed } from '../gate/testbed.js';
 import {
   type Changes,
@@ -43,7 +43,7 @@ export function sortWrite(
   for (const change of write.files.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
     const { path } = change;
     const kind = kinds.get(path);
-    if (change.file && WITHHELD.equals(contentOf(write, change.file.blob))) {
+    if (change.file && KEY_WITHHELD.equals(contentOf(write, change.file.blob))) {
       dropped.push({ path, reason: "it held one of the worker's keys", blocking: true });
       continue;
     }
@@ -60,6 +60,11 @@ export function sortWrite(
   }
   const gone = new Set(dropped.map(({ path }) => path));
   return { kept: only(write, ({ path }) => !gone.has(path)), dropped, unseen };
+}
+
+/** The part of a write that may be run: without what is dropped, and without what no person has seen. */
+export function runnablePart({ kept, unseen }: SortedWrite): Changes {
+  return only(kept, ({ path }) => !unseen.some((one) => one.path === path));
 }
 
 /** A review approves the change as its author has it, so all of that has to have been judged. */

@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import { ancestors } from '../common/paths.js';
 import { type Base, textInBase } from '../git/base.js';
 import type { Rubric } from '../types/rubric.js';
-import { namedPaths, recipesOf } from './named-paths.js';
+import { namedPaths, recipesOf, scriptsIn } from './named-paths.js';
 import { JUDGING_SCRIPT } from './names.js';
 import { replacesPythonModule } from './python-modules.js';
-import { judgingScripts } from './scripts.js';
+import { judgingCommands, judgingScripts } from './scripts.js';
 
 /** The files through which the rubric's commands decide, beyond those that a name gives away. */
 export interface CheckFiles {
@@ -23,7 +23,7 @@ const MAKE_RULE = /^([^\s:=#][^:=#\n]*)::?(?!=)([^;#\n]*)/gm;
 const MAKE_INCLUDE = /^[-s]?include\s+(.*)/gm;
 
 export function checkFilesOf(base: Base, rubric: Rubric, dir: string): CheckFiles {
-  const commands = [...rubric.checks, ...(rubric.evidence ? [rubric.evidence] : [])].map(({ run }) => run);
+  const commands = judgingCommands(rubric);
   const recipes = recipesOf(commands, dir).map((path) => [path, textInBase(base, path)] as const);
   const makefile = recipes.flatMap(([path, text]) => (path.endsWith('.json') ? [] : [text])).join('\n');
   const fromDir = (names: string[]): Set<string> => new Set(names.map((name) => posix.join(dir, name)));
@@ -51,9 +51,8 @@ export function checkFilesOf(base: Base, rubric: Rubric, dir: string): CheckFile
   };
 }
 
-/** Of a package.json, only the scripts are commands. */
 function commandsIn(recipe: string): string {
-  return recipe.trimStart().startsWith('{') ? (/"scripts"\s*:\s*\{[^]*?"\s*\}/.exec(recipe)?.[0] ?? '') : recipe;
+  return recipe.trimStart().startsWith('{') ? scriptsIn(recipe) : recipe;
 }
 
 /** The base's judging scripts that these commands run: also after a `cd`, with no ending, or through one another. */

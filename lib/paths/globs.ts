@@ -6,8 +6,11 @@ export type Matcher = (path: string) => boolean;
 /** Compiled at first use: most commands never ask. */
 export function matcher(globs: string[], nocase: boolean): Matcher {
   let compiled: Matcher | undefined;
-  // No glob matches a line break, which must not take a path out of its protection.
-  return (path) => (compiled ??= picomatch(globs, { dot: true, nocase }))(path.replace(/[\r\n\u2028\u2029]/g, '_'));
+  return (path) => {
+    compiled ??= picomatch(globs, { dot: true, nocase });
+    // No glob matches a line break, which must not take a path out of its protection.
+    return compiled(path.replace(/[\r\n\u2028\u2029]/g, '_'));
+  };
 }
 
 /** A user's globs: from the root or from `dir`, and a folder's name covers what is in it. */

@@ -65,8 +65,9 @@ export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
   const throughLinks = (path: string): PathKind => {
     const own = strictKind(path);
     const link = own.kind === 'free' ? linkTo(path) : null;
-    const inherited = link === null ? own : strictKind(link);
-    return link === null || inherited.kind === 'free' ? own : { ...inherited, reason: `${link} is a link to it` };
+    if (link === null) return own;
+    const inherited = strictKind(link);
+    return inherited.kind === 'free' ? own : { ...inherited, reason: `${link} is a link to it` };
   };
   const isOpened = (path: string): boolean => settingOf(path)?.kind === 'opened';
 

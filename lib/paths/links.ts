@@ -7,14 +7,15 @@ import { TEST_FOLDER } from './test-names.js';
 /** Gives, for a path, the link of the base that leads to it, among the links that `counts`. */
 export function linkedPaths(base: Base, counts: (link: string) => boolean): (path: string) => string | null {
   let links: { link: string; target: string }[] | undefined;
-  const find = (): NonNullable<typeof links> =>
+  const readLinks = (): NonNullable<typeof links> =>
     [...base.files].flatMap(([link, { mode }]) => {
       if (mode !== '120000' || !counts(link)) return [];
       return [{ link, target: posix.join(link, '..', readlinkSync(join(base.template.dir, 'work', link))) }];
     });
 
   return (path) => {
-    const found = (links ??= find()).find(({ link, target }) => {
+    links ??= readLinks();
+    const found = links.find(({ link, target }) => {
       // `tests` may be a link to the real folder. A link from within the tests often leads to the code under test.
       const isTestFolder = TEST_FOLDER.test(posix.basename(link));
       return path === target || (isTestFolder && isWithin(path, target));

@@ -17,7 +17,7 @@ export function stemOf(path: string): string {
 /** The names of files, folders and modules that a text may refer to: each part of its strings and of its imports. */
 export function namesIn(text: string): string[] {
   const quoted = [...text.matchAll(QUOTED)].flatMap(([, , content = '']) => content.split(/[/\\]/));
-  const imported = [...text.matchAll(PYTHON_IMPORT)].flatMap(([, ...names]) => names.join(' ').split(/[\s.,]+/));
+  const imported = pythonImportsIn(text);
   // `require('./cases')` also finds cases.json.
   const required = [...text.matchAll(RELATIVE_REQUIRE)].map(([, name]) => `${name}.json`);
   return [...quoted, ...imported, ...required].filter(Boolean);
@@ -29,9 +29,13 @@ export function importsIn(text: string): string[] {
   const paths = [...code.matchAll(SCRIPT_IMPORT), ...code.matchAll(RUST_MODULE)].flatMap(([, path = '']) =>
     path.split('/'),
   );
-  const modules = [...code.matchAll(PYTHON_IMPORT)].flatMap(([, ...names]) => names.join(' ').split(/[\s.,]+/));
+  const modules = pythonImportsIn(code);
   // TypeScript imports `parser.ts` as `parser.js`.
   return [...paths, ...paths.map(stemOf), ...modules].filter(Boolean);
+}
+
+function pythonImportsIn(text: string): string[] {
+  return [...text.matchAll(PYTHON_IMPORT)].flatMap(([, ...names]) => names.join(' ').split(/[\s.,]+/));
 }
 
 /** All the names that these files of the base refer to. */

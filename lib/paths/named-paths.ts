@@ -15,9 +15,12 @@ export function namedPaths(
   recipes: (readonly [path: string, text: string])[],
   dir: string,
 ): string[] {
-  const indirect = recipes.map(([path, text]) =>
-    path.endsWith('.json') ? (/"scripts"\s*:\s*\{[^]*?"\s*\}/.exec(text)?.[0] ?? '') : text,
-  );
+  const indirect = recipes.map(([path, text]) => (path.endsWith('.json') ? scriptsIn(text) : text));
   const words = [...commands, ...indirect].flatMap((run) => run.split(/[\s'"\\;&|()<>=]+/));
   return [...new Set(words.map((word) => posix.join(dir, word.replace(/^@/, ''))))];
+}
+
+/** The text of a package.json's `scripts`, which are all the commands that it has. */
+export function scriptsIn(packageJson: string): string {
+  return /"scripts"\s*:\s*\{[^]*?"\s*\}/.exec(packageJson)?.[0] ?? '';
 }

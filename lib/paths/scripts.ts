@@ -5,8 +5,13 @@ import { JUDGING_SCRIPT } from './names.js';
 
 /** Files of the base that the rubric's commands run, and whose name says that they judge. */
 export function judgingScripts(base: Base, rubric: Rubric, dir: string): Set<string> {
-  const commands = [...rubric.checks, ...(rubric.evidence ? [rubric.evidence] : [])].map(({ run }) => run);
+  const commands = judgingCommands(rubric);
   const recipes = recipesOf(commands, dir).map((path) => [path, textInBase(base, path)] as const);
   const named = namedPaths(commands, recipes, dir).filter((path) => base.files.has(path));
   return new Set(named.filter((path) => JUDGING_SCRIPT.test(path)).map((path) => path.toLowerCase()));
+}
+
+/** The commands of the checks, and that of the capture. */
+export function judgingCommands({ checks, evidence }: Rubric): string[] {
+  return [...checks, ...(evidence ? [evidence] : [])].map(({ run }) => run);
 }

@@ -56,14 +56,11 @@ export class TestPaths {
 
   /** Why a path that `isTest` leaves out serves the tests all the same, or null. */
   whySupport(path: string): string | null {
-    if (isCode(path) && (this.setupFiles ??= runnerSetupFiles(this.base)).has(path))
-      return "the test runner's settings load it";
+    if (isCode(path) && this.runnerSetup().has(path)) return "the test runner's settings load it";
     const folder = posix.dirname(path);
     if (this.declaresOnlyTests(path) && !isNamed(path, this.sourceNames())) return 'it declares tests';
     if (isCode(path) && !this.base.files.has(path) && this.holdsOnlyTests(folder)) return 'it lies among tests';
-    const fixtureFolder = ancestors(path).find(
-      (one) => mayBeFixture(`${one}/a`) && !mayBeFixture(posix.join(one, '../a')),
-    );
+    const fixtureFolder = ancestors(path).find(isTopOfFixtures);
     if (fixtureFolder) return this.sourceNames().has(posix.basename(fixtureFolder)) ? null : 'it is a fixture';
     if (mayBeFixture(path) && !isCode(path))
       return this.sourceNames().has(posix.basename(path)) ? null : 'it holds expected values';
@@ -93,10 +90,8 @@ export class TestPaths {
     if (name.toLowerCase() !== 'spec' && this.isPackageRoot(posix.dirname(folder))) return true;
     if (!this.folders.has(folder)) {
       const inside = this.pathsIn(folder).filter(isCode);
-      this.folders.set(
-        folder,
-        inside.some((path) => hasTestName(path) || declaresTests(textInBase(this.base, path))),
-      );
+      const holdsTests = inside.some((path) => hasTestName(path) || declaresTests(textInBase(this.base, path)));
+      this.folders.set(folder, holdsTests);
     }
     return this.folders.get(folder) === true;
   }
@@ -125,8 +120,14 @@ export class TestPaths {
     return { tests: [...tests], source: code.filter(isSourceFile) };
   }
 
+  private runnerSetup(): Set<string> {
+    this.setupFiles ??= runnerSetupFiles(this.base);
+    return this.setupFiles;
+  }
+
   private sourceNames(): Set<string> {
-    return (this.namedBySource ??= namesInFiles(this.base, this.codeFiles().source));
+    this.namedBySource ??= namesInFiles(this.base, this.codeFiles().source);
+    return this.namedBySource;
   }
 
   /** A test that uses no code is a test of the data that it reads, so that data is the work. */
@@ -139,6 +140,12 @@ export class TestPaths {
       const importsPackage = /(require\(|from )['"](\.\.?\/?)+['"]/.test(text);
       return SAME_PACKAGE.test(path) || importsPackage || namesIn(text).some((name) => modules.has(name));
     };
-    return (this.namedByTests = namesInFiles(this.base, source.length > 0 ? tests.filter(usesCode) : []));
+    this.namedByTests = namesInFiles(this.base, source.length > 0 ? tests.filter(usesCode) : []);
+    return this.namedByTests;
   }
+}
+
+/** Globs match files, so this asks about a made-up file in the folder, and about one beside it. */
+function isTopOfFixtures(folder: string): boolean {
+  return mayBeFixture(`${folder}/a`) && !mayBeFixture(posix.join(folder, '../a'));
 }

@@ -37,7 +37,7 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
     if (call) callId = randomUUID();
     const saveLogs = await step.logs.take();
     // Spend is kept even from an attempt that has been superseded; its turn is not.
-    const current = await ledger.transaction(async (db) => {
+    const wasStored = await ledger.transaction(async (db) => {
       const holds = await holdsLease(db, lease);
       if (call) await addCall(db, loop.id, { ...call, id, round, role });
       if (call?.costUsd === null) await warn(db, loop.id, unknownCostWarning(call.model, loop.spec.budgetUsd));
@@ -49,7 +49,7 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
     });
     // A reply ends a run of limits, so the next back-off starts from 1 s again.
     if (call && entry !== undefined) await forgetLapsedLimit(ledger, account);
-    if (!current) throw new Superseded();
+    if (!wasStored) throw new Superseded();
     if (entry !== undefined) advance(turns + 1);
   }
 

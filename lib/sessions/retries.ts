@@ -24,7 +24,10 @@ export async function withRetries<T>(signal: AbortSignal, work: () => Promise<T>
 function waitAfter(error: StepError, attempt: number): number | null {
   const { recovery } = error;
   const backOffMs = error instanceof UnreadableAnswer ? 0 : 1000 * 2 ** (attempt - 1);
-  if (recovery.kind === 'retry') return attempt < (recovery.transient ? PATIENT_ATTEMPTS : ATTEMPTS) ? backOffMs : null;
+  if (recovery.kind === 'retry') {
+    const maxAttempts = recovery.transient ? PATIENT_ATTEMPTS : ATTEMPTS;
+    return attempt < maxAttempts ? backOffMs : null;
+  }
   if (recovery.kind !== 'limit' || attempt >= PATIENT_ATTEMPTS) return null;
   return Math.max(backOffMs, (recovery.resetAtMs ?? 0) - Date.now());
 }

@@ -38,7 +38,8 @@ export class StepLog {
 
   private takeNow(): (db: Db) => Promise<void> {
     const { entries, action, lease } = this;
-    [this.entries, this.action] = [[], null];
+    this.entries = [];
+    this.action = null;
     clearTimeout(this.timer);
     this.timer = undefined;
     return async (db) => {

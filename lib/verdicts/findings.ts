@@ -132,9 +132,7 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
       file: item.file,
       line: item.line,
       text: `Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`,
-      forWriter: [`The reviewer failed this item: ${item.text}`, ...new Set(objectionsTo(item).map(caseFor))].join(
-        '\n',
-      ),
+      forWriter: failedItemForWriter(item),
     }));
   const nits = [...new Set(review.nits)].map((text): Finding => ({
     kind: 'nit',
@@ -144,6 +142,11 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
     forWriter: text,
   }));
   return [...items, ...nits];
+}
+
+function failedItemForWriter(item: JudgedItem): string {
+  const cases = new Set(objectionsTo(item).map(caseFor));
+  return [`The reviewer failed this item: ${item.text}`, ...cases].join('\n');
 }
 
 /** What follows an item's name, for people. Each objection of a panel keeps its own place and its own proof. */

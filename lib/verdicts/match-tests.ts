@@ -27,7 +27,9 @@ export function matchTests<Case extends { id: string }>(
 
   const byShape = new Map<string, Case[]>();
   for (const test of unmatched.values()) {
-    if (VOLATILE.test(test.id)) byShape.set(shapeOf(test.id), [...(byShape.get(shapeOf(test.id)) ?? []), test]);
+    if (!VOLATILE.test(test.id)) continue;
+    const shape = shapeOf(test.id);
+    byShape.set(shape, [...(byShape.get(shape) ?? []), test]);
   }
   for (const id of earlier) {
     if (!same.has(id) && !stable.has(id) && VOLATILE.test(id)) pair(id, byShape.get(shapeOf(id))?.shift());

@@ -33,7 +33,10 @@ export function tasksFor(findings: Told[], wholeTask: string): string[] {
 
 function grouped(findings: Told[], titleOf: (finding: Told) => string): Map<string, Told[]> {
   const groups = new Map<string, Told[]>();
-  for (const finding of findings) groups.set(titleOf(finding), [...(groups.get(titleOf(finding)) ?? []), finding]);
+  for (const finding of findings) {
+    const title = titleOf(finding);
+    groups.set(title, [...(groups.get(title) ?? []), finding]);
+  }
   return groups;
 }
 

@@ -5,7 +5,7 @@ import { hasUnreadableName } from '../common/paths.js';
 import { type Differences, type Moves, movesBetween } from '../disk/inventory.js';
 import { entryWithoutContent, readEntry, restoreEntries } from '../disk/saved-files.js';
 import type { Workspace } from '../disk/workspace.js';
-import { keyIn, WITHHELD } from '../drafts/leaked-key.js';
+import { keyIn, KEY_WITHHELD } from '../drafts/leaked-key.js';
 import { ignoredPaths } from '../drafts/ignore-rules.js';
 import type { Testbed } from '../gate/testbed.js';
 import type { SavedFile } from '../types/checkpoint.js';
@@ -45,7 +45,7 @@ export class Checkpoints {
       const file = moves.get(path)?.now
         ? await readEntry(this.workspace.dir, path)
         : entryWithoutContent(path, 'removed');
-      files.push(this.holdsKey(file) ? { ...file, kind: 'file', content: WITHHELD } : file);
+      files.push(this.holdsKey(file) ? { ...file, kind: 'file', content: KEY_WITHHELD } : file);
     }
     const result = await store(files);
     this.known = found;

@@ -6,8 +6,8 @@ import { snapshot } from '../drafts/snapshot.js';
 import { prepare } from '../gate/prepare.js';
 import { applyBuild, type Tree } from '../gate/run.js';
 import type { Log, Testbed } from '../gate/testbed.js';
-import { sortWrite } from '../judges/sort-write.js';
-import { type Changes, NO_CHANGES, only, type Permissions } from '../types/draft.js';
+import { runnablePart, sortWrite } from '../judges/sort-write.js';
+import { type Changes, NO_CHANGES, type Permissions } from '../types/draft.js';
 
 /** A writer's workspace: the base, what `setup` made, and the work so far. */
 export interface Desk {
@@ -55,12 +55,6 @@ async function hideFromGit(workspace: Workspace, paths: string[]): Promise<void>
   if (patterns.length > 0) await workspace.put('.git/info/exclude', Buffer.from(patterns.join('')));
 }
 
-/** The part of a write that may be run: without what is dropped, and without what no person has seen. */
-export function runnablePart(testbed: Testbed, write: Changes, permissions: Permissions): Changes {
-  const { kept, unseen } = sortWrite(testbed, write, permissions);
-  return only(kept, ({ path }) => !unseen.some((one) => one.path === path));
-}
-
 async function treeFor(testbed: Testbed, options: DeskOptions): Promise<{ tree: Tree; made: string[] }> {
   const shared = await setUpFor(testbed, options);
   if (shared.tree.template.pinnedTo === null) return shared;
@@ -73,7 +67,8 @@ async function treeFor(testbed: Testbed, options: DeskOptions): Promise<{ tree: 
 /** Where the work so far breaks `setup`, the writer gets the base's, and can mend that. */
 async function setUpFor(testbed: Testbed, options: DeskOptions): Promise<{ tree: Tree; made: string[] }> {
   const { start, permissions, log } = options;
-  for (const changes of [runnablePart(testbed, start, permissions), NO_CHANGES]) {
+  const soFar = runnablePart(sortWrite(testbed, start, permissions));
+  for (const changes of [soFar, NO_CHANGES]) {
     const prepared = await prepare(testbed, changes, log);
     if (prepared.tree) return prepared;
   }

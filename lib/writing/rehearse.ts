@@ -3,13 +3,12 @@ import { runGate } from '../gate/gate.js';
 import { prepare } from '../gate/prepare.js';
 import type { Testbed } from '../gate/testbed.js';
 import { asCheckedOut } from '../judges/as-checked-out.js';
-import { sortWrite } from '../judges/sort-write.js';
+import { runnablePart, sortWrite } from '../judges/sort-write.js';
 import type { Changes, Permissions } from '../types/draft.js';
 import { visibleChecks } from '../types/rubric.js';
 import type { Baselines } from '../verdicts/baseline.js';
 import { findingsOf } from '../verdicts/findings.js';
 import { type CheckResult, type GateVerdict, retiredBy } from '../verdicts/verdict.js';
-import { runnablePart } from './desk.js';
 
 const LISTED = 30;
 
@@ -25,9 +24,10 @@ export async function rehearse(
 ): Promise<string> {
   const visible = { ...testbed, rubric: { ...testbed.rubric, checks: visibleChecks(testbed.rubric) } };
   const changes = await asCheckedOut(testbed, written, permissions);
-  const { dropped, unseen } = sortWrite(testbed, changes, permissions);
+  const sorted = sortWrite(testbed, changes, permissions);
+  const { dropped, unseen } = sorted;
   const unlogged = (): void => undefined;
-  const prepared = await prepare(visible, runnablePart(testbed, changes, permissions), unlogged);
+  const prepared = await prepare(visible, runnablePart(sorted), unlogged);
   const { verdict } = await runGate(visible, prepared, baselines, unlogged);
 
   const withReason = ({ path, reason }: { path: string; reason: string }): string => `${path}: ${reason}`;

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Session, WriteResult } from '../agent.js';
+import { MAX_TIMER_MS } from '../timers.js';
 import { failedResult, runTool, type Tool, toolNamed, type ToolResult, type Workspace } from '../tools/tool.js';
 
 /** The name under which a program knows our tools. */
@@ -8,7 +9,6 @@ export const BRIDGE_NAME = 'countersign';
 const STOP_NOW = 'That has been passed on. End your turn now, and call no more tools.';
 /** MCP matches a result to its call by itself. */
 const CALL_ID = '';
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface Toolset {
   tools: Tool[];

@@ -25,9 +25,9 @@ import { ANSWER_TOOL } from './events.js';
 import { accountOf } from './login.js';
 import { type Run, runClaudeCode } from './run.js';
 
-/** A model that says so in place of calling the tool has not finished either. */
+/** A model may write that it gives up, in place of calling `give_up`. That counts the same. */
 const GIVES_UP = /^[\s*_#>]*GIVE UP\b[*_:]*([^]*)/m;
-/** Our tools for which it has a way of its own. */
+/** Claude Code has its own tools for these, so it is not given ours. */
 const NOT_LENT = ['read', 'edit', 'write', 'grep', 'glob'];
 const isLent = ({ definition }: Tool): boolean => !NOT_LENT.includes(definition.name);
 
@@ -83,10 +83,8 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
 
     async review(request, session) {
       const tools = reviewerTools(request).filter(isLent);
-      return readVerdict(
-        await ask(request.role, reviewPrompt(request), verdictSchema(request), session, tools),
-        request,
-      );
+      const answer = await ask(request.role, reviewPrompt(request), verdictSchema(request), session, tools);
+      return readVerdict(answer, request);
     },
 
     async plan(request, session) {

@@ -38,7 +38,7 @@ async function write(open: Open, request: WriteRequest, session: Session): Promi
   await conversation.resume();
   for (;;) {
     const result = await conversation.run();
-    if (result.ending === 'timeout' && transcript.allReplies === 0) {
+    if (result.ending === 'timeout' && transcript.totalReplyCount === 0) {
       throw new StepError({ kind: 'retry' }, 'The model gave no reply within the step timeout.');
     }
     switch (result.ending) {

@@ -2,11 +2,9 @@ import Anthropic, { type ClientOptions } from '@anthropic-ai/sdk';
 import { parseDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
 import { outbound } from '../../commands/proxy.js';
+import { MAX_TIMER_MS } from '../timers.js';
 
 const DEFAULT_SILENCE = '5m';
-
-/** The longest delay that a timer can hold. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface Login {
   baseURL: string;

@@ -6,9 +6,9 @@ import { InvalidRequest } from '../failure.js';
 import { asBlocks, asText } from '../prompts/prompt.js';
 import { ANSWER_NOW } from '../prompts/reviewer.js';
 import { CUT_OFF, withWorkUnderWay } from '../prompts/writer.js';
+import { MAX_TIMER_MS } from '../timers.js';
 import { describeCall, failedResult, runTool, toolNamed, type ToolResult, type Workspace } from '../tools/tool.js';
 import { type Brief, firstQuestion } from './briefs.js';
-import { MAX_TIMER_MS } from './client.js';
 import type { Model, Outcome } from './model.js';
 import { hasInvalidInput, type Reply } from './reply.js';
 import { type Restart, textOf, toolCalls, type Transcript } from './transcript.js';
@@ -154,7 +154,9 @@ export class Conversation {
 
   /** A judge that starts afresh needs all its turns again. A writer keeps its edits, and so its count. */
   private get turnsLeft(): number {
-    return this.brief.maxTurns - (this.brief.schema ? this.transcript.replies.length : this.transcript.allReplies);
+    const { brief, transcript } = this;
+    const used = brief.schema ? transcript.replies.length : transcript.totalReplyCount;
+    return brief.maxTurns - used;
   }
 
   private get mustAnswer(): boolean {

@@ -30,7 +30,9 @@ export async function probeClaude(
   const warnings: string[] = [];
   const connected = await Model.connect(model ?? brief.defaultModel, env, {
     save: () => Promise.resolve(),
-    warn: (text) => Promise.resolve(void warnings.push(text)),
+    warn: async (text) => {
+      warnings.push(text);
+    },
   });
   const { reply, call } = await connected.probe(firstQuestion(brief, effort), AbortSignal.timeout(TIMEOUT_MS));
   if (reply?.stopReason === 'refusal') {

@@ -52,7 +52,8 @@ export class Transcript {
     return this.present.filter((entry) => entry.kind === 'reply');
   }
 
-  get allReplies(): number {
+  /** Counts the replies of earlier conversations too. */
+  get totalReplyCount(): number {
     return this.entries.filter((entry) => entry.kind === 'reply').length;
   }
 
@@ -95,12 +96,9 @@ export class Transcript {
     });
   }
 
-  private get start(): number {
-    return this.entries.findLastIndex((entry) => entry.kind === 'restart') + 1;
-  }
-
   private get present(): Entry[] {
-    return this.entries.slice(this.start);
+    const lastRestart = this.entries.findLastIndex((entry) => entry.kind === 'restart');
+    return this.entries.slice(lastRestart + 1);
   }
 }
 

@@ -51,10 +51,8 @@ export function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent 
 
     async review(request, session) {
       const tools = reviewerTools(request);
-      return readVerdict(
-        await ask(request.role, reviewPrompt(request), verdictSchema(request), tools, session),
-        request,
-      );
+      const answer = await ask(request.role, reviewPrompt(request), verdictSchema(request), tools, session);
+      return readVerdict(answer, request);
     },
 
     async plan(request, session) {

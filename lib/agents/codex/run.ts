@@ -75,7 +75,8 @@ class Watch {
   private async look(): Promise<void> {
     const { rollout, meter } = this;
     const turnsBefore = rollout.toolTurns;
-    const call = (await rollout.catchUp()) && this.spend();
+    const hasSpentMore = await rollout.catchUp();
+    const call = hasSpentMore ? this.spend() : null;
     if (call) meter.estimate(call);
     // A last reply is paid for, and so is kept whatever it cost.
     if (rollout.toolTurns > turnsBefore) meter.checkBudget();

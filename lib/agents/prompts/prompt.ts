@@ -32,7 +32,9 @@ export function section(title: string, ...texts: (string | false | null)[]): str
 }
 
 export function lines(entries: string[], max = 200): string {
-  return [...entries.slice(0, max), ...(entries.length > max ? [`… and ${entries.length - max} more`] : [])].join('\n');
+  const shown = entries.slice(0, max);
+  if (entries.length > max) shown.push(`… and ${entries.length - max} more`);
+  return shown.join('\n');
 }
 
 /** The API refuses half of a surrogate pair, which any cut can leave behind. */

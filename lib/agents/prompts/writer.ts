@@ -72,13 +72,12 @@ function means({ workbench, canAsk }: WriteRequest, ways: WriterWays): string {
 
 function ourTools({ run, check, hasNetwork }: WriteRequest['workbench']): string {
   const network = hasNetwork ? 'no registry login' : 'no network, so it cannot install a package';
-  return (
-    paragraphs(
-      run !== null &&
-        `With the run tool you can run tests, formatters, generators and git, where HEAD is the base. It has ${network}. There is no need to commit: the files are the draft.`,
-      check !== null && 'The check tool shows what the gate would make of your work. Use it before you stop.',
-    ) || 'You cannot run anything here, so trace your change by reading.'
+  const offered = paragraphs(
+    run !== null &&
+      `With the run tool you can run tests, formatters, generators and git, where HEAD is the base. It has ${network}. There is no need to commit: the files are the draft.`,
+    check !== null && 'The check tool shows what the gate would make of your work. Use it before you stop.',
   );
+  return offered || 'You cannot run anything here, so trace your change by reading.';
 }
 
 function place({ document, dir }: WriteRequest): string | null {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { runInNewContext } from 'node:vm';
 import picomatch from 'picomatch';
 import * as z from 'zod';
-import { page, SKIP } from './page.js';
+import { OFFSET, page } from './page.js';
 import { defineTool, ToolError, type Workspace } from './tool.js';
 
 const MATCH_TIMEOUT_MS = 1000;
@@ -19,7 +19,7 @@ export const glob = defineTool({
       .min(1)
       .max(500)
       .describe('From the root of the workspace, as in "src/**/*.ts". "**" lists all.'),
-    offset: SKIP,
+    offset: OFFSET,
   }),
   async run({ pattern, offset }, workspace) {
     const files = await filesUnder('', workspace, foldersToSkip(pattern));
@@ -29,7 +29,8 @@ export const glob = defineTool({
     };
     try {
       // A glob becomes a regular expression, which can backtrack for ever. Only the VM's timeout can interrupt one.
-      return page((runInNewContext('match()', { match }, { timeout: MATCH_TIMEOUT_MS }) as string[]).sort(), offset);
+      const matched = runInNewContext('match()', { match }, { timeout: MATCH_TIMEOUT_MS }) as string[];
+      return page(matched.sort(), offset);
     } catch {
       throw new ToolError('That pattern is too complex. Use a simpler one.');
     }

@@ -8,7 +8,7 @@ import { MIB } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
 import { readPlainFile } from '../../disk/scan.js';
 import { foldersToSkip } from './glob.js';
-import { page, SKIP } from './page.js';
+import { OFFSET, page } from './page.js';
 import { locate } from './paths.js';
 import { defineTool, ToolError, type Workspace } from './tool.js';
 
@@ -30,7 +30,7 @@ export const grep = defineTool({
     glob: ARGUMENT.optional().describe('In a folder, only files that match this, as in "*.ts" or "*.{js,jsx}".'),
     ignore_case: z.boolean().default(false),
     context: z.number().min(0).max(50).transform(Math.floor).default(0).describe('Lines to show around each match.'),
-    offset: SKIP,
+    offset: OFFSET,
   }),
   async run({ pattern, path, glob, ignore_case, context, offset }, workspace) {
     const { absolute, relative } = await locate(path, workspace);

@@ -5,7 +5,7 @@ import { escapeBytes } from '../../common/escape-bytes.js';
 import { MIB } from '../../common/limits.js';
 import { plural } from '../../common/text.js';
 import { locate, type Place } from './paths.js';
-import { defineTool, fitting, OUTPUT_CHARS, ToolError } from './tool.js';
+import { defineTool, OUTPUT_CHARS, rowsThatFit, ToolError } from './tool.js';
 
 const FILE_BYTES = 256 * MIB;
 const LINE_CHARS = 2000;
@@ -37,7 +37,7 @@ export const read = defineTool({
     if (first === undefined) throw new ToolError(`The file has only ${plural(lines.length, 'line')}.`);
     if (column !== undefined) return row(first, offset, column, OUTPUT_CHARS);
     const wanted = lines.slice(offset - 1, offset - 1 + Math.min(limit, OUTPUT_CHARS));
-    const rows = fitting(wanted.map((line, i) => row(line, offset + i, 1, LINE_CHARS)));
+    const rows = rowsThatFit(wanted.map((line, i) => row(line, offset + i, 1, LINE_CHARS)));
     const last = offset + rows.length - 1;
     if (last < lines.length)
       rows.push(`[Lines ${offset}-${last} of ${lines.length}. Read on with offset ${last + 1}.]`);

@@ -96,7 +96,13 @@ export function failedResult(id: string, fault: string): ToolResult {
 }
 
 /** As many of `rows` as fit in one result, and always the first. */
-export function fitting(rows: string[]): string[] {
+export function rowsThatFit(rows: string[]): string[] {
+  const kept: string[] = [];
   let chars = 0;
-  return rows.filter((row, i) => (chars += row.length + 1) <= OUTPUT_CHARS || i === 0);
+  for (const row of rows) {
+    chars += row.length + 1;
+    if (chars > OUTPUT_CHARS && kept.length > 0) break;
+    kept.push(row);
+  }
+  return kept;
 }

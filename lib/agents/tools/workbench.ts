@@ -18,10 +18,10 @@ const COMMAND = {
 
 /** `run` and `check`, as far as this loop has them. */
 export function workbenchTools({ run, check }: Workbench): Tool[] {
-  return [...(run ? [runTool(run)] : []), ...(check ? [checkTool(check)] : [])];
+  return [...(run ? [shellTool(run)] : []), ...(check ? [checkTool(check)] : [])];
 }
 
-function runTool(run: NonNullable<Workbench['run']>): Tool {
+function shellTool(run: NonNullable<Workbench['run']>): Tool {
   return defineTool({
     name: 'run',
     description:
