@@ -17,7 +17,7 @@ import { startChild } from '../lib/merging/children.js';
 import { finish } from '../lib/merging/finish.js';
 import { isStuck, join, type Joined } from '../lib/merging/join.js';
 import { nextMove } from '../lib/merging/land.js';
-import type { Yard } from '../lib/merging/stack.js';
+import type { MergeContext } from '../lib/merging/stack.js';
 import { stopLanding } from '../lib/merging/stop.js';
 import { currentLoopId, type Services } from './services.js';
 
@@ -29,7 +29,7 @@ export interface Advance {
 
 const ATTEMPTS = 3;
 
-function yardOf({ ledger, disk }: Services, repository: Repository, target: string | undefined): Yard {
+function contextOf({ ledger, disk }: Services, repository: Repository, target: string | undefined): MergeContext {
   return { db: ledger, disk, repository, target, signal: Context.current().cancellationSignal };
 }
 
@@ -57,9 +57,9 @@ export async function advanceLanding(services: Services): Promise<Advance> {
 
 async function move(services: Services, landing: LandingRecord): Promise<Advance['next']> {
   const { ledger, env } = services;
-  const yard = yardOf(services, landing.spec.repository, landing.spec.onto);
+  const context = contextOf(services, landing.spec.repository, landing.spec.onto);
   const isFinishing = landing.progress.step?.kind === 'finishing';
-  const next = isFinishing ? { progress: await finish(yard, env, landing) } : await nextMove(yard, landing);
+  const next = isFinishing ? { progress: await finish(context, env, landing) } : await nextMove(context, landing);
   if (!next) return 'wait';
   await ledger.transaction(async (db) => {
     if (!(await saveProgress(db, landing, next.progress))) return;
@@ -91,7 +91,7 @@ async function joinOrSayWhy(services: Services, plan: Parent, step: LoopRecord):
   const { source, target } = step.spec;
   try {
     if (source.kind !== 'repo') throw new Error('A document has no branches.');
-    return await join(yardOf(services, source, target), plan.id, { ...step.spec, source });
+    return await join(contextOf(services, source, target), plan.id, { ...step.spec, source });
   } catch (error) {
     throwIfWorthRetrying(error);
     const advice = `Mend that, then use \`countersign retry ${step.id}\`.`;
@@ -106,12 +106,12 @@ function settle({ ledger }: Services, plan: Parent, { id }: LoopRecord, joined: 
     if (!step?.open || !step.waitsOn) return;
     if (joined.kind === 'ready') await release(db, id, joined.spec, baseKey(joined.spec.source));
     if (joined.kind === 'repair') await startChild(db, plan, joined.child);
-    const repair = joined.kind === 'repair' ? joined.child.id : joined.kind === 'waits' && joined.repair;
+    const waiting = joined.kind === 'waits' ? joined : null;
+    const repair = joined.kind === 'repair' ? joined.child.id : waiting?.repair;
     if (repair) await alsoWaitOn(db, id, repair);
     // A person may have acted since `join` looked. That has woken the plan, which then looks again.
-    for (const before of (joined.kind === 'waits' && joined.stuckOn) || [])
-      if (!isStuck(await latestOf(db, before))) return;
-    const detail = joined.kind === 'waits' ? joined.whyStuck : null;
+    for (const before of waiting?.stuckOn ?? []) if (!isStuck(await latestOf(db, before))) return;
+    const detail = waiting?.whyStuck ?? null;
     await recordStatus(db, id, { kind: detail === null ? 'working' : 'held' }, { detail });
   });
 }

@@ -42,7 +42,7 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
     if ('kind' in delivery) return delivery;
 
     const outcome = { status: delivery.status, round };
-    const facts = { resultRound: round, ...(await handOver(current, draft, delivery)) };
+    const facts = { resultRound: round, ...(await publish(current, draft, delivery)) };
     if (current.loop.spec.pr)
       await waitingFor(current.waits, 'git', () => offer(services, id, { ...facts, status: outcome.status }));
     await ledger.transaction((db) => recordStatus(db, id, { kind: 'end', outcome }, facts));
@@ -50,7 +50,7 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
   });
 }
 
-async function handOver(current: Attempt, draft: Draft, delivery: Delivery): Promise<StatusFacts> {
+async function publish(current: Attempt, draft: Draft, delivery: Delivery): Promise<StatusFacts> {
   const { loop, waits, services } = current;
   const { source, given, author } = loop.spec;
   if (source.kind !== 'repo' || loop.spec.merge?.kind === 'gate') return {};

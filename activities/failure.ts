@@ -34,7 +34,10 @@ function stepKey(): string {
 
 export async function guardAgainstCrashes({ services, lease }: Failing): Promise<void> {
   const earlier = activityInfo().attempt - 1;
-  if (earlier <= CRASHES || earlier - (await countEvents(services.ledger, lease.loopId, stepKey())) <= CRASHES) return;
+  if (earlier <= CRASHES) return;
+  // An attempt that died with its worker has recorded no failure.
+  const recordedFailures = await countEvents(services.ledger, lease.loopId, stepKey());
+  if (earlier - recordedFailures <= CRASHES) return;
   throw new StepError(
     { kind: 'person' },
     `The worker has died over ${CRASHES} times in this step. Its log may say why.`,

@@ -21,7 +21,7 @@ export async function fireSchedule(
 ): Promise<Fired> {
   const [schedule] = await schedulesNamed(ledger, name);
   if (!schedule) throw ApplicationFailure.nonRetryable('The ledger has no such schedule.');
-  const id = `${name}-${new Date(atMs).toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}`;
+  const id = `${name}-${timestampOf(atMs)}`;
   try {
     return await fire(ledger, schedule, id);
   } catch (error) {
@@ -34,6 +34,12 @@ export async function fireSchedule(
   }
 }
 
+/** In UTC, as in `20250131-030000`. */
+function timestampOf(atMs: number): string {
+  const toTheSecond = new Date(atMs).toISOString().slice(0, 19);
+  return toTheSecond.replace(/[-:]/g, '').replace('T', '-');
+}
+
 async function fire(ledger: Ledger, schedule: ScheduleRecord, id: string): Promise<Fired> {
   const { name } = schedule;
   if (await findLoop(ledger, id)) return { started: id };
@@ -41,7 +47,7 @@ async function fire(ledger: Ledger, schedule: ScheduleRecord, id: string): Promi
   if (busy) return { skippedFor: busy };
 
   const { ref, spec, ...plan } = schedule.plan;
-  const source = await current(spec.source, ref);
+  const source = await atTipOf(spec.source, ref);
   // Nothing watches a rubric between two firings.
   const reading = await readAgain(spec.rubricFile);
   await ledger.transaction(async (db) => {
@@ -54,7 +60,7 @@ async function fire(ledger: Ledger, schedule: ScheduleRecord, id: string): Promi
   return { started: id };
 }
 
-async function current(source: Source, ref: string): Promise<Source> {
+async function atTipOf(source: Source, ref: string): Promise<Source> {
   if (source.kind !== 'repo') return source;
   assertReachable(source);
   const commit = await resolveCommit(source, ref).catch((error: unknown) => {

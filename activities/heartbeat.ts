@@ -8,10 +8,8 @@ import { HEARTBEAT_MS, MISSED_HEARTBEATS } from '../lib/loop/names.js';
 export async function withHeartbeat<T>(work: () => Promise<T>): Promise<T> {
   const context = Context.current();
   const { heartbeatTimeoutMs } = context.info;
-  const timer = setInterval(
-    () => context.heartbeat(),
-    heartbeatTimeoutMs ? heartbeatTimeoutMs / MISSED_HEARTBEATS : HEARTBEAT_MS,
-  );
+  const everyMs = heartbeatTimeoutMs ? heartbeatTimeoutMs / MISSED_HEARTBEATS : HEARTBEAT_MS;
+  const timer = setInterval(() => context.heartbeat(), everyMs);
   try {
     return await work();
   } finally {

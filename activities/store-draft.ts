@@ -25,14 +25,8 @@ export async function storeDraft(
     const made = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
     const inherited = round === 1 ? loop.spec.given?.earlier : undefined;
     const last = inherited ?? (await draftsOf(db, loop.id)).find((one) => one.round === round - 1);
-    const carried =
-      last && testbed.rules >= 2
-        ? stillDropped(
-            last,
-            made,
-            rubric.items.some(({ nit }) => !nit),
-          )
-        : [];
+    const hasBlockingItem = rubric.items.some(({ nit }) => !nit);
+    const carried = last && testbed.rules >= 2 ? stillDropped(last, made, hasBlockingItem) : [];
     const row = { ...made, dropped: [...dropped, ...carried] };
     await saveDraft(db, loop.id, row, changes, patch);
     await replaceRequest(db, loop.id, request && { ...request, draft });

@@ -11,11 +11,14 @@ import type { LoopSpec } from '../lib/types/options.js';
 import type { BatchOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { assertGitCanMerge } from './land.js';
-import { type Plan, Planner } from './plan.js';
+import { type PreparedLoop, Preparer } from './prepare.js';
 import { readTask } from './source.js';
-import { atOnce, startPlans } from './start.js';
+import { atOnce, startLoops } from './start.js';
 
 const PROBLEMS_SHOWN = 20;
+
+/** A loop of a batch, with its line in the file. */
+type Entry = PreparedLoop & { line: number };
 
 /** Checks every entry before it starts any. Resolves to their ids, in the file's order. */
 export async function startBatch(connection: Connection, file: string, input: BatchOptions): Promise<string[]> {
@@ -26,14 +29,15 @@ export async function startBatch(connection: Connection, file: string, input: Ba
   });
   const { entries, budget: inFile } = parseBatch(file, bytes);
   if (entries.some(({ after }) => after)) await assertGitCanMerge();
-  const planner = new Planner(connection);
+  const preparer = new Preparer(connection);
   const outcomes = await Promise.all(
     entries.map(({ options, taskFile, after, line }) =>
-      atOnce(async (): Promise<(Plan & { line: number }) | string> => {
+      atOnce(async (): Promise<Entry | string> => {
         try {
           const task = taskFile === null ? options.task : await readTask(resolve(dirname(path), taskFile));
           const request = { asked: parseStartOptions({ ...options, task }), cwd: dirname(path) };
-          return { ...comingAfter(await planner.plan({ ...request, idFrom: 'input', purpose: 'run' }), after), line };
+          const prepared = await preparer.prepare({ ...request, idFrom: 'input', purpose: 'run' });
+          return { ...comingAfter(prepared, after), line };
         } catch (error) {
           if (error instanceof InputError) return `${file}:${line}: ${error.message}`;
           throw error;
@@ -41,18 +45,18 @@ export async function startBatch(connection: Connection, file: string, input: Ba
       }),
     ),
   );
-  const plans = outcomes.filter((outcome) => typeof outcome !== 'string');
+  const loops = outcomes.filter((outcome) => typeof outcome !== 'string');
   const problems = [
     ...outcomes.filter((outcome) => typeof outcome === 'string'),
-    ...[...clashesAmong(plans), ...stepsApart(plans)].map((clash) => `${file}:${clash}`),
+    ...[...clashesAmong(loops), ...stepsInOtherRepositories(loops)].map((clash) => `${file}:${clash}`),
   ];
   const more = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more.`] : [];
   if (problems.length > 0) throw new InputError([...problems.slice(0, PROBLEMS_SHOWN), ...more].join('\n'));
-  const ids = plans.map(({ id }) => id);
+  const ids = loops.map(({ id }) => id);
   const batch = await shareBudget(await connection.ledger(), ids, asked ?? inFile);
-  await startPlans(
+  await startLoops(
     connection,
-    plans.map((plan) => ({ ...plan, spec: { ...plan.spec, batch } })),
+    loops.map((prepared) => ({ ...prepared, spec: { ...prepared.spec, batch } })),
   );
   return ids;
 }
@@ -66,24 +70,26 @@ async function shareBudget(ledger: Ledger, ids: string[], budgetUsd: number | un
   return batch;
 }
 
-function comingAfter(plan: Plan, after: string[] | undefined): Plan {
-  return after ? { ...plan, spec: { ...plan.spec, after }, inputHash: hashOf(plan.inputHash, after) } : plan;
+function comingAfter(prepared: PreparedLoop, after: string[] | undefined): PreparedLoop {
+  return after
+    ? { ...prepared, spec: { ...prepared.spec, after }, inputHash: hashOf(prepared.inputHash, after) }
+    : prepared;
 }
 
-function stepsApart(plans: (Plan & { line: number })[]): string[] {
-  const sourceOf = new Map(plans.map(({ id, source }) => [id, source]));
-  return plans.flatMap(({ spec, source, line }) =>
+function stepsInOtherRepositories(loops: Entry[]): string[] {
+  const sourceOf = new Map(loops.map(({ id, source }) => [id, source]));
+  return loops.flatMap(({ spec, source, line }) =>
     (spec.after ?? [])
       .filter((id) => (sourceOf.get(id) ?? source) !== source)
       .map((id) => `${line}: after names "${id}", which works on ${sourceOf.get(id)}. Steps share one repository.`),
   );
 }
 
-function clashesAmong(plans: (Plan & { line: number })[]): string[] {
+function clashesAmong(loops: Entry[]): string[] {
   const lineOfId = new Map<string, number>();
   const lineOfBranch = new Map<string, number>();
   const clashes: string[] = [];
-  for (const { id, spec, source, line } of plans) {
+  for (const { id, spec, source, line } of loops) {
     const branch = `${branchOf(id, spec)} of ${source}`;
     if (lineOfId.has(id)) clashes.push(`${line}: this is the same loop as on line ${lineOfId.get(id)}.`);
     else if (lineOfBranch.has(branch))

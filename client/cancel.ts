@@ -22,15 +22,11 @@ export async function cancel(connection: Connection, id: string, { as }: Pick<Ac
   // Should its workflow be unable to take the request, the watchdog ends it.
   await noteCancelRequest(await connection.ledger(), id);
   const { unreachable } = await import('../lib/stack/temporal-client.js');
-  const failure: unknown = await (
-    await connection.temporal()
-  ).workflow
-    .getHandle(id)
-    .cancel()
-    .then(
-      () => null,
-      (error: unknown) => error,
-    );
+  const handle = (await connection.temporal()).workflow.getHandle(id);
+  const failure: unknown = await handle.cancel().then(
+    () => null,
+    (error: unknown) => error,
+  );
   const { ledger, watcher } = await connection.open();
   const deadlineMs = Date.now() + ((await deliveryUnderWay(ledger, id)) ? DELIVERY_MS : ANSWER_MS);
   while (Date.now() < deadlineMs) {

@@ -71,6 +71,13 @@ export async function evidenceFor(
   return evidenceOf(await connection.ledger(), { loopId: id, ...draft }, name);
 }
 
+function isEmptyFolder(path: string): Promise<boolean> {
+  return readdir(path).then(
+    (names) => names.length === 0,
+    () => false,
+  );
+}
+
 /** Writes a draft out as the judges saw it, with its evidence beside it. */
 export async function exportDraft(
   connection: Connection,
@@ -79,13 +86,8 @@ export async function exportDraft(
   round?: number,
 ): Promise<{ dir: string; round: number; draft: string; evidence: string[] }> {
   const dir = resolve(connection.cwd, to);
-  const isEmptyFolder =
-    !existsSync(dir) ||
-    (await readdir(dir).then(
-      (names) => names.length === 0,
-      () => false,
-    ));
-  if (!isEmptyFolder) throw new InputError(`${dir} exists and is not an empty folder. Nothing was written.`);
+  if (existsSync(dir) && !(await isEmptyFolder(dir)))
+    throw new InputError(`${dir} exists and is not an empty folder. Nothing was written.`);
   const { loop, draft } = await draftFor(connection, id, round);
   const base = await baseOf(connection, loop, draft);
   const evidence = await evidenceFor(connection, id, draft.round);

@@ -15,9 +15,9 @@ import { draftOfLoop } from './given-loop.js';
 import { whoAmI } from './identity.js';
 import { recordOf } from './loops.js';
 import { originOfLoop } from './origin.js';
-import { type Asked, type Plan, Planner } from './plan.js';
+import { type Asked, type PreparedLoop, Preparer } from './prepare.js';
 import { optionsOf } from './spec.js';
-import { branchInTheWay, startPlans } from './start.js';
+import { branchInTheWay, startLoops } from './start.js';
 
 /** Starts a loop that goes on from another's draft, and closes that one. Resolves to the new loop's id. */
 export async function continueLoop(connection: Connection, id: string, input: ContinueOptions): Promise<string> {
@@ -41,21 +41,18 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const draft = await draftOfLoop(connection, old, round);
   const inherited = await inheritedRubric(await connection.ledger(), old);
   const { options } = withDefaults(asked, inheritedOptions(old, inherited));
-  const planner = new Planner(connection);
+  const preparer = new Preparer(connection);
   const asksForRubric = [asked.rubric, asked.check, asked.setup, asked.review].some((one) => one !== undefined);
-  const chosen = asksForRubric ? await planner.rubricOf(options, cwd, origin, draft) : inherited;
+  const chosen = asksForRubric ? await preparer.rubricOf(options, cwd, origin, draft) : inherited;
   const found = { options, open: origin.open, onto: origin.onto, draft, chosen };
-  const plan = asContinuation(
-    await planner.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found),
-    old,
-    input,
-  );
+  const assembled = await preparer.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found);
+  const prepared = asContinuation(assembled, old, input);
 
-  const given = note === undefined ? null : { by: await whoAmI(cwd, as), note };
+  const firstNote = note === undefined ? null : { by: await whoAmI(cwd, as), note };
   const isSameReviewer = asked.reviewer === undefined && asked.reviewerEffort === undefined;
-  const handed = { from: old, to: plan.id, round: draft?.round ?? null, note: given, isSameReviewer };
-  await startPlans(connection, [plan], (db) => handOver(db, handed));
-  return plan.id;
+  const handed = { from: old, to: prepared.id, round: draft?.round ?? null, note: firstNote, isSameReviewer };
+  await startLoops(connection, [prepared], (db) => handOver(db, handed));
+  return prepared.id;
 }
 
 async function inheritedRubric(db: Db, old: LoopRecord): Promise<ChosenRubric> {
@@ -79,17 +76,17 @@ function inheritedOptions({ spec }: LoopRecord, { rubric }: ChosenRubric): Asked
   };
 }
 
-function asContinuation(plan: Plan, old: LoopRecord, input: ContinueOptions): Plan {
+function asContinuation(prepared: PreparedLoop, old: LoopRecord, input: ContinueOptions): PreparedLoop {
   const { isTaskInferred, merge, builtOn } = old.spec;
-  const spec = { ...plan.spec, continues: old.id, isTaskInferred, merge, builtOn };
+  const spec = { ...prepared.spec, continues: old.id, isTaskInferred, merge, builtOn };
   // A branch is never moved, so a name that the old loop has used is of no use to this one.
-  if (input.branch === undefined && branchInTheWay(plan) !== null) spec.branch = undefined;
+  if (input.branch === undefined && branchInTheWay(prepared) !== null) spec.branch = undefined;
   const stopped = `${old.id} was still running. Its step under way is stopped, and what that step had done is left out.`;
   return {
-    ...plan,
+    ...prepared,
     spec,
     parent: old.parent,
-    inputHash: hashOf(plan.inputHash, old.id, input.note),
-    warnings: [...plan.warnings, ...(old.status === 'running' ? [stopped] : [])],
+    inputHash: hashOf(prepared.inputHash, old.id, input.note),
+    warnings: [...prepared.warnings, ...(old.status === 'running' ? [stopped] : [])],
   };
 }

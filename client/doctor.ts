@@ -31,13 +31,14 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
       () => null,
     );
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
+  const isNodeRecent = major > 20 || (major === 20 && minor >= 19);
   const stack = await peekStack(settings);
   const noSandbox = await sandboxProblem();
   const hasKey = hasCredentials(settings.env) || stack?.worker?.hasCredentials === true;
   const rows = [
     row(
       'node',
-      (major > 20 || (major === 20 && minor >= 19)) && process.version,
+      isNodeRecent && process.version,
       'missing',
       `Node 20.19 or later is needed; this is ${process.version}.`,
     ),

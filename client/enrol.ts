@@ -4,12 +4,15 @@ import { saveVersion } from '../lib/ledger/rubric-versions.js';
 import { lockRubric, rubricByName, rubricByPath } from '../lib/ledger/rubrics.js';
 import { observe, pathInLedger } from '../lib/rubric/observe.js';
 import { readAgain, readingOf } from '../lib/rubric/reading.js';
-import type { Plan } from './plan.js';
+import type { PreparedLoop } from './prepare.js';
 
 type Enrolled = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning: string | null };
 
 /** Accepts the rubric at its first use, and notices an edit otherwise. */
-export async function enrol(db: Db, { spec, rubric, rubricId, givenPath, lookedAt = [] }: Plan): Promise<Enrolled> {
+export async function enrol(
+  db: Db,
+  { spec, rubric, rubricId, givenPath, lookedAt = [] }: PreparedLoop,
+): Promise<Enrolled> {
   if (rubricId !== undefined) {
     // Nothing watches a rubric while no loop of it runs.
     const reading = await readAgain(spec.rubricFile);

@@ -1,6 +1,6 @@
 import { InputError } from '../lib/common/errors.js';
 import { short } from '../lib/common/text.js';
-import { listRemote, userGit } from '../lib/git/repository.js';
+import { tipOfRef, userGit } from '../lib/git/repository.js';
 import { boundOf, draftsOf, findWrite, lastWrittenRound, withContent } from '../lib/ledger/drafts.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import type { Given } from '../lib/types/options.js';
@@ -61,8 +61,7 @@ async function deliveryOf(
   { branch, commit }: LoopSummary,
 ): Promise<{ commit: string | null; warnings: string[] }> {
   if (source.kind !== 'repo' || !branch || !commit) return { commit: null, warnings: [] };
-  const ref = `refs/heads/${branch}`;
-  const tip = (await listRemote(source.location, [ref])).get(ref);
+  const tip = await tipOfRef(source.location, `refs/heads/${branch}`);
   if (tip === commit) return { commit, warnings: [] };
   const found =
     source.host !== null &&

@@ -16,7 +16,7 @@ import type { Connection } from './connection.js';
 import { loopIdOf } from './loop-id.js';
 import { recordOf } from './loops.js';
 import { leftBehind, overridden } from './landing-warnings.js';
-import { variablesOf } from './plan.js';
+import { variablesOf } from './prepare.js';
 import { agentOf } from './spec.js';
 import { warnIfNoWorker } from './stack.js';
 

@@ -27,8 +27,11 @@ export function libraryOf(connection: Connection): Countersign {
     pr: prOf(id),
     wait: () => waitFor(connection, id),
     events: () => eventsOf(connection, id),
-    diff: async (options = {}) =>
-      (await (await import('./content.js')).diffOf(connection, id, options)).patch.toString(),
+    async diff(options = {}) {
+      const { diffOf } = await import('./content.js');
+      const { patch } = await diffOf(connection, id, options);
+      return patch.toString();
+    },
     async *log({ round, follow } = {}) {
       const { followLog, logOf } = await import('./log.js');
       yield* follow ? followLog(connection, id, round) : await logOf(connection, id, round);
@@ -44,8 +47,11 @@ export function libraryOf(connection: Connection): Countersign {
     get,
     start: async (options) => get(await (await import('./start.js')).start(connection, options)),
     review: async (options = {}) => get(await (await import('./start.js')).review(connection, options)),
-    batch: async (file, options = {}) =>
-      (await (await import('./batch.js')).startBatch(connection, file, options)).map(get),
+    async batch(file, options = {}) {
+      const { startBatch } = await import('./batch.js');
+      const ids = await startBatch(connection, file, options);
+      return ids.map(get);
+    },
     plan: async (options) => (await import('./propose-plan.js')).proposePlan(connection, options),
     landing,
     async land(ids, options = {}) {

@@ -19,7 +19,7 @@ import type { PlanOptions, StartOptions } from '../lib/types/options.js';
 import { visibleChecks } from '../lib/types/rubric.js';
 import type { ProposedPlan } from './api.js';
 import type { Connection } from './connection.js';
-import { type Plan, Planner } from './plan.js';
+import { type PreparedLoop, Preparer } from './prepare.js';
 
 /** It needs no stack. The agent sees what a writer would: a copy of the base, without the rubric's files. */
 export async function proposePlan(
@@ -29,8 +29,8 @@ export async function proposePlan(
 ): Promise<ProposedPlan> {
   const { cwd, disk, settings, progress } = connection;
   const asked = parsePlanOptions(input);
-  const plan = await new Planner(connection).plan({ asked, cwd, idFrom: 'chance', purpose: 'run' });
-  const { spec, rubric } = plan;
+  const prepared = await new Preparer(connection).prepare({ asked, cwd, idFrom: 'chance', purpose: 'run' });
+  const { spec, rubric } = prepared;
   const refusal = await sandboxRefusal(spec.sandbox);
   if (refusal) throw new InputError(refusal);
 
@@ -39,7 +39,7 @@ export async function proposePlan(
   const warn = (text: string): void => progress(`warning: ${text}`);
   const journal = localJournal({ notebook, budget: new LocalBudget(spec.budgetUsd), announce: progress, warn }, 'plan');
   const terms = {
-    loopId: plan.id,
+    loopId: prepared.id,
     round: 0,
     signal,
     timeoutMs: spec.stepTimeoutMs,
@@ -53,7 +53,7 @@ export async function proposePlan(
         agent.plan({ ...requestOf(testbed, spec.task), faults }, sessionIn(testbed, workspace, terms)),
       );
     const steps = await withRetries(signal, () => withFaults(notebook, settings.env, 'plan', ask));
-    const batch = { defaults: defaultsOf(plan, asked, cwd), loops: entriesOf(steps) };
+    const batch = { defaults: defaultsOf(prepared, asked, cwd), loops: entriesOf(steps) };
     return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: costOf(notebook.calls) };
   } catch (error) {
     throw error instanceof StepError ? new ServiceError(`${error.message}\n${error.detail}`.trim()) : error;
@@ -71,7 +71,7 @@ function requestOf({ base, rubric, spec, confinement }: Testbed, task: string): 
 
 /** Its paths are absolute, so that the file can be saved anywhere. */
 function defaultsOf(
-  { source, spec }: Plan,
+  { source, spec }: PreparedLoop,
   { base, rubric, writer, writerEffort }: PlanOptions,
   cwd: string,
 ): Partial<StartOptions> {

@@ -21,7 +21,7 @@ import { unreachable } from '../lib/stack/temporal-client.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { enrol } from './enrol.js';
-import { Planner, variablesOf } from './plan.js';
+import { Preparer, variablesOf } from './prepare.js';
 import { warnIfNoWorker } from './stack.js';
 import { assertLocalWorkerCan } from './start.js';
 
@@ -57,30 +57,30 @@ export async function addSchedule(
   const options = parseStartOptions(input);
   if (options.id !== undefined) throw new InputError('A schedule names its loops itself. Leave --id out.');
   if (options.from !== undefined) throw new InputError('Each firing starts from the base. Leave --from out.');
-  const plan = await new Planner(connection).plan({
+  const prepared = await new Preparer(connection).prepare({
     asked: options,
     cwd: connection.cwd,
     idFrom: 'chance',
     purpose: 'run',
   });
-  const { spec, source } = plan;
+  const { spec, source } = prepared;
   if (spec.branch?.includes('{id}') === false)
     throw new InputError(`Each firing needs a branch of its own, so put {id} in the name "${spec.branch}".`);
   if (spec.source.kind !== 'repo') throw new InputError('A schedule works on a repository, not on a --document.');
-  await assertLocalWorkerCan(connection, [plan]);
+  await assertLocalWorkerCan(connection, [prepared]);
   // HEAD of a checkout moves with every `git switch`, so the schedule keeps to the branch that it is on now.
   const branch =
     spec.source.host === null
       ? ''
       : await userGit(spec.source.location, ['symbolic-ref', '-q', '--short', 'HEAD'], [1]);
-  const ref = plan.base === 'HEAD' && branch ? branch : plan.base;
+  const ref = prepared.base === 'HEAD' && branch ? branch : prepared.base;
 
-  await connection.refreshStack(variablesOf(plan));
+  await connection.refreshStack(variablesOf(prepared));
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
   const { taskQueue } = connection.settings;
   const taken = new InputError(`There is already a schedule "${name}". Remove it first.`);
   const record = await ledger.transaction(async (db) => {
-    const { rubricId, rubricVersion } = await enrol(db, plan);
+    const { rubricId, rubricVersion } = await enrol(db, prepared);
     const made = { name, cron, plan: { spec, source, ref, taskQueue, rubricId, rubricVersion } };
     if (!(await insertSchedule(db, made))) throw taken;
     return made;
@@ -110,7 +110,7 @@ export async function addSchedule(
     await removeSchedule(connection, name);
     throw badCron(cron, 'that time never comes');
   }
-  for (const warning of plan.warnings) connection.progress(`warning: ${warning}`);
+  for (const warning of prepared.warnings) connection.progress(`warning: ${warning}`);
   await warnIfNoWorker(connection);
   return schedule;
 }

@@ -56,14 +56,8 @@ export async function openSource(options: SourceOptions, cwd: string, disk: Disk
 
   // A `repo` that names a folder of a monorepo means that folder; the current folder alone does not.
   const asked = options.dir ?? (options.repo === undefined ? '' : prefix);
-  const fromRoot = posix.isAbsolute(asked) ? relative(repository.location, asked) : asked;
-  const candidates = [posix.join(prefix, fromRoot), posix.normalize(fromRoot)].map((path) =>
-    path.replace(/\/$|^\.$/g, ''),
-  );
-  const dir =
-    asked === ''
-      ? ''
-      : candidates.find((folder) => /^\.?$/.test(folder) || paths.some((path) => path.startsWith(`${folder}/`)));
+  const relativePath = posix.isAbsolute(asked) ? relative(repository.location, asked) : asked;
+  const dir = asked === '' ? '' : findFolder(relativePath, prefix, paths);
   if (dir === undefined) throw new InputError(`The base has no folder "${asked}". Only what is committed counts.`);
   return {
     source: { ...whole, dir: dir === '.' ? '' : dir },
@@ -71,6 +65,13 @@ export async function openSource(options: SourceOptions, cwd: string, disk: Disk
     paths,
     read,
   };
+}
+
+/** Looks below `prefix` first, and then at the repository's root. `paths` are the base's files. */
+function findFolder(asked: string, prefix: string, paths: string[]): string | undefined {
+  const candidates = [posix.join(prefix, asked), posix.normalize(asked)].map((path) => path.replace(/\/$|^\.$/g, ''));
+  const isRoot = (folder: string): boolean => folder === '' || folder === '.';
+  return candidates.find((folder) => isRoot(folder) || paths.some((path) => path.startsWith(`${folder}/`)));
 }
 
 export function asInputError(error: unknown): never {

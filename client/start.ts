@@ -12,7 +12,7 @@ import { addEvent, warn } from '../lib/ledger/events.js';
 import { passOnNotes } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
-import { finish, post } from '../lib/ledger/outbox.js';
+import { post, removeMessage } from '../lib/ledger/outbox.js';
 import { findLanding, insertParent } from '../lib/ledger/parents.js';
 import { branchOf } from '../lib/loop/names.js';
 import { hasCredentials } from '../lib/stack/environment.js';
@@ -20,7 +20,7 @@ import { peekStack } from '../lib/stack/stack.js';
 import type { ReviewOptions, StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { enrol } from './enrol.js';
-import { agentsOf, type Asked, type Plan, Planner, type Request, variablesOf } from './plan.js';
+import { agentsOf, type Asked, type PreparedLoop, Preparer, type Request, variablesOf } from './prepare.js';
 import { warnIfNoWorker } from './stack.js';
 
 /** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
@@ -33,7 +33,7 @@ interface Recording {
 }
 
 /** Starts that are under way together share their look at a repository; a later start looks afresh. */
-const planners = new WeakMap<Connection, Planner>();
+const preparers = new WeakMap<Connection, Preparer>();
 export const atOnce = pLimit(8);
 
 export async function start(connection: Connection, input: StartOptions): Promise<string> {
@@ -46,23 +46,24 @@ export async function review(connection: Connection, input: ReviewOptions): Prom
 }
 
 async function startOne(connection: Connection, asked: Asked, purpose: Request['purpose']): Promise<string> {
-  const planner = planners.get(connection) ?? new Planner(connection);
-  planners.set(connection, planner);
-  setImmediate(() => planners.delete(connection));
-  const plan = await atOnce(() => planner.plan({ asked, cwd: connection.cwd, idFrom: 'chance', purpose }));
-  if (!(await leaveToWorker(connection, plan))) await startPlans(connection, [plan]);
-  return plan.id;
+  const preparer = preparers.get(connection) ?? new Preparer(connection);
+  preparers.set(connection, preparer);
+  setImmediate(() => preparers.delete(connection));
+  const prepared = await atOnce(() => preparer.prepare({ asked, cwd: connection.cwd, idFrom: 'chance', purpose }));
+  if (!(await leaveToWorker(connection, prepared))) await startLoops(connection, [prepared]);
+  return prepared.id;
 }
 
 /** Where it can, has the local worker start the workflow. Loading Temporal's client takes longer than all the rest. */
-async function leaveToWorker(connection: Connection, plan: Plan): Promise<boolean> {
+async function leaveToWorker(connection: Connection, prepared: PreparedLoop): Promise<boolean> {
   const { taskQueue, temporal } = connection.settings;
-  if (!connection.followsItsStart || !plan.isIdRandom || temporal) return false;
-  await assertLocalWorkerCan(connection, [plan]);
-  const { worker } = await connection.refreshStack(variablesOf(plan));
+  if (!connection.followsItsStart || !prepared.isIdRandom || temporal) return false;
+  await assertLocalWorkerCan(connection, [prepared]);
+  const { worker } = await connection.refreshStack(variablesOf(prepared));
   if (worker?.taskQueue !== taskQueue) return false;
   const ledger = await connection.ledger();
-  if (await isNew(ledger, plan)) await ledger.transaction((db) => record(db, plan, { taskQueue, handoverMs: 0 }));
+  if (await isNew(ledger, prepared))
+    await ledger.transaction((db) => record(db, prepared, { taskQueue, handoverMs: 0 }));
   return true;
 }
 
@@ -70,47 +71,47 @@ async function leaveToWorker(connection: Connection, plan: Plan): Promise<boolea
  * Starts all of them, or none where one of them cannot be. A loop that exists with the same input is attached to.
  * `alongside` is done in the transaction that records a loop.
  */
-export async function startPlans(
+export async function startLoops(
   connection: Connection,
-  plans: Plan[],
+  loops: PreparedLoop[],
   alongside?: Recording['alongside'],
 ): Promise<void> {
-  await assertLocalWorkerCan(connection, plans);
+  await assertLocalWorkerCan(connection, loops);
   // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
   const [{ hasWorkflow, startWorkflow }] = await Promise.all([
     import('../lib/stack/temporal-client.js'),
-    connection.refreshStack(plans.flatMap(variablesOf)),
+    connection.refreshStack(loops.flatMap(variablesOf)),
   ]);
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
-  const fresh: Plan[] = [];
-  for (const plan of plans) if (await isNew(ledger, plan)) fresh.push(plan);
-  const assertIdIsFree = async ({ id, isIdRandom }: Plan): Promise<void> => {
+  const fresh: PreparedLoop[] = [];
+  for (const prepared of loops) if (await isNew(ledger, prepared)) fresh.push(prepared);
+  const assertIdIsFree = async ({ id, isIdRandom }: PreparedLoop): Promise<void> => {
     // The ledger is asked again, since another command may have started the same loop meanwhile.
     if (isIdRandom || !(await hasWorkflow(client, id)) || (await findLoop(ledger, id))) return;
     const cause = `Temporal still has a workflow "${id}" that the ledger does not know, as after the ledger was deleted.`;
     throw new InputError(`${cause} Choose another id.`);
   };
-  await Promise.all(fresh.map((plan) => atOnce(() => assertIdIsFree(plan))));
+  await Promise.all(fresh.map((prepared) => atOnce(() => assertIdIsFree(prepared))));
 
   const { taskQueue } = connection.settings;
-  const launch = async (plan: Plan): Promise<void> => {
-    const [handover] = await ledger.transaction((db) => record(db, plan, { taskQueue, alongside }));
+  const launch = async (prepared: PreparedLoop): Promise<void> => {
+    const [handover] = await ledger.transaction((db) => record(db, prepared, { taskQueue, alongside }));
     if (!handover) return;
-    await startWorkflow(client, { ...plan, taskQueue });
-    await finish(ledger, handover);
+    await startWorkflow(client, { ...prepared, taskQueue });
+    await removeMessage(ledger, handover);
   };
-  await Promise.all(fresh.filter((plan) => !isHeld(plan)).map((plan) => atOnce(() => launch(plan))));
+  await Promise.all(fresh.filter((prepared) => !isHeld(prepared)).map((prepared) => atOnce(() => launch(prepared))));
   const held = fresh.filter(isHeld);
   if (held.length > 0) await ledger.transaction((db) => hold(db, held, taskQueue));
   await warnIfNoWorker(connection);
 }
 
-function isHeld({ spec }: Plan): boolean {
+function isHeld({ spec }: PreparedLoop): boolean {
   return spec.after !== undefined;
 }
 
 /** Records the steps that come after others, and the plan that will start them. */
-async function hold(db: Db, steps: Plan[], taskQueue: string): Promise<void> {
+async function hold(db: Db, steps: PreparedLoop[], taskQueue: string): Promise<void> {
   const parent = `plan-${hashOf(steps.map(({ id }) => id)).slice(0, 8)}`;
   if (!(await insertParent(db, { id: parent, kind: 'plan', taskQueue }))) return;
   for (const step of steps) await record(db, { ...step, parent }, { taskQueue });
@@ -119,14 +120,14 @@ async function hold(db: Db, steps: Plan[], taskQueue: string): Promise<void> {
 /** Only of the local worker can the client know what it has. */
 export async function assertLocalWorkerCan(
   { settings }: Connection,
-  plans: Pick<Plan, 'spec' | 'rubric'>[],
+  loops: Pick<PreparedLoop, 'spec' | 'rubric'>[],
 ): Promise<void> {
   if (settings.temporal) return;
-  for (const { spec } of plans) {
+  for (const { spec } of loops) {
     const refusal = await sandboxRefusal(spec.sandbox);
     if (refusal) throw new InputError(refusal);
   }
-  const needsKey = plans.flatMap(agentsOf).some(({ kind }) => kind === 'claude');
+  const needsKey = loops.flatMap(agentsOf).some(({ kind }) => kind === 'claude');
   if (!needsKey || hasCredentials(settings.env) || (await peekStack(settings))?.worker?.hasCredentials) return;
   throw new InputError(
     'ANTHROPIC_API_KEY is not set, and a `claude` agent needs it. Set it, or choose other agents with --writer and ' +
@@ -134,43 +135,45 @@ export async function assertLocalWorkerCan(
   );
 }
 
-async function isNew(db: Db, plan: Plan): Promise<boolean> {
-  const { id, inputHash } = plan;
+/** False for a loop that exists with the same input. It throws where the id or the branch is otherwise taken. */
+async function isNew(db: Db, prepared: PreparedLoop): Promise<boolean> {
+  const { id, inputHash } = prepared;
   const existing = await findLoop(db, id);
   if (existing?.inputHash === inputHash) return false;
   if (existing) throw new InputError(`The loop "${id}" exists, and was started with other input. Choose another id.`);
-  if (!plan.isIdRandom && (await findLanding(db, id)))
+  if (!prepared.isIdRandom && (await findLanding(db, id)))
     throw new InputError(`A landing has the id "${id}". Choose another.`);
-  const taken = branchInTheWay(plan);
+  const taken = branchInTheWay(prepared);
   if (taken === null) return true;
-  const other = plan.spec.branch === undefined ? 'id' : '--branch';
+  const other = prepared.spec.branch === undefined ? 'id' : '--branch';
   throw new InputError(
-    `${plan.source} has a branch ${taken}, so ${branchOf(id, plan.spec)} could not be delivered. Rename it, or choose another ${other}.`,
+    `${prepared.source} has a branch ${taken}, so ${branchOf(id, prepared.spec)} could not be delivered. Rename it, or choose another ${other}.`,
   );
 }
 
 /** Git cannot have both `a` and `a/b`. */
-export function branchInTheWay({ id, spec, branches }: Plan): string | null {
+export function branchInTheWay({ id, spec, branches }: PreparedLoop): string | null {
   const branch = branchOf(id, spec);
   return branches.find((other) => branch !== null && overlaps(other, branch)) ?? null;
 }
 
 /** Gives the outbox's message that would start the workflow, unless it is held, or another command was first. */
-async function record(db: Db, plan: Plan, how: Recording): Promise<string[]> {
+async function record(db: Db, prepared: PreparedLoop, how: Recording): Promise<string[]> {
   const { taskQueue, alongside, handoverMs = HANDOVER_MS } = how;
-  const { warning, ...rubric } = await enrol(db, plan);
-  const place = { taskQueue, baseKey: baseKey(plan.spec.source), schedule: null, waitsOn: plan.spec.after };
-  const builtOn = plan.spec.builtOn ?? (await foundationOf(db, { ...plan, ...place }));
-  if (!(await insertLoop(db, { ...plan, ...rubric, ...place, spec: { ...rubric.spec, builtOn } }))) {
-    await isNew(db, plan);
+  const { warning, ...rubric } = await enrol(db, prepared);
+  const place = { taskQueue, baseKey: baseKey(prepared.spec.source), schedule: null, waitsOn: prepared.spec.after };
+  const builtOn = prepared.spec.builtOn ?? (await foundationOf(db, { ...prepared, ...place }));
+  if (!(await insertLoop(db, { ...prepared, ...rubric, ...place, spec: { ...rubric.spec, builtOn } }))) {
+    // Another command was first. This throws unless it had the same input.
+    await isNew(db, prepared);
     return [];
   }
-  await addEvent(db, plan.id, { kind: 'started' });
-  const { id, draft } = plan;
+  await addEvent(db, prepared.id, { kind: 'started' });
+  const { id, draft } = prepared;
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
   await alongside?.(db);
-  for (const text of plan.warnings) await warn(db, id, text);
+  for (const text of prepared.warnings) await warn(db, id, text);
   if (warning) await warn(db, id, warning, rubric.spec.rubricFile?.path);
-  return isHeld(plan) ? [] : post(db, [{ kind: 'start', loopId: plan.id }], handoverMs);
+  return isHeld(prepared) ? [] : post(db, [{ kind: 'start', loopId: prepared.id }], handoverMs);
 }

@@ -24,8 +24,8 @@ async function targetOf(connection: Connection, { id, commit }: Loop): Promise<L
   if (commits === 0) return null;
   if (!commit) return { branch, commits, result: null, conflicts: [] };
 
-  const yard = { db: await connection.ledger(), disk, repository: source, target: branch };
-  const { conflict, commit: merged } = await stackUp(yard, tip, [], withPredecessors([record]));
+  const context = { db: await connection.ledger(), disk, repository: source, target: branch };
+  const { conflict, commit: merged } = await stackUp(context, tip, [], withPredecessors([record]));
   if (conflict) return { branch, commits, result: 'conflicts', conflicts: conflict.conflicts };
   return { branch, commits, result: merged === tip ? 'landed' : 'merges', conflicts: [] };
 }

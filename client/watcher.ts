@@ -12,7 +12,7 @@ export class Watcher {
   private readonly sleepers = new Map<(notice: Notice) => boolean, () => void>();
   private readonly waiters = new Map<string, Waiter[]>();
   /** Awaited loops that may have come to rest since they were last asked about. */
-  private readonly stirred = new Set<string>();
+  private readonly toAskAbout = new Set<string>();
   private unlisten: (() => Promise<void>) | undefined;
   private polling = false;
 
@@ -22,10 +22,11 @@ export class Watcher {
   next(matches: (notice: Notice) => boolean): Promise<void> {
     this.unlisten ??= listen(this.ledger.url, 'countersign_events', (payload) => {
       const [kind = '', loopId = ''] = payload.split(' ');
-      if (kind === 'status' && this.waiters.has(loopId)) this.stirred.add(loopId);
+      if (kind === 'status' && this.waiters.has(loopId)) this.toAskAbout.add(loopId);
       for (const [wanted, wake] of this.sleepers) if (wanted({ kind, loopId })) wake();
     });
     return new Promise((resolve) => {
+      // A function of its own, since two callers may pass the same `matches`.
       const key = (notice: Notice): boolean => matches(notice);
       const wake = (): void => {
         clearTimeout(timer);
@@ -42,7 +43,7 @@ export class Watcher {
     const done = new Promise<void>((resolve, reject) => {
       this.waiters.set(id, [...(this.waiters.get(id) ?? []), { resolve, reject }]);
     });
-    this.stirred.add(id);
+    this.toAskAbout.add(id);
     if (!this.polling) void this.poll();
     return done;
   }
@@ -55,8 +56,8 @@ export class Watcher {
       const changed = this.next(({ kind }) => kind === 'status');
       const isSweepDue = Date.now() - sweptMs >= POLL_MS;
       if (isSweepDue) sweptMs = Date.now();
-      const asked = [...(isSweepDue ? this.waiters.keys() : this.stirred)];
-      this.stirred.clear();
+      const asked = [...(isSweepDue ? this.waiters.keys() : this.toAskAbout)];
+      this.toAskAbout.clear();
       await this.settleRested(asked);
       if (this.waiters.size > 0) await changed;
     }

@@ -16,7 +16,10 @@ export function repeat(name: string, everyMs: number, log: Logger, work: () => P
   const rest = (ms: number): Promise<void> =>
     new Promise((resolve) => {
       const timer = setTimeout(resolve, ms);
-      interrupt = () => resolve(clearTimeout(timer));
+      interrupt = () => {
+        clearTimeout(timer);
+        resolve();
+      };
     });
   const done = (async () => {
     while (!stopped) {

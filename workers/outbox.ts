@@ -6,7 +6,7 @@ import { actBySeq, settleAct } from '../lib/ledger/acts.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { listen } from '../lib/ledger/listen.js';
 import { findLoop } from '../lib/ledger/loops.js';
-import { finish, type Message, type Posted, takeDue } from '../lib/ledger/outbox.js';
+import { type Message, type Posted, removeMessage, takeDue } from '../lib/ledger/outbox.js';
 import { findOpenParent } from '../lib/ledger/parents.js';
 import { lockRubric } from '../lib/ledger/rubrics.js';
 import { refuseUndecided } from '../lib/ledger/status.js';
@@ -29,7 +29,7 @@ export function sendOutbox(ledger: Ledger, client: Client, log: Logger): () => P
       const sent = await send(ledger, client, posted).catch((error: unknown) =>
         log.warn({ error }, 'Could not send a message'),
       );
-      if (sent) await finish(ledger, posted.id);
+      if (sent) await removeMessage(ledger, posted.id);
     }
   });
   // Webhooks go apart, so that a dead one holds up no signal.
@@ -43,7 +43,7 @@ export function sendOutbox(ledger: Ledger, client: Client, log: Logger): () => P
 async function send(ledger: Ledger, client: Client, { id, message }: Posted): Promise<boolean> {
   if (message.kind === 'signal') return signal(ledger, client, id, message);
   if (message.kind === 'cancel') return cancel(ledger, client, message.loopId);
-  if (message.kind === 'rubric-act') await decide(ledger, message.seq);
+  if (message.kind === 'rubric-act') await ruleOnRubricAct(ledger, message.seq);
   if (message.kind === 'start') await start(ledger, client, message.loopId);
   return true;
 }
@@ -96,7 +96,7 @@ async function cancel(ledger: Ledger, client: Client, loopId: string): Promise<b
   }
 }
 
-function decide(ledger: Ledger, seq: string): Promise<void> {
+function ruleOnRubricAct(ledger: Ledger, seq: string): Promise<void> {
   return ledger.transaction(async (db) => {
     const rubricId = (await actBySeq(db, seq))?.rubricId;
     if (rubricId) await lockRubric(db, rubricId);

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { outbound } from '../lib/commands/proxy.js';
 import { warn } from '../lib/ledger/events.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
-import { finish, type Posted, postpone, takeDue } from '../lib/ledger/outbox.js';
+import { type Posted, postpone, removeMessage, takeDue } from '../lib/ledger/outbox.js';
 import { type Chore, repeat } from './chore.js';
 
 const BATCH = 20;
@@ -35,7 +35,7 @@ async function call(ledger: Ledger, { id, message, attempts }: Posted): Promise<
   const { fetch, dispatcher } = await outbound(process.env);
   const response = await fetch(url, { ...request, dispatcher, redirect: 'manual' }).catch(() => null);
   await response?.body?.cancel();
-  if (response?.ok || attempts >= ATTEMPTS) return finish(ledger, id);
+  if (response?.ok || attempts >= ATTEMPTS) return removeMessage(ledger, id);
 
   // The rest of a webhook's URL is its secret.
   const problem = response ? `answered ${response.status}` : 'cannot be reached';

@@ -38,7 +38,7 @@ export class Disk {
   readonly pinned = new Map<string, Template>();
 
   constructor(readonly home: string) {
-    const name = `${hashOf(hostname()).slice(0, 4)}-${process.pid}-${randomUUID().slice(0, 4)}`;
+    const name = `${hostTag()}-${process.pid}-${randomUUID().slice(0, 4)}`;
     this.folder = diskFolderOf(home);
     this.own = join(this.folder, 'workspaces', name);
     ours.add(name);
@@ -163,7 +163,7 @@ export class Disk {
     const folder = dirname(this.own);
     const abandoned = (await readdir(folder).catch(() => [])).filter((name) => {
       const [host, pid] = name.split('-');
-      if (host !== hashOf(hostname()).slice(0, 4)) return false;
+      if (host !== hostTag()) return false;
       // In a container, a restarted worker has the id of the one that died.
       return Number(pid) === process.pid ? !ours.has(name) : !isRunning(Number(pid));
     });
@@ -202,6 +202,11 @@ export class Disk {
     this.idle.clear();
     await removeTree(this.own);
   }
+}
+
+/** Stands for this machine in the name of a process's folder. */
+function hostTag(): string {
+  return hashOf(hostname()).slice(0, 4);
 }
 
 /** Marks a folder as used. False where it is not there. */

@@ -128,7 +128,7 @@ export async function removeTree(path: string): Promise<void> {
 }
 
 export async function copyTree(from: string, to: string): Promise<void> {
-  const { code, stderr } = await startProgram({ file: 'cp', args: ['-a', from, to], env: { PATH: process.env.PATH } })
-    .exit;
+  const copying = startProgram({ file: 'cp', args: ['-a', from, to], env: { PATH: process.env.PATH } });
+  const { code, stderr } = await copying.exit;
   if (code !== 0) throw new Error(`${from} could not be copied: ${stderr.toString()}`);
 }

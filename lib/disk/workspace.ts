@@ -82,7 +82,8 @@ export class Workspace extends WorkTree {
 
   /** For a borrower that has finished changing it. The next reset then needs no scan of its own. */
   async finalDifferences(): Promise<Differences> {
-    return (this.last = await this.differences());
+    this.last = await this.differences();
+    return this.last;
   }
 
   /** For a workspace that has lain idle too long for its borrower's last look to count. */

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import * as z from 'zod';
 import { codeOf, InputError, ServiceError } from '../common/errors.js';
-import type { Proposal } from '../types/pull-request.js';
+import type { NewPullRequest } from '../types/pull-request.js';
 
 const TIMEOUT_MS = 120_000;
 const LISTING = z.array(z.object({ url: z.string(), headRepositoryOwner: z.object({ login: z.string() }).nullish() }));
@@ -37,7 +37,7 @@ export function isKnownToGh(host: string, env: NodeJS.ProcessEnv): Promise<boole
 }
 
 /** The branch is there already. Resolves to the pull request's address. */
-export async function openOnGitHub(place: GitHub, { head, onto, title, body }: Proposal): Promise<string> {
+export async function openOnGitHub(place: GitHub, { head, onto, title, body }: NewPullRequest): Promise<string> {
   const { owner, repository } = place;
   const pr = (args: string[], input?: string): Promise<string> =>
     gh(['pr', ...args, ...(repository ? [`--repo=${repository}`] : [])], place, input);

@@ -3,10 +3,10 @@ import { firstLine, plural, printable } from '../common/text.js';
 import type { Disk } from '../disk/disk.js';
 import { git, type GitOptions, withoutPasswords } from '../git/git.js';
 import { historyOf } from '../git/history.js';
-import { gitConfig, listRemote, type Repository } from '../git/repository.js';
+import { gitConfig, type Repository, tipOfRef } from '../git/repository.js';
 import { defaultBranchOf } from '../git/target.js';
 import { addNotes, type Note } from '../receipts/notes.js';
-import type { Forge, Proposal, PullRequest, PullRequestOptions } from '../types/pull-request.js';
+import type { Forge, NewPullRequest, PullRequest, PullRequestOptions } from '../types/pull-request.js';
 import { text } from '../views/markdown.js';
 import { addressOf, forgeOf } from './forge.js';
 import { openOnGitHub } from './github.js';
@@ -65,7 +65,7 @@ export async function openPullRequest(
   const earlier = offer.earlier?.remote === shown ? offer.earlier : null;
   const wanted = options.onto ?? earlier?.onto ?? offer.target ?? (await defaultBranchOf(repository));
   const onto = await nameOnRemote(repository, wanted);
-  const tip = (await listRemote(remote.url, [`refs/heads/${onto}`])).get(`refs/heads/${onto}`);
+  const tip = await tipOfRef(remote.url, `refs/heads/${onto}`);
   if (!tip) throw new InputError(`${shown} has no branch "${onto}". Push it, or name another with --onto.`);
 
   const from = { ...(await historyOf(disk, repository, [commit])), signal: AbortSignal.timeout(TIMEOUT_MS) };
@@ -76,13 +76,13 @@ export async function openPullRequest(
   if (head === onto) throw new InputError(`The result is on ${onto} itself. Name another branch with --onto.`);
   const warnings = await unjudgedCommits(from, offer.base, { onto, tip });
   const body = [...warnings.map((warning) => `> **${text(warning)}**`), offer.body].join('\n\n');
-  const proposal = { commit, head, onto, title: firstLine(printable(subject), 200), body };
+  const request = { commit, head, onto, title: firstLine(printable(subject), 200), body };
 
   // First, since the forge's CI may look for them as soon as the commit is there.
   await addNotes(disk, { location: remote.url, host: null }, notes).catch((error: unknown) => {
     warnings.push(`The receipt was not pushed: ${messageOf(error)}`);
   });
-  const url = (await openOn({ remote, forge }, { from, to: remote.to }, proposal, repository, env)) ?? earlier?.url;
+  const url = (await openOn({ remote, forge }, { from, to: remote.to }, request, repository, env)) ?? earlier?.url;
   if (!url)
     throw new ServiceError(`${shown} has the branch ${head}, but named no pull request for it. Open one there.`);
   return { pullRequest: { url, remote: shown, head, onto }, warnings };
@@ -91,17 +91,17 @@ export async function openPullRequest(
 async function openOn(
   { forge, remote }: Route,
   pushing: Pushing,
-  proposal: Proposal,
+  request: NewPullRequest,
   { location, host }: Repository,
   env: NodeJS.ProcessEnv,
 ): Promise<string | null> {
-  if (forge === 'gitlab') return openOnGitLab(pushing, proposal);
-  await pushBranch(pushing, proposal);
-  if (forge !== 'github') return openOnGitea(pushing, proposal);
+  if (forge === 'gitlab') return openOnGitLab(pushing, request);
+  await pushBranch(pushing, request);
+  if (forge !== 'github') return openOnGitea(pushing, request);
   const address = addressOf(remote.address);
   const owner = address?.path.split('/')[0] ?? null;
   const repository = host === null && address ? `${address.host}/${address.path}` : null;
-  return openOnGitHub({ cwd: host === null ? '/' : location, env, owner, repository }, proposal);
+  return openOnGitHub({ cwd: host === null ? '/' : location, env, owner, repository }, request);
 }
 
 /** Where the remote's tip is not here, nothing can be said. */

@@ -1,6 +1,6 @@
 import { messageOf, ServiceError } from '../common/errors.js';
 import { type GitOptions, gitScript, withoutPasswords } from '../git/git.js';
-import type { Proposal } from '../types/pull-request.js';
+import type { NewPullRequest } from '../types/pull-request.js';
 
 /** A repository that has the commit, and the remote's name or address. */
 export interface Pushing {
@@ -30,13 +30,13 @@ function assertPushed(said: string): string {
   throw new ServiceError(`The push failed.\n${said.replace(/FAILED\n$/, '').trim()}`);
 }
 
-export async function pushBranch(pushing: Pushing, { commit, head }: Proposal): Promise<void> {
+export async function pushBranch(pushing: Pushing, { commit, head }: NewPullRequest): Promise<void> {
   assertPushed(await push(pushing, `${commit}:refs/heads/${head}`));
 }
 
 /** Null where nothing had to be pushed, so that GitLab never saw the options. */
-export async function openOnGitLab(pushing: Pushing, proposal: Proposal): Promise<string | null> {
-  const { commit, head, onto, title, body } = proposal;
+export async function openOnGitLab(pushing: Pushing, request: NewPullRequest): Promise<string | null> {
+  const { commit, head, onto, title, body } = request;
   const description = fitted(body, (text) => text.replaceAll('\n', '\\n'));
   const options = ['create', `target=${onto}`, `title=${title}`, `description=${description}`];
   const said = await push(
@@ -48,8 +48,8 @@ export async function openOnGitLab(pushing: Pushing, proposal: Proposal): Promis
 }
 
 /** Gitea and Forgejo open a pull request for a push to `refs/for/`, and update the one of the same topic. */
-export async function openOnGitea(pushing: Pushing, proposal: Proposal): Promise<string | null> {
-  const { commit, head, onto, title, body } = proposal;
+export async function openOnGitea(pushing: Pushing, request: NewPullRequest): Promise<string | null> {
+  const { commit, head, onto, title, body } = request;
   const description = fitted(body, (text) => `{base64}${Buffer.from(text).toString('base64')}`);
   const options = [`topic=${head}`, `title=${title}`, `description=${description}`];
   const said = await push(pushing, `${commit}:refs/for/${onto}`, options);

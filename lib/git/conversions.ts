@@ -23,8 +23,12 @@ export async function conversionSettings({ location, host }: Repository): Promis
 }
 
 export function filtersIn(settings: Map<string, string>): string[] {
-  const names = [...settings].flatMap(([key, command]) => (command && /^filter\.(.*)\.\w+$/.exec(key)?.[1]) || []);
-  return [...new Set(names)].toSorted();
+  const names = new Set<string>();
+  for (const [key, command] of settings) {
+    const name = /^filter\.(.*)\.\w+$/.exec(key)?.[1];
+    if (name && command) names.add(name);
+  }
+  return [...names].toSorted();
 }
 
 export async function conversionsOf(repository: Repository): Promise<Conversions> {

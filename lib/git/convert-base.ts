@@ -2,25 +2,25 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasUnreadableName } from '../common/paths.js';
 import { conversionsOf, mayConvert } from './conversions.js';
-import { type Attributes, Converter, type Convertible, type Workshop } from './converter.js';
+import { type Attributes, Converter, type Convertible, type ConverterContext } from './converter.js';
 import { isCheckout } from './fetch.js';
 import { git } from './git.js';
 import { listTree, SUBMODULE_MODE, type TreeEntry } from './list-tree.js';
 import { checkoutRecord } from './store.js';
 
 /** Notes in the store which tree a checkout of the commit would give, and likewise for its submodules. */
-export async function convertBase(workshop: Workshop, from: Convertible): Promise<void> {
-  const { store } = workshop;
+export async function convertBase(context: ConverterContext, from: Convertible): Promise<void> {
+  const { store } = context;
   const files = await listTree(store.dir, from.commit);
   if (mayConvert(from.conversions, [...files.keys()])) {
-    const tree = await Converter.use(workshop, from, (converter) => checkedOut(converter, from, files));
+    const tree = await Converter.use(context, from, (converter) => checkedOut(converter, from, files));
     await writeFile(checkoutRecord(store, from.commit), tree);
   }
   for (const [path, { mode, blob: commit }] of files) {
     const submodule = { location: join(from.location, path), host: from.host };
     if (mode !== SUBMODULE_MODE || !isCheckout(submodule.location)) continue;
     const isFetched = await git(['rev-parse', '-q', '--verify', `${commit}^{tree}`], { cwd: store.dir, allow: [1] });
-    if (isFetched) await convertBase(workshop, { ...submodule, commit, conversions: await conversionsOf(submodule) });
+    if (isFetched) await convertBase(context, { ...submodule, commit, conversions: await conversionsOf(submodule) });
   }
 }
 

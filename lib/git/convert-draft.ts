@@ -5,7 +5,7 @@ import { type Changes, contentOf, type FileChange, only } from '../types/draft.j
 import type { Source } from '../types/options.js';
 import type { Base } from './base.js';
 import { isAttributesFile, mayConvert } from './conversions.js';
-import { Converter, type Convertible, type Workshop } from './converter.js';
+import { Converter, type Convertible, type ConverterContext } from './converter.js';
 import { blobHash, type Store, storeBlob } from './store.js';
 
 // A base and its drafts are kept as a checkout shows them. Only the delivered commit is in the form that git stores.
@@ -46,9 +46,9 @@ export async function afterRoundTrip(job: Converting, changes: Changes, rules: C
 }
 
 /** Changes that are in the form that git stores, as a checkout would show them. */
-export function fromStoredForm(workshop: Workshop, from: Convertible, changes: Changes): Promise<Changes> {
-  const { store } = workshop;
-  return Converter.use(workshop, from, async (converter) => {
+export function fromStoredForm(context: ConverterContext, from: Convertible, changes: Changes): Promise<Changes> {
+  const { store } = context;
+  return Converter.use(context, from, async (converter) => {
     for (const content of changes.blobs.values()) await storeBlob(store, content);
     await converter.provideScripts();
     const readable = changes.files.filter(({ path }) => !hasUnreadableName(path));

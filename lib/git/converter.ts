@@ -17,7 +17,7 @@ export interface Convertible extends Repository {
   conversions: Conversions;
 }
 
-export interface Workshop {
+export interface ConverterContext {
   disk: Disk;
   store: Store;
   signal?: AbortSignal;
@@ -36,17 +36,17 @@ export class Converter {
   private hasScripts = false;
 
   private constructor(
-    private readonly workshop: Workshop,
+    private readonly context: ConverterContext,
     private readonly from: Convertible,
     private readonly scratch: string,
     private readonly settings: Map<string, string>,
   ) {}
 
   /** Its index begins as the commit. */
-  static use<T>(workshop: Workshop, from: Convertible, work: (converter: Converter) => Promise<T>): Promise<T> {
-    return workshop.disk.withScratch(async (scratch) => {
+  static use<T>(context: ConverterContext, from: Convertible, work: (converter: Converter) => Promise<T>): Promise<T> {
+    return context.disk.withScratch(async (scratch) => {
       await mkdir(join(scratch, 'base'));
-      const converter = new Converter(workshop, from, scratch, await conversionSettings(from));
+      const converter = new Converter(context, from, scratch, await conversionSettings(from));
       try {
         if (from.host === null) await git(['init', '-q', '--bare', '--template=', converter.gitDir], { cwd: '/' });
         await converter.ours(['read-tree', from.commit]);
@@ -62,7 +62,7 @@ export class Converter {
   /** Puts entries in the index as they are. */
   async stage(entries: { path: string; file: TreeEntry | null }[]): Promise<void> {
     if (entries.length > 0)
-      await this.ours(['update-index', '-z', '--index-info'], indexInfo(this.workshop.store, entries));
+      await this.ours(['update-index', '-z', '--index-info'], indexInfo(this.context.store, entries));
   }
 
   writeTree(): Promise<string> {
@@ -117,7 +117,7 @@ export class Converter {
       listOf(files.map(({ path }) => path)),
       tree,
     );
-    return listTree(this.workshop.store.dir, await this.writeTree());
+    return listTree(this.context.store.dir, await this.writeTree());
   }
 
   /** Checks staged files out under names of no meaning. Gives the place of each, in order. */
@@ -146,12 +146,12 @@ export class Converter {
 
   private ours(args: string[], input?: string): Promise<string> {
     const cwd = join(this.scratch, 'base');
-    const env = { GIT_DIR: this.workshop.store.dir, GIT_WORK_TREE: cwd, GIT_INDEX_FILE: join(this.scratch, 'index') };
+    const env = { GIT_DIR: this.context.store.dir, GIT_WORK_TREE: cwd, GIT_INDEX_FILE: join(this.scratch, 'index') };
     return git(args, { cwd, env, input });
   }
 
   private theirs(args: string[], input?: string | Uint8Array, cwd = join(this.scratch, 'base')): Promise<string> {
-    const { store, signal } = this.workshop;
+    const { store, signal } = this.context;
     const { location, host, conversions } = this.from;
     const env = {
       GIT_DIR: this.gitDir,

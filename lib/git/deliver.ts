@@ -7,7 +7,7 @@ import type { LoopSpec, RepoSource } from '../types/options.js';
 import { IDENTITY } from './base.js';
 import { fetchFromAny } from './fetch.js';
 import { git, gitBytes, gitScript, withoutPasswords } from './git.js';
-import { listRemote, userGit } from './repository.js';
+import { tipOfRef, userGit } from './repository.js';
 import { assertReachable, initRepository, type Store } from './store.js';
 
 export interface Commit {
@@ -51,7 +51,7 @@ async function publish(
   try {
     await (source.host === null ? push(dir, source, ref, hash) : copyIn(dir, source, ref, hash, commit.parent));
   } catch (error) {
-    const found = (await listRemote(source.location, [ref]).catch(() => null))?.get(ref);
+    const found = await tipOfRef(source.location, ref).catch(() => undefined);
     if (found === hash) return hash;
     const where = withoutPasswords(source.location);
     if (!found) throw new StepError({ kind: 'retry' }, `${branch} cannot be written to ${where}.`, messageOf(error));

@@ -2,7 +2,7 @@ import { InputError, messageOf } from '../common/errors.js';
 import { type Disk, hashOf } from '../disk/disk.js';
 import { git, type GitOptions, withoutPasswords } from './git.js';
 import type { Repository } from './repository.js';
-import { initRepository } from './store.js';
+import { formatOf, initRepository } from './store.js';
 
 /**
  * How to run git where these commits have their history, which a loop's own store lacks. That is the user's repository
@@ -10,7 +10,7 @@ import { initRepository } from './store.js';
  */
 export async function historyOf(disk: Disk, { location, host }: Repository, commits: string[]): Promise<GitOptions> {
   if (host !== null) return { cwd: location, asUser: true };
-  const format = commits[0]?.length === 64 ? 'sha256' : 'sha1';
+  const format = formatOf(commits[0]);
   const dir = await disk.cached(`${hashOf(location)}-history`, (fresh) => initRepository(fresh, format));
   const options = { cwd: dir, asUser: true, env: { GIT_DIR: dir } };
   // With a ref to each, a later fetch brings only what is new.

@@ -10,6 +10,9 @@ export interface Repository {
   host: string | null;
 }
 
+/** As in `https://host/path`, or `user@host:path`. */
+const GIT_URL = /^([a-z][\w+.-]*:\/\/|\w[^/:]*:(?!:))/i;
+
 /** The folder is in no repository, or in one that has no commit yet. */
 export class NoCommit extends InputError {}
 
@@ -21,17 +24,12 @@ export function userGit(cwd: string, args: string[], allow?: number[]): Promise<
 /** `prefix` is the folder within the repository that `repo` named, if any. */
 export async function findRepository(repo: string, cwd: string): Promise<Repository & { prefix: string }> {
   const path = resolve(cwd, repo);
-  if (!existsSync(path) && /^([a-z][\w+.-]*:\/\/|\w[^/:]*:(?!:))/i.test(repo))
-    return { location: repo, host: null, prefix: '' };
+  if (!existsSync(path) && GIT_URL.test(repo)) return { location: repo, host: null, prefix: '' };
   if (!existsSync(path) || !statSync(path).isDirectory()) throw new InputError(`There is no folder ${path}.`);
   try {
-    const [bare, prefix = ''] = (await userGit(path, ['rev-parse', '--is-bare-repository', '--show-prefix'])).split(
-      '\n',
-    );
-    const root =
-      bare === 'true'
-        ? await userGit(path, ['rev-parse', '--absolute-git-dir'])
-        : await userGit(path, ['rev-parse', '--show-toplevel']);
+    const answers = await userGit(path, ['rev-parse', '--is-bare-repository', '--show-prefix']);
+    const [bare, prefix = ''] = answers.split('\n');
+    const root = await userGit(path, ['rev-parse', bare === 'true' ? '--absolute-git-dir' : '--show-toplevel']);
     return { location: realpathSync(root), host: hostname(), prefix: prefix.replace(/\/$/, '') };
   } catch (error) {
     throw new NoCommit(
@@ -72,6 +70,11 @@ export async function listRemote(location: string, patterns: string[]): Promise<
     .filter(Boolean)
     .map((line) => line.split('\t'));
   return new Map(lines.map(([commit = '', name = '']) => [name, commit]));
+}
+
+/** The commit of one ref, given by its full name. Undefined where there is no such ref. */
+export async function tipOfRef(location: string, ref: string): Promise<string | undefined> {
+  return (await listRemote(location, [ref])).get(ref);
 }
 
 /** Paths that differ from HEAD, staged or not, and untracked files that are not ignored. The index is not refreshed. */

@@ -15,7 +15,7 @@ export interface Store {
 }
 
 /** Outranks any .gitattributes: bytes are never converted, and no text file passes for binary. */
-export const RAW_ATTRIBUTES = '* -text -filter -ident -working-tree-encoding !eol !diff\n';
+const RAW_ATTRIBUTES = '* -text -filter -ident -working-tree-encoding !eol !diff\n';
 /** What package managers and runners make is never part of a draft, whatever .gitignore says. */
 export const ALWAYS_IGNORED = [
   'node_modules',
@@ -33,6 +33,11 @@ export function baseKey(source: Source): string {
   const { location, commit, conversions } = source;
   if (!conversions) return hashOf(location, commit);
   return hashOf(location, commit, conversions.filters, conversions.settings, conversions.hasOwnAttributes);
+}
+
+/** The format of the repository that an object's hash comes from. */
+export function formatOf(hash: string | undefined): Store['format'] {
+  return hash?.length === 64 ? 'sha256' : 'sha1';
 }
 
 export async function initRepository(dir: string, format: Store['format']): Promise<void> {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { cp, mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { git, gitBytes, type GitOptions } from './git.js';
+import { git, gitBytes, type GitOptions, splitNul } from './git.js';
 import { userGit } from './repository.js';
 import { ALWAYS_IGNORED } from './store.js';
 
@@ -32,9 +32,6 @@ export async function stageWorkingTree(location: string, scratch: string): Promi
     ...options,
     input: listing,
   });
-  const nested = listing
-    .toString()
-    .split('\0')
-    .filter((path) => path.endsWith('/'));
+  const nested = splitNul(listing).filter((path) => path.endsWith('/'));
   return { tree: await git([...OWN_INDEX, 'write-tree'], options), options, nested };
 }

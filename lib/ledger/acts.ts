@@ -72,13 +72,9 @@ export async function actBySeq(db: Db, seq: string): Promise<StoredAct | null> {
 }
 
 export async function actByArrival(db: Db, arrival: string): Promise<{ transition: Transition | null } | null> {
-  return (
-    (
-      await db.query<{ transition: Transition | null }>('SELECT change AS transition FROM acts WHERE arrival = $1', [
-        arrival,
-      ])
-    )[0] ?? null
-  );
+  const sql = 'SELECT change AS transition FROM acts WHERE arrival = $1';
+  const [row] = await db.query<{ transition: Transition | null }>(sql, [arrival]);
+  return row ?? null;
 }
 
 /** The act of that id which the client recorded, and whose signal has not been seen yet. */

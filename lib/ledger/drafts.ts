@@ -38,8 +38,12 @@ export interface Draft {
   output: string | null;
 }
 
+function blobHashesOf(files: FileChange[]): string[] {
+  return files.flatMap(({ file }) => (file ? [file.blob] : []));
+}
+
 export async function saveBlobs(db: Db, loopId: string, { files, blobs }: Changes): Promise<void> {
-  const hashes = [...new Set(files.flatMap(({ file }) => (file ? [file.blob] : [])))];
+  const hashes = [...new Set(blobHashesOf(files))];
   if (hashes.length === 0) return;
   await db.query(
     `INSERT INTO blobs (loop_id, hash, content) SELECT $1, * FROM unnest($2::text[], $3::bytea[])
@@ -57,7 +61,7 @@ async function notYetSaved(db: Db, loopId: string, files: FileChange[]): Promise
 
 /** Fetches the content that a list of changes names. */
 export async function withContent(db: Db, loopId: string, files: FileChange[]): Promise<Changes> {
-  const hashes = files.flatMap(({ file }) => (file ? [file.blob] : []));
+  const hashes = blobHashesOf(files);
   const sql = 'SELECT hash, content FROM blobs WHERE loop_id = $1 AND hash = ANY($2)';
   const rows = hashes.length > 0 ? await db.query<{ hash: string; content: Buffer }>(sql, [loopId, hashes]) : [];
   return { files, blobs: new Map(rows.map(({ hash, content }) => [hash, content])) };

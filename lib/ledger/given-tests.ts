@@ -7,12 +7,9 @@ import { findLoop, type LoopRecord } from './loops.js';
 export async function changeToKeep(db: Db, { id, spec: { given, merge } }: LoopRecord): Promise<Changes> {
   if (!given?.isForeign && !given?.onTopOf) return NO_CHANGES;
   const earlier = given.keepsTestsOf === undefined ? null : await findLoop(db, given.keepsTestsOf);
-  const owner = earlier && !earlier.pruned ? earlier.id : id;
-  const changes = (await findWrite(db, owner, 1))?.changes ?? [];
+  const holderId = earlier && !earlier.pruned ? earlier.id : id;
+  const changes = (await findWrite(db, holderId, 1))?.changes ?? [];
   const conflicts = merge?.kind === 'repair' ? merge.conflicts.map(({ path }) => path) : [];
-  return withContent(
-    db,
-    owner,
-    changes.filter(({ path }) => !conflicts.includes(path)),
-  );
+  const clean = changes.filter(({ path }) => !conflicts.includes(path));
+  return withContent(db, holderId, clean);
 }

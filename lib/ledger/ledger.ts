@@ -68,6 +68,15 @@ function dbOf(client: pg.Pool | pg.PoolClient, { prepares }: LedgerOptions): Db 
   };
 }
 
+/** A connection whose clean-up fails may still hold a transaction or a lock, so it is closed and not lent again. */
+async function releaseAfter(client: pg.PoolClient, cleanUp: Promise<unknown>): Promise<void> {
+  const isBroken = await cleanUp.then(
+    () => false,
+    () => true,
+  );
+  client.release(isBroken);
+}
+
 export class Ledger implements Db {
   /** When Postgres last answered. */
   private answeredMs: number | null = null;
@@ -109,12 +118,7 @@ export class Ledger implements Db {
         client.release();
         return result;
       } catch (error) {
-        client.release(
-          await db.query('ROLLBACK').then(
-            () => false,
-            () => true,
-          ),
-        );
+        await releaseAfter(client, db.query('ROLLBACK'));
         throw error;
       }
     });
@@ -142,12 +146,7 @@ export class Ledger implements Db {
       while (await isTaken()) await setTimeout(100, undefined, { signal });
       return await work();
     } finally {
-      client.release(
-        await client.query('SELECT pg_advisory_unlock_all()').then(
-          () => false,
-          () => true,
-        ),
-      );
+      await releaseAfter(client, client.query('SELECT pg_advisory_unlock_all()'));
     }
   }
 

@@ -20,7 +20,7 @@ export function notesOf(db: Db, loopId: string): Promise<StoredNote[]> {
   return db.query<StoredNote>(sql, [loopId]);
 }
 
-/** What a loop's state counts as `notes`. */
+/** The notes that answered no wait of the loop's. Its state counts these as `notes`. */
 export function unaskedFor(notes: StoredNote[]): StoredNote[] {
   return notes.filter(({ kind }) => kind === 'noted');
 }

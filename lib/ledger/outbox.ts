@@ -27,7 +27,7 @@ export async function post(db: Db, messages: Message[], delayMs = 0): Promise<st
   return rows.map(({ id }) => id);
 }
 
-/** Takes due messages, oldest first. Unless they are finished, they come due again after `holdMs`. */
+/** Takes due messages, oldest first. Unless they are removed, they come due again after `holdMs`. */
 export function takeDue(db: Db, options: { webhooks: boolean; count: number; holdMs: number }): Promise<Posted[]> {
   return db.query<Posted>(
     `WITH taken AS (
@@ -39,7 +39,7 @@ export function takeDue(db: Db, options: { webhooks: boolean; count: number; hol
   );
 }
 
-export async function finish(db: Db, id: string): Promise<void> {
+export async function removeMessage(db: Db, id: string): Promise<void> {
   await db.query('DELETE FROM outbox WHERE id = $1', [id]);
 }
 

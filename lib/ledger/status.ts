@@ -42,10 +42,12 @@ export async function recordStatus(
   await addEvent(db, loopId, { kind: 'status', status, reason, open, detail });
   if (!open) await refuseUndecided(db, loopId, hasEnded(loopId, status));
   await tellFollowers(db, changed, !isAtRest(next) || isDelivered(next));
-  const [loop] = changed.notify && isAtRest(next) ? await listLoops(db, { ids: [loopId] }) : [];
-  if (loop && changed.notify) {
-    await post(db, [{ kind: 'webhook', loopId, url: changed.notify, body: webhookBody(randomUUID(), loop) }]);
-  }
+  if (changed.notify && isAtRest(next)) await postWebhook(db, loopId, changed.notify);
+}
+
+async function postWebhook(db: Db, loopId: string, url: string): Promise<void> {
+  const [loop] = await listLoops(db, { ids: [loopId] });
+  if (loop) await post(db, [{ kind: 'webhook', loopId, url, body: webhookBody(randomUUID(), loop) }]);
 }
 
 /**

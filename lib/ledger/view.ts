@@ -47,7 +47,8 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   const [base, ...rounds] = describeRounds(drafts, await costByRound(db, id), await summariesByRound(db, id));
   const governed = followsRubric(record);
   const rubric = await rubricOfLoop(db, record, governed ? record.standing.version : record.rubricVersion);
-  const shown = drafts.find(({ round }) => round === summary.resultRound) ?? drafts.at(-1);
+  const result = drafts.find(({ round }) => round === summary.resultRound);
+  const shown = result ?? drafts.at(-1);
   const delivered = summary.status === 'approved' || summary.status === 'overridden';
   return {
     ...summary,
@@ -75,7 +76,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
       ...(shown ? await gapsOfWrite(db, id, shown.round) : []),
       ...(spec.noWriter && shown ? gapsOfReview(shown) : []),
     ],
-    output: delivered ? (drafts.find(({ round }) => round === summary.resultRound)?.output ?? null) : null,
+    output: delivered ? (result?.output ?? null) : null,
     base: {
       commit: spec.source.kind === 'repo' ? spec.source.commit : null,
       score: base?.score ?? null,

@@ -21,7 +21,7 @@ import type { RepairOptions } from '../types/landing.js';
 import { DEFAULT_ROUNDS, type LoopSpec, type Source } from '../types/options.js';
 import { retiredBy } from '../verdicts/verdict.js';
 import { keepAsBase } from './refs.js';
-import type { Part, Stack, Yard } from './stack.js';
+import type { MergeContext, Part, Stack } from './stack.js';
 
 /** A loop whose given draft is other loops' results, merged onto its base. */
 export interface Child {
@@ -35,7 +35,7 @@ export interface Child {
 }
 
 /** What belongs to the loop that a child is modelled on, and not to the child. */
-const OWN = {
+const NOT_INHERITED = {
   continues: undefined,
   branch: undefined,
   pr: undefined,
@@ -46,13 +46,13 @@ const OWN = {
 
 /** One loop for each rubric and folder among the parts. Each runs its checks on all of them together. */
 export async function gatesFor(
-  yard: Yard,
+  context: MergeContext,
   parent: string,
   tip: string,
   stack: Stack,
   parts: LoopRecord[],
 ): Promise<Child[]> {
-  const { retired, allowed } = await acceptedIn(yard.db, parts);
+  const { retired, allowed } = await acceptedIn(context.db, parts);
   const barOf = ({ rubricId, rubricVersion, spec: { source } }: LoopRecord): string =>
     hashOf(rubricId ?? rubricVersion, source.kind === 'repo' && source.dir);
   const gates: Child[] = [];
@@ -62,7 +62,7 @@ export async function gatesFor(
     const label = `${some(parts.map(({ id }) => id))}, merged onto ${short(tip)}`;
     const spec: LoopSpec = {
       ...like.spec,
-      ...OWN,
+      ...NOT_INHERITED,
       task: `Run the gate on ${label}`,
       source,
       target: undefined,
@@ -75,7 +75,7 @@ export async function gatesFor(
       allowFailing: alike.some(({ allowFailing }) => allowFailing),
       unprotect: [...new Set(alike.flatMap(({ unprotect }) => unprotect))],
     };
-    const changes = await draftOf(yard, stack.history, source, stack.commit);
+    const changes = await draftOf(context, stack.history, source, stack.commit);
     gates.push({ id: `${parent}-gate-${hashOf(bar, stack.commit).slice(0, 6)}`, like, spec, changes, allowed });
   }
   return gates;
@@ -93,27 +93,32 @@ export function repairIdOf(parent: string, loopId: string, head: string): string
 }
 
 /** A loop that runs as the misfit's own did, from its result merged onto `head`. */
-export async function repairFor(yard: Yard, parent: string, misfit: Misfit, options: RepairOptions): Promise<Child> {
+export async function repairFor(
+  context: MergeContext,
+  parent: string,
+  misfit: Misfit,
+  options: RepairOptions,
+): Promise<Child> {
   const { head, below } = misfit;
   const { history, conflict, parts, commit } = misfit.stack;
   const part: Part | undefined = conflict ?? parts[0];
   if (!part) throw new Error('There is nothing to repair.');
   const like = part.judgedBy;
   const source = { ...like.spec.source, commit: head };
-  await keepAsBase(history, yard.repository, head);
-  const changes = await draftOf(yard, history, source, conflict?.tree ?? commit);
+  await keepAsBase(history, context.repository, head);
+  const changes = await draftOf(context, history, source, conflict?.tree ?? commit);
   const conflicts = (conflict?.conflicts ?? []).map((path) => ({
     path,
     change: changes.files.find((one) => one.path === path) ?? null,
   }));
   const messages = ['log', '--reverse', '--no-show-signature', '--no-notes', '--format=%B', `${head}..${commit}`];
   const message = conflict?.message ?? (await git(messages, history));
-  const { retired, allowed } = await acceptedIn(yard.db, [like]);
+  const { retired, allowed } = await acceptedIn(context.db, [like]);
   const spec: LoopSpec = {
     ...like.spec,
-    ...OWN,
+    ...NOT_INHERITED,
     source,
-    target: yard.target,
+    target: context.target,
     given: {
       label: `${part.id}, merged onto ${short(head)}`,
       onTopOf: null,
@@ -134,7 +139,7 @@ export async function repairFor(yard: Yard, parent: string, misfit: Misfit, opti
 }
 
 async function draftOf(
-  { disk }: Yard,
+  { disk }: MergeContext,
   history: GitOptions,
   source: Source & { commit: string },
   to: string,

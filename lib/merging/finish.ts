@@ -11,11 +11,15 @@ import { addNotes } from '../receipts/notes.js';
 import type { LandingProgress } from '../types/landing.js';
 import { type LandingReceipt, type LoopReceipt, statementOf } from '../views/receipt.js';
 import { createRef, moveTarget } from './refs.js';
-import type { Yard } from './stack.js';
+import type { MergeContext } from './stack.js';
 
 /** Makes the branch and its receipt, and moves the target where that was asked for. It is safe to do twice. */
-export async function finish(yard: Yard, env: NodeJS.ProcessEnv, landing: LandingRecord): Promise<LandingProgress> {
-  const { db, disk, repository, signal } = yard;
+export async function finish(
+  context: MergeContext,
+  env: NodeJS.ProcessEnv,
+  landing: LandingRecord,
+): Promise<LandingProgress> {
+  const { db, disk, repository, signal } = context;
   const { id, spec, progress } = landing;
   const { head, landed, gates } = progress;
   if (landed.length === 0) return { ...progress, step: null };

@@ -5,7 +5,7 @@ import type { LoopSpec, RepoSource } from '../types/options.js';
 import { standingOf } from '../views/wording.js';
 import { type Child, repairFor, repairIdOf } from './children.js';
 import { keepAsBase } from './refs.js';
-import { stackUp, withPredecessors, type Yard } from './stack.js';
+import { type MergeContext, stackUp, withPredecessors } from './stack.js';
 
 /** What becomes of a step that a plan holds back. */
 export type Joined =
@@ -15,20 +15,24 @@ export type Joined =
   | { kind: 'repair'; child: Child };
 
 /** Merges the results of the steps before one, as a landing would. Where two conflict, a repair comes first. */
-export async function join(yard: Yard, plan: string, spec: LoopSpec & { source: RepoSource }): Promise<Joined> {
+export async function join(
+  context: MergeContext,
+  plan: string,
+  spec: LoopSpec & { source: RepoSource },
+): Promise<Joined> {
   const { source, after = [] } = spec;
-  const before = await Promise.all(after.map((id) => latestOf(yard.db, id)));
+  const before = await Promise.all(after.map((id) => latestOf(context.db, id)));
   const unfinished = before.filter((loop) => !isDelivered(loop) && loop.status !== 'unchanged');
   if (unfinished.length > 0) return waitFor(unfinished);
 
   const unchanged = before.filter((loop) => !isDelivered(loop)).map(({ id }) => id);
   const builtOn = withPredecessors(before).filter((id) => !unchanged.includes(id));
-  const stack = await stackUp(yard, source.commit, [], builtOn);
+  const stack = await stackUp(context, source.commit, [], builtOn);
   const { history, commit, conflict, parts } = stack;
   if (conflict) {
     const id = repairIdOf(plan, conflict.id, commit);
-    if (await findLoop(yard.db, id)) return { ...waitFor([await latestOf(yard.db, id)]), repair: id };
-    const child = await repairFor(yard, plan, { stack, head: commit, below: parts.map((part) => part.id) }, {});
+    if (await findLoop(context.db, id)) return { ...waitFor([await latestOf(context.db, id)]), repair: id };
+    const child = await repairFor(context, plan, { stack, head: commit, below: parts.map((part) => part.id) }, {});
     return { kind: 'repair', child: { ...child, spec: { ...child.spec, batch: spec.batch } } };
   }
   if (commit !== source.commit) await keepAsBase(history, source, commit);

@@ -9,7 +9,7 @@ import { findingsOf } from '../verdicts/findings.js';
 import { type GateVerdict, retiredBy } from '../verdicts/verdict.js';
 import { standingOf } from '../views/wording.js';
 import { type Child, gatesFor, repairFor } from './children.js';
-import { type Stack, stackUp, type Yard } from './stack.js';
+import { type MergeContext, type Stack, stackUp } from './stack.js';
 import { afterFailure, afterPass, leaveOut, nextGroup } from './train.js';
 
 export interface Move {
@@ -19,28 +19,30 @@ export interface Move {
 }
 
 /** A landing's next move, or null while it waits for a loop. It changes no branch, and nothing in the ledger. */
-export async function nextMove(yard: Yard, landing: LandingRecord): Promise<Move | null> {
+export async function nextMove(context: MergeContext, landing: LandingRecord): Promise<Move | null> {
   const { progress } = landing;
   const { step, queue } = progress;
-  if (step?.kind === 'gate') return afterGates(yard, progress, step);
-  if (step?.kind === 'repair') return afterRepair(progress, await latestOf(yard.db, step.loop), step.why);
+  if (step?.kind === 'gate') return afterGates(context, progress, step);
+  if (step?.kind === 'repair') return afterRepair(progress, await latestOf(context.db, step.loop), step.why);
   if (queue.length === 0) return { progress: { ...progress, step: { kind: 'finishing' } } };
-  return tryNextGroup(yard, landing);
+  return tryNextGroup(context, landing);
 }
 
-async function tryNextGroup(yard: Yard, landing: LandingRecord): Promise<Move> {
+async function tryNextGroup(context: MergeContext, landing: LandingRecord): Promise<Move> {
   const { id, spec, progress } = landing;
   const { head, landed, queue, failing } = progress;
   const group = nextGroup(progress);
-  if (failing && group.length === 0)
-    return repairOrLeave(yard, landing, await stackUp(yard, head, landed, queue.slice(0, 1)), failing.why);
+  if (failing && group.length === 0) {
+    const firstAlone = await stackUp(context, head, landed, queue.slice(0, 1));
+    return repairOrLeave(context, landing, firstAlone, failing.why);
+  }
 
-  const orphan = await firstOrphan(yard, progress, group);
+  const orphan = await firstOrphan(context, progress, group);
   if (orphan?.at === 0) return { progress: leaveOut(progress, `It builds on ${orphan.of}, which was left out.`) };
-  const stack = await stackUp(yard, head, landed, group.slice(0, orphan?.at));
+  const stack = await stackUp(context, head, landed, group.slice(0, orphan?.at));
   const { conflict, parts, commit } = stack;
   if (conflict && parts.length === 0)
-    return repairOrLeave(yard, landing, stack, `It conflicts in ${some(conflict.conflicts)}.`);
+    return repairOrLeave(context, landing, stack, `It conflicts in ${some(conflict.conflicts)}.`);
 
   const trial = {
     ids: parts.map((part) => part.id),
@@ -49,8 +51,8 @@ async function tryNextGroup(yard: Yard, landing: LandingRecord): Promise<Move> {
     gates: [],
   };
   if (commit === head) return { progress: afterPass(progress, trial) };
-  const all = await Promise.all([...progress.judgedBy, ...trial.judgedBy].map((one) => loopOf(yard.db, one)));
-  const children = await gatesFor(yard, id, spec.tip, stack, all);
+  const all = await Promise.all([...progress.judgedBy, ...trial.judgedBy].map((one) => loopOf(context.db, one)));
+  const children = await gatesFor(context, id, spec.tip, stack, all);
   // Results that undo one another leave the tip as it was.
   if (children.every(({ changes }) => changes.files.length === 0)) return { progress: afterPass(progress, trial) };
   const step = { ...trial, kind: 'gate', gates: children.map((gate) => gate.id) } as const;
@@ -59,7 +61,7 @@ async function tryNextGroup(yard: Yard, landing: LandingRecord): Promise<Move> {
 
 /** The first of a group that builds on a loop which was left out. */
 async function firstOrphan(
-  { db }: Yard,
+  { db }: MergeContext,
   { left }: LandingProgress,
   group: string[],
 ): Promise<{ at: number; of: string } | null> {
@@ -72,7 +74,7 @@ async function firstOrphan(
   return null;
 }
 
-async function afterGates({ db }: Yard, progress: LandingProgress, trial: Trial): Promise<Move | null> {
+async function afterGates({ db }: MergeContext, progress: LandingProgress, trial: Trial): Promise<Move | null> {
   const gates = await Promise.all(trial.gates.map((id) => loopOf(db, id)));
   if (gates.some(({ open }) => open)) return null;
   const stopped = gates.find(({ status }) => status !== 'approved');
@@ -94,7 +96,7 @@ function whatFailed(gate: GateVerdict): string {
 }
 
 async function repairOrLeave(
-  yard: Yard,
+  context: MergeContext,
   { id, spec, progress }: LandingRecord,
   stack: Stack,
   why: string,
@@ -104,14 +106,14 @@ async function repairOrLeave(
   if (!spec.repair) return { progress: leaveOut(progress, why) };
   if (repaired.includes(first)) return { progress: leaveOut(progress, `Its repair did not help. ${why}`) };
   // Every result would pay a writer to mend what none of them broke.
-  if (failing?.isTargetRed && (await beganGreen(yard, first))) return { progress: leaveOut(progress, why) };
+  if (failing?.isTargetRed && (await beganGreen(context, first))) return { progress: leaveOut(progress, why) };
 
-  const repair = await repairFor(yard, id, { stack, head, below: landed }, spec.repair);
+  const repair = await repairFor(context, id, { stack, head, below: landed }, spec.repair);
   const step = { kind: 'repair', loop: repair.id, why } as const;
   return { progress: { ...progress, step, failing: null, repaired: [...repaired, first] }, children: [repair] };
 }
 
-async function beganGreen({ db }: Yard, id: string): Promise<boolean> {
+async function beganGreen({ db }: MergeContext, id: string): Promise<boolean> {
   const [base] = await judgedDrafts(db, await loopOf(db, id));
   return base?.verdicts.gate?.passed === true;
 }

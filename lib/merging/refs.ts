@@ -2,11 +2,7 @@ import { messageOf } from '../common/errors.js';
 import { short } from '../common/text.js';
 import { git, type GitOptions, splitNul } from '../git/git.js';
 import { IDENTITY } from '../git/base.js';
-import { listRemote, type Repository, userGit } from '../git/repository.js';
-
-async function tipOf({ location }: Repository, ref: string): Promise<string | undefined> {
-  return (await listRemote(location, [ref])).get(ref);
-}
+import { type Repository, tipOfRef, userGit } from '../git/repository.js';
 
 function push(
   history: GitOptions,
@@ -32,7 +28,7 @@ export async function createRef(
   ref: string,
   commit: string,
 ): Promise<void> {
-  const found = await tipOf(repository, ref);
+  const found = await tipOfRef(repository.location, ref);
   if (found === commit) return;
   if (found) throw new Error(`Somebody else has made ${ref}. It was left alone.`);
   if (repository.host === null) await push(history, repository, ref, commit, '');
@@ -51,12 +47,12 @@ export async function moveTarget(
   { branch, from, to }: { branch: string; from: string; to: string },
 ): Promise<string | null> {
   const ref = `refs/heads/${branch}`;
-  const now = await tipOf(repository, ref);
+  const now = await tipOfRef(repository.location, ref);
   if (now === to) return null;
   if (now !== from) return `It has moved on from ${short(from)}, which the gate had. Land again.`;
   try {
-    if (repository.host === null) await push(history, repository, ref, to, from);
-    else return await moveHere(repository.location, ref, to);
+    if (repository.host !== null) return await moveHere(repository.location, ref, to);
+    await push(history, repository, ref, to, from);
     return null;
   } catch (error) {
     return `Git refused: ${messageOf(error)}`;

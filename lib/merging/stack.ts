@@ -7,8 +7,8 @@ import type { Db } from '../ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../ledger/loops.js';
 import { isAncestor, pick, type Picked, type Result } from './pick.js';
 
-/** Where results are put on top of one another. */
-export interface Yard {
+/** What it takes to put results on top of one another. */
+export interface MergeContext {
   db: Db;
   disk: Disk;
   repository: Repository;
@@ -42,8 +42,8 @@ export function withPredecessors(loops: Pick<LoopRecord, 'id' | 'spec'>[]): stri
 }
 
 /** Puts loops' results onto `head` in order, up to the first conflict. `below` are the loops that `head` has. */
-export async function stackUp(yard: Yard, head: string, below: string[], ids: string[]): Promise<Stack> {
-  const { db, disk, repository, signal } = yard;
+export async function stackUp(context: MergeContext, head: string, below: string[], ids: string[]): Promise<Stack> {
+  const { db, disk, repository, signal } = context;
   const candidates: { loop: LoopRecord; repairs: LoopRecord[] }[] = [];
   for (const id of ids) candidates.push({ loop: await loopOf(db, id), repairs: await repairsOf(db, id) });
   const commits = candidates.flatMap(({ loop, repairs }) => [loop, ...repairs]).map((one) => resultOf(one).commit);
@@ -52,7 +52,7 @@ export async function stackUp(yard: Yard, head: string, below: string[], ids: st
   const stack: Stack = { history, commit: head, parts: [], conflict: null };
   for (const { loop, repairs } of candidates) {
     const had = [...below, ...stack.parts.map(({ id }) => id)];
-    const part = { id: loop.id, judgedBy: (await repairThatFits(yard, stack, had, repairs)) ?? loop };
+    const part = { id: loop.id, judgedBy: (await repairThatFits(context, stack, had, repairs)) ?? loop };
     const picked = await pick(history, stack.commit, resultOf(part.judgedBy));
     if (!('commit' in picked)) return { ...stack, conflict: { ...part, ...picked } };
     stack.commit = picked.commit;
@@ -63,7 +63,7 @@ export async function stackUp(yard: Yard, head: string, below: string[], ids: st
 
 /** A repair was judged on top of certain results, so it serves only where those are. */
 async function repairThatFits(
-  yard: Yard,
+  context: MergeContext,
   stack: Stack,
   had: string[],
   repairs: LoopRecord[],
@@ -71,7 +71,7 @@ async function repairThatFits(
   for (const repair of repairs) {
     const { merge, target } = repair.spec;
     const after = merge?.kind === 'repair' ? merge.after : [];
-    const hasSameResults = target === yard.target && after.length > 0 && after.every((id) => had.includes(id));
+    const hasSameResults = target === context.target && after.length > 0 && after.every((id) => had.includes(id));
     if (hasSameResults || (await isAncestor(stack.history, resultOf(repair).base, stack.commit))) return repair;
   }
   return null;

@@ -14,7 +14,8 @@ export async function stopLanding(
 ): Promise<boolean> {
   const { id, progress } = landing;
   const reason = `The landing ${stopped === 'failed' ? 'failed' : 'was cancelled'}.`;
-  const left = [...progress.left, ...[...progress.landed, ...progress.queue].map((one) => ({ id: one, reason }))];
+  const abandoned = [...progress.landed, ...progress.queue].map((one) => ({ id: one, reason }));
+  const left = [...progress.left, ...abandoned];
   const ended = {
     ...progress,
     stopped,

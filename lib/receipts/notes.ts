@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Disk } from '../disk/disk.js';
 import { git, gitScript } from '../git/git.js';
 import { listRemote, type Repository, userGit } from '../git/repository.js';
-import { initRepository } from '../git/store.js';
+import { formatOf, initRepository } from '../git/store.js';
 
 export const NOTES_REF = 'refs/notes/countersign';
 
@@ -59,7 +59,7 @@ async function append(gitDir: string, notes: Note[], env?: Record<string, string
 /** They go on top of the remote's own notes, so nothing has to be merged, and no other local note is sent. */
 function addAtUrl(disk: Disk, url: string, notes: Note[]): Promise<void> {
   return disk.withScratch(async (dir) => {
-    await initRepository(dir, notes[0]?.object.length === 64 ? 'sha256' : 'sha1');
+    await initRepository(dir, formatOf(notes[0]?.object));
     const env = { GIT_DIR: dir };
     const options = { cwd: dir, asUser: true, env, signal: AbortSignal.timeout(TIMEOUT_MS) };
     const exists = (await listRemote(url, [NOTES_REF])).has(NOTES_REF);

@@ -42,11 +42,11 @@ export function readJson<T>(path: string): T | null {
 
 /** No reader sees half of it, and no other user any of it. `place` gives the finished file its name. */
 export function writeJson(path: string, value: unknown, place: (from: string, to: string) => void = renameSync): void {
-  const draft = `${path}.${randomUUID()}`;
+  const partial = `${path}.${randomUUID()}`;
   try {
-    writeFileSync(draft, JSON.stringify(value), { mode: 0o600 });
-    place(draft, path);
+    writeFileSync(partial, JSON.stringify(value), { mode: 0o600 });
+    place(partial, path);
   } finally {
-    rmSync(draft, { force: true });
+    rmSync(partial, { force: true });
   }
 }

@@ -19,7 +19,7 @@ export interface Launch {
 }
 
 /** What the parts of one supervisor share. */
-export interface Household {
+export interface PartContext {
   home: string;
   state: State;
   save(): void;
@@ -45,10 +45,10 @@ export class Part {
 
   constructor(
     private readonly name: PartName,
-    private readonly household: Household,
+    private readonly context: PartContext,
     private readonly prepare: () => Promise<Launch>,
   ) {
-    this.record = household.state.processes.find(({ part, phase }) => part === name && phase === 'ready');
+    this.record = context.state.processes.find(({ part, phase }) => part === name && phase === 'ready');
   }
 
   /** Null unless the part is ready and alive. */
@@ -82,7 +82,7 @@ export class Part {
     record.phase = 'stopping';
     const stopped = stopProcess(record);
     try {
-      this.household.save();
+      this.context.save();
     } finally {
       await stopped;
     }
@@ -94,7 +94,7 @@ export class Part {
   }
 
   private async start(): Promise<void> {
-    const { signal, progress } = this.household;
+    const { signal, progress } = this.context;
     signal.throwIfAborted();
     progress(`Starting ${TITLES[this.name]}`);
     const diedYoung = this.record?.phase !== 'ready' || Date.now() - this.lastStartMs < STEADY_MS;
@@ -116,7 +116,7 @@ export class Part {
   }
 
   private async launch(launch: Launch): Promise<void> {
-    const { home, state, signal } = this.household;
+    const { home, state, signal } = this.context;
     const log = logPath(home, this.name);
     const logged = followLog(log);
     const child = this.spawn(launch, log);
@@ -130,7 +130,7 @@ export class Part {
       this.record = record;
       this.child = child;
       state.processes = [...state.processes.filter(isAlive), ...(record ? [record] : [])];
-      this.household.save();
+      this.context.save();
 
       const deadline = Date.now() + START_TIMEOUT_MS;
       while (!record || !launch.isReady({ pid: record.pid, logged, messages })) {
@@ -141,7 +141,7 @@ export class Part {
       }
       await launch.finish?.();
       record.phase = 'ready';
-      this.household.save();
+      this.context.save();
       note(`${this.name} is ready, pid ${record.pid}`);
     } catch (error) {
       throw startFailure(`Cannot start ${TITLES[this.name]}: ${messageOf(error)}.`, log, logged(), launch.advice);

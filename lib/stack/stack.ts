@@ -79,7 +79,10 @@ export async function stopStack({ home }: Settings): Promise<boolean> {
   while (existsSync(folder)) {
     // Holding the lock keeps a new supervisor from adopting the parts while they stop.
     const lock = tryLock(folder);
-    if (lock) return (await stopProcesses(readState(home).processes).finally(() => lock.release())) || ran;
+    if (lock) {
+      const partsRan = await stopProcesses(readState(home).processes).finally(() => lock.release());
+      return partsRan || ran;
+    }
 
     const holder = holderOf(folder);
     if (holder?.control) ran = (await terminate(holder, 'SIGTERM', HANDOVER_MS)) || ran;

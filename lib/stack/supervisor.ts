@@ -4,14 +4,14 @@ import { writeJson } from './files.js';
 import type { InstallContext } from './install.js';
 import type { Lock } from './lock.js';
 import { note } from './logs.js';
-import { type Household, Part } from './part.js';
+import { type PartContext, Part } from './part.js';
 import { reservePort } from './ports.js';
 import { postgresUrl, preparePostgres } from './postgres.js';
 import { variablesOf } from './processes.js';
 import type { Caller, Progress, Stack } from './protocol.js';
 import { readState, type State, statePath, stopProcess, stopProcesses } from './state.js';
 import { NAMESPACE, prepareTemporal, temporalAddress, uiUrl } from './temporal.js';
-import { hashUrl, isInstalled, prepareWorker, refreshPlan, replacedVariables, type WorkerPlan } from './worker.js';
+import { hashUrl, isInstalled, prepareWorker, refreshConfig, replacedVariables, type WorkerConfig } from './worker.js';
 
 /** Keeps one home's Postgres, Temporal and worker running. */
 export class Supervisor {
@@ -27,8 +27,8 @@ export class Supervisor {
   /** An outside Postgres, if any. */
   private databaseUrl: string | null = null;
   /** Null until the whole stack has run. Until then nothing is restarted, and each command tries its own settings. */
-  private plan: WorkerPlan | null = null;
-  private trial: WorkerPlan | null = null;
+  private config: WorkerConfig | null = null;
+  private configOnTrial: WorkerConfig | null = null;
 
   constructor(
     private readonly home: string,
@@ -43,16 +43,16 @@ export class Supervisor {
     const save = (): void => {
       if (lock.isHeld()) writeJson(statePath(home), state);
     };
-    const household: Household = { home, state, signal, progress, save };
+    const shared: PartContext = { home, state, signal, progress, save };
     const context = (): InstallContext => ({ env: this.env, signal, progress });
 
     this.state = state;
-    this.postgres = new Part('postgres', household, () => preparePostgres(home, state, context()));
-    this.temporal = new Part('temporal', household, () => prepareTemporal(home, state, context()));
-    this.worker = new Part('worker', household, async () => {
-      const plan = this.trial ?? this.plan;
-      if (!plan) throw new Error('No command has asked for a worker.');
-      return prepareWorker(home, state, plan, this.ledgerUrl());
+    this.postgres = new Part('postgres', shared, () => preparePostgres(home, state, context()));
+    this.temporal = new Part('temporal', shared, () => prepareTemporal(home, state, context()));
+    this.worker = new Part('worker', shared, async () => {
+      const config = this.configOnTrial ?? this.config;
+      if (!config) throw new Error('No command has asked for a worker.');
+      return prepareWorker(home, state, config, this.ledgerUrl());
     });
     this.turns = this.takeOver();
   }
@@ -74,10 +74,11 @@ export class Supervisor {
 
   /** Null unless every part runs. */
   describe(): Stack | null {
-    const { plan } = this;
-    const [servers, pid] = [this.describeServers(), this.worker.pid];
-    if (!servers || !plan || !pid) return null;
-    return { ...servers, worker: { pid, hasCredentials: hasCredentials(plan.env), taskQueue: plan.taskQueue } };
+    const { config } = this;
+    const servers = this.describeServers();
+    const { pid } = this.worker;
+    if (!servers || !config || !pid) return null;
+    return { ...servers, worker: { pid, hasCredentials: hasCredentials(config.env), taskQueue: config.taskQueue } };
   }
 
   private describeServers(): Stack | null {
@@ -95,7 +96,7 @@ export class Supervisor {
 
   /** Restarts what has died. */
   tend(): void {
-    if (!this.plan || this.stopping.signal.aborted) return;
+    if (!this.config || this.stopping.signal.aborted) return;
     for (const server of this.servers()) if (server.isDue) inBackground(server.ensure());
     if (this.servers().some((server) => server.pid === null)) return;
     this.retireMisdirectedWorker();
@@ -128,13 +129,13 @@ export class Supervisor {
     if (failures.length > 0) throw new ServiceError(failures.join('\n\n'));
 
     await this.worker.settled();
-    const plan = this.planFor(caller);
-    for (const name of replacedVariables(this.plan, plan))
+    const config = this.configFor(caller);
+    for (const name of replacedVariables(this.config, config))
       progress(`warning: ${name} has another value in this shell. Every open loop gets this one from now on.`);
-    if (plan !== this.plan) inBackground(this.worker.retire());
+    if (config !== this.config) inBackground(this.worker.retire());
     else this.retireMisdirectedWorker();
     // If the new worker does not start, `tend` brings the old one back.
-    this.trial = plan;
+    this.configOnTrial = config;
     try {
       await this.worker.ensure();
     } catch (error) {
@@ -142,9 +143,9 @@ export class Supervisor {
       progress(`warning: No loop can go on. ${messageOf(error)}`);
       return this.describeServers();
     } finally {
-      this.trial = null;
+      this.configOnTrial = null;
     }
-    this.plan = plan;
+    this.config = config;
     return this.describe();
   }
 
@@ -152,9 +153,9 @@ export class Supervisor {
   private admit(caller: Caller): void {
     const embedded = postgresUrl(this.home, this.state);
     const wanted = caller.databaseUrl === embedded ? null : caller.databaseUrl;
-    const adopted = this.plan ? null : this.worker.pid;
+    const adopted = this.config ? null : this.worker.pid;
     const { worker } = this.state;
-    const differs = this.plan
+    const differs = this.config
       ? wanted !== this.databaseUrl
       : adopted !== null && worker?.databaseHash !== hashUrl(wanted ?? embedded);
     if (differs) {
@@ -168,14 +169,14 @@ export class Supervisor {
     if (adopted && worker) {
       // The credentials are on no disk, so they are read back from the worker that has them.
       const env = withCredentialsOf(variablesOf(adopted, CREDENTIALS), caller.env);
-      this.plan = { copy: worker.copy, taskQueue: worker.taskQueue, env };
+      this.config = { copy: worker.copy, taskQueue: worker.taskQueue, env };
     }
   }
 
-  private planFor(caller: Caller): WorkerPlan {
-    if (!this.plan) return { copy: caller.copy, env: caller.env, taskQueue: caller.taskQueue, needs: caller.needs };
-    const plan = caller.refreshWorker ? refreshPlan(this.plan, caller) : this.plan;
-    return this.worker.pid === null && !isInstalled(plan.copy) ? { ...plan, copy: caller.copy } : plan;
+  private configFor(caller: Caller): WorkerConfig {
+    if (!this.config) return { copy: caller.copy, env: caller.env, taskQueue: caller.taskQueue, needs: caller.needs };
+    const config = caller.refreshWorker ? refreshConfig(this.config, caller) : this.config;
+    return this.worker.pid === null && !isInstalled(config.copy) ? { ...config, copy: caller.copy } : config;
   }
 
   /** A server moves only if another program took its port while it was down. Then the worker has to follow. */

@@ -7,7 +7,7 @@ import type { State } from './state.js';
 import { temporalAddress, uiUrl } from './temporal.js';
 
 /** What the worker is started with. It holds credentials, and so lives in memory alone. */
-export interface WorkerPlan {
+export interface WorkerConfig {
   copy: WorkerCopy;
   env: NodeJS.ProcessEnv;
   taskQueue: string;
@@ -15,27 +15,27 @@ export interface WorkerPlan {
   needs?: string[];
 }
 
-/** The same plan if the caller changes nothing. The task queue stays, since open loops wait on it. */
-export function refreshPlan(plan: WorkerPlan, caller: Caller): WorkerPlan {
-  const newCredentials = hasCredentials(caller.env) && !sameCredentials(caller.env, plan.env);
-  const newBuild = isNewer(caller.copy.build, plan.copy.build);
+/** The same object if the caller changes nothing. The task queue stays, since open loops wait on it. */
+export function refreshConfig(config: WorkerConfig, caller: Caller): WorkerConfig {
+  const newCredentials = hasCredentials(caller.env) && !sameCredentials(caller.env, config.env);
+  const newBuild = isNewer(caller.copy.build, config.copy.build);
   // Without its prices the budget would not bind, so they too are kept until a command brings others.
   const asked = ['COUNTERSIGN_PRICES', ...(caller.needs ?? [])];
-  const newValues = asked.some((name) => caller.env[name] && caller.env[name] !== plan.env[name]);
-  plan.needs = [...new Set([...(plan.needs ?? []), ...asked])];
-  if (!newCredentials && !newBuild && !newValues) return plan;
-  const kept = Object.fromEntries(plan.needs.map((name) => [name, caller.env[name] || plan.env[name]]));
+  const newValues = asked.some((name) => caller.env[name] && caller.env[name] !== config.env[name]);
+  config.needs = [...new Set([...(config.needs ?? []), ...asked])];
+  if (!newCredentials && !newBuild && !newValues) return config;
+  const kept = Object.fromEntries(config.needs.map((name) => [name, caller.env[name] || config.env[name]]));
   return {
-    copy: newBuild || !isInstalled(plan.copy) ? caller.copy : plan.copy,
-    env: withCredentialsOf(newCredentials ? caller.env : plan.env, { ...caller.env, ...kept }),
-    taskQueue: plan.taskQueue,
-    needs: plan.needs,
+    copy: newBuild || !isInstalled(config.copy) ? caller.copy : config.copy,
+    env: withCredentialsOf(newCredentials ? caller.env : config.env, { ...caller.env, ...kept }),
+    taskQueue: config.taskQueue,
+    needs: config.needs,
   };
 }
 
-/** Variables whose value loops have used, and that a new plan gives another. */
-export function replacedVariables(old: WorkerPlan | null, plan: WorkerPlan): string[] {
-  return (old?.needs ?? []).filter((name) => old?.env[name] && old.env[name] !== plan.env[name]);
+/** Variables whose value loops have used, and that a new configuration gives another. */
+export function replacedVariables(old: WorkerConfig | null, config: WorkerConfig): string[] {
+  return (old?.needs ?? []).filter((name) => old?.env[name] && old.env[name] !== config.env[name]);
 }
 
 export function isInstalled({ node, script }: WorkerCopy): boolean {
@@ -47,12 +47,12 @@ export function hashUrl(url: string): string {
   return createHash('sha256').update(url).digest('hex');
 }
 
-export function prepareWorker(home: string, state: State, plan: WorkerPlan, databaseUrl: string): Launch {
-  const { copy, taskQueue } = plan;
+export function prepareWorker(home: string, state: State, config: WorkerConfig, databaseUrl: string): Launch {
+  const { copy, taskQueue } = config;
   const address = temporalAddress(state);
   state.worker = { copy, taskQueue, address, databaseHash: hashUrl(databaseUrl) };
   const env = {
-    ...workerEnvironment(plan.env),
+    ...workerEnvironment(config.env),
     COUNTERSIGN_HOME: home,
     COUNTERSIGN_DATABASE_URL: databaseUrl,
     COUNTERSIGN_TEMPORAL_ADDRESS: address,

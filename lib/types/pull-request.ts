@@ -21,7 +21,7 @@ export interface PullRequest {
 }
 
 /** What a forge is asked to open. */
-export interface Proposal extends Pick<PullRequest, 'head' | 'onto'> {
+export interface NewPullRequest extends Pick<PullRequest, 'head' | 'onto'> {
   commit: string;
   title: string;
   body: string;

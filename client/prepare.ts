@@ -16,7 +16,7 @@ import { dirtyWarning, filterWarning, protectWarning, UNSIGNED } from './start-w
 import { chooseTrustedRubric, withoutApprovedRubric } from './trusted-rubric.js';
 
 /** A loop that is ready to start. Making it changes nothing. */
-export interface Plan extends Pick<ChosenRubric, 'rubric' | 'rubricId' | 'givenPath' | 'lookedAt'> {
+export interface PreparedLoop extends Pick<ChosenRubric, 'rubric' | 'rubricId' | 'givenPath' | 'lookedAt'> {
   id: string;
   isIdRandom: boolean;
   inputHash: string;
@@ -54,8 +54,8 @@ export interface Found extends Pick<Origin, 'open' | 'onto'> {
 /** A review delivers nothing, so it takes no default for that. */
 const NO_DELIVERY = { maxRounds: undefined, branch: undefined, shipIt: undefined, unprotect: undefined, pr: undefined };
 
-/** Plans loops, and looks at each repository and rubric once, however many loops share it. */
-export class Planner {
+/** Prepares loops, and looks at each repository and rubric once, however many loops share it. */
+export class Preparer {
   private readonly memory = new Map<string, Promise<unknown>>();
 
   constructor(private readonly connection: Connection) {}
@@ -66,7 +66,7 @@ export class Planner {
     return this.memory.get(name) as Promise<T>;
   }
 
-  async plan(request: Request): Promise<Plan> {
+  async prepare(request: Request): Promise<PreparedLoop> {
     const { asked, cwd, purpose } = request;
     const defaults = await this.once(['defaults', placeOf(asked, cwd)], async () =>
       readDefaults(await this.originOf(asked, cwd)),
@@ -76,9 +76,9 @@ export class Planner {
     const draft = await this.once(['draft', placeOf(options, cwd)], origin.readDraft);
     const chosen = await this.rubricOf(options, cwd, origin, draft);
 
-    const plan = await this.assemble(request, { options, open: origin.open, onto: origin.onto, draft, chosen });
-    const spec = keys.length > 0 ? { ...plan.spec, defaults: { file: defaults.file, keys } } : plan.spec;
-    return { ...plan, spec, warnings: [...defaults.warnings, ...plan.warnings] };
+    const prepared = await this.assemble(request, { options, open: origin.open, onto: origin.onto, draft, chosen });
+    const spec = keys.length > 0 ? { ...prepared.spec, defaults: { file: defaults.file, keys } } : prepared.spec;
+    return { ...prepared, spec, warnings: [...defaults.warnings, ...prepared.warnings] };
   }
 
   private originOf(options: OriginOptions, cwd: string): Promise<Origin> {
@@ -99,7 +99,7 @@ export class Planner {
     });
   }
 
-  async assemble(request: Request, found: Found): Promise<Plan> {
+  async assemble(request: Request, found: Found): Promise<PreparedLoop> {
     const { asked, cwd, idFrom, purpose } = request;
     const { options, open, chosen } = found;
     const { rubric, rubricId, notes, givenPath, lookedAt, ...rubricPlace } = chosen;
@@ -206,12 +206,12 @@ function assertFits(asked: Asked, spec: LoopSpec, rubric: Rubric): void {
 }
 
 /** The agents that a loop will call. */
-export function agentsOf({ spec, rubric }: Pick<Plan, 'spec' | 'rubric'>): AgentSpec[] {
+export function agentsOf({ spec, rubric }: Pick<PreparedLoop, 'spec' | 'rubric'>): AgentSpec[] {
   const isReviewed = rubric.items.length > 0 || rubric.policy !== null;
   return [...(spec.noWriter ? [] : [spec.writer]), ...(isReviewed ? reviewersOf(spec, rubric) : [])];
 }
 
 /** The worker's variables that a loop's commands read. */
-export function variablesOf({ rubric }: Pick<Plan, 'rubric'>): string[] {
+export function variablesOf({ rubric }: Pick<PreparedLoop, 'rubric'>): string[] {
   return [...rubric.checks, rubric.evidence].flatMap((command) => command?.env ?? []);
 }
