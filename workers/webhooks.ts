@@ -1,3 +1,4 @@
+import { unescape } from 'node:querystring';
 import type { Logger } from 'pino';
 import { outbound } from '../lib/commands/proxy.js';
 import { warn } from '../lib/ledger/events.js';
@@ -23,7 +24,7 @@ async function call(ledger: Ledger, { id, message, attempts }: Posted): Promise<
   if (message.kind !== 'webhook') return;
   const url = new URL(message.url);
   // `fetch` refuses a URL with a password in it.
-  const login = url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString('base64');
+  const login = url.username && Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
   url.username = url.password = '';
   const headers = { 'content-type': 'application/json', ...(login ? { authorization: `Basic ${login}` } : {}) };
   const request = {

@@ -12,7 +12,7 @@ export interface JsonAnswer<T> {
 }
 
 /** A key of one of our answers, as it would stand in a second one. */
-const ANSWER_KEY = /["'](items|status|tasks)\\?["']\s*:|[{,]\s*(items|status|tasks)\s*:/;
+const ANSWER_KEY = /["'](items|status|tasks|steps)\\?["']\s*:|[{,]\s*(items|status|tasks|steps)\s*:/;
 
 /** Reads an answer that is one JSON value, bare or in a code fence, or throws an Error that says what is wrong. */
 export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswer<T> {

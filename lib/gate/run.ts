@@ -3,6 +3,7 @@ import { join, posix } from 'node:path';
 import type { CommandResult } from '../commands/command.js';
 import { runConfined } from '../commands/confine.js';
 import { StepError } from '../common/errors.js';
+import { isWithin } from '../common/paths.js';
 import { queuedFor } from '../common/waits.js';
 import { assertRoom } from '../disk/room.js';
 import { type Entry, entryAt, isSameEntry } from '../disk/scan.js';
@@ -150,6 +151,6 @@ export function readOnlyFiles({ base, paths, confinement }: Testbed, changes: Ch
     if (!file) all.delete(path);
     else if (paths.isReadOnly(path)) all.add(path);
   }
-  const outside = (path: string): number => Number(!path.startsWith(confinement.dir));
+  const outside = (path: string): number => Number(!isWithin(path, confinement.dir));
   return [...all].toSorted((a, b) => outside(a) - outside(b));
 }

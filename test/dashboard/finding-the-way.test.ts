@@ -90,9 +90,7 @@ test("the end of a limit is given in the reader's time", async () => {
   const repo = answerRepository();
   const handle = await stack.start({ repo, writer: `command:echo 'retry-after: 3600'; exit 75` });
   const { region } = await visit(repo, `/loops/${handle.id}`);
-  await region('Status')
-    .getByText(/It goes on at \w+ \d+, \d{4}, \d+:\d\d/)
-    .waitFor();
+  await soon(() => region('Status').textContent()).toMatch(/It goes on at \w+ \d+, \d{4}, \d+:\d\d/);
   await handle.cancel();
 });
 

@@ -55,12 +55,21 @@ export const grep = defineTool({
   },
 });
 
+const MAX_GLOBS = 100;
+
 /** Git's globs have no braces. */
 function globsUnder(folder: string, glob: string): string[] {
   if (glob.includes('..')) throw new ToolError('A glob may not hold "..".');
-  const [, before = glob, choices = '', after = ''] = /^([^{]*)\{([^}]*)\}(.*)$/.exec(glob) ?? [];
   const literal = folder.replace(/[*?[\\]/g, '\\$&');
-  return choices.split(',').map((choice) => `:(glob)${posix.join(literal, '**', before + choice + after)}`);
+  return withoutBraces(glob).map((one) => `:(glob)${posix.join(literal, '**', one)}`);
+}
+
+function withoutBraces(glob: string): string[] {
+  const [, before, choices, after] = /^(.*)\{([^{}]*)\}(.*)$/.exec(glob) ?? [];
+  if (choices === undefined) return [glob];
+  const globs = choices.split(',').flatMap((choice) => withoutBraces(`${before}${choice}${after}`));
+  if (globs.length > MAX_GLOBS) throw new ToolError(`A glob's braces may give at most ${MAX_GLOBS} choices.`);
+  return globs;
 }
 
 interface Search {

@@ -95,7 +95,7 @@ test('long files, long lines and long lists are cut, with the way to the rest', 
 
 test('grep narrows by folder and glob, and sees ignored and hidden files', async () => {
   const { use } = workspaceWith({ '.gitignore': '*', 'a.ts': 'V1', 'src/[id]/b.tsx': 'v2', 'src/.c.md': '-v3' });
-  expect(await use('grep', { pattern: 'v\\d', glob: '*.{ts,tsx}', ignore_case: true })).toBe(
+  expect(await use('grep', { pattern: 'v\\d', glob: '{a,b}.{ts,tsx}', ignore_case: true })).toBe(
     'a.ts:1:V1\nsrc/[id]/b.tsx:1:v2',
   );
   expect(await use('grep', { pattern: 'v', path: 'src/[id]', glob: '*.tsx' })).toBe('src/[id]/b.tsx:1:v2');

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { slugify } from '../src/slug.js';
 
-test('joins words with hyphens', () => {
+await test('joins words with hyphens', () => {
   assert.equal(slugify('Hello World'), 'hello-world');
 });
 
-test('drops punctuation', () => {
+await test('drops punctuation', () => {
   assert.equal(slugify('Ready?'), 'ready');
 });
