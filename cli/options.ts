@@ -60,12 +60,14 @@ export function withContinueOptions(command: Command): Command {
   command
     .option('--note <text>', 'a hint, or what else to do')
     .option('--as <name>', "who gives the note (default: git's user.email)")
+    .option('--key <file>', "an SSH key to sign the note with (default: git's user.signingkey)")
     .option('--round <n>', 'the round to go on from (default: the delivered one, or else the best)', wholeNumber)
     .option('--max-rounds <n>', "the writer's further rounds", wholeNumber);
-  return withAgentOptions(withRubricOptions(command)).addHelpText(
-    'after',
-    '\nAn option that you leave out stays as the old loop had it, whatever default is shown above.',
-  );
+  const own = command.options.length;
+  withAgentOptions(withRubricOptions(command));
+  for (const option of command.options.slice(own))
+    option.description = option.description.replace(/ \(default: .*\)$/, '');
+  return command.addHelpText('after', '\nAn option that you leave out stays as the old loop had it.');
 }
 
 /** What every command that starts one loop takes. */
@@ -88,7 +90,10 @@ function withAgentOptions(command: Command): Command {
     )
     .option('--allow-failing', 'let tests that fail on the base go on failing')
     .option('--no-allow-failing', 'undo that, where it is a default')
-    .option('--ship-it <mode>', 'allowed, required or off (default: allowed)')
+    .option(
+      '--ship-it <mode>',
+      'whether a person may ship any draft (allowed), has to ship a passing one (required), or is never asked (off) (default: allowed)',
+    )
     .option('--writer <agent>', 'claude[:MODEL], claude-code[:MODEL], codex[:MODEL] or command:SHELL (default: claude)')
     .option(
       '--reviewer <agent>',

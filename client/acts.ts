@@ -1,7 +1,7 @@
 import { InputError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { some } from '../lib/common/text.js';
-import { insertAct, settleAct } from '../lib/ledger/acts.js';
+import { type Conditions, insertAct, settleAct } from '../lib/ledger/acts.js';
 import { continuationOf } from '../lib/ledger/chain.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
@@ -20,7 +20,11 @@ import { readLoop, recordOf } from './loops.js';
 import { answerTo, prepareAct } from './sender.js';
 
 /** Always names a draft, so that nobody ships one that appeared after they looked. */
-export async function ship(connection: Connection, id: string, options: ShipOptions): Promise<Act> {
+export async function ship(
+  connection: Connection,
+  id: string,
+  options: ShipOptions & Pick<Conditions, 'obstacles'>,
+): Promise<Act> {
   const { message } = options;
   if (message !== undefined && (!message.trim() || message.length > LIMITS.noteChars || message.includes('\0')))
     throw new InputError(`A commit message is text of 1 to ${LIMITS.noteChars} characters.`);
@@ -68,20 +72,25 @@ export async function allow(
 export async function revise(
   connection: Connection,
   id: string,
-  options: ActOptions & { draft?: string },
+  options: ActOptions & { draft?: string } & Pick<Conditions, 'does'>,
 ): Promise<Act> {
   if (!options.note?.trim()) throw new InputError('A revision needs a note that tells the writer what to change.');
   const loop = await readLoop(connection, id);
   // A note for a loop that is at work holds for whichever draft comes next.
-  const waiting = loop.status === 'running' ? undefined : loop.rounds.at(-1);
-  return send(connection, id, 'revise', options.draft ?? waiting?.draft ?? null, options, null);
+  const isAtWork = loop.status === 'running' && options.draft === undefined;
+  if (isAtWork) return send(connection, id, 'revise', null, { does: 'noted', ...options }, null);
+  return send(connection, id, 'revise', options.draft ?? loop.rounds.at(-1)?.draft ?? null, options, null);
 }
 
 function nextFor({ id, status }: Loop): string {
   return status === 'escalated' ? toContinue(id) : `Use \`countersign wait ${id}\` to follow it.`;
 }
 
-export function retry(connection: Connection, id: string, options: ActOptions): Promise<Act> {
+export function retry(
+  connection: Connection,
+  id: string,
+  options: ActOptions & Pick<Conditions, 'does'>,
+): Promise<Act> {
   return send(connection, id, 'retry', null, options, null);
 }
 
@@ -91,13 +100,14 @@ async function send(
   loopId: string,
   kind: 'ship' | 'allow' | 'revise' | 'retry',
   target: string | null,
-  options: ActOptions & Pick<ShipOptions, 'message' | 'ifApproved'>,
+  options: ActOptions & Pick<ShipOptions, 'message'> & Conditions,
   refusal: string | null,
 ): Promise<Act> {
   const ledger = await connection.ledger();
   const { owners } = await rubricAt(ledger, (await recordOf(connection, loopId)).standing.version);
   const act = await prepareAct(connection, { kind, target, subject: { loopId }, owners }, options);
-  const conditions = options.ifApproved ? { ifApproved: true } : undefined;
+  const { ifApproved, obstacles, does } = options;
+  const conditions = { ifApproved, obstacles, does };
   const seq = await ledger.transaction(async (db) => {
     await lockLoop(db, loopId);
     const loop = await findLoop(db, loopId);

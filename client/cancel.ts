@@ -1,5 +1,6 @@
-import { ServiceError } from '../lib/common/errors.js';
+import { InputError, ServiceError } from '../lib/common/errors.js';
 import { noteCanceller, noteCancelRequest } from '../lib/ledger/cancels.js';
+import { continuationOf } from '../lib/ledger/chain.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop } from '../lib/ledger/loops.js';
@@ -49,6 +50,9 @@ export async function cancel(connection: Connection, id: string, { as }: Pick<Ac
 /** A step that its plan holds back has no workflow, so it ends here. */
 async function recordCancel(db: Db, id: string, name: string): Promise<void> {
   await lockLoop(db, id);
+  const next = await continuationOf(db, id);
+  if (next)
+    throw new InputError(`The loop ${id} goes on as ${next}. To stop that, use \`countersign cancel ${next}\`.`);
   await noteCanceller(db, id, name);
   if ((await findLoop(db, id))?.waitsOn) await recordStatus(db, id, { kind: 'end', outcome: { status: 'cancelled' } });
 }

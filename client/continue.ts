@@ -1,3 +1,5 @@
+import { checkSender } from '../lib/acts/owners.js';
+import { signedText } from '../lib/acts/signature.js';
 import { formatDuration } from '../lib/common/duration.js';
 import { InputError } from '../lib/common/errors.js';
 import { hashOf } from '../lib/disk/disk.js';
@@ -5,9 +7,11 @@ import { parseContinueOptions } from '../lib/formats/options.js';
 import { handOver } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
-import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
+import type { FirstNote } from '../lib/ledger/notes.js';
+import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import type { ContinueOptions } from '../lib/types/options.js';
+import type { ActOptions } from './api.js';
 import type { ChosenRubric } from './choose-rubric.js';
 import type { Connection } from './connection.js';
 import { withDefaults } from './defaults.js';
@@ -16,12 +20,13 @@ import { whoAmI } from './identity.js';
 import { recordOf } from './loops.js';
 import { originOfLoop } from './origin.js';
 import { type Asked, type PreparedLoop, Preparer } from './prepare.js';
+import { prepareAct } from './sender.js';
 import { optionsOf } from './spec.js';
 import { branchInTheWay, startLoops } from './start.js';
 
 /** Starts a loop that goes on from another's draft, and closes that one. Resolves to the new loop's id. */
 export async function continueLoop(connection: Connection, id: string, input: ContinueOptions): Promise<string> {
-  const { note, round, as, ...asked } = parseContinueOptions(input);
+  const { note, round, as, key, ...asked } = parseContinueOptions(input);
   const { cwd } = connection;
   const old = await recordOf(connection, id);
   if (old.waitsOn && !old.open)
@@ -36,6 +41,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
     throw new InputError(`The loop ${id} has ended as ${old.status}. Say with --note what the writer is to do next.`);
   if (note === undefined && old.reason === 'ship' && Object.values(asked).every((value) => value === undefined))
     throw new InputError(`The loop ${id} has passed, and waits for \`countersign ship ${id}\`. To go on, add --note.`);
+  const firstNote = note === undefined ? null : await ownersNote(connection, old, { note, as, key });
 
   const origin = await originOfLoop(connection, old, asked, cwd);
   const draft = await draftOfLoop(connection, old, round);
@@ -48,11 +54,29 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const assembled = await preparer.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found);
   const prepared = asContinuation(assembled, old, input);
 
-  const firstNote = note === undefined ? null : { by: await whoAmI(cwd, as), note };
+  const by = await whoAmI(cwd, as);
   const isSameReviewer = asked.reviewer === undefined && asked.reviewerEffort === undefined;
-  const handed = { from: old, to: prepared.id, round: draft?.round ?? null, note: firstNote, isSameReviewer };
+  const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote, isSameReviewer };
   await startLoops(connection, [prepared], (db) => handOver(db, handed));
   return prepared.id;
+}
+
+/** Writers and reviewers take a note for an owner's word, so it needs what `revise` needs. */
+async function ownersNote(
+  connection: Connection,
+  old: LoopRecord,
+  options: ActOptions & { note: string },
+): Promise<FirstNote> {
+  const { owners } = await rubricAt(await connection.ledger(), old.standing.version);
+  const subject = { loopId: old.id };
+  const act = await prepareAct(connection, { kind: 'revise', target: null, subject, owners }, options);
+  const { verified, refusal } = await checkSender(owners, act, subject, false);
+  if (refusal) throw new InputError(`Only an owner can give a note, and ${refusal}.`);
+  return {
+    by: act.by,
+    note: options.note,
+    signed: verified ? { text: signedText(act, subject), signature: act.signature } : undefined,
+  };
 }
 
 async function inheritedRubric(db: Db, old: LoopRecord): Promise<ChosenRubric> {

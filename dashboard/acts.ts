@@ -7,6 +7,7 @@ import type { Connection } from '../client/connection.js';
 import { continueLoop } from '../client/continue.js';
 import { startLanding } from '../client/land.js';
 import { cancelLanding } from '../client/landings.js';
+import { summariesOf } from '../client/loops.js';
 import type { EditTests } from '../client/overview/edit-tests.js';
 import { decideOnEdit } from '../client/rubrics.js';
 import { InputError } from '../lib/common/errors.js';
@@ -19,14 +20,20 @@ const number = z.number().optional();
 
 // The target has no default: an act is on what the person saw. Nor can a request say who acts.
 const ON_DRAFT = z.strictObject({ draft: hash, note: text });
-const ON_SHIP = ON_DRAFT.extend({ message: text, ifApproved: flag });
-const ON_ROUND = z.strictObject({ round: number, note: text, maxRounds: number, budget: number });
+const ON_SHIP = ON_DRAFT.extend({ message: text, ifApproved: flag, obstacles: text });
+const ON_ROUND = z.strictObject({ round: number, status: text, note: text, maxRounds: number, budget: number });
 // A note can come before there is any draft.
-const ON_ANY_WORK = z.strictObject({ draft: hash.nullable(), note: text });
+const ON_ANY_WORK = z.strictObject({
+  draft: hash.nullable(),
+  note: text,
+  does: z.enum(['noted', 'revised', 'refused', 'resumed']).optional(),
+});
+const ON_FAILURE = z.strictObject({ does: z.enum(['retried', 'gate-retried']).optional() }).nullable();
 const ON_EDIT = z.strictObject({ version: hash, against: hash.optional(), proposal: text, note: text });
 const ON_LOOPS = z.strictObject({ ids: z.array(z.string()), onto: text, update: flag, repair: flag });
 
 const ACCEPTED = { accepted: true, reason: null };
+const refused = (reason: string): object => ({ accepted: false, reason });
 
 type Sender = Pick<ActOptions, 'as' | 'key'>;
 
@@ -46,9 +53,7 @@ export function actRoutes(connection: Connection, sender: Sender, editTests: Edi
     })
     .post('/landings/:id/cancel', async (c) => {
       const { status } = await cancelLanding(connection, c.req.param('id'));
-      return c.json(
-        status === 'cancelled' ? ACCEPTED : { accepted: false, reason: `the landing has ended as ${status}` },
-      );
+      return c.json(status === 'cancelled' ? ACCEPTED : refused(`the landing has ended as ${status}`));
     });
 }
 
@@ -61,18 +66,23 @@ function loopActs(connection: Connection, sender: Sender): Hono {
       c.json(await allow(connection, idOf(c), { ...(await bodyOf(c, ON_DRAFT)), ...sender })),
     )
     .post('/continue', async (c) => {
-      const options = { ...(await bodyOf(c, ON_ROUND)), as: sender.as };
-      return c.json({ ...ACCEPTED, loopId: await continueLoop(connection, idOf(c), options) });
+      const { status, ...options } = await bodyOf(c, ON_ROUND);
+      const [now] = await summariesOf(connection, [idOf(c)]);
+      if (now?.continuedBy) return c.json(refused(`the loop already goes on as ${now.continuedBy}`));
+      if (now && status !== undefined && now.status !== status) return c.json(refused(`the loop is now ${now.status}`));
+      return c.json({ ...ACCEPTED, loopId: await continueLoop(connection, idOf(c), { ...options, ...sender }) });
     })
     .post('/revise', async (c) => {
       const body = await bodyOf(c, ON_ANY_WORK);
       return c.json(await revise(connection, idOf(c), { ...body, draft: body.draft ?? undefined, ...sender }));
     })
-    .post('/retry', async (c) => c.json(await retry(connection, idOf(c), sender)))
+    .post('/retry', async (c) =>
+      c.json(await retry(connection, idOf(c), { ...(await bodyOf(c, ON_FAILURE)), ...sender })),
+    )
     .post('/cancel', async (c) => {
       const { status } = await cancel(connection, idOf(c), sender);
       const isClosed = status === 'cancelled' || status === 'escalated';
-      return c.json(isClosed ? ACCEPTED : { accepted: false, reason: `the loop has ended as ${status}` });
+      return c.json(isClosed ? ACCEPTED : refused(`the loop has ended as ${status}`));
     });
 }
 

@@ -13,6 +13,7 @@ import { loopDetail } from '../client/overview/loop.js';
 import { rubricDetail, rubricsOf } from '../client/overview/rubrics.js';
 import { spendOver } from '../client/overview/spend.js';
 import { rubricSource, versionDetail } from '../client/overview/versions.js';
+import { withTarget } from '../client/target.js';
 import { InputError } from '../lib/common/errors.js';
 import { IMAGE_TYPES } from '../lib/verdicts/verdict.js';
 
@@ -42,6 +43,9 @@ function loopRoutes(connection: Connection, actor: Actor): Hono {
       return c.json(await inboxOf(connection, { filter, search, page: wholeNumber(page) }));
     })
     .get('/:id', async (c) => c.json(await loopDetail(connection, c.req.param('id'), actor)))
+    .get('/:id/target', async (c) =>
+      c.json((await withTarget(connection, await readLoop(connection, c.req.param('id')))).target),
+    )
     .get('/:id/document', async (c) => {
       const { output } = await readLoop(connection, c.req.param('id'));
       return output === null ? c.notFound() : c.body(output, 200, { 'Content-Type': PLAIN_TEXT });

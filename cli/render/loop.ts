@@ -69,7 +69,7 @@ export function outcomeLines(loop: Loop): Line[] {
     ...indented(targetText(loop)),
     ...(loop.status === 'overridden' && result ? [`  It is overridden because ${shortfall(result)}.`] : []),
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
-    ...indented(loop.cancelledBy && `cancel by ${loop.cancelledBy.name}`),
+    ...indented(loop.cancelledBy && `${loop.continuedBy ? 'continue' : 'cancel'} by ${loop.cancelledBy.name}`),
     ...section(`The writer's summary of round ${offered?.n}, in its own words`, indented(summaryToShow(loop, offered))),
     ...section(
       'Retired tests',

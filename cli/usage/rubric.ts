@@ -31,7 +31,9 @@ export function rubricCommands(program: Command): void {
     .option('--step-timeout <duration>', 'for one attempt of a reviewer (default: 30m)')
     .option('--sandbox <mode>', 'auto (the default), required or off');
   define(rubric, 'history [file]', 'list its versions');
-  withActOptions(define(rubric, 'propose [file]', "propose the file's content"));
+  withActOptions(
+    define(rubric, 'propose [file]', 'put the file to its owners as an edit, also where no worker has noticed it'),
+  );
   for (const kind of ['approve', 'reject'] as const) {
     withActOptions(define(rubric, `${kind} [file]`, `${kind} the pending edit, for every loop that uses the rubric`))
       .option('--version <hash>', 'only if the edit is this version, as `rubric diff` showed it')

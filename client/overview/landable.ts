@@ -1,5 +1,5 @@
 import { viewLanding } from '../../lib/ledger/landing-view.js';
-import { landingsThatTook, latestLandings } from '../../lib/ledger/parents.js';
+import { landingFactsOf, latestLandings } from '../../lib/ledger/parents.js';
 import type { Connection } from '../connection.js';
 import { pageOfLoops } from './page.js';
 import type { Landable } from './views.js';
@@ -12,13 +12,13 @@ export async function landable(
 ): Promise<Landable> {
   const db = await connection.ledger();
   const { loops, hasMore } = await pageOfLoops(db, { isLandable: true, search }, page);
-  const takenBy = await landingsThatTook(
+  const facts = await landingFactsOf(
     db,
     loops.map(({ id }) => id),
   );
   const records = await latestLandings(db, LANDINGS_SHOWN);
   return {
-    loops: loops.map((loop) => ({ ...loop, landing: takenBy.get(loop.id) ?? null })),
+    loops: loops.flatMap((loop) => facts.filter(({ id }) => id === loop.id).map((more) => ({ ...loop, ...more }))),
     hasMore,
     landings: await Promise.all(records.map((record) => viewLanding(db, record))),
   };

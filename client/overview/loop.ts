@@ -2,6 +2,7 @@ import { whyUnable } from '../../lib/acts/owners.js';
 import { eventsOf } from '../../lib/ledger/events.js';
 import { stepsAround } from '../../lib/ledger/plan-steps.js';
 import { rubricAt } from '../../lib/ledger/rubric-versions.js';
+import { obstaclesKey } from '../../lib/views/obstacles.js';
 import type { Connection } from '../connection.js';
 import type { Actor } from '../identity.js';
 import { readLoop, recordOf, summariesOf } from '../loops.js';
@@ -10,7 +11,7 @@ import type { LoopDetail, PlanStep } from './views.js';
 export async function loopDetail(connection: Connection, id: string, actor: Actor): Promise<LoopDetail> {
   const ledger = await connection.ledger();
   const loop = await readLoop(connection, id);
-  const { pruned, standing } = await recordOf(connection, id);
+  const { pruned, standing, spec } = await recordOf(connection, id);
   const { owners } = await rubricAt(ledger, standing.version);
   const events = await eventsOf(ledger, id, 0);
   return {
@@ -18,6 +19,8 @@ export async function loopDetail(connection: Connection, id: string, actor: Acto
     pruned,
     roundToShip: loop.roundToShip,
     failedAttempts: events.filter((event) => event.kind === 'attempt-failed'),
+    obstacleKeys: Object.fromEntries(loop.rounds.map((round) => [round.n, obstaclesKey(round)])),
+    isGate: spec.merge?.kind === 'gate',
     unable: {
       ship: whyUnable(owners, { ...actor, kind: 'ship' }),
       retry: whyUnable(owners, { ...actor, kind: 'retry' }),

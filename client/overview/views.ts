@@ -28,6 +28,10 @@ export interface LoopDetail {
   /** The round that `ship` would take if none were named. */
   roundToShip: number | null;
   failedAttempts: Extract<LoopEvent, { kind: 'attempt-failed' }>[];
+  /** By round: a key to what stands against its draft, which an override sends along. */
+  obstacleKeys: Record<number, string>;
+  /** Whether it only runs the checks for a landing. */
+  isGate: boolean;
   /** Why the dashboard's user cannot do what takes an owner, or null. A retry takes no signature. */
   unable: Record<'ship' | 'retry', string | null>;
   /** The steps of the plan that it is part of. Empty where there is none. */
@@ -79,9 +83,17 @@ export type EditTest =
   | { state: 'done'; result: RubricTest }
   | { state: 'failed'; error: string };
 
+export interface LandableLoop extends LoopSummary {
+  /** The branch that it began on, and the loops that would land with it. */
+  target: string | null;
+  builtOn: string[];
+  /** The latest landing that took it, and the branch that this moved, if any. */
+  landing: { id: string; moved: string | null } | null;
+}
+
 export interface Landable {
-  /** One page of delivered commits, newest first. `landing` is the latest landing that took the loop. */
-  loops: (LoopSummary & { landing: string | null })[];
+  /** One page of delivered commits, newest first. */
+  loops: LandableLoop[];
   hasMore: boolean;
   /** The latest. */
   landings: Landing[];

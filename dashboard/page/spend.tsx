@@ -13,7 +13,7 @@ const PERIODS = ['7', '30', '90'];
 const EVERY_MS = 10_000;
 
 const sumOf = (rows: SpendRow[]): number => rows.reduce((sum, { usd }) => sum + usd, 0);
-const atLeast = (usd: number): string => (usd > 0 ? `${formatUsd(usd)} or more` : 'not known');
+const atLeast = (usd: number): string => (usd > 0 ? `${formatUsd(usd)} or more` : 'Not known');
 const dayName = (day: string): string =>
   new Date(`${day}T12:00`).toLocaleDateString(undefined, { month: 'short', day: 'numeric' });
 
@@ -49,8 +49,8 @@ function Period({ days, rows }: Spend): JSX.Element {
     <>
       <figure class="chart card">
         <figcaption>
-          <b class="large">{formatUsd(sumOf(rows))}</b>
-          <small>The highest day cost {formatUsd(highest)}</small>
+          <b class="large">{unpriced > 0 ? atLeast(sumOf(rows)) : formatUsd(sumOf(rows))}</b>
+          {highest > 0 && <small>The highest day cost {formatUsd(highest)}</small>}
         </figcaption>
         <ol class="bars" aria-label="Spend by day">
           {totals.map(({ name, usd }) => (

@@ -60,7 +60,8 @@ const STEPS: Record<StepName, string> = {
 };
 
 /** How a loop stands, in a few words. */
-export function headline({ status, reason, step, detail, waitingFor }: LoopSummary): string {
+export function headline({ status, reason, step, detail, waitingFor, continuedBy }: LoopSummary): string {
+  if (continuedBy && (status === 'cancelled' || status === 'escalated')) return 'Continued';
   // Such a wait has a detail only where the policy, or a retired test, leaves something to a person.
   if (reason === 'ship' && detail) return 'A person has to decide';
   if (reason) return REASONS[reason];

@@ -16,14 +16,12 @@ import { forgetSplit, loopOf, type LoopRecord, rubricMoveOf } from '../ledger/lo
 import { answerRequest } from '../ledger/requests.js';
 import { rubricAt, rubricOfLoop } from '../ledger/rubric-versions.js';
 import { endWaitIfOver, lockLoop } from '../ledger/status.js';
-import { judgedDrafts } from '../ledger/view.js';
 import { isRubricAct, type QueuedAct } from '../loop/acts.js';
-import { wouldBeOverridden } from '../loop/advice.js';
 import type { StepName } from '../loop/decide.js';
 import { apply, type LoopState, type Transition } from '../loop/state.js';
 import { reviewersOf } from '../types/options.js';
 import { type Rubric, visibleChecks } from '../types/rubric.js';
-import { isApprovable } from '../views/rounds.js';
+import { whyNotAsMeant } from './conditions.js';
 import { decideEdit } from './decide-edit.js';
 import { checkSender } from './owners.js';
 import { type Accepted, ruleOn } from './rule.js';
@@ -96,17 +94,12 @@ async function ruleOnLoopAct(
   if (refusal) return { accepted: false, verified, reason: refusal };
   const ruling = ruleOn(loop.id, state, act);
   if (!ruling.accepted) return { ...ruling, verified };
-  if (act.conditions?.ifApproved && !(await endsApproved(db, loop, ruling.target)))
-    return { accepted: false, verified, reason: wouldBeOverridden(loop.id) };
+  const mismatch = await whyNotAsMeant(db, { id: loop.id, state }, ruling, act.conditions ?? {});
+  if (mismatch) return { accepted: false, verified, reason: mismatch };
 
   await carryOut(db, loop.id, state, ruling, act.note);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
   return { ...ruling, verified, reason: null, signedText: verified ? signedText(act, { loopId: loop.id }) : undefined };
-}
-
-async function endsApproved(db: Db, loop: LoopRecord, target: string | null): Promise<boolean> {
-  const named = (await judgedDrafts(db, loop)).findLast(({ draft }) => draft === target);
-  return named !== undefined && isApprovable(named, loop.standing);
 }
 
 /** What an accepted act changes in the ledger, besides being recorded. */

@@ -97,6 +97,7 @@ const continueOptions = keys({
   note: text.max(LIMITS.noteChars, `must be at most ${LIMITS.noteChars} characters long`),
   round: integer(1),
   as: text,
+  key: text,
 }).partial();
 
 const { task, id, repo, base, dir, rubric, branch, writer, writerEffort, maxRounds, stepTimeout, sandbox } = shape;

@@ -14,6 +14,10 @@ export interface Scope {
 export interface Conditions {
   /** Of `ship`: that the loop ends as approved. */
   ifApproved?: boolean;
+  /** Of `ship` as an override: the `obstaclesKey` of what stood against the draft. */
+  obstacles?: string;
+  /** Of `revise` and `retry`, whose meaning depends on what the loop waits for: what the act is to do. */
+  does?: Transition['kind'];
   /** Of a decision on a rubric's edit: the proposal that was read, and the version that it was compared with. */
   proposal?: string;
   against?: string;

@@ -27,3 +27,9 @@ export async function continuationOf(db: Db, loopId: string): Promise<string | n
   const sql = 'SELECT id FROM loops WHERE continues = $1 ORDER BY created_at DESC LIMIT 1';
   return (await db.query<{ id: string }>(sql, [loopId]))[0]?.id ?? null;
 }
+
+/** A loop, other than `except`, that continues this one and is still at work or waits. */
+export async function openContinuationOf(db: Db, loopId: string, except: string): Promise<string | null> {
+  const sql = `SELECT id FROM loops WHERE continues = $1 AND id <> $2 AND open AND status <> 'escalated' LIMIT 1`;
+  return (await db.query<{ id: string }>(sql, [loopId, except]))[0]?.id ?? null;
+}

@@ -1,14 +1,14 @@
+import { InputError } from '../common/errors.js';
 import { findingsOf } from '../verdicts/findings.js';
-import type { Note } from '../views/loop.js';
-import { noteCancelRequest } from './cancels.js';
-import { chainOf } from './chain.js';
+import { noteCanceller, noteCancelRequest } from './cancels.js';
+import { chainOf, openContinuationOf } from './chain.js';
 import { draftsOf } from './drafts.js';
 import type { Db } from './ledger.js';
 import type { LoopRecord } from './loops.js';
-import { addFirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
+import { addFirstNote, type FirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
 import { post } from './outbox.js';
 import { inheritAllowed } from './requests.js';
-import { tellFollowers } from './status.js';
+import { lockLoop, tellFollowers } from './status.js';
 import { saveVerdict, verdictsOf } from './verdicts.js';
 
 export interface HandOver {
@@ -16,12 +16,21 @@ export interface HandOver {
   to: string;
   /** The old loop's round that the new one starts from. Null where it starts from the base. */
   round: number | null;
-  note: Note | null;
+  /** Who continues it. */
+  by: string;
+  note: FirstNote | null;
   isSameReviewer: boolean;
 }
 
 /** Gives a new loop what people and judges have said in the one that it continues, and closes that one. */
-export async function handOver(db: Db, { from, to, round, note, isSameReviewer }: HandOver): Promise<void> {
+export async function handOver(db: Db, { from, to, by, round, note, isSameReviewer }: HandOver): Promise<void> {
+  await lockLoop(db, from.id);
+  const rival = await openContinuationOf(db, from.id, to);
+  if (rival)
+    throw new InputError(
+      `${from.id} already goes on as ${rival}. Follow that with \`countersign wait ${rival}\`, or cancel it first.`,
+    );
+
   const draft = (await draftsOf(db, from.id)).find((one) => one.round === round);
   if (round === null) for (const one of unaskedFor(await notesOf(db, from.id))) await addFirstNote(db, to, one, null);
   if (note) await addFirstNote(db, to, note, draft?.draft ?? null);
@@ -31,6 +40,7 @@ export async function handOver(db: Db, { from, to, round, note, isSameReviewer }
   await tellFollowers(db, { parent: null, root }, true);
 
   if (!from.open) return;
+  await noteCanceller(db, from.id, by);
   await noteCancelRequest(db, from.id);
   await post(db, [{ kind: 'cancel', loopId: from.id }]);
 }

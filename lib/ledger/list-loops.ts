@@ -39,6 +39,7 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
     `SELECT id, title, status, reason, open, detail, step, step_round AS "stepRound", step_since AS "stepSince", round,
             step_action AS "stepAction", max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
             continues,
+            (SELECT id FROM loops WHERE continues = page.id ORDER BY created_at DESC LIMIT 1) AS "continuedBy",
             created_at AS "createdAt", updated_at AS "updatedAt",
             CASE WHEN status <> 'running' THEN NULL WHEN waits_on IS NOT NULL THEN 'after'
                  WHEN step IS NULL THEN 'worker' ELSE waiting_for END AS delay,

@@ -25,11 +25,29 @@ export function unaskedFor(notes: StoredNote[]): StoredNote[] {
   return notes.filter(({ kind }) => kind === 'noted');
 }
 
+export interface FirstNote extends Note {
+  /** Set where an owner's key has signed it. */
+  signed?: { text: string; signature: string | null };
+}
+
 /** Gives a loop a note from its start. `draft` is the one that it is about. */
-export async function addFirstNote(db: Db, loopId: string, { by, note }: Note, draft: string | null): Promise<void> {
-  const request = { kind: 'revise', id: randomUUID(), by, note, target: draft, signature: null } as const;
+export async function addFirstNote(
+  db: Db,
+  loopId: string,
+  { by, note, signed }: FirstNote,
+  draft: string | null,
+): Promise<void> {
+  const request = {
+    kind: 'revise',
+    id: randomUUID(),
+    by,
+    note,
+    target: draft,
+    signature: signed?.signature ?? null,
+  } as const;
   const act = await insertAct(db, { loopId, rubricId: null }, request);
-  await settleAct(db, act, null, { accepted: true, verified: false, reason: null, transition: { kind: 'noted' } });
+  const trust = { verified: signed !== undefined, signedText: signed?.text };
+  await settleAct(db, act, null, { accepted: true, ...trust, reason: null, transition: { kind: 'noted' } });
 }
 
 /** Gives the notes that stand against a round: those that sent its draft back, and those that its writer never had. */

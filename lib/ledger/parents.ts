@@ -63,12 +63,21 @@ export function latestLandings(db: Db, limit: number): Promise<LandingRecord[]> 
   return db.query<LandingRecord>(`${LANDINGS} ORDER BY open DESC, created_at DESC LIMIT $1`, [limit]);
 }
 
-/** For each of these loops that a finished landing took, the latest such landing. */
-export async function landingsThatTook(db: Db, loopIds: string[]): Promise<Map<string, string>> {
-  const sql = `SELECT loop, id FROM parents, json_array_elements_text(progress->'landed') loop
-               WHERE NOT open AND loop = ANY($1) ORDER BY created_at`;
-  const rows = await db.query<{ loop: string; id: string }>(sql, [loopIds]);
-  return new Map(rows.map(({ loop, id }) => [loop, id]));
+/** For each of these loops: where it is meant to land, with what, and the latest finished landing that took it. */
+export function landingFactsOf(
+  db: Db,
+  loopIds: string[],
+): Promise<
+  { id: string; target: string | null; builtOn: string[]; landing: { id: string; moved: string | null } | null }[]
+> {
+  const sql = `WITH taken AS (
+                 SELECT DISTINCT ON (loop) loop, id, CASE WHEN (progress->>'updated')::boolean THEN spec->>'onto' END AS moved
+                 FROM parents, json_array_elements_text(progress->'landed') loop
+                 WHERE NOT open AND loop = ANY($1) ORDER BY loop, created_at DESC)
+               SELECT id, spec->>'target' AS target, coalesce(spec->'builtOn', '[]') AS "builtOn",
+                      (SELECT json_build_object('id', id, 'moved', moved) FROM taken WHERE loop = l.id) AS landing
+               FROM loops l WHERE id = ANY($1)`;
+  return db.query(sql, [loopIds]);
 }
 
 /** False where the landing has changed or closed since it was read. */

@@ -6,7 +6,7 @@ import { summarize } from '../verdicts/summarize.js';
 import type { Loop, LoopSummary } from '../views/loop.js';
 import { describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
-import { chainOf, continuationOf } from './chain.js';
+import { chainOf } from './chain.js';
 import { boundOf, draftsOf, findWrite, summariesByRound } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
@@ -103,7 +103,7 @@ async function pathOfPendingEdit(db: Db, { rubricId, pendingVersion }: LoopRecor
   return (await proposalsOf(db, rubricId)).find(({ state }) => state === 'pending')?.path ?? null;
 }
 
-async function storyOf(db: Db, loop: LoopSummary): Promise<Pick<Loop, 'chain' | 'totalCostUsd' | 'continuedBy'>> {
+async function storyOf(db: Db, loop: LoopSummary): Promise<Pick<Loop, 'chain' | 'totalCostUsd'>> {
   const ids = loop.continues ? await chainOf(db, loop.id) : [];
   const loops = ids.length > 0 ? await listLoops(db, { ids }) : [];
   const chain: Loop['chain'] = [];
@@ -114,7 +114,7 @@ async function storyOf(db: Db, loop: LoopSummary): Promise<Pick<Loop, 'chain' | 
   }
   const costs = (chain.length > 0 ? chain : [loop]).map(({ costUsd }) => costUsd);
   const totalCostUsd = costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost));
-  return { chain, totalCostUsd, continuedBy: await continuationOf(db, loop.id) };
+  return { chain, totalCostUsd };
 }
 
 /** Why a round's draft may be less than its writer meant it to be. */

@@ -50,7 +50,8 @@ function waitFor(loops: LoopRecord[]): Extract<Joined, { kind: 'waits' }> {
 }
 
 function adviceOn(before: LoopRecord): string {
-  if (!before.waitsOn) return `${standingOf(before)}\nThis step goes on once that is shipped or continued.`;
+  const remedy = before.open ? 'shipped or continued' : 'continued';
+  if (!before.waitsOn) return `${standingOf(before)}\nThis step goes on once that is ${remedy}.`;
   if (before.open) return `${standingOf(before)}\nThis step begins once that one has finished.`;
   return `${before.id} was cancelled before it began, so this step never will. Cancel it, give both new ids in the batch file, and run that again.`;
 }

@@ -78,6 +78,8 @@ export interface ContinueOptions extends Omit<
   round?: number;
   /** Who gives the note. Default: git's `user.email`. */
   as?: string;
+  /** Signs the note, where the rubric's owners have keys. Default: git's `user.signingkey`. */
+  key?: string;
 }
 
 export type AgentSpec =

@@ -30,6 +30,8 @@ export interface LoopSummary extends LoopStatus {
   commit: string | null;
   /** The id of the loop that this one goes on from. */
   continues: string | null;
+  /** The latest loop that continues this one. */
+  continuedBy: string | null;
   createdAt: string;
   updatedAt: string;
 }
@@ -47,8 +49,6 @@ export interface Loop extends LoopSummary {
   chain: (Pick<LoopSummary, 'id' | 'status' | 'reason' | 'round' | 'commit' | 'costUsd'> & { notes: Note[] })[];
   /** Of this loop and all that it continues. */
   totalCostUsd: number | null;
-  /** The latest loop that continues this one. */
-  continuedBy: string | null;
   shipIt: ShipMode;
   budgetUsd: number;
   allowFailing: boolean;
@@ -72,7 +72,7 @@ export interface Loop extends LoopSummary {
   /** The rounds that `ship` would now deliver as approved. Any other would end the loop as overridden. */
   approvableRounds: number[];
   acts: Act[];
-  /** Who asked for the loop to be cancelled. Null where nobody did, or the request came through Temporal. */
+  /** Who closed the loop, by `cancel` or by `continue`. Null where nobody did, or the request came through Temporal. */
   cancelledBy: { name: string; at: string } | null;
   /** Of an escalated loop: the blocking findings of its best draft, and whether round 1 already had each. */
   survived: ({ id: string; text: string; sinceRoundOne: boolean } & Place)[];

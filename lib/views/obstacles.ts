@@ -1,4 +1,4 @@
-import { firstLine } from '../common/text.js';
+import { fingerprint, firstLine } from '../common/text.js';
 import type { Round } from './loop.js';
 import { placedText } from './wording.js';
 
@@ -23,4 +23,9 @@ export function leftToPerson({ policy }: Round): string[] {
     ...rules.map(({ id, text, reason }) => `Policy rule ${id} (${firstLine(text, 300)}): ${reason}`),
     ...(policy?.unseen ? [policy.unseen] : []),
   ];
+}
+
+/** Changes with anything that a person who overrides a round should have read. */
+export function obstaclesKey(round: Round): string {
+  return fingerprint(JSON.stringify([obstaclesOf(round), leftToPerson(round), round.retired]));
 }

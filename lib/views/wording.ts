@@ -6,7 +6,7 @@ import type { Dropped } from '../types/draft.js';
 import { findingsOf, type FindingState } from '../verdicts/findings.js';
 import { type Place, placePrefix } from '../verdicts/place.js';
 import type { Verdicts } from '../verdicts/verdict.js';
-import type { Loop, LoopSummary, Round } from './loop.js';
+import { asksQuestion, type Loop, type LoopSummary, type Round } from './loop.js';
 
 export function formatUsd(costUsd: number | null): string {
   return costUsd === null ? 'cost unknown' : `$${costUsd.toFixed(2)}`;
@@ -25,11 +25,13 @@ export function shortfall({ passed, sentBack }: Pick<Round, 'passed' | 'sentBack
   return passed ? 'the rubric had been edited since it passed' : 'it had not passed';
 }
 
-/** As `describeStatus`, but a review has no rounds to run out of. */
+/** As `describeStatus`, with what only the whole loop tells. */
 export function describeLoop(loop: Loop): string {
-  return !loop.hasWriter && loop.reason === 'cap'
-    ? 'escalated (cap): the review has blocking findings'
-    : describeStatus(loop);
+  if (!loop.hasWriter && loop.reason === 'cap') return 'escalated (cap): the review has blocking findings';
+  if (asksQuestion(loop)) return 'waiting (permission): the writer has a question';
+  if (loop.request) return 'waiting (permission): a change needs your permission';
+  if (loop.status === 'cancelled' && loop.continuedBy) return `cancelled: it goes on as ${loop.continuedBy}`;
+  return describeStatus(loop);
 }
 
 /** What became of a loop's result in git, or null where it has none. */

@@ -58,6 +58,10 @@ test('results are picked and landed in that order, and what does not fit is name
   expect(await page.getByLabel('Pick elsewhere').isDisabled()).toBe(true);
   await button('Land 3 results').click();
   await dialog.getByLabel('Have a writer repair').uncheck();
+  await page.keyboard.press('Escape');
+  await button('Land 3 results').click();
+  expect(await dialog.getByLabel('Have a writer repair').isChecked()).toBe(false);
+  await dialog.getByPlaceholder('main').waitFor();
   await dialog.getByLabel('Also move that branch').check();
   await button('Start the landing').click();
 
@@ -66,7 +70,9 @@ test('results are picked and landed in that order, and what does not fit is name
   expect(await region('Left out').textContent()).toMatch(/red.*conflicts.*colour/);
   expect(git(repo, 'show', 'main:colour')).toBe('blue');
   await link('Land').click();
-  await soon(() => link('in a landing').count()).toBe(2);
+  await soon(() => link('landed on main').count()).toBe(2);
+  await page.locator('.pickable .what', { hasText: 'blue' }).click();
+  await region('Status').getByText('main has this result.').waitFor();
   expect(problems).toEqual([]);
 });
 
@@ -84,12 +90,12 @@ test('spend is shown by day and by model, and says what it leaves out', async ()
   const [today, earlier, old] = await Promise.all([spend(0), spend(2), spend(20), spend(0, 'claude:in-house')]);
   const { page, problems, link, region } = await visit(repo, '/spend');
   const total = () => soon(() => page.locator('.chart .large').textContent());
-  await total().toBe(`$${(today + earlier + old).toFixed(2)}`);
+  await total().toBe(`$${(today + earlier + old).toFixed(2)} or more`);
   await link('7 days').click();
-  await total().toBe(`$${(today + earlier).toFixed(2)}`);
+  await total().toBe(`$${(today + earlier).toFixed(2)} or more`);
   const days = await page.getByRole('list', { name: 'Spend by day' }).locator('li').all();
   expect(await Promise.all(days.map((day) => day.locator('i').count()))).toEqual([0, 0, 0, 0, 1, 0, 1]);
   await page.getByText(/leave out \d+ calls whose price is not known/).waitFor();
-  expect(await region('By model').textContent()).toContain('in-housenot known');
+  expect(await region('By model').textContent()).toContain('in-houseNot known');
   expect(problems).toEqual([]);
 });

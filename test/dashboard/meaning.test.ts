@@ -2,6 +2,7 @@ import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { verdict } from '../../examples/model/replies.js';
 import { ANSWER_CHECK, answerRepository, git, OWNER, rubric, SOLVE, writeFiles, writerOf } from '../support/files.js';
+import { latch } from '../support/holds.js';
 import { useStack } from '../support/stack.js';
 import { setHidden, soon, useDashboard } from './support.js';
 
@@ -72,6 +73,60 @@ test.each(['an edit', 'a note'])('the worker refuses a Ship from a page that has
   await button('Ship it').click();
   await dialog.getByText('Refused: the loop would end as overridden').waitFor();
   expect(await stack.countersign.get(id).wait()).toMatchObject({ status: 'waiting', commit: null });
+});
+
+test('a note for a running loop is not taken for the answer to a question that nobody has read', async () => {
+  const repo = answerRepository();
+  const held = latch();
+  const task = stack.script(() =>
+    held.opened.then(() => ({ tools: [{ name: 'ask', input: { question: 'Delete it?' } }] })),
+  );
+  const handle = await stack.start({ task, repo });
+  const { page, button, dialog } = await visit(repo, `/loops/${handle.id}`);
+  await button('Send a note').click();
+  await page.route(`**/api/loops/${handle.id}`, () => {});
+  await dialog.getByRole('textbox').fill('Yes, and be brief.');
+  held.open();
+  await handle.wait();
+  await button('Send the note').click();
+  await dialog.getByText('Refused: the loop has moved on').waitFor();
+  expect((await handle.status()).request).toMatchObject({ reason: 'Delete it?' });
+});
+
+test('an override is refused where a finding has come that its page has not shown', async () => {
+  const repo = answerRepository({}, ['It is right.']);
+  const held = latch();
+  const task = stack.script((request) => held.opened.then(() => verdict(request, { 1: ['FAIL', 'It is wrong.'] })));
+  const handle = await stack.start({ task, repo, writer: writerOf(SOLVE), maxRounds: 1 });
+  const { page, button, dialog } = await visit(repo, `/loops/${handle.id}`);
+  await button('Ship round 1 anyway').click();
+  await page.route(`**/api/loops/${handle.id}`, () => {});
+  held.open();
+  await handle.wait();
+  await button('Override and ship').click();
+  await dialog.getByText('Refused: more is known of this draft').waitFor();
+  expect((await handle.status()).status).toBe('escalated');
+});
+
+test('a loop that was continued elsewhere is neither continued again nor cancelled, and says who continued it', async () => {
+  const repo = answerRepository();
+  const { id } = await stack.run({ repo, writer: writerOf('touch a'), maxRounds: 1 });
+  const tabs = [];
+  for (const label of ['Continue', 'Cancel loop']) {
+    const tab = await visit(repo, `/loops/${id}`);
+    await tab.button(label).click();
+    await tab.page.route(`**/api/loops/${id}`, () => {});
+    tabs.push(tab);
+  }
+  const old = stack.countersign.get(id);
+  const next = await old.continue({ as: 'other@example.com', writer: writerOf(SOLVE), shipIt: 'required' });
+  await expect(old.continue()).rejects.toThrow(`already goes on as ${next.id}`);
+  for (const [i, confirm] of ['Start the new loop', 'Cancel the loop'].entries()) {
+    await tabs[i].button(confirm).click();
+    await tabs[i].dialog.getByText(`goes on as ${next.id}`).waitFor();
+  }
+  const { region } = await visit(repo, `/loops/${id}`);
+  expect(await region('Acts').textContent()).toMatch(/Continued other@example.com/);
 });
 
 test('a ship that is only for an approval lapses where the rubric is edited just before the delivery', async () => {

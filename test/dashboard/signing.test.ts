@@ -98,3 +98,15 @@ test("the terminal signs through ssh-agent with the public key that is git's use
     loop: { status: 'approved' },
   });
 });
+
+test("the note that a loop is continued with needs an owner's signature too", async () => {
+  const { file, key } = newKey();
+  const { id, visit } = await waitingLoop([{ name: OWNER, key }]);
+  const old = stack.countersign.get(id);
+  const asked = { note: 'The fault is wanted.', as: OWNER, writer: writerOf('touch more') };
+  await expect(old.continue(asked)).rejects.toThrow(/Only an owner can give a note.*signature/);
+  await expect(old.continue({ ...asked, key: newKey().file })).rejects.toThrow(/was not made by/);
+  const next = await old.continue({ ...asked, key: file });
+  expect((await next.wait()).acts).toMatchObject([{ note: asked.note, verified: true }]);
+  await (await visit({})).heading('Continued').waitFor();
+});

@@ -23,13 +23,19 @@ export function valuesOf({ fields = [] }: Offer, form: HTMLFormElement): Record<
 
 export function Input({ offer, field }: { offer: Offer; field: Field }): JSX.Element {
   const { name, label } = field;
+  const key = keyOf(offer, field);
   if (field.kind === 'check')
     return (
       <label class="check">
-        <input type="checkbox" name={name} defaultChecked={field.checked} /> {label}
+        <input
+          type="checkbox"
+          name={name}
+          defaultChecked={(unsent.get(key) ?? String(field.checked)) === 'true'}
+          onChange={(event) => unsent.set(key, String(event.currentTarget.checked))}
+        />{' '}
+        {label}
       </label>
     );
-  const key = keyOf(offer, field);
   const kept = {
     name,
     defaultValue: unsent.get(key) ?? '',

@@ -64,6 +64,7 @@ function titleOf({ kind, accepted }: Act, loop: Loop | undefined): string {
 function cancelOf(loop: Loop | undefined): Entry[] {
   if (!loop?.cancelledBy) return [];
   const { name, at } = loop.cancelledBy;
+  if (loop.continuedBy) return [{ title: 'Continued', by: name, at }];
   if (isDelivered(loop)) return [{ title: 'Asked to cancel, too late', by: name, at }];
   return [{ title: loop.open ? 'Asked to cancel' : 'Cancelled', by: name, at }];
 }

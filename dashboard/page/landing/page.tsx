@@ -11,11 +11,15 @@ import { Hash, Prose, Section } from '../parts/text.js';
 import { href, landingPath, loopPath, useTitle } from '../route.js';
 import { type Look, RESULT_LOOKS, STATUS_LOOKS } from '../words.js';
 
-function lookOfLanding({ status, landed, left }: Landing): Look {
+function lookOfLanding({ status, landed, left, updated, onto }: Landing): Look {
   if (status !== 'done') return STATUS_LOOKS[status];
-  if (left.length === 0) return { ...RESULT_LOOKS.PASS, label: `${landed.length} landed` };
-  const label = `${landed.length} landed, ${left.length} left out`;
-  return landed.length === 0 ? { ...RESULT_LOOKS.FAIL, label } : { tone: 'warn', icon: 'check', label };
+  const troubles = [
+    ...(left.length > 0 ? [`${left.length} left out`] : []),
+    ...(updated === false && landed.length > 0 ? [`${onto} not moved`] : []),
+  ];
+  const label = [`${landed.length} landed`, ...troubles].join(', ');
+  if (landed.length === 0) return { ...RESULT_LOOKS.FAIL, label };
+  return { tone: troubles.length > 0 ? 'warn' : 'good', icon: 'check', label };
 }
 
 export function LandingRows({ landings }: { landings: Landing[] }): JSX.Element {

@@ -1,8 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Landable } from '../../../client/overview/views.js';
+import type { Landable, LandableLoop } from '../../../client/overview/views.js';
 import { plural } from '../../../lib/common/text.js';
-import type { LoopSummary } from '../../../lib/views/loop.js';
 import type { Offer } from '../acts/offer.js';
 import { useOffers } from '../acts/offers.js';
 import { useResource } from '../api.js';
@@ -19,9 +18,9 @@ import { LandingRows } from './page.js';
 export function LandPage({ params: { search = '', page = '0' } }: Pick<Route, 'params'>): JSX.Element {
   useTitle('Land');
   const resource = useResource<Landable>(`/api/landings?${new URLSearchParams({ search, page })}`, { live: true });
-  const [picked, setPicked] = useState<LoopSummary[]>([]);
+  const [picked, setPicked] = useState<LandableLoop[]>([]);
   const { buttons, dialog } = useOffers(picked.length > 0 ? [land(picked)] : []);
-  const toggle = (loop: LoopSummary): void =>
+  const toggle = (loop: LandableLoop): void =>
     setPicked(picked.some(({ id }) => id === loop.id) ? picked.filter(({ id }) => id !== loop.id) : [...picked, loop]);
   return (
     <div class="stack">
@@ -66,7 +65,7 @@ export function LandPage({ params: { search = '', page = '0' } }: Pick<Route, 'p
   );
 }
 
-function Result(props: { loop: Landable['loops'][number]; picked: LoopSummary[]; onToggle: () => void }): JSX.Element {
+function Result(props: { loop: LandableLoop; picked: LandableLoop[]; onToggle: () => void }): JSX.Element {
   const { loop, picked, onToggle } = props;
   const look = STATUS_LOOKS[loop.status];
   const isOfAnotherRepository = picked.some(({ source }) => source !== loop.source);
@@ -89,24 +88,28 @@ function Result(props: { loop: Landable['loops'][number]; picked: LoopSummary[];
       </a>
       {loop.status === 'overridden' && <span class="tag warn">overridden</span>}
       {loop.landing && (
-        <a class="tag" href={href(landingPath(loop.landing))}>
-          in a landing
+        <a class="tag" href={href(landingPath(loop.landing.id))}>
+          {loop.landing.moved ? `landed on ${loop.landing.moved}` : "on a landing's branch"}
         </a>
       )}
     </li>
   );
 }
 
-function land(loops: LoopSummary[]): Offer {
+function land(loops: LandableLoop[]): Offer {
   const overridden = loops.filter(({ status }) => status === 'overridden').map(({ id }) => id);
+  const ids = loops.map(({ id }) => id);
+  const below = [...new Set(loops.flatMap(({ builtOn }) => builtOn))].filter((id) => !ids.includes(id));
+  const targets = [...new Set(loops.flatMap(({ target }) => target ?? []))];
+  const placeholder = targets.length > 1 ? `Name one, such as ${targets[0]}` : (targets[0] ?? 'The default branch');
   return {
     label: `Land ${plural(loops.length, 'result')}`,
     confirm: 'Start the landing',
     style: 'primary',
     path: '/landings',
-    target: { ids: loops.map(({ id }) => id) },
+    target: { ids },
     fields: [
-      { kind: 'line', name: 'onto', label: 'Onto the branch', placeholder: 'The one that the loops began on' },
+      { kind: 'line', name: 'onto', label: 'Onto the branch', placeholder },
       { kind: 'check', name: 'update', label: 'Also move that branch to the result', checked: false },
       {
         kind: 'check',
@@ -118,9 +121,10 @@ function land(loops: LoopSummary[]): Offer {
     explanation: (
       <>
         <p>
-          Makes a new branch in {tail(loops[0]?.source ?? '')} with these results, and any steps that they build on.
-          What cannot be made to fit is left out.
+          Makes a new branch in {tail(loops[0]?.source ?? '')} with these results. What cannot be made to fit is left
+          out.
         </p>
+        <Listed tone="warn" title="They build on these, which land with them:" texts={below} />
         <Listed tone="warn" title="These were shipped against their judges:" texts={overridden} />
       </>
     ),

@@ -4,7 +4,7 @@ import { REASON_TEXTS } from '../../../lib/loop/status.js';
 import type { Loop } from '../../../lib/views/loop.js';
 import { deliveryText, describeDelay } from '../../../lib/views/wording.js';
 import { useOffers } from '../acts/offers.js';
-import { TOKEN } from '../api.js';
+import { TOKEN, useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
 import { Prose, withLocalTimes } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
@@ -26,7 +26,7 @@ export function Decision(view: LoopView): JSX.Element {
             {loop.status === 'escalated' && <span class="tag bad">escalated</span>}
           </h2>
           <Detail>
-            <Prose text={explain(loop)} />
+            <Prose text={explain(view)} />
           </Detail>
         </div>
         {loop.waitingFor && <Detail>It is {describeDelay(loop.waitingFor)}.</Detail>}
@@ -49,7 +49,6 @@ function Detail({ children }: { children: ComponentChildren }): JSX.Element {
 
 function Links({ loop, n, path, link }: LoopView): JSX.Element {
   const isElsewhere = loop.reason === 'ship' && n !== loop.round;
-  const canLand = loop.commit !== null && loop.branch !== null;
   return (
     <p class="links">
       {isElsewhere && (
@@ -63,7 +62,7 @@ function Links({ loop, n, path, link }: LoopView): JSX.Element {
           Download the document
         </a>
       )}
-      {canLand && <a href={href('/landings', { search: loop.id })}>Land it</a>}
+      {loop.commit && loop.branch && <Target loop={loop} path={path} />}
       {loop.pr && /^https?:/.test(loop.pr) && (
         <a href={loop.pr} target="_blank" rel="noreferrer">
           Its pull request ↗
@@ -75,7 +74,24 @@ function Links({ loop, n, path, link }: LoopView): JSX.Element {
   );
 }
 
-function explain(loop: Loop): string {
+/** Git is asked once, and not at every update. */
+function Target({ loop, path }: Pick<LoopView, 'loop' | 'path'>): JSX.Element {
+  const target = useResource<Loop['target']>(`/api${path}/target`).data;
+  if (target?.result === 'landed') return <span class="muted">{target.branch} has this result.</span>;
+  const moved =
+    target &&
+    `${target.branch} has moved on, and the result ${target.result === 'conflicts' ? 'conflicts with it' : 'still merges'}.`;
+  return (
+    <>
+      {moved && <span class="muted">{moved}</span>}
+      <a href={href('/landings', { search: loop.id })}>Land it</a>
+    </>
+  );
+}
+
+function explain({ loop, isGate }: LoopView): string {
+  if (isGate && loop.status === 'approved') return `The checks passed on ${loop.from}. No reviewer sees a clean merge.`;
+  if (loop.continuedBy && loop.status === 'cancelled') return 'Another loop has taken its draft over.';
   if (!loop.hasWriter && loop.reason === 'cap') return `The review of ${loop.from} has blocking findings.`;
   if (!loop.branch && loop.status === 'approved' && !loop.hasWriter) return deliveryText(loop) ?? '';
   if (loop.commit && loop.branch)

@@ -41,7 +41,7 @@ export function Split({ loop }: LoopView): JSX.Element {
           </ul>
         </Section>
       )}
-      {loop.split.length > 0 && (
+      {loop.split.length > 0 && loop.status === 'escalated' && !loop.continuedBy && (
         <Section title="Proposed split">
           <div class="stack tight">
             <ol class="verdicts card">

@@ -1,7 +1,7 @@
 import { plural } from '../../../lib/common/text.js';
 import type { Round } from '../../../lib/views/loop.js';
 import { formatUsd } from '../../../lib/views/wording.js';
-import { type Offer, requiredNote } from '../acts/offer.js';
+import { type Field, type Offer, requiredNote } from '../acts/offer.js';
 import { Hash } from '../parts/text.js';
 import type { LoopView } from './view.js';
 
@@ -11,14 +11,15 @@ import type { LoopView } from './view.js';
 export function reviseOn(
   { path, unable, link }: LoopView,
   draft: string | null,
-): Pick<Offer, 'path' | 'target' | 'unable' | 'onDone'> {
+  does: 'noted' | 'revised' | 'refused' | 'resumed',
+): Pick<Offer, 'path' | 'target' | 'conditions' | 'unable' | 'onDone'> {
   const onDone = (): void => location.replace(link({ round: null, from: null }));
-  return { path: `${path}/revise`, target: { draft }, unable: unable.ship, onDone };
+  return { path: `${path}/revise`, target: { draft }, conditions: { does }, unable: unable.ship, onDone };
 }
 
 export function answer(view: LoopView, { draft }: Round): Offer {
   return {
-    ...reviseOn(view, draft),
+    ...reviseOn(view, draft, 'refused'),
     label: 'Answer',
     confirm: 'Send the answer',
     style: 'primary',
@@ -30,7 +31,7 @@ export function answer(view: LoopView, { draft }: Round): Offer {
 
 export function resume(view: LoopView): Offer {
   return {
-    ...reviseOn(view, view.loop.rounds.at(-1)?.draft ?? null),
+    ...reviseOn(view, view.loop.rounds.at(-1)?.draft ?? null, 'resumed'),
     label: 'Go on',
     confirm: 'Have the writer go on',
     fields: [requiredNote('What should the writer do?')],
@@ -41,7 +42,7 @@ export function resume(view: LoopView): Offer {
 export function sendBack(view: LoopView, { draft }: Round): Offer {
   const { maxRounds, round } = view.loop;
   return {
-    ...reviseOn(view, draft),
+    ...reviseOn(view, draft, 'revised'),
     label: 'Revise',
     confirm: 'Send back',
     fields: [requiredNote()],
@@ -56,7 +57,7 @@ export function sendBack(view: LoopView, { draft }: Round): Offer {
 
 export function steer(view: LoopView): Offer {
   return {
-    ...reviseOn(view, null),
+    ...reviseOn(view, null, 'noted'),
     label: 'Send a note',
     confirm: 'Send the note',
     fields: [requiredNote()],
@@ -66,25 +67,29 @@ export function steer(view: LoopView): Offer {
   };
 }
 
-export function goOn({ path, loop, round }: LoopView): Offer {
-  const hasPassed = loop.status === 'approved' || loop.reason === 'ship';
+const HINT: Field = { kind: 'text', name: 'note', label: 'A hint for the writer (optional)' };
+
+/** Anyone may give a loop more rounds, and only an owner a note. */
+export function goOn({ path, loop, round, unable }: LoopView): Offer {
+  const needsNote = loop.status === 'approved' || loop.reason === 'ship';
+  const note = needsNote ? requiredNote('What should the writer do next?') : HINT;
   return {
     label: 'Continue',
     confirm: 'Start the new loop',
     path: `${path}/continue`,
     target: { round: round?.n },
-    meaning: [loop.status, loop.open, round?.draft],
+    conditions: { status: loop.status },
+    meaning: [loop.open, round?.draft],
+    unable: needsNote ? unable.ship : null,
     fields: [
-      hasPassed
-        ? requiredNote('What should the writer do next?')
-        : { kind: 'text', name: 'note', label: 'A hint for the writer (optional)' },
+      ...(unable.ship ? [] : [note]),
       { kind: 'number', name: 'maxRounds', label: 'More rounds', placeholder: 'As many as before' },
       { kind: 'number', name: 'budget', label: 'Budget in US dollars', placeholder: formatUsd(loop.budgetUsd) },
     ],
     explanation: (
       <p>
         Starts a new loop from {round ? `round ${round.n}` : 'where this one is'}, with the same task and a budget of
-        its own.{loop.open && ' This loop is closed.'}
+        its own.{loop.open && ' That closes this loop, so its drafts can no longer be shipped from here.'}
       </p>
     ),
   };

@@ -17,7 +17,7 @@ import type { LoopView } from './view.js';
 export function offersOn(view: LoopView): Offer[] {
   const { loop, round } = view;
   if (loop.continuedBy) return [];
-  if (!loop.open) return canContinue(loop) && !view.pruned ? [goOn(view)] : [];
+  if (!loop.open) return canContinue(loop) && !view.pruned && !view.isGate ? [goOn(view)] : [];
   if (loop.reason === 'broken') return [cancel(view)];
 
   const offers = [cancel(view), ...retries(view)];
@@ -26,18 +26,25 @@ export function offersOn(view: LoopView): Offer[] {
   if (canResume(loop)) offers.push(resume(view));
   if (round && canSendBack(loop) && round.n === loop.round) offers.push(sendBack(view, round));
   if (loop.status === 'running' && loop.hasWriter) offers.push(steer(view));
-  if (canContinue(loop)) offers.push(goOn(view));
+  if (canContinue(loop) && !view.isGate) offers.push(goOn(view));
   if (round && canShip(loop, round)) offers.push(ship(view, round));
   return offers;
 }
 
-function cancel({ path }: LoopView): Offer {
+function cancel({ path, plan, loop }: LoopView): Offer {
+  const step = plan.find((one) => one.loop.id === loop.id);
+  const later = plan.filter(({ after }) => step && after.includes(step.id)).map(({ id }) => id);
   return {
     label: 'Cancel loop',
     confirm: 'Cancel the loop',
     style: 'danger',
     path: `${path}/cancel`,
-    explanation: <p>Ends this loop for good, and delivers nothing. Its drafts and verdicts stay in the ledger.</p>,
+    explanation: (
+      <p>
+        Ends this loop for good, and delivers nothing. Its drafts and verdicts stay in the ledger.
+        {later.length > 0 && ` The steps after it are left waiting: ${some(later)}.`}
+      </p>
+    ),
   };
 }
 
@@ -47,6 +54,7 @@ function retries({ path, loop, unable }: LoopView): Offer[] {
     confirm: 'Retry now',
     style: 'primary',
     path: `${path}/retry`,
+    conditions: { does: 'retried' },
     meaning: what,
     explanation: <p>{what} No round is used.</p>,
   });
@@ -56,14 +64,16 @@ function retries({ path, loop, unable }: LoopView): Offer[] {
   if (loop.reason === 'evidence') return [{ ...retry(`Has every judge look at ${last} again.`), unable: unable.retry }];
   if (!canRetryGate(loop)) return [];
   const again = retry(`Runs the checks on ${last} again, and the report says so.`);
-  return [{ ...again, label: 'Retry the gate', style: undefined, unable: unable.retry }];
+  return [
+    { ...again, label: 'Retry the gate', style: undefined, conditions: { does: 'gate-retried' }, unable: unable.retry },
+  ];
 }
 
 function allowOrRefuse(view: LoopView, { draft }: Round): Offer[] {
   const { path, loop, unable } = view;
   const paths = some(loop.request?.paths ?? [], 10);
   const refuse: Offer = {
-    ...reviseOn(view, draft),
+    ...reviseOn(view, draft, 'refused'),
     label: 'Refuse',
     confirm: 'Refuse and send back',
     meaning: loop.request,

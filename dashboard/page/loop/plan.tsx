@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { isDelivered } from '../../../lib/loop/status.js';
 import { Mark } from '../parts/icon.js';
 import { Section } from '../parts/text.js';
@@ -11,6 +12,12 @@ const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [210, 74, 44, 12];
 
 /** The steps of the loop's plan, with a line from each to those that build on it. */
 export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
+  const frame = useRef<HTMLDivElement>(null);
+  // In a narrow window, this loop's own step must not lie beyond the edge.
+  useLayoutEffect(() => {
+    const own = frame.current?.querySelector<HTMLElement>('[aria-current=true]');
+    if (own) frame.current?.scrollTo(own.offsetLeft - (frame.current.clientWidth - WIDTH) / 2, 0);
+  }, [plan.length]);
   if (plan.length === 0) return null;
   const steps = layOut(plan).map((step) => ({
     ...step,
@@ -25,7 +32,7 @@ export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
   const done = plan.filter(({ loop }) => isDelivered(loop) || loop.status === 'unchanged').length;
   return (
     <Section title={`Its plan: ${done} of ${plan.length} steps are done`}>
-      <div class="scrolls plan">
+      <div class="scrolls plan" ref={frame}>
         <div style={{ width: `${size.width}px`, height: `${size.height}px` }}>
           <svg {...size} aria-hidden="true">
             {lines.map((d) => (

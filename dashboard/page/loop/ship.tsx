@@ -13,26 +13,30 @@ export function canShip({ shipIt, acts }: Loop, { files, gate }: Round): boolean
   return files.length > 0 && gate !== null && shipIt !== 'off' && !isShipped;
 }
 
-export function ship({ path, loop, unable }: LoopView, round: Round): Offer {
+export function ship({ path, loop, unable, obstacleKeys }: LoopView, round: Round): Offer {
   const ifApproved = loop.approvableRounds.includes(round.n);
   const obstacles = obstaclesOf(round);
   const toDecide = leftToPerson(round);
-  const isLatest = round.n === loop.rounds.length;
+  // A draft is shipped by its hash, as the last round that had it.
+  const recordedAs = loop.rounds.findLast(({ draft }) => draft === round.draft) ?? round;
+  const isLatest = recordedAs.n === loop.rounds.length;
   return {
     label: `Ship round ${round.n}${ifApproved ? '' : ' anyway'}`,
     confirm: ifApproved ? 'Ship it' : 'Override and ship',
     style: ifApproved ? 'primary' : 'danger',
     path: `${path}/ship`,
     target: { draft: round.draft },
-    conditions: { ifApproved },
-    meaning: [obstacles, toDecide, round.retired, isLatest],
+    conditions: ifApproved ? { ifApproved } : { obstacles: obstacleKeys[recordedAs.n] },
+    meaning: [obstacles, toDecide, round.retired, recordedAs.n, isLatest],
     unable: unable.ship,
     fields: loop.base.commit && loop.hasWriter ? [OPTIONAL_NOTE, MESSAGE] : [OPTIONAL_NOTE],
     explanation: (
       <>
         <p>
           Delivers draft <Hash of={round.draft} />, which changes {plural(round.files.length, 'file')}, and ends the
-          loop as {ifApproved ? 'approved' : 'overridden'}.{!isLatest && ' The work of later rounds is left out.'}
+          loop as {ifApproved ? 'approved' : 'overridden'}.
+          {recordedAs !== round && ` Round ${recordedAs.n} has the same files, and is recorded as the result.`}
+          {!isLatest && ' The work of later rounds is left out.'}
         </p>
         <Listed tone="warn" title={`It retires ${plural(round.retired.length, 'test')}:`} texts={round.retired} />
         <Listed tone="warn" title="The policy leaves this to you:" texts={toDecide} />
