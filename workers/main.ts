@@ -2,6 +2,9 @@
 import { InputError, ServiceError } from '../lib/common/errors.js';
 import { runWorker } from './run.js';
 
+// It is meant for this process, and not for the commands that it runs.
+delete process.env.MALLOC_ARENA_MAX;
+
 try {
   await runWorker(process.env, { onReady: () => process.send?.('ready', () => undefined) });
 } catch (error) {

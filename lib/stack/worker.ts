@@ -47,6 +47,9 @@ export function hashUrl(url: string): string {
   return createHash('sha256').update(url).digest('hex');
 }
 
+/** Node would let each of the worker's two heaps set 32 MB aside for new objects. */
+const SMALL_YOUNG_HEAP = '--max-semi-space-size=4';
+
 export function prepareWorker(home: string, state: State, config: WorkerConfig, databaseUrl: string): Launch {
   const { copy, taskQueue } = config;
   const address = temporalAddress(state);
@@ -58,9 +61,11 @@ export function prepareWorker(home: string, state: State, config: WorkerConfig, 
     COUNTERSIGN_TEMPORAL_ADDRESS: address,
     COUNTERSIGN_TASK_QUEUE: taskQueue,
     COUNTERSIGN_UI_URL: uiUrl(state),
+    // Each of glibc's arenas keeps what it held at the busiest moment.
+    MALLOC_ARENA_MAX: '2',
   };
   return {
-    command: { file: copy.node, args: [copy.script], env, cwd: home },
+    command: { file: copy.node, args: [SMALL_YOUNG_HEAP, copy.script], env, cwd: home },
     ipc: true,
     isReady: ({ messages }) => messages.includes('ready'),
     advice: 'Fix that and try again. `countersign doctor` shows what this machine lacks.',
