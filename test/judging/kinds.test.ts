@@ -173,7 +173,7 @@ describe.concurrent('a result says what was not covered:', () => {
         stack.run({ task, repo: answerRepository({}, items, { 'answer.txt': '42\n' }), writer: writerOf('touch x') }),
       ),
     );
-    expect(alone.notCovered.join()).toContain('green before any work');
-    expect(reviewed.notCovered.join()).not.toContain('green before any work');
+    expect(alone.notCovered.join()).toContain('passed before any work');
+    expect(reviewed.notCovered.join()).not.toContain('passed before any work');
   });
 });
