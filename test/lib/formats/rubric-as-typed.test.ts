@@ -28,7 +28,7 @@ describe('a rubric as people type it', () => {
 
   it.each([
     ['checks: npm test\nprotect:\n  fixtures\n  golden', 'line 4: these lines are read as one path'],
-    ['checks: npm test, npm run lint', 'is one command'],
+    ['checks: npm test, npm run lint', 'is run as one command'],
   ])('is told where two things are read as one: %j', async (settings, warning) => {
     expect(await warningsOf(withSettings(settings))).toEqual([expect.stringContaining(warning)]);
   });
