@@ -1,5 +1,14 @@
-import { constants, existsSync } from 'node:fs';
-import { chmod, lstat, mkdir, open, readlink, realpath, symlink, utimes, writeFile } from 'node:fs/promises';
+import {
+  closeSync,
+  constants,
+  existsSync,
+  lstatSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+} from 'node:fs';
+import { chmod, mkdir, symlink, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ancestors } from '../common/paths.js';
 import type { SavedFile } from '../types/checkpoint.js';
@@ -14,24 +23,24 @@ export function entryWithoutContent(path: string, kind: SavedFile['kind']): Save
 }
 
 /** Reads one entry under `dir`, where a program may still be at work. A pipe or a socket counts as not being there. */
-export async function readEntry(dir: string, path: string): Promise<SavedFile> {
+export function readEntry(dir: string, path: string): SavedFile {
   const full = join(dir, path);
-  const stats = await lstat(full);
+  const stats = lstatSync(full);
   const saved = { ...entryWithoutContent(path, 'folder'), mode: stats.mode & PERMISSIONS, modifiedMs: stats.mtimeMs };
   if (stats.isDirectory()) return saved;
-  if (stats.isSymbolicLink()) return { ...saved, kind: 'link', content: await readlink(full, 'buffer') };
+  if (stats.isSymbolicLink()) return { ...saved, kind: 'link', content: readlinkSync(full, 'buffer') };
   if (!stats.isFile()) return entryWithoutContent(path, 'removed');
-  return { ...saved, kind: 'file', content: await readThroughNoLink(join(await realpath(dir), path)) };
+  return { ...saved, kind: 'file', content: readThroughNoLink(join(realpathSync(dir), path)) };
 }
 
 /** The program could swap a folder for a link out of its sandbox at any moment, so the open file is asked where it is. */
-async function readThroughNoLink(path: string): Promise<Buffer> {
-  const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+function readThroughNoLink(path: string): Buffer {
+  const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
-    if (HAS_PROC && (await readlink(`/proc/self/fd/${file.fd}`)) !== path) throw new Error(`${path} has moved.`);
-    return await file.readFile();
+    if (HAS_PROC && readlinkSync(`/proc/self/fd/${file}`) !== path) throw new Error(`${path} has moved.`);
+    return readFileSync(file);
   } finally {
-    await file.close();
+    closeSync(file);
   }
 }
 

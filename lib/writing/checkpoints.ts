@@ -1,5 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { LIMITS } from '../common/limits.js';
 import { hasUnreadableName } from '../common/paths.js';
 import { type Differences, type Moves, movesBetween } from '../disk/inventory.js';
@@ -41,10 +42,10 @@ export class Checkpoints {
     const kept = await this.withRoom(moves);
 
     const files = kept.length < moves.size ? [LEFT_OUT] : [];
-    for (const path of kept) {
-      const file = moves.get(path)?.now
-        ? await readEntry(this.workspace.dir, path)
-        : entryWithoutContent(path, 'removed');
+    // Synchronous calls are several times faster; the pauses keep heartbeats going.
+    for (const [i, path] of kept.entries()) {
+      if (i % 200 === 199) await setImmediate();
+      const file = moves.get(path)?.now ? readEntry(this.workspace.dir, path) : entryWithoutContent(path, 'removed');
       files.push(this.holdsKey(file) ? { ...file, kind: 'file', content: KEY_WITHHELD } : file);
     }
     const result = await store(files);
