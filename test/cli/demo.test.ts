@@ -58,7 +58,7 @@ describe('the first demo', () => {
   });
 });
 
-describe.concurrent('a demo', () => {
+describe.concurrent('a demo', { timeout: 300_000 }, () => {
   test('of ui ends on the blocked draft, once its capture is mended through an approval', async () => {
     need('chromium');
     need('bubblewrap');

@@ -93,9 +93,11 @@ describe('after kill -9', () => {
   test.for(['postgres', 'temporal', 'worker'] as const)('%s comes back by itself, where it was', async (part) => {
     const before = await mine.ensure();
     await kill(before[part]!.pid!);
+    // On a busy machine the supervisor may answer before it has heard of the death.
+    const isNew = async () => (await mine.recovered())[part]!.pid !== before[part]!.pid;
+    await vi.waitUntil(isNew, { timeout: 60_000 });
     const after = await mine.recovered();
     expect(after).toEqual({ ...before, [part]: { ...before[part], pid: after[part]!.pid } });
-    expect(after[part]!.pid).not.toBe(before[part]!.pid);
     expect(await keptData(after)).toEqual(KEPT);
   });
 
