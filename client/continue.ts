@@ -54,7 +54,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const assembled = await preparer.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found);
   const prepared = asContinuation(assembled, old, input);
 
-  const by = await whoAmI(cwd, as);
+  const by = firstNote?.by ?? (await whoAmI(cwd, as));
   const isSameReviewer = asked.reviewer === undefined && asked.reviewerEffort === undefined;
   const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote, isSameReviewer };
   await startLoops(connection, [prepared], (db) => handOver(db, handed));

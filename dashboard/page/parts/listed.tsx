@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import type { Tone } from '../words.js';
-import { Prose } from './text.js';
+import { SentenceList } from './text.js';
 
 /** A notice with a list, of which nothing is cut. With nothing to list it is left out, unless it is shown `always`. */
 export function Listed(props: { tone: Tone; title?: string; texts: string[]; always?: boolean }): JSX.Element | null {
@@ -9,15 +9,7 @@ export function Listed(props: { tone: Tone; title?: string; texts: string[]; alw
   return (
     <div class={`notice listed ${tone}`}>
       {title && <b>{title}</b>}
-      {texts.length > 0 && (
-        <ul class="sentences">
-          {texts.map((text) => (
-            <li>
-              <Prose text={text} />
-            </li>
-          ))}
-        </ul>
-      )}
+      {texts.length > 0 && <SentenceList texts={texts} />}
     </div>
   );
 }

@@ -46,17 +46,23 @@ export function Section({ title, children }: { title: string; children: Componen
   );
 }
 
+export function SentenceList({ texts }: { texts: string[] }): JSX.Element {
+  return (
+    <ul class="sentences">
+      {texts.map((text) => (
+        <li>
+          <Prose text={text} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 /** Nothing, where there is no sentence. */
 export function Sentences({ title, texts }: { title: string; texts: string[] }): JSX.Element | null {
   return texts.length === 0 ? null : (
     <Section title={title}>
-      <ul class="sentences">
-        {texts.map((text) => (
-          <li>
-            <Prose text={text} />
-          </li>
-        ))}
-      </ul>
+      <SentenceList texts={texts} />
     </Section>
   );
 }
