@@ -1,7 +1,9 @@
 import { basename, dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { ancestors } from '../common/paths.js';
+import { fingerprintOf } from './fingerprint.js';
 import { type Entry, isSameEntry, type Listing, lookAt, namesIn, PAUSE_EVERY, scan } from './scan.js';
+import { fingerprintsOf } from './scan-threads.js';
 
 /** A replaced entry is both `added` and `lost`. */
 export interface Differences {
@@ -21,9 +23,22 @@ interface Item {
 
 type Folder = Map<string, Item>;
 
+/** A folder that is there now, and its record if it has one. */
+interface Visit {
+  prefix: string;
+  was: Folder | null;
+}
+
+/** Each name, with whether the folder lists it now. */
+type Names = Map<string, boolean>;
+
+/** With fewer entries at one depth, handing them over takes longer than looking at them. */
+export const WORTH_THREADS = 1000;
+
 /** How a folder was, entry by entry. A comparison looks at every entry, and keeps only those that differ. */
 export class Inventory {
   private readonly top: Folder = new Map();
+  private readonly fingerprints = new WeakMap<Folder, string>();
 
   constructor(
     private readonly root: string,
@@ -36,34 +51,61 @@ export class Inventory {
       const folder = this.folderAt(dirname(path));
       // An entry that went unrecorded would later be taken for a borrower's, and removed.
       if (!folder) throw new Error(`The folder of ${path} is not in the inventory.`);
+      this.fingerprints.delete(folder);
       folder.set(basename(path), { entry, inside: entry.kind === 'folder' ? new Map() : null });
     }
   }
 
   /** Never follows a link. A path that is not `wanted` is passed over, with all below it. */
-  async compare(wanted: (path: string) => boolean = () => true): Promise<Differences> {
-    const { added, lost }: Differences = { added: new Map(), lost: new Map() };
-    const queue: { prefix: string; was: Folder | null }[] = [{ prefix: '', was: this.top }];
+  async compare(wanted?: (path: string) => boolean): Promise<Differences> {
+    const found: Differences = { added: new Map(), lost: new Map() };
     let looks = 0;
-    for (const { prefix, was } of queue) {
-      const listed = new Set(prefix === '' ? this.parts : namesIn(`${this.root}/${prefix}`));
-      const unlisted = [...(was?.keys() ?? [])].filter((name) => !listed.has(name));
-      for (const name of [...listed, ...unlisted]) {
-        const path = prefix + name;
-        if (!wanted(path)) continue;
-        if (++looks % PAUSE_EVERY === 0) await setImmediate();
-        const item = was?.get(name);
-        // A disk that ignores case would still find a file under the name that it had.
-        const entry = listed.has(name) ? lookAt(this.root, path) : null;
-        if (entry?.kind === 'folder') queue.push({ prefix: `${path}/`, was: item?.inside ?? null });
-        if (isSameEntry(item?.entry, entry)) continue;
-        if (entry) added.set(path, entry);
-        if (item) lost.set(path, item.entry);
-        if (item?.inside && entry?.kind !== 'folder')
-          for (const gone of allIn(item.inside, `${path}/`)) lost.set(...gone);
+    // One depth at a time, so that a folder is read only once it is known to be no link.
+    let level: Visit[] = [{ prefix: '', was: this.top }];
+    while (level.length > 0) {
+      const unchanged = wanted ? new Set() : await this.unchangedAmong(level);
+      const below: Visit[] = [];
+      for (const visit of level) {
+        const { prefix, was } = visit;
+        for (const [name, isListed] of unchanged.has(visit) ? foldersIn(was) : this.namesOf(visit)) {
+          const path = prefix + name;
+          if (wanted && !wanted(path)) continue;
+          if (++looks % PAUSE_EVERY === 0) await setImmediate();
+          const item = was?.get(name);
+          // A disk that ignores case would still find a file under the name that it had.
+          const entry = isListed ? lookAt(this.root, path) : null;
+          if (entry?.kind === 'folder') below.push({ prefix: `${path}/`, was: item?.inside ?? null });
+          if (!isSameEntry(item?.entry, entry)) noteDifference(found, path, item, entry);
+        }
       }
+      level = below;
     }
-    return { added, lost };
+    return found;
+  }
+
+  /** The names that a folder lists, and then those that it no longer does. */
+  private namesOf({ prefix, was }: Visit): Names {
+    const listed = prefix === '' ? this.parts : namesIn(`${this.root}/${prefix}`);
+    const names: Names = new Map(listed.map((name) => [name, true]));
+    for (const name of was?.keys() ?? []) if (!names.has(name)) names.set(name, false);
+    return names;
+  }
+
+  /** The folders in which other threads have looked at every entry, and found it as it was. */
+  private async unchangedAmong(level: Visit[]): Promise<Set<Visit>> {
+    const recorded = level.filter(({ was }) => was !== null);
+    const entries = recorded.reduce((sum, { was }) => sum + (was?.size ?? 0), 0);
+    if (entries < WORTH_THREADS) return new Set();
+    const now = await fingerprintsOf(recorded.map(({ prefix }) => `${this.root}/${prefix}`));
+    return new Set(recorded.filter(({ was }, i) => was && now[i] === this.recordedFingerprint(was)));
+  }
+
+  private recordedFingerprint(folder: Folder): string {
+    const known = this.fingerprints.get(folder);
+    if (known) return known;
+    const fingerprint = fingerprintOf([...folder].map(([name, { entry }]) => [name, entry]));
+    this.fingerprints.set(folder, fingerprint);
+    return fingerprint;
   }
 
   entries(): Iterable<[string, Entry]> {
@@ -75,6 +117,18 @@ export class Inventory {
     for (const name of path === '.' ? [] : path.split('/')) folder = folder?.get(name)?.inside ?? null;
     return folder;
   }
+}
+
+function foldersIn(folder: Folder | null): Names {
+  const names: Names = new Map();
+  for (const [name, { inside }] of folder ?? []) if (inside) names.set(name, true);
+  return names;
+}
+
+function noteDifference({ added, lost }: Differences, path: string, item: Item | undefined, now: Entry | null): void {
+  if (now) added.set(path, now);
+  if (item) lost.set(path, item.entry);
+  if (item?.inside && now?.kind !== 'folder') for (const gone of allIn(item.inside, `${path}/`)) lost.set(...gone);
 }
 
 function* allIn(folder: Folder, prefix: string): Generator<[string, Entry]> {

@@ -19,18 +19,17 @@ export type Listing = Map<string, Entry>;
 
 export function entryAt(path: string): Entry | null {
   try {
-    return entryOf(lstatSync(path), path);
+    const stats = lstatSync(path);
+    // A folder that its owner cannot enter could be neither read nor cleared.
+    if (stats.isDirectory() && (stats.mode & 0o700) !== 0o700) chmodSync(path, stats.mode | 0o700);
+    return entryOf(stats);
   } catch {
     return null;
   }
 }
 
-function entryOf(stats: Stats, path: string): Entry {
-  if (stats.isDirectory()) {
-    // A folder that its owner cannot enter could be neither read nor cleared.
-    if ((stats.mode & 0o700) !== 0o700) chmodSync(path, stats.mode | 0o700);
-    return { kind: 'folder', stamp: [stats.mode | 0o700] };
-  }
+export function entryOf(stats: Stats): Entry {
+  if (stats.isDirectory()) return { kind: 'folder', stamp: [stats.mode | 0o700] };
   const kind = stats.isFile() ? 'file' : stats.isSymbolicLink() ? 'link' : 'other';
   return { kind, stamp: [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs] };
 }
