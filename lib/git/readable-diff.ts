@@ -1,4 +1,5 @@
 import { escapeBytes } from '../common/escape-bytes.js';
+import { Recent } from '../common/recent.js';
 import type { Base } from './base.js';
 import { type FileDiff, fileDiffs } from './file-diffs.js';
 
@@ -9,11 +10,19 @@ export interface ReadableDiff {
   binaryFiles: string[];
 }
 
+/** The next round's writer is shown the diff that the reviewer was. Only short ones are worth their memory. */
+const recentDiffs = new Recent<ReadableDiff>(200);
+const KEPT_CHARS = 16_000;
+
 /** What a judge sees of the change from `base.tree` to a tree that `writeTree` has put in the store. */
 export async function readableDiff(base: Pick<Base, 'store' | 'tree'>, tree: string): Promise<ReadableDiff> {
+  const key = `${base.tree} ${tree}`;
+  const known = recentDiffs.get(key);
+  if (known) return known;
   const files = await fileDiffs(base.store.dir, base.tree, tree);
   const binaryFiles = new Set(files.filter(({ isBinary }) => isBinary).map(({ path }) => path));
-  return { text: files.map(textOf).join(''), binaryFiles: [...binaryFiles] };
+  const diff = { text: files.map(textOf).join(''), binaryFiles: [...binaryFiles] };
+  return diff.text.length <= KEPT_CHARS ? recentDiffs.set(key, diff) : diff;
 }
 
 function textOf({ section, isBinary }: FileDiff): string {

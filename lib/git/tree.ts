@@ -9,7 +9,11 @@ import { hasLooseObject, storeBlob } from './store.js';
 
 const DIFF = ['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', '--binary', '--no-ext-diff', '--no-textconv'];
 const WRITE_TREE = `
-git read-tree "$1"
+# The base's index is made once. Git replaces an index and never writes into it, so a hard link is as good as a copy.
+if ! ln "index-$1" "$GIT_INDEX_FILE" 2>/dev/null; then
+  git read-tree "$1"
+  ln "$GIT_INDEX_FILE" "index-$1" 2>/dev/null || true
+fi
 # Git skips a name that it refuses, with a warning. The tree would then lack a file that the checks had.
 refused=$(git update-index -z --index-info 2>&1) && [ -z "$refused" ] || { echo "$refused" >&2; exit 1; }
 tree=$(git write-tree)
