@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { isWithin } from '../common/paths.js';
 
@@ -7,10 +8,21 @@ export type Matcher = (path: string) => boolean;
 export function matcher(globs: string[], nocase: boolean): Matcher {
   let compiled: Matcher | undefined;
   return (path) => {
-    compiled ??= picomatch(globs, { dot: true, nocase });
+    compiled ??= compile(globs, nocase);
     // No glob matches a line break, which must not take a path out of its protection.
     return compiled(path.replace(/[\r\n\u2028\u2029]/g, '_'));
   };
+}
+
+/** A plain name in any folder. Holding it against the name alone is several times quicker, and most globs are such. */
+const NAME_ANYWHERE = /^\*\*\/((?!.*\*\*)[\w.,*{}-]+)$/;
+
+function compile(globs: string[], nocase: boolean): Matcher {
+  const options = { dot: true, nocase };
+  const names = globs.flatMap((glob) => NAME_ANYWHERE.exec(glob)?.[1] ?? []);
+  const others = globs.filter((glob) => !NAME_ANYWHERE.test(glob));
+  const [byName, byPath] = [picomatch(names, options), picomatch(others, options)];
+  return (path) => byName(posix.basename(path)) || byPath(path);
 }
 
 /** A user's globs: from the root or from `dir`, and a folder's name covers what is in it. */
