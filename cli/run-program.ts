@@ -1,17 +1,19 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { InputError, messageOf, ServiceError } from '../lib/common/errors.js';
 import { printable } from '../lib/common/text.js';
 import { EXIT } from './exit.js';
 import { createProgram } from './program.js';
 
-// A reader such as `head` may stop early.
-process.stdout.on('error', () => process.exit(process.exitCode));
+export { warmUp } from './warm-up.js';
 
-try {
-  await createProgram().parseAsync();
-} catch (error) {
-  process.exitCode = report(error);
+export async function runProgram(): Promise<void> {
+  // A reader such as `head` may stop early.
+  process.stdout.on('error', () => process.exit(process.exitCode));
+  try {
+    await createProgram().parseAsync();
+  } catch (error) {
+    process.exitCode = report(error);
+  }
 }
 
 /** The one place where errors are printed. */

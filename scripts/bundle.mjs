@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
 import { root } from './sources.mjs';
 
@@ -9,7 +10,6 @@ const EXTERNAL = [
   '@temporalio/testing',
   '@temporalio/worker',
   '@anthropic-ai/sdk',
-  '@clack/*',
   '@hono/*',
   'hono',
   'ajv',
@@ -17,44 +17,83 @@ const EXTERNAL = [
   'node-pg-migrate',
   'pg-native',
   'pino',
+  'tinypool',
   'undici',
 ];
 
+const COMMON = { absWorkingDir: root, bundle: true, minifyWhitespace: true, metafile: true, platform: 'node' };
+
 /** Finding and compiling hundreds of modules is half of the time that a program takes to start. */
 export async function bundlePrograms(dist) {
-  await bundle(join(dist, 'cli'), EXTERNAL);
-  // Temporal's worker loads the rest of its SDK from disk anyway.
-  await bundle(join(dist, 'workers'), [...EXTERNAL, '@temporalio/*']);
+  const cli = join(dist, 'cli');
+  const bundles = await Promise.all([bundleCli(cli), bundleTemporalClient(cli), bundleWorker(join(dist, 'workers'))]);
+  writeFileSync(join(dist, 'LICENSES.md'), noticesOf(bundles));
+  await compileCli(cli);
 }
 
-/** Replaces the folder's main.js with a bundle. */
-async function bundle(outdir, external) {
+/** One script, in the form that cli/load-bundle.ts takes. */
+async function bundleCli(folder) {
+  const { metafile, outputFiles } = await build({
+    ...COMMON,
+    entryPoints: [join(folder, 'run-program.js')],
+    write: false,
+    format: 'iife',
+    globalName: 'program',
+    external: [...EXTERNAL, '@modelcontextprotocol/*', './temporal.cjs'],
+    alias: { '@temporalio/client': './temporal.cjs', '@temporalio/common': './temporal.cjs' },
+    define: { 'import.meta.url': 'bundleUrl' },
+  });
+  let code = outputFiles[0].text.replaceAll('await import(', 'await importModule(');
+  for (const { path } of Object.values(metafile.outputs).flatMap(({ imports }) => imports))
+    code = code.replaceAll(`import("${path}")`, `importModule("${path}")`);
+  const left = /(?<![\w.])import\(.{0,80}/.exec(code);
+  if (left) throw new Error(`The bundle cannot run this import. Write it as "await import(...)": ${left[0]}`);
+  const wrapped = `(require, importModule, bundleUrl) => {"use strict";${code}\nreturn program;}`;
+  writeFileSync(join(folder, 'bundle.js'), wrapped);
+  return metafile;
+}
+
+/** Apart, since it is as large as all the rest, and most commands do without it. */
+async function bundleTemporalClient(folder) {
+  const contents = "module.exports = { ...require('@temporalio/common'), ...require('@temporalio/client') };";
+  const stdin = { contents, resolveDir: root };
+  return (await build({ ...COMMON, stdin, outfile: join(folder, 'temporal.cjs') })).metafile;
+}
+
+async function compileCli(folder) {
+  const { COMPILED, loadBundle } = await import(pathToFileURL(join(folder, 'load-bundle.js')).href);
+  const { program, script } = loadBundle();
+  await program.warmUp();
+  writeFileSync(COMPILED, script.createCachedData());
+}
+
+/** Replaces the folder's main.js. */
+async function bundleWorker(outdir) {
   const { metafile } = await build({
+    ...COMMON,
     entryPoints: [join(outdir, 'main.js')],
-    absWorkingDir: root,
     outdir,
     chunkNames: 'chunks/[name]-[hash]',
     allowOverwrite: true,
-    bundle: true,
     splitting: true,
-    minifyWhitespace: true,
-    metafile: true,
     format: 'esm',
-    platform: 'node',
-    external,
+    // Temporal's worker loads the rest of its SDK from disk anyway.
+    external: [...EXTERNAL, '@temporalio/*'],
     // For the CommonJS packages among them.
     banner: {
       js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
     },
   });
+  return metafile;
+}
 
-  const folders = Object.keys(metafile.inputs).flatMap(
-    (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
-  );
+function noticesOf(bundles) {
+  const inputs = bundles.flatMap((metafile) => Object.keys(metafile.inputs));
+  const folders = inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
   const notices = [...new Set(folders)].map((folder) => {
     const { name, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
     const file = readdirSync(join(root, folder)).find((entry) => /^licen[cs]e/i.test(entry));
     return `# ${name}\n\n${file ? readFileSync(join(root, folder, file), 'utf8') : license}`;
   });
-  writeFileSync(join(outdir, 'chunks/LICENSES.md'), notices.join('\n\n'));
+  return notices.join('\n\n');
 }
