@@ -14,6 +14,8 @@ if ! ln "index-$1" "$GIT_INDEX_FILE" 2>/dev/null; then
   git read-tree "$1"
   ln "$GIT_INDEX_FILE" "index-$1" 2>/dev/null || true
 fi
+# After a failure it is made anew, in case it was the cause.
+trap '[ $? = 0 ] || rm -f "index-$1"' EXIT
 # Git skips a name that it refuses, with a warning. The tree would then lack a file that the checks had.
 refused=$(git update-index -z --index-info 2>&1) && [ -z "$refused" ] || { echo "$refused" >&2; exit 1; }
 tree=$(git write-tree)
