@@ -61,10 +61,10 @@ async function bundleTemporalClient(folder) {
 }
 
 async function compileCli(folder) {
-  const { COMPILED, loadBundle } = await import(pathToFileURL(join(folder, 'load-bundle.js')).href);
+  const { loadBundle, saveCompiled } = await import(pathToFileURL(join(folder, 'load-bundle.js')).href);
   const { program, script } = loadBundle();
   await program.warmUp();
-  writeFileSync(COMPILED, script.createCachedData());
+  saveCompiled(script);
 }
 
 /** Replaces the folder's main.js. */
