@@ -1,14 +1,21 @@
 import { connect } from 'node:net';
 import { createInterface } from 'node:readline';
+import pLimit from 'p-limit';
 import { InputError, ServiceError } from '../common/errors.js';
 import type { Holder } from './lock.js';
 import type { Progress, Reply, Request, Stack } from './protocol.js';
 
 /** A supervisor at work says so every second. */
 const SILENCE_MS = 30_000;
+/** A script may start thousands of loops at once. The system drops connections beyond its backlog, which may be 128. */
+const inTurn = pLimit(64);
 
 /** Null when the supervisor is not there to answer, or has no stack to show. */
 export function ask(holder: Holder | null, request: Request, onProgress?: Progress): Promise<Stack | null> {
+  return inTurn(() => askNow(holder, request, onProgress));
+}
+
+function askNow(holder: Holder | null, request: Request, onProgress?: Progress): Promise<Stack | null> {
   const control = holder?.control;
   if (!control) return Promise.resolve(null);
   return new Promise((resolve, reject) => {

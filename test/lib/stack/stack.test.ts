@@ -1,6 +1,7 @@
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -38,6 +39,23 @@ const addressesOf = (stack: Stack) => [stack.temporal.address, stack.ui.url, sta
 describe('starting', () => {
   test('commands that start at once get one stack', () => {
     for (const answer of firstAnswers) expect(answer).toEqual(firstAnswers[0]);
+  });
+
+  test("a thousand requests at once are all answered, and never fill the system's backlog of connections", async () => {
+    const sockets: Socket[] = [];
+    let mostUnanswered = 0;
+    const onSocket = (message: unknown): void => {
+      sockets.push((message as { socket: Socket }).socket);
+      mostUnanswered = Math.max(mostUnanswered, sockets.filter(({ bytesRead }) => !bytesRead).length);
+    };
+    subscribe('net.client.socket', onSocket);
+    onTestFinished(() => void unsubscribe('net.client.socket', onSocket));
+
+    const answers = await Promise.all(Array.from({ length: 1000 }, () => mine.ensure()));
+
+    for (const answer of answers) expect(answer).toEqual(firstAnswers[0]);
+    expect(mostUnanswered).toBeGreaterThan(0);
+    expect(mostUnanswered).toBeLessThan(128);
   });
 
   test('homes that start at once get a stack each', async () => {
