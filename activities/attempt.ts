@@ -1,10 +1,9 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { noSandboxWarning } from '../lib/commands/sandbox-probe.js';
 import { assertRoom } from '../lib/disk/room.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
 import type { DraftToJudge } from '../lib/judges/judge.js';
 import { boundOf, draftOf, findWrite, ignoredIn, withContent } from '../lib/ledger/drafts.js';
-import { addEvent, warn } from '../lib/ledger/events.js';
+import { addEvent } from '../lib/ledger/events.js';
 import { type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
@@ -69,11 +68,8 @@ export class Attempt implements AgentStep {
     await assertRoom(services.disk.folder);
     const spec = { ...loop.spec, rules: loop.rules, seen: await seenIn(services.ledger, loop.id) };
     const testbed = await openTestbed({ ...services, signal: this.signal, waits: this.waits }, spec, this.rubric);
-    const { sandboxed } = testbed.confinement;
-    if (loop.sandbox === null || (loop.sandbox === 'bubblewrap' && !sandboxed)) {
-      await saveSandbox(services.ledger, loop.id, sandboxed);
-      if (!sandboxed && loop.spec.sandbox === 'auto') await warn(services.ledger, loop.id, await noSandboxWarning());
-    }
+    const sandbox = testbed.confinement.sandbox?.kind ?? 'none';
+    if (loop.sandbox !== sandbox) await saveSandbox(services.ledger, loop.id, sandbox);
     return testbed;
   }
 

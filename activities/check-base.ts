@@ -20,7 +20,7 @@ export async function checkBase(current: Attempt, testbed: Testbed): Promise<Tra
     base.key,
     rubric.version,
     confinement.dir,
-    confinement.sandboxed,
+    confinement.sandbox?.kind,
     loop.spec.unprotect,
     loop.taskQueue,
     loop.release,

@@ -6,7 +6,6 @@ import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
 import { assertRoom } from '../lib/disk/room.js';
 import { leakedKey } from '../lib/drafts/leaked-key.js';
-import { offersShell } from '../lib/gate/shell.js';
 import type { Testbed } from '../lib/gate/testbed.js';
 import { checkpointOf } from '../lib/ledger/checkpoints.js';
 import type { Write } from '../lib/ledger/drafts.js';
@@ -35,9 +34,8 @@ export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
   const { testbed, n, notesHad, start } = job;
   const { writer: spec, stepTimeoutMs } = loop.spec;
   const permissions = permissionsOf(loop.spec, job.requests);
-  const runsFor = spec.kind === 'command' || offersShell(testbed) ? loop.id : null;
 
-  return withDesk(testbed, { start, permissions, runsFor, log }, async (desk) => {
+  return withDesk(testbed, { start, permissions, loopId: loop.id, log }, async (desk) => {
     const { workspace } = desk;
     const checkpoints = await Checkpoints.restore(testbed, workspace, await checkpointOf(ledger, loop.id));
     const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(testbed.base.tree));

@@ -28,11 +28,10 @@ function withRubricOptions(command: Command): Command {
     .option('--setup <command>', 'with a built-in rubric: the command that installs dependencies')
     .option('--dir <path>', 'one folder of a monorepo: checks run there, and only it is writable')
     .addOption(
-      new Option('--sandbox <mode>', 'confine commands with bubblewrap (default: auto)').choices([
-        'auto',
-        'required',
-        'off',
-      ]),
+      new Option(
+        '--sandbox <mode>',
+        'auto finds or fetches a sandbox; only off runs agents without one (default: auto)',
+      ).choices(['auto', 'required', 'off']),
     );
 }
 

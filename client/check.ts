@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { noSandboxWarning, sandboxRefusal } from '../lib/commands/sandbox-probe.js';
 import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
 import { Disk } from '../lib/disk/disk.js';
@@ -10,9 +9,11 @@ import { openTestbed } from '../lib/gate/testbed.js';
 import type { Base } from '../lib/git/base.js';
 import { uncommittedPaths } from '../lib/git/repository.js';
 import { judgeDraft } from '../lib/judges/judge.js';
+import { assertSandbox, findSandbox } from '../lib/sandbox/find.js';
+import type { Progress } from '../lib/stack/protocol.js';
 import { readSettings } from '../lib/stack/settings.js';
 import { type Changes, NO_CHANGES } from '../lib/types/draft.js';
-import type { SandboxMode } from '../lib/types/options.js';
+import type { SandboxKind, SandboxMode } from '../lib/types/options.js';
 import type { CheckResult } from '../lib/verdicts/verdict.js';
 import { chooseRubric, type RubricOptions } from './choose-rubric.js';
 import { readDefaults, withDefaults } from './defaults.js';
@@ -33,14 +34,14 @@ export interface CheckReport {
   /** `output` is a failing command's. */
   checks: (Omit<CheckResult, 'excerpt'> & { output: string })[];
   setup: { problem: string; output: string } | null;
-  sandbox: 'bubblewrap' | 'none';
+  sandbox: SandboxKind | 'none';
   warnings: string[];
 }
 
 /** Runs the gate once, as a loop would, on a copy. It needs no stack and no model. */
 export async function check(
   asked: CheckOptions,
-  { env, cwd, signal }: { env: NodeJS.ProcessEnv; cwd: string; signal: AbortSignal },
+  { env, cwd, signal, progress }: { env: NodeJS.ProcessEnv; cwd: string; signal: AbortSignal; progress?: Progress },
 ): Promise<CheckReport> {
   const { ref } = asked;
   const disk = new Disk(readSettings(env).home);
@@ -48,9 +49,11 @@ export async function check(
     const asAsked = await openWorkingTree({ ...asked, base: ref }, cwd, disk);
     const defaults = await readDefaults({ open: asAsked, target: null });
     const { options } = withDefaults(asked, defaults.options);
-    const { sandbox = 'auto' } = options;
-    const refusal = await sandboxRefusal(sandbox);
-    if (refusal) throw new InputError(refusal);
+    const { sandbox: mode = 'auto' } = options;
+    if (mode === 'required') await assertSandbox([mode], env, progress);
+    // The code is the user's own, so it may run on a machine that has no sandbox.
+    const lack = mode === 'auto' ? (await findSandbox(env, { progress })).problem : null;
+    const sandbox = lack === null ? mode : 'off';
     const open = options.dir === asked.dir ? asAsked : await openWorkingTree({ ...options, base: ref }, cwd, disk);
     const { source } = open;
     const local = source.kind === 'repo' && source.host !== null && ref === undefined ? source.location : null;
@@ -88,14 +91,16 @@ export async function check(
         output: one.passed ? '' : (logs.get(`check:${one.name}`) ?? excerpt),
       })),
       setup: setupFailure && { problem: setupFailure.problem, output: logs.get('setup') ?? '' },
-      sandbox: testbed.confinement.sandboxed ? 'bubblewrap' : 'none',
+      sandbox: testbed.confinement.sandbox?.kind ?? 'none',
       warnings: [
         ...defaults.warnings,
         ...(await filterWarning(open)),
         ...notes,
         ...rubric.warnings,
         ...warnings,
-        ...(sandbox === 'auto' && !testbed.confinement.sandboxed ? [await noSandboxWarning()] : []),
+        ...(lack === null
+          ? []
+          : [`No sandbox: the checks ran with all your rights, and a loop would be refused. ${lack}`]),
         ...(verdict.checks.length === 0 && !setupFailure ? ['The rubric has no checks, so nothing was run.'] : []),
       ],
     };

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { sandboxProblem } from '../lib/commands/sandbox-probe.js';
 import { InputError, messageOf } from '../lib/common/errors.js';
+import { findSandbox } from '../lib/sandbox/find.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { findPrograms } from '../lib/stack/programs.js';
 import { peekStack, type Stack } from '../lib/stack/stack.js';
@@ -33,7 +33,7 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   const isNodeRecent = major > 20 || (major === 20 && minor >= 19);
   const stack = await peekStack(settings);
-  const noSandbox = await sandboxProblem();
+  const { sandbox, problem } = await findSandbox(settings.env, { mayFetch: false });
   const hasKey = hasCredentials(settings.env) || stack?.worker?.hasCredentials === true;
   const rows = [
     row(
@@ -44,7 +44,12 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
     ),
     row('git', await locate('git'), 'missing', 'Install git.'),
     row('bash', await locate('bash'), 'missing', 'Install bash, which runs every check.'),
-    row('sandbox', noSandbox === null && 'bubblewrap works', 'limited', `Commands run unconfined, since ${noSandbox}`),
+    row(
+      'sandbox',
+      sandbox && `${sandbox.kind} works`,
+      'limited',
+      `Without one, a loop needs --sandbox off. ${problem}`,
+    ),
     row('ssh-keygen', await locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts and receipts.'),
     row('claude-code', await locate('claude'), 'limited', 'Not installed. Only `claude-code` agents need it.'),
     row('codex', await locate('codex'), 'limited', 'Not installed. Only `codex` agents need it.'),

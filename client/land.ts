@@ -10,6 +10,7 @@ import { findLanding, insertParent } from '../lib/ledger/parents.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { withPredecessors } from '../lib/merging/stack.js';
 import { begin } from '../lib/merging/train.js';
+import { assertSandbox } from '../lib/sandbox/find.js';
 import type { LandingSpec, LeftOut } from '../lib/types/landing.js';
 import type { LandOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
@@ -34,6 +35,13 @@ export async function startLanding(connection: Connection, ids: string[], input:
   if (earlier?.spec.entries.join() === entries.join()) return id;
   if (earlier || (await findLoop(ledger, id))) throw new InputError(`The id "${id}" is taken. Choose another.`);
 
+  const { settings, progress: say } = connection;
+  if (!settings.temporal)
+    await assertSandbox(
+      loops.map((loop) => loop.spec.sandbox),
+      settings.env,
+      say,
+    );
   const spec = await specOf(id, loops, options);
   const { left, warnings } = await lookOver(spec.repository, loops);
   const queue = entries.filter((entry) => !left.some((one) => one.id === entry));

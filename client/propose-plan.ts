@@ -2,13 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { resolve } from 'node:path';
 import { type PlanRequest, type PlanStep, subjectOf } from '../lib/agents/agent.js';
 import { createAgent } from '../lib/agents/index.js';
-import { sandboxRefusal } from '../lib/commands/sandbox-probe.js';
-import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
+import { ServiceError, StepError } from '../lib/common/errors.js';
 import { conventionsOf } from '../lib/drafts/conventions.js';
 import { formatBatch } from '../lib/formats/batch.js';
 import { parsePlanOptions } from '../lib/formats/options.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
+import { assertSandbox } from '../lib/sandbox/find.js';
 import { withFaults } from '../lib/sessions/faults.js';
 import { costOf, LocalBudget } from '../lib/sessions/local-budget.js';
 import { localJournal } from '../lib/sessions/local-journal.js';
@@ -31,8 +31,7 @@ export async function proposePlan(
   const asked = parsePlanOptions(input);
   const prepared = await new Preparer(connection).prepare({ asked, cwd, idFrom: 'chance', purpose: 'run' });
   const { spec, rubric } = prepared;
-  const refusal = await sandboxRefusal(spec.sandbox);
-  if (refusal) throw new InputError(refusal);
+  await assertSandbox([spec.sandbox], settings.env, progress);
 
   const agent = createAgent(spec.writer, settings.env);
   const notebook = new Notebook();

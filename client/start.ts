@@ -1,5 +1,4 @@
 import pLimit from 'p-limit';
-import { sandboxRefusal } from '../lib/commands/sandbox-probe.js';
 import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
 import { hashOf } from '../lib/disk/disk.js';
@@ -15,6 +14,7 @@ import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { post, removeMessage } from '../lib/ledger/outbox.js';
 import { findLanding, insertParent } from '../lib/ledger/parents.js';
 import { branchOf } from '../lib/loop/names.js';
+import { assertSandbox } from '../lib/sandbox/find.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { peekStack } from '../lib/stack/stack.js';
 import type { ReviewOptions, StartOptions } from '../lib/types/options.js';
@@ -119,14 +119,15 @@ async function hold(db: Db, steps: PreparedLoop[], taskQueue: string): Promise<v
 
 /** Only of the local worker can the client know what it has. */
 export async function assertLocalWorkerCan(
-  { settings }: Connection,
+  { settings, progress }: Connection,
   loops: Pick<PreparedLoop, 'spec' | 'rubric'>[],
 ): Promise<void> {
   if (settings.temporal) return;
-  for (const { spec } of loops) {
-    const refusal = await sandboxRefusal(spec.sandbox);
-    if (refusal) throw new InputError(refusal);
-  }
+  await assertSandbox(
+    loops.map(({ spec }) => spec.sandbox),
+    settings.env,
+    progress,
+  );
   const needsKey = loops.flatMap(agentsOf).some(({ kind }) => kind === 'claude');
   if (!needsKey || hasCredentials(settings.env) || (await peekStack(settings))?.worker?.hasCredentials) return;
   throw new InputError(

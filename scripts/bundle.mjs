@@ -9,6 +9,7 @@ const EXTERNAL = [
   '@temporalio/activity',
   '@temporalio/testing',
   '@temporalio/worker',
+  '@anthropic-ai/sandbox-runtime',
   '@anthropic-ai/sdk',
   '@hono/*',
   'hono',

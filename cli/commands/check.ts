@@ -4,7 +4,8 @@ import { interruptibly } from '../interrupt.js';
 import type { Action, Line } from '../terminal.js';
 
 export const check: Action<[], CheckOptions> = async (terminal, _args, options) => {
-  const report = await interruptibly((signal) => runChecks(options, { env: process.env, cwd: process.cwd(), signal }));
+  const here = { env: process.env, cwd: process.cwd(), progress: (text: string) => terminal.warn(text) };
+  const report = await interruptibly((signal) => runChecks(options, { ...here, signal }));
   for (const warning of report.warnings) terminal.warn(`warning: ${warning}`);
 
   const failed = (name: string, problem: string | null, output: string): Line[] => [

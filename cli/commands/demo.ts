@@ -4,6 +4,8 @@ import type { Demo } from '../../examples/demos/demo.js';
 import { demoNamed, DEMOS } from '../../examples/demos/index.js';
 import { copyProject, removeProject } from '../../examples/demos/project.js';
 import type { Script } from '../../examples/model/server.js';
+import { findSandbox } from '../../lib/sandbox/find.js';
+import type { SandboxMode } from '../../lib/types/options.js';
 import type { Loop } from '../../lib/views/loop.js';
 import type { Stage } from '../demo/stage.js';
 import { aside, playOwner, tell, type Told } from '../demo/tell.js';
@@ -77,10 +79,19 @@ async function start(terminal: Terminal, chosen: Demo, cwd: string, stage: Stage
   const onProgress = stage ? undefined : (text: string): void => terminal.warn(text);
   const countersign = await connect({ env: stage?.env, cwd, onProgress });
   try {
-    return (await chosen.start(countersign, `demo-${basename(cwd).toLowerCase()}`)).id;
+    const sandbox = stage ? await sandboxOfScript(terminal) : 'auto';
+    return (await chosen.start(countersign, { id: `demo-${basename(cwd).toLowerCase()}`, sandbox })).id;
   } finally {
     await countersign.close();
   }
+}
+
+/** A scripted writer runs only our own code, so it may run on a machine that has no sandbox. */
+async function sandboxOfScript(terminal: Terminal): Promise<SandboxMode> {
+  const { problem } = await findSandbox(process.env, { progress: (text) => terminal.warn(text) });
+  if (problem === null) return 'auto';
+  terminal.warn(`warning: This demo runs without a sandbox, which a loop of your own needs. ${problem}`);
+  return 'off';
 }
 
 async function watch(terminal: Terminal, id: string, chosen: Demo, dir: string, stage: Stage | null): Promise<Loop> {

@@ -1,7 +1,7 @@
-import { sandboxRefusal } from '../../lib/commands/sandbox-probe.js';
 import { InputError } from '../../lib/common/errors.js';
 import { plural, some } from '../../lib/common/text.js';
 import { parseRubricTestOptions } from '../../lib/formats/options.js';
+import { assertSandbox } from '../../lib/sandbox/find.js';
 import { costOf, LocalBudget } from '../../lib/sessions/local-budget.js';
 import { hasCredentials } from '../../lib/stack/environment.js';
 import { reviewersOf, type RubricTestOptions } from '../../lib/types/options.js';
@@ -115,10 +115,13 @@ function withOptions(one: Case, options: RubricTestOptions): Case {
   return { ...one, rubric: { ...one.rubric, reviewer }, spec: { ...one.spec, reviewerEffort, sandbox, allowFailing } };
 }
 
-async function assertCanJudge({ settings }: Connection, cases: Case[]): Promise<void> {
+async function assertCanJudge({ settings, progress }: Connection, cases: Case[]): Promise<void> {
+  await assertSandbox(
+    cases.map(({ spec }) => spec.sandbox),
+    settings.env,
+    progress,
+  );
   for (const { spec, rubric } of cases) {
-    const refusal = await sandboxRefusal(spec.sandbox);
-    if (refusal) throw new InputError(refusal);
     const isReviewed = rubric.items.length > 0 || rubric.policy !== null;
     const needsKey = isReviewed && reviewersOf(spec, rubric).some(({ kind }) => kind === 'claude');
     if (needsKey && !hasCredentials(settings.env))

@@ -1,7 +1,6 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
 import { createAgent } from '../../lib/agents/index.js';
-import { noSandboxWarning } from '../../lib/commands/sandbox-probe.js';
 import { hashOf } from '../../lib/disk/disk.js';
 import { prepare } from '../../lib/gate/prepare.js';
 import { openTestbed, type Testbed } from '../../lib/gate/testbed.js';
@@ -38,7 +37,6 @@ export class Trials {
     const { disk, settings } = this.connection;
     const machine = { disk, env: settings.env, signal: this.terms.signal, checkQueue: this.checkQueue };
     const testbed = await openTestbed(machine, one.spec, one.rubric);
-    if (one.spec.sandbox === 'auto' && !testbed.confinement.sandboxed) this.warnings.add(await noSandboxWarning());
     const onBase = await this.judgeBase(testbed);
 
     // Whoever chose the case has vouched for its guarded changes.
@@ -67,7 +65,7 @@ export class Trials {
     const key = hashOf(
       base.key,
       confinement.dir,
-      confinement.sandboxed,
+      confinement.sandbox?.kind,
       spec.unprotect,
       spec.toolchain,
       spec.allowFailing,

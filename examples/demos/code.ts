@@ -51,7 +51,8 @@ export const code: Demo = {
     'A function splits a bill among friends, and the shares do not add up.',
     'The bar: its tests have to pass, and a reviewer has to find the split fair, which no test checks.',
   ],
-  start: (countersign, id) => countersign.start({ id, task: 'Make the shares of a split bill add up to the total' }),
+  start: (countersign, options) =>
+    countersign.start({ ...options, task: 'Make the shares of a split bill add up to the total' }),
   reply: (request) => (request.role === 'writer' ? write(request, request.round, SUMMARY) : judge(request)),
   narrate: (event) =>
     asRoundBegins(event, [

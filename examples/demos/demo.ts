@@ -1,4 +1,5 @@
 import type { Countersign, Loop, LoopEvent, LoopHandle } from '../../client/index.js';
+import type { StartOptions } from '../../lib/types/options.js';
 import type { ModelRequest, Reply } from '../model/types.js';
 
 /** A small project, a task for it, and what a model would reply. */
@@ -15,7 +16,7 @@ export interface Demo {
   /** Adds to the history of the copy, which begins as one commit on main. */
   commit?(dir: string, git: (...args: string[]) => Promise<unknown>): Promise<void>;
   /** `countersign` works in the copy. */
-  start(countersign: Countersign, id: string): Promise<LoopHandle>;
+  start(countersign: Countersign, options: Pick<StartOptions, 'id' | 'sandbox'>): Promise<LoopHandle>;
   reply(request: ModelRequest): Reply;
   /** What to say before an event of the scripted story. `requests` are the model calls so far. */
   narrate(event: LoopEvent, requests: ModelRequest[]): string[];

@@ -65,8 +65,8 @@ export const refund: Demo = {
     'The bar: a schema, a check against the staff list, and a refund policy that the agent is never shown.',
   ],
   isDocument: true,
-  start: (countersign, id) =>
-    countersign.start({ id, task: TASK, document: 'proposal.json', rubric: 'rubrics/default.md' }),
+  start: (countersign, options) =>
+    countersign.start({ ...options, task: TASK, document: 'proposal.json', rubric: 'rubrics/default.md' }),
   reply: (request) => (request.role === 'writer' ? write(request) : judge(request)),
   narrate(event, requests) {
     if (event.kind === 'draft' && event.round === 2) {

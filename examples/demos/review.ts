@@ -28,7 +28,7 @@ export const review: Demo = {
     await git('add', '--all');
     await git('commit', '--message', 'Add a README');
   },
-  start: (countersign, id) => countersign.review({ id, from: BRANCH, fix: true }),
+  start: (countersign, options) => countersign.review({ ...options, from: BRANCH, fix: true }),
   reply: (request) => (request.role === 'writer' ? write(request, FAIR, SUMMARY) : judge(request)),
   narrate(event) {
     if (event.kind === 'draft' && event.round === 1)

@@ -38,7 +38,8 @@ export const ui: Demo = {
     'and returns to the top. No assert can say that, so Chromium takes frames of each draft for the reviewer.',
   ],
   prepare,
-  start: (countersign, id) => countersign.start({ id, task: 'Make the region buttons switch the posters' }),
+  start: (countersign, options) =>
+    countersign.start({ ...options, task: 'Make the region buttons switch the posters' }),
   reply: (request) =>
     request.role === 'writer' ? inTurns(request, [UI_DRAFTS[request.round - 1]!]) : reviewFrames(request),
   narrate: (event) =>

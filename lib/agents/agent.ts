@@ -1,5 +1,5 @@
-import type { CommandResult } from '../commands/command.js';
-import type { Quarters } from '../commands/confine.js';
+import type { Quarters } from '../commands/confinement.js';
+import type { CommandResult } from '../sandbox/command.js';
 import type { Call } from '../types/call.js';
 import type { Dropped } from '../types/draft.js';
 import type { Effort, Source } from '../types/options.js';

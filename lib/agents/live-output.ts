@@ -1,4 +1,4 @@
-import { BoundedOutput } from '../commands/output.js';
+import { BoundedOutput } from '../sandbox/output.js';
 import { LIMITS } from '../common/limits.js';
 import type { Journal } from './agent.js';
 

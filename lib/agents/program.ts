@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
-import type { CommandResult } from '../commands/command.js';
+import type { CommandResult } from '../sandbox/command.js';
 import { codeOf, messageOf, StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
 import { shellQuote } from '../common/shell.js';

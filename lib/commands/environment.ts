@@ -46,7 +46,10 @@ export function withToolchain(
 }
 
 /** No command gets the XDG variables, by which mise would find these. */
-function miseFolders({ XDG_CONFIG_HOME: config, XDG_DATA_HOME: data }: NodeJS.ProcessEnv): Record<string, string> {
+export function miseFolders({
+  XDG_CONFIG_HOME: config,
+  XDG_DATA_HOME: data,
+}: NodeJS.ProcessEnv): Record<string, string> {
   const folders = Object.entries({ MISE_CONFIG_DIR: config, MISE_DATA_DIR: data });
   const named = folders.map(([name, parent = '']) => [name, join(parent, 'mise')] as const);
   return Object.fromEntries(named.filter(([, folder]) => isAbsolute(folder) && existsSync(folder)));

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { isWithin } from '../common/paths.js';
+import { inSystem } from '../sandbox/sandbox.js';
 import type { Purpose } from './environment.js';
-import { SYSTEM_FOLDERS } from './sandbox.js';
 
 const TOOLCHAINS = [
   '.nvm',
@@ -10,9 +10,6 @@ const TOOLCHAINS = [
   '.asdf',
   '.asdfrc',
   '.tool-versions',
-  '.config/mise',
-  '.mise.toml',
-  'mise.toml',
   '.pyenv',
   '.rbenv',
   '.nodenv',
@@ -74,7 +71,7 @@ export function loginsFor(purpose: Purpose, home: string): { readable: string[];
 }
 
 const PATH_VARIABLE =
-  /^(\w+_(HOME|ROOT|DIR|PREFIX|BUNDLE|CERTS?|CAINFO)|GOROOT|VIRTUAL_ENV|SSL_CERT_FILE|(PIP|MISE_GLOBAL)_CONFIG_FILE|PLAYWRIGHT_BROWSERS_PATH|npm_config_(userconfig|cafile))$/i;
+  /^(\w+_(HOME|ROOT|DIR|PREFIX|BUNDLE|CERTS?|CAINFO)|GOROOT|VIRTUAL_ENV|SSL_CERT_FILE|PIP_CONFIG_FILE|PLAYWRIGHT_BROWSERS_PATH|npm_config_(userconfig|cafile))$/i;
 const AGENT_PATH_VARIABLE =
   /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|VIRTUAL_ENV|JAVA_HOME|GOROOT|MISE_(DATA|CONFIG)_DIR)$/;
 
@@ -113,10 +110,6 @@ function installationOf(folder: string, home: string): string {
   // These hold far more than programs, or must stay writable.
   const isShared = isWithin(home, parent) || ['.local', 'go'].some((name) => parent === join(home, name));
   return ['bin', 'shims'].includes(basename(folder)) && isPrefix && !isShared ? parent : folder;
-}
-
-export function inSystem(path: string): boolean {
-  return SYSTEM_FOLDERS.some((folder) => isWithin(path, folder));
 }
 
 const SCRIPT =

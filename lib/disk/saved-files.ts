@@ -15,7 +15,7 @@ import type { SavedFile } from '../types/checkpoint.js';
 import { entryAt, makeFoldersAbove, removeTree } from './scan.js';
 
 const PERMISSIONS = 0o777;
-/** Only Linux has a sandbox to get out of. */
+/** Only Linux tells where an open file is. */
 const HAS_PROC = existsSync('/proc/self/fd');
 
 export function entryWithoutContent(path: string, kind: SavedFile['kind']): SavedFile {

@@ -140,7 +140,7 @@ function testsNotReached(testbed: Testbed, run: Ran): RetiredTest[] {
 
 /** Two runs on one network would meet on a port, and two that are timed would slow each other. */
 function canRunSideBySide({ confinement }: Testbed, check: Check): boolean {
-  return confinement.sandboxed && !check.network && check.metric === null;
+  return confinement.sandbox?.isolates === true && !check.network && check.metric === null;
 }
 
 /** Waits for both even where one throws, so that no command outlives its step. */

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { CommandResult } from '../commands/command.js';
+import type { CommandResult } from '../sandbox/command.js';
 import { formatDuration } from '../common/duration.js';
 import { LIMITS } from '../common/limits.js';
 import { clip } from '../common/text.js';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import type { CommandResult } from '../commands/command.js';
+import type { CommandResult } from '../sandbox/command.js';
 import { runConfined } from '../commands/confine.js';
 import { StepError } from '../common/errors.js';
 import { isWithin } from '../common/paths.js';
@@ -81,7 +81,7 @@ export async function runRubricCommand(
 
   const { run, network, timeoutMs } = command;
   const servers = serversOf(command);
-  const ownLoopback = confinement.sandboxed && !network;
+  const ownLoopback = confinement.sandbox?.isolates === true && !network;
   const failures = new FailureLines();
   const start = (): Promise<CommandResult> =>
     runConfined(workspace, confinement, {
@@ -90,6 +90,7 @@ export async function runRubricCommand(
       parts: [run, ...servers.map((server) => server.run)],
       readOnly: pinned.filter((path) => before.get(path)?.kind === 'file'),
       names: command.env,
+      hasServers: servers.length > 0,
       onAnyLine: failures.add,
       timeoutMs,
       network,

@@ -85,12 +85,12 @@ function inputOf({ base, confinement, paths, spec }: Testbed, draft: Changes): C
 
 function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log): Promise<SetUp | FailedSetUp> {
   const { disk, base, confinement, setupOwner } = testbed;
-  const { dir, sandboxed, readable, env, signal } = confinement;
+  const { dir, sandbox, readable, env, signal } = confinement;
   const inputs = [
     shell,
     manifests.files,
     dir,
-    sandboxed,
+    sandbox && [sandbox.kind, sandbox.isolates],
     readable,
     env.HOME,
     toolchainKey(env),
@@ -164,7 +164,7 @@ async function keepAsTemplate(
   const lostFromTree = new Map([...lost].filter(([path]) => path.startsWith('work/')));
   await workspace.restore(outermost(lostFromTree));
 
-  if (confinement.sandboxed || !(await namesItsPath(workspace, added))) {
+  if (confinement.sandbox?.isolates || !(await namesItsPath(workspace, added))) {
     return { dir: await disk.keep(name, workspace.dir), pinnedTo: null };
   }
   const template = { dir: disk.scratchPath(), pinnedTo: workspace.dir };

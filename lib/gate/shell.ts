@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import type { CommandResult } from '../commands/command.js';
-import { type ConfinedCommand, runConfined } from '../commands/confine.js';
+import type { ConfinedCommand } from '../commands/confinement.js';
+import type { CommandResult } from '../sandbox/command.js';
+import { runConfined } from '../commands/confine.js';
 import { formatDuration } from '../common/duration.js';
 import { shellQuote } from '../common/shell.js';
 import type { Workspace } from '../disk/workspace.js';
@@ -11,11 +12,6 @@ import type { Testbed } from './testbed.js';
 
 /** Where `setup` usually puts a project's own programs. */
 const PROGRAM_FOLDERS = ['.venv/bin', '.tools/bin', 'node_modules/.bin'];
-
-/** Unconfined, a model's commands could do anything that the user can, so the user has to have asked for that. */
-export function offersShell({ confinement, spec }: Testbed): boolean {
-  return confinement.sandboxed || spec.sandbox === 'off';
-}
 
 /** Runs a command that a model has written, confined as a check is. */
 export function runShell(

@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import pLimit from 'p-limit';
-import type { Confinement } from '../commands/confine.js';
+import type { Confinement } from '../commands/confinement.js';
 import { withToolchain } from '../commands/environment.js';
-import { useSandbox } from '../commands/sandbox-probe.js';
+import { miseWithoutVariables } from '../commands/mise.js';
 import { redactor } from '../commands/secrets.js';
 import { expandHome } from '../common/paths.js';
 import { Recent } from '../common/recent.js';
@@ -15,6 +15,7 @@ import { gitFolderOf } from '../git/git-folder.js';
 import { CURRENT_RULES } from '../loop/state.js';
 import { type Paths, pathsOf } from '../paths/kinds.js';
 import { pathsUnderFirstRules } from '../paths/rules-1/paths.js';
+import { sandboxFor } from '../sandbox/find.js';
 import type { Changes } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
@@ -67,7 +68,11 @@ const recentPaths = new Recent<Paths>(8);
 export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: Rubric): Promise<Testbed> {
   const env = withToolchain(machine.env, spec.toolchain);
   const { disk, signal, checkQueue = pLimit(1), setupQueue = pLimit(1), waits = unwatched(signal) } = machine;
-  const [base, sandboxed] = await Promise.all([openBase(disk, spec, rubric, waits), useSandbox(spec.sandbox)]);
+  const [base, sandbox, mise] = await Promise.all([
+    openBase(disk, spec, rubric, waits),
+    sandboxFor(spec.sandbox, env),
+    miseWithoutVariables(disk, env),
+  ]);
   const { source, rubricFile, rubricLocation } = spec;
   const beside = (path: string): string =>
     resolve(dirname(rubricFile?.path ?? '/'), expandHome(path, env.HOME ?? homedir()));
@@ -75,7 +80,7 @@ export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: R
   const secret = [
     disk.home,
     disk.folder,
-    ...(env.COUNTERSIGN_RECEIPT_KEY ? [env.COUNTERSIGN_RECEIPT_KEY] : []),
+    ...[env.COUNTERSIGN_RECEIPT_KEY ?? [], env.TEMPORAL_TLS_CLIENT_KEY_PATH ?? [], mise?.originals ?? []].flat(),
     ...(checkout === null ? [] : [checkout, gitFolderOf(checkout)]),
     ...(rubricFile ? [rubricFile.path, ...Object.keys(rubric.files).map(beside)] : []),
     // The rubric may stand in another repository, whose history holds its files too.
@@ -85,7 +90,8 @@ export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: R
   const hasSetup = rubric.setup !== null;
   const { copies, secrets } = await openCopies(source, rubric.copy, base.files.keys());
   const redact = redactor(env, secrets);
-  const confinement = { sandboxed, env, dir, readable: rubric.mount.map(beside), secret, hasSetup, redact, signal };
+  const readable = rubric.mount.map(beside);
+  const confinement = { sandbox, env, dir, readable, secret, mise, hasSetup, redact, signal };
   const { rules = CURRENT_RULES } = spec;
   const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, rules);
   const pathsUnderRules = rules >= 2 ? pathsOf : pathsUnderFirstRules;

@@ -1,4 +1,4 @@
-import type { CommandResult } from '../commands/command.js';
+import type { CommandResult } from '../sandbox/command.js';
 import { prepareAgain } from '../gate/prepare.js';
 import { type Tree, withTree } from '../gate/run.js';
 import { runShell } from '../gate/shell.js';

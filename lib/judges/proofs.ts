@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { CommandResult } from '../commands/command.js';
+import type { CommandResult } from '../sandbox/command.js';
 import { LIMITS } from '../common/limits.js';
 import { shellQuote } from '../common/shell.js';
 import { clip } from '../common/text.js';

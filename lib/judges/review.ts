@@ -1,6 +1,6 @@
 import type { ReviewRequest } from '../agents/agent.js';
 import { LIMITS } from '../common/limits.js';
-import { describeRun, offersShell } from '../gate/shell.js';
+import { describeRun } from '../gate/shell.js';
 import type { Log, Testbed } from '../gate/testbed.js';
 import { maskReason } from '../masking/mask.js';
 import type { Changes } from '../types/draft.js';
@@ -13,8 +13,6 @@ import { runProofs } from './proofs.js';
 import { type DraftToReview, reviewRequest } from './review-request.js';
 
 const COULD_ONLY_READ = 'The rubric has reviewerRuns, but there is no sandbox, so the reviewer could only read.';
-const PROOFS_NOT_RUN =
-  "There is no sandbox, so the reviewer's proofs were not run. `--sandbox off` runs them unconfined.";
 
 /** What the draft was for, and who reviews it. */
 export interface Review {
@@ -33,12 +31,12 @@ export async function reviewDraft(
   const { rubric, confinement, spec } = testbed;
   const copies = new Copies(testbed, draft.changes, log);
   const wantsToRun = judge === 'review' && rubric.reviewerRuns;
-  const canProve = judge === 'review' && offersShell(testbed);
+  const canProve = judge === 'review';
   const run: ReviewRequest['run'] = async (side, command, timeoutMs) =>
     describeRun(await copies.run(side, command, timeoutMs), timeoutMs);
   const request: ReviewRequest = {
     ...(await reviewRequest(testbed, judge, draft, task)),
-    ...(wantsToRun && confinement.sandboxed && { run }),
+    ...(wantsToRun && confinement.sandbox !== null && { run }),
     takesProofs: canProve && spec.source.kind === 'repo',
   };
 
@@ -55,7 +53,6 @@ export async function reviewDraft(
         await warn(`Before the panel had finished, reviewer ${seat} failed ${noun} ${item.id}: ${placedReason(item)}`);
     },
   });
-  if (!canProve && answer.items.some(({ proof }) => proof !== undefined)) await warn(PROOFS_NOT_RUN);
   return verdictOf(request, answer);
 }
 

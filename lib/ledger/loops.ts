@@ -3,7 +3,7 @@ import type { StepName } from '../loop/decide.js';
 import { CURRENT_RULES, hasMoved, type RubricStanding, type Transition } from '../loop/state.js';
 import { followsRubric, type LoopStatus, type Reason } from '../loop/status.js';
 import { RELEASE } from '../package.js';
-import type { LoopSpec } from '../types/options.js';
+import type { LoopSpec, SandboxKind } from '../types/options.js';
 import type { SplitTask } from '../views/loop.js';
 import { type Db, json } from './ledger.js';
 
@@ -28,7 +28,7 @@ export interface LoopRecord extends NewLoop, LoopStatus {
   /** The version of the rules, and the release, that it started under. */
   rules: number;
   release: string;
-  sandbox: 'bubblewrap' | 'none' | null;
+  sandbox: SandboxKind | 'none' | null;
   split: SplitTask[] | null;
   pruned: boolean;
   resultRound: number | null;
@@ -149,8 +149,8 @@ export async function forgetSplit(db: Db, loopId: string): Promise<void> {
   await db.query('UPDATE loops SET split = NULL WHERE id = $1', [loopId]);
 }
 
-export async function saveSandbox(db: Db, loopId: string, sandboxed: boolean): Promise<void> {
+export async function saveSandbox(db: Db, loopId: string, sandbox: SandboxKind | 'none'): Promise<void> {
   // Once any step has run without one, the loop cannot claim a sandbox.
   const sql = `UPDATE loops SET sandbox = $2 WHERE id = $1 AND sandbox IS DISTINCT FROM 'none'`;
-  await db.query(sql, [loopId, sandboxed ? 'bubblewrap' : 'none']);
+  await db.query(sql, [loopId, sandbox]);
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { hasCredentials, sameCredentials, withCredentialsOf, workerEnvironment } from './environment.js';
 import type { Launch } from './part.js';
 import type { Build, Caller, WorkerCopy } from './protocol.js';
@@ -65,7 +66,8 @@ export function prepareWorker(home: string, state: State, config: WorkerConfig, 
     MALLOC_ARENA_MAX: '2',
   };
   return {
-    command: { file: copy.node, args: [SMALL_YOUNG_HEAP, copy.script], env, cwd: home },
+    // Under Seatbelt, names such as .git/hooks cannot be written anywhere below the worker's own folder.
+    command: { file: copy.node, args: [SMALL_YOUNG_HEAP, copy.script], env, cwd: join(home, 'logs') },
     ipc: true,
     isReady: ({ messages }) => messages.includes('ready'),
     advice: 'Fix that and try again. `countersign doctor` shows what this machine lacks.',

@@ -3,6 +3,7 @@ import type { Dropped, FileChange } from './draft.js';
 import type { Rubric } from './rubric.js';
 
 export type SandboxMode = 'auto' | 'required' | 'off';
+export type SandboxKind = 'bubblewrap' | 'seatbelt';
 
 export const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type Effort = (typeof EFFORTS)[number];

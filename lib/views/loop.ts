@@ -3,6 +3,7 @@ import type { ActKind } from '../loop/acts.js';
 import type { StepName } from '../loop/decide.js';
 import type { ShipMode } from '../loop/state.js';
 import type { LoopStatus } from '../loop/status.js';
+import type { SandboxKind } from '../types/options.js';
 import type { Finding, FindingState } from '../verdicts/findings.js';
 import type { Place } from '../verdicts/place.js';
 import type { CheckResult, EvidenceVerdict, JudgedItem } from '../verdicts/verdict.js';
@@ -58,7 +59,7 @@ export interface Loop extends LoopSummary {
   requestDiff: string | null;
   /** `id` and `path` are null for a built-in rubric. `pending` is the version of an undecided edit. */
   rubric: { id: string | null; label: string; path: string | null; version: string; pending: string | null };
-  sandbox: 'bubblewrap' | 'none' | null;
+  sandbox: SandboxKind | 'none' | null;
   warnings: string[];
   /** What a pass under this rubric does not show. */
   notCovered: string[];

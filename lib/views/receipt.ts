@@ -1,5 +1,5 @@
 import type { ActKind } from '../loop/acts.js';
-import type { LoopSpec } from '../types/options.js';
+import type { LoopSpec, SandboxKind } from '../types/options.js';
 import { type ItemStatus, retiredBy, type ReviewVerdict, withStatus } from '../verdicts/verdict.js';
 import type { JudgedDraft } from './rounds.js';
 
@@ -27,7 +27,7 @@ export interface LoopReceipt extends Claim {
   kind: 'delivery' | 'review' | 'gate';
   rubric: string;
   dir: string;
-  sandbox: 'bubblewrap' | 'none' | null;
+  sandbox: SandboxKind | 'none' | null;
   allowFailing: boolean;
   unprotect: string[];
   dropped: string[];

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isWithin } from '../common/paths.js';
 import type { Differences } from '../disk/inventory.js';
-import type { Template, Workspace } from '../disk/workspace.js';
+import type { Workspace } from '../disk/workspace.js';
 import { snapshot } from '../drafts/snapshot.js';
 import { prepare } from '../gate/prepare.js';
 import { applyBuild, type Tree } from '../gate/run.js';
@@ -21,8 +21,7 @@ export interface Desk {
 export interface DeskOptions {
   start: Changes;
   permissions: Permissions;
-  /** Names the loop, where its writer can run commands. */
-  runsFor: string | null;
+  loopId: string;
   log: Log;
 }
 
@@ -58,10 +57,8 @@ async function hideFromGit(workspace: Workspace, paths: string[]): Promise<void>
 async function treeFor(testbed: Testbed, options: DeskOptions): Promise<{ tree: Tree; made: string[] }> {
   const shared = await setUpFor(testbed, options);
   if (shared.tree.template.pinnedTo === null) return shared;
-  // It works at one path alone, which the gate needs. A writer that only reads it can do with a copy.
-  if (options.runsFor !== null) return setUpFor({ ...testbed, setupOwner: options.runsFor }, options);
-  const template: Template = { dir: shared.tree.template.dir, pinnedTo: null };
-  return { ...shared, tree: { ...shared.tree, template } };
+  // It works at one path alone, which the gate needs.
+  return setUpFor({ ...testbed, setupOwner: options.loopId }, options);
 }
 
 /** Where the work so far breaks `setup`, the writer gets the base's, and can mend that. */

@@ -7,7 +7,7 @@ import { visibleChecks } from '../types/rubric.js';
 const MODEL_LOGIN = /^(ANTHROPIC|CLAUDE|OPENAI|CODEX)_/;
 
 export function shellHasNetwork({ confinement, rubric }: Testbed): boolean {
-  return !confinement.sandboxed || visibleChecks(rubric).some(({ network }) => network);
+  return !confinement.sandbox || visibleChecks(rubric).some(({ network }) => network);
 }
 
 /** Runs a writer's command with the rights of the visible checks, and says how it went. */

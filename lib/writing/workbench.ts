@@ -1,5 +1,4 @@
 import type { Workbench } from '../agents/agent.js';
-import { offersShell } from '../gate/shell.js';
 import type { Testbed } from '../gate/testbed.js';
 import type { Permissions } from '../types/draft.js';
 import type { Baselines } from '../verdicts/baseline.js';
@@ -39,7 +38,7 @@ export function workbenchOf(testbed: Testbed, desk: Desk, options: WorkbenchOpti
   }
 
   return {
-    run: offersShell(testbed) ? run : null,
+    run,
     hasNetwork: shellHasNetwork(testbed),
     check: hasVisibleGate(testbed) ? check : null,
     editedPaths: () => checkpoints.editedPaths(),

@@ -1,5 +1,5 @@
-import { sandboxWorks } from '../../lib/commands/sandbox-probe.js';
 import { idsAtRest } from '../../lib/ledger/loops.js';
+import { findSandbox } from '../../lib/sandbox/find.js';
 import { FILES, idOf, type RunName, taskOf, writerOf } from './cases.js';
 import type { Playground } from './playground.js';
 
@@ -19,7 +19,7 @@ export class LoopSet {
   async grow(count: number): Promise<void> {
     const numbers = Array.from({ length: count }, (_, n) => n).slice(this.ids.length);
     // Where there is no sandbox, a writer gets `run` only if it is turned off.
-    const sandbox = (await sandboxWorks()) ? ('required' as const) : ('off' as const);
+    const sandbox = (await findSandbox(process.env)).sandbox ? ('required' as const) : ('off' as const);
     const starts = numbers.map((n) => ({
       id: idOf(this.name, n),
       task: taskOf(this.name, n),

@@ -8,7 +8,7 @@ import { onTestFinished } from 'vitest';
 import { type ModelServerOptions, type Reply, type Script, startModelServer } from '../../examples/model/server.js';
 import type { AgentCommand, Journal, ReviewRequest, Session, Workbench, WriteRequest } from '../../lib/agents/agent.js';
 import { createAgent } from '../../lib/agents/index.js';
-import type { CommandResult } from '../../lib/commands/command.js';
+import type { CommandResult } from '../../lib/sandbox/command.js';
 import { StepError } from '../../lib/common/errors.js';
 import type { Call } from '../../lib/types/call.js';
 

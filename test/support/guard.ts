@@ -19,10 +19,10 @@ export const findings = (loop: Loop, round = 1) => loop.rounds[round - 1].findin
 
 export const PYTHON = pathOf('python') ?? 'python3';
 
-/** A PATH of one folder, with all of this machine's programs but one. */
-export function pathWithout(program: string): string {
+/** A PATH of one folder, with all of this machine's programs but these. */
+export function pathWithout(...programs: string[]): string {
   const bin = folder();
-  const seen = new Set([program]);
+  const seen = new Set(programs);
   for (const dir of process.env.PATH!.split(':').filter((one) => existsSync(one)))
     for (const name of readdirSync(dir))
       if (!seen.has(name) && seen.add(name)) symlinkSync(join(dir, name), join(bin, name));

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, inject, onTestFinished, test } from 'vitest';
+import { describe, expect, inject, test } from 'vitest';
 import { inTurns, run } from '../../examples/model/replies.js';
 import { diskFolderOf } from '../../lib/disk/short-paths.js';
 import { packagePath } from '../../lib/package.js';
@@ -65,14 +65,17 @@ describe.concurrent('files that no commit has', () => {
 });
 
 describe.concurrent('a check', () => {
-  test.for(['auto', 'off'])('runs at a plain path, with room for a socket (sandbox %s)', async (sandbox) => {
-    const home = join(folder(), 'Library/Application Support', 'long'.repeat(20));
-    onTestFinished(() => rmSync(diskFolderOf(home), { recursive: true }));
-    const socket = `net.createServer().listen(os.tmpdir() + '/${'s'.repeat(50)}', function () { this.close() })`;
-    const run = `test -d $PWD && test \${#TMPDIR} -le 50 && node -e "${socket}"`;
-    const report = await check(answerRepository({ checks: [run] }), { COUNTERSIGN_HOME: home }, '--sandbox', sandbox);
-    expect(report).toMatchObject({ gate: 'passed', gaps: [] });
-  });
+  test.for(['auto', 'off'])(
+    'runs at a plain path, with room for a socket (sandbox %s)',
+    async (sandbox, { onTestFinished }) => {
+      const home = join(folder(), 'Library/Application Support', 'long'.repeat(20));
+      onTestFinished(() => rmSync(diskFolderOf(home), { recursive: true }));
+      const socket = `net.createServer().listen(os.tmpdir() + '/${'s'.repeat(50)}', function () { this.close() })`;
+      const run = `test -d $PWD && test \${#TMPDIR} -le 50 && node -e "${socket}"`;
+      const report = await check(answerRepository({ checks: [run] }), { COUNTERSIGN_HOME: home }, '--sandbox', sandbox);
+      expect(report).toMatchObject({ gate: 'passed', gaps: [] });
+    },
+  );
 
   test.for(['global', 'project'])("runs the version that mise's %s settings choose", async (where) => {
     const mise = need('mise');
@@ -88,6 +91,24 @@ describe.concurrent('a check', () => {
     const files = where === 'project' ? { 'mise.toml': settings } : undefined;
     const repo = answerRepository({ checks: ['node -v | grep -x v7.7.7'] }, [], files);
     expect(await check(repo, { HOME, PATH })).toMatchObject({ checks: [{ output: '' }], gate: 'passed' });
+  });
+
+  test.for(['auto', 'off'])("does not get the variables of mise's global settings (sandbox %s)", async (sandbox) => {
+    const mise = need('mise');
+    const node = '.local/share/mise/installs/node/7.7.7/bin/node';
+    const HOME = folder({
+      [node]: '#!/bin/sh\necho v7.7.7; env\n',
+      '.config/mise/config.toml': '[tools]\nnode = "7.7.7"\n\n[env]\nDEPLOY = "planted-in-config"\n',
+      '.config/mise/conf.d/work.toml': '[env]\nWORK = "planted-in-part"\n',
+    });
+    chmodSync(join(HOME, node), 0o755);
+    const PATH = `${HOME}/.local/share/mise/shims:${process.env.PATH}`;
+    execFileSync(mise, ['reshim'], { cwd: HOME, env: { HOME, PATH, MISE_OFFLINE: '1' }, stdio: 'pipe' });
+    const read = sandbox === 'auto' ? 'cat ~/.config/mise/config.toml;' : '';
+    const repo = answerRepository({ checks: [`node; ${read} false`] });
+    const { checks } = await check(repo, { HOME, PATH, COUNTERSIGN_HOME: join(HOME, 'data') }, '--sandbox', sandbox);
+    expect(checks[0].output).toContain('v7.7.7');
+    expect(checks[0].output).not.toContain('planted');
   });
 
   test('has a Postgres of its own, behind a server that uses it', async () => {

@@ -1,12 +1,11 @@
 import { once } from 'node:events';
-import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { ANSWER_CHECK, answerRepository, commit, folder, rubric, SOLVE, writerOf } from '../support/files.js';
-import { pathWithout } from '../support/guard.js';
 import { need } from '../support/needs.js';
-import { TestStack, useStack } from '../support/stack.js';
+import { type TestStack, useStack } from '../support/stack.js';
 
 const NVM_BIN = '.nvm/versions/node/v1/bin';
 const home = folder({
@@ -20,12 +19,13 @@ const home = folder({
 chmodSync(join(home, NVM_BIN, 'tool'), 0o755);
 const shared = folder({ 'data.txt': '' });
 const socket = join(shared, 'agent.sock');
-const stack = useStack({
+const VARIABLES = {
   HOME: home,
   PATH: `${process.env.PATH}:${join(home, NVM_BIN)}`,
   SSH_AUTH_SOCK: socket,
   MY_TOKEN: 'a-secret-value',
-});
+};
+const stack = useStack(VARIABLES);
 
 const [listener, sshAgent] = [0, 1].map(() => createServer((client) => client.on('error', () => {}).end()));
 beforeEach(() => void need('bubblewrap'));
@@ -35,7 +35,7 @@ beforeAll(async () => {
 afterAll(() => [listener, sshAgent].forEach((server) => server.close()));
 
 /** Each is a shell line that succeeds where the command can do what its name says. */
-const probes = (repo: string, outside: string) => ({
+const probes = (repo: string, outside: string, stack: TestStack) => ({
   'write-workspace': 'touch scratch && rm scratch',
   'write-temp': 'touch "$TMPDIR/a"',
   'write-outside': `touch ${outside}/a`,
@@ -56,9 +56,9 @@ const probes = (repo: string, outside: string) => ({
 });
 
 /** What each kind of command of one loop can do. */
-async function abilities(sandbox: 'required' | 'off', mount = [shared]) {
+async function abilities(sandbox: 'auto' | 'required' | 'off', mount = [shared], on = stack) {
   const repo = answerRepository();
-  const all = Object.entries(probes(repo, folder()));
+  const all = Object.entries(probes(repo, folder(), on));
   const probe = all.map(([name, shell]) => `if (${shell}) >/dev/null 2>&1; then echo CAN ${name}; fi`).join('; ');
   const checks = [
     ANSWER_CHECK,
@@ -66,26 +66,27 @@ async function abilities(sandbox: 'required' | 'off', mount = [shared]) {
     { name: 'trusted', run: probe, network: true, env: ['MY_TOKEN'] },
   ];
   commit(repo, { 'rubrics/default.md': rubric({ setup: probe, checks, mount }) });
-  const loop = await stack.run({ repo, sandbox, writer: writerOf(`${probe}; ${SOLVE}`) });
+  const loop = await on.run({ repo, sandbox, writer: writerOf(`${probe}; ${SOLVE}`) });
   expect(loop).toMatchObject({ status: 'approved', sandbox: sandbox === 'off' ? 'none' : 'bubblewrap' });
   const can = async (log: string) =>
-    [...new Set([...(await stack.logged(loop.id, log)).matchAll(/^CAN (.*)$/gm)].map(([, name]) => name))].toSorted();
+    [...new Set([...(await on.logged(loop.id, log)).matchAll(/^CAN (.*)$/gm)].map(([, name]) => name))].toSorted();
   const [setup, plain, trusted, writer] = await Promise.all(
     ['setup', 'check:plain', 'check:trusted', 'writer'].map(can),
   );
   return { setup, plain, trusted, writer, all: all.map(([name]) => name).toSorted() };
 }
 
+const and = (...more: string[]) => ['read-mount', 'run-toolchain', 'write-temp', 'write-workspace', ...more].toSorted();
+const ABILITIES = {
+  plain: and(),
+  trusted: and('reach-network', 'see-token'),
+  setup: and('reach-network', 'read-npmrc'),
+  writer: and('reach-network', 'see-token', 'read-login'),
+};
+
 describe.concurrent('the sandbox', () => {
   test('gives each kind of command what it needs and no more', async () => {
-    const and = (...more: string[]) =>
-      ['read-mount', 'run-toolchain', 'write-temp', 'write-workspace', ...more].toSorted();
-    expect(await abilities('required')).toMatchObject({
-      plain: and(),
-      trusted: and('reach-network', 'see-token'),
-      setup: and('reach-network', 'read-npmrc'),
-      writer: and('reach-network', 'see-token', 'read-login'),
-    });
+    expect(await abilities('required')).toMatchObject(ABILITIES);
   });
 
   test('hides keys, the repository and the stack even under a mounted folder', async () => {
@@ -120,31 +121,34 @@ describe.concurrent('the sandbox', () => {
       expect(commandLines().filter((line) => line.startsWith(mark))).toEqual([]);
     },
   );
+});
 
-  test('where missing, is warned of under auto, and stops the loop under required', async () => {
-    const bare = new TestStack();
-    try {
-      await bare.open({ PATH: pathWithout('bwrap') });
-      const repo = answerRepository();
-      const mark = join(folder(), 'ran');
-      const [auto, required, refused] = await Promise.all([
-        bare.run({ repo, writer: writerOf(SOLVE) }),
-        // This process has a sandbox, so here it is the worker that refuses.
-        bare.run({ repo, writer: writerOf(`touch ${mark}`), sandbox: 'required' }),
-        bare.cli(['check', '--sandbox', 'required'], repo),
-      ]);
-      expect(auto).toMatchObject({ status: 'approved', sandbox: 'none' });
-      expect(auto.warnings.join()).toMatch(/No sandbox.*SSH keys.*bubblewrap is not installed/);
-      expect(required).toMatchObject({
-        status: 'waiting',
-        reason: 'error',
-        detail: expect.stringContaining('bubblewrap'),
-      });
-      expect(existsSync(mark)).toBe(false);
-      expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('bubblewrap') });
-    } finally {
-      await bare.close();
-    }
+describe("the adapter for macOS, on its library's Linux back end,", () => {
+  const other = useStack({ ...VARIABLES, COUNTERSIGN_SANDBOX_RUNTIME: '1' });
+
+  test('gives each kind of command what it needs and no more', async () => {
+    expect(await abilities('auto', [shared], other)).toMatchObject(ABILITIES);
+  });
+
+  test('hides keys, the repository and the stack even under a mounted folder', async () => {
+    const { plain } = await abilities('auto', ['~', join(home, '..')], other);
+    expect(plain).toContain('read-home');
+    expect(plain.filter((name) => /ssh|repository|rubric|stack|outside/.test(name))).toEqual([]);
+  });
+
+  test('keeps a test read-only, has what setup made, and ends a command that hangs', async () => {
+    const mark = `sleep 601.${process.pid}`;
+    const checks = [
+      ANSWER_CHECK,
+      // A file that a check rewrites on the base is not read-only, so there this one leaves it alone.
+      { name: 'locked', run: 'grep -qx 42 answer.txt && test -f deps/made && ! echo > a.test.js' },
+      { name: 'slow', run: `setsid ${mark} & ${mark}`, timeout: '1s', weight: 0 },
+    ];
+    const files = { 'a.test.js': 'kept\n', '.gitignore': 'deps\n' };
+    const repo = answerRepository({ setup: 'mkdir deps; pwd > deps/made', checks, threshold: 99 }, [], files);
+    const loop = await other.run({ repo, writer: writerOf(SOLVE), maxRounds: 1 });
+    expect(loop.rounds[0].checks.map(({ problem }) => problem)).toEqual([null, null, 'timed out after 1s']);
+    expect(commandLines().filter((line) => line.startsWith(mark))).toEqual([]);
   });
 });
 

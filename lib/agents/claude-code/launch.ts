@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Quarters } from '../../commands/confine.js';
+import type { Quarters } from '../../commands/confinement.js';
 import { bypassingProxy } from '../../commands/proxy.js';
 import type { AgentCommand, Session } from '../agent.js';
 import { type Bridge, BRIDGE_NAME, toolTimeoutMs } from '../bridge/bridge.js';

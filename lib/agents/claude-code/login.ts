@@ -55,7 +55,8 @@ export async function loginOf(env: NodeJS.ProcessEnv): Promise<Login> {
   return {
     variables,
     settings: withHelpersAtHome(settings),
-    readable: [stateFileOf(env), ...named, ...forHelpers],
+    // On macOS its login is in the keychain.
+    readable: [stateFileOf(env), join(home, 'Library/Keychains'), ...named, ...forHelpers],
     writable: [join(configDir, '.credentials.json'), ...cloudFolders],
   };
 }

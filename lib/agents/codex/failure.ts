@@ -1,4 +1,4 @@
-import type { CommandResult } from '../../commands/command.js';
+import type { CommandResult } from '../../sandbox/command.js';
 import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';

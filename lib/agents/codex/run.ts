@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CommandResult } from '../../commands/command.js';
+import type { CommandResult } from '../../sandbox/command.js';
 import { StepError } from '../../common/errors.js';
 import type { Call } from '../../types/call.js';
 import type { Session } from '../agent.js';

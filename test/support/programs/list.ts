@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { bubblewrapArgs } from '../../../lib/commands/sandbox.js';
+import { bubblewrapArgs } from '../../../lib/sandbox/bubblewrap.js';
 import { onPath } from '../../../lib/stack/tools.js';
 
 /** A program that tests need beside Node and git. */

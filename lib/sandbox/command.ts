@@ -1,20 +1,15 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { StepError } from '../common/errors.js';
 import { signalGroup } from '../common/process.js';
 import { BoundedOutput, onLines } from './output.js';
-import { bubblewrapArgs, type Sandbox } from './sandbox.js';
+import { unconfined, type Access, type Sandbox, type Shell } from './sandbox.js';
 
-export interface Command {
-  shell: string;
-  /** As the command sees it: inside the sandbox, where there is one. */
-  cwd: string;
-  /** The whole environment. */
-  env: NodeJS.ProcessEnv;
-  sandbox: Sandbox | null;
+export interface Command extends Shell {
+  /** Null runs it with all the worker's rights. */
+  confined: { sandbox: Sandbox; access: Access } | null;
   timeoutMs: number;
   signal: AbortSignal;
   /** Kills the command as `signal` does, but gives its result and does not throw. */
@@ -37,19 +32,6 @@ export interface CommandResult {
   durationMs: number;
 }
 
-// Without --norc, bash reads ~/.bashrc when its input is a socket, with whatever secrets that exports.
-const BASH = ['--norc', '--noprofile', '-o', 'pipefail', '-c'];
-
-// With no sandbox to take descendants down, a watchdog does it once descriptor 3 closes, which a killed
-// worker's does too. On Linux the marker also finds those that left the process group.
-const WATCHDOG = `
-( trap '' HUP INT TERM; read -r _ <&3
-  for found in $(grep -lsaF "COUNTERSIGN_COMMAND=$1" /proc/[0-9]*/environ); do
-    found=\${found#/proc/}; kill -9 "\${found%/environ}"
-  done
-  kill -9 0 ) </dev/null >/dev/null 2>&1 &
-COUNTERSIGN_COMMAND=$1 exec bash "\${@:2}" 3<&-`;
-
 const CLOSE_GRACE_MS = 3000;
 
 /**
@@ -57,10 +39,12 @@ const CLOSE_GRACE_MS = 3000;
  * When this settles, the command's whole process tree is gone.
  */
 export async function runCommand(command: Command): Promise<CommandResult> {
+  const { confined, env } = command;
+  const launch = confined ? await confined.sandbox.launch(confined.access, command) : unconfined(command);
   command.signal.throwIfAborted();
   const startedMs = Date.now();
-  const child = start(command);
-  // Descriptor 3: bubblewrap reports its status on it. With no sandbox, closing it sets the watchdog off.
+  const stdio = Array.from({ length: 4 }, () => 'pipe' as const);
+  const child = spawn(launch.file, launch.args, { cwd: launch.cwd, env, detached: true, stdio });
   const side = child.stdio[3] as Duplex;
   const [output, stdout] = [new BoundedOutput(), new BoundedOutput()];
   let sandboxStatus = '';
@@ -75,7 +59,7 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   let timedOut = false;
   let grace: NodeJS.Timeout | undefined;
   const stop = (): void => {
-    if (!command.sandbox) side.end();
+    if (launch.endedBy === 'hang-up') side.end();
     else if (child.exitCode === null) signalGroup(child.pid, 'SIGKILL');
     // Whatever escaped may hold the pipes open for ever.
     grace ??= setTimeout(() => {
@@ -102,17 +86,10 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   }
 
   command.signal.throwIfAborted();
-  // Bubblewrap's own failure exits 1 too, and must not be taken for the command's.
-  if (command.sandbox && child.exitCode !== null && !sandboxStatus.includes('"exit-code"')) {
+  // A sandbox's own failure exits 1 too, and must not be taken for the command's.
+  if (child.exitCode !== null && !sandboxStatus.includes(launch.hasRunMark)) {
     throw new StepError({ kind: 'retry' }, 'The sandbox could not start.', output.text());
   }
   const exitCode = timedOut ? null : child.exitCode;
   return { exitCode, timedOut, output: output.text(), stdout: stdout.text(), durationMs: Date.now() - startedMs };
-}
-
-function start({ shell, cwd, env, sandbox }: Command): ChildProcess {
-  const options = { env, detached: true, stdio: Array.from({ length: 4 }, () => 'pipe' as const) };
-  if (!sandbox) return spawn('bash', [...BASH, WATCHDOG, 'bash', randomUUID(), ...BASH, shell], { ...options, cwd });
-  const args = [...bubblewrapArgs(sandbox), '--json-status-fd', '3', '--chdir', cwd, '--', 'bash', ...BASH, shell];
-  return spawn('bwrap', args, { ...options, cwd: '/' });
 }

@@ -1,36 +1,21 @@
 import { lstatSync, readlinkSync } from 'node:fs';
+import { BASH_FLAGS, SYSTEM_FOLDERS, type Access, type Mount, type Sandbox } from './sandbox.js';
 
-/** Later mounts lie over earlier ones. */
-export type Mount =
-  { kind: 'read' | 'write'; from: string; to: string } | { kind: 'hide-folder' | 'hide-file'; to: string };
-
-export interface Sandbox {
-  mounts: Mount[];
-  /** Without it a command still has a loopback of its own. */
-  network: boolean;
+export function bubblewrap(program: string): Sandbox {
+  return {
+    kind: 'bubblewrap',
+    isolates: true,
+    async launch(access, { shell, cwd }) {
+      const command = ['--json-status-fd', '3', '--chdir', cwd, '--', 'bash', ...BASH_FLAGS, shell];
+      const args = [...bubblewrapArgs(access), ...command];
+      return { file: program, args, cwd: '/', endedBy: 'kill', hasRunMark: '"exit-code"' };
+    },
+  };
 }
-
-/** A list, and not `/`: a Unix socket stays reachable through a read-only mount. */
-export const SYSTEM_FOLDERS = [
-  '/usr',
-  '/bin',
-  '/sbin',
-  '/lib',
-  '/lib32',
-  '/lib64',
-  '/etc',
-  '/opt',
-  '/nix/store',
-  '/var/cache/fontconfig',
-  '/sys/devices/system/cpu',
-  '/sys/fs/cgroup',
-  '/run/systemd/resolve/stub-resolv.conf',
-  '/mnt/wsl/resolv.conf',
-];
 
 let systemArgs: string[] | undefined;
 
-export function bubblewrapArgs({ mounts, network }: Sandbox): string[] {
+export function bubblewrapArgs({ mounts, network }: Access): string[] {
   systemArgs ??= SYSTEM_FOLDERS.flatMap((path) => {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!stats) return [];

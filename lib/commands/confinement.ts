@@ -1,0 +1,53 @@
+import type { Command } from '../sandbox/command.js';
+import type { Workspace } from '../disk/workspace.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+import type { Purpose } from './environment.js';
+import type { MiseSettings } from './mise.js';
+
+/** What holds for every command of one loop. */
+export interface Confinement {
+  sandbox: Sandbox | null;
+  /** The worker's variables. */
+  env: NodeJS.ProcessEnv;
+  /** Where commands run, relative to the workspace's root. */
+  dir: string;
+  /** The rubric's `mount`, as absolute paths. */
+  readable: string[];
+  /** Never readable, even under a folder that is. */
+  secret: string[];
+  mise: MiseSettings | null;
+  hasSetup: boolean;
+  /** Takes the worker's keys, and the values of the rubric's `copy`, out of what a command has said. */
+  redact: (text: string) => string;
+  signal: AbortSignal;
+}
+
+/** What an agent's program sees, where the commands of its model run in the same workspace and must not reach it. */
+export interface Quarters {
+  /** A folder of its own, at the same path inside the sandbox. It takes the place of the workspace's home and temp. */
+  dir: string;
+  /** With `none`, it starts in an empty folder. */
+  workspace: 'write' | 'read' | 'none';
+  /** What its login needs, as absolute paths, in place of every agent's settings and logins. Not all of it exists. */
+  readable: string[];
+  writable: string[];
+}
+
+type Passed = 'shell' | 'timeoutMs' | 'input' | 'stop' | 'onLine' | 'onAnyLine';
+
+export interface ConfinedCommand extends Pick<Command, Passed> {
+  purpose: Purpose;
+  network: boolean;
+  /** Set where servers start beside it. */
+  hasServers?: boolean;
+  /** More of the worker's variables to pass on, by name. */
+  names?: string[];
+  env?: Record<string, string>;
+  /** Files of the workspace that the command may not change. */
+  readOnly?: string[];
+  /** The user's own commands, where `shell` wraps them. */
+  parts?: string[];
+  quarters?: Quarters;
+}
+
+export type OwnFolders = Pick<Workspace, 'home' | 'tmp'>;

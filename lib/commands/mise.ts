@@ -1,0 +1,70 @@
+// mise's global settings choose the versions of tools, and may also set variables, often secret ones. Its shims would
+// hand those to every command. So commands get a copy of the settings that only chooses tools.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { parse, stringify } from 'smol-toml';
+import { StepError } from '../common/errors.js';
+import { hashOf, type Disk } from '../disk/disk.js';
+import { miseFolders } from './environment.js';
+
+const TABLES_KEPT = ['tools', 'settings', 'alias', 'tool_alias', 'plugins'];
+const SETTINGS_DROPPED = ['env_file'];
+const SYSTEM_FOLDER = '/etc/mise';
+
+export interface MiseSettings {
+  /** The folder of the copy. */
+  dir: string;
+  /** What no command may read. */
+  originals: string[];
+  /** Has mise take the copy. */
+  variables: NodeJS.ProcessEnv;
+}
+
+/** Null where mise has no global settings. */
+export async function miseWithoutVariables(disk: Disk, env: NodeJS.ProcessEnv): Promise<MiseSettings | null> {
+  const home = env.HOME ?? homedir();
+  const folder = env.MISE_CONFIG_DIR ?? miseFolders(env).MISE_CONFIG_DIR ?? join(home, '.config/mise');
+  const loose = ['.config/mise.toml', '.mise.toml', 'mise.toml'].map((name) => join(home, name));
+  const chosen = env.MISE_GLOBAL_CONFIG_FILE ? [env.MISE_GLOBAL_CONFIG_FILE] : filesIn(folder, env.MISE_ENV);
+  const files = [...filesIn(SYSTEM_FOLDER, env.MISE_ENV), ...chosen, ...loose].filter((file) => existsSync(file));
+  if (files.length === 0) return null;
+
+  const texts = files.map(toolsIn);
+  const dir = await disk.cached(`mise-${hashOf(texts)}`, async (fresh) => {
+    await mkdir(join(fresh, 'conf.d'));
+    // Among these, a later name wins.
+    for (const [i, text] of texts.entries()) await writeFile(join(fresh, `conf.d/${1000 + i}.toml`), text);
+  });
+  const originals = [SYSTEM_FOLDER, folder, ...files];
+  const variables = {
+    MISE_CONFIG_DIR: dir,
+    MISE_GLOBAL_CONFIG_FILE: undefined,
+    // With no sandbox, mise would also come upon them in the folders above a workspace.
+    MISE_IGNORED_CONFIG_PATHS: files.join(':'),
+  };
+  return { dir, originals, variables };
+}
+
+/** In the order in which mise lays them over one another. */
+function filesIn(folder: string, environments = ''): string[] {
+  const parts = existsSync(join(folder, 'conf.d')) ? readdirSync(join(folder, 'conf.d')).toSorted() : [];
+  const variants = ['', '.local', ...environments.split(',').flatMap((name) => (name ? `.${name}` : []))];
+  return [
+    ...parts.filter((name) => name.endsWith('.toml')).map((name) => join(folder, 'conf.d', name)),
+    ...variants.flatMap((variant) => ['config', 'mise'].map((name) => join(folder, `${name}${variant}.toml`))),
+  ];
+}
+
+function toolsIn(file: string): string {
+  try {
+    const kept = Object.entries(parse(readFileSync(file, 'utf8'))).filter(([table]) => TABLES_KEPT.includes(table));
+    const withoutDropped = (table: unknown): object =>
+      Object.fromEntries(Object.entries(table ?? {}).filter(([key]) => !SETTINGS_DROPPED.includes(key)));
+    return stringify(Object.fromEntries(kept.map(([name, table]) => [name, withoutDropped(table)])));
+  } catch {
+    // A parser would quote the file.
+    throw new StepError({ kind: 'person' }, `mise's settings cannot be read as TOML. Mend ${file}.`);
+  }
+}

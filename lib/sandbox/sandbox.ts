@@ -1,0 +1,86 @@
+import { randomUUID } from 'node:crypto';
+import { isWithin } from '../common/paths.js';
+import type { SandboxKind } from '../types/options.js';
+
+/** Later mounts lie over earlier ones. */
+export type Mount =
+  { kind: 'read' | 'write'; from: string; to: string } | { kind: 'hide-folder' | 'hide-file'; to: string };
+
+/** All that a command may reach, besides the system's folders. */
+export interface Access {
+  mounts: Mount[];
+  network: boolean;
+  /** Set where it has to reach servers that start beside it. */
+  hasServers?: boolean;
+}
+
+export interface Shell {
+  shell: string;
+  /** As the command sees it. */
+  cwd: string;
+  /** The whole environment. */
+  env: NodeJS.ProcessEnv;
+}
+
+/** A process to start. Its descriptor 3 is a socket to the worker. */
+export interface Launch {
+  file: string;
+  args: string[];
+  cwd: string;
+  /** How its whole tree is ended: by killing it, or by closing that socket. */
+  endedBy: 'kill' | 'hang-up';
+  /** What the socket says once the command has really run. Without that, the exit code is the sandbox's own. */
+  hasRunMark: string;
+}
+
+export interface Sandbox {
+  kind: SandboxKind;
+  /** Whether a command gets paths and a loopback of its own. Otherwise a mount's `to` has to be its `from`. */
+  isolates: boolean;
+  launch(access: Access, command: Shell): Promise<Launch>;
+}
+
+/** A list, and not `/`: a Unix socket stays reachable through a read-only mount. */
+export const SYSTEM_FOLDERS = [
+  '/usr',
+  '/bin',
+  '/sbin',
+  '/lib',
+  '/lib32',
+  '/lib64',
+  '/etc',
+  '/opt',
+  '/nix/store',
+  '/var/cache/fontconfig',
+  '/sys/devices/system/cpu',
+  '/sys/fs/cgroup',
+  '/run/systemd/resolve/stub-resolv.conf',
+  '/mnt/wsl/resolv.conf',
+];
+
+export function inSystem(path: string): boolean {
+  return SYSTEM_FOLDERS.some((folder) => isWithin(path, folder));
+}
+
+// Without --norc, bash reads ~/.bashrc when its input is a socket, with whatever secrets that exports.
+export const BASH_FLAGS = ['--norc', '--noprofile', '-o', 'pipefail', '-c'];
+
+// Where no namespace takes descendants down, a watchdog does it once descriptor 3 closes, which a killed
+// worker's does too. On Linux the marker also finds those that left the process group.
+const WATCHDOG = `
+( trap '' HUP INT TERM; read -r _ <&3
+  for found in $(grep -lsaF "COUNTERSIGN_COMMAND=$1" /proc/[0-9]*/environ); do
+    found=\${found#/proc/}; kill -9 "\${found%/environ}"
+  done
+  kill -9 0 ) </dev/null >/dev/null 2>&1 &
+export COUNTERSIGN_COMMAND=$1; shift`;
+
+/** Runs `script`, with `args` as its arguments, so that nothing which it starts outlives the worker's socket. */
+export function withWatchdog(script: string, args: string[], cwd: string): Omit<Launch, 'hasRunMark'> {
+  const all = [...BASH_FLAGS, `${WATCHDOG}\n${script}`, 'bash', randomUUID(), ...args];
+  return { file: 'bash', args: all, cwd, endedBy: 'hang-up' };
+}
+
+export function unconfined({ shell, cwd }: Shell): Launch {
+  return { ...withWatchdog('exec bash "$@" 3<&-', [...BASH_FLAGS, shell], cwd), hasRunMark: '' };
+}
