@@ -20,6 +20,7 @@ import { nextMove } from '../lib/merging/land.js';
 import type { MergeContext } from '../lib/merging/stack.js';
 import { stopLanding } from '../lib/merging/stop.js';
 import { currentLoopId, type Services } from './services.js';
+import { withOwnVariables } from './variables.js';
 
 /** What a landing or a plan does next, and how it stands in the Temporal UI. */
 export interface Advance {
@@ -47,7 +48,8 @@ export async function advanceLanding(services: Services): Promise<Advance> {
   const landing = await findLanding(ledger, currentLoopId());
   if (!landing?.open) return { next: 'end', story: landing ? storyOf(landing) : 'The ledger has no such landing.' };
   try {
-    return { next: await move(services, landing), story: storyOf(landing) };
+    const next = await withOwnVariables(services, landing.spec, (own) => move(own, landing));
+    return { next, story: storyOf(landing) };
   } catch (error) {
     throwIfWorthRetrying(error);
     await ledger.transaction((db) => stopLanding(db, landing, 'failed', messageOf(error)));
@@ -91,7 +93,9 @@ async function joinOrSayWhy(services: Services, plan: Parent, step: LoopRecord):
   const { source, target } = step.spec;
   try {
     if (source.kind !== 'repo') throw new Error('A document has no branches.');
-    return await join(contextOf(services, source, target), plan.id, { ...step.spec, source });
+    return await withOwnVariables(services, step.spec, (own) =>
+      join(contextOf(own, source, target), plan.id, { ...step.spec, source }),
+    );
   } catch (error) {
     throwIfWorthRetrying(error);
     const advice = `Mend that, then use \`countersign retry ${step.id}\`.`;

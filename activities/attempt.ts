@@ -25,6 +25,7 @@ import type { Verdicts } from '../lib/verdicts/verdict.js';
 import { describeVerdict } from '../lib/views/wording.js';
 import { failAttempt, guardAgainstCrashes } from './failure.js';
 import { currentLoop, type Services } from './services.js';
+import { assertHasVariables, withOwnVariables } from './variables.js';
 
 export interface StepInput {
   /** 0 is the base. */
@@ -137,18 +138,25 @@ export async function attempt(
   const rubricMove = rubricMoveOf(loop, settledAt(version));
   if (rubricMove && step !== 'deliver' && step !== 'split') return rubricMove;
 
+  // Its workflow may not have heard of that yet, as when Temporal was away.
+  if (loop.cancelRequested && step !== 'deliver') return { kind: 'ended', outcome: { status: 'cancelled' } };
+
   // The server's clock orders the attempts of a loop, across workers and across runs.
   const lease = { loopId: loop.id, token: info.currentAttemptScheduledTimestampMs };
-  const current = new Attempt(services, loop, await rubricForStep(ledger, loop, version), lease, step, round);
-  try {
-    const begin = (db: Db): Promise<void> => takeLease(db, lease, { step, round, attempt: info.attempt, version });
-    if (loop.status === 'running') await begin(ledger);
-    else await ledger.transaction((db) => recordStatus(db, loop.id, { kind: 'working' }).then(() => begin(db)));
-    await guardAgainstCrashes(current);
-    return await work(current);
-  } catch (error) {
-    throw await failAttempt(current, error);
-  } finally {
-    current.waits.finish();
-  }
+  const rubric = await rubricForStep(ledger, loop, version);
+  return withOwnVariables(services, loop.spec, async (own) => {
+    const current = new Attempt(own, loop, rubric, lease, step, round);
+    try {
+      const begin = (db: Db): Promise<void> => takeLease(db, lease, { step, round, attempt: info.attempt, version });
+      if (loop.status === 'running') await begin(ledger);
+      else await ledger.transaction((db) => recordStatus(db, loop.id, { kind: 'working' }).then(() => begin(db)));
+      await guardAgainstCrashes(current);
+      await assertHasVariables(own, loop, rubric, step);
+      return await work(current);
+    } catch (error) {
+      throw await failAttempt(current, error);
+    } finally {
+      current.waits.finish();
+    }
+  });
 }

@@ -10,6 +10,7 @@ import { copyBaseLogs } from '../lib/ledger/logs.js';
 import { sharedBaseGate, type SharedGate } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
 import { NO_CHANGES } from '../lib/types/draft.js';
+import { variablesListedIn } from '../lib/types/rubric.js';
 import type { Attempt } from './attempt.js';
 
 /** Loops that run side by side on one base share one run of its checks. */
@@ -26,6 +27,7 @@ export async function checkBase(current: Attempt, testbed: Testbed): Promise<Tra
     loop.release,
     loop.rules,
     loop.spec.toolchain && toolchainKey(confinement.env),
+    variablesListedIn(rubric).map((name) => loop.spec.variables?.[name]),
     testbed.copies.map(({ path, stamp }) => [path, stamp]),
   );
   const row = {

@@ -1,4 +1,4 @@
-import { StepError } from '../lib/common/errors.js';
+import { StepError, Superseded } from '../lib/common/errors.js';
 import { waitingFor } from '../lib/common/waits.js';
 import { deliverBranch } from '../lib/git/deliver.js';
 import { assertReachable } from '../lib/git/store.js';
@@ -6,7 +6,7 @@ import { hasLapsedShip, lapseShipIfApproved, shipOf } from '../lib/ledger/acts.j
 import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/deliveries.js';
 import { storyOfDelivery } from '../lib/ledger/delivery-story.js';
 import { type Draft, draftOf } from '../lib/ledger/drafts.js';
-import { holdsLease, Superseded } from '../lib/ledger/lease.js';
+import { holdsLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
 import { notesAgainst } from '../lib/ledger/notes.js';

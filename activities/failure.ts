@@ -1,18 +1,21 @@
 import { activityInfo, ApplicationFailure, Context } from '@temporalio/activity';
-import { redactor } from '../lib/commands/secrets.js';
-import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
+import { redactor, secretsAmong } from '../lib/commands/secrets.js';
+import { isTransient, messageOf, ServiceError, StepError, Superseded } from '../lib/common/errors.js';
 import { clip } from '../lib/common/text.js';
 import { diskFull, saysDiskIsFull } from '../lib/disk/room.js';
 import { addEvent, countEvents } from '../lib/ledger/events.js';
-import { type Lease, Superseded, underLease } from '../lib/ledger/lease.js';
+import { type Lease, underLease } from '../lib/ledger/lease.js';
 import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
+import { hasCalled } from '../lib/ledger/spend.js';
 import type { StepName } from '../lib/loop/decide.js';
 import { FAILURES } from '../lib/loop/names.js';
+import { variablesListedIn, type Rubric } from '../lib/types/rubric.js';
 import type { Services } from './services.js';
 
 /** What of an attempt its failure needs. */
 interface Failing {
   services: Services;
+  rubric: Rubric;
   lease: Lease;
   step: StepName;
   round: number;
@@ -24,6 +27,8 @@ interface Failing {
 const ATTEMPTS = 3;
 /** For an overloaded provider or a broken connection: about half a minute in all. */
 const TRANSIENT_ATTEMPTS = 6;
+/** After those, the loop waits as at a limit, and holds no slot of a worker. */
+const OUTAGE_PAUSE_MS = 30_000;
 /** Attempts that died with their worker. They have an allowance of their own. */
 const CRASHES = 20;
 
@@ -52,10 +57,12 @@ export async function failAttempt(attempt: Failing, error: unknown): Promise<unk
     return ApplicationFailure.retryable(error.message, error.name);
 
   const { recovery, message, detail } = asStepError(error);
+  if (recovery.kind === 'retry' || recovery.kind === 'person') attempt.services.disk.cache.distrust();
   const { lease, step, round, progress, services } = attempt;
   const key = `${stepKey()}${progress}/`;
+  const redact = redactor(services.env, secretsAmong(services.env, variablesListedIn(attempt.rubric)));
   const record = async (db: Db): Promise<number> => {
-    const body = { step, round, message, detail: clip(redactor(services.env)(detail), 4000) };
+    const body = { step, round, message, detail: clip(redact(detail), 4000) };
     await addEvent(db, lease.loopId, { kind: 'attempt-failed', ...body }, key);
     return countEvents(db, lease.loopId, key);
   };
@@ -64,9 +71,16 @@ export async function failAttempt(attempt: Failing, error: unknown): Promise<unk
     ? underLease(services.ledger, lease, record)
     : attempt.save(record));
   if (recovery.kind === 'limit') return ApplicationFailure.nonRetryable(message, FAILURES.limit, recovery.resetAtMs);
-  if (recovery.kind !== 'retry') return ApplicationFailure.nonRetryable(message, FAILURES[recovery.kind]);
-  if (failures >= (recovery.transient ? TRANSIENT_ATTEMPTS : ATTEMPTS))
-    return ApplicationFailure.nonRetryable(message, FAILURES.person);
+  if (recovery.kind === 'person' || recovery.kind === 'budget')
+    return ApplicationFailure.nonRetryable(message, FAILURES[recovery.kind]);
+  if (failures >= (isTransient(recovery) ? TRANSIENT_ATTEMPTS : ATTEMPTS)) {
+    // An address that has never answered is more likely wrong than away.
+    const willPass =
+      recovery.kind === 'outage' && (recovery.cause === 'provider' || (await hasCalled(services.ledger, lease.loopId)));
+    return willPass
+      ? ApplicationFailure.nonRetryable(message, FAILURES.limit, Date.now() + OUTAGE_PAUSE_MS)
+      : ApplicationFailure.nonRetryable(message, FAILURES.person);
+  }
   return ApplicationFailure.create({ message, type: 'FailedAttempt', nextRetryDelay: 1000 * 2 ** (failures - 1) });
 }
 

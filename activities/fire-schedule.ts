@@ -13,17 +13,16 @@ import { readAgain } from '../lib/rubric/reading.js';
 import type { Source } from '../lib/types/options.js';
 import { failedFiringBody } from '../lib/views/webhook.js';
 import type { Services } from './services.js';
+import { withOwnVariables } from './variables.js';
 
 /** Makes a loop from a schedule's plan in the ledger, on the commit that its branch has now. */
-export async function fireSchedule(
-  { ledger }: Services,
-  { name, atMs }: { name: string; atMs: number },
-): Promise<Fired> {
+export async function fireSchedule(services: Services, { name, atMs }: { name: string; atMs: number }): Promise<Fired> {
+  const { ledger } = services;
   const [schedule] = await schedulesNamed(ledger, name);
   if (!schedule) throw ApplicationFailure.nonRetryable('The ledger has no such schedule.');
   const id = `${name}-${timestampOf(atMs)}`;
   try {
-    return await fire(ledger, schedule, id);
+    return await withOwnVariables(services, schedule.plan.spec, () => fire(ledger, schedule, id));
   } catch (error) {
     const isFinal =
       (error instanceof ApplicationFailure && error.nonRetryable) || activityInfo().attempt >= FIRING_ATTEMPTS;

@@ -1,9 +1,11 @@
 import { messageOf } from '../lib/common/errors.js';
 import { unwatched } from '../lib/common/waits.js';
+import { historyOf } from '../lib/git/history.js';
 import { draftsOf } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { receiptOfRound, saveReceipt } from '../lib/ledger/receipts.js';
+import { treesBetween } from '../lib/receipts/between.js';
 import { seal } from '../lib/receipts/envelope.js';
 import { receiptKey } from '../lib/receipts/key.js';
 import { addNotes } from '../lib/receipts/notes.js';
@@ -27,8 +29,13 @@ export async function issueReceipt({ ledger, disk, env }: Services, loop: LoopRe
   const { source } = loop.spec;
   if (source.kind !== 'repo') return;
   const { round, outcome, tree, commit } = result;
-  const statement = statementOf(tree, await receiptOfRound(ledger, loop, round, outcome));
+  const receipt = await receiptOfRound(ledger, loop, round, outcome);
   try {
+    const below = loop.spec.given?.onTopOf;
+    const between = below
+      ? await treesBetween(await historyOf(disk, source, [below]), { base: source.commit, commit: below, tree })
+      : undefined;
+    const statement = statementOf(tree, { ...receipt, between });
     const line = await saveReceipt(ledger, loop.id, await seal(statement, await receiptKey(disk.home, env)));
     await addNotes(disk, source, [{ object: commit ?? tree, line }]);
   } catch (error) {

@@ -2,7 +2,7 @@ import { continuationOf } from '../lib/ledger/chain.js';
 import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/details.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { listLoops } from '../lib/ledger/list-loops.js';
-import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
+import { resumptionOf, rubricMoveOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { lockLoop, recordStatus, saveState } from '../lib/ledger/status.js';
 import { verdictsOfRound } from '../lib/ledger/verdicts.js';
@@ -17,17 +17,19 @@ import {
 import { passes } from '../lib/loop/summary.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { issueRefusal } from './issue-receipt.js';
+import { keepUnfinished } from './keep-unfinished.js';
 import { currentLoop, currentLoopId, type Services } from './services.js';
+import { withOwnVariables } from './variables.js';
 
 // Released histories name these three activities, so they stay apart. Each hands a decision to `recordStatus`.
 
-/** Says in the ledger what a loop waits for, unless its rubric has moved meanwhile: then it gives that move. */
+/** Says in the ledger what a loop waits for, unless something has ended that wait meanwhile: then it gives that. */
 export function recordWait({ ledger }: Services, input: Waiting & { state?: LoopState }): Promise<Transition | null> {
   return ledger.transaction(async (db) => {
     await lockLoop(db, currentLoopId());
     const loop = await currentLoop(db);
-    const rubricMove = rubricMoveOf(loop, input.rubric);
-    if (rubricMove) return rubricMove;
+    const news = rubricMoveOf(loop, input.rubric) ?? resumptionOf(loop, input.hold);
+    if (news) return news;
     const detail = await describeWait(db, loop, input);
     await recordStatus(db, loop.id, { kind: 'wait', reason: input.reason }, { detail });
     if (input.state) await saveState(db, loop.id, input.state);
@@ -41,7 +43,11 @@ export async function recordEscalation(
 ): Promise<null> {
   const { ledger } = services;
   const id = currentLoopId();
-  if (!open && round !== null) await issueRefusal(services, await currentLoop(ledger), round);
+  if (!open) {
+    const loop = await currentLoop(ledger);
+    await keepUnfinished(services, loop);
+    if (round !== null) await withOwnVariables(services, loop.spec, (own) => issueRefusal(own, loop, round));
+  }
   const decision: Decision = open
     ? { kind: 'wait', reason: 'escalated', because: reason }
     : { kind: 'end', outcome: { status: 'escalated', reason } };
@@ -51,10 +57,12 @@ export async function recordEscalation(
   });
 }
 
-export function recordEnd(
-  { ledger }: Services,
+export async function recordEnd(
+  services: Services,
   { status, version }: { status: 'cancelled' | 'unchanged'; version: string },
 ): Promise<void> {
+  const { ledger } = services;
+  await keepUnfinished(services, await currentLoop(ledger));
   return ledger.transaction(async (db) => {
     const loop = await currentLoop(db);
     // `unchanged` exits 0, so like an approval it is worked out again from the ledger.

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WriteResult } from '../lib/agents/agent.js';
-import { redactor } from '../lib/commands/secrets.js';
 import { StepError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
@@ -54,7 +53,7 @@ export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
     if (ended.ending === 'budget' && isDeepStrictEqual(changes.files, start.files)) throw ended.error;
     assertNoKeys(testbed, changes, env);
     const { ending, words } = endingOf(ended, request.canAsk);
-    const reason = clip(redactor(env)(words).trim(), LIMITS.noteChars) || null;
+    const reason = clip(testbed.confinement.redact(words).trim(), LIMITS.noteChars) || null;
     return { changes, ignored: worthTelling(desk, ignored), ending, reason, notesHad };
   });
 }

@@ -3,6 +3,7 @@ import type { Queue } from '../lib/common/waits.js';
 import type { Disk } from '../lib/disk/disk.js';
 import type { Db, Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import type { Keyring } from '../lib/stack/keyring.js';
 
 /** What a worker hands its activities. There is no Temporal client among it. */
 export interface Services {
@@ -10,6 +11,9 @@ export interface Services {
   disk: Disk;
   /** Where model credentials, and the variables that commands may see, come from. */
   env: NodeJS.ProcessEnv;
+  keyring: Keyring;
+  /** Whether only trusted callers reach Temporal. */
+  trustsSignals: boolean;
   /** Bounds the checks that run at once, since one gate may start several. */
   checkQueue: Queue;
   setupQueue: Queue;

@@ -2,11 +2,10 @@ import { activityInfo } from '@temporalio/activity';
 import { type SplitRequest, type Subject, subjectOf } from '../lib/agents/agent.js';
 import { UnreadableAnswer } from '../lib/agents/answers.js';
 import { plannerOf } from '../lib/agents/planner.js';
-import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
+import { isTransient, messageOf, ServiceError, StepError, Superseded } from '../lib/common/errors.js';
 import { hashOf } from '../lib/disk/disk.js';
 import { reasonForGivingUp } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { Superseded } from '../lib/ledger/lease.js';
 import { saveSplit } from '../lib/ledger/loops.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import type { Transition } from '../lib/loop/state.js';
@@ -50,9 +49,7 @@ export function split(services: Services, input: StepInput): Promise<Transition>
 function isWorthRetrying(error: unknown): boolean {
   if (error instanceof Superseded || error instanceof ServiceError) return true;
   if (error instanceof UnreadableAnswer) return activityInfo().attempt < 2;
-  const isTransient =
-    error instanceof StepError && error.recovery.kind === 'retry' && error.recovery.transient === true;
-  return isTransient && activityInfo().attempt < 3;
+  return error instanceof StepError && isTransient(error.recovery) && activityInfo().attempt < 3;
 }
 
 /** Null where the loop has no model to ask. */

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { sortWrite } from '../lib/judges/sort-write.js';
 import { findWrite, withContent, type Write } from '../lib/ledger/drafts.js';
 import { notesOf, unaskedFor } from '../lib/ledger/notes.js';
-import { guardedChangesOf, permissionsOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
+import { permissionsOf, requestsOf } from '../lib/ledger/requests.js';
 import { judgedDrafts } from '../lib/ledger/view.js';
 import type { Transition } from '../lib/loop/state.js';
-import type { FileChange } from '../lib/types/draft.js';
+import { startOfWrite } from '../lib/sessions/unfinished.js';
 import { attempt, type StepInput } from './attempt.js';
 import { runWriter } from './run-writer.js';
 import type { Services } from './services.js';
@@ -23,8 +23,8 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     const testbed = await current.testbed();
     const requests = await requestsOf(ledger, loop.id);
     const earlier = (await judgedDrafts(ledger, loop)).slice(0, round);
-    const last = (earlier.at(-1)?.changes ?? []).filter(({ fromSetup }) => !fromSetup);
-    const start = await withContent(ledger, loop.id, stored ? withoutRefused(round, stored, requests) : last);
+    const last = startOfWrite(round, null, earlier.at(-1), requests);
+    const start = await withContent(ledger, loop.id, startOfWrite(round, stored, earlier.at(-1), requests));
     const n = stored ? stored.n + 1 : 0;
     // Counted before the prompt is made, so that a note which comes in between is not taken for one that it had.
     const notesHad = unaskedFor(await notesOf(ledger, loop.id)).length;
@@ -38,16 +38,6 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     await storeWrite(current, n, made);
     return written(round, made);
   });
-}
-
-/** A write that was sent back. Guarded paths that were refused are as a person last allowed them, or else as the base. */
-function withoutRefused(round: number, write: Write, requests: StoredRequest[]): FileChange[] {
-  const refusal = requests.find((one) => one.answer === 'refused' && one.round === round && one.n === write.n);
-  if (!refusal) return write.changes;
-  const refused = new Set(refusal.guarded.map(({ path }) => path));
-  const allowed = requests.filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
-  const restored = new Map(allowed.filter(({ path }) => refused.has(path)).map((change) => [change.path, change]));
-  return [...refusal.changes.filter(({ path }) => !refused.has(path)), ...restored.values()];
 }
 
 function written(round: number, { ending, notesHad }: Pick<Write, 'ending' | 'notesHad'>): Transition {

@@ -1,4 +1,5 @@
 import type { Countersign, LoopHandle } from '../client/api.js';
+import { readLoop } from '../client/loops.js';
 import { attend } from './attend.js';
 import { EXIT } from './exit.js';
 import { outcomeLines } from './render/loop.js';
@@ -17,7 +18,7 @@ export async function libraryToLaunch(terminal: Terminal, detach = false): Promi
 /** Follows a loop that has just been started or, with `detach`, only says that it has. */
 export async function afterLaunch(terminal: Terminal, handle: LoopHandle, detach = false): Promise<number> {
   if (!detach) return attend(terminal, handle.id);
-  const loop = await handle.status();
+  const loop = await readLoop(await terminal.connection(), handle.id);
   for (const warning of loop.warnings) terminal.warn(`warning: ${warning}`);
   terminal.result(loop, outcomeLines(loop));
   return EXIT.ok;

@@ -1,19 +1,21 @@
 import { InputError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { some } from '../lib/common/text.js';
-import { type Conditions, insertAct, settleAct } from '../lib/ledger/acts.js';
+import { insertAct, settleAct, type ActResult, type Conditions, type StoredAct } from '../lib/ledger/acts.js';
 import { continuationOf } from '../lib/ledger/chain.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { lockLoop, recordStatus } from '../lib/ledger/status.js';
-import { hasEnded, toContinue } from '../lib/loop/advice.js';
+import { saveRebinding } from '../lib/ledger/variables.js';
+import { hasEnded, IS_BEING_CANCELLED, toContinue } from '../lib/loop/advice.js';
 import { ACT_SIGNALS } from '../lib/loop/names.js';
-import type { LoopStatus } from '../lib/loop/status.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
+import type { Rebinding } from '../lib/types/options.js';
 import type { Act, Loop, Round } from '../lib/views/loop.js';
+import { reboundWarning } from '../lib/views/wording.js';
 import type { ActOptions, ShipOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { readLoop, recordOf } from './loops.js';
@@ -86,12 +88,19 @@ function nextFor({ id, status }: Loop): string {
   return status === 'escalated' ? toContinue(id) : `Use \`countersign wait ${id}\` to follow it.`;
 }
 
-export function retry(
+/** It also binds the loop to this shell's variables, since they may be the mend. */
+export async function retry(
   connection: Connection,
   id: string,
   options: ActOptions & Pick<Conditions, 'does'>,
 ): Promise<Act> {
-  return send(connection, id, 'retry', null, options, null);
+  const { spec, standing } = await recordOf(connection, id);
+  const rebinding = connection.rebindingOf(spec, await rubricAt(await connection.ledger(), standing.version));
+  // The stack may have restarted since this connection last brought its values.
+  if (rebinding) await connection.refreshStack();
+  const act = await send(connection, id, 'retry', null, { ...options, rebinding }, null);
+  if (act.accepted !== false && rebinding?.changed.length) connection.progress(`warning: ${reboundWarning(rebinding)}`);
+  return act;
 }
 
 /** The act and its signal are recorded together, so neither this process nor a worker has to stay alive for it. */
@@ -100,22 +109,25 @@ async function send(
   loopId: string,
   kind: 'ship' | 'allow' | 'revise' | 'retry',
   target: string | null,
-  options: ActOptions & Pick<ShipOptions, 'message'> & Conditions,
+  options: ActOptions & Pick<ShipOptions, 'message'> & Conditions & { rebinding?: Rebinding },
   refusal: string | null,
 ): Promise<Act> {
   const ledger = await connection.ledger();
   const { owners } = await rubricAt(ledger, (await recordOf(connection, loopId)).standing.version);
   const act = await prepareAct(connection, { kind, target, subject: { loopId }, owners }, options);
-  const { ifApproved, obstacles, does } = options;
+  const { ifApproved, obstacles, does, message, rebinding } = options;
+  // Its wait has ended as this command began, which is all that `retry` asks for.
+  const hasGoneOn = kind === 'retry' && connection.resumed.delete(loopId);
   const conditions = { ifApproved, obstacles, does };
   const seq = await ledger.transaction(async (db) => {
     await lockLoop(db, loopId);
     const loop = await findLoop(db, loopId);
-    const stored = await insertAct(db, { loopId, rubricId: null }, { ...act, message: options.message, conditions });
+    const stored = await insertAct(db, { loopId, rubricId: null }, { ...act, message, conditions, rebinding });
     const reason = refusalByState(loopId, loop, await continuationOf(db, loopId)) ?? refusal;
     // The note stays in the ledger: it may say what a history must not.
     const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
-    if (loop?.open && loop.waitsOn) await settleAct(db, stored, null, await actOnHeld(db, loop, kind));
+    if (hasGoneOn) await settleAct(db, stored, null, { accepted: true, verified: false, reason: null });
+    else if (loop?.open && loop.waitsOn) await settleAct(db, stored, null, await actOnHeld(db, loop, stored));
     else if (reason) await settleAct(db, stored, null, { accepted: false, verified: false, reason });
     else await post(db, [{ kind: 'signal', loopId, name: ACT_SIGNALS[kind], payload }]);
     return stored.seq;
@@ -124,16 +136,18 @@ async function send(
 }
 
 /** A step that its plan holds back has no workflow to answer. `retry` has the plan look at it again. */
-async function actOnHeld(db: Db, { id, spec }: LoopRecord, kind: string): Promise<Parameters<typeof settleAct>[3]> {
+async function actOnHeld(db: Db, { id, spec }: LoopRecord, { kind, rebinding }: StoredAct): Promise<ActResult> {
   const reason = `the loop has yet to begin: it comes after ${some(spec.after ?? [])}. See \`countersign status ${id}\`.`;
   if (kind !== 'retry') return { accepted: false, verified: false, reason };
+  if (rebinding) await saveRebinding(db, id, rebinding);
   await recordStatus(db, id, { kind: 'working' });
   return { accepted: true, verified: false, reason: null };
 }
 
-function refusalByState(id: string, loop: LoopStatus | null, continuedBy: string | null): string | null {
+function refusalByState(id: string, loop: LoopRecord | null, continuedBy: string | null): string | null {
   if (continuedBy) return `the loop goes on as ${continuedBy}. Use \`countersign status ${continuedBy}\`.`;
   if (!loop?.open) return hasEnded(id, loop?.status ?? 'failed');
+  if (loop.cancelRequested) return IS_BEING_CANCELLED;
   if (loop.reason !== 'broken') return null;
   return 'a bug in Countersign stops the loop, so it can take no act. `countersign status` says what to do.';
 }

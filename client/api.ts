@@ -88,8 +88,10 @@ export interface VerifyOptions {
   signers: string;
   /** A rubric file, whose version must have judged. */
   rubric?: string;
-  /** The branch that the commit is meant for. The commit has to leave it at the base that was judged against. */
+  /** The commit has to leave this branch at the base that was judged against. Default: the default branch. */
   base?: string;
+  /** Asks only whether the tree was ever approved. */
+  anyBase?: boolean;
   repo?: string;
 }
 
@@ -135,7 +137,8 @@ export interface Countersign {
 /** A refused act is an answer, not an error: see `accepted`, which is null where no worker has answered yet. */
 export interface LoopHandle {
   readonly id: string;
-  status(): Promise<Loop>;
+  /** Only this gives the `ticket`, which lets one unsigned signal count. It is null once the loop has closed. */
+  status(): Promise<Loop & { ticket: string | null }>;
   /** Resolves when the loop has ended or needs a person. */
   wait(): Promise<Loop>;
   /** Every event from the start, until `wait` would resolve. */

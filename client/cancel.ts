@@ -1,5 +1,5 @@
 import { InputError, ServiceError } from '../lib/common/errors.js';
-import { noteCanceller, noteCancelRequest } from '../lib/ledger/cancels.js';
+import { noteCanceller, requestCancel } from '../lib/ledger/cancels.js';
 import { continuationOf } from '../lib/ledger/chain.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
@@ -20,14 +20,6 @@ export async function cancel(connection: Connection, id: string, { as }: Pick<Ac
   const name = await whoAmI(connection.cwd, as);
   await (await connection.ledger()).transaction((db) => recordCancel(db, id, name));
   if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
-  // Should its workflow be unable to take the request, the watchdog ends it.
-  await noteCancelRequest(await connection.ledger(), id);
-  const { unreachable } = await import('../lib/stack/temporal-client.js');
-  const handle = (await connection.temporal()).workflow.getHandle(id);
-  const failure: unknown = await handle.cancel().then(
-    () => null,
-    (error: unknown) => error,
-  );
   const { ledger, watcher } = await connection.open();
   const deadlineMs = Date.now() + ((await deliveryUnderWay(ledger, id)) ? DELIVERY_MS : ANSWER_MS);
   while (Date.now() < deadlineMs) {
@@ -42,9 +34,9 @@ export async function cancel(connection: Connection, id: string, { as }: Pick<Ac
         `If git succeeds, the loop ends as ${ending}, and you can delete the branch. If git fails, the loop is cancelled.`,
     );
   }
-  throw failure
-    ? unreachable(failure)
-    : new ServiceError(`No worker has answered. The loop ${id} is cancelled as soon as one does.`);
+  throw new ServiceError(
+    `No worker has answered, or Temporal is away. The loop ${id} is cancelled as soon as it can be.`,
+  );
 }
 
 /** A step that its plan holds back has no workflow, so it ends here. */
@@ -54,5 +46,7 @@ async function recordCancel(db: Db, id: string, name: string): Promise<void> {
   if (next)
     throw new InputError(`The loop ${id} goes on as ${next}. To stop that, use \`countersign cancel ${next}\`.`);
   await noteCanceller(db, id, name);
-  if ((await findLoop(db, id))?.waitsOn) await recordStatus(db, id, { kind: 'end', outcome: { status: 'cancelled' } });
+  const loop = await findLoop(db, id);
+  if (loop?.waitsOn) await recordStatus(db, id, { kind: 'end', outcome: { status: 'cancelled' } });
+  else if (loop?.open) await requestCancel(db, id);
 }

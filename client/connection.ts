@@ -1,13 +1,18 @@
 import { resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
-import { PROXY_VARIABLES } from '../lib/commands/proxy.js';
+import { ownVariables, rebind } from '../lib/commands/variables.js';
 import { Disk } from '../lib/disk/disk.js';
 import { lackOfRoom } from '../lib/disk/room.js';
 import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { migrate } from '../lib/ledger/migrate.js';
+import { resumeWith } from '../lib/ledger/variables.js';
+import { hasCredentials } from '../lib/stack/environment.js';
+import { digestsOf } from '../lib/stack/keyring.js';
 import { readSettings, type Settings } from '../lib/stack/settings.js';
 import { ensureStack, isStopped, type Stack } from '../lib/stack/stack.js';
+import type { LoopSpec, Rebinding, Variables } from '../lib/types/options.js';
+import type { Rubric } from '../lib/types/rubric.js';
 import type { ConnectOptions } from './api.js';
 import { Watcher } from './watcher.js';
 
@@ -22,8 +27,10 @@ export class Connection {
   readonly progress: (text: string) => void;
   /** Set by a command that follows the loop that it starts, and so need not see its workflow exist first. */
   followsItsStart = false;
-  /** Unset by the dashboard, whose user does not look at its terminal. */
-  mayAskAtTerminal = true;
+  /** Unset by the dashboard, whose user neither looks at its terminal nor means its shell's variables. */
+  isAtTerminal = true;
+  /** The loops that went on because this shell had the values that they waited for. */
+  readonly resumed = new Set<string>();
   private opened: Promise<{ stack: Stack; ledger: Ledger; watcher: Watcher; migrated: string[] }> | undefined;
   private client: Promise<Client> | undefined;
 
@@ -34,10 +41,29 @@ export class Connection {
     this.progress = onProgress;
   }
 
-  /** As `run` and `up` do it: a newer build, other model credentials or other values of `names` restart the local worker. */
-  refreshStack(names: string[] = []): Promise<Stack> {
-    const needs = [...new Set([...PROXY_VARIABLES, 'COUNTERSIGN_RECEIPT_KEY', ...names])];
-    return ensureStack(this.settings, { refreshWorker: true, needs, onProgress: this.progress });
+  /** As `run` and `up` do it: a newer build restarts the local worker. */
+  refreshStack(): Promise<Stack> {
+    return ensureStack(this.settings, { refreshWorker: true, onProgress: this.progress });
+  }
+
+  /** What a loop that starts from here has. Undefined where workers have variables of their own. */
+  variables(): Variables | undefined {
+    const { home, env, temporal } = this.settings;
+    return temporal ? undefined : ownVariables(digestsOf(home, env));
+  }
+
+  /** What a loop would have if it were bound to this shell. Undefined where it stays as it is. */
+  rebindingOf(spec: LoopSpec, rubric: Rubric): Rebinding | undefined {
+    const { env } = this.settings;
+    const ofShell = this.isAtTerminal ? this.variables() : undefined;
+    // A loop with no variables of its own has the worker's key, which a shell with none must not take away.
+    if (!ofShell || !(spec.variables ?? hasCredentials(env))) return undefined;
+    return rebind(
+      spec,
+      rubric,
+      ofShell,
+      Object.keys(env).filter((name) => env[name] === ''),
+    );
   }
 
   isStopped(): boolean {
@@ -51,7 +77,10 @@ export class Connection {
       const lack = stack.postgres.pid === null ? null : await lackOfRoom(this.settings.home);
       if (lack) this.progress(`warning: The ledger's disk is full, so no loop can go on. ${lack}`);
       const ledger = new Ledger(stack.postgres.url, { patienceMs: PATIENCE_MS });
-      return { stack, ledger, migrated: await migrate(ledger), watcher: new Watcher(ledger) };
+      const migrated = await migrate(ledger);
+      const brought = this.variables();
+      for (const id of brought ? await resumeWith(ledger, Object.values(brought)) : []) this.resumed.add(id);
+      return { stack, ledger, migrated, watcher: new Watcher(ledger) };
     })();
     this.opened.catch(() => (this.opened = undefined));
     return this.opened;

@@ -1,19 +1,20 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { InputError, messageOf, ServiceError, StepError } from '../lib/common/errors.js';
+import { InputError } from '../lib/common/errors.js';
 import { copyTree, removeTree } from '../lib/disk/scan.js';
 import { Workspace } from '../lib/disk/workspace.js';
 import { openBase } from '../lib/drafts/open-base.js';
 import type { Base } from '../lib/git/base.js';
 import { diffTrees, writeTree } from '../lib/git/tree.js';
-import { type Draft, draftsOf, patchOf, withContent } from '../lib/ledger/drafts.js';
+import { type Draft } from '../lib/ledger/drafts.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { evidenceOf } from '../lib/ledger/verdicts.js';
 import { EVIDENCE_FOLDER, type EvidenceFile } from '../lib/verdicts/verdict.js';
 import type { Connection } from './connection.js';
-import { recordOf, summariesOf } from './loops.js';
+import { recordOf } from './loops.js';
+import { baseIsAway, pickDraft, type PickedDraft } from './pick-draft.js';
 
 export async function withContentKept(connection: Connection, id: string): Promise<LoopRecord> {
   const loop = await recordOf(connection, id);
@@ -21,27 +22,19 @@ export async function withContentKept(connection: Connection, id: string): Promi
   return loop;
 }
 
-/** The draft of a round or, by default, the result or else the latest. */
 async function draftFor(
   connection: Connection,
   id: string,
   round?: number,
-): Promise<{ loop: LoopRecord; draft: Draft }> {
+): Promise<PickedDraft & { loop: LoopRecord }> {
   const loop = await withContentKept(connection, id);
-  const drafts = (await draftsOf(await connection.ledger(), id)).filter((one) => one.round > 0);
-  const wanted = round ?? (await summariesOf(connection, [id]))[0]?.resultRound ?? drafts.at(-1)?.round;
-  const draft = drafts.find((one) => one.round === wanted);
-  if (!draft) throw new InputError(`The loop ${id} has no draft${round === undefined ? '' : ` of round ${round}`}.`);
-  return { loop, draft };
+  const picked = await pickDraft(connection, loop, { asked: round });
+  if (!picked) throw new InputError(`The loop ${id} has no draft${round === undefined ? '' : ` of round ${round}`}.`);
+  return { ...picked, loop };
 }
 
 async function baseOf(connection: Connection, { spec }: LoopRecord, { version }: Draft): Promise<Base> {
-  return openBase(connection.disk, spec, await rubricAt(await connection.ledger(), version)).catch((error: unknown) => {
-    const detail = error instanceof StepError ? ` ${error.detail}` : '';
-    throw new ServiceError(
-      `The commit that the loop began at cannot be fetched here. \`countersign diff\` works without it. ${messageOf(error)}${detail}`,
-    );
-  });
+  return openBase(connection.disk, spec, await rubricAt(await connection.ledger(), version)).catch(baseIsAway);
 }
 
 /** A patch that `git apply` takes: against the base or, with `from`, against an earlier round's draft. */
@@ -50,15 +43,15 @@ export async function diffOf(
   id: string,
   options: { round?: number; from?: number },
 ): Promise<{ round: number; draft: string; patch: Buffer }> {
-  const ledger = await connection.ledger();
-  const { loop, draft } = await draftFor(connection, id, options.round);
+  const picked = await draftFor(connection, id, options.round);
+  const { loop, draft } = picked;
   const which = { round: draft.round, draft: draft.draft };
-  if (!options.from) return { ...which, patch: await patchOf(ledger, id, draft) };
-  const earlier = (await draftFor(connection, id, options.from)).draft;
+  if (!options.from) return { ...which, patch: await picked.patch() };
+
+  const earlier = await draftFor(connection, id, options.from);
   const base = await baseOf(connection, loop, draft);
-  for (const { changes } of [earlier, draft])
-    await writeTree(connection.disk, base, await withContent(ledger, id, changes));
-  return { ...which, patch: await diffTrees(base, earlier.draft, draft.draft) };
+  for (const one of [earlier, picked]) await writeTree(connection.disk, base, await one.content());
+  return { ...which, patch: await diffTrees(base, earlier.draft.draft, draft.draft) };
 }
 
 export async function evidenceFor(
@@ -88,12 +81,13 @@ export async function exportDraft(
   const dir = resolve(connection.cwd, to);
   if (existsSync(dir) && !(await isEmptyFolder(dir)))
     throw new InputError(`${dir} exists and is not an empty folder. Nothing was written.`);
-  const { loop, draft } = await draftFor(connection, id, round);
+  const picked = await draftFor(connection, id, round);
+  const { loop, draft } = picked;
   const base = await baseOf(connection, loop, draft);
-  const evidence = await evidenceFor(connection, id, draft.round);
+  const evidence = await evidenceOf(await connection.ledger(), { loopId: id, ...draft });
   await connection.disk.withScratch(async (scratch) => {
     const workspace = await Workspace.create(join(scratch, 'export'), base.template);
-    await workspace.apply(await withContent(await connection.ledger(), id, draft.changes));
+    await workspace.apply(await picked.content());
     for (const { name, content } of evidence) await workspace.put(`${EVIDENCE_FOLDER}/${name}`, content);
     await removeTree(join(workspace.root, '.git'));
     await mkdir(dir, { recursive: true });

@@ -1,3 +1,4 @@
+import { loweringOptions } from '../lib/acts/lowering.js';
 import { checkSender } from '../lib/acts/owners.js';
 import { signedText } from '../lib/acts/signature.js';
 import { formatDuration } from '../lib/common/duration.js';
@@ -11,6 +12,7 @@ import type { FirstNote } from '../lib/ledger/notes.js';
 import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import type { ContinueOptions } from '../lib/types/options.js';
+import { reboundWarning } from '../lib/views/wording.js';
 import type { ActOptions } from './api.js';
 import type { ChosenRubric } from './choose-rubric.js';
 import type { Connection } from './connection.js';
@@ -41,7 +43,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
     throw new InputError(`The loop ${id} has ended as ${old.status}. Say with --note what the writer is to do next.`);
   if (note === undefined && old.reason === 'ship' && Object.values(asked).every((value) => value === undefined))
     throw new InputError(`The loop ${id} has passed, and waits for \`countersign ship ${id}\`. To go on, add --note.`);
-  const firstNote = note === undefined ? null : await ownersNote(connection, old, { note, as, key });
+  const firstNote = note === undefined ? null : await asOwner(connection, old, 'give a note', { note, as, key });
 
   const origin = await originOfLoop(connection, old, asked, cwd);
   const draft = await draftOfLoop(connection, old, round);
@@ -52,29 +54,44 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const chosen = asksForRubric ? await preparer.rubricOf(options, cwd, origin, draft) : inherited;
   const found = { options, open: origin.open, onto: origin.onto, draft, chosen };
   const assembled = await preparer.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found);
-  const prepared = asContinuation(assembled, old, input);
+  const [before, after] = [
+    { spec: old.spec, rubric: inherited.rubric },
+    { spec: assembled.spec, rubric: chosen.rubric },
+  ];
+  const lowering = loweringOptions(before, after, isSameRubric(inherited, chosen));
+  const what = `lower the bar with ${lowering.join(' and ')}`;
+  const owner = firstNote ?? (lowering.length > 0 ? await asOwner(connection, old, what, { as, key }) : null);
+  const by = owner?.by ?? (await whoAmI(cwd, as));
 
-  const by = firstNote?.by ?? (await whoAmI(cwd, as));
-  const isSameReviewer = asked.reviewer === undefined && asked.reviewerEffort === undefined;
-  const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote, isSameReviewer };
+  const rebinding = connection.rebindingOf({ ...assembled.spec, variables: old.spec.variables }, chosen.rubric);
+  const prepared = asContinuation(assembled, old, input);
+  prepared.spec.variables = rebinding?.variables ?? old.spec.variables;
+  if (rebinding?.changed.length) prepared.warnings.push(reboundWarning(rebinding));
+  if (lowering.length > 0) prepared.warnings.push(`${by} chose to ${what}.`);
+
+  const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote };
   await startLoops(connection, [prepared], (db) => handOver(db, handed));
   return prepared.id;
 }
 
-/** Writers and reviewers take a note for an owner's word, so it needs what `revise` needs. */
-async function ownersNote(
-  connection: Connection,
-  old: LoopRecord,
-  options: ActOptions & { note: string },
-): Promise<FirstNote> {
+/** A copy of the file is another rubric, which its owners' next edit would not reach. */
+function isSameRubric(old: ChosenRubric, chosen: ChosenRubric): boolean {
+  if (old.rubricId === undefined) return old.rubric.version === chosen.rubric.version;
+  return (
+    chosen.rubricId === old.rubricId || (chosen.rubricFile !== null && chosen.rubricFile.path === old.rubricFile?.path)
+  );
+}
+
+/** Writers and reviewers take a note for an owner's word, so it needs what `revise` needs. So does a lower bar. */
+async function asOwner(connection: Connection, old: LoopRecord, what: string, options: ActOptions): Promise<FirstNote> {
   const { owners } = await rubricAt(await connection.ledger(), old.standing.version);
   const subject = { loopId: old.id };
   const act = await prepareAct(connection, { kind: 'revise', target: null, subject, owners }, options);
-  const { verified, refusal } = await checkSender(owners, act, subject, false);
-  if (refusal) throw new InputError(`Only an owner can give a note, and ${refusal}.`);
+  const { verified, refusal } = await checkSender(owners, act, subject, true);
+  if (refusal) throw new InputError(`Only an owner can ${what}, and ${refusal}.`);
   return {
     by: act.by,
-    note: options.note,
+    note: options.note ?? '',
     signed: verified ? { text: signedText(act, subject), signature: act.signature } : undefined,
   };
 }
@@ -105,7 +122,7 @@ function asContinuation(prepared: PreparedLoop, old: LoopRecord, input: Continue
   const spec = { ...prepared.spec, continues: old.id, isTaskInferred, merge, builtOn };
   // A branch is never moved, so a name that the old loop has used is of no use to this one.
   if (input.branch === undefined && branchInTheWay(prepared) !== null) spec.branch = undefined;
-  const stopped = `${old.id} was still running. Its step under way is stopped, and what that step had done is left out.`;
+  const stopped = `${old.id} was still running. Its step under way is stopped, and the new loop has its files as they were a moment ago.`;
   return {
     ...prepared,
     spec,

@@ -34,7 +34,7 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
   const isNodeRecent = major > 20 || (major === 20 && minor >= 19);
   const stack = await peekStack(settings);
   const { sandbox, problem } = await findSandbox(settings.env, { mayFetch: false });
-  const hasKey = hasCredentials(settings.env) || stack?.worker?.hasCredentials === true;
+  const hasKey = hasCredentials(settings.env);
   const rows = [
     row(
       'node',

@@ -1,18 +1,22 @@
+import { relative } from 'node:path';
+import { isWithin } from '../lib/common/paths.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { NewLoop } from '../lib/ledger/loops.js';
-import { saveVersion } from '../lib/ledger/rubric-versions.js';
-import { lockRubric, rubricByName, rubricByPath } from '../lib/ledger/rubrics.js';
+import { rubricAt, saveVersion } from '../lib/ledger/rubric-versions.js';
+import { lockRubric, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { isBuiltin } from '../lib/rubric/builtin.js';
+import { knownRubric, rubricIn } from '../lib/rubric/identity.js';
 import { observe, pathInLedger } from '../lib/rubric/observe.js';
 import { readAgain, readingOf } from '../lib/rubric/reading.js';
+import type { LoopSpec } from '../lib/types/options.js';
+import { assertNoBuiltinOptions } from './choose-rubric.js';
 import type { PreparedLoop } from './prepare.js';
 
 type Enrolled = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning: string | null };
 
 /** Accepts the rubric at its first use, and notices an edit otherwise. */
-export async function enrol(
-  db: Db,
-  { spec, rubric, rubricId, givenPath, lookedAt = [] }: PreparedLoop,
-): Promise<Enrolled> {
+export async function enrol(db: Db, prepared: PreparedLoop): Promise<Enrolled> {
+  const { spec, rubric, rubricId, givenPath } = prepared;
   if (rubricId !== undefined) {
     // Nothing watches a rubric while no loop of it runs.
     const reading = await readAgain(spec.rubricFile);
@@ -24,20 +28,56 @@ export async function enrol(
     const { version, ...observed } = await observe(db, readingOf(path, rubric));
     return { spec: { ...spec, rubricFile: { ...spec.rubricFile, path } }, ...observed, rubricVersion: version };
   }
-  // A name is global, so a copy that is committed somewhere is held to what the owners approved.
-  const named = rubric.name === null ? null : await rubricByName(db, rubric.name);
-  if (!named) await saveVersion(db, rubric);
-  const differs = named && named.version !== rubric.version;
-  const warning = differs
-    ? `${spec.rubricLabel} is not the approved version of "${named.name}", which applies in its place.`
-    : await deletedDefault(db, lookedAt, spec.rubricLabel);
-  return { spec, rubricId: named?.id ?? null, rubricVersion: named?.version ?? rubric.version, warning };
+  // A copy that is committed somewhere is held to what the owners approved.
+  const known = await approvedTwin(db, prepared);
+  if (known) {
+    const warning =
+      known.version === rubric.version
+        ? null
+        : `${spec.rubricLabel} is not the approved version, which applies in its place.`;
+    return { spec, rubricId: known.id, rubricVersion: known.version, warning };
+  }
+  const missing = await missingDefault(db, prepared);
+  if (missing?.hasOwners) return inPlaceOfBuiltin(spec, missing);
+  await saveVersion(db, rubric);
+  const builtin = spec.rubricLabel;
+  const warning =
+    missing &&
+    `Earlier loops used ${missing.place}, which is gone, so the built-in rubric "${builtin}" applies. Restore the file, or add --rubric ${builtin}.`;
+  return { spec, rubricId: null, rubricVersion: rubric.version, warning };
 }
 
-async function deletedDefault(db: Db, places: string[], builtin: string): Promise<string | null> {
-  for (const place of places) {
-    if (!(await rubricByPath(db, await pathInLedger(db, place)))) continue;
-    return `Earlier loops used ${place}, which is gone, so the built-in rubric "${builtin}" applies. Restore the file, or add --rubric ${builtin}.`;
+async function approvedTwin(db: Db, { spec, rubric }: PreparedLoop): Promise<RubricRecord | null> {
+  const { source, rubricLocation, rubricLabel } = spec;
+  const isCommitted = source.kind === 'repo' && rubricLocation?.inSource === true && !isBuiltin(rubricLabel);
+  const byPlace = isCommitted ? await rubricIn(db, source, rubricLocation.path, rubric.version) : null;
+  return byPlace ?? (rubric.name === null ? null : rubricByName(db, rubric.name));
+}
+
+interface Missing {
+  place: string;
+  record: RubricRecord;
+  hasOwners: boolean;
+}
+
+/** A default rubric that the ledger knows, and that this checkout does not have. */
+async function missingDefault(db: Db, { lookedAt = [] }: PreparedLoop): Promise<Missing | null> {
+  for (const place of lookedAt) {
+    const record = await knownRubric(db, await pathInLedger(db, place));
+    if (record) return { place, record, hasOwners: (await rubricAt(db, record.version)).owners.length > 0 };
   }
   return null;
+}
+
+/** To delete a rubric is to lower the bar, which takes an owner. */
+function inPlaceOfBuiltin(spec: LoopSpec, { place, record }: Missing): Enrolled {
+  assertNoBuiltinOptions({ ...spec.builtinOptions, rubric: place });
+  const { source } = spec;
+  const path = source.kind === 'repo' && isWithin(place, source.location) ? relative(source.location, place) : null;
+  return {
+    spec: { ...spec, rubricLabel: path ?? place, rubricLocation: path === null ? null : { path, inSource: true } },
+    rubricId: record.id,
+    rubricVersion: record.version,
+    warning: `${place} is gone, so the version that its owners approved applies. For the built-in rubric, add --rubric ${spec.rubricLabel}.`,
+  };
 }

@@ -5,9 +5,10 @@ import { newKeyIn } from '../lib/drafts/leaked-key.js';
 import { asDraft } from '../lib/git/as-draft.js';
 import { changesBetween } from '../lib/git/changes-between.js';
 import { type Comparison, messagesOf } from '../lib/git/compare.js';
+import { listTree } from '../lib/git/list-tree.js';
 import { userGit } from '../lib/git/repository.js';
 import { stageWorkingTree } from '../lib/git/working-tree.js';
-import { type Changes, contentOf } from '../lib/types/draft.js';
+import { blobsOf, contentOf, type Changes } from '../lib/types/draft.js';
 import type { Connection } from './connection.js';
 import type { GivenDraft } from './origin.js';
 import { asInputError, checkoutOf, type OpenSource } from './source.js';
@@ -37,12 +38,17 @@ export async function draftOfChange(
   const changes = await asDraft(disk, open.source, open.paths, stored).catch(asInputError);
   await assertNoKeys(open, changes, settings.env);
   const messages = await messagesOf(comparison);
+  const inHead = await listTree(comparison.gitDir, head, true);
+  const unedited = new Set(
+    stored.files.filter(({ path, file }) => file?.blob === inHead.get(path)?.blob).map(({ path }) => path),
+  );
   return {
     given: {
       label,
       branch: comparison.branch ?? undefined,
       onTopOf: head === base ? null : head,
       isCommitted,
+      committed: blobsOf(changes.files.filter(({ path }) => unedited.has(path))),
       isForeign: true,
     },
     changes,

@@ -1,16 +1,17 @@
 import { InputError } from '../lib/common/errors.js';
 import { short } from '../lib/common/text.js';
 import { tipOfRef, userGit } from '../lib/git/repository.js';
-import { boundOf, draftsOf, findWrite, lastWrittenRound, withContent } from '../lib/ledger/drafts.js';
+import { boundOf } from '../lib/ledger/drafts.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import type { Given } from '../lib/types/options.js';
 import type { LoopSummary } from '../lib/views/loop.js';
 import type { Connection } from './connection.js';
 import { summariesOf } from './loops.js';
 import type { GivenDraft } from './origin.js';
+import { pickDraft } from './pick-draft.js';
 
 /**
- * A round of a loop as a draft: by default the delivered one, or else the best, or else the latest. It is the whole
+ * A round of a loop as a draft: by default the one that `pickDraft` takes. It is the whole
  * write, so that other options may keep what was dropped. Null where the loop has changed nothing.
  */
 export async function draftOfLoop(
@@ -19,18 +20,19 @@ export async function draftOfLoop(
   asked?: number,
 ): Promise<GivenDraft | null> {
   const { id, spec } = loop;
-  const ledger = await connection.ledger();
   const [summary] = await summariesOf(connection, [id]);
-  const round = asked ?? summary?.resultRound ?? (await lastWrittenRound(ledger, id)) ?? 0;
-  const write = await findWrite(ledger, id, round);
-  if (!write && asked !== undefined) throw new InputError(`The loop ${id} has no draft of round ${asked}.`);
-  if (!summary || !write || write.changes.length === 0) return null;
+  const picked = await pickDraft(connection, loop, { asked, goesOn: true });
+  if (!picked && asked !== undefined) throw new InputError(`The loop ${id} has no draft of round ${asked}.`);
+  if (!summary || !picked) return null;
+  const { draft, write } = picked;
+  const { round } = draft;
+  const changes = await picked.written();
+  if (changes.files.length === 0) return null;
   if (loop.pruned) {
     const advice = summary.branch ? ` Start from its branch: \`countersign run TASK --from ${summary.branch}\`.` : '';
     throw new InputError(`The drafts of ${id} were pruned.${advice}`);
   }
 
-  const draft = (await draftsOf(ledger, id)).find((one) => one.round === round);
   const delivery = await deliveryOf(loop, summary);
   const isDone = write.ending === 'done';
   const isDelivered = delivery.commit !== null && round === summary.resultRound;
@@ -38,16 +40,17 @@ export async function draftOfLoop(
     label: `round ${round} of the loop ${id}`,
     onTopOf: delivery.commit ?? spec.given?.onTopOf ?? null,
     isCommitted: delivery.commit ? isDelivered : round === 1 && spec.given?.isCommitted === true,
+    committed: spec.given?.committed,
     isForeign: spec.given?.isForeign,
     loop: id,
     keepsTestsOf: spec.given && !isDelivered ? (spec.given.keepsTestsOf ?? id) : undefined,
     isUnfinished: isDone ? undefined : true,
-    earlier: draft && { draft: draft.draft, dropped: draft.dropped },
+    earlier: { draft: draft.draft, dropped: draft.dropped },
   };
   return {
     round,
     given,
-    changes: await withContent(ledger, id, write.changes),
+    changes,
     // A question, or a reason for giving up, was put to the old loop.
     write: isDone || boundOf(write) ? write : { ending: 'done', reason: null, ignored: write.ignored },
     account: spec.task,

@@ -12,12 +12,11 @@ import { withPredecessors } from '../lib/merging/stack.js';
 import { begin } from '../lib/merging/train.js';
 import { assertSandbox } from '../lib/sandbox/find.js';
 import type { LandingSpec, LeftOut } from '../lib/types/landing.js';
-import type { LandOptions } from '../lib/types/options.js';
+import type { LandOptions, Variables } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { loopIdOf } from './loop-id.js';
 import { recordOf } from './loops.js';
 import { leftBehind, overridden } from './landing-warnings.js';
-import { variablesOf } from './prepare.js';
 import { agentOf } from './spec.js';
 import { warnIfNoWorker } from './stack.js';
 
@@ -42,11 +41,10 @@ export async function startLanding(connection: Connection, ids: string[], input:
       settings.env,
       say,
     );
-  const spec = await specOf(id, loops, options);
+  const spec = await withVariables(connection, await specOf(id, loops, options), loops);
   const { left, warnings } = await lookOver(spec.repository, loops);
   const queue = entries.filter((entry) => !left.some((one) => one.id === entry));
-  const rubrics = await Promise.all(loops.map(({ standing }) => rubricAt(ledger, standing.version)));
-  await connection.refreshStack(rubrics.flatMap((rubric) => variablesOf({ rubric })));
+  await connection.refreshStack();
   const queued = loops.filter((loop) => queue.includes(loop.id));
   warnings.push(...overridden(queued), ...(await leftBehind(connection, spec, queued)));
   const progress = { ...begin(spec.tip, queue, left), warnings };
@@ -79,6 +77,23 @@ async function specOf(id: string, loops: LoopRecord[], options: LandOptions): Pr
       ? null
       : { writer: writer === undefined ? undefined : agentOf(writer), maxRounds, budgetUsd };
   return { repository, onto, tip, entries: loops.map((loop) => loop.id), branch, update, repair };
+}
+
+/** A repair keeps the variables of the loop that it repairs, unless it gets another writer. */
+async function withVariables(connection: Connection, spec: LandingSpec, loops: LoopRecord[]): Promise<LandingSpec> {
+  const { repair } = spec;
+  const own = { ...spec, variables: connection.variables() };
+  if (!repair?.writer) return own;
+
+  const variables: Record<string, Variables> = {};
+  for (const loop of loops) {
+    const rubric = await rubricAt(await connection.ledger(), loop.standing.version);
+    const rebinding = connection.rebindingOf({ ...loop.spec, writer: repair.writer, noWriter: undefined }, rubric);
+    if (rebinding) variables[loop.id] = rebinding.variables;
+    if (rebinding?.changed.length)
+      connection.progress(`warning: A repair of ${loop.id} gets this shell's ${some(rebinding.changed, 20)}.`);
+  }
+  return { ...own, repair: { ...repair, variables } };
 }
 
 function repositoryOf(loops: LoopRecord[]): Repository {

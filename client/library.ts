@@ -1,3 +1,4 @@
+import { ticketOf } from '../lib/ledger/tickets.js';
 import type { Countersign, LandingHandle, LoopHandle } from './api.js';
 import type { Connection } from './connection.js';
 import { eventsOf, list, readLoop, waitFor } from './loops.js';
@@ -22,7 +23,8 @@ export function libraryOf(connection: Connection): Countersign {
     id,
     async status() {
       const loop = await readLoop(connection, id);
-      return loop.status === 'running' ? loop : (await import('./target.js')).withTarget(connection, loop);
+      const whole = loop.status === 'running' ? loop : await (await import('./target.js')).withTarget(connection, loop);
+      return { ...whole, ticket: await ticketOf(await connection.ledger(), id) };
     },
     pr: prOf(id),
     wait: () => waitFor(connection, id),

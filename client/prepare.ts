@@ -4,7 +4,7 @@ import { hashOf } from '../lib/disk/disk.js';
 import { routeOf } from '../lib/forges/pull-request.js';
 import { findCopies } from '../lib/gate/copies.js';
 import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
-import { type AgentSpec, type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/types/options.js';
+import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { chooseRubric, type ChosenRubric, detectIn, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
@@ -133,6 +133,7 @@ export class Preparer {
       scripts: detected.scripts,
       calledByTest: detected.calledByTest,
       toolchain: settings.temporal ? undefined : toolchainOf(settings.env),
+      variables: await this.once(['variables'], async () => this.connection.variables()),
     };
     assertFits(asked, spec, rubric);
     if (spec.pr && source.kind === 'repo') await this.once(['route', where], () => routeOf(source, {}, settings.env));
@@ -203,15 +204,4 @@ function assertFits(asked: Asked, spec: LoopSpec, rubric: Rubric): void {
     const pinned = [rubric.reviewer].flat().join(' and ');
     throw new InputError(`${spec.rubricLabel} pins the reviewer to ${pinned}. Leave --reviewer out.`);
   }
-}
-
-/** The agents that a loop will call. */
-export function agentsOf({ spec, rubric }: Pick<PreparedLoop, 'spec' | 'rubric'>): AgentSpec[] {
-  const isReviewed = rubric.items.length > 0 || rubric.policy !== null;
-  return [...(spec.noWriter ? [] : [spec.writer]), ...(isReviewed ? reviewersOf(spec, rubric) : [])];
-}
-
-/** The worker's variables that a loop's commands read. */
-export function variablesOf({ rubric }: Pick<PreparedLoop, 'rubric'>): string[] {
-  return [...rubric.checks, rubric.evidence].flatMap((command) => command?.env ?? []);
 }

@@ -1,15 +1,20 @@
 import { readFile } from 'node:fs/promises';
-import { resolve } from 'node:path';
+import { posix, resolve } from 'node:path';
 import { InputError } from '../lib/common/errors.js';
+import { DEFAULTS_FILE, parseDefaults } from '../lib/formats/defaults.js';
 import { whyUnreadable } from '../lib/formats/rubric-files.js';
 import { decodeText } from '../lib/formats/source.js';
-import { findRepository, resolveCommit } from '../lib/git/repository.js';
+import { findRepository, resolveCommit, type Repository } from '../lib/git/repository.js';
+import { defaultTarget } from '../lib/git/target.js';
 import { KEY_VARIABLE, receiptKey, signerLine } from '../lib/receipts/key.js';
 import { verifyCommit } from '../lib/receipts/verify.js';
 import { loadRubric } from '../lib/rubric/load.js';
+import type { Rubric } from '../lib/types/rubric.js';
 import type { Verification } from '../lib/views/receipt.js';
 import type { VerifyOptions } from './api.js';
+import { committed, DEFAULT_RUBRIC } from './choose-rubric.js';
 import type { Connection } from './connection.js';
+import { filesOf } from './source.js';
 
 export async function key({ settings, progress }: Connection): Promise<{ line: string }> {
   const { home, env, temporal } = settings;
@@ -20,17 +25,40 @@ export async function key({ settings, progress }: Connection): Promise<{ line: s
 
 /** It needs no stack. */
 export async function verify({ cwd }: Connection, options: VerifyOptions): Promise<Verification> {
-  const { ref = 'HEAD', repo = '.', rubric, base } = options;
+  const { ref = 'HEAD', repo = '.', rubric, base, anyBase } = options;
+  if (anyBase && base !== undefined) throw new InputError('--any-base does not go with --base. Leave one out.');
   if (!options.signers) throw new InputError('Name the file of the keys that may sign, with signers.');
   const repository = await findRepository(repo, cwd);
   if (repository.host === null) throw new InputError('verify works in a clone. Clone the repository first.');
+  const commit = await resolveCommit(repository, ref);
+  const signers = await readSigners(resolve(cwd, options.signers), options.signers);
+  const demanded = rubric === undefined ? null : await loadRubric(resolve(cwd, rubric), rubric);
+  const target = anyBase ? undefined : await targetOf(repository, base);
+  const gitDir = repository.location;
   return verifyCommit({
-    gitDir: repository.location,
-    commit: await resolveCommit(repository, ref),
-    signers: await readSigners(resolve(cwd, options.signers), options.signers),
-    rubric: rubric === undefined ? undefined : (await loadRubric(resolve(cwd, rubric), rubric)).version,
-    target: base === undefined ? undefined : await resolveCommit(repository, base),
+    gitDir,
+    commit,
+    signers,
+    rubric: demanded?.version,
+    target,
+    pinsFor: async (dir) => demanded ?? (target === undefined ? null : defaultRubricOf(gitDir, target, dir)),
   });
+}
+
+async function targetOf(repository: Repository, base: string | undefined): Promise<string> {
+  return base === undefined ? (await defaultTarget(repository, null)).commit : resolveCommit(repository, base);
+}
+
+/** The one that a loop in that folder would take by itself, as the target has it. */
+async function defaultRubricOf(gitDir: string, target: string, dir: string): Promise<Rubric | null> {
+  const files = await filesOf(gitDir, target);
+  const defaults = files.paths.includes(DEFAULTS_FILE)
+    ? parseDefaults(DEFAULTS_FILE, await files.read(DEFAULTS_FILE))
+    : null;
+  const named = defaults?.options.rubric;
+  const places = named === undefined ? [posix.join(dir, DEFAULT_RUBRIC), DEFAULT_RUBRIC] : [posix.normalize(named)];
+  const path = places.find((place) => files.paths.includes(place));
+  return path === undefined ? null : (await committed(files, path, 'the target')).rubric;
 }
 
 /** Principals, perhaps options, and then a key. */

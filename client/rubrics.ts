@@ -8,9 +8,10 @@ import type { Db } from '../lib/ledger/ledger.js';
 import { post } from '../lib/ledger/outbox.js';
 import { type Proposal, proposalsOf } from '../lib/ledger/proposals.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { governedLoops, rubricById, rubricByName, rubricByPath, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { governedLoops, rubricById, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { diffRubrics } from '../lib/rubric/diff.js';
+import { knownRubric } from '../lib/rubric/identity.js';
 import { loosenings } from '../lib/rubric/loosening.js';
 import { observe, pathInLedger } from '../lib/rubric/observe.js';
 import { readRubric } from '../lib/rubric/reading.js';
@@ -24,13 +25,13 @@ export type RubricRef = { file: string } | { id: string };
 
 const UNUSED = 'No loop has used this rubric yet, so it has no edits. The first loop accepts it as it is then.';
 
-/** How a file stands that the ledger knows neither by its path nor by its name. Looking at one is no use of it. */
+/** How a file stands that the ledger knows neither by its place nor by its name. Looking at one is no use of it. */
 async function unusedStatus(connection: Connection, ref: RubricRef): Promise<RubricStatus | null> {
   if (!('file' in ref) || isBuiltin(ref.file)) return null;
   const ledger = await connection.ledger();
   const path = await pathInLedger(ledger, resolve(connection.cwd, ref.file));
-  if (await rubricByPath(ledger, path)) return null;
   const { rubric } = await readRubric(path);
+  if (await knownRubric(ledger, path, rubric?.version)) return null;
   if (!rubric || (rubric.name !== null && (await rubricByName(ledger, rubric.name)))) return null;
   const { name, version } = rubric;
   return { id: '', name, paths: [path], version, warnings: [UNUSED], pending: null, history: [], acts: [], loops: [] };
@@ -46,7 +47,7 @@ async function look(
   const path = 'file' in ref ? await pathInLedger(ledger, resolve(connection.cwd, ref.file)) : null;
   if ('file' in ref && isBuiltin(ref.file) && !existsSync(path ?? ''))
     throw new InputError(`${ref.file} is a built-in rubric, which has no edits.`);
-  const known = 'file' in ref ? await rubricByPath(ledger, path ?? '') : await rubricById(ledger, ref.id);
+  const known = 'file' in ref ? await knownRubric(ledger, path ?? '') : await rubricById(ledger, ref.id);
   const pending = known && (await proposalsOf(ledger, known.id)).find(({ state }) => state === 'pending');
   // The edit may come from another clone, whose file has to be as it was proposed.
   const paths = new Set([

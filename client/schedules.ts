@@ -21,7 +21,7 @@ import { unreachable } from '../lib/stack/temporal-client.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { enrol } from './enrol.js';
-import { Preparer, variablesOf } from './prepare.js';
+import { Preparer } from './prepare.js';
 import { warnIfNoWorker } from './stack.js';
 import { assertLocalWorkerCan } from './start.js';
 
@@ -75,13 +75,13 @@ export async function addSchedule(
       : await userGit(spec.source.location, ['symbolic-ref', '-q', '--short', 'HEAD'], [1]);
   const ref = prepared.base === 'HEAD' && branch ? branch : prepared.base;
 
-  await connection.refreshStack(variablesOf(prepared));
+  await connection.refreshStack();
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
   const { taskQueue } = connection.settings;
   const taken = new InputError(`There is already a schedule "${name}". Remove it first.`);
   const record = await ledger.transaction(async (db) => {
-    const { rubricId, rubricVersion } = await enrol(db, prepared);
-    const made = { name, cron, plan: { spec, source, ref, taskQueue, rubricId, rubricVersion } };
+    const { warning: _warning, ...enrolled } = await enrol(db, prepared);
+    const made = { name, cron, plan: { ...enrolled, source, ref, taskQueue } };
     if (!(await insertSchedule(db, made))) throw taken;
     return made;
   });

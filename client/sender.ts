@@ -32,7 +32,7 @@ export async function prepareAct(
   const key = isSigned ? await signingKey(connection.cwd, options.key) : null;
   return {
     ...act,
-    signature: key && (await sign(signedText(act, subject), key, { mayAsk: connection.mayAskAtTerminal })),
+    signature: key && (await sign(signedText(act, subject), key, { mayAsk: connection.isAtTerminal })),
   };
 }
 

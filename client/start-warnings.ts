@@ -32,7 +32,7 @@ export async function filterWarning({ source, paths, read }: OpenSource): Promis
   if (missing.length === 0) return [];
   return [
     `.gitattributes names a filter that your git has no command for: ${some(missing)}. Checks get its files as they ` +
-      'are stored, and a draft is committed without it, even a secret. Set it up, as `git lfs install` or `git-crypt unlock` does.',
+      'are stored, and a draft that writes one has to wait. Set it up, as `git lfs install` or `git-crypt unlock` does.',
   ];
 }
 

@@ -1,4 +1,6 @@
 import pLimit from 'p-limit';
+import { haveSameReviewers } from '../lib/acts/lowering.js';
+import { agentsIn } from '../lib/commands/variables.js';
 import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
 import { hashOf } from '../lib/disk/disk.js';
@@ -8,19 +10,18 @@ import { baseKey } from '../lib/git/store.js';
 import { foundationOf } from '../lib/ledger/children.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
-import { passOnNotes } from '../lib/ledger/hand-over.js';
+import { keepFailures, passOnNotes } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, insertLoop } from '../lib/ledger/loops.js';
+import { findLoop, insertLoop, loopOf } from '../lib/ledger/loops.js';
 import { post, removeMessage } from '../lib/ledger/outbox.js';
 import { findLanding, insertParent } from '../lib/ledger/parents.js';
 import { branchOf } from '../lib/loop/names.js';
 import { assertSandbox } from '../lib/sandbox/find.js';
 import { hasCredentials } from '../lib/stack/environment.js';
-import { peekStack } from '../lib/stack/stack.js';
 import type { ReviewOptions, StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { enrol } from './enrol.js';
-import { agentsOf, type Asked, type PreparedLoop, Preparer, type Request, variablesOf } from './prepare.js';
+import { type Asked, type PreparedLoop, Preparer, type Request } from './prepare.js';
 import { warnIfNoWorker } from './stack.js';
 
 /** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
@@ -59,7 +60,7 @@ async function leaveToWorker(connection: Connection, prepared: PreparedLoop): Pr
   const { taskQueue, temporal } = connection.settings;
   if (!connection.followsItsStart || !prepared.isIdRandom || temporal) return false;
   await assertLocalWorkerCan(connection, [prepared]);
-  const { worker } = await connection.refreshStack(variablesOf(prepared));
+  const { worker } = await connection.refreshStack();
   if (worker?.taskQueue !== taskQueue) return false;
   const ledger = await connection.ledger();
   if (await isNew(ledger, prepared))
@@ -80,7 +81,7 @@ export async function startLoops(
   // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
   const [{ hasWorkflow, startWorkflow }] = await Promise.all([
     import('../lib/stack/temporal-client.js'),
-    connection.refreshStack(loops.flatMap(variablesOf)),
+    connection.refreshStack(),
   ]);
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
   const fresh: PreparedLoop[] = [];
@@ -128,8 +129,9 @@ export async function assertLocalWorkerCan(
     settings.env,
     progress,
   );
-  const needsKey = loops.flatMap(agentsOf).some(({ kind }) => kind === 'claude');
-  if (!needsKey || hasCredentials(settings.env) || (await peekStack(settings))?.worker?.hasCredentials) return;
+  const lacksKey = ({ spec, rubric }: (typeof loops)[number]): boolean =>
+    agentsIn(spec, rubric).some(({ kind }) => kind === 'claude') && !hasCredentials(spec.variables ?? settings.env);
+  if (!loops.some(lacksKey)) return;
   throw new InputError(
     'ANTHROPIC_API_KEY is not set, and a `claude` agent needs it. Set it, or choose other agents with --writer and ' +
       '--reviewer. `countersign demo` needs no key.',
@@ -173,8 +175,19 @@ async function record(db: Db, prepared: PreparedLoop, how: Recording): Promise<s
   const { id, draft } = prepared;
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
+  await inheritFailures(db, prepared);
   await alongside?.(db);
   for (const text of prepared.warnings) await warn(db, id, text);
   if (warning) await warn(db, id, warning, rubric.spec.rubricFile?.path);
   return isHeld(prepared) ? [] : post(db, [{ kind: 'start', loopId: prepared.id }], handoverMs);
+}
+
+/** From the loop that it continues or starts from, where the same reviewers judge the same task. */
+async function inheritFailures(db: Db, prepared: PreparedLoop): Promise<void> {
+  const { id, spec, rubric } = prepared;
+  const from = spec.continues ?? spec.given?.loop;
+  if (from === undefined) return;
+  const old = await loopOf(db, from);
+  if (old.spec.task === spec.task && haveSameReviewers({ spec: old.spec, rubric }, prepared))
+    await keepFailures(db, from, id);
 }

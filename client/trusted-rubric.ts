@@ -5,8 +5,9 @@ import { isWithin, overlaps } from '../lib/common/paths.js';
 import { normalize } from '../lib/formats/rubric-files.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { rubricByPath, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
+import { knownRubric } from '../lib/rubric/identity.js';
 import { readRubric, realPathOf } from '../lib/rubric/reading.js';
 import { type Changes, contentOf, type FileChange, only } from '../lib/types/draft.js';
 import {
@@ -65,11 +66,9 @@ async function rubricIn(choice: Choice, root: string, place: string): Promise<Ch
   const path = relative(root, inside);
   const isTouched = (own: string): boolean => changes.files.some((change) => overlaps(change.path, own));
   const real = isTouched(path) ? inside : realPathOf(inside);
-  const known = await rubricByPath(db, real);
-  if (known) {
-    const holdsApproved = (await readRubric(inside)).version === known.version;
-    return holdsApproved ? fromFile() : approved(choice, known, path);
-  }
+  const { version } = await readRubric(inside);
+  const known = await knownRubric(db, real, version);
+  if (known) return version === known.version ? fromFile() : approved(choice, known, path);
   const committedPath = relative(root, real);
   if (target.paths.includes(committedPath)) return fromTarget(choice, committedPath);
   if (!existsSync(inside) || isTouched(path)) return null;

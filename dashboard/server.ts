@@ -35,7 +35,7 @@ export async function serveDashboard(
 ): Promise<Dashboard> {
   if (port > 65_535) throw new InputError('A port is at most 65535.');
   await connection.open();
-  connection.mayAskAtTerminal = false;
+  connection.isAtTerminal = false;
   const actor = await whoAmI(connection.cwd, as);
   const canSign = (await signingKey(connection.cwd, key)) !== null;
   const editTests = new EditTests(connection);

@@ -11,6 +11,7 @@ import { findOpenParent } from '../lib/ledger/parents.js';
 import { lockRubric } from '../lib/ledger/rubrics.js';
 import { refuseUndecided } from '../lib/ledger/status.js';
 import { hasEnded } from '../lib/loop/advice.js';
+import type { Keyring } from '../lib/stack/keyring.js';
 import { startParent, startWorkflow } from '../lib/stack/temporal-client.js';
 import { repeat } from './chore.js';
 import { sendWebhooks } from './webhooks.js';
@@ -20,7 +21,7 @@ const HOLD_MS = 5000;
 const NOT_FOUND = 5;
 
 /** Sends what the ledger says must be sent. Any worker may, and each message is safe to send twice. */
-export function sendOutbox(ledger: Ledger, client: Client, log: Logger): () => Promise<void> {
+export function sendOutbox(ledger: Ledger, client: Client, keyring: Keyring, log: Logger): () => Promise<void> {
   const chore = repeat('send the outbox', 1000, log, async () => {
     const due = await takeDue(ledger, { webhooks: false, count: BATCH, holdMs: HOLD_MS });
     if (due.length === BATCH) chore.wake();
@@ -33,7 +34,7 @@ export function sendOutbox(ledger: Ledger, client: Client, log: Logger): () => P
     }
   });
   // Webhooks go apart, so that a dead one holds up no signal.
-  const webhooks = sendWebhooks(ledger, log);
+  const webhooks = sendWebhooks(ledger, keyring, log);
   const unlisten = listen(ledger.url, 'countersign_outbox', () => [chore, webhooks].forEach((one) => one.wake()));
   return async () => {
     await Promise.all([chore.stop(), webhooks.stop(), unlisten()]);
@@ -101,6 +102,6 @@ function ruleOnRubricAct(ledger: Ledger, seq: string): Promise<void> {
     const rubricId = (await actBySeq(db, seq))?.rubricId;
     if (rubricId) await lockRubric(db, rubricId);
     const act = await actBySeq(db, seq);
-    if (act?.accepted === null) await settleAct(db, act, null, await decideEdit(db, act, false));
+    if (act?.accepted === null) await settleAct(db, act, null, await decideEdit(db, act, true));
   });
 }

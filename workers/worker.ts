@@ -10,8 +10,9 @@ import { Ledger } from '../lib/ledger/ledger.js';
 import { migrate } from '../lib/ledger/migrate.js';
 import { taskQueues } from '../lib/loop/names.js';
 import { packagePath } from '../lib/package.js';
+import { keyringOf } from '../lib/stack/keyring.js';
 import { postgresUrl } from '../lib/stack/postgres.js';
-import { readSettings } from '../lib/stack/settings.js';
+import { readSettings, trustsSignals } from '../lib/stack/settings.js';
 import { ensureStack } from '../lib/stack/stack.js';
 import { readState } from '../lib/stack/state.js';
 import { connectTemporal, namespaceIdOf, registerSearchAttributes } from '../lib/stack/temporal-client.js';
@@ -70,11 +71,14 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
 
   const disk = new Disk(settings.home);
   await retryLostSteps(client, disk, log);
+  const keyring = keyringOf(settings.home);
   const checkSlots = new CheckSlots(maxChecks);
   const activities = createActivities({
     ledger,
     disk,
     env: options.agentEnv ?? env,
+    keyring,
+    trustsSignals: trustsSignals(settings),
     checkQueue: pLimit(maxChecks),
     setupQueue: pLimit(SETUPS_PER_CHECK * maxChecks),
     lendCheckSlot: checkSlots.lend,
@@ -114,7 +118,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   ]);
   const running = Promise.all(workers.map((worker) => worker.run()));
   const chores = [
-    sendOutbox(ledger, client, log),
+    sendOutbox(ledger, client, keyring, log),
     watchRubrics(ledger, log),
     reconcile(ledger, client, disk, log),
     watchForBugs(ledger, client, log),

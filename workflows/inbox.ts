@@ -1,6 +1,5 @@
 import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import { type ActKind, isRubricAct, type QueuedAct, readSignal } from '../lib/loop/acts.js';
-import type { StepName } from '../lib/loop/decide.js';
 import { ACT_SIGNALS, WAKE_SIGNAL } from '../lib/loop/names.js';
 
 /** All that reaches a loop from outside. Handlers only queue; the main line acts. */
@@ -8,8 +7,6 @@ export class Inbox {
   /** Whether the rubric should be looked up again. */
   woken = false;
   cancelled = false;
-  /** The step in flight, which each act is stamped with as it arrives. */
-  during: StepName | null = null;
   private arrivals = 0;
 
   constructor(readonly acts: QueuedAct[]) {
@@ -31,6 +28,6 @@ export class Inbox {
       return;
     }
     const arrival = `${workflowInfo().runId}/${++this.arrivals}`;
-    this.acts.push({ ...readSignal(kind, payload), arrival, during: this.during });
+    this.acts.push({ ...readSignal(kind, payload), arrival });
   }
 }

@@ -18,10 +18,8 @@ export async function runStep(run: Run, step: Step): Promise<void> {
     .catch((error: unknown) => afterFailure(step, error))
     .then((transition) => {
       result = transition;
-      inbox.during = null;
     });
   run.wait = null;
-  inbox.during = step.kind === 'judge' ? step.judge : step.kind;
 
   // Once begun, delivery is not cancelled.
   if (step.kind === 'deliver') await finished;

@@ -1,4 +1,5 @@
 import type { BatchOptions } from '../../client/api.js';
+import { readLoop } from '../../client/loops.js';
 import { attendMany } from '../attend.js';
 import { EXIT } from '../exit.js';
 import type { Detach } from '../launch.js';
@@ -12,7 +13,8 @@ export const batch: Action<[string], BatchOptions & Detach> = async (terminal, [
       terminal,
       handles.map(({ id }) => id),
     );
-  const loops = await Promise.all(handles.map((handle) => handle.status()));
+  const connection = await terminal.connection();
+  const loops = await Promise.all(handles.map(({ id }) => readLoop(connection, id)));
   terminal.result(loops, tableLines(loops));
   return EXIT.ok;
 };

@@ -1,5 +1,6 @@
 import { roundOf } from '../../client/acts.js';
 import type { ShipOptions } from '../../client/api.js';
+import { readLoop } from '../../client/loops.js';
 import { InputError } from '../../lib/common/errors.js';
 import { exitCodeOf, exitCodeOfActs } from '../exit.js';
 import { actLine } from '../render/events.js';
@@ -18,7 +19,7 @@ export const ship: Action<[string[]], ShipOptions> = async (terminal, [ids], opt
   const results = await Promise.all(
     handles.map(async (handle) => {
       const act = await handle.ship(options);
-      return { ...act, loop: await (act.accepted ? handle.wait() : handle.status()) };
+      return { ...act, loop: await (act.accepted ? handle.wait() : readLoop(await terminal.connection(), handle.id)) };
     }),
   );
   const lines = results.flatMap(({ loop, ...act }): Line[] =>

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { eventsOf } from '../../client/loops.js';
+import { eventsOf, readLoop } from '../../client/loops.js';
 import type { Mend } from '../../examples/demos/demo.js';
 import { ServiceError } from '../../lib/common/errors.js';
 import { isAtRest } from '../../lib/loop/status.js';
@@ -35,7 +35,7 @@ export async function tell(
       terminal.live(isAtRest(loop) ? [] : [liveLine(loop)]);
       seq = event.seq;
     }
-    const loop = await handle.status();
+    const loop = await readLoop(await terminal.connection(), id);
     if (isAtRest(loop)) return { loop, seq };
   }
 }

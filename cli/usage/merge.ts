@@ -21,6 +21,7 @@ export function mergeCommands(program: Command): void {
   define(program, 'verify [ref]', 'in CI: succeed only if a commit has a receipt of its approval')
     .requiredOption('--signers <file>', 'the keys that may sign, one on a line, as `countersign key` prints them')
     .option('--rubric <file>', "only under this rubric's version")
-    .option('--base <ref>', 'only if all of the change since this branch was judged')
+    .option('--base <ref>', 'the branch since which all of the change must be judged (default: the default branch)')
+    .option('--any-base', 'ask only whether its tree was ever approved')
     .option('--repo <path>', 'the repository (default: this one)');
 }

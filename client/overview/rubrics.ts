@@ -5,7 +5,7 @@ import { proposalsOf } from '../../lib/ledger/proposals.js';
 import { rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { allRubrics, type RubricRecord } from '../../lib/ledger/rubrics.js';
 import { RubricFileReader } from '../../lib/rubric/file-reader.js';
-import { decisionOn } from '../../lib/rubric/observe.js';
+import { isNewContent } from '../../lib/rubric/observe.js';
 import type { Connection } from '../connection.js';
 import type { Actor } from '../identity.js';
 import { rubricStatus } from '../rubrics.js';
@@ -30,7 +30,8 @@ export async function rubricsOf(connection: Connection): Promise<RubricSummary[]
 async function hasUnseenEdit(db: Db, { id, version, paths }: RubricRecord): Promise<boolean> {
   for (const path of paths.filter((one) => existsSync(one))) {
     const reading = await files.read(path);
-    if (reading.version !== version && !decisionOn(await proposalsOf(db, id), reading.version)) return true;
+    if (reading.version !== version && (await isNewContent(db, reading, version, await proposalsOf(db, id))))
+      return true;
   }
   return false;
 }

@@ -50,9 +50,9 @@ export async function caseOf(
   rubricFor: (open: OpenSource) => Promise<Pick<ChosenRubric, 'rubric' | 'rubricFile' | 'rubricLocation'>>,
 ): Promise<Case> {
   const { open, readDraft } = await originOfChange(connection, { repo, dir, base, from: draft }, cwd);
-  const { changes } = await readDraft();
+  const { changes, given } = await readDraft();
   const { rubric, rubricFile, rubricLocation } = await rubricFor(open);
   const { reviewer, reviewerEffort, sandbox } = (await readDefaults({ open, target: null })).options;
   const spec = { ...specOf({ reviewer, reviewerEffort, sandbox }), source: open.source, rubricFile, rubricLocation };
-  return { name, expect, task, rubric, spec: { ...spec, seen: changes }, changes };
+  return { name, expect, task, rubric, spec: { ...spec, seen: changes, given }, changes };
 }

@@ -9,10 +9,11 @@ import { loopOf } from '../../lib/ledger/loops.js';
 import { wishesOf } from '../../lib/ledger/notes.js';
 import { type PastDraft, pastDrafts } from '../../lib/ledger/past-drafts.js';
 import { seenIn } from '../../lib/ledger/requests.js';
-import { rubricByName, rubricByPath, type RubricRecord } from '../../lib/ledger/rubrics.js';
+import { rubricByName, type RubricRecord } from '../../lib/ledger/rubrics.js';
 import { judgedDrafts } from '../../lib/ledger/view.js';
 import { passes } from '../../lib/loop/summary.js';
 import { isBuiltin } from '../../lib/rubric/builtin.js';
+import { knownRubric } from '../../lib/rubric/identity.js';
 import { loadRubric } from '../../lib/rubric/load.js';
 import { pathInLedger } from '../../lib/rubric/observe.js';
 import { wholeTask } from '../../lib/sessions/task.js';
@@ -42,7 +43,7 @@ export async function candidateInFile(connection: Connection, file: string): Pro
   const db = await connection.ledger();
   const named = rubric.name === null ? null : await rubricByName(db, rubric.name);
   const path = await pathInLedger(db, given);
-  return { rubric, label: file, path, record: (await rubricByPath(db, path)) ?? named };
+  return { rubric, label: file, path, record: (await knownRubric(db, path, rubric.version)) ?? named };
 }
 
 /** A rubric's recent drafts, each expected to get the result that it got. It only reads the ledger. */

@@ -13,7 +13,7 @@ import { checkSender } from './owners.js';
 const READ_AGAIN = 'Read it again with `countersign rubric diff`.';
 
 /** Approves or rejects a rubric's pending edit, for all its loops at once. Call it in a transaction. */
-export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Promise<ActResult> {
+export async function decideEdit(db: Db, act: StoredAct, isVouchedFor: boolean): Promise<ActResult> {
   const refuse = (reason: string, verified = false): ActResult => ({ accepted: false, verified, reason });
   if (act.rubricId === null) return refuse('a built-in rubric has no edits');
   const { id: rubricId, version } = await lockRubric(db, act.rubricId);
@@ -32,7 +32,7 @@ export async function decideEdit(db: Db, act: StoredAct, suspect: boolean): Prom
 
   // The owners are those of the approved version, so nobody can add themselves.
   const { owners } = await rubricAt(db, version);
-  const { verified, refusal } = await checkSender(owners, act, { rubricId, proposalId: pending.id }, suspect);
+  const { verified, refusal } = await checkSender(owners, act, { rubricId, proposalId: pending.id }, isVouchedFor);
   if (refusal) return refuse(refusal);
 
   const approves = act.kind === 'approve';

@@ -50,27 +50,27 @@ function keysOf(owners: Owner[], name: string): string[] {
   return ownersNamed(owners, name).flatMap(({ key }) => key ?? []);
 }
 
+const NOT_VOUCHED_FOR =
+  'anyone can send a signal, so it needs the loop\'s present "ticket", which `countersign status ID --json` gives';
+
 /**
- * Whether an act comes from one of the approved version's owners. `suspect` says that the loop's own command could
- * have sent it, and that the client has not recorded it.
+ * Whether an act counts as one of the approved version's owners'. It `isVouchedFor` where the ledger recorded it, it has
+ * the loop's ticket, or Temporal is trusted. Any other has to be signed.
  */
 export async function checkSender(
   owners: Owner[],
   act: ActRequest,
   subject: Subject,
-  suspect: boolean,
+  isVouchedFor: boolean,
 ): Promise<Sender> {
   const unable = whyUnable(owners, { ...act, canSign: Boolean(act.signature) });
   if (unable) return refused(unable);
-  if (!act.signature || !needsSignature(owners, act.kind)) {
-    const advice = 'send it with the CLI or the library, or when the loop waits';
-    return suspect
-      ? refused(`it is unsigned, and came while the loop's own command was running: ${advice}`)
-      : { verified: false, refusal: null };
-  }
+  if (isVouchedFor && !needsSignature(owners, act.kind)) return { verified: false, refusal: null };
+  if (!act.signature || keysOf(owners, act.by).length === 0) return refused(NOT_VOUCHED_FOR);
 
-  // A note may come before there is any draft.
-  if (!act.target && act.kind !== 'revise') return refused('a signed act must name its draft or version');
+  // A note may come before there is any draft, and a retry names none.
+  if (!act.target && act.kind !== 'revise' && act.kind !== 'retry')
+    return refused('a signed act must name its draft or version');
   try {
     for (const key of keysOf(owners, act.by)) {
       if (await verify(signedText(act, subject), act.signature, key)) return { verified: true, refusal: null };

@@ -7,20 +7,19 @@ import {
   recordedAct,
   settleAct,
   type StoredAct,
-  wasRefusedInAnotherRun,
 } from '../ledger/acts.js';
 import { sendWriteBack } from '../ledger/drafts.js';
 import type { Db } from '../ledger/ledger.js';
 import { liftLimit } from '../ledger/limits.js';
-import { forgetSplit, loopOf, type LoopRecord, rubricMoveOf } from '../ledger/loops.js';
+import { forgetSplit, loopOf, resumptionOf, rubricMoveOf, type LoopRecord } from '../ledger/loops.js';
 import { answerRequest } from '../ledger/requests.js';
-import { rubricAt, rubricOfLoop } from '../ledger/rubric-versions.js';
+import { rubricAt } from '../ledger/rubric-versions.js';
 import { endWaitIfOver, lockLoop } from '../ledger/status.js';
+import { spendTicket } from '../ledger/tickets.js';
+import { saveRebinding } from '../ledger/variables.js';
 import { isRubricAct, type QueuedAct } from '../loop/acts.js';
-import type { StepName } from '../loop/decide.js';
+import { IS_BEING_CANCELLED } from '../loop/advice.js';
 import { apply, type LoopState, type Transition } from '../loop/state.js';
-import { reviewersOf } from '../types/options.js';
-import { type Rubric, visibleChecks } from '../types/rubric.js';
 import { whyNotAsMeant } from './conditions.js';
 import { decideEdit } from './decide-edit.js';
 import { checkSender } from './owners.js';
@@ -33,6 +32,7 @@ export async function takeQueuedActs(
   loopId: string,
   known: LoopState,
   acts: QueuedAct[],
+  trustsSignals: boolean,
 ): Promise<Transition[]> {
   await lockLoop(db, loopId, acts.some(({ kind }) => isRubricAct(kind)) ? 'NO KEY UPDATE' : 'SHARE');
   let state = known;
@@ -48,18 +48,26 @@ export async function takeQueuedActs(
   };
 
   await followRubric();
+  if (state.hold) add(resumptionOf(await loopOf(db, loopId), state.hold));
   for (const queued of acts) {
-    add(await take(db, loopId, state, queued));
+    add(await take(db, loopId, state, queued, trustsSignals));
     // `retry` and `revise` can bring an escalated loop back under its rubric.
     if (queued.kind !== 'ship' && queued.kind !== 'allow') await followRubric();
   }
   return transitions;
 }
 
-async function take(db: Db, loopId: string, state: LoopState, queued: QueuedAct): Promise<Transition | null> {
+async function take(
+  db: Db,
+  loopId: string,
+  state: LoopState,
+  queued: QueuedAct,
+  trustsSignals: boolean,
+): Promise<Transition | null> {
   const settled = await actByArrival(db, queued.arrival);
   if (settled) return settled.transition;
 
+  const hasTicket = Boolean(queued.ticket) && (await spendTicket(db, queued.ticket ?? '')) === loopId;
   const loop = await loopOf(db, loopId);
   // What the client recorded counts, and not what the signal says under its id.
   const recorded = await recordedAct(db, loopId, queued);
@@ -70,8 +78,10 @@ async function take(db: Db, loopId: string, state: LoopState, queued: QueuedAct)
 
   const rule = async (): Promise<ActResult> => {
     if (!recorded && queued.malformed) return { accepted: false, verified: false, reason: queued.malformed };
-    const suspect = !recorded && (await couldBeFromCommand(db, loop, queued, act));
-    return isRubricAct(act.kind) ? decideEdit(db, act, suspect) : ruleOnLoopAct(db, loop, state, act, suspect);
+    const isVouchedFor = recorded !== null || hasTicket || trustsSignals;
+    return isRubricAct(act.kind)
+      ? decideEdit(db, act, isVouchedFor)
+      : ruleOnLoopAct(db, loop, state, act, isVouchedFor);
   };
   const result = await rule();
   await settleAct(db, act, queued.arrival, result);
@@ -83,21 +93,23 @@ async function ruleOnLoopAct(
   loop: LoopRecord,
   state: LoopState,
   act: StoredAct,
-  suspect: boolean,
+  isVouchedFor: boolean,
 ): Promise<ActResult> {
   if (await idIsSpent(db, act))
     return { accepted: false, verified: false, reason: 'an act with this id was already taken' };
   // Trying again after a limit or an error moves no bar, so anyone may.
-  const isOpenToAll = act.kind === 'retry' && state.hold !== null;
+  const isOpenToAll = act.kind === 'retry' && state.hold !== null && isVouchedFor;
   const owners = isOpenToAll ? [] : (await rubricAt(db, loop.standing.version)).owners;
-  const { verified, refusal } = await checkSender(owners, act, { loopId: loop.id }, suspect);
+  const { verified, refusal } = await checkSender(owners, act, { loopId: loop.id }, isVouchedFor);
   if (refusal) return { accepted: false, verified, reason: refusal };
+  if (loop.open && loop.cancelRequested) return { accepted: false, verified, reason: IS_BEING_CANCELLED };
   const ruling = ruleOn(loop.id, state, act);
   if (!ruling.accepted) return { ...ruling, verified };
   const mismatch = await whyNotAsMeant(db, { id: loop.id, state }, ruling, act.conditions ?? {});
   if (mismatch) return { accepted: false, verified, reason: mismatch };
 
   await carryOut(db, loop.id, state, ruling, act.note);
+  if (act.rebinding) await saveRebinding(db, loop.id, act.rebinding);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
   return { ...ruling, verified, reason: null, signedText: verified ? signedText(act, { loopId: loop.id }) : undefined };
 }
@@ -119,29 +131,4 @@ async function carryOut(
   const nextRound = apply(state, transition).rounds.length;
   const answer = kind === 'allowed' ? `Your guarded changes are allowed. ${note ?? ''}` : (note ?? '');
   if (isForWriter) await sendWriteBack(db, loopId, nextRound, answer.trim());
-}
-
-/** Whether the loop's own command was running as a signal came, and so could have sent it. */
-async function couldBeFromCommand(db: Db, loop: LoopRecord, queued: QueuedAct, act: StoredAct): Promise<boolean> {
-  const rubric = await rubricOfLoop(db, loop, loop.standing.version);
-  // The ledger is asked too, since a reset makes the workflow forget what was running.
-  if ([queued.during, loop.step].some((step) => runsCommand(step, loop, rubric))) return true;
-  const [runId = ''] = queued.arrival.split('/');
-  return wasRefusedInAnotherRun(db, act, runId);
-}
-
-function runsCommand(step: StepName | null, loop: LoopRecord, rubric: Rubric): boolean {
-  const { spec } = loop;
-  if (step === 'write') return spec.writer.kind === 'command' || writersToolsHaveNetwork(loop, rubric);
-  // With no sandbox, a reviewer's proof can reach Temporal.
-  if (step === 'review' && spec.sandbox === 'off') return true;
-  if (step === 'review' || step === 'policy') return reviewersOf(spec, rubric).some(({ kind }) => kind === 'command');
-  return step === 'evidence' || (step === 'gate' && (rubric.checks.length > 0 || rubric.setup !== null));
-}
-
-/** Whether what `run` or `check` starts can reach Temporal. */
-function writersToolsHaveNetwork({ spec, sandbox }: LoopRecord, rubric: Rubric): boolean {
-  const checks = visibleChecks(rubric);
-  if (sandbox === 'none') return spec.sandbox === 'off' || checks.length > 0;
-  return checks.some(({ network }) => network);
 }

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { StepError } from '../common/errors.js';
+import { StepError, Superseded } from '../common/errors.js';
 import type { Call } from '../types/call.js';
 import type { Journal } from './agent.js';
 
@@ -10,7 +10,7 @@ export class Meter {
 
   constructor(private readonly journal: Journal) {}
 
-  /** Aborted, with the error to throw, when the budget is spent. */
+  /** Aborted, with the error to throw, when the budget is spent or the loop is cancelled. */
   get stop(): AbortSignal {
     return this.overdrawn.signal;
   }
@@ -23,7 +23,8 @@ export class Meter {
   /** For a program that goes on to another call. A limit that another loop has met is no reason to end a paid run. */
   checkBudget(): void {
     void this.inOrder(() => this.journal.beforeCall()).catch((error: unknown) => {
-      if (error instanceof StepError && error.recovery.kind === 'budget') this.overdrawn.abort(error);
+      const isOver = error instanceof StepError ? error.recovery.kind === 'budget' : error instanceof Superseded;
+      if (isOver) this.overdrawn.abort(error);
     });
   }
 

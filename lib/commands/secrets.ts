@@ -1,15 +1,60 @@
-import { posix } from 'node:path';
+import { existsSync } from 'node:fs';
+import { dirname, posix } from 'node:path';
+import { unescape } from 'node:querystring';
 import { parseEnv } from 'node:util';
 
-const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD)$|^COUNTERSIGN_DATABASE_URL$/;
+const SECRET_NAME =
+  /(KEY|TOKEN|SECRET|PASSW(OR)?D|PASSPHRASE)$|_(PAT|PASS|PWD|AUTH|CREDENTIALS?|DSN)$|^COUNTERSIGN_DATABASE_URL$/;
+/** How the keys of well-known services begin, and a signed web token. */
+const KNOWN_TOKEN =
+  /\b((gh[pousr]|github_pat|npm|hf|[sr]k_(live|test))_|(sk|glpat|xox[a-z]|pypi)-|AKIA|ASIA|AIza|eyJ)[\w.-]{12,}/g;
+const PASSWORD_IN_URL = /:\/\/([^\s:/@]*:([^\s/]+))@/g;
 /** A value such as `password` also stands in ordinary output, which redacting would garble. */
-const PLAIN_WORD = /^[a-z]{1,15}$/i;
+const PLAIN_WORD = /^([A-Z]?[a-z]{1,15}|[A-Z]{1,15})$/;
+const DEFAULT_PASSWORD = /^(password|postgres|secret|testing|example|changeme)$/i;
 
-/** Variables that look like credentials. Shorter ones would match ordinary text. */
+export function hasSecretName(name: string): boolean {
+  return SECRET_NAME.test(name);
+}
+
+/** The credentials among these variables, by their name or by their form. Shorter ones would match ordinary text. */
 export function secretsIn(env: NodeJS.ProcessEnv, minChars: number): { name: string; value: string }[] {
-  return Object.entries(env).flatMap(([name, value = '']) =>
-    SECRET_NAME.test(name) && value.length >= minChars && !value.startsWith('/') ? [{ name, value }] : [],
-  );
+  return Object.entries(env).flatMap(([name, whole = '']) => {
+    const byName = hasSecretName(name) && !isPath(whole) ? [whole] : [];
+    const values = [...byName, ...credentialsIn(whole), ...(name.endsWith('_HEADERS') ? headerValuesIn(whole) : [])];
+    return values.filter((value) => value.length >= minChars).map((value) => ({ name, value }));
+  });
+}
+
+/** A key may begin with a slash too. */
+function isPath(value: string): boolean {
+  return value.startsWith('/') && existsSync(dirname(value)) && (dirname(value) !== '/' || existsSync(value));
+}
+
+function credentialsIn(text: string): string[] {
+  const logins = [...text.matchAll(PASSWORD_IN_URL)].filter(([, , password = '']) => !PLAIN_WORD.test(password));
+  const ofUrls = logins.flatMap(([, login = '', password = '']) => [login, password, unescape(password)]);
+  return [...ofUrls, ...(text.match(KNOWN_TOKEN) ?? [])];
+}
+
+function headerValuesIn(headers: string): string[] {
+  return headers.match(/(?<=^[^:\n]*(?:key|token|secret|auth)[^:\n]*:\s*(?:Bearer )?)\S+(?=\s*$)/gim) ?? [];
+}
+
+/** A variable that a check lists was kept out of the repository, so it counts as a secret whatever it is called. */
+export function secretsAmong(env: NodeJS.ProcessEnv, names: string[]): string[] {
+  return names.flatMap((name) => {
+    const value = env[name] ?? '';
+    if (isPath(value)) return [];
+    const passwords = [...value.matchAll(PASSWORD_IN_URL)].map(([, , password = '']) => password);
+    const settings = secretsInFile('', value.replaceAll(/[;&]/g, '\n'));
+    const parts = [value, ...value.split('\n'), ...passwords, ...settings].filter(isTelling);
+    return hasSecretName(name) && value.length >= 6 && !DEFAULT_PASSWORD.test(value) ? [value, ...parts] : parts;
+  });
+}
+
+function isTelling(value: string): boolean {
+  return value.length >= 8 && !PLAIN_WORD.test(value);
 }
 
 const SECRET_KEY = /key|token|secret|passw|credential|auth/i;
@@ -28,7 +73,7 @@ export function secretsInFile(path: string, text: string): string[] {
   const passwords = text.match(/(?<=:\/\/[^\s:/@]*:)[^\s/@]+(?=@)/g) ?? [];
   return [
     ...named.filter((value) => value.length >= 6),
-    ...[...others, ...passwords].filter((value) => value.length >= 8 && !PLAIN_WORD.test(value)),
+    ...[...others, ...passwords].filter(isTelling),
     ...(text.match(BARE_TOKEN) ?? []),
   ];
 }

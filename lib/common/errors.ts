@@ -8,15 +8,29 @@ export class ServiceError extends Error {
   override readonly name = 'ServiceError';
 }
 
+export class Superseded extends Error {
+  override readonly name = 'Superseded';
+
+  constructor() {
+    super('A later attempt has taken this step over, or the loop has ended.');
+  }
+}
+
 /** What the loop does about a step that did not finish. */
 export type Recovery =
-  /** Try again, a bounded number of times: more where the fault is a provider's or the network's, and will pass. */
+  /** Try again, a bounded number of times: more where the fault is the network's, and may pass. */
   | { kind: 'retry'; transient?: true }
+  /** A provider is overloaded, or the way to it is broken: try again soon, and then wait it out. */
+  | { kind: 'outage'; cause: 'provider' | 'connection' }
   /** A provider's limit: wait, until `resetAtMs` where the provider named a time. */
   | { kind: 'limit'; resetAtMs: number | null }
   /** Trying again cannot help: wait for a person. */
   | { kind: 'person' }
   | { kind: 'budget' };
+
+export function isTransient(recovery: Recovery): boolean {
+  return recovery.kind === 'outage' || (recovery.kind === 'retry' && recovery.transient === true);
+}
 
 /**
  * `message` enters Temporal's history, so it holds our own words alone.

@@ -1,12 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { mkdir, readdir, rename, stat, utimes } from 'node:fs/promises';
+import { statSync } from 'node:fs';
+import { mkdir, readdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { codeOf } from '../common/errors.js';
+import { StepError } from '../common/errors.js';
 import { isRunning } from '../common/process.js';
 import { inQueue } from '../common/waits.js';
+import { Cache, touch } from './cache.js';
 import { removeTree } from './scan.js';
 import { diskFolderOf } from './short-paths.js';
 import { type Template, TEMPLATE_PARTS, Workspace } from './workspace.js';
@@ -24,13 +25,13 @@ export function hashOf(...parts: unknown[]): string {
 }
 
 /**
- * A process's share of the home's disk, all of which is a cache. `cache/` holds folders that are made whole or not
- * at all, shared between processes. Workspaces belong to this process alone, so none is ever shared with an attempt
- * of another worker that may still be alive.
+ * A process's share of the home's disk, all of which can be made again. Workspaces belong to this process alone, so
+ * none is ever shared with an attempt of another worker that may still be alive.
  */
 export class Disk {
   /** Holds `cache/` and `workspaces/`. */
   readonly folder: string;
+  readonly cache: Cache;
   private readonly own: string;
   private readonly idle = new Map<Workspace, NodeJS.Timeout>();
   private readonly turns = new Map<string, Promise<unknown>>();
@@ -41,6 +42,7 @@ export class Disk {
     const name = `${hostTag()}-${process.pid}-${randomUUID().slice(0, 4)}`;
     this.folder = diskFolderOf(home);
     this.own = join(this.folder, 'workspaces', name);
+    this.cache = new Cache(join(this.folder, 'cache'), () => this.scratchPath());
     ours.add(name);
   }
 
@@ -74,25 +76,9 @@ export class Disk {
     }
   }
 
-  /** The cached folder of that name, marked as used, or null. */
-  async find(name: string): Promise<string | null> {
-    const dir = join(this.folder, 'cache', name);
-    return (await touch(dir)) ? dir : null;
-  }
-
-  /** Moves a finished folder into the cache. Where another process was first, its folder stands. */
-  async keep(name: string, finished: string): Promise<string> {
-    const dir = join(this.folder, 'cache', name);
-    await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
-    await rename(finished, dir).catch((error: unknown) => {
-      if (!existsSync(dir)) throw error;
-    });
-    return dir;
-  }
-
   cached(name: string, make: (dir: string) => Promise<void>, signal?: AbortSignal): Promise<string> {
-    const create = (): Promise<string> => this.withScratch((dir) => make(dir).then(() => this.keep(name, dir)));
-    return this.inTurn(name, async () => (await this.find(name)) ?? create(), signal);
+    const create = (): Promise<string> => this.withScratch((dir) => make(dir).then(() => this.cache.keep(name, dir)));
+    return this.inTurn(name, async () => (await this.cache.find(name)) ?? create(), signal);
   }
 
   /** For an agent that is shown no files. */
@@ -122,7 +108,10 @@ export class Disk {
     return template.pinnedTo ? this.inTurn(template.pinnedTo, lend) : lend();
   }
 
-  private create(template: Template): Promise<Workspace> {
+  /** A copy of a template that nobody else is lent. */
+  async create(template: Template): Promise<Workspace> {
+    if (template.pinnedTo === null && !(await this.cache.verify(template.dir)))
+      throw new StepError({ kind: 'retry' }, 'A folder of the cache was damaged, and is made again.', template.dir);
     return Workspace.create(template.pinnedTo ?? this.scratchPath(), template);
   }
 
@@ -178,21 +167,12 @@ export class Disk {
 
   /** Removes cached folders that were last used before that time, except those that `spare` names. */
   async clearCache(beforeMs: number, spare: (name: string) => boolean): Promise<number> {
-    const names = await readdir(join(this.folder, 'cache')).catch(() => []);
-    const shared = names.map((name) => ({ name, dir: join(this.folder, 'cache', name) }));
     const pinned = [...this.pinned].map(([name, { dir }]) => ({ name, dir }));
     let removed = 0;
-    for (const { name, dir } of [...shared, ...pinned].filter((one) => !spare(one.name))) {
-      try {
-        if ((await stat(dir)).mtimeMs >= beforeMs) continue;
-        this.pinned.delete(name);
-        // Moved first, so that nobody finds it half removed.
-        await this.withScratch((trash) => rename(dir, join(trash, name)));
-        removed++;
-      } catch (error) {
-        // Another process was first.
-        if (codeOf(error) !== 'ENOENT') throw error;
-      }
+    for (const { name, dir } of [...(await this.cache.list()), ...pinned].filter((one) => !spare(one.name))) {
+      if ((statSync(dir, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) >= beforeMs) continue;
+      this.pinned.delete(name);
+      if (await this.cache.remove(dir)) removed++;
     }
     return removed;
   }
@@ -207,15 +187,4 @@ export class Disk {
 /** Stands for this machine in the name of a process's folder. */
 function hostTag(): string {
   return hashOf(hostname()).slice(0, 4);
-}
-
-/** Marks a folder as used. False where it is not there. */
-async function touch(dir: string): Promise<boolean> {
-  try {
-    await utimes(dir, new Date(), new Date());
-    return true;
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return false;
-    throw error;
-  }
 }

@@ -110,6 +110,9 @@ export class Workspace extends WorkTree {
     if (lost.size > MAX_RESTORED) throw new Error('Too much has changed to put it back.');
     for (const path of outermost(added)) await removeTree(join(this.dir, path));
     await this.restore(outermost(lost));
+    const hasItsSize = ([path, { kind, stamp }]: [string, Entry]): boolean =>
+      kind !== 'file' || entryAt(join(this.dir, path))?.stamp[1] === stamp[1];
+    if (![...lost].every(hasItsSize)) throw new Error('Its template is damaged.');
   }
 
   /** Brings back entries of the template, given relative to `dir`. */

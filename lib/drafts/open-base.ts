@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { Recent } from '../common/recent.js';
 import { unwatched, waitingFor, type Waits } from '../common/waits.js';
 import { Disk, hashOf } from '../disk/disk.js';
@@ -21,7 +23,9 @@ export async function openBase(
   waits: Waits = unwatched(),
 ): Promise<Base> {
   const store = await waitingFor(waits, 'git', () => openStore(disk, source, waits.signal));
-  const { tree, files: all, submodules } = await contents.rememberAsync(store.dir, () => readContents(store, source));
+  // A store that was made anew lacks what reading a document has put into the old one.
+  const storeKey = `${store.dir} ${statSync(join(store.dir, 'HEAD')).ctimeMs}`;
+  const { tree, files: all, submodules } = await contents.rememberAsync(storeKey, () => readContents(store, source));
   // The whole rubric, since two releases may read one version in two ways.
   const viewKey = hashOf(store.dir, source.kind === 'repo' && source.dir, rubric, rubricLocation);
   const { key, files, hidden } = await views.rememberAsync(viewKey, async () => {

@@ -126,11 +126,11 @@ function rebuild(
       return disk.withScratch(async (fresh) => {
         for (const [i, path] of paths.entries()) await rename(join(workspace.root, path), join(fresh, String(i)));
         await writeFile(join(fresh, RECORD), JSON.stringify(paths));
-        return outputsKeptIn(await disk.keep(name, fresh));
+        return outputsKeptIn(await disk.cache.keep(name, fresh));
       });
     });
   const findOrBuild = async (): Promise<Build['outputs'] | Failure> => {
-    const known = await disk.find(name);
+    const known = await disk.cache.find(name);
     return known ? outputsKeptIn(known) : inQueue(testbed.setupQueue, build, confinement.signal);
   };
   return waitingFor(testbed.waits, 'setup', () => disk.inTurn(name, findOrBuild, confinement.signal));

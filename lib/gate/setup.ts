@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { runConfined } from '../commands/confine.js';
-import { toolchainKey } from '../commands/environment.js';
+import { PACKAGE_MANAGERS, toolchainKey } from '../commands/environment.js';
 import { LIMITS } from '../common/limits.js';
 import { ancestors, isWithin } from '../common/paths.js';
 import { stoppingAtFailure } from '../common/shell.js';
@@ -94,13 +94,17 @@ function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log
     readable,
     env.HOME,
     toolchainKey(env),
+    // Another registry, or another login to it, may give other packages.
+    Object.entries(env)
+      .filter(([name]) => PACKAGE_MANAGERS.test(name))
+      .toSorted(([a], [b]) => (a < b ? -1 : 1)),
     process.version,
     setupOwner,
   ];
   const name = `${base.key}-${hashOf(RECORD, ...inputs)}-setup`;
 
   const findOrRun = async (): Promise<SetUp | FailedSetUp> => {
-    const found = await disk.find(name);
+    const found = await disk.cache.find(name);
     const known = found ? { dir: found, pinnedTo: null } : disk.pinned.get(name);
     if (known && existsSync(join(known.dir, RECORD))) return readSetUp(testbed, known, manifests);
     return inQueue(testbed.setupQueue, () => runSetup(testbed, { name, shell, manifests }, log), signal);
@@ -114,7 +118,7 @@ async function runSetup(
   log: Log,
 ): Promise<SetUp | FailedSetUp> {
   const { disk, base, confinement } = testbed;
-  const workspace = await Workspace.create(disk.scratchPath(), base.template);
+  const workspace = await disk.create(base.template);
   try {
     await workspace.apply(manifests);
     const result = await runConfined(workspace, confinement, {
@@ -165,7 +169,7 @@ async function keepAsTemplate(
   await workspace.restore(outermost(lostFromTree));
 
   if (confinement.sandbox?.isolates || !(await namesItsPath(workspace, added))) {
-    return { dir: await disk.keep(name, workspace.dir), pinnedTo: null };
+    return { dir: await disk.cache.keep(name, workspace.dir), pinnedTo: null };
   }
   const template = { dir: disk.scratchPath(), pinnedTo: workspace.dir };
   await rename(workspace.dir, template.dir);

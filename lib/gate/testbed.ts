@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { Confinement } from '../commands/confinement.js';
 import { withToolchain } from '../commands/environment.js';
 import { miseWithoutVariables } from '../commands/mise.js';
-import { redactor } from '../commands/secrets.js';
+import { redactor, secretsAmong } from '../commands/secrets.js';
 import { expandHome } from '../common/paths.js';
 import { Recent } from '../common/recent.js';
 import { type Queue, queuedFor, unwatched, type Waits } from '../common/waits.js';
@@ -18,7 +18,7 @@ import { pathsUnderFirstRules } from '../paths/rules-1/paths.js';
 import { sandboxFor } from '../sandbox/find.js';
 import type { Changes } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
-import type { Rubric } from '../types/rubric.js';
+import { variablesListedIn, type Rubric } from '../types/rubric.js';
 import { type Copy, openCopies } from './copies.js';
 
 /** One base under one rubric version on this machine: all that a step needs to build a tree and run in it. */
@@ -41,7 +41,15 @@ export interface Testbed {
 
 export interface TestbedSpec extends Pick<
   LoopSpec,
-  'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox' | 'toolchain' | 'merge'
+  | 'source'
+  | 'rubricFile'
+  | 'rubricLocation'
+  | 'unprotect'
+  | 'allowFailing'
+  | 'sandbox'
+  | 'toolchain'
+  | 'merge'
+  | 'given'
 > {
   /** Default: the current ones. */
   rules?: number;
@@ -89,7 +97,7 @@ export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: R
   const dir = source.kind === 'repo' ? source.dir : '';
   const hasSetup = rubric.setup !== null;
   const { copies, secrets } = await openCopies(source, rubric.copy, base.files.keys());
-  const redact = redactor(env, secrets);
+  const redact = redactor(env, [...secrets, ...secretsAmong(env, variablesListedIn(rubric))]);
   const readable = rubric.mount.map(beside);
   const confinement = { sandbox, env, dir, readable, secret, mise, hasSetup, redact, signal };
   const { rules = CURRENT_RULES } = spec;

@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { StepError } from '../common/errors.js';
 import { hasUnreadableName } from '../common/paths.js';
 import type { Disk } from '../disk/disk.js';
 import { type Changes, contentOf, type FileChange, only } from '../types/draft.js';
@@ -14,6 +15,8 @@ export interface Converting {
   disk: Disk;
   base: Base;
   source: Source;
+  /** Blobs that a commit already has. */
+  committed?: string[];
   signal: AbortSignal;
 }
 
@@ -37,7 +40,7 @@ export async function afterRoundTrip(job: Converting, changes: Changes, rules: C
   const { disk, base, signal } = job;
   const converted = only(changes, (change) => !isAttributesFile(change.path) || rules.files.includes(change));
   const { files, blobs } = await Converter.use({ disk, store: base.store, signal }, from, async (converter) => {
-    await stageAsStored(converter, base, converted);
+    await stageAsStored(converter, job, from, converted);
     return checkedOut(converter, base.store, changes, converted.files);
   });
   const differs = ({ path, file }: FileChange): boolean =>
@@ -83,14 +86,20 @@ export async function storedTree(job: Converting, changes: Changes): Promise<str
   if (!from) return null;
   const { disk, base, signal } = job;
   return Converter.use({ disk, store: base.store, signal }, from, async (converter) => {
-    const lfsPointers = await stageAsStored(converter, base, changes);
+    const lfsPointers = await stageAsStored(converter, job, from, changes);
     if (from.host === null && lfsPointers.length > 0) await converter.pushLfsContent(lfsPointers);
     return converter.writeTree();
   });
 }
 
 /** Gives the blobs that point to LFS content. */
-async function stageAsStored(converter: Converter, { store }: Base, changes: Changes): Promise<string[]> {
+async function stageAsStored(
+  converter: Converter,
+  job: Converting,
+  from: Convertible,
+  changes: Changes,
+): Promise<string[]> {
+  const { store } = job.base;
   for (const { file } of changes.files) if (file) await storeBlob(store, contentOf(changes, file.blob));
   await converter.stage(changes.files.filter(({ path }) => isAttributesFile(path)));
   const written = changes.files.filter(isWritten);
@@ -102,6 +111,10 @@ async function stageAsStored(converter: Converter, { store }: Base, changes: Cha
   for (const { path, file } of written) {
     const content = contentOf(changes, file.blob);
     const filter = converter.filterOf(attributes.get(path));
+    const named = attributes.get(path)?.get('filter');
+    const wasMissing = named !== undefined && named !== 'set' && !from.conversions.filters.includes(named);
+    if (wasMissing && isAsStored(job, path, file.blob)) continue;
+    if (wasMissing) assertCanBeFiltered(job.base, { path, file }, named, filter !== null);
     if (filter === null) {
       unfiltered.push({ path, content });
       continue;
@@ -120,6 +133,23 @@ async function stageAsStored(converter: Converter, { store }: Base, changes: Cha
   });
   await converter.stage(changes.files.map(asStored));
   return lfsPointers;
+}
+
+function isAsStored({ base, committed = [] }: Converting, path: string, blob: string): boolean {
+  return base.files.get(path)?.blob === blob || committed.includes(blob);
+}
+
+/** For a filter that git had no command for when the loop began. It may encrypt, so no file is stored without it. */
+function assertCanBeFiltered(base: Base, { path, file }: Written, filter: string, isSetUp: boolean): void {
+  // The writer saw the base's files as they are stored, so one that it has changed or moved would be filtered twice.
+  const isFromBase = base.files.has(path) || [...base.files.values()].some(({ blob }) => blob === file.blob);
+  if (isSetUp && !isFromBase) return;
+  const setUp = 'Set the filter up, as `git lfs install` or `git-crypt unlock` does';
+  throw new StepError(
+    { kind: 'person' },
+    'The draft has a file that needs a git filter, which had no command here. Nothing is committed unfiltered.',
+    `${path} needs the filter "${filter}". ${setUp}, and then ${isFromBase ? 'start a new loop, whose writer sees that file as you do' : 'retry'}.`,
+  );
 }
 
 /** Git converts no link. */

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { formatDuration } from '../common/duration.js';
 import { startProgram } from '../programs/launcher.js';
 
@@ -22,8 +23,17 @@ const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0
 // A caller that is itself a git hook has these set to its own repository.
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_|PREFIX|NAMESPACE)/;
 
+const usersVariables = new AsyncLocalStorage<NodeJS.ProcessEnv>();
+
+/** Within `work`, the user's git has these variables, and so these logins, in place of the process's own. */
+export function withGitVariables<T>(env: NodeJS.ProcessEnv, work: () => Promise<T>): Promise<T> {
+  return usersVariables.run(env, work);
+}
+
 function environment({ asUser, env }: GitOptions): NodeJS.ProcessEnv {
-  const user = Object.entries(asUser ? process.env : {}).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
+  const user = Object.entries(usersVariables.getStore() ?? process.env).filter(
+    ([name]) => !REPOSITORY_VARIABLES.test(name),
+  );
   const isolated = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
   const quiet = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', GIT_NO_REPLACE_OBJECTS: '1', LC_ALL: 'C' };
   return { ...(asUser ? Object.fromEntries(user) : isolated), ...quiet, ...env };

@@ -1,5 +1,6 @@
 import type { ActRequest } from '../loop/acts.js';
 import type { Transition } from '../loop/state.js';
+import type { Rebinding } from '../types/options.js';
 import type { Act } from '../views/loop.js';
 import { addEvent } from './events.js';
 import type { Db } from './ledger.js';
@@ -28,6 +29,8 @@ export interface StoredAct extends ActRequest, Scope {
   id: string;
   accepted: boolean | null;
   conditions: Conditions | null;
+  /** Of a `retry` that the client recorded. */
+  rebinding: Rebinding | null;
 }
 
 export interface ActResult {
@@ -43,17 +46,17 @@ export interface ActResult {
 }
 
 const STORED =
-  'seq, id, kind, by, note, target, signature, accepted, conditions, loop_id AS "loopId", rubric_id AS "rubricId"';
+  'seq, id, kind, by, note, target, signature, accepted, conditions, rebinding, loop_id AS "loopId", rubric_id AS "rubricId"';
 const SHOWN = 'id, kind, by, note, target, accepted, verified, reason, created_at AS at';
 
 export async function insertAct(
   db: Db,
   scope: Scope,
-  act: ActRequest & { id: string; message?: string; conditions?: Conditions },
+  act: ActRequest & { id: string; message?: string; conditions?: Conditions; rebinding?: Rebinding },
 ): Promise<StoredAct> {
   const [row] = await db.query<StoredAct>(
-    `INSERT INTO acts (loop_id, rubric_id, id, kind, by, note, target, signature, message, conditions)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) RETURNING ${STORED}`,
+    `INSERT INTO acts (loop_id, rubric_id, id, kind, by, note, target, signature, message, conditions, rebinding)
+     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) RETURNING ${STORED}`,
     [
       scope.loopId,
       scope.rubricId,
@@ -65,6 +68,7 @@ export async function insertAct(
       act.signature,
       act.message,
       act.conditions,
+      act.rebinding,
     ],
   );
   if (!row) throw new Error('The act was not recorded.');
@@ -85,13 +89,6 @@ export async function actByArrival(db: Db, arrival: string): Promise<{ transitio
 export async function recordedAct(db: Db, loopId: string, { id, kind }: ActRequest): Promise<StoredAct | null> {
   const sql = `SELECT ${STORED} FROM acts WHERE loop_id = $1 AND id = $2 AND kind = $3 AND arrival IS NULL ORDER BY seq`;
   return (await db.query<StoredAct>(sql, [loopId, id, kind]))[0] ?? null;
-}
-
-/** Whether another run of the workflow refused the like of this act. A reset plays a run's signals again. */
-export async function wasRefusedInAnotherRun(db: Db, act: StoredAct, runId: string): Promise<boolean> {
-  const sql = `SELECT FROM acts WHERE loop_id = $1 AND NOT accepted AND NOT starts_with(arrival, $2)
-               AND (kind, by, note, target) IS NOT DISTINCT FROM ($3, $4, $5, $6) LIMIT 1`;
-  return (await db.query(sql, [act.loopId, runId, act.kind, act.by, act.note, act.target])).length > 0;
 }
 
 /** Whether an act that the client recorded, on the loop or its rubric, has yet to be ruled on. */

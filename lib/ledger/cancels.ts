@@ -1,8 +1,11 @@
 import type { Loop } from '../views/loop.js';
 import type { Db } from './ledger.js';
+import { post } from './outbox.js';
 
-export async function noteCancelRequest(db: Db, loopId: string): Promise<void> {
+/** Call it in a transaction. From then on no step or model call begins, whenever the workflow hears of it. */
+export async function requestCancel(db: Db, loopId: string): Promise<void> {
   await db.query('UPDATE loops SET cancel_requested = true WHERE id = $1', [loopId]);
+  await post(db, [{ kind: 'cancel', loopId }]);
 }
 
 /** The first to ask is the one on record. */
@@ -16,4 +19,8 @@ export async function cancellerOf(db: Db, loopId: string): Promise<Loop['cancell
   const sql = 'SELECT cancelled_by AS name, cancelled_at AS at FROM loops WHERE id = $1 AND cancelled_by IS NOT NULL';
   const [row] = await db.query<{ name: string; at: Date }>(sql, [loopId]);
   return row ? { name: row.name, at: row.at.toISOString() } : null;
+}
+
+export async function isCancelRequested(db: Db, loopId: string): Promise<boolean> {
+  return (await db.query('SELECT FROM loops WHERE id = $1 AND cancel_requested', [loopId])).length > 0;
 }

@@ -1,4 +1,4 @@
-import type { Changes, Dropped, FileChange } from '../types/draft.js';
+import { blobsOf, type Changes, type Dropped, type FileChange } from '../types/draft.js';
 import { addEvent } from './events.js';
 import { type Db, json } from './ledger.js';
 
@@ -8,7 +8,7 @@ export interface Write {
   changes: FileChange[];
   /** Some of the new files that the base's ignore rules kept out. */
   ignored: string[];
-  ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'gave-up' | 'asked';
+  ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'stopped' | 'gave-up' | 'asked';
   /** How many of the notes that came while the loop ran were in its writer's prompt. */
   notesHad: number;
   /** The writer's own words: why it gave up, its question, or its last message. */
@@ -21,6 +21,7 @@ const BOUNDS: Partial<Record<Write['ending'], string>> = {
   timeout: 'the step timeout',
   'turn-limit': 'its turn limit',
   budget: 'the budget',
+  stopped: 'the end of its loop',
 };
 
 /** The limit at which a writer was stopped, or null where it ended by itself. */
@@ -38,12 +39,8 @@ export interface Draft {
   output: string | null;
 }
 
-function blobHashesOf(files: FileChange[]): string[] {
-  return files.flatMap(({ file }) => (file ? [file.blob] : []));
-}
-
 export async function saveBlobs(db: Db, loopId: string, { files, blobs }: Changes): Promise<void> {
-  const hashes = [...new Set(blobHashesOf(files))];
+  const hashes = [...new Set(blobsOf(files))];
   if (hashes.length === 0) return;
   await db.query(
     `INSERT INTO blobs (loop_id, hash, content) SELECT $1, * FROM unnest($2::text[], $3::bytea[])
@@ -61,7 +58,7 @@ async function notYetSaved(db: Db, loopId: string, files: FileChange[]): Promise
 
 /** Fetches the content that a list of changes names. */
 export async function withContent(db: Db, loopId: string, files: FileChange[]): Promise<Changes> {
-  const hashes = blobHashesOf(files);
+  const hashes = blobsOf(files);
   const sql = 'SELECT hash, content FROM blobs WHERE loop_id = $1 AND hash = ANY($2)';
   const rows = hashes.length > 0 ? await db.query<{ hash: string; content: Buffer }>(sql, [loopId, hashes]) : [];
   return { files, blobs: new Map(rows.map(({ hash, content }) => [hash, content])) };

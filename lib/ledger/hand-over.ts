@@ -1,12 +1,11 @@
 import { InputError } from '../common/errors.js';
 import { findingsOf } from '../verdicts/findings.js';
-import { noteCanceller, noteCancelRequest } from './cancels.js';
+import { noteCanceller, requestCancel } from './cancels.js';
 import { chainOf, openContinuationOf } from './chain.js';
 import { draftsOf } from './drafts.js';
 import type { Db } from './ledger.js';
 import type { LoopRecord } from './loops.js';
 import { addFirstNote, type FirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
-import { post } from './outbox.js';
 import { inheritAllowed } from './requests.js';
 import { lockLoop, tellFollowers } from './status.js';
 import { saveVerdict, verdictsOf } from './verdicts.js';
@@ -19,11 +18,10 @@ export interface HandOver {
   /** Who continues it. */
   by: string;
   note: FirstNote | null;
-  isSameReviewer: boolean;
 }
 
-/** Gives a new loop what people and judges have said in the one that it continues, and closes that one. */
-export async function handOver(db: Db, { from, to, by, round, note, isSameReviewer }: HandOver): Promise<void> {
+/** Gives a new loop what people have said in the one that it continues, and closes that one. */
+export async function handOver(db: Db, { from, to, by, round, note }: HandOver): Promise<void> {
   await lockLoop(db, from.id);
   const rival = await openContinuationOf(db, from.id, to);
   if (rival)
@@ -35,14 +33,12 @@ export async function handOver(db: Db, { from, to, by, round, note, isSameReview
   if (round === null) for (const one of unaskedFor(await notesOf(db, from.id))) await addFirstNote(db, to, one, null);
   if (note) await addFirstNote(db, to, note, draft?.draft ?? null);
   await inheritAllowed(db, from.id, to);
-  if (draft && isSameReviewer) await keepFailures(db, from.id, to, draft);
   const [root = from.id] = await chainOf(db, from.id);
   await tellFollowers(db, { parent: null, root }, true);
 
   if (!from.open) return;
   await noteCanceller(db, from.id, by);
-  await noteCancelRequest(db, from.id);
-  await post(db, [{ kind: 'cancel', loopId: from.id }]);
+  await requestCancel(db, from.id);
 }
 
 /** A draft that was sent back is still that in any loop which starts from it. */
@@ -52,17 +48,15 @@ export async function passOnNotes(db: Db, from: string, round: number, to: strin
   for (const note of standing) await addFirstNote(db, to, note, draft);
 }
 
-/** The writer needs the findings, and asking the same reviewer again must not be a way to have a draft pass. */
-async function keepFailures(
-  db: Db,
-  from: string,
-  to: string,
-  about: { draft: string; version: string },
-): Promise<void> {
-  const verdicts = await verdictsOf(db, { loopId: from, ...about });
-  for (const judge of ['review', 'policy'] as const) {
-    const verdict = verdicts[judge];
-    const hasFailed = findingsOf({ [judge]: verdict }).some(({ blocking }) => blocking);
-    if (verdict && hasFailed) await saveVerdict(db, { loopId: to, ...about }, judge, verdict);
+/** The writer needs the findings, and asking the same reviewer again must not be a way to have any old draft pass. */
+export async function keepFailures(db: Db, from: string, to: string): Promise<void> {
+  const sql = `SELECT DISTINCT draft, version FROM verdicts WHERE loop_id = $1 AND judge IN ('review', 'policy')`;
+  for (const about of await db.query<{ draft: string; version: string }>(sql, [from])) {
+    const verdicts = await verdictsOf(db, { loopId: from, ...about });
+    for (const judge of ['review', 'policy'] as const) {
+      const verdict = verdicts[judge];
+      const hasFailed = findingsOf({ [judge]: verdict }).some(({ blocking }) => blocking);
+      if (verdict && hasFailed) await saveVerdict(db, { loopId: to, ...about }, judge, verdict);
+    }
   }
 }

@@ -1,4 +1,5 @@
 import type { Delay } from '../common/delay.js';
+import { Superseded } from '../common/errors.js';
 import type { StepName } from '../loop/decide.js';
 import { addEvent } from './events.js';
 import type { Db, Ledger } from './ledger.js';
@@ -9,14 +10,6 @@ export interface Lease {
   token: number;
 }
 
-export class Superseded extends Error {
-  override readonly name = 'Superseded';
-
-  constructor() {
-    super('A later attempt has taken this step over, or the loop has ended.');
-  }
-}
-
 export async function takeLease(
   db: Db,
   { loopId, token }: Lease,
@@ -24,7 +17,7 @@ export async function takeLease(
 ): Promise<void> {
   const taken = await db.query(
     `UPDATE loops SET lease = $2, step = $3, step_round = $4, step_since = now(), round = greatest(round, $4),
-            step_action = NULL, waiting_for = NULL, rubric_version = $5, updated_at = now()
+            step_action = NULL, waiting_for = NULL, lacks = NULL, rubric_version = $5, updated_at = now()
      WHERE id = $1 AND open AND lease <= $2 RETURNING id`,
     [loopId, token, step, round, version],
   );

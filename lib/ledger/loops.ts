@@ -1,6 +1,6 @@
 import { firstLine } from '../common/text.js';
 import type { StepName } from '../loop/decide.js';
-import { CURRENT_RULES, hasMoved, type RubricStanding, type Transition } from '../loop/state.js';
+import { CURRENT_RULES, hasMoved, type Hold, type RubricStanding, type Transition } from '../loop/state.js';
 import { followsRubric, type LoopStatus, type Reason } from '../loop/status.js';
 import { RELEASE } from '../package.js';
 import type { LoopSpec, SandboxKind } from '../types/options.js';
@@ -35,6 +35,8 @@ export interface LoopRecord extends NewLoop, LoopStatus {
   branch: string | null;
   commit: string | null;
   cancelRequested: boolean;
+  /** The digests of the variables that its step waits for. Empty once commands have brought them all. */
+  lacks: string[] | null;
   /** The step that was last begun, until the loop waits or ends. */
   step: StepName | null;
   /** The rubric as it stands now, which `rubricVersion` follows at the loop's next step. */
@@ -85,7 +87,7 @@ export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
   const [row] = await db.query<LoopRecord>(
     `SELECT l.id, input_hash AS "inputHash", spec, source, base_key AS "baseKey", task_queue AS "taskQueue", schedule,
             l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, reason, open, sandbox, split,
-            pruned, step, rules, release, cancel_requested AS "cancelRequested", parent, waits_on AS "waitsOn",
+            pruned, step, lacks, rules, release, cancel_requested AS "cancelRequested", parent, waits_on AS "waitsOn",
             result_round AS "resultRound", branch, commit,
             json_build_object('version', coalesce(r.version, rubric_version), 'pending', p.id IS NOT NULL) AS standing,
             p.version AS "pendingVersion"
@@ -106,6 +108,11 @@ export async function loopOf(db: Db, id: string): Promise<LoopRecord> {
 export function rubricMoveOf(loop: LoopRecord, known: RubricStanding): Transition | null {
   const { standing } = loop;
   return followsRubric(loop) && hasMoved(known, standing) ? { kind: 'rubric', standing } : null;
+}
+
+/** Ends the wait of a loop that lacked variables, once it has them. */
+export function resumptionOf({ lacks }: LoopRecord, hold: Hold | null): Transition | null {
+  return hold?.reason === 'error' && lacks?.length === 0 ? { kind: 'retried' } : null;
 }
 
 export async function idsAtRest(db: Db, among: string[]): Promise<string[]> {

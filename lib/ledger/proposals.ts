@@ -7,6 +7,8 @@ export interface Proposal {
   problem: string | null;
   path: string;
   host: string;
+  /** The commit that was checked out there. Empty where there was none, and null where nobody has looked. */
+  commit: string | null;
   /** Whether `rubric propose` sent it. */
   explicit: boolean;
   state: 'pending' | 'approved' | 'rejected' | 'withdrawn';
@@ -19,7 +21,7 @@ export interface Proposal {
 /** Oldest first. */
 export async function proposalsOf(db: Db, rubricId: string): Promise<Proposal[]> {
   const rows = await db.query<Omit<Proposal, 'createdAt' | 'decidedAt'> & { createdAt: Date; decidedAt: Date | null }>(
-    `SELECT id, version, problem, path, host, explicit, state, decided_by AS "decidedBy", created_at AS "createdAt",
+    `SELECT id, version, problem, path, host, seen_at_commit AS commit, explicit, state, decided_by AS "decidedBy", created_at AS "createdAt",
             decided_at AS "decidedAt" FROM proposals WHERE rubric_id = $1 ORDER BY seq`,
     [rubricId],
   );
@@ -33,14 +35,26 @@ export async function proposalsOf(db: Db, rubricId: string): Promise<Proposal[]>
 export async function insertProposal(
   db: Db,
   rubricId: string,
-  { version, problem, path, host, explicit, state }: Omit<Proposal, 'id' | 'decidedBy' | 'createdAt' | 'decidedAt'>,
+  {
+    version,
+    problem,
+    path,
+    host,
+    commit,
+    explicit,
+    state,
+  }: Omit<Proposal, 'id' | 'decidedBy' | 'createdAt' | 'decidedAt'>,
 ): Promise<void> {
   await db.query(
-    'INSERT INTO proposals (rubric_id, version, problem, path, host, explicit, state) VALUES ($1, $2, $3, $4, $5, $6, $7)',
-    [rubricId, version, problem, path, host, explicit, state],
+    'INSERT INTO proposals (rubric_id, version, problem, path, host, seen_at_commit, explicit, state) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)',
+    [rubricId, version, problem, path, host, commit, explicit, state],
   );
 }
 
 export async function closeProposal(db: Db, id: string, state: Proposal['state'], by: string | null): Promise<void> {
   await db.query('UPDATE proposals SET state = $2, decided_by = $3, decided_at = now() WHERE id = $1', [id, state, by]);
+}
+
+export async function saveCommit(db: Db, proposalId: string, commit: string): Promise<void> {
+  await db.query('UPDATE proposals SET seen_at_commit = $2 WHERE id = $1', [proposalId, commit]);
 }

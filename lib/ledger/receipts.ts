@@ -1,4 +1,5 @@
-import { reviewersOf } from '../types/options.js';
+import { sha256 } from '../sha256.js';
+import { agentText, reviewersOf } from '../types/options.js';
 import { type Agent, type LoopReceipt, type ReceiptAct, receiptOf } from '../views/receipt.js';
 import { chainOf } from './chain.js';
 import type { Db } from './ledger.js';
@@ -16,7 +17,8 @@ export async function receiptOfRound(
   const draft = (await judgedDrafts(db, loop)).find((one) => one.round === round);
   if (!draft || spec.source.kind !== 'repo') throw new Error(`The loop ${id} has no draft in git of round ${round}.`);
   const chain = await chainOf(db, id);
-  const panel = reviewersOf(spec, draft.rubric).map(({ kind }) => kind);
+  const named = reviewersOf(spec, draft.rubric);
+  const panel = named.map(({ kind }) => kind);
   const agentFor = async (role: string): Promise<Agent> => ({
     agent: panel[0] ?? '',
     ...(panel.length > 1 && { panel }),
@@ -26,7 +28,9 @@ export async function receiptOfRound(
   const ofReview = spec.merge ? 'gate' : 'review';
   const kind = spec.noWriter ? ofReview : 'delivery';
   const acts = await acceptedActs(db, chain);
-  return receiptOf({ kind, id, base: spec.source.commit, outcome, spec, draft, sandbox, agents, acts });
+  // A receipt is public, and a command's text may hold a secret.
+  const reviewers = named.map((agent) => sha256(agentText(agent)));
+  return receiptOf({ reviewers, kind, id, base: spec.source.commit, outcome, spec, draft, sandbox, agents, acts });
 }
 
 /** A verdict may come from an earlier round, or an earlier loop, that had the same draft. */

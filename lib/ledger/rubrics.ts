@@ -61,6 +61,33 @@ export async function bindPath(db: Db, path: string, rubricId: string): Promise<
   await db.query('INSERT INTO rubric_paths (path, rubric_id) VALUES ($1, $2)', [path, rubricId]);
 }
 
+/** Where a rubric's file stands in git. */
+export interface RubricPlace {
+  /** The names that its repository goes by. */
+  repositories: string[];
+  pathInRepository: string | null;
+  firstCommit: string | null;
+}
+
+export async function savePlace(db: Db, path: string, place: RubricPlace): Promise<void> {
+  const sql = 'UPDATE rubric_paths SET repositories = $2, path_in_repository = $3, first_commit = $4 WHERE path = $1';
+  await db.query(sql, [path, place.repositories, place.pathInRepository, place.firstCommit]);
+}
+
+export function placesAt(db: Db, pathInRepository: string): Promise<(RubricPlace & { rubricId: string })[]> {
+  const sql = `SELECT rubric_id AS "rubricId", repositories, path_in_repository AS "pathInRepository",
+                      first_commit AS "firstCommit"
+               FROM rubric_paths WHERE path_in_repository = $1
+               ORDER BY (SELECT min(seq) FROM proposals WHERE rubric_id = rubric_paths.rubric_id)`;
+  return db.query(sql, [pathInRepository]);
+}
+
+/** Files that end so, and whose place has never been looked up. */
+export async function unplacedPaths(db: Db, ending: string): Promise<string[]> {
+  const sql = `SELECT path FROM rubric_paths WHERE repositories IS NULL AND right(path, length($1) + 1) = '/' || $1`;
+  return (await db.query<{ path: string }>(sql, [ending])).map(({ path }) => path);
+}
+
 export async function setApproved(db: Db, id: string, rubric: Rubric): Promise<void> {
   await db.query('UPDATE rubrics SET version = $2, name = $3 WHERE id = $1', [id, rubric.version, rubric.name]);
 }

@@ -36,16 +36,24 @@ export async function spentUsdOf(db: Db, loopId: string): Promise<number> {
 
 export type Tokens = Omit<Call, 'model' | 'costUsd'>;
 
-/** The dollars of the calls that have a price, and the tokens of those that have none. */
-export async function spendOf(db: Db, loopId: string): Promise<{ usd: number; unpriced: Tokens }> {
-  const sql = `SELECT coalesce(sum(input_tokens), 0)::float AS "inputTokens",
-                      coalesce(sum(output_tokens), 0)::float AS "outputTokens",
-                      coalesce(sum(cache_read_tokens), 0)::float AS "cacheReadTokens",
-                      coalesce(sum(cache_write_tokens), 0)::float AS "cacheWriteTokens"
-    FROM calls WHERE loop_id = $1 AND cost_usd IS NULL`;
-  const [usd, [unpriced]] = await Promise.all([spentUsdOf(db, loopId), db.query<Tokens>(sql, [loopId])]);
-  if (!unpriced) throw new Error('A sum gave no row.');
+/** The dollars of the calls that have a price, and the tokens of those that have none: of one loop, or of a batch. */
+export async function spendOf(db: Db, column: 'id' | 'batch', id: string): Promise<{ usd: number; unpriced: Tokens }> {
+  const unpricedSum = (tokens: string): string => `coalesce(sum(${tokens}) FILTER (WHERE cost_usd IS NULL), 0)::float`;
+  const sql = `SELECT coalesce(sum(cost_usd), 0)::float AS usd, ${unpricedSum('input_tokens')} AS "inputTokens",
+                      ${unpricedSum('output_tokens')} AS "outputTokens",
+                      ${unpricedSum('cache_read_tokens')} AS "cacheReadTokens",
+                      ${unpricedSum('cache_write_tokens')} AS "cacheWriteTokens"
+               FROM calls JOIN loops l ON l.id = loop_id WHERE l.${column} = $1`;
+  const [row] = await db.query<Tokens & { usd: number }>(sql, [id]);
+  if (!row) throw new Error('A sum gave no row.');
+  const { usd, ...unpriced } = row;
   return { usd, unpriced };
+}
+
+/** Whether a provider has ever answered this loop. */
+export async function hasCalled(db: Db, loopId: string): Promise<boolean> {
+  const sql = 'SELECT FROM calls WHERE loop_id = $1 AND input_tokens + output_tokens > 0 LIMIT 1';
+  return (await db.query(sql, [loopId])).length > 0;
 }
 
 export async function costByRound(db: Db, loopId: string): Promise<Map<number, number | null>> {
@@ -55,13 +63,6 @@ export async function costByRound(db: Db, loopId: string): Promise<Map<number, n
     [loopId],
   );
   return new Map(rows.map(({ round, cost }) => [round, cost]));
-}
-
-/** What the loops of a batch are known to have spent together. */
-export async function spentUsdOfBatch(db: Db, batch: string): Promise<number> {
-  const sql =
-    'SELECT coalesce(sum(cost_usd), 0)::float AS usd FROM calls JOIN loops l ON l.id = loop_id WHERE batch = $1';
-  return (await db.query<{ usd: number }>(sql, [batch]))[0]?.usd ?? 0;
 }
 
 /** `dayStarts` are the moments at which the days begin, oldest first. */

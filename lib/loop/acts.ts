@@ -1,5 +1,4 @@
 import { LIMITS } from '../common/limits.js';
-import type { StepName } from './decide.js';
 
 export type ActKind = 'ship' | 'allow' | 'revise' | 'approve' | 'reject' | 'retry';
 
@@ -20,18 +19,17 @@ export interface QueuedAct extends ActRequest {
   arrival: string;
   /** What is wrong with the payload, if anything. */
   malformed: string | null;
-  /** The step in flight, whose command could have sent it. */
-  during: StepName | null;
+  ticket: string | null;
 }
 
 export function isRubricAct(kind: ActKind): kind is 'approve' | 'reject' {
   return kind === 'approve' || kind === 'reject';
 }
 
-const MAX_CHARS = { by: 200, id: 200, note: LIMITS.noteChars, signature: 4000, draft: 64, version: 64 };
+const MAX_CHARS = { by: 200, id: 200, note: LIMITS.noteChars, signature: 4000, ticket: 64, draft: 64, version: 64 };
 
 /** Anything may arrive as a signal, so this never throws, and what it keeps is bounded. */
-export function readSignal(kind: ActKind, payload: unknown): ActRequest & { malformed: string | null } {
+export function readSignal(kind: ActKind, payload: unknown): Omit<QueuedAct, 'arrival'> {
   const isObject = typeof payload === 'object' && payload !== null && !Array.isArray(payload);
   const fields: Record<string, unknown> = isObject ? { ...payload } : {};
   const problems = isObject ? [] : ['the payload must be an object such as {"by": "you@example.com"}'];
@@ -47,11 +45,14 @@ export function readSignal(kind: ActKind, payload: unknown): ActRequest & { malf
     note: read('note'),
     target: kind === 'retry' ? null : read(targetKey),
     signature: read('signature'),
+    ticket: read('ticket')?.trim() ?? null,
   };
   const by = read('by')?.trim() ?? '';
   if (!by) problems.push('"by" must say who acts');
   // A misspelt target must not fall back to the default draft.
-  const unknown = Object.keys(fields).find((key) => !['by', 'id', 'note', 'signature', targetKey].includes(key));
+  const unknown = Object.keys(fields).find(
+    (key) => !['by', 'id', 'note', 'signature', 'ticket', targetKey].includes(key),
+  );
   if (unknown !== undefined) problems.push(`"${unknown.slice(0, 40)}" is not a field of this signal`);
   return { kind, by, ...act, malformed: problems[0] ?? null };
 }

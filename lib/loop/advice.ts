@@ -16,6 +16,9 @@ export function hasEnded(id: string, status: string): string {
   return `the loop has ended as ${status}. ${toContinue(id)}`;
 }
 
+export const IS_BEING_CANCELLED =
+  'the loop has been cancelled, and ends as soon as it can. `countersign continue` goes on from its draft.';
+
 export function wouldBeOverridden(id: string): string {
   const why = 'the draft has not passed, was sent back, or passed before an edit of the rubric';
   return `the loop would end as overridden: ${why}. See \`countersign status ${id}\`.`;

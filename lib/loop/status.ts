@@ -81,7 +81,7 @@ export const REASON_TEXTS: Record<Reason, string> = {
   rubric: 'the rubric was edited, and no owner has decided',
   evidence: 'nothing failed, but the reviewer could not decide on an item',
   error: 'a step has failed, and a person has to mend the cause',
-  limit: 'a rate or usage limit was reached, and the loop resumes by itself',
+  limit: 'the provider is at a limit or overloaded, and the loop resumes by itself',
   after: 'a step before it needs a person',
   broken: 'a bug in Countersign stops its workflow',
   cap: 'the last round is over, and no draft has passed',

@@ -21,13 +21,16 @@ export function describeLoop(state: LoopState): string {
   const canShip = draft !== null && !state.outcome && state.settings.shipIt !== 'off';
   const { request: write, question } = state.rounds.at(-1) ?? {};
   const howTo = (verb: string, signal: string, hash: string): string =>
-    `To ${verb}, send the signal \`${signal}\` with \`{"by": "YOU", "draft": "${hash}"}\``;
+    `To ${verb}, send the signal \`${signal}\` with \`{"by": "YOU", "ticket": "…", "draft": "${hash}"}\``;
   const hint = [
     ...(write && question !== 'alone' ? [howTo('allow', 'allow', write)] : []),
-    ...(question ? ['To answer the writer, send the signal `revise` with `{"by": "YOU", "note": "…"}`'] : []),
+    ...(question
+      ? ['To answer the writer, send the signal `revise` with `{"by": "YOU", "ticket": "…", "note": "…"}`']
+      : []),
     ...(canShip ? [howTo('ship', 'shipIt', draft)] : []),
   ];
-  return [`**${headline}**`, rounds.join('\n'), ...hint].join('\n\n');
+  const ticket = hint.length > 0 ? ['`countersign status ID --json` gives the ticket.'] : [];
+  return [`**${headline}**`, rounds.join('\n'), ...hint, ...ticket].join('\n\n');
 }
 
 export function describeActs(acts: QueuedAct[]): string {

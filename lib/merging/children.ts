@@ -16,7 +16,7 @@ import { allowFromStart } from '../ledger/requests.js';
 import { judgedDrafts } from '../ledger/view.js';
 import { observe } from '../rubric/observe.js';
 import { readAgain } from '../rubric/reading.js';
-import type { Changes } from '../types/draft.js';
+import { blobsOf, type Changes } from '../types/draft.js';
 import type { RepairOptions } from '../types/landing.js';
 import { DEFAULT_ROUNDS, type LoopSpec, type Source } from '../types/options.js';
 import { retiredBy } from '../verdicts/verdict.js';
@@ -59,6 +59,7 @@ export async function gatesFor(
   for (const [bar, like] of new Map(parts.map((part) => [barOf(part), part]))) {
     const alike = parts.filter((part) => barOf(part) === bar).map(({ spec }) => spec);
     const source = { ...like.spec.source, commit: tip };
+    const changes = await draftOf(context, stack.history, source, stack.commit);
     const label = `${some(parts.map(({ id }) => id))}, merged onto ${short(tip)}`;
     const spec: LoopSpec = {
       ...like.spec,
@@ -66,7 +67,7 @@ export async function gatesFor(
       task: `Run the gate on ${label}`,
       source,
       target: undefined,
-      given: { label, onTopOf: null, isCommitted: false },
+      given: { label, onTopOf: null, isCommitted: false, committed: blobsOf(changes.files) },
       merge: { kind: 'gate', retired },
       noWriter: true,
       maxRounds: 1,
@@ -75,7 +76,6 @@ export async function gatesFor(
       allowFailing: alike.some(({ allowFailing }) => allowFailing),
       unprotect: [...new Set(alike.flatMap(({ unprotect }) => unprotect))],
     };
-    const changes = await draftOf(context, stack.history, source, stack.commit);
     gates.push({ id: `${parent}-gate-${hashOf(bar, stack.commit).slice(0, 6)}`, like, spec, changes, allowed });
   }
   return gates;
@@ -123,12 +123,14 @@ export async function repairFor(
       label: `${part.id}, merged onto ${short(head)}`,
       onTopOf: null,
       isCommitted: false,
+      committed: blobsOf(changes.files),
       isForeign: true,
       loop: like.id,
     },
     merge: { kind: 'repair', of: part.id, after: below, message, conflicts, retired },
     noWriter: undefined,
     writer: options.writer ?? like.spec.writer,
+    variables: options.variables?.[part.id] ?? like.spec.variables,
     budgetUsd: options.budgetUsd ?? like.spec.budgetUsd,
     batch: undefined,
     // The merged draft is round 1.

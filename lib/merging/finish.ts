@@ -5,6 +5,7 @@ import type { Db } from '../ledger/ledger.js';
 import { loopOf } from '../ledger/loops.js';
 import { type LandingRecord, saveLandingReceipt } from '../ledger/parents.js';
 import { receiptOfRound } from '../ledger/receipts.js';
+import { treesBetween } from '../receipts/between.js';
 import { seal } from '../receipts/envelope.js';
 import { receiptKey } from '../receipts/key.js';
 import { addNotes } from '../receipts/notes.js';
@@ -29,7 +30,9 @@ export async function finish(
   const warnings = gates.length === 0 ? [`${spec.onto} had all of that already, so no gate was run.`] : [];
   try {
     if (gates.length > 0) {
-      const statement = statementOf(await git(['rev-parse', `${head}^{tree}`], history), await receiptOf(db, landing));
+      const tree = await git(['rev-parse', `${head}^{tree}`], history);
+      const between = await treesBetween(history, { base: spec.tip, commit: head, tree });
+      const statement = statementOf(tree, { ...(await receiptOf(db, landing)), between });
       const line = await saveLandingReceipt(db, id, await seal(statement, await receiptKey(disk.home, env)));
       await addNotes(disk, repository, [{ object: head, line }]);
     }

@@ -1,7 +1,6 @@
-import { noteCancelRequest } from '../ledger/cancels.js';
+import { requestCancel } from '../ledger/cancels.js';
 import { heldBy, openChildrenOf } from '../ledger/children.js';
 import type { Db } from '../ledger/ledger.js';
-import { post } from '../ledger/outbox.js';
 import { closeParent, type LandingRecord, saveProgress, wakeParents } from '../ledger/parents.js';
 import { recordStatus } from '../ledger/status.js';
 
@@ -31,8 +30,7 @@ export async function stopLanding(
   for (const child of await openChildrenOf(db, id)) {
     // A repair that waits for a person may still serve a later landing.
     if (child.status !== 'running' && !child.spec.noWriter) continue;
-    await noteCancelRequest(db, child.id);
-    await post(db, [{ kind: 'cancel', loopId: child.id }]);
+    await requestCancel(db, child.id);
   }
   await wakeParents(db, [id]);
   return true;

@@ -1,8 +1,11 @@
 import { short } from '../common/text.js';
 import { userGit } from '../git/repository.js';
-import type { Verification } from '../views/receipt.js';
+import type { Rubric } from '../types/rubric.js';
+import type { Receipt, Verification } from '../views/receipt.js';
+import { treesBetween } from './between.js';
 import { isSignedBy, type Unsealed, unseal } from './envelope.js';
 import { NOTES_REF, readNotes } from './notes.js';
+import { wasJudgedByPinned } from './reviewers.js';
 
 export interface Demand {
   gitDir: string;
@@ -11,6 +14,8 @@ export interface Demand {
   signers: string;
   /** The version that must have judged. */
   rubric?: string;
+  /** The rubric whose pinned reviewers must have judged the work in a folder. */
+  pinsFor(dir: string): Promise<Rubric | null>;
   /** What the commit is to be merged into. */
   target?: string;
 }
@@ -44,25 +49,41 @@ async function faultOf(receipt: Unsealed, demand: Demand): Promise<string | null
   const { signers, rubric, target } = demand;
   if (!(await isSignedBy(receipt, signers)))
     return 'Its receipt was changed, or was signed by a key that is not listed.';
-  const { id, outcome, base, rubric: version } = receipt.statement.predicate;
+  const { predicate, subject } = receipt.statement;
+  const { id, outcome, base, rubric: version } = predicate;
   if (outcome !== 'approved') return `${id} ended as ${outcome}, not as approved.`;
   if (rubric !== undefined && version !== rubric) {
     const under =
       version === null ? 'several rubrics, or several versions of one' : `the rubric version ${short(version)}`;
     return `${id} was approved under ${under}, not under ${short(rubric)}.`;
   }
-  const misfit = target === undefined ? null : await misfitOf(base, { ...demand, target });
+  for (const loop of predicate.kind === 'landing' ? predicate.parts : [predicate]) {
+    const pinning = await demand.pinsFor(loop.dir);
+    if (pinning && !wasJudgedByPinned(loop, pinning))
+      return `${loop.id} was not judged by the reviewer that the rubric pins: ${[pinning.reviewer].flat().join(' and ')}.`;
+  }
+  const misfit =
+    target === undefined ? null : await misfitOf(predicate, subject[0].digest.gitTree, { ...demand, target });
   return misfit && `${id} judged the change since ${short(base)}, ${misfit}.`;
 }
 
 /** A merge brings the change since the commit left its target. That has to be the change that was judged. */
-async function misfitOf(base: string, { gitDir, commit, target }: Demand & { target: string }): Promise<string | null> {
-  const withTarget = (one: string): Promise<string> =>
-    userGit(gitDir, ['merge-base', '--end-of-options', one, target], [1, 128]);
-  if ((await withTarget(base)) !== base) return 'which the target does not have';
-  const fork = await withTarget(commit);
-  const isMerged = fork === commit;
-  if (isMerged || fork === base) return null;
+async function misfitOf(
+  { base, between }: Receipt,
+  tree: string,
+  { gitDir, commit, target }: Demand & { target: string },
+): Promise<string | null> {
+  const mergeBase = (one: string, other: string): Promise<string> =>
+    userGit(gitDir, ['merge-base', '--end-of-options', one, other], [1, 128]);
+  if ((await mergeBase(base, target)) !== base) return 'which the target does not have';
+  const fork = await mergeBase(commit, target);
+  if (fork === base) return null;
+  if (fork === commit) {
+    // The target has it already, so its own history has to show what it brought.
+    const passed = await treesBetween({ cwd: gitDir, asUser: true }, { base, commit, tree });
+    const isAsJudged = (await mergeBase(base, commit)) === base && (passed === undefined || passed === between);
+    return isAsJudged ? null : 'but other commits came before this one, which it may undo';
+  }
   const treeOf = (one: string): Promise<string> => userGit(gitDir, ['rev-parse', `${one}^{tree}`]);
   if (fork && (await treeOf(fork)) === (await treeOf(base))) return null;
   return 'but this commit leaves the target at another point, so a merge would bring another change';

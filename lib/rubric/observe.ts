@@ -4,8 +4,8 @@ import { short } from '../common/text.js';
 import { warn, withdrawFileWarnings } from '../ledger/events.js';
 import type { Db } from '../ledger/ledger.js';
 import { post } from '../ledger/outbox.js';
-import { closeProposal, insertProposal, type Proposal, proposalsOf } from '../ledger/proposals.js';
-import { saveVersion } from '../ledger/rubric-versions.js';
+import { closeProposal, insertProposal, proposalsOf, saveCommit, type Proposal } from '../ledger/proposals.js';
+import { rubricAt, saveVersion } from '../ledger/rubric-versions.js';
 import {
   bindPath,
   governedLoops,
@@ -18,6 +18,7 @@ import {
 import { endWaitIfOver } from '../ledger/status.js';
 import { WAKE_SIGNAL } from '../loop/names.js';
 import { apply, type RubricStanding } from '../loop/state.js';
+import { commitAround, isOlderCheckout, knownRubric, locate } from './identity.js';
 import { type Reading, realPathOf } from './reading.js';
 import { replaceWarnings } from './replace-warnings.js';
 
@@ -25,7 +26,7 @@ export interface Observed {
   rubricId: string;
   /** The approved version. */
   version: string;
-  /** Set where the file holds a version that was decided on earlier, and is not the approved one. */
+  /** Set where the file holds an earlier or a rejected version. */
   warning: string | null;
 }
 
@@ -39,7 +40,9 @@ export async function observe(db: Db, reading: Reading, explicit = false): Promi
   const proposals = await proposalsOf(db, rubricId);
   const pending = proposals.find(({ state }) => state === 'pending');
   const decided = decisionOn(proposals, reading.version);
-  const isEdit = reading.version !== version && (explicit || !decided);
+  if (reading.version === version && decided?.commit === null)
+    await saveCommit(db, decided.id, await commitAround(reading.path));
+  const isEdit = reading.version !== version && (explicit || (await isNewContent(db, reading, version, proposals)));
   // A clone that still holds the approved text must not undo the edit of another.
   const ownsPending = pending?.path === reading.path && pending.host === reading.host;
   if (explicit && pending && !ownsPending && pending.version !== reading.version) {
@@ -53,7 +56,7 @@ export async function observe(db: Db, reading: Reading, explicit = false): Promi
     if (pending) await closeProposal(db, pending.id, 'withdrawn', null);
     if (pending && !pending.problem) await replaceWarnings(db, rubricId, { from: pending.version, to: version });
     if (isEdit && reading.rubric) await saveVersion(db, reading.rubric);
-    if (isEdit) await insertProposal(db, rubricId, { ...reading, explicit, state: 'pending' });
+    if (isEdit) await propose(db, rubricId, reading, { explicit, state: 'pending' });
     const payload = isEdit ? { proposed: reading.version } : { withdrawn: pending?.version };
     await wakeLoops(db, rubricId, { version, pending: isEdit }, { name: WAKE_SIGNAL, payload });
   }
@@ -68,9 +71,29 @@ export async function observe(db: Db, reading: Reading, explicit = false): Promi
   return { rubricId, version, warning };
 }
 
-/** The last decision on a version. Content that has had one is no new edit. */
-export function decisionOn(proposals: Proposal[], version: string): Proposal | undefined {
+/** Whether a file that is not the approved version is an edit: nobody has decided on it, and it is not just older. */
+export async function isNewContent(
+  db: Db,
+  reading: Reading,
+  approved: string,
+  proposals: Proposal[],
+): Promise<boolean> {
+  if (decisionOn(proposals, reading.version)) return false;
+  if (proposals.some(({ state, version }) => state === 'pending' && version === reading.version)) return true;
+  return !(await isOlderCheckout(reading, await rubricAt(db, approved), proposals));
+}
+
+function decisionOn(proposals: Proposal[], version: string): Proposal | undefined {
   return proposals.findLast((one) => one.version === version && ['approved', 'rejected'].includes(one.state));
+}
+
+async function propose(
+  db: Db,
+  rubricId: string,
+  reading: Reading,
+  how: Pick<Proposal, 'explicit' | 'state'>,
+): Promise<void> {
+  await insertProposal(db, rubricId, { ...reading, ...how, commit: await commitAround(reading.path) });
 }
 
 /** The path that a file is known by: its real one, unless a link has taken the place of a known rubric. */
@@ -80,16 +103,19 @@ export async function pathInLedger(db: Db, given: string): Promise<string> {
   return place !== real && (await rubricByPath(db, place)) ? place : real;
 }
 
-/** A known path stays bound to its rubric. An unknown one joins the rubric of its name, or founds one. */
+/** A known path stays bound to its rubric. An unknown one joins the rubric of its place or its name, or founds one. */
 async function identify(db: Db, reading: Reading): Promise<string> {
   const known =
     (await rubricByPath(db, reading.path)) ?? (await lockRegistry(db).then(() => rubricByPath(db, reading.path)));
   if (known) return known.id;
   if (!reading.rubric) throw new InputError(reading.problem);
-  const named = reading.rubric.name === null ? null : await rubricByName(db, reading.rubric.name);
-  const id = named?.id ?? (await insertRubric(db, reading.rubric));
-  if (!named) await insertProposal(db, id, { ...reading, explicit: false, state: 'approved' });
+  const { name } = reading.rubric;
+  const joined =
+    (await knownRubric(db, reading.path, reading.version)) ?? (name === null ? null : await rubricByName(db, name));
+  const id = joined?.id ?? (await insertRubric(db, reading.rubric));
+  if (!joined) await propose(db, id, reading, { explicit: false, state: 'approved' });
   await bindPath(db, reading.path, id);
+  await locate(db, reading.path);
   return id;
 }
 

@@ -37,7 +37,7 @@ export interface Host {
   hasSystemCopy: boolean;
   isContainer: boolean;
   /** A kernel setting, by its name. Empty where there is none. */
-  sysctl(name: string): string;
+  sysctl: (name: string) => string;
 }
 
 export function thisHost(env: NodeJS.ProcessEnv): Host {

@@ -2,7 +2,7 @@ import { StepError } from '../common/errors.js';
 import type { Db } from '../ledger/ledger.js';
 import { forgetLapsedLimit, hitLimit, limitedUntil, noteLimited } from '../ledger/limits.js';
 import type { LoopRecord } from '../ledger/loops.js';
-import { spendOf, spentUsdOfBatch, type Tokens } from '../ledger/spend.js';
+import { spendOf, type Tokens } from '../ledger/spend.js';
 import { formatUsd } from '../views/wording.js';
 
 /** What a dollar of the budget allows a model that has no price. For input and output it is the default reviewer's rate. */
@@ -19,25 +19,26 @@ class KnownLimit extends StepError {
 
 /** The dollars that a loop may still spend. Throws where there are none, or the account is under a limit. */
 export async function allowanceOf(db: Db, { id, spec }: LoopRecord, account: string): Promise<number> {
-  const [spend, until] = await Promise.all([spendOf(db, id), limitedUntil(db, account)]);
-  const tokens = weigh(spend.unpriced);
-  const leftUsd = spec.budgetUsd - spend.usd - tokens / TOKENS_PER_USD;
-  if (leftUsd <= 0) {
-    const spent = `${formatUsd(spend.usd)} of ${formatUsd(spec.budgetUsd)} is spent`;
-    const rest = tokens > 0 ? `, and ${formatCount(tokens)} tokens with no price have used the rest` : '';
-    throw new StepError({ kind: 'budget' }, `${spent}${rest}.`);
-  }
-  const leftToBatch = spec.batch ? await allowanceOfBatch(db, spec.batch) : Infinity;
+  const { batch, budgetUsd } = spec;
+  const [ownUsd, sharedUsd, until] = await Promise.all([
+    spendOf(db, 'id', id).then((spend) => leftOf(budgetUsd, spend, 'The loop')),
+    batch
+      ? spendOf(db, 'batch', batch.id).then((spend) => leftOf(batch.budgetUsd, spend, "The loop's batch"))
+      : Infinity,
+    limitedUntil(db, account),
+  ]);
   if (until) throw new KnownLimit(until.getTime());
-  return Math.min(leftUsd, leftToBatch);
+  return Math.min(ownUsd, sharedUsd);
 }
 
-async function allowanceOfBatch(db: Db, { id, budgetUsd }: { id: string; budgetUsd: number }): Promise<number> {
-  const spentUsd = await spentUsdOfBatch(db, id);
-  if (spentUsd < budgetUsd) return budgetUsd - spentUsd;
+function leftOf(budgetUsd: number, spend: { usd: number; unpriced: Tokens }, who: string): number {
+  const tokens = weigh(spend.unpriced);
+  const leftUsd = budgetUsd - spend.usd - tokens / TOKENS_PER_USD;
+  if (leftUsd > 0) return leftUsd;
+  const rest = tokens > 0 ? `, and ${formatCount(tokens)} tokens with no price have used the rest` : '';
   throw new StepError(
     { kind: 'budget' },
-    `The loop's batch has spent ${formatUsd(spentUsd)} of ${formatUsd(budgetUsd)}.`,
+    `${who} has spent ${formatUsd(spend.usd)} of ${formatUsd(budgetUsd)}${rest}.`,
   );
 }
 

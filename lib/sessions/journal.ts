@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { Journal } from '../agents/agent.js';
-import { redactor } from '../commands/secrets.js';
+import { Superseded } from '../common/errors.js';
 import { firstLine } from '../common/text.js';
+import { isCancelRequested } from '../ledger/cancels.js';
 import { saveCheckpoint } from '../ledger/checkpoints.js';
 import { warn } from '../ledger/events.js';
-import { holdsLease, Superseded } from '../ledger/lease.js';
+import { holdsLease } from '../ledger/lease.js';
 import { forgetLapsedLimit } from '../ledger/limits.js';
 import { addCall } from '../ledger/spend.js';
 import { addTurn, turnsOf } from '../ledger/turns.js';
@@ -22,7 +23,7 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
   const { role, seat, conversation, checkpoints } = assignment;
   const { loop, round, lease, services } = step;
   const { ledger } = services;
-  const redact = redactor(services.env);
+  const { redact } = assignment.testbed.confinement;
   let turns = 0;
   let callId = randomUUID();
   const advance = (count: number): void => {
@@ -60,9 +61,9 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
       return entries;
     },
     async beforeCall() {
-      const leftUsd = await allowanceOf(ledger, loop, account);
-      if (!(await holdsLease(ledger, lease))) throw new Superseded();
-      return leftUsd;
+      const [holds, isCancelled] = await Promise.all([holdsLease(ledger, lease), isCancelRequested(ledger, loop.id)]);
+      if (!holds || isCancelled) throw new Superseded();
+      return allowanceOf(ledger, loop, account);
     },
     estimate: (call) => addCall(ledger, loop.id, { ...call, id: callId, round, role }),
     save: (saved) =>

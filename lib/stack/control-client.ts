@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import pLimit from 'p-limit';
 import { InputError, ServiceError } from '../common/errors.js';
 import type { Holder } from './lock.js';
-import type { Progress, Reply, Request, Stack } from './protocol.js';
+import type { Answer, Progress, Reply, Request, Stack } from './protocol.js';
 
 /** A supervisor at work says so every second. */
 const SILENCE_MS = 30_000;
@@ -11,11 +11,18 @@ const SILENCE_MS = 30_000;
 const inTurn = pLimit(64);
 
 /** Null when the supervisor is not there to answer, or has no stack to show. */
-export function ask(holder: Holder | null, request: Request, onProgress?: Progress): Promise<Stack | null> {
-  return inTurn(() => askNow(holder, request, onProgress));
+export async function ask(holder: Holder | null, request: Request, onProgress?: Progress): Promise<Stack | null> {
+  const answer = await inTurn(() => askNow(holder, request, onProgress));
+  return answer?.kind === 'stack' ? answer.stack : null;
 }
 
-function askNow(holder: Holder | null, request: Request, onProgress?: Progress): Promise<Stack | null> {
+/** By digest, the values that commands have brought. */
+export async function askForValues(holder: Holder | null, digests: string[]): Promise<Record<string, string>> {
+  const answer = await inTurn(() => askNow(holder, { kind: 'values', digests }));
+  return answer?.kind === 'values' ? answer.values : {};
+}
+
+function askNow(holder: Holder | null, request: Request, onProgress?: Progress): Promise<Answer | null> {
   const control = holder?.control;
   if (!control) return Promise.resolve(null);
   return new Promise((resolve, reject) => {
@@ -33,7 +40,7 @@ function askNow(holder: Holder | null, request: Request, onProgress?: Progress):
       try {
         const reply = JSON.parse(line) as Reply;
         if (reply.kind === 'progress') onProgress?.(reply.text);
-        if (reply.kind === 'stack') resolve(reply.stack);
+        if (reply.kind === 'stack' || reply.kind === 'values') resolve(reply);
         if (reply.kind === 'error') reject(new (reply.isInput ? InputError : ServiceError)(reply.message));
       } catch (error) {
         // A supervisor that is killed can leave half a line.

@@ -2,14 +2,15 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { InputError, messageOf } from '../common/errors.js';
-import type { Progress, Reply, Request, Stack } from './protocol.js';
+import type { Holder } from './lock.js';
+import { PROTOCOL, type Answer, type Progress, type Reply, type Request } from './protocol.js';
 
 const MAX_REQUEST_CHARS = 4 * 1024 * 1024;
 
-type Handler = (request: Request, progress: Progress) => Promise<Stack | null>;
+type Handler = (request: Request, progress: Progress) => Promise<Answer>;
 
 /** Loopback TCP, since a Unix socket's path can be too long. Other users can reach the port, hence the token. */
-export async function serveControl(handle: Handler): Promise<{ port: number; token: string }> {
+export async function serveControl(handle: Handler): Promise<Holder['control']> {
   const token = randomBytes(32).toString('hex');
   const server = createServer((socket) => {
     let received = '';
@@ -26,7 +27,7 @@ export async function serveControl(handle: Handler): Promise<{ port: number; tok
     });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  return { port: (server.address() as AddressInfo).port, token };
+  return { port: (server.address() as AddressInfo).port, token, protocol: PROTOCOL };
 }
 
 function authenticate(line: string, token: string): Request | null {
@@ -44,7 +45,7 @@ async function answer(socket: Socket, request: Request, handle: Handler): Promis
   };
   const pulse = setInterval(() => send({ kind: 'busy' }), 1000);
   try {
-    send({ kind: 'stack', stack: await handle(request, (text) => send({ kind: 'progress', text })) });
+    send(await handle(request, (text) => send({ kind: 'progress', text })));
   } catch (error) {
     send({ kind: 'error', isInput: error instanceof InputError, message: messageOf(error) });
   } finally {

@@ -2,19 +2,8 @@ import { resolve } from 'node:path';
 
 const SECRETS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'] as const;
 
-/** These travel together, so that a key is never sent to an address that another command named. */
-export const CREDENTIALS = [...SECRETS, 'ANTHROPIC_BASE_URL'] as const;
-
 export function hasCredentials(env: NodeJS.ProcessEnv): boolean {
   return SECRETS.some((name) => env[name]);
-}
-
-export function sameCredentials(a: NodeJS.ProcessEnv, b: NodeJS.ProcessEnv): boolean {
-  return CREDENTIALS.every((name) => (a[name] ?? '') === (b[name] ?? ''));
-}
-
-export function withCredentialsOf(source: NodeJS.ProcessEnv, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return { ...env, ...Object.fromEntries(CREDENTIALS.map((name) => [name, source[name]])) };
 }
 
 /** Temporal's own variables describe an outside server, and would turn TLS on against the embedded one. */

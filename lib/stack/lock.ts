@@ -11,7 +11,7 @@ import { identify, isAlive, type ProcessId } from './processes.js';
 
 export interface Holder extends ProcessId {
   /** Where a supervisor takes requests. Other holders have none. */
-  control?: { port: number; token: string };
+  control?: { port: number; token: string; protocol?: number };
 }
 
 export interface Lock {

@@ -47,17 +47,6 @@ export function commandLineOf(pid: number): string {
   return hasProc ? readProc(`${pid}/cmdline`).replaceAll('\0', ' ') : ps(pid, '-o', 'command=');
 }
 
-/** Some of the variables that a process was started with. Outside Linux, only values with no space are read whole. */
-export function variablesOf(pid: number, names: readonly string[]): Record<string, string> {
-  const entries = hasProc ? readProc(`${pid}/environ`).split('\0') : ps(pid, '-E', '-o', 'command=').split(' ');
-  const found: Record<string, string> = {};
-  for (const name of names) {
-    const entry = entries.find((each) => each.startsWith(`${name}=`));
-    if (entry) found[name] = entry.slice(name.length + 1);
-  }
-  return found;
-}
-
 function startedByProc(pid: number): string | null {
   const stat = readProc(`${pid}/stat`);
   if (!stat) return null;

@@ -9,5 +9,5 @@ export interface Programs {
 
 /** The programs that the local stack would run. Installs nothing. */
 export async function findPrograms({ home, env }: Settings): Promise<Programs> {
-  return { temporal: findTemporal(env), postgres: await findPostgres(home, env) };
+  return { temporal: await findTemporal(home, env), postgres: await findPostgres(home, env) };
 }

@@ -4,7 +4,7 @@ export interface Stack {
   temporal: TemporalTarget & { pid: number | null };
   ui: { url: string | null };
   postgres: { url: string; pid: number | null };
-  worker: { pid: number; hasCredentials: boolean; taskQueue: string } | null;
+  worker: { pid: number; taskQueue: string } | null;
 }
 
 export interface Build {
@@ -26,19 +26,19 @@ export interface Caller {
   taskQueue: string;
   copy: WorkerCopy;
   refreshWorker: boolean;
-  /** Names of variables that its loops use. An older command sends none. */
-  needs?: string[];
   /** Whether the servers alone will do, where the worker does not start. */
   canLackWorker?: boolean;
 }
 
-export type Request = { kind: 'ensure'; caller: Caller } | { kind: 'peek' };
+export type Request = { kind: 'ensure'; caller: Caller } | { kind: 'peek' } | { kind: 'values'; digests: string[] };
 
-/** One line of JSON each. `stack` or `error` comes last. */
+/** A supervisor that speaks an older one is replaced. */
+export const PROTOCOL = 2;
+
+export type Answer = { kind: 'stack'; stack: Stack | null } | { kind: 'values'; values: Record<string, string> };
+
+/** One line of JSON each. An answer or an error comes last. */
 export type Reply =
-  | { kind: 'progress'; text: string }
-  | { kind: 'busy' }
-  | { kind: 'stack'; stack: Stack | null }
-  | { kind: 'error'; isInput: boolean; message: string };
+  { kind: 'progress'; text: string } | { kind: 'busy' } | Answer | { kind: 'error'; isInput: boolean; message: string };
 
 export type Progress = (text: string) => void;

@@ -66,6 +66,15 @@ function readHeartbeat(text: string): number {
   throw new InputError(`COUNTERSIGN_HEARTBEAT is "${text}". Set it to a duration from 1s to 10m, such as 30s.`);
 }
 
+/** Whether only trusted callers reach Temporal: it asks for a key or a certificate, or the operator says so. */
+export function trustsSignals({ env, temporal }: Settings): boolean {
+  const flag = env.COUNTERSIGN_TRUST_SIGNALS;
+  if (flag && !/^[01]$/.test(flag)) throw new InputError(`COUNTERSIGN_TRUST_SIGNALS is "${flag}". Set it to 1 or 0.`);
+  if (flag) return flag === '1';
+  const hasCertificate = typeof temporal?.tls === 'object' && temporal.tls.clientCertPair !== undefined;
+  return hasCertificate || temporal?.apiKey !== undefined;
+}
+
 /** Where installed programs are kept, for every home of this user. */
 export function cacheFolder(env: NodeJS.ProcessEnv): string {
   return userFolder(env, 'XDG_CACHE_HOME', '.cache', 'Caches');

@@ -9,17 +9,15 @@ import { lockFolder, prepareHome, readJson } from './files.js';
 import { holderOf, tryLock } from './lock.js';
 import { followLog, logPath, startFailure } from './logs.js';
 import { terminate } from './processes.js';
-import type { Build, Caller, Progress, Stack, WorkerCopy } from './protocol.js';
+import { PROTOCOL, type Build, type Caller, type Progress, type Stack, type WorkerCopy } from './protocol.js';
 import type { Settings } from './settings.js';
 import { readState, stopProcesses } from './state.js';
 
 export type { Stack };
 
 export interface EnsureOptions {
-  /** Restart the worker if this command brings other model credentials or a newer build. */
+  /** Restart the worker if this command brings a newer build. */
   refreshWorker?: boolean;
-  /** With `refreshWorker`: also restart it if this command has other values for these variables. */
-  needs?: string[];
   /** Where the worker does not start, say so and give the servers alone. */
   canLackWorker?: boolean;
   onProgress?: Progress;
@@ -43,6 +41,11 @@ export async function ensureStack(settings: Settings, options: EnsureOptions = {
   let deadline = Date.now() + HANDOVER_MS;
   while (Date.now() < deadline) {
     const holder = holderOf(lockFolder(settings.home));
+    if (holder?.control && (holder.control.protocol ?? 1) < PROTOCOL) {
+      // Killed, and not asked to stop, so that the next one takes its servers over as they run.
+      await terminate(holder, 'SIGKILL', HANDOVER_MS);
+      continue;
+    }
     const stack = await ask(holder, request, options.onProgress);
     if (stack) return stack;
 
@@ -108,8 +111,8 @@ function describeCaller({ env, databaseUrl, taskQueue }: Settings, options: Ensu
     build: readJson<Build>(packagePath('dist/build.json')),
     ...options.standIn,
   };
-  const { refreshWorker = false, needs = [], canLackWorker } = options;
-  return { env: withAbsolutePaths(env), databaseUrl, taskQueue, copy, refreshWorker, needs, canLackWorker };
+  const { refreshWorker = false, canLackWorker } = options;
+  return { env: withAbsolutePaths(env), databaseUrl, taskQueue, copy, refreshWorker, canLackWorker };
 }
 
 function spawnSupervisor({ home, env }: Settings, log: string): ChildProcess {

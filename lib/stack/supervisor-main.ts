@@ -12,9 +12,7 @@ const [home] = process.argv.slice(2);
 if (!home) throw new Error('Usage: supervisor-main.js HOME');
 
 // Nobody knows the token before the lock publishes it, so no request can come before `supervisor` is there.
-const control = await serveControl(async (request, progress) =>
-  request.kind === 'ensure' ? supervisor.ensure(request.caller, progress) : supervisor.describe(),
-);
+const control = await serveControl((request, progress) => supervisor.answer(request, progress));
 const lock = tryLock(lockFolder(home), control);
 if (!lock) process.exit(0);
 

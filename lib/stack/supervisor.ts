@@ -1,17 +1,16 @@
 import { InputError, messageOf, ServiceError } from '../common/errors.js';
-import { CREDENTIALS, hasCredentials, withCredentialsOf } from './environment.js';
 import { writeJson } from './files.js';
 import type { InstallContext } from './install.js';
+import { digestsOf } from './keyring.js';
 import type { Lock } from './lock.js';
 import { note } from './logs.js';
 import { type PartContext, Part } from './part.js';
 import { reservePort } from './ports.js';
 import { postgresUrl, preparePostgres } from './postgres.js';
-import { variablesOf } from './processes.js';
-import type { Caller, Progress, Stack } from './protocol.js';
+import type { Answer, Caller, Progress, Request, Stack } from './protocol.js';
 import { readState, type State, statePath, stopProcess, stopProcesses } from './state.js';
 import { NAMESPACE, prepareTemporal, temporalAddress, uiUrl } from './temporal.js';
-import { hashUrl, isInstalled, prepareWorker, refreshConfig, replacedVariables, type WorkerConfig } from './worker.js';
+import { hashUrl, isInstalled, prepareWorker, refreshConfig, type WorkerConfig } from './worker.js';
 
 /** Keeps one home's Postgres, Temporal and worker running. */
 export class Supervisor {
@@ -21,6 +20,8 @@ export class Supervisor {
   private readonly worker: Part;
   private readonly stopping = new AbortController();
   private readonly listeners = new Set<Progress>();
+  /** By digest, every value that a command has brought. */
+  private readonly values = new Map<string, string>();
   private turns: Promise<unknown>;
 
   private env: NodeJS.ProcessEnv = {};
@@ -57,8 +58,19 @@ export class Supervisor {
     this.turns = this.takeOver();
   }
 
+  async answer(request: Request, progress: Progress): Promise<Answer> {
+    if (request.kind === 'peek') return { kind: 'stack', stack: this.describe() };
+    if (request.kind === 'values') {
+      const known = request.digests.filter((digest) => this.values.has(digest));
+      return { kind: 'values', values: Object.fromEntries(known.map((one) => [one, this.values.get(one) ?? ''])) };
+    }
+    const { env } = request.caller;
+    for (const [name, digest] of Object.entries(digestsOf(this.home, env))) this.values.set(digest, env[name] ?? '');
+    return { kind: 'stack', stack: await this.ensure(request.caller, progress) };
+  }
+
   /** Commands take turns, so that two of them cannot replace the worker at once. */
-  async ensure(caller: Caller, progress: Progress): Promise<Stack | null> {
+  private async ensure(caller: Caller, progress: Progress): Promise<Stack | null> {
     this.listeners.add(progress);
     const turn = this.turns.then(() => this.bringUp(caller, progress));
     this.turns = turn.catch(() => {});
@@ -73,12 +85,12 @@ export class Supervisor {
   }
 
   /** Null unless every part runs. */
-  describe(): Stack | null {
+  private describe(): Stack | null {
     const { config } = this;
     const servers = this.describeServers();
     const { pid } = this.worker;
     if (!servers || !config || !pid) return null;
-    return { ...servers, worker: { pid, hasCredentials: hasCredentials(config.env), taskQueue: config.taskQueue } };
+    return { ...servers, worker: { pid, taskQueue: config.taskQueue } };
   }
 
   private describeServers(): Stack | null {
@@ -130,8 +142,6 @@ export class Supervisor {
 
     await this.worker.settled();
     const config = this.configFor(caller);
-    for (const name of replacedVariables(this.config, config))
-      progress(`warning: ${name} has another value in this shell. Every open loop gets this one from now on.`);
     if (config !== this.config) inBackground(this.worker.retire());
     else this.retireMisdirectedWorker();
     // If the new worker does not start, `tend` brings the old one back.
@@ -166,15 +176,11 @@ export class Supervisor {
     }
     this.env = caller.env;
     this.databaseUrl = wanted;
-    if (adopted && worker) {
-      // The credentials are on no disk, so they are read back from the worker that has them.
-      const env = withCredentialsOf(variablesOf(adopted, CREDENTIALS), caller.env);
-      this.config = { copy: worker.copy, taskQueue: worker.taskQueue, env };
-    }
+    if (adopted && worker) this.config = { copy: worker.copy, taskQueue: worker.taskQueue, env: caller.env };
   }
 
   private configFor(caller: Caller): WorkerConfig {
-    if (!this.config) return { copy: caller.copy, env: caller.env, taskQueue: caller.taskQueue, needs: caller.needs };
+    if (!this.config) return { copy: caller.copy, env: caller.env, taskQueue: caller.taskQueue };
     const config = caller.refreshWorker ? refreshConfig(this.config, caller) : this.config;
     return this.worker.pid === null && !isInstalled(config.copy) ? { ...config, copy: caller.copy } : config;
   }

@@ -7,7 +7,6 @@ import {
 } from '@temporalio/client';
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { messageOf, ServiceError } from '../common/errors.js';
-import { escapeMarkdown, firstLine } from '../common/text.js';
 import { PARENT_WORKFLOWS, type ParentKind, RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE, WORKFLOW } from '../loop/names.js';
 import type { LoopSpec } from '../types/options.js';
 import type { TemporalTarget } from './settings.js';
@@ -63,7 +62,6 @@ export async function startWorkflow(
     workflowId: id,
     taskQueue,
     args: [{ maxRounds: spec.maxRounds, shipIt: spec.shipIt }],
-    staticSummary: escapeMarkdown(firstLine(spec.task)),
     staticDetails: `The task, drafts and verdicts are in the ledger: \`countersign status ${id}\``,
     workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
   };

@@ -6,7 +6,7 @@ import type { InstallContext } from './install.js';
 import type { Launch } from './part.js';
 import { choosePort } from './ports.js';
 import type { State } from './state.js';
-import { provideTemporal } from './temporal-program.js';
+import { DATABASE, provideTemporal, temporalFolder } from './temporal-program.js';
 import { runTool } from './tools.js';
 
 export const NAMESPACE = 'default';
@@ -28,8 +28,8 @@ export function uiUrl({ ports }: State): string {
 }
 
 export async function prepareTemporal(home: string, state: State, context: InstallContext): Promise<Launch> {
-  const file = await provideTemporal(context);
-  const cwd = join(home, 'temporal');
+  const file = await provideTemporal(home, context);
+  const cwd = temporalFolder(home);
   mkdirSync(cwd, { recursive: true, mode: 0o700 });
   // The user's own profiles describe other servers.
   const env = {
@@ -44,7 +44,7 @@ export async function prepareTemporal(home: string, state: State, context: Insta
   const args = [
     ['server', 'start-dev', '--ip', '127.0.0.1', '--port', `${ports.temporal}`, '--ui-port', `${ports.ui}`],
     // A relative name, since it becomes part of a URL.
-    ['--db-filename', 'temporal.db', '--sqlite-pragma', 'journal_mode=WAL'],
+    ['--db-filename', DATABASE, '--sqlite-pragma', 'journal_mode=WAL'],
     ...[STATUS_ATTRIBUTE, RUBRIC_ATTRIBUTE].map((name) => ['--search-attribute', `${name}=Keyword`]),
     ...DYNAMIC_CONFIG.map((value) => ['--dynamic-config-value', value]),
   ].flat();

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { hasCredentials, sameCredentials, withCredentialsOf, workerEnvironment } from './environment.js';
+import { workerEnvironment } from './environment.js';
 import type { Launch } from './part.js';
 import type { Build, Caller, WorkerCopy } from './protocol.js';
 import type { State } from './state.js';
@@ -12,31 +12,11 @@ export interface WorkerConfig {
   copy: WorkerCopy;
   env: NodeJS.ProcessEnv;
   taskQueue: string;
-  /** Variables that loops have needed. They stay where a later command lacks them. */
-  needs?: string[];
 }
 
-/** The same object if the caller changes nothing. The task queue stays, since open loops wait on it. */
-export function refreshConfig(config: WorkerConfig, caller: Caller): WorkerConfig {
-  const newCredentials = hasCredentials(caller.env) && !sameCredentials(caller.env, config.env);
-  const newBuild = isNewer(caller.copy.build, config.copy.build);
-  // Without its prices the budget would not bind, so they too are kept until a command brings others.
-  const asked = ['COUNTERSIGN_PRICES', ...(caller.needs ?? [])];
-  const newValues = asked.some((name) => caller.env[name] && caller.env[name] !== config.env[name]);
-  config.needs = [...new Set([...(config.needs ?? []), ...asked])];
-  if (!newCredentials && !newBuild && !newValues) return config;
-  const kept = Object.fromEntries(config.needs.map((name) => [name, caller.env[name] || config.env[name]]));
-  return {
-    copy: newBuild || !isInstalled(config.copy) ? caller.copy : config.copy,
-    env: withCredentialsOf(newCredentials ? caller.env : config.env, { ...caller.env, ...kept }),
-    taskQueue: config.taskQueue,
-    needs: config.needs,
-  };
-}
-
-/** Variables whose value loops have used, and that a new configuration gives another. */
-export function replacedVariables(old: WorkerConfig | null, config: WorkerConfig): string[] {
-  return (old?.needs ?? []).filter((name) => old?.env[name] && old.env[name] !== config.env[name]);
+/** The same object unless the caller has a newer build. The task queue stays, since open loops wait on it. */
+export function refreshConfig(config: WorkerConfig, { copy }: Caller): WorkerConfig {
+  return isNewer(copy.build, config.copy.build) ? { ...config, copy } : config;
 }
 
 export function isInstalled({ node, script }: WorkerCopy): boolean {

@@ -34,6 +34,10 @@ export function contentOf(changes: Changes, blob: string): Uint8Array {
   return content;
 }
 
+export function blobsOf(files: FileChange[]): string[] {
+  return files.flatMap(({ file }) => (file ? [file.blob] : []));
+}
+
 export function isSameChange(a: FileChange, b: FileChange): boolean {
   return a.path === b.path && a.file?.blob === b.file?.blob && a.file?.mode === b.file?.mode;
 }

@@ -1,4 +1,4 @@
-import type { AgentSpec, RepoSource } from './options.js';
+import type { AgentSpec, RepoSource, Variables } from './options.js';
 
 /** What a landing was asked to do, as the ledger keeps it. */
 export interface LandingSpec {
@@ -12,12 +12,16 @@ export interface LandingSpec {
   update: boolean;
   /** Null where nothing is to be repaired. What is absent is as the repaired loop had it. */
   repair: RepairOptions | null;
+  /** Those of the shell that started it, for git. Its loops have those of the loops that it lands. */
+  variables?: Variables;
 }
 
 export interface RepairOptions {
   writer?: AgentSpec;
   maxRounds?: number;
   budgetUsd?: number;
+  /** By the id of the repaired loop, where the writer is another, and may need another login. */
+  variables?: Record<string, Variables>;
 }
 
 export interface LeftOut {

@@ -140,6 +140,8 @@ export interface Given {
   branch?: string;
   /** Whether that commit is the whole of the given draft. */
   isCommitted: boolean;
+  /** Its blobs that a commit already has, and that are therefore as git stores them. */
+  committed?: string[];
   /** Set where it, or a draft that it goes back to, came from git and not from a loop's writer. */
   isForeign?: true;
   /** Set where it was never meant to be judged as it is, so that a writer comes first. */
@@ -150,6 +152,15 @@ export interface Given {
   keepsTestsOf?: string;
   /** Of another loop's draft: its hash, and what earlier rounds had dropped from it. */
   earlier?: { draft: string; dropped: Dropped[] };
+}
+
+/** By name, a digest of each value. The values themselves are kept in memory alone. */
+export type Variables = Record<string, string>;
+
+/** A loop's new variables, and the names of those that it uses and that have changed. */
+export interface Rebinding {
+  variables: Variables;
+  changed: string[];
 }
 
 /** A loop's options with every default filled in, as the ledger keeps them. */
@@ -189,6 +200,8 @@ export interface LoopSpec {
   calledByTest?: string[];
   /** PATH and the variables that choose a tool's version, as the user had them. Absent where workers have their own. */
   toolchain?: Record<string, string>;
+  /** Those of the shell that started it. Absent where workers have their own. */
+  variables?: Variables;
   given?: Given;
   /** Set where the task is the messages of the given commits, or there is none. */
   isTaskInferred?: true;

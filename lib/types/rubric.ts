@@ -137,3 +137,8 @@ export function withDefaults(stored: Rubric): Rubric {
 export function visibleChecks({ checks }: Pick<Rubric, 'checks'>): Check[] {
   return checks.filter(({ hidden }) => !hidden);
 }
+
+/** The names that its checks and its capture list under `env`. */
+export function variablesListedIn({ checks, evidence }: Rubric): string[] {
+  return [...checks, evidence].flatMap((command) => command?.env ?? []);
+}

@@ -9,7 +9,7 @@ import type { CheckResult, GateVerdict, JudgedItem, Opinion, ReviewVerdict, Verd
 /** Where a finding comes from. */
 type Origin =
   | { kind: 'unchanged' | 'dropped' | 'conflict' | 'setup' | 'capture' | 'item' | 'nit' | 'note' }
-  | { kind: 'check' | 'test'; check: string }
+  | { kind: 'check' | 'test'; check: string; hidden?: true }
   | { kind: 'rule'; rule: string };
 
 export type Finding = Origin &
@@ -39,6 +39,8 @@ export const JUDGE_OF: Record<Finding['kind'], Judge> = {
   nit: 'review',
   rule: 'policy',
 };
+
+export const HIDDEN_CHECK_FAILED = 'A hidden check failed.';
 
 export const UNCHANGED: Finding = {
   kind: 'unchanged',
@@ -96,7 +98,7 @@ function gateFindings(gate: GateVerdict): Finding[] {
 function checkFindings(check: CheckResult): Finding[] {
   const whole = { kind: 'check', check: check.name, id: `check:${check.name}` } as const;
   const text = `${check.name}: ${check.problem}`;
-  if (check.hidden) return [{ ...whole, blocking: true, text, forWriter: 'A hidden check failed.' }];
+  if (check.hidden) return [{ ...whole, hidden: true, blocking: true, text, forWriter: HIDDEN_CHECK_FAILED }];
   const tests = check.failedTests.map((test): Finding => ({
     kind: 'test',
     check: check.name,
@@ -206,7 +208,8 @@ export function stateOf(id: string, open: Finding[], earlier: Finding[], onBase:
   return onBase.some((finding) => finding.id === id) ? 'existing' : 'new';
 }
 
-/** A finding as it may be shown outside the ledger, in a commit or a report: never in the policy's words. */
+/** A finding as it may be shown outside the ledger, in a commit or a report: never in the words of what is hidden. */
 export function publicText(finding: Finding): string {
+  if (finding.kind === 'check' && finding.hidden) return HIDDEN_CHECK_FAILED;
   return finding.kind === 'rule' ? `Policy rule ${finding.rule} failed.` : finding.text;
 }

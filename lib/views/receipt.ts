@@ -21,6 +21,8 @@ interface Claim {
   id: string;
   base: string;
   outcome: 'approved' | 'overridden' | 'escalated';
+  /** Where commits lay between the base and the judged tree: a digest of their trees. */
+  between?: string;
 }
 
 export interface LoopReceipt extends Claim {
@@ -33,6 +35,8 @@ export interface LoopReceipt extends Claim {
   dropped: string[];
   retired: string[];
   judges: Judgement[];
+  /** A digest of each reviewer, as it was named. */
+  reviewers?: string[];
   acts: ReceiptAct[];
 }
 
@@ -67,7 +71,7 @@ export interface ReceiptAct {
   signed: { text: string; signature: string } | null;
 }
 
-export interface LoopFacts extends Claim, Pick<LoopReceipt, 'kind' | 'sandbox' | 'acts'> {
+export interface LoopFacts extends Claim, Pick<LoopReceipt, 'kind' | 'sandbox' | 'acts' | 'reviewers'> {
   spec: LoopSpec;
   draft: JudgedDraft;
   agents: Record<'review' | 'policy', Agent>;
@@ -75,7 +79,7 @@ export interface LoopFacts extends Claim, Pick<LoopReceipt, 'kind' | 'sandbox' |
 
 /** It is public, so it is built from chosen fields: no reason, no output, no rule and no hidden check's name. */
 export function receiptOf(facts: LoopFacts): LoopReceipt {
-  const { kind, id, base, outcome, spec, draft, sandbox, acts } = facts;
+  const { kind, id, base, outcome, spec, draft, sandbox, acts, reviewers } = facts;
   return {
     kind,
     id,
@@ -89,6 +93,7 @@ export function receiptOf(facts: LoopFacts): LoopReceipt {
     dropped: draft.dropped.map(({ path }) => path),
     retired: retiredBy(draft.verdicts.gate).map((test) => test.id),
     judges: judgements(facts),
+    reviewers,
     acts,
   };
 }

@@ -1,5 +1,5 @@
 import { plural } from '../common/text.js';
-import { placedReason } from '../verdicts/findings.js';
+import { HIDDEN_CHECK_FAILED, placedReason } from '../verdicts/findings.js';
 import { namedVotes } from '../verdicts/panel.js';
 import { proofText } from '../verdicts/proof.js';
 import type { CheckResult, ItemStatus, ItemVerdict, Opinion } from '../verdicts/verdict.js';
@@ -9,6 +9,8 @@ import { table, text } from './markdown.js';
 import { formatUsd, placedText } from './wording.js';
 
 // What the judges said, for a report. Of a policy and of a hidden check, only the result is told.
+
+const HIDDEN_CHECK = 'A hidden check';
 
 const WORDS: Record<ItemStatus, string> = {
   PASS: 'pass',
@@ -20,8 +22,13 @@ const WORDS: Record<ItemStatus, string> = {
 export function checksTable({ base }: Loop, round: Round, commands: Record<string, string>): string[] {
   const rows = round.checks.map((check) => {
     const before = base.checks.find(({ name }) => name === check.name);
-    const command = check.hidden ? 'hidden' : text(commands[check.name] ?? '–', 200);
-    return [text(check.name, 80), command, checkResult(check), before ? checkResult(before) : '–'];
+    const command = check.hidden ? '–' : text(commands[check.name] ?? '–', 200);
+    return [
+      check.hidden ? HIDDEN_CHECK : text(check.name, 80),
+      command,
+      checkResult(check),
+      before ? checkResult(before) : '–',
+    ];
   });
   return rows.length > 0 ? table([['Check', 'Command', 'Result', 'On the base'], ...rows]) : [];
 }
@@ -74,7 +81,7 @@ export function whatStands(round: Round): string[] {
   const unsettled = round.items.filter(({ status, nit }) => status === 'BLOCKED' && !nit);
   const unmet = (round.policy?.rules ?? []).filter(({ status }) => status !== 'PASS');
   return [
-    ...blocking.map((one) => (hidden.has(one.id) ? 'A hidden check failed.' : text(placedText(one), 600))),
+    ...blocking.map((one) => (hidden.has(one.id) ? HIDDEN_CHECK_FAILED : text(placedText(one), 600))),
     ...unsettled.map(({ id, reason }) => `Item ${id} could not be settled: ${text(reason, 600)}`),
     ...unmet.map(({ id, status }) => `Policy rule ${id}: ${WORDS[status]}`),
   ].map((line) => `- **Stands against it:** ${line}`);
@@ -103,7 +110,7 @@ export function roundsTable({ base }: Loop, rounds: Round[]): string[] {
 }
 
 function nameOf({ kind, id, text: wording, hidden, nit }: GridRow): string {
-  if (kind === 'check') return `${hidden ? 'Hidden check' : 'Check'}: ${text(id, 80)}`;
+  if (kind === 'check') return hidden ? HIDDEN_CHECK : `Check: ${text(id, 80)}`;
   return kind === 'rule' ? `Policy rule ${id}` : `Item ${id}${nit ? ' (nit)' : ''}: ${text(wording, 120)}`;
 }
 

@@ -1,4 +1,5 @@
 import { plural, short } from '../common/text.js';
+import { isRubricAct } from '../loop/acts.js';
 import type { Loop, Round } from './loop.js';
 import { fenced, section, table, text } from './markdown.js';
 import { checksTable, reviewLines, roundsTable, usd, whatStands } from './report-results.js';
@@ -124,11 +125,13 @@ function decisions(loop: Loop): string[] {
   const accepted = acts.filter((act) => act.accepted);
   // The latest first, so that the act that settled the loop is never the one left out.
   return accepted.toReversed().map(({ kind, by, verified, target, note, at }) => {
-    const noun = kind === 'approve' || kind === 'reject' ? 'the rubric version' : 'the draft';
+    const noun = isRubricAct(kind) ? 'the rubric version' : 'the draft';
+    // A note on an edit of the rubric may speak of its policy.
+    const said = note && !isRubricAct(kind) ? `: ${text(note, 600)}` : '.';
     const what =
       target && /^[\da-f]+$/.test(target) ? ` ${noun} \`${short(target)}\`` : kind === 'revise' ? ' the work' : '';
     const when = `${at.slice(0, 16).replace('T', ' ')} UTC`;
-    return `- ${text(by, 200)} (${verified ? 'signed' : 'unverified'}) ${did[kind]}${what}, ${when}${note ? `: ${text(note, 600)}` : '.'}`;
+    return `- ${text(by, 200)} (${verified ? 'signed' : 'unverified'}) ${did[kind]}${what}, ${when}${said}`;
   });
 }
 

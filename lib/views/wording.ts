@@ -3,6 +3,7 @@ import { plural, short, some } from '../common/text.js';
 import type { Delay } from '../common/delay.js';
 import { describeStatus } from '../loop/status.js';
 import type { Dropped } from '../types/draft.js';
+import type { Rebinding } from '../types/options.js';
 import { findingsOf, type FindingState } from '../verdicts/findings.js';
 import { type Place, placePrefix } from '../verdicts/place.js';
 import type { Verdicts } from '../verdicts/verdict.js';
@@ -116,4 +117,8 @@ export function targetText({ id, target }: Loop): string | null {
     case 'conflicts':
       return `${moved} The result conflicts with that in ${some(target.conflicts)}: \`countersign land ${id}\` repairs it.`;
   }
+}
+
+export function reboundWarning({ changed }: Rebinding): string {
+  return `From now on the loop has another shell's value, or none, for ${some(changed, 20)}.`;
 }

@@ -30,11 +30,13 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
   const events = new Events(new Narrator(journal));
   const meter = new Meter(journal);
   const halt = new AbortController();
-  const stop = job.bridge ? AbortSignal.any([halt.signal, job.bridge.stop]) : halt.signal;
+  const stop = AbortSignal.any([halt.signal, meter.stop, ...(job.bridge ? [job.bridge.stop] : [])]);
   const onLine = (line: string): void => {
     const event = events.take(line);
     const call = event?.type === 'stream_event' && events.spend(prices);
     if (call) meter.estimate(call);
+    // Its own limit knows nothing of what others spend meanwhile. A tool's result is followed by another call.
+    if (event?.type === 'user' && events.lastBlock.name !== ANSWER_TOOL) meter.checkBudget();
     if (isLoginRefusedAgain(event)) halt.abort(new StepError({ kind: 'person' }, NO_LOGIN));
     if (job.bridge && lacksOurTools(event)) void journal.warn(NO_TOOLS).catch(() => undefined);
   };
@@ -45,6 +47,7 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
     })
     .finally(() => meter.close(events.spend(prices)));
   halt.signal.throwIfAborted();
+  if (!events.result) meter.stop.throwIfAborted();
   return endingOf(outcome, events);
 }
 

@@ -25,7 +25,7 @@ export function claudeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent
   };
 
   return {
-    account: digest('claude', loginFrom(env)),
+    account: digest('claude', loginFrom(env), env.ANTHROPIC_CUSTOM_HEADERS ?? ''),
     write: (request, session) => write(open, request, session),
     review: (request, session) => answer(open, reviewBrief(request), session, (text) => readVerdict(text, request)),
     plan: (request, session) => answer(open, planBrief(request), session, readPlan),

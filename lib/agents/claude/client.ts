@@ -22,7 +22,7 @@ export async function createClient(env: NodeJS.ProcessEnv): Promise<Anthropic> {
   const login = loginFrom(env);
   const secret = login.apiKey ?? login.authToken;
   // With no credential, the SDK would go looking for the process's own.
-  if (!secret) throw misconfigured('There is no API key. Set ANTHROPIC_API_KEY, then run `countersign up`.');
+  if (!secret) throw misconfigured('There is no API key. Set ANTHROPIC_API_KEY, then retry.');
   if (/[^ -~]/.test(secret)) throw misconfigured('ANTHROPIC_API_KEY holds a character that no key has.');
   if (!/^https?:\/\//i.test(login.baseURL) || !URL.canParse(login.baseURL)) {
     throw misconfigured('ANTHROPIC_BASE_URL is not an http or https URL.');

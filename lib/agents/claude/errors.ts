@@ -17,7 +17,7 @@ export function stepErrorOf(error: unknown, model: string, secret: string): Step
     status: response?.status,
     // A gateway may repeat the key that it refuses.
     said: said.replaceAll(secret, '[key]'),
-    resetAtMs: response?.headers ? resetOf(response.headers) : null,
+    resetAtMs: response?.headers ? resetOf(response.headers, response.status) : null,
   });
 }
 
@@ -26,12 +26,12 @@ function causesOf(error: unknown, depth = 3): string[] {
   return [messageOf(error), ...(cause ? causesOf(cause, depth - 1) : [])];
 }
 
-function resetOf(headers: Headers): number | null {
+function resetOf(headers: Headers, status: number | undefined): number | null {
   const now = Date.now();
   const told =
     timeOf(headers.get('retry-after-ms'), (ms) => now + ms) ??
     timeOf(headers.get('retry-after'), (seconds) => now + seconds * 1000);
-  if (told !== null) return told;
+  if (told !== null || status !== 429) return told;
 
   // Every allowance reports a reset. Those that are used up decide; failing that, the first to refill.
   const allowances = [...headers].flatMap(([name, value]) => {

@@ -29,7 +29,7 @@ export function failureOf(said: string, model: string): StepError {
     return person("Codex's account has no credit left, or has reached its spend cap. Add credit or raise the cap.");
   }
   if (status === 401 || /missing environment variable|(log|sign) in again/i.test(said)) {
-    return person('Codex has no valid login. Run `codex login`, or set CODEX_API_KEY and run `countersign up`.');
+    return person('Codex has no valid login. Run `codex login`, or set CODEX_API_KEY, then retry.');
   }
   if (status === 404) return person(`The provider has no model ${model} (404). Check its name, and Codex's settings.`);
   if (/ran out of room/i.test(said)) {

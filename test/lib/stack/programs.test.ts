@@ -49,7 +49,7 @@ test('Temporal is taken from the setting, then PATH, then the cache', async () =
 
 test('a setting that names no program is an error, not a reason to install', async () => {
   const wrong = context({ COUNTERSIGN_TEMPORAL_CLI: at('none'), COUNTERSIGN_POSTGRES_BIN: at('none') });
-  await expect(provideTemporal(wrong)).rejects.toThrow(/COUNTERSIGN_TEMPORAL_CLI is .*not a program/);
+  await expect(provideTemporal(home.home, wrong)).rejects.toThrow(/COUNTERSIGN_TEMPORAL_CLI is .*not a program/);
   await expect(providePostgres(home.home, wrong)).rejects.toThrow(/COUNTERSIGN_POSTGRES_BIN is .*no working Postgres/);
 });
 

@@ -1,0 +1,96 @@
+// With the local stack, a loop has the variables of the shell that started it, and never those of another.
+import type { StepName } from '../loop/decide.js';
+import { reviewersOf, type AgentSpec, type LoopSpec, type Rebinding, type Variables } from '../types/options.js';
+import { variablesListedIn, type Rubric } from '../types/rubric.js';
+import { BASIC, choosesTools, NOT_FOR_AGENTS, PACKAGE_MANAGERS, withToolchain } from './environment.js';
+import { PROXY_VARIABLES } from './proxy.js';
+import { hasSecretName } from './secrets.js';
+
+/** These belong to the stack, or to one process. */
+const NOT_A_LOOPS =
+  /^(COUNTERSIGN_(?!PRICES$|RECEIPT_KEY$|MODEL_SILENCE$)|TEMPORAL_|NODE_CHANNEL_|(TMPDIR|PWD|OLDPWD|SHLVL|_)$)/;
+
+/** A loop takes these from its worker, where it has none of its own. */
+const OF_MACHINE = /^(COUNTERSIGN_|XDG_|(TMPDIR|SSH_AUTH_SOCK)$)/;
+
+/** These differ from one terminal or login to the next, and choose no account, so no loop waits for them. */
+const OF_TERMINAL = [
+  /^(_|TERM|COLOR|LC_|LANG|LS_|LESS|PAGER|PS\d|COLUMNS$|LINES$|MOTD|(MAN|INFO)PATH$|NODE$|EDITOR$|npm_config_userconfig$)/,
+  /^(DISPLAY|WAYLAND|XAUTH|DBUS|WINDOW|DESKTOP|GNOME|KDE|GTK|QT_|GIO_|XPC|WSL|SYSTEMD|JOURNAL|INVOCATION|MEMORY_|Launch)/,
+  /^(VTE|KONSOLE|TMUX|STY$|ZELLIJ|VSCODE|ITERM|KITTY|ALACRITTY|WEZTERM|GHOSTTY|WARP|WT_|P9K|STARSHIP|ATUIN|DIRENV|FNM_)/,
+  /SESSION(?!_TOKEN)|(PID|TTY|SOCK|SOCKET|SSE_PORT|ENTRYPOINT)$/,
+];
+
+const OF_CLAUDE = /^ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)$/;
+const OF_FORGES = /^(GH_|GITHUB_TOKEN$|GIT_(SSH|CONFIG|SSL))/;
+
+type Spec = Pick<LoopSpec, 'variables' | 'toolchain'>;
+
+/** What of a shell's variables a loop keeps. Those that choose tools are no secret, and are stored as they are. */
+export function ownVariables(ofShell: Variables): Variables {
+  return Object.fromEntries(Object.entries(ofShell).filter(([name]) => !NOT_A_LOOPS.test(name) && !choosesTools(name)));
+}
+
+/** A loop's whole environment, as far as `values`, by digest, has it. With no variables of its own, it is the worker's. */
+export function environmentOf(
+  { variables, toolchain }: Spec,
+  values: ReadonlyMap<string, string>,
+  worker: NodeJS.ProcessEnv,
+): NodeJS.ProcessEnv {
+  if (!variables) return worker;
+  const ofMachine = Object.entries(worker).filter(([name]) => BASIC.test(name) || OF_MACHINE.test(name));
+  const own = Object.entries(variables).flatMap(([name, digest]) =>
+    values.has(digest) ? [[name, values.get(digest)]] : [],
+  );
+  return withToolchain(Object.fromEntries([...ofMachine, ...own]), toolchain);
+}
+
+/** Tells the variables that a step cannot do without. With no step, those of any. */
+export function usedBy(spec: LoopSpec, rubric: Rubric, step?: StepName): (name: string) => boolean {
+  const agents = agentsIn(spec, rubric, step);
+  const runsCommands = step !== 'deliver';
+  const delivers = step === undefined || step === 'deliver';
+  const reachesForge = (spec.source.kind === 'repo' && spec.source.host === null) || (delivers && spec.pr === true);
+  const listed = variablesListedIn(rubric);
+  return (name) => {
+    if (runsCommands && listed.includes(name)) return true;
+    if (OF_TERMINAL.some((pattern) => pattern.test(name))) return false;
+    if (runsCommands && rubric.setup !== null && PACKAGE_MANAGERS.test(name)) return true;
+    if (reachesForge && (OF_FORGES.test(name) || PROXY_VARIABLES.includes(name))) return true;
+    return name === 'COUNTERSIGN_RECEIPT_KEY' ? delivers : agents.some((agent) => isUsedBy(agent, name));
+  };
+}
+
+/** The agents that a step calls. With no step, all that the loop does. */
+export function agentsIn(spec: LoopSpec, rubric: Rubric, step?: StepName): AgentSpec[] {
+  const isIn = (...steps: StepName[]): boolean => step === undefined || steps.includes(step);
+  const writes = !spec.noWriter && isIn('write', 'split');
+  const reviews = (rubric.items.length > 0 || rubric.policy !== null) && isIn('review', 'policy', 'split');
+  return [...(writes ? [spec.writer] : []), ...(reviews ? reviewersOf(spec, rubric) : [])];
+}
+
+/** Nobody knows which variables another program reads, so it needs all that it is given. */
+function isUsedBy({ kind }: AgentSpec, name: string): boolean {
+  if (name === 'COUNTERSIGN_PRICES') return kind !== 'command';
+  return kind === 'claude' ? OF_CLAUDE.test(name) || PROXY_VARIABLES.includes(name) : !NOT_FOR_AGENTS.test(name);
+}
+
+/**
+ * Gives a loop the variables of another shell. Where that shell says nothing of a login, or of a variable that a check
+ * lists, the loop keeps its own. A login is all names with one prefix, so that no key goes to another's address.
+ * `emptied` are set to nothing in that shell, which drops them.
+ */
+export function rebind(spec: LoopSpec, rubric: Rubric, ofShell: Variables, emptied: string[] = []): Rebinding {
+  const old = spec.variables ?? {};
+  const prefixOf = (name: string): string => name.split('_')[0] ?? name;
+  const mentioned = [...Object.keys(ofShell), ...emptied];
+  const logins = new Set(Object.keys(old).filter(hasSecretName).map(prefixOf));
+  for (const name of mentioned) logins.delete(prefixOf(name));
+
+  const listed = variablesListedIn(rubric);
+  const stays = (name: string): boolean =>
+    logins.has(prefixOf(name)) || (listed.includes(name) && !mentioned.includes(name));
+  const variables = { ...ofShell, ...Object.fromEntries(Object.entries(old).filter(([name]) => stays(name))) };
+  const differing = Object.keys({ ...old, ...variables }).filter((name) => old[name] !== variables[name]);
+  return { variables, changed: differing.filter(usedBy(spec, rubric)).toSorted() };
+}

@@ -1,0 +1,64 @@
+// What git knows of one file of a checkout: whose it is, and how old.
+import { existsSync, realpathSync } from 'node:fs';
+import { dirname, isAbsolute, relative, resolve } from 'node:path';
+import { isWithin } from '../common/paths.js';
+import { gitFolderOf } from './git-folder.js';
+import { splitNul } from './git.js';
+import { userGit, type Repository } from './repository.js';
+
+/** The checkout that holds a path, which need not exist. Null where there is none. */
+export async function checkoutAround(path: string): Promise<string | null> {
+  const folder = dirname(path);
+  if (!existsSync(folder)) return checkoutAround(folder);
+  return (await userGit(folder, ['rev-parse', '--show-toplevel'], [128])) || null;
+}
+
+/** The names that a repository goes by: its own folder, which its worktrees share, and then what it is a clone of. */
+export async function namesOf({ location, host }: Repository): Promise<string[]> {
+  if (host === null) return [nameOf(location, '/')];
+  const settings = splitNul(
+    await userGit(location, ['config', '-z', '--get-regexp', String.raw`^remote\..*\.url$`], [1]),
+  );
+  const origin = settings.find((setting) => setting.startsWith('remote.origin.url\n')) ?? settings[0];
+  return [nameOf(location, '/'), ...(origin ? [nameOf(origin.slice(origin.indexOf('\n') + 1), location)] : [])];
+}
+
+/** One for all the ways to spell an address, such as `git@host:team/app.git` and `https://host/team/app`. */
+function nameOf(address: string, from: string): string {
+  const [, host, path = ''] = /^(?:\w[\w+.-]*:\/\/)?(?:[^@/]*@)?([^/:]+)(?::\d+(?=\/))?[:/]+(.*)$/.exec(address) ?? [];
+  const isRemote =
+    host !== undefined && !address.startsWith('file:') && /^[^/]*:/.test(address) && !isAbsolute(address);
+  if (isRemote) return `${host}/${path.replace(/(\.git)?\/*$/, '')}`.toLowerCase();
+  const folder = resolve(from, address.replace(/^file:\/\//, ''));
+  const history = [gitFolderOf(folder), folder].find((one) => existsSync(one));
+  return history ? realpathSync(history) : folder;
+}
+
+export async function headOf(root: string): Promise<string> {
+  return userGit(root, ['rev-parse', '-q', '--verify', 'HEAD'], [1, 128]);
+}
+
+export async function firstCommitOf(root: string): Promise<string | null> {
+  return (await userGit(root, ['rev-list', '--first-parent', '--max-parents=0', 'HEAD', '--'], [128])) || null;
+}
+
+/** Whether all of these files are as the checked-out commit has them. */
+export async function areCommitted(root: string, files: string[]): Promise<boolean> {
+  if (!files.every((file) => isWithin(file, root))) return false;
+  const status = ['--literal-pathspecs', 'status', '--porcelain', '--ignored', '--', ...from(root, files)];
+  return (await userGit(root, status)) === '';
+}
+
+/** The last commit that changed one of these files. Empty where none has. */
+export function lastChangeOf(root: string, files: string[], among: 'HEAD' | '--all' = 'HEAD'): Promise<string> {
+  return userGit(root, ['--literal-pathspecs', 'rev-list', '-1', among, '--', ...from(root, files)], [128]);
+}
+
+/** False too where this repository lacks either commit. */
+export async function isAncestor(root: string, commit: string, of: string): Promise<boolean> {
+  return (await userGit(root, ['merge-base', commit, of], [1, 128])) === commit;
+}
+
+function from(root: string, files: string[]): string[] {
+  return files.map((file) => relative(root, file));
+}

@@ -1,0 +1,16 @@
+import { git, type GitOptions } from '../git/git.js';
+import { sha256 } from '../sha256.js';
+
+/**
+ * Stands for all that the history went through on its way from `base` to a `tree`, as far as `commit`. Undefined where
+ * it went straight there. A commit that comes back to an approved tree has gone through more than the judges saw.
+ */
+export async function treesBetween(
+  history: GitOptions,
+  { base, commit, tree }: { base: string; commit: string; tree: string },
+): Promise<string | undefined> {
+  const ends = ['', tree, await git(['rev-parse', `${base}^{tree}`], history)];
+  const listed = await git(['log', '--no-show-signature', '--format=%T', `${base}..${commit}`, '--'], history);
+  const trees = [...new Set(listed.split('\n'))].filter((one) => !ends.includes(one)).toSorted();
+  return trees.length > 0 ? sha256(trees.join('\n')) : undefined;
+}

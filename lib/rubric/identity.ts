@@ -1,0 +1,92 @@
+// A rubric is one in all the worktrees and clones of its repository, so that a new checkout is no way round its owners.
+import { existsSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { relative, resolve } from 'node:path';
+import type { Repository } from '../git/repository.js';
+import {
+  areCommitted,
+  checkoutAround,
+  firstCommitOf,
+  headOf,
+  isAncestor,
+  lastChangeOf,
+  namesOf,
+} from '../git/whereabouts.js';
+import type { Db } from '../ledger/ledger.js';
+import type { Proposal } from '../ledger/proposals.js';
+import { rubricAt } from '../ledger/rubric-versions.js';
+import { placesAt, rubricById, rubricByPath, savePlace, unplacedPaths, type RubricRecord } from '../ledger/rubrics.js';
+import type { Rubric } from '../types/rubric.js';
+import { realPathOf, type Reading } from './reading.js';
+
+/** The rubric that a file is, or would be at its first use. `version` is what the file holds, if anything. */
+export async function knownRubric(db: Db, path: string, version?: string): Promise<RubricRecord | null> {
+  const bound = await rubricByPath(db, path);
+  const root = bound ? null : await checkoutAround(path);
+  return root === null ? bound : rubricIn(db, { location: root, host: hostname() }, relative(root, path), version);
+}
+
+/** The rubric at a path of a repository, in whichever checkout it was used. */
+export async function rubricIn(
+  db: Db,
+  repository: Repository,
+  path: string,
+  version?: string,
+): Promise<RubricRecord | null> {
+  for (const unplaced of await unplacedPaths(db, path)) if (existsSync(unplaced)) await locate(db, unplaced);
+  const places = await placesAt(db, path);
+  if (places.length === 0) return null;
+
+  const names = await namesOf(repository);
+  const same = places.find(({ repositories }) => repositories.some((name) => names.includes(name)));
+  if (same) return rubricById(db, same.rubricId);
+
+  // With no remote, only its history tells a copy. Unrelated projects may share that, so it counts only where owners
+  // would be passed by.
+  const untold = places.filter(({ repositories }) => repositories.length === 1 || names.length === 1);
+  const firstCommit = untold.length > 0 && repository.host !== null ? await firstCommitOf(repository.location) : null;
+  const related = untold.filter((place) => firstCommit !== null && place.firstCommit === firstCommit);
+  const rubrics = (await Promise.all(related.map(({ rubricId }) => rubricById(db, rubricId)))).filter(
+    (one) => one !== null,
+  );
+  if (rubrics.some((one) => one.version === version)) return null;
+  for (const one of rubrics) if ((await rubricAt(db, one.version)).owners.length > 0) return one;
+  return null;
+}
+
+/** Notes where in git a known file stands. */
+export async function locate(db: Db, path: string): Promise<void> {
+  const root = await checkoutAround(path);
+  if (root === null) return savePlace(db, path, { repositories: [], pathInRepository: null, firstCommit: null });
+  const [repositories, firstCommit] = await Promise.all([
+    namesOf({ location: root, host: hostname() }),
+    firstCommitOf(root),
+  ]);
+  await savePlace(db, path, { repositories, pathInRepository: relative(root, path), firstCommit });
+}
+
+/** The commit that is checked out around a file. Empty where there is none. */
+export async function commitAround(path: string): Promise<string> {
+  const root = await checkoutAround(path);
+  return root === null ? '' : headOf(root);
+}
+
+/** Whether a file differs from the approved version only because its checkout is on an older branch. */
+export async function isOlderCheckout(reading: Reading, approved: Rubric, proposals: Proposal[]): Promise<boolean> {
+  const { path } = reading;
+  const root = await checkoutAround(path);
+  const filesOf = (rubric: Rubric | null): string[] =>
+    [path, ...Object.keys(rubric?.files ?? {}).map((name) => resolve(path, '..', name))].map(realPathOf);
+  if (root === null || !(await areCommitted(root, [...filesOf(approved), ...filesOf(reading.rubric)]))) return false;
+
+  const lastChange = await lastChangeOf(root, filesOf(approved));
+  // The branch is older than the file itself.
+  if (lastChange === '') return (await lastChangeOf(root, [path], '--all')) !== '';
+  for (const { state, commit, path: seenAt } of proposals.toReversed()) {
+    if (state !== 'approved' || !commit) continue;
+    // A clone that was never fetched lacks the later commit, which the checkout that proposed it has.
+    for (const one of new Set([root, await checkoutAround(seenAt)]))
+      if (one !== null && (await isAncestor(one, lastChange, commit))) return true;
+  }
+  return false;
+}

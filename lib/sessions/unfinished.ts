@@ -1,0 +1,93 @@
+// What a writer had done when its loop stopped, and no gate has made a draft of.
+import { isDeepStrictEqual } from 'node:util';
+import type { Disk } from '../disk/disk.js';
+import { restoreEntries } from '../disk/saved-files.js';
+import { documentText } from '../gate/document.js';
+import { openTestbed, type Testbed } from '../gate/testbed.js';
+import { writeTree } from '../git/tree.js';
+import { sortWrite } from '../judges/sort-write.js';
+import { checkpointOf } from '../ledger/checkpoints.js';
+import { draftsOf, findWrite, lastWrittenRound, withContent, type Draft, type Write } from '../ledger/drafts.js';
+import type { Db } from '../ledger/ledger.js';
+import type { LoopRecord } from '../ledger/loops.js';
+import { guardedChangesOf, permissionsOf, requestsOf, type StoredRequest } from '../ledger/requests.js';
+import { rubricOfLoop } from '../ledger/rubric-versions.js';
+import type { SavedFile } from '../types/checkpoint.js';
+import type { Changes, FileChange, Permissions } from '../types/draft.js';
+import { withDesk } from '../writing/desk.js';
+import { worthTelling } from '../writing/ignored.js';
+
+export interface Unfinished {
+  /** All that the writer has changed. */
+  changes: Changes;
+  write: Omit<Write, 'changes' | 'answer'>;
+  draft: Draft;
+  patch: Buffer;
+}
+
+/** The files that a round's writer starts from: its write that was sent back, or else the draft before. */
+export function startOfWrite(
+  round: number,
+  sentBack: Write | null,
+  before: Pick<Draft, 'changes'> | undefined,
+  requests: StoredRequest[],
+): FileChange[] {
+  if (!sentBack) return (before?.changes ?? []).filter(({ fromSetup }) => !fromSetup);
+  const refusal = requests.find((one) => one.answer === 'refused' && one.round === round && one.n === sentBack.n);
+  if (!refusal) return sentBack.changes;
+  // Guarded paths that were refused are as a person last allowed them, or else as the base.
+  const refused = new Set(refusal.guarded.map(({ path }) => path));
+  const allowed = requests.filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
+  const restored = new Map(allowed.filter(({ path }) => refused.has(path)).map((change) => [change.path, change]));
+  return [...refusal.changes.filter(({ path }) => !refused.has(path)), ...restored.values()];
+}
+
+/** Null where the loop's last draft holds all of its work. It runs no command, and stores nothing. */
+export async function unfinishedOf(db: Db, disk: Disk, loop: LoopRecord): Promise<Unfinished | null> {
+  if (loop.pruned) return null;
+  const { id, spec, rubricVersion: version } = loop;
+  const checkpoint = await checkpointOf(db, id);
+  const written = (await lastWrittenRound(db, id)) ?? 0;
+  const last = await findWrite(db, id, written);
+  const drafts = await draftsOf(db, id);
+  const hasNoDraft = last !== null && !drafts.some((one) => one.round === written);
+  if (checkpoint.length === 0 && !hasNoDraft) return null;
+
+  const stored = hasNoDraft ? last : null;
+  const round = stored ? written : written + 1;
+  const before = drafts.find((one) => one.round === round - 1);
+  const requests = await requestsOf(db, id);
+  const permissions = permissionsOf(spec, requests);
+  const start = await withContent(db, id, startOfWrite(round, stored, before, requests));
+
+  const rubric = await rubricOfLoop(db, loop, version);
+  const machine = { disk, env: {}, signal: new AbortController().signal };
+  const testbed = await openTestbed(machine, { ...spec, sandbox: 'off', rules: loop.rules }, { ...rubric, copy: [] });
+  const { changes, ignored } = await afterCheckpoint(testbed, { start, permissions, loopId: id }, checkpoint);
+  if (isDeepStrictEqual(changes.files, startOfWrite(round, null, before, requests))) return null;
+
+  const isWhole = stored !== null && stored.answer === null;
+  const stopped = { n: stored ? stored.n + 1 : 0, ending: 'stopped', reason: null, ignored } as const;
+  const { kept, dropped } = sortWrite(testbed, changes, permissions);
+  const { tree, patch } = await writeTree(disk, testbed.base, kept);
+  return {
+    changes,
+    write: isWhole ? stored : { ...stopped, notesHad: last?.notesHad ?? 0 },
+    draft: { round, version, draft: tree, changes: kept.files, dropped, output: documentText(testbed, kept) },
+    patch,
+  };
+}
+
+async function afterCheckpoint(
+  testbed: Testbed,
+  options: { start: Changes; permissions: Permissions; loopId: string },
+  checkpoint: SavedFile[],
+): Promise<{ changes: Changes; ignored: string[] }> {
+  if (checkpoint.length === 0) return { changes: options.start, ignored: [] };
+  const withoutSetup = { ...testbed, rubric: { ...testbed.rubric, setup: null } };
+  return withDesk(withoutSetup, { ...options, log: () => undefined }, async (desk) => {
+    await restoreEntries(desk.workspace.dir, checkpoint);
+    const { changes, ignored } = await desk.read(await desk.workspace.finalDifferences());
+    return { changes, ignored: worthTelling(desk, ignored) };
+  });
+}
