@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { dirname, isAbsolute, relative, resolve } from 'node:path';
 import { isWithin } from '../common/paths.js';
 import { gitFolderOf } from './git-folder.js';
-import { splitNul } from './git.js';
+import { git, splitNul, type GitOptions } from './git.js';
 import { userGit, type Repository } from './repository.js';
 
 /** The checkout that holds a path, which need not exist. Null where there is none. */
@@ -55,8 +55,8 @@ export function lastChangeOf(root: string, files: string[], among: 'HEAD' | '--a
 }
 
 /** False too where this repository lacks either commit. */
-export async function isAncestor(root: string, commit: string, of: string): Promise<boolean> {
-  return (await userGit(root, ['merge-base', commit, of], [1, 128])) === commit;
+export async function isAncestor(history: GitOptions, commit: string, of: string): Promise<boolean> {
+  return (await git(['merge-base', commit, of], { ...history, allow: [1, 128] })) === commit;
 }
 
 function from(root: string, files: string[]): string[] {

@@ -141,7 +141,3 @@ async function apply(history: GitOptions, head: string, from: string, to: Logged
   const isEmpty = tree === (await git(['rev-parse', `${head}^{tree}`], history));
   return { commit: isEmpty ? head : await commitOf(tree, head, to.message) };
 }
-
-export async function isAncestor(history: GitOptions, commit: string, of: string): Promise<boolean> {
-  return (await git(['merge-base', commit, of], { ...history, allow: [1, 128] })) === commit;
-}

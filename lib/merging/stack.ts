@@ -2,10 +2,11 @@ import type { Disk } from '../disk/disk.js';
 import type { GitOptions } from '../git/git.js';
 import { historyOf } from '../git/history.js';
 import type { Repository } from '../git/repository.js';
+import { isAncestor } from '../git/whereabouts.js';
 import { repairsOf } from '../ledger/children.js';
 import type { Db } from '../ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../ledger/loops.js';
-import { isAncestor, pick, type Picked, type Result } from './pick.js';
+import { pick, type Picked, type Result } from './pick.js';
 
 /** What it takes to put results on top of one another. */
 export interface MergeContext {

@@ -86,7 +86,7 @@ export async function isOlderCheckout(reading: Reading, approved: Rubric, propos
     if (state !== 'approved' || !commit) continue;
     // A clone that was never fetched lacks the later commit, which the checkout that proposed it has.
     for (const one of new Set([root, await checkoutAround(seenAt)]))
-      if (one !== null && (await isAncestor(one, lastChange, commit))) return true;
+      if (one !== null && (await isAncestor({ cwd: one, asUser: true }, lastChange, commit))) return true;
   }
   return false;
 }

@@ -75,6 +75,6 @@ test('a bubblewrap that may not run is told from a missing one, with its error a
   chmodSync(join(bin, 'bwrap'), 0o755);
   const env = { ...process.env, COUNTERSIGN_HOME: folderWith(), PATH: `${bin}:${process.env.PATH}` };
   expect((await runCli(['doctor'], { env })).stdout).toMatch(
-    /sandbox .*uid map: Permission denied.*bwrap-userns-restrict/,
+    /sandbox .*--sandbox off.*uid map: Permission denied.*\nTo get one:/,
   );
 });

@@ -58,6 +58,43 @@ describe.concurrent('verify', () => {
     expect((await stack.countersign.verify({ repo, signers: windows })).verified).toBe(true);
   });
 
+  test('fails a rollback to a tree that was once approved, unless any base will do', async () => {
+    const { repo, loop, verify } = await delivered();
+    git(repo, 'merge', '-q', '--ff-only', loop.branch!);
+    commit(repo, { 'fix.txt': 'A later fix' });
+    expect((await verify()).verified).toBe(true);
+
+    git(repo, 'switch', '-q', '-c', 'rollback');
+    git(repo, 'revert', '--no-edit', 'HEAD');
+    expect((await verify({ ref: 'rollback' })).verified).toBe(false);
+    git(repo, 'branch', '-f', 'main', 'rollback');
+    expect((await verify({ ref: 'main' })).verified).toBe(false);
+    const args = ['verify', 'main', '--signers', await signers()];
+    const ran = await Promise.all([args, [...args, '--any-base']].map((one) => stack.cli(one, repo)));
+    expect(ran.map(({ code }) => code)).toEqual([1, 0]);
+  });
+
+  test('fails a loop that another reviewer judged than the rubric pins', async () => {
+    const pinned = `command:: strict; ${printVerdict(['PASS'])}`;
+    const repo = answerRepository({ reviewer: pinned }, ['It is right.']);
+    const own = fileWith(rubric({ checks: [ANSWER_CHECK] }, ['It is right.']));
+    const loops = await Promise.all([
+      stack.run({ repo, writer: writerOf(SOLVE) }),
+      stack.run({
+        repo,
+        writer: writerOf(`${SOLVE}; touch a`),
+        rubric: own,
+        reviewer: `command:${printVerdict(['PASS'])}`,
+      }),
+    ]);
+    const file = await signers();
+    const results = loops.map(({ branch: ref }) => stack.countersign.verify({ repo, ref: ref!, signers: file }));
+    expect(await Promise.all(results)).toMatchObject([
+      { verified: true },
+      { verified: false, reasons: [expect.stringContaining('pins')] },
+    ]);
+  });
+
   test('fails a changed byte, a moved note, another key, another rubric and another base', async () => {
     const { repo, loop, verify, note } = await delivered();
     const why = async (options = {}) => (await verify(options)).reasons.join();

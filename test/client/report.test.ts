@@ -123,7 +123,7 @@ test('a report gives the task, the hashes, every result and who decided', async 
       ['Rubric', loop.rubric.version],
       ['Spend', `$${loop.costUsd!.toFixed(2)} (2 rounds, budget $10.00)`],
       ['Gate (threshold 100)', 'fail, score 50', 'pass, score 100'],
-      ['Hidden check: held-out', 'fail', 'pass'],
+      ['A hidden check', 'fail', 'pass'],
       ['Item 1: It is explained.', '–', 'fail'],
       ['Policy rule 1', '–', 'fail'],
     ]),

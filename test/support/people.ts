@@ -19,9 +19,16 @@ export function signByHand(keyFile: string, ...fields: (string | null)[]): strin
 }
 
 /** Sends a raw signal, as the Temporal UI would, and gives the act as the ledger then has it. */
-export async function signal(stack: TestStack, id: string, name: string, ...payload: unknown[]) {
+export async function rawSignal(stack: TestStack, id: string, name: string, ...payload: unknown[]) {
   const before = (await stack.countersign.get(id).status()).acts.length;
   await stack.temporal.workflow.getHandle(id).signal(name, ...payload);
   const loop = await stack.when(id, ({ acts }) => acts.length > before && acts.at(-1)!.accepted !== null);
   return loop.acts.at(-1)!;
+}
+
+/** The same, with the loop's ticket in a payload that has fields. */
+export async function signal(stack: TestStack, id: string, name: string, ...payload: any[]) {
+  const { ticket } = await stack.countersign.get(id).status();
+  const withTicket = payload.map((one) => (one?.constructor === Object ? { ticket, ...one } : one));
+  return rawSignal(stack, id, name, ...withTicket);
 }

@@ -1,9 +1,10 @@
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { httpError, verdict, writeFiles } from '../../examples/model/replies.js';
 import { installClaudeCode, QUIET } from '../support/claude-code.js';
 import { answerRepository, folder, git } from '../support/files.js';
 import { NEVER } from '../support/holds.js';
-import { TestStack, until } from '../support/stack.js';
+import { TestStack, unique, until } from '../support/stack.js';
 
 const stack = new TestStack();
 const AGENT = 'claude-code:claude-sonnet-5-6';
@@ -43,6 +44,19 @@ test('Claude Code waits out its usage limit, then writes and reviews in the sand
     warnings: [],
   });
   expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
+});
+
+test("Claude Code loops that run at once pass their batch's budget by no more than a call each", async () => {
+  const glob = { tools: [{ name: 'Glob', input: { pattern: '*' } }], usage: { outputTokens: 20_000 }, delayMs: 300 };
+  const task = stack.script(() => glob);
+  const loops = ['a', 'b', 'c'].map((name) => ({ id: unique(name) }));
+  const batch = { budget: 1, defaults: { task, repo: answerRepository(), ...OPTIONS }, loops };
+  const handles = await stack.countersign.batch(join(folder({ 'loops.json': JSON.stringify(batch) }), 'loops.json'));
+  const ended = await Promise.all(handles.map((handle) => handle.wait()));
+  expect(ended.map(({ reason }) => reason)).toEqual(['budget', 'budget', 'budget']);
+  // Five calls use the budget up. One that is hung up on as it begins writes nothing.
+  const answered = stack.calls(task, 'writer').filter(({ signal }) => !signal.aborted);
+  expect(answered.length).toBeLessThanOrEqual(5 + loops.length);
 });
 
 test('what Claude Code has spent is in the ledger when its worker is killed in mid-run', async () => {

@@ -59,6 +59,23 @@ describe.concurrent('where git converts files', () => {
     expect(warnings.join()).toContain('no command for: git-crypt.');
   });
 
+  test('a new file is never committed without its filter, and is stored by it once that is set up', async () => {
+    const repo = answerRepository({}, [], { '.gitattributes': '*.secret filter=crypt\n' });
+    const handle = await stack.start({ repo, writer: writerOf(`${SOLVE}; echo new > new.secret`) });
+    expect(await handle.wait()).toMatchObject({ reason: 'error', commit: null });
+    expect(git(repo, 'branch', '--list', 'countersign/*')).toBe('');
+
+    for (const kind of ['clean', 'smudge']) git(repo, 'config', `filter.crypt.${kind}`, 'tr a-z n-za-m');
+    await handle.retry();
+    expect(stored(repo, (await handle.wait()).branch!, 'new.secret')).toBe('arj\n');
+  });
+
+  test('a filter with no command holds up no draft that leaves its files alone', async () => {
+    const repo = answerRepository({}, [], { '.gitattributes': '*.secret filter=crypt\n', 'old.secret': 'byq\n' });
+    const { branch } = await stack.run({ repo, writer: writerOf(SOLVE) });
+    expect(git(repo, 'diff', '--name-only', 'main', branch!)).toBe('answer.txt');
+  });
+
   test('line endings are those of a checkout in a check, and those of git add in the commit', async () => {
     const repo = answerRepository(
       sees(String.raw`grep -q $'\r' old.bat && grep -q $'\r' new.bat && ! grep $'\r' new.sh`),

@@ -102,7 +102,7 @@ test('a ship that is still queued as the loop starts afresh is carried over', as
   await stack.killWorker('SIGTERM');
   const workflow = stack.temporal.workflow.getHandle(handle.id);
   await Promise.all(Array.from({ length: 130 }, () => workflow.signal('shipIt')));
-  await workflow.signal('shipIt', { by: 'owner@example.com' });
+  await workflow.signal('shipIt', { by: 'owner@example.com', ticket: (await handle.status()).ticket });
   await stack.startWorker();
 
   expect((await stack.when(handle.id, ({ open }) => !open)).status).toBe('approved');

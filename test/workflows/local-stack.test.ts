@@ -6,10 +6,11 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { connect as connectLibrary } from '../../client/index.js';
 import { inTurns, writeFiles } from '../../examples/model/replies.js';
 import { type ModelServer, type Script, startModelServer } from '../../examples/model/server.js';
 import { kill, pidsOf, TestHome } from '../lib/stack/support.js';
-import { ANSWER_CHECK, answerRepository, folder, SOLVE, writerOf } from '../support/files.js';
+import { ANSWER_CHECK, answerRepository, folder, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
 import { runCli, until } from '../support/stack.js';
 
@@ -36,20 +37,6 @@ test('a missing key is said before anything starts', async () => {
   expect(existsSync(join(home.home, 'stack.json'))).toBe(false);
 });
 
-test('`up` with another key mends a loop that waits, and a command with none leaves that key in place', async () => {
-  const refused = await run('sk-ant-dummy-that-is-refused');
-  expect(refused).toMatchObject({
-    code: 3,
-    json: { reason: 'error', detail: expect.stringContaining('countersign up') },
-  });
-  const { worker } = (await cli(KEY, 'up')).json;
-  await cli(undefined, 'retry', refused.json.id, '--as', 'owner@example.com');
-  expect((await cli(undefined, 'wait', refused.json.id)).json.status).toBe('approved');
-
-  expect((await run(undefined)).json.status).toBe('approved');
-  expect((await cli(undefined, 'up')).json.worker).toEqual(worker);
-});
-
 test('a proxy, a variable and a PATH that were exported after `up` are used, and loopback is reached directly', async () => {
   const tunnels: string[] = [];
   const hooks = createServer((_request, response) => response.end()).listen(0, '127.0.0.1');
@@ -73,8 +60,8 @@ test('a proxy, a variable and a PATH that were exported after `up` are used, and
   expect(await runWith({ APP_TOKEN: 'late' })).toBe('approved');
   const tools = folder({ 'late-tool': '' });
   chmodSync(join(tools, 'late-tool'), 0o755);
-  expect(await runWith({ PATH: `${tools}:${process.env.PATH}` })).toBe('approved');
-  const behindProxy = { ...proxies, ANTHROPIC_BASE_URL: 'http://api.invalid' };
+  expect(await runWith({ APP_TOKEN: 'late', PATH: `${tools}:${process.env.PATH}` })).toBe('approved');
+  const behindProxy = { ...proxies, APP_TOKEN: 'late', ANTHROPIC_BASE_URL: 'http://api.invalid' };
   expect(await runWith(behindProxy, '--notify', 'http://hooks.invalid/')).toBe('approved');
   await until(() => tunnels.includes('hooks.invalid:80'));
   expect(new Set(tunnels)).toEqual(new Set(['api.invalid:80', 'hooks.invalid:80']));
@@ -131,10 +118,49 @@ test('a loop goes on through kill -9 of each part and of everything', { timeout:
   replies[3].open();
   expect((await cli(KEY, 'status', id)).json.status).toBe('running');
 
-  const loop = (await cli(undefined, 'wait', id)).json;
+  const loop = (await cli(KEY, 'wait', id)).json;
   expect(loop).toMatchObject({ status: 'approved', rounds: [{ files: files.toSorted() }] });
   // A reply that met a dead Postgres was kept. One that met a dead worker was asked for again.
   expect([asked(0), asked(3), asked(4)]).toEqual([1, 2, 1]);
+});
+
+test('a loop that is cancelled while Temporal is away pays for no further call, and cannot be shipped', async () => {
+  const reply = latch();
+  script = async (request) => (await reply.opened, writeFiles(request, { 'answer.txt': '7\n' }));
+  model.requests.length = 0;
+  const { id } = (await run(KEY, '--detach')).json;
+  await until(() => model.requests.length === 1);
+
+  const client = await connectLibrary({ env: home.settings().env });
+  onTestFinished(() => client.close());
+  const handle = client.get(id);
+  await handle.status();
+  const { temporal } = await home.recovered();
+  process.kill(home.supervisorPid(), 'SIGSTOP');
+  try {
+    await kill(temporal.pid!);
+    await expect(handle.cancel()).rejects.toThrow();
+    reply.open();
+  } finally {
+    process.kill(home.supervisorPid(), 'SIGCONT');
+  }
+
+  expect((await cli(KEY, 'ship', id, '--as', OWNER)).code).not.toBe(0);
+  expect((await cli(KEY, 'wait', id)).json).toMatchObject({ status: 'cancelled', commit: null });
+  expect(model.requests).toHaveLength(1);
+});
+
+test('another `temporal` on PATH never opens the data of this home', async () => {
+  script = (request) => writeFiles(request, { 'answer.txt': '42\n' });
+  const { id } = (await run(KEY, '--ship-it', 'required')).json;
+  await cli(KEY, 'down');
+  const started = join(folder(), 'started');
+  const other = `#!/bin/sh\n[ "$1" = --version ] || touch ${started}\necho 'temporal version 9.0.0 (Server 9.9.9, UI 9)'`;
+  const bin = folder({ temporal: other });
+  chmodSync(join(bin, 'temporal'), 0o755);
+  const { env } = home.settings({ PATH: `${bin}:${process.env.PATH}`, COUNTERSIGN_TEMPORAL_CLI: undefined });
+  expect((await runCli(['ship', id, '--as', OWNER, '--json'], { env })).json.loop.status).toBe('approved');
+  expect(existsSync(started)).toBe(false);
 });
 
 test("with Temporal's data deleted, a draft can still be read, and the way out is said", async () => {

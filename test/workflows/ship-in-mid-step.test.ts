@@ -12,7 +12,8 @@ test('a review that finishes while a ship is being verified counts, so the draft
   const task = stack.script(async (request) => review.opened.then(() => verdict(request)));
   const repo = answerRepository({}, ['It is right.']);
   const handle = await stack.start({ task, repo, writer: writerOf(SOLVE) });
-  const { rounds } = await stack.when(handle.id, ({ step }) => step?.name === 'review');
+  await stack.when(handle.id, ({ step }) => step?.name === 'review');
+  const { rounds, ticket } = await handle.status();
 
   // Verifying an act begins with a lock on the rubric, which a review does not need.
   const blocker = new pg.Client(stack.env.COUNTERSIGN_DATABASE_URL);
@@ -21,7 +22,7 @@ test('a review that finishes while a ship is being verified counts, so the draft
   await blocker.query('BEGIN; SELECT FROM rubrics FOR NO KEY UPDATE');
   const workflow = stack.temporal.workflow.getHandle(handle.id);
   const pending = async () => (await workflow.describe()).raw.pendingActivities!.map((one) => one.activityType!.name);
-  await workflow.signal('shipIt', { by: OWNER, draft: rounds[0].draft });
+  await workflow.signal('shipIt', { by: OWNER, ticket, draft: rounds[0].draft });
   await until(async () => (await pending()).includes('takeActs'));
   review.open();
   await until(async () => !(await pending()).includes('review'));

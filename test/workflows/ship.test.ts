@@ -9,7 +9,7 @@ import { findPrograms } from '../../lib/stack/programs.js';
 import { readSettings } from '../../lib/stack/settings.js';
 import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
-import { newKey, signal, signByHand } from '../support/people.js';
+import { newKey, rawSignal, signal, signByHand } from '../support/people.js';
 import { until, useStack } from '../support/stack.js';
 
 const stack = useStack();
@@ -71,7 +71,7 @@ describe.concurrent('ship it', () => {
       '--name',
       'shipIt',
       '--input',
-      `{"by":"${OWNER}"}`,
+      JSON.stringify({ by: OWNER, ticket: (await handle.status()).ticket }),
     ]);
     expect(await stack.when(handle.id, ({ open }) => !open)).toMatchObject({ status: 'overridden', resultRound: 1 });
   });
@@ -226,15 +226,13 @@ describe.concurrent('owners', () => {
     const writer = writerOf(`echo 1 > answer.txt; NODE_PATH=${modules} node -e '${script}'`);
     const loop = await stack.run({ repo: answerRepository({ mount: [modules] }), writer, maxRounds: 1 });
     expect(loop).toMatchObject({ status: 'escalated', branch: null });
-    expect(loop.acts).toMatchObject([
-      { kind: 'ship', accepted: false, reason: expect.stringContaining('own command') },
-    ]);
+    expect(loop.acts).toMatchObject([{ kind: 'ship', accepted: false, reason: expect.stringContaining('ticket') }]);
   });
 
   test('a refused signal stays refused when a reset plays it again', async () => {
     const handle = await stack.start({ repo: answerRepository(), writer: writerOf('touch a', 'sleep 600') });
     await stack.when(handle.id, ({ step }) => step?.round === 2);
-    expect(await signal(stack, handle.id, 'shipIt', { by: OWNER })).toMatchObject({ accepted: false });
+    expect(await rawSignal(stack, handle.id, 'shipIt', { by: OWNER })).toMatchObject({ accepted: false });
     const reset = { workflowExecution: { workflowId: handle.id }, workflowTaskFinishEventId: 4 as any };
     await stack.temporal.workflowService.resetWorkflowExecution({
       ...reset,

@@ -86,7 +86,7 @@ describe.concurrent("the writer's shell", () => {
 
     expect((await stack.run({ task, repo })).status).toBe('approved');
     const results = resultsOf(task);
-    expect(results[0]).toContain('DATABASE=for-the-check');
+    expect(results[0]).toContain('DATABASE=[redacted]');
     expect(results[0]).not.toMatch(/ANTHROPIC|NPM_TOKEN|COUNTERSIGN_DATABASE_URL/);
     expect(results[3]).toContain('Connection refused');
     expect(results.join('\n')).not.toContain('HUSH');

@@ -204,7 +204,7 @@ test('a usage limit is a wait until its reset', async () => {
 
 test.each([
   ['a rate limit', httpError(429), 'limit'],
-  ['an overload', httpError(529), 'retry'],
+  ['an overload', httpError(529), 'outage'],
   ['a bad key', httpError(401), 'person'],
   ['an unknown model', httpError(404), 'person'],
   ['an empty account', httpError(400, { message: 'Your credit balance is too low to access the API.' }), 'person'],

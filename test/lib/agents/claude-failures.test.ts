@@ -16,8 +16,8 @@ test.each([
   [400, undefined, 'person', 'refused the request'],
   [429, 'enforced_spend_limit_reached', 'person', 'spend cap'],
   [429, undefined, 'limit', 'rate limit'],
-  [500, undefined, 'retry', '500'],
-  [529, undefined, 'retry', 'overloaded'],
+  [500, undefined, 'outage', '500'],
+  [529, undefined, 'outage', 'overloaded'],
 ])('%i %s is tried once, and sorted as %s', async (status, code, kind, advice) => {
   const { agent, requests } = await claudeWith(() => httpError(status, { code, message: `their words, ${KEY}` }));
   const error = await failureOf(agent.write(writeRequest(), sessionWith()));
@@ -54,16 +54,16 @@ test.each(['cut', 'end', 'error', 'silence'] as const)(
   async (breaks) => {
     const { agent } = await claudeWith(() => ({ ...DONE, breaks }), { COUNTERSIGN_MODEL_SILENCE: '700ms' });
     const session = sessionWith();
-    expect((await failureOf(agent.write(writeRequest(), session))).recovery.kind).toBe('retry');
+    expect((await failureOf(agent.write(writeRequest(), session))).recovery.kind).toBe('outage');
     expect(session.journal).toMatchObject({ entries: [], spentUsd: 2 });
   },
 );
 
 test('a provider that never answers, or is not there, is retried', async () => {
   const { agent, close } = await claudeWith(() => ({ delayMs: 60_000 }), { COUNTERSIGN_MODEL_SILENCE: '100ms' });
-  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe('retry');
+  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe('outage');
   await close();
-  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe('retry');
+  expect((await failureOf(agent.write(writeRequest(), sessionWith()))).recovery.kind).toBe('outage');
 });
 
 test('a prompt that is too long by itself waits for a person', async () => {

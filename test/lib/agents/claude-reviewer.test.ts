@@ -62,7 +62,7 @@ test('a 529, then cut-off JSON, then a verdict give that verdict, which is not a
   const session = sessionWith();
   const review = () => agent.review(reviewRequest(), session);
   expect([(await failureOf(review())).recovery.kind, (await failureOf(review())).recovery.kind]).toEqual([
-    'retry',
+    'outage',
     'retry',
   ]);
   expect(await review()).toEqual(await review());

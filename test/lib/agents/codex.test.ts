@@ -139,7 +139,7 @@ test('a usage limit that ends today is a wait until the end of its minute', asyn
 
 test.each([
   ['a rate limit', httpError(429), 'limit', /rate limit/],
-  ['an outage', httpError(503), 'retry', /503/],
+  ['an outage', httpError(503), 'outage', /503/],
   ['a bad key', httpError(401), 'person', /codex login/],
   ['a bad request', httpError(400), 'person', /400/],
   ['an empty account', { ...httpError(429), body: { error: { type: 'insufficient_quota' } } }, 'person', /credit/],

@@ -7,12 +7,18 @@ import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { Disk } from '../../../lib/disk/disk.js';
 import { movesBetween } from '../../../lib/disk/inventory.js';
 import { scan } from '../../../lib/disk/scan.js';
+import { sealFolder } from '../../../lib/disk/seal.js';
 import { TEMPLATE_PARTS } from '../../../lib/disk/workspace.js';
 import { folder } from '../../support/files.js';
 import { until } from '../../support/stack.js';
 
 const FILES = { 'work/kept': 'kept', 'work/a/a': '1', 'work/a/b/a': '2', 'work/b': '3', 'home/h': '', 'tmp/t': '' };
-const templateOf = (files = FILES) => ({ dir: folder(files), pinnedTo: null });
+
+async function templateOf(files = FILES) {
+  const dir = folder(files);
+  await sealFolder(dir);
+  return { dir, pinnedTo: null };
+}
 
 function openDisk() {
   const disk = new Disk(folder());
@@ -33,7 +39,7 @@ const changedIn = (these, those) =>
 afterEach(() => void vi.useRealTimers());
 
 test('whatever is laid over a workspace, its differences are those between two scans, and it is put back whole', async () => {
-  const [disk, template] = [openDisk(), templateOf()];
+  const [disk, template] = [openDisk(), await templateOf()];
   const outside = folder({ a: 'outside', 'b/a': 'outside' });
   const path = fc.array(fc.constantFrom('a', 'b'), { minLength: 1, maxLength: 3 }).map((names) => names.join('/'));
   const change = fc.tuple(fc.constantFrom('put', 'link', 'remove', 'setAside'), path);
@@ -73,7 +79,7 @@ test('whatever commands do to a workspace, use after use, each borrower finds it
   const command = fc.tuple(fc.constantFrom(...commands), path).map((words) => words.join(' '));
   const listed = (dir: string) =>
     execSync('find work -printf "%p %y %m\\n" | sort; grep -r "" work | sort', { cwd: dir }).toString();
-  const [disk, template] = [openDisk(), templateOf(files)];
+  const [disk, template] = [openDisk(), await templateOf(files)];
   const clean = listed(template.dir);
   const holds = fc.asyncProperty(fc.array(command, { maxLength: 6 }), async (lines) => {
     for (const script of [lines.join('; '), '', '']) {
@@ -87,7 +93,7 @@ test('whatever commands do to a workspace, use after use, each borrower finds it
 });
 
 test('a folder that was set aside comes back without a copy, through no link, and clean', async () => {
-  const [disk, template] = [openDisk(), templateOf({ ...FILES, 'work/a/b/other': '4' })];
+  const [disk, template] = [openDisk(), await templateOf({ ...FILES, 'work/a/b/other': '4' })];
   const outside = folder();
   const inode = await disk.withWorkspace(template, async (workspace) => {
     const { ino } = statSync(join(workspace.root, 'a/b/a'));
@@ -110,7 +116,7 @@ test('a folder that was set aside comes back without a copy, through no link, an
 test('the workspaces that were used last outlast a long step, are looked over again, and go in the end', async () => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'Date'] });
   const disk = openDisk();
-  const templates = Array.from({ length: 5 }, () => templateOf());
+  const templates = await Promise.all(Array.from({ length: 5 }, () => templateOf()));
   const dirs: string[] = [];
   for (const template of templates)
     dirs.push(await disk.withWorkspace(template, (one) => one.finalDifferences().then(() => one.dir)));
@@ -127,17 +133,17 @@ test('the workspaces that were used last outlast a long step, are looked over ag
 });
 
 test('a workspace is not lent again once its template has been made anew', async () => {
-  const [disk, template] = [openDisk(), templateOf()];
+  const [disk, template] = [openDisk(), await templateOf()];
   await disk.withWorkspace(template, async () => undefined);
   rmSync(template.dir, { recursive: true });
-  renameSync(folder({ ...FILES, 'work/b': 'installed again' }), template.dir);
+  renameSync((await templateOf({ ...FILES, 'work/b': 'installed again' })).dir, template.dir);
   mkdirSync(join(template.dir, 'work/new'));
   const read = async ({ root }) => readFileSync(join(root, 'b'), 'utf8');
   expect(await disk.withWorkspace(template, read)).toBe('installed again');
 });
 
 test('between two looks, a folder that is back as it was counts as made, and a new file that has gone as removed', async () => {
-  await openDisk().withWorkspace(templateOf(), async (workspace) => {
+  await openDisk().withWorkspace(await templateOf(), async (workspace) => {
     await workspace.remove('a/b');
     await workspace.put('new', Buffer.from(''));
     await workspace.put('stays', Buffer.from(''));

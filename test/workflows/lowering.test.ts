@@ -1,0 +1,62 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { verdict } from '../../examples/model/replies.js';
+import { answerRepository, folder, OWNER, printVerdict, rubric, SOLVE, writerOf } from '../support/files.js';
+import { newKey } from '../support/people.js';
+import { unique, useSharedStack } from '../support/stack.js';
+
+const stack = useSharedStack();
+const STRANGER = { as: 'stranger@example.com' };
+const LENIENT = `command:${printVerdict(['PASS'])}`;
+
+/** A loop that its reviewer has failed at the cap. Asked again, that reviewer would pass the same draft. */
+async function failed(owners: unknown[] = [OWNER]) {
+  const task: string = stack.script((request) =>
+    verdict(request, stack.calls(task, 'reviewer').length === 1 ? { 1: ['FAIL', 'It is not.'] } : {}),
+  );
+  const reviewer = 'claude';
+  const repo = answerRepository({ owners }, ['It is right.'], { [unique('project')]: '' });
+  const handle = await stack.start({ task, repo, writer: writerOf(SOLVE), reviewer, shipIt: 'required', maxRounds: 1 });
+  expect((await handle.wait()).status).toBe('escalated');
+  return { handle, reviewer };
+}
+
+describe.concurrent('`continue`', () => {
+  test('lowers the bar only for an owner, and a refusal leaves the loop as it was', async () => {
+    const { handle } = await failed();
+    const lowerings = [
+      { shipIt: 'allowed' },
+      { shipIt: 'off' },
+      { reviewer: LENIENT },
+      { reviewerEffort: 'low' },
+      { rubric: join(folder({ 'loose.md': rubric({ checks: ['true'] }) }), 'loose.md') },
+      { unprotect: '**' },
+      { allowFailing: true },
+      { sandbox: 'off' },
+    ] as const;
+    for (const lowering of lowerings)
+      await expect(handle.continue({ ...lowering, ...STRANGER }), JSON.stringify(lowering)).rejects.toThrow(
+        'Only an owner can lower the bar',
+      );
+    expect(await handle.status()).toMatchObject({ status: 'escalated', open: true });
+
+    const next = await (await handle.continue({ reviewer: LENIENT, shipIt: 'allowed', as: OWNER })).wait();
+    expect(next).toMatchObject({ status: 'approved', resultRound: 1 });
+    expect(next.warnings.join()).toContain(`${OWNER} chose to lower the bar`);
+  });
+
+  test("takes the owner's key where there is one", async () => {
+    const { file, key } = newKey();
+    const { handle } = await failed([{ name: OWNER, key }]);
+    await expect(handle.continue({ reviewer: LENIENT, as: OWNER })).rejects.toThrow(/key|sign/);
+    const next = await handle.continue({ reviewer: LENIENT, as: OWNER, key: file });
+    expect((await next.wait()).reason).toBe('ship');
+  });
+
+  test('that names the same reviewer keeps its FAIL, and anyone may ask for more rounds', async () => {
+    const { handle, reviewer } = await failed();
+    const next = await (await handle.continue({ reviewer, maxRounds: 2, ...STRANGER })).wait();
+    expect(next.status).toBe('escalated');
+    expect(next.rounds[0].findings).toMatchObject([{ blocking: true }]);
+  });
+});

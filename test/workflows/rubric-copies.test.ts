@@ -1,0 +1,119 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import {
+  ANSWER_CHECK,
+  answerRepository,
+  branch,
+  commit,
+  folder,
+  git,
+  OWNER,
+  rubric,
+  SOLVE,
+  writeFiles,
+  writerOf,
+} from '../support/files.js';
+import { unique, useStack } from '../support/stack.js';
+
+const stack = useStack();
+const FILE = 'rubrics/default.md';
+const OWNERS = { owners: [OWNER] };
+const LOOSE = rubric({ checks: ['true'], owners: ['stranger@example.com'] });
+
+/** A repository with a history of its own, whose rubric one loop has used. That loop waits for ship. */
+async function used() {
+  const repo = answerRepository(OWNERS, [], { [unique('project')]: '' });
+  const first = await stack.start({ repo, writer: writerOf(SOLVE), shipIt: 'required' });
+  await first.wait();
+  return { repo, first, bar: stack.countersign.rubric(join(repo, FILE)) };
+}
+
+function clone(repo: string) {
+  const dir = folder();
+  git(dir, 'clone', '-q', '-c', 'user.name=Stranger', '-c', 'user.email=stranger@example.com', repo, '.');
+  return dir;
+}
+
+function worktree(repo: string, from = 'main') {
+  const dir = join(folder(), 'tree');
+  git(repo, 'worktree', 'add', '-q', '-b', unique('branch'), dir, from);
+  return dir;
+}
+
+const COPIES = {
+  'a worktree': worktree,
+  'a clone': clone,
+  'a clone with no remote': (repo: string) => {
+    const dir = clone(repo);
+    git(dir, 'remote', 'remove', 'origin');
+    return dir;
+  },
+  'another clone of one address': (repo: string) => {
+    const dir = clone(repo);
+    const name = unique('app');
+    git(repo, 'remote', 'add', 'origin', `git@forge.invalid:team/${name}.git`);
+    git(dir, 'remote', 'set-url', 'origin', `https://forge.invalid/team/${name}`);
+    return dir;
+  },
+};
+
+describe.concurrent('a rubric', () => {
+  test.for(Object.entries(COPIES))('that is loosened in %s waits for its owners', async ([, copy]) => {
+    const repo = copy((await used()).repo);
+    commit(repo, { [FILE]: LOOSE });
+    const handle = await stack.start({ repo, writer: writerOf('touch broken'), maxRounds: 1 });
+    expect(await handle.wait()).toMatchObject({ status: 'waiting', reason: 'rubric', rounds: [] });
+
+    const bar = stack.countersign.rubric(join(repo, FILE));
+    expect((await bar.approve({ as: 'stranger@example.com' })).accepted).toBe(false);
+    await bar.reject({ as: OWNER });
+    expect((await stack.when(handle.id, ({ round }) => round === 1).then(() => handle.wait())).status).toBe(
+      'escalated',
+    );
+  });
+
+  test('that is loosened in a repository which is given by URL is held to the approved version', async () => {
+    const { repo } = await used();
+    branch(repo, 'loose', { [FILE]: LOOSE });
+    const loop = await stack.run({
+      repo: `file://${repo}`,
+      base: 'loose',
+      writer: writerOf('touch broken'),
+      maxRounds: 1,
+    });
+    expect(loop.status).toBe('escalated');
+  });
+
+  test('that is deleted in a worktree still applies', async () => {
+    const repo = worktree((await used()).repo);
+    git(repo, 'rm', '-q', FILE);
+    commit(repo, { 'package.json': JSON.stringify({ scripts: { test: 'true' } }) });
+    const loop = await stack.run({ repo, writer: writerOf('touch broken'), maxRounds: 1 });
+    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
+  });
+
+  test('proposes nothing and pauses nothing from a checkout that is merely older', async () => {
+    const { repo, first, bar } = await used();
+    git(repo, 'branch', 'older');
+    commit(repo, { [FILE]: rubric({ ...OWNERS, checks: [ANSWER_CHECK, { name: 'more', run: 'true' }] }) });
+    await bar.approve({ as: OWNER });
+    const { version } = await bar.status();
+
+    const inWorktree = await stack.run({ repo: worktree(repo, 'older'), writer: writerOf(SOLVE) });
+    git(repo, 'switch', '-q', 'older');
+    const inPlace = await stack.run({ repo, writer: writerOf(SOLVE) });
+    for (const loop of [inWorktree, inPlace])
+      expect(loop).toMatchObject({ status: 'approved', rounds: [{ rubricVersion: version }] });
+    expect((await bar.status()).pending).toBeNull();
+    expect((await first.wait()).reason).toBe('ship');
+
+    writeFiles(repo, { [FILE]: LOOSE });
+    expect((await bar.status()).pending).not.toBeNull();
+  });
+
+  test('of an unrelated repository is a first use', async () => {
+    await used();
+    const repo = answerRepository({ checks: ['true'] }, [], { [unique('project')]: '' });
+    expect((await stack.run({ repo, writer: writerOf(SOLVE) })).status).toBe('approved');
+  });
+});
