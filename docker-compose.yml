@@ -17,7 +17,7 @@ services:
     command: [postgres, -c, max_connections=500]
     environment:
       POSTGRES_USER: countersign
-      POSTGRES_PASSWORD: &password ${POSTGRES_PASSWORD:-countersign}
+      POSTGRES_PASSWORD: &password ${POSTGRES_PASSWORD}
       POSTGRES_DB: countersign
     ports:
       - 127.0.0.1:${POSTGRES_PORT:-5432}:5432
@@ -86,7 +86,7 @@ services:
     stop_grace_period: 30s
     environment:
       COUNTERSIGN_TEMPORAL_ADDRESS: temporal:7233
-      COUNTERSIGN_DATABASE_URL: postgres://countersign:${POSTGRES_PASSWORD:-countersign}@postgres:5432/countersign
+      COUNTERSIGN_DATABASE_URL: postgres://countersign:${POSTGRES_PASSWORD}@postgres:5432/countersign
       COUNTERSIGN_UI_URL: http://127.0.0.1:${TEMPORAL_UI_PORT:-8233}
       COUNTERSIGN_METRICS_ADDRESS: 0.0.0.0:9464
       # Taken from the shell or from .env, where they are set.

@@ -4,6 +4,7 @@ import { isWithin } from '../lib/common/paths.js';
 import { Disk } from '../lib/disk/disk.js';
 import { entryAt } from '../lib/disk/scan.js';
 import { readChanges } from '../lib/drafts/snapshot.js';
+import { assertNoOmissions } from '../lib/formats/rubric-warnings.js';
 import { findCopies } from '../lib/gate/copies.js';
 import { openTestbed } from '../lib/gate/testbed.js';
 import type { Base } from '../lib/git/base.js';
@@ -61,6 +62,7 @@ export async function check(
       chooseRubric(options, cwd, open),
       local ? uncommittedPaths(local) : [],
     ]);
+    assertNoOmissions(place.rubricLabel, rubric);
     if (rubric.schema && source.kind !== 'document')
       throw new InputError(`${place.rubricLabel} has a schema: name the file to check with --document.`);
     findCopies(source, rubric.copy, open.paths);

@@ -44,14 +44,14 @@ export async function readDefaults({ open, target }: Omit<Origin, 'readDraft'>):
 
 /** Its paths start at the repository's root. */
 function parse(file: string, bytes: Uint8Array, root: string | null): Defaults {
-  const { options, doubts } = parseDefaults(file, bytes);
+  const options = parseDefaults(file, bytes);
   const placed: Options = { ...options };
   if (root && options.dir !== undefined) placed.dir = resolve(root, options.dir);
   if (options.rubric !== undefined && !isBuiltin(options.rubric)) {
     if (root) placed.rubric = resolve(root, expandHome(options.rubric, homedir()));
     else placed.committedRubric = options.rubric;
   }
-  return { file, options: placed, warnings: doubts };
+  return { file, options: placed, warnings: [] };
 }
 
 /** Fills in what was not asked for, apart from defaults that do not go with what was. `keys` says which. */

@@ -2,6 +2,7 @@ import { toolchainOf } from '../lib/commands/environment.js';
 import { InputError } from '../lib/common/errors.js';
 import { hashOf } from '../lib/disk/disk.js';
 import { routeOf } from '../lib/forges/pull-request.js';
+import { assertNoOmissions } from '../lib/formats/rubric-warnings.js';
 import { findCopies } from '../lib/gate/copies.js';
 import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
 import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/types/options.js';
@@ -133,7 +134,6 @@ export class Preparer {
       scripts: detected.scripts,
       calledByTest: detected.calledByTest,
       toolchain: settings.temporal ? undefined : toolchainOf(settings.env),
-      variables: await this.once(['variables'], async () => this.connection.variables()),
     };
     assertFits(asked, spec, rubric);
     if (spec.pr && source.kind === 'repo') await this.once(['route', where], () => routeOf(source, {}, settings.env));
@@ -194,6 +194,7 @@ async function authorIn(folder: string): Promise<LoopSpec['author']> {
 }
 
 function assertFits(asked: Asked, spec: LoopSpec, rubric: Rubric): void {
+  assertNoOmissions(spec.rubricLabel, rubric);
   if (spec.shipIt === 'off' && rubric.policy) {
     throw new InputError('The rubric has a policy, which can call for a person, so --ship-it cannot be off.');
   }

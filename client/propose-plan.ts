@@ -1,18 +1,19 @@
 import { randomBytes } from 'node:crypto';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { type PlanRequest, type PlanStep, subjectOf } from '../lib/agents/agent.js';
 import { createAgent } from '../lib/agents/index.js';
 import { ServiceError, StepError } from '../lib/common/errors.js';
+import { hashOf } from '../lib/disk/disk.js';
 import { conventionsOf } from '../lib/drafts/conventions.js';
 import { formatBatch } from '../lib/formats/batch.js';
 import { parsePlanOptions } from '../lib/formats/options.js';
 import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
+import { RELEASE } from '../lib/package.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { assertSandbox } from '../lib/sandbox/find.js';
 import { withFaults } from '../lib/sessions/faults.js';
 import { costOf, LocalBudget } from '../lib/sessions/local-budget.js';
 import { localJournal } from '../lib/sessions/local-journal.js';
-import { Notebook } from '../lib/sessions/notebook.js';
 import { withRetries } from '../lib/sessions/retries.js';
 import { sessionIn } from '../lib/sessions/run-agent.js';
 import type { PlanOptions, StartOptions } from '../lib/types/options.js';
@@ -20,6 +21,7 @@ import { visibleChecks } from '../lib/types/rubric.js';
 import type { ProposedPlan } from './api.js';
 import type { Connection } from './connection.js';
 import { type PreparedLoop, Preparer } from './prepare.js';
+import { Shelf } from './shelf.js';
 
 /** It needs no stack. The agent sees what a writer would: a copy of the base, without the rubric's files. */
 export async function proposePlan(
@@ -34,7 +36,9 @@ export async function proposePlan(
   await assertSandbox([spec.sandbox], settings.env, progress);
 
   const agent = createAgent(spec.writer, settings.env);
-  const notebook = new Notebook();
+  const shelf = new Shelf(join(settings.home, 'plans'));
+  const key = hashOf(RELEASE, spec.task, spec.source, rubric.version, spec.writer, spec.writerEffort);
+  const notebook = shelf.open(key);
   const warn = (text: string): void => progress(`warning: ${text}`);
   const journal = localJournal({ notebook, budget: new LocalBudget(spec.budgetUsd), announce: progress, warn }, 'plan');
   const terms = {
@@ -52,6 +56,7 @@ export async function proposePlan(
         agent.plan({ ...requestOf(testbed, spec.task), faults }, sessionIn(testbed, workspace, terms)),
       );
     const steps = await withRetries(signal, () => withFaults(notebook, settings.env, 'plan', ask));
+    shelf.remove(key);
     const batch = { defaults: defaultsOf(prepared, asked, cwd), loops: entriesOf(steps) };
     return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: costOf(notebook.calls) };
   } catch (error) {

@@ -55,7 +55,7 @@ async function defaultRubricOf(gitDir: string, target: string, dir: string): Pro
   const defaults = files.paths.includes(DEFAULTS_FILE)
     ? parseDefaults(DEFAULTS_FILE, await files.read(DEFAULTS_FILE))
     : null;
-  const named = defaults?.options.rubric;
+  const named = defaults?.rubric;
   const places = named === undefined ? [posix.join(dir, DEFAULT_RUBRIC), DEFAULT_RUBRIC] : [posix.normalize(named)];
   const path = places.find((place) => files.paths.includes(place));
   return path === undefined ? null : (await committed(files, path, 'the target')).rubric;

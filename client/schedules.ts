@@ -23,7 +23,7 @@ import type { Connection } from './connection.js';
 import { enrol } from './enrol.js';
 import { Preparer } from './prepare.js';
 import { warnIfNoWorker } from './stack.js';
-import { assertLocalWorkerCan } from './start.js';
+import { bindToThisMachine } from './start.js';
 
 export interface Schedule {
   name: string;
@@ -67,7 +67,7 @@ export async function addSchedule(
   if (spec.branch?.includes('{id}') === false)
     throw new InputError(`Each firing needs a branch of its own, so put {id} in the name "${spec.branch}".`);
   if (spec.source.kind !== 'repo') throw new InputError('A schedule works on a repository, not on a --document.');
-  await assertLocalWorkerCan(connection, [prepared]);
+  await bindToThisMachine(connection, [prepared]);
   // HEAD of a checkout moves with every `git switch`, so the schedule keeps to the branch that it is on now.
   const branch =
     spec.source.host === null

@@ -59,7 +59,7 @@ async function startOne(connection: Connection, asked: Asked, purpose: Request['
 async function leaveToWorker(connection: Connection, prepared: PreparedLoop): Promise<boolean> {
   const { taskQueue, temporal } = connection.settings;
   if (!connection.followsItsStart || !prepared.isIdRandom || temporal) return false;
-  await assertLocalWorkerCan(connection, [prepared]);
+  await bindToThisMachine(connection, [prepared]);
   const { worker } = await connection.refreshStack();
   if (worker?.taskQueue !== taskQueue) return false;
   const ledger = await connection.ledger();
@@ -77,7 +77,7 @@ export async function startLoops(
   loops: PreparedLoop[],
   alongside?: Recording['alongside'],
 ): Promise<void> {
-  await assertLocalWorkerCan(connection, loops);
+  await bindToThisMachine(connection, loops);
   // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
   const [{ hasWorkflow, startWorkflow }] = await Promise.all([
     import('../lib/stack/temporal-client.js'),
@@ -118,24 +118,25 @@ async function hold(db: Db, steps: PreparedLoop[], taskQueue: string): Promise<v
   for (const step of steps) await record(db, { ...step, parent }, { taskQueue });
 }
 
-/** Only of the local worker can the client know what it has. */
-export async function assertLocalWorkerCan(
-  { settings, progress }: Connection,
-  loops: Pick<PreparedLoop, 'spec' | 'rubric'>[],
-): Promise<void> {
+/** With the local stack, gives loops this shell's variables, once it is clear that they can run here. */
+export async function bindToThisMachine(connection: Connection, loops: PreparedLoop[]): Promise<void> {
+  const { settings, progress } = connection;
   if (settings.temporal) return;
   await assertSandbox(
     loops.map(({ spec }) => spec.sandbox),
     settings.env,
     progress,
   );
-  const lacksKey = ({ spec, rubric }: (typeof loops)[number]): boolean =>
+  const lacksKey = ({ spec, rubric }: PreparedLoop): boolean =>
     agentsIn(spec, rubric).some(({ kind }) => kind === 'claude') && !hasCredentials(spec.variables ?? settings.env);
-  if (!loops.some(lacksKey)) return;
-  throw new InputError(
-    'ANTHROPIC_API_KEY is not set, and a `claude` agent needs it. Set it, or choose other agents with --writer and ' +
-      '--reviewer. `countersign demo` needs no key.',
-  );
+  if (loops.some(lacksKey)) {
+    throw new InputError(
+      'ANTHROPIC_API_KEY is not set, and a `claude` agent needs it. Set it, or choose other agents with --writer and ' +
+        '--reviewer. `countersign demo` needs no key.',
+    );
+  }
+  const variables = connection.variables();
+  for (const { spec } of loops) spec.variables ??= variables;
 }
 
 /** False for a loop that exists with the same input. It throws where the id or the branch is otherwise taken. */

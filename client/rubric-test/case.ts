@@ -1,6 +1,8 @@
+import { hashOf } from '../../lib/disk/disk.js';
 import type { TestbedSpec } from '../../lib/gate/testbed.js';
+import { RELEASE } from '../../lib/package.js';
 import type { Changes, Dropped } from '../../lib/types/draft.js';
-import type { LoopSpec } from '../../lib/types/options.js';
+import { reviewersOf, type LoopSpec } from '../../lib/types/options.js';
 import type { Rubric } from '../../lib/types/rubric.js';
 import type { Result } from '../../lib/views/rubric-test.js';
 
@@ -16,4 +18,12 @@ export interface Case {
   dropped?: Dropped[];
   given?: Changes;
   wasCutShort?: boolean;
+}
+
+/** It holds all that a result depends on, so no result is taken for that of another rubric, reviewer or draft. */
+export function keyOf({ name, task, rubric, spec, changes }: Case, nth: number): string {
+  const { source, reviewerEffort, sandbox, allowFailing } = spec;
+  const base = source.kind === 'repo' ? [source.commit, source.dir] : source;
+  const judges = [RELEASE, rubric.version, reviewersOf(spec, rubric), reviewerEffort, sandbox, allowFailing];
+  return hashOf(name, task, base, changes.files, judges, nth);
 }

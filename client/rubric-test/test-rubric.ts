@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { InputError } from '../../lib/common/errors.js';
 import { plural, some } from '../../lib/common/text.js';
 import { parseRubricTestOptions } from '../../lib/formats/options.js';
@@ -12,7 +13,8 @@ import type { Case } from './case.js';
 import { casesOfFile } from './listed-cases.js';
 import { candidateInFile, pastCases } from './past-cases.js';
 import { type Job, keptTrial, runJobs } from './run-cases.js';
-import { keyOf, Shelf } from './shelf.js';
+import { Shelf } from '../shelf.js';
+import { keyOf } from './case.js';
 import { starterCases } from './starter.js';
 import { Trials } from './trials.js';
 
@@ -40,7 +42,7 @@ export async function judgeCases(
   const cases = found.map((one) => withOptions(one, options));
   await assertCanJudge(connection, cases);
 
-  const shelf = new Shelf(connection.settings.home);
+  const shelf = new Shelf(join(connection.settings.home, 'rubric-tests'));
   const jobs: (Job & { key: string })[] = [];
   for (let nth = 1; nth <= repeat; nth++) {
     for (const one of cases) {

@@ -1,7 +1,7 @@
 import type { StartOptions } from '../types/options.js';
 import { type Fault, faultsOf, isRecord, type Path } from './fields.js';
 import { conflicts, teamOptions, TEXT_KEYS } from './options.js';
-import { decodeText, refusalAtKeys } from './source.js';
+import { decodeText, refusal, refusalAtKeys } from './source.js';
 import { readYaml } from './yaml.js';
 
 export const DEFAULTS_FILE = 'countersign.yaml';
@@ -9,7 +9,7 @@ export const DEFAULTS_FILE = 'countersign.yaml';
 const OF_ONE_LOOP = ['task', 'taskFile', 'id', 'repo', 'document', 'from'];
 
 /** Reads a team's defaults, and reports all of the file's problems at once. */
-export function parseDefaults(label: string, bytes: Uint8Array): { options: Partial<StartOptions>; doubts: string[] } {
+export function parseDefaults(label: string, bytes: Uint8Array): Partial<StartOptions> {
   const { value, lineOf, doubts } = readYaml(label, decodeText(label, bytes), TEXT_KEYS);
   const entries = isRecord(value) ? Object.entries(value) : null;
   const misplaced = OF_ONE_LOOP.filter((key) => entries?.some(([name]) => name === key));
@@ -21,7 +21,7 @@ export function parseDefaults(label: string, bytes: Uint8Array): { options: Part
     ...misplaced.map((key) => ({ path: [key], text: `${key} belongs to one loop, so it can have no default.` })),
     ...(parsed.success ? conflicts(parsed.data, nameOf) : faultsOf(parsed.error, nameOf)),
   ];
-  if (parsed.success && faults.length === 0)
-    return { options: parsed.data, doubts: doubts.map(({ line, text }) => `${label}:${line}: ${text}`) };
-  throw refusalAtKeys(label, faults, lineOf);
+  if (!parsed.success || faults.length > 0) throw refusalAtKeys(label, faults, lineOf);
+  if (doubts.length > 0) throw refusal(label, doubts);
+  return parsed.data;
 }

@@ -6,7 +6,7 @@ import { gfmTable } from 'micromark-extension-gfm-table';
 import { LIMITS } from '../common/limits.js';
 import type { Item } from '../types/rubric.js';
 import { doubtfulLists, strayBoxes } from './item-doubts.js';
-import { type Problem, refusal } from './source.js';
+import { refusal, type Doubt } from './source.js';
 
 export interface Outline {
   items: Item[];
@@ -14,7 +14,7 @@ export interface Outline {
   hasProse: boolean;
   /** The Markdown's lines, with those of fenced code left empty. */
   unfenced: string[];
-  doubts: Problem[];
+  doubts: Doubt[];
 }
 
 export interface Entry extends Omit<Item, 'id'> {

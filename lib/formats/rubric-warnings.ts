@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
+import { InputError } from '../common/errors.js';
 import type { Rubric, RubricCommand } from '../types/rubric.js';
 
-type Bar = Omit<Rubric, 'warnings'>;
+export type Bar = Omit<Rubric, 'warnings' | 'omissions'>;
 
 const SCRIPT =
   /(?<![^\s'"])(?:[\w./-]+\.(?:[cm]?[jt]s|py|sh|rb)|\.\/[\w./-]+|(?:npm|pnpm|yarn) run \S+|make \w+)(?![^\s'";])/;
@@ -23,9 +24,6 @@ export function warningsOf(rubric: Bar): string[] {
       unlisted(check).map((file) => `The check "${check.name}" uses .rubric/${file}, which is not among its files.`),
     ),
     ...rubric.checks
-      .filter(({ run }) => AND_BEFORE_LAST_LINE.test(run))
-      .map(({ name }) => `In the check "${name}", bash goes on past a failure before "&&". Give each command a line.`),
-    ...rubric.checks
       .filter(({ run }) => COMMA_BEFORE_COMMAND.test(run))
       .map(({ name }) => `The check "${name}" is run as one command, with its commas. Make a check of each command.`),
     ...leaks(rubric),
@@ -37,6 +35,18 @@ export function warningsOf(rubric: Bar): string[] {
       : []),
     ...keyless.map(({ name }) => `The owner ${name} has no key, and so cannot act while another owner has one.`),
   ];
+}
+
+export function overlookedFailures({ checks }: Bar): string[] {
+  return checks
+    .filter(({ run }) => AND_BEFORE_LAST_LINE.test(run))
+    .map(({ name }) => `In the check "${name}", bash goes on past a failure before "&&". Give each command a line.`);
+}
+
+/** For whatever is about to judge under a rubric. */
+export function assertNoOmissions(label: string, { omissions }: Rubric): void {
+  if (omissions.length > 0)
+    throw new InputError([`A part of ${label} might go unused, so nothing is judged by it.`, ...omissions].join('\n'));
 }
 
 export function gateCanFail({ checks, threshold }: Pick<Rubric, 'checks' | 'threshold'>): boolean {

@@ -7,9 +7,9 @@ import { splitFrontMatter, straySetting } from './front-matter.js';
 import { parseItems } from './items.js';
 import { type ReadFile, readRubricFiles, versionOf } from './rubric-files.js';
 import { parseSettings, SETTING_KEYS } from './rubric-settings.js';
-import { gateCanFail, warningsOf } from './rubric-warnings.js';
+import { type Bar, gateCanFail, overlookedFailures, warningsOf } from './rubric-warnings.js';
 import { compileSchema } from './schema.js';
-import { decodeText, type Problem, refusal } from './source.js';
+import { decodeText, refusal, type Doubt } from './source.js';
 
 interface NamedFile {
   file: string;
@@ -76,11 +76,16 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
       : [];
   const policyDoubts = rubric.policy ? parseItems(label, rubric.policy.text).doubts : [];
   const byLine = [...atLines('The rubric', [...doubts, ...listDoubts]), ...atLines('The policy', policyDoubts)];
-  return { ...rubric, warnings: [...unread, ...byLine, ...warningsOf(rubric)] };
+  const overlooked = overlookedFailures(rubric);
+  return {
+    ...rubric,
+    warnings: [...unread, ...byLine.map(({ text }) => text), ...overlooked, ...warningsOf(rubric)],
+    omissions: [...byLine.filter(({ isOmission }) => isOmission).map(({ text }) => text), ...overlooked],
+  };
 }
 
-function atLines(file: string, doubts: Problem[]): string[] {
-  return doubts.map(({ line, text }) => `${file}, line ${line}: ${text}`);
+function atLines(file: string, doubts: Doubt[]): Doubt[] {
+  return doubts.map((doubt) => ({ ...doubt, text: `${file}, line ${doubt.line}: ${doubt.text}` }));
 }
 
 function decodeMarkdown(label: string, bytes: Uint8Array): string {
@@ -105,7 +110,7 @@ async function parseSchema({ file, label, bytes }: NamedFile): Promise<Rubric['s
   return { file, text };
 }
 
-function whyNothingBlocks(rubric: Omit<Rubric, 'warnings'>): string | null {
+function whyNothingBlocks(rubric: Bar): string | null {
   const judged = [...rubric.items, ...(rubric.policy?.rules ?? [])];
   if (gateCanFail(rubric) || rubric.schema || judged.some((item) => !item.nit)) return null;
   if (rubric.checks.length > 0) return 'threshold is 0 and no check is required. Raise it, or require a check';

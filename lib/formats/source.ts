@@ -6,6 +6,11 @@ export interface Problem {
   text: string;
 }
 
+/** Valid, and perhaps not what was meant. An omission is one by which a draft could pass that should not. */
+export interface Doubt extends Problem {
+  isOmission?: boolean;
+}
+
 const MAX_PROBLEMS = 100;
 
 /** One error for all of a file's problems, in the order of its lines. */

@@ -1,20 +1,21 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf } from '../common/errors.js';
 import type { Path } from './fields.js';
-import { type Problem, refusal } from './source.js';
+import { refusal, type Doubt, type Problem } from './source.js';
 
 export interface Yaml {
   value: unknown;
   /** The line of a key or list entry or, where it is not written out, of the nearest thing around it. */
   lineOf: (path: Path) => number;
   /** What is valid, yet unlikely to be what was meant. */
-  doubts: Problem[];
+  doubts: Doubt[];
 }
 
 const QUOTE = 'Put the value in quotes.';
 
 const COMMAND_KEYS = ['run', 'setup', 'checks', 'check', 'evidence'];
-const JOINED_COMMANDS = 'YAML joins these lines into one command. If each is a command, put "|" after the key.';
+const JOINED_COMMANDS =
+  'YAML joins these lines into one command. If each is a command, put "|" after the key. If they are one, put it on one line.';
 const PATH_KEYS = ['protect', 'writable', 'copy', 'files', 'mount', 'unprotect'];
 const JOINED_PATHS = 'these lines are read as one path. If each is a path, put "- " before each.';
 
@@ -41,7 +42,11 @@ export function readYaml(label: string, source: string, textKeys: string[]): Yam
   keepSpelling(document, textKeys);
   try {
     const value: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
-    const doubts = joinedLines(document, source).map(({ offset, text }) => ({ line: lineAt(offset), text }));
+    const doubts = joinedLines(document, source).map(({ offset, text }) => ({
+      line: lineAt(offset),
+      text,
+      isOmission: true,
+    }));
     return { value, doubts, lineOf: (path) => lineAt(offsetOf(document, path)) };
   } catch (error) {
     throw refusal(label, [{ line: 1, text: `its anchors cannot be resolved: ${messageOf(error)}.` }]);

@@ -82,6 +82,8 @@ export interface Rubric {
   /** Base64 content of the policy, the schema and all `files`, by normalised path relative to the rubric. */
   files: Record<string, string>;
   warnings: string[];
+  /** Those of the warnings that say that a part of the bar might go unused. No loop starts with one. */
+  omissions: string[];
 }
 
 /** With no item there is no reviewer, and a retired test always takes a person. */
@@ -125,7 +127,12 @@ type FirstCheckKeys =
   | 'minTests'
   | 'metric';
 
-export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = { retiredTests: 'person', copy: [], reviewerRuns: false };
+export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = {
+  retiredTests: 'person',
+  copy: [],
+  reviewerRuns: false,
+  omissions: [],
+};
 export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = { retries: 0 };
 
 /** Gives a stored rubric the keys that were added after it was stored. Its version stays as it is. */

@@ -68,7 +68,9 @@ describe.concurrent('run', () => {
     const payloads = JSON.stringify(events, (_key, value) =>
       typeof value === 'string' ? `${value} ${Buffer.from(value, 'base64').toString()}` : value,
     );
-    expect([payloads.includes('Make it 42'), payloads.includes('private detail')]).toEqual([true, false]);
+    expect(['maxRounds', 'Make it 42', 'private detail'].filter((text) => payloads.includes(text))).toEqual([
+      'maxRounds',
+    ]);
   });
 
   test('with the same id attaches, and refuses other input', async () => {
@@ -170,7 +172,7 @@ describe.concurrent('bad input exits 2 and starts nothing', () => {
     const home = join(folder(), 'home');
     const env = { ...process.env, COUNTERSIGN_HOME: home, ANTHROPIC_API_KEY: '' };
     const { code, json } = await runCli(['run', 'Do it', '--json', ...args], { cwd: answerRepository(), env });
-    expect([code, json.error, existsSync(join(home, 'stack.json'))]).toEqual([2, expect.stringContaining(said), false]);
+    expect([code, json.error, existsSync(home)]).toEqual([2, expect.stringContaining(said), false]);
   });
 
   test('an unknown loop', async () => {

@@ -10,7 +10,7 @@ const stack = useStack();
 async function powerFailure(isHit: (path: string, content: string) => boolean) {
   await stack.killWorker();
   const cache = join(stack.home, 'cache');
-  const paths = readdirSync(cache, { recursive: true }).map((path) => join(cache, `${path}`));
+  const paths = readdirSync(cache, { recursive: true, encoding: 'utf8' }).map((path) => join(cache, path));
   const hit = paths.filter((path) => statSync(path).isFile() && isHit(path, readFileSync(path, 'utf8')));
   expect(hit).not.toEqual([]);
   for (const path of hit) {

@@ -35,9 +35,7 @@ describe.concurrent('`continue`', () => {
       { sandbox: 'off' },
     ] as const;
     for (const lowering of lowerings)
-      await expect(handle.continue({ ...lowering, ...STRANGER }), JSON.stringify(lowering)).rejects.toThrow(
-        'Only an owner can lower the bar',
-      );
+      await expect(handle.continue({ ...lowering, ...STRANGER })).rejects.toThrow('Only an owner can lower the bar');
     expect(await handle.status()).toMatchObject({ status: 'escalated', open: true });
 
     const next = await (await handle.continue({ reviewer: LENIENT, shipIt: 'allowed', as: OWNER })).wait();

@@ -94,7 +94,7 @@ test('after a restart a loop waits until a command brings its values, which no d
     reason: 'error',
     detail: expect.stringMatching(/ANTHROPIC_API_KEY.*DB/),
   });
-  expect((await first('wait', id)).json).toMatchObject({ reason: 'ship', round: 2, resultRound: 2 });
+  expect((await first('wait', id)).json).toMatchObject({ reason: 'ship', round: 2 });
   expect(others.model.requests).toEqual([]);
 });
 

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { structured, writeFiles } from '../../examples/model/replies.js';
+import { httpError, structured, writeFiles } from '../../examples/model/replies.js';
 import { commit, folder, git, writerOf } from '../support/files.js';
 import { NEVER, SIXTY_CENTS } from '../support/holds.js';
 import { MEND, shop } from '../support/shop.js';
@@ -142,4 +142,17 @@ test.concurrent('plan prints a batch that runs, from an agent that can only read
   const edited = stdout.replace('defaults:\n', 'defaults:\n  writer: command:touch $COUNTERSIGN_LOOP\n');
   const [model, view] = await stack.countersign.batch(join(folder({ 'plan.yaml': edited }), 'plan.yaml'));
   expect(await view.wait()).toMatchObject({ status: 'approved', task: 'Show it', builtOn: [model.id] });
+});
+
+test.concurrent('a plan that was stopped goes on from the last reply that was paid for', async () => {
+  const repo = shop();
+  const task: string = stack.script((request) => {
+    if (request.turn === 0) return { tools: [{ name: 'read', input: { path: 'names.txt' } }] };
+    if (stack.calls(task).length === 2) return httpError(401);
+    return structured(request, { steps: [{ id: 'only', task: 'Do it', after: [] }] });
+  });
+  const codes = [];
+  for (let i = 0; i < 3; i++) codes.push((await stack.cli(['plan', task], repo)).code);
+  expect(codes).toEqual([4, 0, 0]);
+  expect(stack.calls(task).map(({ turn }) => turn)).toEqual([0, 1, 1, 0, 1]);
 });

@@ -75,9 +75,9 @@ test('nothing hidden is in the commit, the report, the receipt or a webhook', as
       receipt: Buffer.from(note.payload, 'base64').toString(),
       webhooks: posts.join('\n'),
     };
-    for (const [place, said] of Object.entries(published)) {
-      expect(said, place).toContain(handle.id);
-      expect(said, place).not.toMatch(/HUSH|0\.8317|0\.9173|\b731[89]\b/);
+    for (const said of Object.values(published)) {
+      expect(said).toContain(handle.id);
+      expect(said).not.toMatch(/HUSH|0\.8317|0\.9173|\b731[89]\b/);
     }
   }
 });

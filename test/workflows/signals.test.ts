@@ -70,7 +70,10 @@ test('a ticket is in `status` alone, and Temporal holds no more of a task than i
   const { ticket } = await handle.status();
   const workflow = stack.temporal.workflow.getHandle(handle.id);
   const inTemporal = JSON.stringify([await workflow.fetchHistory(), (await workflow.describe()).raw]);
-  const decoded = inTemporal.replaceAll(/"[\w+/]{8,}=*"/g, (word) => `${word} ${Buffer.from(word, 'base64')}`);
+  const decoded = inTemporal.replaceAll(
+    /"[\w+/]{8,}=*"/g,
+    (word) => `${word} ${Buffer.from(word, 'base64').toString()}`,
+  );
   expect(decoded).toContain('maxRounds');
   expect(decoded).not.toContain('HUSH');
 

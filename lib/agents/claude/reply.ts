@@ -12,6 +12,7 @@ export interface Reply {
 
 /** Stands for the input of a call that is not JSON. The API takes back only an object. */
 const INVALID_JSON = 'INVALID_JSON';
+const CHARS_PER_TOKEN = 4;
 
 /**
  * Puts a reply together from its stream. The API does not check a tool's input that is streamed eagerly, and the
@@ -20,6 +21,7 @@ const INVALID_JSON = 'INVALID_JSON';
 export class ReplyReader {
   /** Null until the reply has begun. */
   usage: Usage | null = null;
+  private outputChars = 0;
   private stop: Anthropic.RawMessageDeltaEvent['delta'] | null = null;
   private readonly blocks = new Map<number, { block: Anthropic.ContentBlock; json: string }>();
 
@@ -34,6 +36,7 @@ export class ReplyReader {
       this.blocks.set(event.index, { block: { ...event.content_block }, json: '' });
     } else if (event.type === 'content_block_delta') {
       this.extend(event);
+      this.estimateOutput(event);
     } else if (event.type === 'message_delta') {
       // The counts are totals, and one that is null has not changed.
       const counts = Object.entries(event.usage).filter(([, count]) => count !== null);
@@ -49,6 +52,15 @@ export class ReplyReader {
     const content = [...this.blocks.values()].flatMap(({ block, json }) => returnable(block, json));
     const refusal = stop.stop_reason === 'refusal' && { refusal: describeRefusal(stop.stop_details) };
     return { content, stopReason: stop.stop_reason, model, ...refusal };
+  }
+
+  /** The provider counts a reply's output only at its end, and bills one that breaks off before that too. */
+  private estimateOutput({ delta }: Anthropic.RawContentBlockDeltaEvent): void {
+    if (delta.type === 'input_json_delta') this.outputChars += delta.partial_json.length;
+    if (delta.type === 'text_delta') this.outputChars += delta.text.length;
+    if (delta.type === 'thinking_delta') this.outputChars += delta.thinking.length;
+    const tokens = Math.max(this.usage?.output_tokens ?? 0, Math.ceil(this.outputChars / CHARS_PER_TOKEN));
+    if (this.usage) this.usage = { ...this.usage, output_tokens: tokens };
   }
 
   private extend({ index, delta }: Anthropic.RawContentBlockDeltaEvent): void {

@@ -49,13 +49,20 @@ test('a limit lasts until the time that the provider names', async () => {
   }
 });
 
+test('a reply that breaks off counts the output that had arrived', async () => {
+  const { agent } = await claudeWith(() => ({ text: 'word'.repeat(200_000), usage: {}, breaks: 'end' }));
+  const session = sessionWith();
+  await failureOf(agent.write(writeRequest(), session));
+  expect(session.journal.spentUsd).toBeGreaterThan(0.5);
+});
+
 test.each(['cut', 'end', 'error', 'silence'] as const)(
   'a stream that breaks (%s) is retried, and its spend counts',
   async (breaks) => {
     const { agent } = await claudeWith(() => ({ ...DONE, breaks }), { COUNTERSIGN_MODEL_SILENCE: '700ms' });
     const session = sessionWith();
     expect((await failureOf(agent.write(writeRequest(), session))).recovery.kind).toBe('outage');
-    expect(session.journal).toMatchObject({ entries: [], spentUsd: 2 });
+    expect(session.journal).toMatchObject({ entries: [], spentUsd: expect.closeTo(2) });
   },
 );
 

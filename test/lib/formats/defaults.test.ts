@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parseDefaults } from '../../../lib/formats/defaults.js';
 
-const parse = (text: string) => parseDefaults('countersign.yaml', Buffer.from(text)).options;
+const parse = (text: string) => parseDefaults('countersign.yaml', Buffer.from(text));
 const FILE = 'maxRounds: 5\nbranch: agent/{id}\ncheck: [true, npm test]\n';
 
 test.for([FILE, `\uFEFF${FILE.replaceAll('\n', '\r\n')}`, `# Ours\n---\n${FILE.trim()}`])('%j is read', (text) => {

@@ -48,7 +48,11 @@ describe.runIf(isRootOnLinux && postgres?.startsWith('/usr/'))('under other acco
     for (const path of STACK_FILES) cpSync(packagePath(path), inFolder(path), { recursive: true });
     copyFileSync(ENSURE, inFolder('ensure.mjs'));
     copyFileSync(STAND_IN, inFolder('worker.mjs'));
-    const temporal = await provideTemporal({ env: process.env, signal: new AbortController().signal, progress() {} });
+    const temporal = await provideTemporal(inFolder('other home'), {
+      env: process.env,
+      signal: new AbortController().signal,
+      progress() {},
+    });
     const { env } = home.settings({
       HOME: home.folder,
       XDG_CACHE_HOME: undefined,

@@ -1,5 +1,6 @@
-import { copyFileSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { afterAll, expect, test } from 'vitest';
 import { gone, isRunning, kill, STAND_IN, TestHome } from './support.js';
 
@@ -20,7 +21,7 @@ test('a worker that cannot start gives the end of its log', async () => {
 
 test('the worker is told where the stack is, and nothing of an outside Temporal', async () => {
   const stack = await home.ensure({ ...NO_KEY, TEMPORAL_API_KEY: 'dummy', COUNTERSIGN_TASK_QUEUE: 'mine' });
-  expect(stack.worker).toMatchObject({ hasCredentials: false, taskQueue: 'mine' });
+  expect(stack.worker).toMatchObject({ taskQueue: 'mine' });
   expect(home.workerSaw(stack)).not.toHaveProperty('TEMPORAL_API_KEY');
   expect(home.workerSaw(stack)).toMatchObject({
     COUNTERSIGN_HOME: home.home,
@@ -31,46 +32,47 @@ test('the worker is told where the stack is, and nothing of an outside Temporal'
   });
 });
 
-test('other credentials restart the worker, but only for a command that asks', async () => {
-  const before = await home.ensure(key('a'));
-  expect(before.worker?.hasCredentials).toBe(false);
-  const after = await home.ensure(key('a'), refresh);
-  expect(after.worker?.hasCredentials).toBe(true);
-  expect(home.workerSaw(after)).toMatchObject(key('a'));
-  await gone(before.worker!.pid);
-});
+/** A build whose worker is the stand-in, with these variables. */
+function nthBuild(n: number, env: NodeJS.ProcessEnv = {}) {
+  const script = join(home.folder, `build-${n}.mjs`);
+  const load = `await import(${JSON.stringify(pathToFileURL(STAND_IN))})`;
+  writeFileSync(
+    script,
+    `Object.assign(process.env, ${JSON.stringify({ ...env, COUNTERSIGN_BUILD: `${n}` })}); ${load}`,
+  );
+  return { ...refresh, standIn: { script, build: { id: `build-${n}`, builtAtMs: n * 1000 } } };
+}
 
-test('the same credentials, or none, leave the worker alone', async () => {
+test('other credentials, or none, leave the worker alone', async () => {
   const before = await home.ensure();
-  expect(await home.ensure(key('a'), refresh)).toEqual(before);
-  expect(await home.ensure(NO_KEY, refresh)).toEqual(before);
+  for (const env of [key('a'), key('b'), NO_KEY]) expect(await home.ensure(env, refresh)).toEqual(before);
 });
 
-test('a newer build runs its own copy with the credentials that were there, and an older one does not', async () => {
-  const script = join(home.folder, 'newer.mjs');
-  copyFileSync(STAND_IN, script);
-  const newer = await home.ensure(NO_KEY, { ...refresh, standIn: { script, build: { id: 'next', builtAtMs: 2000 } } });
-  expect(home.workerSaw(newer)).toMatchObject({ script, ...key('a') });
-  expect(await home.ensure(key('a'), refresh)).toEqual(newer);
-  expect(home.workerSaw(await home.ensure(key('b'), refresh))).toMatchObject({ script, ...key('b') });
+test("a newer build runs its own copy, without its shell's key, and an older one does not", async () => {
+  const before = await home.ensure();
+  const newer = await home.ensure(key('a'), nthBuild(2));
+  expect(home.workerSaw(newer)).toMatchObject({ COUNTERSIGN_BUILD: '2' });
+  expect(home.workerSaw(newer)).not.toHaveProperty('ANTHROPIC_API_KEY');
+  await gone(before.worker!.pid);
+  expect(await home.ensure(key('b'), refresh)).toEqual(newer);
 });
 
-test('the credentials outlive the supervisor', async () => {
+test('a worker outlives the supervisor, and comes back as its own build', async () => {
+  const before = await home.ensure();
   await kill(home.supervisorPid());
-  const adopted = await home.ensure(NO_KEY, refresh);
-  expect(adopted.worker?.hasCredentials).toBe(true);
-  await kill(adopted.worker!.pid);
-  expect(home.workerSaw(await home.recovered())).toMatchObject(key('b'));
+  expect((await home.ensure(key('a'), refresh)).worker).toEqual(before.worker);
+  await kill(before.worker!.pid);
+  expect(home.workerSaw(await home.recovered())).toMatchObject({ COUNTERSIGN_BUILD: '2' });
 });
 
 test('when a new worker cannot start, the old one comes back', async () => {
-  await expect(home.ensure({ ...key('c'), STAND_IN_FAILS: '1' }, refresh)).rejects.toThrow(/told to fail/);
-  expect(home.workerSaw(await home.recovered())).toMatchObject(key('b'));
+  await expect(home.ensure({}, nthBuild(3, { STAND_IN_FAILS: '1' }))).rejects.toThrow(/told to fail/);
+  expect(home.workerSaw(await home.recovered())).toMatchObject({ COUNTERSIGN_BUILD: '2' });
 });
 
 test('the new worker does not wait for the old one to drain', async () => {
-  const old = await home.ensure({ ...key('d'), STAND_IN_DRAIN_MS: '20000' }, refresh);
-  await home.ensure(key('e'), refresh);
+  const old = await home.ensure({}, nthBuild(4, { STAND_IN_DRAIN_MS: '20000' }));
+  expect((await home.ensure({}, nthBuild(5))).worker!.pid).not.toBe(old.worker!.pid);
   expect(isRunning(old.worker!.pid)).toBe(true);
   await kill(old.worker!.pid);
 });
