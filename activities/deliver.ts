@@ -22,6 +22,7 @@ import { summarize } from '../lib/verdicts/summarize.js';
 import { commitMessage } from '../lib/views/commit.js';
 import { isApprovable } from '../lib/views/rounds.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
+import { stepKey } from './failure.js';
 import { issueReceipt } from './issue-receipt.js';
 import { offer } from './offer.js';
 import { currentLoop, type Services } from './services.js';
@@ -38,7 +39,8 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
   return attempt(services, 'deliver', input, async (current) => {
     const { id } = current.loop;
     const draft = await draftOf(ledger, id, round, input.version);
-    const delivery = (await findDelivery(ledger, current.about(draft.draft))) ?? (await begin(current, draft, input));
+    // After a failed step the draft may have been sent back, or the rubric edited. So each step is justified afresh.
+    const delivery = (await findDelivery(ledger, id, stepKey())) ?? (await begin(current, draft, input));
     if ('kind' in delivery) return delivery;
 
     const outcome = { status: delivery.status, round };
@@ -83,7 +85,9 @@ async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'stat
     const rubricMove = asked.status === 'approved' && rubricMoveOf(loop, settledAt(draft.version));
     if (rubricMove) return rubricMove;
     const justified = await justify(db, loop, current.rubric, draft);
-    return justified ? beginDelivery(db, current.about(draft.draft), justified) : { kind: 'ship-lapsed' };
+    return justified
+      ? beginDelivery(db, current.about(draft.draft), { ...justified, step: stepKey() })
+      : { kind: 'ship-lapsed' };
   });
 }
 

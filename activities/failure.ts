@@ -32,7 +32,7 @@ const OUTAGE_PAUSE_MS = 30_000;
 /** Attempts that died with their worker. They have an allowance of their own. */
 const CRASHES = 20;
 
-function stepKey(): string {
+export function stepKey(): string {
   const { workflowExecution, activityId } = activityInfo();
   return `${workflowExecution?.runId}/${activityId}/`;
 }

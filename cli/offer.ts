@@ -1,14 +1,18 @@
 import { isCancel, select, text } from '@clack/prompts';
+import { retry, revise, ship } from '../client/acts.js';
+import { changeSinceShown } from '../client/continue.js';
 import { InputError } from '../lib/common/errors.js';
 import {
-  type Act,
   asksQuestion,
   canContinue,
   canResume,
   canRetryGate,
   canSendBack,
+  type Act,
   type Loop,
+  type Round,
 } from '../lib/views/loop.js';
+import { obstaclesKey } from '../lib/views/obstacles.js';
 import { shortfall } from '../lib/views/wording.js';
 import { diffLines, editLines } from './render/diff.js';
 import { actLine } from './render/events.js';
@@ -19,6 +23,8 @@ interface Choice {
   label: string;
   run: () => Promise<Act | { loopId: string } | void>;
 }
+
+const WHAT_TO_CHANGE = 'What should the writer change?';
 
 /** Offers what a person can do for a loop. Gives the id of the loop that has something new to show, if any. */
 export async function offer(terminal: Terminal, loop: Loop): Promise<string | null> {
@@ -50,7 +56,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     const rubric = countersign.rubric(loop.rubric.path);
     const { pending } = await rubric.status();
     if (pending) terminal.progress(...editLines(pending));
-    const shown = { version: pending?.version, proposal: pending?.proposal };
+    const shown = { version: pending?.version, against: pending?.against, proposal: pending?.proposal };
     return [
       { label: 'Reject this edit', run: () => rubric.reject(shown) },
       { label: 'Approve this edit', run: () => rubric.approve(shown) },
@@ -58,27 +64,34 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     ];
   }
 
-  // Each choice is bound to the draft that was on the screen.
+  // Each choice is bound to what was on the screen, and is refused if it has come to mean something else.
+  const connection = await terminal.connection();
   const round = loop.request ? loop.rounds.at(-1) : loop.rounds.find(({ n }) => n === loop.roundToShip);
-  const revise = async (message = 'What should the writer change?'): Promise<Act | void> => {
+  const withNote = (message: string, does: 'refused' | 'resumed' | 'revised') => async (): Promise<Act | void> => {
     const note = await text({ message });
-    return isCancel(note) ? undefined : handle.revise({ note, draft: round?.draft });
+    if (isCancel(note)) return undefined;
+    const shown = { draft: loop.rounds.at(-1)?.draft, does, question: loop.request?.reason ?? undefined };
+    return revise(connection, loop.id, { note, ...shown });
   };
+  const again = (does: 'retried' | 'gate-retried') => (): Promise<Act> => retry(connection, loop.id, { does });
   const goOn = async (): Promise<{ loopId: string } | void> => {
     const note = await text({ message: 'A note for the writer (optional)', defaultValue: '' });
-    if (!isCancel(note)) return { loopId: (await handle.continue({ note: note.trim() || undefined })).id };
+    if (isCancel(note)) return undefined;
+    const change = await changeSinceShown(connection, loop.id, loop.status);
+    if (change) throw new InputError(`Nothing was started: ${change}.`);
+    return { loopId: (await handle.continue({ note: note.trim() || undefined })).id };
   };
   const showWrite = async (): Promise<void> =>
     terminal.progress(...diffLines(await handle.diff({ round: loop.round })));
   if (asksQuestion(loop)) {
-    const answer = { label: 'Answer the question', run: () => revise('Your answer') };
+    const answer = { label: 'Answer the question', run: withNote('Your answer', 'refused') };
     return [answer, { label: 'Show the work so far', run: showWrite }, cancel];
   }
   if (loop.request && round) {
     return [
       { label: 'Show all of its changes', run: showWrite },
       { label: 'Allow these changes', run: () => handle.allow({ draft: round.draft }) },
-      ...(loop.hasWriter ? [{ label: 'Refuse them, with a note', run: revise }] : []),
+      ...(loop.hasWriter ? [{ label: 'Refuse them, with a note', run: withNote(WHAT_TO_CHANGE, 'refused') }] : []),
       cancel,
     ];
   }
@@ -89,17 +102,26 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
       run: async () => terminal.progress(...diffLines(await handle.diff({ round: round.n }))),
     },
     canResume(loop) && loop.rounds.at(-1)?.gate === null && { label: 'Show what the writer left', run: showWrite },
-    canResume(loop) && { label: 'Have the writer go on, with a note', run: () => revise('What should the writer do?') },
-    (loop.reason === 'error' || loop.reason === 'evidence') && { label: 'Try again', run: () => handle.retry() },
-    canRetryGate(loop) && { label: 'Run the failed gate again', run: () => handle.retry() },
+    canResume(loop) && {
+      label: 'Have the writer go on, with a note',
+      run: withNote('What should the writer do?', 'resumed'),
+    },
+    (loop.reason === 'error' || loop.reason === 'evidence') && { label: 'Try again', run: again('retried') },
+    canRetryGate(loop) && { label: 'Run the failed gate again', run: again('gate-retried') },
     canContinue(loop) && { label: 'Continue with more rounds', run: goOn },
     round &&
       loop.shipIt !== 'off' && {
         label: `Ship round ${round.n}${ifApproved ? '' : `, although ${shortfall(round)}`}`,
-        run: () => handle.ship({ draft: round.draft, ifApproved }),
+        run: () =>
+          ship(connection, loop.id, { draft: round.draft, ifApproved, obstacles: obstaclesOfDraft(loop, round) }),
       },
-    canSendBack(loop) && { label: 'Send it back with a note', run: revise },
+    canSendBack(loop) && { label: 'Send it back with a note', run: withNote(WHAT_TO_CHANGE, 'revised') },
     cancel,
   ];
   return choices.filter((choice) => choice !== false && choice !== undefined);
+}
+
+/** A draft is shipped by its hash, as the last round that had it. */
+function obstaclesOfDraft({ rounds }: Loop, round: Round): string {
+  return obstaclesKey(rounds.findLast(({ draft }) => draft === round.draft) ?? round);
 }

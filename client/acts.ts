@@ -1,7 +1,7 @@
 import { InputError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { some } from '../lib/common/text.js';
-import { insertAct, settleAct, type ActResult, type Conditions, type StoredAct } from '../lib/ledger/acts.js';
+import { recordActOnce, settleAct, type ActResult, type Conditions, type StoredAct } from '../lib/ledger/acts.js';
 import { continuationOf } from '../lib/ledger/chain.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
@@ -74,14 +74,22 @@ export async function allow(
 export async function revise(
   connection: Connection,
   id: string,
-  options: ActOptions & { draft?: string } & Pick<Conditions, 'does'>,
+  options: ActOptions & { draft?: string } & Pick<Conditions, 'does' | 'question'>,
 ): Promise<Act> {
   if (!options.note?.trim()) throw new InputError('A revision needs a note that tells the writer what to change.');
   const loop = await readLoop(connection, id);
   // A note for a loop that is at work holds for whichever draft comes next.
   const isAtWork = loop.status === 'running' && options.draft === undefined;
   if (isAtWork) return send(connection, id, 'revise', null, { does: 'noted', ...options }, null);
-  return send(connection, id, 'revise', options.draft ?? loop.rounds.at(-1)?.draft ?? null, options, null);
+  const draft = options.draft ?? loop.rounds.at(-1)?.draft ?? null;
+  return send(
+    connection,
+    id,
+    'revise',
+    draft,
+    { ...options, question: options.question ?? loop.request?.reason ?? undefined },
+    null,
+  );
 }
 
 function nextFor({ id, status }: Loop): string {
@@ -115,22 +123,22 @@ async function send(
   const ledger = await connection.ledger();
   const { owners } = await rubricAt(ledger, (await recordOf(connection, loopId)).standing.version);
   const act = await prepareAct(connection, { kind, target, subject: { loopId }, owners }, options);
-  const { ifApproved, obstacles, does, message, rebinding } = options;
+  const { ifApproved, obstacles, does, question, message, rebinding } = options;
   // Its wait has ended as this command began, which is all that `retry` asks for.
   const hasGoneOn = kind === 'retry' && connection.resumed.delete(loopId);
-  const conditions = { ifApproved, obstacles, does };
+  const conditions = { ifApproved, obstacles, does, question };
   const seq = await ledger.transaction(async (db) => {
     await lockLoop(db, loopId);
     const loop = await findLoop(db, loopId);
-    const stored = await insertAct(db, { loopId, rubricId: null }, { ...act, message, conditions, rebinding });
     const reason = refusalByState(loopId, loop, await continuationOf(db, loopId)) ?? refusal;
-    // The note stays in the ledger: it may say what a history must not.
-    const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
-    if (hasGoneOn) await settleAct(db, stored, null, { accepted: true, verified: false, reason: null });
-    else if (loop?.open && loop.waitsOn) await settleAct(db, stored, null, await actOnHeld(db, loop, stored));
-    else if (reason) await settleAct(db, stored, null, { accepted: false, verified: false, reason });
-    else await post(db, [{ kind: 'signal', loopId, name: ACT_SIGNALS[kind], payload }]);
-    return stored.seq;
+    return recordActOnce(db, { loopId, rubricId: null }, { ...act, message, conditions, rebinding }, async (stored) => {
+      if (hasGoneOn) return settleAct(db, stored, null, { accepted: true, verified: false, reason: null });
+      if (loop?.open && loop.waitsOn) return settleAct(db, stored, null, await actOnHeld(db, loop, stored));
+      if (reason) return settleAct(db, stored, null, { accepted: false, verified: false, reason });
+      // The note stays in the ledger: it may say what a history must not.
+      const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
+      return post(db, [{ kind: 'signal', loopId, name: ACT_SIGNALS[kind], payload }]);
+    });
   });
   return answerTo(connection, seq);
 }

@@ -19,7 +19,7 @@ import type { Connection } from './connection.js';
 import { withDefaults } from './defaults.js';
 import { draftOfLoop } from './given-loop.js';
 import { whoAmI } from './identity.js';
-import { recordOf } from './loops.js';
+import { recordOf, summariesOf } from './loops.js';
 import { originOfLoop } from './origin.js';
 import { type Asked, type PreparedLoop, Preparer } from './prepare.js';
 import { prepareAct } from './sender.js';
@@ -72,6 +72,13 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote };
   await startLoops(connection, [prepared], (db) => handOver(db, handed));
   return prepared.id;
+}
+
+/** Why a loop that was shown with this status should no longer be continued unseen. Null where it may be. */
+export async function changeSinceShown(connection: Connection, id: string, status?: string): Promise<string | null> {
+  const [now] = await summariesOf(connection, [id]);
+  if (now?.continuedBy) return `the loop already goes on as ${now.continuedBy}`;
+  return now && status !== undefined && now.status !== status ? `the loop is now ${now.status}` : null;
 }
 
 /** A copy of the file is another rubric, which its owners' next edit would not reach. */

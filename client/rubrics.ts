@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { lockOuts } from '../lib/acts/owners.js';
 import { InputError } from '../lib/common/errors.js';
-import { actsOfRubric, insertAct, settleAct } from '../lib/ledger/acts.js';
+import { actsOfRubric, recordActOnce, settleAct } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { post } from '../lib/ledger/outbox.js';
 import { type Proposal, proposalsOf } from '../lib/ledger/proposals.js';
@@ -132,20 +132,11 @@ export async function decideOnEdit(
   const { owners } = await rubricAt(ledger, record.version);
   const subject = { rubricId: record.id, proposalId: proposal ?? '' };
   const act = await prepareAct(connection, { kind, target, subject, owners }, options);
-  const seq = await ledger.transaction(async (db) => {
-    const stored = await insertAct(
-      db,
-      { loopId: null, rubricId: record.id },
-      { ...act, conditions: { proposal, against } },
-    );
-    if (pending) await post(db, [{ kind: 'rubric-act', seq: stored.seq }]);
-    else
-      await settleAct(db, stored, null, {
-        accepted: false,
-        verified: false,
-        reason: 'no edit of the rubric waits for a decision',
-      });
-    return stored.seq;
-  });
+  const noEdit = { accepted: false, verified: false, reason: 'no edit of the rubric waits for a decision' };
+  const seq = await ledger.transaction((db) =>
+    recordActOnce(db, { loopId: null, rubricId: record.id }, { ...act, conditions: { proposal, against } }, (stored) =>
+      pending ? post(db, [{ kind: 'rubric-act', seq: stored.seq }]) : settleAct(db, stored, null, noEdit),
+    ),
+  );
   return answerTo(connection, seq);
 }

@@ -4,10 +4,9 @@ import { allow, retry, revise, ship } from '../client/acts.js';
 import type { ActOptions } from '../client/api.js';
 import { cancel } from '../client/cancel.js';
 import type { Connection } from '../client/connection.js';
-import { continueLoop } from '../client/continue.js';
+import { changeSinceShown, continueLoop } from '../client/continue.js';
 import { startLanding } from '../client/land.js';
 import { cancelLanding } from '../client/landings.js';
-import { summariesOf } from '../client/loops.js';
 import type { EditTests } from '../client/overview/edit-tests.js';
 import { decideOnEdit } from '../client/rubrics.js';
 import { InputError } from '../lib/common/errors.js';
@@ -27,6 +26,7 @@ const ON_ANY_WORK = z.strictObject({
   draft: hash.nullable(),
   note: text,
   does: z.enum(['noted', 'revised', 'refused', 'resumed']).optional(),
+  question: text,
 });
 const ON_FAILURE = z.strictObject({ does: z.enum(['retried', 'gate-retried']).optional() }).nullable();
 const ON_EDIT = z.strictObject({ version: hash, against: hash.optional(), proposal: text, note: text });
@@ -67,9 +67,8 @@ function loopActs(connection: Connection, sender: Sender): Hono {
     )
     .post('/continue', async (c) => {
       const { status, ...options } = await bodyOf(c, ON_ROUND);
-      const [now] = await summariesOf(connection, [idOf(c)]);
-      if (now?.continuedBy) return c.json(refused(`the loop already goes on as ${now.continuedBy}`));
-      if (now && status !== undefined && now.status !== status) return c.json(refused(`the loop is now ${now.status}`));
+      const change = await changeSinceShown(connection, idOf(c), status);
+      if (change) return c.json(refused(change));
       return c.json({ ...ACCEPTED, loopId: await continueLoop(connection, idOf(c), { ...options, ...sender }) });
     })
     .post('/revise', async (c) => {

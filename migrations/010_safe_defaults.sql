@@ -23,3 +23,6 @@ CREATE INDEX ON rubric_paths (path_in_repository);
 
 -- The commit that was checked out where this content was seen.
 ALTER TABLE proposals ADD COLUMN seen_at_commit text;
+
+-- The step that last found the delivery justified. Only the attempts of that step may take it as it stands.
+ALTER TABLE deliveries ADD COLUMN step text;

@@ -11,12 +11,14 @@ export async function whyNotAsMeant(
   db: Db,
   { id, state }: { id: string; state: LoopState },
   { transition, target }: Accepted,
-  { does, ifApproved, obstacles }: Conditions,
+  { does, question, ifApproved, obstacles }: Conditions,
 ): Promise<string | null> {
   // A note for a running loop sends its draft back, also where that has come to wait meanwhile.
   const isAsMeant =
     does === undefined || does === transition.kind || (does === 'noted' && transition.kind === 'revised');
   if (!isAsMeant) return `the loop has moved on, and this would now mean something else. ${whatNow(id, state)}`;
+  if (question !== undefined && (await viewLoop(db, id, null))?.request?.reason !== question)
+    return `that has been answered, and the writer no longer asks it. ${whatNow(id, state)}`;
   if (!ifApproved && obstacles === undefined) return null;
 
   const loop = await viewLoop(db, id, null);

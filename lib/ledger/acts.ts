@@ -19,6 +19,8 @@ export interface Conditions {
   obstacles?: string;
   /** Of `revise` and `retry`, whose meaning depends on what the loop waits for: what the act is to do. */
   does?: Transition['kind'];
+  /** Of an answer: what the writer had asked. Its files, and so the act's draft, may be the same for a later question. */
+  question?: string;
   /** Of a decision on a rubric's edit: the proposal that was read, and the version that it was compared with. */
   proposal?: string;
   against?: string;
@@ -73,6 +75,24 @@ export async function insertAct(
   );
   if (!row) throw new Error('The act was not recorded.');
   return row;
+}
+
+/**
+ * Records an act of the client's, whose id is new, and has `handOn` pass it on. A transaction may run again after it has
+ * committed, and then neither is done twice. Resolves to the act's `seq`.
+ */
+export async function recordActOnce(
+  db: Db,
+  scope: Scope,
+  act: Parameters<typeof insertAct>[2],
+  handOn: (stored: StoredAct) => Promise<unknown>,
+): Promise<string> {
+  const sql = 'SELECT seq FROM acts WHERE (loop_id = $1 OR rubric_id = $2) AND id = $3 ORDER BY seq';
+  const [known] = await db.query<{ seq: string }>(sql, [scope.loopId, scope.rubricId, act.id]);
+  if (known) return known.seq;
+  const stored = await insertAct(db, scope, act);
+  await handOn(stored);
+  return stored.seq;
 }
 
 export async function actBySeq(db: Db, seq: string): Promise<StoredAct | null> {

@@ -7,28 +7,26 @@ export interface Delivery {
   at: Date;
 }
 
-export async function findDelivery(db: Db, { loopId, draft, version }: Judged): Promise<Delivery | null> {
-  const [row] = await db.query<Delivery>(
-    `SELECT status, message, created_at AS at FROM deliveries WHERE (loop_id, draft, version) = ($1, $2, $3)
-     ORDER BY created_at DESC`,
-    [loopId, draft, version],
-  );
-  return row ?? null;
+/** The delivery that an earlier attempt of this step began. */
+export async function findDelivery(db: Db, loopId: string, step: string): Promise<Delivery | null> {
+  const sql = 'SELECT status, message, created_at AS at FROM deliveries WHERE loop_id = $1 AND step = $2';
+  return (await db.query<Delivery>(sql, [loopId, step]))[0] ?? null;
 }
 
-/** Gives the delivery that stands, which is the earlier one where it had been begun. */
+/** Where an earlier step began the very same delivery, it keeps its time, and so makes the same commit. */
 export async function beginDelivery(
   db: Db,
-  judged: Judged,
-  { status, message }: Omit<Delivery, 'at'>,
+  { loopId, draft, version }: Judged,
+  { status, message, step }: Omit<Delivery, 'at'> & { step: string },
 ): Promise<Delivery> {
-  await db.query(
-    `INSERT INTO deliveries (loop_id, draft, version, status, message) VALUES ($1, $2, $3, $4, $5)
-     ON CONFLICT DO NOTHING`,
-    [judged.loopId, judged.draft, judged.version, status, message],
+  const [delivery] = await db.query<Delivery>(
+    `INSERT INTO deliveries AS d (loop_id, draft, version, status, message, step) VALUES ($1, $2, $3, $4, $5, $6)
+     ON CONFLICT (loop_id, draft, version, status) DO UPDATE
+       SET step = $6, message = $5, created_at = CASE WHEN d.message = $5 THEN d.created_at ELSE now() END
+     RETURNING status, message, created_at AS at`,
+    [loopId, draft, version, status, message, step],
   );
-  const delivery = await findDelivery(db, judged);
-  if (!delivery) throw new Error('The ledger has lost a delivery.');
+  if (!delivery) throw new Error('The delivery was not recorded.');
   return delivery;
 }
 

@@ -35,6 +35,7 @@ type SummaryRow = Omit<LoopSummary, 'step' | 'waitingFor' | 'createdAt' | 'updat
 const SEARCHED = `concat_ws(' ', id, title, task, source)`;
 
 export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary[]> {
+  const order = `ORDER BY ${filter.inboxOrder ? 'needs_person DESC,' : ''} created_at DESC, id`;
   const rows = await db.query<SummaryRow>(
     `SELECT id, title, status, reason, open, detail, step, step_round AS "stepRound", step_since AS "stepSince", round,
             step_action AS "stepAction", max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
@@ -51,7 +52,8 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
              AND ($4::uuid IS NULL OR (rubric_id = $4 AND open))
              AND ($5::text[] IS NULL OR ${SEARCHED} ILIKE ALL($5))
              AND (NOT $8 OR (commit IS NOT NULL AND repairs IS NULL))
-           ORDER BY ${filter.inboxOrder ? 'needs_person DESC,' : ''} created_at DESC, id LIMIT $6 OFFSET $7) page`,
+           ${order} LIMIT $6 OFFSET $7) page
+     ${order}`,
     [
       filter.ids,
       filter.status,

@@ -9,12 +9,13 @@ import type { LoopView } from './view.js';
 
 /** The page then follows the writer, and not the round that had been picked. */
 export function reviseOn(
-  { path, unable, link }: LoopView,
+  { path, unable, link, loop }: LoopView,
   draft: string | null,
   does: 'noted' | 'revised' | 'refused' | 'resumed',
 ): Pick<Offer, 'path' | 'target' | 'conditions' | 'unable' | 'onDone'> {
   const onDone = (): void => location.replace(link({ round: null, from: null }));
-  return { path: `${path}/revise`, target: { draft }, conditions: { does }, unable: unable.ship, onDone };
+  const conditions = { does, question: loop.request?.reason ?? undefined };
+  return { path: `${path}/revise`, target: { draft }, conditions, unable: unable.ship, onDone };
 }
 
 export function answer(view: LoopView, { draft }: Round): Offer {
