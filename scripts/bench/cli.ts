@@ -19,6 +19,6 @@ export async function cli(bench: Bench): Promise<Figure[]> {
     ours: ours[i] ?? NaN,
     baseline,
     unit: 'ms',
-    target: 5,
+    target: name === '`--help`' ? 5 : null,
   }));
 }
