@@ -33,8 +33,9 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
   const { ledger } = services;
   const { round } = input;
   // An earlier attempt finished, and died before it could say so.
-  const { status } = await currentLoop(ledger);
-  if (status === 'approved' || status === 'overridden') return { kind: 'ended', outcome: { status, round } };
+  const { status, branch, commit } = await currentLoop(ledger);
+  if (status === 'approved' || status === 'overridden')
+    return { kind: 'ended', outcome: { status, round, branch, commit } };
 
   return attempt(services, 'deliver', input, async (current) => {
     const { id } = current.loop;
@@ -43,8 +44,9 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
     const delivery = (await findDelivery(ledger, id, stepKey())) ?? (await begin(current, draft, input));
     if ('kind' in delivery) return delivery;
 
-    const outcome = { status: delivery.status, round };
-    const facts = { resultRound: round, ...(await publish(current, draft, delivery)) };
+    const published = await publish(current, draft, delivery);
+    const outcome = { status: delivery.status, round, ...published };
+    const facts = { resultRound: round, ...published };
     if (current.loop.spec.pr)
       await waitingFor(current.waits, 'git', () => offer(services, id, { ...facts, status: outcome.status }));
     await ledger.transaction((db) => recordStatus(db, id, { kind: 'end', outcome }, facts));
@@ -52,7 +54,11 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
   });
 }
 
-async function publish(current: Attempt, draft: Draft, delivery: Delivery): Promise<StatusFacts> {
+async function publish(
+  current: Attempt,
+  draft: Draft,
+  delivery: Delivery,
+): Promise<Pick<StatusFacts, 'branch' | 'commit'>> {
   const { loop, waits, services } = current;
   const { source, given, author } = loop.spec;
   if (source.kind !== 'repo' || loop.spec.merge?.kind === 'gate') return {};

@@ -1,4 +1,5 @@
 import type { Status } from '../lib/loop/status.js';
+import type { Terms } from '../lib/loop/terms.js';
 import type {
   ContinueOptions,
   LandOptions,
@@ -108,7 +109,17 @@ export interface ProposedPlan {
   costUsd: number | null;
 }
 
+/** The options of `client.workflow.start('reviewLoop', …)`, or of `executeChild`. */
+export interface WorkflowToStart {
+  workflowId: string;
+  taskQueue: string;
+  /** A starter may make these stricter, and never looser. */
+  args: [Terms];
+}
+
 export interface Countersign {
+  /** Records a loop, and leaves its workflow for you to start. */
+  prepare(options: StartOptions): Promise<WorkflowToStart>;
   start(options: StartOptions): Promise<LoopHandle>;
   /** Has a change judged: the branch or commit `from`, or by default the working tree. */
   review(options?: ReviewOptions): Promise<LoopHandle>;

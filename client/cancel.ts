@@ -4,7 +4,7 @@ import { continuationOf } from '../lib/ledger/chain.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop } from '../lib/ledger/loops.js';
-import { lockLoop, recordStatus } from '../lib/ledger/status.js';
+import { lockLoop } from '../lib/ledger/status.js';
 import type { Loop } from '../lib/views/loop.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
@@ -39,14 +39,11 @@ export async function cancel(connection: Connection, id: string, { as }: Pick<Ac
   );
 }
 
-/** A step that its plan holds back has no workflow, so it ends here. */
 async function recordCancel(db: Db, id: string, name: string): Promise<void> {
   await lockLoop(db, id);
   const next = await continuationOf(db, id);
   if (next)
     throw new InputError(`The loop ${id} goes on as ${next}. To stop that, use \`countersign cancel ${next}\`.`);
   await noteCanceller(db, id, name);
-  const loop = await findLoop(db, id);
-  if (loop?.waitsOn) await recordStatus(db, id, { kind: 'end', outcome: { status: 'cancelled' } });
-  else if (loop?.open) await requestCancel(db, id);
+  if ((await findLoop(db, id))?.open) await requestCancel(db, id);
 }

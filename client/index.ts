@@ -3,6 +3,7 @@ import { Connection } from './connection.js';
 import { libraryOf } from './library.js';
 
 export { InputError, ServiceError } from '../lib/common/errors.js';
+export type { LoopResult } from '../lib/loop/terms.js';
 export type { LoopEvent } from '../lib/views/events.js';
 export type { Landing } from '../lib/views/landing.js';
 export type { Act, Loop, LoopSummary, Round } from '../lib/views/loop.js';

@@ -47,6 +47,7 @@ export function libraryOf(connection: Connection): Countersign {
   });
   return {
     get,
+    prepare: async (options) => (await import('./start.js')).prepare(connection, options),
     start: async (options) => get(await (await import('./start.js')).start(connection, options)),
     review: async (options = {}) => get(await (await import('./start.js')).review(connection, options)),
     async batch(file, options = {}) {

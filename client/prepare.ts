@@ -26,6 +26,8 @@ export interface PreparedLoop extends Pick<ChosenRubric, 'rubric' | 'rubricId' |
   /** As it was named. */
   base: string;
   draft: GivenDraft | null;
+  /** Set where its workflow is the caller's to start. */
+  awaitsStart?: boolean;
   warnings: string[];
   /** The repository's branches that a delivered one could collide with. */
   branches: string[];

@@ -12,15 +12,17 @@ import { saveWrite } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
 import { keepFailures, passOnNotes } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, insertLoop, loopOf } from '../lib/ledger/loops.js';
+import { findLoop, idsAwaitingStart, insertLoop, loopOf } from '../lib/ledger/loops.js';
 import { post, removeMessage } from '../lib/ledger/outbox.js';
 import { findLanding, insertParent } from '../lib/ledger/parents.js';
 import { branchOf } from '../lib/loop/names.js';
 import { assertSandbox } from '../lib/sandbox/find.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import type { ReviewOptions, StartOptions } from '../lib/types/options.js';
+import type { WorkflowToStart } from './api.js';
 import type { Connection } from './connection.js';
 import { enrol } from './enrol.js';
+import { recordOf } from './loops.js';
 import { type Asked, type PreparedLoop, Preparer, type Request } from './prepare.js';
 import { warnIfNoWorker } from './stack.js';
 
@@ -46,11 +48,23 @@ export async function review(connection: Connection, input: ReviewOptions): Prom
   return startOne(connection, { ...options, from }, fix ? 'repair' : 'review');
 }
 
-async function startOne(connection: Connection, asked: Asked, purpose: Request['purpose']): Promise<string> {
+/** Records a loop, and gives what a Temporal client or a parent workflow needs to start it. */
+export async function prepare(connection: Connection, input: StartOptions): Promise<WorkflowToStart> {
+  const prepared = await prepareOne(connection, parseStartOptions(input), 'run');
+  await startLoops(connection, [{ ...prepared, awaitsStart: true }]);
+  const { id, taskQueue, spec } = await recordOf(connection, prepared.id);
+  return { workflowId: id, taskQueue, args: [{ maxRounds: spec.maxRounds, shipIt: spec.shipIt }] };
+}
+
+function prepareOne(connection: Connection, asked: Asked, purpose: Request['purpose']): Promise<PreparedLoop> {
   const preparer = preparers.get(connection) ?? new Preparer(connection);
   preparers.set(connection, preparer);
   setImmediate(() => preparers.delete(connection));
-  const prepared = await atOnce(() => preparer.prepare({ asked, cwd: connection.cwd, idFrom: 'chance', purpose }));
+  return atOnce(() => preparer.prepare({ asked, cwd: connection.cwd, idFrom: 'chance', purpose }));
+}
+
+async function startOne(connection: Connection, asked: Asked, purpose: Request['purpose']): Promise<string> {
+  const prepared = await prepareOne(connection, asked, purpose);
   if (!(await leaveToWorker(connection, prepared))) await startLoops(connection, [prepared]);
   return prepared.id;
 }
@@ -102,6 +116,10 @@ export async function startLoops(
     await removeMessage(ledger, handover);
   };
   await Promise.all(fresh.filter((prepared) => !isHeld(prepared)).map((prepared) => atOnce(() => launch(prepared))));
+  // A loop that exists is attached to, and started if it was only prepared.
+  const wanted = loops.filter(({ awaitsStart }) => !awaitsStart).map(({ id }) => id);
+  if (fresh.length < loops.length)
+    for (const id of await idsAwaitingStart(ledger, wanted)) await startWorkflow(client, await loopOf(ledger, id));
   const held = fresh.filter(isHeld);
   if (held.length > 0) await ledger.transaction((db) => hold(db, held, taskQueue));
   await warnIfNoWorker(connection);
@@ -161,7 +179,7 @@ export function branchInTheWay({ id, spec, branches }: PreparedLoop): string | n
   return branches.find((other) => branch !== null && overlaps(other, branch)) ?? null;
 }
 
-/** Gives the outbox's message that would start the workflow, unless it is held, or another command was first. */
+/** Gives the outbox's message that would start the workflow, unless that is for later, or another command was first. */
 async function record(db: Db, prepared: PreparedLoop, how: Recording): Promise<string[]> {
   const { taskQueue, alongside, handoverMs = HANDOVER_MS } = how;
   const { warning, ...rubric } = await enrol(db, prepared);
@@ -180,7 +198,7 @@ async function record(db: Db, prepared: PreparedLoop, how: Recording): Promise<s
   await alongside?.(db);
   for (const text of prepared.warnings) await warn(db, id, text);
   if (warning) await warn(db, id, warning, rubric.spec.rubricFile?.path);
-  return isHeld(prepared) ? [] : post(db, [{ kind: 'start', loopId: prepared.id }], handoverMs);
+  return isHeld(prepared) || prepared.awaitsStart ? [] : post(db, [{ kind: 'start', loopId: prepared.id }], handoverMs);
 }
 
 /** From the loop that it continues or starts from, where the same reviewers judge the same task. */

@@ -26,3 +26,6 @@ ALTER TABLE proposals ADD COLUMN seen_at_commit text;
 
 -- The step that last found the delivery justified. Only the attempts of that step may take it as it stands.
 ALTER TABLE deliveries ADD COLUMN step text;
+
+-- Of a loop that was prepared for somebody else to start, until its workflow has read it.
+ALTER TABLE loops ADD COLUMN awaits_start boolean NOT NULL DEFAULT false;

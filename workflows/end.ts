@@ -1,10 +1,11 @@
 import { CancelledFailure } from '@temporalio/workflow';
 import { bestRound } from '../lib/loop/rounds.js';
 import type { Outcome } from '../lib/loop/state.js';
+import { type LoopResult, resultOf } from '../lib/loop/terms.js';
 import { control } from './activities.js';
 import type { Run } from './run.js';
 
-export async function end(run: Run, outcome: Outcome): Promise<Outcome> {
+export async function end(run: Run, outcome: Outcome): Promise<LoopResult> {
   // No command of a loop outlives it.
   await run.abandoned;
   // A delivery records its own end.
@@ -17,5 +18,5 @@ export async function end(run: Run, outcome: Outcome): Promise<Outcome> {
   // Acts that came too late are still recorded, as refused.
   while (run.inbox.acts.length > 0) await run.takeActs();
   if (outcome.status === 'cancelled') throw new CancelledFailure('The loop was cancelled.');
-  return outcome;
+  return resultOf(run.state, outcome);
 }

@@ -1,11 +1,11 @@
-import type { Outcome } from '../lib/loop/state.js';
+import type { LoopResult } from '../lib/loop/terms.js';
 import { end } from './end.js';
 import { type LoopInput, withRun } from './run.js';
 import { runStep } from './run-step.js';
 import { waitFor } from './wait-for.js';
 
 /** Write, judge, decide, perhaps wait. The rule itself is `decide`. */
-export function reviewLoop(input: LoopInput): Promise<Outcome> {
+export function reviewLoop(input: LoopInput): Promise<LoopResult> {
   return withRun(input, async (run) => {
     for (;;) {
       const next = await run.decideNext();

@@ -2,24 +2,15 @@ import { CancellationScope, continueAsNew, defineQuery, setHandler, workflowInfo
 import type { QueuedAct } from '../lib/loop/acts.js';
 import { decide, type Decision, type Wait } from '../lib/loop/decide.js';
 import { STATUS_QUERY } from '../lib/loop/names.js';
-import {
-  apply,
-  initialState,
-  type LoopState,
-  type Outcome,
-  type ShipMode,
-  type Transition,
-} from '../lib/loop/state.js';
+import { apply, initialState, type LoopState, type Transition } from '../lib/loop/state.js';
 import { describeActs } from '../lib/loop/story.js';
+import type { Terms } from '../lib/loop/terms.js';
 import { control } from './activities.js';
 import { isHistoryFlooded, isHistoryLong } from './history.js';
 import { Inbox } from './inbox.js';
 import { answerQuery, show } from './show.js';
 
-/** `maxRounds` and `shipIt` are here to be read in the UI. What binds is the ledger's copy, since anyone can start a workflow. */
-export interface LoopInput {
-  maxRounds: number;
-  shipIt: ShipMode;
+export interface LoopInput extends Terms {
   /** What the last run of the workflow handed to this one. */
   carried?: { state: LoopState; acts: QueuedAct[]; wait: Run['wait'] };
 }
@@ -27,20 +18,22 @@ export interface LoopInput {
 const ACTS_PER_BATCH = 100;
 
 /** Opens a loop, or takes it up where its last run left it. */
-export function withRun(input: LoopInput, work: (run: Run) => Promise<Outcome>): Promise<Outcome> {
+export function withRun<T>(input: LoopInput, work: (run: Run) => Promise<T>): Promise<T> {
   const carried = workflowInfo().continuedFromExecutionRunId ? input.carried : undefined;
   const inbox = new Inbox(carried?.acts ?? []);
   // A wake-up may have been left behind with the last run.
   if (carried) inbox.woken = true;
   // A cancellation enters through the inbox like any act, so it can never cut a delivery short.
   return CancellationScope.nonCancellable(async () => {
-    const state = carried?.state ?? (await readFromLedger());
+    const state = carried?.state ?? (await readFromLedger(input));
     return work(new Run(input, inbox, state, carried?.wait ?? null));
   });
 }
 
-async function readFromLedger(): Promise<LoopState> {
-  const { settings, rubric, rules } = await control('Read the loop from the ledger').openLoop();
+/** The starter's terms bind where they are stricter than the ledger's. A starter may have given none. */
+async function readFromLedger(input: Partial<Terms> | null): Promise<LoopState> {
+  const { maxRounds, shipIt } = input ?? {};
+  const { settings, rubric, rules } = await control('Read the loop from the ledger').openLoop({ maxRounds, shipIt });
   return initialState(settings, rubric, rules);
 }
 

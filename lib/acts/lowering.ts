@@ -3,22 +3,22 @@ import { agentText, DEFAULT_REVIEWER_EFFORT, EFFORTS, reviewersOf, type LoopSpec
 import type { Rubric } from '../types/rubric.js';
 
 /** All that decides whether a loop's draft passes. */
-export interface Terms {
+interface Judging {
   spec: LoopSpec;
   rubric: Rubric;
 }
 
-export function haveSameReviewers(a: Terms, b: Terms): boolean {
-  const namesOf = ({ spec, rubric }: Terms): string[] => reviewersOf(spec, rubric).map(agentText).toSorted();
+export function haveSameReviewers(a: Judging, b: Judging): boolean {
+  const namesOf = ({ spec, rubric }: Judging): string[] => reviewersOf(spec, rubric).map(agentText).toSorted();
   return isDeepStrictEqual(namesOf(a), namesOf(b)) && effortOf(a) === effortOf(b);
 }
 
-function effortOf({ spec }: Terms): number {
+function effortOf({ spec }: Judging): number {
   return EFFORTS.indexOf(spec.reviewerEffort ?? DEFAULT_REVIEWER_EFFORT);
 }
 
 /** The options by which a draft could pass in the new loop, and not in the old one. */
-export function loweringOptions(old: Terms, now: Terms, isSameRubric: boolean): string[] {
+export function loweringOptions(old: Judging, now: Judging, isSameRubric: boolean): string[] {
   const [before, after] = [old.spec, now.spec];
   const dirOf = ({ source }: LoopSpec): string => (source.kind === 'repo' ? source.dir : '');
   return [

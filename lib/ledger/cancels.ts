@@ -1,11 +1,16 @@
 import type { Loop } from '../views/loop.js';
 import type { Db } from './ledger.js';
 import { post } from './outbox.js';
+import { recordStatus } from './status.js';
 
 /** Call it in a transaction. From then on no step or model call begins, whenever the workflow hears of it. */
 export async function requestCancel(db: Db, loopId: string): Promise<void> {
-  await db.query('UPDATE loops SET cancel_requested = true WHERE id = $1', [loopId]);
-  await post(db, [{ kind: 'cancel', loopId }]);
+  const sql = `UPDATE loops SET cancel_requested = true WHERE id = $1
+               RETURNING waits_on IS NULL AND NOT awaits_start AS "hasBegun"`;
+  const [loop] = await db.query<{ hasBegun: boolean }>(sql, [loopId]);
+  // One that has yet to begin has no workflow to end it.
+  if (loop?.hasBegun) await post(db, [{ kind: 'cancel', loopId }]);
+  else await recordStatus(db, loopId, { kind: 'end', outcome: { status: 'cancelled' } });
 }
 
 /** The first to ask is the one on record. */

@@ -42,7 +42,7 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
             continues,
             (SELECT id FROM loops WHERE continues = page.id ORDER BY created_at DESC LIMIT 1) AS "continuedBy",
             created_at AS "createdAt", updated_at AS "updatedAt",
-            CASE WHEN status <> 'running' THEN NULL WHEN waits_on IS NOT NULL THEN 'after'
+            CASE WHEN status <> 'running' THEN NULL WHEN waits_on IS NOT NULL THEN 'after' WHEN awaits_start THEN 'start'
                  WHEN step IS NULL THEN 'worker' ELSE waiting_for END AS delay,
             CASE WHEN step IS NULL THEN updated_at ELSE waiting_since END AS "delaySince",
             (SELECT CASE WHEN count(*) = count(cost_usd) THEN coalesce(sum(cost_usd), 0)::float END

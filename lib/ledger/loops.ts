@@ -22,6 +22,8 @@ export interface NewLoop {
   parent?: string | null;
   /** Set while a plan holds it back: the loops that it waits for. */
   waitsOn?: string[] | null;
+  /** Set where somebody else is to start its workflow, until that has read it. */
+  awaitsStart?: boolean;
 }
 
 export interface LoopRecord extends NewLoop, LoopStatus {
@@ -50,9 +52,9 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
   const rows = await db.query(
     `INSERT INTO loops (id, input_hash, spec, title, source, base_key, max_rounds, task_queue, schedule, rubric_id,
                         rubric_version, rubric_path, rubric_host, notify, rules, release, continues, parent, waits_on,
-                        repairs, batch, task, comes_after, root)
+                        repairs, batch, task, comes_after, awaits_start, root)
      VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
-             $22, $23, (SELECT coalesce(root, id) FROM loops WHERE id = $17))
+             $22, $23, $24, (SELECT coalesce(root, id) FROM loops WHERE id = $17))
      ON CONFLICT DO NOTHING RETURNING id`,
     [
       loop.id,
@@ -78,6 +80,7 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
       spec.batch?.id,
       spec.task,
       spec.after,
+      loop.awaitsStart ?? false,
     ],
   );
   return rows.length > 0;
@@ -88,7 +91,7 @@ export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
     `SELECT l.id, input_hash AS "inputHash", spec, source, base_key AS "baseKey", task_queue AS "taskQueue", schedule,
             l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, reason, open, sandbox, split,
             pruned, step, lacks, rules, release, cancel_requested AS "cancelRequested", parent, waits_on AS "waitsOn",
-            result_round AS "resultRound", branch, commit,
+            awaits_start AS "awaitsStart", result_round AS "resultRound", branch, commit,
             json_build_object('version', coalesce(r.version, rubric_version), 'pending', p.id IS NOT NULL) AS standing,
             p.version AS "pendingVersion"
      FROM loops l LEFT JOIN rubrics r ON r.id = l.rubric_id
@@ -120,9 +123,9 @@ export async function idsAtRest(db: Db, among: string[]): Promise<string[]> {
   return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
 }
 
-/** Open loops, but for those whose workflow has yet to be started. */
+/** Open loops, but for those whose workflow has yet to be started. Those that are named are known to have had one. */
 export async function openLoopIds(db: Db, among: string[] | null): Promise<string[]> {
-  const sql = `SELECT id FROM loops WHERE open AND waits_on IS NULL AND ($1::text[] IS NULL OR id = ANY($1))
+  const sql = `SELECT id FROM loops WHERE open AND waits_on IS NULL AND (id = ANY($1) OR ($1 IS NULL AND NOT awaits_start))
                AND id NOT IN (SELECT starts_loop FROM outbox WHERE starts_loop IS NOT NULL)`;
   return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
 }
@@ -142,10 +145,20 @@ export function loopsToWatch(db: Db, { parked }: { parked: boolean }): Promise<W
             (extract(epoch FROM now() - greatest(updated_at, acted_at)) * 1000)::float AS "quietMs"
      FROM loops LEFT JOIN (SELECT loop_id AS id, max(created_at) AS acted_at FROM acts WHERE accepted IS NULL GROUP BY 1) a
           USING (id)
-     WHERE open AND waits_on IS NULL
+     WHERE open AND waits_on IS NULL AND NOT awaits_start
        AND (needs_person AND reason IS DISTINCT FROM 'broken' AND acted_at IS NULL AND NOT cancel_requested) = $1`,
     [parked],
   );
+}
+
+export async function idsAwaitingStart(db: Db, among: string[]): Promise<string[]> {
+  const sql = 'SELECT id FROM loops WHERE id = ANY($1) AND open AND awaits_start';
+  return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
+}
+
+export async function noteStart(db: Db, loopId: string, spec: LoopSpec): Promise<void> {
+  const sql = 'UPDATE loops SET awaits_start = false, spec = $2, max_rounds = $3, updated_at = now() WHERE id = $1';
+  await db.query(sql, [loopId, json(spec), spec.maxRounds]);
 }
 
 export async function saveSplit(db: Db, loopId: string, split: SplitTask[]): Promise<void> {

@@ -69,8 +69,9 @@ export interface RoundState {
 export type Hold = { reason: 'error' } | { reason: 'limit'; untilMs: number };
 
 export type Outcome =
-  | { status: 'approved' | 'overridden'; round: number }
-  | { status: 'unchanged' | 'cancelled' }
+  | { status: 'approved' | 'overridden'; round: number; branch?: string | null; commit?: string | null }
+  | { status: 'unchanged' }
+  | { status: 'cancelled' }
   | { status: 'escalated'; reason: EscalationReason };
 
 /** Plain JSON, so that a loop can continue as new. */

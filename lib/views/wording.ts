@@ -80,6 +80,7 @@ export const STATE_WORDS: Record<FindingState, string> = {
 };
 
 const DELAYS: Record<Delay, string> = {
+  start: 'its workflow to be started',
   worker: 'a worker with a free slot',
   after: 'the steps before it',
   slot: 'a free check slot',

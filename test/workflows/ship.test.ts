@@ -51,7 +51,7 @@ describe.concurrent('ship it', () => {
     expect(loop).toMatchObject({ status: 'overridden', resultRound: 1, rounds: [{ n: 1 }] });
     expect(git(repo, 'show', `${loop.branch}:answer.txt`)).toBe('41');
     expect(git(repo, 'log', '-1', '--format=%B', loop.branch!)).toContain('Findings that stood:\n- test: exit code 1');
-    expect(await stack.temporal.workflow.getHandle(loop.id).result()).toEqual({ status: 'overridden', round: 1 });
+    expect(await stack.temporal.workflow.getHandle(loop.id).result()).toMatchObject({ status: 'overridden', round: 1 });
   });
 
   test("works from Temporal's own CLI, and takes the best draft of an escalated loop", async () => {
