@@ -1,10 +1,9 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { findSandbox } from '../lib/sandbox/find.js';
 import { hasCredentials } from '../lib/stack/environment.js';
 import { findPrograms } from '../lib/stack/programs.js';
 import { peekStack, type Stack } from '../lib/stack/stack.js';
+import { onPath } from '../lib/stack/tools.js';
 import type { Diagnosis, DoctorOptions, DoctorReport } from './api.js';
 import type { Connection } from './connection.js';
 import { hasWorker } from './stack.js';
@@ -25,11 +24,7 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
   const { settings } = connection;
   const row = (name: string, found: string | null | false, state: Diagnosis['state'], advice: string): Diagnosis =>
     found ? { name, state: 'ok', detail: found } : { name, state, detail: advice };
-  const locate = (program: string): Promise<string | null> =>
-    promisify(execFile)('sh', ['-c', 'command -v "$1"', 'sh', program], { env: settings.env }).then(
-      ({ stdout }) => stdout.trim(),
-      () => null,
-    );
+  const locate = (program: string): string | null => onPath(program, settings.env)[0] ?? null;
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   const isNodeRecent = major > 20 || (major === 20 && minor >= 19);
   const stack = await peekStack(settings);
@@ -42,17 +37,17 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
       'missing',
       `Node 20.19 or later is needed; this is ${process.version}.`,
     ),
-    row('git', await locate('git'), 'missing', 'Install git.'),
-    row('bash', await locate('bash'), 'missing', 'Install bash, which runs every check.'),
+    row('git', locate('git'), 'missing', 'Install git.'),
+    row('bash', locate('bash'), 'missing', 'Install bash, which runs every check.'),
     row(
       'sandbox',
       sandbox && `${sandbox.kind} works`,
       'limited',
       `Without one, a loop needs --sandbox off. ${problem}`,
     ),
-    row('ssh-keygen', await locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts and receipts.'),
-    row('claude-code', await locate('claude'), 'limited', 'Not installed. Only `claude-code` agents need it.'),
-    row('codex', await locate('codex'), 'limited', 'Not installed. Only `codex` agents need it.'),
+    row('ssh-keygen', locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts and receipts.'),
+    row('claude-code', locate('claude'), 'limited', 'Not installed. Only `claude-code` agents need it.'),
+    row('codex', locate('codex'), 'limited', 'Not installed. Only `codex` agents need it.'),
   ];
   if (settings.temporal) return [...rows, ...(await outside(connection, stack))];
 

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Recent } from '../common/recent.js';
+import { LRUCache } from 'lru-cache';
 import { unwatched, waitingFor, type Waits } from '../common/waits.js';
 import { Disk, hashOf } from '../disk/disk.js';
 import { type Base, checkOut, type Contents, readContents } from '../git/base.js';
@@ -11,9 +11,14 @@ import type { LoopSpec } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
 
 // Every step opens its base, and over 20,000 files none of this is cheap.
-const RECENT_BASES = 8;
-const contents = new Recent<Promise<Contents>>(RECENT_BASES);
-const views = new Recent<Promise<Pick<Base, 'key' | 'files' | 'hidden'>>>(RECENT_BASES);
+const contents = sharedReads<Contents>();
+const views = sharedReads<Pick<Base, 'key' | 'files' | 'hidden'>>();
+
+/** Callers that ask at once share one read, which is their `context`. A failure is not kept. */
+function sharedReads<T extends object>(): LRUCache<string, T, () => Promise<T>> {
+  // A read that is pushed out by others still has callers.
+  return new LRUCache({ max: 8, ignoreFetchAbort: true, fetchMethod: (_key, _old, { context }) => context() });
+}
 
 /** A loop's base on this machine, with the rubric and what belongs to it left out of its workspaces. */
 export async function openBase(
@@ -25,17 +30,22 @@ export async function openBase(
   const store = await waitingFor(waits, 'git', () => openStore(disk, source, waits.signal));
   // A store that was made anew lacks what reading a document has put into the old one.
   const storeKey = `${store.dir} ${statSync(join(store.dir, 'HEAD')).ctimeMs}`;
-  const { tree, files: all, submodules } = await contents.rememberAsync(storeKey, () => readContents(store, source));
+  const {
+    tree,
+    files: all,
+    submodules,
+  } = await contents.forceFetch(storeKey, { context: () => readContents(store, source) });
   // The whole rubric, since two releases may read one version in two ways.
   const viewKey = hashOf(store.dir, source.kind === 'repo' && source.dir, rubric, rubricLocation);
-  const { key, files, hidden } = await views.rememberAsync(viewKey, async () => {
+  const readView = async (): Promise<Pick<Base, 'key' | 'files' | 'hidden'>> => {
     const hidden =
       source.kind === 'repo' ? await hiddenPaths({ store, source, files: all }, rubric, rubricLocation) : [];
     const leftOut = hidden.filter((path) => all.has(path));
     const files = new Map(all);
     for (const path of leftOut) files.delete(path);
     return { key: `${baseKey(source)}-${hashOf(leftOut)}`, files, hidden };
-  });
+  };
+  const { key, files, hidden } = await views.forceFetch(viewKey, { context: readView });
   const dir = await disk.cached(`${key}-tree`, async (fresh) => {
     if (source.kind === 'document' && source.content !== null) await storeBlob(store, Buffer.from(source.content));
     await checkOut(store, fresh, { from: source.kind === 'repo' ? tree : null, all, files, submodules });

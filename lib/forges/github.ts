@@ -1,6 +1,6 @@
-import { execFile } from 'node:child_process';
+import { execa } from 'execa';
 import * as z from 'zod';
-import { codeOf, InputError, ServiceError } from '../common/errors.js';
+import { InputError, ServiceError } from '../common/errors.js';
 import type { NewPullRequest } from '../types/pull-request.js';
 
 const TIMEOUT_MS = 120_000;
@@ -16,17 +16,13 @@ export interface GitHub {
   repository: string | null;
 }
 
-function gh(args: string[], { cwd, env }: Pick<GitHub, 'cwd' | 'env'>, input = ''): Promise<string> {
+async function gh(args: string[], { cwd, env }: Pick<GitHub, 'cwd' | 'env'>, input = ''): Promise<string> {
   const quiet = { ...env, GH_PROMPT_DISABLED: '1', GH_NO_UPDATE_NOTIFIER: '1', GH_FORCE_TTY: '', CLICOLOR_FORCE: '0' };
-  return new Promise((resolve, reject) => {
-    const child = execFile('gh', args, { cwd, env: quiet, timeout: TIMEOUT_MS }, (error, stdout, stderr) => {
-      if (!error) resolve(stdout);
-      else if (codeOf(error) === 'ENOENT')
-        reject(new InputError("GitHub's `gh` is not installed. Install it, and run `gh auth login`."));
-      else reject(new ServiceError(`gh failed: ${stderr.trim() || 'it did not answer in time.'}`));
-    });
-    child.stdin?.on('error', () => undefined).end(input);
-  });
+  const ran = await execa('gh', args, { cwd, env: quiet, extendEnv: false, input, timeout: TIMEOUT_MS, reject: false });
+  if (!ran.failed) return ran.stdout;
+  if (ran.code === 'ENOENT')
+    throw new InputError("GitHub's `gh` is not installed. Install it, and run `gh auth login`.");
+  throw new ServiceError(`gh failed: ${ran.stderr.trim() || 'it did not answer in time.'}`);
 }
 
 export function isKnownToGh(host: string, env: NodeJS.ProcessEnv): Promise<boolean> {

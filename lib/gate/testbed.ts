@@ -1,12 +1,12 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import pLimit from 'p-limit';
+import { LRUCache } from 'lru-cache';
 import type { Confinement } from '../commands/confinement.js';
 import { withToolchain } from '../commands/environment.js';
 import { miseWithoutVariables } from '../commands/mise.js';
 import { redactor, secretsAmong } from '../commands/secrets.js';
 import { expandHome } from '../common/paths.js';
-import { Recent } from '../common/recent.js';
 import { type Queue, queuedFor, unwatched, type Waits } from '../common/waits.js';
 import { type Disk, hashOf } from '../disk/disk.js';
 import { openBase } from '../drafts/open-base.js';
@@ -71,7 +71,7 @@ export interface Machine {
 export type Log = (name: string, text: string) => Promise<void> | void;
 
 /** Kept between steps, since each remembers what it has read of its base. */
-const recentPaths = new Recent<Paths>(8);
+const recentPaths = new LRUCache<string, Paths>({ max: 8 });
 
 export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: Rubric): Promise<Testbed> {
   const env = withToolchain(machine.env, spec.toolchain);
@@ -103,7 +103,8 @@ export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: R
   const { rules = CURRENT_RULES } = spec;
   const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, rules);
   const pathsUnderRules = rules >= 2 ? pathsOf : pathsUnderFirstRules;
-  const paths = recentPaths.remember(key, () => pathsUnderRules(base, rubric, spec));
+  const paths = recentPaths.get(key) ?? pathsUnderRules(base, rubric, spec);
+  recentPaths.set(key, paths);
   const inSlot: Queue = (work) => queuedFor(waits, 'slot', checkQueue, work);
   return { disk, base, rubric, spec, rules, paths, confinement, copies, inSlot, setupQueue, waits };
 }

@@ -1,5 +1,5 @@
+import { LRUCache } from 'lru-cache';
 import { escapeBytes } from '../common/escape-bytes.js';
-import { Recent } from '../common/recent.js';
 import type { Base } from './base.js';
 import { type FileDiff, fileDiffs } from './file-diffs.js';
 
@@ -11,7 +11,7 @@ export interface ReadableDiff {
 }
 
 /** The next round's writer is shown the diff that the reviewer was. Only short ones are worth their memory. */
-const recentDiffs = new Recent<ReadableDiff>(200);
+const recentDiffs = new LRUCache<string, ReadableDiff>({ max: 200 });
 const KEPT_CHARS = 16_000;
 
 /** What a judge sees of the change from `base.tree` to a tree that `writeTree` has put in the store. */
@@ -22,7 +22,8 @@ export async function readableDiff(base: Pick<Base, 'store' | 'tree'>, tree: str
   const files = await fileDiffs(base.store.dir, base.tree, tree);
   const binaryFiles = new Set(files.filter(({ isBinary }) => isBinary).map(({ path }) => path));
   const diff = { text: files.map(textOf).join(''), binaryFiles: [...binaryFiles] };
-  return diff.text.length <= KEPT_CHARS ? recentDiffs.set(key, diff) : diff;
+  if (diff.text.length <= KEPT_CHARS) recentDiffs.set(key, diff);
+  return diff;
 }
 
 function textOf({ section, isBinary }: FileDiff): string {

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { Recent } from '../common/recent.js';
+import { LRUCache } from 'lru-cache';
 import { type Disk, hashOf } from '../disk/disk.js';
 import { type Changes, contentOf } from '../types/draft.js';
 import { type Base, indexInfo } from './base.js';
@@ -23,7 +23,7 @@ echo "$tree"
 git "\${@:2}" "$1" "$tree"`;
 
 /** The gate, each reviewer and the delivery ask for the same tree. */
-const recentTrees = new Recent<string>(1000);
+const recentTrees = new LRUCache<string, string>({ max: 1000 });
 
 /** Puts a draft in the store. Its name is git's hash of its tree, so the delivered commit shows it too. */
 export async function writeTree(disk: Disk, base: Base, changes: Changes): Promise<{ tree: string; patch: Buffer }> {
@@ -35,7 +35,8 @@ export async function writeTree(disk: Disk, base: Base, changes: Changes): Promi
     return gitScript(WRITE_TREE, [base.tree, ...DIFF], { cwd: base.store.dir, input, env });
   });
   const newline = output.indexOf('\n');
-  const tree = recentTrees.set(keyOf(base, changes), output.subarray(0, newline).toString());
+  const tree = output.subarray(0, newline).toString();
+  recentTrees.set(keyOf(base, changes), tree);
   return { tree, patch: await withSourceAsText(base, base.tree, tree, output.subarray(newline + 1)) };
 }
 

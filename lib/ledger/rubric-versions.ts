@@ -1,11 +1,11 @@
-import { Recent } from '../common/recent.js';
+import { LRUCache } from 'lru-cache';
 import { RELEASE } from '../package.js';
 import type { LoopSpec } from '../types/options.js';
 import { type Rubric, withDefaults } from '../types/rubric.js';
 import { type Db, json } from './ledger.js';
 
 /** A version names its content, and a release its parser, so what was read once stays right. */
-const recent = new Recent<Rubric>(32);
+const recent = new LRUCache<string, Rubric>({ max: 32 });
 
 export async function saveVersion(db: Db, rubric: Rubric): Promise<void> {
   const known = await db.query('SELECT FROM rubric_versions WHERE version = $1', [rubric.version]);
@@ -48,5 +48,8 @@ async function read(db: Db, sql: string, key: string[]): Promise<Rubric | null> 
   const known = recent.get(key.join(' '));
   if (known) return known;
   const [row] = await db.query<{ rubric: Rubric }>(sql, key);
-  return row ? recent.set(key.join(' '), withDefaults(row.rubric)) : null;
+  if (!row) return null;
+  const rubric = withDefaults(row.rubric);
+  recent.set(key.join(' '), rubric);
+  return rubric;
 }

@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process';
-import { accessSync, constants, statSync } from 'node:fs';
-import { basename, delimiter, isAbsolute, join } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
+import { execa } from 'execa';
+import which from 'which';
 import { ServiceError } from '../common/errors.js';
 import { lastLines } from './logs.js';
 
@@ -17,40 +17,31 @@ export interface Command {
 const TOOL_TIMEOUT_MS = 15 * 60_000;
 
 /** Runs a program to its end and gives what it printed. Throws unless it exits with 0. */
-export function runTool(command: Command, options: { signal?: AbortSignal; input?: string } = {}): Promise<string> {
+export async function runTool(
+  command: Command,
+  options: { signal?: AbortSignal; input?: string } = {},
+): Promise<string> {
   const { file, args, ...rest } = command;
-  return new Promise((resolve, reject) => {
-    const child = spawn(file, args, { cwd: '/', ...rest, signal: options.signal });
-    const timer = setTimeout(() => child.kill('SIGKILL'), TOOL_TIMEOUT_MS).unref();
-    let output = '';
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.setEncoding('utf8').on('data', (chunk: string) => (output += chunk));
-    }
-    child.stdin.on('error', () => {}).end(options.input);
-    child.on('error', (error) => reject(new ServiceError(`Cannot run ${file}: ${error.message}`, { cause: error })));
-    child.on('close', (code, signal) => {
-      clearTimeout(timer);
-      if (code === 0) resolve(output);
-      else reject(new ServiceError(`${basename(file)} ${howItEnded(code, signal)}:\n${lastLines(output)}`));
-    });
-  });
+  const { signal: cancelSignal, input = '' } = options;
+  const settings = { cwd: '/', ...rest, extendEnv: false, cancelSignal, input, timeout: TOOL_TIMEOUT_MS };
+  const ran = await execa(file, args, { ...settings, all: true, reject: false });
+  if (!ran.failed) return ran.all;
+  if (ran.code) throw new ServiceError(`Cannot run ${file}: ${ran.originalMessage}`, { cause: ran });
+  throw new ServiceError(
+    `${basename(file)} ${howItEnded(ran.exitCode ?? null, ran.signal ?? null)}:\n${lastLines(ran.all)}`,
+  );
 }
 
-export function howItEnded(code: number | null, signal: NodeJS.Signals | null): string {
+export function howItEnded(code: number | null, signal: string | null): string {
   return signal ? `was killed by ${signal}` : `exited with code ${code}`;
 }
 
 export function isProgram(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
+  return path.includes('/') && which.sync(path, { nothrow: true }) !== null;
 }
 
-/** Every program of that name on PATH, in order. */
+/** Every program of that name on PATH, in order. A relative folder would be a project's, and is passed over. */
 export function onPath(name: string, env: NodeJS.ProcessEnv): string[] {
-  const folders = (env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.map((folder) => join(folder, name)).filter(isProgram);
+  if (!env.PATH) return [];
+  return (which.sync(name, { path: env.PATH, all: true, nothrow: true }) ?? []).filter((path) => isAbsolute(path));
 }
