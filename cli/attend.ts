@@ -1,12 +1,41 @@
+import { isLanding, waitForLanding } from '../client/landings.js';
+import { readLoop, recordOf } from '../client/loops.js';
 import { needsPerson } from '../lib/loop/status.js';
-import { exitCodeOf } from './exit.js';
+import { EXIT, exitCodeOf, exitCodeOfLanding } from './exit.js';
 import { follow, followMany } from './follow.js';
+import { landingLines } from './render/landing.js';
 import { outcomeLines } from './render/loop.js';
 import { summaryLines, tableLines } from './render/table.js';
 import type { Terminal } from './terminal.js';
 
+/** Follows a loop that has just been started or, with `detach`, only says that it has. */
+export async function afterStart(terminal: Terminal, id: string, detach = false): Promise<number> {
+  if (!detach) return attend(terminal, id);
+  const loop = await readLoop(await terminal.connection(), id);
+  for (const warning of loop.warnings) terminal.warn(`warning: ${warning}`);
+  terminal.result(loop, outcomeLines(loop));
+  return EXIT.ok;
+}
+
+export async function afterBatch(terminal: Terminal, ids: string[], detach = false): Promise<number> {
+  if (!detach) return attendMany(terminal, ids);
+  const connection = await terminal.connection();
+  const loops = await Promise.all(ids.map((id) => readLoop(connection, id)));
+  terminal.result(loops, tableLines(loops));
+  return EXIT.ok;
+}
+
+/** Follows loops, or one landing, that began earlier. */
+export async function attendAgain(terminal: Terminal, ids: string[]): Promise<number> {
+  const connection = await terminal.connection();
+  const only = ids.length === 1 ? ids[0] : undefined;
+  if (only !== undefined && (await isLanding(connection, only))) return followLanding(terminal, only);
+  for (const id of ids) await recordOf(connection, id);
+  return only === undefined ? attendMany(terminal, ids) : attend(terminal, only);
+}
+
 /** Follows a loop to its outcome. In a terminal, a person who is needed is asked there and then. */
-export async function attend(terminal: Terminal, id: string): Promise<number> {
+async function attend(terminal: Terminal, id: string): Promise<number> {
   for (let afterSeq = 0; ;) {
     const { loop, seq } = await follow(terminal, id, afterSeq);
     terminal.result(loop, ['', ...outcomeLines(loop)]);
@@ -17,9 +46,20 @@ export async function attend(terminal: Terminal, id: string): Promise<number> {
   }
 }
 
-export async function attendMany(terminal: Terminal, ids: string[]): Promise<number> {
+async function attendMany(terminal: Terminal, ids: string[]): Promise<number> {
   const loops = await followMany(terminal, ids);
   const next = loops.some(needsPerson) ? ['Next: countersign list --needs-me'] : [];
   terminal.result(loops, ['', ...tableLines(loops), '', ...summaryLines(loops), ...next]);
   return exitCodeOf(loops);
+}
+
+export async function followLanding(terminal: Terminal, id: string): Promise<number> {
+  terminal.progress(
+    `The landing ${id} has begun. It goes on if you leave: \`countersign wait ${id}\` follows it again.`,
+  );
+  const landing = await waitForLanding(await terminal.connection(), id, ({ detail }) =>
+    terminal.progress(`  ${detail}`),
+  );
+  terminal.result(landing, ['', ...landingLines(landing)]);
+  return exitCodeOfLanding(landing);
 }

@@ -1,25 +1,36 @@
-import type { Command } from 'commander';
-import { type Action, Terminal } from './terminal.js';
+import type { Command, CommandUnknownOpts } from '@commander-js/extra-typings';
+import { Terminal } from './terminal.js';
 
-/**
- * Declares a command. Its code is the export of its own name from the file in commands/ that is named after it, or
- * after its group. That is loaded only when it runs, which keeps `--help` and `check` quick.
- */
-export function define(parent: Command, usage: string, description: string, file?: string): Command {
-  const command = parent
-    .command(usage)
+/** Declares a command. Every one takes `--json`. */
+export function define(parent: CommandUnknownOpts, name: string, description: string): Command {
+  return parent
+    .command(name)
     .description(description)
     .option('--json', 'print one JSON value; progress goes to standard error');
-  return command.action(async () => {
-    const { json = false, ...options } = command.opts<{ json?: boolean }>();
-    const name = file ?? (parent.parent ? parent : command).name();
-    const action = ((await import(`./commands/${name}.js`)) as Record<string, Action<unknown>>)[command.name()];
-    if (!action) throw new Error(`commands/${name} does not export ${command.name()}.`);
-    const terminal = new Terminal(json);
+}
+
+/** Makes a command's action of `work`, which gets its arguments and options, and resolves to the exit code. */
+export function inTerminal<Args extends unknown[]>(
+  work: (terminal: Terminal, ...args: Args) => Promise<number>,
+): (this: CommandUnknownOpts, ...args: Args) => Promise<void> {
+  return async function (...args) {
+    const options = this.opts();
+    const terminal = new Terminal(options.json === true);
+    // The library refuses an option that it does not know.
+    delete options.json;
     try {
-      process.exitCode = await action(terminal, command.processedArgs, options);
+      process.exitCode = await work(terminal, ...args);
     } finally {
       await terminal.close();
     }
+  };
+}
+
+/** Runs work that has commands of its own to end when the user presses Ctrl-C. */
+export function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const interrupt = new AbortController();
+  process.once('SIGINT', () => interrupt.abort());
+  return work(interrupt.signal).catch((error: unknown) => {
+    return interrupt.signal.aborted ? process.exit(130) : Promise.reject(error);
   });
 }

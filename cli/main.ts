@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
+import { CommanderError } from '@commander-js/extra-typings';
 import { InputError, messageOf, ServiceError } from '../lib/common/errors.js';
 import { printable } from '../lib/common/text.js';
 import { EXIT } from './exit.js';

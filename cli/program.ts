@@ -1,16 +1,28 @@
 import { createRequire } from 'node:module';
-import { Command } from 'commander';
-import { answerCommands } from './usage/answer.js';
-import { lookCommands } from './usage/look.js';
-import { machineCommands } from './usage/machine.js';
-import { mergeCommands } from './usage/merge.js';
-import { rubricCommands } from './usage/rubric.js';
-import { startCommands } from './usage/start.js';
+import { Command } from '@commander-js/extra-typings';
+import { answerCommands } from './commands/answer.js';
+import { gateCommands } from './commands/gate.js';
+import { contentCommands, statusCommands } from './commands/look.js';
+import { machineCommands } from './commands/machine.js';
+import { mergeCommands } from './commands/merge.js';
+import { rubricCommands } from './commands/rubric.js';
+import { scheduleCommands } from './commands/schedule.js';
+import { batchCommands, startCommands } from './commands/start.js';
+
+const GROUPS = {
+  'Get work done:': [startCommands, batchCommands, scheduleCommands],
+  'See how it is going:': [statusCommands, contentCommands],
+  'Answer a loop:': [answerCommands],
+  'Merge the results:': [mergeCommands],
+  'Set the bar:': [gateCommands, rubricCommands],
+  'Set up this machine:': [machineCommands],
+};
 
 const FIRST_STEPS = `
 New here? \`countersign demo\` needs no API key. In your own repository, try:
   countersign run "Describe a change"`;
 
+/** A command imports the library only as it runs, which keeps `--help` quick. */
 export function createProgram(): Command {
   const program = new Command('countersign')
     .description('One agent writes, and judges that it cannot influence decide. Each task is a loop of such rounds.')
@@ -19,11 +31,6 @@ export function createProgram(): Command {
     .addHelpText('after', FIRST_STEPS)
     .enablePositionalOptions()
     .exitOverride();
-  startCommands(program.commandsGroup('Get work done:'));
-  lookCommands(program.commandsGroup('See how it is going:'));
-  answerCommands(program.commandsGroup('Answer a loop:'));
-  mergeCommands(program.commandsGroup('Merge the results:'));
-  rubricCommands(program.commandsGroup('Set the bar:'));
-  machineCommands(program.commandsGroup('Set up this machine:'));
+  for (const [heading, parts] of Object.entries(GROUPS)) for (const add of parts) add(program.commandsGroup(heading));
   return program.helpCommand('help [command]', "show a command's options");
 }

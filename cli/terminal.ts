@@ -3,9 +3,6 @@ import type { Countersign } from '../client/api.js';
 import type { Connection } from '../client/connection.js';
 import { printable } from '../lib/common/text.js';
 
-/** A command's code: it is handed its arguments and options, and resolves to the exit code. */
-export type Action<Args, Options = object> = (terminal: Terminal, args: Args, options: Options) => Promise<number>;
-
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** Colour is given beside the text and never in it, so that all text can be made harmless on its way out. */

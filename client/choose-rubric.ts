@@ -10,10 +10,8 @@ import { BUILTIN_RUBRICS, type BuiltinName, isBuiltin, loadBuiltin } from '../li
 import { loadRubric } from '../lib/rubric/load.js';
 import { realPathOf } from '../lib/rubric/reading.js';
 import type { LoopSpec, StartOptions } from '../lib/types/options.js';
-import type { Rubric } from '../lib/types/rubric.js';
+import { DEFAULT_RUBRIC, type Rubric } from '../lib/types/rubric.js';
 import { checkoutOf, type Files, type OpenSource } from './source.js';
-
-export const DEFAULT_RUBRIC = 'rubrics/default.md';
 
 export interface RubricOptions extends Pick<StartOptions, 'rubric' | 'check' | 'setup' | 'review' | 'repo'> {
   /** Set where `rubric` is a path in a repository that has no checkout here. */

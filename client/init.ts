@@ -8,8 +8,7 @@ import { splitNul } from '../lib/git/git.js';
 import { findRepository, userGit } from '../lib/git/repository.js';
 import { BUILTIN_RUBRICS, builtinFiles, builtinText, isBuiltin, loadBuiltin } from '../lib/rubric/builtin.js';
 import { loadRubric } from '../lib/rubric/load.js';
-import type { Owner, Rubric } from '../lib/types/rubric.js';
-import { DEFAULT_RUBRIC } from './choose-rubric.js';
+import { DEFAULT_RUBRIC, type Owner, type Rubric } from '../lib/types/rubric.js';
 import { signingKey, whoAmI } from './identity.js';
 
 export interface InitOptions {

@@ -9,10 +9,10 @@ import { defaultTarget } from '../lib/git/target.js';
 import { KEY_VARIABLE, receiptKey, signerLine } from '../lib/receipts/key.js';
 import { verifyCommit } from '../lib/receipts/verify.js';
 import { loadRubric } from '../lib/rubric/load.js';
-import type { Rubric } from '../lib/types/rubric.js';
+import { DEFAULT_RUBRIC, type Rubric } from '../lib/types/rubric.js';
 import type { Verification } from '../lib/views/receipt.js';
 import type { VerifyOptions } from './api.js';
-import { committed, DEFAULT_RUBRIC } from './choose-rubric.js';
+import { committed } from './choose-rubric.js';
 import type { Connection } from './connection.js';
 import { filesOf } from './source.js';
 

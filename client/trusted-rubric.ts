@@ -10,12 +10,12 @@ import { isBuiltin } from '../lib/rubric/builtin.js';
 import { knownRubric } from '../lib/rubric/identity.js';
 import { readRubric, realPathOf } from '../lib/rubric/reading.js';
 import { type Changes, contentOf, type FileChange, only } from '../lib/types/draft.js';
+import { DEFAULT_RUBRIC } from '../lib/types/rubric.js';
 import {
   assertNoBuiltinOptions,
   chooseRubric,
   type ChosenRubric,
   committed,
-  DEFAULT_RUBRIC,
   defaultPlaces,
   filesOfRubric,
   type RubricOptions,

@@ -127,6 +127,8 @@ type FirstCheckKeys =
   | 'minTests'
   | 'metric';
 
+export const DEFAULT_RUBRIC = 'rubrics/default.md';
+
 export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = {
   retiredTests: 'person',
   copy: [],

@@ -1,27 +1,12 @@
-import { DEFAULT_RUBRIC } from '../../client/choose-rubric.js';
-import { testRubric } from '../../client/rubric-test/test-rubric.js';
 import { firstLine } from '../../lib/common/text.js';
-import type { RubricTestOptions } from '../../lib/types/options.js';
 import { headlineOf, type Rate, type RubricTest, type TestedCase } from '../../lib/views/rubric-test.js';
 import { formatUsd } from '../../lib/views/wording.js';
-import { EXIT } from '../exit.js';
-import { interruptibly } from '../interrupt.js';
-import { section } from '../render/loop.js';
-import type { Action, Line } from '../terminal.js';
+import type { Line } from '../terminal.js';
+import { section } from './loop.js';
 
 const FINDINGS_SHOWN = 3;
 
-export const test: Action<[string?], RubricTestOptions> = async (terminal, [file = DEFAULT_RUBRIC], options) => {
-  const connection = await terminal.connection();
-  const result = await interruptibly((signal) => testRubric(connection, file, options, signal));
-  for (const warning of result.warnings) terminal.warn(`warning: ${warning}`);
-  terminal.result(result, resultLines(result));
-  if (result.missed + result.refused > 0) return EXIT.no;
-  if (result.stopped !== null) return EXIT.waiting;
-  return result.unjudged > 0 ? EXIT.failed : EXIT.ok;
-};
-
-function resultLines(result: RubricTest): Line[] {
+export function testLines(result: RubricTest): Line[] {
   const { cases, rates, costUsd, stopped, unjudged, source } = result;
   const isPast = source === 'ledger';
   const listed = (title: string, keep: (one: TestedCase) => boolean): Line[] =>

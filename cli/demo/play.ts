@@ -7,12 +7,12 @@ import type { Script } from '../../examples/model/server.js';
 import { findSandbox } from '../../lib/sandbox/find.js';
 import type { SandboxMode } from '../../lib/types/options.js';
 import type { Loop } from '../../lib/views/loop.js';
-import type { Stage } from '../demo/stage.js';
-import { aside, playOwner, tell, type Told } from '../demo/tell.js';
+import type { Stage } from './stage.js';
+import { aside, playOwner, tell, type Told } from './tell.js';
 import { exitCodeOf } from '../exit.js';
 import { follow } from '../follow.js';
 import { outcomeLines } from '../render/loop.js';
-import type { Action, Line, Terminal } from '../terminal.js';
+import type { Line, Terminal } from '../terminal.js';
 
 const SCRIPTED = [
   "Only the model's replies are scripted, so no API key is needed and nothing is spent.",
@@ -24,7 +24,7 @@ const FROM_A_CLONE = 'In this clone, `countersign` is `node dist/cli/main.js`, a
 const PACE_MS = 500;
 const INTERRUPTED = 130;
 
-export const demo: Action<[string?], { live?: boolean }> = async (terminal, [name = 'code'], { live = false }) => {
+export async function playDemo(terminal: Terminal, name = 'code', live = false): Promise<number> {
   const chosen = demoNamed(name);
   const connection = await terminal.connection();
   const dir = await copyProject(chosen, join(connection.settings.home, 'demos'));
@@ -48,7 +48,7 @@ export const demo: Action<[string?], { live?: boolean }> = async (terminal, [nam
   };
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
   try {
-    if (!live) stage = await (await import('../demo/stage.js')).openStage(connection, scriptOf(chosen, terminal));
+    if (!live) stage = await (await import('./stage.js')).openStage(connection, scriptOf(chosen, terminal));
     for (const signal of signals) process.on(signal, interrupt);
     handle = (await terminal.library()).get(await start(terminal, chosen, dir, stage));
     if (interrupted) cancel();
@@ -68,7 +68,7 @@ export const demo: Action<[string?], { live?: boolean }> = async (terminal, [nam
     await stage?.close();
     for (const signal of signals) process.off(signal, interrupt);
   }
-};
+}
 
 function scriptOf(chosen: Demo, { isLive }: Terminal): Script {
   return (request) => ({ ...chosen.reply(request), usage: {}, delayMs: isLive ? PACE_MS : 0 });

@@ -1,0 +1,105 @@
+import type { CommandUnknownOpts } from '@commander-js/extra-typings';
+import type { ShipOptions } from '../../client/api.js';
+import { InputError } from '../../lib/common/errors.js';
+import type { Act } from '../../lib/views/loop.js';
+import { define, inTerminal } from '../define.js';
+import { EXIT, exitCodeOf, exitCodeOfActs } from '../exit.js';
+import { wholeNumber, withActOptions } from '../options.js';
+import { actLine } from '../render/events.js';
+import { outcomeLines, requestLines } from '../render/loop.js';
+import type { Line, Terminal } from '../terminal.js';
+
+export function answerCommands(program: CommandUnknownOpts): void {
+  withActOptions(define(program, 'ship', 'accept a draft, even if the judges have not'))
+    .argument('<id...>')
+    .option('--round <n>', 'the round (default: the last judged or, of an escalated loop, the best)', wholeNumber)
+    .option('--if-approved', 'refuse, where the loop would end as overridden')
+    .option('--note <text>', 'why; it goes into the commit message')
+    .option('-m, --message <text>', "the commit's subject and body, in place of the writer's summary")
+    .action(inTerminal(ship));
+
+  withActOptions(define(program, 'allow', 'permit the change to a manifest or to settings that a loop waits on'))
+    .argument('<id>')
+    .option('--draft <hash>', 'only if the waiting draft has this full hash')
+    .option('--note <text>', 'why')
+    .action(
+      inTerminal(async (terminal, id, options) => {
+        const handle = (await terminal.library()).get(id);
+        const loop = await handle.status();
+        // What is printed is what is allowed, even if the loop moves on meanwhile.
+        if (options.draft === undefined) terminal.progress(...requestLines(loop));
+        const act = await handle.allow({ draft: loop.rounds.at(-1)?.draft, ...options });
+        return answer(terminal, act, `Next: countersign wait ${id}`);
+      }),
+    );
+
+  withActOptions(define(program, 'revise', 'send the writer a note, or answer its question'))
+    .argument('<id>')
+    .requiredOption('--note <text>', 'what the writer is to change, or the answer')
+    .action(
+      inTerminal(async (terminal, id, options) => {
+        const act = await (await terminal.library()).get(id).revise(options);
+        return answer(terminal, act, `Next: countersign wait ${id}`);
+      }),
+    );
+
+  withActOptions(define(program, 'retry', 'try a failed step or failed checks again'))
+    .argument('<id>')
+    .action(
+      inTerminal(async (terminal, id, options) => {
+        const act = await (await terminal.library()).get(id).retry(options);
+        return answer(terminal, act, `Next: countersign wait ${id}`);
+      }),
+    );
+
+  define(program, 'cancel', 'stop a loop or a landing')
+    .argument('<id>')
+    .option('--as <name>', "who acts (default: git's user.email)")
+    .action(
+      inTerminal(async (terminal, id, options) => {
+        const { isLanding } = await import('../../client/landings.js');
+        const library = await terminal.library();
+        const isLoop = !(await isLanding(await terminal.connection(), id));
+        const loop = await (isLoop ? library.get(id).cancel(options) : library.landing(id).cancel());
+        const cancelled = loop.status === 'cancelled';
+        terminal.result(loop, [
+          cancelled ? `${id} is cancelled.` : `${id} was not cancelled: it has ended as ${loop.status}.`,
+        ]);
+        return cancelled ? EXIT.ok : EXIT.no;
+      }),
+    );
+}
+
+async function ship(terminal: Terminal, ids: string[], options: ShipOptions): Promise<number> {
+  const { roundOf } = await import('../../client/acts.js');
+  const { readLoop } = await import('../../client/loops.js');
+  if (options.message !== undefined && ids.length > 1)
+    throw new InputError('--message is for one commit. Ship one loop at a time.');
+  const countersign = await terminal.library();
+  const handles = ids.map((id) => countersign.get(id));
+  // A wrong id or round ships nothing at all.
+  for (const loop of await Promise.all(handles.map((handle) => handle.status())))
+    if (options.round !== undefined) roundOf(loop, options.round);
+
+  const results = await Promise.all(
+    handles.map(async (handle) => {
+      const act = await handle.ship(options);
+      return { ...act, loop: await (act.accepted ? handle.wait() : readLoop(await terminal.connection(), handle.id)) };
+    }),
+  );
+  const lines = results.flatMap(({ loop, ...act }): Line[] =>
+    act.accepted ? outcomeLines(loop) : [[`${loop.id}: `, ...actLine(act)]],
+  );
+  terminal.result(ids.length === 1 ? results[0] : results, lines);
+  // An accepted act whose delivery failed must not let `ship && git merge` go on.
+  return Math.max(
+    exitCodeOfActs(results),
+    exitCodeOf(results.filter(({ accepted }) => accepted).map(({ loop }) => loop)),
+  );
+}
+
+/** Says whether an act was accepted and, if so, what follows. */
+export function answer(terminal: Terminal, act: Act, follows: string): number {
+  terminal.result(act, [actLine(act), ...(act.accepted ? [follows] : [])]);
+  return exitCodeOfActs([act]);
+}

@@ -1,0 +1,75 @@
+import type { CommandUnknownOpts } from '@commander-js/extra-typings';
+import { short } from '../../lib/common/text.js';
+import { FORGES } from '../../lib/types/pull-request.js';
+import { define, inTerminal } from '../define.js';
+import { EXIT } from '../exit.js';
+import { dollars, oneOf, wholeNumber } from '../options.js';
+import { landingLines } from '../render/landing.js';
+import type { Line } from '../terminal.js';
+
+export function mergeCommands(program: CommandUnknownOpts): void {
+  define(program, 'land', 'merge results, with the checks run on the combination')
+    .argument('<id...>')
+    .option('--onto <branch>', 'the target (default: the branch that the loops began on)')
+    .option('--update', 'also move the target to the result')
+    .option('--no-repair', 'leave out what does not fit, and call no model')
+    .option('--writer <agent>', "for repairs (default: the repaired loop's)")
+    .option('--max-rounds <n>', 'for each repair (default: 3)', wholeNumber)
+    .option('--budget <usd>', "for each repair (default: the repaired loop's)", dollars)
+    .option('--branch <name>', 'the branch to make (default: countersign/{id})')
+    .option('--id <id>', "the landing's id; the same id with the same loops attaches to it")
+    .option('--detach', 'return at once')
+    .action(
+      inTerminal(async (terminal, ids, options) => {
+        const landing = await (await terminal.library()).land(ids, { ...options, detach: true });
+        if (!options.detach) return (await import('../attend.js')).followLanding(terminal, landing.id);
+        terminal.result(landing, landingLines(landing));
+        return EXIT.ok;
+      }),
+    );
+
+  define(program, 'pr', 'push a result, and open or update its pull request')
+    .argument('<id>')
+    .option('--onto <branch>', 'the branch to merge into (default: the one that the loop began on)')
+    .option('--remote <name>', 'where to push (default: origin)')
+    .option('--forge <name>', 'github, gitlab, gitea or forgejo (default: told from the address)', oneOf(FORGES))
+    .action(
+      inTerminal(async (terminal, id, options) => {
+        const result = await (await terminal.library()).get(id).pr(options);
+        terminal.result(result, [result.url]);
+        return EXIT.ok;
+      }),
+    );
+
+  define(program, 'key', "print the public key that signs this installation's receipts").action(
+    inTerminal(async (terminal) => {
+      const result = await (await terminal.library()).key();
+      terminal.result(result, [result.line]);
+      return EXIT.ok;
+    }),
+  );
+
+  define(program, 'verify', 'in CI: succeed only if a commit has a receipt of its approval')
+    .argument('[ref]')
+    .requiredOption('--signers <file>', 'the keys that may sign, one on a line, as `countersign key` prints them')
+    .option('--rubric <file>', "only under this rubric's version")
+    .option('--base <ref>', 'the branch since which all of the change must be judged (default: the default branch)')
+    .option('--any-base', 'ask only whether its tree was ever approved')
+    .option('--repo <path>', 'the repository (default: this one)')
+    .action(
+      inTerminal(async (terminal, ref, options) => {
+        const result = await (await terminal.library()).verify({ ...options, ref });
+        const { commit, receipt, reasons } = result;
+        if (!receipt) {
+          const heading: Line = [['red', `${short(commit)} is not verified.`]];
+          terminal.result(result, [heading, ...reasons.map((reason) => `  ${reason}`)]);
+          return EXIT.no;
+        }
+        const { id, base, rubric } = receipt.predicate;
+        const under = rubric === null ? 'several rubrics' : `the rubric version ${short(rubric)}`;
+        const claim = `  ${id} approved its tree under ${under}, as a change to ${short(base)}.`;
+        terminal.result(result, [[['green', `${short(commit)} is verified.`]], claim]);
+        return EXIT.ok;
+      }),
+    );
+}
