@@ -1,9 +1,10 @@
 import { messageOf } from '../lib/common/errors.js';
 import { unwatched } from '../lib/common/waits.js';
 import { historyOf } from '../lib/git/history.js';
+import { chainOf } from '../lib/ledger/chain.js';
 import { draftsOf } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import type { LoopRecord } from '../lib/ledger/loops.js';
+import { loopOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { receiptOfRound, saveReceipt } from '../lib/ledger/receipts.js';
 import { treesBetween } from '../lib/receipts/between.js';
 import { seal } from '../lib/receipts/envelope.js';
@@ -35,7 +36,9 @@ export async function issueReceipt({ ledger, disk, env }: Services, loop: LoopRe
     const between = below
       ? await treesBetween(await historyOf(disk, source, [below]), { base: source.commit, commit: below, tree })
       : undefined;
-    const statement = statementOf(tree, { ...receipt, between });
+    const earlier = await Promise.all((await chainOf(ledger, loop.id)).slice(0, -1).map((id) => loopOf(ledger, id)));
+    const follows = earlier.flatMap((one) => (one.status === 'approved' && one.branch ? (one.commit ?? []) : []));
+    const statement = statementOf(tree, { ...receipt, between, ...(follows.length > 0 && { follows }) });
     const line = await saveReceipt(ledger, loop.id, await seal(statement, await receiptKey(disk.home, env)));
     await addNotes(disk, source, [{ object: commit ?? tree, line }]);
   } catch (error) {

@@ -73,10 +73,11 @@ function endingOf(ended: Ended, canAsk: boolean): { ending: Write['ending']; wor
   return { ending: ended.ending, words: ended.reason };
 }
 
-/** A command agent holds the worker's keys, and a draft goes into the ledger and onto a branch. */
+/** A command agent holds the loop's keys, and a draft goes into the ledger and onto a branch. */
 function assertNoKeys({ base }: Testbed, changes: Changes, env: NodeJS.ProcessEnv): void {
   const leak = leakedKey(base, changes, env);
   if (!leak) return;
-  const message = `The writer put one of the worker's keys, ${leak.name}, into its draft, which was not kept.`;
-  throw new StepError({ kind: 'retry' }, message, leak.path);
+  const message = `The writer put one of the loop's keys, ${leak.name}, into its draft, which was not kept.`;
+  const advice = `If that is no secret, set ${leak.name} to nothing for \`countersign retry\`.`;
+  throw new StepError({ kind: 'retry' }, message, `It is in ${leak.path}. ${advice}`);
 }

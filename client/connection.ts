@@ -6,8 +6,7 @@ import { lackOfRoom } from '../lib/disk/room.js';
 import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { migrate } from '../lib/ledger/migrate.js';
-import { resumeWith } from '../lib/ledger/variables.js';
-import { hasCredentials } from '../lib/stack/environment.js';
+import { bindUnbound, resumeWith } from '../lib/ledger/variables.js';
 import { digestsOf } from '../lib/stack/keyring.js';
 import { readSettings, type Settings } from '../lib/stack/settings.js';
 import { ensureStack, isStopped, type Stack } from '../lib/stack/stack.js';
@@ -56,8 +55,7 @@ export class Connection {
   rebindingOf(spec: LoopSpec, rubric: Rubric): Rebinding | undefined {
     const { env } = this.settings;
     const ofShell = this.isAtTerminal ? this.variables() : undefined;
-    // A loop with no variables of its own has the worker's key, which a shell with none must not take away.
-    if (!ofShell || !(spec.variables ?? hasCredentials(env))) return undefined;
+    if (!ofShell) return undefined;
     return rebind(
       spec,
       rubric,
@@ -79,6 +77,7 @@ export class Connection {
       const ledger = new Ledger(stack.postgres.url, { patienceMs: PATIENCE_MS });
       const migrated = await migrate(ledger);
       const brought = this.variables();
+      if (brought) await bindUnbound(ledger, brought);
       for (const id of brought ? await resumeWith(ledger, Object.values(brought)) : []) this.resumed.add(id);
       return { stack, ledger, migrated, watcher: new Watcher(ledger) };
     })();

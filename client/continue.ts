@@ -1,6 +1,3 @@
-import { loweringOptions } from '../lib/acts/lowering.js';
-import { checkSender } from '../lib/acts/owners.js';
-import { signedText } from '../lib/acts/signature.js';
 import { formatDuration } from '../lib/common/duration.js';
 import { InputError } from '../lib/common/errors.js';
 import { hashOf } from '../lib/disk/disk.js';
@@ -8,21 +5,19 @@ import { parseContinueOptions } from '../lib/formats/options.js';
 import { handOver } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
-import type { FirstNote } from '../lib/ledger/notes.js';
-import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
+import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import type { ContinueOptions } from '../lib/types/options.js';
 import { reboundWarning } from '../lib/views/wording.js';
-import type { ActOptions } from './api.js';
 import type { ChosenRubric } from './choose-rubric.js';
 import type { Connection } from './connection.js';
 import { withDefaults } from './defaults.js';
 import { draftOfLoop } from './given-loop.js';
 import { whoAmI } from './identity.js';
 import { recordOf, summariesOf } from './loops.js';
+import { asOwner, loweringOf } from './lowering.js';
 import { originOfLoop } from './origin.js';
 import { type Asked, type PreparedLoop, Preparer } from './prepare.js';
-import { prepareAct } from './sender.js';
 import { optionsOf } from './spec.js';
 import { branchInTheWay, startLoops } from './start.js';
 
@@ -54,20 +49,15 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const chosen = asksForRubric ? await preparer.rubricOf(options, cwd, origin, draft) : inherited;
   const found = { options, open: origin.open, onto: origin.onto, draft, chosen };
   const assembled = await preparer.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found);
-  const [before, after] = [
-    { spec: old.spec, rubric: inherited.rubric },
-    { spec: assembled.spec, rubric: chosen.rubric },
-  ];
-  const lowering = loweringOptions(before, after, isSameRubric(inherited, chosen));
-  const what = `lower the bar with ${lowering.join(' and ')}`;
-  const owner = firstNote ?? (lowering.length > 0 ? await asOwner(connection, old, what, { as, key }) : null);
+  const lowering = await loweringOf(await connection.ledger(), old, assembled);
+  const owner = firstNote ?? (lowering ? await asOwner(connection, old, lowering, { as, key }) : null);
   const by = owner?.by ?? (await whoAmI(cwd, as));
 
   const rebinding = connection.rebindingOf({ ...assembled.spec, variables: old.spec.variables }, chosen.rubric);
   const prepared = asContinuation(assembled, old, input);
   prepared.spec.variables = rebinding?.variables ?? old.spec.variables;
   if (rebinding?.changed.length) prepared.warnings.push(reboundWarning(rebinding));
-  if (lowering.length > 0) prepared.warnings.push(`${by} chose to ${what}.`);
+  if (lowering) prepared.warnings.push(`${by} chose to ${lowering}.`);
 
   const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote };
   await startLoops(connection, [prepared], (db) => handOver(db, handed));
@@ -79,28 +69,6 @@ export async function changeSinceShown(connection: Connection, id: string, statu
   const [now] = await summariesOf(connection, [id]);
   if (now?.continuedBy) return `the loop already goes on as ${now.continuedBy}`;
   return now && status !== undefined && now.status !== status ? `the loop is now ${now.status}` : null;
-}
-
-/** A copy of the file is another rubric, which its owners' next edit would not reach. */
-function isSameRubric(old: ChosenRubric, chosen: ChosenRubric): boolean {
-  if (old.rubricId === undefined) return old.rubric.version === chosen.rubric.version;
-  return (
-    chosen.rubricId === old.rubricId || (chosen.rubricFile !== null && chosen.rubricFile.path === old.rubricFile?.path)
-  );
-}
-
-/** Writers and reviewers take a note for an owner's word, so it needs what `revise` needs. So does a lower bar. */
-async function asOwner(connection: Connection, old: LoopRecord, what: string, options: ActOptions): Promise<FirstNote> {
-  const { owners } = await rubricAt(await connection.ledger(), old.standing.version);
-  const subject = { loopId: old.id };
-  const act = await prepareAct(connection, { kind: 'revise', target: null, subject, owners }, options);
-  const { verified, refusal } = await checkSender(owners, act, subject, true);
-  if (refusal) throw new InputError(`Only an owner can ${what}, and ${refusal}.`);
-  return {
-    by: act.by,
-    note: options.note ?? '',
-    signed: verified ? { text: signedText(act, subject), signature: act.signature } : undefined,
-  };
 }
 
 async function inheritedRubric(db: Db, old: LoopRecord): Promise<ChosenRubric> {

@@ -7,6 +7,7 @@ import { hashOf } from '../lib/disk/disk.js';
 import { parseReviewOptions, parseStartOptions } from '../lib/formats/options.js';
 import { WORKING_TREE } from '../lib/git/compare.js';
 import { baseKey } from '../lib/git/store.js';
+import { relativesOf } from '../lib/ledger/chain.js';
 import { foundationOf } from '../lib/ledger/children.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
 import { addEvent, warn } from '../lib/ledger/events.js';
@@ -23,6 +24,7 @@ import type { WorkflowToStart } from './api.js';
 import type { Connection } from './connection.js';
 import { enrol } from './enrol.js';
 import { recordOf } from './loops.js';
+import { assertKeepsBar } from './lowering.js';
 import { type Asked, type PreparedLoop, Preparer, type Request } from './prepare.js';
 import { warnIfNoWorker } from './stack.js';
 
@@ -77,8 +79,9 @@ async function leaveToWorker(connection: Connection, prepared: PreparedLoop): Pr
   const { worker } = await connection.refreshStack();
   if (worker?.taskQueue !== taskQueue) return false;
   const ledger = await connection.ledger();
-  if (await isNew(ledger, prepared))
-    await ledger.transaction((db) => record(db, prepared, { taskQueue, handoverMs: 0 }));
+  if (!(await isNew(ledger, prepared))) return true;
+  await assertKeepsBar(connection, prepared);
+  await ledger.transaction((db) => record(db, prepared, { taskQueue, handoverMs: 0 }));
   return true;
 }
 
@@ -100,6 +103,7 @@ export async function startLoops(
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
   const fresh: PreparedLoop[] = [];
   for (const prepared of loops) if (await isNew(ledger, prepared)) fresh.push(prepared);
+  for (const prepared of fresh) await assertKeepsBar(connection, prepared);
   const assertIdIsFree = async ({ id, isIdRandom }: PreparedLoop): Promise<void> => {
     // The ledger is asked again, since another command may have started the same loop meanwhile.
     if (isIdRandom || !(await hasWorkflow(client, id)) || (await findLoop(ledger, id))) return;
@@ -201,12 +205,14 @@ async function record(db: Db, prepared: PreparedLoop, how: Recording): Promise<s
   return isHeld(prepared) || prepared.awaitsStart ? [] : post(db, [{ kind: 'start', loopId: prepared.id }], handoverMs);
 }
 
-/** From the loop that it continues or starts from, where the same reviewers judge the same task. */
+/** From the loop that it goes on from, and all that did before it, where the same reviewers judge the same task. */
 async function inheritFailures(db: Db, prepared: PreparedLoop): Promise<void> {
   const { id, spec, rubric } = prepared;
   const from = spec.continues ?? spec.given?.loop;
   if (from === undefined) return;
-  const old = await loopOf(db, from);
-  if (old.spec.task === spec.task && haveSameReviewers({ spec: old.spec, rubric }, prepared))
-    await keepFailures(db, from, id);
+  for (const other of await relativesOf(db, from)) {
+    const old = await loopOf(db, other);
+    if (other !== id && old.spec.task === spec.task && haveSameReviewers({ spec: old.spec, rubric }, prepared))
+      await keepFailures(db, other, id);
+  }
 }

@@ -18,7 +18,8 @@ ALTER TABLE rubric_paths
   -- Null until the file has been looked at. Empty where it is in no repository.
   ADD COLUMN repositories text[],
   ADD COLUMN path_in_repository text,
-  ADD COLUMN first_commit text;
+  -- The commit that had last changed the file when it was first seen in one.
+  ADD COLUMN rubric_commit text;
 CREATE INDEX ON rubric_paths (path_in_repository);
 
 -- The commit that was checked out where this content was seen.

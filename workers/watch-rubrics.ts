@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { watchedPaths } from '../lib/ledger/rubrics.js';
 import { RubricFileReader } from '../lib/rubric/file-reader.js';
+import { isCheckoutGone } from '../lib/rubric/identity.js';
 import { observe } from '../lib/rubric/observe.js';
 import { isReadableHere } from '../lib/rubric/reading.js';
 import { repeat } from './chore.js';
@@ -20,7 +21,8 @@ export function watchRubrics(ledger: Ledger, log: Logger): () => Promise<void> {
   const chore = repeat('watch rubrics', 1000, log, async () => {
     const now = new Map<string, Seen>();
     for (const { path, standingKey, expected } of await watchedPaths(ledger, hostname())) {
-      if (!isReadableHere(path, expected)) continue;
+      // A checkout that is gone is reported too, so that its edit is withdrawn.
+      if (!isReadableHere(path, expected) && !(expected && (await isCheckoutGone(ledger, path)))) continue;
       const last = seen.get(path);
       const reading = await files.read(path);
       // Content has to be seen twice running, so that a file caught in mid-save pauses nothing.

@@ -17,7 +17,7 @@ export interface Confinement {
   secret: string[];
   mise: MiseSettings | null;
   hasSetup: boolean;
-  /** Takes the worker's keys, and the values of the rubric's `copy`, out of what a command has said. */
+  /** Takes the loop's keys, and the values of the rubric's `copy`, out of what a command has said. */
   redact: (text: string) => string;
   signal: AbortSignal;
 }

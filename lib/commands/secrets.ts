@@ -17,12 +17,12 @@ export function hasSecretName(name: string): boolean {
   return SECRET_NAME.test(name);
 }
 
-/** The credentials among these variables, by their name or by their form. Shorter ones would match ordinary text. */
-export function secretsIn(env: NodeJS.ProcessEnv, minChars: number): { name: string; value: string }[] {
+/** The credentials among these variables, by their name or by their form. A short or plain one would match ordinary text. */
+export function secretsIn(env: NodeJS.ProcessEnv): { name: string; value: string }[] {
   return Object.entries(env).flatMap(([name, whole = '']) => {
     const byName = hasSecretName(name) && !isPath(whole) ? [whole] : [];
     const values = [...byName, ...credentialsIn(whole), ...(name.endsWith('_HEADERS') ? headerValuesIn(whole) : [])];
-    return values.filter((value) => value.length >= minChars).map((value) => ({ name, value }));
+    return values.filter(isTelling).map((value) => ({ name, value }));
   });
 }
 
@@ -79,9 +79,7 @@ export function secretsInFile(path: string, text: string): string[] {
 }
 
 export function redactor(env: NodeJS.ProcessEnv, more: string[] = []): (text: string) => string {
-  const own = secretsIn(env, 8)
-    .map(({ value }) => value)
-    .filter((value) => !PLAIN_WORD.test(value));
+  const own = secretsIn(env).map(({ value }) => value);
   // The longest first, since one may be a part of another.
   const secrets = [...new Set([...own, ...more])].toSorted((a, b) => b.length - a.length);
   return (text) => secrets.reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);

@@ -22,6 +22,7 @@ const OF_TERMINAL = [
 ];
 
 const OF_CLAUDE = /^ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)$/;
+const ADDRESS = /(URL|URI|HOST|ENDPOINT|GATEWAY|SERVER|_BASE|^(CODEX_HOME|CLAUDE_CONFIG_DIR))$/;
 const OF_FORGES = /^(GH_|GITHUB_TOKEN$|GIT_(SSH|CONFIG|SSL))/;
 
 type Spec = Pick<LoopSpec, 'variables' | 'toolchain'>;
@@ -77,19 +78,28 @@ function isUsedBy({ kind }: AgentSpec, name: string): boolean {
 
 /**
  * Gives a loop the variables of another shell. Where that shell says nothing of a login, or of a variable that a check
- * lists, the loop keeps its own. A login is all names with one prefix, so that no key goes to another's address.
- * `emptied` are set to nothing in that shell, which drops them.
+ * lists, the loop keeps its own. `emptied` are set to nothing in that shell, which drops them.
  */
 export function rebind(spec: LoopSpec, rubric: Rubric, ofShell: Variables, emptied: string[] = []): Rebinding {
   const old = spec.variables ?? {};
-  const prefixOf = (name: string): string => name.split('_')[0] ?? name;
-  const mentioned = [...Object.keys(ofShell), ...emptied];
-  const logins = new Set(Object.keys(old).filter(hasSecretName).map(prefixOf));
-  for (const name of mentioned) logins.delete(prefixOf(name));
-
   const listed = variablesListedIn(rubric);
+  const agents = agentsIn(spec, rubric);
+  const prefixOf = (name: string): string => name.split('_')[0] ?? name;
+  const withKeys = new Set(
+    Object.keys({ ...old, ...ofShell })
+      .filter(hasSecretName)
+      .map(prefixOf),
+  );
+  // Any of the agents' keys may go to any of their addresses, whatever the names. So all of those are one login.
+  const isAgents = (name: string): boolean =>
+    (withKeys.has(prefixOf(name)) || ADDRESS.test(name)) && agents.some((agent) => isUsedBy(agent, name));
+  const loginOf = (name: string): string => (isAgents(name) && !listed.includes(name) ? 'agents' : prefixOf(name));
+
+  const mentioned = [...Object.keys(ofShell), ...emptied];
+  const logins = new Set(Object.keys(old).filter(hasSecretName).map(loginOf));
+  for (const name of mentioned) if (hasSecretName(name) || ofShell[name] !== old[name]) logins.delete(loginOf(name));
   const stays = (name: string): boolean =>
-    logins.has(prefixOf(name)) || (listed.includes(name) && !mentioned.includes(name));
+    (logins.has(loginOf(name)) || listed.includes(name)) && !mentioned.includes(name);
   const variables = { ...ofShell, ...Object.fromEntries(Object.entries(old).filter(([name]) => stays(name))) };
   const differing = Object.keys({ ...old, ...variables }).filter((name) => old[name] !== variables[name]);
   return { variables, changed: differing.filter(usedBy(spec, rubric)).toSorted() };

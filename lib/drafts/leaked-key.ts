@@ -2,8 +2,6 @@ import { secretsIn } from '../commands/secrets.js';
 import { type Base, textInBase } from '../git/base.js';
 import { type Changes, contentOf } from '../types/draft.js';
 
-const KEY_CHARS = 20;
-
 /** What a checkpoint holds in place of a file with a key in it. The gate drops such a file aloud. */
 export const KEY_WITHHELD = Buffer.from("This file held one of the worker's keys, so Countersign did not keep it.\n");
 
@@ -24,5 +22,5 @@ export function keyIn(base: Base, path: string, content: Uint8Array, env: NodeJS
 export function newKeyIn(content: Uint8Array, before: () => string, env: NodeJS.ProcessEnv): string | null {
   const bytes = Buffer.from(content.buffer, content.byteOffset, content.length);
   const isNew = (value: string): boolean => bytes.includes(value) && !before().includes(value);
-  return secretsIn(env, KEY_CHARS).find(({ value }) => isNew(value))?.name ?? null;
+  return secretsIn(env).find(({ value }) => isNew(value))?.name ?? null;
 }

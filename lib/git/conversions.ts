@@ -22,10 +22,11 @@ export async function conversionSettings({ location, host }: Repository): Promis
   return new Map(entries);
 }
 
+/** One with only a `smudge` command would store plain text. */
 export function filtersIn(settings: Map<string, string>): string[] {
   const names = new Set<string>();
   for (const [key, command] of settings) {
-    const name = /^filter\.(.*)\.\w+$/.exec(key)?.[1];
+    const name = /^filter\.(.*)\.(clean|process)$/.exec(key)?.[1];
     if (name && command) names.add(name);
   }
   return [...names].toSorted();

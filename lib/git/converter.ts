@@ -99,8 +99,7 @@ export class Converter {
   /** Gives the blob that `git add` would store of a file with a filter. */
   clean(path: string, content: Uint8Array, filter: string): Promise<string> {
     // Otherwise git stores the plain file where the filter fails.
-    const cleans = ['clean', 'process'].some((kind) => this.settings.get(`filter.${filter}.${kind}`));
-    const strictly = ['-c', `filter.${filter}.required=${cleans}`];
+    const strictly = ['-c', `filter.${filter}.required=true`];
     return this.theirs([...strictly, 'hash-object', '-w', '--stdin', `--path=${path}`], content);
   }
 

@@ -1,6 +1,6 @@
 // What git knows of one file of a checkout: whose it is, and how old.
 import { existsSync, realpathSync } from 'node:fs';
-import { dirname, isAbsolute, relative, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
 import { isWithin } from '../common/paths.js';
 import { gitFolderOf } from './git-folder.js';
 import { git, splitNul, type GitOptions } from './git.js';
@@ -13,14 +13,24 @@ export async function checkoutAround(path: string): Promise<string | null> {
   return (await userGit(folder, ['rev-parse', '--show-toplevel'], [128])) || null;
 }
 
-/** The names that a repository goes by: its own folder, which its worktrees share, and then what it is a clone of. */
+/** The names that a repository goes by: its own folder, which its worktrees share, and all that it is a clone or a fork of. */
 export async function namesOf({ location, host }: Repository): Promise<string[]> {
-  if (host === null) return [nameOf(location, '/')];
-  const settings = splitNul(
-    await userGit(location, ['config', '-z', '--get-regexp', String.raw`^remote\..*\.url$`], [1]),
-  );
-  const origin = settings.find((setting) => setting.startsWith('remote.origin.url\n')) ?? settings[0];
-  return [nameOf(location, '/'), ...(origin ? [nameOf(origin.slice(origin.indexOf('\n') + 1), location)] : [])];
+  const names = new Set([nameOf(location, '/')]);
+  // A set is also gone through as far as it grows.
+  for (const name of host === null ? [] : names) {
+    if (!isAbsolute(name) || !existsSync(name)) continue;
+    const from = name === nameOf(location, '/') ? location : basename(name) === '.git' ? dirname(name) : name;
+    for (const address of await originsOf(from)) names.add(nameOf(address, from));
+  }
+  return [...names];
+}
+
+/** Any other remote may be a template's, or a library's. */
+async function originsOf(folder: string): Promise<string[]> {
+  const found = await userGit(folder, ['config', '-z', '--get-regexp', String.raw`^remote\..*\.url$`], [1, 128]);
+  const remotes = splitNul(found).map((setting) => setting.split('\n'));
+  const usual = remotes.filter(([key]) => key === 'remote.origin.url' || key === 'remote.upstream.url');
+  return (usual.length > 0 ? usual : remotes.slice(0, 1)).map(([, address = '']) => address);
 }
 
 /** One for all the ways to spell an address, such as `git@host:team/app.git` and `https://host/team/app`. */
@@ -36,10 +46,6 @@ function nameOf(address: string, from: string): string {
 
 export async function headOf(root: string): Promise<string> {
   return userGit(root, ['rev-parse', '-q', '--verify', 'HEAD'], [1, 128]);
-}
-
-export async function firstCommitOf(root: string): Promise<string | null> {
-  return (await userGit(root, ['rev-list', '--first-parent', '--max-parents=0', 'HEAD', '--'], [128])) || null;
 }
 
 /** Whether all of these files are as the checked-out commit has them. */

@@ -44,7 +44,7 @@ export function sortWrite(
     const { path } = change;
     const kind = kinds.get(path);
     if (change.file && KEY_WITHHELD.equals(contentOf(write, change.file.blob))) {
-      dropped.push({ path, reason: "it held one of the worker's keys", blocking: true });
+      dropped.push({ path, reason: "it held one of the loop's keys", blocking: true, isLost: true });
       continue;
     }
     if (kind?.kind === 'locked') {
@@ -85,6 +85,6 @@ interface Sorted {
 export function stillDropped(last: Omit<Sorted, 'changes'>, now: Sorted, isReviewed: boolean): Dropped[] {
   const settled = new Set([...now.changes, ...now.dropped].map(({ path }) => path));
   const missing = last.dropped.filter(({ path }) => !settled.has(path));
-  if (now.draft === last.draft && !isReviewed) return missing;
-  return missing.map(({ blocking: _blocking, ...change }) => change);
+  const stillBlocks = ({ isLost }: Dropped): boolean => !isReviewed && (isLost === true || now.draft === last.draft);
+  return missing.map((change) => (stillBlocks(change) ? change : { ...change, blocking: undefined }));
 }

@@ -33,3 +33,18 @@ export async function openContinuationOf(db: Db, loopId: string, except: string)
   const sql = `SELECT id FROM loops WHERE continues = $1 AND id <> $2 AND open AND status <> 'escalated' LIMIT 1`;
   return (await db.query<{ id: string }>(sql, [loopId, except]))[0]?.id ?? null;
 }
+
+/** All loops that continue this one, at any remove. */
+export async function continuationsOf(db: Db, loopId: string): Promise<string[]> {
+  const sql = `WITH RECURSIVE later AS (
+                 SELECT id FROM loops WHERE continues = $1
+                 UNION ALL SELECT l.id FROM loops l JOIN later ON l.continues = later.id)
+               SELECT id FROM later`;
+  return (await db.query<{ id: string }>(sql, [loopId])).map(({ id }) => id);
+}
+
+/** The loops of a loop's chain, and of every chain that branches from it. */
+export async function relativesOf(db: Db, loopId: string): Promise<string[]> {
+  const [root = loopId] = await chainOf(db, loopId);
+  return [root, ...(await continuationsOf(db, root))];
+}

@@ -66,26 +66,38 @@ export interface RubricPlace {
   /** The names that its repository goes by. */
   repositories: string[];
   pathInRepository: string | null;
-  firstCommit: string | null;
+  /** The commit that had last changed the file when it was first seen in one. */
+  rubricCommit: string | null;
 }
+
+export type KnownPlace = RubricPlace & { rubricId: string };
 
 export async function savePlace(db: Db, path: string, place: RubricPlace): Promise<void> {
-  const sql = 'UPDATE rubric_paths SET repositories = $2, path_in_repository = $3, first_commit = $4 WHERE path = $1';
-  await db.query(sql, [path, place.repositories, place.pathInRepository, place.firstCommit]);
+  const sql = `UPDATE rubric_paths SET repositories = $2, path_in_repository = $3, rubric_commit = coalesce(rubric_commit, $4)
+               WHERE path = $1`;
+  await db.query(sql, [path, place.repositories, place.pathInRepository, place.rubricCommit]);
 }
 
-export function placesAt(db: Db, pathInRepository: string): Promise<(RubricPlace & { rubricId: string })[]> {
+export function placesAt(db: Db, pathInRepository: string): Promise<KnownPlace[]> {
   const sql = `SELECT rubric_id AS "rubricId", repositories, path_in_repository AS "pathInRepository",
-                      first_commit AS "firstCommit"
+                      rubric_commit AS "rubricCommit"
                FROM rubric_paths WHERE path_in_repository = $1
                ORDER BY (SELECT min(seq) FROM proposals WHERE rubric_id = rubric_paths.rubric_id)`;
   return db.query(sql, [pathInRepository]);
 }
 
-/** Files that end so, and whose place has never been looked up. */
-export async function unplacedPaths(db: Db, ending: string): Promise<string[]> {
-  const sql = `SELECT path FROM rubric_paths WHERE repositories IS NULL AND right(path, length($1) + 1) = '/' || $1`;
+/** Files that end so, and whose place has never been looked up. With them, owned ones that had no remote or no commit. */
+export async function pathsToLookAt(db: Db, ending: string): Promise<string[]> {
+  const sql = `SELECT path FROM rubric_paths WHERE repositories IS NULL AND right(path, length($1) + 1) = '/' || $1
+               UNION (SELECT path FROM rubric_paths p JOIN rubrics r ON r.id = p.rubric_id JOIN rubric_versions v USING (version)
+                      WHERE path_in_repository = $1 AND (cardinality(repositories) = 1 OR rubric_commit IS NULL)
+                        AND json_array_length(v.rubric->'owners') > 0)`;
   return (await db.query<{ path: string }>(sql, [ending])).map(({ path }) => path);
+}
+
+export async function pathInRepositoryOf(db: Db, path: string): Promise<string | null> {
+  const sql = 'SELECT path_in_repository AS path FROM rubric_paths WHERE path = $1';
+  return (await db.query<{ path: string | null }>(sql, [path]))[0]?.path ?? null;
 }
 
 export async function setApproved(db: Db, id: string, rubric: Rubric): Promise<void> {

@@ -1,11 +1,11 @@
 import { WAKE_SIGNAL } from '../loop/names.js';
-import type { Rebinding } from '../types/options.js';
+import type { Rebinding, Variables } from '../types/options.js';
 import { reboundWarning } from '../views/wording.js';
 import { warn } from './events.js';
 import { json, type Db, type Ledger } from './ledger.js';
 import { loopOf } from './loops.js';
 import { post } from './outbox.js';
-import { schedulesNamed } from './schedules.js';
+import { schedulesNamed, type ScheduleRecord } from './schedules.js';
 import { lockLoop, recordStatus } from './status.js';
 
 export async function noteLacking(db: Db, loopId: string, digests: string[]): Promise<void> {
@@ -40,9 +40,27 @@ export async function saveRebinding(db: Db, loopId: string, rebinding: Rebinding
   await db.query('UPDATE loops SET spec = $2 WHERE id = $1', [loopId, json({ ...spec, variables })]);
   if (changed.length === 0) return;
   await warn(db, loopId, reboundWarning(rebinding));
-  for (const { name, plan } of schedule === null ? [] : await schedulesNamed(db, schedule)) {
-    const rebound = { ...plan, spec: { ...plan.spec, variables } };
-    await db.query('UPDATE schedules SET plan = $2 WHERE name = $1', [name, json(rebound)]);
-    await warn(db, loopId, `The later loops of the schedule ${name} get those values too.`);
+  for (const one of schedule === null ? [] : await schedulesNamed(db, schedule)) {
+    await bindSchedule(db, one, variables);
+    await warn(db, loopId, `The later loops of the schedule ${one.name} get those values too.`);
   }
+}
+
+/** An earlier release left its loops and schedules to any worker's variables. Each gets these, once. */
+export async function bindUnbound(ledger: Ledger, variables: Variables): Promise<void> {
+  const sql = `SELECT id FROM loops WHERE open AND release = ANY('{0.1.0,0.2.0}') AND spec->'variables' IS NULL`;
+  for (const { id } of await ledger.query<{ id: string }>(sql)) {
+    await ledger.transaction(async (db) => {
+      await lockLoop(db, id);
+      const { spec } = await loopOf(db, id);
+      if (!spec.variables) await saveRebinding(db, id, { variables, changed: [] });
+    });
+  }
+  for (const schedule of await schedulesNamed(ledger, null))
+    if (!schedule.plan.spec.variables) await bindSchedule(ledger, schedule, variables);
+}
+
+async function bindSchedule(db: Db, { name, plan }: ScheduleRecord, variables: Variables): Promise<void> {
+  const bound = { ...plan, spec: { ...plan.spec, variables } };
+  await db.query('UPDATE schedules SET plan = $2 WHERE name = $1', [name, json(bound)]);
 }

@@ -29,6 +29,11 @@ export async function join(
   const builtOn = withPredecessors(before).filter((id) => !unchanged.includes(id));
   const stack = await stackUp(context, source.commit, [], builtOn);
   const { history, commit, conflict, parts } = stack;
+  if (stack.refusal) {
+    const advice =
+      'Cancel this step, and have the one that writes those files come after the one that changes the filter.';
+    return { kind: 'waits', whyStuck: `The results before it cannot be merged. ${stack.refusal}\n${advice}` };
+  }
   if (conflict) {
     const id = repairIdOf(plan, conflict.id, commit);
     if (await findLoop(context.db, id)) return { ...waitFor([await latestOf(context.db, id)]), repair: id };

@@ -41,6 +41,8 @@ async function tryNextGroup(context: MergeContext, landing: LandingRecord): Prom
   if (orphan?.at === 0) return { progress: leaveOut(progress, `It builds on ${orphan.of}, which was left out.`) };
   const stack = await stackUp(context, head, landed, group.slice(0, orphan?.at));
   const { conflict, parts, commit } = stack;
+  if (stack.refusal && parts.length === 0)
+    return { progress: leaveOut(progress, `${stack.refusal} Run its task again, on the target.`) };
   if (conflict && parts.length === 0)
     return repairOrLeave(context, landing, stack, `It conflicts in ${some(conflict.conflicts)}.`);
 

@@ -6,6 +6,7 @@ import { isAncestor } from '../git/whereabouts.js';
 import { repairsOf } from '../ledger/children.js';
 import type { Db } from '../ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../ledger/loops.js';
+import { whyUnfiltered } from './filters.js';
 import { pick, type Picked, type Result } from './pick.js';
 
 /** What it takes to put results on top of one another. */
@@ -30,6 +31,8 @@ export interface Stack {
   parts: Part[];
   /** The first loop that did not merge. Those after it were not tried. */
   conflict: (Part & Exclude<Picked, { commit: string }>) | null;
+  /** Why the next loop cannot be merged at all, where that is what stopped it. */
+  refusal?: string;
 }
 
 export function resultOf({ id, spec: { source }, commit }: LoopRecord): Result {
@@ -54,7 +57,12 @@ export async function stackUp(context: MergeContext, head: string, below: string
   for (const { loop, repairs } of candidates) {
     const had = [...below, ...stack.parts.map(({ id }) => id)];
     const part = { id: loop.id, judgedBy: (await repairThatFits(context, stack, had, repairs)) ?? loop };
-    const picked = await pick(history, stack.commit, resultOf(part.judgedBy));
+    const { base, commit } = resultOf(part.judgedBy);
+    const picked = await pick(history, stack.commit, { base, commit });
+    const merged = 'commit' in picked ? picked.commit : picked.tree;
+    const isMerge = merged !== commit && merged !== stack.commit;
+    const refusal = isMerge && (await whyUnfiltered(disk, history, { base, sides: [commit, stack.commit], merged }));
+    if (refusal) return { ...stack, refusal };
     if (!('commit' in picked)) return { ...stack, conflict: { ...part, ...picked } };
     stack.commit = picked.commit;
     stack.parts.push(part);

@@ -2,7 +2,7 @@ import { short } from '../common/text.js';
 import { userGit } from '../git/repository.js';
 import type { Rubric } from '../types/rubric.js';
 import type { Receipt, Verification } from '../views/receipt.js';
-import { treesBetween } from './between.js';
+import { comesBackTo, treesBetween } from './between.js';
 import { isSignedBy, type Unsealed, unseal } from './envelope.js';
 import { NOTES_REF, readNotes } from './notes.js';
 import { wasJudgedByPinned } from './reviewers.js';
@@ -69,7 +69,7 @@ async function faultOf(receipt: Unsealed, demand: Demand): Promise<string | null
 
 /** A merge brings the change since the commit left its target. That has to be the change that was judged. */
 async function misfitOf(
-  { base, between }: Receipt,
+  { base, between, follows = [] }: Receipt,
   tree: string,
   { gitDir, commit, target }: Demand & { target: string },
 ): Promise<string | null> {
@@ -78,9 +78,12 @@ async function misfitOf(
   if ((await mergeBase(base, target)) !== base) return 'which the target does not have';
   const fork = await mergeBase(commit, target);
   if (fork === base) return null;
-  if (fork === commit) {
-    // The target has it already, so its own history has to show what it brought.
-    const passed = await treesBetween({ cwd: gitDir, asUser: true }, { base, commit, tree });
+  const history = { cwd: gitDir, asUser: true };
+  if (fork && (await comesBackTo(history, { base, commit, tree })))
+    return 'but this commit goes back to that tree from a later one';
+  // The target has this commit already, or one that it follows up. So its own history has to show what it brought.
+  if (fork === commit || follows.includes(fork)) {
+    const passed = await treesBetween(history, { base, commit, tree });
     const isAsJudged = (await mergeBase(base, commit)) === base && (passed === undefined || passed === between);
     return isAsJudged ? null : 'but other commits came before this one, which it may undo';
   }

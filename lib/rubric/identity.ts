@@ -1,21 +1,22 @@
 // A rubric is one in all the worktrees and clones of its repository, so that a new checkout is no way round its owners.
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { Repository } from '../git/repository.js';
-import {
-  areCommitted,
-  checkoutAround,
-  firstCommitOf,
-  headOf,
-  isAncestor,
-  lastChangeOf,
-  namesOf,
-} from '../git/whereabouts.js';
+import { areCommitted, checkoutAround, headOf, isAncestor, lastChangeOf, namesOf } from '../git/whereabouts.js';
 import type { Db } from '../ledger/ledger.js';
 import type { Proposal } from '../ledger/proposals.js';
 import { rubricAt } from '../ledger/rubric-versions.js';
-import { placesAt, rubricById, rubricByPath, savePlace, unplacedPaths, type RubricRecord } from '../ledger/rubrics.js';
+import {
+  pathInRepositoryOf,
+  pathsToLookAt,
+  placesAt,
+  rubricById,
+  rubricByPath,
+  savePlace,
+  type KnownPlace,
+  type RubricRecord,
+} from '../ledger/rubrics.js';
 import type { Rubric } from '../types/rubric.js';
 import { realPathOf, type Reading } from './reading.js';
 
@@ -33,36 +34,51 @@ export async function rubricIn(
   path: string,
   version?: string,
 ): Promise<RubricRecord | null> {
-  for (const unplaced of await unplacedPaths(db, path)) if (existsSync(unplaced)) await locate(db, unplaced);
+  // A checkout may have gained a remote, or a commit of its rubric, since it was last looked at.
+  for (const known of await pathsToLookAt(db, path)) if (existsSync(known)) await locate(db, known);
   const places = await placesAt(db, path);
   if (places.length === 0) return null;
 
   const names = await namesOf(repository);
   const same = places.find(({ repositories }) => repositories.some((name) => names.includes(name)));
   if (same) return rubricById(db, same.rubricId);
+  return names.length === 1 && repository.host !== null ? copiedRubric(db, repository.location, places, version) : null;
+}
 
-  // With no remote, only its history tells a copy. Unrelated projects may share that, so it counts only where owners
-  // would be passed by.
-  const untold = places.filter(({ repositories }) => repositories.length === 1 || names.length === 1);
-  const firstCommit = untold.length > 0 && repository.host !== null ? await firstCommitOf(repository.location) : null;
-  const related = untold.filter((place) => firstCommit !== null && place.firstCommit === firstCommit);
-  const rubrics = (await Promise.all(related.map(({ rubricId }) => rubricById(db, rubricId)))).filter(
-    (one) => one !== null,
-  );
-  if (rubrics.some((one) => one.version === version)) return null;
-  for (const one of rubrics) if ((await rubricAt(db, one.version)).owners.length > 0) return one;
-  return null;
+/**
+ * With no remote, only its history tells a copy: it has the commit that gave the original its rubric. Projects from one
+ * template may share that too, so it counts only where the file differs, and owners would be passed by.
+ */
+async function copiedRubric(
+  db: Db,
+  root: string,
+  places: KnownPlace[],
+  version?: string,
+): Promise<RubricRecord | null> {
+  const owned: RubricRecord[] = [];
+  for (const { rubricId, rubricCommit } of places) {
+    const record = rubricCommit === null ? null : await rubricById(db, rubricId);
+    if (!record || (await rubricAt(db, record.version)).owners.length === 0) continue;
+    if (await isAncestor({ cwd: root, asUser: true }, rubricCommit ?? '', 'HEAD')) owned.push(record);
+  }
+  return owned.some((one) => one.version === version) ? null : (owned[0] ?? null);
 }
 
 /** Notes where in git a known file stands. */
 export async function locate(db: Db, path: string): Promise<void> {
   const root = await checkoutAround(path);
-  if (root === null) return savePlace(db, path, { repositories: [], pathInRepository: null, firstCommit: null });
-  const [repositories, firstCommit] = await Promise.all([
+  if (root === null) return savePlace(db, path, { repositories: [], pathInRepository: null, rubricCommit: null });
+  const [repositories, lastChange] = await Promise.all([
     namesOf({ location: root, host: hostname() }),
-    firstCommitOf(root),
+    lastChangeOf(root, [path]),
   ]);
-  await savePlace(db, path, { repositories, pathInRepository: relative(root, path), firstCommit });
+  await savePlace(db, path, { repositories, pathInRepository: relative(root, path), rubricCommit: lastChange || null });
+}
+
+/** Whether a file is gone with the whole checkout that held it, as when a worktree is removed. That edits nothing. */
+export async function isCheckoutGone(db: Db, path: string): Promise<boolean> {
+  const inRepository = existsSync(path) ? null : await pathInRepositoryOf(db, path);
+  return inRepository !== null && !existsSync(join(path.slice(0, -inRepository.length), '.git'));
 }
 
 /** The commit that is checked out around a file. Empty where there is none. */

@@ -95,7 +95,7 @@ function reviewerLoosening(before: Rubric, after: Rubric): Maybe {
   const now = [after.reviewer ?? []].flat();
   if (now.length === 0) return old.length > 0 && 'The reviewer is no longer pinned.';
   const keepsAll = old.length > 0 && now.length >= old.length && added(now, old).length === 0;
-  // A command runs with the worker's keys.
+  // A command runs with the loop's keys.
   if (keepsAll && !added(old, now).some((agent) => agent.startsWith('command:'))) return false;
   const names = now.map((agent) => firstLine(agent)).join(', ');
   return now.length === 1 ? `The reviewer is now ${names}.` : `The reviewers are now ${names}.`;

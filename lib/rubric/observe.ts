@@ -18,8 +18,8 @@ import {
 import { endWaitIfOver } from '../ledger/status.js';
 import { WAKE_SIGNAL } from '../loop/names.js';
 import { apply, type RubricStanding } from '../loop/state.js';
-import { commitAround, isOlderCheckout, knownRubric, locate } from './identity.js';
-import { type Reading, realPathOf } from './reading.js';
+import { commitAround, isCheckoutGone, isOlderCheckout, knownRubric, locate } from './identity.js';
+import { readingOf, realPathOf, type Reading } from './reading.js';
 import { replaceWarnings } from './replace-warnings.js';
 
 export interface Observed {
@@ -35,8 +35,9 @@ export interface Observed {
  * proposal, and an undone edit is withdrawn. `explicit` proposes even content that was decided on before.
  * Call it in a transaction.
  */
-export async function observe(db: Db, reading: Reading, explicit = false): Promise<Observed> {
-  const { id: rubricId, version } = await lockRubric(db, await identify(db, reading));
+export async function observe(db: Db, seen: Reading, explicit = false): Promise<Observed> {
+  const { id: rubricId, version } = await lockRubric(db, await identify(db, seen));
+  const reading = (await isCheckoutGone(db, seen.path)) ? readingOf(seen.path, await rubricAt(db, version)) : seen;
   const proposals = await proposalsOf(db, rubricId);
   const pending = proposals.find(({ state }) => state === 'pending');
   const decided = decisionOn(proposals, reading.version);
@@ -100,7 +101,7 @@ async function propose(
 export async function pathInLedger(db: Db, given: string): Promise<string> {
   const place = join(realPathOf(dirname(given)), basename(given));
   const real = realPathOf(given);
-  return place !== real && (await rubricByPath(db, place)) ? place : real;
+  return place !== real && (await knownRubric(db, place)) ? place : real;
 }
 
 /** A known path stays bound to its rubric. An unknown one joins the rubric of its place or its name, or founds one. */

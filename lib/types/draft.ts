@@ -22,6 +22,8 @@ export interface Dropped {
   canBeOpened?: boolean;
   /** Set on a guarded change that nobody could be asked about. The draft may need it, so it does not pass. */
   blocking?: true;
+  /** Set where the writer did nothing wrong in changing it. Then other changes do not show that it is done without. */
+  isLost?: true;
   /** Set in a review, where the reviewer reads the rest of the change all the same. */
   isInReview?: true;
 }

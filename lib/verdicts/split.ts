@@ -48,6 +48,9 @@ function titleByFile(finding: Told): string {
 }
 
 function titleByJudge(finding: Told): string {
+  // A title goes into a loop's id, its branch and its commit.
+  if (finding.kind === 'check' && finding.hidden) return 'Make the hidden checks pass';
+  if (finding.kind === 'rule') return 'Keep within the policy';
   if (finding.kind === 'check' || finding.kind === 'test') return `Make the check "${finding.check}" pass`;
   if (finding.kind === 'dropped') return 'Do without the changes that were dropped';
   return `Resolve: ${firstLine(finding.forWriter)}`;

@@ -23,6 +23,8 @@ interface Claim {
   outcome: 'approved' | 'overridden' | 'escalated';
   /** Where commits lay between the base and the judged tree: a digest of their trees. */
   between?: string;
+  /** The commits that the loops which this one continues have delivered. */
+  follows?: string[];
 }
 
 export interface LoopReceipt extends Claim {

@@ -17,6 +17,7 @@ export function droppedWarning(round: number, dropped: Dropped[]): string {
   const listed = some(dropped.map(({ path, reason }) => `${path} (${reason})`));
   const lift = " To allow such a change, run with --unprotect GLOB, or put '!GLOB' under `protect` in the rubric.";
   const canBeOpened = dropped.some((one) => one.canBeOpened);
+  if (dropped.some(({ isLost }) => isLost)) return `Changes of round ${round} were dropped: ${listed}.`;
   return `Round ${round} changed locked paths, and those changes were dropped: ${listed}.${canBeOpened ? lift : ''}`;
 }
 

@@ -85,7 +85,7 @@ export class Checkpoints {
     return fromRoot.filter((path) => !ignored.has(path));
   }
 
-  /** A command agent holds the worker's keys, and a checkpoint goes into the ledger. */
+  /** A command agent holds the loop's keys, and a checkpoint goes into the ledger. */
   private holdsKey({ path, content }: SavedFile): boolean {
     const { base, confinement } = this.testbed;
     return keyIn(base, path.slice(ROOT.length), content, confinement.env) !== null;

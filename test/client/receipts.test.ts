@@ -74,6 +74,32 @@ describe.concurrent('verify', () => {
     expect(ran.map(({ code }) => code)).toEqual([1, 0]);
   });
 
+  test('fails a change that comes back after it was reverted', async () => {
+    const { repo, loop, verify } = await delivered();
+    git(repo, 'merge', '-q', '--ff-only', loop.branch!);
+    git(repo, 'revert', '--no-edit', 'HEAD');
+    git(repo, 'switch', '-q', '-c', 'again');
+    git(repo, 'revert', '--no-edit', 'HEAD');
+    expect((await verify({ ref: 'again' })).verified).toBe(false);
+    git(repo, 'branch', '-f', 'main', 'again');
+    expect((await verify({ ref: 'main' })).verified).toBe(false);
+  });
+
+  test('passes a follow-up once the loop before it is merged, but no review that began behind the target', async () => {
+    const { repo, loop, verify } = await delivered();
+    const next = await stack.countersign
+      .get(loop.id)
+      .continue({ note: 'More.', writer: writerOf('touch more'), as: OWNER });
+    const { branch: ref } = await next.wait();
+    git(repo, 'merge', '-q', '--ff-only', loop.branch!);
+    expect((await verify({ ref })).verified).toBe(true);
+
+    commit(repo, { 'fix.txt': 'A later fix' });
+    branch(repo, 'undo', { 'fix.txt': '' });
+    const review = await stack.countersign.review({ repo, from: 'undo', base: loop.base.commit! });
+    expect([(await review.wait()).status, (await verify({ ref: 'undo' })).verified]).toEqual(['approved', false]);
+  });
+
   test('fails a loop that another reviewer judged than the rubric pins', async () => {
     const pinned = `command:: strict; ${printVerdict(['PASS'])}`;
     const repo = answerRepository({ reviewer: pinned }, ['It is right.']);

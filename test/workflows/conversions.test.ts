@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { ANSWER_CHECK, answerRepository, commit, folder, git, SOLVE, writerOf } from '../support/files.js';
 import { put } from '../support/guard.js';
 import { need } from '../support/needs.js';
-import { useStack } from '../support/stack.js';
+import { unique, useStack } from '../support/stack.js';
 
 const LFS = { clean: 'git-lfs clean -- %f', smudge: 'git-lfs smudge -- %f', process: 'git-lfs filter-process' };
 const lfsSettings = Object.entries(LFS).map(([kind, command]) => `${kind} = ${command}`);
@@ -69,6 +69,45 @@ describe.concurrent('where git converts files', () => {
     await handle.retry();
     expect(stored(repo, (await handle.wait()).branch!, 'new.secret')).toBe('arj\n');
   });
+
+  test('a filter that can only smudge is no way to store a file', async () => {
+    const repo = answerRepository({}, [], { '.gitattributes': '*.secret filter=crypt\n' });
+    git(repo, 'config', 'filter.crypt.smudge', 'cat');
+    const loop = await stack.run({ repo, writer: writerOf(`${SOLVE}; echo new > new.secret`) });
+    expect(loop).toMatchObject({ reason: 'error', commit: null });
+  });
+
+  test('a landing leaves out a result whose file the target has since put under a filter', async () => {
+    const repo = answerRepository({ checks: ['true'] });
+    const [secret, plain] = await Promise.all(
+      ['mkdir prod; echo new > prod/a.key', 'touch plain'].map((shell) => stack.run({ repo, writer: writerOf(shell) })),
+    );
+    commit(repo, { '.gitattributes': 'prod/** filter=crypt\n' });
+    const landing = await stack.countersign.land([secret.id, plain.id]);
+    expect(landing).toMatchObject({
+      landed: [plain.id],
+      left: [{ id: secret.id, reason: expect.stringContaining('prod/a.key') }],
+    });
+  });
+
+  test.for(['rule, key', 'key, rule'])(
+    'a plan does not merge a new filter with a file that it covers: %s',
+    async (order) => {
+      const repo = answerRepository({ checks: ['true'], protect: ['!.gitattributes'] });
+      const [rule, key, last] = ['rule', 'key', 'last'].map(unique);
+      const loops = [
+        { id: rule, writer: writerOf("echo '*.key filter=crypt' > .gitattributes") },
+        { id: key, writer: writerOf('echo new > a.key') },
+        { id: last, writer: writerOf('touch b'), after: order === 'rule, key' ? [rule, key] : [key, rule] },
+      ];
+      const file = join(
+        folder({ 'plan.json': JSON.stringify({ defaults: { repo, task: 'Do it' }, loops }) }),
+        'plan.json',
+      );
+      const handles = await stack.countersign.batch(file);
+      expect(await handles[2].wait()).toMatchObject({ reason: 'after', detail: expect.stringContaining('a.key') });
+    },
+  );
 
   test('a filter with no command holds up no draft that leaves its files alone', async () => {
     const repo = answerRepository({}, [], { '.gitattributes': '*.secret filter=crypt\n', 'old.secret': 'byq\n' });

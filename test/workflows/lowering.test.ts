@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { verdict } from '../../examples/model/replies.js';
-import { answerRepository, folder, OWNER, printVerdict, rubric, SOLVE, writerOf } from '../support/files.js';
+import { answerRepository, folder, git, OWNER, printVerdict, rubric, SOLVE, writerOf } from '../support/files.js';
 import { newKey } from '../support/people.js';
 import { unique, useSharedStack } from '../support/stack.js';
 
@@ -18,7 +18,7 @@ async function failed(owners: unknown[] = [OWNER]) {
   const repo = answerRepository({ owners }, ['It is right.'], { [unique('project')]: '' });
   const handle = await stack.start({ task, repo, writer: writerOf(SOLVE), reviewer, shipIt: 'required', maxRounds: 1 });
   expect((await handle.wait()).status).toBe('escalated');
-  return { handle, reviewer };
+  return { handle, reviewer, repo, task };
 }
 
 describe.concurrent('`continue`', () => {
@@ -49,6 +49,31 @@ describe.concurrent('`continue`', () => {
     await expect(handle.continue({ reviewer: LENIENT, as: OWNER })).rejects.toThrow(/key|sign/);
     const next = await handle.continue({ reviewer: LENIENT, as: OWNER, key: file });
     expect((await next.wait()).reason).toBe('ship');
+  });
+
+  test("of an earlier loop does not undo what an owner has asked of a later one, nor its reviewer's FAIL", async () => {
+    let isLenient = false;
+    const task = stack.script((request) => verdict(request, isLenient ? {} : { 1: ['FAIL', 'It is not.'] }));
+    const repo = answerRepository({ owners: [OWNER] }, ['It is right.'], { [unique('project')]: '' });
+    const first = await stack.start({ task, repo, writer: writerOf(SOLVE, 'touch more'), maxRounds: 1 });
+    await first.wait();
+    await (await first.continue({ note: 'Do more.', shipIt: 'required', as: OWNER })).wait();
+
+    isLenient = true;
+    await expect(first.continue(STRANGER)).rejects.toThrow(/--ship-it allowed.*notes/);
+    const again = await (await first.continue({ as: OWNER })).wait();
+    expect([again.status, stack.calls(task, 'reviewer').length]).toEqual(['escalated', 2]);
+  });
+
+  test('has no twin in `run --from` that needs no owner', async () => {
+    const { handle, repo, task } = await failed(['somebody@example.com']);
+    const from = { task, repo, from: handle.id, writer: writerOf(SOLVE), shipIt: 'required' } as const;
+    for (const lower of [{ reviewer: LENIENT }, { shipIt: 'allowed' }, { rubric: 'code', check: 'true' }] as const)
+      await expect(stack.start({ ...from, ...lower })).rejects.toThrow('Only an owner can start from');
+    expect((await stack.run(from)).status).toBe('escalated');
+    git(repo, 'config', 'user.email', 'somebody@example.com');
+    const asOwner = await stack.cli(['run', task, '--from', handle.id, '--reviewer', LENIENT, '--json'], repo);
+    expect(asOwner.json.status).toBe('approved');
   });
 
   test('that names the same reviewer keeps its FAIL, and anyone may ask for more rounds', async () => {

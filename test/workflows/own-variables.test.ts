@@ -145,3 +145,22 @@ test("a shell with no key is refused, and is lent no other shell's", async () =>
   expect([code, stdout + stderr]).toEqual([2, expect.stringContaining('ANTHROPIC_API_KEY is not set')]);
   expect(model.requests).toEqual([]);
 });
+
+test('a loop and a schedule of an earlier release are bound to the first shell, and to no later one', async () => {
+  const [first, second] = [await gateway(), await gateway()];
+  const { id } = (await shell(first.env)(...parked(answerRepository()))).json;
+  await shell(first.env)('schedule', 'add', 'old', 'Do it', '--cron', '0 3 1 1 *', '--repo', answerRepository());
+  const { postgres } = await home.recovered();
+  await query(postgres.url, `UPDATE loops SET release = '0.2.0', spec = spec::jsonb - 'variables' WHERE id = '${id}'`);
+  await query(postgres.url, `UPDATE schedules SET plan = plan::jsonb #- '{spec,variables}'`);
+  await shell(first.env)('up');
+  await bare('down');
+
+  const other = shell(second.env);
+  await other(...revise(id));
+  expect((await other('wait', id)).json.reason).toBe('error');
+  expect(second.model.requests).toEqual([]);
+  const keys = `SELECT spec->'variables'->>'ANTHROPIC_API_KEY' AS key FROM loops WHERE id = '${id}'
+                UNION SELECT plan->'spec'->'variables'->>'ANTHROPIC_API_KEY' FROM schedules`;
+  expect(await query((await home.recovered()).postgres.url, keys)).toEqual([{ key: expect.any(String) }]);
+});

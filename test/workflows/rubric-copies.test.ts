@@ -1,3 +1,4 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import {
@@ -8,6 +9,7 @@ import {
   folder,
   git,
   OWNER,
+  repository,
   rubric,
   SOLVE,
   writeFiles,
@@ -43,6 +45,20 @@ function worktree(repo: string, from = 'main') {
 const COPIES = {
   'a worktree': worktree,
   'a clone': clone,
+  'a clone of a clone': (repo: string) => clone(clone(clone(repo))),
+  'a fork': (repo: string) => {
+    const dir = clone(repo);
+    git(dir, 'remote', 'rename', 'origin', 'upstream');
+    git(dir, 'remote', 'add', 'origin', `git@forge.invalid:me/${unique('fork')}.git`);
+    return dir;
+  },
+  'a clone, through a link': (repo: string) => {
+    const dir = clone(repo);
+    git(dir, 'mv', FILE, 'loose.md');
+    mkdirSync(join(dir, 'rubrics'), { recursive: true });
+    symlinkSync('../loose.md', join(dir, FILE));
+    return dir;
+  },
   'a clone with no remote': (repo: string) => {
     const dir = clone(repo);
     git(dir, 'remote', 'remove', 'origin');
@@ -109,6 +125,35 @@ describe.concurrent('a rubric', () => {
 
     writeFiles(repo, { [FILE]: LOOSE });
     expect((await bar.status()).pending).not.toBeNull();
+  });
+
+  test('is not edited by the removal of a worktree, which also takes its edit away', async () => {
+    const { repo, first, bar } = await used();
+    const [plain, edited] = [worktree(repo), worktree(repo)];
+    await stack.run({ repo: plain, writer: writerOf(SOLVE), shipIt: 'required' });
+    writeFiles(edited, { [FILE]: LOOSE });
+    await stack.countersign.rubric(join(edited, FILE)).propose();
+    await stack.when(first.id, ({ reason }) => reason === 'rubric');
+
+    for (const dir of [plain, edited]) git(repo, 'worktree', 'remove', '--force', dir);
+    await stack.when(first.id, ({ reason }) => reason === 'ship');
+    expect((await bar.status()).pending).toBeNull();
+  });
+
+  test('of another project from the same template stays its own, also beside a copy with no remote', async () => {
+    const template = repository({ 'answer.txt': '0\n', [unique('template')]: '' });
+    const project = (name: string, frontMatter: object) => {
+      const dir = clone(template);
+      git(dir, 'remote', 'set-url', 'origin', `git@forge.invalid:team/${unique(name)}.git`);
+      commit(dir, { [FILE]: rubric({ checks: [{ ...ANSWER_CHECK, name }], ...frontMatter }) });
+      return dir;
+    };
+    const checkIn = async (repo: string) =>
+      (await stack.run({ repo, writer: writerOf(SOLVE) })).rounds[0]?.checks[0].name;
+    expect(await checkIn(project('p', OWNERS))).toBe('p');
+    const remoteless = project('q', {});
+    git(remoteless, 'remote', 'remove', 'origin');
+    expect([await checkIn(remoteless), await checkIn(project('r', {}))]).toEqual(['q', 'r']);
   });
 
   test('of an unrelated repository is a first use', async () => {

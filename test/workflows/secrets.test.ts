@@ -5,13 +5,14 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { inTurns, verdict, writeFiles } from '../../examples/model/replies.js';
-import { ANSWER_CHECK, answerRepository, git, OWNER, writeFiles as put } from '../support/files.js';
+import { ANSWER_CHECK, answerRepository, git, OWNER, SOLVE, writeFiles as put, writerOf } from '../support/files.js';
 import { need } from '../support/needs.js';
 import { until, useStack } from '../support/stack.js';
 
 const SECRETS = {
   DATABASE_URL: 'postgres://app:s3cr3t-pw-of-db@db.internal/app',
   GH_PAT: 'ghp_dummy0123456789abcdefghijklmnop',
+  PIN_TOKEN: 'zq81hf72k',
   LICENCE: 'AAAA-1234-dummy-9876',
 };
 const stack = useStack({ ...SECRETS, STAGE: 'staging' });
@@ -61,6 +62,8 @@ test('nothing hidden is in the commit, the report, the receipt or a webhook', as
     const repo = answerRepository(bar, ['It is right.'], { ...files, ...policy('HUSH rule: 7319 at most.') });
     const handle = await stack.start({ task: scripted(more), repo, notify, maxRounds: 1 });
     expect((await handle.wait()).status).toBe('escalated');
+    const tasks = (await handle.status()).split ?? [];
+    expect(tasks.map(({ task }) => task.split('\n')[0])).toEqual([expect.not.stringContaining('HUSH')]);
     put(repo, policy('HUSH rule: 7318 at most.'));
     await stack.countersign.rubric(join(repo, 'rubrics/default.md')).reject({ as: OWNER, note: 'HUSH: keep 7319.' });
     await handle.ship({ as: OWNER });
@@ -80,4 +83,18 @@ test('nothing hidden is in the commit, the report, the receipt or a webhook', as
       expect(said).not.toMatch(/HUSH|0\.8317|0\.9173|\b731[89]\b/);
     }
   }
+});
+
+test.concurrent.for(['$PIN_TOKEN', '$DATABASE_URL'])('a draft that holds %s is not delivered', async (secret) => {
+  const loop = await stack.run({ repo: answerRepository(), writer: writerOf(`${SOLVE}; echo "${secret}" > conf.txt`) });
+  expect(loop).toMatchObject({ reason: 'error', commit: null, detail: expect.stringContaining('conf.txt') });
+});
+
+test.concurrent('a file that was not kept for its key blocks until it is made anew', async () => {
+  const first = `if [ -f begun ]; then ${SOLVE}; else touch begun; echo "$GH_PAT" > work.txt; exit 1; fi`;
+  const loop = await stack.run({
+    repo: answerRepository(),
+    writer: writerOf(first, 'touch other', 'echo mine > work.txt'),
+  });
+  expect(loop).toMatchObject({ status: 'approved', resultRound: 3 });
 });

@@ -133,7 +133,7 @@ describe.concurrent("the writer's shell", () => {
     const repo = answerRepository({ checks: [{ ...ANSWER_CHECK, env: ['DEPLOY_TOKEN'] }] });
     const loop = await stack.run({ task, repo, maxRounds: 1 });
     expect(loop).toMatchObject({ status: 'escalated', rounds: [{ files: ['answer.txt'], dropped: ['deploy.conf'] }] });
-    expect(findings(loop)).toContain("it held one of the worker's keys");
+    expect(findings(loop)).toContain("it held one of the loop's keys");
   });
 
   test('that is stopped at the step timeout leaves work which the reviewer and the user know to be unfinished', async () => {

@@ -1,0 +1,70 @@
+// A loop that goes on from another's draft meets the same bar, unless an owner chooses a lower one.
+import { loweringOptions } from '../lib/acts/lowering.js';
+import { checkSender } from '../lib/acts/owners.js';
+import { signedText } from '../lib/acts/signature.js';
+import { InputError } from '../lib/common/errors.js';
+import { continuationsOf } from '../lib/ledger/chain.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import { loopOf, type LoopRecord } from '../lib/ledger/loops.js';
+import { type FirstNote, notesOf } from '../lib/ledger/notes.js';
+import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
+import { knownRubric } from '../lib/rubric/identity.js';
+import type { ActOptions } from './api.js';
+import type { Connection } from './connection.js';
+import type { PreparedLoop } from './prepare.js';
+import { prepareAct } from './sender.js';
+
+/**
+ * What an owner has to choose for `now` to go on from `old`, in words, or null. The loops that have continued `old`
+ * count too, or going back to it would undo what an owner has asked of them.
+ */
+export async function loweringOf(db: Db, old: LoopRecord, now: PreparedLoop): Promise<string | null> {
+  const options = new Set(await optionsBelow(db, old, now));
+  for (const id of await continuationsOf(db, old.id)) {
+    if (id === now.id) continue;
+    for (const option of await optionsBelow(db, await loopOf(db, id), now)) options.add(`${option} (unlike ${id})`);
+    if ((await notesOf(db, id)).length > 0) options.add(`none of the notes on ${id}`);
+  }
+  return options.size > 0 ? `lower the bar with ${[...options].join(' and ')}` : null;
+}
+
+async function optionsBelow(db: Db, old: LoopRecord, now: PreparedLoop): Promise<string[]> {
+  const rubric = await rubricOfLoop(db, old, old.standing.version);
+  // A copy of the file is another rubric, which its owners' next edit would not reach.
+  const file = now.spec.rubricFile;
+  const rubricId = now.rubricId ?? (file && (await knownRubric(db, file.path, now.rubric.version))?.id);
+  const isSame = old.rubricId && rubricId !== null ? old.rubricId === rubricId : rubric.version === now.rubric.version;
+  return loweringOptions({ spec: old.spec, rubric }, { spec: now.spec, rubric: isSame ? rubric : now.rubric }, isSame);
+}
+
+/** For a loop that starts from another's draft, as `run --from` has it. Its owner is the user, as git knows them. */
+export async function assertKeepsBar(connection: Connection, now: PreparedLoop): Promise<void> {
+  const from = now.spec.continues === undefined ? now.spec.given?.loop : undefined;
+  if (from === undefined) return;
+  const db = await connection.ledger();
+  const old = await loopOf(db, from);
+  const hasOwners = (await rubricAt(db, old.standing.version)).owners.length > 0;
+  const lowering = hasOwners && (await loweringOf(db, old, now));
+  if (!lowering) return;
+  const { by } = await asOwner(connection, old, `start from ${from} and ${lowering}`, {});
+  now.warnings.push(`${by} chose to ${lowering}.`);
+}
+
+/** Writers and reviewers take a note for an owner's word, so it needs what `revise` needs. So does a lower bar. */
+export async function asOwner(
+  connection: Connection,
+  old: LoopRecord,
+  what: string,
+  options: ActOptions,
+): Promise<FirstNote> {
+  const { owners } = await rubricAt(await connection.ledger(), old.standing.version);
+  const subject = { loopId: old.id };
+  const act = await prepareAct(connection, { kind: 'revise', target: null, subject, owners }, options);
+  const { verified, refusal } = await checkSender(owners, act, subject, true);
+  if (refusal) throw new InputError(`Only an owner can ${what}, and ${refusal}.`);
+  return {
+    by: act.by,
+    note: options.note ?? '',
+    signed: verified ? { text: signedText(act, subject), signature: act.signature } : undefined,
+  };
+}
