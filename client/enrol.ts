@@ -5,7 +5,7 @@ import type { NewLoop } from '../lib/ledger/loops.js';
 import { rubricAt, saveVersion } from '../lib/ledger/rubric-versions.js';
 import { lockRubric, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
-import { knownRubric, rubricIn } from '../lib/rubric/identity.js';
+import { originalOf, rubricIn, rubricOrOriginal } from '../lib/rubric/identity.js';
 import { observe, pathInLedger } from '../lib/rubric/observe.js';
 import { readAgain, readingOf } from '../lib/rubric/reading.js';
 import type { LoopSpec } from '../lib/types/options.js';
@@ -50,7 +50,8 @@ export async function enrol(db: Db, prepared: PreparedLoop): Promise<Enrolled> {
 async function approvedTwin(db: Db, { spec, rubric }: PreparedLoop): Promise<RubricRecord | null> {
   const { source, rubricLocation, rubricLabel } = spec;
   const isCommitted = source.kind === 'repo' && rubricLocation?.inSource === true && !isBuiltin(rubricLabel);
-  const byPlace = isCommitted ? await rubricIn(db, source, rubricLocation.path, rubric.version) : null;
+  const place = isCommitted ? { repository: source, path: rubricLocation.path } : null;
+  const byPlace = place && ((await rubricIn(db, place)) ?? (await originalOf(db, place, rubric.version)));
   return byPlace ?? (rubric.name === null ? null : rubricByName(db, rubric.name));
 }
 
@@ -63,7 +64,7 @@ interface Missing {
 /** A default rubric that the ledger knows, and that this checkout does not have. */
 async function missingDefault(db: Db, { lookedAt = [] }: PreparedLoop): Promise<Missing | null> {
   for (const place of lookedAt) {
-    const record = await knownRubric(db, await pathInLedger(db, place));
+    const record = await rubricOrOriginal(db, await pathInLedger(db, place));
     if (record) return { place, record, hasOwners: (await rubricAt(db, record.version)).owners.length > 0 };
   }
   return null;

@@ -32,7 +32,7 @@ async function optionsBelow(db: Db, old: LoopRecord, now: PreparedLoop): Promise
   const rubric = await rubricOfLoop(db, old, old.standing.version);
   // A copy of the file is another rubric, which its owners' next edit would not reach.
   const file = now.spec.rubricFile;
-  const rubricId = now.rubricId ?? (file && (await knownRubric(db, file.path, now.rubric.version))?.id);
+  const rubricId = now.rubricId ?? (file && (await knownRubric(db, file.path))?.id);
   const isSame = old.rubricId && rubricId !== null ? old.rubricId === rubricId : rubric.version === now.rubric.version;
   return loweringOptions({ spec: old.spec, rubric }, { spec: now.spec, rubric: isSame ? rubric : now.rubric }, isSame);
 }

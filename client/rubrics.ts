@@ -11,7 +11,7 @@ import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { governedLoops, rubricById, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { diffRubrics } from '../lib/rubric/diff.js';
-import { knownRubric } from '../lib/rubric/identity.js';
+import { knownRubric, rubricOrOriginal } from '../lib/rubric/identity.js';
 import { loosenings } from '../lib/rubric/loosening.js';
 import { observe, pathInLedger } from '../lib/rubric/observe.js';
 import { readRubric } from '../lib/rubric/reading.js';
@@ -31,7 +31,7 @@ async function unusedStatus(connection: Connection, ref: RubricRef): Promise<Rub
   const ledger = await connection.ledger();
   const path = await pathInLedger(ledger, resolve(connection.cwd, ref.file));
   const { rubric } = await readRubric(path);
-  if (await knownRubric(ledger, path, rubric?.version)) return null;
+  if (await rubricOrOriginal(ledger, path, rubric?.version)) return null;
   if (!rubric || (rubric.name !== null && (await rubricByName(ledger, rubric.name)))) return null;
   const { name, version } = rubric;
   return { id: '', name, paths: [path], version, warnings: [UNUSED], pending: null, history: [], acts: [], loops: [] };

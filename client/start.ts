@@ -205,14 +205,13 @@ async function record(db: Db, prepared: PreparedLoop, how: Recording): Promise<s
   return isHeld(prepared) || prepared.awaitsStart ? [] : post(db, [{ kind: 'start', loopId: prepared.id }], handoverMs);
 }
 
-/** From the loop that it goes on from, and all that did before it, where the same reviewers judge the same task. */
+/** From the loop that it goes on from and its relatives, where the same reviewers judge. Rewording a task is no new draw. */
 async function inheritFailures(db: Db, prepared: PreparedLoop): Promise<void> {
   const { id, spec, rubric } = prepared;
   const from = spec.continues ?? spec.given?.loop;
   if (from === undefined) return;
   for (const other of await relativesOf(db, from)) {
     const old = await loopOf(db, other);
-    if (other !== id && old.spec.task === spec.task && haveSameReviewers({ spec: old.spec, rubric }, prepared))
-      await keepFailures(db, other, id);
+    if (other !== id && haveSameReviewers({ spec: old.spec, rubric }, prepared)) await keepFailures(db, other, id);
   }
 }

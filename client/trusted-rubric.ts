@@ -7,7 +7,7 @@ import type { Db } from '../lib/ledger/ledger.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
-import { knownRubric } from '../lib/rubric/identity.js';
+import { rubricOrOriginal } from '../lib/rubric/identity.js';
 import { readRubric, realPathOf } from '../lib/rubric/reading.js';
 import { type Changes, contentOf, type FileChange, only } from '../lib/types/draft.js';
 import { DEFAULT_RUBRIC } from '../lib/types/rubric.js';
@@ -67,7 +67,7 @@ async function rubricIn(choice: Choice, root: string, place: string): Promise<Ch
   const isTouched = (own: string): boolean => changes.files.some((change) => overlaps(change.path, own));
   const real = isTouched(path) ? inside : realPathOf(inside);
   const { version } = await readRubric(inside);
-  const known = await knownRubric(db, real, version);
+  const known = await rubricOrOriginal(db, real, version);
   if (known) return version === known.version ? fromFile() : approved(choice, known, path);
   const committedPath = relative(root, real);
   if (target.paths.includes(committedPath)) return fromTarget(choice, committedPath);

@@ -43,7 +43,7 @@ export async function candidateInFile(connection: Connection, file: string): Pro
   const db = await connection.ledger();
   const named = rubric.name === null ? null : await rubricByName(db, rubric.name);
   const path = await pathInLedger(db, given);
-  return { rubric, label: file, path, record: (await knownRubric(db, path, rubric.version)) ?? named };
+  return { rubric, label: file, path, record: (await knownRubric(db, path)) ?? named };
 }
 
 /** A rubric's recent drafts, each expected to get the result that it got. It only reads the ledger. */

@@ -8,6 +8,8 @@ export const KEY_WITHHELD = Buffer.from("This file held one of the worker's keys
 /** A variable whose value a draft brings into a file. */
 export function leakedKey(base: Base, changes: Changes, env: NodeJS.ProcessEnv): { name: string; path: string } | null {
   for (const { path, file } of changes.files) {
+    const inName = file && !base.files.has(path) ? newKeyIn(Buffer.from(path), () => '', env) : null;
+    if (inName) return { name: inName, path: "a file's name" };
     const name = file && keyIn(base, path, contentOf(changes, file.blob), env);
     if (name) return { name, path };
   }

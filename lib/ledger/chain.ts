@@ -1,5 +1,7 @@
 import type { Db } from './ledger.js';
 
+const CAME_FROM = "coalesce(l.continues, l.spec->'given'->>'loop')";
+
 /** The ids of the loops that this one continues, oldest first, and its own last. */
 export function chainOf(db: Db, loopId: string): Promise<string[]> {
   return lineOf(db, loopId, 'l.continues');
@@ -7,7 +9,7 @@ export function chainOf(db: Db, loopId: string): Promise<string[]> {
 
 /** As `chainOf`, with any loop that one of them only took its first draft from. */
 export function ancestryOf(db: Db, loopId: string): Promise<string[]> {
-  return lineOf(db, loopId, "coalesce(l.continues, l.spec->'given'->>'loop')");
+  return lineOf(db, loopId, CAME_FROM);
 }
 
 /** `before` is SQL for the id of the loop that comes before the loop `l`. */
@@ -43,8 +45,11 @@ export async function continuationsOf(db: Db, loopId: string): Promise<string[]>
   return (await db.query<{ id: string }>(sql, [loopId])).map(({ id }) => id);
 }
 
-/** The loops of a loop's chain, and of every chain that branches from it. */
+/** The judged loops on a loop's base that share an ancestor with it, by `continue` or by `--from`. It is one of them. */
 export async function relativesOf(db: Db, loopId: string): Promise<string[]> {
-  const [root = loopId] = await chainOf(db, loopId);
-  return [root, ...(await continuationsOf(db, root))];
+  const sql = `WITH RECURSIVE peers AS (
+                 SELECT id, ${CAME_FROM} AS before FROM loops l WHERE base_key = (SELECT base_key FROM loops WHERE id = $1)),
+               family AS (SELECT unnest($2::text[]) AS id UNION SELECT p.id FROM peers p JOIN family f ON p.before = f.id)
+               SELECT id FROM family WHERE EXISTS (SELECT FROM verdicts WHERE loop_id = family.id)`;
+  return (await db.query<{ id: string }>(sql, [loopId, await ancestryOf(db, loopId)])).map(({ id }) => id);
 }

@@ -70,7 +70,10 @@ export interface RubricPlace {
   rubricCommit: string | null;
 }
 
-export type KnownPlace = RubricPlace & { rubricId: string };
+type KnownPlace = RubricPlace & { rubricId: string; hasOwners: boolean };
+
+const WITH_VERSION = 'rubric_paths p JOIN rubrics r ON r.id = p.rubric_id JOIN rubric_versions v USING (version)';
+const HAS_OWNERS = `json_array_length(v.rubric->'owners') > 0`;
 
 export async function savePlace(db: Db, path: string, place: RubricPlace): Promise<void> {
   const sql = `UPDATE rubric_paths SET repositories = $2, path_in_repository = $3, rubric_commit = coalesce(rubric_commit, $4)
@@ -80,18 +83,18 @@ export async function savePlace(db: Db, path: string, place: RubricPlace): Promi
 
 export function placesAt(db: Db, pathInRepository: string): Promise<KnownPlace[]> {
   const sql = `SELECT rubric_id AS "rubricId", repositories, path_in_repository AS "pathInRepository",
-                      rubric_commit AS "rubricCommit"
-               FROM rubric_paths WHERE path_in_repository = $1
-               ORDER BY (SELECT min(seq) FROM proposals WHERE rubric_id = rubric_paths.rubric_id)`;
+                      rubric_commit AS "rubricCommit", ${HAS_OWNERS} AS "hasOwners"
+               FROM ${WITH_VERSION} WHERE path_in_repository = $1
+               ORDER BY (SELECT min(seq) FROM proposals WHERE rubric_id = p.rubric_id)`;
   return db.query(sql, [pathInRepository]);
 }
 
 /** Files that end so, and whose place has never been looked up. With them, owned ones that had no remote or no commit. */
 export async function pathsToLookAt(db: Db, ending: string): Promise<string[]> {
   const sql = `SELECT path FROM rubric_paths WHERE repositories IS NULL AND right(path, length($1) + 1) = '/' || $1
-               UNION (SELECT path FROM rubric_paths p JOIN rubrics r ON r.id = p.rubric_id JOIN rubric_versions v USING (version)
+               UNION (SELECT path FROM ${WITH_VERSION}
                       WHERE path_in_repository = $1 AND (cardinality(repositories) = 1 OR rubric_commit IS NULL)
-                        AND json_array_length(v.rubric->'owners') > 0)`;
+                        AND ${HAS_OWNERS})`;
   return (await db.query<{ path: string }>(sql, [ending])).map(({ path }) => path);
 }
 

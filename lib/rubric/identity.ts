@@ -6,7 +6,6 @@ import type { Repository } from '../git/repository.js';
 import { areCommitted, checkoutAround, headOf, isAncestor, lastChangeOf, namesOf } from '../git/whereabouts.js';
 import type { Db } from '../ledger/ledger.js';
 import type { Proposal } from '../ledger/proposals.js';
-import { rubricAt } from '../ledger/rubric-versions.js';
 import {
   pathInRepositoryOf,
   pathsToLookAt,
@@ -14,26 +13,36 @@ import {
   rubricById,
   rubricByPath,
   savePlace,
-  type KnownPlace,
   type RubricRecord,
 } from '../ledger/rubrics.js';
 import type { Rubric } from '../types/rubric.js';
 import { realPathOf, type Reading } from './reading.js';
 
-/** The rubric that a file is, or would be at its first use. `version` is what the file holds, if anything. */
-export async function knownRubric(db: Db, path: string, version?: string): Promise<RubricRecord | null> {
-  const bound = await rubricByPath(db, path);
-  const root = bound ? null : await checkoutAround(path);
-  return root === null ? bound : rubricIn(db, { location: root, host: hostname() }, relative(root, path), version);
+/** A path in a repository. */
+export interface Place {
+  repository: Repository;
+  path: string;
+}
+
+export async function placeOf(file: string): Promise<Place | null> {
+  const root = await checkoutAround(file);
+  return root === null ? null : { repository: { location: root, host: hostname() }, path: relative(root, file) };
+}
+
+/** The rubric that a file is, or would join at its first use. */
+export async function knownRubric(db: Db, file: string): Promise<RubricRecord | null> {
+  const bound = await rubricByPath(db, file);
+  const place = bound ? null : await placeOf(file);
+  return place ? rubricIn(db, place) : bound;
+}
+
+/** The rubric that a file is, or is a copy of. `version` is what the file holds, if anything. */
+export async function rubricOrOriginal(db: Db, file: string, version?: string): Promise<RubricRecord | null> {
+  return (await knownRubric(db, file)) ?? originalOf(db, await placeOf(file), version);
 }
 
 /** The rubric at a path of a repository, in whichever checkout it was used. */
-export async function rubricIn(
-  db: Db,
-  repository: Repository,
-  path: string,
-  version?: string,
-): Promise<RubricRecord | null> {
+export async function rubricIn(db: Db, { repository, path }: Place): Promise<RubricRecord | null> {
   // A checkout may have gained a remote, or a commit of its rubric, since it was last looked at.
   for (const known of await pathsToLookAt(db, path)) if (existsSync(known)) await locate(db, known);
   const places = await placesAt(db, path);
@@ -41,25 +50,20 @@ export async function rubricIn(
 
   const names = await namesOf(repository);
   const same = places.find(({ repositories }) => repositories.some((name) => names.includes(name)));
-  if (same) return rubricById(db, same.rubricId);
-  return names.length === 1 && repository.host !== null ? copiedRubric(db, repository.location, places, version) : null;
+  return same ? rubricById(db, same.rubricId) : null;
 }
 
 /**
- * With no remote, only its history tells a copy: it has the commit that gave the original its rubric. Projects from one
- * template may share that too, so it counts only where the file differs, and owners would be passed by.
+ * Where no remote leads to it, only history tells a copy: it has the commit that gave the original its rubric. That
+ * matters only where owners would be passed by, so not where the copy holds their `version`.
  */
-async function copiedRubric(
-  db: Db,
-  root: string,
-  places: KnownPlace[],
-  version?: string,
-): Promise<RubricRecord | null> {
+export async function originalOf(db: Db, place: Place | null, version?: string): Promise<RubricRecord | null> {
+  if (!place || place.repository.host === null) return null;
+  const history = { cwd: place.repository.location, asUser: true };
   const owned: RubricRecord[] = [];
-  for (const { rubricId, rubricCommit } of places) {
-    const record = rubricCommit === null ? null : await rubricById(db, rubricId);
-    if (!record || (await rubricAt(db, record.version)).owners.length === 0) continue;
-    if (await isAncestor({ cwd: root, asUser: true }, rubricCommit ?? '', 'HEAD')) owned.push(record);
+  for (const { rubricId, rubricCommit, hasOwners } of await placesAt(db, place.path)) {
+    if (!hasOwners || rubricCommit === null || !(await isAncestor(history, rubricCommit, 'HEAD'))) continue;
+    owned.push(...[await rubricById(db, rubricId)].filter((record) => record !== null));
   }
   return owned.some((one) => one.version === version) ? null : (owned[0] ?? null);
 }

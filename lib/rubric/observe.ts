@@ -18,7 +18,17 @@ import {
 import { endWaitIfOver } from '../ledger/status.js';
 import { WAKE_SIGNAL } from '../loop/names.js';
 import { apply, type RubricStanding } from '../loop/state.js';
-import { commitAround, isCheckoutGone, isOlderCheckout, knownRubric, locate } from './identity.js';
+import type { Rubric } from '../types/rubric.js';
+import {
+  commitAround,
+  isCheckoutGone,
+  isOlderCheckout,
+  knownRubric,
+  locate,
+  originalOf,
+  placeOf,
+  rubricOrOriginal,
+} from './identity.js';
 import { readingOf, realPathOf, type Reading } from './reading.js';
 import { replaceWarnings } from './replace-warnings.js';
 
@@ -57,7 +67,13 @@ export async function observe(db: Db, seen: Reading, explicit = false): Promise<
     if (pending) await closeProposal(db, pending.id, 'withdrawn', null);
     if (pending && !pending.problem) await replaceWarnings(db, rubricId, { from: pending.version, to: version });
     if (isEdit && reading.rubric) await saveVersion(db, reading.rubric);
-    if (isEdit) await propose(db, rubricId, reading, { explicit, state: 'pending' });
+    if (isEdit)
+      await insertProposal(db, rubricId, {
+        ...reading,
+        explicit,
+        state: 'pending',
+        commit: await commitAround(reading.path),
+      });
     const payload = isEdit ? { proposed: reading.version } : { withdrawn: pending?.version };
     await wakeLoops(db, rubricId, { version, pending: isEdit }, { name: WAKE_SIGNAL, payload });
   }
@@ -88,20 +104,11 @@ function decisionOn(proposals: Proposal[], version: string): Proposal | undefine
   return proposals.findLast((one) => one.version === version && ['approved', 'rejected'].includes(one.state));
 }
 
-async function propose(
-  db: Db,
-  rubricId: string,
-  reading: Reading,
-  how: Pick<Proposal, 'explicit' | 'state'>,
-): Promise<void> {
-  await insertProposal(db, rubricId, { ...reading, ...how, commit: await commitAround(reading.path) });
-}
-
 /** The path that a file is known by: its real one, unless a link has taken the place of a known rubric. */
 export async function pathInLedger(db: Db, given: string): Promise<string> {
   const place = join(realPathOf(dirname(given)), basename(given));
   const real = realPathOf(given);
-  return place !== real && (await knownRubric(db, place)) ? place : real;
+  return place !== real && (await rubricOrOriginal(db, place)) ? place : real;
 }
 
 /** A known path stays bound to its rubric. An unknown one joins the rubric of its place or its name, or founds one. */
@@ -111,12 +118,23 @@ async function identify(db: Db, reading: Reading): Promise<string> {
   if (known) return known.id;
   if (!reading.rubric) throw new InputError(reading.problem);
   const { name } = reading.rubric;
-  const joined =
-    (await knownRubric(db, reading.path, reading.version)) ?? (name === null ? null : await rubricByName(db, name));
-  const id = joined?.id ?? (await insertRubric(db, reading.rubric));
-  if (!joined) await propose(db, id, reading, { explicit: false, state: 'approved' });
+  const joined = (await knownRubric(db, reading.path)) ?? (name === null ? null : await rubricByName(db, name));
+  const id = joined?.id ?? (await found(db, reading.path, reading.rubric));
   await bindPath(db, reading.path, id);
   await locate(db, reading.path);
+  return id;
+}
+
+/**
+ * A copy of an owned rubric begins at the version that those owners approved, so that what it holds is an edit. It is a
+ * rubric of its own all the same, since it may be another project from the same template.
+ */
+async function found(db: Db, path: string, held: Rubric): Promise<string> {
+  const original = await originalOf(db, await placeOf(path), held.version);
+  const first = original ? { ...(await rubricAt(db, original.version)), name: null } : held;
+  const id = await insertRubric(db, first);
+  const commit = original ? '' : await commitAround(path);
+  await insertProposal(db, id, { ...readingOf(path, first), explicit: false, state: 'approved', commit });
   return id;
 }
 

@@ -66,7 +66,7 @@ describe.concurrent('a loop', () => {
   test("counts a failed attempt's spend against the budget", async () => {
     const task = stack.script(() => ({ text: 'Half of this.', breaks: 'cut', usage: { inputTokens: 300_000 } }));
     const loop = await stack.run({ task, repo: answerRepository(), budget: 1 });
-    expect(loop).toMatchObject({ status: 'escalated', reason: 'budget', costUsd: 1.2 });
+    expect(loop).toMatchObject({ status: 'escalated', reason: 'budget', costUsd: expect.closeTo(1.2) });
     expect(stack.calls(task)).toHaveLength(2);
   });
 

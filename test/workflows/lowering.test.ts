@@ -70,10 +70,22 @@ describe.concurrent('`continue`', () => {
     const from = { task, repo, from: handle.id, writer: writerOf(SOLVE), shipIt: 'required' } as const;
     for (const lower of [{ reviewer: LENIENT }, { shipIt: 'allowed' }, { rubric: 'code', check: 'true' }] as const)
       await expect(stack.start({ ...from, ...lower })).rejects.toThrow('Only an owner can start from');
-    expect((await stack.run(from)).status).toBe('escalated');
+    for (const reworded of [task, `${task}.`])
+      expect((await stack.run({ ...from, task: reworded })).status).toBe('escalated');
     git(repo, 'config', 'user.email', 'somebody@example.com');
     const asOwner = await stack.cli(['run', task, '--from', handle.id, '--reviewer', LENIENT, '--json'], repo);
     expect(asOwner.json.status).toBe('approved');
+  });
+
+  test('keeps a FAIL of a sibling that started from the same draft', async () => {
+    let isLenient = false;
+    const task = stack.script((request) => verdict(request, isLenient ? {} : { 1: ['FAIL', 'It is not.'] }));
+    const repo = answerRepository({}, ['It is right.']);
+    const { id: from } = await stack.run({ task, repo, writer: writerOf(SOLVE), maxRounds: 1 });
+    const sibling = () => stack.run({ task, repo, from, writer: writerOf('touch more'), maxRounds: 2 });
+    await sibling();
+    isLenient = true;
+    expect([(await sibling()).status, stack.calls(task, 'reviewer').length]).toEqual(['escalated', 2]);
   });
 
   test('that names the same reviewer keeps its FAIL, and anyone may ask for more rounds', async () => {

@@ -52,6 +52,11 @@ const COPIES = {
     git(dir, 'remote', 'add', 'origin', `git@forge.invalid:me/${unique('fork')}.git`);
     return dir;
   },
+  'a clone whose origin leads nowhere': (repo: string) => {
+    const dir = clone(repo);
+    git(dir, 'remote', 'set-url', 'origin', `git@forge.invalid:me/${unique('fork')}.git`);
+    return dir;
+  },
   'a clone, through a link': (repo: string) => {
     const dir = clone(repo);
     git(dir, 'mv', FILE, 'loose.md');
@@ -154,6 +159,18 @@ describe.concurrent('a rubric', () => {
     const remoteless = project('q', {});
     git(remoteless, 'remote', 'remove', 'origin');
     expect([await checkIn(remoteless), await checkIn(project('r', {}))]).toEqual(['q', 'r']);
+  });
+
+  test('that only its history shows to be a copy is edited apart from the original', async () => {
+    const { repo, first, bar } = await used();
+    const { version } = await bar.status();
+    const copy = COPIES['a clone whose origin leads nowhere'](repo);
+    commit(copy, { [FILE]: LOOSE });
+    const handle = await stack.start({ repo: copy, writer: writerOf('touch a') });
+    await handle.wait();
+    expect((await first.status()).reason).toBe('ship');
+    await stack.countersign.rubric(join(copy, FILE)).approve({ as: OWNER });
+    expect([(await handle.wait()).status, (await bar.status()).version]).toEqual(['approved', version]);
   });
 
   test('of an unrelated repository is a first use', async () => {

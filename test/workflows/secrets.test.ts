@@ -85,10 +85,14 @@ test('nothing hidden is in the commit, the report, the receipt or a webhook', as
   }
 });
 
-test.concurrent.for(['$PIN_TOKEN', '$DATABASE_URL'])('a draft that holds %s is not delivered', async (secret) => {
-  const loop = await stack.run({ repo: answerRepository(), writer: writerOf(`${SOLVE}; echo "${secret}" > conf.txt`) });
-  expect(loop).toMatchObject({ reason: 'error', commit: null, detail: expect.stringContaining('conf.txt') });
-});
+test.concurrent.for(['echo $PIN_TOKEN > conf', 'echo $DATABASE_URL > conf', 'touch $PIN_TOKEN.txt'])(
+  'a draft is not delivered after `%s`',
+  async (shell) => {
+    const loop = await stack.run({ repo: answerRepository(), writer: writerOf(`${SOLVE}; ${shell}`) });
+    expect(loop).toMatchObject({ reason: 'error', commit: null, detail: expect.stringContaining('keys') });
+    expect(loop.detail).not.toContain(SECRETS.PIN_TOKEN);
+  },
+);
 
 test.concurrent('a file that was not kept for its key blocks until it is made anew', async () => {
   const first = `if [ -f begun ]; then ${SOLVE}; else touch begun; echo "$GH_PAT" > work.txt; exit 1; fi`;
