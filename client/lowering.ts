@@ -19,13 +19,14 @@ import { prepareAct } from './sender.js';
  * count too, or going back to it would undo what an owner has asked of them.
  */
 export async function loweringOf(db: Db, old: LoopRecord, now: PreparedLoop): Promise<string | null> {
-  const options = new Set(await optionsBelow(db, old, now));
+  const options = new Map((await optionsBelow(db, old, now)).map((option) => [option, option]));
   for (const id of await continuationsOf(db, old.id)) {
     if (id === now.id) continue;
-    for (const option of await optionsBelow(db, await loopOf(db, id), now)) options.add(`${option} (unlike ${id})`);
-    if ((await notesOf(db, id)).length > 0) options.add(`none of the notes on ${id}`);
+    for (const option of await optionsBelow(db, await loopOf(db, id), now))
+      if (!options.has(option)) options.set(option, `${option} (unlike ${id})`);
+    if ((await notesOf(db, id)).length > 0) options.set('notes', `none of the notes on ${id}`);
   }
-  return options.size > 0 ? `lower the bar with ${[...options].join(' and ')}` : null;
+  return options.size > 0 ? `lower the bar with ${[...options.values()].join(' and ')}` : null;
 }
 
 async function optionsBelow(db: Db, old: LoopRecord, now: PreparedLoop): Promise<string[]> {
@@ -46,7 +47,12 @@ export async function assertKeepsBar(connection: Connection, now: PreparedLoop):
   const hasOwners = (await rubricAt(db, old.standing.version)).owners.length > 0;
   const lowering = hasOwners && (await loweringOf(db, old, now));
   if (!lowering) return;
-  const { by } = await asOwner(connection, old, `start from ${from} and ${lowering}`, {});
+  const { by } = await asOwner(connection, old, `start from ${from} and ${lowering}`, {}).catch((error: unknown) => {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(
+      `${error.message} Repeat that loop's options, or use \`countersign continue ${from}\`, which keeps them.`,
+    );
+  });
   now.warnings.push(`${by} chose to ${lowering}.`);
 }
 

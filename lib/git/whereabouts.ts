@@ -13,24 +13,24 @@ export async function checkoutAround(path: string): Promise<string | null> {
   return (await userGit(folder, ['rev-parse', '--show-toplevel'], [128])) || null;
 }
 
-/** The names that a repository goes by: its own folder, which its worktrees share, and all that it is a clone or a fork of. */
+/** The names that a repository goes by: its own folder, which its worktrees share, and all that it is a clone of. */
 export async function namesOf({ location, host }: Repository): Promise<string[]> {
   const names = new Set([nameOf(location, '/')]);
   // A set is also gone through as far as it grows.
   for (const name of host === null ? [] : names) {
     if (!isAbsolute(name) || !existsSync(name)) continue;
     const from = name === nameOf(location, '/') ? location : basename(name) === '.git' ? dirname(name) : name;
-    for (const address of await originsOf(from)) names.add(nameOf(address, from));
+    const origin = await originOf(from);
+    if (origin) names.add(nameOf(origin, from));
   }
   return [...names];
 }
 
-/** Any other remote may be a template's, or a library's. */
-async function originsOf(folder: string): Promise<string[]> {
+/** Any other remote may be a template's, even `upstream`. */
+async function originOf(folder: string): Promise<string | undefined> {
   const found = await userGit(folder, ['config', '-z', '--get-regexp', String.raw`^remote\..*\.url$`], [1, 128]);
   const remotes = splitNul(found).map((setting) => setting.split('\n'));
-  const usual = remotes.filter(([key]) => key === 'remote.origin.url' || key === 'remote.upstream.url');
-  return (usual.length > 0 ? usual : remotes.slice(0, 1)).map(([, address = '']) => address);
+  return (remotes.find(([key]) => key === 'remote.origin.url') ?? remotes[0])?.[1];
 }
 
 /** One for all the ways to spell an address, such as `git@host:team/app.git` and `https://host/team/app`. */

@@ -149,7 +149,8 @@ describe.concurrent('a rubric', () => {
     const template = repository({ 'answer.txt': '0\n', [unique('template')]: '' });
     const project = (name: string, frontMatter: object) => {
       const dir = clone(template);
-      git(dir, 'remote', 'set-url', 'origin', `git@forge.invalid:team/${unique(name)}.git`);
+      git(dir, 'remote', 'rename', 'origin', 'upstream');
+      git(dir, 'remote', 'add', 'origin', `git@forge.invalid:team/${unique(name)}.git`);
       commit(dir, { [FILE]: rubric({ checks: [{ ...ANSWER_CHECK, name }], ...frontMatter }) });
       return dir;
     };
@@ -157,7 +158,7 @@ describe.concurrent('a rubric', () => {
       (await stack.run({ repo, writer: writerOf(SOLVE) })).rounds[0]?.checks[0].name;
     expect(await checkIn(project('p', OWNERS))).toBe('p');
     const remoteless = project('q', {});
-    git(remoteless, 'remote', 'remove', 'origin');
+    for (const remote of ['origin', 'upstream']) git(remoteless, 'remote', 'remove', remote);
     expect([await checkIn(remoteless), await checkIn(project('r', {}))]).toEqual(['q', 'r']);
   });
 
