@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { useLauncher } from '../lib/programs/launcher.js';
 import { startWorker, type WorkerOptions } from './worker.js';
 
 /** The supervisor kills a worker that takes 30 s to stop. */
@@ -14,7 +13,6 @@ export async function runWorker(
   // A second signal must not cut the draining short.
   for (const signal of signals) process.on(signal, () => undefined);
   const asked = Promise.race(signals.map((signal) => once(process, signal)));
-  useLauncher();
   const worker = await startWorker(env, options).catch(fail);
   options.onReady();
   await Promise.race([asked, worker.running]).catch(fail);

@@ -1,8 +1,8 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { codeOf, InputError } from '../common/errors.js';
-import { startProgram } from '../programs/launcher.js';
+import { execa } from 'execa';
+import { InputError } from '../common/errors.js';
 
 interface Answer {
   ok: boolean;
@@ -23,17 +23,12 @@ export async function sshKeygen(
   const dir = await mkdtemp(join(tmpdir(), 'countersign-'));
   try {
     for (const [name, text] of Object.entries(files)) await writeFile(join(dir, name), text, { mode: 0o600 });
-    const { code, stdout, stderr } = await startProgram({
-      file: 'ssh-keygen',
-      args: args(dir),
-      env: mayAsk ? { ...process.env } : { ...process.env, SSH_ASKPASS_REQUIRE: 'never' },
-      input,
-      detached: !mayAsk,
-    }).exit;
-    return { ok: code === 0, stdout: stdout.toString(), stderr: stderr.toString() };
-  } catch (error) {
-    if (codeOf(error) !== 'ENOENT') throw error;
-    throw new InputError('ssh-keygen, which signs and verifies acts and receipts, is not installed.');
+    const env = mayAsk ? {} : { SSH_ASKPASS_REQUIRE: 'never' };
+    const options = { env, input, detached: !mayAsk, stripFinalNewline: false, reject: false };
+    const { exitCode, code, stdout, stderr } = await execa('ssh-keygen', args(dir), options);
+    if (code === 'ENOENT')
+      throw new InputError('ssh-keygen, which signs and verifies acts and receipts, is not installed.');
+    return { ok: exitCode === 0, stdout, stderr };
   } finally {
     await rm(dir, { recursive: true, force: true });
   }

@@ -1,12 +1,10 @@
-import { execFile } from 'node:child_process';
 import { chmodSync, lstatSync, readdirSync, type Stats, unlinkSync } from 'node:fs';
 import { mkdir, open, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
-import { promisify } from 'node:util';
+import { execa } from 'execa';
 import { codeOf } from '../common/errors.js';
 import { ancestors, hasUnreadableName } from '../common/paths.js';
-import { startProgram } from '../programs/launcher.js';
 
 export interface Entry {
   kind: 'file' | 'link' | 'folder' | 'other';
@@ -121,13 +119,11 @@ export async function removeTree(path: string): Promise<void> {
     else if (stats) unlinkSync(path);
   } catch {
     // Go, for one, leaves folders that cannot be written to.
-    await promisify(execFile)('chmod', ['-R', 'u+rwX', path]);
-    await promisify(execFile)('rm', ['-rf', path]);
+    await execa('chmod', ['-R', 'u+rwX', path]);
+    await execa('rm', ['-rf', path]);
   }
 }
 
 export async function copyTree(from: string, to: string): Promise<void> {
-  const copying = startProgram({ file: 'cp', args: ['-a', from, to], env: { PATH: process.env.PATH } });
-  const { code, stderr } = await copying.exit;
-  if (code !== 0) throw new Error(`${from} could not be copied: ${stderr.toString()}`);
+  await execa('cp', ['-a', from, to], { stdin: 'ignore' });
 }

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { execa } from 'execa';
 import { formatDuration } from '../common/duration.js';
-import { startProgram } from '../programs/launcher.js';
+import { signalGroup } from '../common/process.js';
 
 export interface GitOptions {
   cwd: string;
@@ -40,18 +41,31 @@ function environment({ asUser, env }: GitOptions): NodeJS.ProcessEnv {
 }
 
 async function run(file: string, args: string[], options: GitOptions): Promise<Buffer> {
-  const { cwd, input, signal, allow = [] } = options;
+  const { cwd, input = '', signal, allow = [] } = options;
   signal?.throwIfAborted();
-  const { exit, stop } = startProgram({ file, args, cwd, input, env: environment(options), detached: Boolean(signal) });
+  const settings = { cwd, input, env: environment(options), extendEnv: false, detached: Boolean(signal) };
+  const child = execa(file, args, {
+    ...settings,
+    encoding: 'buffer',
+    stripFinalNewline: false,
+    maxBuffer: Infinity,
+    reject: false,
+  });
+  // SIGTERM lets git remove its lock files.
+  const stop = (): void => (signal ? signalGroup(child.pid, 'SIGTERM') : void child.kill());
   const timer = setTimeout(stop, TIMEOUT_MS);
   signal?.addEventListener('abort', stop);
   try {
-    const { code, stdout, stderr } = await exit;
+    const ran = await child;
     signal?.throwIfAborted();
-    if (code === 0 || allow.includes(code ?? -1)) return stdout;
-    const ending =
-      code === null ? `Git was killed, or took over ${formatDuration(TIMEOUT_MS)}.` : `Git exited with code ${code}.`;
-    throw new GitError(withoutPasswords(stderr.toString().trim() || ending));
+    const { exitCode, stdout, stderr } = ran;
+    if (exitCode === 0 || allow.includes(exitCode ?? -1))
+      return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
+    if (exitCode === undefined && !ran.isTerminated) throw ran.cause;
+    const ending = ran.isTerminated
+      ? `Git was killed, or took over ${formatDuration(TIMEOUT_MS)}.`
+      : `Git exited with code ${exitCode}.`;
+    throw new GitError(withoutPasswords(Buffer.from(stderr).toString().trim() || ending));
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', stop);
