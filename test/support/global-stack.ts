@@ -23,7 +23,8 @@ export default async function setup(project) {
   project.provide('programs', await providePrograms());
   const scratch = mkdtempSync(join(tmpdir(), 'cs-test-'));
   const settings = readSettings({ ...process.env, COUNTERSIGN_HOME: join(scratch, 'servers') });
-  const stack = await ensureStack(settings);
+  // The servers may be up by the time that the worker fails to start.
+  const stack = await ensureStack(settings).catch((error) => stopStack(settings).then(() => Promise.reject(error)));
   project.provide('servers', { temporal: stack.temporal.address, ui: stack.ui.url, postgres: stack.postgres.url });
   project.provide('scratch', scratch);
   const sharedWorkers = join(scratch, 'shared-workers');
