@@ -81,7 +81,7 @@ test('a loop that this build cannot replay says so, and cancel ends it', async (
   const otherBuild = await Worker.create({
     connection,
     taskQueue: stack.env.COUNTERSIGN_TASK_QUEUE!,
-    workflowBundle: { code: bundle.replace('.openLoop()', ".fireSchedule({ name: 'none' })") },
+    workflowBundle: { code: bundle.replace('.openLoop(', '.fireSchedule(') },
   });
   const workflow = stack.temporal.workflow.getHandle(id);
   await otherBuild.runUntil(until(async () => (await workflow.describe()).raw.pendingActivities?.length));

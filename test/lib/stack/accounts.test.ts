@@ -18,8 +18,6 @@ import { provideTemporal } from '../../../lib/stack/temporal-program.js';
 import { ENSURE, query, run, STAND_IN, TestHome } from './support.js';
 
 const NOBODY = 65534;
-/** The part of an installed package that starting a stack loads. */
-const STACK_FILES = ['package.json', 'dist/lib', 'node_modules/p-limit', 'node_modules/yocto-queue'];
 const isRootOnLinux = process.platform === 'linux' && process.getuid?.() === 0;
 const { postgres } = await findPrograms(readSettings({ ...process.env, COUNTERSIGN_HOME: '/nonexistent' }));
 
@@ -27,6 +25,13 @@ function newHome(): TestHome {
   const home = new TestHome();
   onTestFinished(() => home.remove());
   return home;
+}
+
+/** The part of an installed package that starting a stack loads. */
+async function stackFiles(): Promise<string[]> {
+  const packages = ':root > :is(#execa, #p-limit, #which)';
+  const { stdout } = await run('npm', ['query', `${packages}, ${packages} *`], { cwd: packagePath() });
+  return ['package.json', 'dist/lib', ...JSON.parse(stdout).map(({ location }) => location)];
 }
 
 /** Puts a program where another user can reach it. */
@@ -45,7 +50,7 @@ describe.runIf(isRootOnLinux && postgres?.startsWith('/usr/'))('under other acco
     const home = newHome();
     const inFolder = (name: string): string => join(home.folder, name);
     chownSync(home.folder, NOBODY, NOBODY);
-    for (const path of STACK_FILES) cpSync(packagePath(path), inFolder(path), { recursive: true });
+    for (const path of await stackFiles()) cpSync(packagePath(path), inFolder(path), { recursive: true });
     copyFileSync(ENSURE, inFolder('ensure.mjs'));
     copyFileSync(STAND_IN, inFolder('worker.mjs'));
     const temporal = await provideTemporal(inFolder('other home'), {
