@@ -67,7 +67,7 @@ export class Attempt implements AgentStep {
   async testbed(): Promise<Testbed> {
     const { loop, services } = this;
     await assertRoom(services.disk.folder);
-    const spec = { ...loop.spec, rules: loop.rules, seen: await seenIn(services.ledger, loop.id) };
+    const spec = { ...loop.spec, seen: await seenIn(services.ledger, loop.id) };
     const testbed = await openTestbed({ ...services, signal: this.signal, waits: this.waits }, spec, this.rubric);
     const sandbox = testbed.confinement.sandbox?.kind ?? 'none';
     if (loop.sandbox !== sandbox) await saveSandbox(services.ledger, loop.id, sandbox);

@@ -6,7 +6,7 @@ import type { Testbed } from '../lib/gate/testbed.js';
 import { judgeDraft } from '../lib/judges/judge.js';
 import { saveDraft } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { copyBaseLogs } from '../lib/ledger/logs.js';
+import { copyBaseLogs } from '../lib/ledger/journal.js';
 import { sharedBaseGate, type SharedGate } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
 import { NO_CHANGES } from '../lib/types/draft.js';
@@ -25,7 +25,6 @@ export async function checkBase(current: Attempt, testbed: Testbed): Promise<Tra
     loop.spec.unprotect,
     loop.taskQueue,
     loop.release,
-    loop.rules,
     loop.spec.toolchain && toolchainKey(confinement.env),
     variablesListedIn(rubric).map((name) => loop.spec.variables?.[name]),
     testbed.copies.map(({ path, stamp }) => [path, stamp]),

@@ -8,9 +8,8 @@ import { writeTree } from '../lib/git/tree.js';
 import { asCheckedOut } from '../lib/judges/as-checked-out.js';
 import { judgeDraft } from '../lib/judges/judge.js';
 import { type SortedWrite, sortWrite } from '../lib/judges/sort-write.js';
-import { findWrite, resumeDraft, withContent, type Write } from '../lib/ledger/drafts.js';
+import { changeToKeep, findWrite, resumeDraft, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { changeToKeep } from '../lib/ledger/given-tests.js';
 import { permissionsOf, requestsOf } from '../lib/ledger/requests.js';
 import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
 import type { Transition } from '../lib/loop/state.js';
@@ -25,8 +24,10 @@ export function check(services: Services, input: StepInput): Promise<Transition>
   const { ledger } = services;
   return attempt(services, 'gate', input, async (current) => {
     const { loop, round, log } = current;
-    const isJudged = async (draft: string): Promise<boolean> =>
-      (await verdictsOf(ledger, current.about(draft))).gate !== undefined;
+    const isJudged = async (draft: string): Promise<boolean> => {
+      const { gate } = await verdictsOf(ledger, current.about(draft));
+      return gate !== undefined && !gate.isOutdated;
+    };
     const stored = await resumeDraft(ledger, loop.id, round, input.version);
     const write = await findWrite(ledger, loop.id, round);
     // A question may come with files that an earlier round had judged.
@@ -41,7 +42,9 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const sorted = sortWrite(testbed, written, permissions);
     // Nothing can run on a conflict, so nobody has to allow it either.
     const gate =
-      write.ending === 'asked' ? null : verdictOnConflicts(loop.spec.merge, written, current.rubric.threshold);
+      write.ending === 'asked'
+        ? null
+        : verdictOnConflicts(loop.spec.contract.bar.conflicts, written, current.rubric.threshold);
     if (gate) {
       const draft = await storeDraft(current, testbed, sorted.kept, sorted.dropped, null);
       return current.save((db) => current.saveVerdict(db, draft, 'gate', { gate }));

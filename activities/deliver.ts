@@ -2,21 +2,20 @@ import { StepError, Superseded } from '../lib/common/errors.js';
 import { waitingFor } from '../lib/common/waits.js';
 import { deliverBranch } from '../lib/git/deliver.js';
 import { assertReachable } from '../lib/git/store.js';
-import { hasLapsedShip, lapseShipIfApproved, shipOf } from '../lib/ledger/acts.js';
-import { beginDelivery, type Delivery, findDelivery } from '../lib/ledger/deliveries.js';
-import { storyOfDelivery } from '../lib/ledger/delivery-story.js';
+import { hasLapsedShip, lapseShipsUnlessOf, shipOf } from '../lib/ledger/acts.js';
+import { beginDelivery, findDelivery, storyOfDelivery, type Delivery } from '../lib/ledger/deliveries.js';
 import { type Draft, draftOf } from '../lib/ledger/drafts.js';
 import { holdsLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
+import { lockLoop, rubricMoveOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { notesAgainst } from '../lib/ledger/notes.js';
-import { lockLoop, recordStatus, type StatusFacts } from '../lib/ledger/status.js';
+import { recordStatus, type StatusFacts } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
-import { wouldBeOverridden } from '../lib/loop/advice.js';
-import { branchOf } from '../lib/loop/names.js';
+import { wouldBeOverridden } from '../lib/loop/actions.js';
 import { settledAt, type Transition } from '../lib/loop/state.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
+import { branchOf } from '../lib/types/contract.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { commitMessage } from '../lib/views/commit.js';
@@ -60,8 +59,9 @@ async function publish(
   delivery: Delivery,
 ): Promise<Pick<StatusFacts, 'branch' | 'commit'>> {
   const { loop, waits, services } = current;
-  const { source, given, author } = loop.spec;
-  if (source.kind !== 'repo' || loop.spec.merge?.kind === 'gate') return {};
+  const { source, contract, author } = loop.spec;
+  const { given } = contract;
+  if (source.kind !== 'repo' || contract.delivery.kind === 'landing') return {};
   const branch = branchOf(loop.id, loop.spec);
   const { tree, store } = await treeToStore(services, loop, draft, waits);
   return waitingFor(waits, 'git', async () => {
@@ -83,7 +83,7 @@ async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'stat
   const reading = await readAgain(spec.rubricFile);
 
   return ledger.transaction(async (db) => {
-    await lockLoop(db, id, 'NO KEY UPDATE');
+    await lockLoop(db, id, 'exclusive');
     if (!(await holdsLease(db, current.lease))) throw new Superseded();
     if (reading) await observe(db, reading);
     const loop = await currentLoop(db);
@@ -106,13 +106,13 @@ async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): 
   const verdicts = await verdictsOf(db, { loopId: loop.id, ...draft });
   const sentBack = (await notesAgainst(db, loop.id))(draft);
   const judged = { ...draft, rubric, verdicts, sentBack };
-  const status = isApprovable(judged, loop.standing) ? 'approved' : 'overridden';
-  if (status === 'overridden') await lapseShipIfApproved(db, loop.id, draft.draft, wouldBeOverridden(loop.id));
+  const status = isApprovable(judged, loop.standing) && !verdicts.gate?.isOutdated ? 'approved' : 'overridden';
+  await lapseShipsUnlessOf(db, loop.id, status === 'approved' ? draft.draft : null, wouldBeOverridden(loop.id));
 
   const ship = await shipOf(db, loop.id, draft.draft);
   const { needsPerson } = summarize(draft.draft, rubric, verdicts, draft.dropped);
   const lacksShip = !ship && (status === 'overridden' || loop.spec.shipIt === 'required' || needsPerson);
-  if (lacksShip && (await hasLapsedShip(db, loop.id, draft.draft))) return null;
+  if (lacksShip && (await hasLapsedShip(db, loop.id))) return null;
   if (draft.changes.length === 0 || !verdicts.gate || lacksShip) {
     throw new StepError(
       { kind: 'person' },

@@ -3,8 +3,7 @@ import { redactor, secretsAmong } from '../lib/commands/secrets.js';
 import { isTransient, messageOf, ServiceError, StepError, Superseded } from '../lib/common/errors.js';
 import { clip } from '../lib/common/text.js';
 import { diskFull, saysDiskIsFull } from '../lib/disk/room.js';
-import { addEvent, countEvents } from '../lib/ledger/events.js';
-import { type Lease, underLease } from '../lib/ledger/lease.js';
+import { addFailure, countFailures, underLease, type Lease } from '../lib/ledger/lease.js';
 import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
 import { hasCalled } from '../lib/ledger/spend.js';
 import type { StepName } from '../lib/loop/decide.js';
@@ -32,16 +31,17 @@ const OUTAGE_PAUSE_MS = 30_000;
 /** Attempts that died with their worker. They have an allowance of their own. */
 const CRASHES = 20;
 
+/** Names this activity, across all its attempts. */
 export function stepKey(): string {
   const { workflowExecution, activityId } = activityInfo();
-  return `${workflowExecution?.runId}/${activityId}/`;
+  return `${workflowExecution?.runId}/${activityId}`;
 }
 
 export async function guardAgainstCrashes({ services, lease }: Failing): Promise<void> {
   const earlier = activityInfo().attempt - 1;
   if (earlier <= CRASHES) return;
   // An attempt that died with its worker has recorded no failure.
-  const recordedFailures = await countEvents(services.ledger, lease.loopId, stepKey());
+  const recordedFailures = await countFailures(services.ledger, { loopId: lease.loopId, step: stepKey() });
   if (earlier - recordedFailures <= CRASHES) return;
   throw new StepError(
     { kind: 'person' },
@@ -59,13 +59,10 @@ export async function failAttempt(attempt: Failing, error: unknown): Promise<unk
   const { recovery, message, detail } = asStepError(error);
   if (recovery.kind === 'retry' || recovery.kind === 'person') attempt.services.disk.cache.distrust();
   const { lease, step, round, progress, services } = attempt;
-  const key = `${stepKey()}${progress}/`;
+  const which = { loopId: lease.loopId, step: stepKey(), attempt: activityInfo().attempt, progress };
   const redact = redactor(services.env, secretsAmong(services.env, variablesListedIn(attempt.rubric)));
-  const record = async (db: Db): Promise<number> => {
-    const body = { step, round, message, detail: clip(redact(detail), 4000) };
-    await addEvent(db, lease.loopId, { kind: 'attempt-failed', ...body }, key);
-    return countEvents(db, lease.loopId, key);
-  };
+  const record = (db: Db): Promise<number> =>
+    addFailure(db, which, { step, round, message, detail: clip(redact(detail), 4000) });
   // A full ledger may have room for this one row, though not for the attempt's logs.
   const failures = await (error instanceof LedgerFull
     ? underLease(services.ledger, lease, record)

@@ -2,10 +2,9 @@ import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { messageOf } from '../lib/common/errors.js';
 import { resolveCommit } from '../lib/git/repository.js';
 import { assertReachable, baseKey } from '../lib/git/store.js';
-import { addEvent } from '../lib/ledger/events.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
-import { post } from '../lib/ledger/outbox.js';
+import { addWebhook, post } from '../lib/ledger/outbox.js';
 import { busyLoopOf, type Fired, type ScheduleRecord, schedulesNamed } from '../lib/ledger/schedules.js';
 import { FIRING_ATTEMPTS } from '../lib/loop/names.js';
 import { observe } from '../lib/rubric/observe.js';
@@ -28,7 +27,9 @@ export async function fireSchedule(services: Services, { name, atMs }: { name: s
       (error instanceof ApplicationFailure && error.nonRetryable) || activityInfo().attempt >= FIRING_ATTEMPTS;
     const url = schedule.plan.spec.notify;
     if (isFinal && url)
-      await post(ledger, [{ kind: 'webhook', loopId: null, url, body: failedFiringBody(id, name, messageOf(error)) }]);
+      await ledger.transaction((db) =>
+        addWebhook(db, { loopId: null, url, body: failedFiringBody(id, name, messageOf(error)) }),
+      );
     throw error;
   }
 }
@@ -52,9 +53,7 @@ async function fire(ledger: Ledger, schedule: ScheduleRecord, id: string): Promi
   await ledger.transaction(async (db) => {
     if (reading) await observe(db, reading);
     const loop = { ...plan, id, inputHash: id, spec: { ...spec, source }, baseKey: baseKey(source), schedule: name };
-    if (!(await insertLoop(db, loop))) return;
-    await addEvent(db, id, { kind: 'started' });
-    await post(db, [{ kind: 'start', loopId: id }]);
+    if (await insertLoop(db, loop)) await post(db, { kind: 'start', workflowId: id });
   });
   return { started: id };
 }

@@ -1,15 +1,18 @@
-import { advanceLanding, advancePlan } from './advance.js';
 import { capture } from './capture.js';
 import { check } from './check.js';
 import { deliver } from './deliver.js';
 import { fireSchedule } from './fire-schedule.js';
 import { withHeartbeat } from './heartbeat.js';
+import { finishLanding, mergeResults, prepareRepair, readQueue, settleRepair, settleTrial } from './landing.js';
 import { openLoop } from './open-loop.js';
+import { findReadySteps, prepareStep } from './plan.js';
 import { recordEnd, recordEscalation, recordWait } from './record.js';
 import { review } from './review.js';
+import { pauseLoops, resumeLoops, ruleOnDecisions } from './rubric-edit.js';
 import type { Services } from './services.js';
 import { split } from './split.js';
 import { isActOnItsWay, takeActs } from './take-acts.js';
+import { callWebhook } from './webhook.js';
 import { write } from './write.js';
 
 const CONTROL = {
@@ -21,8 +24,18 @@ const CONTROL = {
   recordEnd,
   deliver,
   fireSchedule,
-  advanceLanding,
-  advancePlan,
+  readQueue,
+  mergeResults,
+  settleTrial,
+  prepareRepair,
+  settleRepair,
+  finishLanding,
+  findReadySteps,
+  prepareStep,
+  pauseLoops,
+  ruleOnDecisions,
+  resumeLoops,
+  callWebhook,
 };
 const AGENTS = { write, review, split };
 const CHECKS = { check, capture };

@@ -1,11 +1,11 @@
 import { messageOf } from '../lib/common/errors.js';
 import { unwatched } from '../lib/common/waits.js';
 import { historyOf } from '../lib/git/history.js';
-import { chainOf } from '../lib/ledger/chain.js';
+import { receiptOfRound, saveReceipt } from '../lib/ledger/deliveries.js';
 import { draftsOf } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { loopOf, type LoopRecord } from '../lib/ledger/loops.js';
-import { receiptOfRound, saveReceipt } from '../lib/ledger/receipts.js';
+import { chainOf } from '../lib/ledger/relatives.js';
 import { treesBetween } from '../lib/receipts/between.js';
 import { seal } from '../lib/receipts/envelope.js';
 import { receiptKey } from '../lib/receipts/key.js';
@@ -32,14 +32,14 @@ export async function issueReceipt({ ledger, disk, env }: Services, loop: LoopRe
   const { round, outcome, tree, commit } = result;
   const receipt = await receiptOfRound(ledger, loop, round, outcome);
   try {
-    const below = loop.spec.given?.onTopOf;
+    const below = loop.spec.contract.given?.onTopOf;
     const between = below
       ? await treesBetween(await historyOf(disk, source, [below]), { base: source.commit, commit: below, tree })
       : undefined;
     const earlier = await Promise.all((await chainOf(ledger, loop.id)).slice(0, -1).map((id) => loopOf(ledger, id)));
     const follows = earlier.flatMap((one) => (one.status === 'approved' && one.branch ? (one.commit ?? []) : []));
     const statement = statementOf(tree, { ...receipt, between, ...(follows.length > 0 && { follows }) });
-    const line = await saveReceipt(ledger, loop.id, await seal(statement, await receiptKey(disk.home, env)));
+    const line = await saveReceipt(ledger, 'loops', loop.id, await seal(statement, await receiptKey(disk.home, env)));
     await addNotes(disk, source, [{ object: commit ?? tree, line }]);
   } catch (error) {
     await warn(ledger, loop.id, noReceipt(error));
@@ -48,9 +48,10 @@ export async function issueReceipt({ ledger, disk, env }: Services, loop: LoopRe
 
 /** A review that has found fault delivers nothing, and gets a receipt that says so. */
 export async function issueRefusal(services: Services, loop: LoopRecord, round: number): Promise<void> {
-  const { source, given, noWriter, merge } = loop.spec;
+  const { source, contract } = loop.spec;
+  const { given, delivery } = contract;
   const draft = (await draftsOf(services.ledger, loop.id)).find((one) => one.round === round);
-  if (!noWriter || merge || source.kind !== 'repo' || !draft) return;
+  if (delivery.kind !== 'receipt' || source.kind !== 'repo' || !draft) return;
   try {
     const { tree } = await treeToStore(services, loop, draft, unwatched(AbortSignal.timeout(GIT_MS)));
     const commit = given?.isCommitted ? given.onTopOf : null;

@@ -1,7 +1,7 @@
 import { messageOf, ServiceError } from '../lib/common/errors.js';
-import { forgetCheckpoint } from '../lib/ledger/checkpoints.js';
 import { saveDraft, saveWrite } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
+import { forgetCheckpoint } from '../lib/ledger/journal.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { unfinishedOf } from '../lib/sessions/unfinished.js';
 import type { Services } from './services.js';

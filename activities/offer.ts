@@ -1,8 +1,8 @@
 import { messageOf } from '../lib/common/errors.js';
 import { offerOfLoop } from '../lib/forges/offers.js';
 import { openPullRequest } from '../lib/forges/pull-request.js';
+import { savePullRequest } from '../lib/ledger/deliveries.js';
 import { warn } from '../lib/ledger/events.js';
-import { savePullRequest } from '../lib/ledger/pull-requests.js';
 import { viewLoop } from '../lib/ledger/view.js';
 import type { Loop } from '../lib/views/loop.js';
 import type { Services } from './services.js';

@@ -1,19 +1,13 @@
-import { continuationOf } from '../lib/ledger/chain.js';
 import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/details.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { listLoops } from '../lib/ledger/list-loops.js';
-import { resumptionOf, rubricMoveOf, type LoopRecord } from '../lib/ledger/loops.js';
+import { lockLoop, resumptionOf, rubricMoveOf, type LoopRecord } from '../lib/ledger/loops.js';
+import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
-import { lockLoop, recordStatus, saveState } from '../lib/ledger/status.js';
+import { recordStatus } from '../lib/ledger/status.js';
 import { verdictsOfRound } from '../lib/ledger/verdicts.js';
 import type { Decision } from '../lib/loop/decide.js';
-import {
-  ESCALATION_REASONS,
-  type EscalationReason,
-  type LoopState,
-  type Outcome,
-  type Transition,
-} from '../lib/loop/state.js';
+import { ESCALATION_REASONS, type EscalationReason, type Outcome, type Transition } from '../lib/loop/state.js';
 import { passes } from '../lib/loop/summary.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { issueRefusal } from './issue-receipt.js';
@@ -21,10 +15,8 @@ import { keepUnfinished } from './keep-unfinished.js';
 import { currentLoop, currentLoopId, type Services } from './services.js';
 import { withOwnVariables } from './variables.js';
 
-// Released histories name these three activities, so they stay apart. Each hands a decision to `recordStatus`.
-
 /** Says in the ledger what a loop waits for, unless something has ended that wait meanwhile: then it gives that. */
-export function recordWait({ ledger }: Services, input: Waiting & { state?: LoopState }): Promise<Transition | null> {
+export function recordWait({ ledger }: Services, input: Waiting): Promise<Transition | null> {
   return ledger.transaction(async (db) => {
     await lockLoop(db, currentLoopId());
     const loop = await currentLoop(db);
@@ -32,7 +24,6 @@ export function recordWait({ ledger }: Services, input: Waiting & { state?: Loop
     if (news) return news;
     const detail = await describeWait(db, loop, input);
     await recordStatus(db, loop.id, { kind: 'wait', reason: input.reason }, { detail });
-    if (input.state) await saveState(db, loop.id, input.state);
     return null;
   });
 }
@@ -85,5 +76,5 @@ async function closeAsContinued(db: Db, { id }: LoopRecord): Promise<void> {
 
 async function basePasses(db: Db, loop: LoopRecord, version: string): Promise<boolean> {
   const verdicts = await verdictsOfRound(db, loop.id, 0, version);
-  return passes(summarize('', await rubricOfLoop(db, loop, version), verdicts));
+  return !verdicts.gate?.isOutdated && passes(summarize('', await rubricOfLoop(db, loop, version), verdicts));
 }

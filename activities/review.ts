@@ -22,11 +22,10 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
 
     const testbed = await current.testbed();
     const about = current.about(draft.hash);
-    const conversation = [judge, about.draft, about.version, await retriesOf(ledger, about)].join('/');
     const panel = panelOf(reviewersOf(loop.spec, rubric), {
       memory: memoryOf(current),
       env,
-      conversationOf: () => conversation,
+      about: { subject: about.draft, version: about.version, retry: await retriesOf(ledger, about) },
       run: (assignment, work) => runAgent(current, { ...assignment, testbed }, work),
     });
     const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));

@@ -6,8 +6,8 @@ import { clip } from '../lib/common/text.js';
 import { assertRoom } from '../lib/disk/room.js';
 import { leakedKey } from '../lib/drafts/leaked-key.js';
 import type { Testbed } from '../lib/gate/testbed.js';
-import { checkpointOf } from '../lib/ledger/checkpoints.js';
 import type { Write } from '../lib/ledger/drafts.js';
+import { checkpointOf } from '../lib/ledger/journal.js';
 import { permissionsOf } from '../lib/ledger/requests.js';
 import { baselinesOf } from '../lib/ledger/verdicts.js';
 import { runAgent } from '../lib/sessions/run-agent.js';
@@ -41,8 +41,8 @@ export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
     const workbench = workbenchOf(testbed, desk, { checkpoints, permissions, baselines, stepTimeoutMs });
     const request = await writeRequestOf(current, job, desk, workbench);
     // A conversation that began before a note cannot be taken up after it. The checkpoint keeps its work.
-    const conversation = `writer/${round}/${rubric.version}${n > 0 ? `/${n}` : ''}${notesHad > 0 ? `+${notesHad}` : ''}`;
-    const assignment = { spec, role: 'writer' as const, conversation, testbed, workspace, checkpoints };
+    const conversation = { role: 'writer', version: rubric.version, round, write: n, notesHad } as const;
+    const assignment = { spec, conversation, testbed, workspace, checkpoints };
     const ended = await runAgent(current, assignment, (agent, session) => agent.write(request, session)).catch(
       atBudget,
     );

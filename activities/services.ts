@@ -2,7 +2,8 @@ import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import type { Queue } from '../lib/common/waits.js';
 import type { Disk } from '../lib/disk/disk.js';
 import type { Db, Ledger } from '../lib/ledger/ledger.js';
-import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { findLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
+import { startOf, type LoopStart } from '../lib/loop/terms.js';
 import type { Keyring } from '../lib/stack/keyring.js';
 
 /** What a worker hands its activities. There is no Temporal client among it. */
@@ -14,6 +15,8 @@ export interface Services {
   keyring: Keyring;
   /** Whether only trusted callers reach Temporal. */
   trustsSignals: boolean;
+  /** Whether the namespace has our search attributes. */
+  hasSearchAttributes: () => Promise<boolean>;
   /** Bounds the checks that run at once, since one gate may start several. */
   checkQueue: Queue;
   setupQueue: Queue;
@@ -23,7 +26,7 @@ export interface Services {
   heartbeatMs?: number;
 }
 
-/** A loop is the workflow of its id, so no payload can make an activity work on another. */
+/** A loop, a landing or a plan is the workflow of its id, so no payload can make an activity work on another. */
 export function currentLoopId(): string {
   return activityInfo().workflowExecution?.workflowId ?? '';
 }
@@ -34,4 +37,12 @@ export async function currentLoop(db: Db): Promise<LoopRecord> {
   throw ApplicationFailure.nonRetryable(
     'The ledger has no such loop. Loops are started through the CLI or the library.',
   );
+}
+
+/** How a parent starts a loop that has been recorded for it. Null where that has begun or ended. */
+export async function startOfChild({ ledger, hasSearchAttributes }: Services, id: string): Promise<LoopStart | null> {
+  const loop = await loopOf(ledger, id);
+  return loop.open && loop.awaitsStart && loop.parent === currentLoopId()
+    ? startOf(loop, await hasSearchAttributes())
+    : null;
 }

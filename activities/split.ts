@@ -7,7 +7,7 @@ import { hashOf } from '../lib/disk/disk.js';
 import { reasonForGivingUp } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { saveSplit } from '../lib/ledger/loops.js';
-import { judgedDrafts } from '../lib/ledger/view.js';
+import { judgedDrafts } from '../lib/ledger/state.js';
 import type { Transition } from '../lib/loop/state.js';
 import { withFaults } from '../lib/sessions/faults.js';
 import { memoryOf } from '../lib/sessions/memory.js';
@@ -64,10 +64,10 @@ async function propose(
   const testbed = await current.testbed();
   const request = { ...subjectOf(loop.spec.task, loop.spec.source), findings, changedFiles, gaveUp };
   // A loop can escalate again after it has been taken up, and then for other reasons.
-  const conversation = `split/${hashOf(request)}`;
+  const conversation = { role: 'split', subject: hashOf(request) } as const;
   return services.disk.withWorkspace(await services.disk.emptyTemplate(), (workspace) =>
     withFaults(memoryOf(current), services.env, conversation, (faults) =>
-      runAgent(current, { spec, role: 'split', conversation, testbed, workspace }, async (agent, session) => {
+      runAgent(current, { spec, conversation, testbed, workspace }, async (agent, session) => {
         return (await agent.split?.({ ...request, faults }, session)) ?? null;
       }),
     ),

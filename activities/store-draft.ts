@@ -18,15 +18,15 @@ export async function storeDraft(
   request: Omit<StoredRequest, 'draft' | 'answer'> | null,
 ): Promise<string> {
   const { loop, round, rubric } = current;
-  const dropped = loop.spec.noWriter ? leftOut.map(droppedInReview) : leftOut;
+  const dropped = loop.spec.contract.hasWriter ? leftOut : leftOut.map(droppedInReview);
   const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
   const output = documentText(testbed, changes);
   await current.save(async (db) => {
     const made = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
-    const inherited = round === 1 ? loop.spec.given?.earlier : undefined;
+    const inherited = round === 1 ? loop.spec.contract.given?.earlier : undefined;
     const last = inherited ?? (await draftsOf(db, loop.id)).find((one) => one.round === round - 1);
     const hasBlockingItem = rubric.items.some(({ nit }) => !nit);
-    const carried = last && testbed.rules >= 2 ? stillDropped(last, made, hasBlockingItem) : [];
+    const carried = last ? stillDropped(last, made, hasBlockingItem) : [];
     const row = { ...made, dropped: [...dropped, ...carried] };
     await saveDraft(db, loop.id, row, changes, patch);
     await replaceRequest(db, loop.id, request && { ...request, draft });

@@ -1,6 +1,6 @@
-import { forgetCheckpoint } from '../lib/ledger/checkpoints.js';
 import { boundOf, saveWrite } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
+import { forgetCheckpoint } from '../lib/ledger/journal.js';
 import type { Attempt } from './attempt.js';
 import type { Made } from './run-writer.js';
 

@@ -1,5 +1,5 @@
 import { takeQueuedActs } from '../lib/acts/take.js';
-import { hasUndecidedActs } from '../lib/ledger/acts.js';
+import { undecidedActs } from '../lib/ledger/acts.js';
 import { rubricMoveOf } from '../lib/ledger/loops.js';
 import type { QueuedAct } from '../lib/loop/acts.js';
 import type { LoopState, RubricStanding, Transition } from '../lib/loop/state.js';
@@ -18,6 +18,8 @@ export async function isActOnItsWay({ ledger }: Services, { rubric }: { rubric: 
   return ledger.snapshot(async (db) => {
     const loop = await currentLoop(db);
     if (rubricMoveOf(loop, rubric)) return true;
-    return hasUndecidedActs(db, { loopId: loop.id, rubricId: followsRubric(loop) ? loop.rubricId : null });
+    return (
+      (await undecidedActs(db, { loopId: loop.id, rubricId: followsRubric(loop) ? loop.rubricId : null })).length > 0
+    );
   });
 }

@@ -19,7 +19,13 @@ export async function treeToStore(
   const changes = await withContent(ledger, loop.id, draft.changes);
   const judged = await treeOf(disk, base, changes);
   if (judged !== draft.draft) throw new Error('The stored changes do not give the draft that was judged.');
-  const job = { disk, base, source: loop.spec.source, committed: loop.spec.given?.committed, signal: waits.signal };
+  const job = {
+    disk,
+    base,
+    source: loop.spec.source,
+    committed: loop.spec.contract.given?.committed,
+    signal: waits.signal,
+  };
   const converted = await waitingFor(waits, 'git', () => storedTree(job, changes));
   return { tree: converted ?? judged, store: base.store };
 }

@@ -2,8 +2,7 @@ import { environmentOf, usedBy } from '../lib/commands/variables.js';
 import { ServiceError, StepError } from '../lib/common/errors.js';
 import { some } from '../lib/common/text.js';
 import { withGitVariables } from '../lib/git/git.js';
-import type { LoopRecord } from '../lib/ledger/loops.js';
-import { noteLacking } from '../lib/ledger/variables.js';
+import { updateLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import type { StepName } from '../lib/loop/decide.js';
 import type { LoopSpec } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
@@ -40,7 +39,7 @@ export async function assertHasVariables(
   if (lacking.length === 0) return;
 
   const digests = lacking.map(([, digest]) => digest);
-  await noteLacking(ledger, id, digests);
+  await updateLoop(ledger, id, { lacks: digests });
   // A command that came just before that note has not seen it.
   const values = await keyring(digests);
   if (digests.some((digest) => values.has(digest))) throw new ServiceError('Its variables have only just come.');

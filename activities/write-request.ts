@@ -48,6 +48,7 @@ export async function writeRequestOf(
   const notes = (await wishesOf(ledger, loop.id))
     .filter(({ note }) => !exchanges.some(({ answer }) => answer === note.trim()))
     .map(({ note, question }) => (question === null ? note : `To the question ${JSON.stringify(question)}: ${note}`));
+  const { given } = loop.spec.contract;
   const lastWrite = await findWrite(ledger, loop.id, n > 0 ? round : round - 1);
   return {
     ...subject,
@@ -56,10 +57,10 @@ export async function writeRequestOf(
     conventions: isDocument ? [] : conventionsOf(testbed.base, subject.dir),
     files: [...testbed.base.files.keys()],
     workbench,
-    canAsk: loop.rules >= 2 && whyNotAsk === null,
+    canAsk: whyNotAsk === null,
     exchanges,
     isResumed: n > 0,
-    given: loop.spec.given && { isRepair: loop.spec.given.onTopOf !== null },
+    given: given ? { isRepair: given.onTopOf !== null } : undefined,
     rubricBody: rubric.items.length > 0 ? rubric.body : '',
     checks: visibleChecks(rubric).map(({ name, run }) => ({ name, run })),
     schema: rubric.schema?.text ?? null,
@@ -71,7 +72,7 @@ export async function writeRequestOf(
     dropped: [...(last?.dropped ?? []).slice(0, 50), ...(await ignoredIn(ledger, loop.id, round - 1))],
     note: notes.join('\n\n') || null,
     refused: refusal?.guarded.map(({ path }) => path),
-    paths: loop.rules >= 2 ? pathRulesOf(testbed) : undefined,
+    paths: pathRulesOf(testbed),
     allowFailing: loop.spec.allowFailing,
     refusal(path) {
       const kind = testbed.paths.kindOf(path);

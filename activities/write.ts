@@ -3,7 +3,7 @@ import { sortWrite } from '../lib/judges/sort-write.js';
 import { findWrite, withContent, type Write } from '../lib/ledger/drafts.js';
 import { notesOf, unaskedFor } from '../lib/ledger/notes.js';
 import { permissionsOf, requestsOf } from '../lib/ledger/requests.js';
-import { judgedDrafts } from '../lib/ledger/view.js';
+import { judgedDrafts } from '../lib/ledger/state.js';
 import type { Transition } from '../lib/loop/state.js';
 import { startOfWrite } from '../lib/sessions/unfinished.js';
 import { attempt, type StepInput } from './attempt.js';

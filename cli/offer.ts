@@ -2,16 +2,8 @@ import { isCancel, select, text } from '@clack/prompts';
 import { retry, revise, ship } from '../client/acts.js';
 import { changeSinceShown } from '../client/continue.js';
 import { InputError } from '../lib/common/errors.js';
-import {
-  asksQuestion,
-  canContinue,
-  canResume,
-  canRetryGate,
-  canSendBack,
-  type Act,
-  type Loop,
-  type Round,
-} from '../lib/views/loop.js';
+import type { ActionName, ActName } from '../lib/loop/actions.js';
+import { can, type Act, type Loop, type Round } from '../lib/views/loop.js';
 import { obstaclesKey } from '../lib/views/obstacles.js';
 import { shortfall } from '../lib/views/wording.js';
 import { diffLines, editLines } from './render/diff.js';
@@ -47,33 +39,40 @@ export async function offer(terminal: Terminal, loop: Loop): Promise<string | nu
   }
 }
 
+/** Each choice is bound to what was on the screen, and is refused if it has come to mean something else. */
 async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   const countersign = await terminal.library();
-  const handle = countersign.get(loop.id);
-  const cancel = { label: 'Cancel the loop', run: () => handle.cancel().then(() => ({ loopId: loop.id })) };
-  if (loop.reason === 'broken') return [cancel];
-  if (loop.reason === 'rubric' && loop.rubric.path) {
-    const rubric = countersign.rubric(loop.rubric.path);
-    const { pending } = await rubric.status();
-    if (pending) terminal.progress(...editLines(pending));
-    const shown = { version: pending?.version, against: pending?.against, proposal: pending?.proposal };
-    return [
-      { label: 'Reject this edit', run: () => rubric.reject(shown) },
-      { label: 'Approve this edit', run: () => rubric.approve(shown) },
-      cancel,
-    ];
-  }
-
-  // Each choice is bound to what was on the screen, and is refused if it has come to mean something else.
   const connection = await terminal.connection();
-  const round = loop.request ? loop.rounds.at(-1) : loop.rounds.find(({ n }) => n === loop.roundToShip);
-  const withNote = (message: string, does: 'refused' | 'resumed' | 'revised') => async (): Promise<Act | void> => {
-    const note = await text({ message });
-    if (isCancel(note)) return undefined;
-    const shown = { draft: loop.rounds.at(-1)?.draft, does, question: loop.request?.reason ?? undefined };
-    return revise(connection, loop.id, { note, ...shown });
+  const handle = countersign.get(loop.id);
+  const latest = loop.rounds.at(-1);
+  const toShip = loop.request ? undefined : loop.rounds.find(({ n }) => n === loop.roundToShip);
+
+  const withNote = (label: string, message: string, does: ActName): Choice => ({
+    label,
+    async run() {
+      const note = await text({ message });
+      if (isCancel(note)) return undefined;
+      return revise(connection, loop.id, {
+        note,
+        draft: latest?.draft,
+        does,
+        question: loop.request?.reason ?? undefined,
+      });
+    },
+  });
+  const again = (label: string, does: ActName): Choice => ({ label, run: () => retry(connection, loop.id, { does }) });
+  const show = (label: string, round: number): Choice => ({
+    label,
+    run: async () => terminal.progress(...diffLines(await handle.diff({ round }))),
+  });
+  const shipping = (round: Round): Choice => {
+    const ifApproved = loop.approvableRounds.includes(round.n);
+    return {
+      label: `Ship round ${round.n}${ifApproved ? '' : `, although ${shortfall(round)}`}`,
+      run: () =>
+        ship(connection, loop.id, { draft: round.draft, ifApproved, obstacles: obstaclesOfDraft(loop, round) }),
+    };
   };
-  const again = (does: 'retried' | 'gate-retried') => (): Promise<Act> => retry(connection, loop.id, { does });
   const goOn = async (): Promise<{ loopId: string } | void> => {
     const note = await text({ message: 'A note for the writer (optional)', defaultValue: '' });
     if (isCancel(note)) return undefined;
@@ -81,44 +80,46 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     if (change) throw new InputError(`Nothing was started: ${change}.`);
     return { loopId: (await handle.continue({ note: note.trim() || undefined })).id };
   };
-  const showWrite = async (): Promise<void> =>
-    terminal.progress(...diffLines(await handle.diff({ round: loop.round })));
-  if (asksQuestion(loop)) {
-    const answer = { label: 'Answer the question', run: withNote('Your answer', 'refused') };
-    return [answer, { label: 'Show the work so far', run: showWrite }, cancel];
-  }
-  if (loop.request && round) {
-    return [
-      { label: 'Show all of its changes', run: showWrite },
-      { label: 'Allow these changes', run: () => handle.allow({ draft: round.draft }) },
-      ...(loop.hasWriter ? [{ label: 'Refuse them, with a note', run: withNote(WHAT_TO_CHANGE, 'refused') }] : []),
-      cancel,
-    ];
-  }
-  const ifApproved = round !== undefined && loop.approvableRounds.includes(round.n);
-  const choices = [
-    round && {
-      label: `Show the diff of round ${round.n}`,
-      run: async () => terminal.progress(...diffLines(await handle.diff({ round: round.n }))),
-    },
-    canResume(loop) && loop.rounds.at(-1)?.gate === null && { label: 'Show what the writer left', run: showWrite },
-    canResume(loop) && {
-      label: 'Have the writer go on, with a note',
-      run: withNote('What should the writer do?', 'resumed'),
-    },
-    (loop.reason === 'error' || loop.reason === 'evidence') && { label: 'Try again', run: again('retried') },
-    canRetryGate(loop) && { label: 'Run the failed gate again', run: again('gate-retried') },
-    canContinue(loop) && { label: 'Continue with more rounds', run: goOn },
-    round &&
-      loop.shipIt !== 'off' && {
-        label: `Ship round ${round.n}${ifApproved ? '' : `, although ${shortfall(round)}`}`,
-        run: () =>
-          ship(connection, loop.id, { draft: round.draft, ifApproved, obstacles: obstaclesOfDraft(loop, round) }),
-      },
-    canSendBack(loop) && { label: 'Send it back with a note', run: withNote(WHAT_TO_CHANGE, 'revised') },
-    cancel,
+
+  const choices: Record<ActionName, Choice[]> = {
+    'decide-edit': can(loop, 'decide-edit') ? await choicesOnEdit(terminal, loop) : [],
+    answer: [withNote('Answer the question', 'Your answer', 'answer'), show('Show the work so far', loop.round)],
+    allow: [
+      show('Show all of its changes', loop.round),
+      { label: 'Allow these changes', run: () => handle.allow({ draft: latest?.draft }) },
+    ],
+    refuse: [withNote('Refuse them, with a note', WHAT_TO_CHANGE, 'refuse')],
+    resume: [
+      ...(latest?.gate === null ? [show('Show what the writer left', loop.round)] : []),
+      withNote('Have the writer go on, with a note', 'What should the writer do?', 'resume'),
+    ],
+    'retry-step': [again('Try again', 'retry-step')],
+    'retry-judges': [again('Try again', 'retry-judges')],
+    'retry-gate': [again('Run the failed gate again', 'retry-gate')],
+    continue: [{ label: 'Continue with more rounds', run: goOn }],
+    ship: toShip ? [shipping(toShip)] : [],
+    'send-back': [withNote('Send it back with a note', WHAT_TO_CHANGE, 'send-back')],
+    note: [withNote('Send a note', WHAT_TO_CHANGE, 'note')],
+    cancel: [{ label: 'Cancel the loop', run: () => handle.cancel().then(() => ({ loopId: loop.id })) }],
+  };
+  const isAboutDraft = toShip && !can(loop, 'decide-edit');
+  return [
+    ...(isAboutDraft ? [show(`Show the diff of round ${toShip.n}`, toShip.n)] : []),
+    ...loop.actions.flatMap(({ name }) => choices[name]),
   ];
-  return choices.filter((choice) => choice !== false && choice !== undefined);
+}
+
+/** Shows the edit first. */
+async function choicesOnEdit(terminal: Terminal, { rubric: { path } }: Loop): Promise<Choice[]> {
+  if (!path) return [];
+  const rubric = (await terminal.library()).rubric(path);
+  const { pending } = await rubric.status();
+  if (pending) terminal.progress(...editLines(pending));
+  const shown = { version: pending?.version, against: pending?.against, proposal: pending?.proposal };
+  return [
+    { label: 'Reject this edit', run: () => rubric.reject(shown) },
+    { label: 'Approve this edit', run: () => rubric.approve(shown) },
+  ];
 }
 
 /** A draft is shipped by its hash, as the last round that had it. */

@@ -1,16 +1,16 @@
 import { InputError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { some } from '../lib/common/text.js';
-import { recordActOnce, settleAct, type ActResult, type Conditions, type StoredAct } from '../lib/ledger/acts.js';
-import { continuationOf } from '../lib/ledger/chain.js';
+import { recordActOnce, settleAct, signalOf, type ActResult, type StoredAct } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { findLoop, lockLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
+import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { lockLoop, recordStatus } from '../lib/ledger/status.js';
+import { updateHeldStep } from '../lib/ledger/status.js';
 import { saveRebinding } from '../lib/ledger/variables.js';
-import { hasEnded, IS_BEING_CANCELLED, toContinue } from '../lib/loop/advice.js';
-import { ACT_SIGNALS } from '../lib/loop/names.js';
+import { hasEnded, IS_BEING_CANCELLED, toContinue, type Conditions } from '../lib/loop/actions.js';
+import type { LoopCommand } from '../lib/loop/acts.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
 import type { Rebinding } from '../lib/types/options.js';
@@ -80,7 +80,7 @@ export async function revise(
   const loop = await readLoop(connection, id);
   // A note for a loop that is at work holds for whichever draft comes next.
   const isAtWork = loop.status === 'running' && options.draft === undefined;
-  if (isAtWork) return send(connection, id, 'revise', null, { does: 'noted', ...options }, null);
+  if (isAtWork) return send(connection, id, 'revise', null, { does: 'note', ...options }, null);
   const draft = options.draft ?? loop.rounds.at(-1)?.draft ?? null;
   return send(
     connection,
@@ -115,7 +115,7 @@ export async function retry(
 async function send(
   connection: Connection,
   loopId: string,
-  kind: 'ship' | 'allow' | 'revise' | 'retry',
+  kind: LoopCommand,
   target: string | null,
   options: ActOptions & Pick<ShipOptions, 'message'> & Conditions & { rebinding?: Rebinding },
   refusal: string | null,
@@ -133,11 +133,9 @@ async function send(
     const reason = refusalByState(loopId, loop, await continuationOf(db, loopId)) ?? refusal;
     return recordActOnce(db, { loopId, rubricId: null }, { ...act, message, conditions, rebinding }, async (stored) => {
       if (hasGoneOn) return settleAct(db, stored, null, { accepted: true, verified: false, reason: null });
-      if (loop?.open && loop.waitsOn) return settleAct(db, stored, null, await actOnHeld(db, loop, stored));
+      if (loop?.open && loop.waitsOn?.length) return settleAct(db, stored, null, await actOnHeld(db, loop, stored));
       if (reason) return settleAct(db, stored, null, { accepted: false, verified: false, reason });
-      // The note stays in the ledger: it may say what a history must not.
-      const payload = { by: act.by, id: act.id, ...(target ? { draft: target } : {}) };
-      return post(db, [{ kind: 'signal', loopId, name: ACT_SIGNALS[kind], payload }]);
+      return post(db, signalOf(stored, loopId));
     });
   });
   return answerTo(connection, seq);
@@ -148,7 +146,7 @@ async function actOnHeld(db: Db, { id, spec }: LoopRecord, { kind, rebinding }: 
   const reason = `the loop has yet to begin: it comes after ${some(spec.after ?? [])}. See \`countersign status ${id}\`.`;
   if (kind !== 'retry') return { accepted: false, verified: false, reason };
   if (rebinding) await saveRebinding(db, id, rebinding);
-  await recordStatus(db, id, { kind: 'working' });
+  await updateHeldStep(db, id);
   return { accepted: true, verified: false, reason: null };
 }
 

@@ -1,10 +1,9 @@
 import { InputError, ServiceError } from '../lib/common/errors.js';
-import { noteCanceller, requestCancel } from '../lib/ledger/cancels.js';
-import { continuationOf } from '../lib/ledger/chain.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop } from '../lib/ledger/loops.js';
-import { lockLoop } from '../lib/ledger/status.js';
+import { findLoop, lockLoop } from '../lib/ledger/loops.js';
+import { continuationOf } from '../lib/ledger/relatives.js';
+import { noteCanceller, requestCancel } from '../lib/ledger/status.js';
 import type { Loop } from '../lib/views/loop.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';

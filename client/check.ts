@@ -13,6 +13,7 @@ import { judgeDraft } from '../lib/judges/judge.js';
 import { assertSandbox, findSandbox } from '../lib/sandbox/find.js';
 import type { Progress } from '../lib/stack/protocol.js';
 import { readSettings } from '../lib/stack/settings.js';
+import { FROM_THE_BASE } from '../lib/types/contract.js';
 import { type Changes, NO_CHANGES } from '../lib/types/draft.js';
 import type { SandboxKind, SandboxMode } from '../lib/types/options.js';
 import type { CheckResult } from '../lib/verdicts/verdict.js';
@@ -66,7 +67,11 @@ export async function check(
     if (rubric.schema && source.kind !== 'document')
       throw new InputError(`${place.rubricLabel} has a schema: name the file to check with --document.`);
     findCopies(source, rubric.copy, open.paths);
-    const testbed = await openTestbed({ disk, env, signal }, { ...place, source, unprotect: [], sandbox }, rubric);
+    const testbed = await openTestbed(
+      { disk, env, signal },
+      { ...place, source, unprotect: [], allowFailing: false, sandbox, contract: FROM_THE_BASE },
+      rubric,
+    );
     const changes = local ? await workingChanges(testbed.base, local, dirty) : NO_CHANGES;
 
     const logs = new Map<string, string>();

@@ -7,6 +7,7 @@ import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
+import { contractFor, replacedBy, type Contract } from '../lib/types/contract.js';
 import type { ContinueOptions } from '../lib/types/options.js';
 import { reboundWarning } from '../lib/views/wording.js';
 import type { ChosenRubric } from './choose-rubric.js';
@@ -32,7 +33,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
     );
   if (old.waitsOn)
     throw new InputError(`The loop ${id} has yet to start. \`countersign status ${id}\` says what it waits for.`);
-  if (old.spec.merge?.kind === 'gate')
+  if (old.spec.contract.delivery.kind === 'landing')
     throw new InputError(`${id} only ran a landing's gate. Continue one of the loops that it landed.`);
   if (note === undefined && (old.status === 'approved' || old.status === 'unchanged'))
     throw new InputError(`The loop ${id} has ended as ${old.status}. Say with --note what the writer is to do next.`);
@@ -93,8 +94,9 @@ function inheritedOptions({ spec }: LoopRecord, { rubric }: ChosenRubric): Asked
 }
 
 function asContinuation(prepared: PreparedLoop, old: LoopRecord, input: ContinueOptions): PreparedLoop {
-  const { isTaskInferred, merge, builtOn } = old.spec;
-  const spec = { ...prepared.spec, continues: old.id, isTaskInferred, merge, builtOn };
+  const { isTaskInferred, builtOn } = old.spec;
+  const contract = contractAfter(old.spec.contract, prepared.spec.contract);
+  const spec = { ...prepared.spec, continues: old.id, isTaskInferred, contract, builtOn };
   // A branch is never moved, so a name that the old loop has used is of no use to this one.
   if (input.branch === undefined && branchInTheWay(prepared) !== null) spec.branch = undefined;
   const stopped = `${old.id} was still running. Its step under way is stopped, and the new loop has its files as they were a moment ago.`;
@@ -105,4 +107,11 @@ function asContinuation(prepared: PreparedLoop, old: LoopRecord, input: Continue
     inputHash: hashOf(prepared.inputHash, old.id, input.note),
     warnings: [...prepared.warnings, ...(old.status === 'running' ? [stopped] : [])],
   };
+}
+
+/** A repair that is continued is still that repair. */
+function contractAfter(old: Contract, asked: Contract): Contract {
+  const replaces = replacedBy(old);
+  const { retired, conflicts } = old.bar;
+  return replaces ? contractFor({ kind: 'repair', given: asked.given, replaces, retired, conflicts }) : asked;
 }

@@ -3,7 +3,7 @@ import { short } from '../lib/common/text.js';
 import { tipOfRef, userGit } from '../lib/git/repository.js';
 import { boundOf } from '../lib/ledger/drafts.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
-import type { Given } from '../lib/types/options.js';
+import type { Given } from '../lib/types/contract.js';
 import type { LoopSummary } from '../lib/views/loop.js';
 import type { Connection } from './connection.js';
 import { summariesOf } from './loops.js';
@@ -36,14 +36,15 @@ export async function draftOfLoop(
   const delivery = await deliveryOf(loop, summary);
   const isDone = write.ending === 'done';
   const isDelivered = delivery.commit !== null && round === summary.resultRound;
+  const older = spec.contract.given;
   const given: Given = {
     label: `round ${round} of the loop ${id}`,
-    onTopOf: delivery.commit ?? spec.given?.onTopOf ?? null,
-    isCommitted: delivery.commit ? isDelivered : round === 1 && spec.given?.isCommitted === true,
-    committed: spec.given?.committed,
-    isForeign: spec.given?.isForeign,
+    onTopOf: delivery.commit ?? older?.onTopOf ?? null,
+    isCommitted: delivery.commit ? isDelivered : round === 1 && older?.isCommitted === true,
+    committed: older?.committed,
+    isForeign: older?.isForeign,
     loop: id,
-    keepsTestsOf: spec.given && !isDelivered ? (spec.given.keepsTestsOf ?? id) : undefined,
+    keepsTestsOf: older && !isDelivered ? (older.keepsTestsOf ?? id) : undefined,
     isUnfinished: isDone ? undefined : true,
     earlier: { draft: draft.draft, dropped: draft.dropped },
   };

@@ -5,12 +5,11 @@ import { parseLandOptions } from '../lib/formats/options.js';
 import { whyNoCommit } from '../lib/forges/offers.js';
 import { listRemote, type Repository, resolveCommit, userGit } from '../lib/git/repository.js';
 import { defaultBranchOf } from '../lib/git/target.js';
+import { addLanding, findLanding } from '../lib/ledger/landings.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
-import { findLanding, insertParent } from '../lib/ledger/parents.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { withPredecessors } from '../lib/merging/stack.js';
-import { begin } from '../lib/merging/train.js';
-import { assertSandbox } from '../lib/sandbox/find.js';
+import { FROM_THE_BASE } from '../lib/types/contract.js';
 import type { LandingSpec, LeftOut } from '../lib/types/landing.js';
 import type { LandOptions, Variables } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
@@ -19,6 +18,7 @@ import { recordOf } from './loops.js';
 import { leftBehind, overridden } from './landing-warnings.js';
 import { agentOf } from './spec.js';
 import { warnIfNoWorker } from './stack.js';
+import { assertCanConfine } from './start.js';
 
 /** Resolves to the landing's id. The same id with the same loops attaches to that landing. */
 export async function startLanding(connection: Connection, ids: string[], input: LandOptions): Promise<string> {
@@ -34,22 +34,16 @@ export async function startLanding(connection: Connection, ids: string[], input:
   if (earlier?.spec.entries.join() === entries.join()) return id;
   if (earlier || (await findLoop(ledger, id))) throw new InputError(`The id "${id}" is taken. Choose another.`);
 
-  const { settings, progress: say } = connection;
-  if (!settings.temporal)
-    await assertSandbox(
-      loops.map((loop) => loop.spec.sandbox),
-      settings.env,
-      say,
-    );
+  await assertCanConfine(connection, loops);
   const spec = await withVariables(connection, await specOf(id, loops, options), loops);
   const { left, warnings } = await lookOver(spec.repository, loops);
   const queue = entries.filter((entry) => !left.some((one) => one.id === entry));
   await connection.refreshStack();
   const queued = loops.filter((loop) => queue.includes(loop.id));
   warnings.push(...overridden(queued), ...(await leftBehind(connection, spec, queued)));
-  const progress = { ...begin(spec.tip, queue, left), warnings };
-  const parent = { id, kind: 'landing', taskQueue: connection.settings.taskQueue } as const;
-  await ledger.transaction((db) => insertParent(db, parent, { spec, progress }));
+  await ledger.transaction((db) =>
+    addLanding(db, { id, taskQueue: connection.settings.taskQueue, spec, left, warnings }),
+  );
   await warnIfNoWorker(connection);
   return id;
 }
@@ -88,7 +82,7 @@ async function withVariables(connection: Connection, spec: LandingSpec, loops: L
   const variables: Record<string, Variables> = {};
   for (const loop of loops) {
     const rubric = await rubricAt(await connection.ledger(), loop.standing.version);
-    const rebinding = connection.rebindingOf({ ...loop.spec, writer: repair.writer, noWriter: undefined }, rubric);
+    const rebinding = connection.rebindingOf({ ...loop.spec, writer: repair.writer, contract: FROM_THE_BASE }, rubric);
     if (rebinding) variables[loop.id] = rebinding.variables;
     if (rebinding?.changed.length)
       connection.progress(`warning: A repair of ${loop.id} gets this shell's ${some(rebinding.changed, 20)}.`);

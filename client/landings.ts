@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, ServiceError } from '../lib/common/errors.js';
-import { viewLanding } from '../lib/ledger/landing-view.js';
-import { findLanding, type LandingRecord } from '../lib/ledger/parents.js';
-import { stopLanding } from '../lib/merging/stop.js';
+import { findLanding, lockLanding, stopLanding, viewLanding, type LandingRecord } from '../lib/ledger/landings.js';
+import { post } from '../lib/ledger/outbox.js';
 import type { Landing } from '../lib/views/landing.js';
 import type { Connection } from './connection.js';
 
@@ -37,14 +36,18 @@ export async function waitForLanding(
 }
 
 export async function cancelLanding(connection: Connection, id: string): Promise<Landing> {
-  const ledger = await connection.ledger();
-  for (;;) {
-    const landing = await landingOf(connection, id);
-    if (!landing.open) return viewLanding(ledger, landing);
-    if (landing.progress.step?.kind === 'finishing')
+  await landingOf(connection, id);
+  await (
+    await connection.ledger()
+  ).transaction(async (db) => {
+    const landing = await lockLanding(db, id);
+    if (landing.status === 'finishing')
       throw new ServiceError(
         `It is too late to cancel ${id}: git is making its branch. Use \`countersign wait ${id}\`.`,
       );
-    await ledger.transaction((db) => stopLanding(db, landing, 'cancelled', 'It was cancelled, and made no branch.'));
-  }
+    if (landing.status !== 'running') return;
+    await stopLanding(db, landing, 'cancelled', 'It was cancelled, and made no branch.');
+    await post(db, { kind: 'cancel', workflowId: id });
+  });
+  return readLanding(connection, id);
 }

@@ -1,4 +1,4 @@
-import { ticketOf } from '../lib/ledger/tickets.js';
+import { ticketOf } from '../lib/ledger/acts.js';
 import type { Countersign, LandingHandle, LoopHandle } from './api.js';
 import type { Connection } from './connection.js';
 import { eventsOf, list, readLoop, waitFor } from './loops.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../lib/common/errors.js';
 import { eventsOf } from '../lib/ledger/events.js';
-import { logsAfter, logsOf } from '../lib/ledger/logs.js';
+import { logsAfter, logsOf } from '../lib/ledger/journal.js';
 import { isAtRest } from '../lib/loop/status.js';
 import type { LoopEvent } from '../lib/views/events.js';
 import type { LogEntry } from '../lib/views/log.js';

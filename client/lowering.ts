@@ -3,10 +3,10 @@ import { loweringOptions } from '../lib/acts/lowering.js';
 import { checkSender } from '../lib/acts/owners.js';
 import { signedText } from '../lib/acts/signature.js';
 import { InputError } from '../lib/common/errors.js';
-import { continuationsOf } from '../lib/ledger/chain.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { type FirstNote, notesOf } from '../lib/ledger/notes.js';
+import { continuationsOf } from '../lib/ledger/relatives.js';
 import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { knownRubric } from '../lib/rubric/identity.js';
 import type { ActOptions } from './api.js';
@@ -40,7 +40,7 @@ async function optionsBelow(db: Db, old: LoopRecord, now: PreparedLoop): Promise
 
 /** For a loop that starts from another's draft, as `run --from` has it. Its owner is the user, as git knows them. */
 export async function assertKeepsBar(connection: Connection, now: PreparedLoop): Promise<void> {
-  const from = now.spec.continues === undefined ? now.spec.given?.loop : undefined;
+  const from = now.spec.continues === undefined ? now.spec.contract.given?.loop : undefined;
   if (from === undefined) return;
   const db = await connection.ledger();
   const old = await loopOf(db, from);

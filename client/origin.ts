@@ -4,8 +4,9 @@ import { findRepository, resolveCommit } from '../lib/git/repository.js';
 import { branchNamed } from '../lib/git/target.js';
 import type { Write } from '../lib/ledger/drafts.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import type { Given } from '../lib/types/contract.js';
 import type { Changes } from '../lib/types/draft.js';
-import type { Given, StartOptions } from '../lib/types/options.js';
+import type { StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
 import { draftOfChange } from './given-change.js';
 import { draftOfLoop } from './given-loop.js';
@@ -122,6 +123,6 @@ export async function originOfLoop(
   return {
     open: { ...open, source: { ...open.source, conversions: source.conversions } },
     onto: spec.target,
-    target: spec.given?.isForeign ? target : null,
+    target: spec.contract.given?.isForeign ? target : null,
   };
 }

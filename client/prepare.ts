@@ -5,6 +5,7 @@ import { routeOf } from '../lib/forges/pull-request.js';
 import { assertNoOmissions } from '../lib/formats/rubric-warnings.js';
 import { findCopies } from '../lib/gate/copies.js';
 import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
+import { contractFor, FROM_THE_BASE } from '../lib/types/contract.js';
 import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { chooseRubric, type ChosenRubric, detectIn, type RubricOptions } from './choose-rubric.js';
@@ -33,6 +34,8 @@ export interface PreparedLoop extends Pick<ChosenRubric, 'rubric' | 'rubricId' |
   branches: string[];
   /** The landing or the plan that waits for it. */
   parent?: string | null;
+  /** Set where a plan holds it back: the loops that it waits for. */
+  waitsOn?: string[];
 }
 
 /** Options as they were written. */
@@ -128,7 +131,7 @@ export class Preparer {
     const spec: LoopSpec = {
       ...settled,
       ...rubricPlace,
-      ...givenPart(request, draft, settled.maxRounds),
+      ...contractPart(request, draft, settled.maxRounds),
       task: options.task ?? draft?.account ?? '',
       source,
       target: found.onto,
@@ -180,14 +183,24 @@ function placeOf({ repo, base, dir, document, from }: OriginOptions, cwd: string
   return [cwd, repo, base, dir, document, from];
 }
 
-function givenPart({ asked, purpose }: Request, draft: GivenDraft | null, maxRounds: number): Partial<LoopSpec> {
-  if (!draft) return {};
+/** The one place where a command's purpose becomes a contract. */
+function contractPart(
+  { asked, purpose }: Request,
+  draft: GivenDraft | null,
+  maxRounds: number,
+): Pick<LoopSpec, 'contract' | 'maxRounds' | 'isTaskInferred'> {
+  if (!draft) return { contract: FROM_THE_BASE, maxRounds };
   const { given } = draft;
-  // Another loop's draft was made for another task, so a writer has yet to do this one.
-  if (purpose === 'run') return { given: given.earlier ? { ...given, isUnfinished: true } : given };
+  if (purpose === 'run') {
+    // Another loop's draft was made for another task, so a writer has yet to do this one.
+    const isUnfinished = given.earlier ? true : given.isUnfinished;
+    return { contract: contractFor({ kind: 'write', given: { ...given, isUnfinished } }), maxRounds };
+  }
   const task = asked.task === undefined && !given.earlier ? ({ isTaskInferred: true } as const) : {};
-  if (purpose === 'repair') return { given, ...task, maxRounds: maxRounds + 1 };
-  return { given: { ...given, isUnfinished: undefined }, ...task, maxRounds: 1, noWriter: true };
+  if (purpose === 'repair')
+    return { contract: contractFor({ kind: 'write', given }), ...task, maxRounds: maxRounds + 1 };
+  const contract = contractFor({ kind: 'review', given: { ...given, isUnfinished: undefined } });
+  return { contract, ...task, maxRounds: 1 };
 }
 
 async function authorIn(folder: string): Promise<LoopSpec['author']> {

@@ -23,6 +23,8 @@ import type { Connection } from './connection.js';
 import { type PreparedLoop, Preparer } from './prepare.js';
 import { Shelf } from './shelf.js';
 
+const PLANNING = { role: 'plan' } as const;
+
 /** It needs no stack. The agent sees what a writer would: a copy of the base, without the rubric's files. */
 export async function proposePlan(
   connection: Connection,
@@ -40,7 +42,10 @@ export async function proposePlan(
   const key = hashOf(RELEASE, spec.task, spec.source, rubric.version, spec.writer, spec.writerEffort);
   const notebook = shelf.open(key);
   const warn = (text: string): void => progress(`warning: ${text}`);
-  const journal = localJournal({ notebook, budget: new LocalBudget(spec.budgetUsd), announce: progress, warn }, 'plan');
+  const journal = localJournal(
+    { notebook, budget: new LocalBudget(spec.budgetUsd), announce: progress, warn },
+    PLANNING,
+  );
   const terms = {
     loopId: prepared.id,
     round: 0,
@@ -55,7 +60,7 @@ export async function proposePlan(
       disk.withWorkspace(testbed.base.template, (workspace) =>
         agent.plan({ ...requestOf(testbed, spec.task), faults }, sessionIn(testbed, workspace, terms)),
       );
-    const steps = await withRetries(signal, () => withFaults(notebook, settings.env, 'plan', ask));
+    const steps = await withRetries(signal, () => withFaults(notebook, settings.env, PLANNING, ask));
     shelf.remove(key);
     const batch = { defaults: defaultsOf(prepared, asked, cwd), loops: entriesOf(steps) };
     return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: costOf(notebook.calls) };

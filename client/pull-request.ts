@@ -1,8 +1,8 @@
 import { parsePullRequestOptions } from '../lib/formats/options.js';
 import { offerOfLanding, offerOfLoop } from '../lib/forges/offers.js';
 import { openPullRequest } from '../lib/forges/pull-request.js';
-import { findLanding } from '../lib/ledger/parents.js';
-import { savePullRequest } from '../lib/ledger/pull-requests.js';
+import { savePullRequest } from '../lib/ledger/deliveries.js';
+import { findLanding } from '../lib/ledger/landings.js';
 import type { PullRequestOptions } from '../lib/types/pull-request.js';
 import type { Connection } from './connection.js';
 import { readLoop } from './loops.js';

@@ -1,6 +1,6 @@
 import { reportOf } from '../lib/forges/report-of.js';
 import { reportOfLanding } from '../lib/forges/report-of-landing.js';
-import { findLanding } from '../lib/ledger/parents.js';
+import { findLanding } from '../lib/ledger/landings.js';
 import { roundOf } from './acts.js';
 import type { Connection } from './connection.js';
 import { readLoop } from './loops.js';

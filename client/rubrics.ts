@@ -3,12 +3,12 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { lockOuts } from '../lib/acts/owners.js';
 import { InputError } from '../lib/common/errors.js';
-import { actsOfRubric, recordActOnce, settleAct } from '../lib/ledger/acts.js';
+import { actsOfRubric, recordActOnce, settleAct, signalOf } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { post } from '../lib/ledger/outbox.js';
-import { type Proposal, proposalsOf } from '../lib/ledger/proposals.js';
-import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { governedLoops, rubricById, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { proposalsOf, rubricAt, type Proposal } from '../lib/ledger/rubric-versions.js';
+import { governedLoops, lockRubric, rubricById, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { EDIT_PREFIX } from '../lib/loop/names.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { diffRubrics } from '../lib/rubric/diff.js';
 import { knownRubric, rubricOrOriginal } from '../lib/rubric/identity.js';
@@ -133,10 +133,18 @@ export async function decideOnEdit(
   const subject = { rubricId: record.id, proposalId: proposal ?? '' };
   const act = await prepareAct(connection, { kind, target, subject, owners }, options);
   const noEdit = { accepted: false, verified: false, reason: 'no edit of the rubric waits for a decision' };
-  const seq = await ledger.transaction((db) =>
-    recordActOnce(db, { loopId: null, rubricId: record.id }, { ...act, conditions: { proposal, against } }, (stored) =>
-      pending ? post(db, [{ kind: 'rubric-act', seq: stored.seq }]) : settleAct(db, stored, null, noEdit),
-    ),
-  );
+  const seq = await ledger.transaction(async (db) => {
+    // Under the lock, so that the edit's workflow cannot end without seeing this act.
+    const { pendingId } = await lockRubric(db, record.id);
+    return recordActOnce(
+      db,
+      { loopId: null, rubricId: record.id },
+      { ...act, conditions: { proposal, against } },
+      (stored) =>
+        pending && pendingId
+          ? post(db, signalOf(stored, EDIT_PREFIX + pendingId))
+          : settleAct(db, stored, null, noEdit),
+    );
+  });
   return answerTo(connection, seq);
 }

@@ -14,7 +14,15 @@ import type { Rubric } from '../lib/types/rubric.js';
 
 type Settled = Omit<
   LoopSpec,
-  'task' | 'source' | 'rubricFile' | 'rubricLocation' | 'rubricLabel' | 'author' | 'scripts' | 'calledByTest'
+  | 'task'
+  | 'contract'
+  | 'source'
+  | 'rubricFile'
+  | 'rubricLocation'
+  | 'rubricLabel'
+  | 'author'
+  | 'scripts'
+  | 'calledByTest'
 >;
 
 export function specOf(options: Partial<StartOptions>): Settled {
@@ -61,8 +69,8 @@ export function optionsOf(spec: LoopSpec, rubric: Rubric): Partial<StartOptions>
   };
 }
 
-function writerRoundsOf({ given, maxRounds }: LoopSpec): number {
-  const rounds = given ? maxRounds - 1 : maxRounds;
+function writerRoundsOf({ contract, maxRounds }: LoopSpec): number {
+  const rounds = contract.given ? maxRounds - 1 : maxRounds;
   return rounds > 0 ? rounds : DEFAULT_ROUNDS;
 }
 

@@ -7,19 +7,20 @@ import { hashOf } from '../lib/disk/disk.js';
 import { parseReviewOptions, parseStartOptions } from '../lib/formats/options.js';
 import { WORKING_TREE } from '../lib/git/compare.js';
 import { baseKey } from '../lib/git/store.js';
-import { relativesOf } from '../lib/ledger/chain.js';
-import { foundationOf } from '../lib/ledger/children.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
-import { addEvent, warn } from '../lib/ledger/events.js';
+import { warn } from '../lib/ledger/events.js';
 import { keepFailures, passOnNotes } from '../lib/ledger/hand-over.js';
-import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, idsAwaitingStart, insertLoop, loopOf } from '../lib/ledger/loops.js';
-import { post, removeMessage } from '../lib/ledger/outbox.js';
-import { findLanding, insertParent } from '../lib/ledger/parents.js';
-import { branchOf } from '../lib/loop/names.js';
+import { findLanding } from '../lib/ledger/landings.js';
+import { idsOf, type Db } from '../lib/ledger/ledger.js';
+import { idsAwaitingStart } from '../lib/ledger/list-loops.js';
+import { findLoop, insertLoop, loopOf } from '../lib/ledger/loops.js';
+import { addWorkflow, post, type Posted } from '../lib/ledger/outbox.js';
+import { holdUntilDone } from '../lib/ledger/plans.js';
+import { foundationOf, relativesOf } from '../lib/ledger/relatives.js';
 import { assertSandbox } from '../lib/sandbox/find.js';
 import { hasCredentials } from '../lib/stack/environment.js';
-import type { ReviewOptions, StartOptions } from '../lib/types/options.js';
+import { branchOf } from '../lib/types/contract.js';
+import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/types/options.js';
 import type { WorkflowToStart } from './api.js';
 import type { Connection } from './connection.js';
 import { enrol } from './enrol.js';
@@ -31,11 +32,8 @@ import { warnIfNoWorker } from './stack.js';
 /** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
 const HANDOVER_MS = 10_000;
 
-interface Recording {
-  taskQueue: string;
-  alongside?: (db: Db) => Promise<void>;
-  handoverMs?: number;
-}
+/** Done in the transaction that records a loop. */
+type Alongside = (db: Db) => Promise<void>;
 
 /** Starts that are under way together share their look at a repository; a later start looks afresh. */
 const preparers = new WeakMap<Connection, Preparer>();
@@ -67,88 +65,104 @@ function prepareOne(connection: Connection, asked: Asked, purpose: Request['purp
 
 async function startOne(connection: Connection, asked: Asked, purpose: Request['purpose']): Promise<string> {
   const prepared = await prepareOne(connection, asked, purpose);
-  if (!(await leaveToWorker(connection, prepared))) await startLoops(connection, [prepared]);
+  await startLoops(connection, [prepared]);
   return prepared.id;
 }
 
-/** Where it can, has the local worker start the workflow. Loading Temporal's client takes longer than all the rest. */
-async function leaveToWorker(connection: Connection, prepared: PreparedLoop): Promise<boolean> {
-  const { taskQueue, temporal } = connection.settings;
-  if (!connection.followsItsStart || !prepared.isIdRandom || temporal) return false;
-  await bindToThisMachine(connection, [prepared]);
-  const { worker } = await connection.refreshStack();
-  if (worker?.taskQueue !== taskQueue) return false;
-  const ledger = await connection.ledger();
-  if (!(await isNew(ledger, prepared))) return true;
-  await assertKeepsBar(connection, prepared);
-  await ledger.transaction((db) => record(db, prepared, { taskQueue, handoverMs: 0 }));
-  return true;
-}
-
 /**
- * Starts all of them, or none where one of them cannot be. A loop that exists with the same input is attached to.
- * `alongside` is done in the transaction that records a loop.
+ * The one way to start loops: each is recorded together with the outbox's message that starts its workflow. It starts
+ * all of them, or none where one of them cannot be. A loop that exists with the same input is attached to.
  */
-export async function startLoops(
-  connection: Connection,
-  loops: PreparedLoop[],
-  alongside?: Recording['alongside'],
-): Promise<void> {
+export async function startLoops(connection: Connection, loops: PreparedLoop[], alongside?: Alongside): Promise<void> {
+  const { taskQueue } = connection.settings;
   await bindToThisMachine(connection, loops);
+  const { worker } = await connection.refreshStack();
+  // Loading Temporal's client takes longer than all the rest, so a command that stays leaves the message to its worker.
+  const leavesToWorker =
+    connection.followsItsStart && worker?.taskQueue === taskQueue && loops.every(({ isIdRandom }) => isIdRandom);
   // Temporal is reached first, so that a loop is never recorded by a command which then reports failure.
-  const [{ hasWorkflow, startWorkflow }] = await Promise.all([
-    import('../lib/stack/temporal-client.js'),
-    connection.refreshStack(),
+  const [ledger, temporal] = await Promise.all([
+    connection.ledger(),
+    leavesToWorker ? null : reachTemporal(connection),
   ]);
-  const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
+
   const fresh: PreparedLoop[] = [];
   for (const prepared of loops) if (await isNew(ledger, prepared)) fresh.push(prepared);
   for (const prepared of fresh) await assertKeepsBar(connection, prepared);
-  const assertIdIsFree = async ({ id, isIdRandom }: PreparedLoop): Promise<void> => {
-    // The ledger is asked again, since another command may have started the same loop meanwhile.
-    if (isIdRandom || !(await hasWorkflow(client, id)) || (await findLoop(ledger, id))) return;
-    const cause = `Temporal still has a workflow "${id}" that the ledger does not know, as after the ledger was deleted.`;
-    throw new InputError(`${cause} Choose another id.`);
-  };
-  await Promise.all(fresh.map((prepared) => atOnce(() => assertIdIsFree(prepared))));
+  if (temporal)
+    await atOnce.map(
+      fresh.filter(({ isIdRandom }) => !isIdRandom),
+      ({ id }) => temporal.assertIdIsFree(id),
+    );
 
-  const { taskQueue } = connection.settings;
-  const launch = async (prepared: PreparedLoop): Promise<void> => {
-    const [handover] = await ledger.transaction((db) => record(db, prepared, { taskQueue, alongside }));
-    if (!handover) return;
-    await startWorkflow(client, { ...prepared, taskQueue });
-    await removeMessage(ledger, handover);
+  const start = async (id: string, recordLoop?: (db: Db) => Promise<boolean>): Promise<void> => {
+    const message = await ledger.transaction(async (db) =>
+      ((await recordLoop?.(db)) ?? true)
+        ? post(db, { kind: 'start', workflowId: id }, temporal ? HANDOVER_MS : 0)
+        : null,
+    );
+    if (message) await temporal?.send(message);
   };
-  await Promise.all(fresh.filter((prepared) => !isHeld(prepared)).map((prepared) => atOnce(() => launch(prepared))));
-  // A loop that exists is attached to, and started if it was only prepared.
-  const wanted = loops.filter(({ awaitsStart }) => !awaitsStart).map(({ id }) => id);
-  if (fresh.length < loops.length)
-    for (const id of await idsAwaitingStart(ledger, wanted)) await startWorkflow(client, await loopOf(ledger, id));
-  const held = fresh.filter(isHeld);
-  if (held.length > 0) await ledger.transaction((db) => hold(db, held, taskQueue));
+  const steps = stepsAmong(fresh);
+  const alone = fresh.filter((prepared) => !steps.has(prepared));
+  await atOnce.map(alone, (prepared) =>
+    start(prepared.id, async (db) => (await record(db, prepared, taskQueue, alongside)) && !prepared.awaitsStart),
+  );
+  // A loop that was only prepared is started by whoever attaches to it.
+  const attached = loops.filter((prepared) => !fresh.includes(prepared) && !prepared.awaitsStart);
+  if (attached.length > 0) for (const id of await idsAwaitingStart(ledger, idsOf(attached))) await start(id);
+  if (steps.size > 0) await ledger.transaction((db) => recordPlan(db, [...steps], taskQueue));
   await warnIfNoWorker(connection);
 }
 
-function isHeld({ spec }: PreparedLoop): boolean {
-  return spec.after !== undefined;
+async function reachTemporal(
+  connection: Connection,
+): Promise<{ send(message: Posted): Promise<void>; assertIdIsFree(id: string): Promise<void> }> {
+  const [{ sendMessage }, { hasWorkflow }, client, ledger] = await Promise.all([
+    import('../lib/temporal/hand-over.js'),
+    import('../lib/stack/temporal-client.js'),
+    connection.temporal(),
+    connection.ledger(),
+  ]);
+  return {
+    send: (message) => sendMessage(ledger, client, connection.settings.taskQueue, message),
+    async assertIdIsFree(id) {
+      // The ledger is asked again, since another command may have started the same loop meanwhile.
+      if (!(await hasWorkflow(client, id)) || (await findLoop(ledger, id))) return;
+      const cause = `Temporal still has a workflow "${id}" that the ledger does not know, as after the ledger was deleted.`;
+      throw new InputError(`${cause} Choose another id.`);
+    },
+  };
 }
 
-/** Records the steps that come after others, and the plan that will start them. */
-async function hold(db: Db, steps: PreparedLoop[], taskQueue: string): Promise<void> {
-  const parent = `plan-${hashOf(steps.map(({ id }) => id)).slice(0, 8)}`;
-  if (!(await insertParent(db, { id: parent, kind: 'plan', taskQueue }))) return;
-  for (const step of steps) await record(db, { ...step, parent }, { taskQueue });
+/** The loops that `after` ties together. A plan starts those. */
+function stepsAmong(loops: PreparedLoop[]): Set<PreparedLoop> {
+  const named = new Set(loops.flatMap(({ spec }) => spec.after ?? []));
+  return new Set(loops.filter(({ id, spec }) => spec.after !== undefined || named.has(id)));
+}
+
+async function recordPlan(db: Db, steps: PreparedLoop[], taskQueue: string): Promise<void> {
+  const parent = `plan-${hashOf(idsOf(steps)).slice(0, 8)}`;
+  if (!(await addWorkflow(db, { id: parent, kind: 'plan', taskQueue }))) return;
+  for (const step of steps) await record(db, { ...step, parent, waitsOn: step.spec.after ?? [] }, taskQueue);
+  for (const { id, spec } of steps) await holdUntilDone(db, id, spec.after ?? []);
+}
+
+/** With the local stack, refuses loops that this machine has no sandbox for. */
+export async function assertCanConfine({ settings, progress }: Connection, loops: { spec: LoopSpec }[]): Promise<void> {
+  if (!settings.temporal)
+    await assertSandbox(
+      loops.map(({ spec }) => spec.sandbox),
+      settings.env,
+      progress,
+    );
 }
 
 /** With the local stack, gives loops this shell's variables, once it is clear that they can run here. */
 export async function bindToThisMachine(connection: Connection, loops: PreparedLoop[]): Promise<void> {
-  const { settings, progress } = connection;
+  const { settings } = connection;
   if (settings.temporal) return;
-  await assertSandbox(
-    loops.map(({ spec }) => spec.sandbox),
-    settings.env,
-    progress,
-  );
+  await assertCanConfine(connection, loops);
   const lacksKey = ({ spec, rubric }: PreparedLoop): boolean =>
     agentsIn(spec, rubric).some(({ kind }) => kind === 'claude') && !hasCredentials(spec.variables ?? settings.env);
   if (loops.some(lacksKey)) {
@@ -183,18 +197,16 @@ export function branchInTheWay({ id, spec, branches }: PreparedLoop): string | n
   return branches.find((other) => branch !== null && overlaps(other, branch)) ?? null;
 }
 
-/** Gives the outbox's message that would start the workflow, unless that is for later, or another command was first. */
-async function record(db: Db, prepared: PreparedLoop, how: Recording): Promise<string[]> {
-  const { taskQueue, alongside, handoverMs = HANDOVER_MS } = how;
+/** False where another command was first. */
+async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongside?: Alongside): Promise<boolean> {
   const { warning, ...rubric } = await enrol(db, prepared);
-  const place = { taskQueue, baseKey: baseKey(prepared.spec.source), schedule: null, waitsOn: prepared.spec.after };
+  const place = { taskQueue, baseKey: baseKey(prepared.spec.source), schedule: null };
   const builtOn = prepared.spec.builtOn ?? (await foundationOf(db, { ...prepared, ...place }));
   if (!(await insertLoop(db, { ...prepared, ...rubric, ...place, spec: { ...rubric.spec, builtOn } }))) {
     // Another command was first. This throws unless it had the same input.
     await isNew(db, prepared);
-    return [];
+    return false;
   }
-  await addEvent(db, prepared.id, { kind: 'started' });
   const { id, draft } = prepared;
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
@@ -202,13 +214,13 @@ async function record(db: Db, prepared: PreparedLoop, how: Recording): Promise<s
   await alongside?.(db);
   for (const text of prepared.warnings) await warn(db, id, text);
   if (warning) await warn(db, id, warning, rubric.spec.rubricFile?.path);
-  return isHeld(prepared) || prepared.awaitsStart ? [] : post(db, [{ kind: 'start', loopId: prepared.id }], handoverMs);
+  return true;
 }
 
 /** From the loop that it goes on from and its relatives, where the same reviewers judge. Rewording a task is no new draw. */
 async function inheritFailures(db: Db, prepared: PreparedLoop): Promise<void> {
   const { id, spec, rubric } = prepared;
-  const from = spec.continues ?? spec.given?.loop;
+  const from = spec.continues ?? spec.contract.given?.loop;
   if (from === undefined) return;
   for (const other of await relativesOf(db, from)) {
     const old = await loopOf(db, other);

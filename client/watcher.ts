@@ -1,6 +1,5 @@
-import type { Ledger } from '../lib/ledger/ledger.js';
-import { listen } from '../lib/ledger/listen.js';
-import { idsAtRest } from '../lib/ledger/loops.js';
+import { listen, type Ledger } from '../lib/ledger/ledger.js';
+import { idsAtRest } from '../lib/ledger/list-loops.js';
 
 const POLL_MS = 1000;
 

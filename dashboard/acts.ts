@@ -10,6 +10,7 @@ import { cancelLanding } from '../client/landings.js';
 import type { EditTests } from '../client/overview/edit-tests.js';
 import { decideOnEdit } from '../client/rubrics.js';
 import { InputError } from '../lib/common/errors.js';
+import { ACT_NAMES } from '../lib/loop/actions.js';
 
 // A file that is broken or missing has a shorter version than a rubric.
 const hash = z.string().regex(/^[\da-f]{32,64}$/);
@@ -25,10 +26,10 @@ const ON_ROUND = z.strictObject({ round: number, status: text, note: text, maxRo
 const ON_ANY_WORK = z.strictObject({
   draft: hash.nullable(),
   note: text,
-  does: z.enum(['noted', 'revised', 'refused', 'resumed']).optional(),
+  does: z.enum(ACT_NAMES).optional(),
   question: text,
 });
-const ON_FAILURE = z.strictObject({ does: z.enum(['retried', 'gate-retried']).optional() }).nullable();
+const ON_FAILURE = z.strictObject({ does: z.enum(ACT_NAMES).optional() }).nullable();
 const ON_EDIT = z.strictObject({ version: hash, against: hash.optional(), proposal: text, note: text });
 const ON_LOOPS = z.strictObject({ ids: z.array(z.string()), onto: text, update: flag, repair: flag });
 

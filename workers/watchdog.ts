@@ -1,10 +1,10 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { type Db, Ledger } from '../lib/ledger/ledger.js';
-import { listLoops } from '../lib/ledger/list-loops.js';
-import { loopOf, loopsToWatch, type WatchedLoop } from '../lib/ledger/loops.js';
-import { post } from '../lib/ledger/outbox.js';
-import { lockLoop, recordStatus } from '../lib/ledger/status.js';
+import { listLoops, loopsToWatch, type WatchedLoop } from '../lib/ledger/list-loops.js';
+import { lockLoop, loopOf } from '../lib/ledger/loops.js';
+import { wake } from '../lib/ledger/outbox.js';
+import { recordStatus } from '../lib/ledger/status.js';
 import { WAKE_SIGNAL } from '../lib/loop/names.js';
 import { faultOf } from '../lib/stack/workflow-fault.js';
 import { type Chore, repeat } from './chore.js';
@@ -90,7 +90,7 @@ async function resume(db: Db, loopId: string): Promise<void> {
   const { status, reason } = await loopOf(db, loopId);
   if (reason !== 'broken') return;
   if (status !== 'escalated') await recordStatus(db, loopId, { kind: 'working' });
-  await post(db, [{ kind: 'signal', loopId, name: WAKE_SIGNAL, payload: {} }]);
+  await wake(db, [loopId], WAKE_SIGNAL);
 }
 
 /** A workflow that has yet to start, or is gone, is for the outbox and `reconcile`. */

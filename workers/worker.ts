@@ -5,9 +5,8 @@ import { createActivities } from '../activities/index.js';
 import { InputError } from '../lib/common/errors.js';
 import { bypassingProxy } from '../lib/commands/proxy.js';
 import { Disk } from '../lib/disk/disk.js';
-import { bindNamespace } from '../lib/ledger/binding.js';
 import { Ledger } from '../lib/ledger/ledger.js';
-import { migrate } from '../lib/ledger/migrate.js';
+import { bindNamespace, migrate } from '../lib/ledger/migrate.js';
 import { taskQueues } from '../lib/loop/names.js';
 import { packagePath } from '../lib/package.js';
 import { keyringOf } from '../lib/stack/keyring.js';
@@ -15,13 +14,19 @@ import { postgresUrl } from '../lib/stack/postgres.js';
 import { readSettings, trustsSignals } from '../lib/stack/settings.js';
 import { ensureStack } from '../lib/stack/stack.js';
 import { readState } from '../lib/stack/state.js';
-import { connectTemporal, namespaceIdOf, registerSearchAttributes } from '../lib/stack/temporal-client.js';
+import {
+  connectTemporal,
+  hasSearchAttributes,
+  namespaceIdOf,
+  registerSearchAttributes,
+} from '../lib/stack/temporal-client.js';
 import { CheckSlots } from './check-slots.js';
 import { noteStepsInFlight, retryLostSteps } from './lost-steps.js';
 import { sendOutbox } from './outbox.js';
 import { reconcile } from './reconcile.js';
 import { installRuntime, type Telemetry } from './runtime.js';
 import { tidyCache } from './tidy.js';
+import { restartOlderWorkflows } from './upgrade.js';
 import { watchRubrics } from './watch-rubrics.js';
 import { watchForBugs } from './watchdog.js';
 
@@ -70,6 +75,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   const connection = await NativeConnection.connect({ address, apiKey, tls });
 
   const disk = new Disk(settings.home);
+  await restartOlderWorkflows(ledger, client, settings.taskQueue, log);
   await retryLostSteps(client, disk, log);
   const keyring = keyringOf(settings.home);
   const checkSlots = new CheckSlots(maxChecks);
@@ -79,6 +85,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     env: options.agentEnv ?? env,
     keyring,
     trustsSignals: trustsSignals(settings),
+    hasSearchAttributes: () => hasSearchAttributes(client),
     checkQueue: pLimit(maxChecks),
     setupQueue: pLimit(SETUPS_PER_CHECK * maxChecks),
     lendCheckSlot: checkSlots.lend,
@@ -118,7 +125,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   ]);
   const running = Promise.all(workers.map((worker) => worker.run()));
   const chores = [
-    sendOutbox(ledger, client, keyring, log),
+    sendOutbox(ledger, client, settings.taskQueue, log),
     watchRubrics(ledger, log),
     reconcile(ledger, client, disk, log),
     watchForBugs(ledger, client, log),

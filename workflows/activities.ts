@@ -5,7 +5,7 @@ import type { Settings } from '../lib/loop/state.js';
 
 const HOUR_MS = 3_600_000;
 
-/** Bookkeeping outlasts any outage of the ledger. Where a bug fails it instead, workers/watchdog.ts says so. */
+/** Bookkeeping and merging outlast any outage of the ledger. Where a bug fails it instead, workers/watchdog.ts says so. */
 export function control(summary: string): ControlActivities {
   return proxyActivities<ControlActivities>({
     summary,

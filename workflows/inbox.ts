@@ -1,8 +1,10 @@
 import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
-import { type ActKind, isRubricAct, type QueuedAct, readSignal } from '../lib/loop/acts.js';
+import { type ActKind, type QueuedAct, readSignal } from '../lib/loop/acts.js';
 import { ACT_SIGNALS, WAKE_SIGNAL } from '../lib/loop/names.js';
 
-/** All that reaches a loop from outside. Handlers only queue; the main line acts. */
+export const ACTS_PER_BATCH = 100;
+
+/** All that reaches a loop, or an edit, from outside. Handlers only queue; the main line acts. */
 export class Inbox {
   /** Whether the rubric should be looked up again. */
   woken = false;
@@ -21,12 +23,13 @@ export class Inbox {
     return this.acts.length > 0 || this.woken;
   }
 
+  /** One batch at a time: a flood of signals must hold up neither the work nor the workflow's fresh start. */
+  take(): QueuedAct[] {
+    this.woken = false;
+    return this.acts.splice(0, ACTS_PER_BATCH);
+  }
+
   private receive(kind: ActKind, payload: unknown): void {
-    // The outbox tells each loop of a decision that is already in the ledger. That only wakes it, whoever sends it.
-    if (isRubricAct(kind) && typeof payload === 'object' && payload !== null && 'relayed' in payload) {
-      this.woken = true;
-      return;
-    }
     const arrival = `${workflowInfo().runId}/${++this.arrivals}`;
     this.acts.push({ ...readSignal(kind, payload), arrival });
   }

@@ -1,3 +1,6 @@
 export { reviewLoop } from './review-loop.js';
+export { rubricEdit } from './rubric-edit.js';
+export { landLoops } from './landing.js';
+export { runPlan } from './plan.js';
 export { scheduledLoop } from './scheduled-loop.js';
-export { landLoops, runPlan } from './parents.js';
+export { sendWebhook } from './webhook.js';

@@ -1,21 +1,20 @@
 import { CancellationScope, continueAsNew, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
+import type { Opened } from '../activities/open-loop.js';
 import type { QueuedAct } from '../lib/loop/acts.js';
-import { decide, type Decision, type Wait } from '../lib/loop/decide.js';
+import { decide, type Decision } from '../lib/loop/decide.js';
 import { STATUS_QUERY } from '../lib/loop/names.js';
-import { apply, initialState, type LoopState, type Transition } from '../lib/loop/state.js';
+import { apply, type LoopState, type Transition } from '../lib/loop/state.js';
 import { describeActs } from '../lib/loop/story.js';
 import type { Terms } from '../lib/loop/terms.js';
 import { control } from './activities.js';
 import { isHistoryFlooded, isHistoryLong } from './history.js';
-import { Inbox } from './inbox.js';
+import { ACTS_PER_BATCH, Inbox } from './inbox.js';
 import { answerQuery, show } from './show.js';
 
 export interface LoopInput extends Terms {
   /** What the last run of the workflow handed to this one. */
-  carried?: { state: LoopState; acts: QueuedAct[]; wait: Run['wait'] };
+  carried?: Opened & { acts: QueuedAct[] };
 }
-
-const ACTS_PER_BATCH = 100;
 
 /** Opens a loop, or takes it up where its last run left it. */
 export function withRun<T>(input: LoopInput, work: (run: Run) => Promise<T>): Promise<T> {
@@ -25,16 +24,15 @@ export function withRun<T>(input: LoopInput, work: (run: Run) => Promise<T>): Pr
   if (carried) inbox.woken = true;
   // A cancellation enters through the inbox like any act, so it can never cut a delivery short.
   return CancellationScope.nonCancellable(async () => {
-    const state = carried?.state ?? (await readFromLedger(input));
-    return work(new Run(input, inbox, state, carried?.wait ?? null));
+    const { state, wait } = carried ?? (await readFromLedger(input));
+    return work(new Run(input, inbox, state, wait));
   });
 }
 
 /** The starter's terms bind where they are stricter than the ledger's. A starter may have given none. */
-async function readFromLedger(input: Partial<Terms> | null): Promise<LoopState> {
+function readFromLedger(input: Partial<Terms> | null): Promise<Opened> {
   const { maxRounds, shipIt } = input ?? {};
-  const { settings, rubric, rules } = await control('Read the loop from the ledger').openLoop({ maxRounds, shipIt });
-  return initialState(settings, rubric, rules);
+  return control('Read the loop from the ledger').openLoop({ maxRounds, shipIt });
 }
 
 /** The state of one run of the workflow, and the one place where acts change it. */
@@ -48,7 +46,7 @@ export class Run {
     private readonly input: LoopInput,
     readonly inbox: Inbox,
     public state: LoopState,
-    public wait: { reason: Wait['reason']; sinceMs: number } | null,
+    public wait: Opened['wait'],
   ) {
     setHandler(defineQuery(STATUS_QUERY), () => answerQuery(workflowInfo().workflowId, this.state));
   }
@@ -74,11 +72,9 @@ export class Run {
   /** Has each queued act verified, ruled on and recorded, and applies those that were accepted. */
   async takeActs(): Promise<void> {
     const { inbox } = this;
-    // One batch at a time: a flood of signals must hold up neither the loop nor its fresh start.
     if (inbox.hasMail()) {
-      const acts = inbox.acts.splice(0, ACTS_PER_BATCH);
       if (inbox.woken) this.announced = false;
-      inbox.woken = false;
+      const acts = inbox.take();
       const transitions = await control(describeActs(acts)).takeActs({ state: this.state, acts });
       for (const transition of transitions) this.apply(transition);
     }

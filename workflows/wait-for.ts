@@ -42,6 +42,6 @@ function announce(state: LoopState, wait: Wait): Promise<Transition | null> {
     return control(`Escalate: ${wait.because}`).recordEscalation(escalation);
   }
   const { rounds, rubric, hold } = state;
-  const input = { reason: wait.reason, round: rounds.length - 1, rubric, hold, state };
+  const input = { reason: wait.reason, round: rounds.length - 1, rubric, hold };
   return control(`Wait: ${wait.reason}`).recordWait(input);
 }

@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import { shellQuote } from '../../lib/common/shell.js';
+import { commandFor, type ActionName } from '../../lib/loop/actions.js';
 import { hintsFor } from '../../lib/views/hints.js';
-import { asksQuestion, canResume, canRetryGate, canSendBack, type Loop } from '../../lib/views/loop.js';
+import { type Loop } from '../../lib/views/loop.js';
 
 function nearby(path: string): string {
   const near = relative('.', path);
@@ -11,10 +12,7 @@ function nearby(path: string): string {
 /** What a person would type next. */
 export function nextCommands(loop: Loop): string[] {
   const on = (command: string, rest = ''): string => `countersign ${command} ${loop.id}${rest}`;
-  const hasDraft = loop.rounds.some(({ files }) => files.length > 0);
-  const ship = loop.open && loop.roundToShip !== null && loop.shipIt !== 'off' ? [on('ship')] : [];
   if (loop.continuedBy) return [`countersign status ${loop.continuedBy}  # it goes on there`];
-  const sendBack = on(canSendBack(loop) ? 'revise' : 'continue', ' --note "…"');
   if (loop.branch) {
     const isLocal = loop.source.startsWith('/');
     const git = isLocal && nearby(loop.source) !== '.' ? `git -C ${nearby(loop.source)}` : 'git';
@@ -28,34 +26,51 @@ export function nextCommands(loop: Loop): string[] {
   if (loop.output !== null) return [on('export', ' DIR')];
   if (loop.status === 'approved' || loop.status === 'overridden') return [on('report')];
   if (loop.status === 'running' || loop.reason === 'limit') return [on('wait')];
-  if (loop.reason === 'broken') return [on('cancel')];
   if (loop.status === 'escalated' && !loop.hasWriter) return [on('continue', '  # has a writer mend it'), on('log')];
-  if (loop.status === 'escalated') {
-    const leftBehind = loop.reason === 'gave-up' && loop.resultRound !== null && loop.rounds.at(-1)?.gate === null;
-    return [
-      hasDraft ? on('diff') : on('log'),
-      ...(leftBehind ? [on('diff', ` --round ${loop.round}  # what the writer left`)] : []),
-      ...(canResume(loop) ? [on('revise', ' --note "…"  # has the writer go on')] : []),
-      ...(canRetryGate(loop) ? [on('retry', '  # if the gate failed by chance')] : []),
-      on('continue', ' --note "…"  # more rounds, with a hint'),
-      ...ship,
-      ...(loop.split.length > 0 ? [on('split', ' > tasks.yaml')] : []),
-      ...hintsFor(loop).map(({ flag, why }) => on('continue', ` ${flag}  # ${why}`)),
-    ];
-  }
-  switch (loop.reason) {
-    case 'ship':
-      return [on('diff'), ...ship, sendBack];
-    case 'permission':
-      if (asksQuestion(loop)) return [...(hasDraft ? [on('diff')] : []), on('revise', ' --note "your answer"')];
-      return [on('diff'), on('allow'), loop.hasWriter ? on('revise', ' --note "…"') : on('cancel')];
-    case 'rubric':
+  if (!loop.open && loop.status !== 'escalated') return loop.status === 'failed' ? [on('log')] : [];
+
+  const actions = loop.actions.flatMap(({ name }) => commandsFor(loop, name));
+  const isEscalated = loop.status === 'escalated';
+  return [
+    ...toRead(loop).map((command) => `countersign ${command}`),
+    ...actions,
+    ...(isEscalated && loop.split.length > 0 ? [on('split', ' > tasks.yaml')] : []),
+    ...(isEscalated ? hintsFor(loop).map(({ flag, why }) => on('continue', ` ${flag}  # ${why}`)) : []),
+  ];
+}
+
+/** What to look at before acting. */
+function toRead({ id, status, reason, rounds, round, resultRound }: Loop): string[] {
+  const hasDraft = rounds.some(({ files }) => files.length > 0);
+  if (reason === 'error') return [`log ${id}`];
+  if (reason === 'evidence') return [`export ${id} DIR`];
+  if (reason === 'ship' || reason === 'permission') return hasDraft ? [`diff ${id}`] : [];
+  if (status !== 'escalated') return [];
+  const leftBehind = reason === 'gave-up' && resultRound !== null && rounds.at(-1)?.gate === null;
+  return [
+    `${hasDraft ? 'diff' : 'log'} ${id}`,
+    ...(leftBehind ? [`diff ${id} --round ${round}  # what the writer left`] : []),
+  ];
+}
+
+function commandsFor(loop: Loop, name: ActionName): string[] {
+  const { id, status, reason } = loop;
+  const command = commandFor(name, id).replace('TEXT', name === 'answer' ? '"your answer"' : '"…"');
+  switch (name) {
+    case 'decide-edit':
       return ['diff', 'approve', 'reject'].map((act) => `countersign rubric ${act} ${nearby(loop.rubric.path ?? '')}`);
-    case 'evidence':
-      return [on('export', ' DIR'), on('retry'), ...ship];
-    case 'error':
-      return [on('log'), on('retry')];
+    case 'resume':
+      return [`${command}  # has the writer go on`];
+    case 'retry-gate':
+      return [`${command}  # if the gate failed by chance`];
+    case 'continue':
+      return [status === 'escalated' ? `${command}  # more rounds, with a hint` : command];
+    // Where the loop asks for something else, these two are possible, and hardly what is wanted.
+    case 'ship':
+      return status === 'escalated' || reason === 'ship' || reason === 'evidence' ? [command] : [];
+    case 'cancel':
+      return reason === 'broken' || (reason === 'permission' && !loop.hasWriter) ? [command] : [];
     default:
-      return loop.status === 'failed' ? [on('log')] : [];
+      return [command];
   }
 }

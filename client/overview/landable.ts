@@ -1,5 +1,4 @@
-import { viewLanding } from '../../lib/ledger/landing-view.js';
-import { landingFactsOf, latestLandings } from '../../lib/ledger/parents.js';
+import { landingFactsOf, latestLandings, viewLanding } from '../../lib/ledger/landings.js';
 import type { Connection } from '../connection.js';
 import { pageOfLoops } from './page.js';
 import type { Landable } from './views.js';

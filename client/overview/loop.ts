@@ -1,6 +1,6 @@
 import { whyUnable } from '../../lib/acts/owners.js';
 import { eventsOf } from '../../lib/ledger/events.js';
-import { stepsAround } from '../../lib/ledger/plan-steps.js';
+import { stepsAround } from '../../lib/ledger/relatives.js';
 import { rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { obstaclesKey } from '../../lib/views/obstacles.js';
 import type { Connection } from '../connection.js';
@@ -20,7 +20,7 @@ export async function loopDetail(connection: Connection, id: string, actor: Acto
     roundToShip: loop.roundToShip,
     failedAttempts: events.filter((event) => event.kind === 'attempt-failed'),
     obstacleKeys: Object.fromEntries(loop.rounds.map((round) => [round.n, obstaclesKey(round)])),
-    isGate: spec.merge?.kind === 'gate',
+    isGate: spec.contract.delivery.kind === 'landing',
     unable: {
       ship: whyUnable(owners, { ...actor, kind: 'ship' }),
       retry: whyUnable(owners, { ...actor, kind: 'retry' }),

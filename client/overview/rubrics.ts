@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { whyUnable } from '../../lib/acts/owners.js';
 import type { Db } from '../../lib/ledger/ledger.js';
-import { proposalsOf } from '../../lib/ledger/proposals.js';
-import { rubricAt } from '../../lib/ledger/rubric-versions.js';
+import { proposalsOf, rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { allRubrics, type RubricRecord } from '../../lib/ledger/rubrics.js';
 import { RubricFileReader } from '../../lib/rubric/file-reader.js';
 import { isNewContent } from '../../lib/rubric/observe.js';

@@ -12,7 +12,7 @@ export interface Case {
   expect: Result;
   task: string;
   rubric: Rubric;
-  spec: TestbedSpec & Pick<LoopSpec, 'reviewer' | 'panel' | 'reviewerEffort' | 'noWriter'>;
+  spec: TestbedSpec & Pick<LoopSpec, 'reviewer' | 'panel' | 'reviewerEffort'>;
   changes: Changes;
   /** Of a past draft: as its loop had them. */
   dropped?: Dropped[];

@@ -6,6 +6,7 @@ import { expandHome } from '../../lib/common/paths.js';
 import { type CaseEntry, parseCases } from '../../lib/formats/cases.js';
 import { whyUnreadable } from '../../lib/formats/rubric-files.js';
 import { type Problem, refusal } from '../../lib/formats/source.js';
+import { contractFor } from '../../lib/types/contract.js';
 import type { RubricTestOptions } from '../../lib/types/options.js';
 import { chooseRubric, type ChosenRubric } from '../choose-rubric.js';
 import type { Connection } from '../connection.js';
@@ -54,5 +55,12 @@ export async function caseOf(
   const { rubric, rubricFile, rubricLocation } = await rubricFor(open);
   const { reviewer, reviewerEffort, sandbox } = (await readDefaults({ open, target: null })).options;
   const spec = { ...specOf({ reviewer, reviewerEffort, sandbox }), source: open.source, rubricFile, rubricLocation };
-  return { name, expect, task, rubric, spec: { ...spec, seen: changes, given }, changes };
+  return {
+    name,
+    expect,
+    task,
+    rubric,
+    spec: { ...spec, seen: changes, contract: contractFor({ kind: 'write', given }) },
+    changes,
+  };
 }

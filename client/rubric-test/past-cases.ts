@@ -2,15 +2,14 @@ import { resolve } from 'node:path';
 import { InputError } from '../../lib/common/errors.js';
 import { hashOf } from '../../lib/disk/disk.js';
 import { baseKey } from '../../lib/git/store.js';
-import { boundOf, findWrite, ignoredIn, withContent } from '../../lib/ledger/drafts.js';
-import { changeToKeep } from '../../lib/ledger/given-tests.js';
+import { boundOf, changeToKeep, findWrite, ignoredIn, withContent } from '../../lib/ledger/drafts.js';
 import type { Db } from '../../lib/ledger/ledger.js';
 import { loopOf } from '../../lib/ledger/loops.js';
 import { wishesOf } from '../../lib/ledger/notes.js';
-import { type PastDraft, pastDrafts } from '../../lib/ledger/past-drafts.js';
 import { seenIn } from '../../lib/ledger/requests.js';
 import { rubricByName, type RubricRecord } from '../../lib/ledger/rubrics.js';
-import { judgedDrafts } from '../../lib/ledger/view.js';
+import { judgedDrafts } from '../../lib/ledger/state.js';
+import { pastDrafts, type PastDraft } from '../../lib/ledger/verdicts.js';
 import { passes } from '../../lib/loop/summary.js';
 import { isBuiltin } from '../../lib/rubric/builtin.js';
 import { knownRubric } from '../../lib/rubric/identity.js';
@@ -77,7 +76,7 @@ async function caseOf(db: Db, { loopId, round, judgedAt }: PastDraft, rubric: Ru
     expect: passes(summary) ? 'pass' : 'fail',
     task: wholeTask(loop.spec, await wishesOf(db, loopId, judgedAt)),
     rubric,
-    spec: { ...loop.spec, rules: loop.rules, seen: await seenIn(db, loopId) },
+    spec: { ...loop.spec, seen: await seenIn(db, loopId) },
     changes: await withContent(db, loopId, judged.changes),
     dropped: [...judged.dropped, ...(await ignoredIn(db, loopId, round))],
     given: await changeToKeep(db, loop),

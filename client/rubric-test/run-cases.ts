@@ -9,7 +9,7 @@ import type { Case } from './case.js';
 import type { Trials } from './trials.js';
 
 const MAX_AT_ONCE = 4;
-const RESULT = 'result';
+const RESULT = { role: 'reviewer', part: 'result' } as const;
 
 /** One judging of one case. */
 export interface Job {

@@ -46,7 +46,7 @@ export class Trials {
     if (changes.files.length === 0)
       return { result: 'fail', failedBy: 'gate', findings: ['The rubric drops all that the draft changes.'] };
     const leftOut = [...sorted.dropped, ...prepared.dropped];
-    const dropped = [...(one.dropped ?? []), ...(one.spec.noWriter ? leftOut.map(droppedInReview) : leftOut)];
+    const dropped = [...(one.dropped ?? []), ...(one.spec.contract.hasWriter ? leftOut : leftOut.map(droppedInReview))];
 
     const draft = { ...one, changes, prepared, dropped, verdicts: {}, evidence: [] };
     const warn = async (text: string): Promise<void> => void this.warnings.add(text);
@@ -61,7 +61,7 @@ export class Trials {
 
   /** Cases on one base share a run of its checks. */
   private judgeBase(testbed: Testbed): Promise<Judgement> {
-    const { base, confinement, spec, rules } = testbed;
+    const { base, confinement, spec } = testbed;
     const key = hashOf(
       base.key,
       confinement.dir,
@@ -69,7 +69,6 @@ export class Trials {
       spec.unprotect,
       spec.toolchain,
       spec.allowFailing,
-      rules,
     );
     const known = this.bases.get(key);
     if (known) return known;
@@ -95,7 +94,7 @@ export class Trials {
     return panelOf(reviewersOf(spec, rubric), {
       memory: notebook,
       env,
-      conversationOf: (role) => role,
+      about: {},
       run({ spec: agent, conversation, workspace }, work) {
         const journal = localJournal(local, conversation);
         return work(createAgent(agent, env), sessionIn(testbed, workspace, { ...terms, journal }));

@@ -1,21 +1,18 @@
-import type { Conditions } from '../ledger/acts.js';
 import type { Db } from '../ledger/ledger.js';
 import { viewLoop } from '../ledger/view.js';
-import { whatNow, wouldBeOverridden } from '../loop/advice.js';
+import { whatNow, wouldBeOverridden, type Accepted, type Conditions } from '../loop/actions.js';
 import type { LoopState } from '../loop/state.js';
 import { obstaclesKey } from '../views/obstacles.js';
-import type { Accepted } from './rule.js';
 
 /** Why an act that the loop could take would do something else than its sender meant. Null where it would not. */
 export async function whyNotAsMeant(
   db: Db,
   { id, state }: { id: string; state: LoopState },
-  { transition, target }: Accepted,
+  { name, target }: Accepted,
   { does, question, ifApproved, obstacles }: Conditions,
 ): Promise<string | null> {
   // A note for a running loop sends its draft back, also where that has come to wait meanwhile.
-  const isAsMeant =
-    does === undefined || does === transition.kind || (does === 'noted' && transition.kind === 'revised');
+  const isAsMeant = does === undefined || does === name || (does === 'note' && name === 'send-back');
   if (!isAsMeant) return `the loop has moved on, and this would now mean something else. ${whatNow(id, state)}`;
   if (question !== undefined && (await viewLoop(db, id, null))?.request?.reason !== question)
     return `that has been answered, and the writer no longer asks it. ${whatNow(id, state)}`;

@@ -1,12 +1,23 @@
+import { randomUUID } from 'node:crypto';
 import { short } from '../common/text.js';
-import { type ActResult, idIsSpent, lapseEarlyShips, type StoredAct } from '../ledger/acts.js';
+import {
+  actByArrival,
+  idIsSpent,
+  insertAct,
+  lapseEarlyShips,
+  recordedAct,
+  settleAct,
+  spendTicket,
+  undecidedActs,
+  type ActResult,
+  type StoredAct,
+} from '../ledger/acts.js';
 import type { Db } from '../ledger/ledger.js';
-import { closeProposal, proposalsOf } from '../ledger/proposals.js';
-import { rubricAt } from '../ledger/rubric-versions.js';
+import { loopOf } from '../ledger/loops.js';
+import { closeProposal, proposalsOf, rubricAt } from '../ledger/rubric-versions.js';
 import { lockRubric, rubricByName, setApproved } from '../ledger/rubrics.js';
-import { ACT_SIGNALS } from '../loop/names.js';
-import { settledAt } from '../loop/state.js';
-import { wakeLoops } from '../rubric/observe.js';
+import { isRubricAct, type QueuedAct } from '../loop/acts.js';
+import { endWaitsOnEdit } from '../rubric/observe.js';
 import { replaceWarnings } from '../rubric/replace-warnings.js';
 import { checkSender } from './owners.js';
 
@@ -46,8 +57,28 @@ export async function decideEdit(db: Db, act: StoredAct, isVouchedFor: boolean):
     await replaceWarnings(db, rubricId, { from: version, to: pending.version });
   } else if (!pending.problem) await replaceWarnings(db, rubricId, { from: pending.version, to: version });
   await closeProposal(db, pending.id, approves ? 'approved' : 'rejected', act.by);
-  const payload = { by: act.by, id: act.id, version: pending.version, relayed: true };
-  const standing = settledAt(approves ? pending.version : version);
-  await wakeLoops(db, rubricId, standing, { name: ACT_SIGNALS[act.kind], payload });
+  await endWaitsOnEdit(db, rubricId, { isNewVersion: approves });
   return { accepted: true, verified, reason: null };
+}
+
+/** Rules on the decisions that the client has recorded for a rubric, and on those that came as bare signals. */
+export async function takeDecisions(
+  db: Db,
+  rubricId: string,
+  signals: QueuedAct[],
+  trustsSignals: boolean,
+): Promise<void> {
+  const scope = { loopId: null, rubricId };
+  await lockRubric(db, rubricId);
+  for (const act of await undecidedActs(db, scope)) await settleAct(db, act, null, await decideEdit(db, act, true));
+
+  for (const signal of signals) {
+    if (!isRubricAct(signal.kind) || (await actByArrival(db, signal.arrival))) continue;
+    const ticketed = signal.ticket ? await spendTicket(db, signal.ticket) : null;
+    if (await recordedAct(db, scope, signal)) continue;
+    const hasTicket = ticketed !== null && (await loopOf(db, ticketed)).rubricId === rubricId;
+    const act = await insertAct(db, scope, { ...signal, id: signal.id ?? randomUUID() });
+    const malformed = signal.malformed && { accepted: false, verified: false, reason: signal.malformed };
+    await settleAct(db, act, signal.arrival, malformed || (await decideEdit(db, act, hasTicket || trustsSignals)));
+  }
 }

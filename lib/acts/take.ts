@@ -1,29 +1,32 @@
 import { randomUUID } from 'node:crypto';
 import {
   actByArrival,
-  type ActResult,
   idIsSpent,
   insertAct,
+  limitShipsToApproval,
   recordedAct,
   settleAct,
+  spendTicket,
+  type ActResult,
   type StoredAct,
 } from '../ledger/acts.js';
 import { sendWriteBack } from '../ledger/drafts.js';
 import type { Db } from '../ledger/ledger.js';
-import { liftLimit } from '../ledger/limits.js';
-import { forgetSplit, loopOf, resumptionOf, rubricMoveOf, type LoopRecord } from '../ledger/loops.js';
+import { lockLoop, loopOf, resumptionOf, rubricMoveOf, updateLoop, type LoopRecord } from '../ledger/loops.js';
 import { answerRequest } from '../ledger/requests.js';
 import { rubricAt } from '../ledger/rubric-versions.js';
-import { endWaitIfOver, lockLoop } from '../ledger/status.js';
-import { spendTicket } from '../ledger/tickets.js';
+import { liftLimit } from '../ledger/spend.js';
+import { endWaitIfOver } from '../ledger/status.js';
 import { saveRebinding } from '../ledger/variables.js';
+import { judgeAgain } from '../ledger/verdicts.js';
+import { actFor, IS_BEING_CANCELLED, ruleOn, type Accepted } from '../loop/actions.js';
 import { isRubricAct, type QueuedAct } from '../loop/acts.js';
-import { IS_BEING_CANCELLED } from '../loop/advice.js';
+import { isApproved } from '../loop/decide.js';
+import { wasSentBack } from '../loop/rounds.js';
 import { apply, type LoopState, type Transition } from '../loop/state.js';
 import { whyNotAsMeant } from './conditions.js';
 import { decideEdit } from './decide-edit.js';
 import { checkSender } from './owners.js';
-import { type Accepted, ruleOn } from './rule.js';
 import { signedText } from './signature.js';
 
 /** Verifies and records each act in turn, and gives what follows for the loop, a move of its rubric included. */
@@ -34,7 +37,7 @@ export async function takeQueuedActs(
   acts: QueuedAct[],
   trustsSignals: boolean,
 ): Promise<Transition[]> {
-  await lockLoop(db, loopId, acts.some(({ kind }) => isRubricAct(kind)) ? 'NO KEY UPDATE' : 'SHARE');
+  await lockLoop(db, loopId, acts.some(({ kind }) => isRubricAct(kind)) ? 'exclusive' : 'shared');
   let state = known;
   const transitions: Transition[] = [];
   const add = (transition: Transition | null): void => {
@@ -70,7 +73,7 @@ async function take(
   const hasTicket = Boolean(queued.ticket) && (await spendTicket(db, queued.ticket ?? '')) === loopId;
   const loop = await loopOf(db, loopId);
   // What the client recorded counts, and not what the signal says under its id.
-  const recorded = await recordedAct(db, loopId, queued);
+  const recorded = await recordedAct(db, { loopId, rubricId: null }, queued);
   // The loop closed while its signal was on the way, which refused it then.
   if (recorded && recorded.accepted !== null) return null;
   const scope = { loopId, rubricId: isRubricAct(queued.kind) ? loop.rubricId : null };
@@ -98,7 +101,7 @@ async function ruleOnLoopAct(
   if (await idIsSpent(db, act))
     return { accepted: false, verified: false, reason: 'an act with this id was already taken' };
   // Trying again after a limit or an error moves no bar, so anyone may.
-  const isOpenToAll = act.kind === 'retry' && state.hold !== null && isVouchedFor;
+  const isOpenToAll = isVouchedFor && actFor(state, act.kind) === 'retry-step';
   const owners = isOpenToAll ? [] : (await rubricAt(db, loop.standing.version)).owners;
   const { verified, refusal } = await checkSender(owners, act, { loopId: loop.id }, isVouchedFor);
   if (refusal) return { accepted: false, verified, reason: refusal };
@@ -109,9 +112,19 @@ async function ruleOnLoopAct(
   if (mismatch) return { accepted: false, verified, reason: mismatch };
 
   await carryOut(db, loop.id, state, ruling, act.note);
+  if (isShipBeforeTodaysGate(state, ruling)) await limitShipsToApproval(db, act);
   if (act.rebinding) await saveRebinding(db, loop.id, act.rebinding);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
   return { ...ruling, verified, reason: null, signedText: verified ? signedText(act, { loopId: loop.id }) : undefined };
+}
+
+/** Whoever ships a draft that has passed does not mean to override what its gate may yet find. */
+function isShipBeforeTodaysGate(state: LoopState, { transition }: Accepted): boolean {
+  if (transition.kind !== 'shipped' || transition.round === null) return false;
+  const summary = state.rounds[transition.round]?.summary;
+  return (
+    summary?.isOutdated === true && isApproved(summary, state.rubric) && !wasSentBack(state.rounds, transition.round)
+  );
 }
 
 /** What an accepted act changes in the ledger, besides being recorded. */
@@ -119,16 +132,35 @@ async function carryOut(
   db: Db,
   loopId: string,
   state: LoopState,
-  { transition, target }: Accepted,
+  { name, transition, target }: Accepted,
   note: string | null,
 ): Promise<void> {
-  const { kind } = transition;
-  if (kind === 'retried' && state.hold?.reason === 'limit') await liftLimit(db, loopId);
-  if (kind === 'gate-retried' || kind === 'resumed') await forgetSplit(db, loopId);
-  if (kind === 'allowed' || kind === 'refused') await answerRequest(db, loopId, target, kind);
-  const isForWriter = ['allowed', 'refused', 'resumed', 'revised'].includes(kind);
-  // A write may stand in the round that comes next: one that asked, was refused, or gave up.
+  // The round that comes next may have a write already: one that asked, was refused, or gave up.
   const nextRound = apply(state, transition).rounds.length;
-  const answer = kind === 'allowed' ? `Your guarded changes are allowed. ${note ?? ''}` : (note ?? '');
-  if (isForWriter) await sendWriteBack(db, loopId, nextRound, answer.trim());
+  const tellWriter = (answer: string): Promise<void> => sendWriteBack(db, loopId, nextRound, answer.trim());
+  const draft = target ?? '';
+  switch (name) {
+    case 'allow':
+      await answerRequest(db, loopId, draft, 'allowed');
+      return tellWriter(`Your guarded changes are allowed. ${note ?? ''}`);
+    case 'refuse':
+    case 'answer':
+      await answerRequest(db, loopId, draft, 'refused');
+      return tellWriter(note ?? '');
+    case 'resume':
+      await updateLoop(db, loopId, { split: null });
+      return tellWriter(note ?? '');
+    case 'send-back':
+      return tellWriter(note ?? '');
+    case 'retry-step':
+      return state.hold?.reason === 'limit' ? liftLimit(db, loopId) : undefined;
+    case 'retry-judges':
+      return judgeAgain(db, loopId, draft, { withGate: false });
+    case 'retry-gate':
+      await updateLoop(db, loopId, { split: null });
+      return judgeAgain(db, loopId, draft, { withGate: true });
+    case 'ship':
+    case 'note':
+      return undefined;
+  }
 }

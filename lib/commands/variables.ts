@@ -65,7 +65,7 @@ export function usedBy(spec: LoopSpec, rubric: Rubric, step?: StepName): (name: 
 /** The agents that a step calls. With no step, all that the loop does. */
 export function agentsIn(spec: LoopSpec, rubric: Rubric, step?: StepName): AgentSpec[] {
   const isIn = (...steps: StepName[]): boolean => step === undefined || steps.includes(step);
-  const writes = !spec.noWriter && isIn('write', 'split');
+  const writes = spec.contract.hasWriter && isIn('write', 'split');
   const reviews = (rubric.items.length > 0 || rubric.policy !== null) && isIn('review', 'policy', 'split');
   return [...(writes ? [spec.writer] : []), ...(reviews ? reviewersOf(spec, rubric) : [])];
 }

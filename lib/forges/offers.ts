@@ -1,9 +1,8 @@
 import { InputError } from '../common/errors.js';
+import { pullRequestOf, storedReceipt } from '../ledger/deliveries.js';
+import { isUnderWay, viewLanding, type LandingRecord } from '../ledger/landings.js';
 import type { Db } from '../ledger/ledger.js';
 import { loopOf } from '../ledger/loops.js';
-import type { LandingRecord } from '../ledger/parents.js';
-import { pullRequestOf } from '../ledger/pull-requests.js';
-import { storedReceipt } from '../ledger/receipts.js';
 import { describeStatus } from '../loop/status.js';
 import type { Note } from '../receipts/notes.js';
 import type { Loop } from '../views/loop.js';
@@ -13,14 +12,14 @@ import { reportOfLanding, titleOfLanding } from './report-of-landing.js';
 
 export async function offerOfLoop(db: Db, loop: Loop): Promise<Offer> {
   const { id, commit, branch } = loop;
-  const { source, target, given } = (await loopOf(db, id)).spec;
+  const { source, target, contract } = (await loopOf(db, id)).spec;
   if (source.kind !== 'repo') throw new InputError(`${id} works on a document, which has no branch.`);
   if (!commit) throw new InputError(`${id} has no commit for a pull request. ${whyNoCommit(loop)}`);
   return {
     repository: source,
     base: source.commit,
     commit,
-    branch: branch ?? given?.branch ?? `countersign/${id}`,
+    branch: branch ?? contract.given?.branch ?? `countersign/${id}`,
     target,
     body: await reportOf(db, loop),
     notes: notesOn(commit, await storedReceipt(db, id)),
@@ -35,9 +34,9 @@ export function whyNoCommit(loop: Pick<Loop, 'id' | 'status' | 'reason'>): strin
 }
 
 export async function offerOfLanding(db: Db, landing: LandingRecord): Promise<Offer> {
-  const { id, spec, open, progress, receipt, pullRequest } = landing;
-  const { commit, branch } = progress;
-  if (open) throw new InputError(`${id} is still at work. Use \`countersign wait ${id}\`.`);
+  const { id, spec, receipt, pullRequest } = landing;
+  const { commit, branch } = await viewLanding(db, landing);
+  if (isUnderWay(landing)) throw new InputError(`${id} is still at work. Use \`countersign wait ${id}\`.`);
   if (!commit || !branch) throw new InputError(`${id} landed nothing, so it has no commit for a pull request.`);
   return {
     repository: spec.repository,

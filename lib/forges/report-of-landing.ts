@@ -1,7 +1,7 @@
 import { plural } from '../common/text.js';
+import { isUnderWay, viewLanding, type LandingRecord } from '../ledger/landings.js';
 import type { Db } from '../ledger/ledger.js';
 import { listLoops } from '../ledger/list-loops.js';
-import type { LandingRecord } from '../ledger/parents.js';
 import { viewLoop } from '../ledger/view.js';
 import type { Loop } from '../views/loop.js';
 import { section, table, text } from '../views/markdown.js';
@@ -12,14 +12,15 @@ import { factsOf, reportOf } from './report-of.js';
 const REPORTS_CHARS = 28_000;
 
 /** What has landed and what to look at, and then as many of those loops' own reports as fit. */
-export async function reportOfLanding(db: Db, { id, spec, progress, open }: LandingRecord): Promise<string> {
-  const { landed, left, commit, judgedBy, gates } = progress;
+export async function reportOfLanding(db: Db, landing: LandingRecord): Promise<string> {
+  const { id, spec, landed, left, gates } = landing;
+  const { commit } = await viewLanding(db, landing);
   // A repair's report follows that of the loop which it repairs.
-  const loops = await viewAll(db, [...new Set(landed.flatMap((one, i) => [one, judgedBy[i] ?? one]))]);
+  const loops = await viewAll(db, [...new Set(landed.flatMap((one) => [one.id, one.judgedBy]))]);
   const titles = new Map((await listLoops(db, { ids: spec.entries })).map((loop) => [loop.id, text(loop.title)]));
-  const rows = landed.map((one, i) => {
-    const status = loops.find((loop) => loop.id === judgedBy[i])?.status;
-    const repair = judgedBy[i] === one ? '' : `, as repaired by ${text(judgedBy[i] ?? '')}`;
+  const rows = landed.map(({ id: one, judgedBy }) => {
+    const status = loops.find((loop) => loop.id === judgedBy)?.status;
+    const repair = judgedBy === one ? '' : `, as repaired by ${text(judgedBy)}`;
     return [text(one), titles.get(one) ?? '', `${status}${repair}`];
   });
   const leftOut = left.map(
@@ -27,8 +28,8 @@ export async function reportOfLanding(db: Db, { id, spec, progress, open }: Land
   );
   const gate = gates.length > 0 && landed.length > 0 ? ' The gate passed on them together.' : '';
   const blocks = [
-    `## ${text(titleOfLanding({ spec, progress }))}`,
-    `**${open ? 'So far, ' : ''}${landed.length} of ${spec.entries.length} landed.**${gate}`,
+    `## ${text(titleOfLanding(landing))}`,
+    `**${isUnderWay(landing) ? 'So far, ' : ''}${landed.length} of ${spec.entries.length} landed.**${gate}`,
     ...section('Landed', rows.length > 0 ? table([['Loop', 'Task', 'Outcome'], ...rows]) : [], 6000),
     ...section('Look at this', await cautionsOf(db, loops), 4000),
     ...section('Left out', leftOut, 3000),
@@ -39,8 +40,8 @@ export async function reportOfLanding(db: Db, { id, spec, progress, open }: Land
   return `${blocks.join('\n\n')}\n`;
 }
 
-export function titleOfLanding({ spec, progress }: Pick<LandingRecord, 'spec' | 'progress'>): string {
-  return `Land ${plural(progress.landed.length, 'change')} on ${spec.onto}`;
+export function titleOfLanding({ spec, landed }: LandingRecord): string {
+  return `Land ${plural(landed.length, 'change')} on ${spec.onto}`;
 }
 
 async function viewAll(db: Db, ids: string[]): Promise<Loop[]> {

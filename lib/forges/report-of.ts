@@ -1,9 +1,9 @@
 import { lineCounts } from '../git/line-counts.js';
-import { allowedIn } from '../ledger/delivery-story.js';
 import { draftOf, patchOf } from '../ledger/drafts.js';
 import type { Db } from '../ledger/ledger.js';
 import { listLoops } from '../ledger/list-loops.js';
 import { loopOf } from '../ledger/loops.js';
+import { allowedIn } from '../ledger/requests.js';
 import { rubricOfLoop } from '../ledger/rubric-versions.js';
 import { visibleChecks } from '../types/rubric.js';
 import type { Loop, Round } from '../views/loop.js';

@@ -79,7 +79,7 @@ export async function judgeCheck(
   const passed = outcome.problem === null;
   const asGiven = passed && trees.asGiven ? await runHeld(trees.asGiven, "the given draft's") : null;
   const lost = passed ? uniqueById([...outcome.retired, ...(asGiven ? lostFromGiven(bar, asGiven, own) : [])]) : [];
-  const wasAccepted = ({ id }: RetiredTest): boolean => testbed.spec.merge?.retired.includes(id) ?? false;
+  const wasAccepted = ({ id }: RetiredTest): boolean => testbed.spec.contract.bar.retired.includes(id);
   const retired = (check.hidden && lost.length > 0 ? [HIDDEN] : lost).filter((test) => !wasAccepted(test));
   const result: CheckResult = {
     name: check.name,
@@ -118,7 +118,7 @@ function combine(
   const ofHeld = held ? judgeHeldRun(bar, base, held, own) : NOTHING_AMISS;
   if (ofHeld.problem !== null) return { outcome: ofHeld, failedHeldRun: true };
 
-  const unaccounted = testbed.rules >= 2 && check.junit !== null ? testsNotKnownOnBase(testbed, base, held ?? own) : [];
+  const unaccounted = check.junit !== null ? testsNotKnownOnBase(testbed, base, held ?? own) : [];
   const stillFailing = [...ofOwn.stillFailing, ...ofHeld.stillFailing];
   const unreached = stillFailing.length > 0 ? testsNotReached(testbed, held ?? own) : [];
   const retired = [...ofOwn.retired, ...ofHeld.retired, ...unaccounted, ...unreached];

@@ -1,24 +1,18 @@
+import type { Conflict } from '../types/contract.js';
 import { type Changes, contentOf, isSameChange } from '../types/draft.js';
-import type { Conflict, Merge } from '../types/options.js';
 import type { GateVerdict } from '../verdicts/verdict.js';
 
 const MARKER = /^(<{7}|>{7}) [\da-f]{40}/m;
 
-function conflictsOf(merge: Merge | undefined): Conflict[] {
-  return merge?.kind === 'repair' ? merge.conflicts : [];
-}
-
 /** Fails a draft in which a conflict is as git left it, or still has a marker. Null where all are resolved. */
-export function verdictOnConflicts(merge: Merge | undefined, draft: Changes, threshold: number): GateVerdict | null {
+export function verdictOnConflicts(merged: Conflict[], draft: Changes, threshold: number): GateVerdict | null {
   const isOpen = ({ path, change: left }: Conflict): boolean => {
     const now = draft.files.find((one) => one.path === path);
     if (!now) return left === null;
     if (left && isSameChange(left, now)) return true;
     return now.file !== null && MARKER.test(Buffer.from(contentOf(draft, now.file.blob)).toString());
   };
-  const conflicts = conflictsOf(merge)
-    .filter(isOpen)
-    .map(({ path }) => path);
+  const conflicts = merged.filter(isOpen).map(({ path }) => path);
   return conflicts.length > 0
     ? { passed: false, score: 0, threshold, checks: [], setupFailure: null, conflicts }
     : null;

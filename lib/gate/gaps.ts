@@ -5,11 +5,10 @@ import type { Baseline, Baselines } from '../verdicts/baseline.js';
 import { lacksBaseline } from '../verdicts/no-baseline.js';
 import type { Checked } from './check.js';
 import type { Tree } from './run.js';
-import type { Testbed } from './testbed.js';
 
 /** What one run of the gate does not show. Nothing is said of a hidden check, since a report prints these. */
-export function gapsOf(testbed: Testbed, tree: Tree, checked: Checked[], base: Baselines | null): string[] {
-  if (testbed.rules < 2 || base === null) return [];
+export function gapsOf(tree: Tree, checked: Checked[], base: Baselines | null): string[] {
+  if (base === null) return [];
   const { changes, build } = tree;
   const binary = changes.files.filter(({ path, file }) => file && isBinary(path, contentOf(changes, file.blob)));
   const stale = build?.stale ?? [];

@@ -57,14 +57,14 @@ export async function runGate(
   );
 
   const isSource = (change: FileChange): boolean => isKind('free', change) && !isManifest(change.path);
-  const isReported = base && testbed.spec.merge?.kind !== 'gate';
+  const isReported = base && testbed.spec.contract.judges === 'all';
   if (isReported && score.passed && hasTests && changes.files.some(isSource)) {
     const onBaseSource = await prepared.treeOf(only(changes, (change) => !isSource(change)));
     if ('template' in onBaseSource) await noteWhatShows(testbed, checked, onBaseSource, base, log);
   }
 
   const results = [...(schema ? [schema] : []), ...checked.map(({ result }) => result)];
-  const gaps = gapsOf(testbed, tree, checked, base);
+  const gaps = gapsOf(tree, checked, base);
   const baselines = checked.map(({ check, result, own }) => [check.name, baselineOf(own, result.passed, own.rewrote)]);
   const verdict = { ...score, threshold, checks: results, setupFailure: null, ...(gaps.length > 0 && { gaps }) };
   return {

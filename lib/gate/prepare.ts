@@ -32,7 +32,7 @@ export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promi
   const setup = await setUp(testbed, draft, log);
   if (!setup.ok) {
     const { problem, excerpt } = setup;
-    if (testbed.rules >= 2 && setup.isOutage) {
+    if (setup.isOutage) {
       const message = "The rubric's setup could not reach the network or a registry. That is no verdict on the draft.";
       throw new StepError({ kind: 'retry', transient: true }, message, excerpt);
     }

@@ -46,7 +46,7 @@ export async function withOwnBuild(
   const { template } = setup;
   const buildsItself = testbed.rubric.checks.every(({ run }) => INCREMENTAL.test(run));
   const built = buildsItself ? [] : setup.built;
-  if (testbed.rules < 2 || built.length + setup.copies.length === 0) return { template, changes };
+  if (built.length + setup.copies.length === 0) return { template, changes };
 
   const repeatable = await repeatableOf(testbed, setup, built, log);
   const rest = built.filter((path) => !repeatable.includes(path));

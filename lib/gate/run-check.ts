@@ -27,7 +27,7 @@ export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Basel
     for (const path of stale) await workspace.unlink(path);
     const exempt = new Set([...stale, ...(base?.rewrites ?? [])]);
     const files = readOnlyFiles(testbed, tree.changes).filter((path) => !exempt.has(path));
-    const isTrusted = base === null && testbed.rules >= 2;
+    const isTrusted = base === null;
     const readOnly = isTrusted ? [] : files;
     const run = await runRubricCommand(testbed, workspace, check, {
       readOnly,

@@ -98,7 +98,7 @@ export async function runRubricCommand(
     });
   const result = await withPorts(testbed, ownLoopback ? [] : servers.map(({ ready }) => new URL(ready).port), start);
 
-  if (testbed.rules >= 2) throwIfKilled(result);
+  throwIfKilled(result);
   const changed = pinned.find(hasChanged);
   const { neverReady, output: served } = await afterServers(workspace.tmp, servers);
   const badExit = exitProblem(result, command.expectExit ?? 0, timeoutMs);

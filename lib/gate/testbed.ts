@@ -12,9 +12,7 @@ import { type Disk, hashOf } from '../disk/disk.js';
 import { openBase } from '../drafts/open-base.js';
 import type { Base } from '../git/base.js';
 import { gitFolderOf } from '../git/git-folder.js';
-import { CURRENT_RULES } from '../loop/state.js';
 import { type Paths, pathsOf } from '../paths/kinds.js';
-import { pathsUnderFirstRules } from '../paths/rules-1/paths.js';
 import { sandboxFor } from '../sandbox/find.js';
 import type { Changes } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
@@ -27,7 +25,6 @@ export interface Testbed {
   base: Base;
   rubric: Rubric;
   spec: TestbedSpec;
-  rules: number;
   paths: Paths;
   confinement: Confinement;
   copies: Copy[];
@@ -41,18 +38,8 @@ export interface Testbed {
 
 export interface TestbedSpec extends Pick<
   LoopSpec,
-  | 'source'
-  | 'rubricFile'
-  | 'rubricLocation'
-  | 'unprotect'
-  | 'allowFailing'
-  | 'sandbox'
-  | 'toolchain'
-  | 'merge'
-  | 'given'
+  'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox' | 'toolchain' | 'contract'
 > {
-  /** Default: the current ones. */
-  rules?: number;
   /** The files of the writes that a person has allowed, and so has seen. */
   seen?: Changes;
 }
@@ -100,11 +87,9 @@ export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: R
   const redact = redactor(env, [...secrets, ...secretsAmong(env, variablesListedIn(rubric))]);
   const readable = rubric.mount.map(beside);
   const confinement = { sandbox, env, dir, readable, secret, mise, hasSetup, redact, signal };
-  const { rules = CURRENT_RULES } = spec;
-  const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, rules);
-  const pathsUnderRules = rules >= 2 ? pathsOf : pathsUnderFirstRules;
-  const paths = recentPaths.get(key) ?? pathsUnderRules(base, rubric, spec);
+  const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect);
+  const paths = recentPaths.get(key) ?? pathsOf(base, rubric, spec);
   recentPaths.set(key, paths);
   const inSlot: Queue = (work) => queuedFor(waits, 'slot', checkQueue, work);
-  return { disk, base, rubric, spec, rules, paths, confinement, copies, inSlot, setupQueue, waits };
+  return { disk, base, rubric, spec, paths, confinement, copies, inSlot, setupQueue, waits };
 }

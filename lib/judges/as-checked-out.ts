@@ -7,7 +7,7 @@ import { runnablePart, sortWrite } from './sort-write.js';
 /** A write as a checkout of its commit would show it, so that what is judged is what people will get. */
 export async function asCheckedOut(testbed: Testbed, write: Changes, permissions: Permissions): Promise<Changes> {
   const { disk, base, spec, waits } = testbed;
-  const job = { disk, base, source: spec.source, committed: spec.given?.committed, signal: waits.signal };
+  const job = { disk, base, source: spec.source, committed: spec.contract.given?.committed, signal: waits.signal };
   if (!convertibleOf(job, write)) return write;
   const sorted = sortWrite(testbed, write, permissions);
   const seen = runnablePart(sorted);

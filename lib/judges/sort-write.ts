@@ -30,8 +30,7 @@ export function sortWrite(
   write: Changes,
   { allowed, whyNotAsk }: Permissions,
 ): SortedWrite {
-  // Each part of a combination was sorted in its own loop, perhaps under another rubric or in another folder.
-  if (spec.merge?.kind === 'gate') return { kept: write, dropped: [], unseen: [] };
+  if (!spec.contract.bar.guardsPaths) return { kept: write, dropped: [], unseen: [] };
   const kinds = paths.kindsOf(write);
   const dropped: Dropped[] = [];
   const unseen: Unseen[] = [];

@@ -1,5 +1,21 @@
-import type { Db } from './ledger.js';
+import { sql } from 'kysely';
+import { sha256 } from '../sha256.js';
+import { agentText, reviewersOf } from '../types/options.js';
+import type { PullRequest } from '../types/pull-request.js';
+import type { Delivered } from '../views/commit.js';
+import type { Act } from '../views/loop.js';
+import { receiptOf, type Agent, type LoopReceipt, type ReceiptAct } from '../views/receipt.js';
+import { messageOfShip } from './acts.js';
+import { findWrite, ignoredIn, type Draft } from './drafts.js';
+import { anyOf, json, type Db } from './ledger.js';
+import type { LoopRecord } from './loops.js';
+import { notesOf } from './notes.js';
+import { chainOf } from './relatives.js';
+import { allowedIn } from './requests.js';
+import { judgedDrafts } from './state.js';
 import type { Judged } from './verdicts.js';
+
+// What a loop hands over: its commit's story, its receipt and its pull request.
 
 export interface Delivery {
   status: 'approved' | 'overridden';
@@ -9,33 +25,156 @@ export interface Delivery {
 
 /** The delivery that an earlier attempt of this step began. */
 export async function findDelivery(db: Db, loopId: string, step: string): Promise<Delivery | null> {
-  const sql = 'SELECT status, message, created_at AS at FROM deliveries WHERE loop_id = $1 AND step = $2';
-  return (await db.query<Delivery>(sql, [loopId, step]))[0] ?? null;
+  return (
+    (await db
+      .selectFrom('deliveries')
+      .select(['status', 'message', 'createdAt as at'])
+      .where((eb) => eb.and({ loopId, step }))
+      .executeTakeFirst()) ?? null
+  );
 }
 
 /** Where an earlier step began the very same delivery, it keeps its time, and so makes the same commit. */
-export async function beginDelivery(
+export function beginDelivery(
   db: Db,
   { loopId, draft, version }: Judged,
   { status, message, step }: Omit<Delivery, 'at'> & { step: string },
 ): Promise<Delivery> {
-  const [delivery] = await db.query<Delivery>(
-    `INSERT INTO deliveries AS d (loop_id, draft, version, status, message, step) VALUES ($1, $2, $3, $4, $5, $6)
-     ON CONFLICT (loop_id, draft, version, status) DO UPDATE
-       SET step = $6, message = $5, created_at = CASE WHEN d.message = $5 THEN d.created_at ELSE now() END
-     RETURNING status, message, created_at AS at`,
-    [loopId, draft, version, status, message, step],
-  );
-  if (!delivery) throw new Error('The delivery was not recorded.');
-  return delivery;
+  const createdAt = sql<Date>`CASE WHEN deliveries.message = ${message} THEN deliveries.created_at ELSE now() END`;
+  return db
+    .insertInto('deliveries')
+    .values({ loopId, draft, version, status, message, step })
+    .onConflict((conflict) =>
+      conflict.columns(['loopId', 'draft', 'version', 'status']).doUpdateSet({ step, message, createdAt }),
+    )
+    .returning(['status', 'message', 'createdAt as at'])
+    .executeTakeFirstOrThrow();
 }
 
 /** How a loop will end, where it is past the point at which it can be cancelled. */
 export async function deliveryUnderWay(db: Db, loopId: string): Promise<Delivery['status'] | null> {
-  const [row] = await db.query<Pick<Delivery, 'status'>>(
-    `SELECT d.status FROM deliveries d JOIN loops l ON l.id = d.loop_id
-     WHERE l.id = $1 AND l.status = 'running' AND l.step = 'deliver' ORDER BY d.created_at DESC`,
-    [loopId],
-  );
+  const row = await db
+    .selectFrom('deliveries as d')
+    .innerJoin('loops as l', 'l.id', 'd.loopId')
+    .select('d.status')
+    .where((eb) => eb.and({ 'l.id': loopId, 'l.status': 'running', 'l.step': 'deliver' }))
+    .orderBy('d.createdAt', 'desc')
+    .executeTakeFirst();
   return row?.status ?? null;
+}
+
+/** What a commit's message tells of a draft, besides its verdicts. */
+export async function storyOfDelivery(
+  db: Db,
+  { id, spec }: LoopRecord,
+  { round, changes }: Draft,
+  ship: Act | null,
+): Promise<Omit<Delivered, 'status' | 'draft'>> {
+  const write = await findWrite(db, id, round);
+  return {
+    loopId: id,
+    spec,
+    ship,
+    message: ship && (await messageOfShip(db, id, ship.id)),
+    summary: write?.ending === 'done' ? write.reason : null,
+    notes: (await notesOf(db, id)).filter(({ kind }) => kind === 'noted' || kind === 'revised').map(({ note }) => note),
+    allowed: await allowedIn(db, id, { changes }),
+    ignored: await ignoredIn(db, id, round),
+  };
+}
+
+const RECEIPT_KINDS = { commit: 'delivery', receipt: 'review', landing: 'gate' } as const;
+
+/** What the ledger can say in public of one round of a loop in a repository. */
+export async function receiptOfRound(
+  db: Db,
+  loop: LoopRecord,
+  round: number,
+  outcome: LoopReceipt['outcome'],
+): Promise<LoopReceipt> {
+  const { id, spec, sandbox } = loop;
+  const draft = (await judgedDrafts(db, loop)).find((one) => one.round === round);
+  if (!draft || spec.source.kind !== 'repo') throw new Error(`The loop ${id} has no draft in git of round ${round}.`);
+  const chain = await chainOf(db, id);
+  const named = reviewersOf(spec, draft.rubric);
+  const panel = named.map(({ kind }) => kind);
+  const agentFor = async (role: string): Promise<Agent> => ({
+    agent: panel[0] ?? '',
+    ...(panel.length > 1 && { panel }),
+    models: await modelsOn(db, chain, draft.draft, role),
+  });
+  const agents = { review: await agentFor('reviewer'), policy: await agentFor('policy') };
+  const kind = RECEIPT_KINDS[spec.contract.delivery.kind];
+  const acts = await acceptedActs(db, chain);
+  // A receipt is public, and a command's text may hold a secret.
+  const reviewers = named.map((agent) => sha256(agentText(agent)));
+  return receiptOf({ reviewers, kind, id, base: spec.source.commit, outcome, spec, draft, sandbox, agents, acts });
+}
+
+/** A verdict may come from an earlier round, or an earlier loop, that had the same draft. */
+async function modelsOn(db: Db, loopIds: string[], draft: string, role: string): Promise<string[]> {
+  const rows = await db
+    .selectFrom('calls as c')
+    .innerJoin('drafts as d', (join) => join.onRef('d.loopId', '=', 'c.loopId').onRef('d.round', '=', 'c.round'))
+    .distinct()
+    .select('model')
+    .where('c.loopId', '=', anyOf(loopIds))
+    .where((eb) => eb.and({ draft, role }))
+    .where('model', '<>', 'command')
+    .orderBy('model')
+    .execute();
+  return rows.map(({ model }) => model);
+}
+
+/** Not those on the rubric, whose notes may speak of its policy. */
+async function acceptedActs(db: Db, loopIds: string[]): Promise<ReceiptAct[]> {
+  const acts = await db
+    .selectFrom('acts')
+    .select(['kind', 'by', 'target', 'signedText', 'signature'])
+    .where('loopId', '=', anyOf(loopIds))
+    .where((eb) => eb.and({ accepted: true, rubricId: null }))
+    .orderBy('seq')
+    .execute();
+  return acts.map(({ signedText: text, signature, ...act }) => ({
+    ...act,
+    signed: text && signature ? { text, signature } : null,
+  }));
+}
+
+/** Gives the receipt that stands, which is the earlier one where another attempt had stored it. */
+export async function saveReceipt(db: Db, of: 'loops' | 'landings', id: string, envelope: string): Promise<string> {
+  const row = await db
+    .updateTable(of)
+    .set({ receipt: sql`coalesce(receipt, ${envelope})` })
+    .where('id', '=', id)
+    .returning('receipt')
+    .executeTakeFirst();
+  return row?.receipt ?? envelope;
+}
+
+export async function storedReceipt(db: Db, loopId: string): Promise<string | null> {
+  return (await db.selectFrom('loops').select('receipt').where('id', '=', loopId).executeTakeFirst())?.receipt ?? null;
+}
+
+/** `id` is a loop's, or a landing's. */
+export async function savePullRequest(db: Db, id: string, pullRequest: PullRequest): Promise<void> {
+  for (const table of ['loops', 'landings'] as const)
+    await db
+      .updateTable(table)
+      .set({ pullRequest: json(pullRequest) })
+      .where('id', '=', id)
+      .execute();
+}
+
+/** A loop's own or, for a follow-up, that of the latest loop before it. A repair has another base, so it has none. */
+export async function pullRequestOf(db: Db, loopId: string): Promise<PullRequest | null> {
+  const row = await db
+    .selectFrom('loops')
+    .select('pullRequest')
+    .where('id', '=', anyOf(await chainOf(db, loopId)))
+    .where('pullRequest', 'is not', null)
+    .where('baseKey', '=', db.selectFrom('loops').select('baseKey').where('id', '=', loopId))
+    .orderBy('createdAt', 'desc')
+    .executeTakeFirst();
+  return row?.pullRequest ?? null;
 }

@@ -4,13 +4,12 @@ import type { EscalationReason, Hold, RubricStanding } from '../loop/state.js';
 import { verdictText } from '../verdicts/findings.js';
 import { retiredBy, withStatus } from '../verdicts/verdict.js';
 import { findWrite, lastWrittenRound, reasonForGivingUp } from './drafts.js';
-import { lastFailure } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
 import type { LoopRecord } from './loops.js';
 import { notesOf, unaskedFor } from './notes.js';
-import { proposalsOf } from './proposals.js';
 import { requestsOf } from './requests.js';
+import { proposalsOf } from './rubric-versions.js';
 import { verdictsOfRound } from './verdicts.js';
 
 // The words that stand beside a status, made from what the ledger holds.
@@ -34,7 +33,7 @@ export async function describeWait(
     return pending ? `${pending.path} now holds version ${short(pending.version)}.` : null;
   }
   if (reason === 'limit' || reason === 'error') {
-    const failure = await lastFailure(db, loop.id);
+    const failure = loop.failure;
     const until = hold?.reason === 'limit' ? ` It goes on at ${new Date(hold.untilMs).toISOString()}.` : '';
     return failure
       ? `${failure.message}${until}\n${failure.detail}`.trim()

@@ -1,14 +1,13 @@
 import { InputError } from '../common/errors.js';
 import { findingsOf } from '../verdicts/findings.js';
-import { noteCanceller, requestCancel } from './cancels.js';
-import { chainOf, openContinuationOf } from './chain.js';
 import { draftsOf } from './drafts.js';
 import type { Db } from './ledger.js';
-import type { LoopRecord } from './loops.js';
+import { lockLoop, type LoopRecord } from './loops.js';
 import { addFirstNote, type FirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
+import { chainOf, openContinuationOf } from './relatives.js';
 import { inheritAllowed } from './requests.js';
-import { lockLoop, tellFollowers } from './status.js';
-import { saveVerdict, verdictsOf } from './verdicts.js';
+import { noteCanceller, requestCancel, updateStepsAfter } from './status.js';
+import { reviewedDrafts, saveVerdict, verdictsOf } from './verdicts.js';
 
 export interface HandOver {
   from: LoopRecord;
@@ -34,7 +33,7 @@ export async function handOver(db: Db, { from, to, by, round, note }: HandOver):
   if (note) await addFirstNote(db, to, note, draft?.draft ?? null);
   await inheritAllowed(db, from.id, to);
   const [root = from.id] = await chainOf(db, from.id);
-  await tellFollowers(db, { parent: null, root }, true);
+  await updateStepsAfter(db, root);
 
   if (!from.open) return;
   await noteCanceller(db, from.id, by);
@@ -50,13 +49,12 @@ export async function passOnNotes(db: Db, from: string, round: number, to: strin
 
 /** The writer needs the findings, and asking the same reviewer again must not be a way to have any old draft pass. */
 export async function keepFailures(db: Db, from: string, to: string): Promise<void> {
-  const sql = `SELECT DISTINCT draft, version FROM verdicts WHERE loop_id = $1 AND judge IN ('review', 'policy')`;
-  for (const about of await db.query<{ draft: string; version: string }>(sql, [from])) {
-    const verdicts = await verdictsOf(db, { loopId: from, ...about });
+  for (const about of await reviewedDrafts(db, from)) {
+    const verdicts = await verdictsOf(db, about);
     for (const judge of ['review', 'policy'] as const) {
       const verdict = verdicts[judge];
       const hasFailed = findingsOf({ [judge]: verdict }).some(({ blocking }) => blocking);
-      if (verdict && hasFailed) await saveVerdict(db, { loopId: to, ...about }, judge, verdict);
+      if (verdict && hasFailed) await saveVerdict(db, { ...about, loopId: to }, judge, verdict);
     }
   }
 }

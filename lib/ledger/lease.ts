@@ -1,9 +1,12 @@
+import { sql } from 'kysely';
 import type { Delay } from '../common/delay.js';
 import { Superseded } from '../common/errors.js';
 import type { StepName } from '../loop/decide.js';
+import type { EventBody } from '../views/events.js';
 import { addEvent } from './events.js';
-import type { Db, Ledger } from './ledger.js';
-
+import { json, Ledger, NOW, type Db } from './ledger.js';
+import { updateLoop } from './loops.js';
+import type { Tables } from './tables.js';
 /** The right to write a loop's results. A later attempt has a higher token, and takes that right away. */
 export interface Lease {
   loopId: string;
@@ -15,19 +18,38 @@ export async function takeLease(
   { loopId, token }: Lease,
   { step, round, attempt, version }: { step: StepName; round: number; attempt: number; version: string },
 ): Promise<void> {
-  const taken = await db.query(
-    `UPDATE loops SET lease = $2, step = $3, step_round = $4, step_since = now(), round = greatest(round, $4),
-            step_action = NULL, waiting_for = NULL, lacks = NULL, rubric_version = $5, updated_at = now()
-     WHERE id = $1 AND open AND lease <= $2 RETURNING id`,
-    [loopId, token, step, round, version],
-  );
-  if (taken.length === 0) throw new Superseded();
+  const taken = await db
+    .updateTable('loops')
+    .set({ lease: token, rubricVersion: version, round: sql`greatest(round, ${round})`, updatedAt: NOW })
+    .set({ step, stepRound: round, stepSince: NOW, stepAction: null, waitingFor: null, lacks: null, failure: null })
+    .where('id', '=', loopId)
+    .where('open', 'is', true)
+    .where('lease', '<=', token)
+    .returning('id')
+    .executeTakeFirst();
+  if (!taken) throw new Superseded();
   await addEvent(db, loopId, { kind: 'step', step, round, attempt });
 }
 
-export async function holdsLease(db: Db, { loopId, token }: Lease): Promise<boolean> {
-  const sql = 'SELECT FROM loops WHERE id = $1 AND open AND lease = $2 FOR NO KEY UPDATE';
-  return (await db.query(sql, [loopId, token])).length > 0;
+/** Null where the lease is lost. */
+async function lockLease(db: Db, { loopId, token }: Lease): Promise<{ cancelRequested: boolean } | null> {
+  return (
+    (await db
+      .selectFrom('loops')
+      .select('cancelRequested')
+      .where((eb) => eb.and({ id: loopId, open: true, lease: token }))
+      .forNoKeyUpdate()
+      .executeTakeFirst()) ?? null
+  );
+}
+
+export async function holdsLease(db: Db, lease: Lease): Promise<boolean> {
+  return (await lockLease(db, lease)) !== null;
+}
+
+/** Whether an attempt may begin another paid call. */
+export async function mayGoOn(db: Db, lease: Lease): Promise<boolean> {
+  return (await lockLease(db, lease))?.cancelRequested === false;
 }
 
 /** A transaction that only the lease's holder can commit. */
@@ -39,6 +61,36 @@ export function underLease<T>(ledger: Ledger, lease: Lease, work: (db: Db) => Pr
 }
 
 export async function saveDelay(db: Db, lease: Lease, wait: { delay: Delay; since: Date } | null): Promise<void> {
-  const sql = 'UPDATE loops SET waiting_for = $3, waiting_since = $4 WHERE id = $1 AND open AND lease = $2';
-  await db.query(sql, [lease.loopId, lease.token, wait?.delay, wait?.since]);
+  await db
+    .updateTable('loops')
+    .set({ waitingFor: wait?.delay ?? null, waitingSince: wait?.since ?? null })
+    .where((eb) => eb.and({ id: lease.loopId, open: true, lease: lease.token }))
+    .execute();
+}
+
+/** Records why an attempt failed. Resolves to how many attempts at that step have failed at the same `progress`. */
+export async function addFailure(
+  db: Db,
+  attempt: Tables['failures'],
+  what: Omit<EventBody & { kind: 'attempt-failed' }, 'kind'>,
+): Promise<number> {
+  const { loopId, step, progress } = attempt;
+  await db
+    .insertInto('failures')
+    .values(attempt)
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  await updateLoop(db, loopId, { failure: json({ message: what.message, detail: what.detail }) });
+  await addEvent(db, loopId, { kind: 'attempt-failed', ...what });
+  return countFailures(db, { loopId, step, progress });
+}
+
+export async function countFailures(db: Db, like: Partial<Tables['failures']>): Promise<number> {
+  return (
+    await db
+      .selectFrom('failures')
+      .select('attempt')
+      .where((eb) => eb.and(like))
+      .execute()
+  ).length;
 }

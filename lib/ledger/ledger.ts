@@ -1,11 +1,22 @@
-import { setTimeout } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  CamelCasePlugin,
+  type CompiledQuery,
+  DefaultQueryExecutor,
+  PostgresAdapter,
+  PostgresQueryCompiler,
+  QueryCreator,
+  type RawBuilder,
+  sql,
+} from 'kysely';
 import pg from 'pg';
 import { codeOf, messageOf, ServiceError } from '../common/errors.js';
+import type { Encoded, Tables } from './tables.js';
 
 /** The pool, or one transaction. */
-export interface Db {
-  query<Row>(sql: string, values?: unknown[]): Promise<Row[]>;
-}
+export type Db = QueryCreator<Tables>;
+
+type Send = <Row>(text: string, values?: readonly unknown[]) => Promise<Row[]>;
 
 export interface LedgerOptions {
   /** How long to keep trying through an outage. A transaction is tried again whole. */
@@ -51,21 +62,38 @@ async function driver<T>(call: () => Promise<T>): Promise<T> {
 
 const statementNames = new Map<string, string>();
 
-function nameOf(sql: string): string {
-  const name = statementNames.get(sql) ?? `statement-${statementNames.size}`;
-  statementNames.set(sql, name);
+function nameOf(text: string): string {
+  const name = statementNames.get(text) ?? `statement-${statementNames.size}`;
+  statementNames.set(text, name);
   return name;
 }
 
-function dbOf(client: pg.Pool | pg.PoolClient, { prepares }: LedgerOptions): Db {
+function senderOn(client: pg.Pool | pg.PoolClient, { prepares }: LedgerOptions): Send {
   // Postgres text cannot hold a NUL, which a command's output may.
   const storable = (value: unknown): unknown => (typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value);
-  return {
-    async query<Row>(text: string, values: unknown[] = []) {
-      const name = prepares && values.length > 0 ? nameOf(text) : undefined;
-      return (await driver(() => client.query({ name, text, values: values.map(storable) }))).rows as Row[];
+  return async <Row>(text: string, values: readonly unknown[] = []) => {
+    const name = prepares && values.length > 0 ? nameOf(text) : undefined;
+    return (await driver(() => client.query({ name, text, values: values.map(storable) }))).rows as Row[];
+  };
+}
+
+const PLUGINS = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
+
+/** Kysely builds and checks the queries. Connections, outages and transactions stay with `Ledger`. */
+function executorFor(send: Send): DefaultQueryExecutor {
+  const connection = {
+    executeQuery: async <Row>(query: CompiledQuery) => ({ rows: await send<Row>(query.sql, query.parameters) }),
+    streamQuery(): never {
+      throw new Error('The ledger streams no query.');
     },
   };
+  const compiler = new PostgresQueryCompiler();
+  return new DefaultQueryExecutor(
+    compiler,
+    new PostgresAdapter(),
+    { provideConnection: (use) => use(connection) },
+    PLUGINS,
+  );
 }
 
 /** A connection whose clean-up fails may still hold a transaction or a lock, so it is closed and not lent again. */
@@ -77,7 +105,7 @@ async function releaseAfter(client: pg.PoolClient, cleanUp: Promise<unknown>): P
   client.release(isBroken);
 }
 
-export class Ledger implements Db {
+export class Ledger extends QueryCreator<Tables> {
   /** When Postgres last answered. */
   private answeredMs: number | null = null;
   private readonly pool: pg.Pool;
@@ -88,6 +116,7 @@ export class Ledger implements Db {
     readonly url: string,
     private readonly options: LedgerOptions,
   ) {
+    super({ executor: executorFor((text, values) => this.query(text, values)) });
     const max = options.connections ?? 10;
     this.pool = new pg.Pool({
       connectionString: url,
@@ -102,23 +131,24 @@ export class Ledger implements Db {
     this.pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
   }
 
-  query<Row>(sql: string, values?: unknown[]): Promise<Row[]> {
-    return this.patiently(() => dbOf(this.pool, this.options).query<Row>(sql, values));
+  /** Unchecked SQL, for what lies outside the schema. */
+  query<Row>(text: string, values?: readonly unknown[]): Promise<Row[]> {
+    return this.patiently(() => senderOn(this.pool, this.options)<Row>(text, values));
   }
 
   /** `work` may run more than once, even after it has committed, so it must be idempotent. */
   transaction<T>(work: (db: Db) => Promise<T>, begin = 'BEGIN'): Promise<T> {
     return this.patiently(async () => {
       const client = await driver(() => this.pool.connect());
-      const db = dbOf(client, this.options);
+      const send = senderOn(client, this.options);
       try {
-        await db.query(begin);
-        const result = await work(db);
-        await db.query('COMMIT');
+        await send(begin);
+        const result = await work(new QueryCreator({ executor: executorFor(send) }));
+        await send('COMMIT');
         client.release();
         return result;
       } catch (error) {
-        await releaseAfter(client, db.query('ROLLBACK'));
+        await releaseAfter(client, send('ROLLBACK'));
         throw error;
       }
     });
@@ -140,10 +170,11 @@ export class Ledger implements Db {
   private async underLock<T>(key: string, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     const client = await this.patiently(() => driver(() => this.pool.connect()));
     try {
-      const sql = 'SELECT WHERE NOT pg_try_advisory_lock(hashtextextended($1, 0))';
-      const isTaken = async (): Promise<boolean> => (await client.query(sql, [key]).catch(() => null))?.rowCount === 1;
+      const tryLock = 'SELECT WHERE NOT pg_try_advisory_lock(hashtextextended($1, 0))';
+      const isTaken = async (): Promise<boolean> =>
+        (await client.query(tryLock, [key]).catch(() => null))?.rowCount === 1;
       // Polled, so that a cancelled step does not go on waiting.
-      while (await isTaken()) await setTimeout(100, undefined, { signal });
+      while (await isTaken()) await sleep(100, undefined, { signal });
       return await work();
     } finally {
       await releaseAfter(client, client.query('SELECT pg_advisory_unlock_all()'));
@@ -176,13 +207,57 @@ export class Ledger implements Db {
         if (this.closed || Date.now() > silentSinceMs + patienceMs) {
           throw new ServiceError(`The ledger's Postgres cannot be reached: ${error.message}`, { cause: error.cause });
         }
-        await setTimeout(pauseMs);
+        await sleep(pauseMs);
       }
     }
   }
 }
 
 /** For a json column. The driver would send an array as a Postgres array. */
-export function json(value: unknown): string {
-  return JSON.stringify(value);
+export function json<T>(value: T): Encoded<T> {
+  return JSON.stringify(value) as Encoded<T>;
+}
+
+/** For `=`. Unlike `IN`, it is one prepared statement however long the list is. */
+export function anyOf<T>(values: readonly T[]): RawBuilder<T> {
+  return sql`any(${values})`;
+}
+
+export const NOW = sql<Date>`now()`;
+
+export function inMs(ms: number): RawBuilder<Date> {
+  return sql`now() + ${ms} * interval '1 ms'`;
+}
+
+export function idsOf(rows: { id: string }[]): string[] {
+  return rows.map(({ id }) => id);
+}
+
+/**
+ * Calls back with each notification, and reconnects after an outage. Notifications only make things prompt:
+ * one can be missed, so every listener also polls.
+ */
+export function listen(
+  url: string,
+  channel: 'countersign_events' | 'countersign_outbox',
+  onNotice: (payload: string) => void,
+): () => Promise<void> {
+  let client: pg.Client;
+  let retry: NodeJS.Timeout | undefined;
+  let stopped = false;
+  const connect = (): void => {
+    client = new pg.Client({ connectionString: url, connectionTimeoutMillis: 10_000 });
+    client.on('error', () => undefined).on('notification', ({ payload = '' }) => onNotice(payload));
+    client.once('end', () => (retry = stopped ? undefined : setTimeout(connect, 1000)));
+    client
+      .connect()
+      .then(() => client.query(`LISTEN ${channel}`))
+      .catch(() => client.end());
+  };
+  connect();
+  return async () => {
+    stopped = true;
+    clearTimeout(retry);
+    await client.end();
+  };
 }

@@ -1,9 +1,9 @@
-import type { Delay } from '../common/delay.js';
-import type { StepName } from '../loop/decide.js';
-import type { Status } from '../loop/status.js';
+import { type SelectQueryBuilder, sql } from 'kysely';
+import type { Reason, Status } from '../loop/status.js';
 import type { LoopSummary } from '../views/loop.js';
-import type { Db } from './ledger.js';
-
+import { anyOf, idsOf, type Db } from './ledger.js';
+import { KNOWN_COST } from './spend.js';
+import type { Tables } from './tables.js';
 export interface LoopFilter {
   ids?: string[];
   status?: Status;
@@ -21,72 +21,119 @@ export interface LoopFilter {
   offset?: number;
 }
 
-type SummaryRow = Omit<LoopSummary, 'step' | 'waitingFor' | 'createdAt' | 'updatedAt'> & {
-  step: StepName | null;
-  stepRound: number;
-  stepSince: Date;
-  stepAction: string | null;
-  delay: Delay | null;
-  delaySince: Date;
-  createdAt: Date;
-  updatedAt: Date;
-};
+type Loops = SelectQueryBuilder<Tables, 'loops', object>;
 
-const SEARCHED = `concat_ws(' ', id, title, task, source)`;
+function matching(db: Db, { ids, status, needsPerson, rubricId, isLandable, search = '' }: LoopFilter): Loops {
+  const patterns = search.match(/[^\s\0]+/g)?.map((word) => `%${word.replace(/[\\%_]/g, '\\$&')}%`);
+  let loops: Loops = db.selectFrom('loops');
+  if (ids) loops = loops.where('id', '=', anyOf(ids));
+  if (status) loops = loops.where('status', '=', status);
+  if (needsPerson) loops = loops.where('needsPerson', 'is', true);
+  if (rubricId) loops = loops.where('rubricId', '=', rubricId).where('open', 'is', true);
+  if (isLandable) loops = loops.where('commit', 'is not', null).where('repairs', 'is', null);
+  if (patterns) loops = loops.where(sql`concat_ws(' ', id, title, task, source)`, 'ilike', sql`all(${patterns})`);
+  return loops;
+}
 
 export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary[]> {
-  const order = `ORDER BY ${filter.inboxOrder ? 'needs_person DESC,' : ''} created_at DESC, id`;
-  const rows = await db.query<SummaryRow>(
-    `SELECT id, title, status, reason, open, detail, step, step_round AS "stepRound", step_since AS "stepSince", round,
-            step_action AS "stepAction", max_rounds AS "maxRounds", source, result_round AS "resultRound", branch, commit,
-            continues,
-            (SELECT id FROM loops WHERE continues = page.id ORDER BY created_at DESC LIMIT 1) AS "continuedBy",
-            created_at AS "createdAt", updated_at AS "updatedAt",
-            CASE WHEN status <> 'running' THEN NULL WHEN waits_on IS NOT NULL THEN 'after' WHEN awaits_start THEN 'start'
-                 WHEN step IS NULL THEN 'worker' ELSE waiting_for END AS delay,
-            CASE WHEN step IS NULL THEN updated_at ELSE waiting_since END AS "delaySince",
-            (SELECT CASE WHEN count(*) = count(cost_usd) THEN coalesce(sum(cost_usd), 0)::float END
-             FROM calls WHERE loop_id = page.id) AS "costUsd"
-     FROM (SELECT * FROM loops
-           WHERE ($1::text[] IS NULL OR id = ANY($1)) AND ($2::text IS NULL OR status = $2) AND (NOT $3 OR needs_person)
-             AND ($4::uuid IS NULL OR (rubric_id = $4 AND open))
-             AND ($5::text[] IS NULL OR ${SEARCHED} ILIKE ALL($5))
-             AND (NOT $8 OR (commit IS NOT NULL AND repairs IS NULL))
-           ${order} LIMIT $6 OFFSET $7) page
-     ${order}`,
-    [
-      filter.ids,
-      filter.status,
-      filter.needsPerson ?? false,
-      filter.rubricId,
-      patternsOf(filter.search),
-      filter.limit,
-      filter.offset,
-      filter.isLandable ?? false,
-    ],
-  );
-  return rows.map(({ step, stepRound, stepSince, stepAction, delay, delaySince, createdAt, updatedAt, ...rest }) => ({
-    ...rest,
-    step:
-      step && delay !== 'worker'
-        ? { name: step, round: stepRound, since: stepSince.toISOString(), action: stepAction }
-        : null,
-    waitingFor: delay && { what: delay, since: delaySince.toISOString() },
-    createdAt: createdAt.toISOString(),
-    updatedAt: updatedAt.toISOString(),
-  }));
+  const order = filter.inboxOrder ? sql`needs_person DESC, created_at DESC, id` : sql`created_at DESC, id`;
+  // The page is cut first, so that costs are added up for its loops alone.
+  const page = matching(db, filter)
+    .selectAll()
+    .orderBy(order)
+    .limit(filter.limit ?? null)
+    .offset(filter.offset ?? 0);
+  const rows = await db
+    .selectFrom(page.as('page'))
+    .select(['id', 'title', 'status', 'reason', 'open', 'detail', 'round', 'maxRounds', 'source', 'resultRound'])
+    .select(['branch', 'commit', 'continues', 'createdAt', 'updatedAt', 'parent', 'waitsOn', 'awaitsStart'])
+    .select(['step', 'stepRound', 'stepSince', 'stepAction', 'waitingFor', 'waitingSince'])
+    .select(({ selectFrom }) => [
+      selectFrom('loops')
+        .select('loops.id')
+        .whereRef('loops.continues', '=', 'page.id')
+        .orderBy('loops.createdAt', 'desc')
+        .limit(1)
+        .as('continuedBy'),
+      selectFrom('calls').select(KNOWN_COST.as('usd')).whereRef('loopId', '=', 'page.id').as('costUsd'),
+    ])
+    .orderBy(order)
+    .execute();
+
+  return rows.map((row) => {
+    const { step, stepRound, stepSince, stepAction, waitingSince, parent, waitsOn, awaitsStart, ...loop } = row;
+    const ofStep = step === null ? 'worker' : row.waitingFor;
+    const beforeStart = waitsOn?.length ? 'after' : awaitsStart && parent === null ? 'start' : null;
+    const delay = row.status === 'running' ? (beforeStart ?? ofStep) : null;
+    const isAtStep = step !== null && stepSince !== null && delay !== 'worker';
+    return {
+      ...loop,
+      step: isAtStep ? { name: step, round: stepRound ?? 0, since: stepSince.toISOString(), action: stepAction } : null,
+      waitingFor: delay && { what: delay, since: ((step && waitingSince) ?? row.updatedAt).toISOString() },
+      createdAt: row.createdAt.toISOString(),
+      updatedAt: row.updatedAt.toISOString(),
+    };
+  });
 }
 
 export function countLoops(
   db: Db,
   search?: string,
 ): Promise<{ status: Status; needsPerson: boolean; count: number }[]> {
-  const sql = `SELECT status, needs_person AS "needsPerson", count(*)::int AS count FROM loops
-               WHERE $1::text[] IS NULL OR ${SEARCHED} ILIKE ALL($1) GROUP BY 1, 2`;
-  return db.query(sql, [patternsOf(search)]);
+  return matching(db, { search })
+    .select(['status', 'needsPerson', sql<number>`count(*)::int`.as('count')])
+    .groupBy(['status', 'needsPerson'])
+    .execute();
 }
 
-function patternsOf(search = ''): string[] | null {
-  const words = search.match(/[^\s\0]+/g);
-  return words && words.map((word) => `%${word.replace(/[\\%_]/g, '\\$&')}%`);
+export async function idsAtRest(db: Db, ids: string[]): Promise<string[]> {
+  return idsOf(
+    await matching(db, { ids })
+      .select('id')
+      .where((eb) => eb('needsPerson', 'is', true).or('open', 'is', false))
+      .execute(),
+  );
+}
+
+/** Those of these loops that were prepared for a caller to start. */
+export async function idsAwaitingStart(db: Db, ids: string[]): Promise<string[]> {
+  return idsOf(
+    await matching(db, { ids })
+      .select('id')
+      .where('open', 'is', true)
+      .where('awaitsStart', 'is', true)
+      .where('parent', 'is', null)
+      .execute(),
+  );
+}
+
+export interface WatchedLoop {
+  id: string;
+  reason: Reason | null;
+  /** Since its last step, status or undecided act. */
+  quietMs: number;
+  cancelRequested: boolean;
+}
+
+/** A loop is parked while it waits for a person, and none has acted. */
+export function loopsToWatch(db: Db, { parked }: { parked: boolean }): Promise<WatchedLoop[]> {
+  const undecided = db
+    .selectFrom('acts')
+    .select(({ fn }) => ['loopId', fn.max('createdAt').as('actedAt')])
+    .where('accepted', 'is', null)
+    .groupBy('loopId');
+  return db
+    .selectFrom('loops')
+    .leftJoin(undecided.as('undecided'), 'loopId', 'id')
+    .select(['id', 'reason', 'cancelRequested'])
+    .select(sql<number>`(extract(epoch FROM now() - greatest(updated_at, acted_at)) * 1000)::float`.as('quietMs'))
+    .where('open', 'is', true)
+    .where('waitsOn', 'is', null)
+    .where('awaitsStart', 'is', false)
+    .where(
+      sql`(needs_person AND reason IS DISTINCT FROM 'broken' AND acted_at IS NULL AND NOT cancel_requested)`,
+      '=',
+      parked,
+    )
+    .execute();
 }

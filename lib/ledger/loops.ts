@@ -1,12 +1,15 @@
+import { sql, type UpdateObject } from 'kysely';
 import { firstLine } from '../common/text.js';
 import type { StepName } from '../loop/decide.js';
-import { CURRENT_RULES, hasMoved, type Hold, type RubricStanding, type Transition } from '../loop/state.js';
-import { followsRubric, type LoopStatus, type Reason } from '../loop/status.js';
+import { hasMoved, type Hold, type RubricStanding, type Transition } from '../loop/state.js';
+import { followsRubric, type LoopStatus } from '../loop/status.js';
 import { RELEASE } from '../package.js';
+import { replacedBy } from '../types/contract.js';
 import type { LoopSpec, SandboxKind } from '../types/options.js';
 import type { SplitTask } from '../views/loop.js';
-import { type Db, json } from './ledger.js';
-
+import { addEvent } from './events.js';
+import { anyOf, json, NOW, type Db } from './ledger.js';
+import type { Tables } from './tables.js';
 export interface NewLoop {
   id: string;
   inputHash: string;
@@ -22,13 +25,12 @@ export interface NewLoop {
   parent?: string | null;
   /** Set while a plan holds it back: the loops that it waits for. */
   waitsOn?: string[] | null;
-  /** Set where somebody else is to start its workflow, until that has read it. */
+  /** Set where a caller or a parent is to start its workflow, until that has read it. */
   awaitsStart?: boolean;
 }
 
 export interface LoopRecord extends NewLoop, LoopStatus {
-  /** The version of the rules, and the release, that it started under. */
-  rules: number;
+  /** The release whose workflow runs it. */
   release: string;
   sandbox: SandboxKind | 'none' | null;
   split: SplitTask[] | null;
@@ -44,61 +46,74 @@ export interface LoopRecord extends NewLoop, LoopStatus {
   /** The rubric as it stands now, which `rubricVersion` follows at the loop's next step. */
   standing: RubricStanding;
   pendingVersion: string | null;
+  /** Why its latest attempt failed, unless that died without a word. */
+  failure: { message: string; detail: string } | null;
+  /** When its status changed, or its last step began. */
+  updatedAt: Date;
 }
 
 /** False where the id is taken. */
 export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
-  const { spec } = loop;
-  const rows = await db.query(
-    `INSERT INTO loops (id, input_hash, spec, title, source, base_key, max_rounds, task_queue, schedule, rubric_id,
-                        rubric_version, rubric_path, rubric_host, notify, rules, release, continues, parent, waits_on,
-                        repairs, batch, task, comes_after, awaits_start, root)
-     VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
-             $22, $23, $24, (SELECT coalesce(root, id) FROM loops WHERE id = $17))
-     ON CONFLICT DO NOTHING RETURNING id`,
-    [
-      loop.id,
-      loop.inputHash,
-      json(spec),
-      firstLine(spec.task),
-      loop.source,
-      loop.baseKey,
-      spec.maxRounds,
-      loop.taskQueue,
-      loop.schedule,
-      loop.rubricId,
-      loop.rubricVersion,
-      spec.rubricFile?.path,
-      spec.rubricFile?.host,
-      spec.notify,
-      CURRENT_RULES,
-      RELEASE,
-      spec.continues,
-      loop.parent,
-      loop.waitsOn,
-      spec.merge?.kind === 'repair' ? spec.merge.of : null,
-      spec.batch?.id,
-      spec.task,
-      spec.after,
-      loop.awaitsStart ?? false,
-    ],
-  );
-  return rows.length > 0;
+  const { id, inputHash, spec, source, baseKey, taskQueue, schedule, rubricId, rubricVersion } = loop;
+  const root = db
+    .selectFrom('loops')
+    .select(({ fn }) => fn.coalesce('root', 'id').as('root'))
+    .where('id', '=', spec.continues ?? null);
+  const added = await db
+    .insertInto('loops')
+    .values({
+      id,
+      inputHash,
+      source,
+      baseKey,
+      taskQueue,
+      schedule,
+      rubricId,
+      rubricVersion,
+      release: RELEASE,
+      parent: loop.parent,
+      waitsOn: loop.waitsOn,
+      awaitsStart: loop.awaitsStart,
+      root,
+      spec: json(spec),
+      // Copies of what queries look for in the spec.
+      task: spec.task,
+      title: firstLine(spec.task),
+      maxRounds: spec.maxRounds,
+      rubricPath: spec.rubricFile?.path,
+      rubricHost: spec.rubricFile?.host,
+      notify: spec.notify,
+      continues: spec.continues,
+      repairs: replacedBy(spec.contract)?.loop,
+      batch: spec.batch?.id,
+      comesAfter: spec.after,
+    })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('id')
+    .executeTakeFirst();
+  if (added) await addEvent(db, id, { kind: 'started' });
+  return added !== undefined;
 }
 
 export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
-  const [row] = await db.query<LoopRecord>(
-    `SELECT l.id, input_hash AS "inputHash", spec, source, base_key AS "baseKey", task_queue AS "taskQueue", schedule,
-            l.rubric_id AS "rubricId", rubric_version AS "rubricVersion", status, reason, open, sandbox, split,
-            pruned, step, lacks, rules, release, cancel_requested AS "cancelRequested", parent, waits_on AS "waitsOn",
-            awaits_start AS "awaitsStart", result_round AS "resultRound", branch, commit,
-            json_build_object('version', coalesce(r.version, rubric_version), 'pending', p.id IS NOT NULL) AS standing,
-            p.version AS "pendingVersion"
-     FROM loops l LEFT JOIN rubrics r ON r.id = l.rubric_id
-     LEFT JOIN proposals p ON p.rubric_id = l.rubric_id AND p.state = 'pending' WHERE l.id = $1`,
-    [id],
-  );
-  return row ?? null;
+  const row = await db
+    .selectFrom('loops as l')
+    .leftJoin('rubrics as r', 'r.id', 'l.rubricId')
+    .leftJoin('proposals as p', (join) =>
+      join.onRef('p.rubricId', '=', 'l.rubricId').on('p.state', '=', sql.lit('pending')),
+    )
+    .select(['l.id', 'inputHash', 'spec', 'source', 'baseKey', 'taskQueue', 'schedule', 'release', 'l.rubricId'])
+    .select(['status', 'reason', 'open', 'step', 'failure', 'lacks', 'cancelRequested', 'updatedAt', 'pruned'])
+    .select(['parent', 'waitsOn', 'awaitsStart', 'sandbox', 'split', 'resultRound', 'branch', 'commit'])
+    .select(['rubricVersion', 'r.version as approvedVersion', 'p.version as pendingVersion'])
+    .where('l.id', '=', id)
+    .executeTakeFirst();
+  if (!row) return null;
+  const { approvedVersion, ...loop } = row;
+  return {
+    ...loop,
+    standing: { version: approvedVersion ?? loop.rubricVersion, pending: loop.pendingVersion !== null },
+  };
 }
 
 export async function loopOf(db: Db, id: string): Promise<LoopRecord> {
@@ -118,59 +133,72 @@ export function resumptionOf({ lacks }: LoopRecord, hold: Hold | null): Transiti
   return hold?.reason === 'error' && lacks?.length === 0 ? { kind: 'retried' } : null;
 }
 
-export async function idsAtRest(db: Db, among: string[]): Promise<string[]> {
-  const sql = 'SELECT id FROM loops WHERE id = ANY($1) AND (needs_person OR NOT open)';
-  return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
+/** Takes the locks in the order in which every writer takes them: the rubric, then the loop. */
+export async function lockLoop(db: Db, loopId: string, rubricLock: 'shared' | 'exclusive' = 'shared'): Promise<void> {
+  const loop = db.selectFrom('loops').select('rubricId').where('id', '=', loopId);
+  const rubric = db.selectFrom('rubrics').select('id').where('id', '=', loop);
+  await (rubricLock === 'shared' ? rubric.forShare() : rubric.forNoKeyUpdate()).execute();
+  await loop.forNoKeyUpdate().execute();
 }
 
-/** Open loops, but for those whose workflow has yet to be started. Those that are named are known to have had one. */
-export async function openLoopIds(db: Db, among: string[] | null): Promise<string[]> {
-  const sql = `SELECT id FROM loops WHERE open AND waits_on IS NULL AND (id = ANY($1) OR ($1 IS NULL AND NOT awaits_start))
-               AND id NOT IN (SELECT starts_loop FROM outbox WHERE starts_loop IS NOT NULL)`;
-  return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
+export async function updateLoop(db: Db, loopId: string, change: UpdateObject<Tables, 'loops'>): Promise<void> {
+  await db.updateTable('loops').set(change).where('id', '=', loopId).execute();
 }
 
-export interface WatchedLoop {
-  id: string;
-  reason: Reason | null;
-  /** Since its last step, status or undecided act. */
-  quietMs: number;
-  cancelRequested: boolean;
-}
-
-/** A loop is parked while it waits for a person, and none has acted. */
-export function loopsToWatch(db: Db, { parked }: { parked: boolean }): Promise<WatchedLoop[]> {
-  return db.query<WatchedLoop>(
-    `SELECT id, reason, cancel_requested AS "cancelRequested",
-            (extract(epoch FROM now() - greatest(updated_at, acted_at)) * 1000)::float AS "quietMs"
-     FROM loops LEFT JOIN (SELECT loop_id AS id, max(created_at) AS acted_at FROM acts WHERE accepted IS NULL GROUP BY 1) a
-          USING (id)
-     WHERE open AND waits_on IS NULL AND NOT awaits_start
-       AND (needs_person AND reason IS DISTINCT FROM 'broken' AND acted_at IS NULL AND NOT cancel_requested) = $1`,
-    [parked],
-  );
-}
-
-export async function idsAwaitingStart(db: Db, among: string[]): Promise<string[]> {
-  const sql = 'SELECT id FROM loops WHERE id = ANY($1) AND open AND awaits_start';
-  return (await db.query<{ id: string }>(sql, [among])).map(({ id }) => id);
-}
-
-export async function noteStart(db: Db, loopId: string, spec: LoopSpec): Promise<void> {
-  const sql = 'UPDATE loops SET awaits_start = false, spec = $2, max_rounds = $3, updated_at = now() WHERE id = $1';
-  await db.query(sql, [loopId, json(spec), spec.maxRounds]);
+/** Its workflow has read it, and runs it on these terms. */
+export function noteStart(db: Db, loopId: string, spec: LoopSpec): Promise<void> {
+  return updateLoop(db, loopId, {
+    awaitsStart: false,
+    spec: json(spec),
+    maxRounds: spec.maxRounds,
+    release: RELEASE,
+    updatedAt: NOW,
+  });
 }
 
 export async function saveSplit(db: Db, loopId: string, split: SplitTask[]): Promise<void> {
-  await db.query('UPDATE loops SET split = coalesce(split, $2) WHERE id = $1', [loopId, json(split)]);
-}
-
-export async function forgetSplit(db: Db, loopId: string): Promise<void> {
-  await db.query('UPDATE loops SET split = NULL WHERE id = $1', [loopId]);
+  await db
+    .updateTable('loops')
+    .set({ split: json(split) })
+    .where('id', '=', loopId)
+    .where('split', 'is', null)
+    .execute();
 }
 
 export async function saveSandbox(db: Db, loopId: string, sandbox: SandboxKind | 'none'): Promise<void> {
   // Once any step has run without one, the loop cannot claim a sandbox.
-  const sql = `UPDATE loops SET sandbox = $2 WHERE id = $1 AND sandbox IS DISTINCT FROM 'none'`;
-  await db.query(sql, [loopId, sandbox]);
+  await db
+    .updateTable('loops')
+    .set({ sandbox })
+    .where('id', '=', loopId)
+    .where('sandbox', 'is distinct from', 'none')
+    .execute();
+}
+
+/** Has these loops, and the rest of their batch, share a budget from now on. */
+export async function joinBatch(db: Db, ids: string[], batch: NonNullable<LoopSpec['batch']>): Promise<void> {
+  const loops = await db
+    .selectFrom('loops')
+    .select(['id', 'spec'])
+    .where((eb) => eb('id', '=', anyOf(ids)).or('batch', '=', batch.id))
+    .orderBy('id')
+    .forNoKeyUpdate()
+    .execute();
+  for (const { id, spec } of loops) {
+    if (spec.batch?.id === batch.id && spec.batch.budgetUsd === batch.budgetUsd) continue;
+    await updateLoop(db, id, { batch: batch.id, spec: json({ ...spec, batch }) });
+  }
+}
+
+/** The budget that any of these loops shares already. */
+export async function batchOf(db: Db, ids: string[]): Promise<LoopSpec['batch']> {
+  const first = await db
+    .selectFrom('loops')
+    .select('spec')
+    .where('id', '=', anyOf(ids))
+    .where('batch', 'is not', null)
+    .orderBy('createdAt')
+    .limit(1)
+    .executeTakeFirst();
+  return first?.spec.batch;
 }

@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { codeOf, messageOf, ServiceError } from '../common/errors.js';
 import { packagePath } from '../package.js';
-import type { Ledger } from './ledger.js';
+import type { Db, Ledger } from './ledger.js';
 
 const TABLE = 'countersign_migrations';
 
@@ -41,4 +41,35 @@ async function appliedMigrations(ledger: Ledger): Promise<string[]> {
     if (error instanceof ServiceError) throw error;
     throw new ServiceError(`The ledger's Postgres cannot be used: ${messageOf(error)}`, { cause: error });
   }
+}
+
+/**
+ * Ties the ledger to the Temporal namespace that runs its loops, for as long as any is open. A worker on another
+ * would find none of their workflows, and close them all as lost.
+ */
+export async function bindNamespace(db: Db, namespaceId: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const isForced = env.COUNTERSIGN_REBIND === '1';
+  const bound = await db
+    .insertInto('binding')
+    .values({ namespaceId })
+    .onConflict((conflict) =>
+      conflict
+        .column('onlyRow')
+        .doUpdateSet({ namespaceId })
+        .where(({ eb, or, not, exists, lit }) =>
+          or([
+            eb('binding.namespaceId', '=', namespaceId),
+            lit(isForced),
+            not(exists(db.selectFrom('loops').select('id').where('open', 'is', true))),
+          ]),
+        ),
+    )
+    .returning('namespaceId')
+    .execute();
+  if (bound.length > 0) return;
+  throw new ServiceError(
+    "The ledger's open loops run on another Temporal, or in another namespace. Set COUNTERSIGN_TEMPORAL_ADDRESS and " +
+      'TEMPORAL_NAMESPACE to it. If it is gone for good, set COUNTERSIGN_REBIND=1 for one `countersign up` or ' +
+      '`countersign worker`. That closes those loops as failed, and keeps their drafts.',
+  );
 }

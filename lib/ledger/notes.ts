@@ -1,23 +1,37 @@
 import { randomUUID } from 'node:crypto';
+import type { Transition } from '../loop/state.js';
 import type { Note } from '../views/loop.js';
 import { insertAct, settleAct } from './acts.js';
-import { ancestryOf } from './chain.js';
-import { exchangesOf } from './drafts.js';
+import { exchangesOf, latestWrites } from './drafts.js';
 import type { Db } from './ledger.js';
+import { ancestryOf } from './relatives.js';
 
 /** An accepted `revise`. */
-interface StoredNote extends Note {
+export interface StoredNote extends Note {
+  /** Whether the loop began with it. */
+  isFirst: boolean;
   target: string | null;
   at: Date;
   /** `noted` is one that came while the loop ran, or that it began with. */
-  kind: 'noted' | 'revised' | 'refused' | 'resumed';
+  kind: Transition['kind'];
 }
 
 /** Oldest first. */
-export function notesOf(db: Db, loopId: string): Promise<StoredNote[]> {
-  const sql = `SELECT by, coalesce(note, '') AS note, target, created_at AS at, coalesce(change->>'kind', 'revised') AS kind
-               FROM acts WHERE loop_id = $1 AND kind = 'revise' AND accepted ORDER BY seq`;
-  return db.query<StoredNote>(sql, [loopId]);
+export async function notesOf(db: Db, loopId: string): Promise<StoredNote[]> {
+  const acts = await db
+    .selectFrom('acts')
+    .select(['by', 'note', 'target', 'createdAt', 'change', 'arrival'])
+    .where((eb) => eb.and({ loopId, kind: 'revise', accepted: true }))
+    .orderBy('seq')
+    .execute();
+  return acts.map(({ by, note, target, createdAt, change, arrival }) => ({
+    by,
+    note: note ?? '',
+    target,
+    at: createdAt,
+    kind: change?.kind ?? 'revised',
+    isFirst: arrival === null,
+  }));
 }
 
 /** The notes that answered no wait of the loop's. Its state counts these as `notes`. */
@@ -54,11 +68,9 @@ export async function addFirstNote(
 export async function notesAgainst(db: Db, loopId: string): Promise<(one: { round: number; draft: string }) => Note[]> {
   const notes = await notesOf(db, loopId);
   if (notes.length === 0) return () => [];
-  const sql = 'SELECT round, notes_had AS had FROM writes WHERE loop_id = $1 ORDER BY round, n';
-  const writes = await db.query<{ round: number; had: number }>(sql, [loopId]);
-  const hadByRound = new Map(writes.map(({ round, had }) => [round, had]));
+  const writes = await latestWrites(db, loopId);
   return ({ round, draft }) => {
-    const neverHad = unaskedFor(notes).slice(hadByRound.get(round) ?? Infinity);
+    const neverHad = unaskedFor(notes).slice(writes.get(round)?.notesHad ?? Infinity);
     const sentBack = ({ kind, target }: StoredNote): boolean => target === draft && ['noted', 'revised'].includes(kind);
     return notes.filter((one) => sentBack(one) || neverHad.includes(one)).map(({ by, note }) => ({ by, note }));
   };

@@ -1,7 +1,7 @@
 import { LIMITS } from '../common/limits.js';
 import type { Changes, FileChange, Permissions } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
-import { saveBlobs, withContent } from './drafts.js';
+import { saveBlobs, withContent, type Draft } from './drafts.js';
 import { type Db, json } from './ledger.js';
 
 /** The guarded changes of one write, as they are put to a person. */
@@ -22,8 +22,12 @@ export interface StoredRequest {
 
 /** Oldest first. */
 export function requestsOf(db: Db, loopId: string): Promise<StoredRequest[]> {
-  const sql = 'SELECT round, n, draft, changes, guarded, diff, answer FROM requests WHERE loop_id = $1 ORDER BY seq';
-  return db.query<StoredRequest>(sql, [loopId]);
+  return db
+    .selectFrom('requests')
+    .select(['round', 'n', 'draft', 'changes', 'guarded', 'diff', 'answer'])
+    .where('loopId', '=', loopId)
+    .orderBy('seq')
+    .execute();
 }
 
 /** One request waits at a time, so it takes the place of any that has no answer. Null only withdraws that one. */
@@ -32,42 +36,42 @@ export async function replaceRequest(
   loopId: string,
   request: Omit<StoredRequest, 'answer'> | null,
 ): Promise<void> {
-  await db.query('DELETE FROM requests WHERE loop_id = $1 AND answer IS NULL', [loopId]);
-  if (!request) return;
-  const { round, n, draft, changes, guarded, diff } = request;
-  const sql =
-    'INSERT INTO requests (loop_id, round, n, draft, changes, guarded, diff) VALUES ($1, $2, $3, $4, $5, $6, $7)';
-  await db.query(sql, [loopId, round, n, draft, json(changes), json(guarded), diff]);
+  await db.deleteFrom('requests').where('loopId', '=', loopId).where('answer', 'is', null).execute();
+  if (request) await insertRequest(db, loopId, { ...request, answer: null });
+}
+
+async function insertRequest(db: Db, loopId: string, { changes, guarded, ...request }: StoredRequest): Promise<void> {
+  await db
+    .insertInto('requests')
+    .values({ loopId, ...request, changes: json(changes), guarded: json(guarded) })
+    .execute();
 }
 
 export async function answerRequest(
   db: Db,
   loopId: string,
-  draft: string | null,
+  draft: string,
   answer: 'allowed' | 'refused',
 ): Promise<void> {
-  const sql = 'UPDATE requests SET answer = $3 WHERE loop_id = $1 AND draft = $2 AND answer IS NULL';
-  await db.query(sql, [loopId, draft, answer]);
+  await db
+    .updateTable('requests')
+    .set({ answer })
+    .where((eb) => eb.and({ loopId, draft, answer: null }))
+    .execute();
 }
 
 /** Nobody is asked twice about the same bytes. */
 export async function inheritAllowed(db: Db, from: string, to: string): Promise<void> {
-  await db.query(
-    `INSERT INTO requests (loop_id, round, n, draft, changes, guarded, diff, answer)
-     SELECT $2, 0, n, draft, changes, guarded, diff, answer FROM requests
-     WHERE loop_id = $1 AND answer = 'allowed' ORDER BY seq`,
-    [from, to],
-  );
-  const allowed = (await requestsOf(db, to)).flatMap(({ changes }) => changes);
-  await saveBlobs(db, to, await withContent(db, from, allowed));
+  const allowed = (await requestsOf(db, from)).filter(({ answer }) => answer === 'allowed');
+  for (const request of allowed) await insertRequest(db, to, { ...request, round: 0 });
+  await saveBlobs(db, to, await seenIn(db, from));
 }
 
 /** Of a merged draft: `paths` were allowed in the loops that it comes from. */
 export async function allowFromStart(db: Db, loopId: string, changes: FileChange[], paths: string[]): Promise<void> {
   if (paths.length === 0) return;
   const guarded = paths.map((path) => ({ path, reason: 'it was allowed in the loop that changed it' }));
-  await replaceRequest(db, loopId, { round: 0, n: 0, draft: '', changes, guarded, diff: '' });
-  await answerRequest(db, loopId, '', 'allowed');
+  await insertRequest(db, loopId, { round: 0, n: 0, draft: '', changes, guarded, diff: '', answer: 'allowed' });
 }
 
 export function guardedChangesOf({ changes, guarded }: StoredRequest): FileChange[] {
@@ -88,4 +92,10 @@ export async function seenIn(db: Db, loopId: string): Promise<Changes> {
   const allowed = (await requestsOf(db, loopId)).filter(({ answer }) => answer === 'allowed');
   const files = allowed.flatMap(({ changes }) => changes);
   return withContent(db, loopId, files);
+}
+
+/** The guarded paths that a draft changes with an owner's leave. */
+export async function allowedIn(db: Db, loopId: string, { changes }: Pick<Draft, 'changes'>): Promise<string[]> {
+  const granted = (await requestsOf(db, loopId)).filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
+  return changes.map(({ path }) => path).filter((path) => granted.some((one) => one.path === path));
 }

@@ -1,55 +1,147 @@
 import { LRUCache } from 'lru-cache';
+import { EDIT_PREFIX, WAKE_SIGNAL } from '../loop/names.js';
+import type { EditState } from '../loop/state.js';
 import { RELEASE } from '../package.js';
 import type { LoopSpec } from '../types/options.js';
-import { type Rubric, withDefaults } from '../types/rubric.js';
-import { type Db, json } from './ledger.js';
+import { withDefaults, type Rubric } from '../types/rubric.js';
+import { json, NOW, type Db } from './ledger.js';
+import { addWorkflow, wake } from './outbox.js';
+
+// Every content that a rubric has had, and the proposals that brought them.
 
 /** A version names its content, and a release its parser, so what was read once stays right. */
 const recent = new LRUCache<string, Rubric>({ max: 32 });
 
 export async function saveVersion(db: Db, rubric: Rubric): Promise<void> {
-  const known = await db.query('SELECT FROM rubric_versions WHERE version = $1', [rubric.version]);
-  if (known.length > 0) return;
-  const sql = 'INSERT INTO rubric_versions (version, rubric, release) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING';
-  await db.query(sql, [rubric.version, json(rubric), RELEASE]);
+  const { version } = rubric;
+  if (await db.selectFrom('rubricVersions').select('version').where('version', '=', version).executeTakeFirst()) return;
+  await db
+    .insertInto('rubricVersions')
+    .values({ version, rubric: json(rubric), release: RELEASE })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
 }
 
 /** The version as that release has read it, or null where it has not. */
-export async function parsedBy(db: Db, version: string, release: string): Promise<Rubric | null> {
-  const sql = `SELECT rubric FROM rubric_versions WHERE version = $1 AND release = $2
-               UNION ALL SELECT rubric FROM rubric_parses WHERE version = $1 AND release = $2`;
-  return read(db, sql, [version, release]);
+export function parsedBy(db: Db, version: string, release: string): Promise<Rubric | null> {
+  return remembered(`${version} ${release}`, () => {
+    const first = db
+      .selectFrom('rubricVersions')
+      .select('rubric')
+      .where((eb) => eb.and({ version, release }));
+    const later = db
+      .selectFrom('rubricParses')
+      .select('rubric')
+      .where((eb) => eb.and({ version, release }));
+    return first.unionAll(later).executeTakeFirst();
+  });
 }
 
-export async function saveParse(db: Db, rubric: Rubric, release: string): Promise<void> {
-  const sql = 'INSERT INTO rubric_parses (version, release, rubric) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING';
-  await db.query(sql, [rubric.version, release, json(rubric)]);
+export async function saveParse(db: Db, rubric: Rubric): Promise<void> {
+  await db
+    .insertInto('rubricParses')
+    .values({ version: rubric.version, release: RELEASE, rubric: json(rubric) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
 }
 
 /** A version as it was first stored. That serves to govern it; a loop's judges get `rubricOfLoop`. */
 export async function rubricAt(db: Db, version: string): Promise<Rubric> {
-  const rubric = await read(db, 'SELECT rubric FROM rubric_versions WHERE version = $1', [version]);
+  const rubric = await remembered(version, () =>
+    db.selectFrom('rubricVersions').select('rubric').where('version', '=', version).executeTakeFirst(),
+  );
   if (!rubric) throw new Error(`The ledger has no rubric version ${version}.`);
   return rubric;
 }
 
-/** A version as the release that started the loop reads it, so that no upgrade moves the bar in mid-loop. */
+/** A version as the release that runs a loop reads it, with only the judges that the loop has. */
 export async function rubricOfLoop(
   db: Db,
-  loop: { release: string; spec?: Pick<LoopSpec, 'merge'> },
+  loop: { release: string; spec?: Pick<LoopSpec, 'contract'> },
   version: string,
 ): Promise<Rubric> {
   const rubric = (await parsedBy(db, version, loop.release)) ?? (await rubricAt(db, version));
-  // The other judges have passed each part, so a combination meets the checks alone.
-  return loop.spec?.merge?.kind === 'gate' ? { ...rubric, items: [], evidence: null, policy: null } : rubric;
+  return loop.spec?.contract.judges === 'gate' ? { ...rubric, items: [], evidence: null, policy: null } : rubric;
 }
 
-async function read(db: Db, sql: string, key: string[]): Promise<Rubric | null> {
-  const known = recent.get(key.join(' '));
+async function remembered(key: string, read: () => Promise<{ rubric: Rubric } | undefined>): Promise<Rubric | null> {
+  const known = recent.get(key);
   if (known) return known;
-  const [row] = await db.query<{ rubric: Rubric }>(sql, key);
+  const row = await read();
   if (!row) return null;
   const rubric = withDefaults(row.rubric);
-  recent.set(key.join(' '), rubric);
+  recent.set(key, rubric);
   return rubric;
+}
+
+export interface Proposal {
+  id: string;
+  version: string;
+  /** Why the file could not be read. Such a proposal can be rejected, never approved. */
+  problem: string | null;
+  path: string;
+  host: string;
+  /** The commit that was checked out there. Empty where there was none, and null where nobody has looked. */
+  commit: string | null;
+  /** Whether `rubric propose` sent it. */
+  explicit: boolean;
+  state: EditState;
+  /** Null for the first version, which is accepted at first use. */
+  decidedBy: string | null;
+  createdAt: string;
+  decidedAt: string | null;
+}
+
+/** Oldest first. */
+export async function proposalsOf(db: Db, rubricId: string): Promise<Proposal[]> {
+  const rows = await db
+    .selectFrom('proposals')
+    .select(['id', 'version', 'problem', 'path', 'host', 'seenAtCommit as commit', 'explicit', 'state'])
+    .select(['decidedBy', 'createdAt', 'decidedAt'])
+    .where('rubricId', '=', rubricId)
+    .orderBy('seq')
+    .execute();
+  return rows.map((row) => ({
+    ...row,
+    createdAt: row.createdAt.toISOString(),
+    decidedAt: row.decidedAt?.toISOString() ?? null,
+  }));
+}
+
+export async function findProposal(
+  db: Db,
+  id: string,
+): Promise<{ rubricId: string; version: string; state: EditState } | null> {
+  return (
+    (await db
+      .selectFrom('proposals')
+      .select(['rubricId', 'version', 'state'])
+      .where((eb) => eb(eb.cast('id', 'text'), '=', id))
+      .executeTakeFirst()) ?? null
+  );
+}
+
+/** One that is pending gets a workflow, which waits for an owner. */
+export async function insertProposal(
+  db: Db,
+  rubricId: string,
+  proposal: Omit<Proposal, 'id' | 'decidedBy' | 'createdAt' | 'decidedAt'>,
+): Promise<void> {
+  const { version, problem, path, host, commit, explicit, state } = proposal;
+  const { id } = await db
+    .insertInto('proposals')
+    .values({ rubricId, version, problem, path, host, seenAtCommit: commit, explicit, state })
+    .returning('id')
+    .executeTakeFirstOrThrow();
+  if (state === 'pending') await addWorkflow(db, { id: EDIT_PREFIX + id, kind: 'rubric-edit', taskQueue: null });
+}
+
+/** Its workflow is woken, since the decision may have come another way. */
+export async function closeProposal(db: Db, id: string, state: EditState, by: string | null): Promise<void> {
+  await db.updateTable('proposals').set({ state, decidedBy: by, decidedAt: NOW }).where('id', '=', id).execute();
+  await wake(db, [EDIT_PREFIX + id], WAKE_SIGNAL, { state });
+}
+
+export async function saveCommit(db: Db, proposalId: string, commit: string): Promise<void> {
+  await db.updateTable('proposals').set({ seenAtCommit: commit }).where('id', '=', proposalId).execute();
 }

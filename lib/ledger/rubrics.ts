@@ -1,9 +1,9 @@
-import type { LoopState } from '../loop/state.js';
-import type { LoopStatus } from '../loop/status.js';
+import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
+import type { Reason } from '../loop/status.js';
 import type { Rubric } from '../types/rubric.js';
-import type { Db } from './ledger.js';
+import { idsOf, type Db } from './ledger.js';
 import { saveVersion } from './rubric-versions.js';
-
+import type { Tables } from './tables.js';
 export interface RubricRecord {
   id: string;
   name: string | null;
@@ -13,34 +13,48 @@ export interface RubricRecord {
   pendingId: string | null;
 }
 
-function select(db: Db, where: string, values: unknown[]): Promise<RubricRecord[]> {
-  return db.query<RubricRecord>(
-    `SELECT id, name, version, ARRAY(SELECT path FROM rubric_paths WHERE rubric_id = r.id ORDER BY path) AS paths,
-            (SELECT id FROM proposals WHERE rubric_id = r.id AND state = 'pending') AS "pendingId"
-     FROM rubrics r WHERE ${where}`,
-    values,
-  );
+function rubricsWhere(
+  db: Db,
+  condition: (eb: ExpressionBuilder<Tables, 'rubrics'>) => Expression<SqlBool>,
+): Promise<RubricRecord[]> {
+  return db
+    .selectFrom('rubrics')
+    .select(({ selectFrom }) => [
+      'id',
+      'name',
+      'version',
+      sql<string[]>`ARRAY(SELECT path FROM rubric_paths WHERE rubric_id = rubrics.id ORDER BY path)`.as('paths'),
+      selectFrom('proposals')
+        .select('proposals.id')
+        .whereRef('rubricId', '=', 'rubrics.id')
+        .where('state', '=', 'pending')
+        .as('pendingId'),
+    ])
+    .where(condition)
+    .execute();
 }
 
+/** `id` may be any text, as from a page's address. */
 export async function rubricById(db: Db, id: string): Promise<RubricRecord | null> {
-  return (await select(db, 'id::text = $1', [id]))[0] ?? null;
+  return (await rubricsWhere(db, (eb) => eb(eb.cast('id', 'text'), '=', id)))[0] ?? null;
 }
 
 export async function rubricByPath(db: Db, path: string): Promise<RubricRecord | null> {
-  return (await select(db, 'id = (SELECT rubric_id FROM rubric_paths WHERE path = $1)', [path]))[0] ?? null;
+  const bound = db.selectFrom('rubricPaths').select('rubricId').where('path', '=', path);
+  return (await rubricsWhere(db, (eb) => eb('id', '=', bound)))[0] ?? null;
 }
 
 export async function rubricByName(db: Db, name: string): Promise<RubricRecord | null> {
-  return (await select(db, 'name = $1', [name]))[0] ?? null;
+  return (await rubricsWhere(db, (eb) => eb('name', '=', name)))[0] ?? null;
 }
 
 export function allRubrics(db: Db): Promise<RubricRecord[]> {
-  return select(db, 'true', []);
+  return rubricsWhere(db, (eb) => eb.lit(true));
 }
 
 /** Until the transaction ends, nobody else changes this rubric's standing. */
 export async function lockRubric(db: Db, id: string): Promise<RubricRecord> {
-  await db.query('SELECT FROM rubrics WHERE id = $1 FOR NO KEY UPDATE', [id]);
+  await db.selectFrom('rubrics').select('id').where('id', '=', id).forNoKeyUpdate().execute();
   const rubric = await rubricById(db, id);
   if (!rubric) throw new Error(`The ledger has no rubric ${id}.`);
   return rubric;
@@ -48,17 +62,26 @@ export async function lockRubric(db: Db, id: string): Promise<RubricRecord> {
 
 /** So that two first uses at once make one rubric. */
 export async function lockRegistry(db: Db): Promise<void> {
-  await db.query(`SELECT pg_advisory_xact_lock(hashtextextended('countersign rubrics', 0))`);
+  await db.selectNoFrom(sql`pg_advisory_xact_lock(hashtextextended('countersign rubrics', 0))`.as('lock')).execute();
 }
 
 export async function insertRubric(db: Db, rubric: Rubric): Promise<string> {
   await saveVersion(db, rubric);
-  const sql = 'INSERT INTO rubrics (name, version) VALUES ($1, $2) RETURNING id';
-  return (await db.query<{ id: string }>(sql, [rubric.name, rubric.version]))[0]?.id ?? '';
+  return (
+    await db
+      .insertInto('rubrics')
+      .values({ name: rubric.name, version: rubric.version })
+      .returning('id')
+      .executeTakeFirstOrThrow()
+  ).id;
+}
+
+export async function setApproved(db: Db, id: string, { version, name }: Rubric): Promise<void> {
+  await db.updateTable('rubrics').set({ version, name }).where('id', '=', id).execute();
 }
 
 export async function bindPath(db: Db, path: string, rubricId: string): Promise<void> {
-  await db.query('INSERT INTO rubric_paths (path, rubric_id) VALUES ($1, $2)', [path, rubricId]);
+  await db.insertInto('rubricPaths').values({ path, rubricId }).execute();
 }
 
 /** Where a rubric's file stands in git. */
@@ -72,39 +95,54 @@ export interface RubricPlace {
 
 type KnownPlace = RubricPlace & { rubricId: string; hasOwners: boolean };
 
-const WITH_VERSION = 'rubric_paths p JOIN rubrics r ON r.id = p.rubric_id JOIN rubric_versions v USING (version)';
-const HAS_OWNERS = `json_array_length(v.rubric->'owners') > 0`;
+const HAS_OWNERS = sql<boolean>`(SELECT json_array_length(rubric->'owners') > 0
+  FROM rubrics JOIN rubric_versions USING (version) WHERE id = rubric_paths.rubric_id)`;
 
-export async function savePlace(db: Db, path: string, place: RubricPlace): Promise<void> {
-  const sql = `UPDATE rubric_paths SET repositories = $2, path_in_repository = $3, rubric_commit = coalesce(rubric_commit, $4)
-               WHERE path = $1`;
-  await db.query(sql, [path, place.repositories, place.pathInRepository, place.rubricCommit]);
+export async function savePlace(
+  db: Db,
+  path: string,
+  { repositories, pathInRepository, rubricCommit }: RubricPlace,
+): Promise<void> {
+  await db
+    .updateTable('rubricPaths')
+    .set({ repositories, pathInRepository, rubricCommit: sql`coalesce(rubric_commit, ${rubricCommit})` })
+    .where('path', '=', path)
+    .execute();
 }
 
+/** The oldest rubric's first. */
 export function placesAt(db: Db, pathInRepository: string): Promise<KnownPlace[]> {
-  const sql = `SELECT rubric_id AS "rubricId", repositories, path_in_repository AS "pathInRepository",
-                      rubric_commit AS "rubricCommit", ${HAS_OWNERS} AS "hasOwners"
-               FROM ${WITH_VERSION} WHERE path_in_repository = $1
-               ORDER BY (SELECT min(seq) FROM proposals WHERE rubric_id = p.rubric_id)`;
-  return db.query(sql, [pathInRepository]);
+  return db
+    .selectFrom('rubricPaths')
+    .select(['rubricId', 'repositories', 'pathInRepository', 'rubricCommit', HAS_OWNERS.as('hasOwners')])
+    .where('pathInRepository', '=', pathInRepository)
+    .$narrowType<{ repositories: string[] }>()
+    .orderBy(({ selectFrom }) =>
+      selectFrom('proposals')
+        .select(({ fn }) => fn.min('seq').as('first'))
+        .whereRef('proposals.rubricId', '=', 'rubricPaths.rubricId'),
+    )
+    .execute();
 }
 
 /** Files that end so, and whose place has never been looked up. With them, owned ones that had no remote or no commit. */
 export async function pathsToLookAt(db: Db, ending: string): Promise<string[]> {
-  const sql = `SELECT path FROM rubric_paths WHERE repositories IS NULL AND right(path, length($1) + 1) = '/' || $1
-               UNION (SELECT path FROM ${WITH_VERSION}
-                      WHERE path_in_repository = $1 AND (cardinality(repositories) = 1 OR rubric_commit IS NULL)
-                        AND ${HAS_OWNERS})`;
-  return (await db.query<{ path: string }>(sql, [ending])).map(({ path }) => path);
+  const paths = db.selectFrom('rubricPaths').select('path');
+  const neverLookedUp = paths
+    .where('repositories', 'is', null)
+    .where(sql`right(path, length(${ending}) + 1)`, '=', `/${ending}`);
+  const halfKnown = paths
+    .where('pathInRepository', '=', ending)
+    .where((eb) => eb(eb.fn('cardinality', ['repositories']), '=', 1).or('rubricCommit', 'is', null))
+    .where(HAS_OWNERS);
+  return (await neverLookedUp.union(halfKnown).execute()).map(({ path }) => path);
 }
 
 export async function pathInRepositoryOf(db: Db, path: string): Promise<string | null> {
-  const sql = 'SELECT path_in_repository AS path FROM rubric_paths WHERE path = $1';
-  return (await db.query<{ path: string | null }>(sql, [path]))[0]?.path ?? null;
-}
-
-export async function setApproved(db: Db, id: string, rubric: Rubric): Promise<void> {
-  await db.query('UPDATE rubrics SET version = $2, name = $3 WHERE id = $1', [id, rubric.version, rubric.name]);
+  return (
+    (await db.selectFrom('rubricPaths').select('pathInRepository').where('path', '=', path).executeTakeFirst())
+      ?.pathInRepository ?? null
+  );
 }
 
 export interface Watched {
@@ -120,31 +158,41 @@ export interface Watched {
  * watches none, since the checkout may hold that draft's own rubric.
  */
 export function watchedPaths(db: Db, host: string): Promise<Watched[]> {
-  return db.query<Watched>(
-    `WITH used AS (SELECT DISTINCT rubric_id, rubric_path, rubric_host FROM loops
-                   WHERE open AND status <> 'escalated' AND (rubric_path IS NOT NULL OR spec->'given' IS NULL))
-     SELECT f.path, concat(r.version, p.id) AS "standingKey",
-            EXISTS (SELECT FROM used WHERE rubric_path = f.path AND rubric_host = $1)
-              OR coalesce(p.path = f.path AND p.host = $1, false) AS expected
-     FROM rubric_paths f JOIN rubrics r ON r.id = f.rubric_id
-     LEFT JOIN proposals p ON p.rubric_id = r.id AND p.state = 'pending'
-     WHERE p.id IS NOT NULL OR r.id IN (SELECT rubric_id FROM used)`,
-    [host],
-  );
+  const isLoopsOwn = sql`EXISTS (SELECT FROM used WHERE rubric_path = f.path AND rubric_host = ${host})`;
+  return db
+    .with('used', (q) =>
+      q
+        .selectFrom('loops')
+        .distinct()
+        .select(['rubricId', 'rubricPath', 'rubricHost'])
+        .where('open', 'is', true)
+        .where('status', '<>', 'escalated')
+        .where((eb) => eb('rubricPath', 'is not', null).or(sql`spec->'contract'->>'given'`, 'is', null)),
+    )
+    .selectFrom('rubricPaths as f')
+    .innerJoin('rubrics as r', 'r.id', 'f.rubricId')
+    .leftJoin('proposals as p', (join) => join.onRef('p.rubricId', '=', 'r.id').on('p.state', '=', 'pending'))
+    .select(['f.path', sql<string>`concat(r.version, p.id)`.as('standingKey')])
+    .select(sql<boolean>`${isLoopsOwn} OR coalesce(p.path = f.path AND p.host = ${host}, false)`.as('expected'))
+    .where((eb) => eb('p.id', 'is not', null).or('r.id', 'in', eb.selectFrom('used').select('used.rubricId')))
+    .execute();
 }
 
 /** Open loops that the rubric still governs. An escalated one is past it. */
-export function governedLoops(
-  db: Db,
-  rubricId: string,
-): Promise<(LoopStatus & { id: string; state: LoopState | null })[]> {
-  const sql = `SELECT id, status, reason, open, state FROM loops
-               WHERE rubric_id = $1 AND open AND status <> 'escalated' ORDER BY id`;
-  return db.query(sql, [rubricId]);
+export function governedLoops(db: Db, rubricId: string): Promise<{ id: string; reason: Reason | null }[]> {
+  return db
+    .selectFrom('loops')
+    .select(['id', 'reason'])
+    .where('rubricId', '=', rubricId)
+    .where('open', 'is', true)
+    .where('status', '<>', 'escalated')
+    .orderBy('id')
+    .execute();
 }
 
 export async function loopsJudgedUnder(db: Db, rubricId: string, version: string): Promise<string[]> {
-  const sql = `SELECT id FROM loops l WHERE rubric_id = $1
-               AND EXISTS (SELECT FROM verdicts WHERE loop_id = l.id AND version = $2)`;
-  return (await db.query<{ id: string }>(sql, [rubricId, version])).map(({ id }) => id);
+  const judged = db.selectFrom('verdicts').select('loopId').where('version', '=', version);
+  return idsOf(
+    await db.selectFrom('loops').select('id').where('rubricId', '=', rubricId).where('id', 'in', judged).execute(),
+  );
 }

@@ -1,12 +1,6 @@
-import type { LoopSpec } from '../types/options.js';
-import { type Db, json } from './ledger.js';
-import type { NewLoop } from './loops.js';
-
-/** What each firing makes a loop from. `ref` is looked up afresh each time. */
-export interface SchedulePlan extends Pick<NewLoop, 'source' | 'taskQueue' | 'rubricId' | 'rubricVersion'> {
-  spec: LoopSpec;
-  ref: string;
-}
+import type { Variables } from '../types/options.js';
+import { json, type Db } from './ledger.js';
+import type { SchedulePlan } from './tables.js';
 
 export interface ScheduleRecord {
   name: string;
@@ -19,20 +13,44 @@ export type Fired = { started: string } | { skippedFor: string };
 
 /** False where the name is taken. */
 export async function insertSchedule(db: Db, { name, cron, plan }: ScheduleRecord): Promise<boolean> {
-  const sql = 'INSERT INTO schedules (name, cron, plan) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING name';
-  return (await db.query(sql, [name, cron, json(plan)])).length > 0;
+  const added = await db
+    .insertInto('schedules')
+    .values({ name, cron, plan: json(plan) })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('name')
+    .executeTakeFirst();
+  return added !== undefined;
 }
 
+/** With no name, all of them. */
 export function schedulesNamed(db: Db, name: string | null): Promise<ScheduleRecord[]> {
-  return db.query('SELECT name, cron, plan FROM schedules WHERE $1::text IS NULL OR name = $1 ORDER BY name', [name]);
+  const schedules = db.selectFrom('schedules').select(['name', 'cron', 'plan']).orderBy('name');
+  return (name === null ? schedules : schedules.where('name', '=', name)).execute();
 }
 
-export async function deleteSchedule(db: Db, name: string): Promise<boolean> {
-  return (await db.query('DELETE FROM schedules WHERE name = $1 RETURNING name', [name])).length > 0;
+export async function deleteSchedule(db: Db, name: string): Promise<void> {
+  await db.deleteFrom('schedules').where('name', '=', name).execute();
+}
+
+export async function bindSchedule(db: Db, { name, plan }: ScheduleRecord, variables: Variables): Promise<void> {
+  await db
+    .updateTable('schedules')
+    .set({ plan: json({ ...plan, spec: { ...plan.spec, variables } }) })
+    .where('name', '=', name)
+    .execute();
 }
 
 /** The schedule's loop that is running or waiting. An escalated one holds nothing up. */
 export async function busyLoopOf(db: Db, name: string): Promise<string | null> {
-  const sql = `SELECT id FROM loops WHERE schedule = $1 AND open AND status IN ('running', 'waiting')`;
-  return (await db.query<{ id: string }>(sql, [name]))[0]?.id ?? null;
+  return (
+    (
+      await db
+        .selectFrom('loops')
+        .select('id')
+        .where('schedule', '=', name)
+        .where('open', 'is', true)
+        .where('status', '<>', 'escalated')
+        .executeTakeFirst()
+    )?.id ?? null
+  );
 }

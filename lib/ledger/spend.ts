@@ -1,6 +1,9 @@
+import { type RawBuilder, sql } from 'kysely';
 import type { Call } from '../types/call.js';
 import type { SpendRow } from '../views/spend.js';
-import type { Db } from './ledger.js';
+import { NOW, type Db } from './ledger.js';
+
+// What calls have cost, and the providers' limits that they have met.
 
 export interface CallRow extends Call {
   /** Chosen by the caller, so that a repeated or corrected write adds no second row. */
@@ -9,66 +12,143 @@ export interface CallRow extends Call {
   role: string;
 }
 
+const SPENT = sql<number>`coalesce(sum(cost_usd), 0)::float`;
+/** Of a group of calls. Null when the cost of any is not known. */
+export const KNOWN_COST = sql<number | null>`CASE WHEN count(*) = count(cost_usd) THEN ${SPENT} END`;
+
 export async function addCall(db: Db, loopId: string, call: CallRow): Promise<void> {
-  const sql = `INSERT INTO calls (id, loop_id, round, role, model, input_tokens, output_tokens, cache_read_tokens,
-                       cache_write_tokens, cost_usd)
-    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (id) DO UPDATE SET
-    (model, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, cost_usd) = ($5, $6, $7, $8, $9, $10)`;
-  await db.query(sql, [
-    call.id,
-    loopId,
-    call.round,
-    call.role,
-    call.model,
-    call.inputTokens,
-    call.outputTokens,
-    call.cacheReadTokens,
-    call.cacheWriteTokens,
-    call.costUsd,
-  ]);
+  const { id, round, role, model, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, costUsd } = call;
+  const usage = { model, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, costUsd };
+  await db
+    .insertInto('calls')
+    .values({ id, loopId, round, role, ...usage })
+    .onConflict((conflict) => conflict.column('id').doUpdateSet(usage))
+    .execute();
 }
 
 /** What the loop is known to have spent. */
 export async function spentUsdOf(db: Db, loopId: string): Promise<number> {
-  const sql = 'SELECT coalesce(sum(cost_usd), 0)::float AS usd FROM calls WHERE loop_id = $1';
-  return (await db.query<{ usd: number }>(sql, [loopId]))[0]?.usd ?? 0;
+  return (await db.selectFrom('calls').select(SPENT.as('usd')).where('loopId', '=', loopId).executeTakeFirstOrThrow())
+    .usd;
 }
 
 export type Tokens = Omit<Call, 'model' | 'costUsd'>;
 
 /** The dollars of the calls that have a price, and the tokens of those that have none: of one loop, or of a batch. */
 export async function spendOf(db: Db, column: 'id' | 'batch', id: string): Promise<{ usd: number; unpriced: Tokens }> {
-  const unpricedSum = (tokens: string): string => `coalesce(sum(${tokens}) FILTER (WHERE cost_usd IS NULL), 0)::float`;
-  const sql = `SELECT coalesce(sum(cost_usd), 0)::float AS usd, ${unpricedSum('input_tokens')} AS "inputTokens",
-                      ${unpricedSum('output_tokens')} AS "outputTokens",
-                      ${unpricedSum('cache_read_tokens')} AS "cacheReadTokens",
-                      ${unpricedSum('cache_write_tokens')} AS "cacheWriteTokens"
-               FROM calls JOIN loops l ON l.id = loop_id WHERE l.${column} = $1`;
-  const [row] = await db.query<Tokens & { usd: number }>(sql, [id]);
-  if (!row) throw new Error('A sum gave no row.');
-  const { usd, ...unpriced } = row;
+  const unpricedSum = (tokens: keyof Tokens): RawBuilder<number> =>
+    sql`coalesce(sum(${sql.ref(tokens)}) FILTER (WHERE cost_usd IS NULL), 0)::float`;
+  const kinds = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens'] as const;
+  const { usd, ...unpriced } = await db
+    .selectFrom('calls')
+    .innerJoin('loops', 'loops.id', 'loopId')
+    .select([SPENT.as('usd'), ...kinds.map((kind) => unpricedSum(kind).as(kind))])
+    .where(`loops.${column}`, '=', id)
+    .executeTakeFirstOrThrow();
   return { usd, unpriced };
 }
 
 /** Whether a provider has ever answered this loop. */
 export async function hasCalled(db: Db, loopId: string): Promise<boolean> {
-  const sql = 'SELECT FROM calls WHERE loop_id = $1 AND input_tokens + output_tokens > 0 LIMIT 1';
-  return (await db.query(sql, [loopId])).length > 0;
+  const call = await db
+    .selectFrom('calls')
+    .select('id')
+    .where('loopId', '=', loopId)
+    .where(sql`input_tokens + output_tokens`, '>', 0)
+    .limit(1)
+    .executeTakeFirst();
+  return call !== undefined;
 }
 
 export async function costByRound(db: Db, loopId: string): Promise<Map<number, number | null>> {
-  const rows = await db.query<{ round: number; cost: number | null }>(
-    `SELECT round, CASE WHEN count(*) = count(cost_usd) THEN sum(cost_usd)::float END AS cost
-     FROM calls WHERE loop_id = $1 GROUP BY round`,
-    [loopId],
-  );
+  const rows = await db
+    .selectFrom('calls')
+    .select(['round', KNOWN_COST.as('cost')])
+    .where('loopId', '=', loopId)
+    .groupBy('round')
+    .execute();
   return new Map(rows.map(({ round, cost }) => [round, cost]));
 }
 
 /** `dayStarts` are the moments at which the days begin, oldest first. */
 export function spendByDay(db: Db, dayStarts: Date[]): Promise<SpendRow[]> {
-  const sql = `SELECT width_bucket(c.created_at, $1::timestamptz[]) - 1 AS day, role, model, source,
-                      coalesce(sum(cost_usd), 0)::float AS usd, (count(*) - count(cost_usd))::int AS "unpricedCalls"
-               FROM calls c JOIN loops l ON l.id = loop_id WHERE c.created_at >= $2 GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4`;
-  return db.query<SpendRow>(sql, [dayStarts, dayStarts[0]]);
+  return db
+    .selectFrom('calls')
+    .innerJoin('loops', 'loops.id', 'loopId')
+    .select([
+      sql<number>`width_bucket(calls.created_at, ${dayStarts}::timestamptz[]) - 1`.as('day'),
+      'role',
+      'model',
+      'source',
+    ])
+    .select([SPENT.as('usd'), sql<number>`(count(*) - count(cost_usd))::int`.as('unpricedCalls')])
+    .where('calls.createdAt', '>=', dayStarts[0] ?? NOW)
+    .groupBy(['day', 'role', 'model', 'source'])
+    .orderBy(sql`day, role, model, source`)
+    .execute();
+}
+
+/** Until when an account is under a provider's limit, or null. */
+export async function limitedUntil(db: Db, account: string): Promise<Date | null> {
+  return (
+    (
+      await db
+        .selectFrom('limits')
+        .select('until')
+        .where('account', '=', account)
+        .where('until', '>', NOW)
+        .executeTakeFirst()
+    )?.until ?? null
+  );
+}
+
+/** When the limit that a loop last met ends, or null. */
+export async function limitOfLoop(db: Db, loopId: string): Promise<Date | null> {
+  return (
+    (
+      await db
+        .selectFrom('limits')
+        .innerJoin('loops', 'limitedAccount', 'account')
+        .select('until')
+        .where('id', '=', loopId)
+        .executeTakeFirst()
+    )?.until ?? null
+  );
+}
+
+/**
+ * Records a limit for every loop on the account, and resolves to its end. With no reset time the wait doubles from
+ * 1 s to 15 minutes; calls that were in flight together count as one strike.
+ */
+export async function hitLimit(db: Db, account: string, resetAtMs: number | null): Promise<number> {
+  const reset = sql<Date>`${resetAtMs === null ? null : new Date(resetAtMs)}::timestamptz`;
+  const stillHolds = sql`limits.until > now()`;
+  const wasLongAgo = sql`limits.until < now() - interval '1 hour'`;
+  const { until } = await db
+    .insertInto('limits')
+    .values({ account, until: sql`greatest(${reset}, now() + interval '1 s')`, strikes: 1 })
+    .onConflict((conflict) =>
+      conflict.column('account').doUpdateSet({
+        strikes: sql`CASE WHEN ${stillHolds} THEN limits.strikes WHEN ${wasLongAgo} THEN 1 ELSE limits.strikes + 1 END`,
+        until: sql`CASE WHEN ${stillHolds} THEN greatest(limits.until, ${reset})
+                        WHEN ${reset} > now() OR ${wasLongAgo} THEN excluded.until
+                        ELSE now() + least(2 ^ least(limits.strikes, 10), 900) * interval '1 s' END`,
+      }),
+    )
+    .returning('until')
+    .executeTakeFirstOrThrow();
+  return until.getTime();
+}
+
+/** After a call has gone through. A limit that another call has met since then stays. */
+export async function forgetLapsedLimit(db: Db, account: string): Promise<void> {
+  await db.deleteFrom('limits').where('account', '=', account).where('until', '<=', NOW).execute();
+}
+
+/** For a person's `retry`: the account that the loop last found under a limit is tried again at once. */
+export async function liftLimit(db: Db, loopId: string): Promise<void> {
+  await db
+    .deleteFrom('limits')
+    .where('account', '=', db.selectFrom('loops').select('limitedAccount').where('id', '=', loopId))
+    .execute();
 }

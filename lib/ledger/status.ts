@@ -1,16 +1,21 @@
+import { sql } from 'kysely';
 import { randomUUID } from 'node:crypto';
-import { hasEnded } from '../loop/advice.js';
+import { hasEnded } from '../loop/actions.js';
 import { decide } from '../loop/decide.js';
+import { LOOP_CHANGED_SIGNAL } from '../loop/names.js';
 import type { LoopState } from '../loop/state.js';
-import { isAtRest, isDelivered, type LoopStatus, type Situation, type Status, statusOf } from '../loop/status.js';
-import type { LoopSummary } from '../views/loop.js';
+import { isAtRest, isDone, statusOf, type Situation } from '../loop/status.js';
+import { actionsOn, type LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
+import { whyStepWaits } from '../views/wording.js';
+import { refuseUndecided } from './acts.js';
 import { addEvent } from './events.js';
-import { type Db, json } from './ledger.js';
+import { NOW, type Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
-import { post } from './outbox.js';
-import { wakeParents } from './parents.js';
-
+import { loopOf, updateLoop, type LoopRecord } from './loops.js';
+import { addWebhook, post, wake } from './outbox.js';
+import { latestOf } from './relatives.js';
+import { loopStateOf } from './state.js';
 /** What is shown beside a status. */
 export type StatusFacts = Partial<Pick<LoopSummary, 'detail' | 'resultRound' | 'branch' | 'commit'>>;
 
@@ -26,70 +31,107 @@ export async function recordStatus(
 ): Promise<void> {
   const next = statusOf(situation);
   const { status, reason, open } = next;
-  const { detail = null, resultRound, branch, commit } = facts;
-  const [changed] = await db.query<{ notify: string | null; parent: string | null; root: string }>(
-    `UPDATE loops SET status = $2, reason = $3, open = $4, detail = $5, result_round = $6, branch = $7, commit = $8,
-            step = NULL, updated_at = now()
-     WHERE id = $1 AND open AND (status, reason, open) IS DISTINCT FROM ($2, $3, $4)
-     RETURNING notify, parent, coalesce(root, id) AS root`,
-    [loopId, status, reason, open, detail, resultRound, branch, commit],
-  );
+  const { detail = null, resultRound = null, branch = null, commit = null } = facts;
+  const openLoop = db.updateTable('loops').where('id', '=', loopId).where('open', 'is', true);
+  const changed = await openLoop
+    .set({ status, reason, open, detail, resultRound, branch, commit, step: null, updatedAt: NOW })
+    .where(sql`(status, reason, open)`, 'is distinct from', sql`(${status}, ${reason}, ${open})`)
+    .returning(['notify', 'parent', 'root', 'repairs', 'waitsOn'])
+    .executeTakeFirst();
   if (!changed) {
     // The same wait can have a new cause, as when one edit of the rubric replaces another.
-    await db.query('UPDATE loops SET detail = $2 WHERE id = $1 AND open', [loopId, detail]);
+    await openLoop.set({ detail }).execute();
     return;
   }
+
   await addEvent(db, loopId, { kind: 'status', status, reason, open, detail });
   if (!open) await refuseUndecided(db, loopId, hasEnded(loopId, status));
-  await tellFollowers(db, changed, !isAtRest(next) || isDelivered(next));
-  if (changed.notify && isAtRest(next)) await postWebhook(db, loopId, changed.notify);
+  await updateStepsAfter(db, changed.root ?? loopId);
+  if (!isAtRest(next)) return;
+  // A landing waits for its repair to come to rest, and a plan for its last step to begin or to be cancelled.
+  if (changed.parent && (changed.repairs || changed.waitsOn))
+    await wake(db, [changed.parent], LOOP_CHANGED_SIGNAL, { loop: loopId });
+  if (changed.notify) await notify(db, loopId, changed.notify);
 }
 
-async function postWebhook(db: Db, loopId: string, url: string): Promise<void> {
-  const [loop] = await listLoops(db, { ids: [loopId] });
-  if (loop) await post(db, [{ kind: 'webhook', loopId, url, body: webhookBody(randomUUID(), loop) }]);
-}
-
-/**
- * Wakes the landing or the plans that wait for a loop. Where it `goesOn`, the steps after it no longer wait for a person.
- * That shows at once, so that a `wait` for them which follows a `ship` does not return early.
- */
-export async function tellFollowers(
-  db: Db,
-  { parent, root }: { parent: string | null; root: string },
-  goesOn: boolean,
-): Promise<void> {
-  const sql = 'SELECT id, parent, status FROM loops WHERE waits_on @> ARRAY[$1] AND open ORDER BY id';
-  const steps = await db.query<{ id: string; parent: string; status: Status }>(sql, [root]);
-  for (const { id, status } of steps)
-    if (goesOn && status === 'waiting') await recordStatus(db, id, { kind: 'working' });
-  await wakeParents(db, [...(parent ? [parent] : []), ...steps.map((step) => step.parent)]);
+async function notify(db: Db, loopId: string, url: string): Promise<void> {
+  const [summary] = await listLoops(db, { ids: [loopId] });
+  if (!summary) return;
+  const loop = await loopOf(db, loopId);
+  const actions = actionsOn({ ...loop, ...summary }, await loopStateOf(db, loop));
+  await addWebhook(db, { loopId, url, body: webhookBody(randomUUID(), summary, actions) });
 }
 
 /**
  * Shows a loop as running where `state` ends the wait that the ledger shows, so that a `wait` which follows an act
  * does not report the wait that the act has ended. The workflow then records whatever comes next.
  */
-export async function endWaitIfOver(db: Db, loop: LoopStatus & { id: string }, state: LoopState | null): Promise<void> {
+export async function endWaitIfOver(db: Db, loop: LoopRecord, state: LoopState): Promise<void> {
   if (loop.status === 'running') return;
-  const next = state && statusOf(decide(state));
-  const stillWaits = next?.status === loop.status && next.reason === loop.reason;
-  if (!stillWaits) await recordStatus(db, loop.id, { kind: 'working' });
+  const next = statusOf(decide(state));
+  if (next.status !== loop.status || next.reason !== loop.reason) await recordStatus(db, loop.id, { kind: 'working' });
 }
 
-export async function saveState(db: Db, loopId: string, state: LoopState): Promise<void> {
-  await db.query('UPDATE loops SET state = $2 WHERE id = $1', [loopId, json(state)]);
+/** Tells the steps that a plan holds back for a loop, or for one that continues it, how that stands now. */
+export async function updateStepsAfter(db: Db, root: string): Promise<void> {
+  const steps = await db
+    .selectFrom('loops')
+    .select('id')
+    .where('waitsOn', '@>', sql<string[]>`ARRAY[${root}]`)
+    .where('open', 'is', true)
+    .orderBy('id')
+    .execute();
+  for (const { id } of steps) await updateHeldStep(db, id);
 }
 
-export async function refuseUndecided(db: Db, loopId: string, reason: string): Promise<void> {
-  await db.query('UPDATE acts SET accepted = false, reason = $2 WHERE loop_id = $1 AND accepted IS NULL', [
-    loopId,
-    reason,
-  ]);
+/** Shows whether a person is needed before a step can begin, and wakes its plan once it can. */
+export async function updateHeldStep(db: Db, id: string): Promise<void> {
+  // Locked first, so that of two loops which end at once, the later sees both ends.
+  const step = await db
+    .selectFrom('loops')
+    .select(['waitsOn', 'parent'])
+    .where('id', '=', id)
+    .where('open', 'is', true)
+    .forNoKeyUpdate()
+    .executeTakeFirst();
+  if (!step?.waitsOn || !step.parent) return;
+  const unfinished: LoopRecord[] = [];
+  for (const root of step.waitsOn) {
+    const before = await latestOf(db, root);
+    if (!isDone(before)) unfinished.push(before);
+  }
+  const stuck = unfinished.filter(isAtRest);
+  await recordStatus(
+    db,
+    id,
+    { kind: stuck.length > 0 ? 'held' : 'working' },
+    { detail: stuck.map(whyStepWaits).join('\n') || null },
+  );
+  await updateLoop(db, id, { isReady: unfinished.length === 0 });
+  if (unfinished.length === 0) await wake(db, [step.parent], LOOP_CHANGED_SIGNAL, { loop: id });
 }
 
-/** Takes the locks in the order in which every writer takes them: the rubric, then the loop. */
-export async function lockLoop(db: Db, loopId: string, rubric: 'SHARE' | 'NO KEY UPDATE' = 'SHARE'): Promise<void> {
-  await db.query(`SELECT FROM rubrics WHERE id = (SELECT rubric_id FROM loops WHERE id = $1) FOR ${rubric}`, [loopId]);
-  await db.query('SELECT FROM loops WHERE id = $1 FOR NO KEY UPDATE', [loopId]);
+/** The one way to cancel a loop. Call it in a transaction. From then on no step or model call begins. */
+export async function requestCancel(db: Db, loopId: string): Promise<void> {
+  const loop = await db
+    .updateTable('loops')
+    .set({ cancelRequested: true })
+    .where('id', '=', loopId)
+    .returning(['waitsOn', 'awaitsStart'])
+    .executeTakeFirstOrThrow();
+  // One that has yet to begin has no workflow to end it.
+  if (loop.waitsOn || loop.awaitsStart)
+    await recordStatus(db, loopId, { kind: 'end', outcome: { status: 'cancelled' } });
+  else await post(db, { kind: 'cancel', workflowId: loopId });
+}
+
+/** The first to ask is the one on record. */
+export async function noteCanceller(db: Db, loopId: string, name: string): Promise<void> {
+  await db
+    .updateTable('loops')
+    .set({ cancelledBy: name, cancelledAt: NOW })
+    .where('id', '=', loopId)
+    .where('open', 'is', true)
+    .where('cancelledBy', 'is', null)
+    .execute();
 }

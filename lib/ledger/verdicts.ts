@@ -1,9 +1,9 @@
+import { type RawBuilder, sql } from 'kysely';
 import type { Judge } from '../loop/summary.js';
-import { type Baseline, type Baselines, fromFirstRelease } from '../verdicts/baseline.js';
+import type { Baselines } from '../verdicts/baseline.js';
 import type { EvidenceFile, GateVerdict, Verdicts } from '../verdicts/verdict.js';
 import { draftOf } from './drafts.js';
-import { type Db, json } from './ledger.js';
-
+import { json, NOW, type Db } from './ledger.js';
 /** What a verdict is about. */
 export interface Judged {
   loopId: string;
@@ -11,28 +11,57 @@ export interface Judged {
   version: string;
 }
 
-const RETRIES = `FROM acts WHERE loop_id = $1 AND kind = 'retry' AND accepted AND target = $2`;
-/** How often a person has had this draft judged again. */
-const RETRY = `(SELECT count(*) ${RETRIES})`;
-/** A gate that has passed is never repeated, so it counts only the retries that were its own. */
-const GATE_RETRY = `(SELECT count(*) ${RETRIES} AND change->>'kind' = 'gate-retried')`;
+/** The `retry` of the verdicts that count. A gate that has passed is not asked again with the other judges. */
+function retryOf({ loopId, draft }: Omit<Judged, 'version'>, of: 'ofGate' | 'ofOthers'): RawBuilder<number> {
+  return sql`coalesce((SELECT ${sql.ref(of)} FROM retries WHERE loop_id = ${loopId} AND draft = ${draft}), 0)`;
+}
 
-const keyOf = ({ loopId, draft, version }: Judged): string[] => [loopId, draft, version];
+/** How often a draft's reviewers have been asked again. */
+export async function retriesOf(db: Db, judged: Judged): Promise<number> {
+  return (await db.selectNoFrom(retryOf(judged, 'ofOthers').as('count')).executeTakeFirstOrThrow()).count;
+}
+
+/** Sets a draft's verdicts aside, so that its judges are asked again. */
+export async function judgeAgain(
+  db: Db,
+  loopId: string,
+  draft: string,
+  { withGate }: { withGate: boolean },
+): Promise<void> {
+  const ofGate = withGate ? 1 : 0;
+  await db
+    .insertInto('retries')
+    .values({ loopId, draft, ofGate, ofOthers: 1 })
+    .onConflict((conflict) =>
+      conflict
+        .columns(['loopId', 'draft'])
+        .doUpdateSet((eb) => ({ ofGate: eb('retries.ofGate', '+', ofGate), ofOthers: eb('retries.ofOthers', '+', 1) })),
+    )
+    .execute();
+}
 
 export async function verdictsOf(db: Db, judged: Judged): Promise<Verdicts> {
-  const rows = await db.query<{ judge: Judge; verdict: unknown }>(
-    `SELECT judge, verdict FROM verdicts
-     WHERE loop_id = $1 AND draft = $2 AND version = $3 AND retry = CASE judge WHEN 'gate' THEN ${GATE_RETRY} ELSE ${RETRY} END`,
-    keyOf(judged),
+  const { loopId, draft, version } = judged;
+  const rows = await db
+    .selectFrom('verdicts')
+    .select(['judge', 'verdict', 'isOutdated'])
+    .where((eb) => eb.and({ loopId, draft, version }))
+    .where(
+      'retry',
+      '=',
+      sql<number>`CASE judge WHEN 'gate' THEN ${retryOf(judged, 'ofGate')} ELSE ${retryOf(judged, 'ofOthers')} END`,
+    )
+    .execute();
+  return Object.fromEntries(
+    rows.map(({ judge, verdict, isOutdated }) => [judge, isOutdated ? { ...verdict, isOutdated } : verdict]),
   );
-  return Object.fromEntries(rows.map(({ judge, verdict }) => [judge, verdict]));
 }
 
-export async function retriesOf(db: Db, { loopId, draft }: Judged): Promise<number> {
-  return (await db.query<{ n: number }>(`SELECT ${RETRY}::int AS n`, [loopId, draft]))[0]?.n ?? 0;
+export async function verdictsOfRound(db: Db, loopId: string, round: number, version: string): Promise<Verdicts> {
+  return verdictsOf(db, { loopId, ...(await draftOf(db, loopId, round, version)) });
 }
 
-/** False where a verdict was already stored, which then stands. */
+/** False where a verdict was already stored, which then stands unless it is outdated. */
 export async function saveVerdict<J extends Judge>(
   db: Db,
   judged: Judged,
@@ -40,29 +69,52 @@ export async function saveVerdict<J extends Judge>(
   verdict: NonNullable<Verdicts[J]>,
   base?: { baselines: Baselines; shareKey: string | null },
 ): Promise<boolean> {
-  const rows = await db.query(
-    `INSERT INTO verdicts (loop_id, draft, version, judge, retry, verdict, tests_run, share_key)
-     VALUES ($1, $2, $3, $4::text, CASE WHEN $4::text = 'gate' THEN ${GATE_RETRY} ELSE ${RETRY} END, $5, $6, $7)
-     ON CONFLICT DO NOTHING RETURNING judge`,
-    [...keyOf(judged), judge, json(verdict), base && json(base.baselines), base?.shareKey],
-  );
-  return rows.length > 0;
+  const { loopId, draft, version } = judged;
+  const said = {
+    verdict: json(verdict),
+    testsRun: base ? json(base.baselines) : null,
+    shareKey: base?.shareKey ?? null,
+  };
+  const saved = await db
+    .insertInto('verdicts')
+    .values({
+      loopId,
+      draft,
+      version,
+      judge,
+      retry: retryOf(judged, judge === 'gate' ? 'ofGate' : 'ofOthers'),
+      ...said,
+    })
+    .onConflict((conflict) =>
+      conflict
+        .columns(['loopId', 'draft', 'version', 'judge', 'retry'])
+        .doUpdateSet({ ...said, isOutdated: false, createdAt: NOW })
+        .where('verdicts.isOutdated', 'is', true),
+    )
+    .returning('judge')
+    .executeTakeFirst();
+  return saved !== undefined;
 }
 
-export async function baselinesOf(db: Db, base: Judged): Promise<Baselines> {
-  const [row] = await db.query<{ tests_run: StoredBaselines }>(
-    `SELECT tests_run FROM verdicts WHERE loop_id = $1 AND draft = $2 AND version = $3 AND judge = 'gate'`,
-    keyOf(base),
-  );
-  if (!row) throw new Error('The ledger has no checks of the base under this rubric version.');
-  return readBaselines(row.tests_run);
+/** The drafts that a reviewer has spoken on. */
+export function reviewedDrafts(db: Db, loopId: string): Promise<Judged[]> {
+  return db
+    .selectFrom('verdicts')
+    .distinct()
+    .select(['loopId', 'draft', 'version'])
+    .where('loopId', '=', loopId)
+    .where('judge', 'in', ['review', 'policy'])
+    .execute();
 }
 
-type StoredBaselines = Record<string, Baseline | string[]>;
-
-function readBaselines(stored: StoredBaselines): Baselines {
-  const entries = Object.entries(stored).map(([name, one]) => [name, Array.isArray(one) ? fromFirstRelease(one) : one]);
-  return Object.fromEntries(entries) as Baselines;
+export async function baselinesOf(db: Db, { loopId, draft, version }: Judged): Promise<Baselines> {
+  const row = await db
+    .selectFrom('verdicts')
+    .select('testsRun')
+    .where((eb) => eb.and({ loopId, draft, version, judge: 'gate', isOutdated: false }))
+    .executeTakeFirst();
+  if (!row?.testsRun) throw new Error('The ledger has no checks of the base under this rubric version.');
+  return row.testsRun;
 }
 
 export interface SharedGate {
@@ -82,35 +134,74 @@ export async function sharedBaseGate(
   shareKey: string,
   mustBeFresh: boolean,
 ): Promise<SharedGate | null> {
-  const [row] = await db.query<SharedGate>(
-    `SELECT loop_id AS "loopId", verdict, tests_run AS baselines FROM verdicts v JOIN loops l ON l.id = v.loop_id
-     JOIN loops own ON own.id = $1 LEFT JOIN parents p ON p.id = own.parent AND p.kind = 'landing'
-     WHERE share_key = $2 AND v.created_at > coalesce(p.created_at, own.created_at)
-           - CASE WHEN l.status = 'running' AND NOT $3 THEN interval '10 minutes' ELSE interval '0' END
-     ORDER BY v.created_at DESC LIMIT 1`,
-    [loopId, shareKey, mustBeFresh],
-  );
+  const margin = sql`CASE WHEN other.status = 'running' AND NOT ${mustBeFresh} THEN interval '10 minutes' ELSE interval '0' END`;
+  const row = await db
+    .selectFrom('verdicts')
+    .innerJoin('loops as other', 'other.id', 'loopId')
+    .innerJoin('loops as own', (join) => join.on('own.id', '=', loopId))
+    .leftJoin('workflows as landing', (join) =>
+      join.onRef('landing.id', '=', 'own.parent').on('landing.kind', '=', 'landing'),
+    )
+    .select(['loopId', 'verdict', 'testsRun as baselines'])
+    .where('shareKey', '=', shareKey)
+    .where('verdicts.createdAt', '>', sql<Date>`coalesce(landing.created_at, own.created_at) - ${margin}`)
+    .$narrowType<{ verdict: GateVerdict; baselines: Baselines }>()
+    .orderBy('verdicts.createdAt', 'desc')
+    .limit(1)
+    .executeTakeFirst();
   return row ?? null;
 }
 
 export async function saveEvidence(db: Db, judged: Judged, files: EvidenceFile[]): Promise<void> {
+  const { loopId, draft, version } = judged;
   for (const { name, mediaType, content } of files) {
-    const sql = `INSERT INTO evidence (loop_id, draft, version, retry, name, media_type, content)
-                 VALUES ($1, $2, $3, ${RETRY}, $4, $5, $6) ON CONFLICT DO NOTHING`;
-    await db.query(sql, [...keyOf(judged), name, mediaType, content]);
+    await db
+      .insertInto('evidence')
+      .values({ loopId, draft, version, retry: retryOf(judged, 'ofOthers'), name, mediaType, content })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
   }
 }
 
 /** All of a draft's evidence, or the file of one name. */
 export async function evidenceOf(db: Db, judged: Judged, name: string | null = null): Promise<EvidenceFile[]> {
-  const files = await db.query<EvidenceFile>(
-    `SELECT name, media_type AS "mediaType", content FROM evidence
-     WHERE loop_id = $1 AND draft = $2 AND version = $3 AND retry = ${RETRY} AND ($4::text IS NULL OR name = $4)`,
-    [...keyOf(judged), name],
-  );
+  const { loopId, draft, version } = judged;
+  const files = await db
+    .selectFrom('evidence')
+    .select(['name', 'mediaType', 'content'])
+    .where((eb) => eb.and({ loopId, draft, version, name: name ?? undefined }))
+    .where('retry', '=', retryOf(judged, 'ofOthers'))
+    .execute();
   return files.toSorted((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
 }
 
-export async function verdictsOfRound(db: Db, loopId: string, round: number, version: string): Promise<Verdicts> {
-  return verdictsOf(db, { loopId, ...(await draftOf(db, loopId, round, version)) });
+export interface PastDraft {
+  loopId: string;
+  round: number;
+  /** When a judge last spoke on it. */
+  judgedAt: Date;
+}
+
+/** The rounds that a rubric has judged, latest first. A landing's are left out: they only put others together. */
+export function pastDrafts(db: Db, rubric: { id: string | null; path: string }, limit: number): Promise<PastDraft[]> {
+  // A review may have taken the file from a commit, and not from the checkout.
+  const hadCommittedCopy = sql<boolean>`(l.rubric_id IS NULL AND l.spec->>'rubricLabel' <> 'code'
+    AND l.source || '/' || (l.spec->'rubricLocation'->>'path') = ${rubric.path})`;
+  return db
+    .selectFrom('drafts as d')
+    .innerJoin('verdicts as v', (join) =>
+      join.onRef('v.loopId', '=', 'd.loopId').onRef('v.draft', '=', 'd.draft').onRef('v.version', '=', 'd.version'),
+    )
+    .innerJoin('loops as l', 'l.id', 'd.loopId')
+    .select(({ fn }) => ['d.loopId', 'd.round', fn.max('v.createdAt').as('judgedAt')])
+    .where((eb) => eb('l.rubricId', '=', rubric.id).or(hadCommittedCopy))
+    .where('d.round', '>', 0)
+    .where('pruned', 'is', false)
+    .where('repairs', 'is', null)
+    .where(sql`l.spec->'contract'->>'judges'`, '=', 'all')
+    .groupBy(['d.loopId', 'd.round'])
+    .orderBy('judgedAt', 'desc')
+    .orderBy('d.round', 'desc')
+    .limit(limit)
+    .execute();
 }

@@ -3,39 +3,21 @@ import { defaultRound } from '../loop/rounds.js';
 import { followsRubric, type LoopStatus } from '../loop/status.js';
 import { notCovered } from '../verdicts/coverage.js';
 import { summarize } from '../verdicts/summarize.js';
-import type { Loop, LoopSummary } from '../views/loop.js';
+import { actionsOn, type Loop, type LoopSummary } from '../views/loop.js';
 import { describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
-import { chainOf } from './chain.js';
-import { boundOf, draftsOf, findWrite, summariesByRound } from './drafts.js';
+import { pullRequestOf } from './deliveries.js';
+import { boundOf, findWrite, latestWrites } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
-import { cancellerOf } from './cancels.js';
 import { listLoops } from './list-loops.js';
 import { findLoop, type LoopRecord } from './loops.js';
-import { notesAgainst, notesOf } from './notes.js';
-import { proposalsOf } from './proposals.js';
-import { pullRequestOf } from './pull-requests.js';
+import { notesOf } from './notes.js';
+import { chainOf } from './relatives.js';
 import { requestsOf } from './requests.js';
-import { rubricOfLoop } from './rubric-versions.js';
+import { proposalsOf, rubricOfLoop } from './rubric-versions.js';
 import { costByRound } from './spend.js';
-import { verdictsOf } from './verdicts.js';
-
-/** The base and each round, with its rubric and verdicts, oldest first. */
-export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraft[]> {
-  const loopId = loop.id;
-  const all: JudgedDraft[] = [];
-  const notesOn = await notesAgainst(db, loopId);
-  for (const draft of await draftsOf(db, loopId)) {
-    all.push({
-      ...draft,
-      sentBack: notesOn(draft),
-      rubric: await rubricOfLoop(db, loop, draft.version),
-      verdicts: await verdictsOf(db, { loopId, ...draft }),
-    });
-  }
-  return all;
-}
+import { judgedDrafts, loopStateOf } from './state.js';
 
 /** A loop in full, from the ledger alone. */
 export async function viewLoop(db: Db, id: string, url: string | null): Promise<Loop | null> {
@@ -45,6 +27,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   const { spec } = record;
   const drafts = await judgedDrafts(db, record);
   const [base, ...rounds] = describeRounds(drafts, await costByRound(db, id), await summariesByRound(db, id));
+  const state = record.open ? await loopStateOf(db, record, drafts) : null;
   const governed = followsRubric(record);
   const rubric = await rubricOfLoop(db, record, governed ? record.standing.version : record.rubricVersion);
   const result = drafts.find(({ round }) => round === summary.resultRound);
@@ -53,13 +36,13 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
   return {
     ...summary,
     task: spec.task,
-    from: spec.given?.label ?? null,
-    hasWriter: !spec.noWriter,
+    from: spec.contract.given?.label ?? null,
+    hasWriter: spec.contract.hasWriter,
     defaults: spec.defaults ?? null,
     ...(await storyOf(db, summary)),
     shipIt: spec.shipIt,
     budgetUsd: spec.budgetUsd,
-    allowFailing: spec.allowFailing ?? false,
+    allowFailing: spec.allowFailing,
     ...(await requestOf(db, summary)),
     rubric: {
       id: record.rubricId,
@@ -74,7 +57,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
       ...notCovered(rubric, spec, base?.gate === 'passed'),
       ...(shown?.verdicts.gate?.gaps ?? []),
       ...(shown ? await gapsOfWrite(db, id, shown.round) : []),
-      ...(spec.noWriter && shown ? gapsOfReview(shown) : []),
+      ...(!spec.contract.hasWriter && shown ? gapsOfReview(shown) : []),
     ],
     output: delivered ? (result?.output ?? null) : null,
     base: {
@@ -84,6 +67,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
       checks: base?.checks ?? [],
     },
     rounds,
+    actions: actionsOn({ ...record, ...summary }, state),
     roundToShip: summary.resultRound ?? defaultRoundOf(drafts, summary),
     approvableRounds: summary.open ? approvableRounds(drafts, record) : [],
     acts: await actsOfLoop(db, id),
@@ -155,4 +139,18 @@ async function requestOf(db: Db, { id, reason }: LoopSummary): Promise<Pick<Loop
   const write = await findWrite(db, id, waiting.round);
   const request = { paths: waiting.guarded.map(({ path }) => path), reason: write?.reason ?? '' };
   return { request, requestDiff: waiting.diff };
+}
+
+/** The writer's last words in each round. */
+async function summariesByRound(db: Db, loopId: string): Promise<Map<number, string | null>> {
+  return new Map([...(await latestWrites(db, loopId))].map(([round, { reason }]) => [round, reason]));
+}
+
+async function cancellerOf(db: Db, loopId: string): Promise<Loop['cancelledBy']> {
+  const { cancelledBy: name, cancelledAt: at } = await db
+    .selectFrom('loops')
+    .select(['cancelledBy', 'cancelledAt'])
+    .where('id', '=', loopId)
+    .executeTakeFirstOrThrow();
+  return name !== null && at !== null ? { name, at: at.toISOString() } : null;
 }

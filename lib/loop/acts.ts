@@ -1,6 +1,8 @@
 import { LIMITS } from '../common/limits.js';
 
-export type ActKind = 'ship' | 'allow' | 'revise' | 'approve' | 'reject' | 'retry';
+export type LoopCommand = 'ship' | 'allow' | 'revise' | 'retry';
+/** The command, or the signal, by which an act comes. */
+export type ActKind = LoopCommand | 'approve' | 'reject';
 
 /** An act as it was sent. Nothing in it is believed yet. */
 export interface ActRequest {

@@ -5,7 +5,6 @@ import {
   type LoopState,
   type Outcome,
   type RubricStanding,
-  rulesOf,
   settledAt,
 } from './state.js';
 import { type Judge, passes, type Summary } from './summary.js';
@@ -29,6 +28,17 @@ export type Decision = Step | Wait | { kind: 'escalate'; reason: EscalationReaso
 
 /** The whole rule of a loop: from what is known, the one thing to do next. */
 export function decide(state: LoopState): Decision {
+  const next = decideByVerdicts(state);
+  return outdatedGate(state, next) ?? next;
+}
+
+/** What a person is waited for, or would be once an outdated gate has run again. */
+export function waitOf(state: LoopState): Wait['reason'] | null {
+  const next = decideByVerdicts(state);
+  return next.kind === 'wait' ? next.reason : null;
+}
+
+function decideByVerdicts(state: LoopState): Decision {
   if (state.outcome) return { kind: 'end', outcome: state.outcome };
 
   const shipped = shippedRound(state);
@@ -63,16 +73,16 @@ function afterRound(state: LoopState, n: number): Decision {
   if (round.outOfBudget) return escalate('budget');
   const atCap = n >= state.settings.maxRounds;
   if (round.toWriter) return atCap ? escalate('cap') : { kind: 'write', round: n + 1 };
-  // A draft that comes again has had its verdicts, unless its gate was run again and now passes.
+  // The same draft again would get the same verdicts, unless a retry has since made its gate pass.
   const isStale = isRepeat(state, summary) && !(round.gateRetried && summary.gatePassed);
-  // Where all of a write was dropped, its writer has yet to learn of that.
+  // If every change was dropped, give the writer a round to hear why.
   const isEmpty = isBase(state.rounds, summary) && !summary.isPartial;
   if (isEmpty || isStale) return escalate(atCap ? 'cap' : 'stalled');
   if (summary.next) return { kind: 'judge', judge: summary.next, round: n };
 
   if (!round.revised) {
     const personCalledFor = state.settings.shipIt === 'required' || summary.needsPerson;
-    const isNobodyThere = rulesOf(state) >= 2 && state.settings.shipIt === 'off';
+    const isNobodyThere = state.settings.shipIt === 'off';
     if (passes(summary) && personCalledFor && isNobodyThere) return escalate('retired');
     if (passes(summary)) return personCalledFor ? wait('ship') : { kind: 'deliver', round: n, status: 'approved' };
     if (summary.blocking === 0) return wait('evidence');
@@ -82,7 +92,7 @@ function afterRound(state: LoopState, n: number): Decision {
 }
 
 function afterEscalation(state: LoopState, { reason, splitDone }: NonNullable<LoopState['escalation']>): Decision {
-  if (state.settings.noWriter) return { kind: 'end', outcome: { status: 'escalated', reason } };
+  if (!state.settings.hasWriter) return { kind: 'end', outcome: { status: 'escalated', reason } };
   const lacksOnlyRounds = reason === 'cap' && state.rounds.at(-1)?.toWriter;
   const isWorthSplitting = reason !== 'timeout' && reason !== 'retired' && !lacksOnlyRounds;
   if (!splitDone && isWorthSplitting) return { kind: 'split' };
@@ -100,6 +110,17 @@ function ship({ rounds, rubric }: LoopState, round: number): Step {
 /** A shipped draft counts as approved only where every judge passed it under the bar as it stands now. */
 export function isApproved(summary: Summary, rubric: RubricStanding): boolean {
   return passes(summary) && !hasMoved(settledAt(summary.version), rubric);
+}
+
+/** After an upgrade, the gate runs again before more work or an approval is built on its verdict. */
+function outdatedGate({ rounds, outcome }: LoopState, next: Decision): Step | null {
+  const approves =
+    (next.kind === 'deliver' && next.status === 'approved') ||
+    (next.kind === 'wait' && next.reason === 'ship') ||
+    (next.kind === 'end' && next.outcome.status === 'unchanged');
+  if (outcome || !(approves || next.kind === 'write' || next.kind === 'judge')) return null;
+  const round = [0, 'round' in next ? next.round : rounds.length - 1].find((n) => rounds[n]?.summary?.isOutdated);
+  return round === undefined ? null : { kind: 'judge', judge: 'gate', round };
 }
 
 function wait(reason: WaitReason): Wait {

@@ -1,9 +1,17 @@
 export const WORKFLOW = 'reviewLoop';
 export const SCHEDULE_WORKFLOW = 'scheduledLoop';
-export const PARENT_WORKFLOWS = { landing: 'landLoops', plan: 'runPlan' } as const;
-export type ParentKind = keyof typeof PARENT_WORKFLOWS;
+/** The type of each workflow that the ledger records beside its loops. */
+export const WORKFLOW_TYPES = {
+  landing: 'landLoops',
+  plan: 'runPlan',
+  'rubric-edit': 'rubricEdit',
+  webhook: 'sendWebhook',
+} as const;
+export type WorkflowKind = keyof typeof WORKFLOW_TYPES;
+/** An edit's workflow has the id of its proposal, after this. */
+export const EDIT_PREFIX = 'rubric-edit:';
 /** Tells a landing or a plan to look at its loops again. It decides nothing. */
-export const CHILD_SIGNAL = 'loopChanged';
+export const LOOP_CHANGED_SIGNAL = 'loopChanged';
 export const STATUS_QUERY = 'status';
 
 /** The signal that carries each act. */
@@ -16,7 +24,7 @@ export const ACT_SIGNALS = {
   retry: 'retry',
 } as const;
 
-/** Asks a loop to look its rubric up in the ledger again. It decides nothing. */
+/** Asks a loop, or an edit, to look its rubric up in the ledger again. It decides nothing. */
 export const WAKE_SIGNAL = 'rubricChanged';
 
 /** The types of a step's failure that are not retried. `runStep` turns each into a wait or an escalation. */
@@ -28,12 +36,6 @@ export const RUBRIC_ATTRIBUTE = 'CountersignRubric';
 /** Model calls and checks have queues of their own, so that neither can starve the other, or a signal. */
 export function taskQueues(base: string): { control: string; agents: string; checks: string } {
   return { control: base, agents: `${base}-agents`, checks: `${base}-checks` };
-}
-
-/** Null for a review, which makes no branch unless it is given a name for one. */
-export function branchOf(loopId: string, { branch, noWriter }: { branch?: string; noWriter?: true }): string | null {
-  if (branch === undefined) return noWriter ? null : `countersign/${loopId}`;
-  return branch.replaceAll('{id}', loopId);
 }
 
 export const FIRING_ATTEMPTS = 10;

@@ -1,15 +1,5 @@
 import type { Summary } from './summary.js';
 
-/**
- * The version of the rules that new loops start under. A loop keeps its own to its end, so a change to `decide` or to
- * judging goes behind `rulesOf(state) >= N`, and older histories still replay.
- */
-export const CURRENT_RULES = 2;
-
-export function rulesOf(state: Pick<LoopState, 'rules'>): number {
-  return state.rules ?? 1;
-}
-
 export type ShipMode = 'allowed' | 'required' | 'off';
 export const ESCALATION_REASONS = ['cap', 'stalled', 'gave-up', 'budget', 'retired', 'timeout'] as const;
 export type EscalationReason = (typeof ESCALATION_REASONS)[number];
@@ -22,12 +12,8 @@ export interface Settings {
   ifFailing: boolean;
   /** How often a step says that it is alive. Absent for the default. */
   heartbeatMs?: number;
-  /** Set where round 1 is given. It may be judged like any other, or be a writer's to go on from. */
-  given?: 'to-judge' | 'unfinished' | 'sent-back';
-  /** Set for a review: the given draft is judged, and the loop ends. */
-  noWriter?: true;
-  /** How many notes the loop begins with. */
-  notes?: number;
+  /** With none, the given draft is judged and the loop ends. */
+  hasWriter: boolean;
 }
 
 /** Where the rubric stands in the ledger. */
@@ -41,6 +27,9 @@ export interface RubricStanding {
 export function settledAt(version: string): RubricStanding {
   return { version, pending: false };
 }
+
+/** What has become of an edit of a rubric. */
+export type EditState = 'pending' | 'approved' | 'rejected' | 'withdrawn';
 
 export function hasMoved(known: RubricStanding, now: RubricStanding): boolean {
   return known.version !== now.version || known.pending !== now.pending;
@@ -76,14 +65,12 @@ export type Outcome =
 
 /** Plain JSON, so that a loop can continue as new. */
 export interface LoopState {
-  /** Absent from a loop that release 0.1.0 began. Read it with `rulesOf`. */
-  rules?: number;
   settings: Settings;
   rubric: RubricStanding;
   /** Index 0 is the base; index n is round n, present once its writer has finished. */
   rounds: RoundState[];
   /** How many notes have come that no wait asked for. */
-  notes?: number;
+  notes: number;
   hold: Hold | null;
   /** When the present run of limits began, so that `waitForMs` bounds them together. */
   limitedSinceMs: number | null;
@@ -112,21 +99,11 @@ export type Transition =
   | { kind: 'revised' }
   | { kind: 'noted' }
   | { kind: 'retried' }
+  | { kind: 'judges-retried' }
   | { kind: 'gate-retried' }
   | { kind: 'ended'; outcome: Outcome };
 
 const UNJUDGED: RoundState = { summary: null, revised: false };
-const GIVEN: Record<NonNullable<Settings['given']>, RoundState> = {
-  'to-judge': UNJUDGED,
-  unfinished: { ...UNJUDGED, toWriter: true },
-  'sent-back': { ...UNJUDGED, toWriter: true, revised: true },
-};
-
-export function initialState(settings: Settings, rubric: RubricStanding, rules?: number): LoopState {
-  const nothing = { hold: null, limitedSinceMs: null, ship: null, escalation: null, outcome: null };
-  const given = settings.given ? [GIVEN[settings.given]] : [];
-  return { rules, settings, rubric, rounds: [UNJUDGED, ...given], notes: settings.notes, ...nothing };
-}
 
 export function apply(state: LoopState, transition: Transition): LoopState {
   switch (transition.kind) {
@@ -175,9 +152,10 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'revised':
       return withLastRound(state, { revised: true });
     case 'noted':
-      return { ...withLastRoundSentBack(state), notes: (state.notes ?? 0) + 1 };
+      return { ...withLastRoundSentBack(state), notes: state.notes + 1 };
     case 'retried':
-      if (state.hold) return { ...state, hold: null, limitedSinceMs: null };
+      return { ...state, hold: null, limitedSinceMs: null };
+    case 'judges-retried':
       return withLastRound(state, { summary: null });
     case 'gate-retried':
       return { ...withLastRound(state, { summary: null, gateRetried: true }), escalation: null };
@@ -186,14 +164,11 @@ export function apply(state: LoopState, transition: Transition): LoopState {
   }
 }
 
-function newRound(
-  { notes = 0 }: LoopState,
-  { outOfBudget, notesHad = 0 }: Transition & { kind: 'written' },
-): RoundState {
+function newRound({ notes }: LoopState, { outOfBudget, notesHad = 0 }: Transition & { kind: 'written' }): RoundState {
   return { ...UNJUDGED, ...(outOfBudget && { outOfBudget }), ...(notesHad < notes && { toWriter: true }) };
 }
 
-/** A draft that no gate had finished with is merely older than the note. It may come again, and pass. */
+/** A draft that the gate has yet to judge is not marked as sent back, so the writer may hand it in again. */
 function withLastRoundSentBack(state: LoopState): LoopState {
   const last = state.rounds.at(-1);
   if (!last || state.rounds.length === 1) return state;

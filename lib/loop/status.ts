@@ -66,6 +66,11 @@ export function isDelivered({ status }: Pick<LoopStatus, 'status'>): boolean {
   return status === 'approved' || status === 'overridden';
 }
 
+/** Whether the steps that come after it can begin. */
+export function isDone(loop: Pick<LoopStatus, 'status'>): boolean {
+  return isDelivered(loop) || loop.status === 'unchanged';
+}
+
 export function needsPerson(loop: LoopStatus): boolean {
   return loop.open && isAtRest(loop);
 }

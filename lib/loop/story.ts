@@ -1,4 +1,5 @@
 import { plural, short } from '../common/text.js';
+import { offeredActions } from './actions.js';
 import type { QueuedAct } from './acts.js';
 import { decide, type Step } from './decide.js';
 import { draftOfRound, roundToShip, wasSentBack } from './rounds.js';
@@ -18,16 +19,16 @@ export function describeLoop(state: LoopState): string {
     return `- ${n === 0 ? 'Base' : `Round ${n}`}: ${describeDraft(summary, n)}${sentBack}`;
   });
   const draft = draftOfRound(state.rounds, roundToShip(state));
-  const canShip = draft !== null && !state.outcome && state.settings.shipIt !== 'off';
+  const offered = state.outcome ? [] : offeredActions(state);
   const { request: write, question } = state.rounds.at(-1) ?? {};
   const howTo = (verb: string, signal: string, hash: string): string =>
     `To ${verb}, send the signal \`${signal}\` with \`{"by": "YOU", "ticket": "…", "draft": "${hash}"}\``;
   const hint = [
-    ...(write && question !== 'alone' ? [howTo('allow', 'allow', write)] : []),
+    ...(write && offered.includes('allow') ? [howTo('allow', 'allow', write)] : []),
     ...(question
       ? ['To answer the writer, send the signal `revise` with `{"by": "YOU", "ticket": "…", "note": "…"}`']
       : []),
-    ...(canShip ? [howTo('ship', 'shipIt', draft)] : []),
+    ...(draft && offered.includes('ship') ? [howTo('ship', 'shipIt', draft)] : []),
   ];
   const ticket = hint.length > 0 ? ['`countersign status ID --json` gives the ticket.'] : [];
   return [`**${headline}**`, rounds.join('\n'), ...hint, ...ticket].join('\n\n');

@@ -17,6 +17,8 @@ export interface Summary {
   needsPerson: boolean;
   /** Set where a guarded change was dropped from its write. */
   isPartial?: true;
+  /** Set where another release ran its gate. */
+  isOutdated?: true;
   /** Passing tests, then each metric's distance from its bound, turned so that more is better. */
   progress: (number | null)[];
 }

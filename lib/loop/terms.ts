@@ -1,4 +1,5 @@
 // What goes into `reviewLoop`, and what comes out.
+import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE } from './names.js';
 import { bestRound } from './rounds.js';
 import type { EscalationReason, LoopState, Outcome, ShipMode } from './state.js';
 
@@ -42,4 +43,31 @@ export function stricterTerms(
 export function resultOf(state: LoopState, outcome: Exclude<Outcome, { status: 'cancelled' }>): LoopResult {
   const nothing = { reason: null, round: null, branch: null, commit: null };
   return { ...nothing, ...(outcome.status === 'escalated' && { round: bestRound(state) }), ...outcome };
+}
+
+/** The options with which a client or a parent starts `reviewLoop` for a loop that the ledger holds. */
+export interface LoopStart {
+  workflowId: string;
+  taskQueue: string;
+  args: [Terms];
+  staticDetails: string;
+  typedSearchAttributes: { key: { name: string; type: 'KEYWORD' }; value: string }[];
+}
+
+/** A namespace that lacks our search attributes would refuse a start that has them. */
+export function startOf(
+  { id, taskQueue, spec }: { id: string; taskQueue: string; spec: Terms & { rubricLabel: string } },
+  hasSearchAttributes: boolean,
+): LoopStart {
+  const attributes = { [STATUS_ATTRIBUTE]: 'running', [RUBRIC_ATTRIBUTE]: spec.rubricLabel.slice(-200) };
+  return {
+    workflowId: id,
+    taskQueue,
+    args: [{ maxRounds: spec.maxRounds, shipIt: spec.shipIt }],
+    staticDetails: `The task, drafts and verdicts are in the ledger: \`countersign status ${id}\``,
+    typedSearchAttributes: Object.entries(hasSearchAttributes ? attributes : {}).map(([name, value]) => ({
+      key: { name, type: 'KEYWORD' },
+      value,
+    })),
+  };
 }

@@ -5,17 +5,15 @@ import { changesBetween } from '../git/changes-between.js';
 import { git, type GitOptions } from '../git/git.js';
 import { listTree } from '../git/list-tree.js';
 import { baseKey } from '../git/store.js';
-import { allowedIn } from '../ledger/delivery-story.js';
 import { saveWrite } from '../ledger/drafts.js';
-import { addEvent } from '../ledger/events.js';
+import type { LandingRecord } from '../ledger/landings.js';
 import type { Db } from '../ledger/ledger.js';
-import { insertLoop, type LoopRecord } from '../ledger/loops.js';
-import { post } from '../ledger/outbox.js';
-import type { Parent } from '../ledger/parents.js';
-import { allowFromStart } from '../ledger/requests.js';
-import { judgedDrafts } from '../ledger/view.js';
+import { insertLoop, loopOf, type LoopRecord } from '../ledger/loops.js';
+import { allowedIn, allowFromStart } from '../ledger/requests.js';
+import { judgedDrafts } from '../ledger/state.js';
 import { observe } from '../rubric/observe.js';
 import { readAgain } from '../rubric/reading.js';
+import { contractFor } from '../types/contract.js';
 import { blobsOf, type Changes } from '../types/draft.js';
 import type { RepairOptions } from '../types/landing.js';
 import { DEFAULT_ROUNDS, type LoopSpec, type Source } from '../types/options.js';
@@ -47,7 +45,7 @@ const NOT_INHERITED = {
 /** One loop for each rubric and folder among the parts. Each runs its checks on all of them together. */
 export async function gatesFor(
   context: MergeContext,
-  parent: string,
+  landing: Pick<LandingRecord, 'id' | 'gateRuns'>,
   tip: string,
   stack: Stack,
   parts: LoopRecord[],
@@ -67,21 +65,23 @@ export async function gatesFor(
       task: `Run the gate on ${label}`,
       source,
       target: undefined,
-      given: { label, onTopOf: null, isCommitted: false, committed: blobsOf(changes.files) },
-      merge: { kind: 'gate', retired },
-      noWriter: true,
+      contract: contractFor({
+        kind: 'gate',
+        given: { label, onTopOf: null, isCommitted: false, committed: blobsOf(changes.files) },
+        retired,
+      }),
       maxRounds: 1,
       shipIt: 'off',
       notify: null,
       allowFailing: alike.some(({ allowFailing }) => allowFailing),
       unprotect: [...new Set(alike.flatMap(({ unprotect }) => unprotect))],
     };
-    gates.push({ id: `${parent}-gate-${hashOf(bar, stack.commit).slice(0, 6)}`, like, spec, changes, allowed });
+    gates.push({ id: `${landing.id}-gate-${landing.gateRuns + gates.length + 1}`, like, spec, changes, allowed });
   }
   return gates;
 }
 
-export interface Misfit {
+interface ToRepair {
   /** What was put onto `head` alone, and conflicts or fails there. */
   stack: Stack;
   head: string;
@@ -96,7 +96,7 @@ export function repairIdOf(parent: string, loopId: string, head: string): string
 export async function repairFor(
   context: MergeContext,
   parent: string,
-  misfit: Misfit,
+  misfit: ToRepair,
   options: RepairOptions,
 ): Promise<Child> {
   const { head, below } = misfit;
@@ -119,16 +119,20 @@ export async function repairFor(
     ...NOT_INHERITED,
     source,
     target: context.target,
-    given: {
-      label: `${part.id}, merged onto ${short(head)}`,
-      onTopOf: null,
-      isCommitted: false,
-      committed: blobsOf(changes.files),
-      isForeign: true,
-      loop: like.id,
-    },
-    merge: { kind: 'repair', of: part.id, after: below, message, conflicts, retired },
-    noWriter: undefined,
+    contract: contractFor({
+      kind: 'repair',
+      given: {
+        label: `${part.id}, merged onto ${short(head)}`,
+        onTopOf: null,
+        isCommitted: false,
+        committed: blobsOf(changes.files),
+        isForeign: true,
+        loop: like.id,
+      },
+      replaces: { loop: part.id, after: below, message },
+      conflicts,
+      retired,
+    }),
     writer: options.writer ?? like.spec.writer,
     variables: options.variables?.[part.id] ?? like.spec.variables,
     budgetUsd: options.budgetUsd ?? like.spec.budgetUsd,
@@ -157,23 +161,29 @@ async function acceptedIn(db: Db, loops: LoopRecord[]): Promise<{ retired: strin
   for (const loop of loops) {
     const draft = (await judgedDrafts(db, loop)).find(({ round }) => round === loop.resultRound);
     if (!draft) continue;
-    retired.push(...(loop.spec.merge?.retired ?? []), ...retiredBy(draft.verdicts.gate).map(({ id }) => id));
+    retired.push(...loop.spec.contract.bar.retired, ...retiredBy(draft.verdicts.gate).map(({ id }) => id));
     const lockfiles = draft.changes.filter(({ fromSetup }) => fromSetup).map(({ path }) => path);
     allowed.push(...(await allowedIn(db, loop.id, draft)), ...lockfiles);
   }
   return { retired: [...new Set(retired)], allowed: [...new Set(allowed)] };
 }
 
-/** Call it in a transaction. A child that is there already is left as it is. */
-export async function startChild(db: Db, parent: Parent, { id, like, spec, changes, allowed }: Child): Promise<void> {
+/** Records a loop for its parent's workflow to start. Call it in a transaction. */
+export async function recordChild(
+  db: Db,
+  parent: { id: string; taskQueue: string },
+  { id, like, spec, changes, allowed }: Child,
+): Promise<void> {
   // Nothing watches a rubric while no loop of it runs.
   const reading = await readAgain(spec.rubricFile);
   if (reading) await observe(db, reading);
   const rubric = { rubricId: like.rubricId, rubricVersion: like.standing.version };
   const place = { source: like.source, baseKey: baseKey(spec.source), taskQueue: parent.taskQueue, parent: parent.id };
-  if (!(await insertLoop(db, { id, inputHash: id, spec, schedule: null, ...rubric, ...place }))) return;
-  await addEvent(db, id, { kind: 'started' });
+  if (!(await insertLoop(db, { id, inputHash: id, spec, schedule: null, awaitsStart: true, ...rubric, ...place }))) {
+    // Two steps of a plan may need the same repair.
+    if ((await loopOf(db, id)).parent === parent.id) return;
+    throw new Error(`Another loop has the id ${id}.`);
+  }
   await saveWrite(db, id, 1, changes, { ending: 'done', reason: null, ignored: [], n: 0, notesHad: 0 });
   await allowFromStart(db, id, changes.files, allowed);
-  await post(db, [{ kind: 'start', loopId: id }]);
 }

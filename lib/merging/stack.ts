@@ -3,9 +3,10 @@ import type { GitOptions } from '../git/git.js';
 import { historyOf } from '../git/history.js';
 import type { Repository } from '../git/repository.js';
 import { isAncestor } from '../git/whereabouts.js';
-import { repairsOf } from '../ledger/children.js';
 import type { Db } from '../ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../ledger/loops.js';
+import { repairsOf } from '../ledger/relatives.js';
+import { replacedBy } from '../types/contract.js';
 import { whyUnfiltered } from './filters.js';
 import { pick, type Picked, type Result } from './pick.js';
 
@@ -78,8 +79,8 @@ async function repairThatFits(
   repairs: LoopRecord[],
 ): Promise<LoopRecord | null> {
   for (const repair of repairs) {
-    const { merge, target } = repair.spec;
-    const after = merge?.kind === 'repair' ? merge.after : [];
+    const { contract, target } = repair.spec;
+    const after = replacedBy(contract)?.after ?? [];
     const hasSameResults = target === context.target && after.length > 0 && after.every((id) => had.includes(id));
     if (hasSameResults || (await isAncestor(stack.history, resultOf(repair).base, stack.commit))) return repair;
   }

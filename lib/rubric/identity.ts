@@ -5,7 +5,7 @@ import { join, relative, resolve } from 'node:path';
 import type { Repository } from '../git/repository.js';
 import { areCommitted, checkoutAround, headOf, isAncestor, lastChangeOf, namesOf } from '../git/whereabouts.js';
 import type { Db } from '../ledger/ledger.js';
-import type { Proposal } from '../ledger/proposals.js';
+import type { Proposal } from '../ledger/rubric-versions.js';
 import {
   pathInRepositoryOf,
   pathsToLookAt,

@@ -3,9 +3,15 @@ import { InputError } from '../common/errors.js';
 import { short } from '../common/text.js';
 import { warn, withdrawFileWarnings } from '../ledger/events.js';
 import type { Db } from '../ledger/ledger.js';
-import { post } from '../ledger/outbox.js';
-import { closeProposal, insertProposal, proposalsOf, saveCommit, type Proposal } from '../ledger/proposals.js';
-import { rubricAt, saveVersion } from '../ledger/rubric-versions.js';
+import {
+  closeProposal,
+  insertProposal,
+  proposalsOf,
+  rubricAt,
+  saveCommit,
+  saveVersion,
+  type Proposal,
+} from '../ledger/rubric-versions.js';
 import {
   bindPath,
   governedLoops,
@@ -15,9 +21,8 @@ import {
   rubricByName,
   rubricByPath,
 } from '../ledger/rubrics.js';
-import { endWaitIfOver } from '../ledger/status.js';
-import { WAKE_SIGNAL } from '../loop/names.js';
-import { apply, type RubricStanding } from '../loop/state.js';
+import { recordStatus } from '../ledger/status.js';
+import type { Reason } from '../loop/status.js';
 import type { Rubric } from '../types/rubric.js';
 import {
   commitAround,
@@ -74,8 +79,7 @@ export async function observe(db: Db, seen: Reading, explicit = false): Promise<
         state: 'pending',
         commit: await commitAround(reading.path),
       });
-    const payload = isEdit ? { proposed: reading.version } : { withdrawn: pending?.version };
-    await wakeLoops(db, rubricId, { version, pending: isEdit }, { name: WAKE_SIGNAL, payload });
+    if (!isEdit) await endWaitsOnEdit(db, rubricId, { isNewVersion: false });
   }
 
   const isOutdated = !isEdit && reading.version !== version && pending?.version !== reading.version;
@@ -138,21 +142,17 @@ async function found(db: Db, path: string, held: Rubric): Promise<string> {
   return id;
 }
 
-/** Signals every loop of the rubric, through the outbox, that it now stands so. */
-export async function wakeLoops(
+/**
+ * Shows as running the loops that the end of an edit lets go on, so that a `wait` which follows does not report the
+ * wait that has just ended. The edit's workflow wakes them next.
+ */
+export async function endWaitsOnEdit(
   db: Db,
   rubricId: string,
-  standing: RubricStanding,
-  signal: { name: string; payload: Record<string, unknown> },
+  { isNewVersion }: { isNewVersion: boolean },
 ): Promise<void> {
-  const loops = await governedLoops(db, rubricId);
-  if (!standing.pending) {
-    // A loop that has waited since release 0.1.0 has no state in the ledger, and is taken to move.
-    for (const loop of loops)
-      await endWaitIfOver(db, loop, loop.state && apply(loop.state, { kind: 'rubric', standing }));
-  }
-  await post(
-    db,
-    loops.map(({ id }) => ({ kind: 'signal', loopId: id, ...signal })),
-  );
+  // A new version has each draft judged afresh, and may be the very mend that an error waited for.
+  const over: (Reason | null)[] = isNewVersion ? ['rubric', 'ship', 'permission', 'evidence', 'error'] : ['rubric'];
+  for (const { id, reason } of await governedLoops(db, rubricId))
+    if (over.includes(reason)) await recordStatus(db, id, { kind: 'working' });
 }

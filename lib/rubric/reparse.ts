@@ -1,17 +1,18 @@
 import { InputError } from '../common/errors.js';
 import { parseRubric } from '../formats/rubric.js';
 import type { Db } from '../ledger/ledger.js';
+import type { LoopRecord } from '../ledger/loops.js';
 import { parsedBy, rubricAt, rubricOfLoop, saveParse } from '../ledger/rubric-versions.js';
 import { RELEASE } from '../package.js';
 import type { Rubric } from '../types/rubric.js';
 
 /**
- * The rubric that a loop's step works under. A loop that this release started has a version that an earlier release
- * stored parsed again from its source, so that a mend of the parser reaches it.
+ * The rubric that a loop's step works under. A version that an earlier release stored is parsed again from its source,
+ * so that a mend of the parser reaches it.
  */
-export async function rubricForStep(db: Db, loop: { release: string }, version: string): Promise<Rubric> {
+export async function rubricForStep(db: Db, loop: LoopRecord, version: string): Promise<Rubric> {
   if (loop.release === RELEASE && !(await parsedBy(db, version, RELEASE))) {
-    await saveParse(db, await parseAgain(await rubricAt(db, version)), RELEASE);
+    await saveParse(db, await parseAgain(await rubricAt(db, version)));
   }
   return rubricOfLoop(db, loop, version);
 }

@@ -1,8 +1,7 @@
 import { StepError } from '../common/errors.js';
 import type { Db } from '../ledger/ledger.js';
-import { forgetLapsedLimit, hitLimit, limitedUntil, noteLimited } from '../ledger/limits.js';
-import type { LoopRecord } from '../ledger/loops.js';
-import { spendOf, type Tokens } from '../ledger/spend.js';
+import { updateLoop, type LoopRecord } from '../ledger/loops.js';
+import { forgetLapsedLimit, hitLimit, limitedUntil, spendOf, type Tokens } from '../ledger/spend.js';
 import { formatUsd } from '../views/wording.js';
 
 /** What a dollar of the budget allows a model that has no price. For input and output it is the default reviewer's rate. */
@@ -66,7 +65,7 @@ export async function sharingLimits<T>(db: Db, loopId: string, account: string, 
     if (!(error instanceof StepError) || error.recovery.kind !== 'limit') throw error;
     const resetAtMs =
       error instanceof KnownLimit ? error.untilMs : await hitLimit(db, account, error.recovery.resetAtMs);
-    await noteLimited(db, loopId, account);
+    await updateLoop(db, loopId, { limitedAccount: account });
     throw new StepError({ kind: 'limit', resetAtMs }, error.message, error.detail);
   }
 }

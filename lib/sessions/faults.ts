@@ -1,5 +1,6 @@
 import { UnreadableAnswer } from '../agents/answers.js';
 import { redactor } from '../commands/secrets.js';
+import type { Conversation } from '../ledger/journal.js';
 import type { Memory } from './memory.js';
 
 /**
@@ -9,15 +10,15 @@ import type { Memory } from './memory.js';
 export async function withFaults<T>(
   memory: Memory,
   env: NodeJS.ProcessEnv,
-  conversation: string,
+  conversation: Conversation,
   ask: (faults: string[]) => Promise<T>,
 ): Promise<T> {
-  const name = `${conversation}/faults`;
-  const faults = (await memory.read(name)).map(String);
+  const kept = { ...conversation, part: conversation.part === 'second turns' ? 'second faults' : 'faults' };
+  const faults = (await memory.read(kept)).map(String);
   try {
     return await ask(faults);
   } catch (error) {
-    if (error instanceof UnreadableAnswer) await memory.add(name, faults.length, redactor(env)(error.fault));
+    if (error instanceof UnreadableAnswer) await memory.add(kept, faults.length, redactor(env)(error.fault));
     throw error;
   }
 }

@@ -3,13 +3,10 @@ import pLimit from 'p-limit';
 import type { Journal } from '../agents/agent.js';
 import { Superseded } from '../common/errors.js';
 import { firstLine } from '../common/text.js';
-import { isCancelRequested } from '../ledger/cancels.js';
-import { saveCheckpoint } from '../ledger/checkpoints.js';
 import { warn } from '../ledger/events.js';
-import { holdsLease } from '../ledger/lease.js';
-import { forgetLapsedLimit } from '../ledger/limits.js';
-import { addCall } from '../ledger/spend.js';
-import { addTurn, turnsOf } from '../ledger/turns.js';
+import { addTurn, saveCheckpoint, turnsOf } from '../ledger/journal.js';
+import { holdsLease, mayGoOn } from '../ledger/lease.js';
+import { addCall, forgetLapsedLimit } from '../ledger/spend.js';
 import type { SavedFile } from '../types/checkpoint.js';
 import { allowanceOf, unknownCostWarning } from './budget.js';
 import type { AgentStep, Assignment } from './step.js';
@@ -20,7 +17,8 @@ type Saved = Parameters<Journal['save']>[0];
 
 /** Keeps an agent's turns, checkpoints, spend and log in the ledger. */
 export function journalOf(step: AgentStep, assignment: Assignment, account: string): Journal {
-  const { role, seat, conversation, checkpoints } = assignment;
+  const { conversation, checkpoints } = assignment;
+  const { role, panelist } = conversation;
   const { loop, round, lease, services } = step;
   const { ledger } = services;
   const { redact } = assignment.testbed.confinement;
@@ -61,8 +59,7 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
       return entries;
     },
     async beforeCall() {
-      const [holds, isCancelled] = await Promise.all([holdsLease(ledger, lease), isCancelRequested(ledger, loop.id)]);
-      if (!holds || isCancelled) throw new Superseded();
+      if (!(await mayGoOn(ledger, lease))) throw new Superseded();
       return allowanceOf(ledger, loop, account);
     },
     estimate: (call) => addCall(ledger, loop.id, { ...call, id: callId, round, role }),
@@ -70,7 +67,7 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
       inOrder(() =>
         saved.checkpoint && checkpoints ? checkpoints.take((files) => store(saved, files)) : store(saved, []),
       ),
-    log: (text) => Promise.resolve(step.logs.add(seat ? `${role} ${seat}` : role, redact(text))),
+    log: (text) => Promise.resolve(step.logs.add(panelist ? `${role} ${panelist}` : role, redact(text))),
     announce: (action) => step.logs.announce(firstLine(redact(action), ACTION_CHARS)),
     warn: (text) => warn(ledger, loop.id, redact(text)),
   };

@@ -1,4 +1,5 @@
 import type { Journal } from '../agents/agent.js';
+import type { Conversation } from '../ledger/journal.js';
 import type { LocalBudget } from './local-budget.js';
 import type { Notebook } from './notebook.js';
 
@@ -10,7 +11,7 @@ export interface Local {
 }
 
 /** For an agent that works outside any loop. */
-export function localJournal({ notebook, budget, announce, warn }: Local, conversation: string): Journal {
+export function localJournal({ notebook, budget, announce, warn }: Local, conversation: Conversation): Journal {
   return {
     load: () => notebook.read(conversation),
     beforeCall: async () => budget.allowance(),

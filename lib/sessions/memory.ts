@@ -1,26 +1,26 @@
+import { addTurn, turnsOf, type Conversation } from '../ledger/journal.js';
 import { underLease } from '../ledger/lease.js';
-import { addTurn, turnsOf } from '../ledger/turns.js';
 import type { AgentStep } from './step.js';
 
-/** Named lists of JSON, which outlast an attempt. */
+/** Lists of JSON that belong to a conversation, and outlast an attempt. */
 export interface Memory {
-  read(name: string): Promise<unknown[]>;
+  read(conversation: Conversation): Promise<unknown[]>;
   /** `at` is the length of the list so far. */
-  add(name: string, at: number, entry: unknown): Promise<void>;
+  add(conversation: Conversation, at: number, entry: unknown): Promise<void>;
 }
 
 export function memoryOf({ services: { ledger }, loop, lease }: AgentStep): Memory {
   return {
-    read: (name) => turnsOf(ledger, loop.id, name),
-    add: (name, at, entry) => underLease(ledger, lease, (db) => addTurn(db, loop.id, name, at, entry)),
+    read: (conversation) => turnsOf(ledger, loop.id, conversation),
+    add: (conversation, at, entry) => underLease(ledger, lease, (db) => addTurn(db, loop.id, conversation, at, entry)),
   };
 }
 
-/** Does `work`, unless its result is kept under that name. */
-export async function once<T>(memory: Memory, name: string, work: () => Promise<T>): Promise<T> {
-  const [kept] = await memory.read(name);
+/** Does `work`, unless its result is kept as that part of a conversation. */
+export async function once<T>(memory: Memory, part: Conversation, work: () => Promise<T>): Promise<T> {
+  const [kept] = await memory.read(part);
   if (kept !== undefined) return kept as T;
   const result = await work();
-  await memory.add(name, 0, result);
+  await memory.add(part, 0, result);
   return result;
 }

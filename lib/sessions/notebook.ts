@@ -1,3 +1,4 @@
+import type { Conversation } from '../ledger/journal.js';
 import type { Call } from '../types/call.js';
 import type { Memory } from './memory.js';
 
@@ -17,18 +18,22 @@ export class Notebook implements Memory {
     return this.pages.calls;
   }
 
-  async read(name: string): Promise<unknown[]> {
-    return [...(this.pages.lists[name] ?? [])];
+  async read(conversation: Conversation): Promise<unknown[]> {
+    return [...(this.pages.lists[nameOf(conversation)] ?? [])];
   }
 
-  async add(name: string, _at: number, entry: unknown): Promise<void> {
-    this.addTurn(name, entry);
+  async add(conversation: Conversation, _at: number, entry: unknown): Promise<void> {
+    this.addTurn(conversation, entry);
   }
 
   /** Either may be missing. They are stored together. */
-  addTurn(name: string, entry: unknown, call?: Call): void {
-    if (entry !== undefined) (this.pages.lists[name] ??= []).push(entry);
+  addTurn(conversation: Conversation, entry: unknown, call?: Call): void {
+    if (entry !== undefined) (this.pages.lists[nameOf(conversation)] ??= []).push(entry);
     if (call) this.pages.calls.push(call);
     this.store(this.pages);
   }
+}
+
+function nameOf({ role, panelist = 0, part = 'turns' }: Conversation): string {
+  return JSON.stringify([role, panelist, part]);
 }

@@ -1,21 +1,20 @@
-import type { Agent, ReviewRequest, Session } from '../agents/agent.js';
+import type { Agent, Session } from '../agents/agent.js';
 import { redactor } from '../commands/secrets.js';
 import { StepError } from '../common/errors.js';
 import type { Panelist } from '../judges/hearing.js';
+import type { Conversation } from '../ledger/journal.js';
 import { type AgentSpec, agentText } from '../types/options.js';
 import type { Answer } from '../verdicts/verdict.js';
 import { withFaults } from './faults.js';
 import { type Memory, once } from './memory.js';
 import type { Assignment } from './step.js';
 
-type Role = ReviewRequest['role'];
-
 /** Where a panel works: in a loop's step, or outside any loop. */
 export interface Venue {
   memory: Memory;
   env: NodeJS.ProcessEnv;
-  /** Attempts with the same name take up each other's answers. */
-  conversationOf(role: Role): string;
+  /** What the conversations of all its reviewers are about. */
+  about: Pick<Conversation, 'subject' | 'version' | 'retry'>;
   run(
     assignment: Omit<Assignment, 'testbed'>,
     work: (agent: Agent, session: Session) => Promise<Answer>,
@@ -27,13 +26,13 @@ export function panelOf(reviewers: AgentSpec[], venue: Venue): Panelist[] {
   const { memory, env } = venue;
   return reviewers.map((spec, i) => {
     const seat = reviewers.length > 1 ? i + 1 : undefined;
-    const own = (role: Role): string => venue.conversationOf(role) + (seat ? `/${seat}` : '');
+    const own = { ...venue.about, panelist: seat };
     return {
       name: redactor(env)(agentText(spec)),
-      once: (role, name, work) => once(memory, `${own(role)}/${name}`, work),
+      once: (role, name, work) => once(memory, { ...own, role, part: name }, work),
       ask(request, workspace) {
-        const conversation = own(request.role) + (request.unproven ? '/again' : '');
-        const assignment = { spec, role: request.role, seat, conversation, workspace };
+        const conversation = { ...own, role: request.role, part: request.unproven ? 'second turns' : 'turns' };
+        const assignment = { spec, conversation, workspace };
         return withFaults(memory, env, conversation, (faults) =>
           venue.run(assignment, (agent, session) => agent.review({ ...request, faults }, session)),
         ).catch((error: unknown) => {

@@ -3,6 +3,7 @@ import { createAgent } from '../agents/index.js';
 import { runConfined } from '../commands/confine.js';
 import type { Workspace } from '../disk/workspace.js';
 import type { Testbed } from '../gate/testbed.js';
+import type { Conversation } from '../ledger/journal.js';
 import { DEFAULT_REVIEWER_EFFORT, type Effort, type LoopSpec } from '../types/options.js';
 import { sharingLimits } from './budget.js';
 import { journalOf } from './journal.js';
@@ -22,7 +23,7 @@ export function runAgent<T>(
     round,
     signal,
     timeoutMs: loop.spec.stepTimeoutMs,
-    effort: effortOf(loop.spec, assignment.role),
+    effort: effortOf(loop.spec, assignment.conversation.role),
     journal: journalOf(step, assignment, agent.account),
   });
   return sharingLimits(services.ledger, loop.id, agent.account, () => work(agent, session));
@@ -43,7 +44,7 @@ export function sessionIn(
   };
 }
 
-function effortOf({ writerEffort, reviewerEffort }: LoopSpec, role: Assignment['role']): Effort | null {
+function effortOf({ writerEffort, reviewerEffort }: LoopSpec, role: Conversation['role']): Effort | null {
   if (role === 'writer') return writerEffort ?? null;
   return reviewerEffort ?? DEFAULT_REVIEWER_EFFORT;
 }

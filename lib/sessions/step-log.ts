@@ -1,6 +1,7 @@
+import { addLog } from '../ledger/journal.js';
 import { type Lease, underLease } from '../ledger/lease.js';
 import type { Db, Ledger } from '../ledger/ledger.js';
-import { addLog, saveAction } from '../ledger/logs.js';
+import { updateLoop } from '../ledger/loops.js';
 import type { LogEntry } from '../views/log.js';
 
 const FLUSH_MS = 200;
@@ -44,7 +45,7 @@ export class StepLog {
     this.timer = undefined;
     return async (db) => {
       for (const entry of entries) await addLog(db, lease.loopId, entry);
-      if (action !== null) await saveAction(db, lease.loopId, action);
+      if (action !== null) await updateLoop(db, lease.loopId, { stepAction: action });
     };
   }
 

@@ -1,5 +1,6 @@
 import type { Workspace } from '../disk/workspace.js';
 import type { Testbed } from '../gate/testbed.js';
+import type { Conversation } from '../ledger/journal.js';
 import type { Lease } from '../ledger/lease.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { LoopRecord } from '../ledger/loops.js';
@@ -22,11 +23,7 @@ export interface AgentStep {
 /** Who is called, as what, and where. */
 export interface Assignment {
   spec: AgentSpec;
-  role: 'writer' | 'reviewer' | 'policy' | 'split';
-  /** Set for one reviewer of a panel. It counts from 1. */
-  seat?: number;
-  /** Attempts with the same name resume one conversation. */
-  conversation: string;
+  conversation: Conversation;
   testbed: Testbed;
   workspace: Workspace;
   /** Set for a writer. */

@@ -6,8 +6,8 @@ import { documentText } from '../gate/document.js';
 import { openTestbed, type Testbed } from '../gate/testbed.js';
 import { writeTree } from '../git/tree.js';
 import { sortWrite } from '../judges/sort-write.js';
-import { checkpointOf } from '../ledger/checkpoints.js';
 import { draftsOf, findWrite, lastWrittenRound, withContent, type Draft, type Write } from '../ledger/drafts.js';
+import { checkpointOf } from '../ledger/journal.js';
 import type { Db } from '../ledger/ledger.js';
 import type { LoopRecord } from '../ledger/loops.js';
 import { guardedChangesOf, permissionsOf, requestsOf, type StoredRequest } from '../ledger/requests.js';
@@ -62,7 +62,7 @@ export async function unfinishedOf(db: Db, disk: Disk, loop: LoopRecord): Promis
 
   const rubric = await rubricOfLoop(db, loop, version);
   const machine = { disk, env: {}, signal: new AbortController().signal };
-  const testbed = await openTestbed(machine, { ...spec, sandbox: 'off', rules: loop.rules }, { ...rubric, copy: [] });
+  const testbed = await openTestbed(machine, { ...spec, sandbox: 'off' }, { ...rubric, copy: [] });
   const { changes, ignored } = await afterCheckpoint(testbed, { start, permissions, loopId: id }, checkpoint);
   if (isDeepStrictEqual(changes.files, startOfWrite(round, null, before, requests))) return null;
 

@@ -1,17 +1,11 @@
-import {
-  Client,
-  Connection,
-  isGrpcServiceError,
-  WorkflowExecutionAlreadyStartedError,
-  WorkflowNotFoundError,
-} from '@temporalio/client';
-import { defineSearchAttributeKey } from '@temporalio/common';
+import { Client, Connection, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
 import { messageOf, ServiceError } from '../common/errors.js';
-import { PARENT_WORKFLOWS, type ParentKind, RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE, WORKFLOW } from '../loop/names.js';
-import type { LoopSpec } from '../types/options.js';
+import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE } from '../loop/names.js';
 import type { TemporalTarget } from './settings.js';
 
 const KEYWORD = 2;
+/** gRPC's codes for an invalid argument, a denied permission, and a call that the server does not have. */
+const REFUSALS = [3, 7, 12];
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:|$)/;
 
 export async function connectTemporal({ address, namespace, apiKey, tls }: TemporalTarget): Promise<Client> {
@@ -52,45 +46,19 @@ export async function hasWorkflow(client: Client, id: string): Promise<boolean> 
   }
 }
 
-/** Starts the workflow of a loop that the ledger already holds. One that is running is left as it is. */
-export async function startWorkflow(
-  client: Client,
-  loop: { id: string; taskQueue: string; spec: LoopSpec },
-): Promise<void> {
-  const { id, taskQueue, spec } = loop;
-  const options = {
-    workflowId: id,
-    taskQueue,
-    args: [{ maxRounds: spec.maxRounds, shipIt: spec.shipIt }],
-    staticDetails: `The task, drafts and verdicts are in the ledger: \`countersign status ${id}\``,
-    workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
-  };
-  const typedSearchAttributes = [
-    { key: defineSearchAttributeKey(STATUS_ATTRIBUTE, 'KEYWORD'), value: 'running' },
-    { key: defineSearchAttributeKey(RUBRIC_ATTRIBUTE, 'KEYWORD'), value: spec.rubricLabel.slice(-200) },
-  ];
-  try {
-    await client.workflow.start(WORKFLOW, { ...options, typedSearchAttributes }).catch((error: unknown) => {
-      const cause = error instanceof Error ? error.cause : null;
-      if (!isGrpcServiceError(cause) || !/search attribute/i.test(cause.details)) throw error;
-      return client.workflow.start(WORKFLOW, options);
-    });
-  } catch (error) {
-    if (error instanceof WorkflowExecutionAlreadyStartedError) return;
-    throw unreachable(error);
-  }
-}
+const searchable = new WeakSet<Client>();
 
-/** As `startWorkflow`, for a landing or a plan. */
-export async function startParent(
-  client: Client,
-  parent: { id: string; kind: ParentKind; taskQueue: string },
-): Promise<void> {
-  const { id, kind, taskQueue } = parent;
+/** Found out by a search, since Temporal Cloud lets nobody list a namespace's attributes. */
+export async function hasSearchAttributes(client: Client): Promise<boolean> {
+  if (searchable.has(client)) return true;
   try {
-    await client.workflow.start(PARENT_WORKFLOWS[kind], { workflowId: id, taskQueue });
+    await client.workflow.count(`${STATUS_ATTRIBUTE} = 'none' AND ${RUBRIC_ATTRIBUTE} = 'none'`);
+    searchable.add(client);
+    return true;
   } catch (error) {
-    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw unreachable(error);
+    const cause = error instanceof Error ? error.cause : null;
+    if (isGrpcServiceError(cause) && REFUSALS.includes(Number(cause.code))) return false;
+    throw unreachable(error);
   }
 }
 

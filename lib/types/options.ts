@@ -1,5 +1,5 @@
 import type { ShipMode } from '../loop/state.js';
-import type { Dropped, FileChange } from './draft.js';
+import type { Contract } from './contract.js';
 import type { Rubric } from './rubric.js';
 
 export type SandboxMode = 'auto' | 'required' | 'off';
@@ -121,7 +121,7 @@ export interface RepoSource {
   host: string | null;
   commit: string;
   dir: string;
-  /** Absent from what release 0.1.0 stored. Its loops convert nothing. */
+  /** Absent where they were never looked up. Nothing is converted then. */
   conversions?: Conversions;
 }
 
@@ -129,30 +129,6 @@ export type Source =
   | RepoSource
   /** `content` is null for a document that does not exist yet. */
   | { kind: 'document'; name: string; content: string | null };
-
-/** Where a loop's first draft came from, if no writer of its own made it. */
-export interface Given {
-  /** As in `the branch fix-login`, or `round 2 of the loop fix-login-4k2j1x`. */
-  label: string;
-  /** The commit that the result goes on top of, so that its author's commits are kept. Null for the base. */
-  onTopOf: string | null;
-  /** The branch that it is on, where it came from one. */
-  branch?: string;
-  /** Whether that commit is the whole of the given draft. */
-  isCommitted: boolean;
-  /** Its blobs that a commit already has, and that are therefore as git stores them. */
-  committed?: string[];
-  /** Set where it, or a draft that it goes back to, came from git and not from a loop's writer. */
-  isForeign?: true;
-  /** Set where it was never meant to be judged as it is, so that a writer comes first. */
-  isUnfinished?: true;
-  /** The loop that it is a draft of, whose notes go with it. */
-  loop?: string;
-  /** The loop whose given draft has the tests to keep, where that is not this one. */
-  keepsTestsOf?: string;
-  /** Of another loop's draft: its hash, and what earlier rounds had dropped from it. */
-  earlier?: { draft: string; dropped: Dropped[] };
-}
 
 /** By name, a digest of each value. The values themselves are kept in memory alone. */
 export type Variables = Record<string, string>;
@@ -164,9 +140,28 @@ export interface Rebinding {
 }
 
 /** A loop's options with every default filled in, as the ledger keeps them. */
-export interface LoopSpec {
+export interface LoopSpec extends Subject, RubricSource, Agents, Bounds, Surroundings, Ties {
+  contract: Contract;
+}
+
+/** What a loop works on, and where its result goes. */
+interface Subject {
   task: string;
+  /** Set where the task is the messages of the given commits, or there is none. */
+  isTaskInferred?: true;
   source: Source;
+  /** The branch that the result is meant for. Absent where the base was named by no branch. */
+  target?: string;
+  /** The name of the branch to deliver to, with `{id}` still in it. */
+  branch?: string;
+  pr?: true;
+  /** Who the delivered commit names as its author. */
+  author: { name: string; email: string };
+  notify: string | null;
+}
+
+/** Where a loop's rubric comes from, and the options that relax it. */
+interface RubricSource {
   /** Where the rubric's file stood when the loop began. Null for a built-in rubric. */
   rubricFile: { path: string; host: string } | null;
   /** The rubric's path within the repository that holds it, and whether that is the one worked on. */
@@ -175,10 +170,10 @@ export interface LoopSpec {
   /** What a built-in rubric was filled in with, where the user chose it. */
   builtinOptions: Pick<StartOptions, 'check' | 'setup' | 'review'>;
   unprotect: string[];
-  /** Absent from what release 0.1.0 stored. */
-  allowFailing?: boolean;
-  maxRounds: number;
-  shipIt: ShipMode;
+  allowFailing: boolean;
+}
+
+interface Agents {
   writer: AgentSpec;
   reviewer: AgentSpec;
   /** Set where there are several reviewers. It begins with `reviewer`. */
@@ -186,58 +181,43 @@ export interface LoopSpec {
   /** Absent where the user named none. */
   writerEffort?: Effort;
   reviewerEffort?: Effort;
-  budgetUsd: number;
-  stepTimeoutMs: number;
+}
+
+/** What stops a loop. */
+interface Bounds {
+  maxRounds: number;
+  shipIt: ShipMode;
   ifFailing: boolean;
+  stepTimeoutMs: number;
   waitForMs: number;
+  budgetUsd: number;
+  /** The budget that it shares with the other loops of its batch. */
+  batch?: { id: string; budgetUsd: number };
+}
+
+/** What was found in the shell and the project that a loop was started from. */
+interface Surroundings {
   sandbox: SandboxMode;
-  notify: string | null;
-  /** Who the delivered commit names as its author. */
-  author: { name: string; email: string };
-  /** Commands that the repository offers, such as `npm run lint`, to say which of them no check runs. */
-  scripts: string[];
-  /** Those of `scripts` that the `test` script of package.json calls. */
-  calledByTest?: string[];
   /** PATH and the variables that choose a tool's version, as the user had them. Absent where workers have their own. */
   toolchain?: Record<string, string>;
   /** Those of the shell that started it. Absent where workers have their own. */
   variables?: Variables;
-  given?: Given;
-  /** Set where the task is the messages of the given commits, or there is none. */
-  isTaskInferred?: true;
-  /** Set for a review with no `fix`. */
-  noWriter?: true;
-  /** The id of the loop that this one continues. */
-  continues?: string;
-  /** As it was given, with `{id}` in place. */
-  branch?: string;
+  /** Commands that the repository offers, such as `npm run lint`, to say which of them no check runs. */
+  scripts: string[];
+  /** Those of `scripts` that the `test` script of package.json calls. */
+  calledByTest?: string[];
   /** The file that filled options in, and which. */
   defaults?: { file: string; keys: string[] };
-  /** The branch that the result is meant for. Absent where the base was named by no branch. */
-  target?: string;
-  pr?: true;
-  /** The budget that it shares with the other loops of its batch. */
-  batch?: { id: string; budgetUsd: number };
-  merge?: Merge;
-  /** Of a plan's step: the entries that it comes after and, once it has begun, the loops whose results its base holds. */
-  after?: string[];
-  builtOn?: string[];
 }
 
-/** Of a loop whose given draft is other loops' results, merged onto its base. */
-export type Merge = {
-  /** The tests that those loops retired, which nobody is asked about again. */
-  retired: string[];
-} & (
-  | { kind: 'gate' }
-  /** `message` is that of the commit which the repair takes the place of. `after` are the results below it. */
-  | { kind: 'repair'; of: string; after: string[]; message: string; conflicts: Conflict[] }
-);
-
-/** A path that git could not merge. `change` is what it left there, or null where that is the base's. */
-export interface Conflict {
-  path: string;
-  change: FileChange | null;
+/** The loops that one comes after. */
+interface Ties {
+  /** The id of the loop that this one continues. */
+  continues?: string;
+  /** Of a plan's step: the entries that it comes after. */
+  after?: string[];
+  /** The loops whose results its base holds. */
+  builtOn?: string[];
 }
 
 /** One at least. A rubric that pins its reviewers outranks the loop's own choice. */

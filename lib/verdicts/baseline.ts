@@ -47,21 +47,8 @@ export function baselineOf(run: CheckRun, passed: boolean, rewrites: string[]): 
 }
 
 const WHOLE = / \(as a whole\)( #\d+)?$/;
-const SILENT = ' (with no test)';
 
 /** What a placeholder stands for, as a report names it when that file is skipped. */
 export function nameOfUnloaded(id: string): string {
   return id.replace(WHOLE, '');
-}
-
-/** Release 0.1.0 stored one list for each check: what had to pass, with two kinds of entry marked by their ending. */
-export function fromFirstRelease(entries: string[]): Baseline {
-  const tests = {
-    passed: [],
-    failed: entries.filter((id) => !WHOLE.test(id) && !id.endsWith(SILENT)),
-    skipped: [],
-    unloaded: entries.filter((id) => WHOLE.test(id)).map((id) => ({ id })),
-    silentFiles: entries.filter((id) => id.endsWith(SILENT)).map((id) => id.slice(0, -SILENT.length)),
-  };
-  return { passed: false, timedOut: false, tests, rewrites: [] };
 }

@@ -17,10 +17,12 @@ export type Finding = Origin &
     /** The same in every round, and under every rubric version that keeps the check or the item's text. */
     id: string;
     blocking: boolean;
-    /** For people: it may quote the policy or name a hidden check. */
+    /** For an owner: it may quote the policy or name a hidden check. */
     text: string;
     /** All that the writer is told. Null for what it is not told at all. */
     forWriter: string | null;
+    /** For a commit, a report or a pull request: never in the words of what is hidden. */
+    forPublic: string;
   };
 
 /** `existing` is a finding that the base had too, and that no round has had before. */
@@ -40,15 +42,21 @@ export const JUDGE_OF: Record<Finding['kind'], Judge> = {
   rule: 'policy',
 };
 
-export const HIDDEN_CHECK_FAILED = 'A hidden check failed.';
+const HIDDEN_CHECK_FAILED = 'A hidden check failed.';
 
 export const UNCHANGED: Finding = {
   kind: 'unchanged',
   id: 'draft:unchanged',
   blocking: true,
-  text: 'The draft is the same as the base.',
-  forWriter: 'The draft is the same as the base: the task has not been done.',
+  ...openly('The draft is the same as the base.', 'The draft is the same as the base: the task has not been done.'),
 };
+
+type Wording = Pick<Finding, 'text' | 'forWriter' | 'forPublic'>;
+
+/** For a finding that holds no secret. */
+function openly(text: string, forWriter: string | null): Wording {
+  return { text, forWriter, forPublic: text };
+}
 
 export function findingsOf({ gate, evidence, review, policy }: Verdicts): Finding[] {
   return [
@@ -67,7 +75,7 @@ export function dropFindings(dropped: Dropped[]): Finding[] {
     .map(({ path, reason }) => {
       const text = `The change to ${path} was dropped: ${reason}.`;
       const forWriter = `${text} Do the task without it. If the draft is whole as it is now, change nothing.`;
-      return { kind: 'dropped', id: `dropped:${path}`, blocking: true, text, forWriter, file: path };
+      return { kind: 'dropped', id: `dropped:${path}`, blocking: true, ...openly(text, forWriter), file: path };
     });
 }
 
@@ -76,13 +84,13 @@ function conflictFinding(path: string): Finding {
   const forWriter =
     `${text} The task was done and approved, and the base has changed since. Between git's markers, the base's lines ` +
     'come first. Keep what both sides meant, and leave no marker. A file with no marker is binary, or one side deleted or moved it.';
-  return { kind: 'conflict', id: `conflict:${path}`, blocking: true, text, forWriter, file: path };
+  return { kind: 'conflict', id: `conflict:${path}`, blocking: true, ...openly(text, forWriter), file: path };
 }
 
 /** The writer gets the note itself, with all the others. */
 export function noteFinding({ by, note }: { by: string; note: string }): Finding {
   const text = `${by} sent this draft back: ${note}`;
-  return { kind: 'note', id: `note:${identity(note)}`, blocking: true, text, forWriter: null };
+  return { kind: 'note', id: `note:${identity(note)}`, blocking: true, ...openly(text, null) };
 }
 
 function gateFindings(gate: GateVerdict): Finding[] {
@@ -98,7 +106,10 @@ function gateFindings(gate: GateVerdict): Finding[] {
 function checkFindings(check: CheckResult): Finding[] {
   const whole = { kind: 'check', check: check.name, id: `check:${check.name}` } as const;
   const text = `${check.name}: ${check.problem}`;
-  if (check.hidden) return [{ ...whole, hidden: true, blocking: true, text, forWriter: HIDDEN_CHECK_FAILED }];
+  if (check.hidden)
+    return [
+      { ...whole, hidden: true, blocking: true, text, forWriter: HIDDEN_CHECK_FAILED, forPublic: HIDDEN_CHECK_FAILED },
+    ];
   const tests = check.failedTests.map((test): Finding => ({
     kind: 'test',
     check: check.name,
@@ -106,8 +117,10 @@ function checkFindings(check: CheckResult): Finding[] {
     blocking: true,
     file: test.file,
     line: test.line,
-    text: `${check.name}: ${test.id}: ${firstLine(test.message, 200)}`,
-    forWriter: `${check.name}: the test "${test.id}" did not pass: ${test.message}`,
+    ...openly(
+      `${check.name}: ${test.id}: ${firstLine(test.message, 200)}`,
+      `${check.name}: the test "${test.id}" did not pass: ${test.message}`,
+    ),
   }));
   return [{ ...whole, ...withOutput(text, check), file: check.file, line: check.line }, ...tests];
 }
@@ -120,8 +133,8 @@ function captureFinding(failure: { problem: string; excerpt: string }): Finding 
   };
 }
 
-function withOutput(text: string, { excerpt }: { excerpt: string }): Pick<Finding, 'blocking' | 'text' | 'forWriter'> {
-  return { blocking: true, text, forWriter: excerpt.trim() ? `${text}\nIts output:\n${excerpt}` : text };
+function withOutput(text: string, { excerpt }: { excerpt: string }): Wording & { blocking: true } {
+  return { blocking: true, ...openly(text, excerpt.trim() ? `${text}\nIts output:\n${excerpt}` : text) };
 }
 
 function reviewFindings(review: ReviewVerdict): Finding[] {
@@ -133,15 +146,13 @@ function reviewFindings(review: ReviewVerdict): Finding[] {
       blocking: !item.nit,
       file: item.file,
       line: item.line,
-      text: `Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`,
-      forWriter: failedItemForWriter(item),
+      ...openly(`Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`, failedItemForWriter(item)),
     }));
   const nits = [...new Set(review.nits)].map((text): Finding => ({
     kind: 'nit',
     id: `nit:${identity(text)}`,
     blocking: false,
-    text,
-    forWriter: text,
+    ...openly(text, text),
   }));
   return [...items, ...nits];
 }
@@ -193,6 +204,7 @@ function ruleFinding(rule: JudgedItem): Finding {
     blocking: !rule.nit,
     text: `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${verdictText(rule)}`,
     forWriter: rule.maskedReason === undefined ? null : `A policy rejects this: ${rule.maskedReason}`,
+    forPublic: `Policy rule ${rule.id} failed.`,
   };
 }
 
@@ -206,10 +218,4 @@ export function stateOf(id: string, open: Finding[], earlier: Finding[], onBase:
   if (open.some((finding) => finding.id === id)) return 'repeated';
   if (earlier.some((finding) => finding.id === id)) return 'returned';
   return onBase.some((finding) => finding.id === id) ? 'existing' : 'new';
-}
-
-/** A finding as it may be shown outside the ledger, in a commit or a report: never in the words of what is hidden. */
-export function publicText(finding: Finding): string {
-  if (finding.kind === 'check' && finding.hidden) return HIDDEN_CHECK_FAILED;
-  return finding.kind === 'rule' ? `Policy rule ${finding.rule} failed.` : finding.text;
 }

@@ -29,6 +29,7 @@ export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dro
     version: rubric.version,
     next: gate && goesNoFurther ? null : nextJudge(rubric, verdicts),
     ...(refused.length > 0 && { isPartial: true }),
+    ...(gate?.isOutdated && { isOutdated: true }),
     gatePassed: gate?.passed ?? false,
     score: gate?.score ?? null,
     blocking: blocking.length,

@@ -43,6 +43,8 @@ export interface CheckResult extends Partial<Place> {
 }
 
 export interface GateVerdict {
+  /** Set where another release gave it. It is shown, but no approval rests on it. */
+  isOutdated?: true;
   /** Of a base that failed: what the user's checkout has, and the checks did not get. */
   lacks?: string[];
   /** Paths of a merged draft that are still in conflict. No check has run then. */

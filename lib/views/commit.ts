@@ -1,8 +1,8 @@
 import { clip, firstLine, printable } from '../common/text.js';
 import { passes } from '../loop/summary.js';
+import { replacedBy, type Replaced } from '../types/contract.js';
 import type { Dropped } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
-import { publicText } from '../verdicts/findings.js';
 import { nextJudge, summarize } from '../verdicts/summarize.js';
 import { retiredBy, withStatus } from '../verdicts/verdict.js';
 import type { Act } from './loop.js';
@@ -12,7 +12,7 @@ import { shortfall } from './wording.js';
 
 export interface Delivered {
   loopId: string;
-  spec: Pick<LoopSpec, 'task' | 'isTaskInferred' | 'given' | 'continues' | 'merge'>;
+  spec: Pick<LoopSpec, 'task' | 'isTaskInferred' | 'contract' | 'continues'>;
   status: 'approved' | 'overridden';
   draft: JudgedDraft;
   ship: Act | null;
@@ -54,7 +54,9 @@ export function commitMessage(delivered: Delivered): string {
 /** The subject, and the paragraphs that say what was done and why. */
 function account(delivered: Delivered): string[] {
   const { spec, summary, notes } = delivered;
-  if (spec.merge?.kind === 'repair') return accountOfRepair(spec.merge.message, summary);
+  const { given } = spec.contract;
+  const replaced = replacedBy(spec.contract);
+  if (replaced) return accountOfRepair(replaced.message, summary);
   const own = summary === null ? null : headed(summary);
   const subject = own?.subject ?? fallbackSubject(delivered);
   const task = spec.task.trim();
@@ -63,7 +65,7 @@ function account(delivered: Delivered): string[] {
   return [
     subject,
     own?.body ?? (summary?.includes(' ') ? summary : ''),
-    spec.given?.isForeign && !spec.given.isCommitted ? 'This also holds changes that no commit had.' : '',
+    given?.isForeign && !given.isCommitted ? 'This also holds changes that no commit had.' : '',
     isTaskTold ? '' : `Task: ${clip(task, TASK_CHARS)}`,
     ...notes.filter((note) => note.trim() !== subject).map((note) => `Asked since: ${note.trim()}`),
   ];
@@ -76,7 +78,7 @@ function accountOfRepair(message: string, summary: string | null): string[] {
 }
 
 function fallbackSubject({ spec, notes, draft }: Delivered): string {
-  const isOnTop = Boolean(spec.given?.onTopOf);
+  const isOnTop = Boolean(spec.contract.given?.onTopOf);
   const note = notes.at(-1);
   if (isOnTop && note !== undefined) return subjectOf(note);
   if (isOnTop && draft.round > 1) return 'Mend what the review found';
@@ -101,7 +103,7 @@ function trailers({ loopId, spec, status, draft, ship }: Delivered): string[] {
   return [
     `Countersign-Loop: ${loopId}`,
     ...(spec.continues ? [`Countersign-Continues: ${spec.continues}`] : []),
-    ...(spec.merge?.kind === 'repair' ? trailersOfRepair(spec.merge) : []),
+    ...trailersOfRepair(replacedBy(spec.contract)),
     `Countersign-Status: ${status}`,
     `Countersign-Round: ${draft.round}`,
     `Countersign-Draft: ${draft.draft}`,
@@ -110,8 +112,10 @@ function trailers({ loopId, spec, status, draft, ship }: Delivered): string[] {
   ];
 }
 
-function trailersOfRepair({ of, message }: { of: string; message: string }): string[] {
-  return [`Countersign-Repairs: ${of}`, ...draftsNamedIn(message).map((draft) => `Countersign-Replaces: ${draft}`)];
+function trailersOfRepair(replaced: Replaced | null): string[] {
+  if (!replaced) return [];
+  const { loop, message } = replaced;
+  return [`Countersign-Repairs: ${loop}`, ...draftsNamedIn(message).map((draft) => `Countersign-Replaces: ${draft}`)];
 }
 
 /** The drafts that a commit delivers, or takes the place of. They identify it when it is put onto another commit. */
@@ -138,7 +142,7 @@ function whatStood(draft: JudgedDraft): string[] {
   return [
     ...findingsAgainst(draft)
       .filter(({ blocking }) => blocking)
-      .map(publicText),
+      .map(({ forPublic }) => forPublic),
     ...withStatus(review, 'BLOCKED').map(({ id }) => `Item ${id} could not be settled.`),
     ...withStatus(policy, 'NEEDS_HUMAN').map(({ id }) => `Policy rule ${id} called for a person.`),
     ...(silent ? [`The ${silent} step had not finished.`] : []),

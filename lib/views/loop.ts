@@ -1,8 +1,10 @@
 import type { Delay } from '../common/delay.js';
+import { commandFor, offeredActions, type ActionName } from '../loop/actions.js';
 import type { ActKind } from '../loop/acts.js';
 import type { StepName } from '../loop/decide.js';
-import type { ShipMode } from '../loop/state.js';
+import type { LoopState, ShipMode } from '../loop/state.js';
 import type { LoopStatus } from '../loop/status.js';
+import type { Contract } from '../types/contract.js';
 import type { SandboxKind } from '../types/options.js';
 import type { Finding, FindingState } from '../verdicts/findings.js';
 import type { Place } from '../verdicts/place.js';
@@ -68,6 +70,8 @@ export interface Loop extends LoopSummary {
   /** How the base fared, before any work. */
   base: { commit: string | null; score: number | null; gate: Round['gate']; checks: Round['checks'] };
   rounds: Round[];
+  /** What a person can do now, the likeliest first. */
+  actions: Action[];
   /** The round that `ship` takes where none is named. */
   roundToShip: number | null;
   /** The rounds that `ship` would now deliver as approved. Any other would end the loop as overridden. */
@@ -131,7 +135,8 @@ export interface Round {
     unseen: string | null;
   } | null;
   /** `file` and `line` are null where the judge named no place. */
-  findings: (Pick<Finding, 'id' | 'kind' | 'blocking' | 'text' | 'forWriter'> & Place & { state: FindingState })[];
+  findings: (Pick<Finding, 'id' | 'kind' | 'blocking' | 'text' | 'forWriter' | 'forPublic'> &
+    Place & { state: FindingState })[];
   /** Findings of the round before that a judge has now cleared. */
   fixed: { id: string; kind: Finding['kind']; text: string }[];
   costUsd: number | null;
@@ -162,31 +167,36 @@ export interface SplitTask {
   task: string;
 }
 
-/** Whether an escalated loop's last draft failed the gate, which `retry` would run again. */
-export function canRetryGate({ status, open, rounds }: Loop): boolean {
-  const last = rounds.findLast(({ gate }) => gate !== null);
-  return open && status === 'escalated' && last?.gate === 'failed' && last.files.length > 0;
+/** Something that a person can do to a loop now. */
+export interface Action {
+  name: ActionName;
+  /** As it is typed. */
+  command: string;
+}
+
+export function can({ actions }: Pick<Loop, 'actions'>, name: ActionName): boolean {
+  return actions.some((action) => action.name === name);
+}
+
+type Standing = LoopSummary & { pruned: boolean; waitsOn?: string[] | null; spec: { contract: Contract } };
+
+/** `state` is needed only of an open loop. */
+export function actionsOn(loop: Standing, state: LoopState | null): Action[] {
+  const isGate = loop.spec.contract.delivery.kind === 'landing';
+  const canGoOn = !isGate && !loop.pruned && !loop.waitsOn && loop.status !== 'unchanged';
+  const names = (): ActionName[] => {
+    if (loop.continuedBy) return [];
+    if (!loop.open || !state) return ['continue'];
+    return loop.reason === 'broken' || loop.waitsOn ? ['cancel'] : offeredActions(state);
+  };
+  return names()
+    .filter((name) => name !== 'continue' || canGoOn)
+    .map((name) => ({ name, command: commandFor(name, loop.id) }));
 }
 
 /** Whether a loop waits only for the answer to its writer's question, with nothing to allow. */
 export function asksQuestion({ request }: Pick<Loop, 'request'>): boolean {
   return request !== null && request.paths.length === 0;
-}
-
-/** Whether `revise` would have a writer that gave up go on from its files. */
-export function canResume({ open, reason }: LoopStatus): boolean {
-  return open && reason === 'gave-up';
-}
-
-/** Whether `revise` would send back the draft that waits for `ship`. */
-export function canSendBack({ reason, hasWriter, round, maxRounds }: Loop): boolean {
-  return (reason === 'ship' || reason === 'evidence') && hasWriter && round < maxRounds;
-}
-
-/** Whether `continue` is the way to give a writer a note. */
-export function canContinue(loop: Loop): boolean {
-  if (loop.continuedBy !== null || loop.status === 'unchanged') return false;
-  return !loop.open || loop.status === 'escalated' || (loop.reason === 'ship' && !canSendBack(loop));
 }
 
 /** A round's summary, unless those words already stand as the writer's request or as its reason for giving up. */

@@ -1,5 +1,5 @@
 import { plural } from '../common/text.js';
-import { HIDDEN_CHECK_FAILED, placedReason } from '../verdicts/findings.js';
+import { placedReason } from '../verdicts/findings.js';
 import { namedVotes } from '../verdicts/panel.js';
 import { proofText } from '../verdicts/proof.js';
 import type { CheckResult, ItemStatus, ItemVerdict, Opinion } from '../verdicts/verdict.js';
@@ -77,11 +77,10 @@ function linesOf(who: string, opinion: Opinion): string[] {
 /** What keeps a round from passing by itself. */
 export function whatStands(round: Round): string[] {
   const blocking = round.findings.filter((finding) => finding.blocking && finding.kind !== 'rule');
-  const hidden = new Set(round.checks.filter((check) => check.hidden).map(({ name }) => `check:${name}`));
   const unsettled = round.items.filter(({ status, nit }) => status === 'BLOCKED' && !nit);
   const unmet = (round.policy?.rules ?? []).filter(({ status }) => status !== 'PASS');
   return [
-    ...blocking.map((one) => (hidden.has(one.id) ? HIDDEN_CHECK_FAILED : text(placedText(one), 600))),
+    ...blocking.map((one) => text(placedText({ ...one, text: one.forPublic }), 600)),
     ...unsettled.map(({ id, reason }) => `Item ${id} could not be settled: ${text(reason, 600)}`),
     ...unmet.map(({ id, status }) => `Policy rule ${id}: ${WORDS[status]}`),
   ].map((line) => `- **Stands against it:** ${line}`);

@@ -100,13 +100,14 @@ export function describeRounds(
             unseen: policy.unseen,
           }
         : null,
-      findings: now.map(({ id, kind, blocking, text, forWriter, file = null, line = null }) => ({
+      findings: now.map(({ id, kind, blocking, text, forWriter, forPublic, file = null, line = null }) => ({
         id,
         kind,
         blocking,
         state: stateOf(id, open, earlier, findings[0] ?? []),
         text,
         forWriter,
+        forPublic,
         file,
         line,
       })),

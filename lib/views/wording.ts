@@ -1,7 +1,7 @@
 import { formatDuration } from '../common/duration.js';
 import { plural, short, some } from '../common/text.js';
 import type { Delay } from '../common/delay.js';
-import { describeStatus } from '../loop/status.js';
+import { describeStatus, type LoopStatus } from '../loop/status.js';
 import type { Dropped } from '../types/draft.js';
 import type { Rebinding } from '../types/options.js';
 import { findingsOf, type FindingState } from '../verdicts/findings.js';
@@ -123,4 +123,12 @@ export function targetText({ id, target }: Loop): string | null {
 
 export function reboundWarning({ changed }: Rebinding): string {
   return `From now on the loop has another shell's value, or none, for ${some(changed, 20)}.`;
+}
+
+/** Why a step of a plan cannot begin, where a loop before it gets no further without a person. */
+export function whyStepWaits(before: LoopStatus & { id: string; waitsOn?: string[] | null }): string {
+  if (!before.waitsOn)
+    return `${standingOf(before)}\nThis step goes on once that is ${before.open ? 'shipped or continued' : 'continued'}.`;
+  if (before.open) return `${standingOf(before)}\nThis step begins once that one has finished.`;
+  return `${before.id} was cancelled before it began, so this step never will. Cancel it, give both new ids in the batch file, and run that again.`;
 }

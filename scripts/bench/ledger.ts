@@ -50,7 +50,7 @@ async function copy(db: Ledger, id: string, from: number, to: number): Promise<v
     const key = table === 'loops' ? 'id' : 'loop_id';
     const rows = await db.query<{ name: string }>(
       `SELECT column_name AS name FROM information_schema.columns
-       WHERE table_name = $1 AND table_schema = 'public' AND is_generated = 'NEVER' AND column_name <> 'seq'`,
+       WHERE table_name = $1 AND table_schema = 'public' AND is_generated = 'NEVER' AND column_name NOT IN ('seq', 'ticket')`,
       [table],
     );
     const names = rows.map(({ name }) => name);

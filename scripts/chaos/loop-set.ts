@@ -1,4 +1,4 @@
-import { idsAtRest } from '../../lib/ledger/loops.js';
+import { idsAtRest } from '../../lib/ledger/list-loops.js';
 import { findSandbox } from '../../lib/sandbox/find.js';
 import { FILES, idOf, type RunName, taskOf, writerOf } from './cases.js';
 import type { Playground } from './playground.js';

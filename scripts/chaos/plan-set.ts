@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { idsAtRest } from '../../lib/ledger/loops.js';
+import { idsAtRest } from '../../lib/ledger/list-loops.js';
 import type { RunName } from './cases.js';
 import type { Playground } from './playground.js';
 
@@ -41,7 +41,7 @@ export class PlanSet {
 
   async atWork(): Promise<{ plans: number; landings: number }> {
     await this.grow(this.count);
-    const sql = 'SELECT FROM parents WHERE open AND id = ANY($1)';
+    const sql = 'SELECT FROM workflows WHERE open AND id = ANY($1)';
     const open = await this.playground.ledger.query(sql, [[...this.landing].map((n) => this.idOf(n, 'landing'))]);
     return { plans: this.count - this.landing.size, landings: open.length };
   }

@@ -1,4 +1,4 @@
-import type { Db } from '../../lib/ledger/ledger.js';
+import { Ledger } from '../../lib/ledger/ledger.js';
 import { auditSpend, repeatedCalls, stallsOf } from './audit.js';
 import { type Kill, PARTS } from './kill.js';
 import type { Served } from './provider.js';
@@ -7,7 +7,7 @@ export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
 
 /** Holds the ledger against what the provider saw. */
 export async function report(
-  db: Db,
+  db: Ledger,
   served: Served[],
   kills: Kill[],
 ): Promise<{ figures: [string, string][]; breaches: string[] }> {

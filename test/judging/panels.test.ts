@@ -84,7 +84,7 @@ test('a crash repeats only the reviewer in flight', async () => {
   const task = stack.script((request) => (stack.calls(task).length === 1 ? NEVER : verdict(request)));
   const reviewer = [`command:${printVerdict(['PASS'])}`, PANEL[0]];
   const handle = await stack.start({ task, repo: answerRepository({}, ITEMS), reviewer, writer: writerOf(SOLVE) });
-  const kept = "SELECT FROM turns WHERE loop_id = $1 AND conversation LIKE '%/1/answer'";
+  const kept = "SELECT FROM turns WHERE loop_id = $1 AND panelist = 1 AND part = 'answer'";
   await until(async () => stack.calls(task).length === 1 && (await stack.sql(kept, [handle.id])).length === 1);
   await stack.killWorker();
   await stack.startWorker();

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Disk } from '../../lib/disk/disk.js';
 import { parseRubric } from '../../lib/formats/rubric.js';
 import { openTestbed } from '../../lib/gate/testbed.js';
+import { FROM_THE_BASE } from '../../lib/types/contract.js';
 import { folder, git, rubric } from './files.js';
 
 /** A testbed on a repository's HEAD, under its rubrics/default.md, or under `bar` as a built-in rubric. */
@@ -18,6 +19,8 @@ export async function testbedOf(location: string, bar?: object) {
       rubricFile: null,
       rubricLocation: bar ? null : { path: 'rubrics/default.md', inSource: true },
       sandbox: 'off',
+      allowFailing: false,
+      contract: FROM_THE_BASE,
     },
     await parseRubric('default.md', bar ? Buffer.from(rubric(bar)) : await read('default.md'), read),
   );

@@ -3,13 +3,12 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { NativeConnection, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { packagePath } from '../../lib/package.js';
 import { answerRepository, SOLVE, writerOf } from '../support/files.js';
 import { until, useStack } from '../support/stack.js';
-
-Runtime.install({ logger: new DefaultLogger('ERROR', () => {}), telemetryOptions: { logging: { filter: 'off' } } });
+import '../support/runtime.js';
 
 const stack = useStack();
 const posted: any[] = [];

@@ -151,8 +151,9 @@ test('a loop and a schedule of an earlier release are bound to the first shell, 
   const { id } = (await shell(first.env)(...parked(answerRepository()))).json;
   await shell(first.env)('schedule', 'add', 'old', 'Do it', '--cron', '0 3 1 1 *', '--repo', answerRepository());
   const { postgres } = await home.recovered();
-  await query(postgres.url, `UPDATE loops SET release = '0.2.0', spec = spec::jsonb - 'variables' WHERE id = '${id}'`);
+  await query(postgres.url, `UPDATE loops SET spec = spec::jsonb - 'variables' WHERE id = '${id}'`);
   await query(postgres.url, `UPDATE schedules SET plan = plan::jsonb #- '{spec,variables}'`);
+  await query(postgres.url, `INSERT INTO unbound VALUES ('loop', '${id}'), ('schedule', 'old')`);
   await shell(first.env)('up');
   await bare('down');
 

@@ -129,7 +129,7 @@ describe.concurrent('an edit to the rubric', () => {
     await paused(loop);
     expect(await signal(stack, loop.id, 'approveRubric', { by: OWNER, version })).toMatchObject({ accepted: false });
     expect(await signal(stack, loop.id, 'approveRubric', { by: OWNER })).toMatchObject({ accepted: false });
-    await stack.temporal.workflow.getHandle(loop.id).signal('approveRubric', { by: OWNER, version, relayed: true });
+    await stack.temporal.workflow.getHandle(loop.id).signal('rubricChanged', { version, state: 'approved' });
     expect(await signal(stack, loop.id, 'retry', { by: OWNER })).toMatchObject({ accepted: false });
     expect((await loop.status()).reason).toBe('rubric');
   });
@@ -295,7 +295,7 @@ test('an act that is sent while no worker runs is taken when one does, even afte
   const shipped = loop.ship({ ...as, draft });
   await stack.when(loop.id, ({ acts }) => acts[0]?.accepted === null);
   // Held back, so that the timer is certain to be seen before the signal.
-  await stack.sql(`UPDATE outbox SET due_at = 'infinity' WHERE starts_loop IS NULL`);
+  await stack.sql(`UPDATE outbox SET due_at = 'infinity' WHERE kind <> 'start'`);
   await stack.startWorker();
   const history = async () => JSON.stringify(await stack.temporal.workflow.getHandle(loop.id).fetchHistory());
   await until(async () => (await history()).includes('isActOnItsWay'));

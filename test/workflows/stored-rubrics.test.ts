@@ -4,20 +4,27 @@ import { useStack } from '../support/stack.js';
 
 const stack = useStack();
 
-test("a mend of the parser reaches a new loop under a stored rubric, is no edit, and leaves an old loop's bar alone", async () => {
+test('a mend of the parser reaches every open loop under a stored rubric, and is no edit', async () => {
   const repo = answerRepository({}, ['One.', 'Two.']);
   const file = `${repo}/rubrics/default.md`;
+  const options = {
+    repo,
+    writer: writerOf(SOLVE),
+    reviewer: `command:${printVerdict(['PASS', 'FAIL'])}`,
+    maxRounds: 1,
+  };
+  const old = await stack.start({ ...options, shipIt: 'required' });
+  await old.wait();
   await stack.killWorker();
-  const options = { repo, writer: writerOf(SOLVE) };
-  const old = await stack.start({ ...options, reviewer: `command:${printVerdict(['PASS'])}` });
-  // As if an earlier release had started that loop, and its parser had missed the second item.
-  await stack.sql(`UPDATE loops SET release = '0.1.0'`);
-  await stack.sql(`UPDATE rubric_versions SET release = '0.1.0', rubric = (rubric::jsonb #- '{items,1}')::json`);
+  // As if an earlier release had passed that draft, because its parser had missed the second item.
+  await stack.sql(`UPDATE loops SET release = '0.2.0', status = 'waiting', reason = 'ship'`);
+  await stack.sql(`UPDATE rubric_versions SET release = '0.2.0', rubric = (rubric::jsonb #- '{items,1}')::json`);
+  await stack.sql(`UPDATE verdicts SET verdict = (verdict::jsonb #- '{items,1}')::json WHERE judge = 'review'`);
   await stack.startWorker();
 
-  const fresh = await stack.run({ ...options, reviewer: `command:${printVerdict(['PASS', 'PASS'])}` });
-  expect(fresh).toMatchObject({ status: 'approved', rounds: [{ items: [{ text: 'One.' }, { text: 'Two.' }] }] });
-  expect(await old.wait()).toMatchObject({ status: 'approved', rounds: [{ items: [{ text: 'One.' }] }] });
+  const judgedOnBoth = { status: 'escalated', rounds: [{ items: [{ text: 'One.' }, { text: 'Two.' }] }] };
+  expect(await stack.run(options)).toMatchObject(judgedOnBoth);
+  expect(await stack.when(old.id, ({ status }) => status === 'escalated')).toMatchObject(judgedOnBoth);
   expect(await stack.countersign.rubric(file).status()).toMatchObject({
     pending: null,
     history: [{ state: 'approved' }],

@@ -1,103 +1,37 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Countersign, Loop, StartOptions } from '../../client/index.js';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
-import { withDefaults } from '../../lib/types/rubric.js';
-import { ANSWER_CHECK, answerRepository, folder, git, OWNER, rubric, SOLVE, writerOf } from '../support/files.js';
+import {
+  ANSWER_CHECK,
+  answerRepository,
+  folder,
+  git,
+  OWNER,
+  printVerdict,
+  rubric,
+  SOLVE,
+  writerOf,
+} from '../support/files.js';
 import { NEVER, startLine } from '../support/holds.js';
+import { newKey, signByHand } from '../support/people.js';
 import { buildRelease, connectRelease } from '../support/released-build.js';
-import { TestStack, until } from '../support/stack.js';
+import { shop, titled } from '../support/shop.js';
+import { TestStack, unique, until } from '../support/stack.js';
 
 const FILE = 'rubrics/default.md';
 const ITEMS = ['It is right.'];
 const OLD_TEST = 'test/answer.test.js';
 const as = { as: OWNER };
-
-const stack = new TestStack();
-let release: Countersign;
-let upgraded = false;
-/** Tells a command writer whether it runs `before` or `after` the upgrade. Each loop that asks has its own. */
-let lines: Record<'write' | 'limit', Awaited<ReturnType<typeof startLine>>>;
-let repo: string;
-let editedRepo: string;
-/** Each loop as the release last showed it. */
-let left: Record<'writing' | 'editingTest' | 'toShip' | 'escalated' | 'paused' | 'limited', Loop>;
-
-/** A task whose reviewer passes every draft. The built-in writer writes the answer before the upgrade, and ends after it. */
-function newTask(): string {
-  return stack.script((request) => {
-    if (request.role !== 'writer') return verdict(request);
-    if (upgraded) return { text: 'Done.' };
-    return request.turn === 0 ? writeFiles(request, { 'answer.txt': '42\n' }) : NEVER;
-  });
-}
-
-/** Starts a loop through the release's library, and waits until that library shows it as `isThere` wants it. */
-async function leave(options: Partial<StartOptions>, isThere: (loop: Loop) => boolean): Promise<Loop> {
-  const handle = await release.start({ task: newTask(), repo, ...options });
-  return until(async () => {
-    const loop = await handle.status();
-    return isThere(loop) && loop;
-  }, isThere.toString());
-}
-
-async function leavePaused(): Promise<Loop> {
-  const writer = writerOf(SOLVE, 'echo more > more.txt');
-  const { id } = await leave({ repo: editedRepo, writer, shipIt: 'required' }, ({ reason }) => reason === 'ship');
-  const checks = [ANSWER_CHECK, { name: 'more', run: 'test -f more.txt' }];
-  writeFileSync(join(editedRepo, FILE), rubric({ checks }, ITEMS));
-  await until(async () => (await release.get(id).status()).reason === 'rubric');
-  return release.get(id).status();
-}
-
-async function leaveLoops(): Promise<typeof left> {
-  const editsTest = `${SOLVE}; echo '// weakened' > ${OLD_TEST}; ${lines.write.ask}; [ $word = after ] || read <&5`;
-  const meetsLimit = `${lines.limit.ask}; [ $word = after ] || { echo 'retry-after: 18000'; exit 75; }; ${SOLVE}`;
-  const [writing, editingTest, toShip, escalated, limited, paused] = await Promise.all([
-    leave({}, ({ task }) => stack.calls(task, 'writer').length === 2),
-    leave({ writer: writerOf(editsTest) }, () => lines.write.sockets.length === 1),
-    leave({ writer: writerOf(SOLVE), shipIt: 'required' }, ({ reason }) => reason === 'ship'),
-    leave(
-      { writer: writerOf('echo 41 > answer.txt'), maxRounds: 1, shipIt: 'required' },
-      ({ status }) => status === 'escalated',
-    ),
-    leave({ writer: writerOf(meetsLimit) }, ({ reason }) => reason === 'limit'),
-    leavePaused(),
-  ]);
-  return { writing, editingTest, toShip, escalated, limited, paused };
-}
-
-// A hook of its own, so that a first build does not use up the time of the next one.
-let build: string;
-beforeAll(async () => {
-  build = await buildRelease();
-}, 600_000);
-
-beforeAll(async () => {
-  const when = (): string => (upgraded ? 'after' : 'before');
-  lines = { write: await startLine(when), limit: await startLine(when) };
-  repo = answerRepository({}, ITEMS, { [OLD_TEST]: '// strict\n' });
-  editedRepo = answerRepository({}, ITEMS);
-
-  // This checkout's client and worker migrate the ledger, which the release then refuses. So neither is used yet.
-  await stack.open({}, build);
-  release = await connectRelease(build, { env: stack.env, cwd: folder() });
-  left = await leaveLoops().finally(() => release.close());
-
-  // As an upgrade does it: the worker drains, and then hands back the writes that are still in flight.
-  await stack.killWorker('SIGTERM');
-  upgraded = true;
-  await stack.startWorker();
-});
-
-afterAll(async () => {
-  for (const line of Object.values(lines ?? {})) line.close();
-  await stack.close();
-});
-
-const handleOf = ({ id }: Loop) => stack.countersign.get(id);
-const ended = ({ id }: Pick<Loop, 'id'>): Promise<Loop> => stack.when(id, ({ open }) => !open);
+const PASSED = { gate: 'passed', items: [{ status: 'PASS' }], passed: true };
+const SOLVES = { writer: writerOf(SOLVE) };
+const PARKS = { ...SOLVES, shipIt: 'required' } as const;
 
 /** Every file that the delivered branch changes, with its content. */
 function delivered({ source, branch }: Loop): Record<string, string> {
@@ -105,48 +39,255 @@ function delivered({ source, branch }: Loop): Record<string, string> {
   return Object.fromEntries(paths.map((path) => [path, git(source, 'show', `${branch}:${path}`)]));
 }
 
-const PASSED = { gate: 'passed', items: [{ status: 'PASS' }], passed: true };
+describe.for(['0.1.0', '0.2.0'] as const)('after an upgrade from %s', (version) => {
+  const isFirst = version === '0.1.0';
+  const stack = new TestStack();
+  let build: string;
+  let release: Countersign;
+  let upgraded = false;
+  /** Tells a command whether it runs `before` or `after` the upgrade. */
+  let line: Awaited<ReturnType<typeof startLine>>;
+  let repo: string;
+  /** Each loop as the release last showed it. */
+  const left: Record<string, Loop> = {};
+  const [firstStep, secondStep, schedule, landing] = ['first', 'second', 'nightly', 'landing'].map(unique);
+  let toLand: string[];
+  let owner: ReturnType<typeof newKey>;
 
-describe.concurrent('after an upgrade from 0.1.0', () => {
-  test('a loop in mid-write keeps the edits that it had made', async () => {
-    expect(left.writing).toMatchObject({ status: 'running', step: { name: 'write' }, rounds: [] });
+  const posted: any[] = [];
+  const webhook = createServer((request, response) => {
+    void json(request).then((body) => response.writeHead(upgraded && posted.push(body) ? 200 : 503).end());
+  });
+
+  /** Its reviewer passes every draft. Its writer writes `files` before the upgrade, and ends after it. */
+  function newTask(files = { 'answer.txt': '42\n' } as Record<string, string>): string {
+    return stack.script((request) => {
+      if (request.role !== 'writer') return verdict(request);
+      if (upgraded) return { text: 'Done.' };
+      return request.turn === 0 ? writeFiles(request, files) : NEVER;
+    });
+  }
+
+  /** Starts a loop through the release's library, and waits until that library shows it as `isThere` wants it. */
+  async function leave(name: string, options: Partial<StartOptions>, isThere: string | ((loop: Loop) => boolean)) {
+    const handle = await release.start({ id: unique(name), task: newTask(), repo, ...options });
+    left[name] = await until(async () => {
+      const loop = await handle.status();
+      return (typeof isThere === 'string' ? loop.reason === isThere : isThere(loop)) && loop;
+    }, name);
+    return left[name];
+  }
+
+  async function leavePaused() {
+    const edited = answerRepository({}, ITEMS);
+    const { id } = await leave(
+      'paused',
+      { ...PARKS, repo: edited, writer: writerOf(SOLVE, 'echo more > more.txt') },
+      'ship',
+    );
+    writeFileSync(
+      join(edited, FILE),
+      rubric({ checks: [ANSWER_CHECK, { name: 'more', run: 'test -f more.txt' }] }, ITEMS),
+    );
+    left.paused = await until(async () => {
+      const loop = await release.get(id).status();
+      return loop.reason === 'rubric' && loop;
+    });
+  }
+
+  async function leaveLoops() {
+    const before = (command: string) => writerOf(`${line.ask}; [ $word = after ] || { ${command}; }; ${SOLVE}`);
+    const stalls = stack.script((request) => (upgraded ? verdict(request) : NEVER));
+    // It stands for a rule that only today's gate has.
+    const strict = answerRepository({
+      checks: [{ name: 'test', network: true, run: `${line.ask}; [ $word = before ] && grep -q 42 answer.txt` }],
+    });
+    const owned = answerRepository({ owners: [{ name: OWNER, key: owner.key }] });
+    const notify = `http://127.0.0.1:${(webhook.address() as AddressInfo).port}/`;
+    const unsure = `command:${line.ask}; if [ $word = after ]; then ${printVerdict(['PASS'])}; else ${printVerdict(['BLOCKED'])}; fi`;
+    await Promise.all([
+      leave('writing', {}, ({ task }) => stack.calls(task, 'writer').length === 2),
+      leave('reviewing', { ...SOLVES, task: stalls }, () => stack.calls(stalls).length === 1),
+      leave('ship', { ...PARKS, notify }, 'ship'),
+      leave('shipped', PARKS, 'ship'),
+      leave('cancelled', PARKS, 'ship'),
+      leave('signalled', { ...PARKS, repo: owned }, 'ship'),
+      leave('lax', { ...PARKS, repo: strict, maxRounds: 1 }, 'ship'),
+      leave('cap', { writer: writerOf('echo 41 > answer.txt'), maxRounds: 1 }, 'cap'),
+      leave('limit', { writer: before(`echo 'retry-after: 18000'; exit 75`) }, 'limit'),
+      leave('error', { writer: before('echo Broken; exit 1') }, 'error'),
+      leave('evidence', { ...SOLVES, reviewer: unsure }, 'evidence'),
+      leavePaused(),
+      // The first release dropped that change, and passed the rest.
+      leave(
+        'guarded',
+        { ...PARKS, writer: writerOf(`${SOLVE}; echo lib > requirements.txt`) },
+        isFirst ? 'ship' : 'permission',
+      ),
+      isFirst || leave('question', { writer: before('echo Which?; exit 77') }, 'permission'),
+    ]);
+  }
+
+  /** A plan whose first step waits, and a landing in the middle of a repair. */
+  async function leaveParents() {
+    const loops = [
+      { id: firstStep, task: 'One', ...PARKS },
+      { id: secondStep, task: 'Two', after: firstStep, writer: 'command:cp answer.txt copy.txt' },
+    ];
+    const plan = folder({ 'plan.yaml': JSON.stringify({ defaults: { repo: answerRepository() }, loops }) });
+    const [, second] = await release.batch(join(plan, 'plan.yaml'));
+    expect((await second.wait()).reason).toBe('after');
+
+    const [titles, task] = [shop(), newTask({ 'title.txt': 'Store\nMarket\n' })];
+    const handles = await Promise.all(
+      ['Store', 'Market'].map((title) => release.start({ repo: titles, task, writer: titled(title) })),
+    );
+    [left.landed] = await Promise.all(handles.map((handle) => handle.wait()));
+    toLand = handles.map(({ id }) => id);
+    await release.land(toLand, { id: landing, writer: 'claude', update: true, detach: true });
+    await until(() => stack.calls(task, 'writer').length === 2);
+  }
+
+  // A hook of its own, so that a first build does not use up the time of the next one.
+  beforeAll(async () => {
+    build = await buildRelease(version);
+  }, 600_000);
+
+  beforeAll(async () => {
+    line = await startLine(() => (upgraded ? 'after' : 'before'));
+    await once(webhook.listen(0, '127.0.0.1'), 'listening');
+    owner = newKey();
+    repo = answerRepository({}, ITEMS, { [OLD_TEST]: '// strict\n' });
+
+    // This checkout's client and worker migrate the ledger, which the release then refuses. So neither is used yet.
+    await stack.open({}, build);
+    release = await connectRelease(build, { env: stack.env, cwd: folder() });
+    await Promise.all([leaveLoops(), isFirst || leaveParents()]);
+    const add = ['schedule', 'add', schedule, 'Answer', '--cron', '0 0 1 1 *', '--writer', SOLVES.writer];
+    execFileSync(process.execPath, [join(build, 'dist/cli/main.js'), ...add], {
+      cwd: answerRepository(),
+      env: stack.env,
+    });
+
+    // As an upgrade does it: the worker drains, and then hands back the writes that are still in flight.
+    await stack.killWorker('SIGTERM');
+
+    // Nobody answers these until the new worker runs.
+    for (const name of ['shipped', 'lax'])
+      release
+        .get(left[name].id)
+        .ship(as)
+        .catch(() => {});
+    release
+      .get(left.cancelled.id)
+      .cancel()
+      .catch(() => {});
+    const [{ draft }] = left.signalled.rounds;
+    const signature = signByHand(owner.file, 'ship', 'by-hand', null, left.signalled.id, draft);
+    await stack.temporal.workflow
+      .getHandle(left.signalled.id)
+      .signal('shipIt', { by: OWNER, id: 'by-hand', draft, signature });
+    await until(async () => (await stack.sql('SELECT FROM acts WHERE accepted IS NULL')).length === 2);
+    await until(
+      async () =>
+        (await stack.temporal.workflow.getHandle(left.cancelled.id).describe()).raw.workflowExtendedInfo
+          ?.cancelRequested,
+    );
+    await release.close();
+
+    upgraded = true;
+    await stack.startWorker();
+  });
+
+  afterAll(async () => {
+    line?.close();
+    webhook.close();
+    await stack.close();
+  });
+
+  const handleOf = (name: string) => stack.countersign.get(left[name].id);
+  const ended = ({ id }: Pick<Loop, 'id'>): Promise<Loop> => stack.when(id, ({ open }) => !open);
+  const APPROVED = { status: 'approved', resultRound: 1, rounds: [PASSED] };
+
+  test.concurrent('a loop in mid-write keeps its edits, and pays for no reply twice', async () => {
     const loop = await ended(left.writing);
-    expect(loop).toMatchObject({ status: 'approved', resultRound: 1, rounds: [PASSED] });
+    expect(loop).toMatchObject(APPROVED);
     expect(delivered(loop)).toEqual({ 'answer.txt': '42' });
+    // The reply with the edit, the call that was cut off, and the one that ends the write.
+    expect(stack.calls(loop.task, 'writer')).toHaveLength(3);
   });
 
-  test('a loop in mid-write keeps its rules: its edit to a test is dropped, and the rest approved', async () => {
-    expect(left.editingTest).toMatchObject({ status: 'running', rounds: [] });
-    const loop = await ended(left.editingTest);
-    expect(loop).toMatchObject({ status: 'approved', resultRound: 1, rounds: [{ ...PASSED, dropped: [OLD_TEST] }] });
-    expect(delivered(loop)).toEqual({ 'answer.txt': '42' });
-    expect(lines.write.sockets).toHaveLength(2);
+  test.concurrent('a loop in mid-review is reviewed, and not written again', async () => {
+    expect(await ended(left.reviewing)).toMatchObject(APPROVED);
+    const writes = `SELECT FROM events WHERE loop_id = $1 AND kind = 'step' AND body->>'step' = 'write'`;
+    expect(await stack.sql(writes, [left.reviewing.id])).toHaveLength(1);
   });
 
-  test('a loop that waited to ship delivers the same draft, with no second review', async () => {
-    const handle = handleOf(left.toShip);
-    expect(await handle.status()).toMatchObject({ status: 'waiting', reason: 'ship', rounds: [PASSED] });
-    expect(await handle.ship(as)).toMatchObject({ accepted: true });
-    const loop = await ended(handle);
-    expect(loop).toMatchObject({ status: 'approved', resultRound: 1, rounds: left.toShip.rounds });
-    expect(delivered(loop)).toEqual({ 'answer.txt': '42' });
+  test.concurrent('a loop that waited to ship delivers the same draft, with no second review', async () => {
+    expect(await handleOf('ship').ship(as)).toMatchObject({ accepted: true });
+    const loop = await ended(left.ship);
+    expect(loop).toMatchObject({ ...APPROVED, rounds: [{ ...PASSED, draft: left.ship.rounds[0].draft }] });
     expect(stack.calls(loop.task, 'reviewer')).toHaveLength(1);
+    await until(() => posted.find((body) => body.loop.reason === 'ship' && !body.loop.actions));
   });
 
-  test('an escalated loop is shipped as an override', async () => {
-    const handle = handleOf(left.escalated);
-    expect(await handle.status()).toMatchObject({ status: 'escalated', reason: 'cap', open: true });
-    expect(await handle.ship(as)).toMatchObject({ accepted: true });
-    const loop = await ended(handle);
+  test.concurrent('a ship, a signed signal and a cancel that were sent while no worker ran all stand', async () => {
+    expect(await ended(left.shipped)).toMatchObject({ ...APPROVED, acts: [{ accepted: true }] });
+    expect(await ended(left.signalled)).toMatchObject({
+      status: 'approved',
+      acts: [{ id: 'by-hand', verified: true }],
+    });
+    expect(await ended(left.cancelled)).toMatchObject({ status: 'cancelled' });
+  });
+
+  test.concurrent("a draft that today's gate fails is not delivered, although it was shipped", async () => {
+    const loop = await stack.when(left.lax.id, ({ status, open }) => status === 'escalated' || !open);
+    expect(loop).toMatchObject({
+      status: 'escalated',
+      branch: null,
+      rounds: [{ gate: 'failed' }],
+      acts: [{ accepted: false }],
+    });
+  });
+
+  test.concurrent('a guarded change waits for a person, and is delivered whole once it is allowed', async () => {
+    const handle = handleOf('guarded');
+    expect(await stack.when(handle.id, ({ request }) => request)).toMatchObject({
+      request: { paths: ['requirements.txt'] },
+    });
+    expect(await handle.allow(as)).toMatchObject({ accepted: true });
+    await handle.wait();
+    await handle.ship(as);
+    expect(delivered(await ended(handle))).toEqual({ 'answer.txt': '42', 'requirements.txt': 'lib' });
+  });
+
+  test.concurrent('an escalated loop is shipped as an override', async () => {
+    expect(await handleOf('cap').status()).toMatchObject({ status: 'escalated', reason: 'cap', open: true });
+    expect(await handleOf('cap').ship(as)).toMatchObject({ accepted: true });
+    const loop = await ended(left.cap);
     expect(loop).toMatchObject({ status: 'overridden', resultRound: 1, rounds: [{ gate: 'failed', passed: false }] });
     expect(delivered(loop)).toEqual({ 'answer.txt': '41' });
   });
 
-  test('a loop that an edit paused is judged under that edit, once it is approved', async () => {
-    const handle = handleOf(left.paused);
-    const version = left.paused.rubric.pending!;
+  test.concurrent.for(['limit', 'error', 'evidence'])(
+    'a loop that waits for %s still does, and goes on at retry in the same round',
+    async (reason) => {
+      const { detail } = left[reason];
+      expect(await handleOf(reason).status()).toMatchObject({
+        status: 'waiting',
+        reason,
+        ...(reason !== 'limit' && { detail }),
+      });
+      expect(await handleOf(reason).retry(as)).toMatchObject({ accepted: true });
+      expect(await ended(left[reason])).toMatchObject(APPROVED);
+    },
+  );
+
+  test.concurrent('a loop that an edit paused is judged under that edit, once it is approved', async () => {
+    const handle = handleOf('paused');
+    const edit = left.paused.rubric.pending!;
     expect(await handle.status()).toMatchObject({ status: 'waiting', reason: 'rubric' });
-    const approval = await stack.countersign.rubric(join(editedRepo, FILE)).approve({ ...as, version });
+    const approval = await stack.countersign.rubric(join(left.paused.source, FILE)).approve({ ...as, version: edit });
     expect(approval).toMatchObject({ accepted: true });
 
     await stack.when(handle.id, ({ reason }) => reason === 'ship');
@@ -154,41 +295,51 @@ describe.concurrent('after an upgrade from 0.1.0', () => {
     const loop = await ended(handle);
     expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
     expect(loop.rounds).toMatchObject([
-      { gate: 'failed', rubricVersion: version },
-      { ...PASSED, rubricVersion: version },
+      { gate: 'failed', rubricVersion: edit },
+      { ...PASSED, rubricVersion: edit },
     ]);
     expect(delivered(loop)).toEqual({ 'answer.txt': '42', 'more.txt': 'more' });
   });
 
-  test('a loop at a limit still waits, and goes on at retry without losing a round', async () => {
-    const handle = handleOf(left.limited);
-    expect(await handle.status()).toMatchObject({ status: 'waiting', reason: 'limit', rounds: [] });
-    expect(await handle.retry(as)).toMatchObject({ accepted: true });
-    const loop = await ended(handle);
-    expect(loop).toMatchObject({ status: 'approved', resultRound: 1, rounds: [PASSED] });
-    expect(delivered(loop)).toEqual({ 'answer.txt': '42' });
-    expect(lines.limit.sockets).toHaveLength(2);
+  test.concurrent('a schedule fires', async () => {
+    const handle = stack.temporal.schedule.getHandle(schedule);
+    await handle.trigger();
+    const fired = await until(async () => (await stack.countersign.list()).find(({ id }) => id.startsWith(schedule)));
+    expect((await ended(fired)).status).toBe('approved');
+    await handle.delete();
   });
 
-  test('a new loop under the stored rubric gets the new rules, with the defaults of the new keys', async () => {
-    const writer = writerOf(`${SOLVE}; echo more >> ${OLD_TEST}`);
-    const loop = await stack.run({ task: newTask(), repo, writer });
-    expect(loop).toMatchObject({ status: 'approved', rubric: { version: left.toShip.rubric.version } });
-    expect(Object.keys(delivered(loop))).toContain(OLD_TEST);
-    const [stored] = await stack.sql(`SELECT rubric FROM rubric_versions WHERE version = '${loop.rubric.version}'`);
-    expect(stored.rubric).not.toHaveProperty('retiredTests');
-    expect(withDefaults(stored.rubric)).toMatchObject({ retiredTests: 'person', checks: [{ retries: 0 }] });
+  test.concurrent("the stored rubric is no edit, and approves a new loop under today's rules", async () => {
+    const { version: stored } = left.ship.rubric;
+    const loop = await stack.run({ task: newTask(), repo, writer: writerOf(`${SOLVE}; echo more >> ${OLD_TEST}`) });
+    expect(loop).toMatchObject({ ...APPROVED, rubric: { version: stored } });
+    expect(Object.keys(delivered(loop))).toEqual(['answer.txt', OLD_TEST]);
+    const unedited = { version: stored, pending: null, history: [{ version: stored, state: 'approved' }] };
+    expect(await stack.countersign.rubric(join(repo, FILE)).status()).toMatchObject(unedited);
   });
 
-  test('the stored rubric is no edit, and approves a new loop', async () => {
-    const { version } = left.toShip.rubric;
-    const unedited = { version, pending: null, history: [{ version, state: 'approved' }] };
-    const stored = stack.countersign.rubric(join(repo, FILE));
-    expect(await stored.status()).toMatchObject(unedited);
+  // The first release had no questions, plans or landings.
+  if (isFirst) return;
 
-    const loop = await stack.run({ task: newTask(), repo, writer: writerOf(SOLVE) });
-    expect(loop).toMatchObject({ status: 'approved', rubric: { version }, rounds: [PASSED] });
-    expect(delivered(loop)).toEqual({ 'answer.txt': '42' });
-    expect(await stored.status()).toMatchObject(unedited);
+  test.concurrent("a writer's question is answered", async () => {
+    expect(await handleOf('question').revise({ ...as, note: 'It is 42.' })).toMatchObject({ accepted: true });
+    expect(await ended(left.question)).toMatchObject(APPROVED);
+  });
+
+  test.concurrent("a plan's step begins once the one before it is shipped", async () => {
+    expect(await stack.countersign.get(firstStep).ship(as)).toMatchObject({ accepted: true });
+    expect(delivered(await ended({ id: secondStep }))).toEqual({ 'answer.txt': '42', 'copy.txt': '42' });
+  });
+
+  test.concurrent('a landing finishes with the repair that was under way', async () => {
+    const { task, source } = left.landed;
+    expect(await stack.countersign.landing(landing).wait()).toMatchObject({
+      status: 'done',
+      landed: toLand,
+      repairs: [{ id: toLand[1] }],
+      updated: true,
+    });
+    expect(git(source, 'show', 'main:title.txt')).toBe('Store\nMarket');
+    expect(stack.calls(task, 'writer')).toHaveLength(3);
   });
 });

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { Worker } from '@temporalio/worker';
 import pg from 'pg';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { connect } from '../../client/index.js';
@@ -10,8 +10,7 @@ import { migrate } from '../../lib/ledger/migrate.js';
 import { packagePath } from '../../lib/package.js';
 import { folder } from '../support/files.js';
 import { runCli, unique } from '../support/stack.js';
-
-Runtime.install({ logger: new DefaultLogger('ERROR', () => {}), telemetryOptions: { logging: { filter: 'off' } } });
+import '../support/runtime.js';
 
 const FIXTURES = packagePath('test/fixtures');
 const filesIn = (name: string, ending: string) =>
@@ -49,7 +48,7 @@ test('every recorded loop, open or ended, replays on this build', async () => {
   const types = HISTORIES.map(
     ({ history }) => history.events[0].workflowExecutionStartedEventAttributes.workflowType.name,
   );
-  expect(new Set(types)).toEqual(new Set(['reviewLoop', 'scheduledLoop', 'landLoops', 'runPlan']));
+  expect(new Set(types)).toEqual(new Set(['reviewLoop', 'scheduledLoop', 'landLoops', 'runPlan', 'rubricEdit']));
   expect(await replayFailures(BUNDLE)).toEqual([]);
 });
 
@@ -101,4 +100,22 @@ test('a ledger from a newer version is refused', async () => {
   await ledger.query(`INSERT INTO countersign_migrations (name, run_on) VALUES ('999_future', now())`);
   for (const command of ['list', 'worker'])
     expect(await runCli([command], { env })).toMatchObject({ code: 4, stderr: expect.stringContaining('Upgrade') });
+});
+
+test('the types by which queries are checked are those of the migrated schema', async () => {
+  const { ledger } = await emptyLedger();
+  await migrate(ledger);
+  const columns = await ledger.query<{ name: string }>(
+    `SELECT concat(table_name, '.', column_name, CASE is_nullable WHEN 'YES' THEN '?' END) AS name
+     FROM information_schema.columns WHERE table_schema = 'public' AND table_name <> 'countersign_migrations' AND is_generated = 'NEVER'`,
+  );
+  const source = /interface Tables \{(.*?)\n\}/s.exec(readFileSync(packagePath('lib/ledger/tables.ts'), 'utf8'))![1];
+  const snake = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  const declared = [...source.replaceAll(/<\{.*?\}(\[\])?>/g, '').matchAll(/(\w+): \{(.*?)\}/gs)].flatMap(
+    ([, table, body]) =>
+      [...body.matchAll(/(\w+): ([^;]+)/g)]
+        .filter(([, , type]) => !type.includes('never, never'))
+        .map(([, column, type]) => `${snake(table)}.${snake(column)}${type.trim().endsWith('| null') ? '?' : ''}`),
+  );
+  expect(declared.toSorted()).toEqual(columns.map(({ name }) => name).toSorted());
 });

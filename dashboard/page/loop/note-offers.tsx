@@ -1,4 +1,5 @@
 import { plural } from '../../../lib/common/text.js';
+import type { ActName } from '../../../lib/loop/actions.js';
 import type { Round } from '../../../lib/views/loop.js';
 import { formatUsd } from '../../../lib/views/wording.js';
 import { type Field, type Offer, requiredNote } from '../acts/offer.js';
@@ -11,7 +12,7 @@ import type { LoopView } from './view.js';
 export function reviseOn(
   { path, unable, link, loop }: LoopView,
   draft: string | null,
-  does: 'noted' | 'revised' | 'refused' | 'resumed',
+  does: ActName,
 ): Pick<Offer, 'path' | 'target' | 'conditions' | 'unable' | 'onDone'> {
   const onDone = (): void => location.replace(link({ round: null, from: null }));
   const conditions = { does, question: loop.request?.reason ?? undefined };
@@ -20,7 +21,7 @@ export function reviseOn(
 
 export function answer(view: LoopView, { draft }: Round): Offer {
   return {
-    ...reviseOn(view, draft, 'refused'),
+    ...reviseOn(view, draft, 'answer'),
     label: 'Answer',
     confirm: 'Send the answer',
     style: 'primary',
@@ -32,7 +33,7 @@ export function answer(view: LoopView, { draft }: Round): Offer {
 
 export function resume(view: LoopView): Offer {
   return {
-    ...reviseOn(view, view.loop.rounds.at(-1)?.draft ?? null, 'resumed'),
+    ...reviseOn(view, view.loop.rounds.at(-1)?.draft ?? null, 'resume'),
     label: 'Go on',
     confirm: 'Have the writer go on',
     fields: [requiredNote('What should the writer do?')],
@@ -43,7 +44,7 @@ export function resume(view: LoopView): Offer {
 export function sendBack(view: LoopView, { draft }: Round): Offer {
   const { maxRounds, round } = view.loop;
   return {
-    ...reviseOn(view, draft, 'revised'),
+    ...reviseOn(view, draft, 'send-back'),
     label: 'Revise',
     confirm: 'Send back',
     fields: [requiredNote()],
@@ -58,7 +59,7 @@ export function sendBack(view: LoopView, { draft }: Round): Offer {
 
 export function steer(view: LoopView): Offer {
   return {
-    ...reviseOn(view, null, 'noted'),
+    ...reviseOn(view, null, 'note'),
     label: 'Send a note',
     confirm: 'Send the note',
     fields: [requiredNote()],

@@ -1,34 +1,41 @@
 import { some } from '../../../lib/common/text.js';
-import {
-  asksQuestion,
-  canContinue,
-  canResume,
-  canRetryGate,
-  canSendBack,
-  type Round,
-} from '../../../lib/views/loop.js';
+import type { ActionName, ActName } from '../../../lib/loop/actions.js';
+import { can, type Round } from '../../../lib/views/loop.js';
 import { type Offer, OPTIONAL_NOTE, requiredNote } from '../acts/offer.js';
 import { Hash } from '../parts/text.js';
 import { answer, goOn, resume, reviseOn, sendBack, steer } from './note-offers.js';
-import { canShip, ship } from './ship.js';
+import { ship } from './ship.js';
 import type { LoopView } from './view.js';
 
-/** The acts that make sense now. The worker has the last word on each. */
+/** The loop's actions, as buttons. The worker has the last word on each. */
 export function offersOn(view: LoopView): Offer[] {
   const { loop, round } = view;
-  if (loop.continuedBy) return [];
-  if (!loop.open) return canContinue(loop) && !view.pruned && !view.isGate ? [goOn(view)] : [];
-  if (loop.reason === 'broken') return [cancel(view)];
-
-  const offers = [cancel(view), ...retries(view)];
-  const write = loop.request ? loop.rounds.at(-1) : undefined;
-  if (write) offers.push(...(asksQuestion(loop) ? [answer(view, write)] : allowOrRefuse(view, write)));
-  if (canResume(loop)) offers.push(resume(view));
-  if (round && canSendBack(loop) && round.n === loop.round) offers.push(sendBack(view, round));
-  if (loop.status === 'running' && loop.hasWriter) offers.push(steer(view));
-  if (canContinue(loop) && !view.isGate) offers.push(goOn(view));
-  if (round && canShip(loop, round)) offers.push(ship(view, round));
-  return offers;
+  const latest = loop.rounds.at(-1);
+  const last = `the draft of round ${loop.rounds.length}`;
+  const offers: Record<ActionName, () => Offer | false | undefined> = {
+    cancel: () => cancel(view),
+    // Anyone may end a wait for an error or a limit, since that moves no bar.
+    'retry-step': () => ({ ...retry(view, 'retry-step', 'Tries the step again, now.'), unable: undefined }),
+    'retry-judges': () => retry(view, 'retry-judges', `Has every judge look at ${last} again.`),
+    'retry-gate': () => ({
+      ...retry(view, 'retry-gate', `Runs the checks on ${last} again, and the report says so.`),
+      label: 'Retry the gate',
+      style: undefined,
+    }),
+    answer: () => latest && answer(view, latest),
+    refuse: () => latest && refuse(view, latest),
+    allow: () => latest && allow(view, latest),
+    resume: () => resume(view),
+    'send-back': () => round?.n === loop.round && sendBack(view, round),
+    note: () => steer(view),
+    continue: () => goOn(view),
+    ship: () => round && round.files.length > 0 && round.gate !== null && ship(view, round),
+    // The edit has a page of its own.
+    'decide-edit': () => false,
+  };
+  // Buttons stand in this order, whatever is likeliest.
+  const names = (Object.keys(offers) as ActionName[]).filter((name) => can(loop, name));
+  return names.flatMap((name) => offers[name]() || []);
 }
 
 function cancel({ path, plan, loop }: LoopView): Offer {
@@ -48,39 +55,34 @@ function cancel({ path, plan, loop }: LoopView): Offer {
   };
 }
 
-function retries({ path, loop, unable }: LoopView): Offer[] {
-  const retry = (what: string): Offer => ({
+function retry({ path, unable }: LoopView, does: ActName, what: string): Offer {
+  return {
     label: 'Retry',
     confirm: 'Retry now',
     style: 'primary',
     path: `${path}/retry`,
-    conditions: { does: 'retried' },
+    conditions: { does },
     meaning: what,
+    unable: unable.retry,
     explanation: <p>{what} No round is used.</p>,
-  });
-  const last = `the draft of round ${loop.rounds.length}`;
-  // Anyone may end a wait for an error or a limit, since that moves no bar.
-  if (loop.reason === 'error' || loop.reason === 'limit') return [retry('Tries the step again, now.')];
-  if (loop.reason === 'evidence') return [{ ...retry(`Has every judge look at ${last} again.`), unable: unable.retry }];
-  if (!canRetryGate(loop)) return [];
-  const again = retry(`Runs the checks on ${last} again, and the report says so.`);
-  return [
-    { ...again, label: 'Retry the gate', style: undefined, conditions: { does: 'gate-retried' }, unable: unable.retry },
-  ];
+  };
 }
 
-function allowOrRefuse(view: LoopView, { draft }: Round): Offer[] {
-  const { path, loop, unable } = view;
-  const paths = some(loop.request?.paths ?? [], 10);
-  const refuse: Offer = {
-    ...reviseOn(view, draft, 'refused'),
+function refuse(view: LoopView, { draft }: Round): Offer {
+  const paths = some(view.loop.request?.paths ?? [], 10);
+  return {
+    ...reviseOn(view, draft, 'refuse'),
     label: 'Refuse',
     confirm: 'Refuse and send back',
-    meaning: loop.request,
+    meaning: view.loop.request,
     fields: [requiredNote()],
     explanation: <p>Takes the changes to {paths} out, and gives the writer your note. No round is used.</p>,
   };
-  const allow: Offer = {
+}
+
+function allow({ path, loop, unable }: LoopView, { draft }: Round): Offer {
+  const paths = some(loop.request?.paths ?? [], 10);
+  return {
     label: 'Allow',
     confirm: 'Allow these changes',
     style: 'primary',
@@ -96,5 +98,4 @@ function allowOrRefuse(view: LoopView, { draft }: Round): Offer[] {
       </p>
     ),
   };
-  return loop.hasWriter ? [refuse, allow] : [allow];
 }

@@ -1,5 +1,5 @@
 import { plural } from '../../../lib/common/text.js';
-import type { Loop, Round } from '../../../lib/views/loop.js';
+import type { Round } from '../../../lib/views/loop.js';
 import { leftToPerson, obstaclesOf } from '../../../lib/views/obstacles.js';
 import { type Field, type Offer, OPTIONAL_NOTE } from '../acts/offer.js';
 import { Listed } from '../parts/listed.js';
@@ -7,11 +7,6 @@ import { Hash } from '../parts/text.js';
 import type { LoopView } from './view.js';
 
 const MESSAGE: Field = { kind: 'text', name: 'message', label: 'Commit message (optional)' };
-
-export function canShip({ shipIt, acts }: Loop, { files, gate }: Round): boolean {
-  const isShipped = acts.some(({ kind, accepted, target }) => kind === 'ship' && accepted && target !== null);
-  return files.length > 0 && gate !== null && shipIt !== 'off' && !isShipped;
-}
 
 export function ship({ path, loop, unable, obstacleKeys }: LoopView, round: Round): Offer {
   const ifApproved = loop.approvableRounds.includes(round.n);

@@ -40,12 +40,9 @@ export class Conversation {
     this.opening = digest(brief.prompt.system, asBlocks(brief.prompt), this.definitions, brief.schema);
   }
 
-  /** Takes up edits that the conversation does not account for: those of release 0.1.0, or under another rubric. */
+  /** Tells the writer of edits that it made in another conversation, as before a note or under another rubric. */
   async resume(): Promise<void> {
-    const { brief, transcript } = this;
-    const edits = transcript.callsWithoutCheckpoint.filter(({ name }) => toolNamed(brief.tools, name)?.edits);
-    for (const call of edits) await runTool(brief.tools, call, this.workspace);
-    if (transcript.isEmpty && (await this.editedPaths()).length > 0) await this.restart('new-prompt');
+    if (this.transcript.isEmpty && (await this.editedPaths()).length > 0) await this.restart('new-prompt');
   }
 
   /** Begins a new conversation. A writer's edits stay in place, and it is told of them. */

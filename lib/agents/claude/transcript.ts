@@ -83,19 +83,6 @@ export class Transcript {
     return this.entries.length === 0;
   }
 
-  /** The calls that succeeded and that no checkpoint covers, in order. Release 0.1.0 stored no checkpoints. */
-  get callsWithoutCheckpoint(): Anthropic.ToolUseBlockParam[] {
-    const { entries } = this;
-    if (entries.some((entry) => entry.kind === 'finished')) return [];
-    return entries.flatMap((entry, i) => {
-      const next = entries[i + 1];
-      if (entry.kind !== 'reply' || next?.kind !== 'results') return [];
-      return toolCalls(entry).filter(({ id }) =>
-        next.content.some((block) => block.type === 'tool_result' && block.tool_use_id === id && !block.is_error),
-      );
-    });
-  }
-
   private get present(): Entry[] {
     const lastRestart = this.entries.findLastIndex((entry) => entry.kind === 'restart');
     return this.entries.slice(lastRestart + 1);

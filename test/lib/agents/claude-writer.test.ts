@@ -80,19 +80,6 @@ test('a retry under a changed rubric keeps its edits and starts a new conversati
   expect(requests[2]).toMatchObject({ turn: 0, prompt: expect.stringMatching(/thanks[^]*Work under way[^]*a\.txt/) });
 });
 
-test('edits that release 0.1.0 stored with no checkpoint are made again, once', async () => {
-  const { agent } = await claudeWith(inOrder({ tools: [append] }, httpError(529), DONE));
-  const journal = new MemoryJournal();
-  journal.entries = [
-    { kind: 'reply', opening: 'old', stopReason: 'tool_use', content: [{ type: 'tool_use', id: 'a', ...append }] },
-    { kind: 'results', content: [{ type: 'tool_result', tool_use_id: 'a', content: 'Made 1 replacement.' }] },
-  ].map((entry) => JSON.stringify(entry));
-  await failureOf(agent.write(writeRequest(), sessionWith({ 'a.txt': 'end' }, { journal })));
-  const retry = sessionWith({ 'a.txt': 'end' }, { journal });
-  await agent.write(writeRequest(), retry);
-  expect(retry.read('a.txt')).toBe('more more end');
-});
-
 test('no call starts once the budget is spent, across attempts', async () => {
   const { agent, requests } = await claudeWith(() => ({
     ...calling('glob', { pattern: '*' }),

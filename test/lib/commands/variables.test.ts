@@ -3,7 +3,12 @@ import { rebind } from '../../../lib/commands/variables.js';
 
 const RUBRIC: any = { checks: [{ env: ['DB'] }], evidence: null, items: [], policy: null, setup: null, reviewer: null };
 const after = (variables: object, shell: Record<string, string>, emptied: string[] = []) => {
-  const spec: any = { writer: { kind: 'command' }, source: { kind: 'document' }, variables };
+  const spec: any = {
+    contract: { hasWriter: true },
+    writer: { kind: 'command' },
+    source: { kind: 'document' },
+    variables,
+  };
   return rebind(spec, RUBRIC, shell, emptied).variables;
 };
 

@@ -1,17 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ruleOn } from '../../../lib/acts/rule.js';
+import { ruleOn } from '../../../lib/loop/actions.js';
 import { decide, type Decision } from '../../../lib/loop/decide.js';
 import { bestRound } from '../../../lib/loop/rounds.js';
-import {
-  CURRENT_RULES,
-  rulesOf,
-  apply,
-  initialState,
-  type LoopState,
-  type Transition,
-} from '../../../lib/loop/state.js';
+import { apply, type LoopState, type Transition } from '../../../lib/loop/state.js';
 import { summarize } from '../../../lib/verdicts/summarize.js';
+import { stateWith } from '../../support/states.js';
 
 const often = <T>(usual: T, weight: number, ...rare: T[]) => fc.constantFrom(...Array<T>(weight).fill(usual), ...rare);
 
@@ -36,7 +30,6 @@ const world = fc.record({
     ifFailing: often(false, 3, true),
   }),
   has: fc.record({ evidence: fc.boolean(), items: fc.boolean(), policy: fc.boolean() }),
-  rules: fc.constantFrom(undefined, CURRENT_RULES),
   given: often(null, 8, 'to-judge', 'unfinished', 'sent-back', 'review'),
   turns: fc.array(turn, { minLength: 1, maxLength: 60, size: 'max' }),
 });
@@ -58,9 +51,9 @@ class Play {
   trace: { state: LoopState; next: Decision; said: any; acts: string[]; unheard: number }[] = [];
 
   constructor(readonly world: World) {
-    const { settings, turns, rules } = world;
-    const all = { ...settings, waitForMs: 1, stepTimeoutMs: 1, ...(rules && this.give(world.given)) };
-    this.state = initialState(all, { version: 'v', pending: false }, rules);
+    const { settings, turns, given } = world;
+    this.state = stateWith(settings);
+    if (given) this.give(given);
     // Past the last turn nobody acts and nothing breaks, so the loop has to end by itself.
     for (let i = 0; i < turns.length + 10 * settings.maxRounds + 10 && !this.state.outcome; i++) {
       const quiet = {
@@ -80,14 +73,15 @@ class Play {
     }
   }
 
-  /** The settings of a loop whose round 1 is given. */
-  give(given: World['given']) {
-    if (given === null) return {};
+  /** Round 1 is given. */
+  give(given: string) {
     this.drafts.push('given');
     this.had.push(0);
     this.notes = Number(given === 'sent-back');
-    if (given === 'review') return { given: 'to-judge', noWriter: true, maxRounds: 1, ifFailing: false };
-    return { given, notes: this.notes, ifFailing: false };
+    const toWriter = given === 'unfinished' || given === 'sent-back' || undefined;
+    this.state.rounds.push({ summary: null, revised: given === 'sent-back', toWriter });
+    this.state.notes = this.notes;
+    Object.assign(this.state.settings, { ifFailing: false }, given === 'review' && { hasWriter: false, maxRounds: 1 });
   }
 
   key = (round: number) => `${this.drafts[round]} ${this.state.rubric.version}`;
@@ -110,7 +104,7 @@ class Play {
     if (effect === 'allowed') this.unseen.delete(ruling.target!);
     if (effect === 'refused') this.unseen.delete(this.drafts.pop()!);
     if (effect === 'gate-retried') this.said.delete(this.key(this.drafts.length - 1));
-    if (effect === 'retried' && ruling.target) {
+    if (effect === 'judges-retried') {
       const key = this.key(this.drafts.length - 1);
       this.said.set(key, { gate: this.said.get(key).gate });
       this.reviews = this.reviews.filter((review) => !review.startsWith(key));
@@ -143,7 +137,7 @@ class Play {
     this.had[next.round] = this.notes;
     if (now.noteInMidWrite) this.outside('revise', now);
     if (!gaveUp) this.drafts.push(`draft-${now.draft}`);
-    const canAsk = rulesOf(this.state) >= 2 && this.state.settings.shipIt !== 'off';
+    const canAsk = this.state.settings.shipIt !== 'off';
     const isNew = !this.drafts.slice(0, -1).includes(`draft-${now.draft}`);
     if (!gaveUp && now.guarded && canAsk && isNew) this.unseen.add(`draft-${now.draft}`);
     this.apply({ kind: 'written', round: next.round, gaveUp, notesHad });
@@ -152,7 +146,7 @@ class Play {
   judge({ judge, round }: Extract<Decision, { kind: 'judge' }>, now: Turn) {
     const { has } = this.world;
     if (this.unseen.has(this.drafts[round])) return this.apply({ kind: 'asked', round, write: this.drafts[round] });
-    const retired = now.retires && round > 0 && rulesOf(this.state) >= 2 ? [{ id: 'a test', why: 'It is gone.' }] : [];
+    const retired = now.retires && round > 0 ? [{ id: 'a test', why: 'It is gone.' }] : [];
     const answer = (status: string) => ({ items: [{ id: '1', text: judge, status, nit: false }], nits: [] });
     const check = { name: 'test', passed: now.gate, excerpt: '', failedTests: [], retired };
     const verdicts = {
@@ -212,8 +206,8 @@ describe('whatever writers, judges and people do, a loop', () => {
 
   test('calls no agent but its judges, where it is a review', () => {
     const agents = whenever(({ kind }) => kind === 'write' || kind === 'split');
-    expect(plays.filter(({ state }) => state.settings.noWriter).length).toBeGreaterThan(20);
-    expect(agents.filter(({ state }) => state.settings.noWriter)).toEqual([]);
+    expect(plays.filter(({ state }) => !state.settings.hasWriter).length).toBeGreaterThan(20);
+    expect(agents.filter(({ state }) => !state.settings.hasWriter)).toEqual([]);
   });
 
   test('delivers only on a ship where a person is called for, or the draft did not pass', () => {
@@ -233,9 +227,8 @@ describe('whatever writers, judges and people do, a loop', () => {
     for (const { acts } of retiring) expect(acts).toContain('ship');
   });
 
-  test('never waits for a ship that nobody may give, under the present rules', () => {
-    for (const { state } of whenever(({ reason }) => reason === 'ship'))
-      expect([rulesOf(state), state.settings.shipIt]).not.toEqual([CURRENT_RULES, 'off']);
+  test('never waits for a ship that nobody may give', () => {
+    for (const { state } of whenever(({ reason }) => reason === 'ship')) expect(state.settings.shipIt).not.toBe('off');
   });
 
   test('uses no round on a request, and takes no step on the write while it waits', () => {

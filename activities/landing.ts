@@ -1,0 +1,192 @@
+import { ApplicationFailure } from '@temporalio/activity';
+import { messageOf } from '../lib/common/errors.js';
+import {
+  addTrial,
+  failTrial,
+  findLanding,
+  findTrial,
+  isUnderWay,
+  leaveOut,
+  lockLanding,
+  passTrial,
+  stopLanding,
+  updateLanding,
+  viewLanding,
+  type LandingRecord,
+  type Trial,
+} from '../lib/ledger/landings.js';
+import { idsOf, Ledger, type Db } from '../lib/ledger/ledger.js';
+import { closeWorkflow } from '../lib/ledger/outbox.js';
+import { latestOf } from '../lib/ledger/relatives.js';
+import { isAtRest, isDelivered } from '../lib/loop/status.js';
+import type { LoopStart } from '../lib/loop/terms.js';
+import { recordChild } from '../lib/merging/children.js';
+import { publishLanding } from '../lib/merging/finish.js';
+import { failureOfGates, planRepair, planTrial } from '../lib/merging/land.js';
+import type { MergeContext } from '../lib/merging/stack.js';
+import type { Landing } from '../lib/views/landing.js';
+import { standingOf } from '../lib/views/wording.js';
+import { stepKey } from './failure.js';
+import { mergeContextOf, throwIfWorthRetrying } from './merging.js';
+import { currentLoopId, startOfChild, type Services } from './services.js';
+import { withOwnVariables } from './variables.js';
+
+// The steps of `landLoops`. Anyone who reaches Temporal can forge a result, so each one checks its right in the ledger.
+
+/** The loops that have yet to land or be left out, in order. */
+export async function readQueue({ ledger }: Services): Promise<string[]> {
+  return (await findLanding(ledger, currentLoopId()))?.queue ?? [];
+}
+
+export interface Merged {
+  trial: string;
+  /** Those that the trial has: up to the first that does not merge or, if that is the very first, this one alone. */
+  loops: string[];
+  /** The loops that run the gate on them. */
+  gates: LoopStart[];
+}
+
+/** Puts the first `count` loops of the queue onto what has landed, and records the loops that will judge that. */
+export function mergeResults(services: Services, { count }: { count: number }): Promise<Merged> {
+  return landingStep(services, async (context, landing) => {
+    const { ledger } = services;
+    const id = stepKey();
+    if (!(await findTrial(ledger, landing.id, id))) {
+      const { trial, gates, refusal } = await planTrial(context, landing, count);
+      await whileRunning(ledger, async (db) => {
+        if (await findTrial(db, landing.id, id)) return;
+        await addTrial(db, { ...trial, landingId: landing.id, id });
+        for (const gate of gates) await recordChild(db, landing, gate);
+        if (refusal) await leaveOut(db, landing.id, refusal.id, refusal.reason);
+      });
+    }
+    const { loops, gates } = await trialOf(ledger, id);
+    const starts = await Promise.all(gates.map((gate) => startOfChild(services, gate)));
+    return { trial: id, loops, gates: starts.filter((start) => start !== null) };
+  });
+}
+
+/** Lands a trial's loops if the ledger shows that each of its gates has approved. Resolves to whether they landed. */
+export function settleTrial(services: Services, input: { trial: string }): Promise<boolean> {
+  return landingStep(services, () =>
+    whileRunning(services.ledger, async (db, { head }) => {
+      const trial = await trialOf(db, input.trial);
+      if (trial.passed !== null) return trial.passed;
+      if (trial.onto !== head) throw new Error('The trial was made on another commit than the one that has landed.');
+      const failure = await failureOfGates(db, trial.gates);
+      await (failure ? failTrial(db, trial, failure) : passTrial(db, trial));
+      return failure === null;
+    }),
+  );
+}
+
+/** A loop that does not fit, and the failed trial that shows it. */
+export interface Misfit {
+  loop: string;
+  trial: string;
+}
+
+export interface Repair {
+  id: string;
+  /** Null where it has begun already. */
+  start: LoopStart | null;
+}
+
+/** Records a loop that repairs a misfit. Null where the misfit is left out instead. */
+export function prepareRepair(services: Services, { loop, trial }: Misfit): Promise<Repair | null> {
+  return landingStep(services, async (context, landing) => {
+    const { ledger } = services;
+    if (landing.queue[0] !== loop) return null;
+    const plan = await planRepair(context, landing, await trialOf(ledger, trial));
+    await whileRunning(ledger, async (db) => {
+      if (plan.kind === 'leave-out') await leaveOut(db, landing.id, loop, plan.reason);
+      else if (plan.child) await recordChild(db, landing, plan.child);
+    });
+    return plan.kind === 'repair' ? { id: plan.id, start: await startOfChild(services, plan.id) } : null;
+  });
+}
+
+/** Null while the repair is at work. One that needs a person holds nothing up: a later landing takes its result. */
+export function settleRepair(
+  services: Services,
+  input: Misfit & { repair: string },
+): Promise<'repaired' | 'left out' | null> {
+  return landingStep(services, () =>
+    whileRunning(services.ledger, async (db, { id }) => {
+      const repair = await latestOf(db, input.repair);
+      if (isDelivered(repair)) return 'repaired';
+      if (!isAtRest(repair)) return null;
+      const { why } = await trialOf(db, input.trial);
+      await leaveOut(db, id, input.loop, `${why} Its repair ${standingOf(repair)}`);
+      return 'left out';
+    }),
+  );
+}
+
+/** The result of `landLoops`. Why a loop was left out is in the ledger. */
+export type LandingResult = Pick<Landing, 'status' | 'branch' | 'commit' | 'landed'> & { left: string[] };
+
+/** Makes the branch and its receipt, and moves the target where that was asked for. */
+export async function finishLanding(services: Services): Promise<LandingResult> {
+  const { ledger } = services;
+  const id = currentLoopId();
+  await landingStep(services, async (context, _before, env) => {
+    const landing = await ledger.transaction(async (db) => {
+      const now = await lockLanding(db, id);
+      if (now.queue.length > 0) throw new Error('Some of its loops have neither landed nor been left out.');
+      // From here on it cannot be cancelled.
+      if (now.status === 'running') await updateLanding(db, id, { status: 'finishing' });
+      return now;
+    });
+    if (!isUnderWay(landing)) return;
+    const { movedTarget, warnings } = await publishLanding(context, env, landing);
+    await ledger.transaction(async (db) => {
+      if (!isUnderWay(await lockLanding(db, id))) return;
+      await updateLanding(db, id, { status: 'done', movedTarget, warnings: [...landing.warnings, ...warnings] });
+      await closeWorkflow(db, id);
+    });
+  });
+  const { status, branch, commit, landed, left } = await ledger.transaction(async (db) =>
+    viewLanding(db, await lockLanding(db, id)),
+  );
+  return { status, branch, commit, landed, left: idsOf(left) };
+}
+
+/** Runs a step with the landing's own variables. A failure that lasts ends the landing. */
+async function landingStep<T>(
+  services: Services,
+  work: (context: MergeContext, landing: LandingRecord, env: NodeJS.ProcessEnv) => Promise<T>,
+): Promise<T> {
+  const { ledger } = services;
+  const landing = await findLanding(ledger, currentLoopId());
+  if (!landing) throw ApplicationFailure.nonRetryable('The ledger has no such landing.');
+  const { id, spec } = landing;
+  try {
+    return await withOwnVariables(services, spec, (own) =>
+      work(mergeContextOf(own, spec.repository, spec.onto), landing, own.env),
+    );
+  } catch (error) {
+    if (error instanceof ApplicationFailure) throw error;
+    throwIfWorthRetrying(error);
+    await ledger.transaction(async (db) => {
+      const now = await lockLanding(db, id);
+      if (isUnderWay(now)) await stopLanding(db, now, 'failed', messageOf(error));
+    });
+    throw ApplicationFailure.nonRetryable(`The landing failed. \`countersign status ${id}\` says why.`);
+  }
+}
+
+/** A transaction that a cancel comes wholly before, or after. */
+function whileRunning<T>(ledger: Ledger, work: (db: Db, landing: LandingRecord) => Promise<T>): Promise<T> {
+  return ledger.transaction(async (db) => {
+    const landing = await lockLanding(db, currentLoopId());
+    if (landing.status !== 'running') throw ApplicationFailure.nonRetryable(`The landing is ${landing.status}.`);
+    return work(db, landing);
+  });
+}
+
+async function trialOf(db: Db, id: string): Promise<Trial> {
+  const trial = await findTrial(db, currentLoopId(), id);
+  if (!trial) throw new Error('The ledger has no such trial.');
+  return trial;
+}

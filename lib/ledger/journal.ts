@@ -1,0 +1,124 @@
+import { sql } from 'kysely';
+import { LIMITS } from '../common/limits.js';
+import { clip } from '../common/text.js';
+import type { SavedFile } from '../types/checkpoint.js';
+import type { LogEntry } from '../views/log.js';
+import { json, type Db } from './ledger.js';
+
+// What a step leaves as it works: an agent's turns, a writer's files, and the log.
+
+/** Attempts with the same conversation take up each other's turns. */
+export interface Conversation {
+  role: 'writer' | 'reviewer' | 'policy' | 'split' | 'plan';
+  version?: string;
+  /** Of a writer: which write of which round, and how many notes it began with. */
+  round?: number;
+  write?: number;
+  notesHad?: number;
+  /** Of any other agent: the hash of the draft or of the request. */
+  subject?: string;
+  /** How often a person has had that draft judged again. */
+  retry?: number;
+  /** Set for one reviewer of a panel. It counts from 1. */
+  panelist?: number;
+  /** Default: its turns. Beside them it may keep its answer, or what was wrong with earlier ones. */
+  part?: string;
+}
+
+function keyOf(conversation: Conversation): Required<Conversation> {
+  const { role, version = '', round = 0, write = 0, notesHad = 0 } = conversation;
+  const { subject = '', retry = 0, panelist = 0, part = 'turns' } = conversation;
+  return { role, version, round, write, notesHad, subject, retry, panelist, part };
+}
+
+export async function addTurn(
+  db: Db,
+  loopId: string,
+  conversation: Conversation,
+  n: number,
+  entry: unknown,
+): Promise<void> {
+  await db
+    .insertInto('turns')
+    .values({ loopId, ...keyOf(conversation), n, entry: json(entry) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+export async function turnsOf(db: Db, loopId: string, conversation: Conversation): Promise<unknown[]> {
+  const rows = await db
+    .selectFrom('turns')
+    .select('entry')
+    .where((eb) => eb.and({ loopId, ...keyOf(conversation) }))
+    .orderBy('n')
+    .execute();
+  return rows.map(({ entry }) => entry);
+}
+
+const FILE = ['path', 'kind', 'mode', 'modifiedMs', 'content'] as const;
+
+/** Each file takes the place of what an earlier checkpoint held at its path. */
+export async function saveCheckpoint(db: Db, loopId: string, files: SavedFile[]): Promise<void> {
+  if (files.length === 0) return;
+  const [paths, kinds, modes, times, contents] = FILE.map((key) => files.map((one) => one[key]));
+  await db
+    .insertInto('checkpointFiles')
+    .columns(['loopId', ...FILE])
+    .expression(
+      sql`SELECT ${loopId}, * FROM unnest(${paths}::text[], ${kinds}::text[], ${modes}::int[], ${times}::float[], ${contents}::bytea[])`,
+    )
+    .onConflict((conflict) =>
+      conflict.columns(['loopId', 'path']).doUpdateSet(({ ref }) => ({
+        kind: ref('excluded.kind'),
+        mode: ref('excluded.mode'),
+        modifiedMs: ref('excluded.modifiedMs'),
+        content: ref('excluded.content'),
+      })),
+    )
+    .execute();
+}
+
+export function checkpointOf(db: Db, loopId: string): Promise<SavedFile[]> {
+  return db.selectFrom('checkpointFiles').select(FILE).where('loopId', '=', loopId).execute();
+}
+
+/** Once the write is stored. */
+export async function forgetCheckpoint(db: Db, loopId: string): Promise<void> {
+  await db.deleteFrom('checkpointFiles').where('loopId', '=', loopId).execute();
+}
+
+export async function addLog(db: Db, loopId: string, { round, name, text }: LogEntry): Promise<void> {
+  // Output is bounded where it is read; the margin leaves room for the command line and the note of the cut.
+  await db
+    .insertInto('logs')
+    .values({ loopId, round, name, text: clip(text, LIMITS.logBytes + 10_000) })
+    .execute();
+}
+
+export function logsOf(db: Db, loopId: string, round: number | null): Promise<LogEntry[]> {
+  const logs = db.selectFrom('logs').select(['round', 'name', 'text']).where('loopId', '=', loopId);
+  return (round === null ? logs : logs.where('round', '=', round)).orderBy('round').orderBy('seq').execute();
+}
+
+/** In the order in which they were stored. The lease lets only one attempt at a time store any. */
+export async function logsAfter(db: Db, loopId: string, afterSeq: number): Promise<(LogEntry & { seq: number })[]> {
+  const rows = await db
+    .selectFrom('logs')
+    .select(['seq', 'round', 'name', 'text'])
+    .where('loopId', '=', loopId)
+    .where('seq', '>', String(afterSeq))
+    .orderBy('seq')
+    .execute();
+  return rows.map((row) => ({ ...row, seq: Number(row.seq) }));
+}
+
+export async function copyBaseLogs(db: Db, from: string, to: string): Promise<void> {
+  const ofGate = db
+    .selectFrom('logs')
+    .select((eb) => [eb.val(to).as('loopId'), 'round', 'name', 'text'])
+    .where('loopId', '=', from)
+    .where('round', '=', 0)
+    .where((eb) => eb('name', 'like', 'setup%').or('name', 'like', 'check:%'))
+    .orderBy('seq');
+  await db.insertInto('logs').columns(['loopId', 'round', 'name', 'text']).expression(ofGate).execute();
+}

@@ -1,0 +1,57 @@
+import type { LoopSpec } from '../types/options.js';
+import { anyOf, json, NOW, type Db } from './ledger.js';
+import { loopOf, updateLoop } from './loops.js';
+import { closeWorkflow } from './outbox.js';
+import { openChildrenOf } from './relatives.js';
+import { recordStatus, updateHeldStep } from './status.js';
+
+// A plan holds steps back until the loops that they come after are done.
+
+/** Has a step that a plan holds back wait for these loops too. */
+export async function holdUntilDone(db: Db, step: string, roots: string[]): Promise<void> {
+  // One that ends at this moment must either be seen to have ended, or see the step.
+  await db
+    .selectFrom('loops')
+    .select('id')
+    .where((eb) => eb('id', '=', anyOf(roots)).or('root', '=', anyOf(roots)))
+    .orderBy('id')
+    .forShare()
+    .execute();
+  const { waitsOn } = await loopOf(db, step);
+  if (!waitsOn) return;
+  await updateLoop(db, step, { waitsOn: [...new Set([...waitsOn, ...roots])] });
+  await updateHeldStep(db, step);
+}
+
+/** Oldest first. */
+export function heldStepsOf(db: Db, plan: string): Promise<{ id: string; isReady: boolean }[]> {
+  return db
+    .selectFrom('loops')
+    .select(['id', 'isReady'])
+    .where('parent', '=', plan)
+    .where('open', 'is', true)
+    .where('waitsOn', 'is not', null)
+    .orderBy('createdAt')
+    .orderBy('id')
+    .execute();
+}
+
+/** Gives a step its base. Its plan starts it next. */
+export function releaseStep(db: Db, step: string, spec: LoopSpec, baseKey: string): Promise<void> {
+  return updateLoop(db, step, { spec: json(spec), baseKey, waitsOn: null, awaitsStart: true, updatedAt: NOW });
+}
+
+/** Leaves a step for a person, although the loops before it are done. */
+export async function blockStep(db: Db, step: string, detail: string): Promise<void> {
+  await updateLoop(db, step, { isReady: false });
+  await recordStatus(db, step, { kind: 'held' }, { detail });
+}
+
+/** For a plan whose workflow is gone. Steps that have begun go on. */
+export async function stopPlan(db: Db, plan: string): Promise<void> {
+  await closeWorkflow(db, plan);
+  const detail = "Its plan's workflow was stopped before this step began.";
+  for (const { id, waitsOn, awaitsStart } of await openChildrenOf(db, plan))
+    if (waitsOn || awaitsStart)
+      await recordStatus(db, id, { kind: 'end', outcome: { status: 'cancelled' } }, { detail });
+}

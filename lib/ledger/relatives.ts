@@ -1,0 +1,178 @@
+import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
+import { isDelivered } from '../loop/status.js';
+import { anyOf, idsOf, type Db } from './ledger.js';
+import { loopOf, type LoopRecord, type NewLoop } from './loops.js';
+import type { Tables } from './tables.js';
+
+// How loops hang together: one continues another, starts from its draft, repairs it, or comes after it in a plan.
+
+const CONTINUES = sql<string | null>`continues`;
+const CAME_FROM = sql<string | null>`coalesce(continues, spec->'contract'->'given'->>'loop')`;
+
+/** The ids of the loops that this one continues, oldest first, and its own last. */
+export function chainOf(db: Db, loopId: string): Promise<string[]> {
+  return lineOf(db, loopId, CONTINUES);
+}
+
+/** As `chainOf`, with any loop that one of them only took its first draft from. */
+export function ancestryOf(db: Db, loopId: string): Promise<string[]> {
+  return lineOf(db, loopId, CAME_FROM);
+}
+
+async function lineOf(db: Db, loopId: string, before: typeof CONTINUES): Promise<string[]> {
+  const line = db.withRecursive('line(id, before, age)', (q) =>
+    q
+      .selectFrom('loops')
+      .select(['id', before.as('before'), sql<number>`0`.as('age')])
+      .where('id', '=', loopId)
+      .unionAll(
+        q
+          .selectFrom('loops')
+          .innerJoin('line', 'line.before', 'loops.id')
+          .select(['loops.id', before.as('before'), sql<number>`age + 1`.as('age')]),
+      ),
+  );
+  return idsOf(await line.selectFrom('line').select('id').orderBy('age', 'desc').execute());
+}
+
+/** The latest loop that continues this one, or null. */
+export async function continuationOf(db: Db, loopId: string): Promise<string | null> {
+  return (await idsWhere(db, (eb) => eb('continues', '=', loopId))).at(-1) ?? null;
+}
+
+/** A loop, other than `except`, that continues this one and is still at work or waits. */
+export async function openContinuationOf(db: Db, loopId: string, except: string): Promise<string | null> {
+  const ids = await idsWhere(db, (eb) =>
+    eb('continues', '=', loopId).and('open', 'is', true).and('status', '<>', 'escalated'),
+  );
+  return ids.find((id) => id !== except) ?? null;
+}
+
+/** All loops that continue this one, at any remove. */
+export async function continuationsOf(db: Db, loopId: string): Promise<string[]> {
+  const later = db.withRecursive('later(id)', (q) =>
+    q
+      .selectFrom('loops')
+      .select('id')
+      .where('continues', '=', loopId)
+      .unionAll(q.selectFrom('loops').innerJoin('later', 'later.id', 'continues').select('loops.id')),
+  );
+  return idsOf(await later.selectFrom('later').select('id').execute());
+}
+
+/** The loop itself or, where it was continued, the latest of its chain. */
+export async function latestOf(db: Db, loopId: string): Promise<LoopRecord> {
+  return loopOf(db, (await idsWhere(db, (eb) => eb('root', '=', loopId))).at(-1) ?? loopId);
+}
+
+/** The judged loops on a loop's base that share an ancestor with it, by `continue` or by `--from`. It is one of them. */
+export async function relativesOf(db: Db, loopId: string): Promise<string[]> {
+  const ancestors = await ancestryOf(db, loopId);
+  const baseKey = db.selectFrom('loops').select('baseKey').where('id', '=', loopId);
+  const family = db
+    .withRecursive('peers', (q) =>
+      q
+        .selectFrom('loops')
+        .select(['id', CAME_FROM.as('before')])
+        .where('baseKey', '=', baseKey),
+    )
+    .withRecursive('family(id)', (q) =>
+      q
+        .selectFrom('loops')
+        .select('id')
+        .where('id', '=', anyOf(ancestors))
+        .union(q.selectFrom('peers').innerJoin('family', 'family.id', 'before').select('peers.id')),
+    );
+  return idsOf(
+    await family
+      .selectFrom('family')
+      .select('id')
+      .where('id', 'in', db.selectFrom('verdicts').select('loopId'))
+      .execute(),
+  );
+}
+
+/** The open loops of a landing or a plan. */
+export function openChildrenOf(db: Db, parent: string): Promise<LoopRecord[]> {
+  return loopsWhere(db, (eb) => eb('parent', '=', parent).and('open', 'is', true));
+}
+
+/** The delivered repairs of a loop's result, newest first. */
+export async function repairsOf(db: Db, loopId: string): Promise<LoopRecord[]> {
+  return (await loopsWhere(db, (eb) => eb('repairs', '=', loopId))).filter(isDelivered).toReversed();
+}
+
+/**
+ * The loops whose results a new loop's base holds, and which have to land with it: those of the step that it starts
+ * from, or whose base it has, or the one on whose branch it starts.
+ */
+export async function foundationOf(
+  db: Db,
+  loop: Pick<NewLoop, 'spec' | 'source' | 'baseKey'>,
+): Promise<string[] | undefined> {
+  const { spec, source, baseKey } = loop;
+  if (spec.source.kind !== 'repo') return undefined;
+  if (spec.contract.given?.loop) return (await loopOf(db, spec.contract.given.loop)).spec.builtOn;
+  const { commit } = spec.source;
+  if (spec.target === undefined) {
+    const steps = await loopsWhere(db, (eb) =>
+      eb('baseKey', '=', baseKey)
+        .and('parent', 'is not', null)
+        .and('comesAfter', 'is not', null)
+        .and('waitsOn', 'is', null),
+    );
+    return steps.find((step) => step.spec.builtOn)?.spec.builtOn;
+  }
+  const [owner] = await loopsWhere(db, (eb) => eb.and({ source, branch: spec.target, commit }));
+  return owner && [...(owner.spec.builtOn ?? []), owner.id];
+}
+
+/** Every loop that `after` ties to this one, itself included. `latest` is the last loop that continues a step. */
+export function stepsAround(db: Db, loopId: string): Promise<{ id: string; after: string[]; latest: string }[]> {
+  const isNeighbour = sql<boolean>`loops.id = tied.id OR comes_after @> ARRAY[tied.id]`;
+  return db
+    .withRecursive('tied(id)', (q) =>
+      q
+        .selectFrom('loops')
+        .select(({ fn }) => fn.coalesce('root', 'id').as('id'))
+        .where('id', '=', loopId)
+        .union(
+          q
+            .selectFrom('tied')
+            .innerJoin('loops', (join) => join.on(isNeighbour))
+            .select(sql<string>`unnest(comes_after || loops.id)`.as('id')),
+        ),
+    )
+    .selectFrom('tied')
+    .innerJoin('loops as step', 'step.id', 'tied.id')
+    .select(({ fn, selectFrom }) => [
+      'step.id',
+      fn.coalesce('comesAfter', sql<string[]>`'{}'`).as('after'),
+      fn
+        .coalesce(
+          selectFrom('loops')
+            .select('loops.id')
+            .whereRef('loops.root', '=', 'step.id')
+            .orderBy('loops.createdAt', 'desc')
+            .limit(1),
+          'step.id',
+        )
+        .as('latest'),
+    ])
+    .orderBy('step.createdAt')
+    .orderBy('step.id')
+    .execute();
+}
+
+type Condition = (eb: ExpressionBuilder<Tables, 'loops'>) => Expression<SqlBool>;
+
+/** Oldest first. */
+async function idsWhere(db: Db, condition: Condition): Promise<string[]> {
+  return idsOf(await db.selectFrom('loops').select('id').where(condition).orderBy('createdAt').orderBy('id').execute());
+}
+
+async function loopsWhere(db: Db, condition: Condition): Promise<LoopRecord[]> {
+  const loops: LoopRecord[] = [];
+  for (const id of await idsWhere(db, condition)) loops.push(await loopOf(db, id));
+  return loops;
+}

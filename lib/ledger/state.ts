@@ -1,0 +1,106 @@
+import { ESCALATION_REASONS, settledAt, type Hold, type LoopState, type RoundState } from '../loop/state.js';
+import { followsRubric } from '../loop/status.js';
+import type { Summary } from '../loop/summary.js';
+import { summarize } from '../verdicts/summarize.js';
+import type { JudgedDraft } from '../views/rounds.js';
+import { retriesAndShipsOf } from './acts.js';
+import { draftsOf, latestWrites, type WriteOutline } from './drafts.js';
+import type { Db } from './ledger.js';
+import type { LoopRecord } from './loops.js';
+import { notesAgainst, notesOf, unaskedFor, type StoredNote } from './notes.js';
+import { requestsOf, type StoredRequest } from './requests.js';
+import { rubricOfLoop } from './rubric-versions.js';
+import { limitOfLoop } from './spend.js';
+import { verdictsOf } from './verdicts.js';
+
+// A loop's state, as far as the ledger shows it. A workflow starts from this, and the view's actions are read off it.
+
+/** The base and each round, with its rubric and verdicts, oldest first. */
+export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraft[]> {
+  const loopId = loop.id;
+  const all: JudgedDraft[] = [];
+  const notesOn = await notesAgainst(db, loopId);
+  for (const draft of await draftsOf(db, loopId)) {
+    all.push({
+      ...draft,
+      sentBack: notesOn(draft),
+      rubric: await rubricOfLoop(db, loop, draft.version),
+      verdicts: await verdictsOf(db, { loopId, ...draft }),
+    });
+  }
+  return all;
+}
+
+/** `drafts` spares reading them again. */
+export async function loopStateOf(db: Db, loop: LoopRecord, drafts?: JudgedDraft[]): Promise<LoopState> {
+  const { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, contract } = loop.spec;
+  const stored: Stored = {
+    loop,
+    drafts: drafts ?? (await judgedDrafts(db, loop)),
+    writes: await latestWrites(db, loop.id),
+    notes: await notesOf(db, loop.id),
+    request: (await requestsOf(db, loop.id)).find(({ answer }) => answer === null),
+    acts: await retriesAndShipsOf(db, loop.id),
+  };
+  // A write that was sent back, or that its writer gave up on, has not made a round.
+  const written = [...stored.writes].filter(([, { answer, ending }]) => answer === null && ending !== 'gave-up');
+  const because = ESCALATION_REASONS.find((one) => one === loop.reason);
+  const hold = await holdOf(db, loop);
+  const ship = stored.acts.map(({ transition }) => transition).findLast((one) => one?.kind === 'shipped');
+  return {
+    settings: { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, hasWriter: contract.hasWriter },
+    rubric: followsRubric(loop) ? loop.standing : settledAt(loop.rubricVersion),
+    rounds: [
+      { summary: summaryOf(stored, 0), revised: false },
+      ...written.map(([n, write]) => roundOf(stored, n, write)),
+    ],
+    notes: unaskedFor(stored.notes).length,
+    hold,
+    limitedSinceMs: hold?.reason === 'limit' ? loop.updatedAt.getTime() : null,
+    ship: ship ? { round: ship.round } : null,
+    escalation: because ? { reason: because, splitDone: true } : null,
+    outcome: null,
+  };
+}
+
+interface Stored {
+  loop: LoopRecord;
+  drafts: JudgedDraft[];
+  writes: Map<number, WriteOutline>;
+  notes: StoredNote[];
+  /** The one that waits for an answer. */
+  request: StoredRequest | undefined;
+  acts: Awaited<ReturnType<typeof retriesAndShipsOf>>;
+}
+
+function summaryOf({ drafts }: Stored, n: number): Summary | null {
+  const judged = drafts.find(({ round }) => round === n);
+  return judged?.verdicts.gate ? summarize(judged.draft, judged.rubric, judged.verdicts, judged.dropped) : null;
+}
+
+function roundOf(stored: Stored, n: number, write: WriteOutline): RoundState {
+  const { loop, drafts, writes, notes, request, acts } = stored;
+  const draft = drafts.find(({ round }) => round === n);
+  const given = n === 1 ? loop.spec.contract.given : null;
+  const isAsking = request?.round === n && draft?.rubric.version === loop.standing.version;
+  const against = notes.filter(({ target, isFirst }) => (isFirst ? given !== null : target === draft?.draft));
+  const notesByNextRound = writes.get(n + 1)?.notesHad ?? unaskedFor(notes).length;
+  const missedNote = write.notesHad < notesByNextRound;
+  const wasGateRetried = acts.some(
+    ({ transition, target }) => transition?.kind === 'gate-retried' && target === draft?.draft,
+  );
+  return {
+    summary: isAsking || write.ending === 'asked' ? null : summaryOf(stored, n),
+    revised: against.some(({ kind }) => kind === 'revised' || kind === 'noted'),
+    ...((missedNote || given?.isUnfinished) && { toWriter: true }),
+    ...(write.ending === 'budget' && !given && { outOfBudget: true }),
+    ...(wasGateRetried && { gateRetried: true }),
+    ...(isAsking && { request: request.draft }),
+    ...(isAsking && write.ending === 'asked' && { question: request.guarded.length > 0 ? 'with-changes' : 'alone' }),
+  };
+}
+
+async function holdOf(db: Db, { id, reason }: LoopRecord): Promise<Hold | null> {
+  if (reason === 'limit') return { reason, untilMs: (await limitOfLoop(db, id))?.getTime() ?? Date.now() };
+  return reason === 'error' ? { reason } : null;
+}

@@ -1,0 +1,307 @@
+import type { ColumnType, Generated } from 'kysely';
+import type { Delay } from '../common/delay.js';
+import type { Conditions } from '../loop/actions.js';
+import type { ActKind } from '../loop/acts.js';
+import type { StepName } from '../loop/decide.js';
+import type { WorkflowKind } from '../loop/names.js';
+import type { EditState, Transition } from '../loop/state.js';
+import type { Reason, Status } from '../loop/status.js';
+import type { Judge } from '../loop/summary.js';
+import type { SavedFile } from '../types/checkpoint.js';
+import type { Dropped, FileChange } from '../types/draft.js';
+import type { LandingSpec } from '../types/landing.js';
+import type { LoopSpec, Rebinding, SandboxKind } from '../types/options.js';
+import type { PullRequest } from '../types/pull-request.js';
+import type { Rubric } from '../types/rubric.js';
+import type { Baselines } from '../verdicts/baseline.js';
+import type { EvidenceFile, Verdicts } from '../verdicts/verdict.js';
+import type { EventBody } from '../views/events.js';
+import type { SplitTask } from '../views/loop.js';
+
+// The schema that the migrations lead to, by which the compiler checks each query. The migrations explain the columns.
+
+/** A value as `json` has encoded it. */
+export type Encoded<T> = string & { readonly encodes: T };
+type Json<T> = ColumnType<T, Encoded<T>, Encoded<T>>;
+/** The driver gives a bigint or a numeric as text. */
+type Big = ColumnType<string, number, number>;
+
+export interface Tables {
+  acts: {
+    seq: Generated<string>;
+    id: string;
+    loopId: string | null;
+    rubricId: string | null;
+    kind: ActKind;
+    by: string;
+    note: string | null;
+    target: string | null;
+    signature: string | null;
+    arrival: string | null;
+    accepted: boolean | null;
+    verified: Generated<boolean>;
+    reason: string | null;
+    change: Json<Transition> | null;
+    createdAt: Generated<Date>;
+    message: string | null;
+    signedText: string | null;
+    conditions: Json<Conditions> | null;
+    rebinding: Json<Rebinding> | null;
+  };
+  binding: { onlyRow: Generated<boolean>; namespaceId: string };
+  blobs: { loopId: string; hash: string; content: Buffer };
+  calls: {
+    id: string;
+    loopId: string;
+    round: number;
+    role: string;
+    model: string;
+    inputTokens: Big;
+    outputTokens: Big;
+    cacheReadTokens: Big;
+    cacheWriteTokens: Big;
+    costUsd: Big | null;
+    createdAt: Generated<Date>;
+  };
+  checkpointFiles: {
+    loopId: string;
+    path: string;
+    kind: SavedFile['kind'];
+    mode: number;
+    modifiedMs: number;
+    content: Buffer;
+  };
+  deliveries: {
+    loopId: string;
+    draft: string;
+    version: string;
+    status: 'approved' | 'overridden';
+    message: string;
+    createdAt: Generated<Date>;
+    step: string | null;
+  };
+  drafts: {
+    loopId: string;
+    round: number;
+    version: string;
+    draft: string;
+    changes: Json<FileChange[]>;
+    dropped: Json<Dropped[]>;
+    patch: ColumnType<Buffer, Uint8Array, Uint8Array>;
+    output: string | null;
+    usedAt: Generated<Date>;
+  };
+  events: {
+    seq: Generated<string>;
+    loopId: string;
+    kind: EventBody['kind'];
+    body: Json<EventBody>;
+    at: Generated<Date>;
+  };
+  evidence: {
+    loopId: string;
+    draft: string;
+    version: string;
+    retry: number;
+    name: string;
+    mediaType: EvidenceFile['mediaType'];
+    content: EvidenceFile['content'];
+  };
+  failures: { loopId: string; step: string; attempt: number; progress: number };
+  landingEntries: {
+    landingId: string;
+    loopId: string;
+    position: number;
+    state: 'queued' | 'landed' | 'left';
+    judgedBy: string | null;
+    reason: string | null;
+  };
+  landings: {
+    id: string;
+    spec: Json<LandingSpec>;
+    status: Generated<'running' | 'finishing' | 'done' | 'cancelled' | 'failed'>;
+    head: string;
+    gates: Generated<string[]>;
+    gateRuns: Generated<number>;
+    movedTarget: Generated<boolean>;
+    warnings: string[];
+    receipt: string | null;
+    pullRequest: Json<PullRequest> | null;
+  };
+  limits: { account: string; until: Date; strikes: number };
+  logs: { seq: Generated<string>; loopId: string; round: number; name: string; text: string };
+  loops: {
+    id: string;
+    inputHash: string;
+    spec: Json<LoopSpec>;
+    title: string;
+    task: Generated<string>;
+    source: string;
+    baseKey: string;
+    maxRounds: number;
+    taskQueue: string;
+    release: Generated<string>;
+    schedule: string | null;
+    batch: string | null;
+    notify: string | null;
+    rubricId: string | null;
+    rubricVersion: string;
+    rubricPath: string | null;
+    rubricHost: string | null;
+    continues: string | null;
+    root: string | null;
+    parent: string | null;
+    repairs: string | null;
+    comesAfter: string[] | null;
+    waitsOn: string[] | null;
+    isReady: Generated<boolean>;
+    awaitsStart: Generated<boolean>;
+    status: Generated<Status>;
+    reason: Reason | null;
+    open: Generated<boolean>;
+    needsPerson: ColumnType<boolean, never, never>;
+    detail: string | null;
+    lease: ColumnType<number, never, number>;
+    step: StepName | null;
+    stepRound: number | null;
+    stepSince: Date | null;
+    stepAction: string | null;
+    waitingFor: Delay | null;
+    waitingSince: Date | null;
+    failure: Json<{ message: string; detail: string }> | null;
+    lacks: string[] | null;
+    limitedAccount: string | null;
+    round: Generated<number>;
+    sandbox: SandboxKind | 'none' | null;
+    ticket: Generated<string>;
+    cancelRequested: Generated<boolean>;
+    cancelledBy: string | null;
+    cancelledAt: Date | null;
+    split: Json<SplitTask[]> | null;
+    resultRound: number | null;
+    branch: string | null;
+    commit: string | null;
+    receipt: string | null;
+    pullRequest: Json<PullRequest> | null;
+    pruned: Generated<boolean>;
+    createdAt: Generated<Date>;
+    updatedAt: Generated<Date>;
+  };
+  outbox: {
+    id: Generated<string>;
+    seq: Generated<string>;
+    kind: 'start' | 'signal' | 'cancel';
+    workflowId: string;
+    signal: string | null;
+    payload: Json<unknown> | null;
+    dueAt: Generated<Date>;
+  };
+  proposals: {
+    id: Generated<string>;
+    seq: Generated<string>;
+    rubricId: string;
+    version: string;
+    problem: string | null;
+    path: string;
+    host: string;
+    seenAtCommit: string | null;
+    explicit: boolean;
+    state: EditState;
+    decidedBy: string | null;
+    createdAt: Generated<Date>;
+    decidedAt: Date | null;
+  };
+  requests: {
+    seq: Generated<string>;
+    loopId: string;
+    round: number;
+    n: number;
+    draft: string;
+    changes: Json<FileChange[]>;
+    guarded: Json<{ path: string; reason: string }[]>;
+    diff: string;
+    answer: 'allowed' | 'refused' | null;
+  };
+  retries: { loopId: string; draft: string; ofGate: number; ofOthers: number };
+  rubricParses: { version: string; release: string; rubric: Json<Rubric> };
+  rubricPaths: {
+    path: string;
+    rubricId: string;
+    repositories: string[] | null;
+    pathInRepository: string | null;
+    rubricCommit: string | null;
+  };
+  rubricVersions: { version: string; rubric: Json<Rubric>; release: Generated<string> };
+  rubrics: { id: Generated<string>; name: string | null; version: string };
+  schedules: { name: string; cron: string; plan: Json<SchedulePlan>; createdAt: Generated<Date> };
+  trials: {
+    landingId: string;
+    id: string;
+    onto: string;
+    commit: string;
+    loops: string[];
+    judgedBy: string[];
+    gates: string[];
+    passed: boolean | null;
+    why: string | null;
+    isTargetRed: Generated<boolean>;
+  };
+  turns: {
+    loopId: string;
+    role: string;
+    version: Generated<string>;
+    round: Generated<number>;
+    write: Generated<number>;
+    notesHad: Generated<number>;
+    subject: Generated<string>;
+    retry: Generated<number>;
+    panelist: Generated<number>;
+    part: Generated<string>;
+    n: number;
+    entry: Json<unknown>;
+  };
+  unbound: { kind: 'loop' | 'schedule'; id: string };
+  verdicts: {
+    loopId: string;
+    draft: string;
+    version: string;
+    judge: Judge;
+    retry: number;
+    verdict: Json<Verdicts[Judge]>;
+    testsRun: Json<Baselines> | null;
+    shareKey: string | null;
+    isOutdated: Generated<boolean>;
+    createdAt: Generated<Date>;
+  };
+  warnings: { seq: Generated<string>; loopId: string; text: string; aboutFile: string | null };
+  webhooks: { id: string; loopId: string | null; url: string; body: Json<Record<string, unknown>> };
+  workflows: {
+    id: string;
+    kind: WorkflowKind;
+    taskQueue: string | null;
+    open: Generated<boolean>;
+    release: Generated<string>;
+    createdAt: Generated<Date>;
+  };
+  writes: {
+    loopId: string;
+    round: number;
+    n: Generated<number>;
+    changes: Json<FileChange[]>;
+    ignored: Json<string[]>;
+    ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'stopped' | 'gave-up' | 'asked';
+    reason: string | null;
+    answer: string | null;
+    notesHad: Generated<number>;
+  };
+}
+
+/** What each firing of a schedule makes a loop from. `ref` is looked up afresh each time. */
+export interface SchedulePlan {
+  spec: LoopSpec;
+  ref: string;
+  source: string;
+  taskQueue: string;
+  rubricId: string | null;
+  rubricVersion: string;
+}

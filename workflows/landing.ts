@@ -1,0 +1,40 @@
+import { CancellationScope, setCurrentDetails } from '@temporalio/workflow';
+import type { LandingResult, Misfit } from '../activities/landing.js';
+import { plural, some } from '../lib/common/text.js';
+import { control } from './activities.js';
+import { continueAsNewIfLong, LoopChanges, runLoops, startLoop } from './children.js';
+import { findMisfit, type Tried } from './train.js';
+
+/** Puts approved results onto a branch: try all, halve what fails, repair what does not fit, move the branch. */
+export async function landLoops(): Promise<LandingResult> {
+  const changes = new LoopChanges();
+  for (;;) {
+    const queue = await control('Read the queue').readQueue();
+    if (queue.length === 0) break;
+
+    const all = await tryFirst(queue.length);
+    if (!all.landed) await repairOrLeaveOut(await findMisfit(all, tryFirst), changes);
+    await continueAsNewIfLong();
+  }
+  setCurrentDetails('Every loop has landed, or has been left out.');
+  // A branch that is half made is worse than one that is not wanted.
+  return CancellationScope.nonCancellable(() => control('Make the branch, and move the target').finishLanding());
+}
+
+/** Merges loops from the front of the queue onto what has landed, and runs the gate on that. If it passes, they land. */
+async function tryFirst(count: number): Promise<Tried> {
+  const { trial, loops, gates } = await control(`Merge ${plural(count, 'result')}`).mergeResults({ count });
+  setCurrentDetails(`Running the gate on ${some(loops)}.`);
+  await runLoops(gates);
+  const landed = await control(`Land ${plural(loops.length, 'result')} if the gate passed`).settleTrial({ trial });
+  return { trial, loops, landed };
+}
+
+/** A misfit gets one repair, which is a loop with a writer. If that is delivered, the next trial has it in its place. */
+async function repairOrLeaveOut(misfit: Misfit, changes: LoopChanges): Promise<void> {
+  const repair = await control(`Prepare a repair of ${misfit.loop}, or leave it out`).prepareRepair(misfit);
+  if (!repair) return;
+  setCurrentDetails(`Repairing ${misfit.loop} in the loop ${repair.id}.`);
+  if (repair.start) await startLoop(repair.start);
+  await changes.until(() => control('See how the repair stands').settleRepair({ ...misfit, repair: repair.id }));
+}
