@@ -1,9 +1,9 @@
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { findSandbox } from '../lib/sandbox/find.js';
-import { hasCredentials } from '../lib/stack/environment.js';
 import { findPrograms } from '../lib/stack/programs.js';
 import { peekStack, type Stack } from '../lib/stack/stack.js';
 import { onPath } from '../lib/stack/tools.js';
+import { AGENT_KINDS, AGENTS, missingCredential } from '../lib/types/agents.js';
 import type { Diagnosis, DoctorOptions, DoctorReport } from './api.js';
 import type { Connection } from './connection.js';
 import { hasWorker } from './stack.js';
@@ -16,20 +16,17 @@ export async function doctor(connection: Connection, options: DoctorOptions): Pr
     throw new InputError('Agents and efforts are tried only by a live request. Add --live, or leave them out.');
   }
   const roles = live ? await (await import('./doctor-live.js')).tryRoles(agents, connection.settings.env) : [];
-  const checks = [...(await machine(connection)), ...roles];
+  const checks = [...(await checkMachine(connection)), ...roles];
   return { ok: checks.every(({ state }) => state !== 'missing'), checks };
 }
 
-async function machine(connection: Connection): Promise<Diagnosis[]> {
+async function checkMachine(connection: Connection): Promise<Diagnosis[]> {
   const { settings } = connection;
-  const row = (name: string, found: string | null | false, state: Diagnosis['state'], advice: string): Diagnosis =>
-    found ? { name, state: 'ok', detail: found } : { name, state, detail: advice };
   const locate = (program: string): string | null => onPath(program, settings.env)[0] ?? null;
   const [major = 0, minor = 0] = process.versions.node.split('.').map(Number);
   const isNodeRecent = major > 20 || (major === 20 && minor >= 19);
   const stack = await peekStack(settings);
   const { sandbox, problem } = await findSandbox(settings.env, { mayFetch: false });
-  const hasKey = hasCredentials(settings.env);
   const rows = [
     row(
       'node',
@@ -46,25 +43,45 @@ async function machine(connection: Connection): Promise<Diagnosis[]> {
       `Without one, a loop needs --sandbox off. ${problem}`,
     ),
     row('ssh-keygen', locate('ssh-keygen'), 'limited', 'Install OpenSSH to sign and verify acts and receipts.'),
-    row('claude-code', locate('claude'), 'limited', 'Not installed. Only `claude-code` agents need it.'),
-    row('codex', locate('codex'), 'limited', 'Not installed. Only `codex` agents need it.'),
+    ...agentPrograms(settings.env),
   ];
-  if (settings.temporal) return [...rows, ...(await outside(connection, stack))];
+  if (settings.temporal) return [...rows, ...(await checkOutsideStack(connection, stack))];
 
   const programs = await findPrograms(settings);
   const later = 'Not found. It is installed into your cache at the first start, which needs the network.';
   return [
     ...rows,
-    row('api key', hasKey && 'set', 'limited', 'Set ANTHROPIC_API_KEY for `claude` agents. The demos need none.'),
+    ...agentKeys(settings.env),
     row('temporal', programs.temporal, 'limited', later),
     row('postgres', settings.databaseUrl ? 'COUNTERSIGN_DATABASE_URL' : programs.postgres, 'limited', later),
-    await local(connection, stack),
+    await checkLocalStack(connection, stack),
   ];
 }
 
-async function local({ settings }: Connection, stack: Stack | null): Promise<Diagnosis> {
-  const silent = stack && (await whoIsSilent(stack));
-  if (silent) return { name: 'stack', state: 'missing', detail: `${silent} Run \`countersign down\`, then \`up\`.` };
+function row(name: string, found: string | null | false, state: Diagnosis['state'], advice: string): Diagnosis {
+  return found ? { name, state: 'ok', detail: found } : { name, state, detail: advice };
+}
+
+function agentPrograms(env: NodeJS.ProcessEnv): Diagnosis[] {
+  return AGENT_KINDS.flatMap((kind) => {
+    const { program } = AGENTS[kind];
+    if (!program) return [];
+    const path = onPath(program.command, env)[0] ?? null;
+    return row(kind, path, 'limited', `Not installed. Only \`${kind}\` agents need it.`);
+  });
+}
+
+function agentKeys(env: NodeJS.ProcessEnv): Diagnosis[] {
+  return AGENT_KINDS.filter((kind) => AGENTS[kind].credentials.length > 0).map((kind) => {
+    const missing = missingCredential(kind, env);
+    return row('api key', !missing && 'set', 'limited', `Set ${missing} for \`${kind}\` agents. The demos need none.`);
+  });
+}
+
+async function checkLocalStack({ settings }: Connection, stack: Stack | null): Promise<Diagnosis> {
+  const unreachable = stack && (await unreachableServers(stack));
+  if (unreachable)
+    return { name: 'stack', state: 'missing', detail: `${unreachable} Run \`countersign down\`, then \`up\`.` };
   return {
     name: 'stack',
     state: 'ok',
@@ -73,13 +90,13 @@ async function local({ settings }: Connection, stack: Stack | null): Promise<Dia
 }
 
 /** Loaded late, since the servers' clients take long to load. */
-async function whoIsSilent(stack: Stack): Promise<string | null> {
-  return (await import('./doctor-servers.js')).silentServers(stack);
+async function unreachableServers(stack: Stack): Promise<string | null> {
+  return (await import('./doctor-servers.js')).pingServers(stack);
 }
 
-async function outside(connection: Connection, stack: Stack | null): Promise<Diagnosis[]> {
-  const silent = stack && (await whoIsSilent(stack));
-  if (silent) return [{ name: 'stack', state: 'missing', detail: silent }];
+async function checkOutsideStack(connection: Connection, stack: Stack | null): Promise<Diagnosis[]> {
+  const unreachable = stack && (await unreachableServers(stack));
+  if (unreachable) return [{ name: 'stack', state: 'missing', detail: unreachable }];
   try {
     await connection.temporal();
     const worker = await hasWorker(connection);

@@ -1,3 +1,4 @@
+import type { AgentKind } from '../types/agents.js';
 import type { AgentSpec } from '../types/options.js';
 import type { Agent } from './agent.js';
 import { claudeCodeAgent } from './claude-code/agent.js';
@@ -5,16 +6,14 @@ import { claudeAgent } from './claude/agent.js';
 import { codexAgent } from './codex/agent.js';
 import { commandAgent } from './command.js';
 
-/** Credentials and the provider's address come from `env` alone. What is missing is reported by the first step. */
+/** The code behind each entry of the registry in `lib/types/agents.ts`. A null model is the agent's default. */
+const FACTORIES: Record<AgentKind, (model: string | null, env: NodeJS.ProcessEnv) => Agent> = {
+  claude: claudeAgent,
+  'claude-code': claudeCodeAgent,
+  codex: codexAgent,
+};
+
+/** Credentials and the provider's address come only from `env`. The first step reports any that are missing. */
 export function createAgent(spec: AgentSpec, env: NodeJS.ProcessEnv): Agent {
-  switch (spec.kind) {
-    case 'claude':
-      return claudeAgent(spec.model, env);
-    case 'claude-code':
-      return claudeCodeAgent(spec.model, env);
-    case 'codex':
-      return codexAgent(spec.model, env);
-    case 'command':
-      return commandAgent(spec.shell);
-  }
+  return spec.kind === 'command' ? commandAgent(spec.shell) : FACTORIES[spec.kind](spec.model, env);
 }

@@ -7,18 +7,12 @@ import { codeOf, messageOf, StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
 import { shellQuote } from '../common/shell.js';
 import { clip } from '../common/text.js';
+import type { AgentEntry, Program } from '../types/agents.js';
 
 const EXIT_NOT_FOUND = new Set<number | null>([126, 127]);
 
-/** Another maker's agent, which the user has installed. */
-export interface Program {
-  title: string;
-  command: string;
-  /** The version that the tests run. */
-  version: string;
-  /** How the names of its own variables begin. */
-  prefixes: string[];
-}
+/** The registry's entry for an agent that is a program of its own. */
+type ProgramEntry = AgentEntry & { program: Program };
 
 export function homeOf(env: NodeJS.ProcessEnv): string {
   return env.HOME ?? homedir();
@@ -35,12 +29,12 @@ export function variablesOf(env: NodeJS.ProcessEnv, names: RegExp): Record<strin
 }
 
 /** The command inherits the worker's variables. Of the program's own, it keeps only those that it is `given`. */
-export function shellFor({ command, prefixes }: Program, args: string[], given: Record<string, string>): string {
+export function shellFor({ program, prefixes }: ProgramEntry, args: string[], given: Record<string, string>): string {
   return [
     `for name in ${prefixes.map((prefix) => `\${!${prefix}@}`).join(' ')}; do`,
     `  case "$name" in ${Object.keys(given).join('|')}) ;; *) unset "$name" ;; esac`,
     'done',
-    `exec ${command} ${args.map(shellQuote).join(' ')}`,
+    `exec ${program.command} ${args.map(shellQuote).join(' ')}`,
   ].join('\n');
 }
 

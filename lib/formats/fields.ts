@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { formatDuration, parseDuration } from '../common/duration.js';
 import { LIMITS } from '../common/limits.js';
 import { firstLine } from '../common/text.js';
+import { AGENT_SYNTAX } from '../types/agents.js';
 import { parseAgent } from '../types/options.js';
 
 // Every message here finishes a sentence that begins with the key's name: see `faultsOf`.
@@ -24,10 +25,7 @@ export const text = z
 
 export const flag = z.boolean('must be true or false');
 
-export const agent = text.refine(
-  (value) => parseAgent(value) !== null,
-  'must be claude[:MODEL], claude-code[:MODEL], codex[:MODEL] or command:SHELL',
-);
+export const agent = text.refine((value) => parseAgent(value) !== null, `must be ${AGENT_SYNTAX}`);
 
 /** One reviewer, or a panel. */
 export const reviewers: z.ZodType<string | string[]> = listOf(agent)

@@ -1,4 +1,5 @@
 import type { ShipMode } from '../loop/state.js';
+import { AGENT_KINDS, type AgentKind } from './agents.js';
 import type { Contract } from './contract.js';
 import type { Rubric } from './rubric.js';
 
@@ -83,17 +84,15 @@ export interface ContinueOptions extends Omit<
   key?: string;
 }
 
-export type AgentSpec =
-  | { kind: 'claude'; model: string | null }
-  | { kind: 'claude-code'; model: string | null }
-  | { kind: 'codex'; model: string | null }
-  | { kind: 'command'; shell: string };
+/** An agent of the registry, or any shell command. A null model is the agent's default. */
+export type AgentSpec = { kind: AgentKind; model: string | null } | { kind: 'command'; shell: string };
 
+/** Reads `KIND[:MODEL]` or `command:SHELL`. Null for anything else. */
 export function parseAgent(text: string): AgentSpec | null {
-  const [, kind, rest] = /^(claude-code|claude|codex|command)(?::(.*\S.*))?$/s.exec(text) ?? [];
-  if (kind === 'command') return rest === undefined ? null : { kind, shell: rest };
-  const takesModel = kind === 'claude' || kind === 'claude-code' || kind === 'codex';
-  return takesModel ? { kind, model: rest?.trim() ?? null } : null;
+  const [, name, rest] = /^([^:]+)(?::(.*\S.*))?$/s.exec(text) ?? [];
+  if (name === 'command') return rest === undefined ? null : { kind: name, shell: rest };
+  const kind = AGENT_KINDS.find((known) => known === name);
+  return kind ? { kind, model: rest?.trim() ?? null } : null;
 }
 
 export function parseAgents(texts: string | string[] | null | undefined): AgentSpec[] {

@@ -1,10 +1,13 @@
 import type { Workspace } from '../disk/workspace.js';
 import { describeRun, runShell } from '../gate/shell.js';
 import type { Testbed } from '../gate/testbed.js';
+import { AGENTS } from '../types/agents.js';
 import { visibleChecks } from '../types/rubric.js';
 
-/** A check may be given one of these by name. A writer's command never is. */
-const MODEL_LOGIN = /^(ANTHROPIC|CLAUDE|OPENAI|CODEX)_/;
+/** A check may list a model's login under `env`, but a writer's command never gets one. */
+function isModelLogin(name: string): boolean {
+  return Object.values(AGENTS).some(({ prefixes }) => prefixes.some((prefix) => name.startsWith(prefix)));
+}
 
 export function shellHasNetwork({ confinement, rubric }: Testbed): boolean {
   return !confinement.sandbox || visibleChecks(rubric).some(({ network }) => network);
@@ -18,7 +21,7 @@ export async function runInShell(
   timeoutMs: number,
 ): Promise<string> {
   const given = visibleChecks(testbed.rubric).flatMap(({ env }) => env);
-  const names = given.filter((name) => !MODEL_LOGIN.test(name));
+  const names = given.filter((name) => !isModelLogin(name));
   const result = await runShell(testbed, workspace, { shell, timeoutMs, names, network: shellHasNetwork(testbed) });
   return describeRun(result, timeoutMs);
 }

@@ -2,11 +2,12 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Quarters } from '../../commands/confinement.js';
 import { bypassingProxy } from '../../commands/proxy.js';
+import { AGENTS } from '../../types/agents.js';
 import type { AgentCommand, Session } from '../agent.js';
 import { type Bridge, BRIDGE_NAME, toolTimeoutMs } from '../bridge/bridge.js';
 import { shellFor } from '../program.js';
 import { asBlocks, type Prompt } from '../prompts/prompt.js';
-import { CLAUDE_CODE, loginOf } from './login.js';
+import { loginOf } from './login.js';
 
 /** Without these, a CLAUDE.md, a hook or an MCP server in the draft would be loaded or run. */
 const ISOLATION = [
@@ -66,7 +67,7 @@ export async function launchOf(job: Job, env: NodeJS.ProcessEnv, session: Sessio
   // `client_composed` keeps an "@CLAUDE.md" in a diff from being inlined.
   const message = { role: 'user', content: asBlocks(prompt) };
   return {
-    shell: shellFor(CLAUDE_CODE, args.flat(), variables),
+    shell: shellFor(AGENTS['claude-code'], args.flat(), variables),
     input: `${JSON.stringify({ type: 'user', client_composed: true, parent_tool_use_id: null, message })}\n`,
     env: variables,
     quarters: { dir, workspace, readable, writable },

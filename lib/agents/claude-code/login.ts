@@ -2,15 +2,11 @@ import { readFileSync } from 'node:fs';
 import { isAbsolute, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { expandHome } from '../../common/paths.js';
+import { AGENTS } from '../../types/agents.js';
 import { digest } from '../digest.js';
-import { homeOf, type Program, readSettings, variablesOf } from '../program.js';
+import { homeOf, readSettings, variablesOf } from '../program.js';
 
-export const CLAUDE_CODE: Program = {
-  title: 'Claude Code',
-  command: 'claude',
-  version: '2.1.358',
-  prefixes: ['ANTHROPIC_', 'CLAUDE_'],
-};
+export const CLAUDE_CODE = AGENTS['claude-code'].program;
 
 const VARIABLES = /^(ANTHROPIC|CLAUDE|DISABLE|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX)_\w+$/;
 /** Those that name a file or a folder which a login is read from. */

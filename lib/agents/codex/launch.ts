@@ -3,13 +3,14 @@ import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { stringify } from 'smol-toml';
 import { bypassingProxy } from '../../commands/proxy.js';
+import { AGENTS } from '../../types/agents.js';
 import type { AgentCommand, Session } from '../agent.js';
 import type { JsonSchema } from '../answers.js';
 import { type Bridge, BRIDGE_NAME, toolTimeoutMs } from '../bridge/bridge.js';
 import { shellFor } from '../program.js';
 import { paragraphs, type Prompt, wellFormed } from '../prompts/prompt.js';
 import { OUTPUT_CHARS } from '../tools/tool.js';
-import { CODEX, loginOf } from './login.js';
+import { loginOf } from './login.js';
 
 /** Turns off every tool of its own that reaches a file, a command or the network, and all that it would load. */
 const ISOLATION = {
@@ -80,7 +81,7 @@ export async function launchOf(job: Job, env: NodeJS.ProcessEnv, session: Sessio
   const variables = { ...login.variables, ...FIXED_VARIABLES, ...bypassingProxy(env), CODEX_HOME: home };
   const args = ['exec', '--json', '--skip-git-repo-check', ...(await attachments(job, dir))];
   return {
-    shell: shellFor(CODEX, args, variables),
+    shell: shellFor(AGENTS.codex, args, variables),
     input: textOf(job.prompt),
     env: variables,
     quarters: { dir, workspace: 'none', readable: login.readable, writable: login.files },

@@ -2,10 +2,11 @@ import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
+import { AGENTS } from '../../types/agents.js';
 import { digest } from '../digest.js';
-import { homeOf, type Program, readSettings, variablesOf } from '../program.js';
+import { homeOf, readSettings, variablesOf } from '../program.js';
 
-export const CODEX: Program = { title: 'Codex', command: 'codex', version: '0.177', prefixes: ['OPENAI_', 'CODEX_'] };
+export const CODEX = AGENTS.codex.program;
 
 /** Its other variables can give it a machine to run commands on. */
 const VARIABLES = /^(OPENAI_\w+|CODEX_(API_KEY|ACCESS_TOKEN|CA_CERTIFICATE))$/;
