@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { InputError } from '../../../lib/common/errors.js';
-import { readSettings } from '../../../lib/stack/settings.js';
+import { readSettings, trustsSignals } from '../../../lib/stack/settings.js';
 import { peekStack, stopStack } from '../../../lib/stack/stack.js';
 import { TestHome } from './support.js';
 
@@ -51,6 +51,18 @@ test.for([
 ] as const)('%o is refused', ([env, message]) => {
   expect(() => readSettings({ ...OUTSIDE, ...env })).toThrow(InputError);
   expect(() => readSettings({ ...OUTSIDE, ...env })).toThrow(message);
+});
+
+test.for([
+  [{}, false],
+  [{ TEMPORAL_TLS: 'true', TEMPORAL_TLS_SERVER_CA_CERT_DATA: 'ca' }, false],
+  [{ TEMPORAL_API_KEY: 'key' }, true],
+  [{ TEMPORAL_TLS_CLIENT_CERT_DATA: 'crt', TEMPORAL_TLS_CLIENT_KEY_DATA: 'key' }, true],
+  [{ TEMPORAL_API_KEY: 'key', COUNTERSIGN_TRUST_SIGNALS: '0' }, false],
+  [{ TEMPORAL_API_KEY: 'key', COUNTERSIGN_TEMPORAL_ADDRESS: '' }, false],
+  [{ COUNTERSIGN_TRUST_SIGNALS: '1' }, true],
+] as const)('with %o, signals are trusted: %s', ([env, isTrusted]) => {
+  expect(trustsSignals(readSettings({ ...OUTSIDE, ...env }))).toBe(isTrusted);
 });
 
 test('an outside Temporal starts nothing, and nor does looking or stopping', async () => {
