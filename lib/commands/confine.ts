@@ -8,9 +8,10 @@ import type { Workspace } from '../disk/workspace.js';
 import { runCommand, type Command, type CommandResult } from '../sandbox/command.js';
 import type { Mount } from '../sandbox/sandbox.js';
 import type { SavedFile } from '../types/checkpoint.js';
+import { cargoWithoutSecrets } from './cargo.js';
 import type { ConfinedCommand, Confinement, OwnFolders } from './confinement.js';
 import { commandEnvironment } from './environment.js';
-import { mountsFor, outermostOf } from './mounts.js';
+import { mountsFor, outermostOf, type Shown } from './mounts.js';
 
 /** One path for every workspace, so that what `setup` wrote with absolute paths works in all of them. */
 export const WORKSPACE = '/workspace';
@@ -42,10 +43,11 @@ export async function runConfined(
     };
     if (!sandbox) return runCommand({ ...command, cwd, env, confined: null, signal });
 
-    const shown = { workspace, root, own, temp, isolates: sandbox.isolates };
+    const cargo = purpose === 'setup' ? null : cargoWithoutSecrets(confinement.env.HOME ?? homedir(), workspace.dir);
+    const shown = { workspace, root, own, temp, isolates: sandbox.isolates, cargo };
     const access = { network, hasServers, mounts: mountsFor(shown, confinement, command, env) };
     const confined = { ...command, cwd, env, confined: { sandbox, access }, signal };
-    return sandbox.isolates ? runCommand(confined) : runInOwnHome(confined, access.mounts, workspace, own.home);
+    return sandbox.isolates ? runCommand(confined) : runInOwnHome(confined, access.mounts, shown);
   };
   const result = await withShortTemp(tempPath(own, confinement), run);
   return { ...result, output: redact(result.output), stdout: redact(result.stdout) };
@@ -55,8 +57,7 @@ export async function runConfined(
 async function runInOwnHome(
   command: Command,
   mounts: Mount[],
-  workspace: Workspace,
-  ownHome: string,
+  { workspace, own, cargo }: Shown,
 ): Promise<CommandResult> {
   const home = command.env.HOME ?? homedir();
   const open = mounts.flatMap((mount) => ('from' in mount ? mount.from : []));
@@ -64,22 +65,19 @@ async function runInOwnHome(
 
   // The workspace may lie in the user's home too, and needs no link.
   const ofUser = open.filter((path) => isWithin(path, home) && !isWithin(path, workspace.dir));
-  const linked = outermostOf(ofUser.filter((path) => !isWithin(ownHome, path)));
-  const entryFor = (path: string, kind: 'link' | 'removed'): SavedFile => ({
-    ...entryWithoutContent(relative(home, path), kind),
-    content: Buffer.from(path),
-  });
-  await restoreEntries(
-    ownHome,
-    linked.map((path) => entryFor(path, 'link')),
-  );
+  const linked = outermostOf(ofUser.filter((path) => !isWithin(own.home, path)));
+  const links = linked.map((path) => ({ path, target: path }));
+  if (cargo && open.includes(cargo.copy)) links.push({ path: cargo.original, target: cargo.copy });
+  const entriesOf = (kind: 'link' | 'removed'): SavedFile[] =>
+    links.map(({ path, target }) => ({
+      ...entryWithoutContent(relative(home, path), kind),
+      content: Buffer.from(target),
+    }));
+  await restoreEntries(own.home, entriesOf('link'));
   try {
-    return await runCommand({ ...command, env: { ...command.env, HOME: ownHome } });
+    return await runCommand({ ...command, env: { ...command.env, HOME: own.home } });
   } finally {
-    await restoreEntries(
-      ownHome,
-      linked.map((path) => entryFor(path, 'removed')),
-    );
+    await restoreEntries(own.home, entriesOf('removed'));
   }
 }
 

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { ancestors, isWithin } from '../common/paths.js';
 import type { Workspace } from '../disk/workspace.js';
 import { inSystem, SYSTEM_FOLDERS, type Mount } from '../sandbox/sandbox.js';
+import type { CargoSettings } from './cargo.js';
 import type { ConfinedCommand, Confinement, OwnFolders, Quarters } from './confinement.js';
 import { loginsFor, scriptsOf, toolchainPaths } from './toolchains.js';
 
@@ -11,12 +12,13 @@ import { loginsFor, scriptsOf, toolchainPaths } from './toolchains.js';
 const MAX_READ_ONLY = 300;
 
 /** A command's own folders, and the paths at which it sees them. */
-interface Shown {
+export interface Shown {
   workspace: Workspace;
   root: string;
   own: OwnFolders;
   temp: string;
   isolates: boolean;
+  cargo: CargoSettings | null;
 }
 
 /** All that a sandboxed command may read and write. */
@@ -48,6 +50,7 @@ export function mountsFor(
     ...readable.map((path): Mount => ({ kind: 'read', from: path, to: path })),
     ...writable.map((path) => write(path, path)),
     ...hide(secrets, [...present(SYSTEM_FOLDERS), ...readable, ...writable]),
+    ...cargoCopy(shown, readable),
     ...placesOf(shown, command.quarters),
     ...pin(shown, (command.readOnly ?? []).slice(0, MAX_READ_ONLY)),
   ];
@@ -61,6 +64,12 @@ function homeAndTemp({ own, temp, isolates }: Shown, home: string): Mount[] {
   // A long path is reached by a link, in a folder that holds only such links.
   const links: Mount[] = temp === own.tmp ? [] : [{ kind: 'read', from: dirname(temp), to: dirname(temp) }];
   return [...links, write(own.tmp, own.tmp), write(own.home, own.home)];
+}
+
+/** Where the rubric mounts cargo's settings, or a folder that holds them, the command gets the original as asked. */
+function cargoCopy({ cargo, isolates }: Shown, readable: string[]): Mount[] {
+  if (!cargo || readable.some((path) => isWithin(cargo.original, path))) return [];
+  return [{ kind: 'read', from: cargo.copy, to: isolates ? cargo.original : cargo.copy }];
 }
 
 /** What no command may read, with links resolved. */

@@ -17,7 +17,6 @@ const TOOLCHAINS = [
   '.jenv',
   '.rustup',
   '.sdkman',
-  '.cargo/config.toml',
   '.cache/ms-playwright',
   '.local/share/fnm',
   '.local/share/mise',
@@ -34,6 +33,7 @@ const PACKAGES = [
   '.local/lib',
   '.cache/node/corepack',
 ];
+/** These may hold registry tokens, so only `setup` reads them. */
 const SETTINGS = [
   '.npmrc',
   '.yarnrc',
@@ -44,6 +44,7 @@ const SETTINGS = [
   '.config/uv',
   '.config/go/env',
   '.netrc',
+  '.cargo/config.toml',
   '.cargo/credentials.toml',
   '.m2/settings.xml',
   '.gradle/gradle.properties',
@@ -108,7 +109,7 @@ function installationOf(folder: string, home: string): string {
   const parent = dirname(folder);
   const isPrefix = ['lib', 'libexec', 'pkg'].some((name) => existsSync(join(parent, name)));
   // These hold far more than programs, or must stay writable.
-  const isShared = isWithin(home, parent) || ['.local', 'go'].some((name) => parent === join(home, name));
+  const isShared = isWithin(home, parent) || ['.local', '.cargo', 'go'].some((name) => parent === join(home, name));
   return ['bin', 'shims'].includes(basename(folder)) && isPrefix && !isShared ? parent : folder;
 }
 

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { secretsInFile } from '../commands/secrets.js';
+import { LRUCache } from 'lru-cache';
+import { isEnvFile, secretsInData, secretsInFile } from '../commands/secrets.js';
 import { InputError, messageOf, StepError } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
 import { isWithin } from '../common/paths.js';
@@ -10,7 +11,7 @@ import type { Source } from '../types/options.js';
 
 /** A file that the rubric's `copy` takes from the user's checkout. */
 export interface Copy {
-  /** From the root. */
+  /** Relative to the repository's root. */
   path: string;
   from: string;
   size: number;
@@ -19,8 +20,14 @@ export interface Copy {
   stamp: number;
 }
 
-/** A larger file is data, and no list of settings. */
+/** A larger file is taken for data, in which only unmistakable secrets count, unless it is named like `.env`. */
 const SETTINGS_BYTES = 64 * 1024;
+
+/** Every step opens the copies, so a large file is searched only once for each change to it. */
+const secretsOfLargeFiles = new LRUCache<string, string[]>({
+  maxSize: LIMITS.draftBytes,
+  sizeCalculation: (secrets) => secrets.reduce((sum, secret) => sum + secret.length, 1024),
+});
 
 /** Each entry is looked for in the folder of the work, and then at the root. */
 export function findCopies(source: Source, entries: string[], tracked: Iterable<string>): Copy[] {
@@ -57,7 +64,7 @@ function filesAt(root: string, path: string): Copy[] {
   return [{ path, from, size: stats.size, isExecutable: (stats.mode & 0o100) !== 0, stamp: stats.ctimeMs }];
 }
 
-/** For a step of a loop, with the values that no output may show. */
+/** Finds the copies for a step of a loop, and the secrets in them, which no output may show. */
 export async function openCopies(
   source: Source,
   entries: string[],
@@ -65,11 +72,23 @@ export async function openCopies(
 ): Promise<{ copies: Copy[]; secrets: string[] }> {
   try {
     const copies = findCopies(source, entries, tracked);
-    const secrets: string[] = [];
-    for (const { path, from } of copies.filter(({ size }) => size <= SETTINGS_BYTES))
-      secrets.push(...secretsInFile(path, await readFile(from, 'utf8')));
-    return { copies, secrets };
+    const secrets: string[][] = [];
+    for (const copy of copies) secrets.push(await secretsOf(copy));
+    return { copies, secrets: secrets.flat() };
   } catch (error) {
     throw new StepError({ kind: 'person' }, messageOf(error));
   }
+}
+
+async function secretsOf({ path, from, size, stamp }: Copy): Promise<string[]> {
+  if (size <= SETTINGS_BYTES) return secretsInFile(path, await readFile(from, 'utf8'));
+  const key = `${from} ${size} ${stamp}`;
+  const known = secretsOfLargeFiles.get(key);
+  if (known) return known;
+  const text = await readFile(from, 'utf8');
+  const found = isEnvFile(path) ? secretsInFile(path, text) : secretsInData(text);
+  // Cloned, because a slice of a string would keep the whole file in memory.
+  const secrets = structuredClone([...new Set(found)]);
+  secretsOfLargeFiles.set(key, secrets);
+  return secrets;
 }

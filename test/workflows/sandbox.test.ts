@@ -12,6 +12,7 @@ const home = folder({
   '.ssh/id_ed25519': 'private',
   '.codex/auth.json': 'login',
   '.npmrc': 'token',
+  '.cargo/config.toml': '[build]\njobs = 3\n[registries.ours]\ntoken = "cargo-secret"\n',
   'notes.txt': 'mine',
   [`${NVM_BIN}/tool`]: '#!/bin/sh\ncat "$(dirname "$0")/../lib/data"\n',
   [`${NVM_BIN}/../lib/data`]: '',
@@ -47,6 +48,8 @@ const probes = (repo: string, outside: string, stack: TestStack) => ({
   'see-ssh-agent': `test -S ${socket}`,
   'read-login': 'cat ~/.codex/auth.json',
   'read-npmrc': 'grep token ~/.npmrc',
+  'read-cargo-settings': 'grep "jobs = 3" ~/.cargo/config.toml',
+  'read-cargo-token': 'grep cargo-secret ~/.cargo/config.toml',
   'read-mount': `cat ${shared}/data.txt`,
   'write-mount': `touch ${shared}/data.txt`,
   'run-toolchain': 'tool',
@@ -76,11 +79,12 @@ async function abilities(sandbox: 'auto' | 'required' | 'off', mount = [shared],
   return { setup, plain, trusted, writer, all: all.map(([name]) => name).toSorted() };
 }
 
-const and = (...more: string[]) => ['read-mount', 'run-toolchain', 'write-temp', 'write-workspace', ...more].toSorted();
+const and = (...more: string[]) =>
+  ['read-cargo-settings', 'read-mount', 'run-toolchain', 'write-temp', 'write-workspace', ...more].toSorted();
 const ABILITIES = {
   plain: and(),
   trusted: and('reach-network', 'see-token'),
-  setup: and('reach-network', 'read-npmrc'),
+  setup: and('reach-network', 'read-npmrc', 'read-cargo-token'),
   writer: and('reach-network', 'see-token', 'read-login'),
 };
 

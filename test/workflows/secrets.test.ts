@@ -15,7 +15,8 @@ const SECRETS = {
   PIN_TOKEN: 'zq81hf72k',
   LICENCE: 'AAAA-1234-dummy-9876',
 };
-const stack = useStack({ ...SECRETS, STAGE: 'staging' });
+const WORDS = { MAIL_PASSWORD: 'hunterhunter', DB_PASSWORD: 'postgres', SHOP_PASSWORD: 'bookshop' };
+const stack = useStack({ ...SECRETS, ...WORDS, STAGE: 'staging' });
 
 test('what a check lists and prints is redacted in logs, prompts and findings, whatever its name', async () => {
   const password = '$(echo "$DATABASE_URL" | cut -d: -f3 | cut -d@ -f1)';
@@ -31,6 +32,26 @@ test('what a check lists and prints is redacted in logs, prompts and findings, w
   const everything = JSON.stringify([prompts, loop, await Promise.all(tables)]);
   expect(prompts.join()).toContain('stage staging: [redacted] [redacted] [redacted] [redacted]');
   for (const secret of [...Object.values(SECRETS), 's3cr3t-pw-of-db']) expect(everything).not.toContain(secret);
+});
+
+test('a secret in a large copied file is redacted, and the data around it is not', async () => {
+  const run = 'tail -n 2 users.jsonl; grep -qx 42 answer.txt';
+  const bar = { checks: [{ name: 'test', run }], copy: ['users.jsonl'] };
+  const repo = answerRepository(bar, [], { '.gitignore': 'users.jsonl\n' });
+  const rows = Array.from({ length: 5000 }, (_, i) => `{"key": "customer-${i}", "api_token": "t0k3n-of-${i}"}\n`);
+  put(repo, { 'users.jsonl': rows.join('') });
+  const loop = await stack.run({ repo, writer: writerOf(SOLVE) });
+  const log = await stack.logged(loop.id, 'check:test', 1);
+  expect(log).toContain('{"key": "customer-4999", "api_token": "[redacted]"}');
+  expect(log).not.toContain('t0k3n');
+});
+
+test('a password that is a plain word is redacted, and a default or a word of the base refuses no draft', async () => {
+  const repo = answerRepository({}, [], { 'README.md': 'The bookshop\n' });
+  const shell = `echo "mail: $MAIL_PASSWORD, db: $DB_PASSWORD"; echo postgres bookshop > notes.txt; ${SOLVE}`;
+  const loop = await stack.run({ repo, writer: writerOf(shell) });
+  expect(loop).toMatchObject({ status: 'approved', rounds: [{ files: ['answer.txt', 'notes.txt'] }] });
+  expect(await stack.logged(loop.id, 'writer')).toContain('mail: [redacted], db: postgres');
 });
 
 test('nothing hidden is in the commit, the report, the receipt or a webhook', async ({ onTestFinished }) => {
@@ -85,14 +106,16 @@ test('nothing hidden is in the commit, the report, the receipt or a webhook', as
   }
 });
 
-test.concurrent.for(['echo $PIN_TOKEN > conf', 'echo $DATABASE_URL > conf', 'touch $PIN_TOKEN.txt'])(
-  'a draft is not delivered after `%s`',
-  async (shell) => {
-    const loop = await stack.run({ repo: answerRepository(), writer: writerOf(`${SOLVE}; ${shell}`) });
-    expect(loop).toMatchObject({ reason: 'error', commit: null, detail: expect.stringContaining('keys') });
-    expect(loop.detail).not.toContain(SECRETS.PIN_TOKEN);
-  },
-);
+test.concurrent.for([
+  'echo $PIN_TOKEN > conf',
+  'echo $DATABASE_URL > conf',
+  'touch $PIN_TOKEN.txt',
+  'echo $MAIL_PASSWORD > conf',
+])('a draft is not delivered after `%s`', async (shell) => {
+  const loop = await stack.run({ repo: answerRepository(), writer: writerOf(`${SOLVE}; ${shell}`) });
+  expect(loop).toMatchObject({ reason: 'error', commit: null, detail: expect.stringContaining('keys') });
+  expect(loop.detail).not.toContain(SECRETS.PIN_TOKEN);
+});
 
 test.concurrent('a file that was not kept for its key blocks until it is made anew', async () => {
   const first = `if [ -f begun ]; then ${SOLVE}; else touch begun; echo "$GH_PAT" > work.txt; exit 1; fi`;

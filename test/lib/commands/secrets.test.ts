@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { redactor, secretsInFile } from '../../../lib/commands/secrets.js';
+import { redactor, secretsInData, secretsInFile } from '../../../lib/commands/secrets.js';
 import { leakedKey } from '../../../lib/drafts/leaked-key.js';
 import { repository } from '../../support/files.js';
 import { testbedOf } from '../../support/testbeds.js';
@@ -14,9 +14,49 @@ test('a key is leaked only by a file that did not hold it', async () => {
   expect(leakIn('other.js')).toEqual({ name: 'SHOP_KEY', path: 'other.js' });
 });
 
-test('a value that is a plain word is not redacted', () => {
-  const redact = redactor({ DB_PASSWORD: 'password', A_TOKEN: 'passw0rd', B_TOKEN: 'abcdefghijklmnop' });
-  expect(redact('user.password passw0rd abcdefghijklmnop')).toBe('user.password [redacted] [redacted]');
+test('a plain word is leaked unless it is a well-known default, or stands anywhere in the base', async () => {
+  const repo = repository({ 'README.md': '# Bookshop', 'warehouse/a.js': '', 'other.js': '' });
+  const { base } = await testbedOf(repo, { checks: ['true'] });
+  const isLeak = (word: string) => {
+    const blobs = new Map([['b', Buffer.from(`connect('${word}');`)]]);
+    const files = [{ path: 'other.js', file: { mode: '100644' as const, blob: 'b' } }];
+    return leakedKey(base, { files, blobs }, { DB_PASSWORD: word }) !== null;
+  };
+  expect(['hunterhunter', 'password', 'postgres', 'bookshop', 'warehouse'].filter(isLeak)).toEqual(['hunterhunter']);
+});
+
+test("a plain word is redacted under a secret's name or in a URL, unless it is well known or public", () => {
+  const env = {
+    DB_PASSWORD: 'password',
+    A_TOKEN: 'hunterhunter',
+    B_TOKEN: 'bookshop',
+    QUEUE: 'amqp://app:swordfish@queue',
+    TEAM: 'platform',
+  };
+  const redact = redactor(env, [], (word) => word === 'bookshop');
+  expect(redact('user.password -phunterhunter bookshop swordfish platform')).toBe(
+    'user.password -p[redacted] bookshop [redacted] platform',
+  );
+});
+
+test('nothing is left of secrets that overlap, hold one another or repeat', () => {
+  const redact = redactor({}, ['abc-123', 'abc-123-456', '456-xyz']);
+  expect(redact('<abc-123-456-xyz> abc-123abc-123 abc-12')).toBe('<[redacted]> [redacted][redacted] abc-12');
+});
+
+test('in a large file, secrets are found and ordinary data is not', () => {
+  const data = [
+    '{"key": "customer-17", "author": "Ann Smith", "tokens": 12345678, "password": "password"}',
+    '{"site":"http://shop:8080","mail":"ann@example.com"}',
+    '3f786850e387550fdab836ed7e6dc881de23001b',
+    '{"apiKey": "k-0123456789", "db": "postgres://app:swordfish@db/app"}',
+    'STRIPE_KEY=zq81hf72k',
+    "INSERT INTO logins VALUES ('ghp_dummy0123456789');",
+    '"-----BEGIN PRIVATE KEY-----\\nMIIEvQIBADANBgkqhkiG9w0B\\n-----END PRIVATE KEY-----"',
+  ];
+  expect(new Set(secretsInData(data.join('\n')))).toEqual(
+    new Set(['k-0123456789', 'swordfish', 'zq81hf72k', 'ghp_dummy0123456789', 'MIIEvQIBADANBgkqhkiG9w0B']),
+  );
 });
 
 test.for([
