@@ -1,7 +1,7 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { execa } from 'execa';
 import { runConfined } from '../commands/confine.js';
 import { PACKAGE_MANAGERS, toolchainKey } from '../commands/environment.js';
 import { LIMITS } from '../common/limits.js';
@@ -199,7 +199,9 @@ async function namesItsPath({ dir, root }: Workspace, added: Listing): Promise<b
     if (kind === 'link' && (await readlink(join(dir, path)).catch(() => '')).startsWith('/')) return true;
   }
   const mark = dir.split('/').slice(-2).join('/');
-  return new Promise((resolve) => execFile('grep', ['-rqsF', '--', mark, root], (error) => resolve(error?.code !== 1)));
+  const { exitCode } = await execa('grep', ['-rqsF', '--', mark, root], { stdio: 'ignore', reject: false });
+  // Only 1 means that nothing matched. After an error, the safe answer is that the path is there.
+  return exitCode !== 1;
 }
 
 async function readSetUp({ base }: Testbed, template: Template, manifests: Changes): Promise<SetUp> {
