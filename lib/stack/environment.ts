@@ -16,14 +16,14 @@ export function serverEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return without(env, /^(ANTHROPIC_|CLAUDE_|TEMPORAL_|PG|COUNTERSIGN_DATABASE_URL$|NODE_OPTIONS$)/);
 }
 
-/** The supervisor does not share the command's working folder. A bare program name is left to PATH. */
+/** The supervisor does not share the command's working folder. */
 export function withAbsolutePaths(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const { COUNTERSIGN_TEMPORAL_CLI: temporal, COUNTERSIGN_POSTGRES_BIN: postgres, COUNTERSIGN_PRICES: prices } = env;
   const receiptKey = env.COUNTERSIGN_RECEIPT_KEY;
   return {
     ...env,
     ...(receiptKey && { COUNTERSIGN_RECEIPT_KEY: resolve(receiptKey) }),
-    ...(temporal?.includes('/') && { COUNTERSIGN_TEMPORAL_CLI: resolve(temporal) }),
+    ...(temporal && { COUNTERSIGN_TEMPORAL_CLI: resolve(temporal) }),
     ...(prices && { COUNTERSIGN_PRICES: resolve(prices) }),
     ...(postgres && { COUNTERSIGN_POSTGRES_BIN: resolve(postgres) }),
   };

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { ServiceError } from '../common/errors.js';
 import { serverEnvironment } from './environment.js';
 import { readText } from './files.js';
@@ -17,7 +17,6 @@ const SYSTEM_FOLDERS: [parent: string, prefix: string][] = [
   ['/usr', 'pgsql-'],
   ['/opt/homebrew/opt', 'postgresql'],
   ['/usr/local/opt', 'postgresql'],
-  ['/home/linuxbrew/.linuxbrew/opt', 'postgresql'],
   ['/Applications/Postgres.app/Contents/Versions', ''],
 ];
 
@@ -65,7 +64,7 @@ export async function providePostgres(home: string, context: InstallContext): Pr
 function candidates(env: NodeJS.ProcessEnv): string[] {
   const chosen = env.COUNTERSIGN_POSTGRES_BIN;
   const programs = chosen
-    ? [basename(chosen) === 'postgres' && isProgram(chosen) ? chosen : join(chosen, 'postgres')]
+    ? [join(chosen, 'postgres')]
     : [
         ...onPath('postgres', env),
         ...SYSTEM_FOLDERS.flatMap(([parent, prefix]) => versionsIn(parent, prefix)),

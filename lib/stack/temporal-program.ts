@@ -1,5 +1,5 @@
 import { constants, copyFileSync, existsSync, mkdirSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { ServiceError } from '../common/errors.js';
 import { packagePath } from '../package.js';
 import { serverEnvironment } from './environment.js';
@@ -30,7 +30,7 @@ export async function findTemporal(home: string, env: NodeJS.ProcessEnv): Promis
 
 function candidates(home: string, env: NodeJS.ProcessEnv): string[] {
   const chosen = env.COUNTERSIGN_TEMPORAL_CLI;
-  if (chosen) return (chosen.includes('/') ? [chosen] : onPath(chosen, env)).filter(isProgram);
+  if (chosen) return [resolve(chosen)].filter(isProgram);
   const { program = '' } = recordOf(home) ?? {};
   return [program, ...onPath('temporal', env), cachedProgram(env), keptCopy(home)].filter(isProgram);
 }
@@ -43,7 +43,7 @@ function recordOf(home: string): { program: string; server: string } | null {
   return readJson(recordPath(home));
 }
 
-/** Null where there is no data yet, or nothing tells. */
+/** The version of the server that made the data, or null. A home of an earlier release has it only in its log. */
 function serverOfData(home: string): string | null {
   if (!existsSync(join(temporalFolder(home), DATABASE))) return null;
   const log = logPath(home, 'temporal');
@@ -72,6 +72,7 @@ export async function provideTemporal(home: string, context: InstallContext): Pr
   return program;
 }
 
+/** Records which program opens this home's data, and keeps a copy of one that is not ours. */
 function keep(home: string, record: { program: string; server: string }, env: NodeJS.ProcessEnv): void {
   const { program } = record;
   const copy = keptCopy(home);
@@ -88,7 +89,7 @@ async function installTemporal(context: InstallContext): Promise<string> {
   const chosen = context.env.COUNTERSIGN_TEMPORAL_CLI;
   if (chosen) {
     throw new ServiceError(
-      `COUNTERSIGN_TEMPORAL_CLI is ${chosen}, which is not a program. Point it at \`temporal\`, or unset it.`,
+      `COUNTERSIGN_TEMPORAL_CLI is ${chosen}, which is not a program. Set it to the path of \`temporal\`, or unset it.`,
     );
   }
   const downloader = packagePath('dist/lib/stack/temporal-download-main.js');
