@@ -1,15 +1,14 @@
 import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
-import { type AddressInfo, connect } from 'node:net';
+import { type AddressInfo, connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { connect as connectLibrary } from '../../client/index.js';
 import { inTurns, writeFiles } from '../../examples/model/replies.js';
 import { type ModelServer, type Script, startModelServer } from '../../examples/model/server.js';
-import { kill, pidsOf, TestHome } from '../lib/stack/support.js';
+import { gone, kill, pidsOf, query, TestHome } from '../lib/stack/support.js';
 import { ANSWER_CHECK, answerRepository, folder, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
 import { runCli, until } from '../support/stack.js';
@@ -30,6 +29,18 @@ function cli(key: string | undefined, ...args: string[]) {
 }
 const run = (key: string | undefined, ...args: string[]) =>
   cli(key, 'run', 'Make the answer 42', '--repo', answerRepository(), ...args);
+
+/** Listens on the port of a server that is dead, until its clients have tried it so many times. */
+async function turnAway(port: number, times: number): Promise<void> {
+  let tries = 0;
+  const server = createTcpServer((socket) => (tries++, socket.destroy()));
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  try {
+    await until(() => tries >= times);
+  } finally {
+    await once(server.close(), 'close');
+  }
+}
 
 test('a missing key is said before anything starts', async () => {
   const { code, stderr, stdout } = await run(undefined);
@@ -94,18 +105,21 @@ test('a loop goes on through kill -9 of each part and of everything', { timeout:
   // The supervisor is held, so that Postgres is still down when the reply comes.
   await until(() => asked(0));
   const { postgres } = await home.recovered();
+  const backends = await query(postgres.url, 'SELECT pid FROM pg_stat_activity');
   process.kill(home.supervisorPid(), 'SIGSTOP');
   try {
     await kill(postgres.pid!);
-    await sleep(500);
+    await gone(...backends.map(({ pid }) => pid));
     replies[0].open();
-    await sleep(1500);
+    await turnAway(Number(new URL(postgres.url).port), 5);
     expect(asked(1)).toBe(0);
   } finally {
     process.kill(home.supervisorPid(), 'SIGCONT');
   }
 
   await until(() => asked(1));
+  // The model is asked again only once its last reply is safe in the ledger.
+  expect(await query(postgres.url, `SELECT FROM turns WHERE loop_id = '${id}'`)).not.toEqual([]);
   await kill((await home.recovered()).temporal.pid!);
   replies[1].open();
 
