@@ -83,24 +83,36 @@ function isUsedBy({ kind }: AgentSpec, name: string): boolean {
 export function rebind(spec: LoopSpec, rubric: Rubric, ofShell: Variables, emptied: string[] = []): Rebinding {
   const old = spec.variables ?? {};
   const listed = variablesListedIn(rubric);
-  const agents = agentsIn(spec, rubric);
-  const prefixOf = (name: string): string => name.split('_')[0] ?? name;
-  const withKeys = new Set(
-    Object.keys({ ...old, ...ofShell })
-      .filter(hasSecretName)
-      .map(prefixOf),
-  );
-  // Any of the agents' keys may go to any of their addresses, whatever the names. So all of those are one login.
-  const isAgents = (name: string): boolean =>
-    (withKeys.has(prefixOf(name)) || ADDRESS.test(name)) && agents.some((agent) => isUsedBy(agent, name));
-  const loginOf = (name: string): string => (isAgents(name) && !listed.includes(name) ? 'agents' : prefixOf(name));
-
+  const loginOf = loginsAmong(Object.keys({ ...old, ...ofShell }), agentsIn(spec, rubric), listed);
   const mentioned = [...Object.keys(ofShell), ...emptied];
-  const logins = new Set(Object.keys(old).filter(hasSecretName).map(loginOf));
-  for (const name of mentioned) if (hasSecretName(name) || ofShell[name] !== old[name]) logins.delete(loginOf(name));
-  const stays = (name: string): boolean =>
-    (logins.has(loginOf(name)) || listed.includes(name)) && !mentioned.includes(name);
-  const variables = { ...ofShell, ...Object.fromEntries(Object.entries(old).filter(([name]) => stays(name))) };
+
+  // A login is replaced whole, as soon as the shell names one of its keys or changes any of its variables.
+  const replacing = mentioned.filter((name) => hasSecretName(name) || ofShell[name] !== old[name]);
+  const replacedLogins = new Set(replacing.map(loginOf));
+  const oldLogins = new Set(Object.keys(old).filter(hasSecretName).map(loginOf));
+  const isOfKeptLogin = (name: string): boolean => oldLogins.has(loginOf(name)) && !replacedLogins.has(loginOf(name));
+  const kept = Object.entries(old).filter(
+    ([name]) => !mentioned.includes(name) && (isOfKeptLogin(name) || listed.includes(name)),
+  );
+
+  const variables = { ...ofShell, ...Object.fromEntries(kept) };
   const differing = Object.keys({ ...old, ...variables }).filter((name) => old[name] !== variables[name]);
   return { variables, changed: differing.filter(usedBy(spec, rubric)).toSorted() };
+}
+
+/**
+ * Gives a function that names the login to which a variable belongs. A login is a key and the variables that share its
+ * prefix, such as `NPM_*`. An agent may send any of its keys to any of its addresses, so all of those are one login.
+ */
+function loginsAmong(names: string[], agents: AgentSpec[], listed: string[]): (name: string) => string {
+  const prefixesOfKeys = new Set(names.filter(hasSecretName).map(prefixOf));
+  return (name) => {
+    const isKeyOrAddress = prefixesOfKeys.has(prefixOf(name)) || ADDRESS.test(name);
+    const isForAgents = !listed.includes(name) && agents.some((agent) => isUsedBy(agent, name));
+    return isKeyOrAddress && isForAgents ? 'agents' : prefixOf(name);
+  };
+}
+
+function prefixOf(name: string): string {
+  return name.split('_')[0] ?? name;
 }

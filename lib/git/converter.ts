@@ -71,13 +71,7 @@ export class Converter {
 
   /** By the attributes files in the index. A path that has none is left out. */
   async attributesOf(paths: string[]): Promise<Map<string, Attributes>> {
-    const fields = (await this.theirs(['check-attr', '--cached', '-a', '-z', '--stdin'], listOf(paths))).split('\0');
-    const found = new Map<string, Attributes>();
-    for (let i = 0; i + 2 < fields.length; i += 3) {
-      const [path = '', name = '', value = ''] = fields.slice(i, i + 3);
-      if (value !== 'unset') found.set(path, (found.get(path) ?? new Map<string, string>()).set(name, value));
-    }
-    return found;
+    return parseAttributes(await this.theirs(['check-attr', '--cached', '-a', '-z', '--stdin'], listOf(paths)));
   }
 
   /** The filter that git will run on a file, if any. */
@@ -163,6 +157,17 @@ export class Converter {
     const settings = [...PLAIN_INDEX, ...lineEndings, ...remote].flatMap((setting) => ['-c', setting]);
     return git([...settings, ...args], { cwd, env, input, signal, asUser: true });
   }
+}
+
+/** Reads the output of `git check-attr -a -z`, by path. An attribute that is unset is left out. */
+export function parseAttributes(output: string): Map<string, Attributes> {
+  const fields = output.split('\0');
+  const found = new Map<string, Attributes>();
+  for (let i = 0; i + 2 < fields.length; i += 3) {
+    const [path = '', name = '', value = ''] = fields.slice(i, i + 3);
+    if (value !== 'unset') found.set(path, (found.get(path) ?? new Map<string, string>()).set(name, value));
+  }
+  return found;
 }
 
 function listOf(paths: string[]): string {

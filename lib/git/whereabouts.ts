@@ -62,7 +62,7 @@ export function lastChangeOf(root: string, files: string[], among: 'HEAD' | '--a
 
 /** False too where this repository lacks either commit. */
 export async function isAncestor(history: GitOptions, commit: string, of: string): Promise<boolean> {
-  return (await git(['merge-base', commit, of], { ...history, allow: [1, 128] })) === commit;
+  return (await git(['merge-base', '--end-of-options', commit, of], { ...history, allow: [1, 128] })) === commit;
 }
 
 function from(root: string, files: string[]): string[] {

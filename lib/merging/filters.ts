@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { some } from '../common/text.js';
 import type { Disk } from '../disk/disk.js';
+import { parseAttributes } from '../git/converter.js';
 import { git, type GitOptions, splitNul } from '../git/git.js';
 
 export interface Merge {
@@ -39,9 +40,8 @@ function filtersOf(disk: Disk, history: GitOptions, tree: string, paths: string[
     const options = { ...history, env: { ...history.env, GIT_INDEX_FILE: join(scratch, 'index') } };
     await git(['-c', 'core.splitIndex=false', 'read-tree', '--no-sparse-checkout', tree], options);
     const input = paths.map((path) => `${path}\0`).join('');
-    const fields = (await git(['check-attr', '--cached', '-z', '--stdin', 'filter'], { ...options, input })).split(
-      '\0',
-    );
-    return paths.map((_, i) => (fields[3 * i + 2] ?? '').replace(/^(unspecified|unset)$/, ''));
+    const output = await git(['check-attr', '--cached', '-a', '-z', '--stdin'], { ...options, input });
+    const attributes = parseAttributes(output);
+    return paths.map((path) => attributes.get(path)?.get('filter') ?? '');
   });
 }

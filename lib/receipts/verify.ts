@@ -1,5 +1,6 @@
 import { short } from '../common/text.js';
 import { userGit } from '../git/repository.js';
+import { isAncestor } from '../git/whereabouts.js';
 import type { Rubric } from '../types/rubric.js';
 import type { Receipt, Verification } from '../views/receipt.js';
 import { comesBackTo, treesBetween } from './between.js';
@@ -73,18 +74,16 @@ async function misfitOf(
   tree: string,
   { gitDir, commit, target }: Demand & { target: string },
 ): Promise<string | null> {
-  const mergeBase = (one: string, other: string): Promise<string> =>
-    userGit(gitDir, ['merge-base', '--end-of-options', one, other], [1, 128]);
-  if ((await mergeBase(base, target)) !== base) return 'which the target does not have';
-  const fork = await mergeBase(commit, target);
-  if (fork === base) return null;
   const history = { cwd: gitDir, asUser: true };
+  if (!(await isAncestor(history, base, target))) return 'which the target does not have';
+  const fork = await userGit(gitDir, ['merge-base', '--end-of-options', commit, target], [1, 128]);
+  if (fork === base) return null;
   if (fork && (await comesBackTo(history, { base, commit, tree })))
     return 'but this commit goes back to that tree from a later one';
   // The target has this commit already, or one that it follows up. So its own history has to show what it brought.
   if (fork === commit || follows.includes(fork)) {
     const passed = await treesBetween(history, { base, commit, tree });
-    const isAsJudged = (await mergeBase(base, commit)) === base && (passed === undefined || passed === between);
+    const isAsJudged = (await isAncestor(history, base, commit)) && (passed === undefined || passed === between);
     return isAsJudged ? null : 'but other commits came before this one, which it may undo';
   }
   const treeOf = (one: string): Promise<string> => userGit(gitDir, ['rev-parse', `${one}^{tree}`]);
