@@ -53,7 +53,7 @@ export async function runConfined(
   return { ...result, output: redact(result.output), stdout: redact(result.stdout) };
 }
 
-/** Where no folder can be mounted over the user's home, a private one links to what may be read of it. */
+/** Seatbelt cannot mount a folder over the user's home. So HOME is a private folder, with links to what may be read. */
 async function runInOwnHome(
   command: Command,
   mounts: Mount[],
@@ -88,6 +88,6 @@ async function foldersIn(dir: string): Promise<OwnFolders> {
 
 function cwdOf(root: string, { dir }: Confinement, { purpose, quarters }: ConfinedCommand): string {
   if (quarters?.workspace === 'none') return join(quarters.dir, 'empty');
-  // An agent is told of paths from the root, whichever folder its work is in.
+  // An agent starts at the root, because the paths in its prompt are relative to the root.
   return join(root, purpose === 'agent' ? '' : dir);
 }

@@ -4,10 +4,10 @@ import type { Sandbox } from '../sandbox/sandbox.js';
 import type { Purpose } from './environment.js';
 import type { MiseSettings } from './mise.js';
 
-/** What holds for every command of one loop. */
+/** The limits and settings that every command of one loop runs under. */
 export interface Confinement {
   sandbox: Sandbox | null;
-  /** The worker's variables. */
+  /** The loop's variables. */
   env: NodeJS.ProcessEnv;
   /** Where commands run, relative to the workspace's root. */
   dir: string;
@@ -17,12 +17,15 @@ export interface Confinement {
   secret: string[];
   mise: MiseSettings | null;
   hasSetup: boolean;
-  /** Takes the loop's keys, and the values of the rubric's `copy`, out of what a command has said. */
+  /** Takes the loop's keys, and the values of the rubric's `copy`, out of a command's output. */
   redact: (text: string) => string;
   signal: AbortSignal;
 }
 
-/** What an agent's program sees, where the commands of its model run in the same workspace and must not reach it. */
+/**
+ * What a program such as Claude Code may reach.
+ * It is kept apart from its model's commands, which must not get its login.
+ */
 export interface Quarters {
   /** A folder of its own, at the same path inside the sandbox. It takes the place of the workspace's home and temp. */
   dir: string;
@@ -38,9 +41,9 @@ type Passed = 'shell' | 'timeoutMs' | 'input' | 'stop' | 'onLine' | 'onAnyLine';
 export interface ConfinedCommand extends Pick<Command, Passed> {
   purpose: Purpose;
   network: boolean;
-  /** Set where servers start beside it. */
+  /** Whether servers are started beside the command. */
   hasServers?: boolean;
-  /** More of the worker's variables to pass on, by name. */
+  /** The names of more of the loop's variables to pass on. */
   names?: string[];
   env?: Record<string, string>;
   /** Files of the workspace that the command may not change. */

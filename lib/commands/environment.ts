@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 
-/** What a command is for decides what it may see. */
+/** What a command is run for. This decides which variables and files it gets. */
 export type Purpose = 'setup' | 'check' | 'agent';
 
 export const BASIC = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TERM)$/;
@@ -13,7 +13,8 @@ const CACHES =
 export const PACKAGE_MANAGERS =
   /^(npm_config_(registry|userconfig|cafile|strict_ssl|(https_|no)?proxy|@.+|\/\/.+|_auth.*)|NPM_TOKEN|NODE_AUTH_TOKEN|(YARN|COREPACK|PIP|UV|POETRY)_\w+|CARGO_(REGISTR|HTTP|NET)\w+|GO(PROXY|PRIVATE|NOSUMDB|NOPROXY|SUMDB|FLAGS)|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|GIT_SSL_CAINFO)$/i;
 // An agent needs its own login, whatever that is called, so it gets all but the keys to the stack and to SSH.
-// A stack that a hook started would tell Claude Code that it runs inside itself.
+// Claude Code's own markers are dropped too: in a stack that its hook started, they would make it think that it is
+// nested.
 export const NOT_FOR_AGENTS =
   /^((COUNTERSIGN|TEMPORAL|GIT|SSH|XDG|npm)_|PG[A-Z]+$|(OLD)?PWD$|INIT_CWD$|BASH_ENV$|NODE_CHANNEL_|CLAUDE(CODE|_PROJECT_DIR)$)/;
 
@@ -36,7 +37,7 @@ export function toolchainOf(env: NodeJS.ProcessEnv): Record<string, string> {
   };
 }
 
-/** A worker's variables, with the user's choice of tools in place of its own. */
+/** Replaces the variables that choose tools by those of the user's shell. */
 export function withToolchain(
   env: NodeJS.ProcessEnv,
   toolchain: Record<string, string> | undefined,
@@ -45,7 +46,7 @@ export function withToolchain(
   return { ...Object.fromEntries(Object.entries(env).filter(([name]) => !choosesTools(name))), ...toolchain };
 }
 
-/** No command gets the XDG variables, by which mise would find these. */
+/** Names mise's folders outright. It would find them by the XDG variables, which no command gets. */
 export function miseFolders({
   XDG_CONFIG_HOME: config,
   XDG_DATA_HOME: data,
@@ -55,7 +56,7 @@ export function miseFolders({
   return Object.fromEntries(named.filter(([, folder]) => isAbsolute(folder) && existsSync(folder)));
 }
 
-/** Equal for two sets of variables under which a project's commands run the same tools. */
+/** A cache key. It is the same for two environments in which a project's commands run the same tools. */
 export function toolchainKey(env: NodeJS.ProcessEnv): unknown {
   const { PATH = '', ...rest } = toolchainOf(env);
   const folders = PATH.split(':').filter((dir) => !isCallersOwn(dir));

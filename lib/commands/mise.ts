@@ -16,9 +16,9 @@ const SYSTEM_FOLDER = '/etc/mise';
 export interface MiseSettings {
   /** The folder of the copy. */
   dir: string;
-  /** What no command may read. */
+  /** The user's own files, which no command may read. */
   originals: string[];
-  /** Has mise take the copy. */
+  /** The variables that point mise at the copy. */
   variables: NodeJS.ProcessEnv;
 }
 
@@ -34,20 +34,20 @@ export async function miseWithoutVariables(disk: Disk, env: NodeJS.ProcessEnv): 
   const texts = files.map(toolsIn);
   const dir = await disk.cached(`mise-${hashOf(texts)}`, async (fresh) => {
     await mkdir(join(fresh, 'conf.d'));
-    // Among these, a later name wins.
+    // mise reads these in order of name, and a later file overrides an earlier one.
     for (const [i, text] of texts.entries()) await writeFile(join(fresh, `conf.d/${1000 + i}.toml`), text);
   });
   const originals = [SYSTEM_FOLDER, folder, ...files];
   const variables = {
     MISE_CONFIG_DIR: dir,
     MISE_GLOBAL_CONFIG_FILE: undefined,
-    // With no sandbox, mise would also come upon them in the folders above a workspace.
+    // With no sandbox, mise would also find the originals in the folders above a workspace.
     MISE_IGNORED_CONFIG_PATHS: files.join(':'),
   };
   return { dir, originals, variables };
 }
 
-/** In the order in which mise lays them over one another. */
+/** A folder's settings files, in the order in which mise applies them. */
 function filesIn(folder: string, environments = ''): string[] {
   const parts = existsSync(join(folder, 'conf.d')) ? readdirSync(join(folder, 'conf.d')).toSorted() : [];
   const variants = ['', '.local', ...environments.split(',').flatMap((name) => (name ? `.${name}` : []))];
@@ -64,7 +64,7 @@ function toolsIn(file: string): string {
       Object.fromEntries(Object.entries(table ?? {}).filter(([key]) => !SETTINGS_DROPPED.includes(key)));
     return stringify(Object.fromEntries(kept.map(([name, table]) => [name, withoutDropped(table)])));
   } catch {
-    // A parser would quote the file.
+    // The parser's own message is left out, because it quotes the file, which may hold secrets.
     throw new StepError({ kind: 'person' }, `mise's settings cannot be read as TOML. Mend ${file}.`);
   }
 }

@@ -61,7 +61,7 @@ function homeAndTemp({ own, temp, isolates }: Shown, home: string): Mount[] {
     const hasNoPlace = home === '/' || (inSystem(home) && !existsSync(home));
     return [write(own.tmp, temp), ...(hasNoPlace ? [] : [write(own.home, home)])];
   }
-  // A long path is reached by a link, in a folder that holds only such links.
+  // A temp folder with a long path is reached by a short link. Its folder holds only such links, so it is safe to show.
   const links: Mount[] = temp === own.tmp ? [] : [{ kind: 'read', from: dirname(temp), to: dirname(temp) }];
   return [...links, write(own.tmp, own.tmp), write(own.home, own.home)];
 }
@@ -94,7 +94,7 @@ function placesOf({ workspace, root }: Shown, quarters: Quarters | undefined): M
   return [own, { kind: quarters.workspace, from: workspace.root, to: root }];
 }
 
-/** Covers each secret wherever a mounted folder would show it. */
+/** Hides each secret path that lies inside a mounted folder. */
 function hide(secrets: string[], mounted: string[]): Mount[] {
   const outermost = outermostOf(secrets);
   return mounted.flatMap((folder) => {

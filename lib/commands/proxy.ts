@@ -18,7 +18,7 @@ export function bypassingProxy(env: NodeJS.ProcessEnv): { no_proxy: string; NO_P
 
 const dispatchers = new Map<string, Dispatcher>();
 
-/** In place of Node's own fetch, which ignores a proxy and gives up after five minutes. The caller sets the timeout. */
+/** Replaces Node's own fetch, which ignores a proxy and gives up after five minutes. The caller sets the timeout. */
 export async function outbound(env: NodeJS.ProcessEnv): Promise<Outbound> {
   const undici = await import('undici');
   const options = {

@@ -76,7 +76,7 @@ const PATH_VARIABLE =
 const AGENT_PATH_VARIABLE =
   /^(NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|\w+_CA_BUNDLE|VIRTUAL_ENV|JAVA_HOME|GOROOT|MISE_(DATA|CONFIG)_DIR)$/;
 
-/** What lies outside the system's folders and a command needs to read all the same. Not all of it exists. */
+/** The paths outside the system's folders that a command needs to read. Some may not exist. */
 export function toolchainPaths(env: NodeJS.ProcessEnv, home: string, purpose: Purpose, hasSetup: boolean): string[] {
   const inHome = [...TOOLCHAINS];
   if (purpose === 'setup') inHome.push(...SETTINGS);
@@ -108,7 +108,7 @@ function installationOf(folder: string, home: string): string {
   if (modules) return modules;
   const parent = dirname(folder);
   const isPrefix = ['lib', 'libexec', 'pkg'].some((name) => existsSync(join(parent, name)));
-  // These hold far more than programs, or must stay writable.
+  // Such a parent is not mounted whole: it holds far more than programs, or must stay writable.
   const isShared = isWithin(home, parent) || ['.local', '.cargo', 'go'].some((name) => parent === join(home, name));
   return ['bin', 'shims'].includes(basename(folder)) && isPrefix && !isShared ? parent : folder;
 }
@@ -118,7 +118,7 @@ const SCRIPT =
 
 /** Scripts that a command runs by absolute path, as in `node /home/me/agent.js`. */
 export function scriptsOf(shell: string): string[] {
-  // An interpreter given by its own absolute path is a word like any other here.
+  // Quotes around simple paths are removed, so that the pattern also matches an interpreter whose path is quoted.
   const plain = shell.replace(/(['"])(\/[^'"\s]+)\1/g, '$2');
   const paths = [...plain.matchAll(SCRIPT)].map((match) => match[1] ?? match[2] ?? match[3] ?? '');
   return paths.filter((path) => existsSync(path) && statSync(path).isFile());

@@ -6,7 +6,7 @@ import { BASIC, choosesTools, NOT_FOR_AGENTS, PACKAGE_MANAGERS, withToolchain } 
 import { PROXY_VARIABLES } from './proxy.js';
 import { hasSecretName } from './secrets.js';
 
-/** These belong to the stack, or to one process. */
+/** A loop does not keep these, because they belong to the stack or to one process. */
 const NOT_A_LOOPS =
   /^(COUNTERSIGN_(?!PRICES$|RECEIPT_KEY$|MODEL_SILENCE$)|TEMPORAL_|NODE_CHANNEL_|(TMPDIR|PWD|OLDPWD|SHLVL|_)$)/;
 
@@ -27,12 +27,15 @@ const OF_FORGES = /^(GH_|GITHUB_TOKEN$|GIT_(SSH|CONFIG|SSL))/;
 
 type Spec = Pick<LoopSpec, 'variables' | 'toolchain'>;
 
-/** What of a shell's variables a loop keeps. Those that choose tools are no secret, and are stored as they are. */
+/**
+ * The variables of a shell that a loop keeps by digest.
+ * Those that choose tools are no secret, and are stored apart.
+ */
 export function ownVariables(ofShell: Variables): Variables {
   return Object.fromEntries(Object.entries(ofShell).filter(([name]) => !NOT_A_LOOPS.test(name) && !choosesTools(name)));
 }
 
-/** A loop's whole environment, as far as `values`, by digest, has it. With no variables of its own, it is the worker's. */
+/** Builds a loop's environment from the `values` known for its digests. A loop with no variables gets the worker's. */
 export function environmentOf(
   { variables, toolchain }: Spec,
   values: ReadonlyMap<string, string>,
@@ -46,7 +49,7 @@ export function environmentOf(
   return withToolchain(Object.fromEntries([...ofMachine, ...own]), toolchain);
 }
 
-/** Tells the variables that a step cannot do without. With no step, those of any. */
+/** Gives a test for whether a step needs a variable. Without `step`, it tests whether any step does. */
 export function usedBy(spec: LoopSpec, rubric: Rubric, step?: StepName): (name: string) => boolean {
   const agents = agentsIn(spec, rubric, step);
   const runsCommands = step !== 'deliver';
@@ -62,7 +65,7 @@ export function usedBy(spec: LoopSpec, rubric: Rubric, step?: StepName): (name: 
   };
 }
 
-/** The agents that a step calls. With no step, all that the loop does. */
+/** The agents that a step calls. Without `step`, all the agents of the loop. */
 export function agentsIn(spec: LoopSpec, rubric: Rubric, step?: StepName): AgentSpec[] {
   const isIn = (...steps: StepName[]): boolean => step === undefined || steps.includes(step);
   const writes = spec.contract.hasWriter && isIn('write', 'split');

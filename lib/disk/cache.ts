@@ -35,12 +35,12 @@ export class Cache {
     return entries !== null;
   }
 
-  /** After a failure, which a damaged file may have caused. */
+  /** Has every folder verified again. Call it after a failure, which a damaged file may have caused. */
   distrust(): void {
     this.verified.clear();
   }
 
-  /** Moves a finished folder in. Where another process was first, its folder stands. */
+  /** Moves a finished folder into the cache. If another process has cached that name first, its folder is kept. */
   async keep(name: string, finished: string): Promise<string> {
     const dir = join(this.folder, name);
     await mkdir(this.folder, { recursive: true, mode: 0o700 });

@@ -35,7 +35,7 @@ export class Disk {
   private readonly own: string;
   private readonly idle = new Map<Workspace, NodeJS.Timeout>();
   private readonly turns = new Map<string, Promise<unknown>>();
-  /** Templates that work at one path of this process, and so end with it. */
+  /** Templates whose files name a path in this process's folder. They cannot be cached for other processes. */
   readonly pinned = new Map<string, Template>();
 
   constructor(readonly home: string) {
@@ -100,7 +100,7 @@ export class Disk {
         this.keepIdle(workspace, Date.now());
         return result;
       } catch (error) {
-        // It goes at once, since it may be what has filled the disk.
+        // Remove the workspace at once, since it may be what has filled the disk.
         this.idle.set(workspace, setTimeout(() => void this.expire(workspace)).unref());
         throw error;
       }
@@ -108,7 +108,7 @@ export class Disk {
     return template.pinnedTo ? this.inTurn(template.pinnedTo, lend) : lend();
   }
 
-  /** A copy of a template that nobody else is lent. */
+  /** Makes a copy of a template that belongs to the caller, and is never reused. */
   async create(template: Template): Promise<Workspace> {
     if (template.pinnedTo === null && !(await this.cache.verify(template.dir)))
       throw new StepError({ kind: 'retry' }, 'A folder of the cache was damaged, and is made again.', template.dir);
@@ -184,7 +184,7 @@ export class Disk {
   }
 }
 
-/** Stands for this machine in the name of a process's folder. */
+/** Identifies this machine in the name of a process's folder. */
 function hostTag(): string {
   return hashOf(hostname()).slice(0, 4);
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { lstatSync, readdirSync } from 'node:fs';
 import { type Entry, entryOf } from './scan.js';
 
-/** Stands for the name, kind and stamp of each entry of one folder. It says nothing of what lies deeper. */
+/** A hash of the name, kind and stamp of each entry of one folder. It does not cover the contents of subfolders. */
 export function fingerprintOf(entries: [name: string, entry: Entry][]): string {
   let names = '';
   const stamps: number[] = [];

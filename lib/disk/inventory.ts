@@ -32,7 +32,7 @@ interface Visit {
 /** Each name, with whether the folder lists it now. */
 type Names = Map<string, boolean>;
 
-/** With fewer entries at one depth, handing them over takes longer than looking at them. */
+/** With fewer entries at one depth, sending them to threads takes longer than looking at them here. */
 export const WORTH_THREADS = 1000;
 
 /** How a folder was, entry by entry. A comparison looks at every entry, and keeps only those that differ. */
@@ -49,7 +49,7 @@ export class Inventory {
   async take(paths: string[]): Promise<void> {
     for (const [path, entry] of await scan(this.root, paths)) {
       const folder = this.folderAt(dirname(path));
-      // An entry that went unrecorded would later be taken for a borrower's, and removed.
+      // An entry that went unrecorded would later look like one that a command added, and be removed.
       if (!folder) throw new Error(`The folder of ${path} is not in the inventory.`);
       this.fingerprints.delete(folder);
       folder.set(basename(path), { entry, inside: entry.kind === 'folder' ? new Map() : null });
@@ -152,7 +152,10 @@ export function movesBetween(first: Differences, second: Differences): Moves {
   return moves;
 }
 
-/** Those that lie within no other. A folder whose mode has changed is listed without the folders below it. */
+/**
+ * The paths of a listing that lie within no other.
+ * A folder whose mode has changed is listed without the folders below it.
+ */
 export function outermost(listing: Listing): string[] {
   return [...listing.keys()].filter((path) => !ancestors(path).some((folder) => listing.has(folder)));
 }

@@ -3,7 +3,10 @@ import { StepError } from '../common/errors.js';
 import { MIB } from '../common/limits.js';
 
 const FULL_BYTES = 16 * MIB;
-/** A program that meets a full disk often clears up before it exits. With more free than this, it only talks of one. */
+/**
+ * A program that fills the disk often cleans up before it exits.
+ * So "no space" is believed while less than this is free.
+ */
 const LOW_BYTES = 2048 * MIB;
 const NO_SPACE = /ENOSPC|No space left on device|database or disk is full/i;
 

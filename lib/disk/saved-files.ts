@@ -33,7 +33,9 @@ export function readEntry(dir: string, path: string): SavedFile {
   return { ...saved, kind: 'file', content: readThroughNoLink(join(realpathSync(dir), path)) };
 }
 
-/** The program could swap a folder for a link out of its sandbox at any moment, so the open file is asked where it is. */
+/**
+ * The program could swap a folder for a link out of its sandbox at any moment, so the path is checked after opening.
+ */
 function readThroughNoLink(path: string): Buffer {
   const file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
@@ -67,6 +69,6 @@ async function putEntry(dir: string, { path, kind, mode, modifiedMs, content }: 
   if (kind === 'folder') await mkdir(full, { recursive: true });
   else await writeFile(full, content);
   await chmod(full, mode);
-  // Build tools go by it.
+  // Build tools decide by this time what to rebuild.
   await utimes(full, modifiedMs / 1000, modifiedMs / 1000);
 }

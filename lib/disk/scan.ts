@@ -8,7 +8,10 @@ import { ancestors, hasUnreadableName } from '../common/paths.js';
 
 export interface Entry {
   kind: 'file' | 'link' | 'folder' | 'other';
-  /** Differs after any change. It holds the change time, which no program can set back. As text it doubles a scan's cost. */
+  /**
+   * Differs after any change: it holds the change time, which no program can set back.
+   * A string would double a scan's cost.
+   */
   stamp: number[];
 }
 
@@ -76,7 +79,7 @@ export function namesIn(folder: string): string[] {
   }
 }
 
-/** Stands for all that has this name once it is decoded, with all that lies below it. */
+/** For a name that is not UTF-8. One entry covers every file whose name decodes to it, and all that lies below them. */
 function entryByBytes(path: string): Entry | null {
   const stampsIn = (folder: Buffer, wanted?: string): number[] =>
     readdirSync(folder, 'buffer')

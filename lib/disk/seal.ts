@@ -11,7 +11,10 @@ const SEAL = 'seal.json';
 
 type Seal = [path: string, mark: string][];
 
-/** Git sets the times of its objects anew whenever it needs one. */
+/**
+ * What the seal records of an entry.
+ * A git object has only its size, because git touches an object whenever it reuses it.
+ */
 function markOf(path: string, entry: Entry | null): string {
   if (!entry || entry.kind === 'folder') return entry?.kind ?? '';
   const [, size, modifiedMs] = entry.stamp;

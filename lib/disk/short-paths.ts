@@ -34,7 +34,7 @@ function standInFor(path: string, shared: string): string {
   return standIn;
 }
 
-/** Anyone can make a folder of that name first, and could then change what is judged. */
+/** Refuses a folder that another user made first or can write to, since that user could change what is judged. */
 function makeOwnFolder(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const stats = lstatSync(folder);

@@ -11,7 +11,7 @@ import { WorkTree } from './work-tree.js';
 /** A folder that never changes, from which workspaces are copied: a base, or a base after `setup`. */
 export interface Template {
   dir: string;
-  /** Set where its files name the one path at which they work. */
+  /** Set if its files hold an absolute path, as a virtualenv's do. It then works only at that path. */
   pinnedTo: string | null;
 }
 
@@ -47,7 +47,7 @@ export class Workspace extends WorkTree {
     await removeTree(dir);
     await copyTree(template.dir, dir);
     await writeFile(join(dir, WITNESS), '');
-    // A cleaner that goes by age takes it before any other file.
+    // Dated 1970, so that a cleaner of old temp files deletes it before any other file, and the loss is noticed.
     await utimes(join(dir, WITNESS), 0, 0);
     await workspace.clean.take(TEMPLATE_PARTS);
     return workspace;
@@ -80,13 +80,13 @@ export class Workspace extends WorkTree {
     return this.clean.compare((path) => above.has(path) || [path, ...ancestors(path)].some((one) => touched.has(one)));
   }
 
-  /** For a borrower that has finished changing it. The next reset then needs no scan of its own. */
+  /** Call this once nothing will change the workspace any more. The next reset reuses the result, and needs no scan. */
   async finalDifferences(): Promise<Differences> {
     this.last = await this.differences();
     return this.last;
   }
 
-  /** For a workspace that has lain idle too long for its borrower's last look to count. */
+  /** Makes the next reset scan again. After a long idle time, the last scan may be out of date. */
   forgetDifferences(): void {
     this.last = null;
   }
@@ -100,7 +100,7 @@ export class Workspace extends WorkTree {
   async reset(): Promise<void> {
     this.assertWhole();
     if (whenMade(this.template) !== this.templateMadeMs) throw new Error('Its template has been made anew.');
-    // What comes back is scanned like the rest, so nothing depends on its having been left alone.
+    // Folders that were set aside may have changed there, so scan again after putting them back.
     if (this.aside.size > 0) this.forgetDifferences();
     await this.putBack();
     const { added, lost } = this.last ?? (await this.differences());
@@ -134,7 +134,9 @@ function whenMade({ dir }: Template): number {
   return lstatSync(join(dir, 'work')).ctimeMs;
 }
 
-/** Whether the tree looks as after `rm -r *`: most files are gone, and none is left as it was, at its place or another. */
+/**
+ * Whether the tree looks as after `rm -r *`: most files are gone, and none is left as it was, at its place or another.
+ */
 function isWipedOut(clean: Inventory, { added, lost }: Differences): boolean {
   const isPlainFile = ([path, { kind }]: [string, Entry]): boolean => kind === 'file' && /^work\/[^.]/.test(path);
   for (const one of clean.entries()) if (isPlainFile(one) && !lost.has(one[0])) return false;

@@ -3,10 +3,13 @@ import { join, posix } from 'node:path';
 import { type Base, textInBase } from '../git/base.js';
 
 const NAMES = ['AGENTS.md', 'CLAUDE.md'];
-/** All that many a CLAUDE.md says. */
+/** Many a CLAUDE.md only points to AGENTS.md, and is then left out. */
 const POINTER = /^@(\.\/)?AGENTS\.md$/;
 
-/** What the base tells agents about the project, at its root and in the folder of the work. A draft has no say. */
+/**
+ * What the base tells agents about the project, at its root and in the folder of the work.
+ * A draft cannot change it.
+ */
 export function conventionsOf(base: Base, dir: string): { path: string; text: string }[] {
   const paths = ['', dir].flatMap((folder) => NAMES.map((name) => posix.join(folder, name)));
   const all = paths.map((path) => ({ path, text: textInBase(base, targetOf(base, path)).trim() }));

@@ -15,12 +15,16 @@ export interface Project {
 
 /** Those of the paths that are new, and that the base's own ignore files exclude. */
 export function ignoredPaths(base: Base, paths: string[]): Promise<Set<string>> {
-  // Git refuses to look beyond what is a link in the base.
+  // Paths below a file or link of the base are not asked about, because `git check-ignore` refuses a path behind a
+  // link.
   const asked = paths.filter((path) => ![path, ...ancestors(path)].some((known) => base.files.has(known)));
   return checkIgnore(base, join(base.template.dir, 'work'), asked);
 }
 
-/** Those of the `ignored` paths that a draft's ignore files exclude too. A draft can let a file in, but keep none out. */
+/**
+ * Those of the `ignored` paths that a draft's ignore files exclude too.
+ * A draft can let a file in, but keep none out.
+ */
 export async function stillIgnored(project: Project, draft: Changes, ignored: Set<string>): Promise<Set<string>> {
   const { base, disk, paths } = project;
   const changed = draft.files.filter(({ path }) => isIgnoreFile(path) && paths.kindOf(path).kind !== 'locked');

@@ -16,7 +16,7 @@ const views = sharedReads<Pick<Base, 'key' | 'files' | 'hidden'>>();
 
 /** Callers that ask at once share one read, which is their `context`. A failure is not kept. */
 function sharedReads<T extends object>(): LRUCache<string, T, () => Promise<T>> {
-  // A read that is pushed out by others still has callers.
+  // A read that is evicted before it ends must still finish, because callers wait for it.
   return new LRUCache({ max: 8, ignoreFetchAbort: true, fetchMethod: (_key, _old, { context }) => context() });
 }
 
@@ -35,7 +35,7 @@ export async function openBase(
     files: all,
     submodules,
   } = await contents.forceFetch(storeKey, { context: () => readContents(store, source) });
-  // The whole rubric, since two releases may read one version in two ways.
+  // The key has the parsed rubric and not its version, since two releases may parse one version differently.
   const viewKey = hashOf(store.dir, source.kind === 'repo' && source.dir, rubric, rubricLocation);
   const readView = async (): Promise<Pick<Base, 'key' | 'files' | 'hidden'>> => {
     const hidden =

@@ -49,7 +49,10 @@ export async function snapshot(
   return { changes: await withUnreadableNames(base, changes, { added, lost }), ignored: [...ignored] };
 }
 
-/** A change to a file whose name is not UTF-8 cannot be read. It is listed all the same, so that the gate drops it aloud. */
+/**
+ * A change to a file whose name is not UTF-8 cannot be read.
+ * It is listed all the same, so that the gate reports dropping it.
+ */
 async function withUnreadableNames(base: Base, changes: Changes, { added, lost }: Differences): Promise<Changes> {
   const inTree = [...added.keys(), ...lost.keys()].filter((path) => path.startsWith('work/') && !GIT_FOLDER.test(path));
   const named = new Set(inTree.filter(hasUnreadableName).map((path) => path.slice('work/'.length)));

@@ -27,7 +27,7 @@ export interface SetUp extends BaseBuild {
   template: Template;
   /** The draft's files that `setup` was given. */
   manifests: Changes;
-  /** What `setup` made of them. */
+  /** The lockfiles that `setup` wrote from those manifests. */
   lockfiles: Changes;
   /** What else it added to the tree. */
   made: string[];
@@ -35,7 +35,7 @@ export interface SetUp extends BaseBuild {
 
 export interface FailedSetUp extends Failure {
   ok: false;
-  /** Whether the draft had any part in it. */
+  /** Whether `setup` was given files of the draft, which may then have caused the failure. */
   readsDraft: boolean;
   isOutage: boolean;
 }
@@ -48,7 +48,7 @@ interface SetupRecord extends BaseBuild {
 const RECORD = 'setup-2.json';
 /** Downloads that no check reads, and that would be copied into every workspace. */
 const DOWNLOADS = ['tmp', 'home/.npm/_logs', 'home/.cache/pip'];
-/** Kept where `setup` builds something, since it then has to run again with no network. */
+/** Kept only if `setup` builds something, since it then has to run again with no network. */
 const NPM_CACHE = 'home/.npm/_cacache';
 /** How package managers and curl say that a server could not be reached, or is in trouble. */
 const OUTAGE =

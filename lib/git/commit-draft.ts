@@ -7,7 +7,7 @@ import { type Base, IDENTITY, indexInfo } from './base.js';
 import { gitScript } from './git.js';
 import { storeBlob } from './store.js';
 
-// Entries go in by hash, so no file of the tree is read and no ignore file has a say.
+// Entries go into the index by hash, so git reads no file of the tree, and ignore files have no effect.
 const COMMIT = `
 git update-index -z --index-info
 tree=$(git write-tree)

@@ -36,10 +36,10 @@ export async function compare(disk: Disk, repository: Repository, from: string, 
 
   const mergeBase = await userGit(gitDir, ['merge-base', head, target.commit], [1]);
   if (!mergeBase) throw await noMergeBase(gitDir, ref, target);
-  // A commit that its target already has stands for its own change.
+  // A commit that is already in its target is compared with its parent.
   const isOneCommit = mergeBase === head && onto === undefined && !isWorkingTree && (!branch || ref === 'HEAD');
   if (isOneCommit) {
-    // The target has this commit's rubric and defaults too, so only the parent can say what the bar is.
+    // The target has this commit's rubric and defaults too, so those of its parent must apply.
     const parent = { name: `the parent of ${short(head)}`, commit: await parentOf(gitDir, head) };
     return { gitDir, head, base: parent.commit, target: parent, branch, label: `the commit ${short(head)}` };
   }

@@ -22,7 +22,7 @@ export async function conversionSettings({ location, host }: Repository): Promis
   return new Map(entries);
 }
 
-/** One with only a `smudge` command would store plain text. */
+/** The filters that are set up. One with only a `smudge` command does not count, since it would store plain text. */
 export function filtersIn(settings: Map<string, string>): string[] {
   const names = new Set<string>();
   for (const [key, command] of settings) {

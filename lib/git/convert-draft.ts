@@ -31,8 +31,8 @@ export function convertibleOf({ base, source }: Converting, changes: Changes): C
 }
 
 /**
- * The changes as they would come back from `git add` and a checkout. One that leaves nothing of itself is gone.
- * Of their attributes files, only those in `rules` count.
+ * The changes as they would come back from `git add` and a checkout. A change that this undoes is dropped.
+ * A changed `.gitattributes` takes effect only if it is in `rules`.
  */
 export async function afterRoundTrip(job: Converting, changes: Changes, rules: Changes): Promise<Changes> {
   const from = convertibleOf(job, changes);
@@ -92,7 +92,7 @@ export async function storedTree(job: Converting, changes: Changes): Promise<str
   });
 }
 
-/** Gives the blobs that point to LFS content. */
+/** Stages the changes in the form that git stores. Gives the blobs that point to LFS content. */
 async function stageAsStored(
   converter: Converter,
   job: Converting,

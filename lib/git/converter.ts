@@ -42,7 +42,7 @@ export class Converter {
     private readonly settings: Map<string, string>,
   ) {}
 
-  /** Its index begins as the commit. */
+  /** Runs `work` with a converter whose index holds the commit's tree. */
   static use<T>(context: ConverterContext, from: Convertible, work: (converter: Converter) => Promise<T>): Promise<T> {
     return context.disk.withScratch(async (scratch) => {
       await mkdir(join(scratch, 'base'));
@@ -69,7 +69,7 @@ export class Converter {
     return this.ours(['write-tree']);
   }
 
-  /** By the attributes files in the index. A path that has none is left out. */
+  /** Each path's attributes, by the `.gitattributes` files in the index. A path that has none is left out. */
   async attributesOf(paths: string[]): Promise<Map<string, Attributes>> {
     return parseAttributes(await this.theirs(['check-attr', '--cached', '-a', '-z', '--stdin'], listOf(paths)));
   }
@@ -84,7 +84,10 @@ export class Converter {
     throw new StepError({ kind: 'person' }, `${cause} Set it up here, then retry.`);
   }
 
-  /** For filters that are scripts of the repository. Call it before a writer's file is staged, attributes apart. */
+  /**
+   * Checks the base out, for filters that are its scripts.
+   * Call it before staging any writer's file but `.gitattributes`.
+   */
   async provideScripts(): Promise<void> {
     if (!this.hasScripts) await this.ours(['checkout-index', '-af']);
     this.hasScripts = true;
@@ -113,7 +116,7 @@ export class Converter {
     return listTree(this.context.store.dir, await this.writeTree());
   }
 
-  /** Checks staged files out under names of no meaning. Gives the place of each, in order. */
+  /** Checks staged files out under temporary names. Gives the path of each, in order. */
   async checkOut(paths: string[]): Promise<string[]> {
     const made = splitNul(await this.theirs(['checkout-index', '--temp', '-z', '--stdin'], listOf(paths)));
     return made.map((line) => join(this.scratch, 'base', line.slice(0, line.indexOf('\t'))));

@@ -74,7 +74,7 @@ async function fetchSubmodule(
   if (isCheckout(local)) return fetchCommit(into, [local, remote], commit);
   await fetchCommit(into, [remote], commit).catch((error: unknown) => {
     into.signal?.throwIfAborted();
-    // The user's checkout does without it too.
+    // If the user's checkout has not fetched this submodule either, the loop can do without it.
     if (!isCheckout(parent)) throw error;
   });
 }

@@ -11,7 +11,10 @@ export interface GitOptions {
   asUser?: boolean;
   /** Exit codes besides 0 that are an answer, not a failure. */
   allow?: number[];
-  /** For what may hang. It ends git and all that git has started, which then have no terminal to ask at. */
+  /**
+   * For a command that may hang.
+   * Git then runs detached, with no terminal to prompt at, and this ends its process group.
+   */
   signal?: AbortSignal;
 }
 

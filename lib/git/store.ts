@@ -14,7 +14,7 @@ export interface Store {
   format: 'sha1' | 'sha256';
 }
 
-/** Outranks any .gitattributes: bytes are never converted, and no text file passes for binary. */
+/** Overrides any .gitattributes: bytes are never converted, and no text file passes for binary. */
 const RAW_ATTRIBUTES = '* -text -filter -ident -working-tree-encoding !eol !diff\n';
 /** What package managers and runners make is never part of a draft, whatever .gitignore says. */
 export const ALWAYS_IGNORED = [

@@ -22,7 +22,7 @@ tree=$(git write-tree)
 echo "$tree"
 git "\${@:2}" "$1" "$tree"`;
 
-/** The gate, each reviewer and the delivery ask for the same tree. */
+/** Cached, because the gate, each reviewer and the delivery ask for the same tree. */
 const recentTrees = new LRUCache<string, string>({ max: 1000 });
 
 /** Puts a draft in the store. Its name is git's hash of its tree, so the delivered commit shows it too. */

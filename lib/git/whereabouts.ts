@@ -16,7 +16,7 @@ export async function checkoutAround(path: string): Promise<string | null> {
 /** The names that a repository goes by: its own folder, which its worktrees share, and all that it is a clone of. */
 export async function namesOf({ location, host }: Repository): Promise<string[]> {
   const names = new Set([nameOf(location, '/')]);
-  // A set is also gone through as far as it grows.
+  // The loop also visits the names that it adds, and so follows a chain of clones.
   for (const name of host === null ? [] : names) {
     if (!isAbsolute(name) || !existsSync(name)) continue;
     const from = name === nameOf(location, '/') ? location : basename(name) === '.git' ? dirname(name) : name;
@@ -26,14 +26,14 @@ export async function namesOf({ location, host }: Repository): Promise<string[]>
   return [...names];
 }
 
-/** Any other remote may be a template's, even `upstream`. */
+/** Only the origin counts. Any other remote, even `upstream`, may be a template that unrelated projects share. */
 async function originOf(folder: string): Promise<string | undefined> {
   const found = await userGit(folder, ['config', '-z', '--get-regexp', String.raw`^remote\..*\.url$`], [1, 128]);
   const remotes = splitNul(found).map((setting) => setting.split('\n'));
   return (remotes.find(([key]) => key === 'remote.origin.url') ?? remotes[0])?.[1];
 }
 
-/** One for all the ways to spell an address, such as `git@host:team/app.git` and `https://host/team/app`. */
+/** Gives one name for every spelling of an address, such as `git@host:team/app.git` and `https://host/team/app`. */
 function nameOf(address: string, from: string): string {
   const [, host, path = ''] = /^(?:\w[\w+.-]*:\/\/)?(?:[^@/]*@)?([^/:]+)(?::\d+(?=\/))?[:/]+(.*)$/.exec(address) ?? [];
   const isRemote =

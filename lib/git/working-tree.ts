@@ -15,14 +15,17 @@ export interface Staged {
 
 const OWN_INDEX = ['-c', 'core.splitIndex=false', '-c', 'core.safecrlf=false'];
 
-/** The tree that `git add -A` would make. The index and the new objects go to `scratch`, so the checkout is untouched. */
+/**
+ * The tree that `git add -A` would make.
+ * The index and the new objects go to `scratch`, so the checkout is untouched.
+ */
 export async function stageWorkingTree(location: string, scratch: string): Promise<Staged> {
   const own = await userGit(location, ['rev-parse', '--git-path', 'index', '--git-path', 'objects']);
   const [index = '', objects = ''] = own.split('\n').map((path) => resolve(location, path));
   const env = { GIT_INDEX_FILE: join(scratch, 'index'), GIT_OBJECT_DIRECTORY: join(scratch, 'objects') };
   await mkdir(join(scratch, 'objects/info'), { recursive: true });
   await writeFile(join(scratch, 'objects/info/alternates'), objects);
-  // Git tells by the index's own time which entries may hide an edit.
+  // The copy keeps its time, because git compares it with each entry's to find edits that the index may have missed.
   if (existsSync(index)) await cp(index, env.GIT_INDEX_FILE, { preserveTimestamps: true });
 
   const options = { cwd: location, env, asUser: true };

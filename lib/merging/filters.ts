@@ -1,4 +1,5 @@
-// Git merges files as they are stored. One that meets a new filter in a merge, such as git-crypt's, would go in as plain text.
+// Git merges files as they are stored.
+// If one side adds a filter such as git-crypt's, the other side's files stay plain text.
 import { join } from 'node:path';
 import { some } from '../common/text.js';
 import type { Disk } from '../disk/disk.js';
@@ -11,7 +12,7 @@ export interface Merge {
   merged: string;
 }
 
-/** Null where each side's files have the same filter in the merge as they were stored with. */
+/** Why a merge would commit files unfiltered. Null if each side's files keep the filter that they were stored with. */
 export async function whyUnfiltered(
   disk: Disk,
   history: GitOptions,

@@ -2,8 +2,8 @@ import { git, type GitOptions } from '../git/git.js';
 import { sha256 } from '../sha256.js';
 
 /**
- * Stands for all that the history went through on its way from `base` to a `tree`, as far as `commit`. Undefined where
- * it went straight there. A commit that comes back to an approved tree has gone through more than the judges saw.
+ * A hash of the trees in `base..commit`, other than the base's and `tree`. Undefined if there are none.
+ * It tells the history that was judged from one that made other changes and then came back to the same tree.
  */
 export async function treesBetween(
   history: GitOptions,
@@ -14,7 +14,7 @@ export async function treesBetween(
   return trees.length > 0 ? sha256(trees.join('\n')) : undefined;
 }
 
-/** Whether a commit's line had its tree before, and then another. */
+/** Whether the commit's first parents had this tree earlier, and another tree in between. */
 export async function comesBackTo(
   history: GitOptions,
   { base, commit, tree }: { base: string; commit: string; tree: string },

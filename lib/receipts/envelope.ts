@@ -20,7 +20,7 @@ const STATEMENT = z.object({
   predicate: z.object({ id: z.string(), base: z.string(), outcome: z.string(), rubric: z.string().nullable() }),
 });
 
-/** A receipt as it was read. Nothing in it counts before `isSignedBy`. */
+/** A receipt as it was read. Trust nothing in it until `isSignedBy` has passed. */
 export interface Unsealed {
   statement: Statement;
   payload: string;

@@ -8,7 +8,7 @@ export const KEY_VARIABLE = 'COUNTERSIGN_RECEIPT_KEY';
 /** Keeps a receipt's signature from passing for any other, such as an act's or a commit's. */
 export const NAMESPACE = 'countersign-receipt';
 
-/** The private key that signs this installation's receipts. One that nobody has named is made at first use. */
+/** The private key that signs this installation's receipts. Unless the user names one, it is made at first use. */
 export async function receiptKey(home: string, env: NodeJS.ProcessEnv): Promise<string> {
   const named = env[KEY_VARIABLE];
   if (named && !existsSync(named))
@@ -25,7 +25,7 @@ async function makeKey(path: string): Promise<void> {
   try {
     const made = await sshKeygen({}, () => ['-q', '-t', 'ed25519', '-N', '', '-C', '', '-f', join(dir, 'key')]);
     if (!made.ok) throw new InputError(`The key ${path} cannot be made: ${made.stderr.trim()}`);
-    // Unlike a rename, a link leaves the key of a process that was first.
+    // A link fails if another process has made the key first, so that key stays. A rename would replace it.
     await link(join(dir, 'key'), path);
   } catch (error) {
     if (codeOf(error) !== 'EEXIST') throw error;

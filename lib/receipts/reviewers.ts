@@ -11,7 +11,8 @@ export function wasJudgedByPinned(receipt: LoopReceipt, rubric: Rubric): boolean
   const wasNamed = (agent: AgentSpec): boolean =>
     receipt.rubric === rubric.version || receipt.reviewers?.includes(sha256(agentText(agent))) === true;
   const answered = receipt.judges.flatMap((judgement) => ('models' in judgement ? [judgement.models] : []));
-  // A model answers under a longer name than its alias, and a shorter one than a cloud gives it.
+  // Names need not match exactly: a model reports a longer name than its alias, and a shorter one than a cloud's id for
+  // it.
   const hasAnswered = (model: string): boolean =>
     answered.every((models) => models.some((one) => one.includes(model) || model.includes(one)));
   const hasJudged = (agent: AgentSpec): boolean =>

@@ -21,7 +21,7 @@ export interface Demand {
   target?: string;
 }
 
-/** A receipt is about a tree, so it holds on whichever commit it stands: a squash or a reworded message keeps it. */
+/** A receipt is about a tree, so it is valid for any commit with that tree, also after a squash or a new message. */
 export async function verifyCommit(demand: Demand): Promise<Verification> {
   const { gitDir, commit } = demand;
   const tree = await userGit(gitDir, ['rev-parse', `${commit}^{tree}`]);

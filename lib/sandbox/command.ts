@@ -8,7 +8,7 @@ import { BoundedOutput, onLines } from './output.js';
 import { unconfined, type Access, type Sandbox, type Shell } from './sandbox.js';
 
 export interface Command extends Shell {
-  /** Null runs it with all the worker's rights. */
+  /** With null, the command runs with all the worker's rights. */
   confined: { sandbox: Sandbox; access: Access } | null;
   timeoutMs: number;
   signal: AbortSignal;
@@ -22,7 +22,7 @@ export interface Command extends Shell {
 }
 
 export interface CommandResult {
-  /** Null where it was killed. */
+  /** Null if the command was killed. */
   exitCode: number | null;
   timedOut: boolean;
   /** Standard output and standard error together, bounded by `LIMITS.logBytes`. */
@@ -61,7 +61,7 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   const stop = (): void => {
     if (launch.endedBy === 'hang-up') side.end();
     else if (child.exitCode === null) signalGroup(child.pid, 'SIGKILL');
-    // Whatever escaped may hold the pipes open for ever.
+    // A process that escaped the kill could hold the pipes open for ever, so they are closed after a grace period.
     grace ??= setTimeout(() => {
       signalGroup(child.pid, 'SIGKILL');
       child.stdio.forEach((stream) => stream?.destroy());

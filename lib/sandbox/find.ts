@@ -13,15 +13,15 @@ import { seatbelt } from './seatbelt.js';
 export type FoundSandbox = { sandbox: Sandbox; problem: null } | { sandbox: null; problem: string };
 
 interface Search {
-  /** False only looks. */
+  /** With false, a missing bubblewrap is not fetched. */
   mayFetch?: boolean;
   progress?: (text: string) => void;
 }
 
-/** By program. A failure is forgotten, so that `retry` finds what has been mended since. */
+/** Results, by program. A failure is not kept, so that `retry` finds a sandbox that has been mended since. */
 const searches = new Map<string, Promise<FoundSandbox>>();
 
-/** The machine's sandbox, once it has proved itself in this process. */
+/** Finds the machine's sandbox, and probes it once in each process. */
 export async function findSandbox(env: NodeJS.ProcessEnv, search: Search = {}): Promise<FoundSandbox> {
   const usesLibrary = process.platform === 'darwin' || env.COUNTERSIGN_SANDBOX_RUNTIME === '1';
   const program = usesLibrary ? 'sandbox-runtime' : installedBubblewrap(env);
@@ -71,7 +71,7 @@ function refusalFor(problem: string): string {
   return `There is no working sandbox, and an agent's code is not run without one. ${problem}\n${unconfined}`;
 }
 
-/** For a step. Null only where the user has turned it off. */
+/** The sandbox for a step of a loop. Null only if the user has turned it off. */
 export async function sandboxFor(mode: SandboxMode, env: NodeJS.ProcessEnv): Promise<Sandbox | null> {
   if (mode === 'off') return null;
   const { sandbox, problem } = await findSandbox(env);
@@ -79,7 +79,7 @@ export async function sandboxFor(mode: SandboxMode, env: NodeJS.ProcessEnv): Pro
   throw new StepError({ kind: 'person' }, refusalFor(problem));
 }
 
-/** For a command, before it starts or pays for anything. */
+/** Lets the CLI refuse a loop that would have no sandbox, before anything is started or paid for. */
 export async function assertSandbox(
   modes: SandboxMode[],
   env: NodeJS.ProcessEnv,

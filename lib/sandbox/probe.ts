@@ -14,7 +14,7 @@ import { inSystem, type Mount, type Sandbox } from './sandbox.js';
 const PLANTED = 'planted';
 const TIMEOUT_MS = 60_000;
 
-/** Has a command try to get out. Resolves to what is wrong with the sandbox, or null where it holds. */
+/** Runs a command that tries to escape. Resolves to what is wrong with the sandbox, or to null if it holds. */
 export async function probe(sandbox: Sandbox, env: NodeJS.ProcessEnv): Promise<string | null> {
   // Not TMPDIR, which may lie in a folder that every command can read.
   const dir = await realpath(await mkdtemp('/tmp/countersign-probe-'));

@@ -10,7 +10,7 @@ export type Mount =
 export interface Access {
   mounts: Mount[];
   network: boolean;
-  /** Set where it has to reach servers that start beside it. */
+  /** Whether the command has to reach servers that are started beside it. */
   hasServers?: boolean;
 }
 
@@ -29,7 +29,10 @@ export interface Launch {
   cwd: string;
   /** How its whole tree is ended: by killing it, or by closing that socket. */
   endedBy: 'kill' | 'hang-up';
-  /** What the socket says once the command has really run. Without that, the exit code is the sandbox's own. */
+  /**
+   * Text that arrives on the socket if the command really ran.
+   * If it does not arrive, the exit code is the sandbox's own.
+   */
   hasRunMark: string;
 }
 
@@ -40,7 +43,7 @@ export interface Sandbox {
   launch(access: Access, command: Shell): Promise<Launch>;
 }
 
-/** A list, and not `/`: a Unix socket stays reachable through a read-only mount. */
+/** Mounting all of `/` read-only would not be safe, because a Unix socket stays reachable through a read-only mount. */
 export const SYSTEM_FOLDERS = [
   '/usr',
   '/bin',
@@ -65,8 +68,8 @@ export function inSystem(path: string): boolean {
 // Without --norc, bash reads ~/.bashrc when its input is a socket, with whatever secrets that exports.
 export const BASH_FLAGS = ['--norc', '--noprofile', '-o', 'pipefail', '-c'];
 
-// Where no namespace takes descendants down, a watchdog does it once descriptor 3 closes, which a killed
-// worker's does too. On Linux the marker also finds those that left the process group.
+// Without a PID namespace, a watchdog kills a command's descendants once descriptor 3 closes. It also closes if the
+// worker is killed. On Linux, a marker in the environment finds the processes that left the process group.
 const WATCHDOG = `
 ( trap '' HUP INT TERM; read -r _ <&3
   for found in $(grep -lsaF "COUNTERSIGN_COMMAND=$1" /proc/[0-9]*/environ); do

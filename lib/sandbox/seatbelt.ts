@@ -26,7 +26,7 @@ export const seatbelt: Sandbox = {
   },
 };
 
-/** Seatbelt allows a read unless it is denied, so all but the system's folders are. */
+/** Seatbelt allows every read that is not denied, so the policy denies all folders except the system's. */
 export function policyOf({ mounts, network, hasServers }: Access, command: string): MacOSSandboxParams {
   const pathsOf = (...kinds: Mount['kind'][]): string[] =>
     mounts.filter(({ kind }) => kinds.includes(kind)).map(({ to }) => realpathSync(to));

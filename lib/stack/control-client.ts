@@ -5,7 +5,7 @@ import { InputError, ServiceError } from '../common/errors.js';
 import type { Holder } from './lock.js';
 import type { Answer, Progress, Reply, Request, Stack } from './protocol.js';
 
-/** A supervisor at work says so every second. */
+/** A busy supervisor sends a line every second, so one that is silent for this long is stuck. */
 const SILENCE_MS = 30_000;
 /** A script may start thousands of loops at once. The system drops connections beyond its backlog, which may be 128. */
 const inTurn = pLimit(64);
@@ -16,7 +16,7 @@ export async function ask(holder: Holder | null, request: Request, onProgress?: 
   return answer?.kind === 'stack' ? answer.stack : null;
 }
 
-/** By digest, the values that commands have brought. */
+/** Asks the supervisor for the values of variables, by their digests. */
 export async function askForValues(holder: Holder | null, digests: string[]): Promise<Record<string, string>> {
   const answer = await inTurn(() => askNow(holder, { kind: 'values', digests }));
   return answer?.kind === 'values' ? answer.values : {};

@@ -10,7 +10,7 @@ export function lockFolder(home: string): string {
 export function prepareHome(home: string): void {
   try {
     for (const folder of [lockFolder(home), join(home, 'logs')]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    // The group's search bit is left alone: it lets root's Postgres in, where that runs under another account.
+    // The group's search bit is left alone. Under root, Postgres may run as another account, which needs it to get in.
     if (statSync(home).mode & 0o067) chmodSync(home, 0o700);
   } catch (error) {
     throw new ServiceError(

@@ -67,7 +67,7 @@ export async function install(what: Installable, context: InstallContext): Promi
 export function condaSources(specs: string[], context: InstallContext): Source[] {
   const { env } = context;
   const onThePath = ['micromamba', 'mamba', 'conda'].flatMap((name) => onPath(name, env));
-  // Their shell set-up defines a function and one of these variables, and may leave PATH alone.
+  // Their installers define a shell function and one of these variables, and may put nothing on PATH.
   const conda = [...onThePath, env.MAMBA_EXE, env.CONDA_EXE].find((path) => path && isProgram(path));
   if (!conda) return [];
   const args = ['create', '--yes', '--quiet', '--override-channels', '-c', 'conda-forge'];

@@ -10,7 +10,7 @@ import { withAbsolutePaths } from './environment.js';
 import { lockFolder, prepareHome, readJson, writeJson } from './files.js';
 import { holderOf } from './lock.js';
 
-/** Gives the values that are known of these digests, among others. */
+/** Looks values up by digest. The map lacks those that are unknown, and may hold more than was asked for. */
 export type Keyring = (digests: string[]) => Promise<ReadonlyMap<string, string>>;
 
 /** The digests of a shell's variables. An empty one counts as unset. */
@@ -29,7 +29,8 @@ function saltOf(home: string): string {
   if (known) return known;
   prepareHome(home);
   try {
-    // Unlike a rename, a link leaves the salt of a process that was first. One that was cut short is replaced.
+    // A link fails if another process has made the salt first, so that salt stays.
+    // A damaged file is replaced by a rename.
     writeJson(path, randomBytes(32).toString('hex'), existsSync(path) && !readJson(path) ? renameSync : linkSync);
   } catch (error) {
     if (codeOf(error) !== 'EEXIST') throw error;
@@ -37,7 +38,7 @@ function saltOf(home: string): string {
   return saltOf(home);
 }
 
-/** For a worker. What it has once been given, it keeps, and so outlasts the supervisor. */
+/** A worker's keyring. It keeps every value that it has fetched, so its loops go on if the supervisor dies. */
 export function keyringOf(home: string): Keyring {
   const values = new Map<string, string>();
   return async (digests) => {

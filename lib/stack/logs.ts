@@ -14,7 +14,10 @@ export function logPath(home: string, name: LogName): string {
   return join(home, 'logs', `${name}.log`);
 }
 
-/** Parts append straight to their logs, so as to outlive the supervisor. Hence a copy and a cut, and not a rename. */
+/**
+ * Rotates by copying and truncating.
+ * A rename would not do, because each process keeps its log open and appends to it.
+ */
 export function trimLogs(home: string): void {
   for (const path of LOGS.map((name) => logPath(home, name))) {
     if (sizeOf(path) <= MAX_LOG_BYTES) continue;

@@ -32,10 +32,13 @@ const START_TIMEOUT_MS = 120_000;
 /** A start can fail for a moment: Postgres, for one, waits for the last process of a killed server to go. */
 const RETRY_DELAYS_MS = [200, 800];
 const STEADY_MS = 10_000;
-/** Short for a part that does start, so that loops go on within 15 s however often it is killed. */
+/** The wait after a death is the shorter one, so that loops go on within 15 s however often a part is killed. */
 const MAX_BACKOFF_MS = { died: 8000, didNotStart: 30_000 };
 
-/** Keeps one process of the stack. It is detached and writes straight to its log, so it outlives the supervisor. */
+/**
+ * Keeps one process of the stack running.
+ * It is detached and writes straight to its log, so it outlives the supervisor.
+ */
 export class Part {
   private record: PartRecord | undefined;
   private child: ChildProcess | undefined;
@@ -57,7 +60,7 @@ export class Part {
     return (this.child ? !hasEnded(this.child) : isAlive(this.record)) ? this.record.pid : null;
   }
 
-  /** Whether the part is down and has served its back-off. The first two deaths in a row cost none. */
+  /** Whether the part is down and its back-off is over. After the first two deaths in a row, it restarts at once. */
   get isDue(): boolean {
     const maxMs = this.record ? MAX_BACKOFF_MS.died : MAX_BACKOFF_MS.didNotStart;
     const backoffMs = this.quickStarts < 3 ? 0 : Math.min(500 * 2 ** (this.quickStarts - 2), maxMs);
@@ -159,7 +162,7 @@ export class Part {
       });
       return child.once('exit', (code, signal) => {
         note(`${this.name}, pid ${child.pid}, ${howItEnded(code, signal)}`);
-        // What it left in its process group goes with it.
+        // Kill any children that it left in its process group.
         if (child.pid) sendSignal(-child.pid, 'SIGKILL');
       });
     } finally {

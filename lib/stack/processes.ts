@@ -21,7 +21,7 @@ export function isAlive(id: ProcessId): boolean {
   return identify(id.pid)?.started === id.started;
 }
 
-/** Asks, then insists. Resolves once the process is gone, with whether it was there. */
+/** Sends `signal`, and SIGKILL after `graceMs`. Resolves once the process is gone, with whether it was running. */
 export async function terminate(id: ProcessId, signal: NodeJS.Signals, graceMs: number): Promise<boolean> {
   if (!isAlive(id)) return false;
   sendSignal(id.pid, signal);

@@ -19,7 +19,7 @@ export interface WorkerCopy {
   build: Build | null;
 }
 
-/** What the command that asks for the stack brings with it. */
+/** The settings and the build of the command that asks for the stack. */
 export interface Caller {
   env: NodeJS.ProcessEnv;
   databaseUrl: string | null;
@@ -32,7 +32,7 @@ export interface Caller {
 
 export type Request = { kind: 'ensure'; caller: Caller } | { kind: 'peek' } | { kind: 'values'; digests: string[] };
 
-/** A supervisor that speaks an older one is replaced. */
+/** The version of these messages. A supervisor that speaks an older version is replaced. */
 export const PROTOCOL = 2;
 
 export type Answer = { kind: 'stack'; stack: Stack | null } | { kind: 'values'; values: Record<string, string> };

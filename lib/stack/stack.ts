@@ -70,7 +70,7 @@ export async function peekStack(settings: Settings): Promise<Stack | null> {
   return outsideStack(settings) ?? ask(holderOf(lockFolder(settings.home)), { kind: 'peek' });
 }
 
-/** Whether this home has a local stack, and nothing looks after it. */
+/** Whether this home has a local stack, but no supervisor is running. */
 export function isStopped(settings: Settings): boolean {
   return outsideStack(settings) === null && holderOf(lockFolder(settings.home)) === null;
 }

@@ -20,7 +20,7 @@ export class Supervisor {
   private readonly worker: Part;
   private readonly stopping = new AbortController();
   private readonly listeners = new Set<Progress>();
-  /** By digest, every value that a command has brought. */
+  /** The values of every variable that a command has sent, by digest. */
   private readonly values = new Map<string, string>();
   private turns: Promise<unknown>;
 
@@ -121,7 +121,9 @@ export class Supervisor {
     await stopProcesses(this.state.processes);
   }
 
-  /** The parts adopt what a killed supervisor left ready. What it left half started or half stopped is ended. */
+  /**
+   * Adopts the processes that a killed supervisor left running, and ends those that were half started or half stopped.
+   */
   private async takeOver(): Promise<void> {
     for (const record of this.state.processes.filter(({ phase }) => phase !== 'ready')) {
       const stopped = stopProcess(record).catch((error: unknown) => note(messageOf(error)));
@@ -133,7 +135,7 @@ export class Supervisor {
   }
 
   private async bringUp(caller: Caller, progress: Progress): Promise<Stack | null> {
-    // No stack and no error sends the command on to the next supervisor.
+    // This supervisor is stopping. An answer of null makes the command ask the next one.
     if (this.stopping.signal.aborted) return null;
     this.admit(caller);
     const outcomes = await Promise.allSettled(this.servers().map((server) => server.ensure()));

@@ -23,7 +23,7 @@ export function isInstalled({ node, script }: WorkerCopy): boolean {
   return existsSync(node) && existsSync(script);
 }
 
-/** Stands for a database in the state file, which is no place for its password. */
+/** Identifies a database in the state file, which must not hold its password. */
 export function hashUrl(url: string): string {
   return createHash('sha256').update(url).digest('hex');
 }
@@ -42,7 +42,7 @@ export function prepareWorker(home: string, state: State, config: WorkerConfig, 
     COUNTERSIGN_TEMPORAL_ADDRESS: address,
     COUNTERSIGN_TASK_QUEUE: taskQueue,
     COUNTERSIGN_UI_URL: uiUrl(state),
-    // Each of glibc's arenas keeps what it held at the busiest moment.
+    // Fewer arenas save memory, because each of glibc's keeps what it held at its busiest moment.
     MALLOC_ARENA_MAX: '2',
   };
   return {

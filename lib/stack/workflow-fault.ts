@@ -4,7 +4,7 @@ import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
 const BOOKKEEPING = ['openLoop', 'takeActs', 'isActOnItsWay', 'recordWait', 'recordEscalation', 'recordEnd'];
 const ATTEMPTS = 3;
 
-/** Values of Temporal's WorkflowTaskFailedCause that are its own routine, and pass by themselves. */
+/** Values of Temporal's WorkflowTaskFailedCause that occur in normal operation, and need no action. */
 const ROUTINE_CAUSES = { unhandledCommand: 1, resetStickyQueue: 13, forceClose: 17, failoverClose: 18, reset: 20 };
 
 /** Why a running workflow cannot go on, or null where nothing shows that. An outage or a crash is no fault. */

@@ -57,7 +57,7 @@ export const grep = defineTool({
 
 const MAX_GLOBS = 100;
 
-/** Git's globs have no braces. */
+/** Git's globs have no braces, so those are expanded here. */
 function globsUnder(folder: string, glob: string): string[] {
   if (glob.includes('..')) throw new ToolError('A glob may not hold "..".');
   const literal = folder.replace(/[*?[\\]/g, '\\$&');
@@ -78,7 +78,10 @@ interface Search {
   stderr: string;
 }
 
-/** In a child, so that no pattern can hang the worker. It follows no link, and reads no repository's settings. */
+/**
+ * Runs in a child process, so that no pattern can hang the worker.
+ * It follows no link, and reads no repository's settings.
+ */
 function gitGrep(args: string[], { root, signal }: Workspace): Promise<Search> {
   const env = { PATH: process.env.PATH, LC_ALL: 'C.UTF-8', GIT_DIR: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
   const options = { cwd: root, env, signal, timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: 16 * MIB } as const;
