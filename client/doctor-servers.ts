@@ -5,7 +5,7 @@ import { connectTemporal } from '../lib/stack/temporal-client.js';
 
 const TIMEOUT_MS = 5000;
 
-/** Says which server does not answer, or null. A process that runs may still be frozen. */
+/** Says which server does not answer, or null if both do. A running process may still be frozen. */
 export async function pingServers({ postgres, temporal }: Stack): Promise<string | null> {
   const answers = await Promise.allSettled([askPostgres(postgres.url), askTemporal(temporal)]);
   const problems = answers.flatMap((answer) => (answer.status === 'rejected' ? [messageOf(answer.reason)] : []));

@@ -10,12 +10,14 @@ export function ownQueue(): string {
   return `${PREFIX}${process.pid}`;
 }
 
-/** A demo that was killed took its worker along, so its loop would look as if it ran for ever. */
+/**
+ * Terminates the loops of demos that were killed. Their workers are gone, so they would look as if they ran for ever.
+ */
 export async function terminateLeftovers(temporal: Client): Promise<void> {
   const query = `ExecutionStatus = 'Running' AND TaskQueue STARTS_WITH '${PREFIX}'`;
   for await (const { workflowId, taskQueue } of temporal.workflow.list({ query })) {
     if (taskQueue !== ownQueue() && isRunning(Number(taskQueue.slice(PREFIX.length)))) continue;
-    // Another demo may be first.
+    // Another demo may have terminated it already.
     await temporal.workflow
       .getHandle(workflowId)
       .terminate('The demo that served this loop is gone.')

@@ -54,7 +54,7 @@ export async function playDemo(terminal: Terminal, name = 'code', live = false):
     if (interrupted) cancel();
     let loop = await watch(terminal, handle.id, chosen, dir, stage);
     if (stage && loop.open) {
-      // Its worker ends with this process, so nothing could come of waiting.
+      // Cancel a loop that waits, because its worker stops with this process.
       terminal.progress('', ...outcomeLines(loop).slice(0, 2));
       loop = await handle.cancel();
     }
@@ -75,7 +75,7 @@ function scriptOf(chosen: Demo, { isLive }: Terminal): Script {
 }
 
 async function start(terminal: Terminal, chosen: Demo, cwd: string, stage: Stage | null): Promise<string> {
-  // The stage's worker has only just begun to poll, which Temporal may not show yet.
+  // Hide progress for a scripted demo: its worker has only just started, and Temporal may not list it yet.
   const onProgress = stage ? undefined : (text: string): void => terminal.warn(text);
   const countersign = await connect({ env: stage?.env, cwd, onProgress });
   try {

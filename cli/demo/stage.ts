@@ -4,9 +4,9 @@ import { type ModelRequest, type Script, startModelServer } from '../../examples
 import { startWorker } from '../../workers/worker.js';
 import { ownQueue, terminateLeftovers } from './leftovers.js';
 
-/** Where a demo's loop runs. */
+/** A worker in this process that talks to the scripted model. */
 export interface Stage {
-  /** Settings under which a loop is started there. */
+  /** The environment in which to start a loop for this worker. */
   env: NodeJS.ProcessEnv;
   requests: ModelRequest[];
   close(): Promise<void>;
@@ -17,7 +17,7 @@ export interface Stage {
  * the scripted server and its key, so no real loop can reach it, and the real worker is never told of the demo.
  */
 export async function openStage(connection: Connection, script: Script): Promise<Stage> {
-  // A stack takes the environment of whoever starts it, so it is started under the user's.
+  // Start the stack first, with the user's own environment, because it keeps the one that it starts with.
   const { stack } = await connection.open();
   await terminateLeftovers(await connection.temporal());
 

@@ -21,7 +21,7 @@ export function isCacheMark(block: object): boolean {
   return 'cache_control' in block && Boolean(block.cache_control);
 }
 
-/** Of JSON values, whatever their cache marks. */
+/** A hash of JSON values that ignores their cache marks. */
 export function hash(...values: unknown[]): string {
   const json = JSON.stringify(values, (key, value: unknown) => (key === 'cache_control' ? undefined : value));
   return createHash('sha256').update(json).digest('base64');

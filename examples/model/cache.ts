@@ -4,11 +4,13 @@ import type { Body, Usage } from './types.js';
 /** How many blocks before a mark the API looks for an entry. */
 const LOOKBACK = 20;
 
-/** The prompt cache: a mark stores the prefix that ends at it. Entries here have no least size and never expire. */
+/**
+ * Simulates the prompt cache: a mark stores the prefix that ends at it. Entries have no minimum size, and never expire.
+ */
 export class PromptCache {
   private readonly stored = new Set<string>();
 
-  /** Divides a request's input. `store` is for a request that is then served. */
+  /** Splits a request's input tokens into cached and new. Call `store` if the request is then served. */
   look(body: Body): { usage: Usage; store: () => void } {
     let key = body.model;
     let total = 0;

@@ -12,7 +12,7 @@ export const MODELS = [
 const NEED_RETENTION = ['claude-opus-5-6', 'claude-fable-5-2'];
 const BEFORE_ADAPTIVE_THINKING = ['claude-haiku-4-5'];
 
-/** What stands between the client and the models. */
+/** How the simulated account or gateway behaves. */
 export interface Provider {
   /** False is an organisation without 30-day data retention. */
   retention?: boolean;

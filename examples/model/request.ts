@@ -17,7 +17,7 @@ export function describe(body: Body): Omit<ModelRequest, 'usage' | 'raw' | 'head
   const title =
     /You are the (writer|reviewer|policy reviewer|planner|architect) in a review loop/.exec(system)?.[1] ?? 'writer';
   const role = ROLES[title as keyof typeof ROLES];
-  // The round comes before any material and the ids after it, so that neither is taken from a draft.
+  // Take the first match for the round and the last for the ids, so that neither comes from a draft in between.
   const round = role === 'writer' ? /^This is round (\d+) of/m.exec(prompt)?.[1] : undefined;
   const ids = [...prompt.matchAll(/one verdict for each of these ids: (.*)$/gm)].at(-1)?.[1];
   const latest = body.messages.slice(body.messages.findLastIndex((message) => message.role === 'assistant') + 1);

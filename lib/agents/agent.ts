@@ -22,7 +22,7 @@ export interface Session {
   journal: Journal;
   /** Runs a program in the workspace, with the network, in the sandbox where there is one. Throws when cancelled. */
   run(command: AgentCommand): Promise<CommandResult>;
-  /** Lends an empty folder that is no part of any workspace. */
+  /** Provides an empty temporary folder outside every workspace. */
   withScratch<T>(use: (dir: string) => Promise<T>): Promise<T>;
 }
 
@@ -31,19 +31,22 @@ export interface AgentCommand {
   input: string;
   /** Added to the worker's variables. */
   env: Record<string, string>;
-  /** Left out, it shares the workspace's home and temp folder, and sees the logins of all known agents. */
+  /**
+   * Gives the program its own home and login files. Without it, it shares the workspace's home and temp folder, and
+   * sees every known agent's login.
+   */
   quarters?: Quarters;
-  /** Kills it, with a result and no error. */
+  /** Aborting it kills the program. `run` then returns a result and does not throw. */
   stop?: AbortSignal;
   /** Called with each line of standard output as it comes, however long the whole is. */
   onLine?: (line: string) => void;
-  /** The same for both streams, with a very long line cut. */
+  /** Called with each line of standard output and standard error. Very long lines are cut. */
   onAnyLine?: (line: string) => void;
 }
 
 /**
- * An agent's memory across attempts, and its budget. Entries are JSON, append-only, and come back exactly as
- * they were given. Every write outlasts an outage of the ledger, so none may be wrapped in a retry of the call.
+ * An agent's memory across attempts, and its budget. Entries are append-only JSON. Each write already retries through
+ * an outage of the ledger, so callers must not retry one.
  */
 export interface Journal {
   /** What earlier attempts at this same step saved, oldest first. */
@@ -52,7 +55,7 @@ export interface Journal {
   beforeCall(): Promise<number>;
   /** Saves what a call has spent so far, in case of a crash. The next estimate, or saved call, takes its place. */
   estimate(call: Call): Promise<void>;
-  /** Saves any of these at once. A `checkpoint` is a writer's files as they are now, which its next attempt finds. */
+  /** Saves the given parts together. `checkpoint` also saves the writer's files, for its next attempt. */
   save(record: { call?: Call; entry?: unknown; checkpoint?: boolean }): Promise<void>;
   /** Keeps readable text for `countersign log`. A follower sees it within a moment. */
   log(text: string): Promise<void>;
@@ -85,9 +88,9 @@ export interface Convention {
   text: string;
 }
 
-/** What a writer can have done with its workspace, besides reading and editing it. */
+/** What a writer can do in its workspace, besides reading and editing files. */
 export interface Workbench {
-  /** Runs a shell command with a check's rights, and says how it went. Null where it could not be confined. */
+  /** Runs a shell command with a check's rights, and describes the result. Null if commands cannot be confined. */
   run: ((command: string, timeoutMs: number) => Promise<string>) | null;
   /** Whether those commands have the network. */
   hasNetwork: boolean;
@@ -97,7 +100,7 @@ export interface Workbench {
   editedPaths(): Promise<string[]>;
 }
 
-/** Something that a writer put to an owner, and what came back. */
+/** A writer's question or its reason for giving up, with an owner's answer. */
 export interface Exchange {
   kind: 'asked' | 'gave-up';
   said: string;
@@ -124,7 +127,7 @@ export interface WriteRequest extends Subject {
   checks: { name: string; run: string }[];
   /** The JSON Schema that a document must satisfy. */
   schema: string | null;
-  /** In round 1, what already fails on the base. Later, what stands against the draft in the workspace. */
+  /** In round 1, what already fails on the base. In later rounds, the findings against the last draft. */
   findings: { blocking: boolean; text: string }[];
   /** The score before and after, where the last round lowered it. */
   regression: { from: number; to: number } | null;
@@ -139,7 +142,7 @@ export interface WriteRequest extends Subject {
   note: string | null;
   /** The guarded paths that an owner has just refused. The rest of this round's work is in the workspace. */
   refused?: string[];
-  /** What the writer may change. Absent under the first rules, which lock existing tests and all configuration. */
+  /** What the writer may change. */
   paths?: PathRules;
   /** Whether what fails on the base may go on failing. */
   allowFailing?: boolean;
@@ -176,7 +179,7 @@ export interface ReviewRequest extends Subject {
    * judged. Beyond `LIMITS.diffChars` the prompt shows part of it and says what was cut.
    */
   work: string;
-  /** Where a reviewer, though never a policy, finds all of `work`, relative to the root. */
+  /** The file that holds all of `work`, relative to the root. A policy reviewer has no such file. */
   workPath: string;
   changedFiles: string[];
   /** The results of the checks that are not hidden. */
@@ -196,7 +199,7 @@ export interface ReviewRequest extends Subject {
   faults?: string[];
 }
 
-/** What the gate has learnt of a draft that its diff does not show. */
+/** What the gate found out about a draft that its diff does not show. */
 export interface DraftFacts {
   retired: RetiredTest[];
   /** The diff of the test paths alone, where a test is retired. */
@@ -212,7 +215,7 @@ export interface DraftFacts {
 }
 
 export interface SplitRequest extends Subject {
-  /** What stood against the best draft, as the writer was told it. */
+  /** The findings against the best draft, as the writer saw them. */
   findings: string[];
   changedFiles: string[];
   /** Why the writer gave up, where it did. */

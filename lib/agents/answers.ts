@@ -18,8 +18,8 @@ function objectOf(properties: Record<string, JsonSchema>): JsonSchema {
 }
 
 /**
- * One of three fixed schemas: the API compiles and rate-limits each new one, so ids and counts are left to
- * `readVerdict`. The reason comes first, so that the status follows from it.
+ * Returns one of three fixed schemas, because the API compiles and rate-limits each new one. `readVerdict` checks ids
+ * and counts. The reason precedes the status, so that the model reasons before it decides.
  */
 export function verdictSchema({ role, evidence }: ReviewRequest): JsonSchema {
   const status = { type: 'string', enum: ITEM_STATUSES[role] };
@@ -50,7 +50,7 @@ const STEP = z.object({
 });
 const PLAN = z.object({ steps: z.array(STEP).min(1).max(12) });
 
-/** A failed attempt. The next one is told `fault`. */
+/** An answer that cannot be parsed. It fails the attempt, and the next attempt's prompt includes `fault`. */
 export class UnreadableAnswer extends StepError {
   constructor(
     message: string,

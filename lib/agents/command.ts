@@ -52,7 +52,7 @@ export function commandAgent(shell: string): Agent {
     async review(request, session) {
       const env = variables(request.role, request, session);
       if (request.role === 'reviewer' && request.evidence.length > 0) env.COUNTERSIGN_EVIDENCE = request.evidenceDir;
-      // It cannot be lent a tool, and has a shell of its own.
+      // A command cannot call our `run` tool, and has a shell of its own.
       const result = await run(reviewPrompt({ ...request, run: undefined }), env, session);
       if (result.timedOut || result.exitCode !== 0) throw failure(request.role, result, session);
       return readVerdict(result.stdout, request);

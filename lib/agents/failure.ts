@@ -1,7 +1,7 @@
 import { StepError } from '../common/errors.js';
 import { clip } from '../common/text.js';
 
-/** What is known of a call that failed. A call that succeeded is never looked at, whatever its text says. */
+/** A failed call to a model. The text of a successful reply is never searched for errors. */
 export interface Failure {
   model: string;
   /** Absent where there was no response, or where the stream broke after a 200. */
@@ -15,7 +15,7 @@ const NO_MONEY = /spend.limit|credit balance|billing_error|specified (\w+ )?API 
 const NO_WORKSPACE = /workspace.id/i;
 const NO_RETENTION = /data.retention|data.sharing/i;
 
-/** The provider finds fault with what the request holds, and not with the account or the model. */
+/** The provider rejected the request's content, as opposed to the account or the model. */
 export class InvalidRequest extends StepError {}
 
 export function classify({ model, status, said, resetAtMs }: Failure): StepError {

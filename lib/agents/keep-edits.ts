@@ -29,7 +29,7 @@ async function saveUntil(journal: Journal, signal: AbortSignal): Promise<void> {
   }
 }
 
-/** Files may vanish while they are read. The next checkpoint makes good one that fails. */
+/** A checkpoint can fail if files vanish while they are read. The next one saves what it missed. */
 function checkpoint(journal: Journal): Promise<void> {
   return journal.save({ checkpoint: true }).catch(() => undefined);
 }

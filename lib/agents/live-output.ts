@@ -4,7 +4,9 @@ import type { Journal } from './agent.js';
 
 const BATCH_MS = 250;
 
-/** Logs a program's lines as they come. Past the bound on a log, the rest is kept, in part, until the program ends. */
+/**
+ * Logs a program's lines as they come. Past half the log's limit, the rest is clipped and logged when the program ends.
+ */
 export class LiveOutput {
   private batch: string[] = ['## Output\n'];
   private chars = 0;

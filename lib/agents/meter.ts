@@ -15,12 +15,12 @@ export class Meter {
     return this.overdrawn.signal;
   }
 
-  /** In order, so that none overwrites a later figure. One that fails is made good by the next. */
+  /** Saved in order, so that an old estimate never replaces a newer one. Failures are ignored: another will follow. */
   estimate(call: Call): void {
     void this.inOrder(() => this.journal.estimate(call)).catch(() => undefined);
   }
 
-  /** For a program that goes on to another call. A limit that another loop has met is no reason to end a paid run. */
+  /** Call it before the program's next model call. A rate limit that another loop has hit does not stop this run. */
   checkBudget(): void {
     void this.inOrder(() => this.journal.beforeCall()).catch((error: unknown) => {
       const isOver = error instanceof StepError ? error.recovery.kind === 'budget' : error instanceof Superseded;

@@ -33,7 +33,7 @@ const BUILT_IN: Prices = new Map<string, Price>([
   ],
 ]);
 
-/** Read for each attempt, so that a mended file needs no restart. */
+/** Called for each attempt, so that a corrected file takes effect without a restart. */
 export async function loadPrices(env: NodeJS.ProcessEnv): Promise<Prices> {
   const file = env.COUNTERSIGN_PRICES;
   if (!file) return BUILT_IN;

@@ -28,7 +28,7 @@ export function variablesOf(env: NodeJS.ProcessEnv, names: RegExp): Record<strin
   return { ...Object.fromEntries(named), HOME: homeOf(env), PATH: folders.join(':') };
 }
 
-/** The command inherits the worker's variables. Of the program's own, it keeps only those that it is `given`. */
+/** A script that starts the program. It first unsets the provider's inherited variables, except those in `given`. */
 export function shellFor({ program, prefixes }: ProgramEntry, args: string[], given: Record<string, string>): string {
   return [
     `for name in ${prefixes.map((prefix) => `\${!${prefix}@}`).join(' ')}; do`,
@@ -50,7 +50,7 @@ export async function readSettings<T>(
     return shape.parse(text.trim() === '' ? {} : parse(text));
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return shape.parse({});
-    // A parser goes on to quote the file, which may hold a key.
+    // Keep only the start of the message. The rest quotes the file, which may hold a key.
     const [fault] = messageOf(error).split(/\n|, (?:\.\.\.)?"/);
     const detail = error instanceof z.ZodError ? z.prettifyError(error) : fault;
     throw new StepError({ kind: 'person' }, `${title}'s settings cannot be read. Mend ${file}.`, detail);
@@ -71,7 +71,7 @@ export function failureToRun({ title, command, version }: Program, { exitCode, o
   return new StepError({ kind: 'retry' }, `${title} stopped without a result.`, detail);
 }
 
-/** One line of a program's stream of events, or nothing where it is not one that `shape` describes. */
+/** Parses one line of a program's event stream. Undefined if it does not match `shape`. */
 export function eventIn<T>(line: string, shape: z.ZodType<T>): T | undefined {
   try {
     return shape.safeParse(JSON.parse(line)).data;

@@ -19,7 +19,7 @@ const UTF16_MARKS = ['fffe', 'feff'];
 // In the patterns below, a NUL stands for any unreadable byte.
 /** Source can hold unreadable bytes only in a comment, a string or a pattern, and one of these signs opens each. */
 const UNREADABLE_BEFORE_ANY_OPENER = /^[^/#'"`<>]*\0/;
-/** Formats that may start with such a sign all the same. In the last group it is a byte of a size. */
+/** Binary formats that can have one of those signs early on. In GIF, RIFF and BMP it is a byte of a size field. */
 const SIGNATURE = /^(%PDF-|!<arch>\n|BZh\d1AY&SY|(GIF8[79]a|RIFF|BM)[/#'"<>]\0)/;
 const UNREADABLE_SHARE = 0.1;
 

@@ -16,7 +16,7 @@ export const LIMITS = {
   documentBytes: 5 * MIB,
   draftBytes: 100 * MIB,
   draftFiles: 10_000,
-  /** Of one checkpoint. Above either, it keeps only what a draft could hold. */
+  /** Above either limit, a checkpoint keeps only the files that a draft could hold. */
   checkpointFiles: 2000,
   checkpointBytes: 20 * MIB,
   /** Of one command's output: its start and its end are kept. */

@@ -3,7 +3,7 @@ export function firstLine(text: string, maxChars = 100): string {
   return line.length > maxChars ? `${line.slice(0, maxChars - 1).join('')}…` : line.join('');
 }
 
-/** Keeps the start and, where runners sum up, more of the end; says how much is missing. */
+/** Cuts the middle out of a long text, and says how much is missing. It keeps more of the end, where runners sum up. */
 export function clip(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
   const head = text.slice(0, Math.floor(maxChars / 3)).replace(/[\uD800-\uDBFF]$/, '');

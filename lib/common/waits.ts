@@ -1,9 +1,9 @@
 import type { Delay } from './delay.js';
 
-/** How a step says what holds it up, and learns that it need wait no longer. */
+/** Lets a step report what it is waiting for. `signal` cancels the wait. */
 export interface Waits {
   signal: AbortSignal;
-  /** The wait lasts until the result is called. */
+  /** Starts a wait, and returns the function that ends it. */
   begin(delay: Delay): () => void;
 }
 
@@ -31,7 +31,7 @@ export async function queuedFor<T>(waits: Waits, delay: Delay, queue: Queue, wor
   return inQueue(queue, endAndWork, waits.signal).finally(end);
 }
 
-/** `signal` ends the time in the queue at once. Work that has begun is waited for, so that none outlives its step. */
+/** Aborting `signal` leaves the queue at once. Work that has begun is awaited, so that it never outlives its step. */
 export function inQueue<T>(queue: Queue, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();

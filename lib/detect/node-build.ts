@@ -9,7 +9,9 @@ const INSTALL_HOOKS = ['prepare', 'prepublish', 'postinstall'];
 const HOUSEKEEPING =
   /\b(husky|simple-git-hooks|lefthook|patch-package|playwright install|git config)\b|^(true|echo|exit)\b/;
 
-/** The scripts to run before the tests. Left to the set-up, what they make would be the base's code, not the draft's. */
+/**
+ * The build scripts to run before the tests. They belong in the check, because the set-up would build the base's code.
+ */
 export async function buildsForTests(project: Project, manifest: PackageJson, testScript: string): Promise<string[]> {
   const { scripts } = manifest;
   const forTests = withCalledScripts(scripts, [`pre${testScript}`, testScript]);

@@ -10,7 +10,9 @@ export interface Question {
   items: Pick<Item, 'id'>[];
   /** Names of the evidence files that may be cited. */
   evidence: string[];
-  /** What the reviewer was shown of the writer's making. A verdict that stands in it is not the reviewer's own. */
+  /**
+   * The writer's text that the reviewer saw. A verdict that appears in it was planted, and is not the reviewer's own.
+   */
   material: string;
 }
 
@@ -28,7 +30,7 @@ const STATUS_WORDS: [ItemStatus, RegExp][] = [
   ['NEEDS_HUMAN', /\bneeds.human\b/i],
 ];
 
-/** What a reviewer may add to a FAIL. A place that cannot be read is not worth another answer. */
+/** What a reviewer may add to a FAIL. An unreadable file or line becomes null, since it is not worth asking again. */
 const FINDING = z.object({
   file: z.string().nullish().catch(null),
   line: z.coerce.number().int().positive().nullish().catch(null),
@@ -91,7 +93,10 @@ function verdictOn(id: string, verdicts: ItemVerdict[], evidence: string[]): Ite
   return verdict;
 }
 
-/** A quotation may be laid out anew, so only letters and digits are compared. Among words, its keys may have moved too. */
+/**
+ * Whether the verdict is copied from the material. Only letters and digits are compared, as it may be reformatted. If
+ * prose surrounds the JSON, each item is looked for separately, as its keys may be reordered too.
+ */
 function isQuoted({ value, json, words }: JsonAnswer<Answer>, material: string): boolean {
   const source = lettersOf(material);
   const pieces = words === '' ? [json] : value.items.flatMap(({ status, reason }) => [`status ${status}`, reason]);
@@ -102,7 +107,10 @@ function lettersOf(text: string): string {
   return text.replace(/\\[nrt]|[^\p{L}\p{N}]/gu, '');
 }
 
-/** Words that name a status which the JSON lacks may be the real verdict, and the JSON only an example. */
+/**
+ * Finds a status that the prose names and the JSON lacks. The prose may then be the real verdict, and the JSON an
+ * example.
+ */
 function statusInWordsAlone({ value, words }: JsonAnswer<Answer>): ItemStatus | undefined {
   const given = new Set(value.items.map(({ status }) => status));
   return STATUS_WORDS.find(([status, pattern]) => !given.has(status) && pattern.test(words))?.[0];

@@ -51,7 +51,7 @@ export function parseBatch(label: string, bytes: Uint8Array): Batch {
     if (!given) return [];
     const entry = { ...merge(defaults ?? {}, given), line: lineOf(['loops', i]) };
     const found = conflicts(entry.options, ([key]) => String(key));
-    // Without sound defaults, an entry cannot be known whole.
+    // If the defaults are invalid, the task and id that they would supply are unknown.
     if (defaults) found.push(...noTask(entry), ...repeats(entry, firstLines));
     faults.push(...found.map(({ path, text }) => ({ path: ['loops', i, ...path], text })));
     return [entry];
@@ -92,7 +92,7 @@ function merge(defaults: Given, given: Given): Omit<BatchEntry, 'line'> {
   // An entry's own task, in either form, replaces the default one in either form.
   const { task = '', taskFile = null } = (given.task ?? given.taskFile) ? given : defaults;
   const { taskFile: _merged, after = [], ...options } = { ...defaults, ...given, task };
-  // No shell has seen these paths.
+  // These paths come from a file, so no shell has expanded `~`.
   for (const key of PATH_KEYS) if (options[key] !== undefined) options[key] = expandHome(options[key], homedir());
   const before = [...new Set([after].flat())];
   return {

@@ -25,7 +25,9 @@ export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswe
   throw new Error(`The answer has the wrong shape. ${faults.slice(0, 5).join('; ')}.`);
 }
 
-/** Where a text holds two answers, to choose one would be a guess. A fence inside a quote or a list is no answer. */
+/**
+ * Takes the JSON out of its code fence. It throws if there are two answers, and ignores a fence in a quote or a list.
+ */
 function takeFenced(text: string): { json: string; words: string } {
   const blocks: string[] = [];
   const others: string[] = [];

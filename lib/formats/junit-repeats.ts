@@ -32,7 +32,7 @@ function isTeardownFailure(entry: Element): boolean {
   return childrenOf(entry, 'error').some(({ attributes }) => TEARDOWN_FAILURE.test(attributes.message ?? ''));
 }
 
-/** The name can be configured. No other runner gives the time in this form. */
+/** mocha's suite name is configurable, so also look for its timestamp, whose form no other runner uses. */
 function isOfMocha({ attributes }: Element): boolean {
   return attributes.name === 'Mocha Tests' || /^\w{3}, .* GMT$/.test(attributes.timestamp ?? '');
 }

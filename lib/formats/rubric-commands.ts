@@ -86,7 +86,7 @@ const check = keys({
 
 function toCommand({ run, timeout, network, env, files, serve }: z.output<typeof command>): RubricCommand {
   const timeoutMs = parseDuration(timeout ?? '') ?? DEFAULT_TIMEOUT_MS;
-  // One server keeps the form that release 0.1.0 gave it.
+  // Stored rubrics hold a single server without a list. `serversOf` reads both forms.
   const servers = serve.length > 1 ? serve : (serve[0] ?? null);
   return { run, timeoutMs, network, env, files: [...new Set(files)], serve: servers };
 }

@@ -60,7 +60,10 @@ function namedFiles(settings: Settings): { file: string; path: Path }[] {
   ];
 }
 
-/** Line endings alone are no edit. As in git, a NUL byte marks a binary file, which stays as it is. */
+/**
+ * Normalises line endings, so that they do not change a rubric's version. As in git, a file with a NUL byte is left
+ * alone.
+ */
 export function normalize(bytes: Uint8Array): Buffer {
   const content = Buffer.from(bytes);
   if (content.includes(0)) return content;

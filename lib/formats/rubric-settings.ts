@@ -71,7 +71,7 @@ export function parseSettings(label: string, frontMatter: string): Omit<Yaml, 'v
   throw refusalAtKeys(label, faults, lineOf);
 }
 
-/** Nobody means 0.8 of 100. */
+/** Reads a threshold of at most 1 as a fraction, so 0.8 becomes 80. */
 function readThreshold(written: number): { threshold: number; doubt: string | null } {
   if (written === 0 || written > 1) return { threshold: written, doubt: null };
   const threshold = Number((written * 100).toFixed(6));

@@ -43,7 +43,7 @@ export function overlookedFailures({ checks }: Bar): string[] {
     .map(({ name }) => `In the check "${name}", bash goes on past a failure before "&&". Give each command a line.`);
 }
 
-/** For whatever is about to judge under a rubric. */
+/** Call it before judging. It throws if part of the rubric might be silently ignored. */
 export function assertNoOmissions(label: string, { omissions }: Rubric): void {
   if (omissions.length > 0)
     throw new InputError([`A part of ${label} might go unused, so nothing is judged by it.`, ...omissions].join('\n'));

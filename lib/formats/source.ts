@@ -6,7 +6,7 @@ export interface Problem {
   text: string;
 }
 
-/** Valid, and perhaps not what was meant. An omission is one by which a draft could pass that should not. */
+/** Something valid that may not be what its author meant. `isOmission` marks one that could let a bad draft pass. */
 export interface Doubt extends Problem {
   isOmission?: boolean;
 }

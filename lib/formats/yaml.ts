@@ -28,7 +28,7 @@ export function readYaml(label: string, source: string, textKeys: string[]): Yam
   const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
 
-  // After one syntax error, the rest are mostly its echoes.
+  // Report only the first syntax error, which causes most of the others, and all duplicate keys.
   const errors = document.errors.filter((error, i) => i === 0 || error.code === 'DUPLICATE_KEY');
   const problems: Problem[] = errors.map(({ code, message, pos }) => ({
     line: lineAt(pos[0]),
@@ -81,7 +81,7 @@ function traps(document: Document): { offset: number; text: string }[] {
   return found;
 }
 
-/** Where commands or paths stand on several lines that are read as one, and nothing shows that they belong together. */
+/** Finds commands or paths on several lines that YAML joins into one, probably by accident. */
 function joinedLines(document: Document, source: string): { offset: number; text: string }[] {
   const found: { offset: number; text: string }[] = [];
   visit(document, {

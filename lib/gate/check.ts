@@ -18,7 +18,7 @@ export interface Trees {
   own: Tree;
   /** The draft with every test path as the base has it. Null where the draft changes none. */
   held: Tree | Failure | null;
-  /** The draft with the tests of the change that its loop began with. Null where it has just those. */
+  /** The draft with the tests of the change that its loop began with. Null if the draft's tests are exactly those. */
   asGiven: Tree | Failure | null;
   /** Whether the draft changes a test, one that an owner has opened included. */
   changesTests: boolean;
@@ -30,7 +30,7 @@ export interface Checked {
   own: Ran;
 }
 
-/** Runs one check on a draft, and holds the outcome against the base. */
+/** Runs one check on a draft, and compares the outcome with the base's. */
 export async function judgeCheck(
   testbed: Testbed,
   check: Check,
@@ -42,7 +42,7 @@ export async function judgeCheck(
     name: check.name,
     minTests: check.minTests,
     base,
-    // A hidden check often fails on the base by design, and is the owner's to relax.
+    // --allow-failing skips hidden checks: they often fail on the base by design, and only an owner may relax them.
     allowFailing: testbed.spec.allowFailing === true && !check.hidden,
     changesTests: trees.changesTests,
   };
@@ -133,12 +133,12 @@ function testsNotKnownOnBase(testbed: Testbed, base: Baseline, run: Ran): Retire
   return base.passed ? [] : unaccountedTests(base, run, []);
 }
 
-/** Where a test goes on failing, a runner that stops there has shown nothing of the tests after it. */
+/** A runner may stop at a test that is allowed to fail. The tests after it have then not been run. */
 function testsNotReached(testbed: Testbed, run: Ran): RetiredTest[] {
   return mayHaveStopped(run) ? unreachedTests(run, allDeclaredTests(testbed, run)) : [];
 }
 
-/** Two runs on one network would meet on a port, and two that are timed would slow each other. */
+/** Two runs that share a network could collide on a port, and two timed runs would slow each other. */
 function canRunSideBySide({ confinement }: Testbed, check: Check): boolean {
   return confinement.sandbox?.isolates === true && !check.network && check.metric === null;
 }
@@ -149,7 +149,7 @@ async function awaitBoth<A, B>(a: Promise<A>, b: Promise<B>): Promise<[A, B]> {
   return Promise.all([a, b]);
 }
 
-/** A tree that cannot be built, as a run that failed. */
+/** Represents a tree that cannot be built as a failed run. */
 function notRun({ problem, excerpt }: Failure): Ran {
   const result = { exitCode: null, timedOut: false, output: excerpt, stdout: '', durationMs: 0 };
   const nothing = { badExit: null, badReport: null, badMetric: null, metric: null, cases: null, timedOut: false };

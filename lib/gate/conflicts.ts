@@ -4,7 +4,7 @@ import type { GateVerdict } from '../verdicts/verdict.js';
 
 const MARKER = /^(<{7}|>{7}) [\da-f]{40}/m;
 
-/** Fails a draft in which a conflict is as git left it, or still has a marker. Null where all are resolved. */
+/** Fails a draft that leaves a merge conflict untouched, or keeps a conflict marker. Null if all are resolved. */
 export function verdictOnConflicts(merged: Conflict[], draft: Changes, threshold: number): GateVerdict | null {
   const isOpen = ({ path, change: left }: Conflict): boolean => {
     const now = draft.files.find((one) => one.path === path);

@@ -7,7 +7,7 @@ import type { Baseline, CheckRun } from '../verdicts/baseline.js';
 import type { DeclaredTest } from '../verdicts/no-baseline.js';
 import type { Testbed } from './testbed.js';
 
-/** A title that a runner may fill in, escape or rewrite is left out: it could not be found in a report. */
+/** Matches only plain titles. One that a runner may fill in, escape or rewrite could not be found in a report. */
 const TITLES = [
   /^[ \t]*(?:test|it|specify)\(\s*(['"`])(?<title>[^\\$%<>&\n]+?)\1\s*,/gm,
   /^[ \t]*(?:async )?def (?<title>test\w*)\(/gm,
@@ -16,7 +16,7 @@ const TITLES = [
 /** These are seldom run by the check that runs the other tests. */
 const OTHER_SUITE = /(^|\/)(e2e|cypress|playwright|benches|fixtures?|testdata)\/|\.(cy|bench|test-d)\./;
 
-/** The titles that stand in those of the base's test files which a check could not run there. */
+/** The test titles in the base's test files that failed to load on the base. */
 export function declaredTests(testbed: Testbed, { tests }: Baseline, run: CheckRun): DeclaredTest[] {
   if (!tests) return allDeclaredTests(testbed, run);
   const { dir } = testbed.confinement;

@@ -19,7 +19,7 @@ export function documentText({ spec: { source } }: Pick<Testbed, 'spec'>, change
 export async function checkSchema(testbed: Testbed, changes: Changes): Promise<CheckResult | null> {
   const { schema } = testbed.rubric;
   if (testbed.spec.source.kind !== 'document') {
-    // An edit can add one to a rubric that a repository's loop is already under.
+    // An edit of the rubric can add a schema while a repository's loop is running.
     if (schema) throw new StepError({ kind: 'person' }, 'The rubric has a schema, which only a document can satisfy.');
     return null;
   }

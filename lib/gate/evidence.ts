@@ -33,7 +33,10 @@ export function capture(testbed: Testbed, tree: Tree, command: RubricCommand, re
   });
 }
 
-/** The files, or what is wrong with them. Links are left alone: they could lead anywhere on the worker. */
+/**
+ * Returns the captured files, or a description of the problem. Links are skipped: they could lead anywhere on the
+ * worker.
+ */
 async function collect(
   tmp: string,
   redact: (text: string) => string,

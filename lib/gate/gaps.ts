@@ -6,7 +6,7 @@ import { lacksBaseline } from '../verdicts/no-baseline.js';
 import type { Checked } from './check.js';
 import type { Tree } from './run.js';
 
-/** What one run of the gate does not show. Nothing is said of a hidden check, since a report prints these. */
+/** Caveats about one run of the gate. Reports print these, so they never name a hidden check. */
 export function gapsOf(tree: Tree, checked: Checked[], base: Baselines | null): string[] {
   if (base === null) return [];
   const { changes, build } = tree;

@@ -14,11 +14,11 @@ import type { Log, Testbed } from './testbed.js';
 
 export interface GateRun {
   verdict: GateVerdict;
-  /** How each check fared, for later drafts to be held against. */
+  /** Each check's result, to compare later drafts with. */
   baselines: Baselines;
 }
 
-/** Runs every check. With no `base`, the tree is taken for one, and is compared with nothing. */
+/** Runs every check. With no `base`, the tree is itself the base, and nothing is compared. */
 export async function runGate(
   testbed: Testbed,
   prepared: Prepared,
@@ -73,7 +73,7 @@ export async function runGate(
   };
 }
 
-/** Whether the loop began with tests, and the draft no longer has just those. */
+/** Whether the loop began with a change that had tests, and the draft has since changed or added tests. */
 function differsFromGiven(draft: Changes, withoutTests: Changes, givenTests: Changes): boolean {
   if (givenTests.files.length === 0) return false;
   const keepsGivenTests = givenTests.files.every((test) => draft.files.some((one) => isSameChange(one, test)));
@@ -87,7 +87,7 @@ function testsOf({ paths }: Testbed, changes: Changes): Changes {
   return only(changes, ({ path }) => kinds.get(path)?.kind === 'test');
 }
 
-/** It informs the reviewer and the report, and never blocks. */
+/** Records which of the draft's tests fail on the base's source. That informs the reviewer, and never blocks. */
 async function noteWhatShows(
   testbed: Testbed,
   checked: Checked[],

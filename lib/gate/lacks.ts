@@ -13,7 +13,7 @@ const KEPT = 20;
 const LITTER =
   /(^|\/)(\.(DS_Store|idea|vscode|claude|codex|cursor|git|nyc_output|tox|coverage|hypothesis|\w*_?cache|aider.*)|__pycache__|coverage|htmlcov|[^/]*\.(log|pyc|swp|orig|tsbuildinfo)|junit[^/]*\.xml|[^/]*~)$/;
 
-/** What the user's checkout has and the checks did not get. Those that the failures name come first. */
+/** Untracked files of the user's checkout that the checks did not get. Those that a failure names come first. */
 export async function lackedBy(testbed: Testbed, prepared: Prepared, verdict: GateVerdict): Promise<string[]> {
   const { base, spec, copies, waits } = testbed;
   const { source } = spec;

@@ -23,7 +23,7 @@ export function excerptOf(output: string): string {
 const FAILURE_LINE = /^\s*(not ok\b|FAIL(ED)?\b|--- FAIL\b|[✖✗×●] |test \S+ \.\.\. FAILED)/;
 const MAX_FAILURES = 30;
 const LINE_START_CHARS = 200;
-/** Of the first few, the indented lines that follow are kept too: they say what was expected. */
+/** For the first few failures, keep the indented lines that follow. They say what was expected. */
 const EXPLAINED = { failures: 5, lines: 8 };
 
 /** Collects the lines that name failing tests, which in a long output may be neither at its start nor its end. */

@@ -27,7 +27,7 @@ export async function prepareAgain(testbed: Testbed, changes: Changes, log: Log)
   throw new StepError({ kind: 'retry' }, 'The setup that passed for the checks now fails.', failure.excerpt);
 }
 
-/** A `setup` that fails on the base's own manifests is nobody's finding: it throws. */
+/** Runs `setup` for a draft. If it fails on the base's own manifests, the draft is not at fault, so this throws. */
 export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promise<Prepared> {
   const setup = await setUp(testbed, draft, log);
   if (!setup.ok) {
@@ -40,7 +40,8 @@ export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promi
     throw new StepError({ kind: 'person' }, `The rubric's setup fails on the base: ${problem}.`, excerpt);
   }
 
-  // Where .gitignore does not cover what `setup` installs, a draft could bring a test runner of its own.
+  // Drop files that overwrite what `setup` installs. Otherwise a draft could bring its own test runner, where
+  // .gitignore does not cover it.
   const replaces = ({ path, file }: FileChange): boolean => {
     const isMade = setup.made.some((made) => overlaps(made.toLowerCase(), path.toLowerCase()));
     return file !== null && isMade && !testbed.paths.isOpened(path);

@@ -33,10 +33,10 @@ const BUILD_FOLDER = /(^|\/)(dist|build|out|lib|bin|target|cjs|esm|\.next|\.nuxt
 const NATIVE = { output: /\.(so|node|pyd|dylib)$/, source: /\.(c|cc|cpp|h|hpp|pyx|pxd|rs)$/ };
 /** These rebuild whatever has changed by themselves. */
 const INCREMENTAL = /\b(cargo|mvnw?|gradlew?)\b/;
-/** A list of paths. */
+/** A cache entry's list of output paths. */
 const RECORD = 'outputs.json';
 
-/** The tree of these changes, in which nothing that `setup` built from the base's code stands in for the draft's. */
+/** The tree for these changes. Whatever `setup` built from the base's code is rebuilt from the draft's, or removed. */
 export async function withOwnBuild(
   testbed: Testbed,
   setup: SetUp,
@@ -77,7 +77,7 @@ function isBuiltFrom(output: string, changes: Changes): boolean {
   return changed.some((path) => stemOf(path) === stemOf(output));
 }
 
-/** Which of these outputs `setup` can make again with no network. The base's code shows that, once. */
+/** Which of these outputs `setup` can rebuild offline. It is tried once on the base's code, and cached. */
 async function repeatableOf(testbed: Testbed, setup: SetUp, built: string[], log: Log): Promise<string[]> {
   if (built.length === 0) return [];
   const tryOnBase = async (fresh: string): Promise<void> => {
@@ -144,12 +144,12 @@ async function readRecord(dir: string): Promise<string[]> {
   return JSON.parse(await readFile(join(dir, RECORD), 'utf8')) as string[];
 }
 
-/** Each output lies under its index in the record. */
+/** Each output is stored under its index in the record. */
 async function outputsKeptIn(dir: string): Promise<Build['outputs']> {
   return (await readRecord(dir)).map((path, i) => ({ path, from: join(dir, String(i)) }));
 }
 
-/** The outputs that are there again, and those that the draft's new source files have beside them. */
+/** The outputs that were rebuilt, and any that were generated beside the draft's new source files. */
 async function outputsIn(
   { base, paths }: Testbed,
   workspace: Workspace,

@@ -46,7 +46,7 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
       return `the report ${path} cannot be read: ${messageOf(error)}`;
     }
   }
-  // Node 20 gives absolute paths, which start in one way in the sandbox and in another outside it.
+  // Node 20 reports absolute paths, whose prefix depends on whether the check ran in the sandbox.
   const fromRoot = (file: string): string =>
     file.startsWith(`${WORKSPACE}/`)
       ? posix.relative(WORKSPACE, file)
@@ -58,7 +58,7 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
 }
 
 async function silentFilesOf(bytes: Buffer): Promise<string[]> {
-  // Spares the reports of other runners a second reading.
+  // Only node:test writes this class name, so other reports need not be parsed again.
   if (!bytes.includes('classname="test"')) return [];
   const [{ parseXml }, { isFileOfNodeTest }] = await Promise.all([
     import('../formats/xml.js'),

@@ -37,7 +37,7 @@ export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Basel
 
     const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
     const report = typeof read === 'string' ? null : read;
-    // A runner may tell of an error in its report alone.
+    // A read-only error may appear only in the report, so explain it there too.
     const explained = (message: string): string => redact(message) + (message && explainReadOnly(message, readOnly));
     const metric = check.metric && judgeMetric(run.result.output, check.metric);
     return {
@@ -52,7 +52,7 @@ export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Basel
   });
 }
 
-/** node:test also runs the helpers in a test folder, in which no test is meant to run. */
+/** Keeps the files that declare tests. node:test also runs a test folder's helpers, which rightly have none. */
 async function withTests(folder: string, files: string[]): Promise<string[]> {
   const found: string[] = [];
   for (const file of files.filter((one) => !posix.normalize(one).startsWith('../'))) {

@@ -46,7 +46,7 @@ export interface Run {
   rewrote: string[];
 }
 
-/** Lends a clean workspace of the draft. Each command gets its own, so none sees what another left. */
+/** Calls `use` with a clean workspace of the draft. Each command gets its own, so none sees another's files. */
 export function withTree<T>(testbed: Testbed, tree: Tree, use: (workspace: Workspace) => Promise<T>): Promise<T> {
   return testbed.disk.withWorkspace(tree.template, async (workspace) => {
     if (tree.build) await applyBuild(workspace, tree.build);
@@ -113,7 +113,7 @@ export async function runRubricCommand(
   return { result, log, excerpt, fault, badExit, rewrote: watched.filter(hasChanged) };
 }
 
-/** Commands that share the machine's loopback take turns at each port. All ask in one order, so none waits for ever. */
+/** Locks each port while `work` runs on the machine's own loopback. Locking in sorted order prevents deadlock. */
 function withPorts<T>(testbed: Testbed, ports: string[], work: () => Promise<T>): Promise<T> {
   const [first, ...rest] = [...new Set(ports)].toSorted();
   if (first === undefined) return work();
@@ -126,14 +126,14 @@ function withPorts<T>(testbed: Testbed, ports: string[], work: () => Promise<T>)
   );
 }
 
-/** A command that was killed from outside is a failure of the machine, and must not pass for one of the draft. */
+/** A command that was killed from outside is a failure of the machine, and must not count against the draft. */
 export function throwIfKilled({ exitCode, timedOut, output }: CommandResult): void {
   if (exitCode !== null || timedOut) return;
   const message = 'A command was killed from outside, perhaps for want of memory. That is no verdict on the draft.';
   throw new StepError({ kind: 'retry' }, message, excerptOf(output));
 }
 
-/** To the command it is only an EROFS, which tells nobody that the sandbox meant it. */
+/** Explains an EROFS error on a protected file, which otherwise looks like a broken disk. */
 export function explainReadOnly(output: string, pinned: string[]): string {
   const lines = output.match(/^.*(EROFS|Read-only file system).*$/gim) ?? [];
   const isNamed = (name: string): boolean => lines.some((line) => line.includes(name));

@@ -6,12 +6,12 @@ import { readPlainFile } from '../disk/scan.js';
 import { packagePath } from '../package.js';
 import type { Server } from '../types/rubric.js';
 
-/** Files in the temp folder. Without a server's `ready`, the command never ran. */
+/** Marker and log files in the temp folder. If a server's `ready` file is missing, the command never ran. */
 const fileOf = (nth: number, what: 'ready' | 'failed' | 'log'): string => `.countersign-serve-${nth}.${what}`;
 
 const BASH = 'bash --norc --noprofile -o pipefail -c';
 
-/** One script that starts each server in turn and then the command, so that all share a sandbox and an end. */
+/** One script that starts each server and then the command, so that they share a sandbox and stop together. */
 export function withServers(run: string, servers: Server[], ownLoopback: boolean): string {
   if (servers.length === 0) return stoppingAtFailure(run);
   const starts = servers.flatMap((server, nth) => {

@@ -26,12 +26,13 @@ export function runShell(
     purpose: 'check',
     shell: withProjectPrograms(command.shell, testbed.confinement.dir),
     env: IDENTITY,
-    // A script that a command names by its absolute path is mounted, and only an owner's command may choose one.
+    // The sandbox mounts scripts that `parts` names by absolute path. Use the owner's checks here, so that a model
+    // cannot choose what is mounted.
     parts: visibleChecks(testbed.rubric).map(({ run }) => run),
   });
 }
 
-/** A project's conventions say `pytest` or `pnpm test`, and take an activated environment for granted. */
+/** Puts the project's own programs on PATH, since its instructions say `pytest` and assume an active environment. */
 function withProjectPrograms(shell: string, dir: string): string {
   const roots = [...new Set([dir, ''])];
   const folders = roots.flatMap((root) => PROGRAM_FOLDERS.map((folder) => posix.join(root, folder)));

@@ -19,7 +19,9 @@ import type { LoopSpec } from '../types/options.js';
 import { variablesListedIn, type Rubric } from '../types/rubric.js';
 import { type Copy, openCopies } from './copies.js';
 
-/** One base under one rubric version on this machine: all that a step needs to build a tree and run in it. */
+/**
+ * All that a step needs to build a tree and run commands in it, for one base and one rubric version on this machine.
+ */
 export interface Testbed {
   disk: Disk;
   base: Base;
@@ -32,7 +34,7 @@ export interface Testbed {
   inSlot: Queue;
   setupQueue: Queue;
   waits: Waits;
-  /** Set to get a run of `setup` that nobody with another name shares. */
+  /** Set it to get a private run of `setup`, which is cached under this name. */
   setupOwner?: string;
 }
 
@@ -57,7 +59,7 @@ export interface Machine {
 /** Where the output of each command goes, under a name such as `check:test`. */
 export type Log = (name: string, text: string) => Promise<void> | void;
 
-/** Kept between steps, since each remembers what it has read of its base. */
+/** Cached between steps, because each `Paths` memoises what it has read of its base. */
 const recentPaths = new LRUCache<string, Paths>({ max: 8 });
 
 export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: Rubric): Promise<Testbed> {

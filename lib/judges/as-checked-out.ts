@@ -4,7 +4,7 @@ import { afterRoundTrip, convertibleOf } from '../git/convert-draft.js';
 import { type Changes, merge, only, type Permissions } from '../types/draft.js';
 import { runnablePart, sortWrite } from './sort-write.js';
 
-/** A write as a checkout of its commit would show it, so that what is judged is what people will get. */
+/** Applies git's filters and line endings to a write, so that judges see the files that a checkout will have. */
 export async function asCheckedOut(testbed: Testbed, write: Changes, permissions: Permissions): Promise<Changes> {
   const { disk, base, spec, waits } = testbed;
   const job = { disk, base, source: spec.source, committed: spec.contract.given?.committed, signal: waits.signal };

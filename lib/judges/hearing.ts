@@ -9,7 +9,7 @@ export interface Panelist {
   /** The agent, as it was named. */
   name: string;
   ask(request: ReviewRequest, workspace: Workspace): Promise<Answer>;
-  /** Does `work`, unless an earlier attempt has kept its result under that name. */
+  /** Runs `work`, or returns the result that an earlier attempt stored under that name. */
   once(role: ReviewRequest['role'], name: string, work: () => Promise<Answer>): Promise<Answer>;
 }
 
@@ -19,11 +19,11 @@ export interface Hearing {
   ask(panelist: Panelist, request: ReviewRequest): Promise<Answer>;
   /** Null where proofs cannot be run. */
   prove: ((answer: Answer) => Promise<Answer>) | null;
-  /** Gets each answer of a panel that could not finish. `seat` counts from 1. */
+  /** Called with each answer that did arrive, if another reviewer failed. Reviewers are numbered from 1. */
   onUnfinished(seat: number, answer: Answer): Promise<void>;
 }
 
-/** Has all of a panel judge side by side. Where one fails, the others finish first, so that their answers are kept. */
+/** Asks all reviewers in parallel. If one fails, the others still finish, so that their answers are stored. */
 export async function hearPanel(panel: Panelist[], hearing: Hearing): Promise<Answer> {
   const hearings = panel.map(async (panelist) => ({ ...(await hear(panelist, hearing)), reviewer: panelist.name }));
   const outcomes = await Promise.allSettled(hearings);
@@ -48,7 +48,7 @@ async function hear(panelist: Panelist, hearing: Hearing): Promise<Answer> {
   return panelist.once(role, 'second proofs', () => prove(reconsidered(tried, second)));
 }
 
-/** A second answer may take back only the findings that went back. Any other verdict can only get harsher. */
+/** A second answer may withdraw only the findings whose proofs failed. Every other verdict can only get harsher. */
 function reconsidered(first: Answer, second: Answer): Answer {
   const items = first.items.map((before): ItemVerdict => {
     const now = second.items.find(({ id }) => id === before.id) ?? before;

@@ -17,19 +17,19 @@ import { type Review, reviewDraft } from './review.js';
 
 /** A draft, with what its judges have said and captured so far. */
 export interface DraftToJudge extends DraftToReview {
-  /** Spares the gate a second `setup`, where the draft has just been made. */
+  /** Set if the draft has just been prepared, so that `setup` does not run twice. */
   prepared?: Prepared;
-  /** The change that the loop began with, where its tests hold the bar as the base's do. */
+  /** The change that the loop began with. The draft must pass its tests, as it must the base's. */
   given?: Changes;
 }
 
 export interface Judging {
-  /** Those who may speak now. Default: all. */
+  /** The judges to run. Default: all. */
   judges?: Judge[];
   log: Log;
-  /** How each check fared on the base. Without it, the draft is taken for a base. */
+  /** Each check's result on the base. Without it, the draft is judged as a base. */
   base?: Baselines;
-  /** Needed where a reviewer may speak. */
+  /** Required if a reviewer may run. */
   review?: Review;
 }
 
@@ -39,7 +39,7 @@ export interface Judgement extends Pick<DraftToJudge, 'verdicts' | 'evidence'> {
   warnings: string[];
 }
 
-/** Has each judge that is due speak, in order. It needs no loop, no ledger and no Temporal. */
+/** Runs each judge that is due, in order. It needs no loop, ledger or Temporal. */
 export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging: Judging): Promise<Judgement> {
   const { judges, log, base = null, review } = judging;
   const verdicts = { ...draft.verdicts };
@@ -67,7 +67,7 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
       verdicts[judge] = await reviewDraft(testbed, judge, { ...draft, ...judgement }, { ...review, log });
     }
   }
-  // From the verdict, since loops on one base share it.
+  // Read these from the verdict, which may be a stored one that another loop on the same base made.
   if (verdicts.gate?.lacks) judgement.warnings.push(lacksWarning(verdicts.gate.lacks));
   judgement.warnings.push(...(verdicts.gate?.differences ?? []));
   return judgement;

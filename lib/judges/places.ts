@@ -4,7 +4,7 @@ import { type Changes, contentOf } from '../types/draft.js';
 import { fileNamed, type Place, placeIn } from '../verdicts/place.js';
 import type { Answer, GateVerdict, Opinion } from '../verdicts/verdict.js';
 
-// Gives what failed a file and a line, while the draft's files are at hand to tell a path from a word.
+// Adds a file and a line to each failure. That is done here because it takes the draft's files to recognise a path.
 
 function existsIn({ base }: Testbed, changes: Changes): (path: string) => boolean {
   const changed = new Set(changes.files.map(({ path }) => path));

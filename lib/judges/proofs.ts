@@ -38,7 +38,7 @@ export async function runProofs(answer: Answer, copies: Copies, rubric: Rubric, 
   return { ...answer, items };
 }
 
-/** A proof may have to run what a check does, and has no need of longer. */
+/** A proof gets as long as the slowest visible check, since it may run the same tests. */
 function timeoutOf(rubric: Rubric): number {
   const ofChecks = visibleChecks(rubric).map(({ timeoutMs }) => timeoutMs);
   return ofChecks.length > 0 ? Math.min(LIMITS.proofMs, Math.max(...ofChecks)) : LIMITS.proofMs;

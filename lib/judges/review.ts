@@ -18,7 +18,7 @@ const COULD_ONLY_READ = 'The rubric has reviewerRuns, but there is no sandbox, s
 export interface Review {
   task: string;
   panel: Panelist[];
-  /** Tells people at once, since the review may yet fail. */
+  /** Publishes a warning at once, because the review may still fail. */
   warn: (text: string) => Promise<void>;
 }
 
@@ -46,7 +46,7 @@ export async function reviewDraft(
     request,
     ask: (panelist, asked) => askInWorkspace(testbed, draft.changes, panelist, asked),
     prove: canProve ? (said) => runProofs(said, copies, rubric, log) : null,
-    // Somebody may ship the draft while the loop waits for the others.
+    // Publish these failures now: somebody may ship the draft while the loop waits for the other reviewers.
     async onUnfinished(seat, { items }) {
       const noun = judge === 'review' ? 'item' : 'policy rule';
       for (const item of items.filter(({ status }) => status === 'FAIL'))

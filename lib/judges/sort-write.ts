@@ -36,7 +36,7 @@ export function sortWrite(
   const unseen: Unseen[] = [];
   const deleted = write.files.filter(({ path, file }) => !file && kinds.get(path)?.kind !== 'locked');
   const deletedBlobs = new Set(deleted.map(({ path }) => base.files.get(path)?.blob));
-  // What a file whose name is not UTF-8 holds is not known.
+  // A file whose name is not UTF-8 cannot be read, so any deleted file may have been moved to it.
   const mayBeMoved = ({ path, file }: FileChange): boolean =>
     file ? deletedBlobs.has(file.blob) : hasUnreadableName(path) && deleted.length > 0;
   for (const change of write.files.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
@@ -66,7 +66,7 @@ export function runnablePart({ kept, unseen }: SortedWrite): Changes {
   return only(kept, ({ path }) => !unseen.some((one) => one.path === path));
 }
 
-/** A review approves the change as its author has it, so all of that has to have been judged. */
+/** In a review, any dropped change blocks, because approval covers the author's whole change. */
 export function droppedInReview(one: Dropped): Dropped {
   return { ...one, blocking: true, isInReview: true };
 }
@@ -78,8 +78,8 @@ interface Sorted {
 }
 
 /**
- * A round starts from the last draft, which lacks what was dropped from it, so judges and people go on being told.
- * Only a reviewer can say that a draft which was blocked for that is whole as it stands.
+ * Changes that an earlier round dropped and that are still missing, so that judges and people keep hearing of them. One
+ * that blocked goes on blocking only if no reviewer judges, and it was lost or the draft is unchanged.
  */
 export function stillDropped(last: Omit<Sorted, 'changes'>, now: Sorted, isReviewed: boolean): Dropped[] {
   const settled = new Set([...now.changes, ...now.dropped].map(({ path }) => path));

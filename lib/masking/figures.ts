@@ -9,7 +9,7 @@ export interface Figure {
 
 const either = (...patterns: string[]): string => `(?:${patterns.join('|')})`;
 
-/** Only the scripts of our number words count, since Chinese puts no space around a word. */
+/** Only the scripts of our number words count as letters, because Chinese has no spaces between words. */
 const LETTER = /(?!\p{N})[\p{sc=Latin}\p{sc=Devanagari}]/u.source;
 const wordOf = (list: string): string => `(?<!${LETTER})${either(...list.trim().split(/\s+/))}(?!${LETTER})`;
 

@@ -33,12 +33,12 @@ function unsafeFigures(reason: string, policy: string, visible: string): Figure[
   return figures.filter((figure) => {
     const values = valuesOf(figure);
     if (values === null) return true;
-    // Only the face value vouches for a figure, while any reading condemns it.
+    // Keep a figure only if the writer has seen its face value, and no reading of it matches a figure of the policy.
     return !seen.has(values[0]) || values.some((value) => secret.has(value));
   });
 }
 
-/** Lists count up from one, which tells their numbers from a figure that a wrapped line happens to begin with. */
+/** Removes the numbers of lists. They count up from one, unlike a figure that happens to begin a wrapped line. */
 function withoutListNumbers(policy: string): string {
   let highest = 0;
   return policy.replace(LIST_NUMBER, (marker, digits: string) => {

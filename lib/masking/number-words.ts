@@ -6,7 +6,7 @@ export const NUMBER_WORDS = `
   seventeenth eighteenth nineteenth twentieth thirtieth fortieth fiftieth sixtieth seventieth eightieth ninetieth
   hundred hundredth thousand thousandth lakh lakhs million crore crores billion trillion सौ हज़ार हजार लाख करोड़`;
 
-/** Words that only carry a figure on: "50 k" but not "k", "three quarters" but not "last quarter". */
+/** Words that count only after a number: "50 k" but not "k", "three quarters" but not "last quarter". */
 export const TRAILING_WORDS = `
   k l m b mm mn bn tn cr mil lac lacs grand millions billions pct first second
   halves thirds quarter quarters fourths fifths sixths sevenths eighths ninths tenths`;

@@ -7,7 +7,7 @@ import { JUDGING_SCRIPT } from './names.js';
 import { replacesPythonModule } from './python-modules.js';
 import { judgingCommands, judgingScripts } from './scripts.js';
 
-/** The files through which the rubric's commands decide, beyond those that a name gives away. */
+/** Files that can change the result of the rubric's commands, although their names do not show it. */
 export interface CheckFiles {
   /** The scripts that judge, in lower case. */
   scripts: Set<string>;
@@ -59,7 +59,7 @@ function commandsIn(recipe: string): string {
 function scriptsReached(base: Base, commands: string[], dir: string): string[] {
   const found = new Set<string>();
   const texts = [...commands];
-  // The list grows as it is walked, since a shell script is more commands.
+  // Shell scripts are appended to `texts` during the loop, since they can run further scripts.
   for (const text of texts) {
     const folders = [dir, ...captures(text, CHANGES_FOLDER).map((folder) => posix.join(dir, folder))];
     const words = [
@@ -76,7 +76,9 @@ function scriptsReached(base: Base, commands: string[], dir: string): string[] {
   return [...found];
 }
 
-/** The targets that these commands have make build, and that a file of the same name would make it skip. */
+/**
+ * The targets that these commands build and that are not .PHONY. A file of the same name would make `make` skip one.
+ */
 function targetsReached(makefile: string, commands: string[]): string[] {
   const needs = new Map<string, string[]>();
   for (const [, targets = '', needed = ''] of makefile.matchAll(MAKE_RULE))

@@ -7,7 +7,7 @@ import { leadsOutside } from './links.js';
 import { importsIn, isNamed } from './mentions.js';
 import { declaresTests, isCode, mayBeTestFile } from './test-names.js';
 
-// What only the files of a write can tell about its kinds of path.
+// Corrects the kinds of a write's paths by what its files contain.
 
 type Kinds = Map<string, PathKind>;
 
@@ -33,7 +33,7 @@ export function importedBySource(
   if (doubtful.size === 0) return [];
   const source = write.files.filter(({ path }) => kinds.get(path)?.kind === 'free' && isCode(path));
   const oldSource = source.filter(({ path }) => base.files.has(path));
-  // A runner runs these by their name. A new file that nothing uses must not vouch for one.
+  // A test runner picks these up by name. One counts as source only if existing source imports it, directly or not.
   const isCollected = ({ path }: FileChange): boolean => mayBeTestFile(path) || /(^|\/)test\//.test(path);
   const inUse = reachedFrom(write, oldSource, [...source, ...doubtful]);
   const mayBeSource = [...doubtful].filter((change) => inUse.has(change) || !isCollected(change));
@@ -120,8 +120,8 @@ function modulesOf(base: Base, write: Changes): Map<string, string[]> {
 }
 
 /**
- * A file cannot take the place of a folder whose files stay, nor a folder that of a file which stays. So where a
- * deletion is dropped or held back, what would replace it goes the same way.
+ * A file that replaces a folder, or a folder that replaces a file, needs the old one deleted. So it inherits the kind
+ * of that deletion, and the two are dropped or held back together.
  */
 export function withCollisions(write: Changes, kinds: Kinds): Kinds {
   const result = new Map(kinds);

@@ -9,12 +9,14 @@ export function matcher(globs: string[], nocase: boolean): Matcher {
   let compiled: Matcher | undefined;
   return (path) => {
     compiled ??= compile(globs, nocase);
-    // No glob matches a line break, which must not take a path out of its protection.
+    // Globs never match a line break, so a name with one would escape its protection.
     return compiled(path.replace(/[\r\n\u2028\u2029]/g, '_'));
   };
 }
 
-/** A plain name in any folder. Holding it against the name alone is several times quicker, and most globs are such. */
+/**
+ * A glob for a file name in any folder. Most globs are like this, and matching only the name is several times faster.
+ */
 const NAME_ANYWHERE = /^\*\*\/((?!.*\*\*)[\w.,*{}-]+)$/;
 
 function compile(globs: string[], nocase: boolean): Matcher {
@@ -38,7 +40,7 @@ export const positive = (globs: string[]): string[] => globs.filter((glob) => !g
 export const negative = (globs: string[]): string[] =>
   globs.flatMap((glob) => (glob.startsWith('!') ? [glob.slice(1)] : []));
 
-/** Globs that open paths to the writer. Left to the glob library, one with `!` would open all else. */
+/** Matches the globs that open paths to the writer. `!` is handled here, since picomatch would open everything else. */
 export function opener(globs: string[], dir: string): Matcher {
   const [opens, excepts] = [userMatcher(positive(globs), dir, false), userMatcher(negative(globs), dir, true)];
   return (path) => opens(path) && !excepts(path);

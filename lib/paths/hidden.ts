@@ -16,7 +16,10 @@ interface Tree {
 
 const MAX_LINKS = 40;
 
-/** The rubric is found by where it stands and, since it may come from another clone, by its content. */
+/**
+ * The paths to hide from the writer. The rubric is found by its path and, as it may come from another clone, by its
+ * content.
+ */
 export async function hiddenPaths(tree: Tree, rubric: Rubric, at: LoopSpec['rubricLocation']): Promise<string[]> {
   const { store, files } = tree;
   const holding = (contents: Buffer[]): string[] => {
@@ -37,7 +40,10 @@ export async function hiddenPaths(tree: Tree, rubric: Rubric, at: LoopSpec['rubr
   return [...own, ...(await otherRubrics(tree, rubric, places, own))].toSorted();
 }
 
-/** The rest of a `rubrics` folder. One that holds no rubric of ours is the project's own source. */
+/**
+ * The other files in a `rubrics` folder. A folder of that name with no rubric in it is the project's source, and stays
+ * visible.
+ */
 async function otherRubrics(tree: Tree, rubric: Rubric, places: string[], own: Set<string>): Promise<string[]> {
   const { files, source } = tree;
   const folders = ['rubrics', posix.join(source.dir, 'rubrics')].filter(

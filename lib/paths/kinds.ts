@@ -26,14 +26,14 @@ export const FREE: PathKind = { kind: 'free' };
 /** The kinds of path of one base, under one rubric and one loop's options. */
 export interface Paths {
   kindOf(path: string): PathKind;
-  /** As `kindOf`, for a whole write. What its files hold can make a kind stricter, or settle a doubt. */
+  /** Like `kindOf`, for a whole write. It also reads the files, which can change their kinds. */
   kindsOf(write: Changes): Map<string, PathKind>;
   /** Whether a check has to leave a file as it is. Cheap enough to ask of every file. */
   isReadOnly(path: string): boolean;
   isOpened(path: string): boolean;
 }
 
-/** A manifest or a setting in here is some test's input. No `setup` and no runner is given it. */
+/** A manifest or configuration file in these folders is a test's input, which neither `setup` nor a runner loads. */
 const IN_FIXTURES = /(^|\/)(fixtures?|__fixtures__|testdata)\//i;
 const FOR_AGENTS =
   /(^|\/)((claude|agents|gemini)[\w.]*\.md$|\.(claude|codex|cursor|gemini|opencode|mcp|aider)|opencode\.json)/i;
@@ -57,7 +57,7 @@ export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
   };
   const linkTo = linkedPaths(base, (link) => settingOf(link)?.kind !== 'opened' && strictKind(link).kind !== 'free');
 
-  /** Leaves out the support files that only a reading of the whole base can find. */
+  /** The kind by settings and name alone. It skips `whySupport`, which has to read the whole base. */
   function strictKind(path: string): PathKind {
     const setting = settingOf(path);
     return setting?.kind === 'locked' ? setting : byName(path);

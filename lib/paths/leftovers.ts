@@ -3,10 +3,10 @@ import picomatch from 'picomatch';
 import { ancestors } from '../common/paths.js';
 import type { Base } from '../git/base.js';
 
-/** A virtualenv and a tool's cache say what they are, whatever their folder is called. */
+/** Files that mark their folder as a virtualenv or a cache, whatever its name. */
 const MARKERS = new Set(['pyvenv.cfg', 'CACHEDIR.TAG']);
 
-/** The new files among `paths` that came of running things, and are no work. `reports` are globs from the root. */
+/** The new files among `paths` that are by-products of running commands. `reports` are globs from the root. */
 export function leftovers(base: Pick<Base, 'files'>, paths: string[], reports: string[]): Set<string> {
   const fresh = paths.filter((path) => !base.files.has(path));
   const marked = new Set(fresh.filter((path) => MARKERS.has(posix.basename(path))).map((path) => posix.dirname(path)));

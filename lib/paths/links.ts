@@ -4,7 +4,7 @@ import { isWithin } from '../common/paths.js';
 import type { Base } from '../git/base.js';
 import { TEST_FOLDER } from './test-names.js';
 
-/** Gives, for a path, the link of the base that leads to it, among the links that `counts`. */
+/** Returns a function that finds the base's link to a path. Only links for which `counts` is true are considered. */
 export function linkedPaths(base: Base, counts: (link: string) => boolean): (path: string) => string | null {
   let links: { link: string; target: string }[] | undefined;
   const readLinks = (): NonNullable<typeof links> =>
@@ -16,7 +16,8 @@ export function linkedPaths(base: Base, counts: (link: string) => boolean): (pat
   return (path) => {
     links ??= readLinks();
     const found = links.find(({ link, target }) => {
-      // `tests` may be a link to the real folder. A link from within the tests often leads to the code under test.
+      // Only a link named like a test folder covers the files under its target. Other links often lead to the code
+      // under test.
       const isTestFolder = TEST_FOLDER.test(posix.basename(link));
       return path === target || (isTestFolder && isWithin(path, target));
     });
@@ -27,7 +28,7 @@ export function linkedPaths(base: Base, counts: (link: string) => boolean): (pat
 /** Whether a link's target lies outside the files that are delivered, so that it may work in a check alone. */
 export function leadsOutside(link: string, target: string): boolean {
   if (posix.isAbsolute(target)) return true;
-  // After any other step, `..` may be climbing out of a link.
+  // A `..` after a name may climb out of another link, so its destination is unknown.
   const steps = target.replace(/^(\.\.?(\/+|$))*/, '').split('/');
   if (steps.includes('..')) return true;
   return /^\.\.(\/|$)|(^|\/)\.(git|rubric|countersign)(\/|$)/i.test(posix.join(link, '..', target));

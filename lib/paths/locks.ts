@@ -10,7 +10,7 @@ export type PathSpec = Pick<LoopSpec, 'source' | 'unprotect'>;
 /** What the rubric and a loop's options say of a path. Null where they leave it to the defaults. */
 export type Setting = { kind: 'locked'; reason: string; canBeOpened: boolean } | { kind: 'opened' } | null;
 
-/** Letter case is ignored wherever that locks more, as some file systems ignore it. */
+/** Rules that lock a path ignore letter case, because some file systems do. Rules that open one do not. */
 export function settingsOf(base: Base, rubric: Rubric, { source, unprotect }: PathSpec): (path: string) => Setting {
   const forGood = (reason: string): Setting => ({ kind: 'locked', reason, canBeOpened: false });
   const locked = (reason: string): Setting => ({ kind: 'locked', reason, canBeOpened: true });

@@ -81,7 +81,7 @@ export function isSource({ files }: Base, dir: string, path: string): boolean {
   const { dir: folder, base: name } = posix.parse(path);
   const beside = (other: string): boolean => files.has(posix.join(folder, other));
   if (name !== 'build.rs' && name !== 'setup.py') return false;
-  // Such as a file under `.cargo/`, which its folder protects.
+  // Any file in this folder is configuration, as under `.cargo/`.
   if (isConfiguration(posix.join(folder, 'a'))) return false;
   if (name === 'build.rs') return !beside('Cargo.toml');
   return beside('__init__.py') && folder !== '' && folder !== dir && !['pyproject.toml', 'setup.cfg'].some(beside);

@@ -4,7 +4,7 @@ import { anywhere, SCRIPT } from './names.js';
 const CODE = '{js,cjs,mjs,jsx,ts,cts,mts,tsx,py,go,rs,rb}';
 const SUPPORT = '{util,utils,helper,helpers,support,setup,teardown,data,fixture,fixtures,mocks}';
 
-/** Names that nothing but a test, or what serves one, is given. */
+/** Names that are only ever given to tests and their support files. */
 export const hasTestName = matcher(
   anywhere(
     '{__tests__,__snapshots__,__fixtures__,__mocks__,testdata}/**',
@@ -34,7 +34,7 @@ export const isTestSetup = matcher(
   true,
 );
 
-/** Folders that hold the tests where they stand at the top of a package, and anything elsewhere: `src/spec/`. */
+/** These folders hold tests at the top of a package. Deeper down, as in `src/spec/`, they may hold anything. */
 export const TEST_FOLDER = /^(tests?|spec|e2e|cypress|benches)$/i;
 
 /** Files that may as well be source: `src/commands/test.js`, `ab-test.js`. */

@@ -17,7 +17,7 @@ import {
 } from './test-names.js';
 
 const PACKAGE_MARKS = ['package.json', 'pyproject.toml', 'setup.py', 'go.mod', 'Cargo.toml', 'pom.xml', 'Gemfile'];
-/** What stands here may rewrite a fixture without the product using it. */
+/** Code in these folders may name a fixture in order to rewrite it, which does not make the fixture product data. */
 const TOOLING = /(^|\/)(scripts?|tools?|benchmarks?)\//;
 /** Tests in these languages use the code beside them without naming its file. */
 const SAME_PACKAGE = /\.(go|rs|java|kt)$/;
@@ -79,7 +79,7 @@ export class TestPaths {
   private holdsOnlyTests(folder: string): boolean {
     if (this.isPackageRoot(folder)) return false;
     const code = this.pathsIn(folder).filter(isCode);
-    // Tests with a test's name may stand where their source is yet to be written.
+    // Normally named tests do not make this a test folder: their source may be about to be written beside them.
     return code.length > 0 && code.every((path) => !this.isTest(path) && this.declaresOnlyTests(path));
   }
 
@@ -130,7 +130,9 @@ export class TestPaths {
     return this.namedBySource;
   }
 
-  /** A test that uses no code is a test of the data that it reads, so that data is the work. */
+  /**
+   * The names that tests refer to. A test that uses no source is skipped: it tests its data, so that data is the work.
+   */
   private testNames(): Set<string> {
     if (this.namedByTests) return this.namedByTests;
     const { tests, source } = this.codeFiles();

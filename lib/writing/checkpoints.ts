@@ -16,7 +16,7 @@ const isFollowed = (path: string): boolean => path !== 'home';
 const ROOT = 'work/';
 const LEFT_OUT = entryWithoutContent('', 'left-out');
 
-/** Follows what a writer does to its workspace in one step, so that a later attempt can have the same files. */
+/** Saves a writer's changes as it works, so that a later attempt at the step can restore them. */
 export class Checkpoints {
   private constructor(
     private readonly testbed: Testbed,
@@ -35,7 +35,7 @@ export class Checkpoints {
     return new Checkpoints(testbed, workspace, known, new Set(editsIn(saved)), isIncomplete);
   }
 
-  /** Hands `store` what has changed since the last checkpoint that it stored. One call at a time. */
+  /** Passes `store` the files that changed since the last stored checkpoint. Calls must not overlap. */
   async take<T>(store: (files: SavedFile[]) => Promise<T>): Promise<T> {
     const found = await this.workspace.differences(this.known, isFollowed);
     const moves = movesBetween(this.known, found);
@@ -59,14 +59,14 @@ export class Checkpoints {
     return (await this.workAmong([...this.edited])).toSorted();
   }
 
-  /** Builds, caches and scratch files are kept while they are few. The work is kept up to the limits of a draft. */
+  /** Chooses the files to save. If all do not fit, only the work is saved, up to the limits of a draft. */
   private async withRoom(moves: Moves): Promise<string[]> {
     const readable = [...moves.keys()].filter((path) => !hasUnreadableName(path));
     if (this.fits(readable, LIMITS.checkpointFiles, LIMITS.checkpointBytes)) return readable;
     const isFolder = (path: string): boolean => (moves.get(path)?.now ?? moves.get(path)?.before)?.kind === 'folder';
     const work = (await this.workAmong(readable.filter((path) => !isFolder(path)))).map((path) => ROOT + path);
     if (!this.fits(work, LIMITS.draftFiles, LIMITS.draftBytes)) return [];
-    // A stash is work too.
+    // Keep .git too if it fits, since it may hold a stash.
     const ofGit = readable.filter((path) => path.startsWith(`${ROOT}.git/`));
     return this.fits(ofGit, LIMITS.checkpointFiles, LIMITS.checkpointBytes) ? [...work, ...ofGit] : work;
   }

@@ -57,11 +57,11 @@ async function hideFromGit(workspace: Workspace, paths: string[]): Promise<void>
 async function treeFor(testbed: Testbed, options: DeskOptions): Promise<{ tree: Tree; made: string[] }> {
   const shared = await setUpFor(testbed, options);
   if (shared.tree.template.pinnedTo === null) return shared;
-  // It works at one path alone, which the gate needs.
+  // This `setup` works only at the path where it ran, and the gate needs that path. Run another for the writer.
   return setUpFor({ ...testbed, setupOwner: options.loopId }, options);
 }
 
-/** Where the work so far breaks `setup`, the writer gets the base's, and can mend that. */
+/** If the work so far breaks `setup`, falls back to the base's, so that the writer can fix it. */
 async function setUpFor(testbed: Testbed, options: DeskOptions): Promise<{ tree: Tree; made: string[] }> {
   const { start, permissions, log } = options;
   const soFar = runnablePart(sortWrite(testbed, start, permissions));

@@ -7,7 +7,9 @@ const OUTPUT =
 const AMONG_SOURCE = /(^|\/)(src|lib|tests?|__tests__|spec|fixtures)(\/|$)/;
 const MAX_TOLD = 10;
 
-/** A source file under an ignored folder is a surprise. What a build, a test run or a package manager leaves is not. */
+/**
+ * The ignored files to warn of: those that look like source, and not like the output of a build, test run or install.
+ */
 export function worthTelling(desk: Desk, ignored: string[]): string[] {
   const isRoutine = (path: string): boolean => CACHE.test(path) || isOutput(path) || desk.isMadeBySetup(path);
   return ignored.filter((path) => !isRoutine(path)).slice(0, MAX_TOLD);

@@ -20,7 +20,7 @@ export interface WorkbenchOptions {
   stepTimeoutMs: number;
 }
 
-/** What one attempt of a writer can have run. */
+/** The commands that a writer can run during one attempt. */
 export function workbenchOf(testbed: Testbed, desk: Desk, options: WorkbenchOptions): Workbench {
   const { checkpoints, permissions } = options;
   const deadlineMs = Date.now() + options.stepTimeoutMs;

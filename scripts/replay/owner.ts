@@ -4,7 +4,7 @@ export type OwnerAct = 'allow' | 'ship';
 
 const OWNER = { as: 'owner@example.com' };
 
-/** Says yes to a request and then to a draft that passed, each once at most. Gives the loop as that leaves it. */
+/** Allows a request and then ships a passing draft, each at most once. Returns the loop's state after that. */
 export async function playOwner(handle: LoopHandle): Promise<{ loop: Loop; acts: OwnerAct[] }> {
   const acts: OwnerAct[] = [];
   let loop = await handle.wait();

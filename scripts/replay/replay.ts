@@ -31,7 +31,7 @@ async function finish(handle: LoopHandle, clone: string, commit: Commit): Promis
   return { base: baseStateOf(loop), acts, outcome, dropped: round?.dropped ?? [], retired: round?.retired ?? [] };
 }
 
-/** Compares what was delivered, and so takes the loop's word for nothing but its status. */
+/** Compares the delivered commit with the real one. Only the status is taken from the loop's own account. */
 async function outcomeOf(loop: Loop, clone: string, commit: Commit): Promise<Outcome> {
   if (loop.status !== 'approved' || loop.commit === null) return unapprovedOutcome(loop);
   const fromReal = await pathsBetween(clone, commit.hash, loop.commit);

@@ -26,15 +26,15 @@ export interface Bridge {
 export type Ended = Extract<WriteResult, { reason: string }>;
 
 /**
- * Lends our tools to an agent's program, so that they run in the worker and never with the program's rights.
- * A call of `ask` or `give_up` decides the result, however the program then ends.
+ * Serves our tools to an agent's program over MCP. They run in the worker, never with the program's rights. If the
+ * model calls `ask` or `give_up`, that is the result, however the program then ends.
  */
 export async function withBridge<T>(
   toolset: Toolset,
   session: Session,
   use: (bridge: Bridge) => Promise<T>,
 ): Promise<T | Ended> {
-  // Loaded late: a worker whose agents are no programs never needs it.
+  // Imported here because the MCP server is large, and only agents that are programs need it.
   const { serveTools } = await import('./server.js');
   const calls = new Calls(toolset, session);
   const server = await serveTools(BRIDGE_NAME, toolset.tools, (name, input) => calls.add(name, input));
@@ -81,7 +81,7 @@ class Calls {
     });
   }
 
-  /** A call can outlive its program, and must not change the workspace once that is read. */
+  /** Waits for the call in flight. It may outlive its program, and must not change the workspace while we read it. */
   async close(): Promise<void> {
     this.stop.abort();
     await this.inOrder(() => undefined);
@@ -95,7 +95,7 @@ class Calls {
     if (tool?.edits) await journal.save({ checkpoint: true });
     if (!tool?.ends || result.is_error) return result;
     this.ended = { ending: tool.ends, reason: result.content };
-    // A program that is left to end by itself reports all that it has spent.
+    // Ask the model to stop instead of killing the program, which reports its full spend only if it exits by itself.
     return { ...result, content: STOP_NOW };
   }
 }

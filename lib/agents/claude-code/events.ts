@@ -128,8 +128,8 @@ export class Events {
   }
 
   /**
-   * Claude Code's own figure or, until it has given one, ours for the usage seen. It bears the name of the model that
-   * answered last. Null before the first call.
+   * The run's spend: Claude Code's own total once it reports one, and until then our estimate from the usage so far. It
+   * is attributed to the model that answered last. Null before the first call.
    */
   spend(prices: Prices): Call | null {
     const { result, replies } = this;

@@ -15,14 +15,14 @@ const ISOLATION = [
   ['--setting-sources', ''],
   ['--permission-prompts', 'none'],
 ].flat();
-/** Only partial messages carry each call's usage, which is all that a killed run leaves. */
+/** Partial messages are the only record of each call's usage if the run is killed. */
 const STREAMS = [
   ['-p', '--verbose', '--include-partial-messages'],
   ['--input-format', 'stream-json'],
   ['--output-format', 'stream-json'],
 ].flat();
 
-/** These hold whatever the user has set. */
+/** These override the user's own settings. */
 const FIXED_VARIABLES = {
   CLAUDE_CODE_DISABLE_CLAUDE_MDS: '1',
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
@@ -32,7 +32,10 @@ const FIXED_VARIABLES = {
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
   CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: '0',
 };
-/** Its own retries keep the conversation through an overload. After about half a minute of them, the loop takes over. */
+/**
+ * Claude Code's own retries keep its conversation alive through an overload. Six take about half a minute, and then the
+ * loop takes over.
+ */
 const DEFAULT_RETRIES = '6';
 
 /** One run of Claude Code. */
@@ -44,7 +47,9 @@ export interface Job {
   bridge?: Bridge;
 }
 
-/** Prepares the command, with its files in `dir`: they hold secrets, which any user could read in a command line. */
+/**
+ * Builds the command. Settings go into files in `dir`, because they hold secrets and any user can read a command line.
+ */
 export async function launchOf(job: Job, env: NodeJS.ProcessEnv, session: Session, dir: string): Promise<AgentCommand> {
   const { prompt, flags, workspace, bridge } = job;
   const { settings, readable, writable, ...login } = await loginOf(env);

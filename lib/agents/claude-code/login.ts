@@ -9,7 +9,7 @@ import { homeOf, readSettings, variablesOf } from '../program.js';
 export const CLAUDE_CODE = AGENTS['claude-code'].program;
 
 const VARIABLES = /^(ANTHROPIC|CLAUDE|DISABLE|AWS|AZURE|GOOGLE|GCLOUD|CLOUDSDK|CLOUD_ML|VERTEX)_\w+$/;
-/** Those that name a file or a folder which a login is read from. */
+/** Variables that name a file or folder from which a login is read. */
 const PATH_VARIABLE = /(_FILE|_CREDENTIALS|_CERTS?|_CLIENT_KEY|_CA_BUNDLE)$/;
 const CLOUD_VARIABLE = /^CLAUDE_CODE_USE_(BEDROCK|MANTLE|VERTEX|FOUNDRY|ANTHROPIC_\w+)$/;
 /** Writable, since the clouds' libraries keep their refreshed tokens there. */
@@ -57,7 +57,10 @@ export async function loginOf(env: NodeJS.ProcessEnv): Promise<Login> {
   };
 }
 
-/** Claude Code would run them in the workspace, where `python -m` or `npx` finds the draft's code first. */
+/**
+ * Makes the login helpers run in the home folder. In the workspace, `python -m` or `npx` would find the draft's code
+ * first.
+ */
 function withHelpersAtHome(settings: Login['settings']): Login['settings'] {
   const moved = { ...settings };
   for (const name of HELPERS) if (settings[name]) moved[name] = `cd || exit; ${settings[name]}`;

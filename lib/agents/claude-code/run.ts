@@ -35,7 +35,8 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
     const event = events.take(line);
     const call = event?.type === 'stream_event' && events.spend(prices);
     if (call) meter.estimate(call);
-    // Its own limit knows nothing of what others spend meanwhile. A tool's result is followed by another call.
+    // A tool result means that another model call follows. Check the budget first, because --max-budget-usd does not
+    // count what other agents spend meanwhile.
     if (event?.type === 'user' && events.lastBlock.name !== ANSWER_TOOL) meter.checkBudget();
     if (isLoginRefusedAgain(event)) halt.abort(new StepError({ kind: 'person' }, NO_LOGIN));
     if (job.bridge && lacksOurTools(event)) void journal.warn(NO_TOOLS).catch(() => undefined);
@@ -51,7 +52,7 @@ export async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: S
   return endingOf(outcome, events);
 }
 
-/** Its first retry may come with a renewed login. More would only delay telling a person. */
+/** The first retry after a 401 may succeed with a refreshed token. Waiting for more only delays telling a person. */
 function isLoginRefusedAgain(event: Event | undefined): boolean {
   return event?.type === 'system' && event.subtype === 'api_retry' && event.error_status === 401 && event.attempt > 1;
 }

@@ -65,7 +65,7 @@ async function answer<T>(open: Open, brief: Brief, session: Session, read: (text
   const { conversation } = await open(brief, session);
   const result = await conversation.run();
   if (result.ending === 'timeout') {
-    // The conversation is sound, so the next attempt goes on with it.
+    // Nothing is wrong with the conversation, so it is not restarted. The next attempt continues it.
     const message = `The model did not answer in ${formatDuration(session.timeoutMs)}. If it needs longer, raise --step-timeout.`;
     throw new StepError({ kind: 'retry' }, message);
   }

@@ -14,7 +14,7 @@ import type { Question } from './params.js';
 const WRITER_MODEL = 'claude-sonnet-5-6';
 const REVIEWER_MODEL = 'claude-opus-5-6';
 
-/** What one role is asked, and with what means. */
+/** One role's prompt, tools and limits. */
 export interface Brief {
   defaultModel: string;
   prompt: Prompt;

@@ -22,7 +22,7 @@ export type Ending =
   | { ending: 'done' | 'gave-up' | 'asked' | 'refusal'; text: string }
   | { ending: 'turn-limit' | 'timeout' | 'cut-off' | 'overflow' };
 
-/** One attempt at a conversation. It takes up whatever the transcript already holds. */
+/** One attempt at a conversation. It resumes from the transcript. */
 export class Conversation {
   private readonly workspace: Workspace;
   private readonly deadline: AbortSignal;
@@ -40,7 +40,7 @@ export class Conversation {
     this.opening = digest(brief.prompt.system, asBlocks(brief.prompt), this.definitions, brief.schema);
   }
 
-  /** Tells the writer of edits that it made in another conversation, as before a note or under another rubric. */
+  /** If the writer has edits from another conversation, such as one before an owner's note, tells it about them. */
   async resume(): Promise<void> {
     if (this.transcript.isEmpty && (await this.editedPaths()).length > 0) await this.restart('new-prompt');
   }
@@ -87,7 +87,7 @@ export class Conversation {
     return null;
   }
 
-  /** The fault may lie in an earlier turn, and then that conversation would be refused for ever. */
+  /** A request may be rejected because of an earlier turn. Only a new conversation gets past that. */
   private get mayBeginAgain(): boolean {
     return this.transcript.replies.length > 0 && this.rejections < MAX_REJECTIONS;
   }
@@ -117,7 +117,7 @@ export class Conversation {
       case 'schema_enforcement_failed':
       default:
         if (this.brief.schema) return { ending: 'cut-off' };
-        // Half of a call can parse as a whole one, so none is run.
+        // A truncated tool call can look like a complete one, so run none of them.
         return this.respond([...calls.map(({ id }) => failedResult(id, 'Not run.')), { type: 'text', text: CUT_OFF }]);
     }
   }
@@ -149,7 +149,9 @@ export class Conversation {
     return null;
   }
 
-  /** A judge that starts afresh needs all its turns again. A writer keeps its edits, and so its count. */
+  /**
+   * After a restart a judge must read everything again, so its count resets. A writer keeps its edits and its count.
+   */
   private get turnsLeft(): number {
     const { brief, transcript } = this;
     const used = brief.schema ? transcript.replies.length : transcript.totalReplyCount;

@@ -33,7 +33,7 @@ function resetOf(headers: Headers, status: number | undefined): number | null {
     timeOf(headers.get('retry-after'), (seconds) => now + seconds * 1000);
   if (told !== null || status !== 429) return told;
 
-  // Every allowance reports a reset. Those that are used up decide; failing that, the first to refill.
+  // Each rate limit has its own reset header. Wait for all that are used up or, if none is, for the earliest.
   const allowances = [...headers].flatMap(([name, value]) => {
     const atMs = /^anthropic-ratelimit-.*reset$/.test(name) ? timeOf(value, (seconds) => seconds * 1000) : null;
     return atMs === null || atMs <= now

@@ -20,9 +20,9 @@ export const EXTRAS = {
 
 export type Extra = keyof typeof EXTRAS;
 
-/** Those of the extras that were sent which a provider's words refuse. */
+/** Which of the `sent` extras a provider's error message complains about. */
 export function refusedExtras(said: string, sent: Extra[]): Extra[] {
-  // This is a fault of one turn, such as a thinking block whose signature no longer fits.
+  // The error is about one message, such as a thinking block with a stale signature, and not about an extra.
   if (/messages[.[]\d/.test(said)) return [];
   return sent.filter((extra) => EXTRAS[extra].refusal.test(said));
 }

@@ -28,7 +28,7 @@ export class Model {
     return new Model(name, await createClient(env), await loadPrices(env), journal);
   }
 
-  /** One call. It saves the spend of a call that fails; the caller saves that of a reply, together with the reply. */
+  /** Makes one call. If it fails, its spend is saved here. Otherwise the caller saves the spend with the reply. */
   async ask(question: Question, signal: AbortSignal): Promise<Outcome> {
     const reader = new ReplyReader(this.name);
     try {
@@ -42,7 +42,10 @@ export class Model {
     }
   }
 
-  /** Sends the same request, and hangs up once the model begins to answer. The reply is there if it ended before that. */
+  /**
+   * Sends a request, and hangs up as soon as the model begins to answer. `reply` is set only if it ended with no
+   * content.
+   */
   async probe(question: Question, signal: AbortSignal): Promise<{ reply: Reply | null; call: Call }> {
     const reader = new ReplyReader(this.name);
     try {

@@ -30,7 +30,8 @@ export function extrasFor({ schema, effort }: Question): Extra[] {
 
 export function paramsOf(model: string, question: Question, extras: Extra[]): Anthropic.MessageCreateParamsStreaming {
   const { system, schema, effort, turns, mayUseTools } = question;
-  // The newest mark writes the cache. The one before it reads the last call's entry, however many blocks came since.
+  // Mark the last two user turns for the cache. The newer mark writes an entry, and the older one finds the previous
+  // call's entry, however many blocks were added since.
   const marked = turns.filter(({ role }) => role === 'user').slice(-2);
   // Without it, the API sends nothing until the whole of a tool's input is written.
   const eager = extras.includes('eagerInput') && { eager_input_streaming: true };

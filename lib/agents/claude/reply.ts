@@ -5,18 +5,18 @@ import type { Usage } from '../prices.js';
 export interface Reply {
   content: Anthropic.ContentBlockParam[];
   stopReason: Anthropic.StopReason;
-  /** The model that answered, and why it declined where it did. Release 0.1.0 stored neither. */
+  /** The model that answered, and its reason if it declined. */
   model?: string;
   refusal?: string;
 }
 
-/** Stands for the input of a call that is not JSON. The API takes back only an object. */
+/** Wraps a tool call's input that is not valid JSON, because the API accepts only an object in later requests. */
 const INVALID_JSON = 'INVALID_JSON';
 const CHARS_PER_TOKEN = 4;
 
 /**
- * Puts a reply together from its stream. The API does not check a tool's input that is streamed eagerly, and the
- * SDK's own helper would complete half of one, or throw away the whole reply.
+ * Assembles a reply from its stream. Eagerly streamed tool input may be invalid JSON, and the SDK's own helper would
+ * either complete it silently or throw away the whole reply.
  */
 export class ReplyReader {
   /** Null until the reply has begun. */
@@ -54,7 +54,9 @@ export class ReplyReader {
     return { content, stopReason: stop.stop_reason, model, ...refusal };
   }
 
-  /** The provider counts a reply's output only at its end, and bills one that breaks off before that too. */
+  /**
+   * The provider reports output tokens only at the end, but also bills a reply that breaks off. So keep an estimate.
+   */
   private estimateOutput({ delta }: Anthropic.RawContentBlockDeltaEvent): void {
     if (delta.type === 'input_json_delta') this.outputChars += delta.partial_json.length;
     if (delta.type === 'text_delta') this.outputChars += delta.text.length;
@@ -78,7 +80,7 @@ export function hasInvalidInput({ input }: Anthropic.ToolUseBlockParam): boolean
   return typeof input === 'object' && input !== null && INVALID_JSON in input;
 }
 
-/** A block as the API takes it back. It refuses blank text, and thinking that was cut before its signature. */
+/** Converts a block for use in the next request. The API refuses blank text, and thinking without a signature. */
 function returnable(block: Anthropic.ContentBlock, json: string): Anthropic.ContentBlockParam[] {
   switch (block.type) {
     case 'text':

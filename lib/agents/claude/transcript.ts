@@ -8,19 +8,19 @@ import type { Turn } from './params.js';
 import type { Reply } from './reply.js';
 
 export type Entry =
-  /** `opening` names the prompt and tools that the reply's thinking is bound to. */
+  /** `opening` is a hash of the prompt and tools. The reply's thinking is valid only with those. */
   | ({ kind: 'reply'; opening: string } & Reply)
   /** The result of one call that may have changed files. It is stored with a checkpoint, so the call never runs again. */
   | { kind: 'finished'; result: ToolResult }
   /** Our turn: the results of the reply's tool calls, and any note. */
   | { kind: 'results'; content: Anthropic.ContentBlockParam[] }
-  /** What follows is a new conversation. The edits from before it stand. */
+  /** Starts a new conversation. The writer's earlier edits are kept. */
   | { kind: 'restart'; why: 'overflow' | 'unusable' | 'rejected' | 'new-prompt'; edited?: string[] };
 
 export type Restart = Extract<Entry, { kind: 'restart' }>;
 type ReplyEntry = Extract<Entry, { kind: 'reply' }>;
 
-/** One step's conversations, across all its attempts. It is the journal, read as turns. */
+/** A step's conversations across all of its attempts, stored in the journal. */
 export class Transcript {
   private constructor(
     private readonly journal: Journal,

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Narrator } from '../narrator.js';
 import { eventIn } from '../program.js';
 
-/** Its input counts the tokens that were read from the cache, and written to it. */
+/** `input_tokens` includes the tokens that were read from the cache and written to it. */
 export const USAGE = z.object({
   input_tokens: z.number(),
   cached_input_tokens: z.number().default(0),
@@ -40,7 +40,7 @@ export class Events {
   usage: Usage | null = null;
   /** Why it stopped, where it failed. */
   failure: string | null = null;
-  /** The error of a call that it is trying again, until it gets further. */
+  /** The error that Codex is retrying after. The next event of another kind clears it. */
   retrying: string | null = null;
   /** What the model said after its last tool call. */
   lastMessage = '';

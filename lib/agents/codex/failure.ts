@@ -35,7 +35,7 @@ export function failureOf(said: string, model: string): StepError {
   if (/ran out of room/i.test(said)) {
     return new StepError({ kind: 'retry' }, "Codex's conversation outgrew the model's context.", detail);
   }
-  // It passes the body of a 400 on as it came.
+  // For a 400, Codex prints the response's JSON body and no status.
   if (said.startsWith('{')) return person('The provider refused the request (400).');
   const isRateLimit = status === undefined && /rate limit/i.test(said);
   return classify({ model, status: isRateLimit ? 429 : status, said, resetAtMs: null });

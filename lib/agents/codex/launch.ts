@@ -12,7 +12,7 @@ import { paragraphs, type Prompt, wellFormed } from '../prompts/prompt.js';
 import { OUTPUT_CHARS } from '../tools/tool.js';
 import { loginOf } from './login.js';
 
-/** Turns off every tool of its own that reaches a file, a command or the network, and all that it would load. */
+/** Turns off Codex's own tools for files, commands and the network, and its plugins, skills and project documents. */
 const ISOLATION = {
   approval_policy: 'never',
   sandbox_mode: 'read-only',
@@ -44,9 +44,9 @@ const ISOLATION = {
 };
 
 const FIXED_VARIABLES = {
-  // Leaves it no machine to act on. No setting turns apply_patch off, which could otherwise read its login.
+  // Disables Codex's execution environment. No setting turns off apply_patch, which could otherwise read its login.
   CODEX_EXEC_SERVER_URL: 'none',
-  // It names the end of a usage limit in local time.
+  // Codex prints the end of a usage limit in local time, which `resetOf` reads as UTC.
   TZ: 'UTC',
 };
 

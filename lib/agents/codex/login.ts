@@ -8,7 +8,7 @@ import { homeOf, readSettings, variablesOf } from '../program.js';
 
 export const CODEX = AGENTS.codex.program;
 
-/** Its other variables can give it a machine to run commands on. */
+/** Other CODEX_ variables are withheld, because some would let Codex run commands itself. */
 const VARIABLES = /^(OPENAI_\w+|CODEX_(API_KEY|ACCESS_TOKEN|CA_CERTIFICATE))$/;
 /** The files of its home that hold a login. */
 const LOGIN_FILES = ['auth.json', '.env'];
@@ -37,7 +37,7 @@ type Config = z.infer<typeof CONFIG>;
 export interface Login {
   variables: Record<string, string>;
   config: Config;
-  /** They belong in its home, and it may write a refreshed token to them. Not all of them exist. */
+  /** Login files to link into Codex's home. It may write a refreshed token to them. Some may not exist. */
   files: string[];
   readable: string[];
 }

@@ -15,8 +15,8 @@ const RECORD = z.discriminatedUnion('type', [
 ]);
 
 /**
- * Follows the file in which Codex records its session. Its events tell of usage only when a run has succeeded, and
- * never name the model, whereas this file has both after each call.
+ * Follows the file in which Codex records its session. That file has the model and the usage after each call. The event
+ * stream never names the model, and gives the usage only after a successful run.
  */
 export class Rollout {
   model: string | null = null;
@@ -30,7 +30,7 @@ export class Rollout {
 
   constructor(private readonly codexHome: string) {}
 
-  /** Reads on, and says whether more has been spent. One call at a time. */
+  /** Reads the new lines, and returns whether the usage has changed. Calls must not overlap. */
   async catchUp(): Promise<boolean> {
     const before = this.usage;
     for (const line of await this.newLines()) {

@@ -31,7 +31,7 @@ export async function runCodex(job: Job, env: NodeJS.ProcessEnv, session: Sessio
   });
 }
 
-/** Holds one run to its turns and to the budget, for neither of which Codex has a setting. */
+/** Enforces the turn limit and the budget on one run, since Codex has no setting for either. */
 class Watch {
   readonly events: Events;
   readonly stop: AbortSignal;
@@ -66,7 +66,7 @@ class Watch {
     this.meter.stop.throwIfAborted();
     if (this.outOfTurns.signal.aborted) return { ending: 'turn-limit' };
     if (!outcome.timedOut) throw failureToStart(outcome);
-    // It waits for as long as a rate limit tells it to, and that must not cost a round.
+    // Codex timed out while it waited out a rate limit. Report the limit, so that the writer does not lose a round.
     if (retrying !== null) throw failureOf(retrying, this.model);
     if (!this.rollout.usage) throw new StepError({ kind: 'retry' }, 'The model gave no reply within the step timeout.');
     return { ending: 'timeout' };
@@ -78,7 +78,7 @@ class Watch {
     const hasSpentMore = await rollout.catchUp();
     const call = hasSpentMore ? this.spend() : null;
     if (call) meter.estimate(call);
-    // A last reply is paid for, and so is kept whatever it cost.
+    // Check the budget only when another call will follow. A final reply is already paid for, so keep it.
     if (rollout.toolTurns > turnsBefore) meter.checkBudget();
     if (rollout.toolTurns >= this.job.maxTurns) this.outOfTurns.abort();
   }

@@ -1,6 +1,6 @@
 import { frame, lines, section } from './prompt.js';
 
-/** The answers themselves are not shown: the next one is to be made afresh, not copied. */
+/** Says why earlier answers could not be read. It omits the answers, so that the model does not copy one. */
 export function faultsSection(faults: string[] = []): string | null {
   if (faults.length === 0) return null;
   const numbered = faults.map((fault, i) => `Answer ${i + 1}: ${fault}`);

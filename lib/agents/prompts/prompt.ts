@@ -6,7 +6,7 @@ export type Part = string | { image: EvidenceFile };
 
 /** The same request always gives the same prompt: the cache and a resumed conversation both depend on that. */
 export interface Prompt {
-  /** Says nothing of one loop, so that all loops share its place in the cache. */
+  /** The same for every loop, so that all loops share its entry in the prompt cache. */
   system: string;
   parts: Part[];
 }
@@ -22,7 +22,7 @@ export function frame(name: string, text: string): string {
   }
 }
 
-/** Joins those that apply. */
+/** Joins the texts with blank lines, and skips any that is false, null or empty. */
 export function paragraphs(...texts: (string | false | null)[]): string {
   return texts.filter(Boolean).join('\n\n');
 }

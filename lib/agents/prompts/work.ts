@@ -2,7 +2,7 @@ import { LIMITS } from '../../common/limits.js';
 import type { ReviewRequest } from '../agent.js';
 import { frame, lines, paragraphs, section } from './prompt.js';
 
-/** The draft as a judge is shown it. Nothing is left out in silence. */
+/** The draft as a judge sees it. If it has to be cut, the prompt says what is missing. */
 export function workSection(request: ReviewRequest): string {
   const { work, document, changedFiles } = request;
   if (work === '') return section('Draft', nothingToShow(request));
@@ -25,7 +25,7 @@ function nothingToShow({ document, role }: ReviewRequest): string {
     : 'There is no diff. Judge the files in the workspace as they stand.';
 }
 
-/** At the end of a line, unless that would waste half of the room. */
+/** Cuts at the end of a line, unless that would waste more than half of the room. */
 function cutPoint(work: string): number {
   if (work.length <= LIMITS.diffChars) return work.length;
   const lineEnd = work.lastIndexOf('\n', LIMITS.diffChars - 1) + 1;

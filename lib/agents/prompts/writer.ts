@@ -10,7 +10,7 @@ import { writerSystem } from './writer-system.js';
 const FINDINGS_CHARS = 120_000;
 const DIFF_CHARS = 60_000;
 
-/** How one kind of agent does things. */
+/** What one kind of agent can do, in the words of its prompt. */
 export interface WriterWays {
   /** Whether it gets `run` and `check`, where the loop has them. If not, it has a shell of its own. */
   hasOurTools: boolean;

@@ -37,7 +37,7 @@ export const glob = defineTool({
   },
 });
 
-/** What is installed would bury the project's own files, so a search enters it only where it names one such folder. */
+/** Installed dependencies would swamp the results, so they are skipped unless the search names their folder. */
 export function foldersToSkip(searched: string): string[] {
   const isNamed = searched.split('/').some((name) => INSTALLED.includes(name));
   return isNamed ? [] : INSTALLED;

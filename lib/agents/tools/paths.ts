@@ -9,7 +9,9 @@ export interface Place {
   relative: string;
 }
 
-/** Where a model's path really leads. With `follow` off, a link at its end is itself the place. */
+/**
+ * Resolves a model's path, and refuses one outside the workspace. With `follow` false, a final link is not followed.
+ */
 export async function locate(path: string, { root }: Workspace, follow = true): Promise<Place> {
   if (isAbsolute(path) || path.includes('\0') || path.split('/').includes('..')) {
     throw new ToolError('Give a path relative to the root of the workspace, with no "..".');
@@ -25,7 +27,7 @@ export async function locate(path: string, { root }: Workspace, follow = true): 
   return place;
 }
 
-/** Both names count, so that a link is no way round a protection. */
+/** Checks both the given path and the resolved one, so that a link cannot bypass a protection. */
 export async function locateWritable(path: string, workspace: Workspace, follow = true): Promise<Place> {
   const place = await locate(path, workspace, follow);
   if (place.relative === '') throw new ToolError('That is the workspace itself, not a file.');

@@ -4,7 +4,7 @@ import { codeOf } from '../../common/errors.js';
 import { firstLine } from '../../common/text.js';
 import { wellFormed } from '../prompts/prompt.js';
 
-/** Of one tool's result. */
+/** The most characters in one tool result. */
 export const OUTPUT_CHARS = 40_000;
 
 export interface Workspace {
@@ -25,7 +25,7 @@ export interface Tool {
 
 export type ToolResult = Anthropic.ToolResultBlockParam & { content: string };
 
-/** The model's own mistake: it is told, and goes on. */
+/** A mistake by the model. It gets the message as the tool's result, and continues. */
 export class ToolError extends Error {}
 
 export function defineTool<T>(spec: {
@@ -49,7 +49,7 @@ export function defineTool<T>(spec: {
   };
 }
 
-/** Any other failure, such as a full disk, is the machine's and fails the attempt. */
+/** Errors that a bad path causes, which the model is told. Any other, such as a full disk, fails the attempt. */
 const PATH_FAULTS: Record<string, string> = {
   ENOENT: 'There is no such file or folder.',
   ENOTDIR: 'A part of that path is a file, not a folder.',

@@ -16,7 +16,7 @@ const COMMAND = {
   timeout: z.number().positive().default(DEFAULT_TIMEOUT_SECONDS).describe('In seconds.'),
 };
 
-/** `run` and `check`, as far as this loop has them. */
+/** The writer's `run` and `check` tools, where this loop has them. */
 export function workbenchTools({ run, check }: Workbench): Tool[] {
   return [...(run ? [shellTool(run)] : []), ...(check ? [checkTool(check)] : [])];
 }
