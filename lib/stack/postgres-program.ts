@@ -27,7 +27,7 @@ export function dataFolder(home: string): string {
 /** The path of a `postgres` that can open this home's data, with `initdb` beside it. */
 export async function findPostgres(home: string, env: NodeJS.ProcessEnv): Promise<string | null> {
   const needed = majorOfData(home);
-  for (const program of candidates(env)) {
+  for (const program of postgresCandidates(env)) {
     const major = await majorOfProgram(program, env);
     if (needed === null ? major >= OLDEST_MAJOR : major === needed) return program;
   }
@@ -48,7 +48,7 @@ export async function providePostgres(home: string, context: InstallContext): Pr
     'or set COUNTERSIGN_DATABASE_URL to a Postgres that is already running.';
   const chosen = context.env.COUNTERSIGN_POSTGRES_BIN;
   if (chosen) {
-    const [program] = candidates(context.env);
+    const [program] = postgresCandidates(context.env);
     const major = program ? await majorOfProgram(program, context.env) : 0;
     const holds = major ? `Postgres ${major}` : 'no working Postgres';
     throw new ServiceError(`COUNTERSIGN_POSTGRES_BIN is ${chosen}, which holds ${holds}. ${advice}`);
@@ -61,7 +61,7 @@ export async function providePostgres(home: string, context: InstallContext): Pr
   return realpathSync(await install(what, context));
 }
 
-function candidates(env: NodeJS.ProcessEnv): string[] {
+function postgresCandidates(env: NodeJS.ProcessEnv): string[] {
   const chosen = env.COUNTERSIGN_POSTGRES_BIN;
   const programs = chosen
     ? [join(chosen, 'postgres')]

@@ -23,12 +23,12 @@ export function temporalFolder(home: string): string {
 /** A `temporal` that can open this home's data, which only the version of the server that made it may do. */
 export async function findTemporal(home: string, env: NodeJS.ProcessEnv): Promise<string | null> {
   const needed = serverOfData(home);
-  for (const program of candidates(home, env))
+  for (const program of temporalCandidates(home, env))
     if (needed === null || (await serverOfProgram(program, env)) === needed) return program;
   return null;
 }
 
-function candidates(home: string, env: NodeJS.ProcessEnv): string[] {
+function temporalCandidates(home: string, env: NodeJS.ProcessEnv): string[] {
   const chosen = env.COUNTERSIGN_TEMPORAL_CLI;
   if (chosen) return [resolve(chosen)].filter(isProgram);
   const { program = '' } = recordOf(home) ?? {};
@@ -59,7 +59,7 @@ async function serverOfProgram(file: string, env: NodeJS.ProcessEnv): Promise<st
 export async function provideTemporal(home: string, context: InstallContext): Promise<string> {
   const { env } = context;
   const needed = serverOfData(home);
-  const [chosen] = env.COUNTERSIGN_TEMPORAL_CLI ? candidates(home, env) : [];
+  const [chosen] = env.COUNTERSIGN_TEMPORAL_CLI ? temporalCandidates(home, env) : [];
   const program = chosen ?? (await findTemporal(home, env)) ?? (await installTemporal(context));
   const server = await serverOfProgram(program, env);
   if (needed !== null && server !== needed) {
