@@ -5,7 +5,7 @@ import { isAbsolute, join } from 'node:path';
 export type Purpose = 'setup' | 'check' | 'agent';
 
 export const BASIC = /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|TERM)$/;
-const TOOLCHAINS =
+const TOOLCHAIN_VARIABLES =
   /^(NVM_DIR|VOLTA_HOME|ASDF_(DATA_)?DIR|MISE_((DATA|CONFIG)_DIR|GLOBAL_CONFIG_FILE|ENV)|(ASDF|MISE)_\w+_VERSION|(PY|RB|NOD|GO|J)ENV_(ROOT|VERSION)|VIRTUAL_ENV|CONDA_PREFIX|RUSTUP_(HOME|TOOLCHAIN)|GOROOT|GOTOOLCHAIN|JAVA_HOME|MAVEN_HOME|GRADLE_HOME|PLAYWRIGHT_BROWSERS_PATH)$/;
 // In a sandbox these would point at read-only folders; there the private home takes their place.
 const CACHES =
@@ -18,7 +18,7 @@ export const PACKAGE_MANAGERS =
 export const NOT_FOR_AGENTS =
   /^((COUNTERSIGN|TEMPORAL|GIT|SSH|XDG|npm)_|PG[A-Z]+$|(OLD)?PWD$|INIT_CWD$|BASH_ENV$|NODE_CHANNEL_|CLAUDE(CODE|_PROJECT_DIR)$)/;
 
-export const choosesTools = (name: string): boolean => name === 'PATH' || TOOLCHAINS.test(name);
+export const choosesTools = (name: string): boolean => name === 'PATH' || TOOLCHAIN_VARIABLES.test(name);
 /** `npm run` and `npx` add the caller's own tools, which must not stand in for the project's. */
 const isCallersOwn = (dir: string): boolean => dir.endsWith('/node_modules/.bin');
 
@@ -71,7 +71,7 @@ export function commandEnvironment(
     if (names.includes(name)) return true;
     if (CACHES.test(name)) return !sandboxed;
     if (purpose === 'agent') return !NOT_FOR_AGENTS.test(name);
-    return BASIC.test(name) || TOOLCHAINS.test(name) || (purpose === 'setup' && PACKAGE_MANAGERS.test(name));
+    return BASIC.test(name) || TOOLCHAIN_VARIABLES.test(name) || (purpose === 'setup' && PACKAGE_MANAGERS.test(name));
   };
   const path = (env.PATH ?? '').split(':').filter((dir) => purpose === 'agent' || !isCallersOwn(dir));
   return {
