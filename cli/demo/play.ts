@@ -7,8 +7,8 @@ import type { Script } from '../../examples/model/server.js';
 import { findSandbox } from '../../lib/sandbox/find.js';
 import type { SandboxMode } from '../../lib/types/options.js';
 import type { Loop } from '../../lib/views/loop.js';
-import type { Stage } from './stage.js';
-import { aside, playOwner, tell, type Told } from './tell.js';
+import type { DemoWorker } from './stage.js';
+import { aside, playOwner, followWithNarration, type Followed } from './tell.js';
 import { exitCodeOf } from '../exit.js';
 import { follow } from '../follow.js';
 import { outcomeLines } from '../render/loop.js';
@@ -35,7 +35,7 @@ export async function playDemo(terminal: Terminal, name = 'code', live = false):
     '',
   );
 
-  let stage: Stage | null = null;
+  let worker: DemoWorker | null = null;
   let handle: LoopHandle | undefined;
   let interrupted = false;
   const cancel = (): void => void handle?.cancel().catch(() => process.exit(INTERRUPTED));
@@ -48,24 +48,24 @@ export async function playDemo(terminal: Terminal, name = 'code', live = false):
   };
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
   try {
-    if (!live) stage = await (await import('./stage.js')).openStage(connection, scriptOf(chosen, terminal));
+    if (!live) worker = await (await import('./stage.js')).startDemoWorker(connection, scriptOf(chosen, terminal));
     for (const signal of signals) process.on(signal, interrupt);
-    handle = (await terminal.library()).get(await start(terminal, chosen, dir, stage));
+    handle = (await terminal.library()).get(await start(terminal, chosen, dir, worker));
     if (interrupted) cancel();
-    let loop = await watch(terminal, handle.id, chosen, dir, stage);
-    if (stage && loop.open) {
+    let loop = await watch(terminal, handle.id, chosen, dir, worker);
+    if (worker && loop.open) {
       // Cancel a loop that waits, because its worker stops with this process.
       terminal.progress('', ...outcomeLines(loop).slice(0, 2));
       loop = await handle.cancel();
     }
-    terminal.result(loop, ['', ...outcomeLines(loop), ...farewell(chosen, loop, dir)]);
+    terminal.result(loop, ['', ...outcomeLines(loop), ...closingLines(chosen, loop, dir)]);
     return interrupted ? INTERRUPTED : exitCodeOf([loop]);
   } catch (error) {
     if (!handle) await removeProject(dir);
-    else if (stage) await handle.cancel().catch(() => undefined);
+    else if (worker) await handle.cancel().catch(() => undefined);
     throw error;
   } finally {
-    await stage?.close();
+    await worker?.close();
     for (const signal of signals) process.off(signal, interrupt);
   }
 }
@@ -74,12 +74,12 @@ function scriptOf(chosen: Demo, { isLive }: Terminal): Script {
   return (request) => ({ ...chosen.reply(request), usage: {}, delayMs: isLive ? PACE_MS : 0 });
 }
 
-async function start(terminal: Terminal, chosen: Demo, cwd: string, stage: Stage | null): Promise<string> {
+async function start(terminal: Terminal, chosen: Demo, cwd: string, worker: DemoWorker | null): Promise<string> {
   // Hide progress for a scripted demo: its worker has only just started, and Temporal may not list it yet.
-  const onProgress = stage ? undefined : (text: string): void => terminal.warn(text);
-  const countersign = await connect({ env: stage?.env, cwd, onProgress });
+  const onProgress = worker ? undefined : (text: string): void => terminal.warn(text);
+  const countersign = await connect({ env: worker?.env, cwd, onProgress });
   try {
-    const sandbox = stage ? await sandboxOfScript(terminal) : 'auto';
+    const sandbox = worker ? await sandboxOfScript(terminal) : 'auto';
     return (await chosen.start(countersign, { id: `demo-${basename(cwd).toLowerCase()}`, sandbox })).id;
   } finally {
     await countersign.close();
@@ -94,17 +94,25 @@ async function sandboxOfScript(terminal: Terminal): Promise<SandboxMode> {
   return 'off';
 }
 
-async function watch(terminal: Terminal, id: string, chosen: Demo, dir: string, stage: Stage | null): Promise<Loop> {
-  const from = (seq: number): Promise<Told> =>
-    stage ? tell(terminal, id, seq, (event) => chosen.narrate(event, stage.requests)) : follow(terminal, id, seq);
+async function watch(
+  terminal: Terminal,
+  id: string,
+  chosen: Demo,
+  dir: string,
+  worker: DemoWorker | null,
+): Promise<Loop> {
+  const from = (seq: number): Promise<Followed> =>
+    worker
+      ? followWithNarration(terminal, id, seq, (event) => chosen.narrate(event, worker.requests))
+      : follow(terminal, id, seq);
   const { loop, seq } = await from(0);
-  if (!chosen.mend?.applies(loop)) return loop;
+  if (!chosen.rubricFix?.applies(loop)) return loop;
   terminal.progress('', ...outcomeLines(loop).slice(0, 2));
-  await playOwner(terminal, loop, chosen.mend, dir);
+  await playOwner(terminal, loop, chosen.rubricFix, dir);
   return (await from(seq)).loop;
 }
 
-function farewell(chosen: Demo, loop: Loop, dir: string): Line[] {
+function closingLines(chosen: Demo, loop: Loop, dir: string): Line[] {
   const others = DEMOS.filter((other) => other !== chosen).map(({ name }) => `countersign demo ${name}`);
   const hasEvidence = loop.rounds.some(({ evidence }) => evidence.length > 0);
   return aside([

@@ -5,7 +5,7 @@ import { startWorker } from '../../workers/worker.js';
 import { ownQueue, terminateLeftovers } from './leftovers.js';
 
 /** A worker in this process that talks to the scripted model. */
-export interface Stage {
+export interface DemoWorker {
   /** The environment in which to start a loop for this worker. */
   env: NodeJS.ProcessEnv;
   requests: ModelRequest[];
@@ -16,7 +16,7 @@ export interface Stage {
  * The user's own Temporal and Postgres, with a task queue and a worker in this process. Only that worker's agents know
  * the scripted server and its key, so no real loop can reach it, and the real worker is never told of the demo.
  */
-export async function openStage(connection: Connection, script: Script): Promise<Stage> {
+export async function startDemoWorker(connection: Connection, script: Script): Promise<DemoWorker> {
   // Start the stack first, with the user's own environment, because it keeps the one that it starts with.
   const { stack } = await connection.open();
   await terminateLeftovers(await connection.temporal());

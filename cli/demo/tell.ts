@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventsOf, readLoop } from '../../client/loops.js';
-import type { Mend } from '../../examples/demos/demo.js';
+import type { RubricFix } from '../../examples/demos/demo.js';
 import { ServiceError } from '../../lib/common/errors.js';
 import { isAtRest } from '../../lib/loop/status.js';
 import type { LoopEvent } from '../../lib/views/events.js';
@@ -10,7 +10,7 @@ import { editLines } from '../render/diff.js';
 import { actLine, eventLines, liveLine } from '../render/events.js';
 import type { Line, Terminal } from '../terminal.js';
 
-export interface Told {
+export interface Followed {
   loop: Loop;
   /** The last event that was shown. */
   seq: number;
@@ -21,12 +21,12 @@ export function aside(texts: string[]): Line[] {
 }
 
 /** Follows a loop as `run` does, with a narrator's words between its events. */
-export async function tell(
+export async function followWithNarration(
   terminal: Terminal,
   id: string,
   afterSeq: number,
   narrate: (event: LoopEvent) => string[],
-): Promise<Told> {
+): Promise<Followed> {
   const handle = (await terminal.library()).get(id);
   for (let seq = afterSeq; ;) {
     for await (const event of eventsOf(await terminal.connection(), id, seq)) {
@@ -41,14 +41,14 @@ export async function tell(
 }
 
 /** Edits the rubric and approves the edit, as an owner would, and resolves once the loop has taken it up. */
-export async function playOwner(terminal: Terminal, loop: Loop, mend: Mend, dir: string): Promise<void> {
-  terminal.progress(...aside(mend.introduction), '');
+export async function playOwner(terminal: Terminal, loop: Loop, rubricFix: RubricFix, dir: string): Promise<void> {
+  terminal.progress(...aside(rubricFix.introduction), '');
   const countersign = await terminal.library();
   const rubric = countersign.rubric(join(dir, 'rubrics/default.md'));
-  await mend.edit(dir);
+  await rubricFix.edit(dir);
   const { pending } = await rubric.propose();
   if (pending) terminal.progress(...editLines(pending), '');
-  const act = await rubric.approve({ as: mend.owner, version: pending?.version });
+  const act = await rubric.approve({ as: rubricFix.owner, version: pending?.version });
   terminal.progress(actLine(act), '');
   if (!act.accepted) throw new ServiceError("The demo's edit of its rubric was not approved.");
 

@@ -21,10 +21,10 @@ export interface Demo {
   /** What to say before an event of the scripted story. `requests` are the model calls so far. */
   narrate(event: LoopEvent, requests: ModelRequest[]): string[];
   /** Plays the rubric's owner, once, where the loop waits for what `applies` looks for. */
-  mend?: Mend;
+  rubricFix?: RubricFix;
 }
 
-export interface Mend {
+export interface RubricFix {
   applies(loop: Loop): boolean;
   introduction: string[];
   owner: string;

@@ -8,7 +8,7 @@ const BRANCH = 'fix-rounding';
 const UNFAIR = 2;
 const FAIR = 3;
 
-const SUMMARY = `Spread the spare cents over several people
+const REPAIR_SUMMARY = `Spread the spare cents over several people
 
 The first person paid all of the remainder. Each spare cent now goes to another person.`;
 
@@ -29,7 +29,7 @@ export const review: Demo = {
     await git('commit', '--message', 'Add a README');
   },
   start: (countersign, options) => countersign.review({ ...options, from: BRANCH, fix: true }),
-  reply: (request) => (request.role === 'writer' ? write(request, FAIR, SUMMARY) : judge(request)),
+  reply: (request) => (request.role === 'writer' ? write(request, FAIR, REPAIR_SUMMARY) : judge(request)),
   narrate(event) {
     if (event.kind === 'draft' && event.round === 1)
       return ["The branch is round 1. It is judged by main's rubric, and its commit message stands in for a task."];

@@ -48,7 +48,7 @@ export const ui: Demo = {
       'It adds a crossfade, and marks the grid as busy. The code has a loading state; does the screen?',
       'It makes the loading state visible.',
     ]),
-  mend: {
+  rubricFix: {
     applies: ({ reason }) => reason === 'evidence',
     introduction: [
       "Nothing failed, but the frames cannot settle one item. That is neither a pass nor the writer's fault.",

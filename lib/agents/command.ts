@@ -12,12 +12,12 @@ import { unpricedCall } from './prices.js';
 import { planPrompt } from './prompts/plan.js';
 import { asText, type Prompt } from './prompts/prompt.js';
 import { reviewPrompt } from './prompts/review.js';
-import { withWorkUnderWay, writerPrompt, type WriterWays } from './prompts/writer.js';
+import { withWorkUnderWay, writerPrompt, type WriterAbilities } from './prompts/writer.js';
 
 const EXIT_LIMIT = 75;
 const EXIT_GIVE_UP = 76;
 const EXIT_ASK = 77;
-const EXITING: WriterWays = {
+const WITH_EXIT_CODES: WriterAbilities = {
   hasOurTools: false,
   ask: `print the question and exit with status ${EXIT_ASK}; if you cannot set the exit status, take the likeliest reading`,
   giveUp: `print the reason and exit with status ${EXIT_GIVE_UP}; if you cannot set the exit status, change nothing and say why`,
@@ -44,7 +44,7 @@ export function commandAgent(shell: string): Agent {
     account: digest('command', shell),
 
     async write(request, session) {
-      const prompt = withWorkUnderWay(writerPrompt(request, EXITING), await request.workbench.editedPaths());
+      const prompt = withWorkUnderWay(writerPrompt(request, WITH_EXIT_CODES), await request.workbench.editedPaths());
       const env = variables('writer', request, session);
       return keepingEdits(session.journal, async () => endingOf(await run(prompt, env, session), session));
     },

@@ -8,6 +8,7 @@ import { LIMITS } from '../common/limits.js';
 import { shellQuote } from '../common/shell.js';
 import { clip } from '../common/text.js';
 import type { AgentEntry, Program } from '../types/agents.js';
+import type { WriteResult } from './agent.js';
 
 const EXIT_NOT_FOUND = new Set<number | null>([126, 127]);
 
@@ -69,6 +70,12 @@ export function failureToRun({ title, command, version }: Program, { exitCode, o
     return new StepError({ kind: 'person' }, message, detail);
   }
   return new StepError({ kind: 'retry' }, `${title} stopped without a result.`, detail);
+}
+
+/** For a judge or a planner that stopped before it answered. */
+export function failureToAnswer({ title }: Program, ending: WriteResult['ending']): StepError {
+  const limit = ending === 'timeout' ? '--step-timeout' : 'its turns';
+  return new StepError({ kind: 'retry' }, `${title} did not answer within ${limit}.`);
 }
 
 /** Parses one line of a program's event stream. Undefined if it does not match `shape`. */

@@ -25,6 +25,7 @@ export const SAMPLE_WRITE: WriteRequest = {
   lastSummary: null,
   dropped: [],
   note: null,
+  paths: { locked: [], writable: null, opened: [], guarded: [] },
   refusal: () => null,
 };
 

@@ -73,8 +73,8 @@ const SHAPES = { reviewer: shapeFor('reviewer'), policy: shapeFor('policy') };
 export function parseAnswer(text: string, { role, items, evidence, material }: Question): Answer {
   const found = parseJsonAnswer(text, SHAPES[role]);
   const answer = found.value;
-  const stranger = answer.items.find(({ id }) => !items.some((item) => item.id === id));
-  if (stranger) throw new Error(`There is no item "${firstLine(stranger.id, 40)}".`);
+  const unknown = answer.items.find(({ id }) => !items.some((item) => item.id === id));
+  if (unknown) throw new Error(`There is no item "${firstLine(unknown.id, 40)}".`);
   const missing = items.filter(({ id }) => !answer.items.some((item) => item.id === id));
   if (missing.length > 0) throw new Error(`Items without a verdict: ${missing.map(({ id }) => id).join(', ')}.`);
   const verdicts = items.map(({ id }) => verdictOn(id, answer.items, evidence));

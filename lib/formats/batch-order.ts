@@ -12,8 +12,9 @@ export function faultsOfOrder(steps: Step[]): Fault[] {
   const inCycle = new Set<string>();
   return steps.flatMap(({ options, after = [] }, i): Fault[] => {
     const path = ['loops', i, 'after'];
-    const misfit = (['from', 'document'] as const).find((key) => options[key] !== undefined);
-    if (misfit && after.length > 0) return [{ path, text: `after does not go with ${misfit}. Leave one out.` }];
+    const conflicting = (['from', 'document'] as const).find((key) => options[key] !== undefined);
+    if (conflicting && after.length > 0)
+      return [{ path, text: `after does not go with ${conflicting}. Leave one out.` }];
     const unknown = after.filter((id) => !byId.has(id));
     if (unknown.length > 0)
       return unknown.map((id) => ({ path, text: `after names "${id}", but no loop of this file has that id.` }));

@@ -91,7 +91,7 @@ function testOf({ tests, latestByName }: PackageRun, name: string, action: strin
 }
 
 function casesOfPackage({ name, result, output, tests }: PackageRun): TestCase[] {
-  const cases = tests.filter((test) => !isBenchmarkWithoutResult(test)).map((test) => toCase(test, name));
+  const cases = tests.filter((test) => !isBenchmarkWithoutResult(test)).map((test) => caseOfGoTest(test, name));
   const reachedItsEnd = SUMMARY_LINE.test(output);
   if (result === null) return [...cases, placeholderFor([name], `The package has no result.\n${output}`)];
   if (result === 'skip') return cases;
@@ -107,7 +107,7 @@ function isBenchmarkWithoutResult({ name, result }: Run): boolean {
   return name.startsWith('Benchmark') && result === null;
 }
 
-function toCase({ name, result, output }: Run, packageName: string): TestCase {
+function caseOfGoTest({ name, result, output }: Run, packageName: string): TestCase {
   const id = idOf([packageName, name]);
   if (result === 'skip') return { id, status: 'skipped', message: '' };
   // If the program exits with 0 in mid-test, Go credits that test with the package's pass, but prints no such line.

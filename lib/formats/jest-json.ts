@@ -57,13 +57,13 @@ function readRun(text: string): z.output<typeof runResult> {
 function casesOfFile(result: z.output<typeof fileResult>, origin: ReportOrigin): TestCase[] {
   const file = origin.findFile([result.name]);
   const name = file ?? result.name;
-  const cases = result.assertionResults.map((test) => toCase(test, name));
+  const cases = result.assertionResults.map((test) => caseOfJestTest(test, name));
   // The file did not load, a `describe` body threw, or a hook failed outside any test.
   if (result.status === 'failed' && !cases.some(isFailed)) cases.push(placeholderFor([name], result.message ?? ''));
   return cases.map((test) => inFile(test, file));
 }
 
-function toCase(test: z.output<typeof testResult>, fileName: string): TestCase {
+function caseOfJestTest(test: z.output<typeof testResult>, fileName: string): TestCase {
   const id = idOf([fileName, ...test.ancestorTitles, test.title]);
   if (test.status === 'passed') return { id, status: 'passed', message: '' };
   if (SKIPPED.includes(test.status)) return { id, status: 'skipped', message: '' };

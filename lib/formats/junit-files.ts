@@ -1,7 +1,7 @@
 import { isFileOfNodeTest } from './junit-placeholders.js';
 import type { Element } from './xml.js';
 
-const SCRIPT = /\.[cm]?[jt]sx?$/;
+const SCRIPT_OR_JSX = /\.[cm]?[jt]sx?$/;
 const DOTTED_NAME = /^[^.\s/]+(\.[^.\s/]+)*$/;
 
 /** The paths at which the file that holds a test may be, the likeliest first. JUnit has no one way to say it. */
@@ -12,7 +12,7 @@ export function possibleFiles(test: Element, suite: Element): string[] {
   const stated = [file, suite.attributes.file].filter((path) => path !== undefined);
   if (isFileOfNodeTest(test, suite)) return [...stated, name];
   // vitest
-  if (SCRIPT.test(suiteName)) return [...stated, suiteName];
+  if (SCRIPT_OR_JSX.test(suiteName)) return [...stated, suiteName];
   // node:test gives every case this class.
   if (classname === 'test' && suiteName !== 'pytest') return stated;
   // pytest gives a module that did not load no class.

@@ -9,7 +9,7 @@ import type { CheckResult, RetiredTest, TestCase } from '../verdicts/verdict.js'
 import { allDeclaredTests, declaredTests } from './declared-tests.js';
 import type { Failure } from './outcome.js';
 import type { Tree } from './run.js';
-import { type Ran, runCheck } from './run-check.js';
+import { type FinishedRun, runCheck } from './run-check.js';
 import type { Log, Testbed } from './testbed.js';
 
 /** The trees that a check runs on. */
@@ -24,10 +24,10 @@ export interface Trees {
   changesTests: boolean;
 }
 
-export interface Checked {
+export interface JudgedCheck {
   check: Check;
   result: CheckResult;
-  own: Ran;
+  own: FinishedRun;
 }
 
 /** Runs one check on a draft, and compares the outcome with the base's. */
@@ -37,7 +37,7 @@ export async function judgeCheck(
   trees: Trees,
   base: Baseline | null,
   log: Log,
-): Promise<Checked> {
+): Promise<JudgedCheck> {
   const bar: Bar = {
     name: check.name,
     minTests: check.minTests,
@@ -46,8 +46,8 @@ export async function judgeCheck(
     allowFailing: testbed.spec.allowFailing === true && !check.hidden,
     changesTests: trees.changesTests,
   };
-  const flakes: Ran[] = [];
-  const runOn = async (tree: Tree, name: string, passes: (run: Ran) => boolean): Promise<Ran> => {
+  const flakes: FinishedRun[] = [];
+  const runOn = async (tree: Tree, name: string, passes: (run: FinishedRun) => boolean): Promise<FinishedRun> => {
     for (let retry = 0; ; retry++) {
       const run = await runCheck(testbed, tree, check, base);
       await log(retry > 0 ? `${name} (retry ${retry})` : name, `$ ${check.run}\n${run.log}`);
@@ -62,11 +62,11 @@ export async function judgeCheck(
     hasOwnFailed = judgeOwnRun(bar, run).problem !== null;
     return run;
   });
-  const runHeld = (tree: Tree | Failure, whose: string): Promise<Ran | null> =>
+  const runHeld = (tree: Tree | Failure, whose: string): Promise<FinishedRun | null> =>
     testbed.inSlot(async () => {
       if (hasOwnFailed) return null;
       if (!('template' in tree)) return notRun(tree);
-      const passes = (run: Ran): boolean => judgeOwnRun({ ...bar, changesTests: false }, run).problem === null;
+      const passes = (run: FinishedRun): boolean => judgeOwnRun({ ...bar, changesTests: false }, run).problem === null;
       return runOn(tree, `check:${check.name} with ${whose} tests`, passes);
     });
   const heldMayStart = canRunSideBySide(testbed, check) ? Promise.resolve() : ownRun;
@@ -109,8 +109,8 @@ function combine(
   testbed: Testbed,
   bar: Bar,
   check: Check,
-  own: Ran,
-  held: Ran | null,
+  own: FinishedRun,
+  held: FinishedRun | null,
 ): { outcome: CheckOutcome; failedHeldRun: boolean } {
   const { base } = bar;
   const ofOwn = judgeOwnRun(bar, own, new Set(held?.cases?.map(({ id }) => id)));
@@ -126,7 +126,7 @@ function combine(
 }
 
 /** `run` is the one with the base's tests. */
-function testsNotKnownOnBase(testbed: Testbed, base: Baseline, run: Ran): RetiredTest[] {
+function testsNotKnownOnBase(testbed: Testbed, base: Baseline, run: FinishedRun): RetiredTest[] {
   if (run.cases === null) return [];
   if (lacksBaseline(base)) return unaccountedTests(base, run, declaredTests(testbed, base, run));
   // A runner may stop at the first failure, so a red base may not have reached every test.
@@ -134,7 +134,7 @@ function testsNotKnownOnBase(testbed: Testbed, base: Baseline, run: Ran): Retire
 }
 
 /** A runner may stop at a test that is allowed to fail. The tests after it have then not been run. */
-function testsNotReached(testbed: Testbed, run: Ran): RetiredTest[] {
+function testsNotReached(testbed: Testbed, run: FinishedRun): RetiredTest[] {
   return mayHaveStopped(run) ? unreachedTests(run, allDeclaredTests(testbed, run)) : [];
 }
 
@@ -150,13 +150,13 @@ async function awaitBoth<A, B>(a: Promise<A>, b: Promise<B>): Promise<[A, B]> {
 }
 
 /** Represents a tree that cannot be built as a failed run. */
-function notRun({ problem, excerpt }: Failure): Ran {
+function notRun({ problem, excerpt }: Failure): FinishedRun {
   const result = { exitCode: null, timedOut: false, output: excerpt, stdout: '', durationMs: 0 };
   const nothing = { badExit: null, badReport: null, badMetric: null, metric: null, cases: null, timedOut: false };
   return { ...nothing, fault: `setup: ${problem}`, result, log: excerpt, excerpt, silentFiles: [], rewrote: [] };
 }
 
-function countsOf({ cases }: Ran): CheckResult['tests'] {
+function countsOf({ cases }: FinishedRun): CheckResult['tests'] {
   if (!cases) return null;
   const count = (status: TestCase['status']): number => cases.filter((one) => one.status === status).length;
   return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };

@@ -3,11 +3,11 @@ import { isBinary } from '../common/binary.js';
 import { some } from '../common/text.js';
 import type { Baseline, Baselines } from '../verdicts/baseline.js';
 import { lacksBaseline } from '../verdicts/no-baseline.js';
-import type { Checked } from './check.js';
+import type { JudgedCheck } from './check.js';
 import type { Tree } from './run.js';
 
 /** Caveats about one run of the gate. Reports print these, so they never name a hidden check. */
-export function gapsOf(tree: Tree, checked: Checked[], base: Baselines | null): string[] {
+export function gapsOf(tree: Tree, checked: JudgedCheck[], base: Baselines | null): string[] {
   if (base === null) return [];
   const { changes, build } = tree;
   const binary = changes.files.filter(({ path, file }) => file && isBinary(path, contentOf(changes, file.blob)));
@@ -22,7 +22,7 @@ export function gapsOf(tree: Tree, checked: Checked[], base: Baselines | null): 
   ];
 }
 
-function gapsOfCheck({ check, result }: Checked, base: Baseline | undefined): string[] {
+function gapsOfCheck({ check, result }: JudgedCheck, base: Baseline | undefined): string[] {
   const { name, stillFailing = [], flaky } = result;
   const gaps: [boolean, string][] = [
     [

@@ -4,12 +4,12 @@ import { type Changes, type FileChange, isSameChange, merge, NO_CHANGES, only } 
 import { baselineOf, type Baselines } from '../verdicts/baseline.js';
 import { isStatic } from '../verdicts/coverage.js';
 import { type GateVerdict, retiredBy, scoreGate } from '../verdicts/verdict.js';
-import { type Checked, judgeCheck } from './check.js';
+import { type JudgedCheck, judgeCheck } from './check.js';
 import { checkSchema } from './document.js';
 import { gapsOf } from './gaps.js';
 import type { Prepared } from './prepare.js';
 import type { Tree } from './run.js';
-import { testsThatShow } from './shown-by.js';
+import { testsFailingWithoutChange } from './shown-by.js';
 import type { Log, Testbed } from './testbed.js';
 
 export interface GateRun {
@@ -45,7 +45,7 @@ export async function runGate(
   const asGiven = needsGivenRun ? await prepared.treeOf(merge(withoutTests, givenTests)) : null;
   const trees = { own: tree, held, asGiven, changesTests: hasTests || hasOpenedTests };
 
-  const checked: Checked[] = [];
+  const checked: JudgedCheck[] = [];
   for (const check of checks) checked.push(await judgeCheck(testbed, check, trees, base?.[check.name] ?? null, log));
   const schema = await checkSchema(testbed, changes);
   const score = scoreGate(
@@ -60,7 +60,7 @@ export async function runGate(
   const isReported = base && testbed.spec.contract.judges === 'all';
   if (isReported && score.passed && hasTests && changes.files.some(isSource)) {
     const onBaseSource = await prepared.treeOf(only(changes, (change) => !isSource(change)));
-    if ('template' in onBaseSource) await noteWhatShows(testbed, checked, onBaseSource, base, log);
+    if ('template' in onBaseSource) await recordShownBy(testbed, checked, onBaseSource, base, log);
   }
 
   const results = [...(schema ? [schema] : []), ...checked.map(({ result }) => result)];
@@ -88,9 +88,9 @@ function testsOf({ paths }: Testbed, changes: Changes): Changes {
 }
 
 /** Records which of the draft's tests fail on the base's source. That informs the reviewer, and never blocks. */
-async function noteWhatShows(
+async function recordShownBy(
   testbed: Testbed,
-  checked: Checked[],
+  checked: JudgedCheck[],
   tree: Tree,
   base: Baselines,
   log: Log,
@@ -99,7 +99,7 @@ async function noteWhatShows(
     const { check, result } = one;
     const baseline = base[check.name];
     if (!baseline || !result.passed || check.hidden || isStatic(check)) continue;
-    const shown = await testsThatShow(testbed, one, tree, baseline, log);
+    const shown = await testsFailingWithoutChange(testbed, one, tree, baseline, log);
     if (shown.length > 0) result.shownBy = shown;
   }
 }

@@ -14,7 +14,11 @@ const LITTER =
   /(^|\/)(\.(DS_Store|idea|vscode|claude|codex|cursor|git|nyc_output|tox|coverage|hypothesis|\w*_?cache|aider.*)|__pycache__|coverage|htmlcov|[^/]*\.(log|pyc|swp|orig|tsbuildinfo)|junit[^/]*\.xml|[^/]*~)$/;
 
 /** Untracked files of the user's checkout that the checks did not get. Those that a failure names come first. */
-export async function lackedBy(testbed: Testbed, prepared: Prepared, verdict: GateVerdict): Promise<string[]> {
+export async function missingCheckoutFiles(
+  testbed: Testbed,
+  prepared: Prepared,
+  verdict: GateVerdict,
+): Promise<string[]> {
   const { base, spec, copies, waits } = testbed;
   const { source } = spec;
   if (source.kind !== 'repo' || !isCheckout(source.location) || !prepared.tree) return [];
@@ -27,14 +31,14 @@ export async function lackedBy(testbed: Testbed, prepared: Prepared, verdict: Ga
   const isGiven = (path: string): boolean =>
     given.some((one) => overlaps(one, path)) || existsSync(join(workspace, path));
   const paths = splitNul(listing).map((path) => path.replace(/\/$/, ''));
-  const lacked = paths.filter((path) => isNear(path) && !LITTER.test(path) && !isGiven(path));
+  const missing = paths.filter((path) => isNear(path) && !LITTER.test(path) && !isGiven(path));
 
   const output = verdict.checks.map(({ excerpt }) => excerpt).join('\n');
   const isLikely = (path: string): boolean => /(^|\/)\.env/.test(path) || output.includes(posix.basename(path));
-  return [...lacked.filter(isLikely), ...lacked.filter((path) => !isLikely(path))].slice(0, KEPT);
+  return [...missing.filter(isLikely), ...missing.filter((path) => !isLikely(path))].slice(0, KEPT);
 }
 
-export function lacksWarning(lacks: string[]): string {
+export function missingFilesWarning(lacks: string[]): string {
   return (
     `The checks failed without these files of your checkout, which no commit has: ${some(lacks)}. ` +
     'If they need one, list it under `copy` in the rubric, or have `setup` make it.'

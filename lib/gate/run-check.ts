@@ -10,7 +10,7 @@ import { explainReadOnly, readOnlyFiles, type Run, runRubricCommand, type Tree, 
 import type { Testbed } from './testbed.js';
 
 /** One run of one check on one tree. */
-export interface Ran extends CheckRun, Pick<Run, 'result' | 'log' | 'excerpt' | 'rewrote'> {
+export interface FinishedRun extends CheckRun, Pick<Run, 'result' | 'log' | 'excerpt' | 'rewrote'> {
   metric: CheckResult['metric'];
 }
 
@@ -19,7 +19,7 @@ const RUN_EVERY_FILE = { PYTEST_ADDOPTS: '--continue-on-collection-errors' };
 const DECLARES_TESTS = /^(await )?(test|it|describe|suite)\(/m;
 
 /** With no `base`, the tree is trusted: nothing in it is read-only, and what the check rewrites is noted. */
-export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Baseline | null): Promise<Ran> {
+export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Baseline | null): Promise<FinishedRun> {
   const { dir, redact } = testbed.confinement;
   return withTree(testbed, tree, async (workspace) => {
     // Only a report that this very run writes can count.

@@ -1,15 +1,15 @@
 import type { Baseline } from '../verdicts/baseline.js';
 import { matchTests } from '../verdicts/match-tests.js';
 import { problemOf } from '../verdicts/own-run.js';
-import type { Checked } from './check.js';
+import type { JudgedCheck } from './check.js';
 import type { Tree } from './run.js';
 import { runCheck } from './run-check.js';
 import type { Log, Testbed } from './testbed.js';
 
 /** Runs the draft's tests on the base's source. Those that fail there, and pass on the draft, show the change. */
-export async function testsThatShow(
+export async function testsFailingWithoutChange(
   testbed: Testbed,
-  { check, own }: Checked,
+  { check, own }: JudgedCheck,
   tree: Tree,
   base: Baseline,
   log: Log,

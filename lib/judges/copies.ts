@@ -11,7 +11,7 @@ export type Side = 'draft' | 'base';
  * Runs a reviewer's commands, each on a copy of the draft or the base that is then thrown away. They get no network,
  * no variable of the worker's and none of the rubric's files, so what they print may go to a writer.
  */
-export class Copies {
+export class ScratchCopies {
   private readonly trees: Partial<Record<Side, Promise<Tree>>> = {};
 
   constructor(

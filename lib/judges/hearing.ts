@@ -13,38 +13,41 @@ export interface Panelist {
   once(role: ReviewRequest['role'], name: string, work: () => Promise<Answer>): Promise<Answer>;
 }
 
-export interface Hearing {
+export interface PanelReview {
   request: ReviewRequest;
   /** Gets a reviewer's answer, in a workspace of its own. */
   ask(panelist: Panelist, request: ReviewRequest): Promise<Answer>;
   /** Null where proofs cannot be run. */
   prove: ((answer: Answer) => Promise<Answer>) | null;
   /** Called with each answer that did arrive, if another reviewer failed. Reviewers are numbered from 1. */
-  onUnfinished(seat: number, answer: Answer): Promise<void>;
+  onUnfinished(reviewerNumber: number, answer: Answer): Promise<void>;
 }
 
 /** Asks all reviewers in parallel. If one fails, the others still finish, so that their answers are stored. */
-export async function hearPanel(panel: Panelist[], hearing: Hearing): Promise<Answer> {
-  const hearings = panel.map(async (panelist) => ({ ...(await hear(panelist, hearing)), reviewer: panelist.name }));
-  const outcomes = await Promise.allSettled(hearings);
+export async function askPanel(panel: Panelist[], review: PanelReview): Promise<Answer> {
+  const answers = panel.map(async (panelist) => ({
+    ...(await askAndProve(panelist, review)),
+    reviewer: panelist.name,
+  }));
+  const outcomes = await Promise.allSettled(answers);
   if (outcomes.some(({ status }) => status === 'rejected')) {
     for (const [i, outcome] of outcomes.entries())
-      if (outcome.status === 'fulfilled') await hearing.onUnfinished(i + 1, outcome.value);
+      if (outcome.status === 'fulfilled') await review.onUnfinished(i + 1, outcome.value);
   }
-  return combine(await Promise.all(hearings));
+  return combine(await Promise.all(answers));
 }
 
-async function hear(panelist: Panelist, hearing: Hearing): Promise<Answer> {
-  const { request, prove } = hearing;
+async function askAndProve(panelist: Panelist, review: PanelReview): Promise<Answer> {
+  const { request, prove } = review;
   const { role } = request;
-  const first = await panelist.once(role, 'answer', () => hearing.ask(panelist, request));
+  const first = await panelist.once(role, 'answer', () => review.ask(panelist, request));
   if (!prove || first.items.every(({ proof }) => proof === undefined)) return first;
 
   const tried = await panelist.once(role, 'proofs', () => prove(first));
   const unproven = tried.items.filter(isUnproven);
   if (unproven.length === 0) return tried;
 
-  const second = await panelist.once(role, 'second answer', () => hearing.ask(panelist, { ...request, unproven }));
+  const second = await panelist.once(role, 'second answer', () => review.ask(panelist, { ...request, unproven }));
   return panelist.once(role, 'second proofs', () => prove(reconsidered(tried, second)));
 }
 

@@ -1,7 +1,7 @@
 import { some } from '../common/text.js';
 import { differencesOf } from '../gate/differences.js';
 import { runGate } from '../gate/gate.js';
-import { lackedBy, lacksWarning } from '../gate/lacks.js';
+import { missingCheckoutFiles, missingFilesWarning } from '../gate/lacks.js';
 import { prepare, type Prepared } from '../gate/prepare.js';
 import { WHY_BUILD_IS_WITHHELD } from '../gate/rebuild.js';
 import type { Log, Testbed } from '../gate/testbed.js';
@@ -68,13 +68,13 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
     }
   }
   // Read these from the verdict, which may be a stored one that another loop on the same base made.
-  if (verdicts.gate?.lacks) judgement.warnings.push(lacksWarning(verdicts.gate.lacks));
+  if (verdicts.gate?.lacks) judgement.warnings.push(missingFilesWarning(verdicts.gate.lacks));
   judgement.warnings.push(...(verdicts.gate?.differences ?? []));
   return judgement;
 }
 
 async function whyBaseMayFail(testbed: Testbed, prepared: Prepared, gate: GateVerdict): Promise<Partial<GateVerdict>> {
-  const lacks = await lackedBy(testbed, prepared, gate);
+  const lacks = await missingCheckoutFiles(testbed, prepared, gate);
   const differences = differencesOf(testbed, gate);
   return { ...(lacks.length > 0 && { lacks }), ...(differences.length > 0 && { differences }) };
 }

@@ -9,10 +9,10 @@ import type { Log } from '../gate/testbed.js';
 import { type Rubric, visibleChecks } from '../types/rubric.js';
 import { CANNOT_RUN, TIMED_OUT } from '../verdicts/proof.js';
 import type { Answer, ItemVerdict } from '../verdicts/verdict.js';
-import type { Copies, Side } from './copies.js';
+import type { ScratchCopies, Side } from './copies.js';
 
 /** Runs each proof of an answer on the draft and on the base. That changes no status. */
-export async function runProofs(answer: Answer, copies: Copies, rubric: Rubric, log: Log): Promise<Answer> {
+export async function runProofs(answer: Answer, copies: ScratchCopies, rubric: Rubric, log: Log): Promise<Answer> {
   const timeoutMs = timeoutOf(rubric);
 
   async function runOn(side: Side, id: string, proof: string): Promise<CommandResult> {

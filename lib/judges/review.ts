@@ -6,8 +6,8 @@ import { maskReason } from '../masking/mask.js';
 import type { Changes } from '../types/draft.js';
 import { placedReason } from '../verdicts/findings.js';
 import type { Answer, ReviewVerdict } from '../verdicts/verdict.js';
-import { Copies } from './copies.js';
-import { hearPanel, type Panelist } from './hearing.js';
+import { ScratchCopies } from './copies.js';
+import { askPanel, type Panelist } from './hearing.js';
 import { answerWithPlaces } from './places.js';
 import { runProofs } from './proofs.js';
 import { type DraftToReview, reviewRequest } from './review-request.js';
@@ -29,7 +29,7 @@ export async function reviewDraft(
   { task, panel, warn, log }: Review & { log: Log },
 ): Promise<ReviewVerdict> {
   const { rubric, confinement, spec } = testbed;
-  const copies = new Copies(testbed, draft.changes, log);
+  const copies = new ScratchCopies(testbed, draft.changes, log);
   const wantsToRun = judge === 'review' && rubric.reviewerRuns;
   const canProve = judge === 'review';
   const run: ReviewRequest['run'] = async (side, command, timeoutMs) =>
@@ -42,15 +42,17 @@ export async function reviewDraft(
 
   if (wantsToRun && !request.run) await warn(COULD_ONLY_READ);
 
-  const answer = await hearPanel(panel, {
+  const answer = await askPanel(panel, {
     request,
     ask: (panelist, asked) => askInWorkspace(testbed, draft.changes, panelist, asked),
     prove: canProve ? (said) => runProofs(said, copies, rubric, log) : null,
     // Publish these failures now: somebody may ship the draft while the loop waits for the other reviewers.
-    async onUnfinished(seat, { items }) {
+    async onUnfinished(reviewerNumber, { items }) {
       const noun = judge === 'review' ? 'item' : 'policy rule';
       for (const item of items.filter(({ status }) => status === 'FAIL'))
-        await warn(`Before the panel had finished, reviewer ${seat} failed ${noun} ${item.id}: ${placedReason(item)}`);
+        await warn(
+          `Before the panel had finished, reviewer ${reviewerNumber} failed ${noun} ${item.id}: ${placedReason(item)}`,
+        );
     },
   });
   return verdictOf(request, answer);

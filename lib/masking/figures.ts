@@ -24,10 +24,10 @@ const GAP = either('[-‐‑]', /\s*/.source);
 const PERCENT = either('[%％٪]', wordOf(/per\s?cent/.source));
 const ARTICLE = wordOf('a an') + GAP;
 const LINKS = `(?:${wordOf(LINKING_WORDS)}${GAP}){0,2}`;
-const WORD = either(wordOf(NUMBER_WORDS), '[〇零一二两三四五六七八九十百千万萬亿億]');
+const NUMBER_WORD = either(wordOf(NUMBER_WORDS), '[〇零一二两三四五六七八九十百千万萬亿億]');
 
-const FIRST_PART = either(NUMERAL, WORD, ARTICLE + WORD, ARTICLE + wordOf('quarter'));
-const NEXT_PART = either(NUMERAL, PERCENT, LINKS + WORD, LINKS + wordOf(TRAILING_WORDS));
+const FIRST_PART = either(NUMERAL, NUMBER_WORD, ARTICLE + NUMBER_WORD, ARTICLE + wordOf('quarter'));
+const NEXT_PART = either(NUMERAL, PERCENT, LINKS + NUMBER_WORD, LINKS + wordOf(TRAILING_WORDS));
 /** Bounded, or a draft with megabytes of numbers in a row would overflow the stack. */
 const FIGURE = new RegExp(`${FIRST_PART}(?:${GAP}${NEXT_PART}){0,100}`, 'giu');
 

@@ -83,7 +83,7 @@ export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
   return {
     kindOf,
     isOpened,
-    isReadOnly: rememberedFor(base, (path) => !isOpened(path) && throughLinks(path).kind !== 'free'),
+    isReadOnly: memoizeForBase(base, (path) => !isOpened(path) && throughLinks(path).kind !== 'free'),
     kindsOf(write) {
       const kinds = new Map(write.files.map(({ path }) => [path, kindOf(path)]));
       for (const path of importedBySource(base, write, kinds, (one) => tests.isInDoubt(one))) kinds.set(path, FREE);
@@ -105,7 +105,7 @@ function whyConfiguration(path: string): string {
 }
 
 /** Every gate asks about every file of the base, and the globs are slow over 20,000 of them. */
-export function rememberedFor({ files }: Base, ask: (path: string) => boolean): (path: string) => boolean {
+export function memoizeForBase({ files }: Base, ask: (path: string) => boolean): (path: string) => boolean {
   const known = new Map<string, boolean>();
   return (path) => {
     const answer = known.get(path) ?? ask(path);

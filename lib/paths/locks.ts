@@ -12,10 +12,10 @@ export type Setting = { kind: 'locked'; reason: string; canBeOpened: boolean } |
 
 /** Rules that lock a path ignore letter case, because some file systems do. Rules that open one do not. */
 export function settingsOf(base: Base, rubric: Rubric, { source, unprotect }: PathSpec): (path: string) => Setting {
-  const forGood = (reason: string): Setting => ({ kind: 'locked', reason, canBeOpened: false });
+  const alwaysLocked = (reason: string): Setting => ({ kind: 'locked', reason, canBeOpened: false });
   const locked = (reason: string): Setting => ({ kind: 'locked', reason, canBeOpened: true });
   if (source.kind === 'document')
-    return (path) => (path === source.name ? { kind: 'opened' } : forGood(`only ${source.name} is worked on`));
+    return (path) => (path === source.name ? { kind: 'opened' } : alwaysLocked(`only ${source.name} is worked on`));
 
   const { dir } = source;
   const hidden = base.hidden.map((path) => path.toLowerCase());
@@ -31,10 +31,10 @@ export function settingsOf(base: Base, rubric: Rubric, { source, unprotect }: Pa
   return (path) => {
     const folded = path.toLowerCase();
     const isOurs = /(^|\/)\.(rubric|countersign)(\/|$)/.test(folded);
-    if (isOurs || hidden.some((one) => overlaps(one, folded))) return forGood('it belongs to the rubric');
-    if (copied.some((one) => overlaps(one, folded))) return forGood("checks get the checkout's copy of it");
-    if (base.submodules.some((one) => overlaps(one, path))) return forGood('it belongs to a submodule');
-    if (hasUnreadableName(path)) return forGood('its name is not UTF-8');
+    if (isOurs || hidden.some((one) => overlaps(one, folded))) return alwaysLocked('it belongs to the rubric');
+    if (copied.some((one) => overlaps(one, folded))) return alwaysLocked("checks get the checkout's copy of it");
+    if (base.submodules.some((one) => overlaps(one, path))) return alwaysLocked('it belongs to a submodule');
+    if (hasUnreadableName(path)) return alwaysLocked('its name is not UTF-8');
     if (isOpenedForLoop(path)) return { kind: 'opened' };
     if (dir !== '' && !path.startsWith(`${dir}/`)) return locked(`it is outside ${dir}`);
     if (isOpenedInRubric(path)) return { kind: 'opened' };

@@ -17,7 +17,7 @@ export function hasVisibleGate({ rubric }: Testbed): boolean {
 }
 
 /** Runs the gate on a writer's work so far, without the hidden checks, and tells the writer. Nothing is stored. */
-export async function rehearse(
+export async function previewGate(
   testbed: Testbed,
   { changes: written, ignored }: { changes: Changes; ignored: string[] },
   { permissions, baselines }: { permissions: Permissions; baselines: Baselines },

@@ -5,7 +5,7 @@ import type { Baselines } from '../verdicts/baseline.js';
 import type { Checkpoints } from './checkpoints.js';
 import type { Desk } from './desk.js';
 import { worthTelling } from './ignored.js';
-import { hasVisibleGate, rehearse } from './rehearse.js';
+import { hasVisibleGate, previewGate } from './rehearse.js';
 import { runInShell, shellHasNetwork } from './shell.js';
 
 const LOST_FILES =
@@ -34,7 +34,7 @@ export function workbenchOf(testbed: Testbed, desk: Desk, options: WorkbenchOpti
   async function check(): Promise<string> {
     const { changes, ignored } = await desk.read(await desk.workspace.differences());
     const work = { changes, ignored: worthTelling(desk, ignored) };
-    return rehearse(testbed, work, { permissions, baselines: await options.baselines() });
+    return previewGate(testbed, work, { permissions, baselines: await options.baselines() });
   }
 
   return {

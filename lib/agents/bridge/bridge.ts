@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import type { Session, WriteResult } from '../agent.js';
 import { MAX_TIMER_MS } from '../timers.js';
+import { refuseAllEdits } from '../tools/index.js';
 import { failedResult, runTool, type Tool, toolNamed, type ToolResult, type Workspace } from '../tools/tool.js';
 
 /** The name under which a program knows our tools. */
@@ -36,7 +37,7 @@ export async function withBridge<T>(
 ): Promise<T | Ended> {
   // Imported here because the MCP server is large, and only agents that are programs need it.
   const { serveTools } = await import('./server.js');
-  const calls = new Calls(toolset, session);
+  const calls = new ToolCallQueue(toolset, session);
   const server = await serveTools(BRIDGE_NAME, toolset.tools, (name, input) => calls.add(name, input));
   const [outcome] = await Promise.allSettled([use({ url: server.url, token: server.token, stop: calls.stop.signal })]);
   await server.close();
@@ -49,13 +50,22 @@ export async function withBridge<T>(
   return outcome.value;
 }
 
+/** `withBridge` for a judge or a planner, which may edit nothing. With no tools, no server is started. */
+export function withJudgeTools<T>(
+  tools: Tool[],
+  session: Session,
+  use: (bridge?: Bridge) => Promise<T>,
+): Promise<T | Ended> {
+  return tools.length > 0 ? withBridge({ tools, refusal: refuseAllEdits }, session, use) : use();
+}
+
 /** How long a program should wait for one call: until the step's own timeout has ended it. */
 export function toolTimeoutMs({ timeoutMs }: Session): number {
   return Math.min(Math.ceil(timeoutMs) + 60_000, MAX_TIMER_MS);
 }
 
 /** Runs calls one at a time, so that no command can swap a path for a link while a file tool is using it. */
-class Calls {
+class ToolCallQueue {
   readonly stop = new AbortController();
   ended: Ended | null = null;
   /** A failure of the machine or the ledger, which fails the attempt. */

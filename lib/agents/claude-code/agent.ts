@@ -1,4 +1,3 @@
-import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
 import type { Agent, Session } from '../agent.js';
@@ -11,25 +10,26 @@ import {
   SPLIT_SCHEMA,
   verdictSchema,
 } from '../answers.js';
-import { type Bridge, withBridge } from '../bridge/bridge.js';
+import { type Bridge, withBridge, withJudgeTools } from '../bridge/bridge.js';
 import { keepingEdits } from '../keep-edits.js';
+import { failureToAnswer } from '../program.js';
 import { planPrompt } from '../prompts/plan.js';
 import type { Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
-import { JUDGES_REFUSAL, reviewerTools, writerTools } from '../tools/index.js';
+import { reviewerTools, writerTools } from '../tools/index.js';
 import type { Tool } from '../tools/tool.js';
 import { READS_FILES, TURNS } from '../turns.js';
 import { ANSWER_TOOL } from './events.js';
-import { accountOf } from './login.js';
+import { accountOf, CLAUDE_CODE } from './login.js';
 import { type Run, runClaudeCode } from './run.js';
 
 /** A model may write that it gives up, in place of calling `give_up`. That counts the same. */
 const GIVES_UP = /^[\s*_#>]*GIVE UP\b[*_:]*([^]*)/m;
 /** Claude Code has its own tools for these, so it is not given ours. */
-const NOT_LENT = ['read', 'edit', 'write', 'grep', 'glob'];
-const isLent = ({ definition }: Tool): boolean => !NOT_LENT.includes(definition.name);
+const BUILT_INTO_CLAUDE_CODE = ['read', 'edit', 'write', 'grep', 'glob'];
+const isServed = ({ definition }: Tool): boolean => !BUILT_INTO_CLAUDE_CODE.includes(definition.name);
 
 /** The user's own Claude Code, headless. With no model named, it uses its own default. */
 export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent {
@@ -52,10 +52,9 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     ];
     const start = (bridge?: Bridge): Promise<Run> =>
       runClaudeCode({ prompt, flags: flags.flat(), workspace: 'read', bridge }, env, session);
-    const run = await (tools.length > 0 ? withBridge({ tools, refusal: JUDGES_REFUSAL }, session, start) : start());
+    const run = await withJudgeTools(tools, session, start);
     if (run.ending === 'done') return JSON.stringify(run.answer) ?? run.text;
-    const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
-    throw new StepError({ kind: 'retry' }, `Claude Code did not answer ${bound}.`);
+    throw failureToAnswer(CLAUDE_CODE, run.ending);
   }
 
   return {
@@ -68,7 +67,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
         ['--permission-mode', 'acceptEdits'],
         ['--append-system-prompt', prompt.system],
       ];
-      const tools = writerTools(request).filter(isLent);
+      const tools = writerTools(request).filter(isServed);
       const run = await keepingEdits(session.journal, () =>
         withBridge({ tools, refusal: request.refusal }, session, (bridge) =>
           runClaudeCode({ prompt, flags: flags.flat(), workspace: 'write', bridge }, env, session),
@@ -82,7 +81,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     },
 
     async review(request, session) {
-      const tools = reviewerTools(request).filter(isLent);
+      const tools = reviewerTools(request).filter(isServed);
       const answer = await ask(request.role, reviewPrompt(request), verdictSchema(request), session, tools);
       return readVerdict(answer, request);
     },

@@ -6,7 +6,7 @@ import { asBlocks, type Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, writerPrompt } from '../prompts/writer.js';
-import { JUDGES_REFUSAL, READING_TOOLS, reviewerTools, writerTools } from '../tools/index.js';
+import { refuseAllEdits, READING_TOOLS, reviewerTools, writerTools } from '../tools/index.js';
 import type { Tool, Workspace } from '../tools/tool.js';
 import { TURNS } from '../turns.js';
 import type { Question } from './params.js';
@@ -27,7 +27,7 @@ export interface Brief {
   editedPaths?: () => Promise<string[]>;
 }
 
-const JUDGE = { defaultModel: REVIEWER_MODEL, refusal: JUDGES_REFUSAL };
+const JUDGE = { defaultModel: REVIEWER_MODEL, refusal: refuseAllEdits };
 
 export function writerBrief(request: WriteRequest): Brief {
   return {

@@ -1,4 +1,3 @@
-import { StepError } from '../../common/errors.js';
 import type { Agent, Session } from '../agent.js';
 import {
   type JsonSchema,
@@ -9,16 +8,17 @@ import {
   SPLIT_SCHEMA,
   verdictSchema,
 } from '../answers.js';
-import { type Bridge, withBridge } from '../bridge/bridge.js';
+import { type Bridge, withBridge, withJudgeTools } from '../bridge/bridge.js';
+import { failureToAnswer } from '../program.js';
 import { planPrompt } from '../prompts/plan.js';
 import type { Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
-import { JUDGES_REFUSAL, READING_TOOLS, reviewerTools, writerTools } from '../tools/index.js';
+import { READING_TOOLS, reviewerTools, writerTools } from '../tools/index.js';
 import type { Tool } from '../tools/tool.js';
 import { TURNS } from '../turns.js';
-import { accountOf } from './login.js';
+import { accountOf, CODEX } from './login.js';
 import { type Run, runCodex } from './run.js';
 
 /** The user's own Codex, headless. It never sees the workspace: all of its tools are ours. */
@@ -32,10 +32,9 @@ export function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent 
   ): Promise<string> {
     const start = (bridge?: Bridge): Promise<Run> =>
       runCodex({ prompt, model, maxTurns: TURNS[role], schema, bridge }, env, session);
-    const run = await (tools.length > 0 ? withBridge({ tools, refusal: JUDGES_REFUSAL }, session, start) : start());
+    const run = await withJudgeTools(tools, session, start);
     if (run.ending === 'done') return run.text;
-    const bound = run.ending === 'timeout' ? 'within --step-timeout' : 'within its turns';
-    throw new StepError({ kind: 'retry' }, `Codex did not answer ${bound}.`);
+    throw failureToAnswer(CODEX, run.ending);
   }
 
   return {

@@ -24,15 +24,15 @@ export async function runCodex(job: Job, env: NodeJS.ProcessEnv, session: Sessio
   await session.journal.log(`## Prompt\n\n${asText(job.prompt)}`);
   return session.withScratch(async (dir) => {
     const command = await launchOf(job, env, session, dir);
-    const watch = new Watch(job, session, prices, new Rollout(homeIn(dir)));
-    const onLine = (line: string): void => watch.events.take(line);
-    const outcome = await watch.during(session.run({ ...command, stop: watch.stop, onLine }));
-    return watch.endingOf(outcome);
+    const monitor = new RunMonitor(job, session, prices, new Rollout(homeIn(dir)));
+    const onLine = (line: string): void => monitor.events.take(line);
+    const outcome = await monitor.during(session.run({ ...command, stop: monitor.stop, onLine }));
+    return monitor.endingOf(outcome);
   });
 }
 
 /** Enforces the turn limit and the budget on one run, since Codex has no setting for either. */
-class Watch {
+class RunMonitor {
   readonly events: Events;
   readonly stop: AbortSignal;
   private readonly narrator: Narrator;
@@ -53,7 +53,7 @@ class Watch {
 
   async during(running: Promise<CommandResult>): Promise<CommandResult> {
     const ended = Promise.allSettled([running]).then(() => true);
-    while (!(await Promise.race([ended, sleep(POLL_MS, false)]))) await this.look();
+    while (!(await Promise.race([ended, sleep(POLL_MS, false)]))) await this.poll();
     await this.rollout.catchUp();
     await this.meter.close(this.spend());
     return running;
@@ -72,7 +72,7 @@ class Watch {
     return { ending: 'timeout' };
   }
 
-  private async look(): Promise<void> {
+  private async poll(): Promise<void> {
     const { rollout, meter } = this;
     const turnsBefore = rollout.toolTurns;
     const hasSpentMore = await rollout.catchUp();

@@ -1,8 +1,6 @@
 import type { WriteRequest } from '../agent.js';
 import { frame, lines, paragraphs, section } from './prompt.js';
 
-const FIRST_RULES = `The rubric, existing tests, and test, build and CI configuration are protected unless the owner has opened them. A change to a protected path is dropped before anything is judged. New tests are welcome.`;
-
 const TESTS = `Tests are part of the work, with their helpers, fixtures and snapshots: add to them, and update those that the task makes untrue. They cannot help a draft pass, because the checks also run with every test as the base has it. A test that fails on the base has to pass as it is written there. A test that passed there, and that you remove, skip or make fail, is retired: that is accepted only where the task calls for it.`;
 
 const GUARDED = `Guarded are manifests and lockfiles; the configuration of test runners, builds, CI and agents; and scripts that judge.`;
@@ -11,8 +9,7 @@ const NOBODY = `Nobody can be asked about a change to one, so it would be droppe
 
 /** What the writer may change, and what becomes of each kind of change. */
 export function pathsSection({ paths, document, canAsk }: WriteRequest): string | null {
-  if (document !== null) return null;
-  if (!paths) return section('What you may change', FIRST_RULES);
+  if (document !== null || !paths) return null;
   const { locked, writable, opened, guarded } = paths;
   const listed = (lead: string, entries: string[]): string | false =>
     entries.length > 0 && paragraphs(lead, frame('paths', lines(entries, 40)));

@@ -3,7 +3,7 @@ import { faultsSection } from './faults.js';
 import { outlineOf } from './outline.js';
 import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt.js';
 
-const SYSTEM = `You are the architect in a review loop. A task is too large for one writer. Read the repository, change nothing, and propose the steps that together do the task. A person will edit your plan before anything runs.
+const PLAN_SYSTEM = `You are the architect in a review loop. A task is too large for one writer. Read the repository, change nothing, and propose the steps that together do the task. A person will edit your plan before anything runs.
 
 Each step is run as a loop of its own. Its writer sees that step's text and the repository, but not the whole task or the other steps. A step starts from the merged results of the steps that it comes after, and steps with no order between them run at the same time. So:
 - Each step has to leave the project's checks passing, and brings the tests for what it adds.
@@ -26,5 +26,5 @@ export function planPrompt({ task, dir, files, checks, conventions, faults }: Pl
     faultsSection(faults),
     'Read what you need, then propose the steps.',
   );
-  return { system: SYSTEM, parts: [text] };
+  return { system: PLAN_SYSTEM, parts: [text] };
 }

@@ -8,7 +8,7 @@ import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt
 import { proofsSection, unprovenSection } from './proofs.js';
 import { workSection } from './work.js';
 
-const SYSTEM = `You are the reviewer in a review loop. Someone else has written a draft for a task, and you judge it against a rubric, item by item. A draft that you pass may be delivered with no person reading it, and one that you fail wrongly costs a round of work, so be exact in both directions.
+const REVIEWER_SYSTEM = `You are the reviewer in a review loop. Someone else has written a draft for a task, and you judge it against a rubric, item by item. A draft that you pass may be delivered with no person reading it, and one that you fail wrongly costs a round of work, so be exact in both directions.
 
 You judge and never fix. Change no file, and write no replacement for any part of the work. Say what is wrong and where; how to mend it is the writer's business.
 
@@ -63,5 +63,5 @@ export function reviewerPrompt(request: ReviewRequest): Prompt {
     faultsSection(request.faults),
     askForEach(items),
   );
-  return { system: SYSTEM, parts: [opening, ...evidenceParts(request), closing] };
+  return { system: REVIEWER_SYSTEM, parts: [opening, ...evidenceParts(request), closing] };
 }

@@ -3,7 +3,7 @@ import type { SplitRequest } from '../agent.js';
 import { faultsSection } from './faults.js';
 import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt.js';
 
-const SYSTEM = `You are the planner in a review loop. A writer has tried a task for several rounds without satisfying the judges, and the task now goes back to a person. Propose how to split it into two to six smaller tasks, each of which a writer could finish in a round or two.
+const SPLIT_SYSTEM = `You are the planner in a review loop. A writer has tried a task for several rounds without satisfying the judges, and the task now goes back to a person. Propose how to split it into two to six smaller tasks, each of which a writer could finish in a round or two.
 
 Each task will be run as a loop of its own, by a writer who sees that task's text, but not the original task, the reviewer's findings or the other tasks. The person chooses whether it starts from the best draft so far or from the original base. So:
 - State the result that is wanted, not the steps from the draft, so that the task holds from either start.
@@ -33,5 +33,5 @@ export function splitPrompt({ task, document, dir, findings, changedFiles, gaveU
     faultsSection(faults),
     'Propose the split now.',
   );
-  return { system: SYSTEM, parts: [text] };
+  return { system: SPLIT_SYSTEM, parts: [text] };
 }

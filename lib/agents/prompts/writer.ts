@@ -11,7 +11,7 @@ const FINDINGS_CHARS = 120_000;
 const DIFF_CHARS = 60_000;
 
 /** What one kind of agent can do, in the words of its prompt. */
-export interface WriterWays {
+export interface WriterAbilities {
   /** Whether it gets `run` and `check`, where the loop has them. If not, it has a shell of its own. */
   hasOurTools: boolean;
   /** As in "call the ask tool". Null where it cannot. */
@@ -19,27 +19,31 @@ export interface WriterWays {
   giveUp: string;
 }
 
-export const WITH_TOOLS: WriterWays = { hasOurTools: true, ask: 'call the ask tool', giveUp: 'call the give_up tool' };
+export const WITH_TOOLS: WriterAbilities = {
+  hasOurTools: true,
+  ask: 'call the ask tool',
+  giveUp: 'call the give_up tool',
+};
 
-export function writerPrompt(request: WriteRequest, ways: WriterWays): Prompt {
+export function writerPrompt(request: WriteRequest, abilities: WriterAbilities): Prompt {
   const { round, maxRounds, document, files, dir } = request;
   const text = paragraphs(
     `This is round ${round} of at most ${maxRounds}.${round === maxRounds ? ' No further round follows.' : ''}`,
-    section('Task', frame('task', request.task), place(request)),
-    bar(request),
+    section('Task', frame('task', request.task), whereToWork(request)),
+    barSection(request),
     conventionsSection(
       request.conventions,
       'Follow them, except where they conflict with anything else that you are told here.',
     ),
     document === null && section("The base's files", frame('files', outlineOf(files, dir))),
-    means(request, ways),
+    toolsSection(request, abilities),
     pathsSection(request),
-    draftSoFar(request),
-    findings(request),
+    draftSection(request),
+    findingsSection(request),
     ownerSection(request),
     closing(request),
   );
-  return { system: writerSystem(ways.giveUp), parts: [text] };
+  return { system: writerSystem(abilities.giveUp), parts: [text] };
 }
 
 export const CUT_OFF = `Your reply was cut off, and none of its tool calls were run. Go on in smaller steps: write a long file in parts, and prefer edit to write.`;
@@ -60,12 +64,12 @@ function closing({ round, isResumed }: WriteRequest): string {
   return round === 1 ? 'Do the task now.' : 'Revise the draft now, so that it answers all of the above.';
 }
 
-function means({ workbench, canAsk }: WriteRequest, ways: WriterWays): string {
+function toolsSection({ workbench, canAsk }: WriteRequest, abilities: WriterAbilities): string {
   return section(
     'Your means',
-    ways.hasOurTools ? ourTools(workbench) : 'If you can run commands, run the checks before you stop.',
-    canAsk && ways.ask !== null
-      ? `You can put a question to an owner: ${ways.ask}. That stops the loop until a person comes, so ask only where the task can be read in ways that lead to different work, and the repository does not settle it.`
+    abilities.hasOurTools ? ourTools(workbench) : 'If you can run commands, run the checks before you stop.',
+    canAsk && abilities.ask !== null
+      ? `You can put a question to an owner: ${abilities.ask}. That stops the loop until a person comes, so ask only where the task can be read in ways that lead to different work, and the repository does not settle it.`
       : 'Nobody is there to answer a question. Where the task leaves room, take the reading that its author most likely meant, and say so in your summary.',
   );
 }
@@ -80,7 +84,7 @@ function ourTools({ run, check, hasNetwork }: WriteRequest['workbench']): string
   return offered || 'You cannot run anything here, so trace your change by reading.';
 }
 
-function place({ document, dir }: WriteRequest): string | null {
+function whereToWork({ document, dir }: WriteRequest): string | null {
   if (document !== null) {
     return `The work is the one file ${JSON.stringify(document)} in your workspace; create it if it is not there. It is delivered exactly as you leave it, so it must hold the document and nothing else.`;
   }
@@ -89,7 +93,7 @@ function place({ document, dir }: WriteRequest): string | null {
     : null;
 }
 
-function bar({ checks, schema, rubricBody }: WriteRequest): string | null {
+function barSection({ checks, schema, rubricBody }: WriteRequest): string | null {
   const parts = [
     checks.length > 0 &&
       paragraphs(
@@ -103,7 +107,7 @@ function bar({ checks, schema, rubricBody }: WriteRequest): string | null {
   return parts.some(Boolean) ? section('The bar', ...parts) : null;
 }
 
-function draftSoFar({ changedFiles, diff, lastSummary, regression, dropped, given }: WriteRequest): string | null {
+function draftSection({ changedFiles, diff, lastSummary, regression, dropped, given }: WriteRequest): string | null {
   const parts = [
     given !== undefined &&
       'This draft was begun before you came to it. Keep what is sound in it, and change no more than you must.',
@@ -128,7 +132,7 @@ function draftSoFar({ changedFiles, diff, lastSummary, regression, dropped, give
   return parts.some(Boolean) ? section('The draft so far', ...parts) : null;
 }
 
-function findings({ findings: all, round, allowFailing }: WriteRequest): string | null {
+function findingsSection({ findings: all, round, allowFailing }: WriteRequest): string | null {
   if (all.length === 0) return null;
   // Each gets a share of the room, so that one long output cannot push another finding out.
   const share = Math.max(600, Math.floor(FINDINGS_CHARS / all.length));

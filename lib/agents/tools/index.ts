@@ -5,11 +5,11 @@ import { glob } from './glob.js';
 import { grep } from './grep.js';
 import { read } from './read.js';
 import type { Tool } from './tool.js';
-import { runOnCopyTool, workbenchTools } from './workbench.js';
+import { runOnCopyTool, runAndCheckTools } from './workbench.js';
 
 export const READING_TOOLS: Tool[] = [read, grep, glob];
 
-export const JUDGES_REFUSAL = (): string => 'A judge changes nothing.';
+export const refuseAllEdits = (): string => 'A judge changes nothing.';
 
 export function reviewerTools({ role, run }: Pick<ReviewRequest, 'role' | 'run'>): Tool[] {
   if (role === 'policy') return [];
@@ -18,5 +18,5 @@ export function reviewerTools({ role, run }: Pick<ReviewRequest, 'role' | 'run'>
 
 export function writerTools({ workbench, canAsk }: Pick<WriteRequest, 'workbench' | 'canAsk'>): Tool[] {
   const endings = canAsk ? [ask, giveUp] : [giveUp];
-  return [read, edit, write, remove, move, grep, glob, ...workbenchTools(workbench), ...endings];
+  return [read, edit, write, remove, move, grep, glob, ...runAndCheckTools(workbench), ...endings];
 }

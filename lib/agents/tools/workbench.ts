@@ -17,7 +17,7 @@ const COMMAND = {
 };
 
 /** The writer's `run` and `check` tools, where this loop has them. */
-export function workbenchTools({ run, check }: Workbench): Tool[] {
+export function runAndCheckTools({ run, check }: Workbench): Tool[] {
   return [...(run ? [shellTool(run)] : []), ...(check ? [checkTool(check)] : [])];
 }
 
