@@ -27,7 +27,7 @@ const CROSSFADE = `  // The old posters stay where they were on the screen, and 
   old.remove();
 `;
 
-const LOADING = `main[aria-busy='true'] .grid {
+const LOADING_STYLE = `main[aria-busy='true'] .grid {
   opacity: 0.35;
 }
 main[aria-busy='true']::after {
@@ -51,5 +51,5 @@ export const UI_DRAFTS: ToolCall[][] = [
     edit('app.js', HARD_CUT, CROSSFADE),
     edit('app.js', FETCH, `  main.ariaBusy = true;\n${FETCH}  main.ariaBusy = false;\n`),
   ],
-  [edit('style.css', POSTERS, LOADING + POSTERS)],
+  [edit('style.css', POSTERS, LOADING_STYLE + POSTERS)],
 ];

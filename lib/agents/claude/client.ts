@@ -1,4 +1,4 @@
-import Anthropic, { type ClientOptions } from '@anthropic-ai/sdk';
+import { Anthropic, type ClientOptions } from '@anthropic-ai/sdk';
 import { parseDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
 import { outbound } from '../../commands/proxy.js';

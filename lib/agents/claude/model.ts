@@ -1,4 +1,4 @@
-import type Anthropic from '@anthropic-ai/sdk';
+import type { Anthropic } from '@anthropic-ai/sdk';
 import type { Call } from '../../types/call.js';
 import type { Journal } from '../agent.js';
 import { InvalidRequest } from '../failure.js';
