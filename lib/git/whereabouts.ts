@@ -26,7 +26,7 @@ export async function namesOf({ location, host }: Repository): Promise<string[]>
   return [...names];
 }
 
-/** The origin, or else the first remote. Any other remote, even `upstream`, may be a template that unrelated projects share. */
+/** The origin, or else the first remote. Others, even `upstream`, may be a template that unrelated projects share. */
 async function originOf(folder: string): Promise<string | undefined> {
   const found = await userGit(folder, ['config', '-z', '--get-regexp', String.raw`^remote\..*\.url$`], [1, 128]);
   const remotes = splitNul(found).map((setting) => setting.split('\n'));
