@@ -3,6 +3,7 @@ import { text } from 'node:stream/consumers';
 import { type Command, InvalidArgumentError } from '@commander-js/extra-typings';
 import type { ActOptions } from '../client/api.js';
 import { InputError } from '../lib/common/errors.js';
+import { AGENT_SYNTAX } from '../lib/types/agents.js';
 import { EFFORTS, type StartOptions } from '../lib/types/options.js';
 
 type RubricFlags = Pick<StartOptions, 'rubric' | 'check' | 'setup' | 'dir' | 'sandbox'>;
@@ -65,7 +66,7 @@ export function withLoopOptions(command: Command): Command<[], LoopFlags> {
       'whether a person may ship any draft (allowed), has to ship a passing one (required), or is never asked (off) (default: allowed)',
       oneOf(['allowed', 'required', 'off']),
     )
-    .option('--writer <agent>', 'claude[:MODEL], claude-code[:MODEL], codex[:MODEL] or command:SHELL (default: claude)')
+    .option('--writer <agent>', `${AGENT_SYNTAX} (default: claude)`)
     .option(
       '--reviewer <agent>',
       'the same; it also judges the policy; repeat it for a panel (default: claude)',

@@ -1,10 +1,11 @@
 import { InputError } from '../lib/common/errors.js';
 import { clip, some } from '../lib/common/text.js';
 import type { Disk } from '../lib/disk/disk.js';
-import { newKeyIn } from '../lib/drafts/leaked-key.js';
+import { newKeyIn, secretWordsIn } from '../lib/drafts/leaked-key.js';
 import { asDraft } from '../lib/git/as-draft.js';
 import { changesBetween } from '../lib/git/changes-between.js';
 import { type Comparison, messagesOf } from '../lib/git/compare.js';
+import { git } from '../lib/git/git.js';
 import { listTree } from '../lib/git/list-tree.js';
 import { userGit } from '../lib/git/repository.js';
 import { stageWorkingTree } from '../lib/git/working-tree.js';
@@ -37,6 +38,7 @@ export async function draftOfChange(
   }
   const changes = await asDraft(disk, open.source, open.paths, stored).catch(asInputError);
   await assertNoKeys(open, changes, settings.env);
+  await assertNoSecretWords(open, comparison, changes, settings.env);
   const messages = await messagesOf(comparison);
   const inHead = await listTree(comparison.gitDir, head, true);
   const unedited = new Set(
@@ -83,5 +85,23 @@ async function assertNoKeys({ paths, read }: OpenSource, changes: Changes, env: 
     const before = paths.includes(path) ? (await read(path)).toString() : '';
     const name = newKeyIn(content, () => before, env);
     if (name) throw new InputError(`${path} holds the value of ${name}. Take it out, or have git ignore that file.`);
+  }
+}
+
+/** A secret that is a plain word is a leak only if the base has that word nowhere. */
+async function assertNoSecretWords(
+  { paths }: OpenSource,
+  { gitDir, base }: Comparison,
+  changes: Changes,
+  env: NodeJS.ProcessEnv,
+): Promise<void> {
+  for (const { path, file } of changes.files) {
+    for (const { name, value } of file ? secretWordsIn(contentOf(changes, file.blob), env) : []) {
+      if (paths.some((one) => one.toLowerCase().includes(value.toLowerCase()))) continue;
+      // On standard input, since other users can read a command line.
+      const options = { cwd: gitDir, asUser: true, input: value, allow: [1] };
+      if (await git(['grep', '-liF', '-f', '-', base, '--', ':/'], options)) continue;
+      throw new InputError(`${path} holds the value of ${name}. Take it out, or have git ignore that file.`);
+    }
   }
 }

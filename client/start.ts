@@ -18,7 +18,7 @@ import { addWorkflow, post, type Posted } from '../lib/ledger/outbox.js';
 import { holdUntilDone } from '../lib/ledger/plans.js';
 import { foundationOf, relativesOf } from '../lib/ledger/relatives.js';
 import { assertSandbox } from '../lib/sandbox/find.js';
-import { hasCredentials } from '../lib/stack/environment.js';
+import { missingCredential } from '../lib/types/agents.js';
 import { branchOf } from '../lib/types/contract.js';
 import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/types/options.js';
 import type { WorkflowToStart } from './api.js';
@@ -163,13 +163,16 @@ export async function bindToThisMachine(connection: Connection, loops: PreparedL
   const { settings } = connection;
   if (settings.temporal) return;
   await assertCanConfine(connection, loops);
-  const lacksKey = ({ spec, rubric }: PreparedLoop): boolean =>
-    agentsIn(spec, rubric).some(({ kind }) => kind === 'claude') && !hasCredentials(spec.variables ?? settings.env);
-  if (loops.some(lacksKey)) {
-    throw new InputError(
-      'ANTHROPIC_API_KEY is not set, and a `claude` agent needs it. Set it, or choose other agents with --writer and ' +
-        '--reviewer. `countersign demo` needs no key.',
-    );
+  for (const { spec, rubric } of loops) {
+    for (const { kind } of agentsIn(spec, rubric)) {
+      const missing = missingCredential(kind, spec.variables ?? settings.env);
+      if (missing) {
+        throw new InputError(
+          `${missing} is not set, and a \`${kind}\` agent needs it. Set it, or choose other agents with --writer and ` +
+            '--reviewer. `countersign demo` needs no key.',
+        );
+      }
+    }
   }
   const variables = connection.variables();
   for (const { spec } of loops) spec.variables ??= variables;

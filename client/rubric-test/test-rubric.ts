@@ -4,7 +4,7 @@ import { plural, some } from '../../lib/common/text.js';
 import { parseRubricTestOptions } from '../../lib/formats/options.js';
 import { assertSandbox } from '../../lib/sandbox/find.js';
 import { costOf, LocalBudget } from '../../lib/sessions/local-budget.js';
-import { hasCredentials } from '../../lib/stack/environment.js';
+import { missingCredential } from '../../lib/types/agents.js';
 import { reviewersOf, type RubricTestOptions } from '../../lib/types/options.js';
 import { type RubricTest, tally } from '../../lib/views/rubric-test.js';
 import type { Connection } from '../connection.js';
@@ -125,10 +125,10 @@ async function assertCanJudge({ settings, progress }: Connection, cases: Case[])
   );
   for (const { spec, rubric } of cases) {
     const isReviewed = rubric.items.length > 0 || rubric.policy !== null;
-    const needsKey = isReviewed && reviewersOf(spec, rubric).some(({ kind }) => kind === 'claude');
-    if (needsKey && !hasCredentials(settings.env))
-      throw new InputError(
-        'ANTHROPIC_API_KEY is not set, and a `claude` reviewer needs it. Set it, or give --reviewer.',
-      );
+    for (const { kind } of isReviewed ? reviewersOf(spec, rubric) : []) {
+      const missing = missingCredential(kind, settings.env);
+      if (missing)
+        throw new InputError(`${missing} is not set, and a \`${kind}\` reviewer needs it. Set it, or give --reviewer.`);
+    }
   }
 }

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { isWithin } from '../common/paths.js';
 import { inSystem } from '../sandbox/sandbox.js';
+import { AGENTS } from '../types/agents.js';
 import type { Purpose } from './environment.js';
 
 const TOOLCHAINS = [
@@ -50,8 +51,7 @@ const SETTINGS = [
   '.gradle/gradle.properties',
 ];
 const AGENT_SETTINGS = [
-  '.codex/config.toml',
-  '.claude.json',
+  ...Object.values(AGENTS).flatMap(({ settingsFiles }) => settingsFiles),
   '.gemini/settings.json',
   '.config/opencode/opencode.json',
   '.config/opencode/opencode.jsonc',
@@ -59,8 +59,7 @@ const AGENT_SETTINGS = [
 ];
 /** Writable, because a refreshed token that is not saved back logs the user out. */
 const AGENT_LOGINS = [
-  '.codex/auth.json',
-  '.claude/.credentials.json',
+  ...Object.values(AGENTS).flatMap(({ loginFiles }) => loginFiles),
   '.gemini/oauth_creds.json',
   '.local/share/opencode/auth.json',
 ];

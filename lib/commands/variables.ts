@@ -1,5 +1,6 @@
 // With the local stack, a loop has the variables of the shell that started it, and never those of another.
 import type { StepName } from '../loop/decide.js';
+import { AGENTS } from '../types/agents.js';
 import { reviewersOf, type AgentSpec, type LoopSpec, type Rebinding, type Variables } from '../types/options.js';
 import { variablesListedIn, type Rubric } from '../types/rubric.js';
 import { BASIC, choosesTools, NOT_FOR_AGENTS, PACKAGE_MANAGERS, withToolchain } from './environment.js';
@@ -21,7 +22,6 @@ const OF_TERMINAL = [
   /SESSION(?!_TOKEN)|(PID|TTY|SOCK|SOCKET|SSE_PORT|ENTRYPOINT)$/,
 ];
 
-const OF_CLAUDE = /^ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)$/;
 const ADDRESS = /(URL|URI|HOST|ENDPOINT|GATEWAY|SERVER|_BASE|^(CODEX_HOME|CLAUDE_CONFIG_DIR))$/;
 const OF_FORGES = /^(GH_|GITHUB_TOKEN$|GIT_(SSH|CONFIG|SSL))/;
 
@@ -76,7 +76,8 @@ export function agentsIn(spec: LoopSpec, rubric: Rubric, step?: StepName): Agent
 /** Nobody knows which variables another program reads, so it needs all that it is given. */
 function isUsedBy({ kind }: AgentSpec, name: string): boolean {
   if (name === 'COUNTERSIGN_PRICES') return kind !== 'command';
-  return kind === 'claude' ? OF_CLAUDE.test(name) || PROXY_VARIABLES.includes(name) : !NOT_FOR_AGENTS.test(name);
+  const variables = kind === 'command' ? null : AGENTS[kind].variables;
+  return variables ? variables.test(name) || PROXY_VARIABLES.includes(name) : !NOT_FOR_AGENTS.test(name);
 }
 
 /**

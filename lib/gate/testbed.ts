@@ -9,6 +9,7 @@ import { redactor, secretsAmong } from '../commands/secrets.js';
 import { expandHome } from '../common/paths.js';
 import { type Queue, queuedFor, unwatched, type Waits } from '../common/waits.js';
 import { type Disk, hashOf } from '../disk/disk.js';
+import { standsInBase } from '../drafts/leaked-key.js';
 import { openBase } from '../drafts/open-base.js';
 import type { Base } from '../git/base.js';
 import { gitFolderOf } from '../git/git-folder.js';
@@ -86,7 +87,8 @@ export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: R
   const dir = source.kind === 'repo' ? source.dir : '';
   const hasSetup = rubric.setup !== null;
   const { copies, secrets } = await openCopies(source, rubric.copy, base.files.keys());
-  const redact = redactor(env, [...secrets, ...secretsAmong(env, variablesListedIn(rubric))]);
+  const listed = secretsAmong(env, variablesListedIn(rubric));
+  const redact = redactor(env, [...secrets, ...listed], (word) => standsInBase(base, word));
   const readable = rubric.mount.map(beside);
   const confinement = { sandbox, env, dir, readable, secret, mise, hasSetup, redact, signal };
   const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect);

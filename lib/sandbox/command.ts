@@ -1,7 +1,6 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
+import { execa } from 'execa';
 import { StepError } from '../common/errors.js';
 import { signalGroup } from '../common/process.js';
 import { BoundedOutput, onLines } from './output.js';
@@ -42,19 +41,23 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   const { confined, env } = command;
   const launch = confined ? await confined.sandbox.launch(confined.access, command) : unconfined(command);
   command.signal.throwIfAborted();
-  const startedMs = Date.now();
-  const stdio = Array.from({ length: 4 }, () => 'pipe' as const);
-  const child = spawn(launch.file, launch.args, { cwd: launch.cwd, env, detached: true, stdio });
+  const child = execa(launch.file, launch.args, {
+    cwd: launch.cwd,
+    env,
+    extendEnv: false,
+    detached: true,
+    input: command.input ?? '',
+    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
+    buffer: { stdout: false, stderr: false },
+    reject: false,
+  });
   const side = child.stdio[3] as Duplex;
   const [output, stdout] = [new BoundedOutput(), new BoundedOutput()];
-  let sandboxStatus = '';
-  side.on('data', (chunk: Buffer) => (sandboxStatus += chunk.toString())).on('error', () => undefined);
   child.stdout?.on('data', (chunk: Buffer) => [output, stdout].forEach((sink) => sink.add(chunk)));
   child.stderr?.on('data', (chunk: Buffer) => output.add(chunk));
   if (command.onLine && child.stdout) createInterface({ input: child.stdout }).on('line', command.onLine);
   for (const stream of [child.stdout, child.stderr])
     if (command.onAnyLine && stream) onLines(stream, command.onAnyLine);
-  child.stdin?.on('error', () => undefined).end(command.input);
 
   let timedOut = false;
   let grace: NodeJS.Timeout | undefined;
@@ -77,19 +80,17 @@ export async function runCommand(command: Command): Promise<CommandResult> {
     clearTimeout(timer);
     stop();
   });
-  try {
-    await once(child, 'close');
-  } finally {
-    clearTimeout(timer);
-    clearTimeout(grace);
-    for (const signal of signals) signal.removeEventListener('abort', stop);
-  }
+  const ran = await child;
+  clearTimeout(timer);
+  clearTimeout(grace);
+  for (const signal of signals) signal.removeEventListener('abort', stop);
 
   command.signal.throwIfAborted();
+  if (child.pid === undefined) throw ran.cause;
   // A sandbox's own failure exits 1 too, and must not be taken for the command's.
-  if (child.exitCode !== null && !sandboxStatus.includes(launch.hasRunMark)) {
+  if (child.exitCode !== null && !ran.stdio[3].includes(launch.hasRunMark)) {
     throw new StepError({ kind: 'retry' }, 'The sandbox could not start.', output.text());
   }
   const exitCode = timedOut ? null : child.exitCode;
-  return { exitCode, timedOut, output: output.text(), stdout: stdout.text(), durationMs: Date.now() - startedMs };
+  return { exitCode, timedOut, output: output.text(), stdout: stdout.text(), durationMs: Math.round(ran.durationMs) };
 }

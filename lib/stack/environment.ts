@@ -1,11 +1,5 @@
 import { resolve } from 'node:path';
 
-const SECRETS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'] as const;
-
-export function hasCredentials(env: NodeJS.ProcessEnv): boolean {
-  return SECRETS.some((name) => env[name]);
-}
-
 /** Temporal's own variables describe an outside server, and would turn TLS on against the embedded one. */
 export function workerEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return without(env, /^TEMPORAL_/);

@@ -28,7 +28,7 @@ export const AGENTS = {
     program: null,
     prefixes: ['ANTHROPIC_'],
     variables: /^ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL|CUSTOM_HEADERS)$/,
-    credentials: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'],
+    credentials: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'],
     settingsFiles: [],
     loginFiles: [],
   },

@@ -1,6 +1,6 @@
-import { execFile, type ExecFileException } from 'node:child_process';
 import { stat } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { execa, type Result } from 'execa';
 import * as z from 'zod';
 import { isBinary, SNIFF_BYTES } from '../../common/binary.js';
 import { escapeBytes } from '../../common/escape-bytes.js';
@@ -39,17 +39,17 @@ export const grep = defineTool({
     const skipped = foldersToSkip(`${relative}/${glob ?? ''}`).map((name) => `:(exclude,glob)**/${name}/**`);
     const args = [...(ignore_case ? ['-i'] : []), `--context=${context}`, '-e', pattern, '--', ...paths, ...skipped];
     let result = await gitGrep(['-P', ...args], workspace);
-    if (result.stderr.includes('USE_LIBPCRE')) result = await gitGrep(['-E', ...args], workspace);
+    if (complaintOf(result).includes('USE_LIBPCRE')) result = await gitGrep(['-E', ...args], workspace);
     workspace.signal.throwIfAborted();
 
-    const { error, stdout, stderr } = result;
-    const overflowed = error?.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER';
-    if (error && !overflowed && error.code !== 1) {
-      if (error.killed) throw new ToolError('The search took too long. Simplify the pattern, or narrow the path.');
-      if (typeof error.code === 'string') throw new Error('git could not be started for a search.', { cause: error });
-      throw new ToolError(`The search failed: ${clip(stderr.trim(), 500)}`);
+    const overflowed = result.isMaxBuffer;
+    // Git exits with 1 where nothing matches.
+    if (result.failed && !overflowed && result.exitCode !== 1) {
+      if (result.timedOut) throw new ToolError('The search took too long. Simplify the pattern, or narrow the path.');
+      if (result.code) throw new Error('git could not be started for a search.', { cause: result.cause });
+      throw new ToolError(`The search failed: ${clip(complaintOf(result), 500)}`);
     }
-    const matches = await inTextFiles(matchesOf(stdout), workspace);
+    const matches = await inTextFiles(matchesOf(Buffer.from(result.stdout)), workspace);
     const rows = matches.map((match, i) => (context > 0 && isApart(matches[i - 1], match) ? '--\n' : '') + row(match));
     return page(rows, offset) + (overflowed ? '\n[The search stopped early, at too many matches. Narrow it.]' : '');
   },
@@ -72,26 +72,27 @@ function withoutBraces(glob: string): string[] {
   return globs;
 }
 
-interface Search {
-  error: ExecFileException | null;
-  stdout: Buffer;
-  stderr: string;
+type Search = Result<{ encoding: 'buffer'; reject: false }>;
+
+/** Runs in a child process, so that no pattern can hang the worker. It follows no link, and reads no git settings. */
+function gitGrep(args: string[], { root, signal }: Workspace): Promise<Search> {
+  // With `--text`, since git would pass over any file that holds a NUL.
+  return execa('git', ['grep', '--no-index', '--text', '-n', '--column', '-z', ...args], {
+    cwd: root,
+    env: { PATH: process.env.PATH, LC_ALL: 'C.UTF-8', GIT_DIR: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' },
+    extendEnv: false,
+    stdin: 'ignore',
+    encoding: 'buffer',
+    maxBuffer: 16 * MIB,
+    cancelSignal: signal,
+    timeout: TIMEOUT_MS,
+    killSignal: 'SIGKILL',
+    reject: false,
+  });
 }
 
-/**
- * Runs in a child process, so that no pattern can hang the worker.
- * It follows no link, and reads no repository's settings.
- */
-function gitGrep(args: string[], { root, signal }: Workspace): Promise<Search> {
-  const env = { PATH: process.env.PATH, LC_ALL: 'C.UTF-8', GIT_DIR: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
-  const options = { cwd: root, env, signal, timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: 16 * MIB } as const;
-  // With `--text`, since git would pass over any file that holds a NUL.
-  const command = ['grep', '--no-index', '--text', '-n', '--column', '-z', ...args];
-  return new Promise((resolve) => {
-    execFile('git', command, { ...options, encoding: 'buffer' }, (error, stdout, stderr) =>
-      resolve({ error, stdout, stderr: stderr.toString() }),
-    );
-  });
+function complaintOf({ stderr }: Search): string {
+  return Buffer.from(stderr).toString().trim();
 }
 
 interface Match {
