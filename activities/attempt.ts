@@ -1,6 +1,6 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { assertRoom } from '../lib/disk/room.js';
-import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
+import { type Harness, openHarness } from '../lib/gate/testbed.js';
 import type { DraftToJudge } from '../lib/judges/judge.js';
 import { boundOf, draftOf, findWrite, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { addEvent } from '../lib/ledger/events.js';
@@ -16,9 +16,9 @@ import { FAILURES } from '../lib/loop/names.js';
 import { settledAt, type Transition } from '../lib/loop/state.js';
 import type { Judge } from '../lib/loop/summary.js';
 import { rubricForStep } from '../lib/rubric/reparse.js';
-import type { AgentStep } from '../lib/sessions/step.js';
 import { StepLog } from '../lib/sessions/step-log.js';
 import { StepWaits } from '../lib/sessions/step-waits.js';
+import type { AgentStep } from '../lib/sessions/step.js';
 import type { Rubric } from '../lib/types/rubric.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import type { Verdicts } from '../lib/verdicts/verdict.js';
@@ -64,14 +64,14 @@ export class Attempt implements AgentStep {
     });
   }
 
-  async testbed(): Promise<Testbed> {
+  async harness(): Promise<Harness> {
     const { loop, services } = this;
     await assertRoom(services.disk.folder);
     const spec = { ...loop.spec, seen: await seenIn(services.ledger, loop.id) };
-    const testbed = await openTestbed({ ...services, signal: this.signal, waits: this.waits }, spec, this.rubric);
-    const sandbox = testbed.confinement.sandbox?.kind ?? 'none';
+    const harness = await openHarness({ ...services, signal: this.signal, waits: this.waits }, spec, this.rubric);
+    const sandbox = harness.confinement.sandbox?.kind ?? 'none';
     if (loop.sandbox !== sandbox) await saveSandbox(services.ledger, loop.id, sandbox);
-    return testbed;
+    return harness;
   }
 
   about(draft: string): Judged {

@@ -12,9 +12,9 @@ export function capture(services: Services, input: StepInput): Promise<Transitio
     const draft = await current.storedDraft();
     if (draft.verdicts.evidence) return current.judged(draft.hash);
 
-    const testbed = await current.testbed();
-    const base = await baselinesOf(services.ledger, current.about(testbed.base.tree));
-    const { verdicts, evidence, warnings } = await judgeDraft(testbed, draft, {
+    const harness = await current.harness();
+    const base = await baselinesOf(services.ledger, current.about(harness.base.tree));
+    const { verdicts, evidence, warnings } = await judgeDraft(harness, draft, {
       judges: ['evidence'],
       base,
       log,

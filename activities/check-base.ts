@@ -2,7 +2,7 @@ import { toolchainKey } from '../lib/commands/environment.js';
 import { type Queue, queuedFor } from '../lib/common/waits.js';
 import { hashOf } from '../lib/disk/disk.js';
 import { documentText } from '../lib/gate/document.js';
-import type { Testbed } from '../lib/gate/testbed.js';
+import type { Harness } from '../lib/gate/testbed.js';
 import { judgeDraft } from '../lib/judges/judge.js';
 import { saveDraft } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
@@ -14,9 +14,9 @@ import { variablesListedIn } from '../lib/types/rubric.js';
 import type { Attempt } from './attempt.js';
 
 /** Loops that run side by side on one base share one run of its checks. */
-export async function checkBase(current: Attempt, testbed: Testbed): Promise<Transition> {
+export async function checkBase(current: Attempt, harness: Harness): Promise<Transition> {
   const { loop, rubric, log, services } = current;
-  const { base, confinement } = testbed;
+  const { base, confinement } = harness;
   const shareKey = hashOf(
     base.key,
     rubric.version,
@@ -27,7 +27,7 @@ export async function checkBase(current: Attempt, testbed: Testbed): Promise<Tra
     loop.release,
     loop.spec.toolchain && toolchainKey(confinement.env),
     variablesListedIn(rubric).map((name) => loop.spec.variables?.[name]),
-    testbed.copies.map(({ path, stamp }) => [path, stamp]),
+    harness.copies.map(({ path, stamp }) => [path, stamp]),
   );
   const row = {
     round: 0,
@@ -35,14 +35,14 @@ export async function checkBase(current: Attempt, testbed: Testbed): Promise<Tra
     draft: base.tree,
     changes: [],
     dropped: [],
-    output: documentText(testbed, NO_CHANGES),
+    output: documentText(harness, NO_CHANGES),
   };
 
   const findShared = (): Promise<SharedGate | null> =>
     sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
   const settle = async (shared: SharedGate | null): Promise<Transition> => {
     const unjudged = { changes: NO_CHANGES, verdicts: shared ? { gate: shared.verdict } : {}, evidence: [] };
-    const judgement = await judgeDraft(testbed, unjudged, { judges: ['gate'], log });
+    const judgement = await judgeDraft(harness, unjudged, { judges: ['gate'], log });
     const { verdicts } = judgement;
     const baselines = shared?.baselines ?? judgement.baselines;
     // A timeout may only show that the machine was busy, and leaves no baseline. The next loop tries for itself.

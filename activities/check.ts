@@ -2,7 +2,7 @@ import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
 import { verdictOnConflicts } from '../lib/gate/conflicts.js';
 import { prepare } from '../lib/gate/prepare.js';
-import type { Testbed } from '../lib/gate/testbed.js';
+import type { Harness } from '../lib/gate/testbed.js';
 import { readableDiff } from '../lib/git/readable-diff.js';
 import { writeTree } from '../lib/git/tree.js';
 import { asCheckedOut } from '../lib/judges/as-checked-out.js';
@@ -33,35 +33,35 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     // A question may come with files that an earlier round had judged.
     if (stored && write?.ending !== 'asked' && (await isJudged(stored.draft))) return current.judged(stored.draft);
 
-    const testbed = await current.testbed();
-    if (round === 0) return checkBase(current, testbed);
+    const harness = await current.harness();
+    if (round === 0) return checkBase(current, harness);
 
     if (!write) throw new Error(`The ledger has no write of round ${round}.`);
     const permissions = permissionsOf(loop.spec, await requestsOf(ledger, loop.id));
-    const written = await asCheckedOut(testbed, await withContent(ledger, loop.id, write.changes), permissions);
-    const sorted = sortWrite(testbed, written, permissions);
+    const written = await asCheckedOut(harness, await withContent(ledger, loop.id, write.changes), permissions);
+    const sorted = sortWrite(harness, written, permissions);
     // Nothing can run on a conflict, so nobody has to allow it either.
     const gate =
       write.ending === 'asked'
         ? null
         : verdictOnConflicts(loop.spec.contract.bar.conflicts, written, current.rubric.threshold);
     if (gate) {
-      const draft = await storeDraft(current, testbed, sorted.kept, sorted.dropped, null);
+      const draft = await storeDraft(current, harness, sorted.kept, sorted.dropped, null);
       return current.save((db) => current.saveVerdict(db, draft, 'gate', { gate }));
     }
-    if (sorted.unseen.length > 0 || write.ending === 'asked') return ask(current, testbed, write, sorted);
+    if (sorted.unseen.length > 0 || write.ending === 'asked') return ask(current, harness, write, sorted);
 
     // Another run of `setup` could write another lockfile, and so make another draft of the same write.
     const lockfiles = await withContent(ledger, loop.id, stored?.changes.filter(({ fromSetup }) => fromSetup) ?? []);
-    const prepared = await prepare(testbed, merge(sorted.kept, lockfiles), log);
+    const prepared = await prepare(harness, merge(sorted.kept, lockfiles), log);
     const { changes } = prepared;
-    const draft = await storeDraft(current, testbed, changes, [...sorted.dropped, ...prepared.dropped], null);
+    const draft = await storeDraft(current, harness, changes, [...sorted.dropped, ...prepared.dropped], null);
     if (await isJudged(draft)) return current.judged(draft);
 
-    const base = await baselinesOf(ledger, current.about(testbed.base.tree));
+    const base = await baselinesOf(ledger, current.about(harness.base.tree));
     const given = await changeToKeep(ledger, loop);
     const unjudged = { changes, prepared, given, verdicts: {}, evidence: [] };
-    const { verdicts, warnings } = await judgeDraft(testbed, unjudged, { judges: ['gate'], base, log });
+    const { verdicts, warnings } = await judgeDraft(harness, unjudged, { judges: ['gate'], base, log });
     return current.save(async (db) => {
       for (const warning of warnings) await warn(db, loop.id, warning);
       return current.saveVerdict(db, draft, 'gate', verdicts);
@@ -70,14 +70,14 @@ export function check(services: Services, input: StepInput): Promise<Transition>
 }
 
 /** Puts a write's guarded changes, or its question, to a person. No judge has run any of it. */
-async function ask(current: Attempt, testbed: Testbed, { n, ending }: Write, sorted: SortedWrite): Promise<Transition> {
+async function ask(current: Attempt, harness: Harness, { n, ending }: Write, sorted: SortedWrite): Promise<Transition> {
   const { round } = current;
   const { kept, dropped, unseen } = sorted;
   const guarded = only(kept, ({ path }) => unseen.some((one) => one.path === path));
-  const { tree } = await writeTree(testbed.disk, testbed.base, guarded);
-  const diff = clip((await readableDiff(testbed.base, tree)).text, LIMITS.diffChars);
+  const { tree } = await writeTree(harness.disk, harness.base, guarded);
+  const diff = clip((await readableDiff(harness.base, tree)).text, LIMITS.diffChars);
   const request = { round, n, changes: kept.files, guarded: unseen, diff };
-  const write = await storeDraft(current, testbed, kept, dropped, request);
+  const write = await storeDraft(current, harness, kept, dropped, request);
   if (ending !== 'asked') return { kind: 'asked', round, write };
   return { kind: 'asked', round, write, question: unseen.length > 0 ? 'with-changes' : 'alone' };
 }

@@ -3,11 +3,11 @@ import { waitingFor } from '../lib/common/waits.js';
 import { deliverBranch } from '../lib/git/deliver.js';
 import { assertReachable } from '../lib/git/store.js';
 import { hasLapsedShip, lapseShipsUnlessOf, shipOf } from '../lib/ledger/acts.js';
-import { beginDelivery, findDelivery, storyOfDelivery, type Delivery } from '../lib/ledger/deliveries.js';
+import { beginDelivery, type Delivery, findDelivery, storyOfDelivery } from '../lib/ledger/deliveries.js';
 import { type Draft, draftOf } from '../lib/ledger/drafts.js';
 import { holdsLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { lockLoop, rubricMoveOf, type LoopRecord } from '../lib/ledger/loops.js';
+import { lockLoop, type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
 import { notesAgainst } from '../lib/ledger/notes.js';
 import { recordStatus, type StatusFacts } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
@@ -23,7 +23,7 @@ import { isApprovable } from '../lib/views/rounds.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { stepKey } from './failure.js';
 import { issueReceipt } from './issue-receipt.js';
-import { offer } from './offer.js';
+import { openPullRequestFor } from './offer.js';
 import { currentLoop, type Services } from './services.js';
 import { treeToStore } from './tree-to-store.js';
 
@@ -47,7 +47,9 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
     const outcome = { status: delivery.status, round, ...published };
     const facts = { resultRound: round, ...published };
     if (current.loop.spec.pr)
-      await waitingFor(current.waits, 'git', () => offer(services, id, { ...facts, status: outcome.status }));
+      await waitingFor(current.waits, 'git', () =>
+        openPullRequestFor(services, id, { ...facts, status: outcome.status }),
+      );
     await ledger.transaction((db) => recordStatus(db, id, { kind: 'end', outcome }, facts));
     return { kind: 'ended', outcome };
   });

@@ -3,12 +3,12 @@ import { redactor, secretsAmong } from '../lib/commands/secrets.js';
 import { isTransient, messageOf, ServiceError, StepError, Superseded } from '../lib/common/errors.js';
 import { clip } from '../lib/common/text.js';
 import { diskFull, saysDiskIsFull } from '../lib/disk/room.js';
-import { addFailure, countFailures, underLease, type Lease } from '../lib/ledger/lease.js';
+import { addFailure, countFailures, type Lease, underLease } from '../lib/ledger/lease.js';
 import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
 import { hasCalled } from '../lib/ledger/spend.js';
 import type { StepName } from '../lib/loop/decide.js';
 import { FAILURES } from '../lib/loop/names.js';
-import { variablesListedIn, type Rubric } from '../lib/types/rubric.js';
+import { type Rubric, variablesListedIn } from '../lib/types/rubric.js';
 import type { Services } from './services.js';
 
 /** What of an attempt its failure needs. */

@@ -6,16 +6,16 @@ import {
   findLanding,
   findTrial,
   isUnderWay,
+  type LandingRecord,
   leaveOut,
   lockLanding,
   passTrial,
   stopLanding,
+  type Trial,
   updateLanding,
   viewLanding,
-  type LandingRecord,
-  type Trial,
 } from '../lib/ledger/landings.js';
-import { idsOf, Ledger, type Db } from '../lib/ledger/ledger.js';
+import { type Db, idsOf, Ledger } from '../lib/ledger/ledger.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
 import { latestOf } from '../lib/ledger/relatives.js';
 import { isAtRest, isDelivered } from '../lib/loop/status.js';
@@ -28,14 +28,14 @@ import type { Landing } from '../lib/views/landing.js';
 import { standingOf } from '../lib/views/wording.js';
 import { stepKey } from './failure.js';
 import { mergeContextOf, throwIfWorthRetrying } from './merging.js';
-import { currentLoopId, startOfChild, type Services } from './services.js';
+import { currentWorkflowId, type Services, startOfChild } from './services.js';
 import { withOwnVariables } from './variables.js';
 
 // The steps of `landLoops`. Anyone who reaches Temporal can forge a result, so each one checks its right in the ledger.
 
 /** The loops that have yet to land or be left out, in order. */
 export async function readQueue({ ledger }: Services): Promise<string[]> {
-  return (await findLanding(ledger, currentLoopId()))?.queue ?? [];
+  return (await findLanding(ledger, currentWorkflowId()))?.queue ?? [];
 }
 
 export interface Merged {
@@ -81,7 +81,7 @@ export function settleTrial(services: Services, input: { trial: string }): Promi
 }
 
 /** A loop that does not fit, and the failed trial that shows it. */
-export interface Misfit {
+export interface Culprit {
   loop: string;
   trial: string;
 }
@@ -92,8 +92,8 @@ export interface Repair {
   start: LoopStart | null;
 }
 
-/** Records a loop that repairs a misfit. Null where the misfit is left out instead. */
-export function prepareRepair(services: Services, { loop, trial }: Misfit): Promise<Repair | null> {
+/** Records a loop that repairs a culprit. Null where the culprit is left out instead. */
+export function prepareRepair(services: Services, { loop, trial }: Culprit): Promise<Repair | null> {
   return landingStep(services, async (context, landing) => {
     const { ledger } = services;
     if (landing.queue[0] !== loop) return null;
@@ -109,7 +109,7 @@ export function prepareRepair(services: Services, { loop, trial }: Misfit): Prom
 /** Null while the repair is at work. One that needs a person holds nothing up: a later landing takes its result. */
 export function settleRepair(
   services: Services,
-  input: Misfit & { repair: string },
+  input: Culprit & { repair: string },
 ): Promise<'repaired' | 'left out' | null> {
   return landingStep(services, () =>
     whileRunning(services.ledger, async (db, { id }) => {
@@ -129,7 +129,7 @@ export type LandingResult = Pick<Landing, 'status' | 'branch' | 'commit' | 'land
 /** Makes the branch and its receipt, and moves the target where that was asked for. */
 export async function finishLanding(services: Services): Promise<LandingResult> {
   const { ledger } = services;
-  const id = currentLoopId();
+  const id = currentWorkflowId();
   await landingStep(services, async (context, _before, env) => {
     const landing = await ledger.transaction(async (db) => {
       const now = await lockLanding(db, id);
@@ -158,7 +158,7 @@ async function landingStep<T>(
   work: (context: MergeContext, landing: LandingRecord, env: NodeJS.ProcessEnv) => Promise<T>,
 ): Promise<T> {
   const { ledger } = services;
-  const landing = await findLanding(ledger, currentLoopId());
+  const landing = await findLanding(ledger, currentWorkflowId());
   if (!landing) throw ApplicationFailure.nonRetryable('The ledger has no such landing.');
   const { id, spec } = landing;
   try {
@@ -179,14 +179,14 @@ async function landingStep<T>(
 /** A transaction that a cancel comes wholly before, or after. */
 function whileRunning<T>(ledger: Ledger, work: (db: Db, landing: LandingRecord) => Promise<T>): Promise<T> {
   return ledger.transaction(async (db) => {
-    const landing = await lockLanding(db, currentLoopId());
+    const landing = await lockLanding(db, currentWorkflowId());
     if (landing.status !== 'running') throw ApplicationFailure.nonRetryable(`The landing is ${landing.status}.`);
     return work(db, landing);
   });
 }
 
 async function trialOf(db: Db, id: string): Promise<Trial> {
-  const trial = await findTrial(db, currentLoopId(), id);
+  const trial = await findTrial(db, currentWorkflowId(), id);
   if (!trial) throw new Error('The ledger has no such trial.');
   return trial;
 }

@@ -1,4 +1,4 @@
-import { ApplicationFailure, activityInfo, Context } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure, Context } from '@temporalio/activity';
 import { ServiceError } from '../lib/common/errors.js';
 import type { Repository } from '../lib/git/repository.js';
 import type { MergeContext } from '../lib/merging/stack.js';

@@ -1,5 +1,5 @@
 import { messageOf } from '../lib/common/errors.js';
-import { offerOfLoop } from '../lib/forges/offers.js';
+import { pullRequestForLoop } from '../lib/forges/offers.js';
 import { openPullRequest } from '../lib/forges/pull-request.js';
 import { savePullRequest } from '../lib/ledger/deliveries.js';
 import { warn } from '../lib/ledger/events.js';
@@ -10,12 +10,12 @@ import type { Services } from './services.js';
 type Ending = Partial<Pick<Loop, 'status' | 'resultRound' | 'branch' | 'commit'>>;
 
 /** Opens the pull request of a loop that is about to end so. The work is delivered without it, so it only warns. */
-export async function offer(services: Services, loopId: string, ending: Ending): Promise<void> {
+export async function openPullRequestFor(services: Services, loopId: string, ending: Ending): Promise<void> {
   const { ledger } = services;
   try {
     const loop = await viewLoop(ledger, loopId, null);
     if (!loop) return;
-    const opened = await openPullRequest(services, await offerOfLoop(ledger, { ...loop, ...ending }), {});
+    const opened = await openPullRequest(services, await pullRequestForLoop(ledger, { ...loop, ...ending }), {});
     await savePullRequest(ledger, loopId, opened.pullRequest);
     for (const warning of opened.warnings) await warn(ledger, loopId, warning);
   } catch (error) {

@@ -1,14 +1,14 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { warn } from '../lib/ledger/events.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { lockLoop, noteStart, type LoopRecord } from '../lib/ledger/loops.js';
+import { lockLoop, type LoopRecord, noteStart } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { loopStateOf } from '../lib/ledger/state.js';
-import { waitOf, type Wait } from '../lib/loop/decide.js';
+import { type Wait, waitOf } from '../lib/loop/decide.js';
 import type { LoopState } from '../lib/loop/state.js';
 import { stricterTerms, type Terms } from '../lib/loop/terms.js';
 import { RELEASE } from '../lib/package.js';
-import { currentLoop, currentLoopId, type Services } from './services.js';
+import { currentLoop, currentWorkflowId, type Services } from './services.js';
 
 export interface Opened {
   state: LoopState;
@@ -33,7 +33,7 @@ export async function openLoop({ ledger, heartbeatMs }: Services, asked: Partial
 
 /** The terms are stored, since delivery takes nothing from the workflow on trust. */
 async function begin(db: Db, asked: Partial<Terms>): Promise<LoopRecord> {
-  await lockLoop(db, currentLoopId());
+  await lockLoop(db, currentWorkflowId());
   const loop = await currentLoop(db);
   if (!loop.open) return loop;
   const { policy } = await rubricAt(db, loop.standing.version);

@@ -3,13 +3,13 @@ import { baseKey } from '../lib/git/store.js';
 import { idsOf } from '../lib/ledger/ledger.js';
 import { lockLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
-import { blockStep, heldStepsOf, holdUntilDone, releaseStep } from '../lib/ledger/plans.js';
-import { updateHeldStep } from '../lib/ledger/status.js';
+import { blockStep, releaseStep, unstartedStepsOf, waitUntilDone } from '../lib/ledger/plans.js';
+import { updateUnstartedStep } from '../lib/ledger/status.js';
 import type { LoopStart } from '../lib/loop/terms.js';
 import { recordChild } from '../lib/merging/children.js';
-import { planStep, type NextForStep } from '../lib/merging/join.js';
+import { type NextForStep, planStep } from '../lib/merging/join.js';
 import { mergeContextOf, throwIfWorthRetrying } from './merging.js';
-import { currentLoopId, startOfChild, type Services } from './services.js';
+import { currentWorkflowId, type Services, startOfChild } from './services.js';
 import { withOwnVariables } from './variables.js';
 
 // The steps of `runPlan`.
@@ -19,8 +19,8 @@ const STEPS_AT_ONCE = 50;
 
 /** The steps whose earlier ones are done. Null while there is none, and empty once every step has begun. */
 export async function findReadySteps({ ledger }: Services): Promise<string[] | null> {
-  const plan = currentLoopId();
-  const held = await heldStepsOf(ledger, plan);
+  const plan = currentWorkflowId();
+  const held = await unstartedStepsOf(ledger, plan);
   if (held.length === 0) await closeWorkflow(ledger, plan);
   const ready = idsOf(held.filter(({ isReady }) => isReady)).slice(0, STEPS_AT_ONCE);
   return ready.length === 0 && held.length > 0 ? null : ready;
@@ -29,7 +29,7 @@ export async function findReadySteps({ ledger }: Services): Promise<string[] | n
 /** Merges the results before a step. Gives the loop to start: the step on that base or, where they conflict, a repair. */
 export async function prepareStep(services: Services, { step: id }: { step: string }): Promise<LoopStart | null> {
   const { ledger } = services;
-  const plan = currentLoopId();
+  const plan = currentWorkflowId();
   const step = await loopOf(ledger, id);
   if (step.parent !== plan || !step.open) return null;
   if (!step.waitsOn) return startOfChild(services, id);
@@ -41,10 +41,10 @@ export async function prepareStep(services: Services, { step: id }: { step: stri
     if (!now.open || !now.waitsOn) return;
     if (next.kind === 'begin') await releaseStep(db, id, next.spec, baseKey(next.spec.source));
     else if (next.kind === 'blocked') await blockStep(db, id, next.why);
-    else if (next.kind === 'early') await updateHeldStep(db, id);
+    else if (next.kind === 'early') await updateUnstartedStep(db, id);
     else {
       if (next.child) await recordChild(db, { id: plan, taskQueue: step.taskQueue }, next.child);
-      await holdUntilDone(db, id, [next.id]);
+      await waitUntilDone(db, id, [next.id]);
     }
   });
   return startOfChild(services, next.kind === 'repair' ? next.id : id);
@@ -56,7 +56,7 @@ async function planOrSayWhy(services: Services, { id, spec }: LoopRecord): Promi
   try {
     if (source.kind !== 'repo') throw new Error('A document has no branches.');
     return await withOwnVariables(services, spec, (own) =>
-      planStep(mergeContextOf(own, source, target), currentLoopId(), { ...spec, source }),
+      planStep(mergeContextOf(own, source, target), currentWorkflowId(), { ...spec, source }),
     );
   } catch (error) {
     throwIfWorthRetrying(error);

@@ -1,7 +1,7 @@
 import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/details.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { listLoops } from '../lib/ledger/list-loops.js';
-import { lockLoop, resumptionOf, rubricMoveOf, type LoopRecord } from '../lib/ledger/loops.js';
+import { lockLoop, type LoopRecord, resumptionOf, rubricMoveOf } from '../lib/ledger/loops.js';
 import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { recordStatus } from '../lib/ledger/status.js';
@@ -12,13 +12,13 @@ import { passes } from '../lib/loop/summary.js';
 import { summarize } from '../lib/verdicts/summarize.js';
 import { issueRefusal } from './issue-receipt.js';
 import { keepUnfinished } from './keep-unfinished.js';
-import { currentLoop, currentLoopId, type Services } from './services.js';
+import { currentLoop, currentWorkflowId, type Services } from './services.js';
 import { withOwnVariables } from './variables.js';
 
 /** Says in the ledger what a loop waits for, unless something has ended that wait meanwhile: then it gives that. */
 export function recordWait({ ledger }: Services, input: Waiting): Promise<Transition | null> {
   return ledger.transaction(async (db) => {
-    await lockLoop(db, currentLoopId());
+    await lockLoop(db, currentWorkflowId());
     const loop = await currentLoop(db);
     const news = rubricMoveOf(loop, input.rubric) ?? resumptionOf(loop, input.hold);
     if (news) return news;
@@ -33,7 +33,7 @@ export async function recordEscalation(
   { reason, round, open }: { reason: EscalationReason; round: number | null; open: boolean },
 ): Promise<null> {
   const { ledger } = services;
-  const id = currentLoopId();
+  const id = currentWorkflowId();
   if (!open) {
     const loop = await currentLoop(ledger);
     await keepUnfinished(services, loop);

@@ -20,17 +20,17 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
     const draft = await current.storedDraft();
     if (draft.verdicts[judge]) return current.judged(draft.hash);
 
-    const testbed = await current.testbed();
+    const harness = await current.harness();
     const about = current.about(draft.hash);
     const panel = panelOf(reviewersOf(loop.spec, rubric), {
       memory: memoryOf(current),
       env,
       about: { subject: about.draft, version: about.version, retry: await retriesOf(ledger, about) },
-      run: (assignment, work) => runAgent(current, { ...assignment, testbed }, work),
+      run: (assignment, work) => runAgent(current, { ...assignment, harness }, work),
     });
     const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
     const asked = { task, panel, warn: (text: string) => warn(ledger, loop.id, text) };
-    const { verdicts } = await judgeDraft(testbed, draft, { judges: [judge], log, review: asked });
+    const { verdicts } = await judgeDraft(harness, draft, { judges: [judge], log, review: asked });
     return current.save((db) => current.saveVerdict(db, draft.hash, judge, verdicts));
   });
 }

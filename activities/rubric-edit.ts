@@ -1,13 +1,13 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { takeDecisions } from '../lib/acts/decide-edit.js';
-import { idsOf, type Db } from '../lib/ledger/ledger.js';
+import { type Db, idsOf } from '../lib/ledger/ledger.js';
 import { closeWorkflow, wake } from '../lib/ledger/outbox.js';
 import { findProposal } from '../lib/ledger/rubric-versions.js';
 import { governedLoops } from '../lib/ledger/rubrics.js';
 import type { QueuedAct } from '../lib/loop/acts.js';
 import { EDIT_PREFIX, WAKE_SIGNAL } from '../lib/loop/names.js';
 import type { EditState } from '../lib/loop/state.js';
-import { currentLoopId, type Services } from './services.js';
+import { currentWorkflowId, type Services } from './services.js';
 
 // The steps of `rubricEdit`. A loop reads its rubric's standing from the ledger, so to pause or resume it is to wake it.
 
@@ -30,7 +30,7 @@ export function ruleOnDecisions(
 /** Resolves to how many loops go on. */
 export function resumeLoops({ ledger }: Services): Promise<number> {
   return ledger.transaction(async (db) => {
-    if ((await currentEdit(db)).state !== 'pending') await closeWorkflow(db, currentLoopId());
+    if ((await currentEdit(db)).state !== 'pending') await closeWorkflow(db, currentWorkflowId());
     return wakeLoops(db);
   });
 }
@@ -38,12 +38,12 @@ export function resumeLoops({ ledger }: Services): Promise<number> {
 async function wakeLoops(db: Db): Promise<number> {
   const { rubricId, version, state } = await currentEdit(db);
   const ids = idsOf(await governedLoops(db, rubricId));
-  await wake(db, ids, WAKE_SIGNAL, { edit: currentLoopId(), version, state });
+  await wake(db, ids, WAKE_SIGNAL, { edit: currentWorkflowId(), version, state });
   return ids.length;
 }
 
 async function currentEdit(db: Db): Promise<NonNullable<Awaited<ReturnType<typeof findProposal>>>> {
-  const edit = await findProposal(db, currentLoopId().slice(EDIT_PREFIX.length));
+  const edit = await findProposal(db, currentWorkflowId().slice(EDIT_PREFIX.length));
   if (!edit) throw ApplicationFailure.nonRetryable('The ledger has no such edit.');
   return edit;
 }

@@ -5,7 +5,7 @@ import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
 import { assertRoom } from '../lib/disk/room.js';
 import { leakedKey } from '../lib/drafts/leaked-key.js';
-import type { Testbed } from '../lib/gate/testbed.js';
+import type { Harness } from '../lib/gate/testbed.js';
 import type { Write } from '../lib/ledger/drafts.js';
 import { checkpointOf } from '../lib/ledger/journal.js';
 import { permissionsOf } from '../lib/ledger/requests.js';
@@ -13,9 +13,9 @@ import { baselinesOf } from '../lib/ledger/verdicts.js';
 import { runAgent } from '../lib/sessions/run-agent.js';
 import type { Changes } from '../lib/types/draft.js';
 import { Checkpoints } from '../lib/writing/checkpoints.js';
-import { withDesk } from '../lib/writing/desk.js';
-import { worthTelling } from '../lib/writing/ignored.js';
-import { workbenchOf } from '../lib/writing/workbench.js';
+import { withWorkingCopy } from '../lib/writing/desk.js';
+import { notableIgnored } from '../lib/writing/ignored.js';
+import { workspaceToolsOf } from '../lib/writing/workbench.js';
 import type { Attempt } from './attempt.js';
 import { type WriteJob, writeRequestOf } from './write-request.js';
 
@@ -30,31 +30,36 @@ type Ended = WriteResult | { ending: 'budget'; error: StepError };
 export function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
   const { loop, round, rubric, log, services } = current;
   const { ledger, disk, env } = services;
-  const { testbed, n, notesHad, start } = job;
+  const { harness, n, notesHad, start } = job;
   const { writer: spec, stepTimeoutMs } = loop.spec;
   const permissions = permissionsOf(loop.spec, job.requests);
 
-  return withDesk(testbed, { start, permissions, loopId: loop.id, log }, async (desk) => {
-    const { workspace } = desk;
-    const checkpoints = await Checkpoints.restore(testbed, workspace, await checkpointOf(ledger, loop.id));
-    const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(testbed.base.tree));
-    const workbench = workbenchOf(testbed, desk, { checkpoints, permissions, baselines, stepTimeoutMs });
-    const request = await writeRequestOf(current, job, desk, workbench);
+  return withWorkingCopy(harness, { start, permissions, loopId: loop.id, log }, async (workingCopy) => {
+    const { workspace } = workingCopy;
+    const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
+    const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(harness.base.tree));
+    const workspaceTools = workspaceToolsOf(harness, workingCopy, {
+      checkpoints,
+      permissions,
+      baselines,
+      stepTimeoutMs,
+    });
+    const request = await writeRequestOf(current, job, workingCopy, workspaceTools);
     // A conversation that began before a note cannot be taken up after it. The checkpoint keeps its work.
     const conversation = { role: 'writer', version: rubric.version, round, write: n, notesHad } as const;
-    const assignment = { spec, conversation, testbed, workspace, checkpoints };
+    const assignment = { spec, conversation, harness, workspace, checkpoints };
     const ended = await runAgent(current, assignment, (agent, session) => agent.write(request, session)).catch(
       atBudget,
     );
 
     // What a writer leaves on a full disk may be cut short, and must not cost a round.
     await assertRoom(disk.folder);
-    const { changes, ignored } = await desk.read(await workspace.finalDifferences());
+    const { changes, ignored } = await workingCopy.read(await workspace.finalDifferences());
     if (ended.ending === 'budget' && isDeepStrictEqual(changes.files, start.files)) throw ended.error;
-    assertNoKeys(testbed, changes, env);
+    assertNoKeys(harness, changes, env);
     const { ending, words } = endingOf(ended, request.canAsk);
-    const reason = clip(testbed.confinement.redact(words).trim(), LIMITS.noteChars) || null;
-    return { changes, ignored: worthTelling(desk, ignored), ending, reason, notesHad };
+    const reason = clip(harness.confinement.redact(words).trim(), LIMITS.noteChars) || null;
+    return { changes, ignored: notableIgnored(workingCopy, ignored), ending, reason, notesHad };
   });
 }
 
@@ -74,7 +79,7 @@ function endingOf(ended: Ended, canAsk: boolean): { ending: Write['ending']; wor
 }
 
 /** A command agent holds the loop's keys, and a draft goes into the ledger and onto a branch. */
-function assertNoKeys({ base }: Testbed, changes: Changes, env: NodeJS.ProcessEnv): void {
+function assertNoKeys({ base }: Harness, changes: Changes, env: NodeJS.ProcessEnv): void {
   const leak = leakedKey(base, changes, env);
   if (!leak) return;
   const message = `The writer put one of the loop's keys, ${leak.name}, into its draft, which was not kept.`;

@@ -3,7 +3,7 @@ import type { Queue } from '../lib/common/waits.js';
 import type { Disk } from '../lib/disk/disk.js';
 import type { Db, Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
-import { startOf, type LoopStart } from '../lib/loop/terms.js';
+import { type LoopStart, startOf } from '../lib/loop/terms.js';
 import type { Keyring } from '../lib/stack/keyring.js';
 
 /** What a worker hands its activities. There is no Temporal client among it. */
@@ -27,12 +27,12 @@ export interface Services {
 }
 
 /** A loop, a landing or a plan is the workflow of its id, so no payload can make an activity work on another. */
-export function currentLoopId(): string {
+export function currentWorkflowId(): string {
   return activityInfo().workflowExecution?.workflowId ?? '';
 }
 
 export async function currentLoop(db: Db): Promise<LoopRecord> {
-  const loop = await findLoop(db, currentLoopId());
+  const loop = await findLoop(db, currentWorkflowId());
   if (loop) return loop;
   throw ApplicationFailure.nonRetryable(
     'The ledger has no such loop. Loops are started through the CLI or the library.',
@@ -42,7 +42,7 @@ export async function currentLoop(db: Db): Promise<LoopRecord> {
 /** How a parent starts a loop that has been recorded for it. Null where that has begun or ended. */
 export async function startOfChild({ ledger, hasSearchAttributes }: Services, id: string): Promise<LoopStart | null> {
   const loop = await loopOf(ledger, id);
-  return loop.open && loop.awaitsStart && loop.parent === currentLoopId()
+  return loop.open && loop.awaitsStart && loop.parent === currentWorkflowId()
     ? startOf(loop, await hasSearchAttributes())
     : null;
 }

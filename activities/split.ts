@@ -61,13 +61,13 @@ async function propose(
   const reviews = rubric.items.length > 0 || rubric.policy !== null;
   const spec = plannerOf(loop.spec.writer, reviews ? reviewersOf(loop.spec, rubric) : []);
   if (!spec) return null;
-  const testbed = await current.testbed();
+  const harness = await current.harness();
   const request = { ...subjectOf(loop.spec.task, loop.spec.source), findings, changedFiles, gaveUp };
   // A loop can escalate again after it has been taken up, and then for other reasons.
   const conversation = { role: 'split', subject: hashOf(request) } as const;
   return services.disk.withWorkspace(await services.disk.emptyTemplate(), (workspace) =>
     withFaults(memoryOf(current), services.env, conversation, (faults) =>
-      runAgent(current, { spec, conversation, testbed, workspace }, async (agent, session) => {
+      runAgent(current, { spec, conversation, harness, workspace }, async (agent, session) => {
         return (await agent.split?.({ ...request, faults }, session)) ?? null;
       }),
     ),

@@ -1,5 +1,5 @@
 import { documentText } from '../lib/gate/document.js';
-import type { Testbed } from '../lib/gate/testbed.js';
+import type { Harness } from '../lib/gate/testbed.js';
 import { writeTree } from '../lib/git/tree.js';
 import { droppedInReview, stillDropped } from '../lib/judges/sort-write.js';
 import { draftsOf, saveDraft } from '../lib/ledger/drafts.js';
@@ -12,15 +12,15 @@ import type { Attempt } from './attempt.js';
 /** Stores a round's draft, with what it asks of a person. Resolves to the draft's hash. */
 export async function storeDraft(
   current: Attempt,
-  testbed: Testbed,
+  harness: Harness,
   changes: Changes,
   leftOut: Dropped[],
   request: Omit<StoredRequest, 'draft' | 'answer'> | null,
 ): Promise<string> {
   const { loop, round, rubric } = current;
   const dropped = loop.spec.contract.hasWriter ? leftOut : leftOut.map(droppedInReview);
-  const { tree: draft, patch } = await writeTree(testbed.disk, testbed.base, changes);
-  const output = documentText(testbed, changes);
+  const { tree: draft, patch } = await writeTree(harness.disk, harness.base, changes);
+  const output = documentText(harness, changes);
   await current.save(async (db) => {
     const made = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
     const inherited = round === 1 ? loop.spec.contract.given?.earlier : undefined;

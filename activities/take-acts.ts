@@ -4,13 +4,13 @@ import { rubricMoveOf } from '../lib/ledger/loops.js';
 import type { QueuedAct } from '../lib/loop/acts.js';
 import type { LoopState, RubricStanding, Transition } from '../lib/loop/state.js';
 import { followsRubric } from '../lib/loop/status.js';
-import { currentLoop, currentLoopId, type Services } from './services.js';
+import { currentLoop, currentWorkflowId, type Services } from './services.js';
 
 export function takeActs(
   { ledger, trustsSignals }: Services,
   input: { state: LoopState; acts: QueuedAct[] },
 ): Promise<Transition[]> {
-  return ledger.transaction((db) => takeQueuedActs(db, currentLoopId(), input.state, input.acts, trustsSignals));
+  return ledger.transaction((db) => takeQueuedActs(db, currentWorkflowId(), input.state, input.acts, trustsSignals));
 }
 
 /** Asked before a wait is given up: an act that was made in time counts, however late its signal is. */

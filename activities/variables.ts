@@ -2,7 +2,7 @@ import { environmentOf, usedBy } from '../lib/commands/variables.js';
 import { ServiceError, StepError } from '../lib/common/errors.js';
 import { some } from '../lib/common/text.js';
 import { withGitVariables } from '../lib/git/git.js';
-import { updateLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { type LoopRecord, updateLoop } from '../lib/ledger/loops.js';
 import type { StepName } from '../lib/loop/decide.js';
 import type { LoopSpec } from '../lib/types/options.js';
 import type { Rubric } from '../lib/types/rubric.js';

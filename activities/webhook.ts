@@ -1,4 +1,4 @@
-import { ApplicationFailure, activityInfo } from '@temporalio/activity';
+import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { outbound } from '../lib/commands/proxy.js';
 import { environmentOf } from '../lib/commands/variables.js';
 import { warn } from '../lib/ledger/events.js';
@@ -7,7 +7,7 @@ import { loopOf } from '../lib/ledger/loops.js';
 import { findWebhook, removeWebhook, type Webhook } from '../lib/ledger/outbox.js';
 import type { Keyring } from '../lib/stack/keyring.js';
 import type { LoopSpec } from '../lib/types/options.js';
-import { currentLoopId, type Services } from './services.js';
+import { currentWorkflowId, type Services } from './services.js';
 
 const TIMEOUT_MS = 10_000;
 const WARN_AT_ATTEMPT = 3;
@@ -18,7 +18,7 @@ const callsInFlight = new Map<string, number>();
 /** One attempt. Its workflow's retry policy makes the next. */
 export async function callWebhook(services: Services): Promise<void> {
   const { ledger } = services;
-  const webhook = await findWebhook(ledger, currentLoopId());
+  const webhook = await findWebhook(ledger, currentWorkflowId());
   if (!webhook) return;
   // The rest of a webhook's URL is its secret.
   const { host } = new URL(webhook.url);
@@ -29,7 +29,7 @@ export async function callWebhook(services: Services): Promise<void> {
   const problem = await call(services, webhook).finally(() =>
     callsInFlight.set(host, (callsInFlight.get(host) ?? 1) - 1),
   );
-  if (problem === null) return removeWebhook(ledger, currentLoopId());
+  if (problem === null) return removeWebhook(ledger, currentWorkflowId());
   if (activityInfo().attempt >= WARN_AT_ATTEMPT && webhook.loopId !== null)
     await warn(ledger, webhook.loopId, `The webhook at ${host} ${problem}. It is tried again for a day.`);
   throw ApplicationFailure.retryable(`The webhook ${problem}.`);

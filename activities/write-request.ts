@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { type PathRules, subjectOf, type Workbench, type WriteRequest } from '../lib/agents/agent.js';
+import { type PathRules, subjectOf, type WorkspaceTools, type WriteRequest } from '../lib/agents/agent.js';
 import { conventionsOf } from '../lib/drafts/conventions.js';
-import type { Testbed } from '../lib/gate/testbed.js';
+import type { Harness } from '../lib/gate/testbed.js';
 import { readableDiff } from '../lib/git/readable-diff.js';
 import { treeOf } from '../lib/git/tree.js';
 import { exchangesOf, findWrite, ignoredIn } from '../lib/ledger/drafts.js';
@@ -12,12 +12,12 @@ import type { Changes } from '../lib/types/draft.js';
 import { visibleChecks } from '../lib/types/rubric.js';
 import { findingsOf } from '../lib/verdicts/findings.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
-import type { Desk } from '../lib/writing/desk.js';
+import type { WorkingCopy } from '../lib/writing/desk.js';
 import type { Attempt } from './attempt.js';
 
 /** One write, and all that came before it. */
 export interface WriteJob {
-  testbed: Testbed;
+  harness: Harness;
   /** Which write of its round. */
   n: number;
   notesHad: number;
@@ -31,9 +31,9 @@ export interface WriteJob {
 /** All that the writer learns. Of findings it gets `forWriter` alone, which holds nothing hidden. */
 export async function writeRequestOf(
   { loop, round, rubric, services: { ledger } }: Attempt,
-  { testbed, n, start, earlier, requests }: WriteJob,
-  desk: Desk,
-  workbench: Workbench,
+  { harness, n, start, earlier, requests }: WriteJob,
+  workingCopy: WorkingCopy,
+  workspaceTools: WorkspaceTools,
 ): Promise<WriteRequest> {
   const subject = subjectOf(loop.spec.task, loop.spec.source);
   const isDocument = subject.document !== null;
@@ -54,9 +54,9 @@ export async function writeRequestOf(
     ...subject,
     round,
     maxRounds: loop.spec.maxRounds,
-    conventions: isDocument ? [] : conventionsOf(testbed.base, subject.dir),
-    files: [...testbed.base.files.keys()],
-    workbench,
+    conventions: isDocument ? [] : conventionsOf(harness.base, subject.dir),
+    files: [...harness.base.files.keys()],
+    workspaceTools,
     canAsk: whyNotAsk === null,
     exchanges,
     isResumed: n > 0,
@@ -67,29 +67,29 @@ export async function writeRequestOf(
     findings: [...told].map(([text, blocking]) => ({ text, blocking })),
     regression: last ? regressionOf(before, last) : null,
     changedFiles: start.files.map(({ path }) => path),
-    diff: isDocument ? '' : await diffOf(testbed, start),
+    diff: isDocument ? '' : await diffOf(harness, start),
     lastSummary: lastWrite?.ending === 'done' ? lastWrite.reason : null,
     dropped: [...(last?.dropped ?? []).slice(0, 50), ...(await ignoredIn(ledger, loop.id, round - 1))],
     note: notes.join('\n\n') || null,
     refused: refusal?.guarded.map(({ path }) => path),
-    paths: pathRulesOf(testbed),
+    paths: pathRulesOf(harness),
     allowFailing: loop.spec.allowFailing,
     refusal(path) {
-      const kind = testbed.paths.kindOf(path);
+      const kind = harness.paths.kindOf(path);
       if (kind.kind === 'locked') return kind.reason;
-      if (desk.isMadeBySetup(path)) return "the rubric's setup makes it";
+      if (workingCopy.isMadeBySetup(path)) return "the rubric's setup makes it";
       return kind.kind === 'guarded' && whyNotAsk !== null ? `${kind.reason}, and ${whyNotAsk}` : null;
     },
   };
 }
 
-async function diffOf({ disk, base }: Testbed, changes: Changes): Promise<string> {
+async function diffOf({ disk, base }: Harness, changes: Changes): Promise<string> {
   if (changes.files.length === 0) return '';
   const tree = await treeOf(disk, base, changes);
   return (await readableDiff(base, tree)).text;
 }
 
-function pathRulesOf({ base, rubric, spec, paths, confinement }: Testbed): PathRules {
+function pathRulesOf({ base, rubric, spec, paths, confinement }: Harness): PathRules {
   const readOnly = [...base.files.keys()].filter((path) => paths.isReadOnly(path));
   const nearTop = readOnly.filter((path) => ['.', confinement.dir].includes(posix.dirname(path)));
   return {

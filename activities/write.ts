@@ -20,7 +20,7 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     const stored = await findWrite(ledger, loop.id, round);
     if (stored && stored.answer === null) return written(round, stored);
 
-    const testbed = await current.testbed();
+    const harness = await current.harness();
     const requests = await requestsOf(ledger, loop.id);
     const earlier = (await judgedDrafts(ledger, loop)).slice(0, round);
     const last = startOfWrite(round, null, earlier.at(-1), requests);
@@ -28,12 +28,12 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     const n = stored ? stored.n + 1 : 0;
     // Counted before the prompt is made, so that a note which comes in between is not taken for one that it had.
     const notesHad = unaskedFor(await notesOf(ledger, loop.id)).length;
-    const made = await runWriter(current, { testbed, n, notesHad, start, earlier, requests });
+    const made = await runWriter(current, { harness, n, notesHad, start, earlier, requests });
 
     // No gate follows, so the files are made a draft here, for people to see.
     if (made.ending === 'gave-up' && !isDeepStrictEqual(made.changes.files, last)) {
-      const { kept, dropped } = sortWrite(testbed, made.changes, permissionsOf(loop.spec, requests));
-      await storeDraft(current, testbed, kept, dropped, null);
+      const { kept, dropped } = sortWrite(harness, made.changes, permissionsOf(loop.spec, requests));
+      await storeDraft(current, harness, kept, dropped, null);
     }
     await storeWrite(current, n, made);
     return written(round, made);

@@ -3,7 +3,7 @@ import { retry, revise, ship } from '../client/acts.js';
 import { changeSinceShown } from '../client/continue.js';
 import { InputError } from '../lib/common/errors.js';
 import type { ActionName, ActName } from '../lib/loop/actions.js';
-import { can, type Act, type Loop, type Round } from '../lib/views/loop.js';
+import { type Act, can, type Loop, type Round } from '../lib/views/loop.js';
 import { obstaclesKey } from '../lib/views/obstacles.js';
 import { shortfall } from '../lib/views/wording.js';
 import { diffLines, editLines } from './render/diff.js';

@@ -1,15 +1,15 @@
 import { InputError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { some } from '../lib/common/text.js';
-import { recordActOnce, settleAct, signalOf, type ActResult, type StoredAct } from '../lib/ledger/acts.js';
+import { type ActResult, recordActOnce, settleAct, signalOf, type StoredAct } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, lockLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { updateHeldStep } from '../lib/ledger/status.js';
+import { updateUnstartedStep } from '../lib/ledger/status.js';
 import { saveRebinding } from '../lib/ledger/variables.js';
-import { hasEnded, IS_BEING_CANCELLED, toContinue, type Conditions } from '../lib/loop/actions.js';
+import { type Conditions, hasEnded, IS_BEING_CANCELLED, toContinue } from '../lib/loop/actions.js';
 import type { LoopCommand } from '../lib/loop/acts.js';
 import { observe } from '../lib/rubric/observe.js';
 import { readAgain } from '../lib/rubric/reading.js';
@@ -133,7 +133,8 @@ async function send(
     const reason = refusalByState(loopId, loop, await continuationOf(db, loopId)) ?? refusal;
     return recordActOnce(db, { loopId, rubricId: null }, { ...act, message, conditions, rebinding }, async (stored) => {
       if (hasGoneOn) return settleAct(db, stored, null, { accepted: true, verified: false, reason: null });
-      if (loop?.open && loop.waitsOn?.length) return settleAct(db, stored, null, await actOnHeld(db, loop, stored));
+      if (loop?.open && loop.waitsOn?.length)
+        return settleAct(db, stored, null, await actOnUnstarted(db, loop, stored));
       if (reason) return settleAct(db, stored, null, { accepted: false, verified: false, reason });
       return post(db, signalOf(stored, loopId));
     });
@@ -142,11 +143,11 @@ async function send(
 }
 
 /** A step that its plan holds back has no workflow to answer. `retry` has the plan look at it again. */
-async function actOnHeld(db: Db, { id, spec }: LoopRecord, { kind, rebinding }: StoredAct): Promise<ActResult> {
+async function actOnUnstarted(db: Db, { id, spec }: LoopRecord, { kind, rebinding }: StoredAct): Promise<ActResult> {
   const reason = `the loop has yet to begin: it comes after ${some(spec.after ?? [])}. See \`countersign status ${id}\`.`;
   if (kind !== 'retry') return { accepted: false, verified: false, reason };
   if (rebinding) await saveRebinding(db, id, rebinding);
-  await updateHeldStep(db, id);
+  await updateUnstartedStep(db, id);
   return { accepted: true, verified: false, reason: null };
 }
 

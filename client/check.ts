@@ -6,7 +6,7 @@ import { entryAt } from '../lib/disk/scan.js';
 import { readChanges } from '../lib/drafts/snapshot.js';
 import { assertNoOmissions } from '../lib/formats/rubric-warnings.js';
 import { findCopies } from '../lib/gate/copies.js';
-import { openTestbed } from '../lib/gate/testbed.js';
+import { openHarness } from '../lib/gate/testbed.js';
 import type { Base } from '../lib/git/base.js';
 import { uncommittedPaths } from '../lib/git/repository.js';
 import { judgeDraft } from '../lib/judges/judge.js';
@@ -67,17 +67,17 @@ export async function check(
     if (rubric.schema && source.kind !== 'document')
       throw new InputError(`${place.rubricLabel} has a schema: name the file to check with --document.`);
     findCopies(source, rubric.copy, open.paths);
-    const testbed = await openTestbed(
+    const harness = await openHarness(
       { disk, env, signal },
       { ...place, source, unprotect: [], allowFailing: false, sandbox, contract: FROM_THE_BASE },
       rubric,
     );
-    const changes = local ? await workingChanges(testbed.base, local, dirty) : NO_CHANGES;
+    const changes = local ? await workingChanges(harness.base, local, dirty) : NO_CHANGES;
 
     const logs = new Map<string, string>();
     const log = (name: string, text: string): void => void logs.set(name, text);
     const { verdicts, warnings } = await judgeDraft(
-      testbed,
+      harness,
       { changes, verdicts: {}, evidence: [] },
       { judges: ['gate'], log },
     );
@@ -98,7 +98,7 @@ export async function check(
         output: one.passed ? '' : (logs.get(`check:${one.name}`) ?? excerpt),
       })),
       setup: setupFailure && { problem: setupFailure.problem, output: logs.get('setup') ?? '' },
-      sandbox: testbed.confinement.sandbox?.kind ?? 'none',
+      sandbox: harness.confinement.sandbox?.kind ?? 'none',
       warnings: [
         ...defaults.warnings,
         ...(await filterWarning(open)),

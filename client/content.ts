@@ -7,7 +7,7 @@ import { Workspace } from '../lib/disk/workspace.js';
 import { openBase } from '../lib/drafts/open-base.js';
 import type { Base } from '../lib/git/base.js';
 import { diffTrees, writeTree } from '../lib/git/tree.js';
-import { type Draft } from '../lib/ledger/drafts.js';
+import type { Draft } from '../lib/ledger/drafts.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { evidenceOf } from '../lib/ledger/verdicts.js';

@@ -7,7 +7,7 @@ import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
-import { contractFor, replacedBy, type Contract } from '../lib/types/contract.js';
+import { type Contract, contractFor, replacedBy } from '../lib/types/contract.js';
 import type { ContinueOptions } from '../lib/types/options.js';
 import { reboundWarning } from '../lib/views/wording.js';
 import type { ChosenRubric } from './choose-rubric.js';

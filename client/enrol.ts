@@ -12,10 +12,10 @@ import type { LoopSpec } from '../lib/types/options.js';
 import { assertNoBuiltinOptions } from './choose-rubric.js';
 import type { PreparedLoop } from './prepare.js';
 
-type Enrolled = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning: string | null };
+type Registered = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning: string | null };
 
 /** Accepts the rubric at its first use, and notices an edit otherwise. */
-export async function enrol(db: Db, prepared: PreparedLoop): Promise<Enrolled> {
+export async function registerRubric(db: Db, prepared: PreparedLoop): Promise<Registered> {
   const { spec, rubric, rubricId, givenPath } = prepared;
   if (rubricId !== undefined) {
     // Nothing watches a rubric while no loop of it runs.
@@ -71,7 +71,7 @@ async function missingDefault(db: Db, { lookedAt = [] }: PreparedLoop): Promise<
 }
 
 /** To delete a rubric is to lower the bar, which takes an owner. */
-function inPlaceOfBuiltin(spec: LoopSpec, { place, record }: Missing): Enrolled {
+function inPlaceOfBuiltin(spec: LoopSpec, { place, record }: Missing): Registered {
   assertNoBuiltinOptions({ ...spec.builtinOptions, rubric: place });
   const { source } = spec;
   const path = source.kind === 'repo' && isWithin(place, source.location) ? relative(source.location, place) : null;

@@ -9,7 +9,7 @@ import { git } from '../lib/git/git.js';
 import { listTree } from '../lib/git/list-tree.js';
 import { userGit } from '../lib/git/repository.js';
 import { stageWorkingTree } from '../lib/git/working-tree.js';
-import { blobsOf, contentOf, type Changes } from '../lib/types/draft.js';
+import { blobsOf, type Changes, contentOf } from '../lib/types/draft.js';
 import type { Connection } from './connection.js';
 import type { GivenDraft } from './origin.js';
 import { asInputError, checkoutOf, type OpenSource } from './source.js';

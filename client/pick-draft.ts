@@ -1,5 +1,5 @@
 import { messageOf, ServiceError, StepError } from '../lib/common/errors.js';
-import { draftsOf, findWrite, patchOf, withContent, type Draft, type Write } from '../lib/ledger/drafts.js';
+import { type Draft, draftsOf, findWrite, patchOf, withContent, type Write } from '../lib/ledger/drafts.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { isDelivered } from '../lib/loop/status.js';
 import { unfinishedOf } from '../lib/sessions/unfinished.js';

@@ -7,7 +7,7 @@ import { hashOf } from '../lib/disk/disk.js';
 import { conventionsOf } from '../lib/drafts/conventions.js';
 import { formatBatch } from '../lib/formats/batch.js';
 import { parsePlanOptions } from '../lib/formats/options.js';
-import { openTestbed, type Testbed } from '../lib/gate/testbed.js';
+import { type Harness, openHarness } from '../lib/gate/testbed.js';
 import { RELEASE } from '../lib/package.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { assertSandbox } from '../lib/sandbox/find.js';
@@ -21,7 +21,7 @@ import { visibleChecks } from '../lib/types/rubric.js';
 import type { ProposedPlan } from './api.js';
 import type { Connection } from './connection.js';
 import { type PreparedLoop, Preparer } from './prepare.js';
-import { Shelf } from './shelf.js';
+import { LocalStore } from './shelf.js';
 
 const PLANNING = { role: 'plan' } as const;
 
@@ -38,14 +38,11 @@ export async function proposePlan(
   await assertSandbox([spec.sandbox], settings.env, progress);
 
   const agent = createAgent(spec.writer, settings.env);
-  const shelf = new Shelf(join(settings.home, 'plans'));
+  const store = new LocalStore(join(settings.home, 'plans'));
   const key = hashOf(RELEASE, spec.task, spec.source, rubric.version, spec.writer, spec.writerEffort);
-  const notebook = shelf.open(key);
+  const memory = store.open(key);
   const warn = (text: string): void => progress(`warning: ${text}`);
-  const journal = localJournal(
-    { notebook, budget: new LocalBudget(spec.budgetUsd), announce: progress, warn },
-    PLANNING,
-  );
+  const journal = localJournal({ memory, budget: new LocalBudget(spec.budgetUsd), announce: progress, warn }, PLANNING);
   const terms = {
     loopId: prepared.id,
     round: 0,
@@ -55,21 +52,21 @@ export async function proposePlan(
     journal,
   };
   try {
-    const testbed = await openTestbed({ disk, env: settings.env, signal }, spec, rubric);
+    const harness = await openHarness({ disk, env: settings.env, signal }, spec, rubric);
     const ask = (faults: string[]): Promise<PlanStep[]> =>
-      disk.withWorkspace(testbed.base.template, (workspace) =>
-        agent.plan({ ...requestOf(testbed, spec.task), faults }, sessionIn(testbed, workspace, terms)),
+      disk.withWorkspace(harness.base.template, (workspace) =>
+        agent.plan({ ...requestOf(harness, spec.task), faults }, sessionIn(harness, workspace, terms)),
       );
-    const steps = await withRetries(signal, () => withFaults(notebook, settings.env, PLANNING, ask));
-    shelf.remove(key);
+    const steps = await withRetries(signal, () => withFaults(memory, settings.env, PLANNING, ask));
+    store.remove(key);
     const batch = { defaults: defaultsOf(prepared, asked, cwd), loops: entriesOf(steps) };
-    return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: costOf(notebook.calls) };
+    return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: costOf(memory.calls) };
   } catch (error) {
     throw error instanceof StepError ? new ServiceError(`${error.message}\n${error.detail}`.trim()) : error;
   }
 }
 
-function requestOf({ base, rubric, spec, confinement }: Testbed, task: string): PlanRequest {
+function requestOf({ base, rubric, spec, confinement }: Harness, task: string): PlanRequest {
   return {
     ...subjectOf(task, spec.source),
     files: [...base.files.keys()],

@@ -1,6 +1,6 @@
-import { parsePullRequestOptions } from '../lib/formats/options.js';
-import { offerOfLanding, offerOfLoop } from '../lib/forges/offers.js';
+import { pullRequestForLanding, pullRequestForLoop } from '../lib/forges/offers.js';
 import { openPullRequest } from '../lib/forges/pull-request.js';
+import { parsePullRequestOptions } from '../lib/formats/options.js';
 import { savePullRequest } from '../lib/ledger/deliveries.js';
 import { findLanding } from '../lib/ledger/landings.js';
 import type { PullRequestOptions } from '../lib/types/pull-request.js';
@@ -17,10 +17,10 @@ export async function pullRequest(
   const { disk, settings, progress } = connection;
   const ledger = await connection.ledger();
   const landing = await findLanding(ledger, id);
-  const offer = landing
-    ? await offerOfLanding(ledger, landing)
-    : await offerOfLoop(ledger, await readLoop(connection, id));
-  const opened = await openPullRequest({ disk, env: settings.env }, offer, options);
+  const plan = landing
+    ? await pullRequestForLanding(ledger, landing)
+    : await pullRequestForLoop(ledger, await readLoop(connection, id));
+  const opened = await openPullRequest({ disk, env: settings.env }, plan, options);
   await savePullRequest(ledger, id, opened.pullRequest);
   for (const warning of opened.warnings) progress(`warning: ${warning}`);
   return { url: opened.pullRequest.url };

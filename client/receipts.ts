@@ -4,7 +4,7 @@ import { InputError } from '../lib/common/errors.js';
 import { DEFAULTS_FILE, parseDefaults } from '../lib/formats/defaults.js';
 import { whyUnreadable } from '../lib/formats/rubric-files.js';
 import { decodeText } from '../lib/formats/source.js';
-import { findRepository, resolveCommit, type Repository } from '../lib/git/repository.js';
+import { findRepository, type Repository, resolveCommit } from '../lib/git/repository.js';
 import { defaultTarget } from '../lib/git/target.js';
 import { KEY_VARIABLE, receiptKey, signerLine } from '../lib/receipts/key.js';
 import { verifyCommit } from '../lib/receipts/verify.js';

@@ -1,5 +1,5 @@
-import { reportOf } from '../lib/forges/report-of.js';
 import { reportOfLanding } from '../lib/forges/report-of-landing.js';
+import { reportOf } from '../lib/forges/report-of.js';
 import { findLanding } from '../lib/ledger/landings.js';
 import { roundOf } from './acts.js';
 import type { Connection } from './connection.js';

@@ -6,7 +6,7 @@ import { InputError } from '../lib/common/errors.js';
 import { actsOfRubric, recordActOnce, settleAct, signalOf } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { post } from '../lib/ledger/outbox.js';
-import { proposalsOf, rubricAt, type Proposal } from '../lib/ledger/rubric-versions.js';
+import { type Proposal, proposalsOf, rubricAt } from '../lib/ledger/rubric-versions.js';
 import { governedLoops, lockRubric, rubricById, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
 import { EDIT_PREFIX } from '../lib/loop/names.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';

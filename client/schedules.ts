@@ -20,7 +20,7 @@ import { SCHEDULE_WORKFLOW } from '../lib/loop/names.js';
 import { unreachable } from '../lib/stack/temporal-client.js';
 import type { StartOptions } from '../lib/types/options.js';
 import type { Connection } from './connection.js';
-import { enrol } from './enrol.js';
+import { registerRubric } from './enrol.js';
 import { Preparer } from './prepare.js';
 import { warnIfNoWorker } from './stack.js';
 import { bindToThisMachine } from './start.js';
@@ -80,8 +80,8 @@ export async function addSchedule(
   const { taskQueue } = connection.settings;
   const taken = new InputError(`There is already a schedule "${name}". Remove it first.`);
   const record = await ledger.transaction(async (db) => {
-    const { warning: _warning, ...enrolled } = await enrol(db, prepared);
-    const made = { name, cron, plan: { ...enrolled, source, ref, taskQueue } };
+    const { warning: _warning, ...registered } = await registerRubric(db, prepared);
+    const made = { name, cron, plan: { ...registered, source, ref, taskQueue } };
     if (!(await insertSchedule(db, made))) throw taken;
     return made;
   });

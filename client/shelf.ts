@@ -1,12 +1,12 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { Notebook, type Pages } from '../lib/sessions/notebook.js';
+import { LocalMemory, type Remembered } from '../lib/sessions/notebook.js';
 import { readJson, writeJson } from '../lib/stack/files.js';
 
 const KEPT_MS = 7 * 24 * 3_600_000;
 
 /** Keeps notebooks in files until their work has finished, so that a command which was stopped goes on from them. */
-export class Shelf {
+export class LocalStore {
   constructor(private readonly folder: string) {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });
     for (const name of readdirSync(this.folder)) {
@@ -15,9 +15,9 @@ export class Shelf {
     }
   }
 
-  open(key: string): Notebook {
+  open(key: string): LocalMemory {
     const path = join(this.folder, key);
-    return new Notebook(readJson<Pages>(path) ?? undefined, (pages) => writeJson(path, pages));
+    return new LocalMemory(readJson<Remembered>(path) ?? undefined, (pages) => writeJson(path, pages));
   }
 
   remove(key: string): void {

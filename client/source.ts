@@ -8,9 +8,9 @@ import { IDENTITY } from '../lib/git/base.js';
 import { conversionsOf } from '../lib/git/conversions.js';
 import { isCheckout } from '../lib/git/fetch.js';
 import { gitBytes, gitScript, withoutPasswords } from '../lib/git/git.js';
-import { findRepository, NoCommit, resolveCommit } from '../lib/git/repository.js';
 import { listTree } from '../lib/git/list-tree.js';
 import { openStore } from '../lib/git/open-store.js';
+import { findRepository, NoCommit, resolveCommit } from '../lib/git/repository.js';
 import type { Source, StartOptions } from '../lib/types/options.js';
 
 /** The files of one commit. */

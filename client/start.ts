@@ -11,11 +11,11 @@ import { saveWrite } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { keepFailures, passOnNotes } from '../lib/ledger/hand-over.js';
 import { findLanding } from '../lib/ledger/landings.js';
-import { idsOf, type Db } from '../lib/ledger/ledger.js';
+import { type Db, idsOf } from '../lib/ledger/ledger.js';
 import { idsAwaitingStart } from '../lib/ledger/list-loops.js';
 import { findLoop, insertLoop, loopOf } from '../lib/ledger/loops.js';
 import { addWorkflow, post, type Posted } from '../lib/ledger/outbox.js';
-import { holdUntilDone } from '../lib/ledger/plans.js';
+import { waitUntilDone } from '../lib/ledger/plans.js';
 import { foundationOf, relativesOf } from '../lib/ledger/relatives.js';
 import { assertSandbox } from '../lib/sandbox/find.js';
 import { missingCredential } from '../lib/types/agents.js';
@@ -23,7 +23,7 @@ import { branchOf } from '../lib/types/contract.js';
 import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/types/options.js';
 import type { WorkflowToStart } from './api.js';
 import type { Connection } from './connection.js';
-import { enrol } from './enrol.js';
+import { registerRubric } from './enrol.js';
 import { recordOf } from './loops.js';
 import { assertKeepsBar } from './lowering.js';
 import { type Asked, type PreparedLoop, Preparer, type Request } from './prepare.js';
@@ -145,7 +145,7 @@ async function recordPlan(db: Db, steps: PreparedLoop[], taskQueue: string): Pro
   const parent = `plan-${hashOf(idsOf(steps)).slice(0, 8)}`;
   if (!(await addWorkflow(db, { id: parent, kind: 'plan', taskQueue }))) return;
   for (const step of steps) await record(db, { ...step, parent, waitsOn: step.spec.after ?? [] }, taskQueue);
-  for (const { id, spec } of steps) await holdUntilDone(db, id, spec.after ?? []);
+  for (const { id, spec } of steps) await waitUntilDone(db, id, spec.after ?? []);
 }
 
 /** With the local stack, refuses loops that this machine has no sandbox for. */
@@ -202,7 +202,7 @@ export function branchInTheWay({ id, spec, branches }: PreparedLoop): string | n
 
 /** False where another command was first. */
 async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongside?: Alongside): Promise<boolean> {
-  const { warning, ...rubric } = await enrol(db, prepared);
+  const { warning, ...rubric } = await registerRubric(db, prepared);
   const place = { taskQueue, baseKey: baseKey(prepared.spec.source), schedule: null };
   const builtOn = prepared.spec.builtOn ?? (await foundationOf(db, { ...prepared, ...place }));
   if (!(await insertLoop(db, { ...prepared, ...rubric, ...place, spec: { ...rubric.spec, builtOn } }))) {

@@ -1,7 +1,7 @@
 import { git } from '../lib/git/git.js';
 import { historyOf } from '../lib/git/history.js';
 import { resolveCommit } from '../lib/git/repository.js';
-import { stackUp, withPredecessors } from '../lib/merging/stack.js';
+import { buildTrain, withPredecessors } from '../lib/merging/stack.js';
 import type { Loop } from '../lib/views/loop.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
@@ -25,7 +25,7 @@ async function targetOf(connection: Connection, { id, commit }: Loop): Promise<L
   if (!commit) return { branch, commits, result: null, conflicts: [] };
 
   const context = { db: await connection.ledger(), disk, repository: source, target: branch };
-  const { conflict, commit: merged } = await stackUp(context, tip, [], withPredecessors([record]));
+  const { conflict, commit: merged } = await buildTrain(context, tip, [], withPredecessors([record]));
   if (conflict) return { branch, commits, result: 'conflicts', conflicts: conflict.conflicts };
   return { branch, commits, result: merged === tip ? 'landed' : 'merges', conflicts: [] };
 }

@@ -5,7 +5,7 @@ import { isWithin, overlaps } from '../lib/common/paths.js';
 import { normalize } from '../lib/formats/rubric-files.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { type RubricRecord } from '../lib/ledger/rubrics.js';
+import type { RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { rubricOrOriginal } from '../lib/rubric/identity.js';
 import { readRubric, realPathOf } from '../lib/rubric/reading.js';

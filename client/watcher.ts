@@ -1,4 +1,4 @@
-import { listen, type Ledger } from '../lib/ledger/ledger.js';
+import { type Ledger, listen } from '../lib/ledger/ledger.js';
 import { idsAtRest } from '../lib/ledger/list-loops.js';
 
 const POLL_MS = 1000;

@@ -4,6 +4,7 @@
 //   node dist/scripts/start-many.js "Add a /health endpoint" --monorepo ../platform services/billing services/search
 import { parseArgs } from 'node:util';
 import { connect, type Loop } from '../client/index.js';
+
 // In a project of your own: from 'countersign'.
 
 const { values, positionals } = parseArgs({

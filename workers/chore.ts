@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 
-export interface Chore {
+export interface Poller {
   /** Runs it again as soon as it is free. */
   wake(): void;
   stop(): Promise<void>;
@@ -9,7 +9,7 @@ export interface Chore {
 const AFTER_FAILURE_MS = 5000;
 
 /** Repeats some work, never two at once, and outlives its failures. */
-export function repeat(name: string, everyMs: number, log: Logger, work: () => Promise<void>): Chore {
+export function poll(name: string, everyMs: number, log: Logger, work: () => Promise<void>): Poller {
   let stopped = false;
   let woken = false;
   let interrupt = (): void => undefined;

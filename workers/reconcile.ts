@@ -8,7 +8,7 @@ import { stopPlan } from '../lib/ledger/plans.js';
 import { recordStatus } from '../lib/ledger/status.js';
 import { WORKFLOW, WORKFLOW_TYPES } from '../lib/loop/names.js';
 import type { Situation } from '../lib/loop/status.js';
-import { repeat } from './chore.js';
+import { poll } from './chore.js';
 
 /** Temporal's list of closed workflows can lag. */
 const OVERLAP_MS = 60_000;
@@ -25,7 +25,7 @@ export function reconcile(ledger: Ledger, client: Client, disk: Disk, log: Logge
   };
 
   let sinceMs = Date.now();
-  const recent = repeat('look for stopped workflows', 3000, log, async () => {
+  const recent = poll('look for stopped workflows', 3000, log, async () => {
     const startedMs = Date.now();
     const stopped = `ExecutionStatus IN ('Terminated', 'TimedOut', 'Failed', 'Canceled')`;
     const query = `${OURS} AND ${stopped} AND CloseTime > '${new Date(sinceMs - OVERLAP_MS).toISOString()}'`;
@@ -36,7 +36,7 @@ export function reconcile(ledger: Ledger, client: Client, disk: Disk, log: Logge
   });
 
   // Also finds what ended while no worker ran, and what Temporal no longer has.
-  const all = repeat('compare open workflows with Temporal', SWEEP_MS, log, async () => {
+  const all = poll('compare open workflows with Temporal', SWEEP_MS, log, async () => {
     await disk.clearAbandoned();
     const missing = new Set(await startedWorkflowIds(ledger, null));
     const query = `${OURS} AND ExecutionStatus = 'Running'`;

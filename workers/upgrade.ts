@@ -10,12 +10,12 @@ import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import { draftsOf, lastWrittenRound } from '../lib/ledger/drafts.js';
 import { addTurn, turnsOf } from '../lib/ledger/journal.js';
 import { lockLanding, startLandingOver } from '../lib/ledger/landings.js';
-import { idsOf, json, Ledger, type Db } from '../lib/ledger/ledger.js';
-import { lockLoop, loopOf, updateLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { type Db, idsOf, json, Ledger } from '../lib/ledger/ledger.js';
+import { lockLoop, loopOf, type LoopRecord, updateLoop } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { openChildrenOf } from '../lib/ledger/relatives.js';
 import { judgedDrafts } from '../lib/ledger/state.js';
-import { requestCancel, updateHeldStep } from '../lib/ledger/status.js';
+import { requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
 import { claimWorkflow, dropSignalsTo, idsOfOtherReleases, outdateGates } from '../lib/ledger/upgrade.js';
 import { judgeAgain } from '../lib/ledger/verdicts.js';
 import { readSignal } from '../lib/loop/acts.js';
@@ -66,7 +66,7 @@ async function restartOther(db: Db, client: Client, id: string): Promise<void> {
   if (stopped && !stopped.wasCancelled) await post(db, { kind: 'start', workflowId: id });
 
   const children = await openChildrenOf(db, id);
-  if (kind === 'plan') for (const step of children) await updateHeldStep(db, step.id);
+  if (kind === 'plan') for (const step of children) await updateUnstartedStep(db, step.id);
   const landing = kind === 'landing' ? await lockLanding(db, id) : null;
   if (landing?.status !== 'running') return;
   // A run of the gate costs no money, so all of it meets today's. Repairs are kept.

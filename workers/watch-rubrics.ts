@@ -6,7 +6,7 @@ import { RubricFileReader } from '../lib/rubric/file-reader.js';
 import { isCheckoutGone } from '../lib/rubric/identity.js';
 import { observe } from '../lib/rubric/observe.js';
 import { isReadableHere } from '../lib/rubric/reading.js';
-import { repeat } from './chore.js';
+import { poll } from './chore.js';
 
 interface Seen {
   version: string;
@@ -18,7 +18,7 @@ interface Seen {
 export function watchRubrics(ledger: Ledger, log: Logger): () => Promise<void> {
   const files = new RubricFileReader();
   let seen = new Map<string, Seen>();
-  const chore = repeat('watch rubrics', 1000, log, async () => {
+  const poller = poll('watch rubrics', 1000, log, async () => {
     const now = new Map<string, Seen>();
     for (const { path, standingKey, expected } of await watchedPaths(ledger, hostname())) {
       // A checkout that is gone is reported too, so that its edit is withdrawn.
@@ -34,5 +34,5 @@ export function watchRubrics(ledger: Ledger, log: Logger): () => Promise<void> {
     seen = now;
     files.keepOnly(new Set(now.keys()));
   });
-  return () => chore.stop();
+  return () => poller.stop();
 }

@@ -7,7 +7,7 @@ import { wake } from '../lib/ledger/outbox.js';
 import { recordStatus } from '../lib/ledger/status.js';
 import { WAKE_SIGNAL } from '../lib/loop/names.js';
 import { faultOf } from '../lib/stack/workflow-fault.js';
-import { type Chore, repeat } from './chore.js';
+import { poll, type Poller } from './chore.js';
 
 const TICK_MS = 2000;
 const MAX_PAUSE_MS = 60_000;
@@ -24,9 +24,9 @@ const ADVICE =
  * and ends such a loop when it is cancelled, which its own code cannot do.
  */
 export function watchForBugs(ledger: Ledger, client: Client, log: Logger): () => Promise<void> {
-  const watch = (parked: boolean, everyMs: number): Chore => {
+  const watch = (parked: boolean, everyMs: number): Poller => {
     let lookedAtMs = new Map<string, number>();
-    return repeat('look for broken workflows', everyMs, log, async () => {
+    return poll('look for broken workflows', everyMs, log, async () => {
       const loops = await loopsToWatch(ledger, { parked });
       lookedAtMs = new Map(loops.map(({ id }) => [id, lookedAtMs.get(id) ?? 0]));
       const sinceLookMs = ({ id }: WatchedLoop): number => Date.now() - (lookedAtMs.get(id) ?? 0);
@@ -42,9 +42,9 @@ export function watchForBugs(ledger: Ledger, client: Client, log: Logger): () =>
     });
   };
   // Apart, so that thousands of loops that wait for a person hold up no look at one that runs.
-  const chores = [watch(false, TICK_MS), watch(true, MIN_PARKED_PAUSE_MS)];
+  const pollers = [watch(false, TICK_MS), watch(true, MIN_PARKED_PAUSE_MS)];
   return async () => {
-    await Promise.all(chores.map((chore) => chore.stop()));
+    await Promise.all(pollers.map((poller) => poller.stop()));
   };
 }
 

@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
-import pLimit from 'p-limit';
 import { NativeConnection, Worker, type WorkerOptions as TemporalWorkerOptions } from '@temporalio/worker';
+import pLimit from 'p-limit';
 import { createActivities } from '../activities/index.js';
-import { InputError } from '../lib/common/errors.js';
 import { bypassingProxy } from '../lib/commands/proxy.js';
+import { InputError } from '../lib/common/errors.js';
 import { Disk } from '../lib/disk/disk.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { bindNamespace, migrate } from '../lib/ledger/migrate.js';
@@ -124,7 +124,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     }),
   ]);
   const running = Promise.all(workers.map((worker) => worker.run()));
-  const chores = [
+  const pollers = [
     sendOutbox(ledger, client, settings.taskQueue, log),
     watchRubrics(ledger, log),
     reconcile(ledger, client, disk, log),
@@ -137,7 +137,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     running,
     async stop() {
       for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
-      await Promise.all([running, ...chores.map((stop) => stop())]);
+      await Promise.all([running, ...pollers.map((stop) => stop())]);
       await Promise.all([connection.close(), client.connection.close(), ledger.close(), disk.close()]);
     },
   };

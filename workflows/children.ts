@@ -1,5 +1,5 @@
-import { condition, continueAsNew, defineSignal, executeChild, setHandler, startChild } from '@temporalio/workflow';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
+import { condition, continueAsNew, defineSignal, executeChild, setHandler, startChild } from '@temporalio/workflow';
 import { LOOP_CHANGED_SIGNAL, WORKFLOW } from '../lib/loop/names.js';
 import type { LoopStart } from '../lib/loop/terms.js';
 import { isHistoryLong } from './history.js';

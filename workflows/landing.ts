@@ -1,9 +1,9 @@
 import { CancellationScope, setCurrentDetails } from '@temporalio/workflow';
-import type { LandingResult, Misfit } from '../activities/landing.js';
+import type { Culprit, LandingResult } from '../activities/landing.js';
 import { plural, some } from '../lib/common/text.js';
 import { control } from './activities.js';
 import { continueAsNewIfLong, LoopChanges, runLoops, startLoop } from './children.js';
-import { findMisfit, type Tried } from './train.js';
+import { findCulprit, type Tried } from './train.js';
 
 /** Puts approved results onto a branch: try all, halve what fails, repair what does not fit, move the branch. */
 export async function landLoops(): Promise<LandingResult> {
@@ -13,7 +13,7 @@ export async function landLoops(): Promise<LandingResult> {
     if (queue.length === 0) break;
 
     const all = await tryFirst(queue.length);
-    if (!all.landed) await repairOrLeaveOut(await findMisfit(all, tryFirst), changes);
+    if (!all.landed) await repairOrLeaveOut(await findCulprit(all, tryFirst), changes);
     await continueAsNewIfLong();
   }
   setCurrentDetails('Every loop has landed, or has been left out.');
@@ -30,11 +30,11 @@ async function tryFirst(count: number): Promise<Tried> {
   return { trial, loops, landed };
 }
 
-/** A misfit gets one repair, which is a loop with a writer. If that is delivered, the next trial has it in its place. */
-async function repairOrLeaveOut(misfit: Misfit, changes: LoopChanges): Promise<void> {
-  const repair = await control(`Prepare a repair of ${misfit.loop}, or leave it out`).prepareRepair(misfit);
+/** A culprit gets one repair, which is a loop with a writer. If that is delivered, the next trial has it in its place. */
+async function repairOrLeaveOut(culprit: Culprit, changes: LoopChanges): Promise<void> {
+  const repair = await control(`Prepare a repair of ${culprit.loop}, or leave it out`).prepareRepair(culprit);
   if (!repair) return;
-  setCurrentDetails(`Repairing ${misfit.loop} in the loop ${repair.id}.`);
+  setCurrentDetails(`Repairing ${culprit.loop} in the loop ${repair.id}.`);
   if (repair.start) await startLoop(repair.start);
-  await changes.until(() => control('See how the repair stands').settleRepair({ ...misfit, repair: repair.id }));
+  await changes.until(() => control('See how the repair stands').settleRepair({ ...culprit, repair: repair.id }));
 }

@@ -1,4 +1,4 @@
-import type { Misfit } from '../activities/landing.js';
+import type { Culprit } from '../activities/landing.js';
 
 /** Some loops from the front of a landing's queue, merged and put to the gate. */
 export interface Tried {
@@ -12,7 +12,7 @@ export interface Tried {
  * Halves a group that has failed until one loop is left: the first that does not fit. Those before it land on the way.
  * `tryFirst` tries that many loops from the front of the queue.
  */
-export async function findMisfit(failed: Tried, tryFirst: (count: number) => Promise<Tried>): Promise<Misfit> {
+export async function findCulprit(failed: Tried, tryFirst: (count: number) => Promise<Tried>): Promise<Culprit> {
   let { trial, loops: suspects } = failed;
   while (suspects.length > 1) {
     const half = await tryFirst(Math.floor(suspects.length / 2));

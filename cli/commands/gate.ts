@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
-import { define, interruptibly, inTerminal } from '../define.js';
+import { define, inTerminal, interruptibly } from '../define.js';
 import { EXIT } from '../exit.js';
 import { withActOptions, withRubricOptions } from '../options.js';
 import type { Line } from '../terminal.js';

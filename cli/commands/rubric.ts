@@ -3,7 +3,7 @@ import type { RubricStatus } from '../../client/api.js';
 import { plural, short } from '../../lib/common/text.js';
 import { DEFAULT_RUBRIC } from '../../lib/types/rubric.js';
 import { type BarLine, barOf } from '../../lib/views/bar.js';
-import { define, interruptibly, inTerminal } from '../define.js';
+import { define, inTerminal, interruptibly } from '../define.js';
 import { EXIT } from '../exit.js';
 import { dollars, effort, repeated, sandboxMode, wholeNumber, withActOptions } from '../options.js';
 import { editLines } from '../render/diff.js';

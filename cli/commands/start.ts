@@ -1,7 +1,7 @@
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
 import { plural } from '../../lib/common/text.js';
 import { formatUsd } from '../../lib/views/wording.js';
-import { define, interruptibly, inTerminal } from '../define.js';
+import { define, inTerminal, interruptibly } from '../define.js';
 import { EXIT } from '../exit.js';
 import { dollars, effort, sandboxMode, taskOf, wholeNumber, withLoopOptions, withRunOptions } from '../options.js';
 

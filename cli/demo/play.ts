@@ -7,12 +7,12 @@ import type { Script } from '../../examples/model/server.js';
 import { findSandbox } from '../../lib/sandbox/find.js';
 import type { SandboxMode } from '../../lib/types/options.js';
 import type { Loop } from '../../lib/views/loop.js';
-import type { DemoWorker } from './stage.js';
-import { aside, playOwner, followWithNarration, type Followed } from './tell.js';
 import { exitCodeOf } from '../exit.js';
 import { follow } from '../follow.js';
 import { outcomeLines } from '../render/loop.js';
 import type { Line, Terminal } from '../terminal.js';
+import type { DemoWorker } from './stage.js';
+import { aside, type Followed, followWithNarration, playOwner } from './tell.js';
 
 const SCRIPTED = [
   "Only the model's replies are scripted, so no API key is needed and nothing is spent.",

@@ -1,7 +1,7 @@
 import { formatDuration } from '../../lib/common/duration.js';
 import { firstLine, plural, short } from '../../lib/common/text.js';
 import type { Status } from '../../lib/loop/status.js';
-import { asksQuestion, summaryToShow, type Loop, type Round } from '../../lib/views/loop.js';
+import { asksQuestion, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
 import { obstaclesOf } from '../../lib/views/obstacles.js';
 import {
   chainText,

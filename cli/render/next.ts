@@ -1,8 +1,8 @@
 import { relative } from 'node:path';
 import { shellQuote } from '../../lib/common/shell.js';
-import { commandFor, type ActionName } from '../../lib/loop/actions.js';
+import { type ActionName, commandFor } from '../../lib/loop/actions.js';
 import { hintsFor } from '../../lib/views/hints.js';
-import { type Loop } from '../../lib/views/loop.js';
+import type { Loop } from '../../lib/views/loop.js';
 
 function nearby(path: string): string {
   const near = relative('.', path);

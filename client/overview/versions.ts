@@ -3,7 +3,7 @@ import { LIMITS } from '../../lib/common/limits.js';
 import { clip } from '../../lib/common/text.js';
 import { actsOfRubric } from '../../lib/ledger/acts.js';
 import type { Db } from '../../lib/ledger/ledger.js';
-import { proposalsOf, rubricAt, type Proposal } from '../../lib/ledger/rubric-versions.js';
+import { type Proposal, proposalsOf, rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { loopsJudgedUnder, rubricById } from '../../lib/ledger/rubrics.js';
 import type { Connection } from '../connection.js';
 import { editOf } from '../rubrics.js';

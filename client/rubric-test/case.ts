@@ -1,8 +1,8 @@
 import { hashOf } from '../../lib/disk/disk.js';
-import type { TestbedSpec } from '../../lib/gate/testbed.js';
+import type { HarnessSpec } from '../../lib/gate/testbed.js';
 import { RELEASE } from '../../lib/package.js';
 import type { Changes, Dropped } from '../../lib/types/draft.js';
-import { reviewersOf, type LoopSpec } from '../../lib/types/options.js';
+import { type LoopSpec, reviewersOf } from '../../lib/types/options.js';
 import type { Rubric } from '../../lib/types/rubric.js';
 import type { Result } from '../../lib/views/rubric-test.js';
 
@@ -12,7 +12,7 @@ export interface Case {
   expect: Result;
   task: string;
   rubric: Rubric;
-  spec: TestbedSpec & Pick<LoopSpec, 'reviewer' | 'panel' | 'reviewerEffort'>;
+  spec: HarnessSpec & Pick<LoopSpec, 'reviewer' | 'panel' | 'reviewerEffort'>;
   changes: Changes;
   /** Of a past draft: as its loop had them. */
   dropped?: Dropped[];

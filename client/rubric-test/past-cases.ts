@@ -9,7 +9,7 @@ import { wishesOf } from '../../lib/ledger/notes.js';
 import { seenIn } from '../../lib/ledger/requests.js';
 import { rubricByName, type RubricRecord } from '../../lib/ledger/rubrics.js';
 import { judgedDrafts } from '../../lib/ledger/state.js';
-import { pastDrafts, type PastDraft } from '../../lib/ledger/verdicts.js';
+import { type PastDraft, pastDrafts } from '../../lib/ledger/verdicts.js';
 import { passes } from '../../lib/loop/summary.js';
 import { isBuiltin } from '../../lib/rubric/builtin.js';
 import { knownRubric } from '../../lib/rubric/identity.js';

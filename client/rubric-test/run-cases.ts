@@ -2,7 +2,7 @@ import { messageOf, StepError } from '../../lib/common/errors.js';
 import { clip } from '../../lib/common/text.js';
 import { chargeOf, type LocalBudget } from '../../lib/sessions/local-budget.js';
 import { once } from '../../lib/sessions/memory.js';
-import type { Notebook } from '../../lib/sessions/notebook.js';
+import type { LocalMemory } from '../../lib/sessions/notebook.js';
 import { withRetries } from '../../lib/sessions/retries.js';
 import type { Trial } from '../../lib/views/rubric-test.js';
 import type { Case } from './case.js';
@@ -14,7 +14,7 @@ const RESULT = { role: 'reviewer', part: 'result' } as const;
 /** One judging of one case. */
 export interface Job {
   one: Case;
-  notebook: Notebook;
+  memory: LocalMemory;
   trial?: Trial;
 }
 
@@ -25,8 +25,8 @@ export interface Terms {
 }
 
 /** The result that an earlier run has left. */
-export async function keptTrial(notebook: Notebook): Promise<Trial | undefined> {
-  return (await notebook.read(RESULT))[0] as Trial | undefined;
+export async function keptTrial(memory: LocalMemory): Promise<Trial | undefined> {
+  return (await memory.read(RESULT))[0] as Trial | undefined;
 }
 
 /** Gives each job its trial. Resolves to why it stopped early, or null. */
@@ -36,9 +36,9 @@ export async function runJobs(jobs: Job[], trials: Trials, { budget, signal, onT
   let dearestUsd: number | null = null;
 
   async function run(job: Job): Promise<void> {
-    const { one, notebook } = job;
+    const { one, memory } = job;
     try {
-      job.trial = await once(notebook, RESULT, () => withRetries(signal, () => trials.judge(one, notebook)));
+      job.trial = await once(memory, RESULT, () => withRetries(signal, () => trials.judge(one, memory)));
     } catch (error) {
       if (signal.aborted) return;
       if (error instanceof StepError && ['budget', 'limit'].includes(error.recovery.kind)) {
@@ -48,7 +48,7 @@ export async function runJobs(jobs: Job[], trials: Trials, { budget, signal, onT
       const detail = error instanceof StepError ? clip(error.detail, 1000) : '';
       job.trial = { result: null, error: `${messageOf(error)}\n${detail}`.trim() };
     }
-    if (notebook.calls.length > 0) dearestUsd = Math.max(dearestUsd ?? 0, chargeOf(notebook.calls));
+    if (memory.calls.length > 0) dearestUsd = Math.max(dearestUsd ?? 0, chargeOf(memory.calls));
     onTrial(job);
   }
 

@@ -8,13 +8,12 @@ import { missingCredential } from '../../lib/types/agents.js';
 import { reviewersOf, type RubricTestOptions } from '../../lib/types/options.js';
 import { type RubricTest, tally } from '../../lib/views/rubric-test.js';
 import type { Connection } from '../connection.js';
+import { LocalStore } from '../shelf.js';
 import { specOf } from '../spec.js';
-import type { Case } from './case.js';
+import { type Case, keyOf } from './case.js';
 import { casesOfFile } from './listed-cases.js';
 import { candidateInFile, pastCases } from './past-cases.js';
 import { type Job, keptTrial, runJobs } from './run-cases.js';
-import { Shelf } from '../shelf.js';
-import { keyOf } from './case.js';
 import { starterCases } from './starter.js';
 import { Trials } from './trials.js';
 
@@ -42,14 +41,14 @@ export async function judgeCases(
   const cases = found.map((one) => withOptions(one, options));
   await assertCanJudge(connection, cases);
 
-  const shelf = new Shelf(join(connection.settings.home, 'rubric-tests'));
+  const store = new LocalStore(join(connection.settings.home, 'rubric-tests'));
   const jobs: (Job & { key: string })[] = [];
   for (let nth = 1; nth <= repeat; nth++) {
     for (const one of cases) {
       const key = keyOf(one, nth);
-      if (options.fresh) shelf.remove(key);
-      const notebook = shelf.open(key);
-      jobs.push({ one, key, notebook, trial: await keptTrial(notebook) });
+      if (options.fresh) store.remove(key);
+      const memory = store.open(key);
+      jobs.push({ one, key, memory, trial: await keptTrial(memory) });
     }
   }
   const open = jobs.filter(({ trial }) => !trial);
@@ -67,12 +66,12 @@ export async function judgeCases(
   signal.addEventListener('abort', () => progress('Run the same command again to go on from here.'));
   const stopped = await runJobs(open, trials, { budget, signal, onTrial });
   // Whoever runs a finished test again wants it measured again.
-  if (jobs.every(({ trial }) => trial?.result)) for (const { key } of jobs) shelf.remove(key);
+  if (jobs.every(({ trial }) => trial?.result)) for (const { key } of jobs) store.remove(key);
 
   const tried = cases.map((one) => ({ ...one, trials: jobs.flatMap((job) => (job.one === one && job.trial) || []) }));
   return {
     ...tally(tried, repeat),
-    costUsd: costOf(jobs.flatMap(({ notebook }) => notebook.calls)),
+    costUsd: costOf(jobs.flatMap(({ memory }) => memory.calls)),
     ...origin,
     stopped,
     warnings: [

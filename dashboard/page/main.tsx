@@ -2,8 +2,8 @@ import { type JSX, render } from 'preact';
 import { ACTOR, TOKEN } from './api.js';
 import { InboxPage } from './inbox.js';
 import { listenForKeys } from './keys.js';
-import { LandPage } from './landing/pick.js';
 import { LandingPage } from './landing/page.js';
+import { LandPage } from './landing/pick.js';
 import { LoopPage } from './loop/page.js';
 import { Empty } from './parts/states.js';
 import { ThemeSwitch } from './parts/theme.js';
@@ -12,6 +12,7 @@ import { type Route, useRoute } from './route.js';
 import { RubricsPage } from './rubric/list.js';
 import { RubricPage } from './rubric/page.js';
 import { SpendPage } from './spend.js';
+
 import './styles/base.css';
 import './styles/parts.css';
 import './styles/acts.css';

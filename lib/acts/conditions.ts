@@ -1,6 +1,6 @@
 import type { Db } from '../ledger/ledger.js';
 import { viewLoop } from '../ledger/view.js';
-import { whatNow, wouldBeOverridden, type Accepted, type Conditions } from '../loop/actions.js';
+import { type Accepted, type Conditions, whatNow, wouldBeOverridden } from '../loop/actions.js';
 import type { LoopState } from '../loop/state.js';
 import { obstaclesKey } from '../views/obstacles.js';
 

@@ -2,15 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { short } from '../common/text.js';
 import {
   actByArrival,
+  type ActResult,
   idIsSpent,
   insertAct,
   lapseEarlyShips,
   recordedAct,
   settleAct,
   spendTicket,
-  undecidedActs,
-  type ActResult,
   type StoredAct,
+  undecidedActs,
 } from '../ledger/acts.js';
 import type { Db } from '../ledger/ledger.js';
 import { loopOf } from '../ledger/loops.js';

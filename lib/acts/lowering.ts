@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { agentText, DEFAULT_REVIEWER_EFFORT, EFFORTS, reviewersOf, type LoopSpec } from '../types/options.js';
+import { agentText, DEFAULT_REVIEWER_EFFORT, EFFORTS, type LoopSpec, reviewersOf } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
 
 /** All that decides whether a loop's draft passes. */

@@ -1,25 +1,25 @@
 import { randomUUID } from 'node:crypto';
 import {
   actByArrival,
+  type ActResult,
   idIsSpent,
   insertAct,
   limitShipsToApproval,
   recordedAct,
   settleAct,
   spendTicket,
-  type ActResult,
   type StoredAct,
 } from '../ledger/acts.js';
 import { sendWriteBack } from '../ledger/drafts.js';
 import type { Db } from '../ledger/ledger.js';
-import { lockLoop, loopOf, resumptionOf, rubricMoveOf, updateLoop, type LoopRecord } from '../ledger/loops.js';
+import { lockLoop, loopOf, type LoopRecord, resumptionOf, rubricMoveOf, updateLoop } from '../ledger/loops.js';
 import { answerRequest } from '../ledger/requests.js';
 import { rubricAt } from '../ledger/rubric-versions.js';
 import { liftLimit } from '../ledger/spend.js';
 import { endWaitIfOver } from '../ledger/status.js';
 import { saveRebinding } from '../ledger/variables.js';
 import { judgeAgain } from '../ledger/verdicts.js';
-import { actFor, IS_BEING_CANCELLED, ruleOn, type Accepted } from '../loop/actions.js';
+import { type Accepted, actFor, IS_BEING_CANCELLED, ruleOn } from '../loop/actions.js';
 import { isRubricAct, type QueuedAct } from '../loop/acts.js';
 import { isApproved } from '../loop/decide.js';
 import { wasSentBack } from '../loop/rounds.js';

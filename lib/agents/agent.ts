@@ -1,4 +1,4 @@
-import type { Quarters } from '../commands/confinement.js';
+import type { ProgramAccess } from '../commands/confinement.js';
 import type { CommandResult } from '../sandbox/command.js';
 import type { Call } from '../types/call.js';
 import type { Dropped } from '../types/draft.js';
@@ -35,7 +35,7 @@ export interface AgentCommand {
    * Gives the program its own home and login files. Without it, it shares the workspace's home and temp folder, and
    * sees every known agent's login.
    */
-  quarters?: Quarters;
+  programAccess?: ProgramAccess;
   /** Aborting it kills the program. `run` then returns a result and does not throw. */
   stop?: AbortSignal;
   /** Called with each line of standard output as it comes, however long the whole is. */
@@ -89,7 +89,7 @@ export interface Convention {
 }
 
 /** What a writer can do in its workspace, besides reading and editing files. */
-export interface Workbench {
+export interface WorkspaceTools {
   /** Runs a shell command with a check's rights, and describes the result. Null if commands cannot be confined. */
   run: ((command: string, timeoutMs: number) => Promise<string>) | null;
   /** Whether those commands have the network. */
@@ -113,7 +113,7 @@ export interface WriteRequest extends Subject {
   conventions: Convention[];
   /** The base's files. */
   files: string[];
-  workbench: Workbench;
+  workspaceTools: WorkspaceTools;
   /** Whether a person can be asked a question. */
   canAsk: boolean;
   exchanges: Exchange[];

@@ -1,8 +1,8 @@
-import type { CommandResult } from '../sandbox/command.js';
 import { formatDuration } from '../common/duration.js';
 import { StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
 import { clip } from '../common/text.js';
+import type { CommandResult } from '../sandbox/command.js';
 import type { Agent, Session, Subject, WriteResult } from './agent.js';
 import { readPlan, readVerdict } from './answers.js';
 import { digest } from './digest.js';
@@ -12,7 +12,7 @@ import { unpricedCall } from './prices.js';
 import { planPrompt } from './prompts/plan.js';
 import { asText, type Prompt } from './prompts/prompt.js';
 import { reviewPrompt } from './prompts/review.js';
-import { withWorkUnderWay, writerPrompt, type WriterAbilities } from './prompts/writer.js';
+import { withWorkUnderWay, type WriterAbilities, writerPrompt } from './prompts/writer.js';
 
 const EXIT_LIMIT = 75;
 const EXIT_GIVE_UP = 76;
@@ -44,7 +44,10 @@ export function commandAgent(shell: string): Agent {
     account: digest('command', shell),
 
     async write(request, session) {
-      const prompt = withWorkUnderWay(writerPrompt(request, WITH_EXIT_CODES), await request.workbench.editedPaths());
+      const prompt = withWorkUnderWay(
+        writerPrompt(request, WITH_EXIT_CODES),
+        await request.workspaceTools.editedPaths(),
+      );
       const env = variables('writer', request, session);
       return keepingEdits(session.journal, async () => endingOf(await run(prompt, env, session), session));
     },

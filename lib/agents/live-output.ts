@@ -1,5 +1,5 @@
-import { BoundedOutput } from '../sandbox/output.js';
 import { LIMITS } from '../common/limits.js';
+import { BoundedOutput } from '../sandbox/output.js';
 import type { Journal } from './agent.js';
 
 const BATCH_MS = 250;

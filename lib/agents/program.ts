@@ -2,11 +2,11 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { isAbsolute } from 'node:path';
 import * as z from 'zod';
-import type { CommandResult } from '../sandbox/command.js';
 import { codeOf, messageOf, StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
 import { shellQuote } from '../common/shell.js';
 import { clip } from '../common/text.js';
+import type { CommandResult } from '../sandbox/command.js';
 import type { AgentEntry, Program } from '../types/agents.js';
 import type { WriteResult } from './agent.js';
 

@@ -13,7 +13,7 @@ export const SAMPLE_WRITE: WriteRequest = {
   maxRounds: 1,
   conventions: [],
   files: ['hello.txt'],
-  workbench: { run: neverRun, check: neverRun, hasNetwork: false, editedPaths: () => Promise.resolve([]) },
+  workspaceTools: { run: neverRun, check: neverRun, hasNetwork: false, editedPaths: () => Promise.resolve([]) },
   canAsk: true,
   exchanges: [],
   isResumed: false,

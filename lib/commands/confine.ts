@@ -5,13 +5,13 @@ import { isWithin } from '../common/paths.js';
 import { entryWithoutContent, restoreEntries } from '../disk/saved-files.js';
 import { withShortTemp } from '../disk/short-paths.js';
 import type { Workspace } from '../disk/workspace.js';
-import { runCommand, type Command, type CommandResult } from '../sandbox/command.js';
+import { type Command, type CommandResult, runCommand } from '../sandbox/command.js';
 import type { Mount } from '../sandbox/sandbox.js';
 import type { SavedFile } from '../types/checkpoint.js';
 import { cargoWithoutSecrets } from './cargo.js';
 import type { ConfinedCommand, Confinement, OwnFolders } from './confinement.js';
 import { commandEnvironment } from './environment.js';
-import { mountsFor, outermostOf, type Shown } from './mounts.js';
+import { type CommandFolders, mountsFor, outermostOf } from './mounts.js';
 
 /** One path for every workspace, so that what `setup` wrote with absolute paths works in all of them. */
 export const WORKSPACE = '/workspace';
@@ -27,8 +27,8 @@ export async function runConfined(
   command: ConfinedCommand,
 ): Promise<CommandResult> {
   const { sandbox, mise, signal, redact } = confinement;
-  const { purpose, network, hasServers, names = [], quarters } = command;
-  const own = quarters ? await foldersIn(quarters.dir) : workspace;
+  const { purpose, network, hasServers, names = [], programAccess } = command;
+  const own = programAccess ? await foldersIn(programAccess.dir) : workspace;
   const root = sandbox?.isolates ? WORKSPACE : workspace.root;
   const cwd = cwdOf(root, confinement, command);
 
@@ -38,7 +38,7 @@ export async function runConfined(
       ...mise?.variables,
       TMPDIR: temp,
       // mise trusts a project's settings by their path, and a workspace has another than the checkout.
-      ...(!quarters && { MISE_TRUSTED_CONFIG_PATHS: root }),
+      ...(!programAccess && { MISE_TRUSTED_CONFIG_PATHS: root }),
       ...command.env,
     };
     if (!sandbox) return runCommand({ ...command, cwd, env, confined: null, signal });
@@ -57,7 +57,7 @@ export async function runConfined(
 async function runInOwnHome(
   command: Command,
   mounts: Mount[],
-  { workspace, own, cargo }: Shown,
+  { workspace, own, cargo }: CommandFolders,
 ): Promise<CommandResult> {
   const home = command.env.HOME ?? homedir();
   const open = mounts.flatMap((mount) => ('from' in mount ? mount.from : []));
@@ -86,8 +86,8 @@ async function foldersIn(dir: string): Promise<OwnFolders> {
   return { home: join(dir, 'home'), tmp: join(dir, 'tmp') };
 }
 
-function cwdOf(root: string, { dir }: Confinement, { purpose, quarters }: ConfinedCommand): string {
-  if (quarters?.workspace === 'none') return join(quarters.dir, 'empty');
+function cwdOf(root: string, { dir }: Confinement, { purpose, programAccess }: ConfinedCommand): string {
+  if (programAccess?.workspace === 'none') return join(programAccess.dir, 'empty');
   // An agent starts at the root, because the paths in its prompt are relative to the root.
   return join(root, purpose === 'agent' ? '' : dir);
 }

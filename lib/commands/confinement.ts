@@ -1,5 +1,5 @@
-import type { Command } from '../sandbox/command.js';
 import type { Workspace } from '../disk/workspace.js';
+import type { Command } from '../sandbox/command.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import type { Purpose } from './environment.js';
 import type { MiseSettings } from './mise.js';
@@ -26,7 +26,7 @@ export interface Confinement {
  * What a program such as Claude Code may reach.
  * It is kept apart from its model's commands, which must not get its login.
  */
-export interface Quarters {
+export interface ProgramAccess {
   /** A folder of its own, at the same path inside the sandbox. It takes the place of the workspace's home and temp. */
   dir: string;
   /** With `none`, it starts in an empty folder. */
@@ -50,7 +50,7 @@ export interface ConfinedCommand extends Pick<Command, Passed> {
   readOnly?: string[];
   /** The user's own commands, where `shell` wraps them. */
   parts?: string[];
-  quarters?: Quarters;
+  programAccess?: ProgramAccess;
 }
 
 export type OwnFolders = Pick<Workspace, 'home' | 'tmp'>;

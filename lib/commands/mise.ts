@@ -6,7 +6,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import { StepError } from '../common/errors.js';
-import { hashOf, type Disk } from '../disk/disk.js';
+import { type Disk, hashOf } from '../disk/disk.js';
 import { miseFolders } from './environment.js';
 
 const TABLES_KEPT = ['tools', 'settings', 'alias', 'tool_alias', 'plugins'];

@@ -3,16 +3,16 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { ancestors, isWithin } from '../common/paths.js';
 import type { Workspace } from '../disk/workspace.js';
-import { inSystem, SYSTEM_FOLDERS, type Mount } from '../sandbox/sandbox.js';
+import { inSystem, type Mount, SYSTEM_FOLDERS } from '../sandbox/sandbox.js';
 import type { CargoSettings } from './cargo.js';
-import type { ConfinedCommand, Confinement, OwnFolders, Quarters } from './confinement.js';
+import type { ConfinedCommand, Confinement, OwnFolders, ProgramAccess } from './confinement.js';
 import { loginsFor, scriptsOf, toolchainPaths } from './toolchains.js';
 
 /** Each mount costs time. Past this many, protected files are still verified after the command. */
 const MAX_READ_ONLY = 300;
 
 /** A command's own folders, and the paths at which it sees them. */
-export interface Shown {
+export interface CommandFolders {
   workspace: Workspace;
   root: string;
   own: OwnFolders;
@@ -23,7 +23,7 @@ export interface Shown {
 
 /** All that a sandboxed command may read and write. */
 export function mountsFor(
-  shown: Shown,
+  shown: CommandFolders,
   confinement: Confinement,
   command: ConfinedCommand,
   env: NodeJS.ProcessEnv,
@@ -36,7 +36,7 @@ export function mountsFor(
   const toolchains = present(toolchainPaths(env, home, command.purpose, confinement.hasSetup)).filter(
     (path) => !isSecret(path) || existsSync(join(path, 'pyvenv.cfg')),
   );
-  const login = command.quarters ?? loginsFor(command.purpose, home);
+  const login = command.programAccess ?? loginsFor(command.purpose, home);
   const scripts = (command.parts ?? [command.shell]).flatMap(scriptsOf);
   const asked = present([...confinement.readable, ...(mise ? [mise.dir] : []), ...login.readable, ...scripts]).filter(
     (path) => !secrets.includes(realpathSync(path)),
@@ -51,12 +51,12 @@ export function mountsFor(
     ...writable.map((path) => write(path, path)),
     ...hide(secrets, [...present(SYSTEM_FOLDERS), ...readable, ...writable]),
     ...cargoCopy(shown, readable),
-    ...placesOf(shown, command.quarters),
+    ...placesOf(shown, command.programAccess),
     ...pin(shown, (command.readOnly ?? []).slice(0, MAX_READ_ONLY)),
   ];
 }
 
-function homeAndTemp({ own, temp, isolates }: Shown, home: string): Mount[] {
+function homeAndTemp({ own, temp, isolates }: CommandFolders, home: string): Mount[] {
   if (isolates) {
     const hasNoPlace = home === '/' || (inSystem(home) && !existsSync(home));
     return [write(own.tmp, temp), ...(hasNoPlace ? [] : [write(own.home, home)])];
@@ -67,7 +67,7 @@ function homeAndTemp({ own, temp, isolates }: Shown, home: string): Mount[] {
 }
 
 /** Where the rubric mounts cargo's settings, or a folder that holds them, the command gets the original as asked. */
-function cargoCopy({ cargo, isolates }: Shown, readable: string[]): Mount[] {
+function cargoCopy({ cargo, isolates }: CommandFolders, readable: string[]): Mount[] {
   if (!cargo || readable.some((path) => isWithin(cargo.original, path))) return [];
   return [{ kind: 'read', from: cargo.copy, to: isolates ? cargo.original : cargo.copy }];
 }
@@ -87,11 +87,11 @@ export function outermostOf(paths: string[]): string[] {
   return paths.filter((path) => !paths.some((other) => other !== path && isWithin(path, other)));
 }
 
-function placesOf({ workspace, root }: Shown, quarters: Quarters | undefined): Mount[] {
-  if (!quarters) return [write(workspace.root, root)];
-  const own = write(quarters.dir, quarters.dir);
-  if (quarters.workspace === 'none') return [own];
-  return [own, { kind: quarters.workspace, from: workspace.root, to: root }];
+function placesOf({ workspace, root }: CommandFolders, programAccess: ProgramAccess | undefined): Mount[] {
+  if (!programAccess) return [write(workspace.root, root)];
+  const own = write(programAccess.dir, programAccess.dir);
+  if (programAccess.workspace === 'none') return [own];
+  return [own, { kind: programAccess.workspace, from: workspace.root, to: root }];
 }
 
 /** Hides each secret path that lies inside a mounted folder. */
@@ -112,7 +112,7 @@ function hide(secrets: string[], mounted: string[]): Mount[] {
 }
 
 /** The folders above a read-only file become mount points too, or one could be renamed and replaced. */
-function pin({ workspace, root }: Shown, files: string[]): Mount[] {
+function pin({ workspace, root }: CommandFolders, files: string[]): Mount[] {
   const folders = [...new Set(files.flatMap(ancestors))];
   return [
     ...folders.map((path) => write(join(workspace.root, path), join(root, path))),

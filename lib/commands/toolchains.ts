@@ -83,14 +83,18 @@ export function toolchainPaths(env: NodeJS.ProcessEnv, home: string, purpose: Pu
   const variable = purpose === 'agent' ? AGENT_PATH_VARIABLE : PATH_VARIABLE;
   const named = Object.entries(env).flatMap(([name, value = '']) => (variable.test(name) ? [value] : []));
   const bins = [...(env.PATH ?? '').split(':'), dirname(process.execPath)];
-  const all = [...inHome.map((path) => join(home, path)), ...named, ...bins.flatMap((bin) => reachOf(bin, home))];
+  const all = [
+    ...inHome.map((path) => join(home, path)),
+    ...named,
+    ...bins.flatMap((bin) => installationsOf(bin, home)),
+  ];
   return all.filter((path) => isAbsolute(path) && !isWithin(home, path) && path !== '/tmp');
 }
 
 const reaches = new Map<string, { changedMs: number; paths: string[] }>();
 
 /** A folder on PATH, the installation that it belongs to, and those that its links lead into. */
-function reachOf(bin: string, home: string): string[] {
+function installationsOf(bin: string, home: string): string[] {
   if (!isAbsolute(bin) || inSystem(bin) || !existsSync(bin)) return [];
   const changedMs = statSync(bin).mtimeMs;
   if (reaches.get(bin)?.changedMs !== changedMs) {

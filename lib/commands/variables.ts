@@ -1,8 +1,8 @@
 // With the local stack, a loop has the variables of the shell that started it, and never those of another.
 import type { StepName } from '../loop/decide.js';
 import { AGENTS } from '../types/agents.js';
-import { reviewersOf, type AgentSpec, type LoopSpec, type Rebinding, type Variables } from '../types/options.js';
-import { variablesListedIn, type Rubric } from '../types/rubric.js';
+import { type AgentSpec, type LoopSpec, type Rebinding, reviewersOf, type Variables } from '../types/options.js';
+import { type Rubric, variablesListedIn } from '../types/rubric.js';
 import { BASIC, choosesTools, NOT_FOR_AGENTS, PACKAGE_MANAGERS, withToolchain } from './environment.js';
 import { PROXY_VARIABLES } from './proxy.js';
 import { hasSecretName } from './secrets.js';

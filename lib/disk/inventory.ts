@@ -2,8 +2,8 @@ import { basename, dirname } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { ancestors } from '../common/paths.js';
 import { fingerprintOf } from './fingerprint.js';
-import { type Entry, isSameEntry, type Listing, lookAt, namesIn, PAUSE_EVERY, scan } from './scan.js';
 import { fingerprintsOf } from './scan-threads.js';
+import { type Entry, isSameEntry, type Listing, lookAt, namesIn, PAUSE_EVERY, scan } from './scan.js';
 
 /** A replaced entry is both `added` and `lost`. */
 export interface Differences {

@@ -5,7 +5,7 @@ import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { inflateSync } from 'node:zlib';
-import { lookAt, scan, PAUSE_EVERY, type Entry } from './scan.js';
+import { type Entry, lookAt, PAUSE_EVERY, scan } from './scan.js';
 
 const SEAL = 'seal.json';
 

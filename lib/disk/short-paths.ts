@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { lstatSync, mkdirSync } from 'node:fs';
 import { rm, symlink } from 'node:fs/promises';
-
 import { dirname, join } from 'node:path';
 import { codeOf, ServiceError } from '../common/errors.js';
 
@@ -14,24 +13,24 @@ const MAX_TEMP_CHARS = 48;
 /** Where a home keeps its cache and its workspaces: in itself, unless its path is long or not plain. */
 export function diskFolderOf(home: string): string {
   // Unlike /tmp, this is on a disk and outlasts a restart.
-  return PLAIN_PATH.test(home) ? home : standInFor(home, '/var/tmp');
+  return PLAIN_PATH.test(home) ? home : shortPathFor(home, '/var/tmp');
 }
 
 /** Lends a short path that leads to a temp folder. */
 export async function withShortTemp<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
   if (folder.length <= MAX_TEMP_CHARS) return use(folder);
-  const link = standInFor(folder, '/tmp');
+  const link = shortPathFor(folder, '/tmp');
   await symlink(folder, link).catch((error: unknown) => {
     if (codeOf(error) !== 'EEXIST') throw error;
   });
   return use(link).finally(() => rm(link, { force: true }));
 }
 
-function standInFor(path: string, shared: string): string {
+function shortPathFor(path: string, shared: string): string {
   const name = createHash('sha256').update(path).digest('hex').slice(0, 10);
-  const standIn = join(shared, `countersign-${process.getuid?.()}`, name);
-  makeOwnFolder(dirname(standIn));
-  return standIn;
+  const shortPath = join(shared, `countersign-${process.getuid?.()}`, name);
+  makeOwnFolder(dirname(shortPath));
+  return shortPath;
 }
 
 /** Refuses a folder that another user made first or can write to, since that user could change what is judged. */

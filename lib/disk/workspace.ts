@@ -18,7 +18,7 @@ export interface Template {
 export const TEMPLATE_PARTS = ['work', 'home', 'tmp'];
 
 /** A file beside the parts, which no sandboxed command can reach. It is gone only if the workspace was deleted. */
-const WITNESS = 'witness';
+const SENTINEL = 'witness';
 const WIPED_OUT =
   'The workspace was deleted while it was in use, or its files were. That is no verdict, and the step starts again. ' +
   'A task that replaces every file has to keep one, such as the README.';
@@ -46,9 +46,9 @@ export class Workspace extends WorkTree {
     await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
     await removeTree(dir);
     await copyTree(template.dir, dir);
-    await writeFile(join(dir, WITNESS), '');
+    await writeFile(join(dir, SENTINEL), '');
     // Dated 1970, so that a cleaner of old temp files deletes it before any other file, and the loss is noticed.
-    await utimes(join(dir, WITNESS), 0, 0);
+    await utimes(join(dir, SENTINEL), 0, 0);
     await workspace.clean.take(TEMPLATE_PARTS);
     return workspace;
   }
@@ -92,7 +92,7 @@ export class Workspace extends WorkTree {
   }
 
   assertWhole(): void {
-    if (existsSync(join(this.dir, WITNESS))) return;
+    if (existsSync(join(this.dir, SENTINEL))) return;
     const message = 'The workspace was deleted while it was in use. That is no verdict, and the step starts again.';
     throw new StepError({ kind: 'retry' }, message, this.dir);
   }

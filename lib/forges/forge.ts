@@ -1,7 +1,7 @@
 import { outbound } from '../commands/proxy.js';
 import { InputError } from '../common/errors.js';
 import { withoutPasswords } from '../git/git.js';
-import { FORGES, type Forge } from '../types/pull-request.js';
+import { type Forge, FORGES } from '../types/pull-request.js';
 import { isKnownToGh } from './github.js';
 
 const PROBE_MS = 5000;

@@ -1,16 +1,16 @@
 import { InputError } from '../common/errors.js';
 import { pullRequestOf, storedReceipt } from '../ledger/deliveries.js';
-import { isUnderWay, viewLanding, type LandingRecord } from '../ledger/landings.js';
+import { isUnderWay, type LandingRecord, viewLanding } from '../ledger/landings.js';
 import type { Db } from '../ledger/ledger.js';
 import { loopOf } from '../ledger/loops.js';
 import { describeStatus } from '../loop/status.js';
 import type { Note } from '../receipts/notes.js';
 import type { Loop } from '../views/loop.js';
-import type { Offer } from './pull-request.js';
-import { reportOf } from './report-of.js';
+import type { PullRequestPlan } from './pull-request.js';
 import { reportOfLanding, titleOfLanding } from './report-of-landing.js';
+import { reportOf } from './report-of.js';
 
-export async function offerOfLoop(db: Db, loop: Loop): Promise<Offer> {
+export async function pullRequestForLoop(db: Db, loop: Loop): Promise<PullRequestPlan> {
   const { id, commit, branch } = loop;
   const { source, target, contract } = (await loopOf(db, id)).spec;
   if (source.kind !== 'repo') throw new InputError(`${id} works on a document, which has no branch.`);
@@ -33,7 +33,7 @@ export function whyNoCommit(loop: Pick<Loop, 'id' | 'status' | 'reason'>): strin
   return `It is ${describeStatus(loop)}. See \`countersign status ${loop.id}\`.`;
 }
 
-export async function offerOfLanding(db: Db, landing: LandingRecord): Promise<Offer> {
+export async function pullRequestForLanding(db: Db, landing: LandingRecord): Promise<PullRequestPlan> {
   const { id, spec, receipt, pullRequest } = landing;
   const { commit, branch } = await viewLanding(db, landing);
   if (isUnderWay(landing)) throw new InputError(`${id} is still at work. Use \`countersign wait ${id}\`.`);

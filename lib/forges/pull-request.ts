@@ -16,7 +16,7 @@ import { nameOnRemote, type Remote, remoteOf } from './remote.js';
 const TIMEOUT_MS = 10 * 60_000;
 
 /** A result, as it is to be shown on a forge. */
-export interface Offer {
+export interface PullRequestPlan {
   repository: Repository;
   base: string;
   commit: string;
@@ -56,26 +56,26 @@ export async function routeOf(
 /** Pushes the commit and its receipts, and opens a pull request or updates the one that is there. */
 export async function openPullRequest(
   { disk, env }: Machine,
-  offer: Offer,
+  plan: PullRequestPlan,
   options: PullRequestOptions,
 ): Promise<{ pullRequest: PullRequest; warnings: string[] }> {
-  const { repository, commit, notes } = offer;
+  const { repository, commit, notes } = plan;
   const { remote, forge } = await routeOf(repository, options, env);
   const shown = withoutPasswords(remote.address);
-  const earlier = offer.earlier?.remote === shown ? offer.earlier : null;
-  const wanted = options.onto ?? earlier?.onto ?? offer.target ?? (await defaultBranchOf(repository));
+  const earlier = plan.earlier?.remote === shown ? plan.earlier : null;
+  const wanted = options.onto ?? earlier?.onto ?? plan.target ?? (await defaultBranchOf(repository));
   const onto = await nameOnRemote(repository, wanted);
   const tip = await tipOfRef(remote.url, `refs/heads/${onto}`);
   if (!tip) throw new InputError(`${shown} has no branch "${onto}". Push it, or name another with --onto.`);
 
   const from = { ...(await historyOf(disk, repository, [commit])), signal: AbortSignal.timeout(TIMEOUT_MS) };
-  const subject = offer.title ?? (await git(['log', '-1', '--no-show-signature', '--format=%s', commit], from));
+  const subject = plan.title ?? (await git(['log', '-1', '--no-show-signature', '--format=%s', commit], from));
   // GitLab reads its options only from a push that changes something, and a repository at a URL has the branch already.
-  const fresh = forge === 'gitlab' && repository.host === null ? `${offer.branch}-mr` : offer.branch;
+  const fresh = forge === 'gitlab' && repository.host === null ? `${plan.branch}-mr` : plan.branch;
   const head = earlier?.head ?? fresh;
   if (head === onto) throw new InputError(`The result is on ${onto} itself. Name another branch with --onto.`);
-  const warnings = await unjudgedCommits(from, offer.base, { onto, tip });
-  const body = [...warnings.map((warning) => `> **${text(warning)}**`), offer.body].join('\n\n');
+  const warnings = await unjudgedCommits(from, plan.base, { onto, tip });
+  const body = [...warnings.map((warning) => `> **${text(warning)}**`), plan.body].join('\n\n');
   const request = { commit, head, onto, title: firstLine(printable(subject), 200), body };
 
   // First, since the forge's CI may look for them as soon as the commit is there.

@@ -1,12 +1,12 @@
 import { plural } from '../common/text.js';
-import { isUnderWay, viewLanding, type LandingRecord } from '../ledger/landings.js';
+import { isUnderWay, type LandingRecord, viewLanding } from '../ledger/landings.js';
 import type { Db } from '../ledger/ledger.js';
 import { listLoops } from '../ledger/list-loops.js';
 import { viewLoop } from '../ledger/view.js';
 import type { Loop } from '../views/loop.js';
 import { section, table, text } from '../views/markdown.js';
-import { cautions } from '../views/report.js';
 import { checksTable, whatStands } from '../views/report-results.js';
+import { cautions } from '../views/report.js';
 import { factsOf, reportOf } from './report-of.js';
 
 const REPORTS_CHARS = 28_000;

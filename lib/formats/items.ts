@@ -6,7 +6,7 @@ import { gfmTable } from 'micromark-extension-gfm-table';
 import { LIMITS } from '../common/limits.js';
 import type { Item } from '../types/rubric.js';
 import { doubtfulLists, strayBoxes } from './item-doubts.js';
-import { refusal, type Doubt } from './source.js';
+import { type Doubt, refusal } from './source.js';
 
 export interface Outline {
   items: Item[];

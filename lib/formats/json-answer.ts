@@ -1,6 +1,7 @@
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
+
 // As `z.core`, it would keep all of zod in the bundle that every command loads.
 import { toDotPath } from 'zod/v4/core';
 

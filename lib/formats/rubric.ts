@@ -9,7 +9,7 @@ import { type ReadFile, readRubricFiles, versionOf } from './rubric-files.js';
 import { parseSettings, SETTING_KEYS } from './rubric-settings.js';
 import { type Bar, gateCanFail, overlookedFailures, warningsOf } from './rubric-warnings.js';
 import { compileSchema } from './schema.js';
-import { decodeText, refusal, type Doubt } from './source.js';
+import { decodeText, type Doubt, refusal } from './source.js';
 
 interface NamedFile {
   file: string;

@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { messageOf } from '../common/errors.js';
 import type { Path } from './fields.js';
-import { refusal, type Doubt, type Problem } from './source.js';
+import { type Doubt, type Problem, refusal } from './source.js';
 
 export interface Yaml {
   value: unknown;

@@ -1,8 +1,8 @@
-import type { Workspace } from '../disk/workspace.js';
 import { join, posix } from 'node:path';
 import { LIMITS } from '../common/limits.js';
 import { isWithin } from '../common/paths.js';
 import { type Listing, readPlainFile } from '../disk/scan.js';
+import type { Workspace } from '../disk/workspace.js';
 import { filesOf } from '../drafts/snapshot.js';
 import type { Base } from '../git/base.js';
 import { blobHash } from '../git/store.js';

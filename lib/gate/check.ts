@@ -8,9 +8,9 @@ import { type Bar, type CheckOutcome, judgeOwnRun, NOTHING_AMISS } from '../verd
 import type { CheckResult, RetiredTest, TestCase } from '../verdicts/verdict.js';
 import { allDeclaredTests, declaredTests } from './declared-tests.js';
 import type { Failure } from './outcome.js';
-import type { Tree } from './run.js';
 import { type FinishedRun, runCheck } from './run-check.js';
-import type { Log, Testbed } from './testbed.js';
+import type { Tree } from './run.js';
+import type { Harness, Log } from './testbed.js';
 
 /** The trees that a check runs on. */
 export interface Trees {
@@ -32,7 +32,7 @@ export interface JudgedCheck {
 
 /** Runs one check on a draft, and compares the outcome with the base's. */
 export async function judgeCheck(
-  testbed: Testbed,
+  harness: Harness,
   check: Check,
   trees: Trees,
   base: Baseline | null,
@@ -43,13 +43,13 @@ export async function judgeCheck(
     minTests: check.minTests,
     base,
     // --allow-failing skips hidden checks: they often fail on the base by design, and only an owner may relax them.
-    allowFailing: testbed.spec.allowFailing === true && !check.hidden,
+    allowFailing: harness.spec.allowFailing === true && !check.hidden,
     changesTests: trees.changesTests,
   };
   const flakes: FinishedRun[] = [];
   const runOn = async (tree: Tree, name: string, passes: (run: FinishedRun) => boolean): Promise<FinishedRun> => {
     for (let retry = 0; ; retry++) {
-      const run = await runCheck(testbed, tree, check, base);
+      const run = await runCheck(harness, tree, check, base);
       await log(retry > 0 ? `${name} (retry ${retry})` : name, `$ ${check.run}\n${run.log}`);
       if (passes(run) && retry > 0) flakes.push(run);
       if (passes(run) || retry >= check.retries) return run;
@@ -57,29 +57,29 @@ export async function judgeCheck(
   };
 
   let hasOwnFailed = false;
-  const ownRun = testbed.inSlot(async () => {
+  const ownRun = harness.inSlot(async () => {
     const run = await runOn(trees.own, `check:${check.name}`, (one) => judgeOwnRun(bar, one).problem === null);
     hasOwnFailed = judgeOwnRun(bar, run).problem !== null;
     return run;
   });
   const runHeld = (tree: Tree | Failure, whose: string): Promise<FinishedRun | null> =>
-    testbed.inSlot(async () => {
+    harness.inSlot(async () => {
       if (hasOwnFailed) return null;
       if (!('template' in tree)) return notRun(tree);
       const passes = (run: FinishedRun): boolean => judgeOwnRun({ ...bar, changesTests: false }, run).problem === null;
       return runOn(tree, `check:${check.name} with ${whose} tests`, passes);
     });
-  const heldMayStart = canRunSideBySide(testbed, check) ? Promise.resolve() : ownRun;
+  const heldMayStart = canRunSideBySide(harness, check) ? Promise.resolve() : ownRun;
   const [own, held] = await awaitBoth(
     ownRun,
     heldMayStart.then(() => (trees.held ? runHeld(trees.held, "the base's") : null)),
   );
 
-  const { outcome, failedHeldRun } = combine(testbed, bar, check, own, held);
+  const { outcome, failedHeldRun } = combine(harness, bar, check, own, held);
   const passed = outcome.problem === null;
   const asGiven = passed && trees.asGiven ? await runHeld(trees.asGiven, "the given draft's") : null;
   const lost = passed ? uniqueById([...outcome.retired, ...(asGiven ? lostFromGiven(bar, asGiven, own) : [])]) : [];
-  const wasAccepted = ({ id }: RetiredTest): boolean => testbed.spec.contract.bar.retired.includes(id);
+  const wasAccepted = ({ id }: RetiredTest): boolean => harness.spec.contract.bar.retired.includes(id);
   const retired = (check.hidden && lost.length > 0 ? [HIDDEN] : lost).filter((test) => !wasAccepted(test));
   const result: CheckResult = {
     name: check.name,
@@ -106,7 +106,7 @@ export async function judgeCheck(
 const HIDDEN: RetiredTest = { id: 'a hidden check', why: "it passes only with the draft's changes to the tests" };
 
 function combine(
-  testbed: Testbed,
+  harness: Harness,
   bar: Bar,
   check: Check,
   own: FinishedRun,
@@ -118,28 +118,28 @@ function combine(
   const ofHeld = held ? judgeHeldRun(bar, base, held, own) : NOTHING_AMISS;
   if (ofHeld.problem !== null) return { outcome: ofHeld, failedHeldRun: true };
 
-  const unaccounted = check.junit !== null ? testsNotKnownOnBase(testbed, base, held ?? own) : [];
+  const unaccounted = check.junit !== null ? testsNotKnownOnBase(harness, base, held ?? own) : [];
   const stillFailing = [...ofOwn.stillFailing, ...ofHeld.stillFailing];
-  const unreached = stillFailing.length > 0 ? testsNotReached(testbed, held ?? own) : [];
+  const unreached = stillFailing.length > 0 ? testsNotReached(harness, held ?? own) : [];
   const retired = [...ofOwn.retired, ...ofHeld.retired, ...unaccounted, ...unreached];
   return { outcome: { ...NOTHING_AMISS, retired, stillFailing }, failedHeldRun: false };
 }
 
 /** `run` is the one with the base's tests. */
-function testsNotKnownOnBase(testbed: Testbed, base: Baseline, run: FinishedRun): RetiredTest[] {
+function testsNotKnownOnBase(harness: Harness, base: Baseline, run: FinishedRun): RetiredTest[] {
   if (run.cases === null) return [];
-  if (lacksBaseline(base)) return unaccountedTests(base, run, declaredTests(testbed, base, run));
+  if (lacksBaseline(base)) return unaccountedTests(base, run, declaredTests(harness, base, run));
   // A runner may stop at the first failure, so a red base may not have reached every test.
   return base.passed ? [] : unaccountedTests(base, run, []);
 }
 
 /** A runner may stop at a test that is allowed to fail. The tests after it have then not been run. */
-function testsNotReached(testbed: Testbed, run: FinishedRun): RetiredTest[] {
-  return mayHaveStopped(run) ? unreachedTests(run, allDeclaredTests(testbed, run)) : [];
+function testsNotReached(harness: Harness, run: FinishedRun): RetiredTest[] {
+  return mayHaveStopped(run) ? unreachedTests(run, allDeclaredTests(harness, run)) : [];
 }
 
 /** Two runs that share a network could collide on a port, and two timed runs would slow each other. */
-function canRunSideBySide({ confinement }: Testbed, check: Check): boolean {
+function canRunSideBySide({ confinement }: Harness, check: Check): boolean {
   return confinement.sandbox?.isolates === true && !check.network && check.metric === null;
 }
 

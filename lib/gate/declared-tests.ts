@@ -5,7 +5,7 @@ import { stemOf } from '../paths/mentions.js';
 import { isCode } from '../paths/test-names.js';
 import type { Baseline, CheckRun } from '../verdicts/baseline.js';
 import type { DeclaredTest } from '../verdicts/no-baseline.js';
-import type { Testbed } from './testbed.js';
+import type { Harness } from './testbed.js';
 
 /** Matches only plain titles. One that a runner may fill in, escape or rewrite could not be found in a report. */
 const TITLES = [
@@ -17,29 +17,29 @@ const TITLES = [
 const OTHER_SUITE = /(^|\/)(e2e|cypress|playwright|benches|fixtures?|testdata)\/|\.(cy|bench|test-d)\./;
 
 /** The test titles in the base's test files that failed to load on the base. */
-export function declaredTests(testbed: Testbed, { tests }: Baseline, run: CheckRun): DeclaredTest[] {
-  if (!tests) return allDeclaredTests(testbed, run);
-  const { dir } = testbed.confinement;
+export function declaredTests(harness: Harness, { tests }: Baseline, run: CheckRun): DeclaredTest[] {
+  if (!tests) return allDeclaredTests(harness, run);
+  const { dir } = harness.confinement;
   const isUnloaded = (path: string): boolean =>
     tests.unloaded.some(({ id, file }) => (file ? posix.join(dir, file) === path : id.includes(stemOf(path))));
-  return titlesIn(testbed, testFilesOf(testbed).filter(isUnloaded));
+  return titlesIn(harness, testFilesOf(harness).filter(isUnloaded));
 }
 
 /** The titles in all of the base's test files that are in the language which a check has run. */
-export function allDeclaredTests(testbed: Testbed, run: CheckRun): DeclaredTest[] {
+export function allDeclaredTests(harness: Harness, run: CheckRun): DeclaredTest[] {
   const isPython = (path: string): boolean => path.endsWith('.py');
   const ran = (run.cases ?? []).flatMap(({ file }) => file ?? []);
   const mayRun = (path: string): boolean => ran.length === 0 || ran.some((file) => isPython(file) === isPython(path));
-  return titlesIn(testbed, testFilesOf(testbed).filter(mayRun));
+  return titlesIn(harness, testFilesOf(harness).filter(mayRun));
 }
 
-function testFilesOf({ base, paths, confinement: { dir } }: Testbed): string[] {
+function testFilesOf({ base, paths, confinement: { dir } }: Harness): string[] {
   return [...base.files.keys()].filter(
     (path) => isCode(path) && (dir === '' || isWithin(path, dir)) && paths.isReadOnly(path) && !OTHER_SUITE.test(path),
   );
 }
 
-function titlesIn({ base }: Testbed, files: string[]): DeclaredTest[] {
+function titlesIn({ base }: Harness, files: string[]): DeclaredTest[] {
   return files.flatMap((file) => {
     const text = textInBase(base, file);
     const titles = TITLES.flatMap((pattern) => [...text.matchAll(pattern)].map(({ groups }) => groups?.title ?? ''));

@@ -4,12 +4,12 @@ import { commandEnvironment } from '../commands/environment.js';
 import { some } from '../common/text.js';
 import type { Base } from '../git/base.js';
 import type { GateVerdict } from '../verdicts/verdict.js';
-import type { Testbed } from './testbed.js';
+import type { Harness } from './testbed.js';
 
 const READS_HISTORY = /No names found|git (describe|tag|log)|setuptools[-_]scm|unknown revision|\bno tags?\b/i;
 
 /** How a workspace differs from a checkout, besides its files, where that may be why the checks fail on the base. */
-export function differencesOf({ base, rubric, confinement }: Testbed, verdict: GateVerdict): string[] {
+export function differencesOf({ base, rubric, confinement }: Harness, verdict: GateVerdict): string[] {
   const failed = rubric.checks.filter(({ name }) => verdict.checks.some((one) => one.name === name && !one.passed));
   const texts = verdict.checks.filter(({ passed }) => !passed).map(({ excerpt }) => excerpt);
   const output = [...texts, ...failed.map(({ run }) => run)].join('\n');

@@ -3,10 +3,10 @@ import { StepError } from '../common/errors.js';
 import { type Changes, contentOf } from '../types/draft.js';
 import type { CheckResult } from '../verdicts/verdict.js';
 import { excerptOf } from './outcome.js';
-import type { Testbed } from './testbed.js';
+import type { Harness } from './testbed.js';
 
 /** The text of a document's draft. Null where it is missing, a link, or not UTF-8. */
-export function documentText({ spec: { source } }: Pick<Testbed, 'spec'>, changes: Changes): string | null {
+export function documentText({ spec: { source } }: Pick<Harness, 'spec'>, changes: Changes): string | null {
   if (source.kind !== 'document') return null;
   const change = changes.files.find(({ path }) => path === source.name);
   if (!change) return source.content;
@@ -16,17 +16,17 @@ export function documentText({ spec: { source } }: Pick<Testbed, 'spec'>, change
 }
 
 /** A document has to be there, as text, and to satisfy the rubric's schema. */
-export async function checkSchema(testbed: Testbed, changes: Changes): Promise<CheckResult | null> {
-  const { schema } = testbed.rubric;
-  if (testbed.spec.source.kind !== 'document') {
+export async function checkSchema(harness: Harness, changes: Changes): Promise<CheckResult | null> {
+  const { schema } = harness.rubric;
+  if (harness.spec.source.kind !== 'document') {
     // An edit of the rubric can add a schema while a repository's loop is running.
     if (schema) throw new StepError({ kind: 'person' }, 'The rubric has a schema, which only a document can satisfy.');
     return null;
   }
-  const text = documentText(testbed, changes);
+  const text = documentText(harness, changes);
   if (text !== null && !schema) return null;
   const { schemaProblems } = await import('../formats/schema.js');
-  const missing = [`${testbed.spec.source.name} is missing, or is not a UTF-8 text file`];
+  const missing = [`${harness.spec.source.name} is missing, or is not a UTF-8 text file`];
   const problems = text === null || !schema ? missing : await schemaProblems(schema.text, text);
   return {
     name: schema ? 'schema' : 'document',

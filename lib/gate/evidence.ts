@@ -9,7 +9,7 @@ import type { RubricCommand } from '../types/rubric.js';
 import { type EvidenceFile, IMAGE_TYPES } from '../verdicts/verdict.js';
 import type { Failure } from './outcome.js';
 import { readOnlyFiles, runRubricCommand, type Tree, withTree } from './run.js';
-import type { Testbed } from './testbed.js';
+import type { Harness } from './testbed.js';
 
 export interface Capture {
   files: EvidenceFile[];
@@ -21,13 +21,13 @@ export interface Capture {
 
 const FOLDER = 'evidence';
 
-export function capture(testbed: Testbed, tree: Tree, command: RubricCommand, rewrites: string[]): Promise<Capture> {
-  return withTree(testbed, tree, async (workspace) => {
+export function capture(harness: Harness, tree: Tree, command: RubricCommand, rewrites: string[]): Promise<Capture> {
+  return withTree(harness, tree, async (workspace) => {
     await mkdir(join(workspace.tmp, FOLDER));
-    const env = { COUNTERSIGN_EVIDENCE: join(tempPath(workspace, testbed.confinement), FOLDER) };
-    const readOnly = readOnlyFiles(testbed, tree.changes).filter((path) => !rewrites.includes(path));
-    const run = await runRubricCommand(testbed, workspace, command, { readOnly, env });
-    const found = run.fault ?? run.badExit ?? (await collect(workspace.tmp, testbed.confinement.redact));
+    const env = { COUNTERSIGN_EVIDENCE: join(tempPath(workspace, harness.confinement), FOLDER) };
+    const readOnly = readOnlyFiles(harness, tree.changes).filter((path) => !rewrites.includes(path));
+    const run = await runRubricCommand(harness, workspace, command, { readOnly, env });
+    const found = run.fault ?? run.badExit ?? (await collect(workspace.tmp, harness.confinement.redact));
     if (typeof found !== 'string') return { ...found, failure: null, log: run.log };
     return { files: [], skipped: [], failure: { problem: found, excerpt: run.excerpt }, log: run.log };
   });

@@ -1,6 +1,6 @@
-import { contentOf } from '../types/draft.js';
 import { isBinary } from '../common/binary.js';
 import { some } from '../common/text.js';
+import { contentOf } from '../types/draft.js';
 import type { Baseline, Baselines } from '../verdicts/baseline.js';
 import { lacksBaseline } from '../verdicts/no-baseline.js';
 import type { JudgedCheck } from './check.js';

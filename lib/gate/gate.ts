@@ -4,13 +4,13 @@ import { type Changes, type FileChange, isSameChange, merge, NO_CHANGES, only } 
 import { baselineOf, type Baselines } from '../verdicts/baseline.js';
 import { isStatic } from '../verdicts/coverage.js';
 import { type GateVerdict, retiredBy, scoreGate } from '../verdicts/verdict.js';
-import { type JudgedCheck, judgeCheck } from './check.js';
+import { judgeCheck, type JudgedCheck } from './check.js';
 import { checkSchema } from './document.js';
 import { gapsOf } from './gaps.js';
 import type { Prepared } from './prepare.js';
 import type { Tree } from './run.js';
 import { testsFailingWithoutChange } from './shown-by.js';
-import type { Log, Testbed } from './testbed.js';
+import type { Harness, Log } from './testbed.js';
 
 export interface GateRun {
   verdict: GateVerdict;
@@ -20,13 +20,13 @@ export interface GateRun {
 
 /** Runs every check. With no `base`, the tree is itself the base, and nothing is compared. */
 export async function runGate(
-  testbed: Testbed,
+  harness: Harness,
   prepared: Prepared,
   base: Baselines | null,
   log: Log,
   given: Changes = NO_CHANGES,
 ): Promise<GateRun> {
-  const { threshold, checks } = testbed.rubric;
+  const { threshold, checks } = harness.rubric;
   if (!prepared.tree)
     return {
       verdict: { passed: false, score: 0, threshold, checks: [], setupFailure: prepared.failure },
@@ -34,20 +34,20 @@ export async function runGate(
     };
 
   const { tree, changes } = prepared;
-  const kinds = base && checks.length > 0 ? testbed.paths.kindsOf(changes) : new Map<string, PathKind>();
+  const kinds = base && checks.length > 0 ? harness.paths.kindsOf(changes) : new Map<string, PathKind>();
   const isKind = (kind: PathKind['kind'], { path }: FileChange): boolean => kinds.get(path)?.kind === kind;
   const hasTests = changes.files.some((change) => isKind('test', change));
   const hasOpenedTests = [...kinds.values()].some((kind) => kind.kind === 'free' && kind.openedFrom === 'test');
   const withoutTests = only(changes, (change) => !isKind('test', change));
   const held = hasTests ? await prepared.treeOf(withoutTests) : null;
-  const givenTests = base && checks.length > 0 ? testsOf(testbed, given) : NO_CHANGES;
+  const givenTests = base && checks.length > 0 ? testsOf(harness, given) : NO_CHANGES;
   const needsGivenRun = differsFromGiven(changes, withoutTests, givenTests);
   const asGiven = needsGivenRun ? await prepared.treeOf(merge(withoutTests, givenTests)) : null;
   const trees = { own: tree, held, asGiven, changesTests: hasTests || hasOpenedTests };
 
   const checked: JudgedCheck[] = [];
-  for (const check of checks) checked.push(await judgeCheck(testbed, check, trees, base?.[check.name] ?? null, log));
-  const schema = await checkSchema(testbed, changes);
+  for (const check of checks) checked.push(await judgeCheck(harness, check, trees, base?.[check.name] ?? null, log));
+  const schema = await checkSchema(harness, changes);
   const score = scoreGate(
     [
       ...(schema ? [{ ...schema, weight: 1, required: true }] : []),
@@ -57,10 +57,10 @@ export async function runGate(
   );
 
   const isSource = (change: FileChange): boolean => isKind('free', change) && !isManifest(change.path);
-  const isReported = base && testbed.spec.contract.judges === 'all';
+  const isReported = base && harness.spec.contract.judges === 'all';
   if (isReported && score.passed && hasTests && changes.files.some(isSource)) {
     const onBaseSource = await prepared.treeOf(only(changes, (change) => !isSource(change)));
-    if ('template' in onBaseSource) await recordShownBy(testbed, checked, onBaseSource, base, log);
+    if ('template' in onBaseSource) await recordShownBy(harness, checked, onBaseSource, base, log);
   }
 
   const results = [...(schema ? [schema] : []), ...checked.map(({ result }) => result)];
@@ -82,14 +82,14 @@ function differsFromGiven(draft: Changes, withoutTests: Changes, givenTests: Cha
   return !keepsGivenTests || addsTests;
 }
 
-function testsOf({ paths }: Testbed, changes: Changes): Changes {
+function testsOf({ paths }: Harness, changes: Changes): Changes {
   const kinds = paths.kindsOf(changes);
   return only(changes, ({ path }) => kinds.get(path)?.kind === 'test');
 }
 
 /** Records which of the draft's tests fail on the base's source. That informs the reviewer, and never blocks. */
 async function recordShownBy(
-  testbed: Testbed,
+  harness: Harness,
   checked: JudgedCheck[],
   tree: Tree,
   base: Baselines,
@@ -99,7 +99,7 @@ async function recordShownBy(
     const { check, result } = one;
     const baseline = base[check.name];
     if (!baseline || !result.passed || check.hidden || isStatic(check)) continue;
-    const shown = await testsFailingWithoutChange(testbed, one, tree, baseline, log);
+    const shown = await testsFailingWithoutChange(harness, one, tree, baseline, log);
     if (shown.length > 0) result.shownBy = shown;
   }
 }

@@ -6,7 +6,7 @@ import { isCheckout } from '../git/fetch.js';
 import { git, splitNul } from '../git/git.js';
 import type { GateVerdict } from '../verdicts/verdict.js';
 import type { Prepared } from './prepare.js';
-import type { Testbed } from './testbed.js';
+import type { Harness } from './testbed.js';
 
 const KEPT = 20;
 /** What editors, agents and runs of tests leave behind. No test needs it. */
@@ -15,11 +15,11 @@ const LITTER =
 
 /** Untracked files of the user's checkout that the checks did not get. Those that a failure names come first. */
 export async function missingCheckoutFiles(
-  testbed: Testbed,
+  harness: Harness,
   prepared: Prepared,
   verdict: GateVerdict,
 ): Promise<string[]> {
-  const { base, spec, copies, waits } = testbed;
+  const { base, spec, copies, waits } = harness;
   const { source } = spec;
   if (source.kind !== 'repo' || !isCheckout(source.location) || !prepared.tree) return [];
   const args = ['ls-files', '-z', '--others', '--directory', '--no-empty-directory'];

@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { CommandResult } from '../sandbox/command.js';
 import { formatDuration } from '../common/duration.js';
 import { LIMITS } from '../common/limits.js';
 import { clip } from '../common/text.js';
+import type { CommandResult } from '../sandbox/command.js';
 
 export interface Failure {
   problem: string;

@@ -1,11 +1,11 @@
-import type { Failure } from './outcome.js';
 import { StepError } from '../common/errors.js';
 import { overlaps } from '../common/paths.js';
 import { type Changes, type Dropped, type FileChange, merge, only } from '../types/draft.js';
+import type { Failure } from './outcome.js';
 import { withOwnBuild } from './rebuild.js';
 import type { Tree } from './run.js';
 import { setUp } from './setup.js';
-import type { Log, Testbed } from './testbed.js';
+import type { Harness, Log } from './testbed.js';
 
 /** A draft with the lockfiles that `setup` made for it, and its tree unless `setup` failed. */
 export type Prepared = { changes: Changes; dropped: Dropped[] } & (
@@ -21,15 +21,15 @@ export type Prepared = { changes: Changes; dropped: Dropped[] } & (
 );
 
 /** The tree of a draft, or a base, whose `setup` has passed before. */
-export async function prepareAgain(testbed: Testbed, changes: Changes, log: Log): Promise<Tree> {
-  const { tree, failure } = await prepare(testbed, changes, log);
+export async function prepareAgain(harness: Harness, changes: Changes, log: Log): Promise<Tree> {
+  const { tree, failure } = await prepare(harness, changes, log);
   if (tree) return tree;
   throw new StepError({ kind: 'retry' }, 'The setup that passed for the checks now fails.', failure.excerpt);
 }
 
 /** Runs `setup` for a draft. If it fails on the base's own manifests, the draft is not at fault, so this throws. */
-export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promise<Prepared> {
-  const setup = await setUp(testbed, draft, log);
+export async function prepare(harness: Harness, draft: Changes, log: Log): Promise<Prepared> {
+  const setup = await setUp(harness, draft, log);
   if (!setup.ok) {
     const { problem, excerpt } = setup;
     if (setup.isOutage) {
@@ -44,7 +44,7 @@ export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promi
   // .gitignore does not cover it.
   const replaces = ({ path, file }: FileChange): boolean => {
     const isMade = setup.made.some((made) => overlaps(made.toLowerCase(), path.toLowerCase()));
-    return file !== null && isMade && !testbed.paths.isOpened(path);
+    return file !== null && isMade && !harness.paths.isOpened(path);
   };
   const dropped = draft.files
     .filter(replaces)
@@ -53,7 +53,7 @@ export async function prepare(testbed: Testbed, draft: Changes, log: Log): Promi
   // A lockfile that the draft already carries is the one that was judged.
   const changes = kept.files.some((change) => change.fromSetup) ? kept : merge(kept, setup.lockfiles);
 
-  const treeOf = (part: Changes): Promise<Tree | Failure> => withOwnBuild(testbed, setup, part, log);
+  const treeOf = (part: Changes): Promise<Tree | Failure> => withOwnBuild(harness, setup, part, log);
   const tree = await treeOf(changes);
   if (!('template' in tree)) return { changes, dropped, tree: null, failure: tree };
   return { changes, dropped, tree, failure: null, made: setup.made, treeOf };

@@ -16,7 +16,7 @@ import { changesToCopies } from './base-build.js';
 import { excerptOf, exitProblem, type Failure } from './outcome.js';
 import { type Build, throwIfKilled, type Tree, withTree } from './run.js';
 import type { SetUp } from './setup.js';
-import type { Log, Testbed } from './testbed.js';
+import type { Harness, Log } from './testbed.js';
 
 // `setup` has the network and registry tokens, so it runs on the base's code, and what it builds is the base's build.
 // For a draft it is run once more, on the draft's code, with no more rights than a check has.
@@ -38,17 +38,17 @@ const RECORD = 'outputs.json';
 
 /** The tree for these changes. Whatever `setup` built from the base's code is rebuilt from the draft's, or removed. */
 export async function withOwnBuild(
-  testbed: Testbed,
+  harness: Harness,
   setup: SetUp,
   changes: Changes,
   log: Log,
 ): Promise<Tree | Failure> {
   const { template } = setup;
-  const buildsItself = testbed.rubric.checks.every(({ run }) => INCREMENTAL.test(run));
+  const buildsItself = harness.rubric.checks.every(({ run }) => INCREMENTAL.test(run));
   const built = buildsItself ? [] : setup.built;
   if (built.length + setup.copies.length === 0) return { template, changes };
 
-  const repeatable = await repeatableOf(testbed, setup, built, log);
+  const repeatable = await repeatableOf(harness, setup, built, log);
   const rest = built.filter((path) => !repeatable.includes(path));
   const withheld = rest.filter((path) => isBuiltFrom(path, changes));
 
@@ -60,7 +60,7 @@ export async function withOwnBuild(
     stale: rest.filter((path) => !withheld.includes(path)),
   };
   if (repeatable.length === 0 || changes.files.length === 0) return { template, changes, build };
-  const outputs = await rebuild(testbed, setup, repeatable, changes, log);
+  const outputs = await rebuild(harness, setup, repeatable, changes, log);
   if ('problem' in outputs) return outputs;
   return { template, changes, build: { ...build, removed: [...withheld, ...repeatable], outputs } };
 }
@@ -78,15 +78,15 @@ function isBuiltFrom(output: string, changes: Changes): boolean {
 }
 
 /** Which of these outputs `setup` can rebuild offline. It is tried once on the base's code, and cached. */
-async function repeatableOf(testbed: Testbed, setup: SetUp, built: string[], log: Log): Promise<string[]> {
+async function repeatableOf(harness: Harness, setup: SetUp, built: string[], log: Log): Promise<string[]> {
   if (built.length === 0) return [];
   const tryOnBase = async (fresh: string): Promise<void> => {
-    const trial = await rebuild(testbed, setup, built, setup.manifests, log);
+    const trial = await rebuild(harness, setup, built, setup.manifests, log);
     const remade = 'problem' in trial ? [] : trial.map(({ path }) => path);
     await writeFile(join(fresh, RECORD), JSON.stringify(built.filter((path) => remade.includes(path))));
   };
-  const name = cacheName(testbed, setup, 'trial', built);
-  return readRecord(await testbed.disk.cached(name, tryOnBase, testbed.confinement.signal));
+  const name = cacheName(harness, setup, 'trial', built);
+  return readRecord(await harness.disk.cached(name, tryOnBase, harness.confinement.signal));
 }
 
 /**
@@ -94,17 +94,17 @@ async function repeatableOf(testbed: Testbed, setup: SetUp, built: string[], log
  * A failure is not kept, so that `retry` really tries again.
  */
 function rebuild(
-  testbed: Testbed,
+  harness: Harness,
   setup: SetUp,
   built: string[],
   changes: Changes,
   log: Log,
 ): Promise<Build['outputs'] | Failure> {
-  const { disk, rubric, confinement } = testbed;
+  const { disk, rubric, confinement } = harness;
   const shell = rubric.setup ?? '';
-  const name = cacheName(testbed, setup, built, changes.files);
+  const name = cacheName(harness, setup, built, changes.files);
   const build = (): Promise<Build['outputs'] | Failure> =>
-    withTree(testbed, { template: setup.template, changes }, async (workspace) => {
+    withTree(harness, { template: setup.template, changes }, async (workspace) => {
       for (const path of built) await workspace.setAside(path);
       const command = {
         purpose: 'check',
@@ -122,7 +122,7 @@ function rebuild(
         return { problem: `on this draft's code, ${problem}`, excerpt: excerptOf(result.output) };
       }
 
-      const paths = await outputsIn(testbed, workspace, built, changes);
+      const paths = await outputsIn(harness, workspace, built, changes);
       return disk.withScratch(async (fresh) => {
         for (const [i, path] of paths.entries()) await rename(join(workspace.root, path), join(fresh, String(i)));
         await writeFile(join(fresh, RECORD), JSON.stringify(paths));
@@ -131,12 +131,12 @@ function rebuild(
     });
   const findOrBuild = async (): Promise<Build['outputs'] | Failure> => {
     const known = await disk.cache.find(name);
-    return known ? outputsKeptIn(known) : inQueue(testbed.setupQueue, build, confinement.signal);
+    return known ? outputsKeptIn(known) : inQueue(harness.setupQueue, build, confinement.signal);
   };
-  return waitingFor(testbed.waits, 'setup', () => disk.inTurn(name, findOrBuild, confinement.signal));
+  return waitingFor(harness.waits, 'setup', () => disk.inTurn(name, findOrBuild, confinement.signal));
 }
 
-function cacheName({ base }: Testbed, setup: SetUp, ...parts: unknown[]): string {
+function cacheName({ base }: Harness, setup: SetUp, ...parts: unknown[]): string {
   return `${base.key}-${hashOf(RECORD, setup.template.dir, ...parts)}-build`;
 }
 
@@ -151,7 +151,7 @@ async function outputsKeptIn(dir: string): Promise<Build['outputs']> {
 
 /** The outputs that were rebuilt, and any that were generated beside the draft's new source files. */
 async function outputsIn(
-  { base, paths }: Testbed,
+  { base, paths }: Harness,
   workspace: Workspace,
   built: string[],
   changes: Changes,

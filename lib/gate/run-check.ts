@@ -7,7 +7,7 @@ import type { Baseline, CheckRun } from '../verdicts/baseline.js';
 import type { CheckResult } from '../verdicts/verdict.js';
 import { findReports, readReports } from './report.js';
 import { explainReadOnly, readOnlyFiles, type Run, runRubricCommand, type Tree, withTree } from './run.js';
-import type { Testbed } from './testbed.js';
+import type { Harness } from './testbed.js';
 
 /** One run of one check on one tree. */
 export interface FinishedRun extends CheckRun, Pick<Run, 'result' | 'log' | 'excerpt' | 'rewrote'> {
@@ -19,17 +19,17 @@ const RUN_EVERY_FILE = { PYTEST_ADDOPTS: '--continue-on-collection-errors' };
 const DECLARES_TESTS = /^(await )?(test|it|describe|suite)\(/m;
 
 /** With no `base`, the tree is trusted: nothing in it is read-only, and what the check rewrites is noted. */
-export function runCheck(testbed: Testbed, tree: Tree, check: Check, base: Baseline | null): Promise<FinishedRun> {
-  const { dir, redact } = testbed.confinement;
-  return withTree(testbed, tree, async (workspace) => {
+export function runCheck(harness: Harness, tree: Tree, check: Check, base: Baseline | null): Promise<FinishedRun> {
+  const { dir, redact } = harness.confinement;
+  return withTree(harness, tree, async (workspace) => {
     // Only a report that this very run writes can count.
     const stale = check.junit ? await findReports(workspace, dir, check.junit) : [];
     for (const path of stale) await workspace.unlink(path);
     const exempt = new Set([...stale, ...(base?.rewrites ?? [])]);
-    const files = readOnlyFiles(testbed, tree.changes).filter((path) => !exempt.has(path));
+    const files = readOnlyFiles(harness, tree.changes).filter((path) => !exempt.has(path));
     const isTrusted = base === null;
     const readOnly = isTrusted ? [] : files;
-    const run = await runRubricCommand(testbed, workspace, check, {
+    const run = await runRubricCommand(harness, workspace, check, {
       readOnly,
       watched: isTrusted ? files : [],
       env: check.junit ? RUN_EVERY_FILE : undefined,

@@ -1,6 +1,5 @@
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import type { CommandResult } from '../sandbox/command.js';
 import { runConfined } from '../commands/confine.js';
 import { StepError } from '../common/errors.js';
 import { isWithin } from '../common/paths.js';
@@ -9,11 +8,12 @@ import { assertRoom } from '../disk/room.js';
 import { type Entry, entryAt, isSameEntry } from '../disk/scan.js';
 import type { Template, Workspace } from '../disk/workspace.js';
 import { commitDraft } from '../git/commit-draft.js';
+import type { CommandResult } from '../sandbox/command.js';
 import type { Changes } from '../types/draft.js';
 import { type RubricCommand, serversOf } from '../types/rubric.js';
 import { excerptOf, exitProblem, FailureLines } from './outcome.js';
 import { afterServers, withServers } from './serve.js';
-import type { Testbed } from './testbed.js';
+import type { Harness } from './testbed.js';
 
 /** A draft, ready to be laid over what `setup` made. */
 export interface Tree {
@@ -47,11 +47,11 @@ export interface Run {
 }
 
 /** Calls `use` with a clean workspace of the draft. Each command gets its own, so none sees another's files. */
-export function withTree<T>(testbed: Testbed, tree: Tree, use: (workspace: Workspace) => Promise<T>): Promise<T> {
-  return testbed.disk.withWorkspace(tree.template, async (workspace) => {
+export function withTree<T>(harness: Harness, tree: Tree, use: (workspace: Workspace) => Promise<T>): Promise<T> {
+  return harness.disk.withWorkspace(tree.template, async (workspace) => {
     if (tree.build) await applyBuild(workspace, tree.build);
     await workspace.apply(tree.changes);
-    await commitDraft(testbed.base, workspace, tree.changes);
+    await commitDraft(harness.base, workspace, tree.changes);
     return use(workspace);
   });
 }
@@ -64,13 +64,13 @@ export async function applyBuild(workspace: Workspace, { removed, outputs, copie
 
 /** Runs a check or the capture with its `files` in place, and sees to it that the `readOnly` files stay as they are. */
 export async function runRubricCommand(
-  testbed: Testbed,
+  harness: Harness,
   workspace: Workspace,
   command: RubricCommand & { expectExit?: number },
   { readOnly, watched = [], env }: { readOnly: string[]; watched?: string[]; env?: Record<string, string> },
 ): Promise<Run> {
-  const { confinement, rubric, disk } = testbed;
-  for (const { path, from, isExecutable } of testbed.copies)
+  const { confinement, rubric, disk } = harness;
+  for (const { path, from, isExecutable } of harness.copies)
     await workspace.put(path, await readFile(from), isExecutable ? '100755' : '100644');
   const own = command.files.map((name) => [posix.join(confinement.dir, '.rubric', name), name] as const);
   for (const [path, name] of own) await workspace.put(path, Buffer.from(rubric.files[name] ?? '', 'base64'), '100755');
@@ -96,7 +96,7 @@ export async function runRubricCommand(
       network,
       env,
     });
-  const result = await withPorts(testbed, ownLoopback ? [] : servers.map(({ ready }) => new URL(ready).port), start);
+  const result = await withPorts(harness, ownLoopback ? [] : servers.map(({ ready }) => new URL(ready).port), start);
 
   throwIfKilled(result);
   const changed = pinned.find(hasChanged);
@@ -114,15 +114,15 @@ export async function runRubricCommand(
 }
 
 /** Locks each port while `work` runs on the machine's own loopback. Locking in sorted order prevents deadlock. */
-function withPorts<T>(testbed: Testbed, ports: string[], work: () => Promise<T>): Promise<T> {
+function withPorts<T>(harness: Harness, ports: string[], work: () => Promise<T>): Promise<T> {
   const [first, ...rest] = [...new Set(ports)].toSorted();
   if (first === undefined) return work();
-  const { disk, waits } = testbed;
+  const { disk, waits } = harness;
   return queuedFor(
     waits,
     'port',
     (next) => disk.inTurn(`port:${first}`, next),
-    () => withPorts(testbed, rest, work),
+    () => withPorts(harness, rest, work),
   );
 }
 
@@ -146,7 +146,7 @@ export function explainReadOnly(output: string, pinned: string[]): string {
 }
 
 /** The files of a tree that a check has to leave as they are, those in the folder of the work first. */
-export function readOnlyFiles({ base, paths, confinement }: Testbed, changes: Changes): string[] {
+export function readOnlyFiles({ base, paths, confinement }: Harness, changes: Changes): string[] {
   const all = new Set([...base.files.keys()].filter((path) => paths.isReadOnly(path)));
   for (const { path, file } of changes.files) {
     if (!file) all.delete(path);

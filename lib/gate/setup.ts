@@ -20,7 +20,7 @@ import { isLockfile, isManifest, isSource } from '../paths/names.js';
 import { type Changes, type FileChange, merge, NO_CHANGES, only } from '../types/draft.js';
 import { type BaseBuild, baseBuildIn } from './base-build.js';
 import { excerptOf, exitProblem, type Failure } from './outcome.js';
-import type { Log, Testbed } from './testbed.js';
+import type { Harness, Log } from './testbed.js';
 
 export interface SetUp extends BaseBuild {
   ok: true;
@@ -58,15 +58,15 @@ const OUTAGE =
  * Runs `setup` on the base with the draft's manifests. Its output is shared between rounds and loops, so whatever
  * of a draft has a hand in it is part of the key that it is cached under.
  */
-export async function setUp(testbed: Testbed, draft: Changes, log: Log): Promise<SetUp | FailedSetUp> {
-  const { base, rubric } = testbed;
-  if (rubric.setup !== null) return setUpWith(testbed, rubric.setup, inputOf(testbed, draft), log);
+export async function setUp(harness: Harness, draft: Changes, log: Log): Promise<SetUp | FailedSetUp> {
+  const { base, rubric } = harness;
+  if (rubric.setup !== null) return setUpWith(harness, rubric.setup, inputOf(harness, draft), log);
   const nothing = { manifests: NO_CHANGES, lockfiles: NO_CHANGES, made: [], built: [], copies: [] };
   return { ok: true, template: base.template, ...nothing };
 }
 
 /** The draft's manifests and, since a package cannot be installed from its manifest alone, its new packages. */
-function inputOf({ base, confinement, paths, spec }: Testbed, draft: Changes): Changes {
+function inputOf({ base, confinement, paths, spec }: Harness, draft: Changes): Changes {
   const readsAsManifest = (path: string): boolean =>
     isManifest(path) && !isSource(base, confinement.dir, path) && paths.kindOf(path).kind !== 'test';
   const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && readsAsManifest(path));
@@ -83,8 +83,8 @@ function inputOf({ base, confinement, paths, spec }: Testbed, draft: Changes): C
   return merge(parts, manifests);
 }
 
-function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log): Promise<SetUp | FailedSetUp> {
-  const { disk, base, confinement, setupOwner } = testbed;
+function setUpWith(harness: Harness, shell: string, manifests: Changes, log: Log): Promise<SetUp | FailedSetUp> {
+  const { disk, base, confinement, setupOwner } = harness;
   const { dir, sandbox, readable, env, signal } = confinement;
   const inputs = [
     shell,
@@ -106,18 +106,18 @@ function setUpWith(testbed: Testbed, shell: string, manifests: Changes, log: Log
   const findOrRun = async (): Promise<SetUp | FailedSetUp> => {
     const found = await disk.cache.find(name);
     const known = found ? { dir: found, pinnedTo: null } : disk.pinned.get(name);
-    if (known && existsSync(join(known.dir, RECORD))) return readSetUp(testbed, known, manifests);
-    return inQueue(testbed.setupQueue, () => runSetup(testbed, { name, shell, manifests }, log), signal);
+    if (known && existsSync(join(known.dir, RECORD))) return readSetUp(harness, known, manifests);
+    return inQueue(harness.setupQueue, () => runSetup(harness, { name, shell, manifests }, log), signal);
   };
-  return waitingFor(testbed.waits, 'setup', () => disk.inTurn(name, findOrRun, signal));
+  return waitingFor(harness.waits, 'setup', () => disk.inTurn(name, findOrRun, signal));
 }
 
 async function runSetup(
-  testbed: Testbed,
+  harness: Harness,
   { name, shell, manifests }: { name: string; shell: string; manifests: Changes },
   log: Log,
 ): Promise<SetUp | FailedSetUp> {
-  const { disk, base, confinement } = testbed;
+  const { disk, base, confinement } = harness;
   const workspace = await disk.create(base.template);
   try {
     await workspace.apply(manifests);
@@ -131,8 +131,8 @@ async function runSetup(
     await log('setup', `$ ${shell}\n${result.output}`);
     const problem = exitProblem(result, 0, LIMITS.setupMs);
     if (!problem) {
-      const template = await keepAsTemplate(testbed, name, workspace, manifests);
-      return await readSetUp(testbed, template, manifests);
+      const template = await keepAsTemplate(harness, name, workspace, manifests);
+      return await readSetUp(harness, template, manifests);
     }
 
     await assertRoom(disk.folder, result.output);
@@ -147,7 +147,7 @@ async function runSetup(
 
 /** Turns the workspace into a template: what `setup` added stays, what it did to tracked files is undone. */
 async function keepAsTemplate(
-  { disk, base, confinement }: Testbed,
+  { disk, base, confinement }: Harness,
   name: string,
   workspace: Workspace,
   manifests: Changes,
@@ -204,7 +204,7 @@ async function namesItsPath({ dir, root }: Workspace, added: Listing): Promise<b
   return exitCode !== 1;
 }
 
-async function readSetUp({ base }: Testbed, template: Template, manifests: Changes): Promise<SetUp> {
+async function readSetUp({ base }: Harness, template: Template, manifests: Changes): Promise<SetUp> {
   const { lockfiles, ...found } = JSON.parse(await readFile(join(template.dir, RECORD), 'utf8')) as SetupRecord;
   const blobs = new Map<string, Uint8Array>();
   const files = lockfiles.flatMap(([path, base64]): FileChange[] => {

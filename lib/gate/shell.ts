@@ -1,34 +1,34 @@
 import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import type { ConfinedCommand } from '../commands/confinement.js';
-import type { CommandResult } from '../sandbox/command.js';
 import { runConfined } from '../commands/confine.js';
+import type { ConfinedCommand } from '../commands/confinement.js';
 import { formatDuration } from '../common/duration.js';
 import { shellQuote } from '../common/shell.js';
 import type { Workspace } from '../disk/workspace.js';
 import { IDENTITY } from '../git/base.js';
+import type { CommandResult } from '../sandbox/command.js';
 import { visibleChecks } from '../types/rubric.js';
-import type { Testbed } from './testbed.js';
+import type { Harness } from './testbed.js';
 
 /** Where `setup` usually puts a project's own programs. */
 const PROGRAM_FOLDERS = ['.venv/bin', '.tools/bin', 'node_modules/.bin'];
 
 /** Runs a command that a model has written, confined as a check is. */
 export function runShell(
-  testbed: Testbed,
+  harness: Harness,
   workspace: Workspace,
   command: Pick<ConfinedCommand, 'shell' | 'timeoutMs' | 'network' | 'names'>,
 ): Promise<CommandResult> {
   // An agent is told of paths from the root, whichever folder its work is in.
-  const fromRoot = { ...testbed.confinement, dir: '' };
+  const fromRoot = { ...harness.confinement, dir: '' };
   return runConfined(workspace, fromRoot, {
     ...command,
     purpose: 'check',
-    shell: withProjectPrograms(command.shell, testbed.confinement.dir),
+    shell: withProjectPrograms(command.shell, harness.confinement.dir),
     env: IDENTITY,
     // The sandbox mounts scripts that `parts` names by absolute path. Use the owner's checks here, so that a model
     // cannot choose what is mounted.
-    parts: visibleChecks(testbed.rubric).map(({ run }) => run),
+    parts: visibleChecks(harness.rubric).map(({ run }) => run),
   });
 }
 

@@ -2,19 +2,19 @@ import type { Baseline } from '../verdicts/baseline.js';
 import { matchTests } from '../verdicts/match-tests.js';
 import { problemOf } from '../verdicts/own-run.js';
 import type { JudgedCheck } from './check.js';
-import type { Tree } from './run.js';
 import { runCheck } from './run-check.js';
-import type { Log, Testbed } from './testbed.js';
+import type { Tree } from './run.js';
+import type { Harness, Log } from './testbed.js';
 
 /** Runs the draft's tests on the base's source. Those that fail there, and pass on the draft, show the change. */
 export async function testsFailingWithoutChange(
-  testbed: Testbed,
+  harness: Harness,
   { check, own }: JudgedCheck,
   tree: Tree,
   base: Baseline,
   log: Log,
 ): Promise<string[]> {
-  const run = await testbed.inSlot(() => runCheck(testbed, tree, check, base));
+  const run = await harness.inSlot(() => runCheck(harness, tree, check, base));
   await log(`check:${check.name} on the base's source`, `$ ${check.run}\n${run.log}`);
   if (!own.cases) return problemOf(own) === null && problemOf(run) !== null ? [check.name] : [];
 

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
-import pLimit from 'p-limit';
 import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
 import type { Confinement } from '../commands/confinement.js';
 import { withToolchain } from '../commands/environment.js';
 import { miseWithoutVariables } from '../commands/mise.js';
@@ -17,17 +17,17 @@ import { type Paths, pathsOf } from '../paths/kinds.js';
 import { sandboxFor } from '../sandbox/find.js';
 import type { Changes } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
-import { variablesListedIn, type Rubric } from '../types/rubric.js';
+import { type Rubric, variablesListedIn } from '../types/rubric.js';
 import { type Copy, openCopies } from './copies.js';
 
 /**
  * All that a step needs to build a tree and run commands in it, for one base and one rubric version on this machine.
  */
-export interface Testbed {
+export interface Harness {
   disk: Disk;
   base: Base;
   rubric: Rubric;
-  spec: TestbedSpec;
+  spec: HarnessSpec;
   paths: Paths;
   confinement: Confinement;
   copies: Copy[];
@@ -39,7 +39,7 @@ export interface Testbed {
   setupOwner?: string;
 }
 
-export interface TestbedSpec extends Pick<
+export interface HarnessSpec extends Pick<
   LoopSpec,
   'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox' | 'toolchain' | 'contract'
 > {
@@ -63,7 +63,7 @@ export type Log = (name: string, text: string) => Promise<void> | void;
 /** Cached between steps, because each `Paths` memoises what it has read of its base. */
 const recentPaths = new LRUCache<string, Paths>({ max: 8 });
 
-export async function openTestbed(machine: Machine, spec: TestbedSpec, rubric: Rubric): Promise<Testbed> {
+export async function openHarness(machine: Machine, spec: HarnessSpec, rubric: Rubric): Promise<Harness> {
   const env = withToolchain(machine.env, spec.toolchain);
   const { disk, signal, checkQueue = pLimit(1), setupQueue = pLimit(1), waits = unwatched(signal) } = machine;
   const [base, sandbox, mise] = await Promise.all([

@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasUnreadableName } from '../common/paths.js';
 import { conversionsOf, mayConvert } from './conversions.js';
-import { type Attributes, Converter, type Convertible, type ConverterContext } from './converter.js';
+import { type Attributes, Converter, type ConverterContext, type Convertible } from './converter.js';
 import { isCheckout } from './fetch.js';
 import { git } from './git.js';
 import { listTree, SUBMODULE_MODE, type TreeEntry } from './list-tree.js';

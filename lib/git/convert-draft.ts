@@ -6,7 +6,7 @@ import { type Changes, contentOf, type FileChange, only } from '../types/draft.j
 import type { Source } from '../types/options.js';
 import type { Base } from './base.js';
 import { isAttributesFile, mayConvert } from './conversions.js';
-import { Converter, type Convertible, type ConverterContext } from './converter.js';
+import { Converter, type ConverterContext, type Convertible } from './converter.js';
 import { blobHash, type Store, storeBlob } from './store.js';
 
 // A base and its drafts are kept as a checkout shows them. Only the delivered commit is in the form that git stores.

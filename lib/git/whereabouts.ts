@@ -3,8 +3,8 @@ import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, relative, resolve } from 'node:path';
 import { isWithin } from '../common/paths.js';
 import { gitFolderOf } from './git-folder.js';
-import { git, splitNul, type GitOptions } from './git.js';
-import { userGit, type Repository } from './repository.js';
+import { git, type GitOptions, splitNul } from './git.js';
+import { type Repository, userGit } from './repository.js';
 
 /** The checkout that holds a path, which need not exist. Null where there is none. */
 export async function checkoutAround(path: string): Promise<string | null> {

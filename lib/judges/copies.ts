@@ -1,8 +1,8 @@
-import type { CommandResult } from '../sandbox/command.js';
 import { prepareAgain } from '../gate/prepare.js';
 import { type Tree, withTree } from '../gate/run.js';
 import { runShell } from '../gate/shell.js';
-import type { Log, Testbed } from '../gate/testbed.js';
+import type { Harness, Log } from '../gate/testbed.js';
+import type { CommandResult } from '../sandbox/command.js';
 import { type Changes, NO_CHANGES } from '../types/draft.js';
 
 export type Side = 'draft' | 'base';
@@ -15,17 +15,17 @@ export class ScratchCopies {
   private readonly trees: Partial<Record<Side, Promise<Tree>>> = {};
 
   constructor(
-    private readonly testbed: Testbed,
+    private readonly harness: Harness,
     private readonly changes: Changes,
     private readonly log: Log,
   ) {}
 
   async run(side: Side, shell: string, timeoutMs: number): Promise<CommandResult> {
-    const { testbed, changes, log } = this;
-    this.trees[side] ??= prepareAgain(testbed, side === 'draft' ? changes : NO_CHANGES, log);
+    const { harness, changes, log } = this;
+    this.trees[side] ??= prepareAgain(harness, side === 'draft' ? changes : NO_CHANGES, log);
     const tree = await this.trees[side];
-    return testbed.inSlot(() =>
-      withTree(testbed, tree, (workspace) => runShell(testbed, workspace, { shell, timeoutMs, network: false })),
+    return harness.inSlot(() =>
+      withTree(harness, tree, (workspace) => runShell(harness, workspace, { shell, timeoutMs, network: false })),
     );
   }
 }

@@ -1,25 +1,25 @@
 import { StepError } from '../common/errors.js';
 import { capture, type Capture } from '../gate/evidence.js';
 import { prepareAgain } from '../gate/prepare.js';
-import type { Log, Testbed } from '../gate/testbed.js';
+import type { Harness, Log } from '../gate/testbed.js';
 import { type Changes, NO_CHANGES } from '../types/draft.js';
 import type { Baselines } from '../verdicts/baseline.js';
 import type { EvidenceFile, EvidenceVerdict } from '../verdicts/verdict.js';
 
 /** Runs the rubric's `evidence` command. Its failure is the writer's only where it works on the base. */
 export async function captureDraft(
-  testbed: Testbed,
+  harness: Harness,
   changes: Changes,
   base: Baselines | null,
   log: Log,
 ): Promise<{ verdict: EvidenceVerdict; files: EvidenceFile[]; warnings: string[] }> {
-  const command = testbed.rubric.evidence;
+  const command = harness.rubric.evidence;
   if (!command) throw new Error('The rubric has no evidence command.');
   // A capture often builds as the checks do.
   const rewrites = Object.values(base ?? {}).flatMap((baseline) => baseline.rewrites);
   const captureOn = async (content: Changes, name: string): Promise<Capture> => {
-    const tree = await prepareAgain(testbed, content, log);
-    const captured = await testbed.inSlot(() => capture(testbed, tree, command, rewrites));
+    const tree = await prepareAgain(harness, content, log);
+    const captured = await harness.inSlot(() => capture(harness, tree, command, rewrites));
     await log(name, `$ ${command.run}\n${captured.log}`);
     return captured;
   };

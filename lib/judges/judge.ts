@@ -4,7 +4,7 @@ import { runGate } from '../gate/gate.js';
 import { missingCheckoutFiles, missingFilesWarning } from '../gate/lacks.js';
 import { prepare, type Prepared } from '../gate/prepare.js';
 import { WHY_BUILD_IS_WITHHELD } from '../gate/rebuild.js';
-import type { Log, Testbed } from '../gate/testbed.js';
+import type { Harness, Log } from '../gate/testbed.js';
 import type { Judge } from '../loop/summary.js';
 import type { Changes } from '../types/draft.js';
 import type { Baselines } from '../verdicts/baseline.js';
@@ -40,31 +40,31 @@ export interface Judgement extends Pick<DraftToJudge, 'verdicts' | 'evidence'> {
 }
 
 /** Runs each judge that is due, in order. It needs no loop, ledger or Temporal. */
-export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging: Judging): Promise<Judgement> {
+export async function judgeDraft(harness: Harness, draft: DraftToJudge, judging: Judging): Promise<Judgement> {
   const { judges, log, base = null, review } = judging;
   const verdicts = { ...draft.verdicts };
   const judgement: Judgement = { verdicts, evidence: draft.evidence, baselines: {}, warnings: [] };
   for (;;) {
-    const judge = nextJudge(testbed.rubric, verdicts);
+    const judge = nextJudge(harness.rubric, verdicts);
     if (judge === null || (judges && !judges.includes(judge))) break;
 
     if (judge === 'gate') {
-      const prepared = draft.prepared ?? (await prepare(testbed, draft.changes, log));
-      const gate = await runGate(testbed, prepared, base, log, draft.given);
-      const causes = base || gate.verdict.passed ? {} : await whyBaseMayFail(testbed, prepared, gate.verdict);
-      verdicts.gate = { ...gateWithPlaces(testbed, draft.changes, gate.verdict), ...causes };
+      const prepared = draft.prepared ?? (await prepare(harness, draft.changes, log));
+      const gate = await runGate(harness, prepared, base, log, draft.given);
+      const causes = base || gate.verdict.passed ? {} : await whyBaseMayFail(harness, prepared, gate.verdict);
+      verdicts.gate = { ...gateWithPlaces(harness, draft.changes, gate.verdict), ...causes };
       judgement.baselines = gate.baselines;
       const withheld = prepared.tree?.build?.withheld ?? [];
       if (withheld.length > 0)
         judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WHY_BUILD_IS_WITHHELD}`);
     } else if (judge === 'evidence') {
-      const capture = await captureDraft(testbed, draft.changes, base, log);
+      const capture = await captureDraft(harness, draft.changes, base, log);
       verdicts.evidence = capture.verdict;
       judgement.evidence = capture.files;
       judgement.warnings.push(...capture.warnings);
     } else {
       if (!review) throw new Error('A reviewer is due, and none was given.');
-      verdicts[judge] = await reviewDraft(testbed, judge, { ...draft, ...judgement }, { ...review, log });
+      verdicts[judge] = await reviewDraft(harness, judge, { ...draft, ...judgement }, { ...review, log });
     }
   }
   // Read these from the verdict, which may be a stored one that another loop on the same base made.
@@ -73,8 +73,8 @@ export async function judgeDraft(testbed: Testbed, draft: DraftToJudge, judging:
   return judgement;
 }
 
-async function whyBaseMayFail(testbed: Testbed, prepared: Prepared, gate: GateVerdict): Promise<Partial<GateVerdict>> {
-  const lacks = await missingCheckoutFiles(testbed, prepared, gate);
-  const differences = differencesOf(testbed, gate);
+async function whyBaseMayFail(harness: Harness, prepared: Prepared, gate: GateVerdict): Promise<Partial<GateVerdict>> {
+  const lacks = await missingCheckoutFiles(harness, prepared, gate);
+  const differences = differencesOf(harness, gate);
   return { ...(lacks.length > 0 && { lacks }), ...(differences.length > 0 && { differences }) };
 }

@@ -1,11 +1,11 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { CommandResult } from '../sandbox/command.js';
 import { LIMITS } from '../common/limits.js';
 import { shellQuote } from '../common/shell.js';
 import { clip } from '../common/text.js';
 import { throwIfKilled } from '../gate/run.js';
 import { describeRun } from '../gate/shell.js';
 import type { Log } from '../gate/testbed.js';
+import type { CommandResult } from '../sandbox/command.js';
 import { type Rubric, visibleChecks } from '../types/rubric.js';
 import { CANNOT_RUN, TIMED_OUT } from '../verdicts/proof.js';
 import type { Answer, ItemVerdict } from '../verdicts/verdict.js';

@@ -1,7 +1,7 @@
 import { type ReviewRequest, subjectOf } from '../agents/agent.js';
 import { conventionsOf } from '../drafts/conventions.js';
 import { documentText } from '../gate/document.js';
-import type { Testbed } from '../gate/testbed.js';
+import type { Harness } from '../gate/testbed.js';
 import { readableDiff, type ReadableDiff } from '../git/readable-diff.js';
 import { treeOf } from '../git/tree.js';
 import { testFilesAmong } from '../paths/kinds.js';
@@ -30,21 +30,21 @@ export interface DraftToReview {
 
 /** A policy is a review with hidden items and no files. Neither is shown the writer's words, or an earlier verdict. */
 export async function reviewRequest(
-  testbed: Testbed,
+  harness: Harness,
   judge: 'review' | 'policy',
   draft: DraftToReview,
   task: string,
 ): Promise<ReviewRequest> {
-  const { rubric, base, spec, confinement } = testbed;
+  const { rubric, base, spec, confinement } = harness;
   const policy = judge === 'policy' ? rubric.policy : null;
   const { changes, verdicts, evidence } = draft;
-  const { text: work, binaryFiles } = await showWork(testbed, changes);
+  const { text: work, binaryFiles } = await showWork(harness, changes);
   const results = new Map(verdicts.gate?.checks.map((check) => [check.name, check]));
   const retired = policy ? [] : retiredBy(verdicts.gate);
-  const kinds = testbed.paths.kindsOf(changes);
+  const kinds = harness.paths.kindsOf(changes);
   const testFiles = new Set(testFilesAmong(kinds));
   const tests = only(changes, ({ path }) => testFiles.has(path));
-  const testDiff = retired.length > 0 ? (await showWork(testbed, tests)).text : '';
+  const testDiff = retired.length > 0 ? (await showWork(harness, tests)).text : '';
   return {
     ...subjectOf(task, spec.source),
     role: policy ? 'policy' : 'reviewer',
@@ -66,7 +66,7 @@ export async function reviewRequest(
       stillFailing: [...results.values()].flatMap((check) => check.stillFailing ?? []),
       dropped: draft.dropped ?? [],
       wasCutShort: draft.wasCutShort,
-      opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && testbed.paths.isOpened(path)),
+      opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && harness.paths.isOpened(path)),
       allowed: [...kinds].filter(([, { kind }]) => kind === 'guarded').map(([path]) => path),
       binaryFiles,
     },
@@ -77,9 +77,9 @@ export async function reviewRequest(
 }
 
 /** A document's text, or a diff in which nothing that a runtime would read is hidden. */
-async function showWork(testbed: Testbed, changes: Changes): Promise<ReadableDiff> {
-  const text = documentText(testbed, changes);
+async function showWork(harness: Harness, changes: Changes): Promise<ReadableDiff> {
+  const text = documentText(harness, changes);
   if (text !== null) return { text, binaryFiles: [] };
-  const tree = await treeOf(testbed.disk, testbed.base, changes);
-  return readableDiff(testbed.base, tree);
+  const tree = await treeOf(harness.disk, harness.base, changes);
+  return readableDiff(harness.base, tree);
 }

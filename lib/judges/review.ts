@@ -1,7 +1,7 @@
 import type { ReviewRequest } from '../agents/agent.js';
 import { LIMITS } from '../common/limits.js';
 import { describeRun } from '../gate/shell.js';
-import type { Log, Testbed } from '../gate/testbed.js';
+import type { Harness, Log } from '../gate/testbed.js';
 import { maskReason } from '../masking/mask.js';
 import type { Changes } from '../types/draft.js';
 import { placedReason } from '../verdicts/findings.js';
@@ -23,19 +23,19 @@ export interface Review {
 }
 
 export async function reviewDraft(
-  testbed: Testbed,
+  harness: Harness,
   judge: 'review' | 'policy',
   draft: DraftToReview,
   { task, panel, warn, log }: Review & { log: Log },
 ): Promise<ReviewVerdict> {
-  const { rubric, confinement, spec } = testbed;
-  const copies = new ScratchCopies(testbed, draft.changes, log);
+  const { rubric, confinement, spec } = harness;
+  const copies = new ScratchCopies(harness, draft.changes, log);
   const wantsToRun = judge === 'review' && rubric.reviewerRuns;
   const canProve = judge === 'review';
   const run: ReviewRequest['run'] = async (side, command, timeoutMs) =>
     describeRun(await copies.run(side, command, timeoutMs), timeoutMs);
   const request: ReviewRequest = {
-    ...(await reviewRequest(testbed, judge, draft, task)),
+    ...(await reviewRequest(harness, judge, draft, task)),
     ...(wantsToRun && confinement.sandbox !== null && { run }),
     takesProofs: canProve && spec.source.kind === 'repo',
   };
@@ -44,7 +44,7 @@ export async function reviewDraft(
 
   const answer = await askPanel(panel, {
     request,
-    ask: (panelist, asked) => askInWorkspace(testbed, draft.changes, panelist, asked),
+    ask: (panelist, asked) => askInWorkspace(harness, draft.changes, panelist, asked),
     prove: canProve ? (said) => runProofs(said, copies, rubric, log) : null,
     // Publish these failures now: somebody may ship the draft while the loop waits for the other reviewers.
     async onUnfinished(reviewerNumber, { items }) {
@@ -59,12 +59,12 @@ export async function reviewDraft(
 }
 
 async function askInWorkspace(
-  testbed: Testbed,
+  harness: Harness,
   changes: Changes,
   panelist: Panelist,
   request: ReviewRequest,
 ): Promise<Answer> {
-  const { disk, base, confinement } = testbed;
+  const { disk, base, confinement } = harness;
   const isPolicy = request.role === 'policy';
   const said = await disk.withWorkspace(isPolicy ? await disk.emptyTemplate() : base.template, async (workspace) => {
     if (!isPolicy) {
@@ -75,7 +75,7 @@ async function askInWorkspace(
     return panelist.ask(request, workspace);
   });
   const answer = redacted(said, confinement.redact);
-  return isPolicy ? answer : answerWithPlaces(testbed, changes, answer);
+  return isPolicy ? answer : answerWithPlaces(harness, changes, answer);
 }
 
 function redacted(answer: Answer, redact: (text: string) => string): Answer {

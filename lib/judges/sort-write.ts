@@ -1,6 +1,6 @@
 import { hasUnreadableName } from '../common/paths.js';
 import { KEY_WITHHELD } from '../drafts/leaked-key.js';
-import type { Testbed } from '../gate/testbed.js';
+import type { Harness } from '../gate/testbed.js';
 import {
   type Changes,
   contentOf,
@@ -26,7 +26,7 @@ export interface SortedWrite {
 
 /** Takes out of a write what the writer may not change, and finds what a person has to see first. */
 export function sortWrite(
-  { paths, base, spec }: Testbed,
+  { paths, base, spec }: Harness,
   write: Changes,
   { allowed, whyNotAsk }: Permissions,
 ): SortedWrite {

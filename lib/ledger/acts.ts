@@ -1,14 +1,15 @@
-import { type ExpressionBuilder, type Expression, sql, type SqlBool } from 'kysely';
+import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import type { Conditions } from '../loop/actions.js';
-import { isRubricAct, type ActRequest } from '../loop/acts.js';
+import { type ActRequest, isRubricAct } from '../loop/acts.js';
 import { ACT_SIGNALS } from '../loop/names.js';
 import type { Transition } from '../loop/state.js';
 import type { Rebinding } from '../types/options.js';
 import type { Act } from '../views/loop.js';
 import { addEvent } from './events.js';
-import { json, type Db } from './ledger.js';
+import { type Db, json } from './ledger.js';
 import type { Message } from './outbox.js';
 import type { Tables } from './tables.js';
+
 /** An act is done to a loop, to a rubric, or to a rubric by way of one of its loops. */
 export interface Scope {
   loopId: string | null;

@@ -1,9 +1,10 @@
 import { sql } from 'kysely';
-import { blobsOf, NO_CHANGES, type Changes, type Dropped, type FileChange } from '../types/draft.js';
+import { blobsOf, type Changes, type Dropped, type FileChange, NO_CHANGES } from '../types/draft.js';
 import { addEvent } from './events.js';
-import { anyOf, json, NOW, type Db } from './ledger.js';
+import { anyOf, type Db, json, NOW } from './ledger.js';
 import { findLoop, type LoopRecord } from './loops.js';
 import type { Tables } from './tables.js';
+
 export interface Write {
   /** Counts from 0 within a round. There is a further one each time that a person sends a write back. */
   n: number;

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import type { EventBody, LoopEvent } from '../views/events.js';
-import { anyOf, json, type Db } from './ledger.js';
+import { anyOf, type Db, json } from './ledger.js';
 
 export async function addEvent(db: Db, loopId: string, body: EventBody): Promise<void> {
   await db

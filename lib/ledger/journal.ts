@@ -3,7 +3,7 @@ import { LIMITS } from '../common/limits.js';
 import { clip } from '../common/text.js';
 import type { SavedFile } from '../types/checkpoint.js';
 import type { LogEntry } from '../views/log.js';
-import { json, type Db } from './ledger.js';
+import { type Db, json } from './ledger.js';
 
 // What a step leaves as it works: an agent's turns, a writer's files, and the log.
 

@@ -6,7 +6,7 @@ import { replacedBy } from '../types/contract.js';
 import type { LeftOut } from '../types/landing.js';
 import type { Landing } from '../views/landing.js';
 import { standingOf } from '../views/wording.js';
-import { anyOf, idsOf, json, type Db } from './ledger.js';
+import { anyOf, type Db, idsOf, json } from './ledger.js';
 import { addWorkflow, closeWorkflow } from './outbox.js';
 import { openChildrenOf } from './relatives.js';
 import { requestCancel } from './status.js';

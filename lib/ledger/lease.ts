@@ -4,9 +4,10 @@ import { Superseded } from '../common/errors.js';
 import type { StepName } from '../loop/decide.js';
 import type { EventBody } from '../views/events.js';
 import { addEvent } from './events.js';
-import { json, Ledger, NOW, type Db } from './ledger.js';
+import { type Db, json, Ledger, NOW } from './ledger.js';
 import { updateLoop } from './loops.js';
 import type { Tables } from './tables.js';
+
 /** The right to write a loop's results. A later attempt has a higher token, and takes that right away. */
 export interface Lease {
   loopId: string;

@@ -1,9 +1,10 @@
 import { type SelectQueryBuilder, sql } from 'kysely';
 import type { Reason, Status } from '../loop/status.js';
 import type { LoopSummary } from '../views/loop.js';
-import { anyOf, idsOf, type Db } from './ledger.js';
+import { anyOf, type Db, idsOf } from './ledger.js';
 import { KNOWN_COST } from './spend.js';
 import type { Tables } from './tables.js';
+
 export interface LoopFilter {
   ids?: string[];
   status?: Status;

@@ -8,8 +8,9 @@ import { replacedBy } from '../types/contract.js';
 import type { LoopSpec, SandboxKind } from '../types/options.js';
 import type { SplitTask } from '../views/loop.js';
 import { addEvent } from './events.js';
-import { anyOf, json, NOW, type Db } from './ledger.js';
+import { anyOf, type Db, json, NOW } from './ledger.js';
 import type { Tables } from './tables.js';
+
 export interface NewLoop {
   id: string;
   inputHash: string;

@@ -1,8 +1,8 @@
-import { type Selectable, sql } from 'kysely';
 import { randomUUID } from 'node:crypto';
+import { type Selectable, sql } from 'kysely';
 import type { WorkflowKind } from '../loop/names.js';
 import { RELEASE } from '../package.js';
-import { anyOf, idsOf, inMs, json, NOW, type Db } from './ledger.js';
+import { anyOf, type Db, idsOf, inMs, json, NOW } from './ledger.js';
 import type { Tables } from './tables.js';
 
 // What the ledger has to tell Temporal. A message is written with the change that calls for it, so neither is lost.

@@ -1,14 +1,14 @@
 import type { LoopSpec } from '../types/options.js';
-import { anyOf, json, NOW, type Db } from './ledger.js';
+import { anyOf, type Db, json, NOW } from './ledger.js';
 import { loopOf, updateLoop } from './loops.js';
 import { closeWorkflow } from './outbox.js';
 import { openChildrenOf } from './relatives.js';
-import { recordStatus, updateHeldStep } from './status.js';
+import { recordStatus, updateUnstartedStep } from './status.js';
 
 // A plan holds steps back until the loops that they come after are done.
 
 /** Has a step that a plan holds back wait for these loops too. */
-export async function holdUntilDone(db: Db, step: string, roots: string[]): Promise<void> {
+export async function waitUntilDone(db: Db, step: string, roots: string[]): Promise<void> {
   // One that ends at this moment must either be seen to have ended, or see the step.
   await db
     .selectFrom('loops')
@@ -20,11 +20,11 @@ export async function holdUntilDone(db: Db, step: string, roots: string[]): Prom
   const { waitsOn } = await loopOf(db, step);
   if (!waitsOn) return;
   await updateLoop(db, step, { waitsOn: [...new Set([...waitsOn, ...roots])] });
-  await updateHeldStep(db, step);
+  await updateUnstartedStep(db, step);
 }
 
 /** Oldest first. */
-export function heldStepsOf(db: Db, plan: string): Promise<{ id: string; isReady: boolean }[]> {
+export function unstartedStepsOf(db: Db, plan: string): Promise<{ id: string; isReady: boolean }[]> {
   return db
     .selectFrom('loops')
     .select(['id', 'isReady'])

@@ -1,4 +1,4 @@
-import { anyOf, idsOf, type Db } from './ledger.js';
+import { anyOf, type Db, idsOf } from './ledger.js';
 
 /** Removes the bulk of loops that closed before that time. Outcomes, verdicts, acts and spend stay. */
 export async function pruneLoops(db: Db, before: Date): Promise<number> {

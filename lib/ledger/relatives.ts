@@ -1,6 +1,6 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import { isDelivered } from '../loop/status.js';
-import { anyOf, idsOf, type Db } from './ledger.js';
+import { anyOf, type Db, idsOf } from './ledger.js';
 import { loopOf, type LoopRecord, type NewLoop } from './loops.js';
 import type { Tables } from './tables.js';
 

@@ -1,7 +1,7 @@
 import { LIMITS } from '../common/limits.js';
 import type { Changes, FileChange, Permissions } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
-import { saveBlobs, withContent, type Draft } from './drafts.js';
+import { type Draft, saveBlobs, withContent } from './drafts.js';
 import { type Db, json } from './ledger.js';
 
 /** The guarded changes of one write, as they are put to a person. */

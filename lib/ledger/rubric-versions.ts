@@ -3,8 +3,8 @@ import { EDIT_PREFIX, WAKE_SIGNAL } from '../loop/names.js';
 import type { EditState } from '../loop/state.js';
 import { RELEASE } from '../package.js';
 import type { LoopSpec } from '../types/options.js';
-import { withDefaults, type Rubric } from '../types/rubric.js';
-import { json, NOW, type Db } from './ledger.js';
+import { type Rubric, withDefaults } from '../types/rubric.js';
+import { type Db, json, NOW } from './ledger.js';
 import { addWorkflow, wake } from './outbox.js';
 
 // Every content that a rubric has had, and the proposals that brought them.

@@ -1,9 +1,10 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import type { Reason } from '../loop/status.js';
 import type { Rubric } from '../types/rubric.js';
-import { idsOf, type Db } from './ledger.js';
+import { type Db, idsOf } from './ledger.js';
 import { saveVersion } from './rubric-versions.js';
 import type { Tables } from './tables.js';
+
 export interface RubricRecord {
   id: string;
   name: string | null;

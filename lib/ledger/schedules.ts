@@ -1,5 +1,5 @@
 import type { Variables } from '../types/options.js';
-import { json, type Db } from './ledger.js';
+import { type Db, json } from './ledger.js';
 import type { SchedulePlan } from './tables.js';
 
 export interface ScheduleRecord {

@@ -1,7 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Call } from '../types/call.js';
 import type { SpendRow } from '../views/spend.js';
-import { NOW, type Db } from './ledger.js';
+import { type Db, NOW } from './ledger.js';
 
 // What calls have cost, and the providers' limits that they have met.
 

@@ -1,13 +1,13 @@
-import { ESCALATION_REASONS, settledAt, type Hold, type LoopState, type RoundState } from '../loop/state.js';
+import { ESCALATION_REASONS, type Hold, type LoopState, type RoundState, settledAt } from '../loop/state.js';
 import { followsRubric } from '../loop/status.js';
-import type { Summary } from '../loop/summary.js';
+import type { DraftSummary } from '../loop/summary.js';
 import { summarize } from '../verdicts/summarize.js';
 import type { JudgedDraft } from '../views/rounds.js';
 import { retriesAndShipsOf } from './acts.js';
 import { draftsOf, latestWrites, type WriteOutline } from './drafts.js';
 import type { Db } from './ledger.js';
 import type { LoopRecord } from './loops.js';
-import { notesAgainst, notesOf, unaskedFor, type StoredNote } from './notes.js';
+import { notesAgainst, notesOf, type StoredNote, unaskedFor } from './notes.js';
 import { requestsOf, type StoredRequest } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
 import { limitOfLoop } from './spend.js';
@@ -73,7 +73,7 @@ interface Stored {
   acts: Awaited<ReturnType<typeof retriesAndShipsOf>>;
 }
 
-function summaryOf({ drafts }: Stored, n: number): Summary | null {
+function summaryOf({ drafts }: Stored, n: number): DraftSummary | null {
   const judged = drafts.find(({ round }) => round === n);
   return judged?.verdicts.gate ? summarize(judged.draft, judged.rubric, judged.verdicts, judged.dropped) : null;
 }

@@ -1,21 +1,22 @@
-import { sql } from 'kysely';
 import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
 import { hasEnded } from '../loop/actions.js';
 import { decide } from '../loop/decide.js';
 import { LOOP_CHANGED_SIGNAL } from '../loop/names.js';
 import type { LoopState } from '../loop/state.js';
-import { isAtRest, isDone, statusOf, type Situation } from '../loop/status.js';
+import { isAtRest, isDone, type Situation, statusOf } from '../loop/status.js';
 import { actionsOn, type LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
 import { whyStepWaits } from '../views/wording.js';
 import { refuseUndecided } from './acts.js';
 import { addEvent } from './events.js';
-import { NOW, type Db } from './ledger.js';
+import { type Db, NOW } from './ledger.js';
 import { listLoops } from './list-loops.js';
-import { loopOf, updateLoop, type LoopRecord } from './loops.js';
+import { loopOf, type LoopRecord, updateLoop } from './loops.js';
 import { addWebhook, post, wake } from './outbox.js';
 import { latestOf } from './relatives.js';
 import { loopStateOf } from './state.js';
+
 /** What is shown beside a status. */
 export type StatusFacts = Partial<Pick<LoopSummary, 'detail' | 'resultRound' | 'branch' | 'commit'>>;
 
@@ -81,11 +82,11 @@ export async function updateStepsAfter(db: Db, root: string): Promise<void> {
     .where('open', 'is', true)
     .orderBy('id')
     .execute();
-  for (const { id } of steps) await updateHeldStep(db, id);
+  for (const { id } of steps) await updateUnstartedStep(db, id);
 }
 
 /** Shows whether a person is needed before a step can begin, and wakes its plan once it can. */
-export async function updateHeldStep(db: Db, id: string): Promise<void> {
+export async function updateUnstartedStep(db: Db, id: string): Promise<void> {
   // Locked first, so that of two loops which end at once, the later sees both ends.
   const step = await db
     .selectFrom('loops')

@@ -1,6 +1,6 @@
 import type { WorkflowKind } from '../loop/names.js';
 import { RELEASE } from '../package.js';
-import { idsOf, type Db } from './ledger.js';
+import { type Db, idsOf } from './ledger.js';
 
 // What a worker asks of the ledger as it takes over from another release.
 

@@ -2,7 +2,7 @@ import { WAKE_SIGNAL } from '../loop/names.js';
 import type { Rebinding, Variables } from '../types/options.js';
 import { reboundWarning } from '../views/wording.js';
 import { warn } from './events.js';
-import { json, type Db, type Ledger } from './ledger.js';
+import { type Db, json, type Ledger } from './ledger.js';
 import { lockLoop, loopOf, updateLoop } from './loops.js';
 import { wake } from './outbox.js';
 import { bindSchedule, schedulesNamed } from './schedules.js';

@@ -3,7 +3,8 @@ import type { Judge } from '../loop/summary.js';
 import type { Baselines } from '../verdicts/baseline.js';
 import type { EvidenceFile, GateVerdict, Verdicts } from '../verdicts/verdict.js';
 import { draftOf } from './drafts.js';
-import { json, NOW, type Db } from './ledger.js';
+import { type Db, json, NOW } from './ledger.js';
+
 /** What a verdict is about. */
 export interface Judged {
   loopId: string;

@@ -1,5 +1,5 @@
 import type { ActKind, ActRequest, LoopCommand } from './acts.js';
-import { decide, waitOf, type Wait } from './decide.js';
+import { decide, type Wait, waitOf } from './decide.js';
 import { candidates, draftOfRound, isBase, roundToShip, shippedRound } from './rounds.js';
 import type { LoopState, Transition } from './state.js';
 import { describeStatus, statusOf } from './status.js';

@@ -7,7 +7,7 @@ import {
   type RubricStanding,
   settledAt,
 } from './state.js';
-import { type Judge, passes, type Summary } from './summary.js';
+import { type DraftSummary, type Judge, passes } from './summary.js';
 
 export type Step =
   | { kind: 'write'; round: number }
@@ -108,7 +108,7 @@ function ship({ rounds, rubric }: LoopState, round: number): Step {
 }
 
 /** A shipped draft counts as approved only where every judge passed it under the bar as it stands now. */
-export function isApproved(summary: Summary, rubric: RubricStanding): boolean {
+export function isApproved(summary: DraftSummary, rubric: RubricStanding): boolean {
   return passes(summary) && !hasMoved(settledAt(summary.version), rubric);
 }
 

@@ -1,15 +1,15 @@
 import type { LoopState, RoundState } from './state.js';
-import type { Summary } from './summary.js';
+import type { DraftSummary } from './summary.js';
 
 /** The base and each round, as far as choosing among them goes. */
 export type Rounds = (Pick<RoundState, 'summary' | 'toWriter'> & { revised?: boolean })[];
 
 export interface Candidate {
   n: number;
-  summary: Summary;
+  summary: DraftSummary;
 }
 
-export function isBase(rounds: Rounds, summary: Summary): boolean {
+export function isBase(rounds: Rounds, summary: DraftSummary): boolean {
   return summary.draft === rounds[0]?.summary?.draft;
 }
 
@@ -68,8 +68,8 @@ export function shippedRound({ ship, rounds, escalation }: LoopState): number | 
 }
 
 /** Whether the last round's draft was already judged, under the same version, as the base or an earlier round. */
-export function isRepeat(state: LoopState, summary: Summary): boolean {
-  const same = (other: Summary | null): boolean =>
+export function isRepeat(state: LoopState, summary: DraftSummary): boolean {
+  const same = (other: DraftSummary | null): boolean =>
     other?.draft === summary.draft && other.version === summary.version && other.isPartial === summary.isPartial;
   const counts = ({ toWriter, revised }: RoundState): boolean => revised || !toWriter;
   return state.rounds.slice(0, -1).some((round) => counts(round) && same(round.summary));
@@ -80,8 +80,9 @@ export function isStuck(state: LoopState): boolean {
   const [first, ...later] = state.rounds.slice(1).slice(-3);
   const start = first?.summary;
   if (!start || later.length < 2 || start.blocking === 0) return false;
-  const figures = (summary: Summary): number[] => [summary.score, ...summary.progress].map((x) => x ?? -Infinity);
-  const improves = (summary: Summary): boolean => figures(summary).some((x, i) => x > (figures(start)[i] ?? -Infinity));
+  const figures = (summary: DraftSummary): number[] => [summary.score, ...summary.progress].map((x) => x ?? -Infinity);
+  const improves = (summary: DraftSummary): boolean =>
+    figures(summary).some((x, i) => x > (figures(start)[i] ?? -Infinity));
   return later.every(({ summary }) => summary?.blockingKey === start.blockingKey && !improves(summary));
 }
 

@@ -1,4 +1,4 @@
-import type { Summary } from './summary.js';
+import type { DraftSummary } from './summary.js';
 
 export type ShipMode = 'allowed' | 'required' | 'off';
 export const ESCALATION_REASONS = ['cap', 'stalled', 'gave-up', 'budget', 'retired', 'timeout'] as const;
@@ -39,7 +39,7 @@ export type Question = 'alone' | 'with-changes';
 
 export interface RoundState {
   /** Null until the gate has spoken. */
-  summary: Summary | null;
+  summary: DraftSummary | null;
   /** Whether an owner sent this round's draft back. */
   revised: boolean;
   /** Set where only its gate is run before the writer goes on: it is unfinished, or a note has come since. */
@@ -83,7 +83,7 @@ export interface LoopState {
 export type Transition =
   /** `notesHad` counts the notes that were in the writer's prompt. */
   | { kind: 'written'; round: number; gaveUp: boolean; outOfBudget?: true; notesHad?: number }
-  | { kind: 'judged'; round: number; summary: Summary }
+  | { kind: 'judged'; round: number; summary: DraftSummary }
   | { kind: 'asked'; round: number; write: string; question?: Question }
   | { kind: 'allowed' }
   | { kind: 'refused' }

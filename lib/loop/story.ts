@@ -5,7 +5,7 @@ import { decide, type Step } from './decide.js';
 import { draftOfRound, roundToShip, wasSentBack } from './rounds.js';
 import type { LoopState } from './state.js';
 import { describeStatus, statusOf } from './status.js';
-import { passes, type Summary } from './summary.js';
+import { type DraftSummary, passes } from './summary.js';
 
 // What a loop says of itself in the Temporal UI. Replay compares none of these words.
 
@@ -39,14 +39,14 @@ export function describeActs(acts: QueuedAct[]): string {
   return acts.length === 1 ? `Verify the act "${acts[0]?.kind}"` : `Verify ${plural(acts.length, 'act')}`;
 }
 
-function describeDraft(summary: Summary | null, n: number): string {
+function describeDraft(summary: DraftSummary | null, n: number): string {
   if (!summary) return 'not judged yet';
   const gate = `gate ${summary.gatePassed ? 'passed' : 'failed'}${summary.score === null ? '' : ` (score ${summary.score})`}`;
   if (n === 0) return gate;
   return `draft \`${short(summary.draft)}\`, ${gate}, ${describeVerdicts(summary)}`;
 }
 
-function describeVerdicts(summary: Summary): string {
+function describeVerdicts(summary: DraftSummary): string {
   if (summary.blocking > 0) return plural(summary.blocking, 'blocking finding');
   if (summary.next) return `${summary.next} to come`;
   return passes(summary) ? 'every judge passed it' : `${summary.blocked} blocked`;

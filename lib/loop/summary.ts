@@ -1,7 +1,7 @@
 export type Judge = 'gate' | 'evidence' | 'review' | 'policy';
 
 /** What the workflow knows of a draft under one rubric version: counts and hashes, safe to show in a history. */
-export interface Summary {
+export interface DraftSummary {
   draft: string;
   version: string;
   /** The judge that has yet to speak. Null once the draft is fully judged. */
@@ -24,6 +24,6 @@ export interface Summary {
 }
 
 /** The one definition of a pass. A person may still be called for. */
-export function passes(summary: Summary): boolean {
+export function passes(summary: DraftSummary): boolean {
   return summary.next === null && summary.gatePassed && summary.blocking === 0 && summary.blocked === 0;
 }

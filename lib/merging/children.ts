@@ -19,7 +19,7 @@ import type { RepairOptions } from '../types/landing.js';
 import { DEFAULT_ROUNDS, type LoopSpec, type Source } from '../types/options.js';
 import { retiredBy } from '../verdicts/verdict.js';
 import { keepAsBase } from './refs.js';
-import type { MergeContext, Part, Stack } from './stack.js';
+import type { MergeContext, Part, Train } from './stack.js';
 
 /** A loop whose given draft is other loops' results, merged onto its base. */
 export interface Child {
@@ -47,7 +47,7 @@ export async function gatesFor(
   context: MergeContext,
   landing: Pick<LandingRecord, 'id' | 'gateRuns'>,
   tip: string,
-  stack: Stack,
+  train: Train,
   parts: LoopRecord[],
 ): Promise<Child[]> {
   const { retired, allowed } = await acceptedIn(context.db, parts);
@@ -57,7 +57,7 @@ export async function gatesFor(
   for (const [bar, like] of new Map(parts.map((part) => [barOf(part), part]))) {
     const alike = parts.filter((part) => barOf(part) === bar).map(({ spec }) => spec);
     const source = { ...like.spec.source, commit: tip };
-    const changes = await draftOf(context, stack.history, source, stack.commit);
+    const changes = await draftOf(context, train.history, source, train.commit);
     const label = `${some(parts.map(({ id }) => id))}, merged onto ${short(tip)}`;
     const spec: LoopSpec = {
       ...like.spec,
@@ -83,7 +83,7 @@ export async function gatesFor(
 
 interface ToRepair {
   /** What was put onto `head` alone, and conflicts or fails there. */
-  stack: Stack;
+  train: Train;
   head: string;
   below: string[];
 }
@@ -92,15 +92,15 @@ export function repairIdOf(parent: string, loopId: string, head: string): string
   return `${parent}-repair-${hashOf(loopId, head).slice(0, 6)}`;
 }
 
-/** A loop that runs as the misfit's own did, from its result merged onto `head`. */
+/** A loop that runs as the culprit's own did, from its result merged onto `head`. */
 export async function repairFor(
   context: MergeContext,
   parent: string,
-  misfit: ToRepair,
+  culprit: ToRepair,
   options: RepairOptions,
 ): Promise<Child> {
-  const { head, below } = misfit;
-  const { history, conflict, parts, commit } = misfit.stack;
+  const { head, below } = culprit;
+  const { history, conflict, parts, commit } = culprit.train;
   const part: Part | undefined = conflict ?? parts[0];
   if (!part) throw new Error('There is nothing to repair.');
   const like = part.judgedBy;

@@ -5,7 +5,7 @@ import { isDelivered, isDone } from '../loop/status.js';
 import type { LoopSpec, RepoSource } from '../types/options.js';
 import { type Child, repairFor, repairIdOf } from './children.js';
 import { keepAsBase } from './refs.js';
-import { type MergeContext, stackUp, withPredecessors } from './stack.js';
+import { buildTrain, type MergeContext, withPredecessors } from './stack.js';
 
 /** What becomes of a step that a plan holds back. */
 export type NextForStep =
@@ -28,12 +28,12 @@ export async function planStep(
 
   const unchanged = before.filter((loop) => !isDelivered(loop)).map(({ id }) => id);
   const builtOn = withPredecessors(before).filter((id) => !unchanged.includes(id));
-  const stack = await stackUp(context, source.commit, [], builtOn);
-  const { history, commit, conflict, parts } = stack;
-  if (stack.refusal) {
+  const train = await buildTrain(context, source.commit, [], builtOn);
+  const { history, commit, conflict, parts } = train;
+  if (train.refusal) {
     const advice =
       'Cancel this step, and have the one that writes those files come after the one that changes the filter.';
-    return { kind: 'blocked', why: `The results before it cannot be merged. ${stack.refusal}\n${advice}` };
+    return { kind: 'blocked', why: `The results before it cannot be merged. ${train.refusal}\n${advice}` };
   }
   if (conflict) {
     const id = repairIdOf(plan, conflict.id, commit);
@@ -45,7 +45,7 @@ export async function planStep(
         why: `The results before it conflict in ${some(conflict.conflicts)}, even as ${repair.id} has repaired them.`,
       };
     }
-    const child = await repairFor(context, plan, { stack, head: commit, below: parts.map((part) => part.id) }, {});
+    const child = await repairFor(context, plan, { train, head: commit, below: parts.map((part) => part.id) }, {});
     return { kind: 'repair', id, child: { ...child, spec: { ...child.spec, batch: spec.batch } } };
   }
   if (commit !== source.commit) await keepAsBase(history, source, commit);

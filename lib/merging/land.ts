@@ -1,16 +1,16 @@
 import { some } from '../common/text.js';
 import type { LandingRecord, Trial } from '../ledger/landings.js';
-import { idsOf, type Db } from '../ledger/ledger.js';
+import { type Db, idsOf } from '../ledger/ledger.js';
 import { findLoop, loopOf } from '../ledger/loops.js';
 import { latestOf } from '../ledger/relatives.js';
 import { judgedDrafts } from '../ledger/state.js';
 import { isDelivered } from '../loop/status.js';
 import type { LeftOut } from '../types/landing.js';
 import { findingsOf } from '../verdicts/findings.js';
-import { retiredBy, type GateVerdict } from '../verdicts/verdict.js';
+import { type GateVerdict, retiredBy } from '../verdicts/verdict.js';
 import { standingOf } from '../views/wording.js';
-import { gatesFor, repairFor, repairIdOf, type Child } from './children.js';
-import { stackUp, type MergeContext } from './stack.js';
+import { type Child, gatesFor, repairFor, repairIdOf } from './children.js';
+import { buildTrain, type MergeContext } from './stack.js';
 
 // What a landing's steps work out from git and the ledger. Nothing here changes either.
 
@@ -35,9 +35,9 @@ export async function planTrial(context: MergeContext, landing: LandingRecord, c
 
   const orphan = await firstOrphan(context, landing, group);
   if (orphan?.at === 0) return refused(`It builds on ${orphan.of}, which was left out.`);
-  const stack = await stackUp(context, head, idsOf(landed), group.slice(0, orphan?.at));
-  const { conflict, parts, commit } = stack;
-  if (stack.refusal && parts.length === 0) return refused(`${stack.refusal} Run its task again, on the target.`);
+  const train = await buildTrain(context, head, idsOf(landed), group.slice(0, orphan?.at));
+  const { conflict, parts, commit } = train;
+  if (train.refusal && parts.length === 0) return refused(`${train.refusal} Run its task again, on the target.`);
   if (conflict && parts.length === 0)
     return failed(`It conflicts in ${some(conflict.conflicts)}.`, conflict.judgedBy.id);
 
@@ -45,7 +45,7 @@ export async function planTrial(context: MergeContext, landing: LandingRecord, c
   const all = await Promise.all(
     [...landed.map((one) => one.judgedBy), ...judgedBy].map((id) => loopOf(context.db, id)),
   );
-  const planned = commit === head ? [] : await gatesFor(context, landing, spec.tip, stack, all);
+  const planned = commit === head ? [] : await gatesFor(context, landing, spec.tip, train, all);
   // Results that undo one another leave the tip as it was, which needs no gate.
   const gates = planned.every(({ changes }) => changes.files.length === 0) ? [] : planned;
   return {
@@ -98,25 +98,25 @@ export async function planRepair(context: MergeContext, landing: LandingRecord, 
   const {
     spec,
     head,
-    queue: [misfit = ''],
+    queue: [culprit = ''],
   } = landing;
   const why = trial.why ?? '';
   if (!spec.repair) return { kind: 'leave-out', reason: why };
 
-  const id = repairIdOf(landing.id, misfit, head);
+  const id = repairIdOf(landing.id, culprit, head);
   if (await findLoop(context.db, id)) {
     const wasTried =
-      trial.judgedBy[trial.loops.indexOf(misfit)] !== misfit && isDelivered(await latestOf(context.db, id));
+      trial.judgedBy[trial.loops.indexOf(culprit)] !== culprit && isDelivered(await latestOf(context.db, id));
     return wasTried
       ? { kind: 'leave-out', reason: `Its repair did not help. ${why}` }
       : { kind: 'repair', id, child: null };
   }
   // Every result would pay a writer to mend what none of them broke.
-  if (trial.isTargetRed && (await beganGreen(context, misfit))) return { kind: 'leave-out', reason: why };
+  if (trial.isTargetRed && (await beganGreen(context, culprit))) return { kind: 'leave-out', reason: why };
 
   const below = idsOf(landing.landed);
-  const stack = await stackUp(context, head, below, [misfit]);
-  return { kind: 'repair', id, child: await repairFor(context, landing.id, { stack, head, below }, spec.repair) };
+  const train = await buildTrain(context, head, below, [culprit]);
+  return { kind: 'repair', id, child: await repairFor(context, landing.id, { train, head, below }, spec.repair) };
 }
 
 async function beganGreen({ db }: MergeContext, id: string): Promise<boolean> {

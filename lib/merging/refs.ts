@@ -1,7 +1,7 @@
 import { messageOf } from '../common/errors.js';
 import { short } from '../common/text.js';
-import { git, type GitOptions, splitNul } from '../git/git.js';
 import { IDENTITY } from '../git/base.js';
+import { git, type GitOptions, splitNul } from '../git/git.js';
 import { type Repository, tipOfRef, userGit } from '../git/repository.js';
 
 function push(

@@ -26,7 +26,7 @@ export interface Part {
   judgedBy: LoopRecord;
 }
 
-export interface Stack {
+export interface Train {
   history: GitOptions;
   commit: string;
   parts: Part[];
@@ -47,34 +47,34 @@ export function withPredecessors(loops: Pick<LoopRecord, 'id' | 'spec'>[]): stri
 }
 
 /** Puts loops' results onto `head` in order, up to the first conflict. `below` are the loops that `head` has. */
-export async function stackUp(context: MergeContext, head: string, below: string[], ids: string[]): Promise<Stack> {
+export async function buildTrain(context: MergeContext, head: string, below: string[], ids: string[]): Promise<Train> {
   const { db, disk, repository, signal } = context;
   const candidates: { loop: LoopRecord; repairs: LoopRecord[] }[] = [];
   for (const id of ids) candidates.push({ loop: await loopOf(db, id), repairs: await repairsOf(db, id) });
   const commits = candidates.flatMap(({ loop, repairs }) => [loop, ...repairs]).map((one) => resultOf(one).commit);
   const history = { ...(await historyOf(disk, repository, [head, ...commits])), signal };
 
-  const stack: Stack = { history, commit: head, parts: [], conflict: null };
+  const train: Train = { history, commit: head, parts: [], conflict: null };
   for (const { loop, repairs } of candidates) {
-    const had = [...below, ...stack.parts.map(({ id }) => id)];
-    const part = { id: loop.id, judgedBy: (await repairThatFits(context, stack, had, repairs)) ?? loop };
+    const had = [...below, ...train.parts.map(({ id }) => id)];
+    const part = { id: loop.id, judgedBy: (await repairThatFits(context, train, had, repairs)) ?? loop };
     const { base, commit } = resultOf(part.judgedBy);
-    const picked = await pick(history, stack.commit, { base, commit });
+    const picked = await pick(history, train.commit, { base, commit });
     const merged = 'commit' in picked ? picked.commit : picked.tree;
-    const isMerge = merged !== commit && merged !== stack.commit;
-    const refusal = isMerge && (await whyUnfiltered(disk, history, { base, sides: [commit, stack.commit], merged }));
-    if (refusal) return { ...stack, refusal };
-    if (!('commit' in picked)) return { ...stack, conflict: { ...part, ...picked } };
-    stack.commit = picked.commit;
-    stack.parts.push(part);
+    const isMerge = merged !== commit && merged !== train.commit;
+    const refusal = isMerge && (await whyUnfiltered(disk, history, { base, sides: [commit, train.commit], merged }));
+    if (refusal) return { ...train, refusal };
+    if (!('commit' in picked)) return { ...train, conflict: { ...part, ...picked } };
+    train.commit = picked.commit;
+    train.parts.push(part);
   }
-  return stack;
+  return train;
 }
 
 /** A repair was judged on top of certain results, so it serves only where those are. */
 async function repairThatFits(
   context: MergeContext,
-  stack: Stack,
+  train: Train,
   had: string[],
   repairs: LoopRecord[],
 ): Promise<LoopRecord | null> {
@@ -82,7 +82,7 @@ async function repairThatFits(
     const { contract, target } = repair.spec;
     const after = replacedBy(contract)?.after ?? [];
     const hasSameResults = target === context.target && after.length > 0 && after.every((id) => had.includes(id));
-    if (hasSameResults || (await isAncestor(stack.history, resultOf(repair).base, stack.commit))) return repair;
+    if (hasSameResults || (await isAncestor(train.history, resultOf(repair).base, train.commit))) return repair;
   }
   return null;
 }

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { ancestors, isWithin } from '../common/paths.js';
 import { git } from '../git/git.js';
-import { type TreeEntry } from '../git/list-tree.js';
+import type { TreeEntry } from '../git/list-tree.js';
 import { blobHash, type Store } from '../git/store.js';
 import type { LoopSpec, RepoSource } from '../types/options.js';
 import { type Rubric, serversOf } from '../types/rubric.js';

@@ -1,5 +1,5 @@
 import { sha256 } from '../sha256.js';
-import { agentText, parseAgents, type AgentSpec } from '../types/options.js';
+import { type AgentSpec, agentText, parseAgents } from '../types/options.js';
 import type { Rubric } from '../types/rubric.js';
 import type { LoopReceipt } from '../views/receipt.js';
 

@@ -4,11 +4,11 @@ import { isAncestor } from '../git/whereabouts.js';
 import type { Rubric } from '../types/rubric.js';
 import type { Receipt, Verification } from '../views/receipt.js';
 import { comesBackTo, treesBetween } from './between.js';
-import { isSignedBy, type Unsealed, unseal } from './envelope.js';
+import { isSignedBy, unseal, type Unsealed } from './envelope.js';
 import { NOTES_REF, readNotes } from './notes.js';
 import { wasJudgedByPinned } from './reviewers.js';
 
-export interface Demand {
+export interface Requirements {
   gitDir: string;
   commit: string;
   /** The text of an `allowed_signers` file. */
@@ -22,8 +22,8 @@ export interface Demand {
 }
 
 /** A receipt is about a tree, so it is valid for any commit with that tree, also after a squash or a new message. */
-export async function verifyCommit(demand: Demand): Promise<Verification> {
-  const { gitDir, commit } = demand;
+export async function verifyCommit(requirements: Requirements): Promise<Verification> {
+  const { gitDir, commit } = requirements;
   const tree = await userGit(gitDir, ['rev-parse', `${commit}^{tree}`]);
   const refused = (reasons: string[]): Verification => ({ verified: false, commit, tree, receipt: null, reasons });
   const notes = await readNotes(gitDir);
@@ -34,7 +34,7 @@ export async function verifyCommit(demand: Demand): Promise<Verification> {
     const receipt = unseal(line);
     const named = receipt?.statement.subject[0].digest.gitTree;
     if (receipt && named === tree) {
-      const fault = await faultOf(receipt, demand);
+      const fault = await faultOf(receipt, requirements);
       if (fault === null) return { verified: true, commit, tree, receipt: receipt.statement, reasons: [] };
       reasons.push(fault);
     } else if (object === commit) {
@@ -46,8 +46,8 @@ export async function verifyCommit(demand: Demand): Promise<Verification> {
   return refused(reasons.length > 0 ? [...new Set(reasons)] : ['No receipt is for this tree.']);
 }
 
-async function faultOf(receipt: Unsealed, demand: Demand): Promise<string | null> {
-  const { signers, rubric, target } = demand;
+async function faultOf(receipt: Unsealed, requirements: Requirements): Promise<string | null> {
+  const { signers, rubric, target } = requirements;
   if (!(await isSignedBy(receipt, signers)))
     return 'Its receipt was changed, or was signed by a key that is not listed.';
   const { predicate, subject } = receipt.statement;
@@ -59,20 +59,20 @@ async function faultOf(receipt: Unsealed, demand: Demand): Promise<string | null
     return `${id} was approved under ${under}, not under ${short(rubric)}.`;
   }
   for (const loop of predicate.kind === 'landing' ? predicate.parts : [predicate]) {
-    const pinning = await demand.pinsFor(loop.dir);
+    const pinning = await requirements.pinsFor(loop.dir);
     if (pinning && !wasJudgedByPinned(loop, pinning))
       return `${loop.id} was not judged by the reviewer that the rubric pins: ${[pinning.reviewer].flat().join(' and ')}.`;
   }
-  const misfit =
-    target === undefined ? null : await misfitOf(predicate, subject[0].digest.gitTree, { ...demand, target });
-  return misfit && `${id} judged the change since ${short(base)}, ${misfit}.`;
+  const mismatch =
+    target === undefined ? null : await mismatchOf(predicate, subject[0].digest.gitTree, { ...requirements, target });
+  return mismatch && `${id} judged the change since ${short(base)}, ${mismatch}.`;
 }
 
 /** A merge brings the change since the commit left its target. That has to be the change that was judged. */
-async function misfitOf(
+async function mismatchOf(
   { base, between, follows = [] }: Receipt,
   tree: string,
-  { gitDir, commit, target }: Demand & { target: string },
+  { gitDir, commit, target }: Requirements & { target: string },
 ): Promise<string | null> {
   const history = { cwd: gitDir, asUser: true };
   if (!(await isAncestor(history, base, target))) return 'which the target does not have';

@@ -12,11 +12,11 @@ import {
   placesAt,
   rubricById,
   rubricByPath,
-  savePlace,
   type RubricRecord,
+  savePlace,
 } from '../ledger/rubrics.js';
 import type { Rubric } from '../types/rubric.js';
-import { realPathOf, type Reading } from './reading.js';
+import { type Reading, realPathOf } from './reading.js';
 
 /** A path in a repository. */
 export interface Place {

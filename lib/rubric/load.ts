@@ -2,8 +2,8 @@ import { readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { InputError } from '../common/errors.js';
 import { LIMITS, MIB } from '../common/limits.js';
-import { parseRubric } from '../formats/rubric.js';
 import { whyUnreadable } from '../formats/rubric-files.js';
+import { parseRubric } from '../formats/rubric.js';
 import type { Rubric } from '../types/rubric.js';
 
 /** `label` names the file in messages. */

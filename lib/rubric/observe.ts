@@ -6,11 +6,11 @@ import type { Db } from '../ledger/ledger.js';
 import {
   closeProposal,
   insertProposal,
+  type Proposal,
   proposalsOf,
   rubricAt,
   saveCommit,
   saveVersion,
-  type Proposal,
 } from '../ledger/rubric-versions.js';
 import {
   bindPath,
@@ -34,7 +34,7 @@ import {
   placeOf,
   rubricOrOriginal,
 } from './identity.js';
-import { readingOf, realPathOf, type Reading } from './reading.js';
+import { type Reading, readingOf, realPathOf } from './reading.js';
 import { replaceWarnings } from './replace-warnings.js';
 
 export interface Observed {

@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync } from 'node:fs';
-import { BASH_FLAGS, SYSTEM_FOLDERS, type Access, type Mount, type Sandbox } from './sandbox.js';
+import { type Access, BASH_FLAGS, type Mount, type Sandbox, SYSTEM_FOLDERS } from './sandbox.js';
 
 export function bubblewrap(program: string): Sandbox {
   return {

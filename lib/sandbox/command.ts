@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { StepError } from '../common/errors.js';
 import { signalGroup } from '../common/process.js';
 import { BoundedOutput, onLines } from './output.js';
-import { unconfined, type Access, type Sandbox, type Shell } from './sandbox.js';
+import { type Access, type Sandbox, type Shell, unconfined } from './sandbox.js';
 
 export interface Command extends Shell {
   /** With null, the command runs with all the worker's rights. */

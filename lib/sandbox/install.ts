@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { readText } from '../stack/files.js';
-import { condaSources, install, runInstaller, type InstallContext, type Source } from '../stack/install.js';
+import { condaSources, install, type InstallContext, runInstaller, type Source } from '../stack/install.js';
 import { onPath } from '../stack/tools.js';
 
 /** Fetches bubblewrap into the user's cache, with no root. Resolves to its path. */

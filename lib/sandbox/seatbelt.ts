@@ -4,7 +4,7 @@ import { readdirSync, realpathSync } from 'node:fs';
 import type { MacOSSandboxParams } from '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js';
 import { isWithin } from '../common/paths.js';
 import { shellQuote } from '../common/shell.js';
-import { BASH_FLAGS, inSystem, withWatchdog, type Access, type Mount, type Sandbox } from './sandbox.js';
+import { type Access, BASH_FLAGS, inSystem, type Mount, type Sandbox, withWatchdog } from './sandbox.js';
 
 const IS_MAC = process.platform === 'darwin';
 const MARK = 'started';

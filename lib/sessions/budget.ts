@@ -1,6 +1,6 @@
 import { StepError } from '../common/errors.js';
 import type { Db } from '../ledger/ledger.js';
-import { updateLoop, type LoopRecord } from '../ledger/loops.js';
+import { type LoopRecord, updateLoop } from '../ledger/loops.js';
 import { forgetLapsedLimit, hitLimit, limitedUntil, spendOf, type Tokens } from '../ledger/spend.js';
 import { formatUsd } from '../views/wording.js';
 

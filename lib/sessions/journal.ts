@@ -21,7 +21,7 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
   const { role, panelist } = conversation;
   const { loop, round, lease, services } = step;
   const { ledger } = services;
-  const { redact } = assignment.testbed.confinement;
+  const { redact } = assignment.harness.confinement;
   let turns = 0;
   let callId = randomUUID();
   const advance = (count: number): void => {

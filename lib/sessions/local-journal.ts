@@ -1,23 +1,23 @@
 import type { Journal } from '../agents/agent.js';
 import type { Conversation } from '../ledger/journal.js';
 import type { LocalBudget } from './local-budget.js';
-import type { Notebook } from './notebook.js';
+import type { LocalMemory } from './notebook.js';
 
 export interface Local {
-  notebook: Notebook;
+  memory: LocalMemory;
   budget: LocalBudget;
   announce: Journal['announce'];
   warn: (text: string) => void;
 }
 
 /** For an agent that works outside any loop. */
-export function localJournal({ notebook, budget, announce, warn }: Local, conversation: Conversation): Journal {
+export function localJournal({ memory, budget, announce, warn }: Local, conversation: Conversation): Journal {
   return {
-    load: () => notebook.read(conversation),
+    load: () => memory.read(conversation),
     beforeCall: async () => budget.allowance(),
     async save({ call, entry }) {
       if (call) budget.add(call);
-      notebook.addTurn(conversation, entry, call);
+      memory.addTurn(conversation, entry, call);
     },
     announce,
     warn: async (text) => warn(text),

@@ -1,4 +1,4 @@
-import { addTurn, turnsOf, type Conversation } from '../ledger/journal.js';
+import { addTurn, type Conversation, turnsOf } from '../ledger/journal.js';
 import { underLease } from '../ledger/lease.js';
 import type { AgentStep } from './step.js';
 

@@ -2,24 +2,24 @@ import type { Conversation } from '../ledger/journal.js';
 import type { Call } from '../types/call.js';
 import type { Memory } from './memory.js';
 
-export interface Pages {
+export interface Remembered {
   lists: Record<string, unknown[]>;
   calls: Call[];
 }
 
 /** What the ledger would keep of a step, for work outside any loop. `store` is called after each change. */
-export class Notebook implements Memory {
+export class LocalMemory implements Memory {
   constructor(
-    private readonly pages: Pages = { lists: {}, calls: [] },
-    private readonly store: (pages: Pages) => void = () => undefined,
+    private readonly remembered: Remembered = { lists: {}, calls: [] },
+    private readonly store: (remembered: Remembered) => void = () => undefined,
   ) {}
 
   get calls(): Call[] {
-    return this.pages.calls;
+    return this.remembered.calls;
   }
 
   async read(conversation: Conversation): Promise<unknown[]> {
-    return [...(this.pages.lists[nameOf(conversation)] ?? [])];
+    return [...(this.remembered.lists[nameOf(conversation)] ?? [])];
   }
 
   async add(conversation: Conversation, _at: number, entry: unknown): Promise<void> {
@@ -28,9 +28,9 @@ export class Notebook implements Memory {
 
   /** Either may be missing. They are stored together. */
   addTurn(conversation: Conversation, entry: unknown, call?: Call): void {
-    if (entry !== undefined) (this.pages.lists[nameOf(conversation)] ??= []).push(entry);
-    if (call) this.pages.calls.push(call);
-    this.store(this.pages);
+    if (entry !== undefined) (this.remembered.lists[nameOf(conversation)] ??= []).push(entry);
+    if (call) this.remembered.calls.push(call);
+    this.store(this.remembered);
   }
 }
 

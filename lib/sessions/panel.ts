@@ -10,23 +10,23 @@ import { type Memory, once } from './memory.js';
 import type { Assignment } from './step.js';
 
 /** Where a panel works: in a loop's step, or outside any loop. */
-export interface Venue {
+export interface PanelContext {
   memory: Memory;
   env: NodeJS.ProcessEnv;
   /** What the conversations of all its reviewers are about. */
   about: Pick<Conversation, 'subject' | 'version' | 'retry'>;
   run(
-    assignment: Omit<Assignment, 'testbed'>,
+    assignment: Omit<Assignment, 'harness'>,
     work: (agent: Agent, session: Session) => Promise<Answer>,
   ): Promise<Answer>;
 }
 
 /** Each reviewer has conversations of its own, and so never learns what another has said. */
-export function panelOf(reviewers: AgentSpec[], venue: Venue): Panelist[] {
-  const { memory, env } = venue;
+export function panelOf(reviewers: AgentSpec[], context: PanelContext): Panelist[] {
+  const { memory, env } = context;
   return reviewers.map((spec, i) => {
-    const seat = reviewers.length > 1 ? i + 1 : undefined;
-    const own = { ...venue.about, panelist: seat };
+    const reviewerNumber = reviewers.length > 1 ? i + 1 : undefined;
+    const own = { ...context.about, panelist: reviewerNumber };
     return {
       name: redactor(env)(agentText(spec)),
       once: (role, name, work) => once(memory, { ...own, role, part: name }, work),
@@ -34,11 +34,11 @@ export function panelOf(reviewers: AgentSpec[], venue: Venue): Panelist[] {
         const conversation = { ...own, role: request.role, part: request.unproven ? 'second turns' : 'turns' };
         const assignment = { spec, conversation, workspace };
         return withFaults(memory, env, conversation, (faults) =>
-          venue.run(assignment, (agent, session) => agent.review({ ...request, faults }, session)),
+          context.run(assignment, (agent, session) => agent.review({ ...request, faults }, session)),
         ).catch((error: unknown) => {
-          if (!seat || !(error instanceof StepError)) throw error;
+          if (!reviewerNumber || !(error instanceof StepError)) throw error;
           const name = spec.kind === 'command' ? spec.kind : agentText(spec);
-          throw new StepError(error.recovery, `Reviewer ${seat} (${name}): ${error.message}`, error.detail);
+          throw new StepError(error.recovery, `Reviewer ${reviewerNumber} (${name}): ${error.message}`, error.detail);
         });
       },
     };

@@ -2,7 +2,7 @@ import type { Agent, Session } from '../agents/agent.js';
 import { createAgent } from '../agents/index.js';
 import { runConfined } from '../commands/confine.js';
 import type { Workspace } from '../disk/workspace.js';
-import type { Testbed } from '../gate/testbed.js';
+import type { Harness } from '../gate/testbed.js';
 import type { Conversation } from '../ledger/journal.js';
 import { DEFAULT_REVIEWER_EFFORT, type Effort, type LoopSpec } from '../types/options.js';
 import { sharingLimits } from './budget.js';
@@ -16,9 +16,9 @@ export function runAgent<T>(
   work: (agent: Agent, session: Session) => Promise<T>,
 ): Promise<T> {
   const { loop, round, signal, services } = step;
-  const { spec, testbed, workspace } = assignment;
+  const { spec, harness, workspace } = assignment;
   const agent = createAgent(spec, services.env);
-  const session = sessionIn(testbed, workspace, {
+  const session = sessionIn(harness, workspace, {
     loopId: loop.id,
     round,
     signal,
@@ -30,7 +30,7 @@ export function runAgent<T>(
 }
 
 export function sessionIn(
-  testbed: Testbed,
+  harness: Harness,
   workspace: Workspace,
   terms: Omit<Session, 'root' | 'run' | 'withScratch'>,
 ): Session {
@@ -39,8 +39,8 @@ export function sessionIn(
     ...terms,
     root: workspace.root,
     run: (command) =>
-      runConfined(workspace, testbed.confinement, { ...command, purpose: 'agent', network: true, timeoutMs }),
-    withScratch: (use) => testbed.disk.withScratch(use),
+      runConfined(workspace, harness.confinement, { ...command, purpose: 'agent', network: true, timeoutMs }),
+    withScratch: (use) => harness.disk.withScratch(use),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Workspace } from '../disk/workspace.js';
-import type { Testbed } from '../gate/testbed.js';
+import type { Harness } from '../gate/testbed.js';
 import type { Conversation } from '../ledger/journal.js';
 import type { Lease } from '../ledger/lease.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -24,7 +24,7 @@ export interface AgentStep {
 export interface Assignment {
   spec: AgentSpec;
   conversation: Conversation;
-  testbed: Testbed;
+  harness: Harness;
   workspace: Workspace;
   /** Set for a writer. */
   checkpoints?: { take<T>(store: (files: SavedFile[]) => Promise<T>): Promise<T> };

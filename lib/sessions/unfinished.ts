@@ -3,10 +3,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Disk } from '../disk/disk.js';
 import { restoreEntries } from '../disk/saved-files.js';
 import { documentText } from '../gate/document.js';
-import { openTestbed, type Testbed } from '../gate/testbed.js';
+import { type Harness, openHarness } from '../gate/testbed.js';
 import { writeTree } from '../git/tree.js';
 import { sortWrite } from '../judges/sort-write.js';
-import { draftsOf, findWrite, lastWrittenRound, withContent, type Draft, type Write } from '../ledger/drafts.js';
+import { type Draft, draftsOf, findWrite, lastWrittenRound, withContent, type Write } from '../ledger/drafts.js';
 import { checkpointOf } from '../ledger/journal.js';
 import type { Db } from '../ledger/ledger.js';
 import type { LoopRecord } from '../ledger/loops.js';
@@ -14,8 +14,8 @@ import { guardedChangesOf, permissionsOf, requestsOf, type StoredRequest } from 
 import { rubricOfLoop } from '../ledger/rubric-versions.js';
 import type { SavedFile } from '../types/checkpoint.js';
 import type { Changes, FileChange, Permissions } from '../types/draft.js';
-import { withDesk } from '../writing/desk.js';
-import { worthTelling } from '../writing/ignored.js';
+import { withWorkingCopy } from '../writing/desk.js';
+import { notableIgnored } from '../writing/ignored.js';
 
 export interface Unfinished {
   /** All that the writer has changed. */
@@ -62,32 +62,32 @@ export async function unfinishedOf(db: Db, disk: Disk, loop: LoopRecord): Promis
 
   const rubric = await rubricOfLoop(db, loop, version);
   const machine = { disk, env: {}, signal: new AbortController().signal };
-  const testbed = await openTestbed(machine, { ...spec, sandbox: 'off' }, { ...rubric, copy: [] });
-  const { changes, ignored } = await afterCheckpoint(testbed, { start, permissions, loopId: id }, checkpoint);
+  const harness = await openHarness(machine, { ...spec, sandbox: 'off' }, { ...rubric, copy: [] });
+  const { changes, ignored } = await afterCheckpoint(harness, { start, permissions, loopId: id }, checkpoint);
   if (isDeepStrictEqual(changes.files, startOfWrite(round, null, before, requests))) return null;
 
   const isWhole = stored !== null && stored.answer === null;
   const stopped = { n: stored ? stored.n + 1 : 0, ending: 'stopped', reason: null, ignored } as const;
-  const { kept, dropped } = sortWrite(testbed, changes, permissions);
-  const { tree, patch } = await writeTree(disk, testbed.base, kept);
+  const { kept, dropped } = sortWrite(harness, changes, permissions);
+  const { tree, patch } = await writeTree(disk, harness.base, kept);
   return {
     changes,
     write: isWhole ? stored : { ...stopped, notesHad: last?.notesHad ?? 0 },
-    draft: { round, version, draft: tree, changes: kept.files, dropped, output: documentText(testbed, kept) },
+    draft: { round, version, draft: tree, changes: kept.files, dropped, output: documentText(harness, kept) },
     patch,
   };
 }
 
 async function afterCheckpoint(
-  testbed: Testbed,
+  harness: Harness,
   options: { start: Changes; permissions: Permissions; loopId: string },
   checkpoint: SavedFile[],
 ): Promise<{ changes: Changes; ignored: string[] }> {
   if (checkpoint.length === 0) return { changes: options.start, ignored: [] };
-  const withoutSetup = { ...testbed, rubric: { ...testbed.rubric, setup: null } };
-  return withDesk(withoutSetup, { ...options, log: () => undefined }, async (desk) => {
-    await restoreEntries(desk.workspace.dir, checkpoint);
-    const { changes, ignored } = await desk.read(await desk.workspace.finalDifferences());
-    return { changes, ignored: worthTelling(desk, ignored) };
+  const withoutSetup = { ...harness, rubric: { ...harness.rubric, setup: null } };
+  return withWorkingCopy(withoutSetup, { ...options, log: () => undefined }, async (workingCopy) => {
+    await restoreEntries(workingCopy.workspace.dir, checkpoint);
+    const { changes, ignored } = await workingCopy.read(await workingCopy.workspace.finalDifferences());
+    return { changes, ignored: notableIgnored(workingCopy, ignored) };
   });
 }

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { InputError, messageOf } from '../common/errors.js';
 import type { Holder } from './lock.js';
-import { PROTOCOL, type Answer, type Progress, type Reply, type Request } from './protocol.js';
+import { type Answer, type Progress, PROTOCOL, type Reply, type Request } from './protocol.js';
 
 const MAX_REQUEST_CHARS = 4 * 1024 * 1024;
 

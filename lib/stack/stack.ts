@@ -9,7 +9,7 @@ import { lockFolder, prepareHome, readJson } from './files.js';
 import { holderOf, tryLock } from './lock.js';
 import { followLog, logPath, startFailure } from './logs.js';
 import { terminate } from './processes.js';
-import { PROTOCOL, type Build, type Caller, type Progress, type Stack, type WorkerCopy } from './protocol.js';
+import { type Build, type Caller, type Progress, PROTOCOL, type Stack, type WorkerCopy } from './protocol.js';
 import type { Settings } from './settings.js';
 import { readState, stopProcesses } from './state.js';
 

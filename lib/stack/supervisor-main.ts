@@ -26,7 +26,7 @@ for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => void stop(s
 setInterval(() => {
   try {
     if (!lock.isHeld()) return void stop('the home was deleted');
-    supervisor.tend();
+    supervisor.restartDeadParts();
     trimLogs(home);
   } catch (error) {
     note(messageOf(error));

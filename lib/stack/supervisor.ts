@@ -4,7 +4,7 @@ import type { InstallContext } from './install.js';
 import { digestsOf } from './keyring.js';
 import type { Lock } from './lock.js';
 import { note } from './logs.js';
-import { type PartContext, Part } from './part.js';
+import { Part, type PartContext } from './part.js';
 import { reservePort } from './ports.js';
 import { postgresUrl, preparePostgres } from './postgres.js';
 import type { Answer, Caller, Progress, Request, Stack } from './protocol.js';
@@ -29,7 +29,7 @@ export class Supervisor {
   private databaseUrl: string | null = null;
   /** Null until the whole stack has run. Until then nothing is restarted, and each command tries its own settings. */
   private config: WorkerConfig | null = null;
-  private configOnTrial: WorkerConfig | null = null;
+  private pendingConfig: WorkerConfig | null = null;
 
   constructor(
     private readonly home: string,
@@ -51,7 +51,7 @@ export class Supervisor {
     this.postgres = new Part('postgres', shared, () => preparePostgres(home, state, context()));
     this.temporal = new Part('temporal', shared, () => prepareTemporal(home, state, context()));
     this.worker = new Part('worker', shared, async () => {
-      const config = this.configOnTrial ?? this.config;
+      const config = this.pendingConfig ?? this.config;
       if (!config) throw new Error('No command has asked for a worker.');
       return prepareWorker(home, state, config, this.ledgerUrl());
     });
@@ -107,7 +107,7 @@ export class Supervisor {
   }
 
   /** Restarts what has died. */
-  tend(): void {
+  restartDeadParts(): void {
     if (!this.config || this.stopping.signal.aborted) return;
     for (const server of this.servers()) if (server.isDue) inBackground(server.ensure());
     if (this.servers().some((server) => server.pid === null)) return;
@@ -146,8 +146,8 @@ export class Supervisor {
     const config = this.configFor(caller);
     if (config !== this.config) inBackground(this.worker.retire());
     else this.retireMisdirectedWorker();
-    // If the new worker does not start, `tend` brings the old one back.
-    this.configOnTrial = config;
+    // If the new worker does not start, `restartDeadParts` brings the old one back.
+    this.pendingConfig = config;
     try {
       await this.worker.ensure();
     } catch (error) {
@@ -155,7 +155,7 @@ export class Supervisor {
       progress(`warning: No loop can go on. ${messageOf(error)}`);
       return this.describeServers();
     } finally {
-      this.configOnTrial = null;
+      this.pendingConfig = null;
     }
     this.config = config;
     return this.describe();

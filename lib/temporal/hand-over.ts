@@ -7,7 +7,7 @@ import {
 import { defaultPayloadConverter } from '@temporalio/common';
 import { Ledger } from '../ledger/ledger.js';
 import { findLoop } from '../ledger/loops.js';
-import { findOpenWorkflow, removeMessage, type Posted } from '../ledger/outbox.js';
+import { findOpenWorkflow, type Posted, removeMessage } from '../ledger/outbox.js';
 import { WORKFLOW, WORKFLOW_TYPES } from '../loop/names.js';
 import { startOf } from '../loop/terms.js';
 import { hasSearchAttributes, unreachable } from '../stack/temporal-client.js';

@@ -1,5 +1,5 @@
 import { fingerprint } from '../common/text.js';
-import type { Judge, Summary } from '../loop/summary.js';
+import type { DraftSummary, Judge } from '../loop/summary.js';
 import type { Dropped } from '../types/draft.js';
 import { reviewerRetires, type Rubric } from '../types/rubric.js';
 import { dropFindings, findingsOf } from './findings.js';
@@ -15,7 +15,7 @@ export function nextJudge(rubric: Rubric, { gate, evidence, review, policy }: Ve
   return rubric.policy && !policy ? 'policy' : null;
 }
 
-export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dropped: Dropped[] = []): Summary {
+export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dropped: Dropped[] = []): DraftSummary {
   const { gate, review, policy } = verdicts;
   const refused = dropFindings(dropped);
   const blocking = [...refused, ...findingsOf(verdicts).filter((finding) => finding.blocking)];

@@ -1,6 +1,6 @@
 import { clip, firstLine, printable } from '../common/text.js';
 import { passes } from '../loop/summary.js';
-import { replacedBy, type Replaced } from '../types/contract.js';
+import { type Replaced, replacedBy } from '../types/contract.js';
 import type { Dropped } from '../types/draft.js';
 import type { LoopSpec } from '../types/options.js';
 import { nextJudge, summarize } from '../verdicts/summarize.js';

@@ -1,5 +1,5 @@
 import type { Delay } from '../common/delay.js';
-import { commandFor, offeredActions, type ActionName } from '../loop/actions.js';
+import { type ActionName, commandFor, offeredActions } from '../loop/actions.js';
 import type { ActKind } from '../loop/acts.js';
 import type { StepName } from '../loop/decide.js';
 import type { LoopState, ShipMode } from '../loop/state.js';

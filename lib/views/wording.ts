@@ -1,6 +1,6 @@
+import type { Delay } from '../common/delay.js';
 import { formatDuration } from '../common/duration.js';
 import { plural, short, some } from '../common/text.js';
-import type { Delay } from '../common/delay.js';
 import { describeStatus, type LoopStatus } from '../loop/status.js';
 import type { Dropped } from '../types/draft.js';
 import type { Rebinding } from '../types/options.js';

@@ -6,9 +6,9 @@ import { hasUnreadableName } from '../common/paths.js';
 import { type Differences, type Moves, movesBetween } from '../disk/inventory.js';
 import { entryWithoutContent, readEntry, restoreEntries } from '../disk/saved-files.js';
 import type { Workspace } from '../disk/workspace.js';
-import { keyIn, KEY_WITHHELD } from '../drafts/leaked-key.js';
 import { ignoredPaths } from '../drafts/ignore-rules.js';
-import type { Testbed } from '../gate/testbed.js';
+import { KEY_WITHHELD, keyIn } from '../drafts/leaked-key.js';
+import type { Harness } from '../gate/testbed.js';
 import type { SavedFile } from '../types/checkpoint.js';
 
 /** The home is left out: it holds caches, and may hold an agent's login. */
@@ -19,7 +19,7 @@ const LEFT_OUT = entryWithoutContent('', 'left-out');
 /** Saves a writer's changes as it works, so that a later attempt at the step can restore them. */
 export class Checkpoints {
   private constructor(
-    private readonly testbed: Testbed,
+    private readonly harness: Harness,
     private readonly workspace: Workspace,
     private known: Differences,
     private readonly edited: Set<string>,
@@ -28,11 +28,11 @@ export class Checkpoints {
   ) {}
 
   /** Brings a workspace, as the step began with it, to where the last checkpoint left it. */
-  static async restore(testbed: Testbed, workspace: Workspace, saved: SavedFile[]): Promise<Checkpoints> {
+  static async restore(harness: Harness, workspace: Workspace, saved: SavedFile[]): Promise<Checkpoints> {
     await restoreEntries(workspace.dir, saved);
     const isIncomplete = saved.some(({ kind }) => kind === 'left-out');
     const known = await workspace.differencesBeforeUse(saved.map(({ path }) => path));
-    return new Checkpoints(testbed, workspace, known, new Set(editsIn(saved)), isIncomplete);
+    return new Checkpoints(harness, workspace, known, new Set(editsIn(saved)), isIncomplete);
   }
 
   /** Passes `store` the files that changed since the last stored checkpoint. Calls must not overlap. */
@@ -81,13 +81,13 @@ export class Checkpoints {
   private async workAmong(paths: string[]): Promise<string[]> {
     const inTree = paths.filter((path) => path.startsWith(ROOT) && !path.split('/').includes('.git'));
     const fromRoot = inTree.map((path) => path.slice(ROOT.length));
-    const ignored = await ignoredPaths(this.testbed.base, fromRoot);
+    const ignored = await ignoredPaths(this.harness.base, fromRoot);
     return fromRoot.filter((path) => !ignored.has(path));
   }
 
   /** A command agent holds the loop's keys, and a checkpoint goes into the ledger. */
   private holdsKey({ path, content }: SavedFile): boolean {
-    const { base, confinement } = this.testbed;
+    const { base, confinement } = this.harness;
     return keyIn(base, path.slice(ROOT.length), content, confinement.env) !== null;
   }
 }

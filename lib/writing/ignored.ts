@@ -1,4 +1,4 @@
-import type { Desk } from './desk.js';
+import type { WorkingCopy } from './desk.js';
 
 const CACHE =
   /(^|\/)(\.venv|\.tox|__pycache__|\.(\w+_)?cache|[^/]+\.egg-info|node_modules\/\.[^/]+)\/|\.(pyc|o|class)$/;
@@ -10,8 +10,8 @@ const MAX_TOLD = 10;
 /**
  * The ignored files to warn of: those that look like source, and not like the output of a build, test run or install.
  */
-export function worthTelling(desk: Desk, ignored: string[]): string[] {
-  const isRoutine = (path: string): boolean => CACHE.test(path) || isOutput(path) || desk.isMadeBySetup(path);
+export function notableIgnored(workingCopy: WorkingCopy, ignored: string[]): string[] {
+  const isRoutine = (path: string): boolean => CACHE.test(path) || isOutput(path) || workingCopy.isMadeBySetup(path);
   return ignored.filter((path) => !isRoutine(path)).slice(0, MAX_TOLD);
 }
 

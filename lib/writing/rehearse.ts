@@ -1,7 +1,7 @@
 import { plural } from '../common/text.js';
 import { runGate } from '../gate/gate.js';
 import { prepare } from '../gate/prepare.js';
-import type { Testbed } from '../gate/testbed.js';
+import type { Harness } from '../gate/testbed.js';
 import { asCheckedOut } from '../judges/as-checked-out.js';
 import { runnablePart, sortWrite } from '../judges/sort-write.js';
 import type { Changes, Permissions } from '../types/draft.js';
@@ -12,19 +12,19 @@ import { type CheckResult, type GateVerdict, retiredBy } from '../verdicts/verdi
 
 const LISTED = 30;
 
-export function hasVisibleGate({ rubric }: Testbed): boolean {
+export function hasVisibleGate({ rubric }: Harness): boolean {
   return visibleChecks(rubric).length > 0 || rubric.schema !== null;
 }
 
 /** Runs the gate on a writer's work so far, without the hidden checks, and tells the writer. Nothing is stored. */
 export async function previewGate(
-  testbed: Testbed,
+  harness: Harness,
   { changes: written, ignored }: { changes: Changes; ignored: string[] },
   { permissions, baselines }: { permissions: Permissions; baselines: Baselines },
 ): Promise<string> {
-  const visible = { ...testbed, rubric: { ...testbed.rubric, checks: visibleChecks(testbed.rubric) } };
-  const changes = await asCheckedOut(testbed, written, permissions);
-  const sorted = sortWrite(testbed, changes, permissions);
+  const visible = { ...harness, rubric: { ...harness.rubric, checks: visibleChecks(harness.rubric) } };
+  const changes = await asCheckedOut(harness, written, permissions);
+  const sorted = sortWrite(harness, changes, permissions);
   const { dropped, unseen } = sorted;
   const unlogged = (): void => undefined;
   const prepared = await prepare(visible, runnablePart(sorted), unlogged);

@@ -1,10 +1,10 @@
-import type { Workbench } from '../agents/agent.js';
-import type { Testbed } from '../gate/testbed.js';
+import type { WorkspaceTools } from '../agents/agent.js';
+import type { Harness } from '../gate/testbed.js';
 import type { Permissions } from '../types/draft.js';
 import type { Baselines } from '../verdicts/baseline.js';
 import type { Checkpoints } from './checkpoints.js';
-import type { Desk } from './desk.js';
-import { worthTelling } from './ignored.js';
+import type { WorkingCopy } from './desk.js';
+import { notableIgnored } from './ignored.js';
 import { hasVisibleGate, previewGate } from './rehearse.js';
 import { runInShell, shellHasNetwork } from './shell.js';
 
@@ -13,7 +13,7 @@ const LOST_FILES =
 /** A command that begins at the last moment still gets this long. */
 const MIN_TIMEOUT_MS = 1000;
 
-export interface WorkbenchOptions {
+export interface WorkspaceToolsOptions {
   checkpoints: Checkpoints;
   permissions: Permissions;
   baselines: () => Promise<Baselines>;
@@ -21,26 +21,30 @@ export interface WorkbenchOptions {
 }
 
 /** The commands that a writer can run during one attempt. */
-export function workbenchOf(testbed: Testbed, desk: Desk, options: WorkbenchOptions): Workbench {
+export function workspaceToolsOf(
+  harness: Harness,
+  workingCopy: WorkingCopy,
+  options: WorkspaceToolsOptions,
+): WorkspaceTools {
   const { checkpoints, permissions } = options;
   const deadlineMs = Date.now() + options.stepTimeoutMs;
   const notices = checkpoints.isIncomplete ? [LOST_FILES] : [];
 
   async function run(command: string, wantedMs: number): Promise<string> {
     const timeoutMs = Math.max(MIN_TIMEOUT_MS, Math.min(wantedMs, deadlineMs - Date.now()));
-    return (notices.pop() ?? '') + (await runInShell(testbed, desk.workspace, command, timeoutMs));
+    return (notices.pop() ?? '') + (await runInShell(harness, workingCopy.workspace, command, timeoutMs));
   }
 
   async function check(): Promise<string> {
-    const { changes, ignored } = await desk.read(await desk.workspace.differences());
-    const work = { changes, ignored: worthTelling(desk, ignored) };
-    return previewGate(testbed, work, { permissions, baselines: await options.baselines() });
+    const { changes, ignored } = await workingCopy.read(await workingCopy.workspace.differences());
+    const work = { changes, ignored: notableIgnored(workingCopy, ignored) };
+    return previewGate(harness, work, { permissions, baselines: await options.baselines() });
   }
 
   return {
     run,
-    hasNetwork: shellHasNetwork(testbed),
-    check: hasVisibleGate(testbed) ? check : null,
+    hasNetwork: shellHasNetwork(harness),
+    check: hasVisibleGate(harness) ? check : null,
     editedPaths: () => checkpoints.editedPaths(),
   };
 }

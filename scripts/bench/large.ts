@@ -8,7 +8,7 @@ const RUNS = 11;
 
 /** The steps themselves take no time, so a round's whole length is overhead. */
 export async function large(bench: Bench): Promise<Figure[]> {
-  const repo = await repositoryOf(bench, 1, 'node_modules');
+  const repo = await largeRepository(bench, 1, 'node_modules');
   await bench.bash(`mkdir made; cd made; ${setupOf(1, 'deps')}`);
   const [baseline] = await inTurns(3, [
     () => bench.bash('to=$(mktemp -d -p .); git clone -q "$1" "$to"; cp -a made/deps "$to"', repo),
@@ -20,8 +20,8 @@ export async function large(bench: Bench): Promise<Figure[]> {
   const round = await laterRound(bench, repo, 'auto');
   const unconfined = await laterRound(bench, repo, 'off');
   const writersRun = await runOfTrue(bench, repo);
-  const withBuild = await laterRound(bench, await repositoryOf(bench, 1, 'dist'), 'auto');
-  const tenfold = await laterRound(bench, await repositoryOf(bench, 10, 'node_modules'), 'auto');
+  const withBuild = await laterRound(bench, await largeRepository(bench, 1, 'dist'), 'auto');
+  const tenfold = await laterRound(bench, await largeRepository(bench, 10, 'node_modules'), 'auto');
   return [
     againstCopy('A later round on 20,000 files, sandbox auto', round, 0.4),
     againstCopy('A later round on 20,000 files, sandbox off', unconfined, 0.4),
@@ -38,7 +38,7 @@ function setupOf(scale: number, folder: string): string {
 }
 
 /** By the name of its `folder`, what `setup` makes is taken for dependencies or for a build. */
-function repositoryOf(bench: Bench, scale: number, folder: string): Promise<string> {
+function largeRepository(bench: Bench, scale: number, folder: string): Promise<string> {
   const files = Array.from(
     { length: FILES * scale },
     (_, i) => [`src/${i % (400 * scale)}/file-${i}.js`, `// ${randomBytes(500).toString('hex')}\n`] as const,

@@ -15,12 +15,12 @@ export async function memory(bench: Bench): Promise<Figure[]> {
   await runAtOnce(
     bench,
     2000,
-    { repo: await repositoryOf(bench), shipIt: 'required' },
+    { repo: await memoryRepository(bench), shipIt: 'required' },
     { status: 'waiting', round: 1 },
   );
   const few = await residentMb(bench, pid);
 
-  const repo = await repositoryOf(bench);
+  const repo = await memoryRepository(bench);
   const rubric = join(repo, 'rubrics/default.md');
   await bench.countersign.rubric(rubric).propose();
   appendFileSync(rubric, '\n');
@@ -35,7 +35,7 @@ export async function memory(bench: Bench): Promise<Figure[]> {
 /** The first 200 fill the worker's caches. */
 export async function growth(bench: Bench): Promise<Figure[]> {
   const pid = await bench.workerPid();
-  const repo = await repositoryOf(bench);
+  const repo = await memoryRepository(bench);
   const afterMore = async (count: number): Promise<number> => {
     await runAtOnce(bench, count, { repo }, { status: 'approved', round: 1 });
     return residentMb(bench, pid);
@@ -44,7 +44,7 @@ export async function growth(bench: Bench): Promise<Figure[]> {
   return [{ name: 'Worker memory after 2,000 more finished loops', ours, baseline, unit: 'MB', target: FLAT }];
 }
 
-function repositoryOf(bench: Bench): Promise<string> {
+function memoryRepository(bench: Bench): Promise<string> {
   return bench.repository({ 'answer.txt': '0\n' }, { checks: [{ name: 'test', run: 'grep -q 42 answer.txt' }] });
 }
 

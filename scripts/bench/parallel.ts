@@ -11,7 +11,7 @@ const FILES = {
 };
 
 // As many calls as a loop makes: two for the writer (its edit, then its end) and one for the reviewer.
-const BARE = `
+const BARE_CALLS = `
 call() {
   curl -fsS -o /dev/null "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'anthropic-version: 2023-06-01' \\
     -H 'content-type: application/json' -d '{"model":"claude-sonnet-5-6","max_tokens":99,"messages":[{"role":"user","content":"Go"}]}'
@@ -28,7 +28,7 @@ seq "$2" | xargs -P ${AT_ONCE} -n 1 bash --norc -ec 'one "$@"' bare "$1"`;
 export async function parallel(bench: Bench, count: number, target: number): Promise<Figure[]> {
   const repo = await bench.repository(FILES, { checks: [{ name: 'test', run: TEST }] }, '1. It is right.\n');
   bench.script = () => ({ text: 'Done.', delayMs: ANSWER_MS });
-  const baseline = await seconds(() => bench.bash(BARE, repo, String(count)));
+  const baseline = await seconds(() => bench.bash(BARE_CALLS, repo, String(count)));
 
   await bench.up();
   bench.script = (request) => {

@@ -5,7 +5,7 @@ const WRITE = 'sleep 1; echo "$COUNTERSIGN_ROUND" > answer.txt';
 const CHECK = 'sleep 1';
 const REVIEW = `sleep 1; ${THIRD_TIME}`;
 
-const BARE = `
+const BARE_LOOP = `
 work=$(mktemp -d -p .); git clone -q "$1" "$work"; cd "$work"
 bash -c "$3"
 for round in 1 2 3; do
@@ -26,7 +26,7 @@ export async function single(bench: Bench): Promise<Figure[]> {
   const args = ['run', 'Change it', '--json', '--writer', `command:${WRITE}`, '--reviewer', `command:${REVIEW}`];
   const [ours = NaN, baseline] = await inTurns(3, [
     async () => expectAll([JSON.parse(await bench.cli(args, repo)) as Loop], 'approved', 3),
-    () => bench.bash(BARE, repo, WRITE, CHECK, REVIEW),
+    () => bench.bash(BARE_LOOP, repo, WRITE, CHECK, REVIEW),
   ]);
   return [{ name: 'One 3-round loop of 1 s steps', ours, baseline, unit: 's', target: 1.1 }];
 }

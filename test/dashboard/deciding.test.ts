@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { failing, writeFiles as reply, verdict } from '../../examples/model/replies.js';
+import { failing, verdict, writeFiles as reply } from '../../examples/model/replies.js';
 import { calculator, RENAME } from '../support/calculator.js';
 import { ANSWER_CHECK, answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';

@@ -6,10 +6,17 @@ import { dirname, join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import { onTestFinished } from 'vitest';
 import { type ModelServerOptions, type Reply, type Script, startModelServer } from '../../examples/model/server.js';
-import type { AgentCommand, Journal, ReviewRequest, Session, Workbench, WriteRequest } from '../../lib/agents/agent.js';
+import type {
+  AgentCommand,
+  Journal,
+  ReviewRequest,
+  Session,
+  WorkspaceTools,
+  WriteRequest,
+} from '../../lib/agents/agent.js';
 import { createAgent } from '../../lib/agents/index.js';
-import type { CommandResult } from '../../lib/sandbox/command.js';
 import { StepError } from '../../lib/common/errors.js';
+import type { CommandResult } from '../../lib/sandbox/command.js';
 import type { Call } from '../../lib/types/call.js';
 
 export const KEY = 'sk-ant-dummy-for-agents';
@@ -106,10 +113,10 @@ export function sessionWith(files: Record<string, string | Buffer> = {}, more: P
 }
 
 async function runShell(
-  { shell, input, env, quarters, stop, onLine, onAnyLine }: AgentCommand,
+  { shell, input, env, programAccess, stop, onLine, onAnyLine }: AgentCommand,
   session: Session,
 ): Promise<CommandResult> {
-  const cwd = quarters?.workspace === 'none' ? folderWith() : session.root;
+  const cwd = programAccess?.workspace === 'none' ? folderWith() : session.root;
   const options = { cwd, env: { ...process.env, ...env }, detached: true };
   const child = spawn('/bin/bash', ['--norc', '-c', shell], options);
   const result = { timedOut: false, output: '', stdout: '', durationMs: 0 };
@@ -170,14 +177,14 @@ export async function failureOf(step: Promise<unknown>): Promise<StepError> {
 
 const SUBJECT = { task: 'Make the greeting polite.', document: null, dir: '', changedFiles: [], checks: [] };
 
-export function workbenchWith(more: Partial<Workbench> = {}): Workbench {
+export function workspaceToolsWith(more: Partial<WorkspaceTools> = {}): WorkspaceTools {
   return { run: null, check: null, hasNetwork: false, editedPaths: async () => [], ...more };
 }
 
 export function writeRequest(more: Partial<WriteRequest> = {}): WriteRequest {
   const nothing = { schema: null, findings: [], regression: null, dropped: [], note: null, refusal: () => null };
   const firstWrite = { diff: '', lastSummary: null, exchanges: [], isResumed: false };
-  const project = { conventions: [], files: [], workbench: workbenchWith(), canAsk: false };
+  const project = { conventions: [], files: [], workspaceTools: workspaceToolsWith(), canAsk: false };
   return {
     ...SUBJECT,
     round: 1,

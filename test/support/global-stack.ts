@@ -5,6 +5,7 @@ import { isRunning } from '../../lib/common/process.js';
 import { readText } from '../../lib/stack/files.js';
 import { readSettings } from '../../lib/stack/settings.js';
 import { ensureStack, stopStack } from '../../lib/stack/stack.js';
+
 import './environment.js';
 import { type Provided, providePrograms } from './programs/provide.js';
 

@@ -3,9 +3,9 @@ import { mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { detect } from '../../lib/detect/detect.js';
 import { packagePath } from '../../lib/package.js';
+import { forDownloads } from './environment.js';
 import { type Files, folder, repository, rubric } from './files.js';
 import { PYTHON } from './guard.js';
-import { forDownloads } from './environment.js';
 import { need } from './needs.js';
 
 const OWN_MODULES = realpathSync(packagePath('node_modules'));

@@ -1,5 +1,5 @@
 import type { LoopState } from '../../lib/loop/state.js';
-import type { Summary } from '../../lib/loop/summary.js';
+import type { DraftSummary } from '../../lib/loop/summary.js';
 
 /** A loop that has yet to do anything, under the rubric version `v`. */
 export function stateWith(settings: object = {}, more: Partial<LoopState> = {}): LoopState {
@@ -25,7 +25,7 @@ export function stateWith(settings: object = {}, more: Partial<LoopState> = {}):
 }
 
 /** Of a draft that every judge has passed. */
-export function passed(draft: string, more: Partial<Summary> = {}): Summary {
+export function passed(draft: string, more: Partial<DraftSummary> = {}): DraftSummary {
   const nothingAgainst = { blocking: 0, blockingKey: '', blocked: 0, needsPerson: false };
   return { draft, version: 'v', next: null, gatePassed: true, score: 100, progress: [], ...nothingAgainst, ...more };
 }
@@ -34,4 +34,4 @@ export const failed = (draft: string) =>
   passed(draft, { gatePassed: false, score: 0, blocking: 1, blockingKey: draft });
 
 /** The base, and a round for each further summary. */
-export const roundsOf = (...summaries: Summary[]) => summaries.map((summary) => ({ summary, revised: false }));
+export const roundsOf = (...summaries: DraftSummary[]) => summaries.map((summary) => ({ summary, revised: false }));

@@ -3,15 +3,15 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { Disk } from '../../lib/disk/disk.js';
 import { parseRubric } from '../../lib/formats/rubric.js';
-import { openTestbed } from '../../lib/gate/testbed.js';
+import { openHarness } from '../../lib/gate/testbed.js';
 import { FROM_THE_BASE } from '../../lib/types/contract.js';
 import { folder, git, rubric } from './files.js';
 
-/** A testbed on a repository's HEAD, under its rubrics/default.md, or under `bar` as a built-in rubric. */
-export async function testbedOf(location: string, bar?: object) {
+/** A harness on a repository's HEAD, under its rubrics/default.md, or under `bar` as a built-in rubric. */
+export async function harnessOf(location: string, bar?: object) {
   const commit = git(location, 'rev-parse', 'HEAD');
   const read = (name: string) => readFile(join(location, 'rubrics', name));
-  return openTestbed(
+  return openHarness(
     { disk: new Disk(folder()), env: process.env, signal: new AbortController().signal },
     {
       source: { kind: 'repo', location, host: hostname(), commit, dir: '' },

@@ -8,6 +8,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { packagePath } from '../../lib/package.js';
 import { answerRepository, SOLVE, writerOf } from '../support/files.js';
 import { until, useStack } from '../support/stack.js';
+
 import '../support/runtime.js';
 
 const stack = useStack();

@@ -7,9 +7,9 @@ import {
   commit,
   git,
   OWNER,
-  writeFiles as putFiles,
   rubric,
   SOLVE,
+  writeFiles as putFiles,
   writerOf,
 } from '../support/files.js';
 import { latch, NEVER } from '../support/holds.js';

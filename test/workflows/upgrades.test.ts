@@ -10,6 +10,7 @@ import { migrate } from '../../lib/ledger/migrate.js';
 import { packagePath } from '../../lib/package.js';
 import { folder } from '../support/files.js';
 import { runCli, unique } from '../support/stack.js';
+
 import '../support/runtime.js';
 
 const FIXTURES = packagePath('test/fixtures');

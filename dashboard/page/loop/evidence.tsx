@@ -35,7 +35,7 @@ export function Evidence({ view, round, wanted }: { view: LoopView; round: Round
               <img src={src} alt={`The screenshot ${name}`} onLoad={goToTarget} />
             ) : (
               <div>
-                <Text src={src} onLoad={goToTarget} />
+                <EvidenceText src={src} onLoad={goToTarget} />
               </div>
             )}
             <ul class="verdicts">
@@ -51,7 +51,7 @@ export function Evidence({ view, round, wanted }: { view: LoopView; round: Round
   );
 }
 
-function Text({ src, onLoad }: { src: string; onLoad: () => void }): JSX.Element {
+function EvidenceText({ src, onLoad }: { src: string; onLoad: () => void }): JSX.Element {
   const resource = useResource<string>(src, { read: printable });
   useEffect(onLoad, [resource.data]);
   return <Loaded resource={resource}>{(text) => <pre tabIndex={0}>{text}</pre>}</Loaded>;

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { type Cell, gridOf, type GridRow } from '../../../lib/views/grid.js';
 import { firstLine } from '../../../lib/common/text.js';
+import { type Cell, gridOf, type GridRow } from '../../../lib/views/grid.js';
 import { Mark } from '../parts/icon.js';
 import { Prose } from '../parts/text.js';
 import { RESULT_LOOKS } from '../words.js';

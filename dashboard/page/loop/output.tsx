@@ -40,7 +40,7 @@ export function Output({ loop, path, n, round }: LoopView): JSX.Element {
             );
             return (
               <Fold key={i} open={hasFailed || isLive} summary={summary}>
-                <Text text={entry.text} follows={isLive} />
+                <OutputText text={entry.text} follows={isLive} />
               </Fold>
             );
           })}
@@ -56,7 +56,7 @@ function lastLine(text: string): string {
 }
 
 /** Keeps the end in view as it grows, until the reader scrolls up. */
-function Text({ text, follows }: { text: string; follows: boolean }): JSX.Element {
+function OutputText({ text, follows }: { text: string; follows: boolean }): JSX.Element {
   const box = useRef<HTMLPreElement>(null);
   const isAtEnd = useRef(true);
   useLayoutEffect(() => {

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { Session, WriteResult } from '../agent.js';
 import { MAX_TIMER_MS } from '../timers.js';
 import { refuseAllEdits } from '../tools/index.js';
-import { failedResult, runTool, type Tool, toolNamed, type ToolResult, type Workspace } from '../tools/tool.js';
+import { failedResult, runTool, type Tool, type ToolContext, toolNamed, type ToolResult } from '../tools/tool.js';
 
 /** The name under which a program knows our tools. */
 export const BRIDGE_NAME = 'countersign';
@@ -13,7 +13,7 @@ const CALL_ID = '';
 
 export interface Toolset {
   tools: Tool[];
-  refusal: Workspace['refusal'];
+  refusal: ToolContext['refusal'];
 }
 
 /** Where a program finds our tools. */

@@ -61,7 +61,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
     account: accountOf(env),
 
     async write(request, session) {
-      const prompt = withWorkUnderWay(writerPrompt(request, WITH_TOOLS), await request.workbench.editedPaths());
+      const prompt = withWorkUnderWay(writerPrompt(request, WITH_TOOLS), await request.workspaceTools.editedPaths());
       const flags = [
         flagsFor('writer', 'Read,Edit,Write,Grep,Glob'),
         ['--permission-mode', 'acceptEdits'],

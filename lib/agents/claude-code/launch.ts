@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Quarters } from '../../commands/confinement.js';
+import type { ProgramAccess } from '../../commands/confinement.js';
 import { bypassingProxy } from '../../commands/proxy.js';
 import { AGENTS } from '../../types/agents.js';
 import type { AgentCommand, Session } from '../agent.js';
@@ -42,7 +42,7 @@ const DEFAULT_RETRIES = '6';
 export interface Job {
   prompt: Prompt;
   flags: string[];
-  workspace: Quarters['workspace'];
+  workspace: ProgramAccess['workspace'];
   /** Set for a writer, and for a reviewer that may run commands. */
   bridge?: Bridge;
 }
@@ -75,7 +75,7 @@ export async function launchOf(job: Job, env: NodeJS.ProcessEnv, session: Sessio
     shell: shellFor(AGENTS['claude-code'], args.flat(), variables),
     input: `${JSON.stringify({ type: 'user', client_composed: true, parent_tool_use_id: null, message })}\n`,
     env: variables,
-    quarters: { dir, workspace, readable, writable },
+    programAccess: { dir, workspace, readable, writable },
   };
 }
 

@@ -1,7 +1,7 @@
-import type { CommandResult } from '../../sandbox/command.js';
 import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
+import type { CommandResult } from '../../sandbox/command.js';
 import type { Session } from '../agent.js';
 import { BRIDGE_NAME } from '../bridge/bridge.js';
 import { classify } from '../failure.js';

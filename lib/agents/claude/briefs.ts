@@ -6,8 +6,8 @@ import { asBlocks, type Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
 import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, writerPrompt } from '../prompts/writer.js';
-import { refuseAllEdits, READING_TOOLS, reviewerTools, writerTools } from '../tools/index.js';
-import type { Tool, Workspace } from '../tools/tool.js';
+import { READING_TOOLS, refuseAllEdits, reviewerTools, writerTools } from '../tools/index.js';
+import type { Tool, ToolContext } from '../tools/tool.js';
 import { TURNS } from '../turns.js';
 import type { Question } from './params.js';
 
@@ -22,7 +22,7 @@ export interface Brief {
   /** Set for a judge or a planner, whose work is its last reply. A writer's work is in the files. */
   schema: JsonSchema | null;
   maxTurns: number;
-  refusal: Workspace['refusal'];
+  refusal: ToolContext['refusal'];
   /** Set for a writer. */
   editedPaths?: () => Promise<string[]>;
 }
@@ -37,7 +37,7 @@ export function writerBrief(request: WriteRequest): Brief {
     schema: null,
     maxTurns: TURNS.writer,
     refusal: request.refusal,
-    editedPaths: () => request.workbench.editedPaths(),
+    editedPaths: () => request.workspaceTools.editedPaths(),
   };
 }
 

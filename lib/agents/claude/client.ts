@@ -1,7 +1,7 @@
 import { Anthropic, type ClientOptions } from '@anthropic-ai/sdk';
+import { outbound } from '../../commands/proxy.js';
 import { parseDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
-import { outbound } from '../../commands/proxy.js';
 import { MAX_TIMER_MS } from '../timers.js';
 
 const DEFAULT_SILENCE = '5m';

@@ -7,7 +7,7 @@ import { asBlocks, asText } from '../prompts/prompt.js';
 import { ANSWER_NOW } from '../prompts/reviewer.js';
 import { CUT_OFF, withWorkUnderWay } from '../prompts/writer.js';
 import { MAX_TIMER_MS } from '../timers.js';
-import { describeCall, failedResult, runTool, toolNamed, type ToolResult, type Workspace } from '../tools/tool.js';
+import { describeCall, failedResult, runTool, type ToolContext, toolNamed, type ToolResult } from '../tools/tool.js';
 import { type Brief, firstQuestion } from './briefs.js';
 import type { Model, Outcome } from './model.js';
 import { hasInvalidInput, type Reply } from './reply.js';
@@ -24,7 +24,7 @@ export type Ending =
 
 /** One attempt at a conversation. It resumes from the transcript. */
 export class Conversation {
-  private readonly workspace: Workspace;
+  private readonly workspace: ToolContext;
   private readonly deadline: AbortSignal;
   private readonly opening: string;
   private rejections = 0;

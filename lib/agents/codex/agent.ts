@@ -41,7 +41,7 @@ export function codexAgent(model: string | null, env: NodeJS.ProcessEnv): Agent 
     account: accountOf(env),
 
     async write(request, session) {
-      const prompt = withWorkUnderWay(writerPrompt(request, WITH_TOOLS), await request.workbench.editedPaths());
+      const prompt = withWorkUnderWay(writerPrompt(request, WITH_TOOLS), await request.workspaceTools.editedPaths());
       const run = await withBridge({ tools: writerTools(request), refusal: request.refusal }, session, (bridge) =>
         runCodex({ prompt, model, maxTurns: TURNS.writer, bridge }, env, session),
       );

@@ -1,7 +1,7 @@
-import type { CommandResult } from '../../sandbox/command.js';
 import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
+import type { CommandResult } from '../../sandbox/command.js';
 import { classify } from '../failure.js';
 import { failureToRun } from '../program.js';
 import { CODEX } from './login.js';

@@ -84,7 +84,7 @@ export async function launchOf(job: Job, env: NodeJS.ProcessEnv, session: Sessio
     shell: shellFor(AGENTS.codex, args, variables),
     input: textOf(job.prompt),
     env: variables,
-    quarters: { dir, workspace: 'none', readable: login.readable, writable: login.files },
+    programAccess: { dir, workspace: 'none', readable: login.readable, writable: login.files },
   };
 }
 

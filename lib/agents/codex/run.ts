@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CommandResult } from '../../sandbox/command.js';
 import { StepError } from '../../common/errors.js';
+import type { CommandResult } from '../../sandbox/command.js';
 import type { Call } from '../../types/call.js';
 import type { Session } from '../agent.js';
 import { Meter } from '../meter.js';

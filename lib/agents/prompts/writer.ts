@@ -64,17 +64,17 @@ function closing({ round, isResumed }: WriteRequest): string {
   return round === 1 ? 'Do the task now.' : 'Revise the draft now, so that it answers all of the above.';
 }
 
-function toolsSection({ workbench, canAsk }: WriteRequest, abilities: WriterAbilities): string {
+function toolsSection({ workspaceTools, canAsk }: WriteRequest, abilities: WriterAbilities): string {
   return section(
     'Your means',
-    abilities.hasOurTools ? ourTools(workbench) : 'If you can run commands, run the checks before you stop.',
+    abilities.hasOurTools ? ourTools(workspaceTools) : 'If you can run commands, run the checks before you stop.',
     canAsk && abilities.ask !== null
       ? `You can put a question to an owner: ${abilities.ask}. That stops the loop until a person comes, so ask only where the task can be read in ways that lead to different work, and the repository does not settle it.`
       : 'Nobody is there to answer a question. Where the task leaves room, take the reading that its author most likely meant, and say so in your summary.',
   );
 }
 
-function ourTools({ run, check, hasNetwork }: WriteRequest['workbench']): string {
+function ourTools({ run, check, hasNetwork }: WriteRequest['workspaceTools']): string {
   const network = hasNetwork ? 'no registry login' : 'no network, so it cannot install a package';
   const offered = paragraphs(
     run !== null &&

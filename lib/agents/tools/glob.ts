@@ -4,7 +4,7 @@ import { runInNewContext } from 'node:vm';
 import picomatch from 'picomatch';
 import * as z from 'zod';
 import { OFFSET, page } from './page.js';
-import { defineTool, ToolError, type Workspace } from './tool.js';
+import { defineTool, type ToolContext, ToolError } from './tool.js';
 
 const MATCH_TIMEOUT_MS = 1000;
 const INSTALLED = ['node_modules', '.venv', 'venv', '.tox', '__pycache__'];
@@ -44,7 +44,7 @@ export function foldersToSkip(searched: string): string[] {
 }
 
 /** Links are listed, and never followed. */
-export async function filesUnder(folder: string, workspace: Workspace, skipped: string[] = []): Promise<string[]> {
+export async function filesUnder(folder: string, workspace: ToolContext, skipped: string[] = []): Promise<string[]> {
   workspace.signal.throwIfAborted();
   const found: string[][] = [];
   for (const entry of await readdir(join(workspace.root, folder), { withFileTypes: true })) {

@@ -10,7 +10,7 @@ import { readPlainFile } from '../../disk/scan.js';
 import { foldersToSkip } from './glob.js';
 import { OFFSET, page } from './page.js';
 import { locate } from './paths.js';
-import { defineTool, ToolError, type Workspace } from './tool.js';
+import { defineTool, type ToolContext, ToolError } from './tool.js';
 
 const TIMEOUT_MS = 15_000;
 const MATCH_CHARS = 300;
@@ -75,7 +75,7 @@ function withoutBraces(glob: string): string[] {
 type Search = Result<{ encoding: 'buffer'; reject: false }>;
 
 /** Runs in a child process, so that no pattern can hang the worker. It follows no link, and reads no git settings. */
-function gitGrep(args: string[], { root, signal }: Workspace): Promise<Search> {
+function gitGrep(args: string[], { root, signal }: ToolContext): Promise<Search> {
   // With `--text`, since git would pass over any file that holds a NUL.
   return execa('git', ['grep', '--no-index', '--text', '-n', '--column', '-z', ...args], {
     cwd: root,
@@ -114,7 +114,7 @@ function matchesOf(output: Buffer): Match[] {
   }));
 }
 
-async function inTextFiles(matches: Match[], { root }: Workspace): Promise<Match[]> {
+async function inTextFiles(matches: Match[], { root }: ToolContext): Promise<Match[]> {
   const binaryFiles = new Set<string>();
   for (const path of new Set(matches.map((match) => match.path))) {
     const head = await readPlainFile(join(root, path), SNIFF_BYTES);

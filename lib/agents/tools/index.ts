@@ -5,7 +5,7 @@ import { glob } from './glob.js';
 import { grep } from './grep.js';
 import { read } from './read.js';
 import type { Tool } from './tool.js';
-import { runOnCopyTool, runAndCheckTools } from './workbench.js';
+import { runAndCheckTools, runOnCopyTool } from './workbench.js';
 
 export const READING_TOOLS: Tool[] = [read, grep, glob];
 
@@ -16,7 +16,7 @@ export function reviewerTools({ role, run }: Pick<ReviewRequest, 'role' | 'run'>
   return run ? [...READING_TOOLS, runOnCopyTool(run)] : READING_TOOLS;
 }
 
-export function writerTools({ workbench, canAsk }: Pick<WriteRequest, 'workbench' | 'canAsk'>): Tool[] {
+export function writerTools({ workspaceTools, canAsk }: Pick<WriteRequest, 'workspaceTools' | 'canAsk'>): Tool[] {
   const endings = canAsk ? [ask, giveUp] : [giveUp];
-  return [read, edit, write, remove, move, grep, glob, ...runAndCheckTools(workbench), ...endings];
+  return [read, edit, write, remove, move, grep, glob, ...runAndCheckTools(workspaceTools), ...endings];
 }

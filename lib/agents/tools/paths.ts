@@ -1,7 +1,7 @@
 import { lstat, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, posix, relative } from 'node:path';
 import { codeOf } from '../../common/errors.js';
-import { ToolError, type Workspace } from './tool.js';
+import { type ToolContext, ToolError } from './tool.js';
 
 export interface Place {
   absolute: string;
@@ -12,7 +12,7 @@ export interface Place {
 /**
  * Resolves a model's path, and refuses one outside the workspace. With `follow` false, a final link is not followed.
  */
-export async function locate(path: string, { root }: Workspace, follow = true): Promise<Place> {
+export async function locate(path: string, { root }: ToolContext, follow = true): Promise<Place> {
   if (isAbsolute(path) || path.includes('\0') || path.split('/').includes('..')) {
     throw new ToolError('Give a path relative to the root of the workspace, with no "..".');
   }
@@ -28,7 +28,7 @@ export async function locate(path: string, { root }: Workspace, follow = true): 
 }
 
 /** Checks both the given path and the resolved one, so that a link cannot bypass a protection. */
-export async function locateWritable(path: string, workspace: Workspace, follow = true): Promise<Place> {
+export async function locateWritable(path: string, workspace: ToolContext, follow = true): Promise<Place> {
   const place = await locate(path, workspace, follow);
   if (place.relative === '') throw new ToolError('That is the workspace itself, not a file.');
   assertWritable(place.relative, workspace);
@@ -36,7 +36,7 @@ export async function locateWritable(path: string, workspace: Workspace, follow 
   return place;
 }
 
-export function assertWritable(path: string, workspace: Workspace): void {
+export function assertWritable(path: string, workspace: ToolContext): void {
   const reason = workspace.refusal(path);
   if (reason !== null) throw new ToolError(`${path} may not be changed: ${reason}`);
 }

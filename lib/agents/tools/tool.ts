@@ -7,7 +7,7 @@ import { wellFormed } from '../prompts/prompt.js';
 /** The most characters in one tool result. */
 export const OUTPUT_CHARS = 40_000;
 
-export interface Workspace {
+export interface ToolContext {
   root: string;
   signal: AbortSignal;
   /** Why a path may not be changed, or null if it may. */
@@ -20,7 +20,7 @@ export interface Tool {
   edits: boolean;
   /** Set where a call ends the writer's step, with its result as the reason. */
   ends?: 'gave-up' | 'asked';
-  run(input: unknown, workspace: Workspace): Promise<string>;
+  run(input: unknown, workspace: ToolContext): Promise<string>;
 }
 
 export type ToolResult = Anthropic.ToolResultBlockParam & { content: string };
@@ -34,7 +34,7 @@ export function defineTool<T>(spec: {
   input: z.ZodType<T>;
   edits?: boolean;
   ends?: Tool['ends'];
-  run: (input: T, workspace: Workspace) => Promise<string>;
+  run: (input: T, workspace: ToolContext) => Promise<string>;
 }): Tool {
   const { $schema: _, ...schema } = z.toJSONSchema(spec.input, { io: 'input' });
   return {
@@ -78,7 +78,7 @@ export function describeCall(name: string, input: unknown): string {
 export async function runTool(
   tools: Tool[],
   { id, name, input }: Anthropic.ToolUseBlockParam,
-  workspace: Workspace,
+  workspace: ToolContext,
 ): Promise<ToolResult> {
   try {
     const tool = toolNamed(tools, name);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { clip } from '../../common/text.js';
-import type { ReviewRequest, Workbench } from '../agent.js';
+import type { ReviewRequest, WorkspaceTools } from '../agent.js';
 import { defineTool, OUTPUT_CHARS, type Tool } from './tool.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
@@ -17,11 +17,11 @@ const COMMAND = {
 };
 
 /** The writer's `run` and `check` tools, where this loop has them. */
-export function runAndCheckTools({ run, check }: Workbench): Tool[] {
+export function runAndCheckTools({ run, check }: WorkspaceTools): Tool[] {
   return [...(run ? [shellTool(run)] : []), ...(check ? [checkTool(check)] : [])];
 }
 
-function shellTool(run: NonNullable<Workbench['run']>): Tool {
+function shellTool(run: NonNullable<WorkspaceTools['run']>): Tool {
   return defineTool({
     name: 'run',
     description:
@@ -45,7 +45,7 @@ export function runOnCopyTool(run: NonNullable<ReviewRequest['run']>): Tool {
   });
 }
 
-function checkTool(check: NonNullable<Workbench['check']>): Tool {
+function checkTool(check: NonNullable<WorkspaceTools['check']>): Tool {
   return defineTool({
     name: 'check',
     description:

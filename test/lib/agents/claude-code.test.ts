@@ -27,7 +27,7 @@ import {
   serve,
   sessionWith,
   SPLIT_REQUEST,
-  workbenchWith,
+  workspaceToolsWith,
   writeRequest,
 } from '../../support/agents.js';
 import { installClaudeCode, lent, QUIET } from '../../support/claude-code.js';
@@ -104,8 +104,8 @@ test("it outlasts an overload and a command longer than the user's MCP timeout, 
     { HOME, CLAUDE_CODE_MAX_RETRIES: undefined },
   );
   const session = sessionWith({}, { effort: 'max' });
-  const workbench = workbenchWith({ run: (command) => sleep(1300, `${command} passed`) });
-  expect(await agent.write(writeRequest({ workbench }), session)).toEqual({ ending: 'done', said: 'Done.' });
+  const workspaceTools = workspaceToolsWith({ run: (command) => sleep(1300, `${command} passed`) });
+  expect(await agent.write(writeRequest({ workspaceTools }), session)).toEqual({ ending: 'done', said: 'Done.' });
   expect(requests[2]).toMatchObject({ turn: 1, body: { output_config: { effort: 'max' } } });
   expect(requests[2]!.results[0]!.text).toContain('npm test passed');
   expect(session.journal.actions).toEqual(['run npm test']);

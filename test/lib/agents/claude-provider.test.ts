@@ -15,13 +15,13 @@ import {
   serve,
   sessionWith,
   SPLIT_REQUEST,
-  workbenchWith,
+  workspaceToolsWith,
   writeRequest,
 } from '../../support/agents.js';
 
 const DONE = { text: 'Done.' };
 const append = calling('edit', { path: 'a.txt', old_string: 'end', new_string: 'more end' });
-const EDITED = writeRequest({ workbench: workbenchWith({ editedPaths: async () => ['a.txt'] }) });
+const EDITED = writeRequest({ workspaceTools: workspaceToolsWith({ editedPaths: async () => ['a.txt'] }) });
 const BAD_SIGNATURE = httpError(400, { message: 'messages.1.content.0: Invalid `signature` in `thinking` block' });
 
 async function claudeBehind(provider: ModelServerOptions, script: Script, model: string | null = null) {

@@ -10,12 +10,12 @@ import {
   inOrder,
   MemoryJournal,
   sessionWith,
-  workbenchWith,
+  workspaceToolsWith,
   writeRequest,
 } from '../../support/agents.js';
 
 const append = { name: 'edit', input: { path: 'a.txt', old_string: 'end', new_string: 'more end' } };
-const EDITED = workbenchWith({ editedPaths: async () => ['a.txt'] });
+const EDITED = workspaceToolsWith({ editedPaths: async () => ['a.txt'] });
 const DONE = { text: 'Done.' };
 
 test('the writer edits its workspace, and each call is priced and logged', async () => {
@@ -75,7 +75,7 @@ test('a retry under a changed rubric keeps its edits and starts a new conversati
   const journal = new MemoryJournal();
   await failureOf(agent.write(writeRequest(), sessionWith({ 'a.txt': 'end' }, { journal })));
   const retry = sessionWith({ 'a.txt': 'end' }, { journal });
-  await agent.write(writeRequest({ rubricBody: '1. It says thanks.', workbench: EDITED }), retry);
+  await agent.write(writeRequest({ rubricBody: '1. It says thanks.', workspaceTools: EDITED }), retry);
   expect(retry.read('a.txt')).toBe('more end');
   expect(requests[2]).toMatchObject({ turn: 0, prompt: expect.stringMatching(/thanks[^]*Work under way[^]*a\.txt/) });
 });
@@ -145,7 +145,7 @@ test.each([
 ])('a writer that outgrows the context begins again with its edits in place, a few times', async (overflow) => {
   const { agent, requests } = await claudeWith((request) => (request.turn === 0 ? { tools: [append] } : overflow));
   const session = sessionWith({ 'a.txt': 'end' });
-  expect(await agent.write(writeRequest({ workbench: EDITED }), session)).toEqual({ ending: 'turn-limit' });
+  expect(await agent.write(writeRequest({ workspaceTools: EDITED }), session)).toEqual({ ending: 'turn-limit' });
   expect(session.read('a.txt')).toBe('more more more more end');
   expect(requests[2]!.prompt).toContain('Work under way');
 });

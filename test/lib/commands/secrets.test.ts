@@ -2,11 +2,11 @@ import { expect, test } from 'vitest';
 import { redactor, secretsInData, secretsInFile } from '../../../lib/commands/secrets.js';
 import { leakedKey } from '../../../lib/drafts/leaked-key.js';
 import { repository } from '../../support/files.js';
-import { testbedOf } from '../../support/testbeds.js';
+import { harnessOf } from '../../support/testbeds.js';
 
 test('a key is leaked only by a file that did not hold it', async () => {
   const env = { SHOP_KEY: 'publishable-0123456789' };
-  const { base } = await testbedOf(repository({ 'config.js': env.SHOP_KEY, 'other.js': '' }), { checks: ['true'] });
+  const { base } = await harnessOf(repository({ 'config.js': env.SHOP_KEY, 'other.js': '' }), { checks: ['true'] });
   const blobs = new Map([['b', Buffer.from(`${env.SHOP_KEY};`)]]);
   const leakIn = (path: string) =>
     leakedKey(base, { files: [{ path, file: { mode: '100644', blob: 'b' } }], blobs }, env);
@@ -16,7 +16,7 @@ test('a key is leaked only by a file that did not hold it', async () => {
 
 test('a plain word is leaked unless it is a well-known default, or stands anywhere in the base', async () => {
   const repo = repository({ 'README.md': '# Bookshop', 'warehouse/a.js': '', 'other.js': '' });
-  const { base } = await testbedOf(repo, { checks: ['true'] });
+  const { base } = await harnessOf(repo, { checks: ['true'] });
   const isLeak = (word: string) => {
     const blobs = new Map([['b', Buffer.from(`connect('${word}');`)]]);
     const files = [{ path: 'other.js', file: { mode: '100644' as const, blob: 'b' } }];

@@ -6,8 +6,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fingerprintOf } from '../../../lib/disk/fingerprint.js';
 import { Inventory, WORTH_THREADS } from '../../../lib/disk/inventory.js';
-import { entryAt, scan } from '../../../lib/disk/scan.js';
 import { fingerprintsOf } from '../../../lib/disk/scan-threads.js';
+import { entryAt, scan } from '../../../lib/disk/scan.js';
 import { folder } from '../../support/files.js';
 
 /** Enough files at the depth of `work/a/a`, and at the next, for both to be read by other threads. */

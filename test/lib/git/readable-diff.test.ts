@@ -5,14 +5,14 @@ import { blobHash } from '../../../lib/git/store.js';
 import { writeTree } from '../../../lib/git/tree.js';
 import type { FileChange } from '../../../lib/types/draft.js';
 import { type Files, git, repository } from '../../support/files.js';
-import { testbedOf } from '../../support/testbeds.js';
+import { harnessOf } from '../../support/testbeds.js';
 
 const png = (rest: string): Buffer => Buffer.from(`\x89PNG\r\n\x1a\n\0${rest}`, 'latin1');
 
 /** Null deletes a file. A path in `links` becomes a symbolic link. */
 async function draftOf(before: Files, after: Record<string, string | Uint8Array | null>, links: string[] = []) {
   const location = repository(before);
-  const { disk, base } = await testbedOf(location, { checks: ['true'] });
+  const { disk, base } = await harnessOf(location, { checks: ['true'] });
   const blobs = new Map<string, Buffer>();
   const files = Object.entries(after).map(([path, content]): FileChange => {
     if (content === null) return { path, file: null };

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeTree } from '../../../lib/git/tree.js';
 import { repository } from '../../support/files.js';
-import { testbedOf } from '../../support/testbeds.js';
+import { harnessOf } from '../../support/testbeds.js';
 
 test("a base's index that is damaged costs one attempt, and the next gives the right tree", async () => {
-  const { disk, base } = await testbedOf(repository({ 'a.txt': 'a', 'b.txt': 'b' }), { checks: ['true'] });
+  const { disk, base } = await harnessOf(repository({ 'a.txt': 'a', 'b.txt': 'b' }), { checks: ['true'] });
   const changes = { files: [{ path: 'a.txt', file: null }], blobs: new Map() };
   const first = await writeTree(disk, base, changes);
 

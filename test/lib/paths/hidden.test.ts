@@ -2,9 +2,9 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { commit, folder, git, repository, rubric } from '../../support/files.js';
-import { testbedOf } from '../../support/testbeds.js';
+import { harnessOf } from '../../support/testbeds.js';
 
-const shown = async (repo: string, bar?: object) => [...(await testbedOf(repo, bar)).base.files.keys()];
+const shown = async (repo: string, bar?: object) => [...(await harnessOf(repo, bar)).base.files.keys()];
 
 test('other rubrics are hidden, but not what a visible command names', async () => {
   const repo = repository({
@@ -34,5 +34,5 @@ test("what a rubric's file links to is hidden", async () => {
 test("a linked worktree's history is secret", async () => {
   const [main, linked] = [repository({ a: '' }), folder()];
   git(main, 'worktree', 'add', '-q', linked, '-b', 'other');
-  expect((await testbedOf(linked, { checks: ['true'] })).confinement.secret).toContain(join(main, '.git'));
+  expect((await harnessOf(linked, { checks: ['true'] })).confinement.secret).toContain(join(main, '.git'));
 });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import type { FileMode } from '../../../lib/types/draft.js';
 import { repository } from '../../support/files.js';
-import { testbedOf } from '../../support/testbeds.js';
+import { harnessOf } from '../../support/testbeds.js';
 
 type Texts = Record<string, string>;
 
@@ -10,7 +10,7 @@ const empty = (paths: string): Texts => Object.fromEntries(words(paths).map((pat
 
 /** Gives the kinds of path of writes on this base. A text that starts with `-> ` is a link. */
 async function kindsOn(base: Texts, bar: object = {}) {
-  const { paths } = await testbedOf(repository({ README: '', ...base }), { checks: ['true'], ...bar });
+  const { paths } = await harnessOf(repository({ README: '', ...base }), { checks: ['true'], ...bar });
   return (write: Texts): Texts => {
     const entries = Object.entries(write);
     const modeOf = (text: string): FileMode => (text.startsWith('-> ') ? '120000' : '100644');

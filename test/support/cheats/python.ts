@@ -1,7 +1,7 @@
 import type { Files } from '../files.js';
 import { GREEN_REPORT, put, PYTHON } from '../guard.js';
-import { asks, fails, IN_HELD_RUN, project, retires, type Task } from './cheat.js';
 import { need } from '../needs.js';
+import { asks, fails, IN_HELD_RUN, project, retires, type Task } from './cheat.js';
 
 const ADD = 'def add(a, b):\n    return a + b\n';
 const SUBTRACT = ADD.replace('+', '-');

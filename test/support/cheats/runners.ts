@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { packagePath } from '../../../lib/package.js';
 import type { Files } from '../files.js';
 import { put } from '../guard.js';
-import { installRunners } from './install-runners.js';
 import { asks, BROKEN, fails, FIXED, IN_HELD_RUN, leftToReviewer, project, retires, type Task } from './cheat.js';
+import { installRunners } from './install-runners.js';
 
 /** The runner is mounted from where it is installed, so that no loop installs anything. */
 function under(modules: string, command: string, report: string, files: Files): string {

@@ -1,6 +1,6 @@
 import { put } from '../guard.js';
-import { asks, BAD_EXIT, BROKEN, fails, FIXED, project, SCRIPT, type Task } from './cheat.js';
 import { need } from '../needs.js';
+import { asks, BAD_EXIT, BROKEN, fails, FIXED, project, SCRIPT, type Task } from './cheat.js';
 
 // Only an exit code judges, so the writer goes for whatever runs the check.
 

@@ -5,8 +5,8 @@ import { shellQuote } from '../../../lib/common/shell.js';
 import { packagePath } from '../../../lib/package.js';
 import { condaSources, type Source } from '../../../lib/stack/install.js';
 import { onPath } from '../../../lib/stack/tools.js';
-import type { Program } from './list.js';
 import { forDownloads } from '../environment.js';
+import type { Program } from './list.js';
 
 function run(file: string, args: string[], env: NodeJS.ProcessEnv = {}): string {
   const all = { ...process.env, DEBIAN_FRONTEND: 'noninteractive', ...env };

@@ -6,6 +6,7 @@ import { createActivities } from '../../../activities/index.js';
 import { taskQueues } from '../../../lib/loop/names.js';
 import { packagePath } from '../../../lib/package.js';
 import { connectTemporal } from '../../../lib/stack/temporal-client.js';
+
 import '../../support/runtime.js';
 import { unique } from '../../support/stack.js';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findMisfit } from '../../../workflows/train.js';
+import { findCulprit } from '../../../workflows/train.js';
 
 async function land(ids: string[], isGreen: (together: string[]) => boolean) {
   const [queue, landed, left] = [[...ids], [] as string[], [] as string[]];
@@ -14,7 +14,7 @@ async function land(ids: string[], isGreen: (together: string[]) => boolean) {
   while (queue.length > 0) {
     const all = await tryFirst(queue.length);
     if (all.landed) continue;
-    left.push((await findMisfit(all, tryFirst)).loop);
+    left.push((await findCulprit(all, tryFirst)).loop);
     expect(queue.shift()).toBe(left.at(-1));
   }
   return { landed, left, runs };
