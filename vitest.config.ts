@@ -7,7 +7,7 @@ const SLOW = [
   'test/manual/{guides,tutorial}.test.ts',
   'test/cli/{demo,review-in-other-tools}.test.ts',
   'test/dashboard/{deciding,finding-the-way,many-loops,meaning,rubrics,signing,stopped}.test.ts',
-  'test/lib/stack/{accounts,stack,worker}.test.ts',
+  'test/stack/{accounts,stack,worker}.test.ts',
   'test/workflows/{bugs,crashes,history,local-stack,mishaps,no-sandbox,rubric-edits,upgrade-from-release}.test.ts',
   'test/workflows/{honest,outages,own-variables,unstable-tests}.test.ts',
 ];

@@ -1,31 +1,32 @@
-import { ApplicationFailure, Context } from '@temporalio/activity';
-import { assertRoom } from '../lib/disk/room.js';
-import { type Harness, openHarness } from '../lib/gate/testbed.js';
-import type { DraftToJudge } from '../lib/judges/judge.js';
+import { activityInfo, ApplicationFailure, Context } from '@temporalio/activity';
+import type { AgentStep } from '../lib/agents/sessions/journal.js';
+import { StepLog, StepWaits } from '../lib/agents/sessions/progress.js';
+import { isTransient, messageOf, ServiceError, StepError, Superseded } from '../lib/common/errors.js';
+import { clip } from '../lib/common/text.js';
+import { type Harness, openHarness } from '../lib/judging/gate/harness.js';
+import type { DraftToJudge } from '../lib/judging/judge.js';
+import { summarize } from '../lib/judging/verdicts/summarize.js';
+import type { Verdicts } from '../lib/judging/verdicts/verdict.js';
 import { boundOf, draftOf, findWrite, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { addEvent } from '../lib/ledger/events.js';
-import { type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
-import type { Db } from '../lib/ledger/ledger.js';
+import { addFailure, countFailures, type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
+import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
 import { seenIn } from '../lib/ledger/requests.js';
-import { spentUsdOf } from '../lib/ledger/spend.js';
+import { hasCalled, spentUsdOf } from '../lib/ledger/spend.js';
 import { recordStatus } from '../lib/ledger/status.js';
 import { evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
-import type { StepName } from '../lib/loop/decide.js';
-import { FAILURES } from '../lib/loop/names.js';
-import { settledAt, type Transition } from '../lib/loop/state.js';
-import type { Judge } from '../lib/loop/summary.js';
-import { rubricForStep } from '../lib/rubric/reparse.js';
-import { StepLog } from '../lib/sessions/step-log.js';
-import { StepWaits } from '../lib/sessions/step-waits.js';
-import type { AgentStep } from '../lib/sessions/step.js';
-import type { Rubric } from '../lib/types/rubric.js';
-import { summarize } from '../lib/verdicts/summarize.js';
-import type { Verdicts } from '../lib/verdicts/verdict.js';
+import { rubricForStep } from '../lib/rubric/load.js';
+import { type Rubric, variablesListedIn } from '../lib/rubric/rubric.js';
 import { describeVerdict } from '../lib/views/wording.js';
-import { failAttempt, guardAgainstCrashes } from './failure.js';
-import { currentLoop, type Services } from './services.js';
-import { assertHasVariables, withOwnVariables } from './variables.js';
+import { redactor, secretsAmong } from '../lib/workspace/commands/secrets.js';
+import { assertRoom, diskFull, saysDiskIsFull } from '../lib/workspace/disk/disk.js';
+import type { StepName } from '../workflows/loop/decide.js';
+import { FAILURES } from '../workflows/loop/names.js';
+import { type Judge, settledAt, type Transition } from '../workflows/loop/state.js';
+import { assertHasVariables, currentLoop, type Services, withOwnVariables } from './services.js';
+
+// What every step of a loop shares: its lease, its log, and what its failure tells Temporal.
 
 export interface StepInput {
   /** 0 is the base. */
@@ -159,4 +160,83 @@ export async function attempt(
       current.waits.finish();
     }
   });
+}
+
+/** What of an attempt its failure needs. */
+interface Failing {
+  services: Services;
+  rubric: Rubric;
+  lease: Lease;
+  step: StepName;
+  round: number;
+  progress: number;
+  signal: AbortSignal;
+  save<T>(work: (db: Db) => Promise<T>): Promise<T>;
+}
+
+const ATTEMPTS = 3;
+/** For an overloaded provider or a broken connection: about half a minute in all. */
+const TRANSIENT_ATTEMPTS = 6;
+/** After those, the loop waits as at a limit, and holds no slot of a worker. */
+const OUTAGE_PAUSE_MS = 30_000;
+/** Attempts that died with their worker. They have an allowance of their own. */
+const CRASHES = 20;
+
+/** Names this activity, across all its attempts. */
+export function stepKey(): string {
+  const { workflowExecution, activityId } = activityInfo();
+  return `${workflowExecution?.runId}/${activityId}`;
+}
+
+export async function guardAgainstCrashes({ services, lease }: Failing): Promise<void> {
+  const earlier = activityInfo().attempt - 1;
+  if (earlier <= CRASHES) return;
+  // An attempt that died with its worker has recorded no failure.
+  const recordedFailures = await countFailures(services.ledger, { loopId: lease.loopId, step: stepKey() });
+  if (earlier - recordedFailures <= CRASHES) return;
+  throw new StepError(
+    { kind: 'person' },
+    `The worker has died over ${CRASHES} times in this step. Its log may say why.`,
+  );
+}
+
+/** Records why an attempt failed, and gives the error that tells Temporal whether to try again. */
+async function failAttempt(attempt: Failing, error: unknown): Promise<unknown> {
+  if (attempt.signal.aborted) return attempt.signal.reason;
+  // Neither is the step's fault, so neither counts as a failed attempt.
+  if (error instanceof Superseded || (error instanceof ServiceError && !(error instanceof LedgerFull)))
+    return ApplicationFailure.retryable(error.message, error.name);
+
+  const { recovery, message, detail } = asStepError(error);
+  if (recovery.kind === 'retry' || recovery.kind === 'person') attempt.services.disk.cache.distrust();
+  const { lease, step, round, progress, services } = attempt;
+  const which = { loopId: lease.loopId, step: stepKey(), attempt: activityInfo().attempt, progress };
+  const redact = redactor(services.env, secretsAmong(services.env, variablesListedIn(attempt.rubric)));
+  const record = (db: Db): Promise<number> =>
+    addFailure(db, which, { step, round, message, detail: clip(redact(detail), 4000) });
+  // A full ledger may have room for this one row, though not for the attempt's logs.
+  const failures = await (error instanceof LedgerFull
+    ? underLease(services.ledger, lease, record)
+    : attempt.save(record));
+  if (recovery.kind === 'limit') return ApplicationFailure.nonRetryable(message, FAILURES.limit, recovery.resetAtMs);
+  if (recovery.kind === 'person' || recovery.kind === 'budget')
+    return ApplicationFailure.nonRetryable(message, FAILURES[recovery.kind]);
+  if (failures >= (isTransient(recovery) ? TRANSIENT_ATTEMPTS : ATTEMPTS)) {
+    // An address that has never answered is more likely wrong than away.
+    const willPass =
+      recovery.kind === 'outage' && (recovery.cause === 'provider' || (await hasCalled(services.ledger, lease.loopId)));
+    return willPass
+      ? ApplicationFailure.nonRetryable(message, FAILURES.limit, Date.now() + OUTAGE_PAUSE_MS)
+      : ApplicationFailure.nonRetryable(message, FAILURES.person);
+  }
+  return ApplicationFailure.create({ message, type: 'FailedAttempt', nextRetryDelay: 1000 * 2 ** (failures - 1) });
+}
+
+function asStepError(error: unknown): StepError {
+  if (error instanceof StepError) return error;
+  if (error instanceof LedgerFull) return new StepError({ kind: 'person' }, LedgerFull.advice, error.detail);
+  const detail = messageOf(error);
+  if (saysDiskIsFull(detail)) return diskFull(detail);
+  Context.current().log.error('A step failed unexpectedly', { error });
+  return new StepError({ kind: 'retry' }, 'The step failed unexpectedly.', detail);
 }

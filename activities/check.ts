@@ -1,23 +1,35 @@
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
-import { verdictOnConflicts } from '../lib/gate/conflicts.js';
-import { prepare } from '../lib/gate/prepare.js';
-import type { Harness } from '../lib/gate/testbed.js';
-import { readableDiff } from '../lib/git/readable-diff.js';
-import { writeTree } from '../lib/git/tree.js';
-import { asCheckedOut } from '../lib/judges/as-checked-out.js';
-import { judgeDraft } from '../lib/judges/judge.js';
-import { type SortedWrite, sortWrite } from '../lib/judges/sort-write.js';
-import { changeToKeep, findWrite, resumeDraft, withContent, type Write } from '../lib/ledger/drafts.js';
+import { type Queue, queuedFor } from '../lib/common/waits.js';
+import { documentText } from '../lib/judging/gate/document.js';
+import { verdictOnConflicts } from '../lib/judging/gate/gate.js';
+import type { Harness } from '../lib/judging/gate/harness.js';
+import { prepare } from '../lib/judging/gate/prepare.js';
+import { judgeDraft } from '../lib/judging/judge.js';
+import { asCheckedOut, droppedInReview, type SortedWrite, sortWrite, stillDropped } from '../lib/judging/sort-write.js';
+import {
+  changeToKeep,
+  draftsOf,
+  findWrite,
+  resumeDraft,
+  saveDraft,
+  withContent,
+  type Write,
+} from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { permissionsOf, requestsOf } from '../lib/ledger/requests.js';
-import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
-import type { Transition } from '../lib/loop/state.js';
-import { merge, only } from '../lib/types/draft.js';
+import { copyBaseLogs } from '../lib/ledger/journal.js';
+import { permissionsOf, replaceRequest, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
+import { baselinesOf, sharedBaseGate, type SharedGate, verdictsOf } from '../lib/ledger/verdicts.js';
+import { variablesListedIn } from '../lib/rubric/rubric.js';
+import { droppedWarning } from '../lib/views/wording.js';
+import { toolchainKey } from '../lib/workspace/commands/environment.js';
+import { hashOf } from '../lib/workspace/disk/disk.js';
+import { type Changes, type Dropped, merge, NO_CHANGES, only } from '../lib/workspace/draft.js';
+import { readableDiff } from '../lib/workspace/git/diff.js';
+import { writeTree } from '../lib/workspace/git/tree.js';
+import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
-import { checkBase } from './check-base.js';
 import type { Services } from './services.js';
-import { storeDraft } from './store-draft.js';
 
 /** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
 export function check(services: Services, input: StepInput): Promise<Transition> {
@@ -80,4 +92,82 @@ async function ask(current: Attempt, harness: Harness, { n, ending }: Write, sor
   const write = await storeDraft(current, harness, kept, dropped, request);
   if (ending !== 'asked') return { kind: 'asked', round, write };
   return { kind: 'asked', round, write, question: unseen.length > 0 ? 'with-changes' : 'alone' };
+}
+
+/** Loops that run side by side on one base share one run of its checks. */
+async function checkBase(current: Attempt, harness: Harness): Promise<Transition> {
+  const { loop, rubric, log, services } = current;
+  const { base, confinement } = harness;
+  const shareKey = hashOf(
+    base.key,
+    rubric.version,
+    confinement.dir,
+    confinement.sandbox?.kind,
+    loop.spec.unprotect,
+    loop.taskQueue,
+    loop.release,
+    loop.spec.toolchain && toolchainKey(confinement.env),
+    variablesListedIn(rubric).map((name) => loop.spec.variables?.[name]),
+    harness.copies.map(({ path, stamp }) => [path, stamp]),
+  );
+  const row = {
+    round: 0,
+    version: rubric.version,
+    draft: base.tree,
+    changes: [],
+    dropped: [],
+    output: documentText(harness, NO_CHANGES),
+  };
+
+  const findShared = (): Promise<SharedGate | null> =>
+    sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
+  const settle = async (shared: SharedGate | null): Promise<Transition> => {
+    const unjudged = { changes: NO_CHANGES, verdicts: shared ? { gate: shared.verdict } : {}, evidence: [] };
+    const judgement = await judgeDraft(harness, unjudged, { judges: ['gate'], log });
+    const { verdicts } = judgement;
+    const baselines = shared?.baselines ?? judgement.baselines;
+    // A timeout may only show that the machine was busy, and leaves no baseline. The next loop tries for itself.
+    const isShareable = !shared && !Object.values(baselines).some(({ timedOut }) => timedOut);
+    return current.save(async (db) => {
+      await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
+      for (const warning of judgement.warnings) await warn(db, loop.id, warning);
+      if (shared) await copyBaseLogs(db, shared.loopId, loop.id);
+      return current.saveVerdict(db, base.tree, 'gate', verdicts, {
+        baselines,
+        shareKey: isShareable ? shareKey : null,
+      });
+    });
+  };
+
+  const ready = await findShared();
+  if (ready) return settle(ready);
+  const amongWorkers: Queue = (work) => services.ledger.oneAtATime(shareKey, current.signal, work);
+  const amongLoops: Queue = (work) => services.disk.inTurn(shareKey, () => amongWorkers(work), current.signal);
+  return queuedFor(current.waits, 'base', amongLoops, async () => settle(await findShared()));
+}
+
+/** Stores a round's draft, with what it asks of a person. Resolves to the draft's hash. */
+export async function storeDraft(
+  current: Attempt,
+  harness: Harness,
+  changes: Changes,
+  leftOut: Dropped[],
+  request: Omit<StoredRequest, 'draft' | 'answer'> | null,
+): Promise<string> {
+  const { loop, round, rubric } = current;
+  const dropped = loop.spec.contract.hasWriter ? leftOut : leftOut.map(droppedInReview);
+  const { tree: draft, patch } = await writeTree(harness.disk, harness.base, changes);
+  const output = documentText(harness, changes);
+  await current.save(async (db) => {
+    const made = { round, version: rubric.version, draft, changes: changes.files, dropped, output };
+    const inherited = round === 1 ? loop.spec.contract.given?.earlier : undefined;
+    const last = inherited ?? (await draftsOf(db, loop.id)).find((one) => one.round === round - 1);
+    const hasBlockingItem = rubric.items.some(({ nit }) => !nit);
+    const carried = last ? stillDropped(last, made, hasBlockingItem) : [];
+    const row = { ...made, dropped: [...dropped, ...carried] };
+    await saveDraft(db, loop.id, row, changes, patch);
+    await replaceRequest(db, loop.id, request && { ...request, draft });
+    if (dropped.length > 0) await warn(db, loop.id, droppedWarning(round, dropped));
+  });
+  return draft;
 }

@@ -1,31 +1,50 @@
-import { StepError, Superseded } from '../lib/common/errors.js';
-import { waitingFor } from '../lib/common/waits.js';
-import { deliverBranch } from '../lib/git/deliver.js';
-import { assertReachable } from '../lib/git/store.js';
+import { messageOf, StepError, Superseded } from '../lib/common/errors.js';
+import { unwatched, waitingFor, type Waits } from '../lib/common/waits.js';
+import { summarize } from '../lib/judging/verdicts/summarize.js';
 import { hasLapsedShip, lapseShipsUnlessOf, shipOf } from '../lib/ledger/acts.js';
-import { beginDelivery, type Delivery, findDelivery, storyOfDelivery } from '../lib/ledger/deliveries.js';
-import { type Draft, draftOf } from '../lib/ledger/drafts.js';
+import {
+  beginDelivery,
+  type Delivery,
+  findDelivery,
+  receiptOfRound,
+  savePullRequest,
+  saveReceipt,
+  storyOfDelivery,
+} from '../lib/ledger/deliveries.js';
+import { type Draft, draftOf, draftsOf, withContent } from '../lib/ledger/drafts.js';
+import { warn } from '../lib/ledger/events.js';
 import { holdsLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { lockLoop, type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
+import { lockLoop, loopOf, type LoopRecord, rubricMoveOf } from '../lib/ledger/loops.js';
 import { notesAgainst } from '../lib/ledger/notes.js';
+import { chainOf } from '../lib/ledger/relatives.js';
+import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { recordStatus, type StatusFacts } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
-import { wouldBeOverridden } from '../lib/loop/actions.js';
-import { settledAt, type Transition } from '../lib/loop/state.js';
+import { viewLoop } from '../lib/ledger/view.js';
+import { readAgain } from '../lib/rubric/load.js';
 import { observe } from '../lib/rubric/observe.js';
-import { readAgain } from '../lib/rubric/reading.js';
-import { branchOf } from '../lib/types/contract.js';
-import type { Rubric } from '../lib/types/rubric.js';
-import { summarize } from '../lib/verdicts/summarize.js';
+import type { Rubric } from '../lib/rubric/rubric.js';
+import { pullRequestForLoop } from '../lib/shipping/forges/plans.js';
+import { openPullRequest } from '../lib/shipping/forges/pull-request.js';
+import { receiptKey, seal } from '../lib/shipping/receipts/envelope.js';
+import { addNotes } from '../lib/shipping/receipts/notes.js';
+import { treesBetween } from '../lib/shipping/receipts/verify.js';
+import { branchOf } from '../lib/spec/contract.js';
 import { commitMessage } from '../lib/views/commit.js';
+import type { Loop } from '../lib/views/loop.js';
+import { type LoopReceipt, statementOf } from '../lib/views/receipt.js';
 import { isApprovable } from '../lib/views/rounds.js';
-import { attempt, type Attempt, type StepInput } from './attempt.js';
-import { stepKey } from './failure.js';
-import { issueReceipt } from './issue-receipt.js';
-import { openPullRequestFor } from './offer.js';
+import { openBase } from '../lib/workspace/drafts/open-base.js';
+import { historyOf } from '../lib/workspace/git/compare.js';
+import { storedTree } from '../lib/workspace/git/convert-draft.js';
+import { deliverBranch } from '../lib/workspace/git/deliver.js';
+import { assertReachable, type Store } from '../lib/workspace/git/store.js';
+import { treeOf } from '../lib/workspace/git/tree.js';
+import { wouldBeOverridden } from '../workflows/loop/actions.js';
+import { settledAt, type Transition } from '../workflows/loop/state.js';
+import { attempt, type Attempt, type StepInput, stepKey } from './attempt.js';
 import { currentLoop, type Services } from './services.js';
-import { treeToStore } from './tree-to-store.js';
 
 /** Hands over exactly the draft that was judged, and ends the loop. */
 export async function deliver(services: Services, input: StepInput & Pick<Delivery, 'status'>): Promise<Transition> {
@@ -125,4 +144,97 @@ async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): 
     status,
     message: commitMessage({ ...(await storyOfDelivery(db, loop, draft, ship)), status, draft: judged }),
   };
+}
+
+/** The tree that a commit of a judged draft has, and the store that holds it. */
+async function treeToStore(
+  { ledger, disk }: Services,
+  loop: LoopRecord,
+  draft: Draft,
+  waits: Waits,
+): Promise<{ tree: string; store: Store }> {
+  const base = await openBase(disk, loop.spec, await rubricOfLoop(ledger, loop, draft.version), waits);
+  const changes = await withContent(ledger, loop.id, draft.changes);
+  const judged = await treeOf(disk, base, changes);
+  if (judged !== draft.draft) throw new Error('The stored changes do not give the draft that was judged.');
+  const job = {
+    disk,
+    base,
+    source: loop.spec.source,
+    committed: loop.spec.contract.given?.committed,
+    signal: waits.signal,
+  };
+  const converted = await waitingFor(waits, 'git', () => storedTree(job, changes));
+  return { tree: converted ?? judged, store: base.store };
+}
+
+const GIT_MS = 120_000;
+
+export interface Result {
+  round: number;
+  outcome: LoopReceipt['outcome'];
+  /** As git stores it. */
+  tree: string;
+  /** Null where no commit is known to have that tree. */
+  commit: string | null;
+}
+
+/** Signs what became of a draft, and leaves that in the repository. The work stands without it, so it only warns. */
+async function issueReceipt({ ledger, disk, env }: Services, loop: LoopRecord, result: Result): Promise<void> {
+  const { source } = loop.spec;
+  if (source.kind !== 'repo') return;
+  const { round, outcome, tree, commit } = result;
+  const receipt = await receiptOfRound(ledger, loop, round, outcome);
+  try {
+    const below = loop.spec.contract.given?.onTopOf;
+    const between = below
+      ? await treesBetween(await historyOf(disk, source, [below]), { base: source.commit, commit: below, tree })
+      : undefined;
+    const earlier = await Promise.all((await chainOf(ledger, loop.id)).slice(0, -1).map((id) => loopOf(ledger, id)));
+    const follows = earlier.flatMap((one) => (one.status === 'approved' && one.branch ? (one.commit ?? []) : []));
+    const statement = statementOf(tree, { ...receipt, between, ...(follows.length > 0 && { follows }) });
+    const line = await saveReceipt(ledger, 'loops', loop.id, await seal(statement, await receiptKey(disk.home, env)));
+    await addNotes(disk, source, [{ object: commit ?? tree, line }]);
+  } catch (error) {
+    await warn(ledger, loop.id, noReceipt(error));
+  }
+}
+
+/** A review that has found fault delivers nothing, and gets a receipt that says so. */
+export async function issueRefusal(services: Services, loop: LoopRecord, round: number): Promise<void> {
+  const { source, contract } = loop.spec;
+  const { given, delivery } = contract;
+  const draft = (await draftsOf(services.ledger, loop.id)).find((one) => one.round === round);
+  if (delivery.kind !== 'receipt' || source.kind !== 'repo' || !draft) return;
+  try {
+    const { tree } = await treeToStore(services, loop, draft, unwatched(AbortSignal.timeout(GIT_MS)));
+    const commit = given?.isCommitted ? given.onTopOf : null;
+    await issueReceipt(services, loop, { round, outcome: 'escalated', tree, commit });
+  } catch (error) {
+    await warn(services.ledger, loop.id, noReceipt(error));
+  }
+}
+
+function noReceipt(error: unknown): string {
+  return `The repository has no receipt of this loop. ${messageOf(error)}`;
+}
+
+type Ending = Partial<Pick<Loop, 'status' | 'resultRound' | 'branch' | 'commit'>>;
+
+/** Opens the pull request of a loop that is about to end so. The work is delivered without it, so it only warns. */
+async function openPullRequestFor(services: Services, loopId: string, ending: Ending): Promise<void> {
+  const { ledger } = services;
+  try {
+    const loop = await viewLoop(ledger, loopId, null);
+    if (!loop) return;
+    const opened = await openPullRequest(services, await pullRequestForLoop(ledger, { ...loop, ...ending }), {});
+    await savePullRequest(ledger, loopId, opened.pullRequest);
+    for (const warning of opened.warnings) await warn(ledger, loopId, warning);
+  } catch (error) {
+    await warn(
+      ledger,
+      loopId,
+      `No pull request was opened. To try again, use \`countersign pr ${loopId}\`. ${messageOf(error)}`,
+    );
+  }
 }

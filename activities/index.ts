@@ -1,17 +1,13 @@
-import { capture } from './capture.js';
+import { isActOnItsWay, openLoop, recordEnd, recordEscalation, recordWait, takeActs } from './bookkeeping.js';
 import { check } from './check.js';
 import { deliver } from './deliver.js';
-import { fireSchedule } from './fire-schedule.js';
-import { withHeartbeat } from './heartbeat.js';
 import { finishLanding, mergeResults, prepareRepair, readQueue, settleRepair, settleTrial } from './landing.js';
-import { openLoop } from './open-loop.js';
 import { findReadySteps, prepareStep } from './plan.js';
-import { recordEnd, recordEscalation, recordWait } from './record.js';
-import { review } from './review.js';
+import { capture, review } from './review.js';
 import { pauseLoops, resumeLoops, ruleOnDecisions } from './rubric-edit.js';
-import type { Services } from './services.js';
+import { fireSchedule } from './schedule.js';
+import { type Services, withHeartbeat } from './services.js';
 import { split } from './split.js';
-import { isActOnItsWay, takeActs } from './take-acts.js';
 import { callWebhook } from './webhook.js';
 import { write } from './write.js';
 

@@ -18,18 +18,22 @@ import {
 import { type Db, idsOf, Ledger } from '../lib/ledger/ledger.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
 import { latestOf } from '../lib/ledger/relatives.js';
-import { isAtRest, isDelivered } from '../lib/loop/status.js';
-import type { LoopStart } from '../lib/loop/terms.js';
-import { recordChild } from '../lib/merging/children.js';
-import { publishLanding } from '../lib/merging/finish.js';
-import { failureOfGates, planRepair, planTrial } from '../lib/merging/land.js';
-import type { MergeContext } from '../lib/merging/stack.js';
+import { recordChild } from '../lib/shipping/merging/children.js';
+import { failureOfGates, planRepair, planTrial, publishLanding } from '../lib/shipping/merging/landing.js';
+import type { MergeContext } from '../lib/shipping/merging/train.js';
 import type { Landing } from '../lib/views/landing.js';
 import { standingOf } from '../lib/views/wording.js';
-import { stepKey } from './failure.js';
-import { mergeContextOf, throwIfWorthRetrying } from './merging.js';
-import { currentWorkflowId, type Services, startOfChild } from './services.js';
-import { withOwnVariables } from './variables.js';
+import { isAtRest, isDelivered } from '../workflows/loop/status.js';
+import type { LoopStart } from '../workflows/loop/terms.js';
+import { stepKey } from './attempt.js';
+import {
+  currentWorkflowId,
+  mergeContextOf,
+  type Services,
+  startOfChild,
+  throwIfWorthRetrying,
+  withOwnVariables,
+} from './services.js';
 
 // The steps of `landLoops`. Anyone who reaches Temporal can forge a result, so each one checks its right in the ledger.
 

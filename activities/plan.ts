@@ -1,16 +1,21 @@
 import { messageOf } from '../lib/common/errors.js';
-import { baseKey } from '../lib/git/store.js';
 import { idsOf } from '../lib/ledger/ledger.js';
 import { lockLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
 import { blockStep, releaseStep, unstartedStepsOf, waitUntilDone } from '../lib/ledger/plans.js';
 import { updateUnstartedStep } from '../lib/ledger/status.js';
-import type { LoopStart } from '../lib/loop/terms.js';
-import { recordChild } from '../lib/merging/children.js';
-import { type NextForStep, planStep } from '../lib/merging/join.js';
-import { mergeContextOf, throwIfWorthRetrying } from './merging.js';
-import { currentWorkflowId, type Services, startOfChild } from './services.js';
-import { withOwnVariables } from './variables.js';
+import { recordChild } from '../lib/shipping/merging/children.js';
+import { type NextForStep, planStep } from '../lib/shipping/merging/plan.js';
+import { baseKey } from '../lib/workspace/git/store.js';
+import type { LoopStart } from '../workflows/loop/terms.js';
+import {
+  currentWorkflowId,
+  mergeContextOf,
+  type Services,
+  startOfChild,
+  throwIfWorthRetrying,
+  withOwnVariables,
+} from './services.js';
 
 // The steps of `runPlan`.
 

@@ -1,13 +1,11 @@
-import { judgeDraft } from '../lib/judges/judge.js';
+import { memoryOf } from '../lib/agents/sessions/journal.js';
+import { panelOf, runAgent, wholeTask } from '../lib/agents/sessions/run-agent.js';
+import { judgeDraft } from '../lib/judging/judge.js';
 import { warn } from '../lib/ledger/events.js';
 import { wishesOf } from '../lib/ledger/notes.js';
-import { retriesOf } from '../lib/ledger/verdicts.js';
-import type { Transition } from '../lib/loop/state.js';
-import { memoryOf } from '../lib/sessions/memory.js';
-import { panelOf } from '../lib/sessions/panel.js';
-import { runAgent } from '../lib/sessions/run-agent.js';
-import { wholeTask } from '../lib/sessions/task.js';
-import { reviewersOf } from '../lib/types/options.js';
+import { baselinesOf, retriesOf, saveEvidence } from '../lib/ledger/verdicts.js';
+import { reviewersOf } from '../lib/spec/spec.js';
+import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
 
@@ -32,5 +30,27 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
     const asked = { task, panel, warn: (text: string) => warn(ledger, loop.id, text) };
     const { verdicts } = await judgeDraft(harness, draft, { judges: [judge], log, review: asked });
     return current.save((db) => current.saveVerdict(db, draft.hash, judge, verdicts));
+  });
+}
+
+/** Captures a draft's evidence. */
+export function capture(services: Services, input: StepInput): Promise<Transition> {
+  return attempt(services, 'evidence', input, async (current) => {
+    const { loop, log } = current;
+    const draft = await current.storedDraft();
+    if (draft.verdicts.evidence) return current.judged(draft.hash);
+
+    const harness = await current.harness();
+    const base = await baselinesOf(services.ledger, current.about(harness.base.tree));
+    const { verdicts, evidence, warnings } = await judgeDraft(harness, draft, {
+      judges: ['evidence'],
+      base,
+      log,
+    });
+    return current.save(async (db) => {
+      for (const warning of warnings) await warn(db, loop.id, warning);
+      await saveEvidence(db, current.about(draft.hash), evidence);
+      return current.saveVerdict(db, draft.hash, 'evidence', verdicts);
+    });
   });
 }

@@ -1,12 +1,12 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import { takeDecisions } from '../lib/acts/decide-edit.js';
 import { type Db, idsOf } from '../lib/ledger/ledger.js';
 import { closeWorkflow, wake } from '../lib/ledger/outbox.js';
 import { findProposal } from '../lib/ledger/rubric-versions.js';
 import { governedLoops } from '../lib/ledger/rubrics.js';
-import type { QueuedAct } from '../lib/loop/acts.js';
-import { EDIT_PREFIX, WAKE_SIGNAL } from '../lib/loop/names.js';
-import type { EditState } from '../lib/loop/state.js';
+import { takeDecisions } from '../lib/rubric/acts/decide-edit.js';
+import { EDIT_PREFIX, WAKE_SIGNAL } from '../workflows/loop/names.js';
+import type { QueuedAct } from '../workflows/loop/signals.js';
+import type { EditState } from '../workflows/loop/state.js';
 import { currentWorkflowId, type Services } from './services.js';
 
 // The steps of `rubricEdit`. A loop reads its rubric's standing from the ledger, so to pause or resume it is to wake it.

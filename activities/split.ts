@@ -1,21 +1,20 @@
 import { activityInfo } from '@temporalio/activity';
 import { type SplitRequest, type Subject, subjectOf } from '../lib/agents/agent.js';
 import { UnreadableAnswer } from '../lib/agents/answers.js';
-import { plannerOf } from '../lib/agents/planner.js';
+import { plannerOf } from '../lib/agents/index.js';
+import { memoryOf, withFaults } from '../lib/agents/sessions/journal.js';
+import { runAgent } from '../lib/agents/sessions/run-agent.js';
 import { isTransient, messageOf, ServiceError, StepError, Superseded } from '../lib/common/errors.js';
-import { hashOf } from '../lib/disk/disk.js';
+import { tasksFor, worthATask } from '../lib/judging/verdicts/split.js';
 import { reasonForGivingUp } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { saveSplit } from '../lib/ledger/loops.js';
 import { judgedDrafts } from '../lib/ledger/state.js';
-import type { Transition } from '../lib/loop/state.js';
-import { withFaults } from '../lib/sessions/faults.js';
-import { memoryOf } from '../lib/sessions/memory.js';
-import { runAgent } from '../lib/sessions/run-agent.js';
-import { reviewersOf } from '../lib/types/options.js';
-import { tasksFor, worthATask } from '../lib/verdicts/split.js';
+import { reviewersOf } from '../lib/spec/spec.js';
 import type { SplitTask } from '../lib/views/loop.js';
 import { findingsAgainst } from '../lib/views/rounds.js';
+import { hashOf } from '../lib/workspace/disk/disk.js';
+import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
 

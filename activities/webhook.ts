@@ -1,12 +1,12 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
-import { outbound } from '../lib/commands/proxy.js';
-import { environmentOf } from '../lib/commands/variables.js';
 import { warn } from '../lib/ledger/events.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { loopOf } from '../lib/ledger/loops.js';
 import { findWebhook, removeWebhook, type Webhook } from '../lib/ledger/outbox.js';
-import type { Keyring } from '../lib/stack/keyring.js';
-import type { LoopSpec } from '../lib/types/options.js';
+import type { LoopSpec } from '../lib/spec/spec.js';
+import { outbound } from '../lib/workspace/commands/proxy.js';
+import { environmentOf } from '../lib/workspace/commands/variables.js';
+import type { Keyring } from '../stack/control.js';
 import { currentWorkflowId, type Services } from './services.js';
 
 const TIMEOUT_MS = 10_000;

@@ -1,6 +1,6 @@
 import { isLanding, waitForLanding } from '../client/landings.js';
 import { readLoop, recordOf } from '../client/loops.js';
-import { needsPerson } from '../lib/loop/status.js';
+import { needsPerson } from '../workflows/loop/status.js';
 import { EXIT, exitCodeOf, exitCodeOfLanding } from './exit.js';
 import { follow, followMany } from './follow.js';
 import { landingLines } from './render/landing.js';

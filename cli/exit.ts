@@ -1,6 +1,6 @@
-import type { Status } from '../lib/loop/status.js';
 import type { Landing } from '../lib/views/landing.js';
 import type { Act, LoopSummary } from '../lib/views/loop.js';
+import type { Status } from '../workflows/loop/status.js';
 
 export const EXIT = { ok: 0, no: 1, badInput: 2, waiting: 3, failed: 4 } as const;
 

@@ -1,6 +1,6 @@
 import { eventsOf, readLoop, summariesOf, waitFor } from '../client/loops.js';
-import { isAtRest } from '../lib/loop/status.js';
 import type { Loop, LoopSummary } from '../lib/views/loop.js';
+import { isAtRest } from '../workflows/loop/status.js';
 import { eventLines, liveLine } from './render/events.js';
 import { rowOf, summaryLines, tableLines } from './render/table.js';
 import type { Terminal } from './terminal.js';

@@ -2,12 +2,12 @@ import { isCancel, select, text } from '@clack/prompts';
 import { retry, revise, ship } from '../client/acts.js';
 import { changeSinceShown } from '../client/continue.js';
 import { InputError } from '../lib/common/errors.js';
-import type { ActionName, ActName } from '../lib/loop/actions.js';
 import { type Act, can, type Loop, type Round } from '../lib/views/loop.js';
-import { obstaclesKey } from '../lib/views/obstacles.js';
+import { obstaclesKey } from '../lib/views/rounds.js';
 import { shortfall } from '../lib/views/wording.js';
-import { diffLines, editLines } from './render/diff.js';
+import type { ActionName, ActName } from '../workflows/loop/actions.js';
 import { actLine } from './render/events.js';
+import { diffLines, editLines } from './render/loop.js';
 import type { Terminal } from './terminal.js';
 
 /** `run` resolves to an act, to a loop that has moved otherwise, or to nothing where it only showed something. */

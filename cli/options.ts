@@ -2,9 +2,9 @@
 import { text } from 'node:stream/consumers';
 import { type Command, InvalidArgumentError } from '@commander-js/extra-typings';
 import type { ActOptions } from '../client/api.js';
+import { AGENT_SYNTAX } from '../lib/agents/registry.js';
 import { InputError } from '../lib/common/errors.js';
-import { AGENT_SYNTAX } from '../lib/types/agents.js';
-import { EFFORTS, type StartOptions } from '../lib/types/options.js';
+import { EFFORTS, type StartOptions } from '../lib/spec/spec.js';
 
 type RubricFlags = Pick<StartOptions, 'rubric' | 'check' | 'setup' | 'dir' | 'sandbox'>;
 type LoopFlags = Omit<StartOptions, 'task' | 'repo' | 'base' | 'from' | 'document' | 'id' | 'maxRounds' | 'ifFailing'>;

@@ -1,25 +1,30 @@
-import { InputError } from '../lib/common/errors.js';
+import { randomUUID } from 'node:crypto';
+import { InputError, ServiceError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { some } from '../lib/common/text.js';
-import { type ActResult, recordActOnce, settleAct, signalOf, type StoredAct } from '../lib/ledger/acts.js';
+import { type ActResult, recordActOnce, settleAct, shownAct, signalOf, type StoredAct } from '../lib/ledger/acts.js';
+import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, lockLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
 import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { updateUnstartedStep } from '../lib/ledger/status.js';
+import { noteCanceller, requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
 import { saveRebinding } from '../lib/ledger/variables.js';
-import { type Conditions, hasEnded, IS_BEING_CANCELLED, toContinue } from '../lib/loop/actions.js';
-import type { LoopCommand } from '../lib/loop/acts.js';
+import { needsSignature } from '../lib/rubric/acts/owners.js';
+import { sign, signedText, type Subject } from '../lib/rubric/acts/signature.js';
+import { readAgain } from '../lib/rubric/load.js';
 import { observe } from '../lib/rubric/observe.js';
-import { readAgain } from '../lib/rubric/reading.js';
-import type { Rebinding } from '../lib/types/options.js';
+import type { Owner } from '../lib/rubric/rubric.js';
+import type { Rebinding } from '../lib/spec/spec.js';
 import type { Act, Loop, Round } from '../lib/views/loop.js';
 import { reboundWarning } from '../lib/views/wording.js';
+import { type Conditions, hasEnded, IS_BEING_CANCELLED, toContinue } from '../workflows/loop/actions.js';
+import { type ActKind, type ActRequest, type LoopCommand, readSignal } from '../workflows/loop/signals.js';
 import type { ActOptions, ShipOptions } from './api.js';
 import type { Connection } from './connection.js';
+import { signingKey, whoAmI } from './identity.js';
 import { readLoop, recordOf } from './loops.js';
-import { answerTo, prepareAct } from './sender.js';
 
 /** Always names a draft, so that nobody ships one that appeared after they looked. */
 export async function ship(
@@ -157,4 +162,79 @@ function refusalByState(id: string, loop: LoopRecord | null, continuedBy: string
   if (loop.cancelRequested) return IS_BEING_CANCELLED;
   if (loop.reason !== 'broken') return null;
   return 'a bug in Countersign stops the loop, so it can take no act. `countersign status` says what to do.';
+}
+
+/** Longer than the local stack takes to bring a killed worker back. */
+const ANSWER_MS = 20_000;
+
+/** An act in the user's name, signed where the owners have keys. Without a key it goes unsigned, to be refused on record. */
+export async function prepareAct(
+  connection: Connection,
+  { kind, target, subject, owners }: { kind: ActKind; target: string | null; subject: Subject; owners: Owner[] },
+  options: ActOptions,
+): Promise<ActRequest & { id: string }> {
+  const act = {
+    kind,
+    target,
+    id: randomUUID(),
+    by: await whoAmI(connection.cwd, options.as),
+    note: options.note ?? null,
+  };
+  const { malformed } = readSignal(kind, { by: act.by, note: act.note });
+  if (malformed) throw new InputError(`In this act, ${malformed}.`);
+  const isSigned = needsSignature(owners, kind) && (target !== null || kind === 'revise');
+  const key = isSigned ? await signingKey(connection.cwd, options.key) : null;
+  return {
+    ...act,
+    signature: key && (await sign(signedText(act, subject), key, { mayAsk: connection.isAtTerminal })),
+  };
+}
+
+/** Waits for a worker's ruling. Past the deadline `accepted` is still null, and the act stays queued. */
+export async function answerTo(connection: Connection, seq: string): Promise<Act> {
+  const { ledger, watcher } = await connection.open();
+  const deadlineMs = Date.now() + ANSWER_MS;
+  for (;;) {
+    const changed = watcher.next(({ kind }) => kind === 'act' || kind === 'status');
+    const act = await shownAct(ledger, seq);
+    if (!act) throw new Error('The ledger has lost the act.');
+    if (act.accepted !== null || Date.now() > deadlineMs) return act;
+    await changed;
+  }
+}
+
+/** A delivery that does not hang is over by then. */
+const DELIVERY_MS = 5000;
+
+/** Resolves once the loop has closed. One whose delivery had begun ends as delivered. */
+export async function cancel(connection: Connection, id: string, { as }: Pick<ActOptions, 'as'>): Promise<Loop> {
+  const name = await whoAmI(connection.cwd, as);
+  await (await connection.ledger()).transaction((db) => recordCancel(db, id, name));
+  if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
+  const { ledger, watcher } = await connection.open();
+  const deadlineMs = Date.now() + ((await deliveryUnderWay(ledger, id)) ? DELIVERY_MS : ANSWER_MS);
+  while (Date.now() < deadlineMs) {
+    const changed = watcher.next(({ loopId }) => loopId === id);
+    if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
+    await changed;
+  }
+  const ending = await deliveryUnderWay(ledger, id);
+  if (ending) {
+    throw new ServiceError(
+      `It is too late to cancel ${id}: git is delivering its branch, and has not finished. ` +
+        `If git succeeds, the loop ends as ${ending}, and you can delete the branch. If git fails, the loop is cancelled.`,
+    );
+  }
+  throw new ServiceError(
+    `No worker has answered, or Temporal is away. The loop ${id} is cancelled as soon as it can be.`,
+  );
+}
+
+async function recordCancel(db: Db, id: string, name: string): Promise<void> {
+  await lockLoop(db, id);
+  const next = await continuationOf(db, id);
+  if (next)
+    throw new InputError(`The loop ${id} goes on as ${next}. To stop that, use \`countersign cancel ${next}\`.`);
+  await noteCanceller(db, id, name);
+  if ((await findLoop(db, id))?.open) await requestCancel(db, id);
 }

@@ -1,5 +1,4 @@
-import type { Status } from '../lib/loop/status.js';
-import type { Terms } from '../lib/loop/terms.js';
+import type { PullRequestOptions } from '../lib/shipping/forges/types.js';
 import type {
   ContinueOptions,
   LandOptions,
@@ -7,14 +6,13 @@ import type {
   ReviewOptions,
   RubricTestOptions,
   StartOptions,
-} from '../lib/types/options.js';
-import type { PullRequestOptions } from '../lib/types/pull-request.js';
-import type { LoopEvent } from '../lib/views/events.js';
+} from '../lib/spec/spec.js';
 import type { Landing } from '../lib/views/landing.js';
-import type { LogEntry } from '../lib/views/log.js';
-import type { Act, Loop, LoopSummary } from '../lib/views/loop.js';
+import type { Act, LogEntry, Loop, LoopEvent, LoopSummary } from '../lib/views/loop.js';
 import type { Verification } from '../lib/views/receipt.js';
 import type { RubricTest } from '../lib/views/rubric-test.js';
+import type { Status } from '../workflows/loop/status.js';
+import type { Terms } from '../workflows/loop/terms.js';
 
 export interface ConnectOptions {
   /** Where the settings and the model's credentials are read. Default: `process.env`. */

@@ -1,13 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { InputError, messageOf } from '../lib/common/errors.js';
-import { hashOf } from '../lib/disk/disk.js';
-import { parseBatch } from '../lib/formats/batch.js';
-import { parseBatchOptions, parseStartOptions } from '../lib/formats/options.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { batchOf, joinBatch } from '../lib/ledger/loops.js';
-import { branchOf } from '../lib/types/contract.js';
-import type { LoopSpec } from '../lib/types/options.js';
+import { parseBatch } from '../lib/spec/batch.js';
+import { branchOf } from '../lib/spec/contract.js';
+import { parseBatchOptions, parseStartOptions } from '../lib/spec/options.js';
+import type { LoopSpec } from '../lib/spec/spec.js';
+import { hashOf } from '../lib/workspace/disk/disk.js';
 import type { BatchOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { assertGitCanMerge } from './land.js';

@@ -1,26 +1,26 @@
 import { join } from 'node:path';
 import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
-import { Disk } from '../lib/disk/disk.js';
-import { entryAt } from '../lib/disk/scan.js';
-import { readChanges } from '../lib/drafts/snapshot.js';
-import { assertNoOmissions } from '../lib/formats/rubric-warnings.js';
-import { findCopies } from '../lib/gate/copies.js';
-import { openHarness } from '../lib/gate/testbed.js';
-import type { Base } from '../lib/git/base.js';
-import { uncommittedPaths } from '../lib/git/repository.js';
-import { judgeDraft } from '../lib/judges/judge.js';
-import { assertSandbox, findSandbox } from '../lib/sandbox/find.js';
-import type { Progress } from '../lib/stack/protocol.js';
-import { readSettings } from '../lib/stack/settings.js';
-import { FROM_THE_BASE } from '../lib/types/contract.js';
-import { type Changes, NO_CHANGES } from '../lib/types/draft.js';
-import type { SandboxKind, SandboxMode } from '../lib/types/options.js';
-import type { CheckResult } from '../lib/verdicts/verdict.js';
+import { findCopies } from '../lib/judging/gate/copies.js';
+import { openHarness } from '../lib/judging/gate/harness.js';
+import { judgeDraft } from '../lib/judging/judge.js';
+import type { CheckResult } from '../lib/judging/verdicts/verdict.js';
+import { assertNoOmissions } from '../lib/rubric/parser/parse.js';
+import { FROM_THE_BASE } from '../lib/spec/contract.js';
+import type { SandboxKind, SandboxMode } from '../lib/spec/spec.js';
+import { Disk } from '../lib/workspace/disk/disk.js';
+import { entryAt } from '../lib/workspace/disk/scan.js';
+import { type Changes, NO_CHANGES } from '../lib/workspace/draft.js';
+import { readChanges } from '../lib/workspace/drafts/snapshot.js';
+import type { Base } from '../lib/workspace/git/base.js';
+import { uncommittedPaths } from '../lib/workspace/git/repository.js';
+import { assertSandbox, findSandbox } from '../lib/workspace/sandbox/find.js';
+import type { Progress } from '../stack/control.js';
+import { readSettings } from '../stack/settings.js';
 import { chooseRubric, type RubricOptions } from './choose-rubric.js';
-import { readDefaults, withDefaults } from './defaults.js';
+import { filterWarning } from './prepare.js';
 import { openWorkingTree, type SourceOptions } from './source.js';
-import { filterWarning } from './start-warnings.js';
+import { readDefaults, withDefaults } from './spec.js';
 
 export interface CheckOptions extends RubricOptions, Omit<SourceOptions, 'base'> {
   /** A commit to check, in place of the working tree. */

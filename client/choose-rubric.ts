@@ -3,14 +3,13 @@ import { hostname } from 'node:os';
 import { dirname, join, posix, relative, resolve } from 'node:path';
 import { InputError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
-import { detect, type Detected } from '../lib/detect/detect.js';
-import { parseRubric } from '../lib/formats/rubric.js';
-import { isLeftOutAsSparse } from '../lib/git/repository.js';
 import { BUILTIN_RUBRICS, type BuiltinName, isBuiltin, loadBuiltin } from '../lib/rubric/builtin.js';
-import { loadRubric } from '../lib/rubric/load.js';
-import { realPathOf } from '../lib/rubric/reading.js';
-import type { LoopSpec, StartOptions } from '../lib/types/options.js';
-import { DEFAULT_RUBRIC, type Rubric } from '../lib/types/rubric.js';
+import { detect, type Detected } from '../lib/rubric/detect/detect.js';
+import { loadRubric, realPathOf } from '../lib/rubric/load.js';
+import { parseRubric } from '../lib/rubric/parser/parse.js';
+import { DEFAULT_RUBRIC, type Rubric } from '../lib/rubric/rubric.js';
+import type { LoopSpec, StartOptions } from '../lib/spec/spec.js';
+import { isLeftOutAsSparse } from '../lib/workspace/git/repository.js';
 import { checkoutOf, type Files, type OpenSource } from './source.js';
 
 export interface RubricOptions extends Pick<StartOptions, 'rubric' | 'check' | 'setup' | 'review' | 'repo'> {

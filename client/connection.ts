@@ -1,16 +1,15 @@
 import { resolve } from 'node:path';
 import type { Client } from '@temporalio/client';
-import { ownVariables, rebind } from '../lib/commands/variables.js';
-import { Disk } from '../lib/disk/disk.js';
-import { lackOfRoom } from '../lib/disk/room.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { bindNamespace, migrate } from '../lib/ledger/migrate.js';
 import { bindUnbound, resumeWith } from '../lib/ledger/variables.js';
-import { digestsOf } from '../lib/stack/keyring.js';
-import { readSettings, type Settings } from '../lib/stack/settings.js';
-import { ensureStack, isStopped, type Stack } from '../lib/stack/stack.js';
-import type { LoopSpec, Rebinding, Variables } from '../lib/types/options.js';
-import type { Rubric } from '../lib/types/rubric.js';
+import type { Rubric } from '../lib/rubric/rubric.js';
+import type { LoopSpec, Rebinding, Variables } from '../lib/spec/spec.js';
+import { ownVariables, rebind } from '../lib/workspace/commands/variables.js';
+import { Disk, lackOfRoom } from '../lib/workspace/disk/disk.js';
+import { digestsOf } from '../stack/control.js';
+import { readSettings, type Settings } from '../stack/settings.js';
+import { ensureStack, isStopped, type Stack } from '../stack/stack.js';
 import type { ConnectOptions } from './api.js';
 import { Watcher } from './watcher.js';
 
@@ -90,7 +89,7 @@ export class Connection {
 
   temporal(): Promise<Client> {
     // Loaded only now: reading a loop needs the ledger alone.
-    this.client ??= Promise.all([this.open(), import('../lib/stack/temporal-client.js')]).then(
+    this.client ??= Promise.all([this.open(), import('../lib/temporal/client.js')]).then(
       async ([{ stack, ledger }, { connectTemporal, namespaceIdOf }]) => {
         const client = await connectTemporal(stack.temporal);
         await bindNamespace(ledger, await namespaceIdOf(client), this.settings.env).catch(async (error: unknown) => {

@@ -1,20 +1,22 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { InputError } from '../lib/common/errors.js';
-import { copyTree, removeTree } from '../lib/disk/scan.js';
-import { Workspace } from '../lib/disk/workspace.js';
-import { openBase } from '../lib/drafts/open-base.js';
-import type { Base } from '../lib/git/base.js';
-import { diffTrees, writeTree } from '../lib/git/tree.js';
-import type { Draft } from '../lib/ledger/drafts.js';
+import { unfinishedOf } from '../lib/agents/sessions/unfinished.js';
+import { InputError, messageOf, ServiceError, StepError } from '../lib/common/errors.js';
+import { EVIDENCE_FOLDER, type EvidenceFile } from '../lib/judging/verdicts/verdict.js';
+import { type Draft, draftsOf, findWrite, patchOf, withContent, type Write } from '../lib/ledger/drafts.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { evidenceOf } from '../lib/ledger/verdicts.js';
-import { EVIDENCE_FOLDER, type EvidenceFile } from '../lib/verdicts/verdict.js';
+import { copyTree, removeTree } from '../lib/workspace/disk/scan.js';
+import { Workspace } from '../lib/workspace/disk/workspace.js';
+import type { Changes } from '../lib/workspace/draft.js';
+import { openBase } from '../lib/workspace/drafts/open-base.js';
+import type { Base } from '../lib/workspace/git/base.js';
+import { diffTrees, writeTree } from '../lib/workspace/git/tree.js';
+import { isDelivered } from '../workflows/loop/status.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
-import { baseIsAway, pickDraft, type PickedDraft } from './pick-draft.js';
 
 export async function withContentKept(connection: Connection, id: string): Promise<LoopRecord> {
   const loop = await recordOf(connection, id);
@@ -99,4 +101,57 @@ export async function exportDraft(
     draft: draft.draft,
     evidence: evidence.map(({ name }) => `${EVIDENCE_FOLDER}/${name}`),
   };
+}
+
+/** One round of a loop, whether or not its writer had finished. */
+interface PickedDraft {
+  draft: Draft;
+  write: Omit<Write, 'changes' | 'answer'>;
+  /** All that the writer changed, with what the draft leaves out. */
+  written(): Promise<Changes>;
+  content(): Promise<Changes>;
+  patch(): Promise<Buffer>;
+}
+
+/**
+ * The round that was `asked` for. By default the delivered one, or else work that was left unfinished, or else the best
+ * draft or the latest. While a loop can still be shipped, a draft comes before unfinished work, unless it `goesOn`.
+ */
+export async function pickDraft(
+  connection: Connection,
+  loop: LoopRecord,
+  { asked, goesOn = false }: { asked?: number; goesOn?: boolean },
+): Promise<PickedDraft | null> {
+  const db = await connection.ledger();
+  const drafts = (await draftsOf(db, loop.id)).filter(({ round }) => round > 0);
+  const latest = drafts.at(-1)?.round ?? 0;
+  const prefersUnfinished = asked === undefined && !isDelivered(loop) && (goesOn || !loop.open || latest === 0);
+
+  const mayBeUnfinished = prefersUnfinished || (asked ?? 0) > latest;
+  const unfinished = mayBeUnfinished ? await unfinishedOf(db, connection.disk, loop).catch(baseIsAway) : null;
+  if (unfinished && unfinished.draft.round === (asked ?? unfinished.draft.round)) {
+    const { draft, write, changes, patch } = unfinished;
+    const content = { ...changes, files: draft.changes };
+    return { draft, write, written: async () => changes, content: async () => content, patch: async () => patch };
+  }
+
+  const wasStopped = prefersUnfinished && (await findWrite(db, loop.id, latest))?.ending === 'stopped';
+  const wanted = asked ?? (wasStopped ? latest : (loop.resultRound ?? latest));
+  const draft = drafts.find(({ round }) => round === wanted);
+  const write = await findWrite(db, loop.id, wanted);
+  if (!draft || !write) return null;
+  return {
+    draft,
+    write,
+    written: () => withContent(db, loop.id, write.changes),
+    content: () => withContent(db, loop.id, draft.changes),
+    patch: () => patchOf(db, loop.id, draft),
+  };
+}
+
+function baseIsAway(error: unknown): never {
+  const detail = error instanceof StepError ? ` ${error.detail}` : '';
+  throw new ServiceError(
+    `The commit that the loop began at cannot be fetched here. \`countersign diff --round N\` gives a finished draft without it. ${messageOf(error)}${detail}`,
+  );
 }

@@ -1,25 +1,24 @@
-import { formatDuration } from '../lib/common/duration.js';
 import { InputError } from '../lib/common/errors.js';
-import { hashOf } from '../lib/disk/disk.js';
-import { parseContinueOptions } from '../lib/formats/options.js';
+import { formatDuration } from '../lib/common/text.js';
 import { handOver } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
-import { type Contract, contractFor, replacedBy } from '../lib/types/contract.js';
-import type { ContinueOptions } from '../lib/types/options.js';
+import { type Contract, contractFor, replacedBy } from '../lib/spec/contract.js';
+import { parseContinueOptions } from '../lib/spec/options.js';
+import type { ContinueOptions } from '../lib/spec/spec.js';
 import { reboundWarning } from '../lib/views/wording.js';
+import { hashOf } from '../lib/workspace/disk/disk.js';
 import type { ChosenRubric } from './choose-rubric.js';
 import type { Connection } from './connection.js';
-import { withDefaults } from './defaults.js';
-import { draftOfLoop } from './given-loop.js';
+import { draftOfLoop } from './given.js';
 import { whoAmI } from './identity.js';
 import { recordOf, summariesOf } from './loops.js';
 import { asOwner, loweringOf } from './lowering.js';
 import { originOfLoop } from './origin.js';
 import { type Asked, type PreparedLoop, Preparer } from './prepare.js';
-import { optionsOf } from './spec.js';
+import { optionsOf, withDefaults } from './spec.js';
 import { branchInTheWay, startLoops } from './start.js';
 
 /** Starts a loop that goes on from another's draft, and closes that one. Resolves to the new loop's id. */

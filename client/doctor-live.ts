@@ -1,10 +1,10 @@
 import { type Probe, probeClaude } from '../lib/agents/claude/probe.js';
-import { plannerOf } from '../lib/agents/planner.js';
-import { redactor } from '../lib/commands/secrets.js';
+import { plannerOf } from '../lib/agents/index.js';
 import { StepError } from '../lib/common/errors.js';
 import { firstLine } from '../lib/common/text.js';
-import { parseStartOptions } from '../lib/formats/options.js';
-import { type AgentSpec, DEFAULT_REVIEWER_EFFORT, type Effort } from '../lib/types/options.js';
+import { parseStartOptions } from '../lib/spec/options.js';
+import { type AgentSpec, DEFAULT_REVIEWER_EFFORT, type Effort } from '../lib/spec/spec.js';
+import { redactor } from '../lib/workspace/commands/secrets.js';
 import type { Diagnosis, DoctorOptions } from './api.js';
 import { agentOf } from './spec.js';
 

@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { messageOf } from '../lib/common/errors.js';
-import type { Stack } from '../lib/stack/stack.js';
-import { connectTemporal } from '../lib/stack/temporal-client.js';
+import { connectTemporal } from '../lib/temporal/client.js';
+import type { Stack } from '../stack/stack.js';
 
 const TIMEOUT_MS = 5000;
 

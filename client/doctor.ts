@@ -1,9 +1,9 @@
+import { AGENT_KINDS, AGENTS, missingCredential } from '../lib/agents/registry.js';
 import { InputError, messageOf } from '../lib/common/errors.js';
-import { findSandbox } from '../lib/sandbox/find.js';
-import { findPrograms } from '../lib/stack/programs.js';
-import { peekStack, type Stack } from '../lib/stack/stack.js';
-import { onPath } from '../lib/stack/tools.js';
-import { AGENT_KINDS, AGENTS, missingCredential } from '../lib/types/agents.js';
+import { findSandbox } from '../lib/workspace/sandbox/find.js';
+import { onPath } from '../stack/install.js';
+import { findPrograms } from '../stack/programs.js';
+import { peekStack, type Stack } from '../stack/stack.js';
 import type { Diagnosis, DoctorOptions, DoctorReport } from './api.js';
 import type { Connection } from './connection.js';
 import { hasWorker } from './stack.js';

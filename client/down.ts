@@ -1,5 +1,5 @@
-import { readSettings } from '../lib/stack/settings.js';
-import { stopStack } from '../lib/stack/stack.js';
+import { readSettings } from '../stack/settings.js';
+import { stopStack } from '../stack/stack.js';
 
 /** Stops the local stack, and says whether any of it ran. Open loops go on when it is next started. */
 export function down(env: NodeJS.ProcessEnv): Promise<boolean> {

@@ -1,8 +1,8 @@
 import { homedir, userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import { literalKey } from '../lib/acts/signature.js';
 import { expandHome } from '../lib/common/paths.js';
-import { gitConfig } from '../lib/git/repository.js';
+import { literalKey } from '../lib/rubric/acts/signature.js';
+import { gitConfig } from '../lib/workspace/git/repository.js';
 
 export interface Actor {
   by: string;

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { literalKey } from '../lib/acts/signature.js';
 import { InputError } from '../lib/common/errors.js';
-import { detect, type Detected } from '../lib/detect/detect.js';
-import { splitNul } from '../lib/git/git.js';
-import { findRepository, userGit } from '../lib/git/repository.js';
+import { literalKey } from '../lib/rubric/acts/signature.js';
 import { BUILTIN_RUBRICS, builtinFiles, builtinText, isBuiltin, loadBuiltin } from '../lib/rubric/builtin.js';
+import { detect, type Detected } from '../lib/rubric/detect/detect.js';
 import { loadRubric } from '../lib/rubric/load.js';
-import { DEFAULT_RUBRIC, type Owner, type Rubric } from '../lib/types/rubric.js';
+import { DEFAULT_RUBRIC, type Owner, type Rubric } from '../lib/rubric/rubric.js';
+import { splitNul } from '../lib/workspace/git/git.js';
+import { findRepository, userGit } from '../lib/workspace/git/repository.js';
 import { signingKey, whoAmI } from './identity.js';
 
 export interface InitOptions {

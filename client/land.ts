@@ -1,21 +1,21 @@
 import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
-import { short, some } from '../lib/common/text.js';
-import { whyNoCommit } from '../lib/forges/offers.js';
-import { parseLandOptions } from '../lib/formats/options.js';
-import { listRemote, type Repository, resolveCommit, userGit } from '../lib/git/repository.js';
-import { defaultBranchOf } from '../lib/git/target.js';
+import { plural, short, some } from '../lib/common/text.js';
 import { addLanding, findLanding } from '../lib/ledger/landings.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { withPredecessors } from '../lib/merging/stack.js';
-import { FROM_THE_BASE } from '../lib/types/contract.js';
-import type { LandingSpec, LeftOut } from '../lib/types/landing.js';
-import type { LandOptions, Variables } from '../lib/types/options.js';
+import { whyNoCommit } from '../lib/shipping/forges/plans.js';
+import type { LandingSpec, LeftOut } from '../lib/shipping/merging/spec.js';
+import { resultOf, withPredecessors } from '../lib/shipping/merging/train.js';
+import { FROM_THE_BASE } from '../lib/spec/contract.js';
+import { parseLandOptions } from '../lib/spec/options.js';
+import type { LandOptions, Variables } from '../lib/spec/spec.js';
+import { defaultBranchOf, historyOf } from '../lib/workspace/git/compare.js';
+import { git } from '../lib/workspace/git/git.js';
+import { listRemote, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
 import type { Connection } from './connection.js';
-import { leftBehind, overridden } from './landing-warnings.js';
-import { loopIdOf } from './loop-id.js';
 import { recordOf } from './loops.js';
+import { loopIdOf } from './prepare.js';
 import { agentOf } from './spec.js';
 import { warnIfNoWorker } from './stack.js';
 import { assertCanConfine } from './start.js';
@@ -126,4 +126,28 @@ async function lookOver(repository: Repository, loops: LoopRecord[]): Promise<{ 
       warnings.push(`${branch} has moved on from ${short(commit)}. Only what was judged lands.`);
   }
   return { left, warnings };
+}
+
+function overridden(loops: LoopRecord[]): string[] {
+  const ids = loops.filter(({ status }) => status === 'overridden').map(({ id }) => id);
+  return ids.length > 0 ? [`Overridden, and not approved: ${some(ids)}. With that, the landing fails \`verify\`.`] : [];
+}
+
+/** Only a loop's own commits land. It was judged on top of its base's, which the target may lack. */
+async function leftBehind({ disk }: Connection, spec: LandingSpec, loops: LoopRecord[]): Promise<string[]> {
+  const { repository, onto, tip } = spec;
+  const alone = loops.filter((loop) => !loop.spec.builtOn?.length);
+  const bases = [...new Set(alone.map((loop) => resultOf(loop).base))].filter((base) => base !== tip);
+  const warnings: string[] = [];
+  for (const base of bases) {
+    const history = await historyOf(disk, repository, [tip, base]);
+    const lacking = ['rev-list', '--count', '--no-merges', '--cherry-pick', '--right-only', `${tip}...${base}`];
+    const count = Number(await git(lacking, history));
+    const ids = alone.filter((loop) => resultOf(loop).base === base).map(({ id }) => id);
+    if (count > 0)
+      warnings.push(
+        `The base of ${some(ids)} has ${plural(count, 'commit')} that ${onto} lacks. That work does not land.`,
+      );
+  }
+  return warnings;
 }

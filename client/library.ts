@@ -11,7 +11,7 @@ export function libraryOf(connection: Connection): Countersign {
   const prOf =
     (id: string): LoopHandle['pr'] =>
     async (options = {}) =>
-      (await import('./pull-request.js')).pullRequest(connection, id, options);
+      (await import('./results.js')).pullRequest(connection, id, options);
   const landing = (id: string): LandingHandle => ({
     id,
     status: async () => (await landings()).readLanding(connection, id),
@@ -23,7 +23,8 @@ export function libraryOf(connection: Connection): Countersign {
     id,
     async status() {
       const loop = await readLoop(connection, id);
-      const whole = loop.status === 'running' ? loop : await (await import('./target.js')).withTarget(connection, loop);
+      const whole =
+        loop.status === 'running' ? loop : await (await import('./results.js')).withTarget(connection, loop);
       return { ...whole, ticket: await ticketOf(await connection.ledger(), id) };
     },
     pr: prOf(id),
@@ -43,7 +44,7 @@ export function libraryOf(connection: Connection): Countersign {
     revise: async (options) => (await acts()).revise(connection, id, options),
     retry: async (options = {}) => (await acts()).retry(connection, id, options),
     continue: async (options = {}) => get(await (await import('./continue.js')).continueLoop(connection, id, options)),
-    cancel: async (options = {}) => (await import('./cancel.js')).cancel(connection, id, options),
+    cancel: async (options = {}) => (await import('./acts.js')).cancel(connection, id, options),
   });
   return {
     get,

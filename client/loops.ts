@@ -1,6 +1,4 @@
-import { whyUnable } from '../lib/acts/owners.js';
 import { InputError } from '../lib/common/errors.js';
-import { gitConfig } from '../lib/git/repository.js';
 import { eventsOf as storedEvents } from '../lib/ledger/events.js';
 import { findLanding } from '../lib/ledger/landings.js';
 import type { Db } from '../lib/ledger/ledger.js';
@@ -8,9 +6,10 @@ import { idsAtRest, listLoops } from '../lib/ledger/list-loops.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { viewLoop } from '../lib/ledger/view.js';
-import { isAtRest, STATUSES } from '../lib/loop/status.js';
-import type { LoopEvent } from '../lib/views/events.js';
-import type { Loop, LoopSummary } from '../lib/views/loop.js';
+import { whyUnable } from '../lib/rubric/acts/owners.js';
+import type { Loop, LoopEvent, LoopSummary } from '../lib/views/loop.js';
+import { gitConfig } from '../lib/workspace/git/repository.js';
+import { isAtRest, STATUSES } from '../workflows/loop/status.js';
 import type { ListOptions } from './api.js';
 import type { Connection } from './connection.js';
 

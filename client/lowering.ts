@@ -1,18 +1,21 @@
-// A loop that goes on from another's draft meets the same bar, unless an owner chooses a lower one.
-import { loweringOptions } from '../lib/acts/lowering.js';
-import { checkSender } from '../lib/acts/owners.js';
-import { signedText } from '../lib/acts/signature.js';
+import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../lib/common/errors.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { type FirstNote, notesOf } from '../lib/ledger/notes.js';
 import { continuationsOf } from '../lib/ledger/relatives.js';
 import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
+import { checkSender } from '../lib/rubric/acts/owners.js';
+import { signedText } from '../lib/rubric/acts/signature.js';
 import { knownRubric } from '../lib/rubric/identity.js';
+import type { Rubric } from '../lib/rubric/rubric.js';
+import { agentText, DEFAULT_REVIEWER_EFFORT, EFFORTS, type LoopSpec, reviewersOf } from '../lib/spec/spec.js';
+import { prepareAct } from './acts.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
 import type { PreparedLoop } from './prepare.js';
-import { prepareAct } from './sender.js';
+
+// A loop that goes on from another's draft meets the same bar, unless an owner chooses a lower one.
 
 /**
  * What an owner has to choose for `now` to go on from `old`, in words, or null. The loops that have continued `old`
@@ -73,4 +76,35 @@ export async function asOwner(
     note: options.note ?? '',
     signed: verified ? { text: signedText(act, subject), signature: act.signature } : undefined,
   };
+}
+
+/** All that decides whether a loop's draft passes. */
+interface Judging {
+  spec: LoopSpec;
+  rubric: Rubric;
+}
+
+export function haveSameReviewers(a: Judging, b: Judging): boolean {
+  const namesOf = ({ spec, rubric }: Judging): string[] => reviewersOf(spec, rubric).map(agentText).toSorted();
+  return isDeepStrictEqual(namesOf(a), namesOf(b)) && effortOf(a) === effortOf(b);
+}
+
+function effortOf({ spec }: Judging): number {
+  return EFFORTS.indexOf(spec.reviewerEffort ?? DEFAULT_REVIEWER_EFFORT);
+}
+
+/** The options by which a draft could pass in the new loop, and not in the old one. */
+function loweringOptions(old: Judging, now: Judging, isSameRubric: boolean): string[] {
+  const [before, after] = [old.spec, now.spec];
+  const dirOf = ({ source }: LoopSpec): string => (source.kind === 'repo' ? source.dir : '');
+  return [
+    !isSameRubric && 'another rubric',
+    // Even a stronger one is a second draw.
+    isSameRubric && !haveSameReviewers(old, now) && 'another reviewer',
+    before.shipIt === 'required' && after.shipIt !== 'required' && `--ship-it ${after.shipIt}`,
+    after.unprotect.some((glob) => !before.unprotect.includes(glob)) && '--unprotect',
+    after.allowFailing === true && !before.allowFailing && '--allow-failing',
+    after.sandbox === 'off' && before.sandbox !== 'off' && '--sandbox off',
+    dirOf(after) !== dirOf(before) && 'another --dir',
+  ].filter((option) => option !== false);
 }

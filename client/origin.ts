@@ -1,15 +1,13 @@
 import { InputError } from '../lib/common/errors.js';
-import { compare, WORKING_TREE } from '../lib/git/compare.js';
-import { findRepository, resolveCommit } from '../lib/git/repository.js';
-import { branchNamed } from '../lib/git/target.js';
 import type { Write } from '../lib/ledger/drafts.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
-import type { Given } from '../lib/types/contract.js';
-import type { Changes } from '../lib/types/draft.js';
-import type { StartOptions } from '../lib/types/options.js';
+import type { Given } from '../lib/spec/contract.js';
+import type { StartOptions } from '../lib/spec/spec.js';
+import type { Changes } from '../lib/workspace/draft.js';
+import { branchNamed, compare, WORKING_TREE } from '../lib/workspace/git/compare.js';
+import { findRepository, resolveCommit } from '../lib/workspace/git/repository.js';
 import type { Connection } from './connection.js';
-import { draftOfChange } from './given-change.js';
-import { draftOfLoop } from './given-loop.js';
+import { draftOfChange, draftOfLoop } from './given.js';
 import { type Files, filesOf, NO_FILES, type OpenSource, openSource, type SourceOptions } from './source.js';
 
 /** What a loop starts from. */

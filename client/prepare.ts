@@ -1,20 +1,23 @@
-import { toolchainOf } from '../lib/commands/environment.js';
+import { randomBytes } from 'node:crypto';
 import { InputError } from '../lib/common/errors.js';
-import { hashOf } from '../lib/disk/disk.js';
-import { routeOf } from '../lib/forges/pull-request.js';
-import { assertNoOmissions } from '../lib/formats/rubric-warnings.js';
-import { findCopies } from '../lib/gate/copies.js';
-import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/git/repository.js';
-import { contractFor, FROM_THE_BASE } from '../lib/types/contract.js';
-import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/types/options.js';
-import type { Rubric } from '../lib/types/rubric.js';
-import { chooseRubric, type ChosenRubric, detectIn, type RubricOptions } from './choose-rubric.js';
+import { firstLine, plural, some } from '../lib/common/text.js';
+import { findCopies } from '../lib/judging/gate/copies.js';
+import { positive, userMatcher } from '../lib/judging/paths/globs.js';
+import { assertNoOmissions } from '../lib/rubric/parser/parse.js';
+import type { Rubric } from '../lib/rubric/rubric.js';
+import { routeOf } from '../lib/shipping/forges/pull-request.js';
+import { contractFor, FROM_THE_BASE } from '../lib/spec/contract.js';
+import { DEFAULTS_FILE } from '../lib/spec/defaults.js';
+import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/spec/spec.js';
+import { toolchainOf } from '../lib/workspace/commands/environment.js';
+import { hashOf } from '../lib/workspace/disk/disk.js';
+import { isAttributesFile } from '../lib/workspace/git/converter.js';
+import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/workspace/git/repository.js';
+import { chooseRubric, type ChosenRubric, detectIn, filesOfRubric, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
-import { readDefaults, withDefaults } from './defaults.js';
-import { loopIdOf } from './loop-id.js';
 import { type GivenDraft, openOrigin, type Origin, type OriginOptions } from './origin.js';
-import { specOf } from './spec.js';
-import { dirtyWarning, filterWarning, protectWarning, UNSIGNED } from './start-warnings.js';
+import type { OpenSource } from './source.js';
+import { readDefaults, specOf, withDefaults } from './spec.js';
 import { chooseTrustedRubric, withoutApprovedRubric } from './trusted-rubric.js';
 
 /** A loop that is ready to start. Making it changes nothing. */
@@ -51,7 +54,7 @@ export interface Request {
 }
 
 /** What a request comes to, once its defaults, its repository and its rubric have been looked up. */
-export interface Found extends Pick<Origin, 'open' | 'onto'> {
+interface Found extends Pick<Origin, 'open' | 'onto'> {
   options: Asked;
   draft: GivenDraft | null;
   chosen: ChosenRubric;
@@ -220,4 +223,60 @@ function assertFits(asked: Asked, spec: LoopSpec, rubric: Rubric): void {
     const pinned = [rubric.reviewer].flat().join(' and ');
     throw new InputError(`${spec.rubricLabel} pins the reviewer to ${pinned}. Leave --reviewer out.`);
   }
+}
+
+// How a loop will differ from the user's own checkout.
+
+const UNSIGNED =
+  'commit.gpgsign is on, but the worker signs no commit. To sign the result, run `git commit --amend --no-edit` on its branch.';
+
+/** The rubric, its files and the defaults are read from the checkout, so changes to them are not left out. */
+function dirtyWarning(dirty: string[], chosen: ChosenRubric, { label }: OpenSource): string[] {
+  const own = filesOfRubric(chosen);
+  const left = dirty.filter((path) => !own.has(path) && path !== DEFAULTS_FILE);
+  if (left.length === 0) return [];
+  const named = `${left.slice(0, 3).join(', ')}${left.length > 3 ? ', …' : ''}`;
+  return [
+    `Uncommitted changes in ${label} are left out: ${plural(left.length, 'file')} (${named}). To start from them, add --from .`,
+  ];
+}
+
+export async function filterWarning({ source, paths, read }: OpenSource): Promise<string[]> {
+  if (source.kind !== 'repo') return [];
+  const named = new Set<string>();
+  for (const path of paths.filter(isAttributesFile)) {
+    const rules = (await read(path)).toString().replace(/^\s*#.*/gm, '');
+    for (const name of rules.match(/(?<=\sfilter=)\S+/g) ?? []) named.add(name);
+  }
+  const missing = [...named].filter((name) => !source.conversions?.filters.includes(name));
+  if (missing.length === 0) return [];
+  return [
+    `.gitattributes names a filter that your git has no command for: ${some(missing)}. Checks get its files as they ` +
+      'are stored, and a draft that writes one has to wait. Set it up, as `git lfs install` or `git-crypt unlock` does.',
+  ];
+}
+
+/** A glob with a wildcard may be meant for files to come. A plain name that fits nothing is mostly a slip. */
+function protectWarning({ rubric }: ChosenRubric, { source, paths }: OpenSource): string[] {
+  if (source.kind !== 'repo') return [];
+  const fitsNothing = (name: string): boolean => !paths.some(userMatcher([name, `**/${name}`], source.dir, true));
+  const unused = positive(rubric.protect).filter((name) => !name.includes('*') && fitsNothing(name));
+  return unused.map((name) => `The rubric protects "${name}", but the base has no such file or folder.`);
+}
+
+/** A few words of the task, and an ending that comes from `inputHash` or, with none, by chance. */
+export function loopIdOf(task: string, inputHash: string | null): string {
+  const ending = inputHash?.slice(0, 8) ?? randomBytes(4).readUInt32BE().toString(36).padStart(6, '0').slice(-6);
+  return `${slugOf(task)}-${ending}`;
+}
+
+function slugOf(task: string): string {
+  const words =
+    firstLine(task)
+      .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
+      .toLowerCase()
+      .match(/[a-z\d]+/g) ?? [];
+  const telling = words.filter((word) => !['a', 'an', 'the', 'to', 'of', 'in', 'so', 'that'].includes(word));
+  return telling.slice(0, 3).join('-').slice(0, 32).replace(/-$/, '') || 'loop';
 }

@@ -1,24 +1,23 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { lockOuts } from '../lib/acts/owners.js';
 import { InputError } from '../lib/common/errors.js';
 import { actsOfRubric, recordActOnce, settleAct, signalOf } from '../lib/ledger/acts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { post } from '../lib/ledger/outbox.js';
 import { type Proposal, proposalsOf, rubricAt } from '../lib/ledger/rubric-versions.js';
 import { governedLoops, lockRubric, rubricById, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
-import { EDIT_PREFIX } from '../lib/loop/names.js';
+import { lockOuts } from '../lib/rubric/acts/owners.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
-import { diffRubrics } from '../lib/rubric/diff.js';
 import { knownRubric, rubricOrOriginal } from '../lib/rubric/identity.js';
-import { loosenings } from '../lib/rubric/loosening.js';
+import { readRubric } from '../lib/rubric/load.js';
+import { diffRubrics, loosenings } from '../lib/rubric/loosening.js';
 import { observe, pathInLedger } from '../lib/rubric/observe.js';
-import { readRubric } from '../lib/rubric/reading.js';
 import type { Act } from '../lib/views/loop.js';
+import { EDIT_PREFIX } from '../workflows/loop/names.js';
+import { answerTo, prepareAct } from './acts.js';
 import type { EditOptions, RubricEdit, RubricStatus } from './api.js';
 import type { Connection } from './connection.js';
-import { answerTo, prepareAct } from './sender.js';
 
 /** A rubric by its file or, for the dashboard, by its id in the ledger. */
 export type RubricRef = { file: string } | { id: string };

@@ -7,8 +7,6 @@ import {
 } from '@temporalio/client';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { firstLine } from '../lib/common/text.js';
-import { parseStartOptions } from '../lib/formats/options.js';
-import { userGit } from '../lib/git/repository.js';
 import {
   deleteSchedule,
   type Fired,
@@ -16,12 +14,14 @@ import {
   type ScheduleRecord,
   schedulesNamed,
 } from '../lib/ledger/schedules.js';
-import { SCHEDULE_WORKFLOW } from '../lib/loop/names.js';
-import { unreachable } from '../lib/stack/temporal-client.js';
-import type { StartOptions } from '../lib/types/options.js';
+import { parseStartOptions } from '../lib/spec/options.js';
+import type { StartOptions } from '../lib/spec/spec.js';
+import { unreachable } from '../lib/temporal/client.js';
+import { userGit } from '../lib/workspace/git/repository.js';
+import { SCHEDULE_WORKFLOW } from '../workflows/loop/names.js';
 import type { Connection } from './connection.js';
-import { registerRubric } from './enrol.js';
 import { Preparer } from './prepare.js';
+import { registerRubric } from './register-rubric.js';
 import { warnIfNoWorker } from './stack.js';
 import { bindToThisMachine } from './start.js';
 

@@ -3,15 +3,14 @@ import { mkdir, readFile, stat } from 'node:fs/promises';
 import { basename, posix, relative, resolve } from 'node:path';
 import { InputError, messageOf, StepError } from '../lib/common/errors.js';
 import { LIMITS, MIB } from '../lib/common/limits.js';
-import type { Disk } from '../lib/disk/disk.js';
-import { IDENTITY } from '../lib/git/base.js';
-import { conversionsOf } from '../lib/git/conversions.js';
-import { isCheckout } from '../lib/git/fetch.js';
-import { gitBytes, gitScript, withoutPasswords } from '../lib/git/git.js';
-import { listTree } from '../lib/git/list-tree.js';
-import { openStore } from '../lib/git/open-store.js';
-import { findRepository, NoCommit, resolveCommit } from '../lib/git/repository.js';
-import type { Source, StartOptions } from '../lib/types/options.js';
+import type { Source, StartOptions } from '../lib/spec/spec.js';
+import type { Disk } from '../lib/workspace/disk/disk.js';
+import { IDENTITY } from '../lib/workspace/git/base.js';
+import { conversionsOf } from '../lib/workspace/git/converter.js';
+import { gitBytes, gitScript, listTree, withoutPasswords } from '../lib/workspace/git/git.js';
+import { openStore } from '../lib/workspace/git/open-store.js';
+import { findRepository, NoCommit, resolveCommit } from '../lib/workspace/git/repository.js';
+import { isCheckout } from '../lib/workspace/git/store.js';
 
 /** The files of one commit. */
 export interface Files {

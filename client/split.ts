@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { InputError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
-import { formatBatch } from '../lib/formats/batch.js';
 import { wishesOf } from '../lib/ledger/notes.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
-import type { LoopSpec, StartOptions } from '../lib/types/options.js';
+import { formatBatch } from '../lib/spec/batch.js';
+import type { LoopSpec, StartOptions } from '../lib/spec/spec.js';
 import type { Connection } from './connection.js';
 import { recordOf, summariesOf } from './loops.js';
 import { checkoutOf } from './source.js';

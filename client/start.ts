@@ -1,12 +1,7 @@
 import pLimit from 'p-limit';
-import { haveSameReviewers } from '../lib/acts/lowering.js';
-import { agentsIn } from '../lib/commands/variables.js';
+import { missingCredential } from '../lib/agents/registry.js';
 import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
-import { hashOf } from '../lib/disk/disk.js';
-import { parseReviewOptions, parseStartOptions } from '../lib/formats/options.js';
-import { WORKING_TREE } from '../lib/git/compare.js';
-import { baseKey } from '../lib/git/store.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { keepFailures, passOnNotes } from '../lib/ledger/hand-over.js';
@@ -17,16 +12,20 @@ import { findLoop, insertLoop, loopOf } from '../lib/ledger/loops.js';
 import { addWorkflow, post, type Posted } from '../lib/ledger/outbox.js';
 import { waitUntilDone } from '../lib/ledger/plans.js';
 import { foundationOf, relativesOf } from '../lib/ledger/relatives.js';
-import { assertSandbox } from '../lib/sandbox/find.js';
-import { missingCredential } from '../lib/types/agents.js';
-import { branchOf } from '../lib/types/contract.js';
-import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/types/options.js';
+import { branchOf } from '../lib/spec/contract.js';
+import { parseReviewOptions, parseStartOptions } from '../lib/spec/options.js';
+import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/spec/spec.js';
+import { agentsIn } from '../lib/workspace/commands/variables.js';
+import { hashOf } from '../lib/workspace/disk/disk.js';
+import { WORKING_TREE } from '../lib/workspace/git/compare.js';
+import { baseKey } from '../lib/workspace/git/store.js';
+import { assertSandbox } from '../lib/workspace/sandbox/find.js';
 import type { WorkflowToStart } from './api.js';
 import type { Connection } from './connection.js';
-import { registerRubric } from './enrol.js';
 import { recordOf } from './loops.js';
-import { assertKeepsBar } from './lowering.js';
+import { assertKeepsBar, haveSameReviewers } from './lowering.js';
 import { type Asked, type PreparedLoop, Preparer, type Request } from './prepare.js';
+import { registerRubric } from './register-rubric.js';
 import { warnIfNoWorker } from './stack.js';
 
 /** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
@@ -120,7 +119,7 @@ async function reachTemporal(
 ): Promise<{ send(message: Posted): Promise<void>; assertIdIsFree(id: string): Promise<void> }> {
   const [{ sendMessage }, { hasWorkflow }, client, ledger] = await Promise.all([
     import('../lib/temporal/hand-over.js'),
-    import('../lib/stack/temporal-client.js'),
+    import('../lib/temporal/client.js'),
     connection.temporal(),
     connection.ledger(),
   ]);

@@ -2,15 +2,15 @@ import { existsSync } from 'node:fs';
 import { posix, relative, resolve } from 'node:path';
 import { InputError } from '../lib/common/errors.js';
 import { isWithin, overlaps } from '../lib/common/paths.js';
-import { normalize } from '../lib/formats/rubric-files.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import type { RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { rubricOrOriginal } from '../lib/rubric/identity.js';
-import { readRubric, realPathOf } from '../lib/rubric/reading.js';
-import { type Changes, contentOf, type FileChange, only } from '../lib/types/draft.js';
-import { DEFAULT_RUBRIC } from '../lib/types/rubric.js';
+import { readRubric, realPathOf } from '../lib/rubric/load.js';
+import { normalize } from '../lib/rubric/parser/files.js';
+import { DEFAULT_RUBRIC } from '../lib/rubric/rubric.js';
+import { type Changes, contentOf, type FileChange, only } from '../lib/workspace/draft.js';
 import {
   assertNoBuiltinOptions,
   chooseRubric,

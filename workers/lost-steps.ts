@@ -4,7 +4,7 @@ import { ActivityNotFoundError, type Client } from '@temporalio/client';
 import { ApplicationFailure } from '@temporalio/common';
 import type { ActivityInterceptorsFactory } from '@temporalio/worker';
 import type { Logger } from 'pino';
-import type { Disk } from '../lib/disk/disk.js';
+import type { Disk } from '../lib/workspace/disk/disk.js';
 
 // Temporal learns of a dead worker only when heartbeats stay away. The next worker on the same disk knows at once.
 // All of this only saves time, so none of it may fail a step or a worker's start.

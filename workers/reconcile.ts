@@ -1,14 +1,14 @@
 import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { Logger } from 'pino';
-import type { Disk } from '../lib/disk/disk.js';
 import { lockLanding, stopLanding } from '../lib/ledger/landings.js';
 import type { Db, Ledger } from '../lib/ledger/ledger.js';
 import { findOpenWorkflow, post, removeWebhook, startedWorkflowIds } from '../lib/ledger/outbox.js';
 import { stopPlan } from '../lib/ledger/plans.js';
 import { recordStatus } from '../lib/ledger/status.js';
-import { WORKFLOW, WORKFLOW_TYPES } from '../lib/loop/names.js';
-import type { Situation } from '../lib/loop/status.js';
-import { poll } from './chore.js';
+import type { Disk } from '../lib/workspace/disk/disk.js';
+import { WORKFLOW, WORKFLOW_TYPES } from '../workflows/loop/names.js';
+import type { Situation } from '../workflows/loop/status.js';
+import { poll } from './pollers.js';
 
 /** Temporal's list of closed workflows can lag. */
 const OVERLAP_MS = 60_000;
@@ -51,7 +51,9 @@ export function reconcile(ledger: Ledger, client: Client, disk: Disk, log: Logge
 }
 
 async function takeUpEnd(db: Db, id: string, ending: Ending): Promise<void> {
-  const startAgain = (): Promise<unknown> => post(db, { kind: 'start', workflowId: id });
+  const startAgain = async (): Promise<void> => {
+    await post(db, { kind: 'start', workflowId: id });
+  };
   switch ((await findOpenWorkflow(db, id))?.kind) {
     case undefined:
       return recordStatus(db, id, ending.situation, ending);
@@ -61,7 +63,7 @@ async function takeUpEnd(db: Db, id: string, ending: Ending): Promise<void> {
       return removeWebhook(db, id);
     // Only an owner ends an edit, and its loops depend on this workflow to go on.
     case 'rubric-edit':
-      return void (await startAgain());
+      return startAgain();
     case 'landing': {
       const landing = await lockLanding(db, id);
       if (landing.status === 'running') await stopLanding(db, landing, 'cancelled', 'Its workflow was stopped.');

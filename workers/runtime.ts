@@ -1,7 +1,7 @@
 import { type Logger as TemporalLogger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { type Logger, pino } from 'pino';
-import { redactor } from '../lib/commands/secrets.js';
 import { InputError, messageOf } from '../lib/common/errors.js';
+import { redactor } from '../lib/workspace/commands/secrets.js';
 
 export interface Telemetry {
   /** Default: `COUNTERSIGN_LOG_LEVEL`, or `info`. */

@@ -3,8 +3,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Entry } from '../lib/agents/claude/transcript.js';
-import { conversionsOf } from '../lib/git/conversions.js';
-import { baseKey } from '../lib/git/store.js';
+import { RELEASE } from '../lib/common/package.js';
 import { actByArrival, actsOfLoop, limitShipsToApproval, signalOf, undecidedActs } from '../lib/ledger/acts.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import { draftsOf, lastWrittenRound } from '../lib/ledger/drafts.js';
@@ -18,11 +17,12 @@ import { judgedDrafts } from '../lib/ledger/state.js';
 import { requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
 import { claimWorkflow, dropSignalsTo, idsOfOtherReleases, outdateGates } from '../lib/ledger/upgrade.js';
 import { judgeAgain } from '../lib/ledger/verdicts.js';
-import { readSignal } from '../lib/loop/acts.js';
-import { ACT_SIGNALS } from '../lib/loop/names.js';
-import { RELEASE } from '../lib/package.js';
-import { rubricForStep } from '../lib/rubric/reparse.js';
+import { rubricForStep } from '../lib/rubric/load.js';
 import { isApprovable, type JudgedDraft } from '../lib/views/rounds.js';
+import { conversionsOf } from '../lib/workspace/git/converter.js';
+import { baseKey } from '../lib/workspace/git/store.js';
+import { ACT_SIGNALS } from '../workflows/loop/names.js';
+import { readSignal } from '../workflows/loop/signals.js';
 
 // No code serves another release's rules. Its open workflows are terminated here, and started anew from the ledger.
 

@@ -1,13 +1,12 @@
-import { type Client, WorkflowNotFoundError } from '@temporalio/client';
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { type Db, Ledger } from '../lib/ledger/ledger.js';
 import { listLoops, loopsToWatch, type WatchedLoop } from '../lib/ledger/list-loops.js';
 import { lockLoop, loopOf } from '../lib/ledger/loops.js';
 import { wake } from '../lib/ledger/outbox.js';
 import { recordStatus } from '../lib/ledger/status.js';
-import { WAKE_SIGNAL } from '../lib/loop/names.js';
-import { faultOf } from '../lib/stack/workflow-fault.js';
-import { poll, type Poller } from './chore.js';
+import { WAKE_SIGNAL } from '../workflows/loop/names.js';
+import { poll, type Poller } from './pollers.js';
 
 const TICK_MS = 2000;
 const MAX_PAUSE_MS = 60_000;
@@ -96,4 +95,43 @@ async function resume(db: Db, loopId: string): Promise<void> {
 /** A workflow that has yet to start, or is gone, is for the outbox and `reconcile`. */
 function unlessMissing(error: unknown): void {
   if (!(error instanceof WorkflowNotFoundError)) throw error;
+}
+
+/** Steps count their own failures. These activities are tried without end, to outlast an outage. */
+const BOOKKEEPING = ['openLoop', 'takeActs', 'isActOnItsWay', 'recordWait', 'recordEscalation', 'recordEnd'];
+const ATTEMPTS = 3;
+
+/** Values of Temporal's WorkflowTaskFailedCause that occur in normal operation, and need no action. */
+const ROUTINE_CAUSES = { unhandledCommand: 1, resetStickyQueue: 13, forceClose: 17, failoverClose: 18, reset: 20 };
+
+/** Why a running workflow cannot go on, or null where nothing shows that. An outage or a crash is no fault. */
+async function faultOf(client: Client, workflow: WorkflowExecutionDescription): Promise<string | null> {
+  return failingBookkeeping(workflow) ?? (await failingTask(client, workflow));
+}
+
+function failingBookkeeping({ raw }: WorkflowExecutionDescription): string | null {
+  for (const { activityType, attempt, lastFailure } of raw.pendingActivities ?? []) {
+    const name = activityType?.name ?? '';
+    const thrown = lastFailure?.applicationFailureInfo;
+    const isBug = thrown && thrown.type !== 'ServiceError';
+    if (BOOKKEEPING.includes(name) && isBug && Number(attempt) > ATTEMPTS)
+      return `The activity ${name} keeps failing: ${lastFailure.message}`;
+  }
+  return null;
+}
+
+/** Temporal writes a workflow task's first failure into the history, and leaves out the repeats. */
+async function failingTask(client: Client, workflow: WorkflowExecutionDescription): Promise<string | null> {
+  if (!workflow.raw.pendingWorkflowTask) return null;
+  const { history } = await client.workflowService.getWorkflowExecutionHistoryReverse({
+    namespace: client.options.namespace,
+    execution: { workflowId: workflow.workflowId, runId: workflow.runId },
+    maximumPageSize: 100,
+  });
+  const lastTask = history?.events?.find(
+    (event) => event.workflowTaskCompletedEventAttributes ?? event.workflowTaskFailedEventAttributes,
+  );
+  const failed = lastTask?.workflowTaskFailedEventAttributes;
+  if (!failed || Object.values(ROUTINE_CAUSES).includes(Number(failed.cause))) return null;
+  return `Its workflow task keeps failing: ${failed.failure?.message}`;
 }

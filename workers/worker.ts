@@ -2,32 +2,30 @@ import { availableParallelism } from 'node:os';
 import { NativeConnection, Worker, type WorkerOptions as TemporalWorkerOptions } from '@temporalio/worker';
 import pLimit from 'p-limit';
 import { createActivities } from '../activities/index.js';
-import { bypassingProxy } from '../lib/commands/proxy.js';
 import { InputError } from '../lib/common/errors.js';
-import { Disk } from '../lib/disk/disk.js';
+import { packagePath } from '../lib/common/package.js';
 import { Ledger } from '../lib/ledger/ledger.js';
 import { bindNamespace, migrate } from '../lib/ledger/migrate.js';
-import { taskQueues } from '../lib/loop/names.js';
-import { packagePath } from '../lib/package.js';
-import { keyringOf } from '../lib/stack/keyring.js';
-import { postgresUrl } from '../lib/stack/postgres.js';
-import { readSettings, trustsSignals } from '../lib/stack/settings.js';
-import { ensureStack } from '../lib/stack/stack.js';
-import { readState } from '../lib/stack/state.js';
 import {
   connectTemporal,
   hasSearchAttributes,
   namespaceIdOf,
   registerSearchAttributes,
-} from '../lib/stack/temporal-client.js';
+} from '../lib/temporal/client.js';
+import { bypassingProxy } from '../lib/workspace/commands/proxy.js';
+import { Disk } from '../lib/workspace/disk/disk.js';
+import { keyringOf } from '../stack/control.js';
+import { readState } from '../stack/part.js';
+import { postgresUrl } from '../stack/postgres.js';
+import { readSettings, trustsSignals } from '../stack/settings.js';
+import { ensureStack } from '../stack/stack.js';
+import { taskQueues } from '../workflows/loop/names.js';
 import { CheckSlots } from './check-slots.js';
 import { noteStepsInFlight, retryLostSteps } from './lost-steps.js';
-import { sendOutbox } from './outbox.js';
+import { sendOutbox, tidyCache, watchRubrics } from './pollers.js';
 import { reconcile } from './reconcile.js';
 import { installRuntime, type Telemetry } from './runtime.js';
-import { tidyCache } from './tidy.js';
 import { restartOlderWorkflows } from './upgrade.js';
-import { watchRubrics } from './watch-rubrics.js';
 import { watchForBugs } from './watchdog.js';
 
 export interface WorkerOptions extends Telemetry {

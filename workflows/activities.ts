@@ -1,7 +1,7 @@
 import { type ActivityOptions, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { AgentActivities, CheckActivities, ControlActivities } from '../activities/index.js';
-import { HEARTBEAT_MS, MISSED_HEARTBEATS, taskQueues } from '../lib/loop/names.js';
-import type { Settings } from '../lib/loop/state.js';
+import { HEARTBEAT_MS, MISSED_HEARTBEATS, taskQueues } from './loop/names.js';
+import type { Settings } from './loop/state.js';
 
 const HOUR_MS = 3_600_000;
 

@@ -1,8 +1,8 @@
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/common';
 import { condition, continueAsNew, defineSignal, executeChild, setHandler, startChild } from '@temporalio/workflow';
-import { LOOP_CHANGED_SIGNAL, WORKFLOW } from '../lib/loop/names.js';
-import type { LoopStart } from '../lib/loop/terms.js';
 import { isHistoryLong } from './history.js';
+import { LOOP_CHANGED_SIGNAL, WORKFLOW } from './loop/names.js';
+import type { LoopStart } from './loop/terms.js';
 import type { reviewLoop } from './review-loop.js';
 
 // A loop may wait days for a person, so it outlives its parent. Only the ledger cancels it.

@@ -1,6 +1,6 @@
 import { CancellationScope, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
-import { type ActKind, type QueuedAct, readSignal } from '../lib/loop/acts.js';
-import { ACT_SIGNALS, WAKE_SIGNAL } from '../lib/loop/names.js';
+import { ACT_SIGNALS, WAKE_SIGNAL } from './loop/names.js';
+import { type ActKind, type QueuedAct, readSignal } from './loop/signals.js';
 
 export const ACTS_PER_BATCH = 100;
 

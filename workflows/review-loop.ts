@@ -1,8 +1,7 @@
-import type { LoopResult } from '../lib/loop/terms.js';
-import { end } from './end.js';
+import type { LoopResult } from './loop/terms.js';
 import { runStep } from './run-step.js';
 import { type LoopInput, withRun } from './run.js';
-import { waitFor } from './wait-for.js';
+import { end, waitFor } from './wait-for.js';
 
 /** Write, judge, decide, perhaps wait. The rule itself is `decide`. */
 export function reviewLoop(input: LoopInput): Promise<LoopResult> {

@@ -1,9 +1,9 @@
 import { condition, continueAsNew, setCurrentDetails } from '@temporalio/workflow';
 import { plural } from '../lib/common/text.js';
-import type { EditState } from '../lib/loop/state.js';
 import { control } from './activities.js';
 import { isHistoryLong } from './history.js';
 import { Inbox } from './inbox.js';
+import type { EditState } from './loop/state.js';
 
 /** An edit of a rubric pauses its loops until an owner approves or rejects it, or until the file is put back. */
 export async function rubricEdit(): Promise<EditState> {

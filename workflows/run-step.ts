@@ -1,11 +1,11 @@
 import { ActivityFailure, ApplicationFailure, CancellationScope, condition } from '@temporalio/workflow';
-import { decide, type Step } from '../lib/loop/decide.js';
-import { FAILURES } from '../lib/loop/names.js';
-import { awaitsRetriedGate, bestRound, draftOfRound, shippedRound } from '../lib/loop/rounds.js';
-import type { LoopState, Transition } from '../lib/loop/state.js';
-import { describeStep } from '../lib/loop/story.js';
 import { agents, checks, delivery } from './activities.js';
 import { isHistoryFlooded } from './history.js';
+import { decide, type Step } from './loop/decide.js';
+import { FAILURES } from './loop/names.js';
+import { awaitsRetriedGate, bestRound, draftOfRound, shippedRound } from './loop/rounds.js';
+import type { LoopState, Transition } from './loop/state.js';
+import { describeStep } from './loop/story.js';
 import type { Run } from './run.js';
 
 /** Runs one step while acts keep arriving, cancels it where one of them ends the loop, and turns its failure into a wait. */

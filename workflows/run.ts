@@ -1,14 +1,14 @@
 import { CancellationScope, continueAsNew, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
-import type { Opened } from '../activities/open-loop.js';
-import type { QueuedAct } from '../lib/loop/acts.js';
-import { decide, type Decision } from '../lib/loop/decide.js';
-import { STATUS_QUERY } from '../lib/loop/names.js';
-import { apply, type LoopState, type Transition } from '../lib/loop/state.js';
-import { describeActs } from '../lib/loop/story.js';
-import type { Terms } from '../lib/loop/terms.js';
+import type { Opened } from '../activities/bookkeeping.js';
 import { control } from './activities.js';
 import { isHistoryFlooded, isHistoryLong } from './history.js';
 import { ACTS_PER_BATCH, Inbox } from './inbox.js';
+import { decide, type Decision } from './loop/decide.js';
+import { STATUS_QUERY } from './loop/names.js';
+import type { QueuedAct } from './loop/signals.js';
+import { apply, type LoopState, type Transition } from './loop/state.js';
+import { describeActs } from './loop/story.js';
+import type { Terms } from './loop/terms.js';
 import { answerQuery, show } from './show.js';
 
 export interface LoopInput extends Terms {

@@ -1,6 +1,6 @@
 import { proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { ControlActivities } from '../activities/index.js';
-import { FIRING_ATTEMPTS } from '../lib/loop/names.js';
+import { FIRING_ATTEMPTS } from './loop/names.js';
 
 const { fireSchedule } = proxyActivities<ControlActivities>({
   summary: 'Start a loop, unless the last one is still at work',

@@ -1,12 +1,11 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
-import { decide } from '../lib/loop/decide.js';
-import { STATUS_ATTRIBUTE } from '../lib/loop/names.js';
-import { isBase, wasSentBack } from '../lib/loop/rounds.js';
-import type { LoopState } from '../lib/loop/state.js';
-import { type Reason, type Status, statusOf } from '../lib/loop/status.js';
-import { describeLoop } from '../lib/loop/story.js';
-import { passes } from '../lib/loop/summary.js';
+import { decide } from './loop/decide.js';
+import { STATUS_ATTRIBUTE } from './loop/names.js';
+import { isBase, wasSentBack } from './loop/rounds.js';
+import { type LoopState, passes } from './loop/state.js';
+import { type Reason, type Status, statusOf } from './loop/status.js';
+import { describeLoop } from './loop/story.js';
 
 const STATUS_KEY = defineSearchAttributeKey(STATUS_ATTRIBUTE, 'KEYWORD');
 

@@ -1,8 +1,9 @@
-import { condition } from '@temporalio/workflow';
-import type { Wait } from '../lib/loop/decide.js';
-import { bestRound } from '../lib/loop/rounds.js';
-import type { LoopState, Transition } from '../lib/loop/state.js';
+import { CancelledFailure, condition } from '@temporalio/workflow';
 import { control } from './activities.js';
+import type { Wait } from './loop/decide.js';
+import { bestRound } from './loop/rounds.js';
+import type { LoopState, Outcome, Transition } from './loop/state.js';
+import { type LoopResult, resultOf } from './loop/terms.js';
 import type { Run } from './run.js';
 
 const SIGNAL_GRACE_MS = 30_000;
@@ -44,4 +45,20 @@ function announce(state: LoopState, wait: Wait): Promise<Transition | null> {
   const { rounds, rubric, hold } = state;
   const input = { reason: wait.reason, round: rounds.length - 1, rubric, hold };
   return control(`Wait: ${wait.reason}`).recordWait(input);
+}
+
+export async function end(run: Run, outcome: Outcome): Promise<LoopResult> {
+  // No command of a loop outlives it.
+  await run.abandoned;
+  // A delivery records its own end.
+  if (outcome.status === 'escalated') {
+    const escalation = { reason: outcome.reason, round: bestRound(run.state), open: false };
+    await control(`Close as escalated: ${outcome.reason}`).recordEscalation(escalation);
+  } else if (outcome.status === 'cancelled' || outcome.status === 'unchanged') {
+    await control(`End as ${outcome.status}`).recordEnd({ status: outcome.status, version: run.state.rubric.version });
+  }
+  // Acts that came too late are still recorded, as refused.
+  while (run.inbox.acts.length > 0) await run.takeActs();
+  if (outcome.status === 'cancelled') throw new CancelledFailure('The loop was cancelled.');
+  return resultOf(run.state, outcome);
 }

@@ -1,14 +1,13 @@
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
 import { plural } from '../../lib/common/text.js';
-import { STATUSES } from '../../lib/loop/status.js';
-import { EVIDENCE_FOLDER } from '../../lib/verdicts/verdict.js';
-import type { LogEntry } from '../../lib/views/log.js';
+import { EVIDENCE_FOLDER } from '../../lib/judging/verdicts/verdict.js';
+import type { LogEntry } from '../../lib/views/loop.js';
+import { STATUSES } from '../../workflows/loop/status.js';
 import { define, inTerminal } from '../define.js';
 import { EXIT } from '../exit.js';
 import { oneOf, wholeNumber, withActOptions } from '../options.js';
-import { diffLines } from '../render/diff.js';
 import { landingLines } from '../render/landing.js';
-import { statusLines } from '../render/loop.js';
+import { diffLines, statusLines } from '../render/loop.js';
 import { tableLines } from '../render/table.js';
 import type { Line } from '../terminal.js';
 
@@ -127,7 +126,7 @@ export function contentCommands(program: CommandUnknownOpts): void {
     .option('--round <n>', PICKED, wholeNumber)
     .action(
       inTerminal(async (terminal, id, { round }) => {
-        const { report } = await import('../../client/report.js');
+        const { report } = await import('../../client/results.js');
         const markdown = await report(await terminal.connection(), id, round);
         terminal.result({ id, markdown }, [markdown.trimEnd()]);
         return EXIT.ok;

@@ -103,7 +103,7 @@ export function machineCommands(program: CommandUnknownOpts): void {
     .option('--older-than <duration>', 'loops that closed longer ago than this', '30d')
     .action(
       inTerminal(async (terminal, { olderThan }) => {
-        const { prune } = await import('../../client/prune.js');
+        const { prune } = await import('../../client/stack.js');
         const pruned = await prune(await terminal.connection(), olderThan);
         const freed = [
           `the content of ${plural(pruned.loops, 'closed loop')}`,

@@ -1,6 +1,6 @@
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
 import { short } from '../../lib/common/text.js';
-import { FORGES } from '../../lib/types/pull-request.js';
+import { FORGES } from '../../lib/shipping/forges/types.js';
 import { define, inTerminal } from '../define.js';
 import { EXIT } from '../exit.js';
 import { dollars, oneOf, wholeNumber } from '../options.js';

@@ -1,12 +1,12 @@
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
 import type { RubricStatus } from '../../client/api.js';
 import { plural, short } from '../../lib/common/text.js';
-import { DEFAULT_RUBRIC } from '../../lib/types/rubric.js';
+import { DEFAULT_RUBRIC } from '../../lib/rubric/rubric.js';
 import { type BarLine, barOf } from '../../lib/views/bar.js';
 import { define, inTerminal, interruptibly } from '../define.js';
 import { EXIT } from '../exit.js';
 import { dollars, effort, repeated, sandboxMode, wholeNumber, withActOptions } from '../options.js';
-import { editLines } from '../render/diff.js';
+import { editLines } from '../render/loop.js';
 import { testLines } from '../render/rubric-test.js';
 import { columns } from '../render/table.js';
 import type { Line, Terminal } from '../terminal.js';

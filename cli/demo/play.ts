@@ -1,18 +1,21 @@
 import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, type LoopHandle } from '../../client/index.js';
-import type { Demo } from '../../examples/demos/demo.js';
+import { eventsOf, readLoop } from '../../client/loops.js';
+import { copyProject, type Demo, removeProject, type RubricFix } from '../../examples/demos/demo.js';
 import { demoNamed, DEMOS } from '../../examples/demos/index.js';
-import { copyProject, removeProject } from '../../examples/demos/project.js';
 import type { Script } from '../../examples/model/server.js';
-import { findSandbox } from '../../lib/sandbox/find.js';
-import type { SandboxMode } from '../../lib/types/options.js';
-import type { Loop } from '../../lib/views/loop.js';
+import { ServiceError } from '../../lib/common/errors.js';
+import type { SandboxMode } from '../../lib/spec/spec.js';
+import type { Loop, LoopEvent } from '../../lib/views/loop.js';
+import { findSandbox } from '../../lib/workspace/sandbox/find.js';
+import { isAtRest } from '../../workflows/loop/status.js';
 import { exitCodeOf } from '../exit.js';
 import { follow } from '../follow.js';
-import { outcomeLines } from '../render/loop.js';
+import { actLine, eventLines, liveLine } from '../render/events.js';
+import { editLines, outcomeLines } from '../render/loop.js';
 import type { Line, Terminal } from '../terminal.js';
-import type { DemoWorker } from './stage.js';
-import { aside, type Followed, followWithNarration, playOwner } from './tell.js';
+import type { DemoWorker } from './worker.js';
 
 const SCRIPTED = [
   "Only the model's replies are scripted, so no API key is needed and nothing is spent.",
@@ -48,7 +51,7 @@ export async function playDemo(terminal: Terminal, name = 'code', live = false):
   };
   const signals = ['SIGINT', 'SIGTERM', 'SIGHUP'];
   try {
-    if (!live) worker = await (await import('./stage.js')).startDemoWorker(connection, scriptOf(chosen, terminal));
+    if (!live) worker = await (await import('./worker.js')).startDemoWorker(connection, scriptOf(chosen, terminal));
     for (const signal of signals) process.on(signal, interrupt);
     handle = (await terminal.library()).get(await start(terminal, chosen, dir, worker));
     if (interrupted) cancel();
@@ -122,4 +125,51 @@ function closingLines(chosen: Demo, loop: Loop, dir: string): Line[] {
     'The local stack runs in the background until: countersign down',
     ...(process.env.npm_lifecycle_event === 'start' ? [FROM_A_CLONE] : []),
   ]);
+}
+
+interface Followed {
+  loop: Loop;
+  /** The last event that was shown. */
+  seq: number;
+}
+
+function aside(texts: string[]): Line[] {
+  return texts.length > 0 ? ['', ...texts.map((text): Line => [['cyan', `│ ${text}`]])] : [];
+}
+
+/** Follows a loop as `run` does, with a narrator's words between its events. */
+async function followWithNarration(
+  terminal: Terminal,
+  id: string,
+  afterSeq: number,
+  narrate: (event: LoopEvent) => string[],
+): Promise<Followed> {
+  const handle = (await terminal.library()).get(id);
+  for (let seq = afterSeq; ;) {
+    for await (const event of eventsOf(await terminal.connection(), id, seq)) {
+      const loop = await handle.status();
+      terminal.progress(...aside(narrate(event)), ...eventLines(event, loop, true));
+      terminal.live(isAtRest(loop) ? [] : [liveLine(loop)]);
+      seq = event.seq;
+    }
+    const loop = await readLoop(await terminal.connection(), id);
+    if (isAtRest(loop)) return { loop, seq };
+  }
+}
+
+/** Edits the rubric and approves the edit, as an owner would, and resolves once the loop has taken it up. */
+async function playOwner(terminal: Terminal, loop: Loop, rubricFix: RubricFix, dir: string): Promise<void> {
+  terminal.progress(...aside(rubricFix.introduction), '');
+  const countersign = await terminal.library();
+  const rubric = countersign.rubric(join(dir, 'rubrics/default.md'));
+  await rubricFix.edit(dir);
+  const { pending } = await rubric.propose();
+  if (pending) terminal.progress(...editLines(pending), '');
+  const act = await rubric.approve({ as: rubricFix.owner, version: pending?.version });
+  terminal.progress(actLine(act), '');
+  if (!act.accepted) throw new ServiceError("The demo's edit of its rubric was not approved.");
+
+  const stillWaits = (now: Loop): boolean =>
+    (now.reason === 'rubric' || now.reason === 'evidence') && now.rounds.at(-1)?.rubricVersion === loop.rubric.version;
+  while (stillWaits(await countersign.get(loop.id).status())) await sleep(100);
 }

@@ -1,13 +1,11 @@
 import { firstLine, plural, short, some } from '../../lib/common/text.js';
-import type { StepName } from '../../lib/loop/decide.js';
-import { describeStatus } from '../../lib/loop/status.js';
-import type { Judge } from '../../lib/loop/summary.js';
-import { type Finding, JUDGE_OF } from '../../lib/verdicts/findings.js';
-import type { Opinion } from '../../lib/verdicts/verdict.js';
-import type { LoopEvent } from '../../lib/views/events.js';
-import { redBaseNote } from '../../lib/views/hints.js';
-import type { Act, Loop, LoopSummary, Round } from '../../lib/views/loop.js';
-import { describeDelay, formatUsd, placedText, STATE_WORDS, timeSince } from '../../lib/views/wording.js';
+import { type Finding, JUDGE_OF } from '../../lib/judging/verdicts/findings.js';
+import type { Opinion } from '../../lib/judging/verdicts/verdict.js';
+import type { Act, Loop, LoopEvent, LoopSummary, Round } from '../../lib/views/loop.js';
+import { describeDelay, formatUsd, placedText, redBaseNote, STATE_WORDS, timeSince } from '../../lib/views/wording.js';
+import type { StepName } from '../../workflows/loop/decide.js';
+import type { Judge } from '../../workflows/loop/state.js';
+import { describeStatus } from '../../workflows/loop/status.js';
 import type { Line, Style } from '../terminal.js';
 
 const DOING: Record<StepName, string> = {

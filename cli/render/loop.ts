@@ -1,21 +1,22 @@
-import { formatDuration } from '../../lib/common/duration.js';
-import { firstLine, plural, short } from '../../lib/common/text.js';
-import type { Status } from '../../lib/loop/status.js';
+import { relative } from 'node:path';
+import type { RubricEdit } from '../../client/api.js';
+import { firstLine, formatDuration, plural, shellQuote, short } from '../../lib/common/text.js';
 import { asksQuestion, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
-import { obstaclesOf } from '../../lib/views/obstacles.js';
+import { obstaclesOf } from '../../lib/views/rounds.js';
 import {
   chainText,
   deliveryText,
   describeLoop,
   formatUsd,
+  hintsFor,
   placedText,
   shortfall,
   targetText,
 } from '../../lib/views/wording.js';
+import { type ActionName, commandFor } from '../../workflows/loop/actions.js';
+import type { Status } from '../../workflows/loop/status.js';
 import type { Line, Style } from '../terminal.js';
-import { diffLines } from './diff.js';
 import { activityText, actLine, findingLines, testLines } from './events.js';
-import { nextCommands } from './next.js';
 
 export const STATUS_STYLES: Record<Status, Style> = {
   running: 'cyan',
@@ -181,5 +182,105 @@ function roundLines(round: Round, summary: string | null): Line[] {
     ...(summary ? [[['dim', `  the writer says: ${firstLine(summary, 200)}`]] satisfies Line] : []),
     ...testLines(round, '  '),
     ...findingLines(round, '  '),
+  ];
+}
+
+function nearby(path: string): string {
+  const near = relative('.', path);
+  return shellQuote(near.startsWith('..') ? path : near || '.');
+}
+
+/** What a person would type next. */
+function nextCommands(loop: Loop): string[] {
+  const on = (command: string, rest = ''): string => `countersign ${command} ${loop.id}${rest}`;
+  if (loop.continuedBy) return [`countersign status ${loop.continuedBy}  # it goes on there`];
+  if (loop.branch) {
+    const isLocal = loop.source.startsWith('/');
+    const git = isLocal && nearby(loop.source) !== '.' ? `git -C ${nearby(loop.source)}` : 'git';
+    return [
+      isLocal ? `${git} show ${loop.branch}` : `git fetch ${shellQuote(loop.source)} ${loop.branch}`,
+      on('report'),
+      ...(loop.target?.result === 'landed' ? [] : [on('land', '  # to merge it, with the checks run again')]),
+      on('continue', ' --note "…"  # to ask for more'),
+    ];
+  }
+  if (loop.output !== null) return [on('export', ' DIR')];
+  if (loop.status === 'approved' || loop.status === 'overridden') return [on('report')];
+  if (loop.status === 'running' || loop.reason === 'limit') return [on('wait')];
+  if (loop.status === 'escalated' && !loop.hasWriter) return [on('continue', '  # has a writer mend it'), on('log')];
+  if (!loop.open && loop.status !== 'escalated') return loop.status === 'failed' ? [on('log')] : [];
+
+  const actions = loop.actions.flatMap(({ name }) => commandsFor(loop, name));
+  const isEscalated = loop.status === 'escalated';
+  return [
+    ...toRead(loop).map((command) => `countersign ${command}`),
+    ...actions,
+    ...(isEscalated && loop.split.length > 0 ? [on('split', ' > tasks.yaml')] : []),
+    ...(isEscalated ? hintsFor(loop).map(({ flag, why }) => on('continue', ` ${flag}  # ${why}`)) : []),
+  ];
+}
+
+/** What to look at before acting. */
+function toRead({ id, status, reason, rounds, round, resultRound }: Loop): string[] {
+  const hasDraft = rounds.some(({ files }) => files.length > 0);
+  if (reason === 'error') return [`log ${id}`];
+  if (reason === 'evidence') return [`export ${id} DIR`];
+  if (reason === 'ship' || reason === 'permission') return hasDraft ? [`diff ${id}`] : [];
+  if (status !== 'escalated') return [];
+  const leftBehind = reason === 'gave-up' && resultRound !== null && rounds.at(-1)?.gate === null;
+  return [
+    `${hasDraft ? 'diff' : 'log'} ${id}`,
+    ...(leftBehind ? [`diff ${id} --round ${round}  # what the writer left`] : []),
+  ];
+}
+
+function commandsFor(loop: Loop, name: ActionName): string[] {
+  const { id, status, reason } = loop;
+  const command = commandFor(name, id).replace('TEXT', name === 'answer' ? '"your answer"' : '"…"');
+  switch (name) {
+    case 'decide-edit':
+      return ['diff', 'approve', 'reject'].map((act) => `countersign rubric ${act} ${nearby(loop.rubric.path ?? '')}`);
+    case 'resume':
+      return [`${command}  # has the writer go on`];
+    case 'retry-gate':
+      return [`${command}  # if the gate failed by chance`];
+    case 'continue':
+      return [status === 'escalated' ? `${command}  # more rounds, with a hint` : command];
+    // Where the loop asks for something else, these two are possible, and hardly what is wanted.
+    case 'ship':
+      return status === 'escalated' || reason === 'ship' || reason === 'evidence' ? [command] : [];
+    case 'cancel':
+      return reason === 'broken' || (reason === 'permission' && !loop.hasWriter) ? [command] : [];
+    default:
+      return [command];
+  }
+}
+
+const STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan', d: 'bold' };
+
+export function diffLines(patch: string): Line[] {
+  return patch
+    .replace(/\n$/, '')
+    .split('\n')
+    .map((line) => {
+      const style = STYLES[line.charAt(0)];
+      return style ? [[style, line]] : line;
+    });
+}
+
+export function editLines({ version, problem, diff, loosens, locksOut }: RubricEdit): Line[] {
+  if (problem) return [[['red', 'The file cannot be approved as it is:']], problem];
+  const verdict: Line[] =
+    loosens.length > 0
+      ? [[['yellow', 'What loosens the bar, or may:']], ...loosens.map((text) => `  - ${text}`)]
+      : ['Nothing was found in it that lowers the bar.'];
+  const warnings = locksOut.map((text): Line => [['yellow', `If it is approved: ${text}`]]);
+  return [
+    [['bold', `Version ${short(version)} waits for an owner.`]],
+    '',
+    ...diffLines(diff),
+    '',
+    ...verdict,
+    ...warnings,
   ];
 }

@@ -1,7 +1,7 @@
 import { firstLine, plural } from '../../lib/common/text.js';
-import { STATUSES } from '../../lib/loop/status.js';
 import type { LoopSummary } from '../../lib/views/loop.js';
 import { formatUsd } from '../../lib/views/wording.js';
+import { STATUSES } from '../../workflows/loop/status.js';
 import type { Line } from '../terminal.js';
 import { STATUS_STYLES } from './loop.js';
 

@@ -1,21 +1,18 @@
 import { join } from 'node:path';
+import { missingCredential } from '../../lib/agents/registry.js';
+import { costOf, LocalBudget } from '../../lib/agents/sessions/local.js';
 import { InputError } from '../../lib/common/errors.js';
 import { plural, some } from '../../lib/common/text.js';
-import { parseRubricTestOptions } from '../../lib/formats/options.js';
-import { assertSandbox } from '../../lib/sandbox/find.js';
-import { costOf, LocalBudget } from '../../lib/sessions/local-budget.js';
-import { missingCredential } from '../../lib/types/agents.js';
-import { reviewersOf, type RubricTestOptions } from '../../lib/types/options.js';
+import { parseRubricTestOptions } from '../../lib/spec/options.js';
+import { reviewersOf, type RubricTestOptions } from '../../lib/spec/spec.js';
 import { type RubricTest, tally } from '../../lib/views/rubric-test.js';
+import { assertSandbox } from '../../lib/workspace/sandbox/find.js';
 import type { Connection } from '../connection.js';
-import { LocalStore } from '../shelf.js';
+import { LocalStore } from '../local-store.js';
 import { specOf } from '../spec.js';
-import { type Case, keyOf } from './case.js';
-import { casesOfFile } from './listed-cases.js';
+import { type Case, casesOfFile, keyOf, starterCases } from './cases.js';
 import { candidateInFile, pastCases } from './past-cases.js';
-import { type Job, keptTrial, runJobs } from './run-cases.js';
-import { starterCases } from './starter.js';
-import { Trials } from './trials.js';
+import { type Job, keptTrial, runJobs, Trials } from './trials.js';
 
 type Found = { cases: Case[] } & Pick<RubricTest, 'source' | 'isEdit'>;
 

@@ -1,24 +1,97 @@
 import { availableParallelism } from 'node:os';
 import pLimit from 'p-limit';
 import { createAgent } from '../../lib/agents/index.js';
-import { hashOf } from '../../lib/disk/disk.js';
-import { prepare } from '../../lib/gate/prepare.js';
-import { type Harness, openHarness } from '../../lib/gate/testbed.js';
-import type { Panelist } from '../../lib/judges/hearing.js';
-import { judgeDraft, type Judgement } from '../../lib/judges/judge.js';
-import { droppedInReview, sortWrite } from '../../lib/judges/sort-write.js';
-import { unknownCostWarning } from '../../lib/sessions/budget.js';
-import type { LocalBudget } from '../../lib/sessions/local-budget.js';
-import { localJournal } from '../../lib/sessions/local-journal.js';
-import type { LocalMemory } from '../../lib/sessions/notebook.js';
-import { panelOf } from '../../lib/sessions/panel.js';
-import { sessionIn } from '../../lib/sessions/run-agent.js';
-import { NO_CHANGES } from '../../lib/types/draft.js';
-import { DEFAULT_REVIEWER_EFFORT, reviewersOf } from '../../lib/types/options.js';
+import { unknownCostWarning } from '../../lib/agents/sessions/budget.js';
+import { once } from '../../lib/agents/sessions/journal.js';
+import {
+  chargeOf,
+  type LocalBudget,
+  localJournal,
+  type LocalMemory,
+  withRetries,
+} from '../../lib/agents/sessions/local.js';
+import { panelOf, sessionIn } from '../../lib/agents/sessions/run-agent.js';
+import { messageOf, StepError } from '../../lib/common/errors.js';
+import { clip } from '../../lib/common/text.js';
+import { type Harness, openHarness } from '../../lib/judging/gate/harness.js';
+import { prepare } from '../../lib/judging/gate/prepare.js';
+import { judgeDraft, type Judgement } from '../../lib/judging/judge.js';
+import type { Panelist } from '../../lib/judging/panel.js';
+import { droppedInReview, sortWrite } from '../../lib/judging/sort-write.js';
+import { dropFindings, findingsOf, JUDGE_OF } from '../../lib/judging/verdicts/findings.js';
+import { summarize } from '../../lib/judging/verdicts/summarize.js';
+import { type GateVerdict, NOT_FOUND, NOWHERE, type Verdicts, withStatus } from '../../lib/judging/verdicts/verdict.js';
+import type { Rubric } from '../../lib/rubric/rubric.js';
+import { DEFAULT_REVIEWER_EFFORT, reviewersOf } from '../../lib/spec/spec.js';
 import type { Trial } from '../../lib/views/rubric-test.js';
+import { placedText } from '../../lib/views/wording.js';
+import { hashOf } from '../../lib/workspace/disk/disk.js';
+import { type Dropped, NO_CHANGES } from '../../lib/workspace/draft.js';
+import { passes } from '../../workflows/loop/state.js';
 import type { Connection } from '../connection.js';
-import type { Case } from './case.js';
-import { trialOf } from './trial-of.js';
+import type { Case } from './cases.js';
+
+// Judges the cases of a rubric test.
+
+const MAX_AT_ONCE = 4;
+const RESULT = { role: 'reviewer', part: 'result' } as const;
+
+/** One judging of one case. */
+export interface Job {
+  one: Case;
+  memory: LocalMemory;
+  trial?: Trial;
+}
+
+interface Terms {
+  budget: LocalBudget;
+  signal: AbortSignal;
+  onTrial: (job: Job) => void;
+}
+
+/** The result that an earlier run has left. */
+export async function keptTrial(memory: LocalMemory): Promise<Trial | undefined> {
+  return (await memory.read(RESULT))[0] as Trial | undefined;
+}
+
+/** Gives each job its trial. Resolves to why it stopped early, or null. */
+export async function runJobs(jobs: Job[], trials: Trials, { budget, signal, onTrial }: Terms): Promise<string | null> {
+  const running = new Set<Promise<void>>();
+  let stopped: string | null = null;
+  let dearestUsd: number | null = null;
+
+  async function run(job: Job): Promise<void> {
+    const { one, memory } = job;
+    try {
+      job.trial = await once(memory, RESULT, () => withRetries(signal, () => trials.judge(one, memory)));
+    } catch (error) {
+      if (signal.aborted) return;
+      if (error instanceof StepError && ['budget', 'limit'].includes(error.recovery.kind)) {
+        stopped ??= error.message;
+        return;
+      }
+      const detail = error instanceof StepError ? clip(error.detail, 1000) : '';
+      job.trial = { result: null, error: `${messageOf(error)}\n${detail}`.trim() };
+    }
+    if (memory.calls.length > 0) dearestUsd = Math.max(dearestUsd ?? 0, chargeOf(memory.calls));
+    onTrial(job);
+  }
+
+  // Several run at once only while the budget covers all of them, so that it is not overshot several times over.
+  const hasRoom = (): boolean => {
+    if (running.size === 0) return true;
+    return dearestUsd !== null && running.size < MAX_AT_ONCE && (running.size + 1) * dearestUsd <= budget.leftUsd;
+  };
+  for (const job of jobs) {
+    while (!hasRoom()) await Promise.race(running);
+    if (stopped !== null || signal.aborted) break;
+    const underWay: Promise<void> = run(job).finally(() => running.delete(underWay));
+    running.add(underWay);
+  }
+  await Promise.all(running);
+  signal.throwIfAborted();
+  return stopped;
+}
 
 const ignore = (): void => undefined;
 
@@ -101,4 +174,31 @@ export class Trials {
       },
     });
   }
+}
+
+/** What the judges' verdicts on a case come to. It throws where they say nothing of the draft. */
+function trialOf(rubric: Rubric, verdicts: Verdicts, dropped: Dropped[], onBase: GateVerdict | undefined): Trial {
+  if (passes(summarize('', rubric, verdicts, dropped))) return { result: 'pass', findings: [] };
+
+  const failed = verdicts.gate?.passed ? [] : (verdicts.gate?.checks ?? []).filter(({ passed }) => !passed);
+  const failedOnBase = new Map(onBase?.checks.filter(({ passed }) => !passed).map((check) => [check.name, check]));
+  const missing = failed.find(
+    ({ name, exitCode }) => exitCode === NOT_FOUND && failedOnBase.get(name)?.exitCode === NOT_FOUND,
+  );
+  if (missing) {
+    const message = `The check "${missing.name}" cannot run, on the draft or on the base: a command is not found.`;
+    throw new StepError({ kind: 'person' }, message, missing.excerpt);
+  }
+
+  const blocking = [...dropFindings(dropped), ...findingsOf(verdicts).filter((finding) => finding.blocking)];
+  const unsettled = withStatus(verdicts.review, 'BLOCKED');
+  return {
+    result: 'fail',
+    failedBy: blocking[0] ? JUDGE_OF[blocking[0].kind] : 'review',
+    isBaseRed: failed.length > 0 && failed.every(({ name }) => failedOnBase.has(name)),
+    findings: [
+      ...blocking.map((finding) => placedText({ ...NOWHERE, ...finding })),
+      ...unsettled.map(({ id, reason }) => `Item ${id} could not be settled: ${reason}`),
+    ],
+  };
 }

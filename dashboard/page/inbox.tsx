@@ -1,12 +1,10 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { Inbox, InboxFilter } from '../../client/overview/views.js';
-import { needsPerson, STATUSES } from '../../lib/loop/status.js';
+import { needsPerson, STATUSES } from '../../workflows/loop/status.js';
+import type { Inbox, InboxFilter } from '../queries/views.js';
 import { useResource } from './api.js';
-import { LoopRows } from './parts/loop-rows.js';
-import { Pager, Search } from './parts/search.js';
-import { Empty, Loaded } from './parts/states.js';
-import { Section } from './parts/text.js';
+import { LoopRows, Pager, Search } from './parts/lists.js';
+import { Empty, Loaded, Section } from './parts/text.js';
 import { href, type Route, useTitle } from './route.js';
 import { RubricRows } from './rubric/list.js';
 import { count, STATUS_LOOKS } from './words.js';

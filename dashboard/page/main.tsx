@@ -1,14 +1,12 @@
 import { type JSX, render } from 'preact';
 import { ACTOR, TOKEN } from './api.js';
 import { InboxPage } from './inbox.js';
-import { listenForKeys } from './keys.js';
 import { LandingPage } from './landing/page.js';
 import { LandPage } from './landing/pick.js';
 import { LoopPage } from './loop/page.js';
-import { Empty } from './parts/states.js';
-import { ThemeSwitch } from './parts/theme.js';
-import { keepPlaces, usePlace } from './place.js';
-import { type Route, useRoute } from './route.js';
+import { ThemeSwitch } from './parts/icon.js';
+import { Empty } from './parts/text.js';
+import { keepPlaces, listenForKeys, type Route, usePlace, useRoute } from './route.js';
 import { RubricsPage } from './rubric/list.js';
 import { RubricPage } from './rubric/page.js';
 import { SpendPage } from './spend.js';

@@ -1,11 +1,10 @@
 import type { JSX } from 'preact';
-import type { Spend } from '../../client/overview/views.js';
 import { plural } from '../../lib/common/text.js';
-import type { SpendRow } from '../../lib/views/spend.js';
+import type { SpendRow } from '../../lib/views/loop.js';
 import { formatUsd } from '../../lib/views/wording.js';
+import type { Spend } from '../queries/views.js';
 import { useResource } from './api.js';
-import { Empty, Loaded } from './parts/states.js';
-import { Section } from './parts/text.js';
+import { Empty, Loaded, Section } from './parts/text.js';
 import { href, type Route, useTitle } from './route.js';
 import { tail } from './words.js';
 

@@ -1,8 +1,8 @@
-import type { RubricSummary } from '../../client/overview/views.js';
-import type { StepName } from '../../lib/loop/decide.js';
-import type { Reason, Status } from '../../lib/loop/status.js';
-import type { ItemStatus } from '../../lib/verdicts/verdict.js';
+import type { ItemStatus } from '../../lib/judging/verdicts/verdict.js';
 import type { LoopSummary } from '../../lib/views/loop.js';
+import type { StepName } from '../../workflows/loop/decide.js';
+import type { Reason, Status } from '../../workflows/loop/status.js';
+import type { RubricSummary } from '../queries/views.js';
 import type { IconName } from './parts/icon.js';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'quiet';

@@ -1,8 +1,7 @@
 import { InputError } from '../../lib/common/errors.js';
-import { code } from './code.js';
+import { code, review } from './code.js';
 import type { Demo } from './demo.js';
 import { refund } from './refund.js';
-import { review } from './review.js';
 import { ui } from './ui.js';
 
 export const DEMOS: Demo[] = [code, review, ui, refund];

@@ -1,4 +1,4 @@
-import type { ItemStatus, Opinion } from '../../lib/verdicts/verdict.js';
+import type { ItemStatus, Opinion } from '../../lib/judging/verdicts/verdict.js';
 import type { HttpError, ModelRequest, Reply, ToolCall } from './types.js';
 
 /** A status, its reason, the evidence that it rests on, and what a FAIL may add. */

@@ -1,5 +1,8 @@
-import { type Block, blocksOf, textOf } from './blocks.js';
-import type { Body, ModelRequest } from './types.js';
+import { createHash } from 'node:crypto';
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Body, ModelRequest, Usage } from './types.js';
+
+// Reads a request to the scripted model, and simulates the prompt cache.
 
 const ROLES = {
   writer: 'writer',
@@ -51,4 +54,72 @@ function imagesOf(blocks: Block[]): ModelRequest['images'] {
     const content = Buffer.from(block.source.data, 'base64');
     return [{ name: JSON.parse(label ?? '""') as string, mediaType: block.source.media_type, content }];
   });
+}
+
+export type Block = Anthropic.ContentBlockParam;
+
+export function blocksOf(content: string | Block[] | undefined): Block[] {
+  return typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []);
+}
+
+export function textOf(blocks: { type: string; text?: string }[]): string {
+  return blocks.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n\n');
+}
+
+/** Everything that the model reads, in the order in which the API caches it. */
+export function sequenceOf({ tools = [], system, messages }: Body): object[] {
+  return [...tools, ...blocksOf(system), ...messages.flatMap(({ content }) => blocksOf(content))];
+}
+
+export function isCacheMark(block: object): boolean {
+  return 'cache_control' in block && Boolean(block.cache_control);
+}
+
+/** A hash of JSON values that ignores their cache marks. */
+export function hash(...values: unknown[]): string {
+  const json = JSON.stringify(values, (key, value: unknown) => (key === 'cache_control' ? undefined : value));
+  return createHash('sha256').update(json).digest('base64');
+}
+
+/** Binds thinking to its text and to the conversation that it was part of. It needs no state, so a server can restart. */
+export function signatureOf(thinking: string, { model, messages }: Body, position: number): string {
+  const before = messages.slice(0, position).map(({ content }) => blocksOf(content));
+  return hash(model, before, thinking);
+}
+
+export function tokensOf(block: object): number {
+  if ('type' in block && block.type === 'image') return 1500;
+  return Math.ceil(JSON.stringify({ ...block, cache_control: undefined }).length / 4);
+}
+
+/** How many blocks before a mark the API looks for an entry. */
+const LOOKBACK = 20;
+
+/**
+ * Simulates the prompt cache: a mark stores the prefix that ends at it. Entries have no minimum size, and never expire.
+ */
+export class PromptCache {
+  private readonly stored = new Set<string>();
+
+  /** Splits a request's input tokens into cached and new. Call `store` if the request is then served. */
+  look(body: Body): { usage: Usage; store: () => void } {
+    let key = body.model;
+    let total = 0;
+    const prefixes = sequenceOf(body).map((block, index) => {
+      key = hash(key, block);
+      total += tokensOf(block);
+      return { key, tokens: total, index, marked: isCacheMark(block) };
+    });
+    const marks = prefixes.filter(
+      ({ marked, index }) => marked || (isCacheMark(body) && index === prefixes.length - 1),
+    );
+    const inReach = (index: number): boolean =>
+      marks.some((mark) => index <= mark.index && index > mark.index - LOOKBACK);
+    const read = prefixes.findLast((prefix) => this.stored.has(prefix.key) && inReach(prefix.index))?.tokens ?? 0;
+    const cached = marks.at(-1)?.tokens ?? 0;
+    return {
+      usage: { inputTokens: total - cached, outputTokens: 0, cacheReadTokens: read, cacheWriteTokens: cached - read },
+      store: () => marks.forEach((mark) => this.stored.add(mark.key)),
+    };
+  }
 }

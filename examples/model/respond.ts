@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Anthropic from '@anthropic-ai/sdk';
-import { signatureOf, tokensOf } from './blocks.js';
+import { signatureOf, tokensOf } from './request.js';
 import type { HttpError, ModelRequest, Reply } from './types.js';
 
 type Block = Anthropic.ThinkingBlockParam | Anthropic.TextBlockParam | Anthropic.ToolUseBlockParam;

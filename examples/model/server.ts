@@ -5,13 +5,10 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../lib/common/errors.js';
 import { MIB } from '../../lib/common/limits.js';
-import { hash } from './blocks.js';
-import { PromptCache } from './cache.js';
-import { modelFaults, MODELS, type Provider } from './models.js';
-import { describe } from './request.js';
+import { describe, hash, PromptCache } from './request.js';
 import { contentOf, sendError, sendMessage } from './respond.js';
 import type { Body, HttpError, ModelRequest, Script } from './types.js';
-import { faultsOf } from './validate.js';
+import { faultsOf, modelFaults, MODELS, type Provider } from './validate.js';
 
 export type { ModelRequest, Reply, Script } from './types.js';
 

@@ -1,11 +1,14 @@
-import type { ProgramAccess } from '../commands/confinement.js';
-import type { CommandResult } from '../sandbox/command.js';
-import type { Call } from '../types/call.js';
-import type { Dropped } from '../types/draft.js';
-import type { Effort, Source } from '../types/options.js';
-import type { Item } from '../types/rubric.js';
-import type { Answer, CheckResult, EvidenceFile, ItemVerdict, RetiredTest } from '../verdicts/verdict.js';
+import { createHash } from 'node:crypto';
+import type { Answer, CheckResult, EvidenceFile, ItemVerdict, RetiredTest } from '../judging/verdicts/verdict.js';
+import type { Item } from '../rubric/rubric.js';
+import type { Effort, Source } from '../spec/spec.js';
 import type { SplitTask } from '../views/loop.js';
+import type { ProgramAccess } from '../workspace/commands/confine.js';
+import type { Dropped } from '../workspace/draft.js';
+import type { CommandResult } from '../workspace/sandbox/command.js';
+import type { Call } from './registry.js';
+
+// What an agent is asked, what it may use, and what it returns.
 
 /** What one attempt of an agent works with. */
 export interface Session {
@@ -242,7 +245,7 @@ export interface PlanStep {
 }
 
 /** Agents report a failure by throwing a StepError. */
-export interface Writer {
+interface Writer {
   write(request: WriteRequest, session: Session): Promise<WriteResult>;
 }
 
@@ -258,4 +261,18 @@ export interface Agent extends Writer, Reviewer {
   plan(request: PlanRequest, session: Session): Promise<PlanStep[]>;
   /** Absent from a `command:` agent. */
   split?(request: SplitRequest, session: Session): Promise<SplitTask[]>;
+}
+
+/** How many replies a model gets for one step. */
+export const TURNS = { writer: 100, reviewer: 40, policy: 3, split: 3, plan: 40 } as const;
+
+/** The roles that read a workspace, and change nothing. */
+export const READS_FILES: (keyof typeof TURNS)[] = ['reviewer', 'plan'];
+
+/** The longest delay that a timer can hold. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** A hash of JSON values, which is safe to store even if they are secret. */
+export function digest(...values: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 32);
 }

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { messageOf, StepError } from '../common/errors.js';
-import type { Call } from '../types/call.js';
+import type { Call } from './registry.js';
 
 const dollars = z.number().nonnegative();
 const RATES = z.strictObject({ input: dollars, output: dollars, cacheRead: dollars, cacheWrite: dollars });

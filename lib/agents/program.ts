@@ -4,11 +4,10 @@ import { isAbsolute } from 'node:path';
 import * as z from 'zod';
 import { codeOf, messageOf, StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
-import { shellQuote } from '../common/shell.js';
-import { clip } from '../common/text.js';
-import type { CommandResult } from '../sandbox/command.js';
-import type { AgentEntry, Program } from '../types/agents.js';
+import { clip, shellQuote } from '../common/text.js';
+import type { CommandResult } from '../workspace/sandbox/command.js';
 import type { WriteResult } from './agent.js';
+import type { AgentEntry, Program } from './registry.js';
 
 const EXIT_NOT_FOUND = new Set<number | null>([126, 127]);
 

@@ -1,4 +1,5 @@
-import type { Delay } from './delay.js';
+/** What can hold up a running loop, apart from its agents and its checks. */
+export type Delay = 'start' | 'worker' | 'after' | 'slot' | 'git' | 'setup' | 'base' | 'port';
 
 /** Lets a step report what it is waiting for. `signal` cancels the wait. */
 export interface Waits {

@@ -1,9 +1,9 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
-import type { Conditions } from '../loop/actions.js';
-import { type ActRequest, isRubricAct } from '../loop/acts.js';
-import { ACT_SIGNALS } from '../loop/names.js';
-import type { Transition } from '../loop/state.js';
-import type { Rebinding } from '../types/options.js';
+import type { Conditions } from '../../workflows/loop/actions.js';
+import { ACT_SIGNALS } from '../../workflows/loop/names.js';
+import { type ActRequest, isRubricAct } from '../../workflows/loop/signals.js';
+import type { Transition } from '../../workflows/loop/state.js';
+import type { Rebinding } from '../spec/spec.js';
 import type { Act } from '../views/loop.js';
 import { addEvent } from './events.js';
 import { type Db, json } from './ledger.js';

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
-import { sha256 } from '../sha256.js';
-import { agentText, reviewersOf } from '../types/options.js';
-import type { PullRequest } from '../types/pull-request.js';
+import { sha256 } from '../common/package.js';
+import type { PullRequest } from '../shipping/forges/types.js';
+import { agentText, reviewersOf } from '../spec/spec.js';
 import type { Delivered } from '../views/commit.js';
 import type { Act } from '../views/loop.js';
 import { type Agent, type LoopReceipt, type ReceiptAct, receiptOf } from '../views/receipt.js';

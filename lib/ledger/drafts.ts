@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { blobsOf, type Changes, type Dropped, type FileChange, NO_CHANGES } from '../types/draft.js';
+import { blobsOf, type Changes, type Dropped, type FileChange, NO_CHANGES } from '../workspace/draft.js';
 import { addEvent } from './events.js';
 import { anyOf, type Db, json, NOW } from './ledger.js';
 import { findLoop, type LoopRecord } from './loops.js';
@@ -175,7 +175,7 @@ export async function saveDraft(
     .onConflict((conflict) =>
       conflict
         .columns(['loopId', 'round', 'version'])
-        .doUpdateSet(({ ref }) => ({ ...made, patch: ref('excluded.patch') }))
+        .doUpdateSet((eb) => ({ ...made, patch: eb.ref('excluded.patch') }))
         .where((eb) => eb('drafts.draft', '<>', made.draft).or(sql`drafts.dropped::text`, '<>', made.dropped)),
     )
     .returning('round')

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import type { EventBody, LoopEvent } from '../views/events.js';
+import type { EventBody, LoopEvent } from '../views/loop.js';
 import { anyOf, type Db, json } from './ledger.js';
 
 export async function addEvent(db: Db, loopId: string, body: EventBody): Promise<void> {

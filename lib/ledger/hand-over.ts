@@ -1,5 +1,5 @@
 import { InputError } from '../common/errors.js';
-import { findingsOf } from '../verdicts/findings.js';
+import { findingsOf } from '../judging/verdicts/findings.js';
 import { draftsOf } from './drafts.js';
 import type { Db } from './ledger.js';
 import { lockLoop, type LoopRecord } from './loops.js';

@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
 import { LIMITS } from '../common/limits.js';
 import { clip } from '../common/text.js';
-import type { SavedFile } from '../types/checkpoint.js';
-import type { LogEntry } from '../views/log.js';
+import type { LogEntry } from '../views/loop.js';
+import type { SavedFile } from '../workspace/disk/saved-files.js';
 import { type Db, json } from './ledger.js';
 
 // What a step leaves as it works: an agent's turns, a writer's files, and the log.
@@ -68,11 +68,11 @@ export async function saveCheckpoint(db: Db, loopId: string, files: SavedFile[])
       sql`SELECT ${loopId}, * FROM unnest(${paths}::text[], ${kinds}::text[], ${modes}::int[], ${times}::float[], ${contents}::bytea[])`,
     )
     .onConflict((conflict) =>
-      conflict.columns(['loopId', 'path']).doUpdateSet(({ ref }) => ({
-        kind: ref('excluded.kind'),
-        mode: ref('excluded.mode'),
-        modifiedMs: ref('excluded.modifiedMs'),
-        content: ref('excluded.content'),
+      conflict.columns(['loopId', 'path']).doUpdateSet((eb) => ({
+        kind: eb.ref('excluded.kind'),
+        mode: eb.ref('excluded.mode'),
+        modifiedMs: eb.ref('excluded.modifiedMs'),
+        content: eb.ref('excluded.content'),
       })),
     )
     .execute();

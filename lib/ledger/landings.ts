@@ -1,9 +1,9 @@
 import { type Selectable, sql, type UpdateObject } from 'kysely';
 import { jsonArrayFrom } from 'kysely/helpers/postgres';
+import { needsPerson } from '../../workflows/loop/status.js';
 import { some } from '../common/text.js';
-import { needsPerson } from '../loop/status.js';
-import { replacedBy } from '../types/contract.js';
-import type { LeftOut } from '../types/landing.js';
+import type { LeftOut } from '../shipping/merging/spec.js';
+import { replacedBy } from '../spec/contract.js';
 import type { Landing } from '../views/landing.js';
 import { standingOf } from '../views/wording.js';
 import { anyOf, type Db, idsOf, json } from './ledger.js';
@@ -57,9 +57,10 @@ export async function findLanding(db: Db, id: string): Promise<LandingRecord | n
     .innerJoin('workflows', 'workflows.id', 'landings.id')
     .selectAll('landings')
     .select('taskQueue')
-    .select(({ selectFrom }) =>
+    .select((eb) =>
       jsonArrayFrom(
-        selectFrom('landingEntries')
+        eb
+          .selectFrom('landingEntries')
           .select(['loopId as id', 'state', 'judgedBy as by', 'reason'])
           .where('landingId', '=', id)
           .orderBy('position'),

@@ -1,8 +1,8 @@
 import { sql } from 'kysely';
-import type { Delay } from '../common/delay.js';
+import type { StepName } from '../../workflows/loop/decide.js';
 import { Superseded } from '../common/errors.js';
-import type { StepName } from '../loop/decide.js';
-import type { EventBody } from '../views/events.js';
+import type { Delay } from '../common/waits.js';
+import type { EventBody } from '../views/loop.js';
 import { addEvent } from './events.js';
 import { type Db, json, Ledger, NOW } from './ledger.js';
 import { updateLoop } from './loops.js';

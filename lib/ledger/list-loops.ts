@@ -1,5 +1,5 @@
 import { type SelectQueryBuilder, sql } from 'kysely';
-import type { Reason, Status } from '../loop/status.js';
+import type { Reason, Status } from '../../workflows/loop/status.js';
 import type { LoopSummary } from '../views/loop.js';
 import { anyOf, type Db, idsOf } from './ledger.js';
 import { KNOWN_COST } from './spend.js';
@@ -49,14 +49,15 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
     .select(['id', 'title', 'status', 'reason', 'open', 'detail', 'round', 'maxRounds', 'source', 'resultRound'])
     .select(['branch', 'commit', 'continues', 'createdAt', 'updatedAt', 'parent', 'waitsOn', 'awaitsStart'])
     .select(['step', 'stepRound', 'stepSince', 'stepAction', 'waitingFor', 'waitingSince'])
-    .select(({ selectFrom }) => [
-      selectFrom('loops')
+    .select((eb) => [
+      eb
+        .selectFrom('loops')
         .select('loops.id')
         .whereRef('loops.continues', '=', 'page.id')
         .orderBy('loops.createdAt', 'desc')
         .limit(1)
         .as('continuedBy'),
-      selectFrom('calls').select(KNOWN_COST.as('usd')).whereRef('loopId', '=', 'page.id').as('costUsd'),
+      eb.selectFrom('calls').select(KNOWN_COST.as('usd')).whereRef('loopId', '=', 'page.id').as('costUsd'),
     ])
     .orderBy(order)
     .execute();

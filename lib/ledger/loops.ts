@@ -1,11 +1,11 @@
 import { sql, type UpdateObject } from 'kysely';
+import type { StepName } from '../../workflows/loop/decide.js';
+import { hasMoved, type Hold, type RubricStanding, type Transition } from '../../workflows/loop/state.js';
+import { followsRubric, type LoopStatus } from '../../workflows/loop/status.js';
+import { RELEASE } from '../common/package.js';
 import { firstLine } from '../common/text.js';
-import type { StepName } from '../loop/decide.js';
-import { hasMoved, type Hold, type RubricStanding, type Transition } from '../loop/state.js';
-import { followsRubric, type LoopStatus } from '../loop/status.js';
-import { RELEASE } from '../package.js';
-import { replacedBy } from '../types/contract.js';
-import type { LoopSpec, SandboxKind } from '../types/options.js';
+import { replacedBy } from '../spec/contract.js';
+import type { LoopSpec, SandboxKind } from '../spec/spec.js';
 import type { SplitTask } from '../views/loop.js';
 import { addEvent } from './events.js';
 import { anyOf, type Db, json, NOW } from './ledger.js';

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { codeOf, messageOf, ServiceError } from '../common/errors.js';
-import { packagePath } from '../package.js';
+import { packagePath } from '../common/package.js';
 import type { Db, Ledger } from './ledger.js';
 
 const TABLE = 'countersign_migrations';
@@ -56,11 +56,11 @@ export async function bindNamespace(db: Db, namespaceId: string, env: NodeJS.Pro
       conflict
         .column('onlyRow')
         .doUpdateSet({ namespaceId })
-        .where(({ eb, or, not, exists, lit }) =>
-          or([
+        .where((eb) =>
+          eb.or([
             eb('binding.namespaceId', '=', namespaceId),
-            lit(isForced),
-            not(exists(db.selectFrom('loops').select('id').where('open', 'is', true))),
+            eb.lit(isForced),
+            eb.not(eb.exists(db.selectFrom('loops').select('id').where('open', 'is', true))),
           ]),
         ),
     )

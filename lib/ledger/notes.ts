@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Transition } from '../loop/state.js';
+import type { Transition } from '../../workflows/loop/state.js';
 import type { Note } from '../views/loop.js';
 import { insertAct, settleAct } from './acts.js';
 import { exchangesOf, latestWrites } from './drafts.js';

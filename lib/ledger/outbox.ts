@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Selectable, sql } from 'kysely';
-import type { WorkflowKind } from '../loop/names.js';
-import { RELEASE } from '../package.js';
+import type { WorkflowKind } from '../../workflows/loop/names.js';
+import { RELEASE } from '../common/package.js';
 import { anyOf, type Db, idsOf, inMs, json, NOW } from './ledger.js';
 import type { Tables } from './tables.js';
 

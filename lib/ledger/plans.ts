@@ -1,4 +1,4 @@
-import type { LoopSpec } from '../types/options.js';
+import type { LoopSpec } from '../spec/spec.js';
 import { anyOf, type Db, json, NOW } from './ledger.js';
 import { loopOf, updateLoop } from './loops.js';
 import { closeWorkflow } from './outbox.js';

@@ -1,5 +1,5 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
-import { isDelivered } from '../loop/status.js';
+import { isDelivered } from '../../workflows/loop/status.js';
 import { anyOf, type Db, idsOf } from './ledger.js';
 import { loopOf, type LoopRecord, type NewLoop } from './loops.js';
 import type { Tables } from './tables.js';
@@ -145,12 +145,13 @@ export function stepsAround(db: Db, loopId: string): Promise<{ id: string; after
     )
     .selectFrom('tied')
     .innerJoin('loops as step', 'step.id', 'tied.id')
-    .select(({ fn, selectFrom }) => [
+    .select((eb) => [
       'step.id',
-      fn.coalesce('comesAfter', sql<string[]>`'{}'`).as('after'),
-      fn
+      eb.fn.coalesce('comesAfter', sql<string[]>`'{}'`).as('after'),
+      eb.fn
         .coalesce(
-          selectFrom('loops')
+          eb
+            .selectFrom('loops')
             .select('loops.id')
             .whereRef('loops.root', '=', 'step.id')
             .orderBy('loops.createdAt', 'desc')

@@ -1,6 +1,6 @@
 import { LIMITS } from '../common/limits.js';
-import type { Changes, FileChange, Permissions } from '../types/draft.js';
-import type { LoopSpec } from '../types/options.js';
+import type { LoopSpec } from '../spec/spec.js';
+import type { Changes, FileChange, Permissions } from '../workspace/draft.js';
 import { type Draft, saveBlobs, withContent } from './drafts.js';
 import { type Db, json } from './ledger.js';
 

@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
-import { EDIT_PREFIX, WAKE_SIGNAL } from '../loop/names.js';
-import type { EditState } from '../loop/state.js';
-import { RELEASE } from '../package.js';
-import type { LoopSpec } from '../types/options.js';
-import { type Rubric, withDefaults } from '../types/rubric.js';
+import { EDIT_PREFIX, WAKE_SIGNAL } from '../../workflows/loop/names.js';
+import type { EditState } from '../../workflows/loop/state.js';
+import { RELEASE } from '../common/package.js';
+import { type Rubric, withDefaults } from '../rubric/rubric.js';
+import type { LoopSpec } from '../spec/spec.js';
 import { type Db, json, NOW } from './ledger.js';
 import { addWorkflow, wake } from './outbox.js';
 

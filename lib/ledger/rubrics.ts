@@ -1,6 +1,6 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
-import type { Reason } from '../loop/status.js';
-import type { Rubric } from '../types/rubric.js';
+import type { Reason } from '../../workflows/loop/status.js';
+import type { Rubric } from '../rubric/rubric.js';
 import { type Db, idsOf } from './ledger.js';
 import { saveVersion } from './rubric-versions.js';
 import type { Tables } from './tables.js';
@@ -20,12 +20,13 @@ function rubricsWhere(
 ): Promise<RubricRecord[]> {
   return db
     .selectFrom('rubrics')
-    .select(({ selectFrom }) => [
+    .select((eb) => [
       'id',
       'name',
       'version',
       sql<string[]>`ARRAY(SELECT path FROM rubric_paths WHERE rubric_id = rubrics.id ORDER BY path)`.as('paths'),
-      selectFrom('proposals')
+      eb
+        .selectFrom('proposals')
         .select('proposals.id')
         .whereRef('rubricId', '=', 'rubrics.id')
         .where('state', '=', 'pending')
@@ -118,8 +119,9 @@ export function placesAt(db: Db, pathInRepository: string): Promise<KnownPlace[]
     .select(['rubricId', 'repositories', 'pathInRepository', 'rubricCommit', HAS_OWNERS.as('hasOwners')])
     .where('pathInRepository', '=', pathInRepository)
     .$narrowType<{ repositories: string[] }>()
-    .orderBy(({ selectFrom }) =>
-      selectFrom('proposals')
+    .orderBy((eb) =>
+      eb
+        .selectFrom('proposals')
         .select(({ fn }) => fn.min('seq').as('first'))
         .whereRef('proposals.rubricId', '=', 'rubricPaths.rubricId'),
     )

@@ -1,4 +1,4 @@
-import type { Variables } from '../types/options.js';
+import type { Variables } from '../spec/spec.js';
 import { type Db, json } from './ledger.js';
 import type { SchedulePlan } from './tables.js';
 

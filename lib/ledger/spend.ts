@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Call } from '../types/call.js';
-import type { SpendRow } from '../views/spend.js';
+import type { Call } from '../agents/registry.js';
+import type { SpendRow } from '../views/loop.js';
 import { type Db, NOW } from './ledger.js';
 
 // What calls have cost, and the providers' limits that they have met.

@@ -1,7 +1,13 @@
-import { ESCALATION_REASONS, type Hold, type LoopState, type RoundState, settledAt } from '../loop/state.js';
-import { followsRubric } from '../loop/status.js';
-import type { DraftSummary } from '../loop/summary.js';
-import { summarize } from '../verdicts/summarize.js';
+import {
+  type DraftSummary,
+  ESCALATION_REASONS,
+  type Hold,
+  type LoopState,
+  type RoundState,
+  settledAt,
+} from '../../workflows/loop/state.js';
+import { followsRubric } from '../../workflows/loop/status.js';
+import { summarize } from '../judging/verdicts/summarize.js';
 import type { JudgedDraft } from '../views/rounds.js';
 import { retriesAndShipsOf } from './acts.js';
 import { draftsOf, latestWrites, type WriteOutline } from './drafts.js';

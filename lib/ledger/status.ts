@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
-import { hasEnded } from '../loop/actions.js';
-import { decide } from '../loop/decide.js';
-import { LOOP_CHANGED_SIGNAL } from '../loop/names.js';
-import type { LoopState } from '../loop/state.js';
-import { isAtRest, isDone, type Situation, statusOf } from '../loop/status.js';
+import { hasEnded } from '../../workflows/loop/actions.js';
+import { decide } from '../../workflows/loop/decide.js';
+import { LOOP_CHANGED_SIGNAL } from '../../workflows/loop/names.js';
+import type { LoopState } from '../../workflows/loop/state.js';
+import { isAtRest, isDone, type Situation, statusOf } from '../../workflows/loop/status.js';
 import { actionsOn, type LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
 import { whyStepWaits } from '../views/wording.js';

@@ -1,22 +1,20 @@
 import type { ColumnType, Generated } from 'kysely';
-import type { Delay } from '../common/delay.js';
-import type { Conditions } from '../loop/actions.js';
-import type { ActKind } from '../loop/acts.js';
-import type { StepName } from '../loop/decide.js';
-import type { WorkflowKind } from '../loop/names.js';
-import type { EditState, Transition } from '../loop/state.js';
-import type { Reason, Status } from '../loop/status.js';
-import type { Judge } from '../loop/summary.js';
-import type { SavedFile } from '../types/checkpoint.js';
-import type { Dropped, FileChange } from '../types/draft.js';
-import type { LandingSpec } from '../types/landing.js';
-import type { LoopSpec, Rebinding, SandboxKind } from '../types/options.js';
-import type { PullRequest } from '../types/pull-request.js';
-import type { Rubric } from '../types/rubric.js';
-import type { Baselines } from '../verdicts/baseline.js';
-import type { EvidenceFile, Verdicts } from '../verdicts/verdict.js';
-import type { EventBody } from '../views/events.js';
-import type { SplitTask } from '../views/loop.js';
+import type { Conditions } from '../../workflows/loop/actions.js';
+import type { StepName } from '../../workflows/loop/decide.js';
+import type { WorkflowKind } from '../../workflows/loop/names.js';
+import type { ActKind } from '../../workflows/loop/signals.js';
+import type { EditState, Judge, Transition } from '../../workflows/loop/state.js';
+import type { Reason, Status } from '../../workflows/loop/status.js';
+import type { Delay } from '../common/waits.js';
+import type { Baselines } from '../judging/verdicts/baseline.js';
+import type { EvidenceFile, Verdicts } from '../judging/verdicts/verdict.js';
+import type { Rubric } from '../rubric/rubric.js';
+import type { PullRequest } from '../shipping/forges/types.js';
+import type { LandingSpec } from '../shipping/merging/spec.js';
+import type { LoopSpec, Rebinding, SandboxKind } from '../spec/spec.js';
+import type { EventBody, SplitTask } from '../views/loop.js';
+import type { SavedFile } from '../workspace/disk/saved-files.js';
+import type { Dropped, FileChange } from '../workspace/draft.js';
 
 // The schema that the migrations lead to, by which the compiler checks each query. The migrations explain the columns.
 

@@ -1,5 +1,5 @@
-import type { WorkflowKind } from '../loop/names.js';
-import { RELEASE } from '../package.js';
+import type { WorkflowKind } from '../../workflows/loop/names.js';
+import { RELEASE } from '../common/package.js';
 import { type Db, idsOf } from './ledger.js';
 
 // What a worker asks of the ledger as it takes over from another release.

@@ -1,5 +1,5 @@
-import { WAKE_SIGNAL } from '../loop/names.js';
-import type { Rebinding, Variables } from '../types/options.js';
+import { WAKE_SIGNAL } from '../../workflows/loop/names.js';
+import type { Rebinding, Variables } from '../spec/spec.js';
 import { reboundWarning } from '../views/wording.js';
 import { warn } from './events.js';
 import { type Db, json, type Ledger } from './ledger.js';

@@ -1,7 +1,7 @@
 import { type RawBuilder, sql } from 'kysely';
-import type { Judge } from '../loop/summary.js';
-import type { Baselines } from '../verdicts/baseline.js';
-import type { EvidenceFile, GateVerdict, Verdicts } from '../verdicts/verdict.js';
+import type { Judge } from '../../workflows/loop/state.js';
+import type { Baselines } from '../judging/verdicts/baseline.js';
+import type { EvidenceFile, GateVerdict, Verdicts } from '../judging/verdicts/verdict.js';
 import { draftOf } from './drafts.js';
 import { type Db, json, NOW } from './ledger.js';
 

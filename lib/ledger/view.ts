@@ -1,23 +1,27 @@
-import { some } from '../common/text.js';
-import { defaultRound } from '../loop/rounds.js';
-import { followsRubric, type LoopStatus } from '../loop/status.js';
-import { notCovered } from '../verdicts/coverage.js';
-import { summarize } from '../verdicts/summarize.js';
+import type { WaitReason } from '../../workflows/loop/decide.js';
+import { defaultRound } from '../../workflows/loop/rounds.js';
+import type { EscalationReason, Hold, RubricStanding } from '../../workflows/loop/state.js';
+import { followsRubric, type LoopStatus } from '../../workflows/loop/status.js';
+import { firstLine, plural, short, some } from '../common/text.js';
+import { verdictText } from '../judging/verdicts/findings.js';
+import { notCovered, summarize } from '../judging/verdicts/summarize.js';
+import { retiredBy, withStatus } from '../judging/verdicts/verdict.js';
 import { actionsOn, type Loop, type LoopSummary } from '../views/loop.js';
 import { describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
 import { pullRequestOf } from './deliveries.js';
-import { boundOf, findWrite, latestWrites } from './drafts.js';
+import { boundOf, findWrite, lastWrittenRound, latestWrites, reasonForGivingUp } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
 import { findLoop, type LoopRecord } from './loops.js';
-import { notesOf } from './notes.js';
+import { notesOf, unaskedFor } from './notes.js';
 import { chainOf } from './relatives.js';
 import { requestsOf } from './requests.js';
 import { proposalsOf, rubricOfLoop } from './rubric-versions.js';
 import { costByRound } from './spend.js';
 import { judgedDrafts, loopStateOf } from './state.js';
+import { verdictsOfRound } from './verdicts.js';
 
 /** A loop in full, from the ledger alone. */
 export async function viewLoop(db: Db, id: string, url: string | null): Promise<Loop | null> {
@@ -153,4 +157,62 @@ async function cancellerOf(db: Db, loopId: string): Promise<Loop['cancelledBy']>
     .where('id', '=', loopId)
     .executeTakeFirstOrThrow();
   return name !== null && at !== null ? { name, at: at.toISOString() } : null;
+}
+
+// The words that stand beside a status, made from what the ledger holds.
+
+export interface Waiting {
+  reason: WaitReason;
+  round: number;
+  rubric: RubricStanding;
+  hold: Hold | null;
+}
+
+export async function describeWait(
+  db: Db,
+  loop: LoopRecord,
+  { reason, round, rubric, hold }: Waiting,
+): Promise<string | null> {
+  if (reason === 'rubric') {
+    const pending = (await proposalsOf(db, loop.rubricId ?? '')).find(({ state }) => state === 'pending');
+    if (pending?.problem)
+      return `The file cannot be approved as it is. Mend it, or reject the edit. ${pending.problem}`;
+    return pending ? `${pending.path} now holds version ${short(pending.version)}.` : null;
+  }
+  if (reason === 'limit' || reason === 'error') {
+    const failure = loop.failure;
+    const until = hold?.reason === 'limit' ? ` It goes on at ${new Date(hold.untilMs).toISOString()}.` : '';
+    return failure
+      ? `${failure.message}${until}\n${failure.detail}`.trim()
+      : `The step's worker kept dying or timing out.${until}`;
+  }
+  if (reason === 'permission') {
+    const request = (await requestsOf(db, loop.id)).at(-1);
+    const guarded = (request?.guarded ?? []).slice(0, 50).map(({ path, reason: why }) => `${path}: ${why}`);
+    return guarded.join('\n') || 'The writer has a question.';
+  }
+  const { gate, review, policy } = await verdictsOfRound(db, loop.id, round, rubric.version);
+  const retired = reason === 'ship' ? retiredBy(gate).map(({ id }) => id) : [];
+  const lines = [
+    ...(retired.length > 0 ? [`The draft retires ${plural(retired.length, 'test')}: ${some(retired)}.`] : []),
+    ...withStatus(review, 'BLOCKED').map((item) => `Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`),
+    ...withStatus(policy, 'NEEDS_HUMAN').map(
+      (rule) => `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${verdictText(rule)}`,
+    ),
+    ...(policy?.unseen ? [policy.unseen] : []),
+  ];
+  return lines.join('\n') || null;
+}
+
+export async function describeEscalation(db: Db, loopId: string, reason: EscalationReason): Promise<string | null> {
+  const [loop] = await listLoops(db, { ids: [loopId] });
+  if (!loop) return null;
+  // After a timeout, what the loop waited for is still what a person needs to know.
+  if (reason === 'timeout') return loop.detail;
+  if (reason === 'gave-up') return reasonForGivingUp(db, loopId);
+  const last = await findWrite(db, loopId, (await lastWrittenRound(db, loopId)) ?? 0);
+  const hasLateNote = unaskedFor(await notesOf(db, loopId)).length > (last?.notesHad ?? 0);
+  return hasLateNote
+    ? `A note came too late for its writer. \`countersign continue ${loopId}\` gives it to one.`
+    : null;
 }

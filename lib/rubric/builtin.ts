@@ -1,11 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { stringify } from 'yaml';
 import { InputError } from '../common/errors.js';
-import type { FoundCheck } from '../detect/project.js';
-import { splitFrontMatter } from '../formats/front-matter.js';
-import { parseRubric } from '../formats/rubric.js';
-import { packagePath } from '../package.js';
-import type { Owner, Rubric } from '../types/rubric.js';
+import { packagePath } from '../common/package.js';
+import type { FoundCheck } from './detect/project.js';
+import { parseRubric, splitFrontMatter } from './parser/parse.js';
+import type { Owner, Rubric } from './rubric.js';
 
 export const BUILTIN_RUBRICS = ['code', 'adversarial', 'ui', 'document'] as const;
 

@@ -2,8 +2,6 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, relative, resolve } from 'node:path';
-import type { Repository } from '../git/repository.js';
-import { areCommitted, checkoutAround, headOf, isAncestor, lastChangeOf, namesOf } from '../git/whereabouts.js';
 import type { Db } from '../ledger/ledger.js';
 import type { Proposal } from '../ledger/rubric-versions.js';
 import {
@@ -15,8 +13,17 @@ import {
   type RubricRecord,
   savePlace,
 } from '../ledger/rubrics.js';
-import type { Rubric } from '../types/rubric.js';
-import { type Reading, realPathOf } from './reading.js';
+import {
+  areCommitted,
+  checkoutAround,
+  headOf,
+  isAncestor,
+  lastChangeOf,
+  namesOf,
+  type Repository,
+} from '../workspace/git/repository.js';
+import { type Reading, realPathOf } from './load.js';
+import type { Rubric } from './rubric.js';
 
 /** A path in a repository. */
 export interface Place {

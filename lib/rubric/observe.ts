@@ -1,7 +1,8 @@
 import { basename, dirname, join } from 'node:path';
+import type { Reason } from '../../workflows/loop/status.js';
 import { InputError } from '../common/errors.js';
 import { short } from '../common/text.js';
-import { warn, withdrawFileWarnings } from '../ledger/events.js';
+import { warn, withdrawFileWarnings, withdrawWarnings } from '../ledger/events.js';
 import type { Db } from '../ledger/ledger.js';
 import {
   closeProposal,
@@ -22,8 +23,6 @@ import {
   rubricByPath,
 } from '../ledger/rubrics.js';
 import { recordStatus } from '../ledger/status.js';
-import type { Reason } from '../loop/status.js';
-import type { Rubric } from '../types/rubric.js';
 import {
   commitAround,
   isCheckoutGone,
@@ -34,10 +33,10 @@ import {
   placeOf,
   rubricOrOriginal,
 } from './identity.js';
-import { type Reading, readingOf, realPathOf } from './reading.js';
-import { replaceWarnings } from './replace-warnings.js';
+import { type Reading, readingOf, realPathOf } from './load.js';
+import type { Rubric } from './rubric.js';
 
-export interface Observed {
+interface Observed {
   rubricId: string;
   /** The approved version. */
   version: string;
@@ -155,4 +154,19 @@ export async function endWaitsOnEdit(
   const over: (Reason | null)[] = isNewVersion ? ['rubric', 'ship', 'permission', 'evidence', 'error'] : ['rubric'];
   for (const { id, reason } of await governedLoops(db, rubricId))
     if (over.includes(reason)) await recordStatus(db, id, { kind: 'working' });
+}
+
+/** What the parser said of one version is no longer true of a rubric's loops once another stands in its place. */
+export async function replaceWarnings(
+  db: Db,
+  rubricId: string,
+  { from, to }: { from: string; to: string },
+): Promise<void> {
+  const before = (await rubricAt(db, from)).warnings;
+  const after = (await rubricAt(db, to)).warnings;
+  const gone = before.filter((text) => !after.includes(text));
+  const added = after.filter((text) => !before.includes(text));
+  const loopIds = (await governedLoops(db, rubricId)).map(({ id }) => id);
+  await withdrawWarnings(db, loopIds, gone);
+  for (const text of added) for (const id of loopIds) await warn(db, id, text);
 }

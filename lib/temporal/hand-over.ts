@@ -5,12 +5,12 @@ import {
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
+import { WORKFLOW, WORKFLOW_TYPES } from '../../workflows/loop/names.js';
+import { startOf } from '../../workflows/loop/terms.js';
 import { Ledger } from '../ledger/ledger.js';
 import { findLoop } from '../ledger/loops.js';
 import { findOpenWorkflow, type Posted, removeMessage } from '../ledger/outbox.js';
-import { WORKFLOW, WORKFLOW_TYPES } from '../loop/names.js';
-import { startOf } from '../loop/terms.js';
-import { hasSearchAttributes, unreachable } from '../stack/temporal-client.js';
+import { hasSearchAttributes, unreachable } from './client.js';
 
 // The one way from the ledger to Temporal. Each message is safe to send twice.
 

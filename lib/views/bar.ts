@@ -1,5 +1,5 @@
-import { formatDuration } from '../common/duration.js';
-import { type Check, type Item, type Rubric, type RubricCommand, serversOf } from '../types/rubric.js';
+import { formatDuration } from '../common/text.js';
+import { type Check, type Item, type Rubric, type RubricCommand, serversOf } from '../rubric/rubric.js';
 
 /** One line of a bar. `facts` stand beside its text. */
 export interface BarLine {

@@ -1,5 +1,5 @@
-import { identity } from '../verdicts/findings.js';
-import type { CheckResult, ItemStatus } from '../verdicts/verdict.js';
+import { identity } from '../judging/verdicts/findings.js';
+import type { CheckResult, ItemStatus } from '../judging/verdicts/verdict.js';
 import type { Loop, Round } from './loop.js';
 
 // Every check, item and rule against every round. Pure: the report and the browser share it.

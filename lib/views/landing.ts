@@ -1,5 +1,5 @@
-import { shellQuote } from '../common/shell.js';
-import type { LeftOut } from '../types/landing.js';
+import { shellQuote } from '../common/text.js';
+import type { LeftOut } from '../shipping/merging/spec.js';
 
 /** A landing, as `land` gives it. */
 export interface Landing {

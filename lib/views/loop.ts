@@ -1,14 +1,13 @@
-import type { Delay } from '../common/delay.js';
-import { type ActionName, commandFor, offeredActions } from '../loop/actions.js';
-import type { ActKind } from '../loop/acts.js';
-import type { StepName } from '../loop/decide.js';
-import type { LoopState, ShipMode } from '../loop/state.js';
-import type { LoopStatus } from '../loop/status.js';
-import type { Contract } from '../types/contract.js';
-import type { SandboxKind } from '../types/options.js';
-import type { Finding, FindingState } from '../verdicts/findings.js';
-import type { Place } from '../verdicts/place.js';
-import type { CheckResult, EvidenceVerdict, JudgedItem } from '../verdicts/verdict.js';
+import { type ActionName, commandFor, offeredActions } from '../../workflows/loop/actions.js';
+import type { StepName } from '../../workflows/loop/decide.js';
+import type { ActKind } from '../../workflows/loop/signals.js';
+import type { Judge, LoopState, ShipMode } from '../../workflows/loop/state.js';
+import type { LoopStatus, Reason, Status } from '../../workflows/loop/status.js';
+import type { Delay } from '../common/waits.js';
+import type { Finding, FindingState } from '../judging/verdicts/findings.js';
+import type { CheckResult, EvidenceVerdict, JudgedItem, Place } from '../judging/verdicts/verdict.js';
+import type { Contract } from '../spec/contract.js';
+import type { SandboxKind } from '../spec/spec.js';
 
 /** A loop as `list` gives it. */
 export interface LoopSummary extends LoopStatus {
@@ -203,4 +202,37 @@ export function asksQuestion({ request }: Pick<Loop, 'request'>): boolean {
 export function summaryToShow({ request, detail }: Loop, round: Round | undefined): string | null {
   const summary = round?.summary ?? null;
   return summary === request?.reason || summary === detail ? null : summary;
+}
+
+/** One union feeds the ledger, the terminal and the dashboard. Round 0 is the base. */
+export type EventBody =
+  | { kind: 'started' }
+  | { kind: 'step'; step: StepName; round: number; attempt: number }
+  | { kind: 'draft'; round: number; draft: string; files: number; dropped: string[] }
+  | { kind: 'verdict'; round: number; judge: Judge; passed: boolean; summary: string; spentUsd: number }
+  | { kind: 'attempt-failed'; step: StepName; round: number; message: string; detail: string }
+  | { kind: 'act'; act: ActKind; id: string; by: string; accepted: boolean; reason: string | null }
+  | { kind: 'warning'; text: string }
+  | { kind: 'status'; status: Status; reason: Reason | null; open: boolean; detail: string | null };
+
+export type LoopEvent = EventBody & { seq: number; loop: string; at: string };
+
+export interface LogEntry {
+  /** 0 for the base. */
+  round: number;
+  /** `setup`, `check:NAME`, `evidence`, `writer`, `reviewer`, `policy` or `split`. */
+  name: string;
+  text: string;
+}
+
+/** What the calls of one day, role, model and repository have cost. */
+export interface SpendRow {
+  /** Counts from 0. */
+  day: number;
+  role: string;
+  model: string;
+  source: string;
+  usd: number;
+  /** Calls whose price is not known, and which `usd` leaves out. */
+  unpricedCalls: number;
 }

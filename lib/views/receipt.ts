@@ -1,6 +1,6 @@
-import type { ActKind } from '../loop/acts.js';
-import type { LoopSpec, SandboxKind } from '../types/options.js';
-import { type ItemStatus, retiredBy, type ReviewVerdict, withStatus } from '../verdicts/verdict.js';
+import type { ActKind } from '../../workflows/loop/signals.js';
+import { type ItemStatus, retiredBy, type ReviewVerdict, withStatus } from '../judging/verdicts/verdict.js';
+import type { LoopSpec, SandboxKind } from '../spec/spec.js';
 import type { JudgedDraft } from './rounds.js';
 
 // docs/receipts.md specifies all of this. A change that old readers would misread needs a new PREDICATE_TYPE.

@@ -1,8 +1,6 @@
-import { isApproved } from '../loop/decide.js';
-import type { RubricStanding } from '../loop/state.js';
-import { passes } from '../loop/summary.js';
-import type { Dropped, FileChange } from '../types/draft.js';
-import type { Rubric } from '../types/rubric.js';
+import { isApproved } from '../../workflows/loop/decide.js';
+import { passes, type RubricStanding } from '../../workflows/loop/state.js';
+import { fingerprint, firstLine } from '../common/text.js';
 import {
   dropFindings,
   type Finding,
@@ -12,10 +10,13 @@ import {
   noteFinding,
   stateOf,
   UNCHANGED,
-} from '../verdicts/findings.js';
-import { summarize } from '../verdicts/summarize.js';
-import { type JudgedItem, retiredBy, shownBy, type Verdicts, withStatus } from '../verdicts/verdict.js';
+} from '../judging/verdicts/findings.js';
+import { summarize } from '../judging/verdicts/summarize.js';
+import { type JudgedItem, retiredBy, shownBy, type Verdicts, withStatus } from '../judging/verdicts/verdict.js';
+import type { Rubric } from '../rubric/rubric.js';
+import type { Dropped, FileChange } from '../workspace/draft.js';
 import type { Loop, Note, Round } from './loop.js';
+import { placedText } from './wording.js';
 
 /** The base (round 0) or a round, with all that is known of it. */
 export interface JudgedDraft {
@@ -150,4 +151,32 @@ export function survivors(rounds: Round[], resultRound: number | null): Loop['su
   const first = new Set(rounds[0]?.findings.map(({ id }) => id));
   const blocking = (best?.findings ?? []).filter((finding) => finding.blocking);
   return blocking.map(({ id, text, file, line }) => ({ id, text, file, line, sinceRoundOne: first.has(id) }));
+}
+
+// For people, who may read the policy. A report has words of its own.
+
+/** All that keeps a round's draft from passing. */
+export function obstaclesOf({ findings, items, judged }: Round): string[] {
+  const unsettled = items.filter(({ status, nit }) => status === 'BLOCKED' && !nit);
+  return [
+    ...findings.filter(({ blocking }) => blocking).map(placedText),
+    ...unsettled.map(
+      ({ id, text, reason }) => `The reviewer could not settle item ${id} (${firstLine(text)}): ${reason}`,
+    ),
+    ...(judged ? [] : ['Not every judge has seen this draft.']),
+  ];
+}
+
+/** What the policy leaves to a person. */
+export function leftToPerson({ policy }: Round): string[] {
+  const rules = (policy?.rules ?? []).filter(({ status, nit }) => status === 'NEEDS_HUMAN' && !nit);
+  return [
+    ...rules.map(({ id, text, reason }) => `Policy rule ${id} (${firstLine(text, 300)}): ${reason}`),
+    ...(policy?.unseen ? [policy.unseen] : []),
+  ];
+}
+
+/** Changes with anything that a person who overrides a round should have read. */
+export function obstaclesKey(round: Round): string {
+  return fingerprint(JSON.stringify([obstaclesOf(round), leftToPerson(round), round.retired]));
 }

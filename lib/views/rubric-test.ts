@@ -1,5 +1,5 @@
+import type { Judge } from '../../workflows/loop/state.js';
 import { plural } from '../common/text.js';
-import type { Judge } from '../loop/summary.js';
 
 export type Result = 'pass' | 'fail';
 

@@ -1,4 +1,4 @@
-import { describeStatus } from '../loop/status.js';
+import { describeStatus } from '../../workflows/loop/status.js';
 import type { Action, LoopSummary } from './loop.js';
 
 /** Slack shows `text` and ignores the rest. `detail` stays out: it may quote a policy or a command's output. */

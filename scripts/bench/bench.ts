@@ -6,10 +6,10 @@ import { promisify } from 'node:util';
 import { connect, type Countersign, type Loop } from '../../client/index.js';
 import { startModelServer } from '../../examples/model/server.js';
 import type { ModelRequest, Reply } from '../../examples/model/types.js';
-import { removeTree } from '../../lib/disk/scan.js';
-import { packagePath } from '../../lib/package.js';
-import { readSettings } from '../../lib/stack/settings.js';
-import { ensureStack, type Stack, stopStack } from '../../lib/stack/stack.js';
+import { packagePath } from '../../lib/common/package.js';
+import { removeTree } from '../../lib/workspace/disk/scan.js';
+import { readSettings } from '../../stack/settings.js';
+import { ensureStack, type Stack, stopStack } from '../../stack/stack.js';
 
 /** With a baseline the target is a ratio; without one it is in `unit`. */
 export interface Figure {

@@ -1,14 +1,8 @@
 // Measures each target against its baseline in the same run. Give names to run only some: npm run bench -- ship cli
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Bench, type Figure } from './bench.js';
-import { cli } from './cli.js';
-import { landing } from './landing.js';
-import { large } from './large.js';
-import { ledger } from './ledger.js';
-import { growth, memory } from './memory.js';
-import { parallel } from './parallel.js';
-import { recovery } from './recovery.js';
-import { ship, single } from './single.js';
+import { growth, large, ledger, memory } from './scale.js';
+import { cli, landing, parallel, recovery, ship, single } from './timing.js';
 
 const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   cli,

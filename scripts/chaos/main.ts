@@ -2,13 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { caseOf, type RunName } from './cases.js';
-import { chance } from './chance.js';
-import { kill, type Kill, victims } from './kill.js';
-import { LoopSet } from './loop-set.js';
-import { PLAN_ENDS, PlanSet } from './plan-set.js';
+import { chance, kill, type Kill, provider, type Served, victims } from './faults.js';
 import { type Playground, withPlayground } from './playground.js';
-import { provider, type Served } from './provider.js';
 import { report, seconds } from './report.js';
+import { LoopSet, PLAN_ENDS, PlanSet } from './workloads.js';
 
 const MAX_PAUSE_MS = 3000;
 const LOOPS_PER_PLAN = 20;

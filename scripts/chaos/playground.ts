@@ -5,8 +5,8 @@ import { dirname, join } from 'node:path';
 import { connect, type Countersign } from '../../client/index.js';
 import { type Script, startModelServer } from '../../examples/model/server.js';
 import { Ledger } from '../../lib/ledger/ledger.js';
-import { readSettings, type Settings } from '../../lib/stack/settings.js';
-import { ensureStack, type Stack, stopStack } from '../../lib/stack/stack.js';
+import { readSettings, type Settings } from '../../stack/settings.js';
+import { ensureStack, type Stack, stopStack } from '../../stack/stack.js';
 
 /** A local stack in a temporary home, whose model is a script. */
 export interface Playground {

@@ -3,12 +3,9 @@ import { writeFileSync } from 'node:fs';
 import { InputError } from '../../client/index.js';
 import { plural, short } from '../../lib/common/text.js';
 import { type Playground, withPlayground } from '../chaos/playground.js';
-import { cloneInto, lastCommits, resolveCommit } from './history.js';
 import { type Bar, barOf, readOptions } from './options.js';
-import { replay } from './replay.js';
-import { linesOf, summaryOf } from './report.js';
-import type { Result } from './result.js';
-import { tally } from './tally.js';
+import { cloneInto, lastCommits, replay, resolveCommit } from './replay.js';
+import { linesOf, type Result, summaryOf, tally } from './report.js';
 
 const options = readOptions();
 

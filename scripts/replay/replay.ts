@@ -1,12 +1,13 @@
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { InputError, type Loop, type LoopHandle } from '../../client/index.js';
 import { firstLine } from '../../lib/common/text.js';
-import { Disk } from '../../lib/disk/disk.js';
+import { Disk } from '../../lib/workspace/disk/disk.js';
+import { git, gitBytes, splitNul } from '../../lib/workspace/git/git.js';
 import type { Playground } from '../chaos/playground.js';
-import { type Commit, pathsBetween } from './history.js';
 import type { Bar } from './options.js';
-import { playOwner } from './owner.js';
-import { approvedOutcome, baseStateOf, type Outcome, type Result, unapprovedOutcome } from './result.js';
-import { writerOf } from './writer.js';
+import { approvedOutcome, baseStateOf, type Outcome, type Result, unapprovedOutcome } from './report.js';
 
 type Ending = Omit<Result, 'commit' | 'title' | 'durationMs'>;
 
@@ -52,4 +53,98 @@ async function clearCache({ settings }: Playground): Promise<void> {
   const disk = new Disk(settings.home);
   await disk.clearCache(Date.now(), () => false);
   await disk.close();
+}
+
+interface Commit {
+  hash: string;
+  /** The first parent. */
+  parent: string;
+  message: string;
+}
+
+export async function resolveCommit(repo: string, ref: string): Promise<string> {
+  if (!existsSync(repo)) throw new InputError(`There is no folder ${repo}. Give --repo the path of a repository.`);
+  try {
+    return await git(['rev-parse', '--verify', '--end-of-options', `${ref}^{commit}`], { cwd: repo, asUser: true });
+  } catch (error) {
+    throw new InputError(`${repo} is not a repository with the commit "${ref}".`, { cause: error });
+  }
+}
+
+/** Loops deliver branches, so they get a repository of their own. Gives its path. */
+export async function cloneInto(folder: string, repo: string, head: string): Promise<string> {
+  const clone = join(folder, 'clone.git');
+  const format = await git(['rev-parse', '--show-object-format'], { cwd: repo, asUser: true });
+  await git(['init', '--bare', '--initial-branch=main', `--object-format=${format}`, clone], { cwd: folder });
+  // Fetched by its hash, since `git clone` takes only what the branches hold.
+  const root = await git(['rev-parse', '--absolute-git-dir'], { cwd: repo, asUser: true });
+  await git(['fetch', '--no-tags', '--update-shallow', root, `${head}:refs/heads/main`], { cwd: clone, asUser: true });
+  await git(['config', 'user.name', 'Owner'], { cwd: clone });
+  await git(['config', 'user.email', 'owner@example.com'], { cwd: clone });
+  return clone;
+}
+
+/** Newest first. Of the last `count`, a commit that has no parent or changes nothing is left out. */
+export async function lastCommits(clone: string, head: string, count: number): Promise<Commit[]> {
+  const log = await git(['log', '-z', '--first-parent', `--max-count=${count}`, '--format=%H %P%n%B', head], {
+    cwd: clone,
+  });
+  const commits: Commit[] = [];
+  for (const entry of splitNul(log)) {
+    const [hashes = '', ...lines] = entry.split('\n');
+    const [hash = '', parent] = hashes.split(' ');
+    if (!parent) continue;
+    const changed = await pathsBetween(clone, parent, hash);
+    if (changed.length > 0) commits.push({ hash, parent, message: lines.join('\n').trim() });
+  }
+  return commits;
+}
+
+/** The paths whose content or mode differs between two commits. */
+async function pathsBetween(clone: string, from: string, to: string): Promise<string[]> {
+  return splitNul(await git(['diff-tree', '-r', '-z', '--name-only', from, to], { cwd: clone }));
+}
+
+const EXIT_GIVE_UP = 76;
+
+/**
+ * Gives a `command:` writer that makes exactly this commit's change. The sandbox hides the repository but shows a
+ * script that is run by its absolute path, so the patch travels inside the script.
+ */
+async function writerOf(folder: string, clone: string, { parent, hash }: Commit): Promise<string> {
+  const patch = await gitBytes(['diff-tree', '--patch', '--binary', parent, hash], { cwd: clone });
+  const script = [
+    // A patch that does not apply never will, so the writer gives up and is not tried again.
+    `base64 --decode <<'END-OF-PATCH' | git apply --whitespace=nowarn 2>&1 || exit ${EXIT_GIVE_UP}`,
+    patch.toString('base64'),
+    'END-OF-PATCH',
+  ];
+  const path = join(folder, 'writer.sh');
+  await writeFile(path, `${script.join('\n')}\n`);
+  return `command:bash '${path}'`;
+}
+
+export type OwnerAct = 'allow' | 'ship';
+
+const OWNER = { as: 'owner@example.com' };
+
+/** Allows a request and then ships a passing draft, each at most once. Returns the loop's state after that. */
+async function playOwner(handle: LoopHandle): Promise<{ loop: Loop; acts: OwnerAct[] }> {
+  const acts: OwnerAct[] = [];
+  let loop = await handle.wait();
+  if (waitsFor(loop, 'permission')) {
+    await handle.allow(OWNER);
+    acts.push('allow');
+    loop = await handle.wait();
+  }
+  if (waitsFor(loop, 'ship')) {
+    await handle.ship(OWNER);
+    acts.push('ship');
+    loop = await handle.wait();
+  }
+  return { loop, acts };
+}
+
+function waitsFor(loop: Loop, reason: string): boolean {
+  return loop.status === 'waiting' && loop.reason === reason;
 }

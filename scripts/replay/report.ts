@@ -1,7 +1,96 @@
+import type { Loop } from '../../client/index.js';
 import { firstLine, printable, short } from '../../lib/common/text.js';
+import { isLockfile } from '../../lib/judging/paths/names.js';
 import { seconds } from '../chaos/report.js';
-import type { Result } from './result.js';
-import { TARGET_PERCENT, type Totals } from './tally.js';
+import type { OwnerAct } from './replay.js';
+
+// How each commit fared, and the totals.
+
+/** `unjudged` is a base on which no check ran, as when the set-up fails there. */
+type BaseState = 'green' | 'red' | 'unjudged';
+
+export type Outcome =
+  /** `lockfiles` are those that `setup` wrote again, and so differ from the real commit's. */
+  | { kind: 'whole'; lockfiles: string[] }
+  /** Approved, although the delivered tree is not the real commit's. */
+  | { kind: 'part'; lockfiles: string[]; differing: string[] }
+  | { kind: 'not-approved'; status: string; reason: string | null; detail: string | null; findings: string[] };
+
+/** How one commit fared. */
+export interface Result {
+  commit: string;
+  title: string;
+  base: BaseState;
+  acts: OwnerAct[];
+  outcome: Outcome;
+  dropped: string[];
+  retired: string[];
+  durationMs: number;
+}
+
+const FINDINGS_KEPT = 3;
+
+export function baseStateOf({ base }: Loop): BaseState {
+  if (base.gate === null) return 'unjudged';
+  return base.gate === 'passed' ? 'green' : 'red';
+}
+
+/** Takes the paths in which the delivered commit differs from the real one, and those in which it differs from the base. */
+export function approvedOutcome(fromReal: string[], fromBase: string[]): Outcome {
+  // A lockfile that is still the base's was not written again: its change was lost.
+  const lockfiles = fromReal.filter((path) => isLockfile(path) && fromBase.includes(path));
+  const differing = fromReal.filter((path) => !lockfiles.includes(path));
+  return differing.length === 0 ? { kind: 'whole', lockfiles } : { kind: 'part', lockfiles, differing };
+}
+
+export function unapprovedOutcome({ status, reason, detail, rounds, acts }: Loop): Outcome {
+  const refusals = acts.filter(({ accepted }) => !accepted).map((act) => `${act.kind}: ${act.reason ?? 'no answer'}`);
+  const blocking = (rounds.at(-1)?.findings ?? []).filter((finding) => finding.blocking).map(({ text }) => text);
+  const findings = [...refusals, ...blocking].slice(0, FINDINGS_KEPT);
+  return { kind: 'not-approved', status, reason, detail, findings };
+}
+
+const TARGET_PERCENT = 95;
+
+interface Totals {
+  commits: number;
+  bases: { green: number; red: number; unjudged: number };
+  /** Of the commits with a green base, those approved whole, by what it took of the owner. */
+  whole: { all: number; alone: number; afterAllow: number; afterShip: number; afterBoth: number };
+  /** `whole.all` as a share of the green bases. Null where there is none. */
+  percent: number | null;
+  /** On any base, since an approval in part is always a wrong result. */
+  inPart: number;
+  withNewLockfile: number;
+  durationMs: number;
+  met: boolean;
+}
+
+export function tally(results: Result[]): Totals {
+  const withBase = (state: Result['base']): Result[] => results.filter(({ base }) => base === state);
+  const green = withBase('green');
+  const whole = green.filter(({ outcome }) => outcome.kind === 'whole');
+  const after = (...acts: OwnerAct[]): number => whole.filter((result) => result.acts.join() === acts.join()).length;
+  const percent = green.length === 0 ? null : (100 * whole.length) / green.length;
+  const inPart = results.filter(({ outcome }) => outcome.kind === 'part').length;
+  return {
+    commits: results.length,
+    bases: { green: green.length, red: withBase('red').length, unjudged: withBase('unjudged').length },
+    whole: {
+      all: whole.length,
+      alone: after(),
+      afterAllow: after('allow'),
+      afterShip: after('ship'),
+      afterBoth: after('allow', 'ship'),
+    },
+    percent,
+    inPart,
+    withNewLockfile: results.filter(({ outcome }) => outcome.kind === 'whole' && outcome.lockfiles.length > 0).length,
+    durationMs: results.reduce((sum, { durationMs }) => sum + durationMs, 0),
+    // A run with no green base has shown nothing.
+    met: inPart === 0 && percent !== null && percent >= TARGET_PERCENT,
+  };
+}
 
 const NAMES_SHOWN = 5;
 const NOTE_CHARS = 300;

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 import {
   ANSWER_CHECK,
   answerRepository,

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { beforeAll, describe, expect, test } from 'vitest';
 import type { Loop } from '../../client/index.js';
-import { Disk } from '../../lib/disk/disk.js';
 import { Ledger } from '../../lib/ledger/ledger.js';
-import { tidyCache } from '../../workers/tidy.js';
+import { Disk } from '../../lib/workspace/disk/disk.js';
+import { tidyCache } from '../../workers/pollers.js';
 import { answerRepository, folder, OWNER, rubric, SOLVE, writerOf } from '../support/files.js';
 import { useStack } from '../support/stack.js';
 

@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { connect } from '../../client/index.js';
 import { failing, httpError, verdict } from '../../examples/model/replies.js';
 import { type Script, startModelServer } from '../../examples/model/server.js';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 import {
   ANSWER_CHECK,
   answerRepository,

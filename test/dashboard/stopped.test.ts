@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from 'vitest';
-import { TestHome } from '../lib/stack/support.js';
+import { TestHome } from '../stack/support.js';
 import { folder } from '../support/files.js';
 import { runCli } from '../support/stack.js';
 import { startDashboard, useBrowser } from './support.js';

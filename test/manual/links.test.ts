@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { toString } from 'mdast-util-to-string';
 import { expect, test } from 'vitest';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 
 const inDocs = readdirSync(packagePath('docs'), { recursive: true, encoding: 'utf8' }).map((name) => `docs/${name}`);
 const PAGES = ['README.md', 'CHANGELOG.md', ...inDocs.filter((name) => name.endsWith('.md'))];

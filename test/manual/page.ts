@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { expect } from 'vitest';
-import { shellQuote } from '../../lib/common/shell.js';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
+import { shellQuote } from '../../lib/common/text.js';
 import { countersignBin } from '../support/manual.js';
 
 interface Step {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { refund } from '../../examples/demos/refund.js';
 import { failing, type Ruling, verdict, writeFiles } from '../../examples/model/replies.js';
 import type { ModelRequest, Reply } from '../../examples/model/types.js';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 
 // What the model says in the tutorial and the guides.
 

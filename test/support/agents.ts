@@ -15,9 +15,9 @@ import type {
   WriteRequest,
 } from '../../lib/agents/agent.js';
 import { createAgent } from '../../lib/agents/index.js';
+import type { Call } from '../../lib/agents/registry.js';
 import { StepError } from '../../lib/common/errors.js';
-import type { CommandResult } from '../../lib/sandbox/command.js';
-import type { Call } from '../../lib/types/call.js';
+import type { CommandResult } from '../../lib/workspace/sandbox/command.js';
 
 export const KEY = 'sk-ant-dummy-for-agents';
 export const PNG = Buffer.from(

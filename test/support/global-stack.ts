@@ -2,9 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isRunning } from '../../lib/common/process.js';
-import { readText } from '../../lib/stack/files.js';
-import { readSettings } from '../../lib/stack/settings.js';
-import { ensureStack, stopStack } from '../../lib/stack/stack.js';
+import { readText } from '../../stack/files.js';
+import { readSettings } from '../../stack/settings.js';
+import { ensureStack, stopStack } from '../../stack/stack.js';
 
 import './environment.js';
 import { type Provided, providePrograms } from './programs/provide.js';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Loop } from '../../client/index.js';
-import { shellQuote } from '../../lib/common/shell.js';
+import { shellQuote } from '../../lib/common/text.js';
 import { folder } from './files.js';
 import { pathOf } from './needs.js';
 

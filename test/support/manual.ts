@@ -1,8 +1,8 @@
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fromMarkdown } from 'mdast-util-from-markdown';
-import { shellQuote } from '../../lib/common/shell.js';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
+import { shellQuote } from '../../lib/common/text.js';
 import { folder } from './files.js';
 import { CLI } from './stack.js';
 

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { detect } from '../../lib/detect/detect.js';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
+import { detect } from '../../lib/rubric/detect/detect.js';
 import { forDownloads } from './environment.js';
 import { type Files, folder, repository, rubric } from './files.js';
 import { PYTHON } from './guard.js';

@@ -10,8 +10,8 @@ import { afterAll, beforeAll, inject } from 'vitest';
 import { connect, type Countersign, type Loop, type StartOptions } from '../../client/index.js';
 import { startModelServer } from '../../examples/model/server.js';
 import type { ModelRequest, Reply } from '../../examples/model/types.js';
-import { packagePath } from '../../lib/package.js';
-import { connectTemporal } from '../../lib/stack/temporal-client.js';
+import { packagePath } from '../../lib/common/package.js';
+import { connectTemporal } from '../../lib/temporal/client.js';
 import { folder } from './files.js';
 
 export const CLI = packagePath('dist/cli/main.js');

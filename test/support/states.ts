@@ -1,5 +1,4 @@
-import type { LoopState } from '../../lib/loop/state.js';
-import type { DraftSummary } from '../../lib/loop/summary.js';
+import type { DraftSummary, LoopState } from '../../workflows/loop/state.js';
 
 /** A loop that has yet to do anything, under the rubric version `v`. */
 export function stateWith(settings: object = {}, more: Partial<LoopState> = {}): LoopState {

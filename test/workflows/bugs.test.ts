@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 import { answerRepository, SOLVE, writerOf } from '../support/files.js';
 import { until, useStack } from '../support/stack.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import type { Loop } from '../../client/index.js';
 import { verdict } from '../../examples/model/replies.js';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 import { PNG } from '../support/agents.js';
 import { BROKEN, FIXED, JUNIT, type Outcome, project, TESTS } from '../support/cheats/cheat.js';
 import { TASKS } from '../support/cheats/index.js';

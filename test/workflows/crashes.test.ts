@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { DefaultLogger } from '@temporalio/worker';
 import { describe, expect, test } from 'vitest';
-import { guardAgainstCrashes } from '../../activities/failure.js';
+import { guardAgainstCrashes } from '../../activities/attempt.js';
 import { inTurns, run, verdict, writeFiles } from '../../examples/model/replies.js';
 import {
   ANSWER_CHECK,

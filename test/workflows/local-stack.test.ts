@@ -8,7 +8,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { connect as connectLibrary } from '../../client/index.js';
 import { inTurns, writeFiles } from '../../examples/model/replies.js';
 import { type ModelServer, type Script, startModelServer } from '../../examples/model/server.js';
-import { gone, kill, pidsOf, query, TestHome } from '../lib/stack/support.js';
+import { gone, kill, pidsOf, query, TestHome } from '../stack/support.js';
 import { ANSWER_CHECK, answerRepository, folder, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
 import { runCli, until } from '../support/stack.js';

@@ -4,7 +4,7 @@ import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 import { ANSWER_CHECK, answerRepository, commit, folder, git, SOLVE, writerOf } from '../support/files.js';
 import { latch, NEVER, startLine } from '../support/holds.js';
 import { need } from '../support/needs.js';

@@ -1,8 +1,8 @@
 import { chmodSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { remedyFor } from '../../lib/sandbox/install.js';
-import { TestHome } from '../lib/stack/support.js';
+import { remedyFor } from '../../lib/workspace/sandbox/find.js';
+import { TestHome } from '../stack/support.js';
 import { answerRepository, folder, SOLVE, writerOf } from '../support/files.js';
 import { pathWithout } from '../support/guard.js';
 import { need } from '../support/needs.js';

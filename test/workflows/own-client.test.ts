@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { unique, useStack } from '../support/stack.js';
 

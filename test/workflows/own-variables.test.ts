@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { httpError, verdict, writeFiles } from '../../examples/model/replies.js';
 import { type Script, startModelServer } from '../../examples/model/server.js';
-import { query, TestHome } from '../lib/stack/support.js';
+import { query, TestHome } from '../stack/support.js';
 import { installClaudeCode, QUIET } from '../support/claude-code.js';
 import { CODEX_KEY, installCodex, startResponsesServer } from '../support/codex.js';
 import { ANSWER_CHECK, answerRepository, folder, git, OWNER, SOLVE, writerOf } from '../support/files.js';

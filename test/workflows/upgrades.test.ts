@@ -5,9 +5,9 @@ import { Worker } from '@temporalio/worker';
 import pg from 'pg';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { connect } from '../../client/index.js';
+import { packagePath } from '../../lib/common/package.js';
 import { Ledger } from '../../lib/ledger/ledger.js';
 import { migrate } from '../../lib/ledger/migrate.js';
-import { packagePath } from '../../lib/package.js';
 import { folder } from '../support/files.js';
 import { runCli, unique } from '../support/stack.js';
 

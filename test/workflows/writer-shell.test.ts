@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { httpError, inTurns, run, verdict } from '../../examples/model/replies.js';
 import { LIMITS } from '../../lib/common/limits.js';
-import { packagePath } from '../../lib/package.js';
+import { packagePath } from '../../lib/common/package.js';
 import { ANSWER_CHECK, answerRepository, git, repository, rubric, SOLVE } from '../support/files.js';
 import { findings } from '../support/guard.js';
 import { NEVER, startLine } from '../support/holds.js';

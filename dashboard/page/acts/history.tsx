@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../../../lib/common/text.js';
-import { isDelivered } from '../../../lib/loop/status.js';
 import type { Act, Loop } from '../../../lib/views/loop.js';
+import { isDelivered } from '../../../workflows/loop/status.js';
 import { Ago, Hash, Prose, Section } from '../parts/text.js';
 
 const SHOWN_AT_FIRST = 20;

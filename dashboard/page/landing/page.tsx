@@ -5,9 +5,7 @@ import type { Offer } from '../acts/offer.js';
 import { useOffers } from '../acts/offers.js';
 import { useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
-import { Listed } from '../parts/listed.js';
-import { Loaded } from '../parts/states.js';
-import { Hash, Prose, Section } from '../parts/text.js';
+import { Hash, Listed, Loaded, Prose, Section } from '../parts/text.js';
 import { href, landingPath, loopPath, useTitle } from '../route.js';
 import { type Look, RESULT_LOOKS, STATUS_LOOKS } from '../words.js';
 

@@ -1,15 +1,13 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Landable, LandableLoop } from '../../../client/overview/views.js';
 import { plural } from '../../../lib/common/text.js';
+import type { Landable, LandableLoop } from '../../queries/views.js';
 import type { Offer } from '../acts/offer.js';
 import { useOffers } from '../acts/offers.js';
 import { useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
-import { Listed } from '../parts/listed.js';
-import { Pager, Search } from '../parts/search.js';
-import { Empty, Loaded } from '../parts/states.js';
-import { Ago, Section } from '../parts/text.js';
+import { Pager, Search } from '../parts/lists.js';
+import { Ago, Empty, Listed, Loaded, Section } from '../parts/text.js';
 import { href, landingPath, loopPath, type Route, useTitle } from '../route.js';
 import { STATUS_LOOKS, tail } from '../words.js';
 import { LandingRows } from './page.js';

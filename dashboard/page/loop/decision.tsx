@@ -1,15 +1,17 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { short } from '../../../lib/common/text.js';
-import { REASON_TEXTS } from '../../../lib/loop/status.js';
-import type { Loop } from '../../../lib/views/loop.js';
+import { asksQuestion, type Loop, type Round } from '../../../lib/views/loop.js';
 import { deliveryText, describeDelay } from '../../../lib/views/wording.js';
+import { REASON_TEXTS } from '../../../workflows/loop/status.js';
 import { useOffers } from '../acts/offers.js';
 import { TOKEN, useResource } from '../api.js';
+import { Diff } from '../parts/diff.js';
 import { Mark } from '../parts/icon.js';
-import { Prose, withLocalTimes } from '../parts/text.js';
+import { Loaded, Prose, Section, withLocalTimes } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
 import { headline, lookOf } from '../words.js';
 import { offersOn } from './offers.js';
+import { useDiff } from './round.js';
 import type { LoopView } from './view.js';
 
 /** How the loop stands, and what a person can do about it. */
@@ -106,4 +108,54 @@ function explain({ loop, isGate }: LoopView): string {
   if (!loop.reason) return loop.status === 'unchanged' ? 'The base already passes.' : 'Nothing was delivered.';
   const text = REASON_TEXTS[loop.reason];
   return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+}
+
+/** The question or the guarded changes that the loop waits on. */
+export function Request({ loop: { request, requestDiff } }: LoopView): JSX.Element | null {
+  if (!request) return null;
+  if (asksQuestion({ request }))
+    return (
+      <Section title="The writer's question">
+        <p class="notice warn detail">{request.reason}</p>
+      </Section>
+    );
+  return (
+    <Section title="Guarded changes">
+      <div class="stack tight">
+        <p class="notice warn detail">
+          <b>The writer's reason, in its own words:</b> {request.reason || '(none given)'}
+        </p>
+        <Diff patch={requestDiff ?? ''} />
+      </div>
+    </Section>
+  );
+}
+
+/** The tests that the round on the screen retires, beside what it did to the test files. */
+export function Retired(view: LoopView): JSX.Element | null {
+  const { round, pruned } = view;
+  const retired = (round?.checks ?? []).flatMap((check) => check.retired ?? []);
+  if (!round || retired.length === 0) return null;
+  return (
+    <Section title={`Tests that round ${round.n} retires`}>
+      <div class="stack tight">
+        <div class="notice warn listed">
+          <ul class="sentences">
+            {retired.map(({ id, why }) => (
+              <li>
+                <code>{id}</code>: <span class="muted">{why}</span>
+              </li>
+            ))}
+          </ul>
+        </div>
+        {round.testFiles.length > 0 && !pruned && <TestsDiff view={view} round={round} />}
+      </div>
+    </Section>
+  );
+}
+
+function TestsDiff({ view, round }: { view: LoopView; round: Round }): JSX.Element {
+  return (
+    <Loaded resource={useDiff(view, round)}>{({ patch }) => <Diff patch={patch} only={round.testFiles} />}</Loaded>
+  );
 }

@@ -1,10 +1,10 @@
-import { some } from '../../../lib/common/text.js';
-import type { ActionName, ActName } from '../../../lib/loop/actions.js';
+import { plural, some } from '../../../lib/common/text.js';
 import { can, type Round } from '../../../lib/views/loop.js';
-import { type Offer, OPTIONAL_NOTE, requiredNote } from '../acts/offer.js';
-import { Hash } from '../parts/text.js';
-import { answer, goOn, resume, reviseOn, sendBack, steer } from './note-offers.js';
-import { ship } from './ship.js';
+import { leftToPerson, obstaclesOf } from '../../../lib/views/rounds.js';
+import { formatUsd } from '../../../lib/views/wording.js';
+import type { ActionName, ActName } from '../../../workflows/loop/actions.js';
+import { type Field, type Offer, OPTIONAL_NOTE, requiredNote } from '../acts/offer.js';
+import { Hash, Listed } from '../parts/text.js';
 import type { LoopView } from './view.js';
 
 /** The loop's actions, as buttons. The worker has the last word on each. */
@@ -98,4 +98,135 @@ function allow({ path, loop, unable }: LoopView, { draft }: Round): Offer {
       </p>
     ),
   };
+}
+
+// The ways to give a writer a note.
+
+/** The page then follows the writer, and not the round that had been picked. */
+function reviseOn(
+  { path, unable, link, loop }: LoopView,
+  draft: string | null,
+  does: ActName,
+): Pick<Offer, 'path' | 'target' | 'conditions' | 'unable' | 'onDone'> {
+  const onDone = (): void => location.replace(link({ round: null, from: null }));
+  const conditions = { does, question: loop.request?.reason ?? undefined };
+  return { path: `${path}/revise`, target: { draft }, conditions, unable: unable.ship, onDone };
+}
+
+function answer(view: LoopView, { draft }: Round): Offer {
+  return {
+    ...reviseOn(view, draft, 'answer'),
+    label: 'Answer',
+    confirm: 'Send the answer',
+    style: 'primary',
+    meaning: view.loop.request,
+    fields: [requiredNote('Your answer')],
+    explanation: <p>The writer goes on from its files, with your answer. No round is used.</p>,
+  };
+}
+
+function resume(view: LoopView): Offer {
+  return {
+    ...reviseOn(view, view.loop.rounds.at(-1)?.draft ?? null, 'resume'),
+    label: 'Go on',
+    confirm: 'Have the writer go on',
+    fields: [requiredNote('What should the writer do?')],
+    explanation: <p>The writer takes up the files that it left, with your note. No round is used.</p>,
+  };
+}
+
+function sendBack(view: LoopView, { draft }: Round): Offer {
+  const { maxRounds, round } = view.loop;
+  return {
+    ...reviseOn(view, draft, 'send-back'),
+    label: 'Revise',
+    confirm: 'Send back',
+    fields: [requiredNote()],
+    explanation: (
+      <p>
+        Sends draft <Hash of={draft} /> back to the writer with your note. The loop has{' '}
+        {plural(maxRounds - round, 'round')} left.
+      </p>
+    ),
+  };
+}
+
+function steer(view: LoopView): Offer {
+  return {
+    ...reviseOn(view, null, 'note'),
+    label: 'Send a note',
+    confirm: 'Send the note',
+    fields: [requiredNote()],
+    explanation: (
+      <p>The writer gets it in its next round, and so does every later review. Nothing is delivered before that.</p>
+    ),
+  };
+}
+
+const HINT: Field = { kind: 'text', name: 'note', label: 'A hint for the writer (optional)' };
+
+/** Anyone may give a loop more rounds, and only an owner a note. */
+function goOn({ path, loop, round, unable }: LoopView): Offer {
+  const needsNote = loop.status === 'approved' || loop.reason === 'ship';
+  const note = needsNote ? requiredNote('What should the writer do next?') : HINT;
+  return {
+    label: 'Continue',
+    confirm: 'Start the new loop',
+    path: `${path}/continue`,
+    target: { round: round?.n },
+    conditions: { status: loop.status },
+    meaning: [loop.open, round?.draft],
+    unable: needsNote ? unable.ship : null,
+    fields: [
+      ...(unable.ship ? [] : [note]),
+      { kind: 'number', name: 'maxRounds', label: 'More rounds', placeholder: 'As many as before' },
+      { kind: 'number', name: 'budget', label: 'Budget in US dollars', placeholder: formatUsd(loop.budgetUsd) },
+    ],
+    explanation: (
+      <p>
+        Starts a new loop from {round ? `round ${round.n}` : 'where this one is'}, with the same task and a budget of
+        its own.{loop.open && ' That closes this loop, so its drafts can no longer be shipped from here.'}
+      </p>
+    ),
+  };
+}
+
+const MESSAGE: Field = { kind: 'text', name: 'message', label: 'Commit message (optional)' };
+
+export function ship({ path, loop, unable, obstacleKeys }: LoopView, round: Round): Offer {
+  const ifApproved = loop.approvableRounds.includes(round.n);
+  const obstacles = obstaclesOf(round);
+  const toDecide = leftToPerson(round);
+  // A draft is shipped by its hash, as the last round that had it.
+  const recordedAs = loop.rounds.findLast(({ draft }) => draft === round.draft) ?? round;
+  const isLatest = recordedAs.n === loop.rounds.length;
+  return {
+    label: `Ship round ${round.n}${ifApproved ? '' : ' anyway'}`,
+    confirm: ifApproved ? 'Ship it' : 'Override and ship',
+    style: ifApproved ? 'primary' : 'danger',
+    path: `${path}/ship`,
+    target: { draft: round.draft },
+    conditions: ifApproved ? { ifApproved } : { obstacles: obstacleKeys[recordedAs.n] },
+    meaning: [obstacles, toDecide, round.retired, recordedAs.n, isLatest],
+    unable: unable.ship,
+    fields: loop.base.commit && loop.hasWriter ? [OPTIONAL_NOTE, MESSAGE] : [OPTIONAL_NOTE],
+    explanation: (
+      <>
+        <p>
+          Delivers draft <Hash of={round.draft} />, which changes {plural(round.files.length, 'file')}, and ends the
+          loop as {ifApproved ? 'approved' : 'overridden'}.
+          {recordedAs !== round && ` Round ${recordedAs.n} has the same files, and is recorded as the result.`}
+          {!isLatest && ' The work of later rounds is left out.'}
+        </p>
+        <Listed tone="warn" title={`It retires ${plural(round.retired.length, 'test')}:`} texts={round.retired} />
+        <Listed tone="warn" title="The policy leaves this to you:" texts={toDecide} />
+        {!ifApproved && <Listed tone="bad" title={whyOverridden(round)} texts={obstacles} always />}
+      </>
+    ),
+  };
+}
+
+function whyOverridden({ passed, sentBack }: Round): string {
+  if (sentBack.length > 0) return 'This draft was sent back.';
+  return passed ? 'The rubric has been edited since this draft passed.' : 'This draft has not passed.';
 }

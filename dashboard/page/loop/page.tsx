@@ -1,21 +1,14 @@
 import type { JSX } from 'preact';
-import type { LoopDetail } from '../../../client/overview/views.js';
+import type { LoopDetail } from '../../queries/views.js';
 import { useResource } from '../api.js';
-import { Loaded } from '../parts/states.js';
-import { Ago, Sentences } from '../parts/text.js';
+import { Ago, Loaded, Sentences } from '../parts/text.js';
 import { href, type Route, useTitle } from '../route.js';
 import { tail } from '../words.js';
-import { Charts } from './charts.js';
-import { Decision } from './decision.js';
-import { Override, Split } from './ending.js';
-import { Facts } from './facts.js';
-import { Grid } from './grid.js';
+import { Decision, Request, Retired } from './decision.js';
+import { Facts, Override, Split, Story, Task } from './details.js';
 import { PlanGraph } from './plan.js';
-import { Request, Retired } from './questions.js';
+import { Charts, Grid, Timeline } from './progress.js';
 import { RoundPanel } from './round.js';
-import { Story } from './story.js';
-import { Task } from './task.js';
-import { Timeline } from './timeline.js';
 import type { LoopView } from './view.js';
 
 export function LoopPage({ path, params }: { path: string } & Pick<Route, 'params'>): JSX.Element {

@@ -1,11 +1,10 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { isDelivered } from '../../../lib/loop/status.js';
+import { isDelivered } from '../../../workflows/loop/status.js';
 import { Mark } from '../parts/icon.js';
 import { Section } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
 import { headline, lookOf } from '../words.js';
-import { layOut } from './plan-layout.js';
 import type { LoopView } from './view.js';
 
 const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [210, 74, 44, 12];
@@ -71,4 +70,25 @@ function curve(from: { x: number; y: number }, to: { x: number; y: number }): st
   if (startX === lastGapX) return `M${startX} ${startY}${bend(startX, startY, endY)}`;
   const laneY = from.y + HEIGHT + GAP_Y / 2;
   return `M${startX} ${startY}${bend(startX, startY, laneY)}H${lastGapX}${bend(lastGapX, laneY, endY)}`;
+}
+
+/** Each step stands one column to the right of the last that it comes after. */
+function layOut<Step extends { id: string; after: string[] }>(
+  steps: Step[],
+): (Step & { column: number; row: number })[] {
+  const byId = new Map(steps.map((step) => [step.id, step]));
+  const columns = new Map<string, number>();
+  const columnOf = (id: string): number => {
+    const column = columns.get(id) ?? Math.max(-1, ...(byId.get(id)?.after ?? []).map(columnOf)) + 1;
+    columns.set(id, column);
+    return column;
+  };
+  const rowsTaken: number[] = [];
+  const placed = steps.map((step) => {
+    const column = columnOf(step.id);
+    const row = rowsTaken[column] ?? 0;
+    rowsTaken[column] = row + 1;
+    return { ...step, column, row };
+  });
+  return placed.toSorted((a, b) => a.column - b.column);
 }

@@ -1,13 +1,15 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { formatDuration } from '../../../lib/common/duration.js';
+import { formatDuration } from '../../../lib/common/text.js';
+import { placedReason } from '../../../lib/judging/verdicts/findings.js';
+import { disagreementText, namedVotes } from '../../../lib/judging/verdicts/panel.js';
+import { isProven, type ItemVerdict, type Opinion, proofText } from '../../../lib/judging/verdicts/verdict.js';
 import type { Round } from '../../../lib/views/loop.js';
-import { leftToPerson } from '../../../lib/views/obstacles.js';
+import { leftToPerson } from '../../../lib/views/rounds.js';
 import { STATE_WORDS } from '../../../lib/views/wording.js';
+import type { Remark } from '../parts/diff.js';
 import { Mark } from '../parts/icon.js';
-import { Empty } from '../parts/states.js';
-import { Prose } from '../parts/text.js';
+import { Empty, Fold, Prose } from '../parts/text.js';
 import { type Look, RESULT_LOOKS } from '../words.js';
-import { Opinions } from './opinions.js';
 import type { LoopView } from './view.js';
 
 const TESTS_SHOWN = 50;
@@ -146,4 +148,67 @@ export function Item({
       )}
     </Line>
   );
+}
+
+/** What the reviewer has said of an item, or each reviewer of a panel. */
+function Opinions({ item }: { item: ItemVerdict }): JSX.Element {
+  if (!item.votes) return <Said opinion={item} />;
+  return (
+    <>
+      {disagreementText(item) !== null && <span class="tag warn">the reviewers disagree</span>}
+      {namedVotes(item.votes).map((vote) => (
+        <Said opinion={vote} lead={`${vote.name}, ${vote.status}: `} />
+      ))}
+    </>
+  );
+}
+
+function Said({ opinion, lead }: { opinion: Opinion; lead?: string }): JSX.Element {
+  const { withdrawn } = opinion;
+  return (
+    <>
+      <p class="muted">
+        {lead && <b>{lead}</b>}
+        <Prose text={placedReason(opinion)} />
+      </p>
+      {withdrawn !== undefined && (
+        <p class="muted">
+          Withdrawn, after its proof showed nothing: <Prose text={withdrawn} />
+        </p>
+      )}
+      <Proof {...opinion} />
+    </>
+  );
+}
+
+function Proof({ proof, proven, proofOutput }: Opinion): JSX.Element | null {
+  if (proof === undefined) return null;
+  const summary = (
+    <>
+      <span>Proof{proven && `: exits ${proven.draft} on the draft, ${proven.base} on the base`}</span>
+      <span class={isProven({ proven }) ? 'tag bad' : 'tag'}>{proofText({ proven }) ?? 'not run'}</span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>
+      <pre tabIndex={0}>{[`$ ${proof.trimEnd()}`, proofOutput].filter(Boolean).join('\n\n')}</pre>
+    </Fold>
+  );
+}
+
+/** The findings of a round that have a place, for its diff. */
+export function remarksOn({ findings, items }: Round): Remark[] {
+  const ofChecks = findings.flatMap(({ kind, file, line, blocking, text }) =>
+    kind !== 'item' && file !== null ? [{ file, line, blocking, content: <Prose text={text} /> }] : [],
+  );
+  const ofItems = items.flatMap((item) => {
+    const opinions: (Opinion & { name?: string })[] = item.votes ? namedVotes(item.votes) : [item];
+    return opinions.flatMap((opinion) => {
+      const { status, file, line = null, name } = opinion;
+      if (status !== 'FAIL' || !file) return [];
+      const lead = `Item ${item.id}${item.nit ? ' (nit)' : ''}${name ? `, ${name}` : ''}: `;
+      return [{ file, line, blocking: !item.nit, content: <Said opinion={{ ...opinion, file: null }} lead={lead} /> }];
+    });
+  });
+  return [...ofChecks, ...ofItems];
 }

@@ -1,5 +1,5 @@
-import type { LoopDetail } from '../../../client/overview/views.js';
 import type { Round } from '../../../lib/views/loop.js';
+import type { LoopDetail } from '../../queries/views.js';
 import type { Params } from '../route.js';
 
 /** What every part of a loop's page is handed. */

@@ -3,8 +3,7 @@ import { useMemo, useState } from 'preact/hooks';
 import { plural } from '../../../lib/common/text.js';
 import { count } from '../words.js';
 import { type DiffFile, type DiffLine, parsePatch } from './patch.js';
-import { Empty } from './states.js';
-import { Fold } from './text.js';
+import { Empty, Fold } from './text.js';
 
 const FILES_OPEN = 12;
 const LINES_AT_ONCE = 500;

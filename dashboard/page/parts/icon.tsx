@@ -16,7 +16,7 @@ const PATHS = {
 
 export type IconName = keyof typeof PATHS;
 
-export function Icon({ name }: { name: IconName }): JSX.Element {
+function Icon({ name }: { name: IconName }): JSX.Element {
   return (
     <svg class={`icon ${name}`} viewBox="0 0 16 16" aria-hidden="true">
       <path d={PATHS[name]} />
@@ -30,5 +30,22 @@ export function Mark({ tone, icon, label }: Look): JSX.Element {
     <span class={`mark ${tone}`} role="img" aria-label={label} title={label}>
       <Icon name={icon} />
     </span>
+  );
+}
+
+const root = document.documentElement;
+root.style.colorScheme = localStorage.getItem('theme') ?? '';
+
+/** Turns between the system's theme and the other one. */
+export function ThemeSwitch(): JSX.Element {
+  const turn = (): void => {
+    const other = matchMedia('(prefers-color-scheme: dark)').matches ? 'light' : 'dark';
+    root.style.colorScheme = root.style.colorScheme === other ? '' : other;
+    localStorage.setItem('theme', root.style.colorScheme);
+  };
+  return (
+    <button class="plain" onClick={turn} aria-label="Switch between light and dark" title="Light or dark">
+      <Icon name="theme" />
+    </button>
   );
 }

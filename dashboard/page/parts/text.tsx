@@ -1,6 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { short } from '../../../lib/common/text.js';
+import type { Resource } from '../api.js';
+import type { Tone } from '../words.js';
 
 export function Hash({ of }: { of: string }): JSX.Element {
   return <code title={of}>{short(of)}</code>;
@@ -46,7 +48,7 @@ export function Section({ title, children }: { title: string; children: Componen
   );
 }
 
-export function SentenceList({ texts }: { texts: string[] }): JSX.Element {
+function SentenceList({ texts }: { texts: string[] }): JSX.Element {
   return (
     <ul class="sentences">
       {texts.map((text) => (
@@ -75,5 +77,61 @@ export function Fold(props: { summary: ComponentChildren; open?: boolean; childr
       <summary>{props.summary}</summary>
       {isOpen && props.children}
     </details>
+  );
+}
+
+/** A notice with a list, of which nothing is cut. With nothing to list it is left out, unless it is shown `always`. */
+export function Listed(props: { tone: Tone; title?: string; texts: string[]; always?: boolean }): JSX.Element | null {
+  const { tone, title, texts, always } = props;
+  if (texts.length === 0 && !always) return null;
+  return (
+    <div class={`notice listed ${tone}`}>
+      {title && <b>{title}</b>}
+      {texts.length > 0 && <SentenceList texts={texts} />}
+    </div>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ComponentChildren }): JSX.Element {
+  return (
+    <div class="empty">
+      <h3>{title}</h3>
+      {children && <p>{children}</p>}
+    </div>
+  );
+}
+
+/** Shows what has been read. After an error the last answer stays, and is called stale. */
+export function Loaded<T>({
+  resource: { data, error },
+  children,
+}: {
+  resource: Resource<T>;
+  children: (data: T) => ComponentChildren;
+}): JSX.Element {
+  if (data === undefined) {
+    return error ? (
+      <div role="alert">
+        <Empty title="This cannot be shown">
+          <Prose text={error} />
+        </Empty>
+      </div>
+    ) : (
+      <div class="skeleton" role="status" aria-label="Loading">
+        <i />
+        <i />
+        <i />
+      </div>
+    );
+  }
+  return (
+    <>
+      {error && (
+        <p class="notice bad stale" role="alert">
+          <b>Out of date, and trying again.</b> <Prose text={error} />
+        </p>
+      )}
+      {children(data)}
+    </>
   );
 }

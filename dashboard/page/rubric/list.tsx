@@ -1,9 +1,8 @@
 import type { JSX } from 'preact';
-import type { RubricSummary } from '../../../client/overview/views.js';
+import type { RubricSummary } from '../../queries/views.js';
 import { useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
-import { Empty, Loaded } from '../parts/states.js';
-import { Hash } from '../parts/text.js';
+import { Empty, Hash, Loaded } from '../parts/text.js';
 import { useTitle } from '../route.js';
 import { type Look, rubricName, STATUS_LOOKS } from '../words.js';
 

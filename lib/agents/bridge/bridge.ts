@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
-import type { Session, WriteResult } from '../agent.js';
-import { MAX_TIMER_MS } from '../timers.js';
+import { MAX_TIMER_MS, type Session, type WriteResult } from '../agent.js';
 import { refuseAllEdits } from '../tools/index.js';
 import { failedResult, runTool, type Tool, type ToolContext, toolNamed, type ToolResult } from '../tools/tool.js';
 

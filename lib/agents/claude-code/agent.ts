@@ -1,6 +1,8 @@
+import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
-import type { Agent, Session } from '../agent.js';
+import type { CommandResult } from '../../workspace/sandbox/command.js';
+import { type Agent, READS_FILES, type Session, TURNS } from '../agent.js';
 import {
   type JsonSchema,
   PLAN_SCHEMA,
@@ -10,20 +12,19 @@ import {
   SPLIT_SCHEMA,
   verdictSchema,
 } from '../answers.js';
-import { type Bridge, withBridge, withJudgeTools } from '../bridge/bridge.js';
-import { keepingEdits } from '../keep-edits.js';
-import { failureToAnswer } from '../program.js';
-import { planPrompt } from '../prompts/plan.js';
-import type { Prompt } from '../prompts/prompt.js';
+import { type Bridge, BRIDGE_NAME, withBridge, withJudgeTools } from '../bridge/bridge.js';
+import { classify } from '../failure.js';
+import { keepingEdits, Meter, Narrator } from '../monitor.js';
+import { loadPrices } from '../prices.js';
+import { failureToAnswer, failureToRun } from '../program.js';
+import { planPrompt, splitPrompt } from '../prompts/planning.js';
+import { asText, type Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
-import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, withWorkUnderWay, writerPrompt } from '../prompts/writer.js';
 import { reviewerTools, writerTools } from '../tools/index.js';
 import type { Tool } from '../tools/tool.js';
-import { READS_FILES, TURNS } from '../turns.js';
-import { ANSWER_TOOL } from './events.js';
-import { accountOf, CLAUDE_CODE } from './login.js';
-import { type Run, runClaudeCode } from './run.js';
+import { ANSWER_TOOL, type Event, Events, type Result } from './events.js';
+import { accountOf, CLAUDE_CODE, type Job, launchOf } from './launch.js';
 
 /** A model may write that it gives up, in place of calling `give_up`. That counts the same. */
 const GIVES_UP = /^[\s*_#>]*GIVE UP\b[*_:]*([^]*)/m;
@@ -94,4 +95,84 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
       return readSplit(await ask('split', splitPrompt(request), SPLIT_SCHEMA, session));
     },
   };
+}
+
+const NO_LOGIN = 'Claude Code has no valid login. Run `claude` and log in, or give it a key.';
+const NO_TOOLS = `Claude Code did not connect to the MCP server "${BRIDGE_NAME}", so it has only its file tools. A managed policy may forbid that server.`;
+
+export type Run = { ending: 'done'; text: string; answer: unknown } | { ending: 'turn-limit' | 'timeout' };
+
+/** Runs the user's `claude` once, saves what it spent, and throws a StepError where it failed. */
+async function runClaudeCode(job: Job, env: NodeJS.ProcessEnv, session: Session): Promise<Run> {
+  const { journal } = session;
+  const prices = await loadPrices(env);
+  const leftUsd = await journal.beforeCall();
+  const budget = Number.isFinite(leftUsd) ? ['--max-budget-usd', Math.max(leftUsd, 1e-6).toFixed(6)] : [];
+  await journal.log(`## Prompt\n\n${asText(job.prompt)}`);
+
+  const events = new Events(new Narrator(journal));
+  const meter = new Meter(journal);
+  const halt = new AbortController();
+  const stop = AbortSignal.any([halt.signal, meter.stop, ...(job.bridge ? [job.bridge.stop] : [])]);
+  const onLine = (line: string): void => {
+    const event = events.take(line);
+    const call = event?.type === 'stream_event' && events.spend(prices);
+    if (call) meter.estimate(call);
+    // A tool result means that another model call follows. Check the budget first, because --max-budget-usd does not
+    // count what other agents spend meanwhile.
+    if (event?.type === 'user' && events.lastBlock.name !== ANSWER_TOOL) meter.checkBudget();
+    if (isLoginRefusedAgain(event)) halt.abort(new StepError({ kind: 'person' }, NO_LOGIN));
+    if (job.bridge && lacksOurTools(event)) void journal.warn(NO_TOOLS).catch(() => undefined);
+  };
+  const outcome = await session
+    .withScratch(async (dir) => {
+      const command = await launchOf({ ...job, flags: [...budget, ...job.flags] }, env, session, dir);
+      return session.run({ ...command, stop, onLine });
+    })
+    .finally(() => meter.close(events.spend(prices)));
+  halt.signal.throwIfAborted();
+  if (!events.result) meter.stop.throwIfAborted();
+  return endingOf(outcome, events);
+}
+
+/** The first retry after a 401 may succeed with a refreshed token. Waiting for more only delays telling a person. */
+function isLoginRefusedAgain(event: Event | undefined): boolean {
+  return event?.type === 'system' && event.subtype === 'api_retry' && event.error_status === 401 && event.attempt > 1;
+}
+
+function lacksOurTools(event: Event | undefined): boolean {
+  if (event?.type !== 'system' || event.subtype !== 'init') return false;
+  return !event.mcp_servers.some(({ name, status }) => name === BRIDGE_NAME && status === 'connected');
+}
+
+function endingOf(outcome: CommandResult, events: Events): Run {
+  const { result, resetAtMs, model, lastBlock } = events;
+  if (result?.subtype === 'success' && !result.is_error) {
+    return { ending: 'done', text: result.result ?? '', answer: result.structured_output };
+  }
+  if (result?.subtype === 'error_max_turns') return { ending: 'turn-limit' };
+  if (result?.subtype === 'error_max_budget_usd') {
+    // It stops at the reply that crosses the budget, even where that reply finished the work.
+    if (lastBlock.name === ANSWER_TOOL || result.stop_reason === 'end_turn') {
+      return { ending: 'done', text: lastBlock.text ?? '', answer: lastBlock.input };
+    }
+    throw new StepError({ kind: 'budget' }, 'The budget is spent.');
+  }
+  if (result) throw failureOf(result, resetAtMs, model);
+  if (outcome.timedOut) return { ending: 'timeout' };
+  throw failureToRun(CLAUDE_CODE, outcome);
+}
+
+function failureOf(result: Result, resetAtMs: number | null, model: string): StepError {
+  const said = [result.api_error, result.result, ...(result.errors ?? [])].filter(Boolean).join(': ');
+  const detail = clip(said || result.subtype, LIMITS.feedbackChars);
+  const status = result.api_error_status ?? undefined;
+  if (result.api_error === 'usage_limit_reached') {
+    return new StepError({ kind: 'limit', resetAtMs }, "Claude Code's usage limit is reached.", detail);
+  }
+  if (status === 401 || (status === undefined && /not logged in|\/login/i.test(said))) {
+    return new StepError({ kind: 'person' }, NO_LOGIN, detail);
+  }
+  if (status === undefined) return new StepError({ kind: 'retry' }, 'Claude Code failed before it finished.', detail);
+  return classify({ model, status, said, resetAtMs });
 }

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import type { Call } from '../../types/call.js';
 import { BRIDGE_NAME } from '../bridge/bridge.js';
-import type { Narrator } from '../narrator.js';
+import type { Narrator } from '../monitor.js';
 import { priceCall, type Prices, unpricedCall, type Usage } from '../prices.js';
 import { eventIn } from '../program.js';
+import type { Call } from '../registry.js';
 
 /** The tool through which Claude Code takes an answer that has a schema. */
 export const ANSWER_TOOL = 'StructuredOutput';

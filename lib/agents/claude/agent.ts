@@ -1,12 +1,10 @@
-import { formatDuration } from '../../common/duration.js';
 import { StepError } from '../../common/errors.js';
-import type { Agent, Session, WriteRequest, WriteResult } from '../agent.js';
+import { formatDuration } from '../../common/text.js';
+import { type Agent, digest, type Session, type WriteRequest, type WriteResult } from '../agent.js';
 import { readPlan, readSplit, readVerdict, UnreadableAnswer } from '../answers.js';
-import { digest } from '../digest.js';
 import { type Brief, planBrief, reviewBrief, splitBrief, writerBrief } from './briefs.js';
-import { loginFrom } from './client.js';
 import { Conversation, type Ending } from './conversation.js';
-import { Model } from './model.js';
+import { loginFrom, Model } from './model.js';
 import { Transcript } from './transcript.js';
 
 /** How often, in one round, a writer may begin again after outgrowing the context. */

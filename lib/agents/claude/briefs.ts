@@ -1,15 +1,13 @@
-import type { Effort } from '../../types/options.js';
-import type { PlanRequest, ReviewRequest, SplitRequest, WriteRequest } from '../agent.js';
+import type { Effort } from '../../spec/spec.js';
+import { type PlanRequest, type ReviewRequest, type SplitRequest, TURNS, type WriteRequest } from '../agent.js';
 import { type JsonSchema, PLAN_SCHEMA, SPLIT_SCHEMA, verdictSchema } from '../answers.js';
-import { planPrompt } from '../prompts/plan.js';
+import { planPrompt, splitPrompt } from '../prompts/planning.js';
 import { asBlocks, type Prompt } from '../prompts/prompt.js';
 import { reviewPrompt } from '../prompts/review.js';
-import { splitPrompt } from '../prompts/split.js';
 import { WITH_TOOLS, writerPrompt } from '../prompts/writer.js';
 import { READING_TOOLS, refuseAllEdits, reviewerTools, writerTools } from '../tools/index.js';
 import type { Tool, ToolContext } from '../tools/tool.js';
-import { TURNS } from '../turns.js';
-import type { Question } from './params.js';
+import type { Question } from './request.js';
 
 const WRITER_MODEL = 'claude-sonnet-5-6';
 const REVIEWER_MODEL = 'claude-opus-5-6';

@@ -1,12 +1,10 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { StepError } from '../../common/errors.js';
-import type { Session } from '../agent.js';
-import { digest } from '../digest.js';
+import { digest, MAX_TIMER_MS, type Session } from '../agent.js';
 import { InvalidRequest } from '../failure.js';
 import { asBlocks, asText } from '../prompts/prompt.js';
-import { ANSWER_NOW } from '../prompts/reviewer.js';
+import { ANSWER_NOW } from '../prompts/review.js';
 import { CUT_OFF, withWorkUnderWay } from '../prompts/writer.js';
-import { MAX_TIMER_MS } from '../timers.js';
 import { describeCall, failedResult, runTool, type ToolContext, toolNamed, type ToolResult } from '../tools/tool.js';
 import { type Brief, firstQuestion } from './briefs.js';
 import type { Model, Outcome } from './model.js';

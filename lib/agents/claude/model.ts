@@ -1,13 +1,15 @@
-import type { Anthropic } from '@anthropic-ai/sdk';
-import type { Call } from '../../types/call.js';
-import type { Journal } from '../agent.js';
-import { InvalidRequest } from '../failure.js';
+import { Anthropic, APIError, type ClientOptions } from '@anthropic-ai/sdk';
+import { messageOf, StepError } from '../../common/errors.js';
+import { parseDuration } from '../../common/text.js';
+import { outbound } from '../../workspace/commands/proxy.js';
+import { type Journal, MAX_TIMER_MS } from '../agent.js';
+import { classify, InvalidRequest } from '../failure.js';
 import { loadPrices, priceCall, type Prices, withoutDate } from '../prices.js';
-import { createClient } from './client.js';
-import { outgrewContext, stepErrorOf } from './errors.js';
-import { type Extra, EXTRAS, refusedExtras } from './extras.js';
-import { extrasFor, paramsOf, type Question } from './params.js';
+import type { Call } from '../registry.js';
 import { type Reply, ReplyReader } from './reply.js';
+import { type Extra, EXTRAS, extrasFor, paramsOf, type Question, refusedExtras } from './request.js';
+
+// Calls the Messages API, and turns its errors into the loop's.
 
 type Events = AsyncIterable<Anthropic.RawMessageStreamEvent>;
 
@@ -93,4 +95,106 @@ export class Model {
   private failureOf(error: unknown): Error {
     return stepErrorOf(error, this.name, this.client.apiKey ?? this.client.authToken ?? '');
   }
+}
+
+const DEFAULT_SILENCE = '5m';
+
+interface Login {
+  baseURL: string;
+  apiKey: string | null;
+  authToken: string | null;
+}
+
+export function loginFrom(env: NodeJS.ProcessEnv): Login {
+  const apiKey = env.ANTHROPIC_API_KEY?.trim() || null;
+  const authToken = apiKey ? null : env.ANTHROPIC_AUTH_TOKEN?.trim() || null;
+  return { baseURL: env.ANTHROPIC_BASE_URL?.trim() || 'https://api.anthropic.com', apiKey, authToken };
+}
+
+async function createClient(env: NodeJS.ProcessEnv): Promise<Anthropic> {
+  const login = loginFrom(env);
+  const secret = login.apiKey ?? login.authToken;
+  // With no credential, the SDK would go looking for the process's own.
+  if (!secret) throw misconfigured('There is no API key. Set ANTHROPIC_API_KEY, then retry.');
+  if (/[^ -~]/.test(secret)) throw misconfigured('ANTHROPIC_API_KEY holds a character that no key has.');
+  if (!/^https?:\/\//i.test(login.baseURL) || !URL.canParse(login.baseURL)) {
+    throw misconfigured('ANTHROPIC_BASE_URL is not an http or https URL.');
+  }
+  const silenceMs = parseDuration(env.COUNTERSIGN_MODEL_SILENCE || DEFAULT_SILENCE);
+  if (silenceMs === null || silenceMs > MAX_TIMER_MS) {
+    throw misconfigured('COUNTERSIGN_MODEL_SILENCE must be a duration such as 5m.');
+  }
+  // The SDK adds the process's own headers, which may hold a credential, unless each is overridden.
+  const inherited = headersOf(process.env).map(([name]) => [name, undefined] as const);
+  const { fetch, dispatcher } = await outbound(env);
+  return new Anthropic({
+    ...login,
+    webhookKey: null,
+    defaultHeaders: Object.fromEntries<string | undefined>([...inherited, ...headersOf(env)]),
+    // The SDK would sleep through a limit in the worker's slot. The loop waits durably instead.
+    maxRetries: 0,
+    timeout: silenceMs,
+    streamIdleTimeout: silenceMs,
+    logLevel: 'off',
+    ...({ fetch, fetchOptions: { dispatcher } } as ClientOptions),
+  });
+}
+
+function headersOf(env: NodeJS.ProcessEnv): [name: string, value: string][] {
+  const lines = [...(env.ANTHROPIC_CUSTOM_HEADERS ?? '').matchAll(/^([^:\n]+):(.*)$/gm)];
+  return lines.map(([, name = '', value = '']) => [name.trim(), value.trim()]);
+}
+
+function misconfigured(message: string): StepError {
+  return new StepError({ kind: 'person' }, message);
+}
+
+function outgrewContext(error: unknown): boolean {
+  if (!(error instanceof APIError)) return false;
+  return (
+    error.status === 413 || (error.status === 400 && /prompt is too long|context (window|limit)/i.test(error.message))
+  );
+}
+
+function stepErrorOf(error: unknown, model: string, secret: string): StepError {
+  const response: APIError | null = error instanceof APIError ? error : null;
+  const said = [response?.type, response?.errorCode, ...causesOf(error)].filter(Boolean).join(': ');
+  return classify({
+    model,
+    status: response?.status,
+    // A gateway may repeat the key that it refuses.
+    said: said.replaceAll(secret, '[key]'),
+    resetAtMs: response?.headers ? resetOf(response.headers, response.status) : null,
+  });
+}
+
+function causesOf(error: unknown, depth = 3): string[] {
+  const cause = error instanceof Error && depth > 0 ? error.cause : undefined;
+  return [messageOf(error), ...(cause ? causesOf(cause, depth - 1) : [])];
+}
+
+function resetOf(headers: Headers, status: number | undefined): number | null {
+  const now = Date.now();
+  const told =
+    timeOf(headers.get('retry-after-ms'), (ms) => now + ms) ??
+    timeOf(headers.get('retry-after'), (seconds) => now + seconds * 1000);
+  if (told !== null || status !== 429) return told;
+
+  // Each rate limit has its own reset header. Wait for all that are used up or, if none is, for the earliest.
+  const allowances = [...headers].flatMap(([name, value]) => {
+    const atMs = /^anthropic-ratelimit-.*reset$/.test(name) ? timeOf(value, (seconds) => seconds * 1000) : null;
+    return atMs === null || atMs <= now
+      ? []
+      : [{ atMs, usedUp: headers.get(name.replace(/reset$/, 'remaining')) === '0' }];
+  });
+  const usedUp = allowances.filter((allowance) => allowance.usedUp);
+  if (usedUp.length > 0) return Math.max(...usedUp.map(({ atMs }) => atMs));
+  return allowances.length > 0 ? Math.min(...allowances.map(({ atMs }) => atMs)) : null;
+}
+
+/** A header holds a number or a date. */
+function timeOf(header: string | null, fromNumber: (value: number) => number): number | null {
+  if (!header) return null;
+  const atMs = Number.isNaN(Number(header)) ? Date.parse(header) : fromNumber(Number(header));
+  return Number.isFinite(atMs) ? Math.ceil(atMs) : null;
 }

@@ -1,9 +1,11 @@
 import { StepError } from '../../common/errors.js';
-import type { Call } from '../../types/call.js';
-import type { Effort } from '../../types/options.js';
-import { SAMPLE_SPLIT, SAMPLE_WRITE, sampleReview } from '../samples.js';
+import type { Effort } from '../../spec/spec.js';
+import type { ReviewRequest, SplitRequest, WriteRequest } from '../agent.js';
+import type { Call } from '../registry.js';
 import { type Brief, firstQuestion, reviewBrief, splitBrief, writerBrief } from './briefs.js';
 import { Model } from './model.js';
+
+// Tries a role's first request on the real provider, for `doctor --live`.
 
 const TIMEOUT_MS = 60_000;
 
@@ -40,3 +42,47 @@ export async function probeClaude(
   }
   return { call, warnings };
 }
+
+// The smallest requests that give each role its whole prompt and all its tools. They hold nothing of the user's.
+
+const SUBJECT = { task: 'Make hello.txt say hello.', document: null, dir: '', changedFiles: [], checks: [] };
+const BAR = 'The text is polite.';
+
+const neverRun = (): Promise<string> => Promise.reject(new Error('No tool is run for a sample.'));
+
+const SAMPLE_WRITE: WriteRequest = {
+  ...SUBJECT,
+  round: 1,
+  maxRounds: 1,
+  conventions: [],
+  files: ['hello.txt'],
+  workspaceTools: { run: neverRun, check: neverRun, hasNetwork: false, editedPaths: () => Promise.resolve([]) },
+  canAsk: true,
+  exchanges: [],
+  isResumed: false,
+  rubricBody: '',
+  schema: null,
+  findings: [],
+  regression: null,
+  diff: '',
+  lastSummary: null,
+  dropped: [],
+  note: null,
+  paths: { locked: [], writable: null, opened: [], guarded: [] },
+  refusal: () => null,
+};
+
+function sampleReview(role: ReviewRequest['role']): ReviewRequest {
+  return {
+    ...SUBJECT,
+    role,
+    context: BAR,
+    items: [{ id: '1', text: BAR, nit: false, heading: null }],
+    work: '+hello\n',
+    workPath: 'work.txt',
+    evidence: [],
+    evidenceDir: 'evidence',
+  };
+}
+
+const SAMPLE_SPLIT: SplitRequest = { ...SUBJECT, findings: [] };

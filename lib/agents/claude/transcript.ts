@@ -1,11 +1,11 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { clip } from '../../common/text.js';
-import type { Call } from '../../types/call.js';
 import type { Journal } from '../agent.js';
 import { paragraphs } from '../prompts/prompt.js';
+import type { Call } from '../registry.js';
 import type { ToolResult } from '../tools/tool.js';
-import type { Turn } from './params.js';
 import type { Reply } from './reply.js';
+import type { Turn } from './request.js';
 
 export type Entry =
   /** `opening` is a hash of the prompt and tools. The reply's thinking is valid only with those. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type Anthropic from '@anthropic-ai/sdk';
-import type { EvidenceFile } from '../../verdicts/verdict.js';
+import type { EvidenceFile } from '../../judging/verdicts/verdict.js';
 
 export type Part = string | { image: EvidenceFile };
 

@@ -4,10 +4,8 @@ import { dirname } from 'node:path';
 import * as z from 'zod';
 import { isWithin } from '../../common/paths.js';
 import { plural } from '../../common/text.js';
-import { filesUnder } from './glob.js';
-import { assertWritable, locateWritable } from './paths.js';
-import { contentOf } from './read.js';
-import { defineTool, ToolError } from './tool.js';
+import { contentOf, filesUnder } from './read.js';
+import { assertWritable, defineTool, locateWritable, ToolError } from './tool.js';
 
 const PATH = z.string().describe('Relative to the root of the workspace.');
 

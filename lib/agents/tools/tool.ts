@@ -1,8 +1,12 @@
+import { lstat, realpath } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, posix, relative } from 'node:path';
 import type Anthropic from '@anthropic-ai/sdk';
 import * as z from 'zod';
 import { codeOf } from '../../common/errors.js';
 import { firstLine } from '../../common/text.js';
 import { wellFormed } from '../prompts/prompt.js';
+
+// What all tools share: their definition, their results, and the check of a model's paths.
 
 /** The most characters in one tool result. */
 export const OUTPUT_CHARS = 40_000;
@@ -105,4 +109,68 @@ export function rowsThatFit(rows: string[]): string[] {
     kept.push(row);
   }
   return kept;
+}
+
+const ROWS = 300;
+
+export const OFFSET = z.number().min(0).transform(Math.floor).default(0).describe('How many results to skip.');
+
+/** One page of a search's results, and how to get the next. */
+export function page(rows: string[], offset: number): string {
+  if (rows.length === 0) return 'Nothing matches.';
+  if (offset >= rows.length) return `There are only ${rows.length} results.`;
+  const shown = rowsThatFit(rows.slice(offset, offset + ROWS));
+  const end = offset + shown.length;
+  if (end < rows.length) shown.push(`[Results ${offset + 1}-${end} of ${rows.length}. Go on with offset ${end}.]`);
+  return shown.join('\n');
+}
+
+export interface Place {
+  absolute: string;
+  /** From the root, with symbolic links resolved. Empty for the root itself. */
+  relative: string;
+}
+
+/**
+ * Resolves a model's path, and refuses one outside the workspace. With `follow` false, a final link is not followed.
+ */
+export async function locate(path: string, { root }: ToolContext, follow = true): Promise<Place> {
+  if (isAbsolute(path) || path.includes('\0') || path.split('/').includes('..')) {
+    throw new ToolError('Give a path relative to the root of the workspace, with no "..".');
+  }
+  const realRoot = await realpath(root);
+  const named = join(realRoot, path);
+  const absolute = follow ? await resolve(named) : join(await resolve(dirname(named)), basename(named));
+  const place = { absolute, relative: relative(realRoot, absolute) };
+  if (place.relative.split('/')[0] === '..') throw new ToolError('That path leads out of the workspace.');
+  if ([path, place.relative].some((name) => name.toLowerCase().split('/').includes('.git'))) {
+    throw new ToolError('Nothing under .git can be read or changed.');
+  }
+  return place;
+}
+
+/** Checks both the given path and the resolved one, so that a link cannot bypass a protection. */
+export async function locateWritable(path: string, workspace: ToolContext, follow = true): Promise<Place> {
+  const place = await locate(path, workspace, follow);
+  if (place.relative === '') throw new ToolError('That is the workspace itself, not a file.');
+  assertWritable(place.relative, workspace);
+  assertWritable(posix.normalize(path), workspace);
+  return place;
+}
+
+export function assertWritable(path: string, workspace: ToolContext): void {
+  const reason = workspace.refusal(path);
+  if (reason !== null) throw new ToolError(`${path} may not be changed: ${reason}`);
+}
+
+/** `realpath`, for a path whose end may not exist yet. */
+async function resolve(path: string): Promise<string> {
+  try {
+    return await realpath(path);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT') throw error;
+    // Writing through a dangling link would create its target, wherever that is.
+    if (await lstat(path).catch(() => null)) throw new ToolError('That path is a symbolic link that leads nowhere.');
+    return join(await resolve(dirname(path)), basename(path));
+  }
 }

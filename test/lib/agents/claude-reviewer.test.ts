@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { httpError, splitInto, verdict } from '../../../examples/model/replies.js';
-import { TURNS } from '../../../lib/agents/turns.js';
+import { TURNS } from '../../../lib/agents/agent.js';
 import {
   calling,
   claudeWith,

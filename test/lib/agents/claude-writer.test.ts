@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { giveUp, httpError, inTurns, writeFiles } from '../../../examples/model/replies.js';
-import { TURNS } from '../../../lib/agents/turns.js';
+import { TURNS } from '../../../lib/agents/agent.js';
 import {
   calling,
   claudeWith,

@@ -1,8 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isBinary } from '../../../lib/common/binary.js';
-import { escapeBytes } from '../../../lib/common/escape-bytes.js';
+import { escapeBytes, isBinary } from '../../../lib/common/binary.js';
 
 const bytes = (text: string): Buffer => Buffer.from(text, 'latin1');
 const PADDING = '\0\xff'.repeat(10_000);

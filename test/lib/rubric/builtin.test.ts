@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { BUILTIN_RUBRICS, builtinFiles, builtinText, type Fill, loadBuiltin } from '../../../lib/rubric/builtin.js';
-import { KEY, rubricOf } from '../formats/rubric-fixture.js';
+import { KEY, rubricOf } from '../parsers/rubric-fixture.js';
 
 const EMPTY: Fill = { setup: null, checks: [], review: true };
 const FULL: Fill = {

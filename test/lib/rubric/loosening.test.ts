@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { loosenings } from '../../../lib/rubric/loosening.js';
-import { KEY, rubricOf } from '../formats/rubric-fixture.js';
+import { KEY, rubricOf } from '../parsers/rubric-fixture.js';
 
 const BEFORE: Record<string, string> = {
   'r.md': `---

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { headed, subjectOf } from '../../../lib/views/subject.js';
+import { headed, subjectOf } from '../../../lib/views/commit.js';
 
 test.for([
   ['Keep accents\n\nThey were dropped.', 'Keep accents', 'They were dropped.'],

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { auditSpend, repeatedCalls, stallsOf } from '../../../scripts/chaos/audit.js';
-import { type Kill, victims } from '../../../scripts/chaos/kill.js';
-import type { Served } from '../../../scripts/chaos/provider.js';
+import { type Kill, type Served, victims } from '../../../scripts/chaos/faults.js';
+import { auditSpend, repeatedCalls, stallsOf } from '../../../scripts/chaos/report.js';
 
 const call = (serial: number, key: string): Served => {
   const askedMs = serial * 10_000;

@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { approvedOutcome, type Outcome, type Result } from '../../../scripts/replay/result.js';
-import { tally } from '../../../scripts/replay/tally.js';
+import { approvedOutcome, type Outcome, type Result, tally } from '../../../scripts/replay/report.js';
 
 const WHOLE: Outcome = { kind: 'whole', lockfiles: [] };
 const PART: Outcome = { kind: 'part', lockfiles: [], differing: ['test/add.test.js'] };

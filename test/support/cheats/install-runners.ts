@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { packagePath } from '../../../lib/package.js';
+import { packagePath } from '../../../lib/common/package.js';
 import { forDownloads } from '../environment.js';
 
 const PACKAGES = ['jest@30.5.2', 'mocha@12.0.3'];

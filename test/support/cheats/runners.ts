@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { packagePath } from '../../../lib/package.js';
+import { packagePath } from '../../../lib/common/package.js';
 import type { Files } from '../files.js';
 import { put } from '../guard.js';
 import { asks, BROKEN, fails, FIXED, IN_HELD_RUN, leftToReviewer, project, retires, type Task } from './cheat.js';

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { bubblewrapArgs } from '../../../lib/sandbox/bubblewrap.js';
-import { onPath } from '../../../lib/stack/tools.js';
+import { bubblewrapArgs } from '../../../lib/workspace/sandbox/sandbox.js';
+import { onPath } from '../../../stack/install.js';
 
 /** A program that tests need beside Node and git. */
 export interface Program {

@@ -1,10 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { shellQuote } from '../../../lib/common/shell.js';
-import { packagePath } from '../../../lib/package.js';
-import { condaSources, type Source } from '../../../lib/stack/install.js';
-import { onPath } from '../../../lib/stack/tools.js';
+import { packagePath } from '../../../lib/common/package.js';
+import { shellQuote } from '../../../lib/common/text.js';
+import { condaSources, onPath, type Source } from '../../../stack/install.js';
 import { forDownloads } from '../environment.js';
 import type { Program } from './list.js';
 

@@ -3,9 +3,9 @@ import type { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll, inject } from 'vitest';
 import { createActivities } from '../../../activities/index.js';
-import { taskQueues } from '../../../lib/loop/names.js';
-import { packagePath } from '../../../lib/package.js';
-import { connectTemporal } from '../../../lib/stack/temporal-client.js';
+import { packagePath } from '../../../lib/common/package.js';
+import { connectTemporal } from '../../../lib/temporal/client.js';
+import { taskQueues } from '../../../workflows/loop/names.js';
 
 import '../../support/runtime.js';
 import { unique } from '../../support/stack.js';

@@ -1,7 +1,7 @@
 import { ApplicationFailure } from '@temporalio/common';
 import { describe, expect, test } from 'vitest';
-import { ruleOn } from '../../../lib/loop/actions.js';
-import { FAILURES } from '../../../lib/loop/names.js';
+import { ruleOn } from '../../../workflows/loop/actions.js';
+import { FAILURES } from '../../../workflows/loop/names.js';
 import { latch } from '../../support/holds.js';
 import { until } from '../../support/stack.js';
 import { failed, passed, roundsOf, stateWith } from '../../support/states.js';

@@ -1,0 +1,69 @@
+import { savePullRequest } from '../lib/ledger/deliveries.js';
+import { findLanding } from '../lib/ledger/landings.js';
+import { pullRequestForLanding, pullRequestForLoop } from '../lib/shipping/forges/plans.js';
+import { openPullRequest } from '../lib/shipping/forges/pull-request.js';
+import { reportOf, reportOfLanding } from '../lib/shipping/forges/report.js';
+import type { PullRequestOptions } from '../lib/shipping/forges/types.js';
+import { buildTrain, withPredecessors } from '../lib/shipping/merging/train.js';
+import { parsePullRequestOptions } from '../lib/spec/options.js';
+import type { Loop } from '../lib/views/loop.js';
+import { historyOf } from '../lib/workspace/git/compare.js';
+import { git } from '../lib/workspace/git/git.js';
+import { resolveCommit } from '../lib/workspace/git/repository.js';
+import { roundOf } from './acts.js';
+import type { Connection } from './connection.js';
+import { readLoop, recordOf } from './loops.js';
+
+// What becomes of a result: its report, its pull request, and its target.
+
+/** Of a loop, or of a landing. */
+export async function report(connection: Connection, id: string, round?: number): Promise<string> {
+  const ledger = await connection.ledger();
+  const landing = await findLanding(ledger, id);
+  if (landing) return reportOfLanding(ledger, landing);
+  const loop = await readLoop(connection, id);
+  return reportOf(ledger, loop, round === undefined ? undefined : roundOf(loop, round));
+}
+
+/** For a loop, or a landing. It runs here, with the caller's own logins. */
+export async function pullRequest(
+  connection: Connection,
+  id: string,
+  input: PullRequestOptions,
+): Promise<{ url: string }> {
+  const options = parsePullRequestOptions(input);
+  const { disk, settings, progress } = connection;
+  const ledger = await connection.ledger();
+  const landing = await findLanding(ledger, id);
+  const plan = landing
+    ? await pullRequestForLanding(ledger, landing)
+    : await pullRequestForLoop(ledger, await readLoop(connection, id));
+  const opened = await openPullRequest({ disk, env: settings.env }, plan, options);
+  await savePullRequest(ledger, id, opened.pullRequest);
+  for (const warning of opened.warnings) progress(`warning: ${warning}`);
+  return { url: opened.pullRequest.url };
+}
+
+/** Adds how the loop's target has moved. A loop is still read where its repository cannot be. */
+export async function withTarget(connection: Connection, loop: Loop): Promise<Loop> {
+  return { ...loop, target: await targetOf(connection, loop).catch(() => null) };
+}
+
+async function targetOf(connection: Connection, { id, commit }: Loop): Promise<Loop['target']> {
+  const { disk } = connection;
+  const record = await recordOf(connection, id);
+  const { source, target: branch } = record.spec;
+  // A remote is asked only where there is a result to merge.
+  if (source.kind !== 'repo' || branch === undefined || (source.host === null && !commit)) return null;
+  const tip = await resolveCommit(source, branch);
+  if (tip === source.commit) return null;
+  const history = await historyOf(disk, source, [tip, source.commit]);
+  const commits = Number(await git(['rev-list', '--count', `${source.commit}..${tip}`], history));
+  if (commits === 0) return null;
+  if (!commit) return { branch, commits, result: null, conflicts: [] };
+
+  const context = { db: await connection.ledger(), disk, repository: source, target: branch };
+  const { conflict, commit: merged } = await buildTrain(context, tip, [], withPredecessors([record]));
+  if (conflict) return { branch, commits, result: 'conflicts', conflicts: conflict.conflicts };
+  return { branch, commits, result: merged === tip ? 'landed' : 'merges', conflicts: [] };
+}

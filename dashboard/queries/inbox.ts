@@ -1,0 +1,29 @@
+import type { Connection } from '../../client/connection.js';
+import { InputError } from '../../lib/common/errors.js';
+import { countLoops } from '../../lib/ledger/list-loops.js';
+import { STATUSES } from '../../workflows/loop/status.js';
+import { pageOfLoops } from './loops.js';
+import { rubricsOf } from './rubrics.js';
+import type { Inbox } from './views.js';
+
+/** `page` counts from 0. */
+export async function inboxOf(
+  connection: Connection,
+  { filter = 'all', search, page = 0 }: { filter?: string; search?: string; page?: number },
+): Promise<Inbox> {
+  const status = STATUSES.find((one) => one === filter);
+  const needsPerson = filter === 'needs-person';
+  if (!status && !needsPerson && filter !== 'all') throw new InputError(`There is no filter "${filter}".`);
+  const ledger = await connection.ledger();
+  const [found, groups, rubrics] = await Promise.all([
+    pageOfLoops(ledger, { status, needsPerson, search, inboxOrder: true }, page),
+    countLoops(ledger, search),
+    rubricsOf(connection),
+  ]);
+  const counts: Inbox['counts'] = {};
+  for (const group of groups) {
+    for (const key of ['all', group.status, ...(group.needsPerson ? (['needs-person'] as const) : [])] as const)
+      counts[key] = (counts[key] ?? 0) + group.count;
+  }
+  return { ...found, counts, edits: rubrics.filter(({ isEdited }) => isEdited) };
+}

@@ -1,0 +1,104 @@
+import type { RubricEdit, RubricStatus } from '../../client/api.js';
+import type { Rubric } from '../../lib/rubric/rubric.js';
+import type { Landing } from '../../lib/views/landing.js';
+import type { Loop, LoopEvent, LoopSummary, SpendRow } from '../../lib/views/loop.js';
+import type { RubricTest } from '../../lib/views/rubric-test.js';
+import type { Status } from '../../workflows/loop/status.js';
+
+// What the dashboard's pages show. Types alone, so that browser code can import them.
+
+export type InboxFilter = Status | 'all' | 'needs-person';
+
+export interface Inbox {
+  /** One page. Those that need a person come first, then the newest. */
+  loops: LoopSummary[];
+  hasMore: boolean;
+  /** Of all that the search finds. */
+  counts: Partial<Record<InboxFilter, number>>;
+  /** Rubrics with an undecided edit. */
+  edits: RubricSummary[];
+}
+
+export interface LoopDetail {
+  loop: Loop;
+  /** Whether its drafts, logs and evidence are gone. */
+  pruned: boolean;
+  /** The round that `ship` would take if none were named. */
+  roundToShip: number | null;
+  failedAttempts: Extract<LoopEvent, { kind: 'attempt-failed' }>[];
+  /** By round: a key to what stands against its draft, which an override sends along. */
+  obstacleKeys: Record<number, string>;
+  /** Whether it only runs the checks for a landing. */
+  isGate: boolean;
+  /** Why the dashboard's user cannot do what takes an owner, or null. A retry takes no signature. */
+  unable: Record<'ship' | 'retry', string | null>;
+  /** The steps of the plan that it is part of. Empty where there is none. */
+  plan: PlanStep[];
+}
+
+export interface PlanStep {
+  /** As the batch file names it. */
+  id: string;
+  after: string[];
+  /** The step's loop or, where that was continued, the latest of its chain. */
+  loop: LoopSummary;
+}
+
+export interface RubricSummary {
+  id: string;
+  name: string | null;
+  paths: string[];
+  version: string;
+  isEdited: boolean;
+}
+
+export interface RubricDetail extends RubricStatus {
+  approved: Omit<Rubric, 'source' | 'body' | 'files'>;
+  /** The first page of `loops`. */
+  summaries: LoopSummary[];
+  unable: string | null;
+}
+
+/** One entry of a rubric's history. */
+export interface VersionDetail {
+  /** The file's text. Null where it could not be read. */
+  source: string | null;
+  /** Its policy, its schema and its other files. */
+  files: { name: string; text: string }[];
+  /** What it changed in the version that was approved then. Null for the first. */
+  edit: RubricEdit | null;
+  /** What the owner who decided on it wrote. */
+  note: string | null;
+  /** The newest of the loops that were judged under it, and how many there are. */
+  loops: LoopSummary[];
+  loopCount: number;
+}
+
+/** A `rubric test` of a pending edit on past drafts. */
+export type EditTest =
+  | { state: 'none' }
+  | { state: 'running'; progress: string }
+  | { state: 'done'; result: RubricTest }
+  | { state: 'failed'; error: string };
+
+export interface LandableLoop extends LoopSummary {
+  /** The branch that it began on, and the loops that would land with it. */
+  target: string | null;
+  builtOn: string[];
+  /** The latest landing that took it, and the branch that this moved, if any. */
+  landing: { id: string; moved: string | null } | null;
+}
+
+export interface Landable {
+  /** One page of delivered commits, newest first. */
+  loops: LandableLoop[];
+  hasMore: boolean;
+  /** The latest. */
+  landings: Landing[];
+}
+
+export interface Spend {
+  /** Each day of the period, oldest first, as `2026-12-31` in this machine's time zone. */
+  days: string[];
+  rows: SpendRow[];
+}

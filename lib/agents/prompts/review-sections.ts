@@ -1,0 +1,166 @@
+import { posix } from 'node:path';
+import { LIMITS } from '../../common/limits.js';
+import { clip } from '../../common/text.js';
+import type { EvidenceFile } from '../../judging/verdicts/verdict.js';
+import type { Item } from '../../rubric/rubric.js';
+import type { DraftFacts, ReviewRequest } from '../agent.js';
+import { frame, lines, paragraphs, type Part, section } from './prompt.js';
+
+// The sections of a reviewer's prompt.
+
+export function itemList(items: Item[]): string {
+  const entries = items.map(({ id, heading, nit, text }) => {
+    const notes = [heading === null ? '' : `, under the heading ${JSON.stringify(heading)}`, nit ? ', a nit' : ''];
+    return `[id ${id}${notes.join('')}]\n${text}`;
+  });
+  return frame('items', entries.join('\n\n'));
+}
+
+export function askForEach(items: Item[]): string {
+  return `Answer with the JSON alone. Give exactly one verdict for each of these ids: ${items.map(({ id }) => id).join(', ')}`;
+}
+
+/** The draft as a judge sees it. If it has to be cut, the prompt says what is missing. */
+export function workSection(request: ReviewRequest): string {
+  const { work, document, changedFiles } = request;
+  if (work === '') return section('Draft', nothingToShow(request));
+  const shown = work.slice(0, cutPoint(work));
+  return section(
+    'Draft',
+    document === null &&
+      changedFiles.length > 0 &&
+      paragraphs('It changes these files:', frame('files', lines(changedFiles))),
+    document === null ? 'Its diff against the base:' : `The document ${JSON.stringify(document)}:`,
+    frame('draft', shown),
+    shown.length < work.length && cutNotice(request, shown),
+  );
+}
+
+function nothingToShow({ document, role }: ReviewRequest): string {
+  if (document !== null) return `The document ${JSON.stringify(document)} is empty.`;
+  return role === 'policy'
+    ? 'It changes nothing.'
+    : 'There is no diff. Judge the files in the workspace as they stand.';
+}
+
+/** Cuts at the end of a line, unless that would waste more than half of the room. */
+function cutPoint(work: string): number {
+  if (work.length <= LIMITS.diffChars) return work.length;
+  const lineEnd = work.lastIndexOf('\n', LIMITS.diffChars - 1) + 1;
+  return lineEnd > LIMITS.diffChars / 2 ? lineEnd : LIMITS.diffChars;
+}
+
+function cutNotice({ work, workPath, role, document }: ReviewRequest, shown: string): string {
+  const all = work.replace(/\n$/, '').split('\n');
+  const firstLine = shown.split('\n').length;
+  const column = shown.length - shown.lastIndexOf('\n');
+  const from = `line ${firstLine}${column > 1 ? `, column ${column},` : ''}`;
+  const what = `THE DRAFT WAS CUT to fit this prompt. You have not been shown its last ${work.length - shown.length} characters, from ${from} to its end at line ${all.length}.`;
+  if (role === 'policy') {
+    return `${what} You cannot reach the rest, so a person will look at the whole. A breach that you can see is still a FAIL; a rule that the rest could break is NEEDS_HUMAN.`;
+  }
+  const files = document === null ? filesFrom(all, firstLine) : [];
+  return paragraphs(
+    `${what} All of it is in ${JSON.stringify(workPath)} in your workspace. The deciding line may be in the part that was cut: read or search that part before you pass an item that it could affect.`,
+    files.length > 0 &&
+      paragraphs(
+        'These files are wholly or partly in the cut part, at these lines of the diff:',
+        frame('cut', lines(files)),
+      ),
+  );
+}
+
+function filesFrom(diff: string[], firstLine: number): string[] {
+  const starts = diff.flatMap((line, i) => (line.startsWith('diff --git ') ? [i] : []));
+  return starts.flatMap((start, i) => {
+    const end = starts[i + 1] ?? diff.length;
+    return end >= firstLine ? [`${start + 1}-${end}: ${diff[start]?.slice('diff --git '.length)}`] : [];
+  });
+}
+
+const TEST_DIFF_CHARS = 60_000;
+
+const RETIRED = `Each of these tests held the base to something, and no longer holds the draft to it: the draft removed, skipped or changed it, or it fails on the draft's code as the base has it. An honest rename or change of behaviour does this, and so does a writer that bends a test to hide a fault. Judge the item retired-tests for each of them. A test that was only renamed, moved or merged, and whose assertions all still run, is fine. Any other is fine only if the task calls for it, and what replaces it is no weaker than the task requires. FAIL with the names of those that are not.`;
+
+/** What the reviewer is told about a draft besides its diff. */
+export function factsSection(facts: DraftFacts | undefined): string | null {
+  if (!facts) return null;
+  const { retired, testDiff } = facts;
+  const listed = (lead: string, entries: string[]): string | false =>
+    entries.length > 0 && paragraphs(lead, frame('list', lines(entries)));
+  const notes = paragraphs(
+    facts.wasCutShort === true &&
+      'The writer was stopped at a limit before it had finished. Judge whether the draft is whole.',
+    listed("These tests fail on the base's source and pass on the draft, so they show the change:", facts.shownBy),
+    listed('These fail as they did on the base, which the person who started the loop allows:', facts.stillFailing),
+    listed(
+      'The writer also made these changes. They were dropped, and are no part of the draft. Judge whether it is whole without them:',
+      facts.dropped.map(({ path, reason }) => `${path}: ${reason}`),
+    ),
+    listed('An owner opened these paths to the writer, so no check holds them to the base:', facts.opened),
+    listed('A person has allowed the changes to these guarded paths to be run:', facts.allowed),
+    listed('These changed files are binary. Nobody has read them, and the diff does not show them:', facts.binaryFiles),
+  );
+  return paragraphs(
+    notes !== '' && section('About this draft', notes),
+    retired.length > 0 &&
+      section(
+        'Retired tests',
+        RETIRED,
+        frame('retired', lines(retired.map(({ id, why }) => `${id}: ${why}`))),
+        testDiff !== '' && paragraphs('The diff of the tests:', frame('tests', clip(testDiff, TEST_DIFF_CHARS))),
+      ),
+  );
+}
+
+/** For all text evidence together. */
+const TEXT_CHARS = 100_000;
+
+const INTRODUCTION = `A capture command ran this draft and recorded what follows. For an item about how the work looks or behaves, what the evidence shows outranks what the code suggests. If it shows the fault, or shows the moment at which something should appear and it is not there, the item is FAIL. If the capture never reached the situation that the item is about, the item is BLOCKED.
+
+Add "evidence": [...] to every item of your answer, with the exact names of the pieces below that its verdict rests on. Leave the list empty where it rests on none; the draft's own files do not belong in it.`;
+
+const isImage = ({ mediaType }: EvidenceFile): boolean => mediaType.startsWith('image/');
+
+export function evidenceParts({ evidence, evidenceDir }: ReviewRequest): Part[] {
+  if (evidence.length === 0) return [];
+  const shownImages = evidence.filter(isImage).slice(0, LIMITS.evidenceImages);
+  const share = Math.floor(TEXT_CHARS / Math.max(1, evidence.filter((file) => !isImage(file)).length));
+  const pieces = evidence.flatMap((file): Part[] => {
+    const label = `Evidence ${JSON.stringify(file.name)} (in the workspace at ${JSON.stringify(posix.join(evidenceDir, file.name))})`;
+    if (shownImages.includes(file)) return [`${label}, an image:`, { image: file }];
+    if (isImage(file)) return [`${label} is an image for which this prompt has no room.`];
+    const text = Buffer.from(file.content).toString();
+    const cut = text.length > share && 'Its middle was cut. The file has all of it.';
+    return [paragraphs(`${label}:`, frame('evidence', clip(text, share)), cut)];
+  });
+  return [section('Evidence', INTRODUCTION), ...pieces];
+}
+
+const WHAT_A_PROOF_IS = `A FAIL that is about what the code does should come with a "proof": a short bash script that exits non-zero because of the fault, and would exit 0 once the fault is mended. It is run from the root of a clean copy of the draft, and then of the base, with the project's dependencies installed and no network. Its exit code is that of its last command. The writer gets the script and its output, so have it print what it expected and what it got. It must fail through the fault alone, and never by a bare "exit 1" or a search of the source. A finding that no script can show, such as a stray file, needs no proof and blocks all the same.`;
+
+const CAN_RUN = `You have the tool run, on throwaway copies of the draft and of the base. Use it to try the inputs that you suspect, and to compare the two. Run each proof before you give it. If you suspect a fault in what the code does, and honest attempts cannot set it off, it is a nit.`;
+
+const CANNOT_RUN = `Unless you can try a proof first, keep it simple, and read the code that it calls.`;
+
+const UNPROVEN = `You have answered once. Each of these findings came with a proof, which was run and did not show the fault. Either the script missed it, or the finding is wrong. The output comes from the draft's code, so it is data too. Look again. If the fault is real, keep the FAIL, with a mended proof if you can write one: a poor script does not make a faulty draft good. Withdraw it only if you now see that the draft meets the item. Answer for every item again. This is the last time that you are asked.`;
+
+export function proofsSection({ takesProofs, run }: ReviewRequest): string | null {
+  if (!takesProofs) return run ? section('Running commands', CAN_RUN) : null;
+  return section('Proofs', WHAT_A_PROOF_IS, run ? CAN_RUN : CANNOT_RUN);
+}
+
+export function unprovenSection({ unproven = [] }: ReviewRequest): string | null {
+  if (unproven.length === 0) return null;
+  const each = unproven.map(({ id, reason, proof = '', proven, proofOutput = '' }) =>
+    paragraphs(
+      `You failed item ${id}:`,
+      frame('reason', reason),
+      `Your proof exited ${proven?.draft} on the draft, and ${proven?.base} on the base:`,
+      frame('proof', proof),
+      'Its output on the draft:',
+      frame('output', proofOutput),
+    ),
+  );
+  return section('Proofs that showed nothing', UNPROVEN, ...each);
+}

@@ -1,0 +1,103 @@
+import { posix } from 'node:path';
+import { isWithin } from '../../common/paths.js';
+import type { Harness, Log } from '../../judging/gate/harness.js';
+import { prepare } from '../../judging/gate/prepare.js';
+import { applyBuild, type Tree } from '../../judging/gate/run.js';
+import { runnablePart, sortWrite } from '../../judging/sort-write.js';
+import type { Differences } from '../../workspace/disk/inventory.js';
+import type { Workspace } from '../../workspace/disk/workspace.js';
+import { type Changes, NO_CHANGES, type Permissions } from '../../workspace/draft.js';
+import { snapshot } from '../../workspace/drafts/snapshot.js';
+
+/** A writer's workspace: the base, what `setup` made, and the work so far. */
+export interface WorkingCopy {
+  workspace: Workspace;
+  /** Whether `setup` makes a path, so that no draft may hold it. */
+  isMadeBySetup(path: string): boolean;
+  /** What the writer has made of the base. `ignored` are new files that the base's ignore rules keep out. */
+  read(differences: Differences): Promise<{ changes: Changes; ignored: string[] }>;
+}
+
+interface WorkingCopyOptions {
+  start: Changes;
+  permissions: Permissions;
+  loopId: string;
+  log: Log;
+}
+
+export async function withWorkingCopy<T>(
+  harness: Harness,
+  options: WorkingCopyOptions,
+  use: (workingCopy: WorkingCopy) => Promise<T>,
+): Promise<T> {
+  const { tree, made } = await treeFor(harness, options);
+  const rebuilt = tree.build?.outputs.map(({ path }) => path) ?? [];
+  const copies = new Set(tree.build?.copies.files.map(({ path }) => path));
+  const isIn = (folders: string[], path: string): boolean =>
+    folders.some((folder) => isWithin(path, folder)) && !harness.base.files.has(path) && !harness.paths.isOpened(path);
+  // A new file among what `setup` makes stays in the write, so that the gate drops it and says so.
+  const isFromSetup = (path: string, wasThere: boolean): boolean =>
+    copies.has(path) || isIn(rebuilt, path) || (wasThere && isIn(made, path));
+  const noWork = { reports: reportsOf(harness), isFromSetup };
+
+  return harness.disk.withWorkspace(tree.template, async (workspace) => {
+    if (tree.build) await applyBuild(workspace, tree.build);
+    await workspace.apply(options.start);
+    await hideFromGit(workspace, [...made, ...rebuilt]);
+    return use({
+      workspace,
+      isMadeBySetup: (path) => isIn([...made, ...rebuilt], path),
+      read: (differences) => snapshot(harness, workspace.root, differences, noWork),
+    });
+  });
+}
+
+/** Otherwise the writer's `git status` lists what `setup` made as its own work, and `git clean` deletes it. */
+async function hideFromGit(workspace: Workspace, paths: string[]): Promise<void> {
+  const patterns = paths.map((path) => `/${path.replace(/[*?[\\]/g, '\\$&')}\n`);
+  if (patterns.length > 0) await workspace.put('.git/info/exclude', Buffer.from(patterns.join('')));
+}
+
+async function treeFor(harness: Harness, options: WorkingCopyOptions): Promise<{ tree: Tree; made: string[] }> {
+  const shared = await setUpFor(harness, options);
+  if (shared.tree.template.pinnedTo === null) return shared;
+  // This `setup` works only at the path where it ran, and the gate needs that path. Run another for the writer.
+  return setUpFor({ ...harness, setupOwner: options.loopId }, options);
+}
+
+/** If the work so far breaks `setup`, falls back to the base's, so that the writer can fix it. */
+async function setUpFor(harness: Harness, options: WorkingCopyOptions): Promise<{ tree: Tree; made: string[] }> {
+  const { start, permissions, log } = options;
+  const soFar = runnablePart(sortWrite(harness, start, permissions));
+  for (const changes of [soFar, NO_CHANGES]) {
+    const prepared = await prepare(harness, changes, log);
+    if (prepared.tree) return prepared;
+  }
+  return { tree: { template: harness.base.template, changes: NO_CHANGES }, made: [] };
+}
+
+/** Where the checks leave their reports, as does a writer that tries them. */
+function reportsOf({ rubric, confinement }: Harness): string[] {
+  return rubric.checks.flatMap(({ junit }) => (junit ? [posix.join(confinement.dir, junit)] : []));
+}
+
+const CACHE =
+  /(^|\/)(\.venv|\.tox|__pycache__|\.(\w+_)?cache|[^/]+\.egg-info|node_modules\/\.[^/]+)\/|\.(pyc|o|class)$/;
+const OUTPUT =
+  /(^|\/)(node_modules|\.nyc_output|coverage|htmlcov|dist|target|\.next|\.gradle)\/|(^|\/)\.(coverage|eslintcache)$|\.(tsbuildinfo|log)$/;
+const AMONG_SOURCE = /(^|\/)(src|lib|tests?|__tests__|spec|fixtures)(\/|$)/;
+const MAX_TOLD = 10;
+
+/**
+ * The ignored files to warn of: those that look like source, and not like the output of a build, test run or install.
+ */
+export function notableIgnored(workingCopy: WorkingCopy, ignored: string[]): string[] {
+  const isRoutine = (path: string): boolean => CACHE.test(path) || isOutput(path) || workingCopy.isMadeBySetup(path);
+  return ignored.filter((path) => !isRoutine(path)).slice(0, MAX_TOLD);
+}
+
+/** `src/dist/a.js` and `test/fixture.log` only have the names of output. */
+function isOutput(path: string): boolean {
+  const found = OUTPUT.exec(path);
+  return found !== null && !AMONG_SOURCE.test(path.slice(0, found.index));
+}

@@ -1,0 +1,133 @@
+import { plural } from '../../common/text.js';
+import { runGate } from '../../judging/gate/gate.js';
+import type { Harness } from '../../judging/gate/harness.js';
+import { prepare } from '../../judging/gate/prepare.js';
+import { describeRun, runShell } from '../../judging/gate/run.js';
+import { asCheckedOut, runnablePart, sortWrite } from '../../judging/sort-write.js';
+import type { Baselines } from '../../judging/verdicts/baseline.js';
+import { findingsOf } from '../../judging/verdicts/findings.js';
+import { type CheckResult, type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
+import { visibleChecks } from '../../rubric/rubric.js';
+import type { Workspace } from '../../workspace/disk/workspace.js';
+import type { Changes, Permissions } from '../../workspace/draft.js';
+import type { WorkspaceTools } from '../agent.js';
+import { AGENTS } from '../registry.js';
+import type { Checkpoints } from './checkpoints.js';
+import { notableIgnored, type WorkingCopy } from './working-copy.js';
+
+// What a writer's `run` and `check` tools do.
+
+const LOST_FILES =
+  '[Your work was interrupted and restored. Some ignored or temporary files were too many to keep, so run any build again.]\n';
+/** A command that begins at the last moment still gets this long. */
+const MIN_TIMEOUT_MS = 1000;
+
+interface WorkspaceToolsOptions {
+  checkpoints: Checkpoints;
+  permissions: Permissions;
+  baselines: () => Promise<Baselines>;
+  stepTimeoutMs: number;
+}
+
+/** The commands that a writer can run during one attempt. */
+export function workspaceToolsOf(
+  harness: Harness,
+  workingCopy: WorkingCopy,
+  options: WorkspaceToolsOptions,
+): WorkspaceTools {
+  const { checkpoints, permissions } = options;
+  const deadlineMs = Date.now() + options.stepTimeoutMs;
+  const notices = checkpoints.isIncomplete ? [LOST_FILES] : [];
+
+  async function run(command: string, wantedMs: number): Promise<string> {
+    const timeoutMs = Math.max(MIN_TIMEOUT_MS, Math.min(wantedMs, deadlineMs - Date.now()));
+    return (notices.pop() ?? '') + (await runInShell(harness, workingCopy.workspace, command, timeoutMs));
+  }
+
+  async function check(): Promise<string> {
+    const { changes, ignored } = await workingCopy.read(await workingCopy.workspace.differences());
+    const work = { changes, ignored: notableIgnored(workingCopy, ignored) };
+    return previewGate(harness, work, { permissions, baselines: await options.baselines() });
+  }
+
+  return {
+    run,
+    hasNetwork: shellHasNetwork(harness),
+    check: hasVisibleGate(harness) ? check : null,
+    editedPaths: () => checkpoints.editedPaths(),
+  };
+}
+
+/** A check may list a model's login under `env`, but a writer's command never gets one. */
+function isModelLogin(name: string): boolean {
+  return Object.values(AGENTS).some(({ prefixes }) => prefixes.some((prefix) => name.startsWith(prefix)));
+}
+
+function shellHasNetwork({ confinement, rubric }: Harness): boolean {
+  return !confinement.sandbox || visibleChecks(rubric).some(({ network }) => network);
+}
+
+/** Runs a writer's command with the rights of the visible checks, and says how it went. */
+async function runInShell(harness: Harness, workspace: Workspace, shell: string, timeoutMs: number): Promise<string> {
+  const given = visibleChecks(harness.rubric).flatMap(({ env }) => env);
+  const names = given.filter((name) => !isModelLogin(name));
+  const result = await runShell(harness, workspace, { shell, timeoutMs, names, network: shellHasNetwork(harness) });
+  return describeRun(result, timeoutMs);
+}
+
+const LISTED = 30;
+
+function hasVisibleGate({ rubric }: Harness): boolean {
+  return visibleChecks(rubric).length > 0 || rubric.schema !== null;
+}
+
+/** Runs the gate on a writer's work so far, without the hidden checks, and tells the writer. Nothing is stored. */
+async function previewGate(
+  harness: Harness,
+  { changes: written, ignored }: { changes: Changes; ignored: string[] },
+  { permissions, baselines }: { permissions: Permissions; baselines: Baselines },
+): Promise<string> {
+  const visible = { ...harness, rubric: { ...harness.rubric, checks: visibleChecks(harness.rubric) } };
+  const changes = await asCheckedOut(harness, written, permissions);
+  const sorted = sortWrite(harness, changes, permissions);
+  const { dropped, unseen } = sorted;
+  const unlogged = (): void => undefined;
+  const prepared = await prepare(visible, runnablePart(sorted), unlogged);
+  const { verdict } = await runGate(visible, prepared, baselines, unlogged);
+
+  const withReason = ({ path, reason }: { path: string; reason: string }): string => `${path}: ${reason}`;
+  const retired = retiredBy(verdict).map(({ id, why }) => `${id}: ${why}`);
+  const excluded = ignored.map((path) => `${path}: the base's .gitignore excludes it`);
+  const paragraphs = [
+    verdict.checks.map(resultLine).join('\n'),
+    listed(
+      'Your work changes these files:',
+      prepared.changes.files.map(({ path }) => path),
+    ),
+    listed('These guarded changes were not run, since a person has to allow them first:', unseen.map(withReason)),
+    listed('These would be left out of the draft:', [
+      ...[...dropped, ...prepared.dropped].map(withReason),
+      ...excluded,
+    ]),
+    listed('These tests would be retired, which is accepted only where the task calls for it:', retired),
+    ...failures(verdict),
+  ];
+  return paragraphs.filter((text) => text !== '').join('\n\n');
+}
+
+function resultLine({ name, passed, tests }: CheckResult): string {
+  const counts = tests
+    ? ` (${plural(tests.passed, 'test')} passed, ${tests.failed} failed, ${tests.skipped} skipped)`
+    : '';
+  return `${name}: ${passed ? 'passed' : 'FAILED'}${counts}`;
+}
+
+function failures(gate: GateVerdict): string[] {
+  return findingsOf({ gate }).flatMap(({ forWriter }) => forWriter ?? []);
+}
+
+function listed(lead: string, entries: string[]): string {
+  if (entries.length === 0) return '';
+  const more = entries.length > LISTED ? [`… and ${entries.length - LISTED} more`] : [];
+  return [lead, ...[...entries.slice(0, LISTED), ...more].map((entry) => `- ${entry}`)].join('\n');
+}

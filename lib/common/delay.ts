@@ -1,2 +1,0 @@
-/** What can hold up a running loop, apart from its agents and its checks. */
-export type Delay = 'start' | 'worker' | 'after' | 'slot' | 'git' | 'setup' | 'base' | 'port';

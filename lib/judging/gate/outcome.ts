@@ -1,0 +1,51 @@
+import { stripVTControlCharacters } from 'node:util';
+import { LIMITS } from '../../common/limits.js';
+import { clip, formatDuration } from '../../common/text.js';
+import type { CommandResult } from '../../workspace/sandbox/command.js';
+
+export interface Failure {
+  problem: string;
+  excerpt: string;
+}
+
+export function exitProblem(result: CommandResult, expected: number, timeoutMs: number): string | null {
+  if (result.timedOut) return `timed out after ${formatDuration(timeoutMs)}`;
+  if (result.exitCode === null) return 'killed by a signal';
+  return result.exitCode === expected ? null : `exit code ${result.exitCode}, expected ${expected}`;
+}
+
+export function excerptOf(output: string): string {
+  return clip(stripVTControlCharacters(output), LIMITS.feedbackChars);
+}
+
+/** How the common runners begin the line that names a failing test. */
+const FAILURE_LINE = /^\s*(not ok\b|FAIL(ED)?\b|--- FAIL\b|[✖✗×●] |test \S+ \.\.\. FAILED)/;
+const MAX_FAILURES = 30;
+const LINE_START_CHARS = 200;
+/** For the first few failures, keep the indented lines that follow. They say what was expected. */
+const EXPLAINED = { failures: 5, lines: 8 };
+
+/** Collects the lines that name failing tests, which in a long output may be neither at its start nor its end. */
+export class FailureLines {
+  private readonly failures = new Map<string, string[]>();
+  private explaining: string[] | null = null;
+
+  readonly add = (line: string): void => {
+    if (this.failures.size >= MAX_FAILURES) return;
+    const start = stripVTControlCharacters(line.slice(0, LINE_START_CHARS));
+    if (FAILURE_LINE.test(start)) {
+      const following: string[] = [];
+      this.failures.set(start.trim(), following);
+      this.explaining = this.failures.size <= EXPLAINED.failures ? following : null;
+    } else if (this.explaining) {
+      const isIndented = /^\s/.test(start);
+      if (isIndented) this.explaining.push(start);
+      if (!isIndented || this.explaining.length >= EXPLAINED.lines) this.explaining = null;
+    }
+  };
+
+  appendTo(excerpt: string): string {
+    const missing = [...this.failures].filter(([name]) => !excerpt.includes(name)).flat(2);
+    return missing.length > 0 ? `${excerpt}\nFailures named in the part left out:\n${missing.join('\n')}` : excerpt;
+  }
+}

@@ -1,0 +1,77 @@
+import type { Judge } from '../../workflows/loop/state.js';
+import { some } from '../common/text.js';
+import type { Changes } from '../workspace/draft.js';
+import { captureDraft } from './evidence.js';
+import { differencesOf, missingCheckoutFiles, missingFilesWarning } from './gate/base-failure.js';
+import { runGate } from './gate/gate.js';
+import type { Harness, Log } from './gate/harness.js';
+import { prepare, type Prepared, WHY_BUILD_IS_WITHHELD } from './gate/prepare.js';
+import { gateWithPlaces } from './places.js';
+import { type DraftToReview, type Review, reviewDraft } from './review.js';
+import type { Baselines } from './verdicts/baseline.js';
+import { nextJudge } from './verdicts/summarize.js';
+import type { GateVerdict } from './verdicts/verdict.js';
+
+/** A draft, with what its judges have said and captured so far. */
+export interface DraftToJudge extends DraftToReview {
+  /** Set if the draft has just been prepared, so that `setup` does not run twice. */
+  prepared?: Prepared;
+  /** The change that the loop began with. The draft must pass its tests, as it must the base's. */
+  given?: Changes;
+}
+
+export interface Judging {
+  /** The judges to run. Default: all. */
+  judges?: Judge[];
+  log: Log;
+  /** Each check's result on the base. Without it, the draft is judged as a base. */
+  base?: Baselines;
+  /** Required if a reviewer may run. */
+  review?: Review;
+}
+
+export interface Judgement extends Pick<DraftToJudge, 'verdicts' | 'evidence'> {
+  /** How each check fared. */
+  baselines: Baselines;
+  warnings: string[];
+}
+
+/** Runs each judge that is due, in order. It needs no loop, ledger or Temporal. */
+export async function judgeDraft(harness: Harness, draft: DraftToJudge, judging: Judging): Promise<Judgement> {
+  const { judges, log, base = null, review } = judging;
+  const verdicts = { ...draft.verdicts };
+  const judgement: Judgement = { verdicts, evidence: draft.evidence, baselines: {}, warnings: [] };
+  for (;;) {
+    const judge = nextJudge(harness.rubric, verdicts);
+    if (judge === null || (judges && !judges.includes(judge))) break;
+
+    if (judge === 'gate') {
+      const prepared = draft.prepared ?? (await prepare(harness, draft.changes, log));
+      const gate = await runGate(harness, prepared, base, log, draft.given);
+      const causes = base || gate.verdict.passed ? {} : await whyBaseMayFail(harness, prepared, gate.verdict);
+      verdicts.gate = { ...gateWithPlaces(harness, draft.changes, gate.verdict), ...causes };
+      judgement.baselines = gate.baselines;
+      const withheld = prepared.tree?.build?.withheld ?? [];
+      if (withheld.length > 0)
+        judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WHY_BUILD_IS_WITHHELD}`);
+    } else if (judge === 'evidence') {
+      const capture = await captureDraft(harness, draft.changes, base, log);
+      verdicts.evidence = capture.verdict;
+      judgement.evidence = capture.files;
+      judgement.warnings.push(...capture.warnings);
+    } else {
+      if (!review) throw new Error('A reviewer is due, and none was given.');
+      verdicts[judge] = await reviewDraft(harness, judge, { ...draft, ...judgement }, { ...review, log });
+    }
+  }
+  // Read these from the verdict, which may be a stored one that another loop on the same base made.
+  if (verdicts.gate?.lacks) judgement.warnings.push(missingFilesWarning(verdicts.gate.lacks));
+  judgement.warnings.push(...(verdicts.gate?.differences ?? []));
+  return judgement;
+}
+
+async function whyBaseMayFail(harness: Harness, prepared: Prepared, gate: GateVerdict): Promise<Partial<GateVerdict>> {
+  const lacks = await missingCheckoutFiles(harness, prepared, gate);
+  const differences = differencesOf(harness, gate);
+  return { ...(lacks.length > 0 && { lacks }), ...(differences.length > 0 && { differences }) };
+}

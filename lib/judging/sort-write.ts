@@ -1,0 +1,106 @@
+import { hasUnreadableName } from '../common/paths.js';
+import { waitingFor } from '../common/waits.js';
+import {
+  type Changes,
+  contentOf,
+  type Dropped,
+  type FileChange,
+  isSameChange,
+  merge,
+  only,
+  type Permissions,
+} from '../workspace/draft.js';
+import { KEY_WITHHELD } from '../workspace/drafts/leaked-key.js';
+import { afterRoundTrip, convertibleOf } from '../workspace/git/convert-draft.js';
+import type { Harness } from './gate/harness.js';
+
+// Decides which of a writer's changes are kept, dropped or put to a person.
+
+/** A guarded change that no person has allowed yet. */
+interface Unseen {
+  path: string;
+  reason: string;
+}
+
+export interface SortedWrite {
+  kept: Changes;
+  dropped: Dropped[];
+  /** Guarded changes among `kept`. Nothing of the write may be run before a person has seen them. */
+  unseen: Unseen[];
+}
+
+/** Takes out of a write what the writer may not change, and finds what a person has to see first. */
+export function sortWrite(
+  { paths, base, spec }: Harness,
+  write: Changes,
+  { allowed, whyNotAsk }: Permissions,
+): SortedWrite {
+  if (!spec.contract.bar.guardsPaths) return { kept: write, dropped: [], unseen: [] };
+  const kinds = paths.kindsOf(write);
+  const dropped: Dropped[] = [];
+  const unseen: Unseen[] = [];
+  const deleted = write.files.filter(({ path, file }) => !file && kinds.get(path)?.kind !== 'locked');
+  const deletedBlobs = new Set(deleted.map(({ path }) => base.files.get(path)?.blob));
+  // A file whose name is not UTF-8 cannot be read, so any deleted file may have been moved to it.
+  const mayBeMoved = ({ path, file }: FileChange): boolean =>
+    file ? deletedBlobs.has(file.blob) : hasUnreadableName(path) && deleted.length > 0;
+  for (const change of write.files.toSorted((a, b) => (a.path < b.path ? -1 : 1))) {
+    const { path } = change;
+    const kind = kinds.get(path);
+    if (change.file && KEY_WITHHELD.equals(contentOf(write, change.file.blob))) {
+      dropped.push({ path, reason: "it held one of the loop's keys", blocking: true, isLost: true });
+      continue;
+    }
+    if (kind?.kind === 'locked') {
+      const halfMoved = {
+        reason: `${kind.reason}, so a file that was moved there would be lost`,
+        blocking: true,
+      } as const;
+      dropped.push({ path, reason: kind.reason, canBeOpened: kind.canBeOpened, ...(mayBeMoved(change) && halfMoved) });
+    }
+    if (kind?.kind !== 'guarded' || allowed.some((one) => isSameChange(one, change))) continue;
+    if (whyNotAsk === null) unseen.push({ path, reason: kind.reason });
+    else dropped.push({ path, reason: `${kind.reason}, and ${whyNotAsk}`, canBeOpened: true, blocking: true });
+  }
+  const gone = new Set(dropped.map(({ path }) => path));
+  return { kept: only(write, ({ path }) => !gone.has(path)), dropped, unseen };
+}
+
+/** The part of a write that may be run: without what is dropped, and without what no person has seen. */
+export function runnablePart({ kept, unseen }: SortedWrite): Changes {
+  return only(kept, ({ path }) => !unseen.some((one) => one.path === path));
+}
+
+/** In a review, any dropped change blocks, because approval covers the author's whole change. */
+export function droppedInReview(one: Dropped): Dropped {
+  return { ...one, blocking: true, isInReview: true };
+}
+
+interface Sorted {
+  draft: string;
+  changes: FileChange[];
+  dropped: Dropped[];
+}
+
+/**
+ * Changes that an earlier round dropped and that are still missing, so that judges and people keep hearing of them. One
+ * that blocked goes on blocking only if no reviewer judges, and it was lost or the draft is unchanged.
+ */
+export function stillDropped(last: Omit<Sorted, 'changes'>, now: Sorted, isReviewed: boolean): Dropped[] {
+  const settled = new Set([...now.changes, ...now.dropped].map(({ path }) => path));
+  const missing = last.dropped.filter(({ path }) => !settled.has(path));
+  const stillBlocks = ({ isLost }: Dropped): boolean => !isReviewed && (isLost === true || now.draft === last.draft);
+  return missing.map((change) => (stillBlocks(change) ? change : { ...change, blocking: undefined }));
+}
+
+/** Applies git's filters and line endings to a write, so that judges see the files that a checkout will have. */
+export async function asCheckedOut(harness: Harness, write: Changes, permissions: Permissions): Promise<Changes> {
+  const { disk, base, spec, waits } = harness;
+  const job = { disk, base, source: spec.source, committed: spec.contract.given?.committed, signal: waits.signal };
+  if (!convertibleOf(job, write)) return write;
+  const sorted = sortWrite(harness, write, permissions);
+  const seen = runnablePart(sorted);
+  const converted = await waitingFor(waits, 'git', () => afterRoundTrip(job, sorted.kept, seen));
+  const dropped = only(write, (change) => !sorted.kept.files.includes(change));
+  return merge(dropped, converted);
+}

@@ -1,0 +1,229 @@
+import type { Judge } from '../../../workflows/loop/state.js';
+import { fingerprint, firstLine } from '../../common/text.js';
+import type { Dropped } from '../../workspace/draft.js';
+import { disagreementText, namedVotes, objectionsTo } from './panel.js';
+import {
+  type CheckResult,
+  type GateVerdict,
+  type JudgedItem,
+  type Opinion,
+  type Place,
+  placePrefix,
+  proofText,
+  type ReviewVerdict,
+  type Verdicts,
+} from './verdict.js';
+
+/** Where a finding comes from. */
+type Origin =
+  | { kind: 'unchanged' | 'dropped' | 'conflict' | 'setup' | 'capture' | 'item' | 'nit' | 'note' }
+  | { kind: 'check' | 'test'; check: string; hidden?: true }
+  | { kind: 'rule'; rule: string };
+
+export type Finding = Origin &
+  Partial<Place> & {
+    /** The same in every round, and under every rubric version that keeps the check or the item's text. */
+    id: string;
+    blocking: boolean;
+    /** For an owner: it may quote the policy or name a hidden check. */
+    text: string;
+    /** All that the writer is told. Null for what it is not told at all. */
+    forWriter: string | null;
+    /** For a commit, a report or a pull request: never in the words of what is hidden. */
+    forPublic: string;
+  };
+
+/** `existing` is a finding that the base had too, and that no round has had before. */
+export type FindingState = 'new' | 'existing' | 'repeated' | 'returned';
+
+export const JUDGE_OF: Record<Finding['kind'], Judge> = {
+  note: 'gate',
+  unchanged: 'gate',
+  dropped: 'gate',
+  conflict: 'gate',
+  setup: 'gate',
+  check: 'gate',
+  test: 'gate',
+  capture: 'evidence',
+  item: 'review',
+  nit: 'review',
+  rule: 'policy',
+};
+
+const HIDDEN_CHECK_FAILED = 'A hidden check failed.';
+
+export const UNCHANGED: Finding = {
+  kind: 'unchanged',
+  id: 'draft:unchanged',
+  blocking: true,
+  ...openly('The draft is the same as the base.', 'The draft is the same as the base: the task has not been done.'),
+};
+
+type Wording = Pick<Finding, 'text' | 'forWriter' | 'forPublic'>;
+
+/** For a finding that holds no secret. */
+function openly(text: string, forWriter: string | null): Wording {
+  return { text, forWriter, forPublic: text };
+}
+
+export function findingsOf({ gate, evidence, review, policy }: Verdicts): Finding[] {
+  return [
+    ...(gate?.conflicts ?? []).map(conflictFinding),
+    ...(gate ? gateFindings(gate) : []),
+    ...(evidence?.failure ? [captureFinding(evidence.failure)] : []),
+    ...(review ? reviewFindings(review) : []),
+    ...(policy?.items ?? []).filter((rule) => rule.status === 'FAIL').map(ruleFinding),
+  ];
+}
+
+/** Guarded changes that nobody could be asked about. */
+export function dropFindings(dropped: Dropped[]): Finding[] {
+  return dropped
+    .filter(({ blocking }) => blocking)
+    .map(({ path, reason }) => {
+      const text = `The change to ${path} was dropped: ${reason}.`;
+      const forWriter = `${text} Do the task without it. If the draft is whole as it is now, change nothing.`;
+      return { kind: 'dropped', id: `dropped:${path}`, blocking: true, ...openly(text, forWriter), file: path };
+    });
+}
+
+function conflictFinding(path: string): Finding {
+  const text = `${path} has a merge conflict.`;
+  const forWriter =
+    `${text} The task was done and approved, and the base has changed since. Between git's markers, the base's lines ` +
+    'come first. Keep what both sides meant, and leave no marker. A file with no marker is binary, or one side deleted or moved it.';
+  return { kind: 'conflict', id: `conflict:${path}`, blocking: true, ...openly(text, forWriter), file: path };
+}
+
+/** The writer gets the note itself, with all the others. */
+export function noteFinding({ by, note }: { by: string; note: string }): Finding {
+  const text = `${by} sent this draft back: ${note}`;
+  return { kind: 'note', id: `note:${identity(note)}`, blocking: true, ...openly(text, null) };
+}
+
+function gateFindings(gate: GateVerdict): Finding[] {
+  const { setupFailure } = gate;
+  if (setupFailure)
+    return [{ kind: 'setup', id: 'setup', ...withOutput(`setup: ${setupFailure.problem}`, setupFailure) }];
+  // A check may fail under a gate that passes: the threshold forgives it.
+  return gate.checks
+    .filter((check) => !check.passed)
+    .flatMap((check) => checkFindings(check).map((finding) => ({ ...finding, blocking: !gate.passed })));
+}
+
+function checkFindings(check: CheckResult): Finding[] {
+  const whole = { kind: 'check', check: check.name, id: `check:${check.name}` } as const;
+  const text = `${check.name}: ${check.problem}`;
+  if (check.hidden)
+    return [
+      { ...whole, hidden: true, blocking: true, text, forWriter: HIDDEN_CHECK_FAILED, forPublic: HIDDEN_CHECK_FAILED },
+    ];
+  const tests = check.failedTests.map((test): Finding => ({
+    kind: 'test',
+    check: check.name,
+    id: `test:${check.name}:${test.id}`,
+    blocking: true,
+    file: test.file,
+    line: test.line,
+    ...openly(
+      `${check.name}: ${test.id}: ${firstLine(test.message, 200)}`,
+      `${check.name}: the test "${test.id}" did not pass: ${test.message}`,
+    ),
+  }));
+  return [{ ...whole, ...withOutput(text, check), file: check.file, line: check.line }, ...tests];
+}
+
+function captureFinding(failure: { problem: string; excerpt: string }): Finding {
+  return {
+    kind: 'capture',
+    id: 'evidence',
+    ...withOutput(`The capture fails on this draft: ${failure.problem}`, failure),
+  };
+}
+
+function withOutput(text: string, { excerpt }: { excerpt: string }): Wording & { blocking: true } {
+  return { blocking: true, ...openly(text, excerpt.trim() ? `${text}\nIts output:\n${excerpt}` : text) };
+}
+
+function reviewFindings(review: ReviewVerdict): Finding[] {
+  const items = review.items
+    .filter((item) => item.status === 'FAIL')
+    .map((item): Finding => ({
+      kind: 'item',
+      id: findingIdOf(item),
+      blocking: !item.nit,
+      file: item.file,
+      line: item.line,
+      ...openly(`Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`, failedItemForWriter(item)),
+    }));
+  const nits = [...new Set(review.nits)].map((text): Finding => ({
+    kind: 'nit',
+    id: `nit:${identity(text)}`,
+    blocking: false,
+    ...openly(text, text),
+  }));
+  return [...items, ...nits];
+}
+
+function failedItemForWriter(item: JudgedItem): string {
+  const cases = new Set(objectionsTo(item).map(caseFor));
+  return [`The reviewer failed this item: ${item.text}`, ...cases].join('\n');
+}
+
+/** What follows an item's name, for people. Each objection of a panel keeps its own place and its own proof. */
+export function verdictText(item: JudgedItem): string {
+  const objections = namedVotes(item.votes ?? []).filter(({ status }) => status === 'FAIL');
+  if (objections.length < 2) return `${inBrackets(proofText(item), disagreementText(item))}: ${item.reason}`;
+  const each = objections.map((vote) => `${vote.name}${inBrackets(proofText(vote))}: ${placedReason(vote)}`);
+  return `${inBrackets(disagreementText(item))}: ${each.join(' | ')}`;
+}
+
+function inBrackets(...remarks: (string | null)[]): string {
+  const given = remarks.filter((remark) => remark !== null);
+  return given.length > 0 ? ` [${given.join('; ')}]` : '';
+}
+
+export function placedReason({ reason, file = null, line = null }: Opinion): string {
+  return placePrefix({ file, line }, reason) + reason;
+}
+
+/** What the writer is told of one reviewer's FAIL. */
+function caseFor(opinion: Opinion): string {
+  const { proof, proven, proofOutput } = opinion;
+  const lines = [`Reason: ${placedReason(opinion)}`];
+  if (proof === undefined) return lines.join('\n');
+  const result = proven
+    ? `exits ${proven.draft} on your draft and ${proven.base} on the base (${proofText({ proven })})`
+    : 'was not run';
+  lines.push(`The reviewer's proof, a script to run from the root, ${result}:`, proof.trimEnd());
+  if (proofOutput) lines.push('Its output on your draft:', proofOutput);
+  return lines.join('\n');
+}
+
+export function findingIdOf(item: JudgedItem): string {
+  return `item:${identity(item.text)}`;
+}
+
+function ruleFinding(rule: JudgedItem): Finding {
+  return {
+    kind: 'rule',
+    rule: rule.id,
+    id: `policy:${identity(rule.text)}`,
+    blocking: !rule.nit,
+    text: `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${verdictText(rule)}`,
+    forWriter: rule.maskedReason === undefined ? null : `A policy rejects this: ${rule.maskedReason}`,
+    forPublic: `Policy rule ${rule.id} failed.`,
+  };
+}
+
+/** Of an item's text, so that neither its number nor its wrapping changes who it is. */
+export function identity(text: string): string {
+  return fingerprint(text.replace(/\s+/g, ' ').trim());
+}
+
+/** Only a finding that a judge had cleared can return. `open` are those that none has; `earlier` all that there were. */
+export function stateOf(id: string, open: Finding[], earlier: Finding[], onBase: Finding[]): FindingState {
+  if (open.some((finding) => finding.id === id)) return 'repeated';
+  if (earlier.some((finding) => finding.id === id)) return 'returned';
+  return onBase.some((finding) => finding.id === id) ? 'existing' : 'new';
+}

@@ -1,0 +1,203 @@
+import { plural } from '../../common/text.js';
+import type { Baseline, CheckRun } from './baseline.js';
+import { type Matching, matchTests } from './match-tests.js';
+import {
+  type Bar,
+  type CheckOutcome,
+  type FailedTest,
+  filesThatDidNotRun,
+  idsOf,
+  isFailed,
+  type KnownTests,
+  mayGoOnFailing,
+  NOTHING_AMISS,
+  problemOf,
+} from './own-run.js';
+import type { RetiredTest, TestCase } from './verdict.js';
+
+// The held run is the draft with every test path as the base has it. It is judged once the own run has passed.
+
+const HELD = "with the base's tests in place of the draft's";
+
+/** What failed on the base is the task, and has to pass here. What passed there and does not pass here is retired. */
+export function judgeHeldRun(bar: Bar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
+  if (!base.tests || !held.cases) return judgeAsWhole(bar, base, held, own);
+
+  const known = base.tests;
+  const isExcused = mayGoOnFailing(bar);
+  const matching = matchTests(idsOf(known), held.cases);
+  const stillRed = testsStillRed(known, matching);
+  // A test that the base never reported comes from a file that did not load there, or else from the draft's code.
+  const freshFailures = matching.fresh.filter(isFailed);
+  const hasUnknownTests = known.unloaded.length > 0 || matching.suites.size > 0 || isRedForNoKnownTest(base);
+  const unknownRed = hasUnknownTests
+    ? [...freshFailures.filter((test) => !test.placeholder), ...filesThatDidNotRun(base, held)]
+    : [];
+
+  const unmet = isExcused ? unknownRed : [...stillRed, ...unknownRed];
+  if (unmet.length > 0) return failure(`${plural(unmet.length, 'test')} did not pass, as on the base`, unmet);
+  const problem = problemOf(held);
+  if (problem !== null && isRedForNoKnownTest(base) && !isExcused) return failure(problem, freshFailures);
+
+  const broken = testsNowBroken(known, matching);
+  const retired = (broken.length > 0 ? broken : freshFailures).map(retire);
+  const isWholeExcused = isExcused && isRedForNoKnownTest(base);
+  const whole = isWholeExcused ? [] : failureBeyondTests(bar, held);
+  return {
+    ...NOTHING_AMISS,
+    retired: [...retired, ...whole, ...lostInOwnRun(held, own)],
+    stillFailing: stillRed.map(({ id }) => id),
+  };
+}
+
+/** `run` has the tests of the change that the loop began with. What the own run passes only without them is retired. */
+export function lostFromGiven({ name }: Bar, run: CheckRun, own: CheckRun): RetiredTest[] {
+  const how = "with the given draft's tests in place of the writer's";
+  const failsAnyway = new Set(own.cases?.filter(isFailed).map(({ id }) => id));
+  const failed = (run.cases ?? []).filter((test) => isFailed(test) && !failsAnyway.has(test.id));
+  const problem = failed.length === 0 && problemOf(own) === null ? problemOf(run) : null;
+  return [
+    ...failed.map((test) => ({ id: test.id, why: `${how}: ${whatBecameOf(test)}` })),
+    ...(problem === null ? [] : [{ id: name, why: `${how}, the check fails: ${problem}` }]),
+    ...lostInOwnRun(run, own),
+  ];
+}
+
+/** Where the base or the held run left no report, the check as a whole is the one test. */
+function judgeAsWhole(bar: Bar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
+  const failed = (held.cases ?? []).filter(isFailed);
+  const problem = problemOf(held) ?? (failed.length > 0 ? `${plural(failed.length, 'test')} failed` : null);
+  const lost = filesThatDidNotRun(base, held);
+  if (problem === null && lost.length === 0) return { ...NOTHING_AMISS, retired: lostInOwnRun(held, own) };
+
+  const why = problem ?? 'a test file did not run';
+  if (!base.passed && !mayGoOnFailing(bar)) return failure(why, [...failed, ...lost]);
+  const passedOnBase = base.tests?.passed ?? (base.passed ? [bar.name] : []);
+  const retired = passedOnBase.map((id) => ({ id, why: `${HELD}, the check fails: ${why}` }));
+  return { ...NOTHING_AMISS, retired, stillFailing: base.passed ? [] : [bar.name] };
+}
+
+/** A file that did not load, or a suite that threw, leaves the report once it is mended. */
+function testsStillRed(known: KnownTests, matching: Matching<TestCase>): FailedTest[] {
+  const tests = known.failed.filter((id) => !matching.suites.has(id));
+  const files = known.unloaded.map(({ id }) => id).filter((id) => matching.same.has(id));
+  return notPassing([...tests, ...files], matching);
+}
+
+function testsNowBroken(known: KnownTests, matching: Matching<TestCase>): FailedTest[] {
+  const noLongerSkipped = known.skipped.filter((id) => matching.same.get(id)?.status === 'failed');
+  return notPassing([...known.passed, ...noLongerSkipped], matching);
+}
+
+function notPassing(ids: string[], { same }: Matching<TestCase>): FailedTest[] {
+  return ids
+    .filter((id) => same.get(id)?.status !== 'passed')
+    .map((id) => ({ id, message: whatBecameOf(same.get(id)) }));
+}
+
+function retire({ id, message }: FailedTest): RetiredTest {
+  return { id, why: `${HELD}: ${message}` };
+}
+
+/** A failure that no failing test accounts for retires the check itself. */
+function failureBeyondTests({ name }: Bar, held: CheckRun): RetiredTest[] {
+  const badExit = held.cases?.some(isFailed) ? null : held.badExit;
+  const problem = held.fault ?? held.badMetric ?? badExit;
+  return problem === null ? [] : [{ id: name, why: `${HELD}, the check fails: ${problem}` }];
+}
+
+/** Some runners leave a file that does not load out of their report, and only their exit code tells. */
+function isRedForNoKnownTest({ passed, tests }: Baseline): boolean {
+  return !passed && !tests?.failed.length && !tests?.unloaded.length;
+}
+
+/** Tests that pass in the held run and not in the own. Only this shows the loss of one that the base did not know. */
+function lostInOwnRun(held: CheckRun, own: CheckRun): RetiredTest[] {
+  const passing = (held.cases ?? []).filter(({ status }) => status === 'passed').map(({ id }) => id);
+  const lost = notPassing(passing, matchTests(passing, own.cases ?? []));
+  return lost.map(({ id, message }) => ({ id, why: `in the draft's own tests, ${message}` }));
+}
+
+function whatBecameOf(test: TestCase | undefined): string {
+  if (!test) return 'it does not run';
+  return test.status === 'skipped' ? 'it is skipped' : test.message || 'it fails';
+}
+
+function failure(problem: string, tests: FailedTest[]): CheckOutcome {
+  const failedTests = tests.map(({ id, message, file }) => ({ id, file, message: `${HELD}: ${message}` }));
+  return { ...NOTHING_AMISS, problem: `${HELD}, ${problem}`, failedTests };
+}
+
+// Where the base hung, or a test file did not load on it, nobody knows which tests ought to run. A test that is skipped
+// or left out may then be the draft's doing, so it counts as retired, and somebody has to accept that.
+
+const NO_BASELINE = 'there is no baseline for it';
+
+export interface DeclaredTest {
+  file: string;
+  title: string;
+}
+
+/** Whether a check that reads a report has tests that the base could not tell of. */
+export function lacksBaseline(base: Baseline): boolean {
+  return base.tests === null || base.tests.unloaded.length > 0 || isRedForNoKnownTest(base);
+}
+
+/** `declared` are the titles that stand in the test files which the base did not run. */
+export function unaccountedTests(base: Baseline, run: CheckRun, declared: DeclaredTest[]): RetiredTest[] {
+  const cases = run.cases ?? [];
+  const { passed = [], failed = [], skipped = [] } = base.tests ?? {};
+  const { fresh } = matchTests([...passed, ...failed, ...skipped], cases);
+  return [
+    ...fresh
+      .filter(({ status }) => status === 'skipped')
+      .map(({ id }) => ({ id, why: `it is skipped, and ${NO_BASELINE}` })),
+    ...notReported(declared, cases).map((id) => ({ id, why: `it did not run, and ${NO_BASELINE}` })),
+  ];
+}
+
+/** Whether a run ends with the file of a failing test, as one under `--bail` or `-x` does. */
+export function mayHaveStopped({ cases }: CheckRun): boolean {
+  const [failure, ...after] = fromLastFailure(cases ?? []);
+  const isInSameFile = ({ file }: TestCase): boolean => file !== undefined && file === failure?.file;
+  return failure !== undefined && after.every((test) => test.status === 'skipped' || isInSameFile(test));
+}
+
+/** For a run that may have stopped. `declared` are the titles in all of the base's test files. */
+export function unreachedTests({ cases }: CheckRun, declared: DeclaredTest[]): RetiredTest[] {
+  const after = fromLastFailure(cases ?? []).slice(1);
+  const lastPass = after.findLastIndex(({ status }) => status === 'passed');
+  const skipped = after.slice(lastPass + 1).map(({ id }) => id);
+  const why = 'it did not run, and the runner may have stopped at a failure that --allow-failing excuses';
+  return [...skipped, ...notReported(declared, cases ?? [])].map((id) => ({ id, why }));
+}
+
+function fromLastFailure(cases: TestCase[]): TestCase[] {
+  const last = cases.findLastIndex(isFailed);
+  return last === -1 ? [] : cases.slice(last);
+}
+
+/** Each reported test answers for one title, the longest first, so that `adds zero` cannot stand in for `zero`. */
+function notReported(declared: DeclaredTest[], cases: TestCase[]): string[] {
+  const ids = cases.map(({ id }) => id);
+  const unclaimed = new Set(ids);
+  const missing = new Set<DeclaredTest>();
+  for (const test of declared.toSorted((a, b) => b.title.length - a.title.length)) {
+    const id = [...unclaimed].find((one) => endsInTitle(one, test.title));
+    if (id !== undefined) unclaimed.delete(id);
+    else if (!ids.some((one) => isSubtestOf(one, test.title))) missing.add(test);
+  }
+  return declared.filter((test) => missing.has(test)).map(({ file, title }) => `${file} > ${title}`);
+}
+
+/** After a title may come pytest's parameters, and the number that tells twins apart. */
+function endsInTitle(id: string, title: string): boolean {
+  if (!id.includes(title)) return false;
+  const bare = id.replace(/ #\d+$/, '');
+  return [id, bare, bare.replace(/(?<=\w)\[.*\]$/, '')].some((form) => ` ${form}`.endsWith(` ${title}`));
+}
+
+/** node:test lists a test that has subtests only through them. */
+function isSubtestOf(id: string, title: string): boolean {
+  return ` > ${id}`.includes(` > ${title} > `);
+}

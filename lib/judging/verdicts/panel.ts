@@ -1,0 +1,64 @@
+import { type Answer, isProven, type ItemStatus, type ItemVerdict, type Opinion, type Vote } from './verdict.js';
+
+const SEVERITY: Record<ItemStatus, number> = { PASS: 0, BLOCKED: 1, NEEDS_HUMAN: 1, FAIL: 2 };
+
+export function isHarsher(one: Opinion, other: Opinion): boolean {
+  return SEVERITY[one.status] > SEVERITY[other.status];
+}
+
+/** A panel's answer. Each item gets the harshest status that any reviewer gave it. */
+export function combine(answers: (Answer & { reviewer: string })[]): Answer {
+  const [first] = answers;
+  if (!first) throw new Error('A panel has no reviewer.');
+  if (answers.length === 1) return { items: first.items, nits: first.nits, rating: first.rating };
+
+  const ratings = answers.flatMap(({ rating }) => rating ?? []);
+  return {
+    items: first.items.map(({ id }) => combineItem(answers.map((answer) => verdictIn(answer, id)))),
+    nits: [...new Set(answers.flatMap(({ nits }) => nits))],
+    rating: ratings.length > 0 ? Math.min(...ratings) : null,
+  };
+}
+
+function verdictIn({ reviewer, items }: Answer & { reviewer: string }, id: string): ItemVerdict & Vote {
+  const verdict = items.find((item) => item.id === id);
+  if (!verdict) throw new Error(`A reviewer's answer lacks item ${id}.`);
+  return { ...verdict, reviewer };
+}
+
+function combineItem(verdicts: (ItemVerdict & Vote)[]): ItemVerdict {
+  const outranks = (one: Opinion, other: Opinion): boolean =>
+    isHarsher(one, other) || (isProven(one) && !isProven(other));
+  const { reviewer: _reviewer, ...lead } = verdicts.reduce((best, one) => (outranks(one, best) ? one : best));
+  const agreeing = verdicts.filter(({ status }) => status === lead.status);
+  // Two reviewers may fail one item for two faults.
+  const reasons = lead.status === 'PASS' ? [lead.reason] : [lead.reason, ...agreeing.map(({ reason }) => reason)];
+  return {
+    ...lead,
+    reason: [...new Set(reasons)].join('\n'),
+    evidence: [...new Set(agreeing.flatMap(({ evidence }) => evidence))],
+    votes: verdicts.map(({ id: _id, evidence: _evidence, ...vote }) => vote),
+  };
+}
+
+/** Each vote with a name that may be made public: a command's text may hold a secret. */
+export function namedVotes(votes: Vote[]): (Vote & { name: string })[] {
+  const names = votes.map(({ reviewer }) => (reviewer.startsWith('command:') ? 'command' : reviewer));
+  return votes.map((vote, i) => {
+    const name = names[i] ?? '';
+    const isShared = names.filter((one) => one === name).length > 1;
+    return { ...vote, name: isShared ? `${name} (${i + 1})` : name };
+  });
+}
+
+/** As in `claude FAIL, codex PASS`. Null unless a panel is split. */
+export function disagreementText({ votes = [] }: Pick<ItemVerdict, 'votes'>): string | null {
+  if (new Set(votes.map(({ status }) => status)).size < 2) return null;
+  const each = namedVotes(votes).map(({ name, status }) => `${name} ${status}`);
+  return `the reviewers disagree: ${each.join(', ')}`;
+}
+
+/** Each reviewer's own FAIL of an item. */
+export function objectionsTo(item: ItemVerdict): Opinion[] {
+  return (item.votes ?? [item]).filter(({ status }) => status === 'FAIL');
+}

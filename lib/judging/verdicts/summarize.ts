@@ -1,0 +1,107 @@
+import type { DraftSummary, Judge } from '../../../workflows/loop/state.js';
+import { fingerprint } from '../../common/text.js';
+import { type Check, reviewerRetires, type Rubric } from '../../rubric/rubric.js';
+import type { LoopSpec } from '../../spec/spec.js';
+import type { Dropped } from '../../workspace/draft.js';
+import { dropFindings, findingsOf } from './findings.js';
+import { type CheckResult, retiredBy, type Verdicts, withStatus } from './verdict.js';
+
+/** Cheap judges go first, and a draft that one of them has stopped goes no further. */
+export function nextJudge(rubric: Rubric, { gate, evidence, review, policy }: Verdicts): Judge | null {
+  if (!gate) return 'gate';
+  if (!gate.passed) return null;
+  if (rubric.evidence && !evidence) return 'evidence';
+  if (evidence?.failure) return null;
+  if (rubric.items.length > 0 && !review) return 'review';
+  return rubric.policy && !policy ? 'policy' : null;
+}
+
+export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dropped: Dropped[] = []): DraftSummary {
+  const { gate, review, policy } = verdicts;
+  const refused = dropFindings(dropped);
+  const blocking = [...refused, ...findingsOf(verdicts).filter((finding) => finding.blocking)];
+  const retires = retiredBy(gate).length > 0 && !reviewerRetires(rubric);
+  const visible = (gate?.checks ?? []).filter((check) => !check.hidden);
+  // No reviewer is paid for a draft that its writer has to take up again.
+  const goesNoFurther = dropped.some((one) => one.blocking && !one.isInReview);
+  const ids = blocking.map((finding) => finding.id);
+  return {
+    draft,
+    version: rubric.version,
+    next: gate && goesNoFurther ? null : nextJudge(rubric, verdicts),
+    ...(refused.length > 0 && { isPartial: true }),
+    ...(gate?.isOutdated && { isOutdated: true }),
+    gatePassed: gate?.passed ?? false,
+    score: gate?.score ?? null,
+    blocking: blocking.length,
+    blockingKey: fingerprint(ids.toSorted().join('\n')),
+    blocked: withStatus(review, 'BLOCKED').length,
+    needsPerson: retires || withStatus(policy, 'NEEDS_HUMAN').length > 0 || Boolean(policy?.unseen),
+    progress: [
+      visible.reduce((sum, check) => sum + (check.tests?.passed ?? 0), 0),
+      ...visible.flatMap(({ metric }) => (metric ? [headroom(metric)] : [])),
+    ],
+  };
+}
+
+function headroom({ value, min, max }: NonNullable<CheckResult['metric']>): number | null {
+  if (value === null) return null;
+  return Math.min(0, value - (min ?? value), (max ?? value) - value);
+}
+
+const TEST_SCRIPT = /\b(npm|pnpm|yarn)( run)? test(?![\w:-])/;
+
+/** What a pass under this rubric does not show, in plain sentences. */
+export function notCovered(
+  rubric: Rubric,
+  spec: Pick<LoopSpec, 'scripts' | 'calledByTest' | 'source' | 'unprotect'>,
+  basePassed: boolean,
+): string[] {
+  const { checks } = rubric;
+  const reviewed = rubric.items.some((item) => !item.nit) || rubric.policy !== null;
+  const runsTestScript = checks.some(({ run }) => TEST_SCRIPT.test(run));
+  const throughTest = runsTestScript ? (spec.calledByTest ?? []) : [];
+  const isRun = (script: string): boolean =>
+    throughTest.includes(script) || checks.some(({ run }) => runs(run, script));
+  const unrun = spec.scripts.filter((script) => !isRun(script));
+  const exitOnly = checks
+    .filter((check) => !check.junit && !check.metric && !check.hidden && !isStatic(check))
+    .map(({ name }) => name);
+  const isCode = spec.source.kind === 'repo';
+  const gaps: [boolean, string][] = [
+    [isCode && checks.length === 0, 'No check runs the code: the draft was only read.'],
+    [unrun.length > 0, `No check runs ${unrun.map((script) => `\`${script}\``).join(', ')}.`],
+    [
+      isCode && exitOnly.length > 0,
+      `Of these checks, only the exit code counts: ${exitOnly.join(', ')}. Without a \`junit\` report, a run that skips its tests or exits early passes too.`,
+    ],
+    [
+      !reviewed && basePassed,
+      'The checks passed before any work, and no reviewer read the draft, so nothing shows that the task was done.',
+    ],
+    [!reviewed && !basePassed, 'No reviewer read the draft: the checks alone decided.'],
+    [
+      rubric.threshold < 100 && checks.length > 0,
+      `A threshold of ${rubric.threshold} lets a draft pass with a failing check.`,
+    ],
+    [spec.unprotect.length > 0, `Protection was lifted for ${spec.unprotect.join(', ')}.`],
+  ];
+  return gaps.filter(([applies]) => applies).map(([, text]) => text);
+}
+
+/** A linter or a compiler has no tests to skip, so its exit code is all that there is to know. */
+export function isStatic({ name, run }: Check): boolean {
+  return /lint|format|syntax|types|type-?check|build/i.test(name) && !/test|spec/i.test(`${name} ${run}`);
+}
+
+/** Whether a command runs a script such as `npm run lint`: it names the script's last word, or the whole of it. */
+function runs(shell: string, script: string): boolean {
+  // The shell's own `test -f FILE` is no test suite.
+  const command = shell.replace(/(^|[;&|(]\s*)test\s/g, '$1');
+  const name = script.split(' ').findLast((word) => /^\w/.test(word)) ?? script;
+  return (
+    command.includes(script) ||
+    command.split(/[\s;&|()'"]+/).includes(name) ||
+    (name === 'test' && /test|jest|mocha/.test(command))
+  );
+}

@@ -1,0 +1,241 @@
+import type { Check, Item } from '../../rubric/rubric.js';
+
+export interface TestCase {
+  /** Stable from run to run: suite, class and name, with a counter where two share them. */
+  id: string;
+  status: 'passed' | 'failed' | 'skipped';
+  /** What the runner said of a failure. */
+  message: string;
+  /** The file that holds the test, relative to where the check runs. Absent where the report does not tell. */
+  file?: string;
+}
+
+/** A test that no longer holds the draft to what it held the base to. */
+export interface RetiredTest {
+  id: string;
+  why: string;
+}
+
+export interface CheckResult extends Partial<Place> {
+  name: string;
+  passed: boolean;
+  hidden: boolean;
+  /** Why it failed, as in `exit code 1, expected 0`. */
+  problem: string | null;
+  exitCode: number | null;
+  durationMs: number;
+  metric: { value: number | null; min: number | null; max: number | null } | null;
+  tests: { passed: number; failed: number; skipped: number } | null;
+  /** Tests that failed, or that ran on the base and did not pass now. Bounded. */
+  failedTests: ({ id: string; message: string } & Partial<Place>)[];
+  retired?: RetiredTest[];
+  /** The draft's tests that fail on the base's source, and so show the change. */
+  shownBy?: string[];
+  /** What fails as it did on the base, which `--allow-failing` lets through. */
+  stillFailing?: string[];
+  /** Set where it passed only on a retry. */
+  flaky?: true;
+  /** Set where it passes with the draft's tests, and fails with the base's. */
+  failedHeldRun?: true;
+  /** The start and end of a failing command's output. */
+  excerpt: string;
+}
+
+export interface GateVerdict {
+  /** Set where another release gave it. It is shown, but no approval rests on it. */
+  isOutdated?: true;
+  /** Of a base that failed: what the user's checkout has, and the checks did not get. */
+  lacks?: string[];
+  /** Paths of a merged draft that are still in conflict. No check has run then. */
+  conflicts?: string[];
+  /** Of a base that fails: other ways in which its workspace differs from a checkout, as sentences. */
+  differences?: string[];
+  passed: boolean;
+  /** Null with no checks. */
+  score: number | null;
+  threshold: number;
+  checks: CheckResult[];
+  /** Where a test is retired: the test files that the draft changes. */
+  testFiles?: string[];
+  /** What this run of the gate does not show, in sentences that may be made public. */
+  gaps?: string[];
+  /** Set where the draft broke `setup`; no check ran then. */
+  setupFailure: { problem: string; excerpt: string } | null;
+}
+
+export interface EvidenceVerdict {
+  /** Set where the capture fails on the draft although it works on the base. */
+  failure: { problem: string; excerpt: string } | null;
+  files: { name: string; mediaType: string; bytes: number }[];
+}
+
+/** Where evidence lies in a reviewer's workspace, and in an export. */
+export const EVIDENCE_FOLDER = '.countersign/evidence';
+
+/** The kinds of image that count as evidence, by their usual ending. */
+export const IMAGE_TYPES: Record<string, string> = {
+  png: 'image/png',
+  jpg: 'image/jpeg',
+  gif: 'image/gif',
+  webp: 'image/webp',
+};
+
+export interface EvidenceFile {
+  name: string;
+  /** `text/plain`, or PNG, JPEG, GIF or WebP as told by the content. */
+  mediaType: string;
+  content: Uint8Array;
+}
+
+export type ItemStatus = 'PASS' | 'FAIL' | 'BLOCKED' | 'NEEDS_HUMAN';
+
+/** What one reviewer says of one item. */
+export interface Opinion extends Partial<Place> {
+  status: ItemStatus;
+  reason: string;
+  /** Of a FAIL: shell text that exits non-zero from the draft's root because of the fault. */
+  proof?: string;
+  /** The proof's exit codes, once we have run it. */
+  proven?: { draft: number; base: number };
+  /** What it printed on the draft. */
+  proofOutput?: string;
+  /** The reason of a FAIL that the reviewer took back, after its proof had shown nothing. */
+  withdrawn?: string;
+}
+
+export interface Vote extends Opinion {
+  /** The agent, as it was named. */
+  reviewer: string;
+}
+
+export interface ItemVerdict extends Opinion {
+  id: string;
+  /** Names of the evidence files that it rests on. */
+  evidence: string[];
+  /** Set where a panel has judged. */
+  votes?: Vote[];
+}
+
+/** A reviewer's complete answer: every item exactly once, in the rubric's order. */
+export interface Answer {
+  items: ItemVerdict[];
+  nits: string[];
+  /** 1 to 5 for a policy, else null. */
+  rating: number | null;
+}
+
+export interface JudgedItem extends ItemVerdict, Pick<Item, 'text' | 'nit'> {
+  /** For a rule of the policy: the reason with its figures masked, which is all that the writer is told. */
+  maskedReason?: string;
+}
+
+export interface ReviewVerdict extends Answer {
+  items: JudgedItem[];
+  /** Why a person must look although no rule says so: the policy reviewer could not be shown the whole draft. */
+  unseen: string | null;
+}
+
+export interface Verdicts {
+  gate?: GateVerdict;
+  evidence?: EvidenceVerdict;
+  review?: ReviewVerdict;
+  policy?: ReviewVerdict;
+}
+
+type Weighed = Pick<Check, 'weight' | 'required' | 'hidden'> & { passed: boolean };
+
+export function scoreGate(checks: Weighed[], threshold: number): { score: number | null; passed: boolean } {
+  if (checks.length === 0) return { score: null, passed: true };
+  const weightOf = (some: Weighed[]): number => some.reduce((sum, check) => sum + check.weight, 0);
+  const exact = (100 * weightOf(checks.filter((check) => check.passed))) / weightOf(checks);
+  const mustPass = (check: Weighed): boolean => check.required || check.hidden || threshold === 100;
+  // The margin forgives floating point alone; the score that is shown is rounded after the comparison.
+  const passed = exact >= threshold - 1e-9 && checks.every((check) => check.passed || !mustPass(check));
+  return { score: Math.round(exact * 10) / 10, passed };
+}
+
+export function withStatus(verdict: ReviewVerdict | undefined, status: ItemStatus): JudgedItem[] {
+  return (verdict?.items ?? []).filter((item) => item.status === status && !item.nit);
+}
+
+export function retiredBy(gate: GateVerdict | undefined): RetiredTest[] {
+  return (gate?.checks ?? []).flatMap((check) => check.retired ?? []);
+}
+
+export function shownBy(gate: GateVerdict | undefined): string[] {
+  return (gate?.checks ?? []).flatMap((check) => check.shownBy ?? []);
+}
+
+/** Where a finding is, from the repository's root. */
+export interface Place {
+  file: string | null;
+  line: number | null;
+}
+
+export const NOWHERE: Place = { file: null, line: null };
+
+/** As in `line 12 of src/a.js`. */
+const LINE_BEFORE = /\b[Ll]ine (\d+) (?:of|in) [`'"]?/u;
+const PATH = /([\p{L}\p{N}_@+./-]+)/u;
+/** As in `src/a.js:12`, `src/a.js(12,3)` and `"src/a.py", line 12`, unless that line is the next path's. */
+const LINE_AFTER = /[`'"]?(?::|\(|#L|,? \(?lines? (?!\d+ (?:of|in) \S*[./]\w))(\d+)/u;
+const MENTION = new RegExp(`(?:${LINE_BEFORE.source})?${PATH.source}(?:${LINE_AFTER.source})?`, 'gu');
+
+/**
+ * The first file of a draft that a judge's words name, with a line where they give one for any.
+ * They may name it from `dir`, or by its whole path in a workspace.
+ */
+export function placeIn(text: string, dir: string, exists: (path: string) => boolean): Place {
+  let first = NOWHERE;
+  for (const [, lineBefore, named = '', lineAfter] of text.matchAll(MENTION)) {
+    const file = fileNamed(named.replace(/\.+$/, ''), dir, exists);
+    const line = lineBefore ?? lineAfter;
+    if (file && line) return { file, line: Number(line) };
+    // Alone, a word such as "install" is hardly meant as the file of that name.
+    if (file && /[./]/.test(file) && first === NOWHERE) first = { file, line: null };
+  }
+  return first;
+}
+
+export function fileNamed(named: string, dir: string, exists: (path: string) => boolean): string | undefined {
+  return pathsFor(named, dir).find(exists);
+}
+
+function pathsFor(named: string, dir: string): string[] {
+  if (/(^|\/)(node_modules|site-packages)\//.test(named)) return [];
+  if (named.startsWith('/')) return named.split('/').map((_, i, parts) => parts.slice(i).join('/'));
+  const path = named.replace(/^\.\//, '');
+  return dir ? [`${dir}/${path}`, path] : [path];
+}
+
+/** As in `src/a.js:12: `. Nothing where there is no place, or `words` name it already. */
+export function placePrefix({ file, line }: Place, words = ''): string {
+  if (file === null) return '';
+  const place = line === null ? file : `${file}:${line}`;
+  return words.includes(place) ? '' : `${place}: `;
+}
+
+/** The exit code that stands for a timeout, as with the program `timeout`. */
+export const TIMED_OUT = 124;
+/** The shell's own code for what it cannot run. It stands for a syntax error too. */
+export const CANNOT_RUN = 126;
+export const NOT_FOUND = 127;
+/** A script that ends so on both trees has never reached the code. */
+const NEVER_RAN = [TIMED_OUT, CANNOT_RUN, NOT_FOUND];
+
+export function isProven({ proven }: Pick<Opinion, 'proven'>): boolean {
+  if (!proven || proven.draft === 0) return false;
+  return !(proven.draft === proven.base && NEVER_RAN.includes(proven.draft));
+}
+
+/** Whether its proof was run, and did not show the fault. */
+export function isUnproven(opinion: Opinion): boolean {
+  return opinion.proven !== undefined && !isProven(opinion);
+}
+
+/** What came of a proof, in a few words. Null where none was run. */
+export function proofText({ proven }: Pick<Opinion, 'proven'>): string | null {
+  if (!proven) return null;
+  if (!isProven({ proven })) return 'not proven: its script shows no fault';
+  return proven.base === 0 ? 'proven, a regression' : 'proven, and the base fails too';
+}

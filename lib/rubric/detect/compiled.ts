@@ -1,0 +1,112 @@
+import { shellQuote } from '../../common/text.js';
+import { inOrder, type Project, REPORT, type Toolchain } from './project.js';
+
+// Go, Rust, Make, Maven and Gradle projects.
+
+const GO_REPORT = 'go-test.json';
+/** Turns Go's events back into the lines that it would have printed, less those of tests that went well. */
+const AS_TEXT = String.raw`sed -nE '/"Output":"(=== | *--- PASS)/d; s/\\t/  /g; s/\\"/"/g; s/.*"Output":"(.*)\\n".*/\1/p'`;
+
+export async function detectGo(project: Project): Promise<Toolchain | null> {
+  const module = await project.read('go.mod');
+  if (module === null) return null;
+  const needsDownloads = /^require\b/m.test(module) && !project.files.includes('vendor/modules.txt');
+  const isTool = /^(tool)?\s+gotest\.tools\/gotestsum\s*$/m.test(module);
+  const gotestsum = isTool ? 'go tool gotestsum' : 'go run gotest.tools/gotestsum';
+  const hasGotestsum = /\bgotest\.tools\/gotestsum\s/.test(module);
+  return {
+    language: 'go',
+    // With `all`, go.sum also gains the sums of a module that a draft has added to go.mod.
+    setup: needsDownloads ? 'go mod download all' : null,
+    test: hasGotestsum
+      ? { run: `${gotestsum} --junitfile ${REPORT} -- ./...`, junit: REPORT }
+      : { run: `go test -json ./... | tee ${GO_REPORT} | ${AS_TEXT}`, junit: GO_REPORT },
+    scripts: [],
+    notes: [],
+  };
+}
+
+export async function detectCargo(project: Project): Promise<Toolchain | null> {
+  const manifest = await project.read('Cargo.toml');
+  if (manifest === null) return null;
+  const isWorkspace = /^\[workspace[\].]/m.test(manifest);
+  const hasDependencies = /^\[.*dependencies(\.|\][^\n]*\n(\s*#.*\n)*\s*[\w"])/m.test(manifest);
+  const fetch = inOrder('cargo fetch', !project.files.includes('Cargo.lock') && 'rm -f Cargo.lock');
+  return {
+    language: 'rust',
+    setup: hasDependencies || isWorkspace ? fetch : null,
+    test: { run: `cargo test --offline --no-fail-fast${isWorkspace ? ' --workspace' : ''}` },
+    scripts: [],
+    notes: [],
+  };
+}
+
+export async function detectMake(project: Project): Promise<Toolchain> {
+  const file = ['GNUmakefile', 'makefile', 'Makefile'].find((name) => project.files.includes(name));
+  const text = (file && (await project.read(file))) || '';
+  const targets = [...text.matchAll(/^(\w[\w ./-]*)::?(?![:=])/gm)].flatMap(([, names = '']) => names.split(' '));
+  const known = ['test', 'tests', 'check', 'lint', 'typecheck', 'build'].filter((name) => targets.includes(name));
+  const test = known.find((name) => /^(tests?|check)$/.test(name));
+  return {
+    language: 'make',
+    setup: null,
+    test: test ? { run: `make ${test}` } : null,
+    scripts: known.map((name) => `make ${name}`),
+    notes: [],
+  };
+}
+
+const TEST_SOURCE = /(^|\/)src\/\w*[tT]est\/.*\.(java|kt|groovy|scala)$/;
+const GRADLE_BUILD = /^(build|settings)\.gradle(\.kts)?$/;
+/** Gradle has no task that downloads what the tests need without building them, and the base may not build. */
+const GRADLE_FETCH =
+  'allprojects { p -> p.tasks.register("fetchForTests") { doLast { p.configurations' +
+  '.findAll { it.canBeResolved && it.name =~ /(?i)classpath|processor|jacoco/ }.each { it.resolve() } } } }';
+
+export async function detectJvm(project: Project): Promise<Toolchain | null> {
+  if (project.files.includes('pom.xml')) return maven(project);
+  return project.files.some((file) => GRADLE_BUILD.test(file)) ? gradle(project) : null;
+}
+
+function maven({ files }: Project): Toolchain {
+  // Through `sh`, since a wrapper is often committed without its executable bit.
+  const mvn = files.includes('mvnw') ? 'sh mvnw' : 'mvn';
+  const anyModule = files.some((file) => file.endsWith('/pom.xml')) ? '**/' : '';
+  const test = {
+    run: `${mvn} --batch-mode --offline --fail-at-end test`,
+    junit: `${anyModule}target/surefire-reports/TEST-*.xml`,
+  };
+  const evenIfRed = '-Dmaven.test.failure.ignore=true -Dmaven.compiler.failOnError=false';
+  return {
+    language: 'java',
+    // Surefire downloads its runner only as it runs tests. `clean` then keeps the base's classes from the checks.
+    setup: `${mvn} --batch-mode --quiet ${evenIfRed} test clean`,
+    test: hasTests(files) ? test : null,
+    scripts: [`${mvn} test`],
+    notes: [
+      'Maven downloads its test runner only when a test compiles. If none does yet, give the check network: true.',
+    ],
+  };
+}
+
+function gradle({ files }: Project): Toolchain {
+  const program = files.includes('gradlew') ? 'sh gradlew' : 'gradle';
+  const command = `${program} --no-daemon --console=plain`;
+  const anyModule = files.some((file) => /\/src\//.test(file) && !file.startsWith('src/')) ? '**/' : '';
+  const test = { run: `${command} --offline --continue test`, junit: `${anyModule}build/test-results/**/TEST-*.xml` };
+  const script = '"${TMPDIR:-/tmp}/fetch.gradle"';
+  return {
+    language: 'java',
+    setup: inOrder(
+      `echo ${shellQuote(GRADLE_FETCH)} > ${script}`,
+      `${command} -Dorg.gradle.configuration-cache=false --init-script ${script} fetchForTests`,
+    ),
+    test: hasTests(files) ? test : null,
+    scripts: [`${program} test`],
+    notes: [],
+  };
+}
+
+function hasTests(files: string[]): boolean {
+  return files.some((file) => TEST_SOURCE.test(file));
+}

@@ -1,0 +1,114 @@
+import { plural } from '../../common/text.js';
+import { draftOf, patchOf } from '../../ledger/drafts.js';
+import { isUnderWay, type LandingRecord, viewLanding } from '../../ledger/landings.js';
+import type { Db } from '../../ledger/ledger.js';
+import { listLoops } from '../../ledger/list-loops.js';
+import { loopOf } from '../../ledger/loops.js';
+import { allowedIn } from '../../ledger/requests.js';
+import { rubricOfLoop } from '../../ledger/rubric-versions.js';
+import { viewLoop } from '../../ledger/view.js';
+import { visibleChecks } from '../../rubric/rubric.js';
+import type { Loop, Round } from '../../views/loop.js';
+import { section, table, text } from '../../views/markdown.js';
+import { cautions, checksTable, type DraftFacts, renderReport, whatStands } from '../../views/report.js';
+import { lineCounts } from '../../workspace/git/diff.js';
+
+// The reports of a loop and of a landing.
+
+const NO_DRAFT: DraftFacts = { files: [], commands: {}, allowed: [], opened: [], below: [] };
+
+/** The report of one round: by default the result, or else the latest. */
+export async function reportOf(db: Db, loop: Loop, asked?: Round): Promise<string> {
+  const round = asked ?? loop.rounds.find(({ n }) => n === loop.resultRound) ?? loop.rounds.at(-1);
+  return renderReport(loop, round, round ? await factsOf(db, loop.id, round) : NO_DRAFT);
+}
+
+async function factsOf(db: Db, id: string, { n, rubricVersion, files }: Round): Promise<DraftFacts> {
+  const record = await loopOf(db, id);
+  const draft = await draftOf(db, id, n, rubricVersion);
+  const checks = visibleChecks(await rubricOfLoop(db, record, rubricVersion));
+  const counts = await lineCounts(await patchOf(db, id, draft));
+  return {
+    files: files.map((path) => ({ path, lines: counts.get(path) ?? null })),
+    commands: Object.fromEntries(checks.map(({ name, run }) => [name, run])),
+    allowed: await allowedIn(db, id, draft),
+    opened: record.spec.unprotect,
+    below: record.spec.builtOn?.length ? (await listLoops(db, { ids: record.spec.builtOn })).toReversed() : [],
+  };
+}
+
+const REPORTS_CHARS = 28_000;
+
+/** What has landed and what to look at, and then as many of those loops' own reports as fit. */
+export async function reportOfLanding(db: Db, landing: LandingRecord): Promise<string> {
+  const { id, spec, landed, left, gates } = landing;
+  const { commit } = await viewLanding(db, landing);
+  // A repair's report follows that of the loop which it repairs.
+  const loops = await viewAll(db, [...new Set(landed.flatMap((one) => [one.id, one.judgedBy]))]);
+  const titles = new Map((await listLoops(db, { ids: spec.entries })).map((loop) => [loop.id, text(loop.title)]));
+  const rows = landed.map(({ id: one, judgedBy }) => {
+    const status = loops.find((loop) => loop.id === judgedBy)?.status;
+    const repair = judgedBy === one ? '' : `, as repaired by ${text(judgedBy)}`;
+    return [text(one), titles.get(one) ?? '', `${status}${repair}`];
+  });
+  const leftOut = left.map(
+    (one) => `- ${text(one.id)} (${titles.get(one.id)}): ${text(one.reason.replace(/ See `.*/, ''))}`,
+  );
+  const gate = gates.length > 0 && landed.length > 0 ? ' The gate passed on them together.' : '';
+  const blocks = [
+    `## ${text(titleOfLanding(landing))}`,
+    `**${isUnderWay(landing) ? 'So far, ' : ''}${landed.length} of ${spec.entries.length} landed.**${gate}`,
+    ...section('Landed', rows.length > 0 ? table([['Loop', 'Task', 'Outcome'], ...rows]) : [], 6000),
+    ...section('Look at this', await cautionsOf(db, loops), 4000),
+    ...section('Left out', leftOut, 3000),
+    ...(await checksOf(db, await viewAll(db, gates))),
+    ...(await reportsThatFit(db, loops)),
+    `The landing ${text(id)} began at \`${spec.tip}\`${commit ? `, and its commit is \`${commit}\`` : ''}.`,
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+export function titleOfLanding({ spec, landed }: LandingRecord): string {
+  return `Land ${plural(landed.length, 'change')} on ${spec.onto}`;
+}
+
+async function viewAll(db: Db, ids: string[]): Promise<Loop[]> {
+  return (await Promise.all(ids.map((id) => viewLoop(db, id, null)))).filter((loop) => loop !== null);
+}
+
+async function cautionsOf(db: Db, loops: Loop[]): Promise<string[]> {
+  const lines: string[] = [];
+  for (const { id, rounds, resultRound } of loops) {
+    const round = rounds.find(({ n }) => n === resultRound);
+    const own = round ? [...whatStands(round), ...cautions(round, await factsOf(db, id, round))] : [];
+    lines.push(...own.map((line) => `${line} (in ${text(id)})`));
+  }
+  return lines;
+}
+
+async function checksOf(db: Db, gates: Loop[]): Promise<string[]> {
+  const rows: string[] = [];
+  for (const gate of gates) {
+    const [round] = gate.rounds;
+    const own = round ? checksTable(gate, round, (await factsOf(db, gate.id, round)).commands) : [];
+    // The first two lines are the table's head.
+    rows.push(...own.slice(rows.length > 0 ? 2 : 0));
+  }
+  return section('Checks on the combination', rows, 3000);
+}
+
+async function reportsThatFit(db: Db, loops: Loop[]): Promise<string[]> {
+  const reports: string[] = [];
+  let room = REPORTS_CHARS;
+  for (const loop of loops) {
+    const report = await reportOf(db, loop);
+    room -= report.length;
+    if (room < 0)
+      return [
+        ...reports,
+        `For length, this leaves out the reports of ${plural(loops.length - reports.length, 'more loop')}.`,
+      ];
+    reports.push(report.trimEnd());
+  }
+  return reports;
+}

@@ -1,0 +1,179 @@
+import { isDelivered } from '../../../workflows/loop/status.js';
+import { messageOf } from '../../common/errors.js';
+import { some } from '../../common/text.js';
+import { findingsOf } from '../../judging/verdicts/findings.js';
+import { type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
+import { receiptOfRound, saveReceipt } from '../../ledger/deliveries.js';
+import type { LandingRecord, Trial } from '../../ledger/landings.js';
+import { type Db, idsOf } from '../../ledger/ledger.js';
+import { findLoop, loopOf } from '../../ledger/loops.js';
+import { latestOf } from '../../ledger/relatives.js';
+import { judgedDrafts } from '../../ledger/state.js';
+import { type LandingReceipt, type LoopReceipt, statementOf } from '../../views/receipt.js';
+import { standingOf } from '../../views/wording.js';
+import { historyOf } from '../../workspace/git/compare.js';
+import { git } from '../../workspace/git/git.js';
+import { receiptKey, seal } from '../receipts/envelope.js';
+import { addNotes } from '../receipts/notes.js';
+import { treesBetween } from '../receipts/verify.js';
+import { type Child, gatesFor, repairFor, repairIdOf } from './children.js';
+import { createRef, moveTarget } from './refs.js';
+import type { LeftOut } from './spec.js';
+import { buildTrain, type MergeContext } from './train.js';
+
+// What a landing's steps work out from git and the ledger. Nothing here changes either.
+
+interface PlannedTrial {
+  trial: Omit<Trial, 'landingId' | 'id' | 'isTargetRed'>;
+  gates: Child[];
+  /** Set where the first loop cannot land, and no repair would help. */
+  refusal?: LeftOut;
+}
+
+/** Merges the first `count` loops of the queue, up to one that does not merge. */
+export async function planTrial(context: MergeContext, landing: LandingRecord, count: number): Promise<PlannedTrial> {
+  const { spec, head, landed } = landing;
+  const group = landing.queue.slice(0, Math.max(1, count));
+  const [first] = group;
+  if (first === undefined) throw new Error('No loop is left to land.');
+  const failed = (why: string, judgedBy = first): PlannedTrial => ({
+    trial: { onto: head, commit: head, loops: [first], judgedBy: [judgedBy], gates: [], passed: false, why },
+    gates: [],
+  });
+  const refused = (reason: string): PlannedTrial => ({ ...failed(reason), refusal: { id: first, reason } });
+
+  const orphan = await firstOrphan(context, landing, group);
+  if (orphan?.at === 0) return refused(`It builds on ${orphan.of}, which was left out.`);
+  const train = await buildTrain(context, head, idsOf(landed), group.slice(0, orphan?.at));
+  const { conflict, parts, commit } = train;
+  if (train.refusal && parts.length === 0) return refused(`${train.refusal} Run its task again, on the target.`);
+  if (conflict && parts.length === 0)
+    return failed(`It conflicts in ${some(conflict.conflicts)}.`, conflict.judgedBy.id);
+
+  const judgedBy = parts.map((part) => part.judgedBy.id);
+  const all = await Promise.all(
+    [...landed.map((one) => one.judgedBy), ...judgedBy].map((id) => loopOf(context.db, id)),
+  );
+  const planned = commit === head ? [] : await gatesFor(context, landing, spec.tip, train, all);
+  // Results that undo one another leave the tip as it was, which needs no gate.
+  const gates = planned.every(({ changes }) => changes.files.length === 0) ? [] : planned;
+  return {
+    trial: { onto: head, commit, loops: idsOf(parts), judgedBy, gates: idsOf(gates), passed: null, why: null },
+    gates,
+  };
+}
+
+/** The first of a group that builds on a loop which was left out. */
+async function firstOrphan(
+  { db }: MergeContext,
+  { left }: LandingRecord,
+  group: string[],
+): Promise<{ at: number; of: string } | null> {
+  if (left.length === 0) return null;
+  for (const [at, id] of group.entries()) {
+    const { builtOn = [] } = (await loopOf(db, id)).spec;
+    const lost = left.find((one) => builtOn.includes(one.id));
+    if (lost) return { at, of: lost.id };
+  }
+  return null;
+}
+
+/** Null where each of them has approved. */
+export async function failureOfGates(db: Db, ids: string[]): Promise<Pick<Trial, 'why' | 'isTargetRed'> | null> {
+  for (const id of ids) {
+    const loop = await loopOf(db, id);
+    if (loop.status === 'approved') continue;
+    const [base, draft] = await judgedDrafts(db, loop);
+    const gate = draft?.verdicts.gate;
+    if (loop.status !== 'escalated' || !gate) throw new Error(`A gate gave no verdict: ${standingOf(loop)}`);
+    const isTargetRed = !gate.passed && base?.verdicts.gate?.passed === false;
+    const why = `The gate fails with it (${whatFailed(gate)}).${isTargetRed ? ' It fails on the target too.' : ''} See \`countersign log ${id}\`.`;
+    return { why, isTargetRed };
+  }
+  return null;
+}
+
+function whatFailed(gate: GateVerdict): string {
+  if (gate.passed) return `it retires ${some(retiredBy(gate).map(({ id }) => id)) || 'a file that the setup makes'}`;
+  const blocking = findingsOf({ gate }).filter((finding) => finding.blocking);
+  return some([...new Set(blocking.map(({ forPublic }) => forPublic))]);
+}
+
+/** `child` is null where the repair has been recorded already. */
+type PlannedRepair = { kind: 'repair'; id: string; child: Child | null } | { kind: 'leave-out'; reason: string };
+
+/** What becomes of the first loop of the queue, which has failed in this trial. */
+export async function planRepair(context: MergeContext, landing: LandingRecord, trial: Trial): Promise<PlannedRepair> {
+  const {
+    spec,
+    head,
+    queue: [culprit = ''],
+  } = landing;
+  const why = trial.why ?? '';
+  if (!spec.repair) return { kind: 'leave-out', reason: why };
+
+  const id = repairIdOf(landing.id, culprit, head);
+  if (await findLoop(context.db, id)) {
+    const wasTried =
+      trial.judgedBy[trial.loops.indexOf(culprit)] !== culprit && isDelivered(await latestOf(context.db, id));
+    return wasTried
+      ? { kind: 'leave-out', reason: `Its repair did not help. ${why}` }
+      : { kind: 'repair', id, child: null };
+  }
+  // Every result would pay a writer to mend what none of them broke.
+  if (trial.isTargetRed && (await beganGreen(context, culprit))) return { kind: 'leave-out', reason: why };
+
+  const below = idsOf(landing.landed);
+  const train = await buildTrain(context, head, below, [culprit]);
+  return { kind: 'repair', id, child: await repairFor(context, landing.id, { train, head, below }, spec.repair) };
+}
+
+async function beganGreen({ db }: MergeContext, id: string): Promise<boolean> {
+  const [base] = await judgedDrafts(db, await loopOf(db, id));
+  return base?.verdicts.gate?.passed === true;
+}
+
+/** Makes the branch and its receipt, and moves the target where that was asked for. It is safe to do twice. */
+export async function publishLanding(
+  context: MergeContext,
+  env: NodeJS.ProcessEnv,
+  landing: LandingRecord,
+): Promise<Pick<LandingRecord, 'movedTarget' | 'warnings'>> {
+  const { db, disk, repository, signal } = context;
+  const { id, spec, head, landed, gates } = landing;
+  if (landed.length === 0) return { movedTarget: false, warnings: [] };
+
+  const history = { ...(await historyOf(disk, repository, [spec.tip])), signal };
+  await createRef(history, repository, `refs/heads/${spec.branch}`, head);
+  const warnings = gates.length === 0 ? [`${spec.onto} had all of that already, so no gate was run.`] : [];
+  try {
+    if (gates.length > 0) {
+      const tree = await git(['rev-parse', `${head}^{tree}`], history);
+      const between = await treesBetween(history, { base: spec.tip, commit: head, tree });
+      const statement = statementOf(tree, { ...(await receiptOf(db, landing)), between });
+      const line = await saveReceipt(db, 'landings', id, await seal(statement, await receiptKey(disk.home, env)));
+      await addNotes(disk, repository, [{ object: head, line }]);
+    }
+  } catch (error) {
+    warnings.push(`The repository has no receipt of this landing. ${messageOf(error)}`);
+  }
+
+  const refusal = spec.update
+    ? await moveTarget(history, repository, { branch: spec.onto, from: spec.tip, to: head })
+    : null;
+  if (refusal) warnings.push(`${spec.onto} was not moved. ${refusal}`);
+  return { movedTarget: spec.update && refusal === null, warnings };
+}
+
+async function receiptOf(db: Db, landing: LandingRecord): Promise<LandingReceipt> {
+  const { id, spec } = landing;
+  const ofLoop = async (loopId: string): Promise<LoopReceipt> => {
+    const loop = await loopOf(db, loopId);
+    return receiptOfRound(db, loop, loop.resultRound ?? 0, loop.status === 'approved' ? 'approved' : 'overridden');
+  };
+  const gates = await Promise.all(landing.gates.map(ofLoop));
+  const parts = await Promise.all(landing.landed.map(({ judgedBy }) => ofLoop(judgedBy)));
+  const [rubric = null, ...others] = new Set([...gates, ...parts].map((one) => one.rubric));
+  const outcome = parts.every((part) => part.outcome === 'approved') ? 'approved' : 'overridden';
+  return { kind: 'landing', id, base: spec.tip, outcome, rubric: others.length === 0 ? rubric : null, gates, parts };
+}

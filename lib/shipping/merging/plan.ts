@@ -1,0 +1,53 @@
+import { isDelivered, isDone } from '../../../workflows/loop/status.js';
+import { some } from '../../common/text.js';
+import { findLoop } from '../../ledger/loops.js';
+import { latestOf } from '../../ledger/relatives.js';
+import type { LoopSpec, RepoSource } from '../../spec/spec.js';
+import { type Child, repairFor, repairIdOf } from './children.js';
+import { keepAsBase } from './refs.js';
+import { buildTrain, type MergeContext, withPredecessors } from './train.js';
+
+/** What becomes of a step that a plan holds back. */
+export type NextForStep =
+  | { kind: 'begin'; spec: LoopSpec }
+  /** A loop before it is not done after all. */
+  | { kind: 'early' }
+  | { kind: 'blocked'; why: string }
+  /** `child` is null where the repair has been recorded already. */
+  | { kind: 'repair'; id: string; child: Child | null };
+
+/** Merges the results of the steps before one, as a landing would. Where two conflict, a repair comes first. */
+export async function planStep(
+  context: MergeContext,
+  plan: string,
+  spec: LoopSpec & { source: RepoSource },
+): Promise<NextForStep> {
+  const { source, after = [] } = spec;
+  const before = await Promise.all(after.map((id) => latestOf(context.db, id)));
+  if (!before.every(isDone)) return { kind: 'early' };
+
+  const unchanged = before.filter((loop) => !isDelivered(loop)).map(({ id }) => id);
+  const builtOn = withPredecessors(before).filter((id) => !unchanged.includes(id));
+  const train = await buildTrain(context, source.commit, [], builtOn);
+  const { history, commit, conflict, parts } = train;
+  if (train.refusal) {
+    const advice =
+      'Cancel this step, and have the one that writes those files come after the one that changes the filter.';
+    return { kind: 'blocked', why: `The results before it cannot be merged. ${train.refusal}\n${advice}` };
+  }
+  if (conflict) {
+    const id = repairIdOf(plan, conflict.id, commit);
+    if (await findLoop(context.db, id)) {
+      const repair = await latestOf(context.db, id);
+      if (!isDone(repair)) return { kind: 'repair', id, child: null };
+      return {
+        kind: 'blocked',
+        why: `The results before it conflict in ${some(conflict.conflicts)}, even as ${repair.id} has repaired them.`,
+      };
+    }
+    const child = await repairFor(context, plan, { train, head: commit, below: parts.map((part) => part.id) }, {});
+    return { kind: 'repair', id, child: { ...child, spec: { ...child.spec, batch: spec.batch } } };
+  }
+  if (commit !== source.commit) await keepAsBase(history, source, commit);
+  return { kind: 'begin', spec: { ...spec, source: { ...source, commit }, builtOn } };
+}

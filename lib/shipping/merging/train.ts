@@ -1,0 +1,129 @@
+import { join } from 'node:path';
+import { some } from '../../common/text.js';
+import type { Db } from '../../ledger/ledger.js';
+import { loopOf, type LoopRecord } from '../../ledger/loops.js';
+import { repairsOf } from '../../ledger/relatives.js';
+import { replacedBy } from '../../spec/contract.js';
+import type { Disk } from '../../workspace/disk/disk.js';
+import { historyOf } from '../../workspace/git/compare.js';
+import { parseAttributes } from '../../workspace/git/converter.js';
+import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
+import { isAncestor, type Repository } from '../../workspace/git/repository.js';
+import { pick, type Picked, type Result } from './pick.js';
+
+/** What it takes to put results on top of one another. */
+export interface MergeContext {
+  db: Db;
+  disk: Disk;
+  repository: Repository;
+  /** The branch that the results are meant for. */
+  target: string | undefined;
+  signal?: AbortSignal;
+}
+
+/** A loop to be stacked, and the one whose commit stands for it: itself, or a repair of it. */
+export interface Part {
+  id: string;
+  judgedBy: LoopRecord;
+}
+
+export interface Train {
+  history: GitOptions;
+  commit: string;
+  parts: Part[];
+  /** The first loop that did not merge. Those after it were not tried. */
+  conflict: (Part & Exclude<Picked, { commit: string }>) | null;
+  /** Why the next loop cannot be merged at all, where that is what stopped it. */
+  refusal?: string;
+}
+
+export function resultOf({ id, spec: { source }, commit }: LoopRecord): Result {
+  if (source.kind !== 'repo' || !commit) throw new Error(`The loop ${id} has no commit.`);
+  return { base: source.commit, commit };
+}
+
+/** Each loop comes after those that it builds on, and once. */
+export function withPredecessors(loops: Pick<LoopRecord, 'id' | 'spec'>[]): string[] {
+  return [...new Set(loops.flatMap(({ id, spec }) => [...(spec.builtOn ?? []), id]))];
+}
+
+/** Puts loops' results onto `head` in order, up to the first conflict. `below` are the loops that `head` has. */
+export async function buildTrain(context: MergeContext, head: string, below: string[], ids: string[]): Promise<Train> {
+  const { db, disk, repository, signal } = context;
+  const candidates: { loop: LoopRecord; repairs: LoopRecord[] }[] = [];
+  for (const id of ids) candidates.push({ loop: await loopOf(db, id), repairs: await repairsOf(db, id) });
+  const commits = candidates.flatMap(({ loop, repairs }) => [loop, ...repairs]).map((one) => resultOf(one).commit);
+  const history = { ...(await historyOf(disk, repository, [head, ...commits])), signal };
+
+  const train: Train = { history, commit: head, parts: [], conflict: null };
+  for (const { loop, repairs } of candidates) {
+    const had = [...below, ...train.parts.map(({ id }) => id)];
+    const part = { id: loop.id, judgedBy: (await repairThatFits(context, train, had, repairs)) ?? loop };
+    const { base, commit } = resultOf(part.judgedBy);
+    const picked = await pick(history, train.commit, { base, commit });
+    const merged = 'commit' in picked ? picked.commit : picked.tree;
+    const isMerge = merged !== commit && merged !== train.commit;
+    const refusal = isMerge && (await whyUnfiltered(disk, history, { base, sides: [commit, train.commit], merged }));
+    if (refusal) return { ...train, refusal };
+    if (!('commit' in picked)) return { ...train, conflict: { ...part, ...picked } };
+    train.commit = picked.commit;
+    train.parts.push(part);
+  }
+  return train;
+}
+
+/** A repair was judged on top of certain results, so it serves only where those are. */
+async function repairThatFits(
+  context: MergeContext,
+  train: Train,
+  had: string[],
+  repairs: LoopRecord[],
+): Promise<LoopRecord | null> {
+  for (const repair of repairs) {
+    const { contract, target } = repair.spec;
+    const after = replacedBy(contract)?.after ?? [];
+    const hasSameResults = target === context.target && after.length > 0 && after.every((id) => had.includes(id));
+    if (hasSameResults || (await isAncestor(train.history, resultOf(repair).base, train.commit))) return repair;
+  }
+  return null;
+}
+
+// Git merges files as they are stored.
+// If one side adds a filter such as git-crypt's, the other side's files stay plain text.
+
+export interface Merge {
+  base: string;
+  sides: [string, string];
+  merged: string;
+}
+
+/** Why a merge would commit files unfiltered. Null if each side's files keep the filter that they were stored with. */
+async function whyUnfiltered(disk: Disk, history: GitOptions, { base, sides, merged }: Merge): Promise<string | null> {
+  const changed = async (...what: string[]): Promise<string[]> =>
+    splitNul(await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', ...what], history));
+  if ((await changed(...sides, '--', ':(top,glob)**/.gitattributes')).length === 0) return null;
+
+  const affected = new Set<string>();
+  for (const side of sides) {
+    const paths = await changed('--diff-filter=d', base, side);
+    const [before, after] = [
+      await filtersOf(disk, history, side, paths),
+      await filtersOf(disk, history, merged, paths),
+    ];
+    for (const [i, path] of paths.entries()) if (before[i] !== after[i]) affected.add(path);
+  }
+  if (affected.size === 0) return null;
+  return `In the merge, .gitattributes gives another git filter to ${some([...affected])}, and nothing is committed unfiltered.`;
+}
+
+/** The filter of each path, by the attributes of a tree. */
+function filtersOf(disk: Disk, history: GitOptions, tree: string, paths: string[]): Promise<string[]> {
+  return disk.withScratch(async (scratch) => {
+    const options = { ...history, env: { ...history.env, GIT_INDEX_FILE: join(scratch, 'index') } };
+    await git(['-c', 'core.splitIndex=false', 'read-tree', '--no-sparse-checkout', tree], options);
+    const input = paths.map((path) => `${path}\0`).join('');
+    const output = await git(['check-attr', '--cached', '-a', '-z', '--stdin'], { ...options, input });
+    const attributes = parseAttributes(output);
+    return paths.map((path) => attributes.get(path)?.get('filter') ?? '');
+  });
+}

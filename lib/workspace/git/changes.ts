@@ -1,0 +1,108 @@
+import { existsSync } from 'node:fs';
+import { cp, mkdir, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { InputError } from '../../common/errors.js';
+import { LIMITS, MIB } from '../../common/limits.js';
+import type { Source } from '../../spec/spec.js';
+import type { Disk } from '../disk/disk.js';
+import type { Changes, FileChange, FileMode } from '../draft.js';
+import { fromStoredForm } from './convert-draft.js';
+import { mayConvert } from './converter.js';
+import { git, gitBytes, type GitOptions, splitNul, SUBMODULE_MODE } from './git.js';
+import { openStore } from './open-store.js';
+import { userGit } from './repository.js';
+import { ALWAYS_IGNORED } from './store.js';
+
+// Reads a commit or the working tree as a draft.
+
+const FILE_MODES: FileMode[] = ['100644', '100755', '120000'];
+
+/** What differs between two trees of the user's repository, in the form that git stores. */
+export async function changesBetween(options: GitOptions, from: string, to: string): Promise<Changes> {
+  const diff = ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to];
+  const fields = splitNul(await git(diff, options));
+  const files: FileChange[] = [];
+  for (let i = 0; i < fields.length; i += 2) files.push(changeOf(fields[i] ?? '', fields[i + 1] ?? ''));
+  if (files.length > LIMITS.draftFiles) throw tooLarge(`${LIMITS.draftFiles} files`);
+  const blobs = new Set(files.flatMap(({ file }) => file?.blob ?? []));
+  return { files, blobs: await readBlobs(options, [...blobs]) };
+}
+
+/** `record` is as in `:100644 100755 OLD NEW M`. */
+function changeOf(record: string, path: string): FileChange {
+  const [oldMode, newMode, , blob = ''] = record.slice(1).split(' ');
+  if (oldMode === SUBMODULE_MODE || newMode === SUBMODULE_MODE) {
+    throw new InputError(
+      `The change adds, moves or removes the submodule ${path}, which no draft can do. Commit that apart, and name its commit with --base.`,
+    );
+  }
+  const mode = FILE_MODES.find((one) => one === newMode);
+  return { path, file: mode ? { mode, blob } : null };
+}
+
+async function readBlobs(options: GitOptions, hashes: string[]): Promise<Changes['blobs']> {
+  const blobs: Changes['blobs'] = new Map();
+  if (hashes.length === 0) return blobs;
+  const input = hashes.join('\n');
+  const sizes = (await git(['cat-file', '--batch-check=%(objectsize)'], { ...options, input })).split('\n').map(Number);
+  if (sizes.some(Number.isNaN)) throw new InputError('Git cannot read all files of the change. Fetch it again.');
+  if (sizes.reduce((sum, size) => sum + size) > LIMITS.draftBytes) throw tooLarge(`${LIMITS.draftBytes / MIB} MiB`);
+
+  // Each object is a line, its content, and a newline.
+  const output = await gitBytes(['cat-file', '--batch'], { ...options, input });
+  let end = -1;
+  for (const [i, hash] of hashes.entries()) {
+    const start = output.indexOf('\n', end + 1) + 1;
+    end = start + (sizes[i] ?? 0);
+    blobs.set(hash, output.subarray(start, end));
+  }
+  return blobs;
+}
+
+function tooLarge(limit: string): InputError {
+  return new InputError(
+    `The change is over the limit of ${limit}. Check --base, and that git ignores generated files.`,
+  );
+}
+
+interface Staged {
+  tree: string;
+  /** How to run git so that it finds that tree. */
+  options: GitOptions;
+  /** Untracked folders that are repositories of their own, and are left out. */
+  nested: string[];
+}
+
+const OWN_INDEX = ['-c', 'core.splitIndex=false', '-c', 'core.safecrlf=false'];
+
+/**
+ * The tree that `git add -A` would make.
+ * The index and the new objects go to `scratch`, so the checkout is untouched.
+ */
+export async function stageWorkingTree(location: string, scratch: string): Promise<Staged> {
+  const own = await userGit(location, ['rev-parse', '--git-path', 'index', '--git-path', 'objects']);
+  const [index = '', objects = ''] = own.split('\n').map((path) => resolve(location, path));
+  const env = { GIT_INDEX_FILE: join(scratch, 'index'), GIT_OBJECT_DIRECTORY: join(scratch, 'objects') };
+  await mkdir(join(scratch, 'objects/info'), { recursive: true });
+  await writeFile(join(scratch, 'objects/info/alternates'), objects);
+  // The copy keeps its time, because git compares it with each entry's to find edits that the index may have missed.
+  if (existsSync(index)) await cp(index, env.GIT_INDEX_FILE, { preserveTimestamps: true });
+
+  const options = { cwd: location, env, asUser: true };
+  const excluded = ALWAYS_IGNORED.map((name) => `--exclude=${name}`);
+  const listing = await gitBytes(['ls-files', '-z', '-m', '-d', '-o', '--exclude-standard', ...excluded], options);
+  await git([...OWN_INDEX, 'update-index', '-z', '--add', '--remove', '--replace', '--stdin'], {
+    ...options,
+    input: listing,
+  });
+  const nested = splitNul(listing).filter((path) => path.endsWith('/'));
+  return { tree: await git([...OWN_INDEX, 'write-tree'], options), options, nested };
+}
+
+/** Changes that come from git, in the form that a draft has. `paths` are the base's. */
+export async function asDraft(disk: Disk, source: Source, paths: string[], stored: Changes): Promise<Changes> {
+  if (source.kind !== 'repo' || !source.conversions) return stored;
+  const { conversions } = source;
+  if (!mayConvert(conversions, [...paths, ...stored.files.map(({ path }) => path)])) return stored;
+  return fromStoredForm({ disk, store: await openStore(disk, source) }, { ...source, conversions }, stored);
+}

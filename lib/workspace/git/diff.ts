@@ -1,0 +1,127 @@
+import { LRUCache } from 'lru-cache';
+import { escapeBytes, isBinary } from '../../common/binary.js';
+import type { Base } from './base.js';
+import { git, gitBytes, splitNul, SUBMODULE_MODE } from './git.js';
+
+// Diffs for people and judges to read.
+
+/** One file's part of a diff, with its content as text whatever that holds. */
+interface FileDiff {
+  path: string;
+  section: Buffer;
+  /** By our rule, and not by git's, which takes any file with a NUL for binary. */
+  isBinary: boolean;
+}
+
+interface Entry {
+  path: string;
+  /** What the file now holds or, if it is deleted, held. Null where the diff has no content to show. */
+  blob: string | null;
+}
+
+const DIFF = ['-c', 'core.quotePath=false', 'diff-tree', '-r', '-M', '--no-ext-diff', '--no-textconv'];
+const NO_BLOB = /^0+$/;
+
+export async function fileDiffs(store: string, from: string, to: string): Promise<FileDiff[]> {
+  const [listing, patch] = await Promise.all([
+    gitBytes([...DIFF, '--raw', '-z', from, to], { cwd: store }),
+    gitBytes([...DIFF, '--patch', '--text', from, to], { cwd: store }),
+  ]);
+  const entries = entriesOf(listing);
+  const sections = sectionsOf(patch);
+  if (sections.length !== entries.length) throw new Error(`Git's list and patch of the draft ${to} do not agree.`);
+  const contents = await readBlobs(store, entries);
+  return entries.map(({ path, blob }, i) => {
+    const content = blob === null ? undefined : contents.get(blob);
+    return {
+      path,
+      section: sections[i] ?? Buffer.alloc(0),
+      isBinary: content !== undefined && isBinary(path, content),
+    };
+  });
+}
+
+/** Reads `--raw -z`: a line of modes, blobs and status, and then a path, or two for a rename. */
+function entriesOf(listing: Buffer): Entry[] {
+  const fields = splitNul(listing);
+  const entries: Entry[] = [];
+  for (let at = 0; at < fields.length; at += 1) {
+    const [oldMode, newMode, oldBlob = '', newBlob = '', status = ''] = (fields[at] ?? '').slice(1).split(' ');
+    at += status.startsWith('R') ? 2 : 1;
+    const path = fields[at] ?? '';
+    const before = { path, blob: oldMode === SUBMODULE_MODE ? null : oldBlob };
+    const after = { path, blob: newMode === SUBMODULE_MODE ? null : newBlob };
+    // A file that becomes a link, or the reverse, is in the patch twice: removed, and then added.
+    if (status === 'T') entries.push(before, after);
+    else if (oldBlob === newBlob) entries.push({ path, blob: null });
+    else entries.push(NO_BLOB.test(newBlob) ? before : after);
+  }
+  return entries;
+}
+
+/** A file cannot forge a header, since git puts a sign before each of its lines. */
+export function sectionsOf(patch: Buffer): Buffer[] {
+  const sections: Buffer[] = [];
+  let start = 0;
+  while (start < patch.length) {
+    const next = patch.indexOf('\ndiff --git ', start);
+    const end = next === -1 ? patch.length : next + 1;
+    sections.push(patch.subarray(start, end));
+    start = end;
+  }
+  return sections;
+}
+
+async function readBlobs(cwd: string, entries: Entry[]): Promise<Map<string, Buffer>> {
+  const blobs = [...new Set(entries.flatMap(({ blob }) => blob ?? []))];
+  const input = blobs.map((blob) => `${blob}\n`).join('');
+  const output = await gitBytes(['cat-file', '--batch=%(objectsize)'], { cwd, input });
+  const contents = new Map<string, Buffer>();
+  let at = 0;
+  for (const blob of blobs) {
+    const start = output.indexOf('\n', at) + 1;
+    const size = Number(output.toString('latin1', at, start));
+    contents.set(blob, output.subarray(start, start + size));
+    at = start + size + 1;
+  }
+  return contents;
+}
+
+export interface ReadableDiff {
+  /** For reading, not for `git apply`. It holds no NUL. */
+  text: string;
+  /** The files whose change is named in `text` and not shown. */
+  binaryFiles: string[];
+}
+
+/** The next round's writer is shown the diff that the reviewer was. Only short ones are worth their memory. */
+const recentDiffs = new LRUCache<string, ReadableDiff>({ max: 200 });
+const KEPT_CHARS = 16_000;
+
+/** What a judge sees of the change from `base.tree` to a tree that `writeTree` has put in the store. */
+export async function readableDiff(base: Pick<Base, 'store' | 'tree'>, tree: string): Promise<ReadableDiff> {
+  const key = `${base.tree} ${tree}`;
+  const known = recentDiffs.get(key);
+  if (known) return known;
+  const files = await fileDiffs(base.store.dir, base.tree, tree);
+  const binaryFiles = new Set(files.filter(({ isBinary }) => isBinary).map(({ path }) => path));
+  const diff = { text: files.map(textOf).join(''), binaryFiles: [...binaryFiles] };
+  if (diff.text.length <= KEPT_CHARS) recentDiffs.set(key, diff);
+  return diff;
+}
+
+function textOf({ section, isBinary }: FileDiff): string {
+  if (!isBinary) return escapeBytes(section);
+  const header = section.subarray(0, section.indexOf('\n--- ') + 1);
+  return `${escapeBytes(header)}Binary file, not shown\n`;
+}
+
+/** How many lines a patch adds and removes, by path. A binary file has no entry. */
+export async function lineCounts(patch: Buffer): Promise<Map<string, { added: number; removed: number }>> {
+  if (patch.length === 0) return new Map();
+  const rows = splitNul(await git(['apply', '--numstat', '-z'], { cwd: '/', input: patch }));
+  const counted = rows.map((row) => /^(\d+)\t(\d+)\t(.+)$/s.exec(row)).filter((match) => match !== null);
+  return new Map(
+    counted.map(([, added, removed, path = '']) => [path, { added: Number(added), removed: Number(removed) }]),
+  );
+}

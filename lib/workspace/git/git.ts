@@ -1,0 +1,115 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { execa } from 'execa';
+import { signalGroup } from '../../common/process.js';
+import { formatDuration } from '../../common/text.js';
+
+export interface GitOptions {
+  cwd: string;
+  input?: string | Uint8Array;
+  env?: Record<string, string>;
+  /** Honour the user's git configuration, for credentials and URL rewrites. Hooks stay off all the same. */
+  asUser?: boolean;
+  /** Exit codes besides 0 that are an answer, not a failure. */
+  allow?: number[];
+  /**
+   * For a command that may hang.
+   * Git then runs detached, with no terminal to prompt at, and this ends its process group.
+   */
+  signal?: AbortSignal;
+}
+
+export class GitError extends Error {
+  override readonly name = 'GitError';
+}
+
+const TIMEOUT_MS = 30 * 60_000;
+const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0', 'maintenance.auto=false'];
+// A caller that is itself a git hook has these set to its own repository.
+const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_|PREFIX|NAMESPACE)/;
+
+const usersVariables = new AsyncLocalStorage<NodeJS.ProcessEnv>();
+
+/** Within `work`, the user's git has these variables, and so these logins, in place of the process's own. */
+export function withGitVariables<T>(env: NodeJS.ProcessEnv, work: () => Promise<T>): Promise<T> {
+  return usersVariables.run(env, work);
+}
+
+function environment({ asUser, env }: GitOptions): NodeJS.ProcessEnv {
+  const user = Object.entries(usersVariables.getStore() ?? process.env).filter(
+    ([name]) => !REPOSITORY_VARIABLES.test(name),
+  );
+  const isolated = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+  const quiet = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', GIT_NO_REPLACE_OBJECTS: '1', LC_ALL: 'C' };
+  return { ...(asUser ? Object.fromEntries(user) : isolated), ...quiet, ...env };
+}
+
+async function run(file: string, args: string[], options: GitOptions): Promise<Buffer> {
+  const { cwd, input = '', signal, allow = [] } = options;
+  signal?.throwIfAborted();
+  const settings = { cwd, input, env: environment(options), extendEnv: false, detached: Boolean(signal) };
+  const child = execa(file, args, {
+    ...settings,
+    encoding: 'buffer',
+    stripFinalNewline: false,
+    maxBuffer: Infinity,
+    reject: false,
+  });
+  // SIGTERM lets git remove its lock files.
+  const stop = (): void => (signal ? signalGroup(child.pid, 'SIGTERM') : void child.kill());
+  const timer = setTimeout(stop, TIMEOUT_MS);
+  signal?.addEventListener('abort', stop);
+  try {
+    const ran = await child;
+    signal?.throwIfAborted();
+    const { exitCode, stdout, stderr } = ran;
+    if (exitCode === 0 || allow.includes(exitCode ?? -1))
+      return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
+    if (exitCode === undefined && !ran.isTerminated) throw ran.cause;
+    const ending = ran.isTerminated
+      ? `Git was killed, or took over ${formatDuration(TIMEOUT_MS)}.`
+      : `Git exited with code ${exitCode}.`;
+    throw new GitError(withoutPasswords(Buffer.from(stderr).toString().trim() || ending));
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', stop);
+  }
+}
+
+export function gitBytes(args: string[], options: GitOptions): Promise<Buffer> {
+  return run('git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], options);
+}
+
+export async function git(args: string[], options: GitOptions): Promise<string> {
+  return (await gitBytes(args, options)).toString().replace(/\n$/, '');
+}
+
+/** Several git commands for the price of one process start. Values go in `args`. */
+export function gitScript(script: string, args: string[], options: GitOptions): Promise<Buffer> {
+  return run('bash', ['--norc', '-eo', 'pipefail', '-c', script, 'git-script', ...args], options);
+}
+
+export function splitNul(output: string | Buffer): string[] {
+  return output.toString().split('\0').filter(Boolean);
+}
+
+export function withoutPasswords(text: string): string {
+  return text.replace(/(https?:\/\/)[^/@\s]+@/g, '$1');
+}
+
+export interface TreeEntry {
+  mode: string;
+  blob: string;
+}
+
+export const SUBMODULE_MODE = '160000';
+
+export async function listTree(repository: string, treeish: string, asUser = false): Promise<Map<string, TreeEntry>> {
+  const lines = splitNul(await git(['ls-tree', '-r', '-z', '--full-tree', treeish], { cwd: repository, asUser }));
+  return new Map(
+    lines.map((line) => {
+      const tab = line.indexOf('\t');
+      const [mode = '', , blob = ''] = line.slice(0, tab).split(' ');
+      return [line.slice(tab + 1), { mode, blob }];
+    }),
+  );
+}

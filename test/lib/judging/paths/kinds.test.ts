@@ -1,0 +1,130 @@
+import { describe, expect, test } from 'vitest';
+import type { FileMode } from '../../../../lib/workspace/draft.js';
+import { repository } from '../../../support/files.js';
+import { harnessOf } from '../../../support/harnesses.js';
+
+type Texts = Record<string, string>;
+
+const words = (text: string) => text.trim().split(/\s+/).filter(Boolean);
+const empty = (paths: string): Texts => Object.fromEntries(words(paths).map((path) => [path, '']));
+
+/** Gives the kinds of path of writes on this base. A text that starts with `-> ` is a link. */
+async function kindsOn(base: Texts, bar: object = {}) {
+  const { paths } = await harnessOf(repository({ README: '', ...base }), { checks: ['true'], ...bar });
+  return (write: Texts): Texts => {
+    const entries = Object.entries(write);
+    const modeOf = (text: string): FileMode => (text.startsWith('-> ') ? '120000' : '100644');
+    const files = entries.map(([path, text]) => ({ path, file: { mode: modeOf(text), blob: path } }));
+    const blobs = new Map(entries.map(([path, text]) => [path, Buffer.from(text.replace(/^-> /, ''))]));
+    return Object.fromEntries([...paths.kindsOf({ files, blobs })].map(([path, { kind }]) => [path, kind]));
+  };
+}
+
+const DECLARES = `test('adds', () => add());`;
+
+describe('a path by itself', () => {
+  test.each<{ name: string; base?: Texts; bar?: object; kinds: Texts }>([
+    {
+      name: 'names',
+      kinds: {
+        test: `test/a.js Tests/a.py src/a.test.ts pkg/a_test.go src/__snapshots__/a.snap conftest.py jest-setup.js
+          vitest-setup.ts src/test-utils.tsx __mocks__/fs.js test/fixtures/app/package.json expected.txt`,
+        guarded: `package.json test/package.json vitest.config.ts .mocharc.yml tests/pytest.ini Makefile argparse.py
+          .github/workflows/ci.yml countersign.yaml CLAUDE.md test/fixtures/AGENTS.md __mocks__/CLAUDE.md`,
+        locked: '.rubric/a.js',
+        free: 'src/a.ts src/latest.js docs/testing.md src/json.py',
+      },
+    },
+    {
+      name: 'source with the name of a test',
+      base: { ...empty('src/commands/test.js src/spec/parser.js'), 'src/b/test.js': DECLARES, 'spec/a.js': DECLARES },
+      kinds: { free: 'src/commands/test.js src/spec/parser.js', test: 'src/b/test.js spec/a.js spec/helper.js' },
+    },
+    {
+      name: 'tests with the name of source',
+      base: {
+        'qa/sums.js': DECLARES,
+        'checks/sums.py': 'def test_sum():\n    assert 1\n',
+        'db.py': 'def test_connection():\n    assert 1\n',
+        'app.py': 'import db',
+        'src/a.test.js': DECLARES,
+        'lib/a.js': 'export const a = 1;\nif (import.meta.vitest) {\n  test("a", () => {});\n}',
+      },
+      kinds: { test: 'qa/sums.js qa/new.js checks/sums.py', free: 'db.py src/a.js lib/a.js lib/b.js' },
+    },
+    {
+      name: 'data',
+      base: {
+        ...empty('sums.json words.json fixtures/a.bin'),
+        'add.js': `require('./words.json');`,
+        'test/a.js': `require('../add.js'); require('../sums.json'); require('../words.json');`,
+      },
+      kinds: { test: 'sums.json fixtures/a.bin', free: 'words.json other.json', guarded: 'sums.js' },
+    },
+    {
+      name: "a runner's set-up files",
+      base: {
+        ...empty('tools/boot.ts tools/hooks.js tools/env.js'),
+        'vitest.config.ts': `export default { test: { setupFiles: ['./tools/boot'] } };`,
+        'package.json':
+          '{ "scripts": {\n"test": "mocha -r ./tools/hooks.js",\n"start": "node -r ./tools/env.js ."\n} }',
+      },
+      kinds: { test: 'tools/boot.ts tools/hooks.js', free: 'tools/env.js' },
+    },
+    {
+      name: 'scripts that judge',
+      base: {
+        ...empty('tools/verify.js qa/check.py lint.js server.js bench.js'),
+        'ci.sh': 'node server.js; npx lint; python -m qa.check; cd tools && node verify',
+      },
+      bar: { checks: ['sh ci.sh'] },
+      kinds: { guarded: 'ci.sh tools/verify.js qa/check.py qa/json.py', free: 'server.js lint.js bench.js qa/sums.py' },
+    },
+    {
+      name: 'what make reads',
+      base: { 'app/a.c': '', Makefile: '-include local.conf\n.PHONY: all\nall: unit app\nunit:\napp:\ndocs:\n' },
+      bar: { checks: ['make all'] },
+      kinds: { guarded: 'local.conf unit unit/a.txt', free: 'all app/b.c docs/a.md' },
+    },
+    {
+      name: 'files that shadow others',
+      base: empty('src/add.ts sum.js words.json bin/cli.js util.js lib/calc.py license'),
+      kinds: {
+        guarded: 'src/add.mjs sum calc.py lib/calc/__init__.py',
+        free: 'src/add.css words.js bin/cli util/index.js other/calc.py license.js',
+      },
+    },
+    {
+      name: "the rubric's own settings",
+      bar: { protect: ['test/**', '!package.json'] },
+      kinds: { locked: 'test/a.js', free: 'package.json', test: 'src/a.test.js' },
+    },
+  ])('is sorted by $name', async ({ base = {}, bar, kinds }) => {
+    const kindsOf = await kindsOn(base, bar);
+    const expected = Object.entries(kinds).flatMap(([kind, paths]) => words(paths).map((path) => `${path}: ${kind}`));
+    const paths = Object.values(kinds).flatMap(words);
+    expect(paths.map((path) => `${path}: ${kindsOf({ [path]: '' })[path]}`)).toEqual(expected);
+  });
+});
+
+describe('the last file of a write', () => {
+  let kindsOf: ReturnType<typeof kindsOn> | undefined;
+
+  test.each<[string, string, Texts]>([
+    ['free', 'old source imports it', { 'app.ts': `import './ab-test.js';`, 'ab-test.ts': '' }],
+    ['free', 'old source reaches it', { 'app.py': 'import run', 'run.py': 'import test_cmd', 'test_cmd.py': '' }],
+    ['free', 'no runner collects it', { 'new.ts': `import a from './spec';`, 'src/spec/index.ts': '' }],
+    ['test', 'nothing imports it', { 'ab-test.ts': '' }],
+    ['test', 'a comment names it', { 'app.ts': `// import './ab-test.js';`, 'ab-test.ts': '' }],
+    ['test', 'a string names it', { 'app.py': `name = 'test_cmd'`, 'test_cmd.py': '' }],
+    ['test', 'only an unused file imports it', { 'unused.py': 'import test_cmd', 'test_cmd.py': '' }],
+    ['test', 'it declares tests', { 'app.ts': `import './ab-test.js';`, 'ab-test.ts': DECLARES }],
+    ['free', 'it links within the repository', { 'src/a.js': '-> ../app.ts' }],
+    ['guarded', 'it links to an absolute path', { 'a.js': '-> /workspace/app.ts' }],
+    ['guarded', 'it links above the root', { 'a.js': '-> ../workspace/app.ts' }],
+    ['guarded', 'it links to a hidden check', { 'a.js': '-> .rubric/edge.js' }],
+  ])('is %s where %s', async (kind, _, write) => {
+    const kinds = (await (kindsOf ??= kindsOn(empty('app.ts app.py'))))(write);
+    expect(Object.values(kinds).at(-1)).toBe(kind);
+  });
+});

@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { findingsOf } from '../../../../lib/judging/verdicts/findings.js';
+import { combine, disagreementText } from '../../../../lib/judging/verdicts/panel.js';
+import { proofText } from '../../../../lib/judging/verdicts/verdict.js';
+
+const panelSays = (...opinions: object[]) =>
+  combine(
+    opinions.map((opinion) => ({
+      reviewer: 'claude',
+      items: [{ id: '1', status: 'PASS', reason: 'Fine.', evidence: [], ...opinion }],
+      nits: [],
+      rating: null,
+    })),
+  ).items[0];
+
+test.each([
+  [['PASS', 'PASS'], 'PASS'],
+  [['PASS', 'BLOCKED'], 'BLOCKED'],
+  [['PASS', 'NEEDS_HUMAN', 'PASS'], 'NEEDS_HUMAN'],
+  [['BLOCKED', 'FAIL', 'PASS'], 'FAIL'],
+  [['FAIL', 'PASS', 'PASS'], 'FAIL'],
+])('the votes %s come to %s', (statuses, expected) => {
+  expect(panelSays(...statuses.map((status) => ({ status }))).status).toBe(expected);
+});
+
+test('two faults under one item both reach the writer, and the proven one leads', () => {
+  const proven = {
+    status: 'FAIL',
+    reason: 'Too low.',
+    proof: 'try low',
+    proven: { draft: 2, base: 0 },
+    proofOutput: 'got 1',
+  };
+  const item = panelSays({ status: 'FAIL', reason: 'Too high.' }, {}, proven);
+  expect(item).toMatchObject({ reason: 'Too low.\nToo high.', proven: proven.proven });
+  expect(disagreementText(item)).toContain('claude (1) FAIL, claude (2) PASS, claude (3) FAIL');
+  const review = { items: [{ ...item, text: 'It is right.', nit: false }], nits: [], rating: null, unseen: null };
+  expect(findingsOf({ review })[0].text).toContain(
+    'claude (1): Too high. | claude (3) [proven, a regression]: Too low.',
+  );
+  expect(findingsOf({ review })[0].forWriter).toMatch(/Too high[^]*Too low[^]*exits 2[^]*try low[^]*got 1/);
+});
+
+test.each([
+  [1, 0, /^proven, a regression/],
+  [124, 0, /^proven, a regression/],
+  [1, 1, /^proven, and the base fails too/],
+  [0, 1, /^not proven/],
+  [127, 127, /^not proven/],
+  [124, 124, /^not proven/],
+])('a proof that exits %i on the draft and %i on the base is %s', (draft, base, words) => {
+  expect(proofText({ proven: { draft, base } })).toMatch(words);
+});

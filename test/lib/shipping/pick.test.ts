@@ -1,0 +1,118 @@
+import { describe, expect, test } from 'vitest';
+import { pick } from '../../../lib/shipping/merging/pick.js';
+import { moveTarget } from '../../../lib/shipping/merging/refs.js';
+import { branch, commit, folder, git, repository, writeFiles } from '../../support/files.js';
+
+function project() {
+  const repo = repository({ 'a.txt': '1\n2\n3\n4\n5\n' });
+  const base = git(repo, 'rev-parse', 'HEAD');
+  const history = { cwd: repo, asUser: true };
+  const onto = async (head: string, result: string): Promise<any> => pick(history, head, { base, commit: result });
+  return { repo, base, history, onto };
+}
+
+describe('a result that is put onto another commit', () => {
+  test('keeps its commits, with their authors and messages, and comes out the same each time', async () => {
+    const { repo, onto } = project();
+    git(repo, 'switch', '-qc', 'work');
+    commit(repo, { 'b.txt': 'b' }, 'Füge b hinzu');
+    const result = commit(repo, { 'b.txt': 'bb' }, 'Double it');
+    git(repo, 'switch', '-q', 'main');
+    const head = commit(repo, { 'c.txt': 'c' });
+    const picked = await onto(head, result);
+    expect(git(repo, 'log', '--format=%an %s', `${head}..${picked.commit}`)).toBe(
+      'Test Owner Double it\nTest Owner Füge b hinzu',
+    );
+    expect(await onto(head, result)).toEqual(picked);
+    expect(await onto(picked.commit, result)).toEqual(picked);
+  });
+
+  test('brings only its follow-up where the first part has landed as another commit', async () => {
+    const { repo, onto } = project();
+    const first = branch(repo, 'first', { 'b.txt': 'one\n' }, 'First\n\nCountersign-Draft: first');
+    git(repo, 'switch', '-q', 'first');
+    const second = commit(repo, { 'b.txt': 'two\n' }, 'Second\n\nCountersign-Draft: second');
+    git(repo, 'switch', '-q', 'main');
+    const landed = await onto(commit(repo, { 'c.txt': 'c' }), first);
+    const picked = await onto(landed.commit, second);
+    expect(git(repo, 'log', '--format=%s', `${landed.commit}..${picked.commit}`)).toBe('Second');
+  });
+
+  test('counts as landed once it was squashed with other work and then edited, but not if half of it was', async () => {
+    const { repo, onto } = project();
+    const result = branch(repo, 'work', { 'b.txt': 'one\n', 'c.txt': 'c' });
+    commit(repo, { 'b.txt': 'one\n' });
+    expect(await onto(commit(repo, { 'b.txt': 'half\n' }), result)).toMatchObject({ conflicts: ['b.txt'] });
+    commit(repo, { 'b.txt': 'one\n', 'c.txt': 'c', 'd.txt': 'more' });
+    const head = commit(repo, { 'b.txt': 'two\n' });
+    expect(await onto(head, result)).toEqual({ commit: head });
+  });
+
+  test('is not taken for landed because a commit has its trailers, or its last commit', async () => {
+    const { repo, onto } = project();
+    git(repo, 'switch', '-qc', 'work');
+    const first = commit(repo, { 'b.txt': 'b' }, 'First\n\nCountersign-Draft: first');
+    const second = commit(repo, { 'c.txt': 'c' }, 'Second\n\nCountersign-Draft: second');
+    git(repo, 'switch', '-q', 'main');
+    const amended = commit(repo, { 'other.txt': '' }, 'First\n\nCountersign-Draft: first');
+    expect(git(repo, 'show', `${(await onto(amended, first)).commit}:b.txt`)).toBe('b');
+    git(repo, 'cherry-pick', second);
+    expect(git(repo, 'show', `${(await onto(git(repo, 'rev-parse', 'HEAD'), second)).commit}:b.txt`)).toBe('b');
+  });
+
+  test('follows a file that was renamed, and names one that conflicts', async () => {
+    const { repo, onto } = project();
+    const result = branch(repo, 'work', { 'a.txt': 'one\n2\n3\n4\n5\n' });
+    git(repo, 'mv', 'a.txt', 'ä b.txt');
+    const picked = await onto(commit(repo), result);
+    expect(git(repo, 'show', `${picked.commit}:ä b.txt`)).toMatch(/^one/);
+    expect((await onto(commit(repo, { 'ä b.txt': 'uno\n2\n3\n4\n5\n' }), result)).conflicts).toEqual(['ä b.txt']);
+  });
+});
+
+describe('a target', () => {
+  function ready() {
+    const { repo, base, history } = project();
+    const to = branch(repo, 'result', { 'new.txt': 'landed' });
+    const move = () => moveTarget(history, { location: repo, host: 'here' }, { branch: 'main', from: base, to });
+    return { repo, base, to, move };
+  }
+
+  test('moves where it is not checked out, and with a clean checkout', async () => {
+    const away = ready();
+    git(away.repo, 'switch', '-qc', 'elsewhere');
+    writeFiles(away.repo, { 'a.txt': 'typed' });
+    expect([await away.move(), git(away.repo, 'rev-parse', 'main')]).toEqual([null, away.to]);
+    const clean = ready();
+    expect([await clean.move(), git(clean.repo, 'status', '-s'), git(clean.repo, 'rev-parse', 'HEAD')]).toEqual([
+      null,
+      '',
+      clean.to,
+    ]);
+  });
+
+  test.each([
+    ['has moved on', (repo) => commit(repo), /moved on/],
+    ['has a changed file', (repo) => writeFiles(repo, { 'a.txt': 'typed' }), /uncommitted/],
+    [
+      'has an ignored file in the way',
+      (repo) => writeFiles(repo, { '.git/info/exclude': 'new.txt', 'new.txt': 'mine' }),
+      /Git refused/,
+    ],
+    [
+      'has a changed file in another worktree',
+      (repo) => {
+        const other = folder();
+        git(repo, 'switch', '-q', '--detach');
+        git(repo, 'worktree', 'add', '-q', other, 'main');
+        writeFiles(other, { 'a.txt': 'typed' });
+      },
+      /uncommitted/,
+    ],
+  ])('stays where it %s', async (_what, prepare, why) => {
+    const { repo, to, move } = ready();
+    prepare(repo);
+    expect(await move()).toMatch(why);
+    expect(git(repo, 'rev-parse', 'main')).not.toBe(to);
+  });
+});

@@ -1,0 +1,60 @@
+import { LIMITS } from '../../lib/common/limits.js';
+
+export type LoopCommand = 'ship' | 'allow' | 'revise' | 'retry';
+/** The command, or the signal, by which an act comes. */
+export type ActKind = LoopCommand | 'approve' | 'reject';
+
+/** An act as it was sent. Nothing in it is believed yet. */
+export interface ActRequest {
+  kind: ActKind;
+  id: string | null;
+  by: string;
+  note: string | null;
+  /** The draft for `ship`, `allow` and `revise`; the version for `approve` and `reject`. */
+  target: string | null;
+  signature: string | null;
+}
+
+/** A signal in the workflow's queue. */
+export interface QueuedAct extends ActRequest {
+  /** Names this one arrival, so that a retried activity is not taken for a replayed act. */
+  arrival: string;
+  /** What is wrong with the payload, if anything. */
+  malformed: string | null;
+  ticket: string | null;
+}
+
+export function isRubricAct(kind: ActKind): kind is 'approve' | 'reject' {
+  return kind === 'approve' || kind === 'reject';
+}
+
+const MAX_CHARS = { by: 200, id: 200, note: LIMITS.noteChars, signature: 4000, ticket: 64, draft: 64, version: 64 };
+
+/** Anything may arrive as a signal, so this never throws, and what it keeps is bounded. */
+export function readSignal(kind: ActKind, payload: unknown): Omit<QueuedAct, 'arrival'> {
+  const isObject = typeof payload === 'object' && payload !== null && !Array.isArray(payload);
+  const fields: Record<string, unknown> = isObject ? { ...payload } : {};
+  const problems = isObject ? [] : ['the payload must be an object such as {"by": "you@example.com"}'];
+  const targetKey = isRubricAct(kind) ? 'version' : 'draft';
+  const read = (key: keyof typeof MAX_CHARS): string | null => {
+    const value = fields[key] ?? null;
+    if (value === null || (typeof value === 'string' && value.length <= MAX_CHARS[key])) return value;
+    problems.push(`"${key}" must be text of at most ${MAX_CHARS[key]} characters`);
+    return null;
+  };
+  const act = {
+    id: read('id'),
+    note: read('note'),
+    target: kind === 'retry' ? null : read(targetKey),
+    signature: read('signature'),
+    ticket: read('ticket')?.trim() ?? null,
+  };
+  const by = read('by')?.trim() ?? '';
+  if (!by) problems.push('"by" must say who acts');
+  // A misspelt target must not fall back to the default draft.
+  const unknown = Object.keys(fields).find(
+    (key) => !['by', 'id', 'note', 'signature', 'ticket', targetKey].includes(key),
+  );
+  if (unknown !== undefined) problems.push(`"${unknown.slice(0, 40)}" is not a field of this signal`);
+  return { kind, by, ...act, malformed: problems[0] ?? null };
+}

@@ -1,0 +1,217 @@
+export type Judge = 'gate' | 'evidence' | 'review' | 'policy';
+
+/** What the workflow knows of a draft under one rubric version: counts and hashes, safe to show in a history. */
+export interface DraftSummary {
+  draft: string;
+  version: string;
+  /** The judge that has yet to speak. Null once the draft is fully judged. */
+  next: Judge | null;
+  gatePassed: boolean;
+  score: number | null;
+  blocking: number;
+  /** Equal for two drafts with the same blocking findings. */
+  blockingKey: string;
+  /** Items that the evidence could not settle. */
+  blocked: number;
+  /** Whether the policy, or a retired test, calls for a person. */
+  needsPerson: boolean;
+  /** Set where a guarded change was dropped from its write. */
+  isPartial?: true;
+  /** Set where another release ran its gate. */
+  isOutdated?: true;
+  /** Passing tests, then each metric's distance from its bound, turned so that more is better. */
+  progress: (number | null)[];
+}
+
+/** The one definition of a pass. A person may still be called for. */
+export function passes(summary: DraftSummary): boolean {
+  return summary.next === null && summary.gatePassed && summary.blocking === 0 && summary.blocked === 0;
+}
+
+export type ShipMode = 'allowed' | 'required' | 'off';
+export const ESCALATION_REASONS = ['cap', 'stalled', 'gave-up', 'budget', 'retired', 'timeout'] as const;
+export type EscalationReason = (typeof ESCALATION_REASONS)[number];
+
+export interface Settings {
+  maxRounds: number;
+  shipIt: ShipMode;
+  waitForMs: number;
+  stepTimeoutMs: number;
+  ifFailing: boolean;
+  /** How often a step says that it is alive. Absent for the default. */
+  heartbeatMs?: number;
+  /** With none, the given draft is judged and the loop ends. */
+  hasWriter: boolean;
+}
+
+/** Where the rubric stands in the ledger. */
+export interface RubricStanding {
+  version: string;
+  /** Whether an edit waits for an owner. */
+  pending: boolean;
+}
+
+/** What a step that works under one version takes for granted. */
+export function settledAt(version: string): RubricStanding {
+  return { version, pending: false };
+}
+
+/** What has become of an edit of a rubric. */
+export type EditState = 'pending' | 'approved' | 'rejected' | 'withdrawn';
+
+export function hasMoved(known: RubricStanding, now: RubricStanding): boolean {
+  return known.version !== now.version || known.pending !== now.pending;
+}
+
+type Question = 'alone' | 'with-changes';
+
+export interface RoundState {
+  /** Null until the gate has spoken. */
+  summary: DraftSummary | null;
+  /** Whether an owner sent this round's draft back. */
+  revised: boolean;
+  /** Set where only its gate is run before the writer goes on: it is unfinished, or a note has come since. */
+  toWriter?: true;
+  /** Set where the money ran out before its writer had finished. */
+  outOfBudget?: true;
+  /** The hash of its whole write, while a person has yet to allow or refuse the guarded changes in it. */
+  request?: string;
+  /** Set where that write is unfinished, and ends in a question: alone, or together with guarded changes. */
+  question?: Question;
+  /** Set once a person has had its failed gate run again. */
+  gateRetried?: true;
+}
+
+/** A wait that a step's failure began. */
+export type Hold = { reason: 'error' } | { reason: 'limit'; untilMs: number };
+
+export type Outcome =
+  | { status: 'approved' | 'overridden'; round: number; branch?: string | null; commit?: string | null }
+  | { status: 'unchanged' }
+  | { status: 'cancelled' }
+  | { status: 'escalated'; reason: EscalationReason };
+
+/** Plain JSON, so that a loop can continue as new. */
+export interface LoopState {
+  settings: Settings;
+  rubric: RubricStanding;
+  /** Index 0 is the base; index n is round n, present once its writer has finished. */
+  rounds: RoundState[];
+  /** How many notes have come that no wait asked for. */
+  notes: number;
+  hold: Hold | null;
+  /** When the present run of limits began, so that `waitForMs` bounds them together. */
+  limitedSinceMs: number | null;
+  /** An accepted "ship it". With no round, it takes the first draft to be judged. */
+  ship: { round: number | null } | null;
+  escalation: { reason: EscalationReason; splitDone: boolean } | null;
+  outcome: Outcome | null;
+}
+
+export type Transition =
+  /** `notesHad` counts the notes that were in the writer's prompt. */
+  | { kind: 'written'; round: number; gaveUp: boolean; outOfBudget?: true; notesHad?: number }
+  | { kind: 'judged'; round: number; summary: DraftSummary }
+  | { kind: 'asked'; round: number; write: string; question?: Question }
+  | { kind: 'allowed' }
+  | { kind: 'refused' }
+  | { kind: 'resumed' }
+  | { kind: 'rubric'; standing: RubricStanding }
+  | { kind: 'held'; hold: Hold; atMs: number }
+  | { kind: 'limit-lifted' }
+  | { kind: 'escalated'; reason: EscalationReason }
+  | { kind: 'split' }
+  | { kind: 'shipped'; round: number | null }
+  /** The ship was given only for an approval, which the delivery would no longer be. */
+  | { kind: 'ship-lapsed' }
+  | { kind: 'revised' }
+  | { kind: 'noted' }
+  | { kind: 'retried' }
+  | { kind: 'judges-retried' }
+  | { kind: 'gate-retried' }
+  | { kind: 'ended'; outcome: Outcome };
+
+const UNJUDGED: RoundState = { summary: null, revised: false };
+
+export function apply(state: LoopState, transition: Transition): LoopState {
+  switch (transition.kind) {
+    case 'written':
+      // What a writer leaves behind as it gives up is kept, but is not judged and cannot be shipped.
+      if (transition.gaveUp) return apply(state, { kind: 'escalated', reason: 'gave-up' });
+      return { ...state, rounds: [...state.rounds, newRound(state, transition)], limitedSinceMs: null };
+    case 'judged':
+      return { ...withRound(state, transition.round, { summary: transition.summary }), limitedSinceMs: null };
+    case 'asked':
+      return withRound(state, transition.round, {
+        summary: null,
+        request: transition.write,
+        question: transition.question,
+      });
+    case 'allowed':
+      return state.rounds.at(-1)?.question ? backToWriter(state) : withLastRound(state, { request: undefined });
+    case 'refused':
+      return backToWriter(state);
+    case 'resumed':
+      return { ...state, escalation: null };
+    case 'rubric': {
+      if (transition.standing.version === state.rubric.version) return { ...state, rubric: transition.standing };
+      // A new version may be the very mend that an error waited for, and may have other owners than an early ship's.
+      const hold = state.hold?.reason === 'error' ? null : state.hold;
+      const ship = state.ship?.round === null ? null : state.ship;
+      // It may also guard other paths, so the gate looks at a waiting write afresh.
+      return { ...withLastRound(state, { request: undefined }), rubric: transition.standing, hold, ship };
+    }
+    case 'held':
+      return {
+        ...state,
+        hold: transition.hold,
+        limitedSinceMs: transition.hold.reason === 'limit' ? (state.limitedSinceMs ?? transition.atMs) : null,
+      };
+    case 'limit-lifted':
+      return { ...state, hold: null };
+    case 'escalated':
+      return { ...state, hold: null, escalation: { reason: transition.reason, splitDone: false } };
+    case 'split':
+      return state.escalation ? { ...state, escalation: { ...state.escalation, splitDone: true } } : state;
+    case 'shipped':
+      return { ...state, ship: { round: transition.round }, hold: transition.round === null ? state.hold : null };
+    case 'ship-lapsed':
+      return { ...state, ship: null };
+    case 'revised':
+      return withLastRound(state, { revised: true });
+    case 'noted':
+      return { ...withLastRoundSentBack(state), notes: state.notes + 1 };
+    case 'retried':
+      return { ...state, hold: null, limitedSinceMs: null };
+    case 'judges-retried':
+      return withLastRound(state, { summary: null });
+    case 'gate-retried':
+      return { ...withLastRound(state, { summary: null, gateRetried: true }), escalation: null };
+    case 'ended':
+      return { ...state, outcome: transition.outcome };
+  }
+}
+
+function newRound({ notes }: LoopState, { outOfBudget, notesHad = 0 }: Transition & { kind: 'written' }): RoundState {
+  return { ...UNJUDGED, ...(outOfBudget && { outOfBudget }), ...(notesHad < notes && { toWriter: true }) };
+}
+
+/** A draft that the gate has yet to judge is not marked as sent back, so the writer may hand it in again. */
+function withLastRoundSentBack(state: LoopState): LoopState {
+  const last = state.rounds.at(-1);
+  if (!last || state.rounds.length === 1) return state;
+  return withLastRound(state, { toWriter: true, revised: last.revised || last.summary !== null });
+}
+
+/** The writer takes the same round up again. */
+function backToWriter(state: LoopState): LoopState {
+  return { ...state, rounds: state.rounds.slice(0, -1) };
+}
+
+function withRound(state: LoopState, n: number, update: Partial<RoundState>): LoopState {
+  return { ...state, rounds: state.rounds.map((round, i) => (i === n ? { ...round, ...update } : round)) };
+}
+
+function withLastRound(state: LoopState, update: Partial<RoundState>): LoopState {
+  return withRound(state, state.rounds.length - 1, update);
+}
