@@ -14,6 +14,7 @@ import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { loopStateOf } from '../lib/ledger/state.js';
 import { recordStatus } from '../lib/ledger/status.js';
+import { outdateGates } from '../lib/ledger/upgrade.js';
 import { verdictsOfRound } from '../lib/ledger/verdicts.js';
 import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/view.js';
 import { takeQueuedActs } from '../lib/rubric/acts/take.js';
@@ -61,6 +62,7 @@ async function begin(db: Db, asked: Partial<Terms>): Promise<LoopRecord> {
   await lockLoop(db, currentWorkflowId());
   const loop = await currentLoop(db);
   if (!loop.open) return loop;
+  if (loop.release !== RELEASE) await outdateGates(db, loop.id);
   const { policy } = await rubricAt(db, loop.standing.version);
   const { terms, ignored } = stricterTerms(loop.spec, asked, { needsPerson: policy !== null });
   for (const key of ignored)

@@ -27,7 +27,11 @@ export async function fireSchedule(services: Services, { name, atMs }: { name: s
     const url = schedule.plan.spec.notify;
     if (isFinal && url)
       await ledger.transaction((db) =>
-        addWebhook(db, { loopId: null, url, body: failedFiringBody(id, name, messageOf(error)) }),
+        addWebhook(db, schedule.plan.taskQueue, {
+          loopId: null,
+          url,
+          body: failedFiringBody(id, name, messageOf(error)),
+        }),
       );
     throw error;
   }

@@ -124,9 +124,9 @@ export interface Webhook {
 }
 
 /** Call it in a transaction. */
-export async function addWebhook(db: Db, { loopId, url, body }: Webhook): Promise<void> {
+export async function addWebhook(db: Db, taskQueue: string, { loopId, url, body }: Webhook): Promise<void> {
   const id = `webhook:${randomUUID()}`;
-  await addWorkflow(db, { id, kind: 'webhook', taskQueue: null });
+  await addWorkflow(db, { id, kind: 'webhook', taskQueue });
   await db
     .insertInto('webhooks')
     .values({ id, loopId, url, body: json(body) })

@@ -60,7 +60,7 @@ async function notify(db: Db, loopId: string, url: string): Promise<void> {
   if (!summary) return;
   const loop = await loopOf(db, loopId);
   const actions = actionsOn({ ...loop, ...summary }, await loopStateOf(db, loop));
-  await addWebhook(db, { loopId, url, body: webhookBody(randomUUID(), summary, actions) });
+  await addWebhook(db, loop.taskQueue, { loopId, url, body: webhookBody(randomUUID(), summary, actions) });
 }
 
 /**

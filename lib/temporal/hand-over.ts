@@ -5,8 +5,9 @@ import {
   WorkflowNotFoundError,
 } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
-import { WORKFLOW, WORKFLOW_TYPES } from '../../workflows/loop/names.js';
+import { EDIT_PREFIX, WORKFLOW, WORKFLOW_TYPES } from '../../workflows/loop/names.js';
 import { startOf } from '../../workflows/loop/terms.js';
+import { ServiceError } from '../common/errors.js';
 import { Ledger } from '../ledger/ledger.js';
 import { findLoop } from '../ledger/loops.js';
 import { findOpenWorkflow, type Posted, removeMessage } from '../ledger/outbox.js';
@@ -22,8 +23,12 @@ export async function sendMessage(ledger: Ledger, client: Client, taskQueue: str
   try {
     if (kind === 'start') await start(ledger, client, taskQueue, workflowId);
     else if (kind === 'cancel') await client.workflow.getHandle(workflowId).cancel();
-    else await signal(client, message);
+    else {
+      if (workflowId.startsWith(EDIT_PREFIX)) await moveEditTo(taskQueue, ledger, client, workflowId);
+      await signal(client, message);
+    }
   } catch (error) {
+    if (error instanceof ServiceError) throw error;
     const isMissing =
       error instanceof WorkflowNotFoundError || (isGrpcServiceError(error) && Number(error.code) === NOT_FOUND);
     if (!isMissing && !(error instanceof WorkflowExecutionAlreadyStartedError)) throw unreachable(error);
@@ -38,6 +43,17 @@ async function start(ledger: Ledger, client: Client, ownQueue: string, id: strin
   const other = loop ? null : await findOpenWorkflow(ledger, id);
   if (other)
     await client.workflow.start(WORKFLOW_TYPES[other.kind], { workflowId: id, taskQueue: other.taskQueue ?? ownQueue });
+}
+
+/** An edit concerns the loops of every task queue, so it must not wait on one whose workers may be gone. */
+async function moveEditTo(taskQueue: string, ledger: Ledger, client: Client, workflowId: string): Promise<void> {
+  const { taskQueue: present } = await client.workflow.getHandle(workflowId).describe();
+  if (present === taskQueue || !(await findOpenWorkflow(ledger, workflowId))) return;
+  await client.workflow.start(WORKFLOW_TYPES['rubric-edit'], {
+    workflowId,
+    taskQueue,
+    workflowIdConflictPolicy: 'TERMINATE_EXISTING',
+  });
 }
 
 /** By its request id Temporal drops a second sending, which would look like a replayed act. */
