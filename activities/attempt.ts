@@ -139,7 +139,7 @@ export async function attempt(
   const rubricMove = rubricMoveOf(loop, settledAt(version));
   if (rubricMove && step !== 'deliver' && step !== 'split') return rubricMove;
 
-  // Its workflow may not have heard of that yet, as when Temporal was away.
+  // The ledger may know of a cancel before the workflow does, as when Temporal was away.
   if (loop.cancelRequested && step !== 'deliver') return { kind: 'ended', outcome: { status: 'cancelled' } };
 
   // The server's clock orders the attempts of a loop, across workers and across runs.
@@ -162,7 +162,7 @@ export async function attempt(
   });
 }
 
-/** What of an attempt its failure needs. */
+/** The part of an `Attempt` that handling its failure needs. */
 interface Failing {
   services: Services;
   rubric: Rubric;

@@ -78,7 +78,7 @@ export function takeActs(
   return ledger.transaction((db) => takeQueuedActs(db, currentWorkflowId(), input.state, input.acts, trustsSignals));
 }
 
-/** Asked before a wait is given up: an act that was made in time counts, however late its signal is. */
+/** Asked before a wait times out. An act that was recorded in time counts, however late its signal is. */
 export async function isActOnItsWay({ ledger }: Services, { rubric }: { rubric: RubricStanding }): Promise<boolean> {
   return ledger.snapshot(async (db) => {
     const loop = await currentLoop(db);
@@ -153,7 +153,7 @@ async function basePasses(db: Db, loop: LoopRecord, version: string): Promise<bo
   return !verdicts.gate?.isOutdated && passes(summarize('', await rubricOfLoop(db, loop, version), verdicts));
 }
 
-/** For a loop that is about to close: makes its last round of what the writer had done so far. */
+/** Before a loop closes, stores its writer's unfinished work as a last round. */
 async function keepUnfinished({ ledger, disk }: Services, loop: LoopRecord): Promise<void> {
   const { id } = loop;
   const advice = `\`countersign diff ${id}\` shows it, and \`countersign continue ${id}\` goes on from it.`;

@@ -42,7 +42,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     };
     const stored = await resumeDraft(ledger, loop.id, round, input.version);
     const write = await findWrite(ledger, loop.id, round);
-    // A question may come with files that an earlier round had judged.
+    // A write that ends in a question goes to a person, even if its files have been judged before.
     if (stored && write?.ending !== 'asked' && (await isJudged(stored.draft))) return current.judged(stored.draft);
 
     const harness = await current.harness();
@@ -52,7 +52,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const permissions = permissionsOf(loop.spec, await requestsOf(ledger, loop.id));
     const written = await asCheckedOut(harness, await withContent(ledger, loop.id, write.changes), permissions);
     const sorted = sortWrite(harness, written, permissions);
-    // Nothing can run on a conflict, so nobody has to allow it either.
+    // A draft with an open conflict fails before anything runs, so no permission is needed for it.
     const gate =
       write.ending === 'asked'
         ? null

@@ -105,7 +105,7 @@ export async function assertHasVariables(
 
   const digests = lacking.map(([, digest]) => digest);
   await updateLoop(ledger, id, { lacks: digests });
-  // A command that came just before that note has not seen it.
+  // A command may have brought the values just before `lacks` was set, and so not have woken the loop.
   const values = await keyring(digests);
   if (digests.some((digest) => values.has(digest))) throw new ServiceError('Its variables have only just come.');
   throw new StepError(

@@ -101,7 +101,7 @@ function nextFor({ id, status }: Loop): string {
   return status === 'escalated' ? toContinue(id) : `Use \`countersign wait ${id}\` to follow it.`;
 }
 
-/** It also binds the loop to this shell's variables, since they may be the mend. */
+/** It also gives the loop this shell's variables, since a wrong key may be why it failed. */
 export async function retry(
   connection: Connection,
   id: string,
@@ -129,7 +129,7 @@ async function send(
   const { owners } = await rubricAt(ledger, (await recordOf(connection, loopId)).standing.version);
   const act = await prepareAct(connection, { kind, target, subject: { loopId }, owners }, options);
   const { ifApproved, obstacles, does, question, message, rebinding } = options;
-  // Its wait has ended as this command began, which is all that `retry` asks for.
+  // Connecting gave the loop the variables that it waited for, so it has gone on already.
   const hasGoneOn = kind === 'retry' && connection.resumed.delete(loopId);
   const conditions = { ifApproved, obstacles, does, question };
   const seq = await ledger.transaction(async (db) => {

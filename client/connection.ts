@@ -24,7 +24,7 @@ export class Connection {
   readonly progress: (text: string) => void;
   /** Set by a command that follows the loop that it starts, and so need not see its workflow exist first. */
   followsItsStart = false;
-  /** Unset by the dashboard, whose user neither looks at its terminal nor means its shell's variables. */
+  /** False for the dashboard: nobody can type a passphrase there, and its shell's variables are not the user's. */
   isAtTerminal = true;
   /** The loops that went on because this shell had the values that they waited for. */
   readonly resumed = new Set<string>();

@@ -153,7 +153,7 @@ export async function draftOfLoop(
     round,
     given,
     changes,
-    // A question, or a reason for giving up, was put to the old loop.
+    // The writer's question, or its reason for giving up, belongs to the old loop.
     write: isDone || boundOf(write) ? write : { ending: 'done', reason: null, ignored: write.ignored },
     account: spec.task,
     warnings: delivery.warnings,

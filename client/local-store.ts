@@ -5,7 +5,7 @@ import { readJson, writeJson } from '../stack/files.js';
 
 const KEPT_MS = 7 * 24 * 3_600_000;
 
-/** Keeps notebooks in files until their work has finished, so that a command which was stopped goes on from them. */
+/** Keeps an agent's turns in a file until its work is done, so that a command which was stopped can resume. */
 export class LocalStore {
   constructor(private readonly folder: string) {
     mkdirSync(this.folder, { recursive: true, mode: 0o700 });

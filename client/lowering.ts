@@ -41,7 +41,7 @@ async function optionsBelow(db: Db, old: LoopRecord, now: PreparedLoop): Promise
   return loweringOptions({ spec: old.spec, rubric }, { spec: now.spec, rubric: isSame ? rubric : now.rubric }, isSame);
 }
 
-/** For a loop that starts from another's draft, as `run --from` has it. Its owner is the user, as git knows them. */
+/** Refuses a `run --from` that lowers the bar, unless git's user is an owner. */
 export async function assertKeepsBar(connection: Connection, now: PreparedLoop): Promise<void> {
   const from = now.spec.continues === undefined ? now.spec.contract.given?.loop : undefined;
   if (from === undefined) return;
@@ -99,7 +99,7 @@ function loweringOptions(old: Judging, now: Judging, isSameRubric: boolean): str
   const dirOf = ({ source }: LoopSpec): string => (source.kind === 'repo' ? source.dir : '');
   return [
     !isSameRubric && 'another rubric',
-    // Even a stronger one is a second draw.
+    // Even a stronger reviewer is a second chance to pass.
     isSameRubric && !haveSameReviewers(old, now) && 'another reviewer',
     before.shipIt === 'required' && after.shipIt !== 'required' && `--ship-it ${after.shipIt}`,
     after.unprotect.some((glob) => !before.unprotect.includes(glob)) && '--unprotect',

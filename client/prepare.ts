@@ -147,7 +147,7 @@ export class Preparer {
     if (spec.pr && source.kind === 'repo') await this.once(['route', where], () => routeOf(source, {}, settings.env));
     await this.once(['copies', where, rubric.copy], async () => findCopies(source, rubric.copy, open.paths));
     const inputHash = hashOf(
-      // The same words mean other things in another folder.
+      // Relative paths in the options mean other files in another folder.
       [
         open.label,
         source.kind === 'repo' ? source.dir : '',

@@ -84,7 +84,7 @@ function defaultsOf(
   return { repo: source, base, dir, rubric: path, writer, writerEffort };
 }
 
-/** An id is taken for good, so each plan's have an ending of their own. */
+/** A loop's id cannot be used twice, so each plan adds a suffix of its own. */
 function entriesOf(steps: PlanStep[]): ProposedPlan['batch']['loops'] {
   const ending = randomBytes(2).toString('hex');
   const named = (id: string): string => `${id}-${ending}`;

@@ -24,7 +24,7 @@ export type RubricRef = { file: string } | { id: string };
 
 const UNUSED = 'No loop has used this rubric yet, so it has no edits. The first loop accepts it as it is then.';
 
-/** How a file stands that the ledger knows neither by its place nor by its name. Looking at one is no use of it. */
+/** The status of a rubric that the ledger does not know. Merely looking at one must not accept it. */
 async function unusedStatus(connection: Connection, ref: RubricRef): Promise<RubricStatus | null> {
   if (!('file' in ref) || isBuiltin(ref.file)) return null;
   const ledger = await connection.ledger();
@@ -113,7 +113,7 @@ export function propose(connection: Connection, file: string): Promise<RubricSta
   return rubricStatus(connection, { file }, true);
 }
 
-/** A worker verifies the act and, in the same transaction, queues the signal to every loop. */
+/** Records the decision, and signals the edit's workflow, which verifies it. */
 export async function decideOnEdit(
   connection: Connection,
   ref: RubricRef,

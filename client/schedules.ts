@@ -45,7 +45,7 @@ export interface Firing {
   detail: string | null;
 }
 
-/** Temporal holds when it fires. What it then runs is in the ledger alone. */
+/** Temporal keeps the timetable. The task and its options are only in the ledger. */
 export async function addSchedule(
   connection: Connection,
   name: string,

@@ -219,7 +219,7 @@ async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongsi
   return true;
 }
 
-/** From the loop that it goes on from and its relatives, where the same reviewers judge. Rewording a task is no new draw. */
+/** Copies the same reviewers' failing verdicts from related loops, so that rewording a task does not get a second opinion. */
 async function inheritFailures(db: Db, prepared: PreparedLoop): Promise<void> {
   const { id, spec, rubric } = prepared;
   const from = spec.continues ?? spec.contract.given?.loop;

@@ -64,7 +64,7 @@ export class Watcher {
   }
 
   private async settleRested(ids: string[]): Promise<void> {
-    // One who comes during the query may have acted since, so its answer is not for them.
+    // A waiter that is added during the query may have acted since, so it waits for the next one.
     const asked = new Map(ids.map((id) => [id, this.waiters.get(id) ?? []]));
     const take = (id: string): Waiter[] => {
       const answered = asked.get(id) ?? [];

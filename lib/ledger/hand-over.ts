@@ -47,7 +47,7 @@ export async function passOnNotes(db: Db, from: string, round: number, to: strin
   for (const note of standing) await addFirstNote(db, to, note, draft);
 }
 
-/** The writer needs the findings, and asking the same reviewer again must not be a way to have any old draft pass. */
+/** Copies failing reviews to a new loop. Its writer needs the findings, and the same draft must not get a second chance. */
 export async function keepFailures(db: Db, from: string, to: string): Promise<void> {
   for (const about of await reviewedDrafts(db, from)) {
     const verdicts = await verdictsOf(db, about);

@@ -58,7 +58,7 @@ export async function observe(db: Db, seen: Reading, explicit = false): Promise<
   if (reading.version === version && decided?.commit === null)
     await saveCommit(db, decided.id, await commitAround(reading.path));
   const isEdit = reading.version !== version && (explicit || (await isNewContent(db, reading, version, proposals)));
-  // A clone that still holds the approved text must not undo the edit of another.
+  // A clone that still holds the approved text must not withdraw another clone's edit.
   const ownsPending = pending?.path === reading.path && pending.host === reading.host;
   if (explicit && pending && !ownsPending && pending.version !== reading.version) {
     const other = `${short(pending.version)}, from ${pending.path} on ${pending.host}`;

@@ -30,7 +30,7 @@ export function wasSentBack(rounds: Rounds, n: number): boolean {
 
 /** Gate passed, then fewest blocking findings, highest score, latest. */
 export function bestRound({ rounds }: { rounds: Rounds }): number | null {
-  // No blocking findings says little of a draft that the reviewer never got to.
+  // A draft that was never reviewed has no findings, which does not make it better.
   const unreviewed = ({ summary }: Candidate): number => Number(summary.next !== null);
   const against = ({ n, summary }: Candidate): number => summary.blocking + Number(wasSentBack(rounds, n));
   const [best] = candidates(rounds).toSorted(

@@ -55,7 +55,7 @@ export async function takeQueuedActs(
     state = apply(state, transition);
   };
   const followRubric = async (): Promise<void> => {
-    // The ledger shows an escalation only once the split is done.
+    // An escalated loop no longer follows its rubric. The ledger shows that only after the split, so the state is asked.
     if (!state.escalation) add(rubricMoveOf(await loopOf(db, loopId), state.rubric));
   };
 

@@ -120,7 +120,7 @@ export async function planRepair(context: MergeContext, landing: LandingRecord, 
       ? { kind: 'leave-out', reason: `Its repair did not help. ${why}` }
       : { kind: 'repair', id, child: null };
   }
-  // Every result would pay a writer to mend what none of them broke.
+  // Where the target is red, each result would get a paid repair for a failure that it did not cause.
   if (trial.isTargetRed && (await beganGreen(context, culprit))) return { kind: 'leave-out', reason: why };
 
   const below = idsOf(landing.landed);

@@ -95,7 +95,7 @@ async function hasAllOf(history: GitOptions, commit: string, from: string, to: L
 
 /** Leaves out the commits at the start of `own` that have landed, as other commits, among `below`. */
 async function withoutLanded(history: GitOptions, own: Logged[], below: Logged[]): Promise<Logged[]> {
-  // A repair differs from all that it replaces, so only its word can tell.
+  // A repair has other content than the commits that it replaces, so only its trailers identify them.
   const replaced = below.flatMap(({ message }) => draftsNamedIn(message, 'Replaces'));
   const start = own.findLastIndex(({ message }) => draftsNamedIn(message).some((one) => replaced.includes(one))) + 1;
   for (const [i, one] of own.entries()) {
