@@ -4,12 +4,12 @@ import { summarize } from '../lib/judging/verdicts/summarize.js';
 import { hasLapsedShip, lapseShipsUnlessOf, shipOf } from '../lib/ledger/acts.js';
 import {
   beginDelivery,
-  type Delivery,
-  findDelivery,
   receiptOfRound,
+  resumeDelivery,
   savePullRequest,
   saveReceipt,
   storyOfDelivery,
+  type Delivery,
 } from '../lib/ledger/deliveries.js';
 import { type Draft, draftOf, draftsOf, withContent } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
@@ -46,8 +46,13 @@ import { settledAt, type Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput, stepKey } from './attempt.js';
 import { currentLoop, type Services } from './services.js';
 
+/** What the workflow believes. The ledger decides. */
+interface Asked extends Pick<Delivery, 'status'> {
+  isShipped: boolean;
+}
+
 /** Hands over exactly the draft that was judged, and ends the loop. */
-export async function deliver(services: Services, input: StepInput & Pick<Delivery, 'status'>): Promise<Transition> {
+export async function deliver(services: Services, input: StepInput & Asked): Promise<Transition> {
   const { ledger } = services;
   const { round } = input;
   // An earlier attempt finished, and died before it could say so.
@@ -59,7 +64,8 @@ export async function deliver(services: Services, input: StepInput & Pick<Delive
     const { id } = current.loop;
     const draft = await draftOf(ledger, id, round, input.version);
     // After a failed step the draft may have been sent back, or the rubric edited. So each step is justified afresh.
-    const delivery = (await findDelivery(ledger, id, stepKey())) ?? (await begin(current, draft, input));
+    const delivery =
+      (await resumeDelivery(ledger, current.about(draft.draft), stepKey())) ?? (await begin(current, draft, input));
     if ('kind' in delivery) return delivery;
 
     const published = await publish(current, draft, delivery);
@@ -97,7 +103,7 @@ async function publish(
 }
 
 /** The point of no return. It is not passed where the loop was cancelled, or an approval's rubric has moved. */
-async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'status'>): Promise<Delivery | Transition> {
+async function begin(current: Attempt, draft: Draft, asked: Asked): Promise<Delivery | Transition> {
   const { ledger } = current.services;
   const { id, spec } = current.loop;
   if (spec.source.kind === 'repo') assertReachable(spec.source);
@@ -111,7 +117,7 @@ async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'stat
     if (loop.cancelRequested) return { kind: 'ended', outcome: { status: 'cancelled' } };
     const rubricMove = asked.status === 'approved' && rubricMoveOf(loop, settledAt(draft.version));
     if (rubricMove) return rubricMove;
-    const justified = await justify(db, loop, current.rubric, draft);
+    const justified = await justify(db, loop, current.rubric, draft, asked);
     return justified
       ? beginDelivery(db, current.about(draft.draft), { ...justified, step: stepKey() })
       : { kind: 'ship-lapsed' };
@@ -123,7 +129,13 @@ async function begin(current: Attempt, draft: Draft, asked: Pick<Delivery, 'stat
  * may have finished just as the ship came, and whoever reaches Temporal's port can forge an activity's result.
  * Null where the ship that it needs has lapsed.
  */
-async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): Promise<Omit<Delivery, 'at'> | null> {
+async function justify(
+  db: Db,
+  loop: LoopRecord,
+  rubric: Rubric,
+  draft: Draft,
+  { isShipped }: Asked,
+): Promise<Omit<Delivery, 'at'> | null> {
   const verdicts = await verdictsOf(db, { loopId: loop.id, ...draft });
   const sentBack = (await notesAgainst(db, loop.id))(draft);
   const judged = { ...draft, rubric, verdicts, sentBack };
@@ -133,7 +145,7 @@ async function justify(db: Db, loop: LoopRecord, rubric: Rubric, draft: Draft): 
   const ship = await shipOf(db, loop.id, draft.draft);
   const { needsPerson } = summarize(draft.draft, rubric, verdicts, draft.dropped);
   const lacksShip = !ship && (status === 'overridden' || loop.spec.shipIt === 'required' || needsPerson);
-  if (lacksShip && (await hasLapsedShip(db, loop.id))) return null;
+  if (lacksShip && isShipped && (await hasLapsedShip(db, loop.id))) return null;
   if (draft.changes.length === 0 || !verdicts.gate || lacksShip) {
     throw new StepError(
       { kind: 'person' },

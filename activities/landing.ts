@@ -44,9 +44,9 @@ export async function readQueue({ ledger }: Services): Promise<string[]> {
 
 export interface Merged {
   trial: string;
-  /** Those that the trial has: up to the first that does not merge or, if that is the very first, this one alone. */
+  /** The loops that merged cleanly. If the first does not, just that loop, and the trial fails. */
   loops: string[];
-  /** The loops that run the gate on them. */
+  /** The loops that run the gate on them: one for each rubric and folder. */
   gates: LoopStart[];
 }
 
@@ -70,7 +70,7 @@ export function mergeResults(services: Services, { count }: { count: number }): 
   });
 }
 
-/** Lands a trial's loops if the ledger shows that each of its gates has approved. Resolves to whether they landed. */
+/** Lands a trial's loops if the ledger shows that each of its gates has approved. With no verdict, the landing fails. */
 export function settleTrial(services: Services, input: { trial: string }): Promise<boolean> {
   return landingStep(services, () =>
     whileRunning(services.ledger, async (db, { head }) => {

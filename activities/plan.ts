@@ -25,10 +25,10 @@ const STEPS_AT_ONCE = 50;
 /** The steps whose earlier ones are done. Null while there is none, and empty once every step has begun. */
 export async function findReadySteps({ ledger }: Services): Promise<string[] | null> {
   const plan = currentWorkflowId();
-  const held = await unstartedStepsOf(ledger, plan);
-  if (held.length === 0) await closeWorkflow(ledger, plan);
-  const ready = idsOf(held.filter(({ isReady }) => isReady)).slice(0, STEPS_AT_ONCE);
-  return ready.length === 0 && held.length > 0 ? null : ready;
+  const unstarted = await unstartedStepsOf(ledger, plan);
+  if (unstarted.length === 0) await closeWorkflow(ledger, plan);
+  const ready = idsOf(unstarted.filter(({ isReady }) => isReady)).slice(0, STEPS_AT_ONCE);
+  return ready.length === 0 && unstarted.length > 0 ? null : ready;
 }
 
 /** Merges the results before a step. Gives the loop to start: the step on that base or, where they conflict, a repair. */
@@ -36,8 +36,9 @@ export async function prepareStep(services: Services, { step: id }: { step: stri
   const { ledger } = services;
   const plan = currentWorkflowId();
   const step = await loopOf(ledger, id);
-  if (step.parent !== plan || !step.open) return null;
-  if (!step.waitsOn) return startOfChild(services, id);
+  if (step.parent !== plan) return null;
+  // An earlier attempt may have released the step, or have recorded a repair before the step was cancelled.
+  if (!step.waitsOn || !step.open) return startOfChild(services, step.waitsOn?.at(-1) ?? id);
 
   const next = await planOrSayWhy(services, step);
   await ledger.transaction(async (db) => {
@@ -46,7 +47,7 @@ export async function prepareStep(services: Services, { step: id }: { step: stri
     if (!now.open || !now.waitsOn) return;
     if (next.kind === 'begin') await releaseStep(db, id, next.spec, baseKey(next.spec.source));
     else if (next.kind === 'blocked') await blockStep(db, id, next.why);
-    else if (next.kind === 'early') await updateUnstartedStep(db, id);
+    else if (next.kind === 'not-ready') await updateUnstartedStep(db, id);
     else {
       if (next.child) await recordChild(db, { id: plan, taskQueue: step.taskQueue }, next.child);
       await waitUntilDone(db, id, [next.id]);

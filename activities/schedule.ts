@@ -66,7 +66,8 @@ async function atTipOf(source: Source, ref: string): Promise<Source> {
   assertReachable(source);
   const commit = await resolveCommit(source, ref).catch((error: unknown) => {
     // A remote may be down for a moment, but a local branch that is gone stays gone.
-    throw source.host === null ? error : ApplicationFailure.nonRetryable(messageOf(error));
+    const isRemote = source.host === null;
+    throw isRemote ? error : ApplicationFailure.nonRetryable(messageOf(error));
   });
   return { ...source, commit };
 }

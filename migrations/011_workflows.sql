@@ -155,8 +155,9 @@ CREATE INDEX ON outbox (workflow_id);
 
 INSERT INTO workflows (id, kind)
 SELECT 'webhook:' || id, 'webhook' FROM old_outbox WHERE m->>'kind' = 'webhook'
-UNION ALL SELECT 'rubric-edit:' || id, 'rubric-edit' FROM proposals p
-WHERE state = 'pending' OR EXISTS (SELECT FROM acts WHERE accepted IS NULL AND conditions->>'proposal' = p.id::text);
+UNION ALL SELECT 'rubric-edit:' || id, 'rubric-edit' FROM proposals WHERE state = 'pending';
+UPDATE acts SET accepted = false, reason = 'no edit of the rubric waits for a decision'
+WHERE accepted IS NULL AND loop_id IS NULL AND rubric_id NOT IN (SELECT rubric_id FROM proposals WHERE state = 'pending');
 INSERT INTO webhooks SELECT 'webhook:' || id, m->>'loopId', m->>'url', m->'body' FROM old_outbox WHERE m->>'kind' = 'webhook';
 INSERT INTO outbox (kind, workflow_id) SELECT 'start', id FROM workflows WHERE task_queue IS NULL;
 

@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import type { Entry } from '../lib/agents/claude/transcript.js';
 import { RELEASE } from '../lib/common/package.js';
 import { actByArrival, actsOfLoop, limitShipsToApproval, signalOf, undecidedActs } from '../lib/ledger/acts.js';
-import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
+import { deliveryUnderWay, leaveDeliveryToNextRun } from '../lib/ledger/deliveries.js';
 import { draftsOf, lastWrittenRound } from '../lib/ledger/drafts.js';
 import { addTurn, turnsOf } from '../lib/ledger/journal.js';
 import { lockLanding, startLandingOver } from '../lib/ledger/landings.js';
@@ -18,7 +18,8 @@ import { requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
 import { claimWorkflow, dropSignalsTo, idsOfOtherReleases, outdateGates } from '../lib/ledger/upgrade.js';
 import { judgeAgain } from '../lib/ledger/verdicts.js';
 import { rubricForStep } from '../lib/rubric/load.js';
-import { isApprovable, type JudgedDraft } from '../lib/views/rounds.js';
+import type { Item } from '../lib/rubric/rubric.js';
+import { findingsAgainst, isApprovable, type JudgedDraft } from '../lib/views/rounds.js';
 import { conversionsOf } from '../lib/workspace/git/converter.js';
 import { baseKey } from '../lib/workspace/git/store.js';
 import { ACT_SIGNALS } from '../workflows/loop/names.js';
@@ -56,7 +57,8 @@ async function restartLoop(db: Db, client: Client, id: string): Promise<void> {
   if (stopped || loop.awaitsStart) await post(db, { kind: 'start', workflowId: id });
   if (!stopped) return;
   await sendActsAgain(db, id, stopped);
-  if (loop.cancelRequested || stopped.wasCancelled) await requestCancel(db, id);
+  const isCancelled = loop.cancelRequested || stopped.wasCancelled;
+  if (isCancelled && !(await deliveryUnderWay(db, id))) await requestCancel(db, id);
 }
 
 async function restartOther(db: Db, client: Client, id: string): Promise<void> {
@@ -127,24 +129,28 @@ async function sendActsAgain(db: Db, loopId: string, { runId, signals }: Stopped
 async function bringUpToDate(db: Db, old: LoopRecord): Promise<void> {
   const { id } = old;
   await updateLoop(db, id, { release: RELEASE });
-  // A delivery that has begun may have made its branch.
-  if (await deliveryUnderWay(db, id)) return;
+  // A delivery that has begun may have made its branch, so the new run finishes it as it is.
+  if (await deliveryUnderWay(db, id)) return leaveDeliveryToNextRun(db, id);
   await outdateGates(db, id);
   if (old.release === '0.1.0') await Promise.all([lookUpConversions(db, old), redoEditsWithNoCheckpoint(db, old)]);
 
   const loop = await loopOf(db, id);
   for (const { version } of await draftsOf(db, id)) await rubricForStep(db, loop, version);
   const last = (await judgedDrafts(db, loop)).at(-1);
-  if (!last || !isApprovable(last, loop.standing)) return;
-  await limitShipsToApproval(db, { loopId: id, target: last.draft });
-  if (hasUnjudgedItems(last)) await judgeAgain(db, id, last.draft, { withGate: false });
+  if (!last) return;
+  if (isApprovable(last, loop.standing)) await limitShipsToApproval(db, { loopId: id, target: last.draft });
+  const mayStillPass = !findingsAgainst(last).some(({ blocking }) => blocking);
+  if (mayStillPass && wasJudgedOnOtherItems(last)) await judgeAgain(db, id, last.draft, { withGate: false });
 }
 
-/** Today's parser may find items or rules in a rubric that the old one missed. */
-function hasUnjudgedItems({ rubric, verdicts: { review, policy } }: JudgedDraft): boolean {
-  const lacks = (due: { id: string }[] = [], judged: { id: string }[] = []): boolean =>
-    due.some(({ id }) => !idsOf(judged).includes(id));
-  return lacks(rubric.items, review?.items) || lacks(rubric.policy?.rules, policy?.items);
+/** Today's parser may read a rubric's items or rules differently from the old one. */
+function wasJudgedOnOtherItems({ rubric, verdicts: { review, policy } }: JudgedDraft): boolean {
+  const lacks = (due: Item[], judged: Pick<Item, 'text' | 'nit'>[]): boolean =>
+    due.some((item) => !judged.some(({ text, nit }) => text === item.text && nit === item.nit));
+  return (
+    lacks(review ? rubric.items : [], review?.items ?? []) ||
+    lacks((policy && rubric.policy?.rules) ?? [], policy?.items ?? [])
+  );
 }
 
 /** Release 0.1.0 committed files past git's filters. Where the repository is away, so is any delivery to it. */

@@ -21,7 +21,10 @@ export async function landLoops(): Promise<LandingResult> {
   return CancellationScope.nonCancellable(() => control('Make the branch, and move the target').finishLanding());
 }
 
-/** Merges loops from the front of the queue onto what has landed, and runs the gate on that. If it passes, they land. */
+/**
+ * Merges the queue's first loops onto those that have landed, and runs the gate. If it passes, they count as landed. No
+ * branch moves until the end.
+ */
 async function tryFirst(count: number): Promise<Tried> {
   const { trial, loops, gates } = await control(`Merge ${plural(count, 'result')}`).mergeResults({ count });
   setCurrentDetails(`Running the gate on ${some(loops)}.`);

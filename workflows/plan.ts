@@ -3,7 +3,10 @@ import { some } from '../lib/common/text.js';
 import { control } from './activities.js';
 import { continueAsNewIfLong, LoopChanges, startLoop } from './children.js';
 
-/** Starts each step of a batch as a child, once the steps before it are done. It ends when all have begun. */
+/**
+ * Starts each step of a batch as a child, once the steps before it are done. It ends when all have begun. Behind a step
+ * that fails, the others wait until a person has shipped or continued that one, or has cancelled them.
+ */
 export async function runPlan(): Promise<void> {
   const changes = new LoopChanges();
   for (;;) {

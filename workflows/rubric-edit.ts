@@ -5,7 +5,10 @@ import { isHistoryLong } from './history.js';
 import { Inbox } from './inbox.js';
 import type { EditState } from './loop/state.js';
 
-/** An edit of a rubric pauses its loops until an owner approves or rejects it, or until the file is put back. */
+/**
+ * An edit of a rubric pauses its loops until an owner approves or rejects it, or until the file changes again. If this
+ * workflow is cancelled or terminated, a worker starts it anew.
+ */
 export async function rubricEdit(): Promise<EditState> {
   const inbox = new Inbox([]);
   const ruleOnMail = (): Promise<EditState> =>

@@ -34,7 +34,7 @@ export async function runStep(run: Run, step: Step): Promise<void> {
     const isGateDueAgain = step.kind !== 'judge' && awaitsRetriedGate(run.state);
     if (isShipped || isGateDueAgain || run.state.outcome || isHistoryFlooded()) {
       scope.cancel();
-      run.abandoned = finished;
+      run.abandoned = Promise.all([run.abandoned, finished]);
       return;
     }
   }
@@ -56,7 +56,12 @@ function perform(state: LoopState, step: Step): Promise<Transition> {
       return agents(summary, settings).split({ round: bestRound(state) ?? state.rounds.length - 1, version });
     case 'deliver': {
       const judgedUnder = state.rounds[step.round]?.summary?.version ?? version;
-      return delivery(summary).deliver({ round: step.round, version: judgedUnder, status: step.status });
+      return delivery(summary).deliver({
+        round: step.round,
+        version: judgedUnder,
+        status: step.status,
+        isShipped: state.ship !== null,
+      });
     }
     case 'judge': {
       const input = { round: step.round, version };

@@ -30,6 +30,8 @@ export async function waitFor(run: Run, wait: Wait): Promise<void> {
   if (liftsAtMs < giveUpAtMs) return run.apply({ kind: 'limit-lifted' });
   if (await control('Look for an act on its way').isActOnItsWay({ rubric: state.rubric })) {
     await condition(() => inbox.hasMail() || inbox.cancelled, SIGNAL_GRACE_MS, { summary: 'Until that act arrives' });
+    // If it was a move of the rubric, the ledger has it whether or not its signal came.
+    inbox.woken = true;
   } else if (!inbox.hasMail()) {
     const last = wait.reason === 'escalated' ? wait.because : 'timeout';
     run.apply({ kind: 'ended', outcome: { status: 'escalated', reason: last } });
@@ -48,6 +50,7 @@ function announce(state: LoopState, wait: Wait): Promise<Transition | null> {
 }
 
 export async function end(run: Run, outcome: Outcome): Promise<LoopResult> {
+  run.apply({ kind: 'ended', outcome });
   // No command of a loop outlives it.
   await run.abandoned;
   // A delivery records its own end.

@@ -6,7 +6,7 @@ import type { Transition } from '../../workflows/loop/state.js';
 import type { Rebinding } from '../spec/spec.js';
 import type { Act } from '../views/loop.js';
 import { addEvent } from './events.js';
-import { type Db, json } from './ledger.js';
+import { json, TRUE, type Db } from './ledger.js';
 import type { Message } from './outbox.js';
 import type { Tables } from './tables.js';
 
@@ -124,7 +124,7 @@ export async function idIsSpent(db: Db, act: StoredAct): Promise<boolean> {
   const spent = await actsWhere(db, (eb) =>
     eb('id', '=', act.id)
       .and(within(act)(eb))
-      .and(eb('accepted', 'is', true).or('verified', 'is', true)),
+      .and(eb('accepted', '=', TRUE).or('verified', '=', TRUE)),
   );
   return spent.length > 0;
 }
@@ -157,7 +157,7 @@ export function retriesAndShipsOf(
     .selectFrom('acts')
     .select(['target', 'change as transition'])
     .where('loopId', '=', loopId)
-    .where('accepted', 'is', true)
+    .where('accepted', '=', TRUE)
     .where('kind', 'in', ['retry', 'ship'])
     .orderBy('seq')
     .execute();
@@ -169,7 +169,7 @@ export async function lapseEarlyShips(db: Db, rubricId: string): Promise<void> {
     .selectFrom('loops')
     .select('id')
     .where('rubricId', '=', rubricId)
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .except(db.selectFrom('deliveries').select('loopId as id'));
   await db
     .updateTable('acts')
@@ -242,7 +242,7 @@ export function actsOfLoop(db: Db, loopId: string): Promise<Act[]> {
     .where('l.id', '=', loopId)
     .whereRef('a.createdAt', '>=', 'l.createdAt')
     .where((eb) =>
-      eb.or([eb('open', 'is', true).and('status', '<>', 'escalated'), eb('a.createdAt', '<=', eb.ref('updatedAt'))]),
+      eb.or([eb('open', '=', TRUE).and('status', '<>', 'escalated'), eb('a.createdAt', '<=', eb.ref('updatedAt'))]),
     );
   return shown(db, (eb) => eb('seq', 'in', own.union(onRubric)));
 }
@@ -275,14 +275,8 @@ const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 /** Null for a loop that has closed. */
 export async function ticketOf(db: Db, loopId: string): Promise<string | null> {
   return (
-    (
-      await db
-        .selectFrom('loops')
-        .select('ticket')
-        .where('id', '=', loopId)
-        .where('open', 'is', true)
-        .executeTakeFirst()
-    )?.ticket ?? null
+    (await db.selectFrom('loops').select('ticket').where('id', '=', loopId).where('open', '=', TRUE).executeTakeFirst())
+      ?.ticket ?? null
   );
 }
 

@@ -23,15 +23,36 @@ export interface Delivery {
   at: Date;
 }
 
-/** The delivery that an earlier attempt of this step began. */
-export async function findDelivery(db: Db, loopId: string, step: string): Promise<Delivery | null> {
-  return (
-    (await db
-      .selectFrom('deliveries')
-      .select(['status', 'message', 'createdAt as at'])
-      .where((eb) => eb.and({ loopId, step }))
-      .executeTakeFirst()) ?? null
-  );
+const NEXT_RUN = 'next run';
+
+/** The delivery that an earlier attempt of this step began, or that was left to it. */
+export async function resumeDelivery(
+  db: Db,
+  { loopId, draft, version }: Judged,
+  step: string,
+): Promise<Delivery | null> {
+  const begun = await db
+    .updateTable('deliveries')
+    .set({ step })
+    .where((eb) => eb.and({ loopId, draft, version }))
+    .where('step', '=', anyOf([step, NEXT_RUN]))
+    .returning(['status', 'message', 'createdAt as at'])
+    .executeTakeFirst();
+  return begun ?? null;
+}
+
+/** For a loop whose workflow is started anew in mid-delivery. */
+export async function leaveDeliveryToNextRun(db: Db, loopId: string): Promise<void> {
+  const latest = db
+    .selectFrom('deliveries')
+    .select(({ fn }) => fn.max('createdAt').as('at'))
+    .where('loopId', '=', loopId);
+  await db
+    .updateTable('deliveries')
+    .set({ step: NEXT_RUN })
+    .where('loopId', '=', loopId)
+    .where('createdAt', '=', latest)
+    .execute();
 }
 
 /** Where an earlier step began the very same delivery, it keeps its time, and so makes the same commit. */

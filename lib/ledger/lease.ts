@@ -4,7 +4,7 @@ import { Superseded } from '../common/errors.js';
 import type { Delay } from '../common/waits.js';
 import type { EventBody } from '../views/loop.js';
 import { addEvent } from './events.js';
-import { type Db, json, Ledger, NOW } from './ledger.js';
+import { json, Ledger, NOW, TRUE, type Db } from './ledger.js';
 import { updateLoop } from './loops.js';
 import type { Tables } from './tables.js';
 
@@ -24,7 +24,7 @@ export async function takeLease(
     .set({ lease: token, rubricVersion: version, round: sql`greatest(round, ${round})`, updatedAt: NOW })
     .set({ step, stepRound: round, stepSince: NOW, stepAction: null, waitingFor: null, lacks: null, failure: null })
     .where('id', '=', loopId)
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .where('lease', '<=', token)
     .returning('id')
     .executeTakeFirst();

@@ -223,6 +223,9 @@ export function anyOf<T>(values: readonly T[]): RawBuilder<T> {
   return sql`any(${values})`;
 }
 
+// Postgres uses an index `WHERE open` for `open = true`, and neither for a parameter nor for `open IS TRUE`.
+export const TRUE = sql.lit(true);
+export const FALSE = sql.lit(false);
 export const NOW = sql<Date>`now()`;
 
 export function inMs(ms: number): RawBuilder<Date> {

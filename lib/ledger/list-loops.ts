@@ -1,7 +1,7 @@
 import { type SelectQueryBuilder, sql } from 'kysely';
 import type { Reason, Status } from '../../workflows/loop/status.js';
 import type { LoopSummary } from '../views/loop.js';
-import { anyOf, type Db, idsOf } from './ledger.js';
+import { anyOf, FALSE, idsOf, TRUE, type Db } from './ledger.js';
 import { KNOWN_COST } from './spend.js';
 import type { Tables } from './tables.js';
 
@@ -29,8 +29,8 @@ function matching(db: Db, { ids, status, needsPerson, rubricId, isLandable, sear
   let loops: Loops = db.selectFrom('loops');
   if (ids) loops = loops.where('id', '=', anyOf(ids));
   if (status) loops = loops.where('status', '=', status);
-  if (needsPerson) loops = loops.where('needsPerson', 'is', true);
-  if (rubricId) loops = loops.where('rubricId', '=', rubricId).where('open', 'is', true);
+  if (needsPerson) loops = loops.where('needsPerson', '=', TRUE);
+  if (rubricId) loops = loops.where('rubricId', '=', rubricId).where('open', '=', TRUE);
   if (isLandable) loops = loops.where('commit', 'is not', null).where('repairs', 'is', null);
   if (patterns) loops = loops.where(sql`concat_ws(' ', id, title, task, source)`, 'ilike', sql`all(${patterns})`);
   return loops;
@@ -92,7 +92,7 @@ export async function idsAtRest(db: Db, ids: string[]): Promise<string[]> {
   return idsOf(
     await matching(db, { ids })
       .select('id')
-      .where((eb) => eb('needsPerson', 'is', true).or('open', 'is', false))
+      .where((eb) => eb('needsPerson', '=', TRUE).or('open', '=', FALSE))
       .execute(),
   );
 }
@@ -102,8 +102,8 @@ export async function idsAwaitingStart(db: Db, ids: string[]): Promise<string[]>
   return idsOf(
     await matching(db, { ids })
       .select('id')
-      .where('open', 'is', true)
-      .where('awaitsStart', 'is', true)
+      .where('open', '=', TRUE)
+      .where('awaitsStart', '=', TRUE)
       .where('parent', 'is', null)
       .execute(),
   );
@@ -129,9 +129,9 @@ export function loopsToWatch(db: Db, { parked }: { parked: boolean }): Promise<W
     .leftJoin(undecided.as('undecided'), 'loopId', 'id')
     .select(['id', 'reason', 'cancelRequested'])
     .select(sql<number>`(extract(epoch FROM now() - greatest(updated_at, acted_at)) * 1000)::float`.as('quietMs'))
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .where('waitsOn', 'is', null)
-    .where('awaitsStart', 'is', false)
+    .where('awaitsStart', '=', FALSE)
     .where(
       sql`(needs_person AND reason IS DISTINCT FROM 'broken' AND acted_at IS NULL AND NOT cancel_requested)`,
       '=',

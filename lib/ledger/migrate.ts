@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { codeOf, messageOf, ServiceError } from '../common/errors.js';
 import { packagePath } from '../common/package.js';
-import type { Db, Ledger } from './ledger.js';
+import { TRUE, type Db, type Ledger } from './ledger.js';
 
 const TABLE = 'countersign_migrations';
 
@@ -60,7 +60,7 @@ export async function bindNamespace(db: Db, namespaceId: string, env: NodeJS.Pro
           eb.or([
             eb('binding.namespaceId', '=', namespaceId),
             eb.lit(isForced),
-            eb.not(eb.exists(db.selectFrom('loops').select('id').where('open', 'is', true))),
+            eb.not(eb.exists(db.selectFrom('loops').select('id').where('open', '=', TRUE))),
           ]),
         ),
     )

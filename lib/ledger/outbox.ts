@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { type Selectable, sql } from 'kysely';
 import type { WorkflowKind } from '../../workflows/loop/names.js';
 import { RELEASE } from '../common/package.js';
-import { anyOf, type Db, idsOf, inMs, json, NOW } from './ledger.js';
+import { anyOf, FALSE, idsOf, inMs, json, NOW, TRUE, type Db } from './ledger.js';
 import type { Tables } from './tables.js';
 
 // What the ledger has to tell Temporal. A message is written with the change that calls for it, so neither is lost.
@@ -89,7 +89,7 @@ export async function findOpenWorkflow(db: Db, id: string): Promise<WorkflowReco
       .selectFrom('workflows')
       .select(['id', 'kind', 'taskQueue'])
       .where('id', '=', id)
-      .where('open', 'is', true)
+      .where('open', '=', TRUE)
       .executeTakeFirst()) ?? null
   );
 }
@@ -104,11 +104,11 @@ export async function startedWorkflowIds(db: Db, among: string[] | null): Promis
   const loops = db
     .selectFrom('loops')
     .select(['id', 'release'])
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .where('waitsOn', 'is', null)
     // One that is named is known to have had a workflow.
-    .$if(among === null, (q) => q.where('awaitsStart', 'is', false));
-  const others = db.selectFrom('workflows').select(['id', 'release']).where('open', 'is', true);
+    .$if(among === null, (q) => q.where('awaitsStart', '=', FALSE));
+  const others = db.selectFrom('workflows').select(['id', 'release']).where('open', '=', TRUE);
   const started = db
     .selectFrom(loops.unionAll(others).as('all'))
     .select('id')

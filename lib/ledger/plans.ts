@@ -1,5 +1,5 @@
 import type { LoopSpec } from '../spec/spec.js';
-import { anyOf, type Db, json, NOW } from './ledger.js';
+import { anyOf, json, NOW, TRUE, type Db } from './ledger.js';
 import { loopOf, updateLoop } from './loops.js';
 import { closeWorkflow } from './outbox.js';
 import { openChildrenOf } from './relatives.js';
@@ -29,7 +29,7 @@ export function unstartedStepsOf(db: Db, plan: string): Promise<{ id: string; is
     .selectFrom('loops')
     .select(['id', 'isReady'])
     .where('parent', '=', plan)
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .where('waitsOn', 'is not', null)
     .orderBy('createdAt')
     .orderBy('id')
@@ -44,7 +44,7 @@ export function releaseStep(db: Db, step: string, spec: LoopSpec, baseKey: strin
 /** Leaves a step for a person, although the loops before it are done. */
 export async function blockStep(db: Db, step: string, detail: string): Promise<void> {
   await updateLoop(db, step, { isReady: false });
-  await recordStatus(db, step, { kind: 'held' }, { detail });
+  await recordStatus(db, step, { kind: 'step-blocked' }, { detail });
 }
 
 /** For a plan whose workflow is gone. Steps that have begun go on. */

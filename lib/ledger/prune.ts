@@ -1,4 +1,4 @@
-import { anyOf, type Db, idsOf } from './ledger.js';
+import { anyOf, idsOf, TRUE, type Db } from './ledger.js';
 
 /** Removes the bulk of loops that closed before that time. Outcomes, verdicts, acts and spend stay. */
 export async function pruneLoops(db: Db, before: Date): Promise<number> {
@@ -25,7 +25,7 @@ export async function pruneLoops(db: Db, before: Date): Promise<number> {
 
 /** Tells, by its name, whether a cached folder belongs to the base of an open loop. */
 export async function cacheInUse(db: Db): Promise<(name: string) => boolean> {
-  const bases = await db.selectFrom('loops').distinct().select('baseKey as key').where('open', 'is', true).execute();
+  const bases = await db.selectFrom('loops').distinct().select('baseKey as key').where('open', '=', TRUE).execute();
   const keys = new Set(['empty', ...bases.map(({ key }) => key)]);
   return (name) => keys.has(name.replace(/-.*/, ''));
 }

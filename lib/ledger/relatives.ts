@@ -1,6 +1,6 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import { isDelivered } from '../../workflows/loop/status.js';
-import { anyOf, type Db, idsOf } from './ledger.js';
+import { anyOf, idsOf, TRUE, type Db } from './ledger.js';
 import { loopOf, type LoopRecord, type NewLoop } from './loops.js';
 import type { Tables } from './tables.js';
 
@@ -43,7 +43,7 @@ export async function continuationOf(db: Db, loopId: string): Promise<string | n
 /** A loop, other than `except`, that continues this one and is still at work or waits. */
 export async function openContinuationOf(db: Db, loopId: string, except: string): Promise<string | null> {
   const ids = await idsWhere(db, (eb) =>
-    eb('continues', '=', loopId).and('open', 'is', true).and('status', '<>', 'escalated'),
+    eb('continues', '=', loopId).and('open', '=', TRUE).and('status', '<>', 'escalated'),
   );
   return ids.find((id) => id !== except) ?? null;
 }
@@ -94,7 +94,7 @@ export async function relativesOf(db: Db, loopId: string): Promise<string[]> {
 
 /** The open loops of a landing or a plan. */
 export function openChildrenOf(db: Db, parent: string): Promise<LoopRecord[]> {
-  return loopsWhere(db, (eb) => eb('parent', '=', parent).and('open', 'is', true));
+  return loopsWhere(db, (eb) => eb('parent', '=', parent).and('open', '=', TRUE));
 }
 
 /** The delivered repairs of a loop's result, newest first. */

@@ -1,7 +1,7 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import type { Reason } from '../../workflows/loop/status.js';
 import type { Rubric } from '../rubric/rubric.js';
-import { type Db, idsOf } from './ledger.js';
+import { idsOf, TRUE, type Db } from './ledger.js';
 import { saveVersion } from './rubric-versions.js';
 import type { Tables } from './tables.js';
 
@@ -168,13 +168,13 @@ export function watchedPaths(db: Db, host: string): Promise<Watched[]> {
         .selectFrom('loops')
         .distinct()
         .select(['rubricId', 'rubricPath', 'rubricHost'])
-        .where('open', 'is', true)
+        .where('open', '=', TRUE)
         .where('status', '<>', 'escalated')
         .where((eb) => eb('rubricPath', 'is not', null).or(sql`spec->'contract'->>'given'`, 'is', null)),
     )
     .selectFrom('rubricPaths as f')
     .innerJoin('rubrics as r', 'r.id', 'f.rubricId')
-    .leftJoin('proposals as p', (join) => join.onRef('p.rubricId', '=', 'r.id').on('p.state', '=', 'pending'))
+    .leftJoin('proposals as p', (join) => join.onRef('p.rubricId', '=', 'r.id').on('p.state', '=', sql.lit('pending')))
     .select(['f.path', sql<string>`concat(r.version, p.id)`.as('standingKey')])
     .select(sql<boolean>`${isLoopsOwn} OR coalesce(p.path = f.path AND p.host = ${host}, false)`.as('expected'))
     .where((eb) => eb('p.id', 'is not', null).or('r.id', 'in', eb.selectFrom('used').select('used.rubricId')))
@@ -187,7 +187,7 @@ export function governedLoops(db: Db, rubricId: string): Promise<{ id: string; r
     .selectFrom('loops')
     .select(['id', 'reason'])
     .where('rubricId', '=', rubricId)
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .where('status', '<>', 'escalated')
     .orderBy('id')
     .execute();

@@ -1,5 +1,5 @@
 import type { Variables } from '../spec/spec.js';
-import { type Db, json } from './ledger.js';
+import { json, TRUE, type Db } from './ledger.js';
 import type { SchedulePlan } from './tables.js';
 
 export interface ScheduleRecord {
@@ -48,7 +48,7 @@ export async function busyLoopOf(db: Db, name: string): Promise<string | null> {
         .selectFrom('loops')
         .select('id')
         .where('schedule', '=', name)
-        .where('open', 'is', true)
+        .where('open', '=', TRUE)
         .where('status', '<>', 'escalated')
         .executeTakeFirst()
     )?.id ?? null

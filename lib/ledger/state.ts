@@ -55,9 +55,9 @@ export async function loopStateOf(db: Db, loop: LoopRecord, drafts?: JudgedDraft
   const ship = stored.acts.map(({ transition }) => transition).findLast((one) => one?.kind === 'shipped');
   return {
     settings: { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, hasWriter: contract.hasWriter },
-    rubric: followsRubric(loop) ? loop.standing : settledAt(loop.rubricVersion),
+    rubric: followsRubric(loop) && loop.step !== 'deliver' ? loop.standing : settledAt(loop.rubricVersion),
     rounds: [
-      { summary: summaryOf(stored, 0), revised: false },
+      { summary: summaryOf(stored, 0), sentBack: false },
       ...written.map(([n, write]) => roundOf(stored, n, write)),
     ],
     notes: unaskedFor(stored.notes).length,
@@ -97,7 +97,7 @@ function roundOf(stored: Stored, n: number, write: WriteOutline): RoundState {
   );
   return {
     summary: isAsking || write.ending === 'asked' ? null : summaryOf(stored, n),
-    revised: against.some(({ kind }) => kind === 'revised' || kind === 'noted'),
+    sentBack: against.some(({ kind }) => kind === 'revised' || kind === 'noted'),
     ...((missedNote || given?.isUnfinished) && { toWriter: true }),
     ...(write.ending === 'budget' && !given && { outOfBudget: true }),
     ...(wasGateRetried && { gateRetried: true }),

@@ -10,7 +10,7 @@ import { webhookBody } from '../views/webhook.js';
 import { whyStepWaits } from '../views/wording.js';
 import { refuseUndecided } from './acts.js';
 import { addEvent } from './events.js';
-import { type Db, NOW } from './ledger.js';
+import { NOW, TRUE, type Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
 import { loopOf, type LoopRecord, updateLoop } from './loops.js';
 import { addWebhook, post, wake } from './outbox.js';
@@ -33,7 +33,7 @@ export async function recordStatus(
   const next = statusOf(situation);
   const { status, reason, open } = next;
   const { detail = null, resultRound = null, branch = null, commit = null } = facts;
-  const openLoop = db.updateTable('loops').where('id', '=', loopId).where('open', 'is', true);
+  const openLoop = db.updateTable('loops').where('id', '=', loopId).where('open', '=', TRUE);
   const changed = await openLoop
     .set({ status, reason, open, detail, resultRound, branch, commit, step: null, updatedAt: NOW })
     .where(sql`(status, reason, open)`, 'is distinct from', sql`(${status}, ${reason}, ${open})`)
@@ -79,7 +79,7 @@ export async function updateStepsAfter(db: Db, root: string): Promise<void> {
     .selectFrom('loops')
     .select('id')
     .where('waitsOn', '@>', sql<string[]>`ARRAY[${root}]`)
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .orderBy('id')
     .execute();
   for (const { id } of steps) await updateUnstartedStep(db, id);
@@ -92,7 +92,7 @@ export async function updateUnstartedStep(db: Db, id: string): Promise<void> {
     .selectFrom('loops')
     .select(['waitsOn', 'parent'])
     .where('id', '=', id)
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .forNoKeyUpdate()
     .executeTakeFirst();
   if (!step?.waitsOn || !step.parent) return;
@@ -105,7 +105,7 @@ export async function updateUnstartedStep(db: Db, id: string): Promise<void> {
   await recordStatus(
     db,
     id,
-    { kind: stuck.length > 0 ? 'held' : 'working' },
+    { kind: stuck.length > 0 ? 'step-blocked' : 'working' },
     { detail: stuck.map(whyStepWaits).join('\n') || null },
   );
   await updateLoop(db, id, { isReady: unfinished.length === 0 });
@@ -132,7 +132,7 @@ export async function noteCanceller(db: Db, loopId: string, name: string): Promi
     .updateTable('loops')
     .set({ cancelledBy: name, cancelledAt: NOW })
     .where('id', '=', loopId)
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .where('cancelledBy', 'is', null)
     .execute();
 }

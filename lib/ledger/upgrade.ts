@@ -1,6 +1,6 @@
 import type { WorkflowKind } from '../../workflows/loop/names.js';
 import { RELEASE } from '../common/package.js';
-import { type Db, idsOf } from './ledger.js';
+import { idsOf, TRUE, type Db } from './ledger.js';
 
 // What a worker asks of the ledger as it takes over from another release.
 
@@ -11,7 +11,7 @@ export async function idsOfOtherReleases(db: Db, taskQueue: string): Promise<{ l
       await db
         .selectFrom(table)
         .select('id')
-        .where('open', 'is', true)
+        .where('open', '=', TRUE)
         .where('release', '<>', RELEASE)
         .where((eb) => eb('taskQueue', '=', taskQueue).or('taskQueue', 'is', null))
         .orderBy('createdAt')
@@ -26,7 +26,7 @@ export async function claimWorkflow(db: Db, id: string): Promise<WorkflowKind | 
     .updateTable('workflows')
     .set({ release: RELEASE })
     .where('id', '=', id)
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .where('release', '<>', RELEASE)
     .returning('kind')
     .executeTakeFirst();

@@ -2,7 +2,7 @@ import { WAKE_SIGNAL } from '../../workflows/loop/names.js';
 import type { Rebinding, Variables } from '../spec/spec.js';
 import { reboundWarning } from '../views/wording.js';
 import { warn } from './events.js';
-import { type Db, json, type Ledger } from './ledger.js';
+import { json, TRUE, type Db, type Ledger } from './ledger.js';
 import { lockLoop, loopOf, updateLoop } from './loops.js';
 import { wake } from './outbox.js';
 import { bindSchedule, schedulesNamed } from './schedules.js';
@@ -13,7 +13,7 @@ export async function resumeWith(ledger: Ledger, digests: string[]): Promise<str
   const lacking = await ledger
     .selectFrom('loops')
     .select('id')
-    .where('open', 'is', true)
+    .where('open', '=', TRUE)
     .where((eb) => eb('lacks', '&&', eb.val(digests)))
     .execute();
   const resumed: string[] = [];

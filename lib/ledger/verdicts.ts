@@ -3,7 +3,7 @@ import type { Judge } from '../../workflows/loop/state.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import type { EvidenceFile, GateVerdict, Verdicts } from '../judging/verdicts/verdict.js';
 import { draftOf } from './drafts.js';
-import { type Db, json, NOW } from './ledger.js';
+import { FALSE, json, NOW, TRUE, type Db } from './ledger.js';
 
 /** What a verdict is about. */
 export interface Judged {
@@ -90,7 +90,7 @@ export async function saveVerdict<J extends Judge>(
       conflict
         .columns(['loopId', 'draft', 'version', 'judge', 'retry'])
         .doUpdateSet({ ...said, isOutdated: false, createdAt: NOW })
-        .where('verdicts.isOutdated', 'is', true),
+        .where('verdicts.isOutdated', '=', TRUE),
     )
     .returning('judge')
     .executeTakeFirst();
@@ -197,7 +197,7 @@ export function pastDrafts(db: Db, rubric: { id: string | null; path: string }, 
     .select(({ fn }) => ['d.loopId', 'd.round', fn.max('v.createdAt').as('judgedAt')])
     .where((eb) => eb('l.rubricId', '=', rubric.id).or(hadCommittedCopy))
     .where('d.round', '>', 0)
-    .where('pruned', 'is', false)
+    .where('pruned', '=', FALSE)
     .where('repairs', 'is', null)
     .where(sql`l.spec->'contract'->>'judges'`, '=', 'all')
     .groupBy(['d.loopId', 'd.round'])

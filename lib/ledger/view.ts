@@ -131,7 +131,7 @@ function approvableRounds(drafts: JudgedDraft[], { standing }: LoopRecord): numb
 function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number | null {
   const rounds = drafts.map(({ draft, rubric, verdicts, dropped, sentBack }) => ({
     summary: verdicts.gate ? summarize(draft, rubric, verdicts, dropped) : null,
-    revised: sentBack.length > 0,
+    sentBack: sentBack.length > 0,
   }));
   return defaultRound(rounds, { isEscalated: status === 'escalated', isWaiting: status === 'waiting' });
 }

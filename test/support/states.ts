@@ -12,7 +12,7 @@ export function stateWith(settings: object = {}, more: Partial<LoopState> = {}):
   return {
     settings: { ...defaults, hasWriter: true, ...settings },
     rubric: { version: 'v', pending: false },
-    rounds: [{ summary: null, revised: false }],
+    rounds: [{ summary: null, sentBack: false }],
     notes: 0,
     hold: null,
     limitedSinceMs: null,
@@ -33,4 +33,4 @@ export const failed = (draft: string) =>
   passed(draft, { gatePassed: false, score: 0, blocking: 1, blockingKey: draft });
 
 /** The base, and a round for each further summary. */
-export const roundsOf = (...summaries: DraftSummary[]) => summaries.map((summary) => ({ summary, revised: false }));
+export const roundsOf = (...summaries: DraftSummary[]) => summaries.map((summary) => ({ summary, sentBack: false }));

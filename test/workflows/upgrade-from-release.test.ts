@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -95,6 +95,15 @@ describe.for(['0.1.0', '0.2.0'] as const)('after an upgrade from %s', (version) 
     });
   }
 
+  /** Its branch has arrived, and the server has yet to say so. */
+  async function leaveDelivering() {
+    const bare = folder();
+    git(bare, 'clone', '-q', '--bare', answerRepository(), '.');
+    const hook = `#!/bin/bash\n${line.ask}; [ $word = after ] || { touch pushed; read <&5; }\n`;
+    writeFileSync(join(bare, 'hooks/post-receive'), hook, { mode: 0o755 });
+    await leave('delivering', { ...SOLVES, repo: `file://${bare}` }, () => existsSync(join(bare, 'pushed')));
+  }
+
   async function leaveLoops() {
     const before = (command: string) => writerOf(`${line.ask}; [ $word = after ] || { ${command}; }; ${SOLVE}`);
     const stalls = stack.script((request) => (upgraded ? verdict(request) : NEVER));
@@ -118,6 +127,7 @@ describe.for(['0.1.0', '0.2.0'] as const)('after an upgrade from %s', (version) 
       leave('error', { writer: before('echo Broken; exit 1') }, 'error'),
       leave('evidence', { ...SOLVES, reviewer: unsure }, 'evidence'),
       leavePaused(),
+      leaveDelivering(),
       // The first release dropped that change, and passed the rest.
       leave(
         'guarded',
@@ -182,6 +192,7 @@ describe.for(['0.1.0', '0.2.0'] as const)('after an upgrade from %s', (version) 
       .get(left.cancelled.id)
       .cancel()
       .catch(() => {});
+    await stack.temporal.workflow.getHandle(left.delivering.id).cancel();
     const [{ draft }] = left.signalled.rounds;
     const signature = signByHand(owner.file, 'ship', 'by-hand', null, left.signalled.id, draft);
     await stack.temporal.workflow
@@ -259,6 +270,11 @@ describe.for(['0.1.0', '0.2.0'] as const)('after an upgrade from %s', (version) 
     await handle.wait();
     await handle.ship(as);
     expect(delivered(await ended(handle))).toEqual({ 'answer.txt': '42', 'requirements.txt': 'lib' });
+  });
+
+  test.concurrent('a delivery that git had begun is finished, although the loop was cancelled meanwhile', async () => {
+    const { status, source, branch, commit } = await ended(left.delivering);
+    expect([status, git(source.replace('file://', ''), 'rev-parse', branch!)]).toEqual(['approved', commit]);
   });
 
   test.concurrent('an escalated loop is shipped as an override', async () => {

@@ -21,6 +21,7 @@ interface ActRule {
 
 /** In the order in which they are offered. */
 const ACTS = {
+  // An answer returns the write to its writer, just as a refusal does.
   answer: {
     command: 'revise',
     isOpen: (state) => state.settings.hasWriter && isQuestionAlone(state),

@@ -82,9 +82,10 @@ function afterRound(state: LoopState, n: number): Decision {
   if (isEmpty || isStale) return escalate(atCap ? 'cap' : 'stalled');
   if (summary.next) return { kind: 'judge', judge: summary.next, round: n };
 
-  if (!round.revised) {
+  if (!wasSentBack(state.rounds, n)) {
     const personCalledFor = state.settings.shipIt === 'required' || summary.needsPerson;
     const isNobodyThere = state.settings.shipIt === 'off';
+    // A policy cannot be combined with `off`, so only a retired test calls for a person here.
     if (passes(summary) && personCalledFor && isNobodyThere) return escalate('retired');
     if (passes(summary)) return personCalledFor ? wait('ship') : { kind: 'deliver', round: n, status: 'approved' };
     if (summary.blocking === 0) return wait('evidence');

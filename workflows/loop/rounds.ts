@@ -1,7 +1,7 @@
 import type { DraftSummary, LoopState, RoundState } from './state.js';
 
 /** The base and each round, as far as choosing among them goes. */
-export type Rounds = (Pick<RoundState, 'summary' | 'toWriter'> & { revised?: boolean })[];
+export type Rounds = (Pick<RoundState, 'summary' | 'toWriter'> & { sentBack?: boolean })[];
 
 export interface Candidate {
   n: number;
@@ -25,7 +25,7 @@ export function candidates(rounds: Rounds): Candidate[] {
 /** Whether a note stands against a round's draft, whatever its judges said. */
 export function wasSentBack(rounds: Rounds, n: number): boolean {
   const draft = draftOfRound(rounds, n);
-  return rounds[n]?.toWriter === true || rounds.some(({ revised, summary }) => revised && summary?.draft === draft);
+  return rounds[n]?.toWriter === true || rounds.some(({ sentBack, summary }) => sentBack && summary?.draft === draft);
 }
 
 /** Gate passed, then fewest blocking findings, highest score, latest. */
@@ -62,7 +62,7 @@ export function roundToShip({ rounds, escalation, hold, rubric }: LoopState): nu
 export function shippedRound({ ship, rounds, escalation }: LoopState): number | null {
   if (ship === null) return null;
   if (ship.round !== null) return ship.round;
-  const finished = rounds.map((round) => (round.toWriter ? { summary: null } : round));
+  const finished = rounds.map((round) => (round.toWriter || round.outOfBudget ? { summary: null } : round));
   return defaultRound(finished, { isEscalated: escalation !== null, isWaiting: false });
 }
 
@@ -70,7 +70,7 @@ export function shippedRound({ ship, rounds, escalation }: LoopState): number | 
 export function isRepeat(state: LoopState, summary: DraftSummary): boolean {
   const same = (other: DraftSummary | null): boolean =>
     other?.draft === summary.draft && other.version === summary.version && other.isPartial === summary.isPartial;
-  const counts = ({ toWriter, revised }: RoundState): boolean => revised || !toWriter;
+  const counts = ({ toWriter, sentBack }: RoundState): boolean => sentBack || !toWriter;
   return state.rounds.slice(0, -1).some((round) => counts(round) && same(round.summary));
 }
 

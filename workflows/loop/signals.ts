@@ -21,6 +21,7 @@ export interface QueuedAct extends ActRequest {
   arrival: string;
   /** What is wrong with the payload, if anything. */
   malformed: string | null;
+  /** A one-time token from `status --json`, which lets an unsigned signal count. */
   ticket: string | null;
 }
 

@@ -8,10 +8,11 @@ export interface DraftSummary {
   next: Judge | null;
   gatePassed: boolean;
   score: number | null;
+  /** How many findings block it. */
   blocking: number;
   /** Equal for two drafts with the same blocking findings. */
   blockingKey: string;
-  /** Items that the evidence could not settle. */
+  /** How many items the reviewer could neither pass nor fail. */
   blocked: number;
   /** Whether the policy, or a retired test, calls for a person. */
   needsPerson: boolean;
@@ -51,7 +52,7 @@ export interface RubricStanding {
   pending: boolean;
 }
 
-/** What a step that works under one version takes for granted. */
+/** This version, with no edit pending. */
 export function settledAt(version: string): RubricStanding {
   return { version, pending: false };
 }
@@ -69,7 +70,7 @@ export interface RoundState {
   /** Null until the gate has spoken. */
   summary: DraftSummary | null;
   /** Whether an owner sent this round's draft back. */
-  revised: boolean;
+  sentBack: boolean;
   /** Set where only its gate is run before the writer goes on: it is unfinished, or a note has come since. */
   toWriter?: true;
   /** Set where the money ran out before its writer had finished. */
@@ -114,6 +115,7 @@ export type Transition =
   | { kind: 'judged'; round: number; summary: DraftSummary }
   | { kind: 'asked'; round: number; write: string; question?: Question }
   | { kind: 'allowed' }
+  /** The write goes back to its writer: its guarded changes were refused, or its question was answered. */
   | { kind: 'refused' }
   | { kind: 'resumed' }
   | { kind: 'rubric'; standing: RubricStanding }
@@ -122,7 +124,7 @@ export type Transition =
   | { kind: 'escalated'; reason: EscalationReason }
   | { kind: 'split' }
   | { kind: 'shipped'; round: number | null }
-  /** The ship was given only for an approval, which the delivery would no longer be. */
+  /** A person shipped on condition that the draft is approved. It no longer is, so the ship is dropped. */
   | { kind: 'ship-lapsed' }
   | { kind: 'revised' }
   | { kind: 'noted' }
@@ -131,7 +133,7 @@ export type Transition =
   | { kind: 'gate-retried' }
   | { kind: 'ended'; outcome: Outcome };
 
-const UNJUDGED: RoundState = { summary: null, revised: false };
+const UNJUDGED: RoundState = { summary: null, sentBack: false };
 
 export function apply(state: LoopState, transition: Transition): LoopState {
   switch (transition.kind) {
@@ -170,7 +172,12 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'limit-lifted':
       return { ...state, hold: null };
     case 'escalated':
-      return { ...state, hold: null, escalation: { reason: transition.reason, splitDone: false } };
+      return {
+        ...state,
+        hold: null,
+        limitedSinceMs: null,
+        escalation: { reason: transition.reason, splitDone: false },
+      };
     case 'split':
       return state.escalation ? { ...state, escalation: { ...state.escalation, splitDone: true } } : state;
     case 'shipped':
@@ -178,7 +185,7 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'ship-lapsed':
       return { ...state, ship: null };
     case 'revised':
-      return withLastRound(state, { revised: true });
+      return withLastRound(state, { sentBack: true });
     case 'noted':
       return { ...withLastRoundSentBack(state), notes: state.notes + 1 };
     case 'retried':
@@ -200,7 +207,7 @@ function newRound({ notes }: LoopState, { outOfBudget, notesHad = 0 }: Transitio
 function withLastRoundSentBack(state: LoopState): LoopState {
   const last = state.rounds.at(-1);
   if (!last || state.rounds.length === 1) return state;
-  return withLastRound(state, { toWriter: true, revised: last.revised || last.summary !== null });
+  return withLastRound(state, { toWriter: true, sentBack: last.sentBack || last.summary !== null });
 }
 
 /** The writer takes the same round up again. */

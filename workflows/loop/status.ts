@@ -27,7 +27,7 @@ export type Situation =
   /** A step has begun, or something has happened that ends a wait. */
   | { kind: 'working' }
   /** It is a step of a plan, and one before it will not go on without a person. */
-  | { kind: 'held' }
+  | { kind: 'step-blocked' }
   /** The workflow meets the same bug at every try. */
   | { kind: 'broken'; isEscalated: boolean }
   | { kind: 'terminated' }
@@ -44,7 +44,7 @@ export function statusOf(situation: Situation): LoopStatus {
     case 'wait':
       if (situation.reason === 'escalated') return { status: 'escalated', reason: situation.because, open: true };
       return { status: 'waiting', reason: situation.reason, open: true };
-    case 'held':
+    case 'step-blocked':
       return { status: 'waiting', reason: 'after', open: true };
     case 'broken':
       return { status: situation.isEscalated ? 'escalated' : 'waiting', reason: 'broken', open: true };

@@ -67,6 +67,6 @@ export function describeStep(state: LoopState, step: Step): string {
   const before = state.rounds.at(-1);
   if (before?.toWriter && !state.notes) return `${subject}: write, to finish the draft`;
   const toAnswer =
-    before?.revised || before?.toWriter ? "an owner's note" : plural(before?.summary?.blocking ?? 0, 'finding');
+    before?.sentBack || before?.toWriter ? "an owner's note" : plural(before?.summary?.blocking ?? 0, 'finding');
   return `${subject}: write, to answer ${toAnswer}`;
 }

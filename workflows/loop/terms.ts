@@ -29,7 +29,7 @@ export function stricterTerms(
   { needsPerson }: { needsPerson: boolean },
 ): { terms: Terms; ignored: (keyof Terms)[] } {
   const rounds = Number.isInteger(asked.maxRounds) ? Number(asked.maxRounds) : 0;
-  // `required` permits an override, and `off` needs nobody's yes. So neither is stricter than the other.
+  // `required` and `off` each tighten `allowed`. Neither may replace the other: one permits overrides, one needs no yes.
   const stricterModes: ShipMode[] =
     prepared.shipIt !== 'allowed' ? [] : needsPerson ? ['required'] : ['required', 'off'];
   const terms = {

@@ -11,7 +11,7 @@ import { buildTrain, type MergeContext, withPredecessors } from './train.js';
 export type NextForStep =
   | { kind: 'begin'; spec: LoopSpec }
   /** A loop before it is not done after all. */
-  | { kind: 'early' }
+  | { kind: 'not-ready' }
   | { kind: 'blocked'; why: string }
   /** `child` is null where the repair has been recorded already. */
   | { kind: 'repair'; id: string; child: Child | null };
@@ -24,7 +24,7 @@ export async function planStep(
 ): Promise<NextForStep> {
   const { source, after = [] } = spec;
   const before = await Promise.all(after.map((id) => latestOf(context.db, id)));
-  if (!before.every(isDone)) return { kind: 'early' };
+  if (!before.every(isDone)) return { kind: 'not-ready' };
 
   const unchanged = before.filter((loop) => !isDelivered(loop)).map(({ id }) => id);
   const builtOn = withPredecessors(before).filter((id) => !unchanged.includes(id));

@@ -7,7 +7,7 @@ import { failed, passed, roundsOf, stateWith } from '../../support/states.js';
 const BASE = failed('base');
 const after = (summary, settings = {}, more = {}) => stateWith(settings, { rounds: roundsOf(BASE, summary), ...more });
 const asking = (question?: string) =>
-  stateWith({}, { rounds: [...roundsOf(BASE), { summary: null, revised: false, request: 'w', question } as any] });
+  stateWith({}, { rounds: [...roundsOf(BASE), { summary: null, sentBack: false, request: 'w', question } as any] });
 const escalated = (reason) => after(failed('a'), {}, { escalation: { reason, splitDone: true } });
 
 test.for<[string, LoopState, string[], string | null, string | null]>([
@@ -70,4 +70,15 @@ test('an outdated gate is not run again for a draft that has failed, or a loop t
   expect(decide(after({ ...failed('a'), ...OLD }))).toEqual({ kind: 'write', round: 2 });
   const rounds = roundsOf({ ...BASE, ...OLD }, passed('a', { ...OLD, blocked: 1 }));
   expect(decide(stateWith({}, { rounds }))).toEqual({ kind: 'wait', reason: 'evidence' });
+});
+
+test('a draft that was sent back does not pass by coming again under a new rubric', () => {
+  const rounds = roundsOf(BASE, passed('a', { version: 'old' }), passed('a'));
+  rounds[1].sentBack = true;
+  expect(decide(stateWith({}, { rounds }))).toEqual({ kind: 'write', round: 3 });
+});
+
+test('a ship that came before any draft does not take one whose writer ran out of money', () => {
+  const rounds = [...roundsOf(BASE), { summary: passed('a'), sentBack: false, outOfBudget: true as const }];
+  expect(decide(stateWith({}, { rounds, ship: { round: null } }))).toEqual({ kind: 'escalate', reason: 'budget' });
 });

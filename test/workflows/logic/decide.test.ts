@@ -79,7 +79,7 @@ class Play {
     this.had.push(0);
     this.notes = Number(given === 'sent-back');
     const toWriter = given === 'unfinished' || given === 'sent-back' || undefined;
-    this.state.rounds.push({ summary: null, revised: given === 'sent-back', toWriter });
+    this.state.rounds.push({ summary: null, sentBack: given === 'sent-back', toWriter });
     this.state.notes = this.notes;
     Object.assign(this.state.settings, { ifFailing: false }, given === 'review' && { hasWriter: false, maxRounds: 1 });
   }
