@@ -26,7 +26,7 @@ const SUMMARY = 'Make the shares of a bill add up\n\nNo cent is lost or invented
 
 function draftOf(round: number): string {
   return `/** Splits a bill, in whole cents, into one share for each person. */
-function splitBill(cents, people) {
+export function splitBill(cents, people) {
 ${DRAFTS[round - 1]}
 }
 `;

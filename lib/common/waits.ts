@@ -1,5 +1,4 @@
-/** What can hold up a running loop, apart from its agents and its checks. */
-export type Delay = 'start' | 'worker' | 'after' | 'slot' | 'git' | 'setup' | 'base' | 'port';
+import type { Delay } from './delay.js';
 
 /** Lets a step report what it is waiting for. `signal` cancels the wait. */
 export interface Waits {

@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { StepName } from '../../workflows/loop/decide.js';
+import type { Delay } from '../common/delay.js';
 import { Superseded } from '../common/errors.js';
-import type { Delay } from '../common/waits.js';
 import type { EventBody } from '../views/loop.js';
 import { addEvent } from './events.js';
 import { json, Ledger, NOW, TRUE, type Db } from './ledger.js';

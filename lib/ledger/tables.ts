@@ -5,7 +5,7 @@ import type { WorkflowKind } from '../../workflows/loop/names.js';
 import type { ActKind } from '../../workflows/loop/signals.js';
 import type { EditState, Judge, Transition } from '../../workflows/loop/state.js';
 import type { Reason, Status } from '../../workflows/loop/status.js';
-import type { Delay } from '../common/waits.js';
+import type { Delay } from '../common/delay.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import type { EvidenceFile, Verdicts } from '../judging/verdicts/verdict.js';
 import type { Rubric } from '../rubric/rubric.js';

@@ -3,7 +3,7 @@ import type { StepName } from '../../workflows/loop/decide.js';
 import type { ActKind } from '../../workflows/loop/signals.js';
 import type { Judge, LoopState, ShipMode } from '../../workflows/loop/state.js';
 import type { LoopStatus, Reason, Status } from '../../workflows/loop/status.js';
-import type { Delay } from '../common/waits.js';
+import type { Delay } from '../common/delay.js';
 import type { Finding, FindingState } from '../judging/verdicts/findings.js';
 import type { CheckResult, EvidenceVerdict, JudgedItem, Place } from '../judging/verdicts/verdict.js';
 import type { Contract } from '../spec/contract.js';

@@ -1,6 +1,6 @@
 import { describeStatus, type LoopStatus } from '../../workflows/loop/status.js';
+import type { Delay } from '../common/delay.js';
 import { formatDuration, plural, shellQuote, short, some } from '../common/text.js';
-import type { Delay } from '../common/waits.js';
 import { findingsOf, type FindingState } from '../judging/verdicts/findings.js';
 import { type Place, placePrefix, type Verdicts } from '../judging/verdicts/verdict.js';
 import type { Rebinding } from '../spec/spec.js';

@@ -2,7 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { MockActivityEnvironment } from '@temporalio/testing';
 import { DefaultLogger } from '@temporalio/worker';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { guardAgainstCrashes } from '../../activities/attempt.js';
 import { inTurns, run, verdict, writeFiles } from '../../examples/model/replies.js';
 import {
@@ -14,6 +14,7 @@ import {
   writeFiles as putFiles,
   writerOf,
 } from '../support/files.js';
+import { Ledger } from '../../lib/ledger/ledger.js';
 import { latch, NEVER, SIXTY_CENTS, startLine } from '../support/holds.js';
 import { sharedKill } from '../support/shared-kill.js';
 import { until, useStack } from '../support/stack.js';
@@ -194,7 +195,9 @@ describe('after one or two such kills', { timeout: 240_000 }, () => {
 });
 
 test('a step that keeps killing its worker ends up waiting for a person', async () => {
-  const failing: any = { services: { ledger: { query: stack.sql.bind(stack) } }, lease: { loopId: 'none' } };
+  const ledger = new Ledger(stack.env.COUNTERSIGN_DATABASE_URL!, { patienceMs: 5000 });
+  onTestFinished(() => ledger.close());
+  const failing: any = { services: { ledger }, lease: { loopId: 'none' } };
   const atAttempt = (attempt: number) =>
     new MockActivityEnvironment({ attempt }, { logger: new DefaultLogger('ERROR') }).run(guardAgainstCrashes, failing);
   await expect(atAttempt(21)).resolves.toBeUndefined();

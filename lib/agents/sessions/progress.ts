@@ -1,4 +1,5 @@
-import type { Delay, Waits } from '../../common/waits.js';
+import type { Delay } from '../../common/delay.js';
+import type { Waits } from '../../common/waits.js';
 import { addLog } from '../../ledger/journal.js';
 import { type Lease, saveDelay, underLease } from '../../ledger/lease.js';
 import type { Db, Ledger } from '../../ledger/ledger.js';
