@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { NotRun } from './test/support/not-run.js';
 
-/** These install packages, start stacks of their own, drive a browser, or wait out crashes and floods. */
+/** These install packages, start stacks of their own, drive a browser, wait out crashes, or run catalogues with real tools. */
 const SLOW = [
   'test/{cluster,package}/*.test.ts',
   'test/manual/{guides,tutorial}.test.ts',
@@ -10,6 +10,8 @@ const SLOW = [
   'test/stack/{accounts,stack,worker}.test.ts',
   'test/workflows/{bugs,crashes,history,local-stack,mishaps,no-sandbox,rubric-edits,upgrade-from-release}.test.ts',
   'test/workflows/{honest,outages,own-variables,unstable-tests}.test.ts',
+  'test/workflows/{agent-programs,builds,cheats,claude-code,conversions,damaged-cache,rubric-copies,waits}.test.ts',
+  'test/client/rubric-test.test.ts',
 ];
 
 export default defineConfig(({ mode }) => ({

@@ -20,9 +20,9 @@ import {
   writeFiles,
   writerOf,
 } from '../support/files.js';
-import { unique, until, useStack } from '../support/stack.js';
+import { unique, until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const writer = writerOf(SOLVE);
 /** Only a trigger fires it. */
 const LEAP_DAY = '0 0 29 2 *';

@@ -3,9 +3,9 @@ import { describe, expect, test } from 'vitest';
 import type { Loop } from '../../client/index.js';
 import { giveUp, httpError, splitInto, verdict, writeFiles } from '../../examples/model/replies.js';
 import { answerRepository, folder, git, OWNER, SOLVE, writeFiles as put, writerOf } from '../support/files.js';
-import { useStack } from '../support/stack.js';
+import { useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 const needing = (...names: string[]) =>
   answerRepository({ checks: names.map((name) => ({ name, run: `test -f ${name}` })) });

@@ -2,9 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { failing, verdict } from '../../examples/model/replies.js';
 import { answerRepository, git, printVerdict, SOLVE, writerOf } from '../support/files.js';
 import { latch, NEVER } from '../support/holds.js';
-import { until, useStack } from '../support/stack.js';
+import { until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const [OPUS, SONNET] = ['claude-opus-5-6', 'claude-sonnet-5-6'];
 const PANEL = [`claude:${OPUS}`, `claude:${SONNET}`];
 const ITEMS = ['It is right.'];

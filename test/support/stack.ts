@@ -119,6 +119,7 @@ export class TestStack {
       stdio: ['ignore', log, log, 'ipc'],
     });
     this.workers.push((this.worker = worker));
+    if (this === shared) appendFileSync(inject('sharedWorkers'), `${worker.pid}\n`);
     const [message] = await Promise.race([once(worker, 'message'), once(worker, 'exit')]);
     if (message !== 'ready') throw new Error(`The worker did not start: see ${all.COUNTERSIGN_HOME}/worker.log`);
     return worker;
@@ -173,6 +174,14 @@ export class TestStack {
     return (await this.sql(sql, [id, name, round])).map(({ text }) => text).join('\n');
   }
 
+  /** The ids of the workflows that one has started as its children, in order. */
+  async childrenOf(id: string): Promise<string[]> {
+    const { events } = await this.temporal.workflow.getHandle(id).fetchHistory();
+    return events!.flatMap(
+      (event) => event.childWorkflowExecutionStartedEventAttributes?.workflowExecution?.workflowId ?? [],
+    );
+  }
+
   async close() {
     await Promise.all(this.workers.map((worker) => this.killWorker('SIGKILL', worker)));
     await Promise.all([
@@ -195,13 +204,9 @@ export function useStack(env: NodeJS.ProcessEnv = {}): TestStack {
 let shared: TestStack | undefined;
 let sharedOpened: Promise<void> | undefined;
 
-/** Spares a worker's start. It is for a file whose tests look only at their own loops, and leave the worker alone. */
+/** Spares a worker's start. It is for a file whose tests look only at their own loops, and leave the usual worker running. */
 export function useSharedStack(): TestStack {
   const stack = (shared ??= new TestStack());
-  const open = async () => {
-    await stack.open();
-    appendFileSync(inject('sharedWorkers'), `${stack.worker!.pid}\n`);
-  };
-  beforeAll(() => (sharedOpened ??= open()));
+  beforeAll(() => (sharedOpened ??= stack.open()));
   return stack;
 }

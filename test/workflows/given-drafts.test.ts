@@ -14,9 +14,9 @@ import {
 } from '../support/files.js';
 import { latch, NEVER } from '../support/holds.js';
 import { sharedKill } from '../support/shared-kill.js';
-import { until, useStack } from '../support/stack.js';
+import { until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const ITEMS = ['It is right.'];
 const CENT = { outputTokens: 1000 };
 

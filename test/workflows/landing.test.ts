@@ -6,9 +6,9 @@ import { commit, folder, git, writeFiles, writerOf } from '../support/files.js';
 import { NEVER } from '../support/holds.js';
 import { need } from '../support/needs.js';
 import { MEND, RENAME, shop, titled, USE_OLD_NAME } from '../support/shop.js';
-import { until, useStack } from '../support/stack.js';
+import { until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 async function approved(repo: string, writers: string[], options = {}): Promise<string[]> {
   const loops = await Promise.all(
@@ -49,6 +49,16 @@ test('five branches, of which one conflicts and two break each other, become one
   expect(git(repo, 'log', '-1', '--format=%B', 'main~1')).toMatch(
     new RegExp(`^${task}\n.*Repaired.*Repairs: ${ids[3]}`, 's'),
   );
+  const children = await stack.childrenOf('five');
+  expect(children.filter((id) => id.includes('-repair-'))).toEqual(json.repairs.map(({ by }) => by));
+  expect(children).toHaveLength(json.gateRuns + 2);
+  expect(await stack.temporal.workflow.result('five')).toEqual({
+    status: 'done',
+    branch: json.branch,
+    commit: json.commit,
+    landed: ids,
+    left: [],
+  });
   // Once for each loop, and once for each repair.
   expect(stack.calls(task, 'reviewer')).toHaveLength(7);
   expect(stack.calls(task, 'writer')[1].prompt).toContain('title.txt has a merge conflict');
@@ -165,6 +175,27 @@ describe.concurrent('a landing', () => {
       });
       await stack.when(gate.id, ({ status }) => status === 'cancelled');
     }
+  });
+
+  test('lands nothing on the word of a result that was forged at Temporal', async () => {
+    const repo = shop({ checks: [{ name: 'test', run: 'test ! -e slow || test ! -e title.new || sleep 600' }] });
+    const ids = await approved(repo, ['command:touch title.new']);
+    const tip = commit(repo, { slow: '' });
+    const { id } = await stack.countersign.land(ids, { detach: true, update: true });
+    const [gate] = await until(() =>
+      stack.childrenOf(id).then(
+        (children) => children.length > 0 && children,
+        () => false,
+      ),
+    );
+    await stack.when(gate, ({ step }) => step?.round === 1);
+
+    const [{ activityId }] = (await stack.temporal.workflow.getHandle(gate).describe()).raw.pendingActivities!;
+    const approval = { kind: 'ended', outcome: { status: 'approved', round: 1 } };
+    await stack.temporal.activity.complete({ workflowId: gate, activityId: activityId! }, approval);
+    expect(await stack.temporal.workflow.result(gate)).toMatchObject({ status: 'approved' });
+    expect(await stack.countersign.landing(id).wait()).toMatchObject({ status: 'failed', branch: null, landed: [] });
+    expect(git(repo, 'rev-parse', 'main')).toBe(tip);
   });
 
   test('refuses an unknown loop, and loops of two repositories', async () => {

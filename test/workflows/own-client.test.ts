@@ -3,9 +3,9 @@ import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { packagePath } from '../../lib/common/package.js';
 import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
-import { unique, useStack } from '../support/stack.js';
+import { unique, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const THIRD_TIME = writerOf('touch a', 'touch b', SOLVE);
 
 const prepare = (options = {}) =>

@@ -31,6 +31,8 @@ test('a diamond of four steps finishes although the worker is killed in the midd
   expect([code, json[0].builtOn]).toEqual([0, [a, b, c]]);
   expect(git(repo, 'show', `countersign/${d}:d`)).toBe('a\nb\nc');
   expect(json[0].rounds[0].files).toEqual(['d']);
+  const { parentExecution } = await stack.temporal.workflow.getHandle(d).describe();
+  expect((await stack.childrenOf(parentExecution!.workflowId)).toSorted()).toEqual([a, b, c, d]);
   expect(await stack.countersign.land([d])).toMatchObject({
     landed: [a, b, c, d],
     commit: json[0].commit,

@@ -15,9 +15,9 @@ import {
   writeFiles,
   writerOf,
 } from '../support/files.js';
-import { unique, useStack } from '../support/stack.js';
+import { unique, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const FILE = 'rubrics/default.md';
 const OWNERS = { owners: [OWNER] };
 const LOOSE = rubric({ checks: ['true'], owners: ['stranger@example.com'] });

@@ -3,9 +3,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { verdict } from '../../examples/model/replies.js';
 import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
-import { until, useStack } from '../support/stack.js';
+import { until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 
 test('a review that finishes while a ship is being verified counts, so the draft is approved', async () => {
   const review = latch();

@@ -10,9 +10,9 @@ import { readSettings } from '../../stack/settings.js';
 import { answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
 import { newKey, rawSignal, signal, signByHand } from '../support/people.js';
-import { until, useStack } from '../support/stack.js';
+import { until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const as = { as: OWNER };
 
 /** A loop whose passing draft waits for a person. */
@@ -290,6 +290,7 @@ describe.concurrent('being told', () => {
     await until(() => posts.length === 3);
     expect(posts.map(({ loop }) => loop.status)).toEqual(['waiting', 'waiting', 'approved']);
     expect(posts.map(({ eventId }) => eventId === posts[0].eventId)).toEqual([true, true, false]);
+    expect(posts[0].loop.actions.map(({ name }) => name)).toEqual(['ship', 'send-back', 'cancel']);
     expect(posts[0].text).toContain('Tell &lt;!channel&gt; the answer');
   });
 

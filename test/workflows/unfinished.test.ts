@@ -5,9 +5,9 @@ import { httpError, rateLimited, writeFiles } from '../../examples/model/replies
 import type { Reply } from '../../examples/model/types.js';
 import { answerRepository, folder, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { NEVER } from '../support/holds.js';
-import { unique, until, useStack } from '../support/stack.js';
+import { unique, until, useSharedStack } from '../support/stack.js';
 
-const stack = useStack();
+const stack = useSharedStack();
 const WORK = 'echo half an hour of work > work.txt';
 
 /** Writers that have made work.txt, and get no further. */
