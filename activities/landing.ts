@@ -10,6 +10,7 @@ import {
   leaveOut,
   lockLanding,
   passTrial,
+  startLandingOver,
   stopLanding,
   type Trial,
   updateLanding,
@@ -18,7 +19,7 @@ import {
 import { type Db, idsOf, Ledger } from '../lib/ledger/ledger.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
 import { latestOf } from '../lib/ledger/relatives.js';
-import { recordChild } from '../lib/shipping/merging/children.js';
+import { hasRubricMoved, recordChild } from '../lib/shipping/merging/children.js';
 import { failureOfGates, planRepair, planTrial, publishLanding } from '../lib/shipping/merging/landing.js';
 import type { MergeContext } from '../lib/shipping/merging/train.js';
 import type { Landing } from '../lib/views/landing.js';
@@ -130,19 +131,13 @@ export function settleRepair(
 /** The result of `landLoops`. Why a loop was left out is in the ledger. */
 export type LandingResult = Pick<Landing, 'status' | 'branch' | 'commit' | 'landed'> & { left: string[] };
 
-/** Makes the branch and its receipt, and moves the target where that was asked for. */
-export async function finishLanding(services: Services): Promise<LandingResult> {
+/** Makes the branch and its receipt, and moves the target where that was asked for. Null where it is too early for that. */
+export async function finishLanding(services: Services): Promise<LandingResult | null> {
   const { ledger } = services;
   const id = currentWorkflowId();
   await landingStep(services, async (context, _before, env) => {
-    const landing = await ledger.transaction(async (db) => {
-      const now = await lockLanding(db, id);
-      if (now.queue.length > 0) throw new Error('Some of its loops have neither landed nor been left out.');
-      // From here on it cannot be cancelled.
-      if (now.status === 'running') await updateLanding(db, id, { status: 'finishing' });
-      return now;
-    });
-    if (!isUnderWay(landing)) return;
+    const landing = await ledger.transaction(beginFinishing);
+    if (landing.status !== 'finishing') return;
     const { movedTarget, warnings } = await publishLanding(context, env, landing);
     await ledger.transaction(async (db) => {
       if (!isUnderWay(await lockLanding(db, id))) return;
@@ -150,10 +145,21 @@ export async function finishLanding(services: Services): Promise<LandingResult> 
       await closeWorkflow(db, id);
     });
   });
-  const { status, branch, commit, landed, left } = await ledger.transaction(async (db) =>
-    viewLanding(db, await lockLanding(db, id)),
-  );
-  return { status, branch, commit, landed, left: idsOf(left) };
+  return ledger.transaction(async (db) => {
+    const landing = await lockLanding(db, id);
+    if (isUnderWay(landing)) return null;
+    const { status, branch, commit, landed, left } = await viewLanding(db, landing);
+    return { status, branch, commit, landed, left: idsOf(left) };
+  });
+}
+
+/** Once it is finishing, a landing cannot be cancelled, and no edit of a rubric stops it. */
+async function beginFinishing(db: Db): Promise<LandingRecord> {
+  const landing = await lockLanding(db, currentWorkflowId());
+  if (landing.status !== 'running' || landing.queue.length > 0) return landing;
+  if (await hasRubricMoved(db, landing.gates)) await startLandingOver(db, landing);
+  else await updateLanding(db, landing.id, { status: 'finishing' });
+  return lockLanding(db, landing.id);
 }
 
 /** Runs a step with the landing's own variables. A failure that lasts ends the landing. */

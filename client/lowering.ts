@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../lib/common/errors.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../lib/ledger/loops.js';
@@ -8,8 +7,7 @@ import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { checkSender } from '../lib/rubric/acts/owners.js';
 import { signedText } from '../lib/rubric/acts/signature.js';
 import { knownRubric } from '../lib/rubric/identity.js';
-import type { Rubric } from '../lib/rubric/rubric.js';
-import { agentText, DEFAULT_REVIEWER_EFFORT, EFFORTS, type LoopSpec, reviewersOf } from '../lib/spec/spec.js';
+import { haveSameReviewers, type Judging, type LoopSpec } from '../lib/spec/spec.js';
 import { prepareAct } from './acts.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
@@ -76,21 +74,6 @@ export async function asOwner(
     note: options.note ?? '',
     signed: verified ? { text: signedText(act, subject), signature: act.signature } : undefined,
   };
-}
-
-/** All that decides whether a loop's draft passes. */
-interface Judging {
-  spec: LoopSpec;
-  rubric: Rubric;
-}
-
-export function haveSameReviewers(a: Judging, b: Judging): boolean {
-  const namesOf = ({ spec, rubric }: Judging): string[] => reviewersOf(spec, rubric).map(agentText).toSorted();
-  return isDeepStrictEqual(namesOf(a), namesOf(b)) && effortOf(a) === effortOf(b);
-}
-
-function effortOf({ spec }: Judging): number {
-  return EFFORTS.indexOf(spec.reviewerEffort ?? DEFAULT_REVIEWER_EFFORT);
 }
 
 /** The options by which a draft could pass in the new loop, and not in the old one. */

@@ -4,14 +4,14 @@ import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { keepFailures, passOnNotes } from '../lib/ledger/hand-over.js';
+import { inheritFailures, passOnNotes } from '../lib/ledger/hand-over.js';
 import { findLanding } from '../lib/ledger/landings.js';
 import { type Db, idsOf } from '../lib/ledger/ledger.js';
 import { idsAwaitingStart } from '../lib/ledger/list-loops.js';
-import { findLoop, insertLoop, loopOf } from '../lib/ledger/loops.js';
+import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { addWorkflow, post, type Posted } from '../lib/ledger/outbox.js';
 import { waitUntilDone } from '../lib/ledger/plans.js';
-import { foundationOf, relativesOf } from '../lib/ledger/relatives.js';
+import { foundationOf } from '../lib/ledger/relatives.js';
 import { branchOf } from '../lib/spec/contract.js';
 import { parseReviewOptions, parseStartOptions } from '../lib/spec/options.js';
 import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/spec/spec.js';
@@ -23,7 +23,7 @@ import { assertSandbox } from '../lib/workspace/sandbox/find.js';
 import type { WorkflowToStart } from './api.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
-import { assertKeepsBar, haveSameReviewers } from './lowering.js';
+import { assertKeepsBar } from './lowering.js';
 import { type Asked, type PreparedLoop, Preparer, type Request } from './prepare.js';
 import { registerRubric } from './register-rubric.js';
 import { warnIfNoWorker } from './stack.js';
@@ -212,20 +212,10 @@ async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongsi
   const { id, draft } = prepared;
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
-  await inheritFailures(db, prepared);
+  const from = prepared.spec.continues ?? prepared.spec.contract.given?.loop;
+  if (from !== undefined) await inheritFailures(db, from, prepared);
   await alongside?.(db);
   for (const text of prepared.warnings) await warn(db, id, text);
   if (warning) await warn(db, id, warning, rubric.spec.rubricFile?.path);
   return true;
-}
-
-/** Copies the same reviewers' failing verdicts from related loops, so that rewording a task does not get a second opinion. */
-async function inheritFailures(db: Db, prepared: PreparedLoop): Promise<void> {
-  const { id, spec, rubric } = prepared;
-  const from = spec.continues ?? spec.contract.given?.loop;
-  if (from === undefined) return;
-  for (const other of await relativesOf(db, from)) {
-    const old = await loopOf(db, other);
-    if (other !== id && haveSameReviewers({ spec: old.spec, rubric }, prepared)) await keepFailures(db, other, id);
-  }
 }

@@ -1,6 +1,6 @@
 // Compiles the sources into dist/, bundles the CLI, the worker, the workflow and the dashboard's page, and stamps the build.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { root, sourceHash } from './sources.mjs';
@@ -35,5 +35,6 @@ if (!existsSync(stamp) || JSON.parse(readFileSync(stamp, 'utf8')).id !== id) {
   });
 
   // Written last, so that a build which was cut short is made again. A newer one restarts the local worker.
-  writeFileSync(stamp, JSON.stringify({ id, builtAtMs: Date.now() }));
+  const schema = readdirSync(join(root, 'migrations')).filter((name) => name.endsWith('.sql')).length;
+  writeFileSync(stamp, JSON.stringify({ id, builtAtMs: Date.now(), schema }));
 }

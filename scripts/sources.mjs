@@ -8,7 +8,7 @@ export const root = fileURLToPath(new URL('..', import.meta.url));
 /** Changes with anything that goes into a build. */
 export function sourceHash() {
   const { include } = JSON.parse(readFileSync(join(root, 'tsconfig.json'), 'utf8'));
-  const files = include.flatMap((folder) =>
+  const files = [...include, 'migrations'].flatMap((folder) =>
     readdirSync(join(root, folder), { recursive: true }).map((name) => join(folder, name)),
   );
   const hash = createHash('sha256');

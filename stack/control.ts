@@ -23,6 +23,8 @@ export interface Stack {
 export interface Build {
   id: string;
   builtAtMs: number;
+  /** How many migrations it has. A worker's record may lack it. */
+  schema?: number;
 }
 
 /** One installed copy of the worker. */

@@ -41,6 +41,8 @@ export class Supervisor {
   /** The values of every variable that a command has sent, by digest. */
   private readonly values = new Map<string, string>();
   private turns: Promise<unknown>;
+  /** Resolves once no worker of an older schema is left. The next one migrates the ledger as it starts. */
+  private drained: Promise<void> = Promise.resolve();
 
   private env: NodeJS.ProcessEnv = {};
   /** An outside Postgres, if any. */
@@ -69,6 +71,7 @@ export class Supervisor {
     this.postgres = new Part('postgres', shared, () => preparePostgres(home, state, context()));
     this.temporal = new Part('temporal', shared, () => prepareTemporal(home, state, context()));
     this.worker = new Part('worker', shared, async () => {
+      await this.drained;
       const config = this.pendingConfig ?? this.config;
       if (!config) throw new Error('No command has asked for a worker.');
       return prepareWorker(home, state, config, this.ledgerUrl());
@@ -162,8 +165,11 @@ export class Supervisor {
 
     await this.worker.settled();
     const config = this.configFor(caller);
-    if (config !== this.config) inBackground(this.worker.retire());
-    else this.retireMisdirectedWorker();
+    if (config === this.config) this.retireMisdirectedWorker();
+    else if (this.config && hasNewerSchema(config.copy, this.config.copy)) {
+      progress('Letting the old worker finish its steps');
+      this.drained = this.worker.retire().catch((error: unknown) => note(messageOf(error)));
+    } else inBackground(this.worker.retire());
     // If the new worker does not start, `restartDeadParts` brings the old one back.
     this.pendingConfig = config;
     try {
@@ -201,6 +207,8 @@ export class Supervisor {
 
   private configFor(caller: Caller): WorkerConfig {
     if (!this.config) return { copy: caller.copy, env: caller.env, taskQueue: caller.taskQueue };
+    // Any command migrates the ledger, which the old worker could then no longer use.
+    if (hasNewerSchema(caller.copy, this.config.copy)) return { ...this.config, copy: caller.copy };
     const config = caller.refreshWorker ? refreshConfig(this.config, caller) : this.config;
     return this.worker.pid === null && !isInstalled(config.copy) ? { ...config, copy: caller.copy } : config;
   }
@@ -270,6 +278,10 @@ function prepareWorker(home: string, state: State, config: WorkerConfig, databas
     isReady: ({ messages }) => messages.includes('ready'),
     advice: 'Fix that and try again. `countersign doctor` shows what this machine lacks.',
   };
+}
+
+function hasNewerSchema(offered: WorkerCopy, running: WorkerCopy): boolean {
+  return (offered.build?.schema ?? 0) > (running.build?.schema ?? 0);
 }
 
 function isNewer(offered: Build | null, running: Build | null): boolean {

@@ -10,12 +10,19 @@ export async function landLoops(): Promise<LandingResult> {
   const changes = new LoopChanges();
   for (;;) {
     const queue = await control('Read the queue').readQueue();
-    if (queue.length === 0) break;
-
-    const all = await tryFirst(queue.length);
-    if (!all.landed) await repairOrLeaveOut(await findCulprit(all, tryFirst), changes);
+    if (queue.length > 0) {
+      const all = await tryFirst(queue.length);
+      if (!all.landed) await repairOrLeaveOut(await findCulprit(all, tryFirst), changes);
+    } else {
+      const result = await finish();
+      if (result) return result;
+    }
     await continueAsNewIfLong();
   }
+}
+
+/** Null where a rubric has been edited since its gate passed. All that had landed is then back in the queue. */
+function finish(): Promise<LandingResult | null> {
   setCurrentDetails('Every loop has landed, or has been left out.');
   // A branch that is half made is worse than one that is not wanted.
   return CancellationScope.nonCancellable(() => control('Make the branch, and move the target').finishLanding());

@@ -1,10 +1,11 @@
 import { InputError } from '../common/errors.js';
 import { findingsOf } from '../judging/verdicts/findings.js';
+import { haveSameReviewers, type Judging } from '../spec/spec.js';
 import { draftsOf } from './drafts.js';
 import type { Db } from './ledger.js';
-import { lockLoop, type LoopRecord } from './loops.js';
+import { lockLoop, loopOf, type LoopRecord } from './loops.js';
 import { addFirstNote, type FirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
-import { chainOf, openContinuationOf } from './relatives.js';
+import { chainOf, openContinuationOf, relativesOf } from './relatives.js';
 import { inheritAllowed } from './requests.js';
 import { noteCanceller, requestCancel, updateStepsAfter } from './status.js';
 import { reviewedDrafts, saveVerdict, verdictsOf } from './verdicts.js';
@@ -47,8 +48,16 @@ export async function passOnNotes(db: Db, from: string, round: number, to: strin
   for (const note of standing) await addFirstNote(db, to, note, draft);
 }
 
+/** Copies the same reviewers' failing verdicts from the relatives of `from`, so that starting anew gets no second opinion. */
+export async function inheritFailures(db: Db, from: string, to: Judging & { id: string }): Promise<void> {
+  for (const other of await relativesOf(db, from)) {
+    const { spec } = await loopOf(db, other);
+    if (other !== to.id && haveSameReviewers({ spec, rubric: to.rubric }, to)) await keepFailures(db, other, to.id);
+  }
+}
+
 /** Copies failing reviews to a new loop. Its writer needs the findings, and the same draft must not get a second chance. */
-export async function keepFailures(db: Db, from: string, to: string): Promise<void> {
+async function keepFailures(db: Db, from: string, to: string): Promise<void> {
   for (const about of await reviewedDrafts(db, from)) {
     const verdicts = await verdictsOf(db, about);
     for (const judge of ['review', 'policy'] as const) {

@@ -3,12 +3,11 @@ import { jsonArrayFrom } from 'kysely/helpers/postgres';
 import { needsPerson } from '../../workflows/loop/status.js';
 import { some } from '../common/text.js';
 import type { LeftOut } from '../shipping/merging/spec.js';
-import { replacedBy } from '../spec/contract.js';
 import type { Landing } from '../views/landing.js';
 import { standingOf } from '../views/wording.js';
 import { anyOf, type Db, idsOf, json } from './ledger.js';
 import { addWorkflow, closeWorkflow } from './outbox.js';
-import { openChildrenOf } from './relatives.js';
+import { openChildrenOf, openRepairsOf } from './relatives.js';
 import { requestCancel } from './status.js';
 import type { Tables } from './tables.js';
 
@@ -247,6 +246,6 @@ async function progressOf(db: Db, { id, queue }: LandingRecord): Promise<Pick<La
   const stuck = children.find((child) => trial?.gates.includes(child.id) && needsPerson(child));
   if (stuck) return { status: 'waiting', detail: `Its gate ${standingOf(stuck)}` };
   if (trial) return { status: 'running', detail: `running the gate on ${some(trial.loops)}` };
-  const repair = children.findLast(({ spec }) => replacedBy(spec.contract)?.loop === queue[0]);
-  return { status: 'running', detail: repair && queue[0] ? `repairing ${queue[0]} in the loop ${repair.id}` : null };
+  const [repair] = queue[0] ? await openRepairsOf(db, queue[0]) : [];
+  return { status: 'running', detail: repair ? `repairing ${queue[0]} in the loop ${repair.id}` : null };
 }

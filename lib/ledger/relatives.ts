@@ -102,6 +102,11 @@ export async function repairsOf(db: Db, loopId: string): Promise<LoopRecord[]> {
   return (await loopsWhere(db, (eb) => eb('repairs', '=', loopId))).filter(isDelivered).toReversed();
 }
 
+/** The repairs of a loop's result that are at work or wait for a person, newest first. */
+export async function openRepairsOf(db: Db, loopId: string): Promise<LoopRecord[]> {
+  return (await loopsWhere(db, (eb) => eb('repairs', '=', loopId).and('open', '=', TRUE))).toReversed();
+}
+
 /**
  * The loops whose results a new loop's base holds, and which have to land with it: those of the step that it starts
  * from, or whose base it has, or the one on whose branch it starts.

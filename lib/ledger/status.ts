@@ -10,7 +10,7 @@ import { webhookBody } from '../views/webhook.js';
 import { whyStepWaits } from '../views/wording.js';
 import { refuseUndecided } from './acts.js';
 import { addEvent } from './events.js';
-import { NOW, TRUE, type Db } from './ledger.js';
+import { idsOf, NOW, TRUE, type Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
 import { loopOf, type LoopRecord, updateLoop } from './loops.js';
 import { addWebhook, post, wake } from './outbox.js';
@@ -49,10 +49,16 @@ export async function recordStatus(
   if (!open) await refuseUndecided(db, loopId, hasEnded(loopId, status));
   await updateStepsAfter(db, changed.root ?? loopId);
   if (!isAtRest(next)) return;
-  // A landing waits for its repair to come to rest, and a plan for its last step to begin or to be cancelled.
-  if (changed.parent && (changed.repairs || changed.waitsOn))
-    await wake(db, [changed.parent], LOOP_CHANGED_SIGNAL, { loop: loopId });
+  // A landing waits for a repair to come to rest, and a plan for its last step to begin or to be cancelled.
+  const waiting = new Set(changed.repairs ? await landingsWithQueued(db, changed.repairs) : []);
+  if (changed.parent && (changed.repairs || changed.waitsOn)) waiting.add(changed.parent);
+  await wake(db, [...waiting], LOOP_CHANGED_SIGNAL, { loop: loopId });
   if (changed.notify) await notify(db, loopId, changed.notify);
+}
+
+async function landingsWithQueued(db: Db, loopId: string): Promise<string[]> {
+  const entries = db.selectFrom('landingEntries').select('landingId as id');
+  return idsOf(await entries.where('loopId', '=', loopId).where('state', '=', 'queued').execute());
 }
 
 async function notify(db: Db, loopId: string, url: string): Promise<void> {

@@ -259,3 +259,18 @@ export interface RubricTestOptions extends Pick<
   /** Takes nothing from an earlier run that did not finish. */
   fresh?: boolean;
 }
+
+/** All that decides whether a loop's draft passes. */
+export interface Judging {
+  spec: LoopSpec;
+  rubric: Rubric;
+}
+
+export function haveSameReviewers(a: Judging, b: Judging): boolean {
+  const namesOf = ({ spec, rubric }: Judging): string[] => reviewersOf(spec, rubric).map(agentText).toSorted();
+  return JSON.stringify(namesOf(a)) === JSON.stringify(namesOf(b)) && effortOf(a) === effortOf(b);
+}
+
+function effortOf({ spec }: Judging): number {
+  return EFFORTS.indexOf(spec.reviewerEffort ?? DEFAULT_REVIEWER_EFFORT);
+}

@@ -4,10 +4,10 @@ import type { ActKind } from '../../workflows/loop/signals.js';
 import type { Judge, LoopState, ShipMode } from '../../workflows/loop/state.js';
 import type { LoopStatus, Reason, Status } from '../../workflows/loop/status.js';
 import type { Delay } from '../common/delay.js';
+import { shellQuote } from '../common/text.js';
 import type { Finding, FindingState } from '../judging/verdicts/findings.js';
 import type { CheckResult, EvidenceVerdict, JudgedItem, Place } from '../judging/verdicts/verdict.js';
-import type { Contract } from '../spec/contract.js';
-import type { SandboxKind } from '../spec/spec.js';
+import type { LoopSpec, SandboxKind } from '../spec/spec.js';
 
 /** A loop as `list` gives it. */
 export interface LoopSummary extends LoopStatus {
@@ -177,12 +177,17 @@ export function can({ actions }: Pick<Loop, 'actions'>, name: ActionName): boole
   return actions.some((action) => action.name === name);
 }
 
-type Standing = LoopSummary & { pruned: boolean; waitsOn?: string[] | null; spec: { contract: Contract } };
+type Standing = LoopSummary & {
+  pruned: boolean;
+  waitsOn?: string[] | null;
+  spec: Pick<LoopSpec, 'contract' | 'rubricFile'>;
+};
 
 /** `state` is needed only of an open loop. */
 export function actionsOn(loop: Standing, state: LoopState | null): Action[] {
   const isGate = loop.spec.contract.delivery.kind === 'landing';
   const canGoOn = !isGate && !loop.pruned && !loop.waitsOn && loop.status !== 'unchanged';
+  const file = shellQuote(loop.spec.rubricFile?.path ?? '');
   const names = (): ActionName[] => {
     if (loop.continuedBy) return [];
     if (!loop.open || !state) return ['continue'];
@@ -190,7 +195,7 @@ export function actionsOn(loop: Standing, state: LoopState | null): Action[] {
   };
   return names()
     .filter((name) => name !== 'continue' || canGoOn)
-    .map((name) => ({ name, command: commandFor(name, loop.id) }));
+    .map((name) => ({ name, command: commandFor(name, loop.id, file) }));
 }
 
 /** Whether a loop waits only for the answer to its writer's question, with nothing to allow. */

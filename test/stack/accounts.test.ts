@@ -30,7 +30,13 @@ function newHome(): TestHome {
 async function stackFiles(): Promise<string[]> {
   const packages = ':root > :is(#execa, #p-limit, #which)';
   const { stdout } = await run('npm', ['query', `${packages}, ${packages} *`], { cwd: packagePath() });
-  return ['package.json', 'dist/lib', ...JSON.parse(stdout).map(({ location }) => location)];
+  return [
+    'package.json',
+    'dist/lib',
+    'dist/stack',
+    'dist/workflows',
+    ...JSON.parse(stdout).map(({ location }) => location),
+  ];
 }
 
 /** Puts a program where another user can reach it. */

@@ -33,14 +33,14 @@ test('the worker is told where the stack is, and nothing of an outside Temporal'
 });
 
 /** A build whose worker is the stand-in, with these variables. */
-function nthBuild(n: number, env: NodeJS.ProcessEnv = {}) {
+function nthBuild(n: number, env: NodeJS.ProcessEnv = {}, schema = 0) {
   const script = join(home.folder, `build-${n}.mjs`);
   const load = `await import(${JSON.stringify(pathToFileURL(STAND_IN))})`;
   writeFileSync(
     script,
     `Object.assign(process.env, ${JSON.stringify({ ...env, COUNTERSIGN_BUILD: `${n}` })}); ${load}`,
   );
-  return { ...refresh, standIn: { script, build: { id: `build-${n}`, builtAtMs: n * 1000 } } };
+  return { ...refresh, standIn: { script, build: { id: `build-${n}`, builtAtMs: n * 1000, schema } } };
 }
 
 test('other credentials, or none, leave the worker alone', async () => {
@@ -75,6 +75,12 @@ test('the new worker does not wait for the old one to drain', async () => {
   expect((await home.ensure({}, nthBuild(5))).worker!.pid).not.toBe(old.worker!.pid);
   expect(isRunning(old.worker!.pid)).toBe(true);
   await kill(old.worker!.pid);
+});
+
+test('any command of a build with a newer schema replaces the worker, once the old one has drained', async () => {
+  const old = await home.ensure({}, nthBuild(6, { STAND_IN_DRAIN_MS: '2000' }));
+  const now = await home.ensure({}, { ...nthBuild(7, {}, 1), refreshWorker: false });
+  expect([isRunning(old.worker!.pid), home.workerSaw(now).COUNTERSIGN_BUILD]).toEqual([false, '7']);
 });
 
 test('no credential is written to the home', () => {

@@ -17,6 +17,7 @@ async function paused() {
   const { proposal, version } = (await bar.propose()).pending!;
   const { actions } = await stack.when(loop.id, ({ reason }) => reason === 'rubric');
   expect(actions.map(({ name }) => name)).toEqual(['decide-edit', 'ship', 'cancel']);
+  expect(actions[0].command).toBe(`countersign rubric diff ${file}`);
   const workflow = stack.temporal.workflow.getHandle(`rubric-edit:${proposal}`);
   await until(() => workflow.describe().catch(() => null));
   const goesOn = () =>

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { inTurns, run, verdict } from '../../examples/model/replies.js';
 import { calculator, RENAME as RENAME_TESTED } from '../support/calculator.js';
-import { commit, folder, git, writeFiles, writerOf } from '../support/files.js';
-import { NEVER } from '../support/holds.js';
+import { commit, folder, git, rubric, writeFiles, writerOf } from '../support/files.js';
+import { latch, NEVER } from '../support/holds.js';
 import { need } from '../support/needs.js';
 import { MEND, RENAME, shop, titled, USE_OLD_NAME } from '../support/shop.js';
 import { until, useSharedStack } from '../support/stack.js';
@@ -127,12 +127,69 @@ describe.concurrent('a landing', () => {
     const [, id] = /conflicts in package\.json\. Its repair (\S+) is waiting \(permission\)/.exec(
       first.left[0].reason,
     )!;
+    expect((await stack.countersign.land([handle.id])).left).toEqual(first.left);
     const repair = stack.countersign.get(id);
     await repair.allow();
     await repair.wait();
     expect(await stack.countersign.land([handle.id], { repair: false })).toMatchObject({
       repairs: [{ id: handle.id, by: id }],
     });
+  });
+
+  /** A landing whose first result has passed the gate, while the second one's repair is held in mid-write. */
+  async function inMidRepair() {
+    const repo = shop();
+    const held = latch();
+    const task = stack.script((request) => held.opened.then(() => inTurns(request, [[run(MEND)]], 'Fit it in')));
+    const ids = await approved(repo, [titled('Store'), titled('Market')], { task });
+    const { id } = await stack.countersign.land(ids, { writer: 'claude', maxRounds: 1, update: true, detach: true });
+    await until(() => stack.calls(task, 'writer').length === 1);
+    const repair = (await stack.childrenOf(id)).find((child) => child.includes('-repair-'))!;
+    return { repo, ids, task, held, repair, landing: stack.countersign.landing(id) };
+  }
+
+  test("waits for another landing's repair that is at work, and takes its result", async () => {
+    const { ids, held, repair, landing } = await inMidRepair();
+    const { id } = await stack.countersign.land(ids, { detach: true });
+    await until(async () => (await stack.countersign.landing(id).status()).detail?.includes(repair));
+    held.open();
+    for (const one of [landing, stack.countersign.landing(id)])
+      expect(await one.wait()).toMatchObject({ landed: ids, repairs: [{ id: ids[1], by: repair }] });
+  });
+
+  test.for(['before', 'after'])(
+    'meets an edit of the rubric that is approved %s its last repair ends',
+    async (when) => {
+      const { repo, held, repair, landing } = await inMidRepair();
+      const tip = git(repo, 'rev-parse', 'main');
+      const file = `${repo}/rubrics/default.md`;
+      writeFiles(repo, { 'rubrics/default.md': rubric({ checks: [{ name: 'test', run: '! grep Store title.txt' }] }) });
+      const { version } = (await stack.countersign.rubric(file).propose()).pending!;
+      if (when === 'after') {
+        await stack.countersign.get(repair).cancel();
+        expect(await landing.wait()).toMatchObject({ status: 'waiting', branch: null });
+      }
+      await stack.countersign.rubric(file).approve({ version });
+      held.open();
+      expect(await landing.wait()).toMatchObject({ status: 'done', landed: [], branch: null });
+      expect(git(repo, 'rev-parse', 'main')).toBe(tip);
+    },
+  );
+
+  test('gets no second opinion on a repair that its reviewer has failed', async () => {
+    const repo = shop({}, ['It is right.']);
+    const task = stack.script((request) =>
+      verdict(request, stack.calls(task, 'reviewer').length === 3 ? { 1: ['FAIL', 'No.'] } : {}),
+    );
+    const ids = await approved(repo, [titled('Store'), titled('Market')], { task });
+    for (const _ of ['first', 'second']) {
+      const { id, landed } = await stack.countersign.land(ids, { writer: writerOf(MEND), maxRounds: 1 });
+      expect(landed).toEqual([ids[0]]);
+      const repair = (await stack.childrenOf(id)).find((child) => child.includes('-repair-'))!;
+      await stack.countersign.get(repair).cancel();
+      await stack.when(repair, ({ open }) => !open);
+    }
+    expect(stack.calls(task, 'reviewer')).toHaveLength(3);
   });
 
   test('does not land a repair that leaves a marker, and pays for none where the target is red', async () => {

@@ -116,8 +116,8 @@ export function offeredActions(state: LoopState): ActionName[] {
 }
 
 /** What a person types for it. */
-export function commandFor(name: ActionName, id: string): string {
-  if (name === 'decide-edit') return 'countersign rubric diff';
+export function commandFor(name: ActionName, id: string, rubricFile = 'FILE'): string {
+  if (name === 'decide-edit') return `countersign rubric diff ${rubricFile}`;
   const command = name === 'continue' || name === 'cancel' ? name : RULES[name].command;
   return `countersign ${command} ${id}${command === 'revise' || command === 'continue' ? ' --note TEXT' : ''}`;
 }

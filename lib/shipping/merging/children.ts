@@ -1,10 +1,12 @@
 import { short, some } from '../../common/text.js';
 import { retiredBy } from '../../judging/verdicts/verdict.js';
-import { saveWrite } from '../../ledger/drafts.js';
+import { draftsOf, saveWrite } from '../../ledger/drafts.js';
+import { inheritFailures } from '../../ledger/hand-over.js';
 import type { LandingRecord } from '../../ledger/landings.js';
 import type { Db } from '../../ledger/ledger.js';
 import { insertLoop, loopOf, type LoopRecord } from '../../ledger/loops.js';
 import { allowedIn, allowFromStart } from '../../ledger/requests.js';
+import { rubricAt } from '../../ledger/rubric-versions.js';
 import { judgedDrafts } from '../../ledger/state.js';
 import { readAgain } from '../../rubric/load.js';
 import { observe } from '../../rubric/observe.js';
@@ -172,9 +174,7 @@ export async function recordChild(
   parent: { id: string; taskQueue: string },
   { id, like, spec, changes, allowed }: Child,
 ): Promise<void> {
-  // Nothing watches a rubric while no loop of it runs.
-  const reading = await readAgain(spec.rubricFile);
-  if (reading) await observe(db, reading);
+  await lookForEdit(db, spec);
   const rubric = { rubricId: like.rubricId, rubricVersion: like.standing.version };
   const place = { source: like.source, baseKey: baseKey(spec.source), taskQueue: parent.taskQueue, parent: parent.id };
   if (!(await insertLoop(db, { id, inputHash: id, spec, schedule: null, awaitsStart: true, ...rubric, ...place }))) {
@@ -184,4 +184,23 @@ export async function recordChild(
   }
   await saveWrite(db, id, 1, changes, { ending: 'done', reason: null, ignored: [], n: 0, notesHad: 0 });
   await allowFromStart(db, id, changes.files, allowed);
+  if (spec.contract.hasWriter)
+    await inheritFailures(db, id, { id, spec, rubric: await rubricAt(db, rubric.rubricVersion) });
+}
+
+/** Whether the rubric of one of these gates has an edit that waits, or another version than the gate ran under. */
+export async function hasRubricMoved(db: Db, gates: string[]): Promise<boolean> {
+  for (const id of gates) {
+    await lookForEdit(db, (await loopOf(db, id)).spec);
+    const { standing, resultRound } = await loopOf(db, id);
+    const passed = (await draftsOf(db, id)).find(({ round }) => round === resultRound);
+    if (standing.pending || standing.version !== passed?.version) return true;
+  }
+  return false;
+}
+
+/** Nothing watches a rubric while no loop of it runs. */
+async function lookForEdit(db: Db, { rubricFile }: LoopSpec): Promise<void> {
+  const reading = await readAgain(rubricFile);
+  if (reading) await observe(db, reading);
 }

@@ -7,7 +7,7 @@ import { receiptOfRound, saveReceipt } from '../../ledger/deliveries.js';
 import type { LandingRecord, Trial } from '../../ledger/landings.js';
 import { type Db, idsOf } from '../../ledger/ledger.js';
 import { findLoop, loopOf } from '../../ledger/loops.js';
-import { latestOf } from '../../ledger/relatives.js';
+import { chainOf, latestOf, openRepairsOf } from '../../ledger/relatives.js';
 import { judgedDrafts } from '../../ledger/state.js';
 import { type LandingReceipt, type LoopReceipt, statementOf } from '../../views/receipt.js';
 import { standingOf } from '../../views/wording.js';
@@ -19,7 +19,7 @@ import { treesBetween } from '../receipts/verify.js';
 import { type Child, gatesFor, repairFor, repairIdOf } from './children.js';
 import { createRef, moveTarget } from './refs.js';
 import type { LeftOut } from './spec.js';
-import { buildTrain, type MergeContext } from './train.js';
+import { baseOf, buildTrain, type MergeContext, repairThatFits } from './train.js';
 
 // What a landing's steps work out from git and the ledger. Nothing here changes either.
 
@@ -124,8 +124,25 @@ export async function planRepair(context: MergeContext, landing: LandingRecord, 
   if (trial.isTargetRed && (await beganGreen(context, culprit))) return { kind: 'leave-out', reason: why };
 
   const below = idsOf(landing.landed);
+  const begun = await openRepairThatFits(context, culprit, head, below);
+  if (begun) return { kind: 'repair', id: begun, child: null };
   const train = await buildTrain(context, head, below, [culprit]);
   return { kind: 'repair', id, child: await repairFor(context, landing.id, { train, head, below }, spec.repair) };
+}
+
+/** A repair that an earlier landing began, and that would serve here. Gives the first loop of its chain. */
+async function openRepairThatFits(
+  context: MergeContext,
+  culprit: string,
+  head: string,
+  below: string[],
+): Promise<string | undefined> {
+  const { db, disk, repository, signal } = context;
+  const repairs = await openRepairsOf(db, culprit);
+  if (repairs.length === 0) return undefined;
+  const history = { ...(await historyOf(disk, repository, [head, ...repairs.map(baseOf)])), signal };
+  const repair = await repairThatFits(context, { history, commit: head }, below, repairs);
+  return repair ? (await chainOf(db, repair.id))[0] : undefined;
 }
 
 async function beganGreen({ db }: MergeContext, id: string): Promise<boolean> {

@@ -37,9 +37,14 @@ export interface Train {
   refusal?: string;
 }
 
-export function resultOf({ id, spec: { source }, commit }: LoopRecord): Result {
-  if (source.kind !== 'repo' || !commit) throw new Error(`The loop ${id} has no commit.`);
-  return { base: source.commit, commit };
+export function resultOf(loop: LoopRecord): Result {
+  if (!loop.commit) throw new Error(`The loop ${loop.id} has no commit.`);
+  return { base: baseOf(loop), commit: loop.commit };
+}
+
+export function baseOf({ id, spec: { source } }: LoopRecord): string {
+  if (source.kind !== 'repo') throw new Error(`The loop ${id} has no base in git.`);
+  return source.commit;
 }
 
 /** Each loop comes after those that it builds on, and once. */
@@ -73,9 +78,9 @@ export async function buildTrain(context: MergeContext, head: string, below: str
 }
 
 /** A repair was judged on top of certain results, so it serves only where those are. */
-async function repairThatFits(
+export async function repairThatFits(
   context: MergeContext,
-  train: Train,
+  onto: Pick<Train, 'history' | 'commit'>,
   had: string[],
   repairs: LoopRecord[],
 ): Promise<LoopRecord | null> {
@@ -83,7 +88,7 @@ async function repairThatFits(
     const { contract, target } = repair.spec;
     const after = replacedBy(contract)?.after ?? [];
     const hasSameResults = target === context.target && after.length > 0 && after.every((id) => had.includes(id));
-    if (hasSameResults || (await isAncestor(train.history, resultOf(repair).base, train.commit))) return repair;
+    if (hasSameResults || (await isAncestor(onto.history, baseOf(repair), onto.commit))) return repair;
   }
   return null;
 }
