@@ -11,7 +11,7 @@ import {
   storyOfDelivery,
   type Delivery,
 } from '../lib/ledger/deliveries.js';
-import { type Draft, draftOf, draftsOf, withContent } from '../lib/ledger/drafts.js';
+import { type Draft, draftOf, draftsOf, findWrite, withContent } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { holdsLease } from '../lib/ledger/lease.js';
 import type { Db } from '../lib/ledger/ledger.js';
@@ -19,6 +19,7 @@ import { lockLoop, loopOf, type LoopRecord, rubricMoveOf } from '../lib/ledger/l
 import { notesAgainst } from '../lib/ledger/notes.js';
 import { chainOf } from '../lib/ledger/relatives.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
+import { stoppedAt } from '../lib/ledger/state.js';
 import { recordStatus, type StatusFacts } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
 import { viewLoop } from '../lib/ledger/view.js';
@@ -138,7 +139,8 @@ async function justify(
 ): Promise<Omit<Delivery, 'at'> | null> {
   const verdicts = await verdictsOf(db, { loopId: loop.id, ...draft });
   const sentBack = (await notesAgainst(db, loop.id))(draft);
-  const judged = { ...draft, rubric, verdicts, sentBack };
+  const write = await findWrite(db, loop.id, draft.round);
+  const judged = { ...draft, rubric, verdicts, sentBack, stoppedAt: stoppedAt(loop, draft.round, write) };
   const status = isApprovable(judged, loop.standing) && !verdicts.gate?.isOutdated ? 'approved' : 'overridden';
   await lapseShipsUnlessOf(db, loop.id, status === 'approved' ? draft.draft : null, wouldBeOverridden(loop.id));
 

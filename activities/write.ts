@@ -81,6 +81,7 @@ function written(round: number, { ending, notesHad }: Pick<Write, 'ending' | 'no
     round,
     gaveUp: ending === 'gave-up',
     ...(notesHad > 0 ? { notesHad } : {}),
+    ...(boundOf({ ending }) ? { wasStopped: true } : {}),
     ...(ending === 'budget' ? { outOfBudget: true } : {}),
   };
 }
@@ -248,6 +249,6 @@ function storeWrite(current: Attempt, n: number, { changes, ...write }: Made): P
     await saveWrite(db, loop.id, round, changes, { ...write, n });
     await forgetCheckpoint(db, loop.id);
     if (ignored.length > 0) await warn(db, loop.id, excluded);
-    if (bound) await warn(db, loop.id, `In round ${round} the writer reached ${bound}, so its work so far was judged.`);
+    if (bound) await warn(db, loop.id, `In round ${round} the writer reached ${bound}, so that draft is unfinished.`);
   });
 }

@@ -40,6 +40,8 @@ export interface CheckReport {
   warnings: string[];
 }
 
+const NO_CHECKS = 'No check was found, so nothing was run. Name one with --check, or in the rubric.';
+
 /** Runs the gate once, as a loop would, on a copy. It needs no stack and no model. */
 export async function check(
   asked: CheckOptions,
@@ -88,11 +90,12 @@ export async function check(
       ...(setupFailure ? [{ name: 'setup', ...setupFailure }] : []),
       ...verdict.checks.filter((one) => !one.passed),
     ];
+    const ranNothing = verdict.checks.length === 0 && !setupFailure;
     return {
       score,
       threshold,
-      gate: passed ? 'passed' : 'failed',
-      gaps: failed.map(({ name, problem }) => `${name}: ${problem}`),
+      gate: passed && !ranNothing ? 'passed' : 'failed',
+      gaps: ranNothing ? [NO_CHECKS] : failed.map(({ name, problem }) => `${name}: ${problem}`),
       checks: verdict.checks.map(({ excerpt, ...one }) => ({
         ...one,
         output: one.passed ? '' : (logs.get(`check:${one.name}`) ?? excerpt),
@@ -108,7 +111,6 @@ export async function check(
         ...(lack === null
           ? []
           : [`No sandbox: the checks ran with all your rights, and a loop would be refused. ${lack}`]),
-        ...(verdict.checks.length === 0 && !setupFailure ? ['The rubric has no checks, so nothing was run.'] : []),
       ],
     };
   } catch (error) {

@@ -2,7 +2,9 @@ import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
 import { plural, short, some } from '../lib/common/text.js';
 import { addLanding, findLanding } from '../lib/ledger/landings.js';
+import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { deliveredFollowUpOf, stepsAround } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { whyNoCommit } from '../lib/shipping/forges/plans.js';
 import type { LandingSpec, LeftOut } from '../lib/shipping/merging/spec.js';
@@ -27,7 +29,7 @@ export async function startLanding(connection: Connection, ids: string[], input:
   await assertGitCanMerge();
   const ledger = await connection.ledger();
   const recordsOf = (all: string[]): Promise<LoopRecord[]> => Promise.all(all.map((id) => recordOf(connection, id)));
-  const entries = withPredecessors(await recordsOf(ids));
+  const entries = await withFollowUps(ledger, await recordsOf(withPredecessors(await recordsOf(ids))));
   const loops = await recordsOf(entries);
   const id = options.id ?? loopIdOf('land', null);
   const earlier = await findLanding(ledger, id);
@@ -46,6 +48,21 @@ export async function startLanding(connection: Connection, ids: string[], input:
   );
   await warnIfNoWorker(connection);
   return id;
+}
+
+/**
+ * A step of a plan stands for its latest result. That comes last where later steps were built on the earlier one, and
+ * takes the step's place where that has none.
+ */
+async function withFollowUps(db: Db, loops: LoopRecord[]): Promise<string[]> {
+  const [inOrder, last]: [LoopRecord[], LoopRecord[]] = [[], []];
+  for (const loop of loops) {
+    const followUp = await deliveredFollowUpOf(db, loop.id);
+    const isStep = followUp !== undefined && (await stepsAround(db, loop.id)).length > 1;
+    inOrder.push(isStep && !loop.commit ? followUp : loop);
+    if (isStep) last.push(followUp);
+  }
+  return withPredecessors([...inOrder, ...last]);
 }
 
 export async function assertGitCanMerge(): Promise<void> {

@@ -60,6 +60,12 @@ export async function continuationsOf(db: Db, loopId: string): Promise<string[]>
   return idsOf(await later.selectFrom('later').select('id').execute());
 }
 
+/** The latest of those that has delivered a result. */
+export async function deliveredFollowUpOf(db: Db, loopId: string): Promise<LoopRecord | undefined> {
+  const later = await continuationsOf(db, loopId);
+  return (await loopsWhere(db, (eb) => eb('id', '=', anyOf(later)))).findLast(isDelivered);
+}
+
 /** The loop itself or, where it was continued, the latest of its chain. */
 export async function latestOf(db: Db, loopId: string): Promise<LoopRecord> {
   return loopOf(db, (await idsWhere(db, (eb) => eb('root', '=', loopId))).at(-1) ?? loopId);

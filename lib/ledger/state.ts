@@ -10,7 +10,7 @@ import { followsRubric } from '../../workflows/loop/status.js';
 import { summarize } from '../judging/verdicts/summarize.js';
 import type { JudgedDraft } from '../views/rounds.js';
 import { retriesAndShipsOf } from './acts.js';
-import { draftsOf, latestWrites, type WriteOutline } from './drafts.js';
+import { boundOf, draftsOf, latestWrites, type WriteOutline } from './drafts.js';
 import type { Db } from './ledger.js';
 import type { LoopRecord } from './loops.js';
 import { notesAgainst, notesOf, type StoredNote, unaskedFor } from './notes.js';
@@ -26,15 +26,23 @@ export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraf
   const loopId = loop.id;
   const all: JudgedDraft[] = [];
   const notesOn = await notesAgainst(db, loopId);
+  const writes = await latestWrites(db, loopId);
   for (const draft of await draftsOf(db, loopId)) {
     all.push({
       ...draft,
       sentBack: notesOn(draft),
+      stoppedAt: stoppedAt(loop, draft.round, writes.get(draft.round) ?? null),
       rubric: await rubricOfLoop(db, loop, draft.version),
       verdicts: await verdictsOf(db, { loopId, ...draft }),
     });
   }
   return all;
+}
+
+/** The limit at which a round's writer was stopped. A review takes a draft as it is, and an approval once given stands. */
+export function stoppedAt(loop: LoopRecord, round: number, write: WriteOutline | null): string | null {
+  const wasApproved = loop.status === 'approved' && loop.resultRound === round;
+  return loop.spec.contract.hasWriter && !wasApproved ? boundOf(write) : null;
 }
 
 /** `drafts` spares reading them again. */
@@ -98,7 +106,7 @@ function roundOf(stored: Stored, n: number, write: WriteOutline): RoundState {
   return {
     summary: isAsking || write.ending === 'asked' ? null : summaryOf(stored, n),
     sentBack: against.some(({ kind }) => kind === 'revised' || kind === 'noted'),
-    ...((missedNote || given?.isUnfinished) && { toWriter: true }),
+    ...((missedNote || given?.isUnfinished || stoppedAt(loop, n, write)) && { toWriter: true }),
     ...(write.ending === 'budget' && !given && { outOfBudget: true }),
     ...(wasGateRetried && { gateRetried: true }),
     ...(isAsking && { request: request.draft }),

@@ -129,9 +129,10 @@ function approvableRounds(drafts: JudgedDraft[], { standing }: LoopRecord): numb
 }
 
 function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number | null {
-  const rounds = drafts.map(({ draft, rubric, verdicts, dropped, sentBack }) => ({
+  const rounds = drafts.map(({ draft, rubric, verdicts, dropped, sentBack, stoppedAt }) => ({
     summary: verdicts.gate ? summarize(draft, rubric, verdicts, dropped) : null,
     sentBack: sentBack.length > 0,
+    ...(stoppedAt !== null && { toWriter: true as const }),
   }));
   return defaultRound(rounds, { isEscalated: status === 'escalated', isWaiting: status === 'waiting' });
 }

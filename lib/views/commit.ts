@@ -86,7 +86,7 @@ function fallbackSubject({ spec, notes, draft }: Delivered): string {
 }
 
 function shipping({ status, draft, ship }: Delivered): string[] {
-  const passed = passes(summarize(draft.draft, draft.rubric, draft.verdicts, draft.dropped));
+  const passed = passes(summarize(draft.draft, draft.rubric, draft.verdicts, draft.dropped)) && !draft.stoppedAt;
   const why = shortfall({ passed, sentBack: draft.sentBack });
   return [
     status === 'overridden' ? `Shipped by ${shipper(ship)} from round ${draft.round}, although ${why}.` : '',

@@ -10,6 +10,7 @@ import {
   noteFinding,
   stateOf,
   UNCHANGED,
+  unfinishedFinding,
 } from '../judging/verdicts/findings.js';
 import { summarize } from '../judging/verdicts/summarize.js';
 import { type JudgedItem, retiredBy, shownBy, type Verdicts, withStatus } from '../judging/verdicts/verdict.js';
@@ -28,6 +29,8 @@ export interface JudgedDraft {
   rubric: Rubric;
   verdicts: Verdicts;
   sentBack: Note[];
+  /** The limit at which its writer was stopped. Such a draft is unfinished, whatever its judges say. */
+  stoppedAt: string | null;
 }
 
 export function findingsAgainst({
@@ -36,17 +39,19 @@ export function findingsAgainst({
   dropped,
   verdicts,
   sentBack,
+  stoppedAt,
 }: Omit<JudgedDraft, 'draft' | 'output' | 'rubric'>): Finding[] {
   const unchanged = round > 0 && changes.length === 0 && verdicts.gate ? [UNCHANGED] : [];
-  return [...unchanged, ...sentBack.map(noteFinding), ...dropFindings(dropped), ...findingsOf(verdicts)];
+  const unfinished = stoppedAt ? [unfinishedFinding(stoppedAt)] : [];
+  return [...unfinished, ...unchanged, ...sentBack.map(noteFinding), ...dropFindings(dropped), ...findingsOf(verdicts)];
 }
 
 /** Whether delivering a draft now would end its loop as approved, and not as overridden. */
 export function isApprovable(
-  { draft, rubric, verdicts, dropped, sentBack }: JudgedDraft,
+  { draft, rubric, verdicts, dropped, sentBack, stoppedAt }: JudgedDraft,
   now: RubricStanding,
 ): boolean {
-  return isApproved(summarize(draft, rubric, verdicts, dropped), now) && sentBack.length === 0;
+  return isApproved(summarize(draft, rubric, verdicts, dropped), now) && sentBack.length === 0 && !stoppedAt;
 }
 
 /** The scores before and after, where a round scored less than the one before it or, in round 1, the base. */
@@ -78,7 +83,7 @@ export function describeRounds(
       rubricVersion: one.rubric.version,
       summary: summaries.get(one.round) ?? null,
       judged: summary.next === null || unchanged,
-      passed: passes(summary) && !unchanged && one.sentBack.length === 0,
+      passed: passes(summary) && !unchanged && one.sentBack.length === 0 && !one.stoppedAt,
       sentBack: one.sentBack,
       score: summary.score,
       threshold: one.rubric.threshold,

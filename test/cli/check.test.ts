@@ -72,6 +72,19 @@ describe.concurrent('check', () => {
     expect(existsSync(join(repo, 'stray'))).toBe(false);
   });
 
+  test('does not pass where it finds nothing to run', async () => {
+    const { code, json } = await cli(folder({ 'notes.txt': 'No tests.' }), 'check', '--json');
+    expect([code, json.gate, json.gaps]).toEqual([1, 'failed', [expect.stringContaining('nothing was run')]]);
+  });
+
+  test.for([
+    ['gives no verdict on a check that is killed', {}, 4],
+    ['takes that for a pass where the check expects it', { expectExit: 137 }, 0],
+  ] as const)('%s', async ([, more, code]) => {
+    const repo = answerRepository({ checks: [{ name: 'big', run: "sh -c 'kill -9 $$'; exit $?", ...more }] });
+    expect((await cli(repo, 'check')).code).toBe(code);
+  });
+
   test('works in a folder that is no repository, and leaves it so', async () => {
     const dir = folder({ 'answer.txt': '42\n', 'bar.md': rubric({ checks: [ANSWER_CHECK] }) });
     expect((await cli(dir, 'check', '--rubric', 'bar.md')).code).toBe(0);

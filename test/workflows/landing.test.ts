@@ -167,7 +167,7 @@ describe.concurrent('a landing', () => {
       const { version } = (await stack.countersign.rubric(file).propose()).pending!;
       if (when === 'after') {
         await stack.countersign.get(repair).cancel();
-        expect(await landing.wait()).toMatchObject({ status: 'waiting', branch: null });
+        await until(async () => (await landing.status()).status === 'waiting');
       }
       await stack.countersign.rubric(file).approve({ version });
       held.open();

@@ -68,6 +68,20 @@ describe.concurrent('a step', () => {
     ]);
   });
 
+  test('that was followed up lands with its follow-up, even below a step that was built on it before', async () => {
+    const repo = shop();
+    const [a, b] = ids('a', 'b');
+    const loops = [
+      { id: a, task: 'Begin', writer: 'command:echo old > a' },
+      { id: b, after: [a], task: 'Next', writer: 'command:touch b' },
+    ];
+    const [first, second] = await stack.countersign.batch(fileOf({ defaults: { repo }, loops }));
+    await second.wait();
+    const followUp = await (await first.continue({ note: 'Renew it.', writer: 'command:echo new > a' })).wait();
+    const { landed, commit: head } = await stack.countersign.land([b]);
+    expect([landed, git(repo, 'show', `${head}:a`)]).toEqual([[a, b, followUp.id], 'new']);
+  });
+
   test('after two that conflict starts from their repair, which a landing takes too', async () => {
     const repo = shop();
     const [a, b, c] = ids('a', 'b', 'c');

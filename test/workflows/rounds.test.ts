@@ -164,18 +164,27 @@ describe.concurrent('a loop', () => {
     expect(strict).toMatchObject({ status: 'escalated', rounds: [{ score: 75, gate: 'failed' }] });
   });
 
-  test("judges a writer's work so far at the step timeout", async () => {
+  test('never approves what a writer leaves at the step timeout, even if a person ships it', async () => {
     const line = await startLine(() => 'noted');
     const writer = writerOf(`${SOLVE}; ${line.ask}; sleep 600`);
     let timeoutMs = 1000;
     // On a busy machine the timeout can come before any work. Only a loop whose writer has told of its work counts.
     const loop = await until(async () => {
-      const tried = await stack.run({ repo: answerRepository(), writer, stepTimeout: `${timeoutMs}ms` });
+      const tried = await stack.run({ repo: answerRepository(), writer, maxRounds: 1, stepTimeout: `${timeoutMs}ms` });
       timeoutMs *= 2;
       return line.sockets.length > 0 && tried;
     }).finally(() => line.close());
-    expect(loop.status).toBe('approved');
-    expect(loop.warnings.join()).toContain('step timeout');
+    expect(loop).toMatchObject({
+      status: 'escalated',
+      reason: 'cap',
+      approvableRounds: [],
+      rounds: [{ gate: 'passed', passed: false, findings: [{ kind: 'unfinished', blocking: true }] }],
+    });
+    const handle = stack.countersign.get(loop.id);
+    await handle.ship();
+    const { status, source, commit } = await handle.wait();
+    expect(status).toBe('overridden');
+    expect(git(source, 'log', '-1', '--format=%B', commit!)).toContain('stopped at the step timeout');
   });
 
   test('runs against an independent fake of the API', async () => {

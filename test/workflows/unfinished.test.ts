@@ -5,9 +5,10 @@ import { httpError, rateLimited, writeFiles } from '../../examples/model/replies
 import type { Reply } from '../../examples/model/types.js';
 import { answerRepository, folder, git, OWNER, SOLVE, writerOf } from '../support/files.js';
 import { NEVER } from '../support/holds.js';
-import { unique, until, useSharedStack } from '../support/stack.js';
+import { unique, until, useStack } from '../support/stack.js';
 
-const stack = useSharedStack();
+// It leaves the model's account at a limit, so it cannot share a stack.
+const stack = useStack();
 const WORK = 'echo half an hour of work > work.txt';
 
 /** Writers that have made work.txt, and get no further. */

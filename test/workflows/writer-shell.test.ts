@@ -136,14 +136,15 @@ describe.concurrent("the writer's shell", () => {
     expect(findings(loop)).toContain("it held one of the loop's keys");
   });
 
-  test('that is stopped at the step timeout leaves work which the reviewer and the user know to be unfinished', async () => {
+  test('that is stopped at the step timeout goes on in the next round, and only then is reviewed', async () => {
     const task = stack.script((request) => {
       if (request.role !== 'writer') return verdict(request);
+      if (request.prompt.includes('You were stopped')) return inTurns(request, []);
       return request.turn === 0 ? { tools: [run(SOLVE)] } : NEVER;
     });
     const loop = await stack.run({ task, repo: answerRepository({}, ['It is whole.']), stepTimeout: '15s' });
-    expect(stack.calls(task, 'reviewer')[0].prompt).toContain('The writer was stopped at a limit');
-    expect(loop.notCovered.join()).toContain('stopped at the step timeout');
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 2, rounds: [{ passed: false }, { passed: true }] });
+    expect([loop.rounds[0].draft, stack.calls(task, 'reviewer').length]).toEqual([loop.rounds[1].draft, 1]);
   });
 
   test('keeps a stash through a failed attempt, where a build is too large to keep, and says so', async () => {

@@ -111,7 +111,7 @@ export interface LoopState {
 
 export type Transition =
   /** `notesHad` counts the notes that were in the writer's prompt. */
-  | { kind: 'written'; round: number; gaveUp: boolean; outOfBudget?: true; notesHad?: number }
+  | { kind: 'written'; round: number; gaveUp: boolean; wasStopped?: true; outOfBudget?: true; notesHad?: number }
   | { kind: 'judged'; round: number; summary: DraftSummary }
   | { kind: 'asked'; round: number; write: string; question?: Question }
   | { kind: 'allowed' }
@@ -199,8 +199,10 @@ export function apply(state: LoopState, transition: Transition): LoopState {
   }
 }
 
-function newRound({ notes }: LoopState, { outOfBudget, notesHad = 0 }: Transition & { kind: 'written' }): RoundState {
-  return { ...UNJUDGED, ...(outOfBudget && { outOfBudget }), ...(notesHad < notes && { toWriter: true }) };
+function newRound({ notes }: LoopState, written: Transition & { kind: 'written' }): RoundState {
+  const { wasStopped, outOfBudget, notesHad = 0 } = written;
+  const toWriter = wasStopped ?? notesHad < notes;
+  return { ...UNJUDGED, ...(outOfBudget && { outOfBudget }), ...(toWriter && { toWriter }) };
 }
 
 /** A draft that the gate has yet to judge is not marked as sent back, so the writer may hand it in again. */

@@ -49,3 +49,11 @@ export class FailureLines {
     return missing.length > 0 ? `${excerpt}\nFailures named in the part left out:\n${missing.join('\n')}` : excerpt;
   }
 }
+
+/** A shell or a sandbox gives this code for a command that got SIGKILL. */
+const KILLED = 128 + 9;
+
+/** Whether something other than its own timeout killed a command. */
+export function wasKilled({ exitCode, timedOut }: CommandResult): boolean {
+  return !timedOut && (exitCode === null || exitCode === KILLED);
+}

@@ -18,7 +18,7 @@ import { IDENTITY } from '../../workspace/git/base.js';
 import { commitDraft } from '../../workspace/git/tree.js';
 import type { CommandResult } from '../../workspace/sandbox/command.js';
 import type { Harness } from './harness.js';
-import { excerptOf, exitProblem, FailureLines } from './outcome.js';
+import { excerptOf, exitProblem, FailureLines, wasKilled } from './outcome.js';
 
 // Runs a command on a clean copy of a draft: a check with its servers, or an agent's shell command.
 
@@ -105,7 +105,7 @@ export async function runRubricCommand(
     });
   const result = await withPorts(harness, ownLoopback ? [] : servers.map(({ ready }) => new URL(ready).port), start);
 
-  throwIfKilled(result);
+  if (result.exitCode !== command.expectExit) throwIfKilled(result);
   const changed = pinned.find(hasChanged);
   const { neverReady, output: served } = await afterServers(workspace.tmp, servers);
   const badExit = exitProblem(result, command.expectExit ?? 0, timeoutMs);
@@ -134,10 +134,10 @@ function withPorts<T>(harness: Harness, ports: string[], work: () => Promise<T>)
 }
 
 /** A command that was killed from outside is a failure of the machine, and must not count against the draft. */
-export function throwIfKilled({ exitCode, timedOut, output }: CommandResult): void {
-  if (exitCode !== null || timedOut) return;
+export function throwIfKilled(result: CommandResult): void {
+  if (!wasKilled(result)) return;
   const message = 'A command was killed from outside, perhaps for want of memory. That is no verdict on the draft.';
-  throw new StepError({ kind: 'retry' }, message, excerptOf(output));
+  throw new StepError({ kind: 'retry' }, message, excerptOf(result.output));
 }
 
 /** Explains an EROFS error on a protected file, which otherwise looks like a broken disk. */

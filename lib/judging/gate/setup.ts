@@ -18,7 +18,7 @@ import type { Base } from '../../workspace/git/base.js';
 import { blobHash } from '../../workspace/git/store.js';
 import { isLockfile, isManifest, isSource } from '../paths/names.js';
 import type { Harness, Log } from './harness.js';
-import { excerptOf, exitProblem, type Failure } from './outcome.js';
+import { excerptOf, exitProblem, wasKilled, type Failure } from './outcome.js';
 
 export interface SetUp extends BaseBuild {
   ok: true;
@@ -134,9 +134,8 @@ async function runSetup(
     }
 
     await assertRoom(disk.folder, result.output);
-    const wasKilled = result.exitCode === null && !result.timedOut;
     const readsDraft = manifests.files.length > 0;
-    const isOutage = readsDraft && (wasKilled || OUTAGE.test(result.output));
+    const isOutage = readsDraft && (wasKilled(result) || OUTAGE.test(result.output));
     return { ok: false, problem, excerpt: excerptOf(result.output), readsDraft, isOutage };
   } finally {
     await removeTree(workspace.dir);

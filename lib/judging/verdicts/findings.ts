@@ -16,7 +16,7 @@ import {
 
 /** Where a finding comes from. */
 type Origin =
-  | { kind: 'unchanged' | 'dropped' | 'conflict' | 'setup' | 'capture' | 'item' | 'nit' | 'note' }
+  | { kind: 'unchanged' | 'unfinished' | 'dropped' | 'conflict' | 'setup' | 'capture' | 'item' | 'nit' | 'note' }
   | { kind: 'check' | 'test'; check: string; hidden?: true }
   | { kind: 'rule'; rule: string };
 
@@ -39,6 +39,7 @@ export type FindingState = 'new' | 'existing' | 'repeated' | 'returned';
 export const JUDGE_OF: Record<Finding['kind'], Judge> = {
   note: 'gate',
   unchanged: 'gate',
+  unfinished: 'gate',
   dropped: 'gate',
   conflict: 'gate',
   setup: 'gate',
@@ -58,6 +59,13 @@ export const UNCHANGED: Finding = {
   blocking: true,
   ...openly('The draft is the same as the base.', 'The draft is the same as the base: the task has not been done.'),
 };
+
+export function unfinishedFinding(limit: string): Finding {
+  const text = `The writer was stopped at ${limit}, before it had finished.`;
+  const forWriter =
+    'You were stopped at a limit before you had finished. Look for edits that were cut short, and go on.';
+  return { kind: 'unfinished', id: 'draft:unfinished', blocking: true, ...openly(text, forWriter) };
+}
 
 type Wording = Pick<Finding, 'text' | 'forWriter' | 'forPublic'>;
 

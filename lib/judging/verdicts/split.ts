@@ -11,7 +11,8 @@ type Told = Finding & { forWriter: string };
 export function worthATask(all: Finding[]): Told[] {
   const withTests = new Set(all.flatMap((finding) => (finding.kind === 'test' ? [finding.check] : [])));
   return all.filter((finding): finding is Told => {
-    if (!finding.blocking || finding.kind === 'unchanged' || finding.forWriter === null) return false;
+    if (!finding.blocking || ['unchanged', 'unfinished'].includes(finding.kind) || finding.forWriter === null)
+      return false;
     return finding.kind !== 'check' || !withTests.has(finding.check);
   });
 }

@@ -60,6 +60,53 @@ describe('a result that is put onto another commit', () => {
     expect(git(repo, 'show', `${(await onto(git(repo, 'rev-parse', 'HEAD'), second)).commit}:b.txt`)).toBe('b');
   });
 
+  test('is not taken for landed where the target has its line with another indentation', async () => {
+    const { repo, onto } = project();
+    const result = branch(repo, 'work', { 'a.txt': '1\n2\n    return\n3\n4\n5\n' });
+    const head = commit(repo, { 'a.txt': '1\n2\nreturn\n3\n4\n5\n' });
+    expect(await onto(head, result)).toMatchObject({ conflicts: ['a.txt'] });
+  });
+
+  describe.for([
+    ['as it is', {}],
+    ['as other commits', { 'news.txt': 'Moved.' }],
+  ] as const)('after it has landed %s', ([, news]) => {
+    async function landed() {
+      const { repo, onto } = project();
+      branch(repo, 'work', { 'a.txt': 'one\n2\n3\n4\n5\n' }, 'First');
+      git(repo, 'switch', '-q', 'work');
+      const result = commit(repo, { 'b.txt': 'b' }, 'Second');
+      git(repo, 'switch', '-q', 'main');
+      if ('news.txt' in news) commit(repo, news);
+      const again = () => onto(git(repo, 'rev-parse', 'HEAD'), result);
+      git(repo, 'merge', '-q', '--ff-only', (await again()).commit);
+      return { repo, again };
+    }
+
+    test.for(['HEAD', 'HEAD~1', 'HEAD~2..'])('lands again where %s was reverted', async (reverted) => {
+      const { repo, again } = await landed();
+      const whole = git(repo, 'rev-parse', 'HEAD^{tree}');
+      git(repo, 'revert', '--no-edit', reverted);
+      const { commit: relanded } = await again();
+      expect(git(repo, 'rev-parse', `${relanded}^{tree}`)).toBe(whole);
+      git(repo, 'merge', '-q', '--ff-only', relanded);
+      expect(await again()).toEqual({ commit: relanded });
+    });
+
+    test('conflicts where it was reverted, and its lines have been edited since', async () => {
+      const { repo, again } = await landed();
+      git(repo, 'revert', '--no-edit', 'HEAD~2..');
+      commit(repo, { 'a.txt': 'uno\n2\n3\n4\n5\n', 'b.txt': 'other' });
+      expect(await again()).toMatchObject({ conflicts: ['a.txt', 'b.txt'] });
+    });
+
+    test('stays landed where it has only been edited', async () => {
+      const { repo, again } = await landed();
+      const head = commit(repo, { 'a.txt': 'uno\n2\n3\n4\n5\n' });
+      expect(await again()).toEqual({ commit: head });
+    });
+  });
+
   test('follows a file that was renamed, and names one that conflicts', async () => {
     const { repo, onto } = project();
     const result = branch(repo, 'work', { 'a.txt': 'one\n2\n3\n4\n5\n' });
