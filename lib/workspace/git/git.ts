@@ -24,6 +24,8 @@ export class GitError extends Error {
 
 const TIMEOUT_MS = 30 * 60_000;
 const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0', 'maintenance.auto=false'];
+/** Goes before a git command, so that nothing of the repository's own runs. */
+export const SAFE_FLAGS = SETTINGS.flatMap((setting) => ['-c', setting]);
 // A caller that is itself a git hook has these set to its own repository.
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_|PREFIX|NAMESPACE)/;
 
@@ -76,7 +78,7 @@ async function run(file: string, args: string[], options: GitOptions): Promise<B
 }
 
 export function gitBytes(args: string[], options: GitOptions): Promise<Buffer> {
-  return run('git', [...SETTINGS.flatMap((setting) => ['-c', setting]), ...args], options);
+  return run('git', [...SAFE_FLAGS, ...args], options);
 }
 
 export async function git(args: string[], options: GitOptions): Promise<string> {

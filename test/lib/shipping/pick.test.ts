@@ -1,7 +1,12 @@
+import { spawn } from 'node:child_process';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { packagePath } from '../../../lib/common/package.js';
 import { pick } from '../../../lib/shipping/merging/pick.js';
 import { moveTarget } from '../../../lib/shipping/merging/refs.js';
+import { withGitVariables } from '../../../lib/workspace/git/git.js';
 import { branch, commit, folder, git, repository, writeFiles } from '../../support/files.js';
+import { until } from '../../support/stack.js';
 
 function project() {
   const repo = repository({ 'a.txt': '1\n2\n3\n4\n5\n' });
@@ -138,7 +143,56 @@ describe('a target', () => {
     ]);
   });
 
+  /** Git stops at the first file that it writes into the checkout, until `resume`. */
+  function pausing(repo: string) {
+    const marks = folder();
+    writeFiles(repo, { '.git/info/attributes': 'new.txt filter=pause\n' });
+    const pause = `touch ${marks}/paused; until test -e ${marks}/resumed; do sleep 0.05; done; echo Resumed >&2; cat`;
+    git(repo, 'config', 'filter.pause.smudge', pause);
+    return {
+      paused: () => until(() => existsSync(`${marks}/paused`)),
+      resume: () => writeFiles(marks, { resumed: '' }),
+    };
+  }
+
+  test('moves no other branch that somebody switches to at the last moment', async () => {
+    const { repo, move } = ready();
+    git(repo, 'branch', 'other');
+    const before = git(repo, 'rev-parse', 'other');
+    writeFiles(repo, { '.git/index.lock': `${process.pid}\n` });
+    const trace = `${folder({ trace: '' })}/trace`;
+    const moved = withGitVariables({ ...process.env, GIT_TRACE: trace }, move);
+    // A stand-in for `git switch`, which holds that lock while it works.
+    await until(() => readFileSync(trace, 'utf8').includes('--git-path index'));
+    git(repo, 'symbolic-ref', 'HEAD', 'refs/heads/other');
+    rmSync(`${repo}/.git/index.lock`);
+    expect(await moved).toMatch(/has just changed/);
+    expect(git(repo, 'rev-parse', 'main', 'other')).toBe(`${before}\n${before}`);
+  });
+
+  test('is updated whole although its worker is killed midway, and the next attempt says so', async () => {
+    const { repo, to, move } = ready();
+    git(repo, 'branch', 'other', 'HEAD');
+    const { paused, resume } = pausing(repo);
+    const input = [
+      { cwd: repo },
+      { location: repo, host: '' },
+      { branch: 'main', from: git(repo, 'rev-parse', 'main'), to },
+    ];
+    const program = `(await import(process.argv[1])).moveTarget(...${JSON.stringify(input)})`;
+    const built = packagePath('dist/lib/shipping/merging/refs.js');
+    const worker = spawn(process.execPath, ['--input-type=module', '-e', program, built], { detached: true });
+    await paused();
+    process.kill(-worker.pid!, 'SIGKILL');
+    expect(() => git(repo, 'switch', '-q', 'other')).toThrow('index.lock');
+
+    const again = move();
+    resume();
+    expect([await again, git(repo, 'status', '-s'), git(repo, 'rev-parse', 'main')]).toEqual([null, '', to]);
+  });
+
   test.each([
+    ['has a lock left behind', (repo) => writeFiles(repo, { '.git/index.lock': '' }), /another git holds/],
     ['has moved on', (repo) => commit(repo), /moved on/],
     ['has a changed file', (repo) => writeFiles(repo, { 'a.txt': 'typed' }), /uncommitted/],
     [
