@@ -138,7 +138,8 @@ async function bringUpToDate(db: Db, old: LoopRecord): Promise<void> {
   for (const { version } of await draftsOf(db, id)) await rubricForStep(db, loop, version);
   const last = (await judgedDrafts(db, loop)).at(-1);
   if (!last) return;
-  if (isApprovable(last, loop.standing)) await limitShipsToApproval(db, { loopId: id, target: last.draft });
+  if (isApprovable({ ...last, stoppedAt: null }, loop.standing))
+    await limitShipsToApproval(db, { loopId: id, target: last.draft });
   const mayStillPass = !findingsAgainst(last).some(({ blocking }) => blocking);
   if (mayStillPass && wasJudgedOnOtherItems(last)) await judgeAgain(db, id, last.draft, { withGate: false });
 }
