@@ -7,7 +7,7 @@ import { type Harness, openHarness } from '../lib/judging/gate/harness.js';
 import type { DraftToJudge } from '../lib/judging/judge.js';
 import { summarize } from '../lib/judging/verdicts/summarize.js';
 import type { Verdicts } from '../lib/judging/verdicts/verdict.js';
-import { boundOf, draftOf, findWrite, ignoredIn, withContent } from '../lib/ledger/drafts.js';
+import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { addEvent } from '../lib/ledger/events.js';
 import { addFailure, countFailures, type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
@@ -96,7 +96,6 @@ export class Attempt implements AgentStep {
       hash: stored.draft,
       changes: await withContent(ledger, this.loop.id, stored.changes),
       dropped: [...stored.dropped, ...(await ignoredIn(ledger, this.loop.id, this.round))],
-      wasCutShort: boundOf(await findWrite(ledger, this.loop.id, this.round)) !== null,
       verdicts: await verdictsOf(ledger, about),
       evidence: this.rubric.evidence ? await evidenceOf(ledger, about) : [],
     };

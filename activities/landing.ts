@@ -17,8 +17,9 @@ import {
   viewLanding,
 } from '../lib/ledger/landings.js';
 import { type Db, idsOf, Ledger } from '../lib/ledger/ledger.js';
+import { lockLoop } from '../lib/ledger/loops.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
-import { latestOf } from '../lib/ledger/relatives.js';
+import { latestOf, openRepairsOf } from '../lib/ledger/relatives.js';
 import { hasRubricMoved, recordChild } from '../lib/shipping/merging/children.js';
 import { failureOfGates, planRepair, planTrial, publishLanding } from '../lib/shipping/merging/landing.js';
 import type { MergeContext } from '../lib/shipping/merging/train.js';
@@ -102,12 +103,20 @@ export function prepareRepair(services: Services, { loop, trial }: Culprit): Pro
   return landingStep(services, async (context, landing) => {
     const { ledger } = services;
     if (landing.queue[0] !== loop) return null;
-    const plan = await planRepair(context, landing, await trialOf(ledger, trial));
-    await whileRunning(ledger, async (db) => {
-      if (plan.kind === 'leave-out') await leaveOut(db, landing.id, loop, plan.reason);
-      else if (plan.child) await recordChild(db, landing, plan.child);
-    });
-    return plan.kind === 'repair' ? { id: plan.id, start: await startOfChild(services, plan.id) } : null;
+    for (;;) {
+      const known = idsOf(await openRepairsOf(ledger, loop));
+      const plan = await planRepair(context, landing, await trialOf(ledger, trial));
+      const isSettled = await whileRunning(ledger, async (db) => {
+        // Another landing may have begun a repair meanwhile, which this one would then use.
+        await lockLoop(db, loop, 'exclusive');
+        if ((await openRepairsOf(db, loop)).some(({ id }) => !known.includes(id))) return false;
+        if (plan.kind === 'leave-out') await leaveOut(db, landing.id, loop, plan.reason);
+        else if (plan.child) await recordChild(db, landing, plan.child);
+        return true;
+      });
+      if (isSettled)
+        return plan.kind === 'repair' ? { id: plan.id, start: await startOfChild(services, plan.id) } : null;
+    }
   });
 }
 
@@ -120,7 +129,8 @@ export function settleRepair(
     whileRunning(services.ledger, async (db, { id }) => {
       const repair = await latestOf(db, input.repair);
       if (isDelivered(repair)) return 'repaired';
-      if (!isAtRest(repair)) return null;
+      // The landing's own gate would wait for that edit too.
+      if (!isAtRest(repair) || repair.reason === 'rubric') return null;
       const { why } = await trialOf(db, input.trial);
       await leaveOut(db, id, input.loop, `${why} Its repair ${standingOf(repair)}`);
       return 'left out';

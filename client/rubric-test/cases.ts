@@ -37,7 +37,6 @@ export interface Case {
   /** Of a past draft: as its loop had them. */
   dropped?: Dropped[];
   given?: Changes;
-  wasCutShort?: boolean;
 }
 
 /** It holds all that a result depends on, so no result is taken for that of another rubric, reviewer or draft. */

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { wholeTask } from '../../lib/agents/sessions/run-agent.js';
 import { InputError } from '../../lib/common/errors.js';
 import { summarize } from '../../lib/judging/verdicts/summarize.js';
-import { boundOf, changeToKeep, findWrite, ignoredIn, withContent } from '../../lib/ledger/drafts.js';
+import { changeToKeep, ignoredIn, withContent } from '../../lib/ledger/drafts.js';
 import type { Db } from '../../lib/ledger/ledger.js';
 import { loopOf } from '../../lib/ledger/loops.js';
 import { wishesOf } from '../../lib/ledger/notes.js';
@@ -80,6 +80,5 @@ async function caseOf(db: Db, { loopId, round, judgedAt }: PastDraft, rubric: Ru
     changes: await withContent(db, loopId, judged.changes),
     dropped: [...judged.dropped, ...(await ignoredIn(db, loopId, round))],
     given: await changeToKeep(db, loop),
-    wasCutShort: boundOf(await findWrite(db, loopId, round)) !== null,
   };
 }

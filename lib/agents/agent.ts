@@ -210,7 +210,6 @@ export interface DraftFacts {
   shownBy: string[];
   stillFailing: string[];
   dropped: Dropped[];
-  wasCutShort?: boolean;
   /** Changed paths that an owner has opened, and guarded ones that a person has allowed. */
   opened: string[];
   allowed: string[];

@@ -130,8 +130,6 @@ export interface DraftToReview {
   changes: Changes;
   /** What was left out of it, which the reviewer is told. */
   dropped?: Dropped[];
-  /** Whether its writer was stopped at a limit. */
-  wasCutShort?: boolean;
   verdicts: Verdicts;
   evidence: EvidenceFile[];
 }
@@ -173,7 +171,6 @@ export async function reviewRequest(
       shownBy: shownBy(verdicts.gate),
       stillFailing: [...results.values()].flatMap((check) => check.stillFailing ?? []),
       dropped: draft.dropped ?? [],
-      wasCutShort: draft.wasCutShort,
       opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && harness.paths.isOpened(path)),
       allowed: [...kinds].filter(([, { kind }]) => kind === 'guarded').map(([path]) => path),
       binaryFiles,

@@ -247,5 +247,6 @@ async function progressOf(db: Db, { id, queue }: LandingRecord): Promise<Pick<La
   if (stuck) return { status: 'waiting', detail: `Its gate ${standingOf(stuck)}` };
   if (trial) return { status: 'running', detail: `running the gate on ${some(trial.loops)}` };
   const [repair] = queue[0] ? await openRepairsOf(db, queue[0]) : [];
+  if (repair?.reason === 'rubric') return { status: 'waiting', detail: `Its repair ${standingOf(repair)}` };
   return { status: 'running', detail: repair ? `repairing ${queue[0]} in the loop ${repair.id}` : null };
 }

@@ -39,10 +39,10 @@ export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraf
   return all;
 }
 
-/** The limit at which a round's writer was stopped. A review takes a draft as it is, and an approval once given stands. */
+/** The limit at which a round's writer was stopped. An approval that a loop has ended with stands. */
 export function stoppedAt(loop: LoopRecord, round: number, write: WriteOutline | null): string | null {
   const wasApproved = loop.status === 'approved' && loop.resultRound === round;
-  return loop.spec.contract.hasWriter && !wasApproved ? boundOf(write) : null;
+  return wasApproved ? null : boundOf(write);
 }
 
 /** `drafts` spares reading them again. */

@@ -176,6 +176,25 @@ describe.concurrent('a landing', () => {
     },
   );
 
+  test('waits with its repair for an edit of the rubric, and then takes it', async () => {
+    const { repo, ids, held, repair, landing } = await inMidRepair();
+    writeFiles(repo, { 'rubrics/default.md': rubric({ checks: [{ name: 'test', run: 'test -s title.txt' }] }) });
+    const bar = stack.countersign.rubric(`${repo}/rubrics/default.md`);
+    const { version } = (await bar.propose()).pending!;
+    held.open();
+    expect(await landing.wait()).toMatchObject({ status: 'waiting', detail: expect.stringContaining(repair) });
+    await bar.approve({ version });
+    expect(await landing.wait()).toMatchObject({ status: 'done', landed: ids, repairs: [{ by: repair }] });
+  });
+
+  test('shares a repair with another that starts at the same moment', async () => {
+    const repo = shop();
+    const ids = await approved(repo, [titled('Store')]);
+    commit(repo, { 'title.txt': 'Market\n' });
+    const both = await Promise.all([1, 2].map(() => stack.countersign.land(ids, { writer: writerOf(MEND) })));
+    expect(both.map(({ repairs }) => repairs)).toEqual(Array(2).fill([{ id: ids[0], by: both[0].repairs[0].by }]));
+  });
+
   test('gets no second opinion on a repair that its reviewer has failed', async () => {
     const repo = shop({}, ['It is right.']);
     const task = stack.script((request) =>

@@ -180,6 +180,8 @@ describe.concurrent('a loop', () => {
       approvableRounds: [],
       rounds: [{ gate: 'passed', passed: false, findings: [{ kind: 'unfinished', blocking: true }] }],
     });
+    const reviewed = await stack.cli(['review', loop.id, '--json'], loop.source);
+    expect(reviewed.json).toMatchObject({ status: 'escalated', rounds: [{ findings: [{ kind: 'unfinished' }] }] });
     const handle = stack.countersign.get(loop.id);
     await handle.ship();
     const { status, source, commit } = await handle.wait();

@@ -89,8 +89,6 @@ export function factsSection(facts: DraftFacts | undefined): string | null {
   const listed = (lead: string, entries: string[]): string | false =>
     entries.length > 0 && paragraphs(lead, frame('list', lines(entries)));
   const notes = paragraphs(
-    facts.wasCutShort === true &&
-      'The writer was stopped at a limit before it had finished. Judge whether the draft is whole.',
     listed("These tests fail on the base's source and pass on the draft, so they show the change:", facts.shownBy),
     listed('These fail as they did on the base, which the person who started the loop allows:', facts.stillFailing),
     listed(

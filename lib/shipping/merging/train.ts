@@ -9,7 +9,9 @@ import { historyOf } from '../../workspace/git/compare.js';
 import { parseAttributes } from '../../workspace/git/converter.js';
 import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
 import { isAncestor, type Repository } from '../../workspace/git/repository.js';
-import { pick, type Picked, type Result } from './pick.js';
+import type { Picked } from './commits.js';
+import { pick } from './pick.js';
+import type { Result } from './presence.js';
 
 /** What it takes to put results on top of one another. */
 export interface MergeContext {

@@ -105,6 +105,33 @@ describe('a result that is put onto another commit', () => {
       expect(await again()).toMatchObject({ conflicts: ['a.txt', 'b.txt'] });
     });
 
+    test('lands again after a squashed revert that names no commit, and after one beside a similar file', async () => {
+      for (const isSquashed of [true, false]) {
+        const { repo, again } = await landed();
+        commit(repo, { 'like-b.txt': 'b' });
+        git(repo, 'revert', '--no-edit', 'HEAD~1');
+        if (isSquashed) git(repo, 'commit', '-q', '--amend', '-m', 'Revert "Second" (#12)');
+        expect(git(repo, 'show', `${(await again()).commit}:b.txt`)).toBe('b');
+      }
+    });
+
+    test('is not taken for landed after a revert whose conflict was resolved by hand', async () => {
+      const { repo, again } = await landed();
+      const first = git(repo, 'rev-parse', 'HEAD~1');
+      commit(repo, { 'a.txt': 'one\ntwo\n3\n4\n5\n' });
+      commit(repo, { 'a.txt': '1\ntwo\n3\n4\n5\n' }, `Take it back\n\nThis reverts commit ${first}.`);
+      expect(await again()).toMatchObject({ conflicts: ['a.txt'] });
+    });
+
+    test('stays landed where it was moved elsewhere, or where only a later edit was reverted', async () => {
+      const { repo, again } = await landed();
+      commit(repo, { 'a.txt': 'uno\n2\n3\n4\n5\n' });
+      git(repo, 'revert', '--no-edit', 'HEAD');
+      git(repo, 'rm', '-q', 'b.txt');
+      const head = commit(repo, { 'a.txt': '1\n2\n3\n4\n5\n', 'extra.txt': 'one\nand b\n' });
+      expect(await again()).toEqual({ commit: head });
+    });
+
     test('stays landed where it has only been edited', async () => {
       const { repo, again } = await landed();
       const head = commit(repo, { 'a.txt': 'uno\n2\n3\n4\n5\n' });
