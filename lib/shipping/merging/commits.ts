@@ -26,6 +26,16 @@ export function changeOf(commit: Logged): Change {
   return { from: commit.parents[0] ?? '', to: commit };
 }
 
+/** What some commits change together. Null for none. */
+export function wholeChangeOf(base: string, commits: Logged[]): Change | null {
+  const to = commits.at(-1);
+  return to ? { from: (isLinear(commits) ? commits[0]?.parents[0] : null) ?? base, to } : null;
+}
+
+export function isLinear(commits: Logged[]): boolean {
+  return commits.every(({ parents }) => parents.length === 1);
+}
+
 const FORMAT = ['%H', '%m', '%P', '%an', '%ae', '%ad', '%B'].join('%x01');
 
 /** Oldest first. With `paths`, only the commits that touch them. */
@@ -80,4 +90,17 @@ export async function haveSameTree(history: GitOptions, a: string, b: string): P
 export async function hasAllOf(history: GitOptions, commit: string, change: Change): Promise<boolean> {
   const again = await apply(history, commit, change);
   return 'commit' in again && again.commit === commit;
+}
+
+const MAX_LOOKED_AT = 20;
+
+/** Whether one of the latest commits of `head` after `since` has had all of a change. Only those that touch `paths` are tried. */
+export async function hasHadAllOf(
+  history: GitOptions,
+  { head, since, paths }: { head: string; since: string; paths: string[] },
+  change: Change,
+): Promise<boolean> {
+  const touching = await log(history, [`--max-count=${MAX_LOOKED_AT}`, head, `^${since}`], paths);
+  for (const { hash } of touching.toReversed()) if (await hasAllOf(history, hash, change)) return true;
+  return false;
 }

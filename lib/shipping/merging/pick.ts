@@ -1,6 +1,15 @@
 import type { GitOptions } from '../../workspace/git/git.js';
-import { apply, changeOf, haveSameTree, type Logged, type Picked } from './commits.js';
-import { hasHadAllOf, isLinear, missingFrom, type Result, wholeChangeOf } from './presence.js';
+import {
+  apply,
+  changeOf,
+  hasHadAllOf,
+  haveSameTree,
+  isLinear,
+  type Logged,
+  type Picked,
+  wholeChangeOf,
+} from './commits.js';
+import { missingFrom, type Result } from './presence.js';
 
 /** Puts a result on top of `head`, without the commits that `head` has. The same input gives the same commits. */
 export async function pick(history: GitOptions, head: string, { base, commit }: Result): Promise<Picked> {

@@ -132,6 +132,47 @@ describe('a result that is put onto another commit', () => {
       expect(await again()).toEqual({ commit: head });
     });
 
+    test('lands again where it was reverted in a file that had been renamed', async () => {
+      const { repo, again } = await landed();
+      git(repo, 'mv', 'a.txt', 'renamed.txt');
+      commit(repo);
+      git(repo, 'revert', '--no-edit', 'HEAD~2');
+      git(repo, 'merge', '-q', '--ff-only', (await again()).commit);
+      expect(git(repo, 'show', 'HEAD:renamed.txt')).toMatch(/^one/);
+      const head = commit(repo, { 'renamed.txt': '1\n2\n3\n4\n5\none\n' });
+      expect(await again()).toEqual({ commit: head });
+    });
+
+    test.for(['', '\n\nThis reverts commit 0123456789abcdef0123456789abcdef01234567.'])(
+      'is not taken for landed after a revert beside an edit, which only its subject ties to it',
+      async (body) => {
+        const { repo, again } = await landed();
+        commit(repo, { 'a.txt': 'one\ntwo\n3\n4\n5\n' });
+        commit(repo, { 'a.txt': '1\ntwo\n3\n4\n5\n' }, `Revert "First" (#2)${body}`);
+        expect(await again()).toMatchObject({ conflicts: ['a.txt'] });
+      },
+    );
+
+    test('stays landed where a move of it was reverted twice', async () => {
+      const { repo, again } = await landed();
+      commit(repo, { 'a.txt': '1\n2\n3\n4\n5\none\n' }, 'Move it');
+      for (const _ of ['undo', 'redo']) git(repo, 'revert', '--no-edit', 'HEAD');
+      expect(await again()).toEqual({ commit: git(repo, 'rev-parse', 'HEAD') });
+    });
+
+    test.for(['Reapply "First" (#3)', 'Revert "Revert "First""', 'Back\n\nThis reverts commit HASH.'])(
+      'counts as landed once its revert is reverted, in whatever form, until that is reverted too: %j',
+      async (message) => {
+        const { repo, again } = await landed();
+        git(repo, 'revert', '--no-edit', 'HEAD~1');
+        const said = message.replace('HASH', git(repo, 'rev-parse', 'HEAD'));
+        const head = commit(repo, { 'a.txt': '1\n2\n3\n4\n5\none\n' }, said);
+        expect(await again()).toEqual({ commit: head });
+        git(repo, 'revert', '--no-edit', 'HEAD');
+        expect(git(repo, 'show', `${(await again()).commit}:a.txt`)).toBe('one\n2\n3\n4\n5');
+      },
+    );
+
     test('stays landed where it has only been edited', async () => {
       const { repo, again } = await landed();
       const head = commit(repo, { 'a.txt': 'uno\n2\n3\n4\n5\n' });
