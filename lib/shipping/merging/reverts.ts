@@ -1,3 +1,4 @@
+import { draftsNamedIn } from '../../views/commit.js';
 import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
 import {
   apply,
@@ -20,7 +21,7 @@ interface Search {
   base: string;
   /** The whole result, and then each of its commits. */
   changes: Change[];
-  subjects: string[];
+  commits: Logged[];
   paths: string[];
   /** The commits of `head` that touch those paths. */
   touching: Set<string>;
@@ -29,13 +30,19 @@ interface Search {
 /** Whether a revert has undone these commits, or one of them, and nothing has brought that back. */
 export async function isReverted(history: GitOptions, head: string, base: string, commits: Logged[]): Promise<boolean> {
   const whole = wholeChangeOf(base, commits);
-  const reverts = await log(history, ['-E', '-i', '--grep=^(revert|reapply)|this reverts commit', head, `^${base}`]);
+  const reverts = await log(history, [
+    '-E',
+    '-i',
+    '--grep=^(revert|reapply|reland)|this reverts commit',
+    head,
+    `^${base}`,
+  ]);
   if (!whole || reverts.length === 0 || (await hasAllOf(history, head, whole))) return false;
 
   const paths = await pathsOf(history, whole);
   const touching = new Set((await log(history, [head, `^${base}`], paths)).map(({ hash }) => hash));
   const changes = [whole, ...(commits.length > 1 && isLinear(commits) ? commits.map(changeOf) : [])];
-  const search = { history, head, base, changes, subjects: commits.map(subjectOf), paths, touching };
+  const search = { history, head, base, changes, commits, paths, touching };
   for (const revert of reverts) {
     const last = lastInForce(revert, reverts);
     const undone = last && (await undoneBy(search, revert));
@@ -61,37 +68,48 @@ function lastInForce(revert: Logged, reverts: Logged[]): Logged | null {
 
 /** The part of the result that a revert has taken out, if any. */
 async function undoneBy(search: Search, revert: Logged): Promise<Change | null> {
-  const { history, changes, subjects, touching } = search;
-  const hashes = hashesNamedIn(revert);
-  const named = hashes.length > 0 ? await log(history, ['--ignore-missing', '--no-walk', ...hashes]) : [];
-  const hasItsSubject = subjects.includes(subjectNamedIn(revert) ?? '');
+  const { history, changes, commits, touching } = search;
+  const named = await namedBy(search, revert);
   // Each further look is a merge, and most reverts are of other work.
-  const mayBeIt = ({ hash, parents }: Logged): boolean => touching.has(hash) || parents.length > 1;
-  if (!hasItsSubject && !named.some(mayBeIt) && !touching.has(revert.hash)) return null;
+  const mayBeIt = (commit: Logged): boolean =>
+    touching.has(commit.hash) || commit.parents.length > 1 || commits.some((own) => isCopyOf(own, commit));
+  const goesByContent = named.length === 0 && touching.has(revert.hash) && /^revert/i.test(revert.message);
+  if (!goesByContent && !named.some(mayBeIt)) return null;
 
   for (const change of changes) {
     const again = await apply(history, revert.hash, change);
     if ('commit' in again && again.commit === revert.hash) continue;
     for (const commit of named) if (await hasBrought(search, commit, change)) return change;
-    // A squash drops the hash, and a rebase outdates it. Then the subject has to tell, or else the content.
-    if (named.length > 0 || !touching.has(revert.hash)) continue;
-    if (hasItsSubject || ('commit' in again && (await hasAllOf(history, changeOf(revert).from, change)))) return change;
+    if (goesByContent && 'commit' in again && (await hasAllOf(history, changeOf(revert).from, change))) return change;
   }
   return null;
 }
 
+/** What a revert says that it reverts. A squash drops the hash, and a rebase outdates it. Then the subject has to tell. */
+async function namedBy({ history, base }: Search, revert: Logged): Promise<Logged[]> {
+  const hashes = hashesNamedIn(revert);
+  const known = hashes.length > 0 ? await log(history, ['--ignore-missing', '--no-walk', ...hashes]) : [];
+  const subject = subjectNamedIn(revert);
+  if (known.length > 0 || !subject) return known;
+  const earlier = await log(history, ['-F', `--grep=${subject}`, revert.hash, `^${base}`]);
+  return earlier.filter((commit) => subjectOf(commit) === subject).slice(-1);
+}
+
 /** Whether this is a commit by which the change landed, and not one that only took back a later edit to it. */
-async function hasBrought(
-  { history, base, subjects, paths }: Search,
-  commit: Logged,
-  change: Change,
-): Promise<boolean> {
+async function hasBrought({ history, base, commits, paths }: Search, commit: Logged, change: Change): Promise<boolean> {
   const [parent] = commit.parents;
-  if (!parent || !(await hasAllOf(history, commit.hash, change)) || (await hasAllOf(history, parent, change)))
-    return false;
-  return (
-    subjects.includes(subjectOf(commit)) || !(await hasHadAllOf(history, { head: parent, since: base, paths }, change))
-  );
+  if (!parent) return false;
+  // A merge brings the commits of its branch, whatever was mended or resolved on the way.
+  const brought = await log(history, [commit.hash, `^${parent}`]);
+  if (brought.some((one) => commits.some((own) => isCopyOf(own, one)))) return true;
+  if (!(await hasAllOf(history, commit.hash, change)) || (await hasAllOf(history, parent, change))) return false;
+  const hasItsSubject = commits.some((own) => subjectOf(own) === subjectOf(commit));
+  return hasItsSubject || !(await hasHadAllOf(history, { head: parent, since: base, paths }, change));
+}
+
+function isCopyOf(own: Logged, other: Logged): boolean {
+  const drafts = draftsNamedIn(other.message, 'Draft');
+  return own.hash === other.hash || draftsNamedIn(own.message, 'Draft').some((draft) => drafts.includes(draft));
 }
 
 async function pathsOf(history: GitOptions, { from, to }: Change): Promise<string[]> {
@@ -102,9 +120,9 @@ function hashesNamedIn({ message }: Logged): string[] {
   return [...message.matchAll(/reverts commit ([0-9a-f]{7,64})/g)].map(([, hash = '']) => hash);
 }
 
-/** Git words the revert of a revert as `Reapply "…"`. */
+/** Git words the revert of a revert as `Reapply "…"`, and Gerrit as `Reland "…"`. */
 function subjectNamedIn(commit: Logged): string | null {
-  const [, verb, subject = ''] = /^(Revert|Reapply) "(.*)"$/.exec(subjectOf(commit)) ?? [];
+  const [, verb, subject = ''] = /^(Revert|Reapply|Reland) "(.*)"$/.exec(subjectOf(commit)) ?? [];
   if (!verb) return null;
   return verb === 'Revert' ? subject : `Revert "${subject}"`;
 }

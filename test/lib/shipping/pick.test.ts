@@ -160,7 +160,12 @@ describe('a result that is put onto another commit', () => {
       expect(await again()).toEqual({ commit: git(repo, 'rev-parse', 'HEAD') });
     });
 
-    test.for(['Reapply "First" (#3)', 'Revert "Revert "First""', 'Back\n\nThis reverts commit HASH.'])(
+    test.for([
+      'Reapply "First" (#3)',
+      'Reland "First"',
+      'Revert "Revert "First""',
+      'Back\n\nThis reverts commit HASH.',
+    ])(
       'counts as landed once its revert is reverted, in whatever form, until that is reverted too: %j',
       async (message) => {
         const { repo, again } = await landed();
@@ -178,6 +183,34 @@ describe('a result that is put onto another commit', () => {
       const head = commit(repo, { 'a.txt': 'uno\n2\n3\n4\n5\n' });
       expect(await again()).toEqual({ commit: head });
     });
+  });
+
+  test('lands again where its merge had a fix-up, and was reverted', async () => {
+    const { repo, onto } = project();
+    const result = branch(repo, 'work', { 'b.txt': 'one\n' });
+    git(repo, 'switch', '-q', 'work');
+    commit(repo, { 'b.txt': 'mended\n' });
+    git(repo, 'switch', '-q', 'main');
+    git(repo, 'merge', '-q', '--no-ff', '--no-edit', 'work');
+    git(repo, 'revert', '--no-edit', '-m1', 'HEAD');
+    expect(git(repo, 'show', `${(await onto(git(repo, 'rev-parse', 'HEAD'), result)).commit}:b.txt`)).toBe('one');
+  });
+
+  test('is not taken for landed where its squash had another title, and was reverted beside an edit', async () => {
+    const { repo, onto } = project();
+    const result = branch(repo, 'work', { 'a.txt': 'one\n2\n3\n4\n5\n' });
+    commit(repo, { 'a.txt': 'one\n2\n3\n4\n5\n' }, 'Spell it (#1)');
+    commit(repo, { 'a.txt': 'one\ntwo\n3\n4\n5\n' });
+    const head = commit(repo, { 'a.txt': '1\ntwo\n3\n4\n5\n' }, 'Revert "Spell it" (#2)');
+    expect(await onto(head, result)).toMatchObject({ conflicts: ['a.txt'] });
+  });
+
+  test('stays landed where a squash that moved it lists a revert of other work', async () => {
+    const { repo, onto } = project();
+    const result = commit(repo, { 'a.txt': 'one\n1\n2\n3\n4\n5\n' });
+    const message = `Tidy (#3)\n\n* Revert "Try"\n\nThis reverts commit ${'0123456789'.repeat(4)}.`;
+    const head = commit(repo, { 'a.txt': '1\n2\n3\n4\n5\none\n' }, message);
+    expect(await onto(head, result)).toEqual({ commit: head });
   });
 
   test('follows a file that was renamed, and names one that conflicts', async () => {
