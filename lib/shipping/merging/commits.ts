@@ -1,3 +1,4 @@
+import { draftsNamedIn } from '../../views/commit.js';
 import { IDENTITY } from '../../workspace/git/base.js';
 import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
 
@@ -103,4 +104,15 @@ export async function hasHadAllOf(
   const touching = await log(history, [`--max-count=${MAX_LOOKED_AT}`, head, `^${since}`], paths);
   for (const { hash } of touching.toReversed()) if (await hasAllOf(history, hash, change)) return true;
   return false;
+}
+
+/** Going by its hash or its trailers, which say nothing of its content. */
+export function isCopyOf(own: Logged, other: Logged): boolean {
+  const drafts = draftsNamedIn(other.message, 'Draft');
+  return own.hash === other.hash || draftsNamedIn(own.message, 'Draft').some((draft) => drafts.includes(draft));
+}
+
+/** Without the numbers of pull requests, which a forge adds as it squashes. */
+export function subjectOf({ message }: Logged): string {
+  return (message.split('\n')[0] ?? '').replace(/ \([#!]\d+\)/g, '');
 }

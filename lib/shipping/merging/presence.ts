@@ -1,7 +1,6 @@
-import { firstLine } from '../../common/text.js';
 import { draftsNamedIn } from '../../views/commit.js';
 import type { GitOptions } from '../../workspace/git/git.js';
-import { changeOf, hasAllOf, log, type Logged } from './commits.js';
+import { changeOf, hasAllOf, isCopyOf, log, type Logged, subjectOf } from './commits.js';
 import { isReverted } from './reverts.js';
 
 // How much of a result a branch has already. Later edits do not undo a result, and only a revert does.
@@ -42,14 +41,11 @@ async function withoutCopies(history: GitOptions, own: Logged[], below: Logged[]
 
 /** Trailers outlast an amend, and git's twins may differ in white space. So a copy counts only if it has all of the change. */
 async function hasCopy(history: GitOptions, commit: Logged, below: Logged[]): Promise<boolean> {
-  const [draft] = draftsNamedIn(commit.message, 'Draft');
-  const isNamed = ({ message }: Logged): boolean =>
-    draft !== undefined && draftsNamedIn(message, 'Draft').includes(draft);
-  const subjectOf = ({ message }: Logged): string => firstLine(message);
+  const named = below.filter((other) => isCopyOf(commit, other));
   const twins = commit.hasTwin ? below.filter(({ hasTwin }) => hasTwin) : [];
   // The likeliest come first, since each try is a merge.
   const likely = twins.filter((twin) => subjectOf(twin) === subjectOf(commit));
-  for (const copy of new Set([...below.filter(isNamed).toReversed(), ...likely, ...twins]))
+  for (const copy of new Set([...named.toReversed(), ...likely, ...twins]))
     if (await hasAllOf(history, copy.hash, changeOf(commit))) return true;
   return false;
 }

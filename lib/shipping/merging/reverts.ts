@@ -1,4 +1,3 @@
-import { draftsNamedIn } from '../../views/commit.js';
 import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
 import {
   apply,
@@ -6,9 +5,11 @@ import {
   changeOf,
   hasAllOf,
   hasHadAllOf,
+  isCopyOf,
   isLinear,
   log,
   type Logged,
+  subjectOf,
   wholeChangeOf,
 } from './commits.js';
 
@@ -107,11 +108,6 @@ async function hasBrought({ history, base, commits, paths }: Search, commit: Log
   return hasItsSubject || !(await hasHadAllOf(history, { head: parent, since: base, paths }, change));
 }
 
-function isCopyOf(own: Logged, other: Logged): boolean {
-  const drafts = draftsNamedIn(other.message, 'Draft');
-  return own.hash === other.hash || draftsNamedIn(own.message, 'Draft').some((draft) => drafts.includes(draft));
-}
-
 async function pathsOf(history: GitOptions, { from, to }: Change): Promise<string[]> {
   return splitNul(await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to.hash], history));
 }
@@ -125,9 +121,4 @@ function subjectNamedIn(commit: Logged): string | null {
   const [, verb, subject = ''] = /^(Revert|Reapply|Reland) "(.*)"$/.exec(subjectOf(commit)) ?? [];
   if (!verb) return null;
   return verb === 'Revert' ? subject : `Revert "${subject}"`;
-}
-
-/** Without the numbers of pull requests, which a forge adds as it squashes. */
-function subjectOf({ message }: Logged): string {
-  return (message.split('\n')[0] ?? '').replace(/ \([#!]\d+\)/g, '');
 }
