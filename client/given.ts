@@ -153,8 +153,8 @@ export async function draftOfLoop(
     round,
     given,
     changes,
-    // The writer's question, or its reason for giving up, belongs to the old loop.
-    write: isDone || boundOf(write) ? write : { ending: 'done', reason: null, ignored: write.ignored },
+    // The writer's question, or its reason for giving up, belongs to the old loop. Its work stays unfinished.
+    write: isDone || boundOf(write) ? write : { ending: 'stopped', reason: null, ignored: write.ignored },
     account: spec.task,
     warnings: delivery.warnings,
   };

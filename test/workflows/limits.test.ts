@@ -49,6 +49,13 @@ describe.concurrent('a loop', () => {
     expect(loop).toMatchObject({ status: 'escalated', reason: 'gave-up', detail: 'The test is wrong.' });
   });
 
+  test('does not approve in a review what a writer left as it gave up', async () => {
+    const repo = answerRepository();
+    const { id } = await stack.run({ repo, writer: writerOf(`${SOLVE}; echo Only half is done.; exit 76`) });
+    const { json } = await stack.cli(['review', id, '--json'], repo);
+    expect(json).toMatchObject({ status: 'escalated', rounds: [{ findings: [{ kind: 'unfinished' }] }] });
+  });
+
   test.for([
     ['a bad key', httpError(401), 'Correct ANTHROPIC_API_KEY'],
     ['an empty account', httpError(400, { message: 'Your credit balance is too low.' }), 'Add credit'],
