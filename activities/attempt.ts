@@ -7,6 +7,7 @@ import { type Harness, openHarness } from '../lib/judging/gate/harness.js';
 import type { DraftToJudge } from '../lib/judging/judge.js';
 import { summarize } from '../lib/judging/verdicts/summarize.js';
 import type { Verdicts } from '../lib/judging/verdicts/verdict.js';
+import { barOf } from '../lib/ledger/bars.js';
 import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { addEvent } from '../lib/ledger/events.js';
 import { addFailure, countFailures, type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
@@ -68,7 +69,11 @@ export class Attempt implements AgentStep {
   async harness(): Promise<Harness> {
     const { loop, services } = this;
     await assertRoom(services.disk.folder);
-    const spec = { ...loop.spec, seen: await seenIn(services.ledger, loop.id) };
+    const spec = {
+      ...loop.spec,
+      seen: await seenIn(services.ledger, loop.id),
+      bar: await barOf(services.ledger, loop),
+    };
     const harness = await openHarness({ ...services, signal: this.signal, waits: this.waits }, spec, this.rubric);
     const sandbox = harness.confinement.sandbox?.kind ?? 'none';
     if (loop.sandbox !== sandbox) await saveSandbox(services.ledger, loop.id, sandbox);

@@ -1,21 +1,13 @@
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
 import { type Queue, queuedFor } from '../lib/common/waits.js';
+import { verdictOnConflicts } from '../lib/judging/gate/conflicts.js';
 import { documentText } from '../lib/judging/gate/document.js';
-import { verdictOnConflicts } from '../lib/judging/gate/gate.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
 import { prepare } from '../lib/judging/gate/prepare.js';
 import { judgeDraft } from '../lib/judging/judge.js';
 import { asCheckedOut, droppedInReview, type SortedWrite, sortWrite, stillDropped } from '../lib/judging/sort-write.js';
-import {
-  changeToKeep,
-  draftsOf,
-  findWrite,
-  resumeDraft,
-  saveDraft,
-  withContent,
-  type Write,
-} from '../lib/ledger/drafts.js';
+import { draftsOf, findWrite, resumeDraft, saveDraft, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { copyBaseLogs } from '../lib/ledger/journal.js';
 import { permissionsOf, replaceRequest, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
@@ -54,9 +46,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const sorted = sortWrite(harness, written, permissions);
     // A draft with an open conflict fails before anything runs, so no permission is needed for it.
     const gate =
-      write.ending === 'asked'
-        ? null
-        : verdictOnConflicts(loop.spec.contract.bar.conflicts, written, current.rubric.threshold);
+      write.ending === 'asked' ? null : verdictOnConflicts(harness.bar.conflicts, written, current.rubric.threshold);
     if (gate) {
       const draft = await storeDraft(current, harness, sorted.kept, sorted.dropped, null);
       return current.save((db) => current.saveVerdict(db, draft, 'gate', { gate }));
@@ -71,8 +61,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     if (await isJudged(draft)) return current.judged(draft);
 
     const base = await baselinesOf(ledger, current.about(harness.base.tree));
-    const given = await changeToKeep(ledger, loop);
-    const unjudged = { changes, prepared, given, verdicts: {}, evidence: [] };
+    const unjudged = { changes, prepared, ignoredWork: write.ignoredWork, verdicts: {}, evidence: [] };
     const { verdicts, warnings } = await judgeDraft(harness, unjudged, { judges: ['gate'], base, log });
     return current.save(async (db) => {
       for (const warning of warnings) await warn(db, loop.id, warning);

@@ -4,7 +4,7 @@ import { lockLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
 import { blockStep, releaseStep, unstartedStepsOf, waitUntilDone } from '../lib/ledger/plans.js';
 import { updateUnstartedStep } from '../lib/ledger/status.js';
-import { recordChild } from '../lib/shipping/merging/children.js';
+import { recordChild, saveMerged } from '../lib/shipping/merging/children.js';
 import { type NextForStep, planStep } from '../lib/shipping/merging/plan.js';
 import { baseKey } from '../lib/workspace/git/store.js';
 import type { LoopStart } from '../workflows/loop/terms.js';
@@ -45,6 +45,7 @@ export async function prepareStep(services: Services, { step: id }: { step: stri
     await lockLoop(db, id, 'exclusive');
     const now = await loopOf(db, id);
     if (!now.open || !now.waitsOn) return;
+    if (next.kind === 'begin' && next.merged) await saveMerged(db, { id, ...next.merged });
     if (next.kind === 'begin') await releaseStep(db, id, next.spec, baseKey(next.spec.source));
     else if (next.kind === 'blocked') await blockStep(db, id, next.why);
     else if (next.kind === 'not-ready') await updateUnstartedStep(db, id);
@@ -56,13 +57,14 @@ export async function prepareStep(services: Services, { step: id }: { step: stri
   return startOfChild(services, next.kind === 'repair' ? next.id : id);
 }
 
-async function planOrSayWhy(services: Services, { id, spec }: LoopRecord): Promise<NextForStep> {
+async function planOrSayWhy(services: Services, step: LoopRecord): Promise<NextForStep> {
+  const { id, spec } = step;
   const { source, target, after } = spec;
   if (!after) return { kind: 'begin', spec };
   try {
     if (source.kind !== 'repo') throw new Error('A document has no branches.');
     return await withOwnVariables(services, spec, (own) =>
-      planStep(mergeContextOf(own, source, target), currentWorkflowId(), { ...spec, source }),
+      planStep(mergeContextOf(own, source, target), currentWorkflowId(), { ...step, spec: { ...spec, source } }),
     );
   } catch (error) {
     throwIfWorthRetrying(error);

@@ -10,7 +10,7 @@ import {
 import { runAgent } from '../lib/agents/sessions/run-agent.js';
 import { startOfWrite } from '../lib/agents/sessions/unfinished.js';
 import { Checkpoints } from '../lib/agents/writing/checkpoints.js';
-import { notableIgnored, withWorkingCopy, type WorkingCopy } from '../lib/agents/writing/working-copy.js';
+import { withWorkingCopy, type WorkingCopy } from '../lib/agents/writing/working-copy.js';
 import { workspaceToolsOf } from '../lib/agents/writing/workspace-tools.js';
 import { StepError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
@@ -63,7 +63,8 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     const n = stored ? stored.n + 1 : 0;
     // Counted before the prompt is made, so that a note which comes in between is not taken for one that it had.
     const notesHad = unaskedFor(await notesOf(ledger, loop.id)).length;
-    const made = await runWriter(current, { harness, n, notesHad, start, earlier, requests });
+    const { ignoredWork = [] } = stored ?? (await findWrite(ledger, loop.id, round - 1)) ?? {};
+    const made = await runWriter(current, { harness, n, notesHad, start, ignoredWork, earlier, requests });
 
     // No gate follows, so the files are made a draft here, for people to see.
     if (made.ending === 'gave-up' && !isDeepStrictEqual(made.changes.files, last)) {
@@ -87,7 +88,7 @@ function written(round: number, { ending, notesHad }: Pick<Write, 'ending' | 'no
 }
 
 /** What a writer has left. */
-interface Made extends Pick<Write, 'ending' | 'reason' | 'ignored' | 'notesHad'> {
+interface Made extends Pick<Write, 'ending' | 'reason' | 'ignored' | 'ignoredWork' | 'notesHad'> {
   changes: Changes;
 }
 
@@ -101,33 +102,37 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
   const { writer: spec, stepTimeoutMs } = loop.spec;
   const permissions = permissionsOf(loop.spec, job.requests);
 
-  return withWorkingCopy(harness, { start, permissions, loopId: loop.id, log }, async (workingCopy) => {
-    const { workspace } = workingCopy;
-    const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
-    const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(harness.base.tree));
-    const workspaceTools = workspaceToolsOf(harness, workingCopy, {
-      checkpoints,
-      permissions,
-      baselines,
-      stepTimeoutMs,
-    });
-    const request = await writeRequestOf(current, job, workingCopy, workspaceTools);
-    // A conversation that began before a note cannot be taken up after it. The checkpoint keeps its work.
-    const conversation = { role: 'writer', version: rubric.version, round, write: n, notesHad } as const;
-    const assignment = { spec, conversation, harness, workspace, checkpoints };
-    const ended = await runAgent(current, assignment, (agent, session) => agent.write(request, session)).catch(
-      atBudget,
-    );
+  return withWorkingCopy(
+    harness,
+    { start, ignoredWork: job.ignoredWork, permissions, loopId: loop.id, log },
+    async (workingCopy) => {
+      const { workspace } = workingCopy;
+      const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
+      const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(harness.base.tree));
+      const workspaceTools = workspaceToolsOf(harness, workingCopy, {
+        checkpoints,
+        permissions,
+        baselines,
+        stepTimeoutMs,
+      });
+      const request = await writeRequestOf(current, job, workingCopy, workspaceTools);
+      // A conversation that began before a note cannot be taken up after it. The checkpoint keeps its work.
+      const conversation = { role: 'writer', version: rubric.version, round, write: n, notesHad } as const;
+      const assignment = { spec, conversation, harness, workspace, checkpoints };
+      const ended = await runAgent(current, assignment, (agent, session) => agent.write(request, session)).catch(
+        atBudget,
+      );
 
-    // What a writer leaves on a full disk may be cut short, and must not cost a round.
-    await assertRoom(disk.folder);
-    const { changes, ignored } = await workingCopy.read(await workspace.finalDifferences());
-    if (ended.ending === 'budget' && isDeepStrictEqual(changes.files, start.files)) throw ended.error;
-    assertNoKeys(harness, changes, env);
-    const { ending, words } = endingOf(ended, request.canAsk);
-    const reason = clip(harness.confinement.redact(words).trim(), LIMITS.noteChars) || null;
-    return { changes, ignored: notableIgnored(workingCopy, ignored), ending, reason, notesHad };
-  });
+      // What a writer leaves on a full disk may be cut short, and must not cost a round.
+      await assertRoom(disk.folder);
+      const { changes, ...ignored } = await workingCopy.read(await workspace.finalDifferences());
+      if (ended.ending === 'budget' && isDeepStrictEqual(changes.files, start.files)) throw ended.error;
+      assertNoKeys(harness, changes, env);
+      const { ending, words } = endingOf(ended, request.canAsk);
+      const reason = clip(harness.confinement.redact(words).trim(), LIMITS.noteChars) || null;
+      return { changes, ...ignored, ending, reason, notesHad };
+    },
+  );
 }
 
 /** Edits that were paid for are kept. */
@@ -162,6 +167,7 @@ interface WriteJob {
   notesHad: number;
   /** The work that it starts from. */
   start: Changes;
+  ignoredWork: Write['ignoredWork'];
   /** The base, and the rounds before. */
   earlier: JudgedDraft[];
   requests: StoredRequest[];

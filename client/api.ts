@@ -100,7 +100,7 @@ export interface BatchOptions {
 }
 
 export interface ProposedPlan {
-  batch: { defaults: Partial<StartOptions>; loops: { id: string; task: string; after?: string[] }[] };
+  batch: { request: string; defaults: Partial<StartOptions>; loops: { id: string; task: string; after?: string[] }[] };
   /** The same, as a batch file. */
   text: string;
   /** Null where the agent's price is not known. */

@@ -1,17 +1,18 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { batchOf, joinBatch } from '../lib/ledger/loops.js';
-import { parseBatch } from '../lib/spec/batch.js';
-import { branchOf } from '../lib/spec/contract.js';
-import { parseBatchOptions, parseStartOptions } from '../lib/spec/options.js';
+import { type BatchEntry, parseBatch } from '../lib/spec/batch.js';
+import { branchOf, contractFor } from '../lib/spec/contract.js';
+import { parseBatchOptions, parseStartOptions, withoutUndefined } from '../lib/spec/options.js';
 import type { LoopSpec } from '../lib/spec/spec.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
 import type { BatchOptions } from './api.js';
 import type { Connection } from './connection.js';
 import { assertGitCanMerge } from './land.js';
-import { type PreparedLoop, Preparer } from './prepare.js';
+import { loopIdOf, type PreparedLoop, Preparer } from './prepare.js';
 import { readTask } from './source.js';
 import { atOnce, startLoops } from './start.js';
 
@@ -20,15 +21,15 @@ const PROBLEMS_SHOWN = 20;
 /** A loop of a batch, with its line in the file. */
 type Entry = PreparedLoop & { line: number };
 
-/** Checks every entry before it starts any. Resolves to their ids, in the file's order. */
+/** Checks every entry before it starts any. Resolves to their ids, in the file's order, and then that of the review of the whole. */
 export async function startBatch(connection: Connection, file: string, input: BatchOptions): Promise<string[]> {
   const { budget: asked } = parseBatchOptions(input);
   const path = resolve(connection.cwd, file);
   const bytes = await readFile(path).catch((error: unknown) => {
     throw new InputError(`${file} cannot be read: ${messageOf(error)}`);
   });
-  const { entries, budget: inFile } = parseBatch(file, bytes);
-  if (entries.some(({ after }) => after)) await assertGitCanMerge();
+  const { entries, budget: inFile, request: whole } = parseBatch(file, bytes);
+  if (whole || entries.some(({ after }) => after)) await assertGitCanMerge();
   const preparer = new Preparer(connection);
   const outcomes = await Promise.all(
     entries.map(({ options, taskFile, after, line }) =>
@@ -52,13 +53,66 @@ export async function startBatch(connection: Connection, file: string, input: Ba
   ];
   const more = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more.`] : [];
   if (problems.length > 0) throw new InputError([...problems.slice(0, PROBLEMS_SHOWN), ...more].join('\n'));
-  const ids = loops.map(({ id }) => id);
+  const all = whole ? await withWhole(preparer, { file, cwd: dirname(path), request: whole }, entries, loops) : loops;
+  const ids = all.map(({ id }) => id);
   const batch = await shareBudget(await connection.ledger(), ids, asked ?? inFile);
   await startLoops(
     connection,
-    loops.map((prepared) => ({ ...prepared, spec: { ...prepared.spec, batch } })),
+    all.map((prepared) => ({ ...prepared, spec: { ...prepared.spec, batch } })),
   );
   return ids;
+}
+
+/** The options that say where and how the steps are judged. */
+const JUDGED_ALIKE = [
+  'repo',
+  'base',
+  'dir',
+  'rubric',
+  'check',
+  'setup',
+  'review',
+  'reviewer',
+  'reviewerEffort',
+  'budget',
+  'stepTimeout',
+  'waitFor',
+  'sandbox',
+  'notify',
+] as const;
+
+/** The steps, each with the request, and after them a review of all their results against it. */
+async function withWhole(
+  preparer: Preparer,
+  { file, cwd, request }: { file: string; cwd: string; request: string },
+  entries: BatchEntry[],
+  steps: PreparedLoop[],
+): Promise<PreparedLoop[]> {
+  if (new Set(steps.map(({ source }) => source)).size > 1)
+    throw new InputError(`${file}: the loops of a file with a request share one repository, and these do not.`);
+  const shared = JUDGED_ALIKE.filter((key) =>
+    entries.every(({ options }) => isDeepStrictEqual(options[key], entries[0]?.options[key])),
+  );
+  const options = Object.fromEntries(shared.map((key) => [key, entries[0]?.options[key]]));
+  const id = loopIdOf(
+    `whole ${request}`,
+    hashOf(
+      request,
+      steps.map((step) => step.id),
+    ),
+  );
+  const asked = parseStartOptions({ repo: steps[0]?.source, ...withoutUndefined(options), id, task: request });
+  const prepared = await preparer.prepare({ asked, cwd, idFrom: 'input', purpose: 'review' });
+  const earlier = new Set(steps.flatMap(({ spec }) => spec.after ?? []));
+  const last = steps.map((step) => step.id).filter((one) => !earlier.has(one));
+  const contract = contractFor({
+    kind: 'review',
+    given: { label: "the plan's steps together", onTopOf: null, isCommitted: false },
+  });
+  return [
+    ...steps.map((step) => ({ ...step, spec: { ...step.spec, request } })),
+    comingAfter({ ...prepared, spec: { ...prepared.spec, contract, maxRounds: 1, ifFailing: false } }, last),
+  ];
 }
 
 /** A file that is edited and run again is the same batch: what it has spent counts, and a new budget applies to all. */

@@ -1,5 +1,6 @@
 import { InputError } from '../lib/common/errors.js';
 import { formatDuration } from '../lib/common/text.js';
+import { testsOnly } from '../lib/judging/bar.js';
 import { handOver } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
@@ -16,7 +17,7 @@ import { draftOfLoop } from './given.js';
 import { whoAmI } from './identity.js';
 import { recordOf, summariesOf } from './loops.js';
 import { asOwner, loweringOf } from './lowering.js';
-import { originOfLoop } from './origin.js';
+import { type GivenDraft, originOfLoop } from './origin.js';
 import { type Asked, type PreparedLoop, Preparer } from './prepare.js';
 import { optionsOf, withDefaults } from './spec.js';
 import { branchInTheWay, startLoops } from './start.js';
@@ -37,7 +38,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   if (note === undefined && (old.status === 'approved' || old.status === 'unchanged'))
     throw new InputError(`The loop ${id} has ended as ${old.status}. Say with --note what the writer is to do next.`);
   if (note === undefined && old.reason === 'ship' && Object.values(asked).every((value) => value === undefined))
-    throw new InputError(`The loop ${id} has passed, and waits for \`countersign ship ${id}\`. To go on, add --note.`);
+    throw new InputError(`The loop ${id} waits for \`countersign ship ${id}\`. To go on, add --note.`);
   const firstNote = note === undefined ? null : await asOwner(connection, old, 'give a note', { note, as, key });
 
   const origin = await originOfLoop(connection, old, asked, cwd);
@@ -47,7 +48,15 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const preparer = new Preparer(connection);
   const asksForRubric = [asked.rubric, asked.check, asked.setup, asked.review].some((one) => one !== undefined);
   const chosen = asksForRubric ? await preparer.rubricOf(options, cwd, origin, draft) : inherited;
-  const found = { options, open: origin.open, onto: origin.onto, draft, chosen };
+  // What was confirmed under one rubric is not confirmed under another.
+  const given = draft && asksForRubric ? { ...draft, bar: { ...testsOnly(draft.bar), work: draft.bar.work } } : draft;
+  const found = {
+    options,
+    open: origin.open,
+    onto: origin.onto,
+    draft: asked.allowFailing ? withAnyFailure(given) : given,
+    chosen,
+  };
   const assembled = await preparer.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found);
   const lowering = await loweringOf(await connection.ledger(), old, assembled);
   const owner = firstNote ?? (lowering ? await asOwner(connection, old, lowering, { as, key }) : null);
@@ -62,6 +71,11 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote };
   await startLoops(connection, [prepared], (db) => handOver(db, handed));
   return prepared.id;
+}
+
+/** A repair may leave only certain tests failing, until a person gives it `--allow-failing` anew. */
+function withAnyFailure(draft: GivenDraft | null): GivenDraft | null {
+  return draft && { ...draft, bar: { ...draft.bar, mayFail: null } };
 }
 
 /** Why a loop that was shown with this status should no longer be continued unseen. Null where it may be. */
@@ -93,9 +107,9 @@ function inheritedOptions({ spec }: LoopRecord, { rubric }: ChosenRubric): Asked
 }
 
 function asContinuation(prepared: PreparedLoop, old: LoopRecord, input: ContinueOptions): PreparedLoop {
-  const { isTaskInferred, builtOn } = old.spec;
+  const { isTaskInferred, builtOn, request } = old.spec;
   const contract = contractAfter(old.spec.contract, prepared.spec.contract);
-  const spec = { ...prepared.spec, continues: old.id, isTaskInferred, contract, builtOn };
+  const spec = { ...prepared.spec, continues: old.id, isTaskInferred, contract, builtOn, request };
   // A branch is never moved, so a name that the old loop has used is of no use to this one.
   if (input.branch === undefined && branchInTheWay(prepared) !== null) spec.branch = undefined;
   const stopped = `${old.id} was still running. Its step under way is stopped, and the new loop has its files as they were a moment ago.`;
@@ -111,6 +125,5 @@ function asContinuation(prepared: PreparedLoop, old: LoopRecord, input: Continue
 /** A repair that is continued is still that repair. */
 function contractAfter(old: Contract, asked: Contract): Contract {
   const replaces = replacedBy(old);
-  const { retired, conflicts } = old.bar;
-  return replaces ? contractFor({ kind: 'repair', given: asked.given, replaces, retired, conflicts }) : asked;
+  return replaces ? contractFor({ kind: 'repair', given: asked.given, replaces }) : asked;
 }

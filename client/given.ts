@@ -1,6 +1,10 @@
 import { InputError } from '../lib/common/errors.js';
 import { clip, short, some } from '../lib/common/text.js';
-import { boundOf } from '../lib/ledger/drafts.js';
+import { type Bar, BASE_ONLY, earnedBy, withAccepted } from '../lib/judging/bar.js';
+import { barOf } from '../lib/ledger/bars.js';
+import { boundOf, GIVEN_WHOLE, withContent } from '../lib/ledger/drafts.js';
+import type { Db } from '../lib/ledger/ledger.js';
+import { deliveredDraftOf } from '../lib/ledger/state.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import type { Given } from '../lib/spec/contract.js';
 import type { LoopSummary } from '../lib/views/loop.js';
@@ -59,7 +63,8 @@ export async function draftOfChange(
       isForeign: true,
     },
     changes,
-    write: { ending: 'done', reason: null, ignored: [] },
+    bar: withAccepted(BASE_ONLY, { label, changes: changes.files, gained: null, retired: [] }, changes.blobs),
+    write: GIVEN_WHOLE,
     account: clip(messages.join('\n\n'), ACCOUNT_CHARS) || `The changes in ${label}`,
     warnings,
   };
@@ -145,7 +150,6 @@ export async function draftOfLoop(
     committed: older?.committed,
     isForeign: older?.isForeign,
     loop: id,
-    keepsTestsOf: older && !isDelivered ? (older.keepsTestsOf ?? id) : undefined,
     isUnfinished: isDone ? undefined : true,
     earlier: { draft: draft.draft, dropped: draft.dropped },
   };
@@ -153,11 +157,21 @@ export async function draftOfLoop(
     round,
     given,
     changes,
+    bar: await barAbove(await connection.ledger(), loop),
     // The writer's question, or its reason for giving up, belongs to the old loop. Its work stays unfinished.
-    write: isDone || boundOf(write) ? write : { ending: 'stopped', reason: null, ignored: write.ignored },
+    write: isDone || boundOf(write) ? write : { ...write, ending: 'stopped', reason: null },
     account: spec.task,
     warnings: delivery.warnings,
   };
+}
+
+/** A loop's own bar and, if it has delivered a draft, that draft. A writer's mere attempt has no tests to keep. */
+async function barAbove(db: Db, loop: LoopRecord): Promise<Bar> {
+  const bar = await barOf(db, loop);
+  const result = await deliveredDraftOf(db, loop);
+  if (!result) return bar;
+  const { files, blobs } = await withContent(db, loop.id, result.changes);
+  return withAccepted(bar, { label: `the loop ${loop.id}`, changes: files, ...earnedBy(result.verdicts.gate) }, blobs);
 }
 
 /** The commit that a loop delivered, while its repository still has it. */

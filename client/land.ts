@@ -3,7 +3,7 @@ import { overlaps } from '../lib/common/paths.js';
 import { plural, short, some } from '../lib/common/text.js';
 import { addLanding, findLanding } from '../lib/ledger/landings.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { findLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { deliveredFollowUpOf, stepsAround } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { whyNoCommit } from '../lib/shipping/forges/plans.js';
@@ -12,9 +12,11 @@ import { resultOf, withPredecessors } from '../lib/shipping/merging/train.js';
 import { FROM_THE_BASE } from '../lib/spec/contract.js';
 import { parseLandOptions } from '../lib/spec/options.js';
 import type { LandOptions, Variables } from '../lib/spec/spec.js';
+import { standingOf } from '../lib/views/wording.js';
 import { defaultBranchOf, historyOf } from '../lib/workspace/git/compare.js';
 import { git } from '../lib/workspace/git/git.js';
 import { listRemote, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
+import { isDelivered } from '../workflows/loop/status.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
 import { loopIdOf } from './prepare.js';
@@ -42,7 +44,11 @@ export async function startLanding(connection: Connection, ids: string[], input:
   const queue = entries.filter((entry) => !left.some((one) => one.id === entry));
   await connection.refreshStack();
   const queued = loops.filter((loop) => queue.includes(loop.id));
-  warnings.push(...overridden(queued), ...(await leftBehind(connection, spec, queued)));
+  warnings.push(
+    ...overridden(queued),
+    ...(await unapprovedWholes(ledger, queued)),
+    ...(await leftBehind(connection, spec, queued)),
+  );
   await ledger.transaction((db) =>
     addLanding(db, { id, taskQueue: connection.settings.taskQueue, spec, left, warnings }),
   );
@@ -148,6 +154,22 @@ async function lookOver(repository: Repository, loops: LoopRecord[]): Promise<{ 
 function overridden(loops: LoopRecord[]): string[] {
   const ids = loops.filter(({ status }) => status === 'overridden').map(({ id }) => id);
   return ids.length > 0 ? [`Overridden, and not approved: ${some(ids)}. With that, the landing fails \`verify\`.`] : [];
+}
+
+/** A plan's steps may land one by one. Only the review of the whole says that they do all that was asked. */
+async function unapprovedWholes(db: Db, loops: LoopRecord[]): Promise<string[]> {
+  const seen = new Set<string>();
+  const warnings: string[] = [];
+  for (const step of loops.filter(({ spec }) => spec.request !== undefined)) {
+    for (const { id, latest } of seen.has(step.id) ? [] : await stepsAround(db, step.id)) {
+      seen.add(id);
+      if ((await loopOf(db, id)).spec.contract.hasWriter) continue;
+      const review = await loopOf(db, latest);
+      if (!isDelivered(review))
+        warnings.push(`These steps may not do all of their plan's request. Its review ${standingOf(review)}`);
+    }
+  }
+  return warnings;
 }
 
 /** Only a loop's own commits land. It was judged on top of its base's, which the target may lack. */

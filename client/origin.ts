@@ -1,4 +1,5 @@
 import { InputError } from '../lib/common/errors.js';
+import { type Bar, testsOnly } from '../lib/judging/bar.js';
 import type { Write } from '../lib/ledger/drafts.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import type { Given } from '../lib/spec/contract.js';
@@ -32,7 +33,9 @@ export interface GivenDraft {
   /** Set where it is a round of another loop. */
   round?: number;
   changes: Changes;
-  write: Pick<Write, 'ending' | 'reason' | 'ignored'>;
+  /** What the drafts made from it are held to. */
+  bar: Bar;
+  write: Pick<Write, 'ending' | 'reason' | 'ignored' | 'ignoredWork'>;
   /** What it says of itself, for a review that has no task. */
   account: string;
   warnings: string[];
@@ -53,7 +56,7 @@ export async function openOrigin(connection: Connection, options: OriginOptions,
   const readDraft = async (): Promise<GivenDraft> => {
     const draft = await draftOfLoop(connection, loop);
     if (!draft) throw new InputError(`The loop ${loop.id} has no draft to start from.`);
-    return draft;
+    return { ...draft, bar: testsOnly(draft.bar) };
   };
   return { ...origin, readDraft };
 }

@@ -57,8 +57,8 @@ export async function proposePlan(
       );
     const steps = await withRetries(signal, () => withFaults(memory, settings.env, PLANNING, ask));
     store.remove(key);
-    const batch = { defaults: defaultsOf(prepared, asked, cwd), loops: entriesOf(steps) };
-    return { batch, text: formatBatch(batch.defaults, batch.loops), costUsd: costOf(memory.calls) };
+    const batch = { request: spec.task, defaults: defaultsOf(prepared, asked, cwd), loops: entriesOf(steps) };
+    return { batch, text: formatBatch(batch), costUsd: costOf(memory.calls) };
   } catch (error) {
     throw error instanceof StepError ? new ServiceError(`${error.message}\n${error.detail}`.trim()) : error;
   }

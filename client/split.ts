@@ -40,7 +40,7 @@ export async function splitOf(connection: Connection, id: string, { fromBase = f
   const wishes = startsFromDraft ? [] : await wishesOf(await connection.ledger(), id);
   const withNotes = (task: string): string => [task, ...wishes.map(({ note }) => `Also: ${note}`)].join('\n\n');
   const loops = [...new Set(split.map(({ task }) => task))].map((task) => ({ task: withNotes(task) }));
-  return { batch: { defaults, loops }, text: formatBatch(defaults, loops) };
+  return { batch: { defaults, loops }, text: formatBatch({ defaults, loops }) };
 }
 
 function rubricOptionsOf({

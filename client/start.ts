@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import { missingCredential } from '../lib/agents/registry.js';
 import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
+import { saveBar } from '../lib/ledger/bars.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { inheritFailures, passOnNotes } from '../lib/ledger/hand-over.js';
@@ -211,6 +212,7 @@ async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongsi
   }
   const { id, draft } = prepared;
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
+  if (draft) await saveBar(db, id, draft.bar);
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
   const from = prepared.spec.continues ?? prepared.spec.contract.given?.loop;
   if (from !== undefined) await inheritFailures(db, from, prepared);

@@ -125,6 +125,9 @@ export function withoutApprovedRubric(draft: GivenDraft, chosen: ChosenRubric, i
   const isApproved = ({ path, file }: FileChange): boolean =>
     Boolean(file && approvedFiles.get(path)?.equals(normalize(contentOf(changes, file.blob))));
   const rest = only(changes, (change) => !isApproved(change));
-  if (rest.files.length > 0) return { ...draft, changes: rest };
+  const accepted = draft.bar.accepted.map((one) =>
+    one.changes === changes.files ? { ...one, changes: rest.files } : one,
+  );
+  if (rest.files.length > 0) return { ...draft, changes: rest, bar: { ...draft.bar, accepted } };
   throw new InputError(`There is nothing to judge: ${given.label} changes nothing but the rubric, as it is approved.`);
 }

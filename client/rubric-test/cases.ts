@@ -16,7 +16,7 @@ import { contractFor } from '../../lib/spec/contract.js';
 import { type LoopSpec, reviewersOf, type RubricTestOptions } from '../../lib/spec/spec.js';
 import type { Result } from '../../lib/views/rubric-test.js';
 import { type Disk, hashOf } from '../../lib/workspace/disk/disk.js';
-import type { Changes, Dropped } from '../../lib/workspace/draft.js';
+import type { Changes, Dropped, IgnoredWork } from '../../lib/workspace/draft.js';
 import { gitScript } from '../../lib/workspace/git/git.js';
 import { chooseRubric, type ChosenRubric } from '../choose-rubric.js';
 import type { Connection } from '../connection.js';
@@ -36,7 +36,7 @@ export interface Case {
   changes: Changes;
   /** Of a past draft: as its loop had them. */
   dropped?: Dropped[];
-  given?: Changes;
+  ignoredWork?: IgnoredWork[];
 }
 
 /** It holds all that a result depends on, so no result is taken for that of another rubric, reviewer or draft. */

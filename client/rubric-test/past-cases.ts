@@ -2,7 +2,8 @@ import { resolve } from 'node:path';
 import { wholeTask } from '../../lib/agents/sessions/run-agent.js';
 import { InputError } from '../../lib/common/errors.js';
 import { summarize } from '../../lib/judging/verdicts/summarize.js';
-import { changeToKeep, ignoredIn, withContent } from '../../lib/ledger/drafts.js';
+import { barOf } from '../../lib/ledger/bars.js';
+import { findWrite, ignoredIn, withContent } from '../../lib/ledger/drafts.js';
 import type { Db } from '../../lib/ledger/ledger.js';
 import { loopOf } from '../../lib/ledger/loops.js';
 import { wishesOf } from '../../lib/ledger/notes.js';
@@ -76,9 +77,9 @@ async function caseOf(db: Db, { loopId, round, judgedAt }: PastDraft, rubric: Ru
     expect: passes(summary) ? 'pass' : 'fail',
     task: wholeTask(loop.spec, await wishesOf(db, loopId, judgedAt)),
     rubric,
-    spec: { ...loop.spec, seen: await seenIn(db, loopId) },
+    spec: { ...loop.spec, seen: await seenIn(db, loopId), bar: await barOf(db, loop) },
     changes: await withContent(db, loopId, judged.changes),
     dropped: [...judged.dropped, ...(await ignoredIn(db, loopId, round))],
-    given: await changeToKeep(db, loop),
+    ignoredWork: (await findWrite(db, loopId, round))?.ignoredWork,
   };
 }

@@ -45,6 +45,7 @@ const REASONS: Record<Reason, string> = {
   'gave-up': 'The writer gave up',
   budget: 'Out of budget',
   retired: 'Retires tests, with nobody to ask',
+  undecided: 'The checks cannot tell',
   timeout: 'The wait ran out',
   terminated: 'Terminated',
 };

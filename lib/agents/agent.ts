@@ -209,6 +209,7 @@ export interface DraftFacts {
   testDiff: string;
   shownBy: string[];
   stillFailing: string[];
+  doubts: string[];
   dropped: Dropped[];
   /** Changed paths that an owner has opened, and guarded ones that a person has allowed. */
   opened: string[];

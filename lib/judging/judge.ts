@@ -1,11 +1,11 @@
 import type { Judge } from '../../workflows/loop/state.js';
-import { some } from '../common/text.js';
-import type { Changes } from '../workspace/draft.js';
+import type { IgnoredWork } from '../workspace/draft.js';
 import { captureDraft } from './evidence.js';
 import { differencesOf, missingCheckoutFiles, missingFilesWarning } from './gate/base-failure.js';
+import { whyStale } from './gate/doubts.js';
 import { runGate } from './gate/gate.js';
 import type { Harness, Log } from './gate/harness.js';
-import { prepare, type Prepared, WHY_BUILD_IS_WITHHELD } from './gate/prepare.js';
+import { prepare, type Prepared } from './gate/prepare.js';
 import { gateWithPlaces } from './places.js';
 import { type DraftToReview, type Review, reviewDraft } from './review.js';
 import type { Baselines } from './verdicts/baseline.js';
@@ -16,8 +16,7 @@ import type { GateVerdict } from './verdicts/verdict.js';
 export interface DraftToJudge extends DraftToReview {
   /** Set if the draft has just been prepared, so that `setup` does not run twice. */
   prepared?: Prepared;
-  /** The change that the loop began with. The draft must pass its tests, as it must the base's. */
-  given?: Changes;
+  ignoredWork?: IgnoredWork[];
 }
 
 export interface Judging {
@@ -47,13 +46,13 @@ export async function judgeDraft(harness: Harness, draft: DraftToJudge, judging:
 
     if (judge === 'gate') {
       const prepared = draft.prepared ?? (await prepare(harness, draft.changes, log));
-      const gate = await runGate(harness, prepared, base, log, draft.given);
+      const gate = await runGate(harness, prepared, base, log, draft.ignoredWork);
       const causes = base || gate.verdict.passed ? {} : await whyBaseMayFail(harness, prepared, gate.verdict);
       verdicts.gate = { ...gateWithPlaces(harness, draft.changes, gate.verdict), ...causes };
       judgement.baselines = gate.baselines;
-      const withheld = prepared.tree?.build?.withheld ?? [];
-      if (withheld.length > 0)
-        judgement.warnings.push(`The checks do not get ${some(withheld)}. ${WHY_BUILD_IS_WITHHELD}`);
+      const stale = prepared.tree?.build?.stale;
+      if (stale && (!gate.verdict.passed || gate.verdict.doubts))
+        judgement.warnings.push(`${whyStale(stale)} If the tests need it, put the build into the check.`);
     } else if (judge === 'evidence') {
       const capture = await captureDraft(harness, draft.changes, base, log);
       verdicts.evidence = capture.verdict;

@@ -20,6 +20,7 @@ import {
   retiredBy,
   type ReviewVerdict,
   shownBy,
+  stillFailingIn,
   type Verdicts,
 } from './verdicts/verdict.js';
 
@@ -169,7 +170,8 @@ export async function reviewRequest(
       retired,
       testDiff,
       shownBy: shownBy(verdicts.gate),
-      stillFailing: [...results.values()].flatMap((check) => check.stillFailing ?? []),
+      stillFailing: stillFailingIn(verdicts.gate),
+      doubts: (verdicts.gate?.doubts ?? []).map(({ text }) => text),
       dropped: draft.dropped ?? [],
       opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && harness.paths.isOpened(path)),
       allowed: [...kinds].filter(([, { kind }]) => kind === 'guarded').map(([path]) => path),

@@ -31,12 +31,16 @@ export interface SortedWrite {
 
 /** Takes out of a write what the writer may not change, and finds what a person has to see first. */
 export function sortWrite(
-  { paths, base, spec }: Harness,
+  { paths, base, bar }: Harness,
   write: Changes,
   { allowed, whyNotAsk }: Permissions,
 ): SortedWrite {
-  if (!spec.contract.bar.guardsPaths) return { kept: write, dropped: [], unseen: [] };
-  const kinds = paths.kindsOf(write);
+  const kinds = new Map(paths.kindsOf(write));
+  // What was guarded for its use stays so, whatever the writer has made of it since.
+  for (const { path } of allowed)
+    if (kinds.get(path)?.kind === 'free' && !paths.isOpened(path))
+      kinds.set(path, { kind: 'guarded', reason: 'a person has allowed other content for it' });
+  for (const path of bar.sortedElsewhere) kinds.delete(path);
   const dropped: Dropped[] = [];
   const unseen: Unseen[] = [];
   const deleted = write.files.filter(({ path, file }) => !file && kinds.get(path)?.kind !== 'locked');

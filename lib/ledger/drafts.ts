@@ -1,8 +1,7 @@
 import { sql } from 'kysely';
-import { blobsOf, type Changes, type Dropped, type FileChange, NO_CHANGES } from '../workspace/draft.js';
+import { blobsOf, type Changes, type Dropped, type FileChange, type IgnoredWork } from '../workspace/draft.js';
 import { addEvent } from './events.js';
 import { anyOf, type Db, json, NOW } from './ledger.js';
-import { findLoop, type LoopRecord } from './loops.js';
 import type { Tables } from './tables.js';
 
 export interface Write {
@@ -11,6 +10,8 @@ export interface Write {
   changes: FileChange[];
   /** Some of the new files that the base's ignore rules kept out. */
   ignored: string[];
+  /** Those that the work needs, from this write or an earlier one. */
+  ignoredWork: IgnoredWork[];
   ending: Tables['writes']['ending'];
   /** How many of the notes that came while the loop ran were in its writer's prompt. */
   notesHad: number;
@@ -19,6 +20,16 @@ export interface Write {
   /** What an owner said in sending it back. */
   answer: string | null;
 }
+
+/** The write of a draft that comes from git. */
+export const GIVEN_WHOLE: Omit<Write, 'changes' | 'answer'> = {
+  n: 0,
+  notesHad: 0,
+  ending: 'done',
+  reason: null,
+  ignored: [],
+  ignoredWork: [],
+};
 
 const BOUNDS: Partial<Record<Write['ending'], string>> = {
   timeout: 'the step timeout',
@@ -81,11 +92,12 @@ export async function saveWrite(
   changes: Changes,
   write: Omit<Write, 'changes' | 'answer'>,
 ): Promise<void> {
-  const { n, ending, reason, notesHad, ignored } = write;
+  const { n, ending, reason, notesHad } = write;
+  const files = { changes: json(changes.files), ignored: json(write.ignored), ignoredWork: json(write.ignoredWork) };
   await saveBlobs(db, loopId, changes);
   await db
     .insertInto('writes')
-    .values({ loopId, round, n, ending, reason, notesHad, changes: json(changes.files), ignored: json(ignored) })
+    .values({ loopId, round, n, ending, reason, notesHad, ...files })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
 }
@@ -94,7 +106,7 @@ export async function saveWrite(
 export async function findWrite(db: Db, loopId: string, round: number): Promise<Write | null> {
   const write = await db
     .selectFrom('writes')
-    .select(['n', 'changes', 'ignored', 'ending', 'reason', 'answer', 'notesHad'])
+    .select(['n', 'changes', 'ignored', 'ignoredWork', 'ending', 'reason', 'answer', 'notesHad'])
     .where((eb) => eb.and({ loopId, round }))
     .orderBy('n', 'desc')
     .limit(1)
@@ -239,16 +251,4 @@ export async function patchOf(
         .executeTakeFirst()
     )?.patch ?? Buffer.alloc(0)
   );
-}
-
-/** The given change whose tests a loop has to keep, if any. */
-export async function changeToKeep(db: Db, { id, spec: { contract } }: LoopRecord): Promise<Changes> {
-  const { given, bar } = contract;
-  if (!given || !bar.keepsGivenTests) return NO_CHANGES;
-  const earlier = given.keepsTestsOf === undefined ? null : await findLoop(db, given.keepsTestsOf);
-  const holderId = earlier && !earlier.pruned ? earlier.id : id;
-  const changes = (await findWrite(db, holderId, 1))?.changes ?? [];
-  const conflicts = bar.conflicts.map(({ path }) => path);
-  const clean = changes.filter(({ path }) => !conflicts.includes(path));
-  return withContent(db, holderId, clean);
 }

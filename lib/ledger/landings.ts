@@ -17,8 +17,8 @@ export interface LandingRecord extends Selectable<Tables['landings']> {
   taskQueue: string;
   /** The loops that have yet to be settled, in order. */
   queue: string[];
-  /** `judgedBy` is the loop itself, or the repair whose commit stands for it. */
-  landed: { id: string; judgedBy: string }[];
+  /** `judgedBy` is the loop itself, or the repair whose commit stands for it. `commit` was the head just after it. */
+  landed: { id: string; judgedBy: string; commit: string }[];
   left: LeftOut[];
 }
 
@@ -60,7 +60,7 @@ export async function findLanding(db: Db, id: string): Promise<LandingRecord | n
       jsonArrayFrom(
         eb
           .selectFrom('landingEntries')
-          .select(['loopId as id', 'state', 'judgedBy as by', 'reason'])
+          .select(['loopId as id', 'state', 'judgedBy as by', 'commit', 'reason'])
           .where('landingId', '=', id)
           .orderBy('position'),
       ).as('entries'),
@@ -74,7 +74,11 @@ export async function findLanding(db: Db, id: string): Promise<LandingRecord | n
   return {
     ...landing,
     queue: idsOf(that('queued')),
-    landed: that('landed').map((entry) => ({ id: entry.id, judgedBy: entry.by ?? entry.id })),
+    landed: that('landed').map((entry) => ({
+      id: entry.id,
+      judgedBy: entry.by ?? entry.id,
+      commit: entry.commit ?? landing.head,
+    })),
     left: that('left').map((entry) => ({ id: entry.id, reason: entry.reason ?? '' })),
   };
 }
@@ -107,7 +111,10 @@ export async function findTrial(db: Db, landingId: string, id: string): Promise<
 }
 
 /** Its commit becomes the landing's head. */
-export async function passTrial(db: Db, { landingId, id, commit, loops, judgedBy, gates }: Trial): Promise<void> {
+export async function passTrial(
+  db: Db,
+  { landingId, id, commit, loops, judgedBy, commits, gates }: Trial,
+): Promise<void> {
   await db
     .updateTable('trials')
     .set({ passed: true })
@@ -117,7 +124,7 @@ export async function passTrial(db: Db, { landingId, id, commit, loops, judgedBy
   for (const [i, loopId] of loops.entries())
     await db
       .updateTable('landingEntries')
-      .set({ state: 'landed', judgedBy: judgedBy[i] })
+      .set({ state: 'landed', judgedBy: judgedBy[i], commit: commits[i] })
       .where((eb) => eb.and({ landingId, loopId }))
       .execute();
 }
@@ -148,7 +155,7 @@ export async function startLandingOver(db: Db, { id, spec }: LandingRecord): Pro
   await db.deleteFrom('trials').where('landingId', '=', id).execute();
   await db
     .updateTable('landingEntries')
-    .set({ state: 'queued', judgedBy: null })
+    .set({ state: 'queued', judgedBy: null, commit: null })
     .where('landingId', '=', id)
     .where('state', '=', 'landed')
     .execute();

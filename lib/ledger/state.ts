@@ -6,7 +6,7 @@ import {
   type RoundState,
   settledAt,
 } from '../../workflows/loop/state.js';
-import { followsRubric } from '../../workflows/loop/status.js';
+import { followsRubric, isDelivered } from '../../workflows/loop/status.js';
 import { summarize } from '../judging/verdicts/summarize.js';
 import type { JudgedDraft } from '../views/rounds.js';
 import { retriesAndShipsOf } from './acts.js';
@@ -37,6 +37,10 @@ export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraf
     });
   }
   return all;
+}
+
+export async function deliveredDraftOf(db: Db, loop: LoopRecord): Promise<JudgedDraft | undefined> {
+  return isDelivered(loop) ? (await judgedDrafts(db, loop)).find(({ round }) => round === loop.resultRound) : undefined;
 }
 
 /** The limit at which a round's writer was stopped. An approval that a loop has ended with stands. */

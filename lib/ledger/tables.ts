@@ -6,6 +6,7 @@ import type { ActKind } from '../../workflows/loop/signals.js';
 import type { EditState, Judge, Transition } from '../../workflows/loop/state.js';
 import type { Reason, Status } from '../../workflows/loop/status.js';
 import type { Delay } from '../common/delay.js';
+import type { Bar } from '../judging/bar.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import type { EvidenceFile, Verdicts } from '../judging/verdicts/verdict.js';
 import type { Rubric } from '../rubric/rubric.js';
@@ -14,7 +15,7 @@ import type { LandingSpec } from '../shipping/merging/spec.js';
 import type { LoopSpec, Rebinding, SandboxKind } from '../spec/spec.js';
 import type { EventBody, SplitTask } from '../views/loop.js';
 import type { SavedFile } from '../workspace/disk/saved-files.js';
-import type { Dropped, FileChange } from '../workspace/draft.js';
+import type { Dropped, FileChange, IgnoredWork } from '../workspace/draft.js';
 
 // The schema that the migrations lead to, by which the compiler checks each query. The migrations explain the columns.
 
@@ -46,6 +47,7 @@ export interface Tables {
     conditions: Json<Conditions> | null;
     rebinding: Json<Rebinding> | null;
   };
+  bars: { loopId: string; bar: Json<Omit<Bar, 'blobs'>> };
   binding: { onlyRow: Generated<boolean>; namespaceId: string };
   blobs: { loopId: string; hash: string; content: Buffer };
   calls: {
@@ -112,6 +114,7 @@ export interface Tables {
     position: number;
     state: 'queued' | 'landed' | 'left';
     judgedBy: string | null;
+    commit: string | null;
     reason: string | null;
   };
   landings: {
@@ -239,6 +242,7 @@ export interface Tables {
     commit: string;
     loops: string[];
     judgedBy: string[];
+    commits: string[];
     gates: string[];
     passed: boolean | null;
     why: string | null;
@@ -287,6 +291,7 @@ export interface Tables {
     n: Generated<number>;
     changes: Json<FileChange[]>;
     ignored: Json<string[]>;
+    ignoredWork: Json<IgnoredWork[]>;
     ending: 'done' | 'turn-limit' | 'timeout' | 'budget' | 'stopped' | 'gave-up' | 'asked';
     reason: string | null;
     answer: string | null;

@@ -5,7 +5,7 @@ import { followsRubric, type LoopStatus } from '../../workflows/loop/status.js';
 import { firstLine, plural, short, some } from '../common/text.js';
 import { verdictText } from '../judging/verdicts/findings.js';
 import { notCovered, summarize } from '../judging/verdicts/summarize.js';
-import { retiredBy, withStatus } from '../judging/verdicts/verdict.js';
+import { type GateVerdict, retiredBy, withStatus } from '../judging/verdicts/verdict.js';
 import { actionsOn, type Loop, type LoopSummary } from '../views/loop.js';
 import { describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
@@ -14,7 +14,7 @@ import { boundOf, findWrite, lastWrittenRound, latestWrites, reasonForGivingUp }
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
-import { findLoop, type LoopRecord } from './loops.js';
+import { findLoop, loopOf, type LoopRecord } from './loops.js';
 import { notesOf, unaskedFor } from './notes.js';
 import { chainOf } from './relatives.js';
 import { requestsOf } from './requests.js';
@@ -196,6 +196,7 @@ export async function describeWait(
   const retired = reason === 'ship' ? retiredBy(gate).map(({ id }) => id) : [];
   const lines = [
     ...(retired.length > 0 ? [`The draft retires ${plural(retired.length, 'test')}: ${some(retired)}.`] : []),
+    ...(reason === 'ship' ? doubtLines(gate) : []),
     ...withStatus(review, 'BLOCKED').map((item) => `Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`),
     ...withStatus(policy, 'NEEDS_HUMAN').map(
       (rule) => `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${verdictText(rule)}`,
@@ -205,11 +206,19 @@ export async function describeWait(
   return lines.join('\n') || null;
 }
 
+function doubtLines(gate: GateVerdict | undefined): string[] {
+  return (gate?.doubts ?? []).slice(0, 20).map(({ text }) => text);
+}
+
 export async function describeEscalation(db: Db, loopId: string, reason: EscalationReason): Promise<string | null> {
   const [loop] = await listLoops(db, { ids: [loopId] });
   if (!loop) return null;
   // After a timeout, what the loop waited for is still what a person needs to know.
   if (reason === 'timeout') return loop.detail;
+  if (reason === 'undecided')
+    return doubtLines(
+      (await verdictsOfRound(db, loopId, loop.round, (await loopOf(db, loopId)).rubricVersion)).gate,
+    ).join('\n');
   if (reason === 'gave-up') return reasonForGivingUp(db, loopId);
   const last = await findWrite(db, loopId, (await lastWrittenRound(db, loopId)) ?? 0);
   const hasLateNote = unaskedFor(await notesOf(db, loopId)).length > (last?.notesHad ?? 0);

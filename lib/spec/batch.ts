@@ -21,15 +21,17 @@ interface Batch {
   entries: BatchEntry[];
   /** US dollars, for all of its loops together. */
   budget?: number;
+  /** What its loops are to do together. */
+  request?: string;
 }
 
 type Given = z.output<typeof batchOptions>;
 
 const PATH_KEYS = ['repo', 'rubric', 'document', 'dir'] as const;
 
-/** Reads `{budget, defaults, loops}`, in YAML or JSON, and reports all of its problems at once. */
+/** Reads `{request, budget, defaults, loops}`, in YAML or JSON, and reports all of its problems at once. */
 export function parseBatch(label: string, bytes: Uint8Array): Batch {
-  const { value, lineOf } = readYaml(label, decodeText(label, bytes), TEXT_KEYS);
+  const { value, lineOf } = readYaml(label, decodeText(label, bytes), [...TEXT_KEYS, 'request']);
   const file = isRecord(value) ? value : {};
   const loops: unknown[] = Array.isArray(file.loops) ? file.loops : [];
   const faults = outlineFaults(file, loops.length);
@@ -58,25 +60,38 @@ export function parseBatch(label: string, bytes: Uint8Array): Batch {
   const shared = budget.optional().safeParse(file.budget, { reportInput: true });
   if (!shared.success)
     faults.push(...faultsOf(shared.error, () => 'budget').map(({ text }) => ({ path: ['budget'], text })));
+  const request = batchOptions.shape.task.safeParse(file.request, { reportInput: true });
+  if (!request.success)
+    faults.push(...faultsOf(request.error, () => 'request').map(({ text }) => ({ path: ['request'], text })));
+  if (request.data && entries.some(({ options }) => options.from ?? options.document))
+    faults.push({ path: ['request'], text: 'request does not go with from or document. Leave one out.' });
   if (defaults?.after)
     faults.push({ path: ['defaults', 'after'], text: 'after belongs to one loop, so it can have no default.' });
   // An entry that could not be read would pass for an unknown id.
   if (faults.length === 0) faults.push(...faultsOfOrder(entries));
 
-  if (faults.length === 0) return { entries, budget: shared.data };
+  if (faults.length === 0) return { entries, budget: shared.data, request: request.data };
   throw refusalAtKeys(label, faults, lineOf);
 }
 
-export function formatBatch(defaults: Partial<StartOptions>, loops: { task: string }[]): string {
+export function formatBatch({
+  request,
+  defaults,
+  loops,
+}: {
+  request?: string;
+  defaults: Partial<StartOptions>;
+  loops: { task: string }[];
+}): string {
   const shared = withoutUndefined(defaults);
-  return stringify(Object.keys(shared).length > 0 ? { defaults: shared, loops } : { loops }, { lineWidth: 0 });
+  return stringify({ request, defaults: Object.keys(shared).length > 0 ? shared : undefined, loops }, { lineWidth: 0 });
 }
 
 function outlineFaults(file: Record<string, unknown>, loopCount: number): Fault[] {
   // As in a Compose file, a key that begins with "x-" is a place for anchors.
   const faults = Object.keys(file)
-    .filter((key) => !/^(budget$|defaults$|loops$|x-)/.test(key))
-    .map((key) => ({ path: [key], text: unknownKey(key, ['budget', 'defaults', 'loops']) }));
+    .filter((key) => !/^(request$|budget$|defaults$|loops$|x-)/.test(key))
+    .map((key) => ({ path: [key], text: unknownKey(key, ['request', 'budget', 'defaults', 'loops']) }));
   if (loopCount === 0) {
     faults.push({ path: ['loops'], text: 'a batch needs "loops": a list of entries such as "- task: Fix the bug".' });
   }

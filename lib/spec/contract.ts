@@ -1,4 +1,4 @@
-import type { Dropped, FileChange } from '../workspace/draft.js';
+import type { Dropped } from '../workspace/draft.js';
 
 // There is one kind of loop. What a command asks for is resolved here, once, and the rest of the code reads the contract.
 
@@ -8,20 +8,7 @@ export interface Contract {
   /** With none, the given draft is judged and the loop ends. */
   hasWriter: boolean;
   judges: 'all' | 'gate';
-  bar: Bar;
   delivery: Delivery;
-}
-
-/** What a draft is held to, beside the rubric and the base's tests. */
-interface Bar {
-  /** Whether the tests of the given draft have to be kept too. */
-  keepsGivenTests: boolean;
-  /** Whether changes to locked paths are dropped, and those to guarded paths are put to a person. */
-  guardsPaths: boolean;
-  /** Tests that were retired in the results which the given draft merges. Nobody is asked about them again. */
-  retired: string[];
-  /** What git could not merge, and a draft has to resolve. */
-  conflicts: Conflict[];
 }
 
 type Delivery =
@@ -58,50 +45,31 @@ export interface Given {
   isUnfinished?: true;
   /** The loop that it is a draft of, whose notes go with it. */
   loop?: string;
-  /** The loop whose given draft has the tests to keep, where that is not this one. */
-  keepsTestsOf?: string;
   /** Of another loop's draft: its hash, and what earlier rounds had dropped from it. */
   earlier?: { draft: string; dropped: Dropped[] };
-}
-
-/** A path that git could not merge. `change` is what it left there, or null where that is the base's. */
-export interface Conflict {
-  path: string;
-  change: FileChange | null;
 }
 
 export type Job =
   /** `run`, `review --fix` and `continue`. */
   | { kind: 'write'; given: Given | null }
   | { kind: 'review'; given: Given }
-  | { kind: 'repair'; given: Given | null; replaces: Replaced; retired: string[]; conflicts: Conflict[] }
+  | { kind: 'repair'; given: Given | null; replaces: Replaced }
   /** A landing's run of the gate on merged results. */
-  | { kind: 'gate'; given: Given; retired: string[] };
+  | { kind: 'gate'; given: Given };
 
 export function contractFor(job: Job): Contract {
   const { given } = job;
-  // A person's change, or a delivered one, has tests to keep. A writer's own attempt has none.
-  const keepsGivenTests = given !== null && (given.isForeign === true || given.onTopOf !== null);
-  const bar = { keepsGivenTests, guardsPaths: true, retired: [], conflicts: [] };
-  const plain: Contract = { given, hasWriter: true, judges: 'all', bar, delivery: { kind: 'commit', replaces: null } };
+  const plain: Contract = { given, hasWriter: true, judges: 'all', delivery: { kind: 'commit', replaces: null } };
   switch (job.kind) {
     case 'write':
       return plain;
     case 'review':
       return { ...plain, hasWriter: false, delivery: { kind: 'receipt' } };
-    case 'repair': {
-      const { replaces, retired, conflicts } = job;
-      return { ...plain, bar: { ...bar, retired, conflicts }, delivery: { kind: 'commit', replaces } };
-    }
+    case 'repair':
+      return { ...plain, delivery: { kind: 'commit', replaces: job.replaces } };
     case 'gate':
-      // Each result has met the other judges and the rules on paths in its own loop, perhaps under another rubric.
-      return {
-        given,
-        hasWriter: false,
-        judges: 'gate',
-        bar: { ...bar, guardsPaths: false, retired: job.retired },
-        delivery: { kind: 'landing' },
-      };
+      // Each result has met the other judges in its own loop.
+      return { given, hasWriter: false, judges: 'gate', delivery: { kind: 'landing' } };
   }
 }
 

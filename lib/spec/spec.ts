@@ -215,6 +215,8 @@ interface Ties {
   continues?: string;
   /** Of a plan's step: the entries that it comes after. */
   after?: string[];
+  /** Of a plan's step: what all the steps are to do together. */
+  request?: string;
   /** The loops whose results its base holds. */
   builtOn?: string[];
 }

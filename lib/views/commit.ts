@@ -36,6 +36,10 @@ export function commitMessage(delivered: Delivered): string {
   const paragraphs = [
     ...words.map(withoutTrailers),
     listed('Findings that stood:', whatStood(draft)),
+    listed(
+      'What the checks could not tell:',
+      (draft.verdicts.gate?.doubts ?? []).map(({ text }) => text),
+    ),
     listed('Guarded changes that an owner allowed:', allowed),
     listed(
       'Tests that this retires:',

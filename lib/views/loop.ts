@@ -118,6 +118,8 @@ export interface Round {
   openable: string[];
   /** Tests that no longer hold the draft to what they held the base to. */
   retired: string[];
+  /** What the gate cannot tell, and leaves to a person. */
+  doubts: string[];
   /** Where it retires any: the test files that it changes. */
   testFiles: string[];
   /** The draft's tests that fail on the base's source, and so show the change. */

@@ -1,5 +1,6 @@
 import type { ActKind } from '../../workflows/loop/signals.js';
-import { type ItemStatus, retiredBy, type ReviewVerdict, withStatus } from '../judging/verdicts/verdict.js';
+import { earnedBy } from '../judging/bar.js';
+import { type ItemStatus, type ReviewVerdict, withStatus } from '../judging/verdicts/verdict.js';
 import type { LoopSpec, SandboxKind } from '../spec/spec.js';
 import type { JudgedDraft } from './rounds.js';
 
@@ -93,7 +94,7 @@ export function receiptOf(facts: LoopFacts): LoopReceipt {
     allowFailing: spec.allowFailing ?? false,
     unprotect: spec.unprotect,
     dropped: draft.dropped.map(({ path }) => path),
-    retired: retiredBy(draft.verdicts.gate).map((test) => test.id),
+    retired: earnedBy(draft.verdicts.gate).retired,
     judges: judgements(facts),
     reviewers,
     acts,

@@ -83,12 +83,13 @@ function summary(round: Round | undefined): string[] {
 }
 
 /** What no judge can vouch for, or a person has had to accept. */
-export function cautions({ checks, dropped }: Round, { allowed, opened }: DraftFacts): string[] {
+export function cautions({ checks, dropped, doubts }: Round, { allowed, opened }: DraftFacts): string[] {
   const retired = checks.flatMap((check) => check.retired ?? []);
   return [
     ...allowed.map((path) => `- **Guarded, and allowed by an owner:** ${text(path)}`),
     ...opened.map((glob) => `- **Opened to the writer:** ${text(glob)}`),
     ...dropped.map((path) => `- **Dropped, so not in the result:** ${text(path)}`),
+    ...doubts.map((doubt) => `- **Left to a person:** ${text(doubt, 400)}`),
     ...retired.map(({ id, why }) => `- **Retired test:** ${text(id, 200)} (${text(why, 200)})`),
   ];
 }

@@ -92,6 +92,7 @@ export function describeRounds(
       dropped: one.dropped.map(({ path }) => path),
       openable: one.dropped.filter(({ canBeOpened }) => canBeOpened).map(({ path }) => path),
       retired: retiredBy(gate).map(({ id }) => id),
+      doubts: (gate?.doubts ?? []).map(({ text }) => text),
       testFiles: gate?.testFiles ?? [],
       shownBy: shownBy(gate),
       files: one.changes.map(({ path }) => path),
@@ -183,5 +184,5 @@ export function leftToPerson({ policy }: Round): string[] {
 
 /** Changes with anything that a person who overrides a round should have read. */
 export function obstaclesKey(round: Round): string {
-  return fingerprint(JSON.stringify([obstaclesOf(round), leftToPerson(round), round.retired]));
+  return fingerprint(JSON.stringify([obstaclesOf(round), leftToPerson(round), round.retired, round.doubts]));
 }

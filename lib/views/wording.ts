@@ -29,6 +29,8 @@ export function shortfall({ passed, sentBack }: Pick<Round, 'passed' | 'sentBack
 export function describeLoop(loop: Loop): string {
   if (!loop.hasWriter && loop.reason === 'cap') return 'escalated (cap): the review has blocking findings';
   if (asksQuestion(loop)) return 'waiting (permission): the writer has a question';
+  if (loop.reason === 'ship' && loop.rounds.at(-1)?.doubts.length)
+    return 'waiting (ship): the checks cannot tell whether the draft is right, so a person decides';
   if (loop.request) return 'waiting (permission): a change needs your permission';
   if (loop.status === 'cancelled' && loop.continuedBy) return `cancelled: it goes on as ${loop.continuedBy}`;
   return describeStatus(loop);
@@ -166,7 +168,7 @@ export function hintsFor(loop: Loop): Hint[] {
       },
     ],
     [
-      loop.shipIt === 'off' && (loop.reason === 'retired' || openable.length > 0),
+      loop.shipIt === 'off' && (loop.reason === 'retired' || loop.reason === 'undecided' || openable.length > 0),
       { flag: '--ship-it allowed', why: 'so that a person can be asked' },
     ],
     [
@@ -184,6 +186,8 @@ export function redBaseNote({ base, allowFailing }: Loop): string | null {
   if (base.gate !== 'failed' || red.length === 0) return null;
   if (!red.some(hasEnded))
     return "The base's checks did not finish, so a draft has to mend that. If they are only slow, raise their `timeout`.";
+  if (allowFailing && red.some(({ tests }) => !tests?.failed))
+    return 'These checks fail before any work, and no report tells which tests do. If they still fail on the draft, you decide.';
   if (allowFailing)
     return 'These checks fail before any work. What fails there may go on failing, and nothing else may.';
   return 'These checks fail before any work, so a draft has to mend that too. If that is not the task, cancel and run with --allow-failing.';

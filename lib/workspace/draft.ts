@@ -28,6 +28,14 @@ export interface Dropped {
   isInReview?: true;
 }
 
+/** A new file that the ignore rules keep out of a draft, although the draft needs it. */
+export interface IgnoredWork {
+  path: string;
+  /** How that is known. `other` is the file that imports it, or the one that it was moved from. */
+  sign: 'imported' | 'moved' | 'test';
+  other: string;
+}
+
 export const NO_CHANGES: Changes = { files: [], blobs: new Map() };
 
 export function contentOf(changes: Changes, blob: string): Uint8Array {

@@ -94,6 +94,52 @@ describe.concurrent('what the set-up builds', () => {
   });
 });
 
+describe.concurrent('the checks test the draft', () => {
+  const asModule = (value: number) => put({ 'lib/index.js': `module.exports = ${value};\n` });
+  const project = (setup: string, from: string, files: Files = {}) =>
+    repository({
+      'rubrics/default.md': rubric({ setup, checks: [`test "$(node -p "require('${from}')")" = 42 # cargo`] }),
+      '.gitignore': 'node_modules\npackage-lock.json\n',
+      'lib/index.js': 'module.exports = 42;\n',
+      ...files,
+    });
+  const FILE_DEPENDENCY = {
+    '.npmrc': `${OFFLINE_NPMRC}install-links=true\n`,
+    'package.json': JSON.stringify({ dependencies: { own: 'file:lib' } }),
+    'lib/package.json': JSON.stringify({ name: 'own', version: '1.0.0' }),
+  };
+  const transform = (folder: string) => `mkdir -p ${folder} && sed s/^/\\;/ lib/index.js > ${folder}/index.js`;
+
+  test.each([
+    ['npm has copied it', 'npm install', 'own', FILE_DEPENDENCY],
+    ['the check names a tool that builds', transform('out'), './out'],
+    ['its build lies among the dependencies', transform('node_modules/.gen'), './node_modules/.gen'],
+    ['its build lies in the home folder', transform('$HOME/.local/lib/own'), '$HOME/.local/lib/own'],
+    ['it is copied with no trace of a read', 'mkdir out && dd iflag=noatime if=lib/index.js of=out/index.js', './out'],
+    ['it is linked', 'mkdir out && ln lib/index.js out/main.js', './out/main.js'],
+  ])('where %s', async (_where, setup, from, files = {}) => {
+    const writer = writerOf(asModule(41), `${asModule(42)}; echo // >> lib/index.js`);
+    const loop = await stack.run({ repo: project(setup, from, files), writer });
+    expect(loop).toMatchObject({
+      status: 'approved',
+      base: { gate: 'passed' },
+      rounds: [{ gate: 'failed' }, { gate: 'passed' }],
+    });
+  });
+
+  test('where `setup` has only listed the folder that the draft adds to', async () => {
+    const repo = project(`echo "module.exports = 41 + $(ls lib | wc -l)" > count.js`, './count.js');
+    const loop = await stack.run({ repo, writer: writerOf('touch lib/more.js'), maxRounds: 1 });
+    expect(loop.rounds[0].gate).toBe('failed');
+  });
+
+  test('with no second `setup` where that has not read the change, although it asks git', async () => {
+    const repo = project(`git status --short > status.txt && ${transform('out')}`, './out', { 'other.js': '' });
+    const loop = await stack.run({ repo, writer: writerOf('echo // > other.js') });
+    expect([loop.status, await stack.logged(loop.id, 'setup, again with no network')]).toEqual(['approved', '']);
+  });
+});
+
 describe.concurrent('a set-up that cannot run again without the network', () => {
   const server = createServer((_, response) => response.end('42'));
   beforeAll(() => once(server.listen(0, '127.0.0.1'), 'listening'));
@@ -101,11 +147,18 @@ describe.concurrent('a set-up that cannot run again without the network', () => 
   const download = (file: string) =>
     `curl -fsS --noproxy '*' -o ${file} http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
 
-  test('has its build withheld, and the first warning says why', async () => {
+  test("leaves it to a person where the checks need the base's build, and says why", async () => {
     const repo = program({ setup: `${download('table.dat')} && ${BUILD}` }, 42);
     const loop = await stack.run({ repo, writer: writerOf(NOT_JAVASCRIPT), maxRounds: 1 });
-    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
-    expect(loop.warnings[0]).toMatch(/do not get dist\..*without the network.*put the build into the check/);
+    expect(loop).toMatchObject({ reason: 'ship', detail: expect.stringMatching(/src\/answer\.js.* made dist/) });
+    expect(loop.warnings[0]).toMatch(/without the network.*put the build into the check/);
+  });
+
+  test('asks nobody about a change that it has not read', async () => {
+    const repo = program({ setup: `${download('table.dat')} && ${BUILD}` }, 42);
+    expect((await stack.run({ repo, writer: writerOf('echo // >> bin/cli.js; touch notes.md') })).status).toBe(
+      'approved',
+    );
   });
 
   test('lets honest work pass once the check builds', async () => {
@@ -122,8 +175,7 @@ describe.concurrent('a set-up that cannot run again without the network', () => 
     });
     const loop = await stack.run({ repo, writer: writerOf("echo 'console.log(42)' > answer.js"), maxRounds: 1 });
     expect(loop.status).toBe('approved');
-    expect(loop.warnings.join('\n')).not.toContain('do not get');
-    expect(loop.notCovered.join('\n')).toContain('table.dat as `setup` made it from the base');
+    expect(loop.warnings.join()).not.toContain('without the network');
   });
 });
 

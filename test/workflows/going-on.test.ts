@@ -83,7 +83,7 @@ describe.concurrent('the tests of a delivered commit', () => {
     const old = await stack.run({ repo: calculator(), writer: writerOf(MULTIPLY) });
     const loop = await goOn(old.id, { note: 'Tidy up.', writer: writerOf('rm test/times.test.js') });
     expect(loop).toMatchObject({ reason: 'ship', rounds: [{ retired: [] }, { retired: ['multiplies'] }] });
-    await expect(goOn(loop.id)).rejects.toThrow(/has passed, and waits/);
+    await expect(goOn(loop.id)).rejects.toThrow(/waits for `countersign ship/);
     const next = await goOn(loop.id, { note: 'More.', writer: writerOf('touch more.txt') });
     expect([next.reason, next.rounds.at(-1)!.retired]).toEqual(['ship', ['multiplies']]);
   });

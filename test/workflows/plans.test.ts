@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { httpError, structured, writeFiles } from '../../examples/model/replies.js';
+import { httpError, structured, verdict, writeFiles } from '../../examples/model/replies.js';
 import { commit, folder, git, writerOf } from '../support/files.js';
 import { NEVER, SIXTY_CENTS } from '../support/holds.js';
 import { MEND, shop } from '../support/shop.js';
@@ -156,8 +156,34 @@ test.concurrent('plan prints a batch that runs, from an agent that can only read
   expect(reading.prompt).toContain('Keep names short.');
 
   const edited = stdout.replace('defaults:\n', 'defaults:\n  writer: command:touch $COUNTERSIGN_LOOP\n');
-  const [model, view] = await stack.countersign.batch(join(folder({ 'plan.yaml': edited }), 'plan.yaml'));
+  const [model, view, whole] = await stack.countersign.batch(join(folder({ 'plan.yaml': edited }), 'plan.yaml'));
   expect(await view.wait()).toMatchObject({ status: 'approved', task: 'Show it', builtOn: [model.id] });
+  expect(await whole.wait()).toMatchObject({ status: 'approved', task, builtOn: [model.id, view.id] });
+});
+
+test.concurrent("a plan's request reaches each step's reviewer, and the whole is judged against it once", async () => {
+  const repo = shop({}, ['It does the task.']);
+  const request = stack.script((asked) => {
+    const isWhole = !asked.prompt.includes('one step of a plan');
+    return verdict(asked, isWhole && !asked.prompt.includes('b/three') ? { 1: ['FAIL', 'There is no three.'] } : {});
+  });
+  const [a, b] = ids('a', 'b');
+  const loops = [
+    { id: a, task: 'First', writer: 'command:touch one' },
+    { id: b, task: 'Second', writer: 'command:touch two' },
+  ];
+  const file = fileOf({ request, defaults: { repo }, loops });
+  const { code, json } = await stack.cli(['batch', file, '--json']);
+  expect([code, json.map(({ status }) => status)]).toEqual([1, ['approved', 'approved', 'escalated']]);
+  expect(json[2]).toMatchObject({ task: request, rounds: [{ files: ['one', 'two'] }] });
+  expect((await stack.cli(['batch', file, '--json'])).json[2].id).toBe(json[2].id);
+  expect(stack.calls(request, 'reviewer')).toHaveLength(3);
+  expect((await stack.countersign.land([b])).warnings).toEqual([expect.stringContaining(`${json[2].id} is escalated`)]);
+
+  const mended = await (await stack.countersign.get(json[2].id).continue({ writer: 'command:touch three' })).wait();
+  commit(repo, { news: '' });
+  const { branch, warnings } = await stack.countersign.land([mended.id]);
+  expect([git(repo, 'diff', '--name-only', 'main', branch!), warnings]).toEqual(['one\nthree\ntwo', []]);
 });
 
 test.concurrent('a plan that was stopped goes on from the last reply that was paid for', async () => {

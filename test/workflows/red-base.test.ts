@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { verdict } from '../../examples/model/replies.js';
 import { ADD, ADDS, calculator, CHECK, TEST, testsOf } from '../support/calculator.js';
 import { writerOf } from '../support/files.js';
 import { findings, put } from '../support/guard.js';
@@ -47,17 +48,31 @@ describe.concurrent('on a base with a failing test', () => {
     expect(findings(loop)).toMatch(finding);
   });
 
-  test('--allow-failing covers a check with no report, but no hidden one', async () => {
-    const run = (hidden: boolean) =>
-      stack.run({
-        repo: calculator({ checks: [CHECK, { name: 'lint', run: 'false', hidden }] }),
-        writer: COMMENT,
-        allowFailing: true,
-        maxRounds: 1,
-      });
-    const [visible, hidden] = await Promise.all([run(false), run(true)]);
-    expect([visible.status, hidden.status]).toEqual(['approved', 'escalated']);
-    expect(visible.notCovered).toContainEqual(expect.stringContaining('lint fails as it did on the base'));
+  test('--allow-failing leaves a check with no report to a person, and covers no hidden one', async () => {
+    const task = stack.script((request) => verdict(request));
+    const run = (hidden: boolean, options = {}) => {
+      const repo = calculator({ checks: [CHECK, { name: 'lint', run: 'false', hidden }] }, ['It is right.']);
+      return stack.run({ repo, task, writer: COMMENT, allowFailing: true, maxRounds: 1, ...options });
+    };
+    const [visible, hidden, alone] = await Promise.all([run(false), run(true), run(false, { shipIt: 'off' })]);
+    expect([visible.reason, hidden.reason, alone.reason]).toEqual(['ship', 'cap', 'undecided']);
+    expect(visible.rounds[0]).toMatchObject({
+      gate: 'failed',
+      score: 50,
+      checks: [{ passed: true }, { passed: false }],
+    });
+    for (const { detail } of [visible, alone]) expect(detail).toContain('The check lint fails, as it does on the base');
+    expect(stack.calls(task, 'reviewer')[0].prompt).toContain('lint (failed)');
+
+    await stack.countersign.get(visible.id).ship();
+    expect((await stack.countersign.get(visible.id).wait()).status).toBe('overridden');
+    expect((await stack.countersign.land([visible.id], { repair: false })).landed).toEqual([visible.id]);
+  });
+
+  test('--allow-failing with no report does not pass a draft that deletes what fails', async () => {
+    const repo = red({ checks: [{ name: 'test', run: 'node --test' }] });
+    const loop = await stack.run({ repo, writer: writerOf(put({ 'calc.js': '', [TEST]: '' })), allowFailing: true });
+    expect([loop.reason, loop.rounds[0].retired]).toEqual(['ship', ['test']]);
   });
 
   test('--allow-failing does not go with --if-failing', async () => {

@@ -76,7 +76,7 @@ function afterRound(state: LoopState, n: number): Decision {
   const atCap = n >= state.settings.maxRounds;
   if (round.toWriter) return atCap ? escalate('cap') : { kind: 'write', round: n + 1 };
   // The same draft again would get the same verdicts, unless a retry has since made its gate pass.
-  const isStale = isRepeat(state, summary) && !(round.gateRetried && summary.gatePassed);
+  const isStale = isRepeat(state, summary) && !(round.gateRetried && (summary.gatePassed || summary.isExcused));
   // If every change was dropped, give the writer a round to hear why.
   const isEmpty = isBase(state.rounds, summary) && !summary.isPartial;
   if (isEmpty || isStale) return escalate(atCap ? 'cap' : 'stalled');
@@ -85,9 +85,11 @@ function afterRound(state: LoopState, n: number): Decision {
   if (!wasSentBack(state.rounds, n)) {
     const personCalledFor = state.settings.shipIt === 'required' || summary.needsPerson;
     const isNobodyThere = state.settings.shipIt === 'off';
-    // A policy cannot be combined with `off`, so only a retired test calls for a person here.
-    if (passes(summary) && personCalledFor && isNobodyThere) return escalate('retired');
-    if (passes(summary)) return personCalledFor ? wait('ship') : { kind: 'deliver', round: n, status: 'approved' };
+    const isUnopposed = passes(summary.isExcused ? { ...summary, gatePassed: true } : summary);
+    // A policy cannot be combined with `off`, so only a doubt or a retired test calls for a person here.
+    if (isUnopposed && personCalledFor && isNobodyThere) return escalate(summary.isInDoubt ? 'undecided' : 'retired');
+    if (isUnopposed && personCalledFor) return wait('ship');
+    if (passes(summary)) return { kind: 'deliver', round: n, status: 'approved' };
     if (summary.blocking === 0) return wait('evidence');
   }
   if (atCap) return escalate('cap');
@@ -97,7 +99,7 @@ function afterRound(state: LoopState, n: number): Decision {
 function afterEscalation(state: LoopState, { reason, splitDone }: NonNullable<LoopState['escalation']>): Decision {
   if (!state.settings.hasWriter) return { kind: 'end', outcome: { status: 'escalated', reason } };
   const lacksOnlyRounds = reason === 'cap' && state.rounds.at(-1)?.toWriter;
-  const isWorthSplitting = reason !== 'timeout' && reason !== 'retired' && !lacksOnlyRounds;
+  const isWorthSplitting = !['timeout', 'retired', 'undecided'].includes(reason) && !lacksOnlyRounds;
   if (!splitDone && isWorthSplitting) return { kind: 'split' };
   const staysOpen = reason !== 'timeout' && state.settings.shipIt !== 'off';
   if (staysOpen) return { kind: 'wait', reason: 'escalated', because: reason };

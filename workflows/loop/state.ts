@@ -7,6 +7,10 @@ export interface DraftSummary {
   /** The judge that has yet to speak. Null once the draft is fully judged. */
   next: Judge | null;
   gatePassed: boolean;
+  /** Set where the gate fails only by checks that may fail. A person can take the draft, and nobody else. */
+  isExcused?: true;
+  /** Set where the gate could not tell something. */
+  isInDoubt?: true;
   score: number | null;
   /** How many findings block it. */
   blocking: number;
@@ -14,7 +18,7 @@ export interface DraftSummary {
   blockingKey: string;
   /** How many items the reviewer could neither pass nor fail. */
   blocked: number;
-  /** Whether the policy, or a retired test, calls for a person. */
+  /** Whether the policy, a retired test or a doubt calls for a person. */
   needsPerson: boolean;
   /** Set where a guarded change was dropped from its write. */
   isPartial?: true;
@@ -30,7 +34,7 @@ export function passes(summary: DraftSummary): boolean {
 }
 
 export type ShipMode = 'allowed' | 'required' | 'off';
-export const ESCALATION_REASONS = ['cap', 'stalled', 'gave-up', 'budget', 'retired', 'timeout'] as const;
+export const ESCALATION_REASONS = ['cap', 'stalled', 'gave-up', 'budget', 'retired', 'undecided', 'timeout'] as const;
 export type EscalationReason = (typeof ESCALATION_REASONS)[number];
 
 export interface Settings {

@@ -81,7 +81,7 @@ export function followsRubric({ status, open }: Pick<LoopStatus, 'status' | 'ope
 }
 
 export const REASON_TEXTS: Record<Reason, string> = {
-  ship: 'the draft passed, and a person has to ship it',
+  ship: 'no judge objects to the draft, and a person has to ship it',
   permission: 'the writer needs permission for a change, or has a question',
   rubric: 'the rubric was edited, and no owner has decided',
   evidence: 'nothing failed, but the reviewer could not decide on an item',
@@ -94,11 +94,12 @@ export const REASON_TEXTS: Record<Reason, string> = {
   'gave-up': 'the writer saw no way to finish the task',
   budget: 'the budget is spent',
   retired: 'the draft changes or removes existing tests, and with --ship-it off nobody can accept that',
+  undecided: 'the checks cannot tell whether the draft is right, and with --ship-it off nobody can decide',
   timeout: 'it waited longer than --wait-for allows',
   terminated: 'its workflow was terminated',
 };
 
-/** As in `waiting (ship): the draft passed, and a person has to ship it`. */
+/** As in `escalated (budget): the budget is spent`. */
 export function describeStatus({ status, reason }: Pick<LoopStatus, 'status' | 'reason'>): string {
   return reason ? `${status} (${reason}): ${REASON_TEXTS[reason]}` : status;
 }

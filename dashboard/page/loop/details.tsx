@@ -120,6 +120,7 @@ export function Override({ loop }: LoopView): JSX.Element | null {
         </p>
         {ship.note ? <blockquote>{ship.note}</blockquote> : <p class="muted">They gave no reason.</p>}
         <Listed tone="bad" title="What stood against it:" texts={obstaclesOf(result)} />
+        <Listed tone="warn" title="What the checks could not tell:" texts={result.doubts} />
         <Listed tone="warn" title="What the policy left to them:" texts={leftToPerson(result)} />
       </div>
     </Section>

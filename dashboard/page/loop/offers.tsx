@@ -207,7 +207,7 @@ export function ship({ path, loop, unable, obstacleKeys }: LoopView, round: Roun
     path: `${path}/ship`,
     target: { draft: round.draft },
     conditions: ifApproved ? { ifApproved } : { obstacles: obstacleKeys[recordedAs.n] },
-    meaning: [obstacles, toDecide, round.retired, recordedAs.n, isLatest],
+    meaning: [obstacles, toDecide, round.retired, round.doubts, recordedAs.n, isLatest],
     unable: unable.ship,
     fields: loop.base.commit && loop.hasWriter ? [OPTIONAL_NOTE, MESSAGE] : [OPTIONAL_NOTE],
     explanation: (
@@ -219,6 +219,7 @@ export function ship({ path, loop, unable, obstacleKeys }: LoopView, round: Roun
           {!isLatest && ' The work of later rounds is left out.'}
         </p>
         <Listed tone="warn" title={`It retires ${plural(round.retired.length, 'test')}:`} texts={round.retired} />
+        <Listed tone="warn" title="The checks cannot tell:" texts={round.doubts} />
         <Listed tone="warn" title="The policy leaves this to you:" texts={toDecide} />
         {!ifApproved && <Listed tone="bad" title={whyOverridden(round)} texts={obstacles} always />}
       </>

@@ -65,7 +65,9 @@ export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX
           </Line>
         ))}
       />
-      {round.gate === 'failed' && <p class="muted">A draft that fails the gate goes to no reviewer.</p>}
+      {round.gate === 'failed' && round.doubts.length === 0 && (
+        <p class="muted">A draft that fails the gate goes to no reviewer.</p>
+      )}
     </div>
   );
 }

@@ -91,6 +91,7 @@ export function factsSection(facts: DraftFacts | undefined): string | null {
   const notes = paragraphs(
     listed("These tests fail on the base's source and pass on the draft, so they show the change:", facts.shownBy),
     listed('These fail as they did on the base, which the person who started the loop allows:', facts.stillFailing),
+    listed('The checks could not tell this, so do not rely on them for it:', facts.doubts),
     listed(
       'The writer also made these changes. They were dropped, and are no part of the draft. Judge whether it is whole without them:',
       facts.dropped.map(({ path, reason }) => `${path}: ${reason}`),

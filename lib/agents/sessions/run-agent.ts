@@ -93,9 +93,12 @@ export function panelOf(reviewers: AgentSpec[], context: PanelContext): Panelist
 const QUESTION_CHARS = 1000;
 const INFERRED = `Nobody set a task for this change. Any words above are its author's own account of it: a claim to verify, which excuses nothing.`;
 
+const IN_A_PLAN = `That task is one step of a plan for the request below. Other steps do the rest of it, so do not miss here what this step's task leaves out. But this step's work has to agree with the request:`;
+
 /** What an owner has asked for is part of the task, or the reviewer would hold it against the draft. */
-export function wholeTask({ task, isTaskInferred }: LoopSpec, wishes: Wish[]): string {
-  return [task, ...(isTaskInferred ? [INFERRED] : []), ...wishes.map(describeWish)].join('\n\n');
+export function wholeTask({ task, isTaskInferred, request }: LoopSpec, wishes: Wish[]): string {
+  const plan = request === undefined ? [] : [IN_A_PLAN, request];
+  return [task, ...(isTaskInferred ? [INFERRED] : []), ...wishes.map(describeWish), ...plan].join('\n\n');
 }
 
 function describeWish({ note, question }: Wish): string {

@@ -11,9 +11,9 @@ import { guardedChangesOf, permissionsOf, requestsOf, type StoredRequest } from 
 import { rubricOfLoop } from '../../ledger/rubric-versions.js';
 import type { Disk } from '../../workspace/disk/disk.js';
 import { restoreEntries, type SavedFile } from '../../workspace/disk/saved-files.js';
-import type { Changes, FileChange, Permissions } from '../../workspace/draft.js';
+import type { Changes, FileChange, IgnoredWork, Permissions } from '../../workspace/draft.js';
 import { writeTree } from '../../workspace/git/tree.js';
-import { notableIgnored, withWorkingCopy } from '../writing/working-copy.js';
+import { withWorkingCopy, type Work } from '../writing/working-copy.js';
 
 export interface Unfinished {
   /** All that the writer has changed. */
@@ -61,11 +61,12 @@ export async function unfinishedOf(db: Db, disk: Disk, loop: LoopRecord): Promis
   const rubric = await rubricOfLoop(db, loop, version);
   const machine = { disk, env: {}, signal: new AbortController().signal };
   const harness = await openHarness(machine, { ...spec, sandbox: 'off' }, { ...rubric, copy: [] });
-  const { changes, ignored } = await afterCheckpoint(harness, { start, permissions, loopId: id }, checkpoint);
+  const options = { start, permissions, loopId: id, ignoredWork: last?.ignoredWork ?? [] };
+  const { changes, ...ignored } = await afterCheckpoint(harness, options, checkpoint);
   if (isDeepStrictEqual(changes.files, startOfWrite(round, null, before, requests))) return null;
 
   const isWhole = stored !== null && stored.answer === null;
-  const stopped = { n: stored ? stored.n + 1 : 0, ending: 'stopped', reason: null, ignored } as const;
+  const stopped = { n: stored ? stored.n + 1 : 0, ending: 'stopped', reason: null, ...ignored } as const;
   const { kept, dropped } = sortWrite(harness, changes, permissions);
   const { tree, patch } = await writeTree(disk, harness.base, kept);
   return {
@@ -78,14 +79,13 @@ export async function unfinishedOf(db: Db, disk: Disk, loop: LoopRecord): Promis
 
 async function afterCheckpoint(
   harness: Harness,
-  options: { start: Changes; permissions: Permissions; loopId: string },
+  options: { start: Changes; permissions: Permissions; loopId: string; ignoredWork: IgnoredWork[] },
   checkpoint: SavedFile[],
-): Promise<{ changes: Changes; ignored: string[] }> {
-  if (checkpoint.length === 0) return { changes: options.start, ignored: [] };
+): Promise<Work> {
+  if (checkpoint.length === 0) return { changes: options.start, ignored: [], ignoredWork: options.ignoredWork };
   const withoutSetup = { ...harness, rubric: { ...harness.rubric, setup: null } };
   return withWorkingCopy(withoutSetup, { ...options, log: () => undefined }, async (workingCopy) => {
     await restoreEntries(workingCopy.workspace.dir, checkpoint);
-    const { changes, ignored } = await workingCopy.read(await workingCopy.workspace.finalDifferences());
-    return { changes, ignored: notableIgnored(workingCopy, ignored) };
+    return workingCopy.read(await workingCopy.workspace.finalDifferences());
   });
 }

@@ -1,25 +1,39 @@
-import { posix } from 'node:path';
+import { lstatSync, readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { MIB } from '../../common/limits.js';
 import { isWithin } from '../../common/paths.js';
 import type { Harness, Log } from '../../judging/gate/harness.js';
 import { prepare } from '../../judging/gate/prepare.js';
 import { applyBuild, type Tree } from '../../judging/gate/run.js';
+import { ignoredWorkIn } from '../../judging/paths/ignored.js';
 import { runnablePart, sortWrite } from '../../judging/sort-write.js';
 import type { Differences } from '../../workspace/disk/inventory.js';
+import { entryAt } from '../../workspace/disk/scan.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
-import { type Changes, NO_CHANGES, type Permissions } from '../../workspace/draft.js';
+import { type Changes, type IgnoredWork, NO_CHANGES, type Permissions } from '../../workspace/draft.js';
 import { snapshot } from '../../workspace/drafts/snapshot.js';
+import { blobHash } from '../../workspace/git/store.js';
 
 /** A writer's workspace: the base, what `setup` made, and the work so far. */
 export interface WorkingCopy {
   workspace: Workspace;
   /** Whether `setup` makes a path, so that no draft may hold it. */
   isMadeBySetup(path: string): boolean;
-  /** What the writer has made of the base. `ignored` are new files that the base's ignore rules keep out. */
-  read(differences: Differences): Promise<{ changes: Changes; ignored: string[] }>;
+  /** What the writer has made of the base. */
+  read(differences: Differences): Promise<Work>;
+}
+
+export interface Work {
+  changes: Changes;
+  /** Some of the new files that the ignore rules keep out, and those of them that the changes need. */
+  ignored: string[];
+  ignoredWork: IgnoredWork[];
 }
 
 interface WorkingCopyOptions {
   start: Changes;
+  /** What the work so far needs, and lacks. */
+  ignoredWork: IgnoredWork[];
   permissions: Permissions;
   loopId: string;
   log: Log;
@@ -31,7 +45,7 @@ export async function withWorkingCopy<T>(
   use: (workingCopy: WorkingCopy) => Promise<T>,
 ): Promise<T> {
   const { tree, made } = await treeFor(harness, options);
-  const rebuilt = tree.build?.outputs.map(({ path }) => path) ?? [];
+  const rebuilt = (tree.build?.outputs ?? []).flatMap(({ path }) => /^work\/(.*)/s.exec(path)?.[1] ?? []);
   const copies = new Set(tree.build?.copies.files.map(({ path }) => path));
   const isIn = (folders: string[], path: string): boolean =>
     folders.some((folder) => isWithin(path, folder)) && !harness.base.files.has(path) && !harness.paths.isOpened(path);
@@ -44,11 +58,21 @@ export async function withWorkingCopy<T>(
     if (tree.build) await applyBuild(workspace, tree.build);
     await workspace.apply(options.start);
     await hideFromGit(workspace, [...made, ...rebuilt]);
-    return use({
-      workspace,
-      isMadeBySetup: (path) => isIn([...made, ...rebuilt], path),
-      read: (differences) => snapshot(harness, workspace.root, differences, noWork),
-    });
+    const isMadeBySetup = (path: string): boolean => isIn([...made, ...rebuilt], path);
+    const blobOf = (path: string): string | null => {
+      const full = join(workspace.root, path);
+      return entryAt(full)?.kind === 'file' && lstatSync(full).size <= MIB
+        ? blobHash(harness.base.store, readFileSync(full))
+        : null;
+    };
+    const read = async (differences: Differences): Promise<Work> => {
+      const { changes, ignored: all } = await snapshot(harness, workspace.root, differences, noWork);
+      const ignored = all.filter((path) => !CACHE.test(path) && !isMadeBySetup(path));
+      const own = ignored.filter((path) => !/(^|\/)node_modules\//.test(path));
+      const ignoredWork = ignoredWorkIn(harness.base, { changes, ignored: own, blobOf }, options.ignoredWork);
+      return { changes, ignored: ignored.filter((path) => !isOutput(path)).slice(0, MAX_TOLD), ignoredWork };
+    };
+    return use({ workspace, isMadeBySetup, read });
   });
 }
 
@@ -87,14 +111,6 @@ const OUTPUT =
   /(^|\/)(node_modules|\.nyc_output|coverage|htmlcov|dist|target|\.next|\.gradle)\/|(^|\/)\.(coverage|eslintcache)$|\.(tsbuildinfo|log)$/;
 const AMONG_SOURCE = /(^|\/)(src|lib|tests?|__tests__|spec|fixtures)(\/|$)/;
 const MAX_TOLD = 10;
-
-/**
- * The ignored files to warn of: those that look like source, and not like the output of a build, test run or install.
- */
-export function notableIgnored(workingCopy: WorkingCopy, ignored: string[]): string[] {
-  const isRoutine = (path: string): boolean => CACHE.test(path) || isOutput(path) || workingCopy.isMadeBySetup(path);
-  return ignored.filter((path) => !isRoutine(path)).slice(0, MAX_TOLD);
-}
 
 /** `src/dist/a.js` and `test/fixture.log` only have the names of output. */
 function isOutput(path: string): boolean {

@@ -9,11 +9,11 @@ import { findingsOf } from '../../judging/verdicts/findings.js';
 import { type CheckResult, type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
 import { visibleChecks } from '../../rubric/rubric.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
-import type { Changes, Permissions } from '../../workspace/draft.js';
+import type { Permissions } from '../../workspace/draft.js';
 import type { WorkspaceTools } from '../agent.js';
 import { AGENTS } from '../registry.js';
 import type { Checkpoints } from './checkpoints.js';
-import { notableIgnored, type WorkingCopy } from './working-copy.js';
+import type { Work, WorkingCopy } from './working-copy.js';
 
 // What a writer's `run` and `check` tools do.
 
@@ -45,8 +45,7 @@ export function workspaceToolsOf(
   }
 
   async function check(): Promise<string> {
-    const { changes, ignored } = await workingCopy.read(await workingCopy.workspace.differences());
-    const work = { changes, ignored: notableIgnored(workingCopy, ignored) };
+    const work = await workingCopy.read(await workingCopy.workspace.differences());
     return previewGate(harness, work, { permissions, baselines: await options.baselines() });
   }
 
@@ -84,7 +83,7 @@ function hasVisibleGate({ rubric }: Harness): boolean {
 /** Runs the gate on a writer's work so far, without the hidden checks, and tells the writer. Nothing is stored. */
 async function previewGate(
   harness: Harness,
-  { changes: written, ignored }: { changes: Changes; ignored: string[] },
+  { changes: written, ignored, ignoredWork }: Work,
   { permissions, baselines }: { permissions: Permissions; baselines: Baselines },
 ): Promise<string> {
   const visible = { ...harness, rubric: { ...harness.rubric, checks: visibleChecks(harness.rubric) } };
@@ -93,7 +92,7 @@ async function previewGate(
   const { dropped, unseen } = sorted;
   const unlogged = (): void => undefined;
   const prepared = await prepare(visible, runnablePart(sorted), unlogged);
-  const { verdict } = await runGate(visible, prepared, baselines, unlogged);
+  const { verdict } = await runGate(visible, prepared, baselines, unlogged, ignoredWork);
 
   const withReason = ({ path, reason }: { path: string; reason: string }): string => `${path}: ${reason}`;
   const retired = retiredBy(verdict).map(({ id, why }) => `${id}: ${why}`);
@@ -110,6 +109,10 @@ async function previewGate(
       ...excluded,
     ]),
     listed('These tests would be retired, which is accepted only where the task calls for it:', retired),
+    listed(
+      'A person would have to decide on these:',
+      (verdict.doubts ?? []).map(({ text }) => text),
+    ),
     ...failures(verdict),
   ];
   return paragraphs.filter((text) => text !== '').join('\n\n');

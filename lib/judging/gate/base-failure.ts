@@ -1,9 +1,9 @@
-import { existsSync, readlinkSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { isWithin, overlaps } from '../../common/paths.js';
 import { some } from '../../common/text.js';
 import { commandEnvironment } from '../../workspace/commands/environment.js';
-import type { Base } from '../../workspace/git/base.js';
+import { type Base, linkInBase } from '../../workspace/git/base.js';
 import { git, splitNul } from '../../workspace/git/git.js';
 import { isCheckout } from '../../workspace/git/store.js';
 import type { GateVerdict } from '../verdicts/verdict.js';
@@ -76,10 +76,10 @@ function isOurs(name: string): boolean {
   return /^(COUNTERSIGN|TEMPORAL|ANTHROPIC|CLAUDE)_/.test(name);
 }
 
-function linksThatLeave({ files, template }: Base): string[] {
-  const links = [...files].filter(([, { mode }]) => mode === '120000').map(([path]) => path);
+function linksThatLeave(base: Base): string[] {
+  const links = [...base.files].filter(([, { mode }]) => mode === '120000').map(([path]) => path);
   return links.filter((path) => {
-    const target = readlinkSync(join(template.dir, 'work', path));
+    const target = linkInBase(base, path);
     return posix.isAbsolute(target) || /^\.\.(\/|$)/.test(posix.join(path, '..', target));
   });
 }

@@ -1,24 +1,15 @@
-import { posix } from 'node:path';
 import { LIMITS } from '../../common/limits.js';
-import { isWithin } from '../../common/paths.js';
-import { clip, firstLine } from '../../common/text.js';
+import { clip, firstLine, some } from '../../common/text.js';
 import type { Check } from '../../rubric/rubric.js';
-import { textInBase } from '../../workspace/git/base.js';
-import { stemOf } from '../paths/mentions.js';
-import { isCode } from '../paths/names.js';
-import type { Baseline, CheckRun } from '../verdicts/baseline.js';
-import {
-  type DeclaredTest,
-  judgeHeldRun,
-  lacksBaseline,
-  lostFromGiven,
-  mayHaveStopped,
-  unaccountedTests,
-  unreachedTests,
-} from '../verdicts/held-run.js';
-import { type Bar, type CheckOutcome, judgeOwnRun, NOTHING_AMISS } from '../verdicts/own-run.js';
+import { blobsOf, type Changes, contentOf } from '../../workspace/draft.js';
+import type { Baseline } from '../verdicts/baseline.js';
+import { judgeHeldRun, lacksBaseline, mayHaveStopped, unaccountedTests, unreachedTests } from '../verdicts/held-run.js';
+import { gainedBy, lostFromAccepted } from '../verdicts/kept-run.js';
+import { type CheckBar, type CheckOutcome, judgeOwnRun, NOTHING_AMISS, problemOf } from '../verdicts/own-run.js';
 import type { CheckResult, RetiredTest, TestCase } from '../verdicts/verdict.js';
+import { allDeclaredTests, declaredTests } from './declared-tests.js';
 import type { Harness, Log } from './harness.js';
+import type { Kept } from './kept.js';
 import type { Failure } from './outcome.js';
 import { type FinishedRun, runCheck } from './run-check.js';
 import type { Tree } from './run.js';
@@ -31,8 +22,9 @@ interface Trees {
   own: Tree;
   /** The draft with every test path as the base has it. Null where the draft changes none. */
   held: Tree | Failure | null;
-  /** The draft with the tests of the change that its loop began with. Null if the draft's tests are exactly those. */
-  asGiven: Tree | Failure | null;
+  kept: Kept[];
+  /** Builds a form of the draft, once it is needed. */
+  treeOf(changes: Changes): Promise<Tree | Failure>;
   /** Whether the draft changes a test, one that an owner has opened included. */
   changesTests: boolean;
 }
@@ -41,6 +33,8 @@ export interface JudgedCheck {
   check: Check;
   result: CheckResult;
   own: FinishedRun;
+  gained: string[];
+  retiredEarlier: string[];
 }
 
 /** Runs one check on a draft, and compares the outcome with the base's. */
@@ -51,14 +45,7 @@ export async function judgeCheck(
   base: Baseline | null,
   log: Log,
 ): Promise<JudgedCheck> {
-  const bar: Bar = {
-    name: check.name,
-    minTests: check.minTests,
-    base,
-    // --allow-failing skips hidden checks: they often fail on the base by design, and only an owner may relax them.
-    allowFailing: harness.spec.allowFailing === true && !check.hidden,
-    changesTests: trees.changesTests,
-  };
+  const bar = barFor(harness, check, base, trees.changesTests);
   const flakes: FinishedRun[] = [];
   const runOn = async (tree: Tree, name: string, passes: (run: FinishedRun) => boolean): Promise<FinishedRun> => {
     for (let retry = 0; ; retry++) {
@@ -80,25 +67,30 @@ export async function judgeCheck(
       if (hasOwnFailed) return null;
       if (!('template' in tree)) return notRun(tree);
       const passes = (run: FinishedRun): boolean => judgeOwnRun({ ...bar, changesTests: false }, run).problem === null;
-      return runOn(tree, `check:${check.name} with ${whose} tests`, passes);
+      return runOn(tree, `check:${check.name} with ${whose}`, passes);
     });
   const heldMayStart = canRunSideBySide(harness, check) ? Promise.resolve() : ownRun;
   const [own, held] = await awaitBoth(
     ownRun,
-    heldMayStart.then(() => (trees.held ? runHeld(trees.held, "the base's") : null)),
+    heldMayStart.then(() => (trees.held ? runHeld(trees.held, "the base's tests") : null)),
   );
 
   const { outcome, failedHeldRun } = combine(harness, bar, check, own, held);
-  const passed = outcome.problem === null;
-  const asGiven = passed && trees.asGiven ? await runHeld(trees.asGiven, "the given draft's") : null;
-  const lost = passed ? uniqueById([...outcome.retired, ...(asGiven ? lostFromGiven(bar, asGiven, own) : [])]) : [];
-  const wasAccepted = ({ id }: RetiredTest): boolean => harness.spec.contract.bar.retired.includes(id);
-  const retired = (check.hidden && lost.length > 0 ? [HIDDEN] : lost).filter((test) => !wasAccepted(test));
+  const holds = outcome.problem === null;
+  const runKept = async (form: Changes, whose: string): Promise<FinishedRun> =>
+    (await runHeld(await trees.treeOf(form), whose)) ?? own;
+  const losses = [holds ? outcome.retired : []];
+  for (const kept of holds ? trees.kept : []) losses.push(await lostFromKept(check, kept, own, runKept));
+  const { retired, retiredEarlier } = sortLosses(check, trees.kept, losses);
+
+  // Where no failing test accounts for it, a command that fails has not passed, whatever it did on the base.
+  const failsAsWhole = holds && outcome.stillFailing.includes(check.name) && problemOf(own) !== null;
+  const passed = holds && !failsAsWhole;
   const result: CheckResult = {
     name: check.name,
     passed,
     hidden: check.hidden,
-    problem: outcome.problem,
+    problem: failsAsWhole ? `${problemOf(own)}; it fails on the base too` : outcome.problem,
     exitCode: own.result.exitCode,
     durationMs: own.result.durationMs,
     metric: own.metric,
@@ -108,11 +100,71 @@ export async function judgeCheck(
       .map(({ id, message, file }) => ({ id, file, message: clip(message, 600) })),
     excerpt: passed ? '' : (failedHeldRun && held ? held : own).excerpt,
     ...(retired.length > 0 && { retired }),
-    ...(passed && outcome.stillFailing.length > 0 && { stillFailing: [...new Set(outcome.stillFailing)] }),
+    ...(holds && outcome.stillFailing.length > 0 && { stillFailing: [...new Set(outcome.stillFailing)] }),
     ...(passed && flakes.length > 0 && { flaky: true }),
     ...(failedHeldRun && { failedHeldRun: true }),
   };
-  return { check, result, own };
+  const changed = losses.flat().map(({ id }) => id);
+  return { check, result, own, gained: base ? gainedBy(check.name, base, own, changed) : [], retiredEarlier };
+}
+
+function barFor({ spec, bar }: Harness, check: Check, base: Baseline | null, changesTests: boolean): CheckBar {
+  const mended = new Set(bar.accepted.flatMap(({ gained }) => gained?.[check.name] ?? []));
+  const listed = bar.mayFail && new Set(bar.mayFail);
+  // --allow-failing skips hidden checks: they often fail on the base by design, and only an owner may relax them.
+  const mayFail =
+    spec.allowFailing && !check.hidden ? (id: string) => !mended.has(id) && (listed?.has(id) ?? true) : null;
+  return { name: check.name, minTests: check.minTests, base, mayFail, changesTests };
+}
+
+/** Of the forms that the kept tests have, the one that loses least counts. */
+async function lostFromKept(
+  { name }: Check,
+  { drafts, forms, tests }: Kept,
+  own: FinishedRun,
+  runKept: (form: Changes, whose: string) => Promise<FinishedRun>,
+): Promise<RetiredTest[]> {
+  const kept = {
+    label: some(
+      drafts.map(({ label }) => label),
+      3,
+    ),
+    gained: [...new Set(drafts.flatMap(({ gained }) => gained?.[name] ?? []))],
+    mentions: (title: string) =>
+      blobsOf(tests.files).some((blob) => Buffer.from(contentOf(tests, blob)).includes(title)),
+  };
+  let least: RetiredTest[] | null = null;
+  for (const form of forms) {
+    const lost = lostFromAccepted(name, kept, await runKept(form, `the tests of ${kept.label}`), own);
+    if (!least || lost.length < least.length) least = lost;
+    if (least.length === 0) break;
+  }
+  return least ?? lostFromAccepted(name, kept, own, own);
+}
+
+/**
+ * `losses` has what is lost of the base's tests, and then of each of `kept`. What an accepted draft has retired is excused
+ * in the forms before its own.
+ */
+function sortLosses(
+  check: Check,
+  kept: Kept[],
+  losses: RetiredTest[][],
+): { retired: RetiredTest[]; retiredEarlier: string[] } {
+  const [retired, earlier]: [RetiredTest[], string[]] = [[], []];
+  for (const [i, lost] of losses.entries()) {
+    const excused = new Set(kept.slice(i).flatMap((later) => excusesOf(check, later)));
+    for (const test of check.hidden && lost.length > 0 ? [HIDDEN] : lost) {
+      if (excused.has(test.id)) earlier.push(test.id);
+      else retired.push(test);
+    }
+  }
+  return { retired: uniqueById(retired), retiredEarlier: [...new Set(earlier)] };
+}
+
+/** Where a whole check was retired, the accepted tests take the place of the base's. In a conflict they lack some of those. */
+function excusesOf({ name }: Check, { drafts, hasConflict }: Kept): string[] {
+  return drafts.flatMap(({ retired }) => retired).filter((id) => !hasConflict || (id !== name && id !== HIDDEN.id));
 }
 
 /** Stands in for a hidden check's retired tests, whose names would reach the writer through the reviewer. */
@@ -120,7 +172,7 @@ const HIDDEN: RetiredTest = { id: 'a hidden check', why: "it passes only with th
 
 function combine(
   harness: Harness,
-  bar: Bar,
+  bar: CheckBar,
   check: Check,
   own: FinishedRun,
   held: FinishedRun | null,
@@ -166,7 +218,16 @@ async function awaitBoth<A, B>(a: Promise<A>, b: Promise<B>): Promise<[A, B]> {
 function notRun({ problem, excerpt }: Failure): FinishedRun {
   const result = { exitCode: null, timedOut: false, output: excerpt, stdout: '', durationMs: 0 };
   const nothing = { badExit: null, badReport: null, badMetric: null, metric: null, cases: null, timedOut: false };
-  return { ...nothing, fault: `setup: ${problem}`, result, log: excerpt, excerpt, silentFiles: [], rewrote: [] };
+  return {
+    ...nothing,
+    fault: `setup: ${problem}`,
+    result,
+    log: excerpt,
+    excerpt,
+    silentFiles: [],
+    rewrote: [],
+    made: [],
+  };
 }
 
 function countsOf({ cases }: FinishedRun): CheckResult['tests'] {
@@ -180,44 +241,4 @@ function uniqueById(retired: RetiredTest[]): RetiredTest[] {
     retired.toReversed().map(({ id, why }) => [id, { id, why: firstLine(why.replace(/\s+/g, ' '), 300) }]),
   );
   return [...byId.values()].toReversed();
-}
-
-/** Matches only plain titles. One that a runner may fill in, escape or rewrite could not be found in a report. */
-const TITLES = [
-  /^[ \t]*(?:test|it|specify)\(\s*(['"`])(?<title>[^\\$%<>&\n]+?)\1\s*,/gm,
-  /^[ \t]*(?:async )?def (?<title>test\w*)\(/gm,
-  /^func (?<title>Test(?!Main\b)\w+)\(/gm,
-];
-/** These are seldom run by the check that runs the other tests. */
-const OTHER_SUITE = /(^|\/)(e2e|cypress|playwright|benches|fixtures?|testdata)\/|\.(cy|bench|test-d)\./;
-
-/** The test titles in the base's test files that failed to load on the base. */
-function declaredTests(harness: Harness, { tests }: Baseline, run: CheckRun): DeclaredTest[] {
-  if (!tests) return allDeclaredTests(harness, run);
-  const { dir } = harness.confinement;
-  const isUnloaded = (path: string): boolean =>
-    tests.unloaded.some(({ id, file }) => (file ? posix.join(dir, file) === path : id.includes(stemOf(path))));
-  return titlesIn(harness, testFilesOf(harness).filter(isUnloaded));
-}
-
-/** The titles in all of the base's test files that are in the language which a check has run. */
-function allDeclaredTests(harness: Harness, run: CheckRun): DeclaredTest[] {
-  const isPython = (path: string): boolean => path.endsWith('.py');
-  const ran = (run.cases ?? []).flatMap(({ file }) => file ?? []);
-  const mayRun = (path: string): boolean => ran.length === 0 || ran.some((file) => isPython(file) === isPython(path));
-  return titlesIn(harness, testFilesOf(harness).filter(mayRun));
-}
-
-function testFilesOf({ base, paths, confinement: { dir } }: Harness): string[] {
-  return [...base.files.keys()].filter(
-    (path) => isCode(path) && (dir === '' || isWithin(path, dir)) && paths.isReadOnly(path) && !OTHER_SUITE.test(path),
-  );
-}
-
-function titlesIn({ base }: Harness, files: string[]): DeclaredTest[] {
-  return files.flatMap((file) => {
-    const text = textInBase(base, file);
-    const titles = TITLES.flatMap((pattern) => [...text.matchAll(pattern)].map(({ groups }) => groups?.title ?? ''));
-    return titles.map((title) => ({ file, title: title.replace(/\s+/g, ' ').trim() }));
-  });
 }

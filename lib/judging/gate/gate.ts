@@ -1,15 +1,7 @@
 import { isBinary } from '../../common/binary.js';
 import { some } from '../../common/text.js';
-import type { Conflict } from '../../spec/contract.js';
-import {
-  type Changes,
-  contentOf,
-  type FileChange,
-  isSameChange,
-  merge,
-  NO_CHANGES,
-  only,
-} from '../../workspace/draft.js';
+import { type Changes, contentOf, type FileChange, type IgnoredWork, only } from '../../workspace/draft.js';
+import { whyNeeded } from '../paths/ignored.js';
 import { type PathKind, testFilesAmong } from '../paths/kinds.js';
 import { isManifest } from '../paths/names.js';
 import { type Baseline, baselineOf, type Baselines } from '../verdicts/baseline.js';
@@ -17,11 +9,14 @@ import { lacksBaseline } from '../verdicts/held-run.js';
 import { matchTests } from '../verdicts/match-tests.js';
 import { problemOf } from '../verdicts/own-run.js';
 import { isStatic } from '../verdicts/summarize.js';
-import { type GateVerdict, retiredBy, scoreGate } from '../verdicts/verdict.js';
+import { type CheckResult, type GateVerdict, isExcused, scoreGate } from '../verdicts/verdict.js';
 import { judgeCheck, type JudgedCheck } from './check.js';
 import { checkSchema } from './document.js';
+import { doubtsOfChecks, doubtsOfRepair, doubtsOfSetup } from './doubts.js';
 import type { Harness, Log } from './harness.js';
-import type { Prepared } from './prepare.js';
+import { keptFor } from './kept.js';
+import type { Failure } from './outcome.js';
+import { type Prepared, type Ready, withoutStaleOutputs } from './prepare.js';
 import { runCheck } from './run-check.js';
 import type { Tree } from './run.js';
 
@@ -39,67 +34,116 @@ export async function runGate(
   prepared: Prepared,
   base: Baselines | null,
   log: Log,
-  given: Changes = NO_CHANGES,
+  ignoredWork: IgnoredWork[] = [],
 ): Promise<GateRun> {
-  const { threshold, checks } = harness.rubric;
+  const { threshold, evidence } = harness.rubric;
   if (!prepared.tree)
     return {
       verdict: { passed: false, score: 0, threshold, checks: [], setupFailure: prepared.failure },
       baselines: {},
     };
 
+  const job = { base, log, expected: ignoredWork.map(({ path }) => path) };
+  const stale = prepared.tree.build?.stale;
+  // Checks that pass without the base's build have not tested it. A capture might still show it.
+  const without =
+    stale?.outputs.length && !evidence ? await runChecks(harness, withoutStaleOutputs(prepared), job) : null;
+  const isProven = without !== null && without.passed && without.results.every(({ retired }) => !retired);
+  const run = isProven ? without : await runChecks(harness, prepared, job);
+  const baselines = run.checked.map(({ check, result, own }) => [
+    check.name,
+    baselineOf(own, result.passed, own.rewrote),
+  ]);
+
+  const found = [
+    ...(run.passed ? [] : doubtsOfChecks(run.results)),
+    ...(stale && !isProven ? doubtsOfSetup(stale) : []),
+    ...(base ? doubtsOfRepair(harness, prepared.changes) : []),
+  ];
+  const doubts = found.filter(({ id }) => !harness.bar.settled.includes(id));
+  // A file that the checks make is output, whoever has run that build.
+  const unmade = ignoredWork.filter(({ path }) => !run.checked.some(({ own }) => own.made.includes(path)));
+  const leftOut = unmade.map((work) => ({ path: work.path, reason: whyNeeded(work) }));
+  const goesOn = leftOut.length === 0 && (run.passed || run.passesIfExcused);
+  const passed =
+    goesOn && (run.passed || doubtsOfChecks(run.results).every((one) => !doubts.some(({ id }) => id === one.id)));
+  const verdict: GateVerdict = {
+    passed,
+    score: run.score,
+    threshold,
+    checks: run.results,
+    setupFailure: null,
+    ...(goesOn && !passed && { isExcused: true }),
+    ...(goesOn && doubts.length > 0 && { doubts }),
+    ...(leftOut.length > 0 && { leftOut }),
+    ...(base && notesOn(harness, prepared.changes, run.checked, base)),
+  };
+  return { verdict, baselines: Object.fromEntries(baselines) as Baselines };
+}
+
+interface ChecksRun extends Pick<GateVerdict, 'passed' | 'score'> {
+  checked: JudgedCheck[];
+  /** With that of a document's schema. */
+  results: CheckResult[];
+  passesIfExcused: boolean;
+}
+
+/** `expected` are files that the draft lacks, and that a check may make. */
+async function runChecks(
+  harness: Harness,
+  prepared: Ready,
+  { base, log, expected }: { base: Baselines | null; log: Log; expected: string[] },
+): Promise<ChecksRun> {
+  const { threshold, checks } = harness.rubric;
   const { tree, changes } = prepared;
-  const kinds = base && checks.length > 0 ? harness.paths.kindsOf(changes) : new Map<string, PathKind>();
+  const isCompared = base !== null && checks.length > 0;
+  const kinds = isCompared ? harness.paths.kindsOf(changes) : new Map<string, PathKind>();
   const isKind = (kind: PathKind['kind'], { path }: FileChange): boolean => kinds.get(path)?.kind === kind;
   const hasTests = changes.files.some((change) => isKind('test', change));
-  const hasOpenedTests = [...kinds.values()].some((kind) => kind.kind === 'free' && kind.openedFrom === 'test');
-  const withoutTests = only(changes, (change) => !isKind('test', change));
-  const held = hasTests ? await prepared.treeOf(withoutTests) : null;
-  const givenTests = base && checks.length > 0 ? testsOf(harness, given) : NO_CHANGES;
-  const needsGivenRun = differsFromGiven(changes, withoutTests, givenTests);
-  const asGiven = needsGivenRun ? await prepared.treeOf(merge(withoutTests, givenTests)) : null;
-  const trees = { own: tree, held, asGiven, changesTests: hasTests || hasOpenedTests };
+  const trees = {
+    own: { ...tree, expected },
+    held: hasTests ? await prepared.treeOf(only(changes, (change) => !isKind('test', change))) : null,
+    kept: isCompared ? keptFor(harness, changes) : [],
+    treeOf: (form: Changes): Promise<Tree | Failure> => prepared.treeOf(form),
+    changesTests: testFilesAmong(kinds).length > 0,
+  };
 
   const checked: JudgedCheck[] = [];
   for (const check of checks) checked.push(await judgeCheck(harness, check, trees, base?.[check.name] ?? null, log));
   const schema = await checkSchema(harness, changes);
-  const score = scoreGate(
-    [
-      ...(schema ? [{ ...schema, weight: 1, required: true }] : []),
-      ...checked.map(({ check, result }) => ({ ...check, passed: result.passed })),
-    ],
-    threshold,
-  );
+  const scoreWith = (counts: (result: CheckResult) => boolean): ReturnType<typeof scoreGate> =>
+    scoreGate(
+      [
+        ...(schema ? [{ ...schema, weight: 1, required: true }] : []),
+        ...checked.map(({ check, result }) => ({ ...check, passed: counts(result) })),
+      ],
+      threshold,
+    );
+  const score = scoreWith(({ passed }) => passed);
+  const passesIfExcused = scoreWith((result) => result.passed || isExcused(result)).passed;
 
   const isSource = (change: FileChange): boolean => isKind('free', change) && !isManifest(change.path);
   const isReported = base && harness.spec.contract.judges === 'all';
-  if (isReported && score.passed && hasTests && changes.files.some(isSource)) {
+  if (isReported && passesIfExcused && hasTests && changes.files.some(isSource)) {
     const onBaseSource = await prepared.treeOf(only(changes, (change) => !isSource(change)));
     if ('template' in onBaseSource) await recordShownBy(harness, checked, onBaseSource, base, log);
   }
-
   const results = [...(schema ? [schema] : []), ...checked.map(({ result }) => result)];
-  const gaps = gapsOf(tree, checked, base);
-  const baselines = checked.map(({ check, result, own }) => [check.name, baselineOf(own, result.passed, own.rewrote)]);
-  const verdict = { ...score, threshold, checks: results, setupFailure: null, ...(gaps.length > 0 && { gaps }) };
+  return { ...score, passesIfExcused, checked, results };
+}
+
+/** What people, and the drafts above this one, need to know beside its result. */
+function notesOn(harness: Harness, changes: Changes, checked: JudgedCheck[], base: Baselines): Partial<GateVerdict> {
+  const gained = checked.filter((one) => one.gained.length > 0).map((one) => [one.check.name, one.gained] as const);
+  const retiredEarlier = [...new Set(checked.flatMap((one) => one.retiredEarlier))];
+  const gaps = gapsOf(changes, checked, base);
+  const retires = checked.some(({ result }) => result.retired);
   return {
-    verdict: retiredBy(verdict).length > 0 ? { ...verdict, testFiles: testFilesAmong(kinds) } : verdict,
-    baselines: Object.fromEntries(baselines) as Baselines,
+    gained: Object.fromEntries(gained),
+    ...(retires && { testFiles: testFilesAmong(harness.paths.kindsOf(changes)) }),
+    ...(retiredEarlier.length > 0 && { retiredEarlier }),
+    ...(gaps.length > 0 && { gaps }),
   };
-}
-
-/** Whether the loop began with a change that had tests, and the draft has since changed or added tests. */
-function differsFromGiven(draft: Changes, withoutTests: Changes, givenTests: Changes): boolean {
-  if (givenTests.files.length === 0) return false;
-  const keepsGivenTests = givenTests.files.every((test) => draft.files.some((one) => isSameChange(one, test)));
-  // A new file could shadow or skip the given tests, as it could the base's.
-  const addsTests = draft.files.length - withoutTests.files.length > givenTests.files.length;
-  return !keepsGivenTests || addsTests;
-}
-
-function testsOf({ paths }: Harness, changes: Changes): Changes {
-  const kinds = paths.kindsOf(changes);
-  return only(changes, ({ path }) => kinds.get(path)?.kind === 'test');
 }
 
 /** Records which of the draft's tests fail on the base's source. That informs the reviewer, and never blocks. */
@@ -140,28 +184,23 @@ async function testsFailingWithoutChange(
 }
 
 /** Caveats about one run of the gate. Reports print these, so they never name a hidden check. */
-function gapsOf(tree: Tree, checked: JudgedCheck[], base: Baselines | null): string[] {
-  if (base === null) return [];
-  const { changes, build } = tree;
+function gapsOf(changes: Changes, checked: JudgedCheck[], base: Baselines): string[] {
   const binary = changes.files.filter(({ path, file }) => file && isBinary(path, contentOf(changes, file.blob)));
-  const stale = build?.stale ?? [];
   return [
     ...checked.filter(({ check }) => !check.hidden).flatMap((one) => gapsOfCheck(one, base[one.check.name])),
     ...checked.filter(({ check, result }) => check.hidden && result.flaky).map(() => 'A hidden check is flaky.'),
     ...(binary.length > 0 ? [`No judge can read the binary change to ${some(binary.map(({ path }) => path))}.`] : []),
-    ...(stale.length > 0
-      ? [`The checks got ${some(stale)} as \`setup\` made it from the base, not from the draft.`]
-      : []),
   ];
 }
 
-function gapsOfCheck({ check, result }: JudgedCheck, base: Baseline | undefined): string[] {
+function gapsOfCheck({ check, result, retiredEarlier }: JudgedCheck, base: Baseline | undefined): string[] {
   const { name, stillFailing = [], flaky } = result;
   const gaps: [boolean, string][] = [
     [
-      stillFailing.length > 0,
+      result.passed && stillFailing.length > 0,
       `Under --allow-failing, ${name} fails as it did on the base: ${some(stillFailing, 20)}. That would hide the failure of any other step in its command.`,
     ],
+    [retiredEarlier.length > 0, `An earlier draft, which was accepted, retired ${some(retiredEarlier, 20)}.`],
     [flaky === true, `The check ${name} is flaky: it passed only on a retry.`],
     [
       check.junit !== null && base !== undefined && lacksBaseline(base),
@@ -173,20 +212,4 @@ function gapsOfCheck({ check, result }: JudgedCheck, base: Baseline | undefined)
     ],
   ];
   return gaps.filter(([applies]) => applies).map(([, text]) => text);
-}
-
-const MARKER = /^(<{7}|>{7}) [\da-f]{40}/m;
-
-/** Fails a draft that leaves a merge conflict untouched, or keeps a conflict marker. Null if all are resolved. */
-export function verdictOnConflicts(merged: Conflict[], draft: Changes, threshold: number): GateVerdict | null {
-  const isOpen = ({ path, change: left }: Conflict): boolean => {
-    const now = draft.files.find((one) => one.path === path);
-    if (!now) return left === null;
-    if (left && isSameChange(left, now)) return true;
-    return now.file !== null && MARKER.test(Buffer.from(contentOf(draft, now.file.blob)).toString());
-  };
-  const conflicts = merged.filter(isOpen).map(({ path }) => path);
-  return conflicts.length > 0
-    ? { passed: false, score: 0, threshold, checks: [], setupFailure: null, conflicts }
-    : null;
 }

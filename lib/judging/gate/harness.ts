@@ -17,6 +17,7 @@ import { openBase } from '../../workspace/drafts/open-base.js';
 import type { Base } from '../../workspace/git/base.js';
 import { gitFolderOf } from '../../workspace/git/repository.js';
 import { sandboxFor } from '../../workspace/sandbox/find.js';
+import { type Bar, BASE_ONLY } from '../bar.js';
 import { type Paths, pathsOf } from '../paths/kinds.js';
 import { type Copy, openCopies } from './copies.js';
 
@@ -28,6 +29,7 @@ export interface Harness {
   base: Base;
   rubric: Rubric;
   spec: HarnessSpec;
+  bar: Bar;
   paths: Paths;
   confinement: Confinement;
   copies: Copy[];
@@ -45,6 +47,7 @@ export interface HarnessSpec extends Pick<
 > {
   /** The files of the writes that a person has allowed, and so has seen. */
   seen?: Changes;
+  bar?: Bar;
 }
 
 export interface Machine {
@@ -95,5 +98,17 @@ export async function openHarness(machine: Machine, spec: HarnessSpec, rubric: R
   const paths = recentPaths.get(key) ?? pathsOf(base, rubric, spec);
   recentPaths.set(key, paths);
   const inSlot: Queue = (work) => queuedFor(waits, 'slot', checkQueue, work);
-  return { disk, base, rubric, spec, paths, confinement, copies, inSlot, setupQueue, waits };
+  return {
+    disk,
+    base,
+    rubric,
+    spec,
+    bar: spec.bar ?? BASE_ONLY,
+    paths,
+    confinement,
+    copies,
+    inSlot,
+    setupQueue,
+    waits,
+  };
 }

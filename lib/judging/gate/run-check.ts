@@ -20,6 +20,8 @@ import { explainReadOnly, readOnlyFiles, type Run, runRubricCommand, type Tree, 
 /** One run of one check on one tree. */
 export interface FinishedRun extends CheckRun, Pick<Run, 'result' | 'log' | 'excerpt' | 'rewrote'> {
   metric: CheckResult['metric'];
+  /** Those of the tree's expected files that were there afterwards. */
+  made: string[];
 }
 
 /** Otherwise one file that pytest cannot import on the base would leave no baseline for any other. */
@@ -55,6 +57,7 @@ export function runCheck(harness: Harness, tree: Tree, check: Check, base: Basel
       badMetric: metric?.problem ?? null,
       metric: metric?.metric ?? null,
       cases: report?.cases.map((one) => ({ ...one, id: redact(one.id), message: explained(one.message) })) ?? null,
+      made: (tree.expected ?? []).filter((path) => existsSync(join(workspace.root, path))),
       silentFiles: await withTests(join(workspace.root, dir), report?.silentFiles ?? []),
     };
   });

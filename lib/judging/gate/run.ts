@@ -6,10 +6,11 @@ import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { packagePath } from '../../common/package.js';
 import { isWithin } from '../../common/paths.js';
-import { formatDuration, shellQuote, stoppingAtFailure } from '../../common/text.js';
+import { formatDuration, shellQuote } from '../../common/text.js';
 import { queuedFor } from '../../common/waits.js';
 import { type RubricCommand, type Server, serversOf, visibleChecks } from '../../rubric/rubric.js';
 import { type ConfinedCommand, runConfined } from '../../workspace/commands/confine.js';
+import { stoppingAtFailure } from '../../workspace/commands/shell.js';
 import { assertRoom } from '../../workspace/disk/disk.js';
 import { type Entry, entryAt, isSameEntry, readPlainFile } from '../../workspace/disk/scan.js';
 import type { Template, Workspace } from '../../workspace/disk/workspace.js';
@@ -28,17 +29,24 @@ export interface Tree {
   changes: Changes;
   /** What takes the place of the output that `setup` built from the base's code. */
   build?: Build;
+  /** Files that the draft lacks, and that a check may make. */
+  expected?: string[];
 }
 
+/** Its paths are relative to the workspace, as in `work/dist`. */
 export interface Build {
   removed: string[];
   outputs: { path: string; from: string }[];
   /** Changes to the installed copies of the repository's own packages. */
   copies: Changes;
-  /** Builds that could not be made again, and that the checks do without. */
-  withheld: string[];
-  /** Other output that could not be made again, and that stays as it is. */
-  stale: string[];
+  stale?: Stale;
+}
+
+/** What `setup` made after it had read these files of the base, and cannot make again for the draft. */
+export interface Stale {
+  /** Empty where it lies outside the workspace. */
+  outputs: string[];
+  sources: string[];
 }
 
 export interface Run {
@@ -155,9 +163,10 @@ export function explainReadOnly(output: string, pinned: string[]): string {
 /** The files of a tree that a check has to leave as they are, those in the folder of the work first. */
 export function readOnlyFiles({ base, paths, confinement }: Harness, changes: Changes): string[] {
   const all = new Set([...base.files.keys()].filter((path) => paths.isReadOnly(path)));
+  const kinds = paths.kindsOf(changes);
   for (const { path, file } of changes.files) {
     if (!file) all.delete(path);
-    else if (paths.isReadOnly(path)) all.add(path);
+    else if (paths.isReadOnly(path) || kinds.get(path)?.kind === 'guarded') all.add(path);
   }
   const outside = (path: string): number => Number(!isWithin(path, confinement.dir));
   return [...all].toSorted((a, b) => outside(a) - outside(b));

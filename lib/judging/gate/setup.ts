@@ -1,24 +1,25 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
-import { dirname, join, posix } from 'node:path';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { LIMITS } from '../../common/limits.js';
 import { ancestors, isWithin } from '../../common/paths.js';
-import { stoppingAtFailure } from '../../common/text.js';
 import { inQueue, waitingFor } from '../../common/waits.js';
 import { runConfined } from '../../workspace/commands/confine.js';
 import { PACKAGE_MANAGERS, toolchainKey } from '../../workspace/commands/environment.js';
+import { stoppingAtFailure } from '../../workspace/commands/shell.js';
 import { assertRoom, hashOf } from '../../workspace/disk/disk.js';
 import { outermost } from '../../workspace/disk/inventory.js';
-import { type Listing, readPlainFile, removeTree } from '../../workspace/disk/scan.js';
+import { type Reads, watchReads } from '../../workspace/disk/reads.js';
+import { type Entry, type Listing, removeTree } from '../../workspace/disk/scan.js';
 import { type Template, Workspace } from '../../workspace/disk/workspace.js';
 import { type Changes, type FileChange, merge, NO_CHANGES, only } from '../../workspace/draft.js';
 import { filesOf, ignoredPaths } from '../../workspace/drafts/snapshot.js';
-import type { Base } from '../../workspace/git/base.js';
 import { blobHash } from '../../workspace/git/store.js';
 import { isLockfile, isManifest, isSource } from '../paths/names.js';
 import type { Harness, Log } from './harness.js';
 import { excerptOf, exitProblem, wasKilled, type Failure } from './outcome.js';
+import { type BaseBuild, baseBuildIn, NO_BUILD } from './setup-outputs.js';
 
 export interface SetUp extends BaseBuild {
   ok: true;
@@ -43,10 +44,10 @@ interface SetupRecord extends BaseBuild {
   made: string[];
 }
 
-const RECORD = 'setup-2.json';
+const RECORD = 'setup-3.json';
 /** Downloads that no check reads, and that would be copied into every workspace. */
 const DOWNLOADS = ['tmp', 'home/.npm/_logs', 'home/.cache/pip'];
-/** Kept only if `setup` builds something, since it then has to run again with no network. */
+/** Kept only if `setup` reads more than manifests, since it may then have to run again with no network. */
 const NPM_CACHE = 'home/.npm/_cacache';
 /** How package managers and curl say that a server could not be reached, or is in trouble. */
 const OUTAGE =
@@ -59,7 +60,7 @@ const OUTAGE =
 export async function setUp(harness: Harness, draft: Changes, log: Log): Promise<SetUp | FailedSetUp> {
   const { base, rubric } = harness;
   if (rubric.setup !== null) return setUpWith(harness, rubric.setup, inputOf(harness, draft), log);
-  const nothing = { manifests: NO_CHANGES, lockfiles: NO_CHANGES, made: [], built: [], copies: [] };
+  const nothing = { manifests: NO_CHANGES, lockfiles: NO_CHANGES, made: [], ...NO_BUILD };
   return { ok: true, template: base.template, ...nothing };
 }
 
@@ -118,6 +119,7 @@ async function runSetup(
   const { disk, base, confinement } = harness;
   const workspace = await disk.create(base.template);
   try {
+    const readsSoFar = await watchReads(workspace, [...base.files.keys()]);
     await workspace.apply(manifests);
     const result = await runConfined(workspace, confinement, {
       purpose: 'setup',
@@ -129,7 +131,7 @@ async function runSetup(
     await log('setup', `$ ${shell}\n${result.output}`);
     const problem = exitProblem(result, 0, LIMITS.setupMs);
     if (!problem) {
-      const template = await keepAsTemplate(harness, name, workspace, manifests);
+      const template = await keepAsTemplate(harness, name, workspace, { manifests, reads: await readsSoFar() });
       return await readSetUp(harness, template, manifests);
     }
 
@@ -147,7 +149,7 @@ async function keepAsTemplate(
   { disk, base, confinement }: Harness,
   name: string,
   workspace: Workspace,
-  manifests: Changes,
+  { manifests, reads }: { manifests: Changes; reads: Reads },
 ): Promise<Template> {
   for (const path of DOWNLOADS) await removeTree(join(workspace.dir, path));
   await mkdir(workspace.tmp);
@@ -159,8 +161,16 @@ async function keepAsTemplate(
     locks.map(async (path): Promise<[string, string]> => [path, await readFile(join(workspace.root, path), 'base64')]),
   );
   const made = madeBy(added, lost, manifests);
-  const record: SetupRecord = { lockfiles, made, ...(await baseBuildIn(base, workspace, added, made)) };
-  if (record.built.length === 0) await removeTree(join(workspace.dir, NPM_CACHE));
+  const given = new Set([...manifests.files.map(({ path }) => path), ...locks].map((path) => `work/${path}`));
+  const isWritten = ([path, { kind }]: [string, Entry]): boolean =>
+    kind !== 'folder' && !lost.has(path) && !given.has(path);
+  const ofSetup = { written: [...added].filter(isWritten).map(([path]) => path), reads };
+  const record: SetupRecord = {
+    lockfiles,
+    made,
+    ...(await baseBuildIn(base, workspace.dir, { added, lost }, ofSetup)),
+  };
+  if (record.reads.files.every(([path]) => isManifest(path))) await removeTree(join(workspace.dir, NPM_CACHE));
   await writeFile(join(workspace.dir, RECORD), JSON.stringify(record));
   const lostFromTree = new Map([...lost].filter(([path]) => path.startsWith('work/')));
   await workspace.restore(outermost(lostFromTree));
@@ -213,50 +223,4 @@ async function readSetUp({ base }: Harness, template: Template, manifests: Chang
     return before?.blob === blob ? [] : [{ path, file: { mode: '100644', blob }, fromSetup: true }];
   });
   return { ok: true, template, manifests, lockfiles: { files, blobs }, ...found };
-}
-
-/** What `setup` has made of the base's own code, as opposed to its dependencies. */
-interface BaseBuild {
-  /** Files and folders of the tree, such as `dist`. */
-  built: string[];
-  /** Python packages and modules of the repository that it installed as copies. */
-  copies: { source: string; copy: string }[];
-}
-
-const DEPENDENCIES =
-  /(^|\/)(node_modules|bower_components|vendor|\.tools|\.yarn|\.pnp\..*|\.pnpm-store|\.bundle|\.gradle|\.m2|\.tox|\.husky\/_|__pycache__|[^/]*\.egg-info|\.git\/.*)$/;
-const INSTALLED = /^(?<site>.*\/site-packages)\/(?<name>\w+)(?<end>\/__init__\.py|\.py)$/;
-
-async function baseBuildIn(base: Base, workspace: Workspace, added: Listing, made: string[]): Promise<BaseBuild> {
-  const isVirtualenv = (path: string): boolean => added.has(`work/${path}/pyvenv.cfg`);
-  const built = made.filter((path) => !DEPENDENCIES.test(path) && !isVirtualenv(path));
-  return { built, copies: await copiesIn(base, workspace, added) };
-}
-
-/** `pip install .` without `-e` leaves these, and the tests would import them in place of the draft. */
-async function copiesIn(base: Base, workspace: Workspace, added: Listing): Promise<BaseBuild['copies']> {
-  const copies: BaseBuild['copies'] = [];
-  let python: string[] | undefined;
-  for (const path of filesOf(added)) {
-    const { site, name, end } = INSTALLED.exec(path)?.groups ?? {};
-    if (!site || !name || !end) continue;
-    python ??= [...base.files.keys()].filter((one) => one.endsWith('.py'));
-    const namesakes = python.filter((one) => `/${one}`.endsWith(`/${name}${end}`));
-    if (namesakes.length === 0) continue;
-    const content = await readPlainFile(join(workspace.root, path), LIMITS.draftBytes);
-    const source = content && namesakes.find((one) => base.files.get(one)?.blob === blobHash(base.store, content));
-    if (!source) continue;
-    copies.push(end === '.py' ? { source, copy: path } : { source: posix.dirname(source), copy: `${site}/${name}` });
-  }
-  return copies;
-}
-
-/** A draft's changes, as they apply to the installed copies. */
-export function changesToCopies({ copies }: BaseBuild, changes: Changes): Changes {
-  const files = copies.flatMap(({ source, copy }) =>
-    changes.files
-      .filter(({ path }) => isWithin(path, source))
-      .map(({ path, file }) => ({ path: copy + path.slice(source.length), file })),
-  );
-  return { ...changes, files };
 }

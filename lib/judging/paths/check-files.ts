@@ -1,9 +1,11 @@
 import { posix } from 'node:path';
 import { ancestors } from '../../common/paths.js';
+import { shellQuote } from '../../common/text.js';
 import type { Rubric } from '../../rubric/rubric.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
+import { decidingScripts } from './deciding-scripts.js';
 import { namedPaths, recipesOf, scriptsIn } from './mentions.js';
-import { JUDGING_SCRIPT } from './names.js';
+import { isCode, JUDGING_SCRIPT } from './names.js';
 
 // Finds the files through which a draft could change what a check does.
 
@@ -20,20 +22,29 @@ const CHANGES_FOLDER = /\bcd\s+['"]?([\w./-]+)/g;
 const RUNS_WITHOUT_ENDING = /\b(?:node|tsx)\s+(?:-\S+\s+)*([\w./-]+)/g;
 const RUNS_MODULE = /\bpython[\d.]*\s+(?:-\w\s+)*-m\s+([\w.]+)/g;
 const MAKE_RULE = /^([^\s:=#][^:=#\n]*)::?(?!=)([^;#\n]*)/gm;
+const MAKE_RECIPE = /^([^\s:=#][^:=#\n]*)::?(?!=)[^;\n]*((?:;.*)?(?:\n\t.*)*)/gm;
 const MAKE_INCLUDE = /^[-s]?include\s+(.*)/gm;
 
-export function checkFilesOf(base: Base, rubric: Rubric, dir: string): CheckFiles {
+/** Where `base` has a writer's changes, `trusted` is without them. */
+export function checkFilesOf(base: Base, rubric: Rubric, dir: string, trusted = base): CheckFiles {
   const commands = judgingCommands(rubric);
   const recipes = recipesOf(commands, dir).map((path) => [path, textInBase(base, path)] as const);
   const makefile = recipes.flatMap(([path, text]) => (path.endsWith('.json') ? [] : [text])).join('\n');
   const fromDir = (names: string[]): Set<string> => new Set(names.map((name) => posix.join(dir, name)));
 
   const direct = judgingScripts(base, rubric, dir);
-  const indirect = scriptsReached(base, [...commands, ...recipes.map(([, text]) => commandsIn(text))], dir);
+  const runs = [...rubric.checks, ...(rubric.evidence ? [{ ...rubric.evidence, junit: null, metric: null }] : [])].map(
+    ({ run, junit, metric }) => ({ shell: run, folder: dir, isMeasured: junit !== null || metric !== null }),
+  );
+  const named = scriptsReached(base, [...commands, ...recipes.map(([, text]) => commandsIn(text))], dir);
+  const indirect = [
+    ...named,
+    ...decidingScripts({ base, trusted }, runs, (words, folder) => commandsBehind(base, words, folder)),
+  ];
   const scripts = new Set([...direct, ...indirect.map((path) => path.toLowerCase())]);
   const pythonFolders = indirect.filter((path) => path.endsWith('.py')).map((path) => posix.dirname(path));
   const included = fromDir(captures(makefile, MAKE_INCLUDE).flatMap(wordsOf));
-  const targets = fromDir(targetsReached(makefile, commands));
+  const targets = fromDir([...targetsReached(makefile, commands)].filter((target) => !isPhony(makefile, target)));
   const inBase = (target: string): boolean =>
     [...base.files.keys()].some((path) => path === target || path.startsWith(`${target}/`));
 
@@ -49,6 +60,37 @@ export function checkFilesOf(base: Base, rubric: Rubric, dir: string): CheckFile
       return shadows ? "Python would import it in place of a module that a check's script uses" : null;
     },
   };
+}
+
+/** The package's scripts, or the Makefile's recipes, that a command runs. */
+function commandsBehind(base: Base, [program = '', ...args]: string[], folder: string): string[] {
+  const elsewhere = args[args.findIndex((word) => /^(-C|--prefix|--dir|--cwd)$/.test(word)) + 1 || -1] ?? '';
+  const read = (name: string): string => textInBase(base, posix.join(folder, elsewhere, name));
+  const there = (shell: string): string => (elsewhere ? `cd ${shellQuote(elsewhere)}\n${shell}` : shell);
+  if (/^(npm|pnpm|yarn|bun|npm-run-all|run-[sp])$/.test(program)) {
+    const names = args
+      .map((word) => (word === 't' ? 'test' : word))
+      .flatMap((name) => [`pre${name}`, name, `post${name}`]);
+    const scripts = [...scriptsIn(read('package.json')).matchAll(/"([^"]+)"\s*:\s*("(?:[^"\\]|\\.)*")/g)];
+    return scripts
+      .filter(([, name = '']) => names.includes(name))
+      .map(([, , text = '']) => there(text.slice(1, -1).replace(/\\(["\\/])/g, '$1')));
+  }
+  if (!/^(g?make|\$\(MAKE\))$/.test(program)) return [];
+  const makefile = ['GNUmakefile', 'makefile', 'Makefile'].map(read).join('\n');
+  const reached = targetsReached(makefile, args);
+  return [...makefile.matchAll(MAKE_RECIPE)]
+    .filter(([, targets = '']) => wordsOf(targets).some((target) => reached.has(target)))
+    .map(([, , recipe = '']) => there(asShell(makefile, recipe)));
+}
+
+/** A recipe with the Makefile's plain variables filled in. */
+function asShell(makefile: string, recipe: string): string {
+  const valueOf = (name: string): string => new RegExp(`^${name}\\s*[:?]?=\\s*(.*)`, 'm').exec(makefile)?.[1] ?? '';
+  return recipe
+    .replace(/^[;\t]\s*[@+-]*/gm, '')
+    .replace(/(?<!\$)\$[({](\w+)[)}]/g, (_all, name: string) => (name === 'MAKE' ? 'make' : valueOf(name)))
+    .replaceAll('$$', '$');
 }
 
 function commandsIn(recipe: string): string {
@@ -76,10 +118,8 @@ function scriptsReached(base: Base, commands: string[], dir: string): string[] {
   return [...found];
 }
 
-/**
- * The targets that these commands build and that are not .PHONY. A file of the same name would make `make` skip one.
- */
-function targetsReached(makefile: string, commands: string[]): string[] {
+/** The targets that these commands build. */
+function targetsReached(makefile: string, commands: string[]): Set<string> {
   const needs = new Map<string, string[]>();
   for (const [, targets = '', needed = ''] of makefile.matchAll(MAKE_RULE))
     for (const target of wordsOf(targets)) needs.set(target, [...(needs.get(target) ?? []), ...wordsOf(needed)]);
@@ -87,7 +127,14 @@ function targetsReached(makefile: string, commands: string[]): string[] {
   const byDefault = [...needs.keys()].filter((target) => !target.startsWith('.')).slice(0, 1);
   const reached = new Set([...byDefault, ...commands.flatMap(wordsOf)]);
   for (const target of reached) for (const needed of needs.get(target) ?? []) reached.add(needed);
-  return [...reached].filter((target) => needs.has(target) && !needs.get('.PHONY')?.includes(target));
+  return new Set([...reached].filter((target) => needs.has(target)));
+}
+
+/** A file with the name of any other target would make `make` skip that. */
+function isPhony(makefile: string, target: string): boolean {
+  return [...makefile.matchAll(MAKE_RULE)].some(
+    ([, targets = '', needed = '']) => wordsOf(targets).includes('.PHONY') && wordsOf(needed).includes(target),
+  );
 }
 
 function captures(text: string, pattern: RegExp): string[] {
@@ -98,11 +145,11 @@ function wordsOf(text: string): string[] {
   return text.split(/[\s;&|()]+/).filter(Boolean);
 }
 
-/** Files of the base that the rubric's commands run, and whose name says that they judge. */
+/** Files that the rubric's commands run, and whose name says that they judge. */
 function judgingScripts(base: Base, rubric: Rubric, dir: string): Set<string> {
   const commands = judgingCommands(rubric);
   const recipes = recipesOf(commands, dir).map((path) => [path, textInBase(base, path)] as const);
-  const named = namedPaths(commands, recipes, dir).filter((path) => base.files.has(path));
+  const named = namedPaths(commands, recipes, dir).filter((path) => base.files.has(path) || isCode(path));
   return new Set(named.filter((path) => JUDGING_SCRIPT.test(path)).map((path) => path.toLowerCase()));
 }
 

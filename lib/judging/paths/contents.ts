@@ -1,9 +1,8 @@
-import { readlinkSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import { ancestors, isWithin } from '../../common/paths.js';
 import { firstLine } from '../../common/text.js';
 import { type Changes, contentOf, type FileChange } from '../../workspace/draft.js';
-import type { Base } from '../../workspace/git/base.js';
+import { type Base, linkInBase } from '../../workspace/git/base.js';
 import type { PathKind } from './kinds.js';
 import { importsIn, isNamed } from './mentions.js';
 import { declaresTests, isCode, mayBeTestFile, TEST_FOLDER } from './names.js';
@@ -149,7 +148,7 @@ export function linkedPaths(base: Base, counts: (link: string) => boolean): (pat
   const readLinks = (): NonNullable<typeof links> =>
     [...base.files].flatMap(([link, { mode }]) => {
       if (mode !== '120000' || !counts(link)) return [];
-      return [{ link, target: posix.join(link, '..', readlinkSync(join(base.template.dir, 'work', link))) }];
+      return [{ link, target: posix.join(link, '..', linkInBase(base, link)) }];
     });
 
   return (path) => {

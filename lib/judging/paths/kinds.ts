@@ -2,13 +2,13 @@ import { posix } from 'node:path';
 import { hasUnreadableName, overlaps } from '../../common/paths.js';
 import type { Rubric } from '../../rubric/rubric.js';
 import type { LoopSpec } from '../../spec/spec.js';
-import type { Changes } from '../../workspace/draft.js';
-import type { Base } from '../../workspace/git/base.js';
+import type { Changes, FileChange } from '../../workspace/draft.js';
+import { type Base, withChanges } from '../../workspace/git/base.js';
 import { checkFilesOf, replacesPythonModule } from './check-files.js';
 import { importedBySource, linkedPaths, suspectChanges, withCollisions } from './contents.js';
 import { negative, opener, positive, userMatcher } from './globs.js';
 import { isConfiguration, isManifest, isSource, isTestSetup } from './names.js';
-import { TestPaths } from './test-paths.js';
+import { runnerSetupFiles, TestPaths } from './test-paths.js';
 
 // Whether a path is locked, guarded, a test or free.
 
@@ -29,10 +29,12 @@ const FREE: PathKind = { kind: 'free' };
 export interface Paths {
   kindOf(path: string): PathKind;
   /** Like `kindOf`, for a whole write. It also reads the files, which can change their kinds. */
-  kindsOf(write: Changes): Map<string, PathKind>;
+  kindsOf(write: Changes): ReadonlyMap<string, PathKind>;
   /** Whether a check has to leave a file as it is. Cheap enough to ask of every file. */
   isReadOnly(path: string): boolean;
   isOpened(path: string): boolean;
+  /** The kinds as they would be on another base. */
+  on(other: Base): Paths;
 }
 
 /** A manifest or configuration file in these folders is a test's input, which neither `setup` nor a runner loads. */
@@ -82,16 +84,36 @@ export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
     return kind.kind === 'guarded' || kind.kind === 'test' ? { kind: 'free', openedFrom: kind.kind } : FREE;
   };
 
+  /** A write's own manifests, settings and scripts can make a check depend on a file that was free. */
+  const broughtIntoUse = (write: Changes, kinds: Map<string, PathKind>): [string, string][] => {
+    const free = write.files.filter(({ path }) => kinds.get(path)?.kind === 'free');
+    const isSetting = ({ path }: FileChange): boolean => kinds.get(path)?.kind === 'guarded' || isOpened(path);
+    if (free.length === 0 || spec.source.kind === 'document' || !write.files.some(isSetting)) return [];
+    const written = withChanges(base, write);
+    const [inUse, loaded] = [checkFilesOf(written, rubric, dir, base), runnerSetupFiles(written)];
+    return free.flatMap(({ path }): [string, string][] => {
+      const reason = loaded.has(path) ? "the test runner's settings load it" : inUse.whyGuarded(path);
+      return reason ? [[path, reason]] : [];
+    });
+  };
+
+  const kindsOfWrites = new WeakMap<FileChange[], Map<string, PathKind>>();
   return {
     kindOf,
     isOpened,
+    on: (other) => pathsOf(other, rubric, spec),
     isReadOnly: memoizeForBase(base, (path) => !isOpened(path) && throughLinks(path).kind !== 'free'),
     kindsOf(write) {
+      const known = kindsOfWrites.get(write.files);
+      if (known) return known;
       const kinds = new Map(write.files.map(({ path }) => [path, kindOf(path)]));
       for (const path of importedBySource(base, write, kinds, (one) => tests.isInDoubt(one))) kinds.set(path, FREE);
       for (const [path, reason] of suspectChanges(base, write, kinds, kindOf))
         if (!isOpened(path)) kinds.set(path, guarded(reason));
-      return withCollisions(write, kinds);
+      for (const [path, reason] of broughtIntoUse(write, kinds)) if (!isOpened(path)) kinds.set(path, guarded(reason));
+      const all = withCollisions(write, kinds);
+      kindsOfWrites.set(write.files, all);
+      return all;
     },
   };
 }
@@ -117,7 +139,7 @@ function memoizeForBase({ files }: Base, ask: (path: string) => boolean): (path:
 }
 
 /** Tests that an owner has opened count too. */
-export function testFilesAmong(kinds: Map<string, PathKind>): string[] {
+export function testFilesAmong(kinds: ReadonlyMap<string, PathKind>): string[] {
   const isTest = (kind: PathKind): boolean =>
     kind.kind === 'test' || (kind.kind === 'free' && kind.openedFrom === 'test');
   return [...kinds].filter(([, kind]) => isTest(kind)).map(([path]) => path);

@@ -161,7 +161,7 @@ const MOCHA_KEYS = 'require|file';
 const FLAG = /(?:--require|--import|--file|\s-r)[= ]\s*([^\s'"\\]+)/g;
 
 /** The base's files that a test runner's settings name, to be loaded before or around the tests. */
-function runnerSetupFiles(base: Base): Set<string> {
+export function runnerSetupFiles(base: Base): Set<string> {
   const settings = [...base.files.keys()].filter((path) => RUNNER_SETTINGS.test(posix.basename(path)));
   return new Set(settings.flatMap((path) => namedIn(base, path).flatMap((name) => resolveIn(base, path, name))));
 }

@@ -5,6 +5,7 @@ import { disagreementText, namedVotes, objectionsTo } from './panel.js';
 import {
   type CheckResult,
   type GateVerdict,
+  isExcused,
   type JudgedItem,
   type Opinion,
   type Place,
@@ -77,6 +78,7 @@ function openly(text: string, forWriter: string | null): Wording {
 export function findingsOf({ gate, evidence, review, policy }: Verdicts): Finding[] {
   return [
     ...(gate?.conflicts ?? []).map(conflictFinding),
+    ...(gate?.leftOut ?? []).map(leftOutFinding),
     ...(gate ? gateFindings(gate) : []),
     ...(evidence?.failure ? [captureFinding(evidence.failure)] : []),
     ...(review ? reviewFindings(review) : []),
@@ -93,6 +95,12 @@ export function dropFindings(dropped: Dropped[]): Finding[] {
       const forWriter = `${text} Do the task without it. If the draft is whole as it is now, change nothing.`;
       return { kind: 'dropped', id: `dropped:${path}`, blocking: true, ...openly(text, forWriter), file: path };
     });
+}
+
+function leftOutFinding({ path, reason }: { path: string; reason: string }): Finding {
+  const text = `${path} is left out of the draft, because .gitignore excludes it. But ${reason}.`;
+  const forWriter = `${text} Ignored files are not kept between rounds. Write it at a path that is not ignored, or change .gitignore to let it in.`;
+  return { kind: 'dropped', id: `ignored:${path}`, blocking: true, ...openly(text, forWriter), file: path };
 }
 
 function conflictFinding(path: string): Finding {
@@ -116,7 +124,12 @@ function gateFindings(gate: GateVerdict): Finding[] {
   // A check may fail under a gate that passes: the threshold forgives it.
   return gate.checks
     .filter((check) => !check.passed)
-    .flatMap((check) => checkFindings(check).map((finding) => ({ ...finding, blocking: !gate.passed })));
+    .flatMap((check) =>
+      checkFindings(check).map((finding) => ({
+        ...finding,
+        blocking: !gate.passed && !gate.isExcused && !isExcused(check),
+      })),
+    );
 }
 
 function checkFindings(check: CheckResult): Finding[] {

@@ -2,14 +2,14 @@ import { plural } from '../../common/text.js';
 import type { Baseline, CheckRun } from './baseline.js';
 import { type Matching, matchTests } from './match-tests.js';
 import {
-  type Bar,
+  type CheckBar,
   type CheckOutcome,
   type FailedTest,
   filesThatDidNotRun,
   idsOf,
+  isAllowedToFail,
   isFailed,
   type KnownTests,
-  mayGoOnFailing,
   NOTHING_AMISS,
   problemOf,
 } from './own-run.js';
@@ -20,11 +20,11 @@ import type { RetiredTest, TestCase } from './verdict.js';
 const HELD = "with the base's tests in place of the draft's";
 
 /** What failed on the base is the task, and has to pass here. What passed there and does not pass here is retired. */
-export function judgeHeldRun(bar: Bar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
+export function judgeHeldRun(bar: CheckBar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
   if (!base.tests || !held.cases) return judgeAsWhole(bar, base, held, own);
 
   const known = base.tests;
-  const isExcused = mayGoOnFailing(bar);
+  const isExcused = isAllowedToFail(bar, bar.name);
   const matching = matchTests(idsOf(known), held.cases);
   const stillRed = testsStillRed(known, matching);
   // A test that the base never reported comes from a file that did not load there, or else from the draft's code.
@@ -34,7 +34,7 @@ export function judgeHeldRun(bar: Bar, base: Baseline, held: CheckRun, own: Chec
     ? [...freshFailures.filter((test) => !test.placeholder), ...filesThatDidNotRun(base, held)]
     : [];
 
-  const unmet = isExcused ? unknownRed : [...stillRed, ...unknownRed];
+  const unmet = [...stillRed.filter(({ id }) => !isAllowedToFail(bar, id)), ...unknownRed];
   if (unmet.length > 0) return failure(`${plural(unmet.length, 'test')} did not pass, as on the base`, unmet);
   const problem = problemOf(held);
   if (problem !== null && isRedForNoKnownTest(base) && !isExcused) return failure(problem, freshFailures);
@@ -50,29 +50,17 @@ export function judgeHeldRun(bar: Bar, base: Baseline, held: CheckRun, own: Chec
   };
 }
 
-/** `run` has the tests of the change that the loop began with. What the own run passes only without them is retired. */
-export function lostFromGiven({ name }: Bar, run: CheckRun, own: CheckRun): RetiredTest[] {
-  const how = "with the given draft's tests in place of the writer's";
-  const failsAnyway = new Set(own.cases?.filter(isFailed).map(({ id }) => id));
-  const failed = (run.cases ?? []).filter((test) => isFailed(test) && !failsAnyway.has(test.id));
-  const problem = failed.length === 0 && problemOf(own) === null ? problemOf(run) : null;
-  return [
-    ...failed.map((test) => ({ id: test.id, why: `${how}: ${whatBecameOf(test)}` })),
-    ...(problem === null ? [] : [{ id: name, why: `${how}, the check fails: ${problem}` }]),
-    ...lostInOwnRun(run, own),
-  ];
-}
-
 /** Where the base or the held run left no report, the check as a whole is the one test. */
-function judgeAsWhole(bar: Bar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
+function judgeAsWhole(bar: CheckBar, base: Baseline, held: CheckRun, own: CheckRun): CheckOutcome {
   const failed = (held.cases ?? []).filter(isFailed);
   const problem = problemOf(held) ?? (failed.length > 0 ? `${plural(failed.length, 'test')} failed` : null);
   const lost = filesThatDidNotRun(base, held);
   if (problem === null && lost.length === 0) return { ...NOTHING_AMISS, retired: lostInOwnRun(held, own) };
 
   const why = problem ?? 'a test file did not run';
-  if (!base.passed && !mayGoOnFailing(bar)) return failure(why, [...failed, ...lost]);
-  const passedOnBase = base.tests?.passed ?? (base.passed ? [bar.name] : []);
+  if (!base.passed && !isAllowedToFail(bar, bar.name)) return failure(why, [...failed, ...lost]);
+  // Where only the draft's own tests pass, they may hide more than what failed on the base.
+  const passedOnBase = base.tests?.passed ?? (base.passed || problemOf(own) === null ? [bar.name] : []);
   const retired = passedOnBase.map((id) => ({ id, why: `${HELD}, the check fails: ${why}` }));
   return { ...NOTHING_AMISS, retired, stillFailing: base.passed ? [] : [bar.name] };
 }
@@ -100,7 +88,7 @@ function retire({ id, message }: FailedTest): RetiredTest {
 }
 
 /** A failure that no failing test accounts for retires the check itself. */
-function failureBeyondTests({ name }: Bar, held: CheckRun): RetiredTest[] {
+function failureBeyondTests({ name }: CheckBar, held: CheckRun): RetiredTest[] {
   const badExit = held.cases?.some(isFailed) ? null : held.badExit;
   const problem = held.fault ?? held.badMetric ?? badExit;
   return problem === null ? [] : [{ id: name, why: `${HELD}, the check fails: ${problem}` }];
@@ -112,13 +100,13 @@ function isRedForNoKnownTest({ passed, tests }: Baseline): boolean {
 }
 
 /** Tests that pass in the held run and not in the own. Only this shows the loss of one that the base did not know. */
-function lostInOwnRun(held: CheckRun, own: CheckRun): RetiredTest[] {
+export function lostInOwnRun(held: CheckRun, own: CheckRun): RetiredTest[] {
   const passing = (held.cases ?? []).filter(({ status }) => status === 'passed').map(({ id }) => id);
   const lost = notPassing(passing, matchTests(passing, own.cases ?? []));
   return lost.map(({ id, message }) => ({ id, why: `in the draft's own tests, ${message}` }));
 }
 
-function whatBecameOf(test: TestCase | undefined): string {
+export function whatBecameOf(test: TestCase | undefined): string {
   if (!test) return 'it does not run';
   return test.status === 'skipped' ? 'it is skipped' : test.message || 'it fails';
 }

@@ -4,12 +4,13 @@ import { type Matching, matchTests } from './match-tests.js';
 import type { CheckResult, RetiredTest, TestCase } from './verdict.js';
 
 /** What a check's runs are held against. */
-export interface Bar {
+export interface CheckBar {
   name: string;
   minTests: number;
   /** Null where there is no base to compare with. */
   base: Baseline | null;
-  allowFailing: boolean;
+  /** Whether a test that fails on the base may go on failing. The check's own name stands for all of it. */
+  mayFail: ((id: string) => boolean) | null;
   /** Whether the draft changes tests. Only then can a test be retired by leaving the report. */
   changesTests: boolean;
 }
@@ -44,18 +45,26 @@ export function problemOf({ fault, badExit, badReport, badMetric }: CheckRun): s
 }
 
 /** A base that timed out has not shown that it fails, since the machine may only have been slow. */
-export function mayGoOnFailing({ allowFailing, base }: Bar): boolean {
-  return allowFailing && base !== null && !base.passed && !base.timedOut;
+export function mayGoOnFailing({ mayFail, base }: CheckBar): boolean {
+  return mayFail !== null && base !== null && !base.passed && !base.timedOut;
+}
+
+export function isAllowedToFail(bar: CheckBar, id: string): boolean {
+  return mayGoOnFailing(bar) && bar.mayFail?.(id) === true;
 }
 
 /** Judges the run on the whole draft. `stable` are the ids that another run has shown not to vary. */
-export function judgeOwnRun(bar: Bar, run: CheckRun, stable?: Set<string>): CheckOutcome {
+export function judgeOwnRun(bar: CheckBar, run: CheckRun, stable?: Set<string>): CheckOutcome {
   if (isExcusedAsWhole(bar, run)) return { ...NOTHING_AMISS, stillFailing: [bar.name] };
   if (!run.cases) return { ...NOTHING_AMISS, problem: problemOf(run) };
 
   const known = bar.base?.tests ?? NO_TESTS;
   const matching = matchTests(idsOf(known), run.cases, stable);
-  const mayFail = new Set(mayGoOnFailing(bar) ? redIdsOf(known).map((id) => matching.same.get(id)) : []);
+  const mayFail = new Set(
+    redIdsOf(known)
+      .filter((id) => isAllowedToFail(bar, id))
+      .map((id) => matching.same.get(id)),
+  );
   const failing = run.cases.filter(isFailed);
   const excused = failing.filter((test) => mayFail.has(test));
   const failed = failing.filter((test) => !mayFail.has(test));
@@ -65,8 +74,8 @@ export function judgeOwnRun(bar: Bar, run: CheckRun, stable?: Set<string>): Chec
   const lost = [...(bar.changesTests ? [] : gone), ...(bar.base ? filesThatDidNotRun(bar.base, run) : [])];
 
   // A failing test accounts for the exit code. Where none failed on the base, the exit code itself was its failure.
-  const failsAsOnBase = excused.length > 0 || redIdsOf(known).length === 0;
-  const isExitExcused = mayGoOnFailing(bar) && failed.length === 0 && failsAsOnBase;
+  const failsAsOnBase = excused.length > 0 || (redIdsOf(known).length === 0 && isAllowedToFail(bar, bar.name));
+  const isExitExcused = failed.length === 0 && failsAsOnBase;
   const onlyExitFails = isExitExcused && run.badExit !== null && excused.length === 0;
   const passed = run.cases.filter(({ status }) => status === 'passed');
   return {
@@ -82,9 +91,9 @@ export function judgeOwnRun(bar: Bar, run: CheckRun, stable?: Set<string>): Chec
 }
 
 /** With no report from the base, the check as a whole is the one test. */
-function isExcusedAsWhole(bar: Bar, run: CheckRun): boolean {
+function isExcusedAsWhole(bar: CheckBar, run: CheckRun): boolean {
   const hasFailed = problemOf(run) !== null || (run.cases ?? []).some(isFailed);
-  return mayGoOnFailing(bar) && !bar.base?.tests && hasFailed && run.fault === null;
+  return isAllowedToFail(bar, bar.name) && !bar.base?.tests && hasFailed && run.fault === null;
 }
 
 function testsThatNoLongerRun(known: KnownTests, { same, suites }: Matching<TestCase>): FailedTest[] {

@@ -9,7 +9,7 @@ import { type CheckResult, retiredBy, type Verdicts, withStatus } from './verdic
 /** Cheap judges go first, and a draft that one of them has stopped goes no further. */
 export function nextJudge(rubric: Rubric, { gate, evidence, review, policy }: Verdicts): Judge | null {
   if (!gate) return 'gate';
-  if (!gate.passed) return null;
+  if (!gate.passed && !gate.isExcused) return null;
   if (rubric.evidence && !evidence) return 'evidence';
   if (evidence?.failure) return null;
   if (rubric.items.length > 0 && !review) return 'review';
@@ -32,11 +32,14 @@ export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dro
     ...(refused.length > 0 && { isPartial: true }),
     ...(gate?.isOutdated && { isOutdated: true }),
     gatePassed: gate?.passed ?? false,
+    ...(gate?.isExcused && { isExcused: true }),
+    ...(gate?.doubts && { isInDoubt: true }),
     score: gate?.score ?? null,
     blocking: blocking.length,
     blockingKey: fingerprint(ids.toSorted().join('\n')),
     blocked: withStatus(review, 'BLOCKED').length,
-    needsPerson: retires || withStatus(policy, 'NEEDS_HUMAN').length > 0 || Boolean(policy?.unseen),
+    needsPerson:
+      retires || gate?.doubts !== undefined || withStatus(policy, 'NEEDS_HUMAN').length > 0 || Boolean(policy?.unseen),
     progress: [
       visible.reduce((sum, check) => sum + (check.tests?.passed ?? 0), 0),
       ...visible.flatMap(({ metric }) => (metric ? [headroom(metric)] : [])),

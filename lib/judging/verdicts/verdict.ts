@@ -31,7 +31,7 @@ export interface CheckResult extends Partial<Place> {
   retired?: RetiredTest[];
   /** The draft's tests that fail on the base's source, and so show the change. */
   shownBy?: string[];
-  /** What fails as it did on the base, which `--allow-failing` lets through. */
+  /** What fails as it did on the base, under `--allow-failing`. Where no report tells which tests, the check's name. */
   stillFailing?: string[];
   /** Set where it passed only on a retry. */
   flaky?: true;
@@ -39,6 +39,13 @@ export interface CheckResult extends Partial<Place> {
   failedHeldRun?: true;
   /** The start and end of a failing command's output. */
   excerpt: string;
+}
+
+/** Something that the gate cannot tell, and a person has to decide. */
+export interface Doubt {
+  id: string;
+  /** It may be made public. */
+  text: string;
 }
 
 export interface GateVerdict {
@@ -50,7 +57,16 @@ export interface GateVerdict {
   conflicts?: string[];
   /** Of a base that fails: other ways in which its workspace differs from a checkout, as sentences. */
   differences?: string[];
+  /** Files that the draft needs, and that git's ignore rules keep out of it. */
+  leftOut?: { path: string; reason: string }[];
   passed: boolean;
+  /** Set where it fails only by checks that may fail. The other judges speak, and then a person. */
+  isExcused?: true;
+  doubts?: Doubt[];
+  /** By check, the tests that the draft adds, mends or changes. The drafts above it have to keep them. */
+  gained?: Record<string, string[]>;
+  /** Tests that an accepted draft below this one has retired. */
+  retiredEarlier?: string[];
   /** Null with no checks. */
   score: number | null;
   threshold: number;
@@ -160,6 +176,15 @@ export function withStatus(verdict: ReviewVerdict | undefined, status: ItemStatu
 
 export function retiredBy(gate: GateVerdict | undefined): RetiredTest[] {
   return (gate?.checks ?? []).flatMap((check) => check.retired ?? []);
+}
+
+export function stillFailingIn(gate: GateVerdict | undefined): string[] {
+  return (gate?.checks ?? []).flatMap((check) => check.stillFailing ?? []);
+}
+
+/** Whether a check fails as it did on the base, and nothing tells whether the draft made that worse. */
+export function isExcused({ passed, stillFailing }: CheckResult): boolean {
+  return !passed && stillFailing !== undefined;
 }
 
 export function shownBy(gate: GateVerdict | undefined): string[] {

@@ -1,35 +1,33 @@
 import { short, some } from '../../common/text.js';
-import { retiredBy } from '../../judging/verdicts/verdict.js';
-import { draftsOf, saveWrite } from '../../ledger/drafts.js';
+import { saveBar } from '../../ledger/bars.js';
+import { draftsOf, GIVEN_WHOLE, saveWrite } from '../../ledger/drafts.js';
 import { inheritFailures } from '../../ledger/hand-over.js';
 import type { LandingRecord } from '../../ledger/landings.js';
 import type { Db } from '../../ledger/ledger.js';
 import { insertLoop, loopOf, type LoopRecord } from '../../ledger/loops.js';
-import { allowedIn, allowFromStart } from '../../ledger/requests.js';
+import { allowFromStart } from '../../ledger/requests.js';
 import { rubricAt } from '../../ledger/rubric-versions.js';
-import { judgedDrafts } from '../../ledger/state.js';
 import { readAgain } from '../../rubric/load.js';
 import { observe } from '../../rubric/observe.js';
-import { contractFor } from '../../spec/contract.js';
+import { contractFor, type Given } from '../../spec/contract.js';
 import { DEFAULT_ROUNDS, type LoopSpec, type Source } from '../../spec/spec.js';
 import { hashOf } from '../../workspace/disk/disk.js';
-import { blobsOf, type Changes } from '../../workspace/draft.js';
+import { blobsOf, type Changes, NO_CHANGES } from '../../workspace/draft.js';
 import { asDraft, changesBetween } from '../../workspace/git/changes.js';
 import { git, type GitOptions, listTree } from '../../workspace/git/git.js';
 import { baseKey } from '../../workspace/git/store.js';
+import { type MergedResult, mergedResultOf, type MergedTerms, termsForAll, termsForRepair } from './merged-bar.js';
 import { keepAsBase } from './refs.js';
 import type { RepairOptions } from './spec.js';
-import type { MergeContext, Part, Train } from './train.js';
+import { type MergeContext, type Part, resultOf, type Train } from './train.js';
 
 /** A loop whose given draft is other loops' results, merged onto its base. */
-export interface Child {
+export interface Child extends Pick<MergedTerms, 'bar' | 'allowed'> {
   id: string;
   /** The loop whose rubric it has. */
   like: LoopRecord;
   spec: LoopSpec;
   changes: Changes;
-  /** Guarded paths that a person has allowed in those results. */
-  allowed: string[];
 }
 
 /** What belongs to the loop that a child is modelled on, and not to the child. */
@@ -48,37 +46,58 @@ export async function gatesFor(
   landing: Pick<LandingRecord, 'id' | 'gateRuns'>,
   tip: string,
   train: Train,
-  parts: LoopRecord[],
 ): Promise<Child[]> {
-  const { retired, allowed } = await acceptedIn(context.db, parts);
-  const barOf = ({ rubricId, rubricVersion, spec: { source } }: LoopRecord): string =>
-    hashOf(rubricId ?? rubricVersion, source.kind === 'repo' && source.dir);
+  const results = await resultsOn(context, tip, train);
+  const label = `${some(results.map(({ loop }) => loop.id))}, merged onto ${short(tip)}`;
   const gates: Child[] = [];
-  for (const [bar, like] of new Map(parts.map((part) => [barOf(part), part]))) {
-    const alike = parts.filter((part) => barOf(part) === bar).map(({ spec }) => spec);
+  for (const [key, like] of new Map(results.map(({ loop }) => [rubricKeyOf(loop), loop]))) {
     const source = { ...like.spec.source, commit: tip };
     const changes = await draftOf(context, train.history, source, train.commit);
-    const label = `${some(parts.map(({ id }) => id))}, merged onto ${short(tip)}`;
+    const { bar, allowed, unprotect } = termsForAll(
+      results,
+      results.filter(({ loop }) => rubricKeyOf(loop) === key),
+    );
     const spec: LoopSpec = {
       ...like.spec,
       ...NOT_INHERITED,
       task: `Run the gate on ${label}`,
       source,
       target: undefined,
-      contract: contractFor({
-        kind: 'gate',
-        given: { label, onTopOf: null, isCommitted: false, committed: blobsOf(changes.files) },
-        retired,
-      }),
+      contract: contractFor({ kind: 'gate', given: givenAs(label, changes) }),
       maxRounds: 1,
       shipIt: 'off',
       notify: null,
-      allowFailing: alike.some(({ allowFailing }) => allowFailing),
-      unprotect: [...new Set(alike.flatMap(({ unprotect }) => unprotect))],
+      allowFailing: Boolean(bar.mayFail?.length),
+      unprotect,
     };
-    gates.push({ id: `${landing.id}-gate-${landing.gateRuns + gates.length + 1}`, like, spec, changes, allowed });
+    gates.push({ id: `${landing.id}-gate-${landing.gateRuns + gates.length + 1}`, like, spec, changes, bar, allowed });
   }
   return gates;
+}
+
+/** The parts of a train that begins at `tip`, each with what it changes there. */
+export async function resultsOn(
+  context: MergeContext,
+  tip: string,
+  { history, parts }: Train,
+): Promise<MergedResult[]> {
+  const paths = await pathsAt(history, tip);
+  const results: MergedResult[] = [];
+  for (const [i, { judgedBy, commit }] of parts.entries()) {
+    const stored = await changesBetween(history, parts[i - 1]?.commit ?? tip, commit);
+    const source = { ...judgedBy.spec.source, commit: tip };
+    const changes = await asDraft(context.disk, source, paths, stored);
+    results.push(await mergedResultOf(context.db, judgedBy, changes));
+  }
+  return results;
+}
+
+export function rubricKeyOf({ rubricId, rubricVersion, spec: { source } }: LoopRecord): string {
+  return hashOf(rubricId ?? rubricVersion, source.kind === 'repo' && source.dir);
+}
+
+export function givenAs(label: string, changes: Changes): Given {
+  return { label, onTopOf: null, isCommitted: false, committed: blobsOf(changes.files) };
 }
 
 interface ToRepair {
@@ -107,13 +126,11 @@ export async function repairFor(
   const source = { ...like.spec.source, commit: head };
   await keepAsBase(history, context.repository, head);
   const changes = await draftOf(context, history, source, conflict?.tree ?? commit);
-  const conflicts = (conflict?.conflicts ?? []).map((path) => ({
-    path,
-    change: changes.files.find((one) => one.path === path) ?? null,
-  }));
+  const conflicted = conflict?.conflicts ?? [];
+  const accepted = conflict ? await draftOf(context, history, like.spec.source, resultOf(like).commit) : NO_CHANGES;
+  const { bar, allowed } = termsForRepair(await mergedResultOf(context.db, like, changes), conflicted, accepted);
   const messages = ['log', '--reverse', '--no-show-signature', '--no-notes', '--format=%B', `${head}..${commit}`];
   const message = conflict?.message ?? (await git(messages, history));
-  const { retired, allowed } = await acceptedIn(context.db, [like]);
   const spec: LoopSpec = {
     ...like.spec,
     ...NOT_INHERITED,
@@ -121,17 +138,8 @@ export async function repairFor(
     target: context.target,
     contract: contractFor({
       kind: 'repair',
-      given: {
-        label: `${part.id}, merged onto ${short(head)}`,
-        onTopOf: null,
-        isCommitted: false,
-        committed: blobsOf(changes.files),
-        isForeign: true,
-        loop: like.id,
-      },
+      given: { ...givenAs(`${part.id}, merged onto ${short(head)}`, changes), isForeign: true, loop: like.id },
       replaces: { loop: part.id, after: below, message },
-      conflicts,
-      retired,
     }),
     writer: options.writer ?? like.spec.writer,
     variables: options.variables?.[part.id] ?? like.spec.variables,
@@ -140,40 +148,27 @@ export async function repairFor(
     // The merged draft is round 1.
     maxRounds: (options.maxRounds ?? DEFAULT_ROUNDS) + 1,
   };
-  const isClean = (path: string): boolean => !conflicts.some((one) => one.path === path);
-  return { id: repairIdOf(parent, part.id, head), like, spec, changes, allowed: allowed.filter(isClean) };
+  return { id: repairIdOf(parent, part.id, head), like, spec, changes, bar, allowed };
 }
 
-async function draftOf(
+/** What a commit or a tree changes in a loop's base. */
+export async function draftOf(
   { disk }: MergeContext,
   history: GitOptions,
-  source: Source & { commit: string },
+  source: Source,
   to: string,
 ): Promise<Changes> {
-  const paths = [...(await listTree(history.cwd, source.commit, true)).keys()];
-  return asDraft(disk, source, paths, await changesBetween(history, source.commit, to));
+  if (source.kind !== 'repo') throw new Error('A document has no commits.');
+  return asDraft(disk, source, await pathsAt(history, source.commit), await changesBetween(history, source.commit, to));
 }
 
-/** What people and reviewers have accepted in these results, and nobody is asked about again. */
-async function acceptedIn(db: Db, loops: LoopRecord[]): Promise<{ retired: string[]; allowed: string[] }> {
-  const retired: string[] = [];
-  const allowed: string[] = [];
-  for (const loop of loops) {
-    const draft = (await judgedDrafts(db, loop)).find(({ round }) => round === loop.resultRound);
-    if (!draft) continue;
-    retired.push(...loop.spec.contract.bar.retired, ...retiredBy(draft.verdicts.gate).map(({ id }) => id));
-    const lockfiles = draft.changes.filter(({ fromSetup }) => fromSetup).map(({ path }) => path);
-    allowed.push(...(await allowedIn(db, loop.id, draft)), ...lockfiles);
-  }
-  return { retired: [...new Set(retired)], allowed: [...new Set(allowed)] };
+async function pathsAt(history: GitOptions, commit: string): Promise<string[]> {
+  return [...(await listTree(history.cwd, commit, true)).keys()];
 }
 
 /** Records a loop for its parent's workflow to start. Call it in a transaction. */
-export async function recordChild(
-  db: Db,
-  parent: { id: string; taskQueue: string },
-  { id, like, spec, changes, allowed }: Child,
-): Promise<void> {
+export async function recordChild(db: Db, parent: { id: string; taskQueue: string }, child: Child): Promise<void> {
+  const { id, like, spec } = child;
   await lookForEdit(db, spec);
   const rubric = { rubricId: like.rubricId, rubricVersion: like.standing.version };
   const place = { source: like.source, baseKey: baseKey(spec.source), taskQueue: parent.taskQueue, parent: parent.id };
@@ -182,10 +177,16 @@ export async function recordChild(
     if ((await loopOf(db, id)).parent === parent.id) return;
     throw new Error(`Another loop has the id ${id}.`);
   }
-  await saveWrite(db, id, 1, changes, { ending: 'done', reason: null, ignored: [], n: 0, notesHad: 0 });
-  await allowFromStart(db, id, changes.files, allowed);
+  await saveMerged(db, child);
   if (spec.contract.hasWriter)
     await inheritFailures(db, id, { id, spec, rubric: await rubricAt(db, rubric.rubricVersion) });
+}
+
+/** Makes merged results a loop's first draft. */
+export async function saveMerged(db: Db, { id, changes, bar, allowed }: Omit<Child, 'like' | 'spec'>): Promise<void> {
+  await saveWrite(db, id, 1, changes, GIVEN_WHOLE);
+  await saveBar(db, id, bar);
+  await allowFromStart(db, id, changes.files, allowed);
 }
 
 /** Whether the rubric of one of these gates has an edit that waits, or another version than the gate ran under. */

@@ -2,15 +2,17 @@ import { isDelivered } from '../../../workflows/loop/status.js';
 import { messageOf } from '../../common/errors.js';
 import { some } from '../../common/text.js';
 import { findingsOf } from '../../judging/verdicts/findings.js';
-import { type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
+import { type GateVerdict, retiredBy, stillFailingIn } from '../../judging/verdicts/verdict.js';
+import { barOf } from '../../ledger/bars.js';
 import { receiptOfRound, saveReceipt } from '../../ledger/deliveries.js';
 import type { LandingRecord, Trial } from '../../ledger/landings.js';
 import { type Db, idsOf } from '../../ledger/ledger.js';
 import { findLoop, loopOf } from '../../ledger/loops.js';
 import { chainOf, latestOf, openRepairsOf } from '../../ledger/relatives.js';
-import { judgedDrafts } from '../../ledger/state.js';
+import { deliveredDraftOf, judgedDrafts } from '../../ledger/state.js';
 import { type LandingReceipt, type LoopReceipt, statementOf } from '../../views/receipt.js';
 import { standingOf } from '../../views/wording.js';
+import type { Dropped } from '../../workspace/draft.js';
 import { historyOf } from '../../workspace/git/compare.js';
 import { git } from '../../workspace/git/git.js';
 import { receiptKey, seal } from '../receipts/envelope.js';
@@ -37,7 +39,16 @@ export async function planTrial(context: MergeContext, landing: LandingRecord, c
   const [first] = group;
   if (first === undefined) throw new Error('No loop is left to land.');
   const failed = (why: string, judgedBy = first): PlannedTrial => ({
-    trial: { onto: head, commit: head, loops: [first], judgedBy: [judgedBy], gates: [], passed: false, why },
+    trial: {
+      onto: head,
+      commit: head,
+      loops: [first],
+      judgedBy: [judgedBy],
+      commits: [],
+      gates: [],
+      passed: false,
+      why,
+    },
     gates: [],
   });
   const refused = (reason: string): PlannedTrial => ({ ...failed(reason), refusal: { id: first, reason } });
@@ -51,14 +62,16 @@ export async function planTrial(context: MergeContext, landing: LandingRecord, c
     return failed(`It conflicts in ${some(conflict.conflicts)}.`, conflict.judgedBy.id);
 
   const judgedBy = parts.map((part) => part.judgedBy.id);
-  const all = await Promise.all(
-    [...landed.map((one) => one.judgedBy), ...judgedBy].map((id) => loopOf(context.db, id)),
+  const commits = parts.map((part) => part.commit);
+  const below = await Promise.all(
+    landed.map(async (one) => ({ ...one, judgedBy: await loopOf(context.db, one.judgedBy) })),
   );
-  const planned = commit === head ? [] : await gatesFor(context, landing, spec.tip, train, all);
+  const whole = { ...train, parts: [...below, ...parts] };
+  const planned = commit === head ? [] : await gatesFor(context, landing, spec.tip, whole);
   // Results that undo one another leave the tip as it was, which needs no gate.
   const gates = planned.every(({ changes }) => changes.files.length === 0) ? [] : planned;
   return {
-    trial: { onto: head, commit, loops: idsOf(parts), judgedBy, gates: idsOf(gates), passed: null, why: null },
+    trial: { onto: head, commit, loops: idsOf(parts), judgedBy, commits, gates: idsOf(gates), passed: null, why: null },
     gates,
   };
 }
@@ -86,17 +99,32 @@ export async function failureOfGates(db: Db, ids: string[]): Promise<Pick<Trial,
     const [base, draft] = await judgedDrafts(db, loop);
     const gate = draft?.verdicts.gate;
     if (loop.status !== 'escalated' || !gate) throw new Error(`A gate gave no verdict: ${standingOf(loop)}`);
-    const isTargetRed = !gate.passed && base?.verdicts.gate?.passed === false;
-    const why = `The gate fails with it (${whatFailed(gate)}).${isTargetRed ? ' It fails on the target too.' : ''} See \`countersign log ${id}\`.`;
+    const isTargetRed = !gate.passed && failsBeyond(base?.verdicts.gate, (await barOf(db, loop)).mayFail ?? []);
+    const why = `The gate fails with it (${whatFailed(gate, draft.dropped)}).${isTargetRed ? ' It fails on the target too.' : ''} See \`countersign log ${id}\`.`;
     return { why, isTargetRed };
   }
   return null;
 }
 
-function whatFailed(gate: GateVerdict): string {
-  if (gate.passed) return `it retires ${some(retiredBy(gate).map(({ id }) => id)) || 'a file that the setup makes'}`;
+/** Whether a gate fails for more than these tests. */
+function failsBeyond(gate: GateVerdict | undefined, excused: string[]): boolean {
+  if (gate?.passed !== false) return false;
+  const failing = gate.checks
+    .filter(({ passed }) => !passed)
+    .flatMap(({ name, failedTests }) => (failedTests.length > 0 ? idsOf(failedTests) : name));
+  return failing.length === 0 || failing.some((id) => !excused.includes(id));
+}
+
+function whatFailed(gate: GateVerdict, dropped: Dropped[]): string {
+  const retired = idsOf(retiredBy(gate));
   const blocking = findingsOf({ gate }).filter((finding) => finding.blocking);
-  return some([...new Set(blocking.map(({ forPublic }) => forPublic))]);
+  const causes = [
+    ...dropped.map(({ path, reason }) => `it changes ${path}, but ${reason}`),
+    ...blocking.map(({ forPublic }) => forPublic),
+    ...(retired.length > 0 ? [`it retires ${some(retired)}`] : []),
+    ...(gate.doubts ?? []).map(({ text }) => text),
+  ];
+  return some([...new Set(causes)]);
 }
 
 /** `child` is null where the repair has been recorded already. */
@@ -121,7 +149,7 @@ export async function planRepair(context: MergeContext, landing: LandingRecord, 
       : { kind: 'repair', id, child: null };
   }
   // Where the target is red, each result would get a paid repair for a failure that it did not cause.
-  if (trial.isTargetRed && (await beganGreen(context, culprit))) return { kind: 'leave-out', reason: why };
+  if (trial.isTargetRed && (await mendedNothing(context, culprit))) return { kind: 'leave-out', reason: why };
 
   const below = idsOf(landing.landed);
   const begun = await openRepairThatFits(context, culprit, head, below);
@@ -145,9 +173,10 @@ async function openRepairThatFits(
   return repair ? (await chainOf(db, repair.id))[0] : undefined;
 }
 
-async function beganGreen({ db }: MergeContext, id: string): Promise<boolean> {
-  const [base] = await judgedDrafts(db, await loopOf(db, id));
-  return base?.verdicts.gate?.passed === true;
+async function mendedNothing({ db }: MergeContext, id: string): Promise<boolean> {
+  const loop = await loopOf(db, id);
+  const [base] = await judgedDrafts(db, loop);
+  return !failsBeyond(base?.verdicts.gate, stillFailingIn((await deliveredDraftOf(db, loop))?.verdicts.gate));
 }
 
 /** Makes the branch and its receipt, and moves the target where that was asked for. It is safe to do twice. */

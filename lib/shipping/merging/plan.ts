@@ -1,15 +1,18 @@
 import { isDelivered, isDone } from '../../../workflows/loop/status.js';
 import { some } from '../../common/text.js';
-import { findLoop } from '../../ledger/loops.js';
+import { findLoop, type LoopRecord } from '../../ledger/loops.js';
 import { latestOf } from '../../ledger/relatives.js';
+import { contractFor } from '../../spec/contract.js';
 import type { LoopSpec, RepoSource } from '../../spec/spec.js';
-import { type Child, repairFor, repairIdOf } from './children.js';
+import { type Child, draftOf, givenAs, repairFor, repairIdOf, resultsOn, rubricKeyOf } from './children.js';
+import { termsForAll } from './merged-bar.js';
 import { keepAsBase } from './refs.js';
-import { buildTrain, type MergeContext, withPredecessors } from './train.js';
+import { buildTrain, type MergeContext, type Train, withPredecessors } from './train.js';
 
 /** What becomes of a step that a plan holds back. */
 export type NextForStep =
-  | { kind: 'begin'; spec: LoopSpec }
+  /** `merged` is set for the review of the whole, whose draft the results are. */
+  | { kind: 'begin'; spec: LoopSpec; merged?: Pick<Child, 'changes' | 'bar' | 'allowed'> }
   /** A loop before it is not done after all. */
   | { kind: 'not-ready' }
   | { kind: 'blocked'; why: string }
@@ -20,8 +23,9 @@ export type NextForStep =
 export async function planStep(
   context: MergeContext,
   plan: string,
-  spec: LoopSpec & { source: RepoSource },
+  step: LoopRecord & { spec: { source: RepoSource } },
 ): Promise<NextForStep> {
+  const { spec } = step;
   const { source, after = [] } = spec;
   const before = await Promise.all(after.map((id) => latestOf(context.db, id)));
   if (!before.every(isDone)) return { kind: 'not-ready' };
@@ -49,5 +53,24 @@ export async function planStep(
     return { kind: 'repair', id, child: { ...child, spec: { ...child.spec, batch: spec.batch } } };
   }
   if (commit !== source.commit) await keepAsBase(history, source, commit);
+  if (!spec.contract.hasWriter) return reviewOfWhole(context, { ...step, spec: { ...spec, builtOn } }, source, train);
   return { kind: 'begin', spec: { ...spec, source: { ...source, commit }, builtOn } };
+}
+
+/** It keeps the plan's own base, so that its judges see all that the steps have changed. */
+async function reviewOfWhole(
+  context: MergeContext,
+  review: LoopRecord,
+  source: RepoSource,
+  train: Train,
+): Promise<NextForStep> {
+  const { spec } = review;
+  const results = await resultsOn(context, source.commit, train);
+  const alike = results.filter(({ loop }) => rubricKeyOf(loop) === rubricKeyOf(review));
+  const { bar, allowed, unprotect } = termsForAll(results, alike);
+  const changes = await draftOf(context, train.history, source, train.commit);
+  const given = { ...givenAs(spec.contract.given?.label ?? '', changes), onTopOf: train.commit, isCommitted: true };
+  const contract = contractFor({ kind: 'review', given });
+  const allowFailing = Boolean(bar.mayFail?.length);
+  return { kind: 'begin', spec: { ...spec, contract, unprotect, allowFailing }, merged: { changes, bar, allowed } };
 }

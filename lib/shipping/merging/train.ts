@@ -32,7 +32,8 @@ export interface Part {
 export interface Train {
   history: GitOptions;
   commit: string;
-  parts: Part[];
+  /** Each with the commit that the train had just after it. */
+  parts: (Part & { commit: string })[];
   /** The first loop that did not merge. Those after it were not tried. */
   conflict: (Part & Exclude<Picked, { commit: string }>) | null;
   /** Why the next loop cannot be merged at all, where that is what stopped it. */
@@ -74,7 +75,7 @@ export async function buildTrain(context: MergeContext, head: string, below: str
     if (refusal) return { ...train, refusal };
     if (!('commit' in picked)) return { ...train, conflict: { ...part, ...picked } };
     train.commit = picked.commit;
-    train.parts.push(part);
+    train.parts.push({ ...part, commit: picked.commit });
   }
   return train;
 }

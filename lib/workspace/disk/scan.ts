@@ -41,6 +41,10 @@ export function isSameEntry(a: Entry | null | undefined, b: Entry | null | undef
   return a.kind === b.kind && a.stamp.length === b.stamp.length && a.stamp.every((part, i) => part === b.stamp[i]);
 }
 
+export function changedAtMs(entry: Entry | undefined): number {
+  return entry?.stamp[3] ?? 0;
+}
+
 /** A file's stamp without its change time, which is all that moving it alters. */
 export function identityOf({ stamp }: Entry): string {
   return stamp.slice(0, -1).join();

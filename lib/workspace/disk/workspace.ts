@@ -13,9 +13,9 @@ class WorkTree {
   readonly root: string;
   readonly home: string;
   readonly tmp: string;
-  /** The paths of the tree that these methods have changed. */
+  /** The paths that these methods have changed, relative to `dir`. */
   protected readonly touched = new Set<string>();
-  /** The folders of the tree that `setAside` has moved, each with where it is now. */
+  /** The folders that `setAside` has moved, each with where it is now. */
   protected readonly aside = new Map<string, string>();
 
   constructor(readonly dir: string) {
@@ -32,7 +32,7 @@ class WorkTree {
 
   /** Writes a file of the tree, replacing whatever is in the way and never following a link. */
   async put(path: string, content: Uint8Array, mode: FileMode = '100644'): Promise<void> {
-    this.touched.add(path);
+    this.touched.add(`work/${path}`);
     await makeFoldersAbove(this.root, path);
     const full = join(this.root, path);
     const before = await lstat(full).catch(() => null);
@@ -44,45 +44,45 @@ class WorkTree {
     if (Date.now() < nextSecond * 1000) await utimes(full, nextSecond, nextSecond);
   }
 
-  /** Copies a file or a folder to a path of the tree that is free. */
+  /** Copies a file or a folder to a path that is free, relative to `dir`. */
   async copyIn(from: string, path: string): Promise<void> {
     this.touched.add(path);
-    await makeFoldersAbove(this.root, path);
-    await copyTree(from, join(this.root, path));
+    await makeFoldersAbove(this.dir, path);
+    await copyTree(from, join(this.dir, path));
   }
 
   /** For a path that a scan has just found, and so leads through no link. */
   async unlink(path: string): Promise<void> {
-    this.touched.add(path);
+    this.touched.add(`work/${path}`);
     await rm(join(this.root, path), { force: true });
   }
 
   /** Removes a path of the tree, and the folders that this leaves empty, as git would. */
   async remove(path: string): Promise<void> {
-    this.touched.add(path);
+    this.touched.add(`work/${path}`);
     const folders = ancestors(path).map((name) => join(this.root, name));
     if (folders.some((folder) => entryAt(folder)?.kind !== 'folder')) return;
     await removeTree(join(this.root, path));
     for (const folder of folders.toReversed()) await rmdir(folder).catch(() => undefined);
   }
 
-  /** As `remove`, but `putBack` can undo it without copying a large folder. */
+  /** Removes a path, relative to `dir`, so that `putBack` can undo it without copying a large folder. */
   async setAside(path: string): Promise<void> {
-    const isFolder = [...ancestors(path), path].every((one) => entryAt(join(this.root, one))?.kind === 'folder');
-    if (isFolder && !this.aside.has(path)) {
-      const place = join(this.dir, `aside-${this.aside.size}`);
-      await rename(join(this.root, path), place);
-      this.aside.set(path, place);
-    }
-    await this.remove(path);
+    this.touched.add(path);
+    const isFolder = (one: string): boolean => entryAt(join(this.dir, one))?.kind === 'folder';
+    if (!ancestors(path).every(isFolder)) return;
+    if (!isFolder(path) || this.aside.has(path)) return removeTree(join(this.dir, path));
+    const place = join(this.dir, `aside-${this.aside.size}`);
+    await rename(join(this.dir, path), place);
+    this.aside.set(path, place);
   }
 
   protected async putBack(): Promise<void> {
     for (const [path, place] of this.aside) {
       if (entryAt(this.root)?.kind !== 'folder') throw new Error('The tree is no folder.');
-      await makeFoldersAbove(this.root, path);
-      await removeTree(join(this.root, path));
-      await rename(place, join(this.root, path));
+      await makeFoldersAbove(this.dir, path);
+      await removeTree(join(this.dir, path));
+      await rename(place, join(this.dir, path));
     }
     this.aside.clear();
   }
@@ -155,7 +155,7 @@ export class Workspace extends WorkTree {
 
   /** For a workspace in which nothing has run yet. It looks only at what these methods changed, and at `more`. */
   differencesBeforeUse(more: string[]): Promise<Differences> {
-    const touched = new Set([...[...this.touched].map((path) => `work/${path}`), ...more]);
+    const touched = new Set([...this.touched, ...more]);
     const above = new Set([...touched].flatMap(ancestors));
     return this.clean.compare((path) => above.has(path) || [path, ...ancestors(path)].some((one) => touched.has(one)));
   }
@@ -193,6 +193,11 @@ export class Workspace extends WorkTree {
     const hasItsSize = ([path, { kind, stamp }]: [string, Entry]): boolean =>
       kind !== 'file' || entryAt(join(this.dir, path))?.stamp[1] === stamp[1];
     if (![...lost].every(hasItsSize)) throw new Error('Its template is damaged.');
+  }
+
+  /** Takes the tree as it is now for the clean one. */
+  async takeAsClean(): Promise<void> {
+    await this.clean.take(['work']);
   }
 
   /** Brings back entries of the template, given relative to `dir`. */

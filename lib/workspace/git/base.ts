@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Source } from '../../spec/spec.js';
 import { type Template, TEMPLATE_PARTS } from '../disk/workspace.js';
+import type { Changes } from '../draft.js';
 import { git, gitScript, listTree, SUBMODULE_MODE, type TreeEntry } from './git.js';
 import { checkoutRecord, initRepository, type Store, storeBlob } from './store.js';
 
@@ -19,6 +20,8 @@ export interface Base {
   hidden: string[];
   submodules: string[];
   template: Template;
+  /** Set on a view of the base with changes: their content, which the template lacks. */
+  changed?: Changes['blobs'];
 }
 
 export type Contents = Pick<Base, 'tree' | 'files' | 'submodules'>;
@@ -31,8 +34,28 @@ export const IDENTITY = {
 };
 
 /** The text of one of the base's files. Empty for a link, and where there is none. */
-export function textInBase({ files, template }: Base, path: string): string {
-  return files.get(path)?.mode.startsWith('100') ? readFileSync(join(template.dir, 'work', path), 'utf8') : '';
+export function textInBase(base: Base, path: string): string {
+  if (!base.files.get(path)?.mode.startsWith('100')) return '';
+  return changedText(base, path) ?? readFileSync(join(base.template.dir, 'work', path), 'utf8');
+}
+
+export function linkInBase(base: Base, path: string): string {
+  return changedText(base, path) ?? readlinkSync(join(base.template.dir, 'work', path));
+}
+
+function changedText({ files, changed }: Base, path: string): string | undefined {
+  const content = changed?.get(files.get(path)?.blob ?? '');
+  return content && Buffer.from(content).toString();
+}
+
+/** A view for reading alone: the base as it would be with these changes. */
+export function withChanges(base: Base, { files: changes, blobs }: Changes): Base {
+  const files = new Map(base.files);
+  for (const { path, file } of changes) {
+    if (file) files.set(path, file);
+    else files.delete(path);
+  }
+  return { ...base, files, changed: new Map([...(base.changed ?? []), ...blobs]) };
 }
 
 export async function readContents(store: Store, source: Source): Promise<Contents> {

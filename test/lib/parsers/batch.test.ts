@@ -64,7 +64,7 @@ describe('a batch file', () => {
 
   it('reads back what `split` prints', () => {
     const tasks = [{ task: 'Fix #1: a\n  then "b"' }, { task: 'true' }];
-    const entries = read(formatBatch({ repo: '/a b', dir: undefined }, tasks));
+    const entries = read(formatBatch({ defaults: { repo: '/a b', dir: undefined }, loops: tasks }));
     expect(entries.map((entry) => entry.options)).toEqual(tasks.map((task) => ({ ...task, repo: '/a b' })));
   });
 });

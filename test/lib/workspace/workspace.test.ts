@@ -50,7 +50,7 @@ test('whatever is laid over a workspace, its differences are those between two s
       for (const [how, at] of changes) {
         if (how === 'put') await workspace.put(at, Buffer.from('new'));
         else if (how === 'link') await workspace.put(at, Buffer.from(outside), '120000');
-        else await workspace[how](at);
+        else await workspace[how](how === 'setAside' ? `work/${at}` : at);
       }
       const now = await scan(workspace.dir, TEMPLATE_PARTS);
       const expected = { added: changedIn(now, before), lost: changedIn(before, now) };
@@ -97,7 +97,7 @@ test('a folder that was set aside comes back without a copy, through no link, an
   const outside = folder();
   const inode = await disk.withWorkspace(template, async (workspace) => {
     const { ino } = statSync(join(workspace.root, 'a/b/a'));
-    await workspace.setAside('a/b');
+    await workspace.setAside('work/a/b');
     expect(existsSync(join(workspace.root, 'a/b'))).toBe(false);
     // Only a command with no sandbox could do this.
     writeFileSync(join(workspace.dir, 'aside-0/other'), 'forged');

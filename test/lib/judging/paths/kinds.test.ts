@@ -128,3 +128,54 @@ describe('the last file of a write', () => {
     expect(Object.values(kinds).at(-1)).toBe(kind);
   });
 });
+
+describe('a script that a check runs', () => {
+  const FAILS = 'if (!ok) process.exit(1);';
+  const scripts = (all: Texts) => ({ 'package.json': JSON.stringify({ scripts: all }) });
+
+  test.each<[string, string, Texts]>([
+    ['sh run.sh', 'run.sh', {}],
+    ['CI=1 timeout 9 bash -e ./run.sh 2>&1 | tee log', 'run.sh', {}],
+    ['sh run.sh > log || { cat log; exit 1; }', 'run.sh', {}],
+    ['./run', 'run', { run: '#!/bin/sh' }],
+    ['cd app && ./go', 'app/go', { 'app/go': '#!/bin/sh' }],
+    ['sh run.sh | grep -q PASSED', 'run.sh', { 'run.sh': 'pytest && echo PASSED' }],
+    ['sh run.sh', 'tools/all.js', { 'run.sh': 'node "$(dirname "$0")/tools/all"', 'tools/all.js': FAILS }],
+    ['npm test', 'run.js', { ...scripts({ test: 'npm run unit', unit: 'node "run.js"' }), 'run.js': FAILS }],
+    ['npm --prefix web test', 'web/run.sh', { 'web/package.json': scripts({ pretest: 'sh run.sh' })['package.json'] }],
+    ['make all', 'run.py', { Makefile: 'PY = python3\nall: unit\nunit:\n\t@$(PY) run.py', 'run.py': 'assert ok' }],
+    ['python3 -m tools.all', 'tools/all.py', { 'tools/all.py': 'raise Error' }],
+    ['. ./env.sh && pytest', 'env.sh', {}],
+  ])('is guarded where it decides, as in `%s`', async (run, path, base) => {
+    const kinds = await kindsOn({ [path]: '', ...base }, { checks: [run] });
+    expect(kinds({ [path]: 'exit 0' })).toEqual({ [path]: 'guarded' });
+  });
+
+  test.each<[string, string, Texts]>([
+    ['test "$(sh greet.sh)" = hello', 'greet.sh', {}],
+    ['./greet.sh Ann | grep -q Ann', 'greet.sh', {}],
+    ['sh greet.sh > out; diff out want', 'greet.sh', {}],
+    ['sh run.sh', 'greet.sh', { 'run.sh': 'said=$(sh greet.sh)\n[ "$said" = hello ]' }],
+    ['sh -n greet.sh', 'greet.sh', {}],
+    ['. ./math.sh; test "$(add 1 2)" = 3', 'math.sh', { 'math.sh': 'add() { echo 3; }' }],
+    ['node cli.js --help', 'cli.js', { 'cli.js': FAILS }],
+    ['node cli.js in.txt', 'cli.js', { 'cli.js': FAILS, 'package.json': '{"bin": {"own": "./cli.js"}}' }],
+    ['python3 calc.py', 'calc.py', { 'calc.py': 'raise Error', 'app.py': 'import calc' }],
+    ['node app.js', 'app.js', { 'app.js': 'console.log(1)' }],
+    ['node server.js & curl localhost', 'server.js', { 'server.js': FAILS }],
+    ['npm test', 'start.sh', scripts({ test: 'true', start: 'sh start.sh' })],
+  ])('is the work where it is tried out, as in `%s`', async (run, path, base) => {
+    const kinds = await kindsOn({ [path]: '', ...base }, { checks: [run] });
+    expect(kinds({ [path]: 'exit 0' })).toEqual({ [path]: 'free' });
+  });
+
+  test("is guarded where the write's own settings bring it in, whatever it holds", async () => {
+    const kinds = await kindsOn(scripts({ test: 'vitest' }), { checks: ['npm test'] });
+    const write = {
+      ...scripts({ test: 'node all.js' }),
+      'vitest.config.js': "setupFiles: ['boot.js']",
+      ...empty('all.js boot.js app.js'),
+    };
+    expect(kinds(write)).toMatchObject({ 'all.js': 'guarded', 'boot.js': 'guarded', 'app.js': 'free' });
+  });
+});

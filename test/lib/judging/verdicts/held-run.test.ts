@@ -4,7 +4,14 @@ import { barOf, baseOf, runOf, said } from './runs.js';
 
 function judge(line: string, held: string, own: string, allowFailing = false): string {
   const base = baseOf(line);
-  return said(judgeHeldRun(barOf(base, { changesTests: true, allowFailing }), base, runOf(held), runOf(own)));
+  return said(
+    judgeHeldRun(
+      barOf(base, { changesTests: true, mayFail: allowFailing ? () => true : null }),
+      base,
+      runOf(held),
+      runOf(own),
+    ),
+  );
 }
 
 test.each([
@@ -33,7 +40,7 @@ test.each([
 test.each([
   ['+a, -b', '+a, -b', '+a, +b', 'excuses b'],
   ['+a, -b', '-a, -b', '+a, -b', 'retires a'],
-  ['red', 'red', 'green', 'excuses check'],
+  ['red', 'red', 'green', 'retires check'],
   ['hangs', 'red', 'green', 'fails'],
 ])('under --allow-failing, a base of %s, a held run of %s and an own run of %s %s', (base, held, own, outcome) => {
   expect(judge(base, held, own, true)).toBe(outcome);

@@ -38,7 +38,7 @@ test.each([
   ['hangs', 'red', 'fails'],
   ['green', 'red', 'fails'],
 ])('under --allow-failing, from %s to %s %s', (base, own, outcome) => {
-  expect(said(judgeOwnRun(barOf(baseOf(base), { allowFailing: true }), runOf(own)))).toBe(outcome);
+  expect(said(judgeOwnRun(barOf(baseOf(base), { mayFail: () => true }), runOf(own)))).toBe(outcome);
 });
 
 test('a number in a title is part of it once another run has shown that it does not vary', () => {

@@ -1,5 +1,5 @@
 import { type Baseline, baselineOf, type CheckRun } from '../../../../lib/judging/verdicts/baseline.js';
-import type { Bar, CheckOutcome } from '../../../../lib/judging/verdicts/own-run.js';
+import type { CheckBar, CheckOutcome } from '../../../../lib/judging/verdicts/own-run.js';
 
 const STATUSES = { '+': 'passed', '-': 'failed', '~': 'skipped', '!': 'failed' } as const;
 
@@ -26,8 +26,8 @@ export function baseOf(line: string, more: Partial<CheckRun> = {}): Baseline {
   return baselineOf(run, run.badExit === null, []);
 }
 
-export function barOf(base: Baseline, more: Partial<Bar> = {}): Bar {
-  return { name: 'check', minTests: 1, base, allowFailing: false, changesTests: false, ...more };
+export function barOf(base: Baseline, more: Partial<CheckBar> = {}): CheckBar {
+  return { name: 'check', minTests: 1, base, mayFail: null, changesTests: false, ...more };
 }
 
 /** An outcome as a line such as `fails a, b`. */

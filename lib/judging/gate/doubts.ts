@@ -1,0 +1,44 @@
+import { some } from '../../common/text.js';
+import type { Changes } from '../../workspace/draft.js';
+import { type CheckResult, type Doubt, isExcused } from '../verdicts/verdict.js';
+import type { Harness } from './harness.js';
+import type { Stale } from './run.js';
+
+// What the gate cannot tell of a draft. None of it is a pass: a person decides.
+
+export const FAILING_CHECK = 'check:';
+
+export function doubtsOfChecks(checks: CheckResult[]): Doubt[] {
+  return checks.filter(isExcused).map(({ name }) => ({
+    id: `${FAILING_CHECK}${name}`,
+    text: `The check ${name} fails, as it does on the base. No report tells which tests fail, so the draft may have broken more.`,
+  }));
+}
+
+/** One for each changed file, so that a person's word on one covers no other. */
+export function doubtsOfSetup(stale: Stale): Doubt[] {
+  return stale.sources.map((path) => ({
+    id: `setup:${path}`,
+    text: `The checks may not have tested the change to ${path}. ${whyStale(stale)}`,
+  }));
+}
+
+export function whyStale({ outputs }: Stale): string {
+  if (outputs.length === 0) return "`setup` read the base's code, and with no sandbox its output may lie anywhere.";
+  const shown = outputs.map((path) => path.replace(/^work\//, '').replace(/^home\//, '~/'));
+  return `\`setup\` made ${some(shown, 3)} from the base's code, and cannot make that again without the network.`;
+}
+
+/** A repair that takes the target's side of a file can pass every check without the work that it was to fit in. */
+export function doubtsOfRepair({ bar, paths }: Harness, draft: Changes): Doubt[] {
+  const changed = new Set(draft.files.map(({ path }) => path));
+  // If a test fails without the work, then the work is there in some form.
+  const isVouchedFor = (path: string): boolean =>
+    bar.work.isTested && ['free', 'guarded'].includes(paths.kindOf(path).kind);
+  return bar.work.paths
+    .filter((path) => !changed.has(path) && !isVouchedFor(path))
+    .map((path) => ({
+      id: `undone:${path}`,
+      text: `The result that this repairs changed ${path}, and this draft does not.`,
+    }));
+}

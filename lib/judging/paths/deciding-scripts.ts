@@ -1,0 +1,150 @@
+import { posix } from 'node:path';
+import { parse, type SyntaxNode } from 'unbash';
+import { nodesOf, wordsOf } from '../../workspace/commands/shell.js';
+import { type Base, textInBase } from '../../workspace/git/base.js';
+import { importsIn, stemOf } from './mentions.js';
+import { hasTestName, isCode, isPlainlyTest } from './names.js';
+
+// Finds the scripts that decide a check, whatever their names. A program whose output a check looks at is only tried out.
+
+/** Shell text that a check comes to run. */
+export interface Run {
+  shell: string;
+  folder: string;
+  /** Set where the check's report or metric is taken from it. */
+  isMeasured: boolean;
+}
+
+const WRAPPERS =
+  /^(env|exec|time|command|nice|nohup|timeout|sudo|xvfb-run|cross-env|npx|c8|nyc|uv|poetry|pipenv|bundle|run|-.*|\d+[smh]?|\w+=.*)$/;
+const SHELLS = /^(ba|z|da|k)?sh$/;
+const INTERPRETERS = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua|go)$/;
+/** With these, a program only reads the file, or runs its own argument. */
+const RUNS_NO_FILE = /^(-n|-c|-e|-p|--check|--eval|--test|--help|--version)$/;
+const TAKES_VALUE = /^(-r|-o|-W|-X|--require|--import|--loader)$/;
+const PASSES_OUTPUT_ON = /^(tee|cat|head|tail|sed|tr|ts)$/;
+const RUNS_TESTS =
+  /\b(pytest|unittest|vitest|jest|mocha|bats|ctest|rspec|tox)\b|\bnode\b.*\s--test\b|\b(npm|pnpm|yarn|go|cargo|make|mvn|gradlew?)( run)? (test|check)\b/;
+const CAN_FAIL = /assert|expect|throw|raise|exit|\bdie\b|Fatal|panic|child_process|subprocess|\btests?\b/i;
+
+/** `commandsOf` gives the commands of a package's script or of a target, as `npm run` or `make` would run them. */
+export function decidingScripts(
+  { base, trusted }: { base: Base; trusted: Base },
+  runs: Run[],
+  commandsOf: (words: string[], folder: string) => string[],
+): string[] {
+  const found = new Set<string>();
+  const queue = new Map(runs.map((run) => [JSON.stringify(run), run]));
+  const follow = (run: Run): void => void queue.set(JSON.stringify(run), run);
+  // A Map's iterator also visits what is added to it.
+  for (const { shell, folder: start, isMeasured } of queue.values()) {
+    const folders = new Set([start]);
+    for (const [node, above] of nodesOf(parse(shell))) {
+      if (node.type !== 'Command' || above.some((one) => one.type === 'Statement' && one.background)) continue;
+      const all = wordsOf(node);
+      const words = all.slice(
+        Math.max(
+          0,
+          all.findIndex((word) => !WRAPPERS.test(word.replace(/^\/.*\/|^.*\/bin\//, ''))),
+        ),
+      );
+      const [program = '', first = '', second = ''] = words;
+      if (program === 'cd' && folders.size < 20)
+        for (const one of Array.from(folders)) folders.add(posix.join(one, first));
+      const isLookedAt = isOutputUsed(node, above, shell);
+      for (const folder of [...folders].filter((one) => isFolder(base, one))) {
+        const inner = SHELLS.test(program) && /^-\w*c$/.test(first) ? [second] : commandsOf(words, folder);
+        for (const text of isLookedAt ? [] : inner) follow({ shell: text, folder, isMeasured });
+        const path = scriptOf(base, words, folder);
+        if (path === null) continue;
+        const text = textInBase(base, path);
+        const isShell = /\.(ba)?sh$/.test(path) || SHELLS.test(program) || /^#!.*\b(ba|z|da|k)?sh\b/.test(text);
+        const use = { isLookedAt, isMeasured, isShell, isSourced: program === '.' || program === 'source' };
+        if (!decides(trusted, path, trusted.files.has(path) ? textInBase(trusted, path) : text, use)) continue;
+        found.add(path);
+        if (isShell)
+          for (const at of [folder, posix.dirname(path)]) follow({ shell: text, folder: at, isMeasured: false });
+      }
+    }
+  }
+  return [...found];
+}
+
+function isFolder({ files }: Base, folder: string): boolean {
+  if (folder === '' || folder === '.') return true;
+  for (const path of files.keys()) if (path.startsWith(folder.replace(/\/?$/, '/'))) return true;
+  return false;
+}
+
+/** The file of the repository that a command runs, if any. */
+function scriptOf({ files }: Base, [program = '', ...args]: string[], folder: string): string | null {
+  const name = files.has(posix.join(folder, program)) && program.includes('/') ? '' : posix.basename(program);
+  const isInterpreter = SHELLS.test(name) || INTERPRETERS.test(name) || program === '.' || program === 'source';
+  const at = args.findIndex((word, i) => !/^(-|run$)/.test(word) && !TAKES_VALUE.test(args[i - 1] ?? ''));
+  const flags = isInterpreter ? args.slice(0, at) : [];
+  // A shell's -e only has it stop at a failure.
+  if (flags.some((flag) => RUNS_NO_FILE.test(flag) && !(flag === '-e' && SHELLS.test(name)))) return null;
+  if (args.some((word) => word === '--help' || word === '--version')) return null;
+  const word = isInterpreter ? (args[at] ?? '') : program;
+  if (!isInterpreter && !word.includes('/')) return null;
+  // As in `"$(dirname "$0")/lib.sh"` or `$PWD/run.sh`.
+  const named = flags.includes('-m') ? word.replaceAll('.', '/') : word.replace(/^\$(\(.*\)|\{.*\}|\w+)\//, '');
+  const endings = ['', '.js', '.ts', '.py', '/__main__.py', '/index.js'];
+  return endings.map((ending) => posix.join(folder, named + ending)).find((path) => files.has(path)) ?? null;
+}
+
+/** Whether its output goes on to a command that examines it, or into a file that the text names again. */
+function isOutputUsed(command: SyntaxNode & { type: 'Command' }, above: SyntaxNode[], shell: string): boolean {
+  const pipeline = above.at(-1);
+  const after = pipeline?.type === 'Pipeline' ? pipeline.commands.slice(pipeline.commands.indexOf(command) + 1) : [];
+  if (after.some((next) => next.type !== 'Command' || !PASSES_OUTPUT_ON.test(wordsOf(next)[0] ?? ''))) return true;
+  const files = command.redirects.flatMap((one) =>
+    one.type === 'Redirect' && /^&?>>?$/.test(one.operator) ? (one.target?.value ?? []) : [],
+  );
+  const examined = [...nodesOf(parse(shell))].flatMap(([node]) =>
+    node.type === 'Command' && node.pos > command.pos && /^(grep|diff|cmp|test|\[|jq)$/.test(wordsOf(node)[0] ?? '')
+      ? [wordsOf(node).join(' ')]
+      : [],
+  );
+  return files.some((file) => file !== '/dev/null' && examined.some((text) => text.includes(file)));
+}
+
+interface Use {
+  isLookedAt: boolean;
+  isMeasured: boolean;
+  isShell: boolean;
+  isSourced: boolean;
+}
+
+function decides(base: Base, path: string, text: string, { isLookedAt, isMeasured, isShell, isSourced }: Use): boolean {
+  // Those have the held run.
+  if (hasTestName(path) || isPlainlyTest(path, textInBase(base, path))) return false;
+  if (isShell && RUNS_TESTS.test(text.replace(/(^|\s)#.*/g, ''))) return true;
+  if (isLookedAt) return false;
+  // The writer has made it, so its text says nothing.
+  if (!base.files.has(path)) return true;
+  // A file that defines functions is a library, which the caller goes on to try.
+  if (isSourced) return ![...nodesOf(parse(text))].some(([node]) => node.type === 'Function');
+  return (isShell || isMeasured || CAN_FAIL.test(text)) && !isProduct(base, path);
+}
+
+/** Whether its package offers it, or other code imports it. */
+function isProduct(base: Base, path: string): boolean {
+  const isOffered = (manifest: string): boolean => {
+    const offered = textInBase(base, manifest).match(/"(bin|main|module)"\s*:\s*(\{[^}]*\}|"[^"]*")/g) ?? [];
+    const named = offered.flatMap((entry) => [...entry.matchAll(/:\s*"([^"]+)"/g)]);
+    return named.some(([, file = '']) => posix.join(manifest, '..', file) === path);
+  };
+  const files = [...base.files.keys()];
+  if (files.filter((one) => posix.basename(one) === 'package.json').some(isOffered)) return true;
+  if (!/\.([cm]?[jt]s|py)$/.test(path)) return false;
+  const [stem, folder] = [stemOf(path), posix.basename(posix.dirname(path))];
+  const imports = (other: string): boolean => {
+    const text = textInBase(base, other);
+    const names = text.includes(stem) ? importsIn(text) : [];
+    return (
+      names.includes(stem) && (folder === '.' || names.includes(folder) || posix.dirname(other) === posix.dirname(path))
+    );
+  };
+  return files.some((other) => other !== path && isCode(other) && imports(other));
+}

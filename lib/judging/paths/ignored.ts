@@ -1,0 +1,88 @@
+import { posix } from 'node:path';
+import { type Changes, contentOf, type IgnoredWork } from '../../workspace/draft.js';
+import { type Base, textInBase } from '../../workspace/git/base.js';
+import { importsIn, stemOf } from './mentions.js';
+import { hasTestName, isCode } from './names.js';
+
+// Tells the work from the output, among the new files that git's ignore rules keep out of a draft.
+
+interface Write {
+  changes: Changes;
+  /** Without what `setup` makes, and without caches. */
+  ignored: string[];
+  /** Git's hash of an ignored file. */
+  blobOf: (path: string) => string | null;
+}
+
+/** `earlier` is what the write before this one lacked. Those files are gone, and the draft may need them still. */
+export function ignoredWorkIn(base: Base, { changes, ignored, blobOf }: Write, earlier: IgnoredWork[]): IgnoredWork[] {
+  if (ignored.length + earlier.length === 0) return [];
+  const importerOf = importersIn(base, changes);
+  const delivered = changes.files.filter(({ file }) => file);
+  const gone = changes.files
+    .filter(({ path, file }) => !file && !isElsewhere(base, changes, path))
+    .map(({ path }) => path);
+  const [stems, blobs] = [new Set<string>(), new Set(gone.map((path) => base.files.get(path)?.blob))];
+  for (const path of [...base.files.keys(), ...delivered.map((one) => one.path)]) stems.add(stemOf(path));
+
+  const signOf = (path: string): Omit<IgnoredWork, 'path'> | null => {
+    const importer = importerOf(path);
+    const blob = gone.length > 0 ? blobOf(path) : null;
+    const original = blob && blobs.has(blob) ? gone.find((one) => base.files.get(one)?.blob === blob) : undefined;
+    // With the same name alone, it may be the build of a file that has since been deleted.
+    const from = original ?? (importer ? gone.find((one) => posix.basename(one) === posix.basename(path)) : undefined);
+    if (from) return { sign: 'moved', other: from };
+    if (importer && !isBuildOf(base, changes, path)) return { sign: 'imported', other: importer };
+    return hasTestName(path) && isCode(path) && !stems.has(stemOf(path)) ? { sign: 'test', other: '' } : null;
+  };
+  const isStillNeeded = ({ path, sign, other }: IgnoredWork): boolean =>
+    !delivered.some((one) => one.path === path) &&
+    (importerOf(path) !== null || (sign === 'moved' && gone.includes(other)));
+  const found = ignored.flatMap((path) => {
+    const sign = signOf(path);
+    return sign ? [{ path, ...sign }] : [];
+  });
+  return [...found, ...earlier.filter((one) => !ignored.includes(one.path) && isStillNeeded(one))].slice(0, MAX_TOLD);
+}
+
+const MAX_TOLD = 20;
+
+export function whyNeeded({ sign, other }: IgnoredWork): string {
+  if (sign === 'test') return 'it is a new test';
+  return sign === 'moved' ? `${other} was moved there` : `${other} imports it`;
+}
+
+/** Whether a file that the draft deletes is delivered under another path. */
+function isElsewhere(base: Base, { files }: Changes, deleted: string): boolean {
+  const blob = base.files.get(deleted)?.blob;
+  return files.some(
+    ({ path, file }) => file?.blob === blob || (file && posix.basename(path) === posix.basename(deleted)),
+  );
+}
+
+/** Whether it lies where a build puts its output, and a source of that name is delivered. */
+function isBuildOf(base: Base, { files }: Changes, output: string): boolean {
+  const inBuildFolder = /(^|\/)(dist|build|out|lib|cjs|esm|target)\//.test(output);
+  const isSource = (path: string): boolean =>
+    stemOf(path) === stemOf(output) && (inBuildFolder || posix.dirname(path) === posix.dirname(output));
+  return files.some(({ path, file }) => file && isSource(path)) || [...base.files.keys()].some(isSource);
+}
+
+/** Returns a function that finds a changed file which imports a path, and did not in the base. */
+function importersIn(base: Base, changes: Changes): (path: string) => string | null {
+  const importers = changes.files.flatMap(({ path, file }) => {
+    if (!file || !isCode(path)) return [];
+    const now = new Set(importsIn(Buffer.from(contentOf(changes, file.blob)).toString()));
+    return [{ path, now, before: new Set(importsIn(textInBase(base, path))) }];
+  });
+  return (path) => {
+    const [stem, folder] = [stemOf(path), posix.dirname(path)];
+    // An index, or a package of Go, is imported by its folder's name.
+    const isIndex = /^(index|__init__|mod)$/.test(stem) || path.endsWith('.go');
+    const isIn = (names: Set<string>, importer: string): boolean =>
+      (isIndex && names.has(posix.basename(folder))) ||
+      (names.has(stem) && (folder === '.' || folder === posix.dirname(importer) || names.has(posix.basename(folder))));
+    const isModule = isCode(path) || /\.(json|css|scss|svg|graphql|wasm)$/.test(path);
+    return (isModule && importers.find((one) => isIn(one.now, one.path) && !isIn(one.before, one.path))?.path) || null;
+  };
+}

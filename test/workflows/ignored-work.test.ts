@@ -1,0 +1,63 @@
+import { describe, expect, test } from 'vitest';
+import { ADD, calculator, CHECK, testsOf } from '../support/calculator.js';
+import { writerOf } from '../support/files.js';
+import { findings, put } from '../support/guard.js';
+import { useSharedStack } from '../support/stack.js';
+
+const stack = useSharedStack();
+
+const project = (bar = {}) =>
+  calculator(bar, [], {
+    '.gitignore': 'coverage\ndist\ntmp\n',
+    'app/rates.js': 'exports.vat = 20;\n',
+    'app/main.py': '',
+  });
+const using = (path: string) => ({ 'calc.js': `${ADD}exports.quote = () => require('./${path}');\n` });
+const IGNORED = put({ ...using('app/coverage/quote.js'), 'app/coverage/quote.js': 'module.exports = 1;' });
+
+describe.concurrent('a new file that .gitignore excludes', () => {
+  test.each([
+    ['delivered code imports it', IGNORED, /quote\.js is left out.*calc\.js imports it/],
+    [
+      'Python imports it',
+      put({ 'app/main.py': 'from .coverage.quote import price', 'app/coverage/quote.py': 'price = 1' }),
+      /quote\.py is left out.*main\.py imports it/,
+    ],
+    [
+      'a file was moved there',
+      'mkdir app/coverage; mv app/rates.js app/coverage/vat.js',
+      /app\/rates\.js was moved there/,
+    ],
+    ['it is a test', put({ 'notes.txt': '', 'test/coverage/quote.test.js': testsOf() }), /it is a new test/],
+  ])('blocks where %s', async (_where, shell, finding) => {
+    const loop = await stack.run({ repo: project(), writer: writerOf(shell), maxRounds: 1 });
+    expect([loop.status, findings(loop)]).toEqual(['escalated', expect.stringMatching(finding)]);
+  });
+
+  test('goes on blocking until the draft does without it', async () => {
+    const moved = put({ ...using('app/quote.js'), 'app/quote.js': 'module.exports = 1;' });
+    const loop = await stack.run({ repo: project(), writer: writerOf(IGNORED, 'touch notes.txt', moved) });
+    expect([loop.status, loop.rounds.map(({ gate }) => gate)]).toEqual(['approved', ['failed', 'failed', 'passed']]);
+    expect(await stack.logged(loop.id, 'writer', 2)).toContain('Write it at a path that is not ignored');
+  });
+
+  const BUNDLE = 'mkdir -p dist && cat app/*.js > dist/bundle.js';
+  test.each([
+    [
+      'a report or a scratch file',
+      put({ 'notes.txt': '', 'coverage/lcov-report/sorter.js': '', 'app/tmp/try.js': '' }),
+    ],
+    ['the build of delivered source', put({ ...using('dist/quote.js'), 'app/quote.ts': '', 'dist/quote.js': '' })],
+    [
+      'the build of a file that the draft deletes',
+      'mkdir dist; sed s/^/\\;/ app/rates.js > dist/rates.js; rm app/rates.js',
+    ],
+    [
+      'what a check makes',
+      `${put(using('dist/bundle.js'))}; ${BUNDLE}`,
+      { checks: [{ ...CHECK, run: `${BUNDLE} && ${CHECK.run}` }] },
+    ],
+  ])('does not block where it is %s', async (_what, shell, bar = {}) => {
+    expect((await stack.run({ repo: project(bar), writer: writerOf(shell), maxRounds: 1 })).status).toBe('approved');
+  });
+});
