@@ -167,7 +167,7 @@ function findingsSection({ findings: all, round, allowFailing }: WriteRequest): 
       group(
         true,
         allowFailing
-          ? 'These fail before any change of yours. They may go on failing, unless the task is to mend them or the check is a hidden one:'
+          ? 'These fail before any change of yours. They may go on failing, unless the task is to mend them or the check is a hidden one. Do not delete or skip them:'
           : 'These fail before any change of yours, and a draft will not pass while they do:',
       ),
       group(false, 'These fail too, but do not block as things stand:'),
