@@ -2,8 +2,9 @@ import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { InputError, messageOf } from '../lib/common/errors.js';
-import type { Ledger } from '../lib/ledger/ledger.js';
-import { batchOf, joinBatch } from '../lib/ledger/loops.js';
+import { type Db, idsOf, type Ledger } from '../lib/ledger/ledger.js';
+import { batchOf, findLoop, joinBatch } from '../lib/ledger/loops.js';
+import { followUpsMissedBy } from '../lib/shipping/merging/whole.js';
 import { type BatchEntry, parseBatch } from '../lib/spec/batch.js';
 import { branchOf, contractFor } from '../lib/spec/contract.js';
 import { parseBatchOptions, parseStartOptions, withoutUndefined } from '../lib/spec/options.js';
@@ -53,7 +54,9 @@ export async function startBatch(connection: Connection, file: string, input: Ba
   ];
   const more = problems.length > PROBLEMS_SHOWN ? [`… and ${problems.length - PROBLEMS_SHOWN} more.`] : [];
   if (problems.length > 0) throw new InputError([...problems.slice(0, PROBLEMS_SHOWN), ...more].join('\n'));
-  const all = whole ? await withWhole(preparer, { file, cwd: dirname(path), request: whole }, entries, loops) : loops;
+  const all = whole
+    ? await withWhole(await connection.ledger(), preparer, { file, cwd: dirname(path), request: whole }, entries, loops)
+    : loops;
   const ids = all.map(({ id }) => id);
   const batch = await shareBudget(await connection.ledger(), ids, asked ?? inFile);
   await startLoops(
@@ -83,6 +86,7 @@ const JUDGED_ALIKE = [
 
 /** The steps, each with the request, and after them a review of all their results against it. */
 async function withWhole(
+  db: Db,
   preparer: Preparer,
   { file, cwd, request }: { file: string; cwd: string; request: string },
   entries: BatchEntry[],
@@ -94,17 +98,15 @@ async function withWhole(
     entries.every(({ options }) => isDeepStrictEqual(options[key], entries[0]?.options[key])),
   );
   const options = Object.fromEntries(shared.map((key) => [key, entries[0]?.options[key]]));
-  const id = loopIdOf(
-    `whole ${request}`,
-    hashOf(
-      request,
-      steps.map((step) => step.id),
-    ),
-  );
+  const id = await idOfWhole(db, request, idsOf(steps));
   const asked = parseStartOptions({ repo: steps[0]?.source, ...withoutUndefined(options), id, task: request });
   const prepared = await preparer.prepare({ asked, cwd, idFrom: 'input', purpose: 'review' });
+  if (prepared.rubric.items.length === 0) {
+    const warning = `The rubric has no items, so nobody judges whether these loops do all of the request in ${file}.`;
+    return steps.map((step) => ({ ...step, spec: { ...step.spec, request }, warnings: [...step.warnings, warning] }));
+  }
   const earlier = new Set(steps.flatMap(({ spec }) => spec.after ?? []));
-  const last = steps.map((step) => step.id).filter((one) => !earlier.has(one));
+  const last = idsOf(steps).filter((one) => !earlier.has(one));
   const contract = contractFor({
     kind: 'review',
     given: { label: "the plan's steps together", onTopOf: null, isCommitted: false },
@@ -113,6 +115,14 @@ async function withWhole(
     ...steps.map((step) => ({ ...step, spec: { ...step.spec, request } })),
     comingAfter({ ...prepared, spec: { ...prepared.spec, contract, maxRounds: 1, ifFailing: false } }, last),
   ];
+}
+
+/** The same steps get the same review, until one of them has been followed up. */
+async function idOfWhole(db: Db, request: string, results: string[]): Promise<string> {
+  const id = loopIdOf(`whole ${request}`, hashOf(request, results));
+  const earlier = await findLoop(db, id);
+  const missed = earlier ? await followUpsMissedBy(db, earlier) : [];
+  return missed.length > 0 ? idOfWhole(db, request, [id, ...missed]) : id;
 }
 
 /** A file that is edited and run again is the same batch: what it has spent counts, and a new budget applies to all. */

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
 import { findCopies } from '../lib/judging/gate/copies.js';
@@ -91,11 +92,19 @@ export async function check(
       ...verdict.checks.filter((one) => !one.passed),
     ];
     const ranNothing = verdict.checks.length === 0 && !setupFailure;
+    const empty = verdict.checks.filter(
+      (one) => one.passed && !one.tests && foundNoTests(logs.get(`check:${one.name}`) ?? ''),
+    );
     return {
       score,
       threshold,
-      gate: passed && !ranNothing ? 'passed' : 'failed',
-      gaps: ranNothing ? [NO_CHECKS] : failed.map(({ name, problem }) => `${name}: ${problem}`),
+      gate: passed && !ranNothing && empty.length === 0 ? 'passed' : 'failed',
+      gaps: ranNothing
+        ? [NO_CHECKS]
+        : [
+            ...failed.map(({ name, problem }) => `${name}: ${problem}`),
+            ...empty.map(({ name }) => `${name}: it found no tests`),
+          ],
       checks: verdict.checks.map(({ excerpt, ...one }) => ({
         ...one,
         output: one.passed ? '' : (logs.get(`check:${one.name}`) ?? excerpt),
@@ -118,6 +127,14 @@ export async function check(
   } finally {
     await disk.close();
   }
+}
+
+/** By the totals that node:test, mocha and unittest print, or by what jest and vitest say in their place. */
+function foundNoTests(output: string): boolean {
+  const totals =
+    /^(?:[#ℹ] tests (\d+)|\s*(\d+) passing\b|Ran (\d+) tests?|No test(?:s| files) found|\s*Tests:? +(\d+))/gm;
+  const counts = [...stripVTControlCharacters(output).matchAll(totals)].map(([, ...found]) => Number(found.join('')));
+  return counts.length > 0 && counts.every((count) => count === 0);
 }
 
 /** The user's own changes count in full: nothing is protected from them. */

@@ -1,6 +1,6 @@
 import { InputError } from '../lib/common/errors.js';
 import { formatDuration } from '../lib/common/text.js';
-import { testsOnly } from '../lib/judging/bar.js';
+import { withoutExcuses } from '../lib/judging/bar.js';
 import { handOver } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
@@ -49,7 +49,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const asksForRubric = [asked.rubric, asked.check, asked.setup, asked.review].some((one) => one !== undefined);
   const chosen = asksForRubric ? await preparer.rubricOf(options, cwd, origin, draft) : inherited;
   // What was confirmed under one rubric is not confirmed under another.
-  const given = draft && asksForRubric ? { ...draft, bar: { ...testsOnly(draft.bar), work: draft.bar.work } } : draft;
+  const given = draft && asksForRubric ? { ...draft, bar: withoutExcuses(draft.bar) } : draft;
   const found = {
     options,
     open: origin.open,

@@ -2,21 +2,18 @@ import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
 import { plural, short, some } from '../lib/common/text.js';
 import { addLanding, findLanding } from '../lib/ledger/landings.js';
-import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
-import { deliveredFollowUpOf, stepsAround } from '../lib/ledger/relatives.js';
+import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { whyNoCommit } from '../lib/shipping/forges/plans.js';
 import type { LandingSpec, LeftOut } from '../lib/shipping/merging/spec.js';
 import { resultOf, withPredecessors } from '../lib/shipping/merging/train.js';
+import { assertCoversFollowUps, unapprovedWholes, withFollowUps } from '../lib/shipping/merging/whole.js';
 import { FROM_THE_BASE } from '../lib/spec/contract.js';
 import { parseLandOptions } from '../lib/spec/options.js';
 import type { LandOptions, Variables } from '../lib/spec/spec.js';
-import { standingOf } from '../lib/views/wording.js';
 import { defaultBranchOf, historyOf } from '../lib/workspace/git/compare.js';
 import { git } from '../lib/workspace/git/git.js';
 import { listRemote, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
-import { isDelivered } from '../workflows/loop/status.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
 import { loopIdOf } from './prepare.js';
@@ -31,7 +28,9 @@ export async function startLanding(connection: Connection, ids: string[], input:
   await assertGitCanMerge();
   const ledger = await connection.ledger();
   const recordsOf = (all: string[]): Promise<LoopRecord[]> => Promise.all(all.map((id) => recordOf(connection, id)));
-  const entries = await withFollowUps(ledger, await recordsOf(withPredecessors(await recordsOf(ids))));
+  const named = await recordsOf(ids);
+  for (const loop of named) await assertCoversFollowUps(ledger, loop);
+  const entries = await withFollowUps(ledger, withPredecessors(named));
   const loops = await recordsOf(entries);
   const id = options.id ?? loopIdOf('land', null);
   const earlier = await findLanding(ledger, id);
@@ -54,21 +53,6 @@ export async function startLanding(connection: Connection, ids: string[], input:
   );
   await warnIfNoWorker(connection);
   return id;
-}
-
-/**
- * A step of a plan stands for its latest result. That comes last where later steps were built on the earlier one, and
- * takes the step's place where that has none.
- */
-async function withFollowUps(db: Db, loops: LoopRecord[]): Promise<string[]> {
-  const [inOrder, last]: [LoopRecord[], LoopRecord[]] = [[], []];
-  for (const loop of loops) {
-    const followUp = await deliveredFollowUpOf(db, loop.id);
-    const isStep = followUp !== undefined && (await stepsAround(db, loop.id)).length > 1;
-    inOrder.push(isStep && !loop.commit ? followUp : loop);
-    if (isStep) last.push(followUp);
-  }
-  return withPredecessors([...inOrder, ...last]);
 }
 
 export async function assertGitCanMerge(): Promise<void> {
@@ -154,22 +138,6 @@ async function lookOver(repository: Repository, loops: LoopRecord[]): Promise<{ 
 function overridden(loops: LoopRecord[]): string[] {
   const ids = loops.filter(({ status }) => status === 'overridden').map(({ id }) => id);
   return ids.length > 0 ? [`Overridden, and not approved: ${some(ids)}. With that, the landing fails \`verify\`.`] : [];
-}
-
-/** A plan's steps may land one by one. Only the review of the whole says that they do all that was asked. */
-async function unapprovedWholes(db: Db, loops: LoopRecord[]): Promise<string[]> {
-  const seen = new Set<string>();
-  const warnings: string[] = [];
-  for (const step of loops.filter(({ spec }) => spec.request !== undefined)) {
-    for (const { id, latest } of seen.has(step.id) ? [] : await stepsAround(db, step.id)) {
-      seen.add(id);
-      if ((await loopOf(db, id)).spec.contract.hasWriter) continue;
-      const review = await loopOf(db, latest);
-      if (!isDelivered(review))
-        warnings.push(`These steps may not do all of their plan's request. Its review ${standingOf(review)}`);
-    }
-  }
-  return warnings;
 }
 
 /** Only a loop's own commits land. It was judged on top of its base's, which the target may lack. */

@@ -16,7 +16,7 @@ INSERT INTO bars
 SELECT id, json_build_object(
   'accepted', json_build_array(json_build_object('label', label, 'changes', changes, 'gained', NULL, 'retired', '[]'::json)),
   'mayFail', NULL, 'settled', '[]'::json, 'sortedElsewhere', '[]'::json, 'conflicts', bar->'conflicts',
-  'work', json_build_object('isTested', false, 'paths', jsonb_path_query_array(bar, '$.conflicts[*].path')))
+  'work', jsonb_path_query_array(bar, '$.conflicts[*].path'))
 FROM old_bars JOIN writes ON loop_id = holder AND round = 1 AND n = 0;
 
 INSERT INTO blobs (loop_id, hash, content)

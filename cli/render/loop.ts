@@ -141,7 +141,11 @@ export function statusLines(loop: Loop): Line[] {
     [['dim', `${loop.source}, under ${loop.rubric.label} (${short(loop.rubric.version)})`]],
     ...(loop.from ? [[['dim', `Round 1 is ${loop.from}.`]] satisfies Line] : []),
     ...(loop.builtOn.length > 0
-      ? [[['dim', `Its base holds the results of ${loop.builtOn.join(', ')}.`]] satisfies Line]
+      ? [
+          [
+            ['dim', `Its ${loop.hasWriter ? 'base' : 'draft'} holds the results of ${loop.builtOn.join(', ')}.`],
+          ] satisfies Line,
+        ]
       : []),
     ...(loop.defaults
       ? [[['dim', `Defaults from ${loop.defaults.file}: ${loop.defaults.keys.join(', ')}`]] satisfies Line]
@@ -205,7 +209,8 @@ function nextCommands(loop: Loop): string[] {
     ];
   }
   if (loop.output !== null) return [on('export', ' DIR')];
-  if (loop.status === 'approved' || loop.status === 'overridden') return [on('report')];
+  if (loop.status === 'approved' || loop.status === 'overridden')
+    return [on('report'), ...(loop.commit && loop.builtOn?.length ? [on('land')] : [])];
   if (loop.status === 'running' || loop.reason === 'limit') return [on('wait')];
   if (loop.status === 'escalated' && !loop.hasWriter) return [on('continue', '  # has a writer mend it'), on('log')];
   if (!loop.open && loop.status !== 'escalated') return loop.status === 'failed' ? [on('log')] : [];

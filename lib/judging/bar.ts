@@ -18,8 +18,10 @@ export interface Bar {
   sortedElsewhere: string[];
   /** What git could not merge, and a draft has to resolve. */
   conflicts: Conflict[];
-  /** Of a repair: the paths that the accepted work changes, and whether a test fails without that work. */
-  work: { paths: string[]; isTested: boolean };
+  /** Of a repair: the paths that the accepted work changes. */
+  work: string[];
+  /** Set where the task is a plan's request, of which the steps may have left out a part. */
+  isWholePlan?: true;
 }
 
 /** An author's commits, a delivered draft, or a result in a landing. */
@@ -50,7 +52,7 @@ export const BASE_ONLY: Bar = {
   settled: [],
   sortedElsewhere: [],
   conflicts: [],
-  work: { paths: [], isTested: false },
+  work: [],
 };
 
 export function withAccepted(bar: Bar, draft: AcceptedDraft, blobs: Changes['blobs']): Bar {
@@ -63,7 +65,13 @@ export function earnedBy(gate: GateVerdict | undefined): Pick<AcceptedDraft, 'ga
   return { gained: gate?.gained ?? {}, retired: [...new Set(retired)] };
 }
 
-/** For a loop with another task or another rubric: it keeps the tests, and has none of the excuses. */
-export function testsOnly({ accepted, blobs, conflicts }: Bar): Bar {
-  return { ...BASE_ONLY, accepted: accepted.map((draft) => ({ ...draft, retired: [] })), blobs, conflicts };
+/** For a loop under another rubric, whose owners have accepted nothing. */
+export function withoutExcuses(bar: Bar): Bar {
+  const accepted = bar.accepted.map((draft) => ({ ...draft, retired: [] }));
+  return { ...bar, accepted, mayFail: null, settled: [], sortedElsewhere: [] };
+}
+
+/** For a loop with another task, which may be to undo the work. */
+export function testsOnly(bar: Bar): Bar {
+  return { ...withoutExcuses(bar), work: [], isWholePlan: undefined };
 }

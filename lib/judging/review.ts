@@ -127,6 +127,13 @@ const RETIRED_TESTS: Item = {
   heading: null,
 };
 
+const WHOLE_REQUEST: Item = {
+  id: 'whole-request',
+  text: 'The draft does every part of the task. It was made in steps, and no step was asked for all of it.',
+  nit: false,
+  heading: null,
+};
+
 export interface DraftToReview {
   changes: Changes;
   /** What was left out of it, which the reviewer is told. */
@@ -156,7 +163,11 @@ export async function reviewRequest(
     ...subjectOf(task, spec.source),
     role: policy ? 'policy' : 'reviewer',
     context: policy?.text ?? rubric.body,
-    items: policy?.rules ?? [...rubric.items, ...(retired.length > 0 ? [RETIRED_TESTS] : [])],
+    items: policy?.rules ?? [
+      ...rubric.items,
+      ...(retired.length > 0 ? [RETIRED_TESTS] : []),
+      ...(harness.bar.isWholePlan ? [WHOLE_REQUEST] : []),
+    ],
     work,
     workPath: WORK_PATH,
     changedFiles: changes.files.map(({ path }) => path),

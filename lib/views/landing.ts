@@ -29,5 +29,5 @@ export interface Landing {
 export function nextCommandsOf({ id, status, onto, tip, branch, commit, updated }: Landing): string[] {
   if (status === 'running' || status === 'waiting') return [`countersign wait ${id}`];
   if (!branch || updated || commit === tip) return [];
-  return [`git merge --ff-only ${shellQuote(branch)}  # on ${onto}`, `countersign pr ${id}`];
+  return [`git merge --ff-only --no-overwrite-ignore ${shellQuote(branch)}  # on ${onto}`, `countersign pr ${id}`];
 }

@@ -14,6 +14,7 @@ import {
 } from '../support/files.js';
 import { GREEN_REPORT, nodeTest, put } from '../support/guard.js';
 import { need } from '../support/needs.js';
+import { NODE_TEST } from '../support/guard.js';
 import { runCli } from '../support/stack.js';
 
 const home = folder();
@@ -82,6 +83,15 @@ describe.concurrent('check', () => {
     ['takes that for a pass where the check expects it', { expectExit: 137 }, 0],
   ] as const)('%s', async ([, more, code]) => {
     const repo = answerRepository({ checks: [{ name: 'big', run: "sh -c 'kill -9 $$'; exit $?", ...more }] });
+    expect((await cli(repo, 'check')).code).toBe(code);
+  });
+
+  test.for([
+    ['a test process is killed', { run: 'node --test' }, "process.kill(process.pid, 'SIGKILL');", 4],
+    ['only its report says so', { run: NODE_TEST, junit: 'junit.xml' }, "process.kill(process.pid, 'SIGKILL');", 4],
+    ['the runner finds no tests', { run: 'rm a.test.js; node --test' }, '', 1],
+  ] as const)('does not pass where %s', async ([, check, text, code]) => {
+    const repo = answerRepository({ checks: [{ name: 'test', ...check }] }, [], { 'a.test.js': text });
     expect((await cli(repo, 'check')).code).toBe(code);
   });
 

@@ -91,6 +91,13 @@ describe.concurrent('what the set-up builds', () => {
     const loop = await stack.run({ repo, sandbox, writer });
     expect(loop).toMatchObject({ status: 'approved', base: { gate: 'passed' }, resultRound: 2 });
     expect(findings(loop)).toContain('assert 41 == 42');
+
+    const reads = "ANSWER = int(open(__file__.replace('__init__.py', 'answer.txt')).read())";
+    const withData = writerOf(put({ 'src/deep/__init__.py': reads, 'src/deep/answer.txt': '42' }));
+    expect(await stack.run({ repo, sandbox, writer: withData })).toMatchObject({
+      reason: 'ship',
+      detail: expect.stringContaining('answer.txt'),
+    });
   });
 });
 
@@ -116,6 +123,7 @@ describe.concurrent('the checks test the draft', () => {
     ['its build lies among the dependencies', transform('node_modules/.gen'), './node_modules/.gen'],
     ['its build lies in the home folder', transform('$HOME/.local/lib/own'), '$HOME/.local/lib/own'],
     ['it is copied with no trace of a read', 'mkdir out && dd iflag=noatime if=lib/index.js of=out/index.js', './out'],
+    ['its build is committed too', 'cat lib/index.js > gen.js', './gen.js', { 'gen.js': 'module.exports = 42;\n' }],
     ['it is linked', 'mkdir out && ln lib/index.js out/main.js', './out/main.js'],
   ])('where %s', async (_where, setup, from, files = {}) => {
     const writer = writerOf(asModule(41), `${asModule(42)}; echo // >> lib/index.js`);
@@ -130,6 +138,16 @@ describe.concurrent('the checks test the draft', () => {
   test('where `setup` has only listed the folder that the draft adds to', async () => {
     const repo = project(`echo "module.exports = 41 + $(ls lib | wc -l)" > count.js`, './count.js');
     const loop = await stack.run({ repo, writer: writerOf('touch lib/more.js'), maxRounds: 1 });
+    expect(loop.rounds[0].gate).toBe('failed');
+  });
+
+  test('where `setup` asks git for the files', async () => {
+    const repo = project(`git ls-files 'lib/*.js' | xargs cat > bundle.js`, './bundle.js');
+    const loop = await stack.run({
+      repo,
+      writer: writerOf(put({ 'lib/more.js': 'module.exports = 0;' })),
+      maxRounds: 1,
+    });
     expect(loop.rounds[0].gate).toBe('failed');
   });
 
@@ -151,7 +169,21 @@ describe.concurrent('a set-up that cannot run again without the network', () => 
     const repo = program({ setup: `${download('table.dat')} && ${BUILD}` }, 42);
     const loop = await stack.run({ repo, writer: writerOf(NOT_JAVASCRIPT), maxRounds: 1 });
     expect(loop).toMatchObject({ reason: 'ship', detail: expect.stringMatching(/src\/answer\.js.* made dist/) });
-    expect(loop.warnings[0]).toMatch(/without the network.*put the build into the check/);
+    expect(loop.warnings.join()).toMatch(/without the network.*put the build into the check/);
+  });
+
+  test('does not take a run that finds no tests for one that does without the build', async () => {
+    const run = (check: string) => {
+      const bar = rubric({
+        setup: `${download('table.dat')} && ${BUILD} && cp spec.in dist/a.test.js`,
+        checks: [check],
+      });
+      const spec = nodeTest("test('answers', () => assert.equal(require('./answer.js'), 42));");
+      const repo = repository({ 'rubrics/default.md': bar, 'spec.in': spec, 'src/answer.js': 'module.exports = 42;' });
+      return stack.run({ repo, writer: writerOf(FIX), maxRounds: 1 });
+    };
+    const loops = await Promise.all([run('node --test'), run(`${BUILD} && cp spec.in dist/a.test.js && node --test`)]);
+    expect(loops.map(({ status, reason }) => reason ?? status)).toEqual(['ship', 'approved']);
   });
 
   test('asks nobody about a change that it has not read', async () => {

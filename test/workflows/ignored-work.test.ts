@@ -17,16 +17,26 @@ const IGNORED = put({ ...using('app/coverage/quote.js'), 'app/coverage/quote.js'
 
 describe.concurrent('a new file that .gitignore excludes', () => {
   test.each([
-    ['delivered code imports it', IGNORED, /quote\.js is left out.*calc\.js imports it/],
+    ['delivered code imports it', IGNORED, /quote\.js is left out.*calc\.js loads it/],
     [
       'Python imports it',
       put({ 'app/main.py': 'from .coverage.quote import price', 'app/coverage/quote.py': 'price = 1' }),
-      /quote\.py is left out.*main\.py imports it/,
+      /quote\.py is left out.*main\.py loads it/,
     ],
     [
       'a file was moved there',
       'mkdir app/coverage; mv app/rates.js app/coverage/vat.js',
       /app\/rates\.js was moved there/,
+    ],
+    [
+      'another file only has its name',
+      put({ ...using('app/dist/rates.js'), 'app/dist/rates.js': '' }),
+      /rates\.js is left out/,
+    ],
+    [
+      'delivered code reads it',
+      put({ 'app/sql.js': `fs.readFileSync(__dirname + '/coverage/quote.sql');`, 'app/coverage/quote.sql': '' }),
+      /quote\.sql is left out/,
     ],
     ['it is a test', put({ 'notes.txt': '', 'test/coverage/quote.test.js': testsOf() }), /it is a new test/],
   ])('blocks where %s', async (_where, shell, finding) => {

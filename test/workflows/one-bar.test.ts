@@ -3,7 +3,7 @@ import type { Landing, StartOptions } from '../../client/index.js';
 import { ADD, ADDS, calculator, CHECK, RENAME, TEST, testsOf } from '../support/calculator.js';
 import { branch, commit, git, rubric, writerOf } from '../support/files.js';
 import { findings, put } from '../support/guard.js';
-import { shop, titled } from '../support/shop.js';
+import { shop } from '../support/shop.js';
 import { useSharedStack } from '../support/stack.js';
 
 const stack = useSharedStack();
@@ -80,6 +80,28 @@ describe.concurrent.each(EITHER)('with %s', (_name, check) => {
     expect((await land([id], 'echo bc > title.txt')).landed).toEqual([id]);
   });
 
+  test("a confirmed retirement stands in a conflict, unless the target's side has changed that test too", async () => {
+    const files = (value: number, lines: string, ...names: string[]) => ({
+      'calc.js': `${source('old', value)}\n\n${ADD}${names.map((name) => source(name)).join('')}`,
+      [TEST]: testsOf(
+        `test('old', () => {\n  assert.equal(calc.old, ${value});${lines}\n});`,
+        '\n',
+        ADDS,
+        ...names.map((name) => testOf(name)),
+      ),
+    });
+    const landOn = async (main: Record<string, string>, repair: string) => {
+      const repo = project(files(1, ''));
+      const id = await delivered(repo, put(files(2, '', 'mine')));
+      commit(repo, main);
+      return land([id], repair);
+    };
+    expect((await landOn(files(1, '', 'theirs'), KEEP_BOTH)).left).toEqual([]);
+    const stricter = { ...files(1, '\n  assert.ok(calc.more);'), 'calc.js': files(1, '', 'more')['calc.js'] };
+    const repair = await repairIn(await landOn(stricter, put(files(2, '', 'mine'))));
+    expect(repair.rounds[1].retired).toEqual([check === CHECK ? 'old' : 'test']);
+  });
+
   test('a follow-up keeps the new form of a retired test, and is not asked about the old', async () => {
     const id = await delivered(project(), RENAME);
     const goOn = async (shell: string) =>
@@ -98,7 +120,8 @@ describe.concurrent.each(EITHER)('with %s', (_name, check) => {
       delivered(repo, `sed -i 's/red = 0/red = 1/' calc.js`),
       delivered(repo, `echo 'exports.red = 2;' >> calc.js`, { allowFailing: true }),
     ]);
-    expect((await land([mends, breaks])).landed).toEqual([mends]);
+    const { landed, left } = await land([mends, breaks]);
+    expect([landed, left[0].reason.includes('target too')]).toEqual([[mends], false]);
     expect((await land([breaks, mends])).landed).toEqual([breaks]);
   });
 });
@@ -161,15 +184,19 @@ describe.concurrent('a landing', () => {
     const repair = await repairIn(await land([ids[0]], 'true'));
     expect(repair).toMatchObject({
       reason: 'ship',
-      detail: expect.stringContaining('changed title.txt, and this draft does not'),
+      detail: expect.stringContaining('did to title.txt'),
     });
   });
 
   test("asks a person where a repair takes the target's side of work that has no test", async () => {
-    const repo = shop();
-    const { id } = await stack.run({ repo, writer: `${titled('Store')}; touch more` });
-    commit(repo, { 'title.txt': 'Market\n' });
-    expect(await repairIn(await land([id], 'echo Market > title.txt'))).toMatchObject({ reason: 'ship' });
+    const page = (top: string, title: string) => ({ 'title.txt': `${top}\n-\n-\n${title}\n` });
+    const repo = shop({}, [], page('Top', 'Shop'));
+    const id = await delivered(repo, put(page('Head', 'Store')));
+    commit(repo, page('Top', 'Market'));
+    const repair = await repairIn(await land([id], put(page('Head', 'Market'))));
+    expect(repair.reason).toBe('ship');
+    await stack.countersign.get(repair.id).cancel();
+    expect((await land([id], put(page('Head', 'Market Store')))).landed).toEqual([id]);
   });
 
   test("holds a later result to an earlier one's tests as they were, helpers included", async () => {

@@ -156,16 +156,19 @@ test.concurrent('plan prints a batch that runs, from an agent that can only read
   expect(reading.prompt).toContain('Keep names short.');
 
   const edited = stdout.replace('defaults:\n', 'defaults:\n  writer: command:touch $COUNTERSIGN_LOOP\n');
-  const [model, view, whole] = await stack.countersign.batch(join(folder({ 'plan.yaml': edited }), 'plan.yaml'));
+  const [model, view] = await stack.countersign.batch(join(folder({ 'plan.yaml': edited }), 'plan.yaml'));
   expect(await view.wait()).toMatchObject({ status: 'approved', task: 'Show it', builtOn: [model.id] });
-  expect(await whole.wait()).toMatchObject({ status: 'approved', task, builtOn: [model.id, view.id] });
+  expect((await view.status()).warnings.join()).toContain('nobody judges whether these loops do all of the request');
 });
 
 test.concurrent("a plan's request reaches each step's reviewer, and the whole is judged against it once", async () => {
   const repo = shop({}, ['It does the task.']);
   const request = stack.script((asked) => {
     const isWhole = !asked.prompt.includes('one step of a plan');
-    return verdict(asked, isWhole && !asked.prompt.includes('b/three') ? { 1: ['FAIL', 'There is no three.'] } : {});
+    return verdict(
+      asked,
+      isWhole && !asked.prompt.includes('b/three') ? { 'whole-request': ['FAIL', 'There is no three.'] } : {},
+    );
   });
   const [a, b] = ids('a', 'b');
   const loops = [
@@ -184,6 +187,12 @@ test.concurrent("a plan's request reaches each step's reviewer, and the whole is
   commit(repo, { news: '' });
   const { branch, warnings } = await stack.countersign.land([mended.id]);
   expect([git(repo, 'diff', '--name-only', 'main', branch!), warnings]).toEqual(['one\nthree\ntwo', []]);
+
+  await (await stack.countersign.get(a).continue({ note: 'Rename it.', writer: 'command:mv one three' })).wait();
+  await expect(stack.countersign.land([mended.id])).rejects.toThrow('Run the batch file again');
+  const again = (await stack.cli(['batch', file, '--json'])).json[2];
+  expect(again).toMatchObject({ status: 'approved', rounds: [{ files: ['three', 'two'] }] });
+  expect(await stack.countersign.land([again.id])).toMatchObject({ left: [], warnings: [] });
 });
 
 test.concurrent('a plan that was stopped goes on from the last reply that was paid for', async () => {

@@ -186,7 +186,7 @@ describe.concurrent('a loop', () => {
     await handle.ship();
     const { status, source, commit } = await handle.wait();
     expect(status).toBe('overridden');
-    expect(git(source, 'log', '-1', '--format=%B', commit!)).toContain('stopped at the step timeout');
+    expect(git(source, 'log', '-1', '--format=%B', commit!)).toContain('reached the step timeout');
   });
 
   test('runs against an independent fake of the API', async () => {

@@ -4,7 +4,8 @@ import { MIB } from '../../common/limits.js';
 import { isWithin } from '../../common/paths.js';
 import type { Harness, Log } from '../../judging/gate/harness.js';
 import { prepare } from '../../judging/gate/prepare.js';
-import { applyBuild, type Tree } from '../../judging/gate/run.js';
+import { isTracked } from '../../judging/gate/rebuild.js';
+import { applyBuild, type Build, type Tree } from '../../judging/gate/run.js';
 import { ignoredWorkIn } from '../../judging/paths/ignored.js';
 import { runnablePart, sortWrite } from '../../judging/sort-write.js';
 import type { Differences } from '../../workspace/disk/inventory.js';
@@ -45,7 +46,8 @@ export async function withWorkingCopy<T>(
   use: (workingCopy: WorkingCopy) => Promise<T>,
 ): Promise<T> {
   const { tree, made } = await treeFor(harness, options);
-  const rebuilt = (tree.build?.outputs ?? []).flatMap(({ path }) => /^work\/(.*)/s.exec(path)?.[1] ?? []);
+  const build = tree.build && withoutTrackedFiles(harness, tree.build);
+  const rebuilt = (build?.outputs ?? []).flatMap(({ path }) => /^work\/(.*)/s.exec(path)?.[1] ?? []);
   const copies = new Set(tree.build?.copies.files.map(({ path }) => path));
   const isIn = (folders: string[], path: string): boolean =>
     folders.some((folder) => isWithin(path, folder)) && !harness.base.files.has(path) && !harness.paths.isOpened(path);
@@ -55,7 +57,7 @@ export async function withWorkingCopy<T>(
   const noWork = { reports: reportsOf(harness), isFromSetup };
 
   return harness.disk.withWorkspace(tree.template, async (workspace) => {
-    if (tree.build) await applyBuild(workspace, tree.build);
+    if (build) await applyBuild(workspace, build);
     await workspace.apply(options.start);
     await hideFromGit(workspace, [...made, ...rebuilt]);
     const isMadeBySetup = (path: string): boolean => isIn([...made, ...rebuilt], path);
@@ -74,6 +76,12 @@ export async function withWorkingCopy<T>(
     };
     return use({ workspace, isMadeBySetup, read });
   });
+}
+
+/** A tracked file that `setup` has rewritten would look like the writer's own change. */
+function withoutTrackedFiles(harness: Harness, build: Build): Build {
+  const removed = build.removed.filter((path) => !isTracked(harness, path));
+  return { ...build, removed, outputs: build.outputs.filter(({ path }) => !isTracked(harness, path)) };
 }
 
 /** Otherwise the writer's `git status` lists what `setup` made as its own work, and `git clean` deletes it. */

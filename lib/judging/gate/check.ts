@@ -1,16 +1,17 @@
 import { LIMITS } from '../../common/limits.js';
-import { clip, firstLine, some } from '../../common/text.js';
+import { clip } from '../../common/text.js';
 import type { Check } from '../../rubric/rubric.js';
-import { blobsOf, type Changes, contentOf } from '../../workspace/draft.js';
+import type { Changes } from '../../workspace/draft.js';
 import type { Baseline } from '../verdicts/baseline.js';
 import { judgeHeldRun, lacksBaseline, mayHaveStopped, unaccountedTests, unreachedTests } from '../verdicts/held-run.js';
-import { gainedBy, lostFromAccepted } from '../verdicts/kept-run.js';
+import { gainedBy } from '../verdicts/kept-run.js';
 import { type CheckBar, type CheckOutcome, judgeOwnRun, NOTHING_AMISS, problemOf } from '../verdicts/own-run.js';
 import type { CheckResult, RetiredTest, TestCase } from '../verdicts/verdict.js';
 import { allDeclaredTests, declaredTests } from './declared-tests.js';
 import type { Harness, Log } from './harness.js';
 import type { Kept } from './kept.js';
 import type { Failure } from './outcome.js';
+import { retiredFromBar } from './retired.js';
 import { type FinishedRun, runCheck } from './run-check.js';
 import type { Tree } from './run.js';
 
@@ -79,9 +80,9 @@ export async function judgeCheck(
   const holds = outcome.problem === null;
   const runKept = async (form: Changes, whose: string): Promise<FinishedRun> =>
     (await runHeld(await trees.treeOf(form), whose)) ?? own;
-  const losses = [holds ? outcome.retired : []];
-  for (const kept of holds ? trees.kept : []) losses.push(await lostFromKept(check, kept, own, runKept));
-  const { retired, retiredEarlier } = sortLosses(check, trees.kept, losses);
+  const { retired, retiredEarlier } = holds
+    ? await retiredFromBar({ check, own, runKept }, outcome.retired, trees.kept)
+    : { retired: [], retiredEarlier: [] };
 
   // Where no failing test accounts for it, a command that fails has not passed, whatever it did on the base.
   const failsAsWhole = holds && outcome.stillFailing.includes(check.name) && problemOf(own) !== null;
@@ -104,7 +105,7 @@ export async function judgeCheck(
     ...(passed && flakes.length > 0 && { flaky: true }),
     ...(failedHeldRun && { failedHeldRun: true }),
   };
-  const changed = losses.flat().map(({ id }) => id);
+  const changed = [...retired.map(({ id }) => id), ...retiredEarlier];
   return { check, result, own, gained: base ? gainedBy(check.name, base, own, changed) : [], retiredEarlier };
 }
 
@@ -116,59 +117,6 @@ function barFor({ spec, bar }: Harness, check: Check, base: Baseline | null, cha
     spec.allowFailing && !check.hidden ? (id: string) => !mended.has(id) && (listed?.has(id) ?? true) : null;
   return { name: check.name, minTests: check.minTests, base, mayFail, changesTests };
 }
-
-/** Of the forms that the kept tests have, the one that loses least counts. */
-async function lostFromKept(
-  { name }: Check,
-  { drafts, forms, tests }: Kept,
-  own: FinishedRun,
-  runKept: (form: Changes, whose: string) => Promise<FinishedRun>,
-): Promise<RetiredTest[]> {
-  const kept = {
-    label: some(
-      drafts.map(({ label }) => label),
-      3,
-    ),
-    gained: [...new Set(drafts.flatMap(({ gained }) => gained?.[name] ?? []))],
-    mentions: (title: string) =>
-      blobsOf(tests.files).some((blob) => Buffer.from(contentOf(tests, blob)).includes(title)),
-  };
-  let least: RetiredTest[] | null = null;
-  for (const form of forms) {
-    const lost = lostFromAccepted(name, kept, await runKept(form, `the tests of ${kept.label}`), own);
-    if (!least || lost.length < least.length) least = lost;
-    if (least.length === 0) break;
-  }
-  return least ?? lostFromAccepted(name, kept, own, own);
-}
-
-/**
- * `losses` has what is lost of the base's tests, and then of each of `kept`. What an accepted draft has retired is excused
- * in the forms before its own.
- */
-function sortLosses(
-  check: Check,
-  kept: Kept[],
-  losses: RetiredTest[][],
-): { retired: RetiredTest[]; retiredEarlier: string[] } {
-  const [retired, earlier]: [RetiredTest[], string[]] = [[], []];
-  for (const [i, lost] of losses.entries()) {
-    const excused = new Set(kept.slice(i).flatMap((later) => excusesOf(check, later)));
-    for (const test of check.hidden && lost.length > 0 ? [HIDDEN] : lost) {
-      if (excused.has(test.id)) earlier.push(test.id);
-      else retired.push(test);
-    }
-  }
-  return { retired: uniqueById(retired), retiredEarlier: [...new Set(earlier)] };
-}
-
-/** Where a whole check was retired, the accepted tests take the place of the base's. In a conflict they lack some of those. */
-function excusesOf({ name }: Check, { drafts, hasConflict }: Kept): string[] {
-  return drafts.flatMap(({ retired }) => retired).filter((id) => !hasConflict || (id !== name && id !== HIDDEN.id));
-}
-
-/** Stands in for a hidden check's retired tests, whose names would reach the writer through the reviewer. */
-const HIDDEN: RetiredTest = { id: 'a hidden check', why: "it passes only with the draft's changes to the tests" };
 
 function combine(
   harness: Harness,
@@ -234,11 +182,4 @@ function countsOf({ cases }: FinishedRun): CheckResult['tests'] {
   if (!cases) return null;
   const count = (status: TestCase['status']): number => cases.filter((one) => one.status === status).length;
   return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
-}
-
-function uniqueById(retired: RetiredTest[]): RetiredTest[] {
-  const byId = new Map(
-    retired.toReversed().map(({ id, why }) => [id, { id, why: firstLine(why.replace(/\s+/g, ' '), 300) }]),
-  );
-  return [...byId.values()].toReversed();
 }

@@ -1,6 +1,7 @@
 import { some } from '../../common/text.js';
-import type { Changes } from '../../workspace/draft.js';
+import { type Changes, contentOf } from '../../workspace/draft.js';
 import { type CheckResult, type Doubt, isExcused } from '../verdicts/verdict.js';
+import { dropsIncomingSide } from './conflicts.js';
 import type { Harness } from './harness.js';
 import type { Stale } from './run.js';
 
@@ -30,15 +31,17 @@ export function whyStale({ outputs }: Stale): string {
 }
 
 /** A repair that takes the target's side of a file can pass every check without the work that it was to fit in. */
-export function doubtsOfRepair({ bar, paths }: Harness, draft: Changes): Doubt[] {
-  const changed = new Set(draft.files.map(({ path }) => path));
-  // If a test fails without the work, then the work is there in some form.
-  const isVouchedFor = (path: string): boolean =>
-    bar.work.isTested && ['free', 'guarded'].includes(paths.kindOf(path).kind);
-  return bar.work.paths
-    .filter((path) => !changed.has(path) && !isVouchedFor(path))
+export function doubtsOfRepair({ bar }: Harness, draft: Changes): Doubt[] {
+  const changed = new Map(draft.files.map(({ path, file }) => [path, file]));
+  const merged = new Map(bar.conflicts.map(({ path, change }) => [path, change?.file]));
+  const isUndone = (path: string): boolean => {
+    const [left, now] = [bar.blobs.get(merged.get(path)?.blob ?? ''), changed.get(path)];
+    return now === undefined || Boolean(left && now && dropsIncomingSide(left, contentOf(draft, now.blob)));
+  };
+  return bar.work
+    .filter(isUndone)
     .map((path) => ({
       id: `undone:${path}`,
-      text: `The result that this repairs changed ${path}, and this draft does not.`,
+      text: `This draft leaves out what the result that it repairs did to ${path}.`,
     }));
 }

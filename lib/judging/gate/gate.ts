@@ -36,7 +36,7 @@ export async function runGate(
   log: Log,
   ignoredWork: IgnoredWork[] = [],
 ): Promise<GateRun> {
-  const { threshold, evidence } = harness.rubric;
+  const { threshold, evidence, checks } = harness.rubric;
   if (!prepared.tree)
     return {
       verdict: { passed: false, score: 0, threshold, checks: [], setupFailure: prepared.failure },
@@ -45,9 +45,10 @@ export async function runGate(
 
   const job = { base, log, expected: ignoredWork.map(({ path }) => path) };
   const stale = prepared.tree.build?.stale;
+  const how = checks.every((check) => check.junit !== null || isStatic(check)) ? 'removed' : 'spoiled';
   // Checks that pass without the base's build have not tested it. A capture might still show it.
   const without =
-    stale?.outputs.length && !evidence ? await runChecks(harness, withoutStaleOutputs(prepared), job) : null;
+    stale?.outputs.length && !evidence ? await runChecks(harness, withoutStaleOutputs(prepared, how), job) : null;
   const isProven = without !== null && without.passed && without.results.every(({ retired }) => !retired);
   const run = isProven ? without : await runChecks(harness, prepared, job);
   const baselines = run.checked.map(({ check, result, own }) => [
@@ -69,7 +70,7 @@ export async function runGate(
     goesOn && (run.passed || doubtsOfChecks(run.results).every((one) => !doubts.some(({ id }) => id === one.id)));
   const verdict: GateVerdict = {
     passed,
-    score: run.score,
+    score: leftOut.length > 0 ? 0 : run.score,
     threshold,
     checks: run.results,
     setupFailure: null,

@@ -12,7 +12,7 @@ import { blobHash } from '../../workspace/git/store.js';
 import type { AcceptedDraft } from '../bar.js';
 import { testFilesAmong } from '../paths/kinds.js';
 import { declaresTests, isCode, isTestSetup } from '../paths/names.js';
-import { withIncomingSide } from './conflicts.js';
+import { type Side, withSide } from './conflicts.js';
 import type { Harness } from './harness.js';
 
 // Puts the tests of the accepted drafts below a draft onto that draft.
@@ -24,8 +24,8 @@ export interface Kept {
   forms: Changes[];
   /** Their test files. */
   tests: Changes;
-  /** Whether one of those conflicts with the base's. */
-  hasConflict: boolean;
+  /** Where some of those conflict: the draft with them as merged, and with the base's side of each conflict. */
+  withBasesSide: Changes | null;
 }
 
 /** Oldest first. */
@@ -42,7 +42,10 @@ export function keptFor(harness: Harness, draft: Changes): Kept[] {
     const versions = [tests, ...(hasConflict ? [withoutNoOps(harness.base, merge(tests, beforeMerge))] : [])];
     const distinct = versions.filter((one, i) => i === 0 || pathsThatDiffer(one, tests).length > 0);
     const isDraftsOwn = distinct.some((one) => pathsThatDiffer(one, testsIn(draft)).length === 0);
-    return { drafts, tests, hasConflict, forms: isDraftsOwn ? [] : distinct.map((one) => merge(source, one)) };
+    const merged = only(tests, ({ path }) => !beforeMerge.files.some((one) => one.path === path));
+    const basesSide = withoutNoOps(harness.base, merge(merged, testsIn(sideOf(harness, 'target'))));
+    const withBasesSide = hasConflict ? merge(source, basesSide) : null;
+    return { drafts, tests, withBasesSide, forms: isDraftsOwn ? [] : distinct.map((one) => merge(source, one)) };
   });
 }
 
@@ -87,17 +90,27 @@ function testPathsOn({ paths, base }: Harness, accepted: Changes, draft: Changes
 }
 
 /** Each conflict is settled for the accepted draft. The base's side has a run of its own. */
-function withoutConflicts({ bar, base }: Harness, { changes, beforeMerge = [] }: AcceptedDraft): Changes {
-  const conflicted = new Set(bar.conflicts.map(({ path }) => path));
-  const blobs = new Map(bar.blobs);
-  const settled = changes.flatMap(({ path, file }): FileChange[] => {
-    const content = file && conflicted.has(path) ? withIncomingSide(contentOf({ files: [], blobs }, file.blob)) : null;
-    if (!file || !content) return [];
+function withoutConflicts(harness: Harness, { changes, beforeMerge = [] }: AcceptedDraft): Changes {
+  const settled = only(sideOf(harness, 'incoming'), ({ path }) =>
+    harness.bar.conflicts.some(
+      ({ change }) => change?.path === path && changes.some((one) => isSameChange(one, change)),
+    ),
+  );
+  return merge(merge({ files: changes, blobs: harness.bar.blobs }, { ...NO_CHANGES, files: beforeMerge }), settled);
+}
+
+/** The files in which git has marked conflicts, with one side of each. */
+function sideOf({ bar, base }: Harness, side: Side): Changes {
+  const blobs: Changes['blobs'] = new Map();
+  const files = bar.conflicts.flatMap(({ path, change }): FileChange[] => {
+    const merged = change?.file && bar.blobs.get(change.file.blob);
+    const content = merged && withSide(merged, side);
+    if (!change?.file || !content) return [];
     const blob = blobHash(base.store, content);
     blobs.set(blob, content);
-    return [{ path, file: { ...file, blob } }];
+    return [{ path, file: { ...change.file, blob } }];
   });
-  return merge({ files: [...changes, ...beforeMerge], blobs }, { files: settled, blobs: new Map() });
+  return { files, blobs };
 }
 
 function withoutNoOps({ files }: Base, changes: Changes): Changes {

@@ -53,7 +53,15 @@ export class FailureLines {
 /** A shell or a sandbox gives this code for a command that got SIGKILL. */
 const KILLED = 128 + 9;
 
-/** Whether something other than its own timeout killed a command. */
-export function wasKilled({ exitCode, timedOut }: CommandResult): boolean {
-  return !timedOut && (exitCode === null || exitCode === KILLED);
+/** How make, cargo, go, jest and node:test say that a process of theirs got it. Their own exit code does not. */
+const CHILD_KILLED =
+  /^g?make.*\*\*\* .*(Killed|Error 137)|\(signal: 9, SIGKILL|^signal: killed$|, signal=SIGKILL|^ +signal: 'SIGKILL'$|exitCode: null,\s+signal: 'SIGKILL'/m;
+
+export function saysKilled(output: string): boolean {
+  return CHILD_KILLED.test(output);
+}
+
+/** Whether something other than its own timeout killed a command, or a part of it. */
+export function wasKilled({ exitCode, timedOut, output }: CommandResult): boolean {
+  return !timedOut && (exitCode === null || exitCode === KILLED || (exitCode !== 0 && saysKilled(output)));
 }

@@ -65,11 +65,16 @@ export async function prepare(harness: Harness, draft: Changes, log: Log): Promi
   return { changes, dropped, tree, failure: null, made: setup.made, treeOf };
 }
 
-/** The same draft, in trees that lack what `setup` made of the base's code and could not make again. */
-export function withoutStaleOutputs(prepared: Ready): Ready {
+/**
+ * The same draft, in trees that lack what `setup` made of the base's code and could not make again. A runner that finds
+ * no tests may exit 0, so where no report would show that, the files are `spoiled` and not removed.
+ */
+export function withoutStaleOutputs(prepared: Ready, how: 'removed' | 'spoiled'): Ready {
   const without = (tree: Tree): Tree => {
     const { build } = tree;
-    return build?.stale ? { ...tree, build: { ...build, removed: [...build.removed, ...build.stale.outputs] } } : tree;
+    return build?.stale
+      ? { ...tree, build: { ...build, [how]: [...(build[how] ?? []), ...build.stale.outputs] } }
+      : tree;
   };
   const treeOf = async (part: Changes): Promise<Tree | Failure> => {
     const tree = await prepared.treeOf(part);

@@ -15,7 +15,7 @@ import { stemOf } from '../paths/mentions.js';
 import type { Harness, Log } from './harness.js';
 import { excerptOf, exitProblem, type Failure } from './outcome.js';
 import { type Build, throwIfKilled, type Tree, withTree } from './run.js';
-import { changesRead, changesToCopies, outputsSince } from './setup-outputs.js';
+import { changesRead, changesToCopies, mayNotBeInstalled, outputsSince } from './setup-outputs.js';
 import type { SetUp } from './setup.js';
 
 // `setup` has the network and registry tokens, so it runs on the base's code, and what it builds is the base's build.
@@ -45,6 +45,19 @@ export async function withOwnBuild(
   changes: Changes,
   log: Log,
 ): Promise<Tree | Failure> {
+  const tree = await rebuilt(harness, setup, changes, log);
+  const unsure = mayNotBeInstalled(harness.base, setup, changes);
+  if (!('template' in tree) || !tree.build || unsure.length === 0) return tree;
+  const { outputs = [], sources = [] } = tree.build.stale ?? {};
+  const copies = changesToCopies(setup, { ...changes, files: unsure }).files.map(({ path }) => `work/${path}`);
+  const stale = {
+    outputs: [...outputs, ...copies],
+    sources: [...new Set([...sources, ...unsure.map(({ path }) => path)])],
+  };
+  return { ...tree, build: { ...tree.build, stale } };
+}
+
+async function rebuilt(harness: Harness, setup: SetUp, changes: Changes, log: Log): Promise<Tree | Failure> {
   const { template } = setup;
   const read = changesRead(harness.base, setup, setup.manifests, changes);
   const patched = { removed: [], outputs: [], copies: changesToCopies(setup, changes) };
@@ -67,13 +80,18 @@ export async function withOwnBuild(
   return { template, changes, build: { ...patched, removed, outputs: remade, ...stale } };
 }
 
+export function isTracked({ base }: Harness, output: string): boolean {
+  return output.startsWith('work/') && base.files.has(output.slice('work/'.length));
+}
+
 /** A plan that works offline. `lost` are the outputs that `setup` did not make again. */
 type Trial = Plan & { lost: string[] };
 
 /** Finds out on the base's code whether `setup` can run offline, and caches that. Null where it cannot. */
 async function tryOnBase(harness: Harness, setup: SetUp, outputs: string[], log: Log): Promise<Trial | null> {
   // What is left in place may keep the build of a file that the draft deletes. A tool that tags its cache sees to that.
-  const all = outputs.filter((path) => !existsSync(join(setup.template.dir, path, 'CACHEDIR.TAG')));
+  const isTagged = (path: string): boolean => existsSync(join(setup.template.dir, path, 'CACHEDIR.TAG'));
+  const all = outputs.filter((path) => !isTagged(path) && !isTracked(harness, path));
   const withoutDownloads = all.filter((path) => !/^home\/|\/(node_modules|site-packages)(\/|$)/.test(path));
   const find = async (): Promise<Trial | null> => {
     for (const cleared of withoutDownloads.length < all.length ? [all, withoutDownloads] : [all]) {

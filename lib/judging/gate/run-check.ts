@@ -13,7 +13,16 @@ import type { ReportedCase, ReportOrigin } from '../reports/test-cases.js';
 import type { Baseline, CheckRun } from '../verdicts/baseline.js';
 import type { CheckResult } from '../verdicts/verdict.js';
 import type { Harness } from './harness.js';
-import { explainReadOnly, readOnlyFiles, type Run, runRubricCommand, type Tree, withTree } from './run.js';
+import { saysKilled } from './outcome.js';
+import {
+  explainReadOnly,
+  readOnlyFiles,
+  type Run,
+  runRubricCommand,
+  throwIfKilled,
+  type Tree,
+  withTree,
+} from './run.js';
 
 // Runs one check once, and reads its test reports.
 
@@ -47,6 +56,7 @@ export function runCheck(harness: Harness, tree: Tree, check: Check, base: Basel
 
     const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
     const report = typeof read === 'string' ? null : read;
+    if (report?.wasKilled) throwIfKilled({ ...run.result, exitCode: null });
     // A read-only error may appear only in the report, so explain it there too.
     const explained = (message: string): string => redact(message) + (message && explainReadOnly(message, readOnly));
     const metric = check.metric && judgeMetric(run.result.output, check.metric);
@@ -106,6 +116,8 @@ interface Report {
   cases: ReportedCase[];
   /** Files that node:test passed although no test ran in them, relative to where the check runs. */
   silentFiles: string[];
+  /** Whether it tells of a test process that was killed from outside. */
+  wasKilled: boolean;
 }
 
 /** What a check's reports hold, or why there are none to read. */
@@ -115,6 +127,7 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
   const { parseTestReport } = await import('../reports/test-report.js');
   const cases: ReportedCase[] = [];
   const silent: string[] = [];
+  let wasKilled = false;
   for (const path of paths) {
     const bytes = await readPlainFile(join(workspace.root, path), LIMITS.reportBytes + 1);
     if (!bytes) return `the report ${path} is not a plain file`;
@@ -122,6 +135,8 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
     try {
       for (const one of parseTestReport(bytes, originOf(workspace.root, dir, path))) cases.push(one);
       silent.push(...(await silentFilesOf(bytes)));
+      wasKilled ||=
+        cases.some(({ placeholder }) => placeholder) && bytes.includes('SIGKILL') && saysKilled(bytes.toString());
     } catch (error) {
       return `the report ${path} cannot be read: ${messageOf(error)}`;
     }
@@ -133,6 +148,7 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
       : posix.relative(realpathSync(workspace.root), file);
   return {
     cases,
+    wasKilled,
     silentFiles: silent.map((file) => (posix.isAbsolute(file) ? posix.relative(dir, fromRoot(file)) : file)),
   };
 }

@@ -12,9 +12,9 @@ import { type RubricCommand, type Server, serversOf, visibleChecks } from '../..
 import { type ConfinedCommand, runConfined } from '../../workspace/commands/confine.js';
 import { stoppingAtFailure } from '../../workspace/commands/shell.js';
 import { assertRoom } from '../../workspace/disk/disk.js';
-import { type Entry, entryAt, isSameEntry, readPlainFile } from '../../workspace/disk/scan.js';
+import { type Entry, entryAt, isSameEntry, readPlainFile, scan } from '../../workspace/disk/scan.js';
 import type { Template, Workspace } from '../../workspace/disk/workspace.js';
-import type { Changes } from '../../workspace/draft.js';
+import { type Changes, only } from '../../workspace/draft.js';
 import { IDENTITY } from '../../workspace/git/base.js';
 import { commitDraft } from '../../workspace/git/tree.js';
 import type { CommandResult } from '../../workspace/sandbox/command.js';
@@ -36,6 +36,7 @@ export interface Tree {
 /** Its paths are relative to the workspace, as in `work/dist`. */
 export interface Build {
   removed: string[];
+  spoiled?: string[];
   outputs: { path: string; from: string }[];
   /** Changes to the installed copies of the repository's own packages. */
   copies: Changes;
@@ -64,17 +65,25 @@ export interface Run {
 /** Calls `use` with a clean workspace of the draft. Each command gets its own, so none sees another's files. */
 export function withTree<T>(harness: Harness, tree: Tree, use: (workspace: Workspace) => Promise<T>): Promise<T> {
   return harness.disk.withWorkspace(tree.template, async (workspace) => {
-    if (tree.build) await applyBuild(workspace, tree.build);
-    await workspace.apply(tree.changes);
-    await commitDraft(harness.base, workspace, tree.changes);
+    const { build, changes } = tree;
+    if (build) await applyBuild(workspace, build);
+    // Where `setup` rewrites a tracked file, its version is the one that a fresh checkout would test.
+    const rewritten = new Set([...(build?.removed ?? []), ...(build?.spoiled ?? [])]);
+    await workspace.apply(only(changes, ({ path }) => !rewritten.has(`work/${path}`)));
+    await commitDraft(harness.base, workspace, changes);
     return use(workspace);
   });
 }
 
-export async function applyBuild(workspace: Workspace, { removed, outputs, copies }: Build): Promise<void> {
-  for (const path of removed) await workspace.setAside(path);
-  for (const { path, from } of outputs) await workspace.copyIn(from, path);
+export async function applyBuild(
+  workspace: Workspace,
+  { removed, spoiled = [], outputs, copies }: Build,
+): Promise<void> {
+  const files = [...(await scan(workspace.dir, spoiled))].filter(([, { kind }]) => kind === 'file');
   await workspace.apply(copies);
+  for (const path of [...removed, ...spoiled]) await workspace.setAside(path);
+  for (const { path, from } of outputs) await workspace.copyIn(from, path);
+  for (const [path] of files) await workspace.spoil(path);
 }
 
 /** Runs a check or the capture with its `files` in place, and sees to it that the `readOnly` files stay as they are. */

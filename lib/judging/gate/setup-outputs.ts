@@ -2,10 +2,10 @@ import { join, posix } from 'node:path';
 import { LIMITS } from '../../common/limits.js';
 import { ancestors, isWithin } from '../../common/paths.js';
 import type { Differences } from '../../workspace/disk/inventory.js';
-import type { Reads } from '../../workspace/disk/reads.js';
+import { INDEX, type Reads } from '../../workspace/disk/reads.js';
 import { changedAtMs, readPlainFile } from '../../workspace/disk/scan.js';
 import { type Changes, type FileChange, isSameChange } from '../../workspace/draft.js';
-import type { Base } from '../../workspace/git/base.js';
+import { type Base, textInBase } from '../../workspace/git/base.js';
 import { blobHash } from '../../workspace/git/store.js';
 import { isManifest } from '../paths/names.js';
 
@@ -150,12 +150,13 @@ export function changesRead(base: Base, { reads }: BaseBuild, given: Changes, ch
   const had = new Map(given.files.map((change) => [change.path, change]));
   const whenListed = (path: string): number | undefined => {
     const folder = ['.', ...ancestors(path)].findLast((one) => folders.has(one) || hasFolder(base, one)) ?? '.';
-    if (folder !== '.' && !reads.files.some(([one]) => posix.dirname(one) === folder && isManifest(one)))
-      return folders.get(folder);
-    // Every tool lists the top of a package. There, a new file counts only if `setup` has read one like it.
-    const isAlike = ([one]: [string, number]): boolean =>
-      posix.dirname(one) === folder && posix.extname(one) === posix.extname(path) && !isManifest(one);
-    return reads.files.some(isAlike) ? folders.get(folder) : undefined;
+    const inFolder = reads.files.filter(([one]) => posix.dirname(one) === folder);
+    const alike = inFolder.filter(([one]) => posix.extname(one) === posix.extname(path) && !isManifest(one));
+    // Every tool lists the top of a package, and many ask git. Then a new file counts only if `setup` has read one like it.
+    const isTop = folder === '.' || inFolder.some(([one]) => isManifest(one));
+    const listedMs = folders.get(folder);
+    if (listedMs !== undefined && !isTop) return listedMs;
+    return alike.length > 0 ? (listedMs ?? files.get(INDEX)) : undefined;
   };
   const timesOf = (change: FileChange): (number | undefined)[] => {
     const { path, file, fromSetup } = change;
@@ -186,6 +187,19 @@ export function outputsSince({ outputs }: BaseBuild, atMs: number): string[] {
   const folderOf = (path: string): string => /^.*?\/node_modules(?=\/)/.exec(path)?.[0] ?? path;
   const isMany = late.filter((path) => folderOf(path) !== path).length > MAX_PACKAGES;
   return [...new Set(isMany ? late.map(folderOf) : late)].toSorted();
+}
+
+/** New files in a copied package that its build may leave out: data, and subpackages where the packages are listed. */
+export function mayNotBeInstalled(base: Base, { copies }: BaseBuild, { files }: Changes): FileChange[] {
+  const added = files.filter(
+    ({ path, file }) => file && !base.files.has(path) && copies.some(({ source }) => isWithin(path, source)),
+  );
+  if (added.length === 0) return [];
+  const manifests = [...base.files.keys()].filter((path) => /(^|\/)(pyproject\.toml|setup\.(py|cfg))$/.test(path));
+  const listsPackages = manifests.some((path) =>
+    /\bpackages\s*=(?!\s*(\{\s*)?(setuptools\.)?find)/.test(textInBase(base, path)),
+  );
+  return added.filter(({ path }) => !path.endsWith('.py') || (listsPackages && !hasFolder(base, posix.dirname(path))));
 }
 
 /** A draft's changes, as they apply to the installed copies. */

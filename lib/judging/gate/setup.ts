@@ -10,8 +10,8 @@ import { PACKAGE_MANAGERS, toolchainKey } from '../../workspace/commands/environ
 import { stoppingAtFailure } from '../../workspace/commands/shell.js';
 import { assertRoom, hashOf } from '../../workspace/disk/disk.js';
 import { outermost } from '../../workspace/disk/inventory.js';
-import { type Reads, watchReads } from '../../workspace/disk/reads.js';
-import { type Entry, type Listing, removeTree } from '../../workspace/disk/scan.js';
+import { INDEX, type Reads, watchReads } from '../../workspace/disk/reads.js';
+import { type Entry, type Listing, removeTree, writtenAtMs } from '../../workspace/disk/scan.js';
 import { type Template, Workspace } from '../../workspace/disk/workspace.js';
 import { type Changes, type FileChange, merge, NO_CHANGES, only } from '../../workspace/draft.js';
 import { filesOf, ignoredPaths } from '../../workspace/drafts/snapshot.js';
@@ -146,7 +146,7 @@ async function runSetup(
 
 /** Turns the workspace into a template: what `setup` added stays, what it did to tracked files is undone. */
 async function keepAsTemplate(
-  { disk, base, confinement }: Harness,
+  { disk, base, confinement, paths }: Harness,
   name: string,
   workspace: Workspace,
   { manifests, reads }: { manifests: Changes; reads: Reads },
@@ -162,15 +162,22 @@ async function keepAsTemplate(
   );
   const made = madeBy(added, lost, manifests);
   const given = new Set([...manifests.files.map(({ path }) => path), ...locks].map((path) => `work/${path}`));
-  const isWritten = ([path, { kind }]: [string, Entry]): boolean =>
-    kind !== 'folder' && !lost.has(path) && !given.has(path);
+  const isRewritten = (path: string, now: Entry): boolean =>
+    !isManifest(path) &&
+    paths.kindOf(path.slice('work/'.length)).kind === 'free' &&
+    writtenAtMs(now) !== writtenAtMs(lost.get(path));
+  const isWritten = ([path, entry]: [string, Entry]): boolean =>
+    entry.kind !== 'folder' &&
+    !given.has(path) &&
+    (!lost.has(path) || (!path.startsWith('work/.git/') && isRewritten(path, entry)));
   const ofSetup = { written: [...added].filter(isWritten).map(([path]) => path), reads };
   const record: SetupRecord = {
     lockfiles,
     made,
     ...(await baseBuildIn(base, workspace.dir, { added, lost }, ofSetup)),
   };
-  if (record.reads.files.every(([path]) => isManifest(path))) await removeTree(join(workspace.dir, NPM_CACHE));
+  if (record.reads.files.every(([path]) => isManifest(path) || path === INDEX))
+    await removeTree(join(workspace.dir, NPM_CACHE));
   await writeFile(join(workspace.dir, RECORD), JSON.stringify(record));
   const lostFromTree = new Map([...lost].filter(([path]) => path.startsWith('work/')));
   await workspace.restore(outermost(lostFromTree));

@@ -89,7 +89,10 @@ function asShell(makefile: string, recipe: string): string {
   const valueOf = (name: string): string => new RegExp(`^${name}\\s*[:?]?=\\s*(.*)`, 'm').exec(makefile)?.[1] ?? '';
   return recipe
     .replace(/^[;\t]\s*[@+-]*/gm, '')
-    .replace(/(?<!\$)\$[({](\w+)[)}]/g, (_all, name: string) => (name === 'MAKE' ? 'make' : valueOf(name)))
+    .replace(
+      /(?<!\$)\$[({](\w+)[)}]/g,
+      (_all, name: string) => valueOf(name) || ({ MAKE: 'make', SHELL: 'sh' }[name] ?? ''),
+    )
     .replaceAll('$$', '$');
 }
 

@@ -1,7 +1,9 @@
 import { posix } from 'node:path';
-import { parse, type SyntaxNode } from 'unbash';
-import { nodesOf, wordsOf } from '../../workspace/commands/shell.js';
+import { parse } from 'unbash';
+import { nodesOf } from '../../workspace/commands/shell.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
+import { callsIn, INTERPRETERS, SHELLS } from './calls.js';
+import { matcher } from './globs.js';
 import { importsIn, stemOf } from './mentions.js';
 import { hasTestName, isCode, isPlainlyTest } from './names.js';
 
@@ -15,14 +17,9 @@ export interface Run {
   isMeasured: boolean;
 }
 
-const WRAPPERS =
-  /^(env|exec|time|command|nice|nohup|timeout|sudo|xvfb-run|cross-env|npx|c8|nyc|uv|poetry|pipenv|bundle|run|-.*|\d+[smh]?|\w+=.*)$/;
-const SHELLS = /^(ba|z|da|k)?sh$/;
-const INTERPRETERS = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua|go)$/;
 /** With these, a program only reads the file, or runs its own argument. */
 const RUNS_NO_FILE = /^(-n|-c|-e|-p|--check|--eval|--test|--help|--version)$/;
-const TAKES_VALUE = /^(-r|-o|-W|-X|--require|--import|--loader)$/;
-const PASSES_OUTPUT_ON = /^(tee|cat|head|tail|sed|tr|ts)$/;
+const TAKES_VALUE = /^(-r|[-+][a-z]*[oO]|-W|-X|--require|--import|--loader)$/;
 const RUNS_TESTS =
   /\b(pytest|unittest|vitest|jest|mocha|bats|ctest|rspec|tox)\b|\bnode\b.*\s--test\b|\b(npm|pnpm|yarn|go|cargo|make|mvn|gradlew?)( run)? (test|check)\b/;
 const CAN_FAIL = /assert|expect|throw|raise|exit|\bdie\b|Fatal|panic|child_process|subprocess|\btests?\b/i;
@@ -39,31 +36,24 @@ export function decidingScripts(
   // A Map's iterator also visits what is added to it.
   for (const { shell, folder: start, isMeasured } of queue.values()) {
     const folders = new Set([start]);
-    for (const [node, above] of nodesOf(parse(shell))) {
-      if (node.type !== 'Command' || above.some((one) => one.type === 'Statement' && one.background)) continue;
-      const all = wordsOf(node);
-      const words = all.slice(
-        Math.max(
-          0,
-          all.findIndex((word) => !WRAPPERS.test(word.replace(/^\/.*\/|^.*\/bin\//, ''))),
-        ),
-      );
+    for (const { words, isExamined, examiners } of callsIn(shell)) {
       const [program = '', first = '', second = ''] = words;
       if (program === 'cd' && folders.size < 20)
         for (const one of Array.from(folders)) folders.add(posix.join(one, first));
-      const isLookedAt = isOutputUsed(node, above, shell);
       for (const folder of [...folders].filter((one) => isFolder(base, one))) {
         const inner = SHELLS.test(program) && /^-\w*c$/.test(first) ? [second] : commandsOf(words, folder);
-        for (const text of isLookedAt ? [] : inner) follow({ shell: text, folder, isMeasured });
-        const path = scriptOf(base, words, folder);
-        if (path === null) continue;
-        const text = textInBase(base, path);
-        const isShell = /\.(ba)?sh$/.test(path) || SHELLS.test(program) || /^#!.*\b(ba|z|da|k)?sh\b/.test(text);
-        const use = { isLookedAt, isMeasured, isShell, isSourced: program === '.' || program === 'source' };
-        if (!decides(trusted, path, trusted.files.has(path) ? textInBase(trusted, path) : text, use)) continue;
-        found.add(path);
-        if (isShell)
-          for (const at of [folder, posix.dirname(path)]) follow({ shell: text, folder: at, isMeasured: false });
+        for (const text of isExamined ? [] : inner) follow({ shell: text, folder, isMeasured });
+        for (const path of scriptsOf(base, words, folder)) {
+          const text = textInBase(base, path);
+          const known = trusted.files.has(path) ? textInBase(trusted, path) : text;
+          const isShell = /\.(ba)?sh$/.test(path) || SHELLS.test(program) || /^#!.*\b(ba|z|da|k)?sh\b/.test(text);
+          const isLookedAt = isExamined || writesWhatIsExamined(trusted, path, examiners);
+          if (!decides(trusted, path, known, { isLookedAt, isMeasured, isShell, isSourced: isSourcing(program) }))
+            continue;
+          found.add(path);
+          for (const at of isShell ? [folder, posix.dirname(path)] : [])
+            follow({ shell: text, folder: at, isMeasured: false });
+        }
       }
     }
   }
@@ -76,37 +66,35 @@ function isFolder({ files }: Base, folder: string): boolean {
   return false;
 }
 
-/** The file of the repository that a command runs, if any. */
-function scriptOf({ files }: Base, [program = '', ...args]: string[], folder: string): string | null {
-  const name = files.has(posix.join(folder, program)) && program.includes('/') ? '' : posix.basename(program);
-  const isInterpreter = SHELLS.test(name) || INTERPRETERS.test(name) || program === '.' || program === 'source';
-  const at = args.findIndex((word, i) => !/^(-|run$)/.test(word) && !TAKES_VALUE.test(args[i - 1] ?? ''));
-  const flags = isInterpreter ? args.slice(0, at) : [];
-  // A shell's -e only has it stop at a failure.
-  if (flags.some((flag) => RUNS_NO_FILE.test(flag) && !(flag === '-e' && SHELLS.test(name)))) return null;
-  if (args.some((word) => word === '--help' || word === '--version')) return null;
-  const word = isInterpreter ? (args[at] ?? '') : program;
-  if (!isInterpreter && !word.includes('/')) return null;
-  // As in `"$(dirname "$0")/lib.sh"` or `$PWD/run.sh`.
-  const named = flags.includes('-m') ? word.replaceAll('.', '/') : word.replace(/^\$(\(.*\)|\{.*\}|\w+)\//, '');
-  const endings = ['', '.js', '.ts', '.py', '/__main__.py', '/index.js'];
-  return endings.map((ending) => posix.join(folder, named + ending)).find((path) => files.has(path)) ?? null;
+function isSourcing(program: string): boolean {
+  return program === '.' || program === 'source';
 }
 
-/** Whether its output goes on to a command that examines it, or into a file that the text names again. */
-function isOutputUsed(command: SyntaxNode & { type: 'Command' }, above: SyntaxNode[], shell: string): boolean {
-  const pipeline = above.at(-1);
-  const after = pipeline?.type === 'Pipeline' ? pipeline.commands.slice(pipeline.commands.indexOf(command) + 1) : [];
-  if (after.some((next) => next.type !== 'Command' || !PASSES_OUTPUT_ON.test(wordsOf(next)[0] ?? ''))) return true;
-  const files = command.redirects.flatMap((one) =>
-    one.type === 'Redirect' && /^&?>>?$/.test(one.operator) ? (one.target?.value ?? []) : [],
-  );
-  const examined = [...nodesOf(parse(shell))].flatMap(([node]) =>
-    node.type === 'Command' && node.pos > command.pos && /^(grep|diff|cmp|test|\[|jq)$/.test(wordsOf(node)[0] ?? '')
-      ? [wordsOf(node).join(' ')]
-      : [],
-  );
-  return files.some((file) => file !== '/dev/null' && examined.some((text) => text.includes(file)));
+/** The files of the repository that a command runs. There are several where a loop goes over a glob. */
+function scriptsOf({ files }: Base, [program = '', ...args]: string[], folder: string): string[] {
+  const name = files.has(posix.join(folder, program)) && program.includes('/') ? '' : posix.basename(program);
+  const isInterpreter = SHELLS.test(name) || INTERPRETERS.test(name) || isSourcing(program);
+  const at = args.findIndex((word, i) => !/^([-+]|run$)/.test(word) && !TAKES_VALUE.test(args[i - 1] ?? ''));
+  const flags = isInterpreter ? args.slice(0, at) : [];
+  // A shell's -e only has it stop at a failure.
+  if (flags.some((flag) => RUNS_NO_FILE.test(flag) && !(flag === '-e' && SHELLS.test(name)))) return [];
+  if (args.some((word) => word === '--help' || word === '--version')) return [];
+  const word = isInterpreter ? (args[at] ?? '') : program;
+  if (!isInterpreter && !word.includes('/')) return [];
+  // As in `"$(dirname "$0")/lib.sh"` or `$PWD/run.sh`.
+  const named = flags.includes('-m') ? word.replaceAll('.', '/') : word.replace(/^\$(\(.*\)|\{.*\}|\w+)\//, '');
+  if (named.includes('*')) return [...files.keys()].filter(matcher([posix.join(folder, named)], false));
+  const endings = ['', '.js', '.ts', '.py', '/__main__.py', '/index.js'];
+  return endings
+    .map((ending) => posix.join(folder, named + ending))
+    .filter((path) => files.has(path))
+    .slice(0, 1);
+}
+
+/** Whether a later command examines a file that the script names, and that the repository does not have. */
+function writesWhatIsExamined(base: Base, script: string, examiners: string[]): boolean {
+  const named = examiners.flatMap((text) => text.match(/[\w/-]+\.[a-z]{2,4}\b/g) ?? []);
+  return named.some((file) => !base.files.has(file) && textInBase(base, script).includes(file));
 }
 
 interface Use {

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { type Changes, contentOf, type IgnoredWork } from '../../workspace/draft.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
-import { importsIn, stemOf } from './mentions.js';
+import { importsIn, namesIn, stemOf } from './mentions.js';
 import { hasTestName, isCode } from './names.js';
 
 // Tells the work from the output, among the new files that git's ignore rules keep out of a draft.
@@ -49,7 +49,7 @@ const MAX_TOLD = 20;
 
 export function whyNeeded({ sign, other }: IgnoredWork): string {
   if (sign === 'test') return 'it is a new test';
-  return sign === 'moved' ? `${other} was moved there` : `${other} imports it`;
+  return sign === 'moved' ? `${other} was moved there` : `${other} loads it`;
 }
 
 /** Whether a file that the draft deletes is delivered under another path. */
@@ -60,20 +60,47 @@ function isElsewhere(base: Base, { files }: Changes, deleted: string): boolean {
   );
 }
 
-/** Whether it lies where a build puts its output, and a source of that name is delivered. */
+const IN_BUILD = /^(?<root>(?:.*?\/)??)(?:(?:dist|build|out|lib|cjs|esm|target)\/)+(?<rest>.*)$/;
+
+/** Whether a delivered file is its source: beside it with another ending, or as `src/a.js` is to `dist/a.js`. */
 function isBuildOf(base: Base, { files }: Changes, output: string): boolean {
-  const inBuildFolder = /(^|\/)(dist|build|out|lib|cjs|esm|target)\//.test(output);
-  const isSource = (path: string): boolean =>
-    stemOf(path) === stemOf(output) && (inBuildFolder || posix.dirname(path) === posix.dirname(output));
+  const { root = '', rest } = IN_BUILD.exec(output)?.groups ?? {};
+  const bare = (path: string): string => posix.join(path, '..', stemOf(path));
+  const isSource = (path: string): boolean => {
+    const isCompiled = posix.extname(path) !== posix.extname(output);
+    if (bare(path) === bare(output)) return isCompiled;
+    if (rest === undefined || !path.startsWith(root)) return false;
+    const inRoot = bare(path.slice(root.length));
+    return inRoot === bare(rest)
+      ? isCompiled
+      : inRoot.replace(/^[^/]+\//, '') === bare(rest) && (isCompiled || inRoot.startsWith('src/'));
+  };
   return files.some(({ path, file }) => file && isSource(path)) || [...base.files.keys()].some(isSource);
 }
 
-/** Returns a function that finds a changed file which imports a path, and did not in the base. */
+const READS = /read|load|include|embed|open\(/i;
+const WRITES = /write|append|dump|mkdir|makedirs|save|['"][wa]b?\+?['"]/i;
+
+/** The names on the lines that read a file. Code that writes files may well have made the one that it reads. */
+function namesReadIn(text: string): string[] {
+  return WRITES.test(text) ? [] : text.split('\n').flatMap((line) => (READS.test(line) ? namesIn(line) : []));
+}
+
+/** Returns a function that finds a changed file which imports or reads a path, and did not in the base. */
 function importersIn(base: Base, changes: Changes): (path: string) => string | null {
   const importers = changes.files.flatMap(({ path, file }) => {
     if (!file || !isCode(path)) return [];
-    const now = new Set(importsIn(Buffer.from(contentOf(changes, file.blob)).toString()));
-    return [{ path, now, before: new Set(importsIn(textInBase(base, path))) }];
+    const [text, old] = [Buffer.from(contentOf(changes, file.blob)).toString(), textInBase(base, path)];
+    const oldLines = new Set(old.split('\n'));
+    const read = new Set(
+      namesReadIn(
+        text
+          .split('\n')
+          .filter((line) => !oldLines.has(line))
+          .join('\n'),
+      ),
+    );
+    return [{ path, read, now: new Set(importsIn(text)), before: new Set(importsIn(old)) }];
   });
   return (path) => {
     const [stem, folder] = [stemOf(path), posix.dirname(path)];
@@ -83,6 +110,11 @@ function importersIn(base: Base, changes: Changes): (path: string) => string | n
       (isIndex && names.has(posix.basename(folder))) ||
       (names.has(stem) && (folder === '.' || folder === posix.dirname(importer) || names.has(posix.basename(folder))));
     const isModule = isCode(path) || /\.(json|css|scss|svg|graphql|wasm)$/.test(path);
-    return (isModule && importers.find((one) => isIn(one.now, one.path) && !isIn(one.before, one.path))?.path) || null;
+    const imports = (one: (typeof importers)[number]): boolean =>
+      isModule && isIn(one.now, one.path) && !isIn(one.before, one.path);
+    // A checkout's own settings are meant to be missing.
+    const reads = ({ read }: (typeof importers)[number]): boolean =>
+      folder !== '.' && read.has(posix.basename(folder)) && read.has(posix.basename(path));
+    return importers.find((one) => imports(one) || reads(one))?.path ?? null;
   };
 }

@@ -62,7 +62,7 @@ export const UNCHANGED: Finding = {
 };
 
 export function unfinishedFinding(limit: string): Finding {
-  const text = `The writer was stopped at ${limit}, before it had finished.`;
+  const text = `The writer had not finished when it reached ${limit}.`;
   const forWriter =
     'You were stopped at a limit before you had finished. Look for edits that were cut short, and go on.';
   return { kind: 'unfinished', id: 'draft:unfinished', blocking: true, ...openly(text, forWriter) };

@@ -99,7 +99,9 @@ export async function failureOfGates(db: Db, ids: string[]): Promise<Pick<Trial,
     const [base, draft] = await judgedDrafts(db, loop);
     const gate = draft?.verdicts.gate;
     if (loop.status !== 'escalated' || !gate) throw new Error(`A gate gave no verdict: ${standingOf(loop)}`);
-    const isTargetRed = !gate.passed && failsBeyond(base?.verdicts.gate, (await barOf(db, loop)).mayFail ?? []);
+    const { mayFail, accepted } = await barOf(db, loop);
+    const mended = accepted.flatMap(({ gained }) => Object.values(gained ?? {}).flat());
+    const isTargetRed = !gate.passed && failsBeyond(base?.verdicts.gate, [...(mayFail ?? []), ...mended]);
     const why = `The gate fails with it (${whatFailed(gate, draft.dropped)}).${isTargetRed ? ' It fails on the target too.' : ''} See \`countersign log ${id}\`.`;
     return { why, isTargetRed };
   }
@@ -191,7 +193,12 @@ export async function publishLanding(
 
   const history = { ...(await historyOf(disk, repository, [spec.tip])), signal };
   await createRef(history, repository, `refs/heads/${spec.branch}`, head);
-  const warnings = gates.length === 0 ? [`${spec.onto} had all of that already, so no gate was run.`] : [];
+  const warnings =
+    gates.length === 0
+      ? [
+          `${spec.onto} has taken all of that before, so nothing was added and no gate was run. Later commits may have changed it.`,
+        ]
+      : [];
   try {
     if (gates.length > 0) {
       const tree = await git(['rev-parse', `${head}^{tree}`], history);

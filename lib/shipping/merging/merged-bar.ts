@@ -1,7 +1,7 @@
 import { type AcceptedDraft, type Bar, BASE_ONLY, earnedBy } from '../../judging/bar.js';
 import { FAILING_CHECK } from '../../judging/gate/doubts.js';
 import { opener } from '../../judging/paths/globs.js';
-import { type GateVerdict, shownBy, stillFailingIn } from '../../judging/verdicts/verdict.js';
+import { type GateVerdict, stillFailingIn } from '../../judging/verdicts/verdict.js';
 import type { Db } from '../../ledger/ledger.js';
 import type { LoopRecord } from '../../ledger/loops.js';
 import { allowedIn } from '../../ledger/requests.js';
@@ -74,17 +74,13 @@ export function termsForRepair(result: MergedResult, conflicted: string[], accep
     change: changes.files.find((one) => one.path === path) ?? null,
   }));
   const beforeMerge = accepted.files.filter(({ path }) => conflicted.includes(path));
-  const hasMended = result.beganRed && gate?.passed === true && stillFailingIn(gate).length === 0;
   const bar = {
     ...BASE_ONLY,
     accepted: [{ ...acceptedOf(result, true), beforeMerge }],
     blobs: new Map([...changes.blobs, ...accepted.blobs]),
     mayFail: stillFailingIn(gate),
     conflicts,
-    work: {
-      paths: [...new Set([...pathsOf(result), ...conflicted])].filter((path) => isJudged(result, path)),
-      isTested: hasMended || shownBy(gate).length > 0,
-    },
+    work: [...new Set([...pathsOf(result), ...conflicted])].filter((path) => isJudged(result, path)),
   };
   return { bar, allowed: result.allowed.filter((path) => !conflicted.includes(path)), unprotect: loop.spec.unprotect };
 }

@@ -8,6 +8,7 @@ import { type Child, draftOf, givenAs, repairFor, repairIdOf, resultsOn, rubricK
 import { termsForAll } from './merged-bar.js';
 import { keepAsBase } from './refs.js';
 import { buildTrain, type MergeContext, type Train, withPredecessors } from './train.js';
+import { isReviewOfWhole, withFollowUps } from './whole.js';
 
 /** What becomes of a step that a plan holds back. */
 export type NextForStep =
@@ -31,7 +32,8 @@ export async function planStep(
   if (!before.every(isDone)) return { kind: 'not-ready' };
 
   const unchanged = before.filter((loop) => !isDelivered(loop)).map(({ id }) => id);
-  const builtOn = withPredecessors(before).filter((id) => !unchanged.includes(id));
+  const results = withPredecessors(before).filter((id) => !unchanged.includes(id));
+  const builtOn = isReviewOfWhole(step) ? await withFollowUps(context.db, results) : results;
   const train = await buildTrain(context, source.commit, [], builtOn);
   const { history, commit, conflict, parts } = train;
   if (train.refusal) {
@@ -53,7 +55,7 @@ export async function planStep(
     return { kind: 'repair', id, child: { ...child, spec: { ...child.spec, batch: spec.batch } } };
   }
   if (commit !== source.commit) await keepAsBase(history, source, commit);
-  if (!spec.contract.hasWriter) return reviewOfWhole(context, { ...step, spec: { ...spec, builtOn } }, source, train);
+  if (isReviewOfWhole(step)) return reviewOfWhole(context, { ...step, spec: { ...spec, builtOn } }, source, train);
   return { kind: 'begin', spec: { ...spec, source: { ...source, commit }, builtOn } };
 }
 
@@ -72,5 +74,9 @@ async function reviewOfWhole(
   const given = { ...givenAs(spec.contract.given?.label ?? '', changes), onTopOf: train.commit, isCommitted: true };
   const contract = contractFor({ kind: 'review', given });
   const allowFailing = Boolean(bar.mayFail?.length);
-  return { kind: 'begin', spec: { ...spec, contract, unprotect, allowFailing }, merged: { changes, bar, allowed } };
+  return {
+    kind: 'begin',
+    spec: { ...spec, contract, unprotect, allowFailing },
+    merged: { changes, bar: { ...bar, isWholePlan: true }, allowed },
+  };
 }

@@ -22,23 +22,41 @@ export function wordsOf({ name, args }: Command): string[] {
   return [...(name ? [name] : []), ...args].map((word) => (word.type === 'Word' ? word.value : word.text));
 }
 
-/** Under `set -e`, bash 3.2 stops only at a simple command. This one hands on the status of the command before it. */
-const STATUS = '__countersign_status';
-const NOT_SIMPLE = new Set(['TestCommand', 'ArithmeticCommand', 'Subshell']);
-
 /** A block of several lines stops at the first that fails, as in GitHub Actions. Its line numbers stay the same. */
 export function stoppingAtFailure(shell: string): string {
   const start = shell.trim().includes('\n') ? 'set -e; ' : '';
   const script = parse(shell);
   // What cannot be parsed is left for bash to complain of.
-  const found = script.errors?.length ? [] : [...nodesOf(script)].filter(([node]) => NOT_SIMPLE.has(node.type));
-  const insertions = found.flatMap(([{ pos, end }]) => [
-    { at: pos, text: '{ ' },
-    { at: end, text: `; ${STATUS} $?; }` },
+  const wraps = script.errors?.length
+    ? []
+    : [...nodesOf(script)].flatMap(([node, above]) => wrapOf(node, above.at(-1)) ?? []);
+  const insertions = wraps.flatMap(({ pos, end, before, after }) => [
+    { at: pos, text: `{ ${before}`, order: -end },
+    { at: end, text: `${after}; }`, order: -pos },
   ]);
-  if (insertions.length === 0) return start + shell;
-  const edited = insertions
-    .toSorted((a, b) => b.at - a.at)
-    .reduce((text, one) => text.slice(0, one.at) + one.text + text.slice(one.at), shell);
-  return `${STATUS}() { return "$1"; }; ${start}${edited}`;
+  const inOrder = insertions.toSorted((a, b) => b.at - a.at || b.order - a.order);
+  return start + inOrder.reduce((text, one) => text.slice(0, one.at) + one.text + text.slice(one.at), shell);
+}
+
+/**
+ * Under `set -e`, bash 3.2 stops only at a simple command, and no bash stops at one that `!` negates. So each other kind
+ * is joined to a simple command that has the same status.
+ */
+function wrapOf(
+  node: SyntaxNode,
+  parent: SyntaxNode | undefined,
+): { pos: number; end: number; before: string; after: string } | null {
+  const { pos, end } = node;
+  const followedBy = (command: string): ReturnType<typeof wrapOf> => ({ pos, end, before: '', after: `; ${command}` });
+  const isNegated = node.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation');
+  if (isNegated || node.type === 'TestCommand' || node.type === 'ArithmeticCommand') return followedBy('[ $? = 0 ]');
+  const endsInCompound = node.type === 'Pipeline' && node.commands.at(-1)?.type !== 'Command';
+  if (endsInCompound || node.type === 'Subshell') return followedBy('eval "(exit $?)"');
+  const input =
+    node.type === 'Redirected' &&
+    parent?.type !== 'Function' &&
+    node.redirects.find(({ operator }) => operator === '<');
+  const file = input && 'target' in input ? input.target?.text : undefined;
+  // `test` does not open the file, which may be a pipe. Where it is missing, the redirection says so.
+  return file && !/[(`]/.test(file) ? { pos, end, before: `test -r ${file} || : <${file}; `, after: '' } : null;
 }

@@ -14,6 +14,9 @@ export interface Reads {
   folders: [path: string, atMs: number][];
 }
 
+/** It counts among the files. A command that reads it has learned the names of all. */
+export const INDEX = '.git/index';
+
 /** Without these, `git status` would read every file, since each has another inode than the index has recorded. */
 const TRUST_THE_INDEX = '[core]\n\tcheckStat = minimal\n\ttrustctime = false\n';
 
@@ -32,7 +35,7 @@ export async function watchReads(workspace: Workspace, files: string[]): Promise
   await appendFile(join(root, '.git/config'), TRUST_THE_INDEX);
   // Git also reads the files that are no older than its index.
   const later = new Date(Date.now() + 2000);
-  await utimes(join(root, '.git/index'), later, later).catch(() => undefined);
+  await utimes(join(root, INDEX), 0, later).catch(() => undefined);
 
   const readAmong = async (paths: string[]): Promise<Reads['files']> => {
     const read: Reads['files'] = [];
@@ -42,7 +45,7 @@ export async function watchReads(workspace: Workspace, files: string[]): Promise
     });
     return read;
   };
-  return async () => ({ files: await readAmong(files), folders: await readAmong(folders) });
+  return async () => ({ files: await readAmong([...files, INDEX]), folders: await readAmong(folders) });
 }
 
 /** A file system that is mounted with `noatime` does not. */

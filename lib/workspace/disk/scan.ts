@@ -41,6 +41,10 @@ export function isSameEntry(a: Entry | null | undefined, b: Entry | null | undef
   return a.kind === b.kind && a.stamp.length === b.stamp.length && a.stamp.every((part, i) => part === b.stamp[i]);
 }
 
+export function writtenAtMs(entry: Entry | undefined): number {
+  return entry?.stamp[2] ?? 0;
+}
+
 export function changedAtMs(entry: Entry | undefined): number {
   return entry?.stamp[3] ?? 0;
 }

@@ -51,6 +51,16 @@ class WorkTree {
     await copyTree(from, join(this.dir, path));
   }
 
+  /** Puts a file that nothing can load or run at a free path, relative to `dir`. It is so old that any build replaces it. */
+  async spoil(path: string): Promise<void> {
+    this.touched.add(path);
+    await makeFoldersAbove(this.dir, path);
+    await writeFile(join(this.dir, path), ') Countersign has spoiled this file, which `setup` made of the base.\n', {
+      mode: 0o755,
+    });
+    await utimes(join(this.dir, path), 0, 0);
+  }
+
   /** For a path that a scan has just found, and so leads through no link. */
   async unlink(path: string): Promise<void> {
     this.touched.add(`work/${path}`);

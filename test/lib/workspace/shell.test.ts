@@ -22,6 +22,11 @@ describe('a block', () => {
     ['f() { [[ -z x ]]; echo inside; }; f', 1],
     ['( [[ -z x ]]; echo inside ) 2>/dev/null', 1],
     ['false | cat', 1],
+    ['echo a | while read x; do (exit 4); done', 4],
+    ['while read x; do :; done < nothing', 1],
+    ['! [[ -n x ]]', 1],
+    ['! echo a | grep -q a', 1],
+    ['(false) | (cat)', 1],
   ])('stops at `%s`', (line, status) => {
     expect(run(`echo before\n${line}\necho after`)).toEqual([status, 'before']);
   });
@@ -35,6 +40,11 @@ describe('a block', () => {
     'f() ( exit 0 ); f',
     'g() { (true) }; g',
     '(sleep 0) & wait',
+    'g() { [[ -n x ]]; }; export -f g; $BASH -c g',
+    'while read x; do [ -z "$x" ] && exit 9; done < <(echo a)',
+    'if ! (cat) <<END | grep -q text; then exit 9; fi\ntext\nEND',
+    '! grep -q other <<END\ntext\nEND',
+    'f() { read x; } < /etc/passwd; f',
     "test \"$(cat <<'END'\n[[ x ]]\nEND\n)\" = '[[ x ]]'",
     '(cat >/dev/null) <<END\ntext\nEND',
     '[[ ab =~ a ]]; test "${BASH_REMATCH[0]}" = a',
@@ -43,6 +53,6 @@ describe('a block', () => {
   });
 
   test('ends each test in a simple command, at which even bash 3.2 stops', () => {
-    expect(stoppingAtFailure('[[ -f a ]]\nls')).toMatch(/\{ \[\[ -f a \]\]; \w+ \$\?; \}\nls$/);
+    expect(stoppingAtFailure('[[ -f a ]]\nls')).toMatch('{ [[ -f a ]]; [ $? = 0 ]; }\nls');
   });
 });

@@ -1,0 +1,131 @@
+import { posix } from 'node:path';
+import { type Command, parse, type SyntaxNode } from 'unbash';
+import { nodesOf, wordsOf } from '../../workspace/commands/shell.js';
+
+// Reads shell text for the commands whose exit code counts, and for what it goes on to examine.
+
+export interface Call {
+  /** Without wrappers such as `timeout`, and with plain variables filled in. They may hold globs. */
+  words: string[];
+  /** Whether the text requires something of its output, so that it would not do to print nothing. */
+  isExamined: boolean;
+  /** The later commands that require something. */
+  examiners: string[];
+}
+
+export const SHELLS = /^(ba|z|da|k)?sh$/;
+export const INTERPRETERS = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua|go)$/;
+const LAUNCHERS = /^(npm|pnpm|yarn|g?make)$/;
+const WRAPPERS =
+  /^(env|exec|time|command|nice|ionice|nohup|setsid|stdbuf|unbuffer|g?timeout|sudo|flock|xvfb-run|cross-env|dotenv|npx|c8|nyc|coverage|uv|poetry|pipenv|bundle|mise|xargs)$/;
+const EXAMINERS = /^([ef]?grep|diff|cmp|jq|test|\[|sha\d*sum|md5sum|node|python[\d.]*)$/;
+
+type Found = [node: SyntaxNode, above: SyntaxNode[]];
+
+export function callsIn(shell: string): Call[] {
+  const nodes = [...nodesOf(parse(shell))];
+  const examiners = nodes.filter((found) => isExaminer(found, shell)).map(([node]) => node);
+  const textOf = ({ pos, end }: SyntaxNode): string => shell.slice(pos, end);
+  const values = variablesIn(nodes);
+  const isAwaited = nodes.some(([node]) => node.type === 'Command' && node.name?.value === 'wait');
+
+  return nodes.flatMap(([node, above]): Call[] => {
+    if (node.type !== 'Command' || (!isAwaited && above.some((one) => one.type === 'Statement' && one.background)))
+      return [];
+    const later = examiners.filter(({ pos }) => pos >= node.end).map(textOf);
+    const pipeline = above.findLast(({ type }) => type === 'Pipeline');
+    const isPiped = examiners.some(({ pos }) => pos >= node.end && pos < (pipeline?.end ?? 0));
+    const isKept = targetsOf(node, /^&?>>?$/).some(
+      (file) => file !== '/dev/null' && later.some((text) => text.includes(file)),
+    );
+    const own = [...wordsOf(node), ...targetsOf(node, /^<$/)];
+    const calls = expanded(own, values).map((words) => ({
+      words: unwrapped(words),
+      isExamined: isPiped || isKept,
+      examiners: later,
+    }));
+
+    // An assignment has the exit code of the command that it captures.
+    const captured = node.prefix.flatMap((one) => {
+      const [, name, inner] = (one.type === 'Assignment' && /^(\w+)="?(?:\$\(|`)([^]*)[)`]"?$/.exec(one.text)) || [];
+      if (inner === undefined) return [];
+      const isUsed = later.some((text) => new RegExp(`\\$\\{?${name}\\b`).test(text));
+      return callsIn(inner).map((call) => ({ ...call, isExamined: call.isExamined || isUsed }));
+    });
+    return [...calls, ...captured];
+  });
+}
+
+function targetsOf({ redirects }: Command, operator: RegExp): string[] {
+  return redirects.flatMap((one) =>
+    one.type === 'Redirect' && operator.test(one.operator) ? (one.target?.value ?? []) : [],
+  );
+}
+
+/** A command that fails unless something is there. One that fails if something is there passes on no output at all. */
+function isExaminer([node, above]: Found, shell: string): boolean {
+  const words = node.type === 'Command' ? wordsOf(node) : [];
+  const isTest = node.type === 'TestCommand' || node.type === 'Case' || EXAMINERS.test(posix.basename(words[0] ?? ''));
+  const textOf = (one: SyntaxNode | undefined): string => (one ? shell.slice(one.pos, one.end) : '');
+  const fails = (one: SyntaxNode | undefined): boolean =>
+    /\b(exit [1-9]|return [1-9]|false|fail|die)/.test(textOf(one));
+  const path = [...above, node];
+  const negations = above.filter((one, i) => {
+    const inner = path[i + 1];
+    if (one.type === 'Pipeline') return one.prefixes.some(({ type }) => type === 'Negation');
+    if (one.type === 'If' || one.type === 'Elif') return inner === one.clause && fails(one.then);
+    if (one.type !== 'AndOr') return false;
+    const at = one.commands.findIndex((command) => command === inner);
+    return one.operators[at] === '&&' && fails(one.commands[at + 1]);
+  });
+  const isReversed =
+    node.type !== 'Case' &&
+    /\s(-[a-z]*v[a-z]*|-z|-ne|!=?|(=|==|-eq) "?0"?)(\s|$)/.test(textOf(node).replace(/'[^']*'|"[^"]{2,}"/g, 'text'));
+  return isTest && (negations.length + Number(isReversed)) % 2 === 0;
+}
+
+/** The values that assignments and `for` give to each variable. */
+function variablesIn(nodes: Found[]): Map<string, string[]> {
+  const values = new Map<string, string[]>();
+  const add = (name: string, more: string[]): void => void values.set(name, [...(values.get(name) ?? []), ...more]);
+  for (const [node] of nodes) {
+    if (node.type === 'For')
+      add(
+        node.name.value,
+        (node.wordlist ?? []).map(({ value }) => value),
+      );
+    for (const one of node.type === 'Command' ? node.prefix : [])
+      if (one.type === 'Assignment' && one.value.type === 'Word') add(one.name, [one.value.value]);
+  }
+  return values;
+}
+
+const MAX_FORMS = 50;
+
+function expanded(words: string[], values: Map<string, string[]>): string[][] {
+  let forms: string[][] = [[]];
+  for (const word of words) {
+    const [variable = '', name = '', fallback] = /\$\{?(\w+)(?::?-([^}]*))?\}?/.exec(word) ?? [];
+    const known = values.get(name) ?? (fallback ? [fallback] : { SHELL: ['sh'], BASH: ['bash'] }[name]);
+    // A value such as `$(dirname "$0")` is left for the reader of paths.
+    const plain = (known ?? []).filter((value) => !value.includes('$'));
+    const options = plain.length > 0 ? plain.map((value) => word.replace(variable, () => value).split(' ')) : [[word]];
+    forms = forms.flatMap((form) => options.map((option) => [...form, ...option])).slice(0, MAX_FORMS);
+  }
+  return forms;
+}
+
+/** A wrapper's own arguments vary, so what it runs is the first word that looks like a program. */
+function unwrapped(words: string[]): string[] {
+  const nameOf = (word: string): string => word.replace(/^\/.*\/|^.*\/bin\//, '');
+  if (!WRAPPERS.test(nameOf(words[0] ?? ''))) return words;
+  const isProgram = (word: string): boolean =>
+    [SHELLS, INTERPRETERS, LAUNCHERS].some((names) => names.test(nameOf(word))) || /^[^-=]*\//.test(word);
+  const at = words.findIndex((word, i) => i > 0 && isProgram(word) && !WRAPPERS.test(nameOf(word)));
+  // After a tool that is not known, such as a linter, a path is only its input.
+  const isInput =
+    /^(npx|uv|poetry|pipenv|bundle)$/.test(nameOf(words[0] ?? '')) &&
+    /^(?!run$|exec$)[a-z][\w-]*$/.test(words[at - 1] ?? '') &&
+    at > 1;
+  return at === -1 || isInput ? words : words.slice(at);
+}
