@@ -91,20 +91,19 @@ export async function check(
       ...(setupFailure ? [{ name: 'setup', ...setupFailure }] : []),
       ...verdict.checks.filter((one) => !one.passed),
     ];
-    const ranNothing = verdict.checks.length === 0 && !setupFailure;
     const empty = verdict.checks.filter(
       (one) => one.passed && !one.tests && foundNoTests(logs.get(`check:${one.name}`) ?? ''),
     );
+    const untold = [
+      ...(verdict.checks.length === 0 && !setupFailure ? [NO_CHECKS] : []),
+      ...empty.map(({ name }) => `${name}: it found no tests`),
+      ...(verdict.doubts ?? []).map(({ text }) => text),
+    ];
     return {
       score,
       threshold,
-      gate: passed && !ranNothing && empty.length === 0 ? 'passed' : 'failed',
-      gaps: ranNothing
-        ? [NO_CHECKS]
-        : [
-            ...failed.map(({ name, problem }) => `${name}: ${problem}`),
-            ...empty.map(({ name }) => `${name}: it found no tests`),
-          ],
+      gate: passed && untold.length === 0 ? 'passed' : 'failed',
+      gaps: [...failed.map(({ name, problem }) => `${name}: ${problem}`), ...untold],
       checks: verdict.checks.map(({ excerpt, ...one }) => ({
         ...one,
         output: one.passed ? '' : (logs.get(`check:${one.name}`) ?? excerpt),

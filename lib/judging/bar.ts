@@ -14,7 +14,7 @@ export interface Bar {
   mayFail: string[] | null;
   /** The ids of the doubts that a person has settled for this very content. */
   settled: string[];
-  /** Of a merge: the paths that another rubric rules on. */
+  /** Of a merge: the paths that another rubric rules on, or that no writer has changed. */
   sortedElsewhere: string[];
   /** What git could not merge, and a draft has to resolve. */
   conflicts: Conflict[];

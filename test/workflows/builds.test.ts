@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { type Files, git, repository, rubric, writerOf } from '../support/files.js';
+import { type Files, git, repository, rubric, writeFiles, writerOf } from '../support/files.js';
 import { findings, NODE_TEST, nodeTest, put } from '../support/guard.js';
 import { need } from '../support/needs.js';
 import { OFFLINE_NPMRC, PIP_INSTALL, tarball, VIRTUALENV } from '../support/runners.js';
@@ -170,6 +170,12 @@ describe.concurrent('a set-up that cannot run again without the network', () => 
     const loop = await stack.run({ repo, writer: writerOf(NOT_JAVASCRIPT), maxRounds: 1 });
     expect(loop).toMatchObject({ reason: 'ship', detail: expect.stringMatching(/src\/answer\.js.* made dist/) });
     expect(loop.warnings.join()).toMatch(/without the network.*put the build into the check/);
+
+    writeFiles(repo, { 'src/answer.js': 'This is not JavaScript.' });
+    expect((await stack.cli(['check', '--json'], repo)).json).toMatchObject({
+      gate: 'failed',
+      gaps: [expect.stringContaining('may not have tested')],
+    });
   });
 
   test('does not take a run that finds no tests for one that does without the build', async () => {

@@ -226,6 +226,33 @@ describe.concurrent('a landing', () => {
     expect([landed, runs.length]).toEqual([ids, 2]);
   });
 
+  test("takes a lockfile that `setup` has made outside its result's folder", async () => {
+    const repo = shop({}, [], { 'app/package.json': '{}', 'package-lock.json': '{}' });
+    const options = {
+      dir: 'app',
+      rubric: 'code',
+      review: false,
+      check: 'true',
+      setup: 'cp package.json ../package-lock.json',
+    };
+    const id = await delivered(repo, `echo '{"a": 1}' > app/package.json`, options);
+    commit(repo, { news: '' });
+    const { left, commit: head } = await land([id]);
+    expect([left, git(repo, 'show', `${head}:package-lock.json`)]).toEqual([[], '{"a": 1}']);
+  });
+
+  test('lets a result keep the tests that an owner opened to it, and opens them to no other', async () => {
+    const repo = calculator({}, [], { 'test/red.test.js': testsOf(testOf('add', 0)) });
+    const id = await delivered(repo, put({ 'test/red.test.js': testsOf(`test('add', () => assert.ok(calc.add));`) }), {
+      unprotect: 'test/**',
+    });
+    commit(repo, { news: '' });
+    const landing = await land([id]);
+    expect(landing.left).toEqual([]);
+    const [{ spec }] = await stack.sql('SELECT spec FROM loops WHERE parent = $1', [landing.id]);
+    expect(spec.unprotect).toEqual(['test/red.test.js']);
+  });
+
   test('asks about a free change that another result has made part of the check', async () => {
     const repo = calculator({ checks: [{ name: 'test', run: 'npm test' }] }, [], {
       'package.json': '{"scripts": {"test": "true"}}',

@@ -38,10 +38,8 @@ export function doubtsOfRepair({ bar }: Harness, draft: Changes): Doubt[] {
     const [left, now] = [bar.blobs.get(merged.get(path)?.blob ?? ''), changed.get(path)];
     return now === undefined || Boolean(left && now && dropsIncomingSide(left, contentOf(draft, now.blob)));
   };
-  return bar.work
-    .filter(isUndone)
-    .map((path) => ({
-      id: `undone:${path}`,
-      text: `This draft leaves out what the result that it repairs did to ${path}.`,
-    }));
+  return bar.work.filter(isUndone).map((path) => ({
+    id: `undone:${path}`,
+    text: `This draft leaves out what the result that it repairs did to ${path}.`,
+  }));
 }

@@ -63,6 +63,16 @@ export async function baseBuildIn(
   return { reads: { ...reads, files: [...files] }, outputs: [...outputs], lastWriteMs, copies };
 }
 
+function groupedBy(paths: Iterable<string>, keyOf: (path: string) => string): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  for (const path of paths) {
+    const group = groups.get(keyOf(path));
+    if (group) group.push(path);
+    else groups.set(keyOf(path), [path]);
+  }
+  return groups;
+}
+
 /** Downloaded packages have the same ones. */
 function isLicence(path: string): boolean {
   return /^(licen[cs]e|\.)/i.test(posix.basename(path));
@@ -79,14 +89,7 @@ function outputOf(path: string, isNew: (path: string) => boolean): string {
 
 /** For each written file that has the name and the content of files of the base: those. */
 async function sourcesOfCopies(base: Base, dir: string, written: string[]): Promise<Map<string, string[]>> {
-  const namesakes = new Map<string, string[]>();
-  for (const path of base.files.keys()) {
-    const name = posix.basename(path);
-    namesakes
-      .set(name, namesakes.get(name) ?? [])
-      .get(name)
-      ?.push(path);
-  }
+  const namesakes = groupedBy(base.files.keys(), (path) => posix.basename(path));
   const sources = new Map<string, string[]>();
   for (const path of written) {
     const candidates = isManifest(path) ? undefined : namesakes.get(posix.basename(path));
@@ -146,17 +149,19 @@ function downloadsOfMaven(written: string[]): string[] {
 
 /** Each change that `setup` would have read, with when. `given` are the changes that it has had. */
 export function changesRead(base: Base, { reads }: BaseBuild, given: Changes, changes: Changes): [string, number][] {
+  if (reads.files.length + reads.folders.length + given.files.length === 0) return [];
   const [files, folders] = [new Map(reads.files), new Map(reads.folders)];
+  const byFolder = groupedBy(files.keys(), (path) => posix.dirname(path));
   const had = new Map(given.files.map((change) => [change.path, change]));
   const whenListed = (path: string): number | undefined => {
     const folder = ['.', ...ancestors(path)].findLast((one) => folders.has(one) || hasFolder(base, one)) ?? '.';
-    const inFolder = reads.files.filter(([one]) => posix.dirname(one) === folder);
-    const alike = inFolder.filter(([one]) => posix.extname(one) === posix.extname(path) && !isManifest(one));
+    const inFolder = byFolder.get(folder) ?? [];
+    const hasAlike = inFolder.some((one) => posix.extname(one) === posix.extname(path) && !isManifest(one));
     // Every tool lists the top of a package, and many ask git. Then a new file counts only if `setup` has read one like it.
-    const isTop = folder === '.' || inFolder.some(([one]) => isManifest(one));
+    const isTop = folder === '.' || inFolder.some(isManifest);
     const listedMs = folders.get(folder);
     if (listedMs !== undefined && !isTop) return listedMs;
-    return alike.length > 0 ? (listedMs ?? files.get(INDEX)) : undefined;
+    return hasAlike ? (listedMs ?? files.get(INDEX)) : undefined;
   };
   const timesOf = (change: FileChange): (number | undefined)[] => {
     const { path, file, fromSetup } = change;

@@ -18,8 +18,10 @@ export interface MergedResult {
   beganRed: boolean;
   /** The paths of the draft that was judged. Its commit may also hold the rubric, as an owner had approved it. */
   judged: string[];
-  /** Guarded paths that a person allowed it to change, and the lockfiles that `setup` made for it. */
+  /** Guarded paths that a person allowed it to change, and its `lockfiles`. */
   allowed: string[];
+  /** Those that `setup` made for it. They may lie where its writer could change nothing. */
+  lockfiles: string[];
 }
 
 export async function mergedResultOf(db: Db, loop: LoopRecord, changes: Changes): Promise<MergedResult> {
@@ -34,6 +36,7 @@ export async function mergedResultOf(db: Db, loop: LoopRecord, changes: Changes)
     beganRed: base?.verdicts.gate?.passed === false,
     judged: draft.changes.map(({ path }) => path),
     allowed: [...(await allowedIn(db, loop.id, draft)), ...lockfiles],
+    lockfiles,
   };
 }
 
@@ -47,7 +50,7 @@ export interface MergedTerms {
 /** For judging `all` the results together, under the rubric that `own` of them had. */
 export function termsForAll(all: MergedResult[], own: MergedResult[]): MergedTerms {
   const present = own.filter(({ changes }) => changes.files.length > 0);
-  const ruledOnHere = new Set(present.flatMap((result) => pathsOf(result).filter((path) => isJudged(result, path))));
+  const ruledOnHere = new Set(present.flatMap((result) => pathsOf(result).filter((path) => isWritten(result, path))));
   const settledIn = ({ gate }: MergedResult): string[] => (gate?.doubts ?? []).map(({ id }) => id);
   // A failing check says nothing of any result, so a person has to have taken each of them without it.
   const isSettled = (id: string): boolean =>
@@ -80,7 +83,7 @@ export function termsForRepair(result: MergedResult, conflicted: string[], accep
     blobs: new Map([...changes.blobs, ...accepted.blobs]),
     mayFail: stillFailingIn(gate),
     conflicts,
-    work: [...new Set([...pathsOf(result), ...conflicted])].filter((path) => isJudged(result, path)),
+    work: [...new Set([...pathsOf(result), ...conflicted])].filter((path) => isWritten(result, path)),
   };
   return { bar, allowed: result.allowed.filter((path) => !conflicted.includes(path)), unprotect: loop.spec.unprotect };
 }
@@ -96,9 +99,9 @@ function pathsOf({ changes }: MergedResult): string[] {
   return changes.files.map(({ path }) => path);
 }
 
-/** A merge may put a change at another path, where the target has moved the file. */
-function isJudged({ loop, judged }: MergedResult, path: string): boolean {
-  return judged.includes(path) || loop.spec.contract.delivery.kind !== 'receipt';
+/** Whether a change is its writer's. A merge may put one at another path, where the target has moved the file. */
+function isWritten({ loop, judged, lockfiles }: MergedResult, path: string): boolean {
+  return !lockfiles.includes(path) && (judged.includes(path) || loop.spec.contract.delivery.kind !== 'receipt');
 }
 
 function isOpened({ loop: { spec } }: MergedResult, path: string): boolean {
