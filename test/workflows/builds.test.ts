@@ -124,6 +124,12 @@ describe.concurrent('the checks test the draft', () => {
     ['its build lies in the home folder', transform('$HOME/.local/lib/own'), '$HOME/.local/lib/own'],
     ['it is copied with no trace of a read', 'mkdir out && dd iflag=noatime if=lib/index.js of=out/index.js', './out'],
     ['its build is committed too', 'cat lib/index.js > gen.js', './gen.js', { 'gen.js': 'module.exports = 42;\n' }],
+    [
+      'its committed build is written only on a change',
+      'cmp -s lib/index.js gen.js || cp lib/index.js gen.js',
+      './gen.js',
+      { 'gen.js': 'module.exports = 42;\n' },
+    ],
     ['it is linked', 'mkdir out && ln lib/index.js out/main.js', './out/main.js'],
   ])('where %s', async (_where, setup, from, files = {}) => {
     const writer = writerOf(asModule(41), `${asModule(42)}; echo // >> lib/index.js`);

@@ -38,6 +38,16 @@ describe.concurrent('a new file that .gitignore excludes', () => {
       put({ 'app/sql.js': `fs.readFileSync(__dirname + '/coverage/quote.sql');`, 'app/coverage/quote.sql': '' }),
       /quote\.sql is left out/,
     ],
+    [
+      'it is read through a variable',
+      put({ 'app/main.py': 'RATES = HERE / "tmp" / "r.csv"\nrows.append(RATES.read_text())', 'app/tmp/r.csv': '' }),
+      /r\.csv is left out/,
+    ],
+    [
+      'a file was moved there and edited',
+      'mkdir app/tmp; mv app/rates.js app/tmp; echo // >> app/tmp/rates.js',
+      /was moved there/,
+    ],
     ['it is a test', put({ 'notes.txt': '', 'test/coverage/quote.test.js': testsOf() }), /it is a new test/],
   ])('blocks where %s', async (_where, shell, finding) => {
     const loop = await stack.run({ repo: project(), writer: writerOf(shell), maxRounds: 1 });
@@ -56,6 +66,10 @@ describe.concurrent('a new file that .gitignore excludes', () => {
     [
       'a report or a scratch file',
       put({ 'notes.txt': '', 'coverage/lcov-report/sorter.js': '', 'app/tmp/try.js': '' }),
+    ],
+    [
+      'what the code downloads',
+      put({ 'app/get.js': `download(url, 'tmp/all.json');\nreadFileSync('tmp/all.json');`, 'tmp/all.json': '' }),
     ],
     ['the build of delivered source', put({ ...using('dist/quote.js'), 'app/quote.ts': '', 'dist/quote.js': '' })],
     [

@@ -193,7 +193,7 @@ describe.concurrent('a landing', () => {
     const repo = shop({}, [], page('Top', 'Shop'));
     const id = await delivered(repo, put(page('Head', 'Store')));
     commit(repo, page('Top', 'Market'));
-    const repair = await repairIn(await land([id], put(page('Head', 'Market'))));
+    const repair = await repairIn(await land([id], put(page('Head', 'Market!'))));
     expect(repair.reason).toBe('ship');
     await stack.countersign.get(repair.id).cancel();
     expect((await land([id], put(page('Head', 'Market Store')))).landed).toEqual([id]);

@@ -27,15 +27,28 @@ export function withSide(merged: Uint8Array, side: Side): Buffer | null {
   return MARKER.test(text) ? Buffer.from(text.replace(CONFLICT, `$<${side}>`), 'latin1') : null;
 }
 
-/** Whether a conflict has lost what its incoming side added, and the file has no new line that could stand for that. */
+const WORD = /[\w\x80-\xff]+/g;
+const LINE = /^.*\S/gm;
+
+/**
+ * Whether a conflict has lost its incoming side, and kept the target's. A repair may reshape both, so each is told by the
+ * words that only it had. Where the incoming side had none, as with another indentation, they are told by their lines.
+ */
 export function dropsIncomingSide(merged: Uint8Array, resolved: Uint8Array): boolean {
-  const linesOf = (text = ''): string[] => text.split(/\r?\n/).filter((line) => line.trim() !== '');
-  const [before, now] = [new Set(linesOf(textOf(merged))), new Set(linesOf(textOf(resolved)))];
-  if ([...now].some((line) => !before.has(line))) return false;
-  const ofTarget = new Set(linesOf(withSide(merged, 'target')?.toString('latin1')));
-  return [...textOf(merged).matchAll(CONFLICT)].some(({ groups }) =>
-    linesOf(groups?.incoming).some((line) => !ofTarget.has(line) && !now.has(line)),
+  const [withTarget = '', withIncoming = ''] = (['target', 'incoming'] as const).map((side) =>
+    textOf(withSide(merged, side) ?? merged),
   );
+  const now = textOf(resolved);
+  /** The share of a side's own pieces that are still there. Null where it has none. */
+  const shareKept = (side: string, other: string, piece: RegExp): number | null => {
+    const [known, kept] = [new Set(other.match(piece)), new Set(now.match(piece))];
+    const own = [...new Set(side.match(piece))].filter((one) => !known.has(one));
+    return own.length === 0 ? null : own.filter((one) => kept.has(one)).length / own.length;
+  };
+  return [...textOf(merged).matchAll(CONFLICT)].some(({ groups: { target = '', incoming = '' } = {} }) => {
+    const piece = shareKept(incoming, withTarget, WORD) === null ? LINE : WORD;
+    return (shareKept(incoming, withTarget, piece) ?? 1) < 0.5 && (shareKept(target, withIncoming, piece) ?? 1) >= 0.5;
+  });
 }
 
 /** One character a byte, so that any encoding comes back as it was. */

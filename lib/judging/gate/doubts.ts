@@ -25,7 +25,8 @@ export function doubtsOfSetup(stale: Stale): Doubt[] {
 }
 
 export function whyStale({ outputs }: Stale): string {
-  if (outputs.length === 0) return "`setup` read the base's code, and with no sandbox its output may lie anywhere.";
+  if (outputs.length === 0)
+    return "`setup` has read the base's code, and what it would make of the draft's cannot be told.";
   const shown = outputs.map((path) => path.replace(/^work\//, '').replace(/^home\//, '~/'));
   return `\`setup\` made ${some(shown, 3)} from the base's code, and cannot make that again without the network.`;
 }

@@ -53,9 +53,9 @@ export class FailureLines {
 /** A shell or a sandbox gives this code for a command that got SIGKILL. */
 const KILLED = 128 + 9;
 
-/** How make, cargo, go, jest and node:test say that a process of theirs got it. Their own exit code does not. */
+/** How make, xargs, cargo, go, jest and node:test say that a process of theirs got it. Their own exit code does not. */
 const CHILD_KILLED =
-  /^g?make.*\*\*\* .*(Killed|Error 137)|\(signal: 9, SIGKILL|^signal: killed$|, signal=SIGKILL|^ +signal: 'SIGKILL'$|exitCode: null,\s+signal: 'SIGKILL'/m;
+  /^g?make.*\*\*\* .*(Killed|Error 137)|\(signal: 9, SIGKILL|^signal: killed$|^xargs: .* terminated by signal 9$|, signal=SIGKILL|^ +signal: 'SIGKILL'$|exitCode: null,\s+signal: 'SIGKILL'/m;
 
 export function saysKilled(output: string): boolean {
   return CHILD_KILLED.test(output);

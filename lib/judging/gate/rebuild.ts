@@ -7,11 +7,13 @@ import { inQueue, waitingFor } from '../../common/waits.js';
 import { runConfined } from '../../workspace/commands/confine.js';
 import { stoppingAtFailure } from '../../workspace/commands/shell.js';
 import { assertRoom, hashOf } from '../../workspace/disk/disk.js';
-import { entryAt } from '../../workspace/disk/scan.js';
+import { type Differences, movesBetween } from '../../workspace/disk/inventory.js';
+import { entryAt, writtenAtMs } from '../../workspace/disk/scan.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Changes } from '../../workspace/draft.js';
 import { filesOf } from '../../workspace/drafts/snapshot.js';
 import { stemOf } from '../paths/mentions.js';
+import { isManifest } from '../paths/names.js';
 import type { Harness, Log } from './harness.js';
 import { excerptOf, exitProblem, type Failure } from './outcome.js';
 import { type Build, throwIfKilled, type Tree, withTree } from './run.js';
@@ -64,12 +66,13 @@ async function rebuilt(harness: Harness, setup: SetUp, changes: Changes, log: Lo
   const sinceMs = read.reduce((first, [, atMs]) => Math.min(first, atMs), Infinity);
   const outputs = outputsSince(setup, sinceMs);
   const sources = read.map(([path]) => path);
-  if (outputs.length === 0) {
-    const wroteElsewhere = read.length > 0 && !harness.confinement.sandbox && setup.lastWriteMs < sinceMs;
-    return { template, changes, build: { ...patched, ...(wroteElsewhere && { stale: { outputs, sources } }) } };
-  }
+  // A generator may write only what has changed, and so nothing on the base.
+  const wroteNothing = read.length > 0 && setup.lastWriteMs < sinceMs;
+  if (outputs.length === 0 && !wroteNothing) return { template, changes, build: patched };
+  // With no sandbox, it may as well have written outside the workspace.
+  const canBeSeen = outputs.length > 0 || harness.confinement.sandbox !== null;
 
-  const trial = await tryOnBase(harness, setup, outputs, log);
+  const trial = canBeSeen ? await tryOnBase(harness, setup, outputs, log) : null;
   if (!trial) return { template, changes, build: { ...patched, stale: { outputs, sources } } };
   const remade = await rebuild(harness, setup, trial, changes, log);
   if ('problem' in remade) return remade;
@@ -125,6 +128,7 @@ function rebuild(
   const build = (): Promise<Build['outputs'] | Failure> =>
     withTree(harness, { template: setup.template, changes }, async (workspace) => {
       for (const path of plan.cleared) await workspace.setAside(path);
+      const before = await workspace.differences();
       const command = {
         purpose: 'check',
         shell: stoppingAtFailure(shell),
@@ -141,7 +145,7 @@ function rebuild(
         return { problem: `on this draft's code, ${problem}`, excerpt: excerptOf(result.output) };
       }
 
-      const paths = await outputsIn(harness, workspace, plan.outputs, changes);
+      const paths = await outputsIn(harness, workspace, { before, changes }, plan.outputs);
       return disk.withScratch(async (fresh) => {
         for (const [i, path] of paths.entries()) await rename(join(workspace.dir, path), join(fresh, String(i)));
         await writeFile(join(fresh, RECORD), JSON.stringify(paths));
@@ -168,25 +172,32 @@ async function outputsKeptIn(dir: string): Promise<Build['outputs']> {
   return (await readRecord<string[]>(dir)).map((path, i) => ({ path, from: join(dir, String(i)) }));
 }
 
-/** The outputs that were made again, and any that were generated beside the draft's new source files. */
+/** The outputs that were made again, the tracked files that were rewritten, and what was generated beside new source. */
 async function outputsIn(
   { base, paths }: Harness,
   workspace: Workspace,
+  { before, changes }: { before: Differences; changes: Changes },
   outputs: string[],
-  changes: Changes,
 ): Promise<string[]> {
-  const { added, lost } = await workspace.differences();
-  const written = [...added, ...lost].filter(([, { kind }]) => kind !== 'folder').map(([path]) => path);
-  const touched = new Set(written.flatMap((path) => [...ancestors(path), path]));
+  const after = await workspace.differences();
+  const moves = [...movesBetween(before, after)].filter(([, { before: was, now }]) => (now ?? was)?.kind !== 'folder');
+  const touched = new Set(moves.flatMap(([path]) => [...ancestors(path), path]));
+  const rewritten = moves.flatMap(([path, { before: was, now }]) => {
+    const inTree = path.replace(/^work\//, '');
+    const isSource =
+      path !== inTree && base.files.has(inTree) && !isManifest(inTree) && paths.kindOf(inTree).kind === 'free';
+    return isSource && was && now && writtenAtMs(now) !== writtenAtMs(was) ? [path] : [];
+  });
   // The draft's code has run here, so a folder on the way may be a link.
   const isThere = (path: string): boolean =>
     ancestors(path).every((one) => entryAt(join(workspace.dir, one))?.kind === 'folder') &&
     entryAt(join(workspace.dir, path)) !== null;
   const drafted = new Set(changes.files.map(({ path }) => path));
   const stems = new Set([...drafted].map((path) => posix.join(path, '..', stemOf(path))));
-  const siblings = filesOf(added).filter((path) => {
+  const siblings = filesOf(after.added).filter((path) => {
     if (!stems.has(posix.join(path, '..', stemOf(path))) || drafted.has(path) || base.files.has(path)) return false;
     return !outputs.some((output) => isWithin(`work/${path}`, output)) && paths.kindOf(path).kind === 'free';
   });
-  return [...outputs.filter((path) => touched.has(path) && isThere(path)), ...siblings.map((path) => `work/${path}`)];
+  const remade = [...new Set([...outputs, ...rewritten])].filter((path) => touched.has(path) && isThere(path));
+  return [...remade, ...siblings.map((path) => `work/${path}`)];
 }

@@ -45,7 +45,7 @@ export interface Build {
 
 /** What `setup` made after it had read these files of the base, and cannot make again for the draft. */
 export interface Stale {
-  /** Empty where it lies outside the workspace. */
+  /** Empty where it has written nothing that can be seen. */
   outputs: string[];
   sources: string[];
 }

@@ -27,6 +27,7 @@ export function callsIn(shell: string): Call[] {
   const examiners = nodes.filter((found) => isExaminer(found, shell)).map(([node]) => node);
   const textOf = ({ pos, end }: SyntaxNode): string => shell.slice(pos, end);
   const values = variablesIn(nodes);
+  const functions = new Set(nodes.flatMap(([node]) => (node.type === 'Function' ? node.name.value : [])));
   const isAwaited = nodes.some(([node]) => node.type === 'Command' && node.name?.value === 'wait');
 
   return nodes.flatMap(([node, above]): Call[] => {
@@ -39,11 +40,9 @@ export function callsIn(shell: string): Call[] {
       (file) => file !== '/dev/null' && later.some((text) => text.includes(file)),
     );
     const own = [...wordsOf(node), ...targetsOf(node, /^<$/)];
-    const calls = expanded(own, values).map((words) => ({
-      words: unwrapped(words),
-      isExamined: isPiped || isKept,
-      examiners: later,
-    }));
+    const calls = expanded(own, values)
+      .flatMap((words) => withScriptsNamedIn(shell, unwrapped(words, functions)))
+      .map((words) => ({ words, isExamined: isPiped || isKept, examiners: later }));
 
     // An assignment has the exit code of the command that it captures.
     const captured = node.prefix.flatMap((one) => {
@@ -65,10 +64,11 @@ function targetsOf({ redirects }: Command, operator: RegExp): string[] {
 /** A command that fails unless something is there. One that fails if something is there passes on no output at all. */
 function isExaminer([node, above]: Found, shell: string): boolean {
   const words = node.type === 'Command' ? wordsOf(node) : [];
-  const isTest = node.type === 'TestCommand' || node.type === 'Case' || EXAMINERS.test(posix.basename(words[0] ?? ''));
+  if (node.type !== 'TestCommand' && node.type !== 'Case' && !EXAMINERS.test(posix.basename(words[0] ?? '')))
+    return false;
   const textOf = (one: SyntaxNode | undefined): string => (one ? shell.slice(one.pos, one.end) : '');
   const fails = (one: SyntaxNode | undefined): boolean =>
-    /\b(exit [1-9]|return [1-9]|false|fail|die)/.test(textOf(one));
+    /\b(exit(?! 0)|return [1-9]|false|fail|die)|\w=1\b/.test(textOf(one));
   const path = [...above, node];
   const negations = above.filter((one, i) => {
     const inner = path[i + 1];
@@ -81,7 +81,19 @@ function isExaminer([node, above]: Found, shell: string): boolean {
   const isReversed =
     node.type !== 'Case' &&
     /\s(-[a-z]*v[a-z]*|-z|-ne|!=?|(=|==|-eq) "?0"?)(\s|$)/.test(textOf(node).replace(/'[^']*'|"[^"]{2,}"/g, 'text'));
-  return isTest && (negations.length + Number(isReversed)) % 2 === 0;
+  // These only show what went wrong, or reshape it.
+  const showsFailures =
+    words[0]?.endsWith('grep') && words.slice(1, -1).some((word) => /fail|error|warn|not ok/i.test(word));
+  const onlyFormats =
+    words.some((word) => /^-[cep]$/.test(word)) &&
+    INTERPRETERS.test(words[0] ?? '') &&
+    !/assert|exit|throw|raise/.test(textOf(node));
+  const isOptional = above.some((one, i) => {
+    if (one.type !== 'AndOr') return false;
+    const at = one.commands.findIndex((command) => command === path[i + 1]);
+    return one.operators[at - 1] === '||' || (one.operators[at] === '||' && !fails(one.commands[at + 1]));
+  });
+  return !showsFailures && !onlyFormats && !isOptional && (negations.length + Number(isReversed)) % 2 === 0;
 }
 
 /** The values that assignments and `for` give to each variable. */
@@ -116,9 +128,10 @@ function expanded(words: string[], values: Map<string, string[]>): string[][] {
 }
 
 /** A wrapper's own arguments vary, so what it runs is the first word that looks like a program. */
-function unwrapped(words: string[]): string[] {
+function unwrapped(words: string[], functions: Set<string>): string[] {
   const nameOf = (word: string): string => word.replace(/^\/.*\/|^.*\/bin\//, '');
-  if (!WRAPPERS.test(nameOf(words[0] ?? ''))) return words;
+  if (words[0] === 'find' && words.includes('-exec')) return words.slice(words.indexOf('-exec') + 1);
+  if (!WRAPPERS.test(nameOf(words[0] ?? '')) && !functions.has(words[0] ?? '')) return words;
   const isProgram = (word: string): boolean =>
     [SHELLS, INTERPRETERS, LAUNCHERS].some((names) => names.test(nameOf(word))) || /^[^-=]*\//.test(word);
   const at = words.findIndex((word, i) => i > 0 && isProgram(word) && !WRAPPERS.test(nameOf(word)));
@@ -128,4 +141,17 @@ function unwrapped(words: string[]): string[] {
     /^(?!run$|exec$)[a-z][\w-]*$/.test(words[at - 1] ?? '') &&
     at > 1;
   return at === -1 || isInput ? words : words.slice(at);
+}
+
+/** Where a shell gets its script from a pipe or an unknown variable, that may be any which the text names or finds. */
+function withScriptsNamedIn(shell: string, words: string[]): string[][] {
+  const [program = '', ...args] = words;
+  const operand = args.find((word) => !word.startsWith('-')) ?? '$';
+  const isUnknown = (word: string): boolean => /^(\$\{?\w*\}?|\{\})$/.test(word);
+  if (!isUnknown(program) && !(SHELLS.test(program) && isUnknown(operand))) return [words];
+  const named = shell.match(/[\w./*-]+\.(ba)?sh\b/g) ?? [];
+  const found = [...shell.matchAll(/\bfind\s+([\w./-]+)/g)].flatMap(([, folder]) =>
+    named.filter((name) => !name.includes('/')).map((name) => `${folder}/**/${name}`),
+  );
+  return [...named, ...found].map((script) => ['sh', script]);
 }

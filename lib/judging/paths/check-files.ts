@@ -22,7 +22,7 @@ const CHANGES_FOLDER = /\bcd\s+['"]?([\w./-]+)/g;
 const RUNS_WITHOUT_ENDING = /\b(?:node|tsx)\s+(?:-\S+\s+)*([\w./-]+)/g;
 const RUNS_MODULE = /\bpython[\d.]*\s+(?:-\w\s+)*-m\s+([\w.]+)/g;
 const MAKE_RULE = /^([^\s:=#][^:=#\n]*)::?(?!=)([^;#\n]*)/gm;
-const MAKE_RECIPE = /^([^\s:=#][^:=#\n]*)::?(?!=)[^;\n]*((?:;.*)?(?:\n\t.*)*)/gm;
+const MAKE_RECIPE = /^([^\s:=#][^:=#\n]*)::?(?!=)([^;\n]*)((?:;.*)?(?:\n\t.*)*)/gm;
 const MAKE_INCLUDE = /^[-s]?include\s+(.*)/gm;
 
 /** Where `base` has a writer's changes, `trusted` is without them. */
@@ -77,22 +77,26 @@ function commandsBehind(base: Base, [program = '', ...args]: string[], folder: s
       .map(([, , text = '']) => there(text.slice(1, -1).replace(/\\(["\\/])/g, '$1')));
   }
   if (!/^(g?make|\$\(MAKE\))$/.test(program)) return [];
-  const makefile = ['GNUmakefile', 'makefile', 'Makefile'].map(read).join('\n');
+  const top = ['GNUmakefile', 'makefile', 'Makefile'].map(read).join('\n');
+  const makefile = [top, ...captures(top, MAKE_INCLUDE).flatMap(wordsOf).map(read)].join('\n');
   const reached = targetsReached(makefile, args);
   return [...makefile.matchAll(MAKE_RECIPE)]
     .filter(([, targets = '']) => wordsOf(targets).some((target) => reached.has(target)))
-    .map(([, , recipe = '']) => there(asShell(makefile, recipe)));
+    .map(([, , needed = '', recipe = '']) =>
+      there(asShell(makefile, recipe.replaceAll('$<', wordsOf(needed)[0] ?? ''))),
+    );
 }
+
+const MAKES_OWN: Record<string, string> = { MAKE: 'make', SHELL: 'sh', CURDIR: '.', PWD: '.' };
 
 /** A recipe with the Makefile's plain variables filled in. */
 function asShell(makefile: string, recipe: string): string {
-  const valueOf = (name: string): string => new RegExp(`^${name}\\s*[:?]?=\\s*(.*)`, 'm').exec(makefile)?.[1] ?? '';
+  const valueOf = (name: string): string | undefined =>
+    new RegExp(`^${name}\\s*[:?]?=\\s*(.*)`, 'm').exec(makefile)?.[1];
   return recipe
     .replace(/^[;\t]\s*[@+-]*/gm, '')
-    .replace(
-      /(?<!\$)\$[({](\w+)[)}]/g,
-      (_all, name: string) => valueOf(name) || ({ MAKE: 'make', SHELL: 'sh' }[name] ?? ''),
-    )
+    .replace(/(?<!\$)\$[({](\w+)[)}]/g, (_all, name: string) => valueOf(name) ?? MAKES_OWN[name] ?? '')
+    .replace(/\$\(wildcard ([^)]*)\)/g, '$1')
     .replaceAll('$$', '$');
 }
 

@@ -29,8 +29,10 @@ export function ignoredWorkIn(base: Base, { changes, ignored, blobOf }: Write, e
     const importer = importerOf(path);
     const blob = gone.length > 0 ? blobOf(path) : null;
     const original = blob && blobs.has(blob) ? gone.find((one) => base.files.get(one)?.blob === blob) : undefined;
-    // With the same name alone, it may be the build of a file that has since been deleted.
-    const from = original ?? (importer ? gone.find((one) => posix.basename(one) === posix.basename(path)) : undefined);
+    // In a build's folder, one with the same name alone may be the build of a file that has since been deleted.
+    const from =
+      original ??
+      (importer || !IN_BUILD.test(path) ? gone.find((one) => posix.basename(one) === posix.basename(path)) : undefined);
     if (from) return { sign: 'moved', other: from };
     if (importer && !isBuildOf(base, changes, path)) return { sign: 'imported', other: importer };
     return hasTestName(path) && isCode(path) && !stems.has(stemOf(path)) ? { sign: 'test', other: '' } : null;
@@ -78,12 +80,20 @@ function isBuildOf(base: Base, { files }: Changes, output: string): boolean {
   return files.some(({ path, file }) => file && isSource(path)) || [...base.files.keys()].some(isSource);
 }
 
-const READS = /read|load|include|embed|open\(/i;
-const WRITES = /write|append|dump|mkdir|makedirs|save|['"][wa]b?\+?['"]/i;
+const READS = /read|(?<![a-z])load|include|embed|open\(/i;
+const WRITES = /write|appendFile|dump|mkdir|makedirs|save|download|['"][wa]b?\+?['"]/i;
 
-/** The names on the lines that read a file. Code that writes files may well have made the one that it reads. */
+/** The names of the files that a text reads, and does not write: on one line, or through a variable. */
 function namesReadIn(text: string): string[] {
-  return WRITES.test(text) ? [] : text.split('\n').flatMap((line) => (READS.test(line) ? namesIn(line) : []));
+  const lines = text.split('\n');
+  const namesWhere = (does: RegExp): string[] => {
+    const words = new Set(lines.flatMap((line) => (does.test(line) && line.match(/\w+/g)) || []));
+    const isUsed = (line: string): boolean =>
+      does.test(line) || words.has(/^[\w\s]*?(\w+) *(?::[^=]*)?=/.exec(line.slice(0, 200))?.[1] ?? '');
+    return lines.flatMap((line) => (isUsed(line) ? namesIn(line) : []));
+  };
+  const written = new Set(namesWhere(WRITES));
+  return namesWhere(READS).filter((name) => !written.has(name));
 }
 
 /** Returns a function that finds a changed file which imports or reads a path, and did not in the base. */

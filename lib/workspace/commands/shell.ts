@@ -27,15 +27,26 @@ export function stoppingAtFailure(shell: string): string {
   const start = shell.trim().includes('\n') ? 'set -e; ' : '';
   const script = parse(shell);
   // What cannot be parsed is left for bash to complain of.
-  const wraps = script.errors?.length
-    ? []
-    : [...nodesOf(script)].flatMap(([node, above]) => wrapOf(node, above.at(-1)) ?? []);
+  if (script.errors?.length || (start === '' && !/\bset\s+-\w*e/.test(shell))) return start + shell;
+  // Any command after a pipeline would overwrite its statuses.
+  const isLeftAlone = (node: SyntaxNode): boolean => node.type === 'Pipeline' && shell.includes('PIPESTATUS');
+  const wraps = [...nodesOf(script)].flatMap(([node, above]) =>
+    isLeftAlone(node) || isCondition([...above, node]) ? [] : (wrapOf(node, above.at(-1)) ?? []),
+  );
   const insertions = wraps.flatMap(({ pos, end, before, after }) => [
     { at: pos, text: `{ ${before}`, order: -end },
     { at: end, text: `${after}; }`, order: -pos },
   ]);
   const inOrder = insertions.toSorted((a, b) => b.at - a.at || b.order - a.order);
   return start + inOrder.reduce((text, one) => text.slice(0, one.at) + one.text + text.slice(one.at), shell);
+}
+
+/** Whether the last node of a path is tested, so that `set -e` does not apply to it. */
+function isCondition(path: SyntaxNode[]): boolean {
+  return path.slice(0, -1).some((node, i) => {
+    const inner = path[i + 1];
+    return 'clause' in node ? node.clause === inner : node.type === 'AndOr' && node.commands.at(-1) !== inner;
+  });
 }
 
 /**

@@ -27,6 +27,8 @@ describe('a block', () => {
     ['! [[ -n x ]]', 1],
     ['! echo a | grep -q a', 1],
     ['(false) | (cat)', 1],
+    ['if ! (exit 5) | cat; then exit "${PIPESTATUS[0]}"; fi', 5],
+    ['set +e; (exit 6) | (cat); exit "${PIPESTATUS[0]}"', 6],
   ])('stops at `%s`', (line, status) => {
     expect(run(`echo before\n${line}\necho after`)).toEqual([status, 'before']);
   });
