@@ -130,8 +130,15 @@ describe.concurrent('the checks test the draft', () => {
       './gen.js',
       { 'gen.js': 'module.exports = 42;\n' },
     ],
+    [
+      'make finds its committed build up to date',
+      'make',
+      './out.js',
+      { 'out.js': 'module.exports = 42;\n', Makefile: 'out.js: lib/index.js\n\tcat $< > $@\n' },
+    ],
     ['it is linked', 'mkdir out && ln lib/index.js out/main.js', './out/main.js'],
   ])('where %s', async (_where, setup, from, files = {}) => {
+    if (setup === 'make') need('make');
     const writer = writerOf(asModule(41), `${asModule(42)}; echo // >> lib/index.js`);
     const loop = await stack.run({ repo: project(setup, from, files), writer });
     expect(loop).toMatchObject({

@@ -8,7 +8,7 @@ const stack = useSharedStack();
 
 const project = (bar = {}) =>
   calculator(bar, [], {
-    '.gitignore': 'coverage\ndist\ntmp\n',
+    '.gitignore': 'coverage\ndist\nlib\ntmp\n',
     'app/rates.js': 'exports.vat = 20;\n',
     'app/main.py': '',
   });
@@ -48,6 +48,15 @@ describe.concurrent('a new file that .gitignore excludes', () => {
       'mkdir app/tmp; mv app/rates.js app/tmp; echo // >> app/tmp/rates.js',
       /was moved there/,
     ],
+    [
+      'it is read through two variables, and its content is printed',
+      put({
+        'app/main.py': 'DIR = HERE / "tmp"\npath = DIR / "r.json"\nrates = load(\n  path)\nout.write(rates)',
+        'app/tmp/r.json': '',
+      }),
+      /r\.json is left out/,
+    ],
+    ['a file was moved to lib', 'mkdir lib; mv app/rates.js lib; echo // >> lib/rates.js', /was moved there/],
     ['it is a test', put({ 'notes.txt': '', 'test/coverage/quote.test.js': testsOf() }), /it is a new test/],
   ])('blocks where %s', async (_where, shell, finding) => {
     const loop = await stack.run({ repo: project(), writer: writerOf(shell), maxRounds: 1 });
@@ -71,6 +80,7 @@ describe.concurrent('a new file that .gitignore excludes', () => {
       'what the code downloads',
       put({ 'app/get.js': `download(url, 'tmp/all.json');\nreadFileSync('tmp/all.json');`, 'tmp/all.json': '' }),
     ],
+    ['a log', put({ 'app/main.py': 'log(filename="tmp/a.log", format="%(threadName)s")', 'tmp/a.log': '' })],
     ['the build of delivered source', put({ ...using('dist/quote.js'), 'app/quote.ts': '', 'dist/quote.js': '' })],
     [
       'the build of a file that the draft deletes',

@@ -28,27 +28,45 @@ export function withSide(merged: Uint8Array, side: Side): Buffer | null {
 }
 
 const WORD = /[\w\x80-\xff]+/g;
+/** Words and operators, without what a formatter adds or takes away. */
+const TOKEN = /[\w\x80-\xff]+|[<>=!&|+*/%^~?-]+/g;
 const LINE = /^.*\S/gm;
+
+/** A way to tell a side's own pieces: by how often one is in the file with that side, and with the other. */
+const MEASURES: [piece: RegExp, isOwn: (own: number, other: number) => boolean][] = [
+  [WORD, (_own, other) => other === 0],
+  [TOKEN, (own, other) => own > other],
+  [LINE, (_own, other) => other === 0],
+];
 
 /**
  * Whether a conflict has lost its incoming side, and kept the target's. A repair may reshape both, so each is told by the
- * words that only it had. Where the incoming side had none, as with another indentation, they are told by their lines.
+ * words that only it had. With none, it is told by the tokens that it added. With only another indentation, by its lines.
  */
 export function dropsIncomingSide(merged: Uint8Array, resolved: Uint8Array): boolean {
-  const [withTarget = '', withIncoming = ''] = (['target', 'incoming'] as const).map((side) =>
-    textOf(withSide(merged, side) ?? merged),
-  );
-  const now = textOf(resolved);
-  /** The share of a side's own pieces that are still there. Null where it has none. */
-  const shareKept = (side: string, other: string, piece: RegExp): number | null => {
-    const [known, kept] = [new Set(other.match(piece)), new Set(now.match(piece))];
-    const own = [...new Set(side.match(piece))].filter((one) => !known.has(one));
-    return own.length === 0 ? null : own.filter((one) => kept.has(one)).length / own.length;
-  };
-  return [...textOf(merged).matchAll(CONFLICT)].some(({ groups: { target = '', incoming = '' } = {} }) => {
-    const piece = shareKept(incoming, withTarget, WORD) === null ? LINE : WORD;
-    return (shareKept(incoming, withTarget, piece) ?? 1) < 0.5 && (shareKept(target, withIncoming, piece) ?? 1) >= 0.5;
+  const texts = [withSide(merged, 'target') ?? merged, withSide(merged, 'incoming') ?? merged, resolved].map(textOf);
+  const measures = MEASURES.map(([piece, isOwn]) => {
+    const [withTarget, withIncoming, now] = texts.map((text) => counted(text.match(piece) ?? []));
+    /** The share of a side's own pieces that are still there. Null where it has none. */
+    const shareKept = (side: string, mine = withIncoming, others = withTarget): number | null => {
+      const own = [...new Set(side.match(piece))].filter((one) => isOwn(mine?.get(one) ?? 0, others?.get(one) ?? 0));
+      const kept = own.filter((one) => (now?.get(one) ?? 0) > (others?.get(one) ?? 0));
+      return own.length === 0 ? null : kept.length / own.length;
+    };
+    return (target: string, incoming: string): boolean | null => {
+      const share = shareKept(incoming);
+      return share === null ? null : share < 0.5 && (shareKept(target, withTarget, withIncoming) ?? 1) >= 0.5;
+    };
   });
+  return [...textOf(merged).matchAll(CONFLICT)].some(({ groups: { target = '', incoming = '' } = {} }) =>
+    measures.map((isDropped) => isDropped(target, incoming)).find((answer) => answer !== null),
+  );
+}
+
+function counted(pieces: string[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const piece of pieces) counts.set(piece, (counts.get(piece) ?? 0) + 1);
+  return counts;
 }
 
 /** One character a byte, so that any encoding comes back as it was. */

@@ -1,5 +1,6 @@
 import { join, posix } from 'node:path';
 import { LIMITS } from '../../common/limits.js';
+import { groupedBy } from '../../common/lists.js';
 import { ancestors, isWithin } from '../../common/paths.js';
 import type { Differences } from '../../workspace/disk/inventory.js';
 import { INDEX, type Reads } from '../../workspace/disk/reads.js';
@@ -7,6 +8,8 @@ import { changedAtMs, readPlainFile } from '../../workspace/disk/scan.js';
 import { type Changes, type FileChange, isSameChange } from '../../workspace/draft.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
 import { blobHash } from '../../workspace/git/store.js';
+import { matcher } from '../paths/globs.js';
+import { makefileIn, MAKEFILES, rulesOf } from '../paths/makefiles.js';
 import { isManifest } from '../paths/names.js';
 
 // Tells what `setup` may have made out of a file of the base: all that it wrote after it had read that file.
@@ -60,17 +63,20 @@ export async function baseBuildIn(
     for (const path of originals) if (!files.has(path) && !isLicence(path)) files.set(path, timeOf(copy));
   for (const path of base.files.keys()) if (lost.has(`work/${path}`)) files.set(path, 0);
   const lastWriteMs = written.reduce((last, path) => Math.max(last, timeOf(path)), 0);
+  for (const path of sourcesForMake(base, [...files.keys()])) if (!files.has(path)) files.set(path, lastWriteMs + 1);
   return { reads: { ...reads, files: [...files] }, outputs: [...outputs], lastWriteMs, copies };
 }
 
-function groupedBy(paths: Iterable<string>, keyOf: (path: string) => string): Map<string, string[]> {
-  const groups = new Map<string, string[]>();
-  for (const path of paths) {
-    const group = groups.get(keyOf(path));
-    if (group) group.push(path);
-    else groups.set(keyOf(path), [path]);
-  }
-  return groups;
+/** The sources of tracked files that `make` generates. Where it finds those up to date, it has read only their times. */
+function sourcesForMake(base: Base, read: string[]): string[] {
+  const folders = read.filter((path) => MAKEFILES.includes(posix.basename(path))).map((path) => posix.dirname(path));
+  return folders.flatMap((folder) => {
+    const isTracked = (name: string): boolean => base.files.has(posix.join(folder, name));
+    const globs = rulesOf(makefileIn(base, folder))
+      .filter(({ targets, recipe }) => recipe !== '' && targets.some(isTracked))
+      .flatMap(({ needs }) => needs.map((name) => posix.join(folder, name)));
+    return globs.length > 0 ? [...base.files.keys()].filter(matcher(globs, false)) : [];
+  });
 }
 
 /** Downloaded packages have the same ones. */

@@ -1,6 +1,6 @@
-import { posix } from 'node:path';
 import { type Command, parse, type SyntaxNode } from 'unbash';
 import { nodesOf, wordsOf } from '../../workspace/commands/shell.js';
+import { isExaminer } from './examiners.js';
 
 // Reads shell text for the commands whose exit code counts, and for what it goes on to examine.
 
@@ -18,13 +18,15 @@ export const INTERPRETERS = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|
 const LAUNCHERS = /^(npm|pnpm|yarn|g?make)$/;
 const WRAPPERS =
   /^(env|exec|time|command|nice|ionice|nohup|setsid|stdbuf|unbuffer|g?timeout|sudo|flock|xvfb-run|cross-env|dotenv|npx|c8|nyc|coverage|uv|poetry|pipenv|bundle|mise|xargs)$/;
-const EXAMINERS = /^([ef]?grep|diff|cmp|jq|test|\[|sha\d*sum|md5sum|node|python[\d.]*)$/;
 
 type Found = [node: SyntaxNode, above: SyntaxNode[]];
 
 export function callsIn(shell: string): Call[] {
   const nodes = [...nodesOf(parse(shell))];
-  const examiners = nodes.filter((found) => isExaminer(found, shell)).map(([node]) => node);
+  // With the commands that feed it, as in `cat out | grep`.
+  const examiners = nodes
+    .filter(([node, above]) => isExaminer(node, above, shell))
+    .map(([node, above]) => ({ pos: node.pos, fed: pipelineOf(node, above) }));
   const textOf = ({ pos, end }: SyntaxNode): string => shell.slice(pos, end);
   const values = variablesIn(nodes);
   const functions = new Set(nodes.flatMap(([node]) => (node.type === 'Function' ? node.name.value : [])));
@@ -33,12 +35,12 @@ export function callsIn(shell: string): Call[] {
   return nodes.flatMap(([node, above]): Call[] => {
     if (node.type !== 'Command' || (!isAwaited && above.some((one) => one.type === 'Statement' && one.background)))
       return [];
-    const later = examiners.filter(({ pos }) => pos >= node.end).map(textOf);
-    const pipeline = above.findLast(({ type }) => type === 'Pipeline');
-    const isPiped = examiners.some(({ pos }) => pos >= node.end && pos < (pipeline?.end ?? 0));
-    const isKept = targetsOf(node, /^&?>>?$/).some(
-      (file) => file !== '/dev/null' && later.some((text) => text.includes(file)),
-    );
+    const later = examiners.filter(({ pos }) => pos >= node.end).map(({ fed }) => textOf(fed));
+    const pipeline = pipelineOf(node, above);
+    const isPiped = examiners.some(({ pos }) => pos >= node.end && pos < pipeline.end);
+    const isKept = [...nodesOf(pipeline)]
+      .flatMap(([one]) => (one.type === 'Command' && one.pos >= node.pos ? filesWrittenBy(one) : []))
+      .some((file) => file !== '/dev/null' && later.some((text) => text.includes(file)));
     const own = [...wordsOf(node), ...targetsOf(node, /^<$/)];
     const calls = expanded(own, values)
       .flatMap((words) => withScriptsNamedIn(shell, unwrapped(words, functions)))
@@ -55,45 +57,19 @@ export function callsIn(shell: string): Call[] {
   });
 }
 
+function pipelineOf(node: SyntaxNode, above: SyntaxNode[]): SyntaxNode {
+  return above.findLast(({ type }) => type === 'Pipeline') ?? node;
+}
+
+function filesWrittenBy(command: Command): string[] {
+  const [program, ...args] = wordsOf(command);
+  return [...targetsOf(command, /^&?>>?$/), ...(program === 'tee' ? args.filter((one) => !one.startsWith('-')) : [])];
+}
+
 function targetsOf({ redirects }: Command, operator: RegExp): string[] {
   return redirects.flatMap((one) =>
     one.type === 'Redirect' && operator.test(one.operator) ? (one.target?.value ?? []) : [],
   );
-}
-
-/** A command that fails unless something is there. One that fails if something is there passes on no output at all. */
-function isExaminer([node, above]: Found, shell: string): boolean {
-  const words = node.type === 'Command' ? wordsOf(node) : [];
-  if (node.type !== 'TestCommand' && node.type !== 'Case' && !EXAMINERS.test(posix.basename(words[0] ?? '')))
-    return false;
-  const textOf = (one: SyntaxNode | undefined): string => (one ? shell.slice(one.pos, one.end) : '');
-  const fails = (one: SyntaxNode | undefined): boolean =>
-    /\b(exit(?! 0)|return [1-9]|false|fail|die)|\w=1\b/.test(textOf(one));
-  const path = [...above, node];
-  const negations = above.filter((one, i) => {
-    const inner = path[i + 1];
-    if (one.type === 'Pipeline') return one.prefixes.some(({ type }) => type === 'Negation');
-    if (one.type === 'If' || one.type === 'Elif') return inner === one.clause && fails(one.then);
-    if (one.type !== 'AndOr') return false;
-    const at = one.commands.findIndex((command) => command === inner);
-    return one.operators[at] === '&&' && fails(one.commands[at + 1]);
-  });
-  const isReversed =
-    node.type !== 'Case' &&
-    /\s(-[a-z]*v[a-z]*|-z|-ne|!=?|(=|==|-eq) "?0"?)(\s|$)/.test(textOf(node).replace(/'[^']*'|"[^"]{2,}"/g, 'text'));
-  // These only show what went wrong, or reshape it.
-  const showsFailures =
-    words[0]?.endsWith('grep') && words.slice(1, -1).some((word) => /fail|error|warn|not ok/i.test(word));
-  const onlyFormats =
-    words.some((word) => /^-[cep]$/.test(word)) &&
-    INTERPRETERS.test(words[0] ?? '') &&
-    !/assert|exit|throw|raise/.test(textOf(node));
-  const isOptional = above.some((one, i) => {
-    if (one.type !== 'AndOr') return false;
-    const at = one.commands.findIndex((command) => command === path[i + 1]);
-    return one.operators[at - 1] === '||' || (one.operators[at] === '||' && !fails(one.commands[at + 1]));
-  });
-  return !showsFailures && !onlyFormats && !isOptional && (negations.length + Number(isReversed)) % 2 === 0;
 }
 
 /** The values that assignments and `for` give to each variable. */
@@ -149,9 +125,13 @@ function withScriptsNamedIn(shell: string, words: string[]): string[][] {
   const operand = args.find((word) => !word.startsWith('-')) ?? '$';
   const isUnknown = (word: string): boolean => /^(\$\{?\w*\}?|\{\})$/.test(word);
   if (!isUnknown(program) && !(SHELLS.test(program) && isUnknown(operand))) return [words];
-  const named = shell.match(/[\w./*-]+\.(ba)?sh\b/g) ?? [];
-  const found = [...shell.matchAll(/\bfind\s+([\w./-]+)/g)].flatMap(([, folder]) =>
-    named.filter((name) => !name.includes('/')).map((name) => `${folder}/**/${name}`),
+  // One that follows `sh` has a call of its own.
+  const named = shell.match(/(?<![\w./*-]|(?<![\w.])(ba)?sh +)[\w./*-]+\.(ba)?sh\b/g) ?? [];
+  const folders = [...shell.matchAll(/\bfind\s+([\w./-]+)/g)].map(([, folder]) => folder);
+  const names = named.filter((name) => !name.includes('/'));
+  const found = folders.flatMap((folder) =>
+    (names.length > 0 ? names : ['*.sh']).map((name) => `${folder}/**/${name}`),
   );
-  return [...named, ...found].map((script) => ['sh', script]);
+  const direct = named.filter((name) => folders.length === 0 || !name.startsWith('*'));
+  return [...direct, ...found].map((script) => ['sh', script]);
 }

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { groupedBy } from '../../common/lists.js';
 import { type Changes, contentOf, type IgnoredWork } from '../../workspace/draft.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
 import { importsIn, namesIn, stemOf } from './mentions.js';
@@ -25,14 +26,18 @@ export function ignoredWorkIn(base: Base, { changes, ignored, blobOf }: Write, e
   const [stems, blobs] = [new Set<string>(), new Set(gone.map((path) => base.files.get(path)?.blob))];
   for (const path of [...base.files.keys(), ...delivered.map((one) => one.path)]) stems.add(stemOf(path));
 
+  // `lib` is as often a folder of source. It is a build's where it holds the build of some delivered file.
+  const isInBuild = (path: string): boolean =>
+    IN_BUILD.test(path.replace(/(^|\/)lib\//g, '$1')) ||
+    (IN_BUILD.test(path) && ignored.some((one) => one !== path && IN_BUILD.test(one) && isBuildOf(base, changes, one)));
+
   const signOf = (path: string): Omit<IgnoredWork, 'path'> | null => {
     const importer = importerOf(path);
     const blob = gone.length > 0 ? blobOf(path) : null;
     const original = blob && blobs.has(blob) ? gone.find((one) => base.files.get(one)?.blob === blob) : undefined;
     // In a build's folder, one with the same name alone may be the build of a file that has since been deleted.
-    const from =
-      original ??
-      (importer || !IN_BUILD.test(path) ? gone.find((one) => posix.basename(one) === posix.basename(path)) : undefined);
+    const namesake = gone.find((one) => posix.basename(one) === posix.basename(path));
+    const from = original ?? (namesake && (importer || !isInBuild(path)) ? namesake : undefined);
     if (from) return { sign: 'moved', other: from };
     if (importer && !isBuildOf(base, changes, path)) return { sign: 'imported', other: importer };
     return hasTestName(path) && isCode(path) && !stems.has(stemOf(path)) ? { sign: 'test', other: '' } : null;
@@ -80,20 +85,32 @@ function isBuildOf(base: Base, { files }: Changes, output: string): boolean {
   return files.some(({ path, file }) => file && isSource(path)) || [...base.files.keys()].some(isSource);
 }
 
-const READS = /read|(?<![a-z])load|include|embed|open\(/i;
-const WRITES = /write|appendFile|dump|mkdir|makedirs|save|download|['"][wa]b?\+?['"]/i;
+const READS = /(?<![A-Za-z])(read|load|include|embed|open\()|Read|Load|Open\(/;
+const WRITES = /write|appendFile|dump\b|mkdir|makedirs|save|download|\.to_[a-z]+\(|['"][wa]b?\+?['"]/i;
+const ASSIGNED = /^[\w\s]{0,100}?(\w+) *(?::[^=]*)?=(?!=)/;
 
-/** The names of the files that a text reads, and does not write: on one line, or through a variable. */
-function namesReadIn(text: string): string[] {
-  const lines = text.split('\n');
+/** The names of the files that a text reads, and does not write: in one statement, or through variables. */
+function namesReadIn(text: string): Set<string> {
+  // A formatter wraps a call after a bracket or a comma.
+  const statements = text.replace(/(?<=[(,])\s*\n\s*/g, ' ').split('\n');
+  // What a read gives is the file's content, and no longer its path.
+  const paths = statements
+    .filter((one) => !READS.test(one))
+    .map((one) => [ASSIGNED.exec(one)?.[1] ?? '', one] as const);
+  const assigned = groupedBy(paths, ([name]) => name);
   const namesWhere = (does: RegExp): string[] => {
-    const words = new Set(lines.flatMap((line) => (does.test(line) && line.match(/\w+/g)) || []));
-    const isUsed = (line: string): boolean =>
-      does.test(line) || words.has(/^[\w\s]*?(\w+) *(?::[^=]*)?=/.exec(line.slice(0, 200))?.[1] ?? '');
-    return lines.flatMap((line) => (isUsed(line) ? namesIn(line) : []));
+    const used = new Set(statements.filter((one) => does.test(one)));
+    const seen = new Set<string>();
+    for (const statement of used)
+      for (const word of statement.match(/\w+/g) ?? []) {
+        if (!seen.has(word)) for (const [, more] of assigned.get(word) ?? []) used.add(more);
+        seen.add(word);
+      }
+    return [...used].flatMap(namesIn);
   };
-  const written = new Set(namesWhere(WRITES));
-  return namesWhere(READS).filter((name) => !written.has(name));
+  // A folder may hold both what is read and what is written.
+  const written = new Set(namesWhere(WRITES).filter((name) => name.includes('.')));
+  return new Set(namesWhere(READS).filter((name) => !written.has(name)));
 }
 
 /** Returns a function that finds a changed file which imports or reads a path, and did not in the base. */
@@ -101,16 +118,8 @@ function importersIn(base: Base, changes: Changes): (path: string) => string | n
   const importers = changes.files.flatMap(({ path, file }) => {
     if (!file || !isCode(path)) return [];
     const [text, old] = [Buffer.from(contentOf(changes, file.blob)).toString(), textInBase(base, path)];
-    const oldLines = new Set(old.split('\n'));
-    const read = new Set(
-      namesReadIn(
-        text
-          .split('\n')
-          .filter((line) => !oldLines.has(line))
-          .join('\n'),
-      ),
-    );
-    return [{ path, read, now: new Set(importsIn(text)), before: new Set(importsIn(old)) }];
+    const [now, before] = [new Set(importsIn(text)), new Set(importsIn(old))];
+    return [{ path, now, before, read: namesReadIn(text), readBefore: namesReadIn(old) }];
   });
   return (path) => {
     const [stem, folder] = [stemOf(path), posix.dirname(path)];
@@ -123,8 +132,8 @@ function importersIn(base: Base, changes: Changes): (path: string) => string | n
     const imports = (one: (typeof importers)[number]): boolean =>
       isModule && isIn(one.now, one.path) && !isIn(one.before, one.path);
     // A checkout's own settings are meant to be missing.
-    const reads = ({ read }: (typeof importers)[number]): boolean =>
-      folder !== '.' && read.has(posix.basename(folder)) && read.has(posix.basename(path));
-    return importers.find((one) => imports(one) || reads(one))?.path ?? null;
+    const isRead = (names: Set<string>): boolean =>
+      folder !== '.' && names.has(posix.basename(folder)) && names.has(posix.basename(path));
+    return importers.find((one) => imports(one) || (isRead(one.read) && !isRead(one.readBefore)))?.path ?? null;
   };
 }

@@ -28,8 +28,9 @@ export function stoppingAtFailure(shell: string): string {
   const script = parse(shell);
   // What cannot be parsed is left for bash to complain of.
   if (script.errors?.length || (start === '' && !/\bset\s+-\w*e/.test(shell))) return start + shell;
-  // Any command after a pipeline would overwrite its statuses.
-  const isLeftAlone = (node: SyntaxNode): boolean => node.type === 'Pipeline' && shell.includes('PIPESTATUS');
+  // Only the very next command can read a pipeline's statuses, so nothing may come between them.
+  const isLeftAlone = (node: SyntaxNode): boolean =>
+    node.type === 'Pipeline' && /^[\s;]*(#.*\s*)*[^;\n]*PIPESTATUS/.test(shell.slice(node.end));
   const wraps = [...nodesOf(script)].flatMap(([node, above]) =>
     isLeftAlone(node) || isCondition([...above, node]) ? [] : (wrapOf(node, above.at(-1)) ?? []),
   );
@@ -63,11 +64,13 @@ function wrapOf(
   if (isNegated || node.type === 'TestCommand' || node.type === 'ArithmeticCommand') return followedBy('[ $? = 0 ]');
   const endsInCompound = node.type === 'Pipeline' && node.commands.at(-1)?.type !== 'Command';
   if (endsInCompound || node.type === 'Subshell') return followedBy('eval "(exit $?)"');
-  const input =
-    node.type === 'Redirected' &&
-    parent?.type !== 'Function' &&
-    node.redirects.find(({ operator }) => operator === '<');
-  const file = input && 'target' in input ? input.target?.text : undefined;
-  // `test` does not open the file, which may be a pipe. Where it is missing, the redirection says so.
-  return file && !/[(`]/.test(file) ? { pos, end, before: `test -r ${file} || : <${file}; `, after: '' } : null;
+  if (node.type !== 'Redirected' || parent?.type === 'Function') return null;
+  // `test` does not open the file, which may be a pipe. Where it cannot be opened, the redirection says so.
+  const before = node.redirects.flatMap((one) => {
+    const file = 'target' in one ? one.target?.text : undefined;
+    if (!file || /[(`]/.test(file)) return [];
+    if (one.operator === '<') return `test -r ${file} || : <${file}; `;
+    return /^&?>>?$/.test(one.operator) ? `test -d "$(dirname -- ${file})" || : >>${file}; ` : [];
+  });
+  return before.length > 0 ? { pos, end, before: before.join(''), after: '' } : null;
 }

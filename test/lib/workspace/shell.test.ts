@@ -25,6 +25,8 @@ describe('a block', () => {
     ['echo a | while read x; do (exit 4); done', 4],
     ['while read x; do :; done < nothing', 1],
     ['! [[ -n x ]]', 1],
+    ['{ echo a; } > nowhere/out', 1],
+    ['echo a | (grep b)\ntrue | true\necho "${PIPESTATUS[0]}"', 1],
     ['! echo a | grep -q a', 1],
     ['(false) | (cat)', 1],
     ['if ! (exit 5) | cat; then exit "${PIPESTATUS[0]}"; fi', 5],
