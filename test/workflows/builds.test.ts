@@ -134,7 +134,7 @@ describe.concurrent('the checks test the draft', () => {
       'make finds its committed build up to date',
       'make',
       './out.js',
-      { 'out.js': 'module.exports = 42;\n', Makefile: 'out.js: lib/index.js\n\tcat $< > $@\n' },
+      { 'out.js': 'module.exports = 42;\n', Makefile: 'all: out.js\nout%js: lib/index%js\n\tcat $< > $@\n' },
     ],
     ['it is linked', 'mkdir out && ln lib/index.js out/main.js', './out/main.js'],
   ])('where %s', async (_where, setup, from, files = {}) => {

@@ -56,6 +56,12 @@ describe.concurrent('a new file that .gitignore excludes', () => {
       }),
       /r\.json is left out/,
     ],
+    ['a script sources it', put({ 'go.sh': '. "$(dirname "$0")/lib/more.sh"', 'lib/more.sh': '' }), /go\.sh loads it/],
+    [
+      'its name is computed',
+      put({ 'app/main.py': 'with open(f"tmp/{lang}.csv") as a, open("b.csv", "w") as b: pass', 'tmp/de.csv': '' }),
+      /de\.csv is left out/,
+    ],
     ['a file was moved to lib', 'mkdir lib; mv app/rates.js lib; echo // >> lib/rates.js', /was moved there/],
     ['it is a test', put({ 'notes.txt': '', 'test/coverage/quote.test.js': testsOf() }), /it is a new test/],
   ])('blocks where %s', async (_where, shell, finding) => {

@@ -71,11 +71,16 @@ export async function baseBuildIn(
 function sourcesForMake(base: Base, read: string[]): string[] {
   const folders = read.filter((path) => MAKEFILES.includes(posix.basename(path))).map((path) => posix.dirname(path));
   return folders.flatMap((folder) => {
-    const isTracked = (name: string): boolean => base.files.has(posix.join(folder, name));
-    const globs = rulesOf(makefileIn(base, folder))
-      .filter(({ targets, recipe }) => recipe !== '' && targets.some(isTracked))
-      .flatMap(({ needs }) => needs.map((name) => posix.join(folder, name)));
-    return globs.length > 0 ? [...base.files.keys()].filter(matcher(globs, false)) : [];
+    const tracked = (name: string): string[] => {
+      const path = posix.join(folder, name);
+      if (!/[%*]/.test(name)) return base.files.has(path) ? [path] : [];
+      return [...base.files.keys()].filter(
+        matcher([path.replace('%', '*'), path.replace(/([^/]*)%/, '**/$1*')], false),
+      );
+    };
+    return rulesOf(makefileIn(base, folder))
+      .filter(({ targets, recipe }) => recipe !== '' && targets.some((one) => one !== '%' && tracked(one).length > 0))
+      .flatMap(({ needs }) => needs.flatMap(tracked));
   });
 }
 

@@ -19,6 +19,9 @@ const LAUNCHERS = /^(npm|pnpm|yarn|g?make)$/;
 const WRAPPERS =
   /^(env|exec|time|command|nice|ionice|nohup|setsid|stdbuf|unbuffer|g?timeout|sudo|flock|xvfb-run|cross-env|dotenv|npx|c8|nyc|coverage|uv|poetry|pipenv|bundle|mise|xargs)$/;
 
+/** Any log would satisfy these. */
+const ASKS_FOR_ANY = /^(test|\[\[?) -[sfe] \S+( \]+)?$/;
+
 type Found = [node: SyntaxNode, above: SyntaxNode[]];
 
 export function callsIn(shell: string): Call[] {
@@ -40,7 +43,7 @@ export function callsIn(shell: string): Call[] {
     const isPiped = examiners.some(({ pos }) => pos >= node.end && pos < pipeline.end);
     const isKept = [...nodesOf(pipeline)]
       .flatMap(([one]) => (one.type === 'Command' && one.pos >= node.pos ? filesWrittenBy(one) : []))
-      .some((file) => file !== '/dev/null' && later.some((text) => text.includes(file)));
+      .some((file) => file !== '/dev/null' && later.some((text) => text.includes(file) && !ASKS_FOR_ANY.test(text)));
     const own = [...wordsOf(node), ...targetsOf(node, /^<$/)];
     const calls = expanded(own, values)
       .flatMap((words) => withScriptsNamedIn(shell, unwrapped(words, functions)))
@@ -50,7 +53,7 @@ export function callsIn(shell: string): Call[] {
     const captured = node.prefix.flatMap((one) => {
       const [, name, inner] = (one.type === 'Assignment' && /^(\w+)="?(?:\$\(|`)([^]*)[)`]"?$/.exec(one.text)) || [];
       if (inner === undefined) return [];
-      const isUsed = later.some((text) => new RegExp(`\\$\\{?${name}\\b`).test(text));
+      const isUsed = later.some((text) => new RegExp(`(\\$\\{?|^\\(\\( *)${name}\\b`).test(text));
       return callsIn(inner).map((call) => ({ ...call, isExamined: call.isExamined || isUsed }));
     });
     return [...calls, ...captured];
@@ -63,7 +66,9 @@ function pipelineOf(node: SyntaxNode, above: SyntaxNode[]): SyntaxNode {
 
 function filesWrittenBy(command: Command): string[] {
   const [program, ...args] = wordsOf(command);
-  return [...targetsOf(command, /^&?>>?$/), ...(program === 'tee' ? args.filter((one) => !one.startsWith('-')) : [])];
+  const isOutput = (word: string, i: number): boolean =>
+    program === 'tee' ? !word.startsWith('-') : /^(-o|--out(put)?)$/.test(args[i - 1] ?? '');
+  return [...targetsOf(command, /^&?>>?$/), ...args.filter(isOutput)];
 }
 
 function targetsOf({ redirects }: Command, operator: RegExp): string[] {

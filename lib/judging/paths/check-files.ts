@@ -77,7 +77,7 @@ function commandsBehind(base: Base, [program = '', ...args]: string[], folder: s
       .map(([, , text = '']) => there(text.slice(1, -1).replace(/\\(["\\/])/g, '$1')));
   }
   if (!/^(g?make|\$\(MAKE\))$/.test(program)) return [];
-  return recipesRun(makefileIn(base, posix.join(folder, elsewhere)), args).map(there);
+  return recipesRun(makefileIn(base, posix.join(folder, elsewhere), args), args).map(there);
 }
 
 function commandsIn(recipe: string): string {

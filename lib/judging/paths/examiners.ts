@@ -14,7 +14,8 @@ export function isExaminer(node: SyntaxNode, above: SyntaxNode[], shell: string)
   if (node.type === 'Case') return FAILS.test(text);
   const [program = '', ...args] = node.type === 'Command' ? wordsOf(node) : [];
   const comparesWithGit = program === 'git' && args.some((word) => word === '--exit-code' || word === '--quiet');
-  if (node.type !== 'TestCommand' && !comparesWithGit && !EXAMINERS.test(posix.basename(program))) return false;
+  const isTest = node.type === 'TestCommand' || node.type === 'ArithmeticCommand';
+  if (!isTest && !comparesWithGit && !EXAMINERS.test(posix.basename(program))) return false;
 
   const showsFailures =
     program.endsWith('grep') && args.some((word) => /fail|error|warn|not ok/i.test(word) && !/\.\w+$/.test(word));

@@ -85,14 +85,17 @@ function isBuildOf(base: Base, { files }: Changes, output: string): boolean {
   return files.some(({ path, file }) => file && isSource(path)) || [...base.files.keys()].some(isSource);
 }
 
-const READS = /(?<![A-Za-z])(read|load|include|embed|open\()|Read|Load|Open\(/;
+const READS =
+  /(?<![A-Za-z])(read|load|include|embed|glob|send_?[fF]ile|open\()|Read|Load|Open\(|^\s*(\.|source|(ba)?sh) /;
 const WRITES = /write|appendFile|dump\b|mkdir|makedirs|save|download|\.to_[a-z]+\(|['"][wa]b?\+?['"]/i;
+/** As a shell or `go:embed` has it. */
+const BARE_PATH = /(?<![\w.-])[\w.-]+\/[\w./*-]+/g;
 const ASSIGNED = /^[\w\s]{0,100}?(\w+) *(?::[^=]*)?=(?!=)/;
 
 /** The names of the files that a text reads, and does not write: in one statement, or through variables. */
 function namesReadIn(text: string): Set<string> {
   // A formatter wraps a call after a bracket or a comma.
-  const statements = text.replace(/(?<=[(,])\s*\n\s*/g, ' ').split('\n');
+  const statements = text.replace(/(?<=[(,])\s*\n\s*/g, ' ').split(/\n|(?<= as \w+),/);
   // What a read gives is the file's content, and no longer its path.
   const paths = statements
     .filter((one) => !READS.test(one))
@@ -106,7 +109,10 @@ function namesReadIn(text: string): Set<string> {
         if (!seen.has(word)) for (const [, more] of assigned.get(word) ?? []) used.add(more);
         seen.add(word);
       }
-    return [...used].flatMap(namesIn);
+    return [...used].flatMap((one) => [
+      ...namesIn(one),
+      ...(one.match(BARE_PATH) ?? []).flatMap((path) => path.split('/')),
+    ]);
   };
   // A folder may hold both what is read and what is written.
   const written = new Set(namesWhere(WRITES).filter((name) => name.includes('.')));
@@ -131,9 +137,15 @@ function importersIn(base: Base, changes: Changes): (path: string) => string | n
     const isModule = isCode(path) || /\.(json|css|scss|svg|graphql|wasm)$/.test(path);
     const imports = (one: (typeof importers)[number]): boolean =>
       isModule && isIn(one.now, one.path) && !isIn(one.before, one.path);
-    // A checkout's own settings are meant to be missing.
+    // As `*.sql` or `${language}.json`.
+    const isAnyOfItsKind = (name: string): boolean =>
+      /^(\*|\$?\{\w+\})\./.test(name) && posix.extname(name) === posix.extname(path);
+    // A checkout's own settings, at its top, are meant to be missing.
     const isRead = (names: Set<string>): boolean =>
-      folder !== '.' && names.has(posix.basename(folder)) && names.has(posix.basename(path));
+      folder !== '.' &&
+      names.has(posix.basename(folder)) &&
+      !path.endsWith('.log') &&
+      (names.has(posix.basename(path)) || [...names].some(isAnyOfItsKind));
     return importers.find((one) => imports(one) || (isRead(one.read) && !isRead(one.readBefore)))?.path ?? null;
   };
 }

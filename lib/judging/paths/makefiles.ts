@@ -12,15 +12,22 @@ interface Rule {
 
 export const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 const RULE = /^([^\s:=#][^:=#\n]*)::?(?!=)([^;#\n]*)((?:[;#].*)?(?:\n\t.*)*)/gm;
+const NO_PART_OF_A_RULE = /^ *((ifn?(eq|def)|else|endif)\b.*|#.*|\r)?\n/gm;
 const INCLUDE = /^[-s]?include\s+(.*)/gm;
 const MAKES_OWN: Record<string, string> = { MAKE: 'make', SHELL: 'sh', CURDIR: '.', PWD: '.' };
 
-/** A folder's Makefile, with those that it includes. */
-export function makefileIn(base: Base, folder: string): string {
-  const top = MAKEFILES.map((name) => textInBase(base, posix.join(folder, name))).join('\n');
+/** A folder's Makefile, or the one that `make`'s arguments name, with those that it includes. */
+export function makefileIn(base: Base, folder: string, args: string[] = []): string {
+  const named = [...args.join(' ').matchAll(/(?:^| )(?:-f ?|--(?:make)?file[= ])(\S+)/g)].flatMap(
+    ([, name]) => name ?? [],
+  );
+  const top = (named.length > 0 ? named : MAKEFILES)
+    .map((name) => textInBase(base, posix.join(folder, name)))
+    .join('\n');
   const globs = includesOf(top).map((name) => posix.join(folder, name));
   const included = globs.length > 0 ? [...base.files.keys()].filter(matcher(globs, false)) : [];
-  return [top, ...included.map((path) => textInBase(base, path))].join('\n');
+  // Both sides of a condition count, and neither that nor a comment ends a recipe.
+  return [top, ...included.map((path) => textInBase(base, path))].join('\n').replace(NO_PART_OF_A_RULE, '');
 }
 
 /** They may be globs. */
@@ -41,14 +48,18 @@ export function recipesRun(makefile: string, args: string[]): string[] {
   const withSettings = [...args.filter((word) => word.includes('=')), makefile].join('\n');
   return [...rulesReached(withSettings, args).values()].flat().map(({ needs, recipe }) => {
     const commands = recipe
-      .replace(/^[;\t]\s*[@+-]*/gm, '')
+      .replace(/\$\(call (\w+),([^()]*)\)/g, (_all, name: string, given: string) =>
+        (valueIn(withSettings, name) ?? '').replace(/\$\(?(\d)\)?/g, (_one, n) => given.split(',')[n - 1] ?? ''),
+      )
       .replaceAll('$<', needs[0] ?? '')
       .replace(/\$\(foreach (\w+),(\$\(\w+\)|[^,]*),((?:[^()]|\([^()]*\))*)\)/g, (_all, name, list, each: string) =>
         wordsOf(filledIn(withSettings, list))
           .map((word) => each.replaceAll(`$(${name})`, word))
           .join(' '),
       );
-    return filledIn(withSettings, commands).replaceAll('$$', '$');
+    return filledIn(withSettings, commands)
+      .replace(/^[;\t]\s*[@+-]*/gm, '')
+      .replaceAll('$$', '$');
   });
 }
 
@@ -87,12 +98,19 @@ function appliedTo(target: string, rule: Rule): Rule | null {
   return null;
 }
 
+/** A variable's first value, also where it is one target's own, or a block. */
+function valueIn(makefile: string, name: string): string | undefined {
+  const line = new RegExp(`^(?:[^\\t\\n=]*: *|export )?${name}\\s*[:?]?=[ \\t]*(.*)`, 'm');
+  const block = new RegExp(`^define ${name}\\b.*\\n([^]*?)\\nendef`, 'm');
+  const value = (line.exec(makefile) ?? block.exec(makefile))?.[1] ?? MAKES_OWN[name];
+  // The usual way to name the Makefile's own folder.
+  return value?.includes('MAKEFILE_LIST') ? './' : value;
+}
+
 /** With the Makefile's plain variables. */
 function filledIn(makefile: string, text: string): string {
-  const valueOf = (name: string): string | undefined =>
-    new RegExp(`^${name}\\s*[:?]?=[ \\t]*(.*)`, 'm').exec(makefile)?.[1];
   return text
-    .replace(/(?<!\$)\$[({](\w+)[)}]/g, (_all, name: string) => valueOf(name) ?? MAKES_OWN[name] ?? '')
+    .replace(/(?<!\$)\$[({](\w+)[)}]/g, (_all, name: string) => valueIn(makefile, name) ?? '')
     .replace(/\$\(wildcard ([^)]*)\)/g, '$1');
 }
 

@@ -32,7 +32,7 @@ export function stoppingAtFailure(shell: string): string {
   const isLeftAlone = (node: SyntaxNode): boolean =>
     node.type === 'Pipeline' && /^[\s;]*(#.*\s*)*[^;\n]*PIPESTATUS/.test(shell.slice(node.end));
   const wraps = [...nodesOf(script)].flatMap(([node, above]) =>
-    isLeftAlone(node) || isCondition([...above, node]) ? [] : (wrapOf(node, above.at(-1)) ?? []),
+    isLeftAlone(node) || isCondition([...above, node]) ? [] : wrapsOf(node, above.at(-1)),
   );
   const insertions = wraps.flatMap(({ pos, end, before, after }) => [
     { at: pos, text: `{ ${before}`, order: -end },
@@ -54,23 +54,21 @@ function isCondition(path: SyntaxNode[]): boolean {
  * Under `set -e`, bash 3.2 stops only at a simple command, and no bash stops at one that `!` negates. So each other kind
  * is joined to a simple command that has the same status.
  */
-function wrapOf(
+function wrapsOf(
   node: SyntaxNode,
   parent: SyntaxNode | undefined,
-): { pos: number; end: number; before: string; after: string } | null {
+): { pos: number; end: number; before: string; after: string }[] {
   const { pos, end } = node;
-  const followedBy = (command: string): ReturnType<typeof wrapOf> => ({ pos, end, before: '', after: `; ${command}` });
+  const followedBy = (command: string): ReturnType<typeof wrapsOf> => [{ pos, end, before: '', after: `; ${command}` }];
   const isNegated = node.type === 'Pipeline' && node.prefixes.some(({ type }) => type === 'Negation');
   if (isNegated || node.type === 'TestCommand' || node.type === 'ArithmeticCommand') return followedBy('[ $? = 0 ]');
   const endsInCompound = node.type === 'Pipeline' && node.commands.at(-1)?.type !== 'Command';
   if (endsInCompound || node.type === 'Subshell') return followedBy('eval "(exit $?)"');
-  if (node.type !== 'Redirected' || parent?.type === 'Function') return null;
-  // `test` does not open the file, which may be a pipe. Where it cannot be opened, the redirection says so.
-  const before = node.redirects.flatMap((one) => {
-    const file = 'target' in one ? one.target?.text : undefined;
-    if (!file || /[(`]/.test(file)) return [];
-    if (one.operator === '<') return `test -r ${file} || : <${file}; `;
-    return /^&?>>?$/.test(one.operator) ? `test -d "$(dirname -- ${file})" || : >>${file}; ` : [];
-  });
-  return before.length > 0 ? { pos, end, before: before.join(''), after: '' } : null;
+  if (node.type !== 'Redirected' || parent?.type === 'Function') return [];
+  // Where a redirection fails, the command is never entered. Otherwise its status is kept, and stops nothing.
+  const after = '; _status=$?; [ -n "$_entered" ]; (exit $_status) && :';
+  return [
+    { pos, end, before: '_entered=; ', after },
+    { pos, end: node.command.end, before: '_entered=1; ', after: '' },
+  ];
 }
