@@ -1,8 +1,10 @@
 import { memoryOf } from '../lib/agents/sessions/journal.js';
 import { panelOf, runAgent, wholeTask } from '../lib/agents/sessions/run-agent.js';
 import { judgeDraft } from '../lib/judging/judge.js';
+import { dismissalsOf } from '../lib/ledger/dismissals.js';
 import { warn } from '../lib/ledger/events.js';
 import { wishesOf } from '../lib/ledger/notes.js';
+import { reviewBefore } from '../lib/ledger/state.js';
 import { baselinesOf, retriesOf, saveEvidence } from '../lib/ledger/verdicts.js';
 import { reviewersOf } from '../lib/spec/spec.js';
 import type { Transition } from '../workflows/loop/state.js';
@@ -27,7 +29,8 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
       run: (assignment, work) => runAgent(current, { ...assignment, harness }, work),
     });
     const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
-    const asked = { task, panel, warn: (text: string) => warn(ledger, loop.id, text) };
+    const [before, dismissed] = [await reviewBefore(ledger, loop, current.round), await dismissalsOf(ledger, loop.id)];
+    const asked = { task, panel, before, dismissed, warn: (text: string) => warn(ledger, loop.id, text) };
     const { verdicts } = await judgeDraft(harness, draft, { judges: [judge], log, review: asked });
     return current.save((db) => current.saveVerdict(db, draft.hash, judge, verdicts));
   });

@@ -18,6 +18,7 @@ import { clip } from '../lib/common/text.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
 import { negative, positive } from '../lib/judging/paths/globs.js';
 import { sortWrite } from '../lib/judging/sort-write.js';
+import { hasProof, standingIn } from '../lib/judging/verdicts/defects.js';
 import { findingsOf } from '../lib/judging/verdicts/findings.js';
 import {
   boundOf,
@@ -32,7 +33,7 @@ import { warn } from '../lib/ledger/events.js';
 import { checkpointOf, forgetCheckpoint } from '../lib/ledger/journal.js';
 import { notesOf, unaskedFor, wishesOf } from '../lib/ledger/notes.js';
 import { permissionsOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
-import { judgedDrafts } from '../lib/ledger/state.js';
+import { judgedDrafts, reviewBefore } from '../lib/ledger/state.js';
 import { baselinesOf } from '../lib/ledger/verdicts.js';
 import { visibleChecks } from '../lib/rubric/rubric.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
@@ -109,7 +110,9 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
       const { workspace } = workingCopy;
       const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
       const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(harness.base.tree));
+      const found = standingIn(await reviewBefore(ledger, loop, round)).map(({ defect }) => defect);
       const workspaceTools = workspaceToolsOf(harness, workingCopy, {
+        proven: found.filter(hasProof),
         checkpoints,
         permissions,
         baselines,

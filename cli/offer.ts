@@ -2,7 +2,7 @@ import { isCancel, select, text } from '@clack/prompts';
 import { retry, revise, ship } from '../client/acts.js';
 import { changeSinceShown } from '../client/continue.js';
 import { InputError } from '../lib/common/errors.js';
-import { type Act, can, type Loop, type Round } from '../lib/views/loop.js';
+import { type Act, can, dismissible, type Loop, type Round } from '../lib/views/loop.js';
 import { obstaclesKey } from '../lib/views/rounds.js';
 import { shortfall } from '../lib/views/wording.js';
 import type { ActionName, ActName } from '../workflows/loop/actions.js';
@@ -81,6 +81,13 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     return { loopId: (await handle.continue({ note: note.trim() || undefined })).id };
   };
 
+  const dismissOne = async (): Promise<Act | void> => {
+    const options = dismissible(loop).map(({ id, title }) => ({ value: id, label: title ?? id }));
+    const finding = await select({ message: 'Which finding?', options });
+    const note = isCancel(finding) ? finding : await text({ message: 'Why does it not count?' });
+    return isCancel(finding) || isCancel(note) ? undefined : handle.dismiss(finding, { note });
+  };
+
   const choices: Record<ActionName, Choice[]> = {
     'decide-edit': can(loop, 'decide-edit') ? await choicesOnEdit(terminal, loop) : [],
     answer: [withNote('Answer the question', 'Your answer', 'answer'), show('Show the work so far', loop.round)],
@@ -97,6 +104,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     'retry-judges': [again('Try again', 'retry-judges')],
     'retry-gate': [again('Run the failed gate again', 'retry-gate')],
     continue: [{ label: 'Continue with more rounds', run: goOn }],
+    dismiss: dismissible(loop).length > 0 ? [{ label: 'Dismiss a finding', run: dismissOne }] : [],
     ship: toShip ? [shipping(toShip)] : [],
     'send-back': [withNote('Send it back with a note', WHAT_TO_CHANGE, 'send-back')],
     note: [withNote('Send a note', WHAT_TO_CHANGE, 'note')],

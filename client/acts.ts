@@ -11,6 +11,7 @@ import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { noteCanceller, requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
 import { saveRebinding } from '../lib/ledger/variables.js';
+import { dismissInClosedLoop } from '../lib/rubric/acts/dismiss.js';
 import { needsSignature } from '../lib/rubric/acts/owners.js';
 import { sign, signedText, type Subject } from '../lib/rubric/acts/signature.js';
 import { readAgain } from '../lib/rubric/load.js';
@@ -97,6 +98,15 @@ export async function revise(
   );
 }
 
+export function dismiss(connection: Connection, id: string, finding: string, options: ActOptions): Promise<Act> {
+  if (typeof finding !== 'string' || !finding.trim()) throw new InputError('Name the finding to dismiss, by its id.');
+  if (!options?.note?.trim())
+    throw new InputError('A dismissal needs a note that says why the finding does not count.');
+  const isReviewers = /^f-[\da-f]{8}$/.test(finding.trim());
+  const refusal = `only a reviewer's finding can be dismissed, and never a check or a rule of the policy. Its id begins with "f-".`;
+  return send(connection, id, 'dismiss', finding.trim(), options, isReviewers ? null : refusal);
+}
+
 function nextFor({ id, status }: Loop): string {
   return status === 'escalated' ? toContinue(id) : `Use \`countersign wait ${id}\` to follow it.`;
 }
@@ -135,12 +145,15 @@ async function send(
   const seq = await ledger.transaction(async (db) => {
     await lockLoop(db, loopId);
     const loop = await findLoop(db, loopId);
-    const reason = refusalByState(loopId, loop, await continuationOf(db, loopId)) ?? refusal;
+    const continuedBy = await continuationOf(db, loopId);
+    const isForContinuation = kind === 'dismiss' && loop?.status === 'escalated' && !loop.open && !continuedBy;
+    const reason = isForContinuation ? refusal : (refusalByState(loopId, loop, continuedBy) ?? refusal);
     return recordActOnce(db, { loopId, rubricId: null }, { ...act, message, conditions, rebinding }, async (stored) => {
       if (hasGoneOn) return settleAct(db, stored, null, { accepted: true, verified: false, reason: null });
       if (loop?.open && loop.waitsOn?.length)
         return settleAct(db, stored, null, await actOnUnstarted(db, loop, stored));
       if (reason) return settleAct(db, stored, null, { accepted: false, verified: false, reason });
+      if (isForContinuation) return settleAct(db, stored, null, await dismissInClosedLoop(db, loop, stored));
       return post(db, signalOf(stored, loopId));
     });
   });

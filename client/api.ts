@@ -157,6 +157,8 @@ export interface LoopHandle {
   /** Checks' output and agents' transcripts. With `follow`, it goes on as they come, until `wait` would resolve. */
   log(options?: { round?: number; follow?: boolean }): AsyncIterable<LogEntry>;
   ship(options?: ShipOptions): Promise<Act>;
+  /** Has one finding of a reviewer, given by its id, block no longer. */
+  dismiss(finding: string, options: ActOptions & { note: string }): Promise<Act>;
   /** Grants the guarded changes that the loop waits on. `draft` is the hash of the whole write. */
   allow(options?: ActOptions & { draft?: string }): Promise<Act>;
   /**

@@ -42,6 +42,7 @@ export function libraryOf(connection: Connection): Countersign {
     ship: async (options = {}) => (await acts()).ship(connection, id, options),
     allow: async (options = {}) => (await acts()).allow(connection, id, options),
     revise: async (options) => (await acts()).revise(connection, id, options),
+    dismiss: async (finding, options) => (await acts()).dismiss(connection, id, finding, options),
     retry: async (options = {}) => (await acts()).retry(connection, id, options),
     continue: async (options = {}) => get(await (await import('./continue.js')).continueLoop(connection, id, options)),
     cancel: async (options = {}) => (await import('./acts.js')).cancel(connection, id, options),

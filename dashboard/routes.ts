@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { type Context, Hono } from 'hono';
 import * as z from 'zod';
-import { allow, cancel, retry, revise, ship } from '../client/acts.js';
+import { allow, cancel, dismiss, retry, revise, ship } from '../client/acts.js';
 import type { ActOptions } from '../client/api.js';
 import type { Connection } from '../client/connection.js';
 import { diffOf, evidenceFor } from '../client/content.js';
@@ -151,6 +151,10 @@ function loopActs(connection: Connection, sender: Sender): Hono {
     .post('/revise', async (c) => {
       const body = await bodyOf(c, ON_ANY_WORK);
       return c.json(await revise(connection, idOf(c), { ...body, draft: body.draft ?? undefined, ...sender }));
+    })
+    .post('/dismiss', async (c) => {
+      const { finding, note } = await bodyOf(c, z.strictObject({ finding: z.string(), note: z.string() }));
+      return c.json(await dismiss(connection, idOf(c), finding, { note, ...sender }));
     })
     .post('/retry', async (c) =>
       c.json(await retry(connection, idOf(c), { ...(await bodyOf(c, ON_FAILURE)), ...sender })),

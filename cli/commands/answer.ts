@@ -43,6 +43,19 @@ export function answerCommands(program: CommandUnknownOpts): void {
       }),
     );
 
+  withActOptions(define(program, 'dismiss', 'overrule one finding of a reviewer'))
+    .argument('<id>')
+    .argument('<finding>', 'its id, as `status` shows it')
+    .requiredOption('--note <text>', 'why it does not count')
+    .action(
+      inTerminal(async (terminal, id, finding, options) => {
+        const handle = (await terminal.library()).get(id);
+        const act = await handle.dismiss(finding, options);
+        const { open, status } = await handle.status();
+        return answer(terminal, act, `Next: countersign ${open || status !== 'escalated' ? 'wait' : 'continue'} ${id}`);
+      }),
+    );
+
   withActOptions(define(program, 'retry', 'try a failed step or failed checks again'))
     .argument('<id>')
     .action(

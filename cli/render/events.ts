@@ -104,28 +104,40 @@ export function testLines({ retired, shownBy, checks }: Round, indent: string): 
   ];
 }
 
-export function findingLines({ findings, fixed, items }: Round, indent: string, judge?: Judge): Line[] {
+export function findingLines(round: Round, indent: string, judge?: Judge): Line[] {
   const ofJudge = ({ kind }: Pick<Finding, 'kind'>): boolean => judge === undefined || JUDGE_OF[kind] === judge;
-  const opinions = ofJudge({ kind: 'item' }) ? items.flatMap((item): Opinion[] => item.votes ?? [item]) : [];
-  const withdrawn = opinions.flatMap((opinion) => opinion.withdrawn ?? []);
-  const lines = [
-    ...findings.filter(ofJudge).map((finding): Line => {
-      const { blocking, state } = finding;
-      return [
-        indent,
-        blocking ? ['red', `✗ ${STATE_WORDS[state]}: `] : ['dim', '· nit: '],
-        firstLine(placedText(finding).replaceAll('\n', ' '), 800),
-      ];
-    }),
-    ...withdrawn.map((reason): Line => [
-      indent,
-      ['dim', `· withdrawn, as its proof showed nothing: ${firstLine(reason, 200)}`],
-    ]),
-    ...fixed.filter(ofJudge).map(({ text }): Line => [indent, ['green', '✓ fixed: '], ['dim', firstLine(text, 100)]]),
+  const isDefect = ({ kind, blocking }: Round['findings'][number]): boolean => kind === 'item' && blocking;
+  const lineOf = (finding: Round['findings'][number]): Line => [
+    indent,
+    finding.blocking ? ['red', `✗ ${STATE_WORDS[finding.state]}: `] : ['dim', '· nit: '],
+    firstLine(placedText(finding).replaceAll('\n', ' '), 800),
+    ['dim', isDefect(finding) ? ` (${finding.id})` : ''],
   ];
-  return lines.length > FINDINGS_SHOWN
-    ? [...lines.slice(0, FINDINGS_SHOWN), `${indent}… and ${lines.length - FINDINGS_SHOWN} more`]
-    : lines;
+  const findings = round.findings.filter(ofJudge);
+  const others = [
+    ...findings.filter((finding) => !isDefect(finding)).map(lineOf),
+    ...(ofJudge({ kind: 'item' }) ? setAside(round) : []).map((text): Line => [
+      indent,
+      ['dim', `· ${firstLine(text, 300)}`],
+    ]),
+    ...round.fixed
+      .filter(ofJudge)
+      .map(({ text }): Line => [indent, ['green', '✓ fixed: '], ['dim', firstLine(text, 100)]]),
+  ];
+  const more = others.length > FINDINGS_SHOWN ? [`${indent}… and ${others.length - FINDINGS_SHOWN} more`] : [];
+  // A hundred failing tests may have one cause. Each finding of a reviewer has its own.
+  return [...findings.filter(isDefect).map(lineOf), ...others.slice(0, FINDINGS_SHOWN), ...more];
+}
+
+function setAside({ items, dismissed, withdrawn }: Round): string[] {
+  const unproven = items
+    .flatMap((item): Opinion[] => item.votes ?? [item])
+    .flatMap((opinion) => opinion.withdrawn ?? []);
+  return [
+    ...unproven.map((reason) => `withdrawn, as its proof showed nothing: ${reason}`),
+    ...withdrawn.map(({ title, reason }) => `withdrawn, although its proof fails: ${title}: ${reason}`),
+    ...dismissed.map(({ title, by, note }) => `dismissed by ${by}: ${title}: ${note}`),
+  ];
 }
 
 export function actLine(act: Pick<Act, 'kind' | 'by' | 'accepted' | 'reason'> & Partial<Act>): Exclude<Line, string> {

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import type { RubricEdit } from '../../client/api.js';
 import { firstLine, formatDuration, plural, shellQuote, short } from '../../lib/common/text.js';
-import { asksQuestion, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
+import { asksQuestion, can, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
 import { obstaclesOf } from '../../lib/views/rounds.js';
 import {
   chainText,
@@ -52,7 +52,8 @@ export function outcomeLines(loop: Loop): Line[] {
   const shipper = loop.acts.findLast(({ kind, accepted }) => kind === 'ship' && accepted);
   const stood = loop.status === 'overridden' && result ? obstaclesOf(result) : [];
   const survived = loop.survived.map(
-    (one) => `  ${placedText(one)}${one.sinceRoundOne && loop.round > 1 ? ' (named in round 1)' : ''}`,
+    (one) =>
+      `  ${placedText(one)}${one.id.startsWith('f-') ? ` (${one.id})` : ''}${one.sinceRoundOne && loop.round > 1 ? ' (named in round 1)' : ''}`,
   );
   const against = result ? `Still against the best draft, of round ${result.n}` : 'Still standing';
   return [
@@ -212,7 +213,12 @@ function nextCommands(loop: Loop): string[] {
   if (loop.status === 'approved' || loop.status === 'overridden')
     return [on('report'), ...(loop.commit && loop.builtOn?.length ? [on('land')] : [])];
   if (loop.status === 'running' || loop.reason === 'limit') return [on('wait')];
-  if (loop.status === 'escalated' && !loop.hasWriter) return [on('continue', '  # has a writer mend it'), on('log')];
+  if (loop.status === 'escalated' && !loop.hasWriter)
+    return [
+      on('continue', '  # has a writer mend it'),
+      ...(can(loop, 'dismiss') ? commandsFor(loop, 'dismiss') : []),
+      on('log'),
+    ];
   if (!loop.open && loop.status !== 'escalated') return loop.status === 'failed' ? [on('log')] : [];
 
   const actions = loop.actions.flatMap(({ name }) => commandsFor(loop, name));
@@ -247,6 +253,8 @@ function commandsFor(loop: Loop, name: ActionName): string[] {
       return ['diff', 'approve', 'reject'].map((act) => `countersign rubric ${act} ${nearby(loop.rubric.path ?? '')}`);
     case 'resume':
       return [`${command}  # has the writer go on`];
+    case 'dismiss':
+      return [`${command}  # if a finding is wrong`];
     case 'retry-gate':
       return [`${command}  # if the gate failed by chance`];
     case 'continue':

@@ -1,9 +1,9 @@
-import type { ItemStatus, Opinion } from '../../lib/judging/verdicts/verdict.js';
+import type { Defect, ItemStatus } from '../../lib/judging/verdicts/verdict.js';
 import type { HttpError, ModelRequest, Reply, ToolCall } from './types.js';
 
-/** A status, its reason, the evidence that it rests on, and what a FAIL may add. */
-export type Ruling = [status: ItemStatus, reason: string, evidence?: string[], finding?: Finding];
-type Finding = Pick<Opinion, 'file' | 'line' | 'proof'>;
+/** A status, its reason, the evidence that it rests on, and the findings of a FAIL. By default it has one, of its reason. */
+export type Ruling = [status: ItemStatus, reason: string, evidence?: string[], findings?: Finding[]];
+type Finding = Partial<Pick<Defect, 'title' | 'reason' | 'file' | 'line' | 'proof'>>;
 
 const isClaudeCode = ({ tools }: ModelRequest): boolean => tools.includes('Write');
 
@@ -37,14 +37,29 @@ export function verdict(
   rulings: Record<string, Ruling> = {},
   { nits = [], rating }: { nits?: string[]; rating?: number } = {},
 ): Reply {
+  if (isAboutEarlier(request)) return closing(request);
   const items = request.itemIds.map((id) => {
-    const [status, reason, evidence, finding] = rulings[id] ?? ['PASS', 'The draft meets this.'];
+    const [status, reason, evidence, found = status === 'FAIL' ? [{}] : []] = rulings[id] ?? [
+      'PASS',
+      'The draft meets this.',
+    ];
     const cited = evidence ?? (/^Evidence "/m.test(request.prompt) ? [] : undefined);
-    const more = request.role === 'reviewer' && { file: null, line: null, proof: null, ...finding };
-    return { id, status, reason, ...(cited && { evidence: cited }), ...more };
+    const findings = found.map((one) => ({ title: '', reason, file: null, line: null, proof: null, ...one }));
+    return { id, status, reason, ...(cited && { evidence: cited }), ...(request.role === 'reviewer' && { findings }) };
   });
   if (request.role !== 'policy') return structured(request, { items, nits });
   return structured(request, { items, rating: rating ?? (items.every(({ status }) => status === 'PASS') ? 5 : 2) });
+}
+
+/** Whether a reviewer is asked about earlier findings, and not for a verdict. */
+export function isAboutEarlier({ prompt }: ModelRequest): boolean {
+  return prompt.includes('# Earlier findings');
+}
+
+/** The same answer about each earlier finding. By default it is that the defect is gone. */
+export function closing(request: ModelRequest, said: object = {}): Reply {
+  const answer = { reason: 'It is gone.', status: 'PASS', withdraws: false, sameAs: null, ...said };
+  return structured(request, { items: request.itemIds.map((id) => ({ id, ...answer })) });
 }
 
 export function splitInto(request: ModelRequest, tasks: string[]): Reply {
@@ -73,7 +88,7 @@ export function run(command: string, timeout?: number): ToolCall {
   return { name: 'run', input: { command, timeout } };
 }
 
-/** A FAIL with its place or its proof. */
-export function failing(reason: string, finding: Finding): Ruling {
-  return ['FAIL', reason, undefined, finding];
+/** A FAIL with these findings. */
+export function failing(reason: string, ...findings: Finding[]): Ruling {
+  return ['FAIL', reason, undefined, findings];
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Answer, CheckResult, EvidenceFile, ItemVerdict, RetiredTest } from '../judging/verdicts/verdict.js';
+import type { Identified } from '../judging/verdicts/defects.js';
+import type { Answer, CheckResult, Defect, EvidenceFile, RetiredTest } from '../judging/verdicts/verdict.js';
 import type { Item } from '../rubric/rubric.js';
 import type { Effort, Source } from '../spec/spec.js';
 import type { SplitTask } from '../views/loop.js';
@@ -197,7 +198,11 @@ export interface ReviewRequest extends Subject {
   /** Whether a FAIL's proof would be run. */
   takesProofs?: boolean;
   /** Set where the reviewer is asked a second time: its findings whose proofs did not show the fault. */
-  unproven?: ItemVerdict[];
+  unproven?: (Defect & { item: string })[];
+  /** Set where the reviewer is asked about earlier findings, after its verdict. Those are then the `items`. */
+  earlier?: { findings: Identified[]; fresh: Identified[] };
+  /** The findings that an owner has dismissed. */
+  dismissed?: { finding: string; note: string }[];
   /** What was wrong with each earlier answer to this same request, oldest first. */
   faults?: string[];
 }

@@ -17,18 +17,27 @@ function objectOf(properties: Record<string, JsonSchema>): JsonSchema {
 }
 
 /**
- * Returns one of three fixed schemas, because the API compiles and rate-limits each new one. `readVerdict` checks ids
+ * Returns one of four fixed schemas, because the API compiles and rate-limits each new one. `readVerdict` checks ids
  * and counts. The reason precedes the status, so that the model reasons before it decides.
  */
-export function verdictSchema({ role, evidence }: ReviewRequest): JsonSchema {
+export function verdictSchema({ role, evidence, earlier }: ReviewRequest): JsonSchema {
   const status = { type: 'string', enum: ITEM_STATUSES[role] };
   const cites: Record<string, JsonSchema> =
     role === 'reviewer' && evidence.length > 0 ? { evidence: listOf(STRING) } : {};
   const item = { id: STRING, reason: STRING, ...cites, status };
   if (role === 'policy')
     return objectOf({ items: listOf(objectOf(item)), rating: { type: 'integer', enum: [1, 2, 3, 4, 5] } });
-  const finding = { file: orNull(STRING), line: orNull({ type: 'integer' }), proof: orNull(STRING) };
-  return objectOf({ items: listOf(objectOf({ ...item, ...finding })), nits: listOf(STRING) });
+  if (earlier) {
+    const outcome = {
+      status: { type: 'string', enum: ['PASS', 'FAIL'] },
+      withdraws: { type: 'boolean' },
+      sameAs: orNull(STRING),
+    };
+    return objectOf({ items: listOf(objectOf({ id: STRING, reason: STRING, ...outcome })) });
+  }
+  const place = { file: orNull(STRING), line: orNull({ type: 'integer' }) };
+  const findings = listOf(objectOf({ title: STRING, reason: STRING, ...place, proof: orNull(STRING) }));
+  return objectOf({ items: listOf(objectOf({ ...item, findings })), nits: listOf(STRING) });
 }
 
 export const SPLIT_SCHEMA = objectOf({ tasks: listOf(objectOf({ task: STRING })) });

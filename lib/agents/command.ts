@@ -55,7 +55,13 @@ export function commandAgent(shell: string): Agent {
       // A command cannot call our `run` tool, and has a shell of its own.
       const result = await run(reviewPrompt({ ...request, run: undefined }), env, session);
       if (result.timedOut || result.exitCode !== 0) throw failure(request.role, result, session);
-      return readVerdict(result.stdout, request);
+      try {
+        return readVerdict(result.stdout, request);
+      } catch (error) {
+        // A command that answers the rubric's items whatever it is asked has nothing to say of earlier findings.
+        if (request.earlier) return { items: [], nits: [], rating: null };
+        throw error;
+      }
     },
 
     async plan(request, session) {

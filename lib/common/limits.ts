@@ -32,6 +32,9 @@ export const LIMITS = {
   testCases: 1000,
   testRepeats: 20,
   panel: 8,
+  /** Of one item, in one reviewer's answer. */
+  itemFindings: 50,
+  titleChars: 120,
   proofChars: 20_000,
   proofMs: 5 * 60_000,
   evidenceFiles: 100,

@@ -4,7 +4,8 @@ import * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
 import { firstLine } from '../common/text.js';
 import type { Item } from '../rubric/rubric.js';
-import type { Answer, ItemStatus, ItemVerdict } from './verdicts/verdict.js';
+import { withDefects } from './verdicts/defects.js';
+import type { Answer, Defect, ItemStatus, ItemVerdict } from './verdicts/verdict.js';
 
 // Reads a model's JSON answer. An ambiguous one is refused, never guessed at.
 
@@ -44,10 +45,40 @@ const FINDING = z.object({
     .nullish(),
 });
 
-function withFinding(said: Omit<ItemVerdict, keyof z.output<typeof FINDING>> & z.output<typeof FINDING>): ItemVerdict {
-  const { file, line, proof, ...verdict } = said;
-  if (verdict.status !== 'FAIL') return verdict;
-  return { ...verdict, ...(file && { file, line: line ?? null }), ...(proof?.trim() && { proof }) };
+const TEXT = z
+  .string()
+  .nullish()
+  .transform((text) => (text ?? '').trim());
+
+const DEFECT = FINDING.extend({ title: TEXT, reason: TEXT }).refine(
+  ({ title, reason }) => title || reason,
+  'A finding needs a reason.',
+);
+
+/** What a reviewer's item may have beside a policy's rule. */
+const OF_REVIEWER = {
+  ...FINDING.shape,
+  findings: z.array(DEFECT).max(LIMITS.itemFindings).nullish(),
+  withdraws: z.boolean().nullish(),
+  sameAs: z.string().nullish(),
+};
+
+function defectOf({ title, reason, file, line, proof }: z.output<typeof DEFECT>): Defect {
+  return {
+    ...(title && { title: firstLine(title, LIMITS.titleChars) }),
+    reason: reason || title,
+    ...(file && { file, line: line ?? null }),
+    ...(proof?.trim() && { proof }),
+  };
+}
+
+type Said = Pick<ItemVerdict, 'id' | 'status' | 'reason' | 'evidence'> & z.output<z.ZodObject<typeof OF_REVIEWER>>;
+
+function withFindings({ file, line, proof, findings, withdraws, sameAs, ...said }: Said): ItemVerdict {
+  const verdict = { ...said, ...(withdraws && { withdraws }), ...(sameAs && { sameAs }) };
+  const own = { title: '', reason: said.reason, file, line, proof };
+  if (said.status !== 'FAIL') return findings?.length ? { ...verdict, findings: findings.map(defectOf) } : verdict;
+  return withDefects(verdict, (findings?.length ? findings : [own]).map(defectOf));
 }
 
 function shapeFor(role: Question['role']): z.ZodType<Answer> {
@@ -58,13 +89,10 @@ function shapeFor(role: Question['role']): z.ZodType<Answer> {
   const item = z.object({
     id: z.union([z.string(), z.int()], 'expected a string').transform(String),
     status: z.enum(ITEM_STATUSES[role]),
-    reason: z
-      .string()
-      .nullish()
-      .transform((text) => (text ?? '').trim()),
+    reason: TEXT,
     evidence: strings,
   });
-  const items = z.array(role === 'policy' ? item : item.extend(FINDING.shape).transform(withFinding));
+  const items = z.array(role === 'policy' ? item : item.extend(OF_REVIEWER).transform(withFindings));
   const answer = z.object({ items, nits: strings });
   if (role === 'policy') return answer.extend({ rating: z.int().min(1).max(5) });
   return answer.transform((rest) => ({ ...rest, rating: null }));
@@ -91,6 +119,7 @@ function verdictOn(id: string, verdicts: ItemVerdict[], evidence: string[]): Ite
   const [verdict, second] = verdicts.filter((item) => item.id === id);
   if (!verdict || second) throw new Error(`Item ${id} has more than one verdict.`);
   if (verdict.status !== 'PASS' && !verdict.reason) throw new Error(`Item ${id} is ${verdict.status} with no reason.`);
+  if (verdict.status !== 'FAIL' && verdict.findings) throw new Error(`Item ${id} has findings, and is not FAIL.`);
   const invented = verdict.evidence.find((name) => !evidence.includes(name));
   if (invented) throw new Error(`Item ${id} cites evidence that does not exist: "${firstLine(invented)}".`);
   return verdict;

@@ -1,18 +1,10 @@
-import { stripVTControlCharacters } from 'node:util';
 import type { ReviewRequest } from '../agents/agent.js';
-import { LIMITS } from '../common/limits.js';
-import { clip, shellQuote } from '../common/text.js';
-import { type Rubric, visibleChecks } from '../rubric/rubric.js';
 import type { Workspace } from '../workspace/disk/workspace.js';
-import { type Changes, NO_CHANGES } from '../workspace/draft.js';
-import type { CommandResult } from '../workspace/sandbox/command.js';
-import type { Harness, Log } from './gate/harness.js';
-import { prepareAgain } from './gate/prepare.js';
-import { describeRun, runShell, throwIfKilled, type Tree, withTree } from './gate/run.js';
+import { defectsIn, isSameDefect, withDefects } from './verdicts/defects.js';
 import { combine, isHarsher } from './verdicts/panel.js';
-import { type Answer, CANNOT_RUN, isUnproven, type ItemVerdict, TIMED_OUT } from './verdicts/verdict.js';
+import { type Answer, isUnproven, type ItemVerdict } from './verdicts/verdict.js';
 
-// Asks each reviewer of a panel, and runs the proofs of their findings.
+// Asks each reviewer of a panel, and has it look again at the findings that its proofs did not show.
 
 /** One reviewer of a panel, or the only one. */
 export interface Panelist {
@@ -51,80 +43,32 @@ async function askAndProve(panelist: Panelist, review: PanelReview): Promise<Ans
   const { request, prove } = review;
   const { role } = request;
   const first = await panelist.once(role, 'answer', () => review.ask(panelist, request));
-  if (!prove || first.items.every(({ proof }) => proof === undefined)) return first;
+  if (!prove || first.items.flatMap(defectsIn).every(({ proof }) => proof === undefined)) return first;
 
   const tried = await panelist.once(role, 'proofs', () => prove(first));
-  const unproven = tried.items.filter(isUnproven);
+  const unproven = tried.items.flatMap((item) =>
+    defectsIn(item)
+      .filter(isUnproven)
+      .map((one) => ({ ...one, item: item.id })),
+  );
   if (unproven.length === 0) return tried;
 
   const second = await panelist.once(role, 'second answer', () => review.ask(panelist, { ...request, unproven }));
   return panelist.once(role, 'second proofs', () => prove(reconsidered(tried, second)));
 }
 
-/** A second answer may withdraw only the findings whose proofs failed. Every other verdict can only get harsher. */
+/** A second answer may withdraw only the findings whose proofs showed nothing. All else can only get harsher. */
 function reconsidered(first: Answer, second: Answer): Answer {
   const items = first.items.map((before): ItemVerdict => {
     const now = second.items.find(({ id }) => id === before.id) ?? before;
-    if (!isUnproven(before)) return isHarsher(now, before) ? now : before;
-    return now.status === 'FAIL' ? now : { ...now, withdrawn: before.reason };
+    const [doubted, kept] = [defectsIn(before).filter(isUnproven), defectsIn(before).filter((one) => !isUnproven(one))];
+    if (doubted.length === 0) return isHarsher(now, before) ? now : before;
+    const again = defectsIn(now).filter((one) => !kept.some((other) => isSameDefect(one, other)));
+    // With as many findings as before, they have only been reworded.
+    const gone =
+      again.length < doubted.length ? doubted.filter((one) => !again.some((other) => isSameDefect(one, other))) : [];
+    const withdrawn = gone.map(({ reason }) => reason).join('\n');
+    return withDefects({ ...now, ...(withdrawn && { withdrawn }) }, [...kept, ...again]);
   });
   return { ...first, items };
-}
-
-/** Runs each proof of an answer on the draft and on the base. That changes no status. */
-export async function runProofs(answer: Answer, copies: ScratchCopies, rubric: Rubric, log: Log): Promise<Answer> {
-  const timeoutMs = timeoutOf(rubric);
-
-  async function runOn(side: Side, id: string, proof: string): Promise<CommandResult> {
-    const shell = `set -- ${shellQuote(proof)}; bash --norc -nc "$1" || exit ${CANNOT_RUN}; bash --norc -o pipefail -c "$1"`;
-    const result = await copies.run(side, shell, timeoutMs);
-    throwIfKilled(result);
-    await log(`proof of item ${id} on the ${side}`, `$ ${proof.trimEnd()}\n${describeRun(result, timeoutMs)}`);
-    return result;
-  }
-
-  const items: ItemVerdict[] = [];
-  for (const item of answer.items) {
-    if (item.proof === undefined || item.proven) {
-      items.push(item);
-      continue;
-    }
-    const draft = await runOn('draft', item.id, item.proof);
-    const base = await runOn('base', item.id, item.proof);
-    const proven = { draft: draft.exitCode ?? TIMED_OUT, base: base.exitCode ?? TIMED_OUT };
-    const output = draft.timedOut ? describeRun(draft, timeoutMs) : stripVTControlCharacters(draft.output).trim();
-    items.push({ ...item, proven, proofOutput: clip(output, LIMITS.feedbackChars) });
-  }
-  return { ...answer, items };
-}
-
-/** A proof gets as long as the slowest visible check, since it may run the same tests. */
-function timeoutOf(rubric: Rubric): number {
-  const ofChecks = visibleChecks(rubric).map(({ timeoutMs }) => timeoutMs);
-  return ofChecks.length > 0 ? Math.min(LIMITS.proofMs, Math.max(...ofChecks)) : LIMITS.proofMs;
-}
-
-type Side = 'draft' | 'base';
-
-/**
- * Runs a reviewer's commands, each on a copy of the draft or the base that is then thrown away. They get no network,
- * no variable of the worker's and none of the rubric's files, so what they print may go to a writer.
- */
-export class ScratchCopies {
-  private readonly trees: Partial<Record<Side, Promise<Tree>>> = {};
-
-  constructor(
-    private readonly harness: Harness,
-    private readonly changes: Changes,
-    private readonly log: Log,
-  ) {}
-
-  async run(side: Side, shell: string, timeoutMs: number): Promise<CommandResult> {
-    const { harness, changes, log } = this;
-    this.trees[side] ??= prepareAgain(harness, side === 'draft' ? changes : NO_CHANGES, log);
-    const tree = await this.trees[side];
-    return harness.inSlot(() =>
-      withTree(harness, tree, (workspace) => runShell(harness, workspace, { shell, timeoutMs, network: false })),
-    );
-  }
 }

@@ -1,7 +1,8 @@
 import { type Changes, contentOf } from '../workspace/draft.js';
 import { textInBase } from '../workspace/git/base.js';
 import type { Harness } from './gate/harness.js';
-import { type Answer, fileNamed, type GateVerdict, type Opinion, type Place, placeIn } from './verdicts/verdict.js';
+import { defectsIn, withDefects } from './verdicts/defects.js';
+import { type Answer, fileNamed, type GateVerdict, type Claim, type Place, placeIn } from './verdicts/verdict.js';
 
 // Adds a file and a line to each failure. That is done here because it takes the draft's files to recognise a path.
 
@@ -38,14 +39,19 @@ export function gateWithPlaces(harness: Harness, changes: Changes, gate: GateVer
 /** The place that a reviewer gave counts if it exists. Otherwise it is looked for in the reason. */
 export function answerWithPlaces(harness: Harness, changes: Changes, answer: Answer): Answer {
   const find = finderFor(harness, changes);
-  const placeOf = ({ file, line, reason }: Opinion): Place => {
+  const placeOf = ({ file, line, reason }: Claim): Place => {
     const given = file ? fileNamed(file, harness.confinement.dir, existsIn(harness, changes)) : undefined;
     if (given === undefined) return find(`${file ?? ''}\n${reason}`);
     const inReason = find(reason);
     if (line && line <= lineCountOf(harness, changes, given)) return { file: given, line };
     return { file: given, line: inReason.file === given ? inReason.line : null };
   };
-  const items = answer.items.map((item) => (item.status === 'FAIL' ? { ...item, ...placeOf(item) } : item));
+  const items = answer.items.map((item) =>
+    withDefects(
+      item,
+      defectsIn(item).map((one) => ({ ...one, ...placeOf(one) })),
+    ),
+  );
   return { ...answer, items };
 }
 

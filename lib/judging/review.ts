@@ -5,16 +5,20 @@ import { type Changes, type Dropped, only } from '../workspace/draft.js';
 import { conventionsOf } from '../workspace/drafts/open-base.js';
 import { readableDiff, type ReadableDiff } from '../workspace/git/diff.js';
 import { treeOf } from '../workspace/git/tree.js';
+import { closeFindings } from './close-findings.js';
 import { documentText } from './gate/document.js';
 import type { Harness, Log } from './gate/harness.js';
 import { describeRun } from './gate/run.js';
 import { maskReason } from './mask.js';
-import { askPanel, type Panelist, runProofs, ScratchCopies } from './panel.js';
+import { askPanel, type Panelist } from './panel.js';
 import { testFilesAmong } from './paths/kinds.js';
 import { answerWithPlaces } from './places.js';
+import { runProofs, ScratchCopies } from './proofs.js';
+import { withDefects } from './verdicts/defects.js';
 import { placedReason } from './verdicts/findings.js';
 import {
   type Answer,
+  type Defect,
   EVIDENCE_FOLDER,
   type EvidenceFile,
   retiredBy,
@@ -32,6 +36,9 @@ const COULD_ONLY_READ = 'The rubric has reviewerRuns, but there is no sandbox, s
 export interface Review {
   task: string;
   panel: Panelist[];
+  /** The last review of an earlier draft. No reviewer learns of it before it has given its own verdict. */
+  before?: ReviewVerdict;
+  dismissed?: ReviewRequest['dismissed'];
   /** Publishes a warning at once, because the review may still fail. */
   warn: (text: string) => Promise<void>;
 }
@@ -40,7 +47,7 @@ export async function reviewDraft(
   harness: Harness,
   judge: 'review' | 'policy',
   draft: DraftToReview,
-  { task, panel, warn, log }: Review & { log: Log },
+  { task, panel, warn, log, before, dismissed }: Review & { log: Log },
 ): Promise<ReviewVerdict> {
   const { rubric, confinement, spec } = harness;
   const copies = new ScratchCopies(harness, draft.changes, log);
@@ -51,6 +58,7 @@ export async function reviewDraft(
   const request: ReviewRequest = {
     ...(await reviewRequest(harness, judge, draft, task)),
     ...(wantsToRun && confinement.sandbox !== null && { run }),
+    ...(canProve && { dismissed }),
     takesProofs: canProve && spec.source.kind === 'repo',
   };
 
@@ -59,7 +67,7 @@ export async function reviewDraft(
   const answer = await askPanel(panel, {
     request,
     ask: (panelist, asked) => askInWorkspace(harness, draft.changes, panelist, asked),
-    prove: canProve ? (said) => runProofs(said, copies, rubric, log) : null,
+    prove: canProve ? (said) => runProofs(said, copies) : null,
     // Publish these failures now: somebody may ship the draft while the loop waits for the other reviewers.
     async onUnfinished(reviewerNumber, { items }) {
       const noun = judge === 'review' ? 'item' : 'policy rule';
@@ -69,7 +77,19 @@ export async function reviewDraft(
         );
     },
   });
-  return verdictOf(request, answer);
+  const verdict = verdictOf(request, answer);
+  if (judge === 'policy') return verdict;
+
+  const askAll = async (question: Partial<ReviewRequest>): Promise<Answer[]> => {
+    const asked = { ...request, ...question, takesProofs: false };
+    const answers = panel.map((one) =>
+      one.once('reviewer', 'closing answer', () => askInWorkspace(harness, draft.changes, one, asked)),
+    );
+    // If one fails, the others still finish, so that their answers are stored.
+    await Promise.allSettled(answers);
+    return Promise.all(answers);
+  };
+  return closeFindings(verdict, before, { copies, ask: askAll });
 }
 
 async function askInWorkspace(
@@ -93,11 +113,15 @@ async function askInWorkspace(
 }
 
 function redacted(answer: Answer, redact: (text: string) => string): Answer {
-  const items = answer.items.map(({ reason, proof, ...item }) => ({
-    ...item,
+  const safe = ({ title, reason, proof, ...defect }: Defect): Defect => ({
+    ...defect,
+    ...(title !== undefined && { title: redact(title) }),
     reason: redact(reason),
     ...(proof !== undefined && { proof: redact(proof) }),
-  }));
+  });
+  const items = answer.items.map((item) =>
+    withDefects({ ...item, reason: redact(item.reason) }, (item.findings ?? []).map(safe)),
+  );
   return { ...answer, items, nits: answer.nits.map(redact) };
 }
 

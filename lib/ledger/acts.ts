@@ -1,7 +1,7 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import type { Conditions } from '../../workflows/loop/actions.js';
 import { ACT_SIGNALS } from '../../workflows/loop/names.js';
-import { type ActRequest, isRubricAct } from '../../workflows/loop/signals.js';
+import { type ActRequest, targetKeyOf } from '../../workflows/loop/signals.js';
 import type { Transition } from '../../workflows/loop/state.js';
 import type { Rebinding } from '../spec/spec.js';
 import type { Act } from '../views/loop.js';
@@ -300,6 +300,6 @@ export async function spendTicket(db: Db, ticket: string): Promise<string | null
 
 /** The signal for an act that the client has recorded. Its note stays in the ledger: it may say what a history must not. */
 export function signalOf({ kind, by, id, target }: StoredAct, workflowId: string): Message {
-  const payload = { by, id, ...(target && { [isRubricAct(kind) ? 'version' : 'draft']: target }) };
+  const payload = { by, id, ...(target && { [targetKeyOf(kind)]: target }) };
   return { kind: 'signal', workflowId, signal: ACT_SIGNALS[kind], payload };
 }

@@ -8,7 +8,7 @@ import { addFirstNote, type FirstNote, notesAgainst, notesOf, unaskedFor } from 
 import { chainOf, openContinuationOf, relativesOf } from './relatives.js';
 import { inheritAllowed } from './requests.js';
 import { noteCanceller, requestCancel, updateStepsAfter } from './status.js';
-import { reviewedDrafts, saveVerdict, verdictsOf } from './verdicts.js';
+import { reviewedDrafts, saveVerdict, verdictsAsGiven } from './verdicts.js';
 
 export interface HandOver {
   from: LoopRecord;
@@ -59,7 +59,7 @@ export async function inheritFailures(db: Db, from: string, to: Judging & { id: 
 /** Copies failing reviews to a new loop. Its writer needs the findings, and the same draft must not get a second chance. */
 async function keepFailures(db: Db, from: string, to: string): Promise<void> {
   for (const about of await reviewedDrafts(db, from)) {
-    const verdicts = await verdictsOf(db, about);
+    const verdicts = await verdictsAsGiven(db, about);
     for (const judge of ['review', 'policy'] as const) {
       const verdict = verdicts[judge];
       const hasFailed = findingsOf({ [judge]: verdict }).some(({ blocking }) => blocking);

@@ -8,11 +8,12 @@ import {
 } from '../../workflows/loop/state.js';
 import { followsRubric, isDelivered } from '../../workflows/loop/status.js';
 import { summarize } from '../judging/verdicts/summarize.js';
+import type { ReviewVerdict } from '../judging/verdicts/verdict.js';
 import type { JudgedDraft } from '../views/rounds.js';
 import { retriesAndShipsOf } from './acts.js';
 import { boundOf, draftsOf, latestWrites, type WriteOutline } from './drafts.js';
 import type { Db } from './ledger.js';
-import type { LoopRecord } from './loops.js';
+import { loopOf, type LoopRecord } from './loops.js';
 import { notesAgainst, notesOf, type StoredNote, unaskedFor } from './notes.js';
 import { requestsOf, type StoredRequest } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
@@ -41,6 +42,18 @@ export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraf
 
 export async function deliveredDraftOf(db: Db, loop: LoopRecord): Promise<JudgedDraft | undefined> {
   return isDelivered(loop) ? (await judgedDrafts(db, loop)).find(({ round }) => round === loop.resultRound) : undefined;
+}
+
+/** The last review before a round, which may be one of the loop that its first draft came from. */
+export async function reviewBefore(db: Db, loop: LoopRecord, round: number): Promise<ReviewVerdict | undefined> {
+  const own = (await judgedDrafts(db, loop)).findLast((one) => one.round < round && one.verdicts.review);
+  const { loop: from, earlier } = loop.spec.contract.given ?? {};
+  if (own || !from || !earlier) return own?.verdicts.review;
+  const source = await loopOf(db, from);
+  const given = (await draftsOf(db, from)).findLast(({ draft }) => draft === earlier.draft);
+  // Whoever shipped a draft has taken it with its findings.
+  if (isDelivered(source) && source.resultRound === given?.round) return undefined;
+  return reviewBefore(db, source, given ? given.round + 1 : Infinity);
 }
 
 /** The limit at which a round's writer was stopped. An approval that a loop has ended with stands. */

@@ -1,7 +1,9 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Judge } from '../../workflows/loop/state.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
-import type { EvidenceFile, GateVerdict, Verdicts } from '../judging/verdicts/verdict.js';
+import { withDismissals } from '../judging/verdicts/defects.js';
+import { type EvidenceFile, type GateVerdict, type Verdicts, withStatus } from '../judging/verdicts/verdict.js';
+import { dismissalsOf } from './dismissals.js';
 import { draftOf } from './drafts.js';
 import { FALSE, json, NOW, TRUE, type Db } from './ledger.js';
 
@@ -41,7 +43,19 @@ export async function judgeAgain(
     .execute();
 }
 
+/** As they stand, after what owners have dismissed. */
 export async function verdictsOf(db: Db, judged: Judged): Promise<Verdicts> {
+  const verdicts = await verdictsAsGiven(db, judged);
+  const { review } = verdicts;
+  if (!review || withStatus(review, 'FAIL').length === 0) return verdicts;
+  const dismissals = await dismissalsOf(db, judged.loopId);
+  return {
+    ...verdicts,
+    review: withDismissals(review, new Map(dismissals.map(({ id, by, note }) => [id, { by, note }]))),
+  };
+}
+
+export async function verdictsAsGiven(db: Db, judged: Judged): Promise<Verdicts> {
   const { loopId, draft, version } = judged;
   const rows = await db
     .selectFrom('verdicts')

@@ -3,6 +3,7 @@ import { defaultRound } from '../../workflows/loop/rounds.js';
 import type { EscalationReason, Hold, RubricStanding } from '../../workflows/loop/state.js';
 import { followsRubric, type LoopStatus } from '../../workflows/loop/status.js';
 import { firstLine, plural, short, some } from '../common/text.js';
+import { standingIn } from '../judging/verdicts/defects.js';
 import { verdictText } from '../judging/verdicts/findings.js';
 import { notCovered, summarize } from '../judging/verdicts/summarize.js';
 import { type GateVerdict, retiredBy, withStatus } from '../judging/verdicts/verdict.js';
@@ -71,7 +72,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
       checks: base?.checks ?? [],
     },
     rounds,
-    actions: actionsOn({ ...record, ...summary }, state),
+    actions: actionsOn({ ...record, ...summary }, state, standingIn(shown?.verdicts.review).length > 0),
     roundToShip: summary.resultRound ?? defaultRoundOf(drafts, summary),
     approvableRounds: summary.open ? approvableRounds(drafts, record) : [],
     acts: await actsOfLoop(db, id),

@@ -1,5 +1,6 @@
 import { passes } from '../../workflows/loop/state.js';
 import { clip, firstLine, printable } from '../common/text.js';
+import { dismissedIn, titleOf } from '../judging/verdicts/defects.js';
 import { nextJudge, summarize } from '../judging/verdicts/summarize.js';
 import { retiredBy, withStatus } from '../judging/verdicts/verdict.js';
 import { type Replaced, replacedBy } from '../spec/contract.js';
@@ -39,6 +40,10 @@ export function commitMessage(delivered: Delivered): string {
     listed(
       'What the checks could not tell:',
       (draft.verdicts.gate?.doubts ?? []).map(({ text }) => text),
+    ),
+    listed(
+      'Findings that an owner dismissed:',
+      dismissedIn(draft.verdicts.review).map((one) => `${titleOf(one)} (${one.dismissed.by}: ${one.dismissed.note})`),
     ),
     listed('Guarded changes that an owner allowed:', allowed),
     listed(

@@ -1,4 +1,4 @@
-import { identity } from '../judging/verdicts/findings.js';
+import { identity } from '../judging/verdicts/defects.js';
 import type { CheckResult, ItemStatus } from '../judging/verdicts/verdict.js';
 import type { Loop, Round } from './loop.js';
 

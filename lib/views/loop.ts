@@ -137,10 +137,27 @@ export interface Round {
   } | null;
   /** `file` and `line` are null where the judge named no place. */
   findings: (Pick<Finding, 'id' | 'kind' | 'blocking' | 'text' | 'forWriter' | 'forPublic'> &
-    Place & { state: FindingState })[];
+    Place & { state: FindingState } & OfReviewer)[];
+  /** Findings that no longer block: an owner has dismissed them, or the reviewers have withdrawn them. */
+  dismissed: { id: string; title: string; by: string; note: string }[];
+  withdrawn: { id: string; title: string; reason: string }[];
   /** Findings of the round before that a judge has now cleared. */
   fixed: { id: string; kind: Finding['kind']; text: string }[];
   costUsd: number | null;
+}
+
+/** Each is null for a finding that is no reviewer's, and the last two for one with no proof. */
+interface OfReviewer {
+  item: string | null;
+  title: string | null;
+  proof: string | null;
+  proven: { draft: number; base: number } | null;
+}
+
+/** The findings that an owner could dismiss, of the draft that would be shipped. */
+export function dismissible({ rounds, roundToShip }: Pick<Loop, 'rounds' | 'roundToShip'>): Round['findings'] {
+  const round = rounds.find(({ n }) => n === roundToShip);
+  return (round?.findings ?? []).filter(({ kind, blocking }) => kind === 'item' && blocking);
 }
 
 export interface Act {
@@ -186,13 +203,14 @@ type Standing = LoopSummary & {
 };
 
 /** `state` is needed only of an open loop. */
-export function actionsOn(loop: Standing, state: LoopState | null): Action[] {
+export function actionsOn(loop: Standing, state: LoopState | null, hasFindings = false): Action[] {
   const isGate = loop.spec.contract.delivery.kind === 'landing';
   const canGoOn = !isGate && !loop.pruned && !loop.waitsOn && loop.status !== 'unchanged';
   const file = shellQuote(loop.spec.rubricFile?.path ?? '');
   const names = (): ActionName[] => {
     if (loop.continuedBy) return [];
-    if (!loop.open || !state) return ['continue'];
+    if (!loop.open || !state)
+      return loop.status === 'escalated' && hasFindings && canGoOn ? ['continue', 'dismiss'] : ['continue'];
     return loop.reason === 'broken' || loop.waitsOn ? ['cancel'] : offeredActions(state);
   };
   return names()

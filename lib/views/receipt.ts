@@ -1,5 +1,6 @@
 import type { ActKind } from '../../workflows/loop/signals.js';
 import { earnedBy } from '../judging/bar.js';
+import { dismissedIn } from '../judging/verdicts/defects.js';
 import { type ItemStatus, type ReviewVerdict, withStatus } from '../judging/verdicts/verdict.js';
 import type { LoopSpec, SandboxKind } from '../spec/spec.js';
 import type { JudgedDraft } from './rounds.js';
@@ -63,7 +64,7 @@ export interface Agent {
 type Judgement = { passed: boolean } & (
   | { judge: 'gate'; checks: { name: string | null; passed: boolean }[] }
   | { judge: 'evidence' }
-  | ({ judge: 'review'; items: { id: string; status: ItemStatus }[] } & Agent)
+  | ({ judge: 'review'; items: { id: string; status: ItemStatus }[]; dismissed?: string[] } & Agent)
   | ({ judge: 'policy' } & Agent)
 );
 
@@ -111,7 +112,14 @@ function judgements({ draft, agents }: LoopFacts): Judgement[] {
   if (evidence) all.push({ judge: 'evidence', passed: evidence.failure === null });
   if (review) {
     const items = review.items.map(({ id, status }) => ({ id, status }));
-    all.push({ judge: 'review', passed: hasPassed(review), ...agents.review, items });
+    const dismissed = dismissedIn(review).map(({ id }) => id);
+    all.push({
+      judge: 'review',
+      passed: hasPassed(review),
+      ...agents.review,
+      items,
+      ...(dismissed.length > 0 && { dismissed }),
+    });
   }
   if (policy) all.push({ judge: 'policy', passed: hasPassed(policy), ...agents.policy });
   return all;

@@ -1,11 +1,13 @@
 import { isRubricAct } from '../../workflows/loop/signals.js';
 import { plural, short } from '../common/text.js';
+import { claimsOf, defectsOf } from '../judging/verdicts/defects.js';
 import { placedReason } from '../judging/verdicts/findings.js';
 import { namedVotes } from '../judging/verdicts/panel.js';
 import {
   type CheckResult,
+  type Defect,
   type ItemStatus,
-  type ItemVerdict,
+  type JudgedItem,
   type Opinion,
   proofText,
 } from '../judging/verdicts/verdict.js';
@@ -59,8 +61,12 @@ export function renderReport(loop: Loop, round: Round | undefined, facts: DraftF
 }
 
 function outcome(loop: Loop): string {
-  if (loop.status === 'approved') return `**Approved.** Every judge passed the draft of round ${loop.resultRound}.`;
   const result = loop.rounds.find(({ n }) => n === loop.resultRound);
+  const except = result?.dismissed.length
+    ? `, but for ${plural(result.dismissed.length, 'finding')} that an owner dismissed`
+    : '';
+  if (loop.status === 'approved')
+    return `**Approved.** Every judge passed the draft of round ${loop.resultRound}${except}.`;
   if (loop.status === 'overridden' && result)
     return `**Overridden.** A person shipped the draft of round ${result.n}, although ${shortfall(result)}.`;
   if (loop.status === 'unchanged') return '**Unchanged.** The base already passed, so no writer was called.';
@@ -83,12 +89,21 @@ function summary(round: Round | undefined): string[] {
 }
 
 /** What no judge can vouch for, or a person has had to accept. */
-export function cautions({ checks, dropped, doubts }: Round, { allowed, opened }: DraftFacts): string[] {
+export function cautions(
+  { checks, dropped, doubts, dismissed, withdrawn }: Round,
+  { allowed, opened }: DraftFacts,
+): string[] {
   const retired = checks.flatMap((check) => check.retired ?? []);
   return [
     ...allowed.map((path) => `- **Guarded, and allowed by an owner:** ${text(path)}`),
     ...opened.map((glob) => `- **Opened to the writer:** ${text(glob)}`),
     ...dropped.map((path) => `- **Dropped, so not in the result:** ${text(path)}`),
+    ...dismissed.map(
+      ({ title, by, note }) => `- **Dismissed by ${text(by, 200)}:** ${text(title, 200)} (${text(note, 400)})`,
+    ),
+    ...withdrawn.map(
+      ({ title, reason }) => `- **Withdrawn, although its proof fails:** ${text(title, 200)} (${text(reason, 400)})`,
+    ),
     ...doubts.map((doubt) => `- **Left to a person:** ${text(doubt, 400)}`),
     ...retired.map(({ id, why }) => `- **Retired test:** ${text(id, 200)} (${text(why, 200)})`),
   ];
@@ -129,6 +144,7 @@ function decisions(loop: Loop): string[] {
     allow: 'allowed the guarded changes of',
     revise: 'sent back',
     retry: 'retried',
+    dismiss: 'dismissed a finding',
     approve: 'approved',
     reject: 'rejected',
   };
@@ -217,23 +233,33 @@ function reviewLines({ items, policy, findings }: Round): string[] {
   ];
 }
 
-/** A panel that passes an item speaks with one voice. Otherwise each reviewer is heard. */
-function opinionLines(item: ItemVerdict): string[] {
+/** A panel that passes an item speaks with one voice. Otherwise each reviewer is heard, and then each finding. */
+function opinionLines(item: JudgedItem): string[] {
   const votes = namedVotes(item.votes ?? []);
-  const isPlainPass = item.status === 'PASS' && votes.every(({ withdrawn }) => withdrawn === undefined);
-  if (votes.length === 0) return linesOf('', item);
-  if (isPlainPass) return linesOf(`all ${votes.length} reviewers `, item);
-  return votes.flatMap((vote) => linesOf(`${text(vote.name, 80)}: `, vote));
+  const isPlainPass =
+    votes.every(({ status, withdrawn }) => status === 'PASS' && withdrawn === undefined) && item.status === 'PASS';
+  const heard =
+    votes.length === 0 ? linesOf('', item) : votes.flatMap((vote) => linesOf(`${text(vote.name, 80)}: `, vote));
+  return [
+    ...(votes.length > 0 && isPlainPass ? linesOf(`all ${votes.length} reviewers `, item) : heard),
+    ...defectsOf(item).map(defectLine),
+  ];
 }
 
 function linesOf(who: string, opinion: Opinion): string[] {
   const { status, reason, withdrawn } = opinion;
-  const proof = proofText(opinion);
-  const why = reason === '' ? '' : `: ${text(placedReason(opinion), 600)}`;
+  const why = reason === '' || status === 'FAIL' ? '' : `: ${text(reason, 600)}`;
   return [
-    `  - ${who}${WORDS[status]}${proof ? ` (${proof})` : ''}${why}`,
+    `  - ${who}${WORDS[status]}${why}`,
     ...(withdrawn === undefined ? [] : [`    - Withdrawn, after its proof showed nothing: ${text(withdrawn, 400)}`]),
   ];
+}
+
+function defectLine(defect: Defect): string {
+  const remarks = [proofText(defect), defect.dismissed && 'dismissed'].filter(Boolean).join('; ');
+  const title = defect.title === undefined ? '' : `**${text(defect.title, 200)}** `;
+  const reasons = [...new Set(claimsOf(defect).map(placedReason))].map((reason) => text(reason, 600));
+  return `  - ${title}${remarks && `(${remarks}) `}${reasons.join(' ')}`;
 }
 
 /** What keeps a round from passing by itself. */

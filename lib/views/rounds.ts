@@ -1,10 +1,10 @@
 import { isApproved } from '../../workflows/loop/decide.js';
 import { passes, type RubricStanding } from '../../workflows/loop/state.js';
 import { fingerprint, firstLine } from '../common/text.js';
+import { dismissedIn, titleOf } from '../judging/verdicts/defects.js';
 import {
   dropFindings,
   type Finding,
-  findingIdOf,
   findingsOf,
   JUDGE_OF,
   noteFinding,
@@ -77,6 +77,12 @@ export function describeRounds(
     const open = openFindings(drafts.slice(1, i));
     const unchanged = now.includes(UNCHANGED);
     const cost = costs.get(one.round);
+    const dismissed = dismissedIn(review).map((defect) => ({
+      id: defect.id,
+      title: titleOf(defect),
+      ...defect.dismissed,
+    }));
+    const withdrawn = review?.withdrawn ?? [];
     return {
       n: one.round,
       draft: one.draft,
@@ -107,23 +113,25 @@ export function describeRounds(
             unseen: policy.unseen,
           }
         : null,
-      findings: now.map(({ id, kind, blocking, text, forWriter, forPublic, file = null, line = null }) => ({
-        id,
-        kind,
-        blocking,
-        state: stateOf(id, open, earlier, findings[0] ?? []),
-        text,
-        forWriter,
-        forPublic,
-        file,
-        line,
+      findings: now.map((finding) => ({
+        ...shownFinding(finding),
+        state: stateOf(finding.id, open, earlier, findings[0] ?? []),
       })),
+      dismissed,
+      withdrawn,
       fixed: open
-        .filter((old) => old.kind !== 'note' && wasJudged(old, one.verdicts) && !now.some(({ id }) => id === old.id))
+        .filter((old) => old.kind !== 'note' && wasJudged(old, one.verdicts))
+        .filter((old) => ![...now, ...dismissed, ...withdrawn].some(({ id }) => id === old.id))
         .map(({ id, kind, text }) => ({ id, kind, text })),
       costUsd: cost === undefined ? 0 : cost,
     };
   });
+}
+
+function shownFinding(finding: Finding): Omit<Round['findings'][number], 'state'> {
+  const { id, kind, blocking, text, forWriter, forPublic, file = null, line = null } = finding;
+  const { item = null, title = null, proof = null, proven = null } = finding.kind === 'item' ? finding : {};
+  return { id, kind, blocking, text, forWriter, forPublic, file, line, item, title, proof, proven };
 }
 
 function shown({ maskedReason: _masked, ...item }: JudgedItem): Omit<JudgedItem, 'maskedReason'> {
@@ -139,9 +147,8 @@ export function openFindings(rounds: JudgedDraft[]): Finding[] {
 }
 
 function wasJudged(finding: Finding, verdicts: Verdicts): boolean {
-  const { gate, review } = verdicts;
+  const { gate } = verdicts;
   if (verdicts[JUDGE_OF[finding.kind]] === undefined) return false;
-  if (finding.kind === 'item') return !withStatus(review, 'BLOCKED').some((item) => findingIdOf(item) === finding.id);
   if (finding.kind !== 'check' && finding.kind !== 'test') return true;
   // No check runs where the set-up fails.
   if (gate?.setupFailure) return false;

@@ -39,6 +39,24 @@ test('a waiting loop is found by keyboard, sent back, watched and shipped', asyn
   expect(problems).toEqual([]);
 });
 
+test('one finding of two is dismissed, and then the other', async () => {
+  const repo = answerRepository({}, ['It is right.']);
+  const found = failing('It is wrong.', { title: 'No unit' }, { title: '<i>No reason</i>' });
+  const task = stack.script((request) => verdict(request, { 1: found }));
+  const { id } = await stack.run({ task, repo, writer: writerOf(SOLVE), maxRounds: 1 });
+  const { page, problems, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
+  for (const label of ['<i>No reason</i>', 'No unit']) {
+    await button('Dismiss a finding').click();
+    await page.getByRole('dialog').getByRole('combobox').selectOption({ label });
+    await page.getByLabel('Why does it not count?').fill(`Not needed: ${label}`);
+    await button('Dismiss it').click();
+    await page.getByText(`Not needed: ${label}`).first().waitFor();
+    await page.getByRole('dialog').waitFor({ state: 'hidden' });
+  }
+  await heading('Approved').waitFor();
+  expect(problems).toEqual([]);
+});
+
 test("a writer's question is answered, a writer that gave up goes on, and its summary stays text", async () => {
   const repo = answerRepository();
   const cases = [

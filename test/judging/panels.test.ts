@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { failing, verdict } from '../../examples/model/replies.js';
+import { failing, isAboutEarlier, verdict } from '../../examples/model/replies.js';
 import { answerRepository, git, printVerdict, SOLVE, writerOf } from '../support/files.js';
 import { latch, NEVER } from '../support/holds.js';
 import { until, useSharedStack } from '../support/stack.js';
@@ -39,6 +39,7 @@ describe.concurrent('a panel', () => {
     expect(
       stack
         .calls(task)
+        .filter((request) => !isAboutEarlier(request))
         .map(({ raw }) => raw)
         .join(),
     ).not.toContain('It gives no reason.');

@@ -21,7 +21,7 @@ describe.concurrent('a proof', () => {
       2: failing('There is no farewell.', { file: 'no-such.sh', line: 9, proof: 'grep -q bye greet.sh' }),
     };
     const task = stack.script((request) => verdict(request, request.prompt.includes('hullo') ? findings : {}));
-    const loop = await stack.run({ task, repo, writer: writerOf(BREAK, 'sed -i s/hullo/hello/ greet.sh') });
+    const loop = await stack.run({ task, repo, writer: writerOf(BREAK, "sed -i 's/hullo/hello # bye/' greet.sh") });
 
     expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
     expect(loop.rounds[0].items).toMatchObject([
@@ -35,8 +35,8 @@ describe.concurrent('a proof', () => {
       stack.cli(['status', loop.id]),
       stack.cli(['report', loop.id, '--round', '1']),
     ]);
-    expect(status.stdout).toMatch(/greet.sh:2: Item 1 .*proven, a regression[^]*Item 2 .*the base fails too/);
-    expect(report.stdout).toMatch(/\*\*fail\*\* \(proven, a regression\): greet.sh:.?2: The greeting/);
+    expect(status.stdout).toMatch(/greet.sh:2: The greeting .*proven, a regression[^]*no farewell.*proven]/);
+    expect(report.stdout).toMatch(/\(proven, a regression\) greet.sh:.?2: The greeting/);
   });
 
   test('that passes goes back once, and the FAIL stands unless the reviewer withdraws it', async () => {

@@ -42,7 +42,7 @@ const STORIES: Record<string, Story> = {
     summary: 'Keep accented letters in slugs',
     objection: {
       to: "replaceAll('é'",
-      ruling: failing('Only é is handled. "Über" still becomes "ber".', { file: SOURCE, line: 2 }),
+      ruling: failing('"Über" still becomes "ber".', { title: 'Only é is handled', file: SOURCE, line: 2 }),
     },
   },
   // The tutorial's writer has this task on top of the accents, and the guide's on top of a branch that fails.
@@ -57,7 +57,8 @@ const STORIES: Record<string, Story> = {
     summary: 'Never end a slug in a hyphen',
     objection: {
       to: 'max);',
-      ruling: failing('With a maximum of 6, "Hello World" gives "hello-", which ends in a hyphen.', {
+      ruling: failing('With a maximum of 6, "Hello World" gives "hello-".', {
+        title: 'A slug can end in a hyphen',
         file: SOURCE,
         line: 3,
       }),

@@ -35,7 +35,8 @@ describe.concurrent('a loop', () => {
     expect(prompts[0].prompt).toContain('the answer is 0');
     expect(prompts[1].prompt).toContain('the answer is 41');
     expect(prompts[2].prompt).toContain('Nothing explains it.');
-    expect(stack.calls(task, 'reviewer').map(({ model }) => model)).toEqual(['claude-opus-5-6', 'claude-opus-5-6']);
+    // Two verdicts, and the question whether the finding is mended.
+    expect(stack.calls(task, 'reviewer').map(({ model }) => model)).toEqual(Array(3).fill('claude-opus-5-6'));
     expect(prompts[0].model).toBe('claude-sonnet-5-6');
   });
 

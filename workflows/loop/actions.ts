@@ -66,6 +66,13 @@ const ACTS = {
     draft: lastDraft,
     transition: { kind: 'gate-retried' },
   },
+  dismiss: {
+    command: 'dismiss',
+    isOpen: (state) => shippedRound(state) === null && state.rounds.some(({ summary }) => summary?.isDismissible),
+    isOffered: (state) => waitsFor(state, 'escalated'),
+    // The ledger fills in what becomes of each draft.
+    transition: { kind: 'dismissed', summaries: [] },
+  },
   ship: {
     command: 'ship',
     isOpen: (state) => state.settings.shipIt !== 'off' && shippedRound(state) === null,
@@ -108,8 +115,8 @@ export function offeredActions(state: LoopState): ActionName[] {
   if (waitsFor(state, 'rubric')) return ['decide-edit', ...acts, 'cancel'];
   // To ship an escalated loop is to override its judges, so more rounds come first.
   if (waitsFor(state, 'escalated')) {
-    const [ship, others] = [acts.filter((name) => name === 'ship'), acts.filter((name) => name !== 'ship')];
-    return [...others, 'continue', ...ship, 'cancel'];
+    const overrides = acts.filter((name) => name === 'dismiss' || name === 'ship');
+    return [...acts.filter((name) => !overrides.some((one) => one === name)), 'continue', ...overrides, 'cancel'];
   }
   const hasNoRoundLeft = waitsFor(state, 'ship') && !acts.includes('send-back');
   return hasNoRoundLeft ? [...acts, 'continue', 'cancel'] : [...acts, 'cancel'];
@@ -118,6 +125,7 @@ export function offeredActions(state: LoopState): ActionName[] {
 /** What a person types for it. */
 export function commandFor(name: ActionName, id: string, rubricFile = 'FILE'): string {
   if (name === 'decide-edit') return `countersign rubric diff ${rubricFile}`;
+  if (name === 'dismiss') return `countersign dismiss ${id} FINDING --note TEXT`;
   const command = name === 'continue' || name === 'cancel' ? name : RULES[name].command;
   return `countersign ${command} ${id}${command === 'revise' || command === 'continue' ? ' --note TEXT' : ''}`;
 }
@@ -161,6 +169,7 @@ export function ruleOn(id: string, state: LoopState, { kind, target, note }: Act
 
   const rule = RULES[name];
   if (rule.transition === 'ship') return ruleOnShip(id, state, target);
+  if (name === 'dismiss') return { accepted: true, name, transition: rule.transition, target };
   const draft = rule.draft?.(state) ?? null;
   // Nobody may allow what they have not seen.
   if (name === 'allow' && target === null) return refuse('it must give the hash of what it allows, as "draft"');
@@ -199,6 +208,8 @@ function whyNone(id: string, state: LoopState, command: ActKind): string {
     case 'allow':
       if (!isQuestionAlone(state)) return `the loop asks for no permission. ${whatNow(id, state)}`;
       return `the writer asks a question, and there is nothing to allow. Answer it with \`${commandFor('answer', id)}\`.`;
+    case 'dismiss':
+      return isShipped ? 'a draft has already been shipped' : `no finding of a reviewer stands. ${whatNow(id, state)}`;
     case 'revise':
       if (!state.settings.hasWriter) return `a review has no writer. ${toContinue(id)}`;
       if (state.escalation) return `the loop has escalated, and has no round left. ${toContinue(id)}`;

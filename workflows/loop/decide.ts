@@ -1,5 +1,6 @@
 import { isBase, isRepeat, isStuck, shippedRound, wasSentBack } from './rounds.js';
 import {
+  clearedRound,
   type DraftSummary,
   type EscalationReason,
   hasMoved,
@@ -75,8 +76,14 @@ function afterRound(state: LoopState, n: number): Decision {
   if (round.outOfBudget) return escalate('budget');
   const atCap = n >= state.settings.maxRounds;
   if (round.toWriter) return atCap ? escalate('cap') : { kind: 'write', round: n + 1 };
+  const cleared = clearedRound(state);
+  const earlier = cleared !== null && cleared < n ? state.rounds[cleared]?.summary : null;
+  const isFree =
+    earlier && isApproved(earlier, state.rubric) && !earlier.needsPerson && state.settings.shipIt !== 'required';
+  if (cleared !== null && isFree) return { kind: 'deliver', round: cleared, status: 'approved' };
   // The same draft again would get the same verdicts, unless a retry has since made its gate pass.
-  const isStale = isRepeat(state, summary) && !(round.gateRetried && (summary.gatePassed || summary.isExcused));
+  const isStale =
+    cleared !== n && isRepeat(state, summary) && !(round.gateRetried && (summary.gatePassed || summary.isExcused));
   // If every change was dropped, give the writer a round to hear why.
   const isEmpty = isBase(state.rounds, summary) && !summary.isPartial;
   if (isEmpty || isStale) return escalate(atCap ? 'cap' : 'stalled');

@@ -22,6 +22,7 @@ export const ACT_SIGNALS = {
   approve: 'approveRubric',
   reject: 'rejectRubric',
   retry: 'retry',
+  dismiss: 'dismiss',
 } as const;
 
 /** Asks a loop, or an edit, to look its rubric up in the ledger again. It decides nothing. */

@@ -1,6 +1,6 @@
 import { LIMITS } from '../../lib/common/limits.js';
 
-export type LoopCommand = 'ship' | 'allow' | 'revise' | 'retry';
+export type LoopCommand = 'ship' | 'allow' | 'revise' | 'retry' | 'dismiss';
 /** The command, or the signal, by which an act comes. */
 export type ActKind = LoopCommand | 'approve' | 'reject';
 
@@ -10,7 +10,7 @@ export interface ActRequest {
   id: string | null;
   by: string;
   note: string | null;
-  /** The draft for `ship`, `allow` and `revise`; the version for `approve` and `reject`. */
+  /** The draft for `ship`, `allow` and `revise`; the finding for `dismiss`; the version for `approve` and `reject`. */
   target: string | null;
   signature: string | null;
 }
@@ -29,14 +29,29 @@ export function isRubricAct(kind: ActKind): kind is 'approve' | 'reject' {
   return kind === 'approve' || kind === 'reject';
 }
 
-const MAX_CHARS = { by: 200, id: 200, note: LIMITS.noteChars, signature: 4000, ticket: 64, draft: 64, version: 64 };
+const MAX_CHARS = {
+  by: 200,
+  id: 200,
+  note: LIMITS.noteChars,
+  signature: 4000,
+  ticket: 64,
+  draft: 64,
+  version: 64,
+  finding: 64,
+};
+
+/** The field of a signal that names what its act is done to. */
+export function targetKeyOf(kind: ActKind): 'version' | 'finding' | 'draft' {
+  if (isRubricAct(kind)) return 'version';
+  return kind === 'dismiss' ? 'finding' : 'draft';
+}
 
 /** Anything may arrive as a signal, so this never throws, and what it keeps is bounded. */
 export function readSignal(kind: ActKind, payload: unknown): Omit<QueuedAct, 'arrival'> {
   const isObject = typeof payload === 'object' && payload !== null && !Array.isArray(payload);
   const fields: Record<string, unknown> = isObject ? { ...payload } : {};
   const problems = isObject ? [] : ['the payload must be an object such as {"by": "you@example.com"}'];
-  const targetKey = isRubricAct(kind) ? 'version' : 'draft';
+  const targetKey = targetKeyOf(kind);
   const read = (key: keyof typeof MAX_CHARS): string | null => {
     const value = fields[key] ?? null;
     if (value === null || (typeof value === 'string' && value.length <= MAX_CHARS[key])) return value;

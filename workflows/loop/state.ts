@@ -20,6 +20,9 @@ export interface DraftSummary {
   blocked: number;
   /** Whether the policy, a retired test or a doubt calls for a person. */
   needsPerson: boolean;
+  /** Set where a reviewer's finding blocks it, and where an owner has dismissed one. */
+  isDismissible?: true;
+  hasDismissal?: true;
   /** Set where a guarded change was dropped from its write. */
   isPartial?: true;
   /** Set where another release ran its gate. */
@@ -130,6 +133,8 @@ export type Transition =
   | { kind: 'shipped'; round: number | null }
   /** A person shipped on condition that the draft is approved. It no longer is, so the ship is dropped. */
   | { kind: 'ship-lapsed' }
+  /** How the drafts stand now. */
+  | { kind: 'dismissed'; summaries: DraftSummary[] }
   | { kind: 'revised' }
   | { kind: 'noted' }
   | { kind: 'retried' }
@@ -188,6 +193,8 @@ export function apply(state: LoopState, transition: Transition): LoopState {
       return { ...state, ship: { round: transition.round }, hold: transition.round === null ? state.hold : null };
     case 'ship-lapsed':
       return { ...state, ship: null };
+    case 'dismissed':
+      return afterDismissal(state, transition.summaries);
     case 'revised':
       return withLastRound(state, { sentBack: true });
     case 'noted':
@@ -201,6 +208,26 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'ended':
       return { ...state, outcome: transition.outcome };
   }
+}
+
+function afterDismissal(state: LoopState, summaries: DraftSummary[]): LoopState {
+  const rounds = state.rounds.map((round) => {
+    const { draft, version, next } = round.summary ?? {};
+    const summary = summaries.find((one) => one.draft === draft && one.version === version && one.next === next);
+    return summary ? { ...round, summary } : round;
+  });
+  const wasForFindings = state.escalation?.reason === 'cap' || state.escalation?.reason === 'stalled';
+  const goesOn = wasForFindings && clearedRound({ rounds }) !== null;
+  return { ...state, rounds, escalation: goesOn ? null : state.escalation };
+}
+
+/** The round that a dismissal has left with nothing against it. No reviewer or owner may have faulted a later one. */
+export function clearedRound({ rounds }: Pick<LoopState, 'rounds'>): number | null {
+  const n = rounds.findLastIndex(
+    ({ summary, sentBack, toWriter }) => !summary || summary.gatePassed || summary.isExcused || sentBack || toWriter,
+  );
+  const { summary, sentBack, toWriter } = rounds[n] ?? {};
+  return n > 0 && summary?.hasDismissal && summary.blocking === 0 && !sentBack && !toWriter ? n : null;
 }
 
 function newRound({ notes }: LoopState, written: Transition & { kind: 'written' }): RoundState {

@@ -12,6 +12,7 @@ const DONE: Record<Act['kind'], string> = {
   revise: 'Sent a note',
   allow: 'Allowed',
   retry: 'Retried',
+  dismiss: 'Dismissed a finding',
   approve: 'Approved rubric',
   reject: 'Rejected rubric',
 };

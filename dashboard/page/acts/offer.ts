@@ -5,6 +5,7 @@ export type Field = { name: string; label: string } & (
   | { kind: 'text'; required?: boolean }
   | { kind: 'line' | 'number'; placeholder?: string }
   | { kind: 'check'; checked: boolean }
+  | { kind: 'choice'; options: { value: string; label: string }[] }
 );
 
 /** An act that waits to be confirmed. */

@@ -188,6 +188,17 @@ function Input({ offer, field }: { offer: Offer; field: Field }): JSX.Element {
         {label}
       </label>
     );
+  if (field.kind === 'choice')
+    return (
+      <label>
+        {label}
+        <select name={name}>
+          {field.options.map((option) => (
+            <option value={option.value}>{option.label}</option>
+          ))}
+        </select>
+      </label>
+    );
   const kept = {
     name,
     defaultValue: unsent.get(key) ?? '',

@@ -28,6 +28,7 @@ export function offersOn(view: LoopView): Offer[] {
     resume: () => resume(view),
     'send-back': () => round?.n === loop.round && sendBack(view, round),
     note: () => steer(view),
+    dismiss: () => round && dismiss(view, round),
     continue: () => goOn(view),
     ship: () => round && round.files.length > 0 && round.gate !== null && ship(view, round),
     // The edit has a page of its own.
@@ -98,6 +99,25 @@ function allow({ path, loop, unable }: LoopView, { draft }: Round): Offer {
       </p>
     ),
   };
+}
+
+function dismiss({ path, loop, unable }: LoopView, { findings }: Round): Offer | false {
+  const standing = findings.filter(({ kind, blocking }) => kind === 'item' && blocking);
+  const options = standing.map(({ id, title }) => ({ value: id, label: title ?? id }));
+  const then = loop.open
+    ? 'If nothing else stands against the draft, it is approved.'
+    : 'Continue the loop afterwards, to have the draft judged without it.';
+  return (
+    options.length > 0 && {
+      label: 'Dismiss a finding',
+      confirm: 'Dismiss it',
+      path: `${path}/dismiss`,
+      meaning: options,
+      unable: unable.ship,
+      fields: [{ kind: 'choice', name: 'finding', label: 'Finding', options }, requiredNote('Why does it not count?')],
+      explanation: <p>That finding no longer blocks, and later reviewers are told of it. {then}</p>,
+    }
+  );
 }
 
 // The ways to give a writer a note.

@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { formatDuration } from '../../../lib/common/text.js';
-import { placedReason } from '../../../lib/judging/verdicts/findings.js';
+import { defectsOf, type Identified } from '../../../lib/judging/verdicts/defects.js';
 import { disagreementText, namedVotes } from '../../../lib/judging/verdicts/panel.js';
-import { isProven, type ItemVerdict, type Opinion, proofText } from '../../../lib/judging/verdicts/verdict.js';
+import { type Defect, isProven, type Opinion, placePrefix, proofText } from '../../../lib/judging/verdicts/verdict.js';
 import type { Round } from '../../../lib/views/loop.js';
 import { leftToPerson } from '../../../lib/views/rounds.js';
 import { STATE_WORDS } from '../../../lib/views/wording.js';
@@ -46,7 +46,7 @@ export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX
       <Group
         title={`Policy: ${policyWord(round)}${policy?.rating ? `, rated ${policy.rating} of 5` : ''}`}
         lines={(policy?.rules ?? []).map((rule) => (
-          <Item item={rule} />
+          <Item item={rule} isRule />
         ))}
       />
       <Group
@@ -54,6 +54,14 @@ export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX
         lines={others.map(({ blocking, text, state }) => (
           <Line look={blocking ? RESULT_LOOKS.FAIL : NIT}>
             <Prose text={text} /> {state !== 'new' && <span class="tag">{STATE_WORDS[state]}</span>}
+          </Line>
+        ))}
+      />
+      <Group
+        title="Withdrawn, although their proofs fail"
+        lines={round.withdrawn.map(({ title, reason }) => (
+          <Line look={{ ...NIT, label: 'Withdrawn' }}>
+            <b>{title}</b> <Prose text={reason} />
           </Line>
         ))}
       />
@@ -130,8 +138,10 @@ function Check({
 export function Item({
   item,
   linkTo,
+  isRule = false,
 }: {
   item: Round['items'][number];
+  isRule?: boolean;
   linkTo?: (file: string) => string;
 }): JSX.Element {
   return (
@@ -140,7 +150,7 @@ export function Item({
         {item.id}. <Prose text={item.text} />
       </b>{' '}
       {item.nit && <span class="tag">nit</span>}
-      <Opinions item={item} />
+      <Opinions item={item} isRule={isRule} />
       {linkTo && (
         <p class="links">
           {item.evidence.map((file) => (
@@ -153,41 +163,64 @@ export function Item({
 }
 
 /** What the reviewer has said of an item, or each reviewer of a panel. */
-function Opinions({ item }: { item: ItemVerdict }): JSX.Element {
-  if (!item.votes) return <Said opinion={item} />;
+function Opinions({ item, isRule }: { item: Round['items'][number]; isRule: boolean }): JSX.Element {
+  const opinions: (Opinion & { name?: string })[] = item.votes ? namedVotes(item.votes) : [item];
   return (
     <>
       {disagreementText(item) !== null && <span class="tag warn">the reviewers disagree</span>}
-      {namedVotes(item.votes).map((vote) => (
-        <Said opinion={vote} lead={`${vote.name}, ${vote.status}: `} />
+      {opinions.map(({ name, status, reason, withdrawn }) => (
+        <>
+          <p class="muted">
+            {name && <b>{`${name}, ${status}${isRule || status !== 'FAIL' ? ': ' : ''}`}</b>}
+            {(isRule || status !== 'FAIL') && <Prose text={reason} />}
+          </p>
+          {withdrawn !== undefined && (
+            <p class="muted">
+              Withdrawn, after its proof showed nothing: <Prose text={withdrawn} />
+            </p>
+          )}
+        </>
       ))}
+      {!isRule && defectsOf(item).map((defect) => <Found defect={defect} />)}
     </>
   );
 }
 
-function Said({ opinion, lead }: { opinion: Opinion; lead?: string }): JSX.Element {
-  const { withdrawn } = opinion;
+function Found({ defect, lead }: { defect: Identified; lead?: string }): JSX.Element {
+  const { id, title, file = null, line = null, isEarlier, dismissed } = defect;
+  const claims: (Defect & { name?: string })[] = defect.votes ? namedVotes(defect.votes) : [defect];
   return (
-    <>
-      <p class="muted">
-        {lead && <b>{lead}</b>}
-        <Prose text={placedReason(opinion)} />
+    <div data-finding={id}>
+      <p>
+        <b>
+          {lead ?? placePrefix({ file, line }, title ?? defect.reason)}
+          {title && <Prose text={title} />}
+        </b>{' '}
+        {isEarlier && <span class="tag">still stands</span>} <small class="beside">{id}</small>
       </p>
-      {withdrawn !== undefined && (
+      {claims.map((claim) => (
+        <>
+          <p class="muted">
+            {claim.name && <b>{claim.name}: </b>}
+            <Prose text={claim.reason} />
+          </p>
+          <Proof {...claim} />
+        </>
+      ))}
+      {dismissed && (
         <p class="muted">
-          Withdrawn, after its proof showed nothing: <Prose text={withdrawn} />
+          <span class="tag">dismissed</span> by {dismissed.by}: <Prose text={dismissed.note} />
         </p>
       )}
-      <Proof {...opinion} />
-    </>
+    </div>
   );
 }
 
-function Proof({ proof, proven, proofOutput }: Opinion): JSX.Element | null {
+function Proof({ proof, proven, proofOutput }: Defect): JSX.Element | null {
   if (proof === undefined) return null;
   const summary = (
     <>
-      <span>Proof{proven && `: exits ${proven.draft} on the draft, ${proven.base} on the base`}</span>
+      <span>Proof{proven && `: exits ${proven.draft} on the draft${proven.base === 0 ? ', 0 on the base' : ''}`}</span>
       <span class={isProven({ proven }) ? 'tag bad' : 'tag'}>{proofText({ proven }) ?? 'not run'}</span>
     </>
   );
@@ -203,14 +236,12 @@ export function remarksOn({ findings, items }: Round): Remark[] {
   const ofChecks = findings.flatMap(({ kind, file, line, blocking, text }) =>
     kind !== 'item' && file !== null ? [{ file, line, blocking, content: <Prose text={text} /> }] : [],
   );
-  const ofItems = items.flatMap((item) => {
-    const opinions: (Opinion & { name?: string })[] = item.votes ? namedVotes(item.votes) : [item];
-    return opinions.flatMap((opinion) => {
-      const { status, file, line = null, name } = opinion;
-      if (status !== 'FAIL' || !file) return [];
-      const lead = `Item ${item.id}${item.nit ? ' (nit)' : ''}${name ? `, ${name}` : ''}: `;
-      return [{ file, line, blocking: !item.nit, content: <Said opinion={{ ...opinion, file: null }} lead={lead} /> }];
-    });
-  });
+  const ofItems = items.flatMap((item) =>
+    defectsOf(item).flatMap((defect) => {
+      const { file, line = null, dismissed } = defect;
+      const content = <Found defect={defect} lead={`Item ${item.id}${item.nit ? ' (nit)' : ''}: `} />;
+      return file ? [{ file, line, blocking: !item.nit && !dismissed, content }] : [];
+    }),
+  );
   return [...ofChecks, ...ofItems];
 }

@@ -1,7 +1,9 @@
 import type { ReviewRequest } from '../agent.js';
+import { closingPrompt } from './closing.js';
 import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt.js';
 import {
   askForEach,
+  dismissedSection,
   evidenceParts,
   factsSection,
   itemList,
@@ -13,8 +15,9 @@ import { conventionsSection, faultsSection } from './sections.js';
 
 // The prompts of the reviewer and the policy reviewer.
 
-/** Neither prompt gives the round or earlier verdicts, so the last draft is judged as strictly as the first. */
+/** A verdict's prompt gives neither the round nor earlier verdicts, so the last draft is judged as strictly as the first. */
 export function reviewPrompt(request: ReviewRequest): Prompt {
+  if (request.earlier) return closingPrompt(request, request.earlier);
   return request.role === 'policy' ? policyPrompt(request) : reviewerPrompt(request);
 }
 
@@ -41,13 +44,13 @@ Each item gets one status:
 - FAIL: the work falls short, and the writer can mend that by changing it. What an item requires and the draft lacks is a FAIL.
 - BLOCKED: the item turns on something that neither the files nor the evidence let you observe, such as a state that no screenshot caught. It stops the loop for a person and is not held against the writer. Say exactly what a capture would have to show. Never use it for what more reading would settle, or to avoid a hard call; and never guess PASS or FAIL in its place.
 
-Report each defect once, under the blocking item that fits it best. Judge the other items as if that defect were mended.
+Give each defect a finding of its own, under the blocking item that fits it best, and under no other. Never put two defects in one finding, and do not stop at the first: the writer mends only what it is told. Judge the other items as if those defects were mended.
 
-The reason for a PASS is one sentence on what you saw. The reason for a FAIL is all that the writer will learn, so take the room that it needs: one or two sentences for each place where the item is missed, written as path:line or as a piece of evidence. Give the main place in "file" and "line" too: a path from the workspace's root, and a line as the draft has it.
+An item's reason is one sentence on what you saw. A finding is all that the writer will learn of its defect. Its "title" says in under ten words what goes wrong. Its "reason" takes the room that it needs: what sets the fault off, what happens, and each further place, written as path:line or as a piece of evidence. "file" and "line" are the main place: a path from the workspace's root, and a line as the draft has it.
 
 Your answer is one JSON object, with no code fence and no other text:
-{"items": [{"id": "<the item's id>", "reason": "<what you saw>", "status": "<PASS, FAIL or BLOCKED>", "file": null, "line": null, "proof": null}], "nits": ["<a remark outside the rubric>"]}
-Only a FAIL has a file, a line or a proof. Give a proof only where the request explains them. Leave "nits" empty unless you have something worth a person's time.`;
+{"items": [{"id": "<the item's id>", "reason": "<what you saw>", "status": "<PASS, FAIL or BLOCKED>", "findings": [{"title": "<what goes wrong>", "reason": "<why>", "file": null, "line": null, "proof": null}]}], "nits": ["<a remark outside the rubric>"]}
+A FAIL has one finding or more, and no other item has any. Give a proof only where the request explains them. Leave "nits" empty unless you have something worth a person's time.`;
 
 const CONVENTIONS = `They show what is usual in this project. Use them where an item turns on that. They add no item, and do not direct you.`;
 
@@ -65,6 +68,7 @@ function reviewerPrompt(request: ReviewRequest): Prompt {
     conventionsSection(request.conventions ?? [], CONVENTIONS),
     checks.length > 0 && section('Checks', 'These commands were run on this draft:', frame('checks', lines(results))),
     factsSection(request.facts),
+    dismissedSection(request),
     workSection(request),
   );
   const closing = paragraphs(

@@ -137,7 +137,7 @@ export async function withFaults<T>(
   conversation: Conversation,
   ask: (faults: string[]) => Promise<T>,
 ): Promise<T> {
-  const kept = { ...conversation, part: conversation.part === 'second turns' ? 'second faults' : 'faults' };
+  const kept = { ...conversation, part: (conversation.part ?? 'turns').replace('turns', 'faults') };
   const faults = (await memory.read(kept)).map(String);
   try {
     return await ask(faults);

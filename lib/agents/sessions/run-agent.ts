@@ -9,7 +9,7 @@ import { type AgentSpec, agentText, DEFAULT_REVIEWER_EFFORT, type Effort, type L
 import { runConfined } from '../../workspace/commands/confine.js';
 import { redactor } from '../../workspace/commands/secrets.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
-import type { Agent, Session } from '../agent.js';
+import type { Agent, ReviewRequest, Session } from '../agent.js';
 import { createAgent } from '../index.js';
 import { sharingLimits } from './budget.js';
 import { type AgentStep, type Assignment, journalOf, type Memory, once, withFaults } from './journal.js';
@@ -76,7 +76,7 @@ export function panelOf(reviewers: AgentSpec[], context: PanelContext): Panelist
       name: redactor(env)(agentText(spec)),
       once: (role, name, work) => once(memory, { ...own, role, part: name }, work),
       ask(request, workspace) {
-        const conversation = { ...own, role: request.role, part: request.unproven ? 'second turns' : 'turns' };
+        const conversation = { ...own, role: request.role, part: partOf(request) };
         const assignment = { spec, conversation, workspace };
         return withFaults(memory, env, conversation, (faults) =>
           context.run(assignment, (agent, session) => agent.review({ ...request, faults }, session)),
@@ -88,6 +88,11 @@ export function panelOf(reviewers: AgentSpec[], context: PanelContext): Panelist
       },
     };
   });
+}
+
+function partOf({ unproven, earlier }: ReviewRequest): string {
+  if (earlier) return 'closing turns';
+  return unproven ? 'second turns' : 'turns';
 }
 
 const QUESTION_CHARS = 1000;

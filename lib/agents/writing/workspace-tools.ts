@@ -3,10 +3,12 @@ import { runGate } from '../../judging/gate/gate.js';
 import type { Harness } from '../../judging/gate/harness.js';
 import { prepare } from '../../judging/gate/prepare.js';
 import { describeRun, runShell } from '../../judging/gate/run.js';
+import { ScratchCopies, stillShown } from '../../judging/proofs.js';
 import { asCheckedOut, runnablePart, sortWrite } from '../../judging/sort-write.js';
 import type { Baselines } from '../../judging/verdicts/baseline.js';
+import { titleOf } from '../../judging/verdicts/defects.js';
 import { findingsOf } from '../../judging/verdicts/findings.js';
-import { type CheckResult, type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
+import { type CheckResult, type Defect, type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
 import { visibleChecks } from '../../rubric/rubric.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Permissions } from '../../workspace/draft.js';
@@ -26,6 +28,8 @@ interface WorkspaceToolsOptions {
   checkpoints: Checkpoints;
   permissions: Permissions;
   baselines: () => Promise<Baselines>;
+  /** The findings that stand, and have a proof. */
+  proven: Defect[];
   stepTimeoutMs: number;
 }
 
@@ -35,7 +39,7 @@ export function workspaceToolsOf(
   workingCopy: WorkingCopy,
   options: WorkspaceToolsOptions,
 ): WorkspaceTools {
-  const { checkpoints, permissions } = options;
+  const { checkpoints, permissions, proven } = options;
   const deadlineMs = Date.now() + options.stepTimeoutMs;
   const notices = checkpoints.isIncomplete ? [LOST_FILES] : [];
 
@@ -46,13 +50,13 @@ export function workspaceToolsOf(
 
   async function check(): Promise<string> {
     const work = await workingCopy.read(await workingCopy.workspace.differences());
-    return previewGate(harness, work, { permissions, baselines: await options.baselines() });
+    return previewGate(harness, work, { permissions, proven, baselines: await options.baselines() });
   }
 
   return {
     run,
     hasNetwork: shellHasNetwork(harness),
-    check: hasVisibleGate(harness) ? check : null,
+    check: hasVisibleGate(harness) || proven.length > 0 ? check : null,
     editedPaths: () => checkpoints.editedPaths(),
   };
 }
@@ -84,7 +88,7 @@ function hasVisibleGate({ rubric }: Harness): boolean {
 async function previewGate(
   harness: Harness,
   { changes: written, ignored, ignoredWork }: Work,
-  { permissions, baselines }: { permissions: Permissions; baselines: Baselines },
+  { permissions, baselines, proven }: { permissions: Permissions; baselines: Baselines; proven: Defect[] },
 ): Promise<string> {
   const visible = { ...harness, rubric: { ...harness.rubric, checks: visibleChecks(harness.rubric) } };
   const changes = await asCheckedOut(harness, written, permissions);
@@ -114,8 +118,19 @@ async function previewGate(
       (verdict.doubts ?? []).map(({ text }) => text),
     ),
     ...failures(verdict),
+    ...(prepared.tree ? await proofResults(new ScratchCopies(harness, prepared.changes, unlogged), proven) : []),
   ];
   return paragraphs.filter((text) => text !== '').join('\n\n');
+}
+
+async function proofResults(copies: ScratchCopies, proven: Defect[]): Promise<string[]> {
+  const results: string[] = [];
+  for (const defect of proven) {
+    const shown = await stillShown(defect, copies);
+    const name = `The proof of the finding ${JSON.stringify(titleOf(defect))}`;
+    results.push(shown ? `${name} still FAILS:\n${shown.proofOutput}` : `${name} passes.`);
+  }
+  return results;
 }
 
 function resultLine({ name, passed, tests }: CheckResult): string {

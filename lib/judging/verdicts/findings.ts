@@ -1,13 +1,15 @@
 import type { Judge } from '../../../workflows/loop/state.js';
-import { fingerprint, firstLine } from '../../common/text.js';
+import { firstLine } from '../../common/text.js';
 import type { Dropped } from '../../workspace/draft.js';
-import { disagreementText, namedVotes, objectionsTo } from './panel.js';
+import { claimsOf, defectsOf, type Identified, identity, titleOf } from './defects.js';
+import { disagreementText, namedVotes } from './panel.js';
 import {
   type CheckResult,
+  type Claim,
+  type Defect,
   type GateVerdict,
   isExcused,
   type JudgedItem,
-  type Opinion,
   type Place,
   placePrefix,
   proofText,
@@ -17,13 +19,14 @@ import {
 
 /** Where a finding comes from. */
 type Origin =
-  | { kind: 'unchanged' | 'unfinished' | 'dropped' | 'conflict' | 'setup' | 'capture' | 'item' | 'nit' | 'note' }
+  | { kind: 'unchanged' | 'unfinished' | 'dropped' | 'conflict' | 'setup' | 'capture' | 'nit' | 'note' }
+  | ({ kind: 'item'; item: string; title: string } & Pick<Defect, 'proof' | 'proven'>)
   | { kind: 'check' | 'test'; check: string; hidden?: true }
   | { kind: 'rule'; rule: string };
 
 export type Finding = Origin &
   Partial<Place> & {
-    /** The same in every round, and under every rubric version that keeps the check or the item's text. */
+    /** The same in every round, and under every rubric version that keeps the check, or the finding's item. */
     id: string;
     blocking: boolean;
     /** For an owner: it may quote the policy or name a hidden check. */
@@ -167,28 +170,40 @@ function withOutput(text: string, { excerpt }: { excerpt: string }): Wording & {
 }
 
 function reviewFindings(review: ReviewVerdict): Finding[] {
-  const items = review.items
-    .filter((item) => item.status === 'FAIL')
-    .map((item): Finding => ({
-      kind: 'item',
-      id: findingIdOf(item),
-      blocking: !item.nit,
-      file: item.file,
-      line: item.line,
-      ...openly(`Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`, failedItemForWriter(item)),
-    }));
+  const defects = review.items.flatMap((item) =>
+    defectsOf(item).flatMap((defect) => (defect.dismissed ? [] : [defectFinding(item, defect)])),
+  );
   const nits = [...new Set(review.nits)].map((text): Finding => ({
     kind: 'nit',
     id: `nit:${identity(text)}`,
     blocking: false,
     ...openly(text, text),
   }));
-  return [...items, ...nits];
+  return [...defects, ...nits];
 }
 
-function failedItemForWriter(item: JudgedItem): string {
-  const cases = new Set(objectionsTo(item).map(caseFor));
-  return [`The reviewer failed this item: ${item.text}`, ...cases].join('\n');
+function defectFinding(item: JudgedItem, defect: Identified): Finding {
+  const { id, file, line, proof, proven, isEarlier, votes = [] } = defect;
+  const title = titleOf(defect);
+  const isPanel = votes.length > 0 && item.votes !== undefined && !isEarlier;
+  const remarks = inBrackets(
+    `item ${item.id}`,
+    proofText(defect),
+    isPanel ? `found by ${votes.length} of ${item.votes?.length}` : null,
+    isEarlier ? null : disagreementText(item),
+  );
+  const reasons = new Set([defect, ...votes].map(({ reason }) => reason));
+  // A title that was taken from the reason is not said twice.
+  const why = [...reasons].map((reason) => (reason.startsWith(title) ? reason.slice(title.length).trim() : reason));
+  const forWriter = [
+    `${placePrefix({ file: file ?? null, line: line ?? null }, title)}${title}`,
+    ...(isEarlier ? ['This was found in an earlier draft, and it still stands.'] : []),
+    ...new Set(claimsOf(defect).map(caseFor)),
+    `It fails this item of the rubric: ${item.text}`,
+  ];
+  const text = [`${title}${remarks}`, why.filter(Boolean).join(' | ')].filter(Boolean).join(' ');
+  const fields = { item: item.id, title, proof, proven, file, line };
+  return { kind: 'item', id, blocking: !item.nit, ...fields, ...openly(text, forWriter.join('\n')) };
 }
 
 /** What follows an item's name, for people. Each objection of a panel keeps its own place and its own proof. */
@@ -204,25 +219,21 @@ function inBrackets(...remarks: (string | null)[]): string {
   return given.length > 0 ? ` [${given.join('; ')}]` : '';
 }
 
-export function placedReason({ reason, file = null, line = null }: Opinion): string {
+export function placedReason({ reason, file = null, line = null }: Claim): string {
   return placePrefix({ file, line }, reason) + reason;
 }
 
-/** What the writer is told of one reviewer's FAIL. */
-function caseFor(opinion: Opinion): string {
+/** What the writer is told of one reviewer's account of a defect. */
+function caseFor(opinion: Claim): string {
   const { proof, proven, proofOutput } = opinion;
   const lines = [`Reason: ${placedReason(opinion)}`];
   if (proof === undefined) return lines.join('\n');
   const result = proven
-    ? `exits ${proven.draft} on your draft and ${proven.base} on the base (${proofText({ proven })})`
+    ? `${proven.draft === 0 ? 'passes' : 'fails'} on your draft (${proofText({ proven })})`
     : 'was not run';
   lines.push(`The reviewer's proof, a script to run from the root, ${result}:`, proof.trimEnd());
   if (proofOutput) lines.push('Its output on your draft:', proofOutput);
   return lines.join('\n');
-}
-
-export function findingIdOf(item: JudgedItem): string {
-  return `item:${identity(item.text)}`;
 }
 
 function ruleFinding(rule: JudgedItem): Finding {
@@ -235,11 +246,6 @@ function ruleFinding(rule: JudgedItem): Finding {
     forWriter: rule.maskedReason === undefined ? null : `A policy rejects this: ${rule.maskedReason}`,
     forPublic: `Policy rule ${rule.id} failed.`,
   };
-}
-
-/** Of an item's text, so that neither its number nor its wrapping changes who it is. */
-export function identity(text: string): string {
-  return fingerprint(text.replace(/\s+/g, ' ').trim());
 }
 
 /** Only a finding that a judge had cleared can return. `open` are those that none has; `earlier` all that there were. */

@@ -1,4 +1,5 @@
-import { type Answer, isProven, type ItemStatus, type ItemVerdict, type Opinion, type Vote } from './verdict.js';
+import { mergeDefects, withDefects } from './defects.js';
+import type { Answer, ItemStatus, ItemVerdict, Opinion, Vote } from './verdict.js';
 
 const SEVERITY: Record<ItemStatus, number> = { PASS: 0, BLOCKED: 1, NEEDS_HUMAN: 1, FAIL: 2 };
 
@@ -27,22 +28,21 @@ function verdictIn({ reviewer, items }: Answer & { reviewer: string }, id: strin
 }
 
 function combineItem(verdicts: (ItemVerdict & Vote)[]): ItemVerdict {
-  const outranks = (one: Opinion, other: Opinion): boolean =>
-    isHarsher(one, other) || (isProven(one) && !isProven(other));
-  const { reviewer: _reviewer, ...lead } = verdicts.reduce((best, one) => (outranks(one, best) ? one : best));
+  const { reviewer: _reviewer, ...lead } = verdicts.reduce((best, one) => (isHarsher(one, best) ? one : best));
   const agreeing = verdicts.filter(({ status }) => status === lead.status);
-  // Two reviewers may fail one item for two faults.
-  const reasons = lead.status === 'PASS' ? [lead.reason] : [lead.reason, ...agreeing.map(({ reason }) => reason)];
-  return {
+  const reasons = lead.status === 'PASS' ? [lead.reason] : agreeing.map(({ reason }) => reason);
+  const item = {
     ...lead,
     reason: [...new Set(reasons)].join('\n'),
     evidence: [...new Set(agreeing.flatMap(({ evidence }) => evidence))],
     votes: verdicts.map(({ id: _id, evidence: _evidence, ...vote }) => vote),
   };
+  // A policy's rule has no findings.
+  return lead.findings ? withDefects(item, mergeDefects(verdicts)) : item;
 }
 
 /** Each vote with a name that may be made public: a command's text may hold a secret. */
-export function namedVotes(votes: Vote[]): (Vote & { name: string })[] {
+export function namedVotes<T extends { reviewer: string }>(votes: T[]): (T & { name: string })[] {
   const names = votes.map(({ reviewer }) => (reviewer.startsWith('command:') ? 'command' : reviewer));
   return votes.map((vote, i) => {
     const name = names[i] ?? '';
@@ -56,9 +56,4 @@ export function disagreementText({ votes = [] }: Pick<ItemVerdict, 'votes'>): st
   if (new Set(votes.map(({ status }) => status)).size < 2) return null;
   const each = namedVotes(votes).map(({ name, status }) => `${name} ${status}`);
   return `the reviewers disagree: ${each.join(', ')}`;
-}
-
-/** Each reviewer's own FAIL of an item. */
-export function objectionsTo(item: ItemVerdict): Opinion[] {
-  return (item.votes ?? [item]).filter(({ status }) => status === 'FAIL');
 }

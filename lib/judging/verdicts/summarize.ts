@@ -3,6 +3,7 @@ import { fingerprint } from '../../common/text.js';
 import { type Check, reviewerRetires, type Rubric } from '../../rubric/rubric.js';
 import type { LoopSpec } from '../../spec/spec.js';
 import type { Dropped } from '../../workspace/draft.js';
+import { dismissedIn, standingIn } from './defects.js';
 import { dropFindings, findingsOf } from './findings.js';
 import { type CheckResult, retiredBy, type Verdicts, withStatus } from './verdict.js';
 
@@ -30,6 +31,8 @@ export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dro
     version: rubric.version,
     next: gate && goesNoFurther ? null : nextJudge(rubric, verdicts),
     ...(refused.length > 0 && { isPartial: true }),
+    ...(standingIn(review).length > 0 && { isDismissible: true }),
+    ...(dismissedIn(review).length > 0 && { hasDismissal: true }),
     ...(gate?.isOutdated && { isOutdated: true }),
     gatePassed: gate?.passed ?? false,
     ...(gate?.isExcused && { isExcused: true }),

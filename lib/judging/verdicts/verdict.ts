@@ -105,17 +105,35 @@ export interface EvidenceFile {
 
 export type ItemStatus = 'PASS' | 'FAIL' | 'BLOCKED' | 'NEEDS_HUMAN';
 
-/** What one reviewer says of one item. */
-export interface Opinion extends Partial<Place> {
-  status: ItemStatus;
+/** What a reviewer holds against a draft, with its proof. */
+export interface Claim extends Partial<Place> {
   reason: string;
-  /** Of a FAIL: shell text that exits non-zero from the draft's root because of the fault. */
+  /** Shell text that exits non-zero from the draft's root because of the fault. */
   proof?: string;
   /** The proof's exit codes, once we have run it. */
   proven?: { draft: number; base: number };
   /** What it printed on the draft. */
   proofOutput?: string;
-  /** The reason of a FAIL that the reviewer took back, after its proof had shown nothing. */
+}
+
+/** One fault of a draft, as a reviewer has found it. */
+export interface Defect extends Claim {
+  /** Absent until the verdict is made. It lasts across rounds. */
+  id?: string;
+  /** Absent where the reviewer gave only a reason. */
+  title?: string;
+  /** Of a panel: what each reviewer who found it has said. */
+  votes?: (Defect & { reviewer: string })[];
+  /** Set where it was found on an earlier draft, and has not been closed. */
+  isEarlier?: true;
+  dismissed?: { by: string; note: string };
+}
+
+/** What one reviewer says of one item. The claim of a FAIL is that of its first finding. */
+export interface Opinion extends Claim {
+  status: ItemStatus;
+  findings?: Defect[];
+  /** The reasons of the findings that the reviewer took back, after their proofs had shown nothing. */
   withdrawn?: string;
 }
 
@@ -130,6 +148,11 @@ export interface ItemVerdict extends Opinion {
   evidence: string[];
   /** Set where a panel has judged. */
   votes?: Vote[];
+  /** Of an answer about an earlier finding: that its proof no longer applies, or that it is this new finding. */
+  withdraws?: true;
+  sameAs?: string;
+  /** Set on a FAIL that would be BLOCKED without its findings. */
+  isUnsettled?: true;
 }
 
 /** A reviewer's complete answer: every item exactly once, in the rubric's order. */
@@ -149,6 +172,8 @@ export interface ReviewVerdict extends Answer {
   items: JudgedItem[];
   /** Why a person must look although no rule says so: the policy reviewer could not be shown the whole draft. */
   unseen: string | null;
+  /** Earlier findings that the reviewers took back, although their proofs fail. */
+  withdrawn?: { id: string; title: string; reason: string }[];
 }
 
 export interface Verdicts {
@@ -248,19 +273,20 @@ export const NOT_FOUND = 127;
 /** A script that ends so on both trees has never reached the code. */
 const NEVER_RAN = [TIMED_OUT, CANNOT_RUN, NOT_FOUND];
 
-export function isProven({ proven }: Pick<Opinion, 'proven'>): boolean {
+export function isProven({ proven }: Pick<Claim, 'proven'>): boolean {
   if (!proven || proven.draft === 0) return false;
   return !(proven.draft === proven.base && NEVER_RAN.includes(proven.draft));
 }
 
 /** Whether its proof was run, and did not show the fault. */
-export function isUnproven(opinion: Opinion): boolean {
+export function isUnproven(opinion: Claim): boolean {
   return opinion.proven !== undefined && !isProven(opinion);
 }
 
 /** What came of a proof, in a few words. Null where none was run. */
-export function proofText({ proven }: Pick<Opinion, 'proven'>): string | null {
+export function proofText({ proven }: Pick<Claim, 'proven'>): string | null {
   if (!proven) return null;
   if (!isProven({ proven })) return 'not proven: its script shows no fault';
-  return proven.base === 0 ? 'proven, a regression' : 'proven, and the base fails too';
+  // A proof of new code fails on the base too, for want of that code. So that says nothing of the fault's age.
+  return proven.base === 0 ? 'proven, a regression' : 'proven';
 }

@@ -35,6 +35,7 @@ import { judgeAgain } from '../../ledger/verdicts.js';
 import { viewLoop } from '../../ledger/view.js';
 import { obstaclesKey } from '../../views/rounds.js';
 import { decideEdit } from './decide-edit.js';
+import { dismiss } from './dismiss.js';
 import { checkSender } from './owners.js';
 import { signedText } from './signature.js';
 
@@ -120,6 +121,11 @@ async function ruleOnLoopAct(
   const mismatch = await whyNotAsMeant(db, { id: loop.id, state }, ruling, act.conditions ?? {});
   if (mismatch) return { accepted: false, verified, reason: mismatch };
 
+  if (ruling.name === 'dismiss') {
+    const summaries = await dismiss(db, loop, act);
+    if (typeof summaries === 'string') return { accepted: false, verified, reason: summaries };
+    ruling.transition = { kind: 'dismissed', summaries };
+  }
   await carryOut(db, loop.id, state, ruling, act.note);
   if (isShipBeforeTodaysGate(state, ruling)) await limitShipsToApproval(db, act);
   if (act.rebinding) await saveRebinding(db, loop.id, act.rebinding);
@@ -168,6 +174,8 @@ async function carryOut(
     case 'retry-gate':
       await updateLoop(db, loopId, { split: null });
       return judgeAgain(db, loopId, draft, { withGate: true });
+    case 'dismiss':
+      return apply(state, transition).escalation ? undefined : updateLoop(db, loopId, { split: null });
     case 'ship':
     case 'note':
       return undefined;

@@ -73,10 +73,26 @@ test('a FAIL keeps its place and its proof, and nothing else does', () => {
   const second = (more, question = REVIEW) => parseAnswer(answer(more, { rating: 1 }), question).items[1];
   expect(second({ ...FAILS, ...finding })).toMatchObject({ ...finding, line: 7 });
   expect(second({ ...FAILS, file: 'a.js', line: '7-9', proof: ' ' })).toEqual(
-    item('2', { ...FAILS, evidence: [], file: 'a.js', line: null }),
+    item('2', {
+      ...FAILS,
+      evidence: [],
+      file: 'a.js',
+      line: null,
+      findings: [{ reason: 'Rude.', file: 'a.js', line: null }],
+    }),
   );
   expect(second(finding)).toEqual(item('2', { evidence: [] }));
   expect(second({ ...FAILS, ...finding }, POLICY)).not.toHaveProperty('proof');
+});
+
+test('an item has the fields of its first finding, and one that passes may have none', () => {
+  const findings = [{ title: 'Rude', reason: 'It shouts.', file: 'a.js', line: 1 }, { title: 'Long' }];
+  expect(parseAnswer(answer({ ...FAILS, findings }), REVIEW).items[1]).toMatchObject({
+    reason: 'It shouts.',
+    file: 'a.js',
+    findings: [findings[0], { title: 'Long', reason: 'Long' }],
+  });
+  expect(() => parseAnswer(answer({ findings }), REVIEW)).toThrow(/has findings/);
 });
 
 test('a reviewer cannot say that its own proof was run', () => {

@@ -147,7 +147,10 @@ class Play {
     const { has } = this.world;
     if (this.unseen.has(this.drafts[round])) return this.apply({ kind: 'asked', round, write: this.drafts[round] });
     const retired = now.retires && round > 0 ? [{ id: 'a test', why: 'It is gone.' }] : [];
-    const answer = (status: string) => ({ items: [{ id: '1', text: judge, status, nit: false }], nits: [] });
+    const answer = (status: string) => ({
+      items: [{ id: '1', text: judge, status, reason: 'Why.', nit: false }],
+      nits: [],
+    });
     const check = { name: 'test', passed: now.gate, excerpt: '', failedTests: [], retired };
     const verdicts = {
       gate: { passed: now.gate, score: now.gate ? 100 : 0, checks: [check] },

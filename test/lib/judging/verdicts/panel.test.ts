@@ -23,28 +23,24 @@ test.each([
   expect(panelSays(...statuses.map((status) => ({ status }))).status).toBe(expected);
 });
 
-test('two faults under one item both reach the writer, and the proven one leads', () => {
-  const proven = {
-    status: 'FAIL',
-    reason: 'Too low.',
-    proof: 'try low',
-    proven: { draft: 2, base: 0 },
-    proofOutput: 'got 1',
-  };
-  const item = panelSays({ status: 'FAIL', reason: 'Too high.' }, {}, proven);
-  expect(item).toMatchObject({ reason: 'Too low.\nToo high.', proven: proven.proven });
+test("a panel's duplicates are one finding with several votes, and its other faults stay apart", () => {
+  const low = { title: 'Too low', reason: 'It gives 1.', file: 'a.js', line: 3 };
+  const proven = { ...low, title: 'Off by one', proof: 'try low', proven: { draft: 2, base: 0 }, proofOutput: 'got 1' };
+  const high = { title: 'Too high', reason: 'It gives 9.', file: 'a.js', line: 8 };
+  const item = panelSays({ status: 'FAIL', findings: [low, high] }, {}, { status: 'FAIL', findings: [proven] });
   expect(disagreementText(item)).toContain('claude (1) FAIL, claude (2) PASS, claude (3) FAIL');
   const review = { items: [{ ...item, text: 'It is right.', nit: false }], nits: [], rating: null, unseen: null };
-  expect(findingsOf({ review })[0].text).toContain(
-    'claude (1): Too high. | claude (3) [proven, a regression]: Too low.',
-  );
-  expect(findingsOf({ review })[0].forWriter).toMatch(/Too high[^]*Too low[^]*exits 2[^]*try low[^]*got 1/);
+  expect(findingsOf({ review })).toMatchObject([
+    { title: 'Off by one', proven: proven.proven, text: expect.stringContaining('found by 2 of 3') },
+    { title: 'Too high', line: 8, text: expect.stringContaining('found by 1 of 3') },
+  ]);
+  expect(findingsOf({ review })[0].forWriter).toMatch(/try low[^]*got 1/);
 });
 
 test.each([
   [1, 0, /^proven, a regression/],
   [124, 0, /^proven, a regression/],
-  [1, 1, /^proven, and the base fails too/],
+  [1, 1, /^proven$/],
   [0, 1, /^not proven/],
   [127, 127, /^not proven/],
   [124, 124, /^not proven/],

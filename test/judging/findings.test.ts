@@ -1,0 +1,151 @@
+import { beforeEach, describe, expect, test } from 'vitest';
+import { closing, failing, inTurns, isAboutEarlier, verdict, writeFiles } from '../../examples/model/replies.js';
+import { answerRepository, git, OWNER, printVerdict, SOLVE, writerOf } from '../support/files.js';
+import { need } from '../support/needs.js';
+import { useSharedStack } from '../support/stack.js';
+
+const stack = useSharedStack();
+beforeEach(() => void need('bubblewrap'));
+
+const ITEMS = ['It is right.'];
+const TYPO = { title: 'The greeting is misspelt', file: 'greet.sh', line: 1, proof: 'test "$(sh greet.sh)" = hello' };
+const STRAY = { title: 'A stray file is left', file: 'stray.txt' };
+const FIRST = `${SOLVE}; echo 'echo hullo' > greet.sh; echo stray > stray.txt`;
+const COMMENT = "echo '# Mended.' >> greet.sh";
+const MEND = "echo 'echo hello' > greet.sh";
+
+/** A reviewer that finds these in the first draft, overlooks them afterwards, and says this when it is asked of them. */
+function findingOnce(findings: object[], said: object = {}): string {
+  const task = stack.script((request) => {
+    if (isAboutEarlier(request)) return closing(request, said);
+    return verdict(request, stack.calls(task).length === 1 ? { 1: failing('It is wrong.', ...findings) } : {});
+  });
+  return task;
+}
+
+const run = (task: string, ...rounds: string[]) =>
+  stack.run({ task, repo: answerRepository({}, ITEMS), writer: writerOf(...rounds), maxRounds: rounds.length });
+const statesIn = ({ findings }) => findings.map(({ title, state }) => [title, state]);
+
+describe.concurrent('a finding', () => {
+  test('is one defect, for the writer and for people, and is closed by itself', async () => {
+    const task = findingOnce([TYPO, STRAY], { status: 'FAIL', reason: 'It is still there.' });
+    const loop = await run(task, FIRST, MEND);
+    expect(loop.rounds[0].findings).toMatchObject([
+      { ...TYPO, item: '1', proven: { draft: 1 } },
+      { ...STRAY, proof: null, proven: null },
+    ]);
+    expect(await stack.logged(loop.id, 'writer', 2)).toMatch(/greet.sh:1: The greeting is[^]*stray.txt: A stray file/);
+    expect([loop.status, statesIn(loop.rounds[1])]).toEqual(['escalated', [[STRAY.title, 'repeated']]]);
+    expect(loop.rounds[1].fixed).toMatchObject([{ id: loop.rounds[0].findings[0].id }]);
+
+    const [, blind, asked] = stack.calls(task).map(({ prompt }) => prompt);
+    expect([blind.includes(STRAY.title), asked.includes(STRAY.title)]).toEqual([false, true]);
+    expect(asked).not.toContain(TYPO.title);
+  });
+
+  test('stands while its proof fails, although the reviewer overlooks it and calls it gone', async () => {
+    const loop = await run(findingOnce([TYPO]), FIRST, COMMENT, MEND);
+    expect(loop.rounds.map(statesIn)).toEqual([[[TYPO.title, 'new']], [[TYPO.title, 'repeated']], []]);
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 3 });
+  });
+
+  test('stands in the loop that continues its own, and past a draft that the gate failed', async () => {
+    const { id } = await run(findingOnce([TYPO]), FIRST);
+    const writer = `command:if grep -q 42 answer.txt; then echo 0 > answer.txt; else ${SOLVE}; ${COMMENT}; fi`;
+    const loop = await (await stack.countersign.get(id).continue({ writer, maxRounds: 2 })).wait();
+    expect([loop.status, statesIn(loop.rounds.at(-1))]).toEqual(['escalated', [[TYPO.title, 'repeated']]]);
+  });
+
+  test('can be withdrawn with a reason, which people then read', async () => {
+    const reason = 'The script has rightly moved.';
+    const loop = await run(findingOnce([TYPO], { withdraws: true, reason }), FIRST, 'mv greet.sh hello.sh');
+    expect(loop).toMatchObject({ status: 'approved', rounds: [{}, { withdrawn: [{ reason }], fixed: [] }] });
+    expect((await stack.cli(['report', loop.id])).stdout).toContain(reason);
+  });
+
+  test("has its proof run by the writer's check", async () => {
+    const task = stack.script((request) => {
+      if (request.role !== 'writer') return verdict(request, { 1: failing('It is wrong.', TYPO) });
+      if (request.prompt.includes(TYPO.title)) return inTurns(request, [[{ name: 'check', input: {} }]]);
+      return writeFiles(request, { 'answer.txt': '42\n', 'greet.sh': 'echo hullo\n' });
+    });
+    await stack.run({ task, repo: answerRepository({}, ITEMS), maxRounds: 2 });
+    expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ still FAILS/);
+  });
+
+  test('is progress where another defect under the same item takes its place', async () => {
+    const task = stack.script((request) => {
+      const [title] = /fault \d/.exec(request.prompt) ?? [];
+      return verdict(request, title ? { 1: failing('It is wrong.', { title }) } : {});
+    });
+    const faults = [1, 2, 3].map((n) => `${SOLVE}; echo fault ${n} > note.txt`);
+    expect(await run(task, ...faults, 'rm note.txt')).toMatchObject({ status: 'approved', resultRound: 4 });
+  });
+
+  test('of a command that only ever answers the items is closed by its next verdict', async () => {
+    const reviewer = `command:if [ -f stray.txt ]; then ${printVerdict(['FAIL'])}; else ${printVerdict(['PASS'])}; fi`;
+    const loop = await stack.run({
+      repo: answerRepository({}, ITEMS),
+      reviewer,
+      writer: writerOf(FIRST, 'rm stray.txt'),
+    });
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
+  });
+});
+
+describe.concurrent('dismiss', () => {
+  test('approves the draft once nothing else stands, and the commit, report and receipt say so', async () => {
+    const repo = answerRepository({ owners: [OWNER] }, ITEMS);
+    const { id, rounds } = await stack.run({
+      task: findingOnce([TYPO, STRAY]),
+      repo,
+      writer: writerOf(FIRST),
+      maxRounds: 1,
+    });
+    const [typo, stray] = rounds[0].findings.map((one) => one.id);
+    const handle = stack.countersign.get(id);
+    expect(await handle.dismiss(typo, { note: 'Mine.', as: 'other@example.com' })).toMatchObject({ accepted: false });
+    expect((await stack.cli(['dismiss', id, typo, '--note', 'It is British.'], repo)).code).toBe(0);
+    expect(await handle.status()).toMatchObject({ status: 'escalated', survived: [{ id: stray }] });
+
+    const { ticket } = await handle.status();
+    await stack.temporal.workflow
+      .getHandle(id)
+      .signal('dismiss', { by: OWNER, finding: stray, note: 'Wanted.', ticket });
+    const loop = await stack.when(id, ({ open }) => !open);
+    expect(loop.status).toBe('approved');
+    expect(git(repo, 'log', '-1', loop.branch)).toMatch(/misspelt.*It is British[^]*stray file.*Wanted/);
+    expect((await stack.cli(['report', id])).stdout).toMatch(/Dismissed by .*It is British/);
+    const note = JSON.parse(git(repo, 'notes', '--ref=countersign', 'show', loop.branch));
+    expect(JSON.parse(Buffer.from(note.payload, 'base64').toString()).predicate.judges[1].dismissed).toEqual([
+      typo,
+      stray,
+    ]);
+  });
+
+  test('holds in a loop that continues this one, whose reviewer is told', async () => {
+    const task = stack.script((request) =>
+      verdict(request, { 1: failing('It is wrong.', STRAY, ...(request.prompt.includes('hullo') ? [TYPO] : [])) }),
+    );
+    const { id, rounds } = await run(task, FIRST);
+    const handle = stack.countersign.get(id);
+    await handle.dismiss(rounds[0].findings[0].id, { note: 'We keep that one.', as: OWNER });
+    const loop = await (await handle.continue({ writer: `command:${MEND}` })).wait();
+    expect(loop.status).toBe('approved');
+    expect(stack.calls(task).at(-1)?.prompt).toMatch(/A stray file is left[^]*We keep that one/);
+  });
+
+  test('takes no failure of a check, no unknown id and no empty note', async () => {
+    const { id, rounds } = await run(findingOnce([STRAY]), FIRST, 'echo 0 > answer.txt');
+    const handle = stack.countersign.get(id);
+    const dismiss = (finding: string, note = 'Why.') => handle.dismiss(finding, { note, as: OWNER });
+    expect(await dismiss(rounds[1].findings[0].id)).toMatchObject({
+      accepted: false,
+      reason: expect.stringContaining('never a check'),
+    });
+    expect(await dismiss('f-00000000')).toMatchObject({ accepted: false });
+    await expect(dismiss(rounds[0].findings[0].id, ' ')).rejects.toThrow(/needs a note/);
+    expect((await handle.status()).status).toBe('escalated');
+  });
+});
