@@ -16,7 +16,7 @@ import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.
 import { seenIn } from '../lib/ledger/requests.js';
 import { hasCalled, spentUsdOf } from '../lib/ledger/spend.js';
 import { recordStatus } from '../lib/ledger/status.js';
-import { evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
+import { afterDismissals, evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
 import { rubricForStep } from '../lib/rubric/load.js';
 import { type Rubric, variablesListedIn } from '../lib/rubric/rubric.js';
 import { describeVerdict } from '../lib/views/wording.js';
@@ -122,7 +122,7 @@ export class Attempt implements AgentStep {
         round: this.round,
         judge,
         spentUsd,
-        ...describeVerdict({ [judge]: verdict }),
+        ...describeVerdict(await afterDismissals(db, this.loop.id, { [judge]: verdict })),
       });
     }
     return this.judged(draft, db);

@@ -4,7 +4,7 @@ import { judgeDraft } from '../lib/judging/judge.js';
 import { dismissalsOf } from '../lib/ledger/dismissals.js';
 import { warn } from '../lib/ledger/events.js';
 import { wishesOf } from '../lib/ledger/notes.js';
-import { reviewBefore } from '../lib/ledger/state.js';
+import { reviewsUpTo } from '../lib/ledger/state.js';
 import { baselinesOf, retriesOf, saveEvidence } from '../lib/ledger/verdicts.js';
 import { reviewersOf } from '../lib/spec/spec.js';
 import type { Transition } from '../workflows/loop/state.js';
@@ -29,7 +29,7 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
       run: (assignment, work) => runAgent(current, { ...assignment, harness }, work),
     });
     const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
-    const [before, dismissed] = [await reviewBefore(ledger, loop, current.round), await dismissalsOf(ledger, loop.id)];
+    const [before, dismissed] = [await reviewsUpTo(ledger, loop, current.round), await dismissalsOf(ledger, loop.id)];
     const asked = { task, panel, before, dismissed, warn: (text: string) => warn(ledger, loop.id, text) };
     const { verdicts } = await judgeDraft(harness, draft, { judges: [judge], log, review: asked });
     return current.save((db) => current.saveVerdict(db, draft.hash, judge, verdicts));

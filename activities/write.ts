@@ -33,8 +33,8 @@ import { warn } from '../lib/ledger/events.js';
 import { checkpointOf, forgetCheckpoint } from '../lib/ledger/journal.js';
 import { notesOf, unaskedFor, wishesOf } from '../lib/ledger/notes.js';
 import { permissionsOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
-import { judgedDrafts, reviewBefore } from '../lib/ledger/state.js';
-import { baselinesOf } from '../lib/ledger/verdicts.js';
+import { judgedDrafts, reviewsUpTo } from '../lib/ledger/state.js';
+import { afterDismissals, baselinesOf } from '../lib/ledger/verdicts.js';
 import { visibleChecks } from '../lib/rubric/rubric.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
 import { assertRoom } from '../lib/workspace/disk/disk.js';
@@ -110,7 +110,8 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
       const { workspace } = workingCopy;
       const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
       const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(harness.base.tree));
-      const found = standingIn(await reviewBefore(ledger, loop, round)).map(({ defect }) => defect);
+      const [review] = await reviewsUpTo(ledger, loop, round);
+      const found = standingIn((await afterDismissals(ledger, loop.id, { review })).review).map(({ defect }) => defect);
       const workspaceTools = workspaceToolsOf(harness, workingCopy, {
         proven: found.filter(hasProof),
         checkpoints,

@@ -51,8 +51,9 @@ export function answerCommands(program: CommandUnknownOpts): void {
       inTerminal(async (terminal, id, finding, options) => {
         const handle = (await terminal.library()).get(id);
         const act = await handle.dismiss(finding, options);
-        const { open, status } = await handle.status();
-        return answer(terminal, act, `Next: countersign ${open || status !== 'escalated' ? 'wait' : 'continue'} ${id}`);
+        const loop = await handle.status();
+        const next = loop.status === 'escalated' ? (loop.open ? 'status' : 'continue') : 'wait';
+        return answer(terminal, act, `Next: countersign ${next} ${id}`);
       }),
     );
 

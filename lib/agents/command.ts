@@ -59,7 +59,8 @@ export function commandAgent(shell: string): Agent {
         return readVerdict(result.stdout, request);
       } catch (error) {
         // A command that answers the rubric's items whatever it is asked has nothing to say of earlier findings.
-        if (request.earlier) return { items: [], nits: [], rating: null };
+        if (request.earlier && !request.items.some(({ id }) => result.stdout.includes(id)))
+          return { items: [], nits: [], rating: null };
         throw error;
       }
     },

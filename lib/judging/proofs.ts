@@ -7,8 +7,8 @@ import type { CommandResult } from '../workspace/sandbox/command.js';
 import type { Harness, Log } from './gate/harness.js';
 import { prepareAgain } from './gate/prepare.js';
 import { describeRun, runShell, throwIfKilled, type Tree, withTree } from './gate/run.js';
-import { claimsOf, defectsIn, titleOf, withDefects } from './verdicts/defects.js';
-import { type Answer, CANNOT_RUN, type Defect, isProven, TIMED_OUT } from './verdicts/verdict.js';
+import { defectsIn, titleOf, withDefects } from './verdicts/defects.js';
+import { type Answer, CANNOT_RUN, type Claim, type Defect, TIMED_OUT } from './verdicts/verdict.js';
 
 // Runs the proofs of a reviewer's findings.
 
@@ -37,17 +37,17 @@ export async function runProofs(answer: Answer, copies: ScratchCopies): Promise<
 }
 
 /** Runs an earlier finding's proofs on a later draft. Gives the finding as it stands there, or null if they all pass. */
-export async function stillShown<T extends Defect>(defect: T, copies: ScratchCopies): Promise<T | null> {
-  const failing: Defect[] = [];
-  for (const claim of claimsOf(defect).filter(isProven)) {
-    const { exitCode, output } = await copies.prove('draft', `"${titleOf(defect)}"`, claim.proof ?? '');
-    if (exitCode !== 0) failing.push({ ...claim, proofOutput: output });
+export async function stillShown<T extends Defect>(
+  defect: T,
+  claims: Claim[],
+  copies: ScratchCopies,
+): Promise<T | null> {
+  for (const { proof = '', proven } of claims) {
+    const { exitCode, output } = await copies.prove('draft', `"${titleOf(defect)}"`, proof);
+    // The exit codes stay those with which it showed the fault.
+    if (exitCode !== 0) return { ...defect, proof, proven, proofOutput: output };
   }
-  const [first] = failing;
-  if (!first) return null;
-  // The exit codes stay those with which it showed the fault.
-  const { proof, proven, proofOutput } = first;
-  return { ...defect, proof, proven, proofOutput, ...(defect.votes && { votes: failing }) };
+  return null;
 }
 
 /** A proof gets as long as the slowest visible check, since it may run the same tests. */

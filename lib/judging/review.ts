@@ -36,9 +36,9 @@ const COULD_ONLY_READ = 'The rubric has reviewerRuns, but there is no sandbox, s
 export interface Review {
   task: string;
   panel: Panelist[];
-  /** The last review of an earlier draft. No reviewer learns of it before it has given its own verdict. */
-  before?: ReviewVerdict;
-  dismissed?: ReviewRequest['dismissed'];
+  /** No reviewer learns of these before it has given its own verdict. */
+  before?: ReviewVerdict[];
+  dismissed?: { id: string; finding: string; note: string }[];
   /** Publishes a warning at once, because the review may still fail. */
   warn: (text: string) => Promise<void>;
 }
@@ -47,7 +47,7 @@ export async function reviewDraft(
   harness: Harness,
   judge: 'review' | 'policy',
   draft: DraftToReview,
-  { task, panel, warn, log, before, dismissed }: Review & { log: Log },
+  { task, panel, warn, log, before = [], dismissed = [] }: Review & { log: Log },
 ): Promise<ReviewVerdict> {
   const { rubric, confinement, spec } = harness;
   const copies = new ScratchCopies(harness, draft.changes, log);
@@ -89,7 +89,7 @@ export async function reviewDraft(
     await Promise.allSettled(answers);
     return Promise.all(answers);
   };
-  return closeFindings(verdict, before, { copies, ask: askAll });
+  return closeFindings(verdict, before, { copies, dismissed: new Set(dismissed.map(({ id }) => id)), ask: askAll });
 }
 
 async function askInWorkspace(

@@ -8,7 +8,7 @@ import { addFirstNote, type FirstNote, notesAgainst, notesOf, unaskedFor } from 
 import { chainOf, openContinuationOf, relativesOf } from './relatives.js';
 import { inheritAllowed } from './requests.js';
 import { noteCanceller, requestCancel, updateStepsAfter } from './status.js';
-import { reviewedDrafts, saveVerdict, verdictsAsGiven } from './verdicts.js';
+import { afterDismissals, reviewedDrafts, saveVerdict, verdictsAsGiven } from './verdicts.js';
 
 export interface HandOver {
   from: LoopRecord;
@@ -60,9 +60,11 @@ export async function inheritFailures(db: Db, from: string, to: Judging & { id: 
 async function keepFailures(db: Db, from: string, to: string): Promise<void> {
   for (const about of await reviewedDrafts(db, from)) {
     const verdicts = await verdictsAsGiven(db, about);
+    // A draft whose findings have all been dismissed is reviewed anew, with the proofs that later drafts were given.
+    const standing = await afterDismissals(db, to, verdicts);
     for (const judge of ['review', 'policy'] as const) {
       const verdict = verdicts[judge];
-      const hasFailed = findingsOf({ [judge]: verdict }).some(({ blocking }) => blocking);
+      const hasFailed = findingsOf({ [judge]: standing[judge] }).some(({ blocking }) => blocking);
       if (verdict && hasFailed) await saveVerdict(db, { ...about, loopId: to }, judge, verdict);
     }
   }

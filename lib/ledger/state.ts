@@ -18,7 +18,7 @@ import { notesAgainst, notesOf, type StoredNote, unaskedFor } from './notes.js';
 import { requestsOf, type StoredRequest } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
 import { limitOfLoop } from './spend.js';
-import { verdictsOf } from './verdicts.js';
+import { lastReviewOf, verdictsOf } from './verdicts.js';
 
 // A loop's state, as far as the ledger shows it. A workflow starts from this, and the view's actions are read off it.
 
@@ -44,16 +44,29 @@ export async function deliveredDraftOf(db: Db, loop: LoopRecord): Promise<Judged
   return isDelivered(loop) ? (await judgedDrafts(db, loop)).find(({ round }) => round === loop.resultRound) : undefined;
 }
 
-/** The last review before a round, which may be one of the loop that its first draft came from. */
-export async function reviewBefore(db: Db, loop: LoopRecord, round: number): Promise<ReviewVerdict | undefined> {
-  const own = (await judgedDrafts(db, loop)).findLast((one) => one.round < round && one.verdicts.review);
+/**
+ * The last review of the work up to a round, under whichever version of the rubric. Where that work was taken from another
+ * loop, that loop's own last review follows, which may be of a later draft.
+ */
+export async function reviewsUpTo(db: Db, loop: LoopRecord, round: number): Promise<ReviewVerdict[]> {
+  const drafts = (await draftsOf(db, loop.id)).filter((one) => one.round <= round);
+  const own = await lastReviewOf(
+    db,
+    loop.id,
+    drafts.map(({ draft }) => draft),
+  );
   const { loop: from, earlier } = loop.spec.contract.given ?? {};
-  if (own || !from || !earlier) return own?.verdicts.review;
+  if (!from || !earlier || (own && own.draft !== earlier.draft)) return own ? [own.review] : [];
   const source = await loopOf(db, from);
-  const given = (await draftsOf(db, from)).findLast(({ draft }) => draft === earlier.draft);
+  const ofSource = await draftsOf(db, from);
+  const [given, lastRound] = [ofSource.findLast(({ draft }) => draft === earlier.draft), ofSource.at(-1)?.round ?? 0];
   // Whoever shipped a draft has taken it with its findings.
-  if (isDelivered(source) && source.resultRound === given?.round) return undefined;
-  return reviewBefore(db, source, given ? given.round + 1 : Infinity);
+  if (isDelivered(source) && source.resultRound === given?.round) return own ? [own.review] : [];
+  const latest = await reviewsUpTo(db, source, lastRound);
+  if (own) return [own.review, ...latest];
+  return given && latest.length > 0 && given.round < lastRound
+    ? [...(await reviewsUpTo(db, source, given.round)), ...latest]
+    : latest;
 }
 
 /** The limit at which a round's writer was stopped. An approval that a loop has ended with stands. */

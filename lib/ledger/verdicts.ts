@@ -2,7 +2,13 @@ import { type RawBuilder, sql } from 'kysely';
 import type { Judge } from '../../workflows/loop/state.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import { withDismissals } from '../judging/verdicts/defects.js';
-import { type EvidenceFile, type GateVerdict, type Verdicts, withStatus } from '../judging/verdicts/verdict.js';
+import {
+  type EvidenceFile,
+  type GateVerdict,
+  type ReviewVerdict,
+  type Verdicts,
+  withStatus,
+} from '../judging/verdicts/verdict.js';
 import { dismissalsOf } from './dismissals.js';
 import { draftOf } from './drafts.js';
 import { FALSE, json, NOW, TRUE, type Db } from './ledger.js';
@@ -43,12 +49,14 @@ export async function judgeAgain(
     .execute();
 }
 
-/** As they stand, after what owners have dismissed. */
 export async function verdictsOf(db: Db, judged: Judged): Promise<Verdicts> {
-  const verdicts = await verdictsAsGiven(db, judged);
+  return afterDismissals(db, judged.loopId, await verdictsAsGiven(db, judged));
+}
+
+export async function afterDismissals(db: Db, loopId: string, verdicts: Verdicts): Promise<Verdicts> {
   const { review } = verdicts;
   if (!review || withStatus(review, 'FAIL').length === 0) return verdicts;
-  const dismissals = await dismissalsOf(db, judged.loopId);
+  const dismissals = await dismissalsOf(db, loopId);
   return {
     ...verdicts,
     review: withDismissals(review, new Map(dismissals.map(({ id, by, note }) => [id, { by, note }]))),
@@ -70,6 +78,23 @@ export async function verdictsAsGiven(db: Db, judged: Judged): Promise<Verdicts>
   return Object.fromEntries(
     rows.map(({ judge, verdict, isOutdated }) => [judge, isOutdated ? { ...verdict, isOutdated } : verdict]),
   );
+}
+
+/** The newest review of the last of these drafts that has one. */
+export async function lastReviewOf(
+  db: Db,
+  loopId: string,
+  drafts: string[],
+): Promise<{ draft: string; review: ReviewVerdict } | undefined> {
+  const rows = await db
+    .selectFrom('verdicts')
+    .select(['draft', 'verdict'])
+    .where((eb) => eb.and({ loopId, judge: 'review' }))
+    .orderBy('createdAt')
+    .execute();
+  const draft = drafts.findLast((one) => rows.some((row) => row.draft === one));
+  const last = rows.findLast((row) => row.draft === draft);
+  return last && { draft: last.draft, review: last.verdict as ReviewVerdict };
 }
 
 export async function verdictsOfRound(db: Db, loopId: string, round: number, version: string): Promise<Verdicts> {

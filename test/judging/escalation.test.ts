@@ -1,7 +1,15 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Loop } from '../../client/index.js';
-import { giveUp, httpError, splitInto, verdict, writeFiles } from '../../examples/model/replies.js';
+import {
+  closing,
+  giveUp,
+  httpError,
+  isAboutEarlier,
+  splitInto,
+  verdict,
+  writeFiles,
+} from '../../examples/model/replies.js';
 import { answerRepository, folder, git, OWNER, SOLVE, writeFiles as put, writerOf } from '../support/files.js';
 import { useSharedStack } from '../support/stack.js';
 
@@ -13,7 +21,7 @@ const needing = (...names: string[]) =>
 const states = ({ rounds }: Loop) =>
   rounds.map(({ findings, fixed }) =>
     [...findings.map(({ id, state }) => `${state} ${id}`), ...fixed.map(({ id }) => `fixed ${id}`)]
-      .map((text) => text.replace(/item:.*/, 'item'))
+      .map((text) => text.replace(/f-\w{8}$/, 'item'))
       .sort(),
   );
 
@@ -22,6 +30,8 @@ const obedient = () =>
   stack.script((request) => {
     if (request.role === 'split') return splitInto(request, ['One part', 'Another']);
     const status = /^\+says (\w+)/m.exec(request.prompt)![1] as 'FAIL';
+    const sameAs = /new findings[^]*\[id (\S+)]/.exec(request.prompt)?.[1] ?? null;
+    if (isAboutEarlier(request)) return closing(request, { status, sameAs });
     return verdict(request, { 1: [status, `Worded anew, ${stack.model.requests.length}.`] });
   });
 const says = (status: string) => `${SOLVE}; echo "says ${status} $COUNTERSIGN_ROUND" > says`;
@@ -37,7 +47,7 @@ describe.concurrent('a finding', () => {
     ]);
   });
 
-  test('of the reviewer is known by its item, and is not fixed by a round that the reviewer never saw', async () => {
+  test('of the reviewer is known in other words too, and is not fixed by a round that the reviewer never saw', async () => {
     const writer = writerOf(says('FAIL'), 'echo 0 > answer.txt', says('FAIL'), says('PASS'));
     const loop = await stack.run({ task: obedient(), repo: answerRepository({}, ['Kind.']), writer, maxRounds: 4 });
     expect(states(loop)).toEqual([
@@ -46,13 +56,13 @@ describe.concurrent('a finding', () => {
       ['fixed check:test', 'repeated item'],
       ['fixed item'],
     ]);
-    expect(await stack.logged(loop.id, 'writer', 3)).toContain('The reviewer failed this item');
+    expect(await stack.logged(loop.id, 'writer', 3)).toContain('It fails this item');
   });
 
   test('is not fixed by becoming BLOCKED', async () => {
     const writer = writerOf(says('FAIL'), says('BLOCKED'));
-    const loop = await stack.run({ task: obedient(), repo: answerRepository({}, ['Kind.']), writer });
-    expect(states(loop)).toEqual([['new item'], []]);
+    const loop = await stack.run({ task: obedient(), repo: answerRepository({}, ['Kind.']), writer, maxRounds: 2 });
+    expect(states(loop)).toEqual([['new item'], ['repeated item']]);
   });
 
   test('of a test is not fixed by a run that leaves no report', async () => {
@@ -91,7 +101,7 @@ describe.concurrent('a loop stalls', () => {
     const loop = await stack.run({ task, repo, writer: writerOf(...rounds), maxRounds: 6 });
     expect(loop).toMatchObject({ status: 'escalated', reason: 'stalled', round, branch: null });
     expect(loop.survived).toHaveLength(1);
-    expect(stack.calls(task, 'reviewer')).toHaveLength(reviews);
+    expect(stack.reviews(task)).toHaveLength(reviews);
   });
 });
 

@@ -197,6 +197,6 @@ describe.concurrent('the built-in rubric', () => {
       output: 'Noon.\n',
       rubric: { label: 'document' },
     });
-    expect(loop.rounds[0].findings[0].text).toContain('It is finished');
+    expect(loop.rounds[0].findings[0].forWriter).toContain('It is finished');
   });
 });

@@ -1,5 +1,15 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { closing, failing, inTurns, isAboutEarlier, verdict, writeFiles } from '../../examples/model/replies.js';
+import {
+  closing,
+  failing,
+  inTurns,
+  isAboutEarlier,
+  splitInto,
+  verdict,
+  writeFiles,
+} from '../../examples/model/replies.js';
 import { answerRepository, git, OWNER, printVerdict, SOLVE, writerOf } from '../support/files.js';
 import { need } from '../support/needs.js';
 import { useSharedStack } from '../support/stack.js';
@@ -14,14 +24,17 @@ const FIRST = `${SOLVE}; echo 'echo hullo' > greet.sh; echo stray > stray.txt`;
 const COMMENT = "echo '# Mended.' >> greet.sh";
 const MEND = "echo 'echo hello' > greet.sh";
 
-/** A reviewer that finds these in the first draft, overlooks them afterwards, and says this when it is asked of them. */
-function findingOnce(findings: object[], said: object = {}): string {
-  const task = stack.script((request) => {
+/** A reviewer whose verdicts have these findings in turn, and then none. `said` is its answer about earlier ones. */
+function finding(rounds: object[][], said: object = {}): string {
+  return stack.script((request) => {
+    if (request.role === 'split') return splitInto(request, ['One part', 'Another']);
     if (isAboutEarlier(request)) return closing(request, said);
-    return verdict(request, stack.calls(task).length === 1 ? { 1: failing('It is wrong.', ...findings) } : {});
+    const found = rounds.shift();
+    return verdict(request, found ? { 1: failing('It is wrong.', ...found) } : {});
   });
-  return task;
 }
+const findingOnce = (findings: object[], said?: object) => finding([findings], said);
+const seeing = (...rounds: object[][]) => finding(rounds);
 
 const run = (task: string, ...rounds: string[]) =>
   stack.run({ task, repo: answerRepository({}, ITEMS), writer: writerOf(...rounds), maxRounds: rounds.length });
@@ -55,6 +68,35 @@ describe.concurrent('a finding', () => {
     const writer = `command:if grep -q 42 answer.txt; then echo 0 > answer.txt; else ${SOLVE}; ${COMMENT}; fi`;
     const loop = await (await stack.countersign.get(id).continue({ writer, maxRounds: 2 })).wait();
     expect([loop.status, statesIn(loop.rounds.at(-1))]).toEqual(['escalated', [[TYPO.title, 'repeated']]]);
+  });
+
+  test('is back where a later draft fails its proof again, or fails only the first of its proofs', async () => {
+    const narrower = { ...TYPO, proof: '! grep -q hullo greet.sh' };
+    const loops = await Promise.all([
+      run(seeing([TYPO], [STRAY]), FIRST, MEND, "rm stray.txt; echo 'echo hallo' > greet.sh"),
+      run(seeing([TYPO], [narrower]), FIRST, COMMENT, "echo 'echo hallo' > greet.sh"),
+    ]);
+    expect(loops.map(({ rounds }) => statesIn(rounds[2]))).toEqual([
+      [[TYPO.title, 'returned']],
+      [[TYPO.title, 'repeated']],
+    ]);
+  });
+
+  test('stands where its draft is judged again under an edited rubric', async () => {
+    const repo = answerRepository({}, ITEMS);
+    const writer = writerOf(FIRST, 'grep -q Either || { echo Which?; exit 77; }');
+    const { id } = await stack.run({ task: findingOnce([TYPO]), repo, writer, maxRounds: 2 });
+    const file = join(repo, 'rubrics/default.md');
+    writeFileSync(file, readFileSync(file, 'utf8').replace(ITEMS[0], 'It is correct.'));
+    const bar = stack.countersign.rubric(file);
+    await bar.propose();
+    expect(await bar.approve({ as: OWNER })).toMatchObject({ accepted: true });
+    await stack.when(id, ({ reason }) => reason === 'permission');
+    await stack.countersign.get(id).revise({ note: 'Either.', as: OWNER });
+    const loop = await stack.countersign.get(id).wait();
+    const items = loop.rounds.flatMap((round) => round.items);
+    expect(loop.status).toBe('escalated');
+    expect(items.at(-1)).toMatchObject({ text: 'It is correct.', findings: [{ title: TYPO.title }] });
   });
 
   test('can be withdrawn with a reason, which people then read', async () => {
@@ -136,10 +178,29 @@ describe.concurrent('dismiss', () => {
     expect(stack.calls(task).at(-1)?.prompt).toMatch(/A stray file is left[^]*We keep that one/);
   });
 
+  test("covers neither a namesake on another line, nor what a later round's proof shows of the same draft", async () => {
+    const goOn = async (task: string, ...rounds: string[]) => {
+      const loop = await run(task, ...rounds);
+      const handle = stack.countersign.get(loop.id);
+      await handle.dismiss(loop.rounds[0].findings.find(({ title }) => title === STRAY.title).id, {
+        note: 'No.',
+        as: OWNER,
+      });
+      return (
+        await handle.continue({ round: 1, writer: `command:${MEND}; echo more >> stray.txt`, maxRounds: 1 })
+      ).wait();
+    };
+    const [first, second] = [1, 2].map((line) => ({ ...STRAY, line, reason: `See line ${line}.` }));
+    const namesake = await goOn(seeing([first, TYPO], [second]), FIRST);
+    expect(namesake).toMatchObject({ status: 'escalated', rounds: [{}, { findings: [{ line: 2 }] }] });
+    const older = await goOn(seeing([STRAY], [STRAY, TYPO]), FIRST, COMMENT);
+    expect(older.rounds[0].findings).toMatchObject([{ title: TYPO.title }]);
+  });
+
   test('takes no failure of a check, no unknown id and no empty note', async () => {
     const { id, rounds } = await run(findingOnce([STRAY]), FIRST, 'echo 0 > answer.txt');
     const handle = stack.countersign.get(id);
-    const dismiss = (finding: string, note = 'Why.') => handle.dismiss(finding, { note, as: OWNER });
+    const dismiss = (which: string, note = 'Why.') => handle.dismiss(which, { note, as: OWNER });
     expect(await dismiss(rounds[1].findings[0].id)).toMatchObject({
       accepted: false,
       reason: expect.stringContaining('never a check'),

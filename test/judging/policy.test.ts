@@ -102,7 +102,7 @@ describe.concurrent('a policy', () => {
 
     expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
     expect(stack.calls(task, 'writer').at(-1)!.raw).toContain('WHISPER');
-    const [reviews, policies] = [stack.calls(task, 'reviewer'), stack.calls(task, 'policy')];
+    const [reviews, policies] = [stack.reviews(task), stack.calls(task, 'policy')];
     expect([reviews.length, policies.length]).toEqual([4, 2]);
     for (const { raw } of [...reviews, ...policies]) expect(raw).not.toMatch(/WHISPER|VERDICT-of/);
     // The reviewer's reasons go to the writer unmasked, so it must not know the policy either.

@@ -8,6 +8,7 @@ import type { Client } from '@temporalio/client';
 import pg from 'pg';
 import { afterAll, beforeAll, inject } from 'vitest';
 import { connect, type Countersign, type Loop, type StartOptions } from '../../client/index.js';
+import { isAboutEarlier } from '../../examples/model/replies.js';
 import { startModelServer } from '../../examples/model/server.js';
 import type { ModelRequest, Reply } from '../../examples/model/types.js';
 import { packagePath } from '../../lib/common/package.js';
@@ -141,6 +142,11 @@ export class TestStack {
     return this.model.requests.filter(
       (request) => request.prompt.includes(task) && (role ?? request.role) === request.role,
     );
+  }
+
+  /** Those for a reviewer's verdict, without the questions about earlier findings. */
+  reviews(task: string) {
+    return this.calls(task, 'reviewer').filter((request) => !isAboutEarlier(request));
   }
 
   start(options: Partial<StartOptions>) {

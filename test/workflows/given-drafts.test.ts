@@ -20,7 +20,7 @@ const stack = useSharedStack();
 const ITEMS = ['It is right.'];
 const CENT = { outputTokens: 1000 };
 
-const reviews = (task: string) => stack.calls(task, 'reviewer');
+const reviews = (task: string) => stack.reviews(task);
 const writes = (task: string) => stack.calls(task, 'writer').filter(({ turn }) => turn === 0);
 const messageOf = (repo: string, ref: string | null) => git(repo, 'log', '-1', '--format=%B', ref!);
 

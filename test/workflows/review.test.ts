@@ -46,7 +46,7 @@ describe.concurrent('review', () => {
     expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
     expect(git(repo, 'log', '-1', '--format=%P %s', loop.branch)).toBe(`${head} Mend what the review found`);
     expect(await stack.logged(loop.id, 'writer')).toContain('has a typo');
-    expect(stack.calls(task)).toHaveLength(2);
+    expect(stack.reviews(task)).toHaveLength(2);
   });
 
   test('approves a commit as it is, and makes no branch, even with --fix at a URL', async () => {

@@ -6,9 +6,15 @@ import { describeRun, runShell } from '../../judging/gate/run.js';
 import { ScratchCopies, stillShown } from '../../judging/proofs.js';
 import { asCheckedOut, runnablePart, sortWrite } from '../../judging/sort-write.js';
 import type { Baselines } from '../../judging/verdicts/baseline.js';
-import { titleOf } from '../../judging/verdicts/defects.js';
+import { claimsOf, titleOf } from '../../judging/verdicts/defects.js';
 import { findingsOf } from '../../judging/verdicts/findings.js';
-import { type CheckResult, type Defect, type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
+import {
+  type CheckResult,
+  type Defect,
+  type GateVerdict,
+  isProven,
+  retiredBy,
+} from '../../judging/verdicts/verdict.js';
 import { visibleChecks } from '../../rubric/rubric.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Permissions } from '../../workspace/draft.js';
@@ -126,7 +132,7 @@ async function previewGate(
 async function proofResults(copies: ScratchCopies, proven: Defect[]): Promise<string[]> {
   const results: string[] = [];
   for (const defect of proven) {
-    const shown = await stillShown(defect, copies);
+    const shown = await stillShown(defect, claimsOf(defect).filter(isProven), copies);
     const name = `The proof of the finding ${JSON.stringify(titleOf(defect))}`;
     results.push(shown ? `${name} still FAILS:\n${shown.proofOutput}` : `${name} passes.`);
   }

@@ -40,7 +40,12 @@ export function titleOf({ title, reason }: Defect): string {
 
 /** Each reviewer's own account of it. */
 export function claimsOf(defect: Defect): Defect[] {
-  return defect.votes ?? [defect];
+  const { votes, ...own } = defect;
+  if (!votes) return [defect];
+  // Its own proof is the one that failed last, which may be from another round.
+  const isOwn = ({ proof }: Defect): boolean => proof !== undefined && proof === own.proof;
+  if (own.proof !== undefined && !votes.some(isOwn)) return [own, ...votes];
+  return votes.map((vote) => (isOwn(vote) ? { ...vote, proofOutput: own.proofOutput } : vote));
 }
 
 /** Whether a proof has shown it, and can therefore tell whether it is mended. */
@@ -58,7 +63,9 @@ export function defectsOf(item: JudgedItem): Identified[] {
   const all = item.findings ?? (item.votes ? mergeDefects(item.votes) : defectsIn(item));
   const taken = new Set(all.flatMap(({ id }) => id ?? []));
   return all.map((defect) => {
-    let id = defect.id ?? `f-${identity(`${item.text} ${defect.file ?? ''} ${defect.title ?? defect.reason}`)}`;
+    let id =
+      defect.id ??
+      `f-${identity(`${item.text} ${defect.file ?? ''}:${defect.line ?? ''} ${defect.title ?? defect.reason}`)}`;
     while (defect.id === undefined && taken.has(id)) id = `f-${identity(id)}`;
     taken.add(id);
     return { ...defect, id };
@@ -70,7 +77,7 @@ export function mergeDefects(opinions: (Opinion & { reviewer: string })[]): Defe
   const groups: { from: Set<Opinion>; votes: NonNullable<Defect['votes']> }[] = [];
   for (const opinion of opinions) {
     for (const defect of defectsIn(opinion)) {
-      const isTwin = (one: Defect): boolean => isSameDefect(one, defect) || isAtSamePlace(one, defect);
+      const isTwin = (one: Defect): boolean => isRepeatOf(one, defect, false) || isAlikeAtSamePlace(one, defect);
       const group = groups.find(({ from, votes }) => !from.has(opinion) && votes.some(isTwin));
       const vote = { ...defect, reviewer: opinion.reviewer };
       if (group) group.votes.push(vote);
@@ -80,22 +87,43 @@ export function mergeDefects(opinions: (Opinion & { reviewer: string })[]): Defe
   }
   return groups.flatMap(({ votes }) => {
     const lead = votes.find(isProven) ?? votes[0];
-    return lead ? [{ ...claimOf(lead), ...(lead.title !== undefined && { title: lead.title }), votes }] : [];
+    // Whoever dismisses it has to see all that it stands for.
+    const title = [...new Set(votes.flatMap((vote) => vote.title ?? []))].join(' / ');
+    return lead ? [{ ...claimOf(lead), ...(title && { title }), votes }] : [];
   });
 }
 
 export function isSameDefect(a: Defect, b: Defect): boolean {
-  const wordsOf = ({ title, reason }: Defect): string =>
-    (title ?? reason)
-      .toLowerCase()
-      .replace(/[^\p{L}\p{N}]+/gu, ' ')
-      .trim();
-  const hasSameProof = a.proof !== undefined && a.proof.trim() === b.proof?.trim();
-  return hasSameProof || (wordsOf(a) === wordsOf(b) && (a.file ?? null) === (b.file ?? null));
+  return hasSameProof(a, b) || (hasSameTitle(a, b) && (a.file ?? null) === (b.file ?? null));
 }
 
-function isAtSamePlace(a: Defect, b: Defect): boolean {
-  return Boolean(a.file && a.line) && a.file === b.file && a.line === b.line;
+/** Whether it is beyond doubt. Two defects may share a title, and a dismissal must not pass from one to the other. */
+export function isRepeatOf(a: Defect, b: Defect, isDismissed: boolean): boolean {
+  const isAtSameLine = (a.line ?? null) === (b.line ?? null);
+  if (isDismissed) return isSameDefect(a, b) && hasSameTitle(a, b) && (isAtSameLine || a.reason === b.reason);
+  return hasSameProof(a, b) || (isSameDefect(a, b) && (isAtSameLine || a.reason === b.reason));
+}
+
+function hasSameProof(a: Defect, b: Defect): boolean {
+  return a.proof !== undefined && a.proof.trim() === b.proof?.trim();
+}
+
+function hasSameTitle(a: Defect, b: Defect): boolean {
+  return wordsIn(a.title ?? a.reason).join() === wordsIn(b.title ?? b.reason).join();
+}
+
+/** One line may hold two defects, so a quarter of the shorter account's longer words have to be in the other too. */
+function isAlikeAtSamePlace(a: Defect, b: Defect): boolean {
+  if (!a.file || !a.line || a.file !== b.file || a.line !== b.line) return false;
+  const telling = ({ title = '', reason }: Defect): Set<string> =>
+    new Set(wordsIn(`${title} ${reason}`).filter((word) => word.length > 3));
+  const [ofA, ofB] = [telling(a), telling(b)];
+  const shared = [...ofA].filter((word) => ofB.has(word)).length;
+  return shared > 0 && shared >= Math.min(ofA.size, ofB.size) / 4;
+}
+
+function wordsIn(text: string): string[] {
+  return text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 
 /** The findings that block, each with its item. */
@@ -109,11 +137,11 @@ export function withDismissals(review: ReviewVerdict, dismissals: Map<string, De
   const items = review.items.map((item): JudgedItem => {
     const defects = defectsOf(item);
     if (!defects.some(({ id }) => dismissals.has(id))) return item;
-    const isUnsettled = item.isUnsettled ?? item.votes?.some(({ status }) => status === 'BLOCKED');
+    const unsettled = item.unsettled ?? item.votes?.find(({ status }) => status === 'BLOCKED')?.reason;
     const cleared = {
       ...item,
-      status: isUnsettled ? 'BLOCKED' : 'PASS',
-      reason: 'An owner has dismissed its findings.',
+      status: unsettled ? 'BLOCKED' : 'PASS',
+      reason: unsettled ?? 'An owner has dismissed its findings.',
     } as const;
     return withDefects(
       cleared,

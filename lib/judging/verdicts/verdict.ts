@@ -151,8 +151,8 @@ export interface ItemVerdict extends Opinion {
   /** Of an answer about an earlier finding: that its proof no longer applies, or that it is this new finding. */
   withdraws?: true;
   sameAs?: string;
-  /** Set on a FAIL that would be BLOCKED without its findings. */
-  isUnsettled?: true;
+  /** Of a FAIL that would be BLOCKED without its findings: why. */
+  unsettled?: string;
 }
 
 /** A reviewer's complete answer: every item exactly once, in the rubric's order. */
@@ -174,6 +174,8 @@ export interface ReviewVerdict extends Answer {
   unseen: string | null;
   /** Earlier findings that the reviewers took back, although their proofs fail. */
   withdrawn?: { id: string; title: string; reason: string }[];
+  /** The proofs of earlier findings, mended ones too, which every later draft has to pass. */
+  proofs?: { itemText: string; defect: Defect & { id: string } }[];
 }
 
 export interface Verdicts {
