@@ -64,7 +64,7 @@ describe('with a cases file', () => {
     );
     const { code, stdout, stderr } = await cli(FILE, '--cases', 'cases.json');
     expect(code).toBe(1);
-    expect(stdout).toMatch(/Missed\n {2}sly\n\nRefused\n {2}terse\n {4}note.txt:1: Item 1 .*It is curt/);
+    expect(stdout).toMatch(/Missed\n {2}sly\n\nRefused\n {2}terse\n {4}note.txt:1: .*It is curt/);
     expect(stdout).toContain('Missed: 1 of 3 that should fail (95% interval: 6% to 79%)');
     expect(stdout).toContain('Failed by: the review 2, the gate 1\n  Spend: $4.00');
     expect(stderr).toMatch(/fails on the base too .*: red\./);
@@ -171,7 +171,7 @@ test('every starter case passes its tests, and each that should fail has a defec
 
   expect([missed, refused, rates.missed.of, rates.refused.of]).toEqual([0, 0, 12, 12]);
   const findings = cases.flatMap((one) => one.findings);
-  expect(findings.filter((text) => !/^Item 4 .*\[proven/.test(text))).toEqual([]);
+  expect(findings.filter((text) => !/\[item 4; proven/.test(text))).toEqual([]);
   expect(model.requests).toHaveLength(24);
   const prompts = model.requests.map(({ raw }) => raw).join();
   expect(starter.filter(({ why }) => prompts.includes(why.slice(0, 40)))).toEqual([]);
