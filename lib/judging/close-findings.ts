@@ -25,14 +25,13 @@ interface Closing {
 /** An earlier finding, with the text of the item that it falls under now. */
 type Earlier = NonNullable<ReviewVerdict['proofs']>[number];
 
-/** The first of `before` is the review of the draft that this one was made from. Of the others, only proofs count. */
 export async function closeFindings(
   blind: ReviewVerdict,
   before: ReviewVerdict[],
   { copies, dismissed, ask }: Closing,
 ): Promise<ReviewVerdict> {
   const proofs = proofsIn(blind, before).filter(({ defect }) => !dismissed.has(defect.id));
-  const last = findingsIn(blind, before[0]);
+  const last = before.flatMap((review) => findingsIn(blind, review));
   const findings = [...last, ...proofs];
   const fresh = standingIn(blind).flatMap(({ defect }) => (dismissed.has(defect.id) ? [] : [defect]));
   /** By the id of a new finding: the earlier one that it is. */
@@ -74,12 +73,12 @@ export async function closeFindings(
 }
 
 /** A review's findings, without those whose item an owner has since taken out of the rubric. */
-function findingsIn(blind: ReviewVerdict, review: ReviewVerdict | undefined): Earlier[] {
-  return (review?.items ?? []).flatMap((item) =>
-    review && !item.nit
-      ? defectsOf(item).flatMap((defect) => underItsItem(blind, review, { itemText: item.text, defect }))
-      : [],
-  );
+function findingsIn(blind: ReviewVerdict, review: ReviewVerdict): Earlier[] {
+  return review.items
+    .filter(({ nit }) => !nit)
+    .flatMap((item) =>
+      defectsOf(item).flatMap((defect) => underItsItem(blind, review, { itemText: item.text, defect })),
+    );
 }
 
 /** Each proof that has shown a fault so far, once. A defect that was mended may come back. */

@@ -128,7 +128,7 @@ describe.concurrent('a demo', { timeout: 300_000 }, () => {
       const live = await cli(['demo', '--live', '--json'], credentials);
       expect(live.json).toMatchObject({ status: 'approved', resultRound: 3 });
       expect(live.stderr).not.toContain('are scripted');
-      expect(model.requests.filter(({ role }) => role === 'reviewer')).toHaveLength(2);
+      expect(model.requests.filter(({ role }) => role === 'reviewer')).toHaveLength(3);
     } finally {
       await model.close();
     }

@@ -178,7 +178,7 @@ describe.concurrent('dismiss', () => {
     expect(stack.calls(task).at(-1)?.prompt).toMatch(/A stray file is left[^]*We keep that one/);
   });
 
-  test("covers neither a namesake on another line, nor what a later round's proof shows of the same draft", async () => {
+  test('covers neither a namesake on another line, nor what a later round has found', async () => {
     const goOn = async (task: string, ...rounds: string[]) => {
       const loop = await run(task, ...rounds);
       const handle = stack.countersign.get(loop.id);
@@ -195,6 +195,15 @@ describe.concurrent('dismiss', () => {
     expect(namesake).toMatchObject({ status: 'escalated', rounds: [{}, { findings: [{ line: 2 }] }] });
     const older = await goOn(seeing([STRAY], [STRAY, TYPO]), FIRST, COMMENT);
     expect(older.rounds[0].findings).toMatchObject([{ title: TYPO.title }]);
+    const unproven = await goOn(
+      finding([[STRAY], [STRAY, { title: 'Data is lost' }]], { status: 'FAIL' }),
+      FIRST,
+      COMMENT,
+    );
+    expect(unproven).toMatchObject({
+      status: 'escalated',
+      survived: [{ text: expect.stringContaining('Data is lost') }],
+    });
   });
 
   test('takes no failure of a check, no unknown id and no empty note', async () => {

@@ -112,14 +112,11 @@ function hasSameTitle(a: Defect, b: Defect): boolean {
   return wordsIn(a.title ?? a.reason).join() === wordsIn(b.title ?? b.reason).join();
 }
 
-/** One line may hold two defects, so a quarter of the shorter account's longer words have to be in the other too. */
+/** One line may hold two defects, so the titles have to share half of their words too. */
 function isAlikeAtSamePlace(a: Defect, b: Defect): boolean {
   if (!a.file || !a.line || a.file !== b.file || a.line !== b.line) return false;
-  const telling = ({ title = '', reason }: Defect): Set<string> =>
-    new Set(wordsIn(`${title} ${reason}`).filter((word) => word.length > 3));
-  const [ofA, ofB] = [telling(a), telling(b)];
-  const shared = [...ofA].filter((word) => ofB.has(word)).length;
-  return shared > 0 && shared >= Math.min(ofA.size, ofB.size) / 4;
+  const [ofA, ofB] = [new Set(wordsIn(titleOf(a))), new Set(wordsIn(titleOf(b)))];
+  return [...ofA].filter((word) => ofB.has(word)).length >= new Set([...ofA, ...ofB]).size / 2;
 }
 
 function wordsIn(text: string): string[] {

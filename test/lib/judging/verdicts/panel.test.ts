@@ -25,13 +25,19 @@ test.each([
 
 test("a panel's duplicates are one finding with several votes, and its other faults stay apart", () => {
   const low = { title: 'Too low', reason: 'It gives 1.', file: 'a.js', line: 3 };
-  const proven = { ...low, title: 'Off by one', proof: 'try low', proven: { draft: 2, base: 0 }, proofOutput: 'got 1' };
+  const proven = {
+    ...low,
+    title: 'One too low',
+    proof: 'try low',
+    proven: { draft: 2, base: 0 },
+    proofOutput: 'got 1',
+  };
   const high = { title: 'Too high', reason: 'It prints 9.', file: 'a.js', line: 3 };
   const item = panelSays({ status: 'FAIL', findings: [low] }, {}, { status: 'FAIL', findings: [high, proven] });
   expect(disagreementText(item)).toContain('claude (1) FAIL, claude (2) PASS, claude (3) FAIL');
   const review = { items: [{ ...item, text: 'It is right.', nit: false }], nits: [], rating: null, unseen: null };
   expect(findingsOf({ review })).toMatchObject([
-    { title: 'Too low / Off by one', proven: proven.proven, text: expect.stringContaining('found by 2 of 3') },
+    { title: 'Too low / One too low', proven: proven.proven, text: expect.stringContaining('found by 2 of 3') },
     { title: 'Too high', text: expect.stringContaining('found by 1 of 3') },
   ]);
   expect(findingsOf({ review })[0].forWriter).toMatch(/try low[^]*got 1/);
