@@ -33,7 +33,7 @@ export async function closeFindings(
   const proofs = proofsIn(blind, before).filter(({ defect }) => !dismissed.has(defect.id));
   const last = before.flatMap((review) => findingsIn(blind, review));
   const findings = [...last, ...proofs];
-  const fresh = standingIn(blind).flatMap(({ defect }) => (dismissed.has(defect.id) ? [] : [defect]));
+  const fresh = standingIn(blind).filter(({ defect }) => !dismissed.has(defect.id));
   /** By the id of a new finding: the earlier one that it is. */
   const repeats = new Map<string, Identified>();
   const open: Earlier[] = [];
@@ -43,14 +43,14 @@ export async function closeFindings(
     const isDismissed = dismissed.has(defect.id);
     const isStanding = !isDismissed && i < last.length;
     const now = (await stillShown(defect, own, copies)) ?? (isStanding ? unprovenPartOf(defect) : null);
-    const twin = fresh.find(
-      (one) => !repeats.has(one.id) && (one.id === defect.id || isRepeatOf(one, defect, isDismissed)),
-    );
+    const twin = fresh
+      .flatMap((one) => (one.item.text === itemText ? [one.defect] : []))
+      .find((one) => !repeats.has(one.id) && (one.id === defect.id || isRepeatOf(one, defect, isDismissed)));
     if (twin) repeats.set(twin.id, now ?? { id: defect.id, reason: defect.reason });
     else if (now) open.push({ itemText, defect: now });
   }
 
-  const others = fresh.filter(({ id }) => !repeats.has(id));
+  const others = fresh.flatMap(({ defect }) => (repeats.has(defect.id) ? [] : [defect]));
   const items = open.map(({ defect }) => ({ id: defect.id, text: titleOf(defect), nit: false, heading: null }));
   const answers =
     open.length > 0 ? await ask({ items, earlier: { findings: open.map(({ defect }) => defect), fresh: others } }) : [];

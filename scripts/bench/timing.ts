@@ -9,6 +9,7 @@ const WRITE = 'sleep 1; echo "$COUNTERSIGN_ROUND" > answer.txt';
 const CHECK = 'sleep 1';
 const REVIEW = `sleep 1; ${THIRD_TIME}`;
 
+// The last run of the reviewer stands for the question whether its finding is mended.
 const BARE_LOOP = `
 work=$(mktemp -d -p .); git clone -q "$1" "$work"; cd "$work"
 bash -c "$3"
@@ -17,6 +18,7 @@ for round in 1 2 3; do
   bash -c "$2"; bash -c "$3"
   if bash -c "$4" | grep -q PASS; then break; fi
 done
+bash -c "$4"
 git add -A; ${COMMIT}; git push -q origin "HEAD:refs/heads/bare-$$"`;
 
 /** From the start of `countersign run` to its exit, with the stack already up. */
@@ -58,7 +60,8 @@ const FILES = {
   'sum.test.js': `require('node:test')('sums', () => require('node:assert').equal(require('./sum').sum(1, 2), 3));\n`,
 };
 
-// As many calls as a loop makes: two for the writer (its edit, then its end) and one for the reviewer.
+// As many calls as a loop makes: two for the writer (its edit, then its end) and one for the reviewer. One more
+// closes its finding.
 const BARE_CALLS = `
 call() {
   curl -fsS -o /dev/null "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'anthropic-version: 2023-06-01' \\
@@ -68,6 +71,7 @@ one() {
   git clone -q "$1" "bare-$2"; cd "bare-$2"
   ${TEST} >/dev/null
   for round in 1 2 3; do call; echo "// Round $round" >> sum.js; call; ${TEST} >/dev/null; call; done
+  call
   git add -A; ${COMMIT}; git push -q origin "HEAD:refs/heads/bare-$2"
 }
 export -f call one

@@ -50,8 +50,8 @@ test('one finding of two is dismissed, and then the other', async () => {
     await page.getByRole('dialog').getByRole('combobox').selectOption({ label });
     await page.getByLabel('Why does it not count?').fill(`Not needed: ${label}`);
     await button('Dismiss it').click();
-    await page.getByText(`Not needed: ${label}`).first().waitFor();
     await page.getByRole('dialog').waitFor({ state: 'hidden' });
+    await page.locator('[data-finding]').getByText(`Not needed: ${label}`).first().waitFor();
   }
   await heading('Approved').waitFor();
   expect(problems).toEqual([]);
