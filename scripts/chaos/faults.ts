@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { httpError, rateLimited } from '../../examples/model/replies.js';
+import { isAboutEarlier, httpError, rateLimited } from '../../examples/model/replies.js';
 import type { Reply, Script } from '../../examples/model/types.js';
 import type { PartName } from '../../stack/part.js';
 import type { Settings } from '../../stack/settings.js';
@@ -80,7 +80,7 @@ export function provider(seed: number, served: Served[]): Script {
     if (run === 'calm') return reply;
 
     const loop = idOf(run, n);
-    const key = [loop, request.role, round, request.turn].join('/');
+    const key = [loop, isAboutEarlier(request) ? 'closing' : request.role, round, request.turn].join('/');
     const tries = served.filter((call) => call.key === key).length;
     const draw = (what: string): number => chance(seed, key, tries, what);
     const fault =

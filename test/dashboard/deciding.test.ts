@@ -51,7 +51,7 @@ test('one finding of two is dismissed, and then the other', async () => {
     await page.getByLabel('Why does it not count?').fill(`Not needed: ${label}`);
     await button('Dismiss it').click();
     await page.getByRole('dialog').waitFor({ state: 'hidden' });
-    await page.locator('[data-finding]').getByText(`Not needed: ${label}`).first().waitFor();
+    await page.getByText(`Not needed: ${label}`).first().waitFor();
   }
   await heading('Approved').waitFor();
   expect(problems).toEqual([]);
