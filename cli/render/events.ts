@@ -1,7 +1,14 @@
 import { firstLine, plural, short, some } from '../../lib/common/text.js';
 import { type Finding, JUDGE_OF } from '../../lib/judging/verdicts/findings.js';
 import type { Opinion } from '../../lib/judging/verdicts/verdict.js';
-import type { Act, Loop, LoopEvent, LoopSummary, Round } from '../../lib/views/loop.js';
+import {
+  type Act,
+  isDismissible,
+  type Loop,
+  type LoopEvent,
+  type LoopSummary,
+  type Round,
+} from '../../lib/views/loop.js';
 import { describeDelay, formatUsd, placedText, redBaseNote, STATE_WORDS, timeSince } from '../../lib/views/wording.js';
 import type { StepName } from '../../workflows/loop/decide.js';
 import type { Judge } from '../../workflows/loop/state.js';
@@ -106,16 +113,15 @@ export function testLines({ retired, shownBy, checks }: Round, indent: string): 
 
 export function findingLines(round: Round, indent: string, judge?: Judge): Line[] {
   const ofJudge = ({ kind }: Pick<Finding, 'kind'>): boolean => judge === undefined || JUDGE_OF[kind] === judge;
-  const isDefect = ({ kind, blocking }: Round['findings'][number]): boolean => kind === 'item' && blocking;
   const lineOf = (finding: Round['findings'][number]): Line => [
     indent,
     finding.blocking ? ['red', `✗ ${STATE_WORDS[finding.state]}: `] : ['dim', '· nit: '],
     firstLine(placedText(finding).replaceAll('\n', ' '), 800),
-    ['dim', isDefect(finding) ? ` (${finding.id})` : ''],
+    ['dim', isDismissible(finding) ? ` (${finding.id})` : ''],
   ];
   const findings = round.findings.filter(ofJudge);
   const others = [
-    ...findings.filter((finding) => !isDefect(finding)).map(lineOf),
+    ...findings.filter((finding) => !isDismissible(finding)).map(lineOf),
     ...(ofJudge({ kind: 'item' }) ? setAside(round) : []).map((text): Line => [
       indent,
       ['dim', `· ${firstLine(text, 300)}`],
@@ -126,7 +132,7 @@ export function findingLines(round: Round, indent: string, judge?: Judge): Line[
   ];
   const more = others.length > FINDINGS_SHOWN ? [`${indent}… and ${others.length - FINDINGS_SHOWN} more`] : [];
   // A hundred failing tests may have one cause. Each finding of a reviewer has its own.
-  return [...findings.filter(isDefect).map(lineOf), ...others.slice(0, FINDINGS_SHOWN), ...more];
+  return [...findings.filter(isDismissible).map(lineOf), ...others.slice(0, FINDINGS_SHOWN), ...more];
 }
 
 function setAside({ items, dismissed, withdrawn }: Round): string[] {

@@ -157,7 +157,11 @@ interface OfReviewer {
 /** The findings that an owner could dismiss, of the draft that would be shipped. */
 export function dismissible({ rounds, roundToShip }: Pick<Loop, 'rounds' | 'roundToShip'>): Round['findings'] {
   const round = rounds.find(({ n }) => n === roundToShip);
-  return (round?.findings ?? []).filter(({ kind, blocking }) => kind === 'item' && blocking);
+  return (round?.findings ?? []).filter(isDismissible);
+}
+
+export function isDismissible({ kind, blocking }: Round['findings'][number]): boolean {
+  return kind === 'item' && blocking;
 }
 
 export interface Act {

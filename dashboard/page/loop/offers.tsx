@@ -1,5 +1,5 @@
 import { plural, some } from '../../../lib/common/text.js';
-import { can, type Round } from '../../../lib/views/loop.js';
+import { can, isDismissible, type Round } from '../../../lib/views/loop.js';
 import { leftToPerson, obstaclesOf } from '../../../lib/views/rounds.js';
 import { formatUsd } from '../../../lib/views/wording.js';
 import type { ActionName, ActName } from '../../../workflows/loop/actions.js';
@@ -102,8 +102,7 @@ function allow({ path, loop, unable }: LoopView, { draft }: Round): Offer {
 }
 
 function dismiss({ path, loop, unable }: LoopView, { findings }: Round): Offer | false {
-  const standing = findings.filter(({ kind, blocking }) => kind === 'item' && blocking);
-  const options = standing.map(({ id, title }) => ({ value: id, label: title ?? id }));
+  const options = findings.filter(isDismissible).map(({ id, title }) => ({ value: id, label: title ?? id }));
   const then = loop.open
     ? 'If nothing else stands against the draft, it is approved.'
     : 'Continue the loop afterwards, to have the draft judged without it.';

@@ -190,7 +190,7 @@ function Found({ defect, lead }: { defect: Identified; lead?: string }): JSX.Ele
   const { id, title, file = null, line = null, isEarlier, dismissed } = defect;
   const claims: (Defect & { name?: string })[] = defect.votes ? namedVotes(defect.votes) : [defect];
   return (
-    <div data-finding={id}>
+    <div>
       <p>
         <b>
           {lead ?? placePrefix({ file, line }, title ?? defect.reason)}
