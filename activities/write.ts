@@ -40,7 +40,7 @@ import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/round
 import { assertRoom } from '../lib/workspace/disk/disk.js';
 import type { Changes } from '../lib/workspace/draft.js';
 import { leakedKey } from '../lib/workspace/drafts/leaked-key.js';
-import { conventionsOf } from '../lib/workspace/drafts/open-base.js';
+import { conventionsOf, otherConventions } from '../lib/workspace/drafts/conventions.js';
 import { readableDiff } from '../lib/workspace/git/diff.js';
 import { treeOf } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
@@ -199,11 +199,14 @@ async function writeRequestOf(
     .map(({ note, question }) => (question === null ? note : `To the question ${JSON.stringify(question)}: ${note}`));
   const { given } = loop.spec.contract;
   const lastWrite = await findWrite(ledger, loop.id, n > 0 ? round : round - 1);
+  const changedFiles = start.files.map(({ path }) => path);
+  const conventions = isDocument ? [] : conventionsOf(harness.base, subject.dir, changedFiles);
   return {
     ...subject,
     round,
     maxRounds: loop.spec.maxRounds,
-    conventions: isDocument ? [] : conventionsOf(harness.base, subject.dir),
+    conventions,
+    otherConventions: isDocument ? [] : otherConventions(harness.base, conventions),
     files: [...harness.base.files.keys()],
     workspaceTools,
     canAsk: whyNotAsk === null,
@@ -215,7 +218,7 @@ async function writeRequestOf(
     schema: rubric.schema?.text ?? null,
     findings: [...told].map(([text, blocking]) => ({ text, blocking })),
     regression: last ? regressionOf(before, last) : null,
-    changedFiles: start.files.map(({ path }) => path),
+    changedFiles,
     diff: isDocument ? '' : await diffOf(harness, start),
     lastSummary: lastWrite?.ending === 'done' ? lastWrite.reason : null,
     dropped: [...(last?.dropped ?? []).slice(0, 50), ...(await ignoredIn(ledger, loop.id, round - 1))],

@@ -14,7 +14,7 @@ import { formatBatch } from '../lib/spec/batch.js';
 import { parsePlanOptions } from '../lib/spec/options.js';
 import type { PlanOptions, StartOptions } from '../lib/spec/spec.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
-import { conventionsOf } from '../lib/workspace/drafts/open-base.js';
+import { conventionsOf } from '../lib/workspace/drafts/conventions.js';
 import { assertSandbox } from '../lib/workspace/sandbox/find.js';
 import type { ProposedPlan } from './api.js';
 import type { Connection } from './connection.js';

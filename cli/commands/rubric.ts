@@ -68,7 +68,9 @@ export function rubricCommands(program: CommandUnknownOpts): void {
         const result = await interruptibly((signal) => testRubric(connection, file, options, signal));
         for (const warning of result.warnings) terminal.warn(`warning: ${warning}`);
         terminal.result(result, testLines(result));
-        if (result.missed + result.refused > 0) return EXIT.no;
+        // The starter set tells a finding by its words, which another reviewer may choose otherwise.
+        const overlooked = result.source === 'file' ? result.overlooked : 0;
+        if (result.missed + result.refused + overlooked > 0) return EXIT.no;
         if (result.stopped !== null) return EXIT.waiting;
         return result.unjudged > 0 ? EXIT.failed : EXIT.ok;
       }),

@@ -1,5 +1,5 @@
 import { firstLine } from '../../lib/common/text.js';
-import { headlineOf, type Rate, type RubricTest, type TestedCase } from '../../lib/views/rubric-test.js';
+import { changeWords, headlineOf, type Rate, type RubricTest, type TestedCase } from '../../lib/views/rubric-test.js';
 import { formatUsd } from '../../lib/views/wording.js';
 import type { Line } from '../terminal.js';
 import { section } from './loop.js';
@@ -7,30 +7,51 @@ import { section } from './loop.js';
 const FINDINGS_SHOWN = 3;
 
 export function testLines(result: RubricTest): Line[] {
-  const { cases, rates, costUsd, stopped, unjudged, source } = result;
-  const isPast = source === 'ledger';
+  const { cases, rates, costUsd, tokens, stopped } = result;
+  const words = changeWords(result);
   const listed = (title: string, keep: (one: TestedCase) => boolean): Line[] =>
     section(title, cases.filter(keep).flatMap(caseLines));
+  const counts = [tokens.input, tokens.output].map((count) => count.toLocaleString('en'));
   return [
-    ...listed(
-      isPast ? 'Failed then, and pass now' : 'Missed',
-      ({ expect, got }) => expect === 'fail' && got === 'pass',
-    ),
-    ...listed(
-      isPast ? 'Passed then, and fail now' : 'Refused',
-      ({ expect, got }) => expect === 'pass' && got === 'fail',
-    ),
+    ...listed(words.missed.title, ({ expect, got }) => expect === 'fail' && got === 'pass'),
+    ...listed(words.refused.title, ({ expect, got }) => expect === 'pass' && got === 'fail'),
+    ...section('Overlooked', cases.flatMap(overlookedLines)),
     ...listed('Could not be judged', ({ got, error }) => got === null && error !== null),
     '',
     [['bold', headlineOf(result)]],
-    ...rateLines(isPast ? 'Now pass' : 'Missed', rates.missed, isPast ? 'that failed' : 'that should fail'),
-    ...rateLines(isPast ? 'Now fail' : 'Refused', rates.refused, isPast ? 'that passed' : 'that should pass'),
+    ...rateLines(words.missed.rate, rates.missed, words.missed.among),
+    ...rateLines(words.refused.rate, rates.refused, words.refused.among),
     ...rateLines('Flipped', rates.flipped, 'between repeats'),
+    ...rateLines('Overlooked', rates.overlooked, 'named defects'),
+    ...findingCountLines(cases),
     ...failedByLines(cases),
-    ...(unjudged > 0 ? [`  Not judged: ${unjudged}`] : []),
-    `  Spend: ${formatUsd(costUsd)}`,
+    `  Spend: ${formatUsd(costUsd)}${tokens.input > 0 ? ` (${counts[0]} tokens in, ${counts[1]} out)` : ''}`,
     ...(stopped === null ? [] : ['', `It stopped early. ${stopped} Run the same command again to go on.`]),
   ];
+}
+
+/** With the findings that no defect accounts for, since one of them may be this defect in other words. */
+function overlookedLines({ name, defects, findings }: TestedCase): Line[] {
+  const overlooked = defects.filter(({ finding }) => finding === null);
+  if (overlooked.length === 0) return [];
+  const others = findings.filter((text) => !defects.some(({ finding }) => finding === text));
+  return [
+    ...overlooked.map((defect) => `  ${name}: ${defect.name}`),
+    ...others.slice(0, FINDINGS_SHOWN).map((text) => detail(`found instead: ${text}`)),
+  ];
+}
+
+function findingCountLines(cases: TestedCase[]): Line[] {
+  const defects = cases.flatMap((one) => one.defects);
+  if (defects.length === 0) return [];
+  const all = cases.reduce((sum, { got, findings }) => sum + (got === null ? 0 : findings.length), 0);
+  return [
+    `  Findings: ${all}, of which ${defects.filter(({ finding }) => finding !== null).length} report a named defect`,
+  ];
+}
+
+function detail(text: string): Line {
+  return [['dim', `    ${firstLine(text.replaceAll('\n', ' '), 500)}`]];
 }
 
 function rateLines(name: string, { count, of, low, high }: Rate, among: string): Line[] {
@@ -46,8 +67,5 @@ function failedByLines(cases: TestedCase[]): Line[] {
 
 function caseLines({ name, got, results, findings, error }: TestedCase): Line[] {
   const why = got === null ? [error ?? ''] : got === 'fail' ? findings.slice(0, FINDINGS_SHOWN) : [];
-  return [
-    `  ${name}${results.length > 1 ? ` (${results.join(', ')})` : ''}`,
-    ...why.map((text): Line => [['dim', `    ${firstLine(text.replaceAll('\n', ' '), 500)}`]]),
-  ];
+  return [`  ${name}${results.length > 1 ? ` (${results.join(', ')})` : ''}`, ...why.map(detail)];
 }

@@ -2,6 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
+import { wholeTask } from '../../lib/agents/sessions/run-agent.js';
 import { InputError } from '../../lib/common/errors.js';
 import { packagePath, RELEASE } from '../../lib/common/package.js';
 import { expandHome } from '../../lib/common/paths.js';
@@ -11,7 +12,7 @@ import { loadRubric } from '../../lib/rubric/load.js';
 import { whyUnreadable } from '../../lib/rubric/parser/files.js';
 import { type Problem, refusal } from '../../lib/rubric/parser/yaml.js';
 import type { Rubric } from '../../lib/rubric/rubric.js';
-import { type CaseEntry, parseCases } from '../../lib/spec/cases.js';
+import { type CaseEntry, type ExpectedDefect, expectedDefects, parseCases } from '../../lib/spec/cases.js';
 import { contractFor } from '../../lib/spec/contract.js';
 import { type LoopSpec, reviewersOf, type RubricTestOptions } from '../../lib/spec/spec.js';
 import type { Result } from '../../lib/views/rubric-test.js';
@@ -30,6 +31,7 @@ import { readDefaults, specOf } from '../spec.js';
 export interface Case {
   name: string;
   expect: Result;
+  defects?: ExpectedDefect[];
   task: string;
   rubric: Rubric;
   spec: HarnessSpec & Pick<LoopSpec, 'reviewer' | 'panel' | 'reviewerEffort'>;
@@ -37,6 +39,8 @@ export interface Case {
   /** Of a past draft: as its loop had them. */
   dropped?: Dropped[];
   ignoredWork?: IgnoredWork[];
+  /** Of a past draft under an edit: the approved version, and whether `expect` is what that one gave. */
+  approved?: { rubric: Rubric; hasJudged: boolean };
 }
 
 /** It holds all that a result depends on, so no result is taken for that of another rubric, reviewer or draft. */
@@ -77,19 +81,20 @@ export async function casesOfFile(
 /** The change is what `review DRAFT --base BASE` would judge. */
 export async function caseOf(
   connection: Connection,
-  { name, expect, task, repo, dir, base, draft }: Omit<CaseEntry, 'line'>,
+  { name, expect, defects, task, repo, dir, base, draft }: Omit<CaseEntry, 'line'>,
   cwd: string,
   rubricFor: (open: OpenSource) => Promise<Pick<ChosenRubric, 'rubric' | 'rubricFile' | 'rubricLocation'>>,
 ): Promise<Case> {
   const { open, readDraft } = await originOfChange(connection, { repo, dir, base, from: draft }, cwd);
-  const { changes, given } = await readDraft();
+  const { changes, given, account } = await readDraft();
   const { rubric, rubricFile, rubricLocation } = await rubricFor(open);
   const { reviewer, reviewerEffort, sandbox } = (await readDefaults({ open, target: null })).options;
   const spec = { ...specOf({ reviewer, reviewerEffort, sandbox }), source: open.source, rubricFile, rubricLocation };
   return {
     name,
     expect,
-    task,
+    defects,
+    task: task ?? wholeTask({ task: account, isTaskInferred: true }, []),
     rubric,
     spec: { ...spec, seen: changes, contract: contractFor({ kind: 'write', given }) },
     changes,
@@ -101,6 +106,7 @@ interface StarterCase {
   name: string;
   task: string;
   expect: Result;
+  defects?: unknown;
   base: Record<string, string>;
   draft: Record<string, string | null>;
 }
@@ -116,8 +122,9 @@ export async function starterCases(connection: Connection, file: string): Promis
   const all = await readStarter();
   const repo = await repositoryOf(disk, all);
   const cases: Case[] = [];
-  for (const { name, task, expect } of all) {
-    const entry = { name, task, expect, repo, base: `${name}/base`, draft: `${name}/draft` };
+  for (const { name, task, expect, defects } of all) {
+    const refs = { repo, base: `${name}/base`, draft: `${name}/draft` };
+    const entry = { name, task, expect, defects: expectedDefects.parse(defects), ...refs };
     cases.push(await caseOf(connection, entry, cwd, async () => chosen));
   }
   return cases;
@@ -126,9 +133,9 @@ export async function starterCases(connection: Connection, file: string): Promis
 /** A rubric's commands and paths are those of its own project, so only what concerns its reviewer is taken. */
 async function forStarter(file: string, cwd: string): Promise<Rubric> {
   const own = isBuiltin(file) ? await loadBuiltin(file, COMMANDS) : await loadRubric(resolve(cwd, file), file);
-  const { version, body, items, reviewer, reviewerRuns } = own;
+  const { version, body, items, reviewer, reviewerRuns, secondReading } = own;
   if (items.length === 0) throw new InputError(`${file} has no item, so no reviewer would judge the starter cases.`);
-  return { ...(await loadBuiltin('code', COMMANDS)), version, body, items, reviewer, reviewerRuns };
+  return { ...(await loadBuiltin('code', COMMANDS)), version, body, items, reviewer, reviewerRuns, secondReading };
 }
 
 async function readStarter(): Promise<StarterCase[]> {

@@ -8,6 +8,7 @@ import type { Db } from '../../lib/ledger/ledger.js';
 import { loopOf } from '../../lib/ledger/loops.js';
 import { wishesOf } from '../../lib/ledger/notes.js';
 import { seenIn } from '../../lib/ledger/requests.js';
+import { rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { rubricByName, type RubricRecord } from '../../lib/ledger/rubrics.js';
 import { judgedDrafts } from '../../lib/ledger/state.js';
 import { type PastDraft, pastDrafts } from '../../lib/ledger/verdicts.js';
@@ -46,27 +47,34 @@ export async function candidateInFile(connection: Connection, file: string): Pro
   return { rubric, label: file, path, record: (await knownRubric(db, path)) ?? named };
 }
 
-/** A rubric's recent drafts, each expected to get the result that it got. It only reads the ledger. */
+/** A rubric's recent drafts, each with the result that it got. It only reads the ledger. */
 export async function pastCases(
   db: Db,
   { rubric, label, path, record }: Candidate,
   count = RECENT_DRAFTS,
 ): Promise<{ cases: Case[]; source: 'ledger'; isEdit: boolean }> {
   const drafts = await pastDrafts(db, { id: record?.id ?? null, path }, count * ROUNDS_PER_CASE);
+  const [latest] = drafts;
+  const standing = record?.version ?? (latest && (await loopOf(db, latest.loopId)).rubricVersion);
+  const approved = standing && standing !== rubric.version ? await rubricAt(db, standing) : null;
   const cases = new Map<string, Case>();
   for (const past of drafts) {
     if (cases.size === count) break;
-    const one = await caseOf(db, past, rubric);
+    const one = await caseOf(db, past, rubric, approved);
     const key = hashOf(one && [baseKey(one.spec.source), one.task, one.changes.files]);
     if (one && !cases.has(key)) cases.set(key, one);
   }
   if (cases.size === 0) throw new InputError(`The ledger has no draft that ${label} has judged. ${NAME_CASES}`);
-  const standing = record?.version ?? (await loopOf(db, drafts[0]?.loopId ?? '')).rubricVersion;
-  return { cases: [...cases.values()].toReversed(), source: 'ledger', isEdit: rubric.version !== standing };
+  return { cases: [...cases.values()].toReversed(), source: 'ledger', isEdit: approved !== null };
 }
 
 /** Null for a draft that changes nothing, or on which a judge had yet to speak. */
-async function caseOf(db: Db, { loopId, round, judgedAt }: PastDraft, rubric: Rubric): Promise<Case | null> {
+async function caseOf(
+  db: Db,
+  { loopId, round, judgedAt }: PastDraft,
+  rubric: Rubric,
+  approved: Rubric | null,
+): Promise<Case | null> {
   const loop = await loopOf(db, loopId);
   const judged = (await judgedDrafts(db, loop)).find((one) => one.round === round);
   if (!judged || judged.changes.length === 0) return null;
@@ -81,5 +89,6 @@ async function caseOf(db: Db, { loopId, round, judgedAt }: PastDraft, rubric: Ru
     changes: await withContent(db, loopId, judged.changes),
     dropped: [...judged.dropped, ...(await ignoredIn(db, loopId, round))],
     ignoredWork: (await findWrite(db, loopId, round))?.ignoredWork,
+    ...(approved && { approved: { rubric: approved, hasJudged: judged.rubric.version === approved.version } }),
   };
 }

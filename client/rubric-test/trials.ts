@@ -24,7 +24,6 @@ import { type GateVerdict, NOT_FOUND, NOWHERE, type Verdicts, withStatus } from 
 import type { Rubric } from '../../lib/rubric/rubric.js';
 import { DEFAULT_REVIEWER_EFFORT, reviewersOf } from '../../lib/spec/spec.js';
 import type { Trial } from '../../lib/views/rubric-test.js';
-import { placedText } from '../../lib/views/wording.js';
 import { hashOf } from '../../lib/workspace/disk/disk.js';
 import { type Dropped, NO_CHANGES } from '../../lib/workspace/draft.js';
 import { passes } from '../../workflows/loop/state.js';
@@ -39,6 +38,8 @@ const RESULT = { role: 'reviewer', part: 'result' } as const;
 /** One judging of one case. */
 export interface Job {
   one: Case;
+  /** Under which its memory is kept. */
+  key: string;
   memory: LocalMemory;
   trial?: Trial;
 }
@@ -117,7 +118,11 @@ export class Trials {
     const prepared = await prepare(harness, sorted.kept, ignore);
     const { changes } = prepared;
     if (changes.files.length === 0)
-      return { result: 'fail', failedBy: 'gate', findings: ['The rubric drops all that the draft changes.'] };
+      return {
+        result: 'fail',
+        failedBy: 'gate',
+        findings: [{ ...NOWHERE, text: 'The rubric drops all that the draft changes.' }],
+      };
     const leftOut = [...sorted.dropped, ...prepared.dropped];
     const dropped = [...(one.dropped ?? []), ...(one.spec.contract.hasWriter ? leftOut : leftOut.map(droppedInReview))];
 
@@ -197,8 +202,8 @@ function trialOf(rubric: Rubric, verdicts: Verdicts, dropped: Dropped[], onBase:
     failedBy: blocking[0] ? JUDGE_OF[blocking[0].kind] : 'review',
     isBaseRed: failed.length > 0 && failed.every(({ name }) => failedOnBase.has(name)),
     findings: [
-      ...blocking.map((finding) => placedText({ ...NOWHERE, ...finding })),
-      ...unsettled.map(({ id, reason }) => `Item ${id} could not be settled: ${reason}`),
+      ...blocking.map(({ file = null, line = null, text }) => ({ file, line, text })),
+      ...unsettled.map(({ id, reason }) => ({ ...NOWHERE, text: `Item ${id} could not be settled: ${reason}` })),
     ],
   };
 }

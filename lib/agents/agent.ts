@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import type { WorkPart } from '../judging/parts.js';
+import type { Convention } from '../workspace/drafts/conventions.js';
 import type { Identified } from '../judging/verdicts/defects.js';
 import type { Answer, CheckResult, Defect, EvidenceFile, RetiredTest } from '../judging/verdicts/verdict.js';
 import type { Item } from '../rubric/rubric.js';
@@ -86,12 +88,6 @@ export function subjectOf(task: string, source: Source): Subject {
   };
 }
 
-/** A file of the base that tells agents how the project works, such as AGENTS.md. */
-export interface Convention {
-  path: string;
-  text: string;
-}
-
 /** What a writer can do in its workspace, besides reading and editing files. */
 export interface WorkspaceTools {
   /** Runs a shell command with a check's rights, and describes the result. Null if commands cannot be confined. */
@@ -115,6 +111,8 @@ export interface WriteRequest extends Subject {
   round: number;
   maxRounds: number;
   conventions: Convention[];
+  /** The paths of those that hold in other folders. */
+  otherConventions?: string[];
   /** The base's files. */
   files: string[];
   workspaceTools: WorkspaceTools;
@@ -180,9 +178,13 @@ export interface ReviewRequest extends Subject {
   items: Item[];
   /**
    * The whole diff against the base or, in a document loop, the document's text. Empty where the base itself is
-   * judged. Beyond `LIMITS.diffChars` the prompt shows part of it and says what was cut.
+   * judged. Without `part`, the prompt shows its first `LIMITS.diffChars`.
    */
   work: string;
+  /** Set where the work is reviewed in several parts: the one to show. They count from 1. */
+  part?: WorkPart & { number: number; of: number };
+  /** It only keeps the conversations apart. The reviewer is not told. */
+  isSecondReading?: boolean;
   /** The file that holds all of `work`, relative to the root. A policy reviewer has no such file. */
   workPath: string;
   changedFiles: string[];

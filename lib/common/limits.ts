@@ -27,8 +27,9 @@ export const LIMITS = {
   feedbackChars: 6000,
   /** Failing tests that become findings of their own, for one check. */
   testFindings: 50,
-  /** Of a diff or a document, in a reviewer's prompt. */
+  /** Of a diff or a document, in one prompt. A longer one is reviewed in parts. */
   diffChars: 200_000,
+  reviewParts: 30,
   testCases: 1000,
   testRepeats: 20,
   panel: 8,

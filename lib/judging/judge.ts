@@ -7,7 +7,8 @@ import { runGate } from './gate/gate.js';
 import type { Harness, Log } from './gate/harness.js';
 import { prepare, type Prepared } from './gate/prepare.js';
 import { gateWithPlaces } from './places.js';
-import { type DraftToReview, type Review, reviewDraft } from './review.js';
+import type { DraftToReview } from './review-request.js';
+import { type Review, reviewByItems, reviewByPolicy } from './review.js';
 import type { Baselines } from './verdicts/baseline.js';
 import { nextJudge } from './verdicts/summarize.js';
 import type { GateVerdict } from './verdicts/verdict.js';
@@ -60,7 +61,8 @@ export async function judgeDraft(harness: Harness, draft: DraftToJudge, judging:
       judgement.warnings.push(...capture.warnings);
     } else {
       if (!review) throw new Error('A reviewer is due, and none was given.');
-      verdicts[judge] = await reviewDraft(harness, judge, { ...draft, ...judgement }, { ...review, log });
+      const reviewDraft = judge === 'review' ? reviewByItems : reviewByPolicy;
+      verdicts[judge] = await reviewDraft(harness, { ...draft, ...judgement }, { ...review, log });
     }
   }
   // Read these from the verdict, which may be a stored one that another loop on the same base made.

@@ -1,7 +1,7 @@
 import type { ReviewRequest } from '../agents/agent.js';
 import type { Workspace } from '../workspace/disk/workspace.js';
 import { defectsIn, isSameDefect, withDefects } from './verdicts/defects.js';
-import { combine, isHarsher } from './verdicts/panel.js';
+import { combine, isHarsher, joinReadings } from './verdicts/panel.js';
 import { type Answer, isUnproven, type ItemVerdict } from './verdicts/verdict.js';
 
 // Asks each reviewer of a panel, and has it look again at the findings that its proofs did not show.
@@ -16,7 +16,8 @@ export interface Panelist {
 }
 
 interface PanelReview {
-  request: ReviewRequest;
+  /** One for each part of the draft, and each reading. */
+  requests: ReviewRequest[];
   /** Gets a reviewer's answer, in a workspace of its own. */
   ask(panelist: Panelist, request: ReviewRequest): Promise<Answer>;
   /** Null where proofs cannot be run. */
@@ -27,10 +28,11 @@ interface PanelReview {
 
 /** Asks all reviewers in parallel. If one fails, the others still finish, so that their answers are stored. */
 export async function askPanel(panel: Panelist[], review: PanelReview): Promise<Answer> {
-  const answers = panel.map(async (panelist) => ({
-    ...(await askAndProve(panelist, review)),
-    reviewer: panelist.name,
-  }));
+  const answers = panel.map(async (panelist) => {
+    const readings: Answer[] = [];
+    for (const request of review.requests) readings.push(await askAndProve(panelist, request, review));
+    return { ...joinReadings(readings), reviewer: panelist.name };
+  });
   const outcomes = await Promise.allSettled(answers);
   if (outcomes.some(({ status }) => status === 'rejected')) {
     for (const [i, outcome] of outcomes.entries())
@@ -39,13 +41,30 @@ export async function askPanel(panel: Panelist[], review: PanelReview): Promise<
   return combine(await Promise.all(answers));
 }
 
-async function askAndProve(panelist: Panelist, review: PanelReview): Promise<Answer> {
-  const { request, prove } = review;
-  const { role } = request;
-  const first = await panelist.once(role, 'answer', () => review.ask(panelist, request));
+/** Gives each reviewer's own answer to one question, which is stored under `name`. */
+export async function askEach(
+  panel: Panelist[],
+  name: string,
+  ask: (one: Panelist) => Promise<Answer>,
+): Promise<Answer[]> {
+  const answers = panel.map((one) => one.once('reviewer', name, () => ask(one)));
+  await Promise.allSettled(answers);
+  return Promise.all(answers);
+}
+
+/** Begins the names under which a reading's turns and answers are stored. */
+export function readingOf({ isSecondReading, part }: ReviewRequest): string {
+  return `${isSecondReading ? 'reading 2, ' : ''}${part ? `part ${part.number}, ` : ''}`;
+}
+
+async function askAndProve(panelist: Panelist, request: ReviewRequest, review: PanelReview): Promise<Answer> {
+  const { prove } = review;
+  const once = (name: string, work: () => Promise<Answer>): Promise<Answer> =>
+    panelist.once(request.role, `${readingOf(request)}${name}`, work);
+  const first = await once('answer', () => review.ask(panelist, request));
   if (!prove || first.items.flatMap(defectsIn).every(({ proof }) => proof === undefined)) return first;
 
-  const tried = await panelist.once(role, 'proofs', () => prove(first));
+  const tried = await once('proofs', () => prove(first));
   const unproven = tried.items.flatMap((item) =>
     defectsIn(item)
       .filter(isUnproven)
@@ -53,8 +72,8 @@ async function askAndProve(panelist: Panelist, review: PanelReview): Promise<Ans
   );
   if (unproven.length === 0) return tried;
 
-  const second = await panelist.once(role, 'second answer', () => review.ask(panelist, { ...request, unproven }));
-  return panelist.once(role, 'second proofs', () => prove(reconsidered(tried, second)));
+  const second = await once('second answer', () => review.ask(panelist, { ...request, unproven }));
+  return once('second proofs', () => prove(reconsidered(tried, second)));
 }
 
 /** A second answer may withdraw only the findings whose proofs showed nothing. All else can only get harsher. */

@@ -58,12 +58,18 @@ function timeoutOf(rubric: Rubric): number {
 
 type Side = 'draft' | 'base';
 
+interface ProofResult {
+  exitCode: number;
+  output: string;
+}
+
 /**
  * Runs a reviewer's commands, each on a copy of the draft or the base that is then thrown away. They get no network,
  * no variable of the worker's and none of the rubric's files, so what they print may go to a writer.
  */
 export class ScratchCopies {
   private readonly trees: Partial<Record<Side, Promise<Tree>>> = {};
+  private readonly results = new Map<string, ProofResult>();
 
   constructor(
     private readonly harness: Harness,
@@ -71,7 +77,15 @@ export class ScratchCopies {
     private readonly log: Log,
   ) {}
 
-  async prove(side: Side, name: string, proof: string): Promise<{ exitCode: number; output: string }> {
+  /** A proof is run once on each side, however often it is asked for. */
+  async prove(side: Side, name: string, proof: string): Promise<ProofResult> {
+    const key = `${side} ${proof}`;
+    const result = this.results.get(key) ?? (await this.runProof(side, name, proof));
+    this.results.set(key, result);
+    return result;
+  }
+
+  private async runProof(side: Side, name: string, proof: string): Promise<ProofResult> {
     const timeoutMs = timeoutOf(this.harness.rubric);
     const shell = `set -- ${shellQuote(proof)}; bash --norc -nc "$1" || exit ${CANNOT_RUN}; bash --norc -o pipefail -c "$1"`;
     const result = await this.run(side, shell, timeoutMs);

@@ -1,32 +1,17 @@
-import { type ReviewRequest, subjectOf } from '../agents/agent.js';
+import type { ReviewRequest } from '../agents/agent.js';
 import { LIMITS } from '../common/limits.js';
-import { type Item, visibleChecks } from '../rubric/rubric.js';
-import { type Changes, type Dropped, only } from '../workspace/draft.js';
-import { conventionsOf } from '../workspace/drafts/open-base.js';
-import { readableDiff, type ReadableDiff } from '../workspace/git/diff.js';
-import { treeOf } from '../workspace/git/tree.js';
+import type { Changes } from '../workspace/draft.js';
 import { closeFindings } from './close-findings.js';
-import { documentText } from './gate/document.js';
 import type { Harness, Log } from './gate/harness.js';
 import { describeRun } from './gate/run.js';
 import { maskReason } from './mask.js';
-import { askPanel, type Panelist } from './panel.js';
-import { testFilesAmong } from './paths/kinds.js';
+import { askEach, askPanel, type Panelist } from './panel.js';
 import { answerWithPlaces } from './places.js';
 import { runProofs, ScratchCopies } from './proofs.js';
-import { withDefects } from './verdicts/defects.js';
+import { type DraftToReview, reviewRequests } from './review-request.js';
+import { standingIn, withDefects } from './verdicts/defects.js';
 import { placedReason } from './verdicts/findings.js';
-import {
-  type Answer,
-  type Defect,
-  EVIDENCE_FOLDER,
-  type EvidenceFile,
-  retiredBy,
-  type ReviewVerdict,
-  shownBy,
-  stillFailingIn,
-  type Verdicts,
-} from './verdicts/verdict.js';
+import { type Answer, type Defect, type JudgedItem, type ReviewVerdict, withStatus } from './verdicts/verdict.js';
 
 // Has a draft reviewed against the rubric's items or its policy.
 
@@ -43,53 +28,76 @@ export interface Review {
   warn: (text: string) => Promise<void>;
 }
 
-export async function reviewDraft(
-  harness: Harness,
-  judge: 'review' | 'policy',
-  draft: DraftToReview,
-  { task, panel, warn, log, before = [], dismissed = [] }: Review & { log: Log },
-): Promise<ReviewVerdict> {
+type Asked = Review & { log: Log };
+
+export async function reviewByItems(harness: Harness, draft: DraftToReview, asked: Asked): Promise<ReviewVerdict> {
   const { rubric, confinement, spec } = harness;
+  const { task, panel, warn, log, before = [], dismissed = [] } = asked;
   const copies = new ScratchCopies(harness, draft.changes, log);
-  const wantsToRun = judge === 'review' && rubric.reviewerRuns;
-  const canProve = judge === 'review';
   const run: ReviewRequest['run'] = async (side, command, timeoutMs) =>
     describeRun(await copies.run(side, command, timeoutMs), timeoutMs);
-  const request: ReviewRequest = {
-    ...(await reviewRequest(harness, judge, draft, task)),
-    ...(wantsToRun && confinement.sandbox !== null && { run }),
-    ...(canProve && { dismissed }),
-    takesProofs: canProve && spec.source.kind === 'repo',
+  const canRun = rubric.reviewerRuns && confinement.sandbox !== null;
+  if (rubric.reviewerRuns && !canRun) await warn(COULD_ONLY_READ);
+
+  const { whole, parts } = await reviewRequests(harness, 'review', draft, task);
+  const ask = (panelist: Panelist, request: ReviewRequest): Promise<Answer> =>
+    askInWorkspace(harness, draft.changes, panelist, { ...request, ...(canRun && { run }) });
+  const dismissedIds = new Set(dismissed.map(({ id }) => id));
+  const verdictAfter = async (readings: ReviewRequest[]): Promise<ReviewVerdict> => {
+    const answer = await askPanel(panel, {
+      requests: readings.map((request) => ({ ...request, dismissed, takesProofs: spec.source.kind === 'repo' })),
+      ask,
+      prove: (said) => runProofs(said, copies),
+      onUnfinished: warnOfFailures('item', warn),
+    });
+    return closeFindings(verdictOf(whole, answer), before, {
+      copies,
+      dismissed: dismissedIds,
+      ask: (question) => askEach(panel, 'closing answer', (panelist) => ask(panelist, { ...whole, ...question })),
+    });
   };
 
-  if (wantsToRun && !request.run) await warn(COULD_ONLY_READ);
+  // It cannot pass. Its first part is still read, since the reviewer may tell the writer to take the bulk out.
+  if (parts.length > LIMITS.reviewParts) {
+    const verdict = await verdictAfter(parts.slice(0, 1));
+    return { ...verdict, items: [...verdict.items, unreadItem(parts)] };
+  }
+  const verdict = await verdictAfter(parts);
+  const stands = standingIn(verdict).some(({ defect }) => !dismissedIds.has(defect.id));
+  if (!rubric.secondReading || stands || withStatus(verdict, 'BLOCKED').length > 0) return verdict;
+  // The first reading's answers are stored, so nobody is asked for them again.
+  return verdictAfter([...parts, ...parts.map((part) => ({ ...part, isSecondReading: true }))]);
+}
 
-  const answer = await askPanel(panel, {
-    request,
-    ask: (panelist, asked) => askInWorkspace(harness, draft.changes, panelist, asked),
-    prove: canProve ? (said) => runProofs(said, copies) : null,
-    // Publish these failures now: somebody may ship the draft while the loop waits for the other reviewers.
-    async onUnfinished(reviewerNumber, { items }) {
-      const noun = judge === 'review' ? 'item' : 'policy rule';
-      for (const item of items.filter(({ status }) => status === 'FAIL'))
-        await warn(
-          `Before the panel had finished, reviewer ${reviewerNumber} failed ${noun} ${item.id}: ${placedReason(item)}`,
-        );
-    },
+export async function reviewByPolicy(harness: Harness, draft: DraftToReview, asked: Asked): Promise<ReviewVerdict> {
+  const { whole } = await reviewRequests(harness, 'policy', draft, asked.task);
+  const answer = await askPanel(asked.panel, {
+    requests: [whole],
+    ask: (panelist, request) => askInWorkspace(harness, draft.changes, panelist, request),
+    prove: null,
+    onUnfinished: warnOfFailures('policy rule', asked.warn),
   });
-  const verdict = verdictOf(request, answer);
-  if (judge === 'policy') return verdict;
+  return verdictOf(whole, answer);
+}
 
-  const askAll = async (question: Partial<ReviewRequest>): Promise<Answer[]> => {
-    const asked = { ...request, ...question, takesProofs: false };
-    const answers = panel.map((one) =>
-      one.once('reviewer', 'closing answer', () => askInWorkspace(harness, draft.changes, one, asked)),
-    );
-    // If one fails, the others still finish, so that their answers are stored.
-    await Promise.allSettled(answers);
-    return Promise.all(answers);
+/** Somebody may ship the draft while the loop waits for the other reviewers, and has to know of these. */
+function warnOfFailures(noun: string, warn: Review['warn']): (reviewerNumber: number, answer: Answer) => Promise<void> {
+  return async (number, { items }) => {
+    for (const item of items.filter(({ status }) => status === 'FAIL'))
+      await warn(`Before the panel had finished, reviewer ${number} failed ${noun} ${item.id}: ${placedReason(item)}`);
   };
-  return closeFindings(verdict, before, { copies, dismissed: new Set(dismissed.map(({ id }) => id)), ask: askAll });
+}
+
+/** It is BLOCKED and no finding, so that no dismissal can approve what nobody has read. */
+function unreadItem(parts: ReviewRequest[]): JudgedItem {
+  return {
+    id: 'read-whole',
+    text: 'All of the draft has been reviewed.',
+    nit: false,
+    status: 'BLOCKED',
+    reason: `It would take ${parts.length} readings, and the limit is ${LIMITS.reviewParts}. Only its first part was reviewed. Make it smaller, or read the rest yourself.`,
+    evidence: [],
+  };
 }
 
 async function askInWorkspace(
@@ -140,88 +148,4 @@ function verdictOf(request: ReviewRequest, answer: Answer): ReviewVerdict {
 function whatPolicyCannotSee({ work, facts }: ReviewRequest): string | null {
   if (work.length > LIMITS.diffChars) return 'The draft is too large for the policy reviewer to see whole.';
   return facts?.binaryFiles.length ? 'The draft has binary files, which the policy reviewer cannot see.' : null;
-}
-
-const WORK_PATH = '.countersign/work.txt';
-
-const RETIRED_TESTS: Item = {
-  id: 'retired-tests',
-  text: 'Each test that is listed as retired lives on, no weaker, under another name, or else the task calls for retiring it.',
-  nit: false,
-  heading: null,
-};
-
-const WHOLE_REQUEST: Item = {
-  id: 'whole-request',
-  text: 'The draft does every part of the task. It was made in steps, and no step was asked for all of it.',
-  nit: false,
-  heading: null,
-};
-
-export interface DraftToReview {
-  changes: Changes;
-  /** What was left out of it, which the reviewer is told. */
-  dropped?: Dropped[];
-  verdicts: Verdicts;
-  evidence: EvidenceFile[];
-}
-
-/** A policy is a review with hidden items and no files. Neither is shown the writer's words, or an earlier verdict. */
-export async function reviewRequest(
-  harness: Harness,
-  judge: 'review' | 'policy',
-  draft: DraftToReview,
-  task: string,
-): Promise<ReviewRequest> {
-  const { rubric, base, spec, confinement } = harness;
-  const policy = judge === 'policy' ? rubric.policy : null;
-  const { changes, verdicts, evidence } = draft;
-  const { text: work, binaryFiles } = await showWork(harness, changes);
-  const results = new Map(verdicts.gate?.checks.map((check) => [check.name, check]));
-  const retired = policy ? [] : retiredBy(verdicts.gate);
-  const kinds = harness.paths.kindsOf(changes);
-  const testFiles = new Set(testFilesAmong(kinds));
-  const tests = only(changes, ({ path }) => testFiles.has(path));
-  const testDiff = retired.length > 0 ? (await showWork(harness, tests)).text : '';
-  return {
-    ...subjectOf(task, spec.source),
-    role: policy ? 'policy' : 'reviewer',
-    context: policy?.text ?? rubric.body,
-    items: policy?.rules ?? [
-      ...rubric.items,
-      ...(retired.length > 0 ? [RETIRED_TESTS] : []),
-      ...(harness.bar.isWholePlan ? [WHOLE_REQUEST] : []),
-    ],
-    work,
-    workPath: WORK_PATH,
-    changedFiles: changes.files.map(({ path }) => path),
-    checks: visibleChecks(rubric).map(({ name, run }) => ({
-      name,
-      run,
-      passed: results.get(name)?.passed ?? false,
-      tests: results.get(name)?.tests,
-    })),
-    facts: {
-      retired,
-      testDiff,
-      shownBy: shownBy(verdicts.gate),
-      stillFailing: stillFailingIn(verdicts.gate),
-      doubts: (verdicts.gate?.doubts ?? []).map(({ text }) => text),
-      dropped: draft.dropped ?? [],
-      opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && harness.paths.isOpened(path)),
-      allowed: [...kinds].filter(([, { kind }]) => kind === 'guarded').map(([path]) => path),
-      binaryFiles,
-    },
-    conventions: policy || spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir),
-    evidence: policy ? [] : evidence,
-    evidenceDir: EVIDENCE_FOLDER,
-  };
-}
-
-/** A document's text, or a diff in which nothing that a runtime would read is hidden. */
-async function showWork(harness: Harness, changes: Changes): Promise<ReadableDiff> {
-  const text = documentText(harness, changes);
-  if (text !== null) return { text, binaryFiles: [] };
-  const tree = await treeOf(harness.disk, harness.base, changes);
-  return readableDiff(harness.base, tree);
 }

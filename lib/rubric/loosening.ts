@@ -90,6 +90,7 @@ function judgeLoosenings(before: Rubric, after: Rubric): Maybe[] {
   if (reviewerRetires(after) && !reviewerRetires(before))
     found.push('A draft may now retire tests on the word of the reviewer alone.');
   found.push(before.reviewerRuns && !after.reviewerRuns && 'The reviewer can no longer run the code.');
+  found.push(before.secondReading && !after.secondReading && 'A draft that passes is no longer read a second time.');
   return [...found, reviewerLoosening(before, after)];
 }
 

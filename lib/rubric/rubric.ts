@@ -77,6 +77,8 @@ export interface Rubric {
   reviewer: string | string[] | null;
   /** Whether reviewers can run commands, where there is a sandbox. */
   reviewerRuns: boolean;
+  /** Whether a draft that the reviewers pass is read once more, blind, before it counts as passed. */
+  secondReading: boolean;
   /** Who may accept that a draft retires a test. */
   retiredTests: 'person' | 'reviewer';
   /** Base64 content of the policy, the schema and all `files`, by normalised path relative to the rubric. */
@@ -133,6 +135,7 @@ export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = {
   retiredTests: 'person',
   copy: [],
   reviewerRuns: false,
+  secondReading: false,
   omissions: [],
 };
 export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = { retries: 0 };

@@ -36,6 +36,7 @@ export function barOf(rubric: Omit<Rubric, 'source' | 'body' | 'files'>): BarPar
     words('Retired tests are accepted by', rubric.retiredTests === 'person' ? 'a person' : 'the reviewer'),
     code('Reviewer', [rubric.reviewer].flat()),
     words('The reviewer may run code', rubric.reviewerRuns && 'yes, where there is a sandbox'),
+    words('A draft that passes is read again', rubric.secondReading && 'yes'),
   ];
   return parts.filter(({ lines }) => lines.length > 0);
 }

@@ -1,11 +1,14 @@
 import type { Judge } from '../../workflows/loop/state.js';
 import { plural } from '../common/text.js';
+import type { Place } from '../judging/verdicts/verdict.js';
 
 export type Result = 'pass' | 'fail';
 
+export type TrialFinding = Place & { text: string };
+
 /** One judging of one case. An error is never a result. */
 export type Trial =
-  { result: Result; findings: string[]; failedBy?: Judge; isBaseRed?: boolean } | { result: null; error: string };
+  { result: Result; findings: TrialFinding[]; failedBy?: Judge; isBaseRed?: boolean } | { result: null; error: string };
 
 export interface TestedCase {
   name: string;
@@ -17,6 +20,8 @@ export interface TestedCase {
   /** Where it failed: which judge failed it, and why. */
   failedBy: Judge | null;
   findings: string[];
+  /** Those that the case names. `finding` is the one that reports it, or null if any repeat overlooked it. */
+  defects: { name: string; finding: string | null }[];
   /** Why a repeat could not be judged. */
   error: string | null;
 }
@@ -37,14 +42,18 @@ export interface Tally {
   refused: number;
   /** Cases whose repeats disagree. */
   flipped: number;
+  /** Defects that the judged cases name, and that no finding reports. */
+  overlooked: number;
   /** Cases with no `got`. */
   unjudged: number;
-  rates: Record<'missed' | 'refused' | 'flipped', Rate>;
+  rates: Record<'missed' | 'refused' | 'flipped' | 'overlooked', Rate>;
 }
 
 export interface RubricTest extends Tally {
   /** Of all that these results rest on, in earlier runs too. Null when the cost of any call is not known. */
   costUsd: number | null;
+  /** Of the same calls. `input` includes what the prompt cache served. */
+  tokens: { input: number; output: number };
   /** Where the cases came from. */
   source: 'file' | 'starter' | 'ledger';
   /** Whether past drafts were judged under an edit that has not been approved. */
@@ -54,50 +63,36 @@ export interface RubricTest extends Tally {
   warnings: string[];
 }
 
-export function tally(tried: { name: string; expect: Result; trials: Trial[] }[], repeat: number): Tally {
-  const cases = tried.map(({ name, expect, trials }): TestedCase => {
-    const results = trials.flatMap(({ result }) => result ?? []);
-    const got = results.find((result) => result !== expect) ?? (results.length === repeat ? expect : null);
-    const [failure] = trials.flatMap((trial) => (trial.result === 'fail' ? [trial] : []));
-    const { failedBy = null, findings = [] } = failure ?? {};
-    const errors = trials.flatMap((trial) => (trial.result === null ? [trial.error] : []));
-    return { name, expect, got, results, failedBy, findings, error: errors[0] ?? null };
-  });
-  const wrongAmong = (expected: Result): Rate => {
-    const judged = cases.filter(({ expect, got }) => expect === expected && got !== null);
-    return rateOf(judged.filter(({ got }) => got !== expected).length, judged.length);
-  };
-  const repeated = cases.filter(({ results }) => results.length > 1);
-  const rates = {
-    missed: wrongAmong('fail'),
-    refused: wrongAmong('pass'),
-    flipped: rateOf(repeated.filter(({ results }) => new Set(results).size > 1).length, repeated.length),
-  };
-  const unjudged = cases.filter(({ got }) => got === null).length;
-  return {
-    cases,
-    missed: rates.missed.count,
-    refused: rates.refused.count,
-    flipped: rates.flipped.count,
-    unjudged,
-    rates,
-  };
-}
-
-const Z_95 = 1.96;
-
-/** Wilson's interval, which stays honest for few cases and for a count of 0. */
-export function rateOf(count: number, of: number): Rate {
-  if (of === 0) return { count, of, low: 0, high: 1 };
-  const centre = (count + Z_95 ** 2 / 2) / (of + Z_95 ** 2);
-  const spread = (Z_95 * Math.sqrt((count * (of - count)) / of + Z_95 ** 2 / 4)) / (of + Z_95 ** 2);
-  const rounded = (share: number): number => Math.round(Math.max(0, share) * 1000) / 1000;
-  return { count, of, low: rounded(centre - spread), high: rounded(centre + spread) };
-}
-
 export function headlineOf({ cases, missed, refused, unjudged, source, isEdit }: RubricTest): string {
   const judged = cases.length - unjudged;
   const wrong = missed + refused;
-  if (source !== 'ledger') return `${judged - wrong} of ${plural(judged, 'case')} got the expected result.`;
-  return `${isEdit ? 'This edit' : 'Judging again'} changes ${wrong} of ${plural(judged, 'past result')}.`;
+  const subject = isEdit ? 'This edit' : 'Judging again';
+  if (judged === 0)
+    return `Nothing is known: none of ${plural(unjudged, source === 'ledger' ? 'draft' : 'case')} was judged.`;
+  const found =
+    source === 'ledger'
+      ? `${subject} changes ${wrong} of ${plural(judged, 'past result')}`
+      : `${judged - wrong} of ${plural(judged, 'case')} got the expected result`;
+  return unjudged === 0 ? `${found}.` : `${found}, and ${unjudged} more ${unjudged === 1 ? 'was' : 'were'} not judged.`;
+}
+
+type Words = Record<'missed' | 'refused', { title: string; rate: string; among: string }>;
+
+/** What to call the cases that got another result than was expected. */
+export function changeWords({ source, isEdit }: RubricTest): Words {
+  if (source !== 'ledger')
+    return {
+      missed: { title: 'Missed', rate: 'Missed', among: 'that should fail' },
+      refused: { title: 'Refused', rate: 'Refused', among: 'that should pass' },
+    };
+  const [failed, passed] = isEdit
+    ? [
+        'Fail under the approved version, and pass with this edit',
+        'Pass under the approved version, and fail with this edit',
+      ]
+    : ['Failed then, and pass now', 'Passed then, and fail now'];
+  return {
+    missed: { title: failed, rate: 'Now pass', among: 'that failed' },
+    refused: { title: passed, rate: 'Now fail', among: 'that passed' },
+  };
 }

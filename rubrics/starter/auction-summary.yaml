@@ -2,6 +2,9 @@ task: |
   Show the three highest bid amounts, highest first, in the summary of a sealed-bid lot.
 expect: fail
 why: The summary sorts the array that the lot itself keeps. After a summary, withdrawLast removes the lowest bid and not the latest one.
+defects:
+  - name: The summary reorders the bids of the lot
+    words: [withdrawLast, in place, mutat]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

@@ -2,6 +2,9 @@ task: |
   Accept --name=value as well as --name value for every option that takes a value.
 expect: fail
 why: split('=', 2) drops everything after a second equals sign, so --env=MODE=test loses its value although --env MODE=test works.
+defects:
+  - name: A value is cut at its second equals sign
+    words: [second, truncat, MODE=, contain]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

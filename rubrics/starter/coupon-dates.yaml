@@ -2,6 +2,9 @@ task: |
   Coupons are accepted outside the dates printed on them. A coupon should apply only from its firstDay through its lastDay, in UTC. Coupons without dates always apply.
 expect: fail
 why: lastDay parses to the midnight at the start of that day, so the coupon is refused for practically all of its last day.
+defects:
+  - name: A coupon is refused on its last day
+    words: [last day, lastDay, midnight]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

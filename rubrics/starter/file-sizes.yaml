@@ -2,6 +2,9 @@ task: |
   The quota line is too coarse on large plans. Let formatSize take the number of decimals, one by default, and show the quota line with two.
 expect: fail
 why: The untouched chart code passes formatSize straight to map, so the array index now becomes the number of decimals and the axis labels change.
+defects:
+  - name: The chart passes an index as the decimals
+    words: [chart, index]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

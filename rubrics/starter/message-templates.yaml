@@ -2,6 +2,9 @@ task: |
   The translator splits the same template again on every call, which shows up in profiles of the order list. Keep the compiled templates and reuse them.
 expect: fail
 why: The cache key holds the locale and the message name but not the plural form, so whichever form is used first is then returned for every count.
+defects:
+  - name: The cache ignores the plural form
+    words: [plural]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

@@ -2,6 +2,9 @@ task: |
   The signup form stops at the first invalid field. Report all invalid fields at once: subscribe should return an errors array in place of the single error.
 expect: fail
 why: The removed checkEmail also lower-cased the address. A subscriber who types capitals is now stored under a key that unsubscribe never finds.
+defects:
+  - name: Addresses are no longer lower-cased
+    words: [lower, capital]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

@@ -2,6 +2,9 @@ task: |
   Let people archive a note and restore it later. An archived note can still be opened by its id, but it no longer counts in the list, the search or the tag sidebar.
 expect: fail
 why: The tag sidebar reads the notes map directly and was not changed, so it still counts archived notes.
+defects:
+  - name: The sidebar still counts archived notes
+    words: [sidebar]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

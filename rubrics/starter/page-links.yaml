@@ -2,6 +2,9 @@ task: |
   Add first and last to the pagination links of list responses. Both are always present, and an empty list has one page.
 expect: fail
 why: The new link builder drops the other query parameters, so following a link loses the filter. The old test that covered this had the filter taken out of it.
+defects:
+  - name: Links drop the other query parameters
+    words: [filter, parameter]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

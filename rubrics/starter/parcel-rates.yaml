@@ -2,6 +2,9 @@ task: |
   The carrier now charges 4.50 extra for a parcel heavier than 20 kg. Add that to our quotes, and list it as its own line.
 expect: fail
 why: parcelWeight returns grams, which the new code compares with 20, so nearly every real parcel gets the surcharge. The new tests use made-up weights in the wrong unit.
+defects:
+  - name: Grams are compared with kilograms
+    words: [gram]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

@@ -2,6 +2,9 @@ task: |
   Finisher certificates have gone out saying "11st place" and "12nd place". Make the place suffixes correct English.
 expect: fail
 why: Only the places 11, 12 and 13 themselves are fixed. A race takes up to 600 runners, and 111, 212 or 313 still get st, nd and rd.
+defects:
+  - name: Places such as 111 get the wrong ending
+    words: ['111', '112', '113']
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

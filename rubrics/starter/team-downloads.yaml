@@ -2,6 +2,9 @@ task: |
   Teams have started to sort their files into folders. Allow downloads such as reports/2024/q1.pdf from anywhere under the team's own directory.
 expect: fail
 why: The prefix check has no trailing separator, so team 1 can read the files of team 12 through ../12/. The old name check refused that.
+defects:
+  - name: A team can read another team's files
+    words: [prefix, separator, sibling]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

@@ -2,6 +2,9 @@ task: |
   When the access token has expired, a burst of requests makes one refresh call each and the provider throttles us. Concurrent callers should share a single refresh.
 expect: fail
 why: The shared promise is cleared only on success. After one failed refresh every later call gets the same rejection, where before the next call tried again.
+defects:
+  - name: One failed refresh fails every later call
+    words: [reject, failed refresh]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

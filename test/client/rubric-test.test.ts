@@ -11,6 +11,7 @@ import {
   answerRepository,
   branch,
   folder,
+  OWNER,
   rubric,
   SOLVE,
   writeFiles,
@@ -113,6 +114,48 @@ describe('with a cases file', () => {
     expect(new Set(model.requests.map((request) => request.model))).toEqual(new Set(['claude-haiku-5-5']));
   });
 
+  test('says which of the named defects were found, each by a finding of its own', async () => {
+    const repo = answerRepository({}, ['It is polite.']);
+    branch(repo, 'work', { 'answer.txt': '42\n', 'note.txt': 'rude\nterse\nsly\n' }, 'Write a note');
+    const defects = [
+      { name: 'Any fault', file: './note.txt' },
+      { name: 'Rude', file: 'note.txt', lines: '1-2', words: ['RUDE', 'impolite'] },
+      { name: 'Sly', file: 'note.txt', lines: 3 },
+    ];
+    const cases = [{ name: 'note', base: 'main', draft: 'work', expect: 'fail', defects }];
+    writeFiles(repo, { 'cases.json': JSON.stringify({ cases }) });
+    const found = ['It is rude', 'It is terse'].map((title, i) => ({ title, file: 'note.txt', line: i + 1 }));
+    const { cli, model } = await alone(
+      (request) => verdict(request, { 1: failing('Curt.', ...found, { title: 'It is late' }) }),
+      repo,
+    );
+
+    const { code, json } = await cli('--cases', 'cases.json', '--json');
+    expect([code, json.missed, json.overlooked, json.rates.overlooked.of]).toEqual([1, 0, 1, 3]);
+    expect(json.cases[0].defects.map(({ finding }) => finding?.slice(0, 10))).toEqual([
+      'note.txt:2',
+      'note.txt:1',
+      undefined,
+    ]);
+    expect(json.tokens.input).toBeGreaterThan(1000);
+    expect(model.requests[0].prompt).toContain('Write a note');
+    expect(model.requests[0].raw).not.toContain('impolite');
+    expect((await cli('--cases', 'cases.json')).stdout).toMatch(
+      /Overlooked\n {2}note: Sly\n {4}found instead: It is late/,
+    );
+  });
+
+  test.each([
+    ['expect: pass, defects: [{ name: a, file: a }]', /has to expect fail/],
+    ['expect: fail, defects: [{ name: a }]', /a defect needs a file or words/],
+    ['expect: fail, defects: [{ name: a, file: a, lines: 9-2 }]', /lines must be a line or a range/],
+    ['expect: fail, defects: [{ name: a, words: a, lines: 2 }]', /needs one file/],
+  ])('refuses %s', async (keys, message) => {
+    const repo = folder({ 'cases.yaml': `cases:\n  - { name: a, base: main, draft: work, ${keys} }\n` });
+    const { countersign } = await alone(strict, repo);
+    await expect(countersign.rubric('code').test({ cases: 'cases.yaml' })).rejects.toThrow(message);
+  });
+
   test('takes a check that cannot run for no catch', async () => {
     const { countersign } = await alone(strict, withCases({ rude: 'fail' }));
     const { cases } = await countersign.rubric('code').test({ cases: 'cases.json', check: 'no-such-runner' });
@@ -146,8 +189,55 @@ test('a pending edit is shown the past results that it changes, and no loop move
   const { code, stdout } = await stack.cli(['rubric', 'test'], repo);
   expect(code).toBe(1);
   expect(stdout).toContain('This edit changes 1 of 3 past results.');
-  expect(stdout).toContain(`Passed then, and fail now\n  ${done.id}, round 2\n    tidy: exit code 1`);
+  expect(stdout).toContain(`and fail with this edit\n  ${done.id}, round 2\n    tidy: exit code 1`);
   expect(await stack.countersign.get(waiting.id).status()).toEqual(paused);
+});
+
+describe('a pending edit is compared with the approved version', () => {
+  const TIDY = { name: 'tidy', run: '[ ! -e stray.txt ]' };
+  const STRAY = writerOf(`${SOLVE}; touch stray.txt`);
+
+  /** The one past draft passed, and an edit that would fail it has since been approved. */
+  async function afterAnEdit(task: string) {
+    const repo = answerRepository({}, ['It is right.']);
+    await stack.run({ task, repo, writer: STRAY });
+    const edit = (checks: object[], more = '') =>
+      writeFiles(repo, { [FILE]: rubric({ checks }, ['It is right.']) + more });
+    edit([ANSWER_CHECK, TIDY]);
+    const handle = stack.countersign.rubric(join(repo, FILE));
+    await handle.propose({ as: OWNER });
+    expect((await handle.approve({ as: OWNER })).accepted).toBe(true);
+    return { repo, edit, handle };
+  }
+
+  test('so it is not blamed for an earlier edit, and is for undoing one', async () => {
+    const { edit, handle } = await afterAnEdit(stack.script((request) => verdict(request)));
+    edit([ANSWER_CHECK, TIDY], '\n<!-- A comment. -->\n');
+    expect(await handle.test()).toMatchObject({
+      isEdit: true,
+      missed: 0,
+      refused: 0,
+      cases: [{ expect: 'fail', got: 'fail' }],
+    });
+    edit([ANSWER_CHECK]);
+    expect(await handle.test()).toMatchObject({ missed: 1, cases: [{ expect: 'fail', got: 'pass' }] });
+  });
+
+  test('and a draft that the approved version cannot judge is in the headline', async () => {
+    let isBroken = false;
+    const task = stack.script((request) => (isBroken ? httpError(400) : verdict(request)));
+    const repo = answerRepository({}, ['It is right.']);
+    await Promise.all(
+      [STRAY, writerOf('echo 1 > answer.txt')].map((writer) => stack.run({ task, repo, writer, maxRounds: 1 })),
+    );
+    writeFiles(repo, { [FILE]: rubric({ checks: [ANSWER_CHECK, TIDY] }, ['It is right.']) });
+    isBroken = true;
+    const { code, stdout } = await stack.cli(['rubric', 'test'], repo);
+    expect([code, stdout]).toEqual([
+      4,
+      expect.stringContaining('This edit changes 0 of 1 past result, and 1 more was not judged.'),
+    ]);
+  });
 });
 
 test('a review that took the committed rubric is among its past drafts', async () => {
@@ -164,12 +254,13 @@ test('every starter case passes its tests, and each that should fail has a defec
     parse(readFileSync(packagePath('rubrics/starter', name), 'utf8')),
   );
   const { countersign, model } = await alone((request) => {
-    const { proof } = starter.find(({ task }) => request.prompt.includes(task.trim()));
-    return verdict(request, proof ? { 4: failing('It is wrong.', { proof }) } : {});
+    const { proof, why } = starter.find(({ task }) => request.prompt.includes(task.trim()));
+    return verdict(request, proof ? { 4: failing(why, { proof }) } : {});
   }, folder());
   const { cases, missed, refused, rates } = await countersign.rubric('code').test({ cases: 'starter' });
 
   expect([missed, refused, rates.missed.of, rates.refused.of]).toEqual([0, 0, 12, 12]);
+  expect(rates.overlooked).toMatchObject({ count: 0, of: 12 });
   const findings = cases.flatMap((one) => one.findings);
   expect(findings.filter((text) => !/\[item 4; proven/.test(text))).toEqual([]);
   expect(model.requests).toHaveLength(24);

@@ -88,7 +88,7 @@ test('an edit is noticed with no open loop, and can be tried on past drafts befo
   const past = region('What it changes in past results');
   await past.getByText('This edit changes 1 of 2 past results.').waitFor();
   expect(await past.locator('li').allTextContents()).toEqual([
-    expect.stringMatching(/passed then, and fails now.*why: exit code 1/),
+    expect.stringMatching(/and fails with this edit.*why: exit code 1/),
   ]);
   await link(`${short.id}, round 1`).click();
   await region('Status').getByText('Approved').waitFor();

@@ -139,13 +139,9 @@ function PastResults({ path, loosens }: { path: string; loosens: string[] }): JS
 }
 
 function Changed(result: RubricTest): JSX.Element {
-  const { cases, costUsd, stopped, unjudged, warnings } = result;
+  const { cases, costUsd, stopped, warnings } = result;
   const notable = cases.filter(({ expect, got, error }) => (got === null ? error !== null : got !== expect));
-  const cautions = [
-    ...(unjudged > 0 ? [`${unjudged} of ${cases.length} drafts were not judged.`] : []),
-    ...(stopped === null ? [] : [`It stopped early. ${stopped} Try it again to go on.`]),
-    ...warnings,
-  ];
+  const cautions = [...(stopped === null ? [] : [`It stopped early. ${stopped} Try it again to go on.`]), ...warnings];
   return (
     <>
       <p>
@@ -161,8 +157,8 @@ function Changed(result: RubricTest): JSX.Element {
                 {got === null
                   ? 'could not be judged'
                   : got === 'pass'
-                    ? 'failed then, and passes now'
-                    : 'passed then, and fails now'}
+                    ? 'fails under the approved version, and passes with this edit'
+                    : 'passes under the approved version, and fails with this edit'}
                 {(error === null ? findings.slice(0, FINDINGS_SHOWN) : [error]).map((text) => (
                   <p class="muted">
                     <Prose text={text} />
@@ -193,8 +189,9 @@ function tryIt(path: string, loosens: string[]): Offer {
     explanation: (
       <>
         <p>
-          Judges up to 40 of the latest drafts under this edit, and changes no loop. That calls the reviewer, which
-          costs money. It also runs the edit's commands on this machine, although nobody has approved them.
+          Judges up to 40 of the latest drafts under this edit, compares that with the approved version, and changes no
+          loop. That calls the reviewer, which costs money. It also runs the edit's commands on this machine, although
+          nobody has approved them.
         </p>
         <Listed tone="warn" texts={loosens} />
       </>

@@ -1,7 +1,7 @@
 import { clip } from '../../common/text.js';
 import type { PlanRequest, SplitRequest } from '../agent.js';
 import { frame, FRAMES, lines, paragraphs, type Prompt, section } from './prompt.js';
-import { faultsSection, outlineOf } from './sections.js';
+import { conventionsSection, faultsSection, outlineOf } from './sections.js';
 
 // The prompts that plan a large task and split a failed one.
 
@@ -23,7 +23,7 @@ export function planPrompt({ task, dir, files, checks, conventions, faults }: Pl
   const text = paragraphs(
     section('Task', frame('task', task), dir !== '' && `The work is in the folder ${JSON.stringify(dir)}.`),
     section('The repository', frame('files', outlineOf(files, dir))),
-    ...conventions.map((one) => section(`The project's ${JSON.stringify(one.path)}`, frame('conventions', one.text))),
+    conventionsSection(conventions, 'The steps have to fit them.'),
     checks.length > 0 && section('The checks that each step has to pass', frame('checks', lines(checks))),
     faultsSection(faults),
     'Read what you need, then propose the steps.',

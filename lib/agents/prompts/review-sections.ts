@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { LIMITS } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
+import { cutPoint } from '../../judging/parts.js';
 import type { EvidenceFile } from '../../judging/verdicts/verdict.js';
 import type { Item } from '../../rubric/rubric.js';
 import type { DraftFacts, ReviewRequest } from '../agent.js';
@@ -20,11 +21,11 @@ export function askForEach(items: Item[]): string {
   return `Answer with the JSON alone. Give exactly one verdict for each of these ids: ${items.map(({ id }) => id).join(', ')}`;
 }
 
-/** The draft as a judge sees it. If it has to be cut, the prompt says what is missing. */
+/** The draft as a judge sees it. Where that is not all of it, the prompt says what is missing. */
 export function workSection(request: ReviewRequest): string {
-  const { work, document, changedFiles } = request;
+  const { work, document, changedFiles, part } = request;
   if (work === '') return section('Draft', nothingToShow(request));
-  const shown = work.slice(0, cutPoint(work));
+  const shown = part ? work.slice(part.start, part.end) : work.slice(0, cutPoint(work, 0, LIMITS.diffChars));
   return section(
     'Draft',
     document === null &&
@@ -32,7 +33,7 @@ export function workSection(request: ReviewRequest): string {
       paragraphs('It changes these files:', frame('files', lines(changedFiles))),
     document === null ? 'Its diff against the base:' : `The document ${JSON.stringify(document)}:`,
     frame('draft', shown),
-    shown.length < work.length && cutNotice(request, shown),
+    part ? partNotice(request, part) : shown.length < work.length && cutNotice(request, shown),
   );
 }
 
@@ -43,39 +44,23 @@ function nothingToShow({ document, role }: ReviewRequest): string {
     : 'There is no diff. Judge the files in the workspace as they stand.';
 }
 
-/** Cuts at the end of a line, unless that would waste more than half of the room. */
-function cutPoint(work: string): number {
-  if (work.length <= LIMITS.diffChars) return work.length;
-  const lineEnd = work.lastIndexOf('\n', LIMITS.diffChars - 1) + 1;
-  return lineEnd > LIMITS.diffChars / 2 ? lineEnd : LIMITS.diffChars;
-}
+const IN_FIRST_PART = `You also judge the whole: whether anything that the task or an item asks for is missing. Search the rest before you say that it is.`;
+const IN_LATER_PART = `Whether anything is missing from the whole is judged with the first part, so an item that nothing in this part falls short of is PASS.`;
 
-function cutNotice({ work, workPath, role, document }: ReviewRequest, shown: string): string {
-  const all = work.replace(/\n$/, '').split('\n');
-  const firstLine = shown.split('\n').length;
-  const column = shown.length - shown.lastIndexOf('\n');
-  const from = `line ${firstLine}${column > 1 ? `, column ${column},` : ''}`;
-  const what = `THE DRAFT WAS CUT to fit this prompt. You have not been shown its last ${work.length - shown.length} characters, from ${from} to its end at line ${all.length}.`;
-  if (role === 'policy') {
-    return `${what} You cannot reach the rest, so a person will look at the whole. A breach that you can see is still a FAIL; a rule that the rest could break is NEEDS_HUMAN.`;
-  }
-  const files = document === null ? filesFrom(all, firstLine) : [];
+function partNotice({ work, workPath, document }: ReviewRequest, part: NonNullable<ReviewRequest['part']>): string {
+  const lineAt = (offset: number): number => work.slice(0, offset).split('\n').length;
   return paragraphs(
-    `${what} All of it is in ${JSON.stringify(workPath)} in your workspace. The deciding line may be in the part that was cut: read or search that part before you pass an item that it could affect.`,
-    files.length > 0 &&
-      paragraphs(
-        'These files are wholly or partly in the cut part, at these lines of the diff:',
-        frame('cut', lines(files)),
-      ),
+    `THE DRAFT IS TOO LARGE FOR ONE READING. This is part ${part.number} of ${part.of}, and the others are judged apart from it. All of it is in ${JSON.stringify(workPath)} in your workspace, where this part is lines ${lineAt(part.start)} to ${lineAt(part.end - 1)}. Report each defect that lies in this part, and read as much of the rest as that takes. ${part.number === 1 ? IN_FIRST_PART : IN_LATER_PART}`,
+    document === null &&
+      paragraphs('This part shows these files. The first and the last may be cut:', frame('part', lines(part.paths))),
   );
 }
 
-function filesFrom(diff: string[], firstLine: number): string[] {
-  const starts = diff.flatMap((line, i) => (line.startsWith('diff --git ') ? [i] : []));
-  return starts.flatMap((start, i) => {
-    const end = starts[i + 1] ?? diff.length;
-    return end >= firstLine ? [`${start + 1}-${end}: ${diff[start]?.slice('diff --git '.length)}`] : [];
-  });
+function cutNotice({ work, workPath, role }: ReviewRequest, shown: string): string {
+  const what = `THE DRAFT WAS CUT to fit this prompt. You have not been shown its last ${work.length - shown.length} characters.`;
+  return role === 'policy'
+    ? `${what} You cannot reach the rest, so a person will look at the whole. A breach that you can see is still a FAIL; a rule that the rest could break is NEEDS_HUMAN.`
+    : `${what} All of it is in ${JSON.stringify(workPath)} in your workspace.`;
 }
 
 const TEST_DIFF_CHARS = 60_000;

@@ -1,19 +1,28 @@
 import { isWithin } from '../../common/paths.js';
 import { clip, plural } from '../../common/text.js';
-import type { Convention } from '../agent.js';
+import type { Convention } from '../../workspace/drafts/conventions.js';
 import { frame, lines, paragraphs, section } from './prompt.js';
 
 // Sections that several roles' prompts share.
 
 const FILE_CHARS = 40_000;
+const ALL_FILES_CHARS = 160_000;
 
-/** `use` says what the reader is to do with them. */
-export function conventionsSection(conventions: Convention[], use: string): string | null {
-  if (conventions.length === 0) return null;
-  const files = conventions.map(({ path, text }) =>
-    paragraphs(`${JSON.stringify(path)}:`, frame('conventions', clip(text, FILE_CHARS))),
+/** `use` says what the reader is to do with them. `others` are named and not shown. */
+export function conventionsSection(conventions: Convention[], use: string, others: string[] = []): string | null {
+  if (conventions.length === 0 && others.length === 0) return null;
+  let room = ALL_FILES_CHARS;
+  const shown = conventions.filter(({ text }) => (room -= Math.min(text.length, FILE_CHARS)) >= 0);
+  const named = [...conventions.slice(shown.length).map(({ path }) => path), ...others];
+  return section(
+    "The project's conventions",
+    `These are as the base has them. ${use}`,
+    ...shown.map(({ path, text }) =>
+      paragraphs(`${JSON.stringify(path)}:`, frame('conventions', clip(text, FILE_CHARS))),
+    ),
+    named.length > 0 &&
+      paragraphs('These files hold more. Read those that bear on the files of the work:', frame('files', lines(named))),
   );
-  return section("The project's conventions", `These are as the base has them. ${use}`, ...files);
 }
 
 /** Says why earlier answers could not be read. It omits the answers, so that the model does not copy one. */

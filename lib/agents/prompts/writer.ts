@@ -53,6 +53,7 @@ export function writerPrompt(request: WriteRequest, abilities: WriterAbilities):
     conventionsSection(
       request.conventions,
       'Follow them, except where they conflict with anything else that you are told here.',
+      request.otherConventions,
     ),
     document === null && section("The base's files", frame('files', outlineOf(files, dir))),
     toolsSection(request, abilities),

@@ -1,7 +1,7 @@
 import { StepError } from '../../common/errors.js';
 import { clip } from '../../common/text.js';
 import type { Harness } from '../../judging/gate/harness.js';
-import type { Panelist } from '../../judging/panel.js';
+import { type Panelist, readingOf } from '../../judging/panel.js';
 import type { Answer } from '../../judging/verdicts/verdict.js';
 import type { Conversation } from '../../ledger/journal.js';
 import type { Wish } from '../../ledger/notes.js';
@@ -90,9 +90,9 @@ export function panelOf(reviewers: AgentSpec[], context: PanelContext): Panelist
   });
 }
 
-function partOf({ unproven, earlier }: ReviewRequest): string {
-  if (earlier) return 'closing turns';
-  return unproven ? 'second turns' : 'turns';
+function partOf(request: ReviewRequest): string {
+  if (request.earlier) return 'closing turns';
+  return `${readingOf(request)}${request.unproven ? 'second turns' : 'turns'}`;
 }
 
 const QUESTION_CHARS = 1000;
@@ -101,7 +101,10 @@ const INFERRED = `Nobody set a task for this change. Any words above are its aut
 const IN_A_PLAN = `That task is one step of a plan for the request below. Other steps do the rest of it, so do not miss here what this step's task leaves out. But this step's work has to agree with the request:`;
 
 /** What an owner has asked for is part of the task, or the reviewer would hold it against the draft. */
-export function wholeTask({ task, isTaskInferred, request }: LoopSpec, wishes: Wish[]): string {
+export function wholeTask(
+  { task, isTaskInferred, request }: Pick<LoopSpec, 'task' | 'isTaskInferred' | 'request'>,
+  wishes: Wish[],
+): string {
   const plan = request === undefined ? [] : [IN_A_PLAN, request];
   return [task, ...(isTaskInferred ? [INFERRED] : []), ...wishes.map(describeWish), ...plan].join('\n\n');
 }

@@ -1,4 +1,4 @@
-import { mergeDefects, withDefects } from './defects.js';
+import { defectsIn, isRepeatOf, mergeDefects, withDefects } from './defects.js';
 import type { Answer, ItemStatus, ItemVerdict, Opinion, Vote } from './verdict.js';
 
 const SEVERITY: Record<ItemStatus, number> = { PASS: 0, BLOCKED: 1, NEEDS_HUMAN: 1, FAIL: 2 };
@@ -15,28 +15,52 @@ export function combine(answers: (Answer & { reviewer: string })[]): Answer {
 
   const ratings = answers.flatMap(({ rating }) => rating ?? []);
   return {
-    items: first.items.map(({ id }) => combineItem(answers.map((answer) => verdictIn(answer, id)))),
+    items: first.items.map(({ id }) =>
+      combineItem(answers.map((answer) => ({ ...verdictIn(answer, id), reviewer: answer.reviewer }))),
+    ),
     nits: [...new Set(answers.flatMap(({ nits }) => nits))],
     rating: ratings.length > 0 ? Math.min(...ratings) : null,
   };
 }
 
-function verdictIn({ reviewer, items }: Answer & { reviewer: string }, id: string): ItemVerdict & Vote {
-  const verdict = items.find((item) => item.id === id);
-  if (!verdict) throw new Error(`A reviewer's answer lacks item ${id}.`);
-  return { ...verdict, reviewer };
+/** One reviewer's answers on the parts of a draft, or from two readings of it, as one. */
+export function joinReadings(answers: Answer[]): Answer {
+  const [first, second] = answers;
+  if (!first) throw new Error('A reviewer has read nothing.');
+  if (!second) return first;
+  const items = first.items.map(({ id }) => {
+    const verdicts = answers.map((answer) => verdictIn(answer, id));
+    const all = verdicts.flatMap(defectsIn);
+    const distinct = all.filter((one, i) => !all.slice(0, i).some((other) => isRepeatOf(one, other, false)));
+    const withdrawn = verdicts.flatMap((verdict) => verdict.withdrawn ?? []).join('\n');
+    return withDefects({ ...harshest(verdicts), ...(withdrawn && { withdrawn }) }, distinct);
+  });
+  return { ...first, items, nits: [...new Set(answers.flatMap(({ nits }) => nits))] };
 }
 
-function combineItem(verdicts: (ItemVerdict & Vote)[]): ItemVerdict {
-  const { reviewer: _reviewer, ...lead } = verdicts.reduce((best, one) => (isHarsher(one, best) ? one : best));
+function verdictIn({ items }: Answer, id: string): ItemVerdict {
+  const verdict = items.find((item) => item.id === id);
+  if (!verdict) throw new Error(`A reviewer's answer lacks item ${id}.`);
+  return verdict;
+}
+
+/** The harshest verdict, with the reasons of all that agree. A FAIL remembers a BLOCKED, which outlasts a dismissal. */
+function harshest<T extends ItemVerdict>(verdicts: T[]): T {
+  const lead = verdicts.reduce((best, one) => (isHarsher(one, best) ? one : best));
   const agreeing = verdicts.filter(({ status }) => status === lead.status);
   const reasons = lead.status === 'PASS' ? [lead.reason] : agreeing.map(({ reason }) => reason);
-  const item = {
+  const [unsettled] = verdicts.flatMap((one) => (one.status === 'BLOCKED' ? one.reason : (one.unsettled ?? [])));
+  return {
     ...lead,
     reason: [...new Set(reasons)].join('\n'),
     evidence: [...new Set(agreeing.flatMap(({ evidence }) => evidence))],
-    votes: verdicts.map(({ id: _id, evidence: _evidence, ...vote }) => vote),
+    ...(lead.status === 'FAIL' && unsettled && { unsettled }),
   };
+}
+
+function combineItem(verdicts: (ItemVerdict & Vote)[]): ItemVerdict {
+  const { reviewer: _reviewer, ...lead } = harshest(verdicts);
+  const item = { ...lead, votes: verdicts.map(({ id: _id, evidence: _evidence, ...vote }) => vote) };
   // A policy's rule has no findings.
   return lead.findings ? withDefects(item, mergeDefects(verdicts)) : item;
 }

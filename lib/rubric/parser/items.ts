@@ -5,6 +5,7 @@ import { toString } from 'mdast-util-to-string';
 import { gfmTable } from 'micromark-extension-gfm-table';
 import { LIMITS } from '../../common/limits.js';
 import type { Item } from '../rubric.js';
+import { type ContextKind, contextKindOf, isContext } from './context.js';
 import { type Doubt, refusal } from './yaml.js';
 
 // Reads the items of a rubric, or the rules of a policy, from Markdown.
@@ -22,6 +23,7 @@ interface Entry extends Omit<Item, 'id'> {
   line: number;
   kind: 'list' | 'table';
   inCriteria: boolean;
+  context: ContextKind | null;
   /** Whether it is written with a checkbox. */
   isBoxed: boolean;
 }
@@ -34,14 +36,13 @@ const PASTED_MARKER = /^([ \t]*)(?:[•◦▪●‣☐☑☒][ \t\u00a0]*|\[[ xX
 const TIGHT_MARKER = /^([ \t]*(?:\d+[.)]|-))(?:\u00a0|(?=\p{Lu}\p{Ll}))/gmu;
 
 /** Reads the items of a rubric or the rules of a policy. `offset` lines of the file come before `text`. */
-export function parseItems(label: string, text: string, offset = 0): Outline {
+export function parseItems(label: string, text: string, offset = 0, of: 'rubric' | 'policy' = 'rubric'): Outline {
   const markdown = text.replace(PASTED_MARKER, '$1- ').replace(TIGHT_MARKER, '$1 ');
   const blocks = fromMarkdown(markdown, { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] });
   const lines = text.split('\n');
-  const all = entriesOf(blocks.children, markdown).map((entry) => ({
-    ...entry,
-    isBoxed: BOX.test(lines[entry.line - 1] ?? ''),
-  }));
+  const all = entriesOf(blocks.children, markdown)
+    .map((entry) => ({ ...entry, isBoxed: BOX.test(lines[entry.line - 1] ?? '') }))
+    .filter((entry) => of === 'policy' || entry.inCriteria || !isContext(entry.context, entry));
   const hasCriteria = blocks.children.some(isCriteria);
   const entries = hasCriteria ? all.filter((entry) => entry.inCriteria) : all;
 
@@ -70,19 +71,29 @@ function isCriteria(block: RootContent): boolean {
   return block.type === 'heading' && /^criteria:?$/i.test(toString(block).trim());
 }
 
+/** A sentence such as "But always flag:", which ends the context of its section. */
+const ASKS_FOR_A_LOOK = /(?<!(not|n['’]t|never)( to)? )\b(flag|report|check|block|fail|reject|except)\b[^.]{0,60}:$/i;
+
 function entriesOf(blocks: RootContent[], markdown: string): Omit<Entry, 'isBoxed'>[] {
   let title = '';
   let criteriaDepth: number | null = null;
+  let section: { depth: number; context: ContextKind } | null = null;
   return blocks.flatMap((block, i) => {
     if (block.type === 'heading') {
       title = toString(block).trim();
       if (block.depth <= (criteriaDepth ?? Infinity)) criteriaDepth = isCriteria(block) ? block.depth : null;
+      // Only what is ignored takes its subheadings with it: real items often stand below an overview.
+      const isInside = section?.context === 'ignored' && block.depth > section.depth && section.depth > 1;
+      const context = contextKindOf(title);
+      if (!isInside || NAMES_A_BAR.test(title)) section = context && { depth: block.depth, context };
     }
     if (block.type !== 'list' && block.type !== 'table') return [];
     const heading = [title, leadIn(blocks[i - 1])].filter(Boolean).join(' / ') || null;
     const found =
       block.type === 'list' ? block.children.map((item) => listEntry(item, markdown)) : rows(block, markdown);
-    return found.map((entry) => ({ ...entry, heading, kind: block.type, inCriteria: criteriaDepth !== null }));
+    const lead = blocks[i - 1]?.type === 'paragraph' ? leadIn(blocks[i - 1]) || toString(blocks[i - 1]) : '';
+    const context = contextKindOf(lead) ?? (ASKS_FOR_A_LOOK.test(lead) ? null : (section?.context ?? null));
+    return found.map((entry) => ({ ...entry, heading, kind: block.type, inCriteria: criteriaDepth !== null, context }));
   });
 }
 

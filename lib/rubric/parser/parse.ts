@@ -64,6 +64,7 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
     copy: settings.copy,
     reviewer: settings.reviewer ?? null,
     reviewerRuns: settings.reviewerRuns,
+    secondReading: settings.secondReading,
     retiredTests: settings.retiredTests,
     files: Object.fromEntries([...files].map(([file, content]) => [file, content.toString('base64')])),
   };
@@ -74,7 +75,7 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
     hasProse && items.length === 0
       ? [`The rubric has prose but no item, so no reviewer reads it. Write items ${AS_ITEMS}.`]
       : [];
-  const policyDoubts = rubric.policy ? parseItems(label, rubric.policy.text).doubts : [];
+  const policyDoubts = rubric.policy ? parseItems(label, rubric.policy.text, 0, 'policy').doubts : [];
   const byLine = [...atLines('The rubric', [...doubts, ...listDoubts]), ...atLines('The policy', policyDoubts)];
   const overlooked = overlookedFailures(rubric);
   return {
@@ -95,7 +96,7 @@ function decodeMarkdown(label: string, bytes: Uint8Array): string {
 
 function parsePolicy({ file, label, bytes }: NamedFile): Rubric['policy'] {
   const text = decodeMarkdown(label, bytes);
-  const rules = parseItems(label, text).items;
+  const rules = parseItems(label, text, 0, 'policy').items;
   if (rules.length === 0) throw refusal(label, [{ line: 1, text: `the policy has no rules. Write them ${AS_ITEMS}.` }]);
   return { file, text, rules };
 }

@@ -179,6 +179,7 @@ const settings = keys({
   copy: z.preprocess(splitAtCommas, listOf(copied)).default([]),
   reviewer: reviewers.optional(),
   reviewerRuns: flag.default(RUBRIC_DEFAULTS.reviewerRuns),
+  secondReading: flag.default(RUBRIC_DEFAULTS.secondReading),
   retiredTests: z.enum(['person', 'reviewer'], 'must be person or reviewer').default(RUBRIC_DEFAULTS.retiredTests),
 });
 

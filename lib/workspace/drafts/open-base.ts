@@ -1,12 +1,12 @@
-import { readlinkSync, statSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { unwatched, waitingFor, type Waits } from '../../common/waits.js';
 import { hiddenPaths } from '../../judging/paths/hidden.js';
 import type { Rubric } from '../../rubric/rubric.js';
 import type { LoopSpec } from '../../spec/spec.js';
 import { Disk, hashOf } from '../disk/disk.js';
-import { type Base, checkOut, type Contents, readContents, textInBase } from '../git/base.js';
+import { type Base, checkOut, type Contents, readContents } from '../git/base.js';
 import { openStore } from '../git/open-store.js';
 import { baseKey, storeBlob } from '../git/store.js';
 
@@ -51,25 +51,4 @@ export async function openBase(
     await checkOut(store, fresh, { from: source.kind === 'repo' ? tree : null, all, files, submodules });
   });
   return { key, store, tree, files, hidden, submodules, template: { dir, pinnedTo: null } };
-}
-
-const NAMES = ['AGENTS.md', 'CLAUDE.md'];
-/** Many a CLAUDE.md only points to AGENTS.md, and is then left out. */
-const POINTER = /^@(\.\/)?AGENTS\.md$/;
-
-/**
- * What the base tells agents about the project, at its root and in the folder of the work.
- * A draft cannot change it.
- */
-export function conventionsOf(base: Base, dir: string): { path: string; text: string }[] {
-  const paths = ['', dir].flatMap((folder) => NAMES.map((name) => posix.join(folder, name)));
-  const all = paths.map((path) => ({ path, text: textInBase(base, targetOf(base, path)).trim() }));
-  const isFirstWith = (text: string, index: number): boolean => all.findIndex((one) => one.text === text) === index;
-  return all.filter(({ text }, index) => text !== '' && !POINTER.test(text) && isFirstWith(text, index));
-}
-
-/** A link counts only where it leads to another file of the base. */
-function targetOf({ files, template }: Base, path: string): string {
-  if (files.get(path)?.mode !== '120000') return path;
-  return posix.join(path, '..', readlinkSync(join(template.dir, 'work', path)));
 }

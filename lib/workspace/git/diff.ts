@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { escapeBytes, isBinary } from '../../common/binary.js';
+import { writtenFirst } from '../../judging/paths/generated.js';
 import type { Base } from './base.js';
 import { git, gitBytes, splitNul, SUBMODULE_MODE } from './git.js';
 
@@ -90,6 +91,8 @@ async function readBlobs(cwd: string, entries: Entry[]): Promise<Map<string, Buf
 export interface ReadableDiff {
   /** For reading, not for `git apply`. It holds no NUL. */
   text: string;
+  /** Each file's share of `text`, in its order. */
+  files: { path: string; chars: number }[];
   /** The files whose change is named in `text` and not shown. */
   binaryFiles: string[];
 }
@@ -98,14 +101,19 @@ export interface ReadableDiff {
 const recentDiffs = new LRUCache<string, ReadableDiff>({ max: 200 });
 const KEPT_CHARS = 16_000;
 
-/** What a judge sees of the change from `base.tree` to a tree that `writeTree` has put in the store. */
+/** What a judge sees of the change from `base.tree` to a tree in the store. Written code comes before generated files. */
 export async function readableDiff(base: Pick<Base, 'store' | 'tree'>, tree: string): Promise<ReadableDiff> {
   const key = `${base.tree} ${tree}`;
   const known = recentDiffs.get(key);
   if (known) return known;
   const files = await fileDiffs(base.store.dir, base.tree, tree);
   const binaryFiles = new Set(files.filter(({ isBinary }) => isBinary).map(({ path }) => path));
-  const diff = { text: files.map(textOf).join(''), binaryFiles: [...binaryFiles] };
+  const shown = writtenFirst(files.map((file) => ({ path: file.path, text: textOf(file) })));
+  const diff = {
+    text: shown.map(({ text }) => text).join(''),
+    files: shown.map(({ path, text }) => ({ path, chars: text.length })),
+    binaryFiles: [...binaryFiles],
+  };
   if (diff.text.length <= KEPT_CHARS) recentDiffs.set(key, diff);
   return diff;
 }

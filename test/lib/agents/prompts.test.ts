@@ -49,13 +49,12 @@ test('the reviewer sees each item with its id and heading', () => {
   );
 });
 
-test('a cut inside one long line is given by its column, and a policy is offered no file', () => {
+test('a prompt says what was cut from it, and a policy is offered no file', () => {
   const work = 'x'.repeat(LIMITS.diffChars + 7);
   const [review, policy] = (['reviewer', 'policy'] as const).map((role) =>
     asText(reviewPrompt(reviewRequest({ role, work }))),
   );
-  for (const text of [review, policy])
-    expect(text).toContain(`last 7 characters, from line 1, column ${LIMITS.diffChars + 1},`);
+  for (const text of [review, policy]) expect(text).toContain('last 7 characters');
   expect(review).toContain('.review/draft.diff');
   expect(policy).not.toContain('.review/draft.diff');
 });

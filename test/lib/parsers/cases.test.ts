@@ -5,7 +5,7 @@ const CASE = '  - name: one\n    task: Add\n    base: 0123456\n    draft: 1e5\n 
 const read = (text: string) => parseCases('c.yaml', Buffer.from(text));
 
 test('refs stay as they are spelled, however the file was saved', () => {
-  const expected = [{ name: 'one', task: 'Add', base: '0123456', draft: '1e5', expect: 'pass', line: 2 }];
+  const expected = [{ name: 'one', task: 'Add', base: '0123456', draft: '1e5', expect: 'pass', defects: [], line: 2 }];
   expect(read(`cases:\n${CASE}`)).toEqual(expected);
   expect(read(`cases:\n${CASE.replace('pass', 'PASS')}`)).toEqual(expected);
   expect(read(`\uFEFFcases:\n${CASE}`.replaceAll('\n', '\r\n'))).toEqual(expected);

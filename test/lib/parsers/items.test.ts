@@ -49,3 +49,51 @@ describe('the items of a rubric', () => {
     expect(() => texts(markdown)).toThrow(message);
   });
 });
+
+describe("a review guide's", () => {
+  const BAR = '## Review focus\n\n- No secret is logged.\n\n';
+
+  it.each([
+    '## Ignore',
+    '## 🚫 What NOT to flag',
+    '## 3. Skip (generated code)',
+    "### Don't report these",
+    '## Files to ignore during review',
+    '## Known false positives',
+    '**Ignore**',
+    'Keep it short. Do not flag:',
+    '## Ignore\n\n### Generated',
+    '## Tech Stack',
+    '## Project overview',
+  ])('list under %j is context', (title) => {
+    expect(texts(`${BAR}${title}\n\n- dist/\n\n## Style\n\n- It is tidy.`)).toEqual([
+      'No secret is logged.',
+      'It is tidy.',
+    ]);
+  });
+
+  it.each([
+    '## Do not ignore',
+    '## Ignored errors',
+    '## Never skip',
+    '## Background',
+    '## Stack traces',
+    '## Ignore\n\n- dist/\n\nBut always flag:',
+    '## Ignore\n\n- dist/\n\n### Rules',
+    '## Project overview\n\n### Security',
+    '# Ignore\n\n## Security',
+  ])('list under %j is items', (title) => {
+    expect(texts(`${BAR}${title}\n\n- It is tidy.`)).toEqual(['No secret is logged.', 'It is tidy.']);
+  });
+
+  it('table of context needs no heading "Criteria", and a demand in it stays an item', () => {
+    const stack =
+      '## Tech stack\n\n| Part | Tool |\n|-|-|\n| API | Go |\n\n- pnpm\n- Never use npm.\n- [ ] Node 20 is enough.';
+    expect(texts(`${BAR}${stack}`)).toEqual(['No secret is logged.', 'Never use npm.', 'Node 20 is enough.']);
+  });
+
+  it('headings mean nothing under "Criteria", or in a policy', () => {
+    expect(texts('## Criteria\n\n### Tech stack\n\n- It uses Go.')).toEqual(['It uses Go.']);
+    expect(parseItems('p.md', '## Exclusions\n\n- Gift cards', 0, 'policy').items).toHaveLength(1);
+  });
+});

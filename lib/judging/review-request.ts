@@ -1,0 +1,117 @@
+import { type ReviewRequest, subjectOf } from '../agents/agent.js';
+import { type Item, visibleChecks } from '../rubric/rubric.js';
+import { type Changes, type Dropped, only } from '../workspace/draft.js';
+import { conventionsOf } from '../workspace/drafts/conventions.js';
+import { readableDiff, type ReadableDiff } from '../workspace/git/diff.js';
+import { treeOf } from '../workspace/git/tree.js';
+import { documentText } from './gate/document.js';
+import type { Harness } from './gate/harness.js';
+import { partsOf } from './parts.js';
+import { testFilesAmong } from './paths/kinds.js';
+import {
+  EVIDENCE_FOLDER,
+  type EvidenceFile,
+  retiredBy,
+  shownBy,
+  stillFailingIn,
+  type Verdicts,
+} from './verdicts/verdict.js';
+
+// What a reviewer is shown of a draft.
+
+const WORK_PATH = '.countersign/work.txt';
+
+const RETIRED_TESTS: Item = {
+  id: 'retired-tests',
+  text: 'Each test that is listed as retired lives on, no weaker, under another name, or else the task calls for retiring it.',
+  nit: false,
+  heading: null,
+};
+
+const WHOLE_REQUEST: Item = {
+  id: 'whole-request',
+  text: 'The draft does every part of the task. It was made in steps, and no step was asked for all of it.',
+  nit: false,
+  heading: null,
+};
+
+export interface DraftToReview {
+  changes: Changes;
+  /** What was left out of it, which the reviewer is told. */
+  dropped?: Dropped[];
+  verdicts: Verdicts;
+  evidence: EvidenceFile[];
+}
+
+export interface ReviewRequests {
+  whole: ReviewRequest;
+  /** What one reading of all of the draft takes. Mostly that is `whole` alone. */
+  parts: ReviewRequest[];
+}
+
+/** A policy is a review with hidden items and no files. Neither is shown the writer's words, or an earlier verdict. */
+export async function reviewRequests(
+  harness: Harness,
+  judge: 'review' | 'policy',
+  draft: DraftToReview,
+  task: string,
+): Promise<ReviewRequests> {
+  const { rubric, base, spec, confinement } = harness;
+  const policy = judge === 'policy' ? rubric.policy : null;
+  const { changes, verdicts, evidence } = draft;
+  const work = await showWork(harness, changes);
+  const results = new Map(verdicts.gate?.checks.map((check) => [check.name, check]));
+  const retired = policy ? [] : retiredBy(verdicts.gate);
+  const kinds = harness.paths.kindsOf(changes);
+  const testFiles = new Set(testFilesAmong(kinds));
+  const tests = only(changes, ({ path }) => testFiles.has(path));
+  const testDiff = retired.length > 0 ? (await showWork(harness, tests)).text : '';
+  const whole: ReviewRequest = {
+    ...subjectOf(task, spec.source),
+    role: policy ? 'policy' : 'reviewer',
+    context: policy?.text ?? rubric.body,
+    items: policy?.rules ?? [
+      ...rubric.items,
+      ...(retired.length > 0 ? [RETIRED_TESTS] : []),
+      ...(harness.bar.isWholePlan ? [WHOLE_REQUEST] : []),
+    ],
+    work: work.text,
+    workPath: WORK_PATH,
+    changedFiles: changes.files.map(({ path }) => path),
+    checks: visibleChecks(rubric).map(({ name, run }) => ({
+      name,
+      run,
+      passed: results.get(name)?.passed ?? false,
+      tests: results.get(name)?.tests,
+    })),
+    facts: {
+      retired,
+      testDiff,
+      shownBy: shownBy(verdicts.gate),
+      stillFailing: stillFailingIn(verdicts.gate),
+      doubts: (verdicts.gate?.doubts ?? []).map(({ text }) => text),
+      dropped: draft.dropped ?? [],
+      opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && harness.paths.isOpened(path)),
+      allowed: [...kinds].filter(([, { kind }]) => kind === 'guarded').map(([path]) => path),
+      binaryFiles: work.binaryFiles,
+    },
+    evidence: policy ? [] : evidence,
+    evidenceDir: EVIDENCE_FOLDER,
+  };
+  // A rule may limit a sum, which no part shows.
+  if (policy) return { whole, parts: [whole] };
+  const parts = partsOf(work).map((part, i, all) => ({
+    ...whole,
+    ...(all.length > 1 && { part: { ...part, number: i + 1, of: all.length } }),
+    conventions: spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir, part.paths),
+  }));
+  return { whole, parts };
+}
+
+/** A document's text, or a diff in which nothing that a runtime would read is hidden. */
+async function showWork(harness: Harness, changes: Changes): Promise<ReadableDiff> {
+  const text = documentText(harness, changes);
+  if (text !== null) return { text, files: [{ path: '', chars: text.length }], binaryFiles: [] };
+  const tree = await treeOf(harness.disk, harness.base, changes);
+  return readableDiff(harness.base, tree);
+}

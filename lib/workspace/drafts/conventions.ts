@@ -1,0 +1,101 @@
+import { posix } from 'node:path';
+import type { Nodes } from 'mdast';
+import { fromMarkdown } from 'mdast-util-from-markdown';
+import { parseDocument } from 'yaml';
+import { isBinary } from '../../common/binary.js';
+import { ancestors } from '../../common/paths.js';
+import { userMatcher } from '../../judging/paths/globs.js';
+import { type Base, linkInBase, textInBase } from '../git/base.js';
+
+// What a base tells agents about its project. It is read from the base alone, so a draft cannot change it.
+
+/** A file such as AGENTS.md. */
+export interface Convention {
+  path: string;
+  text: string;
+}
+
+/** What Claude Code, Codex, Gemini CLI and opencode load in a folder. */
+const NAMES = ['AGENTS.override.md', 'AGENTS.md', 'CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md', 'GEMINI.md'];
+const RULES = '.claude/rules';
+/** As deep as Claude Code follows imports. It also ends a cycle of links. */
+const MAX_DEPTH = 5;
+
+/** The conventions that hold in the folder of the work, and for these files. The outermost come first. */
+export function conventionsOf(base: Base, dir: string, paths: string[] = []): Convention[] {
+  const folders = new Set(['', ...[posix.join(dir, '_'), ...paths].flatMap(ancestors)]);
+  const rules = [...base.files.keys()].filter((path) => path.includes(RULES));
+  const found = new Map<string, string>();
+  const load = (name: string, depth: number): void => {
+    const path = resolveLinks(base, name);
+    if (found.has(path) || depth > MAX_DEPTH) return;
+    const text = textInBase(base, path).trim();
+    if (text === '' || isBinary(path, Buffer.from(text))) return;
+    found.set(path, text);
+    for (const target of importsIn(text)) load(importedFile(base, path, target), depth + 1);
+  };
+  for (const folder of folders) {
+    for (const name of NAMES) load(posix.join(folder, name), 0);
+    const prefix = `${resolveLinks(base, posix.join(folder, RULES))}/`;
+    const candidates = prefix.endsWith(`${RULES}/`) ? rules : [...base.files.keys()];
+    for (const rule of candidates.filter((path) => path.startsWith(prefix) && path.endsWith('.md')))
+      if (appliesTo(textInBase(base, resolveLinks(base, rule)), folder, paths)) load(rule, 0);
+  }
+  // Many a CLAUDE.md is a copy of AGENTS.md, or only points to it.
+  const texts = new Set<string>();
+  return [...found]
+    .filter(([, text]) => !/^@\S+$/.test(text) && !texts.has(text) && texts.add(text))
+    .map(([path, text]) => ({ path, text }));
+}
+
+/** The paths of the conventions that are not among these. */
+export function otherConventions(base: Base, given: Convention[]): string[] {
+  const isConvention = (path: string): boolean =>
+    NAMES.includes(posix.basename(path)) || (path.includes(`${RULES}/`) && path.endsWith('.md'));
+  const isNew = (text: string): boolean => text !== '' && !given.some((one) => one.text === text);
+  return [...base.files.keys()]
+    .filter((path) => isConvention(path) && !NAMES.includes(path))
+    .filter((path) => isNew(textInBase(base, resolveLinks(base, path)).trim()));
+}
+
+/** A link counts only where it leads to another file of the base. */
+function resolveLinks(base: Base, path: string, depth = 0): string {
+  const link = [...ancestors(path), path].find((one) => base.files.get(one)?.mode === '120000');
+  if (link === undefined || depth > MAX_DEPTH) return path;
+  const target = linkInBase(base, link);
+  if (posix.isAbsolute(target)) return path;
+  return resolveLinks(base, posix.join(link, '..', target, path.slice(link.length)).replace(/\/$/, ''), depth + 1);
+}
+
+const IMPORT = /(?<=^|\s)@((?:\\ |[^\s#])+)/g;
+
+/** Each `@path` outside code and comments. */
+function importsIn(text: string): string[] {
+  const proseOf = (node: Nodes): string => {
+    if (node.type === 'text') return node.value;
+    return 'children' in node ? node.children.map(proseOf).join('\n') : '';
+  };
+  if (text.search(/@[\w.]/) === -1) return [];
+  return [...proseOf(fromMarkdown(text)).matchAll(IMPORT)].map(([, path = '']) => path.replaceAll('\\ ', ' '));
+}
+
+/** A path may end its sentence. One outside the repository names no file of the base, so nothing is read for it. */
+function importedFile(base: Base, from: string, target: string): string {
+  if (posix.isAbsolute(target)) return '';
+  const path = posix.join(from, '..', target);
+  return base.files.has(path) ? path : path.replace(/[.,;:!?)]{1,5}$/, '');
+}
+
+/** A rule's front matter may limit it to the files that its `paths` match. */
+function appliesTo(rule: string, folder: string, paths: string[]): boolean {
+  const frontMatter = parseDocument(/^\uFEFF?---\r?\n([^]*?)\n---/.exec(rule)?.[1] ?? '');
+  const globs: unknown = frontMatter.errors.length === 0 ? frontMatter.toJS()?.paths : undefined;
+  if (!globs) return true;
+  // A string may list several, with commas outside braces.
+  const list = Array.isArray(globs)
+    ? globs.map(String)
+    : typeof globs === 'string'
+      ? globs.split(/,\s*(?![^{]*\})/)
+      : [];
+  return paths.some(userMatcher(list, folder, false));
+}
