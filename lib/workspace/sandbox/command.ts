@@ -1,11 +1,13 @@
+import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import type { Duplex, Readable } from 'node:stream';
+import type { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
-import { execa } from 'execa';
 import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { signalGroup } from '../../common/process.js';
 import { type Access, type Sandbox, type Shell, unconfined } from './sandbox.js';
+import { spawnWithStreams } from './spawn.js';
 
 export interface Command extends Shell {
   /** With null, the command runs with all the worker's rights. */
@@ -42,23 +44,17 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   const { confined, env } = command;
   const launch = confined ? await confined.sandbox.launch(confined.access, command) : unconfined(command);
   command.signal.throwIfAborted();
-  const child = execa(launch.file, launch.args, {
-    cwd: launch.cwd,
-    env,
-    extendEnv: false,
-    detached: true,
-    input: command.input ?? '',
-    stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
-    buffer: { stdout: false, stderr: false },
-    reject: false,
-  });
-  const side = child.stdio[3] as Duplex;
+  const startedAt = performance.now();
+  const started = await spawnWithStreams(launch, env, command.input ?? '');
+  const { child, side } = started;
   const [output, stdout] = [new BoundedOutput(), new BoundedOutput()];
-  child.stdout?.on('data', (chunk: Buffer) => [output, stdout].forEach((sink) => sink.add(chunk)));
-  child.stderr?.on('data', (chunk: Buffer) => output.add(chunk));
-  if (command.onLine && child.stdout) createInterface({ input: child.stdout }).on('line', command.onLine);
-  for (const stream of [child.stdout, child.stderr])
-    if (command.onAnyLine && stream) onLines(stream, command.onAnyLine);
+  let heard = '';
+  side.on('data', (chunk: Buffer) => (heard += chunk.toString()));
+  started.stdout.on('data', (chunk: Buffer) => [output, stdout].forEach((sink) => sink.add(chunk)));
+  started.stderr.on('data', (chunk: Buffer) => output.add(chunk));
+  if (command.onLine) createInterface({ input: started.stdout }).on('line', command.onLine);
+  for (const stream of [started.stdout, started.stderr]) if (command.onAnyLine) onLines(stream, command.onAnyLine);
+  const streams = [started.stdout, started.stderr, side];
 
   let timedOut = false;
   let grace: NodeJS.Timeout | undefined;
@@ -68,7 +64,7 @@ export async function runCommand(command: Command): Promise<CommandResult> {
     // A process that escaped the kill could hold the pipes open for ever, so they are closed after a grace period.
     grace ??= setTimeout(() => {
       signalGroup(child.pid, 'SIGKILL');
-      child.stdio.forEach((stream) => stream?.destroy());
+      streams.forEach((stream) => stream.destroy());
     }, CLOSE_GRACE_MS);
   };
   const timer = setTimeout(() => {
@@ -77,23 +73,29 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   }, command.timeoutMs);
   const signals = command.stop ? [command.signal, command.stop] : [command.signal];
   for (const signal of signals) signal.addEventListener('abort', stop);
+  if (signals.some(({ aborted }) => aborted)) stop();
   child.once('exit', () => {
     clearTimeout(timer);
     stop();
   });
-  const ran = await child;
+  await Promise.allSettled([once(child, 'exit'), ...streams.map((stream) => finished(stream, { writable: false }))]);
   clearTimeout(timer);
   clearTimeout(grace);
   for (const signal of signals) signal.removeEventListener('abort', stop);
 
   command.signal.throwIfAborted();
-  if (child.pid === undefined) throw ran.cause;
   // A sandbox's own failure exits 1 too, and must not be taken for the command's.
-  if (child.exitCode !== null && !ran.stdio[3].includes(launch.hasRunMark)) {
+  if (child.exitCode !== null && !heard.includes(launch.hasRunMark)) {
     throw new StepError({ kind: 'retry' }, 'The sandbox could not start.', output.text());
   }
   const exitCode = timedOut ? null : child.exitCode;
-  return { exitCode, timedOut, output: output.text(), stdout: stdout.text(), durationMs: Math.round(ran.durationMs) };
+  return {
+    exitCode,
+    timedOut,
+    output: output.text(),
+    stdout: stdout.text(),
+    durationMs: Math.round(performance.now() - startedAt),
+  };
 }
 
 const HALF = LIMITS.logBytes / 2;

@@ -24,7 +24,7 @@ export interface Shell {
 }
 
 /** A process to start. Its descriptor 3 is a socket to the worker. */
-interface Launch {
+export interface Launch {
   file: string;
   args: string[];
   cwd: string;
