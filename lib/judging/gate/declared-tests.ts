@@ -48,3 +48,8 @@ function titlesIn({ base }: Harness, files: string[]): DeclaredTest[] {
     return titles.map((title) => ({ file, title: title.replace(/\s+/g, ' ').trim() }));
   });
 }
+
+/** Rust keeps unit tests and doc tests in the source, so a change to that may rename or remove one. */
+export function holdsOwnTests({ base }: Harness, path: string): boolean {
+  return path.endsWith('.rs') && base.files.has(path) && /#\[(cfg\()?[\w:]*test|```/.test(textInBase(base, path));
+}

@@ -9,10 +9,13 @@ import type { Stale } from './run.js';
 
 export const FAILING_CHECK = 'check:';
 
+const PRINTED = 'Only printed lines tell which tests fail, and the code under test can print too';
+const UNREPORTED = 'No report tells which tests fail';
+
 export function doubtsOfChecks(checks: CheckResult[]): Doubt[] {
-  return checks.filter(isExcused).map(({ name }) => ({
+  return checks.filter(isExcused).map(({ name, tests }) => ({
     id: `${FAILING_CHECK}${name}`,
-    text: `The check ${name} fails, as it does on the base. No report tells which tests fail, so the draft may have broken more.`,
+    text: `The check ${name} fails, as it does on the base. ${tests?.failed ? PRINTED : UNREPORTED}, so the draft may have broken more.`,
   }));
 }
 

@@ -1,5 +1,6 @@
 import { isBinary } from '../../common/binary.js';
 import { some } from '../../common/text.js';
+import type { Check } from '../../rubric/rubric.js';
 import { type Changes, contentOf, type FileChange, type IgnoredWork, only } from '../../workspace/draft.js';
 import { whyNeeded } from '../paths/ignored.js';
 import { type PathKind, testFilesAmong } from '../paths/kinds.js';
@@ -11,6 +12,7 @@ import { problemOf } from '../verdicts/own-run.js';
 import { isStatic } from '../verdicts/summarize.js';
 import { type CheckResult, type GateVerdict, isExcused, scoreGate } from '../verdicts/verdict.js';
 import { judgeCheck, type JudgedCheck } from './check.js';
+import { holdsOwnTests } from './declared-tests.js';
 import { checkSchema } from './document.js';
 import { doubtsOfChecks, doubtsOfRepair, doubtsOfSetup } from './doubts.js';
 import type { Harness, Log } from './harness.js';
@@ -45,7 +47,8 @@ export async function runGate(
 
   const job = { base, log, expected: ignoredWork.map(({ path }) => path) };
   const stale = prepared.tree.build?.stale;
-  const how = checks.every((check) => check.junit !== null || isStatic(check)) ? 'removed' : 'spoiled';
+  const hasSureReport = ({ name, junit }: Check): boolean => junit !== null && !base?.[name]?.tests?.isPrinted;
+  const how = checks.every((check) => hasSureReport(check) || isStatic(check)) ? 'removed' : 'spoiled';
   // Checks that pass without the base's build have not tested it. A capture might still show it.
   const without =
     stale?.outputs.length && !evidence ? await runChecks(harness, withoutStaleOutputs(prepared, how), job) : null;
@@ -106,7 +109,7 @@ async function runChecks(
     held: hasTests ? await prepared.treeOf(only(changes, (change) => !isKind('test', change))) : null,
     kept: isCompared ? keptFor(harness, changes) : [],
     treeOf: (form: Changes): Promise<Tree | Failure> => prepared.treeOf(form),
-    changesTests: testFilesAmong(kinds).length > 0,
+    changesTests: testFilesAmong(kinds).length > 0 || changes.files.some(({ path }) => holdsOwnTests(harness, path)),
   };
 
   const checked: JudgedCheck[] = [];

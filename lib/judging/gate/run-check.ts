@@ -9,7 +9,8 @@ import type { Check } from '../../rubric/rubric.js';
 import { WORKSPACE } from '../../workspace/commands/confine.js';
 import { entryAt, readPlainFile, scan } from '../../workspace/disk/scan.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
-import type { ReportedCase, ReportOrigin } from '../reports/test-cases.js';
+import { NO_ORIGIN, type ReportedCase, type ReportOrigin, withUniqueIds } from '../reports/test-cases.js';
+import type { TestReport } from '../reports/test-report.js';
 import type { Baseline, CheckRun } from '../verdicts/baseline.js';
 import type { CheckResult } from '../verdicts/verdict.js';
 import type { Harness } from './harness.js';
@@ -67,6 +68,7 @@ export function runCheck(harness: Harness, tree: Tree, check: Check, base: Basel
       badMetric: metric?.problem ?? null,
       metric: metric?.metric ?? null,
       cases: report?.cases.map((one) => ({ ...one, id: redact(one.id), message: explained(one.message) })) ?? null,
+      isPrinted: report?.isPrinted,
       made: (tree.expected ?? []).filter((path) => existsSync(join(workspace.root, path))),
       silentFiles: await withTests(join(workspace.root, dir), report?.silentFiles ?? []),
     };
@@ -107,13 +109,22 @@ async function findReports({ root }: Workspace, dir: string, glob: string): Prom
   const throughLink = ancestors(start).some((folder) => entryAt(join(root, folder))?.kind !== 'folder');
   if (throughLink || !existsSync(join(root, start))) return [];
   const matches = rest ? picomatch(rest, { dot: true }) : (path: string) => path === '';
-  const found = [...(await scan(root, [start]))].filter(([, { kind }]) => kind !== 'folder');
+  // A dependency may ship a report, and a workspace's packages may be copied among the dependencies.
+  const isForeign = (name: string): boolean => ['node_modules', '.git'].includes(name) && !rest.includes(name);
+  const found = [...(await scan(root, [start], isForeign))].filter(([, { kind }]) => kind !== 'folder');
   const paths = found.map(([path]) => posix.normalize(path));
   return paths.filter((path) => matches(posix.relative(start, path))).toSorted();
 }
 
-interface Report {
-  cases: ReportedCase[];
+/** The folders that a glob's wildcards stand for, such as a workspace's package. The others are alike for all. */
+function packageOf(report: string, glob: string): string {
+  const { base, glob: rest } = picomatch.scan(posix.normalize(glob));
+  const folders = posix.relative(`/${base}`, `/${report}`).split('/').slice(0, -1);
+  const fixed = folders.findIndex((folder) => rest.split('/').includes(folder));
+  return (fixed === -1 ? folders : folders.slice(0, fixed)).join('/');
+}
+
+interface Report extends TestReport {
   /** Files that node:test passed although no test ran in them, relative to where the check runs. */
   silentFiles: string[];
   /** Whether it tells of a test process that was killed from outside. */
@@ -128,29 +139,26 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
   const cases: ReportedCase[] = [];
   const silent: string[] = [];
   let wasKilled = false;
+  let isPrinted = false;
   for (const path of paths) {
     const bytes = await readPlainFile(join(workspace.root, path), LIMITS.reportBytes + 1);
     if (!bytes) return `the report ${path} is not a plain file`;
     if (bytes.length > LIMITS.reportBytes) return `the report ${path} is over ${LIMITS.reportBytes / MIB} MiB`;
     try {
-      for (const one of parseTestReport(bytes, originOf(workspace.root, dir, path))) cases.push(one);
-      silent.push(...(await silentFilesOf(bytes)));
+      const origin = originOf(workspace.root, dir, path);
+      const report = parseTestReport(bytes, origin);
+      const name = packageOf(posix.relative(`/${dir}`, `/${path}`), glob);
+      for (const one of report.cases) cases.push(name ? { ...one, id: `${name} > ${one.id}` } : one);
+      isPrinted ||= report.isPrinted;
+      if (!report.isPrinted)
+        silent.push(...(await silentFilesOf(bytes)).flatMap((file) => origin.findFile([file]) ?? []));
       wasKilled ||=
         cases.some(({ placeholder }) => placeholder) && bytes.includes('SIGKILL') && saysKilled(bytes.toString());
     } catch (error) {
       return `the report ${path} cannot be read: ${messageOf(error)}`;
     }
   }
-  // Node 20 reports absolute paths, whose prefix depends on whether the check ran in the sandbox.
-  const fromRoot = (file: string): string =>
-    file.startsWith(`${WORKSPACE}/`)
-      ? posix.relative(WORKSPACE, file)
-      : posix.relative(realpathSync(workspace.root), file);
-  return {
-    cases,
-    wasKilled,
-    silentFiles: silent.map((file) => (posix.isAbsolute(file) ? posix.relative(dir, fromRoot(file)) : file)),
-  };
+  return { cases: withUniqueIds(cases, NO_ORIGIN), isPrinted, wasKilled, silentFiles: silent };
 }
 
 async function silentFilesOf(bytes: Buffer): Promise<string[]> {

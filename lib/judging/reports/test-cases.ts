@@ -2,11 +2,16 @@ import { stripVTControlCharacters } from 'node:util';
 import { clip } from '../../common/text.js';
 import type { TestCase } from '../verdicts/verdict.js';
 
+export type ListedCase = TestCase & {
+  /** It may be no test of its own, but another try of the one before it. A later run need not have it. */
+  mayVanish?: boolean;
+};
+
 /**
  * A placeholder is a failure that stands for a whole file or suite, such as one that did not load. Once the fault
  * is mended it leaves the report, so it must not be among the tests that have to pass later.
  */
-export type ReportedCase = TestCase & { placeholder: boolean };
+export type ReportedCase = ListedCase & { placeholder: boolean };
 
 /** What a parser needs to know of the workspace in which a report was written. */
 export interface ReportOrigin {
@@ -23,6 +28,24 @@ export const NO_ORIGIN: ReportOrigin = { findFile: () => undefined, withFixedRoo
 export const WHOLE = ' (as a whole)';
 const MESSAGE_CHARS = 1500;
 
+export const MOCHA_HOOK = /(^| )"(before|after) (all|each)" hook/;
+export const MOCHA_DONE_TWICE = 'done() called multiple times';
+
+export const SCRIPT = /\.[cm]?[jt]s$/;
+const ABSOLUTE = /^([A-Za-z]:)?[\\/]/;
+const TEST_FILE = /^\S*(\btests?[\\/-]\S*|[._-](test|spec)|\btest)\.[cm]?[jt]s$/;
+
+/** Whether a title is really the path of a file of JavaScript tests. */
+export function isScriptOfTests(title: string): boolean {
+  return SCRIPT.test(title) && (ABSOLUTE.test(title) || TEST_FILE.test(title));
+}
+
+/** The files that may hold a dotted name of Python, in which classes follow the module: `tests.test_a.TestSum`. */
+export function modulesOf(dotted: string): string[] {
+  const parts = dotted.split('.');
+  return parts.map((_, dropped) => `${parts.slice(0, parts.length - dropped).join('/')}.py`);
+}
+
 export function idOf(parts: string[]): string {
   const names = parts.map((part) => withoutFolders(printable(part).replace(/\s+/g, ' ').trim())).filter(Boolean);
   return names.filter((name, i) => name !== names[i - 1]).join(' > ') || 'the test run';
@@ -36,11 +59,35 @@ export function placeholderFor(parts: string[], message: string): TestCase {
   return { id: idOf(parts) + WHOLE, status: 'failed', message: failureMessage(message) };
 }
 
-export function inFile(test: TestCase, file: string | undefined): TestCase {
+export function inFile(test: ListedCase, file: string | undefined): ListedCase {
   return file === undefined ? test : { ...test, file };
 }
 
-export function withUniqueIds(cases: TestCase[], origin: ReportOrigin): ReportedCase[] {
+const WORST_FIRST = ['failed', 'skipped', 'passed'];
+
+/** For a runner under which no two tests share a name. A test is as good as its worst entry. */
+export function withRepeatsJoined(cases: ListedCase[]): ListedCase[] {
+  const byId = new Map<string, ListedCase>();
+  for (const test of cases) {
+    const earlier = byId.get(test.id) ?? test;
+    const worse = WORST_FIRST.indexOf(test.status) < WORST_FIRST.indexOf(earlier.status) ? test : earlier;
+    const messages = new Set([earlier.message, test.message]);
+    byId.set(test.id, { ...worse, message: failureMessage([...messages].join('\n')) });
+  }
+  return [...byId.values()];
+}
+
+/** Marks each entry that may repeat an earlier one of its name, for a runner under which it may also be a twin. */
+export function withRepeatsMarked(cases: ListedCase[], after: 'a failure' | 'any result'): ListedCase[] {
+  const repeatable = new Set<string>();
+  return cases.map((test) => {
+    const mayVanish = repeatable.delete(test.id);
+    if (after === 'any result' || test.status === 'failed') repeatable.add(test.id);
+    return mayVanish ? { ...test, mayVanish } : test;
+  });
+}
+
+export function withUniqueIds(cases: ListedCase[], origin: ReportOrigin): ReportedCase[] {
   const counts = new Map<string, number>();
   return cases.map((test) => {
     const shared = origin.withFixedRoot(test.id);
@@ -51,7 +98,7 @@ export function withUniqueIds(cases: TestCase[], origin: ReportOrigin): Reported
       id = `${shared} #${count}`;
     }
     counts.set(id, 1);
-    return { ...test, id, placeholder: test.status === 'failed' && shared.endsWith(WHOLE) };
+    return { ...test, id, placeholder: test.status === 'failed' && / \(as a whole\)( #\d+)?$/.test(shared) };
   });
 }
 

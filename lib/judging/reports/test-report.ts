@@ -1,6 +1,10 @@
+import { stripVTControlCharacters } from 'node:util';
 import * as z from 'zod';
 import type { TestCase } from '../verdicts/verdict.js';
+import { casesOfCargoTest, isCargoTest } from './cargo.js';
 import { parseJunit } from './junit.js';
+import { isTap } from './tap-streams.js';
+import { casesOfTap } from './tap.js';
 import {
   failureMessage,
   idOf,
@@ -9,17 +13,48 @@ import {
   placeholderFor,
   type ReportedCase,
   type ReportOrigin,
+  withRepeatsMarked,
   withUniqueIds,
 } from './test-cases.js';
+import { casesOfUnittest, isUnittest } from './unittest.js';
+
+export interface TestReport {
+  cases: ReportedCase[];
+  /** Whether it is a runner's plain output, among which the code under test can print. */
+  isPrinted: boolean;
+}
 
 /** The cases of a report in any known format, told by its content. Throws, saying why, where it cannot be believed. */
-export function parseTestReport(bytes: Uint8Array, origin: ReportOrigin = NO_ORIGIN): ReportedCase[] {
-  const text = new TextDecoder().decode(bytes).trimStart();
+export function parseTestReport(bytes: Uint8Array, origin: ReportOrigin = NO_ORIGIN): TestReport {
+  const text = new TextDecoder().decode(bytes);
+  // XML may hold any of these formats, as the output of a test.
+  const printed = /^\s*<(\?xml|!|testsuite)/.test(text) ? null : parsePrinted(text, origin);
+  return { cases: printed ?? parseWritten(bytes, text.trimStart(), origin), isPrinted: printed !== null };
+}
+
+/** One command may start several runners. Null where the text is the output of none. */
+function parsePrinted(raw: string, origin: ReportOrigin): ReportedCase[] | null {
+  const text = raw.split(/\r?\n/).map(plainLine).join('\n');
+  const readers = [...(isCargoTest(text) ? [casesOfCargoTest] : []), ...(isUnittest(text) ? [casesOfUnittest] : [])];
+  // Beside another runner's output, a line such as "ok 1" is too little to go by.
+  if (readers.length > 0 ? /^TAP version \d+$/m.test(text) : isTap(text)) readers.push(casesOfTap);
+  const cases = readers.flatMap((read) => read(text, origin));
+  return readers.length > 0 ? withUniqueIds(cases, origin) : null;
+}
+
+/** A very long line would make the patterns slow. Its ends say what it is. */
+function plainLine(line: string): string {
+  return stripVTControlCharacters(line.length > 1000 ? `${line.slice(0, 800)}…${line.slice(-200)}` : line);
+}
+
+function parseWritten(bytes: Uint8Array, text: string, origin: ReportOrigin): ReportedCase[] {
   if (text.startsWith('<')) return parseJunit(bytes, origin);
   if (isGoTestJson(text)) return parseGoTestJson(text, origin);
   if (text.startsWith('{')) return parseJestJson(text, origin);
   if (text === '') throw new Error('the report is empty');
-  throw new Error("the report is not JUnit XML, jest's JSON or the output of `go test -json`");
+  throw new Error(
+    "the report is not JUnit XML, jest's JSON, TAP, or the output of `go test -json`, `cargo test` or `unittest -v`",
+  );
 }
 
 const testResult = z.object({
@@ -123,7 +158,7 @@ function parseGoTestJson(text: string, origin: ReportOrigin): ReportedCase[] {
   const events = text.split('\n').flatMap(eventsOfLine);
   const packages = packagesOf(events);
   if (packages.length === 0) throw new Error('the report ends before any package was tested');
-  return withUniqueIds(packages.flatMap(casesOfPackage), origin);
+  return withUniqueIds(withRepeatsMarked(packages.flatMap(casesOfPackage), 'any result'), origin);
 }
 
 function eventsOfLine(line: string, index: number): GoEvent[] {

@@ -11,7 +11,9 @@ export interface CheckRun {
   badMetric: string | null;
   timedOut: boolean;
   /** Null with no report. */
-  cases: (TestCase & { placeholder: boolean })[] | null;
+  cases: (TestCase & { placeholder: boolean; mayVanish?: boolean })[] | null;
+  /** Whether the report is a runner's plain output, among which the code under test can print. */
+  isPrinted?: boolean;
   /** Files that declare tests, and that node:test passed although none ran. */
   silentFiles: string[];
 }
@@ -28,6 +30,9 @@ export interface Baseline {
     /** Files and suites that failed as a whole, so that their tests are not known. */
     unloaded: Pick<TestCase, 'id' | 'file'>[];
     silentFiles: string[];
+    /** Entries that may be no test of their own, such as a second try of one. */
+    mayVanish?: string[];
+    isPrinted?: boolean;
   } | null;
   /** Files that a check otherwise has to leave alone, and that this one rewrites on the untouched base. */
   rewrites: string[];
@@ -43,7 +48,16 @@ export function baselineOf(run: CheckRun, passed: boolean, rewrites: string[]): 
     cases.filter((test) => test.status === status && !test.placeholder).map(({ id }) => id);
   const unloaded = cases.filter((test) => test.placeholder).map(({ id, file }) => ({ id, file }));
   const tests = { passed: idsOf('passed'), failed: idsOf('failed'), skipped: idsOf('skipped'), unloaded, silentFiles };
-  return { passed, timedOut, tests, rewrites };
+  const mayVanish = cases.filter((test) => test.mayVanish).map(({ id }) => id);
+  return { passed, timedOut, tests: { ...tests, mayVanish, isPrinted: run.isPrinted }, rewrites };
+}
+
+/**
+ * Printed lines can be forged, so they count against a draft and never excuse its exit code. The base is asked too,
+ * since a draft could also print what makes its report look like one of another kind.
+ */
+export function mayBeForged(base: Baseline | null, run: CheckRun): boolean {
+  return run.isPrinted === true || base?.tests?.isPrinted === true;
 }
 
 const WHOLE = / \(as a whole\)( #\d+)?$/;

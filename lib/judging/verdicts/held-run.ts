@@ -1,5 +1,5 @@
 import { plural } from '../../common/text.js';
-import type { Baseline, CheckRun } from './baseline.js';
+import { type Baseline, type CheckRun, mayBeForged } from './baseline.js';
 import { type Matching, matchTests } from './match-tests.js';
 import {
   type CheckBar,
@@ -12,6 +12,7 @@ import {
   type KnownTests,
   NOTHING_AMISS,
   problemOf,
+  stillDue,
 } from './own-run.js';
 import type { RetiredTest, TestCase } from './verdict.js';
 
@@ -42,7 +43,10 @@ export function judgeHeldRun(bar: CheckBar, base: Baseline, held: CheckRun, own:
   const broken = testsNowBroken(known, matching);
   const retired = (broken.length > 0 ? broken : freshFailures).map(retire);
   const isWholeExcused = isExcused && isRedForNoKnownTest(base);
-  const whole = isWholeExcused ? [] : failureBeyondTests(bar, held);
+  // Where the own run fails too, or tests are retired, somebody has to look in any case.
+  const restsOnPrint = mayBeForged(base, held) && own.badExit === null && retired.length === 0;
+  const isExitExplained = held.cases.some(isFailed) && !restsOnPrint;
+  const whole = isWholeExcused ? [] : failureBeyondTests(bar, held, isExitExplained);
   return {
     ...NOTHING_AMISS,
     retired: [...retired, ...whole, ...lostInOwnRun(held, own)],
@@ -69,12 +73,12 @@ function judgeAsWhole(bar: CheckBar, base: Baseline, held: CheckRun, own: CheckR
 function testsStillRed(known: KnownTests, matching: Matching<TestCase>): FailedTest[] {
   const tests = known.failed.filter((id) => !matching.suites.has(id));
   const files = known.unloaded.map(({ id }) => id).filter((id) => matching.same.has(id));
-  return notPassing([...tests, ...files], matching);
+  return notPassing(stillDue([...tests, ...files], known, matching), matching);
 }
 
 function testsNowBroken(known: KnownTests, matching: Matching<TestCase>): FailedTest[] {
   const noLongerSkipped = known.skipped.filter((id) => matching.same.get(id)?.status === 'failed');
-  return notPassing([...known.passed, ...noLongerSkipped], matching);
+  return notPassing(stillDue([...known.passed, ...noLongerSkipped], known, matching), matching);
 }
 
 function notPassing(ids: string[], { same }: Matching<TestCase>): FailedTest[] {
@@ -88,8 +92,8 @@ function retire({ id, message }: FailedTest): RetiredTest {
 }
 
 /** A failure that no failing test accounts for retires the check itself. */
-function failureBeyondTests({ name }: CheckBar, held: CheckRun): RetiredTest[] {
-  const badExit = held.cases?.some(isFailed) ? null : held.badExit;
+function failureBeyondTests({ name }: CheckBar, held: CheckRun, isExitExplained: boolean): RetiredTest[] {
+  const badExit = isExitExplained ? null : held.badExit;
   const problem = held.fault ?? held.badMetric ?? badExit;
   return problem === null ? [] : [{ id: name, why: `${HELD}, the check fails: ${problem}` }];
 }

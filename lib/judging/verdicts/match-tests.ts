@@ -35,9 +35,24 @@ export function matchTests<Case extends { id: string }>(
     if (!same.has(id) && !stable.has(id) && VOLATILE.test(id)) pair(id, byShape.get(shapeOf(id))?.shift());
   }
 
+  // ava puts before a title as much of its file's path as tells the files apart. One more file can lengthen that.
+  for (const id of later.some((test) => test.id.includes(' › ')) ? earlier : []) {
+    if (!same.has(id))
+      pair(
+        id,
+        [...unmatched.values()].find((test) => hasLongerPath(test.id, id)),
+      );
+  }
+
   const fresh = [...unmatched.values()];
   const parents = new Set(fresh.flatMap(({ id }) => parentsOf(id)));
   return { same, fresh, suites: new Set(earlier.filter((id) => !same.has(id) && parents.has(id))) };
+}
+
+/** The name of a workspace's package may stand before both. */
+function hasLongerPath(longer: string, id: string): boolean {
+  const start = /^\S+ > /.exec(id)?.[0] ?? '';
+  return longer.endsWith(` › ${id}`) || (longer.startsWith(start) && longer.endsWith(` › ${id.slice(start.length)}`));
 }
 
 /** A title with every word that holds a digit taken out. */

@@ -1,5 +1,5 @@
 import { plural } from '../../common/text.js';
-import { type Baseline, type CheckRun, nameOfUnloaded } from './baseline.js';
+import { type Baseline, type CheckRun, mayBeForged, nameOfUnloaded } from './baseline.js';
 import { type Matching, matchTests } from './match-tests.js';
 import type { CheckResult, RetiredTest, TestCase } from './verdict.js';
 
@@ -76,7 +76,7 @@ export function judgeOwnRun(bar: CheckBar, run: CheckRun, stable?: Set<string>):
   // A failing test accounts for the exit code. Where none failed on the base, the exit code itself was its failure.
   const failsAsOnBase = excused.length > 0 || (redIdsOf(known).length === 0 && isAllowedToFail(bar, bar.name));
   const isExitExcused = failed.length === 0 && failsAsOnBase;
-  const onlyExitFails = isExitExcused && run.badExit !== null && excused.length === 0;
+  const failsAsWhole = isExitExcused && run.badExit !== null && (excused.length === 0 || mayBeForged(bar.base, run));
   const passed = run.cases.filter(({ status }) => status === 'passed');
   return {
     problem:
@@ -86,7 +86,7 @@ export function judgeOwnRun(bar: CheckBar, run: CheckRun, stable?: Set<string>):
       run.badMetric,
     failedTests: [...failed.map(({ id, message, file }) => ({ id, message, file })), ...lost],
     retired: retired.map(({ id, message }) => ({ id, why: message })),
-    stillFailing: onlyExitFails ? [bar.name] : excused.map(({ id }) => id),
+    stillFailing: [...(failsAsWhole ? [bar.name] : []), ...excused.map(({ id }) => id)],
   };
 }
 
@@ -96,8 +96,15 @@ function isExcusedAsWhole(bar: CheckBar, run: CheckRun): boolean {
   return isAllowedToFail(bar, bar.name) && !bar.base?.tests && hasFailed && run.fault === null;
 }
 
-function testsThatNoLongerRun(known: KnownTests, { same, suites }: Matching<TestCase>): FailedTest[] {
-  const hadToRun = [...known.passed, ...known.failed.filter((id) => !suites.has(id))];
+/** Those of the base's tests that a later run has to answer for. */
+export function stillDue(ids: string[], known: KnownTests, { same }: Matching<TestCase>): string[] {
+  const mayVanish = new Set(known.mayVanish);
+  return ids.filter((id) => same.has(id) || !mayVanish.has(id));
+}
+
+function testsThatNoLongerRun(known: KnownTests, matching: Matching<TestCase>): FailedTest[] {
+  const { same, suites } = matching;
+  const hadToRun = stillDue([...known.passed, ...known.failed.filter((id) => !suites.has(id))], known, matching);
   return hadToRun.flatMap((id) => {
     const status = same.get(id)?.status;
     if (status === 'skipped') return [{ id, message: 'it ran on the base, and now is skipped' }];

@@ -57,8 +57,8 @@ export function identityOf({ stamp }: Entry): string {
 /** Synchronous calls are several times faster. A pause after so many keeps heartbeats going. */
 export const PAUSE_EVERY = 2000;
 
-/** Lists `starts`, relative to `root`, and all below them. It never follows a link. */
-export async function scan(root: string, starts: string[]): Promise<Listing> {
+/** Lists `starts`, relative to `root`, and all below them but the names that it `skips`. It never follows a link. */
+export async function scan(root: string, starts: string[], skips?: (name: string) => boolean): Promise<Listing> {
   const listing: Listing = new Map();
   const queue = [...starts];
   for (const [i, path] of queue.entries()) {
@@ -66,7 +66,8 @@ export async function scan(root: string, starts: string[]): Promise<Listing> {
     const entry = lookAt(root, path);
     if (!entry) continue;
     listing.set(path, entry);
-    if (entry.kind === 'folder') for (const name of namesIn(`${root}/${path}`)) queue.push(`${path}/${name}`);
+    if (entry.kind !== 'folder') continue;
+    for (const name of namesIn(`${root}/${path}`)) if (!skips?.(name)) queue.push(`${path}/${name}`);
   }
   return listing;
 }

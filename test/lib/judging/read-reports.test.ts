@@ -57,7 +57,7 @@ describe("jest's JSON", () => {
     [/interrupted/, JSON.stringify({ ...JSON.parse(report), wasInterrupted: true })],
     [/not what `jest --json` writes/, '{"tests":[]}'],
     [/is empty/, ''],
-    [/not JUnit XML, jest's JSON or/, 'ok 1 - passes'],
+    [/not JUnit XML, jest's JSON/, '3 passing'],
   ])('is refused with %s', async (why, text) => {
     await expect(casesOf(text)).rejects.toThrow(why);
   });
