@@ -153,7 +153,7 @@ describe('a describe body that threw', () => {
     const args = ['run', '--globals', '--reporter=junit', '--outputFile=report'];
     spawnSync(resolve('node_modules/.bin/vitest'), args, { cwd: join(root, 'packages/a') });
     expect(await casesIn(root, '**/report')).toMatchObject([
-      { id: 'src/a.test.mjs (as a whole)', status: 'failed', file: 'packages/a/src/a.test.mjs' },
+      { id: 'packages/a > src/a.test.mjs (as a whole)', status: 'failed', file: 'packages/a/src/a.test.mjs' },
     ]);
   });
 });
