@@ -102,14 +102,14 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
   const { harness, n, notesHad, start } = job;
   const { writer: spec, stepTimeoutMs } = loop.spec;
   const permissions = permissionsOf(loop.spec, job.requests);
+  const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(harness.base.tree));
 
   return withWorkingCopy(
     harness,
-    { start, ignoredWork: job.ignoredWork, permissions, loopId: loop.id, log },
+    { start, ignoredWork: job.ignoredWork, permissions, baselines, loopId: loop.id, log },
     async (workingCopy) => {
       const { workspace } = workingCopy;
       const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
-      const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(harness.base.tree));
       const [review] = await reviewsUpTo(ledger, loop, round);
       const found = standingIn((await afterDismissals(ledger, loop.id, { review })).review).map(({ defect }) => defect);
       const workspaceTools = workspaceToolsOf(harness, workingCopy, {
@@ -257,7 +257,7 @@ function storeWrite(current: Attempt, n: number, { changes, ...write }: Made): P
   const { loop, round } = current;
   const { ignored } = write;
   const bound = boundOf(write);
-  const excluded = `The writer made files that the base's .gitignore excludes, and no draft holds them: ${ignored.join(', ')}.`;
+  const excluded = `The writer made files that the base's .gitignore excludes, or that are compiled, and no draft holds them: ${ignored.join(', ')}.`;
   return current.save(async (db) => {
     await saveWrite(db, loop.id, round, changes, { ...write, n });
     await forgetCheckpoint(db, loop.id);

@@ -200,7 +200,7 @@ export async function saveDraft(
 /** New files of a round that the base's ignore rules kept out of its write. */
 export async function ignoredIn(db: Db, loopId: string, round: number): Promise<Dropped[]> {
   const ignored = (await findWrite(db, loopId, round))?.ignored ?? [];
-  return ignored.map((path) => ({ path, reason: "the base's .gitignore excludes it" }));
+  return ignored.map((path) => ({ path, reason: "the base's .gitignore excludes it, or it is compiled" }));
 }
 
 const DRAFT = ['round', 'version', 'draft', 'changes', 'dropped', 'output'] as const;

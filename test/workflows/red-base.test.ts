@@ -48,6 +48,17 @@ describe.concurrent('on a base with a failing test', () => {
     expect(findings(loop)).toMatch(finding);
   });
 
+  test('a printed report refuses a draft that breaks a test, and leaves the excused exit code to a person', async () => {
+    const checks = [{ name: 'test', run: 'node --test --test-reporter=tap 2>&1 | tee out.tap', junit: 'out.tap' }];
+    const run = (writer: string) => stack.run({ repo: red({ checks }), writer, allowFailing: true, maxRounds: 1 });
+    const [honest, breaks] = await Promise.all([
+      run(COMMENT),
+      run(writerOf(put({ 'calc.js': ADD.replace('+', '-') }))),
+    ]);
+    expect([honest.reason, breaks.reason]).toEqual(['ship', 'cap']);
+    expect(findings(breaks)).toMatch(/test: adds: /);
+  });
+
   test('--allow-failing leaves a check with no report to a person, and covers no hidden one', async () => {
     const task = stack.script((request) => verdict(request));
     const run = (hidden: boolean, options = {}) => {

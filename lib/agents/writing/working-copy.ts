@@ -8,12 +8,14 @@ import { isTracked } from '../../judging/gate/rebuild.js';
 import { applyBuild, type Build, type Tree } from '../../judging/gate/run.js';
 import { ignoredWorkIn } from '../../judging/paths/ignored.js';
 import { runnablePart, sortWrite } from '../../judging/sort-write.js';
+import type { Baselines } from '../../judging/verdicts/baseline.js';
 import type { Differences } from '../../workspace/disk/inventory.js';
 import { entryAt } from '../../workspace/disk/scan.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
 import { type Changes, type IgnoredWork, NO_CHANGES, type Permissions } from '../../workspace/draft.js';
 import { snapshot } from '../../workspace/drafts/snapshot.js';
 import { blobHash } from '../../workspace/git/store.js';
+import { withoutCheckOutputs } from './check-outputs.js';
 
 /** A writer's workspace: the base, what `setup` made, and the work so far. */
 export interface WorkingCopy {
@@ -26,7 +28,7 @@ export interface WorkingCopy {
 
 export interface Work {
   changes: Changes;
-  /** Some of the new files that the ignore rules keep out, and those of them that the changes need. */
+  /** Some of the new files that are kept out as ignored or as built, and those that the changes need. */
   ignored: string[];
   ignoredWork: IgnoredWork[];
 }
@@ -36,6 +38,8 @@ interface WorkingCopyOptions {
   /** What the work so far needs, and lacks. */
   ignoredWork: IgnoredWork[];
   permissions: Permissions;
+  /** Without them, what the checks make stays in the work, and no check is run. */
+  baselines?: () => Promise<Baselines>;
   loopId: string;
   log: Log;
 }
@@ -68,11 +72,15 @@ export async function withWorkingCopy<T>(
         : null;
     };
     const read = async (differences: Differences): Promise<Work> => {
-      const { changes, ignored: all } = await snapshot(harness, workspace.root, differences, noWork);
+      const { changes: written, ignored: all } = await snapshot(harness, workspace.root, differences, noWork);
+      const { changes, presumed } = options.baselines
+        ? await withoutCheckOutputs(harness, written, await options.baselines(), options.permissions)
+        : { changes: written, presumed: [] };
       const ignored = all.filter((path) => !CACHE.test(path) && !isMadeBySetup(path));
       const own = ignored.filter((path) => !/(^|\/)node_modules\//.test(path));
       const ignoredWork = ignoredWorkIn(harness.base, { changes, ignored: own, blobOf }, options.ignoredWork);
-      return { changes, ignored: ignored.filter((path) => !isOutput(path)).slice(0, MAX_TOLD), ignoredWork };
+      const told = [...presumed.filter((path) => !CACHE.test(path)), ...ignored.filter((path) => !isOutput(path))];
+      return { changes, ignored: told.slice(0, MAX_TOLD), ignoredWork };
     };
     return use({ workspace, isMadeBySetup, read });
   });

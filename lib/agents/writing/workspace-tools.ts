@@ -106,7 +106,7 @@ async function previewGate(
 
   const withReason = ({ path, reason }: { path: string; reason: string }): string => `${path}: ${reason}`;
   const retired = retiredBy(verdict).map(({ id, why }) => `${id}: ${why}`);
-  const excluded = ignored.map((path) => `${path}: the base's .gitignore excludes it`);
+  const excluded = ignored.map((path) => `${path}: the base's .gitignore excludes it, or it is compiled`);
   const paragraphs = [
     verdict.checks.map(resultLine).join('\n'),
     listed(

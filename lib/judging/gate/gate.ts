@@ -56,7 +56,7 @@ export async function runGate(
   const run = isProven ? without : await runChecks(harness, prepared, job);
   const baselines = run.checked.map(({ check, result, own }) => [
     check.name,
-    baselineOf(own, result.passed, own.rewrote),
+    { ...baselineOf(own, result.passed, own.rewrote), made: own.added },
   ]);
 
   const found = [

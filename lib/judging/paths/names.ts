@@ -164,8 +164,8 @@ export function declaresTests(text: string): boolean {
   return DECLARES_TESTS.some((pattern) => pattern.test(text));
 }
 
-/** Files that mark their folder as a virtualenv or a cache, whatever its name. */
-const MARKERS = new Set(['pyvenv.cfg', 'CACHEDIR.TAG']);
+/** Files that mark their folder as a virtualenv, a cache or CMake's build, whatever its name. */
+const MARKERS = new Set(['pyvenv.cfg', 'CACHEDIR.TAG', 'CMakeCache.txt']);
 
 /** The new files among `paths` that are by-products of running commands. `reports` are globs from the root. */
 export function leftovers(base: Pick<Base, 'files'>, paths: string[], reports: string[]): Set<string> {

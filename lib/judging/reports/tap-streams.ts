@@ -25,6 +25,7 @@ export interface Stream extends Block {
   fault?: string;
   /** tape's tests. It names each in a comment, and gives only their assertions a point. */
   groups?: Point[];
+  hasVersion?: boolean;
   lines: string[];
 }
 
@@ -44,7 +45,9 @@ export function isTap(text: string): boolean {
 export function streamsOf(text: string): Stream[] {
   const reader = new StreamReader(text);
   for (const line of text.split('\n')) reader.read(line);
-  return reader.streams.filter(({ points, plan, file, fault }) => points.length > 0 || plan !== null || file || fault);
+  return reader.streams.filter(
+    (one) => one.points.length > 0 || one.plan !== null || one.hasVersion || one.file || one.fault,
+  );
 }
 
 /** Why a block's points cannot be all that it has, if so. */
@@ -70,7 +73,6 @@ class StreamReader {
   private last: Point | null = null;
   private yamlIndent: number | null = null;
   private isPlanLast = false;
-  private hasVersion = false;
   private readonly hasNumbers: boolean;
   private readonly isOfProve: boolean;
 
@@ -107,7 +109,7 @@ class StreamReader {
     this.streams.push(this.stream);
     this.levels = [{ indent: 0, block: this.stream }];
     this.last = null;
-    this.isPlanLast = this.hasVersion = false;
+    this.isPlanLast = false;
   }
 
   /** A block of YAML ends with its indentation too, so that a printed `---` can hide no point. */
@@ -125,11 +127,12 @@ class StreamReader {
     if (this.isOfProve) return this.readProve(text);
     if (VERSION.test(text)) {
       this.start();
-      return (this.hasVersion = true);
+      this.stream.hasVersion = true;
+      return true;
     }
     const { stream } = this;
     const comment = /^# (?!Subtest\b)(SKIP |TODO )?(.*)/.exec(text);
-    if (!comment || stream.plan !== null || !this.hasVersion) return false;
+    if (!comment || stream.plan !== null || !stream.hasVersion) return false;
     if (stream.points.length === 0) stream.groups ??= [];
     const [, directive, title = ''] = comment;
     const subtests = { points: [], plan: 0 };

@@ -36,6 +36,8 @@ export interface Baseline {
   } | null;
   /** Files that a check otherwise has to leave alone, and that this one rewrites on the untouched base. */
   rewrites: string[];
+  /** The files that it adds to the base. A folder stands for all in it. */
+  made?: string[];
 }
 
 /** By the check's name. */

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { readReports } from '../../../lib/judging/gate/run-check.js';
+import { readReports } from '../../../lib/judging/gate/read-reports.js';
 import type { TestCase } from '../../../lib/judging/verdicts/verdict.js';
 import type { Workspace } from '../../../lib/workspace/disk/workspace.js';
 import { type Files, folder, writeFiles } from '../../support/files.js';
@@ -130,6 +130,33 @@ describe('a test that is listed twice', () => {
   });
 });
 
+it("ctest's report fails a test that could not be started, and gives a failure's output", async () => {
+  const cases = await casesOf(saved('ctest.xml'));
+  const names = (status: string) => cases.filter((one) => one.status === status).map(({ id }) => id.split(' > ')[1]);
+  expect(['passed', 'failed', 'skipped'].map(names)).toEqual([
+    ['ok', 'bin'],
+    ['bad', 'missing', 'slow', 'dep'],
+    ['off', 'skip', 'skipre'],
+  ]);
+  expect(cases[1]?.message).toBe('why');
+});
+
+describe('the reports of a workspace', () => {
+  const report = '<testsuite><testcase name="adds"/></testsuite>';
+
+  it.each([
+    ['**/junit.xml', ['packages/b/junit.xml'], ['packages/b > adds']],
+    ['**/junit.xml', ['junit.xml', 'a/junit.xml', 'b/junit.xml'], ['a > adds', 'b > adds', 'adds']],
+    ['**/junit.xml', ['a/junit.xml', 'node_modules/c/junit.xml', 'a/node_modules/c/junit.xml'], ['a > adds']],
+    ['packages/*/junit.xml', ['packages/a/junit.xml'], ['a > adds']],
+    ['**/target/reports/*.xml', ['a/target/reports/1.xml', 'target/reports/1.xml'], ['a > adds', 'adds']],
+    ['reports/*.xml', ['reports/1.xml', 'reports/2.xml'], ['adds', 'adds #2']],
+  ])('at %s, which are %j, give each test an id of its own', async (glob, paths, ids) => {
+    const root = folder(Object.fromEntries(paths.map((path) => [`app/${path}`, report])));
+    expect((await casesIn(root, glob, 'app')).map(({ id }) => id)).toEqual(ids);
+  });
+});
+
 describe('a describe body that threw', () => {
   const body = `
     describe('outer', () => {
@@ -145,6 +172,31 @@ describe('a describe body that threw', () => {
       'failed: outer > throws (as a whole)',
       'failed: outer > rejects (as a whole)',
       'failed: outer > fails in /workspace',
+    ]);
+  });
+
+  it('has the same ids under Node 26, which gives a case its suites as its class', async () => {
+    const report = `<testsuites><testsuite name="a"><testsuite name="b"><testcase name="c" classname="a.b"/>
+      <testcase name="d" classname="a.b"><failure>\n  at SuiteContext.anonymous</failure></testcase>
+      </testsuite></testsuite></testsuites>`;
+    expect(lines(await casesOf(report))).toEqual(['passed: a > b > c', 'failed: a > b > d (as a whole)']);
+  });
+
+  it('is a placeholder under vitest at any depth, as is one whose hook threw or that is empty', async () => {
+    const cwd = folder({
+      'a.test.mjs': `const fail = () => { throw new Error('no'); };
+        it('early', fail);
+        describe('outer', () => {
+          describe('early', () => { beforeAll(fail); it('a', () => {}); });
+          describe('late', () => { afterAll(fail); it('b', () => {}); });
+          describe('empty', () => {});
+        });`,
+    });
+    const args = ['run', '--globals', '--reporter=junit', '--outputFile=report'];
+    spawnSync(resolve('node_modules/.bin/vitest'), args, { cwd });
+    expect(lines(await casesIn(cwd)).filter((line) => line.startsWith('failed'))).toEqual([
+      'failed: a.test.mjs > early',
+      ...['early', 'late', 'empty'].map((name) => `failed: a.test.mjs > ${name} (as a whole)`),
     ]);
   });
 

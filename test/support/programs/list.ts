@@ -39,6 +39,7 @@ export const PROGRAMS = {
   },
   openssl: { names: ['openssl'], probe: ['version'], debian: ['openssl'], conda: ['openssl'] },
   make: { names: ['make'], probe: ['--version'], debian: ['make'], conda: ['make'] },
+  cc: { names: ['cc', 'gcc'], probe: ['--version'], debian: ['gcc', 'libc6-dev'], conda: [] },
   'git-lfs': { names: ['git-lfs'], probe: ['version'], debian: ['git-lfs'], conda: ['git-lfs'] },
   gitea: { names: ['gitea'], probe: ['--version'], debian: [], conda: ['gitea'] },
   gh: { names: ['gh'], probe: ['--version'], debian: [], conda: ['gh'] },

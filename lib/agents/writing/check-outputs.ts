@@ -1,0 +1,93 @@
+import { join } from 'node:path';
+import type { Harness } from '../../judging/gate/harness.js';
+import { prepare } from '../../judging/gate/prepare.js';
+import { runRubricCommand, withTree } from '../../judging/gate/run.js';
+import { type NewFile, newFilesIn } from '../../judging/paths/outputs.js';
+import { runnablePart, sortWrite } from '../../judging/sort-write.js';
+import type { Baselines } from '../../judging/verdicts/baseline.js';
+import { visibleChecks } from '../../rubric/rubric.js';
+import { entryAt, readPlainFile } from '../../workspace/disk/scan.js';
+import { type Changes, only, type Permissions } from '../../workspace/draft.js';
+
+// A writer that tries the checks leaves what they make. Where .gitignore does not cover that, it is taken out here.
+
+export interface WithoutOutputs {
+  changes: Changes;
+  /** Compiled files that were taken out although no check was seen to make them, so that people have to be told. */
+  presumed: string[];
+}
+
+export async function withoutCheckOutputs(
+  harness: Harness,
+  write: Changes,
+  baselines: Baselines,
+  permissions: Permissions,
+): Promise<WithoutOutputs> {
+  const checks = visibleChecks(harness.rubric);
+  const made = checks.flatMap(({ name }) => baselines[name]?.made ?? []);
+  const files = newFilesIn(harness.base, write, made).filter(({ path }) => !harness.paths.isOpened(path));
+  const suspects = files.filter(({ looksLikeOutput, isMadeOnBase }) => looksLikeOutput || isMadeOnBase);
+  if (checks.length === 0 || suspects.length === 0) return { changes: write, presumed: [] };
+  const hasPassed = checks.every(({ name }) => baselines[name]?.passed);
+  if (hasPassed && suspects.every(({ isCompiled, isMadeOnBase }) => isCompiled && isMadeOnBase)) {
+    return { changes: without(write, suspects), presumed: [] };
+  }
+
+  const others = files.filter((one) => one.isOfNewType && !suspects.includes(one));
+  const first = await tryWithout(harness, write, permissions, { absent: suspects, watched: others });
+  // A build that stopped, or that lacked a guarded change, has not made all that it would.
+  const rest = first.isWhole ? [] : suspects.filter((one) => one.isCompiled && !first.remade.has(one));
+  const changes = without(write, [...first.remade, ...rest]);
+  const presumed = rest.filter(({ isMadeOnBase }) => !isMadeOnBase).map(({ path }) => path);
+  if (first.rewritten.size === 0) return { changes, presumed };
+
+  // A check writes over its own output, but so does a formatter over the source. That does not bring a file back.
+  const absent = [...first.rewritten].map((one) => ({ ...one, looksLikeOutput: true }));
+  const second = await tryWithout(harness, changes, permissions, { absent, watched: [] });
+  return { changes: without(changes, [...second.remade]), presumed };
+}
+
+function without(write: Changes, files: NewFile[]): Changes {
+  const paths = new Set(files.map(({ path }) => path));
+  return only(write, ({ path }) => !paths.has(path));
+}
+
+interface Trial {
+  remade: Set<NewFile>;
+  rewritten: Set<NewFile>;
+  /** Whether every check ran to its end, on all of the write. */
+  isWhole: boolean;
+}
+
+/** Runs the checks on a write that lacks some files, to see which of them they make. Nothing is judged by this. */
+async function tryWithout(
+  harness: Harness,
+  write: Changes,
+  permissions: Permissions,
+  { absent, watched }: { absent: NewFile[]; watched: NewFile[] },
+): Promise<Trial> {
+  const sorted = sortWrite(harness, without(write, absent), permissions);
+  const { tree } = await prepare(harness, runnablePart(sorted), () => undefined);
+  const isWhole = tree !== null && sorted.unseen.length === 0 && sorted.dropped.length === 0;
+  const trial: Trial = { remade: new Set(), rewritten: new Set(), isWhole };
+  if (!tree) return trial;
+
+  const options = { readOnly: [], watched: watched.map(({ path }) => path) };
+  for (const check of visibleChecks(harness.rubric)) {
+    await harness.inSlot(() =>
+      withTree(harness, tree, async (workspace) => {
+        const { badExit, rewrote } = await runRubricCommand(harness, workspace, check, options);
+        trial.isWhole &&= badExit === null;
+        for (const one of watched) if (rewrote.includes(one.path)) trial.rewritten.add(one);
+        for (const one of absent) if (await isRemade(workspace.root, one)) trial.remade.add(one);
+      }),
+    );
+  }
+  return trial;
+}
+
+/** A file that people may write has to come back the same. The writer may have meant to replace what a check makes. */
+async function isRemade(root: string, { path, content, looksLikeOutput }: NewFile): Promise<boolean> {
+  if (looksLikeOutput) return entryAt(join(root, path)) !== null;
+  return (await readPlainFile(join(root, path), content.length + 1))?.equals(content) === true;
+}
