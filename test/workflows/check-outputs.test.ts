@@ -5,7 +5,10 @@ import { need } from '../support/needs.js';
 import { useSharedStack } from '../support/stack.js';
 
 const stack = useSharedStack();
-beforeEach(() => void [need('make'), need('cc')]);
+beforeEach(() => {
+  need('make');
+  need('cc');
+});
 
 const MAKEFILE = `TESTS = $(patsubst %.c,%,$(wildcard tests/*.c))
 test: $(TESTS)

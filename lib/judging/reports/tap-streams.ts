@@ -31,7 +31,7 @@ export interface Stream extends Block {
 
 const VERSION = /^TAP version \d+$/;
 const PLAN = /^1\.\.(\d+)\s*(#.*)?$/;
-const POINT = /^(not )?ok(?: +(\d+))?(?: +(- ?)?(.*))?$/;
+const POINT = /^(not )?ok(?: +(\d+))?(?: +(- |-$)?(.*))?$/;
 const DIRECTIVE = /(?:^|\s)#\s*(?:skip\S*|todo)(?:[\s:].*)?$/i;
 /** From node-tap and vitest, and from `bats --timing`. */
 const DURATION = /\s*# time=[\d.]+m?s| in \d+(ms|sec)$/;
