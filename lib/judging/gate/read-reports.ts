@@ -31,8 +31,8 @@ export async function findReports({ root }: Workspace, dir: string, glob: string
 function packageOf(report: string, glob: string): string {
   const { base, glob: rest } = picomatch.scan(posix.normalize(glob));
   const folders = posix.relative(`/${base}`, `/${report}`).split('/').slice(0, -1);
-  const fixed = folders.findIndex((folder) => rest.split('/').includes(folder));
-  return (fixed === -1 ? folders : folders.slice(0, fixed)).join('/');
+  const fixed = rest.replace(/\{.*\}/, '*').split('/');
+  return folders.filter((folder) => !fixed.includes(folder)).join('/');
 }
 
 interface Report extends TestReport {

@@ -150,6 +150,8 @@ describe('the reports of a workspace', () => {
     ['**/junit.xml', ['a/junit.xml', 'node_modules/c/junit.xml', 'a/node_modules/c/junit.xml'], ['a > adds']],
     ['packages/*/junit.xml', ['packages/a/junit.xml'], ['a > adds']],
     ['**/target/reports/*.xml', ['a/target/reports/1.xml', 'target/reports/1.xml'], ['a > adds', 'adds']],
+    ['{apps/a/r.xml,apps/b/r.xml}', ['apps/a/r.xml', 'apps/b/r.xml'], ['apps/a > adds', 'apps/b > adds']],
+    ['*/libs/*/r.xml', ['x/libs/a/r.xml', 'x/libs/b/r.xml'], ['x/a > adds', 'x/b > adds']],
     ['reports/*.xml', ['reports/1.xml', 'reports/2.xml'], ['adds', 'adds #2']],
   ])('at %s, which are %j, give each test an id of its own', async (glob, paths, ids) => {
     const root = folder(Object.fromEntries(paths.map((path) => [`app/${path}`, report])));
