@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { lstatSync, readlinkSync } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { isWithin } from '../../common/paths.js';
 import type { SandboxKind } from '../../spec/spec.js';
 
@@ -58,8 +59,6 @@ export const SYSTEM_FOLDERS = [
   '/var/cache/fontconfig',
   '/sys/devices/system/cpu',
   '/sys/fs/cgroup',
-  '/run/systemd/resolve/stub-resolv.conf',
-  '/mnt/wsl/resolv.conf',
 ];
 
 export function inSystem(path: string): boolean {
@@ -101,6 +100,16 @@ export function bubblewrap(program: string): Sandbox {
   };
 }
 
+/** Network managers keep these elsewhere, often under /run, and replace them as the network changes. */
+const NAME_FILES = ['/etc/resolv.conf', '/etc/hosts', '/etc/nsswitch.conf'];
+
+/** Shows the one file that a link leads to, at the first place on its way that a command cannot see. */
+export function linkedFile(link: string): Mount[] {
+  if (!existsSync(link) || !lstatSync(link).isSymbolicLink() || !statSync(link).isFile()) return [];
+  const target = resolve(dirname(link), readlinkSync(link));
+  return inSystem(target) ? linkedFile(target) : [{ kind: 'read', from: realpathSync(target), to: target }];
+}
+
 let systemArgs: string[] | undefined;
 
 export function bubblewrapArgs({ mounts, network }: Access): string[] {
@@ -112,7 +121,7 @@ export function bubblewrapArgs({ mounts, network }: Access): string[] {
   // Root would otherwise keep the capability to unmount what hides a path.
   const isolation = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
   const kernel = ['--proc', '/proc', '--ro-bind-try', '/proc/sys', '/proc/sys', '--dev', '/dev'];
-  const own = mounts.flatMap(mountArgs);
+  const own = [...NAME_FILES.flatMap(linkedFile), ...mounts].flatMap(mountArgs);
   return [...isolation, ...(network ? ['--share-net'] : []), ...systemArgs, ...kernel, ...own, '--remount-ro', '/'];
 }
 
