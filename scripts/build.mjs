@@ -11,6 +11,10 @@ const id = sourceHash();
 const packageFile = (name, file) => join(dirname(createRequire(import.meta.url).resolve(`${name}/package.json`)), file);
 
 if (!existsSync(stamp) || JSON.parse(readFileSync(stamp, 'utf8')).id !== id) {
+  if (!existsSync(join(root, 'node_modules/typescript'))) {
+    console.error('The build needs the development dependencies. Run `npm install --include=dev` first.');
+    process.exit(1);
+  }
   rmSync(dist, { recursive: true, force: true });
   execFileSync(process.execPath, [packageFile('typescript', 'bin/tsc')], { cwd: root, stdio: 'inherit' });
   await (await import('./bundle.mjs')).bundlePrograms(dist);

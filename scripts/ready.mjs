@@ -1,4 +1,4 @@
-// Lets `npm start` and `npm test` work alone in a fresh clone: installs what is missing, then builds what has changed.
+// Lets `npm start`, `npm test` and `npm pack` work alone in a fresh clone: installs what is missing, then builds what has changed.
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -14,7 +14,7 @@ const isInstalled = (name) => {
 };
 
 if (!Object.keys({ ...dependencies, ...devDependencies }).every(isInstalled)) {
-  execFileSync('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'], {
+  execFileSync('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--no-dry-run'], {
     cwd: root,
     stdio: ['ignore', 2, 2],
   });

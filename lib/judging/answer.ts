@@ -88,7 +88,10 @@ function shapeFor(role: Question['role']): z.ZodType<Answer> {
     .transform((list) => (list ?? []).filter((text) => text.trim() !== ''));
   const item = z.object({
     id: z.union([z.string(), z.int()], 'expected a string').transform(String),
-    status: z.enum(ITEM_STATUSES[role]),
+    status: z
+      .string()
+      .transform((word) => word.trim().toUpperCase().replace(/[ -]/g, '_'))
+      .pipe(z.enum(ITEM_STATUSES[role])),
     reason: TEXT,
     evidence: strings,
   });
@@ -136,7 +139,7 @@ function isQuoted({ value, json, words }: JsonAnswer<Answer>, material: string):
 }
 
 function lettersOf(text: string): string {
-  return text.replace(/\\[nrt]|[^\p{L}\p{N}]/gu, '');
+  return text.replace(/\\[nrt]|[^\p{L}\p{N}]/gu, '').toLowerCase();
 }
 
 /**

@@ -4,7 +4,7 @@ import type * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
 import { expandHome } from '../common/paths.js';
 import { type Fault, faultsOf, isRecord, type Path, unknownKey } from '../rubric/parser/fields.js';
-import { decodeText, readYaml, refusalAtKeys } from '../rubric/parser/yaml.js';
+import { decodeText, readYaml, refusal, refusalAtKeys } from '../rubric/parser/yaml.js';
 import { batchOptions, budget, conflicts, TEXT_KEYS, withoutUndefined } from './options.js';
 import type { StartOptions } from './spec.js';
 
@@ -31,7 +31,7 @@ const PATH_KEYS = ['repo', 'rubric', 'document', 'dir'] as const;
 
 /** Reads `{request, budget, defaults, loops}`, in YAML or JSON, and reports all of its problems at once. */
 export function parseBatch(label: string, bytes: Uint8Array): Batch {
-  const { value, lineOf } = readYaml(label, decodeText(label, bytes), [...TEXT_KEYS, 'request']);
+  const { value, lineOf, doubts } = readYaml(label, decodeText(label, bytes), [...TEXT_KEYS, 'request']);
   const file = isRecord(value) ? value : {};
   const loops: unknown[] = Array.isArray(file.loops) ? file.loops : [];
   const faults = outlineFaults(file, loops.length);
@@ -70,6 +70,7 @@ export function parseBatch(label: string, bytes: Uint8Array): Batch {
   // An entry that could not be read would pass for an unknown id.
   if (faults.length === 0) faults.push(...faultsOfOrder(entries));
 
+  if (faults.length === 0 && doubts.length > 0) throw refusal(label, doubts);
   if (faults.length === 0) return { entries, budget: shared.data, request: request.data };
   throw refusalAtKeys(label, faults, lineOf);
 }

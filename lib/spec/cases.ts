@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from '../common/limits.js';
-import { type Fault, faultsOf, keys, listOf, type Path, text } from '../rubric/parser/fields.js';
+import { type Fault, faultsOf, keys, namesOf, type Path, text } from '../rubric/parser/fields.js';
 import { decodeText, readYaml, refusalAtKeys } from '../rubric/parser/yaml.js';
 
 const lowerCase = (value: unknown): unknown => (typeof value === 'string' ? value.toLowerCase() : value);
@@ -15,9 +15,9 @@ const lines = z
 
 const defect = keys({
   name: text,
-  file: listOf(text).default([]),
+  file: namesOf(text).default([]),
   lines: lines.optional(),
-  words: listOf(text).default([]),
+  words: namesOf(text).default([]),
 })
   .refine(({ file, words }) => file.length + words.length > 0, 'needs a file or words, by which to tell its finding')
   .refine((one) => !one.lines || one.file.length === 1, 'has lines, so it needs one file');

@@ -12,8 +12,11 @@ import {
   isRecord,
   keys,
   number,
+  isOneGlob,
+  TWO_GLOBS,
   type Path,
   reviewers,
+  splitAtCommas,
   text,
 } from '../rubric/parser/fields.js';
 import { FORGES, type PullRequestOptions } from '../shipping/forges/types.js';
@@ -30,6 +33,9 @@ import {
 const DAY_MS = 86_400_000;
 
 const texts = z.union([text, z.array(text)], 'must be text or a list of texts');
+
+/** Unlike `namesOf`, it leaves one name as it is, since a loop's input is compared as it was written. */
+const names = z.preprocess(splitAtCommas, texts);
 
 const effort = z.enum(EFFORTS, `must be one of ${EFFORTS.join(', ')}`);
 
@@ -60,7 +66,7 @@ const shape = {
   branch: text.refine(isBranchName, 'must be a name that git takes for a branch, such as "fix/{id}"'),
   dir: text,
   document: text,
-  unprotect: texts,
+  unprotect: names.refine((globs) => [globs].flat().every(isOneGlob), TWO_GLOBS),
   allowFailing: flag,
   id: text.refine(
     isLoopId,
@@ -85,7 +91,11 @@ const shape = {
 const startOptions = keys(shape).partial().extend({ task: shape.task });
 
 /** A batch's defaults, or one of its entries: either may leave the task to the other, or to a file. */
-export const batchOptions = keys({ ...shape, taskFile: text, after: texts }).partial();
+export const batchOptions = keys({
+  ...shape,
+  taskFile: text,
+  after: names,
+}).partial();
 
 /** What `countersign.yaml` may hold. */
 export const teamOptions = keys(without('task', 'id', 'repo', 'document', 'from')).partial();

@@ -9,7 +9,8 @@ const TAIL =
   '(?: (?:these|this|the following|list|files|paths|patterns|entirely|completely|(?:in|during|for|from) (?:code )?reviews?))*';
 
 const IGNORED = whole(
-  `(?:please |always |safe to |ok to |you (?:can|may) |${SUBJECT} to )?(?:ignored?|skip|excluded?|exclusions|deprioriti[sz]e)${TAIL}`,
+  `(?:please |always |safe to |ok to |you (?:can|may) |${SUBJECT} to )?(?:ignored?|skip|deprioriti[sz]e)${TAIL}`,
+  `${SUBJECT} to exclude${TAIL}|excluded? from (?:code )?reviews?|excluded (?:files|paths)`,
   `(?:please )?(?:do not|dont|never|no need to|${SUBJECT} not to) ${REMARK}${TAIL}`,
   `(?:known |common )?false positives|non issues|not (?:a )?(?:bugs?|issues?|findings?)|out of scope (?:for|of) reviews?`,
 );

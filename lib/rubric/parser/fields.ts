@@ -22,20 +22,45 @@ export const text = z
     abort: true,
   });
 
-export const flag = z.boolean('must be true or false');
+const FLAG_WORDS = new Map(Object.entries({ true: true, yes: true, on: true, false: false, no: false, off: false }));
+
+/** Quoted, or in the words that older YAML has for it, a flag is still a flag. */
+export const flag: z.ZodType<boolean> = z.preprocess(
+  (value) => (typeof value === 'string' ? (FLAG_WORDS.get(value.toLowerCase()) ?? value) : value),
+  z.boolean('must be true or false'),
+);
+
+/** A shell line without what is quoted, bracketed or a comment in it. */
+export function unquoted(line: string): string {
+  return line.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"|\([^()]*\)|\{[^{}]*\}|(?<=^|\s)#.*/g, '_');
+}
 
 export const agent = text.refine((value) => parseAgent(value) !== null, `must be ${AGENT_SYNTAX}`);
 
+/** A `command:` takes the rest of its text, commas and all. */
+function splitAgents(value: unknown): unknown {
+  return [value]
+    .flat()
+    .flatMap((entry) => (typeof entry === 'string' ? entry.split(/\s*,(?<!command:[^]*)\s*/) : [entry]));
+}
+
 /** One reviewer, or a panel. */
-export const reviewers: z.ZodType<string | string[]> = listOf(agent)
+export const reviewers: z.ZodType<string | string[]> = z
+  .preprocess(splitAgents, listOf(agent))
   .refine((list) => list.length >= 1 && list.length <= LIMITS.panel, `must name from 1 to ${LIMITS.panel} agents`)
   .transform((list) => (list.length === 1 ? list.join() : list));
 
-export function number(error: string, accepts: (value: number) => boolean): z.ZodNumber {
-  return z.number(error).refine(accepts, error);
+const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)\s*$/;
+
+/** A quoted number is a number. */
+export function number(error: string, accepts: (value: number) => boolean = () => true): z.ZodType<number> {
+  return z.preprocess(
+    (value) => (typeof value === 'string' && NUMBER.test(value) ? Number(value) : value),
+    z.number(error).refine(accepts, error),
+  );
 }
 
-export function integer(min: number, max = Infinity): z.ZodNumber {
+export function integer(min: number, max = Infinity): z.ZodType<number> {
   const range = max === Infinity ? `of at least ${min}` : `from ${min} to ${max}`;
   return number(`must be a whole number ${range}`, (value) => Number.isInteger(value) && value >= min && value <= max);
 }
@@ -53,6 +78,21 @@ export function isHttpUrl(value: string): boolean {
 export function listOf<T>(entry: z.ZodType<T>): z.ZodType<T[]> {
   return z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(entry, 'must be a list'));
 }
+
+/** Reads `a, b` as a list. A comma within braces is a glob's own. */
+export function splitAtCommas(value: unknown): unknown {
+  if (typeof value !== 'string' || !value.includes(',')) return value;
+  return value.split(/,(?![^{]*\})/).flatMap((piece) => piece.trim() || []);
+}
+
+/** A list of names or paths, for which `a` or `a, b` may stand. */
+export function namesOf<T>(entry: z.ZodType<T>): z.ZodType<T[]> {
+  return z.preprocess(splitAtCommas, listOf(entry));
+}
+
+/** Read as one, `src/** docs/**` would match nothing. */
+export const isOneGlob = (pattern: string): boolean => !/[*/];? +\S/.test(pattern);
+export const TWO_GLOBS = 'must have a comma between two globs';
 
 /** An object that refuses unknown keys, with one line of its message for each. */
 export function keys<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
@@ -97,7 +137,12 @@ export function faultsOf(error: z.ZodError, nameOf: (path: Path) => string): Fau
     const name = nameOf(path);
     if (input === undefined) return [{ path, text: `${name} is missing: it ${message}.` }];
     const isEmpty = input === null || (typeof input === 'string' && input.trim() === '');
-    return [{ path, text: isEmpty ? `${name} is empty: it ${message}.` : `${name} ${message}${butIs(input)}.` }];
+    return [
+      {
+        path,
+        text: isEmpty ? `${name} is empty: it ${message}.` : `${name} ${message}${butIs(input)}.`,
+      },
+    ];
   });
 }
 

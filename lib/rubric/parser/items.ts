@@ -63,7 +63,11 @@ export function parseItems(label: string, text: string, offset = 0, of: 'rubric'
     items: entries.map((entry, i) => ({ id: String(i + 1), text: entry.text, nit: entry.nit, heading: entry.heading })),
     hasProse: blocks.children.some((block) => block.type !== 'heading' && !/^(<!--|$)/.test(toString(block))),
     unfenced: withoutFences(blocks, markdown, markdown.split('\n')),
-    doubts: [...doubtfulLists(all, hasCriteria, offset), ...strayBoxes(blocks.children, lines, offset)],
+    doubts: [
+      ...doubtfulLists(all, hasCriteria, offset),
+      ...strayBoxes(blocks.children, lines, offset),
+      ...(entries.length === 0 ? fencedLists(blocks.children, offset) : []),
+    ],
   };
 }
 
@@ -212,4 +216,15 @@ function strayBoxes(blocks: RootContent[], lines: string[], offset: number): Dou
     const text = 'this checkbox is in no plain list, so nobody judges it. If it is an item, begin its line with "- ".';
     return at === -1 ? [] : [{ line: offset + start.line + at, text, isOmission: !isFenced(block) }];
   });
+}
+
+/** In a file with no item, a list in a code fence was pasted with the fence around it. */
+function fencedLists(blocks: RootContent[], offset: number): Doubt[] {
+  const text = 'this list is inside a code fence, so nobody judges it. Remove the fence.';
+  return blocks
+    .filter(
+      (block) =>
+        block.type === 'code' && /^(md|markdown|text|)$/i.test(block.lang ?? '') && /^([-*]|\d+\.) /m.test(block.value),
+    )
+    .map((block) => ({ line: offset + lineOf(block), text, isOmission: true }));
 }

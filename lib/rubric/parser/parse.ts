@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { InputError, messageOf } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import type { Rubric, RubricCommand } from '../rubric.js';
-import type { Path } from './fields.js';
+import { type Path, unquoted } from './fields.js';
 import { type ReadFile, readRubricFiles, versionOf } from './files.js';
 import { parseItems } from './items.js';
 import { compileSchema } from './schema.js';
@@ -134,6 +134,9 @@ export function splitFrontMatter(label: string, source: string): Parts {
   if (first.trim() === '+++') {
     throw refusal(label, [{ line: open + 1, text: 'front matter must be YAML, between two lines of "---".' }]);
   }
+  if (/^(```|~~~)/.test(first) && (lines[open + 1]?.trim() === '---' || /^\W+(md|markdown)$/i.test(first))) {
+    throw refusal(label, [{ line: open + 1, text: 'the file begins with a code fence. Remove it, and its twin.' }]);
+  }
   if (first.trim() !== '---') return { frontMatter: null, body: source, bodyOffset: 0 };
 
   // Dashes that are indented further belong to a multi-line command.
@@ -175,7 +178,11 @@ const RUNNER = /\b(?:playwright test|cypress run|pytest|vitest|jest|npm test)\b/
 /** `set -e` overlooks the failure of `a` in `a && b`, unless that is the last line. */
 const AND_BEFORE_LAST_LINE = /^(?!\s*(?:if|elif|while|until|\[|test)\W).*&&.*[^\s&|\\][ \t]*\n\s*[^\s#]/m;
 
-const COMMA_BEFORE_COMMAND = /^[^'"\n]*, +(?:(?:npm|npx|pnpm|yarn|make|pytest|ruff|mypy|cargo|go|mvn)\b|\.\/)/;
+/** The shell would take the second command of `a, b` for arguments of the first, and never run it. */
+function listsCommands(shell: string): boolean {
+  const steps = shell.trim().includes('\n') ? [] : unquoted(shell).split(/[;&|]/);
+  return steps.some((step) => /,[ \t]+[\w.]/.test(step) && !/^\s*((then|else|do) )?(echo|printf) /.test(step));
+}
 
 /** What is allowed, yet unlikely to do what its author meant. */
 function warningsOf(rubric: Bar): string[] {
@@ -186,9 +193,6 @@ function warningsOf(rubric: Bar): string[] {
     ...rubric.checks.flatMap((check) =>
       unlisted(check).map((file) => `The check "${check.name}" uses .rubric/${file}, which is not among its files.`),
     ),
-    ...rubric.checks
-      .filter(({ run }) => COMMA_BEFORE_COMMAND.test(run))
-      .map(({ name }) => `The check "${name}" is run as one command, with its commas. Make a check of each command.`),
     ...leaks(rubric),
     ...(rubric.checks.length > 0 && !gateCanFail(rubric)
       ? ['The threshold is 0 and no check is required, so the gate always passes.']
@@ -200,10 +204,22 @@ function warningsOf(rubric: Bar): string[] {
   ];
 }
 
-function overlookedFailures({ checks }: Bar): string[] {
-  return checks
-    .filter(({ run }) => AND_BEFORE_LAST_LINE.test(run))
-    .map(({ name }) => `In the check "${name}", bash goes on past a failure before "&&". Give each command a line.`);
+function overlookedFailures({ checks, setup }: Bar): string[] {
+  const commands = [
+    { what: 'setup', run: setup ?? '' },
+    ...checks.map(({ name, run }) => ({ what: `the check "${name}"`, run })),
+  ];
+  return [
+    ...checks
+      .filter(({ run }) => AND_BEFORE_LAST_LINE.test(run))
+      .map(({ name }) => `In the check "${name}", bash goes on past a failure before "&&". Give each command a line.`),
+    ...commands
+      .filter(({ run }) => listsCommands(run))
+      .map(
+        ({ what }) =>
+          `With its comma, ${what} is run as one command. Write a list, join them with &&, or quote the comma.`,
+      ),
+  ];
 }
 
 /** Call it before judging. It throws if part of the rubric might be silently ignored. */

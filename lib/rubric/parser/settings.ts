@@ -12,9 +12,13 @@ import {
   isHttpUrl,
   keys,
   listOf,
+  namesOf,
   number,
+  isOneGlob,
+  TWO_GLOBS,
   type Path,
   reviewers,
+  splitAtCommas,
   text,
 } from './fields.js';
 import { readYaml, refusalAtKeys, type Yaml } from './yaml.js';
@@ -44,7 +48,7 @@ function captureGroups(pattern: string): number | null {
   }
 }
 
-const bound = z.number('must be a number').optional();
+const bound = number('must be a number').optional();
 
 const metric = keys({
   pattern: text
@@ -74,8 +78,8 @@ const command = keys({
   run: text,
   timeout: duration(MAX_TIMEOUT_MS).optional(),
   network: flag.default(false),
-  env: listOf(text.regex(/^[A-Za-z_]\w*$/, "must list variables' names alone")).default([]),
-  files: listOf(pathInside("the rubric's folder")).default([]),
+  env: namesOf(text.regex(/^[A-Za-z_]\w*$/, "must list variables' names alone")).default([]),
+  files: namesOf(pathInside("the rubric's folder")).default([]),
   serve: z.preprocess((value) => [value].flat(), z.array(server)).default([]),
 });
 
@@ -142,20 +146,31 @@ const sshKey = text.refine(
   'must be a whole SSH public key, as in ~/.ssh/id_ed25519.pub',
 );
 
+const ownerName = name.refine((value) => !/@.*@/.test(value), 'must be one person each, with a comma between two');
+
 const owner: z.ZodType<Owner> = z
-  .preprocess((value) => (typeof value === 'string' ? { name: value } : value), keys({ name, key: sshKey.optional() }))
+  .preprocess(
+    (value) => (typeof value === 'string' ? { name: value } : value),
+    keys({ name: ownerName, key: sshKey.optional() }),
+  )
   .transform((entry) => ({ name: entry.name.trim(), key: parseSshKey(entry.key ?? '') }));
 
-const glob = text.refine(
-  (pattern) => !/^!?(\/|\.\.(\/|$)|$)/.test(pattern),
-  'must hold globs that are relative to the repository, such as src/**',
-);
+/** In a list, `Doe, Jane` is one person, and two addresses are two. */
+const splitOwners = (value: unknown): unknown =>
+  Array.isArray(value)
+    ? value.flatMap((entry: unknown) =>
+        typeof entry === 'string' && /@.*@/.test(entry) ? splitAtCommas(entry) : [entry],
+      )
+    : splitAtCommas(value);
 
-/** `a, b` is two globs. A comma within braces is the glob's own. */
-const splitAtCommas = (value: unknown): unknown =>
-  typeof value === 'string' ? value.split(/\s*,(?![^{]*\})\s*/) : value;
+const glob = text
+  .refine(isOneGlob, TWO_GLOBS)
+  .refine(
+    (pattern) => !/^!?(\/|\.\.(\/|$)|$)/.test(pattern),
+    'must hold globs that are relative to the repository, such as src/**',
+  );
 
-const globs = z.preprocess(splitAtCommas, listOf(glob));
+const globs = namesOf(glob);
 
 const copied = text
   .transform((path) => posix.normalize(path).replace(/(?<=.)\/$/, ''))
@@ -166,7 +181,7 @@ const copied = text
 
 const settings = keys({
   name: name.optional(),
-  owners: listOf(owner).default([]),
+  owners: z.preprocess(splitOwners, listOf(owner)).default([]),
   setup: text.optional(),
   threshold: number('must be a number from 0 to 100', (value) => value >= 0 && value <= 100).default(100),
   checks: checks.default([]),
@@ -175,8 +190,8 @@ const settings = keys({
   schema: text.optional(),
   protect: globs.default([]),
   writable: globs.refine((list) => list.length > 0, 'is empty, so the writer could change nothing').optional(),
-  mount: listOf(text).default([]),
-  copy: z.preprocess(splitAtCommas, listOf(copied)).default([]),
+  mount: namesOf(text).default([]),
+  copy: namesOf(copied).default([]),
   reviewer: reviewers.optional(),
   reviewerRuns: flag.default(RUBRIC_DEFAULTS.reviewerRuns),
   secondReading: flag.default(RUBRIC_DEFAULTS.secondReading),

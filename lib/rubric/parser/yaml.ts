@@ -1,6 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { InputError, messageOf } from '../../common/errors.js';
 import type { Fault, Path } from './fields.js';
+import { type Found, pastedMarks } from './pasted.js';
 
 // Reads a user's YAML file, and reports its problems by line.
 
@@ -20,6 +21,8 @@ const JOINED_COMMANDS =
 const PATH_KEYS = ['protect', 'writable', 'copy', 'files', 'mount', 'unprotect'];
 const JOINED_PATHS = 'these lines are read as one path. If each is a path, put "- " before each.';
 
+const COMMA_IN_PATH = 'this entry is read as one path, with its comma. Give each path a line, or else quote it.';
+
 /** Room for each loop of the largest batch to use a few anchors, and none for an alias bomb. */
 const MAX_ALIASES = 50_000;
 
@@ -28,6 +31,10 @@ export function readYaml(label: string, source: string, textKeys: string[]): Yam
   const lineCounter = new LineCounter();
   const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
+
+  // These cause syntax errors that would not name them.
+  const pasted = pastedMarks(document, source).map(({ offset, text }) => ({ line: lineAt(offset), text }));
+  if (pasted.length > 0) throw refusal(label, pasted);
 
   // Report only the first syntax error, which causes most of the others, and all duplicate keys.
   const errors = document.errors.filter((error, i) => i === 0 || error.code === 'DUPLICATE_KEY');
@@ -62,8 +69,8 @@ function syntaxProblem(code: string, message: string, ahead: string): string {
 }
 
 /** Valid YAML that would silently lose a part of what was typed. */
-function traps(document: Document): { offset: number; text: string }[] {
-  const found: { offset: number; text: string }[] = [];
+function traps(document: Document): Found[] {
+  const found: Found[] = [];
   const anchors = new Set<string>();
   visit(document, {
     Alias(_key, { source, range }) {
@@ -83,8 +90,8 @@ function traps(document: Document): { offset: number; text: string }[] {
 }
 
 /** Finds commands or paths on several lines that YAML joins into one, probably by accident. */
-function joinedLines(document: Document, source: string): { offset: number; text: string }[] {
-  const found: { offset: number; text: string }[] = [];
+function joinedLines(document: Document, source: string): Found[] {
+  const found: Found[] = [];
   visit(document, {
     Pair(_key, { key, value }) {
       const name = isScalar(key) ? String(key.value) : '';
@@ -95,6 +102,8 @@ function joinedLines(document: Document, source: string): { offset: number; text
         const isFolded = node.type !== 'BLOCK_LITERAL' && /[^\s&|;\\(][ \t]*\n\s*[\w.]/.test(written);
         if (COMMAND_KEYS.includes(name) && isFolded) found.push({ offset, text: JOINED_COMMANDS });
         if (PATH_KEYS.includes(name) && /[^\s,][ \t]*\n\s*\S/.test(written)) found.push({ offset, text: JOINED_PATHS });
+        const hasComma = isSeq(value) && node.type === 'PLAIN' && /,(\s|$)(?![^{]*\})/.test(written);
+        if (PATH_KEYS.includes(name) && hasComma) found.push({ offset, text: COMMA_IN_PATH });
       }
     },
   });

@@ -57,7 +57,7 @@ test.each([
   ['without a verdict: 1, 2', '{"items": []}', REVIEW],
   ['Item 1 has more than one', JSON.stringify({ items: [item('1'), item('1'), item('2')] }), REVIEW],
   ['no item "3"', answer({ id: '3' }), REVIEW],
-  ['items[0].status', answer({ status: 'pass' }), REVIEW],
+  ['items[0].status', answer({ status: 'passable' }), REVIEW],
   ['items[0].status', answer({ status: 'NEEDS_HUMAN' }), REVIEW],
   ['items[0].status', answer({ status: 'BLOCKED' }, { rating: 3 }), POLICY],
   ['FAIL with no reason', answer({ status: 'FAIL', reason: ' ' }), REVIEW],

@@ -76,6 +76,7 @@ describe("a review guide's", () => {
     '## Do not ignore',
     '## Ignored errors',
     '## Never skip',
+    '## Exclude',
     '## Background',
     '## Stack traces',
     '## Ignore\n\n- dist/\n\nBut always flag:',
