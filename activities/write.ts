@@ -15,10 +15,10 @@ import { workspaceToolsOf } from '../lib/agents/writing/workspace-tools.js';
 import { StepError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
+import { earlierProofs } from '../lib/judging/close-findings.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
 import { negative, positive } from '../lib/judging/paths/globs.js';
 import { sortWrite } from '../lib/judging/sort-write.js';
-import { hasProof, standingIn } from '../lib/judging/verdicts/defects.js';
 import { findingsOf } from '../lib/judging/verdicts/findings.js';
 import {
   boundOf,
@@ -29,12 +29,13 @@ import {
   withContent,
   type Write,
 } from '../lib/ledger/drafts.js';
+import { dismissalsOf } from '../lib/ledger/dismissals.js';
 import { warn } from '../lib/ledger/events.js';
 import { checkpointOf, forgetCheckpoint } from '../lib/ledger/journal.js';
 import { notesOf, unaskedFor, wishesOf } from '../lib/ledger/notes.js';
 import { permissionsOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
 import { judgedDrafts, reviewsUpTo } from '../lib/ledger/state.js';
-import { afterDismissals, baselinesOf } from '../lib/ledger/verdicts.js';
+import { baselinesOf } from '../lib/ledger/verdicts.js';
 import { visibleChecks } from '../lib/rubric/rubric.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
 import { assertRoom } from '../lib/workspace/disk/disk.js';
@@ -110,10 +111,9 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
       const { workspace } = workingCopy;
       const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
       const baselines = (): ReturnType<typeof baselinesOf> => baselinesOf(ledger, current.about(harness.base.tree));
-      const [review] = await reviewsUpTo(ledger, loop, round);
-      const found = standingIn((await afterDismissals(ledger, loop.id, { review })).review).map(({ defect }) => defect);
+      const dismissed = new Set((await dismissalsOf(ledger, loop.id)).map(({ id }) => id));
       const workspaceTools = workspaceToolsOf(harness, workingCopy, {
-        proven: found.filter(hasProof),
+        proven: earlierProofs(await reviewsUpTo(ledger, loop, round)).filter(({ id }) => !dismissed.has(id)),
         checkpoints,
         permissions,
         baselines,

@@ -72,6 +72,11 @@ export async function closeFindings(
   };
 }
 
+/** The findings whose proofs the next draft has to pass, mended ones too. There is one entry for each proof. */
+export function earlierProofs(before: ReviewVerdict[]): Identified[] {
+  return before[0] ? proofsIn(before[0], before).map(({ defect }) => defect) : [];
+}
+
 /** A review's findings, without those whose item an owner has since taken out of the rubric. */
 function findingsIn(blind: ReviewVerdict, review: ReviewVerdict): Earlier[] {
   return review.items

@@ -113,7 +113,23 @@ describe.concurrent('a finding', () => {
       return writeFiles(request, { 'answer.txt': '42\n', 'greet.sh': 'echo hullo\n' });
     });
     await stack.run({ task, repo: answerRepository({}, ITEMS), maxRounds: 2 });
-    expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ still FAILS/);
+    expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ FAILS/);
+  });
+
+  test("that was mended still has its proof run by the writer's check", async () => {
+    const rounds = [[TYPO], [STRAY]];
+    const task = stack.script((request) => {
+      if (isAboutEarlier(request)) return closing(request, {});
+      if (request.role !== 'writer')
+        return verdict(request, rounds[0] ? { 1: failing('It is wrong.', ...rounds.shift()) } : {});
+      if (request.round === 3) return inTurns(request, [[{ name: 'check', input: {} }]]);
+      return writeFiles(request, {
+        'answer.txt': '42\n',
+        'greet.sh': request.round === 1 ? 'echo hullo' : 'echo hello',
+      });
+    });
+    await stack.run({ task, repo: answerRepository({}, ITEMS), maxRounds: 3 });
+    expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ passes/);
   });
 
   test('is progress where another defect under the same item takes its place', async () => {

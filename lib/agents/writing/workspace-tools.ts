@@ -6,15 +6,9 @@ import { describeRun, runShell } from '../../judging/gate/run.js';
 import { ScratchCopies, stillShown } from '../../judging/proofs.js';
 import { asCheckedOut, runnablePart, sortWrite } from '../../judging/sort-write.js';
 import type { Baselines } from '../../judging/verdicts/baseline.js';
-import { claimsOf, titleOf } from '../../judging/verdicts/defects.js';
+import { titleOf } from '../../judging/verdicts/defects.js';
 import { findingsOf } from '../../judging/verdicts/findings.js';
-import {
-  type CheckResult,
-  type Defect,
-  type GateVerdict,
-  isProven,
-  retiredBy,
-} from '../../judging/verdicts/verdict.js';
+import { type CheckResult, type Defect, type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
 import { visibleChecks } from '../../rubric/rubric.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Permissions } from '../../workspace/draft.js';
@@ -34,7 +28,7 @@ interface WorkspaceToolsOptions {
   checkpoints: Checkpoints;
   permissions: Permissions;
   baselines: () => Promise<Baselines>;
-  /** The findings that stand, and have a proof. */
+  /** Earlier findings, each with a proof that the draft has to pass. */
   proven: Defect[];
   stepTimeoutMs: number;
 }
@@ -132,9 +126,9 @@ async function previewGate(
 async function proofResults(copies: ScratchCopies, proven: Defect[]): Promise<string[]> {
   const results: string[] = [];
   for (const defect of proven) {
-    const shown = await stillShown(defect, claimsOf(defect).filter(isProven), copies);
+    const shown = await stillShown(defect, [defect], copies);
     const name = `The proof of the finding ${JSON.stringify(titleOf(defect))}`;
-    results.push(shown ? `${name} still FAILS:\n${shown.proofOutput}` : `${name} passes.`);
+    results.push(shown ? `${name} FAILS:\n${shown.proofOutput}` : `${name} passes.`);
   }
   return results;
 }

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { ListItem, Nodes, RootContent, Table } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
 import { gfmTableFromMarkdown } from 'mdast-util-gfm-table';
@@ -37,7 +38,7 @@ const TIGHT_MARKER = /^([ \t]*(?:\d+[.)]|-))(?:\u00a0|(?=\p{Lu}\p{Ll}))/gmu;
 
 /** Reads the items of a rubric or the rules of a policy. `offset` lines of the file come before `text`. */
 export function parseItems(label: string, text: string, offset = 0, of: 'rubric' | 'policy' = 'rubric'): Outline {
-  const markdown = text.replace(PASTED_MARKER, '$1- ').replace(TIGHT_MARKER, '$1 ');
+  const markdown = stripVTControlCharacters(text).replace(PASTED_MARKER, '$1- ').replace(TIGHT_MARKER, '$1 ');
   const blocks = fromMarkdown(markdown, { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] });
   const lines = text.split('\n');
   const all = entriesOf(blocks.children, markdown)

@@ -98,3 +98,7 @@ describe("a review guide's", () => {
     expect(parseItems('p.md', '## Exclusions\n\n- Gift cards', 0, 'policy').items).toHaveLength(1);
   });
 });
+
+it('keeps an item that was pasted from a terminal with its colours', () => {
+  expect(texts('\u001b[32m- A\u001b[0m\n- B')).toEqual(['A', 'B']);
+});
