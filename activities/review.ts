@@ -1,10 +1,13 @@
 import { memoryOf } from '../lib/agents/sessions/journal.js';
 import { panelOf, runAgent, wholeTask } from '../lib/agents/sessions/run-agent.js';
 import { judgeDraft } from '../lib/judging/judge.js';
+import type { Panelist } from '../lib/judging/panel.js';
+import type { Review } from '../lib/judging/review.js';
 import { dismissalsOf } from '../lib/ledger/dismissals.js';
 import { warn } from '../lib/ledger/events.js';
 import { wishesOf } from '../lib/ledger/notes.js';
 import { reviewsUpTo } from '../lib/ledger/state.js';
+import { forgetUnfinished, keepUnfinished } from '../lib/ledger/unfinished-reviews.js';
 import { baselinesOf, retriesOf, saveEvidence } from '../lib/ledger/verdicts.js';
 import { reviewersOf } from '../lib/spec/spec.js';
 import type { Transition } from '../workflows/loop/state.js';
@@ -22,17 +25,36 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
 
     const harness = await current.harness();
     const about = current.about(draft.hash);
-    const panel = panelOf(reviewersOf(loop.spec, rubric), {
+    const panelists = panelOf(reviewersOf(loop.spec, rubric), {
       memory: memoryOf(current),
       env,
       about: { subject: about.draft, version: about.version, retry: await retriesOf(ledger, about) },
       run: (assignment, work) => runAgent(current, { ...assignment, harness }, work),
     });
+    // Each answer is progress, so that every part of a large draft has its own attempts.
+    const panel = panelists.map((one): Panelist => ({
+      ...one,
+      once: async (...question) => {
+        const answer = await one.once(...question);
+        current.progress += 1;
+        return answer;
+      },
+    }));
     const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
     const [before, dismissed] = [await reviewsUpTo(ledger, loop, current.round), await dismissalsOf(ledger, loop.id)];
-    const asked = { task, panel, before, dismissed, warn: (text: string) => warn(ledger, loop.id, text) };
+    const asked: Review = {
+      task,
+      panel,
+      before,
+      dismissed,
+      warn: (text) => warn(ledger, loop.id, text),
+      keepUnfinished: (verdict) => keepUnfinished(ledger, loop.id, verdict),
+    };
     const { verdicts } = await judgeDraft(harness, draft, { judges: [judge], log, review: asked });
-    return current.save((db) => current.saveVerdict(db, draft.hash, judge, verdicts));
+    return current.save(async (db) => {
+      if (judge === 'review' && before.length > 0) await forgetUnfinished(db, loop.id);
+      return current.saveVerdict(db, draft.hash, judge, verdicts);
+    });
   });
 }
 

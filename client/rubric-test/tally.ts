@@ -91,5 +91,7 @@ function matchDefects(defects: ExpectedDefect[], findings: TrialFinding[]): Map<
 function fits({ file, line, text }: TrialFinding, { file: files, lines, words }: ExpectedDefect): boolean {
   if (files.length > 0 && !files.some((one) => posix.normalize(one) === file)) return false;
   if (lines && (line === null || line < lines.from || line > lines.to)) return false;
-  return words.length === 0 || words.some((word) => text.toLowerCase().includes(word.toLowerCase()));
+  // Our own remarks, such as "proven", are not the reviewer's words.
+  const said = text.replace(/ \[item [^\]]*\]/, '').toLowerCase();
+  return words.length === 0 || words.some((word) => said.includes(word.toLowerCase()));
 }

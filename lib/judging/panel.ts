@@ -1,7 +1,7 @@
 import type { ReviewRequest } from '../agents/agent.js';
 import type { Workspace } from '../workspace/disk/workspace.js';
 import { defectsIn, isSameDefect, withDefects } from './verdicts/defects.js';
-import { combine, isHarsher, joinReadings } from './verdicts/panel.js';
+import { combine, harshest, isHarsher, joinReadings } from './verdicts/panel.js';
 import { type Answer, isUnproven, type ItemVerdict } from './verdicts/verdict.js';
 
 // Asks each reviewer of a panel, and has it look again at the findings that its proofs did not show.
@@ -22,21 +22,23 @@ interface PanelReview {
   ask(panelist: Panelist, request: ReviewRequest): Promise<Answer>;
   /** Null where proofs cannot be run. */
   prove: ((answer: Answer) => Promise<Answer>) | null;
-  /** Called with each answer that did arrive, if another reviewer failed. Reviewers are numbered from 1. */
+  /** If any reviewer fails to answer, this is called with what each has said so far. They are numbered from 1. */
   onUnfinished(reviewerNumber: number, answer: Answer): Promise<void>;
 }
 
 /** Asks all reviewers in parallel. If one fails, the others still finish, so that their answers are stored. */
 export async function askPanel(panel: Panelist[], review: PanelReview): Promise<Answer> {
-  const answers = panel.map(async (panelist) => {
+  const heard = panel.map(() => new Map<ReviewRequest, Answer>());
+  const answers = panel.map(async (panelist, i) => {
     const readings: Answer[] = [];
-    for (const request of review.requests) readings.push(await askAndProve(panelist, request, review));
+    for (const request of review.requests)
+      readings.push(await askAndProve(panelist, request, review, (answer) => heard[i]?.set(request, answer)));
     return { ...joinReadings(readings), reviewer: panelist.name };
   });
   const outcomes = await Promise.allSettled(answers);
   if (outcomes.some(({ status }) => status === 'rejected')) {
-    for (const [i, outcome] of outcomes.entries())
-      if (outcome.status === 'fulfilled') await review.onUnfinished(i + 1, outcome.value);
+    for (const [i, said] of heard.entries())
+      if (said.size > 0) await review.onUnfinished(i + 1, joinReadings([...said.values()]));
   }
   return combine(await Promise.all(answers));
 }
@@ -57,14 +59,24 @@ export function readingOf({ isSecondReading, part }: ReviewRequest): string {
   return `${isSecondReading ? 'reading 2, ' : ''}${part ? `part ${part.number}, ` : ''}`;
 }
 
-async function askAndProve(panelist: Panelist, request: ReviewRequest, review: PanelReview): Promise<Answer> {
+/** `onStand` is told each time that the reviewer's answer comes to stand otherwise. */
+async function askAndProve(
+  panelist: Panelist,
+  request: ReviewRequest,
+  review: PanelReview,
+  onStand: (answer: Answer) => void,
+): Promise<Answer> {
   const { prove } = review;
   const once = (name: string, work: () => Promise<Answer>): Promise<Answer> =>
     panelist.once(request.role, `${readingOf(request)}${name}`, work);
-  const first = await once('answer', () => review.ask(panelist, request));
+  const stand = (answer: Answer): Answer => {
+    onStand(answer);
+    return answer;
+  };
+  const first = stand(await once('answer', () => review.ask(panelist, request)));
   if (!prove || first.items.flatMap(defectsIn).every(({ proof }) => proof === undefined)) return first;
 
-  const tried = await once('proofs', () => prove(first));
+  const tried = stand(await once('proofs', () => prove(first)));
   const unproven = tried.items.flatMap((item) =>
     defectsIn(item)
       .filter(isUnproven)
@@ -73,7 +85,7 @@ async function askAndProve(panelist: Panelist, request: ReviewRequest, review: P
   if (unproven.length === 0) return tried;
 
   const second = await once('second answer', () => review.ask(panelist, { ...request, unproven }));
-  return once('second proofs', () => prove(reconsidered(tried, second)));
+  return stand(await once('second proofs', () => prove(reconsidered(tried, second))));
 }
 
 /** A second answer may withdraw only the findings whose proofs showed nothing. All else can only get harsher. */
@@ -81,7 +93,7 @@ function reconsidered(first: Answer, second: Answer): Answer {
   const items = first.items.map((before): ItemVerdict => {
     const now = second.items.find(({ id }) => id === before.id) ?? before;
     const [doubted, kept] = [defectsIn(before).filter(isUnproven), defectsIn(before).filter((one) => !isUnproven(one))];
-    if (doubted.length === 0) return isHarsher(now, before) ? now : before;
+    if (doubted.length === 0) return isHarsher(now, before) ? harshest([now, before]) : before;
     const again = defectsIn(now).filter((one) => !kept.some((other) => isSameDefect(one, other)));
     // With as many findings as before, they have only been reworded.
     const gone =

@@ -47,6 +47,8 @@ export interface ReviewRequests {
   whole: ReviewRequest;
   /** What one reading of all of the draft takes. Mostly that is `whole` alone. */
   parts: ReviewRequest[];
+  /** `whole`, with these files first, so that a prompt which cuts it still shows them. */
+  startingWith: (paths: string[]) => ReviewRequest;
 }
 
 /** A policy is a review with hidden items and no files. Neither is shown the writer's words, or an earlier verdict. */
@@ -98,14 +100,28 @@ export async function reviewRequests(
     evidence: policy ? [] : evidence,
     evidenceDir: EVIDENCE_FOLDER,
   };
+  const startingWith = (paths: string[]): ReviewRequest => ({ ...whole, work: withFirst(work, paths) });
   // A rule may limit a sum, which no part shows.
-  if (policy) return { whole, parts: [whole] };
+  if (policy) return { whole, parts: [whole], startingWith };
+  // The diff lists a file that was moved under its new path alone.
+  const shown = new Set(work.files.map(({ path }) => path));
+  const movedFrom = whole.changedFiles.filter((path) => !shown.has(path));
   const parts = partsOf(work).map((part, i, all) => ({
     ...whole,
     ...(all.length > 1 && { part: { ...part, number: i + 1, of: all.length } }),
-    conventions: spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir, part.paths),
+    conventions:
+      spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir, [...part.paths, ...movedFrom]),
   }));
-  return { whole, parts };
+  return { whole, parts, startingWith };
+}
+
+function withFirst({ text, files }: ReadableDiff, paths: string[]): string {
+  let end = 0;
+  const pieces = files.map(({ path, chars }) => ({
+    isFirst: paths.includes(path),
+    text: text.slice(end, (end += chars)),
+  }));
+  return [true, false].flatMap((first) => pieces.flatMap((one) => (one.isFirst === first ? one.text : []))).join('');
 }
 
 /** A document's text, or a diff in which nothing that a runtime would read is hidden. */

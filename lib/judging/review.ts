@@ -9,7 +9,7 @@ import { askEach, askPanel, type Panelist } from './panel.js';
 import { answerWithPlaces } from './places.js';
 import { runProofs, ScratchCopies } from './proofs.js';
 import { type DraftToReview, reviewRequests } from './review-request.js';
-import { standingIn, withDefects } from './verdicts/defects.js';
+import { defectsIn, standingIn, withDefects } from './verdicts/defects.js';
 import { placedReason } from './verdicts/findings.js';
 import { type Answer, type Defect, type JudgedItem, type ReviewVerdict, withStatus } from './verdicts/verdict.js';
 
@@ -26,6 +26,8 @@ export interface Review {
   dismissed?: { id: string; finding: string; note: string }[];
   /** Publishes a warning at once, because the review may still fail. */
   warn: (text: string) => Promise<void>;
+  /** Gets what has been found so far, if the review stops before its verdict. */
+  keepUnfinished?: (verdict: ReviewVerdict) => Promise<void>;
 }
 
 type Asked = Review & { log: Log };
@@ -39,7 +41,11 @@ export async function reviewByItems(harness: Harness, draft: DraftToReview, aske
   const canRun = rubric.reviewerRuns && confinement.sandbox !== null;
   if (rubric.reviewerRuns && !canRun) await warn(COULD_ONLY_READ);
 
-  const { whole, parts } = await reviewRequests(harness, 'review', draft, task);
+  const { whole, parts, startingWith } = await reviewRequests(harness, 'review', draft, task);
+  const keep = async (who: string, answer: Answer): Promise<void> => {
+    await warnOfFailures(warn, `${who} failed item`, answer);
+    await asked.keepUnfinished?.(verdictOf(whole, answer));
+  };
   const ask = (panelist: Panelist, request: ReviewRequest): Promise<Answer> =>
     askInWorkspace(harness, draft.changes, panelist, { ...request, ...(canRun && { run }) });
   const dismissedIds = new Set(dismissed.map(({ id }) => id));
@@ -48,12 +54,18 @@ export async function reviewByItems(harness: Harness, draft: DraftToReview, aske
       requests: readings.map((request) => ({ ...request, dismissed, takesProofs: spec.source.kind === 'repo' })),
       ask,
       prove: (said) => runProofs(said, copies),
-      onUnfinished: warnOfFailures('item', warn),
+      onUnfinished: (number, said) => keep(`reviewer ${number}`, said),
     });
     return closeFindings(verdictOf(whole, answer), before, {
       copies,
       dismissed: dismissedIds,
-      ask: (question) => askEach(panel, 'closing answer', (panelist) => ask(panelist, { ...whole, ...question })),
+      ask: (question) => {
+        const paths = question.earlier?.findings.flatMap(({ file }) => file ?? []) ?? [];
+        return askEach(panel, 'closing answer', (panelist) => ask(panelist, { ...startingWith(paths), ...question }));
+      },
+    }).catch(async (error: unknown) => {
+      await keep('a reviewer', answer);
+      throw error;
     });
   };
 
@@ -75,17 +87,16 @@ export async function reviewByPolicy(harness: Harness, draft: DraftToReview, ask
     requests: [whole],
     ask: (panelist, request) => askInWorkspace(harness, draft.changes, panelist, request),
     prove: null,
-    onUnfinished: warnOfFailures('policy rule', asked.warn),
+    onUnfinished: (number, said) => warnOfFailures(asked.warn, `reviewer ${number} failed policy rule`, said),
   });
   return verdictOf(whole, answer);
 }
 
-/** Somebody may ship the draft while the loop waits for the other reviewers, and has to know of these. */
-function warnOfFailures(noun: string, warn: Review['warn']): (reviewerNumber: number, answer: Answer) => Promise<void> {
-  return async (number, { items }) => {
-    for (const item of items.filter(({ status }) => status === 'FAIL'))
-      await warn(`Before the panel had finished, reviewer ${number} failed ${noun} ${item.id}: ${placedReason(item)}`);
-  };
+/** Somebody may ship the draft while the loop waits for the rest of its review, and has to know of these. */
+async function warnOfFailures(warn: Review['warn'], lead: string, { items }: Answer): Promise<void> {
+  for (const item of items)
+    for (const defect of defectsIn(item))
+      await warn(`Before the review had finished, ${lead} ${item.id}: ${placedReason(defect)}`);
 }
 
 /** It is BLOCKED and no finding, so that no dismissal can approve what nobody has read. */

@@ -8,6 +8,7 @@ import { addFirstNote, type FirstNote, notesAgainst, notesOf, unaskedFor } from 
 import { chainOf, openContinuationOf, relativesOf } from './relatives.js';
 import { inheritAllowed } from './requests.js';
 import { noteCanceller, requestCancel, updateStepsAfter } from './status.js';
+import { inheritAnswers } from './unfinished-reviews.js';
 import { afterDismissals, reviewedDrafts, saveVerdict, verdictsAsGiven } from './verdicts.js';
 
 export interface HandOver {
@@ -58,6 +59,7 @@ export async function inheritFailures(db: Db, from: string, to: Judging & { id: 
 
 /** Copies failing reviews to a new loop. Its writer needs the findings, and the same draft must not get a second chance. */
 async function keepFailures(db: Db, from: string, to: string): Promise<void> {
+  await inheritAnswers(db, from, to);
   for (const about of await reviewedDrafts(db, from)) {
     const verdicts = await verdictsAsGiven(db, about);
     // A draft whose findings have all been dismissed is reviewed anew, with the proofs that later drafts were given.

@@ -18,6 +18,7 @@ import { notesAgainst, notesOf, type StoredNote, unaskedFor } from './notes.js';
 import { requestsOf, type StoredRequest } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
 import { limitOfLoop } from './spend.js';
+import { unfinishedOf } from './unfinished-reviews.js';
 import { lastReviewOf, verdictsOf } from './verdicts.js';
 
 // A loop's state, as far as the ledger shows it. A workflow starts from this, and the view's actions are read off it.
@@ -44,11 +45,16 @@ export async function deliveredDraftOf(db: Db, loop: LoopRecord): Promise<Judged
   return isDelivered(loop) ? (await judgedDrafts(db, loop)).find(({ round }) => round === loop.resultRound) : undefined;
 }
 
+/** The reviews whose findings a round's review has to close: the last that were finished, and any that has stopped since. */
+export async function reviewsUpTo(db: Db, loop: LoopRecord, round: number): Promise<ReviewVerdict[]> {
+  return [...(await finishedReviews(db, loop, round)), ...(await unfinishedOf(db, loop.id))];
+}
+
 /**
  * The last review of the work up to a round, under whichever version of the rubric. Where that work was taken from another
  * loop, that loop's own last review follows, which may be of a later draft.
  */
-export async function reviewsUpTo(db: Db, loop: LoopRecord, round: number): Promise<ReviewVerdict[]> {
+async function finishedReviews(db: Db, loop: LoopRecord, round: number): Promise<ReviewVerdict[]> {
   const drafts = (await draftsOf(db, loop.id)).filter((one) => one.round <= round);
   const own = await lastReviewOf(
     db,

@@ -222,6 +222,16 @@ describe.concurrent('dismiss', () => {
     });
   });
 
+  test('does not pass to another defect of the same title, where neither has a line', async () => {
+    const like = (reason: string) => [{ title: 'A check is missing', file: 'stray.txt', reason }];
+    const first = await run(seeing(like('It logs nothing.'), like('It crashes.')), FIRST);
+    const handle = stack.countersign.get(first.id);
+    await handle.dismiss(first.rounds[0].findings[0].id, { as: OWNER, note: 'It is meant.' });
+    await handle.wait();
+    const loop = await (await handle.continue({ note: 'Go on.', writer: writerOf(COMMENT), maxRounds: 1 })).wait();
+    expect([loop.status, loop.rounds.at(-1).dismissed]).toEqual(['escalated', []]);
+  });
+
   test('takes no failure of a check, no unknown id and no empty note', async () => {
     const { id, rounds } = await run(findingOnce([STRAY]), FIRST, 'echo 0 > answer.txt');
     const handle = stack.countersign.get(id);

@@ -66,6 +66,45 @@ describe.concurrent('a change that is too large for one reading', () => {
     expect([after.status === 'approved', after.rounds[0].items[0].status]).toEqual([false, 'BLOCKED']);
   });
 
+  test('keeps two findings apart that share a proof, or all but their line', async () => {
+    const at = (title: string, line: number) => ({ title, file: 'a-table.txt', line, proof: 'test ! -f a-table.txt' });
+    const task = stack.script((request) => {
+      const found = request.prompt.includes('+row 2999 ') ? [at('Late', 2998), at('Late', 2999)] : [at('Early', 1)];
+      return verdict(request, { 1: failing('It is wrong.', ...found) });
+    });
+    const { rounds } = await review(answerRepository({}, ITEMS), task, LARGE);
+    expect(rounds[0].findings.map(({ line }) => line)).toEqual([1, 2998, 2999]);
+  });
+
+  test('has its own attempts for each part', async () => {
+    const task = stack.script((request) => (request.prompt.includes('Answer 1:') ? verdict(request) : { text: 'Hm.' }));
+    const loop = await review(answerRepository({}, ITEMS), task, { 'table.txt': rows(5000) });
+    expect([loop.status, prompts(task).length]).toEqual(['approved', 6]);
+  });
+
+  test.each([
+    ['as it is', {}],
+    ['with another draft', { note: 'Add a line.', writer: writerOf('echo 1 > more.txt') }],
+  ])('keeps what a part has found when the review stops, and the loop is continued %s', async (_, more) => {
+    let calls = 0;
+    const task = stack.script((request) => {
+      if (isAboutEarlier(request)) return closing(request, {});
+      const found = { title: 'A check is gone', proof: 'test ! -f src/total.js' };
+      if (++calls === 1) return verdict(request, { 1: failing('It is gone.', found) });
+      return calls === 2 ? httpError(400) : verdict(request);
+    });
+    const stopped = await review(answerRepository({}, ITEMS), task, LARGE);
+    expect([stopped.reason, stopped.warnings.join()]).toEqual(['error', expect.stringContaining('It is gone.')]);
+    const next = await stack.countersign
+      .get(stopped.id)
+      .continue({ as: OWNER, writer: writerOf('true'), maxRounds: 1, ...more });
+    const loop = await next.wait();
+    expect([loop.status, loop.rounds.at(-1).findings.map(({ title }) => title)]).toEqual([
+      'escalated',
+      expect.arrayContaining(['A check is gone']),
+    ]);
+  });
+
   test('waits for a person past the limit, with one part paid for', async () => {
     const task = stack.script((request) => verdict(request));
     const bytes = LIMITS.reviewParts * LIMITS.diffChars;
@@ -126,7 +165,7 @@ describe.concurrent('the conventions', () => {
     'docs/code.md': 'Quoted rule.\n',
     '.claude/rules/all.md': 'General rule.\n',
     '.claude/rules/web/js.md': '---\npaths: "**/*.{js,ts}, lib/**"\n---\nScoped rule.\n',
-    '.claude/rules/py.md': '---\npaths:\n  - "**/*.py"\n---\nPython rule.\n',
+    '.claude/rules/py.md': '---\nglobs: *.py\npaths:\n  - **/*.py\n---\nPython rule.\n',
     'src/AGENTS.md': 'Near rule.\n',
     'src/pay/CLAUDE.md': '@../../docs/pay.md\n',
     'docs/pay.md': 'Pointed rule.\n',

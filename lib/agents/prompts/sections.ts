@@ -12,8 +12,12 @@ const ALL_FILES_CHARS = 160_000;
 export function conventionsSection(conventions: Convention[], use: string, others: string[] = []): string | null {
   if (conventions.length === 0 && others.length === 0) return null;
   let room = ALL_FILES_CHARS;
-  const shown = conventions.filter(({ text }) => (room -= Math.min(text.length, FILE_CHARS)) >= 0);
-  const named = [...conventions.slice(shown.length).map(({ path }) => path), ...others];
+  // The last are nearest to the work, so they get their room first.
+  const shown = conventions
+    .toReversed()
+    .filter(({ text }) => (room -= Math.min(text.length, FILE_CHARS)) >= 0)
+    .toReversed();
+  const named = [...conventions.slice(0, conventions.length - shown.length).map(({ path }) => path), ...others];
   return section(
     "The project's conventions",
     `These are as the base has them. ${use}`,

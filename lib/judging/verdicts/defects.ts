@@ -63,9 +63,11 @@ export function defectsOf(item: JudgedItem): Identified[] {
   const all = item.findings ?? (item.votes ? mergeDefects(item.votes) : defectsIn(item));
   const taken = new Set(all.flatMap(({ id }) => id ?? []));
   return all.map((defect) => {
+    const { file, line, title, reason } = defect;
+    // With no line, only the reason tells two findings of one title apart.
     let id =
       defect.id ??
-      `f-${identity(`${item.text} ${defect.file ?? ''}:${defect.line ?? ''} ${defect.title ?? defect.reason}`)}`;
+      `f-${identity(`${item.text} ${file ?? ''}:${line ?? ''} ${title && line ? title : `${title ?? ''} ${reason}`}`)}`;
     while (defect.id === undefined && taken.has(id)) id = `f-${identity(id)}`;
     taken.add(id);
     return { ...defect, id };
@@ -100,8 +102,15 @@ export function isSameDefect(a: Defect, b: Defect): boolean {
 /** Whether it is beyond doubt. Two defects may share a title, and a dismissal must not pass from one to the other. */
 export function isRepeatOf(a: Defect, b: Defect, isDismissed: boolean): boolean {
   const isAtSameLine = (a.line ?? null) === (b.line ?? null);
-  if (isDismissed) return isSameDefect(a, b) && hasSameTitle(a, b) && (isAtSameLine || a.reason === b.reason);
+  if (isDismissed)
+    return isSameDefect(a, b) && hasSameTitle(a, b) && ((isAtSameLine && Boolean(a.line)) || a.reason === b.reason);
   return hasSameProof(a, b) || (isSameDefect(a, b) && (isAtSameLine || a.reason === b.reason));
+}
+
+/** Whether `later` can be left out beside `first`. Nothing may be lost by that: not a place, and not a proof. */
+export function addsNothingTo(first: Defect, later: Defect): boolean {
+  const isAtSamePlace = (first.file ?? null) === (later.file ?? null) && (first.line ?? null) === (later.line ?? null);
+  return isAtSamePlace && isRepeatOf(first, later, true) && (isProven(first) || !isProven(later));
 }
 
 function hasSameProof(a: Defect, b: Defect): boolean {

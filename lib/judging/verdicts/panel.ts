@@ -1,4 +1,4 @@
-import { defectsIn, isRepeatOf, mergeDefects, withDefects } from './defects.js';
+import { addsNothingTo, defectsIn, mergeDefects, withDefects } from './defects.js';
 import type { Answer, ItemStatus, ItemVerdict, Opinion, Vote } from './verdict.js';
 
 const SEVERITY: Record<ItemStatus, number> = { PASS: 0, BLOCKED: 1, NEEDS_HUMAN: 1, FAIL: 2 };
@@ -30,8 +30,10 @@ export function joinReadings(answers: Answer[]): Answer {
   if (!second) return first;
   const items = first.items.map(({ id }) => {
     const verdicts = answers.map((answer) => verdictIn(answer, id));
-    const all = verdicts.flatMap(defectsIn);
-    const distinct = all.filter((one, i) => !all.slice(0, i).some((other) => isRepeatOf(one, other, false)));
+    const distinct = verdicts.flatMap((verdict, i) => {
+      const earlier = verdicts.slice(0, i).flatMap(defectsIn);
+      return defectsIn(verdict).filter((one) => !earlier.some((other) => addsNothingTo(other, one)));
+    });
     const withdrawn = verdicts.flatMap((verdict) => verdict.withdrawn ?? []).join('\n');
     return withDefects({ ...harshest(verdicts), ...(withdrawn && { withdrawn }) }, distinct);
   });
@@ -45,7 +47,7 @@ function verdictIn({ items }: Answer, id: string): ItemVerdict {
 }
 
 /** The harshest verdict, with the reasons of all that agree. A FAIL remembers a BLOCKED, which outlasts a dismissal. */
-function harshest<T extends ItemVerdict>(verdicts: T[]): T {
+export function harshest<T extends ItemVerdict>(verdicts: T[]): T {
   const lead = verdicts.reduce((best, one) => (isHarsher(one, best) ? one : best));
   const agreeing = verdicts.filter(({ status }) => status === lead.status);
   const reasons = lead.status === 'PASS' ? [lead.reason] : agreeing.map(({ reason }) => reason);

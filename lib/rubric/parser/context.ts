@@ -1,3 +1,6 @@
+import type { RootContent } from 'mdast';
+import { toString } from 'mdast-util-to-string';
+
 // Tells the lists of a review guide, such as a REVIEW.md or a BUGBOT.md, that are no part of its bar.
 
 /** The whole title has to match: "Do not ignore errors" heads real items, and so may a bare "Background". */
@@ -9,7 +12,7 @@ const TAIL =
   '(?: (?:these|this|the following|list|files|paths|patterns|entirely|completely|(?:in|during|for|from) (?:code )?reviews?))*';
 
 const IGNORED = whole(
-  `(?:please |always |safe to |ok to |you (?:can|may) |${SUBJECT} to )?(?:ignored?|skip|deprioriti[sz]e)${TAIL}`,
+  `(?:please |always |safe to |ok to |you (?:can|may) |${SUBJECT} to )?(?:ignored?|skip|deprioriti[sz]e|leave alone)${TAIL}`,
   `${SUBJECT} to exclude${TAIL}|excluded? from (?:code )?reviews?|excluded (?:files|paths)`,
   `(?:please )?(?:do not|dont|never|no need to|${SUBJECT} not to) ${REMARK}${TAIL}`,
   `(?:known |common )?false positives|non issues|not (?:a )?(?:bugs?|issues?|findings?)|out of scope (?:for|of) reviews?`,
@@ -19,28 +22,69 @@ const PROJECT = '(?:project|repo|repository|codebase|monorepo)';
 
 const BACKGROUND = whole(
   '(?:(?:our |the )?(?:tech|technology|technical) )?stack(?: overview| context)?|technologies(?: used)?',
-  `${PROJECT} (?:context|overview|background|summary|layout|map)|about (?:this|the) ${PROJECT}|key (?:files|directories|paths)`,
+  `${PROJECT} (?:context|overview|background|summary|layout|map)|about (?:this|the) ${PROJECT}|(?:key|priority) (?:files|directories|paths)|review (?:tone|output|format)`,
 );
 
-const DEMANDS = /\b(must|never|always|shall)\b/i;
+const DEMANDS = /\b(must|never|always|shall|should|do not|don['’]t)\b/i;
 
-export type ContextKind = 'ignored' | 'background';
+/** Words that make a list part of the bar again, as in "But always flag:". "Do not flag" is no such use. */
+const ASKS =
+  /(?<!(not|n['’]t|never)( to)? )\b(always|but|still|except\w*|must|rules?|criteria|flag|report|check\w*|verify|ensure|block\w*|fail|reject|focus|look for|watch)\b/i;
 
-/** What a heading, or the sentence before a list, makes of the list. Null where it leaves it as items. */
-export function contextKindOf(title: string): ContextKind | null {
+type ContextKind = 'ignored' | 'background';
+
+export interface Context {
+  kind: ContextKind;
+  /** Whether the list follows straight on the words that make it context. If not, its author is told. */
+  isPlain: boolean;
+}
+
+type Section = Context & { depth: number };
+
+/** What a heading, or the sentence before a list, says of the list. */
+function kindOf(title: string): ContextKind | null {
+  if (title.length > 100) return null;
   // Numbers, emoji and a remark in brackets are decoration.
-  const words =
-    title
-      .toLowerCase()
-      .replace(/\([^()]*\)|['’]/g, '')
-      .match(/\p{L}+/gu)
-      ?.join(' ') ?? '';
-  if (words.length > 80) return null;
-  if (IGNORED.test(words)) return 'ignored';
-  return BACKGROUND.test(words) ? 'background' : null;
+  const bare = title.toLowerCase().replace(/\([^()]*\)|['’]/g, '');
+  const names = bare.split(/ [/&] /).map((name) => name.match(/\p{L}+/gu)?.join(' ') ?? '');
+  if (names.every((name) => IGNORED.test(name))) return 'ignored';
+  return names.every((name) => BACKGROUND.test(name)) ? 'background' : null;
+}
+
+/** The lists and tables of a file that are context. */
+export function contextsOf(blocks: RootContent[]): Map<RootContent, Context> {
+  const contexts = new Map<RootContent, Context>();
+  let section = null as Section | null;
+  let lead = '';
+  for (const block of blocks) {
+    if (block.type === 'heading') {
+      const title = toString(block);
+      const kind = kindOf(title);
+      // Only what is ignored takes its subheadings with it: real items often stand below an overview.
+      const isInside: boolean =
+        section?.kind === 'ignored' && section.depth > 1 && block.depth > section.depth && !ASKS.test(title);
+      section =
+        section && isInside ? { ...section, isPlain: false } : kind && { kind, isPlain: true, depth: block.depth };
+      lead = '';
+    } else if (block.type === 'paragraph') {
+      lead =
+        toString(block)
+          .trim()
+          .split(/(?<=[.!?])\s/)
+          .at(-1) ?? '';
+    } else if (block.type === 'list' || block.type === 'table') {
+      const kind = kindOf(lead);
+      if (!kind && ASKS.test(lead)) section = null;
+      if (kind) contexts.set(block, { kind, isPlain: true });
+      else if (section) contexts.set(block, section);
+      section &&= { ...section, isPlain: false };
+      lead = '';
+    }
+  }
+  return contexts;
 }
 
 /** A demand stays an item wherever it stands, unless it is said to be ignored. */
-export function isContext(kind: ContextKind | null, entry: { text: string; isBoxed: boolean }): boolean {
-  return kind === 'ignored' || (kind === 'background' && !entry.isBoxed && !DEMANDS.test(entry.text));
+export function isContext({ kind }: Context, entry: { text: string; isBoxed: boolean }): boolean {
+  return kind === 'ignored' || (!entry.isBoxed && !DEMANDS.test(entry.text));
 }

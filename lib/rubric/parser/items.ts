@@ -6,7 +6,7 @@ import { toString } from 'mdast-util-to-string';
 import { gfmTable } from 'micromark-extension-gfm-table';
 import { LIMITS } from '../../common/limits.js';
 import type { Item } from '../rubric.js';
-import { type ContextKind, contextKindOf, isContext } from './context.js';
+import { type Context, contextsOf, isContext } from './context.js';
 import { type Doubt, refusal } from './yaml.js';
 
 // Reads the items of a rubric, or the rules of a policy, from Markdown.
@@ -24,7 +24,7 @@ interface Entry extends Omit<Item, 'id'> {
   line: number;
   kind: 'list' | 'table';
   inCriteria: boolean;
-  context: ContextKind | null;
+  context?: Context;
   /** Whether it is written with a checkbox. */
   isBoxed: boolean;
 }
@@ -41,9 +41,13 @@ export function parseItems(label: string, text: string, offset = 0, of: 'rubric'
   const markdown = stripVTControlCharacters(text).replace(PASTED_MARKER, '$1- ').replace(TIGHT_MARKER, '$1 ');
   const blocks = fromMarkdown(markdown, { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] });
   const lines = text.split('\n');
-  const all = entriesOf(blocks.children, markdown)
-    .map((entry) => ({ ...entry, isBoxed: BOX.test(lines[entry.line - 1] ?? '') }))
-    .filter((entry) => of === 'policy' || entry.inCriteria || !isContext(entry.context, entry));
+  const found = entriesOf(blocks.children, markdown).map((entry) => ({
+    ...entry,
+    isBoxed: BOX.test(lines[entry.line - 1] ?? ''),
+  }));
+  const isLeftOut = (entry: Entry): boolean =>
+    of === 'rubric' && !entry.inCriteria && entry.context !== undefined && isContext(entry.context, entry);
+  const all = found.filter((entry) => !isLeftOut(entry));
   const hasCriteria = blocks.children.some(isCriteria);
   const entries = hasCriteria ? all.filter((entry) => entry.inCriteria) : all;
 
@@ -66,6 +70,7 @@ export function parseItems(label: string, text: string, offset = 0, of: 'rubric'
     unfenced: withoutFences(blocks, markdown, markdown.split('\n')),
     doubts: [
       ...doubtfulLists(all, hasCriteria, offset),
+      ...(hasCriteria ? [] : doubtfulContext(found.filter(isLeftOut), offset)),
       ...strayBoxes(blocks.children, lines, offset),
       ...(entries.length === 0 ? fencedLists(blocks.children, offset) : []),
     ],
@@ -76,28 +81,20 @@ function isCriteria(block: RootContent): boolean {
   return block.type === 'heading' && /^criteria:?$/i.test(toString(block).trim());
 }
 
-/** A sentence such as "But always flag:", which ends the context of its section. */
-const ASKS_FOR_A_LOOK = /(?<!(not|n['’]t|never)( to)? )\b(flag|report|check|block|fail|reject|except)\b[^.]{0,60}:$/i;
-
 function entriesOf(blocks: RootContent[], markdown: string): Omit<Entry, 'isBoxed'>[] {
   let title = '';
   let criteriaDepth: number | null = null;
-  let section: { depth: number; context: ContextKind } | null = null;
+  const contexts = contextsOf(blocks);
   return blocks.flatMap((block, i) => {
     if (block.type === 'heading') {
       title = toString(block).trim();
       if (block.depth <= (criteriaDepth ?? Infinity)) criteriaDepth = isCriteria(block) ? block.depth : null;
-      // Only what is ignored takes its subheadings with it: real items often stand below an overview.
-      const isInside = section?.context === 'ignored' && block.depth > section.depth && section.depth > 1;
-      const context = contextKindOf(title);
-      if (!isInside || NAMES_A_BAR.test(title)) section = context && { depth: block.depth, context };
     }
     if (block.type !== 'list' && block.type !== 'table') return [];
     const heading = [title, leadIn(blocks[i - 1])].filter(Boolean).join(' / ') || null;
     const found =
       block.type === 'list' ? block.children.map((item) => listEntry(item, markdown)) : rows(block, markdown);
-    const lead = blocks[i - 1]?.type === 'paragraph' ? leadIn(blocks[i - 1]) || toString(blocks[i - 1]) : '';
-    const context = contextKindOf(lead) ?? (ASKS_FOR_A_LOOK.test(lead) ? null : (section?.context ?? null));
+    const context = contexts.get(block);
     return found.map((entry) => ({ ...entry, heading, kind: block.type, inCriteria: criteriaDepth !== null, context }));
   });
 }
@@ -202,6 +199,15 @@ function doubtfulLists(entries: Entry[], hasCriteria: boolean, offset: number): 
     const text = `the list from here to line ${offset + last.line} ${doubtOf(first)}`;
     return { line: offset + first.line, text, isOmission: doubtOf(first) === NOT_JUDGED };
   });
+}
+
+/** Lists that are context only because they stand further down in a section of it. */
+function doubtfulContext(entries: Entry[], offset: number): Doubt[] {
+  const text =
+    'this list is read as context, like the section that it is in. If it has items, give it a heading of that level.';
+  return entries
+    .filter(({ context }, i) => !context?.isPlain && context !== entries[i - 1]?.context)
+    .map(({ line }) => ({ line: offset + line, text }));
 }
 
 /** Checkboxes that Markdown does not take for a list: in a quote, in code, in HTML, or with no space after the dash. */

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { Nodes } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
-import { parseDocument } from 'yaml';
+import { isScalar, isSeq, parseDocument } from 'yaml';
 import { isBinary } from '../../common/binary.js';
 import { ancestors } from '../../common/paths.js';
 import { userMatcher } from '../../judging/paths/globs.js';
@@ -86,16 +86,22 @@ function importedFile(base: Base, from: string, target: string): string {
   return base.files.has(path) ? path : path.replace(/[.,;:!?)]{1,5}$/, '');
 }
 
-/** A rule's front matter may limit it to the files that its `paths` match. */
+/** A rule's front matter may limit it to the files that its `paths` match. One that cannot be read holds for all. */
 function appliesTo(rule: string, folder: string, paths: string[]): boolean {
-  const frontMatter = parseDocument(/^\uFEFF?---\r?\n([^]*?)\n---/.exec(rule)?.[1] ?? '');
-  const globs: unknown = frontMatter.errors.length === 0 ? frontMatter.toJS()?.paths : undefined;
-  if (!globs) return true;
-  // A string may list several, with commas outside braces.
-  const list = Array.isArray(globs)
-    ? globs.map(String)
-    : typeof globs === 'string'
-      ? globs.split(/,\s*(?![^{]*\})/)
-      : [];
-  return paths.some(userMatcher(list, folder, false));
+  const frontMatter = /^\uFEFF?---\r?\n([^]*?)\r?\n---/.exec(rule)?.[1] ?? '';
+  // People leave a glob such as `*.py` unquoted, which YAML would take for an alias.
+  const node = parseDocument(frontMatter.replace(/(?<=^(?:paths:| *-) +)\*.*/gm, (glob) => JSON.stringify(glob))).get(
+    'paths',
+    true,
+  );
+  const entries = (isSeq(node) ? node.items : [node]).map((entry) => (isScalar(entry) ? entry.value : null));
+  if (entries.length === 0 || !entries.every((entry) => typeof entry === 'string')) return true;
+  // A text may list several, with commas outside braces.
+  return paths.some(
+    userMatcher(
+      entries.flatMap((entry) => entry.split(/,\s*(?![^{]*\})/)),
+      folder,
+      false,
+    ),
+  );
 }

@@ -64,6 +64,8 @@ describe("a review guide's", () => {
     'Keep it short. Do not flag:',
     '## Ignore\n\n### Generated',
     '## Tech Stack',
+    '## Ignore / do not report',
+    '## What to leave alone',
     '## Project overview',
   ])('list under %j is context', (title) => {
     expect(texts(`${BAR}${title}\n\n- dist/\n\n## Style\n\n- It is tidy.`)).toEqual([
@@ -77,6 +79,10 @@ describe("a review guide's", () => {
     '## Ignored errors',
     '## Never skip',
     '## Exclude',
+    '## Skip\n\n- dist/\n\n**Always check**',
+    '## Skip\n\n- dist/\n\nDo flag these.',
+    '## Do not flag\n\n- dist/\n\n### Exceptions',
+    '## Project context\n\nRules for every change:',
     '## Background',
     '## Stack traces',
     '## Ignore\n\n- dist/\n\nBut always flag:',
@@ -91,6 +97,11 @@ describe("a review guide's", () => {
     const stack =
       '## Tech stack\n\n| Part | Tool |\n|-|-|\n| API | Go |\n\n- pnpm\n- Never use npm.\n- [ ] Node 20 is enough.';
     expect(texts(`${BAR}${stack}`)).toEqual(['No secret is logged.', 'Never use npm.', 'Node 20 is enough.']);
+  });
+
+  it('list that only stands further down in a section of context is named', () => {
+    const { doubts } = parseItems('r.md', `${BAR}## Skip\n\n- dist/\n\n**Payments**\n\n- A\n- B`);
+    expect(doubts).toMatchObject([{ line: 11 }]);
   });
 
   it('headings mean nothing under "Criteria", or in a policy', () => {
