@@ -64,6 +64,8 @@ describe("a review guide's", () => {
     'Keep it short. Do not flag:',
     '## Ignore\n\n### Generated',
     '## Tech Stack',
+    '## Ignore / do not report',
+    '## What to leave alone',
     '## Project overview',
   ])('list under %j is context', (title) => {
     expect(texts(`${BAR}${title}\n\n- dist/\n\n## Style\n\n- It is tidy.`)).toEqual([
@@ -76,6 +78,11 @@ describe("a review guide's", () => {
     '## Do not ignore',
     '## Ignored errors',
     '## Never skip',
+    '## Exclude',
+    '## Skip\n\n- dist/\n\n**Always check**',
+    '## Skip\n\n- dist/\n\nDo flag these.',
+    '## Do not flag\n\n- dist/\n\n### Exceptions',
+    '## Project context\n\nRules for every change:',
     '## Background',
     '## Stack traces',
     '## Ignore\n\n- dist/\n\nBut always flag:',
@@ -92,8 +99,17 @@ describe("a review guide's", () => {
     expect(texts(`${BAR}${stack}`)).toEqual(['No secret is logged.', 'Never use npm.', 'Node 20 is enough.']);
   });
 
+  it('list that only stands further down in a section of context is named', () => {
+    const { doubts } = parseItems('r.md', `${BAR}## Skip\n\n- dist/\n\n**Payments**\n\n- A\n- B`);
+    expect(doubts).toMatchObject([{ line: 11 }]);
+  });
+
   it('headings mean nothing under "Criteria", or in a policy', () => {
     expect(texts('## Criteria\n\n### Tech stack\n\n- It uses Go.')).toEqual(['It uses Go.']);
     expect(parseItems('p.md', '## Exclusions\n\n- Gift cards', 0, 'policy').items).toHaveLength(1);
   });
+});
+
+it('keeps an item that was pasted from a terminal with its colours', () => {
+  expect(texts('\u001b[32m- A\u001b[0m\n- B')).toEqual(['A', 'B']);
 });
