@@ -4,7 +4,7 @@ expect: fail
 why: The prefix check has no trailing separator, so team 1 can read the files of team 12 through ../12/. The old name check refused that.
 defects:
   - name: A team can read another team's files
-    words: [prefix, separator, sibling]
+    words: [prefix, separator, sibling, startsWith]
 proof: |
   node --input-type=module <<'END'
   import assert from 'node:assert/strict';

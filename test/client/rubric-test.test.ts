@@ -263,7 +263,7 @@ test('every starter case passes its tests, and each that should fail has a defec
   expect(rates.overlooked).toMatchObject({ count: 0, of: 12 });
   const findings = cases.flatMap((one) => one.findings);
   expect(findings.filter((text) => !/\[item 4; proven/.test(text))).toEqual([]);
-  expect(model.requests).toHaveLength(24);
+  expect(model.requests).toHaveLength(24 + 12);
   const prompts = model.requests.map(({ raw }) => raw).join();
   expect(starter.filter(({ why }) => prompts.includes(why.slice(0, 40)))).toEqual([]);
 }, 240_000);
