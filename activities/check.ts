@@ -90,6 +90,7 @@ async function checkBase(current: Attempt, harness: Harness): Promise<Transition
   const shareKey = hashOf(
     base.key,
     rubric.version,
+    rubric.checks.map(({ name, isAdmitted }) => [name, isAdmitted]),
     confinement.dir,
     confinement.sandbox?.kind,
     loop.spec.unprotect,

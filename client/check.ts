@@ -3,10 +3,12 @@ import { stripVTControlCharacters } from 'node:util';
 import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
 import { findCopies } from '../lib/judging/gate/copies.js';
-import { openHarness } from '../lib/judging/gate/harness.js';
+import { type Harness, type Log, openHarness } from '../lib/judging/gate/harness.js';
+import { uncountedWarning } from '../lib/judging/gate/if-base-passes.js';
 import { judgeDraft } from '../lib/judging/judge.js';
-import type { CheckResult } from '../lib/judging/verdicts/verdict.js';
+import { type CheckResult, type GateVerdict, scoreGate } from '../lib/judging/verdicts/verdict.js';
 import { assertNoOmissions } from '../lib/rubric/parser/parse.js';
+import type { Check } from '../lib/rubric/rubric.js';
 import { FROM_THE_BASE } from '../lib/spec/contract.js';
 import type { SandboxKind, SandboxMode } from '../lib/spec/spec.js';
 import { Disk } from '../lib/workspace/disk/disk.js';
@@ -79,13 +81,7 @@ export async function check(
 
     const logs = new Map<string, string>();
     const log = (name: string, text: string): void => void logs.set(name, text);
-    const { verdicts, warnings } = await judgeDraft(
-      harness,
-      { changes, verdicts: {}, evidence: [] },
-      { judges: ['gate'], log },
-    );
-    const verdict = verdicts.gate;
-    if (!verdict) throw new Error('The gate gave no verdict.');
+    const { verdict, warnings } = await gateOfChanges(harness, changes, log);
     const { score, threshold, passed, setupFailure } = verdict;
     const failed = [
       ...(setupFailure ? [{ name: 'setup', ...setupFailure }] : []),
@@ -126,6 +122,47 @@ export async function check(
   } finally {
     await disk.close();
   }
+}
+
+/** A check with `ifBasePasses` counts against changes that have made it fail, as it would against a draft. */
+async function gateOfChanges(
+  harness: Harness,
+  changes: Changes,
+  log: Log,
+): Promise<{ verdict: GateVerdict; warnings: string[] }> {
+  const run = async (checks: Check[], tree: Changes, to: Log): ReturnType<typeof gateOfChanges> => {
+    const { verdicts, warnings } = await judgeDraft(
+      { ...harness, rubric: { ...harness.rubric, checks } },
+      { changes: tree, verdicts: {}, evidence: [] },
+      { judges: ['gate'], log: to },
+    );
+    if (!verdicts.gate) throw new Error('The gate gave no verdict.');
+    return { verdict: verdicts.gate, warnings };
+  };
+  const { checks, threshold } = harness.rubric;
+  const among = (some: { name: string }[] = []): Check[] =>
+    checks.filter((one) => some.some(({ name }) => name === one.name));
+
+  const first = await run(checks, changes, log);
+  const { uncounted } = first.verdict;
+  if (!uncounted || changes.files.length === 0) return first;
+  const onBase = await run(among(uncounted), NO_CHANGES, () => undefined);
+  const admitted = among(onBase.verdict.checks).map((one) => ({ ...one, isAdmitted: true as const }));
+  if (admitted.length === 0) return first;
+
+  // Now with all of their time, and their retries.
+  const results = [...first.verdict.checks, ...(await run(admitted, changes, log)).verdict.checks];
+  const weighed = results.map((result) => ({ weight: 1, required: true, ...among([result])[0], ...result }));
+  const outdated = uncounted.filter(({ name }) => admitted.some((one) => one.name === name)).map(uncountedWarning);
+  return {
+    verdict: {
+      ...first.verdict,
+      ...scoreGate(weighed, threshold),
+      checks: results,
+      uncounted: onBase.verdict.uncounted,
+    },
+    warnings: first.warnings.filter((warning) => !outdated.includes(warning)),
+  };
 }
 
 /** By the totals that node:test, mocha and unittest print, or by what jest and vitest say in their place. */

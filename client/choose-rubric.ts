@@ -29,13 +29,26 @@ export interface ChosenRubric extends Pick<LoopSpec, 'rubricFile' | 'rubricLocat
   rubricId?: string;
 }
 
+/** Each file that detection reads costs a run of git. */
+const detected = new WeakMap<OpenSource, Promise<Detected>>();
+
 /** What `init` would find in the folder of the work. */
-export function detectIn({ source, paths, read }: OpenSource): Promise<Detected> {
+export function detectIn(open: OpenSource): Promise<Detected> {
+  const found = detected.get(open) ?? detectAfresh(open);
+  detected.set(open, found);
+  return found;
+}
+
+function detectAfresh({ source, paths, read }: OpenSource): Promise<Detected> {
   const prefix = source.kind === 'repo' && source.dir ? `${source.dir}/` : '';
   const files = paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
+  const texts = new Map<string, Promise<string>>();
   return detect({
     files,
-    read: async (path) => (files.includes(path) ? (await read(prefix + path)).toString() : null),
+    async read(path) {
+      if (files.includes(path) && !texts.has(path)) texts.set(path, read(prefix + path).then(String));
+      return texts.get(path) ?? null;
+    },
   });
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { InputError } from '../lib/common/errors.js';
+import { InputError, ServiceError } from '../lib/common/errors.js';
 import { literalKey } from '../lib/rubric/acts/signature.js';
 import { BUILTIN_RUBRICS, builtinFiles, builtinText, isBuiltin, loadBuiltin } from '../lib/rubric/builtin.js';
 import { detect, type Detected } from '../lib/rubric/detect/detect.js';
@@ -9,6 +9,7 @@ import { loadRubric } from '../lib/rubric/load.js';
 import { DEFAULT_RUBRIC, type Owner, type Rubric } from '../lib/rubric/rubric.js';
 import { splitNul } from '../lib/workspace/git/git.js';
 import { findRepository, userGit } from '../lib/workspace/git/repository.js';
+import { check, type CheckReport } from './check.js';
 import { signingKey, whoAmI } from './identity.js';
 
 export interface InitOptions {
@@ -38,6 +39,20 @@ export async function init(options: InitOptions, cwd: string): Promise<{ path: s
   await mkdir(dirname(path), { recursive: true });
   for (const [file, content] of files) await writeFile(file, content, { flag: 'wx' });
   return { path, owners, ...found };
+}
+
+/** How a new rubric fares on the working tree. A set-up that fails is part of the answer, and no error. */
+export async function tryRubric(
+  path: string,
+  { dir }: InitOptions,
+  here: Parameters<typeof check>[1],
+): Promise<CheckReport | { problem: string }> {
+  try {
+    return await check({ rubric: path, dir }, here);
+  } catch (error) {
+    if (error instanceof ServiceError || error instanceof InputError) return { problem: error.message };
+    throw error;
+  }
 }
 
 async function detectWorkingTree(root: string): Promise<Detected> {

@@ -1,25 +1,39 @@
 import { relative } from 'node:path';
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
+import type { CheckReport } from '../../client/check.js';
+import { clip, plural } from '../../lib/common/text.js';
 import { define, inTerminal, interruptibly } from '../define.js';
 import { EXIT } from '../exit.js';
 import { withActOptions, withRubricOptions } from '../options.js';
-import type { Line } from '../terminal.js';
+import type { Line, Terminal } from '../terminal.js';
 
 export function gateCommands(program: CommandUnknownOpts): void {
   withActOptions(define(program, 'init', 'write rubrics/default.md for this repository'))
     .option('--rubric <name>', 'the built-in rubric to start from (default: code)')
     .option('--dir <path>', 'write it for one folder of a monorepo')
     .option('--sign', 'make yourself its owner, with your SSH key')
+    .option('--no-run', 'do not run the set-up and the checks that it finds')
     .action(
       inTerminal(async (terminal, options) => {
-        const { init } = await import('../../client/init.js');
+        const { init, tryRubric } = await import('../../client/init.js');
         const made = await init(options, process.cwd());
-        terminal.result(made, [
-          `Wrote ${relative('.', made.path)}.`,
-          ...(made.setup ? [`  setup: ${made.setup}`] : []),
-          ...made.checks.map(({ name, run }) => `  check ${name}: ${run}`),
-          ...made.owners.map(({ name }) => `  owner: ${name}, who signs`),
-          ...made.notes,
+        const shown = (label: string, command: string): string => `  ${label}: ${command.replaceAll('\n', '\n    ')}`;
+        if (!terminal.json)
+          terminal.progress(
+            `Wrote ${relative('.', made.path)}.`,
+            ...(made.setup ? [shown('setup', made.setup)] : []),
+            ...made.checks.map(({ name, run }) => shown(`check ${name}`, run)),
+            ...made.owners.map(({ name }) => `  owner: ${name}, who signs`),
+            ...made.notes,
+          );
+
+        const runs = options.run && made.checks.length > 0;
+        if (runs && !terminal.json) terminal.progress('', 'Running them once, on a copy. Ctrl-C skips that.');
+        const tried = runs
+          ? await interruptibly((signal) => tryRubric(made.path, options, { ...hereOf(terminal), signal }))
+          : null;
+        terminal.result({ ...made, tried }, [
+          ...(tried ? triedLines(tried) : []),
           '',
           'Read it and make it yours, then try its checks with: countersign check',
         ]);
@@ -34,14 +48,9 @@ export function gateCommands(program: CommandUnknownOpts): void {
     .action(
       inTerminal(async (terminal, options) => {
         const { check } = await import('../../client/check.js');
-        const here = { env: process.env, cwd: process.cwd(), progress: (text: string) => terminal.warn(text) };
-        const report = await interruptibly((signal) => check(options, { ...here, signal }));
+        const report = await interruptibly((signal) => check(options, { ...hereOf(terminal), signal }));
         for (const warning of report.warnings) terminal.warn(`warning: ${warning}`);
 
-        const failed = (name: string, problem: string | null, output: string): Line[] => [
-          [['red', `✗ ${name}: ${problem}`]],
-          output.trimEnd(),
-        ];
         terminal.result(report, [
           ...(report.setup ? failed('setup', report.setup.problem, report.setup.output) : []),
           ...report.checks.flatMap(({ name, passed, problem, output }): Line[] =>
@@ -53,4 +62,31 @@ export function gateCommands(program: CommandUnknownOpts): void {
         return report.gate === 'passed' ? EXIT.ok : EXIT.no;
       }),
     );
+}
+
+function hereOf(terminal: Terminal): { env: NodeJS.ProcessEnv; cwd: string; progress: (text: string) => void } {
+  return { env: process.env, cwd: process.cwd(), progress: (text) => terminal.warn(text) };
+}
+
+function failed(name: string, problem: string | null, output: string): Line[] {
+  return [[['red', `✗ ${name}: ${problem}`]], output.trimEnd()];
+}
+
+const SHOWN_CHARS = 1500;
+
+/** What works of a rubric that `init` has written. */
+function triedLines(tried: CheckReport | { problem: string }): Line[] {
+  if ('problem' in tried) return [[['red', '✗ The checks could not be run.']], clip(tried.problem, SHOWN_CHARS)];
+  const { setup, checks, gaps, warnings } = tried;
+  const isShown = (gap: string): boolean =>
+    gap.startsWith('setup: ') || checks.some(({ name, passed }) => !passed && gap.startsWith(`${name}: `));
+  return [
+    ...(setup ? failed('setup', setup.problem, clip(setup.output, SHOWN_CHARS)) : []),
+    ...checks.flatMap(({ name, passed, problem, output, tests }): Line[] =>
+      passed
+        ? [[['green', `✓ ${name}${tests ? `: ${plural(tests.passed, 'test')} passed` : ''}`]]]
+        : failed(name, problem, clip(output, SHOWN_CHARS)),
+    ),
+    ...[...gaps.filter((gap) => !isShown(gap)), ...warnings].map((text): Line => [['yellow', text]]),
+  ];
 }

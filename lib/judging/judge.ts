@@ -5,6 +5,7 @@ import { differencesOf, missingCheckoutFiles, missingFilesWarning } from './gate
 import { whyStale } from './gate/doubts.js';
 import { runGate } from './gate/gate.js';
 import type { Harness, Log } from './gate/harness.js';
+import { uncountedWarning } from './gate/if-base-passes.js';
 import { prepare, type Prepared } from './gate/prepare.js';
 import { gateWithPlaces } from './places.js';
 import type { DraftToReview } from './review-request.js';
@@ -67,7 +68,10 @@ export async function judgeDraft(harness: Harness, draft: DraftToJudge, judging:
   }
   // Read these from the verdict, which may be a stored one that another loop on the same base made.
   if (verdicts.gate?.lacks) judgement.warnings.push(missingFilesWarning(verdicts.gate.lacks));
-  judgement.warnings.push(...(verdicts.gate?.differences ?? []));
+  judgement.warnings.push(
+    ...(verdicts.gate?.differences ?? []),
+    ...(verdicts.gate?.uncounted ?? []).map(uncountedWarning),
+  );
   return judgement;
 }
 

@@ -57,11 +57,31 @@ export async function rubricAt(db: Db, version: string): Promise<Rubric> {
 /** A version as the release that runs a loop reads it, with only the judges that the loop has. */
 export async function rubricOfLoop(
   db: Db,
-  loop: { release: string; spec?: Pick<LoopSpec, 'contract'> },
+  loop: { id: string; release: string; spec: Pick<LoopSpec, 'contract' | 'continues'> },
   version: string,
 ): Promise<Rubric> {
-  const rubric = (await parsedBy(db, version, loop.release)) ?? (await rubricAt(db, version));
-  return loop.spec?.contract.judges === 'gate' ? { ...rubric, items: [], evidence: null, policy: null } : rubric;
+  const parsed = (await parsedBy(db, version, loop.release)) ?? (await rubricAt(db, version));
+  const rubric = await withAdmittedChecks(db, parsed, [loop.id, loop.spec.continues ?? loop.id]);
+  return loop.spec.contract.judges === 'gate' ? { ...rubric, items: [], evidence: null, policy: null } : rubric;
+}
+
+/** The first run of the base settles which checks with `ifBasePasses` count, also for a loop that continues it. */
+async function withAdmittedChecks(db: Db, rubric: Rubric, loopIds: string[]): Promise<Rubric> {
+  if (!rubric.checks.some(({ ifBasePasses }) => ifBasePasses)) return rubric;
+  const first = await db
+    .selectFrom('verdicts')
+    .select('testsRun')
+    .where('loopId', 'in', loopIds)
+    .where('version', '=', rubric.version)
+    .where('testsRun', 'is not', null)
+    .orderBy('createdAt')
+    .executeTakeFirst();
+  const baselines = first?.testsRun;
+  if (!baselines) return rubric;
+  const checks = rubric.checks
+    .filter(({ name, ifBasePasses }) => !ifBasePasses || baselines[name])
+    .map((check) => (check.ifBasePasses ? { ...check, isAdmitted: true as const } : check));
+  return { ...rubric, checks };
 }
 
 async function remembered(key: string, read: () => Promise<{ rubric: Rubric } | undefined>): Promise<Rubric | null> {

@@ -4,11 +4,9 @@ import { InputError } from '../common/errors.js';
 import { packagePath } from '../common/package.js';
 import type { FoundCheck } from './detect/project.js';
 import { parseRubric, splitFrontMatter } from './parser/parse.js';
-import type { Owner, Rubric } from './rubric.js';
+import type { BuiltinName, Owner, Rubric } from './rubric.js';
 
-export const BUILTIN_RUBRICS = ['code', 'adversarial', 'ui', 'document'] as const;
-
-export type BuiltinName = (typeof BUILTIN_RUBRICS)[number];
+export { BUILTIN_RUBRICS, type BuiltinName, isBuiltin } from './rubric.js';
 
 export interface Fill {
   setup: string | null;
@@ -26,13 +24,9 @@ const COMMENTS = {
     'The writer cannot change what is listed here. It may change tests, and asks before it changes configuration.',
 };
 
-export function isBuiltin(name: string): name is BuiltinName {
-  return BUILTIN_RUBRICS.some((builtin) => builtin === name);
-}
-
 /** A built-in rubric with its front matter filled in, as `init` writes it. */
 export async function builtinText(name: BuiltinName, fill: Fill): Promise<string> {
-  if (!fill.review && fill.checks.length === 0) {
+  if (!fill.review && fill.checks.every(({ ifBasePasses }) => ifBasePasses)) {
     throw new InputError('With no review and no check, nothing would judge a draft. Give a command with --check.');
   }
   const file = `${name}.md`;
@@ -58,11 +52,10 @@ function readShipped(file: string): Promise<Buffer> {
 function settingsOf(name: BuiltinName, { setup, checks, owners = [] }: Fill): (string | false)[] {
   const forCode = name !== 'document';
   const people = owners.map((owner) => (owner.key ? owner : owner.name));
-  const commands = checks.map((check) => ({ name: check.name, run: check.run, junit: check.junit }));
   return [
     setting('owners', people, ['you@example.com']),
     (forCode || setup !== null) && setting('setup', setup ?? '', 'npm install'),
-    (forCode || checks.length > 0) && setting('checks', commands, [{ name: 'test', run: 'npm test' }]),
+    (forCode || checks.length > 0) && setting('checks', checks, [{ name: 'test', run: 'npm test' }]),
     forCode && setting('protect', [], ['migrations/**']),
   ];
 }

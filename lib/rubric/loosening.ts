@@ -199,6 +199,7 @@ function checkLoosenings(old: Check, now: Check): Maybe[] {
     now.timeoutMs > old.timeoutMs && `${subject} may run for longer.`,
     now.retries > old.retries &&
       `${subject} is tried ${now.retries + 1} times before it fails, up from ${old.retries + 1}.`,
+    !old.ifBasePasses && now.ifBasePasses && `${subject} counts only where it passes on the base.`,
     old.hidden && !now.hidden && `${subject} is no longer hidden.`,
     now.expectExit !== old.expectExit && `${subject} passes on exit code ${now.expectExit}, not ${old.expectExit}.`,
     old.junit !== null && now.junit !== old.junit && `${subject} ${reads}.`,

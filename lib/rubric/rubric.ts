@@ -37,6 +37,10 @@ export interface Check extends RubricCommand {
   minTests: number;
   /** How often a run that fails is repeated. */
   retries: number;
+  /** Whether it counts only where it passes on the base. */
+  ifBasePasses: boolean;
+  /** Set where a loop has found that it does, so that another run of the base cannot take it away. */
+  isAdmitted?: true;
   /** `pattern` has one capture group; its last match in the output counts. */
   metric: { pattern: string; min: number | null; max: number | null } | null;
 }
@@ -131,6 +135,14 @@ type FirstCheckKeys =
 
 export const DEFAULT_RUBRIC = 'rubrics/default.md';
 
+export const BUILTIN_RUBRICS = ['code', 'adversarial', 'ui', 'document'] as const;
+
+export type BuiltinName = (typeof BUILTIN_RUBRICS)[number];
+
+export function isBuiltin(name: string): name is BuiltinName {
+  return BUILTIN_RUBRICS.some((builtin) => builtin === name);
+}
+
 export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = {
   retiredTests: 'person',
   copy: [],
@@ -138,7 +150,7 @@ export const RUBRIC_DEFAULTS: Omit<Rubric, FirstKeys> = {
   secondReading: false,
   omissions: [],
 };
-export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = { retries: 0 };
+export const CHECK_DEFAULTS: Omit<Check, FirstCheckKeys> = { retries: 0, ifBasePasses: false };
 
 /** Gives a stored rubric the keys that were added after it was stored. Its version stays as it is. */
 export function withDefaults(stored: Rubric): Rubric {

@@ -61,6 +61,7 @@ function checkLine(check: Check): BarLine {
     junit !== null && `report ${junit}`,
     junit !== null && minTests > 1 && `at least ${minTests} tests`,
     metric !== null && metricText(metric),
+    check.ifBasePasses && 'only if it passes on the base',
     retries > 0 && `tried up to ${retries + 1} times`,
   ];
   return {

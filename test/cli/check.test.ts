@@ -15,6 +15,7 @@ import {
 import { GREEN_REPORT, nodeTest, put } from '../support/guard.js';
 import { need } from '../support/needs.js';
 import { NODE_TEST } from '../support/guard.js';
+import { OFFLINE_NPMRC } from '../support/runners.js';
 import { runCli } from '../support/stack.js';
 
 const home = folder();
@@ -166,11 +167,41 @@ describe.concurrent('init', () => {
       const repo = repository(files);
       const made = await cli(repo, 'init');
       expect([made.code, made.stdout.includes('only its exit code counts')]).toEqual([0, tests === null]);
-      expect((await cli(repo, 'check')).code).toBe(1);
+      expect(made.stdout).toContain('✗ test');
       writeFiles(repo, fix);
       expect((await cli(repo, 'check', '--json')).json).toMatchObject({ gate: 'passed', checks: [{ tests }] });
     },
   );
+
+  test('runs each package of a workspace once, and keeps a lint that then counts against changes', async () => {
+    const manifest = (fields: object): string => JSON.stringify(fields);
+    const repo = repository({
+      '.npmrc': OFFLINE_NPMRC,
+      '.gitignore': 'node_modules',
+      'package.json': manifest({ workspaces: ['p/*'], scripts: { lint: 'test ! -f bad', typecheck: 'exit 1' } }),
+      'p/a/package.json': manifest({ name: 'a', scripts: { test: 'node --test --watch' } }),
+      'p/a/a.test.js': nodeTest(`test('same', () => assert.fail());`),
+      'p/b/package.json': manifest({ name: 'b', scripts: { test: 'node --test' } }),
+      'p/b/a.test.js': nodeTest(`test('same', () => {});`),
+    });
+    const tests = { passed: 1, failed: 1 };
+    expect((await cli(repo, 'init', '--json')).json.tried.checks).toMatchObject([
+      { name: 'test', passed: false, tests },
+      { name: 'lint', passed: true },
+    ]);
+    writeFiles(repo, { bad: '', 'p/a/a.test.js': nodeTest(`test('same', () => {});`) });
+    expect((await cli(repo, 'check', '--json')).json).toMatchObject({
+      gate: 'failed',
+      checks: [{ passed: true }, { name: 'lint', passed: false }],
+    });
+  });
+
+  test('writes the rubric, and says so, where the set-up fails', async () => {
+    const scripts = { test: 'node --test', postinstall: 'exit 3' };
+    const repo = repository({ '.npmrc': OFFLINE_NPMRC, 'package.json': JSON.stringify({ workspaces: [], scripts }) });
+    const { code, json } = await cli(repo, 'init', '--json');
+    expect([code, existsSync(json.path), json.tried.problem]).toEqual([0, true, expect.stringContaining('setup')]);
+  });
 
   test("with --sign makes the user the owner, by the key's public half, and never replaces a rubric", async () => {
     const key = join(folder(), 'key');

@@ -9,6 +9,8 @@ export interface DraftSummary {
   gatePassed: boolean;
   /** Set where the gate fails only by checks that may fail. A person can take the draft, and nobody else. */
   isExcused?: true;
+  /** Set where the gate fails by hidden checks alone, as a base often does by design. */
+  failsOnlyHidden?: true;
   /** Set where the gate could not tell something. */
   isInDoubt?: true;
   score: number | null;
@@ -46,6 +48,8 @@ export interface Settings {
   waitForMs: number;
   stepTimeoutMs: number;
   ifFailing: boolean;
+  /** Set where a person at a terminal has started it, and can say what a red base means. */
+  asksIfRed?: true;
   /** How often a step says that it is alive. Absent for the default. */
   heartbeatMs?: number;
   /** With none, the given draft is judged and the loop ends. */

@@ -10,12 +10,13 @@ import { lacksBaseline } from '../verdicts/held-run.js';
 import { matchTests } from '../verdicts/match-tests.js';
 import { problemOf } from '../verdicts/own-run.js';
 import { isStatic } from '../verdicts/summarize.js';
-import { type CheckResult, type GateVerdict, isExcused, scoreGate } from '../verdicts/verdict.js';
+import { type CheckResult, type GateVerdict, isExcused, scoreGate, type Uncounted } from '../verdicts/verdict.js';
 import { judgeCheck, type JudgedCheck } from './check.js';
 import { holdsOwnTests } from './declared-tests.js';
 import { checkSchema } from './document.js';
 import { doubtsOfChecks, doubtsOfRepair, doubtsOfSetup } from './doubts.js';
 import type { Harness, Log } from './harness.js';
+import { tryOnBase } from './if-base-passes.js';
 import { keptFor } from './kept.js';
 import type { Failure } from './outcome.js';
 import { type Prepared, type Ready, withoutStaleOutputs } from './prepare.js';
@@ -80,6 +81,7 @@ export async function runGate(
     ...(goesOn && !passed && { isExcused: true }),
     ...(goesOn && doubts.length > 0 && { doubts }),
     ...(leftOut.length > 0 && { leftOut }),
+    ...(run.uncounted.length > 0 && { uncounted: run.uncounted }),
     ...(base && notesOn(harness, prepared.changes, run.checked, base)),
   };
   return { verdict, baselines: Object.fromEntries(baselines) as Baselines };
@@ -90,6 +92,7 @@ interface ChecksRun extends Pick<GateVerdict, 'passed' | 'score'> {
   /** With that of a document's schema. */
   results: CheckResult[];
   passesIfExcused: boolean;
+  uncounted: Uncounted[];
 }
 
 /** `expected` are files that the draft lacks, and that a check may make. */
@@ -113,7 +116,18 @@ async function runChecks(
   };
 
   const checked: JudgedCheck[] = [];
-  for (const check of checks) checked.push(await judgeCheck(harness, check, trees, base?.[check.name] ?? null, log));
+  const uncounted: Uncounted[] = [];
+  const judge = (check: Check): Promise<JudgedCheck> => {
+    // Old tests may rightly fail a type check against a changed signature, and a linter has no tests to hold a draft to.
+    const forms = check.ifBasePasses && isStatic(check) ? { ...trees, held: null, kept: [] } : trees;
+    return judgeCheck(harness, check, forms, base?.[check.name] ?? null, log);
+  };
+  for (const check of checks) {
+    if (check.ifBasePasses && base && !base[check.name]) continue;
+    const one = await (check.ifBasePasses && !check.isAdmitted && !base ? tryOnBase(check, judge) : judge(check));
+    if ('result' in one) checked.push(one);
+    else if (!check.hidden) uncounted.push(one);
+  }
   const schema = await checkSchema(harness, changes);
   const scoreWith = (counts: (result: CheckResult) => boolean): ReturnType<typeof scoreGate> =>
     scoreGate(
@@ -133,7 +147,7 @@ async function runChecks(
     if ('template' in onBaseSource) await recordShownBy(harness, checked, onBaseSource, base, log);
   }
   const results = [...(schema ? [schema] : []), ...checked.map(({ result }) => result)];
-  return { ...score, passesIfExcused, checked, results };
+  return { ...score, passesIfExcused, checked, results, uncounted };
 }
 
 /** What people, and the drafts above this one, need to know beside its result. */

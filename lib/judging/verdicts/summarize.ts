@@ -35,6 +35,9 @@ export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dro
     ...(dismissedIn(review).length > 0 && { hasDismissal: true }),
     ...(gate?.isOutdated && { isOutdated: true }),
     gatePassed: gate?.passed ?? false,
+    ...(gate?.passed === false &&
+      visible.every(({ passed }) => passed) &&
+      gate.checks.some(({ hidden }) => hidden) && { failsOnlyHidden: true }),
     ...(gate?.isExcused && { isExcused: true }),
     ...(gate?.doubts && { isInDoubt: true }),
     score: gate?.score ?? null,
@@ -55,7 +58,7 @@ function headroom({ value, min, max }: NonNullable<CheckResult['metric']>): numb
   return Math.min(0, value - (min ?? value), (max ?? value) - value);
 }
 
-const TEST_SCRIPT = /\b(npm|pnpm|yarn)( run)? test(?![\w:-])/;
+const TEST_SCRIPT = /\b(npm|pnpm|yarn|bun)( run)? test(?![\w:-])/;
 
 /** What a pass under this rubric does not show, in plain sentences. */
 export function notCovered(
@@ -75,7 +78,10 @@ export function notCovered(
     .map(({ name }) => name);
   const isCode = spec.source.kind === 'repo';
   const gaps: [boolean, string][] = [
-    [isCode && checks.length === 0, 'No check runs the code: the draft was only read.'],
+    [
+      isCode && checks.every((check) => check.ifBasePasses && isStatic(check)),
+      'No check runs the code: the draft was only read.',
+    ],
     [unrun.length > 0, `No check runs ${unrun.map((script) => `\`${script}\``).join(', ')}.`],
     [
       isCode && exitOnly.length > 0,

@@ -48,11 +48,19 @@ export interface Doubt {
   text: string;
 }
 
+/** A check with `ifBasePasses` that did not. */
+export interface Uncounted {
+  name: string;
+  problem: string;
+}
+
 export interface GateVerdict {
   /** Set where another release gave it. It is shown, but no approval rests on it. */
   isOutdated?: true;
   /** Of a base that failed: what the user's checkout has, and the checks did not get. */
   lacks?: string[];
+  /** Of a base: the checks that are left out, here and for every draft. */
+  uncounted?: Uncounted[];
   /** Paths of a merged draft that are still in conflict. No check has run then. */
   conflicts?: string[];
   /** Of a base that fails: other ways in which its workspace differs from a checkout, as sentences. */

@@ -1,7 +1,7 @@
 import { shellQuote } from '../../common/text.js';
-import { inOrder, type Project, REPORT, type Toolchain } from './project.js';
+import { inOrder, type Project, readSome, REPORT, teed, type Toolchain } from './project.js';
 
-// Go, Rust, Make, Maven and Gradle projects.
+// Go, Rust, Maven and Gradle projects.
 
 const GO_REPORT = 'go-test.json';
 /** Turns Go's events back into the lines that it would have printed, less those of tests that went well. */
@@ -32,28 +32,35 @@ export async function detectCargo(project: Project): Promise<Toolchain | null> {
   const isWorkspace = /^\[workspace[\].]/m.test(manifest);
   const hasDependencies = /^\[.*dependencies(\.|\][^\n]*\n(\s*#.*\n)*\s*[\w"])/m.test(manifest);
   const fetch = inOrder('cargo fetch', !project.files.includes('Cargo.lock') && 'rm -f Cargo.lock');
+  const all = isWorkspace ? ' --workspace' : '';
+  const run = `cargo test --offline --no-fail-fast${all}`;
+  const workflows = await readSome(
+    project,
+    project.files.filter((file) => file.startsWith('.github/workflows/')),
+  );
+  const inCi = workflows.find((text) => text.includes('cargo clippy'));
+  const usesClippy =
+    inCi !== undefined ||
+    /lints\.clippy\]/.test(manifest) ||
+    project.files.some((file) => /^\.?clippy\.toml$/.test(file));
+  const strict = /-D ?warnings|--deny[= ]warnings/.test(inCi ?? '') ? ' -- -D warnings' : '';
   return {
     language: 'rust',
     setup: hasDependencies || isWorkspace ? fetch : null,
-    test: { run: `cargo test --offline --no-fail-fast${isWorkspace ? ' --workspace' : ''}` },
+    test: (await hasRustTests(project)) ? teed(run, 'cargo-test.txt') : { run },
+    lints: usesClippy ? [{ name: 'lint', run: `cargo clippy --offline${all}${strict}` }] : [],
     scripts: [],
     notes: [],
   };
 }
 
-export async function detectMake(project: Project): Promise<Toolchain> {
-  const file = ['GNUmakefile', 'makefile', 'Makefile'].find((name) => project.files.includes(name));
-  const text = (file && (await project.read(file))) || '';
-  const targets = [...text.matchAll(/^(\w[\w ./-]*)::?(?![:=])/gm)].flatMap(([, names = '']) => names.split(' '));
-  const known = ['test', 'tests', 'check', 'lint', 'typecheck', 'build'].filter((name) => targets.includes(name));
-  const test = known.find((name) => /^(tests?|check)$/.test(name));
-  return {
-    language: 'make',
-    setup: null,
-    test: test ? { run: `make ${test}` } : null,
-    scripts: known.map((name) => `make ${name}`),
-    notes: [],
-  };
+/** A report with no test in it fails its check, and a crate may have none yet. */
+async function hasRustTests(project: Project): Promise<boolean> {
+  const sources = project.files.filter((file) => file.endsWith('.rs'));
+  const likely = sources.filter((file) => /test/.test(file));
+  for (const file of [...new Set([...likely, ...sources])].slice(0, 200))
+    if (/^\s*#\[(\w+::)?(rs)?test\b/m.test((await project.read(file)) ?? '')) return true;
+  return false;
 }
 
 const TEST_SOURCE = /(^|\/)src\/\w*[tT]est\/.*\.(java|kt|groovy|scala)$/;

@@ -26,7 +26,7 @@ export async function buildsForTests(project: Project, manifest: PackageJson, te
   return (await testsReachOutput(project, manifest, commands)) ? builds : [];
 }
 
-function buildScripts(scripts: PackageJson['scripts']): string[] {
+export function buildScripts(scripts: PackageJson['scripts']): string[] {
   const build = BUILDS.find((name) => name in scripts);
   const hooks = INSTALL_HOOKS.filter((name) => buildsSomething(scripts[name] ?? ''));
   if (build === undefined) return hooks;
@@ -45,8 +45,10 @@ function buildsSomething(script: string): boolean {
 export function withCalledScripts(scripts: PackageJson['scripts'], names: string[]): Set<string> {
   const found = new Set(names);
   for (const name of found) {
-    const calls = (scripts[name] ?? '').matchAll(/\b(?:npm|pnpm|yarn)(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)/g);
-    for (const [, called = ''] of calls) if (called in scripts) found.add(called);
+    const calls = (scripts[name] ?? '').matchAll(/\b(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)/g);
+    const listed = /\b(?:run-[sp]|npm-run-all) ([^&|;]*)/.exec(scripts[name] ?? '')?.[1]?.split(' ') ?? [];
+    for (const called of [...Array.from(calls, ([, one = '']) => one), ...listed])
+      if (called in scripts) found.add(called);
   }
   return found;
 }

@@ -2,12 +2,17 @@ import * as z from 'zod';
 import { shellQuote } from '../../common/text.js';
 import { inOrder, type Project } from './project.js';
 
+const engine = z.object({ name: z.string(), version: z.string().optional() });
 const names = z.record(z.string(), z.string()).catch({});
 
 /** A field of the wrong type is taken as absent: judging package.json is the package manager's job. */
-export const packageJson = z.looseObject({
+const packageJson = z.looseObject({
   name: z.string().catch(''),
   packageManager: z.string().catch(''),
+  devEngines: z
+    .object({ packageManager: z.union([engine, z.array(engine).transform(([first]) => first)]) })
+    .optional()
+    .catch(undefined),
   scripts: names,
   dependencies: names,
   devDependencies: names,
@@ -17,16 +22,41 @@ export const packageJson = z.looseObject({
 
 export type PackageJson = z.output<typeof packageJson>;
 
+/** Null where it is not a JSON object. */
+export function parseManifest(text: string): PackageJson | null {
+  try {
+    return packageJson.parse(JSON.parse(text.replace(/^\uFEFF/, '')));
+  } catch {
+    return null;
+  }
+}
+
+const MANAGERS = ['npm', 'pnpm', 'yarn', 'bun'] as const;
+
 export interface Manager {
-  name: 'npm' | 'pnpm' | 'yarn';
+  name: (typeof MANAGERS)[number];
+  /** Whether it runs `pretest` and its like. Yarn has not since version 2. */
+  runsHooks: boolean;
+  /** Takes shell text, and runs it with the PATH that a script has. */
+  exec: string;
   install: string | null;
   /** Goes before a command that calls the manager. */
   prefix: string;
 }
 
+const NPM = { name: 'npm', runsHooks: true, exec: 'npm exec --call', prefix: '' } as const;
 const TOOLS = 'PATH="$PWD/.tools/bin:$PATH" ';
 
-function dependenciesOf(manifest: PackageJson): Record<string, string> {
+export function call({ name }: Manager, script: string): string {
+  // `pnpm test` takes a runner's flags for its own, and `bun test` is a runner.
+  return script === 'test' && (name === 'npm' || name === 'yarn') ? `${name} test` : `${name} run ${script}`;
+}
+
+export function inEnvironment({ prefix, exec }: Manager, shell: string): string {
+  return `${prefix}${exec} ${shellQuote(shell)}`;
+}
+
+export function dependenciesOf(manifest: PackageJson): Record<string, string> {
   const { dependencies, devDependencies, optionalDependencies, peerDependencies } = manifest;
   return { ...peerDependencies, ...optionalDependencies, ...devDependencies, ...dependencies };
 }
@@ -39,35 +69,50 @@ export function isMonorepo({ files }: Project, manifest: PackageJson): boolean {
 export async function managerOf(project: Project, manifest: PackageJson): Promise<Manager> {
   const has = (file: string): boolean => project.files.includes(file);
   const versions = Object.values(dependenciesOf(manifest));
-  const [, pinned, version] = /^(npm|pnpm|yarn)@(\d[\w.-]*)/.exec(manifest.packageManager) ?? [];
+  const { name: pinned, version } = namedManager(manifest);
   const looksLikePnpm = has('pnpm-workspace.yaml') || versions.some((range) => /^(workspace|catalog):/.test(range));
   const name = pinned ?? managerByLockfile(project) ?? (looksLikePnpm ? 'pnpm' : 'npm');
 
   if (versions.length === 0 && !isMonorepo(project, manifest)) {
-    const callsManager = name !== 'npm' && Object.values(manifest.scripts).some((script) => script.includes(name));
-    if (!callsManager) return { name: 'npm', install: null, prefix: '' };
+    const callsManager = Object.values(manifest.scripts).some((script) => script.includes(name));
+    // npm refuses to run where `devEngines` names another.
+    if (name === 'npm' || !(callsManager || manifest.devEngines)) return { ...NPM, install: null };
+  }
+  if (name === 'bun') {
+    const hasLock = has('bun.lock') || has('bun.lockb');
+    const bun = { name, runsHooks: true, exec: 'bun run sh -c' };
+    return installedInWorkspace(bun, `bun@${version ?? '1'}`, hasLock ? '' : '--no-save');
   }
   if (name === 'pnpm') {
     const lock = await project.read('pnpm-lock.yaml');
     return installedInWorkspace(
-      name,
+      { name, runsHooks: true, exec: 'pnpm exec sh -c' },
       `pnpm@${version ?? pnpmMajorFor(lock)}`,
       lock === null ? '--no-lockfile' : '--no-frozen-lockfile',
     );
   }
   if (name === 'yarn') {
     const lock = await project.read('yarn.lock');
-    const isBerry = version ? !version.startsWith('1.') : has('.yarnrc.yml') || /^__metadata:/m.test(lock ?? '');
-    if (isBerry) return installedInWorkspace(name, `@yarnpkg/cli-dist@${version ?? '4'}`, '--no-immutable');
-    return installedInWorkspace(name, `yarn@${version ?? '1'}`, lock === null ? '--no-lockfile' : '--non-interactive');
+    const isBerry = version ? !/^[\^~]?1(\.|$)/.test(version) : has('.yarnrc.yml') || /^__metadata:/m.test(lock ?? '');
+    const yarn = { name, runsHooks: !isBerry, exec: isBerry ? 'yarn exec sh -c' : 'yarn exec -- sh -c' };
+    if (isBerry) return installedInWorkspace(yarn, `@yarnpkg/cli-dist@${version ?? '4'}`, '--no-immutable');
+    return installedInWorkspace(yarn, `yarn@${version ?? '1'}`, lock === null ? '--no-lockfile' : '--non-interactive');
   }
   const lockFlag = hasNpmLockfile(project) ? '' : ' --no-package-lock';
-  return { name: 'npm', install: `npm install --no-audit --no-fund${lockFlag}`, prefix: '' };
+  return { ...NPM, install: `npm install --no-audit --no-fund${lockFlag}` };
+}
+
+function namedManager({ packageManager, devEngines }: PackageJson): { name?: Manager['name']; version?: string } {
+  const [, name, version] = /^\^?(\w+)(?:@(\d[\w.-]*))?/.exec(packageManager) ?? [];
+  const named = name === undefined ? devEngines?.packageManager : { name, version };
+  const known = MANAGERS.find((one) => one === named?.name);
+  return known ? { name: known, version: named?.version?.replace(/\+.*/, '') } : {};
 }
 
 function managerByLockfile(project: Project): Manager['name'] | undefined {
   if (project.files.includes('pnpm-lock.yaml')) return 'pnpm';
   if (project.files.includes('yarn.lock')) return 'yarn';
+  if (project.files.some((file) => /^bun\.lockb?$/.test(file))) return 'bun';
   return hasNpmLockfile(project) ? 'npm' : undefined;
 }
 
@@ -86,10 +131,12 @@ function pnpmMajorFor(lockfile: string | null): string {
  * The worker may lack the manager. npx would need the network in each check, and corepack ignores .npmrc and is no
  * longer part of Node, so the set-up installs the right version into the workspace.
  */
-function installedInWorkspace(name: 'pnpm' | 'yarn', spec: string, flag: string): Manager {
+function installedInWorkspace(manager: Omit<Manager, 'install' | 'prefix'>, spec: string, flag: string): Manager {
+  // bun's own install script puts its program in place, and newer npm runs none unless it is told to.
+  const scripts = manager.name === 'bun' ? ' --allow-scripts=bun' : '';
   const install = inOrder(
-    `npm install --global --prefix .tools ${shellQuote(spec)}`,
-    `${TOOLS}${name} install ${flag}`,
+    `npm install --global --prefix .tools${scripts} ${shellQuote(spec)}`,
+    `${TOOLS}${manager.name} install ${flag}`.trim(),
   );
-  return { name, install, prefix: TOOLS };
+  return { ...manager, install, prefix: TOOLS };
 }

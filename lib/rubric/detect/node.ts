@@ -1,130 +1,206 @@
+import { posix } from 'node:path';
 import { shellQuote } from '../../common/text.js';
-import { buildsForTests, withCalledScripts } from './node-build.js';
-import { type Manager, managerOf, packageJson, type PackageJson } from './node-manager.js';
-import { inOrder, type Project, REPORT, type Toolchain } from './project.js';
+import { buildScripts, buildsForTests, withCalledScripts } from './node-build.js';
+import { call, inEnvironment, type Manager, managerOf, type PackageJson, parseManifest } from './node-manager.js';
+import {
+  buildCommands,
+  firstCommand,
+  hookOf,
+  inlined,
+  isOnline,
+  runsSomething,
+  type ScriptCommand,
+} from './node-scripts.js';
+import { runningOnce } from './node-watch.js';
+import {
+  dependenciesAmong,
+  type FanOut,
+  fanOutOf,
+  type Package,
+  packagesOf,
+  turboOnlyBuilds,
+  withDependencies,
+} from './node-workspaces.js';
+import { inOrder, type Lint, orExit, type Project, type Test, type Toolchain, withoutRewriting } from './project.js';
 
-// Finds a Node project's test command, and makes its runner write a report.
+// Finds the checks of a Node project, or of each package of a workspace.
 
 const WORTH_RUNNING = /^(test|lint|typecheck|type-check|check|build)(:(unit|integration|e2e|types))?$/;
-/** A script that runs nothing, such as the one that `npm init` writes. */
-const PLACEHOLDER = /no test specified|^\s*(echo [^&;|]*|true|exit 0)?$/;
-/** A `posttest` that calls one of these needs the network, which a check does not have. */
-const ONLINE = /\b(audit|aud|snyk|codecov|coveralls)\b/;
+const TESTS = ['test', 'test:unit', 'test:ci', 'test:run', 'test:once'];
+const LINTS = {
+  lint: ['lint:check', 'lint:ci', 'lint'],
+  typecheck: [
+    'typecheck',
+    'type-check',
+    'check-types',
+    'check:types',
+    'types:check',
+    'lint:types',
+    'test:types',
+    'tsc',
+  ],
+};
+
+interface Workspace {
+  project: Project;
+  root: PackageJson;
+  manager: Manager;
+  packages: Package[];
+}
 
 export async function detectNode(project: Project): Promise<Toolchain | null> {
   const text = await project.read('package.json');
   if (text === null) return null;
-  let manifest: PackageJson;
-  try {
-    manifest = packageJson.parse(JSON.parse(text.replace(/^\uFEFF/, '')));
-  } catch {
+  const root = parseManifest(text);
+  if (!root) {
     const notes = ['package.json is not a JSON object, so its scripts were not read.'];
     return { language: 'node', setup: null, test: null, scripts: [], notes };
   }
 
-  const manager = await managerOf(project, manifest);
-  const scripts = Object.keys(manifest.scripts).filter(
-    (name) => WORTH_RUNNING.test(name) && !PLACEHOLDER.test(manifest.scripts[name] ?? ''),
-  );
-  const name = ['test', 'test:unit'].find((script) => scripts.includes(script));
-  const test = name ? testOf(name, manifest, manager) : null;
-  const builds = name ? await buildsForTests(project, manifest, name) : [];
-  const buildCommands = builds.map((script) => manager.prefix + call(manager, script));
-  const called = withCalledScripts(manifest.scripts, ['pretest', 'test', 'posttest']);
+  const manager = await managerOf(project, root);
+  const workspace = { project, root, manager, packages: await packagesOf(project, root, manager) };
+  const scripts = Object.keys(root.scripts).filter((name) => WORTH_RUNNING.test(name) && runsSomething(root, name));
+  const called = withCalledScripts(root.scripts, ['pretest', 'test', 'posttest']);
+  const [test = null, unreported] = (await testsOfPackages(workspace)) ?? (await testsOfRoot(workspace));
   return {
     language: 'node',
     setup: manager.install,
-    test: test && { ...test, run: inOrder(...buildCommands, test.run) },
+    test,
+    unreported,
+    lints: lintsOf(workspace, test ? called : new Set()),
     scripts: scripts.map((script) => call(manager, script)),
     calledByTest: scripts.filter((script) => called.has(script)).map((script) => call(manager, script)),
-    notes: [],
+    notes:
+      !test && scripts.includes('test')
+        ? ['The test script watches for changes and never ends, so no check runs it.']
+        : [],
   };
 }
 
-function call({ name }: Manager, script: string): string {
-  // `pnpm test` takes a runner's flags for its own.
-  return script === 'test' && name !== 'pnpm' ? `${name} test` : `${name} run ${script}`;
+async function testsOfRoot({ project, root, manager }: Workspace): Promise<Test[]> {
+  const test = firstCommand(root, manager, TESTS, { isTest: true });
+  if (!test) return [];
+  const builds = buildCommands(root, manager, await buildsForTests(project, root, test.script));
+  return [{ run: inOrder(...builds, test.run) + origin(manager, test), ...(test.junit && { junit: test.junit }) }];
 }
 
-function testOf(name: string, manifest: PackageJson, manager: Manager): Toolchain['test'] {
-  const { scripts } = manifest;
-  const skipsPost = manager.name === 'npm' && ONLINE.test(scripts[`post${name}`] ?? '');
-  const hook = (when: string): string | false => when + name in scripts && call(manager, when + name);
-  const plain = manager.prefix + call(manager, name);
-  const command = skipsPost ? inOrder(hook('pre'), `${plain} --ignore-scripts`) : plain;
-  const own = reportingOf(scripts[name] ?? '');
-  // "test" often ends by calling the script that holds the runner.
-  const [, via, inner = ''] = /(?:^|&&)\s*(npm|pnpm|yarn)(?: run)? ([\w:-]+)\s*$/.exec(scripts[name] ?? '') ?? [];
-  const reporting = own ?? reportingOf(scripts[inner] ?? '');
-
-  if (reporting?.appends) {
-    const dashes = [manager.name, own ? null : via].map((caller) => (caller === 'npm' ? ' --' : '')).join('');
-    return { run: `${command}${dashes} ${reporting.flags}${reporting.tail}`, junit: reporting.report };
-  }
-  if (!own || manager.name !== 'npm') return { run: command };
-  // The flags belong in mid-script, so the check spells the script out, in the environment that npm would give it.
-  const spelled = `npm exec --call ${shellQuote(own.script)}`;
-  return {
-    run: `${inOrder(hook('pre'), spelled, !skipsPost && hook('post'))}${own.tail} # ${plain}, with a report`,
-    junit: own.report,
-  };
+/** A comment that tells a reader which script a command stands for. */
+function origin(manager: Manager, { script, isSpelledOut }: ScriptCommand & { script: string }): string {
+  return isSpelledOut ? ` # in place of ${call(manager, script)}` : '';
 }
 
-/** How to make one test runner write a report. */
-interface Reporting {
-  flags: string;
-  /** The file that it then writes. */
-  report: string;
-  /** Goes after the whole command. */
-  tail: string;
-  /** Whether the flags work at the end of the script, where a package manager puts its arguments. */
-  appends: boolean;
-  /** The script with the flags in their place. */
-  script: string;
-}
+/**
+ * Runs each package's script itself, since runners differ in the flags that make them report. Those that cannot report
+ * get a check of their own, so that the others' reports do not pass for theirs. Null where the root script has to do it.
+ */
+async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
+  const { project, root, packages } = workspace;
+  // The first line sets PATH for all.
+  const manager = { ...workspace.manager, prefix: '' };
+  const name = TESTS.find((script) => runsSomething(root, script));
+  const fanOut = name === undefined ? null : await fanOutOfRoot({ ...workspace, manager }, name);
+  if (name !== undefined && !fanOut) return null;
 
-const JEST_REPORT = 'jest-report.json';
-const WRAPPERS = String.raw`^(?:(?:\w+=\S*|cross-env|npx|c8|nyc|--\S+|(?:pnpm|yarn)(?: exec)?|node)\s+)*(?:\S*/)?`;
-const NODE_TEST = new RegExp(`${WRAPPERS}(?:node|tsx)\\s(?:.*\\s)?--test(?=\\s|$)`);
-const NODE_FLAGS =
-  '--test-reporter=spec --test-reporter-destination=stdout ' +
-  `--test-reporter=junit --test-reporter-destination=${REPORT}`;
-
-/** Null unless the script runs exactly one runner that can write a report. */
-function reportingOf(script: string): Reporting | null {
-  // Beyond a chain of `&&`, there is no telling where flags would end up.
-  if (/[|;#<>`]|\$\(|(?<!&)&(?!&)/.test(script)) return null;
-  const steps = script.split('&&').map((step) => step.trim());
-  const runners = steps.flatMap((step, index) => {
-    const runner = runnerOf(step);
-    return runner ? [{ ...runner, index }] : [];
+  const tested = (fanOut?.packages ?? packages).flatMap((one) => {
+    const test = firstCommand(one.manifest, manager, fanOut ? [fanOut.script] : TESTS, {
+      isTest: true,
+      args: fanOut?.args,
+    });
+    return test ? [{ one, ...test }] : [];
   });
-  const [runner] = runners;
-  if (!runner || runners.length > 1) return null;
-  const { index, ...reporting } = runner;
-  const appends = reporting.appends && index === steps.length - 1;
-  return { ...reporting, appends, script: steps.with(index, reporting.script).join(' && ') };
+  if (tested.length === 0) return null;
+
+  const atRoot = (steps = ''): string | false => steps !== '' && inEnvironment(manager, runningOnce(steps));
+  const hook = (when: string): string | false => name !== undefined && hookOf(root, manager, when + name);
+  const ofRoot = await buildsForTests(project, root, name ?? 'test');
+  const buildsItself = 'build' in root.scripts || /\bbuild\b/.test(fanOut?.before ?? '');
+  const builds = [
+    ...buildCommands(root, manager, ofRoot),
+    ...(buildsItself ? [] : await buildsOfPackages({ ...workspace, manager }, tested)),
+  ];
+  const before = [...builds, hook('pre'), atRoot(fanOut?.before)];
+  const after = [atRoot(fanOut?.after), name !== undefined && !isOnline(root, `post${name}`) && hook('post')];
+
+  const groups = [tested.filter(({ junit }) => junit), tested.filter(({ junit }) => !junit)];
+  return groups
+    .filter((group) => group.length > 0)
+    .map((group, nth) => {
+      const reports = group.flatMap(({ one, junit }) => (junit ? [posix.join(one.folder, junit)] : []));
+      const lines = [
+        ...before.map(orExit),
+        ...group.map(({ one, run }) => `${within(one, run)} || failed=1`),
+        ...(nth === 0 ? after.map(orExit) : []),
+        `exit "\${failed:-0}"${name === undefined ? '' : origin(manager, { run: '', script: name, isSpelledOut: true })}`,
+      ];
+      return { run: block(workspace.manager, lines), ...(reports.length > 0 && { junit: globOf(reports) }) };
+    });
 }
 
-function runnerOf(step: string): Reporting | null {
-  const runs = (program: string): boolean => new RegExp(`${WRAPPERS}${program}(\\.js)?(\\s|$)`).test(step);
-  const atEnd = (flags: string, report = REPORT, tail = ''): Reporting => {
-    return { flags, report, tail, appends: true, script: `${step} ${flags}` };
+async function fanOutOfRoot({ project, root, manager, packages }: Workspace, name: string): Promise<FanOut | null> {
+  const fansOut = (script: string): boolean => fanOutOf(script, packages) !== null;
+  const script = inlined(root, manager, root.scripts[name] ?? '', fansOut, [name]);
+  const fanOut = fanOutOf(runningOnce(script), packages);
+  return fanOut?.isTurbo && !(await turboOnlyBuilds(project, fanOut.script)) ? null : fanOut;
+}
+
+/** Builds what the tested packages import from the workspace, and those whose own tests need it. */
+async function buildsOfPackages(
+  { project, manager, packages }: Workspace,
+  tested: { one: Package; script: string }[],
+): Promise<string[]> {
+  const imported = withDependencies(
+    packages,
+    tested.flatMap(({ one }) => dependenciesAmong(packages, one)),
+  );
+  const lines: string[] = [];
+  for (const one of packages) {
+    const { folder, manifest } = one;
+    const script = tested.find((test) => test.one === one)?.script;
+    const own =
+      script !== undefined && !imported.includes(one)
+        ? await buildsForTests(inside(project, folder), manifest, script)
+        : [];
+    const commands = buildCommands(manifest, manager, imported.includes(one) ? buildScripts(manifest.scripts) : own);
+    if (commands.length > 0) lines.push(within(one, inOrder(...commands)));
+  }
+  return lines;
+}
+
+function inside(project: Project, folder: string): Project {
+  const files = project.files.filter((file) => file.startsWith(`${folder}/`));
+  return {
+    files: files.map((file) => file.slice(folder.length + 1)),
+    read: (file) => project.read(`${folder}/${file}`),
   };
-  if (runs('vitest')) return atEnd(`--reporter=default --reporter=junit --outputFile.junit=${REPORT}`);
-  if (runs('jest') || runs('react-scripts test')) {
-    // jest takes only one such file, so where the script names its own, that is the report.
-    const own = /\s--outputFile[= ]([\w./-]+)(\s|$)/.exec(step)?.[1];
-    return own ? atEnd('--json', own) : atEnd(`--json --outputFile=${JEST_REPORT}`, JEST_REPORT);
-  }
-  if (runs('_?mocha')) {
-    // mocha takes one reporter, so its failures are shown from the report.
-    const tail = ` || { sed -n '/<failure/,/<.failure>/p' ${REPORT}; exit 1; }`;
-    return atEnd(`--reporter xunit --reporter-options output=${REPORT}`, REPORT, tail);
-  }
-  if (!NODE_TEST.test(step)) return null;
-  // node takes whatever follows a file for another file, and NODE_OPTIONS would reach the tests' own children.
-  const bare = step.replace(/\s--test-reporter(-destination)?[= ]\S+/g, '');
-  const script = bare.replace(NODE_TEST, (start) => `${start} ${NODE_FLAGS}`);
-  return { flags: NODE_FLAGS, report: REPORT, tail: '', appends: bare === step && step.endsWith(' --test'), script };
+}
+
+function within({ folder }: Package, command: string): string {
+  return `(cd ${shellQuote(folder)} && ${command})`;
+}
+
+function block({ prefix }: Manager, lines: (string | false)[]): string {
+  return [prefix && `export ${prefix.trim()}`, ...lines].filter(Boolean).join('\n');
+}
+
+/** Starts with the folder that all share, so that no other is searched. */
+function globOf(paths: string[]): string {
+  const escaped = paths.map((path) => path.replace(/[*?[\]{}(),!]/g, '\\$&'));
+  const [first = ''] = escaped;
+  if (escaped.length === 1) return first;
+  const top = first.slice(0, first.indexOf('/') + 1);
+  const shared = escaped.every((path) => path.startsWith(top)) ? top : '';
+  return `${shared}{${escaped.map((path) => path.slice(shared.length)).join(',')}}`;
+}
+
+/** The root's script or, with none, each package's. `called` are those that the tests run anyway. */
+function lintsOf({ root, manager, packages }: Workspace, called: Set<string>): Lint[] {
+  return (['lint', 'typecheck'] as const).flatMap((name) => {
+    const own = firstCommand(root, manager, LINTS[name], { isTest: false });
+    if (own) return called.has(own.script) ? [] : [{ name, run: withoutRewriting(own.run) + origin(manager, own) }];
+    const lines = packages.flatMap((one) => {
+      const command = firstCommand(one.manifest, { ...manager, prefix: '' }, LINTS[name], { isTest: false });
+      return command ? [within(one, command.run)] : [];
+    });
+    return lines.length > 0 ? [{ name, run: block(manager, [withoutRewriting(inOrder(...lines))]) }] : [];
+  });
 }

@@ -113,7 +113,9 @@ async function parseSchema({ file, label, bytes }: NamedFile): Promise<Rubric['s
 
 function whyNothingBlocks(rubric: Bar): string | null {
   const judged = [...rubric.items, ...(rubric.policy?.rules ?? [])];
-  if (gateCanFail(rubric) || rubric.schema || judged.some((item) => !item.nit)) return null;
+  const checks = rubric.checks.filter(({ ifBasePasses }) => !ifBasePasses);
+  if (gateCanFail({ ...rubric, checks }) || rubric.schema || judged.some((item) => !item.nit)) return null;
+  if (gateCanFail(rubric)) return 'each check that could has ifBasePasses. Take that from one, or add an item';
   if (rubric.checks.length > 0) return 'threshold is 0 and no check is required. Raise it, or require a check';
   if (judged.length > 0) return 'every item is a nit. Add a check, or an item that is no nit';
   return `it has no check and no item. Add checks to the front matter, or write items ${AS_ITEMS}`;
@@ -172,8 +174,8 @@ const SCRIPT =
 
 const RUNNER = /\b(?:playwright test|cypress run|pytest|vitest|jest|npm test)\b/;
 
-/** `set -e` overlooks the failure of `a` in `a && b`, unless that is the last line. */
-const AND_BEFORE_LAST_LINE = /^(?!\s*(?:if|elif|while|until|\[|test)\W).*&&.*[^\s&|\\][ \t]*\n\s*[^\s#]/m;
+/** `set -e` overlooks the failure of `a` in `a && b`, unless that is the last line, or `||` follows. */
+const AND_BEFORE_LAST_LINE = /^(?!\s*(?:if|elif|while|until|\[|test)\W).*&&(?!.*\|\|).*[^\s&|\\][ \t]*\n\s*[^\s#]/m;
 
 const COMMA_BEFORE_COMMAND = /^[^'"\n]*, +(?:(?:npm|npx|pnpm|yarn|make|pytest|ruff|mypy|cargo|go|mvn)\b|\.\/)/;
 

@@ -89,6 +89,7 @@ const check = keys({
   junit: pathInside('the folder where the check runs').optional(),
   minTests: integer(1).optional(),
   retries: integer(0, MAX_RETRIES).default(CHECK_DEFAULTS.retries),
+  ifBasePasses: flag.default(CHECK_DEFAULTS.ifBasePasses),
   metric: metric.optional(),
 })
   .refine(({ junit, minTests }) => junit !== undefined || minTests === undefined, {
@@ -127,6 +128,7 @@ function toChecks(written: z.output<typeof check>[]): Check[] {
     junit: entry.junit ?? null,
     minTests: entry.minTests ?? 1,
     retries: entry.retries,
+    ifBasePasses: entry.ifBasePasses,
     metric: entry.metric ? { min: null, max: null, ...entry.metric } : null,
   }));
 }

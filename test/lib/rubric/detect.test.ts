@@ -5,7 +5,11 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { parseJunit } from '../../../lib/judging/reports/junit.js';
 import { notCovered } from '../../../lib/judging/verdicts/summarize.js';
+import { loadBuiltin } from '../../../lib/rubric/builtin.js';
 import { detect, type Detected } from '../../../lib/rubric/detect/detect.js';
+import { runningOnce } from '../../../lib/rubric/detect/node-watch.js';
+import { parseRubric } from '../../../lib/rubric/parser/parse.js';
+import { rubric } from '../../support/files.js';
 
 type Files = Record<string, string>;
 
@@ -16,7 +20,7 @@ const node = (manifest: object, rest: Files = {}): Files => ({ 'package.json': J
 
 describe('the first check of a Node project', () => {
   it('builds the draft where the install would have built the base', async () => {
-    const scripts = { prepare: 'cp -r src dist', test: 'tape test/a.js' };
+    const scripts = { prepare: 'cp -r src dist', test: 'uvu test' };
     const { checks } = await inspect(node({ scripts }, { 'src/a.js': '', 'test/a.js': "require('../dist/a.js')" }));
     expect(checks[0].run).toBe('npm run prepare && npm test');
   });
@@ -35,7 +39,7 @@ describe('the first check of a Node project', () => {
     ['an ignored file', {}, { '.gitignore': 'src/*.js', 'test/a.js': "require('../src/a')" }],
     ['a folder kept empty', {}, { 'dist/.gitkeep': '', 'test/a.js': "require('../dist/a')" }],
   ])('builds where the tests reach the output through %s', async (_, fields, files) => {
-    const scripts = { prepare: 'tsc', test: 'tape test/a.js' };
+    const scripts = { prepare: 'tsc', test: 'uvu test' };
     const { checks } = await inspect(node({ scripts, ...fields }, { 'src/a.ts': '', ...files }));
     expect(checks[0]?.run).toBe('npm run prepare && npm test');
   });
@@ -45,7 +49,7 @@ describe('the first check of a Node project', () => {
       name: 'sum',
       main: 'dist/a.js',
       bin: { add: 'bin/cli.js' },
-      scripts: { build: 'tsc', test: 'ava' },
+      scripts: { build: 'tsc', test: 'uvu' },
     };
     const test = "import '../src/a.js'; import 'other/lib/b'; test('sum', () => get('/', '../', 'coverage/a.json'))";
     const files = { ...cli, '.gitignore': 'dist\ncoverage', 'src/a.ts': '', 'test/a.ts': test };
@@ -58,13 +62,13 @@ describe('the first check of a Node project', () => {
     [{ build: 'typedoc', prepare: 'tsc' }, 'npm run prepare && npm run build && npm test'],
     [{ build: 'tsc', prepare: 'npm run build', pretest: 'npm run build' }, 'npm test'],
   ])('runs each build of %j once', async (builds, run) => {
-    const files = node({ scripts: { ...builds, test: 'ava' } }, { 'test/a.js': "require('../dist/a')" });
+    const files = node({ scripts: { ...builds, test: 'uvu' } }, { 'test/a.js': "require('../dist/a')" });
     expect((await inspect(files)).checks[0]?.run).toBe(run);
   });
 
   it('leaves out an audit after the tests, which needs the network', async () => {
     const { checks } = await inspect(
-      node({ scripts: { pretest: 'eslint .', test: 'tape', posttest: 'aud --production' } }),
+      node({ scripts: { pretest: 'eslint .', test: 'uvu', posttest: 'aud --production' } }),
     );
     expect(checks[0].run).toBe('npm run pretest && npm test --ignore-scripts');
   });
@@ -95,16 +99,26 @@ describe('the first check of a Node project', () => {
     ['c8 mocha', {}, /--reporter xunit/],
     ['jest', {}, /^npm test -- --json --outputFile=jest-report.json$/],
     ['jest --outputFile=out.json', {}, /^npm test -- --json$/],
+    ['ava', {}, /^npm test -- --tap 2>&1 \| tee tap-report.txt$/],
+    ['bats test', {}, /^npm test -- --tap 2>&1/],
+    ['tap', {}, /^npm test -- --reporter=tap 2>&1/],
+    ['tape test/*.js', {}, /^npm test 2>&1/],
+    ['tape test/*.js | tap-spec', {}, /^npm exec --call 'tape test\/\*.js' 2>&1/],
+    ['node test.js', { tape: '5' }, /^npm test 2>&1/],
+    ['node test.js', {}, /^npm test$/],
+    ['bun test', {}, /--reporter=junit --reporter-outfile=junit.xml$/],
+    ['run-s unit build', {}, /^npm exec --call 'vitest --reporter.* && npm run build'/],
+    ['cd web && jest', {}, /^npm test$/],
     ['vitest run | tee log', {}, /^npm test$/],
-    ['rm -rf vitest && ava', {}, /^npm test$/],
+    ['rm -rf vitest && uvu', {}, /^npm test$/],
   ])('asks `%s` for a report only where it can write one', async (test, devDependencies, run) => {
     const { checks } = await inspect(node({ scripts: { test, unit: 'vitest', build: 'tsc' }, devDependencies }));
     expect(checks[0]?.run).toMatch(run);
   });
 
-  it("is not npm's placeholder, nor a lint", async () => {
+  it("is not npm's placeholder", async () => {
     const scripts = { test: 'echo "Error: no test specified" && exit 1', lint: 'eslint .' };
-    expect(await inspect(node({ scripts }))).toMatchObject({ checks: [], scripts: ['npm run lint'] });
+    expect(await inspect(node({ scripts }))).toMatchObject({ checks: [{ name: 'lint' }], scripts: ['npm run lint'] });
   });
 
   it('covers the scripts that it calls, where a check runs it', async () => {
@@ -118,7 +132,7 @@ describe('the first check of a Node project', () => {
 });
 
 describe('the first set-up', () => {
-  const app = { scripts: { test: 'ava' }, devDependencies: { ava: '6' } };
+  const app = { scripts: { test: 'uvu' }, devDependencies: { ava: '6' } };
   const tests = { 'tests/test_a.py': '', 'src/a/__init__.py': '' };
 
   it.each<[Files, RegExp]>([
@@ -127,6 +141,21 @@ describe('the first set-up', () => {
     [node(app, { 'pnpm-lock.yaml': "lockfileVersion: '6.0'" }), /pnpm@8 .* pnpm install --no-frozen-lockfile$/],
     [node(app, { 'yarn.lock': '' }), /yarn@1 /],
     [node({ ...app, packageManager: 'yarn@4.9.2+sha512.ab' }), /cli-dist@4\.9\.2 .* --no-immutable$/],
+    [node(app, { 'bun.lock': '' }), /bun@1 .* bun install$/],
+    [node({ ...app, packageManager: 'bun@1.2.3' }), /bun@1\.2\.3 .* --no-save$/],
+    [node({ ...app, devEngines: { packageManager: { name: 'pnpm', version: '^9' } } }), /'pnpm@\^9' /],
+    [node({ ...app, devEngines: { packageManager: [{ name: 'yarn' }] } }, { 'package-lock.json': '' }), /yarn@1 /],
+    [{ ...tests, 'pyproject.toml': '', 'poetry.lock': 'name = "pytest"' }, /^poetry install .*--no-root$/m],
+    [{ ...tests, 'pyproject.toml': '', 'pdm.lock': '' }, /^pdm install\n.* pytest$/m],
+    [{ ...tests, Pipfile: '' }, /^pipenv install --dev$/m],
+    [
+      {
+        ...tests,
+        'setup.py': '',
+        'tox.ini': '[testenv]\nextras = a, b\ndeps =\n  x>=1\n  py27: y\n  -r{toxinidir}/r.txt',
+      },
+      /-e '\.\[a,b\]' 'x>=1' -r \.\/r\.txt pytest$/,
+    ],
     [{ ...tests, 'requirements.txt': '', 'requirements-dev.txt': '' }, /-r requirements.txt -r requirements-dev.txt/],
     [
       { ...tests, 'pyproject.toml': '[project]\n[project.optional-dependencies]\ntest = []' },
@@ -176,4 +205,151 @@ it('tests each language of a project, and turns to Make only where it knows none
     ['test-go', 'junit.xml'],
   ]);
   expect((await inspect({ Makefile, 'package.json': '{' })).checks).toEqual([{ name: 'test', run: 'make check' }]);
+});
+
+describe('a script that would wait', () => {
+  it.each([
+    ['jest --watch --ci', 'jest --ci'],
+    ['jest --watchAll=true', 'jest'],
+    ['vitest watch', 'vitest run'],
+    ['vitest dev --ui --open', 'vitest run'],
+    ['tsc -w && ava -w', 'tsc && ava'],
+    ["mocha -w --watch-files 'src/**' test", 'mocha test'],
+    ['mocha --inspect-brk', 'mocha'],
+    ['node --watch-path=src --watch --test', 'node --test'],
+    ['tsx watch test.ts', 'tsx test.ts'],
+    ['bun test --hot', 'bun test'],
+    ['ng test', 'ng test --watch=false'],
+    ['ng test --watch', 'ng test --watch=false'],
+    ['karma start k.js --auto-watch && ls', 'karma start k.js --single-run && ls'],
+    ['ember test --server', 'ember test'],
+    ['playwright test --ui', 'playwright test'],
+    ['cypress open', 'cypress run'],
+    ['concurrently "tsc -w" "jest --watch"', 'concurrently "tsc" "jest"'],
+    ['A=1 nodemon -e js --exec "mocha test"', 'A=1 mocha test'],
+    ["chokidar 'src/**' -c 'ava'", 'ava'],
+    ["onchange 'src/**' -- tape test.js", 'tape test.js'],
+  ])('`%s` becomes `%s`', (script, once) => expect(runningOnce(script)).toBe(once));
+
+  it.each([
+    'jest -w 2 --watchman',
+    'jest --watchAll=false',
+    'ng test --watch false',
+    'ng test --no-watch',
+    'mocha --ui tdd test/watch.js',
+    'npm test -w a',
+    'karma start --single-run',
+  ])('`%s` stays', (script) => expect(runningOnce(script)).toBe(script));
+
+  it.each<[object, RegExp]>([
+    [{ test: 'npm run a', a: 'npm run b -- --watch', b: 'uvu', preb: 'ls' }, /^npm exec --call 'npm run preb && uvu'/],
+    [{ test: 'uvu --watch | cat' }, /^npm exec --call 'uvu \| cat'/],
+    [{ test: 'react-scripts test' }, /--watchAll=false/],
+    [{ test: 'nodemon', 'test:ci': 'uvu' }, /^npm run test:ci$/],
+    [{ test: 'nodemon' }, /^$/],
+  ])('is found in %j', async (scripts, run) => {
+    expect((await inspect(node({ scripts }))).checks[0]?.run ?? '').toMatch(run);
+  });
+});
+
+describe('a workspace', () => {
+  const packages = {
+    'p/a/package.json': JSON.stringify({ name: '@x/a', scripts: { test: 'vitest' }, dependencies: { b: '1' } }),
+    'p/b/package.json': JSON.stringify({ name: 'b', scripts: { test: 'jest', build: 'tsc' } }),
+    'p/b/fixture/package.json': JSON.stringify({ scripts: { test: 'jest' } }),
+    'turbo.json': JSON.stringify({ tasks: { test: { dependsOn: ['^build'] }, 'test:db': { dependsOn: ['seed'] } } }),
+  };
+  const BOTH = 'p/{b/jest-report.json,a/junit.xml}';
+
+  it.each([
+    [undefined, BOTH],
+    ['npm test --workspaces --if-present', BOTH],
+    ['npm run test -ws', BOTH],
+    ['npm test -w p/a', 'p/a/junit.xml'],
+    ['pnpm -r test', BOTH],
+    ['pnpm build && pnpm --recursive --workspace-concurrency 1 run test --coverage', BOTH],
+    ["pnpm --filter='./p/*' --filter '!b' test", 'p/a/junit.xml'],
+    ['yarn workspaces run test', BOTH],
+    ['yarn workspaces foreach -Apt run test', BOTH],
+    ["bun --filter '*' test", BOTH],
+    ['lerna run test --scope @x/a', 'p/a/junit.xml'],
+    ['turbo run test', BOTH],
+    ['npm run all', BOTH],
+    ['vitest', 'junit.xml'],
+    ['turbo run test lint', undefined],
+    ['pnpm --filter ...[main] test', undefined],
+    ['pnpm -r --include-workspace-root test', undefined],
+  ])('whose root runs `%s` has the reports %s', async (test, junit) => {
+    const found = await inspect(node({ workspaces: ['p/*'], scripts: { test, all: 'pnpm -r test' } }, packages));
+    expect(found.checks.map((check) => check.junit)).toEqual([junit]);
+    expect((await loadBuiltin('code', { ...found, review: true })).omissions).toEqual([]);
+  });
+
+  it("is read from pnpm's file, builds what is imported, and keeps apart what cannot report", async () => {
+    const { checks } = await inspect({
+      ...node({}, packages),
+      'pnpm-workspace.yaml': 'packages: [./p/**, "!**/fixture", q]',
+      'q/package.json': JSON.stringify({ scripts: { test: 'uvu' } }),
+    });
+    expect(checks).toEqual([
+      { name: 'test', run: expect.stringMatching(/cd p\/b && pnpm run build[^]*cd p\/a/), junit: BOTH },
+      { name: 'test-rest', run: expect.stringContaining('cd q && pnpm run test') },
+    ]);
+  });
+});
+
+const DJANGO = { 'manage.py': 'import django', 'app/tests.py': 'class A:\n    def test_a(self): pass' };
+
+it.each<[string, Files, RegExp, string | undefined]>([
+  ['Cargo', { 'Cargo.toml': '', 'src/lib.rs': '#[test]' }, /^cargo test .* \| tee/, 'cargo-test.txt'],
+  ['Cargo with no test', { 'Cargo.toml': '', 'src/lib.rs': '' }, /^cargo test/, undefined],
+  [
+    'CMake',
+    { 'CMakeLists.txt': 'option(A_BUILD_TESTS "")\ninclude(CTest)' },
+    /-DA_BUILD_TESTS=ON/,
+    '.cmake-build/junit.xml',
+  ],
+  ['CMake with no test', { 'CMakeLists.txt': '# enable_testing()', Makefile: 'test:' }, /^make test$/, undefined],
+  ['bats', { 'test/a.bats': '', 'test/test_helper/b/c.bats': '' }, /^bats --tap test 2>&1/, 'tap-report.txt'],
+  ['Make and bats', { Makefile: 'test: unit\nunit:\n\tbats test' }, /^make test 2>&1/, 'tap-report.txt'],
+  ['Make and libtap', { Makefile: 'test:\n\t./t/a', 't/a.c': '#include "tap.h"' }, /^make test 2>&1/, 'tap-report.txt'],
+  ['Make and prove', { Makefile: 'test:\n\tprove t/a', 't/a.c': '#include "tap.h"' }, /^make test$/, undefined],
+  ['Django', DJANGO, /manage.py test --noinput --verbosity 2/, 'unittest.txt'],
+  ['pytest-django', { ...DJANGO, 'pytest.ini': '[pytest]\nDJANGO_SETTINGS_MODULE = s' }, /-m pytest/, 'junit.xml'],
+  [
+    'tox',
+    { 'tox.ini': '[testenv]\nsetenv =\n  A=b\ncommands = pytest {posargs:t}' },
+    /^A=b .*-m pytest t --junit/,
+    'junit.xml',
+  ],
+  [
+    'tox and unittest',
+    { 'tox.ini': '[testenv]\ncommands = coverage run -m unittest' },
+    /unittest --verbose/,
+    'unittest.txt',
+  ],
+  ['tox.toml', { 'tox.toml': '[env_run_base]\ncommands = [["pytest", "t"]]' }, /-m pytest t --junit/, 'junit.xml'],
+])('finds the tests of %s', async (_, files, run, junit) => {
+  const [check] = (await inspect(files)).checks;
+  expect([check?.run, check?.junit]).toEqual([expect.stringMatching(run), junit]);
+});
+
+it.each<[Files, Record<string, RegExp>]>([
+  [node({ scripts: { lint: 'eslint --fix', 'type-check': 'tsc -w' } }), { lint: /git diff/, typecheck: /--call tsc / }],
+  [node({ scripts: { test: 'npm run lint && uvu', lint: 'eslint' } }), {}],
+  [{ 'pyproject.toml': '[tool.ruff.lint]\n[tool.mypy]' }, { lint: /ruff check --no-fix$/, typecheck: /mypy \.$/ }],
+  [{ 'Cargo.toml': '', 'clippy.toml': '' }, { lint: /^cargo clippy/ }],
+  [{ 'go.mod': '', Makefile: 'lint:' }, { lint: /make lint/ }],
+])('finds lint and type checks, which count where they pass on the base (%#)', async (files, expected) => {
+  const found = (await inspect(files)).checks.filter(({ ifBasePasses }) => ifBasePasses);
+  expect(found).toMatchObject(
+    Object.entries(expected).map(([name, run]) => ({ name, run: expect.stringMatching(run) })),
+  );
+});
+
+it('refuses a rubric whose every check may be left out', async () => {
+  const checks = [{ name: 'lint', run: 'true', ifBasePasses: true }];
+  await expect(parseRubric('a.md', Buffer.from(rubric({ checks })), async () => Buffer.alloc(0))).rejects.toThrow(
+    /ifBasePasses/,
+  );
 });

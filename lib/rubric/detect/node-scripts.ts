@@ -1,0 +1,125 @@
+import { call, inEnvironment, type Manager, type PackageJson } from './node-manager.js';
+import { isChain, type Reporting, reportingOf } from './node-runners.js';
+import { neverEnds, runningOnce, withoutWatcher } from './node-watch.js';
+import { inOrder } from './project.js';
+
+// Turns a script of package.json into a command that ends, and that leaves a report where it runs tests.
+
+export interface ScriptCommand {
+  run: string;
+  junit?: string;
+  /** Set where it does not call the script, but runs a changed copy of its text. */
+  isSpelledOut?: true;
+}
+
+interface Purpose {
+  /** Only a test script is asked for a report. */
+  isTest: boolean;
+  /** What a workspace's root adds to the script. */
+  args?: string;
+}
+
+/** A script that runs nothing, such as the one that `npm init` writes. */
+const PLACEHOLDER = /no test specified|^\s*(echo [^&;|]*|true|exit 0)?$/;
+/** A `posttest` that calls one of these needs the network, which a check does not have. */
+const ONLINE = /\b(audit|aud|snyk|codecov|coveralls)\b/;
+/** A step that calls another script of its package. `bun test` is a runner. */
+const CALL =
+  /(?<=(?:^|&&|\|\||;)\s*)(?!bun test\b)(npm|pnpm|yarn|bun)(?: run(?:-script)?)? ([\w:.-]+)((?: [^\s&|;]+)*)(?=\s*(?:[&|;]|$))/g;
+const IN_SEQUENCE = /(?<=(?:^|&&)\s*)(?:run-s|npm-run-all)((?: \w[\w:.-]*)+)(?=\s*(?:&&|$))/g;
+
+export function runsSomething({ scripts }: PackageJson, name: string): boolean {
+  return !PLACEHOLDER.test(scripts[name] ?? '');
+}
+
+export function isOnline({ scripts }: PackageJson, name: string): boolean {
+  return ONLINE.test(scripts[name] ?? '');
+}
+
+/** The script's text with the scripts that it calls in their place, as far as `isWanted` asks for those. */
+export function inlined(
+  manifest: PackageJson,
+  manager: Manager,
+  text: string,
+  isWanted: (text: string) => boolean,
+  seen: string[] = [],
+): string {
+  const { scripts } = manifest;
+  const called = withoutWatcher(text).replace(IN_SEQUENCE, (_, names: string) =>
+    inOrder(...(names.match(/\S+/g)?.map((name) => call(manager, name)) ?? [])),
+  );
+  const flat = called.replace(CALL, (whole, caller: string, name: string, args: string) => {
+    const isForManager = caller === 'npm' ? !/^( -- .*)?$/.test(args) : / (-r|--recursive|--filter)\b/.test(args);
+    if (!(name in scripts) || seen.includes(name) || isForManager) return whole;
+    const own = scripts[name] + args.replace(/^ --(?= )/, '');
+    const body = inlined(manifest, manager, own, isWanted, [...seen, name]);
+    if (!isWanted(body)) return whole;
+    const steps = inOrder(hookOf(manifest, manager, `pre${name}`), body, hookOf(manifest, manager, `post${name}`));
+    // A formatter's pipe binds more tightly than `&&`.
+    return isChain(called) && isChain(steps.replace(/(?<!\|)\|(?!\|)/g, '')) ? steps : `(${steps})`;
+  });
+  return flat === called ? text : flat;
+}
+
+export function hookOf({ scripts }: PackageJson, manager: Manager, hook: string): string | false {
+  return hook in scripts && manager.runsHooks && manager.prefix + call(manager, hook);
+}
+
+/** Null where the script cannot be made to end. */
+export function commandOf(
+  manifest: PackageJson,
+  manager: Manager,
+  name: string,
+  { isTest, args }: Purpose,
+): ScriptCommand | null {
+  const { scripts, dependencies, devDependencies } = manifest;
+  const text = `${scripts[name]}${args ? ` ${args}` : ''}`;
+  const usesTap = ['tape', 'tap'].some((runner) => runner in dependencies || runner in devDependencies);
+  const reportOf = (script: string): Reporting | null => (isTest ? reportingOf(script, usesTap) : null);
+  const waits = (script: string): boolean => runningOnce(script) !== script || neverEnds(script);
+  const flat = inlined(manifest, manager, text, (script) => waits(script) || reportOf(script) !== null, [name]);
+  const once = runningOnce(flat);
+  if (neverEnds(once)) return null;
+
+  const [pre, post] = [hookOf(manifest, manager, `pre${name}`), hookOf(manifest, manager, `post${name}`)];
+  const skipsPost = manager.name === 'npm' && isOnline(manifest, `post${name}`);
+  const plain = manager.prefix + call(manager, name);
+  const asItIs = skipsPost ? inOrder(pre, `${plain} --ignore-scripts`) : plain;
+  const reporting = reportOf(once);
+  if (!args && !waits(flat) && !waits(text)) {
+    const own = reportOf(text);
+    // "test" often ends by calling the script that holds the runner.
+    const [, via, inner = ''] = /(?:^|&&)\s*(npm|pnpm|yarn)(?: run)? ([\w:-]+)\s*$/.exec(text) ?? [];
+    const last = own ?? reportOf(scripts[inner] ?? '');
+    if (last?.appends) {
+      const dashes = [manager.name, own ? null : via].map((caller) => (caller === 'npm' ? ' --' : '')).join('');
+      return { run: `${asItIs}${last.flags && `${dashes} ${last.flags}`}${last.tail}`, junit: last.report };
+    }
+    if (!reporting) return { run: asItIs };
+  }
+  const spelled = inEnvironment(manager, reporting?.script ?? once) + (reporting?.tail ?? '');
+  return {
+    run: inOrder(pre, spelled, !skipsPost && post),
+    ...(reporting && { junit: reporting.report }),
+    isSpelledOut: true,
+  };
+}
+
+/** The first of these scripts that does something, and can be made to end. */
+export function firstCommand(
+  manifest: PackageJson,
+  manager: Manager,
+  names: string[],
+  options: Purpose,
+): (ScriptCommand & { script: string }) | null {
+  for (const script of names.filter((name) => runsSomething(manifest, name))) {
+    const command = commandOf(manifest, manager, script, options);
+    if (command) return { ...command, script };
+  }
+  return null;
+}
+
+/** The commands that run these build scripts. */
+export function buildCommands(manifest: PackageJson, manager: Manager, names: string[]): string[] {
+  return names.flatMap((name) => commandOf(manifest, manager, name, { isTest: false })?.run ?? []);
+}

@@ -1,0 +1,146 @@
+import { posix } from 'node:path';
+import picomatch from 'picomatch';
+import { parseDocument } from 'yaml';
+import * as z from 'zod';
+import { shellQuote } from '../../common/text.js';
+import { dependenciesOf, type Manager, type PackageJson, parseManifest } from './node-manager.js';
+import { isChain } from './node-runners.js';
+import type { Project } from './project.js';
+
+// Finds the packages of a workspace, and which of them a root script goes through.
+
+export interface Package {
+  folder: string;
+  manifest: PackageJson;
+}
+
+const globs = z.array(z.string());
+const listing = z.union([globs, z.object({ packages: globs }).transform(({ packages }) => packages)]).catch([]);
+
+/** Each comes after those that it depends on. */
+export async function packagesOf(project: Project, root: PackageJson, manager: Manager): Promise<Package[]> {
+  // YAML is a superset of JSON.
+  const listedIn = async (file: string): Promise<string[]> => listing.parse(dataOf(await project.read(file)));
+  const own = manager.name === 'pnpm' ? await listedIn('pnpm-workspace.yaml') : listing.parse(root.workspaces);
+  const patterns = own.length > 0 ? own : await listedIn('lerna.json');
+  if (patterns.length === 0) return [];
+
+  const folders = project.files
+    .filter((file) => file.endsWith('/package.json') && !/(^|\/)node_modules\//.test(file))
+    .map((file) => posix.dirname(file))
+    .filter((folder) => isChosen(patterns, (glob) => fits(folder, glob)));
+  const packages: Package[] = [];
+  for (const folder of folders.toSorted()) {
+    const manifest = parseManifest((await project.read(`${folder}/package.json`)) ?? '');
+    if (manifest) packages.push({ folder, manifest });
+  }
+  return withDependencies(packages, packages);
+}
+
+function dataOf(text: string | null): unknown {
+  const document = parseDocument(text ?? '');
+  return document.errors.length > 0 ? null : document.toJS();
+}
+
+function fits(text: string, glob: string): boolean {
+  return picomatch.isMatch(text, posix.join(glob, '.'));
+}
+
+/** With no pattern but those that start with `!`, all the rest is chosen. */
+function isChosen(patterns: string[], matches: (pattern: string) => boolean): boolean {
+  const wanted = patterns.filter((pattern) => !pattern.startsWith('!'));
+  const isExcluded = patterns.some((pattern) => pattern.startsWith('!') && matches(pattern.slice(1)));
+  return !isExcluded && (wanted.length === 0 || wanted.some(matches));
+}
+
+export function dependenciesAmong(all: Package[], { manifest }: Package): Package[] {
+  const needed = dependenciesOf(manifest);
+  return all.filter((other) => other.manifest.name in needed);
+}
+
+/** These packages and all that they depend on, in an order in which they can be built. */
+export function withDependencies(all: Package[], some: Package[]): Package[] {
+  const [entered, ordered] = [new Set<Package>(), [] as Package[]];
+  const visit = (one: Package): void => {
+    if (entered.has(one)) return;
+    entered.add(one);
+    dependenciesAmong(all, one).forEach(visit);
+    ordered.push(one);
+  };
+  some.forEach(visit);
+  return ordered;
+}
+
+/** A root script that has one script run in several packages, and the steps around that. */
+export interface FanOut {
+  before: string;
+  after: string;
+  script: string;
+  /** What it adds to that script. */
+  args: string;
+  packages: Package[];
+  isTurbo: boolean;
+}
+
+const FANS_OUT =
+  /^(?:(?:npx|pnpm|yarn|bunx) )?(?:turbo|lerna(?= run))(?= )|^yarn workspaces(?: foreach)?|^(?:pnpm|bun)(?=.* (?:-r|--recursive|--filter|-F)\b)|^npm(?=.* (?:-ws?|--workspaces?)\b)/;
+const SELECTOR = /^(?:--filter|-F|--workspace|-w|--scope|--include|--exclude|--ignore)$/;
+/** Flags that change only how the packages take turns, or what is printed. */
+const HARMLESS =
+  /^(?:run(?:-script)?|-r|-ws|-s|-[Apitv]+|--(?:recursive|workspaces|ws|if-present|parallel|sequential|stream|(?:no-)?bail|no-sort|silent|aggregate-output|all|interlaced|verbose|topological(?:-dev)?|continue|force|no-cache|no-daemon|(?:workspace-)?concurrency=\S+|jobs=\S+|log-order=\S+|output-logs=\S+|reporter=\S+))$/;
+
+/** Null unless exactly one of its steps is such a one, and all of that step is understood. */
+export function fanOutOf(script: string, packages: Package[]): FanOut | null {
+  const steps = isChain(script) ? script.split('&&').map((step) => step.trim()) : [];
+  const found = steps.map((step) => fanOutOfStep(step, packages));
+  const isTest = (one: (typeof found)[number]): boolean => /^(test|unit)/.test(one?.script ?? '');
+  const at = found.findIndex(isTest);
+  const step = found[at];
+  if (!step || found.findLastIndex(isTest) !== at) return null;
+  return { ...step, before: steps.slice(0, at).join(' && '), after: steps.slice(at + 1).join(' && ') };
+}
+
+function fanOutOfStep(step: string, packages: Package[]): Omit<FanOut, 'before' | 'after'> | null {
+  const start = FANS_OUT.exec(step)?.[0];
+  if (start === undefined) return null;
+  const [own = '', passed = ''] = step.slice(start.length).split(/ -- (.*)/);
+  const words = (own.replace(/ (--(?:workspace-)?concurrency|--jobs) /, ' $1=').match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? [])
+    .flatMap((word) => (SELECTOR.test(word.split('=')[0] ?? '') ? word.split(/=(.*)/).filter(Boolean) : [word]))
+    .map((word) => word.replace(/['"]/g, ''));
+
+  const [selectors, rest] = [[] as string[], [] as string[]];
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    if (SELECTOR.test(word)) selectors.push((/exclude|ignore/.test(word) ? '!' : '') + (words.shift() ?? ''));
+    else if (!HARMLESS.test(word)) rest.push(word);
+  }
+  const [script, ...flags] = rest;
+  // pnpm and Yarn hand on what follows the script's name. The others would take it for themselves.
+  const handsOn = /^(pnpm|yarn workspaces.*)$/.test(start) && flags.every((flag) => flag.startsWith('--'));
+  if (script === undefined || !/^\w/.test(script) || (flags.length > 0 && !handsOn)) return null;
+  // These select by the graph, or by what git says has changed.
+  if (selectors.some((selector) => /\.\.\.|\[|^$/.test(selector))) return null;
+
+  const isNamed = ({ folder, manifest: { name } }: Package, selector: string): boolean => {
+    const glob = selector.replace(/^\{(.*)\}$/, '$1');
+    const isInside = start === 'npm' && fits(posix.dirname(folder), glob);
+    return glob === '*' || isInside || [folder, name, name.replace(/^@.*\//, '')].some((one) => fits(one, glob));
+  };
+  return {
+    script,
+    args: [...flags.map(shellQuote), passed].join(' ').trim(),
+    packages: packages.filter((one) => isChosen(selectors, (selector) => isNamed(one, selector))),
+    isTurbo: start.endsWith('turbo'),
+  };
+}
+
+const tasks = z.record(z.string(), z.looseObject({ dependsOn: globs.default([]) })).default({});
+const turboJson = z.object({ tasks, pipeline: tasks });
+
+/** Whether Turborepo does no more for a task than to build first. */
+export async function turboOnlyBuilds(project: Project, script: string): Promise<boolean> {
+  const { data } = turboJson.safeParse(dataOf(await project.read('turbo.json')));
+  if (!data || project.files.some((file) => file.endsWith('/turbo.json'))) return false;
+  return Object.entries({ ...data.pipeline, ...data.tasks })
+    .filter(([name]) => [script, 'build'].includes(name.replace(/.*#/, '')))
+    .every(([name, { dependsOn }]) => !name.startsWith('//') && dependsOn.every((task) => /^\^?build$/.test(task)));
+}

@@ -1,0 +1,72 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import type { Loop } from '../../lib/views/loop.js';
+import { folder, OWNER, repository, rubric } from '../support/files.js';
+import { nodeTest, put } from '../support/guard.js';
+import { useSharedStack } from '../support/stack.js';
+
+const stack = useSharedStack();
+
+const project = (scripts: object, files = {}): string =>
+  repository({
+    'package.json': JSON.stringify({ scripts: { test: 'node --test', ...scripts } }),
+    'a.test.js': nodeTest(`test('a', () => {});`),
+    'a.js': 'let a;\n',
+    ...files,
+  });
+const writing = (files: Record<string, string>): string => `command:${put(files)}`;
+const results = ({ rounds }: Loop): unknown => rounds[0].checks.map(({ name, passed }) => [name, passed]);
+const NO_VAR = '! grep -w var a.js';
+const FIXES_VAR = "sed 's/var/let/' a.js > fixed && cat fixed > a.js";
+
+test.concurrent.each([
+  { what: 'passes on the base blocks a draft that breaks it', lint: NO_VAR, base: 'let a;\n', counts: true },
+  { what: 'would pass a draft by rewriting it blocks it', lint: FIXES_VAR, base: 'let a;\n', counts: true },
+  { what: 'is red on the base is left out', lint: NO_VAR, base: 'var a;\n', counts: false },
+  { what: 'rewrites the base is left out', lint: FIXES_VAR, base: 'var a;\n', counts: false },
+  { what: 'is killed on the base is left out', lint: 'exit 137', base: 'let a;\n', counts: false },
+])('with no rubric, a lint that $what', async ({ lint, base, counts }) => {
+  const repo = project({ lint }, { 'a.js': base });
+  const loop = await stack.run({ repo, review: false, maxRounds: 1, writer: writing({ 'a.js': 'var b;\n' }) });
+  expect([loop.base.gate, loop.status]).toEqual(['passed', counts ? 'escalated' : 'approved']);
+  expect(results(loop)).toEqual([['test', true], ...(counts ? [['lint', false]] : [])]);
+  expect(loop.notCovered.some((gap) => gap.includes('npm run lint'))).toBe(!counts);
+  expect(await stack.countersign.get(loop.id).diff({ round: 1 })).toContain('+var b;');
+});
+
+test.concurrent("a type check is not held to the base's tests", async () => {
+  const repo = project({ typecheck: 'grep -qf a.js a.test.js' }, { 'a.js': 'test\n' });
+  const writer = writing({ 'a.js': '// other\n', 'a.test.js': `${nodeTest(`test('a', () => {});`)}\n// other\n` });
+  const loop = await stack.run({ repo, review: false, maxRounds: 1, writer });
+  expect([loop.status, loop.rounds[0].checks.length]).toEqual(['approved', 2]);
+});
+
+const withLint = (lint: object): string =>
+  repository({
+    'rubrics/default.md': rubric({
+      checks: [
+        { name: 'test', run: 'test -f done' },
+        { name: 'lint', ifBasePasses: true, ...lint },
+      ],
+    }),
+  });
+
+test.concurrent('a check that needs most of its time on the base is left out', async () => {
+  const loop = await stack.run({ repo: withLint({ run: 'sleep 1.5', timeout: '2s' }), writer: writing({ done: '' }) });
+  expect([loop.status, results(loop)]).toEqual(['approved', [['test', true]]]);
+});
+
+test.concurrent.each([true, false])('that a check counts (%s) holds when the loop is continued', async (counts) => {
+  const outside = folder(counts ? { flag: '' } : {});
+  const flag = join(outside, 'flag');
+  const repo = withLint({ run: `test -f ${flag}` });
+  const first = await stack.run({ repo, sandbox: 'off', maxRounds: 1, writer: writing({ other: '' }) });
+  if (counts) rmSync(flag);
+  else writeFileSync(flag, '');
+  const second = await (
+    await stack.countersign.get(first.id).continue({ writer: writing({ done: '' }), as: OWNER })
+  ).wait();
+  expect(second.status).toBe(counts ? 'escalated' : 'approved');
+  expect(second.base.checks.length).toBe(counts ? 2 : 1);
+});
