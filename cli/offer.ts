@@ -1,13 +1,16 @@
 import { isCancel, select, text } from '@clack/prompts';
 import { retry, revise, ship } from '../client/acts.js';
 import { changeSinceShown } from '../client/continue.js';
+import { logOf } from '../client/log.js';
+import { hasOwners } from '../client/lowering.js';
 import { InputError } from '../lib/common/errors.js';
+import type { ContinueOptions } from '../lib/spec/spec.js';
 import { type Act, can, dismissible, type Loop, type Round } from '../lib/views/loop.js';
 import { obstaclesKey } from '../lib/views/rounds.js';
-import { shortfall } from '../lib/views/wording.js';
+import { canChooseCheck, hintsFor, shortfall } from '../lib/views/wording.js';
 import type { ActionName, ActName } from '../workflows/loop/actions.js';
 import { actLine } from './render/events.js';
-import { diffLines, editLines } from './render/loop.js';
+import { diffLines, editLines, logLines } from './render/loop.js';
 import type { Terminal } from './terminal.js';
 
 /** `run` resolves to an act, to a loop that has moved otherwise, or to nothing where it only showed something. */
@@ -17,10 +20,11 @@ interface Choice {
 }
 
 const WHAT_TO_CHANGE = 'What should the writer change?';
+const MEND_THE_BASE = 'The checks fail on the base. Making them pass is part of the task.';
 
 /** Offers what a person can do for a loop. Gives the id of the loop that has something new to show, if any. */
 export async function offer(terminal: Terminal, loop: Loop): Promise<string | null> {
-  const choices = await choicesFor(terminal, loop);
+  const choices = await (loop.reason === 'base' ? choicesOnRedBase(terminal, loop) : choicesFor(terminal, loop));
   const options = [
     ...choices.map(({ label }, value) => ({ label, value })),
     { label: 'Leave it for later', value: -1 },
@@ -75,10 +79,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   };
   const goOn = async (): Promise<{ loopId: string } | void> => {
     const note = await text({ message: 'A note for the writer (optional)', defaultValue: '' });
-    if (isCancel(note)) return undefined;
-    const change = await changeSinceShown(connection, loop.id, loop.status);
-    if (change) throw new InputError(`Nothing was started: ${change}.`);
-    return { loopId: (await handle.continue({ note: note.trim() || undefined })).id };
+    return isCancel(note) ? undefined : continueAsShown(terminal, loop, { note: note.trim() || undefined });
   };
 
   const dismissOne = async (): Promise<Act | void> => {
@@ -108,12 +109,59 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     ship: toShip ? [shipping(toShip)] : [],
     'send-back': [withNote('Send it back with a note', WHAT_TO_CHANGE, 'send-back')],
     note: [withNote('Send a note', WHAT_TO_CHANGE, 'note')],
-    cancel: [{ label: 'Cancel the loop', run: () => handle.cancel().then(() => ({ loopId: loop.id })) }],
+    cancel: [cancelling(terminal, loop)],
   };
   const isAboutDraft = toShip && !can(loop, 'decide-edit');
   return [
     ...(isAboutDraft ? [show(`Show the diff of round ${toShip.n}`, toShip.n)] : []),
     ...loop.actions.flatMap(({ name }) => choices[name]),
+  ];
+}
+
+async function continueAsShown(terminal: Terminal, loop: Loop, options: ContinueOptions): Promise<{ loopId: string }> {
+  const change = await changeSinceShown(await terminal.connection(), loop.id, loop.status);
+  if (change) throw new InputError(`Nothing was started: ${change}.`);
+  return { loopId: (await (await terminal.library()).get(loop.id).continue(options)).id };
+}
+
+function cancelling(terminal: Terminal, { id }: Loop): Choice {
+  return {
+    label: 'Cancel the loop',
+    async run() {
+      await (await terminal.library()).get(id).cancel();
+      return { loopId: id };
+    },
+  };
+}
+
+/** What a person can mean by starting a loop whose checks fail before any work. */
+async function choicesOnRedBase(terminal: Terminal, loop: Loop): Promise<Choice[]> {
+  const connection = await terminal.connection();
+  const goOn = (options: ContinueOptions): Promise<{ loopId: string }> => {
+    // Another command may be red too.
+    connection.asksIfRed = options.check !== undefined;
+    return continueAsShown(terminal, loop, options);
+  };
+  const mend = async (): Promise<Act | { loopId: string }> => {
+    // A note would take an owner, while anyone may start a loop under the same bar.
+    return (await hasOwners(await connection.ledger(), loop.rubric.version))
+      ? goOn({})
+      : revise(connection, loop.id, { note: MEND_THE_BASE, does: 'note' });
+  };
+  const otherCheck = async (): Promise<{ loopId: string } | void> => {
+    const check = await text({ message: 'Which command tests this project?' });
+    return isCancel(check) ? undefined : goOn({ check });
+  };
+  const canExcuse = hintsFor(loop).some(({ flag }) => flag === '--allow-failing');
+  return [
+    { label: 'Making them pass is part of the task', run: mend },
+    ...(canExcuse ? [{ label: 'What fails now may go on failing', run: () => goOn({ allowFailing: true }) }] : []),
+    ...(canChooseCheck(loop) ? [{ label: 'Check with another command', run: otherCheck }] : []),
+    {
+      label: 'Show their output',
+      run: async () => terminal.progress(...(await logOf(connection, loop.id, 0)).flatMap((entry) => logLines(entry))),
+    },
+    cancelling(terminal, loop),
   ];
 }
 

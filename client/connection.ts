@@ -24,6 +24,8 @@ export class Connection {
   readonly progress: (text: string) => void;
   /** Set by a command that follows the loop that it starts, and so need not see its workflow exist first. */
   followsItsStart = false;
+  /** Set by a command that can ask a person what a red base means. */
+  asksIfRed = false;
   /** False for the dashboard: nobody can type a passphrase there, and its shell's variables are not the user's. */
   isAtTerminal = true;
   /** The loops that went on because this shell had the values that they waited for. */

@@ -39,14 +39,17 @@ async function optionsBelow(db: Db, old: LoopRecord, now: PreparedLoop): Promise
   return loweringOptions({ spec: old.spec, rubric }, { spec: now.spec, rubric: isSame ? rubric : now.rubric }, isSame);
 }
 
+export async function hasOwners(db: Db, version: string): Promise<boolean> {
+  return (await rubricAt(db, version)).owners.length > 0;
+}
+
 /** Refuses a `run --from` that lowers the bar, unless git's user is an owner. */
 export async function assertKeepsBar(connection: Connection, now: PreparedLoop): Promise<void> {
   const from = now.spec.continues === undefined ? now.spec.contract.given?.loop : undefined;
   if (from === undefined) return;
   const db = await connection.ledger();
   const old = await loopOf(db, from);
-  const hasOwners = (await rubricAt(db, old.standing.version)).owners.length > 0;
-  const lowering = hasOwners && (await loweringOf(db, old, now));
+  const lowering = (await hasOwners(db, old.standing.version)) && (await loweringOf(db, old, now));
   if (!lowering) return;
   const { by } = await asOwner(connection, old, `start from ${from} and ${lowering}`, {}).catch((error: unknown) => {
     if (!(error instanceof InputError)) throw error;

@@ -131,10 +131,14 @@ export class Preparer {
 
     const draft = found.draft && withoutApprovedRubric(found.draft, chosen, purpose === 'review');
     const settled = specOf(options);
+    // With one of these options, the person has said what a red base means, or that nobody is to be asked.
+    const isAnswered = settled.allowFailing || settled.ifFailing || settled.shipIt === 'off';
+    const asksIfRed = this.connection.asksIfRed && !draft && !isAnswered;
     const spec: LoopSpec = {
       ...settled,
       ...rubricPlace,
       ...contractPart(request, draft, settled.maxRounds),
+      ...(asksIfRed && { asksIfRed }),
       task: options.task ?? draft?.account ?? '',
       source,
       target: found.onto,

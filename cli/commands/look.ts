@@ -7,9 +7,8 @@ import { define, inTerminal } from '../define.js';
 import { EXIT } from '../exit.js';
 import { oneOf, wholeNumber, withActOptions } from '../options.js';
 import { landingLines } from '../render/landing.js';
-import { diffLines, statusLines } from '../render/loop.js';
+import { diffLines, logLines, statusLines } from '../render/loop.js';
 import { tableLines } from '../render/table.js';
-import type { Line } from '../terminal.js';
 
 const PAGE = 50;
 const PICKED = 'the round (default: the result, or else the latest)';
@@ -149,9 +148,4 @@ export function contentCommands(program: CommandUnknownOpts): void {
         return EXIT.ok;
       }),
     );
-}
-
-function logLines({ round, name, text }: LogEntry, hasHeadingAlready = false): Line[] {
-  const heading: Line = [['bold', `── ${round === 0 ? 'base' : `round ${round}`}: ${name}`]];
-  return [...(hasHeadingAlready ? [] : [heading]), text.trimEnd(), ''];
 }

@@ -16,7 +16,9 @@ export function startCommands(program: CommandUnknownOpts): void {
     .option('--from <ref>', "start from a draft: a branch or commit, . for the working tree, or a loop's id")
     .action(
       inTerminal(async (terminal, task, { taskFile, detach, ...options }) => {
-        (await terminal.connection()).followsItsStart = !detach;
+        const connection = await terminal.connection();
+        connection.followsItsStart = !detach;
+        connection.asksIfRed = !detach && terminal.canAsk;
         const { id } = await (await terminal.library()).start({ ...options, task: await taskOf(task, taskFile) });
         return (await import('../attend.js')).afterStart(terminal, id, detach);
       }),

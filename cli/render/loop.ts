@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import type { RubricEdit } from '../../client/api.js';
 import { firstLine, formatDuration, plural, shellQuote, short } from '../../lib/common/text.js';
-import { asksQuestion, can, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
+import { asksQuestion, can, type LogEntry, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
 import { obstaclesOf } from '../../lib/views/rounds.js';
 import {
   chainText,
@@ -227,14 +227,16 @@ function nextCommands(loop: Loop): string[] {
     ...toRead(loop).map((command) => `countersign ${command}`),
     ...actions,
     ...(isEscalated && loop.split.length > 0 ? [on('split', ' > tasks.yaml')] : []),
-    ...(isEscalated ? hintsFor(loop).map(({ flag, why }) => on('continue', ` ${flag}  # ${why}`)) : []),
+    ...(isEscalated || loop.reason === 'base'
+      ? hintsFor(loop).map(({ flag, why }) => on('continue', ` ${flag}  # ${why}`))
+      : []),
   ];
 }
 
 /** What to look at before acting. */
 function toRead({ id, status, reason, rounds, round, resultRound }: Loop): string[] {
   const hasDraft = rounds.some(({ files }) => files.length > 0);
-  if (reason === 'error') return [`log ${id}`];
+  if (reason === 'error' || reason === 'base') return [`log ${id}`];
   if (reason === 'evidence') return [`export ${id} DIR`];
   if (reason === 'ship' || reason === 'permission') return hasDraft ? [`diff ${id}`] : [];
   if (status !== 'escalated') return [];
@@ -253,6 +255,8 @@ function commandsFor(loop: Loop, name: ActionName): string[] {
       return ['diff', 'approve', 'reject'].map((act) => `countersign rubric ${act} ${nearby(loop.rubric.path ?? '')}`);
     case 'resume':
       return [`${command}  # has the writer go on`];
+    case 'note':
+      return [reason === 'base' ? `${command}  # if the task is to make them pass` : command];
     case 'dismiss':
       return [`${command}  # if a finding is wrong`];
     case 'retry-gate':
@@ -263,7 +267,7 @@ function commandsFor(loop: Loop, name: ActionName): string[] {
     case 'ship':
       return status === 'escalated' || reason === 'ship' || reason === 'evidence' ? [command] : [];
     case 'cancel':
-      return reason === 'broken' || (reason === 'permission' && !loop.hasWriter) ? [command] : [];
+      return reason === 'broken' || reason === 'base' || (reason === 'permission' && !loop.hasWriter) ? [command] : [];
     default:
       return [command];
   }
@@ -296,4 +300,9 @@ export function editLines({ version, problem, diff, loosens, locksOut }: RubricE
     ...verdict,
     ...warnings,
   ];
+}
+
+export function logLines({ round, name, text }: LogEntry, hasHeadingAlready = false): Line[] {
+  const heading: Line = [['bold', `── ${round === 0 ? 'base' : `round ${round}`}: ${name}`]];
+  return [...(hasHeadingAlready ? [] : [heading]), text.trimEnd(), ''];
 }

@@ -33,6 +33,7 @@ export const RESULT_LOOKS: Record<ItemStatus, Look> = {
 
 const REASONS: Record<Reason, string> = {
   ship: 'Ready to ship',
+  base: 'Checks fail on the base',
   permission: 'Asks for permission',
   rubric: 'Held by a rubric edit',
   evidence: 'The reviewer could not decide',

@@ -77,7 +77,7 @@ export function stoppedAt(loop: LoopRecord, round: number, write: WriteOutline |
 
 /** `drafts` spares reading them again. */
 export async function loopStateOf(db: Db, loop: LoopRecord, drafts?: JudgedDraft[]): Promise<LoopState> {
-  const { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, contract } = loop.spec;
+  const { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, asksIfRed, contract } = loop.spec;
   const stored: Stored = {
     loop,
     drafts: drafts ?? (await judgedDrafts(db, loop)),
@@ -92,7 +92,7 @@ export async function loopStateOf(db: Db, loop: LoopRecord, drafts?: JudgedDraft
   const hold = await holdOf(db, loop);
   const ship = stored.acts.map(({ transition }) => transition).findLast((one) => one?.kind === 'shipped');
   return {
-    settings: { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, hasWriter: contract.hasWriter },
+    settings: { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, asksIfRed, hasWriter: contract.hasWriter },
     rubric: followsRubric(loop) && loop.step !== 'deliver' ? loop.standing : settledAt(loop.rubricVersion),
     rounds: [
       { summary: summaryOf(stored, 0), sentBack: false },

@@ -151,7 +151,9 @@ export async function endWaitsOnEdit(
   { isNewVersion }: { isNewVersion: boolean },
 ): Promise<void> {
   // A new version has each draft judged afresh, and may be the very mend that an error waited for.
-  const over: (Reason | null)[] = isNewVersion ? ['rubric', 'ship', 'permission', 'evidence', 'error'] : ['rubric'];
+  const over: (Reason | null)[] = isNewVersion
+    ? ['rubric', 'base', 'ship', 'permission', 'evidence', 'error']
+    : ['rubric'];
   for (const { id, reason } of await governedLoops(db, rubricId))
     if (over.includes(reason)) await recordStatus(db, id, { kind: 'working' });
 }

@@ -187,6 +187,8 @@ interface Bounds {
   maxRounds: number;
   shipIt: ShipMode;
   ifFailing: boolean;
+  /** Set where it waits for a person, before any writer is paid, if the checks fail on the base. */
+  asksIfRed?: true;
   stepTimeoutMs: number;
   waitForMs: number;
   budgetUsd: number;

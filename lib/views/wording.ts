@@ -3,6 +3,7 @@ import type { Delay } from '../common/delay.js';
 import { formatDuration, plural, shellQuote, short, some } from '../common/text.js';
 import { findingsOf, type FindingState } from '../judging/verdicts/findings.js';
 import { type Place, placePrefix, type Verdicts } from '../judging/verdicts/verdict.js';
+import { isBuiltin } from '../rubric/rubric.js';
 import type { Rebinding } from '../spec/spec.js';
 import type { Dropped } from '../workspace/draft.js';
 import { asksQuestion, type Loop, type LoopSummary, type Round } from './loop.js';
@@ -139,18 +140,22 @@ interface Hint {
   why: string;
 }
 
-/** For an escalated loop. */
+/** For a loop that has escalated, or waits at a red base. */
 export function hintsFor(loop: Loop): Hint[] {
   const round = loop.rounds.find(({ n }) => n === loop.resultRound) ?? loop.rounds.at(-1);
   const openable = [...new Set(loop.rounds.flatMap((one) => one.openable))];
   const redOnBase = loop.base.checks.filter(isRed);
-  const stillRed = (round?.checks ?? []).filter(
+  const stillRed = (round?.checks ?? (loop.reason === 'base' ? redOnBase : [])).filter(
     ({ name, passed }) => !passed && redOnBase.some((one) => one.name === name),
   );
   const hints: [boolean, Hint][] = [
     [
       stillRed.length > 0 && redOnBase.some(hasEnded) && !loop.allowFailing,
       { flag: '--allow-failing', why: 'if what fails on the base is no part of the task' },
+    ],
+    [
+      stillRed.length > 0 && canChooseCheck(loop),
+      { flag: '--check CMD', why: 'if another command tests this project' },
     ],
     [
       stillRed.some(({ failedHeldRun }) => failedHeldRun),
@@ -180,8 +185,14 @@ export function hintsFor(loop: Loop): Hint[] {
   return hints.filter(([applies]) => applies).map(([, hint]) => hint);
 }
 
+/** Only a built-in rubric takes `--check`. */
+export function canChooseCheck({ rubric }: Loop): boolean {
+  return isBuiltin(rubric.label);
+}
+
 /** Said as soon as the base's checks have run, while stopping the loop is still cheap. */
-export function redBaseNote({ base, allowFailing }: Loop): string | null {
+export function redBaseNote(loop: Loop): string | null {
+  const { base, allowFailing } = loop;
   const red = base.checks.filter(isRed);
   if (base.gate !== 'failed' || red.length === 0) return null;
   if (!red.some(hasEnded))
@@ -190,7 +201,8 @@ export function redBaseNote({ base, allowFailing }: Loop): string | null {
     return 'These checks fail before any work, and no report tells which tests do. If they still fail on the draft, you decide.';
   if (allowFailing)
     return 'These checks fail before any work. What fails there may go on failing, and nothing else may.';
-  return 'These checks fail before any work, so a draft has to mend that too. If that is not the task, cancel and run with --allow-failing.';
+  const options = canChooseCheck(loop) ? '--allow-failing or --check CMD' : '--allow-failing';
+  return `These checks fail before any work, so a draft has to mend that too. If that is not the task, cancel and run with ${options}.`;
 }
 
 type Check = Loop['base']['checks'][number];

@@ -96,7 +96,7 @@ const ACTS = {
       !state.escalation &&
       shippedRound(state) === null &&
       !waitsFor(state, 'permission', 'ship', 'evidence'),
-    isOffered: (state) => waitOf(state) === null,
+    isOffered: (state) => waitOf(state) === null || waitsFor(state, 'base'),
     draft: (state) => (state.rounds.length > 1 ? lastDraft(state) : null),
     transition: { kind: 'noted' },
   },

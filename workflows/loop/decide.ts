@@ -20,7 +20,7 @@ export type Step =
 
 export type StepName = 'write' | Judge | 'split' | 'deliver';
 
-export type WaitReason = 'ship' | 'permission' | 'rubric' | 'evidence' | 'error' | 'limit';
+export type WaitReason = 'base' | 'ship' | 'permission' | 'rubric' | 'evidence' | 'error' | 'limit';
 
 export type Wait =
   | { kind: 'wait'; reason: WaitReason }
@@ -63,7 +63,8 @@ function beforeFirstRound(state: LoopState): Decision {
     if (passes(base) && !base.needsPerson) return { kind: 'end', outcome: { status: 'unchanged' } };
     if (base.blocking === 0 && base.blocked > 0) return wait('evidence');
   }
-  return { kind: 'write', round: 1 };
+  const isRed = base?.gatePassed === false && !base.failsOnlyHidden;
+  return isRed && state.settings.asksIfRed && !state.notes ? wait('base') : { kind: 'write', round: 1 };
 }
 
 function afterRound(state: LoopState, n: number): Decision {

@@ -81,6 +81,7 @@ export function followsRubric({ status, open }: Pick<LoopStatus, 'status' | 'ope
 }
 
 export const REASON_TEXTS: Record<Reason, string> = {
+  base: 'the checks fail before any work, and a person has to say whether mending that is the task',
   ship: 'no judge objects to the draft, and a person has to ship it',
   permission: 'the writer needs permission for a change, or has a question',
   rubric: 'the rubric was edited, and no owner has decided',
