@@ -194,6 +194,8 @@ describe.concurrent('init', () => {
       gate: 'failed',
       checks: [{ passed: true }, { name: 'lint', passed: false }],
     });
+    writeFiles(repo, { 'p/new one/package.json': manifest({ name: 'c', scripts: { test: 'exit 1' } }) });
+    expect((await cli(repo, 'check', '--json')).json.checks[0]).toMatchObject({ passed: false, tests: { failed: 0 } });
   });
 
   test('writes the rubric, and says so, where the set-up fails', async () => {

@@ -17,14 +17,17 @@ export interface Package {
 const globs = z.array(z.string());
 const listing = z.union([globs, z.object({ packages: globs }).transform(({ packages }) => packages)]).catch([]);
 
-/** Each comes after those that it depends on. */
-export async function packagesOf(project: Project, root: PackageJson, manager: Manager): Promise<Package[]> {
+/** The globs that say which folders are packages. */
+export async function patternsOf(project: Project, root: PackageJson, manager: Manager): Promise<string[]> {
   // YAML is a superset of JSON.
   const listedIn = async (file: string): Promise<string[]> => listing.parse(dataOf(await project.read(file)));
   const own = manager.name === 'pnpm' ? await listedIn('pnpm-workspace.yaml') : listing.parse(root.workspaces);
-  const patterns = own.length > 0 ? own : await listedIn('lerna.json');
-  if (patterns.length === 0) return [];
+  return own.length > 0 ? own : listedIn('lerna.json');
+}
 
+/** Each comes after those that it depends on. */
+export async function packagesOf(project: Project, patterns: string[]): Promise<Package[]> {
+  if (patterns.length === 0) return [];
   const folders = project.files
     .filter((file) => file.endsWith('/package.json') && !/(^|\/)node_modules\//.test(file))
     .map((file) => posix.dirname(file))
@@ -35,6 +38,25 @@ export async function packagesOf(project: Project, root: PackageJson, manager: M
     if (manifest) packages.push({ folder, manifest });
   }
   return withDependencies(packages, packages);
+}
+
+/** Shell text that runs `command` in each package which has gained this script since, as a draft's new one has. */
+export function inLaterPackages(patterns: string[], known: Package[], script: string, command: string): string {
+  const pathspecs = [
+    ...patterns.map((glob) =>
+      glob.startsWith('!')
+        ? `:(glob,exclude)${posix.join(glob.slice(1), 'package.json')}`
+        : `:(glob)${posix.join(glob, 'package.json')}`,
+    ),
+    ...known.filter(({ manifest }) => script in manifest.scripts).map(({ folder }) => `:!${folder}/package.json`),
+  ];
+  const hasScript = `process.exit(require(process.argv[1]).scripts?.[${JSON.stringify(script)}] ? 0 : 1)`;
+  return [
+    "while IFS= read -r -d '' file <&3; do",
+    `  node -e ${shellQuote(hasScript)} "./$file" || continue`,
+    `  (cd "\${file%/*}" && ${command}) || failed=1`,
+    `done 3< <(git ls-files -z -- ${pathspecs.map(shellQuote).join(' ')})`,
+  ].join('\n');
 }
 
 function dataOf(text: string | null): unknown {

@@ -2,22 +2,16 @@ import { posix } from 'node:path';
 import { shellQuote } from '../../common/text.js';
 import { buildScripts, buildsForTests, withCalledScripts } from './node-build.js';
 import { call, inEnvironment, type Manager, managerOf, type PackageJson, parseManifest } from './node-manager.js';
-import {
-  buildCommands,
-  firstCommand,
-  hookOf,
-  inlined,
-  isOnline,
-  runsSomething,
-  type ScriptCommand,
-} from './node-scripts.js';
+import { buildCommands, firstCommand, hookOf, inlined, isOnline, runsSomething } from './node-scripts.js';
 import { runningOnce } from './node-watch.js';
 import {
   dependenciesAmong,
   type FanOut,
   fanOutOf,
+  inLaterPackages,
   type Package,
   packagesOf,
+  patternsOf,
   turboOnlyBuilds,
   withDependencies,
 } from './node-workspaces.js';
@@ -45,6 +39,7 @@ interface Workspace {
   project: Project;
   root: PackageJson;
   manager: Manager;
+  patterns: string[];
   packages: Package[];
 }
 
@@ -58,7 +53,8 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
   }
 
   const manager = await managerOf(project, root);
-  const workspace = { project, root, manager, packages: await packagesOf(project, root, manager) };
+  const patterns = await patternsOf(project, root, manager);
+  const workspace = { project, root, manager, patterns, packages: await packagesOf(project, patterns) };
   const scripts = Object.keys(root.scripts).filter((name) => WORTH_RUNNING.test(name) && runsSomething(root, name));
   const called = withCalledScripts(root.scripts, ['pretest', 'test', 'posttest']);
   const [test = null, unreported] = (await testsOfPackages(workspace)) ?? (await testsOfRoot(workspace));
@@ -85,7 +81,7 @@ async function testsOfRoot({ project, root, manager }: Workspace): Promise<Test[
 }
 
 /** A comment that tells a reader which script a command stands for. */
-function origin(manager: Manager, { script, isSpelledOut }: ScriptCommand & { script: string }): string {
+function origin(manager: Manager, { script, isSpelledOut }: { script: string; isSpelledOut?: true }): string {
   return isSpelledOut ? ` # in place of ${call(manager, script)}` : '';
 }
 
@@ -94,7 +90,7 @@ function origin(manager: Manager, { script, isSpelledOut }: ScriptCommand & { sc
  * get a check of their own, so that the others' reports do not pass for theirs. Null where the root script has to do it.
  */
 async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
-  const { project, root, packages } = workspace;
+  const { project, root, patterns, packages } = workspace;
   // The first line sets PATH for all.
   const manager = { ...workspace.manager, prefix: '' };
   const name = TESTS.find((script) => runsSomething(root, script));
@@ -119,7 +115,13 @@ async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
     ...(buildsItself ? [] : await buildsOfPackages({ ...workspace, manager }, tested)),
   ];
   const before = [...builds, hook('pre'), atRoot(fanOut?.before)];
-  const after = [atRoot(fanOut?.after), name !== undefined && !isOnline(root, `post${name}`) && hook('post')];
+  const script = fanOut?.script ?? 'test';
+  const takesAll = !fanOut || fanOut.packages.length === packages.length;
+  const after = [
+    takesAll && inLaterPackages(patterns, packages, script, call(manager, script)),
+    orExit(atRoot(fanOut?.after)),
+    orExit(name !== undefined && !isOnline(root, `post${name}`) && hook('post')),
+  ];
 
   const groups = [tested.filter(({ junit }) => junit), tested.filter(({ junit }) => !junit)];
   return groups
@@ -129,8 +131,8 @@ async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
       const lines = [
         ...before.map(orExit),
         ...group.map(({ one, run }) => `${within(one, run)} || failed=1`),
-        ...(nth === 0 ? after.map(orExit) : []),
-        `exit "\${failed:-0}"${name === undefined ? '' : origin(manager, { run: '', script: name, isSpelledOut: true })}`,
+        ...(nth === 0 ? after : []),
+        `exit "\${failed:-0}"${name === undefined ? '' : origin(manager, { script: name, isSpelledOut: true })}`,
       ];
       return { run: block(workspace.manager, lines), ...(reports.length > 0 && { junit: globOf(reports) }) };
     });
