@@ -113,7 +113,23 @@ describe.concurrent('a finding', () => {
       return writeFiles(request, { 'answer.txt': '42\n', 'greet.sh': 'echo hullo\n' });
     });
     await stack.run({ task, repo: answerRepository({}, ITEMS), maxRounds: 2 });
-    expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ still FAILS/);
+    expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ FAILS/);
+  });
+
+  test("that was mended still has its proof run by the writer's check", async () => {
+    const rounds = [[TYPO], [STRAY]];
+    const task = stack.script((request) => {
+      if (isAboutEarlier(request)) return closing(request, {});
+      if (request.role !== 'writer')
+        return verdict(request, rounds[0] ? { 1: failing('It is wrong.', ...rounds.shift()) } : {});
+      if (request.round === 3) return inTurns(request, [[{ name: 'check', input: {} }]]);
+      return writeFiles(request, {
+        'answer.txt': '42\n',
+        'greet.sh': request.round === 1 ? 'echo hullo' : 'echo hello',
+      });
+    });
+    await stack.run({ task, repo: answerRepository({}, ITEMS), maxRounds: 3 });
+    expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ passes/);
   });
 
   test('is progress where another defect under the same item takes its place', async () => {
@@ -204,6 +220,16 @@ describe.concurrent('dismiss', () => {
       status: 'escalated',
       survived: [{ text: expect.stringContaining('Data is lost') }],
     });
+  });
+
+  test('does not pass to another defect of the same title, where neither has a line', async () => {
+    const like = (reason: string) => [{ title: 'A check is missing', file: 'stray.txt', reason }];
+    const first = await run(seeing(like('It logs nothing.'), like('It crashes.')), FIRST);
+    const handle = stack.countersign.get(first.id);
+    await handle.dismiss(first.rounds[0].findings[0].id, { as: OWNER, note: 'It is meant.' });
+    await handle.wait();
+    const loop = await (await handle.continue({ note: 'Go on.', writer: writerOf(COMMENT), maxRounds: 1 })).wait();
+    expect([loop.status, loop.rounds.at(-1).dismissed]).toEqual(['escalated', []]);
   });
 
   test('takes no failure of a check, no unknown id and no empty note', async () => {
