@@ -45,8 +45,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const written = await asCheckedOut(harness, await withContent(ledger, loop.id, write.changes), permissions);
     const sorted = sortWrite(harness, written, permissions);
     // A draft with an open conflict fails before anything runs, so no permission is needed for it.
-    const gate =
-      write.ending === 'asked' ? null : verdictOnConflicts(harness.bar.conflicts, written, current.rubric.threshold);
+    const gate = write.ending === 'asked' ? null : verdictOnConflicts(harness.bar, written, current.rubric.threshold);
     if (gate) {
       const draft = await storeDraft(current, harness, sorted.kept, sorted.dropped, null);
       return current.save((db) => current.saveVerdict(db, draft, 'gate', { gate }));

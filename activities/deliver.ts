@@ -31,7 +31,7 @@ import { openPullRequest } from '../lib/shipping/forges/pull-request.js';
 import { receiptKey, seal } from '../lib/shipping/receipts/envelope.js';
 import { addNotes } from '../lib/shipping/receipts/notes.js';
 import { treesBetween } from '../lib/shipping/receipts/verify.js';
-import { branchOf } from '../lib/spec/contract.js';
+import { branchOf, replacedBy } from '../lib/spec/contract.js';
 import { commitMessage } from '../lib/views/commit.js';
 import type { Loop } from '../lib/views/loop.js';
 import { type LoopReceipt, statementOf } from '../lib/views/receipt.js';
@@ -40,6 +40,7 @@ import { openBase } from '../lib/workspace/drafts/open-base.js';
 import { historyOf } from '../lib/workspace/git/compare.js';
 import { storedTree } from '../lib/workspace/git/convert-draft.js';
 import { deliverBranch } from '../lib/workspace/git/deliver.js';
+import { committerOf, type Person, settingsOf } from '../lib/workspace/git/sign.js';
 import { assertReachable, type Store } from '../lib/workspace/git/store.js';
 import { treeOf } from '../lib/workspace/git/tree.js';
 import { wouldBeOverridden } from '../workflows/loop/actions.js';
@@ -94,11 +95,13 @@ async function publish(
   const { tree, store } = await treeToStore(services, loop, draft, waits);
   return waitingFor(waits, 'git', async () => {
     const parent = given?.onTopOf ?? source.commit;
-    const made = { tree, parent, message: delivery.message, author, atMs: delivery.at.getTime() };
+    const committer = await committerOf(settingsOf(source), author);
+    const people = { author: replacedBy(contract)?.author ?? author, committer };
+    const made = { tree, parent, message: delivery.message, ...people, atMs: delivery.at.getTime() };
     const reviewed = given?.isCommitted && draft.dropped.length === 0 ? given.onTopOf : null;
     const commit =
       branch === null ? reviewed : await deliverBranch({ disk: services.disk, store, source }, branch, made);
-    await issueReceipt(services, loop, { round: draft.round, outcome: delivery.status, tree, commit });
+    await issueReceipt(services, loop, { round: draft.round, outcome: delivery.status, tree, commit, committer });
     return { branch, commit };
   });
 }
@@ -191,13 +194,14 @@ export interface Result {
   tree: string;
   /** Null where no commit is known to have that tree. */
   commit: string | null;
+  committer: Person;
 }
 
 /** Signs what became of a draft, and leaves that in the repository. The work stands without it, so it only warns. */
 async function issueReceipt({ ledger, disk, env }: Services, loop: LoopRecord, result: Result): Promise<void> {
   const { source } = loop.spec;
   if (source.kind !== 'repo') return;
-  const { round, outcome, tree, commit } = result;
+  const { round, outcome, tree, commit, committer } = result;
   const receipt = await receiptOfRound(ledger, loop, round, outcome);
   try {
     const below = loop.spec.contract.given?.onTopOf;
@@ -208,7 +212,7 @@ async function issueReceipt({ ledger, disk, env }: Services, loop: LoopRecord, r
     const follows = earlier.flatMap((one) => (one.status === 'approved' && one.branch ? (one.commit ?? []) : []));
     const statement = statementOf(tree, { ...receipt, between, ...(follows.length > 0 && { follows }) });
     const line = await saveReceipt(ledger, 'loops', loop.id, await seal(statement, await receiptKey(disk.home, env)));
-    await addNotes(disk, source, [{ object: commit ?? tree, line }]);
+    await addNotes(disk, source, [{ object: commit ?? tree, line }], committer);
   } catch (error) {
     await warn(ledger, loop.id, noReceipt(error));
   }
@@ -223,7 +227,8 @@ export async function issueRefusal(services: Services, loop: LoopRecord, round: 
   try {
     const { tree } = await treeToStore(services, loop, draft, unwatched(AbortSignal.timeout(GIT_MS)));
     const commit = given?.isCommitted ? given.onTopOf : null;
-    await issueReceipt(services, loop, { round, outcome: 'escalated', tree, commit });
+    const committer = await committerOf(settingsOf(source), loop.spec.author);
+    await issueReceipt(services, loop, { round, outcome: 'escalated', tree, commit, committer });
   } catch (error) {
     await warn(services.ledger, loop.id, noReceipt(error));
   }

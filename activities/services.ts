@@ -11,6 +11,7 @@ import { environmentOf, usedBy } from '../lib/workspace/commands/variables.js';
 import type { Disk } from '../lib/workspace/disk/disk.js';
 import { withGitVariables } from '../lib/workspace/git/git.js';
 import type { Repository } from '../lib/workspace/git/repository.js';
+import { SigningError } from '../lib/workspace/git/sign.js';
 import type { Keyring } from '../stack/control.js';
 import type { StepName } from '../workflows/loop/decide.js';
 import { HEARTBEAT_MS, MISSED_HEARTBEATS } from '../workflows/loop/names.js';
@@ -134,6 +135,8 @@ export function mergeContextOf(
 /** Git may fail for a moment. The ledger may be away for any time. */
 export function throwIfWorthRetrying(error: unknown): void {
   Context.current().cancellationSignal.throwIfAborted();
+  // Each try could put another dialog before a person who has said no.
+  if (error instanceof SigningError) return;
   // What git said stays out of the history.
   if (error instanceof ServiceError || activityInfo().attempt < GIT_ATTEMPTS)
     throw ApplicationFailure.retryable('The step failed.');

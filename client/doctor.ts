@@ -1,5 +1,6 @@
 import { AGENT_KINDS, AGENTS, missingCredential } from '../lib/agents/registry.js';
 import { InputError, messageOf } from '../lib/common/errors.js';
+import { gitVersion, isOlder, OLDEST_GIT, withGitVariables } from '../lib/workspace/git/git.js';
 import { findSandbox } from '../lib/workspace/sandbox/find.js';
 import { onPath } from '../stack/install.js';
 import { findPrograms } from '../stack/programs.js';
@@ -34,7 +35,7 @@ async function checkMachine(connection: Connection): Promise<Diagnosis[]> {
       'missing',
       `Node 20.19 or later is needed; this is ${process.version}.`,
     ),
-    row('git', locate('git'), 'missing', 'Install git.'),
+    await checkGit(locate('git'), settings.env),
     row('bash', locate('bash'), 'missing', 'Install bash, which runs every check.'),
     row(
       'sandbox',
@@ -60,6 +61,15 @@ async function checkMachine(connection: Connection): Promise<Diagnosis[]> {
 
 function row(name: string, found: string | null | false, state: Diagnosis['state'], advice: string): Diagnosis {
   return found ? { name, state: 'ok', detail: found } : { name, state, detail: advice };
+}
+
+async function checkGit(path: string | null, env: NodeJS.ProcessEnv): Promise<Diagnosis> {
+  const version = path && (await withGitVariables(env, gitVersion).catch(() => null));
+  const advice = `Install git ${OLDEST_GIT.merging} or later.`;
+  if (!version) return row('git', null, 'missing', path ? `${path} does not run. ${advice}` : advice);
+  if (isOlder(version, OLDEST_GIT.loops)) return row('git', null, 'missing', `${path} is ${version}. ${advice}`);
+  const found = !isOlder(version, OLDEST_GIT.merging) && `${path} (${version})`;
+  return row('git', found, 'limited', `${path} is ${version}, which cannot merge for \`land\` or a plan. ${advice}`);
 }
 
 function agentPrograms(env: NodeJS.ProcessEnv): Diagnosis[] {

@@ -1,6 +1,6 @@
 import { InputError } from '../lib/common/errors.js';
 import { clip, short, some } from '../lib/common/text.js';
-import { type Bar, BASE_ONLY, earnedBy, withAccepted } from '../lib/judging/bar.js';
+import { type Bar, BASE_ONLY, type Conflict, earnedBy, withAccepted } from '../lib/judging/bar.js';
 import { barOf } from '../lib/ledger/bars.js';
 import { boundOf, GIVEN_WHOLE, withContent } from '../lib/ledger/drafts.js';
 import type { Db } from '../lib/ledger/ledger.js';
@@ -11,9 +11,11 @@ import type { LoopSummary } from '../lib/views/loop.js';
 import type { Disk } from '../lib/workspace/disk/disk.js';
 import { blobsOf, type Changes, contentOf } from '../lib/workspace/draft.js';
 import { newKeyIn, secretWordsIn } from '../lib/workspace/drafts/leaked-key.js';
-import { asDraft, changesBetween, stageWorkingTree } from '../lib/workspace/git/changes.js';
+import { asDraft, attributesIn, changesBetween, stageWorkingTree } from '../lib/workspace/git/changes.js';
+import { assertNoEditsInSubmodules } from '../lib/workspace/git/checkout.js';
 import { type Comparison, messagesOf } from '../lib/workspace/git/compare.js';
-import { git, listTree } from '../lib/workspace/git/git.js';
+import { git, type GitOptions, listTree } from '../lib/workspace/git/git.js';
+import { leftoverMarkers } from '../lib/workspace/git/markers.js';
 import { tipOfRef, userGit } from '../lib/workspace/git/repository.js';
 import type { Connection } from './connection.js';
 import { pickDraft } from './content.js';
@@ -27,6 +29,7 @@ const ACCOUNT_CHARS = 20_000;
 
 interface Read {
   stored: Changes;
+  conflicts: Conflict[];
   isCommitted: boolean;
   warnings: string[];
 }
@@ -39,8 +42,8 @@ export async function draftOfChange(
   isWorkingTree: boolean,
 ): Promise<GivenDraft> {
   const { head, base, target, label } = comparison;
-  const read = isWorkingTree ? readWorkingTree(disk, open, comparison) : readCommit(comparison);
-  const { stored, isCommitted, warnings } = await read;
+  const read = isWorkingTree ? readWorkingTree(disk, open, comparison) : readCommit(disk, open, comparison);
+  const { stored, conflicts, isCommitted, warnings } = await read;
   if (stored.files.length === 0) {
     const advice = isWorkingTree ? 'Name a branch or a commit, such as HEAD.' : 'Name an earlier commit with --base.';
     throw new InputError(`There is nothing to judge: ${label} has no change against ${target.name}. ${advice}`);
@@ -63,28 +66,57 @@ export async function draftOfChange(
       isForeign: true,
     },
     changes,
-    bar: withAccepted(BASE_ONLY, { label, changes: changes.files, gained: null, retired: [] }, changes.blobs),
+    bar: withAccepted(
+      { ...BASE_ONLY, conflicts },
+      { label, changes: changes.files, gained: null, retired: [] },
+      changes.blobs,
+    ),
     write: GIVEN_WHOLE,
     account: clip(messages.join('\n\n'), ACCOUNT_CHARS) || `The changes in ${label}`,
     warnings,
   };
 }
 
-async function readCommit({ gitDir, base, head }: Comparison): Promise<Read> {
-  return { stored: await changesBetween({ cwd: gitDir, asUser: true }, base, head), isCommitted: true, warnings: [] };
+async function readCommit(disk: Disk, open: OpenSource, { gitDir, base, head }: Comparison): Promise<Read> {
+  const options = { cwd: gitDir, asUser: true };
+  const stored = await changesBetween(options, base, head);
+  return { stored, conflicts: await conflictsIn(disk, open, options, head, stored), isCommitted: true, warnings: [] };
 }
 
-function readWorkingTree(disk: Disk, { source, label }: OpenSource, { base, head }: Comparison): Promise<Read> {
-  const root = checkoutOf(source);
-  if (root === null) throw new InputError(`${label} has no working tree here. Name a branch or a commit.`);
+async function readWorkingTree(disk: Disk, open: OpenSource, { base, head }: Comparison): Promise<Read> {
+  const root = checkoutOf(open.source);
+  if (root === null) throw new InputError(`${open.label} has no working tree here. Name a branch or a commit.`);
+  await assertNoEditsInSubmodules(root);
   return disk.withScratch(async (scratch) => {
-    const { tree, options, nested } = await stageWorkingTree(root, scratch);
+    const { tree, options, nested, stale } = await stageWorkingTree(root, scratch);
+    const stored = await changesBetween(options, base, tree);
     return {
-      stored: await changesBetween(options, base, tree),
+      stored,
+      conflicts: await conflictsIn(disk, open, options, tree, stored),
       isCommitted: tree === (await userGit(root, ['rev-parse', `${head}^{tree}`])),
-      warnings: nested.length > 0 ? [`Repositories inside the working tree are left out: ${some(nested)}.`] : [],
+      warnings: [
+        ...(nested.length > 0 ? [`Repositories inside the working tree are left out: ${some(nested)}.`] : []),
+        ...stale.map(
+          (path) => `The submodule ${path} is judged at its recorded commit. \`git submodule update\` checks that out.`,
+        ),
+      ],
     };
   });
+}
+
+/** They fail the gate, as a merge's own do. `tree` has the change. */
+async function conflictsIn(
+  disk: Disk,
+  open: OpenSource,
+  options: GitOptions,
+  tree: string,
+  stored: Changes,
+): Promise<Conflict[]> {
+  const found = await leftoverMarkers(stored, {
+    inBase: async (path) => (open.paths.includes(path) ? open.read(path) : null),
+    attributesOf: (paths) => attributesIn(disk, options, tree, paths),
+  });
+  return found.map((one) => ({ ...one, change: null }));
 }
 
 /** A draft goes into the ledger, and to a model. */

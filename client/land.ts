@@ -12,7 +12,8 @@ import { FROM_THE_BASE } from '../lib/spec/contract.js';
 import { parseLandOptions } from '../lib/spec/options.js';
 import type { LandOptions, Variables } from '../lib/spec/spec.js';
 import { defaultBranchOf, historyOf } from '../lib/workspace/git/compare.js';
-import { git } from '../lib/workspace/git/git.js';
+import { git, gitVersion, isOlder, OLDEST_GIT } from '../lib/workspace/git/git.js';
+import { movedTwinOf } from '../lib/workspace/git/remotes.js';
 import { listRemote, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
@@ -38,12 +39,14 @@ export async function startLanding(connection: Connection, ids: string[], input:
   if (earlier || (await findLoop(ledger, id))) throw new InputError(`The id "${id}" is taken. Choose another.`);
 
   await assertCanConfine(connection, loops);
-  const spec = await withVariables(connection, await specOf(id, loops, options), loops);
+  const { warnings: ofTarget, ...asked } = await specOf(id, loops, options);
+  const spec = await withVariables(connection, asked, loops);
   const { left, warnings } = await lookOver(spec.repository, loops);
   const queue = entries.filter((entry) => !left.some((one) => one.id === entry));
   await connection.refreshStack();
   const queued = loops.filter((loop) => queue.includes(loop.id));
   warnings.push(
+    ...ofTarget,
     ...overridden(queued),
     ...(await unapprovedWholes(ledger, queued)),
     ...(await leftBehind(connection, spec, queued)),
@@ -56,15 +59,39 @@ export async function startLanding(connection: Connection, ids: string[], input:
 }
 
 export async function assertGitCanMerge(): Promise<void> {
-  const version = await userGit('/', ['version']);
-  const [major = 0, minor = 0] = (version.match(/\d+/g) ?? []).map(Number);
-  if (major === 2 && minor < 38) throw new InputError(`Merging results needs git 2.38 or later. This is ${version}.`);
+  const version = await gitVersion();
+  if (isOlder(version, OLDEST_GIT.merging))
+    throw new InputError(`Merging results needs git ${OLDEST_GIT.merging} or later. This is ${version}.`);
 }
 
-async function specOf(id: string, loops: LoopRecord[], options: LandOptions): Promise<LandingSpec> {
+/** A result that is put on a branch which lacks commits of its remote twin cannot be pushed, and was not judged with them. */
+async function startOf(
+  repository: Repository,
+  onto: string,
+  isNamed: boolean,
+): Promise<Pick<LandingSpec, 'tip' | 'behindAt'> & { warnings: string[] }> {
+  const tip = await resolveCommit(repository, onto);
+  const twin = repository.host === null ? null : await movedTwinOf(repository.location, onto);
+  if (!twin) return { tip, warnings: [] };
+  if (!twin.hasDiverged)
+    return {
+      tip: twin.commit,
+      behindAt: tip,
+      warnings: [`${onto} is behind ${twin.name}, so the results go on top of that.`],
+    };
+  const cause = `${onto} and ${twin.name} each have commits that the other lacks.`;
+  if (isNamed) return { tip, warnings: [`${cause} The gate does not see those of ${twin.name}.`] };
+  throw new InputError(`${cause} Pull first, or name the one to land on with --onto.`);
+}
+
+async function specOf(
+  id: string,
+  loops: LoopRecord[],
+  options: LandOptions,
+): Promise<LandingSpec & { warnings: string[] }> {
   const repository = repositoryOf(loops);
   const onto = options.onto ?? (await targetOf(repository, loops));
-  const tip = await resolveCommit(repository, onto);
+  const start = await startOf(repository, onto, options.onto !== undefined);
   const branch = (options.branch ?? 'countersign/{id}').replaceAll('{id}', id);
   const refs = [...(await listRemote(repository.location, ['refs/heads/*'])).keys()];
   const taken = refs.find((ref) => overlaps(ref, `refs/heads/${branch}`));
@@ -77,7 +104,7 @@ async function specOf(id: string, loops: LoopRecord[], options: LandOptions): Pr
     options.repair === false
       ? null
       : { writer: writer === undefined ? undefined : agentOf(writer), maxRounds, budgetUsd };
-  return { repository, onto, tip, entries: loops.map((loop) => loop.id), branch, update, repair };
+  return { repository, onto, ...start, entries: loops.map((loop) => loop.id), branch, update, repair };
 }
 
 /** A repair keeps the variables of the loop that it repairs, unless it gets another writer. */

@@ -5,8 +5,10 @@ import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import type { Given } from '../lib/spec/contract.js';
 import type { StartOptions } from '../lib/spec/spec.js';
 import type { Changes } from '../lib/workspace/draft.js';
+import { assertNothingStopped } from '../lib/workspace/git/checkout.js';
 import { branchNamed, compare, WORKING_TREE } from '../lib/workspace/git/compare.js';
 import { findRepository, resolveCommit } from '../lib/workspace/git/repository.js';
+import { isCheckout } from '../lib/workspace/git/store.js';
 import type { Connection } from './connection.js';
 import { draftOfChange, draftOfLoop } from './given.js';
 import { type Files, filesOf, NO_FILES, type OpenSource, openSource, type SourceOptions } from './source.js';
@@ -91,6 +93,7 @@ export async function originOfChange(
   const { disk } = connection;
   const { from } = options;
   const repository = await findRepository(options.repo ?? '.', cwd);
+  if (from === WORKING_TREE && isCheckout(repository.location)) await assertNothingStopped(repository.location);
   const comparison = await compare(disk, repository, from, options.base);
   const { gitDir, head, base, target } = comparison;
   const open = await openSource({ ...options, base }, cwd, disk);

@@ -12,7 +12,8 @@ import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../l
 import { toolchainOf } from '../lib/workspace/commands/environment.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
 import { isAttributesFile } from '../lib/workspace/git/converter.js';
-import { gitConfig, listRemote, signsCommits, uncommittedPaths } from '../lib/workspace/git/repository.js';
+import { gitConfig, listRemote, uncommittedPaths } from '../lib/workspace/git/repository.js';
+import { identityOf } from '../lib/workspace/git/sign.js';
 import { chooseRubric, type ChosenRubric, detectIn, filesOfRubric, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
 import { type GivenDraft, openOrigin, type Origin, type OriginOptions } from './origin.js';
@@ -119,9 +120,8 @@ export class Preparer {
     const { base = 'HEAD' } = options;
     const startsAtHead = local !== null && !found.draft && base === 'HEAD';
     const patterns = options.branch === undefined ? ['countersign', 'countersign/*'] : ['refs/heads/*'];
-    const [unfiltered, signs, author, detected, dirty, refs] = await Promise.all([
+    const [unfiltered, author, detected, dirty, refs] = await Promise.all([
       this.once(['filters', where], () => filterWarning(open)),
-      local !== null && purpose !== 'review' && this.once(['signs', local], () => signsCommits(local)),
       this.once(['author', local ?? cwd], () => authorIn(local ?? cwd)),
       this.once(['detect', where], () => detectIn(open)),
       startsAtHead ? this.once(['dirty', local], () => uncommittedPaths(local)) : [],
@@ -174,7 +174,6 @@ export class Preparer {
         ...(draft?.warnings ?? []),
         ...unfiltered,
         ...protectWarning(chosen, open),
-        ...(signs ? [UNSIGNED] : []),
         ...notes,
         ...rubric.warnings,
       ],
@@ -207,6 +206,8 @@ function contractPart(
 }
 
 async function authorIn(folder: string): Promise<LoopSpec['author']> {
+  const known = await identityOf({ cwd: folder, asUser: true }, 'AUTHOR');
+  if (known) return known;
   const [name, email] = await Promise.all([gitConfig(folder, 'user.name'), gitConfig(folder, 'user.email')]);
   return { name: name && /[\p{L}\d]/u.test(name) ? name : 'Countersign', email: email ?? 'countersign@localhost' };
 }
@@ -226,9 +227,6 @@ function assertFits(asked: Asked, spec: LoopSpec, rubric: Rubric): void {
 }
 
 // How a loop will differ from the user's own checkout.
-
-const UNSIGNED =
-  'commit.gpgsign is on, but the worker signs no commit. To sign the result, run `git commit --amend --no-edit` on its branch.';
 
 /** The rubric, its files and the defaults are read from the checkout, so changes to them are not left out. */
 function dirtyWarning(dirty: string[], chosen: ChosenRubric, { label }: OpenSource): string[] {

@@ -9,6 +9,7 @@ import { parsePullRequestOptions } from '../lib/spec/options.js';
 import type { Loop } from '../lib/views/loop.js';
 import { historyOf } from '../lib/workspace/git/compare.js';
 import { git } from '../lib/workspace/git/git.js';
+import { movedTwinOf } from '../lib/workspace/git/remotes.js';
 import { resolveCommit } from '../lib/workspace/git/repository.js';
 import { roundOf } from './acts.js';
 import type { Connection } from './connection.js';
@@ -52,17 +53,18 @@ export async function withTarget(connection: Connection, loop: Loop): Promise<Lo
 async function targetOf(connection: Connection, { id, commit }: Loop): Promise<Loop['target']> {
   const { disk } = connection;
   const record = await recordOf(connection, id);
-  const { source, target: branch } = record.spec;
+  const { source, target } = record.spec;
   // A remote is asked only where there is a result to merge.
-  if (source.kind !== 'repo' || branch === undefined || (source.host === null && !commit)) return null;
-  const tip = await resolveCommit(source, branch);
+  if (source.kind !== 'repo' || target === undefined || (source.host === null && !commit)) return null;
+  const twin = source.host === null ? null : await movedTwinOf(source.location, target);
+  const { name: branch, commit: tip } = twin ?? { name: target, commit: await resolveCommit(source, target) };
   if (tip === source.commit) return null;
   const history = await historyOf(disk, source, [tip, source.commit]);
   const commits = Number(await git(['rev-list', '--count', `${source.commit}..${tip}`], history));
   if (commits === 0) return null;
   if (!commit) return { branch, commits, result: null, conflicts: [] };
 
-  const context = { db: await connection.ledger(), disk, repository: source, target: branch };
+  const context = { db: await connection.ledger(), disk, repository: source, target, isPreview: true } as const;
   const { conflict, commit: merged } = await buildTrain(context, tip, [], withPredecessors([record]));
   if (conflict) return { branch, commits, result: 'conflicts', conflicts: conflict.conflicts };
   return { branch, commits, result: merged === tip ? 'landed' : 'merges', conflicts: [] };

@@ -42,6 +42,8 @@ export interface AcceptedDraft {
 export interface Conflict {
   path: string;
   change: FileChange | null;
+  /** Of an author's change: the lines that are its conflict markers. `change` is then null. */
+  markers?: string[];
 }
 
 /** Of a loop with nothing below it but its base. */

@@ -25,6 +25,7 @@ export interface Replaced {
   after: string[];
   /** Of the commit that it replaces. */
   message: string;
+  author?: { name: string; email: string };
 }
 
 /** Where a loop's first draft came from, if no writer of its own made it. */

@@ -123,7 +123,16 @@ function trailers({ loopId, spec, status, draft, ship }: Delivered): string[] {
 function trailersOfRepair(replaced: Replaced | null): string[] {
   if (!replaced) return [];
   const { loop, message } = replaced;
-  return [`Countersign-Repairs: ${loop}`, ...draftsNamedIn(message).map((draft) => `Countersign-Replaces: ${draft}`)];
+  return [
+    `Countersign-Repairs: ${loop}`,
+    ...draftsNamedIn(message).map((draft) => `Countersign-Replaces: ${draft}`),
+    ...coAuthorsIn(message).map((person) => `Co-authored-by: ${person}`),
+  ];
+}
+
+/** Each as in `Name <address>`. A forge reads them only among the trailers that end a message. */
+export function coAuthorsIn(message: string): string[] {
+  return [...new Set(message.match(/(?<=^co-authored-by: ).+>/gim))];
 }
 
 /** The drafts that a commit delivers, or takes the place of. They identify it when it is put onto another commit. */

@@ -35,6 +35,18 @@ test("--live sends each role's real request, and hangs up as the answer begins",
   await expect.poll(() => requests.every(({ signal }) => signal.aborted)).toBe(true);
 });
 
+test.each([
+  ['2.25.1', 'missing'],
+  ['2.34.1', 'limited'],
+  ['2.39.5 (Apple Git-154)', 'ok'],
+  ['3.0.0', 'ok'],
+])('git %s is %s', async (version, state) => {
+  const bin = folderWith({ git: `#!/bin/sh\necho 'git version ${version}'\n` });
+  chmodSync(join(bin, 'git'), 0o755);
+  const { countersign } = await doctorAt(ANSWERS, {}, { PATH: `${bin}:${process.env.PATH}` });
+  expect((await countersign.doctor({})).checks.find(({ name }) => name === 'git')).toMatchObject({ state });
+});
+
 test('the command names the roles that fail and why, and its advice works', async () => {
   const { env } = await doctorAt(ANSWERS, { retention: false });
   const refused = await runCli(['doctor', '--live'], { env });

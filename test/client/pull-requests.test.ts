@@ -94,6 +94,25 @@ describe.concurrent('a pull request', () => {
     expect(github.pulls[0].body).toMatch(/^> \*\*The pull request also holds 1 earlier commit/);
   });
 
+  test("from a fork is held against its parent's main, and goes to the branch's own push remote", async ({
+    onTestFinished,
+  }) => {
+    const github = await startGitHub();
+    onTestFinished(github.stop);
+    const { repo, bare } = cloneOf('https://github.com/acme/shop.git');
+    git(repo, 'remote', 'rename', 'origin', 'mine');
+    git(repo, 'remote', 'add', 'project', 'https://github.com/parent/shop.git');
+    git(repo, 'switch', '-qc', 'others');
+    git(repo, 'update-ref', 'refs/remotes/project/main', commit(repo, { 'others.txt': '' }));
+    git(repo, 'switch', '-qc', 'fix', 'project/main');
+    git(repo, 'config', 'branch.fix.pushRemote', 'mine');
+    const head = commit(repo, { 'answer.txt': '42\n' });
+    const { id } = await (await stack.countersign.review({ repo })).wait();
+    expect(await stack.cli(['pr', id], '/', github.env)).toMatchObject({ code: 0, stderr: '' });
+    expect(github.pulls).toMatchObject([{ baseRefName: 'main', body: expect.not.stringContaining('earlier commit') }]);
+    expect(git(bare, 'rev-parse', 'fix')).toBe(head);
+  });
+
   test('is refused, with the cause, before any work is paid for', async () => {
     await expect(stack.start({ repo: answerRepository(), writer, pr: true })).rejects.toThrow('has no remote');
     const { repo } = cloneOf('git@code.example.com:acme/shop.git');

@@ -24,7 +24,7 @@ export function git(cwd: string, ...args: string[]): string {
 }
 
 /** Starting a process is dear from a test's own, so commands that go together share a shell. */
-function script(cwd: string, lines: string, ...args: string[]): string {
+export function script(cwd: string, lines: string, ...args: string[]): string {
   return execFileSync('sh', ['-ec', lines, 'sh', ...args], { cwd, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
 }
 

@@ -64,13 +64,11 @@ describe.concurrent('a loop', () => {
     expect(warnings.join('\n')).toMatch(/one commit and no tag.*lead out of the repository.*settings\.json/s);
   });
 
-  test('takes its task from standard input, and says that its commit is not signed', async () => {
+  test('takes its task from standard input', async () => {
     const repo = answerRepository();
-    git(repo, 'config', 'commit.gpgsign', 'yes');
     const args = ['run', '-', '--json', '--writer', writerOf(SOLVE)];
     const { json } = await runCli(args, { cwd: repo, env: stack.env, input: '\uFEFFMake it\r\n42\r\n' });
     expect(json).toMatchObject({ status: 'approved', task: 'Make it\n42' });
-    expect(json.warnings.join()).toContain('commit.gpgsign is on');
   });
 
   test('whose base was rewritten and pruned says how to get the draft', async () => {

@@ -137,15 +137,14 @@ describe.concurrent('a draft', () => {
     expect(git(repo, 'diff', '--name-only', 'main', loop.branch!)).toBe('answer.txt');
   });
 
-  test('is delivered past failing hooks, forced signing and no identity', async () => {
+  test('is delivered past failing hooks and no identity', async () => {
     const repo = answerRepository();
     for (const hook of ['pre-commit', 'commit-msg', 'pre-receive', 'reference-transaction', 'post-checkout']) {
       writeFiles(repo, { [`.git/hooks/${hook}`]: `#!/bin/sh\necho reformatted > ${repo}/answer.txt\nexit 1\n` });
       chmodSync(join(repo, '.git/hooks', hook), 0o755);
     }
     git(repo, 'config', '--remove-section', 'user');
-    for (const setting of ['commit.gpgSign=true', 'gpg.program=false', 'user.useConfigOnly=true'])
-      git(repo, 'config', ...setting.split('='));
+    git(repo, 'config', 'user.useConfigOnly', 'true');
     const loop = await stack.run({ repo, writer });
     expect(git(repo, 'show', `${loop.branch}:answer.txt`)).toBe('42');
     expect(readFileSync(join(repo, 'answer.txt'), 'utf8')).toBe('0\n');

@@ -1,22 +1,42 @@
-import { type Changes, contentOf, isSameChange } from '../../workspace/draft.js';
-import type { Conflict } from '../bar.js';
+import { type Changes, contentOf, type FileChange, isSameChange } from '../../workspace/draft.js';
+import type { Bar, Conflict } from '../bar.js';
 import type { GateVerdict } from '../verdicts/verdict.js';
 
-const MARKER = /^(<{7}|>{7}) [\da-f]{40}/m;
-const CONFLICT = /^<{7} [\da-f]{40}.*\r?\n(?<target>[^]*?)^={7}\r?\n(?<incoming>[^]*?)^>{7} [\da-f]{40}.*\r?\n?/gm;
+// An attribute can give markers another length, and a rename makes them longer.
+const MARKER = /^(<{3,}|>{3,}) [\da-f]{40}/m;
+const CONFLICT = /^<{7,} [\da-f]{40}.*\r?\n(?<target>[^]*?)^={7,}\r?\n(?<incoming>[^]*?)^>{7,} [\da-f]{40}.*\r?\n?/gm;
+/** Where git puts a file whose own path a folder or a link has taken. */
+const SET_ASIDE = /~[\da-f]{40,64}(_\d+)?$/;
 
-/** Fails a draft that leaves a merge conflict untouched, or keeps a conflict marker. Null if all are resolved. */
-export function verdictOnConflicts(merged: Conflict[], draft: Changes, threshold: number): GateVerdict | null {
-  const isOpen = ({ path, change: left }: Conflict): boolean => {
-    const now = draft.files.find((one) => one.path === path);
-    if (!now) return left === null;
-    if (left && isSameChange(left, now)) return true;
-    return now.file !== null && MARKER.test(Buffer.from(contentOf(draft, now.file.blob)).toString());
+/**
+ * Fails a draft that keeps a conflict marker, or that is still just what git left. Null if all conflicts are resolved.
+ * A conflict with no markers may be right as it is, so once a writer has worked on the draft, `isLeftUndecided` has it.
+ */
+export function verdictOnConflicts(bar: Bar, draft: Changes, threshold: number): GateVerdict | null {
+  if (bar.conflicts.length === 0) return null;
+  const merged = bar.accepted[0]?.changes ?? [];
+  const now = new Map(draft.files.map((change) => [change.path, change]));
+  const isUntouched = merged.length === now.size && merged.every((change) => isKept(change, now.get(change.path)));
+  const isOpen = ({ path, markers }: Conflict): boolean => {
+    const file = now.get(path)?.file;
+    const text = file ? textOf(contentOf(draft, file.blob)) : '';
+    if (markers) return text.split(/\r?\n/).some((line) => markers.includes(line));
+    return isUntouched || MARKER.test(text) || (Boolean(file) && SET_ASIDE.test(path));
   };
-  const conflicts = merged.filter(isOpen).map(({ path }) => path);
+  const conflicts = bar.conflicts.filter(isOpen).map(({ path }) => path);
   return conflicts.length > 0
     ? { passed: false, score: 0, threshold, checks: [], setupFailure: null, conflicts }
     : null;
+}
+
+/** Whether a draft keeps one side of a conflict that has no markers, such as a file that the other side deleted. */
+export function isLeftUndecided({ path, change }: Conflict, draft: Changes): boolean {
+  const now = draft.files.find((one) => one.path === path);
+  return change !== null && isKept(change, now);
+}
+
+function isKept(change: FileChange, now: FileChange | undefined): boolean {
+  return now !== undefined && isSameChange(change, now);
 }
 
 export type Side = 'target' | 'incoming';

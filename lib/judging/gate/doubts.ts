@@ -1,7 +1,7 @@
 import { some } from '../../common/text.js';
 import { type Changes, contentOf } from '../../workspace/draft.js';
 import { type CheckResult, type Doubt, isExcused } from '../verdicts/verdict.js';
-import { dropsIncomingSide } from './conflicts.js';
+import { dropsIncomingSide, isLeftUndecided } from './conflicts.js';
 import type { Harness } from './harness.js';
 import type { Stale } from './run.js';
 
@@ -39,8 +39,15 @@ export function doubtsOfRepair({ bar }: Harness, draft: Changes): Doubt[] {
     const [left, now] = [bar.blobs.get(merged.get(path)?.blob ?? ''), changed.get(path)];
     return now === undefined || Boolean(left && now && dropsIncomingSide(left, contentOf(draft, now.blob)));
   };
-  return bar.work.filter(isUndone).map((path) => ({
+  const undecided = bar.conflicts
+    .filter((one) => isLeftUndecided(one, draft))
+    .map(({ path }) => ({
+      id: `undecided:${path}`,
+      text: `Git could not merge ${path}, as where one side deleted or moved it, and this draft leaves it as git did.`,
+    }));
+  const undone = bar.work.filter(isUndone).map((path) => ({
     id: `undone:${path}`,
     text: `This draft leaves out what the result that it repairs did to ${path}.`,
   }));
+  return [...undone, ...undecided];
 }

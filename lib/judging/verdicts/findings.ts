@@ -109,7 +109,7 @@ function leftOutFinding({ path, reason }: { path: string; reason: string }): Fin
 function conflictFinding(path: string): Finding {
   const text = `${path} has a merge conflict.`;
   const forWriter =
-    `${text} The task was done and approved, and the base has changed since. Between git's markers, the base's lines ` +
+    `${text} The task was done, and then merged with other work. Where git's markers name commits, the base's lines ` +
     'come first. Keep what both sides meant, and leave no marker. A file with no marker is binary, or one side deleted or moved it.';
   return { kind: 'conflict', id: `conflict:${path}`, blocking: true, ...openly(text, forWriter), file: path };
 }

@@ -11,7 +11,7 @@ import { reportOf, reportOfLanding, titleOfLanding } from './report.js';
 
 export async function pullRequestForLoop(db: Db, loop: Loop): Promise<PullRequestPlan> {
   const { id, commit, branch } = loop;
-  const { source, target, contract } = (await loopOf(db, id)).spec;
+  const { source, target, contract, author } = (await loopOf(db, id)).spec;
   if (source.kind !== 'repo') throw new InputError(`${id} works on a document, which has no branch.`);
   if (!commit) throw new InputError(`${id} has no commit for a pull request. ${whyNoCommit(loop)}`);
   return {
@@ -22,6 +22,7 @@ export async function pullRequestForLoop(db: Db, loop: Loop): Promise<PullReques
     target,
     body: await reportOf(db, loop),
     notes: notesOn(commit, await storedReceipt(db, id)),
+    author,
     earlier: await pullRequestOf(db, id),
   };
 }
@@ -46,6 +47,7 @@ export async function pullRequestForLanding(db: Db, landing: LandingRecord): Pro
     title: titleOfLanding(landing),
     body: await reportOfLanding(db, landing),
     notes: notesOn(commit, receipt),
+    author: (await loopOf(db, spec.entries[0] ?? '')).spec.author,
     earlier: pullRequest,
   };
 }

@@ -4,7 +4,9 @@ import { text } from '../../views/markdown.js';
 import type { Disk } from '../../workspace/disk/disk.js';
 import { defaultBranchOf, historyOf } from '../../workspace/git/compare.js';
 import { git, type GitOptions, withoutPasswords } from '../../workspace/git/git.js';
+import { type Branches, branchesOf, type RemoteBranch, twinOf } from '../../workspace/git/remotes.js';
 import { gitConfig, type Repository, tipOfRef, userGit } from '../../workspace/git/repository.js';
+import { committerOf, type Person } from '../../workspace/git/sign.js';
 import { addNotes, type Note } from '../receipts/notes.js';
 import { addressOf, forgeOf, openOnGitea, openOnGitHub, openOnGitLab, pushBranch, type Pushing } from './forge.js';
 import type { Forge, NewPullRequest, PullRequest, PullRequestOptions } from './types.js';
@@ -23,6 +25,8 @@ export interface PullRequestPlan {
   title?: string;
   body: string;
   notes: Note[];
+  /** Who started the work. */
+  author: Person;
   /** The pull request that it, or the work that it continues, has already. */
   earlier: PullRequest | null;
 }
@@ -56,36 +60,55 @@ export async function openPullRequest(
   options: PullRequestOptions,
 ): Promise<{ pullRequest: PullRequest; warnings: string[] }> {
   const { repository, commit, notes } = plan;
-  const { remote, forge } = await routeOf(repository, options, env);
+  const ownRemote =
+    repository.host === null ? null : await gitConfig(repository.location, `branch.${plan.branch}.pushRemote`);
+  const { remote, forge } = await routeOf(
+    repository,
+    { ...options, remote: options.remote ?? ownRemote ?? undefined },
+    env,
+  );
   const shown = withoutPasswords(remote.address);
   const earlier = plan.earlier?.remote === shown ? plan.earlier : null;
   const wanted = options.onto ?? earlier?.onto ?? plan.target ?? (await defaultBranchOf(repository));
-  const onto = await nameOnRemote(repository, wanted);
-  const tip = await tipOfRef(remote.url, `refs/heads/${onto}`);
+  const branches = repository.host === null ? null : await branchesOf(repository.location);
+  const onto = remoteBranch(branches, wanted)?.nameThere ?? wanted;
+  // `earlier` has only the name that the forge knows.
+  const named = [wanted, plan.target]
+    .map((name) => remoteBranch(branches, name))
+    .find((one) => one?.nameThere === onto);
+  const twin = named ?? (branches && twinOf(branches, onto));
+  // Gitea opens a pull request in the repository that is pushed to. The others open a fork's in its parent.
+  const parent = forge === 'gitea' ? null : await parentOf(repository, remote, twin ?? null);
+  const tip = parent?.tip ?? (await tipOfRef(remote.url, `refs/heads/${onto}`));
   if (!tip) throw new InputError(`${shown} has no branch "${onto}". Push it, or name another with --onto.`);
 
   const from = { ...(await historyOf(disk, repository, [commit])), signal: AbortSignal.timeout(TIMEOUT_MS) };
   const subject = plan.title ?? (await git(['log', '-1', '--no-show-signature', '--format=%s', commit], from));
   // GitLab reads its options only from a push that changes something, and a repository at a URL has the branch already.
-  const fresh = forge === 'gitlab' && repository.host === null ? `${plan.branch}-mr` : plan.branch;
+  const branch = remoteBranch(branches, plan.branch)?.nameThere ?? plan.branch;
+  const fresh = forge === 'gitlab' && repository.host === null ? `${branch}-mr` : branch;
   const head = earlier?.head ?? fresh;
-  if (head === onto) throw new InputError(`The result is on ${onto} itself. Name another branch with --onto.`);
+  if (head === onto && !parent)
+    throw new InputError(`The result is on ${onto} itself. Name another branch with --onto.`);
   const warnings = await unjudgedCommits(from, plan.base, { onto, tip });
   const body = [...warnings.map((warning) => `> **${text(warning)}**`), plan.body].join('\n\n');
   const request = { commit, head, onto, title: firstLine(printable(subject), 200), body };
 
   // First, since the forge's CI may look for them as soon as the commit is there.
-  await addNotes(disk, { location: remote.url, host: null }, notes).catch((error: unknown) => {
-    warnings.push(`The receipt was not pushed: ${messageOf(error)}`);
-  });
-  const url = (await openOn({ remote, forge }, { from, to: remote.to }, request, repository, env)) ?? earlier?.url;
+  await addNotes(disk, { location: remote.url, host: null }, notes, await committerOf(from, plan.author)).catch(
+    (error: unknown) => {
+      warnings.push(`The receipt was not pushed: ${messageOf(error)}`);
+    },
+  );
+  const url =
+    (await openOn({ remote, forge, parent }, { from, to: remote.to }, request, repository, env)) ?? earlier?.url;
   if (!url)
     throw new ServiceError(`${shown} has the branch ${head}, but named no pull request for it. Open one there.`);
   return { pullRequest: { url, remote: shown, head, onto }, warnings };
 }
 
 async function openOn(
-  { forge, remote }: Route,
+  { forge, remote, parent }: Route & { parent: Parent | null },
   pushing: Pushing,
   request: NewPullRequest,
   { location, host }: Repository,
@@ -96,7 +119,7 @@ async function openOn(
   if (forge !== 'github') return openOnGitea(pushing, request);
   const address = addressOf(remote.address);
   const owner = address?.path.split('/')[0] ?? null;
-  const repository = host === null && address ? `${address.host}/${address.path}` : null;
+  const repository = parent?.name ?? (host === null && address ? `${address.host}/${address.path}` : null);
   return openOnGitHub({ cwd: host === null ? '/' : location, env, owner, repository }, request);
 }
 
@@ -135,9 +158,24 @@ async function remoteOf({ location, host }: Repository, asked?: string): Promise
   return { to: name, address: (await gitConfig(location, `remote.${name}.url`)) ?? url, url };
 }
 
-/** As a remote knows it: `origin/main` is `main`. */
-async function nameOnRemote({ location, host }: Repository, branch: string): Promise<string> {
-  if (host === null) return branch;
-  const args = ['rev-parse', '--verify', '-q', '--symbolic-full-name', '--end-of-options', branch];
-  return /^refs\/remotes\/[^/]+\/(.+)/.exec(await userGit(location, args, [1, 128]))?.[1] ?? branch;
+/** Set where a name is one such as `origin/main`, which the remote knows as `main`. */
+function remoteBranch(branches: Branches | null, name = ''): RemoteBranch | undefined {
+  return branches?.local.has(name) ? undefined : branches?.remote.find((one) => one.name === name);
+}
+
+/** The repository that a fork's pull requests are for, with the target's tip as it was last fetched. */
+interface Parent {
+  /** As in `HOST/OWNER/NAME`. */
+  name: string;
+  tip: string;
+}
+
+/** Set where the target lives in another repository of the same forge than the one that is pushed to. */
+async function parentOf({ location }: Repository, fork: Remote, target: RemoteBranch | null): Promise<Parent | null> {
+  if (!target || target.remote === fork.to) return null;
+  const [ours, theirs] = [fork.address, await gitConfig(location, `remote.${target.remote}.url`)].map((url) =>
+    addressOf(url ?? ''),
+  );
+  const isParent = theirs && theirs.host === ours?.host && theirs.path !== ours.path;
+  return isParent ? { name: `${theirs.host}/${theirs.path}`, tip: target.commit } : null;
 }

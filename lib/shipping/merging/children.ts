@@ -14,8 +14,9 @@ import { DEFAULT_ROUNDS, type LoopSpec, type Source } from '../../spec/spec.js';
 import { hashOf } from '../../workspace/disk/disk.js';
 import { blobsOf, type Changes, NO_CHANGES } from '../../workspace/draft.js';
 import { asDraft, changesBetween } from '../../workspace/git/changes.js';
-import { git, type GitOptions, listTree } from '../../workspace/git/git.js';
+import { type GitOptions, listTree } from '../../workspace/git/git.js';
 import { baseKey } from '../../workspace/git/store.js';
+import { log, squashOf } from './commits.js';
 import { type MergedResult, mergedResultOf, type MergedTerms, termsForAll, termsForRepair } from './merged-bar.js';
 import { keepAsBase } from './refs.js';
 import type { RepairOptions } from './spec.js';
@@ -126,11 +127,11 @@ export async function repairFor(
   const source = { ...like.spec.source, commit: head };
   await keepAsBase(history, context.repository, head);
   const changes = await draftOf(context, history, source, conflict?.tree ?? commit);
-  const conflicted = conflict?.conflicts ?? [];
+  // Where git has put a file is for the judges to rule on, since it may well be right.
+  const conflicted = conflict?.conflicts.filter((path) => !conflict.relocated.includes(path)) ?? [];
   const accepted = conflict ? await draftOf(context, history, like.spec.source, resultOf(like).commit) : NO_CHANGES;
   const { bar, allowed } = termsForRepair(await mergedResultOf(context.db, like, changes), conflicted, accepted);
-  const messages = ['log', '--reverse', '--no-show-signature', '--no-notes', '--format=%B', `${head}..${commit}`];
-  const message = conflict?.message ?? (await git(messages, history));
+  const { message = '', author } = conflict ?? squashOf(await log(history, [commit, `^${head}`])) ?? {};
   const spec: LoopSpec = {
     ...like.spec,
     ...NOT_INHERITED,
@@ -139,7 +140,7 @@ export async function repairFor(
     contract: contractFor({
       kind: 'repair',
       given: { ...givenAs(`${part.id}, merged onto ${short(head)}`, changes), isForeign: true, loop: like.id },
-      replaces: { loop: part.id, after: below, message },
+      replaces: { loop: part.id, after: below, message, author },
     }),
     writer: options.writer ?? like.spec.writer,
     variables: options.variables?.[part.id] ?? like.spec.variables,

@@ -1,18 +1,28 @@
-import { draftsNamedIn } from '../../views/commit.js';
+import { coAuthorsIn, draftsNamedIn } from '../../views/commit.js';
 import { IDENTITY } from '../../workspace/git/base.js';
 import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
+import { makeCommit, type Person } from '../../workspace/git/sign.js';
 
 // Reads commits, and makes their changes on other commits, with no working tree.
 
 /** `commit` is the one that was given, where that has the result already. */
-export type Picked = { commit: string } | { tree: string; conflicts: string[]; message: string };
+export type Picked = { commit: string } | Conflicted;
+
+export interface Conflicted extends Pick<Logged, 'author' | 'message'> {
+  tree: string;
+  conflicts: string[];
+  /** Those of `conflicts` that are whole, and only may belong in a folder that the other side has renamed. */
+  relocated: string[];
+}
 
 export interface Logged {
   hash: string;
   /** Whether the other side of the range has a commit with the same patch. */
   hasTwin: boolean;
   parents: string[];
-  author: Record<string, string>;
+  author: Person;
+  /** The committer's address. */
+  committer: string;
   date: string;
   message: string;
 }
@@ -33,11 +43,27 @@ export function wholeChangeOf(base: string, commits: Logged[]): Change | null {
   return to ? { from: (isLinear(commits) ? commits[0]?.parents[0] : null) ?? base, to } : null;
 }
 
+/** One author and message for several commits. As in a squash by `git rebase`, the author is the first. The others are co-authors. */
+export function squashOf(commits: Logged[]): Pick<Logged, 'author' | 'message'> | null {
+  const work = commits.filter(({ parents }) => parents.length === 1);
+  const author = (work[0] ?? commits[0])?.author;
+  if (!author) return null;
+  // The trailers of the last commit have to end the message.
+  const text = commits.map((one) => one.message.trim()).join('\n\n');
+  const last = text.split('\n\n').slice(1).at(-1) ?? '';
+  const named = [...work.map((one) => `${one.author.name} <${one.author.email}>`), ...coAuthorsIn(text)];
+  const addressOf = (person: string): string => person.replace(/.*<|>.*/g, '').toLowerCase();
+  const others = new Map(named.map((person) => [addressOf(person), `Co-authored-by: ${person}`]));
+  for (const person of [author.email, ...coAuthorsIn(last)]) others.delete(addressOf(person));
+  const gap = others.size === 0 || /^([\w-]+: .*(\n|$))+$/.test(last) ? [] : [''];
+  return { author, message: [text, ...gap, ...others.values(), ''].join('\n') };
+}
+
 export function isLinear(commits: Logged[]): boolean {
   return commits.every(({ parents }) => parents.length === 1);
 }
 
-const FORMAT = ['%H', '%m', '%P', '%an', '%ae', '%ad', '%B'].join('%x01');
+const FORMAT = ['%H', '%m', '%P', '%an', '%ae', '%ce', '%ad', '%B'].join('%x01');
 
 /** Oldest first. With `paths`, only the commits that touch them. */
 export async function log(history: GitOptions, range: string[], paths: string[] = []): Promise<Logged[]> {
@@ -56,32 +82,49 @@ export async function log(history: GitOptions, range: string[], paths: string[] 
   const command = ['--literal-pathspecs', 'log', ...options, `--format=${FORMAT}`, ...range, '--stdin', '--'];
   const listing = await git(command, { ...history, input });
   return splitNul(listing).map((entry) => {
-    const [hash = '', mark, parents = '', name = '', email = '', date = '', ...message] = entry.split('\x01');
-    const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
-    return { hash, hasTwin: mark === '=', parents: parents.split(' '), author, date, message: message.join('\x01') };
+    const [hash = '', mark, parents = '', name = '', email = '', committer = '', date = '', ...message] =
+      entry.split('\x01');
+    const people = { author: { name, email }, committer };
+    return { hash, hasTwin: mark === '=', parents: parents.split(' '), ...people, date, message: message.join('\x01') };
   });
 }
 
 export async function apply(history: GitOptions, head: string, { from, to }: Change): Promise<Picked> {
   // Before git 2.40, merge-tree cannot be told its base. So `head` is given `from` as its parent.
   const ours = await commitOf(history, to, { tree: `${head}^{tree}`, parent: from });
-  const merge = ['-c', 'merge.conflictStyle=merge', 'merge-tree', '--write-tree', '-z', '--name-only', '--no-messages'];
-  const [tree, ...conflicts] = splitNul(await git([...merge, ours, to.hash], { ...history, allow: [1] }));
+  const merge = ['-c', 'merge.conflictStyle=merge', 'merge-tree', '--write-tree', '-z', '--name-only'];
+  const { tree, ...unmerged } = parseMerge(await git([...merge, ours, to.hash], { ...history, allow: [1] }));
   if (!tree) throw new Error(`Git cannot merge ${to.hash}.`);
-  if (conflicts.length > 0) return { tree, conflicts, message: to.message };
+  if (unmerged.conflicts.length > 0) return { tree, ...unmerged, author: to.author, message: to.message };
   const isEmpty = await haveSameTree(history, tree, head);
   return { commit: isEmpty ? head : await commitOf(history, to, { tree, parent: head }) };
 }
 
-/** A commit with the author, the date and the message of `like`. */
+/** `merge-tree` prints the tree, the unmerged paths, an empty field, and then for each message its paths, kind and text. */
+function parseMerge(output: string): Pick<Conflicted, 'tree' | 'conflicts' | 'relocated'> {
+  const [tree = '', ...fields] = output.split('\0');
+  const unmerged = fields.splice(0, fields.indexOf('') + 1).filter(Boolean);
+  const [ofPlace, ofContent] = [new Set<string>(), new Set<string>()];
+  while (fields.length > 1) {
+    const paths = fields.splice(0, Number(fields.shift()));
+    const [kind = ''] = fields.splice(0, 2);
+    const set = /directory rename (suggested|unclear split)/.test(kind) ? ofPlace : ofContent;
+    if (kind.startsWith('CONFLICT')) for (const path of paths) set.add(path);
+  }
+  // Some conflicts leave no path unmerged, as where a folder was split in two.
+  const conflicts = unmerged.length > 0 ? unmerged : [...new Set([...ofContent, ...ofPlace])];
+  return { tree, conflicts, relocated: conflicts.filter((path) => ofPlace.has(path) && !ofContent.has(path)) };
+}
+
+const OURSELVES = { name: IDENTITY.GIT_COMMITTER_NAME, email: IDENTITY.GIT_COMMITTER_EMAIL, signing: null };
+
+/** A commit with the author, the date and the message of `like`. `recommit` makes it the user's, if it is kept. */
 function commitOf(
   history: GitOptions,
   like: Logged,
   { tree, parent }: { tree: string; parent: string },
 ): Promise<string> {
-  const env = { ...history.env, ...IDENTITY, ...like.author, GIT_COMMITTER_DATE: like.date };
-  const command = ['-c', 'i18n.commitEncoding=UTF-8', 'commit-tree', '--no-gpg-sign', '-p', parent, tree];
-  return git(command, { ...history, env, input: like.message });
+  return makeCommit(history, { ...like, tree, parents: [parent] }, OURSELVES);
 }
 
 export async function haveSameTree(history: GitOptions, a: string, b: string): Promise<boolean> {

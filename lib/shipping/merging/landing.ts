@@ -15,6 +15,7 @@ import { standingOf } from '../../views/wording.js';
 import type { Dropped } from '../../workspace/draft.js';
 import { historyOf } from '../../workspace/git/compare.js';
 import { git } from '../../workspace/git/git.js';
+import { committerOf } from '../../workspace/git/sign.js';
 import { receiptKey, seal } from '../receipts/envelope.js';
 import { addNotes } from '../receipts/notes.js';
 import { treesBetween } from '../receipts/verify.js';
@@ -205,14 +206,15 @@ export async function publishLanding(
       const between = await treesBetween(history, { base: spec.tip, commit: head, tree });
       const statement = statementOf(tree, { ...(await receiptOf(db, landing)), between });
       const line = await saveReceipt(db, 'landings', id, await seal(statement, await receiptKey(disk.home, env)));
-      await addNotes(disk, repository, [{ object: head, line }]);
+      const { author } = (await loopOf(db, landed[0]?.id ?? '')).spec;
+      await addNotes(disk, repository, [{ object: head, line }], await committerOf(history, author));
     }
   } catch (error) {
     warnings.push(`The repository has no receipt of this landing. ${messageOf(error)}`);
   }
 
   const refusal = spec.update
-    ? await moveTarget(history, repository, { branch: spec.onto, from: spec.tip, to: head })
+    ? await moveTarget(history, repository, { branch: spec.onto, from: spec.tip, behindAt: spec.behindAt, to: head })
     : null;
   if (refusal) warnings.push(`${spec.onto} was not moved. ${refusal}`);
   return { movedTarget: spec.update && refusal === null, warnings };

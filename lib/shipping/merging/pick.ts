@@ -7,6 +7,7 @@ import {
   isLinear,
   type Logged,
   type Picked,
+  squashOf,
   wholeChangeOf,
 } from './commits.js';
 import { missingFrom, type Result } from './presence.js';
@@ -19,11 +20,14 @@ export async function pick(history: GitOptions, head: string, { base, commit }: 
   if (!whole) return { commit: head };
   if (missing[0]?.parents[0] === head) return { commit };
 
-  const oneByOne = isLinear(missing) && missing.length > 1 ? await pickEach(history, head, missing) : null;
-  if (oneByOne) return { commit: (await haveSameTree(history, oneByOne, head)) ? head : oneByOne };
-  // The trailers of the last commit have to end the message.
-  const message = missing.map((one) => one.message.trim()).join('\n\n');
-  const picked = await apply(history, head, { from: whole.from, to: { ...whole.to, message: `${message}\n` } });
+  // As in a rebase, merges are left out.
+  const work = missing.filter(({ parents }) => parents.length === 1);
+  const oneByOne = missing.length > 1 ? await pickEach(history, head, work) : null;
+  const eachKept = oneByOne && { commit: (await haveSameTree(history, oneByOne, head)) ? head : oneByOne };
+  if (eachKept && isLinear(missing)) return eachKept;
+  const picked = await apply(history, head, { from: whole.from, to: { ...whole.to, ...squashOf(missing) } });
+  // A merge may hold changes of its own, which only the whole has.
+  if (eachKept && 'commit' in picked && (await haveSameTree(history, eachKept.commit, picked.commit))) return eachKept;
   if ('commit' in picked || wasReverted) return picked;
   // A change that was merged by hand conflicts with later edits to it.
   const wasSquashed = await hasHadAllOf(history, { head, since: whole.from, paths: picked.conflicts }, whole);

@@ -40,18 +40,19 @@ export function keepAsBase(history: GitOptions, repository: Repository, commit: 
   return createRef(history, repository, `refs/countersign/${commit}`, commit);
 }
 
-/** Fast-forwards a branch that is still at `from`. Gives the reason why it did not, or null. */
+/** Fast-forwards a branch that is still at `from`, or at `behindAt` below it. Gives the reason why it did not, or null. */
 export async function moveTarget(
   history: GitOptions,
   repository: Repository,
-  { branch, from, to }: { branch: string; from: string; to: string },
+  { branch, from, behindAt, to }: { branch: string; from: string; behindAt?: string; to: string },
 ): Promise<string | null> {
   const ref = `refs/heads/${branch}`;
   const now = await tipOfRef(repository.location, ref);
   if (now === to) return null;
-  if (now !== from) return `It has moved on from ${short(from)}, which the gate had. Land again.`;
+  if (!now || (now !== from && now !== behindAt))
+    return `It has moved on from ${short(from)}, which the gate had. Land again.`;
   try {
-    if (repository.host !== null) return await moveHere(repository.location, { ref, from, to });
+    if (repository.host !== null) return await moveHere(repository.location, { ref, from: now, to });
     await push(history, repository, ref, to, from);
     return null;
   } catch (error) {

@@ -4,8 +4,10 @@ import type { AgentSpec, RepoSource, Variables } from '../../spec/spec.js';
 export interface LandingSpec {
   repository: Pick<RepoSource, 'location' | 'host'>;
   onto: string;
-  /** The commit that `onto` had at the start. */
+  /** The commit that `onto` had at the start, or its twin on the remote if that was further on. */
   tip: string;
+  /** In that case, the commit of `onto` itself. */
+  behindAt?: string;
   /** The loops to land, in order, each after those that it builds on. */
   entries: string[];
   branch: string;

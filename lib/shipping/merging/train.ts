@@ -1,17 +1,18 @@
-import { join } from 'node:path';
 import { some } from '../../common/text.js';
 import type { Db } from '../../ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../../ledger/loops.js';
 import { repairsOf } from '../../ledger/relatives.js';
 import { replacedBy } from '../../spec/contract.js';
 import type { Disk } from '../../workspace/disk/disk.js';
+import { attributesIn } from '../../workspace/git/changes.js';
 import { historyOf } from '../../workspace/git/compare.js';
-import { parseAttributes } from '../../workspace/git/converter.js';
 import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
 import { isAncestor, type Repository } from '../../workspace/git/repository.js';
-import type { Picked } from './commits.js';
+import { committerOf } from '../../workspace/git/sign.js';
+import type { Conflicted } from './commits.js';
 import { pick } from './pick.js';
 import type { Result } from './presence.js';
+import { recommit } from './recommit.js';
 
 /** What it takes to put results on top of one another. */
 export interface MergeContext {
@@ -20,6 +21,8 @@ export interface MergeContext {
   repository: Repository;
   /** The branch that the results are meant for. */
   target: string | undefined;
+  /** Set where nothing that is merged is kept, so that no signer is asked. */
+  isPreview?: true;
   signal?: AbortSignal;
 }
 
@@ -35,7 +38,7 @@ export interface Train {
   /** Each with the commit that the train had just after it. */
   parts: (Part & { commit: string })[];
   /** The first loop that did not merge. Those after it were not tried. */
-  conflict: (Part & Exclude<Picked, { commit: string }>) | null;
+  conflict: (Part & Conflicted) | null;
   /** Why the next loop cannot be merged at all, where that is what stopped it. */
   refusal?: string;
 }
@@ -74,8 +77,11 @@ export async function buildTrain(context: MergeContext, head: string, below: str
     const refusal = isMerge && (await whyUnfiltered(disk, history, { base, sides: [commit, train.commit], merged }));
     if (refusal) return { ...train, refusal };
     if (!('commit' in picked)) return { ...train, conflict: { ...part, ...picked } };
-    train.commit = picked.commit;
-    train.parts.push({ ...part, commit: picked.commit });
+    const added = { from: train.commit, to: picked.commit };
+    train.commit = context.isPreview
+      ? added.to
+      : await recommit(history, added, await committerOf(history, loop.spec.author));
+    train.parts.push({ ...part, commit: train.commit });
   }
   return train;
 }
@@ -125,13 +131,7 @@ async function whyUnfiltered(disk: Disk, history: GitOptions, { base, sides, mer
 }
 
 /** The filter of each path, by the attributes of a tree. */
-function filtersOf(disk: Disk, history: GitOptions, tree: string, paths: string[]): Promise<string[]> {
-  return disk.withScratch(async (scratch) => {
-    const options = { ...history, env: { ...history.env, GIT_INDEX_FILE: join(scratch, 'index') } };
-    await git(['-c', 'core.splitIndex=false', 'read-tree', '--no-sparse-checkout', tree], options);
-    const input = paths.map((path) => `${path}\0`).join('');
-    const output = await git(['check-attr', '--cached', '-a', '-z', '--stdin'], { ...options, input });
-    const attributes = parseAttributes(output);
-    return paths.map((path) => attributes.get(path)?.get('filter') ?? '');
-  });
+async function filtersOf(disk: Disk, history: GitOptions, tree: string, paths: string[]): Promise<string[]> {
+  const attributes = await attributesIn(disk, history, tree, paths);
+  return paths.map((path) => attributes.get(path)?.get('filter') ?? '');
 }

@@ -6,8 +6,9 @@ import { LIMITS, MIB } from '../../common/limits.js';
 import type { Source } from '../../spec/spec.js';
 import type { Disk } from '../disk/disk.js';
 import type { Changes, FileChange, FileMode } from '../draft.js';
+import { staleSubmodules } from './checkout.js';
 import { fromStoredForm } from './convert-draft.js';
-import { mayConvert } from './converter.js';
+import { type Attributes, mayConvert, parseAttributes } from './converter.js';
 import { git, gitBytes, type GitOptions, splitNul, SUBMODULE_MODE } from './git.js';
 import { openStore } from './open-store.js';
 import { userGit } from './repository.js';
@@ -33,7 +34,7 @@ function changeOf(record: string, path: string): FileChange {
   const [oldMode, newMode, , blob = ''] = record.slice(1).split(' ');
   if (oldMode === SUBMODULE_MODE || newMode === SUBMODULE_MODE) {
     throw new InputError(
-      `The change adds, moves or removes the submodule ${path}, which no draft can do. Commit that apart, and name its commit with --base.`,
+      `The change adds, moves or removes the submodule ${path}, which no draft can do. If that is meant, commit it apart, and name that commit with --base. If not, put the recorded commit back, as \`git submodule update --init\` does.`,
     );
   }
   const mode = FILE_MODES.find((one) => one === newMode);
@@ -71,6 +72,8 @@ interface Staged {
   options: GitOptions;
   /** Untracked folders that are repositories of their own, and are left out. */
   nested: string[];
+  /** Submodules that have not been updated, and are taken as the index records them. */
+  stale: string[];
 }
 
 const OWN_INDEX = ['-c', 'core.splitIndex=false', '-c', 'core.safecrlf=false'];
@@ -91,12 +94,31 @@ export async function stageWorkingTree(location: string, scratch: string): Promi
   const options = { cwd: location, env, asUser: true };
   const excluded = ALWAYS_IGNORED.map((name) => `--exclude=${name}`);
   const listing = await gitBytes(['ls-files', '-z', '-m', '-d', '-o', '--exclude-standard', ...excluded], options);
+  const stale = await staleSubmodules(location, splitNul(listing));
+  // One character a byte, since a name need not be UTF-8.
+  const names = splitNul(listing.toString('latin1'));
+  const kept = names.filter((name) => !stale.includes(Buffer.from(name, 'latin1').toString()));
   await git([...OWN_INDEX, 'update-index', '-z', '--add', '--remove', '--replace', '--stdin'], {
     ...options,
-    input: listing,
+    input: Buffer.from(kept.map((name) => `${name}\0`).join(''), 'latin1'),
   });
   const nested = splitNul(listing).filter((path) => path.endsWith('/'));
-  return { tree: await git([...OWN_INDEX, 'write-tree'], options), options, nested };
+  return { tree: await git([...OWN_INDEX, 'write-tree'], options), options, nested, stale };
+}
+
+/** Each path's attributes, by the `.gitattributes` files of a tree. */
+export function attributesIn(
+  disk: Disk,
+  history: GitOptions,
+  tree: string,
+  paths: string[],
+): Promise<Map<string, Attributes>> {
+  return disk.withScratch(async (scratch) => {
+    const options = { ...history, env: { ...history.env, GIT_INDEX_FILE: join(scratch, 'index') } };
+    await git([...OWN_INDEX, 'read-tree', '--no-sparse-checkout', tree], options);
+    const input = paths.map((path) => `${path}\0`).join('');
+    return parseAttributes(await git(['check-attr', '--cached', '-a', '-z', '--stdin'], { ...options, input }));
+  });
 }
 
 /** Changes that come from git, in the form that a draft has. `paths` are the base's. */

@@ -2,7 +2,8 @@ import { InputError, messageOf } from '../../common/errors.js';
 import { short } from '../../common/text.js';
 import { type Disk, hashOf } from '../disk/disk.js';
 import { git, type GitOptions, withoutPasswords } from './git.js';
-import { gitConfig, type Repository, resolveCommit, userGit } from './repository.js';
+import { type Branch, type Branches, branchesOf, guessBranch, onRemote, type RemoteBranch, twinOf } from './remotes.js';
+import { gitConfig, isAncestor, type Repository, resolveCommit, userGit } from './repository.js';
 import { formatOf, initRepository } from './store.js';
 
 // Finds a change's target, and where the change left it.
@@ -71,10 +72,7 @@ export async function messagesOf({ gitDir, base, head }: Comparison): Promise<st
 }
 
 /** The branch that a change is meant for. */
-export interface Target {
-  name: string;
-  commit: string;
-}
+export type Target = Branch;
 
 export async function branchNamed({ location, host }: Repository, ref: string, commit: string): Promise<string | null> {
   if (host === null) return ref === commit || ref === 'HEAD' ? null : ref;
@@ -83,25 +81,37 @@ export async function branchNamed({ location, host }: Repository, ref: string, c
     ['rev-parse', '--verify', '--symbolic-full-name', '--end-of-options', ref],
     [128],
   );
-  return /^refs\/(?:heads|remotes)\/(.+)/.exec(full)?.[1] ?? null;
+  return (
+    /^refs\/(?:heads|remotes)\/(.+)/.exec(full)?.[1] ??
+    (ref === commit ? null : await guessedName(location, ref, commit))
+  );
+}
+
+async function guessedName(location: string, ref: string, commit: string): Promise<string | null> {
+  const isKnown = await userGit(location, ['rev-parse', '-q', '--verify', '--end-of-options', ref], [1, 128]);
+  const guessed = isKnown ? undefined : await guessBranch(location, ref);
+  return guessed?.commit === commit ? guessed.name : null;
 }
 
 /** Of the local default branch and its remote twin, the one that is further on. A branch is not its own target. */
 export async function defaultTarget(repository: Repository, ownBranch: string | null): Promise<Target> {
   const { location, host } = repository;
   if (host === null) return headAtUrl(repository);
-  const originHead = await userGit(location, ['symbolic-ref', '-q', '--short', 'refs/remotes/origin/HEAD'], [1]);
-  const names = [
-    originHead.replace(/^origin\//, ''),
-    'main',
-    'master',
-    'trunk',
-    await gitConfig(location, 'init.defaultBranch'),
-  ];
-  for (const name of names) {
+  const branches = await branchesOf(location);
+  const { defaults } = branches;
+  const usual = ['main', 'master', 'trunk', await gitConfig(location, 'init.defaultBranch')];
+  /** Any other branch that one tracks may be its own copy under another name, and hold a part of the change. */
+  const defaultTrackedBy = (name: string | null): RemoteBranch | undefined => {
+    const tracked = branches.local.get(name ?? '')?.tracks;
+    return tracked && [defaults.get(tracked.remote), ...usual].includes(tracked.nameThere) ? tracked : undefined;
+  };
+  const followed = defaultTrackedBy(ownBranch);
+  const ofRemote = defaults.get('origin') ?? defaults.get('upstream') ?? [...defaults.values()][0];
+  for (const name of [followed?.nameThere, ofRemote, ...usual]) {
     if (!name) continue;
-    const local = await tipOf(location, name, `refs/heads/${name}`);
-    const remote = await tipOf(location, `origin/${name}`, `refs/remotes/origin/${name}`);
+    const local = branches.local.get(name);
+    const twin = followed ?? defaultTrackedBy(name) ?? twinOf(branches, name);
+    const remote = twin && (await pastFork(location, branches, twin));
     if (local && remote) return name === ownBranch || (await isBehind(location, local, remote)) ? remote : local;
     const only = local ?? remote;
     if (only) return only;
@@ -110,9 +120,11 @@ export async function defaultTarget(repository: Repository, ownBranch: string | 
   throw new InputError(`${location} has no default branch, such as main. ${advice}`);
 }
 
-async function tipOf(location: string, name: string, ref: string): Promise<Target | null> {
-  const commit = await userGit(location, ['rev-parse', '-q', '--verify', `${ref}^{commit}`], [1]);
-  return commit ? { name, commit } : null;
+/** A fork's own copy of a branch is often left behind. Where `upstream` has all of it and more, that is the branch. */
+async function pastFork(location: string, branches: Branches, twin: RemoteBranch): Promise<RemoteBranch> {
+  const parent = onRemote(branches, 'upstream', twin.nameThere);
+  if (!parent || parent.commit === twin.commit) return twin;
+  return (await isAncestor({ cwd: location, asUser: true }, twin.commit, parent.commit)) ? parent : twin;
 }
 
 async function isBehind(location: string, one: Target, other: Target): Promise<boolean> {
@@ -136,8 +148,9 @@ async function headAtUrl(repository: Repository): Promise<Target> {
 export async function defaultBranchOf(repository: Repository): Promise<string> {
   const { name } = await defaultTarget(repository, null);
   if (repository.host === null) return name;
-  const own = name.replace(/^origin\//, '');
-  return (await tipOf(repository.location, own, `refs/heads/${own}`))?.name ?? name;
+  const { local, remote } = await branchesOf(repository.location);
+  const own = remote.find((one) => one.name === name)?.nameThere;
+  return own !== undefined && local.has(own) ? own : name;
 }
 
 /**

@@ -92,7 +92,8 @@ export class Converter {
       await mkdir(join(scratch, 'base'));
       const converter = new Converter(context, from, scratch, await conversionSettings(from));
       try {
-        if (from.host === null) await git(['init', '-q', '--bare', '--template=', converter.gitDir], { cwd: '/' });
+        const init = ['init', '-q', '--bare', '--template=', `--object-format=${context.store.format}`];
+        if (from.host === null) await git([...init, converter.gitDir], { cwd: '/' });
         await converter.ours(['read-tree', from.commit]);
         return await work(converter);
       } catch (error) {

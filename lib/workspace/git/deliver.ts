@@ -2,20 +2,19 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, StepError } from '../../common/errors.js';
 import { short } from '../../common/text.js';
-import type { LoopSpec, RepoSource } from '../../spec/spec.js';
+import type { RepoSource } from '../../spec/spec.js';
 import type { Disk } from '../disk/disk.js';
-import { IDENTITY } from './base.js';
-import { git, gitBytes, gitScript, withoutPasswords } from './git.js';
+import { historyOf } from './compare.js';
+import { git, gitBytes, type GitOptions, gitScript, withoutPasswords } from './git.js';
 import { tipOfRef, userGit } from './repository.js';
+import { CANNOT_SIGN, type Commit, type Committer, makeCommit, SigningError } from './sign.js';
 import { assertReachable, fetchFromAny, initRepository, type Store } from './store.js';
 
-export interface Commit {
-  tree: string;
+export interface Delivered extends Pick<Commit, 'tree' | 'message' | 'author'> {
   /** The base, or the last commit of a given draft. */
   parent: string;
-  message: string;
-  author: LoopSpec['author'];
-  /** Fixed before the first attempt, so that every attempt makes the same commit. */
+  committer: Committer;
+  /** Fixed before the first attempt, so that every attempt makes the same commit, but for its signature. */
   atMs: number;
 }
 
@@ -23,48 +22,66 @@ export interface Commit {
 export async function deliverBranch(
   { disk, store, source }: { disk: Disk; store: Store; source: RepoSource },
   branch: string,
-  commit: Commit,
+  commit: Delivered,
 ): Promise<string> {
   assertReachable(source);
   if (source.host !== null) await assertHas(source, commit.parent);
-  if (commit.parent === source.commit) return publish(store.dir, source, branch, commit);
+  if (commit.parent === source.commit) return publish(disk, store.dir, source, branch, commit);
   // Other loops share the store, and it holds no commit but their base.
   return disk.withScratch(async (dir) => {
     await initRepository(dir, store.format);
     await writeFile(join(dir, 'objects/info/alternates'), join(store.dir, 'objects'));
     await fetchFromAny({ store: dir }, [source.location], commit.parent);
     const parentsTree = await git(['rev-parse', `${commit.parent}^{tree}`], { cwd: dir });
-    return publish(dir, source, branch, commit, parentsTree === commit.tree);
+    return publish(disk, dir, source, branch, commit, parentsTree === commit.tree);
   });
 }
 
 async function publish(
+  disk: Disk,
   dir: string,
   source: RepoSource,
   branch: string,
-  commit: Commit,
+  delivered: Delivered,
   isEmpty = false,
 ): Promise<string> {
-  const hash = isEmpty ? commit.parent : await makeCommit(dir, commit);
+  const { parent, committer, atMs } = delivered;
+  const commit = { ...delivered, parents: [parent], date: `${Math.floor(atMs / 1000)} +0000` };
+  const unsigned = isEmpty ? parent : await makeCommit({ cwd: dir }, commit, { ...committer, signing: null });
+  const signedIn = async (options: GitOptions): Promise<string> =>
+    committer.signing && !isEmpty ? makeCommit(options, commit, committer) : unsigned;
   const ref = `refs/heads/${branch}`;
   try {
-    await (source.host === null ? push(dir, source, ref, hash) : copyIn(dir, source, ref, hash, commit.parent));
+    if (source.host === null) return await push(dir, source, ref, await signedIn({ cwd: dir, asUser: true }));
+    // The ceiling keeps git from taking an enclosing repository for one whose .git has gone.
+    const theirs = { cwd: source.location, asUser: true, env: { GIT_CEILING_DIRECTORIES: `${source.location}/..` } };
+    await copyIn(dir, theirs, unsigned, parent);
+    const hash = await signedIn(theirs);
+    const env = { ...theirs.env, GIT_COMMITTER_NAME: committer.name, GIT_COMMITTER_EMAIL: committer.email };
+    await git(['update-ref', '-m', 'countersign: deliver', ref, hash, ''], { ...theirs, env });
+    return hash;
   } catch (error) {
     const found = await tipOfRef(source.location, ref).catch(() => undefined);
-    if (found === hash) return hash;
+    if (found === unsigned) return found;
+    // An earlier attempt has made it, with a signature of its own.
+    if (
+      found &&
+      (await contentOf(await historyOf(disk, source, [found]), found)) === (await contentOf({ cwd: dir }, unsigned))
+    )
+      return found;
+    if (error instanceof SigningError)
+      throw new StepError({ kind: 'person' }, `${CANNOT_SIGN} Then retry.`, error.detail);
     const where = withoutPasswords(source.location);
     if (!found) throw new StepError({ kind: 'retry' }, `${branch} cannot be written to ${where}.`, messageOf(error));
     const advice = 'It was left alone. Rename or delete it, then retry.';
     throw new StepError({ kind: 'person' }, `Somebody else has made or moved ${branch} in ${where}. ${advice}`);
   }
-  return hash;
 }
 
-function makeCommit(dir: string, { tree, parent, message, author, atMs }: Commit): Promise<string> {
-  const date = `${Math.floor(atMs / 1000)} +0000`;
-  const by = { GIT_AUTHOR_NAME: author.name, GIT_AUTHOR_EMAIL: author.email };
-  const env = { ...IDENTITY, ...by, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
-  return git(['commit-tree', '-p', parent, tree], { cwd: dir, input: message, env });
+/** All of a commit but its committer and its signature. */
+async function contentOf(options: GitOptions, commit: string): Promise<string> {
+  const text = await git(['cat-file', 'commit', commit], options);
+  return text.replace(/\ncommitter [^]*?\n\n/, '\n\n');
 }
 
 async function assertHas({ location, commit: base }: RepoSource, commit: string): Promise<void> {
@@ -76,22 +93,19 @@ async function assertHas({ location, commit: base }: RepoSource, commit: string)
   throw new StepError({ kind: 'person' }, `${cause} ${advice}`);
 }
 
-async function push(dir: string, { location }: RepoSource, ref: string, hash: string): Promise<void> {
+async function push(dir: string, { location }: RepoSource, ref: string, hash: string): Promise<string> {
   const options = ['-q', '--no-signed', '--no-follow-tags', '--recurse-submodules=no', `--force-with-lease=${ref}:`];
-  const args = [`--git-dir=${dir}`, 'push', ...options, '--', location, `${hash}:${ref}`];
-  await git(args, { cwd: dir, asUser: true });
+  await git(['push', ...options, '--', location, `${hash}:${ref}`], { cwd: dir, asUser: true });
+  return hash;
 }
 
 const COPY_IN = `
 git cat-file -e "$1^{commit}"
-git unpack-objects -q
-git -c core.hooksPath=/dev/null update-ref -m 'countersign: deliver' "$2" "$3" ''`;
+git unpack-objects -q`;
 
 /** Not a push, which would run the repository's hooks, and fail on a base that has since been amended. */
-async function copyIn(dir: string, source: RepoSource, ref: string, hash: string, parent: string): Promise<void> {
+async function copyIn(dir: string, theirs: GitOptions, hash: string, parent: string): Promise<void> {
   const range = `${hash}\n^${parent}\n`;
   const pack = await gitBytes(['pack-objects', '-q', '--revs', '--stdout'], { cwd: dir, input: range });
-  // The ceiling keeps git from taking an enclosing repository for one whose .git has gone.
-  const env = { ...IDENTITY, GIT_CEILING_DIRECTORIES: `${source.location}/..` };
-  await gitScript(COPY_IN, [parent, ref, hash], { cwd: source.location, input: pack, asUser: true, env });
+  await gitScript(COPY_IN, [parent], { ...theirs, input: pack });
 }

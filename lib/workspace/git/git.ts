@@ -9,6 +9,8 @@ export interface GitOptions {
   env?: Record<string, string>;
   /** Honour the user's git configuration, for credentials and URL rewrites. Hooks stay off all the same. */
   asUser?: boolean;
+  /** Set where nobody has named `cwd` as a repository, so that `safe.bareRepository` applies. */
+  isSearch?: boolean;
   /** Exit codes besides 0 that are an answer, not a failure. */
   allow?: number[];
   /**
@@ -29,6 +31,9 @@ export const SAFE_FLAGS = SETTINGS.flatMap((setting) => ['-c', setting]);
 // A caller that is itself a git hook has these set to its own repository.
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_|PREFIX|NAMESPACE)/;
 
+/** Our own repositories have these, whatever the defaults of this git are. */
+const FORMATS = { GIT_DEFAULT_HASH: 'sha1', GIT_DEFAULT_REF_FORMAT: 'files' };
+
 const usersVariables = new AsyncLocalStorage<NodeJS.ProcessEnv>();
 
 /** Within `work`, the user's git has these variables, and so these logins, in place of the process's own. */
@@ -36,13 +41,32 @@ export function withGitVariables<T>(env: NodeJS.ProcessEnv, work: () => Promise<
   return usersVariables.run(env, work);
 }
 
-function environment({ asUser, env }: GitOptions): NodeJS.ProcessEnv {
+function environment({ asUser, isSearch, env }: GitOptions): NodeJS.ProcessEnv {
   const user = Object.entries(usersVariables.getStore() ?? process.env).filter(
     ([name]) => !REPOSITORY_VARIABLES.test(name),
   );
-  const isolated = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+  const isolated = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', ...FORMATS };
   const quiet = { GIT_TERMINAL_PROMPT: '0', GIT_OPTIONAL_LOCKS: '0', GIT_NO_REPLACE_OBJECTS: '1', LC_ALL: 'C' };
-  return { ...(asUser ? Object.fromEntries(user) : isolated), ...quiet, ...env };
+  const all = { ...(asUser ? Object.fromEntries(user) : isolated), ...quiet, ...env };
+  return isSearch ? all : withBareRepositories(all);
+}
+
+/** A bare repository that git is run in is our own, or one that the user has named. A variable reaches scripts too. */
+function withBareRepositories(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const n = Number(env.GIT_CONFIG_COUNT) || 0;
+  const setting = { [`GIT_CONFIG_KEY_${n}`]: 'safe.bareRepository', [`GIT_CONFIG_VALUE_${n}`]: 'all' };
+  return { ...env, ...setting, GIT_CONFIG_COUNT: String(n + 1) };
+}
+
+/** The oldest git that runs a loop, and the oldest that merges results. */
+export const OLDEST_GIT = { loops: '2.32', merging: '2.38' };
+
+export async function gitVersion(): Promise<string> {
+  return /\d+(\.\d+)+/.exec(await git(['version'], { cwd: '/', asUser: true }))?.[0] ?? '0';
+}
+
+export function isOlder(version: string, than: string): boolean {
+  return version.localeCompare(than, 'en', { numeric: true }) < 0;
 }
 
 async function run(file: string, args: string[], options: GitOptions): Promise<Buffer> {

@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:pat
 import { InputError, messageOf } from '../../common/errors.js';
 import { isWithin } from '../../common/paths.js';
 import { git, type GitOptions, splitNul, withoutPasswords } from './git.js';
+import { guessBranch } from './remotes.js';
 
 /** The user's repository, which this file only reads. `host` is null for a URL. */
 export interface Repository {
@@ -28,7 +29,8 @@ export async function findRepository(repo: string, cwd: string): Promise<Reposit
   if (!existsSync(path) && GIT_URL.test(repo)) return { location: repo, host: null, prefix: '' };
   if (!existsSync(path) || !statSync(path).isDirectory()) throw new InputError(`There is no folder ${path}.`);
   try {
-    const answers = await userGit(path, ['rev-parse', '--is-bare-repository', '--show-prefix']);
+    const options = { cwd: path, asUser: true, isSearch: repo === '.' };
+    const answers = await git(['rev-parse', '--is-bare-repository', '--show-prefix'], options);
     const [bare, prefix = ''] = answers.split('\n');
     const root = await userGit(path, ['rev-parse', bare === 'true' ? '--absolute-git-dir' : '--show-toplevel']);
     return { location: realpathSync(root), host: hostname(), prefix: prefix.replace(/\/$/, '') };
@@ -51,6 +53,8 @@ export async function resolveCommit({ location, host }: Repository, ref: string)
     );
     if (commit) return commit;
     if (ref === 'HEAD') throw new NoCommit(`${location} has no commit yet. Commit something first.`);
+    const guessed = await guessBranch(location, ref);
+    if (guessed) return guessed.commit;
     throw new InputError(`${location} has no commit "${ref}".`);
   }
   if (/^([\da-f]{40}|[\da-f]{64})$/.test(ref)) return ref;
@@ -89,10 +93,6 @@ export async function gitConfig(cwd: string, key: string): Promise<string | null
   return (await userGit(cwd, ['config', '--get', key], [1, 128])) || null;
 }
 
-export async function signsCommits(cwd: string): Promise<boolean> {
-  return (await userGit(cwd, ['config', '--type=bool', '--get', 'commit.gpgsign'], [1, 128])) === 'true';
-}
-
 export async function isLeftOutAsSparse(root: string, path: string): Promise<boolean> {
   return (await userGit(root, ['--literal-pathspecs', 'ls-files', '-t', '--', path])).startsWith('S ');
 }
@@ -121,7 +121,9 @@ function lineOf(path: string): string {
 export async function checkoutAround(path: string): Promise<string | null> {
   const folder = dirname(path);
   if (!existsSync(folder)) return checkoutAround(folder);
-  return (await userGit(folder, ['rev-parse', '--show-toplevel'], [128])) || null;
+  return (
+    (await git(['rev-parse', '--show-toplevel'], { cwd: folder, asUser: true, isSearch: true, allow: [128] })) || null
+  );
 }
 
 /** The names that a repository goes by: its own folder, which its worktrees share, and all that it is a clone of. */
@@ -138,7 +140,7 @@ export async function namesOf({ location, host }: Repository): Promise<string[]>
 }
 
 /** The origin, or else the first remote. Others, even `upstream`, may be a template that unrelated projects share. */
-async function originOf(folder: string): Promise<string | undefined> {
+export async function originOf(folder: string): Promise<string | undefined> {
   const found = await userGit(folder, ['config', '-z', '--get-regexp', String.raw`^remote\..*\.url$`], [1, 128]);
   const remotes = splitNul(found).map((setting) => setting.split('\n'));
   return (remotes.find(([key]) => key === 'remote.origin.url') ?? remotes[0])?.[1];

@@ -7,7 +7,7 @@ import { messageOf, StepError } from '../../common/errors.js';
 import type { RepoSource, Source } from '../../spec/spec.js';
 import { hashOf } from '../disk/disk.js';
 import { git, listTree, splitNul, SUBMODULE_MODE, withoutPasswords } from './git.js';
-import { gitConfig } from './repository.js';
+import { originOf } from './repository.js';
 
 /** A bare repository of our own that holds one base, with no history, and the drafts made from it. */
 export interface Store {
@@ -119,8 +119,7 @@ export async function fetchFromAny(
       const fetch = ['fetch', '-q', '--depth=1', '--no-tags', '--no-recurse-submodules', '--', location, commit];
       // The user's own partial clone may get the files that it lacks, as it would for a checkout.
       const env: Record<string, string> = isCheckout(location) ? { GIT_NO_LAZY_FETCH: '0' } : {};
-      // Named outright, since `safe.bareRepository` may forbid finding a bare repository by folder.
-      await git([`--git-dir=${store}`, '-c', 'protocol.version=2', ...fetch], {
+      await git(['-c', 'protocol.version=2', ...fetch], {
         cwd: store,
         asUser: true,
         env,
@@ -150,7 +149,7 @@ async function fetchSubmodule(
   parent: string,
   { path, url, commit }: { path: string; url: string; commit: string },
 ): Promise<void> {
-  const origin = isCheckout(parent) ? await gitConfig(parent, 'remote.origin.url') : null;
+  const origin = isCheckout(parent) ? await originOf(parent) : null;
   const remote = /^\.\.?\//.test(url) ? relativeUrl(origin ?? parent, url) : url;
   const local = join(parent, path);
   if (isCheckout(local)) return fetchCommit(into, [local, remote], commit);

@@ -5,7 +5,7 @@ import { packagePath } from '../../../lib/common/package.js';
 import { pick } from '../../../lib/shipping/merging/pick.js';
 import { moveTarget } from '../../../lib/shipping/merging/refs.js';
 import { withGitVariables } from '../../../lib/workspace/git/git.js';
-import { branch, commit, folder, git, repository, writeFiles } from '../../support/files.js';
+import { branch, commit, folder, git, repository, script, writeFiles } from '../../support/files.js';
 import { until } from '../../support/stack.js';
 
 function project() {
@@ -30,6 +30,32 @@ describe('a result that is put onto another commit', () => {
     );
     expect(await onto(head, result)).toEqual(picked);
     expect(await onto(picked.commit, result)).toEqual(picked);
+  });
+
+  test.each([
+    ['keeps each author', '', 'Bob:Cy <cy@example.com>\nAnn:'],
+    [
+      'names each, if the merge has changes of its own',
+      'touch own; git add own',
+      'Ann:Bob <bob@example.com>,Cy <cy@example.com>',
+    ],
+  ])('and has once merged main %s', async (_, inMerge, people) => {
+    const { repo, history } = project();
+    const steps = `
+      by() { touch $1; git add $1; git commit -qm "$2" --author "$1 <$3@example.com>"; }
+      git switch -qc work; by Ann First ann
+      git switch -q main; by Max Other max
+      git switch -q work; git merge -q --no-commit main; ${inMerge}
+      git commit -qm Merge; by Bob "$1" bob
+      git switch -q main; by Later Later max`;
+    script(repo, steps, 'Second\n\nCo-authored-by: Cy <cy@example.com>');
+    const [head, base, work] = git(repo, 'rev-parse', 'main', 'main~1', 'work').split('\n');
+    const picked: any = await pick(history, head, { base, commit: work });
+    const format = '--format=%an:%(trailers:key=Co-authored-by,valueonly,separator=%x2C)';
+    const sorted = (line: string) => line.replace(/(?<=:).*/, (all) => all.split(',').toSorted().join());
+    expect(git(repo, 'log', format, `main..${picked.commit}`).split('\n').map(sorted).join('\n')).toBe(people);
+    expect(git(repo, 'diff', '--name-only', work, picked.commit)).toBe('Later');
+    expect(await pick(history, picked.commit, { base, commit: work })).toEqual(picked);
   });
 
   test('brings only its follow-up where the first part has landed as another commit', async () => {

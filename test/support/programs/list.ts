@@ -38,6 +38,8 @@ export const PROGRAMS = {
     conda: ['openssh'],
   },
   openssl: { names: ['openssl'], probe: ['version'], debian: ['openssl'], conda: ['openssl'] },
+  gpg: { names: ['gpg'], probe: ['--version'], debian: ['gnupg'], conda: ['gnupg'] },
+  gpgsm: { names: ['gpgsm'], probe: ['--version'], debian: ['gpgsm'], conda: ['gnupg'] },
   make: { names: ['make'], probe: ['--version'], debian: ['make'], conda: ['make'] },
   'git-lfs': { names: ['git-lfs'], probe: ['version'], debian: ['git-lfs'], conda: ['git-lfs'] },
   gitea: { names: ['gitea'], probe: ['--version'], debian: [], conda: ['gitea'] },

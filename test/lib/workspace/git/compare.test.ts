@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { Disk } from '../../../../lib/workspace/disk/disk.js';
 import { compare } from '../../../../lib/workspace/git/compare.js';
 import { findRepository } from '../../../../lib/workspace/git/repository.js';
-import { branch, commit, folder, git, repository } from '../../../support/files.js';
+import { branch, commit, folder, git, repository, script } from '../../../support/files.js';
 
 const compared = async (repo: string, from: string, onto?: string) =>
   compare(new Disk(folder()), await findRepository(repo, '/'), from, onto);
@@ -56,6 +56,45 @@ describe('the base of a change', () => {
     branch(repo, 'stacked', { c: '1' });
     expect((await compared(repo, 'stacked', 'feature')).base).toBe(head);
   });
+});
+
+describe('in a fork whose own main is behind, the base is where the change left the parent', () => {
+  const SWITCH = 'git switch -qc fix';
+  test.each([
+    ['that its branch tracks', 'upstream', `${SWITCH} upstream/main`],
+    ['under any name', 'the/project', `${SWITCH} the/project/main`],
+    ['that main tracks', 'project', `git branch -qu project/main main; ${SWITCH} --no-track project/main`],
+    ['after a push to the fork', 'upstream', `${SWITCH} upstream/main; git push -qu origin fix`],
+    ['on main itself', 'project', 'git branch -qu project/main; git pull -q --ff-only'],
+    ['with no origin', 'github', `git remote remove origin; ${SWITCH} --no-track github/main`],
+  ])('%s', async (_, remote, steps) => {
+    const { repo } = history();
+    const clone = cloneOf(cloneOf(repo, '--bare'));
+    const tip = commit(repo, { others: '1' });
+    script(clone, `git remote add -f "$1" "$2"; ${steps}`, remote, repo);
+    commit(clone, { mine: '1' });
+    expect(await compared(clone, '.')).toMatchObject({ base: tip, target: { name: `${remote}/main` } });
+  });
+});
+
+test("a change's pushed commits stay part of it, also where a colleague's main has them", async () => {
+  const { repo, tip } = history();
+  const clone = cloneOf(repo);
+  git(clone, 'switch', '-qc', 'fix');
+  commit(clone, { mine: '1' });
+  script(clone, 'git push -qu origin fix:me/fix; git remote add bob .; git update-ref refs/remotes/bob/main HEAD');
+  commit(clone, { mine: '2' });
+  expect((await compared(clone, '.')).base).toBe(tip);
+});
+
+test('a branch that only remotes have is found as `git switch` finds it', async () => {
+  const { repo, fork, head, tip } = history();
+  const clone = cloneOf(repo);
+  expect(await compared(clone, 'feature')).toMatchObject({ base: fork, head, branch: 'origin/feature' });
+  git(clone, 'update-ref', 'refs/remotes/bob/feature', tip);
+  await expect(compared(clone, 'feature')).rejects.toThrow('bob/feature, origin/feature');
+  git(clone, 'config', 'checkout.defaultRemote', 'origin');
+  expect((await compared(clone, 'feature')).head).toBe(head);
 });
 
 describe('where there is none, the error says what to do:', () => {

@@ -1,0 +1,75 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { InputError } from '../../common/errors.js';
+import { some } from '../../common/text.js';
+import { splitNul, SUBMODULE_MODE } from './git.js';
+import { isAncestor, userGit } from './repository.js';
+import { isCheckout } from './store.js';
+
+// The states in which a working tree is not simply its author's change.
+
+/** What git keeps while a command has stopped half-way, that command, and how it is ended. */
+const STOPPED: [file: string, command: string, ending: string][] = [
+  ['rebase-apply/applying', 'am', '--continue'],
+  ['rebase-apply', 'rebase', '--continue'],
+  ['rebase-merge', 'rebase', '--continue'],
+  ['MERGE_HEAD', 'merge', '--continue'],
+  ['BISECT_LOG', 'bisect', 'reset'],
+];
+
+/** These are refs, which need not be files. */
+const PICKING = { CHERRY_PICK_HEAD: 'cherry-pick', REVERT_HEAD: 'revert' };
+
+/** Half of a rebase is not the whole work, and half of a merge holds other people's. */
+export async function assertNothingStopped(root: string): Promise<void> {
+  const gitDir = resolve(root, await userGit(root, ['rev-parse', '--git-dir']));
+  const stopped = (command: string, ending: string): InputError =>
+    new InputError(
+      `\`git ${command}\` is under way in ${root}, so the working tree is not a whole change. End it, as with \`git ${command} ${ending}\`, or name a branch or a commit.`,
+    );
+  for (const [file, command, ending] of STOPPED) if (existsSync(join(gitDir, file))) throw stopped(command, ending);
+  for (const [ref, command] of Object.entries(PICKING))
+    if (await userGit(root, ['rev-parse', '-q', '--verify', ref], [1])) throw stopped(command, '--continue');
+  if (existsSync(join(gitDir, 'sequencer/todo'))) throw stopped('cherry-pick` or `git revert', '--continue');
+
+  // `git stash pop` and `git merge --squash` leave no other trace.
+  const unmerged = splitNul(await userGit(root, ['ls-files', '-z', '--unmerged'])).map(pathOf);
+  if (unmerged.length > 0)
+    throw new InputError(
+      `Git has open conflicts in ${some([...new Set(unmerged)])}. Resolve them, then \`git add\` them.`,
+    );
+}
+
+function pathOf(indexEntry: string): string {
+  return indexEntry.slice(indexEntry.indexOf('\t') + 1);
+}
+
+/**
+ * The submodules among these changed paths that only lack a `git submodule update`, as after a pull or a switch.
+ * Staging one would record a commit that the project has left.
+ */
+export async function staleSubmodules(root: string, changed: string[]): Promise<string[]> {
+  const stale: string[] = [];
+  for (const path of changed.filter((one) => !one.endsWith('/') && isCheckout(join(root, one)))) {
+    const [mode, recorded = ''] = (await userGit(root, ['--literal-pathspecs', 'ls-files', '-s', '--', path])).split(
+      ' ',
+    );
+    if (mode !== SUBMODULE_MODE) continue;
+    const inside = { cwd: join(root, path), asUser: true };
+    const present = await userGit(inside.cwd, ['rev-parse', '-q', '--verify', 'HEAD'], [1, 128]);
+    const search = ['--literal-pathspecs', 'log', '-1', '--all', '--format=%H', `--find-object=${present}`, '--', path];
+    if (!present || (await isAncestor(inside, present, recorded)) || (await userGit(root, search))) stale.push(path);
+  }
+  return stale;
+}
+
+/** No judge would see those edits. Git's own `ignore` setting of a submodule says that they are no part of the work. */
+export async function assertNoEditsInSubmodules(root: string): Promise<void> {
+  if (!existsSync(join(root, '.gitmodules'))) return;
+  const status = await userGit(root, ['status', '--porcelain=v2', '-z', '--no-renames', '--untracked-files=no']);
+  const edited = splitNul(status).flatMap((line) => /^1 .. S.M. (?:\S+ ){5}(.*)/s.exec(line)?.[1] ?? []);
+  if (edited.length > 0)
+    throw new InputError(
+      `The submodule ${some(edited)} has uncommitted changes, which no draft can hold. Stash them, or review them in its own folder. If they are no part of the work, run \`git config submodule.NAME.ignore dirty\`.`,
+    );
+}
