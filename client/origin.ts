@@ -93,7 +93,8 @@ export async function originOfChange(
   const { disk } = connection;
   const { from } = options;
   const repository = await findRepository(options.repo ?? '.', cwd);
-  if (from === WORKING_TREE && isCheckout(repository.location)) await assertNothingStopped(repository.location);
+  if ((from === WORKING_TREE || from === 'HEAD') && isCheckout(repository.location))
+    await assertNothingStopped(repository.location, from === 'HEAD' ? from : 'working tree');
   const comparison = await compare(disk, repository, from, options.base);
   const { gitDir, head, base, target } = comparison;
   const open = await openSource({ ...options, base }, cwd, disk);

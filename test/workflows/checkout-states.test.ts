@@ -28,7 +28,8 @@ describe.concurrent('a working tree is not reviewed', () => {
     commit(repo, { ...SOLVED, 'notes.txt': '1\n' });
     commit(repo, { 'notes.txt': '2\n' });
     script(repo, `{ ${command}; } || true`);
-    await expect(review({ repo })).rejects.toThrow(cause);
+    for (const from of /rebase.* main/.test(command) ? ['.', 'HEAD'] : ['.'])
+      await expect(review({ repo, from })).rejects.toThrow(cause);
   });
 });
 
@@ -44,9 +45,9 @@ describe.concurrent('conflict markers', () => {
     };
     branch(repo, 'work', { ...SOLVED, ...marked, 'sample.txt': `${CONFLICT}more\n` });
     const { code, json } = await stack.cli(['review', 'work', '--json'], repo);
-    expect([code, json.findings.map(({ file }) => file)]).toEqual([1, Object.keys(marked)]);
+    expect([code, json.rounds.at(-1).findings.map(({ file }) => file)]).toEqual([1, Object.keys(marked)]);
     const writer = `command:sed -i '/^[<=>]/d' notes.txt crlf.txt; [ $COUNTERSIGN_ROUND = 2 ] || echo b > half.txt`;
-    expect(await review({ repo, ref: 'work', fix: true, writer })).toMatchObject({
+    expect(await review({ repo, from: 'work', fix: true, writer })).toMatchObject({
       status: 'approved',
       resultRound: 3,
     });

@@ -51,8 +51,10 @@ const SIGNERS = {
   },
   x509: () => {
     const gpgsm = need('gpgsm');
-    const request = `Key-Type: RSA\nKey-Length: 2048\nKey-Usage: sign, cert\nSerial: random\nName-DN: CN=Owner\nName-Email: ${OWNER}\n%no-protection`;
-    inKeys(`echo '${request}' | ${gpgsm} --batch --gen-key | ${gpgsm} --import; echo disable-crl-checks > gpgsm.conf`);
+    const request = `Key-Type: RSA\nKey-Length: 2048\nKey-Usage: sign, cert\nSerial: random\nName-DN: CN=Owner\nName-Email: ${OWNER}`;
+    inKeys(
+      `echo '${request}' | ${gpgsm} --batch --pinentry-mode loopback --passphrase-fd 3 --gen-key 3</dev/null | ${gpgsm} --import; echo disable-crl-checks > gpgsm.conf`,
+    );
     inKeys(`${gpgsm} -K --with-colons | awk -F: '/^fpr/ { print $10 " S relax" }' > trustlist.txt; gpgconf --reload`);
     return { 'gpg.format': 'x509', 'gpg.x509.program': gpgsm, 'user.signingkey': OWNER };
   },
@@ -73,7 +75,7 @@ describe('with commit.gpgsign', () => {
     const tip = commit(repo, { 'news.txt': '' });
     configure(repo, { 'commit.gpgsign': 'true', ...SIGNERS[format]() });
     const loop = await stack.run({ repo, writer: titled('Store') });
-    const reviewed = await (await stack.countersign.review({ repo, ref: 'work' })).wait();
+    const reviewed = await (await stack.countersign.review({ repo, from: 'work' })).wait();
     const first = await stack.countersign.land([loop.id, reviewed.id]);
     const second = await stack.countersign.land([loop.id, reviewed.id], { update: true });
     expect(second).toMatchObject({ commit: first.commit, updated: true });
@@ -93,7 +95,7 @@ describe('with commit.gpgsign', () => {
     const handle = await stack.start({ repo, writer: titled('Store') });
     expect(await handle.wait()).toMatchObject({ status: 'waiting', reason: 'error', branch: null });
     const { json } = await stack.cli(['land', unsigned.id, '--update', '--json']);
-    expect(json).toMatchObject({ status: 'failed', detail: expect.stringContaining('commit.gpgsign') });
+    expect(json).toMatchObject({ status: 'failed', warnings: [expect.stringContaining('commit.gpgsign')] });
     expect(git(repo, 'rev-parse', 'main')).toBe(tip);
 
     configure(repo, sshKey());

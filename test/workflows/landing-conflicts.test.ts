@@ -60,7 +60,7 @@ describe.concurrent('a repair', () => {
     branch(repo, 'work', { 'title.txt': 'Store\n' });
     const steps = `git switch -q work; git commit -q --amend --no-edit --author 'Ann <ann@example.com>'; touch more`;
     script(repo, `${steps}; git add more; git commit -qm More --author 'Bob <bob@example.com>'; git switch -q main`);
-    const { id } = await (await stack.countersign.review({ repo, ref: 'work' })).wait();
+    const { id } = await (await stack.countersign.review({ repo, from: 'work' })).wait();
     commit(repo, { 'title.txt': 'Market\n' });
     await stack.countersign.land([id], { writer: `command:${MEND}`, update: true });
     expect(git(repo, 'log', '-1', '--format=%an, %cn, %(trailers:key=Co-authored-by,valueonly)').trim()).toBe(

@@ -132,6 +132,8 @@ export async function repairFor(
   const accepted = conflict ? await draftOf(context, history, like.spec.source, resultOf(like).commit) : NO_CHANGES;
   const { bar, allowed } = termsForRepair(await mergedResultOf(context.db, like, changes), conflicted, accepted);
   const { message = '', author } = conflict ?? squashOf(await log(history, [commit, `^${head}`])) ?? {};
+  // Of a binary file, or one that the result deleted, git keeps the target's side. That may leave no change to judge.
+  const isUnfinished = changes.files.length === 0 ? true : undefined;
   const spec: LoopSpec = {
     ...like.spec,
     ...NOT_INHERITED,
@@ -139,7 +141,12 @@ export async function repairFor(
     target: context.target,
     contract: contractFor({
       kind: 'repair',
-      given: { ...givenAs(`${part.id}, merged onto ${short(head)}`, changes), isForeign: true, loop: like.id },
+      given: {
+        ...givenAs(`${part.id}, merged onto ${short(head)}`, changes),
+        isForeign: true,
+        isUnfinished,
+        loop: like.id,
+      },
       replaces: { loop: part.id, after: below, message, author },
     }),
     writer: options.writer ?? like.spec.writer,

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { InputError } from '../../common/errors.js';
 import { some } from '../../common/text.js';
@@ -20,24 +21,35 @@ const STOPPED: [file: string, command: string, ending: string][] = [
 /** These are refs, which need not be files. */
 const PICKING = { CHERRY_PICK_HEAD: 'cherry-pick', REVERT_HEAD: 'revert' };
 
-/** Half of a rebase is not the whole work, and half of a merge holds other people's. */
-export async function assertNothingStopped(root: string): Promise<void> {
+/** The command that has stopped half-way in a checkout, and how it is ended. */
+async function stoppedIn(root: string): Promise<{ command: string; ending: string } | null> {
   const gitDir = resolve(root, await userGit(root, ['rev-parse', '--git-dir']));
-  const stopped = (command: string, ending: string): InputError =>
-    new InputError(
-      `\`git ${command}\` is under way in ${root}, so the working tree is not a whole change. End it, as with \`git ${command} ${ending}\`, or name a branch or a commit.`,
-    );
-  for (const [file, command, ending] of STOPPED) if (existsSync(join(gitDir, file))) throw stopped(command, ending);
+  for (const [file, command, ending] of STOPPED) if (existsSync(join(gitDir, file))) return { command, ending };
+  const ending = '--continue';
   for (const [ref, command] of Object.entries(PICKING))
-    if (await userGit(root, ['rev-parse', '-q', '--verify', ref], [1])) throw stopped(command, '--continue');
-  if (existsSync(join(gitDir, 'sequencer/todo'))) throw stopped('cherry-pick` or `git revert', '--continue');
+    if (await userGit(root, ['rev-parse', '-q', '--verify', ref], [1])) return { command, ending };
+  // Between two commits of a series, only the list of those to come is left.
+  const todo = await readFile(join(gitDir, 'sequencer/todo'), 'utf8').catch(() => '');
+  return todo ? { command: todo.startsWith('revert') ? 'revert' : 'cherry-pick', ending } : null;
+}
 
-  // `git stash pop` and `git merge --squash` leave no other trace.
-  const unmerged = splitNul(await userGit(root, ['ls-files', '-z', '--unmerged'])).map(pathOf);
-  if (unmerged.length > 0)
+/**
+ * Half of a rebase is not the whole work, and half of a merge holds other people's. HEAD is a whole commit, as for
+ * `git rebase --exec`, but at a conflict of a rebase it may not be the author's at all.
+ */
+export async function assertNothingStopped(root: string, asked: 'working tree' | 'HEAD'): Promise<void> {
+  const [stopped, entries] = await Promise.all([stoppedIn(root), userGit(root, ['ls-files', '-z', '--unmerged'])]);
+  const unmerged = [...new Set(splitNul(entries).map(pathOf))];
+  if (asked === 'HEAD' && (stopped?.command !== 'rebase' || unmerged.length === 0)) return;
+  if (stopped) {
+    const { command, ending } = stopped;
     throw new InputError(
-      `Git has open conflicts in ${some([...new Set(unmerged)])}. Resolve them, then \`git add\` them.`,
+      `\`git ${command}\` is under way in ${root}, so the change is not whole. End it, as with \`git ${command} ${ending}\`, or name a branch or a commit.`,
     );
+  }
+  // `git stash pop` and `git merge --squash` leave no other trace.
+  if (unmerged.length > 0)
+    throw new InputError(`Git has open conflicts in ${some(unmerged)}. Resolve them, then \`git add\` them.`);
 }
 
 function pathOf(indexEntry: string): string {
