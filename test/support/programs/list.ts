@@ -38,6 +38,8 @@ export const PROGRAMS = {
     conda: ['openssh'],
   },
   openssl: { names: ['openssl'], probe: ['version'], debian: ['openssl'], conda: ['openssl'] },
+  gpg: { names: ['gpg'], probe: ['--version'], debian: ['gnupg'], conda: ['gnupg'] },
+  gpgsm: { names: ['gpgsm'], probe: ['--version'], debian: ['gpgsm'], conda: ['gnupg'] },
   make: { names: ['make'], probe: ['--version'], debian: ['make'], conda: ['make'] },
   cc: { names: ['cc', 'gcc'], probe: ['--version'], debian: ['gcc', 'libc6-dev'], conda: [] },
   'git-lfs': { names: ['git-lfs'], probe: ['version'], debian: ['git-lfs'], conda: ['git-lfs'] },
