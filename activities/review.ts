@@ -41,18 +41,21 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
       },
     }));
     const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
-    const [before, dismissed] = [await reviewsUpTo(ledger, loop, current.round), await dismissalsOf(ledger, loop.id)];
+    const [before, dismissed] = [
+      await reviewsUpTo(ledger, loop, current.round, about),
+      await dismissalsOf(ledger, loop.id),
+    ];
     const asked: Review = {
       task,
       panel,
       before,
       dismissed,
       warn: (text) => warn(ledger, loop.id, text),
-      keepUnfinished: (verdict) => keepUnfinished(ledger, loop.id, verdict),
+      keepUnfinished: (verdict) => keepUnfinished(ledger, about, verdict),
     };
     const { verdicts } = await judgeDraft(harness, draft, { judges: [judge], log, review: asked });
     return current.save(async (db) => {
-      if (judge === 'review' && before.length > 0) await forgetUnfinished(db, loop.id);
+      if (judge === 'review') await forgetUnfinished(db, loop.id);
       return current.saveVerdict(db, draft.hash, judge, verdicts);
     });
   });

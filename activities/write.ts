@@ -19,7 +19,7 @@ import { earlierProofs } from '../lib/judging/close-findings.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
 import { negative, positive } from '../lib/judging/paths/globs.js';
 import { sortWrite } from '../lib/judging/sort-write.js';
-import { findingsOf } from '../lib/judging/verdicts/findings.js';
+import { type Finding, findingsOf } from '../lib/judging/verdicts/findings.js';
 import {
   boundOf,
   exchangesOf,
@@ -111,15 +111,19 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
     async (workingCopy) => {
       const { workspace } = workingCopy;
       const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
+      const reviews = await reviewsUpTo(ledger, loop, round);
       const dismissed = new Set((await dismissalsOf(ledger, loop.id)).map(({ id }) => id));
+      const stopped = reviews
+        .flatMap((review) => (review.isUnfinished ? findingsOf({ review }) : []))
+        .filter(({ id, blocking }) => blocking && !dismissed.has(id));
       const workspaceTools = workspaceToolsOf(harness, workingCopy, {
-        proven: earlierProofs(await reviewsUpTo(ledger, loop, round)).filter(({ id }) => !dismissed.has(id)),
+        proven: earlierProofs(reviews).filter(({ id }) => !dismissed.has(id)),
         checkpoints,
         permissions,
         baselines,
         stepTimeoutMs,
       });
-      const request = await writeRequestOf(current, job, workingCopy, workspaceTools);
+      const request = await writeRequestOf(current, { ...job, stopped }, workingCopy, workspaceTools);
       // A conversation that began before a note cannot be taken up after it. The checkpoint keeps its work.
       const conversation = { role: 'writer', version: rubric.version, round, write: n, notesHad } as const;
       const assignment = { spec, conversation, harness, workspace, checkpoints };
@@ -180,14 +184,15 @@ interface WriteJob {
 /** All that the writer learns. Of findings it gets `forWriter` alone, which holds nothing hidden. */
 async function writeRequestOf(
   { loop, round, rubric, services: { ledger } }: Attempt,
-  { harness, n, start, earlier, requests }: WriteJob,
+  { harness, n, start, earlier, requests, stopped }: WriteJob & { stopped: Finding[] },
   workingCopy: WorkingCopy,
   workspaceTools: WorkspaceTools,
 ): Promise<WriteRequest> {
   const subject = subjectOf(loop.spec.task, loop.spec.source);
   const isDocument = subject.document !== null;
   const [before, last] = [earlier.at(-2), earlier.at(-1)];
-  const findings = round === 1 ? findingsOf(last?.verdicts ?? {}) : openFindings(earlier.slice(1));
+  const judged = round === 1 ? findingsOf(last?.verdicts ?? {}) : openFindings(earlier.slice(1));
+  const findings = [...judged, ...new Map(stopped.map((one) => [one.id, one])).values()];
   const told = new Map(
     findings.flatMap(({ forWriter, blocking }) => (forWriter === null ? [] : [[forWriter, blocking] as const])),
   );

@@ -59,8 +59,9 @@ export function commandAgent(shell: string): Agent {
         return readVerdict(result.stdout, request);
       } catch (error) {
         // A command that answers the rubric's items whatever it is asked has nothing to say of earlier findings.
-        if (request.earlier && !request.items.some(({ id }) => result.stdout.includes(id)))
-          return { items: [], nits: [], rating: null };
+        const isOnRubric =
+          /["']items["']\s*:/.test(result.stdout) && !request.items.some(({ id }) => result.stdout.includes(id));
+        if (request.earlier && isOnRubric) return { items: [], nits: [], rating: null };
         throw error;
       }
     },

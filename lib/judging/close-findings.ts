@@ -5,6 +5,7 @@ import {
   defectsOf,
   hasProof,
   type Identified,
+  isCoveredBy,
   isRepeatOf,
   standingIn,
   titleOf,
@@ -38,14 +39,20 @@ export async function closeFindings(
   const repeats = new Map<string, Identified>();
   const open: Earlier[] = [];
   for (const [i, { itemText, defect }] of findings.entries()) {
-    if (findings.findIndex((one) => one.defect.id === defect.id) < i) continue;
+    if (findings.findIndex((one) => one.defect.id === defect.id) < i || repeats.has(defect.id)) continue;
+    // It has been found again word for word, so no other finding is a repeat of it.
+    if (dismissed.has(defect.id) && standingIn(blind).some((one) => one.defect.id === defect.id)) continue;
     const own = proofs.flatMap((one) => (one.defect.id === defect.id ? [one.defect] : []));
     const isDismissed = dismissed.has(defect.id);
     const isStanding = !isDismissed && i < last.length;
     const now = (await stillShown(defect, own, copies)) ?? (isStanding ? unprovenPartOf(defect) : null);
     const twin = fresh
       .flatMap((one) => (one.item.text === itemText ? [one.defect] : []))
-      .find((one) => !repeats.has(one.id) && (one.id === defect.id || isRepeatOf(one, defect, isDismissed)));
+      .find(
+        (one) =>
+          !repeats.has(one.id) &&
+          (one.id === defect.id || (isDismissed ? isCoveredBy(defect, one) : isRepeatOf(one, defect))),
+      );
     if (twin) repeats.set(twin.id, now ?? { id: defect.id, reason: defect.reason });
     else if (now) open.push({ itemText, defect: now });
   }

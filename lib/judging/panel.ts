@@ -1,6 +1,6 @@
 import type { ReviewRequest } from '../agents/agent.js';
 import type { Workspace } from '../workspace/disk/workspace.js';
-import { defectsIn, isSameDefect, withDefects } from './verdicts/defects.js';
+import { addsNothingTo, defectsIn, isRepeatOf, withDefects } from './verdicts/defects.js';
 import { combine, harshest, isHarsher, joinReadings } from './verdicts/panel.js';
 import { type Answer, isUnproven, type ItemVerdict } from './verdicts/verdict.js';
 
@@ -22,6 +22,8 @@ interface PanelReview {
   ask(panelist: Panelist, request: ReviewRequest): Promise<Answer>;
   /** Null where proofs cannot be run. */
   prove: ((answer: Answer) => Promise<Answer>) | null;
+  /** Called with each answer as it arrives, and again once its proofs have run. */
+  onAnswer?(answer: Answer): Promise<void>;
   /** If any reviewer fails to answer, this is called with what each has said so far. They are numbered from 1. */
   onUnfinished(reviewerNumber: number, answer: Answer): Promise<void>;
 }
@@ -69,14 +71,15 @@ async function askAndProve(
   const { prove } = review;
   const once = (name: string, work: () => Promise<Answer>): Promise<Answer> =>
     panelist.once(request.role, `${readingOf(request)}${name}`, work);
-  const stand = (answer: Answer): Answer => {
+  const stand = async (answer: Answer): Promise<Answer> => {
     onStand(answer);
+    await review.onAnswer?.(answer);
     return answer;
   };
-  const first = stand(await once('answer', () => review.ask(panelist, request)));
+  const first = await stand(await once('answer', () => review.ask(panelist, request)));
   if (!prove || first.items.flatMap(defectsIn).every(({ proof }) => proof === undefined)) return first;
 
-  const tried = stand(await once('proofs', () => prove(first)));
+  const tried = await stand(await once('proofs', () => prove(first)));
   const unproven = tried.items.flatMap((item) =>
     defectsIn(item)
       .filter(isUnproven)
@@ -94,12 +97,16 @@ function reconsidered(first: Answer, second: Answer): Answer {
     const now = second.items.find(({ id }) => id === before.id) ?? before;
     const [doubted, kept] = [defectsIn(before).filter(isUnproven), defectsIn(before).filter((one) => !isUnproven(one))];
     if (doubted.length === 0) return isHarsher(now, before) ? harshest([now, before]) : before;
-    const again = defectsIn(now).filter((one) => !kept.some((other) => isSameDefect(one, other)));
+    const again = defectsIn(now).filter((one) => !kept.some((other) => addsNothingTo(other, one)));
     // With as many findings as before, they have only been reworded.
     const gone =
-      again.length < doubted.length ? doubted.filter((one) => !again.some((other) => isSameDefect(one, other))) : [];
+      again.length < doubted.length ? doubted.filter((one) => !again.some((other) => isRepeatOf(one, other))) : [];
     const withdrawn = gone.map(({ reason }) => reason).join('\n');
-    return withDefects({ ...now, ...(withdrawn && { withdrawn }) }, [...kept, ...again]);
+    const unsettled = now.status === 'BLOCKED' && kept.length > 0 && now.reason;
+    return withDefects({ ...now, ...(withdrawn && { withdrawn }), ...(unsettled && { unsettled }) }, [
+      ...kept,
+      ...again,
+    ]);
   });
   return { ...first, items };
 }

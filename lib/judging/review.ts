@@ -26,7 +26,7 @@ export interface Review {
   dismissed?: { id: string; finding: string; note: string }[];
   /** Publishes a warning at once, because the review may still fail. */
   warn: (text: string) => Promise<void>;
-  /** Gets what has been found so far, if the review stops before its verdict. */
+  /** Gets findings as they arrive, since the review may stop before its verdict. */
   keepUnfinished?: (verdict: ReviewVerdict) => Promise<void>;
 }
 
@@ -42,10 +42,6 @@ export async function reviewByItems(harness: Harness, draft: DraftToReview, aske
   if (rubric.reviewerRuns && !canRun) await warn(COULD_ONLY_READ);
 
   const { whole, parts, startingWith } = await reviewRequests(harness, 'review', draft, task);
-  const keep = async (who: string, answer: Answer): Promise<void> => {
-    await warnOfFailures(warn, `${who} failed item`, answer);
-    await asked.keepUnfinished?.(verdictOf(whole, answer));
-  };
   const ask = (panelist: Panelist, request: ReviewRequest): Promise<Answer> =>
     askInWorkspace(harness, draft.changes, panelist, { ...request, ...(canRun && { run }) });
   const dismissedIds = new Set(dismissed.map(({ id }) => id));
@@ -54,7 +50,8 @@ export async function reviewByItems(harness: Harness, draft: DraftToReview, aske
       requests: readings.map((request) => ({ ...request, dismissed, takesProofs: spec.source.kind === 'repo' })),
       ask,
       prove: (said) => runProofs(said, copies),
-      onUnfinished: (number, said) => keep(`reviewer ${number}`, said),
+      onAnswer: async (said) => asked.keepUnfinished?.(verdictOf(whole, said)),
+      onUnfinished: (number, said) => warnOfFailures(warn, `reviewer ${number} failed item`, said),
     });
     return closeFindings(verdictOf(whole, answer), before, {
       copies,
@@ -64,7 +61,7 @@ export async function reviewByItems(harness: Harness, draft: DraftToReview, aske
         return askEach(panel, 'closing answer', (panelist) => ask(panelist, { ...startingWith(paths), ...question }));
       },
     }).catch(async (error: unknown) => {
-      await keep('a reviewer', answer);
+      await warnOfFailures(warn, 'a reviewer failed item', answer);
       throw error;
     });
   };
@@ -96,7 +93,9 @@ export async function reviewByPolicy(harness: Harness, draft: DraftToReview, ask
 async function warnOfFailures(warn: Review['warn'], lead: string, { items }: Answer): Promise<void> {
   for (const item of items)
     for (const defect of defectsIn(item))
-      await warn(`Before the review had finished, ${lead} ${item.id}: ${placedReason(defect)}`);
+      await warn(
+        `Before the review had finished, ${lead} ${item.id}: ${defect.title ? `${defect.title}. ` : ''}${placedReason(defect)}`,
+      );
 }
 
 /** It is BLOCKED and no finding, so that no dismissal can approve what nobody has read. */

@@ -19,7 +19,7 @@ import { requestsOf, type StoredRequest } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
 import { limitOfLoop } from './spend.js';
 import { unfinishedOf } from './unfinished-reviews.js';
-import { lastReviewOf, verdictsOf } from './verdicts.js';
+import { type Judged, lastReviewOf, verdictsOf } from './verdicts.js';
 
 // A loop's state, as far as the ledger shows it. A workflow starts from this, and the view's actions are read off it.
 
@@ -46,8 +46,8 @@ export async function deliveredDraftOf(db: Db, loop: LoopRecord): Promise<Judged
 }
 
 /** The reviews whose findings a round's review has to close: the last that were finished, and any that has stopped since. */
-export async function reviewsUpTo(db: Db, loop: LoopRecord, round: number): Promise<ReviewVerdict[]> {
-  return [...(await finishedReviews(db, loop, round)), ...(await unfinishedOf(db, loop.id))];
+export async function reviewsUpTo(db: Db, loop: LoopRecord, round: number, resumed?: Judged): Promise<ReviewVerdict[]> {
+  return [...(await finishedReviews(db, loop, round)), ...(await unfinishedOf(db, loop.id, resumed))];
 }
 
 /**

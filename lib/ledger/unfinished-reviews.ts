@@ -1,23 +1,35 @@
 import { sql } from 'kysely';
+import { fingerprint } from '../common/text.js';
 import { standingIn } from '../judging/verdicts/defects.js';
 import type { Answer, ReviewVerdict } from '../judging/verdicts/verdict.js';
-import { addTurn, type Conversation, turnsOf } from './journal.js';
+import { addTurn, type Conversation } from './journal.js';
 import type { Db } from './ledger.js';
+import type { Judged } from './verdicts.js';
 
-// What reviewers have found in a review that stopped before its verdict, as at the budget. Going on must not lose it.
+// What reviewers have found in a review that has no verdict yet. It may stop, as at the budget, and going on must not lose that.
 
 const UNFINISHED = { role: 'reviewer', part: 'unfinished' } as const;
 
-/** The loop's next verdict has to close these findings, as it does those of an earlier round. */
-export async function keepUnfinished(db: Db, loopId: string, review: ReviewVerdict): Promise<void> {
-  const idsIn = (one: ReviewVerdict): string[] => standingIn(one).map(({ defect }) => defect.id);
-  const kept = await unfinishedOf(db, loopId);
-  const known = new Set(kept.flatMap(idsIn));
-  if (idsIn(review).some((id) => !known.has(id))) await addTurn(db, loopId, UNFINISHED, kept.length, review);
+/** The next verdict on other work has to close these findings, as it does those of an earlier round. */
+export async function keepUnfinished(db: Db, about: Judged, review: ReviewVerdict): Promise<void> {
+  if (standingIn(review).length === 0) return;
+  // The same findings make the same row, whichever attempt or reviewer brings them.
+  const n = Number.parseInt(fingerprint(JSON.stringify(review)), 16) >>> 1;
+  const conversation = { ...UNFINISHED, subject: about.draft, version: about.version };
+  await addTurn(db, about.loopId, conversation, n, { ...review, isUnfinished: true });
 }
 
-export async function unfinishedOf(db: Db, loopId: string): Promise<ReviewVerdict[]> {
-  return (await turnsOf(db, loopId, UNFINISHED)) as ReviewVerdict[];
+/** `resumed` is a review that goes on, and so has its own answers. */
+export async function unfinishedOf(db: Db, loopId: string, resumed?: Judged): Promise<ReviewVerdict[]> {
+  const rows = await db
+    .selectFrom('turns')
+    .select(['subject', 'version', 'entry'])
+    .where((eb) => eb.and({ loopId, ...UNFINISHED }))
+    .orderBy('n')
+    .execute();
+  return rows
+    .filter(({ subject, version }) => subject !== resumed?.draft || version !== resumed.version)
+    .map(({ entry }) => entry as ReviewVerdict);
 }
 
 export async function forgetUnfinished(db: Db, loopId: string): Promise<void> {

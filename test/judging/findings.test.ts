@@ -132,6 +132,23 @@ describe.concurrent('a finding', () => {
     expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ passes/);
   });
 
+  test('that is given again with a mended proof is kept beside another of its title', async () => {
+    const [one, two] = [TYPO, { ...TYPO, line: 2, reason: 'It is rude.' }];
+    const task = seeing([one, { ...two, proof: 'true' }], [one, { ...two, proof: 'test ! -f stray.txt' }]);
+    expect((await run(task, FIRST)).rounds[0].findings).toMatchObject([{ line: 1 }, { line: 2, proven: { draft: 1 } }]);
+  });
+
+  test('is not closed by a command whose answer about it cannot be read', async () => {
+    const verdicts = `if [ -f stray.txt ]; then ${printVerdict(['FAIL'])}; else ${printVerdict(['PASS'])}; fi`;
+    const reviewer = `command:if grep -q 'Earlier findings'; then echo It is still there.; else ${verdicts}; fi`;
+    const loop = await stack.run({
+      repo: answerRepository({}, ITEMS),
+      reviewer,
+      writer: writerOf(FIRST, 'rm stray.txt'),
+    });
+    expect([loop.status, loop.reason]).toEqual(['waiting', 'error']);
+  });
+
   test('is progress where another defect under the same item takes its place', async () => {
     const task = stack.script((request) => {
       const [title] = /fault \d/.exec(request.prompt) ?? [];
@@ -222,8 +239,8 @@ describe.concurrent('dismiss', () => {
     });
   });
 
-  test('does not pass to another defect of the same title, where neither has a line', async () => {
-    const like = (reason: string) => [{ title: 'A check is missing', file: 'stray.txt', reason }];
+  test.each([null, 1])('does not pass to another defect of the same title, at line %s', async (line) => {
+    const like = (reason: string) => [{ title: 'A check is missing', file: 'stray.txt', line, reason }];
     const first = await run(seeing(like('It logs nothing.'), like('It crashes.')), FIRST);
     const handle = stack.countersign.get(first.id);
     await handle.dismiss(first.rounds[0].findings[0].id, { as: OWNER, note: 'It is meant.' });

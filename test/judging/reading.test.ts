@@ -105,6 +105,23 @@ describe.concurrent('a change that is too large for one reading', () => {
     ]);
   });
 
+  test('gives what a part has found to a loop that starts from it while the rest is being read', async () => {
+    let calls = 0;
+    const task = stack.script((request) => {
+      if (isAboutEarlier(request)) return closing(request, { status: 'FAIL', reason: 'It is still there.' });
+      if (++calls === 1) return verdict(request, { 1: failing('It is gone.', { title: 'A check is gone' }) });
+      return { ...verdict(request), delayMs: calls === 2 ? 600_000 : 0 };
+    });
+    const repo = answerRepository({}, ITEMS);
+    branch(repo, 'work', { 'answer.txt': '42\n', ...LARGE });
+    const first = await stack.countersign.review({ repo, task, from: 'work' });
+    await expect.poll(() => calls, { timeout: 60_000 }).toBe(2);
+    const loop = await stack.run({ task, repo, from: first.id, writer: writerOf('touch more.txt'), maxRounds: 2 });
+    await first.cancel();
+    expect(loop.rounds.at(-1).findings).toMatchObject([{ title: 'A check is gone' }]);
+    expect(await stack.logged(loop.id, 'writer')).toContain('A check is gone');
+  });
+
   test('waits for a person past the limit, with one part paid for', async () => {
     const task = stack.script((request) => verdict(request));
     const bytes = LIMITS.reviewParts * LIMITS.diffChars;

@@ -64,10 +64,7 @@ export function defectsOf(item: JudgedItem): Identified[] {
   const taken = new Set(all.flatMap(({ id }) => id ?? []));
   return all.map((defect) => {
     const { file, line, title, reason } = defect;
-    // With no line, only the reason tells two findings of one title apart.
-    let id =
-      defect.id ??
-      `f-${identity(`${item.text} ${file ?? ''}:${line ?? ''} ${title && line ? title : `${title ?? ''} ${reason}`}`)}`;
+    let id = defect.id ?? `f-${identity([item.text, file, line, title, reason].join(' '))}`;
     while (defect.id === undefined && taken.has(id)) id = `f-${identity(id)}`;
     taken.add(id);
     return { ...defect, id };
@@ -79,7 +76,7 @@ export function mergeDefects(opinions: (Opinion & { reviewer: string })[]): Defe
   const groups: { from: Set<Opinion>; votes: NonNullable<Defect['votes']> }[] = [];
   for (const opinion of opinions) {
     for (const defect of defectsIn(opinion)) {
-      const isTwin = (one: Defect): boolean => isRepeatOf(one, defect, false) || isAlikeAtSamePlace(one, defect);
+      const isTwin = (one: Defect): boolean => isRepeatOf(one, defect) || isAlikeAtSamePlace(one, defect);
       const group = groups.find(({ from, votes }) => !from.has(opinion) && votes.some(isTwin));
       const vote = { ...defect, reviewer: opinion.reviewer };
       if (group) group.votes.push(vote);
@@ -95,22 +92,30 @@ export function mergeDefects(opinions: (Opinion & { reviewer: string })[]): Defe
   });
 }
 
-export function isSameDefect(a: Defect, b: Defect): boolean {
+function isSameDefect(a: Defect, b: Defect): boolean {
   return hasSameProof(a, b) || (hasSameTitle(a, b) && (a.file ?? null) === (b.file ?? null));
 }
 
-/** Whether it is beyond doubt. Two defects may share a title, and a dismissal must not pass from one to the other. */
-export function isRepeatOf(a: Defect, b: Defect, isDismissed: boolean): boolean {
-  const isAtSameLine = (a.line ?? null) === (b.line ?? null);
-  if (isDismissed)
-    return isSameDefect(a, b) && hasSameTitle(a, b) && ((isAtSameLine && Boolean(a.line)) || a.reason === b.reason);
-  return hasSameProof(a, b) || (isSameDefect(a, b) && (isAtSameLine || a.reason === b.reason));
+/** Whether two findings are of one defect. Two defects may share a title, so it takes more than that. */
+export function isRepeatOf(a: Defect, b: Defect): boolean {
+  return hasSameProof(a, b) || (isSameDefect(a, b) && (isAtSamePlace(a, b) || a.reason === b.reason));
 }
 
-/** Whether `later` can be left out beside `first`. Nothing may be lost by that: not a place, and not a proof. */
+/** Whether `later` can be left out beside `first`. Nothing may be lost by that: no place, reason or proof. */
 export function addsNothingTo(first: Defect, later: Defect): boolean {
-  const isAtSamePlace = (first.file ?? null) === (later.file ?? null) && (first.line ?? null) === (later.line ?? null);
-  return isAtSamePlace && isRepeatOf(first, later, true) && (isProven(first) || !isProven(later));
+  const saysTheSame = hasSameProof(first, later) || (first.reason === later.reason && later.proof === undefined);
+  return isAtSamePlace(first, later) && hasSameTitle(first, later) && saysTheSame;
+}
+
+/** A dismissal must not pass to another defect. Its line may have moved, but then all else has to be the same. */
+export function isCoveredBy(dismissed: Defect, later: Defect): boolean {
+  const hasMoved =
+    isSameDefect(dismissed, later) && dismissed.reason === later.reason && dismissed.proof === later.proof;
+  return addsNothingTo(dismissed, later) || (hasSameTitle(dismissed, later) && hasMoved);
+}
+
+function isAtSamePlace(a: Defect, b: Defect): boolean {
+  return (a.file ?? null) === (b.file ?? null) && (a.line ?? null) === (b.line ?? null);
 }
 
 function hasSameProof(a: Defect, b: Defect): boolean {

@@ -180,6 +180,8 @@ export interface ReviewVerdict extends Answer {
   items: JudgedItem[];
   /** Why a person must look although no rule says so: the policy reviewer could not be shown the whole draft. */
   unseen: string | null;
+  /** Set where it is only what one reviewer had found when the review stopped. */
+  isUnfinished?: true;
   /** Earlier findings that the reviewers took back, although their proofs fail. */
   withdrawn?: { id: string; title: string; reason: string }[];
   /** The proofs of earlier findings, mended ones too, which every later draft has to pass. */

@@ -25,11 +25,12 @@ const BACKGROUND = whole(
   `${PROJECT} (?:context|overview|background|summary|layout|map)|about (?:this|the) ${PROJECT}|(?:key|priority) (?:files|directories|paths)|review (?:tone|output|format)`,
 );
 
-const DEMANDS = /\b(must|never|always|shall|should|do not|don['’]t)\b/i;
+const DEMANDS = /\b(must|never|always|shall|should|do not|don['’]t|flag|ensure|verify)\b/i;
+const EXCEPTION = /^\W*(but|except\w*|(always|still|do) (flag|report|check))\b/i;
 
 /** Words that make a list part of the bar again, as in "But always flag:". "Do not flag" is no such use. */
 const ASKS =
-  /(?<!(not|n['’]t|never)( to)? )\b(always|but|still|except\w*|must|rules?|criteria|flag|report|check\w*|verify|ensure|block\w*|fail|reject|focus|look for|watch)\b/i;
+  /(^\W*|[.!?]\s)(but|rules?)\b|(?<!(not|n['’]t|never|already)( to)? )\b(always|still|except\w*|must|every|criteria|flag|report|check|verify|ensure|block\w*|fail|reject|focus|look for|watch)\b/i;
 
 type ContextKind = 'ignored' | 'background';
 
@@ -67,14 +68,14 @@ export function contextsOf(blocks: RootContent[]): Map<RootContent, Context> {
         section && isInside ? { ...section, isPlain: false } : kind && { kind, isPlain: true, depth: block.depth };
       lead = '';
     } else if (block.type === 'paragraph') {
-      lead =
-        toString(block)
-          .trim()
-          .split(/(?<=[.!?])\s/)
-          .at(-1) ?? '';
+      const text = toString(block).trim();
+      lead = text.split(/(?<=[.!?])\s/).at(-1) ?? '';
+      // A line in bold stands for a subheading.
+      const isSubheading = block.children.every(({ type }) => type === 'strong');
+      if (ASKS.test(text) || (isSubheading && section?.kind === 'background')) section = null;
+      section &&= { ...section, isPlain: false };
     } else if (block.type === 'list' || block.type === 'table') {
       const kind = kindOf(lead);
-      if (!kind && ASKS.test(lead)) section = null;
       if (kind) contexts.set(block, { kind, isPlain: true });
       else if (section) contexts.set(block, section);
       section &&= { ...section, isPlain: false };
@@ -86,5 +87,5 @@ export function contextsOf(blocks: RootContent[]): Map<RootContent, Context> {
 
 /** A demand stays an item wherever it stands, unless it is said to be ignored. */
 export function isContext({ kind }: Context, entry: { text: string; isBoxed: boolean }): boolean {
-  return kind === 'ignored' || (!entry.isBoxed && !DEMANDS.test(entry.text));
+  return kind === 'ignored' ? !EXCEPTION.test(entry.text) : !entry.isBoxed && !DEMANDS.test(entry.text);
 }

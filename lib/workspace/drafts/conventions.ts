@@ -90,12 +90,14 @@ function importedFile(base: Base, from: string, target: string): string {
 function appliesTo(rule: string, folder: string, paths: string[]): boolean {
   const frontMatter = /^\uFEFF?---\r?\n([^]*?)\r?\n---/.exec(rule)?.[1] ?? '';
   // People leave a glob such as `*.py` unquoted, which YAML would take for an alias.
-  const node = parseDocument(frontMatter.replace(/(?<=^(?:paths:| *-) +)\*.*/gm, (glob) => JSON.stringify(glob))).get(
-    'paths',
-    true,
+  const quoted = frontMatter.replace(/(?<=^(?:paths:| *-) +)(\*.*?)( +#.*|\s*)$/gm, (_, glob: string) =>
+    JSON.stringify(glob),
   );
+  const document = parseDocument(quoted);
+  const node = document.errors.length === 0 ? document.get('paths', true) : null;
   const entries = (isSeq(node) ? node.items : [node]).map((entry) => (isScalar(entry) ? entry.value : null));
-  if (entries.length === 0 || !entries.every((entry) => typeof entry === 'string')) return true;
+  if (entries.length === 0 || !entries.every((entry): entry is string => typeof entry === 'string' && entry !== ''))
+    return true;
   // A text may list several, with commas outside braces.
   return paths.some(
     userMatcher(
