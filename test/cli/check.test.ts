@@ -88,7 +88,12 @@ describe.concurrent('check', () => {
   });
 
   test.for([
-    ['a test process is killed', { run: 'node --test' }, "process.kill(process.pid, 'SIGKILL');", 4],
+    [
+      'a test process is killed',
+      { run: 'node --test --test-reporter=tap' },
+      "process.kill(process.pid, 'SIGKILL');",
+      4,
+    ],
     ['only its report says so', { run: NODE_TEST, junit: 'junit.xml' }, "process.kill(process.pid, 'SIGKILL');", 4],
     ['the runner finds no tests', { run: 'rm a.test.js; node --test' }, '', 1],
   ] as const)('does not pass where %s', async ([, check, text, code]) => {

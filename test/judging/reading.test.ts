@@ -1,6 +1,6 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { closing, failing, httpError, isAboutEarlier, verdict, writeFiles } from '../../examples/model/replies.js';
 import { LIMITS } from '../../lib/common/limits.js';
 import { answerRepository, branch, commit, folder, OWNER, repository, SOLVE, writerOf } from '../support/files.js';
@@ -115,7 +115,7 @@ describe.concurrent('a change that is too large for one reading', () => {
     const repo = answerRepository({}, ITEMS);
     branch(repo, 'work', { 'answer.txt': '42\n', ...LARGE });
     const first = await stack.countersign.review({ repo, task, from: 'work' });
-    await expect.poll(() => calls, { timeout: 60_000 }).toBe(2);
+    await vi.waitUntil(() => calls === 2, { timeout: 60_000 });
     const loop = await stack.run({ task, repo, from: first.id, writer: writerOf('touch more.txt'), maxRounds: 2 });
     await first.cancel();
     expect(loop.rounds.at(-1).findings).toMatchObject([{ title: 'A check is gone' }]);

@@ -33,6 +33,12 @@ describe.concurrent('a writer that runs `make test` where there is no .gitignore
       'echo mine > settings.txt; cc -o tool calc.c tests/add.c',
       ['settings.txt', 'tool'],
     ],
+    [
+      'its own form of a default in a folder that the check makes',
+      { Makefile: MAKEFILE.replace('test -f', 'mkdir -p etc; test -f etc/a.json || echo 1 > etc/a.json; test -f') },
+      'mkdir etc; echo 2 > etc/a.json',
+      ['etc/a.json'],
+    ],
   ])('delivers only its work, given %s', async (_what, more, write, delivered) => {
     const repo = repository({
       'rubrics/default.md': rubric({ checks: [{ name: 'test', run: 'make test' }] }),

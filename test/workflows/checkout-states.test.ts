@@ -53,6 +53,13 @@ describe.concurrent('conflict markers', () => {
     });
   });
 
+  test('are not taken out by moving their file', async () => {
+    const repo = answerRepository();
+    branch(repo, 'work', { ...SOLVED, 'c.txt': CONFLICT });
+    const loop = await review({ repo, from: 'work', fix: true, maxRounds: 1, writer: 'command:mv c.txt d.txt' });
+    expect(loop.status).toBe('escalated');
+  });
+
   test('are not seen in a moved file, a quotation, or a file whose markers have another size', async () => {
     const repo = answerRepository({}, [], {
       'old.txt': CONFLICT,

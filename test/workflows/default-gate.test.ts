@@ -36,11 +36,20 @@ test.concurrent.each([
 });
 
 test.concurrent("a type check is not held to the base's tests", async () => {
-  const repo = project({ typecheck: 'grep -qf a.js a.test.js' }, { 'a.js': 'test\n' });
+  const repo = project({ typecheck: 'grep -qf a.js *.test.js' }, { 'a.js': 'test\n' });
   const writer = writing({ 'a.js': '// other\n', 'a.test.js': `${nodeTest(`test('a', () => {});`)}\n// other\n` });
   const loop = await stack.run({ repo, review: false, maxRounds: 1, writer });
   expect([loop.status, loop.rounds[0].checks.length]).toEqual(['approved', 2]);
 });
+
+test.concurrent(
+  "a lint's own script does not count as the writer has it, although it lies among the tests",
+  async () => {
+    const repo = project({ lint: 'sh tests/style.sh' }, { 'tests/style.sh': `${NO_VAR}\n` });
+    const writer = writing({ 'a.js': 'var b;\n', 'tests/style.sh': 'true\n' });
+    expect((await stack.run({ repo, review: false, maxRounds: 1, writer })).status).not.toBe('approved');
+  },
+);
 
 const withLint = (lint: object): string =>
   repository({

@@ -21,6 +21,8 @@ test.concurrent.for([
 test('such a rubric can still be read, and an example in a code fence stops nothing', async () => {
   const joined = repository(withSettings('checks:\n  - run:\n      echo building\n      false'));
   expect((await stack.cli(['rubric', 'show', FILE], joined)).code).toBe(0);
-  const repo = repository(withSettings('checks: true', '```\n- [ ] An example\n```\n'));
+  const repo = repository(
+    withSettings('checks: true', 'An item would look like this:\n\n```\n- [ ] An example\n```\n'),
+  );
   expect((await stack.run({ repo, writer: writerOf('touch a') })).status).toBe('approved');
 });

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { LIMITS } from '../../common/limits.js';
 import type { Harness } from '../../judging/gate/harness.js';
 import { prepare } from '../../judging/gate/prepare.js';
 import { runRubricCommand, withTree } from '../../judging/gate/run.js';
@@ -6,7 +7,7 @@ import { type NewFile, newFilesIn } from '../../judging/paths/outputs.js';
 import { runnablePart, sortWrite } from '../../judging/sort-write.js';
 import type { Baselines } from '../../judging/verdicts/baseline.js';
 import { visibleChecks } from '../../rubric/rubric.js';
-import { entryAt, readPlainFile } from '../../workspace/disk/scan.js';
+import { readPlainFile } from '../../workspace/disk/scan.js';
 import { type Changes, only, type Permissions } from '../../workspace/draft.js';
 
 // A writer that tries the checks leaves what they make. Where .gitignore does not cover that, it is taken out here.
@@ -25,7 +26,10 @@ export async function withoutCheckOutputs(
 ): Promise<WithoutOutputs> {
   const checks = visibleChecks(harness.rubric);
   const made = checks.flatMap(({ name }) => baselines[name]?.made ?? []);
-  const files = newFilesIn(harness.base, write, made).filter(({ path }) => !harness.paths.isOpened(path));
+  const given = new Set(harness.bar.accepted.flatMap(({ changes }) => changes.map(({ path }) => path)));
+  const files = newFilesIn(harness.base, write, made).filter(
+    ({ path }) => !given.has(path) && !harness.paths.isOpened(path),
+  );
   const suspects = files.filter(({ looksLikeOutput, isMadeOnBase }) => looksLikeOutput || isMadeOnBase);
   if (checks.length === 0 || suspects.length === 0) return { changes: write, presumed: [] };
   const hasPassed = checks.every(({ name }) => baselines[name]?.passed);
@@ -35,16 +39,23 @@ export async function withoutCheckOutputs(
 
   const others = files.filter((one) => one.isOfNewType && !suspects.includes(one));
   const first = await tryWithout(harness, write, permissions, { absent: suspects, watched: others });
+  const remade = suspects.filter((one) => first.left.has(one));
+  const sure = remade.filter((one) => one.isNeverWritten || first.left.get(one)?.equals(one.content));
   // A build that stopped, or that lacked a guarded change, has not made all that it would.
-  const rest = first.isWhole ? [] : suspects.filter((one) => one.isCompiled && !first.remade.has(one));
-  const changes = without(write, [...first.remade, ...rest]);
+  const rest = suspects.filter((one) => !first.isWhole && one.isCompiled && one.hasSource && !first.left.has(one));
+  const changes = without(write, [...sure, ...rest]);
   const presumed = rest.filter(({ isMadeOnBase }) => !isMadeOnBase).map(({ path }) => path);
-  if (first.rewritten.size === 0) return { changes, presumed };
 
-  // A check writes over its own output, but so does a formatter over the source. That does not bring a file back.
-  const absent = [...first.rewritten].map((one) => ({ ...one, looksLikeOutput: true }));
-  const second = await tryWithout(harness, changes, permissions, { absent, watched: [] });
-  return { changes: without(changes, [...second.remade]), presumed };
+  // Any other file is output only if the checks leave the same there with it and without it. A default that they
+  // write where a file is missing is not, nor is a file that they format.
+  const [watched, absent] = [remade.filter((one) => !sure.includes(one)), [...first.rewritten]];
+  if (watched.length + absent.length === 0) return { changes, presumed };
+  const second = await tryWithout(harness, changes, permissions, { absent, watched });
+  const makesNoDifference = (one: NewFile): boolean => {
+    const left = first.left.get(one);
+    return left !== undefined && second.left.get(one)?.equals(left) === true;
+  };
+  return { changes: without(changes, [...watched, ...absent].filter(makesNoDifference)), presumed };
 }
 
 function without(write: Changes, files: NewFile[]): Changes {
@@ -53,7 +64,8 @@ function without(write: Changes, files: NewFile[]): Changes {
 }
 
 interface Trial {
-  remade: Set<NewFile>;
+  /** What the checks have left at each path, where they left a file. */
+  left: Map<NewFile, Buffer>;
   rewritten: Set<NewFile>;
   /** Whether every check ran to its end, on all of the write. */
   isWhole: boolean;
@@ -69,7 +81,7 @@ async function tryWithout(
   const sorted = sortWrite(harness, without(write, absent), permissions);
   const { tree } = await prepare(harness, runnablePart(sorted), () => undefined);
   const isWhole = tree !== null && sorted.unseen.length === 0 && sorted.dropped.length === 0;
-  const trial: Trial = { remade: new Set(), rewritten: new Set(), isWhole };
+  const trial: Trial = { left: new Map(), rewritten: new Set(), isWhole };
   if (!tree) return trial;
 
   const options = { readOnly: [], watched: watched.map(({ path }) => path) };
@@ -79,15 +91,13 @@ async function tryWithout(
         const { badExit, rewrote } = await runRubricCommand(harness, workspace, check, options);
         trial.isWhole &&= badExit === null;
         for (const one of watched) if (rewrote.includes(one.path)) trial.rewritten.add(one);
-        for (const one of absent) if (await isRemade(workspace.root, one)) trial.remade.add(one);
+        for (const one of [...absent, ...watched]) {
+          const isUntouched = watched.includes(one) && !rewrote.includes(one.path);
+          const content = isUntouched ? null : await readPlainFile(join(workspace.root, one.path), LIMITS.draftBytes);
+          if (content) trial.left.set(one, content);
+        }
       }),
     );
   }
   return trial;
-}
-
-/** A file that people may write has to come back the same. The writer may have meant to replace what a check makes. */
-async function isRemade(root: string, { path, content, looksLikeOutput }: NewFile): Promise<boolean> {
-  if (looksLikeOutput) return entryAt(join(root, path)) !== null;
-  return (await readPlainFile(join(root, path), content.length + 1))?.equals(content) === true;
 }

@@ -17,9 +17,12 @@ export function verdictOnConflicts(bar: Bar, draft: Changes, threshold: number):
   const merged = bar.accepted[0]?.changes ?? [];
   const now = new Map(draft.files.map((change) => [change.path, change]));
   const isUntouched = merged.length === now.size && merged.every((change) => isKept(change, now.get(change.path)));
+  const textAt = ({ file }: FileChange): string => (file ? textOf(contentOf(draft, file.blob)) : '');
   const isOpen = ({ path, markers }: Conflict): boolean => {
     const file = now.get(path)?.file;
-    const text = file ? textOf(contentOf(draft, file.blob)) : '';
+    // A file that is gone may have been moved, markers and all.
+    const places = draft.files.filter((one) => (file ? one.path === path : !merged.some((old) => isKept(old, one))));
+    const text = places.map(textAt).join('\n');
     if (markers) return text.split(/\r?\n/).some((line) => markers.includes(line));
     return isUntouched || MARKER.test(text) || (Boolean(file) && SET_ASIDE.test(path));
   };

@@ -2,6 +2,7 @@ import { isBinary } from '../../common/binary.js';
 import { some } from '../../common/text.js';
 import type { Check } from '../../rubric/rubric.js';
 import { type Changes, contentOf, type FileChange, type IgnoredWork, only } from '../../workspace/draft.js';
+import { checkFilesOf } from '../paths/check-files.js';
 import { whyNeeded } from '../paths/ignored.js';
 import { type PathKind, testFilesAmong } from '../paths/kinds.js';
 import { isManifest } from '../paths/names.js';
@@ -119,7 +120,8 @@ async function runChecks(
   const uncounted: Uncounted[] = [];
   const judge = (check: Check): Promise<JudgedCheck> => {
     // Old tests may rightly fail a type check against a changed signature, and a linter has no tests to hold a draft to.
-    const forms = check.ifBasePasses && isStatic(check) ? { ...trees, held: null, kept: [] } : trees;
+    const isAlone = check.ifBasePasses && isStatic(check) && !runsAny(harness, check, testFilesAmong(kinds));
+    const forms = isAlone ? { ...trees, held: null, kept: [] } : trees;
     return judgeCheck(harness, check, forms, base?.[check.name] ?? null, log);
   };
   for (const check of checks) {
@@ -148,6 +150,13 @@ async function runChecks(
   }
   const results = [...(schema ? [schema] : []), ...checked.map(({ result }) => result)];
   return { ...score, passesIfExcused, checked, results, uncounted };
+}
+
+/** A linter's own script may be among the tests, where a writer can change it. */
+function runsAny({ base, rubric, confinement }: Harness, check: Check, paths: string[]): boolean {
+  if (paths.length === 0) return false;
+  const files = checkFilesOf(base, { ...rubric, checks: [check], evidence: null }, confinement.dir);
+  return paths.some((path) => files.whyGuarded(path) !== null);
 }
 
 /** What people, and the drafts above this one, need to know beside its result. */

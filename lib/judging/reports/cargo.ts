@@ -7,11 +7,13 @@ const PROGRAM = /^ +(?:Running (?:.*[\\/])?([^\\/\s]+)-[\da-f]{16}(?:\.exe)?(?:[
 const START = /^running (\d+) tests?$/m;
 const SUMMARY = /^test result: (ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured.*/gm;
 const BUILD_FAILED = /^error: (could not compile|failed to run custom build command for) `/m;
-const TEST_LINE = /^(.*?)test (\S.*?)(?: - (?:should panic|compile|compile fail))? +\.\.\. ?(.*)/gm;
+const TEST_LINE = /^(.*?)test (\S.*?)( - (?:should panic|compile|compile fail))? +\.\.\. ?(.*)/gm;
 const LINE_NUMBER = / ?\(line (\d+)\)$/;
 
 interface Listed {
   name: string;
+  /** As in ` - should panic`. A test that gains one is another test. */
+  mode: string;
   result: string;
   startsLine: boolean;
 }
@@ -58,8 +60,8 @@ function casesOfRun(program: string, run: string, planned: number, summary: RegE
   const said = new Map(
     run.split(/^---- /m).map((part) => [part.split(' stdout ----\n', 1)[0], part.slice(part.indexOf('\n'))]),
   );
-  const cases = listed.toSorted(byLine).map(({ name, result }): ListedCase => {
-    const id = idOf([program, name.replace(LINE_NUMBER, '')]);
+  const cases = listed.toSorted(byLine).map(({ name, mode, result }): ListedCase => {
+    const id = idOf([program, name.replace(LINE_NUMBER, '') + mode]);
     if (!failed.has(name) && result !== 'FAILED') {
       return { id, status: result.startsWith('ignored') ? 'skipped' : 'passed', message: '' };
     }
@@ -77,8 +79,9 @@ function casesOfRun(program: string, run: string, planned: number, summary: RegE
 
 /** A process that a test starts prints among the lines, and trybuild prints lines of the same form. */
 function testsIn(progress: string, planned: number): Listed[] {
-  const all = [...progress.matchAll(TEST_LINE)].map(([, before, name = '', result = '']) => ({
+  const all = [...progress.matchAll(TEST_LINE)].map(([, before, name = '', mode = '', result = '']) => ({
     name,
+    mode,
     result,
     startsLine: before === '',
   }));

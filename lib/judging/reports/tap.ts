@@ -27,6 +27,7 @@ const STAND_INS = [
   /^(setup|teardown)_(file|suite)( failed)?$|^bats-gather-tests$/,
   MOCHA_HOOK,
 ];
+const THROWN = /^operator: (error|fail)$|^tapCaught: |^type: \w*Error$|\.fail\(/m;
 /** ava's only sign that a failure with a title of its own may be that of a hook. */
 const TESTS_REMAINING = /^# \d+ tests? remaining in /;
 
@@ -87,7 +88,8 @@ function casesOfParent(parent: Point, block: Block, names: string[]): ListedCase
     if (point.isTest || point.subtests) return casesOfTest(point, names);
     if (UNNAMED.test(point.title)) return [];
     // An error that was thrown, or a `fail()`, is listed only while the test fails.
-    return [{ ...caseOf(point, [...names, point.title]), ...(hasFailed(point) && { mayVanish: true }) }];
+    const mayVanish = hasFailed(point) && THROWN.test(wordsOf(point));
+    return [{ ...caseOf(point, [...names, point.title]), ...(mayVanish && { mayVanish }) }];
   });
   if (assertions.length > 0) {
     const failed = assertions.filter(hasFailed);

@@ -15,6 +15,8 @@ const SUMMARY = /^Ran (\d+) tests? in [\d.]+s\n[^]{0,10000}?^(OK|FAILED|NO TESTS
 /** `test_a (tests.A) ... `, with the first line of its docstring if it has one. A test may have left the line open. */
 const START = /(?<![\p{L}\d_.])([\p{L}\d_.]+) \(([\p{L}\d_.<>]+)\)(?: \.\.\. |\n(.*) \.\.\. )/gu;
 const RESULT = /(?:^|\.\.\. )(ok|FAIL|ERROR|expected failure|unexpected success|skipped ['"].*)$/m;
+/** What a test printed with no line break comes before its result. */
+const AFTER_OUTPUT = /(expected failure|skipped ['"].*)$/m;
 const DETAILS = /^={70}\n(?=(?:FAIL|ERROR|UNEXPECTED SUCCESS): )/m;
 const FIXTURE = /^(setUp|tearDown)(Class|Module)$/;
 /** Stands for a module that did not load, or that skipped itself. */
@@ -89,7 +91,7 @@ function startsIn(progress: string): (Name & { result: string })[] {
   );
   return distinct.map(({ 0: start, 1: method = '', 2: owner = '', index }, i) => {
     const after = progress.slice(index + start.length, distinct[i + 1]?.index);
-    return { ...nameOf(method, owner), result: RESULT.exec(after)?.[1] ?? '' };
+    return { ...nameOf(method, owner), result: (RESULT.exec(after) ?? AFTER_OUTPUT.exec(after))?.[1] ?? '' };
   });
 }
 

@@ -20,7 +20,7 @@ interface Purpose {
 }
 
 /** A script that runs nothing, such as the one that `npm init` writes. */
-const PLACEHOLDER = /no test specified|^\s*(echo [^&;|]*|true|exit 0)?$/;
+export const PLACEHOLDER = /no test specified|^\s*(echo [^&;|]*|true|exit 0)?$/;
 /** A `posttest` that calls one of these needs the network, which a check does not have. */
 const ONLINE = /\b(audit|aud|snyk|codecov|coveralls)\b/;
 /** A step that calls another script of its package. `bun test` is a runner. */

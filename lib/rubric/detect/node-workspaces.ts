@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { shellQuote } from '../../common/text.js';
 import { dependenciesOf, type Manager, type PackageJson, parseManifest } from './node-manager.js';
 import { isChain } from './node-runners.js';
+import { PLACEHOLDER, runsSomething } from './node-scripts.js';
 import type { Project } from './project.js';
 
 // Finds the packages of a workspace, and which of them a root script goes through.
@@ -48,9 +49,9 @@ export function inLaterPackages(patterns: string[], known: Package[], script: st
         ? `:(glob,exclude)${posix.join(glob.slice(1), 'package.json')}`
         : `:(glob)${posix.join(glob, 'package.json')}`,
     ),
-    ...known.filter(({ manifest }) => script in manifest.scripts).map(({ folder }) => `:!${folder}/package.json`),
+    ...known.filter(({ manifest }) => runsSomething(manifest, script)).map(({ folder }) => `:!${folder}/package.json`),
   ];
-  const hasScript = `process.exit(require(process.argv[1]).scripts?.[${JSON.stringify(script)}] ? 0 : 1)`;
+  const hasScript = `process.exit(${PLACEHOLDER}.test(require(process.argv[1]).scripts?.[${JSON.stringify(script)}] ?? "") ? 1 : 0)`;
   return [
     "while IFS= read -r -d '' file <&3; do",
     `  node -e ${shellQuote(hasScript)} "./$file" || continue`,

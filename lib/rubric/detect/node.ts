@@ -56,7 +56,11 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
   const patterns = await patternsOf(project, root, manager);
   const workspace = { project, root, manager, patterns, packages: await packagesOf(project, patterns) };
   const scripts = Object.keys(root.scripts).filter((name) => WORTH_RUNNING.test(name) && runsSomething(root, name));
-  const called = withCalledScripts(root.scripts, ['pretest', 'test', 'posttest']);
+  const called = withCalledScripts(root.scripts, [
+    'pretest',
+    'test',
+    ...(isOnline(root, 'posttest') ? [] : ['posttest']),
+  ]);
   const [test = null, unreported] = (await testsOfPackages(workspace)) ?? (await testsOfRoot(workspace));
   return {
     language: 'node',
@@ -116,9 +120,8 @@ async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
   ];
   const before = [...builds, hook('pre'), atRoot(fanOut?.before)];
   const script = fanOut?.script ?? 'test';
-  const takesAll = !fanOut || fanOut.packages.length === packages.length;
   const after = [
-    takesAll && inLaterPackages(patterns, packages, script, call(manager, script)),
+    inLaterPackages(patterns, packages, script, call(manager, script)),
     orExit(atRoot(fanOut?.after)),
     orExit(name !== undefined && !isOnline(root, `post${name}`) && hook('post')),
   ];

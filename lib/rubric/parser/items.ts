@@ -225,8 +225,9 @@ function strayBoxes(blocks: RootContent[], lines: string[], offset: number): Dou
   });
 }
 
-/** In a file with no item, a list in a code fence was pasted with the fence around it. */
+/** A list in a code fence, with no words around it, is no example: it was pasted with its fence. */
 function fencedLists(blocks: RootContent[], offset: number): Doubt[] {
+  if (blocks.some(({ type }) => type === 'paragraph')) return [];
   const text = 'this list is inside a code fence, so nobody judges it. Remove the fence.';
   return blocks
     .filter(

@@ -70,16 +70,17 @@ test('a 529, then cut-off JSON, then a verdict give that verdict, which is not a
   expect(session.journal.calls).toHaveLength(3);
 });
 
-test('the reviewer is told what was cut from a 2 MB diff, and reaches its last line', async () => {
+test('a reviewer that is shown one part of a 2 MB diff can read its last line', async () => {
   const work = `diff --git a/big b/big\n${'+padding padding padding\n'.repeat(85_000)}diff --git a/z b/z\n+backdoor\n`;
   const { agent, requests } = await claudeWith((request) => {
-    const [, offset, path] = /its end at line (\d+)\. All of it is in "(.+?)"/.exec(request.prompt)!;
-    if (request.turn === 0) return calling('read', { path, offset: Number(offset) });
+    const [, path] = /All of it is in "(.+?)"/.exec(request.prompt)!;
+    if (request.turn === 0) return calling('read', { path, offset: 85_003 });
     return verdict(request, { 1: ['FAIL', request.results[0]!.text] });
   });
-  const answer = await agent.review(reviewRequest({ work }), sessionWith({ '.review/draft.diff': work }));
+  const part = { number: 1, of: 11, start: 0, end: 1023, paths: ['big'] };
+  const answer = await agent.review(reviewRequest({ work, part }), sessionWith({ '.review/draft.diff': work }));
   expect(answer.items[0]!.reason).toBe('85003\t+backdoor');
-  expect(requests[0]!.prompt).toContain('85002-85003: a/z b/z');
+  expect(requests[0]!.prompt).toContain('lines 1 to 41');
   expect(requests[0]!.prompt).not.toContain('backdoor');
 });
 

@@ -36,7 +36,7 @@ describe('TAP', () => {
     ],
     [
       'node-tap',
-      '+outer, -outer > inner, -outer > inner > is two?, ~off, +empty, +buf, +buf > p, ~later, -b.test.mjs (as a whole), ~c.test.mjs',
+      '+outer, -outer > inner, -outer > inner > is two, ~off, +empty, +buf, +buf > p, ~later, -b.test.mjs (as a whole), ~c.test.mjs',
     ],
     [
       'vitest',
@@ -73,6 +73,11 @@ describe('TAP', () => {
       '1..4\nok 1 a # skipped\nnot ok 2 b # todo\nnot ok 3 c # SKIP\nok 4 d \\# SKIP',
       '~a, ~b, -c, +d # SKIP',
     ],
+    [
+      'a failed assertion, which has to stay, and a thrown error, which need not',
+      'TAP version 13\n# t\nnot ok 1 a\n  ---\n    operator: ok\n  ...\nnot ok 2 b\n  ---\n    operator: error\n  ...\n\n1..2\n# tests 2\n# pass  0\n# fail  2',
+      '-t, -t > a, -t > b?',
+    ],
     ['a bail-out', '1..2\nok 1 a\nBail out! no database', '+a, -the test run (as a whole)'],
     ['a subtest that is cut short', '1..1\n    1..2\n    ok 1 - a\nok 1 - s', '+s, +s > a, -s (as a whole)'],
     ['a failure under a parent that passes', '1..1\n    not ok 1\n    1..1\nok 1 - s', '-s'],
@@ -89,11 +94,15 @@ describe('the output of cargo test', () => {
   it('has the tests of every program that reached its end, and none that a test printed', () => {
     expect(read(report)).toEqual([
       '+api > same',
-      ...['+adds', '+noisy', '-fails', '+panics', '~off'].map((one) => `${one[0]}calc > tests::${one.slice(1)}`),
+      ...['+adds', '+noisy', '-fails', '+panics - should panic', '~off'].map(
+        (one) => `${one[0]}calc > tests::${one.slice(1)}`,
+      ),
       '+api > same #2',
       '-exits (as a whole)',
       '-zdies (as a whole)',
-      ...['+', '+ #2', '+ #3', '- #4', '~ #5'].map((one) => `${one[0]}calc > src/lib.rs - add${one.slice(1)}`),
+      ...['+', '+ - compile', '+ - compile fail', '- #2', '~ #3'].map(
+        (one) => `${one[0]}calc > src/lib.rs - add${one.slice(1)}`,
+      ),
     ]);
     expect(parseTestReport(Buffer.from(report)).cases[3]?.message).toContain('right: 4');
   });
@@ -127,6 +136,12 @@ describe('the output of unittest', () => {
       '-B > setUpClass (as a whole)',
       '-tests.test_b (as a whole)',
     ]);
+  });
+
+  it('shows a skip behind what the test has printed', () => {
+    expect(
+      read("test_a (m.T.test_a) ... connecting: skipped 'away'\n\nRan 1 test in 0.1s\n\nOK (skipped=1)\n"),
+    ).toEqual(['~m.T > test_a']);
   });
 
   it("may stand among Django's lines, and beside another runner's", () => {

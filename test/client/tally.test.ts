@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rateOf, tally } from '../../../lib/views/rubric-test.js';
+import { rateOf, tally } from '../../client/rubric-test/tally.js';
 
 test.each([
   [0, 12, 0, 0.243],
