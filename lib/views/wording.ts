@@ -201,8 +201,9 @@ export function redBaseNote(loop: Loop): string | null {
     return 'These checks fail before any work, and no report tells which tests do. If they still fail on the draft, you decide.';
   if (allowFailing)
     return 'These checks fail before any work. What fails there may go on failing, and nothing else may.';
+  const why = red.some(({ tests }) => !tests?.failed) ? ` \`countersign log ${loop.id}\` has their output.` : '';
   const options = canChooseCheck(loop) ? '--allow-failing or --check CMD' : '--allow-failing';
-  return `These checks fail before any work, so a draft has to mend that too. If that is not the task, cancel and run with ${options}.`;
+  return `These checks fail before any work, so a draft has to mend that too. If that is not the task, cancel and run with ${options}.${why}`;
 }
 
 type Check = Loop['base']['checks'][number];

@@ -51,6 +51,8 @@ export function missingFilesWarning(lacks: string[]): string {
 
 const READS_HISTORY = /No names found|git (describe|tag|log)|setuptools[-_]scm|unknown revision|\bno tags?\b/i;
 
+const READS_REMOTE = /\bremote [`'"]?origin\b|no such remote|git remote|'origin' does not appear/i;
+
 /** How a workspace differs from a checkout, besides its files, where that may be why the checks fail on the base. */
 export function differencesOf({ base, rubric, confinement }: Harness, verdict: GateVerdict): string[] {
   const failed = rubric.checks.filter(({ name }) => verdict.checks.some((one) => one.name === name && !one.passed));
@@ -66,6 +68,8 @@ export function differencesOf({ base, rubric, confinement }: Harness, verdict: G
   const empty = base.submodules.filter((folder) => !hasFiles(folder));
   return [
     READS_HISTORY.test(output) && "The checks may need git's history or tags. A workspace has one commit and no tag.",
+    READS_REMOTE.test(output) &&
+      'The checks may need a git remote. A workspace has none, so add one in the check: `git remote add origin URL`.',
     variables.length > 0 && `The checks did not get ${some(variables)}. If they need one, list it under their \`env\`.`,
     links.length > 0 && `These links lead out of the repository, which the checks do not see: ${some(links)}.`,
     empty.length > 0 && `These submodules could not be fetched, so the checks found them empty: ${some(empty)}.`,

@@ -2,16 +2,27 @@ import { stripVTControlCharacters } from 'node:util';
 import { LIMITS } from '../../common/limits.js';
 import { clip, formatDuration } from '../../common/text.js';
 import type { CommandResult } from '../../workspace/sandbox/command.js';
+import { NOT_FOUND } from '../verdicts/verdict.js';
 
 export interface Failure {
   problem: string;
   excerpt: string;
 }
 
+/** As jest, vitest, c8, nyc and pytest-cov say it. The base's tests alone often do not cover a draft's new code. */
+const LACKS_COVERAGE =
+  /coverage threshold for .* not met|Coverage for .* does not meet .*threshold|Required test coverage of .* not reached/;
+
 export function exitProblem(result: CommandResult, expected: number, timeoutMs: number): string | null {
   if (result.timedOut) return `timed out after ${formatDuration(timeoutMs)}`;
   if (result.exitCode === null) return 'killed by a signal';
-  return result.exitCode === expected ? null : `exit code ${result.exitCode}, expected ${expected}`;
+  if (result.exitCode === expected) return null;
+  // The words are ours, since what a hidden check prints must not reach its problem.
+  const cause =
+    result.exitCode === NOT_FOUND
+      ? 'a command is not found'
+      : LACKS_COVERAGE.test(result.output) && 'coverage is below its threshold';
+  return `exit code ${result.exitCode}, expected ${expected}${cause ? ` (${cause})` : ''}`;
 }
 
 export function excerptOf(output: string): string {

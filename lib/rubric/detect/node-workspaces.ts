@@ -106,11 +106,11 @@ export interface FanOut {
 }
 
 const FANS_OUT =
-  /^(?:(?:npx|pnpm|yarn|bunx) )?(?:turbo|lerna(?= run))(?= )|^yarn workspaces(?: foreach)?|^(?:pnpm|bun)(?=.* (?:-r|--recursive|--filter|-F)\b)|^npm(?=.* (?:-ws?|--workspaces?)\b)/;
+  /^(?:(?:npx|pnpm|yarn|bunx) )?(?:turbo|lerna(?= run))(?= )|^yarn workspaces(?: foreach)?|^(?:pnpm|bun)(?=.* (?:-r|(?:--)?recursive|--filter|-F)\b)|^npm(?=.* (?:-ws?|--workspaces?)\b)/;
 const SELECTOR = /^(?:--filter|-F|--workspace|-w|--scope|--include|--exclude|--ignore)$/;
 /** Flags that change only how the packages take turns, or what is printed. */
 const HARMLESS =
-  /^(?:run(?:-script)?|-r|-ws|-s|-[Apitv]+|--(?:recursive|workspaces|ws|if-present|parallel|sequential|stream|(?:no-)?bail|no-sort|silent|aggregate-output|all|interlaced|verbose|topological(?:-dev)?|continue|force|no-cache|no-daemon|(?:workspace-)?concurrency=\S+|jobs=\S+|log-order=\S+|output-logs=\S+|reporter=\S+))$/;
+  /^(?:run(?:-script)?|recursive|-r|-ws|-s|-[Apitv]+|--(?:recursive|workspaces|ws|if-present|parallel|sequential|stream|(?:no-)?bail|no-sort|(?:no-)?color|no-prefix|shell-emulator|ui=\S+|loglevel=\S+|silent|aggregate-output|all|interlaced|verbose|topological(?:-dev)?|continue|force|no-cache|no-daemon|(?:workspace-)?concurrency=\S+|jobs=\S+|log-order=\S+|output-logs=\S+|reporter=\S+))$/;
 
 /** Null unless exactly one of its steps is such a one, and all of that step is understood. */
 export function fanOutOf(script: string, packages: Package[]): FanOut | null {
@@ -127,7 +127,11 @@ function fanOutOfStep(step: string, packages: Package[]): Omit<FanOut, 'before' 
   const start = FANS_OUT.exec(step)?.[0];
   if (start === undefined) return null;
   const [own = '', passed = ''] = step.slice(start.length).split(/ -- (.*)/);
-  const words = (own.replace(/ (--(?:workspace-)?concurrency|--jobs) /, ' $1=').match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? [])
+  const words = (
+    own
+      .replace(/ (--(?:workspace-)?concurrency|--jobs|--reporter|--loglevel|--ui) /g, ' $1=')
+      .match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? []
+  )
     .flatMap((word) => (SELECTOR.test(word.split('=')[0] ?? '') ? word.split(/=(.*)/).filter(Boolean) : [word]))
     .map((word) => word.replace(/['"]/g, ''));
 
@@ -136,7 +140,7 @@ function fanOutOfStep(step: string, packages: Package[]): Omit<FanOut, 'before' 
     if (SELECTOR.test(word)) selectors.push((/exclude|ignore/.test(word) ? '!' : '') + (words.shift() ?? ''));
     else if (!HARMLESS.test(word)) rest.push(word);
   }
-  const [script, ...flags] = rest;
+  const [script, ...flags] = rest[0] === 't' ? rest.with(0, 'test') : rest;
   // pnpm and Yarn hand on what follows the script's name. The others would take it for themselves.
   const handsOn = /^(pnpm|yarn workspaces.*)$/.test(start) && flags.every((flag) => flag.startsWith('--'));
   if (script === undefined || !/^\w/.test(script) || (flags.length > 0 && !handsOn)) return null;

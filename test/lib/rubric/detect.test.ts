@@ -267,6 +267,8 @@ describe('a workspace', () => {
     ['npm run test -ws', BOTH],
     ['npm test -w p/a', 'p/a/junit.xml'],
     ['pnpm -r test', BOTH],
+    ['pnpm --color --reporter append-only recursive run test', BOTH],
+    ['npm t -ws', BOTH],
     ['pnpm build && pnpm --recursive --workspace-concurrency 1 run test --coverage', BOTH],
     ["pnpm --filter='./p/*' --filter '!b' test", 'p/a/junit.xml'],
     ['yarn workspaces run test', BOTH],
