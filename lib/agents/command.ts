@@ -1,8 +1,11 @@
+import * as z from 'zod';
 import { StepError } from '../common/errors.js';
 import { LIMITS } from '../common/limits.js';
 import { clip, formatDuration } from '../common/text.js';
+import { parseJsonAnswer } from '../judging/answer.js';
+import type { Answer, ItemVerdict } from '../judging/verdicts/verdict.js';
 import type { CommandResult } from '../workspace/sandbox/command.js';
-import { type Agent, digest, type Session, type Subject, type WriteResult } from './agent.js';
+import { type Agent, digest, type ReviewRequest, type Session, type Subject, type WriteResult } from './agent.js';
 import { readPlan, readVerdict } from './answers.js';
 import { keepingEdits, LiveOutput } from './monitor.js';
 import { unpricedCall } from './prices.js';
@@ -58,10 +61,8 @@ export function commandAgent(shell: string): Agent {
       try {
         return readVerdict(result.stdout, request);
       } catch (error) {
-        // A command that answers the rubric's items whatever it is asked has nothing to say of earlier findings.
-        const isOnRubric =
-          /["']items["']\s*:/.test(result.stdout) && !request.items.some(({ id }) => result.stdout.includes(id));
-        if (request.earlier && isOnRubric) return { items: [], nits: [], rating: null };
+        const instead = request.earlier && answerOnRubric(result.stdout, request.earlier);
+        if (instead) return instead;
         throw error;
       }
     },
@@ -72,6 +73,24 @@ export function commandAgent(shell: string): Agent {
       return readPlan(result.stdout);
     },
   };
+}
+
+const ON_RUBRIC = z.object({ items: z.array(z.object({ id: z.coerce.string(), status: z.string() })).min(1) });
+
+/**
+ * A command may answer the rubric's items whatever it is asked. That says nothing of earlier findings, unless it objects
+ * where its verdict had nothing new. Null for any other answer.
+ */
+function answerOnRubric(text: string, { findings, fresh }: NonNullable<ReviewRequest['earlier']>): Answer | null {
+  if (findings.some(({ id }) => text.includes(id))) return null;
+  try {
+    const { items } = parseJsonAnswer(text, ON_RUBRIC).value;
+    const objects = fresh.length === 0 && items.some(({ status }) => /fail/i.test(status));
+    const stand = findings.map(({ id, reason }): ItemVerdict => ({ id, reason, status: 'FAIL', evidence: [] }));
+    return { items: objects ? stand : [], nits: [], rating: null };
+  } catch {
+    return null;
+  }
 }
 
 function endingOf(result: CommandResult, session: Session): WriteResult {

@@ -6,7 +6,7 @@ import {
   hasProof,
   type Identified,
   isCoveredBy,
-  isRepeatOf,
+  isSaidAgain,
   standingIn,
   titleOf,
   withDefects,
@@ -51,7 +51,7 @@ export async function closeFindings(
       .find(
         (one) =>
           !repeats.has(one.id) &&
-          (one.id === defect.id || (isDismissed ? isCoveredBy(defect, one) : isRepeatOf(one, defect))),
+          (one.id === defect.id || (isDismissed ? isCoveredBy(defect, one) : isSaidAgain(defect, one))),
       );
     if (twin) repeats.set(twin.id, now ?? { id: defect.id, reason: defect.reason });
     else if (now) open.push({ itemText, defect: now });

@@ -1,7 +1,7 @@
 import type { ReviewRequest } from '../agents/agent.js';
 import type { Workspace } from '../workspace/disk/workspace.js';
 import { addsNothingTo, defectsIn, isRepeatOf, withDefects } from './verdicts/defects.js';
-import { combine, harshest, isHarsher, joinReadings } from './verdicts/panel.js';
+import { combine, harshest, joinReadings } from './verdicts/panel.js';
 import { type Answer, isUnproven, type ItemVerdict } from './verdicts/verdict.js';
 
 // Asks each reviewer of a panel, and has it look again at the findings that its proofs did not show.
@@ -96,7 +96,7 @@ function reconsidered(first: Answer, second: Answer): Answer {
   const items = first.items.map((before): ItemVerdict => {
     const now = second.items.find(({ id }) => id === before.id) ?? before;
     const [doubted, kept] = [defectsIn(before).filter(isUnproven), defectsIn(before).filter((one) => !isUnproven(one))];
-    if (doubted.length === 0) return isHarsher(now, before) ? harshest([now, before]) : before;
+    if (doubted.length === 0) return now.status === before.status ? before : harshest([before, now]);
     const again = defectsIn(now).filter((one) => !kept.some((other) => addsNothingTo(other, one)));
     // With as many findings as before, they have only been reworded.
     const gone =

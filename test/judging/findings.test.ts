@@ -132,22 +132,31 @@ describe.concurrent('a finding', () => {
     expect(stack.calls(task, 'writer').at(-1)?.raw).toMatch(/The greeting is misspelt\W+ passes/);
   });
 
+  test('is not replaced by another of its title and line', async () => {
+    const other = { ...TYPO, reason: 'It is rude.', proof: 'test ! -f stray.txt' };
+    const loop = await run(seeing([TYPO], [other]), FIRST, COMMENT);
+    expect(loop.rounds[1].findings.map(({ proof }) => proof)).toEqual([other.proof, TYPO.proof]);
+  });
+
   test('that is given again with a mended proof is kept beside another of its title', async () => {
     const [one, two] = [TYPO, { ...TYPO, line: 2, reason: 'It is rude.' }];
     const task = seeing([one, { ...two, proof: 'true' }], [one, { ...two, proof: 'test ! -f stray.txt' }]);
     expect((await run(task, FIRST)).rounds[0].findings).toMatchObject([{ line: 1 }, { line: 2, proven: { draft: 1 } }]);
   });
 
-  test('is not closed by a command whose answer about it cannot be read', async () => {
-    const verdicts = `if [ -f stray.txt ]; then ${printVerdict(['FAIL'])}; else ${printVerdict(['PASS'])}; fi`;
-    const reviewer = `command:if grep -q 'Earlier findings'; then echo It is still there.; else ${verdicts}; fi`;
-    const loop = await stack.run({
-      repo: answerRepository({}, ITEMS),
-      reviewer,
-      writer: writerOf(FIRST, 'rm stray.txt'),
-    });
-    expect([loop.status, loop.reason]).toEqual(['waiting', 'error']);
-  });
+  test.each(['It is still there.', '{"items": [{"status": "FAIL", "reason": "It is st'])(
+    'is not closed by a command that answers %s',
+    async (said) => {
+      const verdicts = `if [ -f stray.txt ]; then ${printVerdict(['FAIL'])}; else ${printVerdict(['PASS'])}; fi`;
+      const reviewer = `command:if grep -q 'Earlier findings'; then echo '${said}'; else ${verdicts}; fi`;
+      const loop = await stack.run({
+        repo: answerRepository({}, ITEMS),
+        reviewer,
+        writer: writerOf(FIRST, 'rm stray.txt'),
+      });
+      expect([loop.status, loop.reason]).toEqual(['waiting', 'error']);
+    },
+  );
 
   test('is progress where another defect under the same item takes its place', async () => {
     const task = stack.script((request) => {

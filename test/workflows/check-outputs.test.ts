@@ -12,7 +12,7 @@ beforeEach(() => {
 
 const MAKEFILE = `TESTS = $(patsubst %.c,%,$(wildcard tests/*.c))
 test: $(TESTS)
-\tfor t in $(TESTS); do ./$$t || exit 1; done; echo $$$$ | tee tests/run.log > tests/last.run
+\tfor t in $(TESTS); do ./$$t || exit 1; done; echo $$RANDOM $$(date +%N) > tests/run.log; echo done > tests/last.run
 tests/%: tests/%.c calc.o
 \ttest -f settings.txt || echo default > settings.txt
 \tcc -MMD -o $@ $^
@@ -34,10 +34,15 @@ describe.concurrent('a writer that runs `make test` where there is no .gitignore
       ['settings.txt', 'tool'],
     ],
     [
-      'its own form of a default in a folder that the check makes',
-      { Makefile: MAKEFILE.replace('test -f', 'mkdir -p etc; test -f etc/a.json || echo 1 > etc/a.json; test -f') },
-      'mkdir etc; echo 2 > etc/a.json',
-      ['etc/a.json'],
+      'its own form of a default and of a log that the check makes where they are missing',
+      {
+        Makefile: MAKEFILE.replace(
+          'test -f',
+          'mkdir -p etc; test -f etc/a.json || echo 1 > etc/a.json; test -f a.log || touch a.log; test -f',
+        ),
+      },
+      'mkdir etc; echo 2 > etc/a.json; echo mine > a.log',
+      ['a.log', 'etc/a.json'],
     ],
   ])('delivers only its work, given %s', async (_what, more, write, delivered) => {
     const repo = repository({

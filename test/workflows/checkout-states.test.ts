@@ -56,7 +56,13 @@ describe.concurrent('conflict markers', () => {
   test('are not taken out by moving their file', async () => {
     const repo = answerRepository();
     branch(repo, 'work', { ...SOLVED, 'c.txt': CONFLICT });
-    const loop = await review({ repo, from: 'work', fix: true, maxRounds: 1, writer: 'command:mv c.txt d.txt' });
+    const loop = await review({
+      repo,
+      from: 'work',
+      fix: true,
+      maxRounds: 1,
+      writer: 'command:mv c.txt d.txt; echo moved > c.txt',
+    });
     expect(loop.status).toBe('escalated');
   });
 

@@ -51,6 +51,19 @@ test.concurrent(
   },
 );
 
+test.concurrent.each(['test:unit', 'lint'])("a workspace's new package has its %s run", async (broken) => {
+  const manifest = (more = {}) => JSON.stringify({ scripts: { 'test:unit': 'test 1', lint: 'test 1', ...more } });
+  const repo = repository({ 'package.json': '{"workspaces": ["p/*"]}', 'p/a/package.json': manifest() });
+  const writer = writing({ 'p/b/package.json': manifest({ [broken]: 'false' }) });
+  const { id } = await stack.run({ repo, setup: 'true', review: false, maxRounds: 1, writer });
+  await stack.countersign.get(id).allow({ as: OWNER });
+  const loop = await stack.when(id, ({ status }) => ['approved', 'escalated'].includes(status));
+  expect(results(loop)).toEqual([
+    ['test', broken === 'lint'],
+    ['lint', broken !== 'lint'],
+  ]);
+});
+
 const withLint = (lint: object): string =>
   repository({
     'rubrics/default.md': rubric({

@@ -40,20 +40,20 @@ export async function withoutCheckOutputs(
   const others = files.filter((one) => one.isOfNewType && !suspects.includes(one));
   const first = await tryWithout(harness, write, permissions, { absent: suspects, watched: others });
   const remade = suspects.filter((one) => first.left.has(one));
-  const sure = remade.filter((one) => one.isNeverWritten || first.left.get(one)?.equals(one.content));
+  const sure = remade.filter((one) => one.isCompiled || (one.isMadeOnBase && first.left.get(one)?.equals(one.content)));
   // A build that stopped, or that lacked a guarded change, has not made all that it would.
   const rest = suspects.filter((one) => !first.isWhole && one.isCompiled && one.hasSource && !first.left.has(one));
   const changes = without(write, [...sure, ...rest]);
   const presumed = rest.filter(({ isMadeOnBase }) => !isMadeOnBase).map(({ path }) => path);
 
-  // Any other file is output only if the checks leave the same there with it and without it. A default that they
+  // Any other file is output only if the checks write it with it and without it, and write the same. A default that they
   // write where a file is missing is not, nor is a file that they format.
   const [watched, absent] = [remade.filter((one) => !sure.includes(one)), [...first.rewritten]];
   if (watched.length + absent.length === 0) return { changes, presumed };
   const second = await tryWithout(harness, changes, permissions, { absent, watched });
   const makesNoDifference = (one: NewFile): boolean => {
-    const left = first.left.get(one);
-    return left !== undefined && second.left.get(one)?.equals(left) === true;
+    const [left, again] = [first.left.get(one), second.left.get(one)];
+    return left !== undefined && again !== undefined && (one.isByProduct || again.equals(left));
   };
   return { changes: without(changes, [...watched, ...absent].filter(makesNoDifference)), presumed };
 }

@@ -17,11 +17,15 @@ export function verdictOnConflicts(bar: Bar, draft: Changes, threshold: number):
   const merged = bar.accepted[0]?.changes ?? [];
   const now = new Map(draft.files.map((change) => [change.path, change]));
   const isUntouched = merged.length === now.size && merged.every((change) => isKept(change, now.get(change.path)));
+  const given = new Map(merged.map((change) => [change.path, change]));
+  const isNew = (one: FileChange): boolean =>
+    !isKept(one, given.get(one.path)) && !bar.conflicts.some(({ path }) => path === one.path);
+  const rewritten = new Set(draft.files.filter(isNew));
   const textAt = ({ file }: FileChange): string => (file ? textOf(contentOf(draft, file.blob)) : '');
   const isOpen = ({ path, markers }: Conflict): boolean => {
     const file = now.get(path)?.file;
-    // A file that is gone may have been moved, markers and all.
-    const places = draft.files.filter((one) => (file ? one.path === path : !merged.some((old) => isKept(old, one))));
+    // The markers may have been moved to any file that the writer has changed.
+    const places = draft.files.filter((one) => one.path === path || rewritten.has(one));
     const text = places.map(textAt).join('\n');
     if (markers) return text.split(/\r?\n/).some((line) => markers.includes(line));
     return isUntouched || MARKER.test(text) || (Boolean(file) && SET_ASIDE.test(path));

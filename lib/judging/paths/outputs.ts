@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { ancestors } from '../../common/paths.js';
 import { type Changes, contentOf } from '../../workspace/draft.js';
 import type { Base } from '../../workspace/git/base.js';
-import { isCode, isLockfile, mayBeFixture } from './names.js';
+import { isLockfile, mayBeFixture } from './names.js';
 
 // Tells how likely each new file of a write is to be the output of a check.
 
@@ -13,8 +13,8 @@ export interface NewFile {
   isMadeOnBase: boolean;
   /** Whether it is a program, a library or an object file, and no test seems to read it. */
   isCompiled: boolean;
-  /** Whether it is compiled, or of a type such as a log. Its content then tells nothing of who made it. */
-  isNeverWritten: boolean;
+  /** Whether it is of a type such as a log, which differs from run to run. */
+  isByProduct: boolean;
   /** Whether the checks made it on the base, or a source file has its name, as a.c does for a.o. */
   hasSource: boolean;
   /** By its content, its name or its place. */
@@ -26,6 +26,7 @@ export interface NewFile {
 /** ELF, Mach-O, Java's classes, archives, LLVM's bitcode and GCC's coverage data. */
 const COMPILED = /^(7f454c46|c[ef]faedfe|cafebabe|213c617263683e0a|4243c0de|6f6e6367|61646367)/;
 const BY_PRODUCT = /^\.(d|dwo|su|gcov|log|trs|tmp)$/;
+const COMPILES = /\.(c|cc|cpp|cxx|m|s|f90|go|rs|java|kt)$/i;
 const OFTEN_OUTPUT = ['.map', '.out'];
 /** A runner writes these where they are missing, and they are meant to be committed. */
 const SNAPSHOT = /(^|\/)(__snapshots__|testdata)\/|\.(snap|snapshot|ambr|golden)$/;
@@ -43,7 +44,7 @@ export function newFilesIn(base: Pick<Base, 'files'>, write: Changes, made: stri
   const trackedTypes = new Set([...base.files.keys()].map(typeOf));
   const trackedBlobs = new Set([...base.files.values()].map(({ blob }) => blob));
   const all = [...base.files.keys(), ...fresh.map(({ path }) => path)];
-  const sources = new Set(all.filter(isCode).map((path) => stemOf(posix.basename(path))));
+  const sources = new Set(all.filter((path) => COMPILES.test(path)).map((path) => stemOf(posix.basename(path))));
   const madeTypes = new Set(made.map(typeOf));
   return fresh.map(({ path, blob }) => {
     const content = contentOf(write, blob);
@@ -54,10 +55,10 @@ export function newFilesIn(base: Pick<Base, 'files'>, write: Changes, made: stri
     const isCompiled = isProgram && (isMadeOnBase || !isQuotedIn(write, path));
     const hasTypeOfOutput =
       isOfNewType && (madeTypes.has(type) || BY_PRODUCT.test(type) || OFTEN_OUTPUT.includes(type));
-    const isNeverWritten = isProgram || (isOfNewType && BY_PRODUCT.test(type));
+    const isByProduct = isOfNewType && BY_PRODUCT.test(type);
     const hasSource = isMadeOnBase || sources.has(stemOf(posix.basename(path)));
     const looksLikeOutput = isProgram || hasTypeOfOutput || hasPlaceOfOutput(path);
-    return { path, content, isMadeOnBase, isCompiled, isNeverWritten, hasSource, looksLikeOutput, isOfNewType };
+    return { path, content, isMadeOnBase, isCompiled, isByProduct, hasSource, looksLikeOutput, isOfNewType };
   });
 }
 

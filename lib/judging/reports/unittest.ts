@@ -15,7 +15,7 @@ const SUMMARY = /^Ran (\d+) tests? in [\d.]+s\n[^]{0,10000}?^(OK|FAILED|NO TESTS
 /** `test_a (tests.A) ... `, with the first line of its docstring if it has one. A test may have left the line open. */
 const START = /(?<![\p{L}\d_.])([\p{L}\d_.]+) \(([\p{L}\d_.<>]+)\)(?: \.\.\. |\n(.*) \.\.\. )/gu;
 const RESULT = /(?:^|\.\.\. )(ok|FAIL|ERROR|expected failure|unexpected success|skipped ['"].*)$/m;
-/** What a test printed with no line break comes before its result. */
+/** What a test has printed may come before this, and may itself end in "ok". */
 const AFTER_OUTPUT = /(expected failure|skipped ['"].*)$/m;
 const DETAILS = /^={70}\n(?=(?:FAIL|ERROR|UNEXPECTED SUCCESS): )/m;
 const FIXTURE = /^(setUp|tearDown)(Class|Module)$/;
@@ -36,7 +36,7 @@ export function casesOfUnittest(text: string, origin: ReportOrigin): ListedCase[
   const cases: ListedCase[] = [];
   let from = 0;
   for (const { 0: summary, 1: ran, 2: verdict, index } of text.matchAll(SUMMARY)) {
-    const run = casesOfRun(text.slice(from, index), Number(ran), origin);
+    const run = casesOfRun(text.slice(from, index), Number(ran), origin, /skipped=|expected failures=/.test(summary));
     const isUnexplained = verdict === 'FAILED' && !run.some(({ status }) => status === 'failed');
     cases.push(...run, ...(isUnexplained ? [placeholderFor([], summary)] : []));
     from = index + summary.length;
@@ -45,9 +45,9 @@ export function casesOfUnittest(text: string, origin: ReportOrigin): ListedCase[
   throw new Error('the output of unittest is cut off before its "Ran N tests" and its verdict');
 }
 
-function casesOfRun(run: string, ran: number, origin: ReportOrigin): ListedCase[] {
+function casesOfRun(run: string, ran: number, origin: ReportOrigin, hasSkips: boolean): ListedCase[] {
   const [progress = '', ...details] = run.split(DETAILS);
-  const starts = startsIn(progress);
+  const starts = startsIn(progress, hasSkips);
   const tests = starts.filter(({ method }) => !FIXTURE.test(method));
   if (tests.length === 0 && ran > 0) throw new Error("unittest names no test: it needs -v, or Django's -v 2");
   // Some versions do not count a skipped test.
@@ -78,7 +78,7 @@ function casesOfRun(run: string, ran: number, origin: ReportOrigin): ListedCase[
 }
 
 /** Each test with the first result that follows it. One with subtests is named again for each of them. */
-function startsIn(progress: string): (Name & { result: string })[] {
+function startsIn(progress: string, hasSkips = false): (Name & { result: string })[] {
   const starts = [...progress.matchAll(START)].filter(
     ([, method = '', owner = '', docstring = '']) =>
       /^(test|runTest$)/.test(method) ||
@@ -91,7 +91,9 @@ function startsIn(progress: string): (Name & { result: string })[] {
   );
   return distinct.map(({ 0: start, 1: method = '', 2: owner = '', index }, i) => {
     const after = progress.slice(index + start.length, distinct[i + 1]?.index);
-    return { ...nameOf(method, owner), result: (RESULT.exec(after) ?? AFTER_OUTPUT.exec(after))?.[1] ?? '' };
+    const first = RESULT.exec(after);
+    const skip = hasSkips && first?.index !== 0 ? AFTER_OUTPUT.exec(after) : null;
+    return { ...nameOf(method, owner), result: (skip ?? first)?.[1] ?? '' };
   });
 }
 

@@ -101,17 +101,22 @@ export function isRepeatOf(a: Defect, b: Defect): boolean {
   return hasSameProof(a, b) || (isSameDefect(a, b) && (isAtSamePlace(a, b) || a.reason === b.reason));
 }
 
+/** Whether `later` can take the place of an earlier finding. Where only its title and line agree, the reviewer has to say. */
+export function isSaidAgain(earlier: Defect, later: Defect): boolean {
+  return hasSameProof(earlier, later) || (isSameDefect(earlier, later) && earlier.reason === later.reason);
+}
+
 /** Whether `later` can be left out beside `first`. Nothing may be lost by that: no place, reason or proof. */
 export function addsNothingTo(first: Defect, later: Defect): boolean {
   const saysTheSame = hasSameProof(first, later) || (first.reason === later.reason && later.proof === undefined);
   return isAtSamePlace(first, later) && hasSameTitle(first, later) && saysTheSame;
 }
 
-/** A dismissal must not pass to another defect. Its line may have moved, but then all else has to be the same. */
+/** A dismissal must not pass to another defect. Only its proof can show that one at another line has just moved. */
 export function isCoveredBy(dismissed: Defect, later: Defect): boolean {
   const hasMoved =
-    isSameDefect(dismissed, later) && dismissed.reason === later.reason && dismissed.proof === later.proof;
-  return addsNothingTo(dismissed, later) || (hasSameTitle(dismissed, later) && hasMoved);
+    hasSameProof(dismissed, later) && hasSameTitle(dismissed, later) && dismissed.reason === later.reason;
+  return addsNothingTo(dismissed, later) || hasMoved;
 }
 
 function isAtSamePlace(a: Defect, b: Defect): boolean {

@@ -3,7 +3,7 @@ import type { Answer, ItemStatus, ItemVerdict, Opinion, Vote } from './verdict.j
 
 const SEVERITY: Record<ItemStatus, number> = { PASS: 0, BLOCKED: 1, NEEDS_HUMAN: 1, FAIL: 2 };
 
-export function isHarsher(one: Opinion, other: Opinion): boolean {
+function isHarsher(one: Opinion, other: Opinion): boolean {
   return SEVERITY[one.status] > SEVERITY[other.status];
 }
 

@@ -102,7 +102,9 @@ export function notCovered(
 }
 
 /** A linter or a compiler has no tests to skip, so its exit code is all that there is to know. */
-export function isStatic({ name, run }: Check): boolean {
+export function isStatic({ name, run, ifBasePasses }: Check): boolean {
+  // One that was found for the project may well name the folder of the tests.
+  if (ifBasePasses && /^(lint|typecheck)$/.test(name)) return true;
   return /lint|format|syntax|types|type-?check|build/i.test(name) && !/test|spec/i.test(`${name} ${run}`);
 }
 

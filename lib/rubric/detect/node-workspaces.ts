@@ -41,23 +41,30 @@ export async function packagesOf(project: Project, patterns: string[]): Promise<
   return withDependencies(packages, packages);
 }
 
-/** Shell text that runs `command` in each package which has gained this script since, as a draft's new one has. */
-export function inLaterPackages(patterns: string[], known: Package[], script: string, command: string): string {
+/** Shell text that runs the first of these scripts in each package which has gained one since, as a draft's new one has. */
+export function inLaterPackages(patterns: string[], known: Package[], scripts: string[], manager: Manager): string {
+  const hasOne = ({ manifest }: Package): boolean => scripts.some((script) => runsSomething(manifest, script));
   const pathspecs = [
     ...patterns.map((glob) =>
       glob.startsWith('!')
         ? `:(glob,exclude)${posix.join(glob.slice(1), 'package.json')}`
         : `:(glob)${posix.join(glob, 'package.json')}`,
     ),
-    ...known.filter(({ manifest }) => runsSomething(manifest, script)).map(({ folder }) => `:!${folder}/package.json`),
+    ...known.filter(hasOne).map(({ folder }) => `:!${folder}/package.json`),
   ];
-  const hasScript = `process.exit(${PLACEHOLDER}.test(require(process.argv[1]).scripts?.[${JSON.stringify(script)}] ?? "") ? 1 : 0)`;
+  const first = `${JSON.stringify(scripts)}.find((name) => !${PLACEHOLDER}.test(require(process.argv[1]).scripts?.[name] ?? "")) ?? ""`;
   return [
     "while IFS= read -r -d '' file <&3; do",
-    `  node -e ${shellQuote(hasScript)} "./$file" || continue`,
-    `  (cd "\${file%/*}" && ${command}) || failed=1`,
+    `  script=$(node -p ${shellQuote(first)} "./$file") || failed=1`,
+    `  [ -z "$script" ] || (cd "\${file%/*}" && ${manager.name} run "$script") || failed=1`,
     `done 3< <(git ls-files -z -- ${pathspecs.map(shellQuote).join(' ')})`,
   ].join('\n');
+}
+
+/** Leaves out the patterns whose packages a root script all passes over. */
+export function patternsReached(patterns: string[], all: Package[], chosen: Package[]): string[] {
+  const hasAny = (packages: Package[], glob: string): boolean => packages.some(({ folder }) => fits(folder, glob));
+  return patterns.filter((glob) => glob.startsWith('!') || hasAny(chosen, glob) || !hasAny(all, glob));
 }
 
 function dataOf(text: string | null): unknown {

@@ -12,6 +12,7 @@ import {
   type Package,
   packagesOf,
   patternsOf,
+  patternsReached,
   turboOnlyBuilds,
   withDependencies,
 } from './node-workspaces.js';
@@ -119,9 +120,9 @@ async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
     ...(buildsItself ? [] : await buildsOfPackages({ ...workspace, manager }, tested)),
   ];
   const before = [...builds, hook('pre'), atRoot(fanOut?.before)];
-  const script = fanOut?.script ?? 'test';
+  const reached = patternsReached(patterns, packages, fanOut?.packages ?? packages);
   const after = [
-    inLaterPackages(patterns, packages, script, call(manager, script)),
+    inLaterPackages(reached, packages, fanOut ? [fanOut.script] : TESTS, manager),
     orExit(atRoot(fanOut?.after)),
     orExit(name !== undefined && !isOnline(root, `post${name}`) && hook('post')),
   ];
@@ -198,7 +199,7 @@ function globOf(paths: string[]): string {
 }
 
 /** The root's script or, with none, each package's. `called` are those that the tests run anyway. */
-function lintsOf({ root, manager, packages }: Workspace, called: Set<string>): Lint[] {
+function lintsOf({ root, manager, patterns, packages }: Workspace, called: Set<string>): Lint[] {
   return (['lint', 'typecheck'] as const).flatMap((name) => {
     const own = firstCommand(root, manager, LINTS[name], { isTest: false });
     if (own) return called.has(own.script) ? [] : [{ name, run: withoutRewriting(own.run) + origin(manager, own) }];
@@ -206,6 +207,7 @@ function lintsOf({ root, manager, packages }: Workspace, called: Set<string>): L
       const command = firstCommand(one.manifest, { ...manager, prefix: '' }, LINTS[name], { isTest: false });
       return command ? [within(one, command.run)] : [];
     });
-    return lines.length > 0 ? [{ name, run: block(manager, [withoutRewriting(inOrder(...lines))]) }] : [];
+    const later = [inLaterPackages(patterns, packages, LINTS[name], manager), '[ -z "${failed:-}" ] || exit 1'];
+    return lines.length > 0 ? [{ name, run: block(manager, [...later, withoutRewriting(inOrder(...lines))]) }] : [];
   });
 }

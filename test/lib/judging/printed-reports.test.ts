@@ -140,7 +140,9 @@ describe('the output of unittest', () => {
 
   it('shows a skip behind what the test has printed', () => {
     expect(
-      read("test_a (m.T.test_a) ... connecting: skipped 'away'\n\nRan 1 test in 0.1s\n\nOK (skipped=1)\n"),
+      read(
+        "test_a (m.T.test_a) ... config ... ok\nconnecting: skipped 'away'\n\nRan 1 test in 0.1s\n\nOK (skipped=1)\n",
+      ),
     ).toEqual(['~m.T > test_a']);
   });
 
