@@ -77,17 +77,14 @@ export function commandAgent(shell: string): Agent {
 
 const ON_RUBRIC = z.object({ items: z.array(z.object({ id: z.coerce.string(), status: z.string() })).min(1) });
 
-/**
- * A command may answer the rubric's items whatever it is asked. That says nothing of earlier findings, unless it objects
- * where its verdict had nothing new. Null for any other answer.
- */
-function answerOnRubric(text: string, { findings, fresh }: NonNullable<ReviewRequest['earlier']>): Answer | null {
+/** A command may answer the rubric's items whatever it is asked. Null for any other answer. */
+function answerOnRubric(text: string, { findings }: NonNullable<ReviewRequest['earlier']>): Answer | null {
   if (findings.some(({ id }) => text.includes(id))) return null;
   try {
-    const { items } = parseJsonAnswer(text, ON_RUBRIC).value;
-    const objects = fresh.length === 0 && items.some(({ status }) => /fail/i.test(status));
-    const stand = findings.map(({ id, reason }): ItemVerdict => ({ id, reason, status: 'FAIL', evidence: [] }));
-    return { items: objects ? stand : [], nits: [], rating: null };
+    const items = parseJsonAnswer(text, ON_RUBRIC).value.items.map(({ id, status }): ItemVerdict => {
+      return { id, status: /^pass$/i.test(status) ? 'PASS' : 'FAIL', reason: '', evidence: [] };
+    });
+    return { items, nits: [], rating: null };
   } catch {
     return null;
   }

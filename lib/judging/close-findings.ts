@@ -65,7 +65,9 @@ export async function closeFindings(
   const withdrawn: ReviewVerdict['withdrawn'] = [];
   for (const one of open) {
     const { id } = one.defect;
-    const said = answers.map((answer) => answer.items.find((item) => item.id === id));
+    // A command may answer for the finding's item. If it objects to one that it has just passed, it means the finding.
+    const passed = blind.items.find(({ text, status }) => text === one.itemText && status === 'PASS');
+    const said = answers.map((answer) => answer.items.find((item) => item.id === id || item.id === passed?.id));
     const twin = others.find((other) => !repeats.has(other.id) && said.some((item) => item?.sameAs === other.id));
     if (twin) repeats.set(twin.id, one.defect);
     else if (stands(one.defect, said)) standing.push(one);

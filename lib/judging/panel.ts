@@ -96,8 +96,8 @@ function reconsidered(first: Answer, second: Answer): Answer {
   const items = first.items.map((before): ItemVerdict => {
     const now = second.items.find(({ id }) => id === before.id) ?? before;
     const [doubted, kept] = [defectsIn(before).filter(isUnproven), defectsIn(before).filter((one) => !isUnproven(one))];
-    if (doubted.length === 0) return now.status === before.status ? before : harshest([before, now]);
     const again = defectsIn(now).filter((one) => !kept.some((other) => addsNothingTo(other, one)));
+    if (doubted.length === 0) return withDefects(harshest([before, now]), [...kept, ...again]);
     // With as many findings as before, they have only been reworded.
     const gone =
       again.length < doubted.length ? doubted.filter((one) => !again.some((other) => isRepeatOf(one, other))) : [];

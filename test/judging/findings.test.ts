@@ -158,6 +158,25 @@ describe.concurrent('a finding', () => {
     },
   );
 
+  test('stands where a command answers for its item, and cannot tell', async () => {
+    const verdicts = `if [ -f stray.txt ]; then ${printVerdict(['FAIL'])}; else ${printVerdict(['PASS'])}; fi`;
+    const reviewer = `command:if grep -q 'Earlier findings'; then ${printVerdict(['BLOCKED'])}; else ${verdicts}; fi`;
+    const repo = answerRepository({}, ITEMS);
+    const loop = await stack.run({ repo, reviewer, writer: writerOf(FIRST, 'rm stray.txt'), maxRounds: 2 });
+    expect([loop.status, loop.rounds[1].findings[0].state]).toEqual(['escalated', 'repeated']);
+  });
+
+  test('that only a second answer has is kept, under an item that had failed already', async () => {
+    const answers = [
+      { 1: failing('It is wrong.', STRAY), 2: failing('It is wrong.', { title: 'It crashes', proof: 'true' }) },
+      { 1: failing('It is wrong.', STRAY, TYPO) },
+    ];
+    const task = stack.script((request) => verdict(request, answers.shift()));
+    const repo = answerRepository({}, [...ITEMS, 'It is sound.']);
+    const loop = await stack.run({ task, repo, writer: writerOf(FIRST), maxRounds: 1 });
+    expect(loop.rounds[0].findings.map(({ title }) => title)).toEqual([STRAY.title, TYPO.title]);
+  });
+
   test('is progress where another defect under the same item takes its place', async () => {
     const task = stack.script((request) => {
       const [title] = /fault \d/.exec(request.prompt) ?? [];

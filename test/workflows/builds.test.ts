@@ -52,8 +52,7 @@ describe.concurrent('what the set-up builds', () => {
       base: { gate: 'passed' },
       rounds: [{ gate: 'failed' }, { gate: 'passed', files: ['src/answer.js', 'src/more.js'] }],
     });
-    // Node 20 puts it in the report, and Node 24 in the output.
-    expect(findings(loop) + (await stack.logged(loop.id, 'check:test', 1))).toContain('SyntaxError');
+    expect(await stack.logged(loop.id, 'writer', 2)).toContain('SyntaxError');
   });
 
   test('fails the draft that breaks it, and passes the one that mends a red base', async () => {

@@ -209,7 +209,8 @@ function defectFinding(item: JudgedItem, defect: Identified): Finding {
 /** What follows an item's name, for people. Each objection of a panel keeps its own place and its own proof. */
 export function verdictText(item: JudgedItem): string {
   const objections = namedVotes(item.votes ?? []).filter(({ status }) => status === 'FAIL');
-  if (objections.length < 2) return `${inBrackets(proofText(item), disagreementText(item))}: ${item.reason}`;
+  if (objections.length < 2 || item.status !== 'FAIL')
+    return `${inBrackets(proofText(item), disagreementText(item))}: ${item.reason}`;
   const each = objections.map((vote) => `${vote.name}${inBrackets(proofText(vote))}: ${placedReason(vote)}`);
   return `${inBrackets(disagreementText(item))}: ${each.join(' | ')}`;
 }
