@@ -45,7 +45,8 @@ export function Search({ search, linkTo }: { search: string; linkTo: (search: st
   const address = typed === null ? null : linkTo(typed);
   useEffect(() => {
     if (address === null) return undefined;
-    if (typed === search) return setTyped(null);
+    // An effect runs a moment after its render, and a key may have been pressed by then.
+    if (typed === search) return setTyped((now) => (now === search ? null : now));
     const timer = setTimeout(() => location.replace(address), TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [address, search]);
