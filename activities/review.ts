@@ -41,10 +41,9 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
       },
     }));
     const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
-    const [before, dismissed] = [
-      await reviewsUpTo(ledger, loop, current.round, about),
-      await dismissalsOf(ledger, loop.id),
-    ];
+    // A policy's rules have no findings to close or to dismiss.
+    const before = judge === 'review' ? await reviewsUpTo(ledger, loop, current.round, about) : [];
+    const dismissed = judge === 'review' ? await dismissalsOf(ledger, loop.id) : [];
     const asked: Review = {
       task,
       panel,

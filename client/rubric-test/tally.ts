@@ -1,7 +1,7 @@
-import type { Rate, Result, Tally, TestedCase, Trial, TrialFinding } from '../../lib/views/rubric-test.js';
-import { placedText } from '../../lib/views/wording.js';
 import { posix } from 'node:path';
 import type { ExpectedDefect } from '../../lib/spec/cases.js';
+import type { Rate, Result, Tally, TestedCase, Trial, TrialFinding } from '../../lib/views/rubric-test.js';
+import { placedText } from '../../lib/views/wording.js';
 
 // Counts the results of a rubric test.
 

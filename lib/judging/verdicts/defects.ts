@@ -92,18 +92,17 @@ export function mergeDefects(opinions: (Opinion & { reviewer: string })[]): Defe
   });
 }
 
-function isSameDefect(a: Defect, b: Defect): boolean {
-  return hasSameProof(a, b) || (hasSameTitle(a, b) && (a.file ?? null) === (b.file ?? null));
-}
-
 /** Whether two findings are of one defect. Two defects may share a title, so it takes more than that. */
 export function isRepeatOf(a: Defect, b: Defect): boolean {
-  return hasSameProof(a, b) || (isSameDefect(a, b) && (isAtSamePlace(a, b) || a.reason === b.reason));
+  return isSaidAgain(a, b) || (hasSameTitle(a, b) && isAtSamePlace(a, b));
 }
 
 /** Whether `later` can take the place of an earlier finding. Where only its title and line agree, the reviewer has to say. */
 export function isSaidAgain(earlier: Defect, later: Defect): boolean {
-  return hasSameProof(earlier, later) || (isSameDefect(earlier, later) && earlier.reason === later.reason);
+  const isInSameFile = (earlier.file ?? null) === (later.file ?? null);
+  return (
+    hasSameProof(earlier, later) || (hasSameTitle(earlier, later) && isInSameFile && earlier.reason === later.reason)
+  );
 }
 
 /** Whether `later` can be left out beside `first`. Nothing may be lost by that: no place, reason or proof. */
@@ -133,7 +132,7 @@ function hasSameTitle(a: Defect, b: Defect): boolean {
 
 /** One line may hold two defects, so the titles have to share half of their words too. */
 function isAlikeAtSamePlace(a: Defect, b: Defect): boolean {
-  if (!a.file || !a.line || a.file !== b.file || a.line !== b.line) return false;
+  if (!a.file || !a.line || !isAtSamePlace(a, b)) return false;
   const [ofA, ofB] = [new Set(wordsIn(titleOf(a))), new Set(wordsIn(titleOf(b)))];
   return [...ofA].filter((word) => ofB.has(word)).length >= new Set([...ofA, ...ofB]).size / 2;
 }

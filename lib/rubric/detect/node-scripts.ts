@@ -66,7 +66,7 @@ export function hookOf({ scripts }: PackageJson, manager: Manager, hook: string)
 }
 
 /** Null where the script cannot be made to end. */
-export function commandOf(
+function commandOf(
   manifest: PackageJson,
   manager: Manager,
   name: string,

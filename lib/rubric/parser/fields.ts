@@ -79,10 +79,14 @@ export function listOf<T>(entry: z.ZodType<T>): z.ZodType<T[]> {
   return z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(entry, 'must be a list'));
 }
 
-/** Reads `a, b` as a list. A comma within braces is a glob's own. */
+/** The entries of `a, b`. A comma within braces is a glob's own. */
+export function commaList(list: string): string[] {
+  return list.split(/,(?![^{]*\})/).flatMap((piece) => piece.trim() || []);
+}
+
+/** Reads `a, b` as a list, and leaves any other value as it is. */
 export function splitAtCommas(value: unknown): unknown {
-  if (typeof value !== 'string' || !value.includes(',')) return value;
-  return value.split(/,(?![^{]*\})/).flatMap((piece) => piece.trim() || []);
+  return typeof value === 'string' && value.includes(',') ? commaList(value) : value;
 }
 
 /** A list of names or paths, for which `a` or `a, b` may stand. */

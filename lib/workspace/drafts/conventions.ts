@@ -5,6 +5,7 @@ import { isScalar, isSeq, parseDocument } from 'yaml';
 import { isBinary } from '../../common/binary.js';
 import { ancestors } from '../../common/paths.js';
 import { userMatcher } from '../../judging/paths/globs.js';
+import { commaList } from '../../rubric/parser/fields.js';
 import { type Base, linkInBase, textInBase } from '../git/base.js';
 
 // What a base tells agents about its project. It is read from the base alone, so a draft cannot change it.
@@ -98,12 +99,5 @@ function appliesTo(rule: string, folder: string, paths: string[]): boolean {
   const entries = (isSeq(node) ? node.items : [node]).map((entry) => (isScalar(entry) ? entry.value : null));
   if (entries.length === 0 || !entries.every((entry): entry is string => typeof entry === 'string' && entry !== ''))
     return true;
-  // A text may list several, with commas outside braces.
-  return paths.some(
-    userMatcher(
-      entries.flatMap((entry) => entry.split(/,\s*(?![^{]*\})/)),
-      folder,
-      false,
-    ),
-  );
+  return paths.some(userMatcher(entries.flatMap(commaList), folder, false));
 }
