@@ -85,7 +85,8 @@ export function contextsOf(blocks: RootContent[]): Map<RootContent, Context> {
   return contexts;
 }
 
-/** A demand stays an item wherever it stands, unless it is said to be ignored. */
-export function isContext({ kind }: Context, entry: { text: string; isBoxed: boolean }): boolean {
-  return kind === 'ignored' ? !EXCEPTION.test(entry.text) : !entry.isBoxed && !DEMANDS.test(entry.text);
+/** A demand stays an item wherever it stands, unless it is plainly said to be ignored. */
+export function isContext({ kind, isPlain }: Context, { text, isBoxed }: { text: string; isBoxed: boolean }): boolean {
+  if (kind === 'background') return !isBoxed && !DEMANDS.test(text);
+  return !EXCEPTION.test(text) && (isPlain || !(isBoxed || /\b(must|shall)\b/i.test(text)));
 }

@@ -109,6 +109,12 @@ describe("a review guide's", () => {
     expect(doubts).toMatchObject([{ line: 11 }]);
   });
 
+  it('demand further down in a section to ignore stays an item', () => {
+    expect(texts('## Ignore\n\n- dist/\n\n**Payments**\n\n- Fixtures\n- A refund must be logged.')).toEqual([
+      'A refund must be logged.',
+    ]);
+  });
+
   it('headings mean nothing under "Criteria", or in a policy', () => {
     expect(texts('## Criteria\n\n### Tech stack\n\n- It uses Go.')).toEqual(['It uses Go.']);
     expect(parseItems('p.md', '## Exclusions\n\n- Gift cards', 0, 'policy').items).toHaveLength(1);
