@@ -15,6 +15,7 @@ import { defaultBranchOf, historyOf } from '../lib/workspace/git/compare.js';
 import { git, gitVersion, isOlder, OLDEST_GIT } from '../lib/workspace/git/git.js';
 import { movedTwinOf } from '../lib/workspace/git/remotes.js';
 import { listRemote, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
+import { hasDormantSettings } from '../lib/workspace/git/sign.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
 import { loopIdOf } from './prepare.js';
@@ -104,6 +105,10 @@ async function specOf(
     options.repair === false
       ? null
       : { writer: writer === undefined ? undefined : agentOf(writer), maxRounds, budgetUsd };
+  if (update && repository.host !== null && (await hasDormantSettings(repository.location, onto)))
+    throw new InputError(
+      `Git has settings for ${onto} alone (includeIf "onbranch"), which may sign its commits. Check ${onto} out, or leave out --update.`,
+    );
   return { repository, onto, ...start, entries: loops.map((loop) => loop.id), branch, update, repair };
 }
 

@@ -1,8 +1,9 @@
+import picomatch from 'picomatch';
 import { messageOf } from '../../common/errors.js';
 import { formatDuration } from '../../common/text.js';
 import type { LoopSpec } from '../../spec/spec.js';
 import { git, type GitOptions, splitNul } from './git.js';
-import type { Repository } from './repository.js';
+import { type Repository, userGit } from './repository.js';
 
 // Who commits, and with which signature. Both are as the user's own `git commit` would have them.
 
@@ -34,6 +35,16 @@ export async function committerOf(options: GitOptions, fallback: Person): Promis
 /** Where git has the user's settings for a repository. For a URL those are the global ones. */
 export function settingsOf({ location, host }: Repository): GitOptions {
   return { cwd: host === null ? '/' : location, asUser: true };
+}
+
+/** Whether git has settings for a branch that hold only while it is checked out, and it is not. They may say how to sign. */
+export async function hasDormantSettings(location: string, branch: string): Promise<boolean> {
+  const keys = await userGit(location, ['config', '-z', '--name-only', '--get-regexp', '^includeif\\.onbranch:'], [1]);
+  const globs = splitNul(keys).map((key) => key.replace(/^includeif\.onbranch:|\.path$/g, '').replace(/\/$/, '/**'));
+  const own = globs.filter((glob) => picomatch.isMatch(branch, glob));
+  if (own.length === 0) return false;
+  const current = await userGit(location, ['branch', '--show-current']);
+  return own.some((glob) => !picomatch.isMatch(current, glob));
 }
 
 export interface Commit {
