@@ -95,7 +95,7 @@ async function publish(
   const { tree, store } = await treeToStore(services, loop, draft, waits);
   return waitingFor(waits, 'git', async () => {
     const parent = given?.onTopOf ?? source.commit;
-    const committer = await committerOf(settingsOf(source), author);
+    const committer = await committerOf(settingsOf(source), loop.spec);
     const people = { author: replacedBy(contract)?.author ?? author, committer };
     const made = { tree, parent, message: delivery.message, ...people, atMs: delivery.at.getTime() };
     const reviewed = given?.isCommitted && draft.dropped.length === 0 ? given.onTopOf : null;
@@ -227,7 +227,7 @@ export async function issueRefusal(services: Services, loop: LoopRecord, round: 
   try {
     const { tree } = await treeToStore(services, loop, draft, unwatched(AbortSignal.timeout(GIT_MS)));
     const commit = given?.isCommitted ? given.onTopOf : null;
-    const committer = await committerOf(settingsOf(source), loop.spec.author);
+    const committer = await committerOf(settingsOf(source), loop.spec);
     await issueReceipt(services, loop, { round, outcome: 'escalated', tree, commit, committer });
   } catch (error) {
     await warn(services.ledger, loop.id, noReceipt(error));

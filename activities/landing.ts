@@ -183,7 +183,7 @@ async function landingStep<T>(
   const { id, spec } = landing;
   try {
     return await withOwnVariables(services, spec, (own) =>
-      work(mergeContextOf(own, spec.repository, spec.onto), landing, own.env),
+      work(mergeContextOf(own, spec.repository, spec.onto, spec.committing), landing, own.env),
     );
   } catch (error) {
     if (error instanceof ApplicationFailure) throw error;

@@ -64,7 +64,10 @@ async function planOrSayWhy(services: Services, step: LoopRecord): Promise<NextF
   try {
     if (source.kind !== 'repo') throw new Error('A document has no branches.');
     return await withOwnVariables(services, spec, (own) =>
-      planStep(mergeContextOf(own, source, target), currentWorkflowId(), { ...step, spec: { ...spec, source } }),
+      planStep(mergeContextOf(own, source, target, spec.committing), currentWorkflowId(), {
+        ...step,
+        spec: { ...spec, source },
+      }),
     );
   } catch (error) {
     throwIfWorthRetrying(error);

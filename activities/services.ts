@@ -6,12 +6,12 @@ import type { Db, Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, loopOf, type LoopRecord, updateLoop } from '../lib/ledger/loops.js';
 import type { Rubric } from '../lib/rubric/rubric.js';
 import type { MergeContext } from '../lib/shipping/merging/train.js';
-import type { LoopSpec } from '../lib/spec/spec.js';
+import type { Committing, LoopSpec } from '../lib/spec/spec.js';
 import { environmentOf, usedBy } from '../lib/workspace/commands/variables.js';
 import type { Disk } from '../lib/workspace/disk/disk.js';
 import { withGitVariables } from '../lib/workspace/git/git.js';
 import type { Repository } from '../lib/workspace/git/repository.js';
-import { SigningError } from '../lib/workspace/git/sign.js';
+import { SigningError, withRecordedSettings } from '../lib/workspace/git/sign.js';
 import type { Keyring } from '../stack/control.js';
 import type { StepName } from '../workflows/loop/decide.js';
 import { HEARTBEAT_MS, MISSED_HEARTBEATS } from '../workflows/loop/names.js';
@@ -83,14 +83,15 @@ interface OwnServices extends Services {
 /** Does `work` with the variables of the shell that started the loop. */
 export async function withOwnVariables<T>(
   services: Services,
-  spec: Pick<LoopSpec, 'variables' | 'toolchain'>,
+  spec: Pick<LoopSpec, 'variables' | 'toolchain' | 'committing'>,
   work: (own: OwnServices) => Promise<T>,
 ): Promise<T> {
   if (!spec.variables) return work({ ...services, missing: [] });
   const values = await services.keyring(Object.values(spec.variables));
   const env = environmentOf(spec, values, services.env);
   const missing = Object.entries(spec.variables).filter(([, digest]) => !values.has(digest));
-  return withGitVariables(env, () => work({ ...services, env, missing }));
+  const lost = missing.map(([name]) => name);
+  return withGitVariables(withRecordedSettings(env, lost, spec.committing), () => work({ ...services, env, missing }));
 }
 
 /** Has the loop wait where its step needs a value that is missing. */
@@ -128,8 +129,9 @@ export function mergeContextOf(
   { ledger, disk }: Services,
   repository: Repository,
   target: string | undefined,
+  committing: Committing | undefined,
 ): MergeContext {
-  return { db: ledger, disk, repository, target, signal: Context.current().cancellationSignal };
+  return { db: ledger, disk, repository, target, committing, signal: Context.current().cancellationSignal };
 }
 
 /** Git may fail for a moment. The ledger may be away for any time. */

@@ -15,7 +15,7 @@ import { defaultBranchOf, historyOf } from '../lib/workspace/git/compare.js';
 import { git, gitVersion, isOlder, OLDEST_GIT } from '../lib/workspace/git/git.js';
 import { movedTwinOf } from '../lib/workspace/git/remotes.js';
 import { listRemote, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
-import { hasDormantSettings } from '../lib/workspace/git/sign.js';
+import { committingOf, hasDormantSettings, settingsOf } from '../lib/workspace/git/sign.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
 import { loopIdOf } from './prepare.js';
@@ -109,7 +109,8 @@ async function specOf(
     throw new InputError(
       `Git has settings for ${onto} alone (includeIf "onbranch"), which may sign its commits. Check ${onto} out, or leave out --update.`,
     );
-  return { repository, onto, ...start, entries: loops.map((loop) => loop.id), branch, update, repair };
+  const committing = await committingOf(settingsOf(repository));
+  return { repository, onto, ...start, entries: loops.map((loop) => loop.id), branch, update, repair, committing };
 }
 
 /** A repair keeps the variables of the loop that it repairs, unless it gets another writer. */

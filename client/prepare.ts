@@ -11,9 +11,10 @@ import { DEFAULTS_FILE } from '../lib/spec/defaults.js';
 import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/spec/spec.js';
 import { toolchainOf } from '../lib/workspace/commands/environment.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
+import { assertHeadIsSettled } from '../lib/workspace/git/checkout.js';
 import { isAttributesFile } from '../lib/workspace/git/converter.js';
 import { gitConfig, listRemote, uncommittedPaths } from '../lib/workspace/git/repository.js';
-import { identityOf } from '../lib/workspace/git/sign.js';
+import { committingOf, identityOf, settingsOf } from '../lib/workspace/git/sign.js';
 import { chooseRubric, type ChosenRubric, detectIn, filesOfRubric, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
 import { type GivenDraft, openOrigin, type Origin, type OriginOptions } from './origin.js';
@@ -120,13 +121,15 @@ export class Preparer {
     const { base = 'HEAD' } = options;
     const startsAtHead = local !== null && !found.draft && base === 'HEAD';
     const patterns = options.branch === undefined ? ['countersign', 'countersign/*'] : ['refs/heads/*'];
-    const [unfiltered, author, detected, dirty, refs] = await Promise.all([
+    const [unfiltered, author, committing, detected, dirty, refs] = await Promise.all([
       this.once(['filters', where], () => filterWarning(open)),
       this.once(['author', local ?? cwd], () => authorIn(local ?? cwd)),
+      source.kind === 'repo' ? this.once(['committing', local], () => committingOf(settingsOf(source))) : undefined,
       this.once(['detect', where], () => detectIn(open)),
       startsAtHead ? this.once(['dirty', local], () => uncommittedPaths(local)) : [],
       source.kind === 'repo' &&
         this.once(['refs', source.location, patterns], () => listRemote(source.location, patterns)),
+      startsAtHead && options.base === undefined && this.once(['settled', local], () => assertHeadIsSettled(local)),
     ]);
 
     const draft = found.draft && withoutApprovedRubric(found.draft, chosen, purpose === 'review');
@@ -143,6 +146,7 @@ export class Preparer {
       source,
       target: found.onto,
       author,
+      committing,
       scripts: detected.scripts,
       calledByTest: detected.calledByTest,
       toolchain: settings.temporal ? undefined : toolchainOf(settings.env),

@@ -34,6 +34,7 @@ type Settled = Omit<
   | 'rubricLocation'
   | 'rubricLabel'
   | 'author'
+  | 'committing'
   | 'scripts'
   | 'calledByTest'
 >;

@@ -143,6 +143,15 @@ export interface LoopSpec extends Subject, RubricSource, Agents, Bounds, Surroun
   contract: Contract;
 }
 
+/** What a git says of the commits that it would make. */
+export interface Committing {
+  person: Subject['author'] | null;
+  /** `commit.gpgsign`, and the scope that sets it, such as `global`. Null where none does. */
+  sign: { isOn: boolean; scope: string } | null;
+  /** The settings for signing, each as `KEY\nVALUE`. They name a key, and hold none. */
+  settings: string[];
+}
+
 /** What a loop works on, and where its result goes. */
 interface Subject {
   task: string;
@@ -156,6 +165,8 @@ interface Subject {
   pr?: true;
   /** Who the delivered commit names as its author. */
   author: { name: string; email: string };
+  /** What the user's git said at the start. Absent where it was not asked. */
+  committing?: Committing;
   notify: string | null;
 }
 

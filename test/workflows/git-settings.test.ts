@@ -103,6 +103,30 @@ describe('with commit.gpgsign', () => {
     await stack.countersign.land([unsigned.id, (await handle.wait()).id], { update: true });
     expect(signatures(repo, `${tip}..main`)).toEqual([`Test Owner, ${OWNER}, G`, `Test Owner, ${OWNER}, G`]);
   });
+
+  test("on for the user alone, the worker signs or nothing moves, until the repository's own setting turns it off", async () => {
+    const repo = shop();
+    const tip = git(repo, 'rev-parse', 'main');
+    const unsigned = await stack.run({ repo, writer: 'command:touch notes.txt' });
+    configure(repo, { 'gpg.program': 'false' });
+    const own = { GIT_CONFIG_GLOBAL: join(folder({ config: '[commit]\ngpgsign\n' }), 'config') };
+    const run = async () =>
+      (await stack.cli(['run', 'Retitle', '--writer', titled('Store'), '--json'], repo, own)).json;
+    const [first, second] = await Promise.all([run(), run()]);
+    expect(first).toMatchObject({ status: 'waiting', reason: 'error', branch: null });
+    expect((await stack.cli(['land', unsigned.id, '--update', '--json'], repo, own)).json.status).toBe('failed');
+    expect(git(repo, 'rev-parse', 'main')).toBe(tip);
+
+    for (const [{ id }, settings, mark] of [
+      [first, sshKey(), 'G'],
+      [second, { 'commit.gpgsign': 'false' }, 'N'],
+    ]) {
+      configure(repo, settings);
+      const handle = stack.countersign.get(id);
+      await handle.retry();
+      expect(signatures(repo, `main..${(await handle.wait()).commit}`)).toEqual([`Test Owner, ${OWNER}, ${mark}`]);
+    }
+  });
 });
 
 test.for(['', 'file://'])(

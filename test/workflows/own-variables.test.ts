@@ -1,11 +1,14 @@
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { httpError, verdict, writeFiles } from '../../examples/model/replies.js';
 import { type Script, startModelServer } from '../../examples/model/server.js';
+import { withSettings } from '../../lib/workspace/git/git.js';
 import { query, TestHome } from '../stack/support.js';
 import { installClaudeCode, QUIET } from '../support/claude-code.js';
 import { CODEX_KEY, installCodex, startResponsesServer } from '../support/codex.js';
 import { ANSWER_CHECK, answerRepository, folder, git, OWNER, SOLVE, writerOf } from '../support/files.js';
+import { need } from '../support/needs.js';
 import { runCli, unique } from '../support/stack.js';
 
 const home = new TestHome();
@@ -74,6 +77,29 @@ test("a check and a command agent keep their own shell's values", async () => {
   await other(...revise(id));
   expect((await other('wait', id)).json.rounds.map(({ gate }) => gate)).toEqual(['passed', 'passed']);
   expect((await other('diff', id)).stdout).toContain('+north');
+});
+
+test('after a restart a commit has the committer and the key that only lost variables gave', async () => {
+  const [repo, key] = [answerRepository(), join(folder(), 'key')];
+  execFileSync(need('ssh-keygen'), ['-qt', 'ed25519', '-N', '', '-f', key]);
+  const settings = [
+    ['commit.gpgsign', 'true'],
+    ['gpg.format', 'ssh'],
+    ['user.signingkey', key],
+  ];
+  const own = shell(withSettings({ GIT_COMMITTER_EMAIL: 'work@example.com' }, settings));
+  const { id } = (await own(...parked(repo), '--writer', writerOf(SOLVE))).json;
+  await bare('down');
+  // This shell brings back the count of the settings, and none of them.
+  const other = shell(
+    withSettings(
+      {},
+      ['a.b', 'a.c', 'a.d'].map((name) => [name, 'x']),
+    ),
+  );
+  await other('ship', id, '--as', OWNER);
+  const { commit } = (await other('wait', id)).json;
+  expect(git(repo, 'cat-file', 'commit', commit)).toMatch(/^committer .*<work@example.com>.*\ngpgsig .*SSH/m);
 });
 
 test('after a restart a loop waits until a command brings its values, which no disk holds', async () => {

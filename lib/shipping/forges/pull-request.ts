@@ -95,7 +95,7 @@ export async function openPullRequest(
   const request = { commit, head, onto, title: firstLine(printable(subject), 200), body };
 
   // First, since the forge's CI may look for them as soon as the commit is there.
-  await addNotes(disk, { location: remote.url, host: null }, notes, await committerOf(from, plan.author)).catch(
+  await addNotes(disk, { location: remote.url, host: null }, notes, await committerOf(from, plan)).catch(
     (error: unknown) => {
       warnings.push(`The receipt was not pushed: ${messageOf(error)}`);
     },

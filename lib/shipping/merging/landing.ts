@@ -207,7 +207,8 @@ export async function publishLanding(
       const statement = statementOf(tree, { ...(await receiptOf(db, landing)), between });
       const line = await saveReceipt(db, 'landings', id, await seal(statement, await receiptKey(disk.home, env)));
       const { author } = (await loopOf(db, landed[0]?.id ?? '')).spec;
-      await addNotes(disk, repository, [{ object: head, line }], await committerOf(history, author));
+      const committer = await committerOf(history, { author, committing: spec.committing });
+      await addNotes(disk, repository, [{ object: head, line }], committer);
     }
   } catch (error) {
     warnings.push(`The repository has no receipt of this landing. ${messageOf(error)}`);

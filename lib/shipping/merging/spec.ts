@@ -1,4 +1,4 @@
-import type { AgentSpec, RepoSource, Variables } from '../../spec/spec.js';
+import type { AgentSpec, Committing, RepoSource, Variables } from '../../spec/spec.js';
 
 /** What a landing was asked to do, as the ledger keeps it. */
 export interface LandingSpec {
@@ -16,6 +16,8 @@ export interface LandingSpec {
   repair: RepairOptions | null;
   /** Those of the shell that started it, for git. Its loops have those of the loops that it lands. */
   variables?: Variables;
+  /** What that shell's git said. */
+  committing?: Committing;
 }
 
 export interface RepairOptions {

@@ -3,6 +3,7 @@ import type { Db } from '../../ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../../ledger/loops.js';
 import { repairsOf } from '../../ledger/relatives.js';
 import { replacedBy } from '../../spec/contract.js';
+import type { Committing } from '../../spec/spec.js';
 import type { Disk } from '../../workspace/disk/disk.js';
 import { attributesIn } from '../../workspace/git/changes.js';
 import { historyOf } from '../../workspace/git/compare.js';
@@ -21,6 +22,8 @@ export interface MergeContext {
   repository: Repository;
   /** The branch that the results are meant for. */
   target: string | undefined;
+  /** What the user's git said as the landing or the plan began. */
+  committing?: Committing;
   /** Set where nothing that is merged is kept, so that no signer is asked. */
   isPreview?: true;
   signal?: AbortSignal;
@@ -60,7 +63,7 @@ export function withPredecessors(loops: Pick<LoopRecord, 'id' | 'spec'>[]): stri
 
 /** Puts loops' results onto `head` in order, up to the first conflict. `below` are the loops that `head` has. */
 export async function buildTrain(context: MergeContext, head: string, below: string[], ids: string[]): Promise<Train> {
-  const { db, disk, repository, signal } = context;
+  const { db, disk, repository, committing, signal } = context;
   const candidates: { loop: LoopRecord; repairs: LoopRecord[] }[] = [];
   for (const id of ids) candidates.push({ loop: await loopOf(db, id), repairs: await repairsOf(db, id) });
   const commits = candidates.flatMap(({ loop, repairs }) => [loop, ...repairs]).map((one) => resultOf(one).commit);
@@ -80,7 +83,7 @@ export async function buildTrain(context: MergeContext, head: string, below: str
     const added = { from: train.commit, to: picked.commit };
     train.commit = context.isPreview
       ? added.to
-      : await recommit(history, added, await committerOf(history, loop.spec.author));
+      : await recommit(history, added, await committerOf(history, { author: loop.spec.author, committing }));
     train.parts.push({ ...part, commit: train.commit });
   }
   return train;

@@ -52,6 +52,16 @@ export async function assertNothingStopped(root: string, asked: 'working tree' |
     throw new InputError(`Git has open conflicts in ${some(unmerged)}. Resolve them, then \`git add\` them.`);
 }
 
+/** HEAD is then only a part of its branch, or is about to be replaced, so it is no base that anyone has chosen. */
+export async function assertHeadIsSettled(root: string): Promise<void> {
+  const stopped = isCheckout(root) ? await stoppedIn(root) : null;
+  if (!stopped) return;
+  const { command, ending } = stopped;
+  throw new InputError(
+    `\`git ${command}\` is under way in ${root}, so HEAD may not be the commit that you mean. End it, as with \`git ${command} ${ending}\`, or name the commit to start from with --base.`,
+  );
+}
+
 function pathOf(indexEntry: string): string {
   return indexEntry.slice(indexEntry.indexOf('\t') + 1);
 }

@@ -53,9 +53,18 @@ function environment({ asUser, isSearch, env }: GitOptions): NodeJS.ProcessEnv {
 
 /** A bare repository that git is run in is our own, or one that the user has named. A variable reaches scripts too. */
 function withBareRepositories(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const n = Number(env.GIT_CONFIG_COUNT) || 0;
-  const setting = { [`GIT_CONFIG_KEY_${n}`]: 'safe.bareRepository', [`GIT_CONFIG_VALUE_${n}`]: 'all' };
-  return { ...env, ...setting, GIT_CONFIG_COUNT: String(n + 1) };
+  return withSettings(env, [['safe.bareRepository', 'all']]);
+}
+
+/** Adds settings, each a key and its value, that outrank those of any file. */
+export function withSettings(env: NodeJS.ProcessEnv, settings: string[][]): NodeJS.ProcessEnv {
+  const all = { ...env };
+  let n = Number(env.GIT_CONFIG_COUNT) || 0;
+  for (const [key, value = ''] of settings) {
+    all[`GIT_CONFIG_KEY_${n}`] = key;
+    all[`GIT_CONFIG_VALUE_${n++}`] = value;
+  }
+  return { ...all, GIT_CONFIG_COUNT: String(n) };
 }
 
 /** The oldest git that runs a loop, and the oldest that merges results. */
