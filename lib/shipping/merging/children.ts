@@ -131,7 +131,8 @@ export async function repairFor(
   const conflicted = conflict?.conflicts.filter((path) => !conflict.relocated.includes(path)) ?? [];
   const accepted = conflict ? await draftOf(context, history, like.spec.source, resultOf(like).commit) : NO_CHANGES;
   const { bar, allowed } = termsForRepair(await mergedResultOf(context.db, like, changes), conflicted, accepted);
-  const { message = '', author } = conflict ?? squashOf(await log(history, [commit, `^${head}`])) ?? {};
+  const { message = '', author } =
+    conflict ?? (await squashOf(history, await log(history, [commit, `^${head}`]))) ?? {};
   // Of a binary file, or one that the result deleted, git keeps the target's side. That may leave no change to judge.
   const isUnfinished = changes.files.length === 0 ? true : undefined;
   const spec: LoopSpec = {

@@ -44,9 +44,13 @@ export function wholeChangeOf(base: string, commits: Logged[]): Change | null {
 }
 
 /** One author and message for several commits. As in a squash by `git rebase`, the author is the first. The others are co-authors. */
-export function squashOf(commits: Logged[]): Pick<Logged, 'author' | 'message'> | null {
-  const work = commits.filter(({ parents }) => parents.length === 1);
-  const author = (work[0] ?? commits[0])?.author;
+export async function squashOf(
+  history: GitOptions,
+  commits: Logged[],
+): Promise<Pick<Logged, 'author' | 'message'> | null> {
+  const work: Logged[] = [];
+  for (const one of commits) if (one.parents.length === 1 || (await hasOwnChanges(history, one))) work.push(one);
+  const author = (work.find(({ parents }) => parents.length === 1) ?? work[0] ?? commits[0])?.author;
   if (!author) return null;
   // The trailers of the last commit have to end the message.
   const text = commits.map((one) => one.message.trim()).join('\n\n');
@@ -57,6 +61,15 @@ export function squashOf(commits: Logged[]): Pick<Logged, 'author' | 'message'> 
   for (const person of [author.email, ...coAuthorsIn(last)]) others.delete(addressOf(person));
   const gap = others.size === 0 || /^([\w-]+: .*(\n|$))+$/.test(last) ? [] : [''];
   return { author, message: [text, ...gap, ...others.values(), ''].join('\n') };
+}
+
+/** Whether a merge resolves a conflict, or is not what git would have made. */
+async function hasOwnChanges(history: GitOptions, { hash, parents }: Logged): Promise<boolean> {
+  // Git cannot make an octopus again without a working tree. It shows the lines that no parent has.
+  if (parents.length > 2) return (await git(['diff-tree', '--cc', '--no-commit-id', hash], history)) !== '';
+  const merge = ['merge-tree', '--write-tree', '-z', '--name-only', '--allow-unrelated-histories', ...parents];
+  const { tree, conflicts } = parseMerge(await git(merge, { ...history, allow: [1] }));
+  return conflicts.length > 0 || !(await haveSameTree(history, tree, hash));
 }
 
 export function isLinear(commits: Logged[]): boolean {

@@ -25,7 +25,10 @@ export async function pick(history: GitOptions, head: string, { base, commit }: 
   const oneByOne = missing.length > 1 ? await pickEach(history, head, work) : null;
   const eachKept = oneByOne && { commit: (await haveSameTree(history, oneByOne, head)) ? head : oneByOne };
   if (eachKept && isLinear(missing)) return eachKept;
-  const picked = await apply(history, head, { from: whole.from, to: { ...whole.to, ...squashOf(missing) } });
+  const picked = await apply(history, head, {
+    from: whole.from,
+    to: { ...whole.to, ...(await squashOf(history, missing)) },
+  });
   // A merge may hold changes of its own, which only the whole has.
   if (eachKept && 'commit' in picked && (await haveSameTree(history, eachKept.commit, picked.commit))) return eachKept;
   if ('commit' in picked || wasReverted) return picked;

@@ -2,8 +2,10 @@ import { spawn } from 'node:child_process';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { packagePath } from '../../../lib/common/package.js';
+import { log, squashOf } from '../../../lib/shipping/merging/commits.js';
 import { pick } from '../../../lib/shipping/merging/pick.js';
 import { moveTarget } from '../../../lib/shipping/merging/refs.js';
+import { coAuthorsIn } from '../../../lib/views/commit.js';
 import { withGitVariables } from '../../../lib/workspace/git/git.js';
 import { branch, commit, folder, git, repository, script, writeFiles } from '../../support/files.js';
 import { until } from '../../support/stack.js';
@@ -37,7 +39,12 @@ describe('a result that is put onto another commit', () => {
     [
       'names each, if the merge has changes of its own',
       'touch own; git add own',
-      'Ann:Bob <bob@example.com>,Cy <cy@example.com>',
+      'Ann:Bob <bob@example.com>,Cy <cy@example.com>,Meg <meg@example.com>',
+    ],
+    [
+      "names each, if the merge only drops the other side's",
+      'git rm -qf Max',
+      'Ann:Bob <bob@example.com>,Cy <cy@example.com>,Meg <meg@example.com>',
     ],
   ])('and has once merged main %s', async (_, inMerge, people) => {
     const { repo, history } = project();
@@ -46,7 +53,7 @@ describe('a result that is put onto another commit', () => {
       git switch -qc work; by Ann First ann
       git switch -q main; by Max Other max
       git switch -q work; git merge -q --no-commit main; ${inMerge}
-      git commit -qm Merge; by Bob "$1" bob
+      git commit -qm Merge --author 'Meg <meg@example.com>'; by Bob "$1" bob
       git switch -q main; by Later Later max`;
     script(repo, steps, 'Second\n\nCo-authored-by: Cy <cy@example.com>');
     const [head, base, work] = git(repo, 'rev-parse', 'main', 'main~1', 'work').split('\n');
@@ -56,6 +63,19 @@ describe('a result that is put onto another commit', () => {
     expect(git(repo, 'log', format, `main..${picked.commit}`).split('\n').map(sorted).join('\n')).toBe(people);
     expect(git(repo, 'diff', '--name-only', work, picked.commit)).toBe('Later');
     expect(await pick(history, picked.commit, { base, commit: work })).toEqual(picked);
+  });
+
+  test('is squashed with the author of a merge that resolves a conflict, and of no clean one', async () => {
+    const { repo, history } = project();
+    const steps = `
+      by() { echo $1 > $2; git add $2; git commit -qm $1 --author "$1 <$1@example.com>"; }
+      merge() { git merge -q --no-commit $2 main; git commit -qm Merge --author "$1 <$1@example.com>"; }
+      git switch -qc work; by Ann same
+      git switch -q main; by Max same; git switch -q work; merge Meg -Xours
+      git switch -q main; by Max other; git switch -q work; merge Cleo`;
+    script(repo, steps);
+    const squash = await squashOf(history, await log(history, ['work', '^main']));
+    expect([squash?.author.name, ...coAuthorsIn(squash!.message)]).toEqual(['Ann', 'Meg <Meg@example.com>']);
   });
 
   test('brings only its follow-up where the first part has landed as another commit', async () => {
