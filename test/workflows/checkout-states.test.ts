@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { answerRepository, branch, commit, git, repository, script, writeFiles } from '../support/files.js';
+import { answerRepository, branch, commit, git, OWNER, repository, script, writeFiles } from '../support/files.js';
 import { useSharedStack } from '../support/stack.js';
 
 const stack = useSharedStack();
 const SOLVED = { 'answer.txt': '42\n' };
 const review = async (options) => (await stack.countersign.review(options)).wait();
 
-describe.concurrent('a working tree is not reviewed', () => {
+describe.concurrent('a working tree is not reviewed, and its HEAD is no default base,', () => {
   test.each([
     ['git rebase main', 'git rebase'],
     ['git rebase --apply main', 'git rebase'],
@@ -30,6 +30,10 @@ describe.concurrent('a working tree is not reviewed', () => {
     script(repo, `{ ${command}; } || true`);
     for (const from of /rebase.* main/.test(command) ? ['.', 'HEAD'] : ['.'])
       await expect(review({ repo, from })).rejects.toThrow(cause);
+    // With no command under way, HEAD is a base like any other.
+    if (cause.startsWith('git ')) await expect(stack.start({ repo })).rejects.toThrow(cause);
+    const named = { task: 'Go on', repo, base: cause.startsWith('git ') ? 'HEAD' : undefined };
+    expect(await stack.countersign.prepare(named)).toBeDefined();
   });
 });
 
@@ -51,6 +55,31 @@ describe.concurrent('conflict markers', () => {
       status: 'approved',
       resultRound: 3,
     });
+  });
+
+  const writes = (...paths: string[]) =>
+    `command:echo 42 > answer.txt; printf '${CONFLICT}' | tee ${paths.join(' ')}; printf 'Heading\\n=======\\n' > a.rst`;
+
+  test("fail a writer's draft, unless the base has them or gives them another size", async () => {
+    const attributes = 'guide.md conflict-marker-size=32\n';
+    const repo = answerRepository({}, [], { 'sample.txt': `${CONFLICT}more\n`, '.gitattributes': attributes });
+    const first = `${writes('guide.md', 'sample.txt', 'new.txt')}; [ $COUNTERSIGN_ROUND = 1 ] || rm new.txt`;
+    const loop = await stack.run({ repo, writer: first });
+    expect(loop).toMatchObject({ status: 'approved', resultRound: 2 });
+    expect(loop.rounds.at(-2)?.findings).toMatchObject([{ kind: 'conflict', file: 'new.txt' }]);
+  });
+
+  test('that an owner has shipped hold up no follow-up and no landing', async () => {
+    const repo = answerRepository();
+    const handle = await stack.start({ repo, writer: writes('fixture.txt'), maxRounds: 1 });
+    expect((await handle.wait()).status).toBe('escalated');
+    await handle.ship({ as: OWNER });
+    const { id } = await stack.when(handle.id, ({ status }) => status === 'overridden');
+    const more = ['continue', id, '--note', 'More', '--as', OWNER, '--writer', 'command:echo more >> fixture.txt'];
+    const { json: next } = await stack.cli([...more, '--json'], repo);
+    expect(next.status).toBe('approved');
+    commit(repo, { 'news.txt': '' });
+    expect(await stack.countersign.land([next.id], { repair: false })).toMatchObject({ status: 'done', left: [] });
   });
 
   test('are not taken out by moving their file', async () => {

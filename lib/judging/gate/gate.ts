@@ -19,6 +19,7 @@ import { doubtsOfChecks, doubtsOfRepair, doubtsOfSetup } from './doubts.js';
 import type { Harness, Log } from './harness.js';
 import { tryOnBase } from './if-base-passes.js';
 import { keptFor } from './kept.js';
+import { filesWithNewMarkers } from './markers.js';
 import type { Failure } from './outcome.js';
 import { type Prepared, type Ready, withoutStaleOutputs } from './prepare.js';
 import { runCheck } from './run-check.js';
@@ -70,18 +71,21 @@ export async function runGate(
   // A file that the checks make is output, whoever has run that build.
   const unmade = ignoredWork.filter(({ path }) => !run.checked.some(({ own }) => own.made.includes(path)));
   const leftOut = unmade.map((work) => ({ path: work.path, reason: whyNeeded(work) }));
-  const goesOn = leftOut.length === 0 && (run.passed || run.passesIfExcused);
+  const marked = base ? await filesWithNewMarkers(harness, prepared.changes) : [];
+  const isWhole = leftOut.length === 0 && marked.length === 0;
+  const goesOn = isWhole && (run.passed || run.passesIfExcused);
   const passed =
     goesOn && (run.passed || doubtsOfChecks(run.results).every((one) => !doubts.some(({ id }) => id === one.id)));
   const verdict: GateVerdict = {
     passed,
-    score: leftOut.length > 0 ? 0 : run.score,
+    score: isWhole ? run.score : 0,
     threshold,
     checks: run.results,
     setupFailure: null,
     ...(goesOn && !passed && { isExcused: true }),
     ...(goesOn && doubts.length > 0 && { doubts }),
     ...(leftOut.length > 0 && { leftOut }),
+    ...(marked.length > 0 && { marked }),
     ...(run.uncounted.length > 0 && { uncounted: run.uncounted }),
     ...(base && notesOn(harness, prepared.changes, run.checked, base)),
   };

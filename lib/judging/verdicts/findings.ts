@@ -81,6 +81,7 @@ function openly(text: string, forWriter: string | null): Wording {
 export function findingsOf({ gate, evidence, review, policy }: Verdicts): Finding[] {
   return [
     ...(gate?.conflicts ?? []).map(conflictFinding),
+    ...(gate?.marked ?? []).map(markerFinding),
     ...(gate?.leftOut ?? []).map(leftOutFinding),
     ...(gate ? gateFindings(gate) : []),
     ...(evidence?.failure ? [captureFinding(evidence.failure)] : []),
@@ -111,6 +112,12 @@ function conflictFinding(path: string): Finding {
   const forWriter =
     `${text} The task was done, and then merged with other work. Where git's markers name commits, the base's lines ` +
     'come first. Keep what both sides meant, and leave no marker. A file with no marker is binary, or one side deleted or moved it.';
+  return { kind: 'conflict', id: `conflict:${path}`, blocking: true, ...openly(text, forWriter), file: path };
+}
+
+function markerFinding(path: string): Finding {
+  const text = `${path} has new conflict markers. Where they are meant, .gitattributes has to give it conflict-marker-size=32.`;
+  const forWriter = `${text} Otherwise keep what both sides meant, and leave no marker.`;
   return { kind: 'conflict', id: `conflict:${path}`, blocking: true, ...openly(text, forWriter), file: path };
 }
 

@@ -63,6 +63,8 @@ export interface GateVerdict {
   uncounted?: Uncounted[];
   /** Paths of a merged draft that are still in conflict. No check has run then. */
   conflicts?: string[];
+  /** Paths to which a writer has added conflict markers. */
+  marked?: string[];
   /** Of a base that fails: other ways in which its workspace differs from a checkout, as sentences. */
   differences?: string[];
   /** Files that the draft needs, and that git's ignore rules keep out of it. */

@@ -1,7 +1,7 @@
 import { type Changes, contentOf, type FileChange } from '../draft.js';
 import type { Attributes } from './converter.js';
 
-// Finds the conflict markers that an author has left in a change.
+// Finds the conflict markers that an author or a writer has left in a change.
 
 const MAY_BE_MARKER = /^(<{7,}|>{7,}) /m;
 
