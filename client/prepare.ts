@@ -11,9 +11,9 @@ import { DEFAULTS_FILE } from '../lib/spec/defaults.js';
 import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/spec/spec.js';
 import { toolchainOf } from '../lib/workspace/commands/environment.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
-import { assertHeadIsSettled } from '../lib/workspace/git/checkout.js';
+import { assertHeadIsSettled, uncommittedWork } from '../lib/workspace/git/checkout.js';
 import { isAttributesFile } from '../lib/workspace/git/converter.js';
-import { gitConfig, listRemote, uncommittedPaths } from '../lib/workspace/git/repository.js';
+import { gitConfig, listRemote } from '../lib/workspace/git/repository.js';
 import { committingOf, identityOf, settingsOf } from '../lib/workspace/git/sign.js';
 import { chooseRubric, type ChosenRubric, detectIn, filesOfRubric, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
@@ -126,7 +126,7 @@ export class Preparer {
       this.once(['author', local ?? cwd], () => authorIn(local ?? cwd)),
       source.kind === 'repo' ? this.once(['committing', local], () => committingOf(settingsOf(source))) : undefined,
       this.once(['detect', where], () => detectIn(open)),
-      startsAtHead ? this.once(['dirty', local], () => uncommittedPaths(local)) : [],
+      startsAtHead ? this.once(['dirty', local], () => uncommittedWork(local)) : [],
       source.kind === 'repo' &&
         this.once(['refs', source.location, patterns], () => listRemote(source.location, patterns)),
       startsAtHead && options.base === undefined && this.once(['settled', local], () => assertHeadIsSettled(local)),

@@ -31,9 +31,8 @@ describe.concurrent('a working tree is not reviewed, and its HEAD is no default 
     for (const from of /rebase.* main/.test(command) ? ['.', 'HEAD'] : ['.'])
       await expect(review({ repo, from })).rejects.toThrow(cause);
     // With no command under way, HEAD is a base like any other.
-    if (cause.startsWith('git ')) await expect(stack.start({ repo })).rejects.toThrow(cause);
-    const named = { task: 'Go on', repo, base: cause.startsWith('git ') ? 'HEAD' : undefined };
-    expect(await stack.countersign.prepare(named)).toBeDefined();
+    const refusal = (base?: string) => stack.countersign.prepare({ task: 'Go on', repo, base }).then(() => '', String);
+    expect([(await refusal()).includes(cause), await refusal('HEAD')]).toEqual([cause.startsWith('git '), '']);
   });
 });
 
@@ -132,6 +131,24 @@ describe.concurrent('a submodule', () => {
     const loop = await review({ repo });
     expect(loop.status).toBe('approved');
     expect((await stack.cli(['diff', loop.id])).stdout).not.toContain('library');
+  });
+
+  test.each(['library', 'library/inner'])('that lacks an update, as %s, is no uncommitted work', async (stale) => {
+    const add = 'git -c protocol.file.allow=always submodule -q add "$1" "$2"; git commit -qm Add';
+    const [inner, library, repo] = [repository({ version: '1' }), repository({ version: '1' }), answerRepository()];
+    commit(inner, { version: '2' });
+    script(library, add, inner, 'inner');
+    commit(library, { version: '2' });
+    script(repo, add, library, 'library');
+    script(repo, 'git -c protocol.file.allow=always submodule -q update --init --recursive');
+    git(`${repo}/${stale}`, 'checkout', '-q', 'HEAD~1');
+    const loop = await stack.run({ repo, writer: 'command:echo 42 > answer.txt' });
+    expect(loop.warnings.join()).not.toContain('library');
+    expect(await stack.countersign.land([loop.id], { update: true })).toMatchObject({ updated: true });
+    writeFiles(repo, { 'notes.txt': '' });
+    expect((await review({ repo })).status).toBe('approved');
+    writeFiles(repo, { 'library/inner/version': '9' });
+    await expect(review({ repo })).rejects.toThrow('uncommitted changes');
   });
 
   test('that is not initialised is no change', async () => {

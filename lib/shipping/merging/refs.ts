@@ -95,7 +95,8 @@ trap 'rm -f "$GIT_INDEX_FILE" "$index.lock"' EXIT
 isAt() { [ "$(git rev-parse "$ref")" = "$1" ]; }
 if isAt "$to"; then exit; fi
 cp -p "$index" "$GIT_INDEX_FILE"
-changes=$(git "$@" status --porcelain --untracked-files=no)
+# A merge touches nothing inside a submodule, so one that lacks an update is not in its way.
+changes=$(git "$@" status --porcelain --untracked-files=no --ignore-submodules=all)
 if [ -n "$changes" ]; then echo 'which has uncommitted changes'; exit; fi
 if [ "$(git symbolic-ref -q HEAD)" != "$ref" ] || ! isAt "$from"; then echo 'whose branch has just changed'; exit; fi
 # A write to the pipe of a dead worker would kill git, so its words are kept until it has ended.

@@ -4,7 +4,7 @@ import { join, resolve } from 'node:path';
 import { InputError } from '../../common/errors.js';
 import { some } from '../../common/text.js';
 import { splitNul, SUBMODULE_MODE } from './git.js';
-import { isAncestor, userGit } from './repository.js';
+import { isAncestor, uncommittedPaths, userGit } from './repository.js';
 import { isCheckout } from './store.js';
 
 // The states in which a working tree is not simply its author's change.
@@ -88,10 +88,45 @@ export async function staleSubmodules(root: string, changed: string[]): Promise<
 /** No judge would see those edits. Git's own `ignore` setting of a submodule says that they are no part of the work. */
 export async function assertNoEditsInSubmodules(root: string): Promise<void> {
   if (!existsSync(join(root, '.gitmodules'))) return;
-  const status = await userGit(root, ['status', '--porcelain=v2', '-z', '--no-renames', '--untracked-files=no']);
-  const edited = splitNul(status).flatMap((line) => /^1 .. S.M. (?:\S+ ){5}(.*)/s.exec(line)?.[1] ?? []);
+  const edited: string[] = [];
+  for (const { path, state } of await statusOf(root))
+    if (/^.. S.M/.test(state) && (await hasEdits(join(root, path)))) edited.push(path);
   if (edited.length > 0)
     throw new InputError(
       `The submodule ${some(edited)} has uncommitted changes, which no draft can hold. Stash them, or review them in its own folder. If they are no part of the work, run \`git config submodule.NAME.ignore dirty\`.`,
     );
+}
+
+/** What a loop that starts from HEAD leaves out. */
+export async function uncommittedWork(root: string): Promise<string[]> {
+  const paths = await uncommittedPaths(root);
+  if (!paths.some((path) => isCheckout(join(root, path)))) return paths;
+  const idle = new Set<string>();
+  for (const entry of await statusOf(root)) if (!(await isWork(root, entry))) idle.add(entry.path);
+  return paths.filter((path) => !idle.has(path));
+}
+
+async function hasEdits(root: string): Promise<boolean> {
+  for (const entry of await statusOf(root)) if (await isWork(root, entry)) return true;
+  return false;
+}
+
+/** Git calls a submodule modified even where it, or one inside it, only lacks an update. */
+async function isWork(root: string, { path, state }: Status): Promise<boolean> {
+  if (!state.startsWith('.M S')) return true;
+  if (state.includes('SC') && (await staleSubmodules(root, [path])).length === 0) return true;
+  return /S.M/.test(state) && hasEdits(join(root, path));
+}
+
+interface Status {
+  path: string;
+  /** As in `.M SCM.`: the index, the working tree, and of a submodule whether its commit and its files differ. */
+  state: string;
+}
+
+async function statusOf(root: string): Promise<Status[]> {
+  const status = await userGit(root, ['status', '--porcelain=v2', '-z', '--no-renames', '--untracked-files=no']);
+  return splitNul(status)
+    .filter((line) => !line.startsWith('#'))
+    .map((line) => ({ state: line.slice(2, 9), path: line.split(' ').slice(8).join(' ') }));
 }
