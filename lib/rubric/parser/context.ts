@@ -88,5 +88,17 @@ export function contextsOf(blocks: RootContent[]): Map<RootContent, Context> {
 /** A demand stays an item wherever it stands, unless it is plainly said to be ignored. */
 export function isContext({ kind, isPlain }: Context, { text, isBoxed }: { text: string; isBoxed: boolean }): boolean {
   if (kind === 'background') return !isBoxed && !DEMANDS.test(text);
-  return !EXCEPTION.test(text) && (isPlain || !(isBoxed || /\b(must|shall)\b/i.test(text)));
+  return !EXCEPTION.test(text) && (isPlain || !(isBoxed || isDemandOfWork(text)));
+}
+
+const OF_REVIEWER = new RegExp(
+  String.raw`(?:(?:\bnever|\bnot|n['’]t) (?:be )?(?:${REMARK}|mention)|\b(?:always|be) (?:ignor|skip))`,
+  'i',
+);
+
+/** "Never log a token" is one. "Never flag a typo" tells the reviewer what to ignore. */
+function isDemandOfWork(text: string): boolean {
+  if (/\b(must|shall)\b/i.test(text)) return true;
+  const demands = /\bshould\b|^\W*(never|always|do not|don['’]t|ensure|verify|make sure)\b/i;
+  return demands.test(text) && !OF_REVIEWER.test(text);
 }

@@ -110,9 +110,10 @@ describe("a review guide's", () => {
   });
 
   it('demand further down in a section to ignore stays an item', () => {
-    expect(texts('## Ignore\n\n- dist/\n\n**Payments**\n\n- Fixtures\n- A refund must be logged.')).toEqual([
-      'A refund must be logged.',
-    ]);
+    const demands = ['A refund must be logged.', 'Never log a card.', 'Totals should be cents.', "Don't round twice."];
+    const ignored = ['Fixtures', 'Never flag a typo.', 'Mocks should be ignored.', "Don't worry about names."];
+    const list = [...ignored, ...demands].map((text) => `- ${text}\n`).join('');
+    expect(texts(`## Ignore\n\n- dist/\n\n**Payments**\n\n${list}`)).toEqual(demands);
   });
 
   it('headings mean nothing under "Criteria", or in a policy', () => {
