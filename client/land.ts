@@ -5,6 +5,7 @@ import { addLanding, findLanding } from '../lib/ledger/landings.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { whyNoCommit } from '../lib/shipping/forges/plans.js';
+import { checkoutWith } from '../lib/shipping/merging/refs.js';
 import type { LandingSpec, LeftOut } from '../lib/shipping/merging/spec.js';
 import { resultOf, withPredecessors } from '../lib/shipping/merging/train.js';
 import { assertCoversFollowUps, unapprovedWholes, withFollowUps } from '../lib/shipping/merging/whole.js';
@@ -16,6 +17,7 @@ import { git, gitVersion, isOlder, OLDEST_GIT } from '../lib/workspace/git/git.j
 import { movedTwinOf } from '../lib/workspace/git/remotes.js';
 import { listRemote, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
 import { committingOf, hasDormantSettings, settingsOf } from '../lib/workspace/git/sign.js';
+import { isCheckout } from '../lib/workspace/git/store.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
 import { loopIdOf } from './prepare.js';
@@ -105,12 +107,22 @@ async function specOf(
     options.repair === false
       ? null
       : { writer: writer === undefined ? undefined : agentOf(writer), maxRounds, budgetUsd };
-  if (update && repository.host !== null && (await hasDormantSettings(repository.location, onto)))
-    throw new InputError(
-      `Git has settings for ${onto} alone (includeIf "onbranch"), which may sign its commits. Check ${onto} out, or leave out --update.`,
-    );
-  const committing = await committingOf(settingsOf(repository));
-  return { repository, onto, ...start, entries: loops.map((loop) => loop.id), branch, update, repair, committing };
+  const place = await withSettingsOf(onto, repository, update);
+  const committing = await committingOf(settingsOf(place));
+  const entries = loops.map((loop) => loop.id);
+  return { repository: place, onto, ...start, entries, branch, update, repair, committing };
+}
+
+/** A branch's own settings hold only in the worktree that has it checked out, so its commits are made there. */
+async function withSettingsOf(onto: string, repository: Repository, update: boolean): Promise<Repository> {
+  const { location, host } = repository;
+  if (host === null || !(await hasDormantSettings(location, onto))) return repository;
+  const checkout = await checkoutWith(location, `refs/heads/${onto}`);
+  if (checkout !== null && isCheckout(checkout)) return { location: checkout, host };
+  if (!update) return repository;
+  throw new InputError(
+    `Git has settings for ${onto} alone (includeIf "onbranch"), which may sign its commits. Check ${onto} out, here or in another worktree.`,
+  );
 }
 
 /** A repair keeps the variables of the loop that it repairs, unless it gets another writer. */

@@ -116,7 +116,7 @@ function conflictFinding(path: string): Finding {
 }
 
 function markerFinding(path: string): Finding {
-  const text = `${path} has new conflict markers. Where they are meant, .gitattributes has to give it conflict-marker-size=32.`;
+  const text = `${path} has new conflict markers. If they are meant, a person can ship the draft, or give the file conflict-marker-size=32 in .gitattributes.`;
   const forWriter = `${text} Otherwise keep what both sides meant, and leave no marker.`;
   return { kind: 'conflict', id: `conflict:${path}`, blocking: true, ...openly(text, forWriter), file: path };
 }

@@ -105,7 +105,8 @@ mv "$GIT_INDEX_FILE" "$index"
 isAt "$to" || echo 'where a new branch was begun at that moment, and has got the result instead'
 `;
 
-async function checkoutWith(location: string, ref: string): Promise<string | null> {
+/** The worktree in which a branch is checked out. */
+export async function checkoutWith(location: string, ref: string): Promise<string | null> {
   const lines = splitNul(await userGit(location, ['worktree', 'list', '--porcelain', '-z']));
   const at = lines.indexOf(`branch ${ref}`);
   const named = at === -1 ? undefined : lines.slice(0, at).findLast((line) => line.startsWith('worktree '));
