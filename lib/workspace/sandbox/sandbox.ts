@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { isWithin } from '../../common/paths.js';
 import type { SandboxKind } from '../../spec/spec.js';
 
@@ -104,10 +104,15 @@ export function bubblewrap(program: string): Sandbox {
 const NAME_FILES = ['/etc/resolv.conf', '/etc/hosts', '/etc/nsswitch.conf'];
 
 /** Shows the one file that a link leads to, at the first place on its way that a command cannot see. */
-export function linkedFile(link: string): Mount[] {
-  if (!existsSync(link) || !lstatSync(link).isSymbolicLink() || !statSync(link).isFile()) return [];
-  const target = resolve(dirname(link), readlinkSync(link));
-  return inSystem(target) ? linkedFile(target) : [{ kind: 'read', from: realpathSync(target), to: target }];
+export function linkedFile(path: string, isShown = inSystem): Mount[] {
+  if (!existsSync(path) || !statSync(path).isFile()) return [];
+  if (!isShown(path)) return [{ kind: 'read', from: realpathSync(path), to: path }];
+  // A folder on the way may be the link, as /etc/resolvconf/run is.
+  const names = path.split('/');
+  const link = names
+    .map((_, i) => resolve('/', ...names.slice(0, i + 1)))
+    .find((one) => lstatSync(one).isSymbolicLink());
+  return link ? linkedFile(resolve(dirname(link), readlinkSync(link), relative(link, path)), isShown) : [];
 }
 
 let systemArgs: string[] | undefined;
@@ -121,7 +126,7 @@ export function bubblewrapArgs({ mounts, network }: Access): string[] {
   // Root would otherwise keep the capability to unmount what hides a path.
   const isolation = ['--unshare-all', '--die-with-parent', '--new-session', '--cap-drop', 'ALL'];
   const kernel = ['--proc', '/proc', '--ro-bind-try', '/proc/sys', '/proc/sys', '--dev', '/dev'];
-  const own = [...NAME_FILES.flatMap(linkedFile), ...mounts].flatMap(mountArgs);
+  const own = [...NAME_FILES.flatMap((path) => linkedFile(path)), ...mounts].flatMap(mountArgs);
   return [...isolation, ...(network ? ['--share-net'] : []), ...systemArgs, ...kernel, ...own, '--remount-ro', '/'];
 }
 

@@ -6,20 +6,30 @@ import { bubblewrapArgs, linkedFile } from '../../../lib/workspace/sandbox/sandb
 import { folder } from '../../support/files.js';
 import { need } from '../../support/needs.js';
 
-test.each(['../run/NetworkManager/resolv.conf', '../var-run/NetworkManager/resolv.conf', '../run/current'])(
-  'a resolv.conf that links to %s can be read in the sandbox, and nothing beside it',
-  (target) => {
-    need('bubblewrap');
-    const root = folder({
-      'etc/hosts': '',
-      'run/NetworkManager/resolv.conf': 'nameserver\n',
-      'run/NetworkManager/key': '',
-    });
-    const links = { 'var-run': 'run', 'run/current': 'NetworkManager/resolv.conf', 'etc/resolv.conf': target };
-    for (const [path, to] of Object.entries(links)) symlinkSync(to, join(root, path));
-    const [etc, link] = [join(root, 'etc'), join(root, 'etc/resolv.conf')];
-    const args = bubblewrapArgs({ mounts: [{ kind: 'read', from: etc, to: etc }, ...linkedFile(link)], network: true });
-    const seen = execFileSync('bwrap', [...args, 'sh', '-c', 'cat "$1"; find "$0" -name key', root, link]);
-    expect(seen.toString()).toBe('nameserver\n');
-  },
-);
+test.each([
+  '../run/NetworkManager/resolv.conf',
+  '../var-run/NetworkManager/resolv.conf',
+  '../run/current',
+  'manager/resolv.conf',
+])('a resolv.conf that links to %s can be read in the sandbox, and nothing beside it', (target) => {
+  need('bubblewrap');
+  const root = folder({
+    'etc/hosts': '',
+    'run/NetworkManager/resolv.conf': 'nameserver\n',
+    'run/NetworkManager/key': '',
+  });
+  const links = {
+    'var-run': 'run',
+    'run/current': 'NetworkManager/resolv.conf',
+    'etc/manager': '../run/NetworkManager',
+    'etc/resolv.conf': target,
+  };
+  for (const [path, to] of Object.entries(links)) symlinkSync(to, join(root, path));
+  const [etc, link] = [join(root, 'etc'), join(root, 'etc/resolv.conf')];
+  const args = bubblewrapArgs({
+    mounts: [{ kind: 'read', from: etc, to: etc }, ...linkedFile(link, (path) => path.startsWith(etc))],
+    network: true,
+  });
+  const seen = execFileSync('bwrap', [...args, 'sh', '-c', 'cat "$1"; find "$0" -name key', root, link]);
+  expect(seen.toString()).toBe('nameserver\n');
+});
