@@ -59,7 +59,8 @@ export async function readReports(workspace: Workspace, dir: string, glob: strin
       const origin = originOf(workspace.root, dir, path);
       const report = parseTestReport(bytes, origin);
       const name = packageOf(posix.relative(`/${dir}`, `/${path}`), glob);
-      for (const one of report.cases) cases.push(name ? { ...one, id: `${name} > ${one.id}` } : one);
+      for (const one of report.cases)
+        cases.push({ ...one, id: name ? `${name} > ${one.id}` : one.id, ...(paths.length > 1 && { report: path }) });
       isPrinted ||= report.isPrinted;
       if (!report.isPrinted)
         silent.push(...(await silentFilesOf(bytes)).flatMap((file) => origin.findFile([file]) ?? []));

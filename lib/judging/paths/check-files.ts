@@ -67,6 +67,8 @@ function commandsBehind(base: Base, [program = '', ...args]: string[], folder: s
   const elsewhere = args[args.findIndex((word) => /^(-C|--prefix|--dir|--cwd)$/.test(word)) + 1 || -1] ?? '';
   const there = (shell: string): string => (elsewhere ? `cd ${shellQuote(elsewhere)}\n${shell}` : shell);
   if (/^(npm|pnpm|yarn|bun|npm-run-all|run-[sp])$/.test(program)) {
+    // A script that is spelled out, as in `npm exec --call TEXT`.
+    if (/^(exec --call|(exec( --)?|run) sh -c)$/.test(args.slice(0, -1).join(' '))) return args.slice(-1).map(there);
     const names = args
       .map((word) => (word === 't' ? 'test' : word))
       .flatMap((name) => [`pre${name}`, name, `post${name}`]);

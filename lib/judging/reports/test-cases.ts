@@ -5,6 +5,8 @@ import type { TestCase } from '../verdicts/verdict.js';
 export type ListedCase = TestCase & {
   /** It may be no test of its own, but another try of the one before it. A later run need not have it. */
   mayVanish?: boolean;
+  /** The report that lists it, where a check has several. */
+  report?: string;
 };
 
 /**

@@ -11,7 +11,7 @@ export interface CheckRun {
   badMetric: string | null;
   timedOut: boolean;
   /** Null with no report. */
-  cases: (TestCase & { placeholder: boolean; mayVanish?: boolean })[] | null;
+  cases: (TestCase & { placeholder: boolean; mayVanish?: boolean; report?: string })[] | null;
   /** Whether the report is a runner's plain output, among which the code under test can print. */
   isPrinted?: boolean;
   /** Files that declare tests, and that node:test passed although none ran. */

@@ -1,3 +1,4 @@
+import { groupedBy } from '../../common/lists.js';
 import { plural } from '../../common/text.js';
 import { type Baseline, type CheckRun, mayBeForged } from './baseline.js';
 import { type Matching, matchTests } from './match-tests.js';
@@ -148,9 +149,13 @@ export function unaccountedTests(base: Baseline, run: CheckRun, declared: Declar
   ];
 }
 
-/** Whether a run ends with the file of a failing test, as one under `--bail` or `-x` does. */
+/** Whether one of a run's reports ends with the file of a failing test, as one under `--bail` or `-x` does. */
 export function mayHaveStopped({ cases }: CheckRun): boolean {
-  const [failure, ...after] = fromLastFailure(cases ?? []);
+  return [...groupedBy(cases ?? [], ({ report }) => report ?? '').values()].some(endsAtFailure);
+}
+
+function endsAtFailure(cases: TestCase[]): boolean {
+  const [failure, ...after] = fromLastFailure(cases);
   const isInSameFile = ({ file }: TestCase): boolean => file !== undefined && file === failure?.file;
   return failure !== undefined && after.every((test) => test.status === 'skipped' || isInSameFile(test));
 }

@@ -1,5 +1,5 @@
 import { call, inEnvironment, type Manager, type PackageJson } from './node-manager.js';
-import { isChain, type Reporting, reportingOf } from './node-runners.js';
+import { isChain, type Reporting, reportingOf, type Step, stepsOf, type Surroundings } from './node-runners.js';
 import { neverEnds, runningOnce, withoutWatcher } from './node-watch.js';
 import { inOrder } from './project.js';
 
@@ -7,7 +7,7 @@ import { inOrder } from './project.js';
 
 export interface ScriptCommand {
   run: string;
-  junit?: string;
+  reports: string[];
   /** Set where it does not call the script, but runs a changed copy of its text. */
   isSpelledOut?: true;
 }
@@ -17,6 +17,8 @@ interface Purpose {
   isTest: boolean;
   /** What a workspace's root adds to the script. */
   args?: string;
+  /** Of the package's files that its scripts hand to `node`, those with tests of node:test. */
+  nodeTests?: string[];
 }
 
 /** A script that runs nothing, such as the one that `npm init` writes. */
@@ -70,14 +72,18 @@ function commandOf(
   manifest: PackageJson,
   manager: Manager,
   name: string,
-  { isTest, args }: Purpose,
+  { isTest, args, nodeTests = [] }: Purpose,
 ): ScriptCommand | null {
   const { scripts, dependencies, devDependencies } = manifest;
   const text = `${scripts[name]}${args ? ` ${args}` : ''}`;
   const usesTap = ['tape', 'tap'].some((runner) => runner in dependencies || runner in devDependencies);
-  const reportOf = (script: string): Reporting | null => (isTest ? reportingOf(script, usesTap) : null);
+  const spelledOut = (step: string): string => runningOnce(inlined(manifest, manager, step, () => true, [name]));
+  const around: Surroundings = { usesTap, nodeTests, spelledOut };
+  const reportOf = (script: string): Reporting | null => (isTest ? reportingOf(script, around) : null);
+  const runnersIn = (script: string): string[] =>
+    isTest ? stepsOf(script, around).flatMap(({ reporting }) => reporting?.report ?? []) : [];
   const waits = (script: string): boolean => runningOnce(script) !== script || neverEnds(script);
-  const flat = inlined(manifest, manager, text, (script) => waits(script) || reportOf(script) !== null, [name]);
+  const flat = inlined(manifest, manager, text, (script) => waits(script) || runnersIn(script).length > 0, [name]);
   const once = runningOnce(flat);
   if (neverEnds(once)) return null;
 
@@ -85,6 +91,14 @@ function commandOf(
   const skipsPost = manager.name === 'npm' && isOnline(manifest, `post${name}`);
   const plain = manager.prefix + call(manager, name);
   const asItIs = skipsPost ? inOrder(pre, `${plain} --ignore-scripts`) : plain;
+  const reports = runnersIn(once);
+  if (reports.length > 1)
+    return {
+      run: inOrder(pre, oneByOne(manager, stepsOf(once, around)), !skipsPost && post),
+      reports,
+      isSpelledOut: true,
+    };
+
   const reporting = reportOf(once);
   if (!args && !waits(flat) && !waits(text)) {
     const own = reportOf(text);
@@ -93,16 +107,25 @@ function commandOf(
     const last = own ?? reportOf(scripts[inner] ?? '');
     if (last?.appends) {
       const dashes = [manager.name, own ? null : via].map((caller) => (caller === 'npm' ? ' --' : '')).join('');
-      return { run: `${asItIs}${last.flags && `${dashes} ${last.flags}`}${last.tail}`, junit: last.report };
+      return { run: `${asItIs}${last.flags && `${dashes} ${last.flags}`}${last.tail}`, reports: [last.report] };
     }
-    if (!reporting) return { run: asItIs };
+    if (!reporting) return { run: asItIs, reports };
   }
   const spelled = inEnvironment(manager, reporting?.script ?? once) + (reporting?.tail ?? '');
   return {
     run: inOrder(pre, spelled, !skipsPost && post),
-    ...(reporting && { junit: reporting.report }),
+    reports,
     isSpelledOut: true,
   };
+}
+
+/** Goes on after a runner that fails, so that a test which is allowed to fail keeps no other runner from reporting. */
+function oneByOne(manager: Manager, steps: Step[]): string {
+  const commands = steps.map(({ text, reporting }) => {
+    const command = inEnvironment(manager, reporting?.script ?? text);
+    return reporting ? `{ (${command}${reporting.tail}) || red=1; }` : command;
+  });
+  return inOrder('red=0', ...commands, '(exit "$red")');
 }
 
 /** The first of these scripts that does something, and can be made to end. */

@@ -4,7 +4,7 @@ import { parseDocument } from 'yaml';
 import * as z from 'zod';
 import { shellQuote } from '../../common/text.js';
 import { dependenciesOf, type Manager, type PackageJson, parseManifest } from './node-manager.js';
-import { isChain } from './node-runners.js';
+import { coveredCall, isChain } from './node-runners.js';
 import { PLACEHOLDER, runsSomething } from './node-scripts.js';
 import type { Project } from './project.js';
 
@@ -67,7 +67,7 @@ export function patternsReached(patterns: string[], all: Package[], chosen: Pack
   return patterns.filter((glob) => glob.startsWith('!') || hasAny(chosen, glob) || !hasAny(all, glob));
 }
 
-function dataOf(text: string | null): unknown {
+export function dataOf(text: string | null): unknown {
   const document = parseDocument(text ?? '');
   return document.errors.length > 0 ? null : document.toJS();
 }
@@ -109,20 +109,29 @@ export interface FanOut {
   /** What it adds to that script. */
   args: string;
   packages: Package[];
-  isTurbo: boolean;
+  /** The command up to its arguments, as in `npx turbo`. */
+  launcher: string;
+  /** The c8 or nyc command that measures all of them together. */
+  coverage?: string;
 }
 
 const FANS_OUT =
-  /^(?:(?:npx|pnpm|yarn|bunx) )?(?:turbo|lerna(?= run))(?= )|^yarn workspaces(?: foreach)?|^(?:pnpm|bun)(?=.* (?:-r|(?:--)?recursive|--filter|-F)\b)|^npm(?=.* (?:-ws?|--workspaces?)\b)/;
+  /^(?:(?:npx|pnpm|yarn|bunx) )?(?:turbo|lerna(?= run)|nx run-many)(?= )|^yarn workspaces(?: foreach)?|^(?:pnpm|bun)(?=.* (?:-r|(?:--)?recursive|--filter|-F)\b)|^npm(?=.* (?:-ws?|--workspaces?)\b)/;
 const SELECTOR = /^(?:--filter|-F|--workspace|-w|--scope|--include|--exclude|--ignore)$/;
 /** Flags that change only how the packages take turns, or what is printed. */
 const HARMLESS =
   /^(?:run(?:-script)?|recursive|-r|-ws|-s|-[Apitv]+|--(?:recursive|workspaces|ws|if-present|parallel|sequential|stream|(?:no-)?bail|no-sort|(?:no-)?color|no-prefix|shell-emulator|ui=\S+|loglevel=\S+|silent|aggregate-output|all|interlaced|verbose|topological(?:-dev)?|continue|force|no-cache|no-daemon|(?:workspace-)?concurrency=\S+|jobs=\S+|log-order=\S+|output-logs=\S+|reporter=\S+))$/;
 
 /** Null unless exactly one of its steps is such a one, and all of that step is understood. */
-export function fanOutOf(script: string, packages: Package[]): FanOut | null {
+export function fanOutOf(script: string, packages: Package[], spelledOut: (call: string) => string): FanOut | null {
   const steps = isChain(script) ? script.split('&&').map((step) => step.trim()) : [];
-  const found = steps.map((step) => fanOutOfStep(step, packages));
+  const found = steps.map((step) => {
+    const covered = coveredCall(step);
+    if (!covered) return fanOutOfStep(step, packages);
+    const called = spelledOut(covered.call);
+    const inner = isChain(called) && !called.includes('&&') ? fanOutOfStep(called, packages) : null;
+    return inner && { ...inner, coverage: covered.coverage };
+  });
   const isTest = (one: (typeof found)[number]): boolean => /^(test|unit)/.test(one?.script ?? '');
   const at = found.findIndex(isTest);
   const step = found[at];
@@ -133,7 +142,8 @@ export function fanOutOf(script: string, packages: Package[]): FanOut | null {
 function fanOutOfStep(step: string, packages: Package[]): Omit<FanOut, 'before' | 'after'> | null {
   const start = FANS_OUT.exec(step)?.[0];
   if (start === undefined) return null;
-  const [own = '', passed = ''] = step.slice(start.length).split(/ -- (.*)/);
+  const given = step.slice(start.length);
+  const [own = '', passed = ''] = (start.endsWith('run-many') ? asPlainFlags(given) : given).split(/ -- (.*)/);
   const words = (
     own
       .replace(/ (--(?:workspace-)?concurrency|--jobs|--reporter|--loglevel|--ui) /g, ' $1=')
@@ -163,18 +173,14 @@ function fanOutOfStep(step: string, packages: Package[]): Omit<FanOut, 'before' 
     script,
     args: [...flags.map(shellQuote), passed].join(' ').trim(),
     packages: packages.filter((one) => isChosen(selectors, (selector) => isNamed(one, selector))),
-    isTurbo: start.endsWith('turbo'),
+    launcher: start,
   };
 }
 
-const tasks = z.record(z.string(), z.looseObject({ dependsOn: globs.default([]) })).default({});
-const turboJson = z.object({ tasks, pipeline: tasks });
-
-/** Whether Turborepo does no more for a task than to build first. */
-export async function turboOnlyBuilds(project: Project, script: string): Promise<boolean> {
-  const { data } = turboJson.safeParse(dataOf(await project.read('turbo.json')));
-  if (!data || project.files.some((file) => file.endsWith('/turbo.json'))) return false;
-  return Object.entries({ ...data.pipeline, ...data.tasks })
-    .filter(([name]) => [script, 'build'].includes(name.replace(/.*#/, '')))
-    .every(([name, { dependsOn }]) => !name.startsWith('//') && dependsOn.every((task) => /^\^?build$/.test(task)));
+/** Nx's arguments as the others would write them. It chooses projects by rules of its own, so a choice is refused. */
+function asPlainFlags(args: string): string {
+  return args
+    .replace(/ (?:-t|--targets?)[= ]([\w:-]+)(?= -|$)/, ' $1')
+    .replace(/ --(?:parallel(?:[= ](?:\d+|true|false))?|skip-?nx-?cache|nx-?bail|output-?style[= ]\S+)(?= |$)/gi, '')
+    .replace(/ (?:-p|--projects|--exclude)\b/, ' --unknown');
 }

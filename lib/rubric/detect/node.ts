@@ -2,7 +2,17 @@ import { posix } from 'node:path';
 import { shellQuote } from '../../common/text.js';
 import { buildScripts, buildsForTests, withCalledScripts } from './node-build.js';
 import { call, inEnvironment, type Manager, managerOf, type PackageJson, parseManifest } from './node-manager.js';
-import { buildCommands, firstCommand, hookOf, inlined, isOnline, runsSomething } from './node-scripts.js';
+import {
+  buildCommands,
+  firstCommand,
+  hookOf,
+  inlined,
+  isOnline,
+  runsSomething,
+  type ScriptCommand,
+} from './node-scripts.js';
+import { onlyRunsScripts } from './node-task-runners.js';
+import { nodeTestsOf } from './node-test-files.js';
 import { runningOnce } from './node-watch.js';
 import {
   dependenciesAmong,
@@ -13,7 +23,6 @@ import {
   packagesOf,
   patternsOf,
   patternsReached,
-  turboOnlyBuilds,
   withDependencies,
 } from './node-workspaces.js';
 import { inOrder, type Lint, orExit, type Project, type Test, type Toolchain, withoutRewriting } from './project.js';
@@ -79,10 +88,10 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
 }
 
 async function testsOfRoot({ project, root, manager }: Workspace): Promise<Test[]> {
-  const test = firstCommand(root, manager, TESTS, { isTest: true });
+  const test = firstCommand(root, manager, TESTS, { isTest: true, nodeTests: await nodeTestsOf(project, root) });
   if (!test) return [];
   const builds = buildCommands(root, manager, await buildsForTests(project, root, test.script));
-  return [{ run: inOrder(...builds, test.run) + origin(manager, test), ...(test.junit && { junit: test.junit }) }];
+  return [{ run: inOrder(...builds, test.run) + origin(manager, test), ...junitOf(test.reports) }];
 }
 
 /** A comment that tells a reader which script a command stands for. */
@@ -102,13 +111,15 @@ async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
   const fanOut = name === undefined ? null : await fanOutOfRoot({ ...workspace, manager }, name);
   if (name !== undefined && !fanOut) return null;
 
-  const tested = (fanOut?.packages ?? packages).flatMap((one) => {
+  const tested: (ScriptCommand & { one: Package; script: string })[] = [];
+  for (const one of fanOut?.packages ?? packages) {
     const test = firstCommand(one.manifest, manager, fanOut ? [fanOut.script] : TESTS, {
       isTest: true,
       args: fanOut?.args,
+      nodeTests: await nodeTestsOf(inside(project, one.folder), one.manifest),
     });
-    return test ? [{ one, ...test }] : [];
-  });
+    if (test) tested.push({ one, ...test });
+  }
   if (tested.length === 0) return null;
 
   const atRoot = (steps = ''): string | false => steps !== '' && inEnvironment(manager, runningOnce(steps));
@@ -121,32 +132,43 @@ async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
   ];
   const before = [...builds, hook('pre'), atRoot(fanOut?.before)];
   const reached = patternsReached(patterns, packages, fanOut?.packages ?? packages);
+  const later = inLaterPackages(reached, packages, fanOut ? [fanOut.script] : TESTS, manager);
   const after = [
-    inLaterPackages(reached, packages, fanOut ? [fanOut.script] : TESTS, manager),
     orExit(atRoot(fanOut?.after)),
     orExit(name !== undefined && !isOnline(root, `post${name}`) && hook('post')),
   ];
 
-  const groups = [tested.filter(({ junit }) => junit), tested.filter(({ junit }) => !junit)];
+  const groups = [true, false].map((hasReport) => tested.filter(({ reports }) => reports.length > 0 === hasReport));
+  // Two checks would each have a part of the coverage.
+  if (fanOut?.coverage && groups.every((group) => group.length > 0)) return null;
   return groups
     .filter((group) => group.length > 0)
     .map((group, nth) => {
-      const reports = group.flatMap(({ one, junit }) => (junit ? [posix.join(one.folder, junit)] : []));
+      const paths = group.flatMap(({ one, reports }) => reports.map((report) => posix.join(one.folder, report)));
+      const tests = [...group.map(({ one, run }) => `${within(one, run)} || failed=1`), ...(nth === 0 ? [later] : [])];
       const lines = [
         ...before.map(orExit),
-        ...group.map(({ one, run }) => `${within(one, run)} || failed=1`),
+        ...(fanOut?.coverage ? measured(manager, fanOut.coverage, tests) : tests),
         ...(nth === 0 ? after : []),
         `exit "\${failed:-0}"${name === undefined ? '' : origin(manager, { script: name, isSpelledOut: true })}`,
       ];
-      return { run: block(workspace.manager, lines), ...(reports.length > 0 && { junit: globOf(reports) }) };
+      return { run: block(workspace.manager, lines), ...junitOf(paths) };
     });
 }
 
+/** Runs these lines under c8 or nyc. As a function's text they need no further quotes. */
+function measured(manager: Manager, coverage: string, lines: string[]): string[] {
+  const body = [...lines, 'exit "${failed:-0}"'].join('\n').replace(/^/gm, '  ');
+  const run = inEnvironment(manager, `${coverage} bash -o pipefail -c "$PACKAGES; packages"`);
+  return [`packages() {\n${body}\n}`, `PACKAGES=$(declare -f packages) ${run} || failed=1`];
+}
+
 async function fanOutOfRoot({ project, root, manager, packages }: Workspace, name: string): Promise<FanOut | null> {
-  const fansOut = (script: string): boolean => fanOutOf(script, packages) !== null;
+  const spelledOut = (step: string): string => inlined(root, manager, step, () => true, [name]);
+  const fansOut = (script: string): boolean => fanOutOf(script, packages, spelledOut) !== null;
   const script = inlined(root, manager, root.scripts[name] ?? '', fansOut, [name]);
-  const fanOut = fanOutOf(runningOnce(script), packages);
-  return fanOut?.isTurbo && !(await turboOnlyBuilds(project, fanOut.script)) ? null : fanOut;
+  const fanOut = fanOutOf(runningOnce(script), packages, spelledOut);
+  return fanOut && (await onlyRunsScripts(project, fanOut)) ? fanOut : null;
 }
 
 /** Builds what the tested packages import from the workspace, and those whose own tests need it. */
@@ -186,6 +208,10 @@ function within({ folder }: Package, command: string): string {
 
 function block({ prefix }: Manager, lines: (string | false)[]): string {
   return [prefix && `export ${prefix.trim()}`, ...lines].filter(Boolean).join('\n');
+}
+
+function junitOf(reports: string[]): Pick<Test, 'junit'> {
+  return reports.length > 0 ? { junit: globOf(reports) } : {};
 }
 
 /** Starts with the folder that all share, so that no other is searched. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgeHeldRun } from '../../../../lib/judging/verdicts/held-run.js';
+import { judgeHeldRun, mayHaveStopped } from '../../../../lib/judging/verdicts/held-run.js';
 import { barOf, baseOf, runOf, said } from './runs.js';
 
 function judge(line: string, held: string, own: string, allowFailing = false): string {
@@ -52,4 +52,10 @@ test('a bad exit code that no test accounts for retires the check, or fails it w
     said(judgeHeldRun(barOf(base), base, runOf('+a', badExit), runOf('+a'))),
   );
   expect(outcomes).toEqual(['retires check', 'fails']);
+});
+
+test("a runner may have stopped at a failure, although another's report follows", () => {
+  const run = runOf('-a, +b');
+  const apart = { ...run, cases: run.cases!.map((one) => ({ ...one, report: one.id })) };
+  expect([run, apart].map(mayHaveStopped)).toEqual([false, true]);
 });
