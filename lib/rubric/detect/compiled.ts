@@ -7,6 +7,12 @@ const GO_REPORT = 'go-test.json';
 /** Turns Go's events back into the lines that it would have printed, less those of tests that went well. */
 const AS_TEXT = String.raw`sed -nE '/"Output":"(=== | *--- PASS)/d; s/\\t/  /g; s/\\"/"/g; s/.*"Output":"(.*)\\n".*/\1/p'`;
 
+/**
+ * Fills the build cache, of which every workspace then gets its own copy. It runs no test, and the base may not build.
+ * `-count=1` keeps results out of that cache. With no sandbox, the user's own cache serves.
+ */
+const WARM_UP = '{ [ -z "$COUNTERSIGN_SANDBOXED" ] || go test -count=1 -exec=true ./... || true; }';
+
 export async function detectGo(project: Project): Promise<Toolchain | null> {
   const module = await project.read('go.mod');
   if (module === null) return null;
@@ -17,10 +23,10 @@ export async function detectGo(project: Project): Promise<Toolchain | null> {
   return {
     language: 'go',
     // With `all`, go.sum also gains the sums of a module that a draft has added to go.mod.
-    setup: needsDownloads ? 'go mod download all' : null,
+    setup: inOrder(needsDownloads && 'go mod download all', WARM_UP),
     test: hasGotestsum
-      ? { run: `${gotestsum} --junitfile ${REPORT} -- ./...`, junit: REPORT }
-      : { run: `go test -json ./... | tee ${GO_REPORT} | ${AS_TEXT}`, junit: GO_REPORT },
+      ? { run: `${gotestsum} --junitfile ${REPORT} -- -count=1 ./...`, junit: REPORT }
+      : { run: `go test -count=1 -json ./... | tee ${GO_REPORT} | ${AS_TEXT}`, junit: GO_REPORT },
     scripts: [],
     notes: [],
   };

@@ -1,5 +1,5 @@
 import { shellQuote } from '../../common/text.js';
-import { inOrder, type Project } from './project.js';
+import { inOrder, type Project, readSome } from './project.js';
 import { keysOf, table, type Tox } from './python-config.js';
 
 // Installs a Python project and what its tests need into .venv, with the manager that the project uses.
@@ -92,6 +92,30 @@ async function pipSetup(
     // On their own, since a file with hashes refuses any package without one.
     requirements.length > 0 && `${PIP} ${requirements.join(' ')}`,
     packages.length > 0 && `${PIP} ${packages.join(' ')}`,
+  );
+}
+
+/**
+ * Installs a linter that the project's own packages did not bring. It goes into .tools, so that it changes none of
+ * those. Where it cannot be had, its check is left out, and the tests still run.
+ */
+export async function installLinter(project: Project, tool: string, config: string): Promise<string> {
+  const install = `.tools/bin/python -m pip install --quiet --retries 1 ${shellQuote(tool + (await versionOf(project, tool, config)))}`;
+  return `{ test -x .venv/bin/${tool} || { python3 -m venv .tools && ${install}; } || true; }`;
+}
+
+/** Another version has other rules. This is the one that a lockfile, a requirement or pre-commit names, as in `==1.2`. */
+async function versionOf(project: Project, tool: string, config: string): Promise<string> {
+  const files = ['uv.lock', ...LOCKED.map(({ lockfile }) => lockfile), '.pre-commit-config.yaml'];
+  const texts = (await readSome(project, files)).join('\n');
+  const exactly = (pattern: string): string | undefined =>
+    new RegExp(pattern, 'm').exec(texts)?.[1]?.replace(/^/, '==');
+  const bound = String.raw`(?:[=~!<>]=|[<>]) ?\d[\w.*]*`;
+  return (
+    exactly(String.raw`^name = "${tool}"\s+version = "(\d[\w.]*)"`) ??
+    new RegExp(String.raw`(?:^\s*|["'])${tool} ?(${bound}(?:, ?${bound})*)`, 'm').exec(config)?.[1] ??
+    exactly(String.raw`repo: \S*[/-]${tool}(?:-pre-commit|-python)?["']?\s+rev: ["']?v?(\d+\.[\d.]+)`) ??
+    ''
   );
 }
 

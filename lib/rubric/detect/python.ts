@@ -1,6 +1,6 @@
-import { type Lint, type Project, readSome, type Toolchain } from './project.js';
+import { inOrder, type Lint, type Project, readSome, type Toolchain } from './project.js';
 import { readTox, table } from './python-config.js';
-import { REQUIREMENTS, setupOf } from './python-setup.js';
+import { installLinter, REQUIREMENTS, setupOf } from './python-setup.js';
 import { testOf } from './python-tests.js';
 
 const MANIFEST = /^(pyproject\.toml|setup\.(py|cfg)|(pytest|tox|mypy)\.ini|tox\.toml|Pipfile|requirements[^/]*\.txt)$/;
@@ -21,11 +21,16 @@ export async function detectPython(project: Project): Promise<Toolchain | null> 
   const isPackage = usesUv ? table(pyproject, 'build-system') !== null : isInstallable(project, pyproject, inSrc);
   const needs = { tox, pytest: test?.run.includes('-m pytest') ?? true };
   const linters = lintersOf(files, config, inSrc);
+  const setup = await setupOf(project, pyproject, isPackage, needs);
+  const installs = await Promise.all(linters.map(({ tool }) => installLinter(project, tool, config)));
   return {
     language: 'python',
-    setup: await setupOf(project, pyproject, isPackage, needs),
+    setup: setup.includes('\n') ? [setup, ...installs].join('\n') : inOrder(setup, ...installs),
     test: test && { ...test, run: `${inSrc && !isPackage ? 'PYTHONPATH=src ' : ''}${test.run}` },
-    lints: linters.map(({ name, script, args }) => ({ name, run: `PATH="$PWD/.venv/bin:$PATH" ${script}${args}` })),
+    lints: linters.map(({ name, script, args }) => ({
+      name,
+      run: `PATH="$PWD/.venv/bin:$PWD/.tools/bin:$PATH" ${script}${args}`,
+    })),
     scripts: linters.map(({ script }) => script),
     notes: usesUv ? ['The set-up needs uv on the PATH.'] : [],
   };
@@ -36,15 +41,16 @@ function lintersOf(
   files: string[],
   config: string,
   inSrc: boolean,
-): { name: Lint['name']; script: string; args: string }[] {
+): { name: Lint['name']; tool: string; script: string; args: string }[] {
   const uses = (tool: string): boolean =>
     new RegExp(String.raw`^\[(tool\.)?${tool}[\].]`, 'm').test(config) ||
     files.some((file) => new RegExp(String.raw`^\.?${tool}(\.toml|\.ini|config\.json)?$`).test(file));
   const namesFiles = /^(files|packages|modules)\s*=/m.test(table(config, 'tool.mypy') ?? table(config, 'mypy') ?? '');
+  const sources = namesFiles ? '' : inSrc ? ' src' : ' .';
   const tools = [
-    { name: 'lint', tool: 'ruff', script: 'ruff check', args: ' --no-fix' },
+    { name: 'lint', tool: 'ruff', script: 'ruff check', args: ' --extend-exclude .tools --no-fix' },
     { name: 'lint', tool: 'flake8', script: 'flake8', args: ' --extend-exclude .venv,.tools' },
-    { name: 'typecheck', tool: 'mypy', script: 'mypy', args: namesFiles ? '' : inSrc ? ' src' : ' .' },
+    { name: 'typecheck', tool: 'mypy', script: 'mypy', args: ` --python-executable .venv/bin/python${sources}` },
     { name: 'typecheck', tool: 'pyright', script: 'pyright', args: '' },
   ] as const;
   return (['lint', 'typecheck'] as const).flatMap(

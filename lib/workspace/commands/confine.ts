@@ -90,6 +90,7 @@ export async function runConfined(
       TMPDIR: temp,
       // mise trusts a project's settings by their path, and a workspace has another than the checkout.
       ...(!programAccess && { MISE_TRUSTED_CONFIG_PATHS: root }),
+      ...(sandbox && purpose === 'setup' && { COUNTERSIGN_SANDBOXED: '1' }),
       ...command.env,
     };
     if (!sandbox) return runCommand({ ...command, cwd, env, confined: null, signal });

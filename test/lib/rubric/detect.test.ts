@@ -73,30 +73,41 @@ describe('the first check of a Node project', () => {
     expect(checks[0].run).toBe('npm run pretest && npm test --ignore-scripts');
   });
 
-  it.each(['node --test', 'node --test test/*.test.js', 'node --test && node -v'])(
-    'builds, runs `%s` and leaves a report',
-    async (test) => {
-      const files = node(
-        { main: 'dist/a.js', scripts: { build: 'cp -r src dist', test } },
-        { 'src/a.js': '', 'test/a.test.js': "require('..'); require('node:test')('loads', () => {});" },
-      );
-      const cwd = mkdtempSync(join(tmpdir(), 'detect-'));
-      onTestFinished(() => rmSync(cwd, { recursive: true }));
-      for (const [path, text] of Object.entries(files)) {
-        mkdirSync(dirname(join(cwd, path)), { recursive: true });
-        writeFileSync(join(cwd, path), text);
-      }
-      const { setup, checks } = await inspect(files);
-      expect(setup).toBeNull();
-      expect(execFileSync('bash', ['--norc', '-c', checks[0]!.run], { cwd, encoding: 'utf8' })).toContain('loads');
-      expect(parseJunit(readFileSync(join(cwd, checks[0]!.junit!)))).toMatchObject([{ id: 'loads', status: 'passed' }]);
-    },
-  );
+  it.each([
+    'node --test',
+    'node --test test/*.test.js',
+    'node --test && node -v',
+    'node --conditions dev test/a.test.js',
+    'node test/all',
+  ])('builds, runs `%s` and leaves a report', async (test) => {
+    const files = node(
+      { main: 'dist/a.js', scripts: { build: 'cp -r src dist', test } },
+      {
+        'src/a.js': '',
+        'test/a.test.js': "require('..'); const test = require('node:test');\ntest('loads', () => {});",
+        ...(test.endsWith('all') && { 'test/all/index.js': "require('../a.test');" }),
+      },
+    );
+    const cwd = mkdtempSync(join(tmpdir(), 'detect-'));
+    onTestFinished(() => rmSync(cwd, { recursive: true }));
+    for (const [path, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(cwd, path)), { recursive: true });
+      writeFileSync(join(cwd, path), text);
+    }
+    const { setup, checks } = await inspect(files);
+    expect(setup).toBeNull();
+    expect(execFileSync('bash', ['--norc', '-c', checks[0]!.run], { cwd, encoding: 'utf8' })).toContain('loads');
+    expect(parseJunit(readFileSync(join(cwd, checks[0]!.junit!)))).toMatchObject([{ id: 'loads', status: 'passed' }]);
+  });
 
   it.each([
     ['vitest', {}, /^npm test -- --reporter=default --reporter=junit/],
     ['npm run unit', {}, /^npm test -- -- --reporter=default/],
     ['c8 mocha', {}, /--reporter xunit/],
+    ['nyc -r text --lines 90 mocha', {}, /^npm test -- --reporter xunit/],
+    ['c8 --reporter lcov -- npm run unit', {}, /^npm exec --call 'c8 --reporter lcov -- sh -c .*vitest --reporter/],
+    ['nyc npm run build', {}, /^npm test$/],
+    ['nyc npm test', {}, /^npm test$/],
     ['jest', {}, /^npm test -- --json --outputFile=jest-report.json$/],
     ['jest --outputFile=out.json', {}, /^npm test -- --json$/],
     ['ava', {}, /^npm test -- --tap 2>&1 \| tee tap-report.txt$/],
@@ -114,6 +125,17 @@ describe('the first check of a Node project', () => {
   ])('asks `%s` for a report only where it can write one', async (test, devDependencies, run) => {
     const { checks } = await inspect(node({ scripts: { test, unit: 'vitest', build: 'tsc' }, devDependencies }));
     expect(checks[0]?.run).toMatch(run);
+  });
+
+  it.each([
+    ['npm run a && npm run b', '{jest-report.json,jest-report2.json}'],
+    ['npm run a && tsc && mocha', '{jest-report.json,junit2.xml}'],
+    ['ava && jest && tape t.js | tap-spec', '{tap-report.txt,jest-report2.json,tap-report3.txt}'],
+    ['export A=1 && jest && mocha', undefined],
+    ['jest --outputFile=a.json && jest --outputFile=a.json', undefined],
+  ])('has a report of each runner in `%s`, or of none', async (test, junit) => {
+    const found = await inspect(node({ scripts: { test, a: 'jest', b: 'jest --env edge' } }));
+    expect(found.checks.map((check) => check.junit)).toEqual([junit]);
   });
 
   it("is not npm's placeholder", async () => {
@@ -165,18 +187,20 @@ describe('the first set-up', () => {
       { ...tests, 'pyproject.toml': '[dependency-groups]\ntest = []', 'uv.lock': 'name = "pytest"' },
       /^uv sync --group test$/,
     ],
-    [{ 'go.mod': 'module a\nrequire b v1.0.0' }, /^go mod download all$/],
+    [{ ...tests, 'pyproject.toml': '[tool.mypy]' }, /\.tools\/bin\/python -m pip .* mypy;/],
+    [{ ...tests, 'pyproject.toml': 'lint = ["ruff>=0.4,<0.5"]\n[tool.ruff]' }, / 'ruff>=0.4,<0.5';/],
+    [{ ...tests, 'ruff.toml': '', 'uv.lock': 'name = "ruff"\nversion = "0.6.1"' }, /ruff==0\.6\.1/],
+    [{ ...tests, '.flake8': '', '.pre-commit-config.yaml': '- repo: a/flake8\n  rev: 7.1.0' }, /flake8==7\.1\.0/],
+    [{ 'go.mod': 'module a\nrequire b v1.0.0' }, /^go mod download all && .*go test .*-exec=true/],
     [{ 'Cargo.toml': '[dependencies]\nitoa = "1"', 'Cargo.lock': '' }, /^cargo fetch$/],
   ])('suits the project (%#)', async (files, setup) => {
     expect((await inspect(files)).setup).toMatch(setup);
   });
 
-  it.each<Files>([{ 'go.mod': 'module a' }, { 'Cargo.toml': '[dependencies]\n\n[features]\na = []' }])(
-    'is left out where there is nothing to install (%#)',
-    async (files) => {
-      expect(await inspect(files)).toMatchObject({ setup: null, checks: [{ name: 'test' }] });
-    },
-  );
+  it('is left out where there is nothing to install', async () => {
+    const files = { 'Cargo.toml': '[dependencies]\n\n[features]\na = []' };
+    expect(await inspect(files)).toMatchObject({ setup: null, checks: [{ name: 'test' }] });
+  });
 });
 
 it.each<[string[], string | undefined]>([
@@ -276,6 +300,11 @@ describe('a workspace', () => {
     ["bun --filter '*' test", BOTH],
     ['lerna run test --scope @x/a', 'p/a/junit.xml'],
     ['turbo run test', BOTH],
+    ['nx run-many -t test', BOTH],
+    ['npx nx run-many --target=test --all --parallel 3', BOTH],
+    ['nx run-many -t test lint', undefined],
+    ['nx run-many -t test --exclude tag:slow', undefined],
+    ['nx affected -t test', undefined],
     ['npm run all', BOTH],
     ['vitest', 'junit.xml'],
     ['turbo run test lint', undefined],
@@ -285,6 +314,17 @@ describe('a workspace', () => {
     const found = await inspect(node({ workspaces: ['p/*'], scripts: { test, all: 'pnpm -r test' } }, packages));
     expect(found.checks.map((check) => check.junit)).toEqual([junit]);
     expect((await loadBuiltin('code', { ...found, review: true })).omissions).toEqual([]);
+  });
+
+  it.each<Files>([
+    { 'nx.json': '{"plugins": ["@nx/jest/plugin"]}' },
+    { 'nx.json': '{"targetDefaults": {"test": {"options": {"args": "--ci"}}}}' },
+    { 'nx.json': '{"targetDefaults": {"test": {"dependsOn": ["seed"]}}}' },
+    { 'p/c/project.json': '{}' },
+    { 'p/c/package.json': '{"nx": {"targets": {}}}' },
+  ])('leaves the tests to Nx where that does more than run scripts: %j', async (more) => {
+    const root = { workspaces: ['p/*'], scripts: { test: 'nx run-many -t test' } };
+    expect((await inspect(node(root, { ...packages, ...more }))).checks).toEqual([{ name: 'test', run: 'npm test' }]);
   });
 
   it("is read from pnpm's file, builds what is imported, and keeps apart what cannot report", async () => {
@@ -339,7 +379,7 @@ it.each<[string, Files, RegExp, string | undefined]>([
 it.each<[Files, Record<string, RegExp>]>([
   [node({ scripts: { lint: 'eslint --fix', 'type-check': 'tsc -w' } }), { lint: /git diff/, typecheck: /--call tsc / }],
   [node({ scripts: { test: 'npm run lint && uvu', lint: 'eslint' } }), {}],
-  [{ 'pyproject.toml': '[tool.ruff.lint]\n[tool.mypy]' }, { lint: /ruff check --no-fix$/, typecheck: /mypy \.$/ }],
+  [{ 'pyproject.toml': '[tool.ruff.lint]\n[tool.mypy]' }, { lint: /ruff check .*--no-fix$/, typecheck: /mypy .* \.$/ }],
   [{ 'Cargo.toml': '', 'clippy.toml': '' }, { lint: /^cargo clippy/ }],
   [{ 'go.mod': '', Makefile: 'lint:' }, { lint: /make lint/ }],
 ])('finds lint and type checks, which count where they pass on the base (%#)', async (files, expected) => {
