@@ -9,7 +9,7 @@ const SLOW = [
   'test/dashboard/{deciding,finding-the-way,many-loops,meaning,rubrics,signing,stopped}.test.ts',
   'test/stack/{accounts,stack,worker}.test.ts',
   'test/workflows/{bugs,crashes,history,local-stack,mishaps,no-sandbox,rubric-edits,upgrade-from-release}.test.ts',
-  'test/workflows/{honest,outages,own-variables,unstable-tests}.test.ts',
+  'test/workflows/{coverage,honest,outages,own-variables,unstable-tests}.test.ts',
   'test/workflows/{agent-programs,builds,cheats,claude-code,conversions,damaged-cache,rubric-copies,waits}.test.ts',
   'test/client/rubric-test.test.ts',
 ];

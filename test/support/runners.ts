@@ -9,7 +9,7 @@ import { PYTHON } from './guard.js';
 import { need } from './needs.js';
 
 const OWN_MODULES = realpathSync(packagePath('node_modules'));
-const VERSIONS = { jest: '29.7.0', mocha: '10.8.2' };
+const VERSIONS = { jest: '29.7.0', mocha: '10.8.2', c8: '10.1.3', nyc: '17.1.0' };
 
 /** Keeps a project's `npm install` away from any registry. */
 export const OFFLINE_NPMRC = 'offline=true\nupdate-notifier=false\naudit=false\nfund=false\n';

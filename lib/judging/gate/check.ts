@@ -1,5 +1,6 @@
+import { posix } from 'node:path';
 import { LIMITS } from '../../common/limits.js';
-import { clip } from '../../common/text.js';
+import { clip, shellQuote, some } from '../../common/text.js';
 import type { Check } from '../../rubric/rubric.js';
 import type { Changes } from '../../workspace/draft.js';
 import type { Baseline } from '../verdicts/baseline.js';
@@ -7,6 +8,7 @@ import { judgeHeldRun, lacksBaseline, mayHaveStopped, unaccountedTests, unreache
 import { gainedBy } from '../verdicts/kept-run.js';
 import { type CheckBar, type CheckOutcome, judgeOwnRun, NOTHING_AMISS, problemOf } from '../verdicts/own-run.js';
 import type { CheckResult, RetiredTest, TestCase } from '../verdicts/verdict.js';
+import { mayOnlyLackCoverage, runWithoutThresholds } from './coverage.js';
 import { allDeclaredTests, declaredTests } from './declared-tests.js';
 import type { Harness, Log } from './harness.js';
 import type { Kept } from './kept.js';
@@ -48,10 +50,18 @@ export async function judgeCheck(
 ): Promise<JudgedCheck> {
   const bar = barFor(harness, check, base, trees.changesTests);
   const flakes: FinishedRun[] = [];
+  const runOnce = async (tree: Tree, name: string): Promise<FinishedRun> => {
+    const run = await runCheck(harness, tree, check, base);
+    await log(name, `$ ${check.run}\n${run.log}`);
+    // The whole draft has to meet every threshold.
+    if (tree === trees.own || !mayOnlyLackCoverage(run)) return run;
+    const again = await runWithoutThresholds(harness, tree, check, base, run.result.output);
+    await log(`${name}, and no coverage threshold`, `$ ${check.run}\n${again.log}`);
+    return again;
+  };
   const runOn = async (tree: Tree, name: string, passes: (run: FinishedRun) => boolean): Promise<FinishedRun> => {
     for (let retry = 0; ; retry++) {
-      const run = await runCheck(harness, tree, check, base);
-      await log(retry > 0 ? `${name} (retry ${retry})` : name, `$ ${check.run}\n${run.log}`);
+      const run = await runOnce(tree, retry > 0 ? `${name} (retry ${retry})` : name);
       if (passes(run) && retry > 0) flakes.push(run);
       if (passes(run) || retry >= check.retries) return run;
     }
@@ -91,7 +101,9 @@ export async function judgeCheck(
     name: check.name,
     passed,
     hidden: check.hidden,
-    problem: failsAsWhole ? `${problemOf(own)}; it fails on the base too` : outcome.problem,
+    problem: failsAsWhole
+      ? `${problemOf(own)}; it fails on the base too`
+      : outcome.problem && outcome.problem + packagesGone(harness, check, trees.own.changes),
     exitCode: own.result.exitCode,
     durationMs: own.result.durationMs,
     metric: own.metric,
@@ -107,6 +119,14 @@ export async function judgeCheck(
   };
   const changed = [...retired.map(({ id }) => id), ...retiredEarlier];
   return { check, result, own, gained: base ? gainedBy(check.name, base, own, changed) : [], retiredEarlier };
+}
+
+/** A command that enters a package's folder fails without it, and its exit code does not say why. */
+function packagesGone({ confinement }: Harness, { run, hidden }: Check, { files }: Changes): string {
+  const removed = files.filter(({ path, file }) => !file && posix.basename(path) === 'package.json');
+  const folders = removed.map(({ path }) => posix.relative(`/${confinement.dir}`, `/${posix.dirname(path)}`));
+  const gone = hidden ? [] : folders.filter((folder) => run.includes(`cd ${shellQuote(folder)} `));
+  return gone.length > 0 ? `; the draft moves or removes ${some(gone)}, where the check runs a package's script` : '';
 }
 
 function barFor({ spec, bar }: Harness, check: Check, base: Baseline | null, changesTests: boolean): CheckBar {

@@ -9,9 +9,15 @@ export interface Failure {
   excerpt: string;
 }
 
-/** As jest, vitest, c8, nyc and pytest-cov say it. The base's tests alone often do not cover a draft's new code. */
-const LACKS_COVERAGE =
-  /coverage threshold for .* not met|Coverage for .* does not meet .*threshold|Required test coverage of .* not reached/;
+/** As pytest-cov says it, and as jest, vitest, c8, nyc and node:test do. */
+export const LACKS_COVERAGE = {
+  pytest: /Required test coverage of .* not reached/,
+  node: /coverage threshold for .* not met|coverage (for .* )?does not meet .*threshold|Uncovered .* exceeds? .*threshold/i,
+};
+
+export function blamesCoverage(output: string): boolean {
+  return Object.values(LACKS_COVERAGE).some((words) => words.test(output));
+}
 
 export function exitProblem(result: CommandResult, expected: number, timeoutMs: number): string | null {
   if (result.timedOut) return `timed out after ${formatDuration(timeoutMs)}`;
@@ -21,7 +27,7 @@ export function exitProblem(result: CommandResult, expected: number, timeoutMs: 
   const cause =
     result.exitCode === NOT_FOUND
       ? 'a command is not found'
-      : LACKS_COVERAGE.test(result.output) && 'coverage is below its threshold';
+      : blamesCoverage(result.output) && 'coverage is below its threshold';
   return `exit code ${result.exitCode}, expected ${expected}${cause ? ` (${cause})` : ''}`;
 }
 
