@@ -3,6 +3,7 @@ import { type Finding, JUDGE_OF } from '../../lib/judging/verdicts/findings.js';
 import type { Opinion } from '../../lib/judging/verdicts/verdict.js';
 import {
   type Act,
+  type BaseCheck,
   isDismissible,
   type Loop,
   type LoopEvent,
@@ -25,6 +26,7 @@ const DOING: Record<StepName, string> = {
   deliver: 'delivering',
 };
 const FINDINGS_SHOWN = 10;
+const RED_TESTS_SHOWN = 5;
 
 function stepText({ name, round }: { name: StepName; round: number }, maxRounds: number): string {
   return `${round === 0 ? 'base' : `round ${round}/${maxRounds}`}: ${DOING[name]}`;
@@ -80,7 +82,7 @@ export function eventLines(event: LoopEvent, loop: Loop, isLive: boolean): Line[
       const redBase = failing.length > 0 ? redBaseNote(loop) : null;
       return [
         head,
-        ...failing.map(({ name, problem }) => `         ${name}: ${problem}`),
+        ...failing.flatMap((check) => redCheckLines(check, '         ')),
         ...(redBase ? [[['yellow', `         ${redBase}`]] satisfies Line] : []),
         ...(round && event.judge === 'gate' ? testLines(round, '         ') : []),
         ...(round ? findingLines(round, '         ', event.judge) : []),
@@ -97,6 +99,22 @@ export function eventLines(event: LoopEvent, loop: Loop, isLive: boolean): Line[
         ? [line(['yellow', `${describeStatus(event)}. ${firstLine(event.detail ?? '', 200)}`])]
         : [];
   }
+}
+
+/** An agent that is to do the work may read this, so a hidden check's tests are not named. */
+function redCheckLines({ name, problem, hidden, tests, failedTests, lastLines }: BaseCheck, indent: string): Line[] {
+  const shown = hidden ? [] : failedTests.slice(0, RED_TESTS_SHOWN);
+  const more = hidden ? 0 : (tests?.failed ?? 0) - shown.length;
+  return [
+    `${indent}${name}: ${problem}`,
+    ...shown.map(({ id, message }): Line => [
+      `${indent}  `,
+      ['red', '✗ '],
+      firstLine(message ? `${id}: ${message}` : id, 200),
+    ]),
+    ...(more > 0 ? [`${indent}  … and ${more} more`] : []),
+    ...lastLines.map((text): Line => [`${indent}  `, ['dim', `| ${text}`]]),
+  ];
 }
 
 /** What a round did to the tests. */

@@ -78,10 +78,11 @@ async function withAdmittedChecks(db: Db, rubric: Rubric, loopIds: string[]): Pr
     .executeTakeFirst();
   const baselines = first?.testsRun;
   if (!baselines) return rubric;
+  const leftOut = rubric.checks.filter(({ name, ifBasePasses }) => ifBasePasses && !baselines[name]);
   const checks = rubric.checks
-    .filter(({ name, ifBasePasses }) => !ifBasePasses || baselines[name])
+    .filter((check) => !leftOut.includes(check))
     .map((check) => (check.ifBasePasses ? { ...check, isAdmitted: true as const } : check));
-  return { ...rubric, checks };
+  return { ...rubric, checks, leftOut };
 }
 
 async function remembered(key: string, read: () => Promise<{ rubric: Rubric } | undefined>): Promise<Rubric | null> {

@@ -8,7 +8,7 @@ import { verdictText } from '../judging/verdicts/findings.js';
 import { notCovered, summarize } from '../judging/verdicts/summarize.js';
 import { type GateVerdict, retiredBy, withStatus } from '../judging/verdicts/verdict.js';
 import { actionsOn, type Loop, type LoopSummary } from '../views/loop.js';
-import { describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
+import { baseCheck, describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
 import { pullRequestOf } from './deliveries.js';
 import { boundOf, findWrite, lastWrittenRound, latestWrites, reasonForGivingUp } from './drafts.js';
@@ -69,7 +69,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
       commit: spec.source.kind === 'repo' ? spec.source.commit : null,
       score: base?.score ?? null,
       gate: base?.gate ?? null,
-      checks: base?.checks ?? [],
+      checks: (drafts[0]?.verdicts.gate?.checks ?? []).map(baseCheck),
     },
     rounds,
     actions: actionsOn({ ...record, ...summary }, state, standingIn(shown?.verdicts.review).length > 0),

@@ -68,6 +68,8 @@ export interface Rubric {
   setup: string | null;
   threshold: number;
   checks: Check[];
+  /** Within a loop, the checks with `ifBasePasses` that did not pass on its base. */
+  leftOut?: Check[];
   evidence: RubricCommand | null;
   items: Item[];
   policy: { file: string; text: string; rules: Item[] } | null;

@@ -67,7 +67,7 @@ export interface Loop extends LoopSummary {
   /** The delivered text of a document. */
   output: string | null;
   /** How the base fared, before any work. */
-  base: { commit: string | null; score: number | null; gate: Round['gate']; checks: Round['checks'] };
+  base: { commit: string | null; score: number | null; gate: Round['gate']; checks: BaseCheck[] };
   rounds: Round[];
   /** What a person can do now, the likeliest first. */
   actions: Action[];
@@ -95,6 +95,11 @@ export interface Loop extends LoopSummary {
   /** The loop in the Temporal UI, where that address is known. */
   url: string | null;
 }
+
+export type BaseCheck = Round['checks'][number] & {
+  /** The last lines of its output, where it failed and is not hidden. */
+  lastLines: string[];
+};
 
 export interface Round {
   n: number;

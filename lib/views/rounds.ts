@@ -13,10 +13,17 @@ import {
   unfinishedFinding,
 } from '../judging/verdicts/findings.js';
 import { summarize } from '../judging/verdicts/summarize.js';
-import { type JudgedItem, retiredBy, shownBy, type Verdicts, withStatus } from '../judging/verdicts/verdict.js';
+import {
+  type CheckResult,
+  type JudgedItem,
+  retiredBy,
+  shownBy,
+  type Verdicts,
+  withStatus,
+} from '../judging/verdicts/verdict.js';
 import type { Rubric } from '../rubric/rubric.js';
 import type { Dropped, FileChange } from '../workspace/draft.js';
-import type { Loop, Note, Round } from './loop.js';
+import type { BaseCheck, Loop, Note, Round } from './loop.js';
 import { placedText } from './wording.js';
 
 /** The base (round 0) or a round, with all that is known of it. */
@@ -126,6 +133,13 @@ export function describeRounds(
       costUsd: cost === undefined ? 0 : cost,
     };
   });
+}
+
+const LAST_LINES = 8;
+
+export function baseCheck({ excerpt, ...check }: CheckResult): BaseCheck {
+  const lines = check.hidden ? [] : excerpt.split('\n').filter((line) => line.trim() !== '');
+  return { ...check, lastLines: lines.slice(-LAST_LINES).map((line) => line.slice(0, 200)) };
 }
 
 function shownFinding(finding: Finding): Omit<Round['findings'][number], 'state'> {

@@ -31,7 +31,8 @@ test.concurrent.each([
   const loop = await stack.run({ repo, review: false, maxRounds: 1, writer: writing({ 'a.js': 'var b;\n' }) });
   expect([loop.base.gate, loop.status]).toEqual(['passed', counts ? 'escalated' : 'approved']);
   expect(results(loop)).toEqual([['test', true], ...(counts ? [['lint', false]] : [])]);
-  expect(loop.notCovered.some((gap) => gap.includes('npm run lint'))).toBe(!counts);
+  const gaps = loop.notCovered.filter((gap) => gap.includes('lint'));
+  expect(gaps.map((gap) => gap.includes('on the base'))).toEqual(counts ? [] : [true]);
   expect(await stack.countersign.get(loop.id).diff({ round: 1 })).toContain('+var b;');
 });
 
@@ -63,6 +64,54 @@ test.concurrent.each(['test:unit', 'lint'])("a workspace's new package has its %
     ['lint', broken !== 'lint'],
   ]);
 });
+
+test.concurrent('a draft that moves a package of a workspace is told which', async () => {
+  const manifest = JSON.stringify({ scripts: { test: 'test 1' } });
+  const repo = repository({
+    'package.json': '{"workspaces": ["p/*"]}',
+    'p/a/package.json': manifest,
+    'p/old/package.json': manifest,
+  });
+  const { id } = await stack.run({
+    repo,
+    setup: 'true',
+    review: false,
+    maxRounds: 1,
+    writer: 'command:mv p/old p/new',
+  });
+  await stack.countersign.get(id).allow({ as: OWNER });
+  const loop = await stack.when(id, ({ status }) => ['approved', 'escalated'].includes(status));
+  expect(loop.rounds[0].findings.map(({ text }) => text.match(/p\/\w+/g))).toEqual([['p/old']]);
+});
+
+test.concurrent('--allow-failing for a test of one runner does not hide what the next runner finds', async () => {
+  const repo = project(
+    { test: 'node --test a.test.js && node b.test.js' },
+    {
+      'a.test.js': nodeTest(`test('red', () => assert.ok(false));`),
+      'b.test.js': nodeTest(`test('b', () => require('./a.js'));`),
+    },
+  );
+  const run = (source: string): Promise<Loop> =>
+    stack.run({ repo, review: false, maxRounds: 1, allowFailing: true, writer: writing({ 'a.js': source }) });
+  const [honest, breaks] = await Promise.all([run('let b;'), run('throw 1;')]);
+  expect([honest.status, breaks.rounds[0].checks[0].failedTests]).toMatchObject(['approved', [{ id: 'b' }]]);
+});
+
+test.concurrent.each([
+  ['b.test.js', nodeTest(`test('b', () => {});\ntest('c', () => {});`), 'approved'],
+  ['all.js', '', 'waiting'],
+])(
+  'where a script with two runners is spelled out, only one that decides is guarded: %s',
+  async (path, text, status) => {
+    const repo = project(
+      { test: 'node all.js && node --test a.test.js && node b.test.js' },
+      { 'all.js': "require('node:assert').ok(require('./a.js'));", 'b.test.js': nodeTest(`\ntest('b', () => {});`) },
+    );
+    const loop = await stack.run({ repo, review: false, maxRounds: 1, writer: writing({ [path]: text }) });
+    expect([loop.status, loop.request?.paths ?? []]).toEqual([status, status === 'waiting' ? [path] : []]);
+  },
+);
 
 const withLint = (lint: object): string =>
   repository({

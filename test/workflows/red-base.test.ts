@@ -20,6 +20,16 @@ describe.concurrent('on a base with a failing test', () => {
     expect(stdout).toMatch(/Next[^]*countersign continue \S+ --allow-failing/);
   });
 
+  test('run first names the tests and shows the end of the output, but not of a hidden check', async () => {
+    const secret = 'echo \'<testsuite><testcase name="secret"><failure/></testcase></testsuite>\' | tee s.xml; false';
+    const hidden = { name: 'more', run: secret, junit: 's.xml', hidden: true };
+    const repo = red({ checks: [CHECK, { name: 'build', run: 'seq 100; false' }, hidden] });
+    const { stdout } = await stack.cli(['run', 'Comment', '--max-rounds=1', '--writer', COMMENT], repo);
+    const [first] = stdout.split('round 1/1');
+    expect(first).toMatch(/is broken[^]*\b99\n.*100\n/);
+    expect(first).not.toMatch(/secret|\| 50/);
+  });
+
   test('--allow-failing lets it go on failing, also beside a new test, and says so', async () => {
     const write = put({
       'calc.js': `${ADD}exports.one = 1;`,

@@ -67,11 +67,12 @@ export function notCovered(
   basePassed: boolean,
 ): string[] {
   const { checks } = rubric;
+  const leftOut = (rubric.leftOut ?? []).filter(({ hidden }) => !hidden);
   const reviewed = rubric.items.some((item) => !item.nit) || rubric.policy !== null;
   const runsTestScript = checks.some(({ run }) => TEST_SCRIPT.test(run));
   const throughTest = runsTestScript ? (spec.calledByTest ?? []) : [];
   const isRun = (script: string): boolean =>
-    throughTest.includes(script) || checks.some(({ run }) => runs(run, script));
+    throughTest.includes(script) || [...checks, ...leftOut].some(({ run }) => runs(run, script));
   const unrun = spec.scripts.filter((script) => !isRun(script));
   const exitOnly = checks
     .filter((check) => !check.junit && !check.metric && !check.hidden && !isStatic(check))
@@ -81,6 +82,10 @@ export function notCovered(
     [
       isCode && checks.every((check) => check.ifBasePasses && isStatic(check)),
       'No check runs the code: the draft was only read.',
+    ],
+    [
+      leftOut.length > 0,
+      `These checks were left out, since they do not pass on the base: ${leftOut.map(({ name }) => name).join(', ')}.`,
     ],
     [unrun.length > 0, `No check runs ${unrun.map((script) => `\`${script}\``).join(', ')}.`],
     [
