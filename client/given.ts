@@ -113,7 +113,7 @@ async function conflictsIn(
   stored: Changes,
 ): Promise<Conflict[]> {
   const found = await leftoverMarkers(stored, {
-    inBase: async (path) => (open.paths.includes(path) ? open.read(path) : null),
+    earlierForms: async (path) => (open.paths.includes(path) ? [await open.read(path)] : []),
     attributesOf: (paths) => attributesIn(disk, options, tree, paths),
   });
   return found.map((one) => ({ ...one, change: null }));

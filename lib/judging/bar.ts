@@ -44,6 +44,8 @@ export interface Conflict {
   change: FileChange | null;
   /** Of an author's change: the lines that are its conflict markers. `change` is then null. */
   markers?: string[];
+  /** Beside those: the lines like them that the base has, which may stay. */
+  meant?: string[];
 }
 
 /** Of a loop with nothing below it but its base. */

@@ -1,4 +1,5 @@
 import { type Changes, contentOf, type FileChange, isSameChange } from '../../workspace/draft.js';
+import { surplus } from '../../workspace/git/markers.js';
 import type { Bar, Conflict } from '../bar.js';
 import type { GateVerdict } from '../verdicts/verdict.js';
 
@@ -22,12 +23,12 @@ export function verdictOnConflicts(bar: Bar, draft: Changes, threshold: number):
     !isKept(one, given.get(one.path)) && !bar.conflicts.some(({ path }) => path === one.path);
   const rewritten = new Set(draft.files.filter(isNew));
   const textAt = ({ file }: FileChange): string => (file ? textOf(contentOf(draft, file.blob)) : '');
-  const isOpen = ({ path, markers }: Conflict): boolean => {
+  const isOpen = ({ path, markers, meant = [] }: Conflict): boolean => {
     const file = now.get(path)?.file;
     // The markers may have been moved to any file that the writer has changed.
     const places = draft.files.filter((one) => one.path === path || rewritten.has(one));
     const text = places.map(textAt).join('\n');
-    if (markers) return text.split(/\r?\n/).some((line) => markers.includes(line));
+    if (markers) return surplus(text.split(/\r?\n/), meant).some((line) => markers.includes(line));
     return isUntouched || MARKER.test(text) || (Boolean(file) && SET_ASIDE.test(path));
   };
   const conflicts = bar.conflicts.filter(isOpen).map(({ path }) => path);

@@ -46,8 +46,9 @@ export async function runWithoutThresholds(
   output: string,
 ): Promise<FinishedRun> {
   const dir = await wrapperFolder(harness);
-  // pytest refuses this flag where it lacks the plugin.
-  const forPytest = LACKS_COVERAGE.pytest.test(output) ? ' PYTEST_ADDOPTS="--no-cov ${PYTEST_ADDOPTS-}"' : '';
+  // pytest refuses this flag where it lacks the plugin. Its warning would be an error where a project makes all so.
+  const noCov = `--no-cov -W 'ignore:Coverage disabled via --no-cov'`;
+  const forPytest = LACKS_COVERAGE.pytest.test(output) ? ` PYTEST_ADDOPTS="${noCov} \${PYTEST_ADDOPTS-}"` : '';
   const start = `export COUNTERSIGN_NODE="$(node -p process.execPath 2>/dev/null)" PATH=${shellQuote(dir)}:"$PATH"${forPytest}; `;
   const confinement = { ...harness.confinement, readable: [...harness.confinement.readable, dir] };
   return runCheck({ ...harness, confinement }, tree, { ...check, run: start + check.run }, base);

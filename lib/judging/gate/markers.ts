@@ -10,13 +10,12 @@ import type { Harness } from './harness.js';
  * The draft's own attributes apply, since `.gitattributes` is guarded.
  */
 export async function filesWithNewMarkers({ disk, base, bar }: Harness, draft: Changes): Promise<string[]> {
-  const earlier = async (path: string): Promise<Buffer> => {
+  const earlierForms = async (path: string): Promise<Uint8Array[]> => {
     const accepted = bar.accepted.flatMap(({ changes }) => changes.find((one) => one.path === path)?.file ?? []);
-    const texts = [Buffer.from(textInBase(base, path)), ...accepted.flatMap(({ blob }) => bar.blobs.get(blob) ?? [])];
-    return Buffer.concat(texts.flatMap((text) => [text, Buffer.from('\n')]));
+    return [Buffer.from(textInBase(base, path)), ...accepted.flatMap(({ blob }) => bar.blobs.get(blob) ?? [])];
   };
   const found = await leftoverMarkers(draft, {
-    inBase: earlier,
+    earlierForms,
     attributesOf: async (paths) => attributesIn(disk, { cwd: base.store.dir }, await treeOf(disk, base, draft), paths),
   });
   return found.map(({ path }) => path);

@@ -13,6 +13,13 @@ const AS_TEXT = String.raw`sed -nE '/"Output":"(=== | *--- PASS)/d; s/\\t/  /g; 
  */
 const WARM_UP = '{ [ -z "$COUNTERSIGN_SANDBOXED" ] || go test -count=1 -exec=true ./... || true; }';
 
+/**
+ * Prints `-a`, which builds all anew, where a package of the repository has C or assembly. Go's cache does not notice a
+ * change to a file that those include from another folder.
+ */
+const ANEW_IF_NATIVE =
+  "$(go list -e -deps -test -f '{{if or .CgoFiles .SFiles .SwigFiles .SwigCXXFiles}}{{with .Module}}{{if or .Main .Replace (not .Dir)}}-a{{end}}{{end}}{{end}}' ./... | sort -u)";
+
 export async function detectGo(project: Project): Promise<Toolchain | null> {
   const module = await project.read('go.mod');
   if (module === null) return null;
@@ -25,8 +32,8 @@ export async function detectGo(project: Project): Promise<Toolchain | null> {
     // With `all`, go.sum also gains the sums of a module that a draft has added to go.mod.
     setup: inOrder(needsDownloads && 'go mod download all', WARM_UP),
     test: hasGotestsum
-      ? { run: `${gotestsum} --junitfile ${REPORT} -- -count=1 ./...`, junit: REPORT }
-      : { run: `go test -count=1 -json ./... | tee ${GO_REPORT} | ${AS_TEXT}`, junit: GO_REPORT },
+      ? { run: `${gotestsum} --junitfile ${REPORT} -- -count=1 ${ANEW_IF_NATIVE} ./...`, junit: REPORT }
+      : { run: `go test -count=1 ${ANEW_IF_NATIVE} -json ./... | tee ${GO_REPORT} | ${AS_TEXT}`, junit: GO_REPORT },
     scripts: [],
     notes: [],
   };

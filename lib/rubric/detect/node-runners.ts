@@ -54,16 +54,15 @@ export interface Step {
 
 /** The steps of a script that has a runner, and otherwise none. Each runner has a report of its own. */
 export function stepsOf(script: string, around: Surroundings): Step[] {
-  const texts = script
-    .replace(TAP_FORMATTER, '')
-    .split('&&')
-    .map((step) => step.trim());
+  const written = script.split('&&').map((step) => step.trim());
+  const texts = written.map((step) => step.replace(TAP_FORMATTER, ''));
   if (!isChain(texts.join(' && '))) return [];
   let runners = 0;
-  const steps = texts.map((text) => {
+  const steps = texts.map((text, i) => {
     const reporting = runnerOf(text, around, runners + 1);
     if (reporting) runners++;
-    return { text, reporting };
+    // Where no report is read, it is the formatter that fails on a `not ok`.
+    return { text: reporting ? text : (written[i] ?? text), reporting };
   });
   const reports = new Set(steps.flatMap(({ reporting }) => reporting?.report ?? []));
   // Several runners are started one by one.
@@ -137,7 +136,7 @@ function runnerOf(step: string, around: Surroundings, nth: number): Reporting | 
   return { flags, report: xml, tail: '', appends: bare === step && step.endsWith(' --test'), script };
 }
 
-/** c8 and nyc take one program, so a shell runs the script that they were to call. */
+/** c8 and nyc take one program, so a shell runs the script that they were to call. Without `--`, c8 takes its `-c`. */
 function underCoverage(coverage: string, script: string, around: Surroundings, nth: number): Reporting | null {
   const inner = { ...around, spelledOut: (call: string) => call };
   const steps = stepsOf(script, inner);
@@ -145,5 +144,5 @@ function underCoverage(coverage: string, script: string, around: Surroundings, n
   const reporting = runner && !another ? runnerOf(runner.text, inner, nth) : null;
   if (!reporting) return null;
   const shell = steps.map((step) => (step === runner ? reporting.script : step.text)).join(' && ');
-  return { ...reporting, appends: false, script: `${coverage} sh -c ${shellQuote(shell)}` };
+  return { ...reporting, appends: false, script: `${coverage.replace(/\s+--$/, '')} -- sh -c ${shellQuote(shell)}` };
 }

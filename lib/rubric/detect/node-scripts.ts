@@ -67,6 +67,13 @@ export function hookOf({ scripts }: PackageJson, manager: Manager, hook: string)
   return hook in scripts && manager.runsHooks && manager.prefix + call(manager, hook);
 }
 
+function surroundingsOf(manifest: PackageJson, manager: Manager, name: string, nodeTests: string[]): Surroundings {
+  const { dependencies, devDependencies } = manifest;
+  const usesTap = ['tape', 'tap'].some((runner) => runner in dependencies || runner in devDependencies);
+  const spelledOut = (step: string): string => runningOnce(inlined(manifest, manager, step, () => true, [name]));
+  return { usesTap, nodeTests, spelledOut };
+}
+
 /** Null where the script cannot be made to end. */
 function commandOf(
   manifest: PackageJson,
@@ -74,11 +81,9 @@ function commandOf(
   name: string,
   { isTest, args, nodeTests = [] }: Purpose,
 ): ScriptCommand | null {
-  const { scripts, dependencies, devDependencies } = manifest;
+  const { scripts } = manifest;
   const text = `${scripts[name]}${args ? ` ${args}` : ''}`;
-  const usesTap = ['tape', 'tap'].some((runner) => runner in dependencies || runner in devDependencies);
-  const spelledOut = (step: string): string => runningOnce(inlined(manifest, manager, step, () => true, [name]));
-  const around: Surroundings = { usesTap, nodeTests, spelledOut };
+  const around = surroundingsOf(manifest, manager, name, nodeTests);
   const reportOf = (script: string): Reporting | null => (isTest ? reportingOf(script, around) : null);
   const runnersIn = (script: string): string[] =>
     isTest ? stepsOf(script, around).flatMap(({ reporting }) => reporting?.report ?? []) : [];
@@ -126,6 +131,16 @@ function oneByOne(manager: Manager, steps: Step[]): string {
     return reporting ? `{ (${command}${reporting.tail}) || red=1; }` : command;
   });
   return inOrder('red=0', ...commands, '(exit "$red")');
+}
+
+/** The steps of a test script that seem to run tests too, beside a runner whose report says nothing of them. */
+export function unreportedSteps(manifest: PackageJson, manager: Manager, name: string, nodeTests: string[]): string[] {
+  const around = surroundingsOf(manifest, manager, name, nodeTests);
+  return stepsOf(around.spelledOut(manifest.scripts[name] ?? ''), around)
+    .filter(
+      ({ text, reporting }) => !reporting && /^(node|tsx|ts-node|sh|bash|\.\/\S*)\s?.*\b(tests?|spec)\b/.test(text),
+    )
+    .map(({ text }) => text);
 }
 
 /** The first of these scripts that does something, and can be made to end. */

@@ -10,6 +10,7 @@ import {
   isOnline,
   runsSomething,
   type ScriptCommand,
+  unreportedSteps,
 } from './node-scripts.js';
 import { onlyRunsScripts } from './node-task-runners.js';
 import { nodeTestsOf } from './node-test-files.js';
@@ -72,6 +73,7 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
     ...(isOnline(root, 'posttest') ? [] : ['posttest']),
   ]);
   const [test = null, unreported] = (await testsOfPackages(workspace)) ?? (await testsOfRoot(workspace));
+  const silent = test?.junit ? unreportedSteps(root, manager, 'test', await nodeTestsOf(project, root)) : [];
   return {
     language: 'node',
     setup: manager.install,
@@ -80,10 +82,15 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
     lints: lintsOf(workspace, test ? called : new Set()),
     scripts: scripts.map((script) => call(manager, script)),
     calledByTest: scripts.filter((script) => called.has(script)).map((script) => call(manager, script)),
-    notes:
-      !test && scripts.includes('test')
+    notes: [
+      ...(!test && scripts.includes('test')
         ? ['The test script watches for changes and never ends, so no check runs it.']
-        : [],
+        : []),
+      ...silent.map(
+        (step) =>
+          `\`${step}\` writes no report, so only its exit code counts. If it skips its tests or exits early, it passes too.`,
+      ),
+    ],
   };
 }
 

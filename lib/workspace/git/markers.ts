@@ -6,8 +6,8 @@ import type { Attributes } from './converter.js';
 const MAY_BE_MARKER = /^(<{7,}|>{7,}) /m;
 
 interface Surroundings {
-  /** Null where the base has no such file. */
-  inBase: (path: string) => Promise<Buffer | null>;
+  /** The forms of a file whose markers are meant. */
+  earlierForms: (path: string) => Promise<Uint8Array[]>;
   attributesOf: (paths: string[]) => Promise<Map<string, Attributes>>;
 }
 
@@ -17,8 +17,8 @@ interface Surroundings {
  */
 export async function leftoverMarkers(
   changes: Changes,
-  { inBase, attributesOf }: Surroundings,
-): Promise<{ path: string; markers: string[] }[]> {
+  { earlierForms, attributesOf }: Surroundings,
+): Promise<{ path: string; markers: string[]; meant: string[] }[]> {
   const textOf = ({ file }: FileChange): string =>
     file ? Buffer.from(contentOf(changes, file.blob)).toString('latin1') : '';
   const suspects = changes.files.filter((change) => MAY_BE_MARKER.test(textOf(change)));
@@ -26,25 +26,46 @@ export async function leftoverMarkers(
 
   const attributes = await attributesOf(suspects.map(({ path }) => path));
   const oldLines = async ({ path }: FileChange): Promise<string[]> =>
-    (await inBase(path))?.toString('latin1').match(/^[<>]{7}.*/gm) ?? [];
+    (await earlierForms(path))
+      .map(
+        (form): string[] =>
+          Buffer.from(form)
+            .toString('latin1')
+            .match(/^[<>]{7}.*/gm) ?? [],
+      )
+      .reduce((most, lines) => [...most, ...surplus(lines, most)], []);
   const moved: string[] = [];
   for (const change of changes.files) if (!change.file) moved.push(...(await oldLines(change)));
 
   const found = [];
   for (const change of suspects) {
-    const old = new Set([...moved, ...(await oldLines(change))]);
+    const meant = [...moved, ...(await oldLines(change))];
     const size = Number(attributes.get(change.path)?.get('conflict-marker-size')) || 7;
-    const markers = markersIn(textOf(change), size).filter((line) => !old.has(line));
-    if (markers.length > 0) found.push({ path: change.path, markers });
+    const markers = surplus(markersIn(textOf(change), size), meant);
+    if (markers.length > 0) found.push({ path: change.path, markers, meant });
   }
   return found;
 }
+
+/** The lines that are left once each of `meant` has been taken away one time. A second conflict may have the first's labels. */
+export function surplus(lines: string[], meant: string[]): string[] {
+  const left = new Map<string, number>();
+  for (const line of meant) left.set(line, (left.get(line) ?? 0) + 1);
+  return lines.filter((line) => {
+    const count = left.get(line) ?? 0;
+    left.set(line, count - 1);
+    return count <= 0;
+  });
+}
+
+/** The labels that git gives to the second side: a commit, a remote's branch, a stash. */
+const GITS_LABEL = /^>+ (HEAD$|[\da-f]{7,64}( \(|$)|[\w.-]+\/[\w./-]+$|Stashed changes$|theirs$|parent of [\da-f]{7})/;
 
 /** Git makes them one longer where a file was renamed too. */
 function markersIn(text: string, size: number): string[] {
   const length = `{${size},${size + 1}}`;
   const markers = text.match(new RegExp(`^(<${length}|>${length}) .*`, 'gm')) ?? [];
-  // With no divider, such a line may be a deep quotation. Only git's own labels tell of half a conflict.
-  const hasDivider = new RegExp(`^=${length}$`, 'm').test(text);
-  return hasDivider ? markers : markers.filter((line) => /^\S+ (HEAD$|[\da-f]{7,64}( \(|$))/.test(line));
+  // Alone, a line that opens with `>` may be a deep quotation.
+  const isConflict = new RegExp(`^=${length}$`, 'm').test(text) || markers.some((line) => line.startsWith('<'));
+  return isConflict ? markers : markers.filter((line) => GITS_LABEL.test(line));
 }

@@ -114,6 +114,8 @@ describe('the first check of a Node project', () => {
     ['bats test', {}, /^npm test -- --tap 2>&1/],
     ['tap', {}, /^npm test -- --reporter=tap 2>&1/],
     ['tape test/*.js', {}, /^npm test 2>&1/],
+    ['c8 --all npm run unit', {}, /c8 --all -- sh -c /],
+    ['sh test/cli.sh | tap-spec && mocha', {}, /sh test\/cli.sh \| tap-spec && mocha --reporter xunit/],
     ['tape test/*.js | tap-spec', {}, /^npm exec --call 'tape test\/\*.js' 2>&1/],
     ['node test.js', { tape: '5' }, /^npm test 2>&1/],
     ['node test.js', {}, /^npm test$/],
@@ -136,6 +138,11 @@ describe('the first check of a Node project', () => {
   ])('has a report of each runner in `%s`, or of none', async (test, junit) => {
     const found = await inspect(node({ scripts: { test, a: 'jest', b: 'jest --env edge' } }));
     expect(found.checks.map((check) => check.junit)).toEqual([junit]);
+  });
+
+  it('says which tests of a script its report leaves out', async () => {
+    const { notes } = await inspect(node({ scripts: { test: 'node build.js && mocha && node plain.test.js' } }));
+    expect(notes).toEqual([expect.stringContaining('`node plain.test.js` writes no report')]);
   });
 
   it("is not npm's placeholder", async () => {

@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { leftoverMarkers } from '../../../../lib/workspace/git/markers.js';
+
+const conflict = (ours: string) => `${'<'.repeat(7)} HEAD\n${ours}\n${'='.repeat(7)}\nb\n${'>'.repeat(7)} topic\n`;
+const [OPENS, CLOSES] = ['<'.repeat(7), '>'.repeat(7)];
+
+test.for<[string, string[], string, boolean]>([
+  ['an edited example', [conflict('a')], conflict('aa'), false],
+  ['a second conflict with the same labels', [conflict('a')], conflict('a') + conflict('x'), true],
+  [
+    'the same, where two earlier forms each had one',
+    [conflict('a'), conflict('b')],
+    conflict('a') + conflict('x'),
+    true,
+  ],
+  ['a conflict without its divider', [], `${OPENS} Updated upstream\na\n${CLOSES} Stashed changes\n`, true],
+  ["a remote's branch alone", [], `b\n${CLOSES} origin/main\n`, true],
+  ['an opening alone', [], `${OPENS} mine\n`, true],
+  ['a deep quotation', [], `${CLOSES} Thanks, that works.\n`, false],
+])('%s', async ([, before, after, isFound]) => {
+  const changes = {
+    files: [{ path: 'a', file: { mode: '100644' as const, blob: 'x' } }],
+    blobs: new Map([['x', Buffer.from(after)]]),
+  };
+  const found = await leftoverMarkers(changes, {
+    earlierForms: async () => before.map((text) => Buffer.from(text)),
+    attributesOf: async () => new Map(),
+  });
+  expect(found.length > 0).toBe(isFound);
+});
