@@ -3,6 +3,7 @@ import { clip } from '../lib/common/text.js';
 import { type Queue, queuedFor } from '../lib/common/waits.js';
 import { verdictOnConflicts } from '../lib/judging/gate/conflicts.js';
 import { documentText } from '../lib/judging/gate/document.js';
+import { verdictOfCi } from '../lib/judging/gate/failed-ci.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
 import { prepare } from '../lib/judging/gate/prepare.js';
 import { judgeDraft } from '../lib/judging/judge.js';
@@ -44,8 +45,10 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const permissions = permissionsOf(loop.spec, await requestsOf(ledger, loop.id));
     const written = await asCheckedOut(harness, await withContent(ledger, loop.id, write.changes), permissions);
     const sorted = sortWrite(harness, written, permissions);
-    // A draft with an open conflict fails before anything runs, so no permission is needed for it.
-    const gate = write.ending === 'asked' ? null : verdictOnConflicts(harness.bar, written, current.rubric.threshold);
+    // A draft with an open conflict, or one that CI has failed, fails before anything runs, so no permission is needed for it.
+    const { bar, rubric } = harness;
+    const unrun = verdictOnConflicts(bar, written, rubric.threshold) ?? verdictOfCi(bar, written, rubric.threshold);
+    const gate = write.ending === 'asked' ? null : unrun;
     if (gate) {
       const draft = await storeDraft(current, harness, sorted.kept, sorted.dropped, null);
       return current.save((db) => current.saveVerdict(db, draft, 'gate', { gate }));

@@ -1,4 +1,5 @@
-import { messageOf, StepError, Superseded } from '../lib/common/errors.js';
+import { activityInfo } from '@temporalio/activity';
+import { InputError, messageOf, StepError, Superseded } from '../lib/common/errors.js';
 import { unwatched, waitingFor, type Waits } from '../lib/common/waits.js';
 import { summarize } from '../lib/judging/verdicts/summarize.js';
 import { hasLapsedShip, lapseShipsUnlessOf, shipOf } from '../lib/ledger/acts.js';
@@ -6,7 +7,6 @@ import {
   beginDelivery,
   receiptOfRound,
   resumeDelivery,
-  savePullRequest,
   saveReceipt,
   storyOfDelivery,
   type Delivery,
@@ -20,14 +20,17 @@ import { notesAgainst } from '../lib/ledger/notes.js';
 import { chainOf } from '../lib/ledger/relatives.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { stoppedAt } from '../lib/ledger/state.js';
-import { recordStatus, type StatusFacts } from '../lib/ledger/status.js';
+import { recordPrProblem, recordStatus, type StatusFacts } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';
 import { viewLoop } from '../lib/ledger/view.js';
+import { openWatchOf } from '../lib/ledger/watches.js';
 import { readAgain } from '../lib/rubric/load.js';
 import { observe } from '../lib/rubric/observe.js';
 import type { Rubric } from '../lib/rubric/rubric.js';
-import { pullRequestForLoop } from '../lib/shipping/forges/plans.js';
-import { openPullRequest } from '../lib/shipping/forges/pull-request.js';
+import { problemOf, publishLoop } from '../lib/shipping/forges/publish.js';
+import { HasEnded } from '../lib/shipping/forges/pull-request.js';
+import { BranchHasMoved } from '../lib/shipping/forges/push.js';
+import { RateLimited } from '../lib/shipping/github/api.js';
 import { receiptKey, seal } from '../lib/shipping/receipts/envelope.js';
 import { addNotes } from '../lib/shipping/receipts/notes.js';
 import { treesBetween } from '../lib/shipping/receipts/verify.js';
@@ -75,7 +78,7 @@ export async function deliver(services: Services, input: StepInput & Asked): Pro
     const facts = { resultRound: round, ...published };
     if (current.loop.spec.pr)
       await waitingFor(current.waits, 'git', () =>
-        openPullRequestFor(services, id, { ...facts, status: outcome.status }),
+        pushToPullRequest(current.services, id, { ...facts, status: outcome.status }),
       );
     await ledger.transaction((db) => recordStatus(db, id, { kind: 'end', outcome }, facts));
     return { kind: 'ended', outcome };
@@ -97,7 +100,8 @@ async function publish(
     const parent = given?.onTopOf ?? source.commit;
     const committer = await committerOf(settingsOf(source), loop.spec);
     const people = { author: replacedBy(contract)?.author ?? author, committer };
-    const made = { tree, parent, message: delivery.message, ...people, atMs: delivery.at.getTime() };
+    const merged = given?.merges?.commit;
+    const made = { tree, parent, merged, message: delivery.message, ...people, atMs: delivery.at.getTime() };
     const reviewed = given?.isCommitted && draft.dropped.length === 0 ? given.onTopOf : null;
     const commit =
       branch === null ? reviewed : await deliverBranch({ disk: services.disk, store, source }, branch, made);
@@ -204,7 +208,8 @@ async function issueReceipt({ ledger, disk, env }: Services, loop: LoopRecord, r
   const { round, outcome, tree, commit, committer } = result;
   const receipt = await receiptOfRound(ledger, loop, round, outcome);
   try {
-    const below = loop.spec.contract.given?.onTopOf;
+    const { onTopOf, merges } = loop.spec.contract.given ?? {};
+    const below = merges ? commit : onTopOf;
     const between = below
       ? await treesBetween(await historyOf(disk, source, [below]), { base: source.commit, commit: below, tree })
       : undefined;
@@ -240,20 +245,23 @@ function noReceipt(error: unknown): string {
 
 type Ending = Partial<Pick<Loop, 'status' | 'resultRound' | 'branch' | 'commit'>>;
 
-/** Opens the pull request of a loop that is about to end so. The work is delivered without it, so it only warns. */
-async function openPullRequestFor(services: Services, loopId: string, ending: Ending): Promise<void> {
+/** The network may fail for a moment. Fewer than a step has, so that the loop never waits with its work undelivered. */
+const PUSH_ATTEMPTS = 3;
+
+/** Gives a pull request the result of a loop that is about to end so. If that fails, the loop ends and needs a person. */
+async function pushToPullRequest(services: Services, loopId: string, ending: Ending): Promise<void> {
   const { ledger } = services;
+  const loop = await viewLoop(ledger, loopId, null);
+  if (!loop) return;
   try {
-    const loop = await viewLoop(ledger, loopId, null);
-    if (!loop) return;
-    const opened = await openPullRequest(services, await pullRequestForLoop(ledger, { ...loop, ...ending }), {});
-    await savePullRequest(ledger, loopId, opened.pullRequest);
-    for (const warning of opened.warnings) await warn(ledger, loopId, warning);
+    const { warnings } = await publishLoop(services, { ...loop, ...ending }, { asks: false });
+    for (const warning of warnings) await warn(ledger, loopId, warning);
   } catch (error) {
-    await warn(
-      ledger,
-      loopId,
-      `No pull request was opened. To try again, use \`countersign pr ${loopId}\`. ${messageOf(error)}`,
-    );
+    const isFinal = [InputError, BranchHasMoved, HasEnded, RateLimited].some((kind) => error instanceof kind);
+    if (!isFinal && activityInfo().attempt < PUSH_ATTEMPTS)
+      throw new StepError({ kind: 'retry' }, 'The result could not be given to its pull request.', messageOf(error));
+    // A watch takes the new commits in, or tries again, by itself.
+    if (await openWatchOf(ledger, loop.pr ?? undefined)) return;
+    await ledger.transaction((db) => recordPrProblem(db, loopId, problemOf(loopId, error)));
   }
 }

@@ -3,11 +3,13 @@ import { check } from './check.js';
 import { deliver } from './deliver.js';
 import { finishLanding, mergeResults, prepareRepair, readQueue, settleRepair, settleTrial } from './landing.js';
 import { findReadySteps, prepareStep } from './plan.js';
+import { postFindings } from './post.js';
 import { capture, review } from './review.js';
 import { pauseLoops, resumeLoops, ruleOnDecisions } from './rubric-edit.js';
 import { fireSchedule } from './schedule.js';
 import { type Services, withHeartbeat } from './services.js';
 import { split } from './split.js';
+import { answerOnPullRequest, lookAtPullRequest } from './watch.js';
 import { callWebhook } from './webhook.js';
 import { write } from './write.js';
 
@@ -32,6 +34,9 @@ const CONTROL = {
   ruleOnDecisions,
   resumeLoops,
   callWebhook,
+  lookAtPullRequest,
+  answerOnPullRequest,
+  postFindings,
 };
 const AGENTS = { write, review, split };
 const CHECKS = { check, capture };

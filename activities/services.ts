@@ -1,5 +1,5 @@
 import { activityInfo, ApplicationFailure, Context } from '@temporalio/activity';
-import { ServiceError, StepError } from '../lib/common/errors.js';
+import { InputError, ServiceError, StepError } from '../lib/common/errors.js';
 import { some } from '../lib/common/text.js';
 import type { Queue } from '../lib/common/waits.js';
 import type { Db, Ledger } from '../lib/ledger/ledger.js';
@@ -7,7 +7,7 @@ import { findLoop, loopOf, type LoopRecord, updateLoop } from '../lib/ledger/loo
 import type { Rubric } from '../lib/rubric/rubric.js';
 import type { MergeContext } from '../lib/shipping/merging/train.js';
 import type { Committing, LoopSpec } from '../lib/spec/spec.js';
-import { environmentOf, usedBy } from '../lib/workspace/commands/variables.js';
+import { environmentOf, isForForge, usedBy } from '../lib/workspace/commands/variables.js';
 import type { Disk } from '../lib/workspace/disk/disk.js';
 import { withGitVariables } from '../lib/workspace/git/git.js';
 import type { Repository } from '../lib/workspace/git/repository.js';
@@ -35,6 +35,8 @@ export interface Services {
   lendCheckSlot: () => () => void;
   /** For the loops that this worker opens, where it is not the default. */
   heartbeatMs?: number;
+  /** Between two looks at a watched pull request. */
+  pollMs: number;
 }
 
 /** A loop, a landing or a plan is the workflow of its id, so no payload can make an activity work on another. */
@@ -92,6 +94,15 @@ export async function withOwnVariables<T>(
   const missing = Object.entries(spec.variables).filter(([, digest]) => !values.has(digest));
   const lost = missing.map(([name]) => name);
   return withGitVariables(withRecordedSettings(env, lost, spec.committing), () => work({ ...services, env, missing }));
+}
+
+/** Without the variables that it began with, `gh` could speak under another login. */
+export function assertHasLogin({ missing }: OwnServices): void {
+  const lacking = missing.map(([name]) => name).filter(isForForge);
+  if (lacking.length > 0)
+    throw new InputError(
+      `The stack has restarted, and lacks ${some(lacking)}. Any command from a shell that has those values brings them.`,
+    );
 }
 
 /** Has the loop wait where its step needs a value that is missing. */

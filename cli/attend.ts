@@ -1,5 +1,6 @@
 import { isLanding, waitForLanding } from '../client/landings.js';
-import { readLoop, recordOf } from '../client/loops.js';
+import { oncePosted, readLoop, recordOf } from '../client/loops.js';
+import type { Loop } from '../lib/views/loop.js';
 import { needsPerson } from '../workflows/loop/status.js';
 import { EXIT, exitCodeOf, exitCodeOfLanding } from './exit.js';
 import { follow, followMany } from './follow.js';
@@ -8,12 +9,15 @@ import { outcomeLines } from './render/loop.js';
 import { summaryLines, tableLines } from './render/table.js';
 import type { Terminal } from './terminal.js';
 
+/** What `--json` prints of a loop. */
+type AsResult = (loop: Loop) => object;
+
 /** Follows a loop that has just been started or, with `detach`, only says that it has. */
-export async function afterStart(terminal: Terminal, id: string, detach = false): Promise<number> {
-  if (!detach) return attend(terminal, id);
+export async function afterStart(terminal: Terminal, id: string, detach = false, asResult?: AsResult): Promise<number> {
+  if (!detach) return attend(terminal, id, asResult);
   const loop = await readLoop(await terminal.connection(), id);
   for (const warning of loop.warnings) terminal.warn(`warning: ${warning}`);
-  terminal.result(loop, outcomeLines(loop));
+  terminal.result(asResult?.(loop) ?? loop, outcomeLines(loop));
   return EXIT.ok;
 }
 
@@ -35,13 +39,15 @@ export async function attendAgain(terminal: Terminal, ids: string[]): Promise<nu
 }
 
 /** Follows a loop to its outcome. In a terminal, a person who is needed is asked there and then. */
-async function attend(terminal: Terminal, id: string): Promise<number> {
+async function attend(terminal: Terminal, id: string, asResult?: AsResult): Promise<number> {
   for (let afterSeq = 0; ;) {
-    const { loop, seq } = await follow(terminal, id, afterSeq);
-    terminal.result(loop, ['', ...outcomeLines(loop)]);
-    const goesOn = terminal.canAsk && needsPerson(loop) && (await (await import('./offer.js')).offer(terminal, loop));
+    const { loop: rested, seq } = await follow(terminal, id, afterSeq);
+    const loop = await oncePosted(await terminal.connection(), rested);
+    terminal.result(asResult?.(loop) ?? loop, ['', ...outcomeLines(loop)]);
+    const goesOn =
+      terminal.canAsk && loop.open && needsPerson(loop) && (await (await import('./offer.js')).offer(terminal, loop));
     if (!goesOn) return exitCodeOf([loop]);
-    if (goesOn !== id) return attend(terminal, goesOn);
+    if (goesOn !== id) return attend(terminal, goesOn, asResult);
     afterSeq = seq;
   }
 }

@@ -15,8 +15,11 @@ const BY_STATUS: Record<Status, number> = {
   failed: EXIT.failed,
 };
 
-export function exitCodeOf(loops: Pick<LoopSummary, 'status'>[]): number {
-  return loops.reduce<number>((highest, { status }) => Math.max(highest, BY_STATUS[status]), EXIT.ok);
+export function exitCodeOf(loops: Pick<LoopSummary, 'status' | 'prProblem'>[]): number {
+  return loops.reduce<number>(
+    (highest, { status, prProblem }) => Math.max(highest, BY_STATUS[status], prProblem ? EXIT.waiting : EXIT.ok),
+    EXIT.ok,
+  );
 }
 
 /** An act that no worker has answered is not lost, but a service could not be reached. */

@@ -79,6 +79,8 @@ export function withLoopOptions(command: Command): Command<[], LoopFlags> {
     .option('--wait-for <duration>', 'how long to wait for a person or a limit (default: 7d)')
     .option('--pr', 'open a pull request for the result')
     .option('--no-pr', 'undo that, where it is a default')
+    .option('--watch', 'open one, and answer its comments and failed CI until it is merged (GitHub)')
+    .option('--no-watch', 'undo that, where it is a default')
     .option('--notify <url>', 'a webhook, called when the loop ends or needs a person');
 }
 

@@ -7,10 +7,12 @@ import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, lockLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
+import { latestOnPullRequest } from '../lib/ledger/pull-requests.js';
 import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { noteCanceller, requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
+import { endWatch, noteCanceller, recordPrProblem, requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
 import { saveRebinding } from '../lib/ledger/variables.js';
+import { openWatchOf } from '../lib/ledger/watches.js';
 import { dismissInClosedLoop } from '../lib/rubric/acts/dismiss.js';
 import { needsSignature } from '../lib/rubric/acts/owners.js';
 import { sign, signedText, type Subject } from '../lib/rubric/acts/signature.js';
@@ -220,9 +222,9 @@ export async function answerTo(connection: Connection, seq: string): Promise<Act
 const DELIVERY_MS = 5000;
 
 /** Resolves once the loop has closed. One whose delivery had begun ends as delivered. */
-export async function cancel(connection: Connection, id: string, { as }: Pick<ActOptions, 'as'>): Promise<Loop> {
+export async function cancel(connection: Connection, named: string, { as }: Pick<ActOptions, 'as'>): Promise<Loop> {
   const name = await whoAmI(connection.cwd, as);
-  await (await connection.ledger()).transaction((db) => recordCancel(db, id, name));
+  const id = await (await connection.ledger()).transaction((db) => recordCancel(db, named, name));
   if (!(await recordOf(connection, id)).open) return readLoop(connection, id);
   const { ledger, watcher } = await connection.open();
   const deadlineMs = Date.now() + ((await deliveryUnderWay(ledger, id)) ? DELIVERY_MS : ANSWER_MS);
@@ -243,11 +245,20 @@ export async function cancel(connection: Connection, id: string, { as }: Pick<Ac
   );
 }
 
-async function recordCancel(db: Db, id: string, name: string): Promise<void> {
+/** Any loop of a watched pull request stands for the watch, and for its latest loop. Gives the id that it came to mean. */
+async function recordCancel(db: Db, named: string, name: string): Promise<string> {
+  const loop = await findLoop(db, named);
+  const watch = await openWatchOf(db, loop?.pullRequest?.url);
+  const { id } = loop && watch ? await latestOnPullRequest(db, loop) : { id: named };
+  if (watch) await endWatch(db, watch.url, 'cancelled', name);
   await lockLoop(db, id);
-  const next = await continuationOf(db, id);
+  const next = watch ? null : await continuationOf(db, id);
   if (next)
     throw new InputError(`The loop ${id} goes on as ${next}. To stop that, use \`countersign cancel ${next}\`.`);
   await noteCanceller(db, id, name);
-  if ((await findLoop(db, id))?.open) await requestCancel(db, id);
+  const now = await findLoop(db, id);
+  if (now?.open) await requestCancel(db, id);
+  // Whoever cancels has given up on pushing it.
+  if (now) await recordPrProblem(db, id, null);
+  return id;
 }

@@ -28,6 +28,8 @@ export interface ListOptions {
   /** Only loops that wait for a person, and that `as` may act on. */
   needsMe?: boolean;
   as?: string;
+  /** Gives a pull request's latest loop in place of all of them. */
+  byPullRequest?: boolean;
   limit?: number;
   offset?: number;
 }
@@ -170,8 +172,14 @@ export interface LoopHandle {
   /** Starts a new loop from this one's draft, and closes this one. */
   continue(options?: ContinueOptions): Promise<LoopHandle>;
   cancel(options?: Pick<ActOptions, 'as'>): Promise<Loop>;
-  /** Pushes the result, and opens or updates its pull request. */
-  pr(options?: PullRequestOptions): Promise<{ url: string }>;
+  /** Pushes the result, and opens or updates its pull request. With `watch`, it resolves once the watch has begun. */
+  pr(options?: PullRequestOptions): Promise<PullRequestResult>;
+}
+
+export interface PullRequestResult {
+  url: string;
+  /** With `refresh`: its loop, once that has ended or needs a person. Null where nothing had moved. */
+  loop?: Loop | null;
 }
 
 export interface LandingHandle extends Pick<LoopHandle, 'id' | 'pr'> {

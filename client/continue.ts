@@ -1,20 +1,30 @@
 import { InputError } from '../lib/common/errors.js';
 import { formatDuration } from '../lib/common/text.js';
 import { withoutExcuses } from '../lib/judging/bar.js';
+import { GIVEN_WHOLE } from '../lib/ledger/drafts.js';
 import { handOver } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
+import { hasPublished, latestOnPullRequest } from '../lib/ledger/pull-requests.js';
+import { chainOf, continuationOf } from '../lib/ledger/relatives.js';
+import { allowFromStart } from '../lib/ledger/requests.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
+import { draftOnHead } from '../lib/shipping/follow-ups/draft.js';
+import { hasHeadMoved, resultBelow, sourceOf, tipsOf } from '../lib/shipping/follow-ups/tips.js';
+import { stillOpen } from '../lib/shipping/forges/pull-request.js';
+import type { PullRequest } from '../lib/shipping/forges/types.js';
 import { type Contract, contractFor, replacedBy } from '../lib/spec/contract.js';
 import { parseContinueOptions } from '../lib/spec/options.js';
-import type { ContinueOptions } from '../lib/spec/spec.js';
+import type { ContinueOptions, Source } from '../lib/spec/spec.js';
 import { reboundWarning } from '../lib/views/wording.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
+import { isDelivered } from '../workflows/loop/status.js';
 import type { ChosenRubric } from './choose-rubric.js';
 import type { Connection } from './connection.js';
 import { draftOfLoop } from './given.js';
 import { whoAmI } from './identity.js';
+import { assertGitCanMerge } from './land.js';
 import { recordOf, summariesOf } from './loops.js';
 import { asOwner, loweringOf } from './lowering.js';
 import { type GivenDraft, originOfLoop } from './origin.js';
@@ -27,6 +37,14 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const { note, round, as, key, ...asked } = parseContinueOptions(input);
   const { cwd } = connection;
   const old = await recordOf(connection, id);
+  const ledger = await connection.ledger();
+  // A pull request's first id goes on standing for it.
+  const isBehind = old.pullRequest && asked.pr !== false && round === undefined && (await continuationOf(ledger, id));
+  if (isBehind) {
+    const latest = await latestOnPullRequest(ledger, old);
+    if (latest.id !== id && (await chainOf(ledger, latest.id)).includes(id))
+      return continueLoop(connection, latest.id, input);
+  }
   if (old.waitsOn && !old.open)
     throw new InputError(
       `${id} was cancelled before it began. Give it a new id in its batch file, and run that again.`,
@@ -41,10 +59,13 @@ export async function continueLoop(connection: Connection, id: string, input: Co
     throw new InputError(`The loop ${id} waits for \`countersign ship ${id}\`. To go on, add --note.`);
   const firstNote = note === undefined ? null : await asOwner(connection, old, 'give a note', { note, as, key });
 
-  const origin = await originOfLoop(connection, old, asked, cwd);
-  const draft = await draftOfLoop(connection, old, round);
-  const inherited = await inheritedRubric(await connection.ledger(), old);
-  const { options } = withDefaults(asked, inheritedOptions(old, inherited));
+  const own = await draftOfLoop(connection, old, round);
+  const { draft, source, pullRequest, pushes, allowed } = await onPullRequest(connection, old, own, { ...asked, note });
+  const from = { ...old, spec: { ...old.spec, source } };
+  const origin = await originOfLoop(connection, from, asked, cwd);
+  const inherited = await inheritedRubric(ledger, old);
+  const ofPullRequest = old.pullRequest && { pr: pushes, watch: undefined };
+  const { options } = withDefaults(asked, { ...inheritedOptions(from, inherited), ...ofPullRequest });
   const preparer = new Preparer(connection);
   const asksForRubric = [asked.rubric, asked.check, asked.setup, asked.review].some((one) => one !== undefined);
   const chosen = asksForRubric ? await preparer.rubricOf(options, cwd, origin, draft) : inherited;
@@ -56,9 +77,10 @@ export async function continueLoop(connection: Connection, id: string, input: Co
     onto: origin.onto,
     draft: asked.allowFailing ? withAnyFailure(given) : given,
     chosen,
+    pullRequest,
   };
   const assembled = await preparer.assemble({ asked, cwd, idFrom: 'chance', purpose: 'repair' }, found);
-  const lowering = await loweringOf(await connection.ledger(), old, assembled);
+  const lowering = await loweringOf(ledger, old, assembled);
   const owner = firstNote ?? (lowering ? await asOwner(connection, old, lowering, { as, key }) : null);
   const by = owner?.by ?? (await whoAmI(cwd, as));
 
@@ -69,8 +91,58 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   if (lowering) prepared.warnings.push(`${by} chose to ${lowering}.`);
 
   const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote };
-  await startLoops(connection, [prepared], (db) => handOver(db, handed));
+  await startLoops(connection, [prepared], async (db) => {
+    await handOver(db, handed);
+    await allowFromStart(db, prepared.id, draft?.changes.files ?? [], allowed);
+  });
   return prepared.id;
+}
+
+interface Start {
+  draft: GivenDraft | null;
+  source: Source;
+  pullRequest: PullRequest | null;
+  /** Whether its result goes onto that pull request. */
+  pushes: boolean;
+  allowed: string[];
+}
+
+/** A loop with an open pull request goes on from what its branch has on the remote. */
+async function onPullRequest(
+  connection: Connection,
+  old: LoopRecord,
+  own: GivenDraft | null,
+  asked: Pick<ContinueOptions, 'pr' | 'note'>,
+): Promise<Start> {
+  const asItIs = { draft: own, source: old.spec.source, pullRequest: old.pullRequest, pushes: false, allowed: [] };
+  if (!old.pullRequest || asked.pr === false || !own) return asItIs;
+  const db = await connection.ledger();
+  const source = sourceOf(old);
+  const pr = await stillOpen(source, old.pullRequest, connection.settings.env);
+  if (!pr) return { ...asItIs, pullRequest: null, pushes: old.spec.pr === true };
+
+  // Somebody else's pull request is pushed to only where that was asked for.
+  const result = await resultBelow(db, old);
+  const pushes = old.spec.pr === true || (await hasPublished(db, old));
+  const tips = await tipsOf(connection.disk, source, pr, result);
+  const { onTopOf, head, isCommitted } = own.given;
+  const isOnHead = isDelivered(old) ? head === undefined && !(await hasHeadMoved(tips, result)) : tips.head === head;
+  if (isOnHead) return { ...asItIs, pullRequest: pr, pushes };
+
+  await assertGitCanMerge();
+  const unfinished = isCommitted ? null : { changes: own.changes, onTopOf: onTopOf ?? source.commit };
+  const context = { db, disk: connection.disk, repository: source, target: pr.onto };
+  const wanted = {
+    last: old,
+    result,
+    mergesTarget: false,
+    hasNotes: asked.note !== undefined || unfinished !== null,
+    unfinished,
+  };
+  const { given, changes, bar, allowed, warnings, ...onHead } = await draftOnHead(context, tips, wanted);
+  const { loop, earlier } = own.given;
+  const draft = { ...own, given: { ...given, loop, earlier }, changes, bar, warnings, write: GIVEN_WHOLE };
+  return { draft, source: onHead.source, pullRequest: pr, pushes, allowed };
 }
 
 /** A repair may leave only certain tests failing, until a person gives it `--allow-failing` anew. */
@@ -107,9 +179,10 @@ function inheritedOptions({ spec }: LoopRecord, { rubric }: ChosenRubric): Asked
 }
 
 function asContinuation(prepared: PreparedLoop, old: LoopRecord, input: ContinueOptions): PreparedLoop {
-  const { isTaskInferred, builtOn, request } = old.spec;
+  const { isTaskInferred, builtOn, request, issue } = old.spec;
+  const post = prepared.pullRequest && prepared.spec.contract.given?.head ? old.spec.post : undefined;
   const contract = contractAfter(old.spec.contract, prepared.spec.contract);
-  const spec = { ...prepared.spec, continues: old.id, isTaskInferred, contract, builtOn, request };
+  const spec = { ...prepared.spec, continues: old.id, isTaskInferred, contract, builtOn, request, issue, post };
   // A branch is never moved, so a name that the old loop has used is of no use to this one.
   if (input.branch === undefined && branchInTheWay(prepared) !== null) spec.branch = undefined;
   const stopped = `${old.id} was still running. Its step under way is stopped, and the new loop has its files as they were a moment ago.`;

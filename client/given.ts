@@ -178,6 +178,8 @@ export async function draftOfLoop(
   const given: Given = {
     label: `round ${round} of the loop ${id}`,
     onTopOf: delivery.commit ?? older?.onTopOf ?? null,
+    merges: delivery.commit ? undefined : older?.merges,
+    head: older?.head,
     isCommitted: delivery.commit ? isDelivered : round === 1 && older?.isCommitted === true,
     committed: older?.committed,
     isForeign: older?.isForeign,

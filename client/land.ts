@@ -4,7 +4,6 @@ import { plural, short, some } from '../lib/common/text.js';
 import { addLanding, findLanding } from '../lib/ledger/landings.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { whyNoCommit } from '../lib/shipping/forges/plans.js';
 import { checkoutWith } from '../lib/shipping/merging/refs.js';
 import type { LandingSpec, LeftOut } from '../lib/shipping/merging/spec.js';
 import { resultOf, withPredecessors } from '../lib/shipping/merging/train.js';
@@ -12,6 +11,7 @@ import { assertCoversFollowUps, unapprovedWholes, withFollowUps } from '../lib/s
 import { FROM_THE_BASE } from '../lib/spec/contract.js';
 import { parseLandOptions } from '../lib/spec/options.js';
 import type { LandOptions, Variables } from '../lib/spec/spec.js';
+import { whyNoCommit } from '../lib/views/wording.js';
 import { defaultBranchOf, historyOf } from '../lib/workspace/git/compare.js';
 import { git, gitVersion, isOlder, OLDEST_GIT } from '../lib/workspace/git/git.js';
 import { movedTwinOf } from '../lib/workspace/git/remotes.js';

@@ -11,7 +11,7 @@ export function libraryOf(connection: Connection): Countersign {
   const prOf =
     (id: string): LoopHandle['pr'] =>
     async (options = {}) =>
-      (await import('./results.js')).pullRequest(connection, id, options);
+      (await import('./pull-requests.js')).pullRequest(connection, id, options);
   const landing = (id: string): LandingHandle => ({
     id,
     status: async () => (await landings()).readLanding(connection, id),

@@ -1,9 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../lib/common/errors.js';
 import { eventsOf as storedEvents } from '../lib/ledger/events.js';
 import { findLanding } from '../lib/ledger/landings.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { idsAtRest, listLoops } from '../lib/ledger/list-loops.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { isBeingPosted } from '../lib/ledger/pull-requests.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { viewLoop } from '../lib/ledger/view.js';
 import { whyUnable } from '../lib/rubric/acts/owners.js';
@@ -41,18 +43,18 @@ export async function summariesOf(connection: Connection, ids: string[]): Promis
 
 export async function list(
   connection: Connection,
-  { status, needsMe, as, limit, offset }: ListOptions,
+  { status, needsMe, as, byPullRequest, limit, offset }: ListOptions,
 ): Promise<LoopSummary[]> {
   if (status !== undefined && !STATUSES.includes(status))
     throw new InputError(`A status is one of ${STATUSES.join(', ')}.`);
   const ledger = await connection.ledger();
-  if (!needsMe) return listLoops(ledger, { status, limit, offset });
+  if (!needsMe) return listLoops(ledger, { status, isByPullRequest: byPullRequest, limit, offset });
 
   const me = as ?? (await gitConfig(connection.cwd, 'user.email'));
   const mine: LoopSummary[] = [];
   for (const loop of await listLoops(ledger, { status, needsPerson: true })) {
     const { owners } = await rubricAt(ledger, (await recordOf(connection, loop.id)).standing.version);
-    const isForAnyone = loop.reason === 'error' || loop.reason === 'broken';
+    const isForAnyone = loop.reason === 'error' || loop.reason === 'broken' || loop.prProblem !== null;
     if (!me || isForAnyone || whyUnable(owners, { by: me, kind: 'ship', canSign: true }) === null) mine.push(loop);
   }
   return mine.slice(offset).slice(0, limit);
@@ -63,9 +65,19 @@ export async function waitFor(connection: Connection, id: string): Promise<Loop>
   for (;;) {
     // A whole loop is dear to read, and a script may wait for thousands.
     const loop = isAtRest(await recordOf(connection, id)) ? await readLoop(connection, id) : null;
-    if (loop && isAtRest(loop)) return loop;
+    if (loop && isAtRest(loop)) return oncePosted(connection, loop);
     await watcher.atRest(id);
   }
+}
+
+const POSTING_POLL_MS = 100;
+
+/** A CI job ends with its command, so that waits until the findings are on the pull request. */
+export async function oncePosted(connection: Connection, loop: Loop): Promise<Loop> {
+  if (loop.pr === null) return loop;
+  const ledger = await connection.ledger();
+  while (await isBeingPosted(ledger, loop.id)) await sleep(POSTING_POLL_MS);
+  return { ...loop, prProblem: (await recordOf(connection, loop.id)).prProblem };
 }
 
 export async function* eventsOf(connection: Connection, id: string, afterSeq = 0): AsyncGenerator<LoopEvent> {

@@ -1,7 +1,9 @@
 import { InputError } from '../lib/common/errors.js';
+import { short } from '../lib/common/text.js';
 import { type Bar, testsOnly } from '../lib/judging/bar.js';
 import type { Write } from '../lib/ledger/drafts.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { type Numbered, numberedAt } from '../lib/shipping/github/api.js';
 import type { Given } from '../lib/spec/contract.js';
 import type { StartOptions } from '../lib/spec/spec.js';
 import type { Changes } from '../lib/workspace/draft.js';
@@ -10,6 +12,7 @@ import { branchNamed, compare, WORKING_TREE } from '../lib/workspace/git/compare
 import { findRepository, resolveCommit } from '../lib/workspace/git/repository.js';
 import { isCheckout } from '../lib/workspace/git/store.js';
 import type { Connection } from './connection.js';
+import type { FetchedPull } from './from-github.js';
 import { draftOfChange, draftOfLoop } from './given.js';
 import { type Files, filesOf, NO_FILES, type OpenSource, openSource, type SourceOptions } from './source.js';
 
@@ -20,6 +23,8 @@ export interface Origin<Draft = GivenDraft | null> {
   onto?: string;
   /** Set where the checkout may hold a draft that nobody has judged, and so cannot say what the bar is. */
   target: Target | null;
+  /** Set where the draft is a pull request's head. */
+  pull?: FetchedPull;
   readDraft: () => Promise<Draft>;
 }
 
@@ -49,6 +54,10 @@ export async function openOrigin(connection: Connection, options: OriginOptions,
   const { from } = options;
   if (from === undefined) return originOfBase(connection, options, cwd);
 
+  const at = options.document === undefined ? numberedAt(from, 'pull') : null;
+  if (at) return originOfPull(connection, options, at, cwd);
+  if (/^https?:\/\//.test(from)) throw new InputError(`${from} is no address of a pull request on GitHub.`);
+
   // A ref comes first, since a loop may have been named after its branch.
   const whyNoRef = await whyNotInGit({ ...options, from }, cwd);
   if (whyNoRef === null) return originOfChange(connection, { ...options, from }, cwd);
@@ -68,6 +77,30 @@ async function originOfBase({ disk }: Connection, options: SourceOptions, cwd: s
   const { source } = open;
   const onto = source.kind === 'repo' ? await branchNamed(source, options.base ?? 'HEAD', source.commit) : null;
   return { open, onto: onto ?? undefined, target: null, readDraft: async () => null };
+}
+
+async function originOfPull(
+  connection: Connection,
+  options: OriginOptions,
+  at: Numbered,
+  cwd: string,
+): Promise<Origin> {
+  const pull = await (await import('./from-github.js')).fetchPull(connection, at, options.repo, cwd);
+  const { pullRequest, repo, head, target, account } = pull;
+  // The pull request says what it is meant for, whatever a default says.
+  const origin = await originOfChange(connection, { ...options, repo, from: head, base: target }, cwd);
+  const readDraft = async (): Promise<GivenDraft> => {
+    const draft = await origin.readDraft();
+    const given = { ...draft.given, label: `the pull request at ${short(head)}`, branch: pullRequest.head, head };
+    return { ...draft, given, account: `${account}\n\n${draft.account}` };
+  };
+  return {
+    ...origin,
+    onto: pullRequest.onto,
+    target: origin.target && { ...origin.target, name: pullRequest.onto },
+    pull,
+    readDraft,
+  };
 }
 
 async function whyNotInGit(

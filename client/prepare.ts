@@ -3,9 +3,11 @@ import { InputError } from '../lib/common/errors.js';
 import { firstLine, plural, some } from '../lib/common/text.js';
 import { findCopies } from '../lib/judging/gate/copies.js';
 import { positive, userMatcher } from '../lib/judging/paths/globs.js';
+import type { ReviewVerdict } from '../lib/judging/verdicts/verdict.js';
 import { assertNoOmissions } from '../lib/rubric/parser/parse.js';
 import type { Rubric } from '../lib/rubric/rubric.js';
-import { routeOf } from '../lib/shipping/forges/pull-request.js';
+import { assertCanWatch, remoteAndForgeOf } from '../lib/shipping/forges/route.js';
+import type { PullRequest } from '../lib/shipping/forges/types.js';
 import { contractFor, FROM_THE_BASE } from '../lib/spec/contract.js';
 import { DEFAULTS_FILE } from '../lib/spec/defaults.js';
 import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/spec/spec.js';
@@ -17,6 +19,7 @@ import { gitConfig, listRemote } from '../lib/workspace/git/repository.js';
 import { committingOf, identityOf, settingsOf } from '../lib/workspace/git/sign.js';
 import { chooseRubric, type ChosenRubric, detectIn, filesOfRubric, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
+import type { TaskFromIssue } from './from-github.js';
 import { type GivenDraft, openOrigin, type Origin, type OriginOptions } from './origin.js';
 import type { OpenSource } from './source.js';
 import { readDefaults, specOf, withDefaults } from './spec.js';
@@ -41,6 +44,9 @@ export interface PreparedLoop extends Pick<ChosenRubric, 'rubric' | 'rubricId' |
   parent?: string | null;
   /** Set where a plan holds it back: the loops that it waits for. */
   waitsOn?: string[];
+  pullRequest?: PullRequest | null;
+  /** What its pull request has been told by earlier reviews. */
+  earlierReview?: ReviewVerdict;
 }
 
 /** Options as they were written. */
@@ -53,17 +59,27 @@ export interface Request {
   idFrom: 'chance' | 'input';
   /** A `review` has no writer. To `repair` is to give a writer its full number of rounds after the given draft. */
   purpose: 'run' | 'review' | 'repair';
+  /** Set where its findings go to the pull request that it starts from. */
+  post?: boolean;
 }
 
 /** What a request comes to, once its defaults, its repository and its rubric have been looked up. */
 interface Found extends Pick<Origin, 'open' | 'onto'> {
+  pullRequest?: PullRequest | null;
   options: Asked;
   draft: GivenDraft | null;
   chosen: ChosenRubric;
 }
 
 /** A review delivers nothing, so it takes no default for that. */
-const NO_DELIVERY = { maxRounds: undefined, branch: undefined, shipIt: undefined, unprotect: undefined, pr: undefined };
+const NO_DELIVERY = {
+  maxRounds: undefined,
+  branch: undefined,
+  shipIt: undefined,
+  unprotect: undefined,
+  pr: undefined,
+  watch: undefined,
+};
 
 /** Prepares loops, and looks at each repository and rubric once, however many loops share it. */
 export class Preparer {
@@ -87,9 +103,21 @@ export class Preparer {
     const draft = await this.once(['draft', placeOf(options, cwd)], origin.readDraft);
     const chosen = await this.rubricOf(options, cwd, origin, draft);
 
-    const prepared = await this.assemble(request, { options, open: origin.open, onto: origin.onto, draft, chosen });
-    const spec = keys.length > 0 ? { ...prepared.spec, defaults: { file: defaults.file, keys } } : prepared.spec;
-    return { ...prepared, spec, warnings: [...defaults.warnings, ...prepared.warnings] };
+    const { task, issue, warnings } = await this.taskOf(options.task);
+    const { open, onto, pull } = origin;
+    const post = request.post ? assertCanPost(pull) : undefined;
+    const pr = post && purpose === 'repair' ? true : options.pr;
+    const found = { options: { ...options, task, pr }, open, onto, draft, chosen, pullRequest: pull?.pullRequest };
+
+    const prepared = await this.assemble(request, found);
+    const spec = { ...prepared.spec, issue, post, ...(keys.length > 0 && { defaults: { file: defaults.file, keys } }) };
+    const earlierReview = post && (await pull?.readEarlier());
+    return { ...prepared, spec, earlierReview, warnings: [...defaults.warnings, ...warnings, ...prepared.warnings] };
+  }
+
+  private async taskOf(task: string | undefined): Promise<Partial<TaskFromIssue> & { warnings: string[] }> {
+    if (task === undefined || !/^https?:\/\/\S+$/.test(task.trim())) return { task, warnings: [] };
+    return this.once(['issue', task], async () => (await import('./from-github.js')).taskOf(this.connection, task));
   }
 
   private originOf(options: OriginOptions, cwd: string): Promise<Origin> {
@@ -152,7 +180,10 @@ export class Preparer {
       toolchain: settings.temporal ? undefined : toolchainOf(settings.env),
     };
     assertFits(asked, spec, rubric);
-    if (spec.pr && source.kind === 'repo') await this.once(['route', where], () => routeOf(source, {}, settings.env));
+    if (spec.pr && source.kind === 'repo' && !found.pullRequest) {
+      const { forge } = await this.once(['route', where], () => remoteAndForgeOf(source, {}, settings.env));
+      if (spec.watch) assertCanWatch(forge);
+    }
     await this.once(['copies', where, rubric.copy], async () => findCopies(source, rubric.copy, open.paths));
     const inputHash = hashOf(
       // Relative paths in the options mean other files in another folder.
@@ -163,6 +194,7 @@ export class Preparer {
       ],
       Object.entries({ ...asked, id: null }).toSorted(([a], [b]) => (a < b ? -1 : 1)),
       ...(draft ? [purpose, draft.given.onTopOf, draft.changes.files] : []),
+      ...(request.post ? ['post'] : []),
     );
     return {
       id: asked.id ?? loopIdOf(spec.task, idFrom === 'input' ? inputHash : null),
@@ -174,6 +206,7 @@ export class Preparer {
       givenPath,
       lookedAt,
       draft,
+      pullRequest: found.pullRequest,
       source: open.label,
       base,
       branches: refs ? [...refs.keys()].flatMap((ref) => /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? []) : [],
@@ -187,6 +220,12 @@ export class Preparer {
       ],
     };
   }
+}
+
+function assertCanPost(pull: Origin['pull']): true {
+  if (!pull) throw new InputError('post (--post) publishes on a pull request, so give the address of one.');
+  if (!pull.isOpen) throw new InputError(`${pull.pullRequest.url} is closed. Leave --post out.`);
+  return true;
 }
 
 function placeOf({ repo, base, dir, document, from }: OriginOptions, cwd: string): unknown[] {

@@ -1,11 +1,6 @@
-import { savePullRequest } from '../lib/ledger/deliveries.js';
 import { findLanding } from '../lib/ledger/landings.js';
-import { pullRequestForLanding, pullRequestForLoop } from '../lib/shipping/forges/plans.js';
-import { openPullRequest } from '../lib/shipping/forges/pull-request.js';
 import { reportOf, reportOfLanding } from '../lib/shipping/forges/report.js';
-import type { PullRequestOptions } from '../lib/shipping/forges/types.js';
 import { buildTrain, withPredecessors } from '../lib/shipping/merging/train.js';
-import { parsePullRequestOptions } from '../lib/spec/options.js';
 import type { Loop } from '../lib/views/loop.js';
 import { historyOf } from '../lib/workspace/git/compare.js';
 import { git } from '../lib/workspace/git/git.js';
@@ -15,7 +10,7 @@ import { roundOf } from './acts.js';
 import type { Connection } from './connection.js';
 import { readLoop, recordOf } from './loops.js';
 
-// What becomes of a result: its report, its pull request, and its target.
+// What becomes of a result: its report and its target.
 
 /** Of a loop, or of a landing. */
 export async function report(connection: Connection, id: string, round?: number): Promise<string> {
@@ -24,25 +19,6 @@ export async function report(connection: Connection, id: string, round?: number)
   if (landing) return reportOfLanding(ledger, landing);
   const loop = await readLoop(connection, id);
   return reportOf(ledger, loop, round === undefined ? undefined : roundOf(loop, round));
-}
-
-/** For a loop, or a landing. It runs here, with the caller's own logins. */
-export async function pullRequest(
-  connection: Connection,
-  id: string,
-  input: PullRequestOptions,
-): Promise<{ url: string }> {
-  const options = parsePullRequestOptions(input);
-  const { disk, settings, progress } = connection;
-  const ledger = await connection.ledger();
-  const landing = await findLanding(ledger, id);
-  const plan = landing
-    ? await pullRequestForLanding(ledger, landing)
-    : await pullRequestForLoop(ledger, await readLoop(connection, id));
-  const opened = await openPullRequest({ disk, env: settings.env }, plan, options);
-  await savePullRequest(ledger, id, opened.pullRequest);
-  for (const warning of opened.warnings) progress(`warning: ${warning}`);
-  return { url: opened.pullRequest.url };
 }
 
 /** Adds how the loop's target has moved. A loop is still read where its repository cannot be. */

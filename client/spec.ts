@@ -18,6 +18,7 @@ import {
   parseAgent,
   parseAgents,
   type StartOptions,
+  writerRoundsOf,
 } from '../lib/spec/spec.js';
 import type { RubricOptions } from './choose-rubric.js';
 import type { Origin } from './origin.js';
@@ -61,7 +62,8 @@ export function specOf(options: Partial<StartOptions>): Settled {
     sandbox: options.sandbox ?? 'auto',
     notify: options.notify ?? null,
     branch: options.branch,
-    pr: options.pr || undefined,
+    pr: options.pr || options.watch || undefined,
+    watch: options.watch || undefined,
   };
 }
 
@@ -71,6 +73,7 @@ export function optionsOf(spec: LoopSpec, rubric: Rubric): Partial<StartOptions>
     ...(spec.unprotect.length > 0 && { unprotect: spec.unprotect }),
     ...(spec.allowFailing && { allowFailing: true }),
     ...(spec.pr && { pr: true }),
+    ...(spec.watch && { watch: true }),
     maxRounds: writerRoundsOf(spec),
     shipIt: spec.shipIt,
     budget: spec.budgetUsd,
@@ -81,11 +84,6 @@ export function optionsOf(spec: LoopSpec, rubric: Rubric): Partial<StartOptions>
     ...(spec.writerEffort && { writerEffort: spec.writerEffort }),
     ...(spec.reviewerEffort && { reviewerEffort: spec.reviewerEffort }),
   };
-}
-
-function writerRoundsOf({ contract, maxRounds }: LoopSpec): number {
-  const rounds = contract.given ? maxRounds - 1 : maxRounds;
-  return rounds > 0 ? rounds : DEFAULT_ROUNDS;
 }
 
 export function agentOf(text: string | undefined): AgentSpec {

@@ -13,6 +13,7 @@ import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { addWorkflow, post, type Posted } from '../lib/ledger/outbox.js';
 import { waitUntilDone } from '../lib/ledger/plans.js';
 import { foundationOf } from '../lib/ledger/relatives.js';
+import { keepUnfinished } from '../lib/ledger/unfinished-reviews.js';
 import { branchOf } from '../lib/spec/contract.js';
 import { parseReviewOptions, parseStartOptions } from '../lib/spec/options.js';
 import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/spec/spec.js';
@@ -40,31 +41,35 @@ const preparers = new WeakMap<Connection, Preparer>();
 export const atOnce = pLimit(8);
 
 export async function start(connection: Connection, input: StartOptions): Promise<string> {
-  return startOne(connection, parseStartOptions(input), 'run');
+  return startOne(connection, parseStartOptions(input), { purpose: 'run' });
 }
 
 export async function review(connection: Connection, input: ReviewOptions): Promise<string> {
-  const { fix, from = WORKING_TREE, ...options } = parseReviewOptions(input);
-  return startOne(connection, { ...options, from }, fix ? 'repair' : 'review');
+  const { fix, post, from = WORKING_TREE, ...options } = parseReviewOptions(input);
+  return startOne(connection, { ...options, from }, { purpose: fix ? 'repair' : 'review', post });
 }
 
 /** Records a loop, and gives what a Temporal client or a parent workflow needs to start it. */
 export async function prepare(connection: Connection, input: StartOptions): Promise<WorkflowToStart> {
-  const prepared = await prepareOne(connection, parseStartOptions(input), 'run');
+  const prepared = await prepareOne(connection, parseStartOptions(input), { purpose: 'run' });
   await startLoops(connection, [{ ...prepared, awaitsStart: true }]);
   const { id, taskQueue, spec } = await recordOf(connection, prepared.id);
   return { workflowId: id, taskQueue, args: [{ maxRounds: spec.maxRounds, shipIt: spec.shipIt }] };
 }
 
-function prepareOne(connection: Connection, asked: Asked, purpose: Request['purpose']): Promise<PreparedLoop> {
+function prepareOne(
+  connection: Connection,
+  asked: Asked,
+  job: Pick<Request, 'purpose' | 'post'>,
+): Promise<PreparedLoop> {
   const preparer = preparers.get(connection) ?? new Preparer(connection);
   preparers.set(connection, preparer);
   setImmediate(() => preparers.delete(connection));
-  return atOnce(() => preparer.prepare({ asked, cwd: connection.cwd, idFrom: 'chance', purpose }));
+  return atOnce(() => preparer.prepare({ asked, cwd: connection.cwd, idFrom: 'chance', ...job }));
 }
 
-async function startOne(connection: Connection, asked: Asked, purpose: Request['purpose']): Promise<string> {
-  const prepared = await prepareOne(connection, asked, purpose);
+async function startOne(connection: Connection, asked: Asked, job: Pick<Request, 'purpose' | 'post'>): Promise<string> {
+  const prepared = await prepareOne(connection, asked, job);
   await startLoops(connection, [prepared]);
   return prepared.id;
 }
@@ -214,6 +219,8 @@ async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongsi
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
   if (draft) await saveBar(db, id, draft.bar);
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);
+  if (prepared.earlierReview)
+    await keepUnfinished(db, { loopId: id, draft: 'posted', version: '' }, prepared.earlierReview);
   const from = prepared.spec.continues ?? prepared.spec.contract.given?.loop;
   if (from !== undefined) await inheritFailures(db, from, prepared);
   await alongside?.(db);

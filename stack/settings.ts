@@ -28,6 +28,8 @@ export interface Settings {
   temporal: TemporalTarget | null;
   uiUrl: string | null;
   heartbeatMs?: number;
+  /** Between two looks at a watched pull request. */
+  pollMs: number;
   env: NodeJS.ProcessEnv;
 }
 
@@ -57,15 +59,16 @@ export function readSettings(env: NodeJS.ProcessEnv): Settings {
     databaseUrl,
     temporal: address ? readTarget(address, env) : null,
     uiUrl,
-    heartbeatMs: env.COUNTERSIGN_HEARTBEAT ? readHeartbeat(env.COUNTERSIGN_HEARTBEAT) : undefined,
+    heartbeatMs: env.COUNTERSIGN_HEARTBEAT ? readInterval(env, 'COUNTERSIGN_HEARTBEAT') : undefined,
+    pollMs: env.COUNTERSIGN_POLL ? readInterval(env, 'COUNTERSIGN_POLL') : 60_000,
     env,
   };
 }
 
-function readHeartbeat(text: string): number {
-  const heartbeatMs = parseDuration(text) ?? 0;
-  if (heartbeatMs >= 1000 && heartbeatMs <= 600_000) return heartbeatMs;
-  throw new InputError(`COUNTERSIGN_HEARTBEAT is "${text}". Set it to a duration from 1s to 10m, such as 30s.`);
+function readInterval(env: NodeJS.ProcessEnv, name: string): number {
+  const intervalMs = parseDuration(env[name] ?? '') ?? 0;
+  if (intervalMs >= 1000 && intervalMs <= 600_000) return intervalMs;
+  throw new InputError(`${name} is "${env[name]}". Set it to a duration from 1s to 10m, such as 30s.`);
 }
 
 /** Whether only trusted callers reach Temporal: it asks for a key or a certificate, or the operator says so. */

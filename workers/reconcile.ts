@@ -2,9 +2,10 @@ import { type Client, WorkflowNotFoundError } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { lockLanding, stopLanding } from '../lib/ledger/landings.js';
 import type { Db, Ledger } from '../lib/ledger/ledger.js';
-import { findOpenWorkflow, post, removeWebhook, startedWorkflowIds } from '../lib/ledger/outbox.js';
+import { closeWorkflow, findOpenWorkflow, post, removeWebhook, startedWorkflowIds } from '../lib/ledger/outbox.js';
 import { stopPlan } from '../lib/ledger/plans.js';
-import { recordStatus } from '../lib/ledger/status.js';
+import { endWatch, recordStatus } from '../lib/ledger/status.js';
+import { closeWatch, findWatch } from '../lib/ledger/watches.js';
 import type { Disk } from '../lib/workspace/disk/disk.js';
 import { WORKFLOW, WORKFLOW_TYPES } from '../workflows/loop/names.js';
 import type { Situation } from '../workflows/loop/status.js';
@@ -61,6 +62,13 @@ async function takeUpEnd(db: Db, id: string, ending: Ending): Promise<void> {
       return stopPlan(db, id);
     case 'webhook':
       return removeWebhook(db, id);
+    case 'post':
+      return closeWorkflow(db, id);
+    case 'watch': {
+      const watch = await findWatch(db, 'id', id);
+      if (watch) await endWatch(db, watch.url, 'cancelled', 'its watch');
+      return closeWatch(db, id);
+    }
     // Only an owner ends an edit, and its loops depend on this workflow to go on.
     case 'rubric-edit':
       return startAgain();

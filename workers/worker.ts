@@ -88,6 +88,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     setupQueue: pLimit(SETUPS_PER_CHECK * maxChecks),
     lendCheckSlot: checkSlots.lend,
     heartbeatMs: settings.heartbeatMs,
+    pollMs: settings.pollMs,
   });
   const queues = taskQueues(settings.taskQueue);
   const common = {

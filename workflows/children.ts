@@ -35,6 +35,12 @@ export class LoopChanges {
     setHandler(defineSignal(LOOP_CHANGED_SIGNAL), () => void (this.hasChanged = true));
   }
 
+  /** Resolves at a change since it last did, or after that time. */
+  async orAfter(timeoutMs: number): Promise<void> {
+    await condition(() => this.hasChanged, timeoutMs, { summary: 'Until the next poll' });
+    this.hasChanged = false;
+  }
+
   /** Looks now and after each change, until `look` gives something. */
   async until<T>(look: () => Promise<T | null>): Promise<T> {
     for (;;) {

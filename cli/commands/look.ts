@@ -45,7 +45,7 @@ export function statusCommands(program: CommandUnknownOpts): void {
       inTerminal(async (terminal, options) => {
         // A script must not be handed part of the list as if it were the whole.
         const limit = options.limit ?? (terminal.json ? undefined : PAGE);
-        const loops = await (await terminal.library()).list({ ...options, limit });
+        const loops = await (await terminal.library()).list({ ...options, limit, byPullRequest: !terminal.json });
         const more =
           loops.length === limit
             ? [`There may be more: countersign list --offset ${(options.offset ?? 0) + limit}`]

@@ -33,10 +33,25 @@ export function mergeCommands(program: CommandUnknownOpts): void {
     .option('--onto <branch>', 'the branch to merge into (default: the one that the loop began on)')
     .option('--remote <name>', 'where to push (default: origin)')
     .option('--forge <name>', 'github, gitlab, gitea or forgejo (default: told from the address)', oneOf(FORGES))
+    .option('--refresh', "take in the branch's new commits, merge the target, and have a loop repair what fails")
+    .option('--watch', 'do that, and answer comments and failed CI, until it is merged or closed (GitHub)')
+    .option('--writer <agent>', "for follow-ups (default: the loop's)")
+    .option('--max-rounds <n>', "for each follow-up (default: the loop's)", wholeNumber)
+    .option('--budget <usd>', "for the refresh, or for all of the watch (default: the loop's)", dollars)
+    .option('--detach', 'with --refresh: return at once')
     .action(
       inTerminal(async (terminal, id, options) => {
-        const result = await (await terminal.library()).get(id).pr(options);
-        terminal.result(result, [result.url]);
+        const result = await (await terminal.library()).get(id).pr({ ...options, detach: true });
+        const { url, loop } = result;
+        if (options.watch)
+          terminal.progress(`It is watched until it is merged or closed. \`countersign cancel ${id}\` stops that.`);
+        if (loop === null) terminal.progress('Neither its branch nor its target has moved.');
+        if (loop)
+          return (await import('../attend.js')).afterStart(terminal, loop.id, options.detach, (now) => ({
+            url,
+            loop: now,
+          }));
+        terminal.result(result, [url]);
         return EXIT.ok;
       }),
     );

@@ -10,7 +10,7 @@ const DETACH = 'return at once';
 
 export function startCommands(program: CommandUnknownOpts): void {
   withRunOptions(define(program, 'run', 'have an agent do a task, until the judges approve or a person is needed'))
-    .argument('[task]')
+    .argument('[task]', 'what to do, or the address of an issue on GitHub')
     .option('--id <id>', ID)
     .option('--detach', DETACH)
     .option('--from <ref>', "start from a draft: a branch or commit, . for the working tree, or a loop's id")
@@ -24,12 +24,13 @@ export function startCommands(program: CommandUnknownOpts): void {
       }),
     );
 
-  withLoopOptions(define(program, 'review', 'have a branch, a commit or your working tree judged'))
+  withLoopOptions(define(program, 'review', 'have a branch, a commit, a pull request or your working tree judged'))
     .argument('[ref]')
     .option('--task <text>', "what the change is meant to do (default: its commits' messages)")
     .option('--task-file <file>', 'read the task from a file')
     .option('--base <ref>', 'the branch that the change is meant for (default: the default branch)')
     .option('--fix', 'have a writer mend what is found, in one commit on top')
+    .option('--post', "with a pull request's address: publish the findings there and, with --fix, push the repair")
     .option('--max-rounds <n>', "with --fix: the writer's rounds (default: 3)", wholeNumber)
     .option('--repo <path|url>', 'the repository (default: this one)')
     .option('--id <id>', ID)

@@ -1,7 +1,15 @@
 import { relative } from 'node:path';
 import type { RubricEdit } from '../../client/api.js';
 import { firstLine, formatDuration, plural, shellQuote, short } from '../../lib/common/text.js';
-import { asksQuestion, can, type LogEntry, type Loop, type Round, summaryToShow } from '../../lib/views/loop.js';
+import {
+  asksQuestion,
+  can,
+  type LogEntry,
+  type Loop,
+  type Round,
+  summaryToShow,
+  totalCostOf,
+} from '../../lib/views/loop.js';
 import { obstaclesOf } from '../../lib/views/rounds.js';
 import {
   chainText,
@@ -12,6 +20,7 @@ import {
   placedText,
   shortfall,
   targetText,
+  watchText,
 } from '../../lib/views/wording.js';
 import { type ActionName, commandFor } from '../../workflows/loop/actions.js';
 import type { Status } from '../../workflows/loop/status.js';
@@ -67,7 +76,7 @@ export function outcomeLines(loop: Loop): Line[] {
     ...indented(loop.detail),
     ...requestLines(loop),
     ...indented(deliveryText(loop)),
-    ...indented(loop.pr && `Its pull request is ${loop.pr}`),
+    ...pullRequestLines(loop),
     ...indented(targetText(loop)),
     ...(loop.status === 'overridden' && result ? [`  It is overridden because ${shortfall(result)}.`] : []),
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
@@ -95,7 +104,7 @@ export function outcomeLines(loop: Loop): Line[] {
       'Not covered',
       loop.status === 'running' || loop.status === 'cancelled' ? [] : loop.notCovered.map((text) => `  ${text}`),
     ),
-    ...section(`The story so far (${formatUsd(loop.totalCostUsd)} in all)`, loop.chain.flatMap(chainLines)),
+    ...section(`The story so far (${formatUsd(totalCostOf(loop.story))} in all)`, loop.story.flatMap(chainLines)),
     ...section(
       'Next',
       nextCommands(loop).map((command) => [['cyan', `  ${command}`]]),
@@ -104,9 +113,20 @@ export function outcomeLines(loop: Loop): Line[] {
   ];
 }
 
+function pullRequestLines(loop: Loop): Line[] {
+  const watched = watchText(loop);
+  const trouble = [...(loop.watch?.reports ?? []), ...(loop.prProblem === null ? [] : [loop.prProblem])];
+  return [
+    ...indented(loop.pr && `Its pull request is ${loop.pr}`),
+    ...indented(watched && `It ${watched}.`),
+    ...trouble.map((text): Line => [['yellow', text.replace(/^/gm, '  ')]]),
+  ];
+}
+
 function chainLines(link: Loop['chain'][number]): Line[] {
   return [
     `  ${link.id}: ${chainText(link)}`,
+    ...(link.from ? [[['dim', `    from ${link.from}`]] satisfies Line] : []),
     ...link.notes.map(({ by, note }): Line => [['dim', `    ${by}: ${firstLine(note, 200)}`]]),
   ];
 }
@@ -198,7 +218,10 @@ function nearby(path: string): string {
 /** What a person would type next. */
 function nextCommands(loop: Loop): string[] {
   const on = (command: string, rest = ''): string => `countersign ${command} ${loop.id}${rest}`;
-  if (loop.continuedBy) return [`countersign status ${loop.continuedBy}  # it goes on there`];
+  const latest = (loop.pr && loop.story.findLast(({ status }) => status !== 'cancelled')?.id) || loop.id;
+  if (loop.continuedBy)
+    return [`countersign status ${latest === loop.id ? loop.continuedBy : latest}  # it goes on there`];
+  if (loop.pr && loop.commit) return loop.hasWriter || loop.watch ? nextOnPullRequest(loop) : [on('report')];
   if (loop.branch) {
     const isLocal = loop.source.startsWith('/');
     const git = isLocal && nearby(loop.source) !== '.' ? `git -C ${nearby(loop.source)}` : 'git';
@@ -231,6 +254,13 @@ function nextCommands(loop: Loop): string[] {
       ? hintsFor(loop).map(({ flag, why }) => on('continue', ` ${flag}  # ${why}`))
       : []),
   ];
+}
+
+function nextOnPullRequest({ id, watch }: Loop): string[] {
+  if (watch?.state === 'merged' || watch?.state === 'closed') return [];
+  const more = `countersign continue ${id} --note "…"  # to ask for more`;
+  if (watch?.state === 'open') return [more, `countersign cancel ${id}  # stops the watch`];
+  return [more, `countersign pr ${id} --refresh  # once its branch or its target has moved`];
 }
 
 /** What to look at before acting. */

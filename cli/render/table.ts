@@ -13,14 +13,17 @@ export function columns(rows: string[][]): string[][] {
 
 export function rowOf(loop: LoopSummary): string[] {
   const delay = loop.waitingFor?.what === 'after' ? 'earlier steps' : loop.waitingFor?.what;
-  const why = loop.reason ?? (delay ? `waiting for ${delay}` : loop.step?.name);
+  const why =
+    loop.reason ??
+    (loop.prProblem && 'its pull request needs a person') ??
+    (delay ? `waiting for ${delay}` : loop.step?.name);
   const cost = loop.costUsd === null ? '?' : formatUsd(loop.costUsd);
   return [
     loop.id,
     why ? `${loop.status} (${why})` : loop.status,
     `${loop.round}/${loop.maxRounds}`,
     cost,
-    firstLine(loop.title, 60),
+    `${firstLine(loop.title, 60)}${loop.pr ? ` (#${loop.pr.split('/').at(-1)})` : ''}`,
   ];
 }
 

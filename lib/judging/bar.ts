@@ -1,5 +1,5 @@
 import type { Changes, FileChange } from '../workspace/draft.js';
-import { type GateVerdict, retiredBy } from './verdicts/verdict.js';
+import { type FailedJob, type GateVerdict, retiredBy } from './verdicts/verdict.js';
 
 /**
  * What a draft is held to, beside its rubric and its base. It is stored when a loop starts, so nothing that is done to
@@ -22,6 +22,8 @@ export interface Bar {
   work: string[];
   /** Set where the task is a plan's request, of which the steps may have left out a part. */
   isWholePlan?: true;
+  /** Of a pull request: the jobs that its CI has failed, and the changes on which it did. */
+  failedCi?: { jobs: FailedJob[]; changes: FileChange[] };
 }
 
 /** An author's commits, a delivered draft, or a result in a landing. */
@@ -77,5 +79,5 @@ export function withoutExcuses(bar: Bar): Bar {
 
 /** For a loop with another task, which may be to undo the work. */
 export function testsOnly(bar: Bar): Bar {
-  return { ...withoutExcuses(bar), work: [], isWholePlan: undefined };
+  return { ...withoutExcuses(bar), work: [], isWholePlan: undefined, failedCi: undefined };
 }

@@ -1,13 +1,12 @@
 import { sql } from 'kysely';
 import { sha256 } from '../common/package.js';
-import type { PullRequest } from '../shipping/forges/types.js';
 import { agentText, reviewersOf } from '../spec/spec.js';
 import type { Delivered } from '../views/commit.js';
 import type { Act } from '../views/loop.js';
 import { type Agent, type LoopReceipt, type ReceiptAct, receiptOf } from '../views/receipt.js';
 import { messageOfShip } from './acts.js';
 import { type Draft, findWrite, ignoredIn } from './drafts.js';
-import { anyOf, type Db, json } from './ledger.js';
+import { anyOf, type Db } from './ledger.js';
 import type { LoopRecord } from './loops.js';
 import { notesOf } from './notes.js';
 import { chainOf } from './relatives.js';
@@ -15,7 +14,7 @@ import { allowedIn } from './requests.js';
 import { judgedDrafts } from './state.js';
 import type { Judged } from './verdicts.js';
 
-// What a loop hands over: its commit's story, its receipt and its pull request.
+// What a loop hands over: its commit's story and its receipt.
 
 export interface Delivery {
   status: 'approved' | 'overridden';
@@ -175,27 +174,4 @@ export async function saveReceipt(db: Db, of: 'loops' | 'landings', id: string, 
 
 export async function storedReceipt(db: Db, loopId: string): Promise<string | null> {
   return (await db.selectFrom('loops').select('receipt').where('id', '=', loopId).executeTakeFirst())?.receipt ?? null;
-}
-
-/** `id` is a loop's, or a landing's. */
-export async function savePullRequest(db: Db, id: string, pullRequest: PullRequest): Promise<void> {
-  for (const table of ['loops', 'landings'] as const)
-    await db
-      .updateTable(table)
-      .set({ pullRequest: json(pullRequest) })
-      .where('id', '=', id)
-      .execute();
-}
-
-/** A loop's own or, for a follow-up, that of the latest loop before it. A repair has another base, so it has none. */
-export async function pullRequestOf(db: Db, loopId: string): Promise<PullRequest | null> {
-  const row = await db
-    .selectFrom('loops')
-    .select('pullRequest')
-    .where('id', '=', anyOf(await chainOf(db, loopId)))
-    .where('pullRequest', 'is not', null)
-    .where('baseKey', '=', db.selectFrom('loops').select('baseKey').where('id', '=', loopId))
-    .orderBy('createdAt', 'desc')
-    .executeTakeFirst();
-  return row?.pullRequest ?? null;
 }

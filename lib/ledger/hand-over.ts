@@ -7,7 +7,7 @@ import { lockLoop, loopOf, type LoopRecord } from './loops.js';
 import { addFirstNote, type FirstNote, notesAgainst, notesOf, unaskedFor } from './notes.js';
 import { chainOf, openContinuationOf, relativesOf } from './relatives.js';
 import { inheritAllowed } from './requests.js';
-import { noteCanceller, requestCancel, updateStepsAfter } from './status.js';
+import { noteCanceller, recordPrProblem, requestCancel, updateStepsAfter } from './status.js';
 import { inheritAnswers } from './unfinished-reviews.js';
 import { afterDismissals, reviewedDrafts, saveVerdict, verdictsAsGiven } from './verdicts.js';
 
@@ -34,6 +34,8 @@ export async function handOver(db: Db, { from, to, by, round, note }: HandOver):
   if (round === null) for (const one of unaskedFor(await notesOf(db, from.id))) await addFirstNote(db, to, one, null);
   if (note) await addFirstNote(db, to, note, draft?.draft ?? null);
   await inheritAllowed(db, from.id, to);
+  // The new loop has taken that over.
+  await recordPrProblem(db, from.id, null);
   const [root = from.id] = await chainOf(db, from.id);
   await updateStepsAfter(db, root);
 

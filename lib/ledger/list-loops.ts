@@ -14,6 +14,8 @@ export interface LoopFilter {
   rubricId?: string;
   /** Only delivered commits, and none that a landing or a plan made for itself. */
   isLandable?: boolean;
+  /** Of the loops on one pull request, only the latest, and any that is open or needs a person. */
+  isByPullRequest?: boolean;
   /** Words that must each be found in the id, the task or the repository. */
   search?: string;
   /** Those that need a person come first. Within that, and otherwise, the newest do. */
@@ -24,7 +26,12 @@ export interface LoopFilter {
 
 type Loops = SelectQueryBuilder<Tables, 'loops', object>;
 
-function matching(db: Db, { ids, status, needsPerson, rubricId, isLandable, search = '' }: LoopFilter): Loops {
+const IS_SUPERSEDED = sql<boolean>`pr_url IS NOT NULL AND NOT open AND NOT needs_person AND EXISTS (
+  SELECT FROM loops later WHERE later.pr_url = loops.pr_url AND later.created_at > loops.created_at
+    AND (later.status <> 'cancelled' OR loops.status = 'cancelled'))`;
+
+function matching(db: Db, filter: LoopFilter): Loops {
+  const { ids, status, needsPerson, rubricId, isLandable, isByPullRequest, search = '' } = filter;
   const patterns = search.match(/[^\s\0]+/g)?.map((word) => `%${word.replace(/[\\%_]/g, '\\$&')}%`);
   let loops: Loops = db.selectFrom('loops');
   if (ids) loops = loops.where('id', '=', anyOf(ids));
@@ -32,6 +39,7 @@ function matching(db: Db, { ids, status, needsPerson, rubricId, isLandable, sear
   if (needsPerson) loops = loops.where('needsPerson', '=', TRUE);
   if (rubricId) loops = loops.where('rubricId', '=', rubricId).where('open', '=', TRUE);
   if (isLandable) loops = loops.where('commit', 'is not', null).where('repairs', 'is', null);
+  if (isByPullRequest) loops = loops.where((eb) => eb.not(eb.parens(IS_SUPERSEDED)));
   if (patterns) loops = loops.where(sql`concat_ws(' ', id, title, task, source)`, 'ilike', sql`all(${patterns})`);
   return loops;
 }
@@ -49,6 +57,7 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
     .select(['id', 'title', 'status', 'reason', 'open', 'detail', 'round', 'maxRounds', 'source', 'resultRound'])
     .select(['branch', 'commit', 'continues', 'createdAt', 'updatedAt', 'parent', 'waitsOn', 'awaitsStart'])
     .select(['step', 'stepRound', 'stepSince', 'stepAction', 'waitingFor', 'waitingSince'])
+    .select(['prUrl as pr', 'prProblem'])
     .select((eb) => [
       eb
         .selectFrom('loops')
@@ -80,9 +89,9 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
 
 export function countLoops(
   db: Db,
-  search?: string,
+  filter: LoopFilter,
 ): Promise<{ status: Status; needsPerson: boolean; count: number }[]> {
-  return matching(db, { search })
+  return matching(db, filter)
     .select(['status', 'needsPerson', sql<number>`count(*)::int`.as('count')])
     .groupBy(['status', 'needsPerson'])
     .execute();
@@ -92,7 +101,7 @@ export async function idsAtRest(db: Db, ids: string[]): Promise<string[]> {
   return idsOf(
     await matching(db, { ids })
       .select('id')
-      .where((eb) => eb('needsPerson', '=', TRUE).or('open', '=', FALSE))
+      .where((eb) => eb('open', '=', FALSE).or(eb('needsPerson', '=', TRUE).and('status', '<>', 'running')))
       .execute(),
   );
 }

@@ -4,6 +4,7 @@ import { hasMoved, type Hold, type RubricStanding, type Transition } from '../..
 import { followsRubric, type LoopStatus } from '../../workflows/loop/status.js';
 import { RELEASE } from '../common/package.js';
 import { firstLine } from '../common/text.js';
+import type { PullRequest } from '../shipping/forges/types.js';
 import { replacedBy } from '../spec/contract.js';
 import type { LoopSpec, SandboxKind } from '../spec/spec.js';
 import type { SplitTask } from '../views/loop.js';
@@ -28,9 +29,14 @@ export interface NewLoop {
   waitsOn?: string[] | null;
   /** Set where a caller or a parent is to start its workflow, until that has read it. */
   awaitsStart?: boolean;
+  pullRequest?: PullRequest | null;
 }
 
 export interface LoopRecord extends NewLoop, LoopStatus {
+  pullRequest: PullRequest | null;
+  /** Whether its pull request has been given its result. */
+  isPublished: boolean;
+  prProblem: string | null;
   /** The release whose workflow runs it. */
   release: string;
   sandbox: SandboxKind | 'none' | null;
@@ -76,6 +82,8 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
       waitsOn: loop.waitsOn,
       awaitsStart: loop.awaitsStart,
       root,
+      pullRequest: loop.pullRequest ? json(loop.pullRequest) : null,
+      prUrl: loop.pullRequest?.url,
       spec: json(spec),
       // Copies of what queries look for in the spec.
       task: spec.task,
@@ -106,6 +114,7 @@ export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
     .select(['l.id', 'inputHash', 'spec', 'source', 'baseKey', 'taskQueue', 'schedule', 'release', 'l.rubricId'])
     .select(['status', 'reason', 'open', 'step', 'failure', 'lacks', 'cancelRequested', 'updatedAt', 'pruned'])
     .select(['parent', 'waitsOn', 'awaitsStart', 'sandbox', 'split', 'resultRound', 'branch', 'commit'])
+    .select(['pullRequest', 'isPublished', 'prProblem'])
     .select(['rubricVersion', 'r.version as approvedVersion', 'p.version as pendingVersion'])
     .where('l.id', '=', id)
     .executeTakeFirst();

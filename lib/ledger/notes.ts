@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Transition } from '../../workflows/loop/state.js';
 import type { Note } from '../views/loop.js';
 import { insertAct, settleAct } from './acts.js';
-import { exchangesOf, latestWrites } from './drafts.js';
+import { draftsOf, exchangesOf, latestWrites } from './drafts.js';
 import type { Db } from './ledger.js';
 import { ancestryOf } from './relatives.js';
 
@@ -44,7 +44,10 @@ export interface FirstNote extends Note {
   signed?: { text: string; signature: string | null };
 }
 
-/** Gives a loop a note from its start. `draft` is the one that it is about. */
+/** Stands for the hash of a loop's given draft, where that is not known yet. */
+export const GIVEN_DRAFT = 'given';
+
+/** Gives a loop a note from its start. `draft` is the one that it sends back, if any. */
 export async function addFirstNote(
   db: Db,
   loopId: string,
@@ -69,9 +72,12 @@ export async function notesAgainst(db: Db, loopId: string): Promise<(one: { roun
   const notes = await notesOf(db, loopId);
   if (notes.length === 0) return () => [];
   const writes = await latestWrites(db, loopId);
+  const isAboutGiven = notes.some(({ target }) => target === GIVEN_DRAFT);
+  const given = isAboutGiven ? (await draftsOf(db, loopId)).find(({ round }) => round === 1)?.draft : undefined;
   return ({ round, draft }) => {
     const neverHad = unaskedFor(notes).slice(writes.get(round)?.notesHad ?? Infinity);
-    const sentBack = ({ kind, target }: StoredNote): boolean => target === draft && ['noted', 'revised'].includes(kind);
+    const sentBack = ({ kind, target }: StoredNote): boolean =>
+      (target === GIVEN_DRAFT ? given : target) === draft && ['noted', 'revised'].includes(kind);
     return notes.filter((one) => sentBack(one) || neverHad.includes(one)).map(({ by, note }) => ({ by, note }));
   };
 }

@@ -133,7 +133,9 @@ function roundOf(stored: Stored, n: number, write: WriteOutline): RoundState {
   const draft = drafts.find(({ round }) => round === n);
   const given = n === 1 ? loop.spec.contract.given : null;
   const isAsking = request?.round === n && draft?.rubric.version === loop.standing.version;
-  const against = notes.filter(({ target, isFirst }) => (isFirst ? given !== null : target === draft?.draft));
+  const against = notes.filter(({ target, isFirst }) =>
+    isFirst ? given !== null && target !== null : target === draft?.draft,
+  );
   const notesByNextRound = writes.get(n + 1)?.notesHad ?? unaskedFor(notes).length;
   const missedNote = write.notesHad < notesByNextRound;
   const wasGateRetried = acts.some(

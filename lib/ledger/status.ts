@@ -5,6 +5,7 @@ import { decide } from '../../workflows/loop/decide.js';
 import { LOOP_CHANGED_SIGNAL } from '../../workflows/loop/names.js';
 import type { LoopState } from '../../workflows/loop/state.js';
 import { isAtRest, isDone, type Situation, statusOf } from '../../workflows/loop/status.js';
+import type { WatchState } from '../shipping/forges/types.js';
 import { actionsOn, type LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
 import { whyStepWaits } from '../views/wording.js';
@@ -12,10 +13,12 @@ import { refuseUndecided } from './acts.js';
 import { addEvent } from './events.js';
 import { idsOf, NOW, TRUE, type Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
-import { loopOf, type LoopRecord, updateLoop } from './loops.js';
-import { addWebhook, post, wake } from './outbox.js';
+import { lockLoop, loopOf, type LoopRecord, updateLoop } from './loops.js';
+import { addWebhook, addWorkflow, post, wake } from './outbox.js';
+import { loopsOnPullRequest, POST_PREFIX } from './pull-requests.js';
 import { latestOf } from './relatives.js';
 import { loopStateOf } from './state.js';
+import { lockWatch, openWatchOf, updateWatch, wakeWatch } from './watches.js';
 
 /** What is shown beside a status. */
 export type StatusFacts = Partial<Pick<LoopSummary, 'detail' | 'resultRound' | 'branch' | 'commit'>>;
@@ -37,7 +40,7 @@ export async function recordStatus(
   const changed = await openLoop
     .set({ status, reason, open, detail, resultRound, branch, commit, step: null, updatedAt: NOW })
     .where(sql`(status, reason, open)`, 'is distinct from', sql`(${status}, ${reason}, ${open})`)
-    .returning(['notify', 'parent', 'root', 'repairs', 'waitsOn'])
+    .returning(['notify', 'parent', 'root', 'repairs', 'waitsOn', 'prUrl'])
     .executeTakeFirst();
   if (!changed) {
     // The same wait can have a new cause, as when one edit of the rubric replaces another.
@@ -53,7 +56,26 @@ export async function recordStatus(
   const waiting = new Set(changed.repairs ? await landingsWithQueued(db, changed.repairs) : []);
   if (changed.parent && (changed.repairs || changed.waitsOn)) waiting.add(changed.parent);
   await wake(db, [...waiting], LOOP_CHANGED_SIGNAL, { loop: loopId });
+  if (changed.prUrl) await tellPullRequest(db, loopId, changed.prUrl);
   if (changed.notify) await notify(db, loopId, changed.notify);
+}
+
+async function tellPullRequest(db: Db, loopId: string, url: string): Promise<void> {
+  await wakeWatch(db, url);
+  const { spec, taskQueue, status } = await loopOf(db, loopId);
+  if (spec.post && status !== 'cancelled')
+    await addWorkflow(db, { id: `${POST_PREFIX}${loopId}:${randomUUID()}`, kind: 'post', taskQueue });
+}
+
+/** Shows that a loop's pull request needs a person or, with null, that it no longer does. Call it in a transaction. */
+export async function recordPrProblem(db: Db, loopId: string, problem: string | null): Promise<void> {
+  const before = await loopOf(db, loopId);
+  if (before.prProblem === problem) return;
+  await updateLoop(db, loopId, { prProblem: problem });
+  if (problem === null || before.prProblem !== null) return;
+  await addEvent(db, loopId, { kind: 'warning', text: problem });
+  // An open loop's webhook is called when it comes to rest.
+  if (before.spec.notify && !before.open) await notify(db, loopId, before.spec.notify);
 }
 
 async function landingsWithQueued(db: Db, loopId: string): Promise<string[]> {
@@ -141,4 +163,21 @@ export async function noteCanceller(db: Db, loopId: string, name: string): Promi
     .where('open', '=', TRUE)
     .where('cancelledBy', 'is', null)
     .execute();
+}
+
+/** Ends a pull request's watch, and cancels what it has begun. Its workflow has the last word there. Call it in a transaction. */
+export async function endWatch(db: Db, url: string, state: Exclude<WatchState, 'open'>, by: string): Promise<void> {
+  await lockWatch(db, url);
+  const watch = await openWatchOf(db, url);
+  if (!watch) return;
+  await wakeWatch(db, url);
+  await updateWatch(db, watch.id, { state, hold: null, reports: [] });
+  for (const id of await loopsOnPullRequest(db, url)) {
+    await lockLoop(db, id);
+    const { open, spec } = await loopOf(db, id);
+    await recordPrProblem(db, id, null);
+    if (!open || spec.batch?.id !== watch.id) continue;
+    await noteCanceller(db, id, by);
+    await requestCancel(db, id);
+  }
 }

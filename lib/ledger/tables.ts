@@ -10,7 +10,7 @@ import type { Bar } from '../judging/bar.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import type { EvidenceFile, Verdicts } from '../judging/verdicts/verdict.js';
 import type { Rubric } from '../rubric/rubric.js';
-import type { PullRequest } from '../shipping/forges/types.js';
+import type { Asker, PullRequest, WatchSpec, WatchState } from '../shipping/forges/types.js';
 import type { LandingSpec } from '../shipping/merging/spec.js';
 import type { LoopSpec, Rebinding, SandboxKind } from '../spec/spec.js';
 import type { EventBody, SplitTask } from '../views/loop.js';
@@ -184,6 +184,9 @@ export interface Tables {
     commit: string | null;
     receipt: string | null;
     pullRequest: Json<PullRequest> | null;
+    prUrl: string | null;
+    isPublished: Generated<boolean>;
+    prProblem: string | null;
     pruned: Generated<boolean>;
     createdAt: Generated<Date>;
     updatedAt: Generated<Date>;
@@ -276,6 +279,30 @@ export interface Tables {
     createdAt: Generated<Date>;
   };
   warnings: { seq: Generated<string>; loopId: string; text: string; aboutFile: string | null };
+  watchItems: {
+    url: string;
+    key: string;
+    seq: Generated<string>;
+    loopId: string | null;
+    isCommand: Generated<boolean>;
+    answerTo: Json<Asker> | null;
+  };
+  watchReplies: { url: string; path: string; etag: string; body: string; hasNext: boolean; savedAt: Generated<Date> };
+  watches: {
+    url: string;
+    id: string;
+    loopId: string;
+    spec: Json<WatchSpec>;
+    state: Generated<WatchState>;
+    askedAt: Generated<Date>;
+    readsFrom: Date;
+    hold: string | null;
+    reports: Generated<string[]>;
+    failure: string | null;
+    failures: Generated<number>;
+    limitedUntil: Date | null;
+    summary: string | null;
+  };
   webhooks: { id: string; loopId: string | null; url: string; body: Json<Record<string, unknown>> };
   workflows: {
     id: string;

@@ -7,22 +7,23 @@ import { standingIn } from '../judging/verdicts/defects.js';
 import { verdictText } from '../judging/verdicts/findings.js';
 import { notCovered, summarize } from '../judging/verdicts/summarize.js';
 import { type GateVerdict, retiredBy, withStatus } from '../judging/verdicts/verdict.js';
-import { actionsOn, type Loop, type LoopSummary } from '../views/loop.js';
+import { actionsOn, type Loop, type LoopSummary, totalCostOf } from '../views/loop.js';
 import { baseCheck, describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
-import { pullRequestOf } from './deliveries.js';
 import { boundOf, findWrite, lastWrittenRound, latestWrites, reasonForGivingUp } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
 import { findLoop, loopOf, type LoopRecord } from './loops.js';
 import { notesOf, unaskedFor } from './notes.js';
+import { loopsOnPullRequest } from './pull-requests.js';
 import { chainOf } from './relatives.js';
 import { requestsOf } from './requests.js';
 import { proposalsOf, rubricOfLoop } from './rubric-versions.js';
-import { costByRound } from './spend.js';
+import { costByRound, spendOf } from './spend.js';
 import { judgedDrafts, loopStateOf } from './state.js';
 import { verdictsOfRound } from './verdicts.js';
+import { findWatch } from './watches.js';
 
 /** A loop in full, from the ledger alone. */
 export async function viewLoop(db: Db, id: string, url: string | null): Promise<Loop | null> {
@@ -81,7 +82,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     split: record.split ?? [],
     builtOn: spec.builtOn ?? [],
     target: null,
-    pr: (await pullRequestOf(db, id))?.url ?? null,
+    watch: await watchOf(db, summary),
     url,
   };
 }
@@ -92,18 +93,30 @@ async function pathOfPendingEdit(db: Db, { rubricId, pendingVersion }: LoopRecor
   return (await proposalsOf(db, rubricId)).find(({ state }) => state === 'pending')?.path ?? null;
 }
 
-async function storyOf(db: Db, loop: LoopSummary): Promise<Pick<Loop, 'chain' | 'totalCostUsd'>> {
-  const ids = loop.continues ? await chainOf(db, loop.id) : [];
+async function storyOf(db: Db, loop: LoopSummary): Promise<Pick<Loop, 'chain' | 'story' | 'totalCostUsd'>> {
+  const chain = await linksOf(db, loop.continues ? await chainOf(db, loop.id) : []);
+  const onPullRequest = loop.pr === null ? [] : await loopsOnPullRequest(db, loop.pr);
+  const story = onPullRequest.length > Math.max(1, chain.length) ? await linksOf(db, onPullRequest) : chain;
+  return { chain, story, totalCostUsd: totalCostOf(chain.length > 0 ? chain : [loop]) };
+}
+
+async function linksOf(db: Db, ids: string[]): Promise<Loop['chain']> {
   const loops = ids.length > 0 ? await listLoops(db, { ids }) : [];
-  const chain: Loop['chain'] = [];
+  const links: Loop['chain'] = [];
   for (const one of loops.toSorted((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id))) {
     const { id, status, reason, round, commit, costUsd } = one;
+    const { given } = (await loopOf(db, id)).spec.contract;
     const notes = (await notesOf(db, id)).map(({ by, note }) => ({ by, note }));
-    chain.push({ id, status, reason, round, commit, costUsd, notes });
+    links.push({ id, status, reason, round, commit, costUsd, from: given?.head ? given.label : null, notes });
   }
-  const costs = (chain.length > 0 ? chain : [loop]).map(({ costUsd }) => costUsd);
-  const totalCostUsd = costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost));
-  return { chain, totalCostUsd };
+  return links;
+}
+
+async function watchOf(db: Db, { pr }: LoopSummary): Promise<Loop['watch']> {
+  const watch = pr === null ? null : await findWatch(db, 'url', pr);
+  if (!watch) return null;
+  const { id, state, spec, reports } = watch;
+  return { state, budgetUsd: spec.budgetUsd, spentUsd: (await spendOf(db, 'batch', id)).usd, reports };
 }
 
 /** Why a round's draft may be less than its writer meant it to be. */

@@ -34,6 +34,10 @@ export interface Given {
   label: string;
   /** The commit that the result goes on top of, so that its author's commits are kept. Null for the base. */
   onTopOf: string | null;
+  /** Where another commit could not be merged into that one. The result is then that merge. */
+  merges?: { commit: string; subject: string };
+  /** Of a pull request: the commit that its branch had. */
+  head?: string;
   /** The branch that it is on, where it came from one. */
   branch?: string;
   /** Whether that commit is the whole of the given draft. */

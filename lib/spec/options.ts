@@ -86,6 +86,7 @@ const shape = {
   sandbox: z.enum(['auto', 'required', 'off'], 'must be auto, required or off'),
   notify: text.refine(isHttpUrl, 'must be an http or https URL'),
   pr: flag,
+  watch: flag,
 } satisfies { [Key in keyof StartOptions]-?: z.ZodType<StartOptions[Key]> };
 
 const startOptions = keys(shape).partial().extend({ task: shape.task });
@@ -100,7 +101,7 @@ export const batchOptions = keys({
 /** What `countersign.yaml` may hold. */
 export const teamOptions = keys(without('task', 'id', 'repo', 'document', 'from')).partial();
 
-const reviewOptions = keys({ ...without('document', 'ifFailing'), fix: flag }).partial();
+const reviewOptions = keys({ ...without('document', 'ifFailing'), fix: flag, post: flag }).partial();
 
 const continueOptions = keys({
   ...without('task', 'repo', 'base', 'from', 'document', 'ifFailing'),
@@ -150,6 +151,12 @@ const pullRequestOptions = keys({
   onto: text,
   remote: text,
   forge: z.enum(FORGES, `must be one of ${FORGES.join(', ')}`),
+  refresh: flag,
+  watch: flag,
+  detach: flag,
+  writer,
+  maxRounds,
+  budget,
 }).partial();
 
 /** Under these keys, a YAML value is taken as it is spelled. */
@@ -210,7 +217,10 @@ export function parseRubricTestOptions(input: unknown): RubricTestOptions {
 }
 
 export function parsePullRequestOptions(input: unknown): PullRequestOptions {
-  return parse(pullRequestOptions, input);
+  const options = parse(pullRequestOptions, input);
+  const forLoop = (['writer', 'maxRounds', 'budget'] as const).find((key) => options[key] !== undefined);
+  if (options.refresh || options.watch || forLoop === undefined) return options;
+  throw new InputError(`${withFlag([forLoop])} goes with --refresh or --watch. Without those, pr starts no loop.`);
 }
 
 function parse<T extends object>(schema: z.ZodType<T>, input: unknown): T {
@@ -223,7 +233,7 @@ function parse<T extends object>(schema: z.ZodType<T>, input: unknown): T {
 
 export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) => string): Fault[] {
   const has = (key: keyof StartOptions): boolean => options[key] !== false && [options[key] ?? []].flat().length > 0;
-  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect', 'branch', 'pr'] as const)
+  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect', 'branch', 'pr', 'watch'] as const)
     .filter((key) => has('document') && has(key))
     .map((key) => ({
       path: [key],
@@ -233,6 +243,11 @@ export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) =
     const cause = `${nameOf(['unprotect'])} needs a person to ship the draft`;
     faults.push({ path: ['unprotect'], text: `${cause}, so ${nameOf(['shipIt'])} must be required or left out.` });
   }
+  if (options.watch && options.pr === false)
+    faults.push({
+      path: ['watch'],
+      text: `${nameOf(['watch'])} needs a pull request, so ${nameOf(['pr'])} cannot be off.`,
+    });
   if (options.allowFailing && options.ifFailing) {
     const cause = `${nameOf(['ifFailing'])} starts a loop to mend what fails`;
     faults.push({

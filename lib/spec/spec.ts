@@ -13,6 +13,7 @@ export const DEFAULT_ROUNDS = 3;
 
 /** What starts a loop: the options of `run`, a batch entry, and the argument of `start`. */
 export interface StartOptions {
+  /** Or the address of an issue on GitHub. */
   task: string;
   /** A path, or the name of a built-in rubric. Default: `rubrics/default.md`, or else a built-in one. */
   rubric?: string;
@@ -26,7 +27,7 @@ export interface StartOptions {
   repo?: string;
   /** Default: `HEAD`. With `from`, the branch that the change is meant for. */
   base?: string;
-  /** A draft to start from, which is round 1: a branch or commit, `.` for the working tree, or a loop's id. */
+  /** A draft to start from, which is round 1: a branch, a commit, a pull request's address, `.` for the working tree, or a loop's id. */
   from?: string;
   /** The branch to deliver to. `{id}` stands for the loop's id. Default: `countersign/{id}`. */
   branch?: string;
@@ -62,12 +63,16 @@ export interface StartOptions {
   notify?: string;
   /** Opens a pull request for the result. */
   pr?: boolean;
+  /** Opens one, and answers its comments and failed CI until it is merged or closed. */
+  watch?: boolean;
 }
 
 /** What `review` takes. With no task, the change is held to its commits' messages. */
 export interface ReviewOptions extends Partial<Omit<StartOptions, 'document' | 'ifFailing'>> {
   /** Has a writer mend what is found, in up to `maxRounds` more rounds. */
   fix?: boolean;
+  /** Where `from` is a pull request's address: publishes the findings there and, with `fix`, pushes the repair. */
+  post?: boolean;
 }
 
 /** What `continue` takes. An option that is left out is as the old loop had it. */
@@ -163,6 +168,11 @@ interface Subject {
   /** The name of the branch to deliver to, with `{id}` still in it. */
   branch?: string;
   pr?: true;
+  watch?: true;
+  /** Set where its findings go to the pull request that it judges. */
+  post?: true;
+  /** The address of the issue that its task is. */
+  issue?: string;
   /** Who the delivered commit names as its author. */
   author: { name: string; email: string };
   /** What the user's git said at the start. Absent where it was not asked. */
@@ -232,6 +242,12 @@ interface Ties {
   request?: string;
   /** The loops whose results its base holds. */
   builtOn?: string[];
+}
+
+/** The rounds that a loop's writer has, which a loop that goes on from it has too. */
+export function writerRoundsOf({ contract, maxRounds }: LoopSpec): number {
+  const rounds = contract.given ? maxRounds - 1 : maxRounds;
+  return rounds > 0 ? rounds : DEFAULT_ROUNDS;
 }
 
 /** One at least. A rubric that pins its reviewers outranks the loop's own choice. */

@@ -65,6 +65,7 @@ function account(delivered: Delivered): string[] {
   const { given } = spec.contract;
   const replaced = replacedBy(spec.contract);
   if (replaced) return accountOfRepair(replaced.message, summary);
+  if (given?.merges) return [given.merges.subject, summary?.includes(' ') ? summary : '', ...asked(notes)];
   const own = summary === null ? null : headed(summary);
   const subject = own?.subject ?? fallbackSubject(delivered);
   const task = spec.task.trim();
@@ -75,8 +76,12 @@ function account(delivered: Delivered): string[] {
     own?.body ?? (summary?.includes(' ') ? summary : ''),
     given?.isForeign && !given.isCommitted ? 'This also holds changes that no commit had.' : '',
     isTaskTold ? '' : `Task: ${clip(task, TASK_CHARS)}`,
-    ...notes.filter((note) => note.trim() !== subject).map((note) => `Asked since: ${note.trim()}`),
+    ...asked(notes.filter((note) => note.trim() !== subject)),
   ];
+}
+
+function asked(notes: string[]): string[] {
+  return notes.map((note) => `Asked since: ${note.trim()}`);
 }
 
 /** A repair takes the place of a commit, so it keeps that one's words. */

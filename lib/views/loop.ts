@@ -7,6 +7,7 @@ import type { Delay } from '../common/delay.js';
 import { shellQuote } from '../common/text.js';
 import type { Finding, FindingState } from '../judging/verdicts/findings.js';
 import type { CheckResult, EvidenceVerdict, JudgedItem, Place } from '../judging/verdicts/verdict.js';
+import type { WatchState } from '../shipping/forges/types.js';
 import type { LoopSpec, SandboxKind } from '../spec/spec.js';
 
 /** A loop as `list` gives it. */
@@ -34,6 +35,10 @@ export interface LoopSummary extends LoopStatus {
   continues: string | null;
   /** The latest loop that continues this one. */
   continuedBy: string | null;
+  /** The address of its pull request. */
+  pr: string | null;
+  /** Set where that needs a person, as after a failed push: why, and what to do. */
+  prProblem: string | null;
   createdAt: string;
   updatedAt: string;
 }
@@ -48,7 +53,10 @@ export interface Loop extends LoopSummary {
   /** The file that filled options in, and which. */
   defaults: { file: string; keys: string[] } | null;
   /** The loops that this one continues, oldest first, and itself last. Empty where it continues none. */
-  chain: (Pick<LoopSummary, 'id' | 'status' | 'reason' | 'round' | 'commit' | 'costUsd'> & { notes: Note[] })[];
+  chain: (Pick<LoopSummary, 'id' | 'status' | 'reason' | 'round' | 'commit' | 'costUsd'> & {
+    from: string | null;
+    notes: Note[];
+  })[];
   /** Of this loop and all that it continues. */
   totalCostUsd: number | null;
   shipIt: ShipMode;
@@ -90,8 +98,10 @@ export interface Loop extends LoopSummary {
     result: 'merges' | 'conflicts' | 'landed' | null;
     conflicts: string[];
   } | null;
-  /** The address of its pull request. */
-  pr: string | null;
+  /** All the loops that have worked on its pull request, oldest first. With none, the same as `chain`. */
+  story: Loop['chain'];
+  /** Null where its pull request has never been watched. `reports` are the failed jobs that are not repaired. */
+  watch: { state: WatchState; budgetUsd: number; spentUsd: number; reports: string[] } | null;
   /** The loop in the Temporal UI, where that address is known. */
   url: string | null;
 }
@@ -225,6 +235,14 @@ export function actionsOn(loop: Standing, state: LoopState | null, hasFindings =
   return names()
     .filter((name) => name !== 'continue' || canGoOn)
     .map((name) => ({ name, command: commandFor(name, loop.id, file) }));
+}
+
+/** Null where the cost of any is not known. */
+export function totalCostOf(loops: Pick<LoopSummary, 'costUsd'>[]): number | null {
+  return loops.reduce<number | null>(
+    (sum, { costUsd }) => (sum === null || costUsd === null ? null : sum + costUsd),
+    0,
+  );
 }
 
 /** Whether a loop waits only for the answer to its writer's question, with nothing to allow. */

@@ -13,11 +13,11 @@ export function text(written: string, maxChars = 300): string {
 }
 
 /** A block that nothing inside it can close. */
-export function fenced(written: string, maxChars: number): string {
+export function fenced(written: string, maxChars: number, language = 'text'): string {
   const body = clip(printable(written).trim(), maxChars);
   const longest = Math.max(2, ...(body.match(/`+/g) ?? []).map((run) => run.length));
   const fence = '`'.repeat(longest + 1);
-  return `${fence}text\n${body}\n${fence}`;
+  return `${fence}${language}\n${body}\n${fence}`;
 }
 
 /** Rows whose cells are already Markdown. The first is the head. */
@@ -32,4 +32,46 @@ export function section(title: string, lines: string[], maxChars: number): strin
   const rest = lines.length - kept.length;
   if (lines.length === 0) return [];
   return [`### ${title}`, kept.join('\n'), ...(rest > 0 ? [`… and ${rest} more, left out for length.`] : [])];
+}
+
+/** Shown only to a reader who asks for it. */
+export function folded(summary: string, blocks: string[]): string[] {
+  return blocks.length > 0 ? [`<details><summary>${summary}</summary>`, ...blocks, '</details>'] : [];
+}
+
+// A block is our part of a text that others may write in too. Its marks are comments, which no page shows.
+
+function marksOf(name: string): [string, string] {
+  return [`<!-- countersign:${name} -->`, `<!-- /countersign:${name} -->`];
+}
+
+/** What stands before a block, in it, and after it. Null where the text has none. */
+export function splitAtBlock(whole: string, name: string): [string, string, string] | null {
+  const [open, close] = marksOf(name);
+  const start = whole.indexOf(open);
+  const end = start === -1 ? -1 : whole.indexOf(close, start);
+  if (end === -1) return null;
+  return [whole.slice(0, start), whole.slice(start + open.length, end).trim(), whole.slice(end + close.length)];
+}
+
+export function hasBlock(whole: string, name: string): boolean {
+  return splitAtBlock(whole, name) !== null;
+}
+
+/** Puts a block in place of the one of that name, or else at the end. Null takes it out. */
+export function withBlock(whole: string, name: string, content: string | null): string {
+  const [open, close] = marksOf(name);
+  // A task or a diff may quote a mark, which must not end the block.
+  const block =
+    content === null
+      ? ''
+      : [open, content.trim().replace(/<!--(?= \/?countersign:)/g, `<!${JOINER}--`), close].join('\n\n');
+  const parts = splitAtBlock(whole, name);
+  if (parts) return `${parts[0]}${block}${parts[2]}`;
+  return [whole.trimEnd(), block].filter(Boolean).join('\n\n');
+}
+
+/** GitLab makes a new line of each `\n` in a push option, and takes a line that begins with a slash for a command. */
+export function inertOnGitLab(written: string): string {
+  return written.replace(/\\(?=n)/g, `\\${JOINER}`).replace(/^(?=[ \t]*\/)/gm, JOINER);
 }

@@ -1,5 +1,5 @@
 import { isRubricAct } from '../../workflows/loop/signals.js';
-import { plural, short } from '../common/text.js';
+import { firstLine, plural, short } from '../common/text.js';
 import { claimsOf, defectsOf } from '../judging/verdicts/defects.js';
 import { placedReason } from '../judging/verdicts/findings.js';
 import { namedVotes } from '../judging/verdicts/panel.js';
@@ -13,7 +13,7 @@ import {
 } from '../judging/verdicts/verdict.js';
 import { type Cell, gridOf, type GridRow } from './grid.js';
 import type { Loop, Round } from './loop.js';
-import { fenced, section, table, text } from './markdown.js';
+import { fenced, folded, section, table, text } from './markdown.js';
 import { chainText, describeLoop, formatUsd, placedText, shortfall } from './wording.js';
 
 /** What a report tells of a round's draft, beside what `Loop` has. */
@@ -35,19 +35,55 @@ export interface DraftFacts {
  * the policy or a hidden check. The sections' bounds add up to what a push option can carry, which GitHub takes too.
  */
 export function renderReport(loop: Loop, round: Round | undefined, facts: DraftFacts): string {
-  const rounds = loop.rounds.filter(({ n }) => n <= (round?.n ?? 0) || round?.n === loop.resultRound);
   const blocks = [
     `## ${text(loop.title)}`,
     `${outcome(loop)}${size(facts)}`,
-    ...section('What changed', summary(round), 3000),
-    ...section(
-      'Look at this',
-      round ? [...whatStands(round), ...facts.below.map(belowLine), ...cautions(round, facts)] : [],
-      7000,
-    ),
-    ...(loop.task.trim() === loop.title ? [] : ['### Task', fenced(loop.task, 3000)]),
-    ...section('Files', facts.files.map(fileLine), 3000),
+    ...section('What changed', summary(round?.summary ?? null), 3000),
+    ...section('Look at this', round ? toLookAt(round, facts) : [], 7000),
+    ...taskAndFiles(loop, facts),
     ...section('Checks', round ? checksTable(loop, round, facts.commands) : [], 3000),
+    ...details(loop, round),
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+/** What the loops below a follow-up have brought to its pull request. */
+export interface Earlier {
+  /** Their writers' words, oldest first. */
+  summaries: string[];
+  cautions: string[];
+}
+
+/** The description of a pull request. It names the commit that it speaks of, so it stays true when others come. */
+export function renderBody(loop: Loop, round: Round, facts: DraftFacts, earlier: Earlier): string {
+  const [first = null, ...later] = [...earlier.summaries, ...(round.summary ? [round.summary] : [])];
+  const since = later.map((one) => `- Since then: ${text(firstLine(one, 200))}`);
+  const changed =
+    first === null ? [text(loop.title)] : [...summary(first), ...(since.length > 0 ? ['', ...since] : [])];
+  const blocks = [
+    `${outcome(loop)}${size(facts)} This speaks of the commit ${loop.commit}, and of no later one.`,
+    ...section('What changed', changed, 3000),
+    ...section('Look at this', [...new Set([...toLookAt(round, facts), ...earlier.cautions])], 7000),
+    ...section('Checks', checksTable(loop, round, facts.commands), 3000),
+    ...folded('The whole report', [...taskAndFiles(loop, facts), ...details(loop, round)]),
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
+
+function toLookAt(round: Round, facts: DraftFacts): string[] {
+  return [...whatStands(round), ...facts.below.map(belowLine), ...cautions(round, facts)];
+}
+
+function taskAndFiles({ task, title }: Loop, { files }: DraftFacts): string[] {
+  return [
+    ...(task.trim() === title ? [] : ['### Task', fenced(task, 3000)]),
+    ...section('Files', files.map(fileLine), 3000),
+  ];
+}
+
+function details(loop: Loop, round: Round | undefined): string[] {
+  const rounds = loop.rounds.filter(({ n }) => n <= (round?.n ?? 0) || round?.n === loop.resultRound);
+  return [
     ...section('Tests that show the change', shown(round), 2000),
     ...section('Review', round ? reviewLines(round) : [], 8000),
     ...section('Not covered', gaps(loop, round), 3000),
@@ -57,7 +93,6 @@ export function renderReport(loop: Loop, round: Round | undefined, facts: DraftF
     '### Record',
     table(record(loop, round)).join('\n'),
   ];
-  return `${blocks.join('\n\n')}\n`;
 }
 
 function outcome(loop: Loop): string {
@@ -82,16 +117,16 @@ function size({ files }: DraftFacts): string {
   return ` It changes ${plural(files.length, 'file')}${lines}.`;
 }
 
-function summary(round: Round | undefined): string[] {
-  if (!round?.summary) return [];
-  const quoted = round.summary.split('\n').map((line) => `> ${text(line, 800)}  `);
+export function summary(words: string | null): string[] {
+  if (!words) return [];
+  const quoted = words.split('\n').map((line) => `> ${text(line, 800)}  `);
   return ["In the writer's own words, which no judge has seen:", '', ...quoted];
 }
 
 /** What no judge can vouch for, or a person has had to accept. */
 export function cautions(
   { checks, dropped, doubts, dismissed, withdrawn }: Round,
-  { allowed, opened }: DraftFacts,
+  { allowed, opened }: Pick<DraftFacts, 'allowed' | 'opened'>,
 ): string[] {
   const retired = checks.flatMap((check) => check.retired ?? []);
   return [
@@ -275,7 +310,7 @@ export function whatStands(round: Round): string[] {
 }
 
 /** Escaped, because GitHub reads what stands between two dollar signs as mathematics. */
-function usd(costUsd: number | null): string {
+export function usd(costUsd: number | null): string {
   return costUsd === null ? 'unknown' : text(formatUsd(costUsd));
 }
 

@@ -4,11 +4,12 @@ import type { Action, LoopSummary } from './loop.js';
 /** Slack shows `text` and ignores the rest. `detail` stays out: it may quote a policy or a command's output. */
 export function webhookBody(
   eventId: string,
-  { detail: _detail, step: _step, waitingFor: _waitingFor, ...loop }: LoopSummary,
+  { detail: _detail, prProblem, step: _step, waitingFor: _waitingFor, ...loop }: LoopSummary,
   actions: Action[],
 ): Record<string, unknown> {
   const closed = loop.status === 'escalated' && !loop.open ? ' It has closed, and can no longer be shipped.' : '';
-  const text = `Countersign loop ${loop.id} is ${describeStatus(loop)}.${closed}\n${loop.title}${loop.branch ? `\nBranch: ${loop.branch}` : ''}`;
+  const stuck = prProblem === null ? '' : ` Its pull request needs a person: see \`countersign status ${loop.id}\`.`;
+  const text = `Countersign loop ${loop.id} is ${describeStatus(loop)}.${closed}${stuck}\n${loop.title}${loop.branch ? `\nBranch: ${loop.branch}` : ''}`;
   return { eventId, text: escaped(text), mrkdwn: false, loop: { ...loop, actions } };
 }
 

@@ -44,6 +44,21 @@ export function deliveryText({ status, resultRound, commit, branch, from, hasWri
   return `Every judge passed ${from}${commit ? `, at ${short(commit)}` : ''}. Nothing was changed.`;
 }
 
+const WATCH_ENDINGS = { merged: 'has been merged', closed: 'has been closed', cancelled: 'is no longer watched' };
+
+/** How a loop's pull request stands, after the words "Its pull request". Null where nothing is known of that. */
+export function watchText({ watch }: Pick<Loop, 'watch'>): string | null {
+  if (!watch) return null;
+  if (watch.state !== 'open') return WATCH_ENDINGS[watch.state];
+  return `is watched, and its follow-ups have spent ${formatUsd(watch.spentUsd)} of ${formatUsd(watch.budgetUsd)}`;
+}
+
+export function whyNoCommit(loop: Pick<Loop, 'id' | 'status' | 'reason'>): string {
+  if (loop.status === 'approved' || loop.status === 'overridden')
+    return 'What it judged was not committed as it is. Commit it, and review that.';
+  return `It is ${describeStatus(loop)}. See \`countersign status ${loop.id}\`.`;
+}
+
 /** One loop of a chain, in a few words. */
 export function chainText({ status, reason, round, commit, costUsd }: Loop['chain'][number]): string {
   const ending = `${status}${reason ? ` (${reason})` : ''}${commit ? ` at ${short(commit)}` : ''}`;
@@ -107,8 +122,9 @@ export function standingOf(loop: Pick<LoopSummary, 'id' | 'status' | 'reason'>):
 }
 
 /** How a loop's target has moved, and what that means for its result. */
-export function targetText({ id, target }: Loop): string | null {
+export function targetText({ id, target, pr }: Loop): string | null {
   if (!target) return null;
+  const command = pr ? `countersign pr ${id} --refresh` : `countersign land ${id}`;
   const moved = `${target.branch} has gained ${plural(target.commits, 'commit')} since the base.`;
   switch (target.result) {
     case null:
@@ -116,9 +132,9 @@ export function targetText({ id, target }: Loop): string | null {
     case 'landed':
       return `${target.branch} has this result.`;
     case 'merges':
-      return `${moved} The result still merges, but it was not judged on top of that: \`countersign land ${id}\` runs the checks there.`;
+      return `${moved} The result still merges, but it was not judged on top of that: \`${command}\` runs the checks there.`;
     case 'conflicts':
-      return `${moved} The result conflicts with that in ${some(target.conflicts)}: \`countersign land ${id}\` repairs it.`;
+      return `${moved} The result conflicts with that in ${some(target.conflicts)}: \`${command}\` repairs it.`;
   }
 }
 

@@ -6,11 +6,13 @@ export const WORKFLOW_TYPES = {
   plan: 'runPlan',
   'rubric-edit': 'rubricEdit',
   webhook: 'sendWebhook',
+  watch: 'watchPullRequest',
+  post: 'postFindings',
 } as const;
 export type WorkflowKind = keyof typeof WORKFLOW_TYPES;
 /** An edit's workflow has the id of its proposal, after this. */
 export const EDIT_PREFIX = 'rubric-edit:';
-/** Tells a landing or a plan to look at its loops again. It decides nothing. */
+/** Tells a landing, a plan or a watch to look at its loops again. It decides nothing. */
 export const LOOP_CHANGED_SIGNAL = 'loopChanged';
 export const STATUS_QUERY = 'status';
 

@@ -71,8 +71,8 @@ export function isDone(loop: Pick<LoopStatus, 'status'>): boolean {
   return isDelivered(loop) || loop.status === 'unchanged';
 }
 
-export function needsPerson(loop: LoopStatus): boolean {
-  return loop.open && isAtRest(loop);
+export function needsPerson(loop: LoopStatus & { prProblem?: string | null }): boolean {
+  return (loop.open && isAtRest(loop)) || Boolean(loop.prProblem);
 }
 
 /** Whether an edit of its rubric still reaches a loop. An escalated one is past it. */

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { short } from '../../../lib/common/text.js';
 import { asksQuestion, type Loop, type Round } from '../../../lib/views/loop.js';
-import { deliveryText, describeDelay } from '../../../lib/views/wording.js';
+import { deliveryText, describeDelay, watchText } from '../../../lib/views/wording.js';
 import { REASON_TEXTS } from '../../../workflows/loop/status.js';
 import { useOffers } from '../acts/offers.js';
 import { TOKEN, useResource } from '../api.js';
@@ -37,6 +37,12 @@ export function Decision(view: LoopView): JSX.Element {
             <code>{loop.step.action}</code>
           </Detail>
         )}
+        {loop.watch && <Detail>Its pull request {watchText(loop)}.</Detail>}
+        {[...(loop.watch?.reports ?? []), ...(loop.prProblem ? [loop.prProblem] : [])].map((text) => (
+          <Detail>
+            <Prose text={text} />
+          </Detail>
+        ))}
         <Links {...view} />
       </div>
       {buttons}
@@ -64,7 +70,7 @@ function Links({ loop, n, path, link }: LoopView): JSX.Element {
           Download the document
         </a>
       )}
-      {loop.commit && loop.branch && <Target loop={loop} path={path} />}
+      {loop.commit && loop.branch && !loop.pr && <Target loop={loop} path={path} />}
       {loop.pr && /^https?:/.test(loop.pr) && (
         <a href={loop.pr} target="_blank" rel="noreferrer">
           Its pull request ↗

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { firstLine } from '../../../lib/common/text.js';
 import { leftToPerson, obstaclesOf } from '../../../lib/views/rounds.js';
+import { totalCostOf } from '../../../lib/views/loop.js';
 import { chainText, formatUsd, placedText, shortfall } from '../../../lib/views/wording.js';
 import { ActHistory } from '../acts/history.js';
 import { Mark } from '../parts/icon.js';
@@ -26,18 +27,19 @@ export function Task({ text }: { text: string }): JSX.Element {
   );
 }
 
-/** The loops that this one continues, with the notes that each was given. */
+/** The loops that this one continues, or all those of its pull request, with the notes that each was given. */
 export function Story({ loop }: LoopView): JSX.Element | null {
-  if (loop.chain.length === 0) return null;
+  if (loop.story.length === 0) return null;
   return (
-    <Section title={`The story so far: ${formatUsd(loop.totalCostUsd)} in all`}>
+    <Section title={`The story so far: ${formatUsd(totalCostOf(loop.story))} in all`}>
       <ol class="verdicts card">
-        {loop.chain.map((link) => (
+        {loop.story.map((link) => (
           <li>
             <Mark {...STATUS_LOOKS[link.status]} />
             <div>
               {link.id === loop.id ? <b>This loop</b> : <a href={href(loopPath(link.id))}>{link.id}</a>}{' '}
               <small class="beside">{chainText(link)}</small>
+              {link.from && <p class="muted detail">From {link.from}.</p>}
               {link.notes.map(({ by, note }) => (
                 <p class="muted detail">
                   {by} asked: {note}

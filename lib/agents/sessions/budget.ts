@@ -30,6 +30,10 @@ export async function allowanceOf(db: Db, { id, spec }: LoopRecord, account: str
   return Math.min(ownUsd, sharedUsd);
 }
 
+export function isSpent(budgetUsd: number, spend: { usd: number; unpriced: Tokens }): boolean {
+  return spend.usd + weigh(spend.unpriced) / TOKENS_PER_USD >= budgetUsd;
+}
+
 function leftOf(budgetUsd: number, spend: { usd: number; unpriced: Tokens }, who: string): number {
   const tokens = weigh(spend.unpriced);
   const leftUsd = budgetUsd - spend.usd - tokens / TOKENS_PER_USD;

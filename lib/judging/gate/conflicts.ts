@@ -15,7 +15,7 @@ const SET_ASIDE = /~[\da-f]{40,64}(_\d+)?$/;
  */
 export function verdictOnConflicts(bar: Bar, draft: Changes, threshold: number): GateVerdict | null {
   if (bar.conflicts.length === 0) return null;
-  const merged = bar.accepted[0]?.changes ?? [];
+  const merged = (bar.accepted.findLast(({ beforeMerge }) => beforeMerge) ?? bar.accepted[0])?.changes ?? [];
   const now = new Map(draft.files.map((change) => [change.path, change]));
   const isUntouched = merged.length === now.size && merged.every((change) => isKept(change, now.get(change.path)));
   const given = new Map(merged.map((change) => [change.path, change]));

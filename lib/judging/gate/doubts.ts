@@ -50,7 +50,7 @@ export function doubtsOfRepair({ bar }: Harness, draft: Changes): Doubt[] {
     }));
   const undone = bar.work.filter(isUndone).map((path) => ({
     id: `undone:${path}`,
-    text: `This draft leaves out what the result that it repairs did to ${path}.`,
+    text: `This draft leaves out what the work that it builds on did to ${path}.`,
   }));
   return [...undone, ...undecided];
 }

@@ -7,6 +7,7 @@ import {
   type CheckResult,
   type Claim,
   type Defect,
+  type FailedJob,
   type GateVerdict,
   isExcused,
   type JudgedItem,
@@ -19,7 +20,7 @@ import {
 
 /** Where a finding comes from. */
 type Origin =
-  | { kind: 'unchanged' | 'unfinished' | 'dropped' | 'conflict' | 'setup' | 'capture' | 'nit' | 'note' }
+  | { kind: 'unchanged' | 'unfinished' | 'dropped' | 'conflict' | 'ci' | 'setup' | 'capture' | 'nit' | 'note' }
   | ({ kind: 'item'; item: string; title: string } & Pick<Defect, 'proof' | 'proven'>)
   | { kind: 'check' | 'test'; check: string; hidden?: true }
   | { kind: 'rule'; rule: string };
@@ -46,6 +47,7 @@ export const JUDGE_OF: Record<Finding['kind'], Judge> = {
   unfinished: 'gate',
   dropped: 'gate',
   conflict: 'gate',
+  ci: 'gate',
   setup: 'gate',
   check: 'gate',
   test: 'gate',
@@ -55,7 +57,7 @@ export const JUDGE_OF: Record<Finding['kind'], Judge> = {
   rule: 'policy',
 };
 
-const HIDDEN_CHECK_FAILED = 'A hidden check failed.';
+export const HIDDEN_CHECK_FAILED = 'A hidden check failed.';
 
 export const UNCHANGED: Finding = {
   kind: 'unchanged',
@@ -82,6 +84,7 @@ export function findingsOf({ gate, evidence, review, policy }: Verdicts): Findin
   return [
     ...(gate?.conflicts ?? []).map(conflictFinding),
     ...(gate?.marked ?? []).map(markerFinding),
+    ...(gate?.failedJobs ?? []).map(jobFinding),
     ...(gate?.leftOut ?? []).map(leftOutFinding),
     ...(gate ? gateFindings(gate) : []),
     ...(evidence?.failure ? [captureFinding(evidence.failure)] : []),
@@ -119,6 +122,12 @@ function markerFinding(path: string): Finding {
   const text = `${path} has new conflict markers. If they are meant, a person can ship the draft, or give the file conflict-marker-size=32 in .gitattributes.`;
   const forWriter = `${text} Otherwise keep what both sides meant, and leave no marker.`;
   return { kind: 'conflict', id: `conflict:${path}`, blocking: true, ...openly(text, forWriter), file: path };
+}
+
+function jobFinding({ name, log }: FailedJob): Finding {
+  const text = `The CI job ${JSON.stringify(name)} has failed.`;
+  const forWriter = `${text} It may run more than the checks do. If no change to the work can mend it, give up and say why.\nIts log:\n${log}`;
+  return { kind: 'ci', id: `ci:${identity(name)}`, blocking: true, ...openly(text, forWriter) };
 }
 
 /** The writer gets the note itself, with all the others. */

@@ -54,6 +54,12 @@ export interface Uncounted {
   problem: string;
 }
 
+/** A job of a pull request's CI. `log` is the part that tells why. */
+export interface FailedJob {
+  name: string;
+  log: string;
+}
+
 export interface GateVerdict {
   /** Set where another release gave it. It is shown, but no approval rests on it. */
   isOutdated?: true;
@@ -65,6 +71,8 @@ export interface GateVerdict {
   conflicts?: string[];
   /** Paths to which a writer has added conflict markers. */
   marked?: string[];
+  /** Set where CI has failed on this very draft. No check has run then. */
+  failedJobs?: FailedJob[];
   /** Of a base that fails: other ways in which its workspace differs from a checkout, as sentences. */
   differences?: string[];
   /** Files that the draft needs, and that git's ignore rules keep out of it. */

@@ -1,7 +1,7 @@
 import { plural } from '../../common/text.js';
 import { draftOf, patchOf } from '../../ledger/drafts.js';
 import { isUnderWay, type LandingRecord, viewLanding } from '../../ledger/landings.js';
-import type { Db } from '../../ledger/ledger.js';
+import { type Db, idsOf } from '../../ledger/ledger.js';
 import { listLoops } from '../../ledger/list-loops.js';
 import { loopOf } from '../../ledger/loops.js';
 import { allowedIn } from '../../ledger/requests.js';
@@ -9,18 +9,45 @@ import { rubricOfLoop } from '../../ledger/rubric-versions.js';
 import { viewLoop } from '../../ledger/view.js';
 import { visibleChecks } from '../../rubric/rubric.js';
 import type { Loop, Round } from '../../views/loop.js';
-import { section, table, text } from '../../views/markdown.js';
-import { cautions, checksTable, type DraftFacts, renderReport, whatStands } from '../../views/report.js';
+import { folded, section, table, text } from '../../views/markdown.js';
+import {
+  cautions,
+  checksTable,
+  type DraftFacts,
+  type Earlier,
+  renderBody,
+  renderReport,
+  whatStands,
+} from '../../views/report.js';
 import { lineCounts } from '../../workspace/git/diff.js';
 
-// The reports of a loop and of a landing.
+// The reports of a loop and of a landing, and the descriptions of their pull requests.
 
 const NO_DRAFT: DraftFacts = { files: [], commands: {}, allowed: [], opened: [], below: [] };
 
 /** The report of one round: by default the result, or else the latest. */
 export async function reportOf(db: Db, loop: Loop, asked?: Round): Promise<string> {
-  const round = asked ?? loop.rounds.find(({ n }) => n === loop.resultRound) ?? loop.rounds.at(-1);
+  const round = asked ?? resultRoundOf(loop) ?? loop.rounds.at(-1);
   return renderReport(loop, round, round ? await factsOf(db, loop.id, round) : NO_DRAFT);
+}
+
+/** The description of the pull request that has a loop's result. */
+export async function bodyOf(db: Db, loop: Loop): Promise<string> {
+  const round = resultRoundOf(loop);
+  if (!round) throw new Error(`The loop ${loop.id} has no result.`);
+  const earlier: Earlier = { summaries: [], cautions: [] };
+  for (const one of await viewAll(db, idsOf(loop.chain.filter(({ id, commit }) => commit && id !== loop.id)))) {
+    const result = resultRoundOf(one);
+    if (!result) continue;
+    if (result.summary) earlier.summaries.push(result.summary);
+    // What is allowed or opened now is listed anyway.
+    earlier.cautions.push(...cautions(result, { allowed: [], opened: [] }));
+  }
+  return renderBody(loop, round, await factsOf(db, loop.id, round), earlier);
+}
+
+function resultRoundOf({ rounds, resultRound }: Loop): Round | undefined {
+  return rounds.find(({ n }) => n === resultRound);
 }
 
 async function factsOf(db: Db, id: string, { n, rubricVersion, files }: Round): Promise<DraftFacts> {
@@ -41,6 +68,19 @@ const REPORTS_CHARS = 28_000;
 
 /** What has landed and what to look at, and then as many of those loops' own reports as fit. */
 export async function reportOfLanding(db: Db, landing: LandingRecord): Promise<string> {
+  const { gist, reports, record } = await partsOfLanding(db, landing);
+  return `${[`## ${text(titleOfLanding(landing))}`, ...gist, ...reports, record].join('\n\n')}\n`;
+}
+
+export async function bodyOfLanding(db: Db, landing: LandingRecord): Promise<string> {
+  const { gist, reports, record } = await partsOfLanding(db, landing);
+  return `${[...gist, `${record} This speaks of no later one.`, ...folded("The loops' reports", reports)].join('\n\n')}\n`;
+}
+
+async function partsOfLanding(
+  db: Db,
+  landing: LandingRecord,
+): Promise<{ gist: string[]; reports: string[]; record: string }> {
   const { id, spec, landed, left, gates } = landing;
   const { commit } = await viewLanding(db, landing);
   // A repair's report follows that of the loop which it repairs.
@@ -55,17 +95,15 @@ export async function reportOfLanding(db: Db, landing: LandingRecord): Promise<s
     (one) => `- ${text(one.id)} (${titles.get(one.id)}): ${text(one.reason.replace(/ See `.*/, ''))}`,
   );
   const gate = gates.length > 0 && landed.length > 0 ? ' The gate passed on them together.' : '';
-  const blocks = [
-    `## ${text(titleOfLanding(landing))}`,
+  const gist = [
     `**${isUnderWay(landing) ? 'So far, ' : ''}${landed.length} of ${spec.entries.length} landed.**${gate}`,
     ...section('Landed', rows.length > 0 ? table([['Loop', 'Task', 'Outcome'], ...rows]) : [], 6000),
     ...section('Look at this', await cautionsOf(db, loops), 4000),
     ...section('Left out', leftOut, 3000),
     ...(await checksOf(db, await viewAll(db, gates))),
-    ...(await reportsThatFit(db, loops)),
-    `The landing ${text(id)} began at \`${spec.tip}\`${commit ? `, and its commit is \`${commit}\`` : ''}.`,
   ];
-  return `${blocks.join('\n\n')}\n`;
+  const record = `The landing ${text(id)} began at \`${spec.tip}\`${commit ? `, and its commit is \`${commit}\`` : ''}.`;
+  return { gist, reports: await reportsThatFit(db, loops), record };
 }
 
 export function titleOfLanding({ spec, landed }: LandingRecord): string {

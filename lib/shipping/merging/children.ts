@@ -16,6 +16,7 @@ import { blobsOf, type Changes, NO_CHANGES } from '../../workspace/draft.js';
 import { asDraft, changesBetween } from '../../workspace/git/changes.js';
 import { type GitOptions, listTree } from '../../workspace/git/git.js';
 import { baseKey } from '../../workspace/git/store.js';
+import type { PullRequest } from '../forges/types.js';
 import { log, squashOf } from './commits.js';
 import { type MergedResult, mergedResultOf, type MergedTerms, termsForAll, termsForRepair } from './merged-bar.js';
 import { keepAsBase } from './refs.js';
@@ -29,13 +30,16 @@ export interface Child extends Pick<MergedTerms, 'bar' | 'allowed'> {
   like: LoopRecord;
   spec: LoopSpec;
   changes: Changes;
+  pullRequest?: PullRequest;
 }
 
 /** What belongs to the loop that a child is modelled on, and not to the child. */
-const NOT_INHERITED = {
+export const NOT_INHERITED = {
   continues: undefined,
   branch: undefined,
   pr: undefined,
+  watch: undefined,
+  post: undefined,
   after: undefined,
   builtOn: undefined,
   ifFailing: false,
@@ -176,12 +180,27 @@ async function pathsAt(history: GitOptions, commit: string): Promise<string[]> {
 }
 
 /** Records a loop for its parent's workflow to start. Call it in a transaction. */
-export async function recordChild(db: Db, parent: { id: string; taskQueue: string }, child: Child): Promise<void> {
-  const { id, like, spec } = child;
+export async function recordChild(
+  db: Db,
+  parent: { id: string | null; taskQueue: string },
+  child: Child,
+): Promise<void> {
+  const { id, like, spec, pullRequest } = child;
   await lookForEdit(db, spec);
   const rubric = { rubricId: like.rubricId, rubricVersion: like.standing.version };
   const place = { source: like.source, baseKey: baseKey(spec.source), taskQueue: parent.taskQueue, parent: parent.id };
-  if (!(await insertLoop(db, { id, inputHash: id, spec, schedule: null, awaitsStart: true, ...rubric, ...place }))) {
+  if (
+    !(await insertLoop(db, {
+      id,
+      inputHash: id,
+      spec,
+      pullRequest,
+      schedule: null,
+      awaitsStart: true,
+      ...rubric,
+      ...place,
+    }))
+  ) {
     // Two steps of a plan may need the same repair.
     if ((await loopOf(db, id)).parent === parent.id) return;
     throw new Error(`Another loop has the id ${id}.`);
@@ -192,7 +211,10 @@ export async function recordChild(db: Db, parent: { id: string; taskQueue: strin
 }
 
 /** Makes merged results a loop's first draft. */
-export async function saveMerged(db: Db, { id, changes, bar, allowed }: Omit<Child, 'like' | 'spec'>): Promise<void> {
+export async function saveMerged(
+  db: Db,
+  { id, changes, bar, allowed }: Pick<Child, 'id' | 'changes' | 'bar' | 'allowed'>,
+): Promise<void> {
   await saveWrite(db, id, 1, changes, GIVEN_WHOLE);
   await saveBar(db, id, bar);
   await allowFromStart(db, id, changes.files, allowed);

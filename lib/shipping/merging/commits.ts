@@ -105,16 +105,24 @@ export async function log(history: GitOptions, range: string[], paths: string[] 
 export async function apply(history: GitOptions, head: string, { from, to }: Change): Promise<Picked> {
   // Before git 2.40, merge-tree cannot be told its base. So `head` is given `from` as its parent.
   const ours = await commitOf(history, to, { tree: `${head}^{tree}`, parent: from });
-  const merge = ['-c', 'merge.conflictStyle=merge', 'merge-tree', '--write-tree', '-z', '--name-only'];
-  const { tree, ...unmerged } = parseMerge(await git([...merge, ours, to.hash], { ...history, allow: [1] }));
-  if (!tree) throw new Error(`Git cannot merge ${to.hash}.`);
+  const { tree, ...unmerged } = await mergeTrees(history, ours, to.hash);
   if (unmerged.conflicts.length > 0) return { tree, ...unmerged, author: to.author, message: to.message };
   const isEmpty = await haveSameTree(history, tree, head);
   return { commit: isEmpty ? head : await commitOf(history, to, { tree, parent: head }) };
 }
 
+export type MergedTree = Pick<Conflicted, 'tree' | 'conflicts' | 'relocated'>;
+
+/** In a conflict, the lines of `ours` come first. */
+export async function mergeTrees(history: GitOptions, ours: string, theirs: string): Promise<MergedTree> {
+  const merge = ['-c', 'merge.conflictStyle=merge', 'merge-tree', '--write-tree', '-z', '--name-only'];
+  const merged = parseMerge(await git([...merge, ours, theirs], { ...history, allow: [1] }));
+  if (!merged.tree) throw new Error(`Git cannot merge ${theirs}.`);
+  return merged;
+}
+
 /** `merge-tree` prints the tree, the unmerged paths, an empty field, and then for each message its paths, kind and text. */
-function parseMerge(output: string): Pick<Conflicted, 'tree' | 'conflicts' | 'relocated'> {
+function parseMerge(output: string): MergedTree {
   const [tree = '', ...fields] = output.split('\0');
   const unmerged = fields.splice(0, fields.indexOf('') + 1).filter(Boolean);
   const [ofPlace, ofContent] = [new Set<string>(), new Set<string>()];

@@ -23,7 +23,7 @@ const OF_TERMINAL = [
 ];
 
 const ADDRESS = /(URL|URI|HOST|ENDPOINT|GATEWAY|SERVER|_BASE|^(CODEX_HOME|CLAUDE_CONFIG_DIR))$/;
-const OF_FORGES = /^(GH_|GITHUB_TOKEN$|GIT_(SSH|CONFIG|SSL))/;
+const OF_FORGES = /^(GH_|GITHUB_(ENTERPRISE_)?TOKEN$|GIT_(SSH|CONFIG|SSL))/;
 
 type Spec = Pick<LoopSpec, 'variables' | 'toolchain'>;
 
@@ -49,6 +49,11 @@ export function environmentOf(
   return withToolchain(Object.fromEntries([...ofMachine, ...own]), toolchain);
 }
 
+/** Whether git or `gh` may need a variable to reach a forge, or take another login without it. */
+export function isForForge(name: string): boolean {
+  return OF_FORGES.test(name) || PROXY_VARIABLES.includes(name);
+}
+
 /** Gives a test for whether a step needs a variable. Without `step`, it tests whether any step does. */
 export function usedBy(spec: LoopSpec, rubric: Rubric, step?: StepName): (name: string) => boolean {
   const agents = agentsIn(spec, rubric, step);
@@ -60,7 +65,7 @@ export function usedBy(spec: LoopSpec, rubric: Rubric, step?: StepName): (name: 
     if (runsCommands && listed.includes(name)) return true;
     if (OF_TERMINAL.some((pattern) => pattern.test(name))) return false;
     if (runsCommands && rubric.setup !== null && PACKAGE_MANAGERS.test(name)) return true;
-    if (reachesForge && (OF_FORGES.test(name) || PROXY_VARIABLES.includes(name))) return true;
+    if (reachesForge && isForForge(name)) return true;
     return name === 'COUNTERSIGN_RECEIPT_KEY' ? delivers : agents.some((agent) => isUsedBy(agent, name));
   };
 }

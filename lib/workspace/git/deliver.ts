@@ -13,6 +13,8 @@ import { assertReachable, fetchFromAny, initRepository, type Store } from './sto
 export interface Delivered extends Pick<Commit, 'tree' | 'message' | 'author'> {
   /** The base, or the last commit of a given draft. */
   parent: string;
+  /** Its second parent, where it is a merge. */
+  merged?: string;
   committer: Committer;
   /** Fixed before the first attempt, so that every attempt makes the same commit, but for its signature. */
   atMs: number;
@@ -25,16 +27,21 @@ export async function deliverBranch(
   commit: Delivered,
 ): Promise<string> {
   assertReachable(source);
-  if (source.host !== null) await assertHas(source, commit.parent);
-  if (commit.parent === source.commit) return publish(disk, store.dir, source, branch, commit);
+  const parents = parentsOf(commit);
+  if (source.host !== null) for (const parent of parents) await assertHas(source, parent);
+  if (parents.join() === source.commit) return publish(disk, store.dir, source, branch, commit);
   // Other loops share the store, and it holds no commit but their base.
   return disk.withScratch(async (dir) => {
     await initRepository(dir, store.format);
     await writeFile(join(dir, 'objects/info/alternates'), join(store.dir, 'objects'));
-    await fetchFromAny({ store: dir }, [source.location], commit.parent);
+    for (const parent of parents) await fetchFromAny({ store: dir }, [source.location], parent);
     const parentsTree = await git(['rev-parse', `${commit.parent}^{tree}`], { cwd: dir });
-    return publish(disk, dir, source, branch, commit, parentsTree === commit.tree);
+    return publish(disk, dir, source, branch, commit, parentsTree === commit.tree && !commit.merged);
   });
+}
+
+function parentsOf({ parent, merged }: Delivered): string[] {
+  return merged ? [parent, merged] : [parent];
 }
 
 async function publish(
@@ -46,7 +53,7 @@ async function publish(
   isEmpty = false,
 ): Promise<string> {
   const { parent, committer, atMs } = delivered;
-  const commit = { ...delivered, parents: [parent], date: `${Math.floor(atMs / 1000)} +0000` };
+  const commit = { ...delivered, parents: parentsOf(delivered), date: `${Math.floor(atMs / 1000)} +0000` };
   const unsigned = isEmpty ? parent : await makeCommit({ cwd: dir }, commit, { ...committer, signing: null });
   const signedIn = async (options: GitOptions): Promise<string> =>
     committer.signing && !isEmpty ? makeCommit(options, commit, committer) : unsigned;
@@ -55,7 +62,7 @@ async function publish(
     if (source.host === null) return await push(dir, source, ref, await signedIn({ cwd: dir, asUser: true }));
     // The ceiling keeps git from taking an enclosing repository for one whose .git has gone.
     const theirs = { cwd: source.location, asUser: true, env: { GIT_CEILING_DIRECTORIES: `${source.location}/..` } };
-    await copyIn(dir, theirs, unsigned, parent);
+    await copyIn(dir, theirs, unsigned, commit.parents);
     const hash = await signedIn(theirs);
     const env = { ...theirs.env, GIT_COMMITTER_NAME: committer.name, GIT_COMMITTER_EMAIL: committer.email };
     await git(['update-ref', '-m', 'countersign: deliver', ref, hash, ''], { ...theirs, env });
@@ -104,8 +111,8 @@ git cat-file -e "$1^{commit}"
 git unpack-objects -q`;
 
 /** Not a push, which would run the repository's hooks, and fail on a base that has since been amended. */
-async function copyIn(dir: string, theirs: GitOptions, hash: string, parent: string): Promise<void> {
-  const range = `${hash}\n^${parent}\n`;
+async function copyIn(dir: string, theirs: GitOptions, hash: string, parents: string[]): Promise<void> {
+  const range = `${[hash, ...parents].join('\n^')}\n`;
   const pack = await gitBytes(['pack-objects', '-q', '--revs', '--stdout'], { cwd: dir, input: range });
-  await gitScript(COPY_IN, [parent], { ...theirs, input: pack });
+  await gitScript(COPY_IN, parents, { ...theirs, input: pack });
 }

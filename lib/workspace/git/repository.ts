@@ -65,9 +65,9 @@ export async function resolveCommit({ location, host }: Repository, ref: string)
   throw new InputError(`${withoutPasswords(location)} has no branch or tag "${ref}". Give one, or a full commit hash.`);
 }
 
-/** The refs that match, by name. It works on a path too. */
-export async function listRemote(location: string, patterns: string[]): Promise<Map<string, string>> {
-  const listing = await userGit('/', ['ls-remote', '--', location, ...patterns]).catch((error: unknown) => {
+/** The refs that match, by name. It works on a path too. A checkout as `cwd` may have a login or a rewrite of its own. */
+export async function listRemote(location: string, patterns: string[], cwd = '/'): Promise<Map<string, string>> {
+  const listing = await userGit(cwd, ['ls-remote', '--', location, ...patterns]).catch((error: unknown) => {
     throw new InputError(`${withoutPasswords(location)} cannot be read: ${messageOf(error)}`);
   });
   const lines = listing
@@ -78,8 +78,8 @@ export async function listRemote(location: string, patterns: string[]): Promise<
 }
 
 /** The commit of one ref, given by its full name. Undefined where there is no such ref. */
-export async function tipOfRef(location: string, ref: string): Promise<string | undefined> {
-  return (await listRemote(location, [ref])).get(ref);
+export async function tipOfRef(location: string, ref: string, cwd?: string): Promise<string | undefined> {
+  return (await listRemote(location, [ref], cwd)).get(ref);
 }
 
 /** Paths that differ from HEAD, staged or not, and untracked files that are not ignored. The index is not refreshed. */

@@ -1,0 +1,88 @@
+import { sql } from 'kysely';
+import { isDelivered } from '../../workflows/loop/status.js';
+import type { PullRequest } from '../shipping/forges/types.js';
+import { anyOf, type Db, FALSE, idsOf, json, TRUE } from './ledger.js';
+import { loopOf, type LoopRecord } from './loops.js';
+import { chainOf } from './relatives.js';
+
+// A pull request, and the loops that work on it.
+
+export async function savePullRequestOfLanding(db: Db, id: string, pullRequest: PullRequest): Promise<void> {
+  await db
+    .updateTable('landings')
+    .set({ pullRequest: json(pullRequest) })
+    .where('id', '=', id)
+    .execute();
+}
+
+/** Records that a pull request has a loop's result. The loops before it, that had none, are part of its story. */
+export async function savePublished(db: Db, loopId: string, pullRequest: PullRequest): Promise<void> {
+  const link = { pullRequest: json(pullRequest), prUrl: pullRequest.url };
+  await db
+    .updateTable('loops')
+    .set({ ...link, isPublished: true, prProblem: null })
+    .where('id', '=', loopId)
+    .execute();
+  const chain = await chainOf(db, loopId);
+  await db.updateTable('loops').set(link).where('id', '=', anyOf(chain)).where('prUrl', 'is', null).execute();
+}
+
+/** The ids of the loops that have worked on a pull request, oldest first. */
+export async function loopsOnPullRequest(db: Db, url: string): Promise<string[]> {
+  return idsOf(await db.selectFrom('loops').select('id').where('prUrl', '=', url).orderBy('createdAt').execute());
+}
+
+/**
+ * The loop that a pull request goes on from: the latest of this one's family, unless a person has cancelled that. A
+ * review that was started apart from it has another bar, and so does not count.
+ */
+export async function latestOnPullRequest(db: Db, loop: LoopRecord): Promise<LoopRecord> {
+  if (!loop.pullRequest) return loop;
+  const family = sql<string>`coalesce(root, id)`;
+  const latest = await db
+    .selectFrom('loops')
+    .select('id')
+    .where('prUrl', '=', loop.pullRequest.url)
+    .where(family, '=', db.selectFrom('loops').select(family.as('root')).where('id', '=', loop.id))
+    .where('status', '<>', 'cancelled')
+    .where((eb) => eb('cancelRequested', '=', FALSE).or('open', '=', FALSE))
+    .orderBy('createdAt', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+  return latest ? loopOf(db, latest.id) : loop;
+}
+
+/** The loop itself or, where it has delivered no commit, the last before it that has. */
+export async function lastResultOf(db: Db, loop: LoopRecord): Promise<LoopRecord | null> {
+  for (const id of (await chainOf(db, loop.id)).toReversed()) {
+    const one = await loopOf(db, id);
+    if (isDelivered(one) && one.commit) return one;
+  }
+  return null;
+}
+
+/** Whether this loop, or one that it continues, has pushed to its pull request. */
+export async function hasPublished(db: Db, { id }: LoopRecord): Promise<boolean> {
+  const chain = await chainOf(db, id);
+  const found = await db
+    .selectFrom('loops')
+    .select('id')
+    .where('id', '=', anyOf(chain))
+    .where('isPublished', '=', TRUE)
+    .executeTakeFirst();
+  return found !== undefined;
+}
+
+export const POST_PREFIX = 'post:';
+
+/** Whether what a loop has found is still on its way to its pull request. */
+export async function isBeingPosted(db: Db, loopId: string): Promise<boolean> {
+  const open = await db
+    .selectFrom('workflows')
+    .select('id')
+    .where('open', '=', TRUE)
+    .where(sql<boolean>`starts_with(id, ${`${POST_PREFIX}${loopId}:`})`)
+    .limit(1)
+    .executeTakeFirst();
+  return open !== undefined;
+}
