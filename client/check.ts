@@ -43,13 +43,17 @@ export interface CheckReport {
   warnings: string[];
 }
 
+export interface Here {
+  env: NodeJS.ProcessEnv;
+  cwd: string;
+  signal: AbortSignal;
+  progress?: Progress;
+}
+
 const NO_CHECKS = 'No check was found, so nothing was run. Name one with --check, or in the rubric.';
 
 /** Runs the gate once, as a loop would, on a copy. It needs no stack and no model. */
-export async function check(
-  asked: CheckOptions,
-  { env, cwd, signal, progress }: { env: NodeJS.ProcessEnv; cwd: string; signal: AbortSignal; progress?: Progress },
-): Promise<CheckReport> {
+export async function check(asked: CheckOptions, { env, cwd, signal, progress }: Here): Promise<CheckReport> {
   const { ref } = asked;
   const disk = new Disk(readSettings(env).home);
   try {
@@ -87,14 +91,7 @@ export async function check(
       ...(setupFailure ? [{ name: 'setup', ...setupFailure }] : []),
       ...verdict.checks.filter((one) => !one.passed),
     ];
-    const empty = verdict.checks.filter(
-      (one) => one.passed && !one.tests && foundNoTests(logs.get(`check:${one.name}`) ?? ''),
-    );
-    const untold = [
-      ...(verdict.checks.length === 0 && !setupFailure ? [NO_CHECKS] : []),
-      ...empty.map(({ name }) => `${name}: it found no tests`),
-      ...(verdict.doubts ?? []).map(({ text }) => text),
-    ];
+    const untold = [...nothingTested(verdict, logs), ...(verdict.doubts ?? []).map(({ text }) => text)];
     return {
       score,
       threshold,
@@ -118,7 +115,7 @@ export async function check(
       ],
     };
   } catch (error) {
-    throw error instanceof StepError ? new ServiceError(`${error.message}\n${error.detail}`.trim()) : error;
+    throw asServiceError(error);
   } finally {
     await disk.close();
   }
@@ -163,6 +160,18 @@ async function gateOfChanges(
     },
     warnings: first.warnings.filter((warning) => !outdated.includes(warning)),
   };
+}
+
+/** Why a gate that passes has shown nothing. `logs` are by their names, such as `check:test`. */
+export function nothingTested({ checks, setupFailure }: GateVerdict, logs: Map<string, string>): string[] {
+  if (checks.length === 0) return setupFailure ? [] : [NO_CHECKS];
+  const empty = checks.filter((one) => one.passed && !one.tests && foundNoTests(logs.get(`check:${one.name}`) ?? ''));
+  return empty.map(({ name }) => `${name}: it found no tests`);
+}
+
+/** No loop is there to try a step again. */
+export function asServiceError(error: unknown): unknown {
+  return error instanceof StepError ? new ServiceError(`${error.message}\n${error.detail}`.trim()) : error;
 }
 
 /** By the totals that node:test, mocha and unittest print, or by what jest and vitest say in their place. */

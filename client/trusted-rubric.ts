@@ -24,7 +24,8 @@ import type { GivenDraft, Target } from './origin.js';
 import { checkoutOf, type OpenSource } from './source.js';
 
 export interface Choice {
-  db: Db;
+  /** Null where no ledger is asked, so that what is committed applies. */
+  db: Db | null;
   options: RubricOptions;
   cwd: string;
   open: OpenSource;
@@ -67,8 +68,8 @@ async function rubricIn(choice: Choice, root: string, place: string): Promise<Ch
   const isTouched = (own: string): boolean => changes.files.some((change) => overlaps(change.path, own));
   const real = isTouched(path) ? inside : realPathOf(inside);
   const { version } = await readRubric(inside);
-  const known = await rubricOrOriginal(db, real, version);
-  if (known) return version === known.version ? fromFile() : approved(choice, known, path);
+  const known = db && (await rubricOrOriginal(db, real, version));
+  if (known) return version === known.version ? fromFile() : approved(db, options, known, path);
   const committedPath = relative(root, real);
   if (target.paths.includes(committedPath)) return fromTarget(choice, committedPath);
   if (!existsSync(inside) || isTouched(path)) return null;
@@ -82,7 +83,12 @@ function fromTarget({ options, target }: Choice, path: string): Promise<ChosenRu
 }
 
 /** No file is watched for it, or the change's own rubric would become a pending edit, and pause every loop. */
-async function approved({ db, options }: Choice, { id, version }: RubricRecord, path: string): Promise<ChosenRubric> {
+async function approved(
+  db: Db,
+  options: RubricOptions,
+  { id, version }: RubricRecord,
+  path: string,
+): Promise<ChosenRubric> {
   assertNoBuiltinOptions(options);
   return {
     rubric: await rubricAt(db, version),

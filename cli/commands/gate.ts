@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
+import type { ChangeOptions, ChangeReport } from '../../client/check-change.js';
 import type { CheckReport } from '../../client/check.js';
 import { clip, plural } from '../../lib/common/text.js';
 import { define, inTerminal, interruptibly } from '../define.js';
@@ -45,23 +46,40 @@ export function gateCommands(program: CommandUnknownOpts): void {
     .option('--repo <path|url>', 'the repository (default: this one)')
     .option('--document <file>', 'work on one document or JSON proposal, with no repository')
     .option('--ref <ref>', 'check this commit, not the working tree')
+    .option('--base <branch>', "hold it to this target's rubric and tests, as the gate of a review does")
     .action(
-      inTerminal(async (terminal, options) => {
+      inTerminal(async (terminal, { base, ...options }) => {
+        if (base !== undefined) return checkAgainst(terminal, { ...options, base });
         const { check } = await import('../../client/check.js');
         const report = await interruptibly((signal) => check(options, { ...hereOf(terminal), signal }));
-        for (const warning of report.warnings) terminal.warn(`warning: ${warning}`);
-
-        terminal.result(report, [
-          ...(report.setup ? failed('setup', report.setup.problem, report.setup.output) : []),
-          ...report.checks.flatMap(({ name, passed, problem, output }): Line[] =>
-            passed ? [[['green', `✓ ${name}`]]] : failed(name, problem, output),
-          ),
-          `SCORE=${report.score?.toFixed(1) ?? 'null'} THRESHOLD=${report.threshold.toFixed(1)} GATE=${report.gate}`,
-          `GAPS=${JSON.stringify(report.gaps)}`,
-        ]);
-        return report.gate === 'passed' ? EXIT.ok : EXIT.no;
+        return showCheck(terminal, report);
       }),
     );
+}
+
+async function checkAgainst(terminal: Terminal, options: ChangeOptions): Promise<number> {
+  const { checkChange } = await import('../../client/check-change.js');
+  const report = await interruptibly((signal) => checkChange(options, { ...hereOf(terminal), signal }));
+  return showCheck(terminal, report, [
+    ...report.shownBy.map((id) => `Shows the change: ${id}`),
+    ...report.notCovered.map((gap): Line => [['yellow', gap]]),
+  ]);
+}
+
+const EXIT_OF_GATE = { passed: EXIT.ok, failed: EXIT.no, undecided: EXIT.waiting };
+
+function showCheck(terminal: Terminal, report: CheckReport | ChangeReport, remarks: Line[] = []): number {
+  for (const warning of report.warnings) terminal.warn(`warning: ${warning}`);
+  terminal.result(report, [
+    ...(report.setup ? failed('setup', report.setup.problem, report.setup.output) : []),
+    ...report.checks.flatMap(({ name, passed, problem, output }): Line[] =>
+      passed ? [[['green', `✓ ${name}`]]] : failed(name, problem, output),
+    ),
+    ...remarks,
+    `SCORE=${report.score?.toFixed(1) ?? 'null'} THRESHOLD=${report.threshold.toFixed(1)} GATE=${report.gate}`,
+    `GAPS=${JSON.stringify(report.gaps)}`,
+  ]);
+  return EXIT_OF_GATE[report.gate];
 }
 
 function hereOf(terminal: Terminal): { env: NodeJS.ProcessEnv; cwd: string; progress: (text: string) => void } {

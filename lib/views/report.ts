@@ -246,7 +246,7 @@ export function checksTable({ base }: Loop, round: Round, commands: Record<strin
   return rows.length > 0 ? table([['Check', 'Command', 'Result', 'On the base'], ...rows]) : [];
 }
 
-function checkResult({ passed, hidden, tests, metric, flaky }: Omit<CheckResult, 'excerpt'>): string {
+export function checkResult({ passed, hidden, tests, metric, flaky }: Omit<CheckResult, 'excerpt'>): string {
   const word = WORDS[passed ? 'PASS' : 'FAIL'];
   if (hidden) return word;
   const facts = [
