@@ -1,11 +1,9 @@
 import { execFile } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { parse } from 'yaml';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
 import { installClaudeCode, QUIET } from '../support/claude-code.js';
-import { answerRepository, branch, commit, folder, git } from '../support/files.js';
+import { answerRepository, folder } from '../support/files.js';
 import { countersignBin, sampleOf } from '../support/manual.js';
 import { useStack } from '../support/stack.js';
 
@@ -21,70 +19,6 @@ function execute(program: string, args: string[], cwd: string, env: NodeJS.Proce
     ).stdin!.end();
   });
 }
-
-/** As GitHub Actions checks a pull request out: its merge with the target, detached, and with no local branch. */
-function checkOutPullRequest(origin: string, name: string) {
-  git(origin, 'switch', '-q', '--detach', 'main');
-  git(origin, 'merge', '-q', '--no-ff', '-m', 'Merge', name);
-  git(origin, 'update-ref', 'refs/pull/1/merge', 'HEAD');
-  git(origin, 'switch', '-q', 'main');
-  const dir = folder();
-  git(dir, 'init', '-q');
-  git(dir, 'remote', 'add', 'origin', origin);
-  git(
-    dir,
-    'fetch',
-    '-q',
-    'origin',
-    '+refs/heads/*:refs/remotes/origin/*',
-    '+refs/pull/1/merge:refs/remotes/pull/1/merge',
-  );
-  git(dir, 'checkout', '-q', 'refs/remotes/pull/1/merge');
-  return dir;
-}
-
-async function runJob(checkout: string) {
-  const temp = folder();
-  const env = {
-    ...stack.env,
-    PATH: `${countersignBin()}:${process.env.PATH}`,
-    RUNNER_TEMP: temp,
-    GITHUB_BASE_REF: 'main',
-    GITHUB_SHA: git(checkout, 'rev-parse', 'HEAD'),
-    GITHUB_STEP_SUMMARY: join(temp, 'summary.md'),
-  };
-  const { steps } = parse(sampleOf('guides/review-in-ci.md', 'yaml')).jobs.review;
-  const ran: { code: number; stdout: string }[] = [];
-  for (const step of steps.filter(({ name }) => name)) {
-    if (step.if === 'failure()' && ran.every(({ code }) => code === 0)) continue;
-    const script = join(folder({ step: step.run }), 'step');
-    ran.push(
-      await (step.shell ? execute('node', [script], checkout, env) : execute('bash', ['-e', script], checkout, env)),
-    );
-  }
-  return {
-    codes: ran.map(({ code }) => code),
-    printed: ran.map(({ stdout }) => stdout).join(''),
-    summary: readFileSync(env.GITHUB_STEP_SUMMARY, 'utf8'),
-  };
-}
-
-test.concurrent('the CI job marks a finding on its line, and passes once that is mended', async () => {
-  const origin = answerRepository({}, ITEMS);
-  const reason = 'why.txt:1 is 100% wrong.\n::notice::Not a command';
-  const task = stack.script((request) =>
-    verdict(request, request.prompt.includes('+Fife') ? { 1: ['FAIL', reason] } : {}),
-  );
-  branch(origin, 'typo', { 'answer.txt': '42\n', 'why.txt': 'Fife\n' }, task);
-  branch(origin, 'mended', { 'answer.txt': '42\n', 'why.txt': 'Six\n' }, task);
-  commit(origin, { 'news.txt': 'Main has moved.\n' });
-  const [red, green] = await Promise.all(['typo', 'mended'].map((name) => runJob(checkOutPullRequest(origin, name))));
-
-  expect(red.codes).toEqual([1, 0, 0]);
-  expect(red.printed).toMatch(/^::error file=why\.txt,line=1::.*100%25 wrong\.%0A::notice::Not a command.*\n$/);
-  expect(red.summary).toContain('Not approved');
-  expect([green.codes, green.printed, green.summary]).toEqual([[0, 0], '', expect.stringContaining('Approved')]);
-});
 
 /** Runs the real Claude Code under the hook. It writes the next of `drafts` each time that it is told to go on. */
 async function workUnderHook(drafts: string[]) {

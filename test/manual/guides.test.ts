@@ -94,7 +94,7 @@ test.each(Object.keys(GUIDES))('the guide %s goes as it is written', { timeout: 
 });
 
 test('no guide is left out', () => {
-  // These are followed in tutorial.test.ts and in test/cli/review-in-other-tools.test.ts.
+  // These are followed in tutorial.test.ts, and in action.test.ts and review-in-other-tools.test.ts of test/cli.
   const elsewhere = ['upgrade.md', 'review-in-ci.md', 'claude-code-hook.md'];
   expect(readdirSync(packagePath('docs/guides')).toSorted()).toEqual([...Object.keys(GUIDES), ...elsewhere].toSorted());
 });

@@ -6,11 +6,13 @@ import { shellQuote } from '../../lib/common/text.js';
 import { folder } from './files.js';
 import { CLI } from './stack.js';
 
-/** The first block of code in this language on a page of the manual. */
-export function sampleOf(page: string, language: string): string {
+/** The blocks of code in this language on a page of the manual. */
+export function samplesOf(page: string, language: string): string[] {
   const { children } = fromMarkdown(readFileSync(packagePath(`docs/${page}`), 'utf8'));
-  return children.flatMap((node) => (node.type === 'code' && node.lang === language ? [node.value] : []))[0];
+  return children.flatMap((node) => (node.type === 'code' && node.lang === language ? [node.value] : []));
 }
+
+export const sampleOf = (page: string, language: string): string => samplesOf(page, language)[0];
 
 /** A folder for PATH that holds `countersign`. */
 export function countersignBin(): string {

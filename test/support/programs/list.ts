@@ -46,6 +46,8 @@ export const PROGRAMS = {
   gitea: { names: ['gitea'], probe: ['--version'], debian: [], conda: ['gitea'] },
   gh: { names: ['gh'], probe: ['--version'], debian: [], conda: ['gh'] },
   mise: { names: ['mise'], probe: ['help', 'reshim'], debian: [], conda: ['mise'] },
+  actionlint: { names: ['actionlint'], probe: ['-version'], debian: [], conda: ['actionlint'] },
+  shellcheck: { names: ['shellcheck'], probe: ['--version'], debian: ['shellcheck'], conda: ['shellcheck'] },
 } satisfies Record<string, Program>;
 
 export type ProgramName = keyof typeof PROGRAMS;
