@@ -91,7 +91,7 @@ test.for(Object.entries(GATE_CASES))('with no key, %s', async ([, { change, late
   commit(origin, later ?? { 'news.txt': 'Main has moved.\n' });
   const job = await runJob({ origin, head: 'change' });
 
-  expect(job.code, job.log).toBe(code);
+  expect(job.code, `The log:\n${job.log}`).toBe(code);
   expect(job.summary).toContain(tells);
   expect(job.commands.some((one) => one.startsWith('error'))).toBe(code !== 0);
   expect(job.commands.join('\n')).toContain(marks ? `error file=${marks},` : 'notice');
@@ -116,7 +116,7 @@ test.for(Object.keys(STRANGERS))('the code of %s gets no secret, and cannot comm
   const env = { ANTHROPIC_API_KEY: KEY, GH_TOKEN: 'ghs_of-the-job' };
   const job = await runJob({ origin, head: 'change', key: KEY, env, ...how });
 
-  expect([job.code, job.commands], job.log).toEqual([1, ['error', 'notice']]);
+  expect([job.code, job.commands], `The log:\n${job.log}`).toEqual([1, ['error', 'notice']]);
   expect(job.log).toMatch(/^::add-mask::x\n[^]*^PATH=/m);
   expect(job.log).not.toMatch(/SK-ANT-|GHS_|SET_UP_BY_ACTION/);
 });

@@ -32,7 +32,7 @@ function faultsOf(workflow: string): string[] {
 
 test("actionlint passes the action and the manual's workflows", () => {
   expect(WORKFLOWS.filter((one) => one.includes(USES))).toHaveLength(2);
-  for (const workflow of [STEPS, ...WORKFLOWS]) expect(faultsOf(workflow), workflow).toEqual([]);
+  for (const workflow of [STEPS, ...WORKFLOWS]) expect(faultsOf(workflow), `In:\n${workflow}`).toEqual([]);
   expect(execaSync(need('shellcheck'), [packagePath('action/sandbox.sh')]).stdout).toBe('');
 });
 
