@@ -12,6 +12,7 @@ const SLOW = [
   'test/workflows/{coverage,honest,outages,own-variables,unstable-tests}.test.ts',
   'test/workflows/{agent-programs,builds,cheats,claude-code,conversions,damaged-cache,rubric-copies,waits}.test.ts',
   'test/client/rubric-test.test.ts',
+  'test/forges/{watch,whole-story}.test.ts',
 ];
 
 export default defineConfig(({ mode }) => ({

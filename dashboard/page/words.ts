@@ -62,7 +62,8 @@ const STEPS: Record<StepName, string> = {
 };
 
 /** How a loop stands, in a few words. */
-export function headline({ status, reason, step, detail, waitingFor, continuedBy }: LoopSummary): string {
+export function headline({ status, reason, step, detail, waitingFor, continuedBy, prProblem }: LoopSummary): string {
+  if (prProblem && !reason) return 'Its pull request needs a person';
   if (continuedBy && (status === 'cancelled' || status === 'escalated')) return 'Continued';
   // Such a wait has a detail only where the policy, or a retired test, leaves something to a person.
   if (reason === 'ship' && detail) return 'A person has to decide';
@@ -71,7 +72,8 @@ export function headline({ status, reason, step, detail, waitingFor, continuedBy
   return status === 'running' && step ? STEPS[step.name] : STATUS_LOOKS[status].label;
 }
 
-export function lookOf({ status, waitingFor }: LoopSummary): Look {
+export function lookOf({ status, reason, waitingFor, prProblem }: LoopSummary): Look {
+  if (prProblem && !reason) return STATUS_LOOKS.waiting;
   return waitingFor?.what === 'after' ? { tone: 'quiet', icon: 'pause', label: 'Not begun' } : STATUS_LOOKS[status];
 }
 

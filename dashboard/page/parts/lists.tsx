@@ -4,7 +4,7 @@ import type { LoopSummary } from '../../../lib/views/loop.js';
 import { formatUsd } from '../../../lib/views/wording.js';
 import { needsPerson } from '../../../workflows/loop/status.js';
 import { href, loopPath } from '../route.js';
-import { count, headline, lookOf, STATUS_LOOKS, tail } from '../words.js';
+import { count, headline, lookOf, tail } from '../words.js';
 import { Mark } from './icon.js';
 import { Ago } from './text.js';
 
@@ -18,12 +18,11 @@ export function LoopRows({ loops }: { loops: LoopSummary[] }): JSX.Element {
             <span class="what">
               <b>{loop.title}</b>
               <small>
-                {tail(loop.source)} · {loop.id}
+                {tail(loop.source)} · {loop.pr && `#${tail(loop.pr)} · `}
+                {loop.id}
               </small>
             </span>
-            <span class={`state ${needsPerson(loop) ? STATUS_LOOKS[loop.status].tone : 'muted'}`}>
-              {headline(loop)}
-            </span>
+            <span class={`state ${needsPerson(loop) ? lookOf(loop).tone : 'muted'}`}>{headline(loop)}</span>
             <span class="figure">
               Round {loop.round}/{loop.maxRounds}
             </span>

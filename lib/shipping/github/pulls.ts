@@ -120,7 +120,7 @@ export async function openPull(
   fork: Repo,
   request: NewPullRequest,
 ): Promise<{ url: string; onto: string }> {
-  const [owner, name] = fork.path.split('/');
+  const [owner] = fork.path.split('/');
   const head = `${owner}:${request.head}`;
   const open = await github.list(`pulls?state=open&head=${encodeURIComponent(head)}`, z.array(PULL));
   const known = open.find(({ base }) => base.ref === request.onto) ?? open[0];
@@ -134,7 +134,7 @@ export async function openPull(
   const made = await github.send(
     'POST',
     'pulls',
-    { title, head, base, body, ...(isSisterRepo && { head_repo: name }) },
+    { title, head, base, body, ...(isSisterRepo && { head_repo: fork.path }) },
     PULL,
   );
   return { url: made.html_url, onto: base };

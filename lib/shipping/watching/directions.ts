@@ -59,10 +59,12 @@ export interface Command {
 }
 
 const KINDS: LoopCommand[] = ['ship', 'allow', 'revise', 'dismiss', 'retry'];
-const COMMAND = /^ {0,3}`?\/countersign(?![\w-])[^\S\n]*(\w*)`?/im;
+const COMMAND = /^ {0,3}\/countersign(?![\w-])[^\S\n]*(\w*)/im;
 
 /** A line that begins with `/countersign`, outside a quotation or a block of code. Null where there is none. */
-export function commandIn(body: string): Command | null {
+export function commandIn(comment: string): Command | null {
+  // As it is copied from the summary. With more on its line, it is being talked about.
+  const body = comment.replace(/^ {0,3}`(\/countersign [^`\n]*)`[^\S\n]*$/gim, '$1');
   const own = body.replace(/^ *(`{3,}|~{3,})[^]*?(^ *\1|$(?![^]))|<!--[^]*?-->/gm, '');
   const [opening, word = ''] = COMMAND.exec(own) ?? [];
   if (opening === undefined) return null;

@@ -8,6 +8,8 @@ export interface Program {
   names: string[];
   /** Arguments with which one that will do exits 0. */
   probe?: string[];
+  /** Set where it matters whose build it is. It is then always fetched, and stays off PATH. */
+  isApart?: true;
   debian: string[];
   conda: string[];
 }
@@ -44,7 +46,8 @@ export const PROGRAMS = {
   cc: { names: ['cc', 'gcc'], probe: ['--version'], debian: ['gcc', 'libc6-dev'], conda: [] },
   'git-lfs': { names: ['git-lfs'], probe: ['version'], debian: ['git-lfs'], conda: ['git-lfs'] },
   gitea: { names: ['gitea'], probe: ['--version'], debian: [], conda: ['gitea'] },
-  gh: { names: ['gh'], probe: ['--version'], debian: [], conda: ['gh'] },
+  gh: { names: ['gh'], probe: ['--version'], isApart: true, debian: [], conda: ['gh'] },
+  'debian-gh': { names: ['gh'], probe: ['--version'], isApart: true, debian: ['gh'], conda: [] },
   mise: { names: ['mise'], probe: ['help', 'reshim'], debian: [], conda: ['mise'] },
   actionlint: { names: ['actionlint'], probe: ['-version'], debian: [], conda: ['actionlint'] },
   shellcheck: { names: ['shellcheck'], probe: ['--version'], debian: ['shellcheck'], conda: ['shellcheck'] },

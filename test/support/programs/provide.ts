@@ -13,7 +13,8 @@ export type Provided = Record<ProgramName, string | null>;
 export async function providePrograms(): Promise<Provided> {
   const provided = {} as Provided;
   for (const [name, program] of Object.entries(PROGRAMS))
-    provided[name as ProgramName] = findWorking(program, process.env.PATH ?? '') ?? (await fetchProgram(name, program));
+    provided[name as ProgramName] =
+      findWorking(program, 'isApart' in program ? '' : (process.env.PATH ?? '')) ?? (await fetchProgram(name, program));
   return provided;
 }
 
@@ -22,7 +23,8 @@ async function fetchProgram(name: string, program: Program): Promise<string | nu
   // Last, unless it has to hide one that does not work: Gitea's folder, for one, has a git of its own.
   const hasBrokenTwin = program.names.some((one) => onPath(one, process.env).length > 0);
   const bin = join(folder, 'bin');
-  const PATH = hasBrokenTwin ? `${bin}:${process.env.PATH}` : `${process.env.PATH}:${bin}`;
+  const withOthers = hasBrokenTwin ? `${bin}:${process.env.PATH}` : `${process.env.PATH}:${bin}`;
+  const PATH = program.isApart ? bin : withOthers;
   let found = existsSync(folder) ? findWorking(program, PATH) : null;
   for (const source of sourcesOf(program)) {
     if (found) break;
@@ -34,6 +36,6 @@ async function fetchProgram(name: string, program: Program): Promise<string | nu
       .catch((error) => console.error(`  That failed: ${messageOf(error).trim().split('\n').at(-1)}`));
     found = findWorking(program, PATH);
   }
-  if (found?.startsWith(folder)) process.env.PATH = PATH;
+  if (found?.startsWith(folder) && !program.isApart) process.env.PATH = PATH;
   return found;
 }

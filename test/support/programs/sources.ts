@@ -17,7 +17,9 @@ export function sourcesOf(program: Program): Source[] {
   const hasApt = program.debian.length > 0 && onPath('apt-get', process.env).length > 0;
   const context = { env: process.env, signal: new AbortController().signal, progress: () => {} };
   return [
-    ...(hasApt ? [{ name: "the system's packages", install: async () => installForSystem(program) }] : []),
+    ...(hasApt && !program.isApart
+      ? [{ name: "the system's packages", install: async () => installForSystem(program) }]
+      : []),
     ...(program.conda.length > 0 ? condaSources(program.conda, context) : []),
     ...(hasApt
       ? [{ name: 'packages unpacked for this user', install: async (to: string) => unpack(program, to) }]
@@ -43,7 +45,16 @@ function unpack({ names: [name], debian }: Program, to: string) {
   const isPython = name === 'python3';
   const options = [...settings, ...(isPython ? ['Dir::State::status=/dev/null'] : [])].flatMap((one) => ['-o', one]);
   run('apt-get', [...options, 'update', '-qq']);
-  run('apt-get', [...options, 'install', '-y', '-qq', '--no-install-recommends', '--download-only', ...debian]);
+  run('apt-get', [
+    ...options,
+    'install',
+    '-y',
+    '-qq',
+    '--no-install-recommends',
+    '--reinstall',
+    '--download-only',
+    ...debian,
+  ]);
   for (const file of readdirSync(join(apt, 'archives')).filter((one) => one.endsWith('.deb')))
     run('dpkg', ['-x', join(apt, 'archives', file), join(to, 'root')]);
   rmSync(apt, { recursive: true });
