@@ -245,14 +245,14 @@ export async function cancel(connection: Connection, named: string, { as }: Pick
   );
 }
 
-/** Any loop of a watched pull request stands for the watch, and for its latest loop. Gives the id that it came to mean. */
+/** Any loop of a pull request stands for its watch, and for its latest loop. Gives the id that it came to mean. */
 async function recordCancel(db: Db, named: string, name: string): Promise<string> {
   const loop = await findLoop(db, named);
   const watch = await openWatchOf(db, loop?.pullRequest?.url);
-  const { id } = loop && watch ? await latestOnPullRequest(db, loop) : { id: named };
+  const { id } = loop && !loop.open ? await latestOnPullRequest(db, loop) : { id: named };
   if (watch) await endWatch(db, watch.url, 'cancelled', name);
   await lockLoop(db, id);
-  const next = watch ? null : await continuationOf(db, id);
+  const next = loop?.pullRequest ? null : await continuationOf(db, id);
   if (next)
     throw new InputError(`The loop ${id} goes on as ${next}. To stop that, use \`countersign cancel ${next}\`.`);
   await noteCanceller(db, id, name);

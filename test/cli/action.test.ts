@@ -2,15 +2,19 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa, execaSync } from 'execa';
 import { expect, test } from 'vitest';
+import { failing, verdict } from '../../examples/model/replies.js';
 import { withToken } from '../../action/runner.js';
 import { packagePath } from '../../lib/common/package.js';
 import { type Job, programs, runJob } from '../support/action.js';
 import { ADD, ADDS, calculator, CHECK, TEST, testsOf } from '../support/calculator.js';
 import { answerRepository, branch, commit, type Files, folder, git, rubric } from '../support/files.js';
+import { ME } from '../support/github/repository.js';
+import { useGitHub } from '../support/github/server.js';
 import { need } from '../support/needs.js';
 import { useStack } from '../support/stack.js';
 
-const stack = useStack();
+const github = useGitHub();
+const stack = useStack(github.env());
 
 const KEY = 'sk-ant-key-of-the-job';
 const ITEMS = ['It is right.'];
@@ -177,4 +181,23 @@ test.for([
   const { exitCode } = await execa('bash', [packagePath('action/sandbox.sh')], { env, reject: false });
   expect(exitCode).toBe(code);
   expect(readFileSync(asked, 'utf8').trim().split('\n').at(-1)).toContain(last);
+});
+
+test('with a key, the review is posted', async () => {
+  need('gh');
+  const task = stack.script((request) => verdict(request, { 1: failing('A typo.', { file: 'why.txt', line: 1 }) }));
+  const hub = github.create(answerRepository({}, ITEMS));
+  hub.push('change', { 'answer.txt': '42\n', 'why.txt': 'Fife\n' });
+  const pull = hub.open('change', { title: task });
+  const job = await runJob({
+    origin: hub.bare,
+    address: hub.address,
+    head: 'change',
+    url: pull.url,
+    token: ME,
+    key: KEY,
+    env: stack.env,
+  });
+  expect([job.code, pull.lineComments.map(({ path }) => path)], job.log).toEqual([1, ['why.txt']]);
+  expect(job.summary).toContain('Not approved');
 });

@@ -22,7 +22,7 @@ function pullRequest(task: string, frontMatter: object = {}, files: object = {})
   need('gh');
   const repo = answerRepository(frontMatter, ITEMS, { 'long.txt': LONG });
   const hub = github.create(repo);
-  hub.push('change', { 'answer.txt': '42\n', 'why.txt': 'Fife\nSex\n', ...files });
+  hub.push('change', { 'answer.txt': '42\n', 'why.txt': 'Fife\nSax\n', ...files });
   return { repo, hub, pull: hub.open('change', { title: task, body: 'Their words.' }) };
 }
 
@@ -31,22 +31,29 @@ describe.concurrent('review --post', () => {
     'with %s comments once on each finding, and later says which are mended',
     async (gh) => {
       need(gh);
-      const [fife, sex, far] = [
+      const [fife, sax, far] = [
         at('Fife is misspelt', 'why.txt', 1),
-        at('Sex is misspelt', 'why.txt', 2),
+        at('Sax is misspelt', 'why.txt', 2),
         at('Line 20 is stale', 'long.txt', 20),
       ];
-      let found = [fife, sex, far];
+      let found = [fife, sax, far];
       const task = stack.script((request) => {
         if (!isAboutEarlier(request))
           return verdict(request, found.length > 0 ? { 1: failing('Typos.', ...found) } : {});
-        const [earlier, fresh] = [/f-\w+(?=[^\n]*\nSex is)/, /f-\w+(?=[^]{0,80}Six is not)/].map(
-          (one) => one.exec(request.prompt)?.[0],
-        );
-        return closing(
-          request,
-          earlier && fresh ? { [earlier]: { status: 'FAIL', reason: 'The same.', sameAs: fresh } } : {},
-        );
+        // The second finding has come back in other words.
+        const idOf = (title: string) =>
+          request.prompt
+            .slice(0, request.prompt.lastIndexOf(title))
+            .match(/f-[\da-f]{8}/g)!
+            .at(-1);
+        const isAgain = (id: string) => request.prompt.includes('Six is not') && id === idOf('Sax is');
+        const items = request.itemIds.map((id) => ({
+          id,
+          reason: 'I looked.',
+          withdraws: false,
+          ...(isAgain(id) ? { status: 'FAIL', sameAs: idOf('Six is not') } : { status: 'PASS', sameAs: null }),
+        }));
+        return structured(request, { items });
       });
       const { repo, hub, pull } = pullRequest(task);
       const review = async () =>
@@ -59,11 +66,11 @@ describe.concurrent('review --post', () => {
       await review();
       expect([pull.reviews.length, pull.comments.length, hub.count(/^PATCH/)]).toEqual([1, 1, 0]);
 
-      hub.push('change', { 'why.txt': 'Five\nSex\n' });
+      hub.push('change', { 'why.txt': 'Five\nSax\n' });
       found = [at('Six is not spelt so', 'why.txt', 2), far];
       await review();
       expect([pull.reviews.length, pull.comments.length]).toEqual([1, 1]);
-      expect(pull.summary.match(/### Mended\n\n(.*\n)+/)?.[0]).toMatch(/^### Mended\n\n- why.txt.*Fife.*\n$/);
+      expect(pull.summary).toMatch(/### Mended\n\n- why.txt.*Fife.*\n\n/);
 
       hub.push('change', { 'answer.txt': '41\n' });
       await review();
@@ -99,7 +106,8 @@ describe.concurrent('review --post', () => {
   test("with --fix pushes the repair to a fork's branch, and leaves its description alone", async () => {
     let isMended = false;
     const task = stack.script((request) => {
-      if (request.role === 'writer') return (isMended = true) && writeFiles(request, { 'why.txt': 'Five\n' });
+      isMended ||= request.role === 'writer';
+      if (request.role === 'writer') return writeFiles(request, { 'why.txt': 'Five\n' });
       if (isAboutEarlier(request)) return closing(request);
       return verdict(request, isMended ? {} : { 1: failing('A typo.', at('Fife is misspelt', 'why.txt', 1)) });
     });

@@ -37,7 +37,7 @@ async function watched({ onTestFinished }, options: Partial<StartOptions> = {}, 
     followUp: async (n: number): Promise<Loop> =>
       stack.countersign.get((await until(async () => (await story())[n])).id).wait(),
     /** Lets one whole look pass. */
-    async looked() {
+    looked: async () => {
       const before = hub.count(LOOK);
       await until(() => hub.count(LOOK) > before + 1);
     },
@@ -59,8 +59,10 @@ describe('a watch', () => {
     expect(await story()).toEqual([]);
 
     const thread = pull.lineComments.at(-1).id;
-    pull.reply('colleague', thread, 'Yes, add one.');
-    pull.comment('me', 'And a changelog.');
+    await hub.betweenLooks(() => {
+      pull.comment('me', 'And a changelog.');
+      pull.reply('colleague', thread, 'Yes, add one.');
+    });
     const { id, commit } = await followUp(1);
     await until(() => pull.ours('answer').length === 2);
     const prompt = await stack.logged(id, 'writer');

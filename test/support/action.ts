@@ -15,6 +15,8 @@ export const USES = 'OWNER/countersign@COMMIT';
 export interface Job {
   /** The repository on the forge, whose `main` is the target. */
   origin: string;
+  /** The address that the checkout has for it, if that is not its path. */
+  address?: string;
   /** The branch to be merged. */
   head: string;
   /** The repository that has that branch, if it is another. */
@@ -38,17 +40,17 @@ export function programs(scripts: Record<string, string>): string {
 }
 
 /** The head merged into the target, detached, and with no local branch and no notes. */
-function checkOut({ origin, head, fork, isShallow }: Job) {
+function checkOut({ origin, address = `file://${origin}`, head, fork, isShallow }: Job) {
   const forge = folder();
   const merge = `git clone -q "$1" .; git fetch -q "$2" "$3"
     git -c user.name=GitHub -c user.email=noreply@example.com merge -q --no-ff -m Merge FETCH_HEAD
     git push -q origin HEAD:refs/pull/1/merge FETCH_HEAD:refs/pull/1/head --force`;
   script(forge, merge, origin, fork ?? origin, head);
   const dir = folder();
-  const fetch = `git init -q; git remote add origin "file://$1"
+  const fetch = `git init -q; git remote add origin "$1"
     git fetch -q $2 origin '+refs/heads/*:refs/remotes/origin/*' +refs/pull/1/merge:refs/remotes/pull/1/merge
     git checkout -q refs/remotes/pull/1/merge`;
-  script(dir, fetch, origin, isShallow ? '--depth=1' : '');
+  script(dir, fetch, address, isShallow ? '--depth=1' : '');
   return dir;
 }
 

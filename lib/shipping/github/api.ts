@@ -179,7 +179,7 @@ interface Response {
 function responseIn(printed: string): Response | null {
   const [head, status, lines = ''] = /^HTTP\/\S+ (\d{3}).*\r?\n((?:.+\r?\n)*)\r?\n?/.exec(printed) ?? [];
   if (head === undefined) return null;
-  const headers = [...lines.matchAll(/^([^:]+): *(.*)/gm)].map(
+  const headers = [...lines.matchAll(/^([\w-]+): *(.*)/gm)].map(
     ([, name = '', value = '']) => [name.toLowerCase(), value] as const,
   );
   return { status: Number(status), headers: new Map(headers), body: printed.slice(head.length) };

@@ -153,12 +153,10 @@ export class Voice {
     if (this.hasSaid(what)) return;
     const { github, number } = this.on;
     const body = `${mark(what)}\n\n${text}`;
-    const onPage = (): Promise<unknown> => github.send('POST', `issues/${number}/comments`, { body }, z.unknown());
-    if (thread === null) await onPage();
     // A thread may have been deleted.
-    else
-      (await github
-        .send('POST', `pulls/${number}/comments/${thread}/replies`, { body }, z.object({}))
-        .catch(nullOn(404))) ?? (await onPage());
+    const reply = (): Promise<object | null> =>
+      github.send('POST', `pulls/${number}/comments/${thread}/replies`, { body }, z.object({})).catch(nullOn(404));
+    if (thread === null || !(await reply()))
+      await github.send('POST', `issues/${number}/comments`, { body }, z.unknown());
   }
 }

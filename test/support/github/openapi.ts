@@ -22,9 +22,9 @@ function read() {
     renameSync(join(cwd, wanted), file);
     rmSync(cwd, { recursive: true });
   }
-  // Ajv takes `nullable` only beside a `type`.
+  // Ajv takes `nullable` only beside a `type`, and not for an `enum`.
   return JSON.parse(readFileSync(file, 'utf8'), (_key, value) => {
-    if (value?.nullable !== true || value.type) return value;
+    if (value?.nullable !== true || (value.type && !value.enum)) return value;
     const { nullable: _nullable, ...rest } = value;
     return { anyOf: [rest, { type: 'null' }] };
   });
@@ -107,7 +107,7 @@ const BLANK = { string: '', integer: 0, number: 0, boolean: false, array: [] };
 function filled(node, given) {
   const schema = resolve(node);
   const choice = schema.allOf?.[0] ?? schema.oneOf?.[0] ?? schema.anyOf?.[0];
-  if (given === null || (given === undefined && schema.nullable)) return null;
+  if (given === null || (given === undefined && (schema.nullable || schema.anyOf?.[1]?.type === 'null'))) return null;
   if (choice && !schema.properties) return filled(choice, given);
   if (Array.isArray(given)) return given.map((one) => filled(schema.items, one));
   if (!schema.properties) return given ?? schema.enum?.[0] ?? BLANK[schema.type] ?? {};

@@ -43,9 +43,9 @@ export class FakeRepository {
     this.bare = join(github.root, `${path}.git`);
     this.address = `https://github.com/${path}.git`;
     github.repositories.set(path, this);
-    const lines = `git clone -q --bare . "$1"; git config "url.$4/.insteadOf" https://github.com/
+    const lines = `git clone -q --bare . "$1"
       git remote remove "$3" 2>/dev/null || true; git remote add "$3" "$2"; git fetch -q "$3"`;
-    script(checkout, lines, this.bare, this.address, remote, github.root);
+    script(checkout, lines, this.bare, this.address, remote);
   }
 
   /** A fork with what the checkout has, which becomes its `remote`. */
@@ -104,6 +104,17 @@ export class FakeRepository {
     this.checkRuns.push({
       log,
       json: { id: nextId(), head_sha: sha, name, conclusion, ...ended, app: { slug: 'github-actions' } },
+    });
+  }
+
+  /** Makes several changes that one look of a watch sees together. It resolves once they are made. */
+  betweenLooks<T>(change: () => T): Promise<T> {
+    return new Promise((resolve) => {
+      this.mishap = (operation) => {
+        if (!/^GET .*\{pull_number\}$/.test(operation)) return undefined;
+        this.mishap = undefined;
+        return void resolve(change());
+      };
     });
   }
 

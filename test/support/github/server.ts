@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { afterAll, beforeAll, expect } from 'vitest';
+import { afterAll, beforeAll, expect, vi } from 'vitest';
 import { folder, writeFiles } from '../files.js';
 import { pathOf } from '../needs.js';
 import { operation } from './openapi.js';
@@ -30,7 +30,7 @@ export class FakeGitHub {
       });
   });
 
-  /** For a command, a library or a worker. Git's own settings go into each clone too. */
+  /** For a command, a library or a worker. */
   env(gh: 'gh' | 'debian-gh' = 'gh') {
     return {
       PATH: `${dirname(pathOf(gh) ?? '/none/gh')}:${process.env.PATH}`,
@@ -38,9 +38,6 @@ export class FakeGitHub {
       GH_TOKEN: ME,
       GH_TELEMETRY: '0',
       DO_NOT_TRACK: '1',
-      GIT_CONFIG_COUNT: '1',
-      GIT_CONFIG_KEY_0: `url.${this.root}/.insteadOf`,
-      GIT_CONFIG_VALUE_0: 'https://github.com/',
       COUNTERSIGN_POLL: '1s',
     };
   }
@@ -111,13 +108,21 @@ function conditional({ method, headers }: IncomingMessage, answer: Answer): Answ
     : { ...answer, headers: { ...answer.headers, etag } };
 }
 
-/** One for the tests of a file, which fails if anything that was said differs from GitHub's description. */
+/** One for the tests of a file, made before their stack. It fails if anything that was said differs from GitHub's description. */
 export function useGitHub(): FakeGitHub {
   const github = new FakeGitHub();
   const socket = join(github.root, 's');
-  writeFiles(github.root, { 'config.yml': `version: 1\nhttp_unix_socket: ${socket}\n` });
-  beforeAll(() => once(github.server.listen(socket), 'listening'));
+  writeFiles(github.root, {
+    'config.yml': `version: 1\nhttp_unix_socket: ${socket}\n`,
+    gitconfig: `[url "${github.root}/"]\ninsteadOf = https://github.com/\n[protocol "https"]\nallow = never\n[protocol "ssh"]\nallow = never\n`,
+  });
+  beforeAll(async () => {
+    // The library's git has this process's own variables, and the stack's are made from those.
+    vi.stubEnv('GIT_CONFIG_GLOBAL', join(github.root, 'gitconfig'));
+    await once(github.server.listen(socket), 'listening');
+  });
   afterAll(() => {
+    vi.unstubAllEnvs();
     github.server.close().closeAllConnections();
     expect(github.faults).toEqual([]);
   });
