@@ -1,6 +1,6 @@
 import type { ChangeReport } from '../client/check-change.js';
 import { section, table, text } from '../lib/views/markdown.js';
-import { checkResult } from '../lib/views/report.js';
+import { checkResult } from '../lib/views/report-judges.js';
 import type { Change } from './event.js';
 import { annotate, countersign, print, summarize } from './runner.js';
 

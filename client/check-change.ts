@@ -18,7 +18,7 @@ import { asServiceError, type CheckOptions, type CheckReport, type Here, nothing
 import { detectIn } from './choose-rubric.js';
 import { Connection } from './connection.js';
 import { originOfChange } from './origin.js';
-import { filterWarning } from './prepare.js';
+import { filterWarning } from './differences.js';
 import { readDefaults, withDefaults } from './spec.js';
 import { chooseTrustedRubric, withoutApprovedRubric } from './trusted-rubric.js';
 

@@ -21,7 +21,7 @@ import { assertSandbox, findSandbox } from '../lib/workspace/sandbox/find.js';
 import type { Progress } from '../stack/control.js';
 import { readSettings } from '../stack/settings.js';
 import { chooseRubric, type RubricOptions } from './choose-rubric.js';
-import { filterWarning } from './prepare.js';
+import { filterWarning } from './differences.js';
 import { openWorkingTree, type SourceOptions } from './source.js';
 import { readDefaults, withDefaults } from './spec.js';
 

@@ -1,27 +1,24 @@
 import { randomBytes } from 'node:crypto';
 import { InputError } from '../lib/common/errors.js';
-import { firstLine, plural, some } from '../lib/common/text.js';
+import { firstLine } from '../lib/common/text.js';
 import { findCopies } from '../lib/judging/gate/copies.js';
-import { positive, userMatcher } from '../lib/judging/paths/globs.js';
 import type { ReviewVerdict } from '../lib/judging/verdicts/verdict.js';
 import { assertNoOmissions } from '../lib/rubric/parser/parse.js';
 import type { Rubric } from '../lib/rubric/rubric.js';
 import { assertCanWatch, remoteAndForgeOf } from '../lib/shipping/forges/route.js';
 import type { PullRequest } from '../lib/shipping/forges/types.js';
 import { contractFor, FROM_THE_BASE } from '../lib/spec/contract.js';
-import { DEFAULTS_FILE } from '../lib/spec/defaults.js';
 import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/spec/spec.js';
 import { toolchainOf } from '../lib/workspace/commands/environment.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
 import { assertHeadIsSettled, uncommittedWork } from '../lib/workspace/git/checkout.js';
-import { isAttributesFile } from '../lib/workspace/git/converter.js';
 import { gitConfig, listRemote } from '../lib/workspace/git/repository.js';
 import { committingOf, identityOf, settingsOf } from '../lib/workspace/git/sign.js';
-import { chooseRubric, type ChosenRubric, detectIn, filesOfRubric, type RubricOptions } from './choose-rubric.js';
+import { chooseRubric, type ChosenRubric, detectIn, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
+import { dirtyWarning, filterWarning, protectWarning } from './differences.js';
 import type { TaskFromIssue } from './from-github.js';
 import { type GivenDraft, openOrigin, type Origin, type OriginOptions } from './origin.js';
-import type { OpenSource } from './source.js';
 import { readDefaults, specOf, withDefaults } from './spec.js';
 import { chooseTrustedRubric, withoutApprovedRubric } from './trusted-rubric.js';
 
@@ -182,7 +179,7 @@ export class Preparer {
     assertFits(asked, spec, rubric);
     if (spec.pr && source.kind === 'repo' && !found.pullRequest) {
       const { forge } = await this.once(['route', where], () => remoteAndForgeOf(source, {}, settings.env));
-      if (spec.watch) assertCanWatch(forge);
+      if (spec.watch) assertCanWatch(forge === 'github');
     }
     await this.once(['copies', where, rubric.copy], async () => findCopies(source, rubric.copy, open.paths));
     const inputHash = hashOf(
@@ -271,42 +268,6 @@ function assertFits(asked: Asked, spec: LoopSpec, rubric: Rubric): void {
     const pinned = [rubric.reviewer].flat().join(' and ');
     throw new InputError(`${spec.rubricLabel} pins the reviewer to ${pinned}. Leave --reviewer out.`);
   }
-}
-
-// How a loop will differ from the user's own checkout.
-
-/** The rubric, its files and the defaults are read from the checkout, so changes to them are not left out. */
-function dirtyWarning(dirty: string[], chosen: ChosenRubric, { label }: OpenSource): string[] {
-  const own = filesOfRubric(chosen);
-  const left = dirty.filter((path) => !own.has(path) && path !== DEFAULTS_FILE);
-  if (left.length === 0) return [];
-  const named = `${left.slice(0, 3).join(', ')}${left.length > 3 ? ', …' : ''}`;
-  return [
-    `Uncommitted changes in ${label} are left out: ${plural(left.length, 'file')} (${named}). To start from them, add --from .`,
-  ];
-}
-
-export async function filterWarning({ source, paths, read }: OpenSource): Promise<string[]> {
-  if (source.kind !== 'repo') return [];
-  const named = new Set<string>();
-  for (const path of paths.filter(isAttributesFile)) {
-    const rules = (await read(path)).toString().replace(/^\s*#.*/gm, '');
-    for (const name of rules.match(/(?<=\sfilter=)\S+/g) ?? []) named.add(name);
-  }
-  const missing = [...named].filter((name) => !source.conversions?.filters.includes(name));
-  if (missing.length === 0) return [];
-  return [
-    `.gitattributes names a filter that your git has no command for: ${some(missing)}. Checks get its files as they ` +
-      'are stored, and a draft that writes one has to wait. Set it up, as `git lfs install` or `git-crypt unlock` does.',
-  ];
-}
-
-/** A glob with a wildcard may be meant for files to come. A plain name that fits nothing is mostly a slip. */
-function protectWarning({ rubric }: ChosenRubric, { source, paths }: OpenSource): string[] {
-  if (source.kind !== 'repo') return [];
-  const fitsNothing = (name: string): boolean => !paths.some(userMatcher([name, `**/${name}`], source.dir, true));
-  const unused = positive(rubric.protect).filter((name) => !name.includes('*') && fitsNothing(name));
-  return unused.map((name) => `The rubric protects "${name}", but the base has no such file or folder.`);
 }
 
 /** A few words of the task, and an ending that comes from `inputHash` or, with none, by chance. */

@@ -3,7 +3,8 @@ import { firstLine, short } from '../common/text.js';
 import type { Place } from '../judging/verdicts/verdict.js';
 import { asksQuestion, can, dismissible, type Loop, type Round } from './loop.js';
 import { fenced, folded, section, text } from './markdown.js';
-import { cautions, checksTable, summary, usd, whatStands } from './report.js';
+import { checksTable, usd, whatStands } from './report-judges.js';
+import { cautions, summary } from './report.js';
 import { chainText, describeLoop, placedText } from './wording.js';
 
 // What is said in a pull request's comments. It is public, so it is built from chosen fields, as a report is.

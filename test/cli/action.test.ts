@@ -198,6 +198,6 @@ test('with a key, the review is posted', async () => {
     key: KEY,
     env: stack.env,
   });
-  expect([job.code, pull.lineComments.map(({ path }) => path)], job.log).toEqual([1, ['why.txt']]);
+  expect([job.code, pull.lineComments.map(({ path }) => path)]).toEqual([1, ['why.txt']]);
   expect(job.summary).toContain('Not approved');
 });

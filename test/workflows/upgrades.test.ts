@@ -7,6 +7,7 @@ import { expect, inject, onTestFinished, test } from 'vitest';
 import { connect } from '../../client/index.js';
 import { packagePath } from '../../lib/common/package.js';
 import { Ledger } from '../../lib/ledger/ledger.js';
+import { loopOf } from '../../lib/ledger/loops.js';
 import { migrate } from '../../lib/ledger/migrate.js';
 import { folder } from '../support/files.js';
 import { runCli, unique } from '../support/stack.js';
@@ -88,6 +89,26 @@ test.for(filesIn('ledgers', '.sql').map((file) => basename(file)))(
     }
   },
 );
+
+test('a pull request of 0.2.0 stays that of its loop, and of the loops that continue it', async () => {
+  const { ledger } = await emptyLedger();
+  await ledger.query(readFileSync(join(FIXTURES, 'ledgers/0.2.0.sql'), 'utf8'));
+  const [{ first, next }] = await ledger.query<any>(
+    'SELECT a.id AS first, b.id AS next FROM public.loops a JOIN public.loops b ON b.continues = a.id AND b.base_key = a.base_key',
+  );
+  const link = {
+    url: 'https://github.com/acme/shop/pull/1',
+    remote: 'git@github.com:acme/shop.git',
+    head: 'fix',
+    onto: 'main',
+  };
+  await ledger.query('UPDATE public.loops SET pull_request = $1 WHERE id = $2', [link, first]);
+  await migrate(ledger);
+  expect([await loopOf(ledger, first), await loopOf(ledger, next)]).toMatchObject([
+    { pullRequest: link, isPublished: true },
+    { pullRequest: link, isPublished: false },
+  ]);
+});
 
 test('programs that migrate at once apply each migration once', async () => {
   const { ledger } = await emptyLedger();

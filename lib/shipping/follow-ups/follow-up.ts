@@ -56,7 +56,7 @@ export async function planFollowUp(
   const { mergesTarget, requests, jobs } = cause;
   const drafts = await draftsOf(db, last.id);
   const taken = drafts.find(({ round }) => round === last.resultRound) ?? drafts.findLast(({ round }) => round > 0);
-  const unfinished = taken && !isDelivered(last) ? await unfinishedIn(db, last, taken.round) : null;
+  const unfinished = taken && !isDelivered(last) && !last.pruned ? await unfinishedIn(db, last, taken.round) : null;
   const hasNotes = requests.length > 0 || unfinished !== null;
   const draft = await draftOnHead(context, tips, { last, result, mergesTarget, hasNotes, unfinished });
   const given: Given = {

@@ -10,15 +10,8 @@ import { viewLoop } from '../../ledger/view.js';
 import { visibleChecks } from '../../rubric/rubric.js';
 import type { Loop, Round } from '../../views/loop.js';
 import { folded, section, table, text } from '../../views/markdown.js';
-import {
-  cautions,
-  checksTable,
-  type DraftFacts,
-  type Earlier,
-  renderBody,
-  renderReport,
-  whatStands,
-} from '../../views/report.js';
+import { checksTable, whatStands } from '../../views/report-judges.js';
+import { cautions, type DraftFacts, type Earlier, renderBody, renderReport } from '../../views/report.js';
 import { lineCounts } from '../../workspace/git/diff.js';
 
 // The reports of a loop and of a landing, and the descriptions of their pull requests.

@@ -42,10 +42,10 @@ export async function forgeAt(
   return forgeOf(remote.address, asked ?? (await gitConfig(host === null ? '/' : location, 'countersign.forge')), env);
 }
 
-export function assertCanWatch(forge: Forge): void {
-  if (forge !== 'github')
+export function assertCanWatch(isOnGitHub: boolean): void {
+  if (!isOnGitHub)
     throw new InputError(
-      `--watch reads comments and CI through GitHub's API, and this is ${forge}. Use \`countersign pr ID --refresh\`.`,
+      '--watch reads comments and CI, which it can only on GitHub. Use `countersign pr ID --refresh`.',
     );
 }
 

@@ -113,7 +113,8 @@ export class FakeRepository {
       this.mishap = (operation) => {
         if (!/^GET .*\{pull_number\}$/.test(operation)) return undefined;
         this.mishap = undefined;
-        return void resolve(change());
+        resolve(change());
+        return undefined;
       };
     });
   }

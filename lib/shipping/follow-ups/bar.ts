@@ -1,0 +1,90 @@
+import { short } from '../../common/text.js';
+import { type AcceptedDraft, type Bar, BASE_ONLY, earnedBy } from '../../judging/bar.js';
+import type { RepoSource } from '../../spec/spec.js';
+import { type Changes, isSameChange, NO_CHANGES, only } from '../../workspace/draft.js';
+import { git, type GitOptions } from '../../workspace/git/git.js';
+import { draftOf } from '../merging/children.js';
+import { mergeTrees } from '../merging/commits.js';
+import { mergedResultOf } from '../merging/merged-bar.js';
+import type { MergeContext } from '../merging/train.js';
+import type { MergedHead } from './merge.js';
+import { hasHeadMoved, type LastResult, type Tips } from './tips.js';
+
+// The bar of a follow-up. The last result and other people's commits are each an accepted draft, on the new base.
+
+export interface OnHead extends MergedHead {
+  source: RepoSource;
+  /** What the merged head changes in that base. */
+  changes: Changes;
+  result: LastResult | null;
+  /** Whether somebody has asked for a change, which may be to take a part of the work out. */
+  hasNotes: boolean;
+}
+
+/** `allowed` are the guarded paths that are as a person has allowed them, but for what the target has changed. */
+export async function barOnHead(
+  context: MergeContext,
+  tips: Tips,
+  onHead: OnHead,
+): Promise<{ bar: Bar; allowed: string[] }> {
+  const { history, head } = tips;
+  const { top, open, source, changes, result, hasNotes } = onHead;
+  const conflicted = open?.conflicts.filter((path) => !open.relocated.includes(path)) ?? [];
+  const whole = { changes, beforeMerge: open && (await filesAt(context, history, source, top, conflicted)) };
+  const hasOthers = await hasHeadMoved(tips, result);
+  const ours = result && (hasOthers ? await onBase(context, history, source, result.commit) : whole);
+  const earned = result && ours && (await mergedResultOf(context.db, result.judgedBy, ours.changes));
+  const accepted: AcceptedDraft[] = [
+    ...(earned ? [{ label: result.label, ...asAccepted(ours), ...earnedBy(earned.gate) }] : []),
+    ...(hasOthers ? [{ label: `the commit ${short(head)}`, ...asAccepted(whole), gained: null, retired: [] }] : []),
+  ];
+
+  const now = new Map(changes.files.map((change) => [change.path, change]));
+  const asDelivered = new Set(
+    (ours?.changes.files ?? [])
+      .filter((change) => isSameChange(change, now.get(change.path) ?? { path: '', file: null }))
+      .map(({ path }) => path)
+      .filter((path) => !conflicted.includes(path)),
+  );
+  // A note may ask to take our own work out again. For all else that takes a person.
+  const isWork = (path: string): boolean => !(hasNotes && asDelivered.has(path)) && !earned?.lockfiles.includes(path);
+  const bar: Bar = {
+    ...BASE_ONLY,
+    accepted,
+    blobs: new Map([ours, whole].flatMap((one) => [...(one?.changes.blobs ?? []), ...(one?.beforeMerge?.blobs ?? [])])),
+    conflicts: conflicted.map((path) => ({ path, change: now.get(path) ?? null })),
+    work: [...new Set([...now.keys(), ...conflicted])].filter(isWork),
+  };
+  return { bar, allowed: earned?.allowed.filter((path) => asDelivered.has(path)) ?? [] };
+}
+
+/** A commit's changes on a base and, where those conflict, its own form of the files. */
+interface Merged {
+  changes: Changes;
+  beforeMerge: Changes | null;
+}
+
+function asAccepted({ changes, beforeMerge }: Merged): Pick<AcceptedDraft, 'changes' | 'beforeMerge'> {
+  return { changes: changes.files, ...(beforeMerge && { beforeMerge: beforeMerge.files }) };
+}
+
+async function onBase(context: MergeContext, history: GitOptions, source: RepoSource, commit: string): Promise<Merged> {
+  const { tree, conflicts } = await mergeTrees(history, source.commit, commit);
+  return {
+    changes: await draftOf(context, history, source, tree),
+    beforeMerge: conflicts.length > 0 ? await filesAt(context, history, source, commit, conflicts) : null,
+  };
+}
+
+/** What a commit has done to these paths since it left the base's line. */
+async function filesAt(
+  context: MergeContext,
+  history: GitOptions,
+  source: RepoSource,
+  commit: string,
+  paths: string[],
+): Promise<Changes> {
+  if (paths.length === 0) return NO_CHANGES;
+  const fork = await git(['merge-base', source.commit, commit], history);
+  return only(await draftOf(context, history, { ...source, commit: fork }, commit), ({ path }) => paths.includes(path));
+}
