@@ -28,7 +28,7 @@ async function main(job: NodeJS.ProcessEnv): Promise<number> {
   // A cluster's workers have keys of their own.
   const hasKey = KEYS.some((name) => withKeys[name]) || env.COUNTERSIGN_TEMPORAL_ADDRESS;
   if (!hasKey) return gateAlone(change, 'A reviewer needs a key.', env);
-  return review(pullRequest.url, `pr-${commit}`, withToken(withKeys, token));
+  return review(pullRequest, `pr-${commit}`, withToken(withKeys, token));
 }
 
 async function assertCheckedOut({ commit, target }: Change): Promise<void> {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { EXIT } from '../cli/exit.js';
 import { InputError } from '../lib/common/errors.js';
+import { short } from '../lib/common/text.js';
 import { DEFAULT_RUBRIC } from '../lib/rubric/rubric.js';
 import { NOTES_REF } from '../lib/shipping/receipts/notes.js';
 import { DEFAULTS_FILE, parseDefaults } from '../lib/spec/defaults.js';
@@ -25,6 +26,8 @@ export async function requireReceipt(demand: Demand, env: NodeJS.ProcessEnv): Pr
   try {
     await execa('git', ['worktree', 'add', '-q', '--detach', dir, demand.target], { env });
     const { verified, reasons } = await verify(demand, dir, env);
+    // In the words of `countersign verify`, by which a watch knows that no writer can mend this job.
+    if (!verified) console.log(`${short(demand.pullRequest.head)} is not verified.`);
     for (const reason of reasons) annotate('error', reason);
     const outcome = verified ? 'has a valid receipt' : 'has no valid receipt';
     summarize([`**${demand.pullRequest.head} ${outcome}.**`, ...reasons.map((reason) => `- ${text(reason, 600)}`)]);

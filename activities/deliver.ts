@@ -254,14 +254,16 @@ async function pushToPullRequest(services: Services, loopId: string, ending: End
   const loop = await viewLoop(ledger, loopId, null);
   if (!loop) return;
   try {
-    const { warnings } = await publishLoop(services, { ...loop, ...ending }, { asks: false });
+    const { status = loop.status, commit = null } = ending;
+    const chain = loop.chain.map((link) => (link.id === loopId ? { ...link, status, reason: null, commit } : link));
+    const { warnings } = await publishLoop(services, { ...loop, ...ending, chain }, { asks: false });
     for (const warning of warnings) await warn(ledger, loopId, warning);
   } catch (error) {
-    const isFinal = [InputError, BranchHasMoved, HasEnded, RateLimited].some((kind) => error instanceof kind);
-    if (!isFinal && activityInfo().attempt < PUSH_ATTEMPTS)
+    const isForWatch = [BranchHasMoved, HasEnded, RateLimited].some((kind) => error instanceof kind);
+    if (!isForWatch && !(error instanceof InputError) && activityInfo().attempt < PUSH_ATTEMPTS)
       throw new StepError({ kind: 'retry' }, 'The result could not be given to its pull request.', messageOf(error));
-    // A watch takes the new commits in, or tries again, by itself.
-    if (await openWatchOf(ledger, loop.pr ?? undefined)) return;
+    // A watch takes new commits in, and waits a limit out, by itself.
+    if (isForWatch && (await openWatchOf(ledger, loop.pr ?? undefined))) return;
     await ledger.transaction((db) => recordPrProblem(db, loopId, problemOf(loopId, error)));
   }
 }

@@ -1,7 +1,7 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { loopOf } from '../lib/ledger/loops.js';
-import { latestOnPullRequest } from '../lib/ledger/pull-requests.js';
+import { awaitsPush, latestOnPullRequest } from '../lib/ledger/pull-requests.js';
 import { recordPrProblem } from '../lib/ledger/status.js';
 import { closeWatch, findWatch, repliesOf, updateWatch, type Watch } from '../lib/ledger/watches.js';
 import { RateLimited } from '../lib/shipping/github/api.js';
@@ -40,12 +40,10 @@ export async function answerOnPullRequest(services: Services): Promise<number | 
   return ledger.transaction(async (db) => {
     await updateWatch(db, id, { failures });
     const last = await latestOnPullRequest(db, await loopOf(db, watch.loopId));
-    if (state === 'open')
-      await recordPrProblem(
-        db,
-        last.id,
-        failures >= FAILURES ? `Its watch keeps failing, and goes on trying. ${failure}` : hold,
-      );
+    const problem = failures >= FAILURES ? `Its watch keeps failing, and goes on trying. ${failure}` : hold;
+    // A refused push has said more than the hold, which is public.
+    const isSaid = failures < FAILURES && awaitsPush(last) && last.prProblem !== null;
+    if (state === 'open') await recordPrProblem(db, last.id, isSaid ? last.prProblem : problem);
     // The last words on a pull request that has ended are not worth trying for ever.
     else if (state === before.state && (failure === null || failures >= FAILURES))
       return closeWatch(db, id).then(() => null);

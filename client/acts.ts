@@ -5,14 +5,14 @@ import { some } from '../lib/common/text.js';
 import { type ActResult, recordActOnce, settleAct, shownAct, signalOf, type StoredAct } from '../lib/ledger/acts.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, lockLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { findLoop, lockLoop, type LoopRecord, updateLoop } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
-import { latestOnPullRequest } from '../lib/ledger/pull-requests.js';
+import { awaitsPush, latestOnPullRequest } from '../lib/ledger/pull-requests.js';
 import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { endWatch, noteCanceller, recordPrProblem, requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
 import { saveRebinding } from '../lib/ledger/variables.js';
-import { openWatchOf } from '../lib/ledger/watches.js';
+import { openWatchOf, type Watch } from '../lib/ledger/watches.js';
 import { dismissInClosedLoop } from '../lib/rubric/acts/dismiss.js';
 import { needsSignature } from '../lib/rubric/acts/owners.js';
 import { sign, signedText, type Subject } from '../lib/rubric/acts/signature.js';
@@ -245,12 +245,21 @@ export async function cancel(connection: Connection, named: string, { as }: Pick
   );
 }
 
-/** Any loop of a pull request stands for its watch, and for its latest loop. Gives the id that it came to mean. */
+/** Any loop of a pull request stands for its latest, and for its watch. */
+export async function meantByCancel(db: Db, loop: LoopRecord): Promise<{ loop: LoopRecord; watch: Watch | null }> {
+  if (loop.isWithheld) return { loop, watch: null };
+  return {
+    loop: loop.open ? loop : await latestOnPullRequest(db, loop),
+    watch: await openWatchOf(db, loop.pullRequest?.url),
+  };
+}
+
+/** Gives the id that `named` came to mean. */
 async function recordCancel(db: Db, named: string, name: string): Promise<string> {
   const loop = await findLoop(db, named);
-  const watch = await openWatchOf(db, loop?.pullRequest?.url);
-  const { id } = loop && !loop.open ? await latestOnPullRequest(db, loop) : { id: named };
-  if (watch) await endWatch(db, watch.url, 'cancelled', name);
+  const meant = loop && (await meantByCancel(db, loop));
+  const id = meant?.loop.id ?? named;
+  if (meant?.watch) await endWatch(db, meant.watch.url, 'cancelled', name);
   await lockLoop(db, id);
   const next = loop?.pullRequest ? null : await continuationOf(db, id);
   if (next)
@@ -260,5 +269,6 @@ async function recordCancel(db: Db, named: string, name: string): Promise<string
   if (now?.open) await requestCancel(db, id);
   // Whoever cancels has given up on pushing it.
   if (now) await recordPrProblem(db, id, null);
+  if (now?.pullRequest && awaitsPush(now)) await updateLoop(db, id, { isWithheld: true });
   return id;
 }

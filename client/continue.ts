@@ -5,12 +5,11 @@ import { GIVEN_WHOLE } from '../lib/ledger/drafts.js';
 import { handOver } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
-import { hasPublished, latestOnPullRequest } from '../lib/ledger/pull-requests.js';
-import { chainOf, continuationOf } from '../lib/ledger/relatives.js';
+import { hasPublished, successorOnPullRequest } from '../lib/ledger/pull-requests.js';
 import { allowFromStart } from '../lib/ledger/requests.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
-import { draftOnHead } from '../lib/shipping/follow-ups/draft.js';
+import { draftOnHead, unfinishedOf } from '../lib/shipping/follow-ups/draft.js';
 import { hasHeadMoved, resultBelow, sourceOf, tipsOf } from '../lib/shipping/follow-ups/tips.js';
 import { stillOpen } from '../lib/shipping/forges/pull-request.js';
 import type { PullRequest } from '../lib/shipping/forges/types.js';
@@ -39,12 +38,8 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const old = await recordOf(connection, id);
   const ledger = await connection.ledger();
   // A pull request's first id goes on standing for it.
-  const isBehind = old.pullRequest && asked.pr !== false && round === undefined && (await continuationOf(ledger, id));
-  if (isBehind) {
-    const latest = await latestOnPullRequest(ledger, old);
-    if (latest.id !== id && (await chainOf(ledger, latest.id)).includes(id))
-      return continueLoop(connection, latest.id, input);
-  }
+  const latest = asked.pr !== false && round === undefined ? await successorOnPullRequest(ledger, old) : old;
+  if (latest.id !== id) return continueLoop(connection, latest.id, input);
   if (old.waitsOn && !old.open)
     throw new InputError(
       `${id} was cancelled before it began. Give it a new id in its batch file, and run that again.`,
@@ -123,19 +118,23 @@ async function onPullRequest(
 
   // Somebody else's pull request is pushed to only where that was asked for.
   const result = await resultBelow(db, old);
-  const pushes = old.spec.pr === true || (await hasPublished(db, old));
+  const pushes = !old.isWithheld && (old.spec.pr === true || (await hasPublished(db, old)));
   const tips = await tipsOf(connection.disk, source, pr, result);
-  const { onTopOf, head, isCommitted } = own.given;
+  const { head, isCommitted, merges } = own.given;
   const isOnHead = isDelivered(old) ? head === undefined && !(await hasHeadMoved(tips, result)) : tips.head === head;
   if (isOnHead) return { ...asItIs, pullRequest: pr, pushes };
 
   await assertGitCanMerge();
-  const unfinished = isCommitted ? null : { changes: own.changes, onTopOf: onTopOf ?? source.commit };
+  const isResult = isDelivered(old) && own.round === old.resultRound;
+  const draftOnly = unfinishedOf(old, own.changes);
+  // Another round of a delivered loop takes the place of its result.
+  const ofRound = old.commit ? { ...draftOnly, onTopOf: old.commit, merges: undefined } : draftOnly;
+  const unfinished = isCommitted || isResult ? null : ofRound;
   const context = { db, disk: connection.disk, repository: source, target: pr.onto };
   const wanted = {
     last: old,
     result,
-    mergesTarget: false,
+    mergesTarget: merges !== undefined && !isResult,
     hasNotes: asked.note !== undefined || unfinished !== null,
     unfinished,
   };

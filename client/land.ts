@@ -2,7 +2,10 @@ import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
 import { plural, short, some } from '../lib/common/text.js';
 import { addLanding, findLanding } from '../lib/ledger/landings.js';
+import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { lastResultOf, successorOnPullRequest } from '../lib/ledger/pull-requests.js';
+import { stepsAround } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { checkoutWith } from '../lib/shipping/merging/refs.js';
 import type { LandingSpec, LeftOut } from '../lib/shipping/merging/spec.js';
@@ -32,7 +35,7 @@ export async function startLanding(connection: Connection, ids: string[], input:
   await assertGitCanMerge();
   const ledger = await connection.ledger();
   const recordsOf = (all: string[]): Promise<LoopRecord[]> => Promise.all(all.map((id) => recordOf(connection, id)));
-  const named = await recordsOf(ids);
+  const { named, warnings: ofFollowUps } = await asOnPullRequests(ledger, await recordsOf(ids));
   for (const loop of named) await assertCoversFollowUps(ledger, loop);
   const entries = await withFollowUps(ledger, withPredecessors(named));
   const loops = await recordsOf(entries);
@@ -49,6 +52,7 @@ export async function startLanding(connection: Connection, ids: string[], input:
   await connection.refreshStack();
   const queued = loops.filter((loop) => queue.includes(loop.id));
   warnings.push(
+    ...ofFollowUps,
     ...ofTarget,
     ...overridden(queued),
     ...(await unapprovedWholes(ledger, queued)),
@@ -59,6 +63,22 @@ export async function startLanding(connection: Connection, ids: string[], input:
   );
   await warnIfNoWorker(connection);
   return id;
+}
+
+/** A pull request's loop stands for its latest result, which has the repairs that people and CI have asked for. */
+async function asOnPullRequests(db: Db, loops: LoopRecord[]): Promise<{ named: LoopRecord[]; warnings: string[] }> {
+  const named: LoopRecord[] = [];
+  const warnings: string[] = [];
+  for (const loop of loops) {
+    const latest = await successorOnPullRequest(db, loop);
+    const result = latest.id === loop.id ? loop : ((await lastResultOf(db, latest)) ?? loop);
+    // A step of a plan lands too, since later steps were built on it.
+    const isReplaced = result.id !== loop.id && (await stepsAround(db, loop.id)).length <= 1;
+    named.push(isReplaced ? result : loop);
+    if (isReplaced) warnings.push(`${result.id} lands for ${loop.id}, as the latest result on its pull request.`);
+    if (latest.id !== result.id) warnings.push(`${latest.id} has followed ${loop.id} up, and has no result to land.`);
+  }
+  return { named, warnings };
 }
 
 export async function assertGitCanMerge(): Promise<void> {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../lib/common/errors.js';
-import { eventsOf as storedEvents } from '../lib/ledger/events.js';
+import { eventsOf as storedEvents, warningsOf } from '../lib/ledger/events.js';
 import { findLanding } from '../lib/ledger/landings.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { idsAtRest, listLoops } from '../lib/ledger/list-loops.js';
@@ -77,7 +77,8 @@ export async function oncePosted(connection: Connection, loop: Loop): Promise<Lo
   if (loop.pr === null) return loop;
   const ledger = await connection.ledger();
   while (await isBeingPosted(ledger, loop.id)) await sleep(POSTING_POLL_MS);
-  return { ...loop, prProblem: (await recordOf(connection, loop.id)).prProblem };
+  const { prProblem } = await recordOf(connection, loop.id);
+  return { ...loop, prProblem, warnings: [...new Set([...loop.warnings, ...(await warningsOf(ledger, loop.id))])] };
 }
 
 export async function* eventsOf(connection: Connection, id: string, afterSeq = 0): AsyncGenerator<LoopEvent> {

@@ -1,7 +1,8 @@
 import { InputError, ServiceError } from '../lib/common/errors.js';
 import { findLanding, type LandingRecord } from '../lib/ledger/landings.js';
+import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
-import { latestOnPullRequest } from '../lib/ledger/pull-requests.js';
+import { latestOnPullRequest, successorOnPullRequest } from '../lib/ledger/pull-requests.js';
 import { recordPrProblem } from '../lib/ledger/status.js';
 import { openWatchOf, startWatch } from '../lib/ledger/watches.js';
 import { followUpId } from '../lib/shipping/follow-ups/follow-up.js';
@@ -40,10 +41,21 @@ export async function pullRequest(
   const named = landing ? await findLoop(ledger, followUpId(id, 1)) : null;
   const { url, loopId, isNew } = await (landing && !named
     ? forLanding(connection, landing, options)
-    : forLoop(connection, await latestOnPullRequest(ledger, named ?? (await recordOf(connection, id))), options));
+    : forLoop(connection, await toGoOnFrom(ledger, named ?? (await recordOf(connection, id))), options));
   if (watch && loopId) await startWatching(connection, await loopOf(ledger, loopId), url, options);
   if (!refresh) return { url };
   return { url, loop: isNew && loopId ? await (options.detach ? readLoop : waitFor)(connection, loopId) : null };
+}
+
+/** To name a loop whose result was withheld is to ask for that result. */
+async function toGoOnFrom(db: Db, named: LoopRecord): Promise<LoopRecord> {
+  const latest = await latestOnPullRequest(db, named);
+  if (!named.isWithheld || (await successorOnPullRequest(db, named)).id !== named.id) return latest;
+  if (latest.id !== named.id)
+    throw new InputError(
+      `The pull request has gone on as ${latest.id}, without ${named.id}. To add its work, use \`countersign continue ${named.id} --pr --note TEXT\`.`,
+    );
+  return named;
 }
 
 /** A pull request, and its latest loop. `isNew` says whether that has just been started. */
@@ -114,7 +126,8 @@ async function bringUpToDate(
     if (known && followsUp && error instanceof BranchHasMoved) return known;
     if (!(error instanceof ServiceError)) throw error;
     const problem = problemOf(id, error);
-    if (!(await openWatchOf(ledger, known?.url))) await ledger.transaction((db) => recordPrProblem(db, id, problem));
+    if (!(error instanceof BranchHasMoved && (await openWatchOf(ledger, known?.url))))
+      await ledger.transaction((db) => recordPrProblem(db, id, problem));
     throw new ServiceError(problem);
   }
 }

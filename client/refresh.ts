@@ -62,7 +62,14 @@ export async function takeOverLanding(
     spec: { ...first.spec, task: loops.map(({ spec }) => spec.task).join('\n\n'), target: landing.spec.onto },
   };
   const judgedBy = gates[0] === undefined ? first : await loopOf(ledger, gates[0]);
-  const result = { label: `the landing ${id}`, commit, judgedBy, isUnpushed: false };
+  const result = {
+    label: `the landing ${id}`,
+    commit,
+    base: landing.spec.tip,
+    seen: [commit],
+    judgedBy,
+    isUnpushed: false,
+  };
   const standing = { last, result, tips: await tipsNow(connection, last, known, result) };
   const cause = await causeOf(standing, options.watch === true);
   if (cause === null) return null;

@@ -2,6 +2,8 @@
 ALTER TABLE loops
   ADD COLUMN pr_url text,
   ADD COLUMN is_published boolean NOT NULL DEFAULT false,
+  -- Set where a person has kept a loop's work off its pull request, which then goes on without it.
+  ADD COLUMN is_withheld boolean NOT NULL DEFAULT false,
   -- What a person has to do before the pull request has the loop's result, or before its watch goes on.
   ADD COLUMN pr_problem text;
 UPDATE loops SET is_published = true WHERE pull_request IS NOT NULL;
@@ -12,7 +14,8 @@ WITH RECURSIVE later AS (
   SELECT l.id, l.base_key, later.pull_request
   FROM loops l JOIN later ON l.continues = later.id AND l.base_key = later.base_key WHERE l.pull_request IS NULL
 )
-UPDATE loops SET pull_request = later.pull_request, pr_url = later.pull_request->>'url' FROM later WHERE loops.id = later.id;
+UPDATE loops SET pull_request = later.pull_request, pr_url = later.pull_request->>'url', is_withheld = NOT is_published
+FROM later WHERE loops.id = later.id;
 CREATE INDEX ON loops (pr_url, created_at) WHERE pr_url IS NOT NULL;
 
 ALTER TABLE loops DROP COLUMN needs_person;
@@ -35,9 +38,7 @@ CREATE TABLE watches (
   state text NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'merged', 'closed', 'cancelled')),
   -- When a person last asked for it.
   asked_at timestamptz NOT NULL DEFAULT now(),
-  -- Comments from before this have been dealt with by hand.
-  reads_from timestamptz NOT NULL,
-  -- What its last look found: why it starts no follow-up, and the failed jobs that it leaves alone.
+  -- What its last look found: why it starts no follow-up, and what it leaves alone.
   hold text,
   reports text[] NOT NULL DEFAULT '{}',
   -- Why its last look or answer failed, and how many have in a row.

@@ -66,8 +66,10 @@ async function takeUpEnd(db: Db, id: string, ending: Ending): Promise<void> {
       return closeWorkflow(db, id);
     case 'watch': {
       const watch = await findWatch(db, 'id', id);
-      if (watch) await endWatch(db, watch.url, 'cancelled', 'its watch');
-      return closeWatch(db, id);
+      if (watch?.state !== 'open') return closeWatch(db, id);
+      await endWatch(db, watch.url, 'cancelled', 'its watch');
+      // Once more, so that its summary stops saying that it watches.
+      return startAgain();
     }
     // Only an owner ends an edit, and its loops depend on this workflow to go on.
     case 'rubric-edit':

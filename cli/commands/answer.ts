@@ -69,19 +69,25 @@ export function answerCommands(program: CommandUnknownOpts): void {
   define(program, 'cancel', 'stop a loop or a landing')
     .argument('<id>')
     .option('--as <name>', "who acts (default: git's user.email)")
-    .action(
-      inTerminal(async (terminal, id, options) => {
-        const { isLanding } = await import('../../client/landings.js');
-        const library = await terminal.library();
-        const isLoop = !(await isLanding(await terminal.connection(), id));
-        const loop = await (isLoop ? library.get(id).cancel(options) : library.landing(id).cancel());
-        const cancelled = loop.status === 'cancelled';
-        terminal.result(loop, [
-          cancelled ? `${id} is cancelled.` : `${id} was not cancelled: it has ended as ${loop.status}.`,
-        ]);
-        return cancelled ? EXIT.ok : EXIT.no;
-      }),
-    );
+    .action(inTerminal(cancel));
+}
+
+async function cancel(terminal: Terminal, id: string, options: { as?: string }): Promise<number> {
+  const { isLanding } = await import('../../client/landings.js');
+  const { meantByCancel } = await import('../../client/acts.js');
+  const { recordOf } = await import('../../client/loops.js');
+  const [library, connection] = [await terminal.library(), await terminal.connection()];
+  const before = (await isLanding(connection, id))
+    ? null
+    : await meantByCancel(await connection.ledger(), await recordOf(connection, id));
+  const after = await (before ? library.get(id).cancel(options) : library.landing(id).cancel());
+  const done = [
+    after.status === 'cancelled' && `${after.id} is cancelled.`,
+    before?.watch && `${before.watch.url} is no longer watched.`,
+    before?.loop.prProblem && !before.watch && `${after.id} no longer waits to reach a pull request.`,
+  ].filter((line) => typeof line === 'string');
+  terminal.result(after, done.length > 0 ? done : [`${after.id} was not cancelled: it has ended as ${after.status}.`]);
+  return done.length > 0 ? EXIT.ok : EXIT.no;
 }
 
 async function ship(terminal: Terminal, ids: string[], options: ShipOptions): Promise<number> {

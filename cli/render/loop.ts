@@ -256,10 +256,12 @@ function nextCommands(loop: Loop): string[] {
   ];
 }
 
-function nextOnPullRequest({ id, watch }: Loop): string[] {
+function nextOnPullRequest({ id, watch, prProblem }: Loop): string[] {
   if (watch?.state === 'merged' || watch?.state === 'closed') return [];
   const more = `countersign continue ${id} --note "…"  # to ask for more`;
   if (watch?.state === 'open') return [more, `countersign cancel ${id}  # stops the watch`];
+  if (prProblem !== null)
+    return [`countersign pr ${id}  # tries again`, `countersign pr ${id} --refresh  # if its branch has moved`];
   return [more, `countersign pr ${id} --refresh  # once its branch or its target has moved`];
 }
 

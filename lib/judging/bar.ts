@@ -32,6 +32,8 @@ export interface AcceptedDraft {
   changes: FileChange[];
   /** Set where `changes` go on top of the accepted draft before this one, and not on the base. */
   isOnTop?: true;
+  /** Set where other people have made it from the accepted draft before this one, or else from the base. */
+  isOthers?: true;
   /** Where `changes` hold conflicts: those files as they were accepted. */
   beforeMerge?: FileChange[];
   /** By check, the tests that it brought. Null until a gate has run it. */
@@ -79,5 +81,12 @@ export function withoutExcuses(bar: Bar): Bar {
 
 /** For a loop with another task, which may be to undo the work. */
 export function testsOnly(bar: Bar): Bar {
-  return { ...withoutExcuses(bar), work: [], isWholePlan: undefined, failedCi: undefined };
+  const { accepted, ...rest } = withoutExcuses(bar);
+  return {
+    ...rest,
+    accepted: accepted.map((draft) => ({ ...draft, isOthers: undefined })),
+    work: [],
+    isWholePlan: undefined,
+    failedCi: undefined,
+  };
 }

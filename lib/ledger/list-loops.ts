@@ -26,8 +26,8 @@ export interface LoopFilter {
 
 type Loops = SelectQueryBuilder<Tables, 'loops', object>;
 
-const IS_SUPERSEDED = sql<boolean>`pr_url IS NOT NULL AND NOT open AND NOT needs_person AND EXISTS (
-  SELECT FROM loops later WHERE later.pr_url = loops.pr_url AND later.created_at > loops.created_at
+const IS_SUPERSEDED = sql<boolean>`pr_url IS NOT NULL AND NOT open AND NOT needs_person AND NOT is_withheld AND EXISTS (
+  SELECT FROM loops later WHERE later.pr_url = loops.pr_url AND later.created_at > loops.created_at AND NOT later.is_withheld
     AND (later.status <> 'cancelled' OR loops.status = 'cancelled'))`;
 
 function matching(db: Db, filter: LoopFilter): Loops {

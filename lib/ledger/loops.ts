@@ -36,6 +36,9 @@ export interface LoopRecord extends NewLoop, LoopStatus {
   pullRequest: PullRequest | null;
   /** Whether its pull request has been given its result. */
   isPublished: boolean;
+  /** Whether a person has kept its work off its pull request. */
+  isWithheld: boolean;
+  createdAt: Date;
   prProblem: string | null;
   /** The release whose workflow runs it. */
   release: string;
@@ -84,6 +87,7 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
       root,
       pullRequest: loop.pullRequest ? json(loop.pullRequest) : null,
       prUrl: loop.pullRequest?.url,
+      isWithheld: Boolean(loop.pullRequest && spec.continues && !spec.pr),
       spec: json(spec),
       // Copies of what queries look for in the spec.
       task: spec.task,
@@ -114,7 +118,7 @@ export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
     .select(['l.id', 'inputHash', 'spec', 'source', 'baseKey', 'taskQueue', 'schedule', 'release', 'l.rubricId'])
     .select(['status', 'reason', 'open', 'step', 'failure', 'lacks', 'cancelRequested', 'updatedAt', 'pruned'])
     .select(['parent', 'waitsOn', 'awaitsStart', 'sandbox', 'split', 'resultRound', 'branch', 'commit'])
-    .select(['pullRequest', 'isPublished', 'prProblem'])
+    .select(['pullRequest', 'isPublished', 'isWithheld', 'prProblem', 'l.createdAt'])
     .select(['rubricVersion', 'r.version as approvedVersion', 'p.version as pendingVersion'])
     .where('l.id', '=', id)
     .executeTakeFirst();

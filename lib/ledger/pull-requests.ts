@@ -20,7 +20,7 @@ export async function savePublished(db: Db, loopId: string, pullRequest: PullReq
   const link = { pullRequest: json(pullRequest), prUrl: pullRequest.url };
   await db
     .updateTable('loops')
-    .set({ ...link, isPublished: true, prProblem: null })
+    .set({ ...link, isPublished: true, isWithheld: false, prProblem: null })
     .where('id', '=', loopId)
     .execute();
   const chain = await chainOf(db, loopId);
@@ -29,12 +29,13 @@ export async function savePublished(db: Db, loopId: string, pullRequest: PullReq
 
 /** The ids of the loops that have worked on a pull request, oldest first. */
 export async function loopsOnPullRequest(db: Db, url: string): Promise<string[]> {
-  return idsOf(await db.selectFrom('loops').select('id').where('prUrl', '=', url).orderBy('createdAt').execute());
+  const loops = db.selectFrom('loops').select('id').where('prUrl', '=', url).where('isWithheld', '=', FALSE);
+  return idsOf(await loops.orderBy('createdAt').execute());
 }
 
 /**
- * The loop that a pull request goes on from: the latest of this one's family, unless a person has cancelled that. A
- * review that was started apart from it has another bar, and so does not count.
+ * The loop that a pull request goes on from: the latest of this one's family, unless a person has cancelled that or
+ * withheld its work. A review that was started apart from it has another bar, and so does not count.
  */
 export async function latestOnPullRequest(db: Db, loop: LoopRecord): Promise<LoopRecord> {
   if (!loop.pullRequest) return loop;
@@ -45,11 +46,18 @@ export async function latestOnPullRequest(db: Db, loop: LoopRecord): Promise<Loo
     .where('prUrl', '=', loop.pullRequest.url)
     .where(family, '=', db.selectFrom('loops').select(family.as('root')).where('id', '=', loop.id))
     .where('status', '<>', 'cancelled')
+    .where((eb) => eb('isWithheld', '=', FALSE).or('id', '=', loop.id))
     .where((eb) => eb('cancelRequested', '=', FALSE).or('open', '=', FALSE))
     .orderBy('createdAt', 'desc')
     .limit(1)
     .executeTakeFirst();
   return latest ? loopOf(db, latest.id) : loop;
+}
+
+/** The latest loop on a pull request that goes on from this one, or else this one. */
+export async function successorOnPullRequest(db: Db, loop: LoopRecord): Promise<LoopRecord> {
+  const latest = await latestOnPullRequest(db, loop);
+  return latest.id !== loop.id && (await chainOf(db, latest.id)).includes(loop.id) ? latest : loop;
 }
 
 /** The loop itself or, where it has delivered no commit, the last before it that has. */
@@ -59,6 +67,23 @@ export async function lastResultOf(db: Db, loop: LoopRecord): Promise<LoopRecord
     if (isDelivered(one) && one.commit) return one;
   }
   return null;
+}
+
+/** The commits that a loop, or one that it continues, has found on its pull request's branch or has put there. */
+export async function commitsSeenBy(db: Db, { id, pullRequest }: LoopRecord): Promise<string[]> {
+  if (!pullRequest) return [];
+  const rows = await db
+    .selectFrom('loops')
+    .select(['commit', 'isPublished', sql<string | null>`spec->'contract'->'given'->>'head'`.as('head')])
+    .where('id', '=', anyOf(await chainOf(db, id)))
+    .where('prUrl', '=', pullRequest.url)
+    .execute();
+  return rows.flatMap(({ commit, isPublished, head }) => [head ?? [], (isPublished && commit) || []].flat());
+}
+
+/** Whether a loop has delivered a result that is meant for its pull request, and has not reached it. */
+export function awaitsPush(loop: LoopRecord): boolean {
+  return isDelivered(loop) && loop.spec.pr === true && !loop.isPublished && !loop.isWithheld;
 }
 
 /** Whether this loop, or one that it continues, has pushed to its pull request. */

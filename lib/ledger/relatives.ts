@@ -1,7 +1,7 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import { isDelivered } from '../../workflows/loop/status.js';
 import { anyOf, idsOf, TRUE, type Db } from './ledger.js';
-import { loopOf, type LoopRecord, type NewLoop } from './loops.js';
+import { findLoop, loopOf, type LoopRecord, type NewLoop } from './loops.js';
 import type { Tables } from './tables.js';
 
 // How loops hang together: one continues another, starts from its draft, repairs it, or comes after it in a plan.
@@ -40,10 +40,14 @@ export async function continuationOf(db: Db, loopId: string): Promise<string | n
   return (await idsWhere(db, (eb) => eb('continues', '=', loopId))).at(-1) ?? null;
 }
 
-/** A loop, other than `except`, that continues this one and is still at work or waits. */
+/**
+ * A loop, other than `except`, that continues this one and is still at work or waits. Work for a pull request and work
+ * that is withheld from it are no rivals.
+ */
 export async function openContinuationOf(db: Db, loopId: string, except: string): Promise<string | null> {
+  const isWithheld = (await findLoop(db, except))?.isWithheld ?? false;
   const ids = await idsWhere(db, (eb) =>
-    eb('continues', '=', loopId).and('open', '=', TRUE).and('status', '<>', 'escalated'),
+    eb.and({ continues: loopId, isWithheld }).and('open', '=', TRUE).and('status', '<>', 'escalated'),
   );
   return ids.find((id) => id !== except) ?? null;
 }

@@ -186,6 +186,7 @@ export interface Tables {
     pullRequest: Json<PullRequest> | null;
     prUrl: string | null;
     isPublished: Generated<boolean>;
+    isWithheld: Generated<boolean>;
     prProblem: string | null;
     pruned: Generated<boolean>;
     createdAt: Generated<Date>;
@@ -295,7 +296,6 @@ export interface Tables {
     spec: Json<WatchSpec>;
     state: Generated<WatchState>;
     askedAt: Generated<Date>;
-    readsFrom: Date;
     hold: string | null;
     reports: Generated<string[]>;
     failure: string | null;

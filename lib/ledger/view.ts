@@ -43,6 +43,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     ...summary,
     task: spec.task,
     from: spec.contract.given?.label ?? null,
+    head: spec.contract.given?.head ?? null,
     hasWriter: spec.contract.hasWriter,
     defaults: spec.defaults ?? null,
     ...(await storyOf(db, summary)),
@@ -96,7 +97,8 @@ async function pathOfPendingEdit(db: Db, { rubricId, pendingVersion }: LoopRecor
 async function storyOf(db: Db, loop: LoopSummary): Promise<Pick<Loop, 'chain' | 'story' | 'totalCostUsd'>> {
   const chain = await linksOf(db, loop.continues ? await chainOf(db, loop.id) : []);
   const onPullRequest = loop.pr === null ? [] : await loopsOnPullRequest(db, loop.pr);
-  const story = onPullRequest.length > Math.max(1, chain.length) ? await linksOf(db, onPullRequest) : chain;
+  const isLonger = onPullRequest.includes(loop.id) && onPullRequest.length > Math.max(1, chain.length);
+  const story = isLonger ? await linksOf(db, onPullRequest) : chain;
   return { chain, story, totalCostUsd: totalCostOf(chain.length > 0 ? chain : [loop]) };
 }
 

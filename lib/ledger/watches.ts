@@ -6,7 +6,6 @@ import type { ReplyCache } from '../shipping/github/api.js';
 import { anyOf, type Db, inMs, json, NOW, TRUE } from './ledger.js';
 import { joinBatch, type LoopRecord } from './loops.js';
 import { addWorkflow, closeWorkflow, wake } from './outbox.js';
-import { chainOf } from './relatives.js';
 import type { Tables } from './tables.js';
 
 // What the watch of a pull request has been asked for, and what it has dealt with.
@@ -45,26 +44,9 @@ export async function startWatch(db: Db, loop: LoopRecord, url: string, spec: Wa
   await addWorkflow(db, { id, kind: 'watch', taskQueue: loop.taskQueue });
   await db
     .insertInto('watches')
-    .values({ url, id, ...asked, readsFrom: await lastAnsweredByHand(db, loop) })
+    .values({ url, id, ...asked })
     .onConflict((conflict) => conflict.column('url').doUpdateSet({ id, ...asked, state: 'open' }))
     .execute();
-}
-
-/** When a person last gave the pull request's writer a note, which will have answered the comments up to then. */
-async function lastAnsweredByHand(db: Db, { id }: LoopRecord): Promise<Date> {
-  const firstPublished = db
-    .selectFrom('loops')
-    .select(({ fn }) => fn.min('updatedAt').as('at'))
-    .where('id', '=', anyOf(await chainOf(db, id)))
-    .where('isPublished', '=', TRUE);
-  const { at } = await db
-    .selectFrom('acts')
-    .select(({ fn }) => fn.max('createdAt').as('at'))
-    .where('loopId', '=', anyOf(await chainOf(db, id)))
-    .where((eb) => eb.and({ kind: 'revise', accepted: true }))
-    .where('createdAt', '>', firstPublished)
-    .executeTakeFirstOrThrow();
-  return at ?? new Date(0);
 }
 
 export async function updateWatch(db: Db, id: string, change: UpdateObject<Tables, 'watches'>): Promise<void> {

@@ -48,6 +48,8 @@ export interface Loop extends LoopSummary {
   task: string;
   /** Where round 1 came from, if it was given. */
   from: string | null;
+  /** The commit that its pull request's branch had, where it began from that. */
+  head: string | null;
   /** False for a review that repairs nothing. */
   hasWriter: boolean;
   /** The file that filled options in, and which. */
@@ -100,7 +102,7 @@ export interface Loop extends LoopSummary {
   } | null;
   /** All the loops that have worked on its pull request, oldest first. With none, the same as `chain`. */
   story: Loop['chain'];
-  /** Null where its pull request has never been watched. `reports` are the failed jobs that are not repaired. */
+  /** Null where its pull request has never been watched. `reports` say what it leaves alone, and why. */
   watch: { state: WatchState; budgetUsd: number; spentUsd: number; reports: string[] } | null;
   /** The loop in the Temporal UI, where that address is known. */
   url: string | null;

@@ -61,6 +61,8 @@ export interface Watched {
   hold: string | null;
   /** Of the draft that waits, against the pull request's base. */
   patch: string;
+  /** Whether the branch has the loop's result. */
+  isPushed: boolean;
   commentsCanAct: boolean;
 }
 
@@ -86,7 +88,7 @@ export function watchSummary(watched: Watched): string {
     ...(hold === null ? [] : [`**It has paused.** ${text(hold, 600)}`]),
     ...standing(watched),
     ...section(
-      'Not repaired',
+      'Left alone',
       watch.reports.map((report) => `- ${text(report)}`),
       2000,
     ),
@@ -94,15 +96,21 @@ export function watchSummary(watched: Watched): string {
   ].join('\n\n');
 }
 
+/** The round that a person is asked about. Round 1 is the branch as it is, so it gives way to a writer's. */
+export function roundInQuestion({ rounds, roundToShip }: Loop): Round | undefined {
+  return rounds.find(({ n }) => n === roundToShip && n > 1) ?? rounds.at(-1);
+}
+
 function standing(watched: Watched): string[] {
-  const { loop } = watched;
+  const { loop, isPushed } = watched;
+  if (isDelivered(loop) && !isPushed) return [`${text(loop.id)} has a result, which has not been pushed.`];
   if (isDelivered(loop))
     return [
       `The commit ${loop.commit} is ${loop.status}. It answers failed CI, conflicts, and comments by people with write access.`,
     ];
   if (!isAtRest(loop)) return [`${text(loop.id)} is at work on ${text(loop.from ?? 'the pull request')}.`];
 
-  const round = loop.rounds.find(({ n }) => n === loop.roundToShip) ?? loop.rounds.at(-1);
+  const round = roundInQuestion(loop);
   const guarded = (loop.request?.paths ?? []).map((path) => `- **Guarded:** ${text(path)}`);
   const facts = round && !loop.request ? [...whatStands(round), ...cautions(round, NOTHING_ALLOWED)] : guarded;
   const diff = loop.requestDiff || watched.patch;
@@ -123,6 +131,7 @@ function answers({ loop, commentsCanAct }: Watched, round: Round | undefined): s
   const elsewhere = `\`countersign status ${loop.id}\``;
   if (!commentsCanAct) return [`The rubric's owners sign their acts, so no comment can answer. See ${elsewhere}.`];
   const isOverride = round && !loop.approvableRounds.includes(round.n) && loop.reason !== 'ship';
+  const isUnchanged = loop.status === 'escalated' && round?.draft === loop.rounds[0]?.draft;
   const offers: [boolean, string, string][] = [
     [
       can(loop, 'allow'),
@@ -130,7 +139,7 @@ function answers({ loop, commentsCanAct }: Watched, round: Round | undefined): s
       'lets the guarded changes be run and judged',
     ],
     [
-      can(loop, 'ship') && !loop.request,
+      can(loop, 'ship') && !loop.request && !isUnchanged,
       `ship ${short(round?.draft ?? '')}`,
       isOverride ? 'pushes it over its judges' : 'accepts and pushes it',
     ],
@@ -150,16 +159,19 @@ function answers({ loop, commentsCanAct }: Watched, round: Round | undefined): s
     ...(commands.length > 0 ? ['An owner can comment:', '', ...commands, ''] : []),
     loop.status === 'escalated'
       ? 'Any other comment gives its writer more rounds, with that as a note.'
-      : `${elsewhere} tells more.`,
+      : `Other comments wait until this is answered. ${elsewhere} tells more.`,
   ];
 }
 
 /** For the people whose comments a follow-up has dealt with. */
 export function answerOf(loop: Loop, hasChanged: boolean): string {
-  const words = loop.rounds.find(({ n }) => n === loop.resultRound)?.summary ?? null;
-  const how = loop.status === 'approved' ? 'the judges have approved' : 'a person has shipped over the judges';
+  const round = loop.rounds.find(({ n }) => n === loop.resultRound);
+  const words = round?.summary ?? null;
+  const approval = round?.items.length
+    ? 'The judges have approved it.'
+    : 'The checks pass. No reviewer has judged whether it does what you ask.';
   const lead = hasChanged
-    ? `This is taken up in ${loop.commit}, which ${how}.`
+    ? `The follow-up for this has pushed ${loop.commit}. ${loop.status === 'approved' ? approval : 'A person has shipped it over the judges.'}`
     : `Nothing was changed for this. The commit is still ${loop.commit}.`;
   return [lead, summary(words && words.slice(0, 3000)).join('\n')].filter(Boolean).join('\n\n');
 }

@@ -201,3 +201,21 @@ test('with a key, the review is posted', async () => {
   expect([job.code, pull.lineComments.map(({ path }) => path)]).toEqual([1, ['why.txt']]);
   expect(job.summary).toContain('Not approved');
 });
+
+test('the job of one commit does not pass on the review of a later one', async () => {
+  need('gh');
+  const hub = github.create(answerRepository({}, ITEMS));
+  git(hub.bare, 'branch', 'of-the-event', hub.push('change', { 'answer.txt': '41\n' }));
+  hub.push('change', { 'answer.txt': '42\n' });
+  const { url } = hub.open('change', { title: stack.script((request) => verdict(request)) });
+  const job = await runJob({
+    origin: hub.bare,
+    address: hub.address,
+    head: 'of-the-event',
+    url,
+    token: ME,
+    key: KEY,
+    env: stack.env,
+  });
+  expect([job.code, job.log]).toEqual([1, expect.stringContaining('has moved on')]);
+});

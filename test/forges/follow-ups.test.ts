@@ -1,7 +1,8 @@
+import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import type { StartOptions } from '../../client/index.js';
 import { ADD, ADDS, calculator, TEST, testsOf } from '../support/calculator.js';
-import { git, writerOf } from '../support/files.js';
+import { folder, git, script, writerOf } from '../support/files.js';
 import { useGitHub } from '../support/github/server.js';
 import { put } from '../support/guard.js';
 import { need } from '../support/needs.js';
@@ -23,6 +24,7 @@ async function opened(repo: string, options: Partial<StartOptions>, atUrl = fals
 }
 
 const NEVER = 'command:echo "no writer is needed" > uses/never';
+const filesOf = (bare: string, branch: string) => git(bare, 'diff', '--name-only', `main...${branch}`).split('\n');
 const parentsOf = (bare: string, commit: string) => git(bare, 'log', '-1', '--format=%P', commit).split(' ');
 
 describe.concurrent('a follow-up', () => {
@@ -109,6 +111,84 @@ describe.concurrent('a follow-up', () => {
     const { hub, branch, refresh } = await opened(shop(), { writer: 'command:touch first' });
     const rewritten = hub.push(branch, { second: '' }, { shell: 'git reset -q --hard origin/main', force: true });
     expect([(await refresh(NEVER)).commit, hub.tip(branch)]).toEqual([rewritten, rewritten]);
+  });
+
+  test('does not bring back a commit that was taken off the branch while it ran, and keeps its own work', async () => {
+    const { hub, loop, handle, pull, branch, refresh } = await opened(shop(), { writer: titled('Ours') });
+    hub.push(branch, { 'customers.csv': 'private' });
+    const more = await handle.continue({ note: 'More.', writer: 'command:sleep 2; touch more' });
+    git(hub.bare, 'update-ref', `refs/heads/${branch}`, loop.commit!);
+    expect([(await more.wait()).prProblem, pull.head]).toEqual([expect.stringContaining('--refresh'), loop.commit]);
+    expect(await refresh('command:true')).toMatchObject({ status: 'approved', prProblem: null });
+    expect(git(hub.bare, 'log', '--format=', '--name-only', `main..${branch}`).split('\n')).toEqual([
+      'more',
+      'title.txt',
+    ]);
+  });
+
+  test('does not bring back a file that a colleague has removed, in a repository at a URL', async () => {
+    const { hub, branch, goOn } = await opened(shop(), { writer: 'command:touch one bad' }, true);
+    hub.push(branch, {}, { shell: 'git rm -q bad' });
+    await goOn('command:touch more');
+    expect(filesOf(hub.bare, branch)).toEqual(['more', 'one']);
+  });
+
+  test('fails on conflict markers that a colleague has committed', async () => {
+    const { hub, branch, refresh } = await opened(shop(), { writer: titled('Ours') });
+    hub.push('main', { 'title.txt': 'Theirs\n' });
+    hub.push(branch, {}, { shell: 'git merge origin/main || true' });
+    expect(await refresh('command:echo Ours Theirs > title.txt')).toMatchObject({ status: 'approved', round: 2 });
+  });
+
+  test("waits for a person where it undoes a colleague's change to a file of its own", async () => {
+    const { hub, branch, refresh } = await opened(shop(), { writer: 'command:echo price > uses/x' });
+    hub.push(branch, { 'uses/x': 'price\ndiscount\n' });
+    expect(await refresh('command:echo price > uses/x')).toMatchObject({ status: 'waiting', reason: 'ship' });
+  });
+
+  test('keeps the resolution of a conflict that an escalated one has paid for', async () => {
+    const { hub, refresh } = await opened(shop(), { writer: titled('Ours') });
+    hub.push('main', { 'title.txt': 'Theirs\n' });
+    expect((await refresh('command:echo Ours Theirs > title.txt; echo wrong > uses/x')).status).toBe('escalated');
+    hub.push('main', { news: '' });
+    expect((await refresh('command:rm uses/x')).status).toBe('approved');
+  });
+
+  test.for(['--no-pr', 'cancel'])('leaves out work that was withheld by %s', async (how) => {
+    const { hub, handle, branch, refresh } = await opened(shop(), { writer: titled('Ours') });
+    const writer = 'command:sleep 2; touch unwanted';
+    const more = await handle.continue({ note: 'More.', writer, ...(how === '--no-pr' && { pr: false }) });
+    hub.push(branch, { theirs: '' });
+    await more.wait();
+    if (how === 'cancel') expect((await stack.cli(['cancel', more.id])).code).toBe(0);
+    expect((await refresh(NEVER)).status).toBe('approved');
+    expect(filesOf(hub.bare, branch)).toEqual(['theirs', 'title.txt']);
+    await expect(more.pr()).rejects.toThrow('has gone on');
+  });
+
+  test('is what `land` takes for the first loop, and the description tells how it has ended', async () => {
+    const repo = shop();
+    const { hub, loop, pull, refresh, goOn } = await opened(repo, { writer: 'command:touch first bug' });
+    hub.push('main', { news: '' });
+    await refresh(NEVER);
+    await goOn('command:rm bug');
+    expect(pull.fields.body).not.toContain(': running');
+    expect((await stack.cli(['land', loop.id, '--update'], repo)).code).toBe(0);
+    expect(git(repo, 'ls-files', 'first', 'bug')).toBe('first');
+  });
+
+  test('pushes the content of LFS files', async () => {
+    need('git-lfs');
+    const repo = shop();
+    script(
+      repo,
+      `git lfs install --local; echo '*.bin filter=lfs -text' > .gitattributes; git add -A; git commit -qm LFS`,
+    );
+    const content = folder();
+    git(content, 'init', '-q', '--bare');
+    git(repo, 'config', 'lfs.url', `file://${content}`);
+    expect((await opened(repo, { writer: 'command:echo new > new.bin' })).loop.prProblem).toBeNull();
+    expect(readdirSync(`${content}/lfs/objects`)).toEqual(['7a']);
   });
 
   test('pushes nothing once the pull request is merged', async () => {

@@ -132,6 +132,19 @@ describe.concurrent('review --post', () => {
     expect(await verifies(stack, hub, pull.head)).toBe(true);
   });
 
+  test('says nothing of a head that has been replaced meanwhile', async () => {
+    const task = stack.script((request) => {
+      if (!hasMoved) hub.push('change', { 'answer.txt': '41\n' });
+      hasMoved = true;
+      return verdict(request);
+    });
+    let hasMoved = false;
+    const { repo, hub, pull } = pullRequest(task);
+    const { json } = await stack.cli(['review', pull.url, '--post', '--json'], repo);
+    expect([json.status, pull.comments]).toEqual(['approved', []]);
+    expect(json.warnings).toContainEqual(expect.stringContaining('nothing was posted'));
+  });
+
   test('is never silent about a post that failed, and without it nothing is written', async () => {
     const { repo, hub, pull } = pullRequest(stack.script((request) => verdict(request)));
     expect([(await stack.cli(['review', pull.url], repo)).code, hub.count(/^(POST|PATCH)/)]).toEqual([0, 0]);

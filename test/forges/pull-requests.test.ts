@@ -46,7 +46,8 @@ describe.concurrent('a pull request on GitHub', () => {
       pull.fields.body = `Before.\n\n${pull.fields.body}\n\nAfter.`;
       const more = await (await stack.countersign.get(loop.id).continue({ ...MORE, pr: false })).wait();
       expect(pull.head).toBe(loop.commit);
-      expect(await pr(loop.id)).toEqual({ url });
+      expect([await pr(loop.id), pull.head]).toEqual([{ url }, loop.commit]);
+      expect(await pr(more.id)).toEqual({ url });
       expect([hub.pulls.length, pull.head, pull.fields.title]).toEqual([1, more.commit, 'Make the answer 42']);
       expect(pull.fields.body).toMatch(new RegExp(`^Before[^]*commit ${more.commit}[^]*After.$`));
       expect(await verifies(stack, hub, pull.head)).toBe(true);

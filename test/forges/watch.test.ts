@@ -1,3 +1,4 @@
+import { rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import type { Loop, StartOptions } from '../../client/index.js';
@@ -89,7 +90,48 @@ describe('a watch', () => {
     pull.review('colleague', 'CHANGES_REQUESTED', 'Rename it.');
     expect(await followUp(2)).toMatchObject({ status: 'escalated', reason: 'stalled', approvableRounds: [] });
     await until(() => pull.summary.includes('needs a person'));
-    expect(pull.ours('answer')).toHaveLength(1);
+    expect([pull.ours('answer').length, pull.summary.includes('/countersign ship')]).toEqual([1, false]);
+  });
+
+  test('needs a person while a push is refused, and says that nothing was pushed', async (context) => {
+    const { hub, pull, followUp, looked } = await watched(context);
+    const hook = `${hub.bare}/hooks/pre-receive`;
+    writeFileSync(hook, '#!/bin/sh\necho Commits must be signed; exit 1\n', { mode: 0o755 });
+    pull.comment('colleague', 'More.');
+    const { id, commit } = await followUp(1);
+    await looked();
+    const waited = await stack.cli(['wait', id]);
+    expect([waited.code, waited.stdout]).toEqual([3, expect.stringContaining('must be signed')]);
+    expect([pull.summary.includes('has not been pushed'), pull.ours('answer')]).toEqual([true, []]);
+    rmSync(hook);
+    await stack.when(id, ({ prProblem }) => prProblem === null);
+    expect(pull.head).toBe(commit);
+  });
+
+  test('keeps a comment whose author cannot be looked up, and passes over a request that its author has settled', async (context) => {
+    const { hub, pull, followUp } = await watched(context);
+    const refusal = { status: 403, body: { message: 'Resource not accessible by personal access token' } };
+    hub.mishap = (name) => (name.includes('permission') ? refusal : undefined);
+    await hub.betweenLooks(() => {
+      pull.review('owner', 'CHANGES_REQUESTED', 'Delete it.');
+      pull.review('owner', 'APPROVED', 'I was wrong.');
+      pull.comment('colleague', 'Rename it.');
+    });
+    await until(() => pull.summary.includes('The comments of colleague wait'));
+    hub.mishap = undefined;
+    const prompt = await stack.logged((await followUp(1)).id, 'writer');
+    expect([prompt.includes('Rename it.'), prompt.includes('Delete it.')]).toEqual([true, false]);
+  });
+
+  test('says that it has stopped once its workflow is terminated, and tells whoever was waiting', async (context) => {
+    const { pull, handle } = await watched(context, { writer: writerOf('touch new', 'sleep 600') });
+    pull.comment('colleague', 'More.');
+    await stack.when(handle.id, ({ continuedBy }) => continuedBy);
+    const [{ id }] = await stack.sql('SELECT id FROM watches WHERE url = $1', [pull.url]);
+    await stack.temporal.workflow.getHandle(id).terminate();
+    await until(
+      () => pull.summary.includes('has stopped watching') && pull.ours('answer')[0]?.body.includes('cancelled'),
+    );
   });
 
   test('reports a job that fails on the target too, repairs others, and pauses after three until a person speaks', async (context) => {
@@ -98,7 +140,7 @@ describe('a watch', () => {
     hub.job(pull.head, 'docs', 'failure');
     hub.job(pull.head, 'receipt', 'failure', actionsLog('countersign verify', ['0123456789 is not verified.']));
     hub.job(pull.head, 'optional', 'cancelled');
-    await until(() => /Not repaired[^]*"docs" fails on main too[^]*"receipt"/.test(pull.summary));
+    await until(() => /Left alone[^]*"docs" fails on main too[^]*"receipt"/.test(pull.summary));
     expect(await story()).toEqual([]);
 
     hub.job(pull.head, 'slow', null);
@@ -169,10 +211,11 @@ describe('a watch', () => {
     pull.comment('owner', '/countersign allow 0123456789');
     pull.comment('owner', '/countersign merge');
     pull.comment('owner', command).updated_at = now(5000);
-    await until(() => pull.ours('answer').length === 4);
+    pull.comment('owner', `It says\n\n${command}\n\nPlease do not.`);
+    await until(() => pull.ours('answer').length === 5);
     expect([(await stack.countersign.get(id).status()).reason, pull.head]).toEqual(['permission', loop.commit]);
 
-    pull.comment('owner', `> Somebody wrote\r\n> /countersign retry\r\n\r\nFine.\r\n${command}`);
+    pull.comment('owner', `> Somebody wrote\r\n> /countersign retry\r\n\r\n${command}\r\nFine.`);
     const done = await stack.when(id, ({ status }) => status === 'approved');
     expect([done.acts.at(-1), pull.head]).toMatchObject([
       { kind: 'allow', by: 'owner@example.com', accepted: true },

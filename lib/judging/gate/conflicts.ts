@@ -31,7 +31,7 @@ export function verdictOnConflicts(bar: Bar, draft: Changes, threshold: number):
     if (markers) return surplus(text.split(/\r?\n/), meant).some((line) => markers.includes(line));
     return isUntouched || MARKER.test(text) || (Boolean(file) && SET_ASIDE.test(path));
   };
-  const conflicts = bar.conflicts.filter(isOpen).map(({ path }) => path);
+  const conflicts = [...new Set(bar.conflicts.filter(isOpen).map(({ path }) => path))];
   return conflicts.length > 0
     ? { passed: false, score: 0, threshold, checks: [], setupFailure: null, conflicts }
     : null;

@@ -4,6 +4,7 @@ import { type CheckResult, type Doubt, isExcused } from '../verdicts/verdict.js'
 import { dropsIncomingSide, isLeftUndecided } from './conflicts.js';
 import type { Harness } from './harness.js';
 import type { Stale } from './run.js';
+import { undoneOfOthers } from './undone.js';
 
 // What the gate cannot tell of a draft. None of it is a pass: a person decides.
 
@@ -35,7 +36,8 @@ export function whyStale({ outputs }: Stale): string {
 }
 
 /** A repair that takes the target's side of a file can pass every check without the work that it was to fit in. */
-export function doubtsOfRepair({ bar }: Harness, draft: Changes): Doubt[] {
+export function doubtsOfRepair(harness: Harness, draft: Changes): Doubt[] {
+  const { bar } = harness;
   const changed = new Map(draft.files.map(({ path, file }) => [path, file]));
   const merged = new Map(bar.conflicts.map(({ path, change }) => [path, change?.file]));
   const isUndone = (path: string): boolean => {
@@ -48,7 +50,7 @@ export function doubtsOfRepair({ bar }: Harness, draft: Changes): Doubt[] {
       id: `undecided:${path}`,
       text: `Git could not merge ${path}, as where one side deleted or moved it, and this draft leaves it as git did.`,
     }));
-  const undone = bar.work.filter(isUndone).map((path) => ({
+  const undone = [...new Set([...bar.work.filter(isUndone), ...undoneOfOthers(harness, draft)])].map((path) => ({
     id: `undone:${path}`,
     text: `This draft leaves out what the work that it builds on did to ${path}.`,
   }));

@@ -1,8 +1,10 @@
 import { short } from '../../common/text.js';
-import { type AcceptedDraft, type Bar, BASE_ONLY, earnedBy } from '../../judging/bar.js';
+import { type AcceptedDraft, type Bar, BASE_ONLY, type Conflict, earnedBy } from '../../judging/bar.js';
 import type { RepoSource } from '../../spec/spec.js';
-import { type Changes, isSameChange, NO_CHANGES, only } from '../../workspace/draft.js';
+import { type Changes, contentOf, isSameChange, merge, NO_CHANGES, only } from '../../workspace/draft.js';
+import { attributesIn } from '../../workspace/git/changes.js';
 import { git, type GitOptions } from '../../workspace/git/git.js';
+import { leftoverMarkers } from '../../workspace/git/markers.js';
 import { draftOf } from '../merging/children.js';
 import { mergeTrees } from '../merging/commits.js';
 import { mergedResultOf } from '../merging/merged-bar.js';
@@ -36,7 +38,17 @@ export async function barOnHead(
   const earned = result && ours && (await mergedResultOf(context.db, result.judgedBy, ours.changes));
   const accepted: AcceptedDraft[] = [
     ...(earned ? [{ label: result.label, ...asAccepted(ours), ...earnedBy(earned.gate) }] : []),
-    ...(hasOthers ? [{ label: `the commit ${short(head)}`, ...asAccepted(whole), gained: null, retired: [] }] : []),
+    ...(hasOthers
+      ? [
+          {
+            label: `the commit ${short(head)}`,
+            ...asAccepted(whole),
+            isOthers: true as const,
+            gained: null,
+            retired: [],
+          },
+        ]
+      : []),
   ];
 
   const now = new Map(changes.files.map((change) => [change.path, change]));
@@ -48,11 +60,12 @@ export async function barOnHead(
   );
   // A note may ask to take our own work out again. For all else that takes a person.
   const isWork = (path: string): boolean => !(hasNotes && asDelivered.has(path)) && !earned?.lockfiles.includes(path);
+  const marked = hasOthers ? await markersLeftIn(context, history, onHead, whole, ours) : [];
   const bar: Bar = {
     ...BASE_ONLY,
     accepted,
     blobs: new Map([ours, whole].flatMap((one) => [...(one?.changes.blobs ?? []), ...(one?.beforeMerge?.blobs ?? [])])),
-    conflicts: conflicted.map((path) => ({ path, change: now.get(path) ?? null })),
+    conflicts: [...marked, ...conflicted.map((path) => ({ path, change: now.get(path) ?? null }))],
     work: [...new Set([...now.keys(), ...conflicted])].filter(isWork),
   };
   return { bar, allowed: earned?.allowed.filter((path) => asDelivered.has(path)) ?? [] };
@@ -66,6 +79,30 @@ interface Merged {
 
 function asAccepted({ changes, beforeMerge }: Merged): Pick<AcceptedDraft, 'changes' | 'beforeMerge'> {
   return { changes: changes.files, ...(beforeMerge && { beforeMerge: beforeMerge.files }) };
+}
+
+/** Conflict markers that other people have committed fail the gate, as in any given draft. */
+async function markersLeftIn(
+  { disk }: MergeContext,
+  history: GitOptions,
+  { top, source, open }: OnHead,
+  whole: Merged,
+  ours: Merged | null,
+): Promise<Conflict[]> {
+  const delivered = merge(ours?.changes ?? NO_CHANGES, ours?.beforeMerge ?? NO_CHANGES);
+  const committed = merge(
+    only(whole.changes, ({ path }) => !open?.conflicts.includes(path)),
+    whole.beforeMerge ?? NO_CHANGES,
+  );
+  const found = await leftoverMarkers(committed, {
+    async earlierForms(path) {
+      const inBase = await git(['cat-file', 'blob', `${source.commit}:${path}`], { ...history, allow: [128] });
+      const file = delivered.files.find((one) => one.path === path)?.file;
+      return [Buffer.from(inBase), ...(file ? [contentOf(delivered, file.blob)] : [])];
+    },
+    attributesOf: (paths) => attributesIn(disk, history, top, paths),
+  });
+  return found.map((one) => ({ ...one, change: null }));
 }
 
 async function onBase(context: MergeContext, history: GitOptions, source: RepoSource, commit: string): Promise<Merged> {

@@ -2,21 +2,37 @@ import { InputError } from '../../common/errors.js';
 import { short, some } from '../../common/text.js';
 import type { Bar } from '../../judging/bar.js';
 import { barOf } from '../../ledger/bars.js';
+import { loopOf, type LoopRecord } from '../../ledger/loops.js';
 import type { Given } from '../../spec/contract.js';
 import type { RepoSource } from '../../spec/spec.js';
 import { blobsOf, type Changes, isSameChange, merge, only } from '../../workspace/draft.js';
 import { git, type GitOptions, listTree, splitNul } from '../../workspace/git/git.js';
+import { bringsBack } from '../forges/push.js';
 import { draftOf } from '../merging/children.js';
 import type { MergeContext } from '../merging/train.js';
 import { barOnHead, type OnHead } from './bar.js';
-import { mergeIntoHead, type ToMerge } from './merge.js';
-import { sourceOf, type Tips } from './tips.js';
+import { type MergedHead, mergeIntoHead, type ToMerge } from './merge.js';
+import { resultBelow, sourceOf, type Tips } from './tips.js';
 
 // The first draft of a follow-up: what the pull request's branch has now.
 
 export interface Wanted extends ToMerge, Pick<OnHead, 'hasNotes'> {
-  /** Work of `last` that no commit has, and the commit that it was to go on. */
-  unfinished: { changes: Changes; onTopOf: string } | null;
+  unfinished: Unfinished | null;
+}
+
+/** A loop's work that the branch cannot get as a commit. */
+export interface Unfinished extends Pick<Given, 'merges'> {
+  changes: Changes;
+  /** What `changes` are changes in. */
+  base: string;
+  /** The commit that it was to go on. */
+  onTopOf: string;
+}
+
+export function unfinishedOf(loop: LoopRecord, changes: Changes): Unfinished {
+  const { commit: base } = sourceOf(loop);
+  const { onTopOf, merges } = loop.spec.contract.given ?? {};
+  return { changes, base, onTopOf: onTopOf ?? base, merges };
 }
 
 export interface FollowUpDraft {
@@ -29,8 +45,9 @@ export interface FollowUpDraft {
   warnings: string[];
 }
 
-export async function draftOnHead(context: MergeContext, tips: Tips, wanted: Wanted): Promise<FollowUpDraft> {
+export async function draftOnHead(context: MergeContext, tips: Tips, asked: Wanted): Promise<FollowUpDraft> {
   const { history, head, target, pr } = tips;
+  const wanted = await withoutLostCommits(context, tips, asked);
   const { last, unfinished } = wanted;
   const { top, open } = await mergeIntoHead(context, tips, wanted);
   const tree = open?.tree ?? top;
@@ -41,8 +58,7 @@ export async function draftOnHead(context: MergeContext, tips: Tips, wanted: Wan
   if (merged.files.length === 0 && !open) throw new InputError(`${pr.onto} has all that ${pr.head} changes.`);
 
   const { bar, allowed } = await barOnHead(context, tips, { ...wanted, top, open, source, changes: merged });
-  const carried =
-    unfinished && (await carryOver(history, unfinished, { from: sourceOf(last).commit, base, tree, merged }));
+  const carried = unfinished && (await carryOver(history, unfinished, { base, top, open, merged }));
   const given: Given = {
     label: `the pull request at ${short(head)}`,
     head,
@@ -70,15 +86,37 @@ export async function draftOnHead(context: MergeContext, tips: Tips, wanted: Wan
   };
 }
 
+/** A result on top of commits that somebody has taken off the branch cannot be merged. Its own edits go on as unfinished work. */
+async function withoutLostCommits(context: MergeContext, tips: Tips, wanted: Wanted): Promise<Wanted> {
+  const { db } = context;
+  const { history, head } = tips;
+  const { result } = wanted;
+  if (!result?.isUnpushed || !(await bringsBack(history, head, result))) return wanted;
+  const { judgedBy, commit } = result;
+  const { continues } = judgedBy.spec;
+  return withoutLostCommits(context, tips, {
+    ...wanted,
+    result: continues === undefined ? null : await resultBelow(db, await loopOf(db, continues)),
+    hasNotes: true,
+    unfinished:
+      wanted.unfinished ?? unfinishedOf(judgedBy, await draftOf(context, history, sourceOf(judgedBy), commit)),
+  });
+}
+
 /** Keeps a writer's unfinished work in each file that has not changed beneath it. */
 async function carryOver(
   history: GitOptions,
-  { changes, onTopOf }: NonNullable<Wanted['unfinished']>,
-  now: { from: string; base: string; tree: string; merged: Changes },
+  { changes, base, onTopOf, merges }: Unfinished,
+  now: MergedHead & { base: string; merged: Changes },
 ): Promise<{ changes: Changes; warnings: string[] }> {
   const differing = async (a: string, b: string): Promise<string[]> =>
     splitNul(await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', a, b], history));
-  const moved = new Set([...(await differing(onTopOf, now.tree)), ...(await differing(now.from, now.base))]);
+  // A conflict whose two sides are as they were keeps its resolution.
+  const beneath =
+    merges && now.open
+      ? [...(await differing(onTopOf, now.top)), ...(await differing(merges.commit, now.open.commit))]
+      : await differing(onTopOf, now.open?.tree ?? now.top);
+  const moved = new Set([...beneath, ...(await differing(base, now.base))]);
   const before = await listTree(history.cwd, onTopOf, true);
   const lost = changes.files.filter(({ path, file }) => moved.has(path) && file?.blob !== before.get(path)?.blob);
   const kept = merge(

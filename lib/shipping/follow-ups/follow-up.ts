@@ -14,8 +14,8 @@ import type { Note } from '../../views/loop.js';
 import type { FollowUpOptions } from '../forges/types.js';
 import { type Child, NOT_INHERITED, recordChild } from '../merging/children.js';
 import type { MergeContext } from '../merging/train.js';
-import { draftOnHead, type Wanted } from './draft.js';
-import { type LastResult, sourceOf, type Tips } from './tips.js';
+import { draftOnHead, type Unfinished, unfinishedOf } from './draft.js';
+import { type LastResult, type Tips } from './tips.js';
 
 // A follow-up is an ordinary loop. It starts from the pull request's head, runs as the loop before it did, and pushes.
 
@@ -100,15 +100,10 @@ export async function planFollowUp(
 }
 
 /** Null where the round is only the draft that the loop was given. */
-async function unfinishedIn(db: Db, loop: LoopRecord, round: number): Promise<Wanted['unfinished']> {
+async function unfinishedIn(db: Db, loop: LoopRecord, round: number): Promise<Unfinished | null> {
   const { given } = loop.spec.contract;
   const write = given?.isCommitted && round === 1 ? null : await findWrite(db, loop.id, round);
-  return (
-    write && {
-      changes: await withContent(db, loop.id, write.changes),
-      onTopOf: given?.onTopOf ?? sourceOf(loop).commit,
-    }
-  );
+  return write && unfinishedOf(loop, await withContent(db, loop.id, write.changes));
 }
 
 /** As in `fix-login-follow-up-2`. */

@@ -1,11 +1,12 @@
 import { InputError } from '../../common/errors.js';
 import type { Db } from '../../ledger/ledger.js';
 import type { LoopRecord } from '../../ledger/loops.js';
-import { lastResultOf } from '../../ledger/pull-requests.js';
+import { commitsSeenBy, lastResultOf } from '../../ledger/pull-requests.js';
 import type { RepoSource } from '../../spec/spec.js';
 import type { Disk } from '../../workspace/disk/disk.js';
 import type { GitOptions } from '../../workspace/git/git.js';
 import { isAncestor } from '../../workspace/git/repository.js';
+import { bringsBack, type Outgoing } from '../forges/push.js';
 import { fetchTip, historyWith, remoteAt } from '../forges/remotes.js';
 import type { PullRequest } from '../forges/types.js';
 import { mergeTrees } from '../merging/commits.js';
@@ -22,10 +23,9 @@ export interface Tips {
 }
 
 /** The last commit that was delivered for a pull request. */
-export interface LastResult {
+export interface LastResult extends Outgoing {
   /** As in `the loop fix-login`. */
   label: string;
-  commit: string;
   /** The loop whose gate has passed it. */
   judgedBy: LoopRecord;
   /** False for one that the branch has had, even if somebody has since taken it off. */
@@ -44,6 +44,8 @@ export async function resultBelow(db: Db, loop: LoopRecord): Promise<LastResult 
   return {
     label: `the loop ${id}`,
     commit,
+    base: sourceOf(judgedBy).commit,
+    seen: await commitsSeenBy(db, judgedBy),
     judgedBy,
     isUnpushed: !isPublished && commit !== spec.contract.given?.head,
   };
@@ -64,9 +66,10 @@ export async function tipsOf(
   return { pr, history, head: await tipOf(pr.remote, pr.head), target: await tipOf(pr.parent ?? pr.remote, pr.onto) };
 }
 
-/** Whether the branch has a commit that the last result lacks, or has lost that result. */
+/** Whether the branch has a commit that the last result lacks, or has lost one that it has. */
 export async function hasHeadMoved({ history, head }: Tips, result: LastResult | null): Promise<boolean> {
-  return !result || (result.isUnpushed ? !(await isAncestor(history, head, result.commit)) : head !== result.commit);
+  if (!result?.isUnpushed) return head !== result?.commit;
+  return !(await isAncestor(history, head, result.commit)) || bringsBack(history, head, result);
 }
 
 export async function hasTargetMoved({ history, head, target }: Tips): Promise<boolean> {

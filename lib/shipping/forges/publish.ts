@@ -1,9 +1,10 @@
 import { InputError, messageOf } from '../../common/errors.js';
 import { storedReceipt } from '../../ledger/deliveries.js';
+import { warn } from '../../ledger/events.js';
 import { isUnderWay, type LandingRecord, viewLanding } from '../../ledger/landings.js';
 import type { Db, Ledger } from '../../ledger/ledger.js';
 import { loopOf } from '../../ledger/loops.js';
-import { savePublished, savePullRequestOfLanding } from '../../ledger/pull-requests.js';
+import { commitsSeenBy, savePublished, savePullRequestOfLanding } from '../../ledger/pull-requests.js';
 import { rubricAt } from '../../ledger/rubric-versions.js';
 import { viewLoop } from '../../ledger/view.js';
 import { openWatchOf, startWatch } from '../../ledger/watches.js';
@@ -45,6 +46,7 @@ export async function publishLoop(
     repository: source,
     base: source.commit,
     commit,
+    seen: await commitsSeenBy(ledger, record),
     branch: branch ?? contract.given?.branch ?? `countersign/${id}`,
     target,
     body: await bodyOf(ledger, loop),
@@ -78,13 +80,15 @@ export async function postLoop({ ledger, env }: Publisher, id: string, signal: A
     const [loop, record] = [await viewLoop(ledger, id, null), await loopOf(ledger, id)];
     const checks = visibleChecks(await rubricAt(ledger, record.rubricVersion));
     const commands = Object.fromEntries(checks.map(({ name, run }) => [name, run]));
-    if (loop) await postReview(on, { loop, head, isPushed: record.isPublished, commands });
+    if (loop && !(await postReview(on, { loop, head, isPushed: record.isPublished, commands })))
+      await warn(ledger, id, 'The pull request has got another head meanwhile, so nothing was posted.');
   });
 }
 
 /** Why a result has not reached its pull request, and what a person can do. */
 export function problemOf(id: string, error: unknown): string {
-  if (error instanceof BranchHasMoved) return `${error.message} \`countersign pr ${id} --refresh\` takes them in.`;
+  if (error instanceof BranchHasMoved)
+    return `${error.message} \`countersign pr ${id} --refresh\` fits it onto the branch.`;
   if (error instanceof HasEnded) return `${error.message} \`countersign pr ${id}\` opens another pull request.`;
   return `The result has not reached its pull request. To try again, use \`countersign pr ${id}\`. ${messageOf(error)}`;
 }
@@ -105,6 +109,7 @@ export async function publishLanding(
     repository: spec.repository,
     base: spec.tip,
     commit,
+    seen: pullRequest ? [commit] : [],
     branch,
     target: spec.onto,
     title: titleOfLanding(landing),

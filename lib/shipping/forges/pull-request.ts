@@ -1,24 +1,31 @@
-import { messageOf, ServiceError } from '../../common/errors.js';
+import { InputError, messageOf, ServiceError } from '../../common/errors.js';
 import { firstLine, plural, printable } from '../../common/text.js';
 import type { LoopSpec } from '../../spec/spec.js';
 import { text } from '../../views/markdown.js';
 import { git, type GitOptions, withoutPasswords } from '../../workspace/git/git.js';
-import { type Repository, tipOfRef } from '../../workspace/git/repository.js';
+import { isAncestor, type Repository, tipOfRef } from '../../workspace/git/repository.js';
 import { committerOf } from '../../workspace/git/sign.js';
 import { GitHub, numberedAt } from '../github/api.js';
 import { onGitHub, openPull, readPull, stateOf, updatePull } from '../github/pulls.js';
 import { addNotes, type Note } from '../receipts/notes.js';
 import { addressOf, isSameRepository, repoOnGitHub } from './forge.js';
-import { openOnGitea, openOnGitLab, pushBranch, type Pushing } from './push.js';
-import { historyWith, pushRemoteOf, remoteAt } from './remotes.js';
+import {
+  BranchHasMoved,
+  bringsBack,
+  openOnGitea,
+  openOnGitLab,
+  type Outgoing,
+  pushBranch,
+  type Pushing,
+  pushLfsContent,
+} from './push.js';
+import { fetchTip, historyWith, pushRemoteOf, remoteAt } from './remotes.js';
 import { forgeAt, type Machine, type Route, routeOf } from './route.js';
 import type { NewPullRequest, PullRequest, RouteOptions } from './types.js';
 
 /** A result, as it is to be shown on a forge. */
-export interface PullRequestPlan {
+export interface PullRequestPlan extends Outgoing {
   repository: Repository;
-  base: string;
-  commit: string;
   branch: string;
   /** The branch that it is meant for, where that is known. */
   target?: string;
@@ -69,7 +76,14 @@ export async function openPullRequest(
     : await routeOf(machine, { ...plan, history }, options);
   const { remote, forge, head, onto, parent } = route;
 
-  const subject = plan.title ?? (await git(['log', '-1', '--no-show-signature', '--format=%s', commit], history));
+  const tip = earlier && (await fetchTip(machine.disk, history, remote, `refs/heads/${head}`));
+  if (tip && (await bringsBack(history, tip, plan)))
+    throw new BranchHasMoved(`Somebody has taken commits off ${head} that the result has, so nothing was pushed.`);
+  // An attempt that died may have pushed it, and somebody may have pushed on top since.
+  const isThere = Boolean(tip && !plan.seen.includes(commit) && (await isAncestor(history, commit, tip)));
+
+  const subject =
+    earlier?.title ?? plan.title ?? (await git(['log', '-1', '--no-show-signature', '--format=%s', commit], history));
   const warnings = await unjudgedCommits(history, plan.base, route);
   const leads = [...warnings.map((warning) => `> **${text(warning)}**`), ...closing(plan.spec.issue, route)];
   const request = {
@@ -82,24 +96,32 @@ export async function openPullRequest(
 
   // First, since the forge's CI may look for them as soon as the commit is there.
   warnings.push(...(await pushReceipts(machine, plan, history, route)));
-  const opened = await openOn(route, { from: history, remote }, request, { earlier, env: machine.env });
+  const pushing = { from: history, remote };
+  if (repository.host !== null) await pushLfsContent(pushing, commit);
+  const opened = await openOn(route, pushing, request, { earlier, isThere, env: machine.env });
   const shown = withoutPasswords(remote.address);
   if (!opened.url)
     throw new ServiceError(
       `${shown} has the branch ${head}, but named no pull request for it. Open one there, and try again.`,
     );
-  return { pullRequest: { url: opened.url, remote: shown, head, onto: opened.onto, parent, forge }, warnings };
+  if (earlier && opened.url !== earlier.url)
+    warnings.push(`${earlier.url} has been closed, so ${opened.url} was opened.`);
+  const { title } = request;
+  return { pullRequest: { url: opened.url, remote: shown, head, onto: opened.onto, parent, forge, title }, warnings };
 }
 
 async function earlierOf(
-  { repository, earlier }: PullRequestPlan,
-  { remote, asks }: RouteOptions & { asks: boolean },
+  { repository, earlier, commit, seen }: PullRequestPlan,
+  { remote, onto, asks }: RouteOptions & { asks: boolean },
   env: NodeJS.ProcessEnv,
 ): Promise<PullRequest | null> {
   if (!earlier) return null;
   if (remote && !isSameRepository((await pushRemoteOf(repository, remote)).address, earlier.remote)) return null;
   const now = await stillOpen(repository, earlier, env);
   if (!now && !asks) throw new HasEnded(`${earlier.url} has been merged or closed, so nothing was pushed.`);
+  const on = !now && onto === undefined && seen.includes(commit) && onGitHub(earlier, env);
+  if (on && stateOf(await readPull(on)) === 'merged')
+    throw new InputError(`${earlier.url} has this result, and has been merged.`);
   return now;
 }
 
@@ -122,12 +144,12 @@ async function openOn(
   { forge, remote, parent }: Route,
   pushing: Pushing,
   request: NewPullRequest,
-  { earlier, env }: { earlier: PullRequest | null; env: NodeJS.ProcessEnv },
+  { earlier, isThere, env }: { earlier: PullRequest | null; isThere: boolean; env: NodeJS.ProcessEnv },
 ): Promise<{ url: string | null; onto: string }> {
   const { onto } = request;
   if (forge === 'gitlab') return { url: await openOnGitLab(pushing, request, earlier?.url), onto };
   if (forge !== 'github') return { url: await openOnGitea(pushing, request, earlier?.url), onto };
-  await pushBranch(pushing, request);
+  if (!isThere) await pushBranch(pushing, request);
   const on = earlier && onGitHub(earlier, env);
   if (on) {
     await updatePull(on, await readPull(on), request, false);

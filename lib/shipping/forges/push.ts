@@ -1,6 +1,6 @@
 import { messageOf, ServiceError } from '../../common/errors.js';
 import { inertOnGitLab } from '../../views/markdown.js';
-import { type GitOptions, gitScript, withoutPasswords } from '../../workspace/git/git.js';
+import { git, type GitOptions, gitScript, withoutPasswords } from '../../workspace/git/git.js';
 import { listRemote } from '../../workspace/git/repository.js';
 import { addressOf } from './forge.js';
 import type { Remote } from './remotes.js';
@@ -14,8 +14,32 @@ export interface Pushing {
   remote: Remote;
 }
 
-/** The branch has commits that the result lacks. */
+/** The branch has commits that the result lacks, or has lost some that it has. */
 export class BranchHasMoved extends ServiceError {}
+
+/** A result, and the commits that its branch is known to have had. */
+export interface Outgoing {
+  commit: string;
+  base: string;
+  seen: string[];
+}
+
+/** Whether a push would undo somebody's taking a commit off the branch, which git accepts as a fast-forward. */
+export async function bringsBack(history: GitOptions, tip: string, { commit, base, seen }: Outgoing): Promise<boolean> {
+  const added = await git(['rev-list', commit, `^${tip}`, `^${base}`], history);
+  return seen.some((one) => added.includes(one));
+}
+
+/** Git leaves this to a hook, and hooks are off. A repository at a URL got the content with the result's branch. */
+export async function pushLfsContent({ from, remote }: Pushing, commit: string): Promise<void> {
+  const attributes = ['grep', '-lF', 'filter=lfs', commit, '--', ':(top,glob)**/.gitattributes'];
+  if (!(await git(attributes, { ...from, allow: [1] }))) return;
+  // Where git has no such filter, no draft with new content was delivered.
+  if (!(await git(['config', '--get-regexp', String.raw`^filter\.lfs\.`], { ...from, allow: [1] }))) return;
+  await git(['lfs', 'push', '--', remote.to, commit], from).catch((error: unknown) => {
+    throw new ServiceError(`The content of its LFS files was not pushed: ${messageOf(error)}`);
+  });
+}
 
 /** Git's limit on one push option, less room for its name. */
 const OPTION_BYTES = 65_000;
@@ -81,8 +105,9 @@ const LASTING_BODY =
 export async function openOnGitea(pushing: Pushing, request: NewPullRequest, known?: string): Promise<string | null> {
   const { commit, head, onto, title } = request;
   await pushBranch(pushing, request);
+  // They count only for a new pull request, which is also what follows one that was closed.
   const first = [`title=${title.replace(/^\{base64\}/, ' $&')}`, `description=${LASTING_BODY}`];
-  const said = await push(pushing, `${commit}:refs/for/${onto}`, [`topic=${head}`, ...(known ? [] : first)]);
+  const said = await push(pushing, `${commit}:refs/for/${onto}`, [`topic=${head}`, ...first]);
   const isThereAlready = /new commit is (the )?same (with|as)/i.test(said);
   const printed = ADDRESS.exec(isThereAlready ? said : assertPushed(said, request))?.[0];
   return printed ?? known ?? findByRef(pushing.remote, 'pull', commit);

@@ -29,10 +29,15 @@ export async function bodyOf(db: Db, loop: Loop): Promise<string> {
   const round = resultRoundOf(loop);
   if (!round) throw new Error(`The loop ${loop.id} has no result.`);
   const earlier: Earlier = { summaries: [], cautions: [] };
+  let before: string[] = [];
   for (const one of await viewAll(db, idsOf(loop.chain.filter(({ id, commit }) => commit && id !== loop.id)))) {
     const result = resultRoundOf(one);
     if (!result) continue;
-    if (result.summary) earlier.summaries.push(result.summary);
+    // Work whose files are all gone has been taken off the branch.
+    const own = result.files.filter((path) => !before.includes(path));
+    if (result.summary && (own.length === 0 || own.some((path) => round.files.includes(path))))
+      earlier.summaries.push(result.summary);
+    before = result.files;
     // What is allowed or opened now is listed anyway.
     earlier.cautions.push(...cautions(result, { allowed: [], opened: [] }));
   }

@@ -34,6 +34,8 @@ export interface PullRequest {
   /** The address of the repository that has `onto`, where that is another. */
   parent?: string;
   forge?: Forge;
+  /** As it was opened. */
+  title?: string;
 }
 
 /** What a forge is asked to open. */

@@ -153,9 +153,11 @@ export class Voice {
     if (this.hasSaid(what)) return;
     const { github, number } = this.on;
     const body = `${mark(what)}\n\n${text}`;
-    // A thread may have been deleted.
+    // A thread may have been deleted, and a pending review of the same login blocks any reply.
     const reply = (): Promise<object | null> =>
-      github.send('POST', `pulls/${number}/comments/${thread}/replies`, { body }, z.object({})).catch(nullOn(404));
+      github
+        .send('POST', `pulls/${number}/comments/${thread}/replies`, { body }, z.object({}))
+        .catch(nullOn(403, 404, 422));
     if (thread === null || !(await reply()))
       await github.send('POST', `issues/${number}/comments`, { body }, z.unknown());
   }

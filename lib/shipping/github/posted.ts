@@ -16,7 +16,7 @@ const POSTED = z.object({
   title: z.string().nullable(),
   item: z.string().nullable(),
   /** Where it was last found. */
-  commit: z.string(),
+  draft: z.string(),
   state: z.enum(['stands', 'unjudged', 'mended', 'withdrawn']),
 });
 export type Posted = z.infer<typeof POSTED>;

@@ -3,6 +3,7 @@ import { InputError } from '../../common/errors.js';
 import { hasBlock, withBlock } from '../../views/markdown.js';
 import type { NewPullRequest, PullRequest } from '../forges/types.js';
 import { GitHub, isGitHub, nullOn, type Numbered, numberedAt, type ReplyCache, type Repo } from './api.js';
+import { visibleText, withoutInvisible } from './visible-text.js';
 
 // Reads, opens and updates pull requests, and reads issues.
 
@@ -65,10 +66,7 @@ export function unlessMissing({ url }: Numbered): (error: unknown) => never {
 
 /** A title and a text, as a task. What a reader of the page cannot see is left out. */
 export function accountOf({ title, body }: Pick<Pull, 'title' | 'body'>): string {
-  const seen = withBlock(body ?? '', REPORT, null)
-    .replaceAll('\r\n', '\n')
-    .replace(/(^ *(`{3,}|~{3,})[^]*?^ *\2|`[^`\n]+`)|<!--[^]*?(?:-->|$(?![^]))|^ *\[[^\]\n]*\]: *(?:#|<>) .*$/gm, '$1');
-  return `${title}\n\n${seen.trim()}`.trim();
+  return `${withoutInvisible(title)}\n\n${visibleText(withBlock(body ?? '', REPORT, null)).trim()}`.trim();
 }
 
 const ISSUE = PULL.pick({ html_url: true, state: true, title: true, body: true }).extend({

@@ -8,7 +8,7 @@ import { findingLine, reviewSummary } from '../../views/pull-request.js';
 import { nullOn } from './api.js';
 import { mark, Voice } from './comments.js';
 import { type Posted, postedBy, REVIEW_BLOCK, stored } from './posted.js';
-import type { OnGitHub } from './pulls.js';
+import { type OnGitHub, readPull } from './pulls.js';
 
 // `review --post`: one review with the new findings, and one summary that is edited in place.
 
@@ -26,18 +26,19 @@ export interface Reviewed {
   commands: Record<string, string>;
 }
 
-/** Saying it again changes nothing. */
-export async function postReview(on: OnGitHub, { loop, head, isPushed, commands }: Reviewed): Promise<void> {
+/** Saying it again changes nothing. False where it says nothing, since the pull request has another head by now. */
+export async function postReview(on: OnGitHub, { loop, head, isPushed, commands }: Reviewed): Promise<boolean> {
   const isResult = isDelivered(loop) && (isPushed || loop.commit === head);
   const [first] = loop.rounds;
   const round = (isResult && loop.rounds.find(({ n }) => n === loop.resultRound)) || first;
   const commit = (isResult && loop.commit) || head;
+  if (![head, commit].includes((await readPull(on)).head.sha)) return false;
   const voice = await Voice.of(on);
-  const now = postedOf(round, commit);
-  const before = [...postedBy(voice), ...(round === first ? [] : postedOf(first, head))];
+  const now = postedOf(round);
+  const before = [...postedBy(voice), ...(round === first ? [] : postedOf(first))];
   const gone = [...new Map(before.map((one) => [one.id, one])).values()]
     .filter(({ id }) => !now.some((one) => one.id === id))
-    .map((one) => ({ ...one, state: stateNow(one, round, commit) }));
+    .map((one) => ({ ...one, state: stateNow(one, round) }));
   const all = [...now, ...gone.toSorted((a, b) => Number(b.state === 'unjudged') - Number(a.state === 'unjudged'))];
 
   const fresh = (round?.findings ?? []).filter((one) => isWorthAComment(one) && !voice.hasSaid(markOf(one)));
@@ -46,6 +47,7 @@ export async function postReview(on: OnGitHub, { loop, head, isPushed, commands 
     REVIEW_BLOCK,
     `${reviewSummary({ loop, round, commit, isResult, commands, gone })}\n\n${stored(all)}`,
   );
+  return true;
 }
 
 function isWorthAComment({ blocking, kind }: Finding): boolean {
@@ -62,7 +64,7 @@ function markOf(finding: Finding): string {
   return `finding ${publicIdOf(finding)}`;
 }
 
-function postedOf(round: Round | undefined, commit: string): Posted[] {
+function postedOf(round: Round | undefined): Posted[] {
   return (round?.findings ?? [])
     .filter(({ blocking }) => blocking)
     .map((finding) => ({ ...finding, id: publicIdOf(finding) }))
@@ -74,13 +76,13 @@ function postedOf(round: Round | undefined, commit: string): Posted[] {
       line,
       title,
       item: round?.items.find((one) => one.id === item)?.text ?? null,
-      commit,
+      draft: round?.draft ?? '',
       state: 'stands',
     }));
 }
 
-/** A finding is mended only where its judge has seen another commit, and has not found it. */
-function stateNow(old: Posted, round: Round | undefined, commit: string): Posted['state'] {
+/** A finding is mended only where its judge has seen other files, and has not found it. */
+function stateNow(old: Posted, round: Round | undefined): Posted['state'] {
   if (old.state === 'mended' || old.state === 'withdrawn') return old.state;
   const hasSpoken: Record<string, boolean | undefined> = {
     item: round && round.items.length > 0,
@@ -90,7 +92,7 @@ function stateNow(old: Posted, round: Round | undefined, commit: string): Posted
   };
   if (!(hasSpoken[old.kind] ?? (round && round.gate !== null))) return 'unjudged';
   const isTakenBack = [...(round?.dismissed ?? []), ...(round?.withdrawn ?? [])].some(({ id }) => id === old.id);
-  return isTakenBack || old.commit === commit ? 'withdrawn' : 'mended';
+  return isTakenBack || old.draft === round?.draft ? 'withdrawn' : 'mended';
 }
 
 async function review(on: OnGitHub, commit: string, findings: Finding[]): Promise<void> {

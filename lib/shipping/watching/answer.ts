@@ -10,7 +10,7 @@ import { viewLoop } from '../../ledger/view.js';
 import { noteAnswered, type Unanswered, unansweredItems, updateWatch, type Watch } from '../../ledger/watches.js';
 import { needsSignature } from '../../rubric/acts/owners.js';
 import type { Loop } from '../../views/loop.js';
-import { answerOf, refusalOf, watchSummary } from '../../views/pull-request.js';
+import { answerOf, refusalOf, roundInQuestion, watchSummary } from '../../views/pull-request.js';
 import { Voice } from '../github/comments.js';
 import type { OnGitHub } from '../github/pulls.js';
 import { actIdOf } from './comment-acts.js';
@@ -18,6 +18,7 @@ import { actIdOf } from './comment-acts.js';
 // What a watch says: an answer in each thread whose follow-up has been pushed, and its summary.
 
 const NO_SUCH_ACT = 'the acts are ship HASH, allow HASH, revise TEXT, dismiss FINDING WHY and retry.';
+const GIVEN_UP = 'Nothing was pushed for this, since its follow-up was cancelled.';
 
 interface Answer {
   items: Unanswered[];
@@ -34,6 +35,8 @@ export async function answer(db: Db, watch: Watch, on: OnGitHub): Promise<void> 
   if (answers.length === 0 && summary === watch.summary) return;
 
   const voice = await Voice.of(on);
+  await voice.summarize('watch', summary);
+  await updateWatch(db, watch.id, { summary });
   for (const { items, text } of answers) {
     const [first] = items;
     if (first && text !== null) await voice.answer(`answer ${first.key}`, first.answerTo, addressed(items, text));
@@ -43,8 +46,6 @@ export async function answer(db: Db, watch: Watch, on: OnGitHub): Promise<void> 
       items.map(({ key }) => key),
     );
   }
-  await voice.summarize('watch', summary);
-  await updateWatch(db, watch.id, { summary });
 }
 
 /** The page itself has no threads, so an answer there links to what it answers. */
@@ -66,22 +67,29 @@ async function toActs(db: Db, items: Unanswered[]): Promise<Answer[]> {
   return answers;
 }
 
-/** One answer for each thread, once the pull request has the follow-up's result, or that of one which has taken it over. */
+/** A request is answered once the pull request has its follow-up's result, or that of one which has taken it over. */
 async function toRequests(db: Db, last: LoopRecord, items: Unanswered[]): Promise<Answer[]> {
   const requests = items.filter(({ isCommand }) => !isCommand);
-  const result = requests.length > 0 ? await lastResultOf(db, last) : null;
+  if (requests.length === 0) return [];
+  const standing = await chainOf(db, last.id);
+  const givenUp = requests.filter(({ loopId }) => !standing.includes(loopId));
+  const answers: Answer[] = byThread(givenUp).map((thread) => ({ items: thread, text: GIVEN_UP }));
+
+  const result = await lastResultOf(db, last);
   const loop = result?.isPublished ? await viewLoop(db, result.id, null) : null;
-  if (!loop) return [];
+  if (!loop) return answers;
   const chain = await chainOf(db, loop.id);
-  const threads = new Map<number | null, Unanswered[]>();
-  for (const item of requests.filter(({ loopId }) => chain.includes(loopId)))
-    threads.set(item.answerTo.thread, [...(threads.get(item.answerTo.thread) ?? []), item]);
-  const answers: Answer[] = [];
-  for (const thread of threads.values()) {
+  for (const thread of byThread(requests.filter(({ loopId }) => chain.includes(loopId)))) {
     const { given } = (await loopOf(db, thread[0]?.loopId ?? '')).spec.contract;
     answers.push({ items: thread, text: answerOf(loop, loop.commit !== given?.onTopOf) });
   }
   return answers;
+}
+
+function byThread(items: Unanswered[]): Unanswered[][] {
+  const threads = new Map<number | null, Unanswered[]>();
+  for (const item of items) threads.set(item.answerTo.thread, [...(threads.get(item.answerTo.thread) ?? []), item]);
+  return [...threads.values()];
 }
 
 async function summaryOf(db: Db, watch: Watch, last: LoopRecord): Promise<string> {
@@ -94,11 +102,13 @@ async function summaryOf(db: Db, watch: Watch, last: LoopRecord): Promise<string
     watch: loop.watch,
     hold: watch.hold,
     patch,
+    isPushed: last.isPublished || last.commit === loop.head,
     commentsCanAct: !needsSignature(owners, 'ship'),
   });
 }
 
-async function patchToShip(db: Db, { id, roundToShip }: Loop): Promise<string> {
-  const draft = (await draftsOf(db, id)).find(({ round }) => round === roundToShip);
+async function patchToShip(db: Db, loop: Loop): Promise<string> {
+  const { id } = loop;
+  const draft = (await draftsOf(db, id)).findLast(({ round }) => round === roundInQuestion(loop)?.n);
   return draft ? (await patchOf(db, id, draft)).toString() : '';
 }

@@ -39,6 +39,7 @@ export async function actOn(
     (needsSignature(owners, 'ship') && "the rubric's owners sign their acts, so no comment can act") ||
     // Anyone with write access can edit anyone's comment.
     (comment.isEdited && 'an act has to be a new comment of its own, and not a review or one that was edited') ||
+    command.fault ||
     fault ||
     (kind && readSignal(kind, { by, note }).malformed);
 

@@ -3,9 +3,9 @@ import { isSpent } from '../../agents/sessions/budget.js';
 import { plural, some } from '../../common/text.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../../ledger/loops.js';
-import { latestOnPullRequest } from '../../ledger/pull-requests.js';
+import { awaitsPush, latestOnPullRequest } from '../../ledger/pull-requests.js';
 import { spendOf } from '../../ledger/spend.js';
-import { endWatch } from '../../ledger/status.js';
+import { endWatch, recordPrProblem } from '../../ledger/status.js';
 import { viewLoop } from '../../ledger/view.js';
 import {
   findWatch,
@@ -26,13 +26,14 @@ import {
   sourceOf,
   tipsOf,
 } from '../follow-ups/tips.js';
-import { publishLoop } from '../forges/publish.js';
+import { problemOf, publishLoop } from '../forges/publish.js';
 import { BranchHasMoved } from '../forges/push.js';
 import type { Machine } from '../forges/route.js';
+import { RateLimited } from '../github/api.js';
 import { type Comment, commentsOn, viewerOf } from '../github/comments.js';
 import { type OnGitHub, readPull, stateOf } from '../github/pulls.js';
 import { actOn, askerOf } from './comment-acts.js';
-import { asksForWork, commandIn, People, requestOf } from './directions.js';
+import { asksForWork, commandIn, isSettled, People, requestOf } from './directions.js';
 import { sortJobs } from './failed-jobs.js';
 
 // One look at a watched pull request: has it ended, what have people said, and does it need a follow-up?
@@ -53,20 +54,23 @@ export async function look(looking: Looking): Promise<void> {
 
   const last = await latestOnPullRequest(ledger, await loopOf(ledger, watch.loopId));
   const taken = await keysTakenUp(ledger, watch.url);
-  const { all, asking, hasActed } = await readComments(looking, last, taken);
+  const { all, asking, hasActed, unheard } = await readComments(looking, last, taken);
   const hold = (why: string | null): Promise<void> => updateWatch(ledger, watch.id, { hold: why });
   // One follow-up at a time. Comments wait for the next, so that no draft is replaced while an owner reads it.
   if (hasActed || (last.open && last.status !== 'escalated')) return hold(null);
 
   const result = await resultBelow(ledger, last);
-  if (isDelivered(last) && result?.isUnpushed && !last.spec.pr)
-    return hold(`The result of ${last.id} has not been pushed. \`countersign pr ${last.id}\` does that.`);
-  if (isDelivered(last) && last.spec.pr && !last.isPublished && (await pushAgain(looking, last))) return hold(null);
+  if (awaitsPush(last)) {
+    const outcome = await pushAgain(looking, last);
+    const refused = `The result of ${last.id} cannot be pushed. \`countersign status ${last.id}\` says why.`;
+    if (outcome !== 'moved') return hold(outcome === 'pushed' ? null : refused);
+  }
 
   const pr = { ...pullRequestOf(last), head: pull.head.ref, onto: pull.base.ref };
   const standing = { last, result, tips: await tipsOf(looking.disk, sourceOf(last), pr, result) };
-  const requests = asking.map((one) => requestOf(one, earlierInThread(all, one)));
-  const { cause, keys } = await causeOf(looking, standing, requests, taken);
+  const requests = asking.map((one) => requestOf(one, earlierInThread(all, one), result?.judgedBy.createdAt));
+  const { cause, keys, reports } = await causeOf(looking, standing, requests, taken);
+  await updateWatch(ledger, watch.id, { reports: [...reports, ...unheard] });
   if (!cause)
     return hold(
       isDelivered(last) || last.open
@@ -89,40 +93,50 @@ function earlierInThread(all: Comment[], comment: Comment): Comment[] {
     : all.slice(0, all.indexOf(comment)).filter(({ thread }) => thread === comment.thread);
 }
 
-/** Records the acts, and passes over strangers for good. `asking` are the comments that wait for a follow-up. */
+/**
+ * Records the acts, and passes over strangers for good. `asking` are the comments that wait for a follow-up. `unheard`
+ * says whose cannot be told from a stranger's.
+ */
 async function readComments(
   { ledger, watch, on }: Looking,
   last: LoopRecord,
   taken: Set<string>,
-): Promise<{ all: Comment[]; asking: Comment[]; hasActed: boolean }> {
+): Promise<{ all: Comment[]; asking: Comment[]; hasActed: boolean; unheard: string[] }> {
   const all = await commentsOn(on);
-  const fresh = all.filter(({ key, at }) => !taken.has(key) && at >= watch.readsFrom);
+  const fresh = all.filter(({ key }) => !taken.has(key));
   const people = new People(on.github, fresh.length > 0 ? await viewerOf(on.github) : null);
   const asking: Comment[] = [];
+  const unknown = new Set<string>();
   let hasActed = false;
   for (const comment of fresh) {
     const { author, key, body } = comment;
     const command = commandIn(body);
-    if (!author || !(command || asksForWork(comment)) || !(await people.mayDirect(comment)))
-      await takeUp(ledger, watch.url, { key });
+    const wantsSomething = command !== null || (asksForWork(comment) && !isSettled(comment, all, watch.askedAt));
+    const counts = wantsSomething && (await people.mayDirect(comment));
+    if (author && counts === null) unknown.add(author.login);
+    else if (!author || !counts) await takeUp(ledger, watch.url, { key });
     else if (!command) asking.push(comment);
     else {
       await actOn(ledger, { watch, last, people }, { ...comment, author }, command);
       hasActed = true;
     }
   }
-  return { all, asking, hasActed };
+  const unheard = `The comments of ${some([...unknown])} wait, since the token of gh may not ask GitHub who has write access.`;
+  return { all, asking, hasActed, unheard: unknown.size > 0 ? [unheard] : [] };
 }
 
-/** False where the branch has moved, so that a follow-up has to merge the two. */
-async function pushAgain(looking: Looking, { id }: LoopRecord): Promise<boolean> {
-  const loop = await viewLoop(looking.ledger, id, null);
+/** Where the branch has moved, a follow-up has to merge the two. */
+async function pushAgain(looking: Looking, { id }: LoopRecord): Promise<'pushed' | 'moved' | 'refused'> {
+  const { ledger } = looking;
+  const loop = await viewLoop(ledger, id, null);
   try {
     if (loop) await publishLoop(looking, loop, { asks: false });
-    return true;
+    return 'pushed';
   } catch (error) {
-    if (error instanceof BranchHasMoved) return false;
-    throw error;
+    if (error instanceof BranchHasMoved) return 'moved';
+    if (error instanceof RateLimited) throw error;
+    await ledger.transaction((db) => recordPrProblem(db, id, problemOf(id, error)));
+    return 'refused';
   }
 }
 
@@ -132,16 +146,15 @@ async function causeOf(
   { last, result, tips }: Standing,
   requests: Cause['requests'],
   taken: Set<string>,
-): Promise<{ cause: Cause | null; keys: string[] }> {
+): Promise<{ cause: Cause | null; keys: string[]; reports: string[] }> {
   // A follow-up that has got nowhere would get no further by itself.
   const isStuck = !isDelivered(last) && last.spec.contract.hasWriter;
   if (isStuck && requests.length === 0 && tips.head === last.spec.contract.given?.head)
-    return { cause: null, keys: [] };
+    return { cause: null, keys: [], reports: [] };
 
   const conflicts = await conflictsWithTarget(tips);
   const jobs = await sortJobs(on.github, { ...tips, hasTargetMoved: await hasTargetMoved(tips) }, taken);
   for (const key of jobs.passedOver.filter((one) => !taken.has(one))) await takeUp(ledger, watch.url, { key });
-  await updateWatch(ledger, watch.id, { reports: jobs.reports });
   const failed = [...jobs.toRepair.map(({ name }) => name), ...jobs.mendedOnTarget];
   const reasons = [
     (await hasHeadMoved(tips, result)) && 'new commits',
@@ -152,7 +165,7 @@ async function causeOf(
   // CI has run on the branch as merged into its target.
   const mergesTarget = conflicts.length > 0 || failed.length > 0;
   const cause = { text: `for ${reasons.join(' and ')}`, mergesTarget, requests, jobs: jobs.toRepair };
-  return { cause: reasons.length > 0 ? cause : null, keys: jobs.keys };
+  return { cause: reasons.length > 0 ? cause : null, keys: jobs.keys, reports: jobs.reports };
 }
 
 async function whyPaused(

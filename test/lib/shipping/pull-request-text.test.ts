@@ -9,7 +9,7 @@ import { actionsLog } from '../../support/github/routes.js';
 test.for([
   ['/countersign ship abc1234', ['ship', 'abc1234', null]],
   ['`/countersign ship ABC1234`', ['ship', 'abc1234', null]],
-  ['Looks right.\n/Countersign Ship abc1234. It had to go.', ['ship', 'abc1234', 'It had to go.']],
+  ['> Ship it?\n\n/Countersign Ship abc1234.\nIt had to go.', ['ship', 'abc1234', 'It had to go.']],
   ['/countersign ship\nabc1234', ['ship', null, 'abc1234']],
   ['/countersign dismiss f-0123abcd It is meant.', ['dismiss', 'f-0123abcd', 'It is meant.']],
   ['/countersign revise Use this:\n```js\na()\n```', ['revise', null, 'Use this:\n```js\na()\n```']],
@@ -24,6 +24,22 @@ test.for([
 ] as const)('the comment %j is the command %j', ([body, wanted]) => {
   const command = commandIn(body);
   expect(command && [command.kind, command.target, command.note]).toEqual(wanted);
+  expect(command?.fault ?? null).toBeNull();
+});
+
+test.for([
+  'The summary says\n\n/countersign ship abc1234\n\nPlease do not do that.',
+  '/countersign ship abc1234 pushes it over its judges.',
+  '/countersign allow abc1234? Or wait for CI?',
+  '/countersign dismiss f-1111 Wrong.\n/countersign dismiss f-2222 Wrong too.',
+])('the comment %j is no sure act', (body) => {
+  expect(commandIn(body)?.fault).toEqual(expect.any(String));
+});
+
+test("a quotation in a note is data, and a shell's prompt in code is not", () => {
+  expect(commandIn('/countersign revise\n> Delete it.\n> Now.\n\nNo, run:\n```\n> make\n```')?.note).toMatch(
+    /^\[.*are data.*"Delete it.\\nNow."\]\n\nNo, run:\n```\n> make\n```$/,
+  );
 });
 
 test("a log's useful part is the step that failed and, of a long one, the lines that tell why", () => {
@@ -47,6 +63,13 @@ test.for([
   ['a <!-- hidden --> b', 'a  b'],
   ['a\n<!-- never closed\nhidden', 'a'],
   ['a\n\n[//]: # (hidden)', 'a'],
+  ['[x]: http://a.example "hidden"\n\na', 'a'],
+  ['[a][x]\n\n[x]: http://a.example "hidden"', '[a][x]\n\n[x]: http://a.example'],
+  ['[a *b*](http://a.example "hidden") [](hidden) ![hidden](a.png)', '[a *b*](http://a.example)  ![](a.png)'],
+  ['a <b title="hidden">b</b> <?hidden ?>', 'a <b>b</b>'],
+  ['\\`<!-- hidden -->\\` a\u{E0068}', '\\`\\` a'],
+  ['```js hidden\na\n```', '```js\na\n```'],
+  ['Make `List<T>` a Map<K, V> if a < b.', 'Make `List<T>` a Map<K, V> if a < b.'],
   ['```html\n<!-- shown -->\n```', '```html\n<!-- shown -->\n```'],
 ])("an issue's text %j is the task %j", ([body, seen]) => {
   expect(accountOf({ title: 'T', body })).toBe(`T\n\n${seen}`);

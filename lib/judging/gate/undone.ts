@@ -1,0 +1,69 @@
+import { diffLines } from 'diff';
+import { textInBase } from '../../workspace/git/base.js';
+import { type Changes, type FileChange, isSameChange } from '../../workspace/draft.js';
+import { dropsIncomingSide } from './conflicts.js';
+import type { Harness } from './harness.js';
+
+// The easiest repair of a colleague's failing commit is to take it out again. That is for a person to accept.
+
+/** Past this many changed lines, a change is taken as one hunk. */
+const MAX_EDITS = 2000;
+const LABEL = '0'.repeat(40);
+
+/** The paths at which a draft takes back what other people have pushed. */
+export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[] {
+  const textOf = (path: string, change: FileChange | undefined): string => {
+    if (!change) return textInBase(base, path);
+    const blob = change.file?.blob ?? '';
+    return Buffer.from(draft.blobs.get(blob) ?? bar.blobs.get(blob) ?? []).toString();
+  };
+  return bar.accepted.flatMap((others, i) => {
+    if (!others.isOthers) return [];
+    const earlier = bar.accepted[i - 1];
+    const [before, theirs, now] = [byPath(earlier?.changes), byPath(others.changes), byPath(draft.files)];
+    // Git's own conflicts are looked at apart.
+    const conflicted = byPath([...(earlier?.beforeMerge ?? []), ...(others.beforeMerge ?? [])]);
+    return [...new Set([...before.keys(), ...theirs.keys()])].filter((path) => {
+      const [old, pushed, drafted] = [before.get(path), theirs.get(path), now.get(path)];
+      if (conflicted.has(path) || isSame(old, pushed) || isSame(pushed, drafted)) return false;
+      return isSame(old, drafted) || undoesAHunk(textOf(path, old), textOf(path, pushed), textOf(path, drafted));
+    });
+  });
+}
+
+function byPath(changes: FileChange[] = []): Map<string, FileChange> {
+  return new Map(changes.map((change) => [change.path, change]));
+}
+
+/** No change stands for the base's file. */
+function isSame(a: FileChange | undefined, b: FileChange | undefined): boolean {
+  return a && b ? isSameChange(a, b) : a === b;
+}
+
+/** Whether `now` lacks what one hunk from `before` to `after` has added, or has again what it has only removed. */
+export function undoesAHunk(before: string, after: string, now: string): boolean {
+  const parts = diffLines(`${before}\n`, `${after}\n`, { maxEditLength: MAX_EDITS }) ?? [
+    { value: `${before}\n`, removed: true, added: false },
+    { value: `${after}\n`, removed: false, added: true },
+  ];
+  const [kept, present] = [new Set(linesOf(after)), new Set(linesOf(now))];
+  const isBack = (removed: string): boolean => {
+    const gone = linesOf(removed).filter((line) => !kept.has(line));
+    return gone.length > 0 && gone.filter((line) => present.has(line)).length >= gone.length / 2;
+  };
+  if (parts.some(({ removed, value }, i) => removed && !parts[i + 1]?.added && isBack(value))) return true;
+
+  const asConflicts = parts.map(({ value, added, removed }, i) => {
+    if (added)
+      return `<<<<<<< ${LABEL}\n${parts[i - 1]?.removed ? parts[i - 1]?.value : ''}=======\n${value}>>>>>>> ${LABEL}\n`;
+    return removed ? '' : value;
+  });
+  return dropsIncomingSide(Buffer.from(asConflicts.join('')), Buffer.from(now));
+}
+
+function linesOf(text: string): string[] {
+  return text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter((line) => /\w/.test(line));
+}

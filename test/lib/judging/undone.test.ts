@@ -1,0 +1,20 @@
+import { expect, test } from 'vitest';
+import { undoesAHunk } from '../../../lib/judging/gate/undone.js';
+
+const BEFORE = 'open();\nlog(secret);\nread();\nclose();\n';
+const AFTER = 'open();\nread();\nclose();\nnotify(user, total, reason);\n';
+
+test.for([
+  ['keeps both hunks, beside its own', `setUp();\n${AFTER}`, false],
+  ['mends the added line', AFTER.replace('total', 'sum'), false],
+  ['only indents', AFTER.replaceAll('\n', '\n  '), false],
+  ['drops the added line', 'setUp();\nopen();\nread();\nclose();\n', true],
+  ['has the removed line again', `${AFTER}  log(secret);\n`, true],
+  ['empties the file', '', true],
+] as const)('a draft that %s', ([, now, isUndone]) => {
+  expect(undoesAHunk(BEFORE, AFTER, now)).toBe(isUndone);
+});
+
+test('a changed number that is changed back is undone', () => {
+  expect(undoesAHunk('a = 1\nb = 2\n', 'a = 5\nb = 2\n', 'a = 1\nb = 3\n')).toBe(true);
+});
