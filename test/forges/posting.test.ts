@@ -46,7 +46,7 @@ describe.concurrent('review --post', () => {
             .slice(0, request.prompt.lastIndexOf(title))
             .match(/f-[\da-f]{8}/g)!
             .at(-1);
-        const isAgain = (id: string) => request.prompt.includes('Six is not') && id === idOf('Sax is');
+        const isAgain = (id: string) => found[0]?.title.startsWith('Six') && id === idOf('Sax is');
         const items = request.itemIds.map((id) => ({
           id,
           reason: 'I looked.',

@@ -99,10 +99,11 @@ describe('a watch', () => {
     writeFileSync(hook, '#!/bin/sh\necho Commits must be signed; exit 1\n', { mode: 0o755 });
     pull.comment('colleague', 'More.');
     const { id, commit } = await followUp(1);
+    await until(() => pull.summary.includes('has not been pushed'));
     await looked();
     const waited = await stack.cli(['wait', id]);
     expect([waited.code, waited.stdout]).toEqual([3, expect.stringContaining('must be signed')]);
-    expect([pull.summary.includes('has not been pushed'), pull.ours('answer')]).toEqual([true, []]);
+    expect(pull.ours('answer')).toEqual([]);
     rmSync(hook);
     await stack.when(id, ({ prProblem }) => prProblem === null);
     expect(pull.head).toBe(commit);
@@ -111,8 +112,8 @@ describe('a watch', () => {
   test('keeps a comment whose author cannot be looked up, and passes over a request that its author has settled', async (context) => {
     const { hub, pull, followUp } = await watched(context);
     const refusal = { status: 403, body: { message: 'Resource not accessible by personal access token' } };
-    hub.mishap = (name) => (name.includes('permission') ? refusal : undefined);
     await hub.betweenLooks(() => {
+      hub.mishap = (name) => (name.includes('permission') ? refusal : undefined);
       pull.review('owner', 'CHANGES_REQUESTED', 'Delete it.');
       pull.review('owner', 'APPROVED', 'I was wrong.');
       pull.comment('colleague', 'Rename it.');
