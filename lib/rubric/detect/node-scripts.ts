@@ -23,8 +23,9 @@ interface Purpose {
 
 /** A script that runs nothing, such as the one that `npm init` writes. */
 export const PLACEHOLDER = /no test specified|^\s*(echo [^&;|]*|true|exit 0)?$/;
-/** A `posttest` that calls one of these needs the network, which a check does not have. */
-const ONLINE = /\b(audit|aud|snyk|codecov|coveralls)\b/;
+/** A step of `posttest` that only asks a service or uploads to one. A check has no network. */
+const ONLINE =
+  /^(?:(?:cat|nyc report|c8 report) [^|;]*\|\s*)?(?:(?:npm|pnpm|yarn)(?: npm)? audit|(?:npx (?:-\S+ )*)?(?:'?npm@[^|;]* audit|aud|snyk|codecov|coveralls))(?:\s[^|;]*)?$/;
 /** A step that calls another script of its package. `bun test` is a runner. */
 const CALL =
   /(?<=(?:^|&&|\|\||;)\s*)(?!bun test\b)(npm|pnpm|yarn|bun)(?: run(?:-script)?)? ([\w:.-]+)((?: [^\s&|;]+)*)(?=\s*(?:[&|;]|$))/g;
@@ -34,8 +35,21 @@ export function runsSomething({ scripts }: PackageJson, name: string): boolean {
   return !PLACEHOLDER.test(scripts[name] ?? '');
 }
 
-export function isOnline({ scripts }: PackageJson, name: string): boolean {
-  return ONLINE.test(scripts[name] ?? '');
+/** The steps of a script's `post` hook that are left out. */
+export function onlineStepsAfter({ scripts }: PackageJson, name: string): string[] {
+  return chainedIn(scripts[`post${name}`]).filter((step) => ONLINE.test(step));
+}
+
+/** What runs after a script: its hook or, where that has steps which need the network, the others. */
+export function afterOf(manifest: PackageJson, manager: Manager, name: string): string | false {
+  const hook = hookOf(manifest, manager, `post${name}`);
+  if (!hook || onlineStepsAfter(manifest, name).length === 0) return hook;
+  const others = chainedIn(manifest.scripts[`post${name}`]).filter((step) => !ONLINE.test(step));
+  return others.length > 0 && inEnvironment(manager, inOrder(...others));
+}
+
+function chainedIn(script = ''): string[] {
+  return script.split('&&').map((step) => step.trim());
 }
 
 /** The script's text with the scripts that it calls in their place, as far as `isWanted` asks for those. */
@@ -92,20 +106,19 @@ function commandOf(
   const once = runningOnce(flat);
   if (neverEnds(once)) return null;
 
-  const [pre, post] = [hookOf(manifest, manager, `pre${name}`), hookOf(manifest, manager, `post${name}`)];
-  const skipsPost = manager.name === 'npm' && isOnline(manifest, `post${name}`);
-  const plain = manager.prefix + call(manager, name);
-  const asItIs = skipsPost ? inOrder(pre, `${plain} --ignore-scripts`) : plain;
+  const [pre, post] = [hookOf(manifest, manager, `pre${name}`), afterOf(manifest, manager, name)];
+  const skipsAStep = manager.runsHooks && onlineStepsAfter(manifest, name).length > 0;
+  const asItIs = manager.prefix + call(manager, name);
   const reports = runnersIn(once);
   if (reports.length > 1)
     return {
-      run: inOrder(pre, oneByOne(manager, stepsOf(once, around)), !skipsPost && post),
+      run: inOrder(pre, oneByOne(manager, stepsOf(once, around)), post),
       reports,
       isSpelledOut: true,
     };
 
   const reporting = reportOf(once);
-  if (!args && !waits(flat) && !waits(text)) {
+  if (!args && !skipsAStep && !waits(flat) && !waits(text)) {
     const own = reportOf(text);
     // "test" often ends by calling the script that holds the runner.
     const [, via, inner = ''] = /(?:^|&&)\s*(npm|pnpm|yarn)(?: run)? ([\w:-]+)\s*$/.exec(text) ?? [];
@@ -118,7 +131,7 @@ function commandOf(
   }
   const spelled = inEnvironment(manager, reporting?.script ?? once) + (reporting?.tail ?? '');
   return {
-    run: inOrder(pre, spelled, !skipsPost && post),
+    run: inOrder(pre, spelled, post),
     reports,
     isSpelledOut: true,
   };

@@ -3,11 +3,12 @@ import { shellQuote } from '../../common/text.js';
 import { buildScripts, buildsForTests, withCalledScripts } from './node-build.js';
 import { call, inEnvironment, type Manager, managerOf, type PackageJson, parseManifest } from './node-manager.js';
 import {
+  afterOf,
   buildCommands,
   firstCommand,
   hookOf,
   inlined,
-  isOnline,
+  onlineStepsAfter,
   runsSomething,
   type ScriptCommand,
   unreportedSteps,
@@ -67,11 +68,7 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
   const patterns = await patternsOf(project, root, manager);
   const workspace = { project, root, manager, patterns, packages: await packagesOf(project, patterns) };
   const scripts = Object.keys(root.scripts).filter((name) => WORTH_RUNNING.test(name) && runsSomething(root, name));
-  const called = withCalledScripts(root.scripts, [
-    'pretest',
-    'test',
-    ...(isOnline(root, 'posttest') ? [] : ['posttest']),
-  ]);
+  const called = withCalledScripts(root.scripts, ['pretest', 'test', 'posttest']);
   const [test = null, unreported] = (await testsOfPackages(workspace)) ?? (await testsOfRoot(workspace));
   const silent = test?.junit ? unreportedSteps(root, manager, 'test', await nodeTestsOf(project, root)) : [];
   return {
@@ -86,6 +83,9 @@ export async function detectNode(project: Project): Promise<Toolchain | null> {
       ...(!test && scripts.includes('test')
         ? ['The test script watches for changes and never ends, so no check runs it.']
         : []),
+      ...onlineStepsAfter(root, 'test').map(
+        (step) => `\`${step}\` in posttest needs the network, so no check runs it.`,
+      ),
       ...silent.map(
         (step) =>
           `\`${step}\` writes no report, so only its exit code counts. If it skips its tests or exits early, it passes too.`,
@@ -140,10 +140,7 @@ async function testsOfPackages(workspace: Workspace): Promise<Test[] | null> {
   const before = [...builds, hook('pre'), atRoot(fanOut?.before)];
   const reached = patternsReached(patterns, packages, fanOut?.packages ?? packages);
   const later = inLaterPackages(reached, packages, fanOut ? [fanOut.script] : TESTS, manager);
-  const after = [
-    orExit(atRoot(fanOut?.after)),
-    orExit(name !== undefined && !isOnline(root, `post${name}`) && hook('post')),
-  ];
+  const after = [orExit(atRoot(fanOut?.after)), orExit(name !== undefined && afterOf(root, manager, name))];
 
   const groups = [true, false].map((hasReport) => tested.filter(({ reports }) => reports.length > 0 === hasReport));
   // Two checks would each have a part of the coverage.

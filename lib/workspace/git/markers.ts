@@ -34,15 +34,21 @@ export async function leftoverMarkers(
             .match(/^[<>]{7}.*/gm) ?? [],
       )
       .reduce((most, lines) => [...most, ...surplus(lines, most)], []);
-  const moved: string[] = [];
+  let moved: string[] = [];
   for (const change of changes.files) if (!change.file) moved.push(...(await oldLines(change)));
 
+  // A moved file's markers excuse one set of them, and first in a file that is new.
+  const isNew = new Set<FileChange>();
+  for (const change of moved.length > 0 ? suspects : [])
+    if ((await earlierForms(change.path)).every((form) => form.length === 0)) isNew.add(change);
   const found = [];
-  for (const change of suspects) {
-    const meant = [...moved, ...(await oldLines(change))];
+  for (const change of suspects.toSorted((a, b) => Number(isNew.has(b)) - Number(isNew.has(a)))) {
+    const own = await oldLines(change);
     const size = Number(attributes.get(change.path)?.get('conflict-marker-size')) || 7;
-    const markers = surplus(markersIn(textOf(change), size), meant);
-    if (markers.length > 0) found.push({ path: change.path, markers, meant });
+    const added = surplus(markersIn(textOf(change), size), own);
+    const markers = surplus(added, moved);
+    if (markers.length > 0) found.push({ path: change.path, markers, meant: [...moved, ...own] });
+    moved = surplus(moved, added);
   }
   return found;
 }
@@ -58,14 +64,14 @@ export function surplus(lines: string[], meant: string[]): string[] {
   });
 }
 
-/** The labels that git gives to the second side: a commit, a remote's branch, a stash. */
-const GITS_LABEL = /^>+ (HEAD$|[\da-f]{7,64}( \(|$)|[\w.-]+\/[\w./-]+$|Stashed changes$|theirs$|parent of [\da-f]{7})/;
+/** The labels that git gives to the second side: a branch, a commit, a stash. */
+const GITS_LABEL = /^>+ ([\w./-]*\w$|[\da-f]{7,64} \(|Stashed changes$|Temporary merge|parent of [\da-f]{7})/;
 
 /** Git makes them one longer where a file was renamed too. */
 function markersIn(text: string, size: number): string[] {
   const length = `{${size},${size + 1}}`;
   const markers = text.match(new RegExp(`^(<${length}|>${length}) .*`, 'gm')) ?? [];
   // Alone, a line that opens with `>` may be a deep quotation.
-  const isConflict = new RegExp(`^=${length}$`, 'm').test(text) || markers.some((line) => line.startsWith('<'));
+  const isConflict = markers.some((line) => line.startsWith('<'));
   return isConflict ? markers : markers.filter((line) => GITS_LABEL.test(line));
 }

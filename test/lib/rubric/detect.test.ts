@@ -66,11 +66,15 @@ describe('the first check of a Node project', () => {
     expect((await inspect(files)).checks[0]?.run).toBe(run);
   });
 
-  it('leaves out an audit after the tests, which needs the network', async () => {
-    const { checks } = await inspect(
-      node({ scripts: { pretest: 'eslint .', test: 'uvu', posttest: 'aud --production' } }),
-    );
-    expect(checks[0].run).toBe('npm run pretest && npm test --ignore-scripts');
+  it.each([
+    ['aud --production', /^npm run pretest && .*uvu\W* # in place of npm test$/],
+    ["npx npm@'>=10.2' audit --production", /uvu\W* # in place/],
+    ['sh smoke.sh && cat lcov.info | coveralls', /uvu.*sh smoke.sh\W* # in place/],
+    ['node scripts/audit-exports.js', /^npm test$/],
+    ['[ -z "$UPLOAD" ] || codecov', /^npm test$/],
+  ])('leaves out of the posttest `%s` only what needs the network', async (posttest, run) => {
+    const { checks } = await inspect(node({ scripts: { pretest: 'eslint .', test: 'uvu', posttest } }));
+    expect(checks[0].run).toMatch(run);
   });
 
   it.each([

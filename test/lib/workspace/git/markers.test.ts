@@ -16,6 +16,8 @@ test.for<[string, string[], string, boolean]>([
   ['a conflict without its divider', [], `${OPENS} Updated upstream\na\n${CLOSES} Stashed changes\n`, true],
   ["a remote's branch alone", [], `b\n${CLOSES} origin/main\n`, true],
   ['an opening alone', [], `${OPENS} mine\n`, true],
+  ['a local branch alone', [], `b\n${CLOSES} main\n`, true],
+  ['a heading and a deep quotation', [], `Install\n${'='.repeat(7)}\n\n${CLOSES} I said so\n`, false],
   ['a deep quotation', [], `${CLOSES} Thanks, that works.\n`, false],
 ])('%s', async ([, before, after, isFound]) => {
   const changes = {
@@ -27,4 +29,22 @@ test.for<[string, string[], string, boolean]>([
     attributesOf: async () => new Map(),
   });
   expect(found.length > 0).toBe(isFound);
+});
+
+test('a moved file excuses its own markers, and no others', async () => {
+  const file = { mode: '100644' as const, blob: 'x' };
+  const files = [
+    { path: 'edited', file },
+    { path: 'new', file },
+    { path: 'old', file: null },
+  ];
+  const before: Record<string, string> = { edited: 'Words.\n', new: '', old: conflict('a') };
+  const found = await leftoverMarkers(
+    { files, blobs: new Map([['x', Buffer.from(conflict('a'))]]) },
+    {
+      earlierForms: async (path) => [Buffer.from(before[path])],
+      attributesOf: async () => new Map(),
+    },
+  );
+  expect(found.map(({ path }) => path)).toEqual(['edited']);
 });
