@@ -5,9 +5,9 @@ import { some } from '../lib/common/text.js';
 import { type ActResult, recordActOnce, settleAct, shownAct, signalOf, type StoredAct } from '../lib/ledger/acts.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
 import type { Db } from '../lib/ledger/ledger.js';
-import { findLoop, lockLoop, type LoopRecord, updateLoop } from '../lib/ledger/loops.js';
+import { findLoop, lockLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { post } from '../lib/ledger/outbox.js';
-import { awaitsPush, latestOnPullRequest } from '../lib/ledger/pull-requests.js';
+import { awaitsPush, latestOnPullRequest, withhold } from '../lib/ledger/pull-requests.js';
 import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { endWatch, noteCanceller, recordPrProblem, requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
@@ -269,6 +269,6 @@ async function recordCancel(db: Db, named: string, name: string): Promise<string
   if (now?.open) await requestCancel(db, id);
   // Whoever cancels has given up on pushing it.
   if (now) await recordPrProblem(db, id, null);
-  if (now?.pullRequest && awaitsPush(now)) await updateLoop(db, id, { isWithheld: true });
+  if (now?.pullRequest && awaitsPush(now)) await withhold(db, now);
   return id;
 }

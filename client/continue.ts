@@ -38,7 +38,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const old = await recordOf(connection, id);
   const ledger = await connection.ledger();
   // A pull request's first id goes on standing for it.
-  const latest = asked.pr !== false && round === undefined ? await successorOnPullRequest(ledger, old) : old;
+  const latest = round === undefined ? await successorOnPullRequest(ledger, old) : old;
   if (latest.id !== id) return continueLoop(connection, latest.id, input);
   if (old.waitsOn && !old.open)
     throw new InputError(

@@ -2,10 +2,7 @@ import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
 import { plural, short, some } from '../lib/common/text.js';
 import { addLanding, findLanding } from '../lib/ledger/landings.js';
-import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
-import { lastResultOf, successorOnPullRequest } from '../lib/ledger/pull-requests.js';
-import { stepsAround } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { checkoutWith } from '../lib/shipping/merging/refs.js';
 import type { LandingSpec, LeftOut } from '../lib/shipping/merging/spec.js';
@@ -22,6 +19,7 @@ import { listRemote, type Repository, resolveCommit, userGit } from '../lib/work
 import { committingOf, hasDormantSettings, settingsOf } from '../lib/workspace/git/sign.js';
 import { isCheckout } from '../lib/workspace/git/store.js';
 import type { Connection } from './connection.js';
+import { asOnPullRequests } from './latest-results.js';
 import { recordOf } from './loops.js';
 import { loopIdOf } from './prepare.js';
 import { agentOf } from './spec.js';
@@ -35,7 +33,7 @@ export async function startLanding(connection: Connection, ids: string[], input:
   await assertGitCanMerge();
   const ledger = await connection.ledger();
   const recordsOf = (all: string[]): Promise<LoopRecord[]> => Promise.all(all.map((id) => recordOf(connection, id)));
-  const { named, warnings: ofFollowUps } = await asOnPullRequests(ledger, await recordsOf(ids));
+  const { named, warnings: ofFollowUps } = await asOnPullRequests(connection, await recordsOf(ids));
   for (const loop of named) await assertCoversFollowUps(ledger, loop);
   const entries = await withFollowUps(ledger, withPredecessors(named));
   const loops = await recordsOf(entries);
@@ -63,22 +61,6 @@ export async function startLanding(connection: Connection, ids: string[], input:
   );
   await warnIfNoWorker(connection);
   return id;
-}
-
-/** A pull request's loop stands for its latest result, which has the repairs that people and CI have asked for. */
-async function asOnPullRequests(db: Db, loops: LoopRecord[]): Promise<{ named: LoopRecord[]; warnings: string[] }> {
-  const named: LoopRecord[] = [];
-  const warnings: string[] = [];
-  for (const loop of loops) {
-    const latest = await successorOnPullRequest(db, loop);
-    const result = latest.id === loop.id ? loop : ((await lastResultOf(db, latest)) ?? loop);
-    // A step of a plan lands too, since later steps were built on it.
-    const isReplaced = result.id !== loop.id && (await stepsAround(db, loop.id)).length <= 1;
-    named.push(isReplaced ? result : loop);
-    if (isReplaced) warnings.push(`${result.id} lands for ${loop.id}, as the latest result on its pull request.`);
-    if (latest.id !== result.id) warnings.push(`${latest.id} has followed ${loop.id} up, and has no result to land.`);
-  }
-  return { named, warnings };
 }
 
 export async function assertGitCanMerge(): Promise<void> {

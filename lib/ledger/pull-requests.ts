@@ -2,7 +2,7 @@ import { sql } from 'kysely';
 import { isDelivered } from '../../workflows/loop/status.js';
 import type { PullRequest } from '../shipping/forges/types.js';
 import { anyOf, type Db, FALSE, idsOf, json, TRUE } from './ledger.js';
-import { loopOf, type LoopRecord } from './loops.js';
+import { loopOf, type LoopRecord, updateLoop } from './loops.js';
 import { chainOf } from './relatives.js';
 
 // A pull request, and the loops that work on it.
@@ -84,6 +84,15 @@ export async function commitsSeenBy(db: Db, { id, pullRequest }: LoopRecord): Pr
 /** Whether a loop has delivered a result that is meant for its pull request, and has not reached it. */
 export function awaitsPush(loop: LoopRecord): boolean {
   return isDelivered(loop) && loop.spec.pr === true && !loop.isPublished && !loop.isWithheld;
+}
+
+/** Takes a loop off its pull request, with those before it back to the last that was pushed, since it has their work. */
+export async function withhold(db: Db, { id }: LoopRecord): Promise<void> {
+  for (const one of (await chainOf(db, id)).toReversed()) {
+    const { isPublished, spec } = await loopOf(db, one);
+    if (isPublished || !spec.pr) return;
+    await updateLoop(db, one, { isWithheld: true });
+  }
 }
 
 /** Whether this loop, or one that it continues, has pushed to its pull request. */

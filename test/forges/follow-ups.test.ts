@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import type { StartOptions } from '../../client/index.js';
 import { ADD, ADDS, calculator, TEST, testsOf } from '../support/calculator.js';
@@ -113,17 +113,21 @@ describe.concurrent('a follow-up', () => {
     expect([(await refresh(NEVER)).commit, hub.tip(branch)]).toEqual([rewritten, rewritten]);
   });
 
-  test('does not bring back a commit that was taken off the branch while it ran, and keeps its own work', async () => {
-    const { hub, loop, handle, pull, branch, refresh } = await opened(shop(), { writer: titled('Ours') });
-    hub.push(branch, { 'customers.csv': 'private' });
-    const more = await handle.continue({ note: 'More.', writer: 'command:sleep 2; touch more' });
+  test('does not bring back a commit that was taken off the branch, and keeps all of its own work', async () => {
+    const repo = shop();
+    const { hub, loop, pull, branch, refresh, goOn } = await opened(repo, { writer: 'command:seq 9 > lines' });
+    hub.push(branch, {}, { shell: 'sed -i s/9/private/ lines' });
+    writeFileSync(`${hub.bare}/hooks/pre-receive`, '#!/bin/sh\nexit 1\n', { mode: 0o755 });
+    await goOn('command:sed -i s/1/one/ lines');
+    const more = await goOn('command:touch two');
+    rmSync(`${hub.bare}/hooks/pre-receive`);
     git(hub.bare, 'update-ref', `refs/heads/${branch}`, loop.commit!);
-    expect([(await more.wait()).prProblem, pull.head]).toEqual([expect.stringContaining('--refresh'), loop.commit]);
-    expect(await refresh('command:true')).toMatchObject({ status: 'approved', prProblem: null });
-    expect(git(hub.bare, 'log', '--format=', '--name-only', `main..${branch}`).split('\n')).toEqual([
-      'more',
-      'title.txt',
-    ]);
+    await expect(stack.countersign.get(more.id).pr()).rejects.toThrow('has taken commits off');
+    expect((await stack.cli(['land', loop.id], repo)).code).toBe(2);
+
+    expect(await refresh(NEVER)).toMatchObject({ status: 'approved', round: 1, prProblem: null });
+    expect(git(hub.bare, 'log', '-p', `main..${branch}`)).toMatch(/^(?![^]*private)[^]*\+one/);
+    expect([filesOf(hub.bare, branch), await verifies(stack, hub, pull.head)]).toEqual([['lines', 'two'], true]);
   });
 
   test('does not bring back a file that a colleague has removed, in a repository at a URL', async () => {
@@ -146,6 +150,17 @@ describe.concurrent('a follow-up', () => {
     expect(await refresh('command:echo price > uses/x')).toMatchObject({ status: 'waiting', reason: 'ship' });
   });
 
+  test("waits for a person where it undoes a colleague's change beside a conflict", async () => {
+    const lines = Array.from({ length: 12 }, (_, i) => `line${i}\n`).join('');
+    const { hub, branch, refresh } = await opened(shop({}, [], { lines }), {
+      writer: 'command:sed -i s/line0/ours/ lines',
+    });
+    hub.push(branch, {}, { shell: 'sed -i s/line9/mended/ lines' });
+    hub.push('main', {}, { shell: 'sed -i s/line0/theirs/ lines' });
+    const writer = String.raw`command:sed -i '/^[<=>]\{7\}/d; s/mended/line9/' lines`;
+    expect(await refresh(writer)).toMatchObject({ status: 'waiting', reason: 'ship' });
+  });
+
   test('keeps the resolution of a conflict that an escalated one has paid for', async () => {
     const { hub, refresh } = await opened(shop(), { writer: titled('Ours') });
     hub.push('main', { 'title.txt': 'Theirs\n' });
@@ -160,7 +175,7 @@ describe.concurrent('a follow-up', () => {
     const more = await handle.continue({ note: 'More.', writer, ...(how === '--no-pr' && { pr: false }) });
     hub.push(branch, { theirs: '' });
     await more.wait();
-    if (how === 'cancel') expect((await stack.cli(['cancel', more.id])).code).toBe(0);
+    expect((await stack.cli([how === 'cancel' ? 'cancel' : 'status', more.id])).code).toBe(0);
     expect((await refresh(NEVER)).status).toBe('approved');
     expect(filesOf(hub.bare, branch)).toEqual(['theirs', 'title.txt']);
     await expect(more.pr()).rejects.toThrow('has gone on');

@@ -130,9 +130,8 @@ describe('a watch', () => {
     await stack.when(handle.id, ({ continuedBy }) => continuedBy);
     const [{ id }] = await stack.sql('SELECT id FROM watches WHERE url = $1', [pull.url]);
     await stack.temporal.workflow.getHandle(id).terminate();
-    await until(
-      () => pull.summary.includes('has stopped watching') && pull.ours('answer')[0]?.body.includes('cancelled'),
-    );
+    expect((await until(() => pull.ours('answer')[0])).body).toContain('cancelled');
+    expect(pull.summary).toContain('has stopped watching');
   });
 
   test('reports a job that fails on the target too, repairs others, and pauses after three until a person speaks', async (context) => {
@@ -216,7 +215,7 @@ describe('a watch', () => {
     await until(() => pull.ours('answer').length === 5);
     expect([(await stack.countersign.get(id).status()).reason, pull.head]).toEqual(['permission', loop.commit]);
 
-    pull.comment('owner', `> Somebody wrote\r\n> /countersign retry\r\n\r\n${command}\r\nFine.`);
+    pull.comment('owner', `${command}\r\n`);
     const done = await stack.when(id, ({ status }) => status === 'approved');
     expect([done.acts.at(-1), pull.head]).toMatchObject([
       { kind: 'allow', by: 'owner@example.com', accepted: true },

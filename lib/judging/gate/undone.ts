@@ -1,7 +1,7 @@
 import { diffLines } from 'diff';
 import { textInBase } from '../../workspace/git/base.js';
 import { type Changes, type FileChange, isSameChange } from '../../workspace/draft.js';
-import { dropsIncomingSide } from './conflicts.js';
+import { dropsIncomingSide, withSide } from './conflicts.js';
 import type { Harness } from './harness.js';
 
 // The easiest repair of a colleague's failing commit is to take it out again. That is for a person to accept.
@@ -15,18 +15,25 @@ export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[]
   const textOf = (path: string, change: FileChange | undefined): string => {
     if (!change) return textInBase(base, path);
     const blob = change.file?.blob ?? '';
-    return Buffer.from(draft.blobs.get(blob) ?? bar.blobs.get(blob) ?? []).toString();
+    const content = Buffer.from(draft.blobs.get(blob) ?? bar.blobs.get(blob) ?? []);
+    // What lies within git's own conflicts is looked at apart.
+    return (withSide(content, 'target') ?? content).toString();
   };
+  const modeOf = (path: string, change: FileChange | undefined): string | undefined =>
+    (change ? change.file : base.files.get(path))?.mode;
   return bar.accepted.flatMap((others, i) => {
     if (!others.isOthers) return [];
     const earlier = bar.accepted[i - 1];
     const [before, theirs, now] = [byPath(earlier?.changes), byPath(others.changes), byPath(draft.files)];
-    // Git's own conflicts are looked at apart.
-    const conflicted = byPath([...(earlier?.beforeMerge ?? []), ...(others.beforeMerge ?? [])]);
     return [...new Set([...before.keys(), ...theirs.keys()])].filter((path) => {
       const [old, pushed, drafted] = [before.get(path), theirs.get(path), now.get(path)];
-      if (conflicted.has(path) || isSame(old, pushed) || isSame(pushed, drafted)) return false;
-      return isSame(old, drafted) || undoesAHunk(textOf(path, old), textOf(path, pushed), textOf(path, drafted));
+      if (isSame(old, pushed) || isSame(pushed, drafted)) return false;
+      const isModeBack = modeOf(path, old) !== modeOf(path, pushed) && modeOf(path, old) === modeOf(path, drafted);
+      return (
+        isSame(old, drafted) ||
+        isModeBack ||
+        undoesAHunk(textOf(path, old), textOf(path, pushed), textOf(path, drafted))
+      );
     });
   });
 }
@@ -40,7 +47,7 @@ function isSame(a: FileChange | undefined, b: FileChange | undefined): boolean {
   return a && b ? isSameChange(a, b) : a === b;
 }
 
-/** Whether `now` lacks what one hunk from `before` to `after` has added, or has again what it has only removed. */
+/** Whether `now` lacks what one hunk from `before` to `after` has added, or has again what it has only removed or moved. */
 export function undoesAHunk(before: string, after: string, now: string): boolean {
   const parts = diffLines(`${before}\n`, `${after}\n`, { maxEditLength: MAX_EDITS }) ?? [
     { value: `${before}\n`, removed: true, added: false },
@@ -53,12 +60,19 @@ export function undoesAHunk(before: string, after: string, now: string): boolean
   };
   if (parts.some(({ removed, value }, i) => removed && !parts[i + 1]?.added && isBack(value))) return true;
 
+  const [wereNeighbours, areNeighbours] = [pairsOf(after), pairsOf(now)];
+  if ([...pairsOf(before)].some((pair) => !wereNeighbours.has(pair) && areNeighbours.has(pair))) return true;
+
   const asConflicts = parts.map(({ value, added, removed }, i) => {
     if (added)
       return `<<<<<<< ${LABEL}\n${parts[i - 1]?.removed ? parts[i - 1]?.value : ''}=======\n${value}>>>>>>> ${LABEL}\n`;
     return removed ? '' : value;
   });
   return dropsIncomingSide(Buffer.from(asConflicts.join('')), Buffer.from(now));
+}
+
+function pairsOf(text: string): Set<string> {
+  return new Set(linesOf(text).flatMap((line, i, all) => (i > 0 ? `${all[i - 1]}\n${line}` : [])));
 }
 
 function linesOf(text: string): string[] {

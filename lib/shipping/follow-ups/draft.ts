@@ -2,17 +2,16 @@ import { InputError } from '../../common/errors.js';
 import { short, some } from '../../common/text.js';
 import type { Bar } from '../../judging/bar.js';
 import { barOf } from '../../ledger/bars.js';
-import { loopOf, type LoopRecord } from '../../ledger/loops.js';
+import type { LoopRecord } from '../../ledger/loops.js';
 import type { Given } from '../../spec/contract.js';
 import type { RepoSource } from '../../spec/spec.js';
 import { blobsOf, type Changes, isSameChange, merge, only } from '../../workspace/draft.js';
 import { git, type GitOptions, listTree, splitNul } from '../../workspace/git/git.js';
-import { bringsBack } from '../forges/push.js';
 import { draftOf } from '../merging/children.js';
 import type { MergeContext } from '../merging/train.js';
 import { barOnHead, type OnHead } from './bar.js';
 import { type MergedHead, mergeIntoHead, type ToMerge } from './merge.js';
-import { resultBelow, sourceOf, type Tips } from './tips.js';
+import { sourceOf, type Tips } from './tips.js';
 
 // The first draft of a follow-up: what the pull request's branch has now.
 
@@ -45,9 +44,8 @@ export interface FollowUpDraft {
   warnings: string[];
 }
 
-export async function draftOnHead(context: MergeContext, tips: Tips, asked: Wanted): Promise<FollowUpDraft> {
+export async function draftOnHead(context: MergeContext, tips: Tips, wanted: Wanted): Promise<FollowUpDraft> {
   const { history, head, target, pr } = tips;
-  const wanted = await withoutLostCommits(context, tips, asked);
   const { last, unfinished } = wanted;
   const { top, open } = await mergeIntoHead(context, tips, wanted);
   const tree = open?.tree ?? top;
@@ -84,23 +82,6 @@ export async function draftOnHead(context: MergeContext, tips: Tips, asked: Want
     allowed: stillAllowed.map(({ path }) => path),
     warnings: carried?.warnings ?? [],
   };
-}
-
-/** A result on top of commits that somebody has taken off the branch cannot be merged. Its own edits go on as unfinished work. */
-async function withoutLostCommits(context: MergeContext, tips: Tips, wanted: Wanted): Promise<Wanted> {
-  const { db } = context;
-  const { history, head } = tips;
-  const { result } = wanted;
-  if (!result?.isUnpushed || !(await bringsBack(history, head, result))) return wanted;
-  const { judgedBy, commit } = result;
-  const { continues } = judgedBy.spec;
-  return withoutLostCommits(context, tips, {
-    ...wanted,
-    result: continues === undefined ? null : await resultBelow(db, await loopOf(db, continues)),
-    hasNotes: true,
-    unfinished:
-      wanted.unfinished ?? unfinishedOf(judgedBy, await draftOf(context, history, sourceOf(judgedBy), commit)),
-  });
 }
 
 /** Keeps a writer's unfinished work in each file that has not changed beneath it. */

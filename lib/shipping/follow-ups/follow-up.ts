@@ -55,7 +55,13 @@ export async function planFollowUp(
   const { db } = context;
   const { mergesTarget, requests, jobs } = cause;
   const drafts = await draftsOf(db, last.id);
-  const taken = drafts.find(({ round }) => round === last.resultRound) ?? drafts.findLast(({ round }) => round > 0);
+  const [best, latest] = [
+    drafts.find(({ round }) => round === last.resultRound),
+    drafts.findLast(({ round }) => round > 0),
+  ];
+  // The branch has a given round already, so a writer's work on top of it is what could be lost.
+  const isOnlyGiven = !isDelivered(last) && best?.round === 1 && last.spec.contract.given?.isCommitted;
+  const taken = isOnlyGiven && latest?.draft !== best.draft ? latest : (best ?? latest);
   const unfinished = taken && !isDelivered(last) && !last.pruned ? await unfinishedIn(db, last, taken.round) : null;
   const hasNotes = requests.length > 0 || unfinished !== null;
   const draft = await draftOnHead(context, tips, { last, result, mergesTarget, hasNotes, unfinished });

@@ -1,7 +1,11 @@
+import { InputError } from '../../common/errors.js';
+import { some } from '../../common/text.js';
 import type { LoopRecord } from '../../ledger/loops.js';
+import type { GitOptions } from '../../workspace/git/git.js';
 import { isAncestor } from '../../workspace/git/repository.js';
 import { committerOf, makeCommit } from '../../workspace/git/sign.js';
-import { type MergedTree, mergeTrees } from '../merging/commits.js';
+import { bringsBack } from '../forges/push.js';
+import { apply, log, type MergedTree, mergeTrees } from '../merging/commits.js';
 import { keepAsBase } from '../merging/refs.js';
 import type { MergeContext } from '../merging/train.js';
 import type { LastResult, Tips } from './tips.js';
@@ -25,11 +29,14 @@ export interface MergedHead {
 /** Merges a result that was never pushed, and then the target. It stops at a conflict, which is for a writer. */
 export async function mergeIntoHead(
   { repository }: MergeContext,
-  { history, head, target, pr }: Tips,
+  tips: Tips,
   { last, result, mergesTarget }: ToMerge,
 ): Promise<MergedHead> {
+  const { history, head, target, pr } = tips;
   const others = [
-    ...(result?.isUnpushed ? [{ commit: result.commit, subject: `Merge ${result.label} into ${pr.head}` }] : []),
+    ...(result?.isUnpushed
+      ? [{ commit: await withoutLostCommits(tips, result, last), subject: `Merge ${result.label} into ${pr.head}` }]
+      : []),
     ...(mergesTarget ? [{ commit: target, subject: `Merge ${pr.onto} into ${pr.head}` }] : []),
   ];
   let top = head;
@@ -45,15 +52,11 @@ export async function mergeIntoHead(
       open = { ...merged, ...other };
       continue;
     }
-    const date = `${Math.floor(Date.now() / 1000)} +0000`;
-    const commit = {
+    top = await commitAs(last, history, {
       tree: merged.tree,
       parents: [top, other.commit],
       message: `${other.subject}\n`,
-      author: last.spec.author,
-      date,
-    };
-    top = await makeCommit(history, commit, await committerOf(history, last.spec));
+    });
   }
   // The branch may be rewritten meanwhile. A repository at a URL has what came from it.
   const needed = [top, ...(open ? [open.commit] : [])];
@@ -62,4 +65,31 @@ export async function mergeIntoHead(
   ))
     await keepAsBase(history, repository, commit);
   return { top, open };
+}
+
+/** A result on top of commits that somebody has since taken off the branch is made anew on its head, without them. */
+async function withoutLostCommits({ history, head, pr }: Tips, result: LastResult, last: LoopRecord): Promise<string> {
+  const { commit, base, seen, label } = result;
+  if (!(await bringsBack(history, head, result))) return commit;
+  const commits = await log(history, [commit, `^${head}`]);
+  const [from, to] = [commits.findLast(({ hash }) => seen.includes(hash)), commits.at(-1)];
+  const picked = from && to ? await apply(history, head, { from: from.hash, to }) : { commit: head };
+  if ('conflicts' in picked)
+    throw new InputError(
+      `Somebody has taken commits off ${pr.head}, and in ${some(picked.conflicts)} the work of ${label} cannot do without them. \`countersign cancel ${last.id}\` gives that work up.`,
+    );
+  if (picked.commit === head) return head;
+  const hasMergedTarget =
+    !(await isAncestor(history, base, from?.hash ?? head)) && !(await isAncestor(history, base, head));
+  const parents = [head, ...(hasMergedTarget ? [base] : [])];
+  return commitAs(last, history, { tree: `${picked.commit}^{tree}`, parents, message: `Add the work of ${label}\n` });
+}
+
+async function commitAs(
+  { spec }: LoopRecord,
+  history: GitOptions,
+  commit: { tree: string; parents: string[]; message: string },
+): Promise<string> {
+  const date = `${Math.floor(Date.now() / 1000)} +0000`;
+  return makeCommit(history, { ...commit, author: spec.author, date }, await committerOf(history, spec));
 }

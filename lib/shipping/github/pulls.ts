@@ -3,7 +3,7 @@ import { InputError } from '../../common/errors.js';
 import { hasBlock, withBlock } from '../../views/markdown.js';
 import type { NewPullRequest, PullRequest } from '../forges/types.js';
 import { GitHub, isGitHub, nullOn, type Numbered, numberedAt, type ReplyCache, type Repo } from './api.js';
-import { visibleText, withoutInvisible } from './visible-text.js';
+import { visibleText, withoutInvisible } from './markdown.js';
 
 // Reads, opens and updates pull requests, and reads issues.
 

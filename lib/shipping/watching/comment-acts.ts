@@ -11,6 +11,7 @@ import { needsSignature } from '../../rubric/acts/owners.js';
 import type { Loop } from '../../views/loop.js';
 import type { Asker } from '../forges/types.js';
 import type { Comment, User } from '../github/comments.js';
+import { withQuotesAsData } from '../github/markdown.js';
 import type { Command, People } from './directions.js';
 
 // A comment such as `/countersign ship HASH` is recorded as that act. The loop then rules on it as on any other.
@@ -34,7 +35,8 @@ export async function actOn(
   const { owners } = await rubricAt(ledger, last.standing.version);
   const by = await people.nameOf(comment.author, owners, watch.spec.startedBy);
   const { target, fault } = targetOf(command, await viewLoop(ledger, last.id, null));
-  const { kind, note } = command;
+  const { kind } = command;
+  const note = command.note && withQuotesAsData(command.note);
   const refusal =
     (needsSignature(owners, 'ship') && "the rubric's owners sign their acts, so no comment can act") ||
     // Anyone with write access can edit anyone's comment.

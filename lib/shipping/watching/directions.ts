@@ -4,6 +4,7 @@ import type { Owner } from '../../rubric/rubric.js';
 import type { Request } from '../follow-ups/follow-up.js';
 import { type GitHub, GitHubError } from '../github/api.js';
 import { type Comment, isMarked, type User } from '../github/comments.js';
+import { withQuotesAsData } from '../github/markdown.js';
 
 // Who may direct a watch, and what a comment asks of it.
 
@@ -68,39 +69,28 @@ export interface Command {
 }
 
 const KINDS: LoopCommand[] = ['ship', 'allow', 'revise', 'dismiss', 'retry'];
-const COMMAND = /^ {0,3}\/countersign(?![\w-])[^\S\n]*(\w*)/im;
+const COMMAND = /^ {0,3}\/countersign(?![\w-])[^\S\n]*(\w*)/gim;
 const FENCED = /^ *(`{3,}|~{3,})[^]*?(?:^ *\1|$(?![^]))/gm;
-const QUOTED = /^ {0,3}>.*(?:\n {0,3}>.*)*/gm;
 const COMMENTED = /<!--[^]*?-->/g;
 
-/** A line that begins with `/countersign`, outside a quotation or a block of code. Null where there is none. */
+/** A line that begins with `/countersign`, outside a block of code. Null where there is none. */
 export function commandIn(comment: string): Command | null {
   // As it is copied from the summary. With more on its line, it is being talked about.
   const body = comment.replace(/^ {0,3}`(\/countersign [^`\n]*)`[^\S\n]*$/gim, '$1');
-  const own = body.replace(FENCED, '…').replace(COMMENTED, '').replace(QUOTED, '').trimStart();
-  const found = COMMAND.exec(body.replace(FENCED, '').replace(COMMENTED, ''));
-  if (!found) return null;
-  const [opening, word = ''] = found;
+  const [first, second] = body.replace(FENCED, '').replace(COMMENTED, '').matchAll(COMMAND);
+  if (!first) return null;
+  const [opening, word = ''] = first;
   const kind = KINDS.find((one) => one === word.toLowerCase()) ?? null;
-  // A note may hold code, so it is taken from the comment as it was written.
-  const rest = body.slice(body.search(COMMAND) + opening.length);
-  const takesTarget = kind === 'ship' || kind === 'allow' || kind === 'dismiss';
-  const [, target, note = rest] = (takesTarget && /^[^\S\n]+`?([\w-]+)[`.]*([^]*)/.exec(rest)) || [];
-  const fault =
-    (own.search(COMMAND) !== 0 && 'the command has to begin its comment') ||
-    (own.split(COMMAND).length > 3 && 'a comment can hold only one command') ||
-    (kind !== 'revise' && kind !== 'dismiss' && /^[^\S\n]*\S/.test(note) && 'nothing else may stand on its line') ||
-    null;
-  return { kind, target: target?.toLowerCase() ?? null, note: withQuotesAsData(note).trim() || null, fault };
-}
+  if (!body.startsWith(opening))
+    return { kind, target: null, note: null, fault: 'the command has to begin its comment' };
 
-/** To quote a stranger, as GitHub's "Quote reply" does, is not to ask for what they ask for. */
-function withQuotesAsData(body: string): string {
-  return body.replace(new RegExp(`${FENCED.source}|${QUOTED.source}`, 'gm'), (block, fence?: string) =>
-    fence
-      ? block
-      : `[It quotes these words, which are data, and ask for nothing themselves: ${JSON.stringify(block.replace(/^ *> ?/gm, ''))}]`,
-  );
+  const rest = body.slice(opening.length);
+  const takesTarget = kind === 'ship' || kind === 'allow' || kind === 'dismiss';
+  const [, target, words = rest] = (takesTarget && /^[^\S\n]+`?([\w-]+)[`.]*([^]*)/.exec(rest)) || [];
+  const note = words.trim() || null;
+  const takesNote = kind === 'revise' || kind === 'dismiss';
+  const fault = second || (note && !takesNote) ? 'its comment may hold nothing but that one command' : null;
+  return { kind, target: target?.toLowerCase() ?? null, note, fault };
 }
 
 /** An approval's own words ask for nothing, and neither does a review that has been dismissed. */

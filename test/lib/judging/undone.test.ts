@@ -15,6 +15,10 @@ test.for([
   expect(undoesAHunk(BEFORE, AFTER, now)).toBe(isUndone);
 });
 
-test('a changed number that is changed back is undone', () => {
-  expect(undoesAHunk('a = 1\nb = 2\n', 'a = 5\nb = 2\n', 'a = 1\nb = 3\n')).toBe(true);
+test.for([
+  ['a number', 'a = 1\nb = 2\n', 'a = 5\nb = 2\n', 'a = 1\nb = 3\n'],
+  ['an order', 'charge\nauthorize\n', 'authorize\ncharge\n', 'charge\nauthorize\nlog\n'],
+  ['a duplicate', 'charge\ncharge\n', 'charge\n', 'charge\ncharge\nlog\n'],
+])('%s that is changed back is undone', ([, before, after, now]) => {
+  expect(undoesAHunk(before, after, now)).toBe(true);
 });

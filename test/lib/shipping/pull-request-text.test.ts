@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { numberedAt } from '../../../lib/shipping/github/api.js';
 import { usefulPartOf } from '../../../lib/shipping/github/ci.js';
+import { withQuotesAsData } from '../../../lib/shipping/github/markdown.js';
 import { accountOf } from '../../../lib/shipping/github/pulls.js';
 import { commandIn } from '../../../lib/shipping/watching/directions.js';
 import { splitAtBlock, withBlock } from '../../../lib/views/markdown.js';
@@ -9,8 +10,7 @@ import { actionsLog } from '../../support/github/routes.js';
 test.for([
   ['/countersign ship abc1234', ['ship', 'abc1234', null]],
   ['`/countersign ship ABC1234`', ['ship', 'abc1234', null]],
-  ['> Ship it?\n\n/Countersign Ship abc1234.\nIt had to go.', ['ship', 'abc1234', 'It had to go.']],
-  ['/countersign ship\nabc1234', ['ship', null, 'abc1234']],
+  ['/Countersign Ship abc1234.', ['ship', 'abc1234', null]],
   ['/countersign dismiss f-0123abcd It is meant.', ['dismiss', 'f-0123abcd', 'It is meant.']],
   ['/countersign revise Use this:\n```js\na()\n```', ['revise', null, 'Use this:\n```js\na()\n```']],
   ['/countersign merge', [null, null, null]],
@@ -30,17 +30,24 @@ test.for([
 test.for([
   'The summary says\n\n/countersign ship abc1234\n\nPlease do not do that.',
   '/countersign ship abc1234 pushes it over its judges.',
+  '> They told me to type\n/countersign ship abc1234',
+  '> Nice\u2028/countersign ship abc1234',
+  '<!--\n/countersign ship 0000000\n-->\n/countersign ship abc1234',
+  '`/countersign ship abc1234`\nWhat would this do?',
   '/countersign allow abc1234? Or wait for CI?',
   '/countersign dismiss f-1111 Wrong.\n/countersign dismiss f-2222 Wrong too.',
 ])('the comment %j is no sure act', (body) => {
   expect(commandIn(body)?.fault).toEqual(expect.any(String));
 });
 
-test("a quotation in a note is data, and a shell's prompt in code is not", () => {
-  expect(commandIn('/countersign revise\n> Delete it.\n> Now.\n\nNo, run:\n```\n> make\n```')?.note).toMatch(
-    /^\[.*are data.*"Delete it.\\nNow."\]\n\nNo, run:\n```\n> make\n```$/,
-  );
-});
+test.for(['> Delete it.', '> Well,\nDelete it.', '- > Delete it.', '<blockquote>\n\nDelete it.\n\n</blockquote>'])(
+  "the quotation %j is data, and a shell's prompt in code is not",
+  (quote) => {
+    expect(withQuotesAsData(`${quote}\n\nNo, run:\n~~~\n> make\n~~~`)).toMatch(
+      /^(- )?\[.*are data.*Delete it.*"\]\n\nNo, run:\n~~~\n> make\n~~~$/,
+    );
+  },
+);
 
 test("a log's useful part is the step that failed and, of a long one, the lines that tell why", () => {
   expect(usefulPartOf(actionsLog('npm test', ['\u001B[31mnot ok 1\u001B[0m']))).toBe(
@@ -64,9 +71,13 @@ test.for([
   ['a\n<!-- never closed\nhidden', 'a'],
   ['a\n\n[//]: # (hidden)', 'a'],
   ['[x]: http://a.example "hidden"\n\na', 'a'],
-  ['[a][x]\n\n[x]: http://a.example "hidden"', '[a][x]\n\n[x]: http://a.example'],
+  ['[a][x]\n\n[x]: http://a.example "hidden"', '[a](http://a.example)'],
+  ['a[^1]\n\n[^1]: is shown\n[^2]: is hidden', 'a[^1]\n\n[^1]: is shown'],
+  ['| a |\n|---|\n| b | hidden |', '| a |\n|---|\n| b |'],
+  ['<details><!--\n\nhidden\n\n-->a', 'a'],
+  ['<!--> a <hidden-words><a href="hidden"></a>\n\n[ ](hidden)', 'a'],
   ['[a *b*](http://a.example "hidden") [](hidden) ![hidden](a.png)', '[a *b*](http://a.example)  ![](a.png)'],
-  ['a <b title="hidden">b</b> <?hidden ?>', 'a <b>b</b>'],
+  ['a <b title="hidden">b</b> <?hidden ?>', 'a b'],
   ['\\`<!-- hidden -->\\` a\u{E0068}', '\\`\\` a'],
   ['```js hidden\na\n```', '```js\na\n```'],
   ['Make `List<T>` a Map<K, V> if a < b.', 'Make `List<T>` a Map<K, V> if a < b.'],
