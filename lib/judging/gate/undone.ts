@@ -9,6 +9,8 @@ import type { Harness } from './harness.js';
 /** Past this many changed lines, a change is taken as one hunk. */
 const MAX_EDITS = 2000;
 const LABEL = '0'.repeat(40);
+/** To take out markers that somebody has committed undoes nothing. */
+const LEFT_MARKER = /^([<>|]{7,} .*|={7})\r?\n/gm;
 
 /** The paths at which a draft takes back what other people have pushed. */
 export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[] {
@@ -17,7 +19,7 @@ export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[]
     const blob = change.file?.blob ?? '';
     const content = Buffer.from(draft.blobs.get(blob) ?? bar.blobs.get(blob) ?? []);
     // What lies within git's own conflicts is looked at apart.
-    return (withSide(content, 'target') ?? content).toString();
+    return (withSide(content, 'target') ?? content).toString().replace(LEFT_MARKER, '');
   };
   const modeOf = (path: string, change: FileChange | undefined): string | undefined =>
     (change ? change.file : base.files.get(path))?.mode;
