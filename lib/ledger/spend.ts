@@ -48,6 +48,12 @@ export async function spendOf(db: Db, column: 'id' | 'batch', id: string): Promi
   return { usd, unpriced };
 }
 
+/** Null where the cost of any of its calls is not known. */
+export async function knownCostOfBatch(db: Db, batch: string): Promise<number | null> {
+  const calls = db.selectFrom('calls').innerJoin('loops', 'loops.id', 'loopId').where('batch', '=', batch);
+  return (await calls.select(KNOWN_COST.as('usd')).executeTakeFirstOrThrow()).usd;
+}
+
 /** Whether a provider has ever answered this loop. */
 export async function hasCalled(db: Db, loopId: string): Promise<boolean> {
   const call = await db

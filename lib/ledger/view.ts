@@ -20,7 +20,7 @@ import { loopsOnPullRequest } from './pull-requests.js';
 import { chainOf } from './relatives.js';
 import { requestsOf } from './requests.js';
 import { proposalsOf, rubricOfLoop } from './rubric-versions.js';
-import { costByRound, spendOf } from './spend.js';
+import { costByRound, knownCostOfBatch } from './spend.js';
 import { judgedDrafts, loopStateOf } from './state.js';
 import { verdictsOfRound } from './verdicts.js';
 import { findWatch } from './watches.js';
@@ -118,7 +118,7 @@ async function watchOf(db: Db, { pr }: LoopSummary): Promise<Loop['watch']> {
   const watch = pr === null ? null : await findWatch(db, 'url', pr);
   if (!watch) return null;
   const { id, state, spec, reports } = watch;
-  return { state, budgetUsd: spec.budgetUsd, spentUsd: (await spendOf(db, 'batch', id)).usd, reports };
+  return { state, budgetUsd: spec.budgetUsd, spentUsd: await knownCostOfBatch(db, id), reports };
 }
 
 /** Why a round's draft may be less than its writer meant it to be. */

@@ -103,7 +103,7 @@ export interface Loop extends LoopSummary {
   /** All the loops that have worked on its pull request, oldest first. With none, the same as `chain`. */
   story: Loop['chain'];
   /** Null where its pull request has never been watched. `reports` say what it leaves alone, and why. */
-  watch: { state: WatchState; budgetUsd: number; spentUsd: number; reports: string[] } | null;
+  watch: { state: WatchState; budgetUsd: number; spentUsd: number | null; reports: string[] } | null;
   /** The loop in the Temporal UI, where that address is known. */
   url: string | null;
 }

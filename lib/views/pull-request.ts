@@ -79,7 +79,9 @@ export function watchSummary(watched: Watched): string {
   );
   const record = folded('The story so far', [
     ...section('Loops', story, 3000),
-    `Follow-ups have spent ${usd(watch.spentUsd)} of ${usd(watch.budgetUsd)}.`,
+    watch.spentUsd === null
+      ? 'What follow-ups have cost is not known.'
+      : `Follow-ups have spent ${usd(watch.spentUsd)} of ${usd(watch.budgetUsd)}.`,
   ]);
   if (watch.state !== 'open')
     return [`### Countersign has stopped watching: ${ENDINGS[watch.state]}`, ...record].join('\n\n');

@@ -50,6 +50,7 @@ const WATCH_ENDINGS = { merged: 'has been merged', closed: 'has been closed', ca
 export function watchText({ watch }: Pick<Loop, 'watch'>): string | null {
   if (!watch) return null;
   if (watch.state !== 'open') return WATCH_ENDINGS[watch.state];
+  if (watch.spentUsd === null) return 'is watched, and what its follow-ups have cost is not known';
   return `is watched, and its follow-ups have spent ${formatUsd(watch.spentUsd)} of ${formatUsd(watch.budgetUsd)}`;
 }
 

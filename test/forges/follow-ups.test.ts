@@ -161,6 +161,27 @@ describe.concurrent('a follow-up', () => {
     expect(await refresh(writer)).toMatchObject({ status: 'waiting', reason: 'ship' });
   });
 
+  test("waits for a person where it drops a colleague's line from within a conflict", async () => {
+    const { hub, branch, refresh } = await opened(shop(), { writer: titled('Our very own long title') });
+    hub.push(branch, {}, { shell: 'echo Licensed >> title.txt' });
+    hub.push('main', { 'title.txt': 'Theirs\n' });
+    expect(await refresh('command:echo Our very own long title Theirs > title.txt')).toMatchObject({ reason: 'ship' });
+  });
+
+  test('does not take what it had merged from the target for its own work, once the branch is rebased', async () => {
+    const { hub, branch, refresh } = await opened(shop(), { writer: titled('Ours') });
+    hub.push('main', { news: 'Old\n' });
+    writeFileSync(`${hub.bare}/hooks/pre-receive`, '#!/bin/sh\nexit 1\n', { mode: 0o755 });
+    await refresh(NEVER);
+    rmSync(`${hub.bare}/hooks/pre-receive`);
+    hub.push('main', {}, { shell: 'git rm -q news' });
+    script(
+      folder(),
+      `git clone -q -b ${branch} ${hub.bare} . && git -c user.name=C -c user.email=c@example.com rebase -q origin/main && git push -qf`,
+    );
+    expect([(await refresh(NEVER)).status, filesOf(hub.bare, branch)]).toEqual(['approved', ['title.txt']]);
+  });
+
   test('keeps the resolution of a conflict that an escalated one has paid for', async () => {
     const { hub, refresh } = await opened(shop(), { writer: titled('Ours') });
     hub.push('main', { 'title.txt': 'Theirs\n' });

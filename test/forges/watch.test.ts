@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import type { Loop, StartOptions } from '../../client/index.js';
 import { writeFiles } from '../../examples/model/replies.js';
-import { writerOf } from '../support/files.js';
+import { soon, useDashboard } from '../dashboard/support.js';
+import { folder, writerOf } from '../support/files.js';
 import { now } from '../support/github/repository.js';
 import { actionsLog } from '../support/github/routes.js';
 import { useGitHub } from '../support/github/server.js';
@@ -16,6 +17,7 @@ import { until, useStack } from '../support/stack.js';
 
 const github = useGitHub();
 const stack = useStack(github.env());
+const visit = useDashboard(stack);
 const EACH_TIME = 'command:touch "by-$COUNTERSIGN_LOOP"';
 const LOOK = /^GET .*pulls\/\{pull_number\}$/;
 
@@ -91,6 +93,19 @@ describe('a watch', () => {
     expect(await followUp(2)).toMatchObject({ status: 'escalated', reason: 'stalled', approvableRounds: [] });
     await until(() => pull.summary.includes('needs a person'));
     expect([pull.ours('answer').length, pull.summary.includes('/countersign ship')]).toEqual([1, false]);
+  });
+
+  test('is one story on the page, and one row of its inbox', async (context) => {
+    const { pull, loop, followUp } = await watched(context, { task: 'Tell one story' });
+    pull.comment('colleague', 'More, <b>please</b>.');
+    const { id } = await followUp(1);
+    const { page, problems } = await visit(folder(), `/loops/${loop.id}`);
+    await soon(() => page.locator('main').textContent()).toMatch(
+      new RegExp(`is watched[^]*The story so far[^]*${id}[^]*More, <b>please</b>`),
+    );
+    const inbox = await visit(folder());
+    await soon(() => inbox.page.getByText('Tell one story').count()).toBe(1);
+    expect(problems).toEqual([]);
   });
 
   test('needs a person while a push is refused, and says that nothing was pushed', async (context) => {

@@ -12,6 +12,7 @@ test("by default the stack is local, whatever the user's own application has set
   const env = { XDG_DATA_HOME: '/data', DATABASE_URL: 'postgres://app', TEMPORAL_ADDRESS: 'app:1', TEMPORAL_TLS: '?' };
   expect(readSettings(env)).toEqual({
     home: '/data/countersign',
+    pollMs: 60_000,
     taskQueue: 'countersign',
     databaseUrl: null,
     temporal: null,

@@ -14,12 +14,9 @@ const LEFT_MARKER = /^([<>|]{7,} .*|={7})\r?\n/gm;
 
 /** The paths at which a draft takes back what other people have pushed. */
 export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[] {
-  const textOf = (path: string, change: FileChange | undefined): string => {
-    if (!change) return textInBase(base, path);
-    const blob = change.file?.blob ?? '';
-    const content = Buffer.from(draft.blobs.get(blob) ?? bar.blobs.get(blob) ?? []);
-    // What lies within git's own conflicts is looked at apart.
-    return (withSide(content, 'target') ?? content).toString().replace(LEFT_MARKER, '');
+  const contentAt = (path: string, change: FileChange | undefined): Uint8Array => {
+    const blob = change?.file?.blob ?? '';
+    return change ? (draft.blobs.get(blob) ?? bar.blobs.get(blob) ?? Buffer.of()) : Buffer.from(textInBase(base, path));
   };
   const modeOf = (path: string, change: FileChange | undefined): string | undefined =>
     (change ? change.file : base.files.get(path))?.mode;
@@ -34,10 +31,21 @@ export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[]
       return (
         isSame(old, drafted) ||
         isModeBack ||
-        undoesAHunk(textOf(path, old), textOf(path, pushed), textOf(path, drafted))
+        undoesAnEdit(contentAt(path, old), contentAt(path, pushed), contentAt(path, drafted))
       );
     });
   });
+}
+
+/**
+ * `before` and `after` may conflict with the target. Where `before` does, the branch's sides are compared. A conflict that
+ * only `after` has is all theirs, and is judged as any other.
+ */
+function undoesAnEdit(before: Uint8Array, after: Uint8Array, now: Uint8Array): boolean {
+  const side = withSide(before, 'incoming') ? 'incoming' : 'target';
+  const textOf = (content: Uint8Array): string =>
+    (withSide(content, side) ?? Buffer.from(content)).toString().replace(LEFT_MARKER, '');
+  return undoesAHunk(textOf(before), textOf(after), textOf(now));
 }
 
 function byPath(changes: FileChange[] = []): Map<string, FileChange> {
@@ -57,7 +65,7 @@ export function undoesAHunk(before: string, after: string, now: string): boolean
   ];
   const [kept, present] = [new Set(linesOf(after)), new Set(linesOf(now))];
   const isBack = (removed: string): boolean => {
-    const gone = linesOf(removed).filter((line) => !kept.has(line));
+    const gone = linesOf(removed).filter((line) => /\w/.test(line) && !kept.has(line));
     return gone.length > 0 && gone.filter((line) => present.has(line)).length >= gone.length / 2;
   };
   if (parts.some(({ removed, value }, i) => removed && !parts[i + 1]?.added && isBack(value))) return true;
@@ -81,5 +89,5 @@ function linesOf(text: string): string[] {
   return text
     .split('\n')
     .map((line) => line.trim())
-    .filter((line) => /\w/.test(line));
+    .filter(Boolean);
 }

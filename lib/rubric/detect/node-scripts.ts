@@ -25,7 +25,7 @@ interface Purpose {
 export const PLACEHOLDER = /no test specified|^\s*(echo [^&;|]*|true|exit 0)?$/;
 /** A step of `posttest` that only asks a service or uploads to one. A check has no network. */
 const ONLINE =
-  /^(?:(?:cat|nyc report|c8 report) [^|;]*\|\s*)?(?:(?:npm|pnpm|yarn)(?: npm)? audit|(?:npx (?:-\S+ )*)?(?:'?npm@[^|;]* audit|aud|snyk|codecov|coveralls))(?:\s[^|;]*)?$/;
+  /^(?!.*check-coverage)(?:(?:cat|nyc report|c8 report) [^|;&\n]*\|\s*)?(?:(?:npm|pnpm|yarn)(?: npm)? audit|(?:npx (?:-\S+ )*)?(?:'?npm@[^|;&\n]* audit|aud|snyk|codecov|coveralls))(?:\s[^|;&\n]*)?$/;
 /** A step that calls another script of its package. `bun test` is a runner. */
 const CALL =
   /(?<=(?:^|&&|\|\||;)\s*)(?!bun test\b)(npm|pnpm|yarn|bun)(?: run(?:-script)?)? ([\w:.-]+)((?: [^\s&|;]+)*)(?=\s*(?:[&|;]|$))/g;

@@ -5,7 +5,7 @@ import type { GitOptions } from '../../workspace/git/git.js';
 import { isAncestor } from '../../workspace/git/repository.js';
 import { committerOf, makeCommit } from '../../workspace/git/sign.js';
 import { bringsBack } from '../forges/push.js';
-import { apply, log, type MergedTree, mergeTrees } from '../merging/commits.js';
+import { haveSameTree, log, type MergedTree, mergeTrees } from '../merging/commits.js';
 import { keepAsBase } from '../merging/refs.js';
 import type { MergeContext } from '../merging/train.js';
 import type { LastResult, Tips } from './tips.js';
@@ -72,17 +72,25 @@ async function withoutLostCommits({ history, head, pr }: Tips, result: LastResul
   const { commit, base, seen, label } = result;
   if (!(await bringsBack(history, head, result))) return commit;
   const commits = await log(history, [commit, `^${head}`]);
-  const [from, to] = [commits.findLast(({ hash }) => seen.includes(hash)), commits.at(-1)];
-  const picked = from && to ? await apply(history, head, { from: from.hash, to }) : { commit: head };
-  if ('conflicts' in picked)
+  const lost = commits.filter(({ hash }) => seen.includes(hash)).map(({ hash }) => hash);
+  // To git, this has had the lost commits and has undone them. It is never pushed.
+  const undoing = await commitAs(last, history, {
+    tree: `${head}^{tree}`,
+    parents: [head, ...lost],
+    message: 'Undo\n',
+  });
+  const { tree, conflicts } = await mergeTrees(history, undoing, commit);
+  if (conflicts.length > 0)
     throw new InputError(
-      `Somebody has taken commits off ${pr.head}, and in ${some(picked.conflicts)} the work of ${label} cannot do without them. \`countersign cancel ${last.id}\` gives that work up.`,
+      `Somebody has taken commits off ${pr.head}, and in ${some(conflicts)} the work of ${label} cannot do without them. \`countersign cancel ${last.id}\` gives that work up.`,
     );
-  if (picked.commit === head) return head;
-  const hasMergedTarget =
-    !(await isAncestor(history, base, from?.hash ?? head)) && !(await isAncestor(history, base, head));
-  const parents = [head, ...(hasMergedTarget ? [base] : [])];
-  return commitAs(last, history, { tree: `${picked.commit}^{tree}`, parents, message: `Add the work of ${label}\n` });
+  if (await haveSameTree(history, tree, head)) return head;
+  const hasMergedTarget = !(await isAncestor(history, base, undoing));
+  return commitAs(last, history, {
+    tree,
+    parents: [head, ...(hasMergedTarget ? [base] : [])],
+    message: `Add the work of ${label}\n`,
+  });
 }
 
 async function commitAs(

@@ -25,32 +25,35 @@ export async function leftoverMarkers(
   if (suspects.length === 0) return [];
 
   const attributes = await attributesOf(suspects.map(({ path }) => path));
-  const oldLines = async ({ path }: FileChange): Promise<string[]> =>
-    (await earlierForms(path))
-      .map(
-        (form): string[] =>
-          Buffer.from(form)
-            .toString('latin1')
-            .match(/^[<>]{7}.*/gm) ?? [],
-      )
-      .reduce((most, lines) => [...most, ...surplus(lines, most)], []);
-  let moved: string[] = [];
-  for (const change of changes.files) if (!change.file) moved.push(...(await oldLines(change)));
+  const formsOf = async ({ path }: FileChange): Promise<string[]> =>
+    (await earlierForms(path)).map((form) => Buffer.from(form).toString('latin1'));
+  const deleted = new Set<string[]>();
+  for (const change of changes.files) if (!change.file) deleted.add(await formsOf(change));
 
-  // A moved file's markers excuse one set of them, and first in a file that is new.
-  const isNew = new Set<FileChange>();
-  for (const change of moved.length > 0 ? suspects : [])
-    if ((await earlierForms(change.path)).every((form) => form.length === 0)) isNew.add(change);
   const found = [];
-  for (const change of suspects.toSorted((a, b) => Number(isNew.has(b)) - Number(isNew.has(a)))) {
-    const own = await oldLines(change);
+  for (const change of suspects) {
+    const text = textOf(change);
+    const origin = [...deleted].find((forms) => forms.some((form) => wasMovedInto(text, form)));
+    if (origin) deleted.delete(origin);
+    const meant = [...linesLikeMarkers(await formsOf(change)), ...linesLikeMarkers(origin ?? [])];
     const size = Number(attributes.get(change.path)?.get('conflict-marker-size')) || 7;
-    const added = surplus(markersIn(textOf(change), size), own);
-    const markers = surplus(added, moved);
-    if (markers.length > 0) found.push({ path: change.path, markers, meant: [...moved, ...own] });
-    moved = surplus(moved, added);
+    const markers = surplus(markersIn(text, size), meant);
+    if (markers.length > 0) found.push({ path: change.path, markers, meant });
   }
   return found;
+}
+
+/** Each as often as any one of the forms has it. */
+function linesLikeMarkers(forms: string[]): string[] {
+  return forms
+    .map((form): string[] => form.match(/^[<>]{7}.*/gm) ?? [])
+    .reduce((most, lines) => [...most, ...surplus(lines, most)], []);
+}
+
+/** Whether a text has most of the lines of a file with markers, beside those. */
+function wasMovedInto(text: string, file: string): boolean {
+  const [own = [], others = []] = [file, text].map((one): string[] => one.match(/^(?![<=>]{7}).*\S/gm) ?? []);
+  return MAY_BE_MARKER.test(file) && surplus(own, others).length * 2 < own.length;
 }
 
 /** The lines that are left once each of `meant` has been taken away one time. A second conflict may have the first's labels. */

@@ -18,6 +18,7 @@ test.for([
 test.for([
   ['a number', 'a = 1\nb = 2\n', 'a = 5\nb = 2\n', 'a = 1\nb = 3\n'],
   ['an order', 'charge\nauthorize\n', 'authorize\ncharge\n', 'charge\nauthorize\nlog\n'],
+  ['a move into a block', 'if (a) {\n}\nwipe\n', 'if (a) {\nwipe\n}\n', 'if (a) {\n}\nwipe\nlog\n'],
   ['a duplicate', 'charge\ncharge\n', 'charge\n', 'charge\ncharge\nlog\n'],
 ])('%s that is changed back is undone', ([, before, after, now]) => {
   expect(undoesAHunk(before, after, now)).toBe(true);

@@ -71,6 +71,7 @@ describe('the first check of a Node project', () => {
     ["npx npm@'>=10.2' audit --production", /uvu\W* # in place/],
     ['sh smoke.sh && cat lcov.info | coveralls', /uvu.*sh smoke.sh\W* # in place/],
     ['node scripts/audit-exports.js', /^npm test$/],
+    ['codecov & eslint .', /^npm test$/],
     ['[ -z "$UPLOAD" ] || codecov', /^npm test$/],
   ])('leaves out of the posttest `%s` only what needs the network', async (posttest, run) => {
     const { checks } = await inspect(node({ scripts: { pretest: 'eslint .', test: 'uvu', posttest } }));

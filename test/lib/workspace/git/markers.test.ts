@@ -31,20 +31,22 @@ test.for<[string, string[], string, boolean]>([
   expect(found.length > 0).toBe(isFound);
 });
 
-test('a moved file excuses its own markers, and no others', async () => {
-  const file = { mode: '100644' as const, blob: 'x' };
-  const files = [
-    { path: 'edited', file },
-    { path: 'new', file },
-    { path: 'old', file: null },
-  ];
-  const before: Record<string, string> = { edited: 'Words.\n', new: '', old: conflict('a') };
+test.for([
+  ['a', ['new']],
+  ['other', ['edited']],
+] as const)('a deleted file excuses its own conflict once, and no other: %s', async ([inEdited, wanted]) => {
+  const at = (path: string) => ({ path, file: { mode: '100644' as const, blob: path } });
+  const files = [at('edited'), at('new'), { path: 'old', file: null }];
+  const blobs = new Map([
+    ['edited', Buffer.from(conflict(inEdited))],
+    ['new', Buffer.from(conflict('a'))],
+  ]);
   const found = await leftoverMarkers(
-    { files, blobs: new Map([['x', Buffer.from(conflict('a'))]]) },
+    { files, blobs },
     {
-      earlierForms: async (path) => [Buffer.from(before[path])],
+      earlierForms: async (path) => (path === 'old' ? [Buffer.from(conflict('a'))] : []),
       attributesOf: async () => new Map(),
     },
   );
-  expect(found.map(({ path }) => path)).toEqual(['edited']);
+  expect(found.map(({ path }) => path)).toEqual(wanted);
 });
