@@ -36,6 +36,8 @@ export interface AcceptedDraft {
   isOthers?: true;
   /** Where `changes` hold conflicts: those files as they were accepted. */
   beforeMerge?: FileChange[];
+  /** Of other people's draft: those of `beforeMerge` that they have changed, as the branch had them until then. */
+  replaced?: FileChange[];
   /** By check, the tests that it brought. Null until a gate has run it. */
   gained: Record<string, string[]> | null;
   /** The tests that it retired. That excuses them in the forms that they had before it, and in no other. */

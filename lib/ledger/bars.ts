@@ -26,7 +26,7 @@ export async function barOf(db: Db, { id, spec }: Pick<LoopRecord, 'id' | 'spec'
 }
 
 function filesOf(accepted: AcceptedDraft[]): FileChange[] {
-  return accepted.flatMap(({ changes, beforeMerge = [] }) => [...changes, ...beforeMerge]);
+  return accepted.flatMap(({ changes, beforeMerge = [], replaced = [] }) => [...changes, ...beforeMerge, ...replaced]);
 }
 
 /** An author's change is first run as round 1 of the loop that it is given to. */

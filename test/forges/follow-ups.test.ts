@@ -182,6 +182,28 @@ describe.concurrent('a follow-up', () => {
     expect([(await refresh(NEVER)).status, filesOf(hub.bare, branch)]).toEqual(['approved', ['title.txt']]);
   });
 
+  test('undoes nothing of the target where a merge of it has been taken off the branch', async () => {
+    const { hub, loop, branch, refresh } = await opened(shop(), { writer: titled('Ours') });
+    hub.push('main', { fix: '' });
+    await refresh(NEVER);
+    hub.push('main', { news: '' });
+    writeFileSync(`${hub.bare}/hooks/pre-receive`, '#!/bin/sh\nexit 1\n', { mode: 0o755 });
+    await refresh(NEVER);
+    rmSync(`${hub.bare}/hooks/pre-receive`);
+    git(hub.bare, 'update-ref', `refs/heads/${branch}`, loop.commit!);
+    expect([(await refresh(NEVER)).status, filesOf(hub.bare, branch)]).toEqual(['approved', ['title.txt']]);
+  });
+
+  test.for([
+    ['one\\ntwo\\nthree\\ntheirs', 'approved'],
+    ['one\\ntwo\\ntheirs', 'waiting'],
+  ])("resolves a conflict that is all a colleague's as %s, which is then %s", async ([lines, status]) => {
+    const { hub, branch, refresh } = await opened(shop(), { writer: 'command:touch ours' });
+    hub.push(branch, { 'title.txt': 'one\ntwo\nthree\n' });
+    hub.push('main', { 'title.txt': 'theirs\n' });
+    expect((await refresh(`command:printf '${lines}\\n' > title.txt`)).status).toBe(status);
+  });
+
   test('keeps the resolution of a conflict that an escalated one has paid for', async () => {
     const { hub, refresh } = await opened(shop(), { writer: titled('Ours') });
     hub.push('main', { 'title.txt': 'Theirs\n' });

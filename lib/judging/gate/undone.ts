@@ -8,6 +8,7 @@ import type { Harness } from './harness.js';
 
 /** Past this many changed lines, a change is taken as one hunk. */
 const MAX_EDITS = 2000;
+const WORD = /[\p{L}\p{N}_]+/gu;
 const LABEL = '0'.repeat(40);
 /** To take out markers that somebody has committed undoes nothing. */
 const LEFT_MARKER = /^([<>|]{7,} .*|={7})\r?\n/gm;
@@ -22,8 +23,10 @@ export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[]
     (change ? change.file : base.files.get(path))?.mode;
   return bar.accepted.flatMap((others, i) => {
     if (!others.isOthers) return [];
-    const earlier = bar.accepted[i - 1];
-    const [before, theirs, now] = [byPath(earlier?.changes), byPath(others.changes), byPath(draft.files)];
+    // Where their draft conflicts with the target, the branch's own forms are compared.
+    const { changes, beforeMerge = [], replaced = [] } = others;
+    const before = byPath([...(bar.accepted[i - 1]?.changes ?? []), ...beforeMerge, ...replaced]);
+    const [theirs, now] = [byPath([...changes, ...beforeMerge]), byPath(draft.files)];
     return [...new Set([...before.keys(), ...theirs.keys()])].filter((path) => {
       const [old, pushed, drafted] = [before.get(path), theirs.get(path), now.get(path)];
       if (isSame(old, pushed) || isSame(pushed, drafted)) return false;
@@ -37,14 +40,10 @@ export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[]
   });
 }
 
-/**
- * `before` and `after` may conflict with the target. Where `before` does, the branch's sides are compared. A conflict that
- * only `after` has is all theirs, and is judged as any other.
- */
 function undoesAnEdit(before: Uint8Array, after: Uint8Array, now: Uint8Array): boolean {
-  const side = withSide(before, 'incoming') ? 'incoming' : 'target';
+  // The last result may conflict with a target that they have merged since.
   const textOf = (content: Uint8Array): string =>
-    (withSide(content, side) ?? Buffer.from(content)).toString().replace(LEFT_MARKER, '');
+    (withSide(content, 'incoming') ?? Buffer.from(content)).toString().replace(LEFT_MARKER, '');
   return undoesAHunk(textOf(before), textOf(after), textOf(now));
 }
 
@@ -57,22 +56,26 @@ function isSame(a: FileChange | undefined, b: FileChange | undefined): boolean {
   return a && b ? isSameChange(a, b) : a === b;
 }
 
-/** Whether `now` lacks what one hunk from `before` to `after` has added, or has again what it has only removed or moved. */
+/** Whether `now` lacks a line or a hunk that `after` has added, or has again what it has removed or moved. */
 export function undoesAHunk(before: string, after: string, now: string): boolean {
-  const parts = diffLines(`${before}\n`, `${after}\n`, { maxEditLength: MAX_EDITS }) ?? [
-    { value: `${before}\n`, removed: true, added: false },
-    { value: `${after}\n`, removed: false, added: true },
-  ];
   const [kept, present] = [new Set(linesOf(after)), new Set(linesOf(now))];
-  const isBack = (removed: string): boolean => {
-    const gone = linesOf(removed).filter((line) => /\w/.test(line) && !kept.has(line));
-    return gone.length > 0 && gone.filter((line) => present.has(line)).length >= gone.length / 2;
+  if (linesOf(before).some((line) => /\w/.test(line) && !kept.has(line) && present.has(line))) return true;
+
+  // A repair may reshape a line, so it is gone only with all the words that it had brought.
+  const [oldWords, words] = [new Set(before.match(WORD)), new Set(now.match(WORD))];
+  const isGone = (line: string): boolean => {
+    const own = (line.match(WORD) ?? []).filter((word) => !oldWords.has(word));
+    return own.length > 0 && !own.some((word) => words.has(word));
   };
-  if (parts.some(({ removed, value }, i) => removed && !parts[i + 1]?.added && isBack(value))) return true;
+  if ([...kept].some(isGone)) return true;
 
   const [wereNeighbours, areNeighbours] = [pairsOf(after), pairsOf(now)];
   if ([...pairsOf(before)].some((pair) => !wereNeighbours.has(pair) && areNeighbours.has(pair))) return true;
 
+  const parts = diffLines(`${before}\n`, `${after}\n`, { maxEditLength: MAX_EDITS }) ?? [
+    { value: `${before}\n`, removed: true, added: false },
+    { value: `${after}\n`, removed: false, added: true },
+  ];
   const asConflicts = parts.map(({ value, added, removed }, i) => {
     if (added)
       return `<<<<<<< ${LABEL}\n${parts[i - 1]?.removed ? parts[i - 1]?.value : ''}=======\n${value}>>>>>>> ${LABEL}\n`;

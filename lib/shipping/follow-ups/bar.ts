@@ -36,19 +36,17 @@ export async function barOnHead(
   const hasOthers = await hasHeadMoved(tips, result);
   const ours = result && (hasOthers ? await onBase(context, history, source, result.commit) : whole);
   const earned = result && ours && (await mergedResultOf(context.db, result.judgedBy, ours.changes));
+  const replaced = hasOthers ? await replacedAt(context, history, onHead, conflicted) : NO_CHANGES;
+  const ofOthers = {
+    ...asAccepted(whole),
+    isOthers: true as const,
+    replaced: replaced.files,
+    gained: null,
+    retired: [],
+  };
   const accepted: AcceptedDraft[] = [
     ...(earned ? [{ label: result.label, ...asAccepted(ours), ...earnedBy(earned.gate) }] : []),
-    ...(hasOthers
-      ? [
-          {
-            label: `the commit ${short(head)}`,
-            ...asAccepted(whole),
-            isOthers: true as const,
-            gained: null,
-            retired: [],
-          },
-        ]
-      : []),
+    ...(hasOthers ? [{ label: `the commit ${short(head)}`, ...ofOthers }] : []),
   ];
 
   const now = new Map(changes.files.map((change) => [change.path, change]));
@@ -64,7 +62,11 @@ export async function barOnHead(
   const bar: Bar = {
     ...BASE_ONLY,
     accepted,
-    blobs: new Map([ours, whole].flatMap((one) => [...(one?.changes.blobs ?? []), ...(one?.beforeMerge?.blobs ?? [])])),
+    blobs: new Map(
+      [ours?.changes, ours?.beforeMerge, changes, whole.beforeMerge, replaced].flatMap((one) => [
+        ...(one?.blobs ?? []),
+      ]),
+    ),
     conflicts: [...marked, ...conflicted.map((path) => ({ path, change: now.get(path) ?? null }))],
     work: [...new Set([...now.keys(), ...conflicted])].filter(isWork),
   };
@@ -124,4 +126,16 @@ async function filesAt(
   if (paths.length === 0) return NO_CHANGES;
   const fork = await git(['merge-base', source.commit, commit], history);
   return only(await draftOf(context, history, { ...source, commit: fork }, commit), ({ path }) => paths.includes(path));
+}
+
+/** These paths as the last result has them, or else as the branch began with them, where its head differs. */
+async function replacedAt(
+  context: MergeContext,
+  history: GitOptions,
+  { top, source, result }: OnHead,
+  paths: string[],
+): Promise<Changes> {
+  if (paths.length === 0) return NO_CHANGES;
+  const earlier = result?.commit ?? (await git(['merge-base', source.commit, top], history));
+  return only(await draftOf(context, history, { ...source, commit: top }, earlier), ({ path }) => paths.includes(path));
 }

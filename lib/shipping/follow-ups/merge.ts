@@ -1,7 +1,7 @@
 import { InputError } from '../../common/errors.js';
 import { some } from '../../common/text.js';
 import type { LoopRecord } from '../../ledger/loops.js';
-import type { GitOptions } from '../../workspace/git/git.js';
+import { git, type GitOptions } from '../../workspace/git/git.js';
 import { isAncestor } from '../../workspace/git/repository.js';
 import { committerOf, makeCommit } from '../../workspace/git/sign.js';
 import { bringsBack } from '../forges/push.js';
@@ -68,27 +68,33 @@ export async function mergeIntoHead(
 }
 
 /** A result on top of commits that somebody has since taken off the branch is made anew on its head, without them. */
-async function withoutLostCommits({ history, head, pr }: Tips, result: LastResult, last: LoopRecord): Promise<string> {
+async function withoutLostCommits(tips: Tips, result: LastResult, last: LoopRecord): Promise<string> {
+  const { history, head, target, pr } = tips;
   const { commit, base, seen, label } = result;
   if (!(await bringsBack(history, head, result))) return commit;
-  const commits = await log(history, [commit, `^${head}`]);
-  const lost = commits.filter(({ hash }) => seen.includes(hash)).map(({ hash }) => hash);
-  // To git, this has had the lost commits and has undone them. It is never pushed.
-  const undoing = await commitAs(last, history, {
-    tree: `${head}^{tree}`,
-    parents: [head, ...lost],
-    message: 'Undo\n',
-  });
-  const { tree, conflicts } = await mergeTrees(history, undoing, commit);
-  if (conflicts.length > 0)
+  const refuse = (why: string): never => {
     throw new InputError(
-      `Somebody has taken commits off ${pr.head}, and in ${some(conflicts)} the work of ${label} cannot do without them. \`countersign cancel ${last.id}\` gives that work up.`,
+      `Somebody has taken commits off ${pr.head}, and the work of ${label} cannot do without them: ${why}. \`countersign cancel ${last.id}\` gives that work up.`,
     );
+  };
+  const mergedTree = async (ours: string, theirs: string): Promise<string> => {
+    const { tree, conflicts } = await mergeTrees(history, ours, theirs);
+    return conflicts.length > 0 ? refuse(`it conflicts in ${some(conflicts)}`) : tree;
+  };
+  const hasBase = await isAncestor(history, base, head);
+  if (!hasBase && !(await isAncestor(history, base, target))) refuse(`${pr.onto} has lost its base too`);
+
+  const commits = await log(history, [commit, `^${head}`]);
+  const lost = commits.map(({ hash }) => hash).filter((hash) => seen.includes(hash));
+  // What the lost commits had merged from the target stays.
+  const kept = await mergedTree(await git(['merge-base', base, ...lost], history), head);
+  // To git, this has had the lost commits and has undone them. It is never pushed.
+  const undoing = await commitAs(last, history, { tree: kept, parents: [head, ...lost], message: 'Undo\n' });
+  const tree = await mergedTree(undoing, commit);
   if (await haveSameTree(history, tree, head)) return head;
-  const hasMergedTarget = !(await isAncestor(history, base, undoing));
   return commitAs(last, history, {
     tree,
-    parents: [head, ...(hasMergedTarget ? [base] : [])],
+    parents: hasBase ? [head] : [head, base],
     message: `Add the work of ${label}\n`,
   });
 }

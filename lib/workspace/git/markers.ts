@@ -27,15 +27,23 @@ export async function leftoverMarkers(
   const attributes = await attributesOf(suspects.map(({ path }) => path));
   const formsOf = async ({ path }: FileChange): Promise<string[]> =>
     (await earlierForms(path)).map((form) => Buffer.from(form).toString('latin1'));
-  const deleted = new Set<string[]>();
-  for (const change of changes.files) if (!change.file) deleted.add(await formsOf(change));
+  const files: Suspect[] = [];
+  for (const change of suspects) {
+    const [text, forms] = [textOf(change), await formsOf(change)];
+    files.push({
+      change,
+      text,
+      gained: surplus(linesOf(text), forms.flatMap(linesOf)),
+      meant: linesLikeMarkers(forms),
+    });
+  }
+  for (const change of changes.files.filter(({ file }) => !file)) {
+    const forms = (await formsOf(change)).filter((form) => MAY_BE_MARKER.test(form));
+    if (forms.length > 0) destinationOf(linesOf(forms.at(-1) ?? ''), files)?.meant.push(...linesLikeMarkers(forms));
+  }
 
   const found = [];
-  for (const change of suspects) {
-    const text = textOf(change);
-    const origin = [...deleted].find((forms) => forms.some((form) => wasMovedInto(text, form)));
-    if (origin) deleted.delete(origin);
-    const meant = [...linesLikeMarkers(await formsOf(change)), ...linesLikeMarkers(origin ?? [])];
+  for (const { change, text, meant } of files) {
     const size = Number(attributes.get(change.path)?.get('conflict-marker-size')) || 7;
     const markers = surplus(markersIn(text, size), meant);
     if (markers.length > 0) found.push({ path: change.path, markers, meant });
@@ -50,10 +58,25 @@ function linesLikeMarkers(forms: string[]): string[] {
     .reduce((most, lines) => [...most, ...surplus(lines, most)], []);
 }
 
-/** Whether a text has most of the lines of a file with markers, beside those. */
-function wasMovedInto(text: string, file: string): boolean {
-  const [own = [], others = []] = [file, text].map((one): string[] => one.match(/^(?![<=>]{7}).*\S/gm) ?? []);
-  return MAY_BE_MARKER.test(file) && surplus(own, others).length * 2 < own.length;
+interface Suspect {
+  change: FileChange;
+  text: string;
+  /** The lines that no earlier form of it has. */
+  gained: string[];
+  meant: string[];
+}
+
+function linesOf(text: string): string[] {
+  return text.match(/^.*\S/gm) ?? [];
+}
+
+/** Where a deleted file's lines have gone: the closest of the files that have gained most of them, beside the markers. */
+function destinationOf(lines: string[], files: Suspect[]): Suspect | undefined {
+  const own = lines.filter((line) => !/^[<=>]{7}/.test(line));
+  const distanceOf = ({ gained }: Suspect): number => surplus(lines, gained).length + surplus(gained, lines).length;
+  return files
+    .filter(({ gained }) => surplus(own, gained).length * 2 < Math.max(1, own.length))
+    .toSorted((a, b) => distanceOf(a) - distanceOf(b))[0];
 }
 
 /** The lines that are left once each of `meant` has been taken away one time. A second conflict may have the first's labels. */

@@ -19,6 +19,8 @@ test.for([
   ['a number', 'a = 1\nb = 2\n', 'a = 5\nb = 2\n', 'a = 1\nb = 3\n'],
   ['an order', 'charge\nauthorize\n', 'authorize\ncharge\n', 'charge\nauthorize\nlog\n'],
   ['a move into a block', 'if (a) {\n}\nwipe\n', 'if (a) {\nwipe\n}\n', 'if (a) {\n}\nwipe\nlog\n'],
+  ['one of three new lines', 'a\n', 'a\nb = 1\nc = 2\ntls = on\n', 'a\nb = 1\nc = 2\n'],
+  ['a deletion beside an edit', 't = 1\ndebug\n', 't = 2\n', 't = 2 + 3\ndebug\n'],
   ['a duplicate', 'charge\ncharge\n', 'charge\n', 'charge\ncharge\nlog\n'],
 ])('%s that is changed back is undone', ([, before, after, now]) => {
   expect(undoesAHunk(before, after, now)).toBe(true);
