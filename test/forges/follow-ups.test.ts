@@ -141,7 +141,7 @@ describe.concurrent('a follow-up', () => {
     const { hub, branch, refresh } = await opened(shop(), { writer: titled('Ours') });
     hub.push('main', { 'title.txt': 'Theirs\n' });
     hub.push(branch, {}, { shell: 'git merge origin/main || true' });
-    expect(await refresh('command:echo Ours Theirs > title.txt')).toMatchObject({ status: 'approved', round: 2 });
+    expect(await refresh("command:sed -i '/^[<=>]/d' title.txt")).toMatchObject({ status: 'approved', round: 2 });
   });
 
   test("waits for a person where it undoes a colleague's change to a file of its own", async () => {

@@ -91,6 +91,16 @@ export function dropsIncomingSide(merged: Uint8Array, resolved: Uint8Array): boo
   );
 }
 
+/** Whether the incoming side had deleted what the target's has changed, and one of those lines is still there. */
+export function keepsDeletedLines(merged: Uint8Array, resolved: Uint8Array): boolean {
+  const linesOf = (text: string): string[] => text.match(LINE) ?? [];
+  const beyond = new Set(surplus(linesOf(textOf(resolved)), linesOf(textOf(withSide(merged, 'incoming') ?? merged))));
+  return [...textOf(merged).matchAll(CONFLICT)].some(
+    ({ groups: { target = '', incoming = '' } = {} }) =>
+      incoming === '' && linesOf(target).some((line) => beyond.has(line)),
+  );
+}
+
 function counted(pieces: string[]): Map<string, number> {
   const counts = new Map<string, number>();
   for (const piece of pieces) counts.set(piece, (counts.get(piece) ?? 0) + 1);

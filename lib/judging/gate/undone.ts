@@ -1,15 +1,12 @@
-import { diffLines } from 'diff';
 import { textInBase } from '../../workspace/git/base.js';
 import { type Changes, type FileChange, isSameChange } from '../../workspace/draft.js';
-import { dropsIncomingSide, withSide } from './conflicts.js';
+import { surplus } from '../../workspace/git/markers.js';
+import { keepsDeletedLines, withSide } from './conflicts.js';
 import type { Harness } from './harness.js';
 
 // The easiest repair of a colleague's failing commit is to take it out again. That is for a person to accept.
 
-/** Past this many changed lines, a change is taken as one hunk. */
-const MAX_EDITS = 2000;
-const WORD = /[\p{L}\p{N}_]+/gu;
-const LABEL = '0'.repeat(40);
+const TOKEN = /[\p{L}\p{N}_]+|[^\s,;]/gu;
 /** To take out markers that somebody has committed undoes nothing. */
 const LEFT_MARKER = /^([<>|]{7,} .*|={7})\r?\n/gm;
 
@@ -26,7 +23,7 @@ export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[]
     // Where their draft conflicts with the target, the branch's own forms are compared.
     const { changes, beforeMerge = [], replaced = [] } = others;
     const before = byPath([...(bar.accepted[i - 1]?.changes ?? []), ...beforeMerge, ...replaced]);
-    const [theirs, now] = [byPath([...changes, ...beforeMerge]), byPath(draft.files)];
+    const [merged, theirs, now] = [byPath(changes), byPath([...changes, ...beforeMerge]), byPath(draft.files)];
     return [...new Set([...before.keys(), ...theirs.keys()])].filter((path) => {
       const [old, pushed, drafted] = [before.get(path), theirs.get(path), now.get(path)];
       if (isSame(old, pushed) || isSame(pushed, drafted)) return false;
@@ -34,6 +31,7 @@ export function undoneOfOthers({ bar, base }: Harness, draft: Changes): string[]
       return (
         isSame(old, drafted) ||
         isModeBack ||
+        keepsDeletedLines(contentAt(path, merged.get(path)), contentAt(path, drafted)) ||
         undoesAnEdit(contentAt(path, old), contentAt(path, pushed), contentAt(path, drafted))
       );
     });
@@ -44,7 +42,7 @@ function undoesAnEdit(before: Uint8Array, after: Uint8Array, now: Uint8Array): b
   // The last result may conflict with a target that they have merged since.
   const textOf = (content: Uint8Array): string =>
     (withSide(content, 'incoming') ?? Buffer.from(content)).toString().replace(LEFT_MARKER, '');
-  return undoesAHunk(textOf(before), textOf(after), textOf(now));
+  return undoesLines(textOf(before), textOf(after), textOf(now));
 }
 
 function byPath(changes: FileChange[] = []): Map<string, FileChange> {
@@ -56,36 +54,35 @@ function isSame(a: FileChange | undefined, b: FileChange | undefined): boolean {
   return a && b ? isSameChange(a, b) : a === b;
 }
 
-/** Whether `now` lacks a line or a hunk that `after` has added, or has again what it has removed or moved. */
-export function undoesAHunk(before: string, after: string, now: string): boolean {
-  const [kept, present] = [new Set(linesOf(after)), new Set(linesOf(now))];
-  if (linesOf(before).some((line) => /\w/.test(line) && !kept.has(line) && present.has(line))) return true;
+/**
+ * Whether `now` lacks a line that `after` has added, or has again what it has removed or moved. An added line may only
+ * be extended: to rewrite it cannot be told from dropping it.
+ */
+export function undoesLines(before: string, after: string, now: string): boolean {
+  const [old, pushed, drafted] = [linesOf(before), linesOf(after), linesOf(now)];
+  const [written, removed] = [surplus(drafted, pushed), new Set(surplus(old, pushed))];
+  if (written.some((line) => /\w/.test(line) && removed.has(line))) return true;
 
-  // A repair may reshape a line, so it is gone only with all the words that it had brought.
-  const [oldWords, words] = [new Set(before.match(WORD)), new Set(now.match(WORD))];
-  const isGone = (line: string): boolean => {
-    const own = (line.match(WORD) ?? []).filter((word) => !oldWords.has(word));
-    return own.length > 0 && !own.some((word) => words.has(word));
-  };
-  if ([...kept].some(isGone)) return true;
+  const added = new Set(surplus(pushed, old));
+  for (const line of surplus(pushed, drafted).filter((one) => /\w/.test(one) && added.has(one))) {
+    const at = written.findIndex((one) => extendsLine(one, line));
+    if (at < 0) return true;
+    written.splice(at, 1);
+  }
 
-  const [wereNeighbours, areNeighbours] = [pairsOf(after), pairsOf(now)];
-  if ([...pairsOf(before)].some((pair) => !wereNeighbours.has(pair) && areNeighbours.has(pair))) return true;
-
-  const parts = diffLines(`${before}\n`, `${after}\n`, { maxEditLength: MAX_EDITS }) ?? [
-    { value: `${before}\n`, removed: true, added: false },
-    { value: `${after}\n`, removed: false, added: true },
-  ];
-  const asConflicts = parts.map(({ value, added, removed }, i) => {
-    if (added)
-      return `<<<<<<< ${LABEL}\n${parts[i - 1]?.removed ? parts[i - 1]?.value : ''}=======\n${value}>>>>>>> ${LABEL}\n`;
-    return removed ? '' : value;
-  });
-  return dropsIncomingSide(Buffer.from(asConflicts.join('')), Buffer.from(now));
+  const [wereNeighbours, areNeighbours] = [pairsOf(pushed), pairsOf(drafted)];
+  return [...pairsOf(old)].some((pair) => !wereNeighbours.has(pair) && areNeighbours.has(pair));
 }
 
-function pairsOf(text: string): Set<string> {
-  return new Set(linesOf(text).flatMap((line, i, all) => (i > 0 ? `${all[i - 1]}\n${line}` : [])));
+/** It has to begin alike, so that a line which is commented out does not count. */
+function extendsLine(longer: string, line: string): boolean {
+  if (longer[0] !== line[0]) return false;
+  const [own, all] = [line.match(TOKEN) ?? [], longer.match(TOKEN) ?? []];
+  return own[0] === all[0] && surplus([...own], [...all]).length === 0;
+}
+
+function pairsOf(lines: string[]): Set<string> {
+  return new Set(lines.slice(1).map((line, i) => `${lines[i]}\n${line}`));
 }
 
 function linesOf(text: string): string[] {

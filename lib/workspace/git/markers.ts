@@ -39,7 +39,11 @@ export async function leftoverMarkers(
   }
   for (const change of changes.files.filter(({ file }) => !file)) {
     const forms = (await formsOf(change)).filter((form) => MAY_BE_MARKER.test(form));
-    if (forms.length > 0) destinationOf(linesOf(forms.at(-1) ?? ''), files)?.meant.push(...linesLikeMarkers(forms));
+    const lines = linesOf(forms.at(-1) ?? '');
+    const destination = forms.length > 0 ? destinationOf(lines, files) : undefined;
+    if (!destination) continue;
+    destination.meant.push(...linesLikeMarkers(forms));
+    destination.gained = surplus(destination.gained, lines);
   }
 
   const found = [];

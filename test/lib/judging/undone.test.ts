@@ -1,18 +1,21 @@
 import { expect, test } from 'vitest';
-import { undoesAHunk } from '../../../lib/judging/gate/undone.js';
+import { keepsDeletedLines } from '../../../lib/judging/gate/conflicts.js';
+import { undoesLines } from '../../../lib/judging/gate/undone.js';
 
 const BEFORE = 'open();\nlog(secret);\nread();\nclose();\n';
 const AFTER = 'open();\nread();\nclose();\nnotify(user, total, reason);\n';
 
 test.for([
   ['keeps both hunks, beside its own', `setUp();\n${AFTER}`, false],
-  ['mends the added line', AFTER.replace('total', 'sum'), false],
+  ['extends the added line', AFTER.replace('total', 'total, tax'), false],
+  ['rewrites the added line', AFTER.replace('notify', 'log'), true],
+  ['comments the added line out', AFTER.replace('notify', '// notify'), true],
   ['only indents', AFTER.replaceAll('\n', '\n  '), false],
   ['drops the added line', 'setUp();\nopen();\nread();\nclose();\n', true],
   ['has the removed line again', `${AFTER}  log(secret);\n`, true],
   ['empties the file', '', true],
 ] as const)('a draft that %s', ([, now, isUndone]) => {
-  expect(undoesAHunk(BEFORE, AFTER, now)).toBe(isUndone);
+  expect(undoesLines(BEFORE, AFTER, now)).toBe(isUndone);
 });
 
 test.for([
@@ -21,7 +24,18 @@ test.for([
   ['a move into a block', 'if (a) {\n}\nwipe\n', 'if (a) {\nwipe\n}\n', 'if (a) {\n}\nwipe\nlog\n'],
   ['one of three new lines', 'a\n', 'a\nb = 1\nc = 2\ntls = on\n', 'a\nb = 1\nc = 2\n'],
   ['a deletion beside an edit', 't = 1\ndebug\n', 't = 2\n', 't = 2 + 3\ndebug\n'],
+  ['a second call', 'auth()\ndel:\n', 'auth()\ndel:\nauth()\ncheck()\n', 'auth()\ndel:\nlog()\ncheck()\n'],
+  ['one of two flags', 'a\n', 'a\nb = true\ntls = true\n', 'a\nb = true\nc = true\n'],
   ['a duplicate', 'charge\ncharge\n', 'charge\n', 'charge\ncharge\nlog\n'],
 ])('%s that is changed back is undone', ([, before, after, now]) => {
-  expect(undoesAHunk(before, after, now)).toBe(true);
+  expect(undoesLines(before, after, now)).toBe(true);
+});
+
+test.for([
+  ['a\nlogger(password)\n', true],
+  ['a\nb\n', false],
+] as const)('a deleted line that the target has changed, resolved as %j', ([resolved, isKept]) => {
+  const [opens, closes] = ['<', '>'].map((mark) => `${mark.repeat(7)} ${'0'.repeat(40)}`);
+  const merged = `a\n${opens}\nlogger(password)\n${'='.repeat(7)}\n${closes}\n`;
+  expect(keepsDeletedLines(Buffer.from(merged), Buffer.from(resolved))).toBe(isKept);
 });
