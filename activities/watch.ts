@@ -1,4 +1,4 @@
-import { ApplicationFailure } from '@temporalio/activity';
+import { ApplicationFailure, Context } from '@temporalio/activity';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { loopOf } from '../lib/ledger/loops.js';
 import { awaitsPush, latestOnPullRequest } from '../lib/ledger/pull-requests.js';
@@ -30,7 +30,12 @@ export async function answerOnPullRequest(services: Services): Promise<number | 
   const { ledger, pollMs } = services;
   const before = await currentWatch(services);
   if (before.failure === null || before.state !== 'open')
-    await onPullRequest(services, before, ({ watch, on }) => answer(ledger, watch, on));
+    await onPullRequest(services, before, ({ on }) =>
+      // A review's post edits the same summary, and so may a step of a run that was terminated.
+      ledger.oneAtATime(before.url, Context.current().cancellationSignal, async () =>
+        answer(ledger, await currentWatch(services), on),
+      ),
+    );
 
   const watch = await currentWatch(services);
   const { id, state, failure, hold, limitedUntil } = watch;

@@ -42,6 +42,8 @@ export class LedgerFull extends ServiceError {
 
 /** Connection recovery, shutdown, a full disk, and the deadlock that Postgres itself asks to have retried. */
 const TRANSIENT = /^(08|53|57P|40P01$|E[A-Z_]{4,}$)/;
+const DEADLOCK = '40P01';
+const DEADLOCK_PATIENCE_MS = 30_000;
 
 function isTransient(error: unknown): boolean {
   const code = codeOf(error);
@@ -204,7 +206,9 @@ export class Ledger extends QueryCreator<Tables> {
         // A wait for one of the pool's connections also times out, and is no outage while others get answers.
         const wasRefused = error.cause instanceof pg.DatabaseError;
         const silentSinceMs = wasRefused ? startedMs : Math.max(startedMs, this.answeredMs ?? 0);
-        if (this.closed || Date.now() > silentSinceMs + patienceMs) {
+        // Postgres takes a second to find a deadlock, which may be all the patience that a command has.
+        const waitMs = codeOf(error.cause) === DEADLOCK ? Math.max(patienceMs, DEADLOCK_PATIENCE_MS) : patienceMs;
+        if (this.closed || Date.now() > silentSinceMs + waitMs) {
           throw new ServiceError(`The ledger's Postgres cannot be reached: ${error.message}`, { cause: error.cause });
         }
         await sleep(pauseMs);
