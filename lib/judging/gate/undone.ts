@@ -6,7 +6,6 @@ import type { Harness } from './harness.js';
 
 // The easiest repair of a colleague's failing commit is to take it out again. That is for a person to accept.
 
-const TOKEN = /[\p{L}\p{N}_]+|[^\s,;]/gu;
 /** To take out markers that somebody has committed undoes nothing. */
 const LEFT_MARKER = /^([<>|]{7,} .*|={7})\r?\n/gm;
 
@@ -55,39 +54,37 @@ function isSame(a: FileChange | undefined, b: FileChange | undefined): boolean {
 }
 
 /**
- * Whether `now` lacks a line that `after` has added, or has again what it has removed or moved. An added line may only
- * be extended: to rewrite it cannot be told from dropping it.
+ * Whether `now` lacks a line that `after` has added, or has again what it has removed or moved. An added line has to
+ * stay as it is, and beside one of its neighbours: an edit of it cannot be told from taking it back.
  */
 export function undoesLines(before: string, after: string, now: string): boolean {
   const [old, pushed, drafted] = [linesOf(before), linesOf(after), linesOf(now)];
-  const [written, removed] = [surplus(drafted, pushed), new Set(surplus(old, pushed))];
-  if (written.some((line) => /\w/.test(line) && removed.has(line))) return true;
+  const written = surplus(drafted, pushed).map((line) => line.trim());
+  const removed = surplus(old, pushed).filter(hasWords);
+  if (removed.some((line) => written.some((one) => one.startsWith(line.trim())))) return true;
 
-  const added = new Set(surplus(pushed, old));
-  for (const line of surplus(pushed, drafted).filter((one) => /\w/.test(one) && added.has(one))) {
-    const at = written.findIndex((one) => extendsLine(one, line));
-    if (at < 0) return true;
-    written.splice(at, 1);
-  }
+  const added = new Set(surplus(pushed, old).filter(hasWords));
+  if (surplus(pushed, drafted).some((line) => added.has(line))) return true;
 
-  const [wereNeighbours, areNeighbours] = [pairsOf(pushed), pairsOf(drafted)];
-  return [...pairsOf(old)].some((pair) => !wereNeighbours.has(pair) && areNeighbours.has(pair));
+  const [pairs, pairsNow] = [pairsOf(pushed), new Set(pairsOf(drafted))];
+  const isMoved = (i: number): boolean => !pairs.slice(i, i + 2).some((pair) => pairsNow.has(pair));
+  if (pushed.some((line, i) => added.has(line) && isMoved(i))) return true;
+  return surplus(pairsOf(old), pairs).some((pair) => pairsNow.has(pair) && !pairs.includes(pair));
 }
 
-/** It has to begin alike, so that a line which is commented out does not count. */
-function extendsLine(longer: string, line: string): boolean {
-  if (longer[0] !== line[0]) return false;
-  const [own, all] = [line.match(TOKEN) ?? [], longer.match(TOKEN) ?? []];
-  return own[0] === all[0] && surplus([...own], [...all]).length === 0;
+function hasWords(line: string): boolean {
+  return /[\p{L}\p{N}]/u.test(line);
 }
 
-function pairsOf(lines: string[]): Set<string> {
-  return new Set(lines.slice(1).map((line, i) => `${lines[i]}\n${line}`));
+/** Each line with the one before it, and then the last with the file's end. */
+function pairsOf(lines: string[]): string[] {
+  return [...lines, ''].map((line, i) => `${lines[i - 1] ?? ''}\n${line}`);
 }
 
+/** A list's last entry gains a comma when another follows it. */
 function linesOf(text: string): string[] {
   return text
     .split('\n')
-    .map((line) => line.trim())
+    .map((line) => line.trimEnd().replace(/,$/, ''))
     .filter(Boolean);
 }

@@ -7,10 +7,10 @@ const AFTER = 'open();\nread();\nclose();\nnotify(user, total, reason);\n';
 
 test.for([
   ['keeps both hunks, beside its own', `setUp();\n${AFTER}`, false],
-  ['extends the added line', AFTER.replace('total', 'total, tax'), false],
+  ['extends the added line', AFTER.replace('total', 'total, tax'), true],
   ['rewrites the added line', AFTER.replace('notify', 'log'), true],
   ['comments the added line out', AFTER.replace('notify', '// notify'), true],
-  ['only indents', AFTER.replaceAll('\n', '\n  '), false],
+  ['only adds commas', AFTER.replaceAll('\n', ',\n'), false],
   ['drops the added line', 'setUp();\nopen();\nread();\nclose();\n', true],
   ['has the removed line again', `${AFTER}  log(secret);\n`, true],
   ['empties the file', '', true],
@@ -26,6 +26,9 @@ test.for([
   ['a deletion beside an edit', 't = 1\ndebug\n', 't = 2\n', 't = 2 + 3\ndebug\n'],
   ['a second call', 'auth()\ndel:\n', 'auth()\ndel:\nauth()\ncheck()\n', 'auth()\ndel:\nlog()\ncheck()\n'],
   ['one of two flags', 'a\n', 'a\nb = true\ntls = true\n', 'a\nb = true\nc = true\n'],
+  ['an argument', 'run(a, force)\n', 'run(a)\n', 'run(a, force, log)\n'],
+  ['an indentation', 'if a:\nb()\n', 'if a:\n  b()\n', 'if a:\nb()\nc()\n'],
+  ['a guard, to another place,', 'f:\na\n', 'f:\nauth\na\n', 'f:\nlog\na\ng:\nauth\n'],
   ['a duplicate', 'charge\ncharge\n', 'charge\n', 'charge\ncharge\nlog\n'],
 ])('%s that is changed back is undone', ([, before, after, now]) => {
   expect(undoesLines(before, after, now)).toBe(true);
