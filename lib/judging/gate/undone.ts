@@ -69,7 +69,8 @@ export function undoesLines(before: string, after: string, now: string): boolean
   const [pairs, pairsNow] = [pairsOf(pushed), new Set(pairsOf(drafted))];
   const isMoved = (i: number): boolean => !pairs.slice(i, i + 2).some((pair) => pairsNow.has(pair));
   if (pushed.some((line, i) => added.has(line) && isMoved(i))) return true;
-  return surplus(pairsOf(old), pairs).some((pair) => pairsNow.has(pair) && !pairs.includes(pair));
+  const pairsThen = new Set(pairs);
+  return pairsOf(old).some((pair) => !pairsThen.has(pair) && pairsNow.has(pair));
 }
 
 function hasWords(line: string): boolean {
