@@ -38,6 +38,11 @@ export function lockOuts(before: Owner[], after: Owner[]): string[] {
         : `${name} can no longer ship or approve: they are no longer an owner.`,
     );
   const able = names.filter((name) => can(after, name));
+  if (needsSignature(after, 'ship') && !needsSignature(before, 'ship'))
+    return [
+      `Only ${able.join(', ')} can ship or approve from then on, and only by signing with their key.`,
+      ...sentences,
+    ];
   const hasFirstOwners = before.length === 0 && after.length > 0;
   return hasFirstOwners ? [`Only ${able.join(', ')} can ship or approve from then on.`, ...sentences] : sentences;
 }
