@@ -10,8 +10,9 @@ import type { Connection } from '../client/connection.js';
 import { signingKey, whoAmI } from '../client/identity.js';
 import { InputError, messageOf, ServiceError } from '../lib/common/errors.js';
 import { packagePath } from '../lib/common/package.js';
+import { actRoutes } from './act-routes.js';
 import { EditTests } from './queries/edit-tests.js';
-import { actRoutes, readRoutes } from './routes.js';
+import { readRoutes } from './routes.js';
 
 interface DashboardOptions {
   /** Default: any that is free. */

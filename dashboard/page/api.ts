@@ -9,29 +9,29 @@ const POLL_MS = 1000;
 /** The server waits out a short outage of the ledger. The page says so sooner. */
 const SLOW_MS = 6000;
 
-async function request(path: string, init: RequestInit): Promise<string> {
-  const response = await fetch(path, { ...init, headers: { Authorization: `Bearer ${TOKEN}` } }).catch(() => {
+/** The dashboard has answered, and said no. */
+export class ErrorReply extends Error {}
+
+export async function request(path: string, init: RequestInit): Promise<string> {
+  const noAnswer = (): never => {
     throw new Error('The dashboard does not answer. If it was stopped, run `countersign dashboard` again.');
-  });
-  const body = await response.text();
+  };
+  const response = await fetch(path, { ...init, headers: { Authorization: `Bearer ${TOKEN}` } }).catch(noAnswer);
+  const body = await response.text().catch(noAnswer);
   if (response.ok) return body;
   const isJson = response.headers.get('Content-Type')?.includes('json');
-  throw new Error(isJson ? parse<{ error: string }>(body).error : body);
+  throw new ErrorReply(isJson ? parse<{ error: string }>(body).error : body);
 }
 
 /** Direction overrides and control characters become visible, so that a diff cannot read other than it runs. */
-function parse<T>(body: string): T {
+export function parse<T>(body: string): T {
   return JSON.parse(body, (_key, value: unknown) => (typeof value === 'string' ? printable(value) : value)) as T;
 }
 
 /** Tells what is being polled to read again at once. */
 const refresh = new EventTarget();
-const refreshAll = (): void => void refresh.dispatchEvent(new Event('now'));
+export const refreshAll = (): void => void refresh.dispatchEvent(new Event('now'));
 document.addEventListener('visibilitychange', refreshAll);
-
-export async function post<T>(path: string, body: object): Promise<T> {
-  return parse<T>(await request(path, { method: 'POST', body: JSON.stringify(body) }).finally(refreshAll));
-}
 
 export interface Resource<T> {
   /** The last answer for this path. It stays through an error. */
@@ -41,11 +41,15 @@ export interface Resource<T> {
 
 /**
  * Reads a path, again after an error and, when `live`, every second while the tab is visible.
- * Polling holds no connection open, of which a browser has only six for all its tabs.
+ * Null reads nothing. Polling holds no connection open, of which a browser has only six for all its tabs.
  */
-export function useResource<T>(path: string, { live = false, everyMs = POLL_MS, read = parse<T> } = {}): Resource<T> {
+export function useResource<T>(
+  path: string | null,
+  { live = false, everyMs = POLL_MS, read = parse<T> } = {},
+): Resource<T> {
   const [state, setState] = useState<Resource<T> & { path?: string; body?: string }>({});
   useEffect(() => {
+    if (path === null) return undefined;
     const stop = new AbortController();
     const { signal } = stop;
     const update = (next: (old: typeof state) => typeof state): void => {

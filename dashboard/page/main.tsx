@@ -1,6 +1,6 @@
 import { type JSX, render } from 'preact';
 import { ACTOR, TOKEN } from './api.js';
-import { InboxPage } from './inbox.js';
+import { InboxPage } from './inbox/page.js';
 import { LandingPage } from './landing/page.js';
 import { LandPage } from './landing/pick.js';
 import { LoopPage } from './loop/page.js';

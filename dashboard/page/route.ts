@@ -105,11 +105,13 @@ export function usePlace(route: Route): void {
   }, [route]);
 }
 
-/** `/` goes to the search, and `j` and `k` step through the page's rows. No key acts. */
+/** `/` goes to the search, `j` and `k` step through the page's rows, and `x` ticks one. No key acts. */
 export function listenForKeys(): void {
   addEventListener('keydown', (event) => {
-    const isTyping = event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
+    const isTyping =
+      event.target instanceof Element && event.target.closest('input:not([type=checkbox]), textarea, dialog');
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === 'x') return document.activeElement?.closest('li')?.querySelector('input')?.click();
     const target = targetOf(event.key);
     if (!target) return;
     event.preventDefault();
@@ -121,6 +123,6 @@ function targetOf(key: string): HTMLElement | null | undefined {
   if (key === '/') return document.querySelector<HTMLElement>('input[type=search]');
   if (key !== 'j' && key !== 'k') return null;
   const rows = [...document.querySelectorAll<HTMLElement>('[data-row]')];
-  const at = rows.findIndex((row) => row === document.activeElement);
+  const at = rows.findIndex((row) => row.closest('li')?.contains(document.activeElement));
   return rows[Math.max(0, at + (key === 'j' ? 1 : -1))];
 }

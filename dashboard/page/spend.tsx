@@ -1,18 +1,18 @@
 import type { JSX } from 'preact';
 import { plural } from '../../lib/common/text.js';
 import type { SpendRow } from '../../lib/views/loop.js';
-import { formatUsd } from '../../lib/views/wording.js';
 import type { Spend } from '../queries/views.js';
 import { useResource } from './api.js';
 import { Empty, Loaded, Section } from './parts/text.js';
 import { href, type Route, useTitle } from './route.js';
-import { tail } from './words.js';
+import { costText, tail } from './words.js';
 
 const PERIODS = ['7', '30', '90'];
 const EVERY_MS = 10_000;
 
 const sumOf = (rows: SpendRow[]): number => rows.reduce((sum, { usd }) => sum + usd, 0);
-const atLeast = (usd: number): string => (usd > 0 ? `${formatUsd(usd)} or more` : 'Not known');
+const unpricedIn = (rows: SpendRow[]): number => rows.reduce((sum, { unpricedCalls }) => sum + unpricedCalls, 0);
+const amountOf = (rows: SpendRow[]): string => costText(sumOf(rows), unpricedIn(rows) > 0);
 const dayName = (day: string): string =>
   new Date(`${day}T12:00`).toLocaleDateString(undefined, { month: 'short', day: 'numeric' });
 
@@ -40,26 +40,31 @@ export function SpendPage({ params: { days = '30' } }: Pick<Route, 'params'>): J
   );
 }
 
+/** The calls of one day, role, model or repository. */
+interface Group {
+  name: string;
+  title?: string;
+  rows: SpendRow[];
+}
+
 function Period({ days, rows }: Spend): JSX.Element {
-  const unpriced = rows.reduce((sum, { unpricedCalls }) => sum + unpricedCalls, 0);
-  const totals = days.map((day, i) => ({ name: dayName(day), usd: sumOf(rows.filter((row) => row.day === i)) }));
-  const highest = Math.max(...totals.map(({ usd }) => usd));
+  const unpriced = unpricedIn(rows);
+  const byDay = days.map((day, i) => ({ name: dayName(day), rows: rows.filter((row) => row.day === i) }));
+  const highest = Math.max(...byDay.map((day) => sumOf(day.rows)));
   return (
     <>
       <figure class="chart card">
         <figcaption>
-          <b class="large">{unpriced > 0 ? atLeast(sumOf(rows)) : formatUsd(sumOf(rows))}</b>
-          {highest > 0 && <small>The highest day cost {formatUsd(highest)}</small>}
+          <b class="large">{amountOf(rows)}</b>
+          {unpriced > 0 && <small>A striped day has calls with no price</small>}
         </figcaption>
         <ol class="bars" aria-label="Spend by day">
-          {totals.map(({ name, usd }) => (
-            <li title={`${name}: ${formatUsd(usd)}`} aria-label={`${name}: ${formatUsd(usd)}`}>
-              {usd > 0 && <i style={{ height: `${(100 * usd) / highest}%` }} />}
-            </li>
+          {byDay.map((day) => (
+            <Bar {...day} highest={highest} />
           ))}
         </ol>
         <p class="heading">
-          <small>{totals[0]?.name}</small>
+          <small>{byDay[0]?.name}</small>
           <small>Today</small>
         </p>
       </figure>
@@ -67,9 +72,10 @@ function Period({ days, rows }: Spend): JSX.Element {
         <p class="notice warn">These figures leave out {plural(unpriced, 'call')} whose price is not known.</p>
       )}
       <div class="charts">
-        <Shares title="By role" rows={rows} by="role" />
-        <Shares title="By model" rows={rows} by="model" />
-        <Shares title="By repository" rows={rows} by="source" />
+        <Shares title="By day" groups={byDay.filter((day) => day.rows.length > 0).toReversed()} />
+        <Shares title="By role" groups={groupsBy('role', rows)} />
+        <Shares title="By model" groups={groupsBy('model', rows)} />
+        <Shares title="By repository" groups={groupsBy('source', rows)} />
       </div>
       <p class="muted">
         This is what loops have spent. It leaves out <code>plan</code>, <code>rubric test</code> and{' '}
@@ -79,30 +85,37 @@ function Period({ days, rows }: Spend): JSX.Element {
   );
 }
 
-function Shares({
-  title,
-  rows,
-  by,
-}: {
-  title: string;
-  rows: SpendRow[];
-  by: 'role' | 'model' | 'source';
-}): JSX.Element {
-  const groups = [...new Set(rows.map((row) => row[by]))].map((name) => {
-    const own = rows.filter((row) => row[by] === name);
-    return { name, usd: sumOf(own), isPartial: own.some(({ unpricedCalls }) => unpricedCalls > 0) };
-  });
+function Bar({ name, rows, highest }: Group & { highest: number }): JSX.Element {
+  const label = `${name}: ${amountOf(rows)}`;
+  const usd = sumOf(rows);
+  return (
+    <li class={unpricedIn(rows) > 0 ? 'unpriced' : ''} title={label} aria-label={label}>
+      {usd > 0 && <i style={{ height: `${(100 * usd) / highest}%` }} />}
+    </li>
+  );
+}
+
+/** The dearest first. */
+function groupsBy(key: 'role' | 'model' | 'source', rows: SpendRow[]): Group[] {
+  return [...new Set(rows.map((row) => row[key]))]
+    .map((title) => ({
+      title,
+      name: key === 'source' ? tail(title, 2) : title,
+      rows: rows.filter((row) => row[key] === title),
+    }))
+    .toSorted((a, b) => sumOf(b.rows) - sumOf(a.rows));
+}
+
+function Shares({ title, groups }: { title: string; groups: Group[] }): JSX.Element {
   return (
     <Section title={title}>
       <dl class="card terms shares">
-        {groups
-          .toSorted((a, b) => b.usd - a.usd)
-          .map(({ name, usd, isPartial }) => (
-            <div>
-              <dt title={name}>{by === 'source' ? tail(name, 2) : name}</dt>
-              <dd>{isPartial ? atLeast(usd) : formatUsd(usd)}</dd>
-            </div>
-          ))}
+        {groups.map((group) => (
+          <div>
+            <dt title={group.title}>{group.name}</dt>
+            <dd>{amountOf(group.rows)}</dd>
+          </div>
+        ))}
       </dl>
     </Section>
   );

@@ -1,7 +1,8 @@
 import type { ItemStatus } from '../../lib/judging/verdicts/verdict.js';
 import type { LoopSummary } from '../../lib/views/loop.js';
+import { formatUsd } from '../../lib/views/wording.js';
 import type { StepName } from '../../workflows/loop/decide.js';
-import type { Reason, Status } from '../../workflows/loop/status.js';
+import { needsPerson, type Reason, type Status } from '../../workflows/loop/status.js';
 import type { RubricSummary } from '../queries/views.js';
 import type { IconName } from './parts/icon.js';
 
@@ -67,13 +68,22 @@ export function headline({ status, reason, step, detail, waitingFor, continuedBy
   if (continuedBy && (status === 'cancelled' || status === 'escalated')) return 'Continued';
   // Such a wait has a detail only where the policy, or a retired test, leaves something to a person.
   if (reason === 'ship' && detail) return 'A person has to decide';
+  if (reason === 'permission' && detail === 'The writer has a question.') return 'Has a question';
   if (reason) return REASONS[reason];
   if (waitingFor?.what === 'after') return 'Not begun';
   return status === 'running' && step ? STEPS[step.name] : STATUS_LOOKS[status].label;
 }
 
+/** A step that waits for an earlier one is listed as needing a person too, but there is nothing to do on it. */
+export function isForPerson(loop: LoopSummary): boolean {
+  return needsPerson(loop) && loop.reason !== 'after';
+}
+
 export function lookOf({ status, reason, waitingFor, prProblem }: LoopSummary): Look {
-  if (prProblem && !reason) return STATUS_LOOKS.waiting;
+  if (prProblem && !reason) return RESULT_LOOKS.NEEDS_HUMAN;
+  // Neither is ended by an act on this loop.
+  if (reason === 'after' || reason === 'limit') return { ...STATUS_LOOKS.waiting, tone: 'quiet' };
+  if (status === 'waiting') return RESULT_LOOKS.NEEDS_HUMAN;
   return waitingFor?.what === 'after' ? { tone: 'quiet', icon: 'pause', label: 'Not begun' } : STATUS_LOOKS[status];
 }
 
@@ -87,3 +97,12 @@ export function rubricName({ name, paths }: Pick<RubricSummary, 'name' | 'paths'
 }
 
 export const count = (n: number): string => n.toLocaleString('en');
+
+const HALF_A_CENT = 0.005;
+
+/** `isPartial` is for a sum that leaves out calls with no price. Neither that nor a small amount may read as nothing. */
+export function costText(usd: number | null, isPartial = false): string {
+  if (usd === null || (isPartial && usd < HALF_A_CENT)) return 'Not known';
+  if (isPartial) return `${formatUsd(usd)} or more`;
+  return usd > 0 && usd < HALF_A_CENT ? '< $0.01' : formatUsd(usd);
+}

@@ -1,9 +1,14 @@
+import { prepareAct } from '../../client/acts.js';
+import type { ActOptions } from '../../client/api.js';
 import type { Connection } from '../../client/connection.js';
 import { pastCases } from '../../client/rubric-test/past-cases.js';
 import { judgeCases } from '../../client/rubric-test/test-rubric.js';
 import { InputError, messageOf } from '../../lib/common/errors.js';
 import { rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { rubricById } from '../../lib/ledger/rubrics.js';
+import { checkSender } from '../../lib/rubric/acts/owners.js';
+import type { Subject } from '../../lib/rubric/acts/signature.js';
+import type { Owner } from '../../lib/rubric/rubric.js';
 import { parseRubricTestOptions } from '../../lib/spec/options.js';
 import { findProposal } from './rubrics.js';
 import type { EditTest } from './views.js';
@@ -21,18 +26,24 @@ export class EditTests {
   }
 
   /** It judges by the text that was proposed, whatever the file holds by now. */
-  async start(rubricId: string, proposalId: string, budget: number | undefined): Promise<void> {
+  async start(
+    rubricId: string,
+    proposalId: string,
+    { budget, ...sender }: ActOptions & { budget?: number },
+  ): Promise<void> {
     const options = parseRubricTestOptions({ budget });
     const db = await this.connection.ledger();
     const { proposal } = await findProposal(db, rubricId, ({ id }) => id === proposalId);
     if (proposal.state !== 'pending' || proposal.problem)
       throw new InputError('Only a valid edit that waits can be tried.');
+    const record = await rubricById(db, rubricId);
+    await this.assertOwner((await rubricAt(db, record?.version ?? '')).owners, { rubricId, proposalId }, sender);
     const { path, version } = proposal;
     const found = await pastCases(db, {
       rubric: await rubricAt(db, version),
       label: path,
       path,
-      record: await rubricById(db, rubricId),
+      record,
     });
     if (this.of(proposalId).state === 'running') return;
 
@@ -44,6 +55,14 @@ export class EditTests {
       .catch((error: unknown) => set({ state: 'failed', error: messageOf(error) }))
       .finally(() => this.running.delete(run));
     this.running.add(run);
+  }
+
+  /** A test runs commands that nobody has approved, so it takes someone who could decide on them. */
+  private async assertOwner(owners: Owner[], subject: Subject, sender: ActOptions): Promise<void> {
+    // Only a signature shows that a key is an owner's. This one names no version, and is never recorded.
+    const act = await prepareAct(this.connection, { kind: 'reject', target: 'nothing', subject, owners }, sender);
+    const { refusal } = await checkSender(owners, act, subject, true);
+    if (refusal) throw new InputError(`Only an owner can try an edit, and ${refusal}.`);
   }
 
   /** What was judged so far is kept for the next run. */

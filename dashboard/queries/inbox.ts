@@ -1,6 +1,7 @@
 import type { Connection } from '../../client/connection.js';
 import { InputError } from '../../lib/common/errors.js';
 import { countLoops } from '../../lib/ledger/list-loops.js';
+import { openWatchOf } from '../../lib/ledger/watches.js';
 import { STATUSES } from '../../workflows/loop/status.js';
 import { pageOfLoops } from './loops.js';
 import { rubricsOf } from './rubrics.js';
@@ -25,5 +26,8 @@ export async function inboxOf(
     for (const key of ['all', group.status, ...(group.needsPerson ? (['needs-person'] as const) : [])] as const)
       counts[key] = (counts[key] ?? 0) + group.count;
   }
-  return { ...found, counts, edits: rubrics.filter(({ isEdited }) => isEdited) };
+  const pulls = [...new Set(found.loops.flatMap(({ pr }) => pr ?? []))];
+  const watches = await Promise.all(pulls.map((url) => openWatchOf(ledger, url)));
+  const watched = watches.flatMap((watch) => watch?.url ?? []);
+  return { ...found, counts, watched, edits: rubrics.filter(({ isEdited }) => isEdited) };
 }

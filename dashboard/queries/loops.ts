@@ -11,6 +11,7 @@ import { rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { spendByDay } from '../../lib/ledger/spend.js';
 import { whyUnable } from '../../lib/rubric/acts/owners.js';
 import { obstaclesKey } from '../../lib/views/rounds.js';
+import { meaningsOfActs } from './acts.js';
 import type { Inbox, Landable, LoopDetail, PlanStep, Spend } from './views.js';
 
 // The dashboard's queries about loops.
@@ -36,6 +37,7 @@ export async function loopDetail(connection: Connection, id: string, actor: Acto
     roundToShip: loop.roundToShip,
     failedAttempts: events.filter((event) => event.kind === 'attempt-failed'),
     obstacleKeys: Object.fromEntries(loop.rounds.map((round) => [round.n, obstaclesKey(round)])),
+    actMeanings: await meaningsOfActs(ledger, id),
     isGate: spec.contract.delivery.kind === 'landing',
     unable: {
       ship: whyUnable(owners, { ...actor, kind: 'ship' }),

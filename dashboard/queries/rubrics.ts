@@ -10,10 +10,12 @@ import type { Db } from '../../lib/ledger/ledger.js';
 import { type Proposal, proposalsOf, rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { allRubrics, loopsJudgedUnder, rubricById, type RubricRecord } from '../../lib/ledger/rubrics.js';
 import { whyUnable } from '../../lib/rubric/acts/owners.js';
-import { RubricFileReader } from '../../lib/rubric/load.js';
+import { isCheckoutGone } from '../../lib/rubric/identity.js';
+import { isReadableHere, RubricFileReader } from '../../lib/rubric/load.js';
 import { isNewContent } from '../../lib/rubric/observe.js';
+import type { Owner } from '../../lib/rubric/rubric.js';
 import { pageOfLoops } from './loops.js';
-import type { RubricDetail, RubricSummary, VersionDetail } from './views.js';
+import type { FileFault, RubricDetail, RubricSummary, VersionDetail } from './views.js';
 
 // The dashboard's queries about rubrics.
 
@@ -25,7 +27,8 @@ export async function rubricsOf(connection: Connection): Promise<RubricSummary[]
   const summaries: RubricSummary[] = [];
   for (const record of await allRubrics(ledger)) {
     const { pendingId, ...rubric } = record;
-    summaries.push({ ...rubric, isEdited: pendingId !== null || (await hasUnseenEdit(ledger, record)) });
+    const isEdited = pendingId !== null || (await hasUnseenEdit(ledger, record));
+    summaries.push({ ...rubric, isEdited, faults: await faultsOf(ledger, record.paths) });
   }
   const label = ({ name, paths }: RubricSummary): string => name ?? paths[0] ?? '';
   return summaries.toSorted((a, b) => Number(b.isEdited) - Number(a.isEdited) || label(a).localeCompare(label(b)));
@@ -41,12 +44,38 @@ async function hasUnseenEdit(db: Db, { id, version, paths }: RubricRecord): Prom
   return false;
 }
 
+/** The ledger's version stays approved whatever its file holds, but a new loop reads the file. */
+async function faultsOf(db: Db, paths: string[]): Promise<FileFault[]> {
+  const faults: FileFault[] = [];
+  for (const path of paths) {
+    if (existsSync(path)) {
+      const { rubric, problem } = await files.read(path);
+      const why = problem ?? rubric.omissions.join('\n');
+      if (why) faults.push({ path, problem: why });
+    } else if (isReadableHere(path, true) && !(await isCheckoutGone(db, path))) faults.push({ path, problem: null });
+  }
+  return faults;
+}
+
 export async function rubricDetail(connection: Connection, id: string, actor: Actor): Promise<RubricDetail> {
   const ledger = await connection.ledger();
   const status = await rubricStatus(connection, { id });
   const { source: _source, body: _body, files: _files, ...approved } = await rubricAt(ledger, status.version);
   const { loops: summaries } = await pageOfLoops(ledger, { ids: status.loops });
-  return { ...status, approved, summaries, unable: whyUnable(approved.owners, { ...actor, kind: 'approve' }) };
+  const faults = await faultsOf(ledger, status.paths);
+  const edited = status.pending && !status.pending.problem ? await rubricAt(ledger, status.pending.version) : null;
+  const unableUnder = (owners: Owner[]): string | null => whyUnable(owners, { ...actor, kind: 'approve' });
+  return {
+    ...status,
+    // These say that the approved version applies in the file's place, which is not true of a new loop.
+    warnings: status.warnings.filter((text) => !faults.some(({ path }) => text.startsWith(`${path} `))),
+    approved,
+    summaries,
+    unable: unableUnder(approved.owners),
+    faults,
+    ofEdit: { warnings: edited?.warnings ?? [], omissions: edited?.omissions ?? [] },
+    unableAfterEdit: edited && unableUnder(edited.owners),
+  };
 }
 
 /** The proposal that `matches`, and those before it. */

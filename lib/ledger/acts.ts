@@ -232,6 +232,26 @@ export async function shownAct(db: Db, seq: string): Promise<Act | null> {
   return (await shown(db, (eb) => eb('seq', '=', seq)))[0] ?? null;
 }
 
+/** Of the client's acts, whose ids are random. A signal may repeat one later. */
+export async function actById(db: Db, id: string): Promise<Act> {
+  const [act] = await shown(db, (eb) => eb('id', '=', id));
+  if (!act) throw new Error('The ledger has lost the act.');
+  return act;
+}
+
+/** What each accepted act of a loop did to it, oldest first. */
+export function effectsOfActs(
+  db: Db,
+  loopId: string,
+): Promise<(Pick<Act, 'id' | 'kind' | 'note' | 'target'> & { transition: Transition | null })[]> {
+  return db
+    .selectFrom('acts')
+    .select(['id', 'kind', 'note', 'target', 'change as transition'])
+    .where((eb) => eb.and({ loopId, accepted: true }))
+    .orderBy('seq')
+    .execute();
+}
+
 /** A loop's own acts, and those on its rubric while that governed it. */
 export function actsOfLoop(db: Db, loopId: string): Promise<Act[]> {
   const own = db.selectFrom('acts').select('seq').where('loopId', '=', loopId);

@@ -46,14 +46,16 @@ test('one finding of two is dismissed, and then the other', async () => {
   const { id } = await stack.run({ task, repo, writer: writerOf(SOLVE), maxRounds: 1 });
   const { page, problems, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
   for (const label of ['<i>No reason</i>', 'No unit']) {
-    await button('Dismiss a finding').click();
-    await page.getByRole('dialog').getByRole('combobox').selectOption({ label });
+    const standing = page.getByRole('region', { name: 'Still against the best draft' });
+    await standing.locator('li', { hasText: label }).getByRole('button', { name: 'Dismiss' }).click();
+    await page.getByRole('dialog').getByText(label).waitFor();
     await page.getByLabel('Why does it not count?').fill(`Not needed: ${label}`);
     await button('Dismiss it').click();
     await page.getByRole('dialog').waitFor({ state: 'hidden' });
     await page.getByText(`Not needed: ${label}`).first().waitFor();
   }
   await heading('Approved').waitFor();
+  expect(await page.getByRole('region', { name: 'Acts' }).textContent()).toMatch(/Dismissed a finding.*No unit.*<i>No/);
   expect(problems).toEqual([]);
 });
 
@@ -61,22 +63,27 @@ test("a writer's question is answered, a writer that gave up goes on, and its su
   const repo = answerRepository();
   const cases = [
     `*'It is 42'*) ${SOLVE}; echo '<b>Solved</b>'`,
-    `*'Try on'*) echo 'Which number?'; exit 77`,
-    '*) exit 76',
+    `*'Try on'*) printf 'Which number?\\a'; exit 77`,
+    `*) echo 'Too hard.'; exit 76`,
   ];
   const { id } = await stack.run({ repo, writer: `command:case $(cat) in ${cases.join(';; ')};; esac` });
   const { page, problems, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
   await button('Go on').click();
+  await page.getByRole('dialog').getByText('Too hard.').waitFor();
   await page.getByRole('dialog').getByRole('textbox').fill('Try on');
   await button('Have the writer go on').click();
 
-  await page.getByText('Which number?').waitFor();
-  expect(await button('Allow').count()).toBe(0);
+  await button('Answer').waitFor();
+  expect(await page.locator('main').textContent()).not.toMatch(/Allow|permission|Not passed|blocking/);
   await button('Answer').click();
+  await page.getByRole('dialog').getByText('Which number?').waitFor();
   await page.getByRole('dialog').getByRole('textbox').fill('It is 42');
   await button('Send the answer').click();
   await heading('Approved').waitFor();
   await page.getByText('in its own words: <b>Solved</b>').waitFor();
+  expect(await page.getByRole('region', { name: 'Acts' }).textContent()).toMatch(
+    /Answered a question.*Which number\?.*It is 42.*Had the writer go on.*Too hard\..*Try on/,
+  );
   expect(problems).toEqual([]);
 });
 
@@ -104,6 +111,9 @@ test('a running loop takes a note, and is continued at its cap as one story', as
   expect(await story.textContent()).toMatch(/escalated.*Be <b>brief<\/b>.*This loop.*Six sevens/);
   await story.getByRole('link', { name: id }).click();
   await page.getByRole('link', { name: (await stack.countersign.get(id).status()).continuedBy! }).waitFor();
+  await stack.sql('UPDATE calls SET cost_usd = NULL WHERE loop_id = $1', [id]);
+  await page.goBack();
+  await page.getByRole('region', { name: /^The story so far(: \$[\d.]+ or more in all)?$/ }).waitFor();
   expect(problems).toEqual([]);
 });
 
@@ -172,6 +182,9 @@ test('a guarded change is read, refused and then allowed, and the retired tests 
   await button('Ship it').click();
   await heading('Approved').waitFor();
   expect(git(repo, 'show', `countersign/${id}:requirements.txt`)).toBe('<b>lib</b>');
+  expect(await page.getByRole('region', { name: 'Acts' }).textContent()).toMatch(
+    /Refused guarded changes.*requirements.txt.*Is that needed\?/,
+  );
   expect(problems).toEqual([]);
 });
 
@@ -189,7 +202,7 @@ test("a finding stands at its line of the diff, with its proof and the panel's v
   const reviewer = [...Object.keys(findings), 'claude-haiku-5-5'].map((model) => `claude:${model}`);
   const { id } = await stack.run({ task, repo, reviewer, writer: writerOf(SOLVE), maxRounds: 1 });
   const { page, problems } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
-  await page.locator('.verdicts').getByText('the reviewers disagree').waitFor();
+  await page.locator('.round .verdicts').getByText('the reviewers disagree').waitFor();
   await page.locator('.verdicts').getByText('claude:claude-haiku-5-5, PASS').waitFor();
 
   await page.getByRole('link', { name: 'Diff', exact: true }).click();
@@ -198,5 +211,7 @@ test("a finding stands at its line of the diff, with its proof and the panel's v
   expect(await remark.textContent()).toContain('It is <b>too high</b>.');
   expect(await remark.locator('pre').textContent()).toMatch(/grep -qx 0 answer.txt\n\n42$/);
   expect(await page.locator('.remark').first().textContent()).toMatch(/caller.txt:1.*The caller breaks/);
+  await remark.getByRole('button', { name: 'Dismiss' }).click();
+  await page.getByRole('dialog').getByText('It is <b>too high</b>.').waitFor();
   expect(problems).toEqual([]);
 });

@@ -5,7 +5,7 @@ import { inTurns, run, verdict } from '../../examples/model/replies.js';
 import { ANSWER_CHECK, answerRepository, folder, rubric, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
 import { useStack } from '../support/stack.js';
-import { soon, useDashboard } from './support.js';
+import { soon, useDashboard, widthOf } from './support.js';
 
 const stack = useStack();
 const visit = useDashboard(stack);
@@ -27,6 +27,16 @@ test('search finds each of its words anywhere in a task, and the counts follow i
   expect(await page.locator('.row').textContent()).toContain(wanted.id);
   await page.getByRole('searchbox').fill('quokka okapi');
   await heading('No loop matches').waitFor();
+});
+
+test('search keeps every letter that is typed at about the pace at which it searches', async () => {
+  const { page } = await visit(folder());
+  for (const delay of [150, 160, 170]) {
+    await page.getByRole('searchbox').fill('');
+    await page.getByRole('searchbox').pressSequentially('clamp page', { delay });
+    await soon(() => page.url()).toContain('search=clamp+page');
+    expect(await page.getByRole('searchbox').inputValue()).toBe('clamp page');
+  }
 });
 
 test('back and reload return to the scroll position and the selected row', async () => {
@@ -65,7 +75,9 @@ test("a verdict's link goes to the very file that it cites", async () => {
   const { page, link } = await visit(repo, `/loops/${id}?tab=verdicts`);
   await link('c.txt').click();
   await soon(() => page.locator('.evidence pre').count()).toBe(4);
-  await soon(async () => Math.round((await page.locator('.evidence', { hasText: 'c.txt' }).boundingBox())!.y)).toBe(0);
+  await soon(async () =>
+    Math.abs((await page.locator('.evidence', { hasText: 'c.txt' }).boundingBox())!.y),
+  ).toBeLessThan(1);
 });
 
 test('Escape keeps a typed note, and after an act the focus is on the status', async () => {
@@ -135,15 +147,26 @@ test('a delivered document can be downloaded', async () => {
   ]);
 });
 
-test('on a phone the rounds and the warnings come before the diff', async () => {
+test('on a phone the rounds come before the diff, a picked one comes into view, and no page scrolls sideways', async () => {
   const repo = answerRepository({ checks: [ANSWER_CHECK], protect: ['kept.txt'] });
   const { id } = await stack.run({ repo, writer: writerOf(`${SOLVE}; seq 300 > long.txt; touch kept.txt`) });
-  const { page, region } = await visit(repo, `/loops/${id}`);
+  const { page, region, heading } = await visit(repo, `/loops/${id}`);
   await page.setViewportSize({ width: 390, height: 800 });
   await page.locator('.diff').first().waitFor();
   const tops = [];
   for (const name of ['Rounds', 'Warnings', 'The round on the screen', 'Details'])
     tops.push((await region(name).boundingBox())!.y);
   expect(tops).toEqual(tops.toSorted((a, b) => a - b));
-  expect(await page.evaluate('document.documentElement.scrollWidth')).toBeLessThanOrEqual(390);
+
+  await page.setViewportSize({ width: 320, height: 560 });
+  await region('Rounds').getByText('Base').click();
+  await soon(async () => (await heading('Base').boundingBox())!.y).toSatisfy((top) => top >= 0 && top < 520);
+  for (const place of [`/loops/${id}`, '/', '/landings', '/rubrics', '/spend?days=90']) {
+    await page.evaluate(`location.hash = '${place}'`);
+    await page
+      .locator(place.includes(id) ? '.diff' : place.includes('spend') ? '.bars' : '.rows')
+      .first()
+      .waitFor();
+    expect([place, await widthOf(page)]).toEqual([place, 320]);
+  }
 });

@@ -20,7 +20,7 @@ test('a plan is a graph, in which a step that was continued stands for its chain
   ];
   await stack.cli(['batch', join(folder({ 'plan.yaml': JSON.stringify({ defaults: { repo }, loops }) }), 'plan.yaml')]);
   const { page, problems, region } = await visit(repo, '/loops/first');
-  const steps = region(/Its plan/).getByRole('link');
+  const steps = page.locator('.plan a');
   await soon(() => steps.allTextContents()).toEqual([
     'firstApproved',
     'leftApprovedafter first',
@@ -32,6 +32,18 @@ test('a plan is a graph, in which a step that was continued stands for its chain
   );
   expect([first.x < left.x, left.x === right.x, left.y < right.y, right.x < last.x]).toEqual([true, true, true, true]);
   expect(await page.locator('.plan > div > svg path').count()).toBe(4);
+  expect(await page.locator('.plan .yours b').allTextContents()).toEqual(['right']);
+  expect(
+    await region(/Its plan/)
+      .locator('.needs')
+      .textContent(),
+  ).toBe('Needs a person:right');
+  for (const width of [320, 640]) {
+    await page.setViewportSize({ width, height: 800 });
+    await page.reload();
+    const { x, width: own } = (await page.locator('.plan .yours').boundingBox())!;
+    expect([x >= 0, x + own <= width]).toEqual([true, true]);
+  }
 
   const again = await stack.countersign.get('right').continue({ writer: 'command:echo tax >> names.txt' });
   await region('Its plan: 4 of 4 steps are done')
@@ -78,6 +90,7 @@ test('results are picked and landed in that order, and what does not fit is name
 
 test('spend is shown by day and by model, and says what it leaves out', async () => {
   const repo = answerRepository();
+  await stack.sql('DELETE FROM calls');
   const spend = async (daysAgo: number, writer = 'claude') => {
     const task = stack.script((request) => ({
       ...writeFiles(request, { 'answer.txt': '42\n' }),
@@ -87,7 +100,7 @@ test('spend is shown by day and by model, and says what it leaves out', async ()
     await stack.sql(`UPDATE calls SET created_at = now() - $2 * interval '1 day' WHERE loop_id = $1`, [id, daysAgo]);
     return costUsd!;
   };
-  const [today, earlier, old] = await Promise.all([spend(0), spend(2), spend(20), spend(0, 'claude:in-house')]);
+  const [today, earlier, old] = await Promise.all([spend(0), spend(2), spend(20), spend(1, 'claude:in-house')]);
   const { page, problems, link, region } = await visit(repo, '/spend');
   const total = () => soon(() => page.locator('.chart .large').textContent());
   await total().toBe(`$${(today + earlier + old).toFixed(2)} or more`);
@@ -95,6 +108,12 @@ test('spend is shown by day and by model, and says what it leaves out', async ()
   await total().toBe(`$${(today + earlier).toFixed(2)} or more`);
   const days = await page.getByRole('list', { name: 'Spend by day' }).locator('li').all();
   expect(await Promise.all(days.map((day) => day.locator('i').count()))).toEqual([0, 0, 0, 0, 1, 0, 1]);
+  expect(await region('By day').locator('dd').allTextContents()).toEqual([
+    `$${today.toFixed(2)}`,
+    'Not known',
+    `$${earlier.toFixed(2)}`,
+  ]);
+  expect(await days[5].getAttribute('aria-label')).toMatch(/Not known$/);
   await page.getByText(/leave out \d+ calls whose price is not known/).waitFor();
   expect(await region('By model').textContent()).toContain('in-houseNot known');
   expect(problems).toEqual([]);

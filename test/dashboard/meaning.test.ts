@@ -90,6 +90,7 @@ test('a note for a running loop is not taken for the answer to a question that n
   await handle.wait();
   await button('Send the note').click();
   await dialog.getByText('Refused: the loop has moved on').waitFor();
+  expect(await dialog.textContent()).not.toMatch(/countersign|--note/);
   expect((await handle.status()).request).toMatchObject({ reason: 'Delete it?' });
 });
 
@@ -235,4 +236,36 @@ test('an approve dialog whose edit is withdrawn stays, and says so', async () =>
   git(repo, 'checkout', 'rubrics');
   await dialog.getByText('This is no longer on offer.').waitFor();
   expect(await button('Approve').isDisabled()).toBe(true);
+});
+
+test('a Ship whose reply is lost is not said to have changed nothing, and one that never arrived is', async () => {
+  const repo = answerRepository();
+  const { id } = await waitingLoop(repo);
+  const { page, button, dialog, heading } = await visit(repo, `/loops/${id}`);
+  await button('Ship round 1').click();
+  await page.route('**/ship?*', (route) => route.abort(), { times: 1 });
+  await button('Ship it').click();
+  await dialog.getByText('It never reached the dashboard').waitFor();
+
+  await page.route('**/api/outcomes/*', (route) => route.abort());
+  // A browser may repeat a request whose connection broke.
+  await page.route('**/ship?*', async (route) => (await route.fetch(), await route.fetch(), route.abort()));
+  await button('Ship it').click();
+  await page.locator('.decision').getByText('Approved').waitFor();
+  await dialog.getByText('It is not known yet whether this was done.').waitFor();
+  expect(await dialog.textContent()).not.toContain('changed nothing');
+  await page.unrouteAll();
+  await dialog.waitFor({ state: 'detached' });
+  await heading('Approved').waitFor();
+  expect((await stack.countersign.get(id).status()).acts).toHaveLength(1);
+});
+
+test("a dialog's refusal names its own field, and no flag", async () => {
+  const repo = answerRepository();
+  const { id } = await stack.run({ repo, writer: writerOf('touch a'), maxRounds: 1 });
+  const { button, dialog } = await visit(repo, `/loops/${id}`);
+  await button('Continue').click();
+  await dialog.getByLabel('More rounds').fill('0.5');
+  await button('Start the new loop').click();
+  expect(await dialog.getByRole('alert').textContent()).toMatch(/^(?!.*(--|maxRounds)).*“More rounds”/);
 });

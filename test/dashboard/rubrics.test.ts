@@ -14,7 +14,7 @@ import {
 } from '../support/files.js';
 import { newKey } from '../support/people.js';
 import { unique, useStack } from '../support/stack.js';
-import { soon, useDashboard } from './support.js';
+import { ask, soon, useDashboard } from './support.js';
 
 const stack = useStack();
 const visit = useDashboard(stack);
@@ -28,19 +28,27 @@ test('an edit shows what it loosens, and only the edit that was read can be appr
   const repo = answerRepository({ checks: [ANSWER_CHECK, { name: 'lint', run: 'true' }] });
   const { id } = await waitingLoop(repo);
   edit(repo, {});
-  const { problems, button, region } = await visit(repo);
+  const { page, problems, button, region, link, dialog } = await visit(repo);
+  // The loop, and the edit.
+  await link('Needs a person 2').waitFor();
+  await soon(() => page.title()).toBe('(2) Inbox · Countersign');
   await region('Rubric edits').getByRole('link', { name: repo }).click();
+  await button('Approve edit').click();
+  await dialog.getByRole('textbox').fill('Lint is slow.');
+  await button('Close').click();
   const loosens = region('What it loosens');
   expect(await loosens.textContent()).toContain('lint');
   expect(await region('Loops that wait on it').textContent()).toContain(id);
 
-  edit(repo, { threshold: 50 });
+  edit(repo, { threshold: 50, checks: [ANSWER_CHECK, { name: 'data', run: 'cat .rubric/data.txt' }] });
   await button('Show the new edit').waitFor();
   expect(await button('Approve edit').count()).toBe(0);
   await button('Show the new edit').click();
   await loosens.getByText(/threshold/).waitFor();
+  await loosens.getByText('data.txt, which is not among its files').waitFor();
   const { pending } = await handleOf(repo).status();
   await button('Approve edit').click();
+  expect(await dialog.getByRole('textbox').inputValue()).toBe('');
   await button('Approve').click();
   await loosens.waitFor({ state: 'detached' });
   expect(await handleOf(repo).status()).toMatchObject({
@@ -50,18 +58,31 @@ test('an edit shows what it loosens, and only the edit that was read can be appr
   expect(problems).toEqual([]);
 });
 
-test.each(['broken', 'deleted'])('rejecting a rubric that is %s frees its loops', async (how) => {
-  const repo = answerRepository();
-  const { id } = await waitingLoop(repo);
-  if (how === 'deleted') rmSync(join(repo, FILE));
-  else writeFiles(repo, { [FILE]: '---\nchecks: [\n---\n' });
-  const { button, link, dialog } = await visit(repo, `/loops/${id}`);
-  await link('Review the rubric edit').click();
-  await button('Reject edit').click();
-  await button('Reject').click();
-  await dialog.waitFor({ state: 'detached' });
-  expect((await stack.countersign.get(id).wait()).reason).toBe('ship');
-});
+test.each(['broken', 'deleted'])(
+  'rejecting a rubric that is %s frees its loops, and does not make it look approved',
+  async (how) => {
+    const repo = answerRepository();
+    const { id } = await waitingLoop(repo);
+    if (how === 'deleted') rmSync(join(repo, FILE));
+    else writeFiles(repo, { [FILE]: '---\nchecks: [\n---\n' });
+    const { page, button, link, dialog } = await visit(repo, `/loops/${id}`);
+    await link('Review the rubric edit').click();
+    await button('Reject edit').click();
+    await button('Reject').click();
+    await dialog.waitFor({ state: 'detached' });
+    expect((await stack.countersign.get(id).wait()).reason).toBe('ship');
+
+    const fault = how === 'deleted' ? 'Its file is gone' : 'Its file is broken';
+    await page.getByText(fault).waitFor();
+    expect(await page.locator('main').textContent()).not.toContain('so the approved version');
+    await expect(waitingLoop(repo)).rejects.toThrow('rubrics/default.md');
+    await link('Rubrics').click();
+    const state = () => soon(() => page.locator('.row', { hasText: repo }).locator('.state').textContent());
+    await state().toBe(fault);
+    git(repo, 'checkout', 'rubrics');
+    await state().toBe('Approved');
+  },
+);
 
 test("the approved bar gives a metric's bounds, and the heading of each item", async () => {
   const size = { name: 'size', run: 'echo 5 kB', metric: { pattern: '(\\d+) kB', min: 2, max: 70 } };
@@ -123,6 +144,41 @@ test("approving a colleague's key warns of whom it locks out", async () => {
   await button('Approve edit').click();
   await dialog.getByText(`${OWNER} can no longer ship or approve: that needs a signature`).waitFor();
   expect((await stack.cli(['rubric', 'diff'], repo)).stdout).toContain(`${OWNER} can no longer ship`);
+});
+
+test("a sole owner's first key warns that acts need a signature, which this dashboard cannot make", async () => {
+  const repo = answerRepository({ owners: [OWNER] });
+  await handleOf(repo).propose();
+  edit(repo, { owners: [{ name: OWNER, key: newKey().key }] });
+  const { region } = await visit(repo, `/rubrics/${(await handleOf(repo).status()).id}`);
+  expect(await region('What it loosens').textContent()).toMatch(/only by signing.*You could no longer act from here/);
+});
+
+test("only an owner can have an edit's commands tried", async () => {
+  const { file, key } = newKey();
+  const owners = [{ name: OWNER, key }];
+  const repo = answerRepository({ owners });
+  await stack.run({ repo, writer: writerOf(SOLVE) });
+  edit(repo, { owners, checks: [ANSWER_CHECK, { name: 'more', run: 'true' }] });
+  const { id, pending } = await handleOf(repo).status();
+  const path = `/api/rubrics/${id}/proposals/${pending!.proposal}/test`;
+
+  const guest = await visit(repo, `/rubrics/${id}`, '--as', 'guest@example.com');
+  await guest.page.getByText('You cannot use “Try it on past drafts”: guest@example.com is not an owner').waitFor();
+  const url = new URL(guest.page.url());
+  const bearer = { Authorization: `Bearer ${url.searchParams.get('token')}` };
+  expect((await ask(url, path, bearer, {})).body).toContain('Only an owner can try an edit');
+  expect(JSON.parse((await ask(url, path, bearer)).body)).toEqual({ state: 'none' });
+
+  for (const [keyFile, outcome] of [
+    [newKey().file, /signature was not made by/],
+    [file, /This edit changes/],
+  ] as const) {
+    const { page, button } = await visit(repo, `/rubrics/${id}`, '--key', keyFile);
+    await button('Try it on past drafts').click();
+    await button('Judge them again').click();
+    await page.getByText(outcome).waitFor();
+  }
 });
 
 test('a past version shows its diff with its files, the note and its loops, and fits a phone', async () => {

@@ -42,7 +42,7 @@ test('whoever cannot ship learns why before any dialog', async () => {
   const { visit } = await waitingLoop([{ name: OWNER, key: newKey().key }]);
   const cases = [
     [['--as', 'guest@example.com'], 'guest@example.com is not an owner of the rubric'],
-    [[], "the rubric needs an owner's signature: give --key"],
+    [[], "the rubric needs an owner's signature: set git's user.signingkey"],
   ] as const;
   for (const [args, why] of cases) {
     const { button, region } = await visit({}, ...args);

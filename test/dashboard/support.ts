@@ -75,3 +75,8 @@ export const soon = <T>(probe: () => T | Promise<T>) => expect.poll(probe, { tim
 export const setHidden = (page: Page, hidden: boolean) =>
   page.evaluate(`Object.defineProperty(document, 'hidden', { value: ${hidden}, configurable: true });
                  document.dispatchEvent(new Event('visibilitychange'))`);
+
+/** More than the window's, where the page or an open dialog scrolls sideways. */
+export const widthOf = (page: Page) =>
+  page.evaluate(`Math.max(document.documentElement.scrollWidth,
+    ...[...document.querySelectorAll('dialog')].map((one) => innerWidth + one.scrollWidth - one.clientWidth))`);

@@ -95,16 +95,28 @@ describe('a watch', () => {
     expect([pull.ours('answer').length, pull.summary.includes('/countersign ship')]).toEqual([1, false]);
   });
 
-  test('is one story on the page, and one row of its inbox', async (context) => {
+  test('is one story on the page, and one row of its inbox, and is stopped from the page', async (context) => {
     const { pull, loop, followUp } = await watched(context, { task: 'Tell one story' });
     pull.comment('colleague', 'More, <b>please</b>.');
     const { id } = await followUp(1);
-    const { page, problems } = await visit(folder(), `/loops/${loop.id}`);
+    const { page, problems, button, region } = await visit(folder(), `/loops/${loop.id}`);
     await soon(() => page.locator('main').textContent()).toMatch(
       new RegExp(`is watched[^]*The story so far[^]*${id}[^]*More, <b>please</b>`),
     );
     const inbox = await visit(folder());
     await soon(() => inbox.page.getByText('Tell one story').count()).toBe(1);
+    await inbox.page
+      .locator('.row', { hasText: 'Tell one story' })
+      .getByText(/#\d+, watched/)
+      .waitFor();
+
+    await button('Stop watching').click();
+    await button('Stop the watch').click();
+    await region('Its pull request').getByText('is no longer watched').waitFor();
+    expect(await stack.countersign.get(id).status()).toMatchObject({
+      status: 'approved',
+      watch: { state: 'cancelled' },
+    });
     expect(problems).toEqual([]);
   });
 

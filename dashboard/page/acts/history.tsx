@@ -2,8 +2,11 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { plural } from '../../../lib/common/text.js';
 import type { Act, Loop } from '../../../lib/views/loop.js';
+import type { ActName } from '../../../workflows/loop/actions.js';
 import { isDelivered } from '../../../workflows/loop/status.js';
+import type { ActMeaning } from '../../queries/views.js';
 import { Ago, Hash, Prose, Section } from '../parts/text.js';
+import { inPageWords } from './send.js';
 
 const SHOWN_AT_FIRST = 20;
 
@@ -17,28 +20,47 @@ const DONE: Record<Act['kind'], string> = {
   reject: 'Rejected rubric',
 };
 
-type Entry = Pick<Act, 'by' | 'at'> & Partial<Act> & { title: string };
+const DONE_AS: Partial<Record<ActName, string>> = {
+  answer: 'Answered a question',
+  refuse: 'Refused guarded changes',
+  allow: 'Allowed guarded changes',
+  resume: 'Had the writer go on',
+  'send-back': 'Sent the draft back',
+  'retry-gate': 'Retried the gate',
+  'retry-judges': 'Had the judges look again',
+};
+
+/** `subject` is what the act was about, in words. */
+type Entry = Pick<Act, 'by' | 'at'> & Partial<Act> & { title: string; subject?: string; said?: string };
+
+interface Props {
+  acts: Act[];
+  loop?: Loop;
+  meanings?: Record<string, ActMeaning>;
+}
 
 /** What people have done to a loop or a rubric, newest first. */
-export function ActHistory({ acts, loop }: { acts: Act[]; loop?: Loop }): JSX.Element | null {
+export function ActHistory({ acts, loop, meanings }: Props): JSX.Element | null {
   const [isWhole, setWhole] = useState(false);
-  const entries = [...acts.map((act): Entry => ({ ...act, title: titleOf(act, loop) })), ...cancelOf(loop)];
+  const entries = [...acts.map((act) => entryOf(act, loop, meanings?.[act.id])), ...cancelOf(loop)];
   if (entries.length === 0) return null;
   const newestFirst = entries.toSorted((a, b) => a.at.localeCompare(b.at)).toReversed();
   const shown = isWhole ? newestFirst : newestFirst.slice(0, SHOWN_AT_FIRST);
   return (
     <Section title="Acts">
       <ul class="acts">
-        {shown.map(({ title, by, note, target, accepted, verified, reason, at }) => (
+        {shown.map(({ title, by, note, target, accepted, verified, reason, at, subject, said }) => (
           <li>
             <b>{title}</b> {target && <Hash of={target} />}
             <p class="muted">
               {by}
               {accepted && (verified ? ' · signed' : ' · unverified')} · <Ago at={at} />
             </p>
+            {subject && <p>{subject}</p>}
+            {said && <p class="detail">The writer: {said}</p>}
             {reason && (
               <p class="bad">
-                <Prose text={reason} />
+                <Prose text={inPageWords(reason)} />
               </p>
             )}
             {note && <blockquote>{note}</blockquote>}
@@ -56,8 +78,15 @@ export function ActHistory({ acts, loop }: { acts: Act[]; loop?: Loop }): JSX.El
   );
 }
 
+function entryOf(act: Act, loop: Loop | undefined, meaning: ActMeaning | undefined): Entry {
+  const title = (meaning && DONE_AS[meaning.name]) ?? titleOf(act, loop);
+  if (act.kind !== 'dismiss') return { ...act, title, subject: meaning?.paths, said: meaning?.said };
+  const finding = loop?.rounds.flatMap(({ dismissed }) => dismissed).find(({ id }) => id === act.target);
+  return { ...act, title, subject: finding?.title };
+}
+
 function titleOf({ kind, accepted }: Act, loop: Loop | undefined): string {
-  if (!accepted) return `${accepted === null ? 'Queued' : 'Refused'}: ${kind}`;
+  if (!accepted) return accepted === null ? `Queued: ${kind}` : `Could not ${kind}`;
   if (kind !== 'ship' || !loop || isDelivered(loop)) return DONE[kind];
   return loop.status === 'running' ? 'Asked to ship' : 'Asked to ship, but nothing was delivered';
 }

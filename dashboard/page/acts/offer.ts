@@ -5,7 +5,6 @@ export type Field = { name: string; label: string } & (
   | { kind: 'text'; required?: boolean }
   | { kind: 'line' | 'number'; placeholder?: string }
   | { kind: 'check'; checked: boolean }
-  | { kind: 'choice'; options: { value: string; label: string }[] }
 );
 
 /** An act that waits to be confirmed. */
@@ -15,6 +14,8 @@ export interface Offer {
   /** On the button that sends it. */
   confirm: string;
   style?: 'primary' | 'danger';
+  /** The id of a finding, or an address. Its button then stands beside that, and not among the others. */
+  subject?: string;
   path: string;
   /** What it is done to. With the path, this tells one offer from another. */
   target?: object;

@@ -1,23 +1,19 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { short } from '../../../lib/common/text.js';
-import { asksQuestion, type Loop, type Round } from '../../../lib/views/loop.js';
-import { deliveryText, describeDelay, watchText } from '../../../lib/views/wording.js';
+import { asksQuestion, type Loop } from '../../../lib/views/loop.js';
+import { deliveryText, describeDelay } from '../../../lib/views/wording.js';
 import { REASON_TEXTS } from '../../../workflows/loop/status.js';
-import { useOffers } from '../acts/offers.js';
 import { TOKEN, useResource } from '../api.js';
-import { Diff } from '../parts/diff.js';
 import { Mark } from '../parts/icon.js';
-import { Loaded, Prose, Section, withLocalTimes } from '../parts/text.js';
+import { Prose, withLocalTimes } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
 import { headline, lookOf } from '../words.js';
-import { offersOn } from './offers.js';
-import { useDiff } from './round.js';
+import { revealRound } from './round.js';
 import type { LoopView } from './view.js';
 
 /** How the loop stands, and what a person can do about it. */
-export function Decision(view: LoopView): JSX.Element {
+export function Decision({ view, children }: { view: LoopView; children: ComponentChildren }): JSX.Element {
   const { loop } = view;
-  const { buttons, dialog } = useOffers(offersOn(view));
   return (
     <section class="decision card" aria-label="Status" tabIndex={-1} data-outcome>
       <Mark {...lookOf(loop)} />
@@ -37,16 +33,14 @@ export function Decision(view: LoopView): JSX.Element {
             <code>{loop.step.action}</code>
           </Detail>
         )}
-        {loop.watch && <Detail>Its pull request {watchText(loop)}.</Detail>}
-        {[...(loop.watch?.reports ?? []), ...(loop.prProblem ? [loop.prProblem] : [])].map((text) => (
+        {loop.prProblem && (
           <Detail>
-            <Prose text={text} />
+            <Prose text={loop.prProblem} />
           </Detail>
-        ))}
+        )}
         <Links {...view} />
       </div>
-      {buttons}
-      {dialog}
+      {children}
     </section>
   );
 }
@@ -64,18 +58,17 @@ function Links({ loop, n, path, link }: LoopView): JSX.Element {
           You are looking at {n === 0 ? 'the base' : `round ${n}`}. Go to round {loop.round}
         </a>
       )}
-      {loop.step && <a href={link({ round: loop.step.round, tab: 'output', from: null })}>Watch its output</a>}
+      {loop.step && (
+        <a href={link({ round: loop.step.round, tab: 'output', from: null })} onClick={revealRound}>
+          Watch its output
+        </a>
+      )}
       {loop.output !== null && (
         <a href={`/api${path}/document?token=${TOKEN}`} download={loop.source.split('/').at(-1)}>
           Download the document
         </a>
       )}
       {loop.commit && loop.branch && !loop.pr && <Target loop={loop} path={path} />}
-      {loop.pr && /^https?:/.test(loop.pr) && (
-        <a href={loop.pr} target="_blank" rel="noreferrer">
-          Its pull request ↗
-        </a>
-      )}
       {loop.continuedBy && <a href={href(loopPath(loop.continuedBy))}>It goes on as {loop.continuedBy}</a>}
       {loop.rubric.pending && <a href={`#/rubrics/${loop.rubric.id}`}>Review the rubric edit</a>}
     </p>
@@ -109,59 +102,10 @@ function explain({ loop, isGate }: LoopView): string {
   if (loop.waitingFor?.what === 'after') return 'It begins by itself, from the results of the steps before it.';
   if (loop.status === 'running')
     return loop.round === 0 ? 'On the base, before any work.' : `Round ${loop.round} of at most ${loop.maxRounds}.`;
+  if (asksQuestion(loop)) return 'It goes on from its files once you have answered.';
   if (loop.detail) return loop.reason === 'limit' ? withLocalTimes(loop.detail) : loop.detail;
   if (loop.reason === 'ship') return `Every judge passed round ${loop.round}. A person has to ship it.`;
   if (!loop.reason) return loop.status === 'unchanged' ? 'The base already passes.' : 'Nothing was delivered.';
   const text = REASON_TEXTS[loop.reason];
   return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
-}
-
-/** The question or the guarded changes that the loop waits on. */
-export function Request({ loop: { request, requestDiff } }: LoopView): JSX.Element | null {
-  if (!request) return null;
-  if (asksQuestion({ request }))
-    return (
-      <Section title="The writer's question">
-        <p class="notice warn detail">{request.reason}</p>
-      </Section>
-    );
-  return (
-    <Section title="Guarded changes">
-      <div class="stack tight">
-        <p class="notice warn detail">
-          <b>The writer's reason, in its own words:</b> {request.reason || '(none given)'}
-        </p>
-        <Diff patch={requestDiff ?? ''} />
-      </div>
-    </Section>
-  );
-}
-
-/** The tests that the round on the screen retires, beside what it did to the test files. */
-export function Retired(view: LoopView): JSX.Element | null {
-  const { round, pruned } = view;
-  const retired = (round?.checks ?? []).flatMap((check) => check.retired ?? []);
-  if (!round || retired.length === 0) return null;
-  return (
-    <Section title={`Tests that round ${round.n} retires`}>
-      <div class="stack tight">
-        <div class="notice warn listed">
-          <ul class="sentences">
-            {retired.map(({ id, why }) => (
-              <li>
-                <code>{id}</code>: <span class="muted">{why}</span>
-              </li>
-            ))}
-          </ul>
-        </div>
-        {round.testFiles.length > 0 && !pruned && <TestsDiff view={view} round={round} />}
-      </div>
-    </Section>
-  );
-}
-
-function TestsDiff({ view, round }: { view: LoopView; round: Round }): JSX.Element {
-  return (
-    <Loaded resource={useDiff(view, round)}>{({ patch }) => <Diff patch={patch} only={round.testFiles} />}</Loaded>
-  );
 }

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { firstLine } from '../../../lib/common/text.js';
+import { defectsOf } from '../../../lib/judging/verdicts/defects.js';
 import { leftToPerson, obstaclesOf } from '../../../lib/views/rounds.js';
 import { totalCostOf } from '../../../lib/views/loop.js';
 import { chainText, formatUsd, placedText, shortfall } from '../../../lib/views/wording.js';
@@ -8,7 +9,8 @@ import { ActHistory } from '../acts/history.js';
 import { Mark } from '../parts/icon.js';
 import { Ago, Hash, Listed, Prose, Section, Sentences } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
-import { STATUS_LOOKS, tail } from '../words.js';
+import { costText, RESULT_LOOKS, STATUS_LOOKS, tail } from '../words.js';
+import { Found, Line } from './verdicts.js';
 import type { LoopView } from './view.js';
 
 /** A task's first line, and the rest on request. */
@@ -30,8 +32,10 @@ export function Task({ text }: { text: string }): JSX.Element {
 /** The loops that this one continues, or all those of its pull request, with the notes that each was given. */
 export function Story({ loop }: LoopView): JSX.Element | null {
   if (loop.story.length === 0) return null;
+  const known = loop.story.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
+  const total = known >= 0.01 ? `: ${costText(known, totalCostOf(loop.story) === null)} in all` : '';
   return (
-    <Section title={`The story so far: ${formatUsd(totalCostOf(loop.story))} in all`}>
+    <Section title={`The story so far${total}`}>
       <ol class="verdicts card">
         {loop.story.map((link) => (
           <li>
@@ -42,7 +46,7 @@ export function Story({ loop }: LoopView): JSX.Element | null {
               {link.from && <p class="muted detail">From {link.from}.</p>}
               {link.notes.map(({ by, note }) => (
                 <p class="muted detail">
-                  {by} asked: {note}
+                  {by} wrote: {note}
                 </p>
               ))}
             </div>
@@ -53,19 +57,18 @@ export function Story({ loop }: LoopView): JSX.Element | null {
   );
 }
 
-export function Facts({ loop }: LoopView): JSX.Element {
+export function Facts({ loop, actMeanings }: LoopView): JSX.Element {
   const { rubric, costUsd, budgetUsd } = loop;
   const label = tail(rubric.label, 2);
   return (
     <>
       <Section title="Spend">
         <p>
-          <b class="large">{costUsd === null ? 'Not known' : formatUsd(costUsd)}</b>{' '}
-          <span class="muted">(the budget is {formatUsd(budgetUsd)})</span>
+          <b class="large">{costText(costUsd)}</b> <span class="muted">(the budget is {formatUsd(budgetUsd)})</span>
         </p>
         {costUsd !== null && <progress value={costUsd} max={budgetUsd} aria-label="Share of the budget" />}
       </Section>
-      <ActHistory acts={loop.acts} loop={loop} />
+      <ActHistory acts={loop.acts} loop={loop} meanings={actMeanings} />
       <Section title="Details">
         <dl class="facts">
           <dt>Rubric</dt>
@@ -131,17 +134,22 @@ export function Override({ loop }: LoopView): JSX.Element | null {
 
 /** What an escalated loop hands over. */
 export function Split({ loop }: LoopView): JSX.Element {
+  const best = loop.rounds.find(({ n }) => n === loop.resultRound);
+  const defects = best?.items.flatMap(defectsOf) ?? [];
   return (
     <>
       {loop.survived.length > 0 && (
         <Section title={loop.hasWriter ? 'Still against the best draft' : 'Findings'}>
-          <ul class="notice bad sentences">
-            {loop.survived.map((finding) => (
-              <li>
-                <Prose text={placedText(finding)} />{' '}
-                {finding.sinceRoundOne && loop.round > 1 && <span class="tag">since round 1</span>}
-              </li>
-            ))}
+          <ul class="verdicts card">
+            {loop.survived.map((finding) => {
+              const defect = defects.find(({ id }) => id === finding.id);
+              return (
+                <Line key={finding.id} look={RESULT_LOOKS.FAIL}>
+                  {defect ? <Found defect={defect} /> : <Prose text={placedText(finding)} />}{' '}
+                  {finding.sinceRoundOne && loop.round > 1 && <span class="tag">since round 1</span>}
+                </Line>
+              );
+            })}
           </ul>
         </Section>
       )}

@@ -1,18 +1,22 @@
 import { plural, some } from '../../../lib/common/text.js';
-import { can, isDismissible, type Round } from '../../../lib/views/loop.js';
+import { can, isDismissible, type Loop, type Round } from '../../../lib/views/loop.js';
 import { leftToPerson, obstaclesOf } from '../../../lib/views/rounds.js';
-import { formatUsd } from '../../../lib/views/wording.js';
+import { formatUsd, placedText } from '../../../lib/views/wording.js';
 import type { ActionName, ActName } from '../../../workflows/loop/actions.js';
 import { type Field, type Offer, OPTIONAL_NOTE, requiredNote } from '../acts/offer.js';
-import { Hash, Listed } from '../parts/text.js';
+import { Hash, Listed, Prose, withLocalTimes, WritersWords } from '../parts/text.js';
+import { GuardedChanges } from './asks.js';
 import type { LoopView } from './view.js';
 
+export type LoopOffer = Offer & { name: ActionName | 'unwatch' };
+
 /** The loop's actions, as buttons. The worker has the last word on each. */
-export function offersOn(view: LoopView): Offer[] {
+export function offersOn(view: LoopView): LoopOffer[] {
   const { loop, round } = view;
-  const latest = loop.rounds.at(-1);
+  // These acts open a moment before the loop shows what it asks, and nobody can reply to that unread.
+  const asking = loop.request ? loop.rounds.at(-1) : undefined;
   const last = `the draft of round ${loop.rounds.length}`;
-  const offers: Record<ActionName, () => Offer | false | undefined> = {
+  const offers: Record<ActionName, () => Offer | Offer[] | false | undefined> = {
     cancel: () => cancel(view),
     // Anyone may end a wait for an error or a limit, since that moves no bar.
     'retry-step': () => ({ ...retry(view, 'retry-step', 'Tries the step again, now.'), unable: undefined }),
@@ -22,13 +26,13 @@ export function offersOn(view: LoopView): Offer[] {
       label: 'Retry the gate',
       style: undefined,
     }),
-    answer: () => latest && answer(view, latest),
-    refuse: () => latest && refuse(view, latest),
-    allow: () => latest && allow(view, latest),
+    answer: () => asking && answer(view, asking),
+    refuse: () => asking && refuse(view, asking),
+    allow: () => asking && allow(view, asking),
     resume: () => resume(view),
     'send-back': () => round?.n === loop.round && sendBack(view, round),
     note: () => steer(view),
-    dismiss: () => round && dismiss(view, round),
+    dismiss: () => dismissals(view),
     continue: () => goOn(view),
     ship: () => round && round.files.length > 0 && round.gate !== null && ship(view, round),
     // The edit has a page of its own.
@@ -36,7 +40,13 @@ export function offersOn(view: LoopView): Offer[] {
   };
   // Buttons stand in this order, whatever is likeliest.
   const names = (Object.keys(offers) as ActionName[]).filter((name) => can(loop, name));
-  return names.flatMap((name) => offers[name]() || []);
+  const acts = names.flatMap((name) => [offers[name]() || []].flat().map((offer) => ({ ...offer, name })));
+  return loop.pr && loop.watch?.state === 'open' ? [...acts, { ...unwatch(view, loop.pr), name: 'unwatch' }] : acts;
+}
+
+/** Binds an act that names no draft to the wait that was shown. A loop at work moves on while one reads. */
+function asShown({ status, rounds }: Loop): object {
+  return status === 'running' ? {} : { status, draft: rounds.at(-1)?.draft };
 }
 
 function cancel({ path, plan, loop }: LoopView): Offer {
@@ -47,25 +57,52 @@ function cancel({ path, plan, loop }: LoopView): Offer {
     confirm: 'Cancel the loop',
     style: 'danger',
     path: `${path}/cancel`,
+    conditions: asShown(loop),
     explanation: (
       <p>
         Ends this loop for good, and delivers nothing. Its drafts and verdicts stay in the ledger.
         {later.length > 0 && ` The steps after it are left waiting: ${some(later)}.`}
+        {loop.watch?.state === 'open' && ' Its pull request is then no longer watched.'}
       </p>
     ),
   };
 }
 
-function retry({ path, unable }: LoopView, does: ActName, what: string): Offer {
+function unwatch({ path }: LoopView, pr: string): Offer {
+  return {
+    label: 'Stop watching',
+    confirm: 'Stop the watch',
+    style: 'danger',
+    subject: pr,
+    path: `${path}/unwatch`,
+    explanation: (
+      <p>
+        Comments, failed CI and conflicts are no longer taken up. A follow-up that is still open is cancelled, and one
+        that has yet to be pushed is not pushed. The pull request stays open.
+      </p>
+    ),
+  };
+}
+
+function retry({ path, unable, loop }: LoopView, does: ActName, what: string): Offer {
   return {
     label: 'Retry',
     confirm: 'Retry now',
     style: 'primary',
     path: `${path}/retry`,
-    conditions: { does },
+    conditions: { does, ...asShown(loop) },
     meaning: what,
     unable: unable.retry,
-    explanation: <p>{what} No round is used.</p>,
+    explanation: (
+      <>
+        <p>{what} No round is used.</p>
+        {loop.detail && (
+          <p class="notice quiet detail">
+            <Prose text={withLocalTimes(loop.detail)} />
+          </p>
+        )}
+      </>
+    ),
   };
 }
 
@@ -77,7 +114,12 @@ function refuse(view: LoopView, { draft }: Round): Offer {
     confirm: 'Refuse and send back',
     meaning: view.loop.request,
     fields: [requiredNote()],
-    explanation: <p>Takes the changes to {paths} out, and gives the writer your note. No round is used.</p>,
+    explanation: (
+      <>
+        <p>Takes the changes to {paths} out, and gives the writer your note. No round is used.</p>
+        <WritersWords what="reason" text={view.loop.request?.reason} />
+      </>
+    ),
   };
 }
 
@@ -93,30 +135,40 @@ function allow({ path, loop, unable }: LoopView, { draft }: Round): Offer {
     unable: unable.ship,
     fields: [OPTIONAL_NOTE],
     explanation: (
-      <p>
-        Lets the changes to {paths} be run: by the checks, and by the set-up, which has the network and your registry
-        tokens. The draft <Hash of={draft} /> is then judged whole, and may be approved with no further question.
-      </p>
+      <>
+        <p>
+          Lets the changes to {paths} be run: by the checks, and by the set-up, which has the network and your registry
+          tokens. The draft <Hash of={draft} /> is then judged whole, and may be approved with no further question.
+        </p>
+        <GuardedChanges {...loop} />
+      </>
     ),
   };
 }
 
-function dismiss({ path, loop, unable }: LoopView, { findings }: Round): Offer | false {
-  const options = findings.filter(isDismissible).map(({ id, title }) => ({ value: id, label: title ?? id }));
+/** One for each finding that stands against the round on the screen, or against the best draft. */
+function dismissals({ path, loop, round, unable }: LoopView): Offer[] {
+  const best = loop.rounds.find(({ n }) => n === loop.resultRound);
+  const findings = [...(best?.findings ?? []), ...(round?.findings ?? [])].filter(isDismissible);
   const then = loop.open
     ? 'If nothing else stands against the draft, it is approved.'
     : 'Continue the loop afterwards, to have the draft judged without it.';
-  return (
-    options.length > 0 && {
-      label: 'Dismiss a finding',
-      confirm: 'Dismiss it',
-      path: `${path}/dismiss`,
-      meaning: options,
-      unable: unable.ship,
-      fields: [{ kind: 'choice', name: 'finding', label: 'Finding', options }, requiredNote('Why does it not count?')],
-      explanation: <p>That finding no longer blocks, and later reviewers are told of it. {then}</p>,
-    }
-  );
+  return [...new Map(findings.map((finding) => [finding.id, finding])).values()].map((finding) => ({
+    label: 'Dismiss',
+    confirm: 'Dismiss it',
+    subject: finding.id,
+    path: `${path}/dismiss`,
+    target: { finding: finding.id },
+    meaning: then,
+    unable: unable.ship,
+    fields: [requiredNote('Why does it not count?')],
+    explanation: (
+      <>
+        <Listed tone="bad" texts={[placedText(finding)]} />
+        <p>This finding then blocks no longer, and later reviewers are told of it. {then}</p>
+      </>
+    ),
+  }));
 }
 
 // The ways to give a writer a note.
@@ -140,7 +192,12 @@ function answer(view: LoopView, { draft }: Round): Offer {
     style: 'primary',
     meaning: view.loop.request,
     fields: [requiredNote('Your answer')],
-    explanation: <p>The writer goes on from its files, with your answer. No round is used.</p>,
+    explanation: (
+      <>
+        <WritersWords what="question" text={view.loop.request?.reason} />
+        <p>The writer goes on from its files, with your answer. No round is used.</p>
+      </>
+    ),
   };
 }
 
@@ -150,7 +207,12 @@ function resume(view: LoopView): Offer {
     label: 'Go on',
     confirm: 'Have the writer go on',
     fields: [requiredNote('What should the writer do?')],
-    explanation: <p>The writer takes up the files that it left, with your note. No round is used.</p>,
+    explanation: (
+      <>
+        <WritersWords what="reason for giving up" text={view.loop.detail} />
+        <p>The writer takes up the files that it left, with your note. No round is used.</p>
+      </>
+    ),
   };
 }
 

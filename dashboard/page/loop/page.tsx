@@ -1,15 +1,19 @@
 import type { JSX } from 'preact';
 import type { LoopDetail } from '../../queries/views.js';
+import { useOffers } from '../acts/offers.js';
 import { useResource } from '../api.js';
 import { Ago, Loaded, Sentences } from '../parts/text.js';
-import { href, type Route, useTitle } from '../route.js';
+import { type Route, useTitle } from '../route.js';
 import { tail } from '../words.js';
-import { Decision, Request, Retired } from './decision.js';
+import { Request, Retired } from './asks.js';
+import { Decision } from './decision.js';
 import { Facts, Override, Split, Story, Task } from './details.js';
+import { offersOn } from './offers.js';
 import { PlanGraph } from './plan.js';
 import { Charts, Grid, Timeline } from './progress.js';
+import { PullRequest } from './pull-request.js';
 import { RoundPanel } from './round.js';
-import type { LoopView } from './view.js';
+import { ButtonFor, type LoopView, viewOf } from './view.js';
 
 export function LoopPage({ path, params }: { path: string } & Pick<Route, 'params'>): JSX.Element {
   const resource = useResource<LoopDetail>(`/api${path}`, { live: true });
@@ -19,21 +23,16 @@ export function LoopPage({ path, params }: { path: string } & Pick<Route, 'param
   );
 }
 
-function viewOf(detail: LoopDetail, path: string, params: Route['params']): LoopView {
-  const { loop, roundToShip } = detail;
-  const asked = Number(params.round);
-  const isKnown = Number.isInteger(asked) && asked >= 0 && asked <= loop.round;
-  const n = isKnown
-    ? asked
-    : (loop.resultRound ?? (loop.reason === 'error' || loop.request ? loop.round : roundToShip) ?? loop.round);
-  const round = loop.rounds.find((one) => one.n === n);
-  return { ...detail, path, n, round, link: (changes) => href(path, { ...params, file: null, ...changes }) };
-}
-
 function Loop({ view, params }: { view: LoopView } & Pick<Route, 'params'>): JSX.Element {
   const { loop } = view;
   const task = loop.task.trim();
   const rest = task.startsWith(loop.title) ? task.slice(loop.title.length).trim() : task;
+  const offers = offersOn(view);
+  const { buttons, buttonOf, dialog } = useOffers(offers);
+  const buttonFor = (subject: string): JSX.Element | null => {
+    const offer = offers.find((one) => one.subject === subject);
+    return offer ? buttonOf(offer) : null;
+  };
   return (
     <div class="stack">
       <header>
@@ -52,31 +51,35 @@ function Loop({ view, params }: { view: LoopView } & Pick<Route, 'params'>): JSX
         </p>
       </header>
       {rest && <Task text={rest} />}
-      <Decision {...view} />
-      <div class="columns loop">
-        <div class="stack first">
-          <Override {...view} />
-          <Request {...view} />
-          <Retired {...view} />
-          <PlanGraph {...view} />
-          <Story {...view} />
-          <Split {...view} />
-        </div>
-        <aside class="stack">
-          <div class="stack second">
-            <Timeline {...view} />
-            <Sentences title="Warnings" texts={loop.warnings} />
+      <Decision view={view}>{buttons}</Decision>
+      {dialog}
+      <ButtonFor.Provider value={buttonFor}>
+        <div class="columns loop">
+          <div class="stack first">
+            <Override {...view} />
+            <Request {...view} />
+            <Retired {...view} />
+            <PlanGraph {...view} />
+            <PullRequest {...view} />
+            <Story {...view} />
+            <Split {...view} />
           </div>
-          <div class="stack last">
-            <Facts {...view} />
+          <aside class="stack">
+            <div class="stack second">
+              <Timeline {...view} />
+              <Sentences title="Warnings" texts={loop.warnings} />
+            </div>
+            <div class="stack last">
+              <Facts {...view} />
+            </div>
+          </aside>
+          <div class="stack third">
+            <Charts {...view} />
+            <Grid {...view} />
+            <RoundPanel view={view} tab={params.tab} from={Number(params.from ?? 0)} file={params.file} />
           </div>
-        </aside>
-        <div class="stack third">
-          <Charts {...view} />
-          <Grid {...view} />
-          <RoundPanel view={view} tab={params.tab} from={Number(params.from ?? 0)} file={params.file} />
         </div>
-      </div>
+      </ButtonFor.Provider>
     </div>
   );
 }

@@ -4,7 +4,7 @@ import { isDelivered } from '../../../workflows/loop/status.js';
 import { Mark } from '../parts/icon.js';
 import { Section } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
-import { headline, lookOf } from '../words.js';
+import { headline, isForPerson, lookOf } from '../words.js';
 import type { LoopView } from './view.js';
 
 const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [210, 74, 44, 12];
@@ -12,11 +12,14 @@ const [WIDTH, HEIGHT, GAP_X, GAP_Y] = [210, 74, 44, 12];
 /** The steps of the loop's plan, with a line from each to those that build on it. */
 export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
   const frame = useRef<HTMLDivElement>(null);
-  // In a narrow window, this loop's own step must not lie beyond the edge.
+  const yours = plan.filter(({ loop }) => isForPerson(loop));
+  // The step that matters must not lie beyond the edge: this loop's own, unless only another needs a person.
+  const inView =
+    yours.some(({ loop }) => loop.id === shown.id) || yours.length === 0 ? '[aria-current=true]' : '.yours';
   useLayoutEffect(() => {
-    const own = frame.current?.querySelector<HTMLElement>('[aria-current=true]');
-    if (own) frame.current?.scrollTo(own.offsetLeft - (frame.current.clientWidth - WIDTH) / 2, 0);
-  }, [plan.length]);
+    const step = frame.current?.querySelector<HTMLElement>(inView);
+    if (step) frame.current?.scrollTo(step.offsetLeft - (frame.current.clientWidth - WIDTH) / 2, 0);
+  }, [plan.length, inView, yours[0]?.id]);
   if (plan.length === 0) return null;
   const steps = layOut(plan).map((step) => ({
     ...step,
@@ -31,8 +34,16 @@ export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
   const done = plan.filter(({ loop }) => isDelivered(loop) || loop.status === 'unchanged').length;
   return (
     <Section title={`Its plan: ${done} of ${plan.length} steps are done`}>
+      {yours.length > 0 && (
+        <p class="links needs">
+          <b class="warn">Needs a person:</b>
+          {yours.map(({ id, loop }) => (
+            <a href={href(loopPath(loop.id))}>{id}</a>
+          ))}
+        </p>
+      )}
       <div class="scrolls plan" ref={frame}>
-        <div style={{ width: `${size.width}px`, height: `${size.height}px` }}>
+        <div style={{ '--width': `${size.width}px`, '--height': `${size.height}px` }}>
           <svg {...size} aria-hidden="true">
             {lines.map((d) => (
               <path d={d} />
@@ -41,11 +52,11 @@ export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
           {steps.map(({ id, after, loop, x, y }) => (
             <a
               key={id}
-              class="card"
+              class={isForPerson(loop) ? `card yours ${lookOf(loop).tone}` : 'card'}
               href={href(loopPath(loop.id))}
               title={loop.title}
               aria-current={loop.id === shown.id}
-              style={{ left: `${x}px`, top: `${y}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` }}
+              style={{ left: `${x}px`, top: `${y}px`, '--width': `${WIDTH}px`, '--height': `${HEIGHT}px` }}
             >
               <Mark {...lookOf(loop)} />
               <span class="what">

@@ -2,11 +2,11 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { firstLine, plural } from '../../../lib/common/text.js';
 import { type Cell, gridOf, type GridRow } from '../../../lib/views/grid.js';
-import type { Loop, Round } from '../../../lib/views/loop.js';
-import { formatUsd } from '../../../lib/views/wording.js';
+import { asksQuestion, type Loop, type Round } from '../../../lib/views/loop.js';
 import { Mark } from '../parts/icon.js';
 import { Prose, Section } from '../parts/text.js';
-import { headline, type Look, RESULT_LOOKS, STATUS_LOOKS } from '../words.js';
+import { costText, headline, type Look, RESULT_LOOKS, STATUS_LOOKS } from '../words.js';
+import { revealRound } from './round.js';
 import type { LoopView } from './view.js';
 
 const GROUPS: [GridRow['kind'], string][] = [
@@ -38,7 +38,9 @@ export function Grid({ loop, n: shown, link }: LoopView): JSX.Element | null {
               {columns.map((n) =>
                 i === 0 ? (
                   <th scope="col" class={shade(n)}>
-                    <a href={link({ round: n, from: null })}>{n === 0 ? 'Base' : `Round ${n}`}</a>
+                    <a href={link({ round: n, from: null })} onClick={revealRound}>
+                      {n === 0 ? 'Base' : `Round ${n}`}
+                    </a>
                   </th>
                 ) : (
                   <td class={shade(n)} />
@@ -100,7 +102,8 @@ const [TOP, BOTTOM, HEIGHT] = [28, 86, 130];
 /** The score and each metric by round, against what it has to reach. */
 export function Charts({ loop, n }: LoopView): JSX.Element | null {
   const score = scoreOf(loop);
-  const hasNews = score.points.some(({ value }) => value < 100);
+  // A score that is all or nothing says no more than the table below.
+  const hasNews = score.points.some(({ value }) => value > 0 && value < 100);
   const all = [...(hasNews ? [score] : []), ...metricsOf(loop)].filter(({ points }) => points.length > 0);
   if (all.length === 0 || loop.rounds.length === 0) return null;
   return (
@@ -118,7 +121,7 @@ function scoreOf({ base, rounds }: Loop): Series {
     points: [{ ...base, n: 0 }, ...rounds].flatMap(({ n, score, gate }) =>
       score === null ? [] : [{ n, value: score, passed: gate === 'passed' }],
     ),
-    bounds: [{ label: 'threshold', value: rounds.at(-1)?.threshold ?? 100 }],
+    bounds: [{ label: 'passes at', value: rounds.at(-1)?.threshold ?? 100 }],
     range: [0, 100],
   };
 }
@@ -197,10 +200,13 @@ export function Timeline({ loop, n: shown, link, failedAttempts }: LoopView): JS
           const round = loop.rounds.find((one) => one.n === n);
           const look = roundLook(loop, n, round);
           const failures = failedAttempts.filter((attempt) => attempt.round === n).length;
-          const facts = [...(round ? factsOf(round) : []), failures > 0 && plural(failures, 'failed attempt')];
+          const facts = [
+            ...(round && !(n === loop.round && asksQuestion(loop)) ? factsOf(round) : []),
+            failures > 0 && plural(failures, 'failed attempt'),
+          ];
           return (
             <li>
-              <a href={link({ round: n, from: null })} aria-current={n === shown} data-row>
+              <a href={link({ round: n, from: null })} onClick={revealRound} aria-current={n === shown} data-row>
                 <span aria-hidden="true">
                   <Mark {...look} />
                 </span>
@@ -209,7 +215,7 @@ export function Timeline({ loop, n: shown, link, failedAttempts }: LoopView): JS
                   {n === loop.resultRound && <span class="tag">{loop.status === 'escalated' ? 'best' : 'result'}</span>}
                   <small>{[look.label, ...facts].filter(Boolean).join(' · ')}</small>
                 </span>
-                <small>{round?.costUsd ? (round.costUsd < 0.005 ? '< $0.01' : formatUsd(round.costUsd)) : ''}</small>
+                <small>{round?.costUsd ? costText(round.costUsd) : ''}</small>
               </a>
             </li>
           );
@@ -222,7 +228,8 @@ export function Timeline({ loop, n: shown, link, failedAttempts }: LoopView): JS
 function roundLook(loop: Loop, n: number, round: Round | undefined): Look {
   const quiet = (label: string): Look => ({ tone: 'quiet', icon: 'dash', label });
   if (loop.status === 'running' && loop.step?.round === n) return { ...STATUS_LOOKS.running, label: headline(loop) };
-  if (n === 0) return quiet(loop.base.score === null ? 'Before any work' : `Score ${loop.base.score} before any work`);
+  if (n === 0) return quiet(loop.base.gate === null ? 'Before any work' : `The gate ${loop.base.gate} before any work`);
+  if (n === loop.round && asksQuestion(loop)) return { ...RESULT_LOOKS.BLOCKED, label: 'Asks a question' };
   if (!round) return quiet('No draft');
   if (round.sentBack.length > 0) return { ...RESULT_LOOKS.FAIL, label: 'Sent back' };
   if (round.passed) return { ...RESULT_LOOKS.PASS, label: 'Passed' };

@@ -4,12 +4,14 @@ import { firstLine, printable } from '../../../lib/common/text.js';
 import { type LogEntry, type Round, summaryToShow } from '../../../lib/views/loop.js';
 import { type Resource, TOKEN, useResource } from '../api.js';
 import { Diff } from '../parts/diff.js';
-import { Empty, Fold, Hash, Loaded } from '../parts/text.js';
+import { Empty, Fold, Hash, Loaded, WritersWords } from '../parts/text.js';
 import { Item, remarksOn, Verdicts } from './verdicts.js';
 import type { LoopView } from './view.js';
 
 const TABS = { verdicts: 'Verdicts', diff: 'Diff', evidence: 'Evidence', output: 'Output' };
 type Tab = keyof typeof TABS;
+
+const HEADING_PX = 80;
 
 interface Props {
   view: LoopView;
@@ -18,6 +20,15 @@ interface Props {
   from: number;
   /** The evidence to go to. */
   file?: string;
+}
+
+/** For a link that picks a round. In a narrow or low window the round is far below that link. */
+export function revealRound(): void {
+  requestAnimationFrame(() => {
+    const panel = document.querySelector('.round');
+    const top = panel?.getBoundingClientRect().top ?? 0;
+    if (top < 0 || top > innerHeight - HEADING_PX) panel?.scrollIntoView();
+  });
 }
 
 /** All about the round on the screen. */
@@ -43,11 +54,7 @@ export function RoundPanel({ view, tab, from, file }: Props): JSX.Element {
           ))}
         </nav>
       </header>
-      {summary && (
-        <p class="notice quiet detail">
-          <b>The writer's summary, in its own words:</b> {summary}
-        </p>
-      )}
+      <WritersWords what="summary" text={summary} />
       <Content key={n} view={view} tab={shown} from={from > 0 && from < n ? from : 0} file={file} />
     </section>
   );

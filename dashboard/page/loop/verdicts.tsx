@@ -1,26 +1,33 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useContext } from 'preact/hooks';
 import { formatDuration } from '../../../lib/common/text.js';
 import { defectsOf, type Identified } from '../../../lib/judging/verdicts/defects.js';
 import { disagreementText, namedVotes } from '../../../lib/judging/verdicts/panel.js';
 import { type Defect, isProven, type Opinion, placePrefix, proofText } from '../../../lib/judging/verdicts/verdict.js';
-import type { Round } from '../../../lib/views/loop.js';
+import { asksQuestion, type Round } from '../../../lib/views/loop.js';
 import { leftToPerson } from '../../../lib/views/rounds.js';
 import { STATE_WORDS } from '../../../lib/views/wording.js';
 import type { Remark } from '../parts/diff.js';
 import { Mark } from '../parts/icon.js';
 import { Empty, Fold, Prose } from '../parts/text.js';
 import { type Look, RESULT_LOOKS } from '../words.js';
-import type { LoopView } from './view.js';
+import { ButtonFor, type LoopView } from './view.js';
 
 const TESTS_SHOWN = 50;
 const NIT: Look = { tone: 'quiet', icon: 'dash', label: 'Nit' };
 
 export function Verdicts({ view, round }: { view: LoopView; round: Round }): JSX.Element {
   const { checks, items, policy, findings, fixed } = round;
+  if (round.n === view.loop.round && asksQuestion(view.loop))
+    return (
+      <Empty title="This round is not over">It is judged once the writer has your answer, and has finished.</Empty>
+    );
   if (round.gate === null) return <Empty title="No judge has spoken yet" />;
   // A finding of a check, an item or a rule is shown by that one's own line.
   const others = findings.filter(({ kind }) => !['check', 'test', 'item', 'rule'].includes(kind));
-  const score = round.score === null ? '' : `, score ${round.score} against ${round.threshold}`;
+  // Where every check has to pass, the score says nothing that the checks do not.
+  const score =
+    round.score === null || round.threshold === 100 ? '' : `, score ${round.score} of the ${round.threshold} needed`;
   return (
     <div class="stack">
       <Group
@@ -94,7 +101,7 @@ function Group({ title, lines }: { title: string; lines: JSX.Element[] }): JSX.E
   );
 }
 
-function Line({ look, children }: { look: Look; children: ComponentChildren }): JSX.Element {
+export function Line({ look, children }: { look: Look; children: ComponentChildren }): JSX.Element {
   return (
     <li>
       <Mark {...look} />
@@ -186,18 +193,22 @@ function Opinions({ item, isRule }: { item: Round['items'][number]; isRule: bool
   );
 }
 
-function Found({ defect, lead }: { defect: Identified; lead?: string }): JSX.Element {
+export function Found({ defect, lead }: { defect: Identified; lead?: string }): JSX.Element {
   const { id, title, file = null, line = null, isEarlier, dismissed } = defect;
+  const buttonFor = useContext(ButtonFor);
   const claims: (Defect & { name?: string })[] = defect.votes ? namedVotes(defect.votes) : [defect];
   return (
     <div>
-      <p>
-        <b>
-          {lead ?? placePrefix({ file, line }, title ?? defect.reason)}
-          {title && <Prose text={title} />}
-        </b>{' '}
-        {isEarlier && <span class="tag">still stands</span>} <small class="beside">{id}</small>
-      </p>
+      <div class="found">
+        <p>
+          <b>
+            {lead ?? placePrefix({ file, line }, title ?? defect.reason)}
+            {title && <Prose text={title} />}
+          </b>{' '}
+          {isEarlier && <span class="tag">still stands</span>} <small class="beside">{id}</small>
+        </p>
+        {!dismissed && buttonFor(id)}
+      </div>
       {claims.map((claim) => (
         <>
           <p class="muted">

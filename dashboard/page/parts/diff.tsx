@@ -69,7 +69,7 @@ function Lines({ lines, remarks }: Pick<DiffFile, 'lines'> & { remarks: Remark[]
         </tbody>
       </table>
       {lines.length > shown && (
-        <button class="more" onClick={() => setShown(shown * 4)}>
+        <button type="button" class="more" onClick={() => setShown(shown * 4)}>
           Show more ({count(lines.length - shown)} lines are left)
         </button>
       )}

@@ -1,39 +1,76 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
+import { firstLine } from '../../../lib/common/text.js';
 import type { LoopSummary } from '../../../lib/views/loop.js';
-import { formatUsd } from '../../../lib/views/wording.js';
-import { needsPerson } from '../../../workflows/loop/status.js';
 import { href, loopPath } from '../route.js';
-import { count, headline, lookOf, tail } from '../words.js';
+import { costText, count, headline, isForPerson, lookOf, tail } from '../words.js';
 import { Mark } from './icon.js';
-import { Ago } from './text.js';
+import { Ago, Prose } from './text.js';
 
-export function LoopRows({ loops }: { loops: LoopSummary[] }): JSX.Element {
+/** Which loops of a list are ticked. */
+export interface Picking {
+  has: (id: string) => boolean;
+  toggle: (id: string) => void;
+}
+
+interface Rows {
+  loops: LoopSummary[];
+  /** With it, each open loop has a box to tick. */
+  picking?: Picking;
+  /** The pull requests that are watched. */
+  watched?: string[];
+}
+
+export function LoopRows({ loops, picking, watched = [] }: Rows): JSX.Element {
+  const hasBoxes = picking !== undefined && loops.some(({ open }) => open);
   return (
-    <ul class="rows card">
+    <ul class={hasBoxes ? 'rows card boxed' : 'rows card'}>
       {loops.map((loop) => (
         <li key={loop.id}>
-          <a class="row" href={href(loopPath(loop.id))} data-row>
-            <Mark {...lookOf(loop)} />
-            <span class="what">
-              <b>{loop.title}</b>
-              <small>
-                {tail(loop.source)} · {loop.pr && `#${tail(loop.pr)} · `}
-                {loop.id}
-              </small>
-            </span>
-            <span class={`state ${needsPerson(loop) ? lookOf(loop).tone : 'muted'}`}>{headline(loop)}</span>
-            <span class="figure">
-              Round {loop.round}/{loop.maxRounds}
-            </span>
-            <span class="figure">{loop.costUsd === null ? '–' : formatUsd(loop.costUsd)}</span>
-            <span class="figure">
-              <Ago at={loop.updatedAt} />
-            </span>
-          </a>
+          {picking && loop.open && (
+            <label>
+              <input
+                type="checkbox"
+                aria-label={`Pick ${loop.id}`}
+                checked={picking.has(loop.id)}
+                onChange={() => picking.toggle(loop.id)}
+              />
+            </label>
+          )}
+          <LoopRow loop={loop} isWatched={watched.includes(loop.pr ?? '')} />
         </li>
       ))}
     </ul>
+  );
+}
+
+function LoopRow({ loop, isWatched }: { loop: LoopSummary; isWatched: boolean }): JSX.Element {
+  const asks = isForPerson(loop) && firstLine(loop.detail ?? loop.prProblem ?? '', 200);
+  const facts = [tail(loop.source), loop.pr && `#${tail(loop.pr)}${isWatched ? ', watched' : ''}`, loop.id];
+  return (
+    <a class="row" href={href(loopPath(loop.id))} data-row>
+      <Mark {...lookOf(loop)} />
+      <span class="what">
+        <b>{loop.title}</b>
+        <small>
+          {facts.filter(Boolean).join(' · ')}
+          {asks && (
+            <>
+              {' '}
+              · <Prose text={asks} />
+            </>
+          )}
+        </small>
+      </span>
+      <span class={`state ${isForPerson(loop) ? lookOf(loop).tone : 'muted'}`}>{headline(loop)}</span>
+      <span class="figure">
+        Round {loop.round}/{loop.maxRounds}
+      </span>
+      <span class="figure">{loop.costUsd === null ? '–' : costText(loop.costUsd)}</span>
+      <span class="figure">
+        <Ago at={loop.updatedAt} />
+      </span>
+    </a>
   );
 }
 

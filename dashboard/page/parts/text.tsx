@@ -92,6 +92,15 @@ export function Listed(props: { tone: Tone; title?: string; texts: string[]; alw
   );
 }
 
+/** Words that no judge has seen. Nothing, where there are none. */
+export function WritersWords({ what, text }: { what: string; text: string | null | undefined }): JSX.Element | null {
+  return text ? (
+    <p class="notice quiet detail">
+      <b>The writer's {what}, in its own words:</b> {text}
+    </p>
+  ) : null;
+}
+
 export function Empty({ title, children }: { title: string; children?: ComponentChildren }): JSX.Element {
   return (
     <div class="empty">

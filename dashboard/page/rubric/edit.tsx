@@ -3,16 +3,16 @@ import { useRef, useState } from 'preact/hooks';
 import type { RubricEdit } from '../../../client/api.js';
 import { plural } from '../../../lib/common/text.js';
 import { headlineOf, type RubricTest } from '../../../lib/views/rubric-test.js';
-import { formatUsd } from '../../../lib/views/wording.js';
 import type { EditTest, RubricDetail } from '../../queries/views.js';
 import { type Offer, OPTIONAL_NOTE } from '../acts/offer.js';
 import { useOffers } from '../acts/offers.js';
+import { inPageWords } from '../acts/send.js';
 import { useResource } from '../api.js';
 import { Diff } from '../parts/diff.js';
 import { Mark } from '../parts/icon.js';
 import { Hash, Listed, Prose, Section } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
-import { RESULT_LOOKS } from '../words.js';
+import { costText, RESULT_LOOKS } from '../words.js';
 import { EDITED } from './list.js';
 
 /** An edit that takes another's place is shown only when the reader asks: nobody approves what they did not read. */
@@ -22,7 +22,7 @@ export function PendingEdit({ rubric, path }: { rubric: RubricDetail; path: stri
   const firstShown = useRef<string | undefined>(undefined);
   firstShown.current = pending ? (firstShown.current ?? pending.proposal) : undefined;
   const edit = pending && [firstShown.current, askedFor].includes(pending.proposal) ? pending : null;
-  const { buttons, dialog } = useOffers(edit ? offersOn(edit, path, rubric.unable) : []);
+  const { buttons, dialog } = useOffers(edit ? offersOn(edit, path, rubric) : []);
   return (
     <>
       {pending && (
@@ -44,30 +44,36 @@ export function PendingEdit({ rubric, path }: { rubric: RubricDetail; path: stri
           <button onClick={() => askFor(pending.proposal)}>Show the new edit</button>
         </p>
       )}
-      {edit && <Content key={edit.proposal} edit={edit} path={path} />}
+      {edit && <Content key={edit.proposal} edit={edit} path={path} rubric={rubric} />}
       {dialog}
     </>
   );
 }
 
-function Content({ edit, path }: { edit: RubricEdit; path: string }): JSX.Element {
+function Content({ edit, path, rubric }: { edit: RubricEdit; path: string; rubric: RubricDetail }): JSX.Element {
   if (edit.problem) return <Listed tone="bad" title="It cannot be approved as it is." texts={[edit.problem]} />;
   return (
     <>
       <Section title="What it loosens">
         <div class="stack tight">
-          <Effects {...edit} />
+          <Effects edit={edit} rubric={rubric} />
         </div>
       </Section>
       <Section title="The edit">
         <Diff patch={edit.diff} />
       </Section>
-      <PastResults path={`${path}/proposals/${edit.proposal}/test`} loosens={edit.loosens} />
+      <PastResults path={`${path}/proposals/${edit.proposal}/test`} loosens={edit.loosens} unable={rubric.unable} />
     </>
   );
 }
 
-function Effects({ loosens, locksOut, against }: RubricEdit): JSX.Element {
+function Effects({ edit, rubric }: { edit: RubricEdit; rubric: RubricDetail }): JSX.Element {
+  const { loosens, locksOut, against } = edit;
+  const { warnings, omissions } = rubric.ofEdit;
+  const ownLoss =
+    rubric.unableAfterEdit && !rubric.unable
+      ? [`You could no longer act from here: ${inPageWords(rubric.unableAfterEdit)}.`]
+      : [];
   return (
     <>
       {loosens.length === 0 && (
@@ -76,12 +82,15 @@ function Effects({ loosens, locksOut, against }: RubricEdit): JSX.Element {
         </p>
       )}
       <Listed tone="warn" texts={loosens} />
-      <Listed tone="bad" title="It changes who may act." texts={locksOut} />
+      <Listed tone="bad" title="It changes who may act." texts={[...locksOut, ...ownLoss]} />
+      <Listed tone="bad" title="A part of it might go unused, so no new loop would start." texts={omissions} />
+      <Listed tone="warn" title="Warnings about it:" texts={warnings.filter((text) => !omissions.includes(text))} />
     </>
   );
 }
 
-function offersOn(edit: RubricEdit, path: string, unable: string | null): Offer[] {
+function offersOn(edit: RubricEdit, path: string, rubric: RubricDetail): Offer[] {
+  const { unable } = rubric;
   const { version, against, proposal } = edit;
   const common = { target: { version, against, proposal }, unable, fields: [OPTIONAL_NOTE] };
   const reject: Offer = {
@@ -93,7 +102,7 @@ function offersOn(edit: RubricEdit, path: string, unable: string | null): Offer[
     explanation: (
       <p>
         Rejects version <Hash of={version} />. The loops go on under the approved version, and the file is left as it
-        is.
+        is.{edit.problem && ' No new loop starts from it until it is mended or restored.'}
       </p>
     ),
   };
@@ -108,7 +117,7 @@ function offersOn(edit: RubricEdit, path: string, unable: string | null): Offer[
         <p>
           Version <Hash of={version} /> becomes the bar, and its loops judge their drafts again.
         </p>
-        <Effects {...edit} />
+        <Effects edit={edit} rubric={rubric} />
       </>
     ),
   };
@@ -118,10 +127,18 @@ function offersOn(edit: RubricEdit, path: string, unable: string | null): Offer[
 const FINDINGS_SHOWN = 3;
 
 /** What a pending edit makes of the drafts that the rubric has judged. */
-function PastResults({ path, loosens }: { path: string; loosens: string[] }): JSX.Element {
+function PastResults({
+  path,
+  loosens,
+  unable,
+}: {
+  path: string;
+  loosens: string[];
+  unable: string | null;
+}): JSX.Element {
   const test = useResource<EditTest>(`/api${path}`, { live: true }).data;
   const canStart = test !== undefined && test.state !== 'running';
-  const { buttons, dialog } = useOffers(canStart ? [tryIt(path, loosens)] : []);
+  const { buttons, dialog } = useOffers(canStart ? [{ ...tryIt(path, loosens), unable }] : []);
   return (
     <Section title="What it changes in past results">
       <div class="stack tight" aria-live="polite">
@@ -145,7 +162,7 @@ function Changed(result: RubricTest): JSX.Element {
   return (
     <>
       <p>
-        <b>{headlineOf(result)}</b> <span class="muted">Spend: {formatUsd(costUsd)}</span>
+        <b>{headlineOf(result)}</b> <span class="muted">Spend: {costText(costUsd)}</span>
       </p>
       {notable.length > 0 && (
         <ul class="verdicts card">

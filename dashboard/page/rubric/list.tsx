@@ -1,18 +1,27 @@
 import type { JSX } from 'preact';
-import type { RubricSummary } from '../../queries/views.js';
+import type { FileFault, RubricSummary } from '../../queries/views.js';
 import { useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
 import { Empty, Hash, Loaded } from '../parts/text.js';
 import { useTitle } from '../route.js';
-import { type Look, rubricName, STATUS_LOOKS } from '../words.js';
+import { type Look, RESULT_LOOKS, rubricName, STATUS_LOOKS } from '../words.js';
 
 export const EDITED: Look = { tone: 'warn', icon: 'pencil', label: 'An edit waits for an owner' };
+
+export function lookOfFault({ problem }: FileFault): Look {
+  return { ...RESULT_LOOKS.FAIL, label: problem === null ? 'Its file is gone' : 'Its file is broken' };
+}
+
+function lookOfRubric({ isEdited, faults: [fault] }: RubricSummary): Look {
+  if (fault) return lookOfFault(fault);
+  return isEdited ? EDITED : STATUS_LOOKS.approved;
+}
 
 export function RubricRows({ rubrics }: { rubrics: RubricSummary[] }): JSX.Element {
   return (
     <ul class="rows card">
       {rubrics.map((rubric) => {
-        const look = rubric.isEdited ? EDITED : STATUS_LOOKS.approved;
+        const look = lookOfRubric(rubric);
         return (
           <li key={rubric.id}>
             <a class="row" href={`#/rubrics/${rubric.id}`} data-row>
@@ -21,7 +30,7 @@ export function RubricRows({ rubrics }: { rubrics: RubricSummary[] }): JSX.Eleme
                 <b>{rubricName(rubric)}</b>
                 <small>{rubric.paths.join(', ')}</small>
               </span>
-              <span class={`state ${rubric.isEdited ? 'warn' : 'muted'}`}>{look.label}</span>
+              <span class={`state ${look === STATUS_LOOKS.approved ? 'muted' : look.tone}`}>{look.label}</span>
               <span class="figure wide">{!rubric.isEdited && <Hash of={rubric.version} />}</span>
             </a>
           </li>

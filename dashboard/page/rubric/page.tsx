@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import type { RubricVersion } from '../../../client/api.js';
 import { plural } from '../../../lib/common/text.js';
 import { barOf } from '../../../lib/views/bar.js';
-import type { RubricDetail, VersionDetail } from '../../queries/views.js';
+import type { FileFault, RubricDetail, VersionDetail } from '../../queries/views.js';
 import { ActHistory } from '../acts/history.js';
 import { useResource } from '../api.js';
 import { Diff } from '../parts/diff.js';
@@ -11,6 +11,7 @@ import { Ago, Fold, Hash, Listed, Loaded, Prose, Section, Sentences } from '../p
 import { useTitle } from '../route.js';
 import { count, rubricName, type Tone } from '../words.js';
 import { PendingEdit } from './edit.js';
+import { lookOfFault } from './list.js';
 
 export function RubricPage({ path }: { path: string }): JSX.Element {
   const resource = useResource<RubricDetail>(`/api${path}`, { live: true });
@@ -37,6 +38,7 @@ function Rubric({ rubric, path }: { rubric: RubricDetail; path: string }): JSX.E
       <div class="columns">
         <div class="stack">
           <Listed tone="warn" texts={rubric.warnings} />
+          {!pending?.problem && rubric.faults.map((fault) => <Fault fault={fault} hasOwners={owners.length > 0} />)}
           <PendingEdit rubric={rubric} path={path} />
           <Section title={pending ? 'Loops that wait on it' : 'Open loops'}>
             {loops.length > 0 ? <LoopRows loops={summaries} /> : <p class="muted">No open loop uses this rubric.</p>}
@@ -59,6 +61,18 @@ function Rubric({ rubric, path }: { rubric: RubricDetail; path: string }): JSX.E
       </div>
     </div>
   );
+}
+
+function Fault({ fault, hasOwners }: { fault: FileFault; hasOwners: boolean }): JSX.Element {
+  const { path, problem } = fault;
+  const otherwise = hasOwners ? 'the approved version applies' : 'a built-in rubric applies in its place';
+  const texts =
+    problem === null
+      ? [
+          `Restore ${path}. A new loop that names it, or whose base has it, does not start. For any other, ${otherwise}.`,
+        ]
+      : [`No new loop starts from ${path} until it is mended.`, problem];
+  return <Listed tone="bad" title={`${lookOfFault(fault).label}.`} texts={texts} />;
 }
 
 function Bar(rubric: RubricDetail['approved']): JSX.Element {

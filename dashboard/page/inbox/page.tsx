@@ -1,13 +1,14 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import { needsPerson, STATUSES } from '../../workflows/loop/status.js';
-import type { Inbox, InboxFilter } from '../queries/views.js';
-import { useResource } from './api.js';
-import { LoopRows, Pager, Search } from './parts/lists.js';
-import { Empty, Loaded, Section } from './parts/text.js';
-import { href, type Route, useTitle } from './route.js';
-import { RubricRows } from './rubric/list.js';
-import { count, STATUS_LOOKS } from './words.js';
+import { needsPerson, STATUSES } from '../../../workflows/loop/status.js';
+import type { Inbox, InboxFilter } from '../../queries/views.js';
+import { useResource } from '../api.js';
+import { LoopRows, Pager, Search } from '../parts/lists.js';
+import { Empty, Loaded, Section } from '../parts/text.js';
+import { href, type Route, useTitle } from '../route.js';
+import { RubricRows } from '../rubric/list.js';
+import { count, STATUS_LOOKS } from '../words.js';
+import { usePicking } from './picking.js';
 
 const FILTERS: [InboxFilter, string][] = [
   ['all', 'All'],
@@ -20,7 +21,7 @@ export function InboxPage({ params }: Pick<Route, 'params'>): JSX.Element {
   const resource = useResource<Inbox>(`/api/loops?${new URLSearchParams({ filter, search, page })}`, { live: true });
   // The counts stay while another filter loads, so that the row of filters does not jump.
   const counts = useRef<Inbox['counts']>(undefined);
-  counts.current = resource.data?.counts ?? counts.current;
+  counts.current = resource.data ? countsOf(resource.data, search) : counts.current;
   const waiting = !search && counts.current?.['needs-person'];
   useTitle(waiting ? `(${count(waiting)}) Inbox` : 'Inbox');
   return (
@@ -43,10 +44,17 @@ export function InboxPage({ params }: Pick<Route, 'params'>): JSX.Element {
   );
 }
 
+/** A rubric's edit needs a person as a loop does. A search finds loops alone. */
+function countsOf({ counts, edits }: Inbox, search: string): Inbox['counts'] {
+  const more = search ? 0 : edits.length;
+  return { ...counts, all: (counts.all ?? 0) + more, 'needs-person': (counts['needs-person'] ?? 0) + more };
+}
+
 function Results(props: { inbox: Inbox; filter: string; search: string; page: number }): JSX.Element {
   const { inbox, filter, search, page } = props;
   const first = inbox.loops.filter(needsPerson);
   const rest = inbox.loops.filter((loop) => !needsPerson(loop));
+  const { bar, picking } = usePicking(inbox.loops);
   const showsEdits = page === 0 && !search && (filter === 'all' || filter === 'needs-person') && inbox.edits.length > 0;
   return (
     <>
@@ -55,14 +63,15 @@ function Results(props: { inbox: Inbox; filter: string; search: string; page: nu
           <RubricRows rubrics={inbox.edits} />
         </Section>
       )}
+      {bar}
       {first.length > 0 && (
         <Section title="Needs a person">
-          <LoopRows loops={first} />
+          <LoopRows loops={first} picking={picking} watched={inbox.watched} />
         </Section>
       )}
       {rest.length > 0 && (
         <Section title={first.length > 0 ? 'Everything else' : 'Loops'}>
-          <LoopRows loops={rest} />
+          <LoopRows loops={rest} picking={picking} watched={inbox.watched} />
         </Section>
       )}
       {inbox.loops.length === 0 && <Nothing {...props} />}
