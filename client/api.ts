@@ -30,6 +30,10 @@ export interface ListOptions {
   as?: string;
   /** Gives a pull request's latest loop in place of all of them. */
   byPullRequest?: boolean;
+  /** As `list` prints them: also a chain's latest loop alone, and a landing's own loops only if they need a person. */
+  folded?: boolean;
+  /** Only the loops of this repository: a URL, or any folder or worktree of it. */
+  repo?: string;
   limit?: number;
   offset?: number;
 }
@@ -127,7 +131,7 @@ export interface Countersign {
   batch(file: string, options?: BatchOptions): Promise<LoopHandle[]>;
   /** Has an agent read the repository and propose steps. It starts no loop. */
   plan(options: PlanOptions): Promise<ProposedPlan>;
-  /** Puts loops' results onto a branch. Resolves when that has ended or needs a person. */
+  /** Puts loops' results onto a branch. With `all`, give no ids. Resolves when that has ended or needs a person. */
   land(ids: string[], options?: LandOptions): Promise<Landing>;
   landing(id: string): LandingHandle;
   /** An unknown id shows at the handle's first use. */

@@ -1,7 +1,8 @@
 import { InputError } from '../lib/common/errors.js';
 import { overlaps } from '../lib/common/paths.js';
 import { plural, short, some } from '../lib/common/text.js';
-import { addLanding, findLanding } from '../lib/ledger/landings.js';
+import { addLanding, findLanding, lockLandingsUnderWay } from '../lib/ledger/landings.js';
+import type { Db } from '../lib/ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { checkoutWith } from '../lib/shipping/merging/refs.js';
@@ -10,15 +11,16 @@ import { resultOf, withPredecessors } from '../lib/shipping/merging/train.js';
 import { assertCoversFollowUps, unapprovedWholes, withFollowUps } from '../lib/shipping/merging/whole.js';
 import { FROM_THE_BASE } from '../lib/spec/contract.js';
 import { parseLandOptions } from '../lib/spec/options.js';
-import type { LandOptions, Variables } from '../lib/spec/spec.js';
+import { agentText, type LandOptions, type Variables } from '../lib/spec/spec.js';
 import { whyNoCommit } from '../lib/views/wording.js';
 import { defaultBranchOf, historyOf } from '../lib/workspace/git/compare.js';
 import { git, gitVersion, isOlder, OLDEST_GIT } from '../lib/workspace/git/git.js';
 import { movedTwinOf } from '../lib/workspace/git/remotes.js';
-import { listRemote, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
+import { listRemote, nameOf, type Repository, resolveCommit, userGit } from '../lib/workspace/git/repository.js';
 import { committingOf, hasDormantSettings, settingsOf } from '../lib/workspace/git/sign.js';
 import { isCheckout } from '../lib/workspace/git/store.js';
 import type { Connection } from './connection.js';
+import { chooseAll, type Chosen } from './land-all.js';
 import { asOnPullRequests } from './latest-results.js';
 import { recordOf } from './loops.js';
 import { loopIdOf } from './prepare.js';
@@ -26,41 +28,69 @@ import { agentOf } from './spec.js';
 import { warnIfNoWorker } from './stack.js';
 import { assertCanConfine } from './start.js';
 
-/** Resolves to the landing's id. The same id with the same loops attaches to that landing. */
+/**
+ * Resolves to the landing's id. The same id with the same loops attaches to that landing. With `all`, and from the
+ * dashboard, so does asking again for one that is under way.
+ */
 export async function startLanding(connection: Connection, ids: string[], input: LandOptions): Promise<string> {
   const options = parseLandOptions(input);
-  if (!Array.isArray(ids) || ids.length === 0) throw new InputError('Name the loops to land.');
+  assertIdsOrAll(ids, options);
   await assertGitCanMerge();
   const ledger = await connection.ledger();
-  const recordsOf = (all: string[]): Promise<LoopRecord[]> => Promise.all(all.map((id) => recordOf(connection, id)));
-  const { named, warnings: ofFollowUps } = await asOnPullRequests(connection, await recordsOf(ids));
+  const id = options.id ?? loopIdOf('land', null);
+  const earlier = await findLanding(ledger, id);
+  if (options.all && earlier?.spec.isAll) return id;
+
+  const chosen = options.all ? await chooseAll(connection, options) : null;
+  const recordsOf = (all: string[]): Promise<LoopRecord[]> => Promise.all(all.map((one) => recordOf(connection, one)));
+  const { named, warnings: ofFollowUps } = await asOnPullRequests(connection, await recordsOf(chosen?.ids ?? ids));
   for (const loop of named) await assertCoversFollowUps(ledger, loop);
   const entries = await withFollowUps(ledger, withPredecessors(named));
   const loops = await recordsOf(entries);
-  const id = options.id ?? loopIdOf('land', null);
-  const earlier = await findLanding(ledger, id);
   if (earlier?.spec.entries.join() === entries.join()) return id;
   if (earlier || (await findLoop(ledger, id))) throw new InputError(`The id "${id}" is taken. Choose another.`);
 
   await assertCanConfine(connection, loops);
-  const { warnings: ofTarget, ...asked } = await specOf(id, loops, options);
+  const { warnings: ofTarget, ...asked } = await specOf(connection, { id, loops, chosen }, options);
   const spec = await withVariables(connection, asked, loops);
   const { left, warnings } = await lookOver(spec.repository, loops);
-  const queue = entries.filter((entry) => !left.some((one) => one.id === entry));
-  await connection.refreshStack();
-  const queued = loops.filter((loop) => queue.includes(loop.id));
+  const queued = loops.filter((loop) => !left.some((one) => one.id === loop.id));
+  if (loops.length > 0) await connection.refreshStack();
   warnings.push(
+    ...(chosen?.warnings ?? []),
     ...ofFollowUps,
     ...ofTarget,
     ...overridden(queued),
     ...(await unapprovedWholes(ledger, queued)),
     ...(await leftBehind(connection, spec, queued)),
   );
-  await ledger.transaction((db) =>
-    addLanding(db, { id, taskQueue: connection.settings.taskQueue, spec, left, warnings }),
+  const begun = await ledger.transaction(async (db) => {
+    const same = options.all || !connection.isAtTerminal ? await sameUnderWay(db, spec, options) : null;
+    if (!same) await addLanding(db, { id, taskQueue: connection.settings.taskQueue, spec, left, warnings });
+    return same ?? id;
+  });
+  if (loops.length > 0) await warnIfNoWorker(connection);
+  return begun;
+}
+
+function assertIdsOrAll(ids: string[], { all, repo }: LandOptions): void {
+  if (!Array.isArray(ids)) throw new InputError('The loops to land are a list of ids. With `all`, it is empty.');
+  if (all && ids.length > 0) throw new InputError('--all chooses the loops itself. Give either ids or --all.');
+  if (!all && ids.length === 0) throw new InputError('Name the loops to land, or give --all.');
+  if (!all && repo !== undefined) throw new InputError('--repo goes with --all. A loop knows its own repository.');
+}
+
+/** Two landings of one result on one target would pay for the gate twice, and only one could move the target. */
+async function sameUnderWay(db: Db, spec: LandingSpec, { id, branch }: LandOptions): Promise<string | null> {
+  const rivals = (await lockLandingsUnderWay(db)).filter(
+    ({ spec: other }) => other.onto === spec.onto && other.entries.some((entry) => spec.entries.includes(entry)),
   );
-  await warnIfNoWorker(connection);
-  return id;
+  const termsOf = ({ entries, update, repair }: LandingSpec): string =>
+    JSON.stringify([entries, update, repair && [repair.writer && agentText(repair.writer), repair.maxRounds, repair.budgetUsd]]);
+  const same = rivals.find((other) => (id ?? other.id) === other.id && (branch ?? other.spec.branch) === other.spec.branch && termsOf(other.spec) === termsOf(spec));
+  const [rival] = rivals;
+  if (same || !rival) return same?.id ?? null;
+  throw new InputError(`${rival.id} is already landing some of these on ${spec.onto}. Wait for it or cancel it, then land again.`);
 }
 
 export async function assertGitCanMerge(): Promise<void> {
@@ -73,8 +103,7 @@ export async function assertGitCanMerge(): Promise<void> {
 async function startOf(
   repository: Repository,
   onto: string,
-  isNamed: boolean,
-): Promise<Pick<LandingSpec, 'tip' | 'behindAt'> & { warnings: string[] }> {
+): Promise<Pick<LandingSpec, 'tip' | 'behindAt'> & { warnings: string[]; divergence?: string }> {
   const tip = await resolveCommit(repository, onto);
   const twin = repository.host === null ? null : await movedTwinOf(repository.location, onto);
   if (!twin) return { tip, warnings: [] };
@@ -85,26 +114,29 @@ async function startOf(
       warnings: [`${onto} is behind ${twin.name}, so the results go on top of that.`],
     };
   const cause = `${onto} and ${twin.name} each have commits that the other lacks.`;
-  if (isNamed) return { tip, warnings: [`${cause} The gate does not see those of ${twin.name}.`] };
-  throw new InputError(`${cause} Pull first, or name the one to land on with --onto.`);
+  return { tip, divergence: cause, warnings: [`${cause} The gate does not see those of ${twin.name}.`] };
 }
 
 async function specOf(
-  id: string,
-  loops: LoopRecord[],
+  connection: Connection,
+  { id, loops, chosen }: { id: string; loops: LoopRecord[]; chosen: Chosen | null },
   options: LandOptions,
 ): Promise<LandingSpec & { warnings: string[] }> {
-  const repository = repositoryOf(loops);
-  const onto = options.onto ?? (await targetOf(repository, loops));
-  const start = await startOf(repository, onto, options.onto !== undefined);
+  // The dashboard has a field where the command line has a flag.
+  const how = connection.isAtTerminal ? 'with --onto' : 'as the branch to land on';
+  const repository = chosen?.repository ?? repositoryOf(loops);
+  const onto = chosen?.onto ?? options.onto ?? (await targetOf(repository, loops, how));
+  const { divergence, ...start } = await startOf(repository, onto);
+  if (divergence && options.onto === undefined && loops.length > 0)
+    throw new InputError(`${divergence} Pull first, or name one of them ${how}.`);
   const branch = (options.branch ?? 'countersign/{id}').replaceAll('{id}', id);
   const refs = [...(await listRemote(repository.location, ['refs/heads/*'])).keys()];
   const taken = refs.find((ref) => overlaps(ref, `refs/heads/${branch}`));
   if (taken)
-    throw new InputError(`The repository has ${taken}, so ${branch} could not be made. Name another with --branch.`);
+    throw new InputError(`The repository has ${taken}, so ${branch} could not be made. ${connection.isAtTerminal ? 'Name another with --branch' : 'Rename or delete it'}.`);
   const { update = false, writer, maxRounds, budget: budgetUsd } = options;
   if (update && !refs.includes(`refs/heads/${onto}`))
-    throw new InputError(`--update moves a branch of the repository, and "${onto}" is none. Name one with --onto.`);
+    throw new InputError(`Only a branch of the repository can be moved, and "${onto}" is none. Name one ${how}.`);
   const repair =
     options.repair === false
       ? null
@@ -112,7 +144,7 @@ async function specOf(
   const place = await withSettingsOf(onto, repository, update);
   const committing = await committingOf(settingsOf(place));
   const entries = loops.map((loop) => loop.id);
-  return { repository: place, onto, ...start, entries, branch, update, repair, committing };
+  return { repository: place, onto, ...start, entries, branch, update, repair, committing, isAll: options.all };
 }
 
 /** A branch's own settings hold only in the worktree that has it checked out, so its commits are made there. */
@@ -150,15 +182,15 @@ function repositoryOf(loops: LoopRecord[]): Repository {
     return { location: source.location, host: source.host };
   });
   const [first] = sources;
-  if (first && sources.every(({ location }) => location === first.location)) return first;
+  if (first && sources.every(({ location, host }) => host === first.host && nameOf(location) === nameOf(first.location))) return first;
   const named = some([...new Set(loops.map(({ source }) => source))]);
   throw new InputError(`These loops work on several repositories: ${named}. Land each one's loops apart.`);
 }
 
-async function targetOf(repository: Repository, loops: LoopRecord[]): Promise<string> {
+async function targetOf(repository: Repository, loops: LoopRecord[], how: string): Promise<string> {
   const targets = [...new Set(loops.flatMap(({ spec }) => spec.target ?? []))];
   if (targets.length > 1)
-    throw new InputError(`These loops began on several branches: ${some(targets)}. Name one with --onto.`);
+    throw new InputError(`These loops began on several branches: ${some(targets)}. Name one ${how}.`);
   return targets[0] ?? defaultBranchOf(repository);
 }
 

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, ServiceError } from '../lib/common/errors.js';
-import { findLanding, type LandingRecord, lockLanding, stopLanding, viewLanding } from '../lib/ledger/landings.js';
+import { findLanding, type LandingRecord, lockLanding, resultOfLanding, stopLanding, viewLanding } from '../lib/ledger/landings.js';
 import { post } from '../lib/ledger/outbox.js';
 import type { Landing } from '../lib/views/landing.js';
 import type { Connection } from './connection.js';
+import { targetsOf } from './landed.js';
 
 const POLL_MS = 200;
 
@@ -18,7 +19,12 @@ async function landingOf(connection: Connection, id: string): Promise<LandingRec
 }
 
 export async function readLanding(connection: Connection, id: string): Promise<Landing> {
-  return viewLanding(await connection.ledger(), await landingOf(connection, id));
+  return viewWithTarget(connection, await landingOf(connection, id));
+}
+
+export async function viewWithTarget(connection: Connection, record: LandingRecord): Promise<Landing> {
+  const landing = await viewLanding(await connection.ledger(), record);
+  return { ...landing, target: landing.commit ? await targetsOf(connection).ofLanding(resultOfLanding(record)) : null };
 }
 
 /** Resolves when it has ended or needs a person. `onChange` is told whenever it does something else. */

@@ -14,6 +14,7 @@ import { gitConfig } from '../lib/workspace/git/repository.js';
 import { isAtRest, STATUSES } from '../workflows/loop/status.js';
 import type { ListOptions } from './api.js';
 import type { Connection } from './connection.js';
+import { sourcesOf, withLanded } from './landed.js';
 
 async function unknown(db: Db, id: string): Promise<InputError> {
   if (await findLanding(db, id))
@@ -34,7 +35,7 @@ export async function readLoop(connection: Connection, id: string): Promise<Loop
   const url = stack.ui.url && `${stack.ui.url}/namespaces/${stack.temporal.namespace}/workflows/${id}`;
   const loop = await ledger.snapshot((db) => viewLoop(db, id, url));
   if (!loop) throw await unknown(ledger, id);
-  return loop;
+  return (await withLanded(connection, [loop]))[0] ?? loop;
 }
 
 export async function summariesOf(connection: Connection, ids: string[]): Promise<LoopSummary[]> {
@@ -43,21 +44,25 @@ export async function summariesOf(connection: Connection, ids: string[]): Promis
 
 export async function list(
   connection: Connection,
-  { status, needsMe, as, byPullRequest, limit, offset }: ListOptions,
+  { status, needsMe, as, byPullRequest, folded, repo, limit, offset }: ListOptions,
 ): Promise<LoopSummary[]> {
   if (status !== undefined && !STATUSES.includes(status))
     throw new InputError(`A status is one of ${STATUSES.join(', ')}.`);
   const ledger = await connection.ledger();
-  if (!needsMe) return listLoops(ledger, { status, isByPullRequest: byPullRequest, limit, offset });
+  if (repo !== undefined && (typeof repo !== 'string' || repo === ''))
+    throw new InputError('repo (--repo) must be the path or the URL of a repository.');
+  const sources = repo === undefined ? undefined : (await sourcesOf(connection, repo)).sources;
+  const filter = { status, sources, isByPullRequest: byPullRequest, isFolded: folded, limit, offset };
+  if (!needsMe) return withLanded(connection, await listLoops(ledger, filter));
 
   const me = as ?? (await gitConfig(connection.cwd, 'user.email'));
   const mine: LoopSummary[] = [];
-  for (const loop of await listLoops(ledger, { status, needsPerson: true })) {
+  for (const loop of await listLoops(ledger, { status, sources, needsPerson: true })) {
     const { owners } = await rubricAt(ledger, (await recordOf(connection, loop.id)).standing.version);
     const isForAnyone = loop.reason === 'error' || loop.reason === 'broken' || loop.prProblem !== null;
     if (!me || isForAnyone || whyUnable(owners, { by: me, kind: 'ship', canSign: true }) === null) mine.push(loop);
   }
-  return mine.slice(offset).slice(0, limit);
+  return withLanded(connection, mine.slice(offset).slice(0, limit));
 }
 
 export async function waitFor(connection: Connection, id: string): Promise<Loop> {

@@ -1,5 +1,6 @@
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
-import { plural } from '../../lib/common/text.js';
+import type { ListOptions } from '../../client/api.js';
+import { plural, shellQuote } from '../../lib/common/text.js';
 import { EVIDENCE_FOLDER } from '../../lib/judging/verdicts/verdict.js';
 import type { LogEntry } from '../../lib/views/loop.js';
 import { STATUSES } from '../../workflows/loop/status.js';
@@ -37,6 +38,7 @@ export function statusCommands(program: CommandUnknownOpts): void {
 
   define(program, 'list', 'list loops, newest first')
     .option('--status <status>', 'only those with this status', oneOf(STATUSES))
+    .option('--repo <path>', 'only those of this repository: a URL, or any folder or worktree of it')
     .option('--needs-me', 'only those that wait for a person, and that you may act on')
     .option('--as <name>', "who you are, for --needs-me (default: git's user.email)")
     .option('--limit <n>', 'at most this many (default: 50; with --json, all)', wholeNumber)
@@ -45,19 +47,25 @@ export function statusCommands(program: CommandUnknownOpts): void {
       inTerminal(async (terminal, options) => {
         // A script must not be handed part of the list as if it were the whole.
         const limit = options.limit ?? (terminal.json ? undefined : PAGE);
-        const loops = await (await terminal.library()).list({ ...options, limit, byPullRequest: !terminal.json });
+        const loops = await (await terminal.library()).list({ ...options, limit, folded: !terminal.json });
         const more =
           loops.length === limit
-            ? [`There may be more: countersign list --offset ${(options.offset ?? 0) + limit}`]
+            ? [`There may be more: countersign list${filtersOf(options)} --offset ${(options.offset ?? 0) + limit}`]
             : [];
         const none =
-          options.status || options.needsMe || options.offset
+          options.status || options.needsMe || options.repo || options.offset
             ? 'No such loops.'
             : 'No loops yet. Start one with: countersign run "TASK"';
         terminal.result(loops, loops.length > 0 ? [...tableLines(loops), ...more] : [none]);
         return EXIT.ok;
       }),
     );
+}
+
+/** The flags that chose these loops, for the command that shows more of them. */
+function filtersOf({ status, repo, needsMe, as }: ListOptions): string {
+  const given = Object.entries({ status, repo, as }).map(([flag, value]) => (value ? ` --${flag} ${shellQuote(value)}` : ''));
+  return `${given.join('')}${needsMe ? ' --needs-me' : ''}`;
 }
 
 export function contentCommands(program: CommandUnknownOpts): void {

@@ -5,6 +5,7 @@ import { plural } from '../../lib/common/text.js';
 import { define, inTerminal } from '../define.js';
 import { EXIT } from '../exit.js';
 import { effort, repeated, wholeNumber } from '../options.js';
+import { branchLines } from '../render/landing.js';
 import type { Style } from '../terminal.js';
 
 const MARKS: Record<Diagnosis['state'], [Style, string]> = {
@@ -101,8 +102,9 @@ export function machineCommands(program: CommandUnknownOpts): void {
 
   define(program, 'prune', 'free workspaces, caches and the content of old loops')
     .option('--older-than <duration>', 'loops that closed longer ago than this', '30d')
+    .option('--branches', "also delete Countersign's own branches whose result has landed, at any age")
     .action(
-      inTerminal(async (terminal, { olderThan }) => {
+      inTerminal(async (terminal, { olderThan, branches }) => {
         const { prune } = await import('../../client/stack.js');
         const pruned = await prune(await terminal.connection(), olderThan);
         const freed = [
@@ -110,7 +112,8 @@ export function machineCommands(program: CommandUnknownOpts): void {
           plural(pruned.cached, 'cached tree'),
           plural(pruned.workspaces, 'abandoned workspace'),
         ];
-        terminal.result(pruned, [`Freed ${freed.join(', ')}.`]);
+        const ofBranches = branches && (await (await import('../../client/prune-branches.js')).pruneBranches(await terminal.connection()));
+        terminal.result({ ...pruned, ...ofBranches }, [`Freed ${freed.join(', ')}.`, ...(ofBranches ? branchLines(ofBranches) : [])]);
         return EXIT.ok;
       }),
     );

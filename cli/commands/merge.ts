@@ -9,7 +9,9 @@ import type { Line } from '../terminal.js';
 
 export function mergeCommands(program: CommandUnknownOpts): void {
   define(program, 'land', 'merge results, with the checks run on the combination')
-    .argument('<id...>')
+    .argument('[id...]')
+    .option('--all', 'every approved result of this repository that its target lacks, oldest first')
+    .option('--repo <path>', 'with --all: the repository (default: this one)')
     .option('--onto <branch>', 'the target (default: the branch that the loops began on)')
     .option('--update', 'also move the target to the result')
     .option('--no-repair', 'leave out what does not fit, and call no model')
@@ -22,7 +24,7 @@ export function mergeCommands(program: CommandUnknownOpts): void {
     .action(
       inTerminal(async (terminal, ids, options) => {
         const landing = await (await terminal.library()).land(ids, { ...options, detach: true });
-        if (!options.detach) return (await import('../attend.js')).followLanding(terminal, landing.id);
+        if (!options.detach && landing.results.length > 0) return (await import('../attend.js')).followLanding(terminal, landing.id);
         terminal.result(landing, landingLines(landing));
         return EXIT.ok;
       }),

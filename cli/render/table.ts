@@ -16,6 +16,7 @@ export function rowOf(loop: LoopSummary): string[] {
   const why =
     loop.reason ??
     (loop.prProblem && 'its pull request needs a person') ??
+    (loop.landed ? 'landed' : null) ??
     (delay ? `waiting for ${delay}` : loop.step?.name);
   const cost = loop.costUsd === null ? '?' : formatUsd(loop.costUsd);
   return [

@@ -17,8 +17,8 @@ export async function inboxOf(
   if (!status && !needsPerson && filter !== 'all') throw new InputError(`There is no filter "${filter}".`);
   const ledger = await connection.ledger();
   const [found, groups, rubrics] = await Promise.all([
-    pageOfLoops(ledger, { status, needsPerson, search, isByPullRequest: true, inboxOrder: true }, page),
-    countLoops(ledger, { search, isByPullRequest: true }),
+    pageOfLoops(ledger, { status, needsPerson, search, isFolded: true, inboxOrder: true }, page),
+    countLoops(ledger, { search, isFolded: true }),
     rubricsOf(connection),
   ]);
   const counts: Inbox['counts'] = {};

@@ -77,3 +77,7 @@ export function formatDuration(durationMs: number): string {
 export function shellQuote(word: string): string {
   return /^[\w@./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
+
+export function withoutPasswords(text: string): string {
+  return text.replace(/(https?:\/\/)[^/@\s]+@/g, '$1');
+}

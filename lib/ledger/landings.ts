@@ -1,11 +1,13 @@
 import { type Selectable, sql, type UpdateObject } from 'kysely';
 import { jsonArrayFrom } from 'kysely/helpers/postgres';
 import { needsPerson } from '../../workflows/loop/status.js';
-import { some } from '../common/text.js';
+import { RELEASE } from '../common/package.js';
+import { some, withoutPasswords } from '../common/text.js';
+import type { Aimed } from '../shipping/merging/landed.js';
 import type { LeftOut } from '../shipping/merging/spec.js';
-import type { Landing } from '../views/landing.js';
+import type { Landing, LandingEntry } from '../views/landing.js';
 import { standingOf } from '../views/wording.js';
-import { anyOf, type Db, idsOf, json } from './ledger.js';
+import { anyOf, type Db, FALSE, idsOf, json } from './ledger.js';
 import { addWorkflow, closeWorkflow } from './outbox.js';
 import { openChildrenOf, openRepairsOf } from './relatives.js';
 import { requestCancel } from './status.js';
@@ -15,6 +17,7 @@ import type { Tables } from './tables.js';
 
 export interface LandingRecord extends Selectable<Tables['landings']> {
   taskQueue: string;
+  createdAt: Date;
   /** The loops that have yet to be settled, in order. */
   queue: string[];
   /** `judgedBy` is the loop itself, or the repair whose commit stands for it. `commit` was the head just after it. */
@@ -33,10 +36,13 @@ export async function addLanding(
   db: Db,
   { id, taskQueue, spec, left, warnings }: Pick<LandingRecord, 'id' | 'taskQueue' | 'spec' | 'left' | 'warnings'>,
 ): Promise<void> {
-  if (!(await addWorkflow(db, { id, kind: 'landing', taskQueue }))) return;
+  const isEmpty = spec.entries.length === 0;
+  // With nothing to land it is done at once, and needs no worker.
+  if (isEmpty) await db.insertInto('workflows').values({ id, kind: 'landing', taskQueue, open: false, release: RELEASE }).execute();
+  else if (!(await addWorkflow(db, { id, kind: 'landing', taskQueue }))) return;
   await db
     .insertInto('landings')
-    .values({ id, spec: json(spec), head: spec.tip, warnings })
+    .values({ id, spec: json(spec), head: spec.tip, warnings, status: isEmpty ? 'done' : 'running' })
     .execute();
   const queued = spec.entries.filter((entry) => !left.some((one) => one.id === entry));
   const entries = [
@@ -55,7 +61,7 @@ export async function findLanding(db: Db, id: string): Promise<LandingRecord | n
     .selectFrom('landings')
     .innerJoin('workflows', 'workflows.id', 'landings.id')
     .selectAll('landings')
-    .select('taskQueue')
+    .select(['taskQueue', 'createdAt'])
     .select((eb) =>
       jsonArrayFrom(
         eb
@@ -182,12 +188,22 @@ export async function stopLanding(
     if (child.status === 'running' || !child.spec.contract.hasWriter) await requestCancel(db, child.id);
 }
 
+/** Call it in a transaction. Until that ends, no other caller gets an answer, so two cannot both find none. */
+export async function lockLandingsUnderWay(db: Db): Promise<Pick<LandingRecord, 'id' | 'spec'>[]> {
+  await db.selectNoFrom(sql`pg_advisory_xact_lock(hashtextextended('countersign landings', 0))`.as('lock')).execute();
+  return db.selectFrom('landings').select(['id', 'spec']).where('status', 'in', ['running', 'finishing']).execute();
+}
+
+export function resultOfLanding({ id, spec, head }: Pick<LandingRecord, 'id' | 'spec' | 'head'>): Aimed {
+  return { id, repository: spec.repository, target: spec.onto, base: spec.tip, commit: head, landedAs: [] };
+}
+
 /** Open ones first, then the newest. */
 export async function latestLandings(db: Db, limit: number): Promise<LandingRecord[]> {
   const rows = await db
     .selectFrom('workflows')
     .select('id')
-    .where('kind', '=', 'landing')
+    .where('id', 'in', db.selectFrom('landingEntries').select('landingId'))
     .orderBy('open', 'desc')
     .orderBy('createdAt', 'desc')
     .limit(limit)
@@ -223,12 +239,15 @@ export async function landingFactsOf(db: Db, loopIds: string[]): Promise<Landing
   });
 }
 
+/** `target` is null, since only git can tell. */
 export async function viewLanding(db: Db, record: LandingRecord): Promise<Landing> {
   const { id, spec, status, head, landed, left, gateRuns, warnings } = record;
   const hasBranch = status === 'done' && landed.length > 0;
   return {
     id,
     ...(status === 'running' || status === 'finishing' ? await progressOf(db, record) : { status, detail: null }),
+    source: withoutPasswords(spec.repository.location),
+    createdAt: record.createdAt.toISOString(),
     onto: spec.onto,
     tip: spec.tip,
     branch: hasBranch ? spec.branch : null,
@@ -236,10 +255,45 @@ export async function viewLanding(db: Db, record: LandingRecord): Promise<Landin
     landed: idsOf(landed),
     left,
     repairs: landed.filter((one) => one.judgedBy !== one.id).map((one) => ({ id: one.id, by: one.judgedBy })),
-    updated: spec.update ? record.movedTarget : null,
+    updated: spec.update && spec.entries.length > 0 ? record.movedTarget : null,
+    results: await entriesOf(db, record),
+    target: null,
     gateRuns,
     warnings,
   };
+}
+
+async function entriesOf(db: Db, { id, spec: { entries }, landed, left }: LandingRecord): Promise<LandingEntry[]> {
+  const loops = await db
+    .selectFrom('loops')
+    .select(['id', 'title', 'status', 'reason', 'repairs', 'parent'])
+    .where((eb) => eb('id', '=', anyOf(entries)).or('repairs', '=', anyOf(entries)))
+    .orderBy('createdAt')
+    .execute();
+  // A repair may be that of an earlier landing, whose trial says what it was for.
+  const failed = await db
+    .selectFrom('trials')
+    .select(['landingId', 'loops', 'why'])
+    .where('landingId', '=', anyOf([id, ...loops.flatMap(({ parent }) => parent ?? [])]))
+    .where('passed', '=', FALSE)
+    .orderBy(sql`cardinality(loops)`)
+    .execute();
+  return entries.map((loop): LandingEntry => {
+    const [taken, out] = [landed.find((one) => one.id === loop), left.find((one) => one.id === loop)];
+    const whyIn = (landing: string | null): string | null =>
+      failed.find((trial) => trial.landingId === landing && trial.loops.includes(loop))?.why ?? null;
+    const repairs = loops.filter((one) => one.repairs === loop);
+    const repair = taken
+      ? repairs.find((one) => one.id === taken.judgedBy)
+      : repairs.findLast((one) => (out ? one.parent === id || out.reason.includes(one.id) : whyIn(id) && one.status !== 'cancelled'));
+    return {
+      id: loop,
+      title: loops.find((one) => one.id === loop)?.title ?? '',
+      state: taken ? 'landed' : out ? 'left' : 'queued',
+      reason: out?.reason ?? (repair ? (whyIn(repair.parent) ?? whyIn(id)) : null),
+      repair: repair ? { id: repair.id, status: repair.status, reason: repair.reason } : null,
+    };
+  });
 }
 
 async function progressOf(db: Db, { id, queue }: LandingRecord): Promise<Pick<Landing, 'status' | 'detail'>> {

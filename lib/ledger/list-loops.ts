@@ -1,4 +1,4 @@
-import { type SelectQueryBuilder, sql } from 'kysely';
+import { type RawBuilder, type SelectQueryBuilder, sql } from 'kysely';
 import type { Reason, Status } from '../../workflows/loop/status.js';
 import type { LoopSummary } from '../views/loop.js';
 import { anyOf, FALSE, idsOf, TRUE, type Db } from './ledger.js';
@@ -16,6 +16,10 @@ export interface LoopFilter {
   isLandable?: boolean;
   /** Of the loops on one pull request, only the latest, and any that is open or needs a person. */
   isByPullRequest?: boolean;
+  /** As that, with one loop for a chain too, and none of a landing's own unless it needs a person. */
+  isFolded?: boolean;
+  /** Only the loops of these repositories. */
+  sources?: string[];
   /** Words that must each be found in the id, the task or the repository. */
   search?: string;
   /** Those that need a person come first. Within that, and otherwise, the newest do. */
@@ -30,8 +34,22 @@ const IS_SUPERSEDED = sql<boolean>`pr_url IS NOT NULL AND NOT open AND NOT needs
   SELECT FROM loops later WHERE later.pr_url = loops.pr_url AND later.created_at > loops.created_at AND NOT later.is_withheld
     AND (later.status <> 'cancelled' OR loops.status = 'cancelled'))`;
 
+/** A continuation that was cancelled leaves the result before it to stand for the chain. */
+const isDropped = (loop: string): RawBuilder<boolean> => {
+  const one = sql.table(loop);
+  return sql`(${one}.status = 'cancelled' AND ${one}.root IS NOT NULL AND ${one}.pr_url IS NULL AND EXISTS (
+    SELECT FROM loops kin WHERE (kin.id = ${one}.root OR kin.root = ${one}.root) AND kin.commit IS NOT NULL))`;
+};
+
+const IS_FOLDED_AWAY = sql<boolean>`(${IS_SUPERSEDED}) OR NOT needs_person AND (
+  parent IS NOT NULL AND parent IN (SELECT id FROM landings)
+  OR ${isDropped('loops')}
+  OR NOT open AND id IN (SELECT continues FROM loops WHERE continues IS NOT NULL) AND EXISTS (
+    SELECT FROM loops later WHERE later.root = coalesce(loops.root, loops.id) AND later.created_at > loops.created_at
+      AND later.pr_url IS NULL AND NOT ${isDropped('later')}))`;
+
 function matching(db: Db, filter: LoopFilter): Loops {
-  const { ids, status, needsPerson, rubricId, isLandable, isByPullRequest, search = '' } = filter;
+  const { ids, status, needsPerson, rubricId, isLandable, isByPullRequest, isFolded, sources, search = '' } = filter;
   const patterns = search.match(/[^\s\0]+/g)?.map((word) => `%${word.replace(/[\\%_]/g, '\\$&')}%`);
   let loops: Loops = db.selectFrom('loops');
   if (ids) loops = loops.where('id', '=', anyOf(ids));
@@ -40,10 +58,14 @@ function matching(db: Db, filter: LoopFilter): Loops {
   if (rubricId) loops = loops.where('rubricId', '=', rubricId).where('open', '=', TRUE);
   if (isLandable) loops = loops.where('commit', 'is not', null).where('repairs', 'is', null);
   if (isByPullRequest) loops = loops.where((eb) => eb.not(eb.parens(IS_SUPERSEDED)));
+  // Whoever searches for a loop by its id finds it all the same.
+  if (isFolded) loops = loops.where((eb) => eb.not(eb.parens(IS_FOLDED_AWAY)).or('id', '=', search.replace(/[\s\0]/g, '')));
+  if (sources) loops = loops.where('source', '=', anyOf(sources));
   if (patterns) loops = loops.where(sql`concat_ws(' ', id, title, task, source)`, 'ilike', sql`all(${patterns})`);
   return loops;
 }
 
+/** `landed` is null, since only git can tell. */
 export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary[]> {
   const order = filter.inboxOrder ? sql`needs_person DESC, created_at DESC, id` : sql`created_at DESC, id`;
   // The page is cut first, so that costs are added up for its loops alone.
@@ -79,6 +101,7 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
     const isAtStep = step !== null && stepSince !== null && delay !== 'worker';
     return {
       ...loop,
+      landed: null,
       step: isAtStep ? { name: step, round: stepRound ?? 0, since: stepSince.toISOString(), action: stepAction } : null,
       waitingFor: delay && { what: delay, since: ((step && waitingSince) ?? row.updatedAt).toISOString() },
       createdAt: row.createdAt.toISOString(),

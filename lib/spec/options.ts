@@ -115,6 +115,8 @@ const { task, id, repo, base, dir, rubric, branch, writer, writerEffort, maxRoun
 export const { budget } = shape;
 
 const landOptions = keys({
+  all: flag,
+  repo,
   id,
   branch,
   writer,

@@ -258,6 +258,10 @@ export function reviewersOf(spec: Pick<LoopSpec, 'reviewer' | 'panel'>, rubric: 
 
 /** What `land` takes. A repair otherwise runs as the loop that it repairs did. */
 export interface LandOptions extends Pick<StartOptions, 'writer' | 'maxRounds' | 'budget' | 'branch' | 'id'> {
+  /** In place of ids: every approved result of a repository that its target lacks. */
+  all?: boolean;
+  /** With `all`: a path or a git URL. Default: the repository around the current folder. */
+  repo?: string;
   /** The branch to land on. Default: the one that the loops started from. */
   onto?: string;
   /** Also moves that branch to the result. */

@@ -31,6 +31,8 @@ export interface LoopSummary extends LoopStatus {
   resultRound: number | null;
   branch: string | null;
   commit: string | null;
+  /** Whether its target has its result now. Null with no result, and where git cannot tell. */
+  landed: boolean | null;
   /** The id of the loop that this one goes on from. */
   continues: string | null;
   /** The latest loop that continues this one. */

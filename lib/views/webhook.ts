@@ -4,7 +4,7 @@ import type { Action, LoopSummary } from './loop.js';
 /** Slack shows `text` and ignores the rest. `detail` stays out: it may quote a policy or a command's output. */
 export function webhookBody(
   eventId: string,
-  { detail: _detail, prProblem, step: _step, waitingFor: _waitingFor, ...loop }: LoopSummary,
+  { detail: _detail, prProblem, step: _step, waitingFor: _waitingFor, landed: _landed, ...loop }: LoopSummary,
   actions: Action[],
 ): Record<string, unknown> {
   const closed = loop.status === 'escalated' && !loop.open ? ' It has closed, and can no longer be shipped.' : '';

@@ -10,12 +10,20 @@ import {
   squashOf,
   wholeChangeOf,
 } from './commits.js';
-import { missingFrom, type Result } from './presence.js';
+import { type Missing, missingFrom, type Result } from './presence.js';
 
 /** Puts a result on top of `head`, without the commits that `head` has. The same input gives the same commits. */
 export async function pick(history: GitOptions, head: string, { base, commit }: Result): Promise<Picked> {
   if (head === base) return { commit };
-  const { missing, wasReverted } = await missingFrom(history, head, { base, commit });
+  return pickMissing(history, head, { base, commit }, await missingFrom(history, head, { base, commit }));
+}
+
+export async function pickMissing(
+  history: GitOptions,
+  head: string,
+  { base, commit }: Result,
+  { missing, wasReverted }: Missing,
+): Promise<Picked> {
   const whole = wholeChangeOf(base, missing);
   if (!whole) return { commit: head };
   if (missing[0]?.parents[0] === head) return { commit };

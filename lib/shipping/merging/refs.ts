@@ -4,6 +4,8 @@ import { IDENTITY } from '../../workspace/git/base.js';
 import { git, type GitOptions, gitScript, SAFE_FLAGS, splitNul } from '../../workspace/git/git.js';
 import { type Repository, tipOfRef, userGit } from '../../workspace/git/repository.js';
 
+export const PUSH_OPTIONS = ['-q', '--no-signed', '--no-follow-tags', '--recurse-submodules=no'];
+
 function push(
   history: GitOptions,
   { location }: Repository,
@@ -11,14 +13,8 @@ function push(
   commit: string,
   expected: string,
 ): Promise<string> {
-  const options = [
-    '-q',
-    '--no-signed',
-    '--no-follow-tags',
-    '--recurse-submodules=no',
-    `--force-with-lease=${ref}:${expected}`,
-  ];
-  return git(['push', ...options, '--', location, `${commit}:${ref}`], history);
+  const lease = `--force-with-lease=${ref}:${expected}`;
+  return git(['push', ...PUSH_OPTIONS, lease, '--', location, `${commit}:${ref}`], history);
 }
 
 /** Makes a ref that must not exist yet, unless it is already that commit. */
@@ -37,7 +33,11 @@ export async function createRef(
 
 /** Keeps a commit that no branch has where a loop can start from it. */
 export function keepAsBase(history: GitOptions, repository: Repository, commit: string): Promise<void> {
-  return createRef(history, repository, `refs/countersign/${commit}`, commit);
+  return createRef(history, repository, keptRefOf(commit), commit);
+}
+
+export function keptRefOf(commit: string): string {
+  return `refs/countersign/${commit}`;
 }
 
 /** Fast-forwards a branch that is still at `from`, or at `behindAt` below it. Gives the reason why it did not, or null. */

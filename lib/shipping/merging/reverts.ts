@@ -15,6 +15,8 @@ import {
 
 // Content alone cannot tell a revert from a change that moves code elsewhere. So a revert is a commit that says it is one.
 
+export const SAYS_REVERT = /^(revert|reapply|reland)|this reverts commit/im;
+
 /** A result, and the branch in which its reverts are looked for. */
 interface Search {
   history: GitOptions;
@@ -34,7 +36,7 @@ export async function isReverted(history: GitOptions, head: string, base: string
   const reverts = await log(history, [
     '-E',
     '-i',
-    '--grep=^(revert|reapply|reland)|this reverts commit',
+    `--grep=${SAYS_REVERT.source}`,
     head,
     `^${base}`,
   ]);
@@ -112,12 +114,12 @@ async function pathsOf(history: GitOptions, { from, to }: Change): Promise<strin
   return splitNul(await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to.hash], history));
 }
 
-function hashesNamedIn({ message }: Logged): string[] {
+export function hashesNamedIn({ message }: Logged): string[] {
   return [...message.matchAll(/reverts commit ([0-9a-f]{7,64})/g)].map(([, hash = '']) => hash);
 }
 
 /** Git words the revert of a revert as `Reapply "…"`, and Gerrit as `Reland "…"`. */
-function subjectNamedIn(commit: Logged): string | null {
+export function subjectNamedIn(commit: Logged): string | null {
   const [, verb, subject = ''] = /^(Revert|Reapply|Reland) "(.*)"$/.exec(subjectOf(commit)) ?? [];
   if (!verb) return null;
   return verb === 'Revert' ? subject : `Revert "${subject}"`;

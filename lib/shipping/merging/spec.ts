@@ -10,6 +10,8 @@ export interface LandingSpec {
   behindAt?: string;
   /** The loops to land, in order, each after those that it builds on. */
   entries: string[];
+  /** Set where nobody named them. */
+  isAll?: boolean;
   branch: string;
   update: boolean;
   /** Null where nothing is to be repaired. What is absent is as the repaired loop had it. */

@@ -34,11 +34,16 @@ export async function followUpsMissedBy(db: Db, { spec: { builtOn = [] } }: Loop
   return (await withFollowUps(db, builtOn)).filter((id) => !builtOn.includes(id));
 }
 
+/** Of the review of a whole plan, or a loop that continues one. Empty for any other loop. */
+export async function followUpsUnseenBy(db: Db, loopId: string): Promise<string[]> {
+  const [first = loopId] = await chainOf(db, loopId);
+  const review = await loopOf(db, first);
+  return isReviewOfWhole(review) ? followUpsMissedBy(db, review) : [];
+}
+
 /** A follow-up lands with its step, and may have taken a part of the request out again. */
 export async function assertCoversFollowUps(db: Db, loop: LoopRecord): Promise<void> {
-  const [first = loop.id] = await chainOf(db, loop.id);
-  const review = await loopOf(db, first);
-  const missed = isReviewOfWhole(review) ? await followUpsMissedBy(db, review) : [];
+  const missed = await followUpsUnseenBy(db, loop.id);
   if (missed.length > 0)
     throw new InputError(
       `${loop.id} has not seen ${some(missed)}, which followed up a step. Run the batch file again, to have the whole reviewed anew.`,

@@ -157,7 +157,7 @@ export async function defaultBranchOf(repository: Repository): Promise<string> {
  * How to run git where these commits have their history, which a loop's own store lacks. That is the user's repository
  * or, for a URL, a cached copy.
  */
-export async function historyOf(disk: Disk, { location, host }: Repository, commits: string[]): Promise<GitOptions> {
+export async function historyOf(disk: Disk, { location, host }: Repository, commits: string[], signal?: AbortSignal): Promise<GitOptions> {
   if (host !== null) return { cwd: location, asUser: true };
   const format = formatOf(commits[0]);
   const dir = await disk.cached(`${hashOf(location)}-history`, (fresh) => initRepository(fresh, format));
@@ -166,7 +166,7 @@ export async function historyOf(disk: Disk, { location, host }: Repository, comm
   const wanted = [...new Set(commits)].map((commit) => `${commit}:refs/fetched/${commit}\n`).join('');
   const fetch = ['-c', 'protocol.version=2', 'fetch', '-q', '--no-tags', '--stdin', '--', location];
   await disk
-    .inTurn(dir, () => git(fetch, { ...options, input: wanted }))
+    .inTurn(dir, () => git(fetch, { ...options, input: wanted, signal }))
     .catch((error: unknown) => {
       throw new InputError(`${withoutPasswords(location)} cannot be read: ${messageOf(error)}`);
     });

@@ -1,7 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { execa } from 'execa';
 import { signalGroup } from '../../common/process.js';
-import { formatDuration } from '../../common/text.js';
+import { formatDuration, withoutPasswords } from '../../common/text.js';
+
+export { withoutPasswords };
 
 export interface GitOptions {
   cwd: string;
@@ -125,10 +127,6 @@ export function gitScript(script: string, args: string[], options: GitOptions): 
 
 export function splitNul(output: string | Buffer): string[] {
   return output.toString().split('\0').filter(Boolean);
-}
-
-export function withoutPasswords(text: string): string {
-  return text.replace(/(https?:\/\/)[^/@\s]+@/g, '$1');
 }
 
 export interface TreeEntry {

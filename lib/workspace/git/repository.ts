@@ -147,7 +147,7 @@ export async function originOf(folder: string): Promise<string | undefined> {
 }
 
 /** Gives one name for every spelling of an address, such as `git@host:team/app.git` and `https://host/team/app`. */
-function nameOf(address: string, from: string): string {
+export function nameOf(address: string, from = '/'): string {
   const [, host, path = ''] = /^(?:\w[\w+.-]*:\/\/)?(?:[^@/]*@)?([^/:]+)(?::\d+(?=\/))?[:/]+(.*)$/.exec(address) ?? [];
   const isRemote =
     host !== undefined && !address.startsWith('file:') && /^[^/]*:/.test(address) && !isAbsolute(address);

@@ -1,0 +1,45 @@
+import { idsOf } from '../lib/ledger/ledger.js';
+import { allSources, resultsOf } from '../lib/ledger/results.js';
+import { Targets } from '../lib/shipping/merging/landed.js';
+import type { LoopSummary } from '../lib/views/loop.js';
+import { findRepository, nameOf, type Repository } from '../lib/workspace/git/repository.js';
+import type { Connection } from './connection.js';
+
+// What git adds to the ledger's view of loops.
+
+/** Reading a loop must not hang on a remote that is down. */
+const PATIENCE_MS = 5000;
+/** The dashboard reads every second, which no forge should be asked. */
+const REUSE_MS = 15_000;
+
+const targets = new WeakMap<Connection, Targets>();
+
+export function targetsOf(connection: Connection): Targets {
+  const limits = { patienceMs: PATIENCE_MS, reuseMs: connection.isAtTerminal ? 0 : REUSE_MS };
+  const known = targets.get(connection) ?? new Targets(connection.disk, limits);
+  targets.set(connection, known);
+  return known;
+}
+
+/** Fills in `landed`, which the ledger leaves null. */
+export async function withLanded<T extends LoopSummary>(connection: Connection, loops: T[]): Promise<T[]> {
+  const ids = idsOf(loops.filter(({ commit }) => commit !== null));
+  if (ids.length === 0) return loops;
+  const db = await connection.ledger();
+  const standings = await targetsOf(connection).ofLoops(db, await resultsOf(db, { ids }));
+  return loops.map((loop) => {
+    const presence = standings.get(loop.id)?.presence;
+    return { ...loop, landed: presence ? presence === 'landed' : null };
+  });
+}
+
+/** The repository that has this folder or URL, and the names under which loops know it: one for each of its worktrees. */
+export async function sourcesOf(
+  connection: Connection,
+  repo: string,
+): Promise<{ repository: Repository; sources: string[] }> {
+  const { location, host } = await findRepository(repo, connection.cwd);
+  const name = nameOf(location);
+  const sources = (await allSources(await connection.ledger())).filter((source) => nameOf(source) === name);
+  return { repository: { location, host }, sources };
+}
