@@ -1,6 +1,6 @@
 import { idsOf } from '../lib/ledger/ledger.js';
 import { allSources, resultsOf } from '../lib/ledger/results.js';
-import { Targets } from '../lib/shipping/merging/landed.js';
+import { type Standing, Targets } from '../lib/shipping/merging/landed.js';
 import type { LoopSummary } from '../lib/views/loop.js';
 import { findRepository, nameOf, type Repository } from '../lib/workspace/git/repository.js';
 import type { Connection } from './connection.js';
@@ -21,12 +21,38 @@ export function targetsOf(connection: Connection): Targets {
   return known;
 }
 
+interface Look {
+  /** Null once it has begun, and takes no more. */
+  ids: string[] | null;
+  standings: Promise<Map<string, Standing>>;
+}
+
+const looks = new WeakMap<Connection, Look>();
+
+/** A script may wait for thousands of loops at once. Those that ask during one look at git share the next. */
+function standingsOf(connection: Connection, ids: string[]): Promise<Map<string, Standing>> {
+  const last = looks.get(connection);
+  if (last?.ids) {
+    last.ids = last.ids.concat(ids);
+    return last.standings;
+  }
+  const look = async (): Promise<Map<string, Standing>> => {
+    await last?.standings.catch(() => null);
+    const asked = next.ids ?? [];
+    next.ids = null;
+    const db = await connection.ledger();
+    return targetsOf(connection).ofLoops(db, await resultsOf(db, { ids: asked }));
+  };
+  const next: Look = { ids, standings: look() };
+  looks.set(connection, next);
+  return next.standings;
+}
+
 /** Fills in `landed`, which the ledger leaves null. */
 export async function withLanded<T extends LoopSummary>(connection: Connection, loops: T[]): Promise<T[]> {
   const ids = idsOf(loops.filter(({ commit }) => commit !== null));
   if (ids.length === 0) return loops;
-  const db = await connection.ledger();
-  const standings = await targetsOf(connection).ofLoops(db, await resultsOf(db, { ids }));
+  const standings = await standingsOf(connection, ids);
   return loops.map((loop) => {
     const presence = standings.get(loop.id)?.presence;
     return { ...loop, landed: presence ? presence === 'landed' : null };

@@ -28,10 +28,8 @@ function entryLines(entries: LandingEntry[]): Line[] {
   const rows = columns(entries.map(({ id, title }) => [id, firstLine(title, 60)]));
   return entries.flatMap(({ state, reason, repair }, i): Line[] => {
     const [id = '', title = ''] = rows[i] ?? [];
-    const standing = repair && `Its repair ${repair.id} is ${describeStatus(repair)}.`;
-    const ofRepair = state === 'landed' ? repair && `Repaired by ${repair.id}.` : standing;
-    // The reason says how the repair stood when the result was left out.
-    const notes = [reason, ofRepair && !reason?.includes(ofRepair) ? ofRepair.replace(' is ', state === 'left' ? ' is now ' : ' is ') : null];
+    const ofRepair = repair && (state === 'landed' ? `Repaired by ${repair.id}.` : `Its repair ${repair.id} is ${describeStatus(repair)}.`);
+    const notes = [reason, ofRepair];
     return [[`  ${id}`, ['dim', title]], ...notes.flatMap((note) => (note ? `    ${note}` : []))];
   });
 }

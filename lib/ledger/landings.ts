@@ -290,7 +290,8 @@ async function entriesOf(db: Db, { id, spec: { entries }, landed, left }: Landin
       id: loop,
       title: loops.find((one) => one.id === loop)?.title ?? '',
       state: taken ? 'landed' : out ? 'left' : 'queued',
-      reason: out?.reason ?? (repair ? (whyIn(repair.parent) ?? whyIn(id)) : null),
+      // The stored reason says how the repair stood then, which may no longer hold.
+      reason: (repair && !out?.reason.startsWith('Its repair') ? (whyIn(repair.parent) ?? whyIn(id)) : null) ?? out?.reason ?? null,
       repair: repair ? { id: repair.id, status: repair.status, reason: repair.reason } : null,
     };
   });
