@@ -11,7 +11,7 @@ const SLOW = [
   'test/workflows/{bugs,crashes,history,local-stack,mishaps,no-sandbox,rubric-edits,upgrade-from-release}.test.ts',
   'test/workflows/{coverage,honest,outages,own-variables,unstable-tests}.test.ts',
   'test/workflows/{agent-programs,builds,cheats,claude-code,conversions,damaged-cache,rubric-copies,waits}.test.ts',
-  'test/client/rubric-test.test.ts',
+  'test/client/{landed,rubric-test}.test.ts',
   'test/forges/{watch,whole-story}.test.ts',
 ];
 

@@ -225,10 +225,11 @@ function nextCommands(loop: Loop): string[] {
   if (loop.branch) {
     const isLocal = loop.source.startsWith('/');
     const git = isLocal && nearby(loop.source) !== '.' ? `git -C ${nearby(loop.source)}` : 'git';
+    const result = (loop.landed && loop.commit) || loop.branch;
     return [
-      isLocal ? `${git} show ${loop.branch}` : `git fetch ${shellQuote(loop.source)} ${loop.branch}`,
+      isLocal ? `${git} show ${result}` : `git fetch ${shellQuote(loop.source)} ${result}`,
       on('report'),
-      ...(loop.target?.result === 'landed' ? [] : [on('land', '  # to merge it, with the checks run again')]),
+      ...(loop.landed ? [] : [on('land', '  # to merge it, with the checks run again')]),
       on('continue', ' --note "…"  # to ask for more'),
     ];
   }

@@ -38,7 +38,9 @@ export function describeLoop(loop: Loop): string {
 }
 
 /** What became of a loop's result in git, or null where it has none. */
-export function deliveryText({ status, resultRound, commit, branch, from, hasWriter }: Loop): string | null {
+export function deliveryText({ status, resultRound, commit, branch, landed, from, hasWriter }: Loop): string | null {
+  // Its branch may have been pruned.
+  if (commit && branch && landed) return `Round ${resultRound} is commit ${short(commit)}, which has landed.`;
   if (commit && branch) return `Round ${resultRound} is commit ${short(commit)} on the branch ${branch}.`;
   if (hasWriter || status !== 'approved') return null;
   return `Every judge passed ${from}${commit ? `, at ${short(commit)}` : ''}. Nothing was changed.`;
