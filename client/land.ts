@@ -86,11 +86,22 @@ async function sameUnderWay(db: Db, spec: LandingSpec, { id, branch }: LandOptio
     ({ spec: other }) => other.onto === spec.onto && other.entries.some((entry) => spec.entries.includes(entry)),
   );
   const termsOf = ({ entries, update, repair }: LandingSpec): string =>
-    JSON.stringify([entries, update, repair && [repair.writer && agentText(repair.writer), repair.maxRounds, repair.budgetUsd]]);
-  const same = rivals.find((other) => (id ?? other.id) === other.id && (branch ?? other.spec.branch) === other.spec.branch && termsOf(other.spec) === termsOf(spec));
+    JSON.stringify([
+      entries,
+      update,
+      repair && [repair.writer && agentText(repair.writer), repair.maxRounds, repair.budgetUsd],
+    ]);
+  const same = rivals.find(
+    (other) =>
+      (id ?? other.id) === other.id &&
+      (branch ?? other.spec.branch) === other.spec.branch &&
+      termsOf(other.spec) === termsOf(spec),
+  );
   const [rival] = rivals;
   if (same || !rival) return same?.id ?? null;
-  throw new InputError(`${rival.id} is already landing some of these on ${spec.onto}. Wait for it or cancel it, then land again.`);
+  throw new InputError(
+    `${rival.id} is already landing some of these on ${spec.onto}. Wait for it or cancel it, then land again.`,
+  );
 }
 
 export async function assertGitCanMerge(): Promise<void> {
@@ -133,7 +144,9 @@ async function specOf(
   const refs = [...(await listRemote(repository.location, ['refs/heads/*'])).keys()];
   const taken = refs.find((ref) => overlaps(ref, `refs/heads/${branch}`));
   if (taken)
-    throw new InputError(`The repository has ${taken}, so ${branch} could not be made. ${connection.isAtTerminal ? 'Name another with --branch' : 'Rename or delete it'}.`);
+    throw new InputError(
+      `The repository has ${taken}, so ${branch} could not be made. ${connection.isAtTerminal ? 'Name another with --branch' : 'Rename or delete it'}.`,
+    );
   const { update = false, writer, maxRounds, budget: budgetUsd } = options;
   if (update && !refs.includes(`refs/heads/${onto}`))
     throw new InputError(`Only a branch of the repository can be moved, and "${onto}" is none. Name one ${how}.`);
@@ -182,7 +195,11 @@ function repositoryOf(loops: LoopRecord[]): Repository {
     return { location: source.location, host: source.host };
   });
   const [first] = sources;
-  if (first && sources.every(({ location, host }) => host === first.host && nameOf(location) === nameOf(first.location))) return first;
+  if (
+    first &&
+    sources.every(({ location, host }) => host === first.host && nameOf(location) === nameOf(first.location))
+  )
+    return first;
   const named = some([...new Set(loops.map(({ source }) => source))]);
   throw new InputError(`These loops work on several repositories: ${named}. Land each one's loops apart.`);
 }

@@ -1,6 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, ServiceError } from '../lib/common/errors.js';
-import { findLanding, type LandingRecord, lockLanding, resultOfLanding, stopLanding, viewLanding } from '../lib/ledger/landings.js';
+import {
+  findLanding,
+  type LandingRecord,
+  lockLanding,
+  resultOfLanding,
+  stopLanding,
+  viewLanding,
+} from '../lib/ledger/landings.js';
 import { post } from '../lib/ledger/outbox.js';
 import type { Landing } from '../lib/views/landing.js';
 import type { Connection } from './connection.js';

@@ -29,7 +29,9 @@ export async function pruneBranches(connection: Connection): Promise<PrunedBranc
 
   const pruned: PrunedBranches = { branches: [], kept: [] };
   const needed = await stillNeeded(db);
-  for (const [name, made] of groupedBy<Made>([...loops, ...landings], ({ repository }) => nameOf(repository.location))) {
+  for (const [name, made] of groupedBy<Made>([...loops, ...landings], ({ repository }) =>
+    nameOf(repository.location),
+  )) {
     const landed = made.filter(hasLanded);
     const repository = landed[0]?.repository;
     if (!repository) continue;

@@ -64,7 +64,9 @@ export function statusCommands(program: CommandUnknownOpts): void {
 
 /** The flags that chose these loops, for the command that shows more of them. */
 function filtersOf({ status, repo, needsMe, as }: ListOptions): string {
-  const given = Object.entries({ status, repo, as }).map(([flag, value]) => (value ? ` --${flag} ${shellQuote(value)}` : ''));
+  const given = Object.entries({ status, repo, as }).map(([flag, value]) =>
+    value ? ` --${flag} ${shellQuote(value)}` : '',
+  );
   return `${given.join('')}${needsMe ? ' --needs-me' : ''}`;
 }
 

@@ -112,8 +112,13 @@ export function machineCommands(program: CommandUnknownOpts): void {
           plural(pruned.cached, 'cached tree'),
           plural(pruned.workspaces, 'abandoned workspace'),
         ];
-        const ofBranches = branches && (await (await import('../../client/prune-branches.js')).pruneBranches(await terminal.connection()));
-        terminal.result({ ...pruned, ...ofBranches }, [`Freed ${freed.join(', ')}.`, ...(ofBranches ? branchLines(ofBranches) : [])]);
+        const ofBranches =
+          branches &&
+          (await (await import('../../client/prune-branches.js')).pruneBranches(await terminal.connection()));
+        terminal.result({ ...pruned, ...ofBranches }, [
+          `Freed ${freed.join(', ')}.`,
+          ...(ofBranches ? branchLines(ofBranches) : []),
+        ]);
         return EXIT.ok;
       }),
     );

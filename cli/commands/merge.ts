@@ -24,7 +24,8 @@ export function mergeCommands(program: CommandUnknownOpts): void {
     .action(
       inTerminal(async (terminal, ids, options) => {
         const landing = await (await terminal.library()).land(ids, { ...options, detach: true });
-        if (!options.detach && landing.results.length > 0) return (await import('../attend.js')).followLanding(terminal, landing.id);
+        if (!options.detach && landing.results.length > 0)
+          return (await import('../attend.js')).followLanding(terminal, landing.id);
         terminal.result(landing, landingLines(landing));
         return EXIT.ok;
       }),

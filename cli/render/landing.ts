@@ -1,7 +1,14 @@
 import type { PrunedBranches } from '../../client/prune-branches.js';
 import { groupedBy } from '../../lib/common/lists.js';
 import { firstLine, plural, short } from '../../lib/common/text.js';
-import { isOffTarget, isOpen, type Landing, type LandingEntry, nextCommandsOf, whereText } from '../../lib/views/landing.js';
+import {
+  isOffTarget,
+  isOpen,
+  type Landing,
+  type LandingEntry,
+  nextCommandsOf,
+  whereText,
+} from '../../lib/views/landing.js';
 import { describeStatus } from '../../workflows/loop/status.js';
 import type { Line, Style } from '../terminal.js';
 import { section } from './loop.js';
@@ -28,7 +35,9 @@ function entryLines(entries: LandingEntry[]): Line[] {
   const rows = columns(entries.map(({ id, title }) => [id, firstLine(title, 60)]));
   return entries.flatMap(({ state, reason, repair }, i): Line[] => {
     const [id = '', title = ''] = rows[i] ?? [];
-    const ofRepair = repair && (state === 'landed' ? `Repaired by ${repair.id}.` : `Its repair ${repair.id} is ${describeStatus(repair)}.`);
+    const ofRepair =
+      repair &&
+      (state === 'landed' ? `Repaired by ${repair.id}.` : `Its repair ${repair.id} is ${describeStatus(repair)}.`);
     const notes = [reason, ofRepair];
     return [[`  ${id}`, ['dim', title]], ...notes.flatMap((note) => (note ? `    ${note}` : []))];
   });
@@ -36,11 +45,22 @@ function entryLines(entries: LandingEntry[]): Line[] {
 
 export function branchLines({ branches, kept }: PrunedBranches): Line[] {
   const bySource = (title: string, all: { source: string; text: string }[]): Line[] =>
-    [...groupedBy(all, ({ source }) => source)].flatMap(([source, some]) => section(`${title} in ${source}`, some.map(({ text }) => `  ${text}`)));
+    [...groupedBy(all, ({ source }) => source)].flatMap(([source, some]) =>
+      section(
+        `${title} in ${source}`,
+        some.map(({ text }) => `  ${text}`),
+      ),
+    );
   return [
     ...(branches.length === 0 ? ['No branch was deleted.'] : []),
-    ...bySource('Deleted', branches.map(({ source, branch, commit }) => ({ source, text: `${branch} (was ${short(commit)})` }))),
-    ...bySource('Kept', kept.map(({ source, branch, reason }) => ({ source, text: `${branch}: ${reason}` }))),
+    ...bySource(
+      'Deleted',
+      branches.map(({ source, branch, commit }) => ({ source, text: `${branch} (was ${short(commit)})` })),
+    ),
+    ...bySource(
+      'Kept',
+      kept.map(({ source, branch, reason }) => ({ source, text: `${branch}: ${reason}` })),
+    ),
   ];
 }
 

@@ -38,7 +38,11 @@ export async function addLanding(
 ): Promise<void> {
   const isEmpty = spec.entries.length === 0;
   // With nothing to land it is done at once, and needs no worker.
-  if (isEmpty) await db.insertInto('workflows').values({ id, kind: 'landing', taskQueue, open: false, release: RELEASE }).execute();
+  if (isEmpty)
+    await db
+      .insertInto('workflows')
+      .values({ id, kind: 'landing', taskQueue, open: false, release: RELEASE })
+      .execute();
   else if (!(await addWorkflow(db, { id, kind: 'landing', taskQueue }))) return;
   await db
     .insertInto('landings')
@@ -285,13 +289,18 @@ async function entriesOf(db: Db, { id, spec: { entries }, landed, left }: Landin
     const repairs = loops.filter((one) => one.repairs === loop);
     const repair = taken
       ? repairs.find((one) => one.id === taken.judgedBy)
-      : repairs.findLast((one) => (out ? one.parent === id || out.reason.includes(one.id) : whyIn(id) && one.status !== 'cancelled'));
+      : repairs.findLast((one) =>
+          out ? one.parent === id || out.reason.includes(one.id) : whyIn(id) && one.status !== 'cancelled',
+        );
     return {
       id: loop,
       title: loops.find((one) => one.id === loop)?.title ?? '',
       state: taken ? 'landed' : out ? 'left' : 'queued',
       // The stored reason says how the repair stood then, which may no longer hold.
-      reason: (repair && !out?.reason.startsWith('Its repair') ? (whyIn(repair.parent) ?? whyIn(id)) : null) ?? out?.reason ?? null,
+      reason:
+        (repair && !out?.reason.startsWith('Its repair') ? (whyIn(repair.parent) ?? whyIn(id)) : null) ??
+        out?.reason ??
+        null,
       repair: repair ? { id: repair.id, status: repair.status, reason: repair.reason } : null,
     };
   });

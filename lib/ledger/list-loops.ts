@@ -59,7 +59,8 @@ function matching(db: Db, filter: LoopFilter): Loops {
   if (isLandable) loops = loops.where('commit', 'is not', null).where('repairs', 'is', null);
   if (isByPullRequest) loops = loops.where((eb) => eb.not(eb.parens(IS_SUPERSEDED)));
   // Whoever searches for a loop by its id finds it all the same.
-  if (isFolded) loops = loops.where((eb) => eb.not(eb.parens(IS_FOLDED_AWAY)).or('id', '=', search.replace(/[\s\0]/g, '')));
+  if (isFolded)
+    loops = loops.where((eb) => eb.not(eb.parens(IS_FOLDED_AWAY)).or('id', '=', search.replace(/[\s\0]/g, '')));
   if (sources) loops = loops.where('source', '=', anyOf(sources));
   if (patterns) loops = loops.where(sql`concat_ws(' ', id, title, task, source)`, 'ilike', sql`all(${patterns})`);
   return loops;

@@ -42,7 +42,11 @@ export async function landingBranches(db: Db): Promise<(Aimed & { branch: string
     .where('landings.id', 'in', db.selectFrom('landingEntries').select('landingId').where('state', '=', 'landed'))
     .orderBy('createdAt')
     .execute();
-  return rows.map((row) => ({ ...resultOfLanding(row), branch: row.spec.branch, isForPullRequest: row.pullRequest !== null }));
+  return rows.map((row) => ({
+    ...resultOfLanding(row),
+    branch: row.spec.branch,
+    isForPullRequest: row.pullRequest !== null,
+  }));
 }
 
 /** An open loop, landing or watch, or a schedule, with the loops and the branches that it works from. */
@@ -60,7 +64,11 @@ export async function stillNeeded(db: Db): Promise<Need[]> {
     .select(['id', 'source', 'spec', 'repairs'])
     .where((eb) => eb('open', '=', TRUE).or('needsPerson', '=', TRUE).or('prUrl', 'in', watched))
     .execute();
-  const landings = await db.selectFrom('landings').select(['id', 'spec']).where('status', 'in', ['running', 'finishing']).execute();
+  const landings = await db
+    .selectFrom('landings')
+    .select(['id', 'spec'])
+    .where('status', 'in', ['running', 'finishing'])
+    .execute();
   const schedules = await db.selectFrom('schedules').select(['name', 'plan']).execute();
   return [
     ...loops.map(({ id, source, repairs, spec: { continues, builtOn = [], after = [], target, contract } }) => ({
@@ -69,7 +77,12 @@ export async function stillNeeded(db: Db): Promise<Need[]> {
       loops: [id, continues, repairs ?? undefined, contract.given?.loop, ...builtOn, ...after],
       branches: [target, contract.given?.branch],
     })),
-    ...landings.map(({ id, spec }) => ({ id, source: spec.repository.location, loops: spec.entries, branches: [spec.onto] })),
+    ...landings.map(({ id, spec }) => ({
+      id,
+      source: spec.repository.location,
+      loops: spec.entries,
+      branches: [spec.onto],
+    })),
     ...schedules.map(({ name, plan }) => ({ id: name, source: plan.source, loops: [], branches: [plan.spec.target] })),
   ];
 }

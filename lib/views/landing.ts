@@ -109,7 +109,9 @@ export function mergeCommandsOf(landing: Landing): string[] {
 /** What a person would type next. */
 export function nextCommandsOf(landing: Landing): string[] {
   const { id, onto, target, results } = landing;
-  const waiting = results.flatMap(({ repair }) => (repair?.status === 'waiting' || repair?.status === 'escalated' ? `countersign status ${repair.id}` : []));
+  const waiting = results.flatMap(({ repair }) =>
+    repair?.status === 'waiting' || repair?.status === 'escalated' ? `countersign status ${repair.id}` : [],
+  );
   if (isOpen(landing)) return [...waiting, `countersign wait ${id}`];
   const again = toLandAgain(landing);
   const isMergeEnough = target !== 'moved' && again.every((one) => landing.landed.includes(one));

@@ -12,8 +12,7 @@ const adding = async (repo: string, file: string, options = {}) =>
 const landedIn = async (repo: string) =>
   Object.fromEntries((await stack.countersign.list({ repo })).map(({ id, landed }) => [id, landed]));
 const branchesOf = (repo: string) => git(repo, 'branch', '--format=%(refname:short)').split('\n');
-const rowsOf = async (repo: string) =>
-  (await stack.cli(['list', '--repo', repo])).stdout.trim().split('\n').slice(1);
+const rowsOf = async (repo: string) => (await stack.cli(['list', '--repo', repo])).stdout.trim().split('\n').slice(1);
 const goOn = async (id: string, writer: string) =>
   (await (await stack.countersign.get(id).continue({ note: 'More', writer })).wait()).id;
 
@@ -72,14 +71,28 @@ test('land --all passes over what a person has to name, and says why', async () 
   ]);
   await stack.countersign.get(broken.id).ship();
   await stack.when(broken.id, ({ status }) => status === 'overridden');
-  const waiting = await stack.countersign.get(underWay).continue({ note: 'More', writer: 'command:touch z', shipIt: 'required' });
+  const waiting = await stack.countersign
+    .get(underWay)
+    .continue({ note: 'More', writer: 'command:touch z', shipIt: 'required' });
   await waiting.wait();
-  script(repo, `git cherry-pick countersign/$1; git revert --no-edit HEAD; git branch -D countersign/$2`, reverted, discarded);
+  script(
+    repo,
+    `git cherry-pick countersign/$1; git revert --no-edit HEAD; git branch -D countersign/$2`,
+    reverted,
+    discarded,
+  );
 
   const landing = await stack.countersign.land([], { all: true, repo, update: true });
   expect(landing).toMatchObject({ landed: [ready], left: [] });
   expect(landing.warnings).toEqual(
-    [`continued.*${underWay}`, `reviewed.*${review.id}`, `reverted.*${reverted}`, `overridden.*${broken.id}`, `deleted.*${discarded}`, `${ofRelease}.*--onto release`].map((text) => expect.stringMatching(text)),
+    [
+      `continued.*${underWay}`,
+      `reviewed.*${review.id}`,
+      `reverted.*${reverted}`,
+      `overridden.*${broken.id}`,
+      `deleted.*${discarded}`,
+      `${ofRelease}.*--onto release`,
+    ].map((text) => expect.stringMatching(text)),
   );
 
   // Once its continuation is cancelled, a result stands for its chain again.
@@ -106,7 +119,11 @@ test('a plan lands whole, and a repair that needs a person stays in the list', a
   const { landed, results } = await stack.countersign.land([], options);
   expect([landed, results[1]]).toMatchObject([['shelf'], { state: 'left', repair: { status: 'escalated' } }]);
   expect(await landedIn(repo)).toMatchObject({ shelf: true, label: false });
-  expect((await rowsOf(repo)).map((row) => row.split(' ')[0]).toSorted()).toEqual(['label', results[1].repair!.id, 'shelf']);
+  expect((await rowsOf(repo)).map((row) => row.split(' ')[0]).toSorted()).toEqual([
+    'label',
+    results[1].repair!.id,
+    'shelf',
+  ]);
   await stack.countersign.get(results[1].repair!.id).cancel();
 });
 

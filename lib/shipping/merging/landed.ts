@@ -60,7 +60,10 @@ export class Targets {
     const signal = this.deadline();
     const around = new Map([...(await resultsAround(db, results)), ...results].map((one) => [one.id, one]));
     const repairs = groupedBy(around.values(), ({ repairs: id }) => id ?? '');
-    const partsOf = (result: Delivered): Delivered[] => [...result.builtOn.flatMap((id) => around.get(id) ?? []), result];
+    const partsOf = (result: Delivered): Delivered[] => [
+      ...result.builtOn.flatMap((id) => around.get(id) ?? []),
+      result,
+    ];
     return this.byTarget(results, signal, async (group, ask) => {
       const parts = [...new Set(group.flatMap(partsOf))];
       const ofRepairs = await ask(parts.flatMap(({ id }) => repairs.get(id) ?? []));
@@ -77,16 +80,22 @@ export class Targets {
   }
 
   /** By id, the commit that each result's own branch has now. It lacks those that are gone or cannot be read. */
-  async branchTipsOf(results: (Pick<Aimed, 'id' | 'repository'> & { branch: string | null })[]): Promise<Map<string, string>> {
+  async branchTipsOf(
+    results: (Pick<Aimed, 'id' | 'repository'> & { branch: string | null })[],
+  ): Promise<Map<string, string>> {
     const signal = this.deadline();
     const tips = new Map<string, string>();
-    await eachAtOnce(groupedBy(results, ({ repository }) => repository.location).values(), AT_ONCE.targets, async (group) => {
-      const refs = group[0] && (await this.refsOf(group[0].repository, signal).catch(() => null));
-      for (const { id, branch } of group) {
-        const tip = branch !== null && refs?.get(`refs/heads/${branch}`);
-        if (tip) tips.set(id, tip);
-      }
-    });
+    await eachAtOnce(
+      groupedBy(results, ({ repository }) => repository.location).values(),
+      AT_ONCE.targets,
+      async (group) => {
+        const refs = group[0] && (await this.refsOf(group[0].repository, signal).catch(() => null));
+        for (const { id, branch } of group) {
+          const tip = branch !== null && refs?.get(`refs/heads/${branch}`);
+          if (tip) tips.set(id, tip);
+        }
+      },
+    );
     return tips;
   }
 
@@ -101,7 +110,9 @@ export class Targets {
       if (presence !== 'lacking') return presence;
       const [tip = base] = now.tips;
       if (tip === base) return 'behind';
-      return (await isAncestor(await historyOf(this.disk, repository, [tip], signal), tip, commit)) ? 'behind' : 'moved';
+      return (await isAncestor(await historyOf(this.disk, repository, [tip], signal), tip, commit))
+        ? 'behind'
+        : 'moved';
     } catch {
       return null;
     }
@@ -119,11 +130,12 @@ export class Targets {
     const standings = new Map<string, Standing>();
     const groups = groupedBy(results, ({ repository, target }) => `${repository.location}\n${target}`).values();
     await eachAtOnce(groups, AT_ONCE.targets, async (group) => {
-        const { repository, target: named } = group[0] as T;
-        const target = await this.find(repository, named, signal).catch(() => null);
-        const answers =
-          target && (await tell(group, (some) => this.ask(repository, target, some, signal)).catch(() => null));
-        for (const one of group) standings.set(one.id, { target: target?.name ?? named, presence: answers?.(one) ?? null });
+      const { repository, target: named } = group[0] as T;
+      const target = await this.find(repository, named, signal).catch(() => null);
+      const answers =
+        target && (await tell(group, (some) => this.ask(repository, target, some, signal)).catch(() => null));
+      for (const one of group)
+        standings.set(one.id, { target: target?.name ?? named, presence: answers?.(one) ?? null });
     });
     return standings;
   }
@@ -161,7 +173,9 @@ export class Targets {
     for (const one of results)
       if (tips.join() === one.base && one.commit !== one.base) answers.set(keyOf(one), 'lacking');
 
-    const open = [...new Map(results.map((one) => [keyOf(one), one])).values()].filter((one) => !answers.has(keyOf(one)));
+    const open = [...new Map(results.map((one) => [keyOf(one), one])).values()].filter(
+      (one) => !answers.has(keyOf(one)),
+    );
     for (let at = 0; at < open.length; at += AT_ONCE.results) {
       const some = open.slice(at, at + AT_ONCE.results);
       const commits = some.map(({ commit }) => commit).filter((commit) => offered.has(commit));

@@ -17,11 +17,7 @@ export interface Missing {
 }
 
 /** The commits of a result from the first that `head` lacks, or all of them where one was reverted. */
-export async function missingFrom(
-  history: GitOptions,
-  head: string,
-  { base, commit }: Result,
-): Promise<Missing> {
+export async function missingFrom(history: GitOptions, head: string, { base, commit }: Result): Promise<Missing> {
   const [all, own, below] = await Promise.all([
     log(history, [commit, `^${base}`]),
     log(history, ['--cherry-mark', '--right-only', `${head}...${commit}`, `^${base}`]),

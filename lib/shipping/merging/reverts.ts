@@ -33,13 +33,7 @@ interface Search {
 /** Whether a revert has undone these commits, or one of them, and nothing has brought that back. */
 export async function isReverted(history: GitOptions, head: string, base: string, commits: Logged[]): Promise<boolean> {
   const whole = wholeChangeOf(base, commits);
-  const reverts = await log(history, [
-    '-E',
-    '-i',
-    `--grep=${SAYS_REVERT.source}`,
-    head,
-    `^${base}`,
-  ]);
+  const reverts = await log(history, ['-E', '-i', `--grep=${SAYS_REVERT.source}`, head, `^${base}`]);
   if (!whole || reverts.length === 0 || (await hasAllOf(history, head, whole))) return false;
 
   const paths = await pathsOf(history, whole);

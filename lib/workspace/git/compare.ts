@@ -157,7 +157,12 @@ export async function defaultBranchOf(repository: Repository): Promise<string> {
  * How to run git where these commits have their history, which a loop's own store lacks. That is the user's repository
  * or, for a URL, a cached copy.
  */
-export async function historyOf(disk: Disk, { location, host }: Repository, commits: string[], signal?: AbortSignal): Promise<GitOptions> {
+export async function historyOf(
+  disk: Disk,
+  { location, host }: Repository,
+  commits: string[],
+  signal?: AbortSignal,
+): Promise<GitOptions> {
   if (host !== null) return { cwd: location, asUser: true };
   const format = formatOf(commits[0]);
   const dir = await disk.cached(`${hashOf(location)}-history`, (fresh) => initRepository(fresh, format));

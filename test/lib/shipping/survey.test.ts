@@ -23,7 +23,11 @@ test.each([
   ['a pick beside a changed line', "edit 's/^line 18$/near/'; pick", 'landed'],
   ['a pick into a renamed file', 'git mv list.txt all.txt; git commit -qm Move; pick', 'landed'],
   ['a later edit of its line', "far; squash; edit 's/^changed$/again/'", 'landed'],
-  ['a pick that was amended', 'far; pick; sed -i s/changed/other/ list.txt; git commit -qa --amend --no-edit', 'lacking'],
+  [
+    'a pick that was amended',
+    'far; pick; sed -i s/changed/other/ list.txt; git commit -qa --amend --no-edit',
+    'lacking',
+  ],
   ['its line in another place', "edit 's/^line 5$/changed/'", 'lacking'],
   ['a reset', 'far; pick; git reset -q --hard HEAD~1', 'lacking'],
   ['a revert', 'far; pick; revert HEAD', 'reverted'],
