@@ -133,13 +133,11 @@ async function specOf(
   { id, loops, chosen }: { id: string; loops: LoopRecord[]; chosen: Chosen | null },
   options: LandOptions,
 ): Promise<LandingSpec & { warnings: string[] }> {
-  // The dashboard has a field where the command line has a flag.
-  const how = connection.isAtTerminal ? 'with --onto' : 'as the branch to land on';
   const repository = chosen?.repository ?? repositoryOf(loops);
-  const onto = chosen?.onto ?? options.onto ?? (await targetOf(repository, loops, how));
+  const onto = chosen?.onto ?? options.onto ?? (await targetOf(repository, loops));
   const { divergence, ...start } = await startOf(repository, onto);
   if (divergence && options.onto === undefined && loops.length > 0)
-    throw new InputError(`${divergence} Pull first, or name one of them ${how}.`);
+    throw new InputError(`${divergence} Pull first, or name one of them with --onto.`);
   const branch = (options.branch ?? 'countersign/{id}').replaceAll('{id}', id);
   const refs = [...(await listRemote(repository.location, ['refs/heads/*'])).keys()];
   const taken = refs.find((ref) => overlaps(ref, `refs/heads/${branch}`));
@@ -149,7 +147,7 @@ async function specOf(
     );
   const { update = false, writer, maxRounds, budget: budgetUsd } = options;
   if (update && !refs.includes(`refs/heads/${onto}`))
-    throw new InputError(`Only a branch of the repository can be moved, and "${onto}" is none. Name one ${how}.`);
+    throw new InputError(`Only a branch of the repository can be moved, and "${onto}" is none. Name one with --onto.`);
   const repair =
     options.repair === false
       ? null
@@ -204,10 +202,10 @@ function repositoryOf(loops: LoopRecord[]): Repository {
   throw new InputError(`These loops work on several repositories: ${named}. Land each one's loops apart.`);
 }
 
-async function targetOf(repository: Repository, loops: LoopRecord[], how: string): Promise<string> {
+async function targetOf(repository: Repository, loops: LoopRecord[]): Promise<string> {
   const targets = [...new Set(loops.flatMap(({ spec }) => spec.target ?? []))];
   if (targets.length > 1)
-    throw new InputError(`These loops began on several branches: ${some(targets)}. Name one ${how}.`);
+    throw new InputError(`These loops began on several branches: ${some(targets)}. Name one with --onto.`);
   return targets[0] ?? defaultBranchOf(repository);
 }
 

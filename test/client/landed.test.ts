@@ -146,7 +146,8 @@ test('prune --branches keeps all that somebody may still want', async () => {
   await stack.cli(['prune']);
   expect(branchesOf(repo)).toContain('ours/plain');
   const { json } = await stack.cli(['prune', '--branches', '--json']);
-  const here = (all: any[]) => all.filter(({ source }) => source === repo).map((one) => one.branch);
+  const here = (all: { source: string; branch: string }[]) =>
+    all.filter(({ source }) => source === repo).map((one) => one.branch);
   expect(here(json.branches)).toEqual(['ours/plain']);
   expect(here(json.kept).toSorted()).toEqual(['ours/base', 'ours/moved', 'ours/out', 'ours/rebasing']);
   expect(branchesOf(repo)).toHaveLength(7);

@@ -49,6 +49,7 @@ const AT_ONCE = { results: 2000, targets: 8 };
 export class Targets {
   private readonly known = new Map<string, { tips: string; answers: Map<string, Presence | null> }>();
   private readonly remote = new Map<string, { atMs: number; refs: Promise<Refs> }>();
+  private readonly ended = new Set<string>();
 
   constructor(
     private readonly disk: Disk,
@@ -103,6 +104,9 @@ export class Targets {
   async ofLanding(result: Aimed): Promise<Landing['target']> {
     const { repository, target, base, commit } = result;
     const signal = this.deadline();
+    // What the remote said before this landing had ended is out of date.
+    if (!this.ended.has(result.id)) this.remote.delete(repository.location);
+    this.ended.add(result.id);
     try {
       const now = await this.find(repository, target, signal);
       if (now.tips.includes(commit)) return 'landed';
