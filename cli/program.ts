@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command } from '@commander-js/extra-typings';
+import { agentCommands } from './commands/agents.js';
 import { answerCommands } from './commands/answer.js';
 import { gateCommands } from './commands/gate.js';
 import { contentCommands, statusCommands } from './commands/look.js';
@@ -15,6 +16,7 @@ const GROUPS = {
   'Answer a loop:': [answerCommands],
   'Merge the results:': [mergeCommands],
   'Set the bar:': [gateCommands, rubricCommands],
+  'Work inside another agent:': [agentCommands],
   'Set up this machine:': [machineCommands],
 };
 

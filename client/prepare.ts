@@ -117,7 +117,7 @@ export class Preparer {
     return this.once(['issue', task], async () => (await import('./from-github.js')).taskOf(this.connection, task));
   }
 
-  private originOf(options: OriginOptions, cwd: string): Promise<Origin> {
+  protected originOf(options: OriginOptions, cwd: string): Promise<Origin> {
     return this.once(['origin', placeOf(options, cwd)], () => openOrigin(this.connection, options, cwd));
   }
 

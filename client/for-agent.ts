@@ -1,0 +1,165 @@
+import { realpathSync } from 'node:fs';
+import { InputError } from '../lib/common/errors.js';
+import { isWithin } from '../lib/common/paths.js';
+import { listLoops } from '../lib/ledger/list-loops.js';
+import { findLoop } from '../lib/ledger/loops.js';
+import { knownRubric } from '../lib/rubric/identity.js';
+import type { LoopSummary } from '../lib/views/loop.js';
+import type { Changes } from '../lib/workspace/draft.js';
+import { stageWorkingTree } from '../lib/workspace/git/changes.js';
+import { compare, WORKING_TREE } from '../lib/workspace/git/compare.js';
+import { git, splitNul } from '../lib/workspace/git/git.js';
+import { findRepository, userGit } from '../lib/workspace/git/repository.js';
+import { isAtRest } from '../workflows/loop/status.js';
+import type { ChosenRubric, RubricOptions } from './choose-rubric.js';
+import type { Connection } from './connection.js';
+import { summariesOf } from './loops.js';
+import type { GivenDraft, Origin, OriginOptions } from './origin.js';
+import { type PreparedLoop, Preparer, type Request } from './prepare.js';
+import { filesOf } from './source.js';
+import { chooseTrustedRubric } from './trusted-rubric.js';
+
+// Loops for an agent that works in the checkout, and so may have edited whatever the checkout says of the bar.
+
+/** Its message may quote the rubric, so it is for people alone. */
+export class RubricError extends InputError {}
+
+export interface AgentsJob {
+  purpose: 'run' | 'review';
+  /** The root of the checkout. */
+  root: string;
+  task?: string;
+  /** What the work is meant for. Default: the default branch. An agent never chooses it. */
+  target?: string;
+}
+
+/** The target's defaults and the approved rubric apply, to a `run` as to a review. */
+export async function prepareForAgent(connection: Connection, job: AgentsJob): Promise<PreparedLoop> {
+  const { purpose, root, task, target } = job;
+  const asked = {
+    ...(task !== undefined && { task }),
+    ...(purpose === 'review' && { from: WORKING_TREE, ...(target !== undefined && { base: target }) }),
+  };
+  return new WaryPreparer(connection, job).prepare({ asked, cwd: root, idFrom: 'chance', purpose });
+}
+
+class WaryPreparer extends Preparer {
+  constructor(
+    private readonly services: Connection,
+    private readonly job: AgentsJob,
+  ) {
+    super(services);
+  }
+
+  protected override async originOf(options: OriginOptions, cwd: string): Promise<Origin> {
+    const origin = await super.originOf(options, cwd);
+    if (origin.target) return origin;
+    const { gitDir, target } = await this.comparison();
+    const files = await filesOf(gitDir, target.commit);
+    return { ...origin, target: { name: target.name, ...files, mayBeFromChange: async () => true } };
+  }
+
+  override async rubricOf(
+    options: RubricOptions & OriginOptions,
+    cwd: string,
+    { open, target }: Omit<Origin, 'readDraft'>,
+    draft: GivenDraft | null,
+  ): Promise<ChosenRubric> {
+    if (!target) throw new Error('The work has no target.');
+    const db = await this.services.ledger();
+    const changes = draft?.changes ?? (await this.touchedPaths());
+    const chosen = await chooseTrustedRubric({ db, options, cwd, open, target, changes }).catch(asRubricError);
+    // A file that git ignores is no part of the change, and its first use would make it the approved version.
+    const path = chosen.rubricFile?.path;
+    if (path !== undefined && isWithin(path, this.job.root) && !(await knownRubric(db, path))) {
+      throw new InputError(
+        `${chosen.rubricLabel} is not committed on ${target.name}, and no person has used it yet, so it cannot judge an agent's work.`,
+      );
+    }
+    return chosen;
+  }
+
+  override assemble(request: Request, found: Parameters<Preparer['assemble']>[1]): Promise<PreparedLoop> {
+    return super.assemble(request, found).catch((error: unknown) => {
+      const isOfRubric = error instanceof InputError && error.message.includes(found.chosen.rubricLabel);
+      return isOfRubric ? asRubricError(error) : Promise.reject(error);
+    });
+  }
+
+  private async comparison(): ReturnType<typeof compare> {
+    const { root, target } = this.job;
+    return compare(this.services.disk, await findRepository('.', root), WORKING_TREE, target);
+  }
+
+  /** Without their content, which the choice of a rubric does not read. */
+  private async touchedPaths(): Promise<Changes> {
+    const { base } = await this.comparison();
+    return this.services.disk.withScratch(async (scratch) => {
+      const { tree, options } = await stageWorkingTree(this.job.root, scratch);
+      const paths = splitNul(await git(['diff-tree', '-r', '-z', '--name-only', base, tree], options));
+      return { files: paths.map((path) => ({ path, file: null })), blobs: new Map() };
+    });
+  }
+}
+
+function asRubricError(error: unknown): never {
+  throw error instanceof InputError ? new RubricError(error.message) : error;
+}
+
+/** The roots of a repository's worktrees, by the paths that its loops know them by. */
+export async function checkoutsOf(root: string): Promise<string[]> {
+  const listing = await userGit(root, ['worktree', 'list', '--porcelain']);
+  const real = [...listing.matchAll(/^worktree (.+)$/gm)].flatMap(([, path = '']) => {
+    try {
+      return [realpathSync(path)];
+    } catch {
+      return [path];
+    }
+  });
+  return [...new Set([root, ...real])];
+}
+
+export async function isLoopOf(connection: Connection, checkouts: string[], id: string): Promise<boolean> {
+  const spec = (await findLoop(await connection.ledger(), id))?.spec;
+  return spec?.source.kind === 'repo' && checkouts.includes(spec.source.location);
+}
+
+const PAGE = 100;
+
+/** Newest first. */
+export async function loopsOf(connection: Connection, checkouts: string[], limit: number): Promise<LoopSummary[]> {
+  const ledger = await connection.ledger();
+  const found: LoopSummary[] = [];
+  for (const checkout of checkouts) {
+    // The search also finds a repository whose path begins alike.
+    for (let offset = 0, count = 0; count < limit; offset += PAGE) {
+      const page = await listLoops(ledger, { search: checkout, limit: PAGE, offset });
+      const own = page.filter(({ source }) => source === checkout);
+      found.push(...own);
+      count += own.length;
+      if (page.length < PAGE) break;
+    }
+  }
+  return found.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt)).slice(0, limit);
+}
+
+/** How a loop stands, at each change and at least once a second, until it is at rest or `signal` aborts. */
+export async function* progressOf(
+  connection: Connection,
+  id: string,
+  signal: AbortSignal,
+): AsyncGenerator<LoopSummary> {
+  const { watcher } = await connection.open();
+  while (!signal.aborted) {
+    const changed = watcher.next(({ loopId }) => loopId === id);
+    const [loop] = await summariesOf(connection, [id]);
+    if (!loop || isAtRest(loop)) return;
+    yield loop;
+    await changed;
+  }
+}
+
+/** False too for a loop that was never recorded. */
+export async function isLoopOpen(connection: Connection, id: string): Promise<boolean> {
+  return (await findLoop(await connection.ledger(), id))?.open === true;
+}
