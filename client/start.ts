@@ -174,7 +174,7 @@ export async function bindToThisMachine(connection: Connection, loops: PreparedL
       if (missing) {
         throw new InputError(
           `${missing} is not set, and a \`${kind}\` agent needs it. Set it, or choose other agents with --writer and ` +
-            '--reviewer. `countersign demo` needs no key.',
+            '--reviewer, or in countersign.yaml. `countersign demo` needs no key.',
         );
       }
     }
