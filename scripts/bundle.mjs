@@ -24,7 +24,7 @@ const EXTERNAL = [
 /** Finding and compiling hundreds of modules is half of the time that a program takes to start. */
 export async function bundlePrograms(dist) {
   const bundles = await Promise.all([
-    bundle(join(dist, 'cli'), ['@modelcontextprotocol/*']),
+    bundle(join(dist, 'cli'), []),
     // Temporal's worker loads the rest of its SDK from disk anyway.
     bundle(join(dist, 'workers'), ['@temporalio/*']),
   ]);

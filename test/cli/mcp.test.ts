@@ -9,11 +9,11 @@ import { verdict, writeFiles as writes } from '../../examples/model/replies.js';
 import {
   ANSWER_CHECK,
   answerRepository,
-  commit,
   folder,
   git,
   repository,
   rubric,
+  script,
   SOLVE,
   writeFiles,
   writerOf,
@@ -98,7 +98,7 @@ test.concurrent.each(['left uncommitted', 'committed on a branch'])(
       ...teamWith({ ...team, rubric: 'code', check: 'true', review: false }),
       'rubrics/default.md': WEAK,
     });
-    if (how !== 'left uncommitted') (git(repo, 'switch', '-qc', 'work'), commit(repo));
+    if (how !== 'left uncommitted') script(repo, 'git switch -qc work; git commit -qam Mine');
     const { start } = await serve(repo);
     const failed = { status: 'escalated', draft: { checks: [{ name: 'test', passed: false }] } };
     expect(await start('run', { folder: join(repo, 'sub') })).toMatchObject(failed);
