@@ -124,23 +124,9 @@ export async function isLoopOf(connection: Connection, checkouts: string[], id: 
   return spec?.source.kind === 'repo' && checkouts.includes(spec.source.location);
 }
 
-const PAGE = 100;
-
 /** Newest first. */
 export async function loopsOf(connection: Connection, checkouts: string[], limit: number): Promise<LoopSummary[]> {
-  const ledger = await connection.ledger();
-  const found: LoopSummary[] = [];
-  for (const checkout of checkouts) {
-    // The search also finds a repository whose path begins alike.
-    for (let offset = 0, count = 0; count < limit; offset += PAGE) {
-      const page = await listLoops(ledger, { search: checkout, limit: PAGE, offset });
-      const own = page.filter(({ source }) => source === checkout);
-      found.push(...own);
-      count += own.length;
-      if (page.length < PAGE) break;
-    }
-  }
-  return found.toSorted((a, b) => b.createdAt.localeCompare(a.createdAt)).slice(0, limit);
+  return listLoops(await connection.ledger(), { sources: checkouts, limit });
 }
 
 /** How a loop stands, at each change and at least once a second, until it is at rest or `signal` aborts. */

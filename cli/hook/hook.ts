@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError } from '../../lib/common/errors.js';
+import { printable } from '../../lib/common/text.js';
 import { Disk } from '../../lib/workspace/disk/disk.js';
 import { checkoutAround } from '../../lib/workspace/git/repository.js';
 import { readSettings } from '../../stack/settings.js';
@@ -39,7 +40,7 @@ export async function answerEvent(terminal: Terminal, input: string): Promise<An
     const notes = await endCutReview(context);
     const answer = await (event.name === 'Stop' ? onStop(context, notes) : onPrompt(context));
     if (answer) notes.unshift(answer.systemMessage);
-    return notes.length > 0 ? { ...answer, systemMessage: `Countersign: ${notes.join('\n')}` } : null;
+    return notes.length > 0 ? { ...answer, systemMessage: `Countersign: ${printable(notes.join('\n'))}` } : null;
   }).finally(() => disk.close());
 }
 

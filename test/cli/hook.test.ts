@@ -160,6 +160,14 @@ test.concurrent('a changed manifest is checked, told to the person, and not appr
   expect((await loopsIn(repo)).filter(({ open, status }) => open || status === 'approved')).toEqual([]);
 });
 
+test.concurrent("control characters in a check's output leave the answer readable", async () => {
+  const repo = answerRepository();
+  const chat = session(repo);
+  await chat.prompt();
+  writeFiles(repo, { 'answer.txt': 'a\u202Eb\u0085c\n' });
+  expect((await chat.stop()).reason).toContain('the answer is a');
+});
+
 const WAITS: Record<string, [(request: ModelRequest) => Reply, string]> = {
   evidence: [
     (request) => verdict(request, request.role === 'policy' ? {} : { 1: ['BLOCKED', 'It cannot be seen.'] }),

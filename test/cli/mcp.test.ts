@@ -141,6 +141,15 @@ test.concurrent('no answer and no note holds a hidden check, the policy or a tic
   expect(heard.join('\n')).not.toMatch(new RegExp(`zebra|quagga|okapi|over 7351|policy|${ticket}`, 'i'));
 });
 
+test.concurrent('the diff of a change to the rubric shows none of it', async () => {
+  const repo = answerRepository({ checks: [ANSWER_CHECK, { name: 'zebra', run: 'true', hidden: true }] });
+  writeFiles(repo, { ...RIGHT, 'rubrics/default.md': WEAK });
+  const { call, start, heard } = await serve(repo);
+  const { id, status } = await start('review');
+  expect([status, await call('diff', { id })]).toEqual(['escalated', expect.stringContaining('+42')]);
+  expect(heard.join('\n')).not.toContain('zebra');
+});
+
 test.concurrent('an error does not quote the rubric', async () => {
   const repo = answerRepository({ checks: [{ name: 'zebra', run: 'true', hidden: true, quagga: 1 }] });
   writeFiles(repo, RIGHT);
