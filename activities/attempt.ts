@@ -99,6 +99,7 @@ export class Attempt implements AgentStep {
     const about = this.about(stored.draft);
     return {
       hash: stored.draft,
+      isClaimedDone: this.round > 0 && stored.changes.length === 0 && !this.loop.spec.contract.given,
       changes: await withContent(ledger, this.loop.id, stored.changes),
       dropped: [...stored.dropped, ...(await ignoredIn(ledger, this.loop.id, this.round))],
       verdicts: await verdictsOf(ledger, about),

@@ -150,7 +150,8 @@ async function closeAsContinued(db: Db, { id }: LoopRecord): Promise<void> {
 
 async function basePasses(db: Db, loop: LoopRecord, version: string): Promise<boolean> {
   const verdicts = await verdictsOfRound(db, loop.id, 0, version);
-  return !verdicts.gate?.isOutdated && passes(summarize('', await rubricOfLoop(db, loop, version), verdicts));
+  const summary = summarize('', await rubricOfLoop(db, loop, version), verdicts);
+  return !summary.isOutdated && passes(summary) && (loop.spec.ifFailing || summary.isAlreadyDone === true);
 }
 
 /** Before a loop closes, stores its writer's unfinished work as a last round. */

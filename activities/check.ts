@@ -7,19 +7,33 @@ import { verdictOfCi } from '../lib/judging/gate/failed-ci.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
 import { prepare } from '../lib/judging/gate/prepare.js';
 import { judgeDraft } from '../lib/judging/judge.js';
-import { asCheckedOut, droppedInReview, type SortedWrite, sortWrite, stillDropped } from '../lib/judging/sort-write.js';
+import {
+  asCheckedOut,
+  changesTo,
+  droppedInReview,
+  type SortedWrite,
+  sortWrite,
+  stillDropped,
+} from '../lib/judging/sort-write.js';
+import type { GateVerdict } from '../lib/judging/verdicts/verdict.js';
 import { draftsOf, findWrite, resumeDraft, saveDraft, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { copyBaseLogs } from '../lib/ledger/journal.js';
-import { permissionsOf, replaceRequest, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
+import {
+  allowFromStart,
+  permissionsOf,
+  replaceRequest,
+  requestsOf,
+  type StoredRequest,
+} from '../lib/ledger/requests.js';
 import { baselinesOf, sharedBaseGate, type SharedGate, verdictsOf } from '../lib/ledger/verdicts.js';
 import { variablesListedIn } from '../lib/rubric/rubric.js';
 import { droppedWarning } from '../lib/views/wording.js';
 import { toolchainKey } from '../lib/workspace/commands/environment.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
-import { type Changes, type Dropped, merge, NO_CHANGES, only } from '../lib/workspace/draft.js';
+import { type Changes, type Dropped, merge, NO_CHANGES } from '../lib/workspace/draft.js';
 import { readableDiff } from '../lib/workspace/git/diff.js';
-import { writeTree } from '../lib/workspace/git/tree.js';
+import { treeOf, writeTree } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
@@ -49,11 +63,13 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const { bar, rubric } = harness;
     const unrun = verdictOnConflicts(bar, written, rubric.threshold) ?? verdictOfCi(bar, written, rubric.threshold);
     const gate = write.ending === 'asked' ? null : unrun;
+    await recordAllowedInAdvance(current, sorted);
     if (gate) {
       const draft = await storeDraft(current, harness, sorted.kept, sorted.dropped, null);
-      return current.save((db) => current.saveVerdict(db, draft, 'gate', { gate }));
+      const verdicts = { gate: await withGuarded(harness, gate, sorted) };
+      return current.save((db) => current.saveVerdict(db, draft, 'gate', verdicts));
     }
-    if (sorted.unseen.length > 0 || write.ending === 'asked') return ask(current, harness, write, sorted);
+    if (sorted.asksFirst.length > 0 || write.ending === 'asked') return askFirst(current, harness, write, sorted);
 
     // Another run of `setup` could write another lockfile, and so make another draft of the same write.
     const lockfiles = await withContent(ledger, loop.id, stored?.changes.filter(({ fromSetup }) => fromSetup) ?? []);
@@ -65,24 +81,43 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const base = await baselinesOf(ledger, current.about(harness.base.tree));
     const unjudged = { changes, prepared, ignoredWork: write.ignoredWork, verdicts: {}, evidence: [] };
     const { verdicts, warnings } = await judgeDraft(harness, unjudged, { judges: ['gate'], base, log });
+    const ran = verdicts.gate && (await withGuarded(harness, verdicts.gate, { ...sorted, kept: changes }));
     return current.save(async (db) => {
       for (const warning of warnings) await warn(db, loop.id, warning);
-      return current.saveVerdict(db, draft, 'gate', verdicts);
+      return current.saveVerdict(db, draft, 'gate', { gate: ran });
     });
   });
 }
 
-/** Puts a write's guarded changes, or its question, to a person. No judge has run any of it. */
-async function ask(current: Attempt, harness: Harness, { n, ending }: Write, sorted: SortedWrite): Promise<Transition> {
+async function recordAllowedInAdvance(current: Attempt, { kept, allowedInAdvance }: SortedWrite): Promise<void> {
+  const { files } = changesTo(allowedInAdvance, kept);
+  const paths = files.map(({ path }) => path);
+  if (files.length > 0) await current.save((db) => allowFromStart(db, current.loop.id, files, paths));
+}
+
+/** The gate's verdict, with the guarded changes that a person is asked about once every judge has spoken. */
+async function withGuarded(harness: Harness, gate: GateVerdict, { kept, unseen }: SortedWrite): Promise<GateVerdict> {
+  const guarded = changesTo(unseen, kept);
+  if (guarded.files.length === 0) return gate;
+  const reasons = new Map(unseen.map(({ path, reason }) => [path, reason]));
+  const changes = guarded.files.map((change) => ({ ...change, reason: reasons.get(change.path) ?? '' }));
+  return { ...gate, guarded: { changes, diff: await diffToRead(harness, guarded) } };
+}
+
+/** Puts a write's question to a person, or the changes without which it cannot be run. No judge has seen any of it. */
+async function askFirst(current: Attempt, harness: Harness, write: Write, sorted: SortedWrite): Promise<Transition> {
   const { round } = current;
-  const { kept, dropped, unseen } = sorted;
-  const guarded = only(kept, ({ path }) => unseen.some((one) => one.path === path));
-  const { tree } = await writeTree(harness.disk, harness.base, guarded);
-  const diff = clip((await readableDiff(harness.base, tree)).text, LIMITS.diffChars);
-  const request = { round, n, changes: kept.files, guarded: unseen, diff };
-  const write = await storeDraft(current, harness, kept, dropped, request);
-  if (ending !== 'asked') return { kind: 'asked', round, write };
-  return { kind: 'asked', round, write, question: unseen.length > 0 ? 'with-changes' : 'alone' };
+  const { kept, dropped, unseen, asksFirst } = sorted;
+  // Where a person is asked anyway, that is for all the guarded changes so far.
+  const guarded = asksFirst.length > 0 ? unseen : [];
+  const diff = await diffToRead(harness, changesTo(guarded, kept));
+  const request = { round, n: write.n, changes: kept.files, guarded, diff };
+  const asked = { kind: 'asked', round, write: await storeDraft(current, harness, kept, dropped, request) } as const;
+  return write.ending === 'asked' ? { ...asked, question: guarded.length > 0 ? 'with-changes' : 'alone' } : asked;
+}
+
+async function diffToRead({ disk, base }: Harness, changes: Changes): Promise<string> {
+  return clip((await readableDiff(base, await treeOf(disk, base, changes))).text, LIMITS.diffChars);
 }
 
 /** Loops that run side by side on one base share one run of its checks. */

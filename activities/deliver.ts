@@ -152,10 +152,10 @@ async function justify(
   await lapseShipsUnlessOf(db, loop.id, status === 'approved' ? draft.draft : null, wouldBeOverridden(loop.id));
 
   const ship = await shipOf(db, loop.id, draft.draft);
-  const { needsPerson } = summarize(draft.draft, rubric, verdicts, draft.dropped);
+  const { needsPerson, isGuarded } = summarize(draft.draft, rubric, verdicts, draft.dropped);
   const lacksShip = !ship && (status === 'overridden' || loop.spec.shipIt === 'required' || needsPerson);
   if (lacksShip && isShipped && (await hasLapsedShip(db, loop.id))) return null;
-  if (draft.changes.length === 0 || !verdicts.gate || lacksShip) {
+  if (draft.changes.length === 0 || !verdicts.gate || lacksShip || isGuarded) {
     throw new StepError(
       { kind: 'person' },
       "The ledger's verdicts and acts do not allow this delivery. Nothing was delivered.",

@@ -2,6 +2,7 @@ import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { messageOf } from '../lib/common/errors.js';
 import type { Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
+import { addAllowInAdvance } from '../lib/ledger/notes.js';
 import { addWebhook, post } from '../lib/ledger/outbox.js';
 import { busyLoopOf, type Fired, type ScheduleRecord, schedulesNamed } from '../lib/ledger/schedules.js';
 import { readAgain } from '../lib/rubric/load.js';
@@ -49,14 +50,16 @@ async function fire(ledger: Ledger, schedule: ScheduleRecord, id: string): Promi
   const busy = await busyLoopOf(ledger, name);
   if (busy) return { skippedFor: busy };
 
-  const { ref, spec, ...plan } = schedule.plan;
+  const { ref, spec, allowing, ...plan } = schedule.plan;
   const source = await atTipOf(spec.source, ref);
   // Nothing watches a rubric between two firings.
   const reading = await readAgain(spec.rubricFile);
   await ledger.transaction(async (db) => {
     if (reading) await observe(db, reading);
     const loop = { ...plan, id, inputHash: id, spec: { ...spec, source }, baseKey: baseKey(source), schedule: name };
-    if (await insertLoop(db, loop)) await post(db, { kind: 'start', workflowId: id });
+    if (!(await insertLoop(db, loop))) return;
+    if (allowing) await addAllowInAdvance(db, id, allowing);
+    await post(db, { kind: 'start', workflowId: id });
   });
   return { started: id };
 }

@@ -137,7 +137,7 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
       if (ended.ending === 'budget' && isDeepStrictEqual(changes.files, start.files)) throw ended.error;
       assertNoKeys(harness, changes, env);
       const { ending, words } = endingOf(ended, request.canAsk);
-      const reason = clip(harness.confinement.redact(words).trim(), LIMITS.noteChars) || null;
+      const reason = clip(harness.confinement.redact(words).trim(), LIMITS.summaryChars) || null;
       return { changes, ...ignored, ending, reason, notesHad };
     },
   );
@@ -235,7 +235,8 @@ async function writeRequestOf(
       const kind = harness.paths.kindOf(path);
       if (kind.kind === 'locked') return kind.reason;
       if (workingCopy.isMadeBySetup(path)) return "the rubric's setup makes it";
-      return kind.kind === 'guarded' && whyNotAsk !== null ? `${kind.reason}, and ${whyNotAsk}` : null;
+      const isBarred = kind.kind === 'guarded' && whyNotAsk !== null && !harness.paths.isAllowed(path);
+      return isBarred ? `${kind.reason}, and ${whyNotAsk}` : null;
     },
   };
 }
@@ -253,6 +254,7 @@ function pathRulesOf({ base, rubric, spec, paths, confinement }: Harness): PathR
     locked: positive(rubric.protect),
     writable: rubric.writable,
     opened: [...spec.unprotect, ...negative(rubric.protect)],
+    allowed: spec.allow ?? [],
     guarded: nearTop.filter((path) => paths.kindOf(path).kind === 'guarded'),
   };
 }

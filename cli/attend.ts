@@ -1,3 +1,4 @@
+import { latestOfEach } from '../client/continued.js';
 import { isLanding, waitForLanding } from '../client/landings.js';
 import { oncePosted, readLoop, recordOf } from '../client/loops.js';
 import type { Loop } from '../lib/views/loop.js';
@@ -7,6 +8,7 @@ import { follow, followMany } from './follow.js';
 import { landingLines } from './render/landing.js';
 import { outcomeLines } from './render/loop.js';
 import { summaryLines, tableLines } from './render/table.js';
+import { withoutRepeats } from './repeats.js';
 import type { Terminal } from './terminal.js';
 
 /** What `--json` prints of a loop. */
@@ -17,12 +19,12 @@ export async function afterStart(terminal: Terminal, id: string, detach = false,
   if (!detach) return attend(terminal, id, asResult);
   const loop = await readLoop(await terminal.connection(), id);
   for (const warning of loop.warnings) terminal.warn(`warning: ${warning}`);
-  terminal.result(asResult?.(loop) ?? loop, outcomeLines(loop));
+  terminal.result(asResult?.(loop) ?? loop, outcomeLines(await withoutRepeats(terminal, loop)));
   return EXIT.ok;
 }
 
 export async function afterBatch(terminal: Terminal, ids: string[], detach = false): Promise<number> {
-  if (!detach) return attendMany(terminal, ids);
+  if (!detach) return reportMany(terminal, await followBatch(terminal, ids));
   const connection = await terminal.connection();
   const loops = await Promise.all(ids.map((id) => readLoop(connection, id)));
   terminal.result(loops, tableLines(loops));
@@ -35,7 +37,7 @@ export async function attendAgain(terminal: Terminal, ids: string[]): Promise<nu
   const only = ids.length === 1 ? ids[0] : undefined;
   if (only !== undefined && (await isLanding(connection, only))) return followLanding(terminal, only);
   for (const id of ids) await recordOf(connection, id);
-  return only === undefined ? attendMany(terminal, ids) : attend(terminal, only);
+  return only === undefined ? reportMany(terminal, await followMany(terminal, ids)) : attend(terminal, only);
 }
 
 /** Follows a loop to its outcome. In a terminal, a person who is needed is asked there and then. */
@@ -43,7 +45,7 @@ async function attend(terminal: Terminal, id: string, asResult?: AsResult): Prom
   for (let afterSeq = 0; ;) {
     const { loop: rested, seq } = await follow(terminal, id, afterSeq);
     const loop = await oncePosted(await terminal.connection(), rested);
-    terminal.result(asResult?.(loop) ?? loop, ['', ...outcomeLines(loop)]);
+    terminal.result(asResult?.(loop) ?? loop, ['', ...outcomeLines(await withoutRepeats(terminal, loop))]);
     const goesOn =
       terminal.canAsk && loop.open && needsPerson(loop) && (await (await import('./offer.js')).offer(terminal, loop));
     if (!goesOn) return exitCodeOf([loop]);
@@ -52,8 +54,14 @@ async function attend(terminal: Terminal, id: string, asResult?: AsResult): Prom
   }
 }
 
-async function attendMany(terminal: Terminal, ids: string[]): Promise<number> {
+/** A step may be continued while others are still at work. It then ends as the loop that goes on from it does. */
+async function followBatch(terminal: Terminal, ids: string[]): Promise<Loop[]> {
   const loops = await followMany(terminal, ids);
+  const latest = await latestOfEach(await terminal.connection(), ids);
+  return latest.every((id, i) => id === ids[i]) ? loops : followBatch(terminal, latest);
+}
+
+function reportMany(terminal: Terminal, loops: Loop[]): number {
   const next = loops.some(needsPerson) ? ['Next: countersign list --needs-me'] : [];
   terminal.result(loops, ['', ...tableLines(loops), '', ...summaryLines(loops), ...next]);
   return exitCodeOf(loops);

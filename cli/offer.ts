@@ -5,7 +5,7 @@ import { logOf } from '../client/log.js';
 import { hasOwners } from '../client/lowering.js';
 import { InputError } from '../lib/common/errors.js';
 import type { ContinueOptions } from '../lib/spec/spec.js';
-import { type Act, can, dismissible, type Loop, type Round } from '../lib/views/loop.js';
+import { type Act, asksLast, can, dismissible, type Loop, type Round } from '../lib/views/loop.js';
 import { obstaclesKey } from '../lib/views/rounds.js';
 import { canChooseCheck, hintsFor, shortfall } from '../lib/views/wording.js';
 import type { ActionName, ActName } from '../workflows/loop/actions.js';
@@ -49,7 +49,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   const connection = await terminal.connection();
   const handle = countersign.get(loop.id);
   const latest = loop.rounds.at(-1);
-  const toShip = loop.request ? undefined : loop.rounds.find(({ n }) => n === loop.roundToShip);
+  const toShip = loop.reason === 'permission' ? undefined : loop.rounds.find(({ n }) => n === loop.roundToShip);
 
   const withNote = (label: string, message: string, does: ActName): Choice => ({
     label,
@@ -72,7 +72,7 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   const shipping = (round: Round): Choice => {
     const ifApproved = loop.approvableRounds.includes(round.n);
     return {
-      label: `Ship round ${round.n}${ifApproved ? '' : `, although ${shortfall(round)}`}`,
+      label: `Ship round ${round.n}${round.guarded.length > 0 ? ' with its guarded changes' : ''}${ifApproved ? '' : `, although ${shortfall(round)}`}`,
       run: () =>
         ship(connection, loop.id, { draft: round.draft, ifApproved, obstacles: obstaclesOfDraft(loop, round) }),
     };
@@ -94,7 +94,10 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
     answer: [withNote('Answer the question', 'Your answer', 'answer'), show('Show the work so far', loop.round)],
     allow: [
       show('Show all of its changes', loop.round),
-      { label: 'Allow these changes', run: () => handle.allow({ draft: latest?.draft }) },
+      {
+        label: asksLast(loop) ? 'Allow this, and deliver the draft' : 'Allow these changes',
+        run: () => handle.allow({ draft: latest?.draft }),
+      },
     ],
     refuse: [withNote('Refuse them, with a note', WHAT_TO_CHANGE, 'refuse')],
     resume: [

@@ -1,9 +1,12 @@
 // The flags that several commands share. None has a default here: a loop's input is compared as it was written.
 import { text } from 'node:stream/consumers';
-import { type Command, InvalidArgumentError } from '@commander-js/extra-typings';
+import { stripVTControlCharacters } from 'node:util';
+import { type Command, InvalidArgumentError, type OptionValues } from '@commander-js/extra-typings';
 import type { ActOptions } from '../client/api.js';
 import { AGENT_SYNTAX } from '../lib/agents/registry.js';
 import { InputError } from '../lib/common/errors.js';
+import { LIMITS } from '../lib/common/limits.js';
+import { printable } from '../lib/common/text.js';
 import { EFFORTS, type StartOptions } from '../lib/spec/spec.js';
 
 type RubricFlags = Pick<StartOptions, 'rubric' | 'check' | 'setup' | 'dir' | 'sandbox'>;
@@ -59,6 +62,9 @@ export function withLoopOptions(command: Command): Command<[], LoopFlags> {
       'let the writer change these paths freely, which implies --ship-it required; repeats',
       repeated,
     )
+    .option('--allow <glob>', "an owner's leave to change these guarded paths, given in advance; repeats", repeated)
+    .option('--as <name>', "the owner who allows, or gives a note (default: git's user.email)")
+    .option('--key <file>', "an SSH key to sign that with (default: git's user.signingkey)")
     .option('--allow-failing', 'let tests that fail on the base go on failing')
     .option('--no-allow-failing', 'undo that, where it is a default')
     .option(
@@ -109,4 +115,30 @@ export async function taskOf(task: string | undefined, taskFile: string | undefi
   const typed = (await text(process.stdin)).replaceAll('\r\n', '\n').trim();
   if (typed === '') throw new InputError('"-" reads the task from standard input, which was empty.');
   return typed;
+}
+
+type NoteFlags = Partial<Record<'note' | 'noteFile', string>>;
+
+export function withNoteOptions<Args extends unknown[], Flags extends OptionValues>(
+  command: Command<Args, Flags>,
+  meaning: string,
+): Command<Args, Flags & NoteFlags> {
+  const flags = command
+    .option('--note <text>', meaning)
+    .option('--note-file <file>', 'read the note, such as a log, from a file; - is standard input');
+  return flags as Command<Args, Flags & NoteFlags>;
+}
+
+/** The flags, with the text of `--note-file` as the note. Given both, the file follows the note. */
+export async function withNote<Flags extends NoteFlags>({
+  noteFile,
+  ...flags
+}: Flags): Promise<Omit<Flags, 'noteFile'>> {
+  if (noteFile === undefined) return flags;
+  const { readText } = await import('../client/source.js');
+  const raw = noteFile === '-' ? await text(process.stdin) : await readText(noteFile, LIMITS.logBytes);
+  const log = printable(stripVTControlCharacters(raw).replace(/\r\n?/g, '\n')).trim();
+  if (log === '')
+    throw new InputError(`${noteFile === '-' ? 'Standard input' : noteFile} is empty, so there is no note.`);
+  return { ...flags, note: flags.note ? `${flags.note}\n\n${log}` : log };
 }

@@ -36,8 +36,8 @@ export async function ship(
   options: ShipOptions & Pick<Conditions, 'obstacles'>,
 ): Promise<Act> {
   const { message } = options;
-  if (message !== undefined && (!message.trim() || message.length > LIMITS.noteChars || message.includes('\0')))
-    throw new InputError(`A commit message is text of 1 to ${LIMITS.noteChars} characters.`);
+  if (message !== undefined && (!message.trim() || message.length > LIMITS.summaryChars || message.includes('\0')))
+    throw new InputError(`A commit message is text of 1 to ${LIMITS.summaryChars} characters.`);
   if (options.ifApproved) await noticeEdit(connection, id);
   const loop = await readLoop(connection, id);
   const n = options.round ?? loop.roundToShip;
@@ -195,7 +195,11 @@ export async function prepareAct(
     by: await whoAmI(connection.cwd, options.as),
     note: options.note ?? null,
   };
-  const { malformed } = readSignal(kind, { by: act.by, note: act.note });
+  if (typeof act.note === 'string' && act.note.length > LIMITS.noteChars)
+    throw new InputError(
+      `The note has ${act.note.length} characters, and the limit is ${LIMITS.noteChars}. Of a log, give the end.`,
+    );
+  const { malformed } = readSignal(kind, { by: act.by, note: act.note }, LIMITS.noteChars);
   if (malformed) throw new InputError(`In this act, ${malformed}.`);
   const isSigned = needsSignature(owners, kind) && (target !== null || kind === 'revise');
   const key = isSigned ? await signingKey(connection.cwd, options.key) : null;
@@ -254,6 +258,12 @@ export async function meantByCancel(db: Db, loop: LoopRecord): Promise<{ loop: L
   };
 }
 
+export async function assertCanCancel(db: Db, { id, pullRequest }: LoopRecord): Promise<void> {
+  const next = pullRequest ? null : await continuationOf(db, id);
+  if (next)
+    throw new InputError(`The loop ${id} goes on as ${next}. To stop that, use \`countersign cancel ${next}\`.`);
+}
+
 /** Gives the id that `named` came to mean. */
 async function recordCancel(db: Db, named: string, name: string): Promise<string> {
   const loop = await findLoop(db, named);
@@ -261,9 +271,7 @@ async function recordCancel(db: Db, named: string, name: string): Promise<string
   const id = meant?.loop.id ?? named;
   if (meant?.watch) await endWatch(db, meant.watch.url, 'cancelled', name);
   await lockLoop(db, id);
-  const next = loop?.pullRequest ? null : await continuationOf(db, id);
-  if (next)
-    throw new InputError(`The loop ${id} goes on as ${next}. To stop that, use \`countersign cancel ${next}\`.`);
+  if (loop) await assertCanCancel(db, loop);
   await noteCanceller(db, id, name);
   const now = await findLoop(db, id);
   if (now?.open) await requestCancel(db, id);

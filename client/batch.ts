@@ -12,6 +12,7 @@ import type { LoopSpec } from '../lib/spec/spec.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
 import type { BatchOptions } from './api.js';
 import type { Connection } from './connection.js';
+import { latestOfEach } from './continued.js';
 import { assertGitCanMerge } from './land.js';
 import { loopIdOf, type PreparedLoop, Preparer } from './prepare.js';
 import { readTask } from './source.js';
@@ -22,7 +23,10 @@ const PROBLEMS_SHOWN = 20;
 /** A loop of a batch, with its line in the file. */
 type Entry = PreparedLoop & { line: number };
 
-/** Checks every entry before it starts any. Resolves to their ids, in the file's order, and then that of the review of the whole. */
+/**
+ * Checks every entry before it starts any. Resolves to their ids, in the file's order, and then that of the review of the
+ * whole. An entry that has been continued has the id of the loop that goes on from it.
+ */
 export async function startBatch(connection: Connection, file: string, input: BatchOptions): Promise<string[]> {
   const { budget: asked } = parseBatchOptions(input);
   const path = resolve(connection.cwd, file);
@@ -63,7 +67,7 @@ export async function startBatch(connection: Connection, file: string, input: Ba
     connection,
     all.map((prepared) => ({ ...prepared, spec: { ...prepared.spec, batch } })),
   );
-  return ids;
+  return latestOfEach(connection, ids);
 }
 
 /** The options that say where and how the steps are judged. */

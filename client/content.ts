@@ -135,7 +135,8 @@ export async function pickDraft(
     return { draft, write, written: async () => changes, content: async () => content, patch: async () => patch };
   }
 
-  const wasStopped = prefersUnfinished && (await findWrite(db, loop.id, latest))?.ending === 'stopped';
+  const ending = prefersUnfinished && (await findWrite(db, loop.id, latest))?.ending;
+  const wasStopped = ending === 'stopped' || ending === 'asked';
   const wanted = asked ?? (wasStopped ? latest : (loop.resultRound ?? latest));
   const draft = drafts.find(({ round }) => round === wanted);
   const write = await findWrite(db, loop.id, wanted);

@@ -1,7 +1,7 @@
 import { InputError } from '../lib/common/errors.js';
 import { formatDuration } from '../lib/common/text.js';
 import { withoutExcuses } from '../lib/judging/bar.js';
-import { GIVEN_WHOLE } from '../lib/ledger/drafts.js';
+import { GIVEN_WHOLE, openQuestionOf, saveWrite, type Write } from '../lib/ledger/drafts.js';
 import { handOver } from '../lib/ledger/hand-over.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
@@ -18,6 +18,7 @@ import { parseContinueOptions } from '../lib/spec/options.js';
 import type { ContinueOptions, Source } from '../lib/spec/spec.js';
 import { reboundWarning } from '../lib/views/wording.js';
 import { hashOf } from '../lib/workspace/disk/disk.js';
+import { NO_CHANGES } from '../lib/workspace/draft.js';
 import { isDelivered } from '../workflows/loop/status.js';
 import type { ChosenRubric } from './choose-rubric.js';
 import type { Connection } from './connection.js';
@@ -52,10 +53,23 @@ export async function continueLoop(connection: Connection, id: string, input: Co
     throw new InputError(`The loop ${id} has ended as ${old.status}. Say with --note what the writer is to do next.`);
   if (note === undefined && old.reason === 'ship' && Object.values(asked).every((value) => value === undefined))
     throw new InputError(`The loop ${id} waits for \`countersign ship ${id}\`. To go on, add --note.`);
-  const firstNote = note === undefined ? null : await asOwner(connection, old, 'give a note', { note, as, key });
+  const open = await openQuestionOf(ledger, id);
+  const question = open && (round ?? open.round) === open.round ? open.question : undefined;
+  const firstNote =
+    note === undefined ? null : { ...(await asOwner(connection, old, 'give a note', { note, as, key })), question };
+  // A note is the answer. With none, the new loop asks the same.
+  const asking = question !== undefined && !firstNote ? { ending: 'asked' as const, reason: question } : null;
+  if (asking && asked.shipIt === 'off')
+    throw new InputError(
+      `The writer of ${id} has a question, and with --ship-it off nobody can be asked. Answer it with --note.`,
+    );
 
   const own = await draftOfLoop(connection, old, round);
-  const { draft, source, pullRequest, pushes, allowed } = await onPullRequest(connection, old, own, { ...asked, note });
+  const { source, pullRequest, pushes, allowed, ...start } = await onPullRequest(connection, old, own, {
+    ...asked,
+    note,
+  });
+  const draft = start.draft && asking ? endingInQuestion(start.draft, asking) : start.draft;
   const from = { ...old, spec: { ...old.spec, source } };
   const origin = await originOfLoop(connection, from, asked, cwd);
   const inherited = await inheritedRubric(ledger, old);
@@ -83,14 +97,22 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const prepared = asContinuation(assembled, old, input);
   prepared.spec.variables = rebinding?.variables ?? old.spec.variables;
   if (rebinding?.changed.length) prepared.warnings.push(reboundWarning(rebinding));
+  // Under the same rubric, what an owner has allowed in advance stands.
+  prepared.allowedBy = prepared.spec.allow && (asked.allow !== undefined || asksForRubric) ? { as, key } : undefined;
   if (lowering) prepared.warnings.push(`${by} chose to ${lowering}.`);
 
   const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote };
   await startLoops(connection, [prepared], async (db) => {
     await handOver(db, handed);
+    if (asking && !draft) await saveWrite(db, prepared.id, 1, NO_CHANGES, { ...GIVEN_WHOLE, ...asking });
     await allowFromStart(db, prepared.id, draft?.changes.files ?? [], allowed);
   });
   return prepared.id;
+}
+
+/** The answer sends such a draft back to a writer, so it need not be marked as unfinished. */
+function endingInQuestion(draft: GivenDraft, asking: Pick<Write, 'ending' | 'reason'>): GivenDraft {
+  return { ...draft, given: { ...draft.given, isUnfinished: undefined }, write: { ...draft.write, ...asking } };
 }
 
 interface Start {

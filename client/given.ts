@@ -192,7 +192,7 @@ export async function draftOfLoop(
     given,
     changes,
     bar: await barAbove(await connection.ledger(), loop),
-    // The writer's question, or its reason for giving up, belongs to the old loop. Its work stays unfinished.
+    // Work that ended in a question, or in giving up, stays unfinished.
     write: isDone || boundOf(write) ? write : { ...write, ending: 'stopped', reason: null },
     account: spec.task,
     warnings: delivery.warnings,

@@ -1,7 +1,7 @@
 import { InputError } from '../lib/common/errors.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../lib/ledger/loops.js';
-import { type FirstNote, notesOf } from '../lib/ledger/notes.js';
+import { type FirstNote, IN_ADVANCE, notesOf } from '../lib/ledger/notes.js';
 import { continuationsOf } from '../lib/ledger/relatives.js';
 import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { checkSender } from '../lib/rubric/acts/owners.js';
@@ -12,6 +12,7 @@ import { prepareAct } from './acts.js';
 import type { ActOptions } from './api.js';
 import type { Connection } from './connection.js';
 import type { PreparedLoop } from './prepare.js';
+import { registerRubric } from './register-rubric.js';
 
 // A loop that goes on from another's draft meets the same bar, unless an owner chooses a lower one.
 
@@ -61,15 +62,33 @@ export async function assertKeepsBar(connection: Connection, now: PreparedLoop):
 }
 
 /** Writers and reviewers take a note for an owner's word, so it needs what `revise` needs. So does a lower bar. */
-export async function asOwner(
+export function asOwner(
   connection: Connection,
   old: LoopRecord,
   what: string,
   options: ActOptions,
 ): Promise<FirstNote> {
-  const { owners } = await rubricAt(await connection.ledger(), old.standing.version);
-  const subject = { loopId: old.id };
-  const act = await prepareAct(connection, { kind: 'revise', target: null, subject, owners }, options);
+  return ownersAct(connection, { kind: 'revise', loopId: old.id, version: old.standing.version }, what, options);
+}
+
+/** The act that a loop's `--allow` is. The approved version's owners count, whatever the rubric's file says now. */
+export async function allowInAdvance(connection: Connection, loop: PreparedLoop): Promise<FirstNote | undefined> {
+  if (!loop.allowedBy) return undefined;
+  const { rubricVersion } = await (await connection.ledger()).transaction((db) => registerRubric(db, loop));
+  const act = { kind: 'allow', loopId: loop.id, version: rubricVersion } as const;
+  return ownersAct(connection, act, 'give --allow', { ...loop.allowedBy, note: loop.spec.allow?.join('\n') });
+}
+
+async function ownersAct(
+  connection: Connection,
+  { kind, loopId, version }: { kind: 'revise' | 'allow'; loopId: string; version: string },
+  what: string,
+  options: ActOptions,
+): Promise<FirstNote> {
+  const { owners } = await rubricAt(await connection.ledger(), version);
+  const subject = { loopId };
+  const target = kind === 'allow' ? IN_ADVANCE : null;
+  const act = await prepareAct(connection, { kind, target, subject, owners }, options);
   const { verified, refusal } = await checkSender(owners, act, subject, true);
   if (refusal) throw new InputError(`Only an owner can ${what}, and ${refusal}.`);
   return {
@@ -89,6 +108,7 @@ function loweringOptions(old: Judging, now: Judging, isSameRubric: boolean): str
     isSameRubric && !haveSameReviewers(old, now) && 'another reviewer',
     before.shipIt === 'required' && after.shipIt !== 'required' && `--ship-it ${after.shipIt}`,
     after.unprotect.some((glob) => !before.unprotect.includes(glob)) && '--unprotect',
+    (after.allow ?? []).some((glob) => !before.allow?.includes(glob)) && '--allow',
     after.allowFailing === true && !before.allowFailing && '--allow-failing',
     after.sandbox === 'off' && before.sandbox !== 'off' && '--sandbox off',
     dirOf(after) !== dirOf(before) && 'another --dir',

@@ -3,6 +3,7 @@ import { InputError } from '../lib/common/errors.js';
 import { firstLine } from '../lib/common/text.js';
 import { findCopies } from '../lib/judging/gate/copies.js';
 import type { ReviewVerdict } from '../lib/judging/verdicts/verdict.js';
+import type { FirstNote } from '../lib/ledger/notes.js';
 import { assertNoOmissions } from '../lib/rubric/parser/parse.js';
 import type { Rubric } from '../lib/rubric/rubric.js';
 import { assertCanWatch, remoteAndForgeOf } from '../lib/shipping/forges/route.js';
@@ -44,6 +45,10 @@ export interface PreparedLoop extends Pick<ChosenRubric, 'rubric' | 'rubricId' |
   pullRequest?: PullRequest | null;
   /** What its pull request has been told by earlier reviews. */
   earlierReview?: ReviewVerdict;
+  /** Who gives its `--allow`, and has yet to be shown to be an owner. */
+  allowedBy?: Pick<StartOptions, 'as' | 'key'>;
+  /** Their act, once they have been. */
+  allowing?: FirstNote;
 }
 
 /** Options as they were written. */
@@ -182,6 +187,7 @@ export class Preparer {
       if (spec.watch) assertCanWatch(forge === 'github');
     }
     await this.once(['copies', where, rubric.copy], async () => findCopies(source, rubric.copy, open.paths));
+    const { as, key, ...input } = asked;
     const inputHash = hashOf(
       // Relative paths in the options mean other files in another folder.
       [
@@ -189,7 +195,7 @@ export class Preparer {
         source.kind === 'repo' ? source.dir : '',
         asked.rubric === undefined ? null : rubricPlace.rubricFile?.path,
       ],
-      Object.entries({ ...asked, id: null }).toSorted(([a], [b]) => (a < b ? -1 : 1)),
+      Object.entries({ ...input, id: null }).toSorted(([a], [b]) => (a < b ? -1 : 1)),
       ...(draft ? [purpose, draft.given.onTopOf, draft.changes.files] : []),
       ...(request.post ? ['post'] : []),
     );
@@ -204,6 +210,7 @@ export class Preparer {
       lookedAt,
       draft,
       pullRequest: found.pullRequest,
+      allowedBy: spec.allow && { as, key },
       source: open.label,
       base,
       branches: refs ? [...refs.keys()].flatMap((ref) => /^refs\/heads\/(.+)/.exec(ref)?.[1] ?? []) : [],

@@ -20,6 +20,7 @@ import { unreachable } from '../lib/temporal/client.js';
 import { userGit } from '../lib/workspace/git/repository.js';
 import { SCHEDULE_WORKFLOW } from '../workflows/loop/names.js';
 import type { Connection } from './connection.js';
+import { allowInAdvance } from './lowering.js';
 import { Preparer } from './prepare.js';
 import { registerRubric } from './register-rubric.js';
 import { warnIfNoWorker } from './stack.js';
@@ -79,9 +80,10 @@ export async function addSchedule(
   const [ledger, client] = await Promise.all([connection.ledger(), connection.temporal()]);
   const { taskQueue } = connection.settings;
   const taken = new InputError(`There is already a schedule "${name}". Remove it first.`);
+  const allowing = await allowInAdvance(connection, { ...prepared, id: name });
   const record = await ledger.transaction(async (db) => {
     const { warning: _warning, ...registered } = await registerRubric(db, prepared);
-    const made = { name, cron, plan: { ...registered, source, ref, taskQueue } };
+    const made = { name, cron, plan: { ...registered, source, ref, taskQueue, allowing } };
     if (!(await insertSchedule(db, made))) throw taken;
     return made;
   });

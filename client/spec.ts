@@ -43,9 +43,11 @@ type Settled = Omit<
 export function specOf(options: Partial<StartOptions>): Settled {
   const { check, setup, review } = options;
   const unprotect = [options.unprotect ?? []].flat();
+  const allow = [options.allow ?? []].flat();
   const panel = parseAgents(options.reviewer);
   return {
     unprotect,
+    allow: allow.length > 0 ? allow : undefined,
     allowFailing: options.allowFailing ?? false,
     builtinOptions: { check, setup, review },
     maxRounds: options.maxRounds ?? DEFAULT_ROUNDS,
@@ -71,6 +73,7 @@ export function specOf(options: Partial<StartOptions>): Settled {
 export function optionsOf(spec: LoopSpec, rubric: Rubric): Partial<StartOptions> {
   return {
     ...(spec.unprotect.length > 0 && { unprotect: spec.unprotect }),
+    ...(spec.allow && { allow: spec.allow }),
     ...(spec.allowFailing && { allowFailing: true }),
     ...(spec.pr && { pr: true }),
     ...(spec.watch && { watch: true }),

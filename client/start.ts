@@ -10,6 +10,7 @@ import { findLanding } from '../lib/ledger/landings.js';
 import { type Db, idsOf } from '../lib/ledger/ledger.js';
 import { idsAwaitingStart } from '../lib/ledger/list-loops.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
+import { addAllowInAdvance } from '../lib/ledger/notes.js';
 import { addWorkflow, post, type Posted } from '../lib/ledger/outbox.js';
 import { waitUntilDone } from '../lib/ledger/plans.js';
 import { foundationOf } from '../lib/ledger/relatives.js';
@@ -25,7 +26,7 @@ import { assertSandbox } from '../lib/workspace/sandbox/find.js';
 import type { WorkflowToStart } from './api.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
-import { assertKeepsBar } from './lowering.js';
+import { allowInAdvance, assertKeepsBar } from './lowering.js';
 import { type Asked, type PreparedLoop, Preparer, type Request } from './prepare.js';
 import { registerRubric } from './register-rubric.js';
 import { warnIfNoWorker } from './stack.js';
@@ -93,7 +94,10 @@ export async function startLoops(connection: Connection, loops: PreparedLoop[], 
 
   const fresh: PreparedLoop[] = [];
   for (const prepared of loops) if (await isNew(ledger, prepared)) fresh.push(prepared);
-  for (const prepared of fresh) await assertKeepsBar(connection, prepared);
+  for (const prepared of fresh) {
+    await assertKeepsBar(connection, prepared);
+    prepared.allowing = await allowInAdvance(connection, prepared);
+  }
   if (temporal)
     await atOnce.map(
       fresh.filter(({ isIdRandom }) => !isIdRandom),
@@ -216,6 +220,7 @@ async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongsi
     return false;
   }
   const { id, draft } = prepared;
+  if (prepared.allowing) await addAllowInAdvance(db, id, prepared.allowing);
   if (draft) await saveWrite(db, id, 1, draft.changes, { ...draft.write, n: 0, notesHad: 0 });
   if (draft) await saveBar(db, id, draft.bar);
   if (draft?.given.loop && draft.round) await passOnNotes(db, draft.given.loop, draft.round, id);

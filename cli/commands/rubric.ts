@@ -5,7 +5,16 @@ import { DEFAULT_RUBRIC } from '../../lib/rubric/rubric.js';
 import { type BarLine, barOf } from '../../lib/views/bar.js';
 import { define, inTerminal, interruptibly } from '../define.js';
 import { EXIT } from '../exit.js';
-import { dollars, effort, repeated, sandboxMode, wholeNumber, withActOptions } from '../options.js';
+import {
+  dollars,
+  effort,
+  repeated,
+  sandboxMode,
+  wholeNumber,
+  withActOptions,
+  withNote,
+  withNoteOptions,
+} from '../options.js';
 import { editLines } from '../render/loop.js';
 import { testLines } from '../render/rubric-test.js';
 import { columns } from '../render/table.js';
@@ -103,13 +112,16 @@ export function rubricCommands(program: CommandUnknownOpts): void {
     );
 
   for (const kind of ['approve', 'reject'] as const) {
-    withActOptions(define(rubric, kind, `${kind} the pending edit, for every loop that uses the rubric`))
+    withNoteOptions(
+      withActOptions(define(rubric, kind, `${kind} the pending edit, for every loop that uses the rubric`)),
+      'why',
+    )
       .argument('[file]')
       .option('--version <hash>', 'only if the edit is this version, as `rubric diff` showed it')
       .option('--against <hash>', 'only if the approved version is still this one')
-      .option('--note <text>', 'why')
       .action(
-        inTerminal(async (terminal, file = DEFAULT_RUBRIC, options) => {
+        inTerminal(async (terminal, file = DEFAULT_RUBRIC, flags) => {
+          const options = await withNote(flags);
           const handle = (await terminal.library()).rubric(file);
           const { pending } = await handle.status();
           // What is printed is what is decided on, even if the file changes again meanwhile.

@@ -3,7 +3,17 @@ import { plural } from '../../lib/common/text.js';
 import { formatUsd } from '../../lib/views/wording.js';
 import { define, inTerminal, interruptibly } from '../define.js';
 import { EXIT } from '../exit.js';
-import { dollars, effort, sandboxMode, taskOf, wholeNumber, withLoopOptions, withRunOptions } from '../options.js';
+import {
+  dollars,
+  effort,
+  sandboxMode,
+  taskOf,
+  wholeNumber,
+  withLoopOptions,
+  withNote,
+  withNoteOptions,
+  withRunOptions,
+} from '../options.js';
 
 const ID = 'name the loop; the same id and input attaches to it';
 const DETACH = 'return at once';
@@ -46,12 +56,9 @@ export function startCommands(program: CommandUnknownOpts): void {
 
   const goOn = withLoopOptions(define(program, 'continue', 'give a loop more rounds, or ask it for more'));
   for (const option of goOn.options) option.description = option.description.replace(/ \(default: .*\)$/, '');
-  goOn
+  withNoteOptions(goOn, 'a hint, an answer, or what else to do')
     .addHelpText('after', '\nAn option that you leave out stays as the old loop had it.')
     .argument('<id>')
-    .option('--note <text>', 'a hint, or what else to do')
-    .option('--as <name>', "who gives the note, or lowers the bar (default: git's user.email)")
-    .option('--key <file>', "an SSH key to sign that with (default: git's user.signingkey)")
     .option(
       '--round <n>',
       'the round to go on from (default: the delivered one, unfinished work, or the best)',
@@ -62,7 +69,7 @@ export function startCommands(program: CommandUnknownOpts): void {
     .option('--detach', DETACH)
     .action(
       inTerminal(async (terminal, old, { detach, ...options }) => {
-        const { id } = await (await terminal.library()).get(old).continue(options);
+        const { id } = await (await terminal.library()).get(old).continue(await withNote(options));
         return (await import('../attend.js')).afterStart(terminal, id, detach);
       }),
     );

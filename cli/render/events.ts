@@ -11,6 +11,7 @@ import {
   type Round,
 } from '../../lib/views/loop.js';
 import { describeDelay, formatUsd, placedText, redBaseNote, STATE_WORDS, timeSince } from '../../lib/views/wording.js';
+import { failingLines } from '../../lib/views/rounds.js';
 import type { StepName } from '../../workflows/loop/decide.js';
 import type { Judge } from '../../workflows/loop/state.js';
 import { describeStatus } from '../../workflows/loop/status.js';
@@ -70,12 +71,16 @@ export function eventLines(event: LoopEvent, loop: Loop, isLive: boolean): Line[
     case 'verdict': {
       const round = loop.rounds.find(({ n }) => n === event.round);
       const said = `${event.judge} ${event.passed ? 'passed' : 'did not pass'}`;
-      const regressed = event.judge === 'gate' && round?.regressed ? ', a regression' : '';
-      const spend = event.spentUsd > 0 ? `, ${formatUsd(event.spentUsd)} so far` : '';
+      const remarks = [
+        // Where every check has to pass, a score says no more than the verdict.
+        !event.summary.endsWith(', threshold 100') && event.summary,
+        event.judge === 'gate' && round?.regressed && 'a regression',
+        event.spentUsd > 0 && `${formatUsd(event.spentUsd)} so far`,
+      ].filter(Boolean);
       const head = line(
         `${who(event.round)}: `,
         [event.passed ? 'green' : 'red', said],
-        ` (${event.summary}${regressed}${spend})`,
+        remarks.length > 0 ? ` (${remarks.join(', ')})` : '',
       );
       const failing =
         event.round === 0 && event.judge === 'gate' ? loop.base.checks.filter(({ passed }) => !passed) : [];
@@ -113,8 +118,12 @@ function redCheckLines({ name, problem, hidden, tests, failedTests, lastLines }:
       firstLine(message ? `${id}: ${message}` : id, 200),
     ]),
     ...(more > 0 ? [`${indent}  … and ${more} more`] : []),
-    ...lastLines.map((text): Line => [`${indent}  `, ['dim', `| ${text}`]]),
+    ...outputLines(lastLines, indent),
   ];
+}
+
+function outputLines(lines: string[], indent: string): Line[] {
+  return lines.map((text): Line => [`${indent}  `, ['dim', `| ${text}`]]);
 }
 
 /** What a round did to the tests. */
@@ -139,18 +148,19 @@ export function findingLines(round: Round, indent: string, judge?: Judge): Line[
   ];
   const findings = round.findings.filter(ofJudge);
   const others = [
-    ...findings.filter((finding) => !isDismissible(finding)).map(lineOf),
-    ...(ofJudge({ kind: 'item' }) ? setAside(round) : []).map((text): Line => [
-      indent,
-      ['dim', `· ${firstLine(text, 300)}`],
+    ...findings
+      .filter((finding) => !isDismissible(finding))
+      .map((finding) => [lineOf(finding), ...outputLines(failingLines(round, finding), indent)]),
+    ...(ofJudge({ kind: 'item' }) ? setAside(round) : []).map((text): Line[] => [
+      [indent, ['dim', `· ${firstLine(text, 300)}`]],
     ]),
     ...round.fixed
       .filter(ofJudge)
-      .map(({ text }): Line => [indent, ['green', '✓ fixed: '], ['dim', firstLine(text, 100)]]),
+      .map(({ text }): Line[] => [[indent, ['green', '✓ fixed: '], ['dim', firstLine(text, 100)]]]),
   ];
   const more = others.length > FINDINGS_SHOWN ? [`${indent}… and ${others.length - FINDINGS_SHOWN} more`] : [];
   // A hundred failing tests may have one cause. Each finding of a reviewer has its own.
-  return [...findings.filter(isDismissible).map(lineOf), ...others.slice(0, FINDINGS_SHOWN), ...more];
+  return [...findings.filter(isDismissible).map(lineOf), ...others.slice(0, FINDINGS_SHOWN).flat(), ...more];
 }
 
 function setAside({ items, dismissed, withdrawn }: Round): string[] {

@@ -1,9 +1,8 @@
-import { relative } from 'node:path';
 import type { RubricEdit } from '../../client/api.js';
-import { firstLine, formatDuration, plural, shellQuote, short } from '../../lib/common/text.js';
+import { firstLine, formatDuration, gistOf, plural, short } from '../../lib/common/text.js';
 import {
+  asksLast,
   asksQuestion,
-  can,
   type LogEntry,
   type Loop,
   type Round,
@@ -16,16 +15,15 @@ import {
   deliveryText,
   describeLoop,
   formatUsd,
-  hintsFor,
   placedText,
   shortfall,
   targetText,
   watchText,
 } from '../../lib/views/wording.js';
-import { type ActionName, commandFor } from '../../workflows/loop/actions.js';
 import type { Status } from '../../workflows/loop/status.js';
 import type { Line, Style } from '../terminal.js';
 import { activityText, actLine, findingLines, testLines } from './events.js';
+import { nextCommands } from './next.js';
 
 export const STATUS_STYLES: Record<Status, Style> = {
   running: 'cyan',
@@ -73,7 +71,7 @@ export function outcomeLines(loop: Loop): Line[] {
     ],
     ...indented(activityText(loop)),
     ...(loop.step?.action ? [[['dim', `  ${loop.step.action}`]] satisfies Line] : []),
-    ...indented(loop.detail),
+    ...indented(asksQuestion(loop) ? null : loop.detail),
     ...requestLines(loop),
     ...indented(deliveryText(loop)),
     ...pullRequestLines(loop),
@@ -82,9 +80,10 @@ export function outcomeLines(loop: Loop): Line[] {
     ...(shipper ? [['  ', ...actLine(shipper)]] : []),
     ...indented(loop.cancelledBy && `${loop.continuedBy ? 'continue' : 'cancel'} by ${loop.cancelledBy.name}`),
     ...section(`The writer's summary of round ${offered?.n}, in its own words`, indented(summaryToShow(loop, offered))),
+    ...section('Retired tests', !loop.request && showsRetired(loop) ? retiredLines(offered) : []),
     ...section(
-      'Retired tests',
-      loop.reason === 'ship' || loop.status === 'approved' || loop.reason === 'retired' ? retiredLines(offered) : [],
+      'Guarded changes, which shipping this draft would allow',
+      loop.request || !loop.open ? [] : (offered?.guarded ?? []).slice(0, 20).map((path) => `  ${path}`),
     ),
     ...section(
       'Dropped from the draft',
@@ -100,16 +99,36 @@ export function outcomeLines(loop: Loop): Line[] {
       'Smaller tasks',
       loop.split.map(({ task }, i) => `  ${i + 1}. ${task.split('\n', 1)[0]}`),
     ),
-    ...section(
-      'Not covered',
-      loop.status === 'running' || loop.status === 'cancelled' ? [] : loop.notCovered.map((text) => `  ${text}`),
-    ),
+    ...section('Not covered', showsCaveats(loop) ? loop.notCovered.map((text) => `  ${text}`) : []),
     ...section(`The story so far (${formatUsd(totalCostOf(loop.story))} in all)`, loop.story.flatMap(chainLines)),
     ...section(
       'Next',
       nextCommands(loop).map((command) => [['cyan', `  ${command}`]]),
     ),
     ...(loop.url ? ['', [['dim', 'In the Temporal UI: '], loop.url] satisfies Line] : []),
+  ];
+}
+
+function showsRetired({ status, reason }: Loop): boolean {
+  return reason === 'ship' || reason === 'retired' || status === 'approved';
+}
+
+/** They say what a pass does not show, so they wait until there is a verdict. */
+export function showsCaveats(loop: Loop): boolean {
+  return loop.status !== 'running' && loop.status !== 'cancelled' && (!loop.request || asksLast(loop));
+}
+
+/** What has come of one act among several. */
+export function deliveredLines(loop: Loop): Line[] {
+  const result = loop.rounds.find(({ n }) => n === loop.resultRound);
+  return [
+    ['  ', [STATUS_STYLES[loop.status], describeLoop(loop)]],
+    ...indented(loop.detail),
+    ...indented(deliveryText(loop)),
+    ...(loop.status === 'overridden' && result
+      ? [`  It is overridden because ${shortfall(result)}.`, ...obstaclesOf(result).flatMap(indented)]
+      : []),
+    ...pullRequestLines(loop),
   ];
 }
 
@@ -135,15 +154,18 @@ const REQUEST_DIFF_LINES = 200;
 const RETIRED_SHOWN = 20;
 const ACTS_SHOWN = 20;
 
-/** The question that a loop waits on, or the guarded changes and why its writer made them. */
-export function requestLines({ id, request, requestDiff }: Loop): Line[] {
+/** All that a loop asks: its question, or its guarded changes and retired tests, with its writer's reason. */
+export function requestLines(loop: Loop, whose = ''): Line[] {
+  const { id, request, requestDiff } = loop;
   if (!request) return [];
-  if (asksQuestion({ request })) return section("The writer's question", indented(request.reason));
+  if (asksQuestion(loop)) return section(`The writer's question${whose}`, indented(request.reason));
   const diff = diffLines(requestDiff ?? '');
   const rest = diff.length - REQUEST_DIFF_LINES;
   const cut: Line[] = rest > 0 ? [[['yellow', `… and ${plural(rest, 'more line')}: countersign diff ${id}`]]] : [];
+  const ranWith: Line[] = asksLast(loop) ? [[['dim', 'The checks ran with these changes.']]] : [];
   return [
-    ...section('Guarded changes', [...diff.slice(0, REQUEST_DIFF_LINES), ...cut]),
+    ...section(`Guarded changes${whose}`, [...ranWith, ...diff.slice(0, REQUEST_DIFF_LINES), ...cut]),
+    ...section('Retired tests', asksLast(loop) ? retiredLines(loop.rounds.at(-1)) : []),
     ...section("The writer's reason, in its own words", indented(request.reason || '(none given)')),
   ];
 }
@@ -156,7 +178,9 @@ function retiredLines(round: Round | undefined): Line[] {
 }
 
 export function statusLines(loop: Loop): Line[] {
-  const score = loop.base.score === null ? '' : `, score ${loop.base.score}`;
+  const score = hasScore({ ...loop.base, threshold: loop.rounds[0]?.threshold ?? 100 })
+    ? `, score ${loop.base.score}`
+    : '';
   return [
     [['bold', loop.title]],
     [['dim', `${loop.source}, under ${loop.rubric.label} (${short(loop.rubric.version)})`]],
@@ -187,8 +211,15 @@ export function statusLines(loop: Loop): Line[] {
 
 function actLines({ acts }: Loop): Line[] {
   const earlier = acts.length - ACTS_SHOWN;
-  const lines = acts.slice(-ACTS_SHOWN).map((act): Line => ['  ', ...actLine(act), act.note ? ` (${act.note})` : '']);
+  const lines = acts
+    .slice(-ACTS_SHOWN)
+    .map((act): Line => ['  ', ...actLine(act), act.note ? ` (${gistOf(act.note)})` : '']);
   return earlier > 0 ? [`  … ${plural(earlier, 'earlier act')}, which --json lists`, ...lines] : lines;
+}
+
+/** Where every check has to pass, a score says no more than the verdict. */
+function hasScore({ score, threshold }: Pick<Round, 'score' | 'threshold'>): boolean {
+  return score !== null && threshold < 100;
 }
 
 function roundLines(round: Round, summary: string | null): Line[] {
@@ -197,7 +228,8 @@ function roundLines(round: Round, summary: string | null): Line[] {
   const facts = [
     `draft ${short(round.draft)}`,
     round.gate && `gate ${round.gate}`,
-    round.score !== null && `score ${round.score}${round.regressed ? ' (a regression)' : ''}`,
+    hasScore(round) && `score ${round.score}`,
+    round.regressed && 'a regression',
     ...round.checks.map(({ name, metric }) => metric && `${name} ${metric.value ?? 'not measured'}`),
     round.items.length > 0 && `items ${met(round.items)}`,
     round.policy && `policy: ${round.policy.decision}`,
@@ -208,102 +240,6 @@ function roundLines(round: Round, summary: string | null): Line[] {
     ...testLines(round, '  '),
     ...findingLines(round, '  '),
   ];
-}
-
-function nearby(path: string): string {
-  const near = relative('.', path);
-  return shellQuote(near.startsWith('..') ? path : near || '.');
-}
-
-/** What a person would type next. */
-function nextCommands(loop: Loop): string[] {
-  const on = (command: string, rest = ''): string => `countersign ${command} ${loop.id}${rest}`;
-  const latest = (loop.pr && loop.story.findLast(({ status }) => status !== 'cancelled')?.id) || loop.id;
-  if (loop.continuedBy)
-    return [`countersign status ${latest === loop.id ? loop.continuedBy : latest}  # it goes on there`];
-  if (loop.pr && loop.commit) return loop.hasWriter || loop.watch ? nextOnPullRequest(loop) : [on('report')];
-  if (loop.branch) {
-    const isLocal = loop.source.startsWith('/');
-    const git = isLocal && nearby(loop.source) !== '.' ? `git -C ${nearby(loop.source)}` : 'git';
-    const result = (loop.landed && loop.commit) || loop.branch;
-    return [
-      isLocal ? `${git} show ${result}` : `git fetch ${shellQuote(loop.source)} ${result}`,
-      on('report'),
-      ...(loop.landed ? [] : [on('land', '  # to merge it, with the checks run again')]),
-      on('continue', ' --note "…"  # to ask for more'),
-    ];
-  }
-  if (loop.output !== null) return [on('export', ' DIR')];
-  if (loop.status === 'approved' || loop.status === 'overridden')
-    return [on('report'), ...(loop.commit && loop.builtOn?.length ? [on('land')] : [])];
-  if (loop.status === 'running' || loop.reason === 'limit') return [on('wait')];
-  if (loop.status === 'escalated' && !loop.hasWriter)
-    return [
-      on('continue', '  # has a writer mend it'),
-      ...(can(loop, 'dismiss') ? commandsFor(loop, 'dismiss') : []),
-      on('log'),
-    ];
-  if (!loop.open && loop.status !== 'escalated') return loop.status === 'failed' ? [on('log')] : [];
-
-  const actions = loop.actions.flatMap(({ name }) => commandsFor(loop, name));
-  const isEscalated = loop.status === 'escalated';
-  return [
-    ...toRead(loop).map((command) => `countersign ${command}`),
-    ...actions,
-    ...(isEscalated && loop.split.length > 0 ? [on('split', ' > tasks.yaml')] : []),
-    ...(isEscalated || loop.reason === 'base'
-      ? hintsFor(loop).map(({ flag, why }) => on('continue', ` ${flag}  # ${why}`))
-      : []),
-  ];
-}
-
-function nextOnPullRequest({ id, watch, prProblem }: Loop): string[] {
-  if (watch?.state === 'merged' || watch?.state === 'closed') return [];
-  const more = `countersign continue ${id} --note "…"  # to ask for more`;
-  if (watch?.state === 'open') return [more, `countersign cancel ${id}  # stops the watch`];
-  if (prProblem !== null)
-    return [`countersign pr ${id}  # tries again`, `countersign pr ${id} --refresh  # if its branch has moved`];
-  return [more, `countersign pr ${id} --refresh  # once its branch or its target has moved`];
-}
-
-/** What to look at before acting. */
-function toRead({ id, status, reason, rounds, round, resultRound }: Loop): string[] {
-  const hasDraft = rounds.some(({ files }) => files.length > 0);
-  if (reason === 'error' || reason === 'base') return [`log ${id}`];
-  if (reason === 'evidence') return [`export ${id} DIR`];
-  if (reason === 'ship' || reason === 'permission') return hasDraft ? [`diff ${id}`] : [];
-  if (status !== 'escalated') return [];
-  const leftBehind = reason === 'gave-up' && resultRound !== null && rounds.at(-1)?.gate === null;
-  return [
-    `${hasDraft ? 'diff' : 'log'} ${id}`,
-    ...(leftBehind ? [`diff ${id} --round ${round}  # what the writer left`] : []),
-  ];
-}
-
-function commandsFor(loop: Loop, name: ActionName): string[] {
-  const { id, status, reason } = loop;
-  const command = commandFor(name, id).replace('TEXT', name === 'answer' ? '"your answer"' : '"…"');
-  switch (name) {
-    case 'decide-edit':
-      return ['diff', 'approve', 'reject'].map((act) => `countersign rubric ${act} ${nearby(loop.rubric.path ?? '')}`);
-    case 'resume':
-      return [`${command}  # has the writer go on`];
-    case 'note':
-      return [reason === 'base' ? `${command}  # if the task is to make them pass` : command];
-    case 'dismiss':
-      return [`${command}  # if a finding is wrong`];
-    case 'retry-gate':
-      return [`${command}  # if the gate failed by chance`];
-    case 'continue':
-      return [status === 'escalated' ? `${command}  # more rounds, with a hint` : command];
-    // Where the loop asks for something else, these two are possible, and hardly what is wanted.
-    case 'ship':
-      return status === 'escalated' || reason === 'ship' || reason === 'evidence' ? [command] : [];
-    case 'cancel':
-      return reason === 'broken' || reason === 'base' || (reason === 'permission' && !loop.hasWriter) ? [command] : [];
-    default:
-      return [command];
-  }
 }
 
 const STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan', d: 'bold' };

@@ -159,6 +159,8 @@ export interface PathRules {
   writable: string[] | null;
   /** Globs that an owner has opened. */
   opened: string[];
+  /** Globs of guarded paths that an owner has allowed in advance. */
+  allowed: string[];
   /** The guarded files that the base has near its top, as examples. */
   guarded: string[];
 }
@@ -218,9 +220,14 @@ export interface DraftFacts {
   stillFailing: string[];
   doubts: string[];
   dropped: Dropped[];
-  /** Changed paths that an owner has opened, and guarded ones that a person has allowed. */
+  /** Changed paths that an owner has opened. */
   opened: string[];
+  /** Changed paths that are guarded: a person has yet to be asked, has allowed this content, or has allowed any. */
+  guarded: string[];
   allowed: string[];
+  allowedInAdvance: string[];
+  /** Those that the workspace has as the base does. */
+  heldBack?: string[];
   binaryFiles: string[];
 }
 

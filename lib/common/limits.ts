@@ -7,7 +7,11 @@ export const LIMITS = {
   /** How often one loop asks a person for permission. */
   requests: 3,
   taskBytes: 256 * KIB,
-  noteChars: 4000,
+  /** It can hold a log. A bare signal's is shorter, since it stands in a workflow's history. */
+  noteChars: 256 * KIB,
+  signalNoteChars: 4000,
+  /** Of a writer's last words, and of a commit's message. */
+  summaryChars: 4000,
   rubricBytes: 256 * KIB,
   rubricFilesBytes: 20 * MIB,
   rubricItems: 200,

@@ -1,3 +1,5 @@
+import { LIMITS } from './limits.js';
+
 export function firstLine(text: string, maxChars = 100): string {
   const line = Array.from(text.trim().split(/\r?\n/, 1)[0] ?? '');
   return line.length > maxChars ? `${line.slice(0, maxChars - 1).join('')}…` : line.join('');
@@ -9,6 +11,13 @@ export function clip(text: string, maxChars: number): string {
   const head = text.slice(0, Math.floor(maxChars / 3)).replace(/[\uD800-\uDBFF]$/, '');
   const tail = text.slice(head.length - maxChars).replace(/^[\uDC00-\uDFFF]/, '');
   return `${head}\n[… ${text.length - head.length - tail.length} characters left out …]\n${tail}`;
+}
+
+/** A note in full or, where it is as long as a log, its first line. */
+export function gistOf(note: string): string {
+  return note.length <= LIMITS.summaryChars
+    ? note
+    : `${firstLine(note, 200)} (a note of ${plural(note.split('\n').length, 'line')})`;
 }
 
 export function plural(count: number, noun: string): string {

@@ -10,6 +10,8 @@ import { type Answer, isUnproven, type ItemVerdict } from './verdicts/verdict.js
 export interface Panelist {
   /** The agent, as it was named. */
   name: string;
+  /** Whether a program runs in its workspace, and so could load settings from there. */
+  isProgram: boolean;
   ask(request: ReviewRequest, workspace: Workspace): Promise<Answer>;
   /** Runs `work`, or returns the result that an earlier attempt stored under that name. */
   once(role: ReviewRequest['role'], name: string, work: () => Promise<Answer>): Promise<Answer>;

@@ -9,8 +9,10 @@ import type { Harness } from './gate/harness.js';
 import { partsOf } from './parts.js';
 import { testFilesAmong } from './paths/kinds.js';
 import {
+  ALREADY_DONE,
   EVIDENCE_FOLDER,
   type EvidenceFile,
+  guardedIn,
   retiredBy,
   shownBy,
   stillFailingIn,
@@ -35,8 +37,17 @@ const WHOLE_REQUEST: Item = {
   heading: null,
 };
 
+const NEEDS_NO_CHANGE: Item = {
+  id: ALREADY_DONE,
+  text: 'The writer has changed nothing. The files as they stand already do every part of the task, and you have seen where.',
+  nit: false,
+  heading: null,
+};
+
 export interface DraftToReview {
   changes: Changes;
+  /** Set where it is the base, as a writer has handed it in. */
+  isClaimedDone?: boolean;
   /** What was left out of it, which the reviewer is told. */
   dropped?: Dropped[];
   verdicts: Verdicts;
@@ -68,6 +79,8 @@ export async function reviewRequests(
   const testFiles = new Set(testFilesAmong(kinds));
   const tests = only(changes, ({ path }) => testFiles.has(path));
   const testDiff = retired.length > 0 ? (await showWork(harness, tests)).text : '';
+  const guarded = guardedIn(verdicts.gate);
+  const allowed = [...kinds].flatMap(([path, { kind }]) => (kind === 'guarded' && !guarded.includes(path) ? path : []));
   const whole: ReviewRequest = {
     ...subjectOf(task, spec.source),
     role: policy ? 'policy' : 'reviewer',
@@ -75,6 +88,7 @@ export async function reviewRequests(
     items: policy?.rules ?? [
       ...rubric.items,
       ...(retired.length > 0 ? [RETIRED_TESTS] : []),
+      ...(draft.isClaimedDone ? [NEEDS_NO_CHANGE] : []),
       ...(harness.bar.isWholePlan ? [WHOLE_REQUEST] : []),
     ],
     work: work.text,
@@ -94,7 +108,9 @@ export async function reviewRequests(
       doubts: (verdicts.gate?.doubts ?? []).map(({ text }) => text),
       dropped: draft.dropped ?? [],
       opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && harness.paths.isOpened(path)),
-      allowed: [...kinds].filter(([, { kind }]) => kind === 'guarded').map(([path]) => path),
+      guarded,
+      allowed: allowed.filter((path) => !harness.paths.isAllowed(path)),
+      allowedInAdvance: allowed.filter((path) => harness.paths.isAllowed(path)),
       binaryFiles: work.binaryFiles,
     },
     evidence: policy ? [] : evidence,

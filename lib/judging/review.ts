@@ -1,6 +1,6 @@
 import type { ReviewRequest } from '../agents/agent.js';
 import { LIMITS } from '../common/limits.js';
-import type { Changes } from '../workspace/draft.js';
+import { type Changes, only } from '../workspace/draft.js';
 import { closeFindings } from './close-findings.js';
 import type { Harness, Log } from './gate/harness.js';
 import { describeRun } from './gate/run.js';
@@ -118,13 +118,16 @@ async function askInWorkspace(
 ): Promise<Answer> {
   const { disk, base, confinement } = harness;
   const isPolicy = request.role === 'policy';
+  const { facts } = request;
+  // Settings that nobody has read could steer a reviewer's program, or run with its keys.
+  const heldBack = facts && panelist.isProgram ? [...facts.guarded, ...facts.allowedInAdvance] : [];
   const said = await disk.withWorkspace(isPolicy ? await disk.emptyTemplate() : base.template, async (workspace) => {
     if (!isPolicy) {
-      await workspace.apply(changes);
+      await workspace.apply(only(changes, ({ path }) => !heldBack.includes(path)));
       await workspace.put(request.workPath, Buffer.from(request.work));
       for (const { name, content } of request.evidence) await workspace.put(`${request.evidenceDir}/${name}`, content);
     }
-    return panelist.ask(request, workspace);
+    return panelist.ask({ ...request, facts: facts && { ...facts, heldBack } }, workspace);
   });
   const answer = redacted(said, confinement.redact);
   return isPolicy ? answer : answerWithPlaces(harness, changes, answer);

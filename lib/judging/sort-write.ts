@@ -12,12 +12,14 @@ import {
 } from '../workspace/draft.js';
 import { KEY_WITHHELD } from '../workspace/drafts/leaked-key.js';
 import { afterRoundTrip, convertibleOf } from '../workspace/git/convert-draft.js';
+import { isAttributesFile } from '../workspace/git/converter.js';
 import type { Harness } from './gate/harness.js';
+import { setupInputOf } from './gate/setup.js';
 
 // Decides which of a writer's changes are kept, dropped or put to a person.
 
-/** A guarded change that no person has allowed yet. */
-interface Unseen {
+/** A change to a guarded path, and why that is guarded. */
+export interface Guarded {
   path: string;
   reason: string;
 }
@@ -25,16 +27,17 @@ interface Unseen {
 export interface SortedWrite {
   kept: Changes;
   dropped: Dropped[];
-  /** Guarded changes among `kept`. Nothing of the write may be run before a person has seen them. */
-  unseen: Unseen[];
+  /** Guarded changes among `kept` that no person has allowed. No draft that has any is delivered. */
+  unseen: Guarded[];
+  /** Those of them that would run outside the sandbox's bounds. They are asked about before any check, and the rest last. */
+  asksFirst: Guarded[];
+  /** Guarded changes that only `--allow` covers. */
+  allowedInAdvance: Guarded[];
 }
 
-/** Takes out of a write what the writer may not change, and finds what a person has to see first. */
-export function sortWrite(
-  { paths, base, bar }: Harness,
-  write: Changes,
-  { allowed, whyNotAsk }: Permissions,
-): SortedWrite {
+/** Takes out of a write what the writer may not change, and finds what a person has to allow. */
+export function sortWrite(harness: Harness, write: Changes, { allowed, whyNotAsk }: Permissions): SortedWrite {
+  const { paths, base, bar } = harness;
   const kinds = new Map(paths.kindsOf(write));
   // What was guarded for its use stays so, whatever the writer has made of it since.
   for (const { path } of allowed)
@@ -42,7 +45,8 @@ export function sortWrite(
       kinds.set(path, { kind: 'guarded', reason: 'a person has allowed other content for it' });
   for (const path of bar.sortedElsewhere) kinds.delete(path);
   const dropped: Dropped[] = [];
-  const unseen: Unseen[] = [];
+  const unseen: Guarded[] = [];
+  const allowedInAdvance: Guarded[] = [];
   const deleted = write.files.filter(({ path, file }) => !file && kinds.get(path)?.kind !== 'locked');
   const deletedBlobs = new Set(deleted.map(({ path }) => base.files.get(path)?.blob));
   // A file whose name is not UTF-8 cannot be read, so any deleted file may have been moved to it.
@@ -63,16 +67,33 @@ export function sortWrite(
       dropped.push({ path, reason: kind.reason, canBeOpened: kind.canBeOpened, ...(mayBeMoved(change) && halfMoved) });
     }
     if (kind?.kind !== 'guarded' || allowed.some((one) => isSameChange(one, change))) continue;
-    if (whyNotAsk === null) unseen.push({ path, reason: kind.reason });
+    if (paths.isAllowed(path)) allowedInAdvance.push({ path, reason: kind.reason });
+    else if (whyNotAsk === null) unseen.push({ path, reason: kind.reason });
     else dropped.push({ path, reason: `${kind.reason}, and ${whyNotAsk}`, canBeOpened: true, blocking: true });
   }
   const gone = new Set(dropped.map(({ path }) => path));
-  return { kept: only(write, ({ path }) => !gone.has(path)), dropped, unseen };
+  const kept = only(write, ({ path }) => !gone.has(path));
+  return { kept, dropped, unseen, asksFirst: askingFirst(harness, kept, unseen), allowedInAdvance };
 }
 
-/** The part of a write that may be run: without what is dropped, and without what no person has seen. */
-export function runnablePart({ kept, unseen }: SortedWrite): Changes {
-  return only(kept, ({ path }) => !unseen.some((one) => one.path === path));
+/** A writer's shell already runs whatever a check could. But `setup` has the network and tokens, and git's filters have no sandbox. */
+function askingFirst(harness: Harness, kept: Changes, unseen: Guarded[]): Guarded[] {
+  if (unseen.length === 0) return [];
+  const { rubric, spec } = harness;
+  const forSetup = new Set(rubric.setup === null ? [] : setupInputOf(harness, kept).files.map(({ path }) => path));
+  const hasFilters = spec.source.kind === 'repo' && Boolean(spec.source.conversions?.filters.length);
+  return unseen.filter(({ path }) => forSetup.has(path) || (hasFilters && isAttributesFile(path)));
+}
+
+/** The changes to these paths. */
+export function changesTo(guarded: Guarded[], changes: Changes): Changes {
+  const paths = new Set(guarded.map(({ path }) => path));
+  return only(changes, ({ path }) => paths.has(path));
+}
+
+/** The part of a write that may be run: without what is dropped, and without what a person has to see first. */
+export function runnablePart({ kept, asksFirst }: SortedWrite): Changes {
+  return only(kept, ({ path }) => !asksFirst.some((one) => one.path === path));
 }
 
 /** In a review, any dropped change blocks, because approval covers the author's whole change. */

@@ -148,6 +148,9 @@ export async function settleAct(db: Db, act: StoredAct, arrival: string | null, 
     await addEvent(db, act.loopId, { kind: 'act', act: act.kind, id: act.id, by: act.by, accepted, reason });
 }
 
+/** A `ship`, or an `allow` that has confirmed retired tests too. */
+const SHIPS = sql<boolean>`(kind = 'ship' OR change->>'kind' = 'shipped')`;
+
 /** The accepted `retry`s and `ship`s of a loop, oldest first. */
 export function retriesAndShipsOf(
   db: Db,
@@ -158,7 +161,7 @@ export function retriesAndShipsOf(
     .select(['target', 'change as transition'])
     .where('loopId', '=', loopId)
     .where('accepted', '=', TRUE)
-    .where('kind', 'in', ['retry', 'ship'])
+    .where((eb) => eb('kind', '=', 'retry').or(SHIPS))
     .orderBy('seq')
     .execute();
 }
@@ -188,7 +191,8 @@ export async function limitShipsToApproval(
   await db
     .updateTable('acts')
     .set({ conditions: json({ ifApproved: true }) })
-    .where((eb) => eb.and({ ...key, kind: 'ship' }))
+    .where((eb) => eb.and(key))
+    .where('kind', 'in', ['ship', 'allow'])
     .execute();
 }
 
@@ -202,19 +206,19 @@ export async function lapseShipsUnlessOf(
   const lapsed = await db
     .updateTable('acts')
     .set({ accepted: false, reason })
-    .where((eb) => eb.and({ loopId, kind: 'ship', accepted: true }))
+    .where((eb) => eb.and({ loopId, accepted: true }).and(SHIPS))
     .where('target', 'is distinct from', approved)
     .where(sql<boolean>`(conditions->>'ifApproved')::boolean`)
-    .returning(['id', 'by'])
+    .returning(['id', 'by', 'kind as act'])
     .execute();
-  for (const act of lapsed) await addEvent(db, loopId, { kind: 'act', act: 'ship', ...act, accepted: false, reason });
+  for (const act of lapsed) await addEvent(db, loopId, { kind: 'act', ...act, accepted: false, reason });
 }
 
 /** Whether a `ship` was accepted, and later taken back. */
 export async function hasLapsedShip(db: Db, loopId: string): Promise<boolean> {
   return (
-    (await actsWhere(db, (eb) => eb.and({ loopId, kind: 'ship', accepted: false }).and('change', 'is not', null)))
-      .length > 0
+    (await actsWhere(db, (eb) => eb.and({ loopId, accepted: false }).and(SHIPS).and('change', 'is not', null))).length >
+    0
   );
 }
 
@@ -273,7 +277,7 @@ export function actsOfRubric(db: Db, rubricId: string): Promise<Act[]> {
 
 /** The accepted `ship` that covers a draft. */
 export async function shipOf(db: Db, loopId: string, draft: string): Promise<Act | null> {
-  const ships = await shown(db, (eb) => eb.and({ loopId, kind: 'ship', accepted: true }));
+  const ships = await shown(db, (eb) => eb.and({ loopId, accepted: true }).and(SHIPS));
   return ships.findLast(({ target }) => target === draft || target === null) ?? null;
 }
 

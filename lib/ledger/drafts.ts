@@ -139,6 +139,12 @@ export async function reasonForGivingUp(db: Db, loopId: string): Promise<string 
   return writes.find(({ ending, answer }) => ending === 'gave-up' && answer === null)?.reason ?? null;
 }
 
+/** The question that the writer's last write ends in, unless an owner has answered it. */
+export async function openQuestionOf(db: Db, loopId: string): Promise<{ round: number; question: string } | null> {
+  const [round, write] = [...(await latestWrites(db, loopId))].at(-1) ?? [];
+  return round && write?.ending === 'asked' && write.answer === null ? { round, question: write.reason ?? '' } : null;
+}
+
 /** The writer's questions and its reasons for giving up, where an owner has answered them, oldest first. */
 export function exchangesOf(
   db: Db,

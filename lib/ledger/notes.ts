@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { ActRequest } from '../../workflows/loop/signals.js';
 import type { Transition } from '../../workflows/loop/state.js';
 import type { Note } from '../views/loop.js';
 import { insertAct, settleAct } from './acts.js';
@@ -14,23 +15,25 @@ export interface StoredNote extends Note {
   at: Date;
   /** `noted` is one that came while the loop ran, or that it began with. */
   kind: Transition['kind'];
+  question?: FirstNote['question'];
 }
 
 /** Oldest first. */
 export async function notesOf(db: Db, loopId: string): Promise<StoredNote[]> {
   const acts = await db
     .selectFrom('acts')
-    .select(['by', 'note', 'target', 'createdAt', 'change', 'arrival'])
+    .select(['by', 'note', 'target', 'createdAt', 'change', 'arrival', 'conditions'])
     .where((eb) => eb.and({ loopId, kind: 'revise', accepted: true }))
     .orderBy('seq')
     .execute();
-  return acts.map(({ by, note, target, createdAt, change, arrival }) => ({
+  return acts.map(({ by, note, target, createdAt, change, arrival, conditions }) => ({
     by,
     note: note ?? '',
     target,
     at: createdAt,
     kind: change?.kind ?? 'revised',
     isFirst: arrival === null,
+    question: arrival === null ? conditions?.question : undefined,
   }));
 }
 
@@ -42,29 +45,36 @@ export function unaskedFor(notes: StoredNote[]): StoredNote[] {
 export interface FirstNote extends Note {
   /** Set where an owner's key has signed it. */
   signed?: { text: string; signature: string | null };
+  /** The writer's, where it answers one of the loop before. */
+  question?: string;
 }
 
 /** Stands for the hash of a loop's given draft, where that is not known yet. */
 export const GIVEN_DRAFT = 'given';
 
 /** Gives a loop a note from its start. `draft` is the one that it sends back, if any. */
-export async function addFirstNote(
+export function addFirstNote(db: Db, loopId: string, note: FirstNote, draft: string | null): Promise<void> {
+  return addFirstAct(db, loopId, { ...note, kind: 'revise', target: draft }, { kind: 'noted' });
+}
+
+/** What an `allow` names in place of a draft, where it is given before there is one. Its note has the globs. */
+export const IN_ADVANCE = 'in-advance';
+
+export function addAllowInAdvance(db: Db, loopId: string, said: FirstNote): Promise<void> {
+  return addFirstAct(db, loopId, { ...said, kind: 'allow', target: IN_ADVANCE });
+}
+
+async function addFirstAct(
   db: Db,
   loopId: string,
-  { by, note, signed }: FirstNote,
-  draft: string | null,
+  { signed, question, ...said }: FirstNote & Pick<ActRequest, 'kind' | 'target'>,
+  transition?: Transition,
 ): Promise<void> {
-  const request = {
-    kind: 'revise',
-    id: randomUUID(),
-    by,
-    note,
-    target: draft,
-    signature: signed?.signature ?? null,
-  } as const;
+  const conditions = question === undefined ? undefined : { question };
+  const request = { ...said, id: randomUUID(), signature: signed?.signature ?? null, conditions };
   const act = await insertAct(db, { loopId, rubricId: null }, request);
   const trust = { verified: signed !== undefined, signedText: signed?.text };
-  await settleAct(db, act, null, { accepted: true, ...trust, reason: null, transition: { kind: 'noted' } });
+  await settleAct(db, act, null, { accepted: true, ...trust, reason: null, transition });
 }
 
 /** Gives the notes that stand against a round: those that sent its draft back, and those that its writer never had. */
@@ -94,11 +104,12 @@ export async function wishesOf(db: Db, loopId: string, before?: Date): Promise<W
   for (const id of await ancestryOf(db, loopId)) {
     const questions = (await exchangesOf(db, id)).filter(({ kind }) => kind === 'asked');
     const notes = (await notesOf(db, id)).filter((one) => !before || one.at < before);
-    for (const { note } of notes) {
+    for (const { note, question: earlier = null } of notes) {
       const at = questions.findIndex(({ answer }) => answer === note.trim());
-      const question = at === -1 ? null : (questions.splice(at, 1)[0]?.said ?? null);
+      const question = at === -1 ? earlier : (questions.splice(at, 1)[0]?.said ?? null);
       // A note that no writer had is handed to the next loop, and so stands twice.
-      const isKnown = question === null && wishes.some((wish) => wish.note === note);
+      const isKnown =
+        at === -1 && wishes.some((wish) => wish.note === note && (question === null || wish.question === question));
       if (!isKnown) wishes.push({ note, question });
     }
   }

@@ -6,7 +6,7 @@ import { type Db, json } from './ledger.js';
 
 /** The guarded changes of one write, as they are put to a person. */
 export interface StoredRequest {
-  /** 0 for one that was allowed in the loop that this one continues. */
+  /** 0 for one that this loop did not have to ask about. */
   round: number;
   /** Which write of that round. */
   n: number;
@@ -40,13 +40,18 @@ export async function replaceRequest(
   if (request) await insertRequest(db, loopId, { ...request, answer: null });
 }
 
-async function insertRequest(db: Db, loopId: string, { changes, guarded, ...request }: StoredRequest): Promise<void> {
+export async function insertRequest(
+  db: Db,
+  loopId: string,
+  { changes, guarded, ...request }: StoredRequest,
+): Promise<void> {
   await db
     .insertInto('requests')
     .values({ loopId, ...request, changes: json(changes), guarded: json(guarded) })
     .execute();
 }
 
+/** Answers the request that waits, if it is about this write. */
 export async function answerRequest(
   db: Db,
   loopId: string,
@@ -67,10 +72,10 @@ export async function inheritAllowed(db: Db, from: string, to: string): Promise<
   await saveBlobs(db, to, await seenIn(db, from));
 }
 
-/** Of a merged draft: `paths` were allowed in the loops that it comes from. */
+/** Records changes about which nobody is asked: `--allow` covers them, or the loops that they come from had them allowed. */
 export async function allowFromStart(db: Db, loopId: string, changes: FileChange[], paths: string[]): Promise<void> {
   if (paths.length === 0) return;
-  const guarded = paths.map((path) => ({ path, reason: 'it was allowed in the loop that changed it' }));
+  const guarded = paths.map((path) => ({ path, reason: 'it was allowed beforehand' }));
   await insertRequest(db, loopId, { round: 0, n: 0, draft: '', changes, guarded, diff: '', answer: 'allowed' });
 }
 
@@ -94,8 +99,13 @@ export async function seenIn(db: Db, loopId: string): Promise<Changes> {
   return withContent(db, loopId, files);
 }
 
+/** The changes that a person has allowed, to the byte. */
+export async function allowedChangesOf(db: Db, loopId: string): Promise<FileChange[]> {
+  return (await requestsOf(db, loopId)).filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
+}
+
 /** The guarded paths that a draft changes with an owner's leave. */
 export async function allowedIn(db: Db, loopId: string, { changes }: Pick<Draft, 'changes'>): Promise<string[]> {
-  const granted = (await requestsOf(db, loopId)).filter(({ answer }) => answer === 'allowed').flatMap(guardedChangesOf);
-  return changes.map(({ path }) => path).filter((path) => granted.some((one) => one.path === path));
+  const granted = new Set((await allowedChangesOf(db, loopId)).map(({ path }) => path));
+  return changes.map(({ path }) => path).filter((path) => granted.has(path));
 }

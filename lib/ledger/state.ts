@@ -84,6 +84,7 @@ export function stoppedAt(loop: LoopRecord, round: number, write: WriteOutline |
 /** `drafts` spares reading them again. */
 export async function loopStateOf(db: Db, loop: LoopRecord, drafts?: JudgedDraft[]): Promise<LoopState> {
   const { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, asksIfRed, contract } = loop.spec;
+  const { hasWriter, given } = contract;
   const stored: Stored = {
     loop,
     drafts: drafts ?? (await judgedDrafts(db, loop)),
@@ -98,7 +99,16 @@ export async function loopStateOf(db: Db, loop: LoopRecord, drafts?: JudgedDraft
   const hold = await holdOf(db, loop);
   const ship = stored.acts.map(({ transition }) => transition).findLast((one) => one?.kind === 'shipped');
   return {
-    settings: { maxRounds, shipIt, waitForMs, stepTimeoutMs, ifFailing, asksIfRed, hasWriter: contract.hasWriter },
+    settings: {
+      maxRounds,
+      shipIt,
+      waitForMs,
+      stepTimeoutMs,
+      ifFailing,
+      asksIfRed,
+      hasWriter,
+      ...(given && { isGiven: true }),
+    },
     rubric: followsRubric(loop) && loop.step !== 'deliver' ? loop.standing : settledAt(loop.rubricVersion),
     rounds: [
       { summary: summaryOf(stored, 0), sentBack: false },

@@ -6,7 +6,7 @@ import { LOOP_CHANGED_SIGNAL } from '../../workflows/loop/names.js';
 import type { LoopState } from '../../workflows/loop/state.js';
 import { isAtRest, isDone, type Situation, statusOf } from '../../workflows/loop/status.js';
 import type { WatchState } from '../shipping/forges/types.js';
-import { actionsOn, type LoopSummary } from '../views/loop.js';
+import type { LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
 import { whyStepWaits } from '../views/wording.js';
 import { refuseUndecided } from './acts.js';
@@ -17,7 +17,7 @@ import { lockLoop, loopOf, type LoopRecord, updateLoop } from './loops.js';
 import { addWebhook, addWorkflow, post, wake } from './outbox.js';
 import { loopsOnPullRequest, POST_PREFIX } from './pull-requests.js';
 import { latestOf } from './relatives.js';
-import { loopStateOf } from './state.js';
+import { viewLoop } from './view.js';
 import { lockWatch, openWatchOf, updateWatch, wakeWatch } from './watches.js';
 
 /** What is shown beside a status. */
@@ -85,10 +85,10 @@ async function landingsWithQueued(db: Db, loopId: string): Promise<string[]> {
 
 async function notify(db: Db, loopId: string, url: string): Promise<void> {
   const [summary] = await listLoops(db, { ids: [loopId] });
-  if (!summary) return;
-  const loop = await loopOf(db, loopId);
-  const actions = actionsOn({ ...loop, ...summary }, await loopStateOf(db, loop));
-  await addWebhook(db, loop.taskQueue, { loopId, url, body: webhookBody(randomUUID(), summary, actions) });
+  const loop = await viewLoop(db, loopId, null);
+  if (!summary || !loop) return;
+  const { taskQueue } = await loopOf(db, loopId);
+  await addWebhook(db, taskQueue, { loopId, url, body: webhookBody(randomUUID(), summary, loop) });
 }
 
 /**

@@ -16,6 +16,7 @@ import type { LoopSpec, Rebinding, SandboxKind } from '../spec/spec.js';
 import type { EventBody, SplitTask } from '../views/loop.js';
 import type { SavedFile } from '../workspace/disk/saved-files.js';
 import type { Dropped, FileChange, IgnoredWork } from '../workspace/draft.js';
+import type { FirstNote } from './notes.js';
 
 // The schema that the migrations lead to, by which the compiler checks each query. The migrations explain the columns.
 
@@ -334,4 +335,6 @@ export interface SchedulePlan {
   taskQueue: string;
   rubricId: string | null;
   rubricVersion: string;
+  /** The owner's act behind its `--allow`. */
+  allowing?: FirstNote;
 }

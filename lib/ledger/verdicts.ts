@@ -9,9 +9,11 @@ import {
   type Verdicts,
   withStatus,
 } from '../judging/verdicts/verdict.js';
+import { isSameChange } from '../workspace/draft.js';
 import { dismissalsOf } from './dismissals.js';
 import { draftOf } from './drafts.js';
 import { FALSE, json, NOW, TRUE, type Db } from './ledger.js';
+import { allowedChangesOf } from './requests.js';
 
 /** What a verdict is about. */
 export interface Judged {
@@ -50,7 +52,16 @@ export async function judgeAgain(
 }
 
 export async function verdictsOf(db: Db, judged: Judged): Promise<Verdicts> {
-  return afterDismissals(db, judged.loopId, await verdictsAsGiven(db, judged));
+  const { loopId } = judged;
+  return afterAllowing(db, loopId, await afterDismissals(db, loopId, await verdictsAsGiven(db, judged)));
+}
+
+async function afterAllowing(db: Db, loopId: string, verdicts: Verdicts): Promise<Verdicts> {
+  if (!verdicts.gate?.guarded) return verdicts;
+  const { guarded, ...gate } = verdicts.gate;
+  const allowed = await allowedChangesOf(db, loopId);
+  const changes = guarded.changes.filter((change) => !allowed.some((one) => isSameChange(one, change)));
+  return { ...verdicts, gate: changes.length > 0 ? { ...gate, guarded: { ...guarded, changes } } : gate };
 }
 
 export async function afterDismissals(db: Db, loopId: string, verdicts: Verdicts): Promise<Verdicts> {

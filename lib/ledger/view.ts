@@ -7,7 +7,7 @@ import { standingIn } from '../judging/verdicts/defects.js';
 import { verdictText } from '../judging/verdicts/findings.js';
 import { notCovered, summarize } from '../judging/verdicts/summarize.js';
 import { type GateVerdict, retiredBy, withStatus } from '../judging/verdicts/verdict.js';
-import { actionsOn, type Loop, type LoopSummary, totalCostOf } from '../views/loop.js';
+import { actionsOn, HAS_QUESTION, type Loop, type LoopSummary, totalCostOf } from '../views/loop.js';
 import { baseCheck, describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
 import { boundOf, findWrite, lastWrittenRound, latestWrites, reasonForGivingUp } from './drafts.js';
@@ -18,7 +18,7 @@ import { findLoop, loopOf, type LoopRecord } from './loops.js';
 import { notesOf, unaskedFor } from './notes.js';
 import { loopsOnPullRequest } from './pull-requests.js';
 import { chainOf } from './relatives.js';
-import { requestsOf } from './requests.js';
+import { requestsOf, type StoredRequest } from './requests.js';
 import { proposalsOf, rubricOfLoop } from './rubric-versions.js';
 import { costByRound, knownCostOfBatch } from './spend.js';
 import { judgedDrafts, loopStateOf } from './state.js';
@@ -50,7 +50,7 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     shipIt: spec.shipIt,
     budgetUsd: spec.budgetUsd,
     allowFailing: spec.allowFailing,
-    ...(await requestOf(db, summary)),
+    ...(await requestOf(db, summary, drafts.at(-1))),
     rubric: {
       id: record.rubricId,
       label: spec.rubricLabel,
@@ -153,13 +153,26 @@ function defaultRoundOf(drafts: JudgedDraft[], { status }: LoopStatus): number |
   return defaultRound(rounds, { isEscalated: status === 'escalated', isWaiting: status === 'waiting' });
 }
 
-async function requestOf(db: Db, { id, reason }: LoopSummary): Promise<Pick<Loop, 'request' | 'requestDiff'>> {
-  const waiting =
-    reason === 'permission' ? (await requestsOf(db, id)).find(({ answer }) => answer === null) : undefined;
-  if (!waiting) return { request: null, requestDiff: null };
-  const write = await findWrite(db, id, waiting.round);
-  const request = { paths: waiting.guarded.map(({ path }) => path), reason: write?.reason ?? '' };
-  return { request, requestDiff: waiting.diff };
+async function requestOf(
+  db: Db,
+  { id, reason }: LoopSummary,
+  last: JudgedDraft | undefined,
+): Promise<Pick<Loop, 'request' | 'requestDiff'>> {
+  const isAsking = last !== undefined && (reason === 'permission' || reason === 'ship');
+  const asked = isAsking ? await askedOf(db, id, last.verdicts.gate) : null;
+  if (!last || !asked) return { request: null, requestDiff: null };
+  const write = await findWrite(db, id, last.round);
+  const request = { paths: asked.guarded.map(({ path }) => path), reason: write?.reason ?? '' };
+  return { request, requestDiff: asked.diff };
+}
+
+type Asked = Pick<StoredRequest, 'guarded' | 'diff'> & { isFirst: boolean };
+
+/** What a loop that waits asks to have allowed: before any judge, or else with its gate's verdict in hand. */
+async function askedOf(db: Db, id: string, gate: GateVerdict | undefined): Promise<Asked | null> {
+  const first = (await requestsOf(db, id)).find(({ answer }) => answer === null);
+  if (first) return { ...first, isFirst: true };
+  return gate?.guarded ? { guarded: gate.guarded.changes, diff: gate.guarded.diff, isFirst: false } : null;
 }
 
 /** The writer's last words in each round. */
@@ -203,14 +216,14 @@ export async function describeWait(
       ? `${failure.message}${until}\n${failure.detail}`.trim()
       : `The step's worker kept dying or timing out.${until}`;
   }
-  if (reason === 'permission') {
-    const request = (await requestsOf(db, loop.id)).at(-1);
-    const guarded = (request?.guarded ?? []).slice(0, 50).map(({ path, reason: why }) => `${path}: ${why}`);
-    return guarded.join('\n') || 'The writer has a question.';
-  }
   const { gate, review, policy } = await verdictsOfRound(db, loop.id, round, rubric.version);
-  const retired = reason === 'ship' ? retiredBy(gate).map(({ id }) => id) : [];
+  const isAsking = reason === 'permission' || reason === 'ship';
+  const asked = isAsking ? await askedOf(db, loop.id, gate) : null;
+  const guarded = (asked?.guarded ?? []).slice(0, 50).map(({ path, reason: why }) => `${path}: ${why}`);
+  if (asked?.isFirst) return guarded.join('\n') || HAS_QUESTION;
+  const retired = isAsking ? retiredBy(gate).map(({ id }) => id) : [];
   const lines = [
+    ...guarded,
     ...(retired.length > 0 ? [`The draft retires ${plural(retired.length, 'test')}: ${some(retired)}.`] : []),
     ...(reason === 'ship' ? doubtLines(gate) : []),
     ...withStatus(review, 'BLOCKED').map((item) => `Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`),

@@ -5,7 +5,7 @@ import type { StartOptions } from './spec.js';
 
 export const DEFAULTS_FILE = 'countersign.yaml';
 
-const OF_ONE_LOOP = ['task', 'taskFile', 'id', 'repo', 'document', 'from'];
+const OF_ONE_LOOP = ['task', 'taskFile', 'id', 'repo', 'document', 'from', 'allow', 'as', 'key'];
 
 /** Reads a team's defaults, and reports all of the file's problems at once. */
 export function parseDefaults(label: string, bytes: Uint8Array): Partial<StartOptions> {

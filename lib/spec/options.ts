@@ -37,6 +37,8 @@ const texts = z.union([text, z.array(text)], 'must be text or a list of texts');
 /** Unlike `namesOf`, it leaves one name as it is, since a loop's input is compared as it was written. */
 const names = z.preprocess(splitAtCommas, texts);
 
+const globs = names.refine((given) => [given].flat().every(isOneGlob), TWO_GLOBS);
+
 const effort = z.enum(EFFORTS, `must be one of ${EFFORTS.join(', ')}`);
 
 /** An id ends a branch's name, and is typed as an argument. */
@@ -66,7 +68,10 @@ const shape = {
   branch: text.refine(isBranchName, 'must be a name that git takes for a branch, such as "fix/{id}"'),
   dir: text,
   document: text,
-  unprotect: names.refine((globs) => [globs].flat().every(isOneGlob), TWO_GLOBS),
+  unprotect: globs,
+  allow: globs,
+  as: text,
+  key: text,
   allowFailing: flag,
   id: text.refine(
     isLoopId,
@@ -99,7 +104,7 @@ export const batchOptions = keys({
 }).partial();
 
 /** What `countersign.yaml` may hold. */
-export const teamOptions = keys(without('task', 'id', 'repo', 'document', 'from')).partial();
+export const teamOptions = keys(without('task', 'id', 'repo', 'document', 'from', 'allow', 'as', 'key')).partial();
 
 const reviewOptions = keys({ ...without('document', 'ifFailing'), fix: flag, post: flag }).partial();
 
@@ -107,8 +112,6 @@ const continueOptions = keys({
   ...without('task', 'repo', 'base', 'from', 'document', 'ifFailing'),
   note: text.max(LIMITS.noteChars, `must be at most ${LIMITS.noteChars} characters long`),
   round: integer(1),
-  as: text,
-  key: text,
 }).partial();
 
 const { task, id, repo, base, dir, rubric, branch, writer, writerEffort, maxRounds, stepTimeout, sandbox } = shape;
@@ -235,7 +238,7 @@ function parse<T extends object>(schema: z.ZodType<T>, input: unknown): T {
 
 export function conflicts(options: Partial<StartOptions>, nameOf: (path: Path) => string): Fault[] {
   const has = (key: keyof StartOptions): boolean => options[key] !== false && [options[key] ?? []].flat().length > 0;
-  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect', 'branch', 'pr', 'watch'] as const)
+  const faults: Fault[] = (['repo', 'base', 'dir', 'unprotect', 'allow', 'branch', 'pr', 'watch'] as const)
     .filter((key) => has('document') && has(key))
     .map((key) => ({
       path: [key],

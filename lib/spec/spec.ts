@@ -37,6 +37,12 @@ export interface StartOptions {
   document?: string;
   /** Globs of paths that are opened to the writer. Implies `shipIt: 'required'`. */
   unprotect?: string | string[];
+  /** Globs of guarded paths whose changes an owner allows in advance. */
+  allow?: string | string[];
+  /** That owner. Default: git's `user.email`. */
+  as?: string;
+  /** Signs for them, where the rubric's owners have keys. Default: git's `user.signingkey`. */
+  key?: string;
   /** Tests that fail on the base may go on failing. */
   allowFailing?: boolean;
   /** The same id with the same options attaches to that loop. */
@@ -80,13 +86,10 @@ export interface ContinueOptions extends Omit<
   StartOptions,
   'task' | 'repo' | 'base' | 'from' | 'document' | 'ifFailing'
 > {
+  /** An owner's word, so `as` and `key` go with it too. */
   note?: string;
   /** The round to go on from. Default: the delivered one, or else the best, or else the latest. */
   round?: number;
-  /** Who gives the note. Default: git's `user.email`. */
-  as?: string;
-  /** Signs the note, where the rubric's owners have keys. Default: git's `user.signingkey`. */
-  key?: string;
 }
 
 /** An agent of the registry, or any shell command. A null model is the agent's default. */
@@ -190,6 +193,8 @@ interface RubricSource {
   /** What a built-in rubric was filled in with, where the user chose it. */
   builtinOptions: Pick<StartOptions, 'check' | 'setup' | 'review'>;
   unprotect: string[];
+  /** The globs of `--allow`, where an owner gave any. */
+  allow?: string[];
   allowFailing: boolean;
 }
 

@@ -1,5 +1,5 @@
 import { passes } from '../../workflows/loop/state.js';
-import { clip, firstLine, printable } from '../common/text.js';
+import { clip, firstLine, gistOf, printable } from '../common/text.js';
 import { dismissedIn, titleOf } from '../judging/verdicts/defects.js';
 import { nextJudge, summarize } from '../judging/verdicts/summarize.js';
 import { retiredBy, withStatus } from '../judging/verdicts/verdict.js';
@@ -81,7 +81,7 @@ function account(delivered: Delivered): string[] {
 }
 
 function asked(notes: string[]): string[] {
-  return notes.map((note) => `Asked since: ${note.trim()}`);
+  return notes.map((note) => `Asked since: ${gistOf(note.trim())}`);
 }
 
 /** A repair takes the place of a commit, so it keeps that one's words. */
@@ -104,7 +104,7 @@ function shipping({ status, draft, ship }: Delivered): string[] {
   const why = shortfall({ passed, sentBack: draft.sentBack });
   return [
     status === 'overridden' ? `Shipped by ${shipper(ship)} from round ${draft.round}, although ${why}.` : '',
-    ship?.note ? `Note: ${ship.note}` : '',
+    ship?.note ? `Note: ${gistOf(ship.note)}` : '',
   ];
 }
 

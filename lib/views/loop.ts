@@ -66,7 +66,7 @@ export interface Loop extends LoopSummary {
   shipIt: ShipMode;
   budgetUsd: number;
   allowFailing: boolean;
-  /** While it waits for permission: the guarded paths that the writer changed, and its reason or its question. */
+  /** While it waits for an answer: the guarded paths that the writer changed, and its reason or its question. */
   request: { paths: string[]; reason: string } | null;
   /** The diff of those paths, for reading. */
   requestDiff: string | null;
@@ -135,6 +135,8 @@ export interface Round {
   dropped: string[];
   /** Those of them that `--unprotect` would have let through. */
   openable: string[];
+  /** Guarded paths whose changes the judges have seen, and no person has allowed. To ship the draft allows them. */
+  guarded: string[];
   /** Tests that no longer hold the draft to what they held the base to. */
   retired: string[];
   /** What the gate cannot tell, and leaves to a person. */
@@ -249,9 +251,18 @@ export function totalCostOf(loops: Pick<LoopSummary, 'costUsd'>[]): number | nul
   );
 }
 
+/** The `detail` of a loop that waits only for an answer. */
+export const HAS_QUESTION = 'The writer has a question.';
+
 /** Whether a loop waits only for the answer to its writer's question, with nothing to allow. */
 export function asksQuestion({ request }: Pick<Loop, 'request'>): boolean {
   return request !== null && request.paths.length === 0;
+}
+
+/** Whether every judge has seen the guarded changes that a loop asks to have allowed. */
+export function asksLast({ request, rounds }: Pick<Loop, 'request' | 'rounds'>): boolean {
+  const last = rounds.at(-1);
+  return Boolean(request?.paths.length && last?.judged && last.gate !== null && last.guarded.length > 0);
 }
 
 /** A round's summary, unless those words already stand as the writer's request or as its reason for giving up. */

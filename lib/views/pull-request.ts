@@ -1,7 +1,7 @@
 import { isAtRest, isDelivered } from '../../workflows/loop/status.js';
 import { firstLine, short } from '../common/text.js';
 import type { Place } from '../judging/verdicts/verdict.js';
-import { asksQuestion, can, dismissible, type Loop, type Round } from './loop.js';
+import { asksLast, asksQuestion, can, dismissible, type Loop, type Round } from './loop.js';
 import { fenced, folded, section, text } from './markdown.js';
 import { checksTable, usd, whatStands } from './report-judges.js';
 import { cautions, summary } from './report.js';
@@ -28,7 +28,6 @@ export function reviewSummary({ loop, round, commit, isResult, commands, gone }:
   const that = (state: string): string[] =>
     gone.filter((one) => one.state === state).map((one) => `- ${text(placedText(one), 200)}`);
   const nits = (round?.findings ?? []).filter(({ blocking, kind }) => !blocking && (kind === 'nit' || kind === 'item'));
-  const asked = (loop.request?.paths ?? []).map((path) => `- **Guarded, and not yet allowed:** ${text(path)}`);
   const repair =
     loop.hasWriter && isDelivered(loop)
       ? 'Its repair has not been pushed.'
@@ -38,7 +37,7 @@ export function reviewSummary({ loop, round, commit, isResult, commands, gone }:
     ...(isResult || loop.reason === 'cap' ? [] : [repair]),
     ...section(
       'Look at this',
-      round ? [...whatStands(round), ...asked, ...cautions(round, NOTHING_ALLOWED)] : [],
+      round ? [...whatStands(round), ...notAllowed(loop, round), ...cautions(round, NOTHING_ALLOWED)] : [],
       7000,
     ),
     ...section('Mended', that('mended'), 2000),
@@ -49,6 +48,11 @@ export function reviewSummary({ loop, round, commit, isResult, commands, gone }:
       ...section('Nits', nits.map(findingLine), 2000),
     ]),
   ].join('\n\n');
+}
+
+function notAllowed(loop: Loop, round: Round | undefined): string[] {
+  const paths = loop.request?.paths ?? round?.guarded ?? [];
+  return paths.map((path) => `- **Guarded, and not yet allowed:** ${text(path)}`);
 }
 
 const NOTHING_ALLOWED = { allowed: [], opened: [] };
@@ -113,9 +117,10 @@ function standing(watched: Watched): string[] {
   if (!isAtRest(loop)) return [`${text(loop.id)} is at work on ${text(loop.from ?? 'the pull request')}.`];
 
   const round = roundInQuestion(loop);
-  const guarded = (loop.request?.paths ?? []).map((path) => `- **Guarded:** ${text(path)}`);
-  const facts = round && !loop.request ? [...whatStands(round), ...cautions(round, NOTHING_ALLOWED)] : guarded;
-  const diff = loop.requestDiff || watched.patch;
+  const isJudged = !loop.request || asksLast(loop);
+  const verdicts = round && isJudged ? [...whatStands(round), ...cautions(round, NOTHING_ALLOWED)] : [];
+  const facts = [...notAllowed(loop, round), ...verdicts];
+  const diff = (!isJudged && loop.requestDiff) || watched.patch;
   return [
     `**${text(loop.id)} needs a person.** It is ${text(describeLoop(loop))}. Nothing of it has been pushed.`,
     ...section('Look at this', facts, 4000),
@@ -138,10 +143,10 @@ function answers({ loop, commentsCanAct }: Watched, round: Round | undefined): s
     [
       can(loop, 'allow'),
       `allow ${short(loop.rounds.at(-1)?.draft ?? '')}`,
-      'lets the guarded changes be run and judged',
+      asksLast(loop) ? 'accepts all of that, and pushes it' : 'lets the guarded changes be run and judged',
     ],
     [
-      can(loop, 'ship') && !loop.request && !isUnchanged,
+      can(loop, 'ship') && loop.reason !== 'permission' && !isUnchanged,
       `ship ${short(round?.draft ?? '')}`,
       isOverride ? 'pushes it over its judges' : 'accepts and pushes it',
     ],

@@ -36,6 +36,8 @@ export interface LoopReceipt extends Claim {
   sandbox: SandboxKind | 'none' | null;
   allowFailing: boolean;
   unprotect: string[];
+  /** Absent where nothing was allowed in advance. */
+  allow?: string[];
   dropped: string[];
   retired: string[];
   judges: Judgement[];
@@ -94,6 +96,7 @@ export function receiptOf(facts: LoopFacts): LoopReceipt {
     sandbox,
     allowFailing: spec.allowFailing ?? false,
     unprotect: spec.unprotect,
+    allow: spec.allow,
     dropped: draft.dropped.map(({ path }) => path),
     retired: earnedBy(draft.verdicts.gate).retired,
     judges: judgements(facts),

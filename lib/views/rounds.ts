@@ -6,6 +6,7 @@ import {
   dropFindings,
   type Finding,
   findingsOf,
+  ITS_OUTPUT,
   JUDGE_OF,
   noteFinding,
   stateOf,
@@ -15,6 +16,8 @@ import {
 import { summarize } from '../judging/verdicts/summarize.js';
 import {
   type CheckResult,
+  guardedIn,
+  isAlreadyDone,
   type JudgedItem,
   retiredBy,
   shownBy,
@@ -48,7 +51,8 @@ export function findingsAgainst({
   sentBack,
   stoppedAt,
 }: Omit<JudgedDraft, 'draft' | 'output' | 'rubric'>): Finding[] {
-  const unchanged = round > 0 && changes.length === 0 && verdicts.gate ? [UNCHANGED] : [];
+  const unchanged =
+    round > 0 && changes.length === 0 && verdicts.gate && !isAlreadyDone(verdicts.review) ? [UNCHANGED] : [];
   const unfinished = stoppedAt ? [unfinishedFinding(stoppedAt)] : [];
   return [...unfinished, ...unchanged, ...sentBack.map(noteFinding), ...dropFindings(dropped), ...findingsOf(verdicts)];
 }
@@ -104,6 +108,7 @@ export function describeRounds(
       regressed: regressionOf(drafts[i - 1], one) !== null,
       dropped: one.dropped.map(({ path }) => path),
       openable: one.dropped.filter(({ canBeOpened }) => canBeOpened).map(({ path }) => path),
+      guarded: guardedIn(gate),
       retired: retiredBy(gate).map(({ id }) => id),
       doubts: (gate?.doubts ?? []).map(({ text }) => text),
       testFiles: gate?.testFiles ?? [],
@@ -137,9 +142,21 @@ export function describeRounds(
 
 const LAST_LINES = 8;
 
+function lastLinesOf(output: string): string[] {
+  const lines = output.split('\n').filter((line) => line.trim() !== '');
+  return lines.slice(-LAST_LINES).map((line) => line.slice(0, 200));
+}
+
 export function baseCheck({ excerpt, ...check }: CheckResult): BaseCheck {
-  const lines = check.hidden ? [] : excerpt.split('\n').filter((line) => line.trim() !== '');
-  return { ...check, lastLines: lines.slice(-LAST_LINES).map((line) => line.slice(0, 200)) };
+  return { ...check, lastLines: check.hidden ? [] : lastLinesOf(excerpt) };
+}
+
+/** The end of what a failing command printed, where no failing test says why. It is what the writer gets, so nothing hidden. */
+export function failingLines({ checks }: Round, { id, kind, forWriter }: Round['findings'][number]): string[] {
+  const hasTests = checks.some(({ name, failedTests }) => id === `check:${name}` && failedTests.length > 0);
+  const start = forWriter?.indexOf(ITS_OUTPUT) ?? -1;
+  if (hasTests || start === -1 || !['check', 'setup', 'capture'].includes(kind)) return [];
+  return lastLinesOf(forWriter?.slice(start + ITS_OUTPUT.length) ?? '');
 }
 
 function shownFinding(finding: Finding): Omit<Round['findings'][number], 'state'> {
@@ -205,5 +222,7 @@ export function leftToPerson({ policy }: Round): string[] {
 
 /** Changes with anything that a person who overrides a round should have read. */
 export function obstaclesKey(round: Round): string {
-  return fingerprint(JSON.stringify([obstaclesOf(round), leftToPerson(round), round.retired, round.doubts]));
+  return fingerprint(
+    JSON.stringify([obstaclesOf(round), leftToPerson(round), round.retired, round.doubts, round.guarded]),
+  );
 }

@@ -6,7 +6,7 @@ import { type Place, placePrefix, type Verdicts } from '../judging/verdicts/verd
 import { isBuiltin } from '../rubric/rubric.js';
 import type { Rebinding } from '../spec/spec.js';
 import type { Dropped } from '../workspace/draft.js';
-import { asksQuestion, type Loop, type LoopSummary, type Round } from './loop.js';
+import { asksLast, asksQuestion, type Loop, type LoopSummary, type Round } from './loop.js';
 
 export function formatUsd(costUsd: number | null): string {
   return costUsd === null ? 'cost unknown' : `$${costUsd.toFixed(2)}`;
@@ -26,13 +26,24 @@ export function shortfall({ passed, sentBack }: Pick<Round, 'passed' | 'sentBack
   return passed ? 'the rubric had been edited since it passed' : 'it had not passed';
 }
 
+export const CHANGES_REQUESTED = 'changes requested';
+
+/** Whether it is a review that has found something. That is its answer, and no failure of the loop. */
+export function requestsChanges({ hasWriter, reason }: Pick<Loop, 'hasWriter' | 'reason'>): boolean {
+  return !hasWriter && reason === 'cap';
+}
+
 /** As `describeStatus`, with what only the whole loop tells. */
 export function describeLoop(loop: Loop): string {
-  if (!loop.hasWriter && loop.reason === 'cap') return 'escalated (cap): the review has blocking findings';
-  if (asksQuestion(loop)) return 'waiting (permission): the writer has a question';
-  if (loop.reason === 'ship' && loop.rounds.at(-1)?.doubts.length)
+  if (requestsChanges(loop)) return CHANGES_REQUESTED;
+  if (asksQuestion(loop)) return 'waiting: the writer has a question';
+  const last = loop.rounds.at(-1);
+  if (loop.reason === 'ship' && last?.doubts.length)
     return 'waiting (ship): the checks cannot tell whether the draft is right, so a person decides';
-  if (loop.request) return 'waiting (permission): a change needs your permission';
+  if (loop.reason === 'permission' && asksLast(loop))
+    return `waiting (permission): no judge objects, and its guarded changes${last?.retired.length ? ' and retired tests' : ''} need your permission`;
+  if (loop.reason === 'permission') return 'waiting (permission): a change needs your permission before it is run';
+  if (loop.status === 'unchanged' && last) return 'unchanged: the reviewer agrees that the task is already done';
   if (loop.status === 'cancelled' && loop.continuedBy) return `cancelled: it goes on as ${loop.continuedBy}`;
   return describeStatus(loop);
 }

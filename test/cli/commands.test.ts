@@ -9,15 +9,14 @@ const stack = useStack();
 const TWO_ROUNDS = ['--writer', writerOf('echo 41 > answer.txt', SOLVE)];
 
 describe.concurrent('run', () => {
-  test('prints plain progress, the outcome, what to type next and a link; then the loop can be read back', async () => {
+  test('prints plain progress, the outcome and what to type next; then the loop can be read back', async () => {
     const [repo, id] = [answerRepository(), unique('loop')];
     const run = await stack.cli(['run', 'Make it 42\n\nA private detail.', '--id', id, ...TWO_ROUNDS], repo);
     expect(run.code).toBe(0);
     expect(run.stdout).toMatch(
-      /round 1\/3: writing[^]*score 0[^]*also on the base: test: exit code 1[^]*fixed: test[^]*approved/,
+      /round 1\/3: writing[^]*gate did not pass\n.*also on the base: test: exit code 1.*\n +\| the answer is 41[^]*fixed: test[^]*approved/,
     );
     expect(run.stdout).toContain(`git show countersign/${id}`);
-    expect(run.stdout).toContain(`${stack.env.COUNTERSIGN_UI_URL}/namespaces/default/workflows/${id}`);
     expect(run.stdout).not.toContain('\u001B');
 
     const out = join(folder(), 'out');

@@ -91,7 +91,6 @@ describe.concurrent('a finding', () => {
 
 describe.concurrent('a loop stalls', () => {
   test.for([
-    ['changes nothing at all', ['true'], 1, 0],
     ['changes nothing after a refusal', [says('FAIL'), 'true'], 2, 1],
     ['goes back to an earlier draft', [says('FAIL'), 'touch x', 'rm x'], 3, 2],
     ['meets the same finding three times', [says('FAIL')], 3, 3],

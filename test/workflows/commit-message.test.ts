@@ -27,8 +27,6 @@ test.concurrent(
       repo,
       writer: writerOf(`${RENAME}; echo '{}' > package.json; touch frozen.txt; echo Renamed it`),
     });
-    await stack.countersign.get(id).allow();
-    await stack.countersign.get(id).wait();
     expect((await stack.cli(['ship', id, '--message', ' '], repo)).code).toBe(2);
     expect((await stack.cli(['ship', id, '--message', 'calc: rename add\n\nIt sums.'], repo)).code).toBe(0);
 

@@ -154,7 +154,7 @@ describe.concurrent('a later draft', () => {
   });
 
   test('cannot change a script that was allowed into the check', async () => {
-    const repo = calculator({ checks: [{ name: 'test', run: 'npm test' }] }, [], {
+    const repo = calculator({ setup: 'true', checks: [{ name: 'test', run: 'npm test' }] }, [], {
       'package.json': '{"scripts": {"test": "node --test"}}',
     });
     const first = put({ 'package.json': '{"scripts": {"test": "sh all.sh"}}', 'all.sh': 'node --test', 'calc.js': '' });

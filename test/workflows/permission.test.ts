@@ -12,7 +12,7 @@ const WANTS_LIB = `echo lib > requirements.txt; echo 'The answer needs lib.'`;
 const filesOn = (repo: string, branch: string | null) => git(repo, 'diff', '--name-only', 'main', branch!).split('\n');
 
 describe.concurrent('a guarded change', () => {
-  test('waits unrun with its diff and reason, and once allowed is judged whole with no second question', async () => {
+  test('that setup would run waits unrun with its diff and reason, and once allowed is judged whole with no second question', async () => {
     const line = await startLine(() => 'go');
     const repo = answerRepository({ setup: `[ ! -f requirements.txt ] || { ${line.ask}; }` });
     const waited = await stack.cli(
@@ -43,7 +43,7 @@ describe.concurrent('a guarded change', () => {
 
   test('is allowed to the byte: a later round may keep it, and asks again to change it', async () => {
     const writer = writerOf(WANTS_LIB, 'touch more', `${SOLVE}; echo other > requirements.txt`);
-    const handle = await stack.start({ repo: answerRepository(), writer });
+    const handle = await stack.start({ repo: answerRepository({ setup: 'true' }), writer });
     const first = await handle.wait();
     await handle.allow();
     expect(await handle.wait()).toMatchObject({
@@ -140,7 +140,7 @@ describe.concurrent('a guarded change', () => {
   });
 
   test('is never allowed by a bare signal that names no write', async () => {
-    const { id } = await stack.run({ repo: answerRepository(), writer: writerOf(WANTS_LIB) });
+    const { id } = await stack.run({ repo: answerRepository({ setup: 'true' }), writer: writerOf(WANTS_LIB) });
     expect((await signal(stack, id, 'allow', { by: OWNER })).reason).toContain('must give the hash');
   });
 

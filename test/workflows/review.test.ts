@@ -119,17 +119,18 @@ describe.concurrent("somebody's change", () => {
     expect(await handle.wait()).toMatchObject({ status: 'approved', branch: null });
   });
 
-  test("asks before a guarded change runs, and is judged under the target's defaults", async () => {
+  test("is judged under the target's defaults, and not under its own", async () => {
     const judges = folder({ FAIL: printVerdict(['FAIL']), PASS: printVerdict(['PASS']) });
     const defaults = (status: string) => JSON.stringify({ sandbox: 'off', reviewer: `command:sh ${judges}/${status}` });
     const repo = answerRepository({}, ['It is right.'], { 'countersign.yaml': defaults('FAIL') });
     git(repo, 'switch', '-q', '-c', 'own-judge');
     commit(repo, { ...SOLVED, 'countersign.yaml': defaults('PASS') });
     const loop = await review({ repo });
-    expect(loop).toMatchObject({ reason: 'permission', request: { paths: ['countersign.yaml'] } });
+    expect(loop).toMatchObject({
+      reason: 'cap',
+      rounds: [{ guarded: ['countersign.yaml'], items: [{ status: 'FAIL' }] }],
+    });
     expect(loop.defaults).toEqual({ file: 'countersign.yaml of main', keys: ['reviewer', 'sandbox'] });
-    await stack.countersign.get(loop.id).allow();
-    expect(await stack.countersign.get(loop.id).wait()).toMatchObject({ rounds: [{ items: [{ status: 'FAIL' }] }] });
   });
 
   test('is held to the approved rubric, and its edit pauses no other loop until it is proposed', async () => {

@@ -31,8 +31,9 @@ const ACTS = {
   },
   allow: {
     command: 'allow',
-    isOpen: (state) => waitingWrite(state) !== null && !isQuestionAlone(state),
-    draft: waitingWrite,
+    isOpen: (state) => (waitingWrite(state) !== null && !isQuestionAlone(state)) || shipWouldAllow(state),
+    isOffered: (state) => !shipWouldAllow(state),
+    draft: (state) => waitingWrite(state) ?? lastDraft(state),
     bindsDraft: true,
     transition: { kind: 'allowed' },
   },
@@ -172,11 +173,16 @@ export function ruleOn(id: string, state: LoopState, { kind, target, note }: Act
   if (name === 'dismiss') return { accepted: true, name, transition: rule.transition, target };
   const draft = rule.draft?.(state) ?? null;
   // Nobody may allow what they have not seen.
-  if (name === 'allow' && target === null) return refuse('it must give the hash of what it allows, as "draft"');
+  if (name === 'allow' && target === null) return refuse(NEEDS_HASH);
   if (rule.bindsDraft && target !== null && target !== draft)
     return refuse(`another draft is the one that waits. See it with \`countersign diff ${id}\`.`);
-  return { accepted: true, name, transition: rule.transition, target: draft };
+  // The loop asks once, so the answer also confirms the tests that the draft retires.
+  const round = state.rounds.length - 1;
+  const ships = name === 'allow' && waitsFor(state, 'permission') && state.rounds[round]?.summary?.needsPerson;
+  return { accepted: true, name, transition: ships ? { kind: 'shipped', round } : rule.transition, target: draft };
 }
+
+const NEEDS_HASH = 'it must give the hash of what it allows, as "draft"';
 
 /** Unlike any other act, a ship may name any draft that has been judged. */
 function ruleOnShip(id: string, state: LoopState, target: string | null): Ruling {
@@ -188,6 +194,8 @@ function ruleOnShip(id: string, state: LoopState, target: string | null): Ruling
         ? 'that draft is the same as the base'
         : 'no judged draft of this loop has that hash',
     );
+  if (target === null && round !== null && state.rounds[round]?.summary?.isGuarded)
+    return refuse(`the draft has guarded changes, so ${NEEDS_HASH}`);
   if (round === null && state.escalation) return refuse(`the loop has no draft to ship. ${toContinue(id)}`);
   return {
     accepted: true,
@@ -258,7 +266,11 @@ function hasFailedGate(state: LoopState): boolean {
 }
 
 function waitingWrite(state: LoopState): string | null {
-  return waitOf(state) === 'permission' ? (state.rounds.at(-1)?.request ?? null) : null;
+  return waitOf(state) === 'permission' ? (state.rounds.at(-1)?.request ?? lastDraft(state)) : null;
+}
+
+function shipWouldAllow(state: LoopState): boolean {
+  return waitOf(state) === 'ship' && state.rounds.at(-1)?.summary?.isGuarded === true;
 }
 
 function lastDraft({ rounds }: LoopState): string | null {

@@ -77,31 +77,50 @@ function afterRound(state: LoopState, n: number): Decision {
   if (round.outOfBudget) return escalate('budget');
   const atCap = n >= state.settings.maxRounds;
   if (round.toWriter) return atCap ? escalate('cap') : { kind: 'write', round: n + 1 };
+  // If every change was dropped, give the writer a round to hear why.
+  if (isBase(state.rounds, summary) && !summary.isPartial) return afterNoChange(state, n, summary);
   const cleared = clearedRound(state);
-  const earlier = cleared !== null && cleared < n ? state.rounds[cleared]?.summary : null;
+  const earlier = cleared === null || cleared === n ? null : state.rounds[cleared]?.summary;
   const isFree =
-    earlier && isApproved(earlier, state.rubric) && !earlier.needsPerson && state.settings.shipIt !== 'required';
+    earlier && isApproved(earlier, state.rubric) && !isBase(state.rounds, earlier) && !askedLast(state, earlier);
   if (cleared !== null && isFree) return { kind: 'deliver', round: cleared, status: 'approved' };
   // The same draft again would get the same verdicts, unless a retry has since made its gate pass.
   const isStale =
     cleared !== n && isRepeat(state, summary) && !(round.gateRetried && (summary.gatePassed || summary.isExcused));
-  // If every change was dropped, give the writer a round to hear why.
-  const isEmpty = isBase(state.rounds, summary) && !summary.isPartial;
-  if (isEmpty || isStale) return escalate(atCap ? 'cap' : 'stalled');
+  if (isStale) return escalate(atCap ? 'cap' : 'stalled');
   if (summary.next) return { kind: 'judge', judge: summary.next, round: n };
 
   if (!wasSentBack(state.rounds, n)) {
-    const personCalledFor = state.settings.shipIt === 'required' || summary.needsPerson;
+    const asked = askedLast(state, summary);
     const isNobodyThere = state.settings.shipIt === 'off';
     const isUnopposed = passes(summary.isExcused ? { ...summary, gatePassed: true } : summary);
     // A policy cannot be combined with `off`, so only a doubt or a retired test calls for a person here.
-    if (isUnopposed && personCalledFor && isNobodyThere) return escalate(summary.isInDoubt ? 'undecided' : 'retired');
-    if (isUnopposed && personCalledFor) return wait('ship');
+    if (isUnopposed && asked && isNobodyThere) return escalate(summary.isInDoubt ? 'undecided' : 'retired');
+    if (isUnopposed && asked) return wait(asked);
     if (passes(summary)) return { kind: 'deliver', round: n, status: 'approved' };
     if (summary.blocking === 0) return wait('evidence');
   }
   if (atCap) return escalate('cap');
   return isStuck(state) ? escalate('stalled') : { kind: 'write', round: n + 1 };
+}
+
+/** A draft that no judge opposes is put to a person once, for all that it needs. Null where it needs nothing. */
+function askedLast({ settings }: LoopState, summary: DraftSummary): 'ship' | 'permission' | null {
+  if (settings.shipIt === 'required' || (summary.needsPerson && !summary.onlyRetires)) return 'ship';
+  if (summary.isGuarded) return 'permission';
+  return summary.needsPerson ? 'ship' : null;
+}
+
+/** A writer that changes nothing may be right that the task is done. Only a reviewer can say so. */
+function afterNoChange({ rounds, settings }: LoopState, n: number, summary: DraftSummary): Decision {
+  const mayBeDone = summary.gatePassed && !settings.isGiven && !wasSentBack(rounds, n);
+  if (mayBeDone && summary.next) return { kind: 'judge', judge: summary.next, round: n };
+  if (mayBeDone && summary.isAlreadyDone && passes(summary) && !summary.needsPerson)
+    return { kind: 'end', outcome: { status: 'unchanged' } };
+  if (n >= settings.maxRounds) return escalate('cap');
+  // The writer has yet to hear what the reviewer finds missing.
+  const isNews = !settings.ifFailing && !rounds.slice(1, n).some((one) => one.summary?.draft === summary.draft);
+  return mayBeDone && summary.isDismissible && isNews ? { kind: 'write', round: n + 1 } : escalate('stalled');
 }
 
 function afterEscalation(state: LoopState, { reason, splitDone }: NonNullable<LoopState['escalation']>): Decision {

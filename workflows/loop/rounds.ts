@@ -62,7 +62,10 @@ export function roundToShip({ rounds, escalation, hold, rubric }: LoopState): nu
 export function shippedRound({ ship, rounds, escalation }: LoopState): number | null {
   if (ship === null) return null;
   if (ship.round !== null) return ship.round;
-  const finished = rounds.map((round) => (round.toWriter || round.outOfBudget ? { summary: null } : round));
+  // Nobody may allow what they have not seen.
+  const finished = rounds.map((round) =>
+    round.toWriter || round.outOfBudget || round.summary?.isGuarded ? { summary: null } : round,
+  );
   return defaultRound(finished, { isEscalated: escalation !== null, isWaiting: false });
 }
 

@@ -32,7 +32,6 @@ export function isRubricAct(kind: ActKind): kind is 'approve' | 'reject' {
 const MAX_CHARS = {
   by: 200,
   id: 200,
-  note: LIMITS.noteChars,
   signature: 4000,
   ticket: 64,
   draft: 64,
@@ -47,15 +46,20 @@ export function targetKeyOf(kind: ActKind): 'version' | 'finding' | 'draft' {
 }
 
 /** Anything may arrive as a signal, so this never throws, and what it keeps is bounded. */
-export function readSignal(kind: ActKind, payload: unknown): Omit<QueuedAct, 'arrival'> {
+export function readSignal(
+  kind: ActKind,
+  payload: unknown,
+  noteChars: number = LIMITS.signalNoteChars,
+): Omit<QueuedAct, 'arrival'> {
+  const most = { ...MAX_CHARS, note: noteChars };
   const isObject = typeof payload === 'object' && payload !== null && !Array.isArray(payload);
   const fields: Record<string, unknown> = isObject ? { ...payload } : {};
   const problems = isObject ? [] : ['the payload must be an object such as {"by": "you@example.com"}'];
   const targetKey = targetKeyOf(kind);
-  const read = (key: keyof typeof MAX_CHARS): string | null => {
+  const read = (key: keyof typeof most): string | null => {
     const value = fields[key] ?? null;
-    if (value === null || (typeof value === 'string' && value.length <= MAX_CHARS[key])) return value;
-    problems.push(`"${key}" must be text of at most ${MAX_CHARS[key]} characters`);
+    if (value === null || (typeof value === 'string' && value.length <= most[key])) return value;
+    problems.push(`"${key}" must be text of at most ${most[key]} characters`);
     return null;
   };
   const act = {

@@ -22,6 +22,12 @@ export interface DraftSummary {
   blocked: number;
   /** Whether the policy, a retired test or a doubt calls for a person. */
   needsPerson: boolean;
+  /** Set where that is for its retired tests alone. */
+  onlyRetires?: true;
+  /** Set where it has guarded changes that no person has allowed yet. */
+  isGuarded?: true;
+  /** Set where it changes nothing, and the reviewer has found that the task needs no change. */
+  isAlreadyDone?: true;
   /** Set where a reviewer's finding blocks it, and where an owner has dismissed one. */
   isDismissible?: true;
   hasDismissal?: true;
@@ -54,6 +60,8 @@ export interface Settings {
   heartbeatMs?: number;
   /** With none, the given draft is judged and the loop ends. */
   hasWriter: boolean;
+  /** Set where round 1 is given. To take all of that back is not to find the task done. */
+  isGiven?: true;
 }
 
 /** Where the rubric stands in the ledger. */
@@ -86,7 +94,7 @@ export interface RoundState {
   toWriter?: true;
   /** Set where the money ran out before its writer had finished. */
   outOfBudget?: true;
-  /** The hash of its whole write, while a person has yet to allow or refuse the guarded changes in it. */
+  /** The hash of its whole write, while a person has to answer before any judge may run. */
   request?: string;
   /** Set where that write is unfinished, and ends in a question: alone, or together with guarded changes. */
   question?: Question;
@@ -163,7 +171,7 @@ export function apply(state: LoopState, transition: Transition): LoopState {
         question: transition.question,
       });
     case 'allowed':
-      return state.rounds.at(-1)?.question ? backToWriter(state) : withLastRound(state, { request: undefined });
+      return afterAllowing(state);
     case 'refused':
       return backToWriter(state);
     case 'resumed':
@@ -212,6 +220,12 @@ export function apply(state: LoopState, transition: Transition): LoopState {
     case 'ended':
       return { ...state, outcome: transition.outcome };
   }
+}
+
+function afterAllowing(state: LoopState): LoopState {
+  const { question, summary } = state.rounds.at(-1) ?? UNJUDGED;
+  if (question) return backToWriter(state);
+  return withLastRound(state, { request: undefined, summary: summary && { ...summary, isGuarded: undefined } });
 }
 
 function afterDismissal(state: LoopState, summaries: DraftSummary[]): LoopState {

@@ -78,7 +78,7 @@ export function claudeCodeAgent(model: string | null, env: NodeJS.ProcessEnv): A
       const said = run.text.trim();
       const reason = GIVES_UP.exec(said)?.[1];
       if (reason === undefined) return { ending: 'done', said };
-      return { ending: 'gave-up', reason: clip(reason.trim(), LIMITS.noteChars) };
+      return { ending: 'gave-up', reason: clip(reason.trim(), LIMITS.summaryChars) };
     },
 
     async review(request, session) {

@@ -68,7 +68,7 @@ const SAMPLE_WRITE: WriteRequest = {
   lastSummary: null,
   dropped: [],
   note: null,
-  paths: { locked: [], writable: null, opened: [], guarded: [] },
+  paths: { locked: [], writable: null, opened: [], allowed: [], guarded: [] },
   refusal: () => null,
 };
 

@@ -67,6 +67,8 @@ const TEST_DIFF_CHARS = 60_000;
 
 const RETIRED = `Each of these tests held the base to something, and no longer holds the draft to it: the draft removed, skipped or changed it, or it fails on the draft's code as the base has it. An honest rename or change of behaviour does this, and so does a writer that bends a test to hide a fault. Judge the item retired-tests for each of them. A test that was only renamed, moved or merged, and whose assertions all still run, is fine. Any other is fine only if the task calls for it, and what replaces it is no weaker than the task requires. FAIL with the names of those that are not.`;
 
+const RAN_WITH = `The checks ran with them, so look at whether they make a check test less, and whether the task needs them:`;
+
 /** What the reviewer is told about a draft besides its diff. */
 export function factsSection(facts: DraftFacts | undefined): string | null {
   if (!facts) return null;
@@ -82,7 +84,16 @@ export function factsSection(facts: DraftFacts | undefined): string | null {
       facts.dropped.map(({ path, reason }) => `${path}: ${reason}`),
     ),
     listed('An owner opened these paths to the writer, so no check holds them to the base:', facts.opened),
+    listed(`These paths are guarded, and no person has seen their changes yet. ${RAN_WITH}`, facts.guarded),
+    listed(
+      `An owner has allowed in advance any change to these guarded paths, so no person will read these. ${RAN_WITH}`,
+      facts.allowedInAdvance,
+    ),
     listed('A person has allowed the changes to these guarded paths to be run:', facts.allowed),
+    listed(
+      'Your workspace has these paths as the base does. The diff shows what the draft makes of them:',
+      facts.heldBack ?? [],
+    ),
     listed('These changed files are binary. Nobody has read them, and the diff does not show them:', facts.binaryFiles),
   );
   return paragraphs(

@@ -74,6 +74,7 @@ export function panelOf(reviewers: AgentSpec[], context: PanelContext): Panelist
     const own = { ...context.about, panelist: reviewerNumber };
     return {
       name: redactor(env)(agentText(spec)),
+      isProgram: spec.kind !== 'claude',
       once: (role, name, work) => once(memory, { ...own, role, part: name }, work),
       ask(request, workspace) {
         const conversation = { ...own, role: request.role, part: partOf(request) };

@@ -80,7 +80,7 @@ async function tryWithout(
 ): Promise<Trial> {
   const sorted = sortWrite(harness, without(write, absent), permissions);
   const { tree } = await prepare(harness, runnablePart(sorted), () => undefined);
-  const isWhole = tree !== null && sorted.unseen.length === 0 && sorted.dropped.length === 0;
+  const isWhole = tree !== null && sorted.asksFirst.length === 0 && sorted.dropped.length === 0;
   const trial: Trial = { left: new Map(), rewritten: new Set(), isWhole };
   if (!tree) return trial;
 

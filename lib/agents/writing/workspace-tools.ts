@@ -93,7 +93,7 @@ async function previewGate(
   const visible = { ...harness, rubric: { ...harness.rubric, checks: visibleChecks(harness.rubric) } };
   const changes = await asCheckedOut(harness, written, permissions);
   const sorted = sortWrite(harness, changes, permissions);
-  const { dropped, unseen } = sorted;
+  const { dropped, unseen, asksFirst } = sorted;
   const unlogged = (): void => undefined;
   const prepared = await prepare(visible, runnablePart(sorted), unlogged);
   const { verdict } = await runGate(visible, prepared, baselines, unlogged, ignoredWork);
@@ -107,7 +107,11 @@ async function previewGate(
       'Your work changes these files:',
       prepared.changes.files.map(({ path }) => path),
     ),
-    listed('These guarded changes were not run, since a person has to allow them first:', unseen.map(withReason)),
+    listed('These guarded changes were not run, since a person has to allow them first:', asksFirst.map(withReason)),
+    listed(
+      'These guarded changes were run, and a person has to allow them at the end:',
+      unseen.filter((one) => !asksFirst.includes(one)).map(withReason),
+    ),
     listed('These would be left out of the draft:', [
       ...[...dropped, ...prepared.dropped].map(withReason),
       ...excluded,

@@ -43,7 +43,15 @@ export interface Harness {
 
 export interface HarnessSpec extends Pick<
   LoopSpec,
-  'source' | 'rubricFile' | 'rubricLocation' | 'unprotect' | 'allowFailing' | 'sandbox' | 'toolchain' | 'contract'
+  | 'source'
+  | 'rubricFile'
+  | 'rubricLocation'
+  | 'unprotect'
+  | 'allow'
+  | 'allowFailing'
+  | 'sandbox'
+  | 'toolchain'
+  | 'contract'
 > {
   /** The files of the writes that a person has allowed, and so has seen. */
   seen?: Changes;
@@ -94,7 +102,7 @@ export async function openHarness(machine: Machine, spec: HarnessSpec, rubric: R
   const redact = redactor(env, [...secrets, ...listed], (word) => standsInBase(base, word));
   const readable = rubric.mount.map(beside);
   const confinement = { sandbox, env, dir, readable, secret, mise, hasSetup, redact, signal };
-  const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect);
+  const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, spec.allow);
   const paths = recentPaths.get(key) ?? pathsOf(base, rubric, spec);
   recentPaths.set(key, paths);
   const inSlot: Queue = (work) => queuedFor(waits, 'slot', checkQueue, work);

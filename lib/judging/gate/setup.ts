@@ -59,21 +59,22 @@ const OUTAGE =
  */
 export async function setUp(harness: Harness, draft: Changes, log: Log): Promise<SetUp | FailedSetUp> {
   const { base, rubric } = harness;
-  if (rubric.setup !== null) return setUpWith(harness, rubric.setup, inputOf(harness, draft), log);
+  if (rubric.setup !== null) return setUpWith(harness, rubric.setup, setupInputOf(harness, draft), log);
   const nothing = { manifests: NO_CHANGES, lockfiles: NO_CHANGES, made: [], ...NO_BUILD };
   return { ok: true, template: base.template, ...nothing };
 }
 
 /** The draft's manifests and, since a package cannot be installed from its manifest alone, its new packages. */
-function inputOf({ base, confinement, paths, spec }: Harness, draft: Changes): Changes {
+export function setupInputOf({ base, confinement, paths, spec }: Harness, draft: Changes): Changes {
   const readsAsManifest = (path: string): boolean =>
     isManifest(path) && !isSource(base, confinement.dir, path) && paths.kindOf(path).kind !== 'test';
   const manifests = only(draft, ({ path, fromSetup }) => !fromSetup && readsAsManifest(path));
   const packages = manifests.files.filter(
     ({ path }) => !isLockfile(path) && !path.endsWith('.patch') && !base.files.has(path),
   );
-  const partsIn = (changes: Changes, isOpened: boolean): Changes => {
-    const folders = packages.filter(({ path }) => paths.isOpened(path) === isOpened).map(({ path }) => dirname(path));
+  const needsNoLook = (path: string): boolean => paths.isOpened(path) || paths.isAllowed(path);
+  const partsIn = (changes: Changes, isTrusted: boolean): Changes => {
+    const folders = packages.filter(({ path }) => needsNoLook(path) === isTrusted).map(({ path }) => dirname(path));
     const isPart = (path: string): boolean => !base.files.has(path) && folders.some((folder) => isWithin(path, folder));
     return only(changes, ({ path, fromSetup }) => !fromSetup && isPart(path));
   };

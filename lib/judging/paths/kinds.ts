@@ -34,6 +34,8 @@ export interface Paths {
   /** Whether a check has to leave a file as it is. Cheap enough to ask of every file. */
   isReadOnly(path: string): boolean;
   isOpened(path: string): boolean;
+  /** Whether `--allow` covers it. It stays guarded. */
+  isAllowed(path: string): boolean;
   /** The kinds as they would be on another base. */
   on(other: Base): Paths;
 }
@@ -102,6 +104,7 @@ export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
   return {
     kindOf,
     isOpened,
+    isAllowed: spec.allow?.length ? opener(spec.allow, dir) : () => false,
     on: (other) => pathsOf(other, rubric, spec),
     isReadOnly: memoizeForBase(base, (path) => !isOpened(path) && throughLinks(path).kind !== 'free'),
     kindsOf(write) {
@@ -146,7 +149,7 @@ export function testFilesAmong(kinds: ReadonlyMap<string, PathKind>): string[] {
   return [...kinds].filter(([, kind]) => isTest(kind)).map(([path]) => path);
 }
 
-type PathSpec = Pick<LoopSpec, 'source' | 'unprotect'>;
+type PathSpec = Pick<LoopSpec, 'source' | 'unprotect' | 'allow'>;
 
 /** What the rubric and a loop's options say of a path. Null where they leave it to the defaults. */
 type Setting = { kind: 'locked'; reason: string; canBeOpened: boolean } | { kind: 'opened' } | null;

@@ -1,5 +1,5 @@
 import type { Judge } from '../../../workflows/loop/state.js';
-import { firstLine } from '../../common/text.js';
+import { firstLine, gistOf } from '../../common/text.js';
 import type { Dropped } from '../../workspace/draft.js';
 import { claimsOf, defectsOf, type Identified, identity, titleOf } from './defects.js';
 import { disagreementText, namedVotes } from './panel.js';
@@ -132,7 +132,7 @@ function jobFinding({ name, log }: FailedJob): Finding {
 
 /** The writer gets the note itself, with all the others. */
 export function noteFinding({ by, note }: { by: string; note: string }): Finding {
-  const text = `${by} sent this draft back: ${note}`;
+  const text = `${by} sent this draft back: ${gistOf(note)}`;
   return { kind: 'note', id: `note:${identity(note)}`, blocking: true, ...openly(text, null) };
 }
 
@@ -181,8 +181,10 @@ function captureFinding(failure: { problem: string; excerpt: string }): Finding 
   };
 }
 
+export const ITS_OUTPUT = '\nIts output:\n';
+
 function withOutput(text: string, { excerpt }: { excerpt: string }): Wording & { blocking: true } {
-  return { blocking: true, ...openly(text, excerpt.trim() ? `${text}\nIts output:\n${excerpt}` : text) };
+  return { blocking: true, ...openly(text, excerpt.trim() ? `${text}${ITS_OUTPUT}${excerpt}` : text) };
 }
 
 function reviewFindings(review: ReviewVerdict): Finding[] {

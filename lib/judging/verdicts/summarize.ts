@@ -5,7 +5,7 @@ import type { LoopSpec } from '../../spec/spec.js';
 import type { Dropped } from '../../workspace/draft.js';
 import { dismissedIn, standingIn } from './defects.js';
 import { dropFindings, findingsOf } from './findings.js';
-import { type CheckResult, retiredBy, type Verdicts, withStatus } from './verdict.js';
+import { type CheckResult, isAlreadyDone, retiredBy, type Verdicts, withStatus } from './verdict.js';
 
 /** Cheap judges go first, and a draft that one of them has stopped goes no further. */
 export function nextJudge(rubric: Rubric, { gate, evidence, review, policy }: Verdicts): Judge | null {
@@ -25,6 +25,8 @@ export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dro
   const visible = (gate?.checks ?? []).filter((check) => !check.hidden);
   // No reviewer is paid for a draft that its writer has to take up again.
   const goesNoFurther = dropped.some((one) => one.blocking && !one.isInReview);
+  const isLeftToPerson =
+    gate?.doubts !== undefined || withStatus(policy, 'NEEDS_HUMAN').length > 0 || Boolean(policy?.unseen);
   const ids = blocking.map((finding) => finding.id);
   return {
     draft,
@@ -44,8 +46,10 @@ export function summarize(draft: string, rubric: Rubric, verdicts: Verdicts, dro
     blocking: blocking.length,
     blockingKey: fingerprint(ids.toSorted().join('\n')),
     blocked: withStatus(review, 'BLOCKED').length,
-    needsPerson:
-      retires || gate?.doubts !== undefined || withStatus(policy, 'NEEDS_HUMAN').length > 0 || Boolean(policy?.unseen),
+    needsPerson: retires || isLeftToPerson,
+    ...(retires && !isLeftToPerson && { onlyRetires: true }),
+    ...(gate?.guarded && { isGuarded: true }),
+    ...(isAlreadyDone(review) && { isAlreadyDone: true }),
     progress: [
       visible.reduce((sum, check) => sum + (check.tests?.passed ?? 0), 0),
       ...visible.flatMap(({ metric }) => (metric ? [headroom(metric)] : [])),
@@ -63,7 +67,7 @@ const TEST_SCRIPT = /\b(npm|pnpm|yarn|bun)( run)? test(?![\w:-])/;
 /** What a pass under this rubric does not show, in plain sentences. */
 export function notCovered(
   rubric: Rubric,
-  spec: Pick<LoopSpec, 'scripts' | 'calledByTest' | 'source' | 'unprotect'>,
+  spec: Pick<LoopSpec, 'scripts' | 'calledByTest' | 'source' | 'unprotect' | 'allow'>,
   basePassed: boolean,
 ): string[] {
   const { checks } = rubric;
@@ -102,6 +106,10 @@ export function notCovered(
       `A threshold of ${rubric.threshold} lets a draft pass with a failing check.`,
     ],
     [spec.unprotect.length > 0, `Protection was lifted for ${spec.unprotect.join(', ')}.`],
+    [
+      spec.allow !== undefined,
+      `Changes to ${spec.allow?.join(', ')} were allowed in advance, so no person has read them.`,
+    ],
   ];
   return gaps.filter(([applies]) => applies).map(([, text]) => text);
 }

@@ -1,4 +1,5 @@
 import type { Check, Item } from '../../rubric/rubric.js';
+import type { FileChange } from '../../workspace/draft.js';
 
 export interface TestCase {
   /** Stable from run to run: suite, class and name, with a counter where two share them. */
@@ -81,6 +82,8 @@ export interface GateVerdict {
   /** Set where it fails only by checks that may fail. The other judges speak, and then a person. */
   isExcused?: true;
   doubts?: Doubt[];
+  /** The guarded changes that the checks ran with, and that no person has allowed. `diff` is for reading. */
+  guarded?: { changes: (FileChange & { reason: string })[]; diff: string };
   /** By check, the tests that the draft adds, mends or changes. The drafts above it have to keep them. */
   gained?: Record<string, string[]>;
   /** Tests that an accepted draft below this one has retired. */
@@ -223,6 +226,17 @@ export function withStatus(verdict: ReviewVerdict | undefined, status: ItemStatu
 
 export function retiredBy(gate: GateVerdict | undefined): RetiredTest[] {
   return (gate?.checks ?? []).flatMap((check) => check.retired ?? []);
+}
+
+export function guardedIn(gate: GateVerdict | undefined): string[] {
+  return (gate?.guarded?.changes ?? []).map(({ path }) => path);
+}
+
+/** The item that a reviewer gets where the writer has changed nothing. */
+export const ALREADY_DONE = 'already-done';
+
+export function isAlreadyDone(review: ReviewVerdict | undefined): boolean {
+  return withStatus(review, 'PASS').some(({ id }) => id === ALREADY_DONE);
 }
 
 export function stillFailingIn(gate: GateVerdict | undefined): string[] {

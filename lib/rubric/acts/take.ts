@@ -23,12 +23,13 @@ import {
   spendTicket,
   type StoredAct,
 } from '../../ledger/acts.js';
-import { sendWriteBack } from '../../ledger/drafts.js';
+import { findWrite, sendWriteBack } from '../../ledger/drafts.js';
 import type { Db } from '../../ledger/ledger.js';
 import { lockLoop, loopOf, type LoopRecord, resumptionOf, rubricMoveOf, updateLoop } from '../../ledger/loops.js';
-import { answerRequest } from '../../ledger/requests.js';
+import { answerRequest, insertRequest } from '../../ledger/requests.js';
 import { rubricAt } from '../../ledger/rubric-versions.js';
 import { liftLimit } from '../../ledger/spend.js';
+import { judgedDrafts } from '../../ledger/state.js';
 import { endWaitIfOver } from '../../ledger/status.js';
 import { saveRebinding } from '../../ledger/variables.js';
 import { judgeAgain } from '../../ledger/verdicts.js';
@@ -126,8 +127,9 @@ async function ruleOnLoopAct(
     if (typeof summaries === 'string') return { accepted: false, verified, reason: summaries };
     ruling.transition = { kind: 'dismissed', summaries };
   }
-  await carryOut(db, loop.id, state, ruling, act.note);
-  if (isShipBeforeTodaysGate(state, ruling)) await limitShipsToApproval(db, act);
+  await carryOut(db, loop, state, ruling, act.note);
+  const allowsAndShips = ruling.name === 'allow' && ruling.transition.kind === 'shipped';
+  if (allowsAndShips || isShipBeforeTodaysGate(state, ruling)) await limitShipsToApproval(db, act);
   if (act.rebinding) await saveRebinding(db, loop.id, act.rebinding);
   await endWaitIfOver(db, loop, apply(state, ruling.transition));
   return { ...ruling, verified, reason: null, signedText: verified ? signedText(act, { loopId: loop.id }) : undefined };
@@ -145,22 +147,25 @@ function isShipBeforeTodaysGate(state: LoopState, { transition }: Accepted): boo
 /** What an accepted act changes in the ledger, besides being recorded. */
 async function carryOut(
   db: Db,
-  loopId: string,
+  loop: LoopRecord,
   state: LoopState,
   { name, transition, target }: Accepted,
   note: string | null,
 ): Promise<void> {
+  const loopId = loop.id;
   // The round that comes next may have a write already: one that asked, was refused, or gave up.
   const nextRound = apply(state, transition).rounds.length;
   const tellWriter = (answer: string): Promise<void> => sendWriteBack(db, loopId, nextRound, answer.trim());
   const draft = target ?? '';
+  const answer = (said: 'allowed' | 'refused'): Promise<void> =>
+    state.rounds.at(-1)?.request ? answerRequest(db, loopId, draft, said) : answerAtLast(db, loop, draft, said);
   switch (name) {
     case 'allow':
-      await answerRequest(db, loopId, draft, 'allowed');
+      await answer('allowed');
       return tellWriter(`Your guarded changes are allowed. ${note ?? ''}`);
     case 'refuse':
     case 'answer':
-      await answerRequest(db, loopId, draft, 'refused');
+      await answer('refused');
       return tellWriter(note ?? '');
     case 'resume':
       await updateLoop(db, loopId, { split: null });
@@ -177,9 +182,22 @@ async function carryOut(
     case 'dismiss':
       return apply(state, transition).escalation ? undefined : updateLoop(db, loopId, { split: null });
     case 'ship':
+      return answerAtLast(db, loop, draft, 'allowed');
     case 'note':
       return undefined;
   }
+}
+
+/** Records the answer to the guarded changes of a draft that has been judged, if it has any. */
+async function answerAtLast(db: Db, loop: LoopRecord, draft: string, answer: 'allowed' | 'refused'): Promise<void> {
+  const judged = (await judgedDrafts(db, loop)).findLast((one) => one.draft === draft && one.verdicts.gate);
+  const asked = judged?.verdicts.gate?.guarded;
+  if (!judged || !asked) return;
+  const { round } = judged;
+  const n = (await findWrite(db, loop.id, round))?.n ?? 0;
+  const changes = judged.changes.filter(({ fromSetup }) => !fromSetup);
+  const guarded = asked.changes.map(({ path, reason }) => ({ path, reason }));
+  await insertRequest(db, loop.id, { round, n, draft, changes, guarded, diff: asked.diff, answer });
 }
 
 /** Why an act that the loop could take would do something else than its sender meant. Null where it would not. */

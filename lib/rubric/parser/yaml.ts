@@ -18,7 +18,7 @@ const QUOTE = 'Put the value in quotes.';
 const COMMAND_KEYS = ['run', 'setup', 'checks', 'check', 'evidence'];
 const JOINED_COMMANDS =
   'YAML joins these lines into one command. If each is a command, put "|" after the key. If they are one, put it on one line.';
-const PATH_KEYS = ['protect', 'writable', 'copy', 'files', 'mount', 'unprotect'];
+const PATH_KEYS = ['protect', 'writable', 'copy', 'files', 'mount', 'unprotect', 'allow'];
 const JOINED_PATHS = 'these lines are read as one path. If each is a path, put "- " before each.';
 
 const COMMA_IN_PATH = 'this entry is read as one path, with its comma. Give each path a line, or else quote it.';

@@ -74,6 +74,8 @@ export async function gatesFor(
       notify: null,
       allowFailing: Boolean(bar.mayFail?.length),
       unprotect,
+      // What one result was allowed in advance covers no other.
+      allow: undefined,
     };
     gates.push({ id: `${landing.id}-gate-${landing.gateRuns + gates.length + 1}`, like, spec, changes, bar, allowed });
   }

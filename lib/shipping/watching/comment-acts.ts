@@ -1,5 +1,6 @@
 import { hasEnded } from '../../../workflows/loop/actions.js';
 import { readSignal } from '../../../workflows/loop/signals.js';
+import { LIMITS } from '../../common/limits.js';
 import { recordActOnce, settleAct, signalOf } from '../../ledger/acts.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { lockLoop, loopOf, type LoopRecord } from '../../ledger/loops.js';
@@ -43,7 +44,7 @@ export async function actOn(
     (comment.isEdited && 'an act has to be a new comment of its own, and not a review or one that was edited') ||
     command.fault ||
     fault ||
-    (kind && readSignal(kind, { by, note }).malformed);
+    (kind && readSignal(kind, { by, note }, LIMITS.noteChars).malformed);
 
   await ledger.transaction(async (db) => {
     await lockLoop(db, last.id);
