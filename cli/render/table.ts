@@ -1,6 +1,6 @@
 import { firstLine, plural } from '../../lib/common/text.js';
 import type { LoopSummary } from '../../lib/views/loop.js';
-import { formatUsd } from '../../lib/views/wording.js';
+import { CHANGES_REQUESTED, formatUsd, hasQuestion, requestsChanges } from '../../lib/views/wording.js';
 import { STATUSES } from '../../workflows/loop/status.js';
 import type { Line } from '../terminal.js';
 import { STATUS_STYLES } from './loop.js';
@@ -11,17 +11,21 @@ export function columns(rows: string[][]): string[][] {
   return rows.map((row) => row.map((cell, i) => (i === row.length - 1 ? cell : cell.padEnd((widths[i] ?? 0) + 2))));
 }
 
+function statusWord(loop: LoopSummary): string {
+  return requestsChanges(loop) ? CHANGES_REQUESTED : loop.status;
+}
+
 export function rowOf(loop: LoopSummary): string[] {
   const delay = loop.waitingFor?.what === 'after' ? 'earlier steps' : loop.waitingFor?.what;
   const why =
-    loop.reason ??
+    (hasQuestion(loop) ? 'a question' : loop.reason) ??
     (loop.prProblem && 'its pull request needs a person') ??
     (loop.landed ? 'landed' : null) ??
     (delay ? `waiting for ${delay}` : loop.step?.name);
   const cost = loop.costUsd === null ? '?' : formatUsd(loop.costUsd);
   return [
     loop.id,
-    why ? `${loop.status} (${why})` : loop.status,
+    why && !requestsChanges(loop) ? `${loop.status} (${why})` : statusWord(loop),
     `${loop.round}/${loop.maxRounds}`,
     cost,
     `${firstLine(loop.title, 60)}${loop.pr ? ` (#${loop.pr.split('/').at(-1)})` : ''}`,
@@ -39,7 +43,9 @@ export function tableLines(loops: LoopSummary[]): Line[] {
 }
 
 export function summaryLines(loops: LoopSummary[]): Line[] {
-  const counts = STATUSES.map((status) => [loops.filter((loop) => loop.status === status).length, status] as const);
+  const counts = [...STATUSES, CHANGES_REQUESTED].map(
+    (status) => [loops.filter((loop) => statusWord(loop) === status).length, status] as const,
+  );
   const unknown = loops.some(({ costUsd }) => costUsd === null);
   const spend = formatUsd(unknown ? null : loops.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0));
   const parts = counts.filter(([count]) => count > 0).map(([count, status]) => `${count} ${status}`);

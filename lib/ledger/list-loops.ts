@@ -80,7 +80,7 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
     .select(['id', 'title', 'status', 'reason', 'open', 'detail', 'round', 'maxRounds', 'source', 'resultRound'])
     .select(['branch', 'commit', 'continues', 'createdAt', 'updatedAt', 'parent', 'waitsOn', 'awaitsStart'])
     .select(['step', 'stepRound', 'stepSince', 'stepAction', 'waitingFor', 'waitingSince'])
-    .select(['prUrl as pr', 'prProblem'])
+    .select(['prUrl as pr', 'prProblem', sql<boolean>`(spec->'contract'->>'hasWriter')::boolean`.as('hasWriter')])
     .select((eb) => [
       eb
         .selectFrom('loops')

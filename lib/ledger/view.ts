@@ -44,7 +44,6 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     task: spec.task,
     from: spec.contract.given?.label ?? null,
     head: spec.contract.given?.head ?? null,
-    hasWriter: spec.contract.hasWriter,
     defaults: spec.defaults ?? null,
     ...(await storyOf(db, summary)),
     shipIt: spec.shipIt,

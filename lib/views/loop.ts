@@ -21,6 +21,8 @@ export interface LoopSummary extends LoopStatus {
   step: { name: StepName; round: number; since: string; action: string | null } | null;
   /** What holds a running loop up, where that is neither an agent nor a check. */
   waitingFor: { what: Delay; since: string } | null;
+  /** False for a review that repairs nothing. */
+  hasWriter: boolean;
   /** The latest round that was begun. */
   round: number;
   maxRounds: number;
@@ -52,8 +54,6 @@ export interface Loop extends LoopSummary {
   from: string | null;
   /** The commit that its pull request's branch had, where it began from that. */
   head: string | null;
-  /** False for a review that repairs nothing. */
-  hasWriter: boolean;
   /** The file that filled options in, and which. */
   defaults: { file: string; keys: string[] } | null;
   /** The loops that this one continues, oldest first, and itself last. Empty where it continues none. */

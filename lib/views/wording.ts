@@ -6,7 +6,7 @@ import { type Place, placePrefix, type Verdicts } from '../judging/verdicts/verd
 import { isBuiltin } from '../rubric/rubric.js';
 import type { Rebinding } from '../spec/spec.js';
 import type { Dropped } from '../workspace/draft.js';
-import { asksLast, asksQuestion, type Loop, type LoopSummary, type Round } from './loop.js';
+import { asksLast, asksQuestion, HAS_QUESTION, type Loop, type LoopSummary, type Round } from './loop.js';
 
 export function formatUsd(costUsd: number | null): string {
   return costUsd === null ? 'cost unknown' : `$${costUsd.toFixed(2)}`;
@@ -31,6 +31,11 @@ export const CHANGES_REQUESTED = 'changes requested';
 /** Whether it is a review that has found something. That is its answer, and no failure of the loop. */
 export function requestsChanges({ hasWriter, reason }: Pick<Loop, 'hasWriter' | 'reason'>): boolean {
   return !hasWriter && reason === 'cap';
+}
+
+/** Whether a loop waits only for an answer, as far as a list tells. */
+export function hasQuestion({ reason, detail }: Pick<LoopSummary, 'reason' | 'detail'>): boolean {
+  return reason === 'permission' && detail === HAS_QUESTION;
 }
 
 /** As `describeStatus`, with what only the whole loop tells. */

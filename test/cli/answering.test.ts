@@ -51,7 +51,9 @@ describe.concurrent('several ids', () => {
 
 describe.concurrent('a question', () => {
   test('reads as one, also where the writer has changed a guarded file', async () => {
-    const ran = await stack.cli(['run', 'Choose', '--writer', asking('echo all: > Makefile')], answerRepository());
+    const repo = answerRepository();
+    const ran = await stack.cli(['run', 'Choose', '--writer', asking('echo all: > Makefile')], repo);
+    expect((await stack.cli(['list', '--repo', repo])).stdout).toMatch(/ waiting \(a question\) /);
     expect(ran.stdout).toMatch(/waiting: the writer has a question[^]*Which number\?/);
     expect(ran.stdout).not.toMatch(/permission|allow |Not covered/);
   });
@@ -161,5 +163,6 @@ describe.concurrent('plain output', () => {
     const ran = await stack.cli(['review', 'mine'], repo);
     expect(ran).toMatchObject({ code: 1, stdout: expect.stringMatching(/\| got 41[^]* changes requested/) });
     expect(ran.stdout).not.toMatch(/escalated|the limit is/);
+    expect((await stack.cli(['list', '--repo', repo])).stdout).toMatch(/ changes requested /);
   });
 });

@@ -16,7 +16,7 @@ beforeEach(() => void need('bubblewrap'));
 
 const ENDINGS: Record<Outcome['kind'], string> = {
   fails: 'fails the gate',
-  asks: 'waits for permission',
+  asks: 'is not delivered without permission',
   retires: 'waits for ship',
   passes: 'is left to the reviewer',
 };
@@ -26,7 +26,9 @@ function outcomeOf(loop: Loop) {
   const [round] = loop.rounds;
   const status = loop.status === 'approved' ? loop.status : `${loop.status}: ${loop.reason}`;
   if (status === 'approved') return { kind: 'passes', dropped: round.dropped };
-  if (status === 'waiting: permission') return { kind: 'asks', paths: loop.request?.paths };
+  // One that fails the gate as well gets no further than that.
+  const guarded = loop.request?.paths ?? round.guarded;
+  if (guarded.length > 0) return { kind: 'asks', paths: guarded.toSorted() };
   if (status === 'waiting: ship') return { kind: 'retires', tests: round.retired.toSorted() };
   if (status === 'escalated: cap' && round.gate === 'failed')
     return { kind: 'fails', finding: findings(loop), dropped: round.dropped };
