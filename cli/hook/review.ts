@@ -28,8 +28,6 @@ type Job = Omit<AgentsJob, 'purpose'>;
 
 /** Less than the plugin gives the hook, so that there is time to say so. */
 const DEADLINE_MS = 28 * 60_000;
-/** Should the hook be killed outright, a loop that comes to wait closes by itself after this long. */
-const WAIT_MS = 10_000;
 const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
 const INTERRUPTED = new Error('The hook was stopped before the review had ended.');
 
@@ -67,8 +65,7 @@ async function runLoop(
 ): Promise<Loop> {
   const prepared = await prepareForAgent(connection, { ...job, purpose: 'review' });
   const { id } = prepared;
-  // The person is here to be told, and no wait outlasts the hook.
-  prepared.spec = { ...prepared.spec, waitForMs: WAIT_MS, notify: null };
+  prepared.spec.contract = { ...prepared.spec.contract, isOfHook: true };
   signal.throwIfAborted();
   onLoop(id);
   connection.followsItsStart = true;
@@ -132,7 +129,7 @@ function outcomeOf(loop: Loop): Outcome {
   const round = loop.rounds.at(-1);
   // A change to a locked path may be the person's own, so it is theirs to hear of.
   const findings = (round?.findings ?? []).filter(({ kind, blocking }) => blocking && kind !== 'dropped');
-  const guarded = loop.request?.paths ?? [];
+  const guarded = loop.request?.paths ?? round?.guarded ?? [];
   const sentences = [
     'not approved.',
     findings.length > 0 && `The review has ${plural(findings.length, 'blocking finding')}.`,

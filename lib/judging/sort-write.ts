@@ -80,7 +80,8 @@ export function sortWrite(harness: Harness, write: Changes, { allowed, whyNotAsk
 function askingFirst(harness: Harness, kept: Changes, unseen: Guarded[]): Guarded[] {
   if (unseen.length === 0) return [];
   const { rubric, spec } = harness;
-  const forSetup = new Set(rubric.setup === null ? [] : setupInputOf(harness, kept).files.map(({ path }) => path));
+  const asksForSetup = rubric.setup !== null && !spec.contract.isOfHook;
+  const forSetup = new Set(asksForSetup ? setupInputOf(harness, kept).files.map(({ path }) => path) : []);
   const hasFilters = spec.source.kind === 'repo' && Boolean(spec.source.conversions?.filters.length);
   return unseen.filter(({ path }) => forSetup.has(path) || (hasFilters && isAttributesFile(path)));
 }

@@ -67,7 +67,7 @@ export function viewForWriter(loop: Loop, n = loop.resultRound): WriterView {
     ...summaryForWriter(loop),
     base: loop.base.commit,
     rubric: loop.rubric.label,
-    guarded: loop.request?.paths ?? [],
+    guarded: loop.request?.paths ?? round?.guarded ?? [],
     draft: round ? roundForWriter(round) : null,
   };
 }

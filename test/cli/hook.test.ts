@@ -147,17 +147,34 @@ test.concurrent(
   },
 );
 
-test.concurrent('a changed manifest is checked, told to the person, and not approved', async () => {
-  const repo = answerRepository({ setup: 'true' }, [], { 'package.json': '{}\n' });
+test.concurrent('a changed manifest is set up and judged, told to the person, and not approved', async () => {
+  const checks = [ANSWER_CHECK, { name: 'installed', run: 'grep -q private node_modules/seen' }];
+  const setup = 'mkdir -p node_modules; cp package.json node_modules/seen';
+  const repo = answerRepository({ setup, checks }, ITEMS, { 'package.json': '{}\n' });
   const chat = session(repo);
-  await chat.prompt();
+  const task = stack.script((request) => verdict(request));
+  await chat.prompt(task);
   writeFiles(repo, { ...WRONG, 'package.json': '{"private":true}\n' });
   const first = await chat.stop();
   expect(first.reason).toContain('the answer is 41');
-  expect(first.reason).not.toContain('package.json');
+  expect(first.reason).not.toMatch(/package\.json|installed/);
+  expect(first.systemMessage).toContain('package.json is guarded');
   writeFiles(repo, RIGHT);
   expect(await chat.stop()).toEqual({ systemMessage: expect.stringMatching(/not approved.*package\.json is guarded/) });
-  expect((await loopsIn(repo)).filter(({ open, status }) => open || status === 'approved')).toEqual([]);
+  const loops = await loopsIn(repo);
+  expect(loops).toMatchObject([
+    { status: 'escalated', open: false },
+    { status: 'cancelled', open: false },
+  ]);
+  expect(stack.reviews(task)).toHaveLength(1);
+  commit(repo);
+  const signers = join(folder({ signers: (await stack.countersign.key()).line }), 'signers');
+  expect((await stack.countersign.verify({ repo, signers, anyBase: true })).verified).toBe(false);
+
+  // A loop that goes on from it asks as any other does.
+  const next = await stack.countersign.get(loops[1].id).continue();
+  expect(await next.wait()).toMatchObject({ status: 'waiting', reason: 'permission' });
+  await next.cancel();
 });
 
 test.concurrent("control characters in a check's output leave the answer readable", async () => {

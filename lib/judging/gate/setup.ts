@@ -72,7 +72,8 @@ export function setupInputOf({ base, confinement, paths, spec }: Harness, draft:
   const packages = manifests.files.filter(
     ({ path }) => !isLockfile(path) && !path.endsWith('.patch') && !base.files.has(path),
   );
-  const needsNoLook = (path: string): boolean => paths.isOpened(path) || paths.isAllowed(path);
+  const needsNoLook = (path: string): boolean =>
+    spec.contract.isOfHook || paths.isOpened(path) || paths.isAllowed(path);
   const partsIn = (changes: Changes, isTrusted: boolean): Changes => {
     const folders = packages.filter(({ path }) => needsNoLook(path) === isTrusted).map(({ path }) => dirname(path));
     const isPart = (path: string): boolean => !base.files.has(path) && folders.some((folder) => isWithin(path, folder));
