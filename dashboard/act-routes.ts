@@ -56,10 +56,13 @@ export function actRoutes(connection: Connection, sender: Sender, editTests: Edi
     if (!parsed.success) throw new InputError(z.prettifyError(parsed.error));
     const params: Record<string, string> = c.req.param();
     const key = c.req.query('key') ?? randomUUID();
-    return c.json(await outcomes.start(key, () => act(params.id ?? '', parsed.data, params)));
+    outcomes.start(key, () => act(params.id ?? '', parsed.data, params));
+    return c.json({ key }, 202);
   };
   return new Hono()
-    .get('/outcomes/:key', async (c) => c.json(await outcomes.of(c.req.param('key'))))
+    .get('/outcomes', async (c) =>
+      c.json(await Promise.all((c.req.queries('key') ?? []).map((key) => outcomes.of(key)))),
+    )
     .route('/loops/:id', loopActs(connection, sender, acting))
     .route('/rubrics/:id', rubricActs(connection, sender, acting, editTests))
     .route('/landings', landingActs(connection, acting));

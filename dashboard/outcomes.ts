@@ -1,29 +1,25 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import type { Outcome } from './queries/views.js';
 
 /** What an act has come to so far. A queued one says how to look again. */
 export type Progress = Outcome & { again?: () => Promise<Progress> };
 
-/** A browser has six connections, which twenty acts and the page's own updates have to share. */
-const REPLY_MS = 1000;
-
-/** What became of each act, by a key that the page chose. So a page can learn it later, also where a reply was lost. */
+/**
+ * What became of each act, by a key that the page chose. So a page can learn it where a reply was lost, and twenty acts
+ * do not queue for a browser's six connections while a worker rules on the first.
+ */
 export class Outcomes {
   private readonly all = new Map<string, Progress>();
 
-  /** Does the act, unless its key is known: a browser repeats a request whose connection broke. */
-  async start(key: string, act: () => Promise<Progress>): Promise<Outcome> {
-    if (!this.all.has(key)) {
-      this.all.set(key, { state: 'sending' });
-      const acting = act()
-        .catch((error: unknown): Progress => {
-          return { state: error instanceof InputError ? 'invalid' : 'failed', text: messageOf(error) };
-        })
-        .then((progress) => this.all.set(key, progress));
-      await Promise.race([acting, sleep(REPLY_MS, null, { ref: false })]);
-    }
-    return this.of(key);
+  /** Begins the act, unless its key is known: a browser repeats a request whose connection broke. */
+  start(key: string, act: () => Promise<Progress>): void {
+    if (this.all.has(key)) return;
+    this.all.set(key, { state: 'sending' });
+    act().then(
+      (progress) => this.all.set(key, progress),
+      (error: unknown) =>
+        this.all.set(key, { state: error instanceof InputError ? 'invalid' : 'failed', text: messageOf(error) }),
+    );
   }
 
   async of(key: string): Promise<Outcome> {

@@ -24,7 +24,7 @@ export async function request(path: string, init: RequestInit): Promise<string> 
 }
 
 /** Direction overrides and control characters become visible, so that a diff cannot read other than it runs. */
-export function parse<T>(body: string): T {
+function parse<T>(body: string): T {
   return JSON.parse(body, (_key, value: unknown) => (typeof value === 'string' ? printable(value) : value)) as T;
 }
 

@@ -247,7 +247,7 @@ test('a Ship whose reply is lost is not said to have changed nothing, and one th
   await button('Ship it').click();
   await dialog.getByText('It never reached the dashboard').waitFor();
 
-  await page.route('**/api/outcomes/*', (route) => route.abort());
+  await page.route('**/api/outcomes?*', (route) => route.abort());
   // A browser may repeat a request whose connection broke.
   await page.route('**/ship?*', async (route) => (await route.fetch(), await route.fetch(), route.abort()));
   await button('Ship it').click();

@@ -167,7 +167,10 @@ test("only an owner can have an edit's commands tried", async () => {
   await guest.page.getByText('You cannot use “Try it on past drafts”: guest@example.com is not an owner').waitFor();
   const url = new URL(guest.page.url());
   const bearer = { Authorization: `Bearer ${url.searchParams.get('token')}` };
-  expect((await ask(url, path, bearer, {})).body).toContain('Only an owner can try an edit');
+  await ask(url, `${path}?key=one`, bearer, {});
+  await soon(async () => (await ask(url, '/api/outcomes?key=one', bearer)).body).toContain(
+    'Only an owner can try an edit',
+  );
   expect(JSON.parse((await ask(url, path, bearer)).body)).toEqual({ state: 'none' });
 
   for (const [keyFile, outcome] of [

@@ -98,7 +98,7 @@ function Confirmation({ read, now, onReread, onClose }: Props): JSX.Element {
       element={dialog}
       title={read.label}
       confirm={confirm}
-      onSubmit={(form) => void sending.send(read, valuesOf(fields, form))}
+      onSubmit={(form) => sending.send([read], valuesOf(fields, form))}
       onClose={onClose}
     >
       {hasChanged ? <Changed now={now} onReread={reread} isUntouched={sent?.state !== 'failed'} /> : read.explanation}

@@ -1,7 +1,6 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../../lib/common/errors.js';
+import { useEffect, useState } from 'preact/hooks';
 import type { Outcome } from '../../queries/views.js';
-import { ErrorReply, parse, refreshAll, request } from '../api.js';
+import { ErrorReply, refreshAll, request, useResource } from '../api.js';
 import type { Tone } from '../words.js';
 import type { Field, Offer } from './offer.js';
 
@@ -10,41 +9,61 @@ import type { Field, Offer } from './offer.js';
 /** It is `lost` while the dashboard cannot be reached to say. */
 export type Sent = Omit<Outcome, 'state'> & { state: Outcome['state'] | 'lost' };
 
-const ASK_AGAIN_MS = 400;
+const ASK_AGAIN_MS = 200;
 
 export function isUnderWay({ state }: Sent): boolean {
   return state === 'sending' || state === 'queued' || state === 'lost';
 }
 
-/** The acts that a dialog has sent, by their paths. It stops asking after them when the dialog closes. */
-export function useSending(): { sent: Record<string, Sent>; send: (offer: Offer, values: object) => Promise<Sent> } {
-  const [sent, setSent] = useState<Record<string, Sent>>({});
-  const isClosed = useRef(false);
-  useEffect(() => () => void (isClosed.current = true), []);
+const SENDING: Sent = { state: 'sending' };
 
-  const send = async ({ path, target, conditions }: Offer, values: object): Promise<Sent> => {
-    const report = (one: Sent): void => setSent((all) => ({ ...all, [path]: one }));
-    const key = crypto.randomUUID();
-    report({ state: 'sending' });
-    const body = JSON.stringify({ ...target, ...conditions, ...values });
-    let now: Sent = await request(`/api${path}?key=${key}`, { method: 'POST', body }).then(
-      parse<Outcome>,
-      (error: unknown) => (error instanceof ErrorReply ? { state: 'invalid', text: error.message } : lost(error)),
-    );
-    while (isUnderWay(now) && !isClosed.current) {
-      report(now);
-      await new Promise((resolve) => setTimeout(resolve, ASK_AGAIN_MS));
-      now = await request(`/api/outcomes/${key}`, {}).then(parse<Outcome>, lost);
-    }
-    report(now);
-    refreshAll();
-    return now;
-  };
-  return { sent, send };
+interface Posted {
+  path: string;
+  key: string;
+  /** Set where the dashboard has turned the request away. */
+  reply?: Sent;
 }
 
-function lost(error: unknown): Sent {
-  return { state: 'lost', text: messageOf(error) };
+/** Sends acts together, and gives how each stands, by its path. */
+export function useSending(): { sent: Record<string, Sent>; send: (offers: Offer[], values: object) => void } {
+  const [posted, setPosted] = useState<Posted[]>([]);
+  const [phase, setPhase] = useState<'posting' | 'asking' | 'settled'>('posting');
+  const query = new URLSearchParams(posted.map(({ key }) => ['key', key]));
+  const { data, error } = useResource<Outcome[]>(phase === 'posting' ? null : `/api/outcomes?${query}`, {
+    live: phase === 'asking',
+    everyMs: ASK_AGAIN_MS,
+  });
+  const sentOf = ({ reply }: Posted, i: number): Sent => {
+    const known = reply ?? data?.[i] ?? SENDING;
+    return error && isUnderWay(known) ? { state: 'lost', text: error } : known;
+  };
+  const sent = Object.fromEntries(posted.map((one, i) => [one.path, sentOf(one, i)]));
+  const isSettled = phase !== 'posting' && !Object.values(sent).some(isUnderWay);
+  useEffect(() => {
+    if (!isSettled) return;
+    setPhase((now) => (now === 'asking' ? 'settled' : now));
+    refreshAll();
+  }, [isSettled]);
+
+  const send = async (offers: Offer[], values: object): Promise<void> => {
+    const keyed = offers.map((offer) => ({ ...offer, key: crypto.randomUUID() }));
+    setPosted(keyed);
+    setPhase('posting');
+    setPosted(await Promise.all(keyed.map((one) => postAct(one, values))));
+    setPhase('asking');
+  };
+  return { sent, send: (offers, values) => void send(offers, values) };
+}
+
+async function postAct({ path, key, target, conditions }: Offer & { key: string }, values: object): Promise<Posted> {
+  const body = JSON.stringify({ ...target, ...conditions, ...values });
+  try {
+    await request(`/api${path}?key=${key}`, { method: 'POST', body });
+  } catch (error) {
+    // With no reply at all, it may have arrived. Its key will tell.
+    if (error instanceof ErrorReply) return { path, key, reply: { state: 'invalid', text: error.message } };
+  }
+  return { path, key };
 }
 
 /** What to tell the person. Null while there is no news, and once it is done. */

@@ -79,8 +79,10 @@ export function Several({ act, ids, onSent, onClose }: Props): JSX.Element {
     .toSorted((a, b) => Number(asksMore(b)) - Number(asksMore(a)));
   const chosen = acts.filter((entry) => !unticked.includes(entry.view.path) && !hasChanged(entry));
   const submit = (form: HTMLFormElement): void => {
-    const values = valuesOf(act.fields, form);
-    for (const { offer } of chosen) void send(offer, values);
+    send(
+      chosen.map(({ offer }) => offer),
+      valuesOf(act.fields, form),
+    );
     typed.clear();
     onSent(chosen.map(({ view }) => view.loop.id));
   };
