@@ -40,12 +40,12 @@ export interface Resource<T> {
 }
 
 /**
- * Reads a path, again after an error and, when `live`, every second while the tab is visible.
+ * Reads a path, again after an error and, when `live`, every second while the tab is visible or `evenHidden`.
  * Null reads nothing. Polling holds no connection open, of which a browser has only six for all its tabs.
  */
 export function useResource<T>(
   path: string | null,
-  { live = false, everyMs = POLL_MS, read = parse<T> } = {},
+  { live = false, everyMs = POLL_MS, evenHidden = false, read = parse<T> } = {},
 ): Resource<T> {
   const [state, setState] = useState<Resource<T> & { path?: string; body?: string }>({});
   useEffect(() => {
@@ -76,7 +76,7 @@ export function useResource<T>(
         const isRead = await load();
         if (isRead && !live) return;
         do await pause(isRead ? everyMs : POLL_MS);
-        while (document.hidden && !signal.aborted);
+        while (document.hidden && !evenHidden && !signal.aborted);
       }
     };
     void poll();

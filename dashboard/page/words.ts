@@ -1,6 +1,7 @@
+import { plural } from '../../lib/common/text.js';
 import type { ItemStatus } from '../../lib/judging/verdicts/verdict.js';
-import type { LoopSummary } from '../../lib/views/loop.js';
-import { formatUsd } from '../../lib/views/wording.js';
+import type { LoopSummary, Round } from '../../lib/views/loop.js';
+import { CHANGES_REQUESTED, formatUsd, hasQuestion, requestsChanges } from '../../lib/views/wording.js';
 import type { StepName } from '../../workflows/loop/decide.js';
 import { needsPerson, type Reason, type Status } from '../../workflows/loop/status.js';
 import type { RubricSummary } from '../queries/views.js';
@@ -31,6 +32,8 @@ export const RESULT_LOOKS: Record<ItemStatus, Look> = {
   BLOCKED: { tone: 'warn', icon: 'question', label: 'Not settled' },
   NEEDS_HUMAN: { tone: 'warn', icon: 'person', label: 'Needs a person' },
 };
+
+const REQUESTS_CHANGES: Look = { tone: 'warn', icon: 'pencil', label: capitalized(CHANGES_REQUESTED) };
 
 const REASONS: Record<Reason, string> = {
   ship: 'Ready to ship',
@@ -63,12 +66,14 @@ const STEPS: Record<StepName, string> = {
 };
 
 /** How a loop stands, in a few words. */
-export function headline({ status, reason, step, detail, waitingFor, continuedBy, prProblem }: LoopSummary): string {
+export function headline(loop: LoopSummary): string {
+  const { status, reason, step, detail, waitingFor, continuedBy, prProblem } = loop;
   if (prProblem && !reason) return 'Its pull request needs a person';
   if (continuedBy && (status === 'cancelled' || status === 'escalated')) return 'Continued';
-  // Such a wait has a detail only where the policy, or a retired test, leaves something to a person.
+  // Such a wait has a detail only where the policy, a guarded change or a retired test leaves something to a person.
   if (reason === 'ship' && detail) return 'A person has to decide';
-  if (reason === 'permission' && detail === 'The writer has a question.') return 'Has a question';
+  if (hasQuestion(loop)) return 'Has a question';
+  if (requestsChanges(loop)) return REQUESTS_CHANGES.label;
   if (reason) return REASONS[reason];
   if (waitingFor?.what === 'after') return 'Not begun';
   return status === 'running' && step ? STEPS[step.name] : STATUS_LOOKS[status].label;
@@ -79,12 +84,36 @@ export function isForPerson(loop: LoopSummary): boolean {
   return needsPerson(loop) && loop.reason !== 'after';
 }
 
-export function lookOf({ status, reason, waitingFor, prProblem }: LoopSummary): Look {
+export function lookOf(loop: LoopSummary): Look {
+  const { status, reason, waitingFor, prProblem } = loop;
+  if (requestsChanges(loop)) return REQUESTS_CHANGES;
+  if (hasQuestion(loop)) return { ...RESULT_LOOKS.NEEDS_HUMAN, icon: 'question' };
   if (prProblem && !reason) return RESULT_LOOKS.NEEDS_HUMAN;
   // Neither is ended by an act on this loop.
   if (reason === 'after' || reason === 'limit') return { ...STATUS_LOOKS.waiting, tone: 'quiet' };
   if (status === 'waiting') return RESULT_LOOKS.NEEDS_HUMAN;
   return waitingFor?.what === 'after' ? { tone: 'quiet', icon: 'pause', label: 'Not begun' } : STATUS_LOOKS[status];
+}
+
+/** What the judges have made of a round, in one line. */
+export function verdictsText({ checks, items, policy }: Round): string {
+  const tally = (passed: boolean[], noun: string, verb: string): string[] =>
+    passed.length > 0 ? [`${passed.filter(Boolean).length} of ${plural(passed.length, noun)} ${verb}`] : [];
+  const isMet = ({ status }: { status: ItemStatus }): boolean => status === 'PASS';
+  const parts = [
+    ...tally(
+      checks.map(({ passed }) => passed),
+      'check',
+      'passed',
+    ),
+    ...(items.length > 0 ? tally(items.map(isMet), 'review item', 'met') : ['no reviewer has read it']),
+    ...tally((policy?.rules ?? []).map(isMet), 'policy rule', 'met'),
+  ];
+  return `${capitalized(parts.join(', '))}.`;
+}
+
+export function capitalized(text: string): string {
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}`;
 }
 
 /** The last parts of a path or URL. */

@@ -22,6 +22,7 @@ export async function meaningsOfActs(db: Db, loopId: string): Promise<Record<str
       return at === -1 ? undefined : exchanges.splice(at, 1)[0]?.said;
     };
     if (kind === 'allow') return { name: 'allow', paths: guarded('allowed') };
+    if (kind === 'ship') return { name: 'ship', paths: guarded('allowed') && `That allowed ${guarded('allowed')}.` };
     switch (transition?.kind) {
       case 'refused':
         return { name: guarded('refused') ? 'refuse' : 'answer', paths: guarded('refused'), said: said('asked') };

@@ -43,7 +43,7 @@ export interface LoopDetail {
 
 export interface ActMeaning {
   name: ActName;
-  /** The guarded paths that it allowed or refused, as a list in words. */
+  /** The guarded paths that it allowed or refused, in words. */
   paths?: string;
   /** The writer's question, or its reason for giving up. */
   said?: string;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { failing, verdict, writeFiles as reply } from '../../examples/model/replies.js';
 import { calculator, RENAME } from '../support/calculator.js';
-import { ANSWER_CHECK, answerRepository, git, OWNER, SOLVE, writerOf } from '../support/files.js';
+import { ANSWER_CHECK, answerRepository, branch, git, OWNER, printVerdict, SOLVE, writerOf } from '../support/files.js';
 import { latch } from '../support/holds.js';
 import { until, useStack } from '../support/stack.js';
 import { startDashboard, useBrowser } from './support.js';
@@ -159,33 +159,78 @@ test('an escalated loop shows its regression, repeated finding and split; cancel
   expect(await lastCells.count()).toBe(2);
 });
 
-test('a guarded change is read, refused and then allowed, and the retired tests stand in the ship dialog', async () => {
+test('a guarded change waits with its verdicts and retired tests, is refused, and one Allow then ships it', async () => {
   const repo = calculator();
   const writer = writerOf(`${RENAME}; echo '<b>lib</b>' > requirements.txt; echo 'It needs <i>lib</i>.'`);
   const { id } = await stack.run({ repo, writer });
-  const { page, problems, button, heading } = await open((await startDashboard(stack.env, repo)).url, `/loops/${id}`);
-  await heading('Asks for permission').waitFor();
-  await page.getByText('It needs <i>lib</i>.').waitFor();
-  expect(await page.locator('.diff .added').first().textContent()).toBe('1+<b>lib</b>');
+  const { page, problems, button, heading, region, dialog } = await open(
+    (await startDashboard(stack.env, repo)).url,
+    `/loops/${id}`,
+  );
+  await heading('Passed, and asks for permission').waitFor();
+  expect(await region('Status').textContent()).toMatch(/1 of 1 check passed[^]*requirements.txt[^]*retires 1 test/);
+  expect(await region('Status').getByRole('button').allTextContents()).toEqual([
+    'Cancel loop',
+    'Refuse',
+    'Allow and ship',
+  ]);
+  await region('Guarded changes').getByText('It needs <i>lib</i>.').waitFor();
+  expect(await region('Guarded changes').locator('.added').textContent()).toBe('1+<b>lib</b>');
+  const retired = region('Tests that round 1 retires');
+  await retired.locator('.diff .removed').getByText('calc.add(2, 3)').waitFor();
+  expect(await retired.locator('summary code').allTextContents()).toEqual(['test/calc.test.js']);
   await button('Refuse').click();
   await page.getByLabel('What should the writer change?').fill('Is that needed?');
   await button('Refuse and send back').click();
 
   await stack.when(id, ({ reason, acts }) => reason === 'permission' && acts[0]?.accepted);
-  await button('Allow').click();
-  await button('Allow these changes').click();
-  const retired = page.getByRole('region', { name: 'Tests that round 1 retires' });
-  await retired.locator('.diff .removed').getByText('calc.add(2, 3)').waitFor();
-  expect(await retired.locator('summary code').allTextContents()).toEqual(['test/calc.test.js']);
-  await button('Ship round 1').click();
-  await page.getByRole('dialog').getByText('It retires 1 test:').waitFor();
-  await button('Ship it').click();
+  await button('Allow and ship').click();
+  expect(await dialog.textContent()).toMatch(
+    /1 of 1 check passed.*It allows 1 guarded.*<b>lib<\/b>.*It retires 1 test/,
+  );
+  await button('Allow and ship it').click();
   await heading('Approved').waitFor();
   expect(git(repo, 'show', `countersign/${id}:requirements.txt`)).toBe('<b>lib</b>');
-  expect(await page.getByRole('region', { name: 'Acts' }).textContent()).toMatch(
-    /Refused guarded changes.*requirements.txt.*Is that needed\?/,
+  expect(await region('Acts').textContent()).toMatch(
+    /Allowed guarded changes.*requirements.txt.*Refused guarded changes.*requirements.txt.*Is that needed\?/,
   );
   expect(problems).toEqual([]);
+});
+
+test('a Ship shows the guarded changes that it allows, also as an override, and a manifest for setup asks first', async () => {
+  const guarded = `echo '<b>lib</b>' > requirements.txt`;
+  const repo = answerRepository();
+  const [required, failed, first] = await Promise.all([
+    stack.run({ repo, writer: writerOf(`${SOLVE}; ${guarded}`), shipIt: 'required' }),
+    stack.run({ repo, writer: writerOf(guarded), maxRounds: 1 }),
+    stack.run({ repo: answerRepository({ setup: 'true' }), writer: writerOf(`${SOLVE}; ${guarded}`) }),
+  ]);
+  const { page, button, heading, region, dialog } = await open((await startDashboard(stack.env, repo)).url);
+  const cases = [
+    [required, 'Ship round 1', 'It allows 1 guarded change', 'Ship it', 'Approved'],
+    [failed, 'Ship round 1 anyway', 'It allows 1 guarded change', 'Override and ship', 'Overridden'],
+    [first, 'Allow', 'No judge has seen this yet', 'Allow these changes', 'Approved'],
+  ] as const;
+  for (const [{ id }, label, caution, confirm, ending] of cases) {
+    await page.evaluate(`location.hash = '/loops/${id}'`);
+    await button(label).click();
+    await dialog.getByText(caution).waitFor();
+    expect(await dialog.locator('.added').textContent()).toBe('1+<b>lib</b>');
+    await button(confirm).click();
+    await heading(ending).waitFor();
+    expect(await region('Acts').textContent()).toContain('requirements.txt');
+  }
+});
+
+test('a review that has found something reads as changes requested, with no score', async () => {
+  const repo = answerRepository({}, ['It is right.']);
+  branch(repo, 'change', { 'answer.txt': '42\n' });
+  const reviewer = `command:${printVerdict(['FAIL'])}`;
+  const { id } = (await stack.cli(['review', 'change', '--reviewer', reviewer, '--json'], repo)).json;
+  const { page, heading } = await open((await startDashboard(stack.env, repo)).url);
+  await page.locator('.row', { hasText: id }).getByText('Changes requested').click();
+  await heading('Changes requested').waitFor();
+  expect(await page.locator('main').textContent()).not.toMatch(/escalated|Out of rounds|score|threshold/i);
 });
 
 test("a finding stands at its line of the diff, with its proof and the panel's votes", async () => {

@@ -164,7 +164,7 @@ test('the Ship dialog and the override list an item that was not settled, and th
   const { button, dialog, region } = await visit(repo, `/loops/${id}`);
   await button('Ship round 1 anyway').click();
   expect(await dialog.textContent()).toMatch(
-    /Policy rule 1 \(Ask above 40.\): It is 42.*could not settle item 1 \(It is right.\): Too dark/,
+    /could not settle item 1 \(It is right.\): Too dark.*Policy rule 1 \(Ask above 40.\): It is 42/,
   );
   await button('Override and ship').click();
   expect(await region('The override').textContent()).toMatch(/They gave no reason.*Too dark/);

@@ -32,6 +32,7 @@ export function useSending(): { sent: Record<string, Sent>; send: (offers: Offer
   const { data, error } = useResource<Outcome[]>(phase === 'posting' ? null : `/api/outcomes?${query}`, {
     live: phase === 'asking',
     everyMs: ASK_AGAIN_MS,
+    evenHidden: true,
   });
   const sentOf = ({ reply }: Posted, i: number): Sent => {
     const known = reply ?? data?.[i] ?? SENDING;

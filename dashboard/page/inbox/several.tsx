@@ -84,6 +84,7 @@ export function Several({ act, ids, onSent, onClose }: Props): JSX.Element {
       valuesOf(act.fields, form),
     );
     typed.clear();
+    dialog.current?.querySelector('h2')?.focus();
     onSent(chosen.map(({ view }) => view.loop.id));
   };
   const confirm = !isSent && (
@@ -210,7 +211,8 @@ function Results(props: { entries: Entry[]; sent: Record<string, Sent>; summarie
   return (
     <>
       <p role="status">
-        {accepted} of {outcomes.length} accepted{outcomes.some(isUnderWay) && ' so far'}.
+        {accepted} of {outcomes.length} accepted{outcomes.some(isUnderWay) && ' so far'}.{' '}
+        {summaries.some(({ commit }) => commit) && <a href="#/landings">Land the results</a>}
       </p>
       <ul class="several verdicts card">
         {entries.map(({ view, offer }) => {

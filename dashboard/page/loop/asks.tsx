@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { asksQuestion, type Loop, type Round } from '../../../lib/views/loop.js';
+import { asksQuestion, type Round } from '../../../lib/views/loop.js';
 import { Diff } from '../parts/diff.js';
 import { Loaded, Section, WritersWords } from '../parts/text.js';
 import { useDiff } from './round.js';
@@ -7,29 +7,32 @@ import type { LoopView } from './view.js';
 
 // What a loop asks of a person. Its page and its dialogs show the same.
 
-export function GuardedChanges({ request, requestDiff }: Loop): JSX.Element | null {
+/** Those that the loop asks about or, of any other round, those that shipping it would allow. */
+export function GuardedChanges(view: LoopView): JSX.Element | null {
+  const { loop, round } = view;
+  if (round && (!loop.request || round.n !== loop.round))
+    return <DraftDiff view={view} round={round} only={round.guarded} />;
   return (
-    request && (
-      <div class="stack tight">
-        <WritersWords what="reason" text={request.reason || '(none given)'} />
-        <Diff patch={requestDiff ?? ''} />
-      </div>
-    )
+    <div class="stack tight">
+      <WritersWords what="reason" text={loop.request?.reason || '(none given)'} />
+      <Diff patch={loop.requestDiff ?? ''} />
+    </div>
   );
 }
 
-/** The question or the guarded changes that the loop waits on. */
-export function Request({ loop }: LoopView): JSX.Element | null {
-  if (!loop.request) return null;
+/** The question or the guarded changes that the loop waits on, or that the round on the screen holds. */
+export function Request(view: LoopView): JSX.Element | null {
+  const { loop, round } = view;
   if (asksQuestion(loop))
     return (
       <Section title="The writer's question">
-        <p class="notice warn detail">{loop.request.reason}</p>
+        <p class="notice warn detail">{loop.request?.reason}</p>
       </Section>
     );
+  if (!loop.request && !(loop.open && round?.guarded.length)) return null;
   return (
     <Section title="Guarded changes">
-      <GuardedChanges {...loop} />
+      <GuardedChanges {...view} round={loop.request ? undefined : round} />
     </Section>
   );
 }

@@ -1,13 +1,13 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { short } from '../../../lib/common/text.js';
-import { asksQuestion, type Loop } from '../../../lib/views/loop.js';
-import { deliveryText, describeDelay } from '../../../lib/views/wording.js';
+import { asksLast, asksQuestion, type Loop } from '../../../lib/views/loop.js';
+import { deliveryText, describeDelay, requestsChanges } from '../../../lib/views/wording.js';
 import { REASON_TEXTS } from '../../../workflows/loop/status.js';
 import { TOKEN, useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
 import { Prose, withLocalTimes } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
-import { headline, lookOf } from '../words.js';
+import { capitalized, headline, lookOf, verdictsText } from '../words.js';
 import { revealRound } from './round.js';
 import type { LoopView } from './view.js';
 
@@ -20,8 +20,8 @@ export function Decision({ view, children }: { view: LoopView; children: Compone
       <div>
         <div aria-live="polite">
           <h2>
-            {!loop.hasWriter && loop.reason === 'cap' ? 'Not approved' : headline(loop)}{' '}
-            {loop.status === 'escalated' && <span class="tag bad">escalated</span>}
+            {asksLast(loop) && loop.reason === 'permission' ? 'Passed, and asks for permission' : headline(loop)}{' '}
+            {loop.status === 'escalated' && !requestsChanges(loop) && <span class="tag bad">escalated</span>}
           </h2>
           <Detail>
             <Prose text={explain(view)} />
@@ -93,8 +93,8 @@ function Target({ loop, path }: Pick<LoopView, 'loop' | 'path'>): JSX.Element {
 function explain({ loop, isGate }: LoopView): string {
   if (isGate && loop.status === 'approved') return `The checks passed on ${loop.from}. No reviewer sees a clean merge.`;
   if (loop.continuedBy && loop.status === 'cancelled') return 'Another loop has taken its draft over.';
-  if (!loop.hasWriter && loop.reason === 'cap') return `The review of ${loop.from} has blocking findings.`;
-  if (!loop.branch && loop.status === 'approved' && !loop.hasWriter) return deliveryText(loop) ?? '';
+  if (requestsChanges(loop)) return `The review of ${loop.from} has blocking findings.`;
+  if (loop.landed || (!loop.branch && loop.status === 'approved' && !loop.hasWriter)) return deliveryText(loop) ?? '';
   if (loop.commit && loop.branch)
     return `Round ${loop.resultRound} is commit \`${short(loop.commit)}\` on \`${loop.branch}\`.`;
   if (loop.output !== null)
@@ -103,9 +103,11 @@ function explain({ loop, isGate }: LoopView): string {
   if (loop.status === 'running')
     return loop.round === 0 ? 'On the base, before any work.' : `Round ${loop.round} of at most ${loop.maxRounds}.`;
   if (asksQuestion(loop)) return 'It goes on from its files once you have answered.';
+  const last = loop.rounds.at(-1);
+  if (last && asksLast(loop)) return `${verdictsText(last)}\n${loop.detail}`;
   if (loop.detail) return loop.reason === 'limit' ? withLocalTimes(loop.detail) : loop.detail;
   if (loop.reason === 'ship') return `Every judge passed round ${loop.round}. A person has to ship it.`;
-  if (!loop.reason) return loop.status === 'unchanged' ? 'The base already passes.' : 'Nothing was delivered.';
-  const text = REASON_TEXTS[loop.reason];
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+  if (loop.status === 'unchanged')
+    return last ? 'The reviewer agrees that the task is already done.' : 'The base already passes.';
+  return loop.reason ? `${capitalized(REASON_TEXTS[loop.reason])}.` : 'Nothing was delivered.';
 }

@@ -1,11 +1,10 @@
 import { plural, some } from '../../../lib/common/text.js';
-import { can, isDismissible, type Loop, type Round } from '../../../lib/views/loop.js';
-import { leftToPerson, obstaclesOf } from '../../../lib/views/rounds.js';
+import { asksLast, can, isDismissible, type Loop, type Round } from '../../../lib/views/loop.js';
 import { formatUsd, placedText } from '../../../lib/views/wording.js';
 import type { ActionName, ActName } from '../../../workflows/loop/actions.js';
-import { type Field, type Offer, OPTIONAL_NOTE, requiredNote } from '../acts/offer.js';
+import { type Field, type Offer, requiredNote } from '../acts/offer.js';
 import { Hash, Listed, Prose, withLocalTimes, WritersWords } from '../parts/text.js';
-import { GuardedChanges } from './asks.js';
+import { allow, ship } from './accept.js';
 import type { LoopView } from './view.js';
 
 export type LoopOffer = Offer & { name: ActionName | 'unwatch' };
@@ -15,6 +14,7 @@ export function offersOn(view: LoopView): LoopOffer[] {
   const { loop, round } = view;
   // These acts open a moment before the loop shows what it asks, and nobody can reply to that unread.
   const asking = loop.request ? loop.rounds.at(-1) : undefined;
+  const isShippedByAllow = round === asking && asksLast(loop) && can(loop, 'allow');
   const last = `the draft of round ${loop.rounds.length}`;
   const offers: Record<ActionName, () => Offer | Offer[] | false | undefined> = {
     cancel: () => cancel(view),
@@ -34,7 +34,7 @@ export function offersOn(view: LoopView): LoopOffer[] {
     note: () => steer(view),
     dismiss: () => dismissals(view),
     continue: () => goOn(view),
-    ship: () => round && round.files.length > 0 && round.gate !== null && ship(view, round),
+    ship: () => round && round.files.length > 0 && round.gate !== null && !isShippedByAllow && ship(view, round),
     // The edit has a page of its own.
     'decide-edit': () => false,
   };
@@ -118,29 +118,6 @@ function refuse(view: LoopView, { draft }: Round): Offer {
       <>
         <p>Takes the changes to {paths} out, and gives the writer your note. No round is used.</p>
         <WritersWords what="reason" text={view.loop.request?.reason} />
-      </>
-    ),
-  };
-}
-
-function allow({ path, loop, unable }: LoopView, { draft }: Round): Offer {
-  const paths = some(loop.request?.paths ?? [], 10);
-  return {
-    label: 'Allow',
-    confirm: 'Allow these changes',
-    style: 'primary',
-    path: `${path}/allow`,
-    target: { draft },
-    meaning: loop.request,
-    unable: unable.ship,
-    fields: [OPTIONAL_NOTE],
-    explanation: (
-      <>
-        <p>
-          Lets the changes to {paths} be run: by the checks, and by the set-up, which has the network and your registry
-          tokens. The draft <Hash of={draft} /> is then judged whole, and may be approved with no further question.
-        </p>
-        <GuardedChanges {...loop} />
       </>
     ),
   };
@@ -270,45 +247,4 @@ function goOn({ path, loop, round, unable }: LoopView): Offer {
       </p>
     ),
   };
-}
-
-const MESSAGE: Field = { kind: 'text', name: 'message', label: 'Commit message (optional)' };
-
-export function ship({ path, loop, unable, obstacleKeys }: LoopView, round: Round): Offer {
-  const ifApproved = loop.approvableRounds.includes(round.n);
-  const obstacles = obstaclesOf(round);
-  const toDecide = leftToPerson(round);
-  // A draft is shipped by its hash, as the last round that had it.
-  const recordedAs = loop.rounds.findLast(({ draft }) => draft === round.draft) ?? round;
-  const isLatest = recordedAs.n === loop.rounds.length;
-  return {
-    label: `Ship round ${round.n}${ifApproved ? '' : ' anyway'}`,
-    confirm: ifApproved ? 'Ship it' : 'Override and ship',
-    style: ifApproved ? 'primary' : 'danger',
-    path: `${path}/ship`,
-    target: { draft: round.draft },
-    conditions: ifApproved ? { ifApproved } : { obstacles: obstacleKeys[recordedAs.n] },
-    meaning: [obstacles, toDecide, round.retired, round.doubts, recordedAs.n, isLatest],
-    unable: unable.ship,
-    fields: loop.base.commit && loop.hasWriter ? [OPTIONAL_NOTE, MESSAGE] : [OPTIONAL_NOTE],
-    explanation: (
-      <>
-        <p>
-          Delivers draft <Hash of={round.draft} />, which changes {plural(round.files.length, 'file')}, and ends the
-          loop as {ifApproved ? 'approved' : 'overridden'}.
-          {recordedAs !== round && ` Round ${recordedAs.n} has the same files, and is recorded as the result.`}
-          {!isLatest && ' The work of later rounds is left out.'}
-        </p>
-        <Listed tone="warn" title={`It retires ${plural(round.retired.length, 'test')}:`} texts={round.retired} />
-        <Listed tone="warn" title="The checks cannot tell:" texts={round.doubts} />
-        <Listed tone="warn" title="The policy leaves this to you:" texts={toDecide} />
-        {!ifApproved && <Listed tone="bad" title={whyOverridden(round)} texts={obstacles} always />}
-      </>
-    ),
-  };
-}
-
-function whyOverridden({ passed, sentBack }: Round): string {
-  if (sentBack.length > 0) return 'This draft was sent back.';
-  return passed ? 'The rubric has been edited since this draft passed.' : 'This draft has not passed.';
 }

@@ -3,9 +3,10 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import { firstLine, plural } from '../../../lib/common/text.js';
 import { type Cell, gridOf, type GridRow } from '../../../lib/views/grid.js';
 import { asksQuestion, type Loop, type Round } from '../../../lib/views/loop.js';
+import { CHANGES_REQUESTED } from '../../../lib/views/wording.js';
 import { Mark } from '../parts/icon.js';
 import { Prose, Section } from '../parts/text.js';
-import { costText, headline, type Look, RESULT_LOOKS, STATUS_LOOKS } from '../words.js';
+import { capitalized, costText, headline, type Look, RESULT_LOOKS, STATUS_LOOKS } from '../words.js';
 import { revealRound } from './round.js';
 import type { LoopView } from './view.js';
 
@@ -234,7 +235,8 @@ function roundLook(loop: Loop, n: number, round: Round | undefined): Look {
   if (round.sentBack.length > 0) return { ...RESULT_LOOKS.FAIL, label: 'Sent back' };
   if (round.passed) return { ...RESULT_LOOKS.PASS, label: 'Passed' };
   if (round.gate === 'failed') return { ...RESULT_LOOKS.FAIL, label: 'Gate failed' };
-  if (round.findings.some(({ blocking }) => blocking)) return { ...RESULT_LOOKS.FAIL, label: 'Not passed' };
+  if (round.findings.some(({ blocking }) => blocking))
+    return { ...RESULT_LOOKS.FAIL, label: loop.hasWriter ? 'Not passed' : capitalized(CHANGES_REQUESTED) };
   return round.judged ? RESULT_LOOKS.BLOCKED : quiet('Not fully judged');
 }
 

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { firstLine } from '../../../lib/common/text.js';
 import type { LoopSummary } from '../../../lib/views/loop.js';
+import { hasQuestion } from '../../../lib/views/wording.js';
 import { href, loopPath } from '../route.js';
 import { costText, count, headline, isForPerson, lookOf, tail } from '../words.js';
 import { Mark } from './icon.js';
@@ -45,7 +46,7 @@ export function LoopRows({ loops, picking, watched = [] }: Rows): JSX.Element {
 }
 
 function LoopRow({ loop, isWatched }: { loop: LoopSummary; isWatched: boolean }): JSX.Element {
-  const asks = isForPerson(loop) && firstLine(loop.detail ?? loop.prProblem ?? '', 200);
+  const asks = isForPerson(loop) && !hasQuestion(loop) && firstLine(loop.detail ?? loop.prProblem ?? '', 200);
   const facts = [tail(loop.source), loop.pr && `#${tail(loop.pr)}${isWatched ? ', watched' : ''}`, loop.id];
   return (
     <a class="row" href={href(loopPath(loop.id))} data-row>
