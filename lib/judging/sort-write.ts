@@ -15,6 +15,7 @@ import { afterRoundTrip, convertibleOf } from '../workspace/git/convert-draft.js
 import { isAttributesFile } from '../workspace/git/converter.js';
 import type { Harness } from './gate/harness.js';
 import { setupInputOf } from './gate/setup.js';
+import { onlyDescribes } from './paths/inert.js';
 
 // Decides which of a writer's changes are kept, dropped or put to a person.
 
@@ -79,9 +80,9 @@ export function sortWrite(harness: Harness, write: Changes, { allowed, whyNotAsk
 /** A writer's shell already runs whatever a check could. But `setup` has the network and tokens, and git's filters have no sandbox. */
 function askingFirst(harness: Harness, kept: Changes, unseen: Guarded[]): Guarded[] {
   if (unseen.length === 0) return [];
-  const { rubric, spec } = harness;
-  const asksForSetup = rubric.setup !== null && !spec.contract.isOfHook;
-  const forSetup = new Set(asksForSetup ? setupInputOf(harness, kept).files.map(({ path }) => path) : []);
+  const { base, rubric, spec } = harness;
+  const given = rubric.setup === null || spec.contract.isOfHook ? [] : setupInputOf(harness, kept).files;
+  const forSetup = new Set(given.filter((change) => !onlyDescribes(base, kept, change)).map(({ path }) => path));
   const hasFilters = spec.source.kind === 'repo' && Boolean(spec.source.conversions?.filters.length);
   return unseen.filter(({ path }) => forSetup.has(path) || (hasFilters && isAttributesFile(path)));
 }

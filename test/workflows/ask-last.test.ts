@@ -122,6 +122,25 @@ describe.concurrent('a guarded change that setup does not run', () => {
   });
 });
 
+describe.concurrent('a manifest that setup reads', () => {
+  const manifest = (fields: object) => JSON.stringify({ name: 'app', version: '1.0.0', ...fields });
+  const lockfile = (version: string, more = {}) => JSON.stringify({ version, packages: { '': { version }, ...more } });
+  const BASE = { 'package.json': manifest({}), 'package-lock.json': lockfile('1.0.0'), 'lib/package.json': manifest({}) };
+  const NEWER = manifest({ version: '1.1.0', exports: './index.js' });
+
+  test.for([
+    ['last', 'only describes the package', { 'package.json': NEWER, 'package-lock.json': lockfile('1.1.0') }],
+    ['first', 'adds a script', { 'package.json': manifest({ scripts: { prepare: 'true' } }) }],
+    ['first', 'locks another package', { 'package-lock.json': lockfile('1.1.0', { 'node_modules/x': {} }) }],
+    ['first', "changes a workspace's version", { 'lib/package.json': NEWER }],
+    ['first', 'cannot be read', { 'package.json': '{' }],
+  ] as const)('asks %s where it %s', async ([when, , files]) => {
+    const repo = answerRepository({ setup: 'true' }, [], BASE);
+    const loop = await stack.run({ repo, writer: writerOf(`${SOLVE}; ${put(files)}`) });
+    expect(loop).toMatchObject({ reason: 'permission', rounds: [{ gate: when === 'last' ? 'passed' : null }] });
+  });
+});
+
 describe.concurrent('--allow', () => {
   const WANTS_LIB = `${SOLVE}; echo lib > requirements.txt`;
 
