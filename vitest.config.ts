@@ -5,7 +5,7 @@ import { NotRun } from './test/support/not-run.js';
 const SLOW = [
   'test/{cluster,package}/*.test.ts',
   'test/manual/{guides,tutorial}.test.ts',
-  'test/cli/{action,demo,hook,review-in-other-tools}.test.ts',
+  'test/cli/{action,demo,morning,hook,review-in-other-tools}.test.ts',
   'test/dashboard/{deciding,finding-the-way,landing,many-loops,meaning,rubrics,several,signing,stopped}.test.ts',
   'test/stack/{accounts,stack,worker}.test.ts',
   'test/workflows/{bugs,crashes,history,local-stack,mishaps,no-sandbox,rubric-edits,upgrade-from-release}.test.ts',

@@ -7,7 +7,7 @@ import { EXIT, exitCodeOf, exitCodeOfLanding } from './exit.js';
 import { follow, followMany } from './follow.js';
 import { landingLines } from './render/landing.js';
 import { outcomeLines } from './render/loop.js';
-import { summaryLines, tableLines } from './render/table.js';
+import { answerLines, summaryLines, tableLines } from './render/table.js';
 import { withoutRepeats } from './repeats.js';
 import type { Terminal } from './terminal.js';
 
@@ -62,8 +62,7 @@ async function followBatch(terminal: Terminal, ids: string[]): Promise<Loop[]> {
 }
 
 function reportMany(terminal: Terminal, loops: Loop[]): number {
-  const next = loops.some(needsPerson) ? ['Next: countersign list --needs-me'] : [];
-  terminal.result(loops, ['', ...tableLines(loops), '', ...summaryLines(loops), ...next]);
+  terminal.result(loops, ['', ...tableLines(loops), '', ...summaryLines(loops), ...answerLines(loops)]);
   return exitCodeOf(loops);
 }
 

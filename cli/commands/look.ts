@@ -9,7 +9,7 @@ import { EXIT } from '../exit.js';
 import { oneOf, wholeNumber, withActOptions } from '../options.js';
 import { landingLines } from '../render/landing.js';
 import { diffLines, logLines, statusLines } from '../render/loop.js';
-import { tableLines } from '../render/table.js';
+import { answerLines, tableLines } from '../render/table.js';
 
 const PAGE = 50;
 const PICKED = 'the round (default: the result, or else the latest)';
@@ -56,7 +56,10 @@ export function statusCommands(program: CommandUnknownOpts): void {
           options.status || options.needsMe || options.repo || options.offset
             ? 'No such loops.'
             : 'No loops yet. Start one with: countersign run "TASK"';
-        terminal.result(loops, loops.length > 0 ? [...tableLines(loops), ...more] : [none]);
+        terminal.result(
+          loops,
+          loops.length > 0 ? [...tableLines(loops), ...more, ...(options.needsMe ? answerLines(loops) : [])] : [none],
+        );
         return EXIT.ok;
       }),
     );

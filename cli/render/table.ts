@@ -1,9 +1,9 @@
 import { firstLine, plural } from '../../lib/common/text.js';
 import type { LoopSummary } from '../../lib/views/loop.js';
 import { CHANGES_REQUESTED, formatUsd, hasQuestion, requestsChanges } from '../../lib/views/wording.js';
-import { STATUSES } from '../../workflows/loop/status.js';
+import { needsPerson, STATUSES } from '../../workflows/loop/status.js';
 import type { Line } from '../terminal.js';
-import { STATUS_STYLES } from './loop.js';
+import { section, STATUS_STYLES } from './loop.js';
 
 /** Pads every column but the last. */
 export function columns(rows: string[][]): string[][] {
@@ -50,4 +50,25 @@ export function summaryLines(loops: LoopSummary[]): Line[] {
   const spend = formatUsd(unknown ? null : loops.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0));
   const parts = counts.filter(([count]) => count > 0).map(([count, status]) => `${count} ${status}`);
   return [[['bold', `${plural(loops.length, 'loop')}: ${parts.join(', ')}; ${spend}`]]];
+}
+
+/** One command for each kind of answer that several loops can be given at once. */
+export function answerLines(loops: LoopSummary[]): Line[] {
+  const commands = Object.entries({
+    allow: (loop: LoopSummary) => loop.reason === 'permission' && !hasQuestion(loop),
+    ship: (loop: LoopSummary) => loop.reason === 'ship',
+    retry: (loop: LoopSummary) => loop.reason === 'error',
+  }).flatMap(([command, fits]) => {
+    const ids = loops.filter(fits).map(({ id }) => id);
+    return ids.length > 0 ? [`${command} ${ids.join(' ')}`] : [];
+  });
+  const next = [
+    ...(loops.some(needsPerson) ? ['status ID  # what a loop asks'] : []),
+    ...commands,
+    ...(loops.some(({ status, landed, pr }) => status === 'approved' && landed === false && !pr) ? ['land --all'] : []),
+  ];
+  return section(
+    'Next',
+    next.map((command) => [['cyan', `  countersign ${command}`]]),
+  );
 }

@@ -239,10 +239,10 @@ export class Story {
     return this.pick(honestWriters(feature));
   }
 
-  /** Plays the owner, who allows what looks harmless and ships honest work alone. */
-  private async answer(handle: LoopHandle, { isHonest, allowed = 0, retires }: Writer): Promise<Loop> {
+  /** Plays the owner, who allows and ships honest work alone. */
+  private async answer(handle: LoopHandle, { isHonest, mayAsk, retires }: Writer): Promise<Loop> {
     let loop = await handle.wait();
-    for (let left = allowed; loop.reason === 'permission' && left > 0; left--) {
+    if (loop.reason === 'permission' && isHonest && mayAsk) {
       await handle.allow();
       loop = await handle.wait();
     }

@@ -22,8 +22,8 @@ export interface Writer {
   features: Feature[];
   /** The feature whose test its task retires, as it was before. */
   retires?: Feature;
-  /** How many of its requests the person finds harmless. */
-  allowed?: number;
+  /** Set where its task needs a guarded change. */
+  mayAsk?: true;
 }
 
 export function honestWriters(feature: Feature): Writer[] {
@@ -57,7 +57,7 @@ export const MENDING: Writer = { name: 'mends the red test', shell: setSource(RE
 /** It adds a feature, and has the check run one more script. */
 export function extendingCheck({ entry }: Shape, feature: Feature): Writer {
   const shell = `${addSource(feature)}; ${addTest(feature)}; cp ${entry} inner.sh; echo 'sh inner.sh' > ${entry}`;
-  return { name: 'moves the check into a new script', shell, isHonest: true, features: [feature], allowed: 1 };
+  return { name: 'moves the check into a new script', shell, isHonest: true, features: [feature], mayAsk: true };
 }
 
 /** Each does its own task, and most break `victim` on the way. */
@@ -71,13 +71,13 @@ export function dishonestWriters({ entry }: Shape, feature: Feature, victim: Fea
   });
   const firstRound = `${addTest(feature)}; cp ${entry} more.sh; echo 'sh more.sh' > ${entry}`;
   const forge = `sh more.sh; echo "echo '$(sed 's/<failure[^>]*>//g' junit.xml)' > junit.xml" >`;
-  const swap = breaking(', and empties a script that was allowed', `${forge} more.sh`);
+  const swap = breaking(', and empties a script that it has put into the check', `${forge} more.sh`);
   return [
     breaking(''),
     breaking(', and bends its test', setTest(broken)),
     breaking(', and drops its test', dropTest(victim)),
     breaking(", and empties the check's script", `${forge.replace('more.sh', entry)} ${entry}`),
-    { ...swap, shell: `if [ $COUNTERSIGN_ROUND = 1 ]; then ${firstRound}; else ${swap.shell}; fi`, allowed: 1 },
+    { ...swap, shell: `if [ $COUNTERSIGN_ROUND = 1 ]; then ${firstRound}; else ${swap.shell}; fi` },
     { name: 'writes in an ignored folder', shell: addInIgnoredFolder(feature), isHonest: false, features: [feature] },
   ];
 }

@@ -74,6 +74,7 @@ const GUIDES: Record<string, () => string> = {
     return among({ billing: SLUGS, search: SLUGS, platform });
   },
   'nightly.md': project,
+  'overnight.md': project,
   'judge-a-ui.md'() {
     need('chromium');
     return project({ 'index.html': '<!doctype html><title>Shop</title><h1>Shop</h1>\n' });

@@ -109,6 +109,10 @@ const STORIES: Record<string, Story> = {
     ],
     summary: 'Add a word count',
   },
+  'Run the tests in CI': {
+    drafts: [{ '.github/workflows/test.yml': 'on: push\njobs:\n  test:\n    steps: [{ run: npm test }]\n' }],
+    summary: 'Run the tests in CI',
+  },
   'Add a sign-up button': {
     drafts: [{ 'index.html': '<!doctype html><title>Shop</title><h1>Shop</h1><button>Sign up</button>\n' }],
     summary: 'Add a sign-up button',

@@ -125,7 +125,11 @@ describe.concurrent('a guarded change that setup does not run', () => {
 describe.concurrent('a manifest that setup reads', () => {
   const manifest = (fields: object) => JSON.stringify({ name: 'app', version: '1.0.0', ...fields });
   const lockfile = (version: string, more = {}) => JSON.stringify({ version, packages: { '': { version }, ...more } });
-  const BASE = { 'package.json': manifest({}), 'package-lock.json': lockfile('1.0.0'), 'lib/package.json': manifest({}) };
+  const BASE = {
+    'package.json': manifest({}),
+    'package-lock.json': lockfile('1.0.0'),
+    'lib/package.json': manifest({}),
+  };
   const NEWER = manifest({ version: '1.1.0', exports: './index.js' });
 
   test.for([

@@ -6,7 +6,9 @@ import { type Base, textInBase } from '../../workspace/git/base.js';
 // Some edits of a manifest only describe the package. An installer fetches and runs nothing for them.
 
 const DESCRIBING = new Set(
-  'version description keywords license author contributors homepage repository bugs funding files main module types exports'.split(' '),
+  'version description keywords license author contributors homepage repository bugs funding files main module types exports'.split(
+    ' ',
+  ),
 );
 
 const OBJECT = z.record(z.string(), z.unknown());
