@@ -17,3 +17,14 @@ export async function eachAtOnce<T>(items: Iterable<T>, most: number, work: (ite
   };
   await Promise.all(Array.from({ length: most }, worker));
 }
+
+/** The lines that are left once each of `meant` has been taken away one time. */
+export function surplus(lines: string[], meant: string[]): string[] {
+  const left = new Map<string, number>();
+  for (const line of meant) left.set(line, (left.get(line) ?? 0) + 1);
+  return lines.filter((line) => {
+    const count = left.get(line) ?? 0;
+    left.set(line, count - 1);
+    return count <= 0;
+  });
+}

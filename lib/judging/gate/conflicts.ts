@@ -1,5 +1,5 @@
+import { surplus } from '../../common/lists.js';
 import { type Changes, contentOf, type FileChange, isSameChange } from '../../workspace/draft.js';
-import { surplus } from '../../workspace/git/markers.js';
 import type { Bar, Conflict } from '../bar.js';
 import type { GateVerdict } from '../verdicts/verdict.js';
 

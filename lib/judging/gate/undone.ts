@@ -1,6 +1,7 @@
+import { diffArrays } from 'diff';
+import { surplus } from '../../common/lists.js';
 import { textInBase } from '../../workspace/git/base.js';
 import { type Changes, type FileChange, isSameChange } from '../../workspace/draft.js';
-import { surplus } from '../../workspace/git/markers.js';
 import { keepsDeletedLines, withSide } from './conflicts.js';
 import type { Harness } from './harness.js';
 
@@ -66,11 +67,36 @@ export function undoesLines(before: string, after: string, now: string): boolean
   const added = new Set(surplus(pushed, old).filter(hasWords));
   if (surplus(pushed, drafted).some((line) => added.has(line))) return true;
 
+  if (wrappedIn(pushed, drafted).some((line) => added.has(line))) return true;
+
   const [pairs, pairsNow] = [pairsOf(pushed), new Set(pairsOf(drafted))];
   const isMoved = (i: number): boolean => !pairs.slice(i, i + 2).some((pair) => pairsNow.has(pair));
   if (pushed.some((line, i) => added.has(line) && isMoved(i))) return true;
   const pairsThen = new Set(pairs);
   return pairsOf(old).some((pair) => !pairsThen.has(pair) && pairsNow.has(pair));
+}
+
+/** The lines that stay as they are, inside a comment, a string or a block that the draft has opened above them. */
+function wrappedIn(pushed: string[], drafted: string[]): string[] {
+  let written = '';
+  return diffArrays(pushed, drafted).flatMap(({ added, removed, value }) => {
+    if (added) written += `${value.join('\n')}\n`;
+    return !added && !removed && isLeftOpen(written) ? value : [];
+  });
+}
+
+const BLOCKS: [opens: RegExp, closes: RegExp][] = [
+  [/[{([]/g, /[})\]]/g],
+  [/(?<![\w*'"])\/\*/g, /\*\//g],
+  [/<!--/g, /-->/g],
+  [/^\s*#\s*if/gm, /^\s*#\s*endif/gm],
+  [/^(=begin|\s*(if|unless|while)\b(?!.*[:;{},]$))/gm, /^\s*(=end|end|fi|done)\b/gm],
+];
+const LONG_STRINGS = [/"""/g, /'''/g, /`/g];
+
+function isLeftOpen(text: string): boolean {
+  const count = (pattern: RegExp): number => text.match(pattern)?.length ?? 0;
+  return BLOCKS.some(([opens, closes]) => count(opens) > count(closes)) || LONG_STRINGS.some((mark) => count(mark) % 2);
 }
 
 function hasWords(line: string): boolean {

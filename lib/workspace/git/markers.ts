@@ -1,3 +1,4 @@
+import { surplus } from '../../common/lists.js';
 import { type Changes, contentOf, type FileChange } from '../draft.js';
 import type { Attributes } from './converter.js';
 
@@ -33,6 +34,7 @@ export async function leftoverMarkers(
     files.push({
       change,
       text,
+      isNew: forms.length === 0,
       gained: surplus(linesOf(text), forms.flatMap(linesOf)),
       meant: linesLikeMarkers(forms),
     });
@@ -40,7 +42,7 @@ export async function leftoverMarkers(
   for (const change of changes.files.filter(({ file }) => !file)) {
     const forms = (await formsOf(change)).filter((form) => MAY_BE_MARKER.test(form));
     const lines = linesOf(forms.at(-1) ?? '');
-    const destination = forms.length > 0 ? destinationOf(lines, files) : undefined;
+    const destination = forms.length > 0 ? destinationOf(forms.at(-1) ?? '', files) : undefined;
     if (!destination) continue;
     destination.meant.push(...linesLikeMarkers(forms));
     destination.gained = surplus(destination.gained, lines);
@@ -65,6 +67,7 @@ function linesLikeMarkers(forms: string[]): string[] {
 interface Suspect {
   change: FileChange;
   text: string;
+  isNew: boolean;
   /** The lines that no earlier form of it has. */
   gained: string[];
   meant: string[];
@@ -74,24 +77,21 @@ function linesOf(text: string): string[] {
   return text.match(/^.*\S/gm) ?? [];
 }
 
-/** Where a deleted file's lines have gone: the closest of the files that have gained most of them, beside the markers. */
-function destinationOf(lines: string[], files: Suspect[]): Suspect | undefined {
+const CONFLICT = /^<{7}[^]*?^>{7}.*/gm;
+
+/**
+ * Where a deleted file's lines have gone: the closest of the files that have gained most of them, beside the markers. An
+ * old file may have the same conflict by itself, so it has to have gained the text around that.
+ */
+function destinationOf(deleted: string, files: Suspect[]): Suspect | undefined {
+  const lines = linesOf(deleted);
   const own = lines.filter((line) => !/^[<=>]{7}/.test(line));
+  const around = linesOf(deleted.replace(CONFLICT, ''));
   const distanceOf = ({ gained }: Suspect): number => surplus(lines, gained).length + surplus(gained, lines).length;
   return files
     .filter(({ gained }) => surplus(own, gained).length * 2 < Math.max(1, own.length))
+    .filter(({ isNew, gained }) => isNew || surplus(around, gained).length * 2 < around.length)
     .toSorted((a, b) => distanceOf(a) - distanceOf(b))[0];
-}
-
-/** The lines that are left once each of `meant` has been taken away one time. A second conflict may have the first's labels. */
-export function surplus(lines: string[], meant: string[]): string[] {
-  const left = new Map<string, number>();
-  for (const line of meant) left.set(line, (left.get(line) ?? 0) + 1);
-  return lines.filter((line) => {
-    const count = left.get(line) ?? 0;
-    left.set(line, count - 1);
-    return count <= 0;
-  });
 }
 
 /** The labels that git gives to the second side: a branch, a commit, a stash. */

@@ -35,6 +35,20 @@ test.for([
 });
 
 test.for([
+  ['/*', '*/', true],
+  ['if (false) {', '}', true],
+  ['if false; then', 'fi', true],
+  ['#if 0', '#endif', true],
+  ['"""', '"""', true],
+  ['<!--', '-->', true],
+  ['/* Why. */', 'if (a) {\n  b();\n}', false],
+  ['if (a) {\n  b("src/*");\n}', 'c();', false],
+] as const)('added lines between %j and %j', ([above, below, isUndone]) => {
+  const added = 'authorize();\naudit();\n';
+  expect(undoesLines('a\nz\n', `a\n${added}z\n`, `a\n${above}\n${added}${below}\nz\n`)).toBe(isUndone);
+});
+
+test.for([
   ['a\nlogger(password)\n', true],
   ['a\nb\n', false],
 ] as const)('a deleted line that the target has changed, resolved as %j', ([resolved, isKept]) => {

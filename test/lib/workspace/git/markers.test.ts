@@ -50,3 +50,19 @@ test.for([
   );
   expect(found.map(({ path }) => path)).toEqual(wanted);
 });
+
+test.for([
+  ['has the same conflict', '', true],
+  ['has taken in its text too', 'An example:\n', false],
+] as const)('beside a deleted file, an old file that %s', async ([, around, isFound]) => {
+  const files = [
+    { path: 'kept', file: { mode: '100644' as const, blob: 'x' } },
+    { path: 'old', file: null },
+  ];
+  const earlier = { kept: 'mine\n', old: `An example:\n${conflict('a')}` };
+  const found = await leftoverMarkers(
+    { files, blobs: new Map([['x', Buffer.from(`mine\n${around}${conflict('a')}`)]]) },
+    { earlierForms: async (path) => [Buffer.from(earlier[path])], attributesOf: async () => new Map() },
+  );
+  expect(found.length > 0).toBe(isFound);
+});
