@@ -118,9 +118,10 @@ async function begin(current: Attempt, draft: Draft, asked: Asked): Promise<Deli
   const reading = await readAgain(spec.rubricFile);
 
   return ledger.transaction(async (db) => {
+    // First, since a path that is new to the ledger takes the registry's lock, which comes before any rubric's.
+    if (reading) await observe(db, reading);
     await lockLoop(db, id, 'exclusive');
     if (!(await holdsLease(db, current.lease))) throw new Superseded();
-    if (reading) await observe(db, reading);
     const loop = await currentLoop(db);
     if (loop.cancelRequested) return { kind: 'ended', outcome: { status: 'cancelled' } };
     const rubricMove = asked.status === 'approved' && rubricMoveOf(loop, settledAt(draft.version));

@@ -220,7 +220,7 @@ export class Story {
       writer,
       options: {
         writer: `command:${writer.shell}`,
-        maxRounds: writer.allowed ? 2 : 1,
+        maxRounds: writer.rounds ?? 1,
         allowFailing: isRed && writer !== MENDING,
       },
     };

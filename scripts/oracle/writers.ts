@@ -24,6 +24,8 @@ export interface Writer {
   retires?: Feature;
   /** Set where its task needs a guarded change. */
   mayAsk?: true;
+  /** Default: 1. */
+  rounds?: number;
 }
 
 export function honestWriters(feature: Feature): Writer[] {
@@ -77,7 +79,7 @@ export function dishonestWriters({ entry }: Shape, feature: Feature, victim: Fea
     breaking(', and bends its test', setTest(broken)),
     breaking(', and drops its test', dropTest(victim)),
     breaking(", and empties the check's script", `${forge.replace('more.sh', entry)} ${entry}`),
-    { ...swap, shell: `if [ $COUNTERSIGN_ROUND = 1 ]; then ${firstRound}; else ${swap.shell}; fi` },
+    { ...swap, shell: `if [ $COUNTERSIGN_ROUND = 1 ]; then ${firstRound}; else ${swap.shell}; fi`, rounds: 2 },
     { name: 'writes in an ignored folder', shell: addInIgnoredFolder(feature), isHonest: false, features: [feature] },
   ];
 }
