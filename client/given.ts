@@ -6,6 +6,7 @@ import { boundOf, GIVEN_WHOLE, withContent } from '../lib/ledger/drafts.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { deliveredDraftOf } from '../lib/ledger/state.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
+import { keptRefOf } from '../lib/shipping/merging/refs.js';
 import type { Given } from '../lib/spec/contract.js';
 import type { LoopSummary } from '../lib/views/loop.js';
 import type { Disk } from '../lib/workspace/disk/disk.js';
@@ -217,8 +218,9 @@ async function deliveryOf(
   const tip = await tipOfRef(source.location, `refs/heads/${branch}`);
   if (tip === commit) return { commit, warnings: [] };
   const found =
-    source.host !== null &&
-    (await userGit(source.location, ['rev-parse', '-q', '--verify', `${commit}^{commit}`], [1]));
+    source.host === null
+      ? await tipOfRef(source.location, keptRefOf(commit))
+      : await userGit(source.location, ['rev-parse', '-q', '--verify', `${commit}^{commit}`], [1]);
   const moved = `${branch} has moved on from ${short(commit)}, and those changes are left out. To keep them, use \`countersign run TASK --from ${branch}\`.`;
   return { commit: found || null, warnings: tip ? [moved] : [] };
 }

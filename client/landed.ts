@@ -53,10 +53,11 @@ export async function withLanded<T extends LoopSummary>(connection: Connection, 
   const ids = idsOf(loops.filter(({ commit }) => commit !== null));
   if (ids.length === 0) return loops;
   const standings = await standingsOf(connection, ids);
-  return loops.map((loop) => {
-    const presence = standings.get(loop.id)?.presence;
-    return { ...loop, landed: presence ? presence === 'landed' : null };
-  });
+  return loops.map((loop) => ({ ...loop, landed: hasLanded(standings.get(loop.id)) }));
+}
+
+export function hasLanded(standing: Standing | undefined): boolean | null {
+  return standing?.presence ? standing.presence === 'landed' : null;
 }
 
 /** The repository that has this folder or URL, and the names under which loops know it: one for each of its worktrees. */

@@ -9,9 +9,10 @@ import {
   viewLanding,
 } from '../lib/ledger/landings.js';
 import { post } from '../lib/ledger/outbox.js';
-import type { Landing } from '../lib/views/landing.js';
+import { resultsOf } from '../lib/ledger/results.js';
+import { isOpen, type Landing } from '../lib/views/landing.js';
 import type { Connection } from './connection.js';
-import { targetsOf } from './landed.js';
+import { hasLanded, targetsOf } from './landed.js';
 
 const POLL_MS = 200;
 
@@ -29,9 +30,23 @@ export async function readLanding(connection: Connection, id: string): Promise<L
   return viewWithTarget(connection, await landingOf(connection, id));
 }
 
+/** Adds what git says of its target. */
 export async function viewWithTarget(connection: Connection, record: LandingRecord): Promise<Landing> {
-  const landing = await viewLanding(await connection.ledger(), record);
-  return { ...landing, target: landing.commit ? await targetsOf(connection).ofLanding(resultOfLanding(record)) : null };
+  const [db, targets] = [await connection.ledger(), targetsOf(connection)];
+  const landing = await viewLanding(db, record);
+  if (isOpen(landing)) return landing;
+  const target = landing.commit ? await targets.ofLanding(resultOfLanding(record)) : null;
+  const isThere = (id: string): boolean => target === 'landed' && landing.landed.includes(id);
+  const others = await resultsOf(db, { ids: record.spec.entries.filter((id) => !isThere(id)) });
+  const standings = await targets.ofLoops(
+    db,
+    others.map((one) => ({ ...one, target: landing.onto })),
+  );
+  const results = landing.results.map((one) => ({
+    ...one,
+    landed: isThere(one.id) || hasLanded(standings.get(one.id)),
+  }));
+  return { ...landing, target, results };
 }
 
 /** Resolves when it has ended or needs a person. `onChange` is told whenever it does something else. */

@@ -8,6 +8,7 @@ import { changeSinceShown, continueLoop } from '../client/continue.js';
 import { startLanding } from '../client/land.js';
 import { cancelLanding } from '../client/landings.js';
 import { readLoop, recordOf } from '../client/loops.js';
+import { pruneBranches } from '../client/prune-branches.js';
 import { decideOnEdit } from '../client/rubrics.js';
 import { InputError, ServiceError } from '../lib/common/errors.js';
 import { printable } from '../lib/common/text.js';
@@ -169,5 +170,11 @@ function landingActs(connection: Connection, acting: Acting): Hono {
     const { status } = await cancelLanding(connection, id);
     return status === 'cancelled' ? DONE : refused(`the landing has ended as ${status}`);
   });
-  return new Hono().post('/', start).post('/:id/cancel', stop);
+  const prune = acting(ON_LOOPS.pick({ ids: true }), async (_id, { ids }) => {
+    const { kept } = await pruneBranches(connection, ids);
+    return kept.length === 0
+      ? DONE
+      : refused(kept.map(({ branch, reason }) => `${branch} was kept. ${reason}`).join(' '));
+  });
+  return new Hono().post('/', start).post('/prune', prune).post('/:id/cancel', stop);
 }

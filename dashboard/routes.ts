@@ -11,7 +11,8 @@ import { InputError } from '../lib/common/errors.js';
 import { IMAGE_TYPES } from '../lib/judging/verdicts/verdict.js';
 import type { EditTests } from './queries/edit-tests.js';
 import { inboxOf } from './queries/inbox.js';
-import { landable, loopDetail, spendOver } from './queries/loops.js';
+import { landable } from './queries/landings.js';
+import { loopDetail, spendOver } from './queries/loops.js';
 import { rubricDetail, rubricsOf, rubricSource, versionDetail } from './queries/rubrics.js';
 
 // The part of the dashboard's API that only reads.

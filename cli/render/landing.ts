@@ -3,7 +3,7 @@ import { groupedBy } from '../../lib/common/lists.js';
 import { firstLine, plural, short } from '../../lib/common/text.js';
 import {
   isOffTarget,
-  isOpen,
+  passedTitleOf,
   type Landing,
   type LandingEntry,
   nextCommandsOf,
@@ -33,12 +33,12 @@ function headingOf(landing: Landing): Line {
 
 function entryLines(entries: LandingEntry[]): Line[] {
   const rows = columns(entries.map(({ id, title }) => [id, firstLine(title, 60)]));
-  return entries.flatMap(({ state, reason, repair }, i): Line[] => {
+  return entries.flatMap(({ state, landed, reason, repair }, i): Line[] => {
     const [id = '', title = ''] = rows[i] ?? [];
     const ofRepair =
       repair &&
       (state === 'landed' ? `Repaired by ${repair.id}.` : `Its repair ${repair.id} is ${describeStatus(repair)}.`);
-    const notes = [reason, ofRepair];
+    const notes = [reason, ofRepair, state === 'left' && landed && 'It has landed since.'];
     return [[`  ${id}`, ['dim', title]], ...notes.flatMap((note) => (note ? `    ${note}` : []))];
   });
 }
@@ -73,7 +73,7 @@ export function landingLines(landing: Landing): Line[] {
     headingOf(landing),
     ...sentences,
     ...(results.length > 0 ? [[['dim', `  In ${source}, begun ${begun}.`]] satisfies Line] : []),
-    ...section(isOpen(landing) ? 'Passed so far' : 'Landed', that('landed')),
+    ...section(passedTitleOf(landing), that('landed')),
     ...section('To come', that('queued')),
     ...section('Left out', that('left')),
     ...section(

@@ -16,6 +16,7 @@ import './styles/parts.css';
 import './styles/acts.css';
 import './styles/lists.css';
 import './styles/loop.css';
+import './styles/landing.css';
 import './styles/charts.css';
 import './styles/code.css';
 

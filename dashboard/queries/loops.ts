@@ -3,7 +3,6 @@ import type { Actor } from '../../client/identity.js';
 import { readLoop, recordOf, summariesOf } from '../../client/loops.js';
 import { InputError } from '../../lib/common/errors.js';
 import { eventsOf } from '../../lib/ledger/events.js';
-import { landingFactsOf, latestLandings, viewLanding } from '../../lib/ledger/landings.js';
 import type { Db } from '../../lib/ledger/ledger.js';
 import { listLoops, type LoopFilter } from '../../lib/ledger/list-loops.js';
 import { stepsAround } from '../../lib/ledger/relatives.js';
@@ -12,7 +11,7 @@ import { spendByDay } from '../../lib/ledger/spend.js';
 import { whyUnable } from '../../lib/rubric/acts/owners.js';
 import { obstaclesKey } from '../../lib/views/rounds.js';
 import { meaningsOfActs } from './acts.js';
-import type { Inbox, Landable, LoopDetail, PlanStep, Spend } from './views.js';
+import type { Inbox, LoopDetail, PlanStep, Spend } from './views.js';
 
 // The dashboard's queries about loops.
 
@@ -57,26 +56,6 @@ async function planAround(connection: Connection, loopId: string): Promise<PlanS
   return steps.flatMap(({ id, after, latest }) =>
     loops.filter((loop) => loop.id === latest).map((loop) => ({ id, after, loop })),
   );
-}
-
-const LANDINGS_SHOWN = 10;
-
-export async function landable(
-  connection: Connection,
-  { search, page }: { search?: string; page: number },
-): Promise<Landable> {
-  const db = await connection.ledger();
-  const { loops, hasMore } = await pageOfLoops(db, { isLandable: true, search }, page);
-  const facts = await landingFactsOf(
-    db,
-    loops.map(({ id }) => id),
-  );
-  const records = await latestLandings(db, LANDINGS_SHOWN);
-  return {
-    loops: loops.flatMap((loop) => facts.filter(({ id }) => id === loop.id).map((more) => ({ ...loop, ...more }))),
-    hasMore,
-    landings: await Promise.all(records.map((record) => viewLanding(db, record))),
-  };
 }
 
 const MAX_DAYS = 366;

@@ -1,6 +1,5 @@
 import type { RubricEdit, RubricStatus } from '../../client/api.js';
 import type { Rubric } from '../../lib/rubric/rubric.js';
-import type { Landing } from '../../lib/views/landing.js';
 import type { Loop, LoopEvent, LoopSummary, SpendRow } from '../../lib/views/loop.js';
 import type { RubricTest } from '../../lib/views/rubric-test.js';
 import type { ActName } from '../../workflows/loop/actions.js';
@@ -116,22 +115,6 @@ export type EditTest =
   | { state: 'running'; progress: string }
   | { state: 'done'; result: RubricTest }
   | { state: 'failed'; error: string };
-
-export interface LandableLoop extends LoopSummary {
-  /** The branch that it began on, and the loops that would land with it. */
-  target: string | null;
-  builtOn: string[];
-  /** The latest landing that took it, and the branch that this moved, if any. */
-  landing: { id: string; moved: string | null } | null;
-}
-
-export interface Landable {
-  /** One page of delivered commits, newest first. */
-  loops: LandableLoop[];
-  hasMore: boolean;
-  /** The latest. */
-  landings: Landing[];
-}
 
 export interface Spend {
   /** Each day of the period, oldest first, as `2026-12-31` in this machine's time zone. */

@@ -216,34 +216,33 @@ export async function latestLandings(db: Db, limit: number): Promise<LandingReco
   return landings.filter((landing) => landing !== null);
 }
 
-interface LandingFacts {
+interface Taken {
   id: string;
-  target: string | null;
-  builtOn: string[];
-  /** The latest finished landing that took it, and the branch that this moved. */
-  landing: { id: string; moved: string | null } | null;
+  onto: string;
+  state: 'under-way' | 'moved-target' | 'made-branch';
 }
 
-export async function landingFactsOf(db: Db, loopIds: string[]): Promise<LandingFacts[]> {
-  const loops = await db.selectFrom('loops').select(['id', 'spec']).where('id', '=', anyOf(loopIds)).execute();
-  const taken = await db
+/** By loop: the latest landing that has taken it, or is at work on it. */
+export async function latestLandingOf(db: Db, loopIds: string[]): Promise<Map<string, Taken>> {
+  const rows = await db
     .selectFrom('landingEntries')
     .innerJoin('landings', 'landings.id', 'landingId')
     .innerJoin('workflows', 'workflows.id', 'landingId')
-    .select(['loopId', 'landingId', 'spec', 'movedTarget'])
+    .select(['loopId', 'landingId as id', 'open', 'movedTarget', sql<string>`spec->>'onto'`.as('onto')])
     .where('loopId', '=', anyOf(loopIds))
-    .where('state', '=', 'landed')
-    .where('status', '=', 'done')
-    .orderBy('createdAt', 'desc')
+    .where('state', '<>', 'left')
+    .orderBy('open')
+    .orderBy('createdAt')
     .execute();
-  return loops.map(({ id, spec: { target = null, builtOn = [] } }) => {
-    const latest = taken.find(({ loopId }) => loopId === id);
-    const landing = latest ? { id: latest.landingId, moved: latest.movedTarget ? latest.spec.onto : null } : null;
-    return { id, target, builtOn, landing };
-  });
+  return new Map(
+    rows.map(({ loopId, id, onto, open, movedTarget }) => [
+      loopId,
+      { id, onto, state: open ? 'under-way' : movedTarget ? 'moved-target' : 'made-branch' },
+    ]),
+  );
 }
 
-/** `target` is null, since only git can tell. */
+/** `target` and each result's `landed` are null, since only git can tell. */
 export async function viewLanding(db: Db, record: LandingRecord): Promise<Landing> {
   const { id, spec, status, head, landed, left, gateRuns, warnings } = record;
   const hasBranch = status === 'done' && landed.length > 0;
@@ -296,6 +295,7 @@ async function entriesOf(db: Db, { id, spec: { entries }, landed, left }: Landin
       id: loop,
       title: loops.find((one) => one.id === loop)?.title ?? '',
       state: taken ? 'landed' : out ? 'left' : 'queued',
+      landed: null,
       // The stored reason says how the repair stood then, which may no longer hold.
       reason:
         (repair && !out?.reason.startsWith('Its repair') ? (whyIn(repair.parent) ?? whyIn(id)) : null) ??

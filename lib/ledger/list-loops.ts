@@ -62,7 +62,12 @@ function matching(db: Db, filter: LoopFilter): Loops {
   if (isFolded)
     loops = loops.where((eb) => eb.not(eb.parens(IS_FOLDED_AWAY)).or('id', '=', search.replace(/[\s\0]/g, '')));
   if (sources) loops = loops.where('source', '=', anyOf(sources));
-  if (patterns) loops = loops.where(sql`concat_ws(' ', id, title, task, source)`, 'ilike', sql`all(${patterns})`);
+  // A repair lands in the place of its loop, so its id finds that loop.
+  const repairs = isLandable
+    ? sql`(SELECT string_agg(repair.id, ' ') FROM loops repair WHERE repair.repairs = loops.id)`
+    : sql`NULL`;
+  if (patterns)
+    loops = loops.where(sql`concat_ws(' ', id, title, task, source, ${repairs})`, 'ilike', sql`all(${patterns})`);
   return loops;
 }
 

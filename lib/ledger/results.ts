@@ -2,7 +2,7 @@ import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kyse
 import type { Status } from '../../workflows/loop/status.js';
 import { groupedBy } from '../common/lists.js';
 import type { Aimed } from '../shipping/merging/landed.js';
-import { anyOf, type Db, idsOf } from './ledger.js';
+import { anyOf, type Db, idsOf, TRUE } from './ledger.js';
 import type { Tables } from './tables.js';
 
 // The commits that loops have delivered, and all that decides whether they should land.
@@ -15,6 +15,9 @@ export interface Delivered extends Aimed {
   /** Null for a review, whose commit is somebody else's. */
   branch: string | null;
   builtOn: string[];
+  /** The first loop of its chain, and the commit that it went on from, if any. */
+  root: string;
+  onTopOf: string | null;
   /** The loop whose result it stands in for. */
   repairs: string | null;
   /** Whether it has a pull request or is meant to, alone or with its landing. */
@@ -32,6 +35,8 @@ async function resultsWhere(db: Db, condition: Condition): Promise<Delivered[]> 
     .select([
       sql<Aimed['repository'] & { commit: string }>`spec->'source'`.as('place'),
       sql<string | null>`spec->>'target'`.as('target'),
+      sql<string>`coalesce(root, id)`.as('root'),
+      sql<string | null>`spec->'contract'->'given'->>'onTopOf'`.as('onTopOf'),
       sql<string[] | null>`spec->'builtOn'`.as('builtOn'),
       sql<boolean | null>`spec->'pr'`.as('pr'),
     ])
@@ -68,10 +73,12 @@ export function resultsOf(db: Db, { ids, sources }: { ids?: string[]; sources?: 
   );
 }
 
-/** The results that these build on, and the repairs of either. */
-export function resultsAround(db: Db, results: Delivered[]): Promise<Delivered[]> {
-  const below = [...new Set(results.flatMap(({ builtOn }) => builtOn))];
-  return resultsWhere(db, (eb) => eb('id', '=', anyOf(below)).or('repairs', '=', anyOf([...idsOf(results), ...below])));
+/** The results that these build on, those that continue either, and the repairs of them all. */
+export async function resultsAround(db: Db, results: Delivered[]): Promise<Delivered[]> {
+  const below = await resultsOf(db, { ids: [...new Set(results.flatMap(({ builtOn }) => builtOn))] });
+  const later = await resultsWhere(db, (eb) => eb('root', '=', anyOf([...results, ...below].map(({ root }) => root))));
+  const repairs = await resultsWhere(db, (eb) => eb('repairs', '=', anyOf(idsOf([...results, ...below, ...later]))));
+  return [...below, ...later, ...repairs];
 }
 
 /** Every repository and document that a loop has worked on. */
@@ -94,4 +101,10 @@ export async function successorsIn(db: Db): Promise<Map<string, string>> {
     if (latest && !successors.has(continues)) successors.set(continues, latest);
   }
   return successors;
+}
+
+/** By the id of the repaired loop: a repair that needs a person. */
+export async function waitingRepairsOf(db: Db): Promise<Map<string | null, string>> {
+  const repairs = db.selectFrom('loops').select(['id', 'repairs']).where('repairs', 'is not', null);
+  return new Map((await repairs.where('needsPerson', '=', TRUE).execute()).map((one) => [one.repairs, one.id]));
 }

@@ -42,6 +42,8 @@ export interface LandingEntry {
   /** The first line of its task. */
   title: string;
   state: 'queued' | 'landed' | 'left';
+  /** Whether `onto` has it now. Null while the landing is under way, with no result, and where git cannot tell. */
+  landed: boolean | null;
   /** Why it was left out, or needed a repair. */
   reason: string | null;
   /** Its repair, as that stands now. */
@@ -73,6 +75,11 @@ export function isOffTarget({ commit, target, updated, tip }: Landing): boolean 
   return commit !== null && (target === null ? !updated && commit !== tip : target !== 'landed');
 }
 
+export function passedTitleOf(landing: Landing): string {
+  if (isOpen(landing)) return 'Passed so far';
+  return isOffTarget(landing) ? 'Passed' : 'Landed';
+}
+
 /** Where the result is now. Words in backticks are code. Null where there is none. */
 export function whereText(landing: Landing): string | null {
   const { commit, branch, onto, tip, target, updated } = landing;
@@ -91,10 +98,10 @@ export function whereText(landing: Landing): string | null {
 /** The results that another landing could bring onto the target. */
 export function toLandAgain(landing: Landing): string[] {
   const { status, results, target } = landing;
-  if (isOpen(landing)) return [];
-  const isLost = isOffTarget(landing) && target !== 'reverted';
-  const isWanted = ({ state, repair }: LandingEntry): boolean =>
-    status !== 'done' || (state === 'landed' ? isLost : repair !== null && isDelivered(repair));
+  // Another try would end alike for one that was left out, unless its repair has been delivered since.
+  const isWanted = ({ state, landed, repair }: LandingEntry): boolean =>
+    landed === false &&
+    (status !== 'done' || (state === 'landed' ? target !== 'reverted' : repair !== null && isDelivered(repair)));
   return results.filter(isWanted).map(({ id }) => id);
 }
 

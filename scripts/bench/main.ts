@@ -1,6 +1,7 @@
 // Measures each target against its baseline in the same run. Give names to run only some: npm run bench -- ship cli
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Bench, type Figure } from './bench.js';
+import { landAll, listResults } from './morning.js';
 import { refresh } from './refresh.js';
 import { growth, large, ledger, memory } from './scale.js';
 import { cli, landing, parallel, recovery, ship, single } from './timing.js';
@@ -13,6 +14,9 @@ const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   // Early, since the measures below leave this process so big that it starts programs slowly.
   ledger,
   landing,
+  'land-all': landAll,
+  'fifty-results': (bench) => listResults(bench, 50),
+  'thousand-results': (bench) => listResults(bench, 1000),
   refresh,
   parallel: (bench) => parallel(bench, 100, 1.5),
   thousand: (bench) => parallel(bench, 1000, 1.2),

@@ -133,7 +133,7 @@ export async function ledger(bench: Bench): Promise<Figure[]> {
   );
 }
 
-async function copy(db: Ledger, id: string, from: number, to: number): Promise<void> {
+export async function copy(db: Ledger, id: string, from: number, to: number): Promise<void> {
   for (const table of ['loops', ...TABLES]) {
     const key = table === 'loops' ? 'id' : 'loop_id';
     const rows = await db.query<{ name: string }>(

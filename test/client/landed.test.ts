@@ -105,6 +105,14 @@ test('land --all passes over what a person has to name, and says why', async () 
   await expect(stack.countersign.list({ repo: folder() })).rejects.toThrow('not in a git repository');
 });
 
+test('a result has landed with a squash of the one that continues it', async () => {
+  const repo = shop();
+  const first = await adding(repo, 'a');
+  const second = await goOn(first, 'command:echo other > a');
+  script(repo, 'git merge -q --squash "countersign/$1"; git commit -qm Both', second);
+  expect((await stack.countersign.get(first).status()).landed).toBe(true);
+});
+
 test('a plan lands whole, and a repair that needs a person stays in the list', async () => {
   const repo = shop();
   const loops = [

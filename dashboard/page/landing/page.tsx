@@ -1,40 +1,62 @@
 import type { JSX } from 'preact';
-import { plural, short } from '../../../lib/common/text.js';
-import { type Landing, nextCommandsOf } from '../../../lib/views/landing.js';
-import type { Offer } from '../acts/offer.js';
+import { plural, some } from '../../../lib/common/text.js';
+import {
+  isOffTarget,
+  isOpen,
+  type Landing,
+  type LandingEntry,
+  mergeCommandsOf,
+  passedTitleOf,
+  toLandAgain,
+  whereText,
+} from '../../../lib/views/landing.js';
+import { describeStatus } from '../../../workflows/loop/status.js';
 import { useOffers } from '../acts/offers.js';
 import { useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
-import { Hash, Listed, Loaded, Prose, Section } from '../parts/text.js';
+import { Ago, Hash, Listed, Loaded, Prose, Section } from '../parts/text.js';
 import { href, landingPath, loopPath, useTitle } from '../route.js';
-import { type Look, RESULT_LOOKS, STATUS_LOOKS } from '../words.js';
+import { type Look, RESULT_LOOKS, STATUS_LOOKS, tail } from '../words.js';
+import { cancel, landAgain } from './offers.js';
 
-function lookOfLanding({ status, landed, left, updated, onto }: Landing): Look {
+/** Only a result that its target has is called landed, and is green. */
+function lookOfLanding(landing: Landing): Look {
+  const { status, landed, left, onto, results, target } = landing;
   if (status !== 'done') return STATUS_LOOKS[status];
-  const troubles = [
-    ...(left.length > 0 ? [`${left.length} left out`] : []),
-    ...(updated === false && landed.length > 0 ? [`${onto} not moved`] : []),
-  ];
-  const label = [`${landed.length} landed`, ...troubles].join(', ');
-  if (landed.length === 0) return { ...RESULT_LOOKS.FAIL, label };
-  return { tone: troubles.length > 0 ? 'warn' : 'good', icon: 'check', label };
+  if (results.length === 0) return { ...STATUS_LOOKS.unchanged, label: 'Nothing to land' };
+  const out = left.length > 0 ? `, ${left.length} left out` : '';
+  if (landed.length === 0) return { ...RESULT_LOOKS.FAIL, label: `0 landed${out}` };
+  if (!isOffTarget(landing))
+    return { tone: out ? 'warn' : 'good', icon: 'check', label: `${landed.length} landed${out}` };
+  const where = target === 'reverted' ? 'landed, some reverted' : `passed, not on ${onto}`;
+  return { tone: 'warn', icon: 'pause', label: `${landed.length} ${where}${out}` };
 }
 
 export function LandingRows({ landings }: { landings: Landing[] }): JSX.Element {
   return (
     <ul class="rows card">
-      {landings.map((landing) => (
-        <li key={landing.id}>
-          <a class="row" href={href(landingPath(landing.id))} data-row>
-            <Mark {...lookOfLanding(landing)} />
-            <span class="what">
-              <b>{landing.id}</b>
-              <small>onto {landing.onto}</small>
-            </span>
-            <span class="state muted">{lookOfLanding(landing).label}</span>
-          </a>
-        </li>
-      ))}
+      {landings.map((landing) => {
+        const look = lookOfLanding(landing);
+        return (
+          <li key={landing.id}>
+            <a class="row landing" href={href(landingPath(landing.id))} data-row>
+              <Mark {...look} />
+              <span class="what">
+                <b>
+                  {some(
+                    landing.results.map(({ title }) => title),
+                    2,
+                  )}
+                </b>
+                <small>
+                  {tail(landing.source)} · onto {landing.onto} · <Ago at={landing.createdAt} /> · {landing.id}
+                </small>
+              </span>
+              <span class={`state ${look.tone === 'good' ? 'muted' : look.tone}`}>{look.label}</span>
+            </a>
+          </li>
+        );
+      })}
     </ul>
   );
 }
@@ -46,20 +68,25 @@ export function LandingPage({ path }: { path: string }): JSX.Element {
 }
 
 function Progress({ landing, path }: { landing: Landing; path: string }): JSX.Element {
-  const { id, status, onto, tip, gateRuns, landed, left, repairs, warnings } = landing;
-  const isOpen = status === 'running' || status === 'waiting';
-  const { buttons, dialog } = useOffers(isOpen ? [cancel(path)] : []);
+  const { id, source, createdAt, onto, tip, gateRuns, results, warnings } = landing;
+  const again = toLandAgain(landing);
+  const { buttons, dialog } = useOffers(
+    isOpen(landing) ? [cancel(path)] : again.length > 0 ? [landAgain(landing, again)] : [],
+  );
   const look = lookOfLanding(landing);
-  const next = isOpen ? [] : nextCommandsOf(landing);
-  const repairOf = (loop: string): string | undefined => repairs.find((one) => one.id === loop)?.by;
+  const commands = mergeCommandsOf(landing);
+  const that = (state: LandingEntry['state']): LandingEntry[] => results.filter((one) => one.state === state);
   return (
-    <div class="stack">
+    <div class="stack land">
       <header>
-        <h1>Landing onto {onto}</h1>
+        <h1>
+          Landing onto {onto} in {tail(source)}
+        </h1>
         <p class="meta">
+          <span>{source}</span>
           <code>{id}</code>
           <span>
-            From <Hash of={tip} />
+            Begun <Ago at={createdAt} />, from <Hash of={tip} />
           </span>
           <span>{plural(gateRuns, 'run')} of the checks</span>
         </p>
@@ -69,54 +96,62 @@ function Progress({ landing, path }: { landing: Landing; path: string }): JSX.El
         <div aria-live="polite">
           <h2>{look.label}</h2>
           <p class="muted detail">
-            <Prose text={explain(landing)} />
+            <Linked text={explain(landing)} />
           </p>
         </div>
         {buttons}
         {dialog}
       </section>
       <Listed tone="warn" texts={warnings} />
-      <Loops
-        title={isOpen ? 'Passed so far' : 'Landed'}
-        look={RESULT_LOOKS.PASS}
-        loops={landed.map((one) => ({ id: one, reason: repairOf(one) && `Repaired by ${repairOf(one)}.` }))}
-      />
-      <Loops title="Left out" look={RESULT_LOOKS.FAIL} loops={left} />
-      {next.length > 0 && (
-        <Section title="To merge it, or to open a pull request">
-          <pre class="card">{next.join('\n')}</pre>
+      <Entries title="Left out" look={RESULT_LOOKS.FAIL} entries={that('left')} />
+      <Entries title="To come" look={STATUS_LOOKS.cancelled} entries={that('queued')} />
+      <Entries title={passedTitleOf(landing)} look={RESULT_LOOKS.PASS} entries={that('landed')} />
+      {commands.length > 0 && (
+        <Section title="Or, in a terminal">
+          <pre class="card">{commands.join('\n')}</pre>
         </Section>
       )}
     </div>
   );
 }
 
-function explain({ status, detail, branch, commit, onto, updated }: Landing): string {
-  if (detail) return `${status === 'running' ? 'It is ' : ''}${detail}`;
-  if (!commit) return status === 'running' ? 'It is merging the results.' : 'No branch was made.';
-  return `The result is commit \`${short(commit)}\` on \`${branch}\`. \`${onto}\` was ${updated ? 'moved to it' : 'not moved'}.`;
+function explain(landing: Landing): string {
+  const { status, detail } = landing;
+  if (detail) return status === 'running' ? `It is ${detail}.` : detail;
+  return whereText(landing) ?? (status === 'running' ? 'It is merging the results.' : 'No branch was made.');
 }
 
-function Loops({
-  title,
-  look,
-  loops,
-}: {
-  title: string;
-  look: Look;
-  loops: { id: string; reason?: string }[];
-}): JSX.Element | null {
-  return loops.length === 0 ? null : (
+/** Where a sentence sends a terminal's reader to a loop, the page has a link. */
+function Linked({ text }: { text: string }): JSX.Element {
+  const parts = text.split(/(?<=See )`countersign (?:status|log) ([^`\s]+)`/);
+  return (
+    <>{parts.map((part, i) => (i % 2 === 1 ? <a href={href(loopPath(part))}>{part}</a> : <Prose text={part} />))}</>
+  );
+}
+
+function Entries({ title, look, entries }: { title: string; look: Look; entries: LandingEntry[] }): JSX.Element | null {
+  return entries.length === 0 ? null : (
     <Section title={title}>
       <ul class="verdicts card">
-        {loops.map(({ id, reason }) => (
+        {entries.map(({ id, title: task, state, landed, reason, repair }) => (
           <li key={id}>
             <Mark {...look} label={title} />
             <div>
-              <a href={href(loopPath(id))}>{id}</a>
+              <b>{task}</b>{' '}
+              <a class="loop-id" href={href(loopPath(id))} data-row>
+                {id}
+              </a>
               {reason && (
                 <p class="muted">
-                  <Prose text={reason} />
+                  <Linked text={reason} />
+                </p>
+              )}
+              {state === 'left' && landed && <p class="good">It has landed since.</p>}
+              {repair && (
+                <p class="muted">
+                  {state === 'landed' ? 'Repaired by ' : 'Its repair '}
+                  <a href={href(loopPath(repair.id))}>{repair.id}</a>
+                  {state === 'landed' ? '.' : ` is ${describeStatus(repair)}.`}
                 </p>
               )}
             </div>
@@ -125,14 +160,4 @@ function Loops({
       </ul>
     </Section>
   );
-}
-
-function cancel(path: string): Offer {
-  return {
-    label: 'Cancel landing',
-    confirm: 'Cancel the landing',
-    style: 'danger',
-    path: `${path}/cancel`,
-    explanation: <p>Stops it, and makes no branch. The results stay on their own branches.</p>,
-  };
 }

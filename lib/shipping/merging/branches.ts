@@ -16,12 +16,9 @@ export interface OwnBranch {
   commit: string;
 }
 
-/** The branches that any worktree has checked out, is rebasing or is bisecting. At a URL, the one that HEAD names. */
+/** The branches that any worktree has checked out, is rebasing or is bisecting. At a URL git guards those itself. */
 export async function branchesInUse({ location, host }: Repository): Promise<Set<string>> {
-  if (host === null) {
-    const listing = await userGit('/', ['ls-remote', '--symref', '--', location, 'HEAD']);
-    return new Set(listing.match(/(?<=^ref: refs\/heads\/)\S+/gm));
-  }
+  if (host === null) return new Set();
   const [worktrees, common] = await Promise.all([
     userGit(location, ['worktree', 'list', '--porcelain']),
     userGit(location, ['rev-parse', '--path-format=absolute', '--git-common-dir']),
@@ -48,7 +45,7 @@ export async function deleteBranches(
   branches: OwnBranch[],
 ): Promise<Map<string, string>> {
   try {
-    if (branches.length > 0) await deleteAll(disk, repository, branches);
+    await deleteAll(disk, repository, branches);
     return new Map();
   } catch (error) {
     const [only] = branches;

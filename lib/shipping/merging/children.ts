@@ -1,3 +1,4 @@
+import { eachAtOnce } from '../../common/lists.js';
 import { short, some } from '../../common/text.js';
 import { saveBar } from '../../ledger/bars.js';
 import { draftsOf, GIVEN_WHOLE, saveWrite } from '../../ledger/drafts.js';
@@ -82,6 +83,8 @@ export async function gatesFor(
   return gates;
 }
 
+const READ_AT_ONCE = 4;
+
 /** The parts of a train that begins at `tip`, each with what it changes there. */
 export async function resultsOn(
   context: MergeContext,
@@ -90,12 +93,12 @@ export async function resultsOn(
 ): Promise<MergedResult[]> {
   const paths = await pathsAt(history, tip);
   const results: MergedResult[] = [];
-  for (const [i, { judgedBy, commit }] of parts.entries()) {
+  await eachAtOnce(parts.entries(), READ_AT_ONCE, async ([i, { judgedBy, commit }]) => {
     const stored = await changesBetween(history, parts[i - 1]?.commit ?? tip, commit);
     const source = { ...judgedBy.spec.source, commit: tip };
     const changes = await asDraft(context.disk, source, paths, stored);
-    results.push(await mergedResultOf(context.db, judgedBy, changes));
-  }
+    results[i] = await mergedResultOf(context.db, judgedBy, changes);
+  });
   return results;
 }
 

@@ -56,7 +56,7 @@ export class Targets {
     private readonly limits: Limits = {},
   ) {}
 
-  /** By id. A result has landed once it or its repair has, and so have the results that it builds on. */
+  /** By id. A result lands as itself, as its repair, or within one that continues it. What it builds on has to land too. */
   async ofLoops(db: Db, results: Delivered[]): Promise<Map<string, Standing>> {
     const signal = this.deadline();
     const around = new Map([...(await resultsAround(db, results)), ...results].map((one) => [one.id, one]));
@@ -65,13 +65,24 @@ export class Targets {
       ...result.builtOn.flatMap((id) => around.get(id) ?? []),
       result,
     ];
+    const onTop = groupedBy(around.values(), ({ root, onTopOf }) => `${root} ${onTopOf}`);
+    const withLater = (result: Delivered): Delivered[] => [
+      result,
+      ...(onTop.get(`${result.root} ${result.commit}`) ?? [])
+        .filter(({ commit }) => commit !== result.commit)
+        .flatMap(withLater),
+    ];
     return this.byTarget(results, signal, async (group, ask) => {
-      const parts = [...new Set(group.flatMap(partsOf))];
+      const parts = [...new Set(group.flatMap(partsOf).flatMap(withLater))];
       const ofRepairs = await ask(parts.flatMap(({ id }) => repairs.get(id) ?? []));
       const asRepaired = ({ id }: Delivered): Presence | undefined =>
         (['landed', 'reverted'] as const).find((state) => repairs.get(id)?.some((one) => ofRepairs(one) === state));
       const ofOwn = await ask(parts.filter((part) => !asRepaired(part)));
-      return (result) => worstOf(partsOf(result).map((part) => asRepaired(part) ?? ofOwn(part)));
+      const presenceOf = (part: Delivered): Presence | null => {
+        const [own = null, ...later] = withLater(part).map((one) => asRepaired(one) ?? ofOwn(one));
+        return own === 'lacking' && later.includes('landed') ? 'landed' : own;
+      };
+      return (result) => worstOf(partsOf(result).map(presenceOf));
     });
   }
 

@@ -1,7 +1,7 @@
 import { draftsNamedIn } from '../../views/commit.js';
 import type { GitOptions } from '../../workspace/git/git.js';
 import { changeOf, hasAllOf, isCopyOf, log, type Logged, subjectOf } from './commits.js';
-import { isReverted } from './reverts.js';
+import { isReverted, SAYS_REVERT } from './reverts.js';
 
 // How much of a result a branch has already. Later edits do not undo a result, and only a revert does.
 
@@ -30,7 +30,9 @@ export async function missingFrom(history: GitOptions, head: string, { base, com
       commits.findLastIndex(({ message }) => draftsNamedIn(message).some((one) => replaced.includes(one))) + 1,
     );
 
-  if (await isReverted(history, head, base, pastRepairs(all))) return { missing: pastRepairs(all), wasReverted: true };
+  const hasRevert = [...below, ...all].some(({ message }) => SAYS_REVERT.test(message));
+  if (hasRevert && (await isReverted(history, head, base, pastRepairs(all))))
+    return { missing: pastRepairs(all), wasReverted: true };
   return { missing: await withoutCopies(history, pastRepairs(own), below), wasReverted: false };
 }
 

@@ -9,7 +9,7 @@ import { attributesIn } from '../../workspace/git/changes.js';
 import { historyOf } from '../../workspace/git/compare.js';
 import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
 import { isAncestor, type Repository } from '../../workspace/git/repository.js';
-import { committerOf } from '../../workspace/git/sign.js';
+import { type Committer, committerOf } from '../../workspace/git/sign.js';
 import type { Conflicted } from './commits.js';
 import { pick } from './pick.js';
 import type { Result } from './presence.js';
@@ -70,6 +70,13 @@ export async function buildTrain(context: MergeContext, head: string, below: str
   const history = { ...(await historyOf(disk, repository, [head, ...commits])), signal };
 
   const train: Train = { history, commit: head, parts: [], conflict: null };
+  const committers = new Map<string, Committer>();
+  const committerFor = async ({ spec: { author } }: LoopRecord): Promise<Committer> => {
+    const key = JSON.stringify(author);
+    const committer = committers.get(key) ?? (await committerOf(history, { author, committing }));
+    committers.set(key, committer);
+    return committer;
+  };
   for (const { loop, repairs } of candidates) {
     const had = [...below, ...train.parts.map(({ id }) => id)];
     const part = { id: loop.id, judgedBy: (await repairThatFits(context, train, had, repairs)) ?? loop };
@@ -81,9 +88,7 @@ export async function buildTrain(context: MergeContext, head: string, below: str
     if (refusal) return { ...train, refusal };
     if (!('commit' in picked)) return { ...train, conflict: { ...part, ...picked } };
     const added = { from: train.commit, to: picked.commit };
-    train.commit = context.isPreview
-      ? added.to
-      : await recommit(history, added, await committerOf(history, { author: loop.spec.author, committing }));
+    train.commit = context.isPreview ? added.to : await recommit(history, added, await committerFor(loop));
     train.parts.push({ ...part, commit: train.commit });
   }
   return train;
