@@ -26,7 +26,7 @@ export async function withTarget(connection: Connection, loop: Loop): Promise<Lo
   return { ...loop, target: await targetOf(connection, loop).catch(() => null) };
 }
 
-async function targetOf(connection: Connection, { id, commit }: Loop): Promise<Loop['target']> {
+async function targetOf(connection: Connection, { id, commit, landed }: Loop): Promise<Loop['target']> {
   const { disk } = connection;
   const record = await recordOf(connection, id);
   const { source, target } = record.spec;
@@ -38,7 +38,7 @@ async function targetOf(connection: Connection, { id, commit }: Loop): Promise<L
   const history = await historyOf(disk, source, [tip, source.commit]);
   const commits = Number(await git(['rev-list', '--count', `${source.commit}..${tip}`], history));
   if (commits === 0) return null;
-  if (!commit) return { branch, commits, result: null, conflicts: [] };
+  if (!commit || landed) return { branch, commits, result: landed ? 'landed' : null, conflicts: [] };
 
   const context = { db: await connection.ledger(), disk, repository: source, target, isPreview: true } as const;
   const { conflict, commit: merged } = await buildTrain(context, tip, [], withPredecessors([record]));

@@ -33,6 +33,7 @@ interface Case extends Sought {
 /** The branch's commits by the files that they change, and by the drafts that they name. */
 interface Branch {
   graph: Graph;
+  files: Map<Logged, { isDeleted: boolean }[]>;
   byPath: Map<string, Logged[]>;
   byDraft: Map<string, Logged[]>;
   /** These may have been renamed, and changed under the new name. */
@@ -88,6 +89,7 @@ async function compareFiles(history: GitOptions, graph: Graph, cases: Case[]): P
   const pathsOf = (commit: Logged): string[] => (files.get(commit) ?? []).map(({ path }) => path);
   const branch: Branch = {
     graph,
+    files,
     byPath: indexOf(graph.branch, pathsOf),
     byDraft: indexOf(graph.branch, ({ message }) => draftsNamedIn(message)),
     deleted: new Set(graph.branch.flatMap((one) => files.get(one) ?? []).flatMap((f) => (f.isDeleted ? f.path : []))),
@@ -104,7 +106,7 @@ async function compareFiles(history: GitOptions, graph: Graph, cases: Case[]): P
   const alike = finderOf(graph.branch, files);
   for (const [i, one] of cases.entries()) {
     one.paths = [...new Set(one.own.flatMap(pathsOf))];
-    noteCopies(graph, one, alike);
+    noteCopies(branch, one, alike);
     if (all[i]?.some(({ path }) => !branch.byPath.has(path))) noteAbsence(branch, one);
   }
   return branch;
@@ -132,7 +134,7 @@ async function comparePatches(history: GitOptions, branch: Branch, cases: Case[]
   ];
   const hasNewLine = (patch: Patch): boolean => netLinesOf(patch).some((line) => !seen.has(line));
   for (const [i, one] of cases.entries()) {
-    noteCopies(graph, one, copiesOf);
+    noteCopies(branch, one, copiesOf);
     if (all[i]?.some(hasNewLine)) noteAbsence(branch, one);
   }
 }
@@ -157,10 +159,14 @@ function namesakesOf({ byDraft }: Branch, { message }: Logged): Logged[] {
 }
 
 /** The copies have to come in the order of the result's own commits, since one of those may take back another. */
-function noteCopies(graph: Graph, one: Case, copiesOf: (own: Logged) => Logged[]): void {
+function noteCopies({ graph, files }: Branch, one: Case, copiesOf: (own: Logged) => Logged[]): void {
   let last: string | null = one.base;
   for (const own of one.own) {
-    const copies = copiesOf(own).filter(({ hash }) => !graph.isBelow(hash, one.base));
+    // A commit that deletes the same files, and changes others, may only have renamed them.
+    const edits = files.get(own) ?? [];
+    const mayBeRename = (other: Logged): boolean =>
+      edits.every(({ isDeleted }) => isDeleted) && files.get(other)?.length !== edits.length;
+    const copies = copiesOf(own).filter((other) => !mayBeRename(other) && !graph.isBelow(other.hash, one.base));
     for (const copy of copies) one.copies.add(copy);
     const before: string | null = last;
     last = (before && copies.find(({ hash }) => !graph.isBelow(hash, before))?.hash) ?? null;

@@ -60,6 +60,17 @@ test('a follow-up that takes back a part of what has landed has not landed with 
   expect(await afterPicking(second)).toEqual(['landed', 'landed']);
 });
 
+test('a rename does not pass for a result that deletes the file', async () => {
+  const repo = repository({ 'list.txt': LINES });
+  const [base, result, head] = script(
+    repo,
+    `git switch -qc result; git rm -q list.txt; git commit -qm Delete; git switch -q main
+     git mv list.txt all.txt; git commit -qm Move; git rev-parse main~ result main`,
+  ).split('\n');
+  const sought = [{ id: 'one', base, commit: result, landedAs: [] }];
+  expect(await survey({ cwd: repo, asUser: true }, head, sought)).toEqual(['lacking']);
+});
+
 test('the same change before its base does not count, and a commit that is gone is told by its copy', async () => {
   const repo = repository({ 'list.txt': LINES });
   const first = git(repo, 'rev-parse', 'HEAD');
