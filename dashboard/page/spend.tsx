@@ -9,6 +9,8 @@ import { costText, tail } from './words.js';
 
 const PERIODS = ['7', '30', '90'];
 const EVERY_MS = 10_000;
+/** So that the stripes show above the dearest day too. */
+const TALLEST_PERCENT = 85;
 
 const sumOf = (rows: SpendRow[]): number => rows.reduce((sum, { usd }) => sum + usd, 0);
 const unpricedIn = (rows: SpendRow[]): number => rows.reduce((sum, { unpricedCalls }) => sum + unpricedCalls, 0);
@@ -90,7 +92,7 @@ function Bar({ name, rows, highest }: Group & { highest: number }): JSX.Element 
   const usd = sumOf(rows);
   return (
     <li class={unpricedIn(rows) > 0 ? 'unpriced' : ''} title={label} aria-label={label}>
-      {usd > 0 && <i style={{ height: `${(100 * usd) / highest}%` }} />}
+      {usd > 0 && <i style={{ height: `${(TALLEST_PERCENT * usd) / highest}%` }} />}
     </li>
   );
 }

@@ -186,7 +186,7 @@ test('a guarded change waits with its verdicts and retired tests, is refused, an
   await stack.when(id, ({ reason, acts }) => reason === 'permission' && acts[0]?.accepted);
   await button('Allow and ship').click();
   expect(await dialog.textContent()).toMatch(
-    /1 of 1 check passed.*It allows 1 guarded.*<b>lib<\/b>.*It retires 1 test/,
+    /1 of 1 check passed.*It allows 1 guarded.*It retires 1 test.*<b>lib<\/b>/,
   );
   await button('Allow and ship it').click();
   await heading('Approved').waitFor();

@@ -85,7 +85,7 @@ function whyOverridden({ passed, sentBack }: Round): string {
   return passed ? 'The rubric has been edited since this draft passed.' : 'This draft has not passed.';
 }
 
-/** What the judges found, and all that they leave to a person. */
+/** What the judges found, and all that they leave to a person. The lists come first, so that no long diff hides one. */
 function Accepted({ view, round }: { view: LoopView; round: Round }): JSX.Element {
   const { retired, guarded, testFiles } = round;
   return (
@@ -94,8 +94,8 @@ function Accepted({ view, round }: { view: LoopView; round: Round }): JSX.Elemen
       <Listed tone="warn" title="The checks cannot tell:" texts={round.doubts} />
       <Listed tone="warn" title="The policy leaves this to you:" texts={leftToPerson(round)} />
       <Listed tone="warn" title={`It allows ${plural(guarded.length, 'guarded change')}:`} texts={guarded} />
-      {guarded.length > 0 && <GuardedChanges {...view} round={round} />}
       <Listed tone="warn" title={`It retires ${plural(retired.length, 'test')}:`} texts={retired} />
+      {guarded.length > 0 && <GuardedChanges {...view} round={round} />}
       {retired.length > 0 && testFiles.length > 0 && (
         <Fold summary={<span>What it does to the tests</span>}>
           <div class="inside">

@@ -13,8 +13,8 @@ export function lookOfFault({ problem }: FileFault): Look {
 }
 
 function lookOfRubric({ isEdited, faults: [fault] }: RubricSummary): Look {
-  if (fault) return lookOfFault(fault);
-  return isEdited ? EDITED : STATUS_LOOKS.approved;
+  if (isEdited) return EDITED;
+  return fault ? lookOfFault(fault) : STATUS_LOOKS.approved;
 }
 
 export function RubricRows({ rubrics }: { rubrics: RubricSummary[] }): JSX.Element {
