@@ -41,12 +41,15 @@ const isDropped = (loop: string): RawBuilder<boolean> => {
     SELECT FROM loops kin WHERE (kin.id = ${one}.root OR kin.root = ${one}.root) AND kin.commit IS NOT NULL))`;
 };
 
-const IS_FOLDED_AWAY = sql<boolean>`(${IS_SUPERSEDED}) OR NOT needs_person AND (
-  parent IS NOT NULL AND parent IN (SELECT id FROM landings)
-  OR ${isDropped('loops')}
-  OR NOT open AND id IN (SELECT continues FROM loops WHERE continues IS NOT NULL) AND EXISTS (
-    SELECT FROM loops later WHERE later.root = coalesce(loops.root, loops.id) AND later.created_at > loops.created_at
-      AND later.pr_url IS NULL AND NOT ${isDropped('later')}))`;
+/** Each kind is found by an index of its own. As one condition on every loop, it would slow the inbox's count. */
+const FOLDED_AWAY = sql<{ id: string }>`
+  SELECT id FROM loops WHERE ${IS_SUPERSEDED}
+  UNION ALL SELECT id FROM loops WHERE NOT needs_person AND parent IS NOT NULL AND parent IN (SELECT id FROM landings)
+  UNION ALL SELECT id FROM loops WHERE NOT needs_person AND ${isDropped('loops')}
+  UNION ALL SELECT id FROM loops WHERE NOT needs_person AND NOT open
+    AND id IN (SELECT continues FROM loops WHERE continues IS NOT NULL) AND EXISTS (
+      SELECT FROM loops later WHERE later.root = coalesce(loops.root, loops.id) AND later.created_at > loops.created_at
+        AND later.pr_url IS NULL AND NOT ${isDropped('later')})`;
 
 function matching(db: Db, filter: LoopFilter): Loops {
   const { ids, status, needsPerson, rubricId, isLandable, isByPullRequest, isFolded, sources, search = '' } = filter;
@@ -59,8 +62,11 @@ function matching(db: Db, filter: LoopFilter): Loops {
   if (isLandable) loops = loops.where('commit', 'is not', null).where('repairs', 'is', null);
   if (isByPullRequest) loops = loops.where((eb) => eb.not(eb.parens(IS_SUPERSEDED)));
   // Whoever searches for a loop by its id finds it all the same.
+  const sought = search.replace(/[\s\0]/g, '');
   if (isFolded)
-    loops = loops.where((eb) => eb.not(eb.parens(IS_FOLDED_AWAY)).or('id', '=', search.replace(/[\s\0]/g, '')));
+    loops = loops.where(
+      sql<boolean>`NOT EXISTS (SELECT FROM (${FOLDED_AWAY}) away WHERE away.id = loops.id AND away.id <> ${sought})`,
+    );
   if (sources) loops = loops.where('source', '=', anyOf(sources));
   // A repair lands in the place of its loop, so its id finds that loop.
   const repairs = isLandable

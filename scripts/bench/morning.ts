@@ -1,7 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Connection } from '../../client/connection.js';
 import type { Landing, LoopSummary } from '../../client/index.js';
+import type { Outcome } from '../../dashboard/queries/views.js';
 import { serveDashboard } from '../../dashboard/server.js';
 import { Ledger } from '../../lib/ledger/ledger.js';
 import { type Bench, expectAll, type Figure, inTurns, seconds } from './bench.js';
@@ -62,8 +64,14 @@ export async function landAll(bench: Bench): Promise<Figure[]> {
   const ofPage = await withDashboard(bench, (ask) =>
     seconds(async () => {
       const ids = handles.map(({ id }) => id);
-      const { landingId } = (await ask('/landings', { ids, update: true })) as { landingId: string };
-      await countersign.landing(landingId).wait();
+      await ask('/landings?key=bench', { ids, update: true });
+      let outcome: Outcome = { state: 'sending' };
+      while (outcome.state === 'sending') {
+        await sleep(50);
+        [outcome] = (await ask('/outcomes?key=bench')) as [Outcome];
+      }
+      if (!outcome.landingId) throw new Error(`No landing began: ${outcome.text}`);
+      await countersign.landing(outcome.landingId).wait();
     }),
   );
   await bench.bash('git -C "$1" reset -q --hard before', repo);
