@@ -6,7 +6,7 @@ const SLOW = [
   'test/{cluster,package}/*.test.ts',
   'test/manual/{guides,tutorial}.test.ts',
   'test/cli/{action,demo,morning,hook,review-in-other-tools}.test.ts',
-  'test/dashboard/{deciding,finding-the-way,landing,many-loops,meaning,rubrics,several,signing,stopped}.test.ts',
+  'test/dashboard/{deciding,finding-the-way,landing,many-loops,meaning,morning,rubrics,several,signing,stopped}.test.ts',
   'test/stack/{accounts,stack,worker}.test.ts',
   'test/workflows/{bugs,crashes,history,local-stack,mishaps,no-sandbox,rubric-edits,upgrade-from-release}.test.ts',
   'test/workflows/{coverage,honest,outages,own-variables,unstable-tests}.test.ts',
