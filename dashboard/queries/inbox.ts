@@ -1,4 +1,5 @@
 import type { Connection } from '../../client/connection.js';
+import { withLanded } from '../../client/landed.js';
 import { InputError } from '../../lib/common/errors.js';
 import { countLoops } from '../../lib/ledger/list-loops.js';
 import { openWatchOf } from '../../lib/ledger/watches.js';
@@ -29,5 +30,5 @@ export async function inboxOf(
   const pulls = [...new Set(found.loops.flatMap(({ pr }) => pr ?? []))];
   const watches = await Promise.all(pulls.map((url) => openWatchOf(ledger, url)));
   const watched = watches.flatMap((watch) => watch?.url ?? []);
-  return { ...found, counts, watched, edits: rubrics.filter(({ isEdited }) => isEdited) };
+  return { ...found, loops: await withLanded(connection, found.loops), counts, watched, edits: rubrics.filter(({ isEdited }) => isEdited) };
 }

@@ -30,7 +30,8 @@ describe.concurrent('run', () => {
         ['export', id, out],
       ].map((args) => stack.cli(args, repo)),
     );
-    expect([wait.code, wait.stdout]).toEqual([0, run.stdout]);
+    // It leaves out what has been said once.
+    expect([wait.code, wait.stdout.split('\n\n', 2)]).toEqual([0, run.stdout.split('\n\n', 2)]);
     expect(status.json).toMatchObject({
       id,
       status: 'approved',

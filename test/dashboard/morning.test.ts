@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { ALL_THAT_CAN_LAND, night, onMain } from '../support/night.js';
 import { useStack } from '../support/stack.js';
-import { useDashboard } from './support.js';
+import { soon, useDashboard } from './support.js';
 
 const stack = useStack();
 const visit = useDashboard(stack);
@@ -24,5 +24,7 @@ test('after twenty mixed tasks, two dialogs put all that can land on main', { ti
   await dialog.locator('form').evaluate((form: any) => form.requestSubmit());
   await heading('17 landed').waitFor({ timeout: 300_000 });
   expect(onMain(repo)).toEqual(ALL_THAT_CAN_LAND);
+  await link('Inbox').click();
+  await soon(() => page.getByText('· landed ·').count()).toBe(17);
   expect(problems).toEqual([]);
 });
