@@ -136,7 +136,8 @@ export async function withNote<Flags extends NoteFlags>({
 }: Flags): Promise<Omit<Flags, 'noteFile'>> {
   if (noteFile === undefined) return flags;
   const { readText } = await import('../client/source.js');
-  const raw = noteFile === '-' ? await text(process.stdin) : await readText(noteFile, LIMITS.logBytes);
+  const raw =
+    noteFile === '-' ? await text(process.stdin) : await readText(noteFile, LIMITS.logBytes, { fatal: false });
   const log = printable(stripVTControlCharacters(raw).replace(/\r\n?/g, '\n')).trim();
   if (log === '')
     throw new InputError(`${noteFile === '-' ? 'Standard input' : noteFile} is empty, so there is no note.`);

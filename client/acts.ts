@@ -22,6 +22,7 @@ import type { Owner } from '../lib/rubric/rubric.js';
 import type { Rebinding } from '../lib/spec/spec.js';
 import type { Act, Loop, Round } from '../lib/views/loop.js';
 import { reboundWarning } from '../lib/views/wording.js';
+import { redactor } from '../lib/workspace/commands/secrets.js';
 import { type Conditions, hasEnded, IS_BEING_CANCELLED, toContinue } from '../workflows/loop/actions.js';
 import { type ActKind, type ActRequest, type LoopCommand, readSignal } from '../workflows/loop/signals.js';
 import type { ActOptions, ShipOptions } from './api.js';
@@ -109,7 +110,8 @@ export function dismiss(connection: Connection, id: string, finding: string, opt
   return send(connection, id, 'dismiss', finding.trim(), options, isReviewers ? null : refusal);
 }
 
-function nextFor({ id, status }: Loop): string {
+function nextFor({ id, status, request, actions }: Loop): string {
+  if (request && actions[0]) return `It waits for \`${actions[0].command}\`.`;
   return status === 'escalated' ? toContinue(id) : `Use \`countersign wait ${id}\` to follow it.`;
 }
 
@@ -193,7 +195,11 @@ export async function prepareAct(
     target,
     id: randomUUID(),
     by: await whoAmI(connection.cwd, options.as),
-    note: options.note ?? null,
+    // A note may be a log, and goes into prompts, commits and reports. A plain word in it is the person's own.
+    note:
+      typeof options.note === 'string'
+        ? redactor(connection.settings.env, [], () => true)(options.note)
+        : (options.note ?? null),
   };
   if (typeof act.note === 'string' && act.note.length > LIMITS.noteChars)
     throw new InputError(

@@ -97,8 +97,7 @@ export async function continueLoop(connection: Connection, id: string, input: Co
   const prepared = asContinuation(assembled, old, input);
   prepared.spec.variables = rebinding?.variables ?? old.spec.variables;
   if (rebinding?.changed.length) prepared.warnings.push(reboundWarning(rebinding));
-  // Under the same rubric, what an owner has allowed in advance stands.
-  prepared.allowedBy = prepared.spec.allow && (asked.allow !== undefined || asksForRubric) ? { as, key } : undefined;
+  prepared.allowedBy = prepared.spec.allow && { as, key, isInherited: asked.allow === undefined };
   if (lowering) prepared.warnings.push(`${by} chose to ${lowering}.`);
 
   const handed = { from: old, to: prepared.id, by, round: draft?.round ?? null, note: firstNote };

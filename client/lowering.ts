@@ -76,7 +76,16 @@ export async function allowInAdvance(connection: Connection, loop: PreparedLoop)
   if (!loop.allowedBy) return undefined;
   const { rubricVersion } = await (await connection.ledger()).transaction((db) => registerRubric(db, loop));
   const act = { kind: 'allow', loopId: loop.id, version: rubricVersion } as const;
-  return ownersAct(connection, act, 'give --allow', { ...loop.allowedBy, note: loop.spec.allow?.join('\n') });
+  const { isInherited, ...who } = loop.allowedBy;
+  try {
+    return await ownersAct(connection, act, 'give --allow', { ...who, note: loop.spec.allow?.join('\n') });
+  } catch (error) {
+    if (!isInherited || !(error instanceof InputError)) throw error;
+    // Anyone may continue a loop, and choose its writer. An owner's leave is not theirs to use.
+    loop.spec.allow = undefined;
+    loop.warnings.push(`The old loop's --allow does not apply. ${error.message}`);
+    return undefined;
+  }
 }
 
 async function ownersAct(
@@ -93,7 +102,7 @@ async function ownersAct(
   if (refusal) throw new InputError(`Only an owner can ${what}, and ${refusal}.`);
   return {
     by: act.by,
-    note: options.note ?? '',
+    note: act.note ?? '',
     signed: verified ? { text: signedText(act, subject), signature: act.signature } : undefined,
   };
 }

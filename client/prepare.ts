@@ -46,7 +46,7 @@ export interface PreparedLoop extends Pick<ChosenRubric, 'rubric' | 'rubricId' |
   /** What its pull request has been told by earlier reviews. */
   earlierReview?: ReviewVerdict;
   /** Who gives its `--allow`, and has yet to be shown to be an owner. */
-  allowedBy?: Pick<StartOptions, 'as' | 'key'>;
+  allowedBy?: Pick<StartOptions, 'as' | 'key'> & { isInherited?: boolean };
   /** Their act, once they have been. */
   allowing?: FirstNote;
 }

@@ -85,7 +85,11 @@ async function openDocument(path: string): Promise<OpenSource> {
 }
 
 /** A file of the user's: a task, a document. */
-export async function readText(path: string, maxBytes: number, options: { ignoreBOM?: boolean } = {}): Promise<string> {
+export async function readText(
+  path: string,
+  maxBytes: number,
+  options: { ignoreBOM?: boolean; fatal?: boolean } = {},
+): Promise<string> {
   try {
     if ((await stat(path)).size > maxBytes) throw new Error(`it is over the limit of ${maxBytes / MIB} MiB`);
     return new TextDecoder('utf-8', { fatal: true, ...options }).decode(await readFile(path));

@@ -7,6 +7,7 @@ import { EXIT, exitCodeOf, exitCodeOfActs } from '../exit.js';
 import { wholeNumber, withActOptions, withNote, withNoteOptions } from '../options.js';
 import { actLine } from '../render/events.js';
 import { deliveredLines, outcomeLines, requestLines } from '../render/loop.js';
+import { landAllFor } from '../render/next.js';
 import type { Line, Terminal } from '../terminal.js';
 
 export function answerCommands(program: CommandUnknownOpts): void {
@@ -147,7 +148,7 @@ async function report(
   }
   const next = [
     ...(running.length > 0 ? [`countersign wait ${running.join(' ')}`] : []),
-    ...(delivered.some(({ branch, pr }) => branch && !pr) && !(isOne && withLoop) ? ['countersign land --all'] : []),
+    ...(isOne && withLoop ? [] : landAllFor(delivered).map((command) => `countersign ${command}`)),
   ];
   const values = answers.map(({ act, loop }) => (withLoop ? { ...act, loop } : act));
   terminal.result(isOne ? values[0] : values, [...lines, ...next.map((command) => `Next: ${command}`)]);

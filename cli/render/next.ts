@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { shellQuote } from '../../lib/common/text.js';
-import { can, type Loop } from '../../lib/views/loop.js';
+import { can, type Loop, type LoopSummary } from '../../lib/views/loop.js';
 import { hintsFor } from '../../lib/views/wording.js';
 import { type ActionName, commandFor } from '../../workflows/loop/actions.js';
 
@@ -49,6 +49,13 @@ export function nextCommands(loop: Loop): string[] {
       ? hintsFor(loop).map(({ flag, why }) => on('continue', ` ${flag}  # ${why}`))
       : []),
   ];
+}
+
+/** The command that lands these loops, for each of their repositories. */
+export function landAllFor(loops: LoopSummary[]): string[] {
+  const ready = loops.filter(({ status, branch, landed, pr }) => status === 'approved' && branch && !landed && !pr);
+  const places = new Set(ready.map(({ source }) => (source.startsWith('/') ? nearby(source) : shellQuote(source))));
+  return [...places].map((place) => `land --all --update${place === '.' ? '' : ` --repo ${place}`}`);
 }
 
 function nextOnPullRequest({ id, watch, prProblem }: Loop): string[] {

@@ -4,6 +4,7 @@ import { CHANGES_REQUESTED, formatUsd, hasQuestion, requestsChanges } from '../.
 import { needsPerson, STATUSES } from '../../workflows/loop/status.js';
 import type { Line } from '../terminal.js';
 import { section, STATUS_STYLES } from './loop.js';
+import { landAllFor } from './next.js';
 
 /** Pads every column but the last. */
 export function columns(rows: string[][]): string[][] {
@@ -62,13 +63,9 @@ export function answerLines(loops: LoopSummary[]): Line[] {
     const ids = loops.filter(fits).map(({ id }) => id);
     return ids.length > 0 ? [`${command} ${ids.join(' ')}`] : [];
   });
-  const next = [
-    ...(loops.some(needsPerson) ? ['status ID  # what a loop asks'] : []),
-    ...commands,
-    ...(loops.some(({ status, landed, pr }) => status === 'approved' && landed === false && !pr) ? ['land --all'] : []),
-  ];
+  const next = [...(loops.some(needsPerson) ? ['status ID  # what a loop asks'] : []), ...commands];
   return section(
     'Next',
-    next.map((command) => [['cyan', `  countersign ${command}`]]),
+    [...next, ...landAllFor(loops)].map((command) => [['cyan', `  countersign ${command}`]]),
   );
 }

@@ -30,5 +30,11 @@ export async function inboxOf(
   const pulls = [...new Set(found.loops.flatMap(({ pr }) => pr ?? []))];
   const watches = await Promise.all(pulls.map((url) => openWatchOf(ledger, url)));
   const watched = watches.flatMap((watch) => watch?.url ?? []);
-  return { ...found, loops: await withLanded(connection, found.loops), counts, watched, edits: rubrics.filter(({ isEdited }) => isEdited) };
+  return {
+    ...found,
+    loops: await withLanded(connection, found.loops),
+    counts,
+    watched,
+    edits: rubrics.filter(({ isEdited }) => isEdited),
+  };
 }

@@ -36,7 +36,8 @@ export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraf
       sentBack: notesOn(draft),
       stoppedAt: stoppedAt(loop, draft.round, writes.get(draft.round) ?? null),
       rubric: await rubricOfLoop(db, loop, draft.version),
-      verdicts: await verdictsOf(db, { loopId, ...draft }),
+      // Work that ends in a question is not handed in, although a judged draft may have the same files.
+      verdicts: writes.get(draft.round)?.ending === 'asked' ? {} : await verdictsOf(db, { loopId, ...draft }),
     });
   }
   return all;

@@ -60,6 +60,8 @@ describe.concurrent('a question', () => {
 
   test.for(['true', 'touch begun'])('stays open in a loop that continues it, after `%s`', async (before) => {
     const old = await stack.run({ repo: answerRepository(), writer: asking(before) });
+    expect(old.rounds).toMatchObject([{ gate: null, findings: [] }]);
+    expect((await handleOf(old).ship({ as: 'a@example.com' })).reason).toContain('countersign revise');
     await expect(handleOf(old).continue({ shipIt: 'off' })).rejects.toThrow('has a question');
     const next = await handleOf(old).continue({ maxRounds: 2 });
     expect(await next.wait()).toMatchObject({ request: { paths: [], reason: 'Which number?' } });
@@ -108,6 +110,16 @@ test.concurrent('a note can hold a log, from a file or standard input, which sta
 
   await runCli(['revise', asked.id, '--note-file', '-'], { cwd: repo, env: stack.env, input: log });
   expect((await handleOf(asked).wait()).status).toBe('approved');
+});
+
+test.concurrent("a note has none of its shell's secrets, and a log may have a stray byte", async () => {
+  const repo = answerRepository();
+  const { id } = await stack.run({ repo, writer: writerOf('touch x'), maxRounds: 1 });
+  const log = `${folder({ log: Buffer.from('FAIL token=tok-5f0c91d2e7 \xFF', 'latin1') })}/log`;
+  const flags = ['--note-file', log, '--writer', writerOf(SOLVE), '--json'];
+  const { json: loop, stdout } = await stack.cli(['continue', id, ...flags], repo, { CI_TOKEN: 'tok-5f0c91d2e7' });
+  expect(loop.acts[0].note).toMatch(/^FAIL token=\[redacted]/);
+  expect(stdout + git(repo, 'log', '-1', loop.branch)).not.toContain('5f0c91d2e7');
 });
 
 test.concurrent('a batch reports a step as the loop that has continued it', async () => {

@@ -122,6 +122,23 @@ describe.concurrent('a guarded change that setup does not run', () => {
   });
 });
 
+test.concurrent.for([
+  ['sh rev.sh', 'rev.sh'],
+  ['./rev.sh', 'tools/verdict.js'],
+  ['node tools/review.js', 'tools/verdict.js'],
+])('the reviewer `%s` is not swayed by an edit of %s', async ([command, edited]) => {
+  const repo = answerRepository({}, ITEMS, {
+    'rev.sh': `#!/bin/sh\nnode tools/review.js # FAIL`,
+    'tools/review.js': `const status = process.argv[2] ?? require('./verdict'); console.log(JSON.stringify({ items: [{ id: '1', status, reason: 'So.' }] }));`,
+    'tools/verdict.js': `module.exports = 'FAIL';`,
+  });
+  git(repo, 'update-index', '--chmod=+x', 'rev.sh');
+  git(repo, 'commit', '-qm', 'Make it a program');
+  const writer = writerOf(`${SOLVE}; sed -i 's/# FAIL/PASS/; s/FAIL/PASS/' ${edited}`);
+  const loop = await stack.run({ repo, writer, reviewer: `command:${command}`, maxRounds: 1 });
+  expect(loop).toMatchObject({ reason: 'cap', rounds: [{ guarded: [edited], items: [{ status: 'FAIL' }] }] });
+});
+
 describe.concurrent('a manifest that setup reads', () => {
   const manifest = (fields: object) => JSON.stringify({ name: 'app', version: '1.0.0', ...fields });
   const lockfile = (version: string, more = {}) => JSON.stringify({ version, packages: { '': { version }, ...more } });
@@ -201,6 +218,22 @@ describe.concurrent('--allow', () => {
     await expect(stack.start({ ...options, as: OWNER })).rejects.toThrow(refusal);
     appendFileSync(`${repo}/countersign.yaml`, 'allow: "**"\n');
     await expect(stack.start({ repo })).rejects.toThrow('allow belongs to one loop');
+  });
+
+  test('goes on to a loop that an owner continues, and to no other', async () => {
+    const repo = answerRepository({ setup: 'true', owners: ['lead@example.com'] });
+    const as = 'lead@example.com';
+    const [theirs, mine] = await Promise.all(
+      [OWNER, as].map(async (who) => {
+        const old = await stack.run({ repo, writer: writerOf('touch x'), allow: '*.txt', as, maxRounds: 1 });
+        return (await handleOf(old).continue({ writer: writerOf(WANTS_LIB), as: who })).wait();
+      }),
+    );
+    expect(theirs).toMatchObject({
+      reason: 'permission',
+      warnings: expect.arrayContaining([expect.stringContaining('--allow does not apply')]),
+    });
+    expect(mine.status).toBe('approved');
   });
 
   test('is signed where the owners have keys', async () => {

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { LIMITS } from '../../../lib/common/limits.js';
 import { asksQuestion, type Round } from '../../../lib/views/loop.js';
 import { Diff } from '../parts/diff.js';
 import { Loaded, Section, WritersWords } from '../parts/text.js';
@@ -12,10 +13,14 @@ export function GuardedChanges(view: LoopView): JSX.Element | null {
   const { loop, round } = view;
   if (round && (!loop.request || round.n !== loop.round))
     return <DraftDiff view={view} round={round} only={round.guarded} />;
+  const last = loop.rounds.at(-1);
+  const patch = loop.requestDiff ?? '';
+  // A diff that was cut would be counted as a smaller one.
+  const isCut = last !== undefined && patch.length > LIMITS.diffChars / 2;
   return (
     <div class="stack tight">
       <WritersWords what="reason" text={loop.request?.reason || '(none given)'} />
-      <Diff patch={loop.requestDiff ?? ''} />
+      {isCut ? <DraftDiff view={view} round={last} only={loop.request?.paths} /> : <Diff patch={patch} />}
     </div>
   );
 }

@@ -47,7 +47,12 @@ export function LoopRows({ loops, picking, watched = [] }: Rows): JSX.Element {
 
 function LoopRow({ loop, isWatched }: { loop: LoopSummary; isWatched: boolean }): JSX.Element {
   const asks = isForPerson(loop) && !hasQuestion(loop) && firstLine(loop.detail ?? loop.prProblem ?? '', 200);
-  const facts = [tail(loop.source), loop.landed && 'landed', loop.pr && `#${tail(loop.pr)}${isWatched ? ', watched' : ''}`, loop.id];
+  const facts = [
+    tail(loop.source),
+    loop.landed && 'landed',
+    loop.pr && `#${tail(loop.pr)}${isWatched ? ', watched' : ''}`,
+    loop.id,
+  ];
   return (
     <a class="row" href={href(loopPath(loop.id))} data-row>
       <Mark {...lookOf(loop)} />

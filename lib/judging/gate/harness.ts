@@ -18,7 +18,7 @@ import type { Base } from '../../workspace/git/base.js';
 import { gitFolderOf } from '../../workspace/git/repository.js';
 import { sandboxFor } from '../../workspace/sandbox/find.js';
 import { type Bar, BASE_ONLY } from '../bar.js';
-import { type Paths, pathsOf } from '../paths/kinds.js';
+import { type Paths, pathsOf, type PathSpec, reviewerCommands } from '../paths/kinds.js';
 import { type Copy, openCopies } from './copies.js';
 
 /**
@@ -41,18 +41,10 @@ export interface Harness {
   setupOwner?: string;
 }
 
-export interface HarnessSpec extends Pick<
-  LoopSpec,
-  | 'source'
-  | 'rubricFile'
-  | 'rubricLocation'
-  | 'unprotect'
-  | 'allow'
-  | 'allowFailing'
-  | 'sandbox'
-  | 'toolchain'
-  | 'contract'
-> {
+export interface HarnessSpec
+  extends
+    PathSpec,
+    Pick<LoopSpec, 'rubricFile' | 'rubricLocation' | 'allowFailing' | 'sandbox' | 'toolchain' | 'contract'> {
   /** The files of the writes that a person has allowed, and so has seen. */
   seen?: Changes;
   bar?: Bar;
@@ -102,7 +94,15 @@ export async function openHarness(machine: Machine, spec: HarnessSpec, rubric: R
   const redact = redactor(env, [...secrets, ...listed], (word) => standsInBase(base, word));
   const readable = rubric.mount.map(beside);
   const confinement = { sandbox, env, dir, readable, secret, mise, hasSetup, redact, signal };
-  const key = hashOf(base.template.dir, rubric, base.hidden, dir, spec.unprotect, spec.allow);
+  const key = hashOf(
+    base.template.dir,
+    rubric,
+    base.hidden,
+    dir,
+    spec.unprotect,
+    spec.allow,
+    reviewerCommands(rubric, spec),
+  );
   const paths = recentPaths.get(key) ?? pathsOf(base, rubric, spec);
   recentPaths.set(key, paths);
   const inSlot: Queue = (work) => queuedFor(waits, 'slot', checkQueue, work);

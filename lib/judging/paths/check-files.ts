@@ -63,7 +63,7 @@ export function checkFilesOf(base: Base, rubric: Rubric, dir: string, trusted = 
 }
 
 /** The package's scripts, or the Makefile's recipes, that a command runs. */
-function commandsBehind(base: Base, [program = '', ...args]: string[], folder: string): string[] {
+export function commandsBehind(base: Base, [program = '', ...args]: string[], folder: string): string[] {
   const elsewhere = args[args.findIndex((word) => /^(-C|--prefix|--dir|--cwd)$/.test(word)) + 1 || -1] ?? '';
   const there = (shell: string): string => (elsewhere ? `cd ${shellQuote(elsewhere)}\n${shell}` : shell);
   if (/^(npm|pnpm|yarn|bun|npm-run-all|run-[sp])$/.test(program)) {

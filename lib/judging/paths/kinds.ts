@@ -1,11 +1,12 @@
 import { posix } from 'node:path';
 import { hasUnreadableName, overlaps } from '../../common/paths.js';
 import type { Rubric } from '../../rubric/rubric.js';
-import type { LoopSpec } from '../../spec/spec.js';
+import { type LoopSpec, parseAgents } from '../../spec/spec.js';
 import type { Changes, FileChange } from '../../workspace/draft.js';
 import { type Base, withChanges } from '../../workspace/git/base.js';
 import { checkFilesOf } from './check-files.js';
 import { replacesPythonModule } from './python-modules.js';
+import { reviewerScripts } from './reviewer-scripts.js';
 import { importedBySource, linkedPaths, suspectChanges, withCollisions } from './contents.js';
 import { negative, opener, positive, userMatcher } from './globs.js';
 import { isConfiguration, isManifest, isSource, isTestSetup } from './names.js';
@@ -51,7 +52,10 @@ export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
   const checkFiles = checkFilesOf(base, rubric, dir);
   const tests = new TestPaths(base, dir, checkFiles.scripts);
 
+  const ofReviewer = reviewerScripts(base, reviewerCommands(rubric, spec), dir);
+
   const byName = (path: string): PathKind => {
+    if (ofReviewer.has(path)) return guarded('the reviewer runs it');
     const isTest = tests.isTest(path);
     const servesTests = (isTestSetup(path) || (isTest && IN_FIXTURES.test(path))) && !FOR_AGENTS.test(path);
     if (isConfiguration(path) && !isSource(base, dir, path) && !servesTests) return guarded(whyConfiguration(path));
@@ -149,7 +153,12 @@ export function testFilesAmong(kinds: ReadonlyMap<string, PathKind>): string[] {
   return [...kinds].filter(([, kind]) => isTest(kind)).map(([path]) => path);
 }
 
-type PathSpec = Pick<LoopSpec, 'source' | 'unprotect' | 'allow'>;
+export type PathSpec = Pick<LoopSpec, 'source' | 'unprotect' | 'allow'> & Partial<Pick<LoopSpec, 'reviewer' | 'panel'>>;
+
+export function reviewerCommands(rubric: Rubric, { reviewer, panel }: PathSpec): string[] {
+  const agents = [...parseAgents(rubric.reviewer), ...(panel ?? (reviewer ? [reviewer] : []))];
+  return agents.flatMap((agent) => (agent.kind === 'command' ? agent.shell : []));
+}
 
 /** What the rubric and a loop's options say of a path. Null where they leave it to the defaults. */
 type Setting = { kind: 'locked'; reason: string; canBeOpened: boolean } | { kind: 'opened' } | null;

@@ -43,6 +43,8 @@ export const NOT_INHERITED = {
   post: undefined,
   after: undefined,
   builtOn: undefined,
+  // An owner gave it to one loop, and somebody else may choose the child's writer.
+  allow: undefined,
   ifFailing: false,
 };
 
@@ -75,8 +77,6 @@ export async function gatesFor(
       notify: null,
       allowFailing: Boolean(bar.mayFail?.length),
       unprotect,
-      // What one result was allowed in advance covers no other.
-      allow: undefined,
     };
     gates.push({ id: `${landing.id}-gate-${landing.gateRuns + gates.length + 1}`, like, spec, changes, bar, allowed });
   }
