@@ -2,6 +2,7 @@ import { InputError } from '../lib/common/errors.js';
 import { groupedBy } from '../lib/common/lists.js';
 import { shellQuote, some } from '../lib/common/text.js';
 import { idsOf } from '../lib/ledger/ledger.js';
+import { listLoops } from '../lib/ledger/list-loops.js';
 import { resultsOf } from '../lib/ledger/results.js';
 import { Targets } from '../lib/shipping/merging/landed.js';
 import { type Candidate, candidatesAmong } from '../lib/shipping/merging/ready.js';
@@ -26,6 +27,8 @@ export async function chooseAll(connection: Connection, { repo = '.', ...options
   const { repository, sources } = await sourcesOf(connection, repo);
   const db = await connection.ledger();
   const isUrl = repository.host === null;
+  // Read first, so that a loop which ends meanwhile is in one of the two.
+  const underWay = await listLoops(db, { sources, isUnderWay: true, isFolded: true });
   const results = (await resultsOf(db, { sources })).filter((one) => (one.repository.host === null) === isUrl);
   const all = await candidatesAmong(db, new Targets(connection.disk), results);
   const onto = options.onto ?? (await usualTargetOf(repository, all));
@@ -43,6 +46,11 @@ export async function chooseAll(connection: Connection, { repo = '.', ...options
   const others = [...elsewhere].map(
     ([target, loops]) => `Meant for ${target}: ${some(idsOf(loops))}. To land those, add --onto ${shellQuote(target)}.`,
   );
+  const toCome = idsOf(underWay.filter(({ id }) => !results.some((one) => one.id === id)).toReversed());
+  if (toCome.length > 0)
+    others.push(
+      `Still running or waiting: ${some(toCome)}. Run \`countersign wait ${toCome.join(' ')}\`, then land again.`,
+    );
   return { repository, onto, ids: idsOf(here.filter(({ hold }) => hold === null)), warnings: [...held, ...others] };
 }
 

@@ -3,7 +3,6 @@ import { Hono } from 'hono';
 import type { Connection } from '../client/connection.js';
 import { diffOf, evidenceFor } from '../client/content.js';
 import type { Actor } from '../client/identity.js';
-import { readLanding } from '../client/landings.js';
 import { logOf } from '../client/log.js';
 import { readLoop, summariesOf } from '../client/loops.js';
 import { withTarget } from '../client/results.js';
@@ -11,7 +10,7 @@ import { InputError } from '../lib/common/errors.js';
 import { IMAGE_TYPES } from '../lib/judging/verdicts/verdict.js';
 import type { EditTests } from './queries/edit-tests.js';
 import { inboxOf } from './queries/inbox.js';
-import { landable } from './queries/landings.js';
+import { landable, landingDetail } from './queries/landings.js';
 import { loopDetail, spendOver } from './queries/loops.js';
 import { rubricDetail, rubricsOf, rubricSource, versionDetail } from './queries/rubrics.js';
 
@@ -33,7 +32,7 @@ export function readRoutes(connection: Connection, actor: Actor, editTests: Edit
       const { search, page } = c.req.query();
       return c.json(await landable(connection, { search, page: wholeNumber(page) }));
     })
-    .get('/landings/:id', async (c) => c.json(await readLanding(connection, c.req.param('id'))))
+    .get('/landings/:id', async (c) => c.json(await landingDetail(connection, c.req.param('id'))))
     .get('/spend', async (c) => c.json(await spendOver(connection, wholeNumber(c.req.query('days') ?? '30'))));
 }
 

@@ -14,17 +14,17 @@ export async function inboxOf(
   { filter = 'all', search, page = 0 }: { filter?: string; search?: string; page?: number },
 ): Promise<Inbox> {
   const status = STATUSES.find((one) => one === filter);
-  const needsPerson = filter === 'needs-person';
-  if (!status && !needsPerson && filter !== 'all') throw new InputError(`There is no filter "${filter}".`);
+  const isForPerson = filter === 'needs-person';
+  if (!status && !isForPerson && filter !== 'all') throw new InputError(`There is no filter "${filter}".`);
   const ledger = await connection.ledger();
   const [found, groups, rubrics] = await Promise.all([
-    pageOfLoops(ledger, { status, needsPerson, search, isFolded: true, inboxOrder: true }, page),
+    pageOfLoops(ledger, { status, isForPerson, search, isFolded: true, inboxOrder: true }, page),
     countLoops(ledger, { search, isFolded: true }),
     rubricsOf(connection),
   ]);
   const counts: Inbox['counts'] = {};
   for (const group of groups) {
-    for (const key of ['all', group.status, ...(group.needsPerson ? (['needs-person'] as const) : [])] as const)
+    for (const key of ['all', group.status, ...(group.isForPerson ? (['needs-person'] as const) : [])] as const)
       counts[key] = (counts[key] ?? 0) + group.count;
   }
   const pulls = [...new Set(found.loops.flatMap(({ pr }) => pr ?? []))];

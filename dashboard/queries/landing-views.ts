@@ -8,7 +8,12 @@ export interface LandableLoop extends Pick<LoopSummary, 'id' | 'title' | 'status
   repository: string;
   /** The branch that it is meant for, and the loops that would land with it. */
   target: string | null;
-  builtOn: string[];
+  along: string[];
+  /** Of itself, those loops and their repairs: the ones that were shipped against their judges. */
+  overridden: string[];
+  /** Of itself and those loops: the ones that somebody has thrown away. */
+  discarded: string[];
+  hasOverriddenRepair: boolean;
   /** As git tells now. */
   hasLanded: boolean;
   /** Why it lands only if it is picked. */
@@ -17,6 +22,17 @@ export interface LandableLoop extends Pick<LoopSummary, 'id' | 'title' | 'status
   landing: { id: string; onto: string; state: 'under-way' | 'moved-target' | 'made-branch' } | null;
   /** The id of a repair of it that needs a person. */
   waitingRepair: string | null;
+}
+
+/** What "Land again" would take, on the terms of the first try. */
+export interface Again {
+  loops: LandableLoop[];
+  update: boolean;
+  repair: boolean;
+}
+
+export interface LandingDetail extends Landing {
+  again: Again | null;
 }
 
 /** What `land --all` would take for one target. */

@@ -245,6 +245,7 @@ export async function latestLandingOf(db: Db, loopIds: string[]): Promise<Map<st
 /** `target` and each result's `landed` are null, since only git can tell. */
 export async function viewLanding(db: Db, record: LandingRecord): Promise<Landing> {
   const { id, spec, status, head, landed, left, gateRuns, warnings } = record;
+  const results = await entriesOf(db, record);
   const hasBranch = status === 'done' && landed.length > 0;
   return {
     id,
@@ -259,11 +260,17 @@ export async function viewLanding(db: Db, record: LandingRecord): Promise<Landin
     left,
     repairs: landed.filter((one) => one.judgedBy !== one.id).map((one) => ({ id: one.id, by: one.judgedBy })),
     updated: spec.update && spec.entries.length > 0 ? record.movedTarget : null,
-    results: await entriesOf(db, record),
+    results,
     target: null,
     gateRuns,
-    warnings,
+    warnings: [...warnings, ...results.flatMap(overriddenRepairIn)],
   };
+}
+
+/** Which repair stands for a result is settled only as it lands, and one may be shipped meanwhile. */
+function overriddenRepairIn({ id, state, repair }: LandingEntry): string[] {
+  if (state !== 'landed' || repair?.status !== 'overridden') return [];
+  return [`Overridden, and not approved: ${repair.id}, the repair of ${id}. With that, the landing fails \`verify\`.`];
 }
 
 async function entriesOf(db: Db, { id, spec: { entries }, landed, left }: LandingRecord): Promise<LandingEntry[]> {

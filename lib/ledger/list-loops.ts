@@ -10,13 +10,17 @@ export interface LoopFilter {
   status?: Status;
   /** Only loops that wait for a person. */
   needsPerson?: boolean;
+  /** As that, without the steps that only wait for an earlier one. */
+  isForPerson?: boolean;
+  /** Only loops that run or wait. */
+  isUnderWay?: boolean;
   /** Only the open loops of one rubric. */
   rubricId?: string;
   /** Only delivered commits, and none that a landing or a plan made for itself. */
   isLandable?: boolean;
   /** Of the loops on one pull request, only the latest, and any that is open or needs a person. */
   isByPullRequest?: boolean;
-  /** As that, with one loop for a chain too, and none of a landing's own unless it needs a person. */
+  /** As that, with one loop for a chain too, and none of a landing's own unless it needs a person or is an overridden repair. */
   isFolded?: boolean;
   /** Only the loops of these repositories. */
   sources?: string[];
@@ -29,6 +33,8 @@ export interface LoopFilter {
 }
 
 type Loops = SelectQueryBuilder<Tables, 'loops', object>;
+
+const IS_FOR_PERSON = sql<boolean>`(needs_person AND reason IS DISTINCT FROM 'after')`;
 
 const IS_SUPERSEDED = sql<boolean>`pr_url IS NOT NULL AND NOT open AND NOT needs_person AND NOT is_withheld AND EXISTS (
   SELECT FROM loops later WHERE later.pr_url = loops.pr_url AND later.created_at > loops.created_at AND NOT later.is_withheld
@@ -45,6 +51,7 @@ const isDropped = (loop: string): RawBuilder<boolean> => {
 const FOLDED_AWAY = sql<{ id: string }>`
   SELECT id FROM loops WHERE ${IS_SUPERSEDED}
   UNION ALL SELECT id FROM loops WHERE NOT needs_person AND parent IS NOT NULL AND parent IN (SELECT id FROM landings)
+    AND (repairs IS NULL OR status <> 'overridden')
   UNION ALL SELECT id FROM loops WHERE NOT needs_person AND ${isDropped('loops')}
   UNION ALL SELECT id FROM loops WHERE NOT needs_person AND NOT open
     AND id IN (SELECT continues FROM loops WHERE continues IS NOT NULL) AND EXISTS (
@@ -58,6 +65,8 @@ function matching(db: Db, filter: LoopFilter): Loops {
   if (ids) loops = loops.where('id', '=', anyOf(ids));
   if (status) loops = loops.where('status', '=', status);
   if (needsPerson) loops = loops.where('needsPerson', '=', TRUE);
+  if (filter.isForPerson) loops = loops.where(IS_FOR_PERSON);
+  if (filter.isUnderWay) loops = loops.where('open', '=', TRUE).where('status', 'in', ['running', 'waiting']);
   if (rubricId) loops = loops.where('rubricId', '=', rubricId).where('open', '=', TRUE);
   if (isLandable) loops = loops.where('commit', 'is not', null).where('repairs', 'is', null);
   if (isByPullRequest) loops = loops.where((eb) => eb.not(eb.parens(IS_SUPERSEDED)));
@@ -125,10 +134,10 @@ export async function listLoops(db: Db, filter: LoopFilter): Promise<LoopSummary
 export function countLoops(
   db: Db,
   filter: LoopFilter,
-): Promise<{ status: Status; needsPerson: boolean; count: number }[]> {
+): Promise<{ status: Status; isForPerson: boolean; count: number }[]> {
   return matching(db, filter)
-    .select(['status', 'needsPerson', sql<number>`count(*)::int`.as('count')])
-    .groupBy(['status', 'needsPerson'])
+    .select(['status', IS_FOR_PERSON.as('isForPerson'), sql<number>`count(*)::int`.as('count')])
+    .groupBy(['status', IS_FOR_PERSON])
     .execute();
 }
 

@@ -59,6 +59,7 @@ export const HOLDS = {
   reverted: 'reverted',
   'pull-request': 'on a pull request',
   overridden: 'overridden',
+  'overridden-repair': 'its repair was overridden',
   deleted: 'its branch was deleted',
   'built-on': 'builds on one that is passed over',
   outdated: 'has not seen a later step of its plan',

@@ -92,6 +92,7 @@ test('land --all passes over what a person has to name, and says why', async () 
       `overridden.*${broken.id}`,
       `deleted.*${discarded}`,
       `${ofRelease}.*--onto release`,
+      `countersign wait ${waiting.id}`,
     ].map((text) => expect.stringMatching(text)),
   );
 
@@ -132,7 +133,48 @@ test('a plan lands whole, and a repair that needs a person stays in the list', a
     results[1].repair!.id,
     'shelf',
   ]);
-  await stack.countersign.get(results[1].repair!.id).cancel();
+
+  const repair = results[1].repair!.id;
+  await stack.countersign.get(repair).ship();
+  await stack.when(repair, ({ status }) => status === 'overridden');
+  expect(await stack.countersign.land([], options)).toMatchObject({
+    landed: [],
+    warnings: [expect.stringMatching(/repair was overridden.*label/)],
+  });
+  expect((await stack.countersign.land(['label'])).warnings.join()).toContain(`not approved: ${repair}`);
+  expect((await rowsOf(repo)).join()).toContain(repair);
+});
+
+test('land --all does not take the overridden follow-up of a landed step along', async () => {
+  const repo = shop();
+  const loops = [
+    { id: 'sa', task: 'Add a', writer: 'command:touch a' },
+    { id: 'sb', after: ['sa'], task: 'Add b', writer: 'command:touch b' },
+  ];
+  const file = join(folder({ 'plan.json': JSON.stringify({ defaults: { repo }, loops }) }), 'plan.json');
+  await Promise.all((await stack.countersign.batch(file)).map((handle) => handle.wait()));
+  await stack.countersign.land(['sa'], { update: true });
+  const followUp = await stack.countersign
+    .get('sa')
+    .continue({ note: 'More', writer: 'command:echo no > uses/bad', maxRounds: 1 });
+  await followUp.wait();
+  await followUp.ship({ round: 2 });
+  await stack.when(followUp.id, ({ status }) => status === 'overridden');
+  const { results, warnings } = await stack.countersign.land([], { all: true, repo });
+  expect([results, warnings]).toEqual([
+    [],
+    [expect.stringContaining(followUp.id), expect.stringMatching(/builds on.*sb/)],
+  ]);
+});
+
+test('a result that a merge has dropped keeps its branch, and can land', async () => {
+  const repo = shop();
+  const id = await adding(repo, 'a');
+  git(repo, 'merge', '-q', '--no-edit', '-s', 'ours', `countersign/${id}`);
+  await stack.cli(['prune', '--branches']);
+  expect(branchesOf(repo)).toContain(`countersign/${id}`);
+  await stack.countersign.land([id], { update: true });
+  expect([git(repo, 'show', 'main:a'), await landedIn(repo)]).toMatchObject(['a', { [id]: true }]);
 });
 
 test('prune --branches keeps all that somebody may still want', async () => {
@@ -175,4 +217,12 @@ test('a repository at a URL is asked, landed on and pruned', async () => {
   await stack.cli(['prune', '--branches']);
   expect(branchesOf(bare)).toEqual(['main']);
   expect(await landedIn(repo)).toMatchObject({ [ids[0]]: true, [ids[1]]: true });
+});
+
+test('land --all leaves a result on a pull request to its forge', async () => {
+  const repo = shop();
+  const [ready, proposed] = await Promise.all([adding(repo, 'a'), adding(repo, 'b')]);
+  await stack.sql('UPDATE loops SET pr_url = $1 WHERE id = $2', ['https://forge.example/shop/pull/1', proposed]);
+  const { landed, warnings } = await stack.countersign.land([], { all: true, repo });
+  expect([landed, warnings]).toEqual([[ready], [expect.stringContaining(`(on a pull request): ${proposed}`)]]);
 });

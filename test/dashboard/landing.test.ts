@@ -73,6 +73,8 @@ test('a landing names its conflict and its waiting repair, and lands again after
   expect(stdout).toContain('countersign land about store --onto main --update');
   expect(`${stdout} ${await page.locator('main').textContent()}`).not.toContain('--ff-only');
   await button('Land again').click();
+  expect(await page.getByLabel('Also move main').isChecked()).toBe(false);
+  await page.getByLabel('Also move main').check();
   await button('Start the landing').click();
   await heading('2 landed').waitFor();
   expect(await region('Landed').textContent()).toMatch(new RegExp(`conflicts in title.txt.*Repaired by ${repair}`));

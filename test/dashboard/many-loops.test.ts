@@ -45,6 +45,14 @@ test('a plan is a graph, in which a step that was continued stands for its chain
     expect([x >= 0, x + own <= width]).toEqual([true, true]);
   }
 
+  await page.evaluate(`location.hash = '/'`);
+  await region('Everything else').getByText('Waits for an earlier step').waitFor();
+  await page.getByLabel('Pick all that need a person').check();
+  await page.getByText('1 picked').waitFor();
+  await page.evaluate(`location.hash = '/loops/last'`);
+  await region('Status').getByRole('link', { name: 'right', exact: true }).waitFor();
+  await page.evaluate(`location.hash = '/loops/first'`);
+
   const again = await stack.countersign.get('right').continue({ writer: 'command:echo tax >> names.txt' });
   await region('Its plan: 4 of 4 steps are done')
     .getByRole('link', { name: /^Approved right/ })

@@ -1,13 +1,13 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import { needsPerson, STATUSES } from '../../../workflows/loop/status.js';
+import { STATUSES } from '../../../workflows/loop/status.js';
 import type { Inbox, InboxFilter } from '../../queries/views.js';
 import { useResource } from '../api.js';
 import { LoopRows, Pager, Search } from '../parts/lists.js';
 import { Empty, Loaded, Section } from '../parts/text.js';
 import { href, type Route, useTitle } from '../route.js';
 import { RubricRows } from '../rubric/list.js';
-import { count, STATUS_LOOKS } from '../words.js';
+import { count, STATUS_LOOKS, isForPerson } from '../words.js';
 import { usePicking } from './picking.js';
 
 const FILTERS: [InboxFilter, string][] = [
@@ -52,8 +52,8 @@ function countsOf({ counts, edits }: Inbox, search: string): Inbox['counts'] {
 
 function Results(props: { inbox: Inbox; filter: string; search: string; page: number }): JSX.Element {
   const { inbox, filter, search, page } = props;
-  const first = inbox.loops.filter(needsPerson);
-  const rest = inbox.loops.filter((loop) => !needsPerson(loop));
+  const first = inbox.loops.filter(isForPerson);
+  const rest = inbox.loops.filter((loop) => !isForPerson(loop));
   const { bar, picking } = usePicking(inbox.loops);
   const showsEdits = page === 0 && !search && (filter === 'all' || filter === 'needs-person') && inbox.edits.length > 0;
   return (

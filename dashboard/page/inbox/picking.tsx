@@ -1,9 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { LoopSummary } from '../../../lib/views/loop.js';
-import { needsPerson } from '../../../workflows/loop/status.js';
 import type { Picking } from '../parts/lists.js';
-import { count } from '../words.js';
+import { count, isForPerson } from '../words.js';
 import { JOINT_ACTS, type JointAct, Several } from './several.js';
 
 /** Ticks among the loops on the screen, and the bar that acts on those that are ticked. */
@@ -12,7 +11,7 @@ export function usePicking(loops: LoopSummary[]): { picking: Picking; bar: JSX.E
   const [chosen, choose] = useState<{ act: JointAct; ids: string[] } | null>(null);
   const open = loops.filter((loop) => loop.open);
   const ids = open.map(({ id }) => id).filter((id) => ticked.includes(id));
-  const waiting = open.filter(needsPerson).map(({ id }) => id);
+  const waiting = open.filter(isForPerson).map(({ id }) => id);
   const all = waiting.length > 0 ? waiting : open.map(({ id }) => id);
   const hasAll = all.every((id) => ids.includes(id));
   const untick = (gone: string[]): void => setTicked((now) => now.filter((id) => !gone.includes(id)));

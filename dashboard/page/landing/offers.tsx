@@ -1,6 +1,6 @@
 import { plural } from '../../../lib/common/text.js';
 import type { Landing } from '../../../lib/views/landing.js';
-import type { Landable, LandableLoop, ReadyResults } from '../../queries/landing-views.js';
+import type { Again, Landable, LandableLoop, ReadyResults } from '../../queries/landing-views.js';
 import type { Field, Offer } from '../acts/offer.js';
 import { Listed } from '../parts/text.js';
 import { tail } from '../words.js';
@@ -9,13 +9,18 @@ import { tail } from '../words.js';
 
 interface Terms {
   source: string;
-  loops: { id: string; title: string }[];
+  loops: LandableLoop[];
   /** Left out where the person may name one. */
   onto?: string;
+  update?: boolean;
+  repair?: boolean;
 }
 
 /** It names the very results that the person has read, and never "whatever is ready by then". */
-function landing(label: string, { source, loops, onto }: Terms, ontoField: Field[] = []): Offer {
+function landing(label: string, terms: Terms, ontoField: Field[] = []): Offer {
+  const { source, loops, onto, update = Boolean(onto), repair = true } = terms;
+  const all = (key: 'along' | 'overridden' | 'discarded'): string[] => [...new Set(loops.flatMap((loop) => loop[key]))];
+  const along = all('along').filter((id) => !loops.some((one) => one.id === id));
   return {
     label,
     confirm: 'Start the landing',
@@ -28,13 +33,13 @@ function landing(label: string, { source, loops, onto }: Terms, ontoField: Field
         kind: 'check',
         name: 'update',
         label: `Also move ${onto ?? 'that branch'} to the result`,
-        checked: Boolean(onto),
+        checked: update,
       },
       {
         kind: 'check',
         name: 'repair',
         label: 'Have a writer repair what does not fit, which costs money',
-        checked: true,
+        checked: repair,
       },
     ],
     explanation: (
@@ -50,34 +55,21 @@ function landing(label: string, { source, loops, onto }: Terms, ontoField: Field
             </li>
           ))}
         </ol>
+        <Listed tone="warn" title="These land with them, unless they have already:" texts={along} />
+        <Listed tone="warn" title="These were shipped against their judges:" texts={all('overridden')} />
+        <Listed tone="warn" title="Somebody has reverted these, or deleted their branches:" texts={all('discarded')} />
       </>
     ),
   };
 }
 
 export function landPicked(loops: LandableLoop[], onDone: () => void): Offer {
-  const idsOf = (test: (loop: LandableLoop) => boolean): string[] => loops.filter(test).map(({ id }) => id);
-  const below = [...new Set(loops.flatMap(({ builtOn }) => builtOn))].filter(
-    (id) => !loops.some((one) => one.id === id),
-  );
   const targets = [...new Set(loops.flatMap(({ target }) => target ?? []))];
   const placeholder = targets.length > 1 ? `Name one, such as ${targets[0]}` : (targets[0] ?? 'The default branch');
   const offer = landing(`Land ${plural(loops.length, 'result')}`, { source: loops[0]?.source ?? '', loops }, [
     { kind: 'line', name: 'onto', label: 'Onto the branch', placeholder },
   ]);
-  const explanation = (
-    <>
-      {offer.explanation}
-      <Listed tone="warn" title="They build on these, which land with them:" texts={below} />
-      <Listed
-        tone="warn"
-        title="These were shipped against their judges:"
-        texts={idsOf(({ status }) => status === 'overridden')}
-      />
-      <Listed tone="warn" title="Somebody has reverted these:" texts={idsOf(({ hold }) => hold === 'reverted')} />
-    </>
-  );
-  return { ...offer, explanation, onDone };
+  return { ...offer, onDone };
 }
 
 export function landAll({ source, target, loops }: ReadyResults): Offer {
@@ -85,8 +77,8 @@ export function landAll({ source, target, loops }: ReadyResults): Offer {
   return { ...landing(label, { source, loops, onto: target }), subject: source };
 }
 
-export function landAgain({ source, onto, results }: Landing, ids: string[]): Offer {
-  return landing('Land again', { source, onto, loops: results.filter(({ id }) => ids.includes(id)) });
+export function landAgain({ source, onto }: Landing, again: Again): Offer {
+  return landing('Land again', { source, onto, ...again });
 }
 
 export function prune(branches: Landable['prunable']): Offer {

@@ -7,14 +7,14 @@ import {
   type LandingEntry,
   mergeCommandsOf,
   passedTitleOf,
-  toLandAgain,
   whereText,
 } from '../../../lib/views/landing.js';
 import { describeStatus } from '../../../workflows/loop/status.js';
+import type { LandingDetail } from '../../queries/landing-views.js';
 import { useOffers } from '../acts/offers.js';
 import { useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
-import { Ago, Hash, Listed, Loaded, Prose, Section } from '../parts/text.js';
+import { Ago, Hash, Linked, Listed, Loaded, Section } from '../parts/text.js';
 import { href, landingPath, loopPath, useTitle } from '../route.js';
 import { type Look, RESULT_LOOKS, STATUS_LOOKS, tail } from '../words.js';
 import { cancel, landAgain } from './offers.js';
@@ -63,15 +63,14 @@ export function LandingRows({ landings }: { landings: Landing[] }): JSX.Element 
 
 export function LandingPage({ path }: { path: string }): JSX.Element {
   useTitle('Landing');
-  const resource = useResource<Landing>(`/api${path}`, { live: true });
+  const resource = useResource<LandingDetail>(`/api${path}`, { live: true });
   return <Loaded resource={resource}>{(landing) => <Progress landing={landing} path={path} />}</Loaded>;
 }
 
-function Progress({ landing, path }: { landing: Landing; path: string }): JSX.Element {
+function Progress({ landing, path }: { landing: LandingDetail; path: string }): JSX.Element {
   const { id, source, createdAt, onto, tip, gateRuns, results, warnings } = landing;
-  const again = toLandAgain(landing);
   const { buttons, dialog } = useOffers(
-    isOpen(landing) ? [cancel(path)] : again.length > 0 ? [landAgain(landing, again)] : [],
+    isOpen(landing) ? [cancel(path)] : landing.again ? [landAgain(landing, landing.again)] : [],
   );
   const look = lookOfLanding(landing);
   const commands = mergeCommandsOf(landing);
@@ -119,14 +118,6 @@ function explain(landing: Landing): string {
   const { status, detail } = landing;
   if (detail) return status === 'running' ? `It is ${detail}.` : detail;
   return whereText(landing) ?? (status === 'running' ? 'It is merging the results.' : 'No branch was made.');
-}
-
-/** Where a sentence sends a terminal's reader to a loop, the page has a link. */
-function Linked({ text }: { text: string }): JSX.Element {
-  const parts = text.split(/(?<=See )`countersign (?:status|log) ([^`\s]+)`/);
-  return (
-    <>{parts.map((part, i) => (i % 2 === 1 ? <a href={href(loopPath(part))}>{part}</a> : <Prose text={part} />))}</>
-  );
 }
 
 function Entries({ title, look, entries }: { title: string; look: Look; entries: LandingEntry[] }): JSX.Element | null {

@@ -15,7 +15,7 @@ import { LandingRows } from './page.js';
 
 /** Each read asks git about several repositories. */
 const EVERY_MS = 2000;
-const PICKS = 'picked results';
+const PICKS = 'results to land';
 
 /** They are kept with the tab, so that a look at a loop, or a reload, loses none. */
 function usePicks(taken: string[] = []): [LandableLoop[], (picks: LandableLoop[]) => void] {
@@ -33,7 +33,9 @@ export function LandPage({ params: { search = '', page = '0' } }: Pick<Route, 'p
   const path = `/api/landings?${new URLSearchParams({ search, page })}`;
   const resource = useResource<Landable>(path, { live: true, everyMs: EVERY_MS });
   const [picked, setPicked] = usePicks(resource.data?.taken);
-  const ofPicks = picked.length > 0 ? [landPicked(picked, () => setPicked([]))] : [];
+  // A follow-up or a repair may have been shipped since the pick.
+  const current = picked.map((pick) => resource.data?.loops.find(({ id }) => id === pick.id) ?? pick);
+  const ofPicks = picked.length > 0 ? [landPicked(current, () => setPicked([]))] : [];
   const { ready = [], prunable = [] } = resource.data ?? {};
   const ofBranches = prunable.length > 0 ? [prune(prunable)] : [];
   const { buttons, buttonOf, dialog } = useOffers([...ofPicks, ...ready.map(landAll), ...ofBranches]);
@@ -148,6 +150,7 @@ function Result(props: { loop: LandableLoop; picked: LandableLoop[]; onToggle: (
       </a>
       <span class="tags">
         {loop.status === 'overridden' && <span class="tag warn">overridden</span>}
+        {loop.hasOverriddenRepair && <span class="tag warn">{HOLDS['overridden-repair']}</span>}
         <Tags loop={loop} />
       </span>
     </li>
@@ -168,7 +171,9 @@ function Tags({ loop: { hasLanded, target, hold, landing, waitingRepair } }: { l
     );
   return (
     <>
-      {hold && hold !== 'overridden' && <Tag tone={hold === 'reverted' ? 'warn' : ''} text={HOLDS[hold]} />}
+      {hold && hold !== 'overridden' && hold !== 'overridden-repair' && (
+        <Tag tone={hold === 'reverted' ? 'warn' : ''} text={HOLDS[hold]} />
+      )}
       {linkIf('under-way') && <Tag text="being landed" to={linkIf('under-way')} />}
       {linkIf('made-branch') && <Tag text="passed a landing" to={linkIf('made-branch')} />}
       {waitingRepair && <Tag tone="warn" text="its repair needs a person" to={href(loopPath(waitingRepair))} />}

@@ -5,7 +5,7 @@ import { deliveryText, describeDelay, requestsChanges } from '../../../lib/views
 import { REASON_TEXTS } from '../../../workflows/loop/status.js';
 import { TOKEN, useResource } from '../api.js';
 import { Mark } from '../parts/icon.js';
-import { Prose, withLocalTimes } from '../parts/text.js';
+import { Linked, Prose, withLocalTimes } from '../parts/text.js';
 import { href, loopPath } from '../route.js';
 import { capitalized, headline, lookOf, verdictsText } from '../words.js';
 import { revealRound } from './round.js';
@@ -24,7 +24,7 @@ export function Decision({ view, children }: { view: LoopView; children: Compone
             {loop.status === 'escalated' && !requestsChanges(loop) && <span class="tag bad">escalated</span>}
           </h2>
           <Detail>
-            <Prose text={explain(view)} />
+            <Linked text={explain(view)} />
           </Detail>
         </div>
         {loop.waitingFor && <Detail>It is {describeDelay(loop.waitingFor)}.</Detail>}

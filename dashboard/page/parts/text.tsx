@@ -2,6 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { short } from '../../../lib/common/text.js';
 import type { Resource } from '../api.js';
+import { href, loopPath } from '../route.js';
 import type { Tone } from '../words.js';
 
 export function Hash({ of }: { of: string }): JSX.Element {
@@ -11,6 +12,14 @@ export function Hash({ of }: { of: string }): JSX.Element {
 /** A sentence whose `quoted` words are code. Nothing else in it is markup. */
 export function Prose({ text }: { text: string }): JSX.Element {
   return <>{text.split(/`([^`\n]+)`/).map((part, i) => (i % 2 === 1 ? <code>{part}</code> : part))}</>;
+}
+
+/** Where a sentence sends a terminal's reader to a loop, the page has a link. */
+export function Linked({ text }: { text: string }): JSX.Element {
+  const parts = text.split(/(?<=See )`countersign (?:status|log) ([^`\s]+)`/);
+  return (
+    <>{parts.map((part, i) => (i % 2 === 1 ? <a href={href(loopPath(part))}>{part}</a> : <Prose text={part} />))}</>
+  );
 }
 
 /** Turns each timestamp in a sentence of ours into the reader's own time. */

@@ -1,6 +1,7 @@
 import { draftsNamedIn } from '../../views/commit.js';
 import type { GitOptions } from '../../workspace/git/git.js';
 import { changeOf, hasAllOf, isCopyOf, log, type Logged, subjectOf } from './commits.js';
+import { Graph } from './graph.js';
 import { isReverted, SAYS_REVERT } from './reverts.js';
 
 // How much of a result a branch has already. Later edits do not undo a result, and only a revert does.
@@ -33,7 +34,13 @@ export async function missingFrom(history: GitOptions, head: string, { base, com
   const hasRevert = [...below, ...all].some(({ message }) => SAYS_REVERT.test(message));
   if (hasRevert && (await isReverted(history, head, base, pastRepairs(all))))
     return { missing: pastRepairs(all), wasReverted: true };
-  return { missing: await withoutCopies(history, pastRepairs(own), below), wasReverted: false };
+  // A commit may be an ancestor only through a merge that threw its change away.
+  const graph = own.length < all.length ? await Graph.read(history, head, [{ base, commit }]) : null;
+  const marked = new Map(own.map((one) => [one.hash, one]));
+  const lacking = graph
+    ? all.filter(({ hash }) => graph.get(hash) && !graph.isOnBranch(hash)).map((one) => marked.get(one.hash) ?? one)
+    : own;
+  return { missing: await withoutCopies(history, pastRepairs(lacking), below), wasReverted: false };
 }
 
 /** Leaves out the commits at the start of `own` that have landed, as other commits, among `below`. */

@@ -1,8 +1,9 @@
-import type { Db } from '../../ledger/ledger.js';
+import { groupedBy } from '../../common/lists.js';
+import { type Db, idsOf } from '../../ledger/ledger.js';
 import { type Delivered, successorsIn } from '../../ledger/results.js';
 import type { Hold } from '../../views/landing.js';
 import type { Standing, Targets } from './landed.js';
-import { followUpsUnseenBy } from './whole.js';
+import { followUpsUnseenBy, withFollowUps } from './whole.js';
 
 // Which results may land without being named, and why each of the others may not.
 
@@ -11,38 +12,66 @@ export interface Candidate extends Omit<Delivered, 'target'>, Standing {
   hold: Hold | null;
   /** The latest loop that continues it, and has a result or may get one. */
   successor: string | null;
+  /** The other loops that a landing of it takes. Empty once it has landed. */
+  along: string[];
+  /** Its overridden repairs that may land in its place, or have. */
+  overriddenRepairs: string[];
 }
 
 /** In the order of `results`, which have to include those that they build on. A repair lands in the place of its loop. */
 export async function candidatesAmong(db: Db, targets: Targets, results: Delivered[]): Promise<Candidate[]> {
   const own = results.filter(({ repairs }) => repairs === null);
   const [standings, successors] = await Promise.all([targets.ofLoops(db, own), successorsIn(db)]);
+  const shipped = groupedBy(
+    results.filter(({ status }) => status === 'overridden'),
+    ({ repairs }) => repairs ?? '',
+  );
   const candidates = new Map<string, Candidate>();
   for (const result of own) {
     const standing = standings.get(result.id) ?? { target: result.target, presence: null };
-    candidates.set(result.id, { ...result, ...standing, hold: null, successor: successors.get(result.id) ?? null });
+    const repairs = (shipped.get(result.id) ?? []).filter(
+      ({ landedAs }) => standing.presence !== 'landed' || landedAs.length > 0,
+    );
+    const successor = successors.get(result.id) ?? null;
+    candidates.set(result.id, {
+      ...result,
+      ...standing,
+      hold: null,
+      successor,
+      along: [],
+      overriddenRepairs: idsOf(repairs),
+    });
   }
 
   const unlanded = [...candidates.values()].filter(({ presence }) => presence !== 'landed');
   const tips = await targets.branchTipsOf(unlanded.filter(({ presence }) => presence === 'lacking'));
   // Deleting its branch is how a person throws a result away.
   for (const one of unlanded) one.hold = holdOf(one, candidates) ?? (tips.has(one.id) ? null : 'deleted');
-  // A step takes the steps below it along, each as its latest result.
+  for (const one of unlanded.filter(({ builtOn, successor }) => builtOn.length > 0 || successor !== null))
+    one.along = (await withFollowUps(db, [...one.builtOn, one.id])).filter((id) => id !== one.id);
   const isInTheWay = (id: string): boolean => {
-    const { hold = null, successor = null } = candidates.get(id) ?? {};
-    return hold === 'superseded' && successor !== null ? isInTheWay(successor) : hold !== null;
+    const one = candidates.get(id);
+    if (!one) return true;
+    if (one.hold !== 'superseded' || one.successor === null) return one.hold !== null;
+    // Its own commit lands too, whatever has followed it.
+    return ownHoldOf(one) !== null || isInTheWay(one.successor);
   };
-  for (const one of unlanded.filter(({ hold, builtOn }) => hold === null && builtOn.length > 0))
-    if (one.builtOn.some(isInTheWay)) one.hold = 'built-on';
+  for (const one of unlanded.filter(({ hold, along }) => hold === null && along.length > 0))
+    if (one.along.some(isInTheWay)) one.hold = 'built-on';
     else if ((await followUpsUnseenBy(db, one.id)).length > 0) one.hold = 'outdated';
   return [...candidates.values()];
 }
 
 function holdOf(one: Candidate, all: Map<string, Candidate>): Hold | null {
   if (one.successor !== null) return all.has(one.successor) ? 'superseded' : 'continued';
+  return ownHoldOf(one);
+}
+
+function ownHoldOf(one: Candidate): Hold | null {
   if (one.branch === null) return 'review';
   if (one.presence === null) return 'unknown';
   if (one.presence === 'reverted') return 'reverted';
   if (one.isForPullRequest) return 'pull-request';
-  return one.status === 'approved' ? null : 'overridden';
+  if (one.status !== 'approved') return 'overridden';
+  return one.overriddenRepairs.length > 0 ? 'overridden-repair' : null;
 }

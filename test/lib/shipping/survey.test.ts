@@ -17,6 +17,13 @@ test.each([
   ['nothing', 'true', 'lacking'],
   ['another change to its file', 'far', 'lacking'],
   ['a merge', 'far; git merge -q --no-edit result', 'landed'],
+  ['a merge that drops it', 'far; git merge -q --no-edit -s ours result', 'lacking'],
+  [
+    'a merge that drops it, and its line elsewhere',
+    "edit 's/^line 5$/changed/'; edit '/^line 20$/d'; git merge -q --no-edit -s ours result",
+    'lacking',
+  ],
+  ['a squash, and then an empty merge', 'far; squash; git merge -q --no-edit -s ours result', 'landed'],
   ['a squash', 'squash', 'landed'],
   ['a squash onto a changed file', 'far; squash', 'landed'],
   ['a squash beside a changed line', "edit 's/^line 18$/near/'; squash", 'landed'],
