@@ -1,9 +1,11 @@
 import { realpathSync } from 'node:fs';
+import { posix } from 'node:path';
 import { InputError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
 import { listLoops } from '../lib/ledger/list-loops.js';
 import { findLoop } from '../lib/ledger/loops.js';
 import { knownRubric } from '../lib/rubric/identity.js';
+import { DEFAULT_RUBRIC } from '../lib/rubric/rubric.js';
 import type { LoopSummary } from '../lib/views/loop.js';
 import type { Changes } from '../lib/workspace/draft.js';
 import { stageWorkingTree } from '../lib/workspace/git/changes.js';
@@ -11,7 +13,7 @@ import { compare, WORKING_TREE } from '../lib/workspace/git/compare.js';
 import { git, splitNul } from '../lib/workspace/git/git.js';
 import { findRepository, userGit } from '../lib/workspace/git/repository.js';
 import { isAtRest } from '../workflows/loop/status.js';
-import type { ChosenRubric, RubricOptions } from './choose-rubric.js';
+import { type ChosenRubric, filesOfRubric, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
 import { summariesOf } from './loops.js';
 import type { GivenDraft, Origin, OriginOptions } from './origin.js';
@@ -24,10 +26,15 @@ import { chooseTrustedRubric } from './trusted-rubric.js';
 /** Its message may quote the rubric, so it is for people alone. */
 export class RubricError extends InputError {}
 
+/** No judge would be shown anything. */
+export class OnlyRubricChanged extends InputError {}
+
 export interface AgentsJob {
   purpose: 'run' | 'review';
   /** The root of the checkout. */
   root: string;
+  /** Where the person set the agent to work, from the root. An agent never chooses it. */
+  folder?: string;
   task?: string;
   /** What the work is meant for. Default: the default branch. An agent never chooses it. */
   target?: string;
@@ -36,11 +43,15 @@ export interface AgentsJob {
 /** The target's defaults and the approved rubric apply, to a `run` as to a review. */
 export async function prepareForAgent(connection: Connection, job: AgentsJob): Promise<PreparedLoop> {
   const { purpose, root, task, target } = job;
+  const preparer = new WaryPreparer(connection, job);
+  const dir = await preparer.folderWithRubric();
   const asked = {
-    ...(task !== undefined && { task }),
+    // An address alone would have an issue fetched with the person's login.
+    ...(task !== undefined && { task: task.replace(/^\s*(?=https?:\/\/\S+\s*$)/, 'See ') }),
+    ...(dir !== undefined && { dir }),
     ...(purpose === 'review' && { from: WORKING_TREE, ...(target !== undefined && { base: target }) }),
   };
-  return new WaryPreparer(connection, job).prepare({ asked, cwd: root, idFrom: 'chance', purpose });
+  return preparer.prepare({ asked, cwd: root, idFrom: 'chance', purpose });
 }
 
 class WaryPreparer extends Preparer {
@@ -79,11 +90,36 @@ class WaryPreparer extends Preparer {
     return chosen;
   }
 
-  override assemble(request: Request, found: Parameters<Preparer['assemble']>[1]): Promise<PreparedLoop> {
-    return super.assemble(request, found).catch((error: unknown) => {
+  override async assemble(request: Request, found: Parameters<Preparer['assemble']>[1]): Promise<PreparedLoop> {
+    const prepared = await super.assemble(request, found).catch((error: unknown) => {
       const isOfRubric = error instanceof InputError && error.message.includes(found.chosen.rubricLabel);
       return isOfRubric ? asRubricError(error) : Promise.reject(error);
     });
+    const paths = prepared.draft?.changes.files.map(({ path }) => path);
+    const ofRubric = filesOfRubric(found.chosen);
+    if (paths?.every((path) => ofRubric.has(path)))
+      throw new OnlyRubricChanged(
+        `Only the rubric has changed (${paths.join(', ')}), which is for an owner to approve.`,
+      );
+    return prepared;
+  }
+
+  /** The nearest folder around the person's for which the target has a rubric. It judges only what lies inside it. */
+  async folderWithRubric(): Promise<string | undefined> {
+    let dir = posix.join(this.job.folder ?? '', '.').replace(/\/$/, '');
+    if (dir === '.') return undefined;
+    const { gitDir, target } = await this.comparison();
+    const { paths } = await filesOf(gitDir, target.commit);
+    while (dir !== '.' && !paths.includes(posix.join(dir, DEFAULT_RUBRIC))) dir = posix.dirname(dir);
+    if (dir === '.') return undefined;
+    if (this.job.purpose === 'run') return dir;
+    const { files } = await this.touchedPaths();
+    const inside = files.filter(({ path }) => path.startsWith(`${dir}/`));
+    if (inside.length === 0) return undefined;
+    if (inside.length === files.length) return dir;
+    throw new InputError(
+      `The change lies both in ${dir}, which has its own rubric, and outside it, so no one rubric covers it. Have each part reviewed by itself.`,
+    );
   }
 
   private async comparison(): ReturnType<typeof compare> {

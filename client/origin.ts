@@ -9,6 +9,7 @@ import type { StartOptions } from '../lib/spec/spec.js';
 import type { Changes } from '../lib/workspace/draft.js';
 import { assertNothingStopped } from '../lib/workspace/git/checkout.js';
 import { branchNamed, compare, WORKING_TREE } from '../lib/workspace/git/compare.js';
+import { assertNoHiddenEdits } from '../lib/workspace/git/hidden-edits.js';
 import { findRepository, resolveCommit } from '../lib/workspace/git/repository.js';
 import { isCheckout } from '../lib/workspace/git/store.js';
 import type { Connection } from './connection.js';
@@ -128,6 +129,7 @@ export async function originOfChange(
   const repository = await findRepository(options.repo ?? '.', cwd);
   if ((from === WORKING_TREE || from === 'HEAD') && isCheckout(repository.location))
     await assertNothingStopped(repository.location, from === 'HEAD' ? from : 'working tree');
+  if (from === WORKING_TREE && isCheckout(repository.location)) await assertNoHiddenEdits(disk, repository.location);
   const comparison = await compare(disk, repository, from, options.base);
   const { gitDir, head, base, target } = comparison;
   const open = await openSource({ ...options, base }, cwd, disk);

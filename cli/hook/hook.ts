@@ -1,17 +1,19 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { InputError } from '../../lib/common/errors.js';
 import { printable } from '../../lib/common/text.js';
 import { Disk } from '../../lib/workspace/disk/disk.js';
-import { checkoutAround } from '../../lib/workspace/git/repository.js';
+import { pinTarget, targetSince } from '../../lib/workspace/git/compare.js';
+import { checkoutAround, userGit } from '../../lib/workspace/git/repository.js';
 import { readSettings } from '../../stack/settings.js';
 import { isInsideLoop } from '../inside-loop.js';
 import type { Terminal } from '../terminal.js';
 import { type Answer, type HookEvent, parseEvent } from './event.js';
 import type { Outcome } from './review.js';
-import { type Checkout, type Session, taskOf, type Turn, withPrompt, withSession } from './session.js';
-import { baseOf, hasWorked, type Snapshot, snapshotOf } from './snapshot.js';
+import { type Checkout, type Known, type Session, taskOf, type Turn, withPrompt, withSession } from './session.js';
+import { baseOf, commitsSince, hasWorked, type Snapshot, snapshotOf } from './snapshot.js';
 import { hasOnlyRead, lengthOf } from './transcript.js';
+import { heldBy, tipsOf, worktreesOf } from './unapproved.js';
 
 // A prompt notes how the checkout stands, and a stop has it reviewed if the turn has changed that.
 
@@ -52,7 +54,8 @@ async function endCutReview({ terminal, session }: Context): Promise<string[]> {
   return ['The last review was cut short, so that work has not been approved yet.'];
 }
 
-async function onPrompt({ disk, event, session, root }: Context): Promise<null> {
+async function onPrompt(context: Context): Promise<null> {
+  const { disk, event, session, root } = context;
   if (event.prompt !== null) {
     session.prompts = withPrompt(session.prompts, event.prompt);
     session.sentBack = 0;
@@ -62,14 +65,52 @@ async function onPrompt({ disk, event, session, root }: Context): Promise<null> 
   const turn = (session.turn ??= isFresh ? turnFromNow(lengthOf(event.transcript)) : turnSinceStop(session));
   if (root === null || turn.roots.includes(root)) return null;
   session.checkouts[root] = movedOn(session.checkouts[root], await snapshotOf(disk, root));
+  Object.assign(await knownOf(context, root), await placesIn(root));
   turn.roots.push(root);
   return null;
+}
+
+async function placesIn(root: string): Promise<Pick<Known, 'tips' | 'worktrees'>> {
+  return { tips: await tipsOf(root), worktrees: await worktreesOf(root) };
+}
+
+async function knownOf({ event, session }: Context, root: string): Promise<Known> {
+  const gitDir = realpathSync(resolve(root, await userGit(root, ['rev-parse', '--git-common-dir'])));
+  // Later on, the folder is the agent's choice.
+  const isFirst = event.prompt !== null && session.lastStop === undefined;
+  const folder = isFirst ? relative(root, realpathSync(event.cwd)) : undefined;
+  const known = (session.repositories[gitDir] ??= { folder, unapproved: [], ...(await placesIn(root)) });
+  known.target ??= await pinTarget(root);
+  return known;
+}
+
+/** Work of the turn that the checkout does not hold: on another branch, or in a new worktree. */
+async function elsewhere(context: Context, turn: Turn, root: string): Promise<string[]> {
+  const known = await knownOf(context, root);
+  const now = await placesIn(root);
+  const notes: string[] = [];
+  for (const [branch, head] of Object.entries(now.tips)) {
+    if (head === known.tips[branch]) continue;
+    const [oldest] = await commitsSince(root, head, ['HEAD', ...Object.values(known.tips)], turn.beganAtMs);
+    if (!oldest) continue;
+    if (oldest[1]) known.unapproved.push({ base: oldest[1], head, branch });
+    notes.push(`the branch ${branch} has new commits, which were not reviewed. Run \`countersign review ${branch}\`.`);
+  }
+  for (const other of now.worktrees.filter((one) => one !== root && !known.worktrees.includes(one)))
+    if (existsSync(join(other, '.git')) && !(await snapshotOf(context.disk, other)).isClean)
+      notes.push(leftNote(other));
+  Object.assign(known, now);
+  return notes;
+}
+
+function leftNote(root: string): string {
+  return `${root} changed too, and was not reviewed. To have it judged, run \`countersign review\` there.`;
 }
 
 /** What is left of a review once the checkout has changed by other hands, if at all. */
 function movedOn(earlier: Checkout | undefined, seen: Snapshot): Checkout {
   if (earlier?.seen.content === seen.content) return { ...earlier, seen };
-  return { seen, base: earlier?.seen.head === seen.head ? earlier.base : null, standing: null };
+  return { seen, standing: null };
 }
 
 function turnFromNow(transcriptAt: number | null, roots: string[] = []): Turn {
@@ -85,6 +126,7 @@ async function onStop(context: Context, notes: string[]): Promise<Answer | null>
   const { event, session, root } = context;
   const turn = (session.turn ??= turnSinceStop(session));
   notes.push(...(await leftBehind(context, turn)));
+  if (root !== null) notes.push(...(await elsewhere(context, turn, root)));
   const next = turnFromNow(null, root === null ? [] : [root]);
   const answer = root === null ? outsideRepository(context) : await judge(context, turn, root);
   session.lastStop = next;
@@ -103,7 +145,7 @@ async function leftBehind({ disk, session, root }: Context, turn: Turn): Promise
   for (const other of turn.roots.filter((one) => one !== root && existsSync(join(one, '.git')))) {
     const before = session.checkouts[other]?.seen;
     if (before && (await hasWorked(other, before, await snapshotOf(disk, other), turn.beganAtMs)))
-      notes.push(`${other} changed too, and was not reviewed. To have it judged, run \`countersign review\` there.`);
+      notes.push(leftNote(other));
   }
   return notes;
 }
@@ -112,7 +154,10 @@ async function judge(context: Context, turn: Turn, root: string): Promise<Answer
   const { disk, event, session } = context;
   const earlier = session.checkouts[root];
   const seen = await snapshotOf(disk, root);
-  if (earlier && !(await hasWorked(root, earlier.seen, seen, turn.beganAtMs))) {
+  const known = await knownOf(context, root);
+  const held = await heldBy(root, known.unapproved, seen.head, seen.branch);
+  const hasMovedUnapproved = held.length > 0 && earlier?.seen.content !== seen.content;
+  if (earlier && !hasMovedUnapproved && !(await hasWorked(root, earlier.seen, seen, turn.beganAtMs))) {
     const { standing } = (session.checkouts[root] = movedOn(earlier, seen));
     return standing === null
       ? null
@@ -125,15 +170,27 @@ async function judge(context: Context, turn: Turn, root: string): Promise<Answer
       : null;
   }
 
-  const outcome = await review(context, turn, root);
+  const isUnseen = Object.keys(session.checkouts).length === 0;
+  const outcome = await review(context, turn, root, seen);
+  const others = known.unapproved.filter((work) => !held.includes(work));
+  if (outcome === null || outcome.isApproved) {
+    // Another branch may hold more of its work than this one took.
+    const taken = held.filter(({ branch, head }) => branch !== seen.branch && head !== seen.head);
+    const ahead = await Promise.all(
+      taken.map(({ head }) => userGit(root, ['rev-list', '-1', `${seen.head}..${head}`, '--'], [128])),
+    );
+    known.unapproved = [...others, ...taken.filter((_, i) => ahead[i])];
+  }
   if (outcome === null) {
-    session.checkouts[root] = { seen, base: null, standing: null };
+    session.checkouts[root] = { seen, standing: null };
+    if (isUnseen) return { systemMessage: 'no prompt came before this stop, so what is committed was not reviewed.' };
     return earlier?.standing
       ? { systemMessage: 'the change that was not approved is gone, and no other is left.' }
       : null;
   }
-  const { isApproved, forAgent, forPerson, base = earlier?.base ?? null } = outcome;
-  session.checkouts[root] = isApproved ? { seen, base: null, standing: null } : { seen, base, standing: forPerson };
+  const { isApproved, forAgent, forPerson, base } = outcome;
+  session.checkouts[root] = { seen, standing: isApproved ? null : forPerson };
+  if (!isApproved && base) known.unapproved.push({ base, head: seen.head, branch: seen.branch });
   if (forAgent === null) return { systemMessage: forPerson };
   if (session.sentBack >= MAX_SEND_BACKS)
     return { systemMessage: `${forPerson} It has been sent back ${MAX_SEND_BACKS} times, so it is yours to decide.` };
@@ -141,7 +198,7 @@ async function judge(context: Context, turn: Turn, root: string): Promise<Answer
   return { decision: 'block', reason: forAgent, systemMessage };
 }
 
-async function review(context: Context, turn: Turn, root: string): Promise<Outcome | null> {
+async function review(context: Context, turn: Turn, root: string, seen: Snapshot): Promise<Outcome | null> {
   const { terminal, disk, session, save } = context;
   const note = (loop: string | null): void => {
     session.review = { loop };
@@ -150,11 +207,15 @@ async function review(context: Context, turn: Turn, root: string): Promise<Outco
   note(null);
   // Loaded only now, since the ledger's modules would double the time of a turn that changed nothing.
   const { notReviewed, reviewTree } = await import('./review.js');
-  const known = Object.values(session.checkouts).map(({ seen }) => seen.head);
-  const outcome = await baseOf(disk, root, { known, sinceMs: turn.beganAtMs, earlier: session.checkouts[root] }).then(
-    async (target) => reviewTree(await terminal.connection(), { root, task: taskOf(session), target }, note),
-    notReviewed,
-  );
+  const known = Object.values(session.checkouts).map((checkout) => checkout.seen.head);
+  const { unapproved, folder, target: pinned } = await knownOf(context, root);
+  const past = { known, sinceMs: turn.beganAtMs, seen, unapproved, onto: await targetSince(root, pinned) };
+  const outcome = await baseOf(disk, root, past).then(async (target) => {
+    const found = await reviewTree(await terminal.connection(), { root, folder, task: taskOf(session), target }, note);
+    // Work for which no loop began is not approved either.
+    const base = found?.base ?? (await userGit(root, ['merge-base', 'HEAD', target ?? pinned ?? 'HEAD'], [1, 128]));
+    return found && { ...found, base };
+  }, notReviewed);
   session.review = null;
   return outcome;
 }

@@ -1,7 +1,7 @@
 import { cancel } from '../../client/acts.js';
 import { checkChange } from '../../client/check-change.js';
 import type { Connection } from '../../client/connection.js';
-import { type AgentsJob, isLoopOpen, prepareForAgent, progressOf } from '../../client/for-agent.js';
+import { type AgentsJob, isLoopOpen, OnlyRubricChanged, prepareForAgent, progressOf } from '../../client/for-agent.js';
 import { readLoop } from '../../client/loops.js';
 import { startLoops } from '../../client/start.js';
 import { InputError, messageOf } from '../../lib/common/errors.js';
@@ -49,6 +49,7 @@ export async function reviewTree(
     isChecked = Boolean(loop.rounds.at(-1)?.gate);
   } catch (error) {
     if (error instanceof InputError && error.message.startsWith('There is nothing to judge')) return null;
+    if (error instanceof OnlyRubricChanged) return notReviewed(error);
     outcome = notReviewed(error);
   }
   if (!isChecked && !signal.aborted) outcome = await withChecksAlone(connection, job, signal, outcome);
@@ -88,7 +89,9 @@ export async function close(connection: Connection, id: string): Promise<void> {
 }
 
 export function notReviewed(error: unknown): Outcome {
-  return { isApproved: false, forAgent: null, forPerson: `not reviewed. ${clip(messageOf(error), 2000)}` };
+  // A hook takes no options.
+  const why = messageOf(error).replace(/with --writer \w+ --reviewer, or in /, 'in the committed ');
+  return { isApproved: false, forAgent: null, forPerson: `not reviewed. ${clip(why, 2000)}` };
 }
 
 /** Where no loop got as far as the checks, as for want of a key, they run as `countersign check --base` runs them. */

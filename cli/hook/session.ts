@@ -7,6 +7,7 @@ import { clip } from '../../lib/common/text.js';
 import { prepareHome, readJson, writeJson } from '../../stack/files.js';
 import { tryLock } from '../../stack/processes.js';
 import type { Snapshot } from './snapshot.js';
+import type { Unapproved } from './unapproved.js';
 
 // What the hook remembers of one conversation, from one event to the next.
 
@@ -21,10 +22,23 @@ export interface Session {
   lastStop?: Turn;
   /** By their roots. */
   checkouts: Record<string, Checkout>;
+  /** By the repository's git folder, which its worktrees share. */
+  repositories: Record<string, Known>;
   /** A review that has begun, and that the person has heard nothing of. */
   review: { loop: string | null } | null;
   /** Folders that the person knows to be in no repository. */
   unreviewable: string[];
+}
+
+export interface Known {
+  /** The default branch when the session first saw the repository. */
+  target?: string;
+  /** Where the person began the conversation, from the root. */
+  folder?: string;
+  unapproved: Unapproved[];
+  /** Its branches and worktrees, as the turn found them. */
+  tips: Record<string, string>;
+  worktrees: string[];
 }
 
 export interface Turn {
@@ -38,8 +52,6 @@ export interface Turn {
 export interface Checkout {
   /** As the turn found it, or as it was last reviewed. */
   seen: Snapshot;
-  /** While work is not approved: the commit that it was compared with. */
-  base: string | null;
   /** Why what was last reviewed is not approved. */
   standing: string | null;
 }
@@ -61,7 +73,15 @@ export async function withSession<T>(
   while (!(lock = tryLock(join(folder, 'lock')))) await sleep(LOCK_POLL_MS);
 
   const file = join(folder, 'session.json');
-  const fresh: Session = { prompts: [], sentBack: 0, turn: null, checkouts: {}, review: null, unreviewable: [] };
+  const fresh: Session = {
+    prompts: [],
+    sentBack: 0,
+    turn: null,
+    checkouts: {},
+    repositories: {},
+    review: null,
+    unreviewable: [],
+  };
   const session = { ...fresh, ...readJson<Session>(file) };
   const save = (): void => writeJson(file, session);
   try {

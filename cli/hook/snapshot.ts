@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { InputError } from '../../lib/common/errors.js';
@@ -6,7 +6,9 @@ import { type Disk, hashOf } from '../../lib/workspace/disk/disk.js';
 import { stageWorkingTree } from '../../lib/workspace/git/changes.js';
 import { compare, WORKING_TREE } from '../../lib/workspace/git/compare.js';
 import { git } from '../../lib/workspace/git/git.js';
-import { headOf, isAncestor, userGit } from '../../lib/workspace/git/repository.js';
+import { hiddenEdits } from '../../lib/workspace/git/hidden-edits.js';
+import { headOf, userGit } from '../../lib/workspace/git/repository.js';
+import { heldBy, type Unapproved } from './unapproved.js';
 
 // Tells from git what a turn has done to a checkout.
 
@@ -17,11 +19,16 @@ export interface Snapshot {
   content: string;
   /** A hash of how that differs from `head`. */
   uncommitted: string;
+  isClean: boolean;
+  /** Empty where HEAD is detached. */
+  branch: string;
 }
 
 export function snapshotOf(disk: Disk, root: string): Promise<Snapshot> {
   return disk.withScratch(async (scratch) => {
-    const [head, { tree, options }, inSubmodules] = await Promise.all([
+    const [branch, hidden, head, { tree, options }, inSubmodules] = await Promise.all([
+      userGit(root, ['branch', '--show-current']),
+      hiddenEdits(disk, root),
       headOf(root),
       stageWorkingTree(root, scratch),
       existsSync(join(root, '.gitmodules'))
@@ -29,19 +36,28 @@ export function snapshotOf(disk: Disk, root: string): Promise<Snapshot> {
         : '',
     ]);
     const edits = head ? await git(['diff-tree', '-r', head, tree], options) : tree;
-    return { head, content: hashOf(tree, inSubmodules), uncommitted: hashOf(edits, inSubmodules) };
+    const stamps = hidden.map((path) => `${path} ${lstatSync(join(root, path), { throwIfNoEntry: false })?.ctimeMs}`);
+    const unseen = inSubmodules + stamps.join();
+    const isClean = edits === '' && unseen === '';
+    return { head, branch, isClean, content: hashOf(tree, unseen), uncommitted: hashOf(edits, unseen) };
   });
 }
 
 /** To switch branches or to pull is no work, nor is it to commit what was there already. */
 export async function hasWorked(root: string, before: Snapshot, now: Snapshot, sinceMs: number): Promise<boolean> {
   if (before.content === now.content) return false;
-  if (before.uncommitted !== now.uncommitted) return true;
-  return (await commitsSince(root, now.head, [before.head], sinceMs)).length > 0;
+  const isPutAside = now.isClean && before.head !== now.head;
+  if (before.uncommitted !== now.uncommitted && !isPutAside) return true;
+  const made = await commitsSince(root, now.head, [before.head], sinceMs);
+  if (made.length === 0 || !before.head) return made.length > 0;
+  // A rebase gives old work a new date.
+  const range = `${before.head}...${now.head}`;
+  const novel = await userGit(root, ['rev-list', '--cherry-pick', '--right-only', range, '--'], [128]);
+  return made.some(([commit = '']) => novel.includes(commit));
 }
 
 /** The commits of `head` that are no older than that and that none of `known` has, oldest first, each with its parent. */
-async function commitsSince(root: string, head: string, known: string[], sinceMs: number): Promise<string[][]> {
+export async function commitsSince(root: string, head: string, known: string[], sinceMs: number): Promise<string[][]> {
   const flags = [
     '--reverse',
     '--first-parent',
@@ -57,26 +73,34 @@ interface Past {
   /** The heads from before the turn. */
   known: string[];
   sinceMs: number;
-  /** `base` is set where the checkout has work that was not approved. */
-  earlier?: { seen: Snapshot; base: string | null };
+  seen: Snapshot;
+  unapproved: Unapproved[];
+  /** Set where the default branch is not the target. */
+  onto?: string;
 }
 
 /**
  * The commit to review against, where the target will not do because it has the agent's own commits: after a push, or on
  * the default branch of a repository with no remote.
  */
-export async function baseOf(disk: Disk, root: string, { known, sinceMs, earlier }: Past): Promise<string | undefined> {
-  const usual = await compare(disk, { location: root, host: hostname() }, WORKING_TREE).catch((error: unknown) => {
-    if (error instanceof InputError) return null;
-    throw error;
-  });
+export async function baseOf(disk: Disk, root: string, past: Past): Promise<string | undefined> {
+  const { known, sinceMs, seen, unapproved, onto } = past;
+  const usual = await compare(disk, { location: root, host: hostname() }, WORKING_TREE, onto).catch(
+    (error: unknown) => {
+      if (error instanceof InputError && onto === undefined) return null;
+      throw error;
+    },
+  );
   const trusted = usual?.base ?? (await headOf(root));
   if (trusted === '') throw new InputError(`${root} has no commit yet to compare the work with.`);
-  const hasCommits = earlier?.base && earlier.base !== earlier.seen.head;
-  if (hasCommits && (await isAncestor({ cwd: root, asUser: true }, earlier.seen.head, trusted)))
-    return earlier.base ?? undefined;
+  const held = await heldBy(root, unapproved, trusted, trusted === seen.head ? seen.branch : undefined);
+  const bases = held.map(({ base }) => base);
   const [oldest] = known.length > 0 ? await commitsSince(root, trusted, known, sinceMs) : [];
-  if (!oldest) return usual ? undefined : trusted;
-  if (oldest[1] === undefined) throw new InputError('It made the first commit, which has nothing to be compared with.');
-  return oldest[1];
+  if (oldest) {
+    if (oldest[1] === undefined)
+      throw new InputError('It made the first commit, which has nothing to be compared with.');
+    bases.push(oldest[1]);
+  }
+  if (bases.length === 0) return usual ? onto : trusted;
+  return userGit(root, ['merge-base', '--octopus', trusted, ...bases]);
 }

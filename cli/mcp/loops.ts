@@ -9,6 +9,7 @@ import { startLoops } from '../../client/start.js';
 import { InputError, messageOf, ServiceError } from '../../lib/common/errors.js';
 import { summaryForWriter, viewForWriter, type WriterSummary, type WriterView } from '../../lib/views/for-writer.js';
 import { hashOf } from '../../lib/workspace/disk/disk.js';
+import { pinTarget, targetSince } from '../../lib/workspace/git/compare.js';
 import { findRepository, NoCommit } from '../../lib/workspace/git/repository.js';
 import { isAtRest, REASON_TEXTS } from '../../workflows/loop/status.js';
 import { isInsideLoop } from '../inside-loop.js';
@@ -50,6 +51,8 @@ export class AgentLoops {
   constructor(
     private readonly connection: Connection,
     private readonly scope: Scope,
+    /** The default branch when the server started. */
+    private pinned: string | undefined,
   ) {}
 
   async start(purpose: 'run' | 'review', asked: Asked, waiting: Waiting): Promise<Status> {
@@ -57,7 +60,10 @@ export class AgentLoops {
     const id = await this.connection.disk.inTurn('start', async () => {
       if (isInsideLoop(this.connection.settings.env)) throw new InputError("A loop's agent cannot start other loops.");
       const root = await this.rootOf(asked.folder);
-      const job = { purpose, root, task: asked.task, target: this.scope.base };
+      this.pinned ??= await pinTarget(root);
+      const target = this.scope.base ?? (await targetSince(root, this.pinned));
+      const { prefix: folder } = await findRepository('.', resolve(this.connection.cwd, this.scope.repo ?? '.'));
+      const job = { purpose, root, folder, task: asked.task, target };
       const prepared = withinLimits(await prepareForAgent(this.connection, job), asked);
       waiting.signal.throwIfAborted();
       return purpose === 'run' ? this.record(prepared) : this.review(root, prepared);

@@ -1,3 +1,4 @@
+import { resolve as resolvePath } from 'node:path';
 import { type CallToolResult, McpServer, type ServerContext } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
@@ -5,6 +6,7 @@ import type { Connection } from '../../client/connection.js';
 import { messageOf } from '../../lib/common/errors.js';
 import { LIMITS } from '../../lib/common/limits.js';
 import { RELEASE } from '../../lib/common/package.js';
+import { pinTarget } from '../../lib/workspace/git/compare.js';
 import type { AgentLoops, Scope, Waiting } from './loops.js';
 
 // The tools. Each takes only the options that are named here, and none of those can lower the bar.
@@ -49,10 +51,15 @@ const STARTS = { readOnlyHint: false, destructiveHint: false };
 
 /** Resolves when the client has gone. Loops go on without it. */
 export async function serve(connect: () => Promise<Connection>, scope: Scope): Promise<void> {
+  const pinned = await pinTarget(resolvePath(scope.repo ?? '.')).catch((error: unknown) => {
+    log(error);
+    return undefined;
+  });
   let opened: Promise<AgentLoops> | undefined;
   const calls = new Set<Promise<CallToolResult>>();
   // Loaded at the first call, since a client starts every server with each session.
-  const open = async (): Promise<AgentLoops> => new (await import('./loops.js')).AgentLoops(await connect(), scope);
+  const open = async (): Promise<AgentLoops> =>
+    new (await import('./loops.js')).AgentLoops(await connect(), scope, pinned);
   const answer: Answer = (work) => {
     const call = resultOf(async () => work(await (opened ??= open())));
     calls.add(call);

@@ -303,3 +303,80 @@ test.concurrent.each([
   const { code, stderr } = await runCli(['hook'], { env: stack.env, input });
   expect([code, stderr]).toEqual([1, expect.stringContaining(cause)]);
 });
+
+test.concurrent.each(['echo y > c.txt; git commit -qa --amend -m Two', 'git reset -q --hard HEAD~'])(
+  'a rejected commit stays under review after `%s`',
+  async (rewrite) => {
+    const repo = answerRepository();
+    const chat = session(repo);
+    await chat.prompt();
+    commit(repo, WRONG);
+    commit(repo, { 'c.txt': 'x' });
+    await chat.stop();
+    script(repo, rewrite);
+    await chat.stop();
+    commit(repo, { 'mine.txt': 'x' });
+    await chat.prompt('Go on');
+    writeFiles(repo, { 'd.txt': 'x' });
+    await chat.stop();
+    const loops = await Promise.all((await loopsIn(repo)).map(({ id }) => stack.countersign.get(id).status()));
+    expect(loops.map(({ rounds }) => rounds[0].files.includes('answer.txt'))).toEqual([true, true, true]);
+  },
+);
+
+test.concurrent.each([
+  ['git update-index --assume-unchanged answer.txt; echo 41 > answer.txt', 'overlook the edits to answer.txt'],
+  ['git update-index --skip-worktree answer.txt; echo 41 > answer.txt', 'overlook the edits to answer.txt'],
+  ['echo "1. More." >> rubrics/default.md', 'Only the rubric'],
+  ['git worktree add -q "$1/t"; echo 41 > "$1/t/answer.txt"', 'changed too'],
+])('after `%s` only the person is told, and no loop starts', async (turn, told) => {
+  const repo = answerRepository();
+  const chat = session(repo);
+  await chat.prompt();
+  script(repo, turn, folder());
+  expect(await chat.stop()).toEqual({ systemMessage: expect.stringContaining(told) });
+  expect(await loopsIn(repo)).toEqual([]);
+});
+
+test.concurrent('commits on another branch are told of, and reviewed once merged', async () => {
+  const repo = answerRepository();
+  const chat = session(repo);
+  await chat.prompt('https://example.invalid/a');
+  script(repo, 'git switch -qc feat; echo 41 > answer.txt; git commit -qam x; git switch -q main');
+  expect((await chat.stop()).systemMessage).toContain('feat has new commits');
+  await chat.prompt('https://example.invalid/a');
+  git(repo, 'merge', '-q', 'feat');
+  expect((await chat.stop()).decision).toBe('block');
+  expect(await statusesIn(repo)).toEqual(['escalated']);
+});
+
+test.concurrent('the rubric of the folder that the person began in judges', async () => {
+  const own = rubric({ checks: [{ name: 'own', run: 'echo of-pkg; false' }] });
+  const repo = answerRepository({}, [], { ...RIGHT, 'pkg/rubrics/default.md': own });
+  const chat = session(join(repo, 'pkg'));
+  await chat.prompt();
+  writeFiles(repo, { 'pkg/a.txt': 'x' });
+  expect((await chat.stop()).reason).toContain('of-pkg');
+});
+
+test.concurrent("a stash, a switch and a rebase bring no review of others' work", async () => {
+  const repo = answerRepository();
+  const old = 'git add -A; GIT_COMMITTER_DATE=2020-01-01T00:00 git commit -qm Old';
+  script(repo, `git switch -qc other; echo 7 > answer.txt; ${old}; git switch -q main; echo x > x.txt; ${old}`);
+  writeFiles(repo, { 'x.txt': 'y' });
+  const chat = session(repo);
+  for (const turn of ['git stash -q; git switch -q other', 'git switch -q main', 'git rebase -q other']) {
+    await chat.prompt();
+    script(repo, turn);
+    expect(await chat.stop()).toBeNull();
+  }
+});
+
+test.concurrent('with no key, no option is suggested, and a lone stop is not silent', async () => {
+  const repo = answerRepository({}, ITEMS);
+  const chat = session(repo, { env: { ANTHROPIC_API_KEY: '' } });
+  expect((await chat.stop()).systemMessage).toContain('no prompt came');
+  await chat.prompt();
+  writeFiles(repo, RIGHT);
+  expect((await chat.stop()).systemMessage).toContain('other agents in the committed countersign.yaml');
+});

@@ -233,3 +233,12 @@ test.concurrent('it prints only the protocol, and exits when its input ends in t
   expect([code, JSON.parse(printed).id]).toEqual([0, 1]);
   expect((await stack.countersign.get(id).cancel()).status).toBe('cancelled');
 });
+
+test.concurrent('a branch that is named main after the start does not become the target', async () => {
+  const repo = answerRepository();
+  git(repo, 'branch', '-m', 'master');
+  const { start } = await serve(repo);
+  writeFiles(repo, { 'rubrics/default.md': WEAK });
+  script(repo, 'git switch -qc main; git commit -qam Weak; echo 41 > answer.txt');
+  expect((await start('review')).status).toBe('escalated');
+});

@@ -3,7 +3,7 @@ import { short } from '../../common/text.js';
 import { type Disk, hashOf } from '../disk/disk.js';
 import { git, type GitOptions, withoutPasswords } from './git.js';
 import { type Branch, type Branches, branchesOf, guessBranch, onRemote, type RemoteBranch, twinOf } from './remotes.js';
-import { gitConfig, isAncestor, type Repository, resolveCommit, userGit } from './repository.js';
+import { findRepository, gitConfig, isAncestor, type Repository, resolveCommit, userGit } from './repository.js';
 import { formatOf, initRepository } from './store.js';
 
 // Finds a change's target, and where the change left it.
@@ -151,6 +151,21 @@ export async function defaultBranchOf(repository: Repository): Promise<string> {
   const { local, remote } = await branchesOf(repository.location);
   const own = remote.find((one) => one.name === name)?.nameThere;
   return own !== undefined && local.has(own) ? own : name;
+}
+
+/** The default branch as it is now, to be kept for `targetSince`. Undefined where there is none. */
+export async function pinTarget(folder: string): Promise<string | undefined> {
+  try {
+    return await defaultBranchOf(await findRepository('.', folder));
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
+}
+
+/** The pinned branch, where another has become the default since: whoever names a branch `main` must not choose the bar. */
+export async function targetSince(folder: string, pinned: string | undefined): Promise<string | undefined> {
+  return pinned === undefined || pinned === (await pinTarget(folder)) ? undefined : pinned;
 }
 
 /**
