@@ -4,6 +4,7 @@ import { appendFileSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
+import { notReviewed } from '../../cli/hook/review.js';
 import { httpError, rateLimited, verdict } from '../../examples/model/replies.js';
 import type { ModelRequest, Reply } from '../../examples/model/types.js';
 import { ANSWER_CHECK, answerRepository, commit, folder, git, rubric, script, writeFiles } from '../support/files.js';
@@ -352,7 +353,7 @@ test.concurrent('commits on another branch are told of, and reviewed once merged
 
 test.concurrent('the rubric of the folder that the person began in judges', async () => {
   const own = rubric({ checks: [{ name: 'own', run: 'echo of-pkg; false' }] });
-  const repo = answerRepository({}, [], { ...RIGHT, 'pkg/rubrics/default.md': own });
+  const repo = answerRepository({}, [], { ...RIGHT, 'pkg/rubrics/default.md': own, 'pkg/a.txt': 'a' });
   const chat = session(join(repo, 'pkg'));
   await chat.prompt();
   writeFiles(repo, { 'pkg/a.txt': 'x' });
@@ -372,11 +373,11 @@ test.concurrent("a stash, a switch and a rebase bring no review of others' work"
   }
 });
 
-test.concurrent('with no key, no option is suggested, and a lone stop is not silent', async () => {
-  const repo = answerRepository({}, ITEMS);
-  const chat = session(repo, { env: { ANTHROPIC_API_KEY: '' } });
-  expect((await chat.stop()).systemMessage).toContain('no prompt came');
-  await chat.prompt();
-  writeFiles(repo, RIGHT);
-  expect((await chat.stop()).systemMessage).toContain('other agents in the committed countersign.yaml');
+test.concurrent('a stop with no prompt before it is not silent', async () => {
+  expect((await session(answerRepository()).stop()).systemMessage).toContain('no prompt came');
+});
+
+test('the person is offered no option, since a hook takes none', () => {
+  const error = new Error('Choose other agents with --writer and --reviewer, or in countersign.yaml.');
+  expect(notReviewed(error).forPerson).toContain('other agents in the committed countersign.yaml');
 });
