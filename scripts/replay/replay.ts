@@ -5,6 +5,7 @@ import { InputError, type Loop, type LoopHandle } from '../../client/index.js';
 import { firstLine } from '../../lib/common/text.js';
 import { Disk } from '../../lib/workspace/disk/disk.js';
 import { git, gitBytes, splitNul } from '../../lib/workspace/git/git.js';
+import { asksLast } from '../../lib/views/loop.js';
 import type { Playground } from '../chaos/playground.js';
 import type { Bar } from './options.js';
 import { approvedOutcome, baseStateOf, type Outcome, type Result, unapprovedOutcome } from './report.js';
@@ -24,12 +25,20 @@ export async function replay(playground: Playground, clone: string, commit: Comm
 }
 
 async function finish(handle: LoopHandle, clone: string, commit: Commit): Promise<Ending> {
+  const asksFirst = await handle.wait().then((first) => first.request !== null && !asksLast(first));
   const { loop, acts } = await playOwner(handle);
   // An escalated or waiting loop stays open, and would go on using its cache.
   if (loop.open) await handle.cancel();
   const round = loop.rounds.at(-1);
   const outcome = await outcomeOf(loop, clone, commit);
-  return { base: baseStateOf(loop), acts, outcome, dropped: round?.dropped ?? [], retired: round?.retired ?? [] };
+  return {
+    base: baseStateOf(loop),
+    acts,
+    asksFirst,
+    outcome,
+    dropped: round?.dropped ?? [],
+    retired: round?.retired ?? [],
+  };
 }
 
 /** Compares the delivered commit with the real one. Only the status is taken from the loop's own account. */

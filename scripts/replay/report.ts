@@ -22,6 +22,8 @@ export interface Result {
   title: string;
   base: BaseState;
   acts: OwnerAct[];
+  /** Whether it stopped to ask before any check had run. */
+  asksFirst?: boolean;
   outcome: Outcome;
   dropped: string[];
   retired: string[];
@@ -61,6 +63,7 @@ interface Totals {
   percent: number | null;
   /** On any base, since an approval in part is always a wrong result. */
   inPart: number;
+  askedFirst: number;
   withNewLockfile: number;
   durationMs: number;
   met: boolean;
@@ -85,6 +88,7 @@ export function tally(results: Result[]): Totals {
     },
     percent,
     inPart,
+    askedFirst: results.filter(({ asksFirst }) => asksFirst).length,
     withNewLockfile: results.filter(({ outcome }) => outcome.kind === 'whole' && outcome.lockfiles.length > 0).length,
     durationMs: results.reduce((sum, { durationMs }) => sum + durationMs, 0),
     // A run with no green base has shown nothing.
@@ -142,6 +146,7 @@ export function summaryOf(totals: Totals): string {
     ['  after allow', whole.afterAllow],
     ['  after ship', whole.afterShip],
     ['  after both', whole.afterBoth],
+    ['Asked before any check', totals.askedFirst],
     ['Whole, with a lockfile written again', totals.withNewLockfile],
     ['Approved in part', totals.inPart],
     ['Time', seconds(totals.durationMs)],
