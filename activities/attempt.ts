@@ -17,6 +17,7 @@ import { seenIn } from '../lib/ledger/requests.js';
 import { hasCalled, spentUsdOf } from '../lib/ledger/spend.js';
 import { recordStatus } from '../lib/ledger/status.js';
 import { afterDismissals, evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
+import { allowedInAdvance } from '../lib/rubric/acts/in-advance.js';
 import { rubricForStep } from '../lib/rubric/load.js';
 import { type Rubric, variablesListedIn } from '../lib/rubric/rubric.js';
 import { describeVerdict } from '../lib/views/wording.js';
@@ -71,6 +72,7 @@ export class Attempt implements AgentStep {
     await assertRoom(services.disk.folder);
     const spec = {
       ...loop.spec,
+      allow: await allowedInAdvance(services.ledger, loop, this.rubric.owners),
       seen: await seenIn(services.ledger, loop.id),
       bar: await barOf(services.ledger, loop),
     };

@@ -1,14 +1,10 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { messageOf } from '../lib/common/errors.js';
-import type { Db, Ledger } from '../lib/ledger/ledger.js';
+import type { Ledger } from '../lib/ledger/ledger.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { addAllowInAdvance } from '../lib/ledger/notes.js';
 import { addWebhook, post } from '../lib/ledger/outbox.js';
-import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { lockRubric } from '../lib/ledger/rubrics.js';
 import { busyLoopOf, type Fired, type ScheduleRecord, schedulesNamed } from '../lib/ledger/schedules.js';
-import type { SchedulePlan } from '../lib/ledger/tables.js';
-import { whyUnable } from '../lib/rubric/acts/owners.js';
 import { readAgain } from '../lib/rubric/load.js';
 import { observe } from '../lib/rubric/observe.js';
 import type { Source } from '../lib/spec/spec.js';
@@ -60,29 +56,12 @@ async function fire(ledger: Ledger, schedule: ScheduleRecord, id: string): Promi
   const reading = await readAgain(spec.rubricFile);
   await ledger.transaction(async (db) => {
     if (reading) await observe(db, reading);
-    const allow = allowing && (await isStillOwner(db, plan, allowing.by)) ? spec.allow : undefined;
-    const loop = {
-      ...plan,
-      id,
-      inputHash: id,
-      spec: { ...spec, source, allow },
-      baseKey: baseKey(source),
-      schedule: name,
-    };
+    const loop = { ...plan, id, inputHash: id, spec: { ...spec, source }, baseKey: baseKey(source), schedule: name };
     if (!(await insertLoop(db, loop))) return;
-    if (allowing && allow) await addAllowInAdvance(db, id, allowing);
+    if (allowing) await addAllowInAdvance(db, id, allowing);
     await post(db, { kind: 'start', workflowId: id });
   });
   return { started: id };
-}
-
-async function isStillOwner(
-  db: Db,
-  plan: Pick<SchedulePlan, 'rubricId' | 'rubricVersion'>,
-  by: string,
-): Promise<boolean> {
-  const version = plan.rubricId === null ? plan.rubricVersion : (await lockRubric(db, plan.rubricId)).version;
-  return whyUnable((await rubricAt(db, version)).owners, { by, kind: 'allow', canSign: true }) === null;
 }
 
 async function atTipOf(source: Source, ref: string): Promise<Source> {

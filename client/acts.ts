@@ -18,11 +18,11 @@ import { needsSignature } from '../lib/rubric/acts/owners.js';
 import { sign, signedText, type Subject } from '../lib/rubric/acts/signature.js';
 import { readAgain } from '../lib/rubric/load.js';
 import { observe } from '../lib/rubric/observe.js';
-import type { Owner } from '../lib/rubric/rubric.js';
+import { type Rubric, variablesListedIn } from '../lib/rubric/rubric.js';
 import type { Rebinding } from '../lib/spec/spec.js';
 import type { Act, Loop, Round } from '../lib/views/loop.js';
 import { reboundWarning } from '../lib/views/wording.js';
-import { redactor } from '../lib/workspace/commands/secrets.js';
+import { redactor, secretsAmong } from '../lib/workspace/commands/secrets.js';
 import { type Conditions, hasEnded, IS_BEING_CANCELLED, toContinue } from '../workflows/loop/actions.js';
 import { type ActKind, type ActRequest, type LoopCommand, readSignal } from '../workflows/loop/signals.js';
 import type { ActOptions, ShipOptions } from './api.js';
@@ -140,8 +140,8 @@ async function send(
   refusal: string | null,
 ): Promise<Act> {
   const ledger = await connection.ledger();
-  const { owners } = await rubricAt(ledger, (await recordOf(connection, loopId)).standing.version);
-  const act = await prepareAct(connection, { kind, target, subject: { loopId }, owners }, options);
+  const rubric = await rubricAt(ledger, (await recordOf(connection, loopId)).standing.version);
+  const act = await prepareAct(connection, { kind, target, subject: { loopId }, rubric }, options);
   const { ifApproved, obstacles, does, question, message, rebinding } = options;
   // Connecting gave the loop the variables that it waited for, so it has gone on already.
   const hasGoneOn = kind === 'retry' && connection.resumed.delete(loopId);
@@ -187,19 +187,18 @@ const ANSWER_MS = 20_000;
 /** An act in the user's name, signed where the owners have keys. Without a key it goes unsigned, to be refused on record. */
 export async function prepareAct(
   connection: Connection,
-  { kind, target, subject, owners }: { kind: ActKind; target: string | null; subject: Subject; owners: Owner[] },
+  { kind, target, subject, rubric }: { kind: ActKind; target: string | null; subject: Subject; rubric: Rubric },
   options: ActOptions,
 ): Promise<ActRequest & { id: string }> {
+  const { env } = connection.settings;
+  const redact = redactor(env, secretsAmong(env, variablesListedIn(rubric)));
   const act = {
     kind,
     target,
     id: randomUUID(),
     by: await whoAmI(connection.cwd, options.as),
-    // A note may be a log, and goes into prompts, commits and reports. A plain word in it is the person's own.
-    note:
-      typeof options.note === 'string'
-        ? redactor(connection.settings.env, [], () => true)(options.note)
-        : (options.note ?? null),
+    // A note may be a log, and goes into prompts, commits and reports.
+    note: typeof options.note === 'string' ? redact(options.note) : (options.note ?? null),
   };
   if (typeof act.note === 'string' && act.note.length > LIMITS.noteChars)
     throw new InputError(
@@ -207,7 +206,7 @@ export async function prepareAct(
     );
   const { malformed } = readSignal(kind, { by: act.by, note: act.note }, LIMITS.noteChars);
   if (malformed) throw new InputError(`In this act, ${malformed}.`);
-  const isSigned = needsSignature(owners, kind) && (target !== null || kind === 'revise');
+  const isSigned = needsSignature(rubric.owners, kind) && (target !== null || kind === 'revise');
   const key = isSigned ? await signingKey(connection.cwd, options.key) : null;
   return {
     ...act,

@@ -54,6 +54,11 @@ export async function prepareForAgent(connection: Connection, job: AgentsJob): P
   return preparer.prepare({ asked, cwd: root, idFrom: 'chance', purpose });
 }
 
+/** The folder whose own rubric judges a job, if any. */
+export function folderFor(connection: Connection, job: AgentsJob): Promise<string | undefined> {
+  return new WaryPreparer(connection, job).folderWithRubric();
+}
+
 class WaryPreparer extends Preparer {
   constructor(
     private readonly services: Connection,

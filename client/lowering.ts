@@ -94,11 +94,11 @@ async function ownersAct(
   what: string,
   options: ActOptions,
 ): Promise<FirstNote> {
-  const { owners } = await rubricAt(await connection.ledger(), version);
+  const rubric = await rubricAt(await connection.ledger(), version);
   const subject = { loopId };
   const target = kind === 'allow' ? IN_ADVANCE : null;
-  const act = await prepareAct(connection, { kind, target, subject, owners }, options);
-  const { verified, refusal } = await checkSender(owners, act, subject, true);
+  const act = await prepareAct(connection, { kind, target, subject, rubric }, options);
+  const { verified, refusal } = await checkSender(rubric.owners, act, subject, true);
   if (refusal) throw new InputError(`Only an owner can ${what}, and ${refusal}.`);
   return {
     by: act.by,

@@ -128,9 +128,9 @@ export async function decideOnEdit(
   if ([asked, against].some((hash) => hash !== undefined && !/^[\da-f]{6,64}$/.test(hash)))
     throw new InputError('A version is its hash, or at least the first 6 characters of it.');
   const target = (pending?.version.startsWith(asked ?? '') ? pending.version : asked) ?? null;
-  const { owners } = await rubricAt(ledger, record.version);
+  const rubric = await rubricAt(ledger, record.version);
   const subject = { rubricId: record.id, proposalId: proposal ?? '' };
-  const act = await prepareAct(connection, { kind, target, subject, owners }, options);
+  const act = await prepareAct(connection, { kind, target, subject, rubric }, options);
   const noEdit = { accepted: false, verified: false, reason: 'no edit of the rubric waits for a decision' };
   const seq = await ledger.transaction(async (db) => {
     // Under the lock, so that the edit's workflow cannot end without seeing this act.

@@ -1,7 +1,14 @@
 import { cancel } from '../../client/acts.js';
 import { checkChange } from '../../client/check-change.js';
 import type { Connection } from '../../client/connection.js';
-import { type AgentsJob, isLoopOpen, OnlyRubricChanged, prepareForAgent, progressOf } from '../../client/for-agent.js';
+import {
+  type AgentsJob,
+  folderFor,
+  isLoopOpen,
+  OnlyRubricChanged,
+  prepareForAgent,
+  progressOf,
+} from '../../client/for-agent.js';
 import { readLoop } from '../../client/loops.js';
 import { startLoops } from '../../client/start.js';
 import { InputError, messageOf } from '../../lib/common/errors.js';
@@ -96,14 +103,20 @@ export function notReviewed(error: unknown): Outcome {
 
 /** Where no loop got as far as the checks, as for want of a key, they run as `countersign check --base` runs them. */
 async function withChecksAlone(
-  { settings: { env }, progress }: Connection,
-  { root, target }: Job,
+  connection: Connection,
+  job: Job,
   signal: AbortSignal,
   outcome: Outcome,
 ): Promise<Outcome> {
+  const { settings, progress } = connection;
+  const { root, target } = job;
   try {
     const base = target ?? (await defaultTargetOf(root));
-    const { checks, setup, gate, gaps } = await checkChange({ base }, { env, cwd: root, signal, progress });
+    const dir = await folderFor(connection, { ...job, purpose: 'review' });
+    const { checks, setup, gate, gaps } = await checkChange(
+      { base, dir },
+      { env: settings.env, cwd: root, signal, progress },
+    );
     const failures = [
       ...(setup ? [`setup: ${setup.problem}\n${setup.output}`] : []),
       ...checks.filter(({ passed }) => !passed).map(({ name, problem, output }) => `${name}: ${problem}\n${output}`),

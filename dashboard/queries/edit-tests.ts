@@ -8,7 +8,7 @@ import { rubricAt } from '../../lib/ledger/rubric-versions.js';
 import { rubricById } from '../../lib/ledger/rubrics.js';
 import { checkSender } from '../../lib/rubric/acts/owners.js';
 import type { Subject } from '../../lib/rubric/acts/signature.js';
-import type { Owner } from '../../lib/rubric/rubric.js';
+import type { Rubric } from '../../lib/rubric/rubric.js';
 import { parseRubricTestOptions } from '../../lib/spec/options.js';
 import { findProposal } from './rubrics.js';
 import type { EditTest } from './views.js';
@@ -37,7 +37,7 @@ export class EditTests {
     if (proposal.state !== 'pending' || proposal.problem)
       throw new InputError('Only a valid edit that waits can be tried.');
     const record = await rubricById(db, rubricId);
-    await this.assertOwner((await rubricAt(db, record?.version ?? '')).owners, { rubricId, proposalId }, sender);
+    await this.assertOwner(await rubricAt(db, record?.version ?? ''), { rubricId, proposalId }, sender);
     const { path, version } = proposal;
     const found = await pastCases(db, {
       rubric: await rubricAt(db, version),
@@ -58,10 +58,10 @@ export class EditTests {
   }
 
   /** A test runs commands that nobody has approved, so it takes someone who could decide on them. */
-  private async assertOwner(owners: Owner[], subject: Subject, sender: ActOptions): Promise<void> {
+  private async assertOwner(rubric: Rubric, subject: Subject, sender: ActOptions): Promise<void> {
     // Only a signature shows that a key is an owner's. This one names no version, and is never recorded.
-    const act = await prepareAct(this.connection, { kind: 'reject', target: 'nothing', subject, owners }, sender);
-    const { refusal } = await checkSender(owners, act, subject, true);
+    const act = await prepareAct(this.connection, { kind: 'reject', target: 'nothing', subject, rubric }, sender);
+    const { refusal } = await checkSender(rubric.owners, act, subject, true);
     if (refusal) throw new InputError(`Only an owner can try an edit, and ${refusal}.`);
   }
 

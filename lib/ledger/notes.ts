@@ -64,6 +64,17 @@ export function addAllowInAdvance(db: Db, loopId: string, said: FirstNote): Prom
   return addFirstAct(db, loopId, { ...said, kind: 'allow', target: IN_ADVANCE });
 }
 
+export function allowInAdvanceOf(
+  db: Db,
+  loopId: string,
+): Promise<{ by: string; signedText: string | null; signature: string | null } | undefined> {
+  return db
+    .selectFrom('acts')
+    .select(['by', 'signedText', 'signature'])
+    .where((eb) => eb.and({ loopId, kind: 'allow', target: IN_ADVANCE, accepted: true }))
+    .executeTakeFirst();
+}
+
 async function addFirstAct(
   db: Db,
   loopId: string,

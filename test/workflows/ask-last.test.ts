@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
 import { calculator, RENAME } from '../support/calculator.js';
 import {
+  ANSWER_CHECK,
   answerRepository,
   branch,
   folder,
@@ -234,6 +235,20 @@ describe.concurrent('--allow', () => {
       warnings: expect.arrayContaining([expect.stringContaining('--allow does not apply')]),
     });
     expect(mine.status).toBe('approved');
+  });
+
+  test('lapses in an open loop once the key that signed it is replaced', async () => {
+    const [old, fresh] = [newKey(), newKey()];
+    const repo = answerRepository({ owners: [{ name: OWNER, key: old.key }] });
+    const writer = `command:grep -q 'Take 42' || { echo 'Which?'; exit 77; }; ${WANTS_LIB}`;
+    const handle = await stack.start({ repo, writer, allow: '*.txt', as: OWNER, key: old.file });
+    await handle.wait();
+    const file = `${repo}/rubrics/default.md`;
+    writeFileSync(file, rubric({ checks: [ANSWER_CHECK], owners: [{ name: OWNER, key: fresh.key }] }));
+    await stack.countersign.rubric(file).approve({ as: OWNER, key: old.file });
+    await handle.wait();
+    await handle.revise({ note: 'Take 42.', as: OWNER, key: fresh.file });
+    expect((await handle.wait()).request?.paths).toEqual(['requirements.txt']);
   });
 
   test('is signed where the owners have keys', async () => {

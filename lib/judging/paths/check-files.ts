@@ -21,7 +21,7 @@ interface CheckFiles {
 }
 
 const SHELL_SCRIPT = /\.(sh|bash)$/;
-const CHANGES_FOLDER = /\bcd\s+['"]?([\w./-]+)/g;
+export const CHANGES_FOLDER = /\bcd\s+['"]?([\w./-]+)/g;
 const RUNS_WITHOUT_ENDING = /\b(?:node|tsx)\s+(?:-\S+\s+)*([\w./-]+)/g;
 const RUNS_MODULE = /\bpython[\d.]*\s+(?:-\w\s+)*-m\s+([\w.]+)/g;
 
@@ -107,7 +107,7 @@ function scriptsReached(base: Base, commands: string[], dir: string): string[] {
   return [...found];
 }
 
-function captures(text: string, pattern: RegExp): string[] {
+export function captures(text: string, pattern: RegExp): string[] {
   return [...text.matchAll(pattern)].map(([, captured = '']) => captured);
 }
 

@@ -52,10 +52,10 @@ export function pathsOf(base: Base, rubric: Rubric, spec: PathSpec): Paths {
   const checkFiles = checkFilesOf(base, rubric, dir);
   const tests = new TestPaths(base, dir, checkFiles.scripts);
 
-  const ofReviewer = reviewerScripts(base, reviewerCommands(rubric, spec), dir);
+  const isOfReviewer = reviewerScripts(base, reviewerCommands(rubric, spec), dir);
 
   const byName = (path: string): PathKind => {
-    if (ofReviewer.has(path)) return guarded('the reviewer runs it');
+    if (isOfReviewer(path)) return guarded("it belongs to the reviewer's command");
     const isTest = tests.isTest(path);
     const servesTests = (isTestSetup(path) || (isTest && IN_FIXTURES.test(path))) && !FOR_AGENTS.test(path);
     if (isConfiguration(path) && !isSource(base, dir, path) && !servesTests) return guarded(whyConfiguration(path));

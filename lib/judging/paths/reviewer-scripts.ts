@@ -1,34 +1,51 @@
 import { posix } from 'node:path';
+import { isWithin } from '../../common/paths.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
 import { callsIn, INTERPRETERS, SHELLS } from './calls.js';
-import { commandsBehind } from './check-files.js';
+import { captures, CHANGES_FOLDER, commandsBehind } from './check-files.js';
+import type { Matcher } from './globs.js';
 
 // A `command:` reviewer runs in a copy of the draft, so a script of the repository that it runs is part of the judge.
 
 const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+)/g;
-const PYTHON_IMPORT = /^\s*(?:from|import)\s+(\w+)/gm;
+const PYTHON_IMPORT = /^\s*(?:from|import)\s+([\w.]+)(?:\s+import\s+(\w+))?/gm;
+const ENDINGS = ['', '.js', '.ts', '.json', '/index.js', '/index.ts'];
 
-/** The scripts that these commands run, and those that they run or import in turn. */
-export function reviewerScripts(base: Base, commands: string[], dir: string): Set<string> {
+/**
+ * Matches the scripts that these commands run, and what those run or import in turn. No reading finds all that a script
+ * loads, so one that has a folder of its own stands for all of that folder.
+ */
+export function reviewerScripts(base: Base, commands: string[], dir: string): Matcher {
   const found = new Set<string>();
-  const shells = new Set(commands);
+  const folders = new Set<string>();
+  /** Each with the folders that its paths may start from. */
+  const shells = new Map(commands.map((shell) => [shell, ['.', dir || '.']]));
   const add = (path: string, isShell: boolean): void => {
     if (found.has(path)) return;
     found.add(path);
     const text = textInBase(base, path);
-    if (isShell || /^#!.*sh\b/.test(text)) shells.add(text);
+    if (isShell || /^#!.*sh\b/.test(text)) shells.set(text, ['.', dir || '.', posix.dirname(path)]);
     else for (const imported of importsOf(path, text)) if (base.files.has(imported)) add(imported, false);
   };
-  // A set is iterated as it grows.
-  for (const shell of shells) {
-    for (const { words } of callsIn(shell)) {
-      for (const behind of commandsBehind(base, words, dir)) shells.add(behind);
+  // A map is iterated as it grows.
+  for (const [shell, starts] of shells) {
+    const entered = captures(shell, CHANGES_FOLDER).flatMap((to) => starts.map((from) => posix.join(from, to)));
+    for (const { words } of callsIn(shell.replace(OWN_FOLDER, '.'))) {
+      for (const behind of commandsBehind(base, words, dir)) shells.set(behind, starts);
       const { name, isShell } = scriptOf(words);
-      if (name && !posix.isAbsolute(name)) for (const folder of ['', dir]) add(posix.join(folder, name), isShell);
+      if (!name || posix.isAbsolute(name)) continue;
+      for (const path of [...starts, ...entered].map((folder) => posix.join(folder, name))) {
+        add(path, isShell);
+        if (base.files.has(path) && !isWithin(dir || '.', posix.dirname(path))) folders.add(posix.dirname(path));
+      }
     }
   }
-  return found;
+  folders.delete('.');
+  return (path) => found.has(path) || [...folders].some((folder) => isWithin(path, folder));
 }
+
+/** How a shell script names the folder that it stands in. */
+const OWN_FOLDER = /\$\(dirname [^)]*\)|\$\{(0|BASH_SOURCE(\[0])?)%\/\*}/g;
 
 function scriptOf([program = '', ...args]: string[]): { name?: string; isShell: boolean } {
   const tool = posix.basename(program);
@@ -39,8 +56,9 @@ function scriptOf([program = '', ...args]: string[]): { name?: string; isShell: 
 }
 
 function importsOf(path: string, text: string): string[] {
+  const modules = [...text.matchAll(PYTHON_IMPORT)].flatMap(([, from = '', name]) => [from, `${from}.${name}`]);
   const names = path.endsWith('.py')
-    ? Array.from(text.matchAll(PYTHON_IMPORT), ([, name]) => `${name}.py`)
-    : [...text.matchAll(RELATIVE_IMPORT)].flatMap(([, name = '']) => [name, `${name}.js`, `${name}.ts`]);
+    ? modules.flatMap((name) => ['.py', '/__init__.py'].map((ending) => name.replaceAll('.', '/') + ending))
+    : captures(text, RELATIVE_IMPORT).flatMap((name) => ENDINGS.map((ending) => name + ending));
   return names.map((name) => posix.join(path, '..', name));
 }

@@ -51,7 +51,7 @@ function ownersNamed(owners: Owner[], name: string): Owner[] {
   return owners.filter((owner) => owner.name.toLowerCase() === name.toLowerCase());
 }
 
-function keysOf(owners: Owner[], name: string): string[] {
+export function keysOf(owners: Owner[], name: string): string[] {
   return ownersNamed(owners, name).flatMap(({ key }) => key ?? []);
 }
 

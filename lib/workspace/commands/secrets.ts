@@ -4,7 +4,7 @@ import { unescape } from 'node:querystring';
 import { parseEnv } from 'node:util';
 
 const SECRET_NAME =
-  /(KEY|TOKEN|SECRET|PASSW(OR)?D|PASSPHRASE)$|_(PAT|PASS|PWD|AUTH|CREDENTIALS?|DSN)$|^COUNTERSIGN_DATABASE_URL$/;
+  /(KEY|KEY_BASE|TOKEN|SECRET|PASSW(OR)?D|PASSPHRASE)$|_(PAT|PASS|PWD|AUTH|CREDENTIALS?|DSN)$|^COUNTERSIGN_DATABASE_URL$/;
 /** How the keys of well-known services begin, and a signed web token. */
 const KNOWN_TOKEN =
   /\b((gh[pousr]|github_pat|npm|hf|[sr]k_(live|test))_|(sk|glpat|xox[a-z]|pypi)-|AKIA|ASIA|AIza|eyJ)[\w.-]{12,}/g;
