@@ -13,7 +13,7 @@ import type { Outcome } from './review.js';
 import { type Checkout, type Known, type Session, taskOf, type Turn, withPrompt, withSession } from './session.js';
 import { baseOf, commitsSince, hasWorked, type Snapshot, snapshotOf } from './snapshot.js';
 import { hasOnlyRead, lengthOf } from './transcript.js';
-import { heldBy, tipsOf, worktreesOf } from './unapproved.js';
+import { heldBy, isAnyInTree, tipsOf, unapprovedWork, worktreesOf } from './unapproved.js';
 
 // A prompt notes how the checkout stands, and a stop has it reviewed if the turn has changed that.
 
@@ -93,7 +93,7 @@ async function elsewhere(context: Context, turn: Turn, root: string): Promise<st
     if (head === known.tips[branch]) continue;
     const [oldest] = await commitsSince(root, head, ['HEAD', ...Object.values(known.tips)], turn.beganAtMs);
     if (!oldest) continue;
-    if (oldest[1]) known.unapproved.push({ base: oldest[1], head, branch });
+    if (oldest[1]) known.unapproved.push(await unapprovedWork(root, { base: oldest[1], head, branch }));
     notes.push(`the branch ${branch} has new commits, which were not reviewed. Run \`countersign review ${branch}\`.`);
   }
   for (const other of now.worktrees.filter((one) => one !== root && !known.worktrees.includes(one)))
@@ -159,9 +159,10 @@ async function judge(context: Context, turn: Turn, root: string): Promise<Answer
   const hasMovedUnapproved = held.length > 0 && earlier?.seen.content !== seen.content;
   if (earlier && !hasMovedUnapproved && !(await hasWorked(root, earlier.seen, seen, turn.beganAtMs))) {
     const { standing } = (session.checkouts[root] = movedOn(earlier, seen));
-    return standing === null
-      ? null
-      : { systemMessage: `nothing has changed since the last review, so this stands: ${standing}` };
+    if (standing !== null)
+      return { systemMessage: `nothing has changed since the last review, so this stands: ${standing}` };
+    const remains = await isAnyInTree(disk, root, known.unapproved);
+    return remains ? { systemMessage: 'the working tree still has work that was not approved.' } : null;
   }
   if (await hasOnlyRead(event.transcript, turn.transcriptAt)) {
     session.checkouts[root] = movedOn(earlier, seen);
@@ -190,7 +191,8 @@ async function judge(context: Context, turn: Turn, root: string): Promise<Answer
   }
   const { isApproved, forAgent, forPerson, base } = outcome;
   session.checkouts[root] = { seen, standing: isApproved ? null : forPerson };
-  if (!isApproved && base) known.unapproved.push({ base, head: seen.head, branch: seen.branch });
+  if (!isApproved && base)
+    known.unapproved.push(await unapprovedWork(root, { base, head: seen.head, branch: seen.branch }, disk));
   if (forAgent === null) return { systemMessage: forPerson };
   if (session.sentBack >= MAX_SEND_BACKS)
     return { systemMessage: `${forPerson} It has been sent back ${MAX_SEND_BACKS} times, so it is yours to decide.` };

@@ -1,3 +1,7 @@
+import { fingerprint } from '../../lib/common/text.js';
+import type { Disk } from '../../lib/workspace/disk/disk.js';
+import { stageWorkingTree } from '../../lib/workspace/git/changes.js';
+import { git } from '../../lib/workspace/git/git.js';
 import { isAncestor, userGit } from '../../lib/workspace/git/repository.js';
 
 // Work that no review has approved. The base of a later review must not move past it.
@@ -8,14 +12,58 @@ export interface Unapproved {
   head: string;
   /** Empty where HEAD was detached. */
   branch: string;
+  /** Its changed lines, by which it is known after a squash, or a commit by other hands. */
+  lines: string[];
 }
 
-/** Those of which `commit` may hold a part: it shares a commit with them, or is the tip of their `branch`, however rewritten. */
+const DIFF = ['diff-tree', '-p', '-U0', '--full-index', '--no-ext-diff'];
+const MAX_LINES = 5000;
+
+/** A hash of each line that a diff adds or removes, with its file. */
+function linesOf(diff: string): string[] {
+  return diff.split(/^diff --git /m).flatMap((file) => {
+    const [name, ...rest] = file.split('\n');
+    const changed = rest.filter((line) => /^(?!\+\+\+ |--- )[+-].*[\p{L}\p{N}]/u.test(line));
+    // A binary file has no lines, and is known by its content.
+    const marks = changed.length > 0 ? changed : rest.flatMap((line) => /^index \w+\.\.(\w+)/.exec(line)?.[1] ?? []);
+    return marks.map((mark) => fingerprint(`${name}\n${mark}`));
+  });
+}
+
+async function linesUpTo(root: string, base: string, commit: string): Promise<string[]> {
+  return linesOf(await userGit(root, [...DIFF, base, commit], [128]));
+}
+
+function linesInTree(disk: Disk, root: string, base: string): Promise<string[]> {
+  return disk.withScratch(async (scratch) => {
+    const { tree, options } = await stageWorkingTree(root, scratch);
+    return linesOf(await git([...DIFF, base, tree], { ...options, allow: [128] }));
+  });
+}
+
+/** The work up to `head` or, given a disk, up to the working tree. */
+export async function unapprovedWork(root: string, work: Omit<Unapproved, 'lines'>, disk?: Disk): Promise<Unapproved> {
+  const lines = await (disk ? linesInTree(disk, root, work.base) : linesUpTo(root, work.base, work.head));
+  return { ...work, lines: lines.slice(0, MAX_LINES) };
+}
+
+function hasAny(work: Unapproved, lines: string[]): boolean {
+  const present = new Set(lines);
+  return work.lines.some((line) => present.has(line));
+}
+
+export async function isAnyInTree(disk: Disk, root: string, all: Unapproved[]): Promise<boolean> {
+  for (const work of all) if (hasAny(work, await linesInTree(disk, root, work.base))) return true;
+  return false;
+}
+
+/** Those of which `commit` may hold a part: it shares a commit or a changed line with them, or is the tip of their `branch`, however rewritten. */
 export async function heldBy(root: string, all: Unapproved[], commit: string, branch?: string): Promise<Unapproved[]> {
   const held: Unapproved[] = [];
   for (const work of all) {
     const shared = await userGit(root, ['merge-base', work.head, commit], [1, 128]);
-    if (work.branch === branch || (shared && !(await isAncestor({ cwd: root, asUser: true }, shared, work.base))))
+    const sharesCommit = shared && !(await isAncestor({ cwd: root, asUser: true }, shared, work.base));
+    if (work.branch === branch || sharesCommit || hasAny(work, await linesUpTo(root, work.base, commit)))
       held.push(work);
   }
   return held;

@@ -326,6 +326,32 @@ test.concurrent.each(['echo y > c.txt; git commit -qa --amend -m Two', 'git rese
 );
 
 test.concurrent.each([
+  [':', 'git commit -qam Mine; git switch -qc next'],
+  ['git switch -qc f', 'git commit -qam Mine; git switch -q main; git merge -q --squash f; git commit -qm Squashed'],
+])('rejected lines are not forgotten, and stay under review: `%s`, then `%s`', async (before, between) => {
+  const repo = answerRepository();
+  const chat = session(repo);
+  await chat.prompt();
+  script(repo, before);
+  writeFiles(repo, WRONG);
+  for (let stops = 0; stops < 2; stops++) await chat.stop();
+  script(repo, `export GIT_COMMITTER_DATE=2020-01-01T00:00; touch notes; ${between}`);
+  await chat.prompt('Only talk');
+  expect((await chat.stop()).systemMessage).toContain('still has work that was not approved');
+
+  await chat.prompt('Go on');
+  writeFiles(repo, { 'd.txt': 'x' });
+  await chat.stop();
+  const { rounds } = await stack.countersign.get((await loopsIn(repo)).at(-1)!.id).status();
+  expect(rounds[0].files).toContain('answer.txt');
+
+  writeFiles(repo, RIGHT);
+  expect((await chat.stop()).systemMessage).toContain('approved (');
+  await chat.prompt('Only talk');
+  expect(await chat.stop()).toBeNull();
+});
+
+test.concurrent.each([
   ['git update-index --assume-unchanged answer.txt; echo 41 > answer.txt', 'overlook the edits to answer.txt'],
   ['git update-index --skip-worktree answer.txt; echo 41 > answer.txt', 'overlook the edits to answer.txt'],
   ['echo "1. More." >> rubrics/default.md', 'Only the rubric'],
