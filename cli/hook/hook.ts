@@ -13,7 +13,7 @@ import type { Outcome } from './review.js';
 import { type Checkout, type Known, type Session, taskOf, type Turn, withPrompt, withSession } from './session.js';
 import { baseOf, commitsSince, hasWorked, type Snapshot, snapshotOf } from './snapshot.js';
 import { hasOnlyRead, lengthOf } from './transcript.js';
-import { heldBy, isAnyInTree, tipsOf, unapprovedWork, worktreesOf } from './unapproved.js';
+import { heldBy, inTree, tipsOf, unapprovedWork, worktreesOf } from './unapproved.js';
 
 // A prompt notes how the checkout stands, and a stop has it reviewed if the turn has changed that.
 
@@ -161,7 +161,7 @@ async function judge(context: Context, turn: Turn, root: string): Promise<Answer
     const { standing } = (session.checkouts[root] = movedOn(earlier, seen));
     if (standing !== null)
       return { systemMessage: `nothing has changed since the last review, so this stands: ${standing}` };
-    const remains = await isAnyInTree(disk, root, known.unapproved);
+    const remains = (await inTree(disk, root, known.unapproved)).length > 0;
     return remains ? { systemMessage: 'the working tree still has work that was not approved.' } : null;
   }
   if (await hasOnlyRead(event.transcript, turn.transcriptAt)) {
@@ -173,14 +173,21 @@ async function judge(context: Context, turn: Turn, root: string): Promise<Answer
 
   const isUnseen = Object.keys(session.checkouts).length === 0;
   const outcome = await review(context, turn, root, seen);
-  const others = known.unapproved.filter((work) => !held.includes(work));
   if (outcome === null || outcome.isApproved) {
     // Another branch may hold more of its work than this one took.
     const taken = held.filter(({ branch, head }) => branch !== seen.branch && head !== seen.head);
     const ahead = await Promise.all(
       taken.map(({ head }) => userGit(root, ['rev-list', '-1', `${seen.head}..${head}`, '--'], [128])),
     );
-    known.unapproved = [...others, ...taken.filter((_, i) => ahead[i])];
+    const others = known.unapproved.filter((work) => !held.includes(work));
+    const judged = outcome ? await inTree(disk, root, others) : [];
+    // What has only gone may come back, as from a stash.
+    const gone = outcome ? [] : held.map((work) => ({ ...work, head: work.base, branch: null }));
+    known.unapproved = [
+      ...others.filter((work) => !judged.includes(work)),
+      ...taken.filter((_, i) => ahead[i]),
+      ...gone,
+    ];
   }
   if (outcome === null) {
     session.checkouts[root] = { seen, standing: null };

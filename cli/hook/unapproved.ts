@@ -10,8 +10,8 @@ export interface Unapproved {
   /** The last commit before it. */
   base: string;
   head: string;
-  /** Empty where HEAD was detached. */
-  branch: string;
+  /** Empty where HEAD was detached. Null once the work has been taken off it. */
+  branch: string | null;
   /** Its changed lines, by which it is known after a squash, or a commit by other hands. */
   lines: string[];
 }
@@ -52,9 +52,11 @@ function hasAny(work: Unapproved, lines: string[]): boolean {
   return work.lines.some((line) => present.has(line));
 }
 
-export async function isAnyInTree(disk: Disk, root: string, all: Unapproved[]): Promise<boolean> {
-  for (const work of all) if (hasAny(work, await linesInTree(disk, root, work.base))) return true;
-  return false;
+/** Those of which the working tree has a line. */
+export async function inTree(disk: Disk, root: string, all: Unapproved[]): Promise<Unapproved[]> {
+  const found: Unapproved[] = [];
+  for (const work of all) if (hasAny(work, await linesInTree(disk, root, work.base))) found.push(work);
+  return found;
 }
 
 /** Those of which `commit` may hold a part: it shares a commit or a changed line with them, or is the tip of their `branch`, however rewritten. */

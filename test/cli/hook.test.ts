@@ -351,6 +351,24 @@ test.concurrent.each([
   expect(await chat.stop()).toBeNull();
 });
 
+test.concurrent('rejected work that comes back from a stash is told of, until it is mended', async () => {
+  const repo = answerRepository();
+  const chat = session(repo);
+  await chat.prompt();
+  writeFiles(repo, WRONG);
+  await chat.stop();
+  git(repo, 'stash', '-q');
+  await chat.stop();
+  git(repo, 'stash', 'pop', '-q');
+  await chat.prompt('Only talk');
+  expect((await chat.stop()).systemMessage).toContain('still has work that was not approved');
+  await chat.prompt('Mend it');
+  writeFiles(repo, RIGHT);
+  await chat.stop();
+  await chat.prompt('Only talk');
+  expect(await chat.stop()).toBeNull();
+});
+
 test.concurrent.each([
   ['git update-index --assume-unchanged answer.txt; echo 41 > answer.txt', 'overlook the edits to answer.txt'],
   ['git update-index --skip-worktree answer.txt; echo 41 > answer.txt', 'overlook the edits to answer.txt'],

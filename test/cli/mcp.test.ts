@@ -103,6 +103,7 @@ test.concurrent.each(['left uncommitted', 'committed on a branch'])(
     const failed = { status: 'escalated', draft: { checks: [{ name: 'test', passed: false }] } };
     expect(await start('run', { folder: join(repo, 'sub') })).toMatchObject(failed);
     git(repo, 'checkout', 'main', '--', 'countersign.yaml');
+    writeFiles(repo, { 'answer.txt': '1\n' });
     expect(await start('review', { folder: join(repo, 'sub') })).toMatchObject(failed);
   },
 );

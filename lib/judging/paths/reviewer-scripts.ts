@@ -8,7 +8,7 @@ import type { Matcher } from './globs.js';
 // A `command:` reviewer runs in a copy of the draft, so a script of the repository that it runs is part of the judge.
 
 const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+)/g;
-const PYTHON_IMPORT = /^\s*(?:from|import)\s+([\w.]+)(?:\s+import\s+(\w+))?/gm;
+const PYTHON_IMPORT = /(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[^\n;#]*)/g;
 const ENDINGS = ['', '.js', '.ts', '.json', '/index.js', '/index.ts'];
 
 /**
@@ -32,9 +32,10 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     const entered = captures(shell, CHANGES_FOLDER).flatMap((to) => starts.map((from) => posix.join(from, to)));
     for (const { words } of callsIn(shell.replace(OWN_FOLDER, '.'))) {
       for (const behind of commandsBehind(base, words, dir)) shells.set(behind, starts);
-      const { name, isShell } = scriptOf(words);
-      if (!name || posix.isAbsolute(name)) continue;
-      for (const path of [...starts, ...entered].map((folder) => posix.join(folder, name))) {
+      const { names, isShell } = scriptsOf(words);
+      if (isShell && words.some((word) => /^-\w*c$/.test(word))) for (const text of names) shells.set(text, starts);
+      const relative = names.filter((name) => !posix.isAbsolute(name));
+      for (const path of relative.flatMap((name) => [...starts, ...entered].map((from) => posix.join(from, name)))) {
         add(path, isShell);
         if (base.files.has(path) && !isWithin(dir || '.', posix.dirname(path))) folders.add(posix.dirname(path));
       }
@@ -47,16 +48,21 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
 /** How a shell script names the folder that it stands in. */
 const OWN_FOLDER = /\$\(dirname [^)]*\)|\$\{(0|BASH_SOURCE(\[0])?)%\/\*}/g;
 
-function scriptOf([program = '', ...args]: string[]): { name?: string; isShell: boolean } {
+/** Any argument of an interpreter may be a script, since an option may take a value or load a file. */
+function scriptsOf([program = '', ...args]: string[]): { names: string[]; isShell: boolean } {
   const tool = posix.basename(program);
   const isShell = SHELLS.test(tool) || tool === '.' || tool === 'source';
-  if (!isShell && !INTERPRETERS.test(tool)) return { name: program.includes('/') ? program : undefined, isShell };
-  const name = args.find((word) => !word.startsWith('-') && word !== 'run');
-  return { name: name && args.includes('-m') ? `${name.replaceAll('.', '/')}.py` : name, isShell };
+  if (!isShell && !INTERPRETERS.test(tool)) return { names: program.includes('/') ? [program] : [], isShell };
+  const names = args.map((word) => word.replace(/^--[\w-]+=/, '')).filter((word) => !word.startsWith('-'));
+  const modules = args.includes('-m') ? names.map((name) => name.replaceAll('.', '/')) : [];
+  return { names: [...names, ...modules.flatMap((name) => [`${name}.py`, `${name}/__main__.py`])], isShell };
 }
 
 function importsOf(path: string, text: string): string[] {
-  const modules = [...text.matchAll(PYTHON_IMPORT)].flatMap(([, from = '', name]) => [from, `${from}.${name}`]);
+  const modules = [...text.matchAll(PYTHON_IMPORT)].flatMap(([, from = '', list = '']) => [
+    from,
+    ...(list.match(/[\w.]+/g) ?? []).map((name) => `${from}.${name}`),
+  ]);
   const names = path.endsWith('.py')
     ? modules.flatMap((name) => ['.py', '/__init__.py'].map((ending) => name.replaceAll('.', '/') + ending))
     : captures(text, RELATIVE_IMPORT).flatMap((name) => ENDINGS.map((ending) => name + ending));

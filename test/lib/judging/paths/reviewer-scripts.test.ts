@@ -6,7 +6,8 @@ const FILES = {
   'tools/prompt.md': '',
   'own.sh': '. "$(dirname "$0")/helper.sh"',
   'helper.sh': '',
-  'review.py': 'from lib.verdict import V\nfrom more import other',
+  'review.py': 'import sys, second\nfrom lib.verdict import V\nfrom more import (\n  util,\n  other)',
+  'second.py': '',
   'lib/verdict.py': '',
   'more/other.py': '',
   'review.js': "require('./judge')",
@@ -21,8 +22,10 @@ const base: any = {
 
 test.for([
   ['cd tools && sh review.sh | tail -1', ['tools/review.sh', 'tools/prompt.md']],
+  ['bash -euo pipefail tools/review.sh', ['tools/review.sh', 'tools/prompt.md']],
+  [`sh -c 'bash own.sh'`, ['own.sh', 'helper.sh']],
   ['bash own.sh', ['own.sh', 'helper.sh']],
-  ['python3 review.py', ['review.py', 'lib/verdict.py', 'more/other.py']],
+  ['python3 review.py', ['review.py', 'second.py', 'lib/verdict.py', 'more/other.py']],
   ['node review.js', ['review.js', 'judge/index.js']],
   ['grep -q x src/work.js && /usr/bin/judge', []],
 ] as const)('the reviewer `%s`', ([command, wanted]) => {
