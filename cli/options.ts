@@ -53,41 +53,41 @@ export function withRubricOptions(command: Command): Command<[], RubricFlags> {
 
 /** What every loop takes, however it begins. */
 export function withLoopOptions(command: Command): Command<[], LoopFlags> {
-  return withRubricOptions(command)
+  return withRubricOptions(command.optionsGroup('The bar:'))
     .option('--review', 'have a reviewer judge, where a default says not to')
     .option('--no-review', 'with a built-in rubric: leave only the checks')
-    .option('--branch <name>', 'the branch to deliver to (default: countersign/{id})')
+    .option('--allow-failing', 'let tests that fail on the base go on failing')
+    .option('--no-allow-failing', 'undo that, where it is a default')
     .option(
       '--unprotect <glob>',
       'let the writer change these paths freely, which implies --ship-it required; repeats',
       repeated,
     )
-    .option('--allow <glob>', "an owner's leave to change these guarded paths, given in advance; repeats", repeated)
-    .option('--as <name>', "the owner who allows, or gives a note (default: git's user.email)")
-    .option('--key <file>', "an SSH key to sign that with (default: git's user.signingkey)")
-    .option('--allow-failing', 'let tests that fail on the base go on failing')
-    .option('--no-allow-failing', 'undo that, where it is a default')
-    .option(
-      '--ship-it <mode>',
-      'whether a person may ship any draft (allowed), has to ship a passing one (required), or is never asked (off) (default: allowed)',
-      oneOf(['allowed', 'required', 'off']),
-    )
+    .optionsGroup('Agents and limits:')
     .option('--writer <agent>', `${AGENT_SYNTAX} (default: claude)`)
-    .option(
-      '--reviewer <agent>',
-      'the same; it also judges the policy; repeat it for a panel (default: claude)',
-      repeated,
-    )
+    .option('--reviewer <agent>', 'the same; repeat it for a panel (default: claude)', repeated)
     .option('--writer-effort <level>', "low, medium, high, xhigh or max (default: the model's own)", effort)
     .option('--reviewer-effort <level>', 'the same (default: high)', effort)
     .option('--budget <usd>', 'for the whole loop (default: 10)', dollars)
     .option('--step-timeout <duration>', 'for one attempt of an agent (default: 30m)')
     .option('--wait-for <duration>', 'how long to wait for a person or a limit (default: 7d)')
+    .optionsGroup('The result:')
+    .option(
+      '--ship-it <mode>',
+      'whether a person may ship any draft (allowed), has to ship a passing one (required), or is never asked (off) (default: allowed)',
+      oneOf(['allowed', 'required', 'off']),
+    )
+    .option('--branch <name>', 'the branch to deliver to (default: countersign/{id})')
     .option('--pr', 'open a pull request for the result')
     .option('--no-pr', 'undo that, where it is a default')
     .option('--watch', 'open one, and answer its comments and failed CI until it is merged (GitHub)')
     .option('--no-watch', 'undo that, where it is a default')
-    .option('--notify <url>', 'a webhook, called when the loop ends or needs a person');
+    .option('--notify <url>', 'a webhook, called when the loop ends or needs a person')
+    .optionsGroup('As an owner:')
+    .option('--allow <glob>', 'permit changes to these guarded paths in advance; repeats', repeated)
+    .option('--as <name>', "the owner who allows, or gives a note (default: git's user.email)")
+    .option('--key <file>', "an SSH key to sign that with (default: git's user.signingkey)")
+    .optionsGroup('Options:');
 }
 
 export function withRunOptions(command: Command): Command<[], RunFlags> {

@@ -1,22 +1,23 @@
 import { createRequire } from 'node:module';
 import { Command } from '@commander-js/extra-typings';
 import { agentCommands } from './commands/agents.js';
-import { answerCommands } from './commands/answer.js';
+import { answerCommands, shipCommand } from './commands/answer.js';
 import { gateCommands } from './commands/gate.js';
 import { contentCommands, statusCommands } from './commands/look.js';
 import { machineCommands } from './commands/machine.js';
-import { mergeCommands } from './commands/merge.js';
+import { mergeCommands, receiptCommands } from './commands/merge.js';
 import { rubricCommands } from './commands/rubric.js';
 import { scheduleCommands } from './commands/schedule.js';
-import { batchCommands, startCommands } from './commands/start.js';
+import { batchCommands, continueCommand, startCommands } from './commands/start.js';
 
 const GROUPS = {
-  'Get work done:': [startCommands, batchCommands, scheduleCommands],
+  'Start here:': [startCommands, shipCommand, mergeCommands],
   'See how it is going:': [statusCommands, contentCommands],
-  'Answer a loop:': [answerCommands],
-  'Merge the results:': [mergeCommands],
+  'Answer a loop:': [answerCommands, continueCommand],
   'Set the bar:': [gateCommands, rubricCommands],
+  'Run many loops:': [batchCommands, scheduleCommands],
   'Work inside another agent:': [agentCommands],
+  'Require approval in CI:': [receiptCommands],
   'Set up this machine:': [machineCommands],
 };
 

@@ -10,16 +10,19 @@ import { deliveredLines, outcomeLines, requestLines } from '../render/loop.js';
 import { landAllFor } from '../render/next.js';
 import type { Line, Terminal } from '../terminal.js';
 
-export function answerCommands(program: CommandUnknownOpts): void {
-  const act = (name: string, description: string): ReturnType<typeof withActOptions> =>
-    withActOptions(define(program, name, description));
-
-  withNoteOptions(act('ship', 'accept a draft, even if the judges have not'), 'why; it goes into the commit message')
+export function shipCommand(program: CommandUnknownOpts): void {
+  const command = withActOptions(define(program, 'ship', 'accept a draft, even if the judges have not'));
+  withNoteOptions(command, 'why; it goes into the commit message')
     .argument('<id...>')
     .option('--round <n>', 'the round (default: the last judged or, of an escalated loop, the best)', wholeNumber)
     .option('--if-approved', 'refuse, where the loop would end as overridden')
     .option('-m, --message <text>', "the commit's subject and body, in place of the writer's summary")
     .action(inTerminal(async (terminal, ids, flags) => ship(terminal, ids, await withNote(flags))));
+}
+
+export function answerCommands(program: CommandUnknownOpts): void {
+  const act = (name: string, description: string): ReturnType<typeof withActOptions> =>
+    withActOptions(define(program, name, description));
 
   withNoteOptions(act('allow', 'permit the change to a manifest or to settings that a loop waits on'), 'why')
     .argument('<id...>')

@@ -8,7 +8,7 @@ import { landingLines } from '../render/landing.js';
 import type { Line } from '../terminal.js';
 
 export function mergeCommands(program: CommandUnknownOpts): void {
-  define(program, 'land', 'merge results, with the checks run on the combination')
+  define(program, 'land', 'merge approved work, with the tests run on the result')
     .argument('[id...]')
     .option('--all', 'every approved result of this repository that its target lacks, oldest first')
     .option('--repo <path>', 'with --all: the repository (default: this one)')
@@ -31,7 +31,7 @@ export function mergeCommands(program: CommandUnknownOpts): void {
       }),
     );
 
-  define(program, 'pr', 'push a result, and open or update its pull request')
+  define(program, 'pr', 'push approved work, and open or update its pull request')
     .argument('<id>')
     .option('--onto <branch>', 'the branch to merge into (default: the one that the loop began on)')
     .option('--remote <name>', 'where to push (default: origin)')
@@ -58,7 +58,9 @@ export function mergeCommands(program: CommandUnknownOpts): void {
         return EXIT.ok;
       }),
     );
+}
 
+export function receiptCommands(program: CommandUnknownOpts): void {
   define(program, 'key', "print the public key that signs this installation's receipts").action(
     inTerminal(async (terminal) => {
       const result = await (await terminal.library()).key();

@@ -53,7 +53,9 @@ export function startCommands(program: CommandUnknownOpts): void {
         return (await import('../attend.js')).afterStart(terminal, id, detach);
       }),
     );
+}
 
+export function continueCommand(program: CommandUnknownOpts): void {
   const goOn = withLoopOptions(define(program, 'continue', 'give a loop more rounds, or ask it for more'));
   for (const option of goOn.options) option.description = option.description.replace(/ \(default: .*\)$/, '');
   withNoteOptions(goOn, 'a hint, an answer, or what else to do')
