@@ -27,6 +27,7 @@ type Json<T> = ColumnType<T, Encoded<T>, Encoded<T>>;
 type Big = ColumnType<string, number, number>;
 
 export interface Tables {
+  /** What people have done to loops and rubrics, and the ruling on each. */
   acts: {
     seq: Generated<string>;
     id: string;
@@ -48,9 +49,12 @@ export interface Tables {
     conditions: Json<Conditions> | null;
     rebinding: Json<Rebinding> | null;
   };
+  /** The bar of each loop that has a given draft. */
   bars: { loopId: string; bar: Json<Omit<Bar, 'blobs'>> };
   binding: { onlyRow: Generated<boolean>; namespaceId: string };
+  /** The content of the files that writes name. */
   blobs: { loopId: string; hash: string; content: Buffer };
+  /** The spend of each model call. */
   calls: {
     id: string;
     loopId: string;
@@ -64,6 +68,7 @@ export interface Tables {
     costUsd: Big | null;
     createdAt: Generated<Date>;
   };
+  /** What a writer at work has changed so far. It is emptied when the write is stored. */
   checkpointFiles: {
     loopId: string;
     path: string;
@@ -81,6 +86,7 @@ export interface Tables {
     createdAt: Generated<Date>;
     step: string | null;
   };
+  /** What one rubric version made of a write. */
   drafts: {
     loopId: string;
     round: number;
@@ -92,6 +98,7 @@ export interface Tables {
     output: string | null;
     usedAt: Generated<Date>;
   };
+  /** The stream that followers read. */
   events: {
     seq: Generated<string>;
     loopId: string;
@@ -108,6 +115,7 @@ export interface Tables {
     mediaType: EvidenceFile['mediaType'];
     content: EvidenceFile['content'];
   };
+  /** How often a step has failed. */
   failures: { loopId: string; step: string; attempt: number; progress: number };
   landingEntries: {
     landingId: string;
@@ -118,6 +126,7 @@ export interface Tables {
     commit: string | null;
     reason: string | null;
   };
+  /** What a landing has settled. */
   landings: {
     id: string;
     spec: Json<LandingSpec>;
@@ -132,6 +141,7 @@ export interface Tables {
   };
   limits: { account: string; until: Date; strikes: number };
   logs: { seq: Generated<string>; loopId: string; round: number; name: string; text: string };
+  /** A loop's options and contract, and its status as `recordStatus` last wrote it. */
   loops: {
     id: string;
     inputHash: string;
@@ -193,6 +203,7 @@ export interface Tables {
     createdAt: Generated<Date>;
     updatedAt: Generated<Date>;
   };
+  /** What Temporal has yet to be told. Activities start and signal nothing themselves. */
   outbox: {
     id: Generated<string>;
     seq: Generated<string>;
@@ -202,6 +213,7 @@ export interface Tables {
     payload: Json<unknown> | null;
     dueAt: Generated<Date>;
   };
+  /** Edits of rubrics. The same content, proposed twice, is two proposals. */
   proposals: {
     id: Generated<string>;
     seq: Generated<string>;
@@ -217,6 +229,7 @@ export interface Tables {
     createdAt: Generated<Date>;
     decidedAt: Date | null;
   };
+  /** Guarded changes and questions that were put to a person, and the answer. */
   requests: {
     seq: Generated<string>;
     loopId: string;
@@ -229,6 +242,7 @@ export interface Tables {
     answer: 'allowed' | 'refused' | null;
   };
   retries: { loopId: string; draft: string; ofGate: number; ofOthers: number };
+  /** How each release has parsed a version of a rubric. */
   rubricParses: { version: string; release: string; rubric: Json<Rubric> };
   rubricPaths: {
     path: string;
@@ -238,8 +252,10 @@ export interface Tables {
     rubricCommit: string | null;
   };
   rubricVersions: { version: string; rubric: Json<Rubric>; release: Generated<string> };
+  /** Which version of each rubric is approved. */
   rubrics: { id: Generated<string>; name: string | null; version: string };
   schedules: { name: string; cron: string; plan: Json<SchedulePlan>; createdAt: Generated<Date> };
+  /** What each run of a landing's gate judged. */
   trials: {
     landingId: string;
     id: string;
@@ -253,6 +269,7 @@ export interface Tables {
     why: string | null;
     isTargetRed: Generated<boolean>;
   };
+  /** The conversation that a later attempt resumes from. */
   turns: {
     loopId: string;
     role: string;
@@ -268,6 +285,7 @@ export interface Tables {
     entry: Json<unknown>;
   };
   unbound: { kind: 'loop' | 'schedule'; id: string };
+  /** What each judge said of a draft under a version. The stored one stands until a person retries. */
   verdicts: {
     loopId: string;
     draft: string;
@@ -280,7 +298,9 @@ export interface Tables {
     isOutdated: Generated<boolean>;
     createdAt: Generated<Date>;
   };
+  /** The warnings that hold now. */
   warnings: { seq: Generated<string>; loopId: string; text: string; aboutFile: string | null };
+  /** The comments and jobs that a watch has taken up. */
   watchItems: {
     url: string;
     key: string;
@@ -289,6 +309,7 @@ export interface Tables {
     isCommand: Generated<boolean>;
     answerTo: Json<Asker> | null;
   };
+  /** GitHub's last answers, for conditional requests. */
   watchReplies: { url: string; path: string; etag: string; body: string; hasNext: boolean; savedAt: Generated<Date> };
   watches: {
     url: string;
@@ -305,6 +326,7 @@ export interface Tables {
     summary: string | null;
   };
   webhooks: { id: string; loopId: string | null; url: string; body: Json<Record<string, unknown>> };
+  /** The landings, plans, edits, watches, posts and webhooks that have a workflow. */
   workflows: {
     id: string;
     kind: WorkflowKind;
@@ -313,6 +335,7 @@ export interface Tables {
     release: Generated<string>;
     createdAt: Generated<Date>;
   };
+  /** What the writer left in each round, raw, so that a new rubric version can sort it afresh. */
   writes: {
     loopId: string;
     round: number;

@@ -1,4 +1,4 @@
-// Runs the same loops calmly and then through kills and a failing provider, and compares. See docs/failures.md.
+// Runs the same loops calmly and then through kills and a failing provider, and compares. See docs/benchmarks.md.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command, InvalidArgumentError } from 'commander';
 import { caseOf, type RunName } from './cases.js';

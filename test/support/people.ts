@@ -12,7 +12,7 @@ export function newKey(passphrase = '') {
   return { file, key: readFileSync(`${file}.pub`, 'utf8').trim() };
 }
 
-/** Signs as docs/people.md tells users to, with no code of the product's. */
+/** Signs as docs/owners.md tells users to, with no code of the product's. */
 export function signByHand(keyFile: string, ...fields: (string | null)[]): string {
   const input = `${JSON.stringify(['countersign-act/1', ...fields])}\n`;
   return execFileSync('ssh-keygen', ['-q', '-Y', 'sign', '-n', 'countersign', '-f', keyFile], { input }).toString();

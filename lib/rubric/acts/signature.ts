@@ -13,7 +13,7 @@ const FORMAT = 'countersign-act/1';
 /** What an act is bound to. A proposal's id differs even between two proposals of the same content. */
 export type Subject = { loopId: string } | { rubricId: string; proposalId: string };
 
-/** The signed bytes. docs/people.md specifies them; changing them needs a new FORMAT. */
+/** The signed bytes. docs/owners.md specifies them; changing them needs a new FORMAT. */
 export function signedText({ kind, id, note, target }: Omit<ActRequest, 'by' | 'signature'>, subject: Subject): string {
   const about = 'loopId' in subject ? [subject.loopId] : [subject.rubricId, subject.proposalId];
   return `${JSON.stringify([FORMAT, kind, id, note, ...about, target])}\n`;
