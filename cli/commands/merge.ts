@@ -34,7 +34,7 @@ export function mergeCommands(program: CommandUnknownOpts): void {
   define(program, 'pr', 'push approved work, and open or update its pull request')
     .argument('<id>')
     .option('--onto <branch>', 'the branch to merge into (default: the one that the loop began on)')
-    .option('--remote <name>', 'where to push (default: origin)')
+    .option('--remote <name>', "where to push (default: git's push remote, or origin)")
     .option('--forge <name>', 'github, gitlab, gitea or forgejo (default: told from the address)', oneOf(FORGES))
     .option('--refresh', "take in the branch's new commits, merge the target, and have a loop repair what fails")
     .option('--watch', 'do that, and answer comments and failed CI, until it is merged or closed (GitHub)')
