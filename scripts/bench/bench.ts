@@ -91,6 +91,13 @@ export class Bench {
 
 export const COMMIT = 'git -c gc.auto=0 -c user.name=Bench -c user.email=bench@example.com commit -qm Change';
 
+/** Gives a bare script the function `call`, which asks the scripted model. */
+export const BARE_CALL = `
+call() {
+  curl -fsS -o /dev/null "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'anthropic-version: 2023-06-01' \\
+    -H 'content-type: application/json' -d '{"model":"claude-sonnet-5-6","max_tokens":99,"messages":[{"role":"user","content":"Go"}]}'
+}`;
+
 /** A reviewer that is content in round 3. */
 export const THIRD_TIME = `s=FAIL; [ "$COUNTERSIGN_ROUND" != 3 ] || s=PASS; echo '{"items":[{"id":"1","status":"'$s'","reason":"So it is."}]}'`;
 

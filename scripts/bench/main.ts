@@ -4,10 +4,12 @@ import { Bench, type Figure } from './bench.js';
 import { landAll, listResults } from './morning.js';
 import { refresh } from './refresh.js';
 import { growth, large, ledger, memory } from './scale.js';
+import { slowSuite } from './slow-suite.js';
 import { cli, landing, parallel, recovery, ship, single } from './timing.js';
 
 const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   cli,
+  'slow-suite': slowSuite,
   single,
   ship,
   recovery,

@@ -1,7 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Loop } from '../../client/index.js';
 import { verdict, writeFiles } from '../../examples/model/replies.js';
-import { type Bench, COMMIT, expectAll, type Figure, inTurns, median, seconds, THIRD_TIME } from './bench.js';
+import {
+  BARE_CALL,
+  type Bench,
+  COMMIT,
+  expectAll,
+  type Figure,
+  inTurns,
+  median,
+  seconds,
+  THIRD_TIME,
+} from './bench.js';
 
 // How long loops, landings and commands take.
 
@@ -62,11 +72,7 @@ const FILES = {
 
 // As many calls as a loop makes: two for the writer (its edit, then its end) and one for the reviewer. One more
 // closes its finding.
-const BARE_CALLS = `
-call() {
-  curl -fsS -o /dev/null "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'anthropic-version: 2023-06-01' \\
-    -H 'content-type: application/json' -d '{"model":"claude-sonnet-5-6","max_tokens":99,"messages":[{"role":"user","content":"Go"}]}'
-}
+const BARE_CALLS = `${BARE_CALL}
 one() {
   git clone -q "$1" "bare-$2"; cd "bare-$2"
   ${TEST} >/dev/null

@@ -1,0 +1,60 @@
+import type { Loop } from '../../client/index.js';
+import { inTurns as scripted, verdict } from '../../examples/model/replies.js';
+import type { ModelRequest, Reply } from '../../examples/model/types.js';
+import { BARE_CALL, type Bench, COMMIT, expectAll, type Figure, median, seconds } from './bench.js';
+
+// One ordinary round, where the user waits for the model and for the test suite.
+
+const CALL_MS = 3000;
+const SUITE = 'sleep 5; node --test --test-reporter=junit --test-reporter-destination=report.xml';
+const TURNS = 3;
+
+const testOf = (name: string): string =>
+  `require('node:test')('${name}', () => require('node:assert').ok(require('../${name}.js')));\n`;
+
+// The writer edits, runs the suite and ends. Then come the gate and the review.
+const BARE_ROUND = `${BARE_CALL}
+work=$(mktemp -d -p .); git clone -q "$1" "$work"; cd "$work"
+call; echo 'module.exports = 1;' > bare.js; printf %s "$2" > test/bare.test.js
+call; ${SUITE}; call
+${SUITE}
+call
+git add -A; ${COMMIT}; git push -q origin "HEAD:refs/heads/bare-$$"`;
+
+function reply(request: ModelRequest): Reply {
+  if (request.role === 'reviewer') return verdict(request);
+  const name = /Add (\w+)\.js/.exec(request.prompt)?.[1] ?? 'bare';
+  const files = { [`${name}.js`]: 'module.exports = 1;\n', [`test/${name}.test.js`]: testOf(name) };
+  const edits = Object.entries(files).map(([path, content]) => ({ name: 'write', input: { path, content } }));
+  return request.tools.length > 0 ? scripted(request, [edits, [{ name: 'check', input: {} }]]) : { text: 'Done.' };
+}
+
+/** From the start of `countersign run` to its exit, with the stack already up. */
+export async function slowSuite(bench: Bench): Promise<Figure[]> {
+  await bench.up();
+  bench.script = (request) => ({ ...reply(request), delayMs: CALL_MS });
+  const samples: number[][] = [];
+  for (let turn = 0; turn < TURNS; turn++) {
+    const repo = await bench.repository(
+      { 'old.js': 'module.exports = 1;\n', 'test/old.test.js': testOf('old'), '.gitignore': 'report.xml\n' },
+      { checks: [{ name: 'test', run: SUITE, junit: 'report.xml' }] },
+      '1. It is right.\n',
+    );
+    const loop = (name: string): Promise<number> =>
+      seconds(async () => {
+        const args = ['run', `Add ${name}.js`, '--json', '--id', `${name}-${turn}`];
+        expectAll([JSON.parse(await bench.cli(args, repo)) as Loop], 'approved', 1);
+      });
+    const bare = await seconds(() => bench.bash(BARE_ROUND, repo, testOf('bare')));
+    const [first, later] = [await loop('first'), await loop('later')];
+    await bench.exec('git', ['merge', '--ff-only', `countersign/later-${turn}`], repo);
+    samples.push([bare, first, later, await loop('next')]);
+  }
+  const [baseline, ...ours] = [0, 1, 2, 3].map((n) => median(samples.map((one) => one[n] ?? NaN)));
+  const rows = [
+    ['A first loop on a base', 1.15],
+    ['A later loop on that base', 0.9],
+    ['A loop on a tree that a gate has passed', 0.9],
+  ] as const;
+  return rows.map(([name, target], n) => ({ name, ours: ours[n] ?? NaN, baseline, unit: 's', target }));
+}
