@@ -95,11 +95,21 @@ export function tokensOf(block: object): number {
 /** How many blocks before a mark the API looks for an entry. */
 const LOOKBACK = 20;
 
+const MINUTE_MS = 60_000;
+
+function lifetimeMsOf(block: object): number {
+  const { cache_control: mark } = block as { cache_control?: Anthropic.CacheControlEphemeral };
+  return (mark?.ttl === '1h' ? 60 : 5) * MINUTE_MS;
+}
+
 /**
- * Simulates the prompt cache: a mark stores the prefix that ends at it. Entries have no minimum size, and never expire.
+ * Simulates the prompt cache: a mark stores the prefix that ends at it, or renews that entry. Entries have no minimum size.
  */
 export class PromptCache {
-  private readonly stored = new Set<string>();
+  /** When each entry expires. */
+  private readonly stored = new Map<string, number>();
+
+  constructor(private readonly nowMs: () => number = Date.now) {}
 
   /** Splits a request's input tokens into cached and new. Call `store` if the request is then served. */
   look(body: Body): { usage: Usage; store: () => void } {
@@ -108,18 +118,21 @@ export class PromptCache {
     const prefixes = sequenceOf(body).map((block, index) => {
       key = hash(key, block);
       total += tokensOf(block);
-      return { key, tokens: total, index, marked: isCacheMark(block) };
+      return { key, tokens: total, index, marked: isCacheMark(block), lifetimeMs: lifetimeMsOf(block) };
     });
     const marks = prefixes.filter(
       ({ marked, index }) => marked || (isCacheMark(body) && index === prefixes.length - 1),
     );
     const inReach = (index: number): boolean =>
       marks.some((mark) => index <= mark.index && index > mark.index - LOOKBACK);
-    const read = prefixes.findLast((prefix) => this.stored.has(prefix.key) && inReach(prefix.index))?.tokens ?? 0;
+    const isStored = (one: string): boolean => (this.stored.get(one) ?? 0) > this.nowMs();
+    const read = prefixes.findLast((prefix) => isStored(prefix.key) && inReach(prefix.index))?.tokens ?? 0;
     const cached = marks.at(-1)?.tokens ?? 0;
+    const forAnHour = marks.findLast(({ lifetimeMs }) => lifetimeMs > 5 * MINUTE_MS)?.tokens ?? 0;
+    const written = { cacheWriteTokens: cached - read, ...(forAnHour > read && { hourTokens: forAnHour - read }) };
     return {
-      usage: { inputTokens: total - cached, outputTokens: 0, cacheReadTokens: read, cacheWriteTokens: cached - read },
-      store: () => marks.forEach((mark) => this.stored.add(mark.key)),
+      usage: { inputTokens: total - cached, outputTokens: 0, cacheReadTokens: read, ...written },
+      store: () => marks.forEach((mark) => this.stored.set(mark.key, this.nowMs() + mark.lifetimeMs)),
     };
   }
 }

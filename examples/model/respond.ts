@@ -55,6 +55,10 @@ export async function sendMessage(
     output_tokens: counts.outputTokens ?? 0,
     cache_read_input_tokens: counts.cacheReadTokens ?? 0,
     cache_creation_input_tokens: counts.cacheWriteTokens ?? 0,
+    cache_creation: {
+      ephemeral_1h_input_tokens: counts.hourTokens ?? 0,
+      ephemeral_5m_input_tokens: (counts.cacheWriteTokens ?? 0) - (counts.hourTokens ?? 0),
+    },
   };
   const stop_reason = reply.stopReason ?? (reply.tools?.length ? 'tool_use' : 'end_turn');
   const stop = { stop_reason, stop_sequence: null, stop_details: reply.stopDetails ?? null };

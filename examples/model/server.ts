@@ -21,6 +21,8 @@ export interface ModelServerOptions extends Provider {
   port?: number;
   /** False leaves `requests` empty, for a long run. */
   record?: boolean;
+  /** The clock by which the prompt cache expires. */
+  nowMs?: () => number;
 }
 
 export interface ModelServer {
@@ -36,7 +38,7 @@ export interface ModelServer {
 export async function startModelServer(script: Script, options: ModelServerOptions = {}): Promise<ModelServer> {
   const requests: ModelRequest[] = [];
   const rejections: string[] = [];
-  const cache = new PromptCache();
+  const cache = new PromptCache(options.nowMs);
   const paused = new Set<string>();
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {

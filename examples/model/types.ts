@@ -35,6 +35,8 @@ export interface Usage {
   outputTokens: number;
   cacheReadTokens: number;
   cacheWriteTokens: number;
+  /** Those of the written tokens that are kept for an hour. */
+  hourTokens?: number;
 }
 
 export interface ToolCall {

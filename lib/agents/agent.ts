@@ -78,6 +78,8 @@ export interface Subject {
   document: string | null;
   /** The folder of a monorepo that the work is in, or ''. */
   dir: string;
+  /** How long the visible checks last took. */
+  checksMs?: number;
 }
 
 export function subjectOf(task: string, source: Source): Subject {

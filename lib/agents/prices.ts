@@ -55,7 +55,11 @@ export interface Usage {
   output_tokens?: number | null;
   cache_read_input_tokens?: number | null;
   cache_creation_input_tokens?: number | null;
+  cache_creation?: { ephemeral_1h_input_tokens?: number } | null;
 }
+
+/** What it costs to cache a token for an hour, against its price as input. */
+const HOUR_OF_CACHE = 2;
 
 export function priceCall(model: string, usage: Usage, prices: Prices): Call {
   const tokens = {
@@ -68,11 +72,13 @@ export function priceCall(model: string, usage: Usage, prices: Prices): Call {
   if (!price) return { model, ...tokens, costUsd: null };
   const promptTokens = tokens.inputTokens + tokens.cacheReadTokens + tokens.cacheWriteTokens;
   const rates = price.long && promptTokens > price.long.above ? price.long : price;
+  const forAnHour = usage.cache_creation?.ephemeral_1h_input_tokens ?? 0;
   const millionths =
     tokens.inputTokens * rates.input +
     tokens.outputTokens * rates.output +
     tokens.cacheReadTokens * rates.cacheRead +
-    tokens.cacheWriteTokens * rates.cacheWrite;
+    (tokens.cacheWriteTokens - forAnHour) * rates.cacheWrite +
+    forAnHour * rates.input * HOUR_OF_CACHE;
   return { model, ...tokens, costUsd: millionths / 1e6 };
 }
 

@@ -11,6 +11,8 @@ import type { Question } from './request.js';
 
 const WRITER_MODEL = 'claude-sonnet-5-6';
 const REVIEWER_MODEL = 'claude-opus-5-6';
+/** A writer's `check` runs a check up to three times, and perhaps one after another. */
+const SLOW_CHECKS_MS = 90_000;
 
 /** One role's prompt, tools and limits. */
 export interface Brief {
@@ -23,6 +25,7 @@ export interface Brief {
   refusal: ToolContext['refusal'];
   /** Set for a writer. */
   editedPaths?: () => Promise<string[]>;
+  hasSlowTools?: boolean;
 }
 
 const JUDGE = { defaultModel: REVIEWER_MODEL, refusal: refuseAllEdits };
@@ -36,6 +39,7 @@ export function writerBrief(request: WriteRequest): Brief {
     maxTurns: TURNS.writer,
     refusal: request.refusal,
     editedPaths: () => request.workspaceTools.editedPaths(),
+    hasSlowTools: (request.checksMs ?? 0) >= SLOW_CHECKS_MS,
   };
 }
 
@@ -46,6 +50,7 @@ export function reviewBrief(request: ReviewRequest): Brief {
     tools: reviewerTools(request),
     schema: verdictSchema(request),
     maxTurns: TURNS[request.role],
+    hasSlowTools: request.run !== undefined && (request.checksMs ?? 0) >= SLOW_CHECKS_MS,
   };
 }
 
@@ -58,7 +63,7 @@ export function planBrief(request: PlanRequest): Brief {
 }
 
 /** The request that begins a conversation. */
-export function firstQuestion({ prompt, tools, schema }: Brief, effort: Effort | null): Question {
+export function firstQuestion({ prompt, tools, schema, hasSlowTools }: Brief, effort: Effort | null): Question {
   return {
     system: prompt.system,
     tools: tools.map((tool) => tool.definition),
@@ -66,5 +71,6 @@ export function firstQuestion({ prompt, tools, schema }: Brief, effort: Effort |
     effort,
     turns: [{ role: 'user', content: asBlocks(prompt) }],
     mayUseTools: true,
+    hasSlowTools,
   };
 }

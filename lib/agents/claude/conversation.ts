@@ -69,7 +69,7 @@ export class Conversation {
     const question = { ...first, turns: [...first.turns, ...transcript.turns], mayUseTools: !this.mustAnswer };
     let result: Outcome;
     try {
-      result = await this.model.ask(question, AbortSignal.any([session.signal, this.deadline]));
+      result = await this.model.ask(question, AbortSignal.any([session.signal, this.deadline]), session.loopId);
     } catch (error) {
       if (error === this.deadline.reason) return { ending: 'timeout' };
       if (error instanceof InvalidRequest && this.mayBeginAgain) return this.beginAgain(error);

@@ -1,8 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Anthropic, APIError, type ClientOptions } from '@anthropic-ai/sdk';
 import { messageOf, StepError } from '../../common/errors.js';
 import { parseDuration } from '../../common/text.js';
 import { outbound } from '../../workspace/commands/proxy.js';
-import { type Journal, MAX_TIMER_MS } from '../agent.js';
+import { digest, type Journal, MAX_TIMER_MS } from '../agent.js';
 import { classify, InvalidRequest } from '../failure.js';
 import { loadPrices, priceCall, type Prices, withoutDate } from '../prices.js';
 import type { Call } from '../registry.js';
@@ -31,10 +32,13 @@ export class Model {
   }
 
   /** Makes one call. If it fails, its spend is saved here. Otherwise the caller saves the spend with the reply. */
-  async ask(question: Question, signal: AbortSignal): Promise<Outcome> {
+  async ask(question: Question, signal: AbortSignal, loopId: string): Promise<Outcome> {
     const reader = new ReplyReader(this.name);
     try {
-      for await (const event of await this.send(question, signal)) await this.take(event, reader);
+      const send = (): Promise<Events> => this.send(question, signal);
+      const events =
+        question.turns.length > 1 ? send() : afterItsTwin(digest(loopId, this.name, question), send, signal);
+      for await (const event of await events) await this.take(event, reader);
       return { reply: reader.reply(), call: this.callOf(reader) };
     } catch (error) {
       if (reader.usage) await this.journal.save({ call: this.callOf(reader) });
@@ -95,6 +99,19 @@ export class Model {
   private failureOf(error: unknown): Error {
     return stepErrorOf(error, this.name, this.client.apiKey ?? this.client.authToken ?? '');
   }
+}
+
+/** The requests whose reply has yet to begin. */
+const unanswered = new Map<string, Promise<unknown>>();
+const MAX_TWIN_WAIT_MS = 20_000;
+
+/** A panel sends one prompt several times. It is in the cache once the first reply begins, so the others wait for that. */
+async function afterItsTwin(key: string, send: () => Promise<Events>, signal: AbortSignal): Promise<Events> {
+  const twin = unanswered.get(key);
+  if (twin) return Promise.race([twin, sleep(MAX_TWIN_WAIT_MS, null, { signal, ref: false })]).then(send);
+  const sent = send();
+  unanswered.set(key, Promise.allSettled([sent]));
+  return sent.finally(() => unanswered.delete(key));
 }
 
 const DEFAULT_SILENCE = '5m';
