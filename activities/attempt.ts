@@ -9,8 +9,9 @@ import { summarize } from '../lib/judging/verdicts/summarize.js';
 import type { Verdicts } from '../lib/judging/verdicts/verdict.js';
 import { barOf } from '../lib/ledger/bars.js';
 import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
+import { settleEarlyReview } from '../lib/ledger/early-review.js';
 import { addEvent } from '../lib/ledger/events.js';
-import { addFailure, countFailures, type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
+import { addFailure, countFailures, type Lease, takeLease, takeSideLease, underLease } from '../lib/ledger/lease.js';
 import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
 import { seenIn } from '../lib/ledger/requests.js';
@@ -128,6 +129,7 @@ export class Attempt implements AgentStep {
         ...describeVerdict(await afterDismissals(db, this.loop.id, { [judge]: verdict })),
       });
     }
+    if (judge === 'gate' && this.round > 0) await settleEarlyReview(db, this.about(draft));
     return this.judged(draft, db);
   }
 }
@@ -166,6 +168,25 @@ export async function attempt(
     } finally {
       current.waits.finish();
     }
+  });
+}
+
+/** Runs a review's work beside the gate. It only saves time, so a failure is left for the review's own step to meet. */
+export async function attemptBesideGate(
+  services: Services,
+  { round, version }: StepInput,
+  work: (attempt: Attempt) => Promise<void>,
+): Promise<void> {
+  const { ledger } = services;
+  const loop = await currentLoop(ledger);
+  const lease = { loopId: loop.id, token: activityInfo().currentAttemptScheduledTimestampMs, isSide: true } as const;
+  if (rubricMoveOf(loop, settledAt(version)) || !(await takeSideLease(ledger, lease, round))) return;
+  const rubric = await rubricForStep(ledger, loop, version);
+  await withOwnVariables(services, loop.spec, async (own) => {
+    if (own.missing.length > 0) return;
+    const current = new Attempt(own, loop, rubric, lease, 'review', round);
+    // What an error says may be secret, and must stay out of the history.
+    await work(current).catch(() => current.signal.throwIfAborted());
   });
 }
 

@@ -1,6 +1,5 @@
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
-import { type Queue, queuedFor } from '../lib/common/waits.js';
 import { verdictOnConflicts } from '../lib/judging/gate/conflicts.js';
 import { documentText } from '../lib/judging/gate/document.js';
 import { verdictOfCi } from '../lib/judging/gate/failed-ci.js';
@@ -18,7 +17,6 @@ import {
 import type { GateVerdict } from '../lib/judging/verdicts/verdict.js';
 import { draftsOf, findWrite, resumeDraft, saveDraft, withContent, type Write } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { copyBaseLogs } from '../lib/ledger/journal.js';
 import {
   allowFromStart,
   permissionsOf,
@@ -26,16 +24,14 @@ import {
   requestsOf,
   type StoredRequest,
 } from '../lib/ledger/requests.js';
-import { baselinesOf, sharedBaseGate, type SharedGate, verdictsOf } from '../lib/ledger/verdicts.js';
-import { variablesListedIn } from '../lib/rubric/rubric.js';
+import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
 import { droppedWarning } from '../lib/views/wording.js';
-import { toolchainKey } from '../lib/workspace/commands/environment.js';
-import { hashOf } from '../lib/workspace/disk/disk.js';
-import { type Changes, type Dropped, merge, NO_CHANGES } from '../lib/workspace/draft.js';
+import { type Changes, type Dropped, merge } from '../lib/workspace/draft.js';
 import { readableDiff } from '../lib/workspace/git/diff.js';
 import { treeOf, writeTree } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
+import { checkBase, shareKeyOf } from './check-base.js';
 import type { Services } from './services.js';
 
 /** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
@@ -59,10 +55,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const permissions = permissionsOf(loop.spec, await requestsOf(ledger, loop.id));
     const written = await asCheckedOut(harness, await withContent(ledger, loop.id, write.changes), permissions);
     const sorted = sortWrite(harness, written, permissions);
-    // A draft with an open conflict, or one that CI has failed, fails before anything runs, so no permission is needed for it.
-    const { bar, rubric } = harness;
-    const unrun = verdictOnConflicts(bar, written, rubric.threshold) ?? verdictOfCi(bar, written, rubric.threshold);
-    const gate = write.ending === 'asked' ? null : unrun;
+    const gate = write.ending === 'asked' ? null : verdictWithoutRun(harness, written);
     await recordAllowedInAdvance(current, sorted);
     if (gate) {
       const draft = await storeDraft(current, harness, sorted.kept, sorted.dropped, null);
@@ -80,13 +73,21 @@ export function check(services: Services, input: StepInput): Promise<Transition>
 
     const base = await baselinesOf(ledger, current.about(harness.base.tree));
     const unjudged = { changes, prepared, ignoredWork: write.ignoredWork, verdicts: {}, evidence: [] };
-    const { verdicts, warnings } = await judgeDraft(harness, unjudged, { judges: ['gate'], base, log });
+    const judgement = await judgeDraft(harness, unjudged, { judges: ['gate'], base, log });
+    const { verdicts, warnings, baselines, isLikeBase } = judgement;
     const ran = verdicts.gate && (await withGuarded(harness, verdicts.gate, { ...sorted, kept: changes }));
+    // Once it has landed, the draft is the next loop's base.
+    const asBase = isLikeBase ? { baselines, shareKey: shareKeyOf(current, harness, draft, []) } : undefined;
     return current.save(async (db) => {
       for (const warning of warnings) await warn(db, loop.id, warning);
-      return current.saveVerdict(db, draft, 'gate', { gate: ran });
+      return current.saveVerdict(db, draft, 'gate', { gate: ran }, asBase);
     });
   });
+}
+
+/** A draft with an open conflict, or one that CI has failed, fails before anything runs, so no permission is needed for it. */
+export function verdictWithoutRun({ bar, rubric }: Harness, written: Changes): GateVerdict | null {
+  return verdictOnConflicts(bar, written, rubric.threshold) ?? verdictOfCi(bar, written, rubric.threshold);
 }
 
 async function recordAllowedInAdvance(current: Attempt, { kept, allowedInAdvance }: SortedWrite): Promise<void> {
@@ -96,7 +97,11 @@ async function recordAllowedInAdvance(current: Attempt, { kept, allowedInAdvance
 }
 
 /** The gate's verdict, with the guarded changes that a person is asked about once every judge has spoken. */
-async function withGuarded(harness: Harness, gate: GateVerdict, { kept, unseen }: SortedWrite): Promise<GateVerdict> {
+export async function withGuarded(
+  harness: Harness,
+  gate: GateVerdict,
+  { kept, unseen }: SortedWrite,
+): Promise<GateVerdict> {
   const guarded = changesTo(unseen, kept);
   if (guarded.files.length === 0) return gate;
   const reasons = new Map(unseen.map(({ path, reason }) => [path, reason]));
@@ -118,59 +123,6 @@ async function askFirst(current: Attempt, harness: Harness, write: Write, sorted
 
 async function diffToRead({ disk, base }: Harness, changes: Changes): Promise<string> {
   return clip((await readableDiff(base, await treeOf(disk, base, changes))).text, LIMITS.diffChars);
-}
-
-/** Loops that run side by side on one base share one run of its checks. */
-async function checkBase(current: Attempt, harness: Harness): Promise<Transition> {
-  const { loop, rubric, log, services } = current;
-  const { base, confinement } = harness;
-  const shareKey = hashOf(
-    base.key,
-    rubric.version,
-    rubric.checks.map(({ name, isAdmitted }) => [name, isAdmitted]),
-    confinement.dir,
-    confinement.sandbox?.kind,
-    loop.spec.unprotect,
-    loop.taskQueue,
-    loop.release,
-    loop.spec.toolchain && toolchainKey(confinement.env),
-    variablesListedIn(rubric).map((name) => loop.spec.variables?.[name]),
-    harness.copies.map(({ path, stamp }) => [path, stamp]),
-  );
-  const row = {
-    round: 0,
-    version: rubric.version,
-    draft: base.tree,
-    changes: [],
-    dropped: [],
-    output: documentText(harness, NO_CHANGES),
-  };
-
-  const findShared = (): Promise<SharedGate | null> =>
-    sharedBaseGate(services.ledger, loop.id, shareKey, loop.spec.ifFailing);
-  const settle = async (shared: SharedGate | null): Promise<Transition> => {
-    const unjudged = { changes: NO_CHANGES, verdicts: shared ? { gate: shared.verdict } : {}, evidence: [] };
-    const judgement = await judgeDraft(harness, unjudged, { judges: ['gate'], log });
-    const { verdicts } = judgement;
-    const baselines = shared?.baselines ?? judgement.baselines;
-    // A timeout may only show that the machine was busy, and leaves no baseline. The next loop tries for itself.
-    const isShareable = !shared && !Object.values(baselines).some(({ timedOut }) => timedOut);
-    return current.save(async (db) => {
-      await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
-      for (const warning of judgement.warnings) await warn(db, loop.id, warning);
-      if (shared) await copyBaseLogs(db, shared.loopId, loop.id);
-      return current.saveVerdict(db, base.tree, 'gate', verdicts, {
-        baselines,
-        shareKey: isShareable ? shareKey : null,
-      });
-    });
-  };
-
-  const ready = await findShared();
-  if (ready) return settle(ready);
-  const amongWorkers: Queue = (work) => services.ledger.oneAtATime(shareKey, current.signal, work);
-  const amongLoops: Queue = (work) => services.disk.inTurn(shareKey, () => amongWorkers(work), current.signal);
-  return queuedFor(current.waits, 'base', amongLoops, async () => settle(await findShared()));
 }
 
 /** Stores a round's draft, with what it asks of a person. Resolves to the draft's hash. */

@@ -4,7 +4,7 @@ import { deliver } from './deliver.js';
 import { finishLanding, mergeResults, prepareRepair, readQueue, settleRepair, settleTrial } from './landing.js';
 import { findReadySteps, prepareStep } from './plan.js';
 import { postFindings } from './post.js';
-import { capture, review } from './review.js';
+import { capture, review, reviewEarly } from './review.js';
 import { pauseLoops, resumeLoops, ruleOnDecisions } from './rubric-edit.js';
 import { fireSchedule } from './schedule.js';
 import { type Services, withHeartbeat } from './services.js';
@@ -38,7 +38,7 @@ const CONTROL = {
   answerOnPullRequest,
   postFindings,
 };
-const AGENTS = { write, review, split };
+const AGENTS = { write, review, reviewEarly, split };
 const CHECKS = { check, capture };
 
 type Step = (services: Services, input: never) => Promise<unknown>;

@@ -1,9 +1,12 @@
 import { memoryOf } from '../lib/agents/sessions/journal.js';
 import { panelOf, runAgent, wholeTask } from '../lib/agents/sessions/run-agent.js';
-import { judgeDraft } from '../lib/judging/judge.js';
+import { type DraftToJudge, judgeDraft } from '../lib/judging/judge.js';
 import type { Panelist } from '../lib/judging/panel.js';
 import type { Review } from '../lib/judging/review.js';
+import { summarize } from '../lib/judging/verdicts/summarize.js';
+import type { Verdicts } from '../lib/judging/verdicts/verdict.js';
 import { dismissalsOf } from '../lib/ledger/dismissals.js';
+import { previewOf } from '../lib/ledger/early-review.js';
 import { warn } from '../lib/ledger/events.js';
 import { wishesOf } from '../lib/ledger/notes.js';
 import { reviewsUpTo } from '../lib/ledger/state.js';
@@ -11,53 +14,72 @@ import { forgetUnfinished, keepUnfinished } from '../lib/ledger/unfinished-revie
 import { baselinesOf, retriesOf, saveEvidence } from '../lib/ledger/verdicts.js';
 import { reviewersOf } from '../lib/spec/spec.js';
 import type { Transition } from '../workflows/loop/state.js';
-import { attempt, type StepInput } from './attempt.js';
+import { attempt, type Attempt, attemptBesideGate, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
 
 /** Has the reviewers judge a draft, by the rubric's items or by its policy. */
 export function review(services: Services, input: StepInput & { judge: 'review' | 'policy' }): Promise<Transition> {
-  const { ledger, env } = services;
   const { judge } = input;
   return attempt(services, judge, input, async (current) => {
-    const { loop, rubric, log } = current;
+    const { loop } = current;
     const draft = await current.storedDraft();
     if (draft.verdicts[judge]) return current.judged(draft.hash);
 
-    const harness = await current.harness();
-    const about = current.about(draft.hash);
-    const panelists = panelOf(reviewersOf(loop.spec, rubric), {
-      memory: memoryOf(current),
-      env,
-      about: { subject: about.draft, version: about.version, retry: await retriesOf(ledger, about) },
-      run: (assignment, work) => runAgent(current, { ...assignment, harness }, work),
-    });
-    // Each answer is progress, so that every part of a large draft has its own attempts.
-    const panel = panelists.map((one): Panelist => ({
-      ...one,
-      once: async (...question) => {
-        const answer = await one.once(...question);
-        current.progress += 1;
-        return answer;
-      },
-    }));
-    const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
-    // A policy's rules have no findings to close or to dismiss.
-    const before = judge === 'review' ? await reviewsUpTo(ledger, loop, current.round, about) : [];
-    const dismissed = judge === 'review' ? await dismissalsOf(ledger, loop.id) : [];
-    const asked: Review = {
-      task,
-      panel,
-      before,
-      dismissed,
-      warn: (text) => warn(ledger, loop.id, text),
-      keepUnfinished: (verdict) => keepUnfinished(ledger, about, verdict),
-    };
-    const { verdicts } = await judgeDraft(harness, draft, { judges: [judge], log, review: asked });
+    const verdicts = await askReviewers(current, judge, draft);
     return current.save(async (db) => {
       if (judge === 'review') await forgetUnfinished(db, loop.id);
       return current.saveVerdict(db, draft.hash, judge, verdicts);
     });
   });
+}
+
+/** Asks the reviewers while the gate runs. It gives no verdict: `review` does, and finds their answers stored. */
+export function reviewEarly(services: Services, input: StepInput): Promise<void> {
+  return attemptBesideGate(services, input, async (current) => {
+    const draft = await current.storedDraft();
+    const gate = await previewOf(services.ledger, current.about(draft.hash));
+    if (!gate || summarize(draft.hash, current.rubric, { gate }, draft.dropped).next !== 'review') return;
+    await askReviewers(current, 'review', { ...draft, verdicts: { gate } });
+  });
+}
+
+async function askReviewers(
+  current: Attempt,
+  judge: 'review' | 'policy',
+  draft: DraftToJudge & { hash: string },
+): Promise<Verdicts> {
+  const { loop, rubric, log } = current;
+  const { ledger, env } = current.services;
+  const harness = await current.harness();
+  const about = current.about(draft.hash);
+  const panelists = panelOf(reviewersOf(loop.spec, rubric), {
+    memory: memoryOf(current),
+    env,
+    about: { subject: about.draft, version: about.version, retry: await retriesOf(ledger, about) },
+    run: (assignment, work) => runAgent(current, { ...assignment, harness }, work),
+  });
+  // Each answer is progress, so that every part of a large draft has its own attempts.
+  const panel = panelists.map((one): Panelist => ({
+    ...one,
+    once: async (...question) => {
+      const answer = await one.once(...question);
+      current.progress += 1;
+      return answer;
+    },
+  }));
+  const task = wholeTask(loop.spec, await wishesOf(ledger, loop.id));
+  // A policy's rules have no findings to close or to dismiss.
+  const before = judge === 'review' ? await reviewsUpTo(ledger, loop, current.round, about) : [];
+  const dismissed = judge === 'review' ? await dismissalsOf(ledger, loop.id) : [];
+  const asked: Review = {
+    task,
+    panel,
+    before,
+    dismissed,
+    warn: (text) => warn(ledger, loop.id, text),
+    keepUnfinished: (verdict) => keepUnfinished(ledger, about, verdict),
+  };
+  return (await judgeDraft(harness, draft, { judges: [judge], log, review: asked })).verdicts;
 }
 
 /** Captures a draft's evidence. */

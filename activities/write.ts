@@ -11,7 +11,7 @@ import { runAgent } from '../lib/agents/sessions/run-agent.js';
 import { startOfWrite } from '../lib/agents/sessions/unfinished.js';
 import { Checkpoints } from '../lib/agents/writing/checkpoints.js';
 import { withWorkingCopy, type WorkingCopy } from '../lib/agents/writing/working-copy.js';
-import { workspaceToolsOf } from '../lib/agents/writing/workspace-tools.js';
+import { type Preview, workspaceToolsOf } from '../lib/agents/writing/workspace-tools.js';
 import { StepError } from '../lib/common/errors.js';
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
@@ -20,6 +20,8 @@ import type { Harness } from '../lib/judging/gate/harness.js';
 import { negative, positive } from '../lib/judging/paths/globs.js';
 import { sortWrite } from '../lib/judging/sort-write.js';
 import { type Finding, findingsOf } from '../lib/judging/verdicts/findings.js';
+import { nextJudge } from '../lib/judging/verdicts/summarize.js';
+import { durationOf } from '../lib/judging/verdicts/verdict.js';
 import {
   boundOf,
   exchangesOf,
@@ -30,12 +32,13 @@ import {
   type Write,
 } from '../lib/ledger/drafts.js';
 import { dismissalsOf } from '../lib/ledger/dismissals.js';
+import { savePreview } from '../lib/ledger/early-review.js';
 import { warn } from '../lib/ledger/events.js';
 import { checkpointOf, forgetCheckpoint } from '../lib/ledger/journal.js';
 import { notesOf, unaskedFor, wishesOf } from '../lib/ledger/notes.js';
 import { permissionsOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
 import { judgedDrafts, reviewsUpTo } from '../lib/ledger/state.js';
-import { baselinesOf } from '../lib/ledger/verdicts.js';
+import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
 import { visibleChecks } from '../lib/rubric/rubric.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
 import { assertRoom } from '../lib/workspace/disk/disk.js';
@@ -46,7 +49,7 @@ import { readableDiff } from '../lib/workspace/git/diff.js';
 import { treeOf } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
-import { storeDraft } from './check.js';
+import { storeDraft, verdictWithoutRun, withGuarded } from './check.js';
 import type { Services } from './services.js';
 
 /** The writer edits the last round's draft. What it leaves is stored raw: the gate sorts it by kind of path. */
@@ -74,11 +77,31 @@ export function write(services: Services, input: StepInput): Promise<Transition>
       await storeDraft(current, harness, kept, dropped, null);
     }
     await storeWrite(current, n, made);
-    return written(round, made);
+    return { ...written(round, made), ...((await storePreview(current, harness, made)) && { isPreviewed: true }) };
   });
 }
 
-function written(round: number, { ending, notesHad }: Pick<Write, 'ending' | 'notesHad'>): Transition {
+/** Where the writer's last `check` has passed on this very work, and tells all that the gate will, the review can begin. */
+async function storePreview(current: Attempt, harness: Harness, { preview, ...made }: Made): Promise<boolean> {
+  const { rubric } = harness;
+  if (!preview?.verdict.passed || made.ending !== 'done' || rubric.checks.some(({ hidden }) => hidden)) return false;
+  const { work, sorted, prepared, verdict } = preview;
+  const isSame = isDeepStrictEqual([work.changes.files, work.ignoredWork], [made.changes.files, made.ignoredWork]);
+  const isPlain = sorted.asksFirst.length === 0 && verdictWithoutRun(harness, work.changes) === null;
+  if (!isSame || !isPlain || nextJudge(rubric, { gate: verdict }) !== 'review') return false;
+
+  const draft = await storeDraft(current, harness, prepared.changes, [...sorted.dropped, ...prepared.dropped], null);
+  const about = current.about(draft);
+  if ((await verdictsOf(current.services.ledger, about)).gate) return false;
+  const gate = await withGuarded(harness, verdict, { ...sorted, kept: prepared.changes });
+  await current.save((db) => savePreview(db, about, gate));
+  return true;
+}
+
+function written(
+  round: number,
+  { ending, notesHad }: Pick<Write, 'ending' | 'notesHad'>,
+): Transition & { kind: 'written' } {
   return {
     kind: 'written',
     round,
@@ -92,6 +115,7 @@ function written(round: number, { ending, notesHad }: Pick<Write, 'ending' | 'no
 /** What a writer has left. */
 interface Made extends Pick<Write, 'ending' | 'reason' | 'ignored' | 'ignoredWork' | 'notesHad'> {
   changes: Changes;
+  preview?: Preview;
 }
 
 type Ended = WriteResult | { ending: 'budget'; error: StepError };
@@ -116,12 +140,14 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
       const stopped = reviews
         .flatMap((review) => (review.isUnfinished ? findingsOf({ review }) : []))
         .filter(({ id, blocking }) => blocking && !dismissed.has(id));
+      let preview: Preview | undefined;
       const workspaceTools = workspaceToolsOf(harness, workingCopy, {
         proven: earlierProofs(reviews).filter(({ id }) => !dismissed.has(id)),
         checkpoints,
         permissions,
         baselines,
         stepTimeoutMs,
+        onCheck: (last) => (preview = last),
       });
       const request = await writeRequestOf(current, { ...job, stopped }, workingCopy, workspaceTools);
       // A conversation that began before a note cannot be taken up after it. The checkpoint keeps its work.
@@ -138,7 +164,7 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
       assertNoKeys(harness, changes, env);
       const { ending, words } = endingOf(ended, request.canAsk);
       const reason = clip(harness.confinement.redact(words).trim(), LIMITS.summaryChars) || null;
-      return { changes, ...ignored, ending, reason, notesHad };
+      return { changes, ...ignored, ending, reason, notesHad, preview };
     },
   );
 }
@@ -208,6 +234,7 @@ async function writeRequestOf(
   const conventions = isDocument ? [] : conventionsOf(harness.base, subject.dir, changedFiles);
   return {
     ...subject,
+    checksMs: Math.max(...earlier.map(({ verdicts }) => durationOf(verdicts.gate))),
     round,
     maxRounds: loop.spec.maxRounds,
     conventions,

@@ -31,7 +31,7 @@ import { watchForBugs } from './watchdog.js';
 export interface WorkerOptions extends Telemetry {
   /** Model calls at once. Default: `COUNTERSIGN_MAX_AGENTS`, or 100. */
   maxAgents?: number;
-  /** Checks and captures at once. Default: `COUNTERSIGN_MAX_CHECKS`, or the number of cores. */
+  /** Checks and captures at once. Default: `COUNTERSIGN_MAX_CHECKS`, or the number of cores and at least 3. */
   maxChecks?: number;
   /** What its agents and commands see, where that is not the environment that finds the stack. */
   agentEnv?: NodeJS.ProcessEnv;
@@ -46,13 +46,16 @@ export interface RunningWorker {
 
 const DRAIN = '15s';
 const PATIENCE_MS = 30 * 60_000;
+/** On the draft, with the base's tests, and on the base's source. */
+const RUNS_OF_A_CHECK = 3;
 /** A `setup` mostly waits for the network. */
 const SETUPS_PER_CHECK = 4;
 
 export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions = {}): Promise<RunningWorker> {
   const settings = readSettings(env);
   const maxAgents = options.maxAgents ?? count(env, 'COUNTERSIGN_MAX_AGENTS') ?? 100;
-  const maxChecks = options.maxChecks ?? count(env, 'COUNTERSIGN_MAX_CHECKS') ?? Math.max(2, availableParallelism());
+  const maxChecks =
+    options.maxChecks ?? count(env, 'COUNTERSIGN_MAX_CHECKS') ?? Math.max(RUNS_OF_A_CHECK, availableParallelism());
   const log = installRuntime(env, options);
   const stack = await ensureStack(settings);
 

@@ -1,4 +1,4 @@
-import { type ActivityOptions, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import { type ActivityOptions, proxyActivities, type RetryPolicy, workflowInfo } from '@temporalio/workflow';
 import type { AgentActivities, CheckActivities, ControlActivities } from '../activities/index.js';
 import { HEARTBEAT_MS, MISSED_HEARTBEATS, taskQueues } from './loop/names.js';
 import type { Settings } from './loop/state.js';
@@ -34,8 +34,13 @@ function step(
 }
 
 /** An agent keeps to the step timeout by itself. The hour is for building its workspace. */
-export function agents(summary: string, { stepTimeoutMs, heartbeatMs }: Settings): AgentActivities {
-  return proxyActivities<AgentActivities>(step(summary, 'agents', stepTimeoutMs + HOUR_MS, heartbeatMs));
+export function agents(
+  summary: string,
+  { stepTimeoutMs, heartbeatMs }: Settings,
+  retry?: RetryPolicy,
+): AgentActivities {
+  const options = step(summary, 'agents', stepTimeoutMs + HOUR_MS, heartbeatMs);
+  return proxyActivities<AgentActivities>({ ...options, retry: retry ?? options.retry });
 }
 
 /** Every command has a timeout of its own. */

@@ -1,5 +1,6 @@
 import { ActivityFailure, ApplicationFailure, CancellationScope, condition } from '@temporalio/workflow';
 import { agents, checks, delivery } from './activities.js';
+import { EarlyReview } from './early-review.js';
 import { isHistoryFlooded } from './history.js';
 import { decide, type Step } from './loop/decide.js';
 import { FAILURES } from './loop/names.js';
@@ -10,11 +11,15 @@ import type { Run } from './run.js';
 
 /** Runs one step while acts keep arriving, cancels it where one of them ends the loop, and turns its failure into a wait. */
 export async function runStep(run: Run, step: Step): Promise<void> {
-  const { inbox } = run;
+  const { inbox, state } = run;
   const scope = new CancellationScope();
   let result: Transition | undefined;
   const finished = scope
-    .run(() => perform(run.state, step))
+    .run(async () => {
+      // The review takes over the answers of the one that began early, so it lets that one finish.
+      if (step.kind === 'judge' && step.judge === 'review' && run.earlyReview) await run.earlyReview.finished;
+      return perform(state, step);
+    })
     .catch((error: unknown) => afterFailure(step, error))
     .then((transition) => {
       result = transition;
@@ -38,7 +43,10 @@ export async function runStep(run: Run, step: Step): Promise<void> {
       return;
     }
   }
-  if (result) run.apply(result);
+  if (!result) return;
+  run.apply(result);
+  if (result.kind === 'written' && result.isPreviewed && !run.state.rounds.at(-1)?.toWriter)
+    run.earlyReview = new EarlyReview(state, result.round);
 }
 
 function judgesShippedDraft(state: LoopState, result: Transition | undefined): boolean {

@@ -1,6 +1,7 @@
 import { CancellationScope, continueAsNew, defineQuery, setHandler, workflowInfo } from '@temporalio/workflow';
 import type { Opened } from '../activities/bookkeeping.js';
 import { control } from './activities.js';
+import type { EarlyReview } from './early-review.js';
 import { isHistoryFlooded, isHistoryLong } from './history.js';
 import { ACTS_PER_BATCH, Inbox } from './inbox.js';
 import { decide, type Decision } from './loop/decide.js';
@@ -41,6 +42,7 @@ export class Run {
   announced = false;
   /** A step that was cancelled and may not have stopped yet. */
   abandoned: Promise<unknown> = Promise.resolve();
+  earlyReview: EarlyReview | null = null;
 
   constructor(
     private readonly input: LoopInput,
@@ -61,6 +63,7 @@ export class Run {
     for (;;) {
       await this.takeActs();
       const next = decide(this.state);
+      if (!this.earlyReview?.isWantedFor(next)) this.dropEarlyReview();
       if (next.kind === 'end') return next;
       // What is left of the queue has to fit in the next run's input.
       const isQueueShort = this.inbox.acts.length <= ACTS_PER_BATCH;
@@ -82,7 +85,15 @@ export class Run {
     show(this.state);
   }
 
+  private dropEarlyReview(): void {
+    if (!this.earlyReview) return;
+    this.earlyReview.cancel();
+    this.abandoned = Promise.all([this.abandoned, this.earlyReview.finished]);
+    this.earlyReview = null;
+  }
+
   private async continueAsNew(): Promise<never> {
+    this.dropEarlyReview();
     await this.abandoned;
     // More may have come while the step stopped.
     while (this.inbox.acts.length > ACTS_PER_BATCH) await this.takeActs();

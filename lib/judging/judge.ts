@@ -34,6 +34,8 @@ export interface Judging {
 export interface Judgement extends Pick<DraftToJudge, 'verdicts' | 'evidence'> {
   /** How each check fared. */
   baselines: Baselines;
+  /** Whether the draft, were it a base, would get those same baselines. */
+  isLikeBase?: boolean;
   warnings: string[];
 }
 
@@ -52,6 +54,7 @@ export async function judgeDraft(harness: Harness, draft: DraftToJudge, judging:
       const causes = base || gate.verdict.passed ? {} : await whyBaseMayFail(harness, prepared, gate.verdict);
       verdicts.gate = { ...gateWithPlaces(harness, draft.changes, gate.verdict), ...causes };
       judgement.baselines = gate.baselines;
+      judgement.isLikeBase = gate.isLikeBase;
       const stale = prepared.tree?.build?.stale;
       if (stale && (!gate.verdict.passed || gate.verdict.doubts))
         judgement.warnings.push(`${whyStale(stale)} If the tests need it, put the build into the check.`);

@@ -10,12 +10,10 @@ import { partsOf } from './parts.js';
 import { testFilesAmong } from './paths/kinds.js';
 import {
   ALREADY_DONE,
+  durationOf,
   EVIDENCE_FOLDER,
   type EvidenceFile,
-  guardedIn,
-  retiredBy,
-  shownBy,
-  stillFailingIn,
+  toldToReviewer,
   type Verdicts,
 } from './verdicts/verdict.js';
 
@@ -73,16 +71,18 @@ export async function reviewRequests(
   const policy = judge === 'policy' ? rubric.policy : null;
   const { changes, verdicts, evidence } = draft;
   const work = await showWork(harness, changes);
-  const results = new Map(verdicts.gate?.checks.map((check) => [check.name, check]));
-  const retired = policy ? [] : retiredBy(verdicts.gate);
+  const ofGate = toldToReviewer(verdicts.gate);
+  const results = new Map(ofGate.checks.map((check) => [check.name, check]));
+  const retired = policy ? [] : ofGate.facts.retired;
   const kinds = harness.paths.kindsOf(changes);
   const testFiles = new Set(testFilesAmong(kinds));
   const tests = only(changes, ({ path }) => testFiles.has(path));
   const testDiff = retired.length > 0 ? (await showWork(harness, tests)).text : '';
-  const guarded = guardedIn(verdicts.gate);
+  const { guarded } = ofGate.facts;
   const allowed = [...kinds].flatMap(([path, { kind }]) => (kind === 'guarded' && !guarded.includes(path) ? path : []));
   const whole: ReviewRequest = {
     ...subjectOf(task, spec.source),
+    checksMs: durationOf(verdicts.gate),
     role: policy ? 'policy' : 'reviewer',
     context: policy?.text ?? rubric.body,
     items: policy?.rules ?? [
@@ -101,14 +101,11 @@ export async function reviewRequests(
       tests: results.get(name)?.tests,
     })),
     facts: {
+      ...ofGate.facts,
       retired,
       testDiff,
-      shownBy: shownBy(verdicts.gate),
-      stillFailing: stillFailingIn(verdicts.gate),
-      doubts: (verdicts.gate?.doubts ?? []).map(({ text }) => text),
       dropped: draft.dropped ?? [],
       opened: [...kinds.keys()].filter((path) => spec.source.kind === 'repo' && harness.paths.isOpened(path)),
-      guarded,
       allowed: allowed.filter((path) => !harness.paths.isAllowed(path)),
       allowedInAdvance: allowed.filter((path) => harness.paths.isAllowed(path)),
       binaryFiles: work.binaryFiles,

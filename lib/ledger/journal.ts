@@ -111,14 +111,3 @@ export async function logsAfter(db: Db, loopId: string, afterSeq: number): Promi
     .execute();
   return rows.map((row) => ({ ...row, seq: Number(row.seq) }));
 }
-
-export async function copyBaseLogs(db: Db, from: string, to: string): Promise<void> {
-  const ofGate = db
-    .selectFrom('logs')
-    .select((eb) => [eb.val(to).as('loopId'), 'round', 'name', 'text'])
-    .where('loopId', '=', from)
-    .where('round', '=', 0)
-    .where((eb) => eb('name', 'like', 'setup%').or('name', 'like', 'check:%'))
-    .orderBy('seq');
-  await db.insertInto('logs').columns(['loopId', 'round', 'name', 'text']).expression(ofGate).execute();
-}

@@ -12,6 +12,8 @@ import type { Tables } from './tables.js';
 export interface Lease {
   loopId: string;
   token: number;
+  /** Set for a review beside the gate. Any attempt at another step than the gate takes its right away. */
+  isSide?: true;
 }
 
 export async function takeLease(
@@ -23,6 +25,7 @@ export async function takeLease(
     .updateTable('loops')
     .set({ lease: token, rubricVersion: version, round: sql`greatest(round, ${round})`, updatedAt: NOW })
     .set({ step, stepRound: round, stepSince: NOW, stepAction: null, waitingFor: null, lacks: null, failure: null })
+    .$if(step !== 'gate', (update) => update.set({ sideLease: null }))
     .where('id', '=', loopId)
     .where('open', '=', TRUE)
     .where('lease', '<=', token)
@@ -32,13 +35,25 @@ export async function takeLease(
   await addEvent(db, loopId, { kind: 'step', step, round, attempt });
 }
 
+/** False where the loop has gone past that round's gate. */
+export async function takeSideLease(db: Db, { loopId, token }: Lease, round: number): Promise<boolean> {
+  const taken = await db
+    .updateTable('loops')
+    .set({ sideLease: token })
+    .where((eb) => eb.and({ id: loopId, open: true, stepRound: round }))
+    .where('step', 'in', ['write', 'gate'])
+    .returning('id')
+    .executeTakeFirst();
+  return taken !== undefined;
+}
+
 /** Null where the lease is lost. */
-async function lockLease(db: Db, { loopId, token }: Lease): Promise<{ cancelRequested: boolean } | null> {
+async function lockLease(db: Db, { loopId, token, isSide }: Lease): Promise<{ cancelRequested: boolean } | null> {
   return (
     (await db
       .selectFrom('loops')
       .select('cancelRequested')
-      .where((eb) => eb.and({ id: loopId, open: true, lease: token }))
+      .where((eb) => eb.and({ id: loopId, open: true, [isSide ? 'sideLease' : 'lease']: token }))
       .forNoKeyUpdate()
       .executeTakeFirst()) ?? null
   );
@@ -61,7 +76,18 @@ export function underLease<T>(ledger: Ledger, lease: Lease, work: (db: Db) => Pr
   });
 }
 
+/** While the gate runs, it is the step that people see, and a review beside it shows no action. */
+export async function saveAction(db: Db, { loopId }: Lease, action: string): Promise<void> {
+  await db
+    .updateTable('loops')
+    .set({ stepAction: action })
+    .where('id', '=', loopId)
+    .where('step', '<>', 'gate')
+    .execute();
+}
+
 export async function saveDelay(db: Db, lease: Lease, wait: { delay: Delay; since: Date } | null): Promise<void> {
+  if (lease.isSide) return;
   await db
     .updateTable('loops')
     .set({ waitingFor: wait?.delay ?? null, waitingSince: wait?.since ?? null })

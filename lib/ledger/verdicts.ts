@@ -2,13 +2,7 @@ import { type RawBuilder, sql } from 'kysely';
 import type { Judge } from '../../workflows/loop/state.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import { withDismissals } from '../judging/verdicts/defects.js';
-import {
-  type EvidenceFile,
-  type GateVerdict,
-  type ReviewVerdict,
-  type Verdicts,
-  withStatus,
-} from '../judging/verdicts/verdict.js';
+import { type EvidenceFile, type ReviewVerdict, type Verdicts, withStatus } from '../judging/verdicts/verdict.js';
 import { isSameChange } from '../workspace/draft.js';
 import { dismissalsOf } from './dismissals.js';
 import { draftOf } from './drafts.js';
@@ -166,41 +160,6 @@ export async function baselinesOf(db: Db, { loopId, draft, version }: Judged): P
     .executeTakeFirst();
   if (!row?.testsRun) throw new Error('The ledger has no checks of the base under this rubric version.');
   return row.testsRun;
-}
-
-export interface SharedGate {
-  loopId: string;
-  verdict: GateVerdict;
-  baselines: Baselines;
-}
-
-/**
- * Another loop's checks of the same base, where the two loops run side by side. An older result is not taken:
- * a check may depend on the world outside, so a loop that may end on it takes none from before its own start.
- * The loops of one landing count as begun with it.
- */
-export async function sharedBaseGate(
-  db: Db,
-  loopId: string,
-  shareKey: string,
-  mustBeFresh: boolean,
-): Promise<SharedGate | null> {
-  const margin = sql`CASE WHEN other.status = 'running' AND NOT ${mustBeFresh} THEN interval '10 minutes' ELSE interval '0' END`;
-  const row = await db
-    .selectFrom('verdicts')
-    .innerJoin('loops as other', 'other.id', 'loopId')
-    .innerJoin('loops as own', (join) => join.on('own.id', '=', loopId))
-    .leftJoin('workflows as landing', (join) =>
-      join.onRef('landing.id', '=', 'own.parent').on('landing.kind', '=', 'landing'),
-    )
-    .select(['loopId', 'verdict', 'testsRun as baselines'])
-    .where('shareKey', '=', shareKey)
-    .where('verdicts.createdAt', '>', sql<Date>`coalesce(landing.created_at, own.created_at) - ${margin}`)
-    .$narrowType<{ verdict: GateVerdict; baselines: Baselines }>()
-    .orderBy('verdicts.createdAt', 'desc')
-    .limit(1)
-    .executeTakeFirst();
-  return row ?? null;
 }
 
 export async function saveEvidence(db: Db, judged: Judged, files: EvidenceFile[]): Promise<void> {

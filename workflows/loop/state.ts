@@ -129,8 +129,16 @@ export interface LoopState {
 }
 
 export type Transition =
-  /** `notesHad` counts the notes that were in the writer's prompt. */
-  | { kind: 'written'; round: number; gaveUp: boolean; wasStopped?: true; outOfBudget?: true; notesHad?: number }
+  /** `notesHad` counts the notes that were in the writer's prompt. `isPreviewed` lets the review begin beside the gate. */
+  | {
+      kind: 'written';
+      round: number;
+      gaveUp: boolean;
+      wasStopped?: true;
+      outOfBudget?: true;
+      notesHad?: number;
+      isPreviewed?: true;
+    }
   | { kind: 'judged'; round: number; summary: DraftSummary }
   | { kind: 'asked'; round: number; write: string; question?: Question }
   | { kind: 'allowed' }

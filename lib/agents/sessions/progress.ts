@@ -1,9 +1,8 @@
 import type { Delay } from '../../common/delay.js';
 import type { Waits } from '../../common/waits.js';
 import { addLog } from '../../ledger/journal.js';
-import { type Lease, saveDelay, underLease } from '../../ledger/lease.js';
+import { type Lease, saveAction, saveDelay, underLease } from '../../ledger/lease.js';
 import type { Db, Ledger } from '../../ledger/ledger.js';
-import { updateLoop } from '../../ledger/loops.js';
 import type { LogEntry } from '../../views/loop.js';
 
 // What a follower sees of an attempt while it works.
@@ -49,7 +48,7 @@ export class StepLog {
     this.timer = undefined;
     return async (db) => {
       for (const entry of entries) await addLog(db, lease.loopId, entry);
-      if (action !== null) await updateLoop(db, lease.loopId, { stepAction: action });
+      if (action !== null) await saveAction(db, lease, action);
     };
   }
 

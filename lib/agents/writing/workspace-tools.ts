@@ -1,10 +1,10 @@
 import { plural } from '../../common/text.js';
 import { runGate } from '../../judging/gate/gate.js';
 import type { Harness } from '../../judging/gate/harness.js';
-import { prepare } from '../../judging/gate/prepare.js';
+import { prepare, type Prepared } from '../../judging/gate/prepare.js';
 import { describeRun, runShell } from '../../judging/gate/run.js';
 import { ScratchCopies, stillShown } from '../../judging/proofs.js';
-import { asCheckedOut, runnablePart, sortWrite } from '../../judging/sort-write.js';
+import { asCheckedOut, runnablePart, type SortedWrite, sortWrite } from '../../judging/sort-write.js';
 import type { Baselines } from '../../judging/verdicts/baseline.js';
 import { titleOf } from '../../judging/verdicts/defects.js';
 import { findingsOf } from '../../judging/verdicts/findings.js';
@@ -31,6 +31,15 @@ interface WorkspaceToolsOptions {
   /** Earlier findings, each with a proof that the draft has to pass. */
   proven: Defect[];
   stepTimeoutMs: number;
+  onCheck(preview: Preview): void;
+}
+
+/** What a writer's `check` has found. */
+export interface Preview {
+  work: Work;
+  sorted: SortedWrite;
+  prepared: Prepared;
+  verdict: GateVerdict;
 }
 
 /** The commands that a writer can run during one attempt. */
@@ -50,7 +59,9 @@ export function workspaceToolsOf(
 
   async function check(): Promise<string> {
     const work = await workingCopy.read(await workingCopy.workspace.differences());
-    return previewGate(harness, work, { permissions, proven, baselines: await options.baselines() });
+    const preview = await previewGate(harness, work, permissions, await options.baselines());
+    options.onCheck(preview);
+    return describePreview(harness, preview, proven);
   }
 
   return {
@@ -84,23 +95,28 @@ function hasVisibleGate({ rubric }: Harness): boolean {
   return visibleChecks(rubric).length > 0 || rubric.schema !== null;
 }
 
-/** Runs the gate on a writer's work so far, without the hidden checks, and tells the writer. Nothing is stored. */
+const unlogged = (): void => undefined;
+
+/** Runs the gate on a writer's work so far, without the hidden checks. Nothing is stored. */
 async function previewGate(
   harness: Harness,
-  { changes: written, ignored, ignoredWork }: Work,
-  { permissions, baselines, proven }: { permissions: Permissions; baselines: Baselines; proven: Defect[] },
-): Promise<string> {
+  work: Work,
+  permissions: Permissions,
+  baselines: Baselines,
+): Promise<Preview> {
   const visible = { ...harness, rubric: { ...harness.rubric, checks: visibleChecks(harness.rubric) } };
-  const changes = await asCheckedOut(harness, written, permissions);
-  const sorted = sortWrite(harness, changes, permissions);
-  const { dropped, unseen, asksFirst } = sorted;
-  const unlogged = (): void => undefined;
+  const sorted = sortWrite(harness, await asCheckedOut(harness, work.changes, permissions), permissions);
   const prepared = await prepare(visible, runnablePart(sorted), unlogged);
-  const { verdict } = await runGate(visible, prepared, baselines, unlogged, ignoredWork);
+  const { verdict } = await runGate(visible, prepared, baselines, unlogged, work.ignoredWork);
+  return { work, sorted, prepared, verdict };
+}
 
+async function describePreview(harness: Harness, preview: Preview, proven: Defect[]): Promise<string> {
+  const { work, sorted, prepared, verdict } = preview;
+  const { dropped, unseen, asksFirst } = sorted;
   const withReason = ({ path, reason }: { path: string; reason: string }): string => `${path}: ${reason}`;
   const retired = retiredBy(verdict).map(({ id, why }) => `${id}: ${why}`);
-  const excluded = ignored.map((path) => `${path}: the base's .gitignore excludes it, or it is compiled`);
+  const excluded = work.ignored.map((path) => `${path}: the base's .gitignore excludes it, or it is compiled`);
   const paragraphs = [
     verdict.checks.map(resultLine).join('\n'),
     listed(

@@ -172,7 +172,7 @@ function testsNotReached(harness: Harness, run: FinishedRun): RetiredTest[] {
 }
 
 /** Two runs that share a network could collide on a port, and two timed runs would slow each other. */
-function canRunSideBySide({ confinement }: Harness, check: Check): boolean {
+export function canRunSideBySide({ confinement }: Harness, check: Check): boolean {
   return confinement.sandbox?.isolates === true && !check.network && check.metric === null;
 }
 

@@ -8,8 +8,6 @@ import { type PathKind, testFilesAmong } from '../paths/kinds.js';
 import { isManifest } from '../paths/names.js';
 import { type Baseline, baselineOf, type Baselines } from '../verdicts/baseline.js';
 import { lacksBaseline } from '../verdicts/held-run.js';
-import { matchTests } from '../verdicts/match-tests.js';
-import { problemOf } from '../verdicts/own-run.js';
 import { isStatic } from '../verdicts/summarize.js';
 import { type CheckResult, type GateVerdict, isExcused, scoreGate, type Uncounted } from '../verdicts/verdict.js';
 import { judgeCheck, type JudgedCheck } from './check.js';
@@ -22,8 +20,8 @@ import { keptFor } from './kept.js';
 import { filesWithNewMarkers } from './markers.js';
 import type { Failure } from './outcome.js';
 import { type Prepared, type Ready, withoutStaleOutputs } from './prepare.js';
-import { runCheck } from './run-check.js';
 import type { Tree } from './run.js';
+import { withShownBy } from './shown.js';
 
 // Runs all the checks on a draft, and gives the gate's verdict.
 
@@ -31,6 +29,8 @@ interface GateRun {
   verdict: GateVerdict;
   /** Each check's result, to compare later drafts with. */
   baselines: Baselines;
+  /** Whether the tree, were it a base, would get these same baselines. */
+  isLikeBase?: boolean;
 }
 
 /** Runs every check. With no `base`, the tree is itself the base, and nothing is compared. */
@@ -89,7 +89,19 @@ export async function runGate(
     ...(run.uncounted.length > 0 && { uncounted: run.uncounted }),
     ...(base && notesOn(harness, prepared.changes, run.checked, base)),
   };
-  return { verdict, baselines: Object.fromEntries(baselines) as Baselines };
+  const isLikeBase = base !== null && passed && ranLikeBase(harness, prepared.tree, base, run.checked);
+  return { verdict, baselines: Object.fromEntries(baselines) as Baselines, isLikeBase };
+}
+
+/** A base gets a real `setup`, may rewrite protected files, and has every check tried, some in half of their time. */
+function ranLikeBase({ rubric }: Harness, { build }: Tree, base: Baselines, checked: JudgedCheck[]): boolean {
+  const isPlain = ({ check, result }: JudgedCheck): boolean =>
+    result.passed &&
+    !result.stillFailing &&
+    base[check.name]?.rewrites.length === 0 &&
+    !(check.ifBasePasses && result.durationMs > check.timeoutMs / 2);
+  const ranAll = checked.length === rubric.checks.length && !rubric.leftOut?.length;
+  return ranAll && checked.every(isPlain) && !build?.stale && !build?.removed.length;
 }
 
 interface ChecksRun extends Pick<GateVerdict, 'passed' | 'score'> {
@@ -120,13 +132,20 @@ async function runChecks(
     changesTests: testFilesAmong(kinds).length > 0 || changes.files.some(({ path }) => holdsOwnTests(harness, path)),
   };
 
+  const isSource = (change: FileChange): boolean => isKind('free', change) && !isManifest(change.path);
+  const showsChange = harness.spec.contract.judges === 'all' && hasTests && changes.files.some(isSource);
+  const onBaseSource = (): Promise<Tree | Failure> => prepared.treeOf(only(changes, (change) => !isSource(change)));
+
   const checked: JudgedCheck[] = [];
   const uncounted: Uncounted[] = [];
   const judge = (check: Check): Promise<JudgedCheck> => {
     // Old tests may rightly fail a type check against a changed signature, and a linter has no tests to hold a draft to.
     const isAlone = check.ifBasePasses && isStatic(check) && !runsAny(harness, check, testFilesAmong(kinds));
     const forms = isAlone ? { ...trees, held: null, kept: [] } : trees;
-    return judgeCheck(harness, check, forms, base?.[check.name] ?? null, log);
+    const baseline = base?.[check.name] ?? null;
+    const judgeIt = (): Promise<JudgedCheck> => judgeCheck(harness, check, forms, baseline, log);
+    if (!showsChange || !baseline || check.hidden || isStatic(check)) return judgeIt();
+    return withShownBy(harness, { check, base: baseline, tree: onBaseSource, log }, judgeIt);
   };
   for (const check of checks) {
     if (check.ifBasePasses && base && !base[check.name]) continue;
@@ -146,12 +165,6 @@ async function runChecks(
   const score = scoreWith(({ passed }) => passed);
   const passesIfExcused = scoreWith((result) => result.passed || isExcused(result)).passed;
 
-  const isSource = (change: FileChange): boolean => isKind('free', change) && !isManifest(change.path);
-  const isReported = base && harness.spec.contract.judges === 'all';
-  if (isReported && passesIfExcused && hasTests && changes.files.some(isSource)) {
-    const onBaseSource = await prepared.treeOf(only(changes, (change) => !isSource(change)));
-    if ('template' in onBaseSource) await recordShownBy(harness, checked, onBaseSource, base, log);
-  }
   const results = [...(schema ? [schema] : []), ...checked.map(({ result }) => result)];
   return { ...score, passesIfExcused, checked, results, uncounted };
 }
@@ -175,43 +188,6 @@ function notesOn(harness: Harness, changes: Changes, checked: JudgedCheck[], bas
     ...(retiredEarlier.length > 0 && { retiredEarlier }),
     ...(gaps.length > 0 && { gaps }),
   };
-}
-
-/** Records which of the draft's tests fail on the base's source. That informs the reviewer, and never blocks. */
-async function recordShownBy(
-  harness: Harness,
-  checked: JudgedCheck[],
-  tree: Tree,
-  base: Baselines,
-  log: Log,
-): Promise<void> {
-  for (const one of checked) {
-    const { check, result } = one;
-    const baseline = base[check.name];
-    if (!baseline || !result.passed || check.hidden || isStatic(check)) continue;
-    const shown = await testsFailingWithoutChange(harness, one, tree, baseline, log);
-    if (shown.length > 0) result.shownBy = shown;
-  }
-}
-
-/** Runs the draft's tests on the base's source. Those that fail there, and pass on the draft, show the change. */
-async function testsFailingWithoutChange(
-  harness: Harness,
-  { check, own }: JudgedCheck,
-  tree: Tree,
-  base: Baseline,
-  log: Log,
-): Promise<string[]> {
-  const run = await harness.inSlot(() => runCheck(harness, tree, check, base));
-  await log(`check:${check.name} on the base's source`, `$ ${check.run}\n${run.log}`);
-  if (!own.cases) return problemOf(own) === null && problemOf(run) !== null ? [check.name] : [];
-
-  const passing = own.cases.filter(({ status }) => status === 'passed').map(({ id }) => id);
-  const { same } = matchTests(passing, run.cases ?? []);
-  const passedBefore = new Set(base.tests?.passed);
-  // Where its file does not load, a test is missing from the report. An old test of that file shows nothing.
-  const isMissing = (id: string): boolean => !same.has(id) && !passedBefore.has(id) && problemOf(run) !== null;
-  return passing.filter((id) => same.get(id)?.status === 'failed' || isMissing(id));
 }
 
 /** Caveats about one run of the gate. Reports print these, so they never name a hidden check. */

@@ -5,6 +5,8 @@ import type { JudgedCheck } from './check.js';
 
 // Decides on the base whether a check with `ifBasePasses` counts.
 
+const KILLED = 'it was killed';
+
 /** It gets one try and half of its time, so that one which counts has some to spare on every draft. */
 export async function tryOnBase(
   check: Check,
@@ -18,8 +20,13 @@ export async function tryOnBase(
     // A type checker that runs out of memory would otherwise hold up every loop.
     const wasKilled = error instanceof StepError && error.recovery.kind === 'retry';
     if (!wasKilled) throw error;
-    return { name: check.name, problem: 'it was killed' };
+    return { name: check.name, problem: KILLED };
   }
+}
+
+/** Whether a busy machine may be the only reason that it does not count. */
+export function mayPassLater({ problem }: Uncounted): boolean {
+  return problem === KILLED || problem.startsWith('timed out');
 }
 
 export function uncountedWarning({ name, problem }: Uncounted): string {

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { LIMITS } from '../../common/limits.js';
+import { ancestors } from '../../common/paths.js';
 import type { Check } from '../../rubric/rubric.js';
 import { outermost } from '../../workspace/disk/inventory.js';
 import { readPlainFile } from '../../workspace/disk/scan.js';
@@ -27,7 +28,7 @@ export interface FinishedRun extends CheckRun, Pick<Run, 'result' | 'log' | 'exc
   metric: CheckResult['metric'];
   /** Those of the tree's expected files that were there afterwards. */
   made: string[];
-  /** On the base, the files and folders that it added. */
+  /** The files and folders that it added to a base, or to a whole draft that it passed. */
   added?: string[];
 }
 
@@ -69,14 +70,15 @@ export function runCheck(harness: Harness, tree: Tree, check: Check, base: Basel
       isPrinted: report?.isPrinted,
       made: (tree.expected ?? []).filter((path) => existsSync(join(workspace.root, path))),
       silentFiles: await withTests(join(workspace.root, dir), report?.silentFiles ?? []),
-      added: isTrusted ? await addedTo(workspace) : undefined,
+      added: isTrusted || (tree.expected && !run.badExit) ? await addedTo(workspace, tree) : undefined,
     };
   });
 }
 
-async function addedTo(workspace: Workspace): Promise<string[]> {
+async function addedTo(workspace: Workspace, { changes }: Tree): Promise<string[]> {
   const { added, lost } = await workspace.finalDifferences();
-  const paths = outermost(new Map([...added].filter(([path]) => !lost.has(path))));
+  const drafted = new Set(changes.files.flatMap(({ path }) => [...ancestors(`work/${path}`), `work/${path}`]));
+  const paths = outermost(new Map([...added].filter(([path]) => !lost.has(path) && !drafted.has(path))));
   return paths.flatMap((path) => /^work\/(?!\.git\/)(.+)/s.exec(path)?.[1] ?? []).slice(0, MAX_ADDED);
 }
 

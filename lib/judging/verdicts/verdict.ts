@@ -252,6 +252,28 @@ export function shownBy(gate: GateVerdict | undefined): string[] {
   return (gate?.checks ?? []).flatMap((check) => check.shownBy ?? []);
 }
 
+/** Of the visible checks, in milliseconds. */
+export function durationOf(gate: GateVerdict | undefined): number {
+  return (gate?.checks ?? []).reduce((sum, { hidden, durationMs }) => sum + (hidden ? 0 : durationMs), 0);
+}
+
+/** All that a reviewer learns of the gate. */
+export function toldToReviewer(gate: GateVerdict | undefined): {
+  checks: Pick<CheckResult, 'name' | 'passed' | 'tests'>[];
+  facts: { retired: RetiredTest[] } & Record<'shownBy' | 'stillFailing' | 'doubts' | 'guarded', string[]>;
+} {
+  return {
+    checks: (gate?.checks ?? []).map(({ name, passed, tests }) => ({ name, passed, tests })),
+    facts: {
+      retired: retiredBy(gate),
+      shownBy: shownBy(gate),
+      stillFailing: stillFailingIn(gate),
+      doubts: (gate?.doubts ?? []).map(({ text }) => text),
+      guarded: guardedIn(gate),
+    },
+  };
+}
+
 /** Where a finding is, from the repository's root. */
 export interface Place {
   file: string | null;

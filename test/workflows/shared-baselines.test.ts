@@ -1,0 +1,71 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { ADD, calculator, CHECK, testsOf } from '../support/calculator.js';
+import { folder, git } from '../support/files.js';
+import { put } from '../support/guard.js';
+import { useSharedStack } from '../support/stack.js';
+
+const stack = useSharedStack();
+
+/** Each run of its check prints a word of its own, and fails while the file `outage` is there. */
+function project(frontMatter: object = {}, checks: object[] = []) {
+  const world = folder();
+  const run = `echo "run $RANDOM-$RANDOM"; test ! -e ${world}/outage && ${CHECK.run}`;
+  const repo = calculator({ checks: [{ ...CHECK, run }, ...checks], mount: [world], ...frontMatter });
+  let loops = 0;
+  async function loop(options: object = {}) {
+    const done = await stack.run({ repo, writer: `command:touch ${++loops}.txt`, maxRounds: 1, ...options });
+    const runOf = async (round: number) => /^run \d+-\d+/m.exec(await stack.logged(done.id, 'check:test', round))?.[0];
+    return { ...done, baseRun: (await runOf(0))!, draftRun: await runOf(1) };
+  }
+  return { repo, loop, outage: join(world, 'outage') };
+}
+
+const NEGATE = put({
+  'calc.js': `${ADD}exports.negate = (a) => -a;\n`,
+  'more/negate.test.js': testsOf(`test('negates', () => assert.equal(calc.negate(2), -2));`),
+});
+
+describe.concurrent('a later loop', () => {
+  test('takes a green run of its base for an hour, also from another commit with that tree', async () => {
+    const { repo, loop } = project();
+    const first = await loop();
+    git(repo, 'commit', '-q', '--allow-empty', '-m', 'Nothing');
+    expect(await loop()).toMatchObject({ status: 'approved', baseRun: first.baseRun });
+    await stack.sql(`UPDATE verdicts SET created_at = created_at - interval '61 minutes' WHERE loop_id = $1`, [
+      first.id,
+    ]);
+    expect((await loop()).baseRun).not.toBe(first.baseRun);
+  });
+
+  test('runs the base itself where it asks what fails now, and a failure then ends the sharing', async () => {
+    const { loop, outage } = project();
+    const first = await loop();
+    writeFileSync(outage, '');
+    const red = await loop({ allowFailing: true });
+    rmSync(outage);
+    const runs = [first, red, await loop(), await loop({ ifFailing: true })].map(({ baseRun }) => baseRun);
+    expect(new Set(runs).size).toBe(4);
+  });
+
+  test('tries a check again that timed out on the base', async () => {
+    const { loop } = project({}, [{ name: 'lint', run: 'sleep 60', timeout: '1s', ifBasePasses: true }]);
+    expect((await loop()).baseRun).not.toBe((await loop()).baseRun);
+  });
+
+  test("on a landed draft takes the gate's run of it, and holds its own draft to the tests that came with it", async () => {
+    const { repo, loop } = project();
+    const first = await loop({ writer: `command:${NEGATE}` });
+    git(repo, 'merge', '-q', '--ff-only', first.branch!);
+    const next = await loop({ writer: 'command:rm more/negate.test.js' });
+    expect(next).toMatchObject({ reason: 'ship', baseRun: first.draftRun, rounds: [{ retired: ['negates'] }] });
+  });
+
+  test('on a landed draft runs the base itself where that draft was built offline', async () => {
+    const { repo, loop } = project({ setup: 'mkdir -p out; cat calc.js > out/built.js' });
+    const first = await loop({ writer: `command:${NEGATE}` });
+    git(repo, 'merge', '-q', '--ff-only', first.branch!);
+    expect((await loop()).baseRun).not.toBe(first.draftRun);
+  });
+});
