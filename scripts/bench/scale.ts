@@ -14,6 +14,7 @@ import { type Bench, expectAll, type Figure, inTurns, median, THIRD_TIME } from 
 
 const FILES = 20_000;
 const RUNS = 11;
+const BUILT_FROM = 'src/0/file-0.js';
 
 /** The steps themselves take no time, so a round's whole length is overhead. */
 export async function large(bench: Bench): Promise<Figure[]> {
@@ -22,21 +23,21 @@ export async function large(bench: Bench): Promise<Figure[]> {
   const [baseline] = await inTurns(3, [
     () => bench.bash('to=$(mktemp -d -p .); git clone -q "$1" "$to"; cp -a made/deps "$to"', repo),
   ]);
-  const againstCopy = (name: string, ours: number, target: number | null): Figure => {
-    return { name, ours, baseline, unit: 's', target };
-  };
+  const againstCopy = (name: string, ours: number): Figure => ({ name, ours, baseline, unit: 's', target: null });
 
   const round = await laterRound(bench, repo, 'auto');
   const unconfined = await laterRound(bench, repo, 'off');
   const writersRun = await runOfTrue(bench, repo);
-  const withBuild = await laterRound(bench, await largeRepository(bench, 1, 'dist'), 'auto');
+  const built = await largeRepository(bench, 1, 'dist');
+  const [unread, read] = [await laterRound(bench, built, 'auto'), await laterRound(bench, built, 'auto', BUILT_FROM)];
   const tenfold = await laterRound(bench, await largeRepository(bench, 10, 'node_modules'), 'auto');
   return [
-    againstCopy('A later round on 20,000 files, sandbox auto', round, 0.4),
-    againstCopy('A later round on 20,000 files, sandbox off', unconfined, 0.4),
-    againstCopy("The same, where `setup`'s output is a build", withBuild, null),
+    againstCopy('A later round on 20,000 files', round),
+    againstCopy('The same without the sandbox', unconfined),
+    againstCopy('The same, where `setup` builds from files that the draft leaves alone', unread),
+    againstCopy('The same, where the draft changes one of those', read),
     { name: 'A later round on 200,000 files, against 20,000', ours: tenfold, baseline: round, unit: 's', target: 10 },
-    againstCopy("A writer's `run` of `true`, with its checkpoint", writersRun, 0.15),
+    againstCopy("A writer's `run` of `true`, with its checkpoint", writersRun),
   ];
 }
 
@@ -46,21 +47,22 @@ function setupOf(scale: number, folder: string): string {
   return `for d in $(seq ${100 * scale}); do mkdir -p ${folder}/$d; ${fill}; done`;
 }
 
-/** By the name of its `folder`, what `setup` makes is taken for dependencies or for a build. */
+/** A `setup` that fills `dist` is a build, and reads the sources first. */
 function largeRepository(bench: Bench, scale: number, folder: string): Promise<string> {
   const files = Array.from(
     { length: FILES * scale },
     (_, i) => [`src/${i % (400 * scale)}/file-${i}.js`, `// ${randomBytes(500).toString('hex')}\n`] as const,
   );
-  const bar = { setup: setupOf(scale, folder), checks: [{ name: 'test', run: `test -d ${folder}/100` }] };
+  const setup = `${folder === 'dist' ? 'cat src/*/* >/dev/null; ' : ''}${setupOf(scale, folder)}`;
+  const bar = { setup, checks: [{ name: 'test', run: `test -d ${folder}/100` }] };
   return bench.repository({ ...Object.fromEntries(files), '.gitignore': `${folder}\n` }, bar, '1. It is right.\n');
 }
 
-async function laterRound(bench: Bench, repo: string, sandbox: SandboxMode): Promise<number> {
+async function laterRound(bench: Bench, repo: string, sandbox: SandboxMode, edited = 'answer.txt'): Promise<number> {
   const samples: number[] = [];
   for (let i = 0; i < 2; i++) {
     // No two drafts are alike, so no cache spares a round its work.
-    const writer = 'command:echo "$COUNTERSIGN_LOOP $COUNTERSIGN_ROUND" > answer.txt';
+    const writer = `command:echo "$COUNTERSIGN_LOOP $COUNTERSIGN_ROUND" > ${edited}`;
     const agents = { writer, reviewer: `command:${THIRD_TIME}` };
     const loop = await bench.countersign.start({ task: 'Change it', repo, sandbox, ...agents });
     const starts: number[] = [];

@@ -40,15 +40,14 @@ export async function slowSuite(bench: Bench): Promise<Figure[]> {
       { checks: [{ name: 'test', run: SUITE, junit: 'report.xml' }] },
       '1. It is right.\n',
     );
+    const loops: Loop[] = [];
     const loop = (name: string): Promise<number> =>
-      seconds(async () => {
-        const args = ['run', `Add ${name}.js`, '--json', '--id', `${name}-${turn}`];
-        expectAll([JSON.parse(await bench.cli(args, repo)) as Loop], 'approved', 1);
-      });
+      seconds(async () => loops.push(JSON.parse(await bench.cli(['run', `Add ${name}.js`, '--json'], repo)) as Loop));
     const bare = await seconds(() => bench.bash(BARE_ROUND, repo, testOf('bare')));
     const [first, later] = [await loop('first'), await loop('later')];
-    await bench.exec('git', ['merge', '--ff-only', `countersign/later-${turn}`], repo);
+    await bench.exec('git', ['merge', '--ff-only', loops[1]?.branch ?? ''], repo);
     samples.push([bare, first, later, await loop('next')]);
+    expectAll(loops, 'approved', 1);
   }
   const [baseline, ...ours] = [0, 1, 2, 3].map((n) => median(samples.map((one) => one[n] ?? NaN)));
   const rows = [

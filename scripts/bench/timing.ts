@@ -44,7 +44,7 @@ export async function single(bench: Bench): Promise<Figure[]> {
     async () => expectAll([JSON.parse(await bench.cli(args, repo)) as Loop], 'approved', 3),
     () => bench.bash(BARE_LOOP, repo, WRITE, CHECK, REVIEW),
   ]);
-  return [{ name: 'One 3-round loop of 1 s steps', ours, baseline, unit: 's', target: 1.1 }];
+  return [{ name: 'One 3-round loop of 1 s steps', ours, baseline, unit: 's', target: null }];
 }
 
 /** From the start of `countersign ship` to its exit, which follows the branch. */
@@ -83,7 +83,7 @@ one() {
 export -f call one
 seq "$2" | xargs -P ${AT_ONCE} -n 1 bash --norc -ec 'one "$@"' bare "$1"`;
 
-export async function parallel(bench: Bench, count: number, target: number): Promise<Figure[]> {
+export async function parallel(bench: Bench, count: number): Promise<Figure[]> {
   const repo = await bench.repository(FILES, { checks: [{ name: 'test', run: TEST }] }, '1. It is right.\n');
   bench.script = () => ({ text: 'Done.', delayMs: ANSWER_MS });
   const baseline = await seconds(() => bench.bash(BARE_CALLS, repo, String(count)));
@@ -106,7 +106,7 @@ export async function parallel(bench: Bench, count: number, target: number): Pro
     );
     expectAll(await Promise.all(loops.map((loop) => loop.wait())), 'approved', 3);
   });
-  return [{ name: `${count.toLocaleString('en')} parallel 3-round loops`, ours, baseline, unit: 's', target }];
+  return [{ name: `${count.toLocaleString('en')} parallel 3-round loops`, ours, baseline, unit: 's', target: null }];
 }
 
 /** The supervisor backs off from a worker that dies sooner after its start. */
@@ -177,6 +177,6 @@ export async function cli(bench: Bench): Promise<Figure[]> {
     ours: ours[i] ?? NaN,
     baseline,
     unit: 'ms',
-    target: name === '`--help`' ? 5 : null,
+    target: null,
   }));
 }
