@@ -69,7 +69,7 @@ export function machineCommands(program: CommandUnknownOpts): void {
 
   define(program, 'worker', 'run a worker in the foreground')
     .option('--max-agents <n>', 'model calls at once (default: 100)', wholeNumber)
-    .option('--max-checks <n>', 'checks at once (default: the number of cores)', wholeNumber)
+    .option('--max-checks <n>', 'checks at once (default: the number of cores, at least 3)', wholeNumber)
     .option('--task-queue <name>', 'default: COUNTERSIGN_TASK_QUEUE, or countersign')
     .option('--metrics <ip:port>', 'serve Prometheus metrics there')
     .action(
