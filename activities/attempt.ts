@@ -11,7 +11,7 @@ import { barOf } from '../lib/ledger/bars.js';
 import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { settleEarlyReview } from '../lib/ledger/early-review.js';
 import { addEvent } from '../lib/ledger/events.js';
-import { addFailure, countFailures, type Lease, takeLease, takeSideLease, underLease } from '../lib/ledger/lease.js';
+import { addFailure, countFailures, type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
 import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
 import { seenIn } from '../lib/ledger/requests.js';
@@ -171,37 +171,6 @@ export async function attempt(
   });
 }
 
-/** Runs a review's work beside the gate. It only saves time, so a failure is left for the review's own step to meet. */
-export async function attemptBesideGate(
-  services: Services,
-  { round, version }: StepInput,
-  work: (attempt: Attempt) => Promise<void>,
-): Promise<void> {
-  const { ledger } = services;
-  const loop = await currentLoop(ledger);
-  const lease = { loopId: loop.id, token: activityInfo().currentAttemptScheduledTimestampMs, isSide: true } as const;
-  if (rubricMoveOf(loop, settledAt(version)) || !(await takeSideLease(ledger, lease, round))) return;
-  const rubric = await rubricForStep(ledger, loop, version);
-  await withOwnVariables(services, loop.spec, async (own) => {
-    if (own.missing.length > 0) return;
-    const current = new Attempt(own, loop, rubric, lease, 'review', round);
-    // What an error says may be secret, and must stay out of the history.
-    await work(current).catch(() => current.signal.throwIfAborted());
-  });
-}
-
-/** The part of an `Attempt` that handling its failure needs. */
-interface Failing {
-  services: Services;
-  rubric: Rubric;
-  lease: Lease;
-  step: StepName;
-  round: number;
-  progress: number;
-  signal: AbortSignal;
-  save<T>(work: (db: Db) => Promise<T>): Promise<T>;
-}
-
 const ATTEMPTS = 3;
 /** For an overloaded provider or a broken connection: about half a minute in all. */
 const TRANSIENT_ATTEMPTS = 6;
@@ -216,7 +185,7 @@ export function stepKey(): string {
   return `${workflowExecution?.runId}/${activityId}`;
 }
 
-export async function guardAgainstCrashes({ services, lease }: Failing): Promise<void> {
+export async function guardAgainstCrashes({ services, lease }: Attempt): Promise<void> {
   const earlier = activityInfo().attempt - 1;
   if (earlier <= CRASHES) return;
   // An attempt that died with its worker has recorded no failure.
@@ -229,7 +198,7 @@ export async function guardAgainstCrashes({ services, lease }: Failing): Promise
 }
 
 /** Records why an attempt failed, and gives the error that tells Temporal whether to try again. */
-async function failAttempt(attempt: Failing, error: unknown): Promise<unknown> {
+async function failAttempt(attempt: Attempt, error: unknown): Promise<unknown> {
   if (attempt.signal.aborted) return attempt.signal.reason;
   // Neither is the step's fault, so neither counts as a failed attempt.
   if (error instanceof Superseded || (error instanceof ServiceError && !(error instanceof LedgerFull)))

@@ -1,10 +1,11 @@
 import { isActOnItsWay, openLoop, recordEnd, recordEscalation, recordWait, takeActs } from './bookkeeping.js';
 import { check } from './check.js';
 import { deliver } from './deliver.js';
+import { reviewEarly } from './early-review.js';
 import { finishLanding, mergeResults, prepareRepair, readQueue, settleRepair, settleTrial } from './landing.js';
 import { findReadySteps, prepareStep } from './plan.js';
 import { postFindings } from './post.js';
-import { capture, review, reviewEarly } from './review.js';
+import { capture, review } from './review.js';
 import { pauseLoops, resumeLoops, ruleOnDecisions } from './rubric-edit.js';
 import { fireSchedule } from './schedule.js';
 import { type Services, withHeartbeat } from './services.js';

@@ -3,18 +3,18 @@ import { panelOf, runAgent, wholeTask } from '../lib/agents/sessions/run-agent.j
 import { type DraftToJudge, judgeDraft } from '../lib/judging/judge.js';
 import type { Panelist } from '../lib/judging/panel.js';
 import type { Review } from '../lib/judging/review.js';
-import { summarize } from '../lib/judging/verdicts/summarize.js';
 import type { Verdicts } from '../lib/judging/verdicts/verdict.js';
 import { dismissalsOf } from '../lib/ledger/dismissals.js';
-import { previewOf } from '../lib/ledger/early-review.js';
+import { saveEarlyQuestion, takeOverEarlyAnswers } from '../lib/ledger/early-review.js';
 import { warn } from '../lib/ledger/events.js';
 import { wishesOf } from '../lib/ledger/notes.js';
 import { reviewsUpTo } from '../lib/ledger/state.js';
 import { forgetUnfinished, keepUnfinished } from '../lib/ledger/unfinished-reviews.js';
-import { baselinesOf, retriesOf, saveEvidence } from '../lib/ledger/verdicts.js';
+import { baselinesOf, retriesOf, saveEvidence, verdictsOf } from '../lib/ledger/verdicts.js';
 import { reviewersOf } from '../lib/spec/spec.js';
+import { hashOf } from '../lib/workspace/disk/disk.js';
 import type { Transition } from '../workflows/loop/state.js';
-import { attempt, type Attempt, attemptBesideGate, type StepInput } from './attempt.js';
+import { attempt, type Attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';
 
 /** Has the reviewers judge a draft, by the rubric's items or by its policy. */
@@ -33,22 +33,14 @@ export function review(services: Services, input: StepInput & { judge: 'review' 
   });
 }
 
-/** Asks the reviewers while the gate runs. It gives no verdict: `review` does, and finds their answers stored. */
-export function reviewEarly(services: Services, input: StepInput): Promise<void> {
-  return attemptBesideGate(services, input, async (current) => {
-    const draft = await current.storedDraft();
-    const gate = await previewOf(services.ledger, current.about(draft.hash));
-    if (!gate || summarize(draft.hash, current.rubric, { gate }, draft.dropped).next !== 'review') return;
-    await askReviewers(current, 'review', { ...draft, verdicts: { gate } });
-  });
-}
-
-async function askReviewers(
+/** The same work serves the review's own step, and a review that begins beside the gate. */
+export async function askReviewers(
   current: Attempt,
   judge: 'review' | 'policy',
   draft: DraftToJudge & { hash: string },
 ): Promise<Verdicts> {
   const { loop, rubric, log } = current;
+  const { isEarly } = current.lease;
   const { ledger, env } = current.services;
   const harness = await current.harness();
   const about = current.about(draft.hash);
@@ -71,13 +63,18 @@ async function askReviewers(
   // A policy's rules have no findings to close or to dismiss.
   const before = judge === 'review' ? await reviewsUpTo(ledger, loop, current.round, about) : [];
   const dismissed = judge === 'review' ? await dismissalsOf(ledger, loop.id) : [];
+  const question = hashOf(task, dismissed);
+  if (isEarly) await current.save((db) => saveEarlyQuestion(db, about, question));
+  else if (judge === 'review') await takeOverEarlyAnswers(ledger, about, question);
+  // Until the gate has passed, an early review may yet be thrown away, so it leaves no finding behind.
+  const counts = async (): Promise<boolean> => !isEarly || (await verdictsOf(ledger, about)).gate?.passed === true;
   const asked: Review = {
     task,
     panel,
     before,
     dismissed,
-    warn: (text) => warn(ledger, loop.id, text),
-    keepUnfinished: (verdict) => keepUnfinished(ledger, about, verdict),
+    warn: async (text) => ((await counts()) ? warn(ledger, loop.id, text) : undefined),
+    keepUnfinished: async (verdict) => ((await counts()) ? keepUnfinished(ledger, about, verdict) : undefined),
   };
   return (await judgeDraft(harness, draft, { judges: [judge], log, review: asked })).verdicts;
 }

@@ -20,7 +20,6 @@ import type { Harness } from '../lib/judging/gate/harness.js';
 import { negative, positive } from '../lib/judging/paths/globs.js';
 import { sortWrite } from '../lib/judging/sort-write.js';
 import { type Finding, findingsOf } from '../lib/judging/verdicts/findings.js';
-import { nextJudge } from '../lib/judging/verdicts/summarize.js';
 import { durationOf } from '../lib/judging/verdicts/verdict.js';
 import {
   boundOf,
@@ -32,13 +31,12 @@ import {
   type Write,
 } from '../lib/ledger/drafts.js';
 import { dismissalsOf } from '../lib/ledger/dismissals.js';
-import { savePreview } from '../lib/ledger/early-review.js';
 import { warn } from '../lib/ledger/events.js';
 import { checkpointOf, forgetCheckpoint } from '../lib/ledger/journal.js';
 import { notesOf, unaskedFor, wishesOf } from '../lib/ledger/notes.js';
 import { permissionsOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
 import { judgedDrafts, reviewsUpTo } from '../lib/ledger/state.js';
-import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
+import { baselinesOf } from '../lib/ledger/verdicts.js';
 import { visibleChecks } from '../lib/rubric/rubric.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
 import { assertRoom } from '../lib/workspace/disk/disk.js';
@@ -49,7 +47,8 @@ import { readableDiff } from '../lib/workspace/git/diff.js';
 import { treeOf } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
-import { storeDraft, verdictWithoutRun, withGuarded } from './check.js';
+import { storeDraft } from './check.js';
+import { storePreview } from './early-review.js';
 import type { Services } from './services.js';
 
 /** The writer edits the last round's draft. What it leaves is stored raw: the gate sorts it by kind of path. */
@@ -77,25 +76,10 @@ export function write(services: Services, input: StepInput): Promise<Transition>
       await storeDraft(current, harness, kept, dropped, null);
     }
     await storeWrite(current, n, made);
-    return { ...written(round, made), ...((await storePreview(current, harness, made)) && { isPreviewed: true }) };
+    const { preview, ending } = made;
+    const isPreviewed = preview && ending === 'done' && (await storePreview(current, harness, preview, made));
+    return { ...written(round, made), ...(isPreviewed && { isPreviewed }) };
   });
-}
-
-/** Where the writer's last `check` has passed on this very work, and tells all that the gate will, the review can begin. */
-async function storePreview(current: Attempt, harness: Harness, { preview, ...made }: Made): Promise<boolean> {
-  const { rubric } = harness;
-  if (!preview?.verdict.passed || made.ending !== 'done' || rubric.checks.some(({ hidden }) => hidden)) return false;
-  const { work, sorted, prepared, verdict } = preview;
-  const isSame = isDeepStrictEqual([work.changes.files, work.ignoredWork], [made.changes.files, made.ignoredWork]);
-  const isPlain = sorted.asksFirst.length === 0 && verdictWithoutRun(harness, work.changes) === null;
-  if (!isSame || !isPlain || nextJudge(rubric, { gate: verdict }) !== 'review') return false;
-
-  const draft = await storeDraft(current, harness, prepared.changes, [...sorted.dropped, ...prepared.dropped], null);
-  const about = current.about(draft);
-  if ((await verdictsOf(current.services.ledger, about)).gate) return false;
-  const gate = await withGuarded(harness, verdict, { ...sorted, kept: prepared.changes });
-  await current.save((db) => savePreview(db, about, gate));
-  return true;
 }
 
 function written(

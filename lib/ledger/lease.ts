@@ -13,7 +13,7 @@ export interface Lease {
   loopId: string;
   token: number;
   /** Set for a review beside the gate. Any attempt at another step than the gate takes its right away. */
-  isSide?: true;
+  isEarly?: true;
 }
 
 export async function takeLease(
@@ -36,7 +36,7 @@ export async function takeLease(
 }
 
 /** False where the loop has gone past that round's gate. */
-export async function takeSideLease(db: Db, { loopId, token }: Lease, round: number): Promise<boolean> {
+export async function takeEarlyLease(db: Db, { loopId, token }: Lease, round: number): Promise<boolean> {
   const taken = await db
     .updateTable('loops')
     .set({ sideLease: token })
@@ -48,12 +48,12 @@ export async function takeSideLease(db: Db, { loopId, token }: Lease, round: num
 }
 
 /** Null where the lease is lost. */
-async function lockLease(db: Db, { loopId, token, isSide }: Lease): Promise<{ cancelRequested: boolean } | null> {
+async function lockLease(db: Db, { loopId, token, isEarly }: Lease): Promise<{ cancelRequested: boolean } | null> {
   return (
     (await db
       .selectFrom('loops')
       .select('cancelRequested')
-      .where((eb) => eb.and({ id: loopId, open: true, [isSide ? 'sideLease' : 'lease']: token }))
+      .where((eb) => eb.and({ id: loopId, open: true, [isEarly ? 'sideLease' : 'lease']: token }))
       .forNoKeyUpdate()
       .executeTakeFirst()) ?? null
   );
@@ -87,7 +87,7 @@ export async function saveAction(db: Db, { loopId }: Lease, action: string): Pro
 }
 
 export async function saveDelay(db: Db, lease: Lease, wait: { delay: Delay; since: Date } | null): Promise<void> {
-  if (lease.isSide) return;
+  if (lease.isEarly) return;
   await db
     .updateTable('loops')
     .set({ waitingFor: wait?.delay ?? null, waitingSince: wait?.since ?? null })

@@ -174,7 +174,7 @@ export interface Tables {
     needsPerson: ColumnType<boolean, never, never>;
     detail: string | null;
     lease: ColumnType<number, never, number>;
-    sideLease: ColumnType<number | null, never, number | null>;
+    sideLease: number | null;
     step: StepName | null;
     stepRound: number | null;
     stepSince: Date | null;

@@ -22,13 +22,13 @@ const CALLS_CHECK = [WORK, [{ name: 'check', input: {} }]];
 const GATES_FIRST_RUN = 5;
 
 /** A loop whose gate waits at its first run, until the test tells it `ok`, `fail` or `more`. */
-async function loopWith(reviewer, { turns = CALLS_CHECK, more = [] as object[] } = {}) {
+async function loopWith(reviewer, { turns = CALLS_CHECK, more = [] as object[], maxRounds = 1 } = {}) {
   const line = await startLine((nth) => (nth === GATES_FIRST_RUN ? 'wait' : 'ok'));
   onTestFinished(() => line.close());
   const run = `${line.ask}; if [ $word = wait ]; then read word <&5; fi; [ $word != fail ] && WORD=$word ${CHECK.run}`;
   const repo = calculator({ checks: [{ ...CHECK, run, network: true }, ...more] }, ['It negates.']);
   const task = stack.script((request) => (request.role === 'writer' ? inTurns(request, turns) : reviewer(request)));
-  const loop = await stack.start({ repo, task, maxRounds: 1, shipIt: 'off' });
+  const loop = await stack.start({ repo, task, maxRounds, shipIt: 'off' });
   const atGate = () => until(() => line.sockets[GATES_FIRST_RUN - 1]);
   const tellGate = async (word: string) => void (await atGate()).write(`${word}\n`);
   return { loop, line, atGate, tellGate, reviews: () => stack.reviews(task) };
@@ -82,6 +82,26 @@ describe.sequential("where the writer's check has passed on the draft", () => {
     await tellGate('more');
     expect((await loop.wait()).status).toBe('escalated');
     expect(reviews()).toHaveLength(2);
+  });
+
+  test('an answer that was given before an owner added a note does not count', async () => {
+    const { loop, tellGate, reviews } = await loopWith(
+      (request) => verdict(request, request.prompt.includes('Log each call') ? { 1: ['FAIL', 'No log.'] } : {}),
+      { maxRounds: 2 },
+    );
+    await answerStored(loop.id);
+    await loop.revise({ note: 'Log each call' });
+    await tellGate('ok');
+    const { status, rounds } = await loop.wait();
+    expect([status, rounds[1].draft, reviews().length]).toEqual(['escalated', rounds[0].draft, 2]);
+  });
+
+  test('a review that is thrown away leaves no finding for a later round', async () => {
+    const { loop, tellGate } = await loopWith((request) => verdict(request, { 1: ['FAIL', 'Zero becomes -0.'] }));
+    await answerStored(loop.id);
+    expect(await stack.sql(`SELECT FROM turns WHERE loop_id = $1 AND part = 'unfinished'`, [loop.id])).toEqual([]);
+    await tellGate('fail');
+    expect(JSON.stringify(await loop.wait())).not.toContain('Zero becomes');
   });
 
   test('a reviewer that fails meanwhile is asked again after the gate', async () => {
