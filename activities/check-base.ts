@@ -17,7 +17,7 @@ import type { Attempt } from './attempt.js';
 
 // Runs the checks on a loop's base, unless another loop has lately run them on that tree.
 
-const GREEN_FOR_MS = 60 * 60_000;
+const KEPT_MS = 60 * 60_000;
 const SIDE_BY_SIDE_MS = 10 * 60_000;
 
 export async function checkBase(current: Attempt, harness: Harness): Promise<Transition> {
@@ -35,7 +35,7 @@ export async function checkBase(current: Attempt, harness: Harness): Promise<Tra
   };
 
   const findShared = async (): Promise<SharedGate | null> => {
-    const shared = await newestSharedGate(services.ledger, loop.id, shareKey);
+    const shared = await newestSharedGate(services.ledger, loop.id, shareKey, KEPT_MS);
     return shared && shared.ageMs < maxAgeMsOf(shared, loop.spec) ? shared : null;
   };
   const settle = async (shared: SharedGate | null): Promise<Transition> => {
@@ -94,7 +94,7 @@ function maxAgeMsOf({ verdict, isRunning }: SharedGate, { ifFailing, allowFailin
   if (ifFailing) return 0;
   const isGreen =
     verdict.passed && verdict.checks.every(({ passed }) => passed) && !verdict.uncounted?.some(mayPassLater);
-  if (isGreen && !allowFailing) return GREEN_FOR_MS;
+  if (isGreen && !allowFailing) return KEPT_MS;
   return isRunning ? SIDE_BY_SIDE_MS : 0;
 }
 

@@ -18,7 +18,12 @@ export interface SharedGate {
 }
 
 /** Only the newest counts, so a base that has been seen to fail is no longer taken to pass. */
-export async function newestSharedGate(db: Db, loopId: string, shareKey: string): Promise<SharedGate | null> {
+export async function newestSharedGate(
+  db: Db,
+  loopId: string,
+  shareKey: string,
+  keptMs: number,
+): Promise<SharedGate | null> {
   const row = await db
     .selectFrom('verdicts as v')
     .innerJoin('drafts as d', (join) =>
@@ -35,6 +40,7 @@ export async function newestSharedGate(db: Db, loopId: string, shareKey: string)
       sql<number>`1000 * date_part('epoch', coalesce(landing.created_at, own.created_at) - v.created_at)`.as('ageMs'),
     ])
     .where('shareKey', '=', shareKey)
+    .where('v.createdAt', '>', sql<Date>`now() - ${keptMs} * interval '1 ms'`)
     .$narrowType<{ verdict: GateVerdict; baselines: Baselines }>()
     .orderBy('v.createdAt', 'desc')
     .orderBy('d.round')

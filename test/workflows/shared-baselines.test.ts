@@ -39,6 +39,17 @@ describe.concurrent('a later loop', () => {
     expect((await loop()).baseRun).not.toBe(first.baseRun);
   });
 
+  test('takes no older run either if it has waited long for its start', async () => {
+    const { repo, loop } = project();
+    const first = await loop();
+    const late = { repo, task: 'Wait', writer: 'command:touch late.txt' };
+    const { workflowId: id } = await stack.countersign.prepare(late);
+    await stack.sql(`UPDATE loops SET created_at = created_at - interval '3 hours' WHERE id = $1`, [id]);
+    await stack.sql(`UPDATE verdicts SET created_at = created_at - interval '2 hours' WHERE loop_id = $1`, [first.id]);
+    expect(await stack.run({ ...late, id })).toMatchObject({ id, status: 'approved' });
+    expect(await stack.logged(id, 'check:test', 0)).not.toContain(first.baseRun);
+  });
+
   test('runs the base itself where it asks what fails now, and a failure then ends the sharing', async () => {
     const { loop, outage } = project();
     const first = await loop();
