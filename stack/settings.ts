@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
+import { AGENTS } from '../lib/agents/registry.js';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { parseDuration } from '../lib/common/text.js';
 
@@ -140,9 +141,18 @@ export function workerEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return without(env, /^TEMPORAL_/);
 }
 
-/** For the supervisor, the servers and their installers: no credentials, and no settings meant for other servers. */
+/** For the supervisor, the servers and their installers: no provider's or forge's key, and no settings meant for other servers. */
 export function serverEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  return without(env, /^(ANTHROPIC_|CLAUDE_|TEMPORAL_|PG|COUNTERSIGN_DATABASE_URL$|NODE_OPTIONS$)/);
+  const ofProviders = Object.values(AGENTS).flatMap(({ prefixes }) => prefixes);
+  const others = [
+    'GH_',
+    'GITHUB_(ENTERPRISE_)?TOKEN$',
+    'TEMPORAL_',
+    'PG',
+    'COUNTERSIGN_DATABASE_URL$',
+    'NODE_OPTIONS$',
+  ];
+  return without(env, new RegExp(`^(${[...ofProviders, ...others].join('|')})`));
 }
 
 /** The supervisor does not share the command's working folder. */

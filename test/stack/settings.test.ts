@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { InputError } from '../../lib/common/errors.js';
-import { readSettings, trustsSignals } from '../../stack/settings.js';
+import { readSettings, serverEnvironment, trustsSignals } from '../../stack/settings.js';
 import { peekStack, stopStack } from '../../stack/stack.js';
 import { TestHome } from './support.js';
 
@@ -78,4 +78,17 @@ test('an outside Temporal starts nothing, and nor does looking or stopping', asy
   expect(await peekStack(home.settings())).toBeNull();
   expect(await stopStack(home.settings())).toBe(false);
   expect(existsSync(home.home)).toBe(false);
+});
+
+test("the servers and their installers get no provider's or forge's key", () => {
+  const keys = [
+    'ANTHROPIC_API_KEY',
+    'CLAUDE_CODE_OAUTH_TOKEN',
+    'OPENAI_API_KEY',
+    'CODEX_API_KEY',
+    'GH_TOKEN',
+    'GITHUB_TOKEN',
+  ];
+  const needed = { PATH: '/bin', HTTPS_PROXY: 'http://127.0.0.1:9' };
+  expect(serverEnvironment({ ...needed, ...Object.fromEntries(keys.map((name) => [name, 'dummy'])) })).toEqual(needed);
 });
