@@ -50,10 +50,10 @@ describe.concurrent('a loop', () => {
     expect(loop.warnings[0]).toContain('protects "goldn", but');
   });
 
-  test('may move every file', async () => {
-    const repo = answerRepository({ checks: [{ name: 'moved', run: 'test -d new' }] }, [], OTHERS);
-    const loop = await stack.run({ repo, writer: writerOf('mkdir new; mv *.txt new') });
-    expect(loop.status).toBe('approved');
+  test('may move every file, and go on from there in the next round', async () => {
+    const repo = answerRepository({ checks: [{ name: 'moved', run: 'test -f new/c.txt' }] }, [], OTHERS);
+    const loop = await stack.run({ repo, writer: writerOf('mkdir new; mv *.txt new', 'echo c > new/c.txt') });
+    expect(loop).toMatchObject({ status: 'approved', round: 2 });
   });
 
   test('names what its copy lacks, where the checks fail on the base', async () => {

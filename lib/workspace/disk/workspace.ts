@@ -154,10 +154,11 @@ export class Workspace extends WorkTree {
       const gone = [...movesBetween(since, found).values()].filter(({ now }) => now === null).length;
       if (gone <= goneBefore) {
         this.assertWhole();
-        if (gone > 0 && isWipedOut(this.clean, found)) throw new StepError({ kind: 'retry' }, WIPED_OUT, this.dir);
+        if (gone > 0 && isWipedOut(this.clean, found, this.touched))
+          throw new StepError({ kind: 'retry' }, WIPED_OUT, this.dir);
         return found;
       }
-      // A deletion that is still under way may not have reached the witness yet.
+      // A deletion that is still under way may not have reached the sentinel yet.
       goneBefore = gone;
       await sleep(SETTLE_MS);
     }
@@ -231,13 +232,15 @@ function whenMade({ dir }: Template): number {
 
 /**
  * Whether the tree looks as after `rm -r *`: most files are gone, and none is left as it was, at its place or another.
+ * `touched` are the paths that Countersign itself has changed, as for a draft that moves every file.
  */
-function isWipedOut(clean: Inventory, { added, lost }: Differences): boolean {
+function isWipedOut(clean: Inventory, { added, lost }: Differences, touched: Set<string>): boolean {
   const isPlainFile = ([path, { kind }]: [string, Entry]): boolean => kind === 'file' && /^work\/[^.]/.test(path);
   for (const one of clean.entries()) if (isPlainFile(one) && !lost.has(one[0])) return false;
   const left = new Set([...added].filter(isPlainFile).map(([, entry]) => identityOf(entry)));
   const before = [...lost].filter(isPlainFile);
   if (before.some(([, entry]) => left.has(identityOf(entry)))) return false;
   const gone = before.filter(([path]) => !added.has(path));
-  return gone.length > Math.max(1, before.length / 2);
+  const removed = gone.filter(([path]) => touched.has(path)).length;
+  return gone.length - removed > Math.max(1, (before.length - removed) / 2);
 }
