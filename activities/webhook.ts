@@ -1,13 +1,9 @@
 import { activityInfo, ApplicationFailure } from '@temporalio/activity';
 import { warn } from '../lib/ledger/events.js';
-import { Ledger } from '../lib/ledger/ledger.js';
 import { loopOf } from '../lib/ledger/loops.js';
 import { findWebhook, removeWebhook, type Webhook } from '../lib/ledger/outbox.js';
-import type { LoopSpec } from '../lib/spec/spec.js';
 import { outbound } from '../lib/workspace/commands/proxy.js';
-import { environmentOf } from '../lib/workspace/commands/variables.js';
-import type { Keyring } from '../stack/control.js';
-import { currentWorkflowId, type Services } from './services.js';
+import { currentWorkflowId, type Services, withOwnVariables } from './services.js';
 
 const TIMEOUT_MS = 10_000;
 const WARN_AT_ATTEMPT = 3;
@@ -36,7 +32,7 @@ export async function callWebhook(services: Services): Promise<void> {
 }
 
 /** Resolves to what went wrong, or null. */
-async function call({ ledger, keyring }: Services, webhook: Webhook): Promise<string | null> {
+async function call(services: Services, webhook: Webhook): Promise<string | null> {
   const url = new URL(webhook.url);
   // `fetch` refuses a URL with a password in it.
   const login = url.username && Buffer.from(unescape(`${url.username}:${url.password}`)).toString('base64');
@@ -48,15 +44,11 @@ async function call({ ledger, keyring }: Services, webhook: Webhook): Promise<st
     body: JSON.stringify(webhook.body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   };
-  const { fetch, dispatcher } = await outbound(await environmentFor(ledger, keyring, webhook.loopId));
+  // A loop's webhook goes through that loop's proxy.
+  const spec = webhook.loopId === null ? {} : (await loopOf(services.ledger, webhook.loopId)).spec;
+  const { fetch, dispatcher } = await withOwnVariables(services, spec, ({ env }) => outbound(env));
   const response = await fetch(url, { ...request, dispatcher, redirect: 'manual' }).catch(() => null);
   await response?.body?.cancel();
   if (response?.ok) return null;
   return response ? `answered ${response.status}` : 'cannot be reached';
-}
-
-/** A loop's webhook goes through that loop's proxy. */
-async function environmentFor(ledger: Ledger, keyring: Keyring, loopId: string | null): Promise<NodeJS.ProcessEnv> {
-  const spec: Pick<LoopSpec, 'variables'> = loopId === null ? {} : (await loopOf(ledger, loopId)).spec;
-  return environmentOf(spec, await keyring(Object.values(spec.variables ?? {})), process.env);
 }

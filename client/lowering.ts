@@ -1,7 +1,8 @@
+import { IN_ADVANCE } from '../workflows/loop/signals.js';
 import { InputError } from '../lib/common/errors.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../lib/ledger/loops.js';
-import { type FirstNote, IN_ADVANCE, notesOf } from '../lib/ledger/notes.js';
+import { type FirstNote, notesOf } from '../lib/ledger/notes.js';
 import { continuationsOf } from '../lib/ledger/relatives.js';
 import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { checkSender } from '../lib/rubric/acts/owners.js';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { ActRequest } from '../../workflows/loop/signals.js';
+import { type ActRequest, IN_ADVANCE } from '../../workflows/loop/signals.js';
 import type { Transition } from '../../workflows/loop/state.js';
 import type { Note } from '../views/loop.js';
 import { insertAct, settleAct } from './acts.js';
@@ -56,9 +56,6 @@ export const GIVEN_DRAFT = 'given';
 export function addFirstNote(db: Db, loopId: string, note: FirstNote, draft: string | null): Promise<void> {
   return addFirstAct(db, loopId, { ...note, kind: 'revise', target: draft }, { kind: 'noted' });
 }
-
-/** What an `allow` names in place of a draft, where it is given before there is one. Its note has the globs. */
-export const IN_ADVANCE = 'in-advance';
 
 export function addAllowInAdvance(db: Db, loopId: string, said: FirstNote): Promise<void> {
   return addFirstAct(db, loopId, { ...said, kind: 'allow', target: IN_ADVANCE });

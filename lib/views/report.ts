@@ -1,4 +1,4 @@
-import { isRubricAct } from '../../workflows/loop/signals.js';
+import { IN_ADVANCE, isRubricAct } from '../../workflows/loop/signals.js';
 import { firstLine, plural, short } from '../common/text.js';
 import type { Loop, Round } from './loop.js';
 import { fenced, folded, section, table, text } from './markdown.js';
@@ -93,7 +93,10 @@ function outcome(loop: Loop): string {
     return `**Approved.** Every judge passed the draft of round ${loop.resultRound}${except}.`;
   if (loop.status === 'overridden' && result)
     return `**Overridden.** A person shipped the draft of round ${result.n}, although ${shortfall(result)}.`;
-  if (loop.status === 'unchanged') return '**Unchanged.** The base already passed, so no writer was called.';
+  if (loop.status === 'unchanged')
+    return loop.rounds.length > 0
+      ? '**Unchanged.** The reviewer agrees that the task is already done.'
+      : '**Unchanged.** The base already passed, so no writer was called.';
   const goesOn = loop.continuedBy ? ` It goes on as ${text(loop.continuedBy)}.` : '';
   return `**${loop.hasWriter ? 'Not delivered' : 'Not approved'}.** Status: ${describeLoop(loop)}.${goesOn}`;
 }
@@ -181,7 +184,8 @@ function decisions(loop: Loop): string[] {
     const what =
       target && /^[\da-f]+$/.test(target) ? ` ${noun} \`${short(target)}\`` : kind === 'revise' ? ' the work' : '';
     const when = `${at.slice(0, 16).replace('T', ' ')} UTC`;
-    return `- ${text(by, 200)} (${verified ? 'signed' : 'unverified'}) ${did[kind]}${what}, ${when}${said}`;
+    const deed = target === IN_ADVANCE ? 'allowed in advance any change to these paths' : `${did[kind]}${what}`;
+    return `- ${text(by, 200)} (${verified ? 'signed' : 'unverified'}) ${deed}, ${when}${said}`;
   });
 }
 

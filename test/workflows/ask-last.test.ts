@@ -175,6 +175,7 @@ describe.concurrent('--allow', () => {
     expect(await stack.logged(loop.id, 'setup', 1)).toMatch(/\nlib\n/);
     expect(stack.reviews(task)[0].prompt).toMatch(/allowed in advance.*\s+<list-\w+>\nrequirements.txt\n/);
     expect(messageOf(repo, loop.branch)).toMatch(/allowed:\n- requirements.txt/);
+    expect((await stack.cli(['report', loop.id])).stdout).toMatch(/allowed in advance .*: requirements.txt/);
     expect((await stack.countersign.land([loop.id])).landed).toEqual([loop.id]);
   });
 
@@ -283,6 +284,7 @@ describe.concurrent('a writer that changes nothing', () => {
       rounds: [{ findings: [] }],
     });
     expect(stack.reviews(task).map(({ itemIds }) => itemIds)).toEqual([['1', 'already-done']]);
+    expect((await stack.cli(['report', 'nothing-to-do'])).stdout).toContain('the task is already done');
   });
 
   test('hears once what the reviewer finds missing, and stalls if it still changes nothing', async () => {

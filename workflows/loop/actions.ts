@@ -176,7 +176,7 @@ export function ruleOn(id: string, state: LoopState, { kind, target, note }: Act
   if (name === 'allow' && target === null) return refuse(NEEDS_HASH);
   if (rule.bindsDraft && target !== null && target !== draft)
     return refuse(`another draft is the one that waits. See it with \`countersign diff ${id}\`.`);
-  // The loop asks once, so the answer also confirms the tests that the draft retires.
+  // At the end the loop asks only once, so `allow` also ships a draft that retires tests.
   const round = state.rounds.length - 1;
   const ships = name === 'allow' && waitsFor(state, 'permission') && state.rounds[round]?.summary?.needsPerson;
   return { accepted: true, name, transition: ships ? { kind: 'shipped', round } : rule.transition, target: draft };
@@ -265,7 +265,8 @@ function hasFailedGate(state: LoopState): boolean {
   return Boolean(summary && !summary.gatePassed && !isBase(state.rounds, summary) && shippedRound(state) === null);
 }
 
-function waitingWrite(state: LoopState): string | null {
+/** The hash of what a loop asks about. */
+export function waitingWrite(state: LoopState): string | null {
   return waitOf(state) === 'permission' ? (state.rounds.at(-1)?.request ?? lastDraft(state)) : null;
 }
 

@@ -62,7 +62,7 @@ export function roundToShip({ rounds, escalation, hold, rubric }: LoopState): nu
 export function shippedRound({ ship, rounds, escalation }: LoopState): number | null {
   if (ship === null) return null;
   if (ship.round !== null) return ship.round;
-  // Nobody may allow what they have not seen.
+  // A ship that named no draft takes none that is unfinished or has guarded changes.
   const finished = rounds.map((round) =>
     round.toWriter || round.outOfBudget || round.summary?.isGuarded ? { summary: null } : round,
   );

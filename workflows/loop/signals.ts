@@ -78,3 +78,6 @@ export function readSignal(
   if (unknown !== undefined) problems.push(`"${unknown.slice(0, 40)}" is not a field of this signal`);
   return { kind, by, ...act, malformed: problems[0] ?? null };
 }
+
+/** What an `allow` names in place of a draft, where it is given before there is one. Its note has the globs. */
+export const IN_ADVANCE = 'in-advance';

@@ -83,7 +83,7 @@ export function followsRubric({ status, open }: Pick<LoopStatus, 'status' | 'ope
 export const REASON_TEXTS: Record<Reason, string> = {
   base: 'the checks fail before any work, and a person has to say whether mending that is the task',
   ship: 'no judge objects to the draft, and a person has to ship it',
-  permission: 'a person has to answer its writer',
+  permission: 'its writer has a question, or a guarded change needs permission',
   rubric: 'the rubric was edited, and no owner has decided',
   evidence: 'nothing failed, but the reviewer could not decide on an item',
   error: 'a step has failed, and a person has to mend the cause',

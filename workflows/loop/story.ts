@@ -1,5 +1,5 @@
 import { plural, short } from '../../lib/common/text.js';
-import { offeredActions } from './actions.js';
+import { offeredActions, waitingWrite } from './actions.js';
 import { decide, type Step } from './decide.js';
 import { draftOfRound, roundToShip, wasSentBack } from './rounds.js';
 import type { QueuedAct } from './signals.js';
@@ -19,12 +19,12 @@ export function describeLoop(state: LoopState): string {
   });
   const draft = draftOfRound(state.rounds, roundToShip(state));
   const offered = state.outcome ? [] : offeredActions(state);
-  const { request: write, question } = state.rounds.at(-1) ?? {};
+  const write = waitingWrite(state);
   const howTo = (verb: string, signal: string, hash: string): string =>
     `To ${verb}, send the signal \`${signal}\` with \`{"by": "YOU", "ticket": "…", "draft": "${hash}"}\``;
   const hint = [
     ...(write && offered.includes('allow') ? [howTo('allow', 'allow', write)] : []),
-    ...(question
+    ...(state.rounds.at(-1)?.question
       ? ['To answer the writer, send the signal `revise` with `{"by": "YOU", "ticket": "…", "note": "…"}`']
       : []),
     ...(draft && offered.includes('ship') ? [howTo('ship', 'shipIt', draft)] : []),
