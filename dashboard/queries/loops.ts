@@ -53,9 +53,11 @@ async function planAround(connection: Connection, loopId: string): Promise<PlanS
     connection,
     steps.map(({ latest }) => latest),
   );
-  return steps.flatMap(({ id, after, latest }) =>
-    loops.filter((loop) => loop.id === latest).map((loop) => ({ id, after, loop })),
-  );
+  const byId = new Map(loops.map((loop) => [loop.id, loop]));
+  return steps.flatMap(({ id, after, latest }) => {
+    const loop = byId.get(latest);
+    return loop ? { id, after, loop } : [];
+  });
 }
 
 const MAX_DAYS = 366;

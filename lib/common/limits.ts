@@ -17,6 +17,7 @@ export const LIMITS = {
   rubricItems: 200,
   rubricChecks: 100,
   batchLoops: 5000,
+  batchBytes: 20 * MIB,
   documentBytes: 5 * MIB,
   draftBytes: 100 * MIB,
   draftFiles: 10_000,

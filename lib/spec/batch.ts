@@ -1,11 +1,13 @@
 import { homedir } from 'node:os';
 import { stringify } from 'yaml';
 import type * as z from 'zod';
-import { LIMITS } from '../common/limits.js';
+import { InputError } from '../common/errors.js';
+import { LIMITS, MIB } from '../common/limits.js';
 import { expandHome } from '../common/paths.js';
 import { type Fault, faultsOf, isRecord, type Path, unknownKey } from '../rubric/parser/fields.js';
 import { decodeText, readYaml, refusal, refusalAtKeys } from '../rubric/parser/yaml.js';
 import { batchOptions, budget, conflicts, TEXT_KEYS, withoutUndefined } from './options.js';
+import { cyclesAmong } from './order.js';
 import type { StartOptions } from './spec.js';
 
 export interface BatchEntry {
@@ -31,6 +33,10 @@ const PATH_KEYS = ['repo', 'rubric', 'document', 'dir'] as const;
 
 /** Reads `{request, budget, defaults, loops}`, in YAML or JSON, and reports all of its problems at once. */
 export function parseBatch(label: string, bytes: Uint8Array): Batch {
+  if (bytes.length > LIMITS.batchBytes)
+    throw new InputError(
+      `${label} is over the limit of ${LIMITS.batchBytes / MIB} MiB. Split the batch, or move long tasks out with taskFile.`,
+    );
   const { value, lineOf, doubts } = readYaml(label, decodeText(label, bytes), [...TEXT_KEYS, 'request']);
   const file = isRecord(value) ? value : {};
   const loops: unknown[] = Array.isArray(file.loops) ? file.loops : [];
@@ -143,34 +149,29 @@ interface Step {
 
 /** What is wrong with the graph that `after` makes of a batch's entries. */
 function faultsOfOrder(steps: Step[]): Fault[] {
-  const byId = new Map(steps.map((step) => [step.options.id, step]));
-  const inCycle = new Set<string>();
+  const named = steps.flatMap(({ options: { id }, after = [] }) => (id === undefined ? [] : { id, after }));
+  const known = new Set(named.map(({ id }) => id));
+  const cycles = new Map(cyclesAmong(named).map((cycle) => [cycle[0], cycle]));
   return steps.flatMap(({ options, after = [] }, i): Fault[] => {
     const path = ['loops', i, 'after'];
     const conflicting = (['from', 'document'] as const).find((key) => options[key] !== undefined);
     if (conflicting && after.length > 0)
       return [{ path, text: `after does not go with ${conflicting}. Leave one out.` }];
-    const unknown = after.filter((id) => !byId.has(id));
+    const unknown = after.filter((id) => !known.has(id));
     if (unknown.length > 0)
       return unknown.map((id) => ({ path, text: `after names "${id}", but no loop of this file has that id.` }));
 
-    const cycle = options.id === undefined || inCycle.has(options.id) ? null : cycleThrough(options.id, byId);
-    for (const id of cycle ?? []) inCycle.add(id);
+    const cycle = cycles.get(options.id);
     return cycle
-      ? [{ path, text: `these loops wait for one another: ${cycle.join(' after ')}. Take one out of after.` }]
+      ? [{ path, text: `these loops wait for one another: ${cycleText(cycle)}. Take one out of after.` }]
       : [];
   });
 }
 
-/** The shortest way from a step back to itself, or null. */
-function cycleThrough(start: string, byId: Map<string | undefined, Step>): string[] | null {
-  const ways = new Map([[start, [start]]]);
-  // A Map's iterator also visits what is added to it.
-  for (const [id, way] of ways) {
-    for (const next of byId.get(id)?.after ?? []) {
-      if (next === start) return [...way, start];
-      if (!ways.has(next)) ways.set(next, [...way, next]);
-    }
-  }
-  return null;
+const CYCLE_SHOWN = 10;
+
+function cycleText(cycle: string[]): string {
+  const hidden = cycle.length - CYCLE_SHOWN;
+  const shown = hidden > 1 ? [...cycle.slice(0, CYCLE_SHOWN - 1), `${hidden} others`, cycle.at(-1)] : cycle;
+  return [...shown, cycle[0]].join(' after ');
 }

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { depthsOf } from '../../../lib/spec/order.js';
 import { isDelivered } from '../../../workflows/loop/status.js';
 import { Mark } from '../parts/icon.js';
 import { Section } from '../parts/text.js';
@@ -30,7 +31,8 @@ export function PlanGraph({ plan, loop: shown }: LoopView): JSX.Element | null {
     width: Math.max(...steps.map(({ x }) => x)) + WIDTH,
     height: Math.max(...steps.map(({ y }) => y)) + HEIGHT + GAP_Y,
   };
-  const lines = steps.flatMap((to) => steps.filter(({ id }) => to.after.includes(id)).map((from) => curve(from, to)));
+  const byId = new Map(steps.map((step) => [step.id, step]));
+  const lines = steps.flatMap((to) => to.after.flatMap((id) => byId.get(id) ?? []).map((from) => curve(from, to)));
   const done = plan.filter(({ loop }) => isDelivered(loop) || loop.status === 'unchanged').length;
   return (
     <Section title={`Its plan: ${done} of ${plan.length} steps are done`}>
@@ -87,16 +89,10 @@ function curve(from: { x: number; y: number }, to: { x: number; y: number }): st
 function layOut<Step extends { id: string; after: string[] }>(
   steps: Step[],
 ): (Step & { column: number; row: number })[] {
-  const byId = new Map(steps.map((step) => [step.id, step]));
-  const columns = new Map<string, number>();
-  const columnOf = (id: string): number => {
-    const column = columns.get(id) ?? Math.max(-1, ...(byId.get(id)?.after ?? []).map(columnOf)) + 1;
-    columns.set(id, column);
-    return column;
-  };
+  const columns = depthsOf(steps);
   const rowsTaken: number[] = [];
   const placed = steps.map((step) => {
-    const column = columnOf(step.id);
+    const column = columns.get(step.id) ?? 0;
     const row = rowsTaken[column] ?? 0;
     rowsTaken[column] = row + 1;
     return { ...step, column, row };

@@ -62,6 +62,25 @@ describe('a batch file', () => {
     expect(() => read(text)).toThrow(message);
   });
 
+  it('may be a chain of the most steps, and names a cycle in that briefly', () => {
+    const chain = (first: string): string =>
+      `loops:\n${Array.from({ length: 5000 }, (_, i) => `- { id: s${i}, task: a, after: [${i ? `s${i - 1}` : first}] }\n`).join('')}`;
+    expect(read(chain('')).at(-1)?.after).toEqual(['s4998']);
+    expect(() => read(chain('s4000'))).toThrow(/^b\.yaml:2: [^\n]{0,200} after 3991 others after s1 after s0\.[^\n]*$/);
+  });
+
+  it('has each of its cycles named, and no step that only waits for one', () => {
+    const after = { a: 'b', b: 'a', c: 'a', d: '[c, e]', e: 'f', f: 'e' };
+    const loops = Object.entries(after).map(([id, before]) => `- { id: ${id}, task: a, after: ${before} }`);
+    expect(() => read(['loops:', ...loops].join('\n'))).toThrow(
+      /^b\.yaml:2: .*: a after b after a\..*\nb\.yaml:6: .*: e after f after e\.[^\n]*$/,
+    );
+  });
+
+  it('is refused over its size limit', () => {
+    expect(() => read(`loops: [${'a'.repeat(21 * 2 ** 20)}]`)).toThrow('limit of 20 MiB');
+  });
+
   it('reads back what `split` prints', () => {
     const tasks = [{ task: 'Fix #1: a\n  then "b"' }, { task: 'true' }];
     const entries = read(formatBatch({ defaults: { repo: '/a b', dir: undefined }, loops: tasks }));
