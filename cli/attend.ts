@@ -1,6 +1,6 @@
 import { latestOfEach } from '../client/continued.js';
 import { isLanding, waitForLanding } from '../client/landings.js';
-import { oncePosted, readLoop, recordOf } from '../client/loops.js';
+import { oncePosted, readLoop, recordOf, rowsOf } from '../client/loops.js';
 import type { Loop } from '../lib/views/loop.js';
 import { needsPerson } from '../workflows/loop/status.js';
 import { EXIT, exitCodeOf, exitCodeOfLanding } from './exit.js';
@@ -26,7 +26,10 @@ export async function afterStart(terminal: Terminal, id: string, detach = false,
 export async function afterBatch(terminal: Terminal, ids: string[], detach = false): Promise<number> {
   if (!detach) return reportMany(terminal, await followBatch(terminal, ids));
   const connection = await terminal.connection();
-  const loops = await Promise.all(ids.map((id) => readLoop(connection, id)));
+  // A whole loop is dear to read, and the table needs none.
+  const loops = await (terminal.json
+    ? Promise.all(ids.map((id) => readLoop(connection, id)))
+    : rowsOf(connection, ids));
   terminal.result(loops, tableLines(loops));
   return EXIT.ok;
 }

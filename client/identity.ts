@@ -10,11 +10,21 @@ export interface Actor {
   canSign: boolean;
 }
 
+const reads = new Map<string, Promise<string | null>>();
+
+/** An act on a thousand loops asks once for each. Those that ask at the same time share one git process. */
+function settingOf(cwd: string, key: string): Promise<string | null> {
+  const name = `${key} ${cwd}`;
+  const read = reads.get(name) ?? gitConfig(cwd, key).finally(() => reads.delete(name));
+  reads.set(name, read);
+  return read;
+}
+
 export async function whoAmI(cwd: string, as?: string): Promise<string> {
-  return as ?? (await gitConfig(cwd, 'user.email')) ?? userInfo().username;
+  return as ?? (await settingOf(cwd, 'user.email')) ?? userInfo().username;
 }
 
 export async function signingKey(cwd: string, given?: string): Promise<string | null> {
-  const key = given ?? (await gitConfig(cwd, 'user.signingkey'));
+  const key = given ?? (await settingOf(cwd, 'user.signingkey'));
   return key === null || literalKey(key) ? key : resolve(cwd, expandHome(key, homedir()));
 }

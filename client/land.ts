@@ -1,4 +1,5 @@
 import { InputError } from '../lib/common/errors.js';
+import { groupedBy } from '../lib/common/lists.js';
 import { overlaps } from '../lib/common/paths.js';
 import { plural, short, some } from '../lib/common/text.js';
 import { addLanding, findLanding, lockLandingsUnderWay } from '../lib/ledger/landings.js';
@@ -238,13 +239,14 @@ function overridden(loops: LoopRecord[]): string[] {
 async function leftBehind({ disk }: Connection, spec: LandingSpec, loops: LoopRecord[]): Promise<string[]> {
   const { repository, onto, tip } = spec;
   const alone = loops.filter((loop) => !loop.spec.builtOn?.length);
-  const bases = [...new Set(alone.map((loop) => resultOf(loop).base))].filter((base) => base !== tip);
+  const byBase = groupedBy(alone, (loop) => resultOf(loop).base);
+  byBase.delete(tip);
   const warnings: string[] = [];
-  for (const base of bases) {
+  for (const [base, onIt] of byBase) {
     const history = await historyOf(disk, repository, [tip, base]);
     const lacking = ['rev-list', '--count', '--no-merges', '--cherry-pick', '--right-only', `${tip}...${base}`];
     const count = Number(await git(lacking, history));
-    const ids = alone.filter((loop) => resultOf(loop).base === base).map(({ id }) => id);
+    const ids = onIt.map(({ id }) => id);
     if (count > 0)
       warnings.push(
         `The base of ${some(ids)} has ${plural(count, 'commit')} that ${onto} lacks. That work does not land.`,

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError } from '../lib/common/errors.js';
 import { eventsOf as storedEvents, warningsOf } from '../lib/ledger/events.js';
 import { findLanding } from '../lib/ledger/landings.js';
-import type { Db } from '../lib/ledger/ledger.js';
+import { type Db, idsOf } from '../lib/ledger/ledger.js';
 import { idsAtRest, listLoops } from '../lib/ledger/list-loops.js';
-import { findLoop, type LoopRecord } from '../lib/ledger/loops.js';
+import { findLoop, loopsOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { isBeingPosted } from '../lib/ledger/pull-requests.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
 import { viewLoop } from '../lib/ledger/view.js';
@@ -42,6 +42,12 @@ export async function summariesOf(connection: Connection, ids: string[]): Promis
   return listLoops(await connection.ledger(), { ids });
 }
 
+/** As `list` gives them, in the order of `ids`. */
+export async function rowsOf(connection: Connection, ids: string[]): Promise<LoopSummary[]> {
+  const rows = new Map((await withLanded(connection, await summariesOf(connection, ids))).map((row) => [row.id, row]));
+  return ids.flatMap((id) => rows.get(id) ?? []);
+}
+
 export async function list(
   connection: Connection,
   { status, needsMe, as, byPullRequest, folded, repo, limit, offset }: ListOptions,
@@ -56,12 +62,15 @@ export async function list(
   if (!needsMe) return withLanded(connection, await listLoops(ledger, filter));
 
   const me = as ?? (await gitConfig(connection.cwd, 'user.email'));
-  const mine: LoopSummary[] = [];
-  for (const loop of await listLoops(ledger, { status, sources, needsPerson: true })) {
-    const { owners } = await rubricAt(ledger, (await recordOf(connection, loop.id)).standing.version);
-    const isForAnyone = loop.reason === 'error' || loop.reason === 'broken' || loop.prProblem !== null;
-    if (!me || isForAnyone || whyUnable(owners, { by: me, kind: 'ship', canSign: true }) === null) mine.push(loop);
+  const waiting = await listLoops(ledger, { status, sources, needsPerson: true });
+  const mayShip = new Set<string>();
+  for (const { id, standing } of await loopsOf(ledger, idsOf(waiting))) {
+    const { owners } = await rubricAt(ledger, standing.version);
+    if (!me || whyUnable(owners, { by: me, kind: 'ship', canSign: true }) === null) mayShip.add(id);
   }
+  const mine = waiting.filter(
+    ({ id, reason, prProblem }) => mayShip.has(id) || reason === 'error' || reason === 'broken' || prProblem !== null,
+  );
   return withLanded(connection, mine.slice(offset).slice(0, limit));
 }
 

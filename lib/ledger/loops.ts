@@ -109,7 +109,17 @@ export async function insertLoop(db: Db, loop: NewLoop): Promise<boolean> {
 }
 
 export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
-  const row = await db
+  return (await findLoops(db, id))[0] ?? null;
+}
+
+/** In the order of `ids`, with one query. */
+export async function loopsOf(db: Db, ids: string[]): Promise<LoopRecord[]> {
+  const found = new Map((ids.length > 0 ? await findLoops(db, ids) : []).map((loop) => [loop.id, loop]));
+  return ids.map((id) => found.get(id) ?? noSuchLoop(id));
+}
+
+async function findLoops(db: Db, ids: string | string[]): Promise<LoopRecord[]> {
+  const rows = await db
     .selectFrom('loops as l')
     .leftJoin('rubrics as r', 'r.id', 'l.rubricId')
     .leftJoin('proposals as p', (join) =>
@@ -120,20 +130,20 @@ export async function findLoop(db: Db, id: string): Promise<LoopRecord | null> {
     .select(['parent', 'waitsOn', 'awaitsStart', 'sandbox', 'split', 'resultRound', 'branch', 'commit'])
     .select(['pullRequest', 'isPublished', 'isWithheld', 'prProblem', 'l.createdAt'])
     .select(['rubricVersion', 'r.version as approvedVersion', 'p.version as pendingVersion'])
-    .where('l.id', '=', id)
-    .executeTakeFirst();
-  if (!row) return null;
-  const { approvedVersion, ...loop } = row;
-  return {
+    .where('l.id', '=', Array.isArray(ids) ? anyOf(ids) : ids)
+    .execute();
+  return rows.map(({ approvedVersion, ...loop }) => ({
     ...loop,
     standing: { version: approvedVersion ?? loop.rubricVersion, pending: loop.pendingVersion !== null },
-  };
+  }));
 }
 
 export async function loopOf(db: Db, id: string): Promise<LoopRecord> {
-  const loop = await findLoop(db, id);
-  if (!loop) throw new Error(`The ledger has no loop ${id}.`);
-  return loop;
+  return (await findLoop(db, id)) ?? noSuchLoop(id);
+}
+
+export function noSuchLoop(id: string): never {
+  throw new Error(`The ledger has no loop ${id}.`);
 }
 
 /** What a loop has to take up, where its rubric no longer stands as the loop knows it. */

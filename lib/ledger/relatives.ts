@@ -1,7 +1,9 @@
 import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
 import { isDelivered } from '../../workflows/loop/status.js';
+import { groupedBy } from '../common/lists.js';
+import { replacedBy } from '../spec/contract.js';
 import { anyOf, idsOf, TRUE, type Db } from './ledger.js';
-import { findLoop, loopOf, type LoopRecord, type NewLoop } from './loops.js';
+import { findLoop, loopOf, loopsOf, type LoopRecord, type NewLoop } from './loops.js';
 import type { Tables } from './tables.js';
 
 // How loops hang together: one continues another, starts from its draft, repairs it, or comes after it in a plan.
@@ -50,6 +52,12 @@ export async function openContinuationOf(db: Db, loopId: string, except: string)
     eb.and({ continues: loopId, isWithheld }).and('open', '=', TRUE).and('status', '<>', 'escalated'),
   );
   return ids.find((id) => id !== except) ?? null;
+}
+
+/** Those of these loops that another continues. */
+export async function continuedAmong(db: Db, ids: string[]): Promise<Set<string | null>> {
+  const later = await db.selectFrom('loops').select('continues').where('continues', '=', anyOf(ids)).execute();
+  return new Set(later.map(({ continues }) => continues));
 }
 
 /** All loops that continue this one, at any remove. */
@@ -107,9 +115,10 @@ export function openChildrenOf(db: Db, parent: string): Promise<LoopRecord[]> {
   return loopsWhere(db, (eb) => eb('parent', '=', parent).and('open', '=', TRUE));
 }
 
-/** The delivered repairs of a loop's result, newest first. */
-export async function repairsOf(db: Db, loopId: string): Promise<LoopRecord[]> {
-  return (await loopsWhere(db, (eb) => eb('repairs', '=', loopId))).filter(isDelivered).toReversed();
+/** By the id of each of these loops that has any: the delivered repairs of its result, newest first. */
+export async function repairsOf(db: Db, ids: string[]): Promise<Map<string, LoopRecord[]>> {
+  const repairs = (await loopsWhere(db, (eb) => eb('repairs', '=', anyOf(ids)))).filter(isDelivered).toReversed();
+  return groupedBy(repairs, ({ spec }) => replacedBy(spec.contract)?.loop ?? '');
 }
 
 /** The repairs of a loop's result that are at work or wait for a person, newest first. */
@@ -188,7 +197,5 @@ async function idsWhere(db: Db, condition: Condition): Promise<string[]> {
 }
 
 async function loopsWhere(db: Db, condition: Condition): Promise<LoopRecord[]> {
-  const loops: LoopRecord[] = [];
-  for (const id of await idsWhere(db, condition)) loops.push(await loopOf(db, id));
-  return loops;
+  return loopsOf(db, await idsWhere(db, condition));
 }

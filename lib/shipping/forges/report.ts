@@ -116,7 +116,10 @@ async function cautionsOf(db: Db, loops: Loop[]): Promise<string[]> {
   const lines: string[] = [];
   for (const { id, rounds, resultRound } of loops) {
     const round = rounds.find(({ n }) => n === resultRound);
-    const own = round ? [...whatStands(round), ...cautions(round, await factsOf(db, id, round))] : [];
+    if (!round) continue;
+    // Not `factsOf`, which has git count the draft's lines.
+    const allowed = await allowedIn(db, id, await draftOf(db, id, round.n, round.rubricVersion));
+    const own = [...whatStands(round), ...cautions(round, { allowed, opened: (await loopOf(db, id)).spec.unprotect })];
     lines.push(...own.map((line) => `${line} (in ${text(id)})`));
   }
   return lines;

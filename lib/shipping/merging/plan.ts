@@ -1,5 +1,6 @@
 import { isDelivered, isDone } from '../../../workflows/loop/status.js';
 import { some } from '../../common/text.js';
+import { idsOf } from '../../ledger/ledger.js';
 import { findLoop, type LoopRecord } from '../../ledger/loops.js';
 import { latestOf } from '../../ledger/relatives.js';
 import { contractFor } from '../../spec/contract.js';
@@ -31,8 +32,8 @@ export async function planStep(
   const before = await Promise.all(after.map((id) => latestOf(context.db, id)));
   if (!before.every(isDone)) return { kind: 'not-ready' };
 
-  const unchanged = before.filter((loop) => !isDelivered(loop)).map(({ id }) => id);
-  const results = withPredecessors(before).filter((id) => !unchanged.includes(id));
+  const unchanged = new Set(idsOf(before.filter((loop) => !isDelivered(loop))));
+  const results = withPredecessors(before).filter((id) => !unchanged.has(id));
   const builtOn = isReviewOfWhole(step) ? await withFollowUps(context.db, results) : results;
   const train = await buildTrain(context, source.commit, [], builtOn);
   const { history, commit, conflict, parts } = train;

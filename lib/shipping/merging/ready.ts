@@ -47,8 +47,11 @@ export async function candidatesAmong(db: Db, targets: Targets, results: Deliver
   const tips = await targets.branchTipsOf(unlanded.filter(({ presence }) => presence === 'lacking'));
   // Deleting its branch is how a person throws a result away.
   for (const one of unlanded) one.hold = holdOf(one, candidates) ?? (tips.has(one.id) ? null : 'deleted');
-  for (const one of unlanded.filter(({ builtOn, successor }) => builtOn.length > 0 || successor !== null))
-    one.along = (await withFollowUps(db, [...one.builtOn, one.id])).filter((id) => id !== one.id);
+  for (const one of unlanded) {
+    const parts = [...one.builtOn, one.id];
+    const all = parts.some((id) => successors.has(id)) ? await withFollowUps(db, parts) : parts;
+    one.along = all.filter((id) => id !== one.id);
+  }
   const isInTheWay = (id: string): boolean => {
     const one = candidates.get(id);
     if (!one) return true;

@@ -1,9 +1,14 @@
+import { LRUCache } from 'lru-cache';
+import { LIMITS } from '../../common/limits.js';
 import { draftsNamedIn } from '../../views/commit.js';
 import { IDENTITY } from '../../workspace/git/base.js';
 import { git, type GitOptions } from '../../workspace/git/git.js';
 import { type Commit, type Committer, makeCommit } from '../../workspace/git/sign.js';
 import { hashOf } from '../../workspace/disk/disk.js';
 import { log } from './commits.js';
+
+/** Commits that need no remaking. Each step of a plan has all those before it stacked again, and would ask git of each. */
+const kept = new LRUCache<string, true>({ max: LIMITS.batchLoops });
 
 /**
  * Gives the commits that were made here the user's own name and signature, and returns the new `to`. A merge is tried
@@ -14,6 +19,8 @@ export async function recommit(
   { from, to }: { from: string; to: string },
   committer: Committer,
 ): Promise<string> {
+  const key = hashOf(from, to, committer);
+  if (kept.get(key)) return to;
   const remade = new Map<string, string>();
   for (const one of await log(history, [to, `^${from}`])) {
     const parents = one.parents.map((parent) => remade.get(parent) ?? parent);
@@ -23,7 +30,9 @@ export async function recommit(
     if (isOurs || lacksSignature || parents.join() !== one.parents.join())
       remade.set(one.hash, await commitOnce(history, { ...one, parents, tree: `${one.hash}^{tree}` }, committer));
   }
-  return remade.get(to) ?? to;
+  const top = remade.get(to) ?? to;
+  if (top === to) kept.set(key, true);
+  return top;
 }
 
 async function isSigned(history: GitOptions, commit: string): Promise<boolean> {

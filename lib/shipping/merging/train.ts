@@ -1,6 +1,6 @@
 import { some } from '../../common/text.js';
 import type { Db } from '../../ledger/ledger.js';
-import { loopOf, type LoopRecord } from '../../ledger/loops.js';
+import { loopsOf, type LoopRecord } from '../../ledger/loops.js';
 import { repairsOf } from '../../ledger/relatives.js';
 import { replacedBy } from '../../spec/contract.js';
 import type { Committing } from '../../spec/spec.js';
@@ -64,8 +64,8 @@ export function withPredecessors(loops: Pick<LoopRecord, 'id' | 'spec'>[]): stri
 /** Puts loops' results onto `head` in order, up to the first conflict. `below` are the loops that `head` has. */
 export async function buildTrain(context: MergeContext, head: string, below: string[], ids: string[]): Promise<Train> {
   const { db, disk, repository, committing, signal } = context;
-  const candidates: { loop: LoopRecord; repairs: LoopRecord[] }[] = [];
-  for (const id of ids) candidates.push({ loop: await loopOf(db, id), repairs: await repairsOf(db, id) });
+  const repairsOfEach = await repairsOf(db, ids);
+  const candidates = (await loopsOf(db, ids)).map((loop) => ({ loop, repairs: repairsOfEach.get(loop.id) ?? [] }));
   const commits = candidates.flatMap(({ loop, repairs }) => [loop, ...repairs]).map((one) => resultOf(one).commit);
   const history = { ...(await historyOf(disk, repository, [head, ...commits])), signal };
 
@@ -77,8 +77,8 @@ export async function buildTrain(context: MergeContext, head: string, below: str
     committers.set(key, committer);
     return committer;
   };
+  const had = [...below];
   for (const { loop, repairs } of candidates) {
-    const had = [...below, ...train.parts.map(({ id }) => id)];
     const part = { id: loop.id, judgedBy: (await repairThatFits(context, train, had, repairs)) ?? loop };
     const { base, commit } = resultOf(part.judgedBy);
     const picked = await pick(history, train.commit, { base, commit });
@@ -90,6 +90,7 @@ export async function buildTrain(context: MergeContext, head: string, below: str
     const added = { from: train.commit, to: picked.commit };
     train.commit = context.isPreview ? added.to : await recommit(history, added, await committerFor(loop));
     train.parts.push({ ...part, commit: train.commit });
+    had.push(loop.id);
   }
   return train;
 }

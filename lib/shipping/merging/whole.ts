@@ -1,9 +1,10 @@
 import { isDelivered } from '../../../workflows/loop/status.js';
 import { InputError } from '../../common/errors.js';
+import { surplus } from '../../common/lists.js';
 import { some } from '../../common/text.js';
 import type { Db } from '../../ledger/ledger.js';
-import { loopOf, type LoopRecord } from '../../ledger/loops.js';
-import { chainOf, deliveredFollowUpOf, stepsAround } from '../../ledger/relatives.js';
+import { loopOf, loopsOf, type LoopRecord } from '../../ledger/loops.js';
+import { chainOf, continuedAmong, deliveredFollowUpOf, stepsAround } from '../../ledger/relatives.js';
 import { standingOf } from '../../views/wording.js';
 import { withPredecessors } from './train.js';
 
@@ -15,9 +16,9 @@ import { withPredecessors } from './train.js';
  */
 export async function withFollowUps(db: Db, ids: string[]): Promise<string[]> {
   const [inOrder, last]: [LoopRecord[], LoopRecord[]] = [[], []];
-  for (const id of ids) {
-    const loop = await loopOf(db, id);
-    const followUp = await deliveredFollowUpOf(db, loop.id);
+  const continued = await continuedAmong(db, ids);
+  for (const loop of await loopsOf(db, ids)) {
+    const followUp = continued.has(loop.id) ? await deliveredFollowUpOf(db, loop.id) : undefined;
     const isStep = followUp !== undefined && (await stepsAround(db, loop.id)).length > 1;
     inOrder.push(isStep && !loop.commit ? followUp : loop);
     if (isStep) last.push(followUp);
@@ -31,7 +32,7 @@ export function isReviewOfWhole({ spec }: LoopRecord): boolean {
 
 /** The follow-ups of steps that were delivered after this review began. */
 export async function followUpsMissedBy(db: Db, { spec: { builtOn = [] } }: LoopRecord): Promise<string[]> {
-  return (await withFollowUps(db, builtOn)).filter((id) => !builtOn.includes(id));
+  return surplus(await withFollowUps(db, builtOn), builtOn);
 }
 
 /** Of the review of a whole plan, or a loop that continues one. Empty for any other loop. */
