@@ -3,7 +3,7 @@ import { idsOf } from '../lib/ledger/ledger.js';
 import { lockLoop, loopOf, type LoopRecord } from '../lib/ledger/loops.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
 import { blockStep, releaseStep, unstartedStepsOf, waitUntilDone } from '../lib/ledger/plans.js';
-import { updateUnstartedStep } from '../lib/ledger/status.js';
+import { updateUnstartedSteps } from '../lib/ledger/status.js';
 import { recordChild, saveMerged } from '../lib/shipping/merging/children.js';
 import { type NextForStep, planStep } from '../lib/shipping/merging/plan.js';
 import { baseKey } from '../lib/workspace/git/store.js';
@@ -25,9 +25,9 @@ const STEPS_AT_ONCE = 50;
 /** The steps whose earlier ones are done. Null while there is none, and empty once every step has begun. */
 export async function findReadySteps({ ledger }: Services): Promise<string[] | null> {
   const plan = currentWorkflowId();
-  const unstarted = await unstartedStepsOf(ledger, plan);
+  const unstarted = await unstartedStepsOf(ledger, plan, STEPS_AT_ONCE);
   if (unstarted.length === 0) await closeWorkflow(ledger, plan);
-  const ready = idsOf(unstarted.filter(({ isReady }) => isReady)).slice(0, STEPS_AT_ONCE);
+  const ready = idsOf(unstarted.filter(({ isReady }) => isReady));
   return ready.length === 0 && unstarted.length > 0 ? null : ready;
 }
 
@@ -48,10 +48,10 @@ export async function prepareStep(services: Services, { step: id }: { step: stri
     if (next.kind === 'begin' && next.merged) await saveMerged(db, { id, ...next.merged });
     if (next.kind === 'begin') await releaseStep(db, id, next.spec, baseKey(next.spec.source));
     else if (next.kind === 'blocked') await blockStep(db, id, next.why);
-    else if (next.kind === 'not-ready') await updateUnstartedStep(db, id);
+    else if (next.kind === 'not-ready') await updateUnstartedSteps(db, [id]);
     else {
       if (next.child) await recordChild(db, { id: plan, taskQueue: step.taskQueue }, next.child);
-      await waitUntilDone(db, id, [next.id]);
+      await waitUntilDone(db, id, next.id);
     }
   });
   return startOfChild(services, next.kind === 'repair' ? next.id : id);

@@ -10,7 +10,7 @@ import { post } from '../lib/ledger/outbox.js';
 import { awaitsPush, latestOnPullRequest, withhold } from '../lib/ledger/pull-requests.js';
 import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
-import { endWatch, noteCanceller, recordPrProblem, requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
+import { endWatch, noteCanceller, recordPrProblem, requestCancel, updateUnstartedSteps } from '../lib/ledger/status.js';
 import { saveRebinding } from '../lib/ledger/variables.js';
 import { openWatchOf, type Watch } from '../lib/ledger/watches.js';
 import { dismissInClosedLoop } from '../lib/rubric/acts/dismiss.js';
@@ -169,7 +169,7 @@ async function actOnUnstarted(db: Db, { id, spec }: LoopRecord, { kind, rebindin
   const reason = `the loop has yet to begin: it comes after ${some(spec.after ?? [])}. See \`countersign status ${id}\`.`;
   if (kind !== 'retry') return { accepted: false, verified: false, reason };
   if (rebinding) await saveRebinding(db, id, rebinding);
-  await updateUnstartedStep(db, id);
+  await updateUnstartedSteps(db, [id]);
   return { accepted: true, verified: false, reason: null };
 }
 

@@ -12,7 +12,7 @@ import type { LoopSpec } from '../lib/spec/spec.js';
 import { assertNoBuiltinOptions } from './choose-rubric.js';
 import type { PreparedLoop } from './prepare.js';
 
-type Registered = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning: string | null };
+export type Registered = Pick<NewLoop, 'spec' | 'rubricId' | 'rubricVersion'> & { warning: string | null };
 
 /** Accepts the rubric at its first use, and notices an edit otherwise. */
 export async function registerRubric(db: Db, prepared: PreparedLoop): Promise<Registered> {

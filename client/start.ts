@@ -7,12 +7,12 @@ import { saveWrite } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
 import { inheritFailures, passOnNotes } from '../lib/ledger/hand-over.js';
 import { findLanding } from '../lib/ledger/landings.js';
-import { type Db, idsOf } from '../lib/ledger/ledger.js';
+import { type Db, idsOf, type Ledger } from '../lib/ledger/ledger.js';
 import { idsAwaitingStart } from '../lib/ledger/list-loops.js';
 import { findLoop, insertLoop } from '../lib/ledger/loops.js';
 import { addAllowInAdvance } from '../lib/ledger/notes.js';
 import { addWorkflow, post, type Posted } from '../lib/ledger/outbox.js';
-import { waitUntilDone } from '../lib/ledger/plans.js';
+import { holdBack } from '../lib/ledger/plans.js';
 import { foundationOf } from '../lib/ledger/relatives.js';
 import { keepUnfinished } from '../lib/ledger/unfinished-reviews.js';
 import { branchOf } from '../lib/spec/contract.js';
@@ -28,7 +28,7 @@ import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
 import { allowInAdvance, assertKeepsBar } from './lowering.js';
 import { type Asked, type PreparedLoop, Preparer, type Request } from './prepare.js';
-import { registerRubric } from './register-rubric.js';
+import { type Registered, registerRubric } from './register-rubric.js';
 import { warnIfNoWorker } from './stack.js';
 
 /** Should this process die between the ledger and Temporal, a worker starts the workflow after this long. */
@@ -115,12 +115,19 @@ export async function startLoops(connection: Connection, loops: PreparedLoop[], 
   const steps = stepsAmong(fresh);
   const alone = fresh.filter((prepared) => !steps.has(prepared));
   await atOnce.map(alone, (prepared) =>
-    start(prepared.id, async (db) => (await record(db, prepared, taskQueue, alongside)) && !prepared.awaitsStart),
+    start(prepared.id, async (db) => {
+      const isRecorded = await record(db, prepared, await settle(db, prepared), taskQueue, alongside);
+      return isRecorded && !prepared.awaitsStart;
+    }),
   );
   // A loop that was only prepared is started by whoever attaches to it.
-  const attached = loops.filter((prepared) => !fresh.includes(prepared) && !prepared.awaitsStart);
+  const isFresh = new Set(fresh);
+  const attached = loops.filter((prepared) => !isFresh.has(prepared) && !prepared.awaitsStart);
   if (attached.length > 0) for (const id of await idsAwaitingStart(ledger, idsOf(attached))) await start(id);
-  if (steps.size > 0) await ledger.transaction((db) => recordPlan(db, [...steps], taskQueue));
+  if (steps.size > 0) {
+    const settled = await settleSteps(ledger, steps);
+    await ledger.transaction((db) => recordPlan(db, settled, taskQueue));
+  }
   await warnIfNoWorker(connection);
 }
 
@@ -150,11 +157,30 @@ function stepsAmong(loops: PreparedLoop[]): Set<PreparedLoop> {
   return new Set(loops.filter(({ id, spec }) => spec.after !== undefined || named.has(id)));
 }
 
-async function recordPlan(db: Db, steps: PreparedLoop[], taskQueue: string): Promise<void> {
+/**
+ * Settling locks the rubric, which each of its loops needs, even to be cancelled. So it is over before thousands of steps
+ * are recorded. A step takes up its rubric as that stands when it begins.
+ */
+async function settleSteps(ledger: Ledger, steps: Set<PreparedLoop>): Promise<Map<PreparedLoop, Registered>> {
+  const alike = new Map<string, Registered>();
+  const settled = new Map<PreparedLoop, Registered>();
+  for (const step of steps) {
+    const { task, after, ...common } = step.spec;
+    const key = hashOf(common, step.source, step.rubric.version, step.rubricId, step.givenPath, step.lookedAt);
+    const first = alike.get(key) ?? (await ledger.transaction((db) => settle(db, step)));
+    alike.set(key, first);
+    settled.set(step, { ...first, spec: { ...first.spec, task, after } });
+  }
+  return settled;
+}
+
+async function recordPlan(db: Db, settled: Map<PreparedLoop, Registered>, taskQueue: string): Promise<void> {
+  const steps = [...settled.keys()];
   const parent = `plan-${hashOf(idsOf(steps)).slice(0, 8)}`;
   if (!(await addWorkflow(db, { id: parent, kind: 'plan', taskQueue }))) return;
-  for (const step of steps) await record(db, { ...step, parent, waitsOn: step.spec.after ?? [] }, taskQueue);
-  for (const { id, spec } of steps) await waitUntilDone(db, id, spec.after ?? []);
+  for (const [step, registered] of settled)
+    await record(db, { ...step, parent, waitsOn: step.spec.after ?? [] }, registered, taskQueue);
+  await holdBack(db, steps);
 }
 
 /** With the local stack, refuses loops that this machine has no sandbox for. */
@@ -209,12 +235,24 @@ export function branchInTheWay({ id, spec, branches }: PreparedLoop): string | n
   return branches.find((other) => branch !== null && overlaps(other, branch)) ?? null;
 }
 
+/** What only the ledger can say of a new loop: the rubric that applies, and the results that its base holds. */
+async function settle(db: Db, prepared: PreparedLoop): Promise<Registered> {
+  const registered = await registerRubric(db, prepared);
+  const { builtOn, source } = prepared.spec;
+  const below = builtOn ?? (await foundationOf(db, { ...prepared, baseKey: baseKey(source) }));
+  return { ...registered, spec: { ...registered.spec, builtOn: below } };
+}
+
 /** False where another command was first. */
-async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongside?: Alongside): Promise<boolean> {
-  const { warning, ...rubric } = await registerRubric(db, prepared);
+async function record(
+  db: Db,
+  prepared: PreparedLoop,
+  { warning, ...settled }: Registered,
+  taskQueue: string,
+  alongside?: Alongside,
+): Promise<boolean> {
   const place = { taskQueue, baseKey: baseKey(prepared.spec.source), schedule: null };
-  const builtOn = prepared.spec.builtOn ?? (await foundationOf(db, { ...prepared, ...place }));
-  if (!(await insertLoop(db, { ...prepared, ...rubric, ...place, spec: { ...rubric.spec, builtOn } }))) {
+  if (!(await insertLoop(db, { ...prepared, ...settled, ...place }))) {
     // Another command was first. This throws unless it had the same input.
     await isNew(db, prepared);
     return false;
@@ -230,6 +268,6 @@ async function record(db: Db, prepared: PreparedLoop, taskQueue: string, alongsi
   if (from !== undefined) await inheritFailures(db, from, prepared);
   await alongside?.(db);
   for (const text of prepared.warnings) await warn(db, id, text);
-  if (warning) await warn(db, id, warning, rubric.spec.rubricFile?.path);
+  if (warning) await warn(db, id, warning, settled.spec.rubricFile?.path);
   return true;
 }

@@ -14,7 +14,7 @@ import { lockLoop, loopOf, type LoopRecord, updateLoop } from '../lib/ledger/loo
 import { post } from '../lib/ledger/outbox.js';
 import { openChildrenOf } from '../lib/ledger/relatives.js';
 import { judgedDrafts } from '../lib/ledger/state.js';
-import { requestCancel, updateUnstartedStep } from '../lib/ledger/status.js';
+import { requestCancel, updateUnstartedSteps } from '../lib/ledger/status.js';
 import { claimWorkflow, dropSignalsTo, idsOfOtherReleases, outdateGates } from '../lib/ledger/upgrade.js';
 import { judgeAgain } from '../lib/ledger/verdicts.js';
 import { rubricForStep } from '../lib/rubric/load.js';
@@ -68,7 +68,7 @@ async function restartOther(db: Db, client: Client, id: string): Promise<void> {
   if (stopped && !stopped.wasCancelled) await post(db, { kind: 'start', workflowId: id });
 
   const children = await openChildrenOf(db, id);
-  if (kind === 'plan') for (const step of children) await updateUnstartedStep(db, step.id);
+  if (kind === 'plan') await updateUnstartedSteps(db, idsOf(children));
   const landing = kind === 'landing' ? await lockLanding(db, id) : null;
   if (landing?.status !== 'running') return;
   // A run of the gate costs no money, so all of it meets today's. Repairs are kept.

@@ -163,6 +163,7 @@ async function cancel(terminal: Terminal, ids: string[], options: { as?: string 
   const { isLanding } = await import('../../client/landings.js');
   const { assertCanCancel, meantByCancel } = await import('../../client/acts.js');
   const { recordOf } = await import('../../client/loops.js');
+  const { depthsOf } = await import('../../lib/spec/order.js');
   const [library, connection] = [await terminal.library(), await terminal.connection()];
   const ledger = await connection.ledger();
   // A wrong id cancels nothing at all.
@@ -174,9 +175,13 @@ async function cancel(terminal: Terminal, ids: string[], options: { as?: string 
       return { id, before: await meantByCancel(ledger, loop) };
     }),
   );
+  // Later steps of a plan go first, or each would be told of every cancel before its own.
+  const depths = depthsOf(named.map(({ id, before }) => ({ id, after: before?.loop.waitsOn ?? [] })));
+  const lastFirst = named.toSorted((a, b) => (depths.get(b.id) ?? 0) - (depths.get(a.id) ?? 0));
+  const cancels = new Map(lastFirst.map(({ id, before }) => [id, before && library.get(id).cancel(options)]));
   const results = await Promise.all(
     named.map(async ({ id, before }) => {
-      const after = await (before ? library.get(id).cancel(options) : library.landing(id).cancel());
+      const after = await (cancels.get(id) ?? library.landing(id).cancel());
       const done = [
         after.status === 'cancelled' && `${after.id} is cancelled.`,
         before?.watch && `${before.watch.url} is no longer watched.`,

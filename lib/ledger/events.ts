@@ -9,6 +9,15 @@ export async function addEvent(db: Db, loopId: string, body: EventBody): Promise
     .execute();
 }
 
+/** One statement, however many loops. */
+export async function addEvents(db: Db, events: [loopId: string, body: EventBody][]): Promise<void> {
+  await db
+    .insertInto('events')
+    .columns(['loopId', 'kind', 'body'])
+    .expression(sql`SELECT one->>0, one->1->>'kind', one->1 FROM json_array_elements(${json(events)}) one`)
+    .execute();
+}
+
 export async function eventsOf(db: Db, loopId: string, afterSeq: number): Promise<LoopEvent[]> {
   const rows = await db
     .selectFrom('events')

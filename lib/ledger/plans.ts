@@ -1,15 +1,29 @@
 import type { LoopSpec } from '../spec/spec.js';
-import { anyOf, json, NOW, TRUE, type Db } from './ledger.js';
+import { anyOf, idsOf, json, NOW, TRUE, type Db } from './ledger.js';
 import { loopOf, updateLoop } from './loops.js';
 import { closeWorkflow } from './outbox.js';
 import { openChildrenOf } from './relatives.js';
-import { recordStatus, updateUnstartedStep } from './status.js';
+import { recordStatus, updateUnstartedSteps } from './status.js';
 
 // A plan holds steps back until the loops that they come after are done.
 
-/** Has a step that a plan holds back wait for these loops too. */
-export async function waitUntilDone(db: Db, step: string, roots: string[]): Promise<void> {
-  // One that ends at this moment must either be seen to have ended, or see the step.
+/** Has steps that were just recorded wait for the loops that they come after. */
+export async function holdBack(db: Db, steps: { id: string; spec: LoopSpec }[]): Promise<void> {
+  await keepFromEnding(db, [...new Set(steps.flatMap(({ spec }) => spec.after ?? []))]);
+  await updateUnstartedSteps(db, idsOf(steps));
+}
+
+/** Has a step that a plan holds back wait for this loop too. */
+export async function waitUntilDone(db: Db, step: string, root: string): Promise<void> {
+  await keepFromEnding(db, [root]);
+  const { waitsOn } = await loopOf(db, step);
+  if (!waitsOn) return;
+  await updateLoop(db, step, { waitsOn: [...new Set([...waitsOn, root])] });
+  await updateUnstartedSteps(db, [step]);
+}
+
+/** A loop that ends at this moment must either be seen to have ended, or see the steps that wait for it. */
+async function keepFromEnding(db: Db, roots: string[]): Promise<void> {
   await db
     .selectFrom('loops')
     .select('id')
@@ -17,22 +31,20 @@ export async function waitUntilDone(db: Db, step: string, roots: string[]): Prom
     .orderBy('id')
     .forShare()
     .execute();
-  const { waitsOn } = await loopOf(db, step);
-  if (!waitsOn) return;
-  await updateLoop(db, step, { waitsOn: [...new Set([...waitsOn, ...roots])] });
-  await updateUnstartedStep(db, step);
 }
 
-/** Oldest first. */
-export function unstartedStepsOf(db: Db, plan: string): Promise<{ id: string; isReady: boolean }[]> {
+/** At most `count`: those that are ready, and then the others, each oldest first. */
+export function unstartedStepsOf(db: Db, plan: string, count: number): Promise<{ id: string; isReady: boolean }[]> {
   return db
     .selectFrom('loops')
     .select(['id', 'isReady'])
     .where('parent', '=', plan)
     .where('open', '=', TRUE)
     .where('waitsOn', 'is not', null)
+    .orderBy('isReady', 'desc')
     .orderBy('createdAt')
     .orderBy('id')
+    .limit(count)
     .execute();
 }
 

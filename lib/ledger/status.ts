@@ -4,19 +4,18 @@ import { hasEnded } from '../../workflows/loop/actions.js';
 import { decide } from '../../workflows/loop/decide.js';
 import { LOOP_CHANGED_SIGNAL } from '../../workflows/loop/names.js';
 import type { LoopState } from '../../workflows/loop/state.js';
-import { isAtRest, isDone, type Situation, statusOf } from '../../workflows/loop/status.js';
+import { isAtRest, type Situation, statusOf } from '../../workflows/loop/status.js';
 import type { WatchState } from '../shipping/forges/types.js';
 import type { LoopSummary } from '../views/loop.js';
 import { webhookBody } from '../views/webhook.js';
-import { whyStepWaits } from '../views/wording.js';
 import { refuseUndecided } from './acts.js';
-import { addEvent } from './events.js';
+import { addEvent, addEvents } from './events.js';
 import { idsOf, NOW, TRUE, type Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
 import { lockLoop, loopOf, type LoopRecord, updateLoop } from './loops.js';
 import { addWebhook, addWorkflow, post, wake } from './outbox.js';
 import { loopsOnPullRequest, POST_PREFIX } from './pull-requests.js';
-import { latestOf } from './relatives.js';
+import { restateSteps, stepsBehind } from './unstarted-steps.js';
 import { viewLoop } from './view.js';
 import { lockWatch, openWatchOf, updateWatch, wakeWatch } from './watches.js';
 
@@ -24,8 +23,8 @@ import { lockWatch, openWatchOf, updateWatch, wakeWatch } from './watches.js';
 export type StatusFacts = Partial<Pick<LoopSummary, 'detail' | 'resultRound' | 'branch' | 'commit'>>;
 
 /**
- * The one place where a status is written. Call it in a transaction. A loop that has closed stays as it is, and the
- * same status is announced once.
+ * The one place where a status is written, beside `updateUnstartedSteps`. Call it in a transaction. A loop that has
+ * closed stays as it is, and the same status is announced once.
  */
 export async function recordStatus(
   db: Db,
@@ -56,8 +55,13 @@ export async function recordStatus(
   const waiting = new Set(changed.repairs ? await landingsWithQueued(db, changed.repairs) : []);
   if (changed.parent && (changed.repairs || changed.waitsOn)) waiting.add(changed.parent);
   await wake(db, [...waiting], LOOP_CHANGED_SIGNAL, { loop: loopId });
-  if (changed.prUrl) await tellPullRequest(db, loopId, changed.prUrl);
-  if (changed.notify) await notify(db, loopId, changed.notify);
+  await tellOutside(db, loopId, changed);
+}
+
+/** For a loop that has come to rest. */
+async function tellOutside(db: Db, loopId: string, to: { prUrl: string | null; notify: string | null }): Promise<void> {
+  if (to.prUrl) await tellPullRequest(db, loopId, to.prUrl);
+  if (to.notify) await notify(db, loopId, to.notify);
 }
 
 async function tellPullRequest(db: Db, loopId: string, url: string): Promise<void> {
@@ -110,34 +114,24 @@ export async function updateStepsAfter(db: Db, root: string): Promise<void> {
     .where('open', '=', TRUE)
     .orderBy('id')
     .execute();
-  for (const { id } of steps) await updateUnstartedStep(db, id);
+  await updateUnstartedSteps(db, idsOf(steps));
 }
 
-/** Shows whether a person is needed before a step can begin, and wakes its plan once it can. */
-export async function updateUnstartedStep(db: Db, id: string): Promise<void> {
-  // Locked first, so that of two loops which end at once, the later sees both ends.
-  const step = await db
-    .selectFrom('loops')
-    .select(['waitsOn', 'parent'])
-    .where('id', '=', id)
-    .where('open', '=', TRUE)
-    .forNoKeyUpdate()
-    .executeTakeFirst();
-  if (!step?.waitsOn || !step.parent) return;
-  const unfinished: LoopRecord[] = [];
-  for (const root of step.waitsOn) {
-    const before = await latestOf(db, root);
-    if (!isDone(before)) unfinished.push(before);
-  }
-  const stuck = unfinished.filter(isAtRest);
-  await recordStatus(
+/** Shows whether a person is needed before these steps, and those behind them, can begin. Wakes a plan once one can. */
+export async function updateUnstartedSteps(db: Db, ids: string[]): Promise<void> {
+  if (ids.length === 0) return;
+  const steps = await restateSteps(db, ids);
+  const plans = new Set(steps.filter(({ isReady }) => isReady).map(({ parent }) => parent));
+  await wake(db, [...plans], LOOP_CHANGED_SIGNAL);
+  const changed = steps.filter(({ hasNewStatus }) => hasNewStatus);
+  if (changed.length === 0) return;
+  await addEvents(
     db,
-    id,
-    { kind: stuck.length > 0 ? 'step-blocked' : 'working' },
-    { detail: stuck.map(whyStepWaits).join('\n') || null },
+    changed.map(({ id, status, reason, open, detail }) => [id, { kind: 'status', status, reason, open, detail }]),
   );
-  await updateLoop(db, id, { isReady: unfinished.length === 0 });
-  if (unfinished.length === 0) await wake(db, [step.parent], LOOP_CHANGED_SIGNAL, { loop: id });
+  // Asked only now that these are locked, since another command may just have put a step behind one.
+  await updateUnstartedSteps(db, await stepsBehind(db, idsOf(changed)));
+  for (const step of changed.filter(isAtRest)) await tellOutside(db, step.id, step);
 }
 
 /** The one way to cancel a loop. Call it in a transaction. From then on no step or model call begins. */

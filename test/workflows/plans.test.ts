@@ -1,7 +1,9 @@
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { sql } from 'kysely';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { httpError, structured, verdict, writeFiles } from '../../examples/model/replies.js';
-import { commit, folder, git, writerOf } from '../support/files.js';
+import { Ledger } from '../../lib/ledger/ledger.js';
+import { commit, folder, git, rubric, writerOf } from '../support/files.js';
 import { NEVER, SIXTY_CENTS } from '../support/holds.js';
 import { MEND, shop } from '../support/shop.js';
 import { unique, until, useStack } from '../support/stack.js';
@@ -206,4 +208,75 @@ test.concurrent('a plan that was stopped goes on from the last reply that was pa
   for (let i = 0; i < 3; i++) codes.push((await stack.cli(['plan', task], repo)).code);
   expect(codes).toEqual([4, 0, 0]);
   expect(stack.calls(task).map(({ turn }) => turn)).toEqual([0, 1, 1, 0, 1]);
+});
+
+describe('a long plan', () => {
+  const chainOf = (steps: string[]) => steps.map((id, i) => ({ id, task: `Do ${i}`, after: steps[i - 1] }));
+  const statusesIn = async (repo: string) =>
+    Object.fromEntries((await stack.countersign.list({ repo })).map(({ id, status }) => [id, status]));
+
+  test('shows once in each step that the first is stuck, and again that it goes on', async () => {
+    const repo = shop();
+    const steps = Array.from({ length: 40 }, () => unique('step'));
+    const [first, ...later] = steps;
+    const last = unique('last');
+    const loops = [{ id: last, task: 'Join', after: steps }, ...chainOf(steps)];
+    const defaults = { repo, writer: 'command:echo tax > uses/tax', maxRounds: 1 };
+    const [joining] = await stack.countersign.batch(fileOf({ defaults, loops }));
+    const { detail } = await joining.wait();
+    expect([detail!.match(/This step/g)!.length, detail]).toEqual([10, expect.stringContaining(steps[10])]);
+    const allLater = (status: string) => Object.fromEntries([...later, last].map((id) => [id, status]));
+    expect(await statusesIn(repo)).toEqual({ [first]: 'escalated', ...allLater('waiting') });
+
+    const next = await stack.countersign.get(first).continue({ writer: 'command:sleep 600' });
+    expect(await statusesIn(repo)).toMatchObject(allLater('running'));
+    const announced = await stack.sql(
+      `SELECT string_agg(body->>'status', ' ' ORDER BY seq) AS said FROM events
+        WHERE kind = 'status' AND loop_id = any($1) GROUP BY loop_id`,
+      [[...later, last]],
+    );
+    expect(announced).toEqual(steps.map(() => ({ said: 'waiting running' })));
+
+    const { code, json } = await stack.cli(['cancel', next.id, ...later, last, '--json']);
+    expect([code, json.map(({ id }) => id)]).toEqual([0, [next.id, ...later, last]]);
+  });
+
+  test('gives each step its own task, options and rubric', async () => {
+    const repo = shop({}, [], { 'rubrics/other.md': rubric({ checks: [{ name: 'other', run: 'true' }] }, []) });
+    const [a, b, c] = chainOf(ids('a', 'b', 'c'));
+    const loops = [a, { ...b, rubric: join(repo, 'rubrics/other.md') }, c];
+    const defaults = { repo, writer: 'command:touch "$COUNTERSIGN_LOOP"' };
+    const handles = await stack.countersign.batch(fileOf({ defaults, loops }));
+    const ended = await Promise.all(handles.map((handle) => handle.wait()));
+    expect(ended.map(({ task, builtOn, rounds }) => [task, builtOn, rounds[0].checks[0].name])).toEqual([
+      ['Do 0', [], 'test'],
+      ['Do 1', [a.id], 'other'],
+      ['Do 2', [a.id, b.id], 'test'],
+    ]);
+  });
+
+  test("holds up no other loop's cancel while it is recorded", async () => {
+    const defaults = { repo: shop(), writer: 'command:touch one' };
+    const [a, b] = chainOf(ids('a', 'b'));
+    await (await stack.countersign.batch(fileOf({ defaults, loops: [a] })))[0].wait();
+    const other = await stack.run({ ...defaults, shipIt: 'required' });
+    const ledger = new Ledger(stack.env.COUNTERSIGN_DATABASE_URL!, { patienceMs: 1000 });
+    onTestFinished(() => ledger.close());
+
+    // The recording stops at the row of the loop that its step comes after.
+    const { recording } = await ledger.transaction(async (db) => {
+      const { pid } = await db
+        .selectFrom('loops')
+        .select(sql<number>`pg_backend_pid()`.as('pid'))
+        .where('id', '=', a.id)
+        .forNoKeyUpdate()
+        .executeTakeFirstOrThrow();
+      const started = stack.countersign.batch(fileOf({ defaults, loops: [a, b] }));
+      const blocked = 'SELECT FROM pg_stat_activity WHERE $1 = any(pg_blocking_pids(pid))';
+      await until(async () => (await stack.sql(blocked, [pid])).length > 0);
+      expect((await stack.countersign.get(other.id).cancel()).status).toBe('cancelled');
+      return { recording: started };
+    });
+    expect((await (await recording)[1].wait()).builtOn).toEqual([a.id]);
+  });
 });
