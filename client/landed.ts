@@ -33,7 +33,7 @@ const looks = new WeakMap<Connection, Look>();
 function standingsOf(connection: Connection, ids: string[]): Promise<Map<string, Standing>> {
   const last = looks.get(connection);
   if (last?.ids) {
-    last.ids = last.ids.concat(ids);
+    for (const id of ids) last.ids.push(id);
     return last.standings;
   }
   const look = async (): Promise<Map<string, Standing>> => {
@@ -53,7 +53,11 @@ export async function withLanded<T extends LoopSummary>(connection: Connection, 
   const ids = idsOf(loops.filter(({ commit }) => commit !== null));
   if (ids.length === 0) return loops;
   const standings = await standingsOf(connection, ids);
-  return loops.map((loop) => ({ ...loop, landed: hasLanded(standings.get(loop.id)) }));
+  return loops.map((loop) => {
+    const standing = standings.get(loop.id);
+    const overriddenRepair = standing?.overriddenRepair;
+    return { ...loop, landed: hasLanded(standing), ...(overriddenRepair && { overriddenRepair }) };
+  });
 }
 
 export function hasLanded(standing: Standing | undefined): boolean | null {

@@ -1,6 +1,6 @@
 import { firstLine, plural } from '../../lib/common/text.js';
 import type { LoopSummary } from '../../lib/views/loop.js';
-import { CHANGES_REQUESTED, formatUsd, hasQuestion, requestsChanges } from '../../lib/views/wording.js';
+import { CHANGES_REQUESTED, formatUsd, hasQuestion, landedText, requestsChanges } from '../../lib/views/wording.js';
 import { needsPerson, STATUSES } from '../../workflows/loop/status.js';
 import type { Line } from '../terminal.js';
 import { section, STATUS_STYLES } from './loop.js';
@@ -21,7 +21,7 @@ export function rowOf(loop: LoopSummary): string[] {
   const why =
     (hasQuestion(loop) ? 'a question' : loop.reason) ??
     (loop.prProblem && 'its pull request needs a person') ??
-    (loop.landed ? 'landed' : null) ??
+    landedText(loop) ??
     (delay ? `waiting for ${delay}` : loop.step?.name);
   const cost = loop.costUsd === null ? '?' : formatUsd(loop.costUsd);
   return [

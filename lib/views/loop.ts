@@ -35,6 +35,8 @@ export interface LoopSummary extends LoopStatus {
   commit: string | null;
   /** Whether its target has its result now. Null with no result, and where git cannot tell. */
   landed: boolean | null;
+  /** Set where what has landed for it is a repair that a person shipped over objections: that repair's id. */
+  overriddenRepair?: string;
   /** The id of the loop that this one goes on from. */
   continues: string | null;
   /** The latest loop that continues this one. */

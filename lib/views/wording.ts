@@ -53,8 +53,17 @@ export function describeLoop(loop: Loop): string {
   return describeStatus(loop);
 }
 
+/** For a loop's row. Its own status says nothing of a repair that has landed in its place. */
+export function landedText({ landed, overriddenRepair }: LoopSummary): string | null {
+  if (!landed) return null;
+  return overriddenRepair ? 'its overridden repair landed' : 'landed';
+}
+
 /** What became of a loop's result in git, or null where it has none. */
-export function deliveryText({ status, resultRound, commit, branch, landed, from, hasWriter }: Loop): string | null {
+export function deliveryText(loop: Loop): string | null {
+  const { status, resultRound, commit, branch, landed, overriddenRepair, from, hasWriter } = loop;
+  if (commit && landed && overriddenRepair)
+    return `Round ${resultRound} is commit ${short(commit)}. What has landed is its repair ${overriddenRepair}, which was overridden and not approved.`;
   // Its branch may have been pruned.
   if (commit && branch && landed) return `Round ${resultRound} is commit ${short(commit)}, which has landed.`;
   if (commit && branch) return `Round ${resultRound} is commit ${short(commit)} on the branch ${branch}.`;

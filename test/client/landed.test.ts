@@ -141,7 +141,12 @@ test('a plan lands whole, and a repair that needs a person stays in the list', a
     landed: [],
     warnings: [expect.stringMatching(/repair was overridden.*label/)],
   });
-  expect((await stack.countersign.land(['label'])).warnings.join()).toContain(`not approved: ${repair}`);
+  expect((await stack.countersign.land(['label'], { update: true })).warnings.join()).toContain(
+    `not approved: ${repair}`,
+  );
+  expect(await stack.countersign.get('label').status()).toMatchObject({ landed: true, overriddenRepair: repair });
+  expect(await stack.countersign.get('shelf').status()).not.toHaveProperty('overriddenRepair');
+  expect((await rowsOf(repo)).find((row) => row.startsWith('label '))).toContain('overridden repair');
   expect((await rowsOf(repo)).join()).toContain(repair);
 });
 

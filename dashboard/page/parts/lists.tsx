@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { firstLine } from '../../../lib/common/text.js';
 import type { LoopSummary } from '../../../lib/views/loop.js';
-import { hasQuestion } from '../../../lib/views/wording.js';
+import { hasQuestion, landedText } from '../../../lib/views/wording.js';
 import { href, loopPath } from '../route.js';
 import { costText, count, headline, isForPerson, lookOf, tail } from '../words.js';
 import { Mark } from './icon.js';
@@ -49,7 +49,7 @@ function LoopRow({ loop, isWatched }: { loop: LoopSummary; isWatched: boolean })
   const asks = isForPerson(loop) && !hasQuestion(loop) && firstLine(loop.detail ?? loop.prProblem ?? '', 200);
   const facts = [
     tail(loop.source),
-    loop.landed && 'landed',
+    landedText(loop),
     loop.pr && `#${tail(loop.pr)}${isWatched ? ', watched' : ''}`,
     loop.id,
   ];

@@ -2,6 +2,7 @@ import { eachAtOnce, groupedBy } from '../../common/lists.js';
 import type { Db } from '../../ledger/ledger.js';
 import { type Delivered, resultsAround } from '../../ledger/results.js';
 import type { Landing } from '../../views/landing.js';
+import type { LoopSummary } from '../../views/loop.js';
 import type { Disk } from '../../workspace/disk/disk.js';
 import { defaultBranchOf, historyOf } from '../../workspace/git/compare.js';
 import { git } from '../../workspace/git/git.js';
@@ -17,7 +18,7 @@ export interface Aimed extends Sought {
   target: string | null;
 }
 
-export interface Standing {
+export interface Standing extends Pick<LoopSummary, 'overriddenRepair'> {
   /** The target's name, where that can be told. */
   target: string | null;
   /** Null where git cannot tell, as where the repository or the target has gone. */
@@ -66,14 +67,17 @@ export class Targets {
       result,
     ];
     const onTop = groupedBy(around.values(), ({ root, onTopOf }) => `${root} ${onTopOf}`);
-    const withLater = (result: Delivered): Delivered[] => [
-      result,
-      ...(onTop.get(`${result.root} ${result.commit}`) ?? [])
-        .filter(({ commit }) => commit !== result.commit)
-        .flatMap(withLater),
-    ];
-    return this.byTarget(results, signal, async (group, ask) => {
-      const parts = [...new Set(group.flatMap(partsOf).flatMap(withLater))];
+    const withLater = (result: Delivered): Delivered[] => {
+      const all = new Set([result]);
+      // The loop also visits the results that it adds.
+      for (const { root, commit } of all)
+        for (const later of onTop.get(`${root} ${commit}`) ?? []) if (later.commit !== commit) all.add(later);
+      return [...all];
+    };
+    const overridden = new Map<string, string>();
+    const standings = await this.byTarget(results, signal, async (group, ask) => {
+      const needed = [...new Set(group.flatMap(partsOf))];
+      const parts = [...new Set(needed.flatMap(withLater))];
       const ofRepairs = await ask(parts.flatMap(({ id }) => repairs.get(id) ?? []));
       const asRepaired = ({ id }: Delivered): Presence | undefined =>
         (['landed', 'reverted'] as const).find((state) => repairs.get(id)?.some((one) => ofRepairs(one) === state));
@@ -82,8 +86,16 @@ export class Targets {
         const [own = null, ...later] = withLater(part).map((one) => asRepaired(one) ?? ofOwn(one));
         return own === 'lacking' && later.includes('landed') ? 'landed' : own;
       };
-      return (result) => worstOf(partsOf(result).map(presenceOf));
+      const presences = new Map(needed.map((part) => [part, presenceOf(part)]));
+      for (const result of group) {
+        const repair = withLater(result)
+          .flatMap(({ id }) => repairs.get(id) ?? [])
+          .find((one) => one.status === 'overridden' && ofRepairs(one) === 'landed');
+        if (repair) overridden.set(result.id, repair.id);
+      }
+      return (result) => worstOf(partsOf(result).map((part) => presences.get(part) ?? null));
     });
+    return new Map([...standings].map(([id, one]) => [id, { ...one, overriddenRepair: overridden.get(id) }]));
   }
 
   /** By id, each result for itself. */
