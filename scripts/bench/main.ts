@@ -4,6 +4,7 @@ import { Bench, type Figure } from './bench.js';
 import { landAll, listResults } from './morning.js';
 import { refresh } from './refresh.js';
 import { growth, large, ledger, memory } from './scale.js';
+import { SIZES } from './sizes.js';
 import { slowSuite } from './slow-suite.js';
 import { cli, landing, parallel, recovery, ship, single } from './timing.js';
 
@@ -20,6 +21,7 @@ const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   'fifty-results': (bench) => listResults(bench, 50),
   'thousand-results': (bench) => listResults(bench, 1000),
   refresh,
+  ...SIZES,
   parallel: (bench) => parallel(bench, 100),
   thousand: (bench) => parallel(bench, 1000),
   large,
@@ -27,7 +29,7 @@ const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   memory,
 };
 
-const asked = process.argv.slice(2);
+const asked = process.argv.slice(2).flatMap((name) => (name === 'sizes' ? Object.keys(SIZES) : name));
 const unknown = asked.find((name) => !(name in MEASURES));
 if (unknown) {
   console.error(`There is no measure "${unknown}". There are: ${Object.keys(MEASURES).join(', ')}.`);

@@ -23,7 +23,7 @@ const figure = (name: string, ours = NaN, baseline?: number): Figure => ({
 });
 
 /** Gives a way to ask the dashboard's API. A body makes it a POST. */
-async function withDashboard<T>(
+export async function withDashboard<T>(
   bench: Bench,
   use: (ask: (path: string, body?: object) => Promise<unknown>) => Promise<T>,
 ): Promise<T> {
