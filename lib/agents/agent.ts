@@ -46,6 +46,8 @@ export interface AgentCommand {
   stop?: AbortSignal;
   /** Called with each line of standard output as it comes, however long the whole is. */
   onLine?: (line: string) => void;
+  /** How much of standard output the result keeps. Default: as much as of a log. */
+  stdoutBytes?: number;
   /** Called with each line of standard output and standard error. Very long lines are cut. */
   onAnyLine?: (line: string) => void;
 }

@@ -33,8 +33,10 @@ export function commandAgent(shell: string): Agent {
     await journal.beforeCall();
     await journal.log(`## Prompt\n\n${input}`);
     const output = new LiveOutput(journal);
+    // More than an answer may have, so that one which was cut is refused for its size.
+    const stdoutBytes = env.COUNTERSIGN_ROLE === 'writer' ? undefined : 2 * LIMITS.answerBytes;
     const result = await session
-      .run({ shell, input, env, onAnyLine: output.add })
+      .run({ shell, input, env, stdoutBytes, onAnyLine: output.add })
       .finally(() => output.close().then(() => journal.save({ call: unpricedCall('command') })));
     await journal.log(`## Ended (${result.timedOut ? 'timed out' : exitOf(result)})`);
     return result;

@@ -28,6 +28,17 @@ export const LIMITS = {
   logBytes: 1 * MIB,
   setupMs: 30 * 60_000,
   reportBytes: 50 * MIB,
+  /** Of all the reports of one run of a check. */
+  reportTests: 500_000,
+  testNameChars: 4000,
+  /** For a report or a `metric` pattern, on a thread of its own. */
+  readMs: 10 * 60_000,
+  readBytes: 2048 * MIB,
+  answerBytes: 8 * MIB,
+  /** Of Markdown and of YAML. */
+  nesting: 50,
+  /** Of the processor's time, for one text in Markdown or YAML. */
+  parseMs: 5000,
   /** Of one failing command's output, in the writer's prompt. */
   feedbackChars: 6000,
   /** Failing tests that become findings of their own, for one check. */

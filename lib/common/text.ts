@@ -57,7 +57,7 @@ export function printable(text: string): string {
 }
 
 const UNIT_MS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
-const PART = /(\d+(?:\.\d+)?) ?(ms|[dhms])/g;
+const PART = /(?<!\d)(\d+(?:\.\d+)?) ?(ms|[dhms])/g;
 
 /** Reads `90s`, `30m` or `1h30m`. Null for anything else, zero and bare numbers included. */
 export function parseDuration(text: string): number | null {
@@ -89,4 +89,14 @@ export function shellQuote(word: string): string {
 
 export function withoutPasswords(text: string): string {
   return text.replace(/(https?:\/\/)[^/@\s]+@/g, '$1');
+}
+
+/** What follows each place at which `separator` stands, the longest first. With `lengths`, only tails of those lengths. */
+export function tailsAfter(text: string, separator: string, lengths?: Set<number>): string[] {
+  const tails: string[] = [];
+  for (let at = text.indexOf(separator); at !== -1; at = text.indexOf(separator, at + 1)) {
+    const start = at + separator.length;
+    if (lengths?.has(text.length - start) ?? true) tails.push(text.slice(start));
+  }
+  return tails;
 }

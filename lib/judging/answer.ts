@@ -1,8 +1,8 @@
-import { fromMarkdown } from 'mdast-util-from-markdown';
-import { parseDocument } from 'yaml';
 import * as z from 'zod';
-import { LIMITS } from '../common/limits.js';
+import { LIMITS, MIB } from '../common/limits.js';
+import { parseMarkdown } from '../common/markdown.js';
 import { firstLine } from '../common/text.js';
+import { withinLimits } from '../common/time-limit.js';
 import type { Item } from '../rubric/rubric.js';
 import { withDefects } from './verdicts/defects.js';
 import type { Answer, Defect, ItemStatus, ItemVerdict } from './verdicts/verdict.js';
@@ -166,6 +166,8 @@ const ANSWER_KEY = /["'](items|status|tasks|steps)\\?["']\s*:|[{,]\s*(items|stat
 
 /** Reads an answer that is one JSON value, bare or in a code fence, or throws an Error that says what is wrong. */
 export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswer<T> {
+  if (Buffer.byteLength(text) > LIMITS.answerBytes)
+    throw new Error(`The answer is over ${LIMITS.answerBytes / MIB} MiB.`);
   const whole = text.trim();
   if (whole === '') throw new Error('The answer is empty.');
   const { json, words } = whole.startsWith('{') ? { json: whole, words: '' } : takeFenced(whole);
@@ -181,10 +183,8 @@ export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswe
 function takeFenced(text: string): { json: string; words: string } {
   const blocks: string[] = [];
   const others: string[] = [];
-  for (const node of fromMarkdown(text).children) {
-    const source = text.slice(node.position?.start.offset, node.position?.end.offset);
-    const isFence = node.type === 'code' && /^(```|~~~)/.test(source);
-    if (isFence && node.value.trimStart().startsWith('{')) blocks.push(node.value.trim());
+  for (const { source, fenced } of blocksOf(text)) {
+    if (fenced.startsWith('{')) blocks.push(fenced);
     else others.push(source);
   }
   const [json] = blocks;
@@ -196,6 +196,26 @@ function takeFenced(text: string): { json: string; words: string } {
   return { json, words };
 }
 
+/** The parser is slow on megabytes, so it gets only the start of a long line of JSON. The rest cannot end a fence. */
+const LONG_JSON_LINE = /^([ \t]*["{])[^]{200}/;
+
+/** The outermost blocks of Markdown, each with what it holds if it is a code fence. */
+function blocksOf(text: string): { source: string; fenced: string }[] {
+  const lines = text.split(/\r\n?|\n/);
+  const outline = lines.map((line) => LONG_JSON_LINE.exec(line)?.[1] ?? line).join('\n');
+  const refuse = (limit: string): never => {
+    throw new Error(`The answer cannot be read: ${limit}. Give the JSON alone.`);
+  };
+  return withinLimits('Markdown', () => parseMarkdown(outline, 'blocks'), refuse).children.map((node) => {
+    const { start, end } = node.position!;
+    const own = lines.slice(start.line - 1, end.line);
+    const source = own.join('\n').slice(start.column - 1);
+    const isFence = node.type === 'code' && /^(```|~~~)/.test(source);
+    const within = isFence ? own.slice(1, 1 + node.value.split('\n').length) : [];
+    return { source, fenced: within.join('\n').trim() };
+  });
+}
+
 function parseStrictly(json: string): unknown {
   let value: unknown;
   try {
@@ -204,8 +224,26 @@ function parseStrictly(json: string): unknown {
     throw new Error('The answer is not one complete JSON value, alone or in a code fence.', { cause });
   }
   // Of a key that is given twice, JSON.parse keeps the last value and says nothing.
-  if (parseDocument(json).errors.some(({ code }) => code === 'DUPLICATE_KEY')) {
-    throw new Error('An object in the answer has the same key twice.');
-  }
+  if (repeatsKey(json)) throw new Error('An object in the answer has the same key twice.');
   return value;
+}
+
+/** `json` has to be valid. */
+function repeatsKey(json: string): boolean {
+  const open: Set<string>[] = [];
+  let [from, to] = [0, 0];
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (character === '{') open.push(new Set());
+    else if (character === '}') open.pop();
+    else if (character === '"') {
+      for (from = at++; json[at] !== '"'; at++) if (json[at] === '\\') at++;
+      to = at + 1;
+    } else if (character === ':') {
+      const key = JSON.parse(json.slice(from, to)) as string;
+      if (open.at(-1)?.has(key)) return true;
+      open.at(-1)?.add(key);
+    }
+  }
+  return false;
 }

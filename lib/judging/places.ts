@@ -1,3 +1,5 @@
+import { posix } from 'node:path';
+import { groupedBy } from '../common/lists.js';
 import { type Changes, contentOf } from '../workspace/draft.js';
 import { textInBase } from '../workspace/git/base.js';
 import type { Harness } from './gate/harness.js';
@@ -14,9 +16,11 @@ function existsIn({ base }: Harness, changes: Changes): (path: string) => boolea
 function finderFor(harness: Harness, changes: Changes): (text: string) => Place {
   const { base, confinement } = harness;
   const changed = changes.files.map(({ path }) => path);
+  let byName: Map<string, string[]> | undefined;
   // A test's message keeps only the last part of a long path.
   const inFull = (shortened: string, name: string): string => {
-    const named = [...new Set([...changed, ...base.files.keys()])].filter((path) => `/${path}`.endsWith(`/${name}`));
+    byName ??= groupedBy(new Set([...changed, ...base.files.keys()]), (path) => posix.basename(path));
+    const named = byName.get(name) ?? [];
     return named.length === 1 ? `/${named[0]}` : shortened;
   };
   const exists = existsIn(harness, changes);
@@ -39,8 +43,9 @@ export function gateWithPlaces(harness: Harness, changes: Changes, gate: GateVer
 /** The place that a reviewer gave counts if it exists. Otherwise it is looked for in the reason. */
 export function answerWithPlaces(harness: Harness, changes: Changes, answer: Answer): Answer {
   const find = finderFor(harness, changes);
+  const exists = existsIn(harness, changes);
   const placeOf = ({ file, line, reason }: Claim): Place => {
-    const given = file ? fileNamed(file, harness.confinement.dir, existsIn(harness, changes)) : undefined;
+    const given = file ? fileNamed(file, harness.confinement.dir, exists) : undefined;
     if (given === undefined) return find(`${file ?? ''}\n${reason}`);
     const inReason = find(reason);
     if (line && line <= lineCountOf(harness, changes, given)) return { file: given, line };

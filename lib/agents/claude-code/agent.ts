@@ -27,7 +27,7 @@ import { ANSWER_TOOL, type Event, Events, type Result } from './events.js';
 import { accountOf, CLAUDE_CODE, type Job, launchOf } from './launch.js';
 
 /** A model may write that it gives up, in place of calling `give_up`. That counts the same. */
-const GIVES_UP = /^[\s*_#>]*GIVE UP\b[*_:]*([^]*)/m;
+const GIVES_UP = /^(?:[*_#>]|[^\S\r\n\u2028\u2029])*GIVE UP\b[*_:]*([^]*)/m;
 /** Claude Code has its own tools for these, so it is not given ours. */
 const BUILT_INTO_CLAUDE_CODE = ['read', 'edit', 'write', 'grep', 'glob'];
 const isServed = ({ definition }: Tool): boolean => !BUILT_INTO_CLAUDE_CODE.includes(definition.name);

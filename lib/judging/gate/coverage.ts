@@ -6,7 +6,7 @@ import type { Check } from '../../rubric/rubric.js';
 import { hashOf } from '../../workspace/disk/disk.js';
 import type { Baseline } from '../verdicts/baseline.js';
 import type { Harness } from './harness.js';
-import { blamesCoverage, LACKS_COVERAGE } from './outcome.js';
+import { blamesCoverage, pytestBlamesCoverage } from './outcome.js';
 import { type FinishedRun, runCheck } from './run-check.js';
 import type { Tree } from './run.js';
 
@@ -48,7 +48,7 @@ export async function runWithoutThresholds(
   const dir = await wrapperFolder(harness);
   // pytest refuses this flag where it lacks the plugin. Its warning would be an error where a project makes all so.
   const noCov = `--no-cov -W 'ignore:Coverage disabled via --no-cov'`;
-  const forPytest = LACKS_COVERAGE.pytest.test(output) ? ` PYTEST_ADDOPTS="${noCov} \${PYTEST_ADDOPTS-}"` : '';
+  const forPytest = pytestBlamesCoverage(output) ? ` PYTEST_ADDOPTS="${noCov} \${PYTEST_ADDOPTS-}"` : '';
   const start = `export COUNTERSIGN_NODE="$(node -p process.execPath 2>/dev/null)" PATH=${shellQuote(dir)}:"$PATH"${forPytest}; `;
   const confinement = { ...harness.confinement, readable: [...harness.confinement.readable, dir] };
   return runCheck({ ...harness, confinement }, tree, { ...check, run: start + check.run }, base);

@@ -22,16 +22,17 @@ const OTHER_SUITE = /(^|\/)(e2e|cypress|playwright|benches|fixtures?|testdata)\/
 export function declaredTests(harness: Harness, { tests }: Baseline, run: CheckRun): DeclaredTest[] {
   if (!tests) return allDeclaredTests(harness, run);
   const { dir } = harness.confinement;
-  const isUnloaded = (path: string): boolean =>
-    tests.unloaded.some(({ id, file }) => (file ? posix.join(dir, file) === path : id.includes(stemOf(path))));
+  const files = new Set(tests.unloaded.flatMap(({ file }) => (file ? posix.join(dir, file) : [])));
+  const ids = tests.unloaded.flatMap(({ id, file }) => (file ? [] : id)).join('\0');
+  const isUnloaded = (path: string): boolean => files.has(path) || ids.includes(stemOf(path));
   return titlesIn(harness, testFilesOf(harness).filter(isUnloaded));
 }
 
 /** The titles in all of the base's test files that are in the language which a check has run. */
 export function allDeclaredTests(harness: Harness, run: CheckRun): DeclaredTest[] {
   const isPython = (path: string): boolean => path.endsWith('.py');
-  const ran = (run.cases ?? []).flatMap(({ file }) => file ?? []);
-  const mayRun = (path: string): boolean => ran.length === 0 || ran.some((file) => isPython(file) === isPython(path));
+  const ran = new Set((run.cases ?? []).flatMap(({ file }) => (file === undefined ? [] : isPython(file))));
+  const mayRun = (path: string): boolean => ran.size === 0 || ran.has(isPython(path));
   return titlesIn(harness, testFilesOf(harness).filter(mayRun));
 }
 

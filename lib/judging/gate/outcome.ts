@@ -9,14 +9,35 @@ export interface Failure {
   excerpt: string;
 }
 
-/** As pytest-cov says it, and as jest, vitest, c8, nyc and node:test do. */
-export const LACKS_COVERAGE = {
-  pytest: /Required test coverage of .* not reached/,
-  node: /coverage threshold for .* not met|coverage (for .* )?does not meet .*threshold|Uncovered .* exceeds? .*threshold/i,
-};
+/** As jest, vitest, c8, nyc and node:test say it, in lower case. */
+const NODE_LACKS_COVERAGE = [
+  ['coverage threshold for ', ' not met'],
+  ['coverage does not meet ', 'threshold'],
+  ['coverage for ', ' does not meet ', 'threshold'],
+  ['uncovered ', ' exceed ', 'threshold'],
+  ['uncovered ', ' exceeds ', 'threshold'],
+];
+
+export function pytestBlamesCoverage(output: string): boolean {
+  return someLineSays(output, [['Required test coverage of ', ' not reached']]);
+}
 
 export function blamesCoverage(output: string): boolean {
-  return Object.values(LACKS_COVERAGE).some((words) => words.test(output));
+  return pytestBlamesCoverage(output) || someLineSays(output.toLowerCase(), NODE_LACKS_COVERAGE);
+}
+
+/** Whether a line has all the parts of one phrase, in their order. A pattern such as `a.*b.*c` is slow on a long line. */
+function someLineSays(output: string, phrases: string[][]): boolean {
+  const says = (line: string, [part, ...rest]: string[]): boolean =>
+    part === undefined || (line.includes(part) && says(line.slice(line.indexOf(part) + part.length), rest));
+  return (output.match(/.+/g) ?? []).some((line) => phrases.some((phrase) => says(line, phrase)));
+}
+
+/** The first group of the last match of a rubric's pattern. */
+export function lastMatch({ output, pattern }: { output: string; pattern: string }): string | undefined {
+  let last: string | undefined;
+  for (const match of stripVTControlCharacters(output).matchAll(new RegExp(pattern, 'gm'))) last = match[1];
+  return last;
 }
 
 export function exitProblem(result: CommandResult, expected: number, timeoutMs: number): string | null {
@@ -72,7 +93,7 @@ const KILLED = 128 + 9;
 
 /** How make, xargs, cargo, go, jest and node:test say that a process of theirs got it. Their own exit code does not. */
 const CHILD_KILLED =
-  /^g?make.*\*\*\* .*(Killed|Error 137)|\(signal: 9, SIGKILL|^signal: killed$|^xargs: .* terminated by signal 9$|, signal=SIGKILL|^ +signal: 'SIGKILL'$|exitCode: null,\s+signal: 'SIGKILL'/m;
+  /^g?make(?:(?!\*\*\* ).)*\*\*\* .*(Killed|Error 137)|\(signal: 9, SIGKILL|^signal: killed$|^xargs: .* terminated by signal 9$|, signal=SIGKILL|^ +signal: 'SIGKILL'$|exitCode: null,\s+signal: 'SIGKILL'/m;
 
 export function saysKilled(output: string): boolean {
   return CHILD_KILLED.test(output);

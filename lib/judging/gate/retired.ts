@@ -1,3 +1,4 @@
+import { MIB } from '../../common/limits.js';
 import { firstLine, some } from '../../common/text.js';
 import type { Check } from '../../rubric/rubric.js';
 import { blobsOf, type Changes, contentOf } from '../../workspace/draft.js';
@@ -57,8 +58,7 @@ async function lostFromKept(
       3,
     ),
     gained: [...new Set(drafts.flatMap(({ gained }) => gained?.[name] ?? []))],
-    mentions: (title: string) =>
-      blobsOf(tests.files).some((blob) => Buffer.from(contentOf(tests, blob)).includes(title)),
+    mentions: searchIn(tests),
   };
   let least: RetiredTest[] | null = null;
   for (const form of forms) {
@@ -67,6 +67,20 @@ async function lostFromKept(
     if (least.length === 0) break;
   }
   return least ?? lostFromAccepted(name, kept, own, own);
+}
+
+/** Each search reads every test file. */
+const MAX_SEARCHED_BYTES = 500 * MIB;
+
+/** Whether these files hold a title. Once very many have been asked for, the rest count as held, and so as lost. */
+function searchIn(tests: Changes): (title: string) => boolean {
+  let text: Buffer | undefined;
+  let searched = 0;
+  return (title) => {
+    text ??= Buffer.concat(blobsOf(tests.files).flatMap((blob) => [contentOf(tests, blob), Buffer.of(0)]));
+    searched += text.length;
+    return searched > MAX_SEARCHED_BYTES || text.includes(title);
+  };
 }
 
 function uniqueById(retired: RetiredTest[]): RetiredTest[] {

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
 import { LIMITS } from '../../common/limits.js';
 import { ancestors } from '../../common/paths.js';
+import { finishedWithin } from '../../common/time-limit.js';
 import type { Check } from '../../rubric/rubric.js';
 import { outermost } from '../../workspace/disk/inventory.js';
 import { readPlainFile } from '../../workspace/disk/scan.js';
@@ -10,6 +10,8 @@ import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Baseline, CheckRun } from '../verdicts/baseline.js';
 import type { CheckResult } from '../verdicts/verdict.js';
 import type { Harness } from './harness.js';
+import { lastMatch } from './outcome.js';
+import { readAside } from './read-aside.js';
 import { findReports, readReports } from './read-reports.js';
 import {
   explainReadOnly,
@@ -39,7 +41,7 @@ const DECLARES_TESTS = /^(await )?(test|it|describe|suite)\(/m;
 
 /** With no `base`, the tree is trusted: nothing in it is read-only, and what the check rewrites is noted. */
 export function runCheck(harness: Harness, tree: Tree, check: Check, base: Baseline | null): Promise<FinishedRun> {
-  const { dir, redact } = harness.confinement;
+  const { dir, redact, signal } = harness.confinement;
   return withTree(harness, tree, async (workspace) => {
     // Only a report that this very run writes can count.
     const stale = check.junit ? await findReports(workspace, dir, check.junit) : [];
@@ -54,12 +56,12 @@ export function runCheck(harness: Harness, tree: Tree, check: Check, base: Basel
       env: check.junit ? RUN_EVERY_FILE : undefined,
     });
 
-    const read = check.junit ? await readReports(workspace, dir, check.junit) : null;
+    const read = check.junit ? await readReports(workspace, dir, check.junit, signal) : null;
     const report = typeof read === 'string' ? null : read;
     if (report?.wasKilled) throwIfKilled({ ...run.result, exitCode: null });
     // A read-only error may appear only in the report, so explain it there too.
     const explained = (message: string): string => redact(message) + (message && explainReadOnly(message, readOnly));
-    const metric = check.metric && judgeMetric(run.result.output, check.metric);
+    const metric = check.metric && (await judgeMetric(run.result.output, check.metric, signal));
     return {
       ...run,
       timedOut: run.result.timedOut,
@@ -92,12 +94,14 @@ async function withTests(folder: string, files: string[]): Promise<string[]> {
   return found;
 }
 
-function judgeMetric(
+async function judgeMetric(
   output: string,
   { pattern, min, max }: NonNullable<Check['metric']>,
-): Pick<CheckResult, 'metric' | 'problem'> {
-  const lastMatch = [...stripVTControlCharacters(output).matchAll(new RegExp(pattern, 'gm'))].at(-1);
-  const text = lastMatch?.[1]?.trim();
+  signal: AbortSignal,
+): Promise<Pick<CheckResult, 'metric' | 'problem'>> {
+  // The pattern is the user's, and may take for ever. Most take less time than a thread does to start.
+  const quick = finishedWithin(100, () => lastMatch({ output, pattern }));
+  const text = (quick ? quick.value : await readAside('lastMatch', { output, pattern }, signal))?.trim();
   // Only commas that plainly group thousands are dropped; `1,5` is no number here.
   const number = text ? Number(text.replace(/,(?=\d{3}(\D|$))/g, '')) : NaN;
   if (!Number.isFinite(number)) {

@@ -160,6 +160,7 @@ export function throwIfKilled(result: CommandResult): void {
 /** Explains an EROFS error on a protected file, which otherwise looks like a broken disk. */
 export function explainReadOnly(output: string, pinned: string[]): string {
   const lines = output.match(/^.*(EROFS|Read-only file system).*$/gim) ?? [];
+  if (lines.length === 0) return '';
   const isNamed = (name: string): boolean => lines.some((line) => line.includes(name));
   // A monorepo has many a package.json, so the longest path that is spelled out is the best guess.
   const spelledOut = pinned.filter(isNamed).toSorted((a, b) => b.length - a.length);

@@ -89,8 +89,11 @@ const BLOCKS: [opens: RegExp, closes: RegExp][] = [
   [/[{([]/g, /[})\]]/g],
   [/(?<![\w*'"])\/\*/g, /\*\//g],
   [/<!--/g, /-->/g],
-  [/^\s*#\s*if/gm, /^\s*#\s*endif/gm],
-  [/^(=begin|\s*(if|unless|while)\b(?!.*[:;{},]$))/gm, /^\s*(=end|end|fi|done)\b/gm],
+  [/^[^\S\r\n\u2028\u2029]*#\s*if/gm, /^[^\S\r\n\u2028\u2029]*#\s*endif/gm],
+  [
+    /^(=begin|[^\S\r\n\u2028\u2029]*(if|unless|while)\b(?!.*[:;{},]$))/gm,
+    /^[^\S\r\n\u2028\u2029]*(=end|end|fi|done)\b/gm,
+  ],
 ];
 const LONG_STRINGS = [/"""/g, /'''/g, /`/g];
 

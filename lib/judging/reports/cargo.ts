@@ -7,7 +7,7 @@ const PROGRAM = /^ +(?:Running (?:.*[\\/])?([^\\/\s]+)-[\da-f]{16}(?:\.exe)?(?:[
 const START = /^running (\d+) tests?$/m;
 const SUMMARY = /^test result: (ok|FAILED)\. (\d+) passed; (\d+) failed; (\d+) ignored; (\d+) measured.*/gm;
 const BUILD_FAILED = /^error: (could not compile|failed to run custom build command for) `/m;
-const TEST_LINE = /^(.*?)test (\S.*?)( - (?:should panic|compile|compile fail))? +\.\.\. ?(.*)/gm;
+const TEST_LINE = /^(.*?)test (\S.*?)( - (?:should panic|compile|compile fail))?(?<! ) +\.\.\. ?(.*)/gm;
 const LINE_NUMBER = / ?\(line (\d+)\)$/;
 
 interface Listed {
@@ -44,12 +44,17 @@ function casesOfProgram(program: string, output: string): ListedCase[] {
   for (let start = START.exec(rest); start; start = START.exec(rest)) {
     const planned = Number(start[1]);
     const run = rest.slice(start.index);
-    const summary = [...run.matchAll(SUMMARY)].find((one) => sum(one.slice(2)) === planned);
+    const summary = summaryOf(run, planned);
     if (!summary) return [...cases, placeholderFor([program], `It ended before all of its tests had.\n${run}`)];
-    cases.push(...casesOfRun(program, run.slice(0, summary.index), planned, summary));
+    for (const test of casesOfRun(program, run.slice(0, summary.index), planned, summary)) cases.push(test);
     rest = run.slice(summary.index + summary[0].length);
   }
   return inStableOrder(cases);
+}
+
+function summaryOf(run: string, planned: number): RegExpExecArray | undefined {
+  for (const summary of run.matchAll(SUMMARY)) if (sum(summary.slice(2)) === planned) return summary;
+  return undefined;
 }
 
 function casesOfRun(program: string, run: string, planned: number, summary: RegExpExecArray): ListedCase[] {

@@ -1,3 +1,4 @@
+import { groupedBy } from '../../common/lists.js';
 import { type ListedCase, MOCHA_DONE_TWICE, MOCHA_HOOK, withRepeatsJoined, withRepeatsMarked } from './test-cases.js';
 import { childrenOf, type Element } from './xml.js';
 
@@ -50,11 +51,8 @@ function withoutMochaRepeats(suite: Element): Element[] {
   const surplus = tests.length - Number(suite.attributes.tests);
   if (!(surplus > 0)) return suite.children;
 
-  const groups = new Map<string, Element[]>();
-  for (const entry of tests.filter((test) => childrenOf(test, 'failure').length > 0)) {
-    const key = JSON.stringify(entry);
-    groups.set(key, [...(groups.get(key) ?? []), entry]);
-  }
+  const failed = tests.filter((test) => childrenOf(test, 'failure').length > 0);
+  const groups = groupedBy(failed, (entry) => JSON.stringify(entry));
   // Every second entry of a group goes first, since a repeated test is mostly listed just twice.
   const alike = [...groups.values()];
   const seconds = alike.flatMap((group) => group.filter((_, i) => i % 2 === 1));

@@ -1,6 +1,7 @@
 import { messageOf } from '../../common/errors.js';
 import { LIMITS, MIB } from '../../common/limits.js';
-import { clip } from '../../common/text.js';
+import { prefixFinder } from '../../common/lists.js';
+import { clip, tailsAfter } from '../../common/text.js';
 import type { TestCase } from '../verdicts/verdict.js';
 import { entriesOf, isMochaHook, withRepeatsTold } from './junit-repeats.js';
 import {
@@ -143,7 +144,8 @@ function filesOfClass(dotted: string): string[] {
 }
 
 /** The first frame of a stack that tells whether it ran in a `describe` body, a test or a hook. */
-const CALLER_FRAME = /^\s+at (?:async )?(Suite|Test|TestHook)(?:Context\.|\.runInAsyncScope |\.createBuild )/m;
+const CALLER_FRAME =
+  /^[^\S\r\n\u2028\u2029]*\sat (?:async )?(Suite|Test|TestHook)(?:Context\.|\.runInAsyncScope |\.createBuild )/m;
 
 /** node:test reports a file in which no test ran as one case named after it, and passes it on exit code 0. */
 export function isFileOfNodeTest({ attributes }: Element, suite: Element): boolean {
@@ -194,9 +196,34 @@ function isPlaceholderOfVitest(test: Element, suite: Element): boolean {
     return true;
   }
   // A `describe` comes after all the tests, under its own name alone however deep it lies.
-  const after = suite.children.slice(suite.children.indexOf(test));
-  const isAfterTests = after.every((other) => other.tag !== 'testcase' || statusOf(other) === 'failed');
-  const holds = ({ attributes: { name: path = '' } }: Element): boolean =>
-    path.startsWith(`${name} > `) || (isAfterTests && path.includes(` > ${name} > `));
-  return suite.children.some(holds);
+  const { outermost, inner, last } = describesOf(suite);
+  return outermost(name) || (last.has(test) && inner(name));
+}
+
+interface Describes {
+  /** Whether some test's name begins with this `describe`, or has it further in. */
+  outermost: (name: string) => boolean;
+  inner: (name: string) => boolean;
+  /** The entries after the last test that did not fail. */
+  last: Set<Element>;
+}
+
+/** Worked out once for a suite, since each of its failures asks. */
+const describes = new WeakMap<Element, Describes>();
+
+function describesOf(suite: Element): Describes {
+  const known = describes.get(suite);
+  if (known) return known;
+  const { children } = suite;
+  const paths = children.map(({ attributes }) => attributes.name ?? '');
+  const tails = paths.flatMap((path) => tailsAfter(path, ' > '));
+  const [startsOne, startsTail] = [prefixFinder(paths), prefixFinder(tails)];
+  const lastSound = children.findLastIndex((child) => child.tag === 'testcase' && statusOf(child) !== 'failed');
+  const found: Describes = {
+    outermost: (name) => startsOne(`${name} > `),
+    inner: (name) => startsTail(`${name} > `),
+    last: new Set(children.slice(lastSound + 1)),
+  };
+  describes.set(suite, found);
+  return found;
 }

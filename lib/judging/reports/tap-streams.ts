@@ -34,7 +34,7 @@ const PLAN = /^1\.\.(\d+)\s*(#.*)?$/;
 const POINT = /^(not )?ok(?: +(\d+))?(?: +(- |-$)?(.*))?$/;
 const DIRECTIVE = /(?:^|\s)#\s*(?:skip\S*|todo)(?:[\s:].*)?$/i;
 /** From node-tap and vitest, and from `bats --timing`. */
-const DURATION = /\s*# time=[\d.]+m?s| in \d+(ms|sec)$/;
+const DURATION = /(?<!\s)\s*# time=[\d.]+m?s| in \d+(ms|sec)$/;
 const PROVE_FILE = /^(?:\[[\d:]+\] )?(\S+\.\w+) \.{2,}(?: (skipped: .*)?)?$/;
 const PROVE_PASSED = /^ok(\s+\d+ ms.*)?$/;
 
@@ -162,7 +162,7 @@ class StreamReader {
     if (indent === 0 && !this.isOfProve && (this.isPlanLast || (isFull && number === '1'))) this.start();
     const inner = this.levels.find((level) => level.indent > indent);
     const level = this.levelAt(indent);
-    const opensBrace = /(^|\s)#.* \{$/.test(rest);
+    const opensBrace = rest.endsWith(' {') && /(^|\s)#/.test(rest);
     const text = opensBrace ? rest.slice(0, -2) : rest;
     const title = text.replace(DIRECTIVE, '').replace(DURATION, '');
     const point: Point = {

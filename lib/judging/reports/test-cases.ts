@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import { LIMITS, MIB } from '../../common/limits.js';
 import { clip } from '../../common/text.js';
 import type { TestCase } from '../verdicts/verdict.js';
 
@@ -44,13 +45,33 @@ export function isScriptOfTests(title: string): boolean {
 
 /** The files that may hold a dotted name of Python, in which classes follow the module: `tests.test_a.TestSum`. */
 export function modulesOf(dotted: string): string[] {
-  const parts = dotted.split('.');
+  // No file lies that deep, and each part would cost a look at the disk.
+  const parts = dotted.split('.', LIMITS.nesting);
   return parts.map((_, dropped) => `${parts.slice(0, parts.length - dropped).join('/')}.py`);
 }
 
 export function idOf(parts: string[]): string {
-  const names = parts.map((part) => withoutFolders(printable(part).replace(/\s+/g, ' ').trim())).filter(Boolean);
-  return names.filter((name, i) => name !== names[i - 1]).join(' > ') || 'the test run';
+  const names = parts
+    .map((part) => withoutFolders(printable(endsOf(part)).replace(/\s+/g, ' ').trim()))
+    .filter(Boolean);
+  return endsOf(names.filter((name, i) => name !== names[i - 1]).join(' > ')) || 'the test run';
+}
+
+/** Names that differ only in what is cut are then told apart as twins are. */
+function endsOf(name: string): string {
+  if (name.length <= LIMITS.testNameChars) return name;
+  return printable(`${name.slice(0, LIMITS.testNameChars / 2 - 1)}…${name.slice(-LIMITS.testNameChars / 2)}`);
+}
+
+/** The limit that so many tests are over, if any. Each name repeats its suites', so a small report can hold much. */
+export function whatIsTooMuch(tests: number, nameChars = 0): string | null {
+  if (tests > LIMITS.reportTests) return `more than ${LIMITS.reportTests.toLocaleString('en-US')} tests`;
+  return nameChars > LIMITS.reportBytes ? `more than ${LIMITS.reportBytes / MIB} MiB of tests' names` : null;
+}
+
+export function assertFewEnough(tests: number, nameChars = 0): void {
+  const surplus = whatIsTooMuch(tests, nameChars);
+  if (surplus) throw new Error(`the report holds ${surplus}`);
 }
 
 export function failureMessage(text: string): string {
@@ -90,6 +111,10 @@ export function withRepeatsMarked(cases: ListedCase[], after: 'a failure' | 'any
 }
 
 export function withUniqueIds(cases: ListedCase[], origin: ReportOrigin): ReportedCase[] {
+  assertFewEnough(
+    cases.length,
+    cases.reduce((chars, { id }) => chars + id.length, 0),
+  );
   const counts = new Map<string, number>();
   return cases.map((test) => {
     const shared = origin.withFixedRoot(test.id);

@@ -1,4 +1,5 @@
 import {
+  assertFewEnough,
   failureMessage,
   idOf,
   inFile,
@@ -33,15 +34,17 @@ export function isUnittest(text: string): boolean {
 }
 
 export function casesOfUnittest(text: string, origin: ReportOrigin): ListedCase[] {
-  const cases: ListedCase[] = [];
-  let from = 0;
+  const runs: ListedCase[][] = [];
+  let [from, total] = [0, 0];
   for (const { 0: summary, 1: ran, 2: verdict, index } of text.matchAll(SUMMARY)) {
+    total += Number(ran);
+    assertFewEnough(total);
     const run = casesOfRun(text.slice(from, index), Number(ran), origin, /skipped=|expected failures=/.test(summary));
     const isUnexplained = verdict === 'FAILED' && !run.some(({ status }) => status === 'failed');
-    cases.push(...run, ...(isUnexplained ? [placeholderFor([], summary)] : []));
+    runs.push(run, isUnexplained ? [placeholderFor([], summary)] : []);
     from = index + summary.length;
   }
-  if (from > 0 && startsIn(text.slice(from)).length === 0) return cases;
+  if (from > 0 && startsIn(text.slice(from)).length === 0) return runs.flat();
   throw new Error('the output of unittest is cut off before its "Ran N tests" and its verdict');
 }
 

@@ -1,5 +1,6 @@
-import { groupedBy } from '../../common/lists.js';
-import { plural } from '../../common/text.js';
+import { LIMITS } from '../../common/limits.js';
+import { groupedBy, prefixFinder, queuesOf } from '../../common/lists.js';
+import { plural, tailsAfter } from '../../common/text.js';
 import { type Baseline, type CheckRun, mayBeForged } from './baseline.js';
 import { type Matching, matchTests } from './match-tests.js';
 import {
@@ -176,25 +177,36 @@ function fromLastFailure(cases: TestCase[]): TestCase[] {
 
 /** Each reported test answers for one title, the longest first, so that `adds zero` cannot stand in for `zero`. */
 function notReported(declared: DeclaredTest[], cases: TestCase[]): string[] {
+  if (declared.length === 0) return [];
   const ids = cases.map(({ id }) => id);
   const unclaimed = new Set(ids);
+  const titles = new Set(declared.map(({ title }) => title));
+  const lengths = new Set(declared.map(({ title }) => title.length));
+  const titlesEnding = (id: string): string[] =>
+    formsOf(id).flatMap((form) => tailsAfter(` ${form}`, ' ', lengths).filter((tail) => titles.has(tail)));
+  const endingIn = queuesOf(ids, titlesEnding, (id) => unclaimed.has(id));
+  // node:test lists a test that has subtests only through them.
+  const parents = ids.flatMap((id) =>
+    tailsAfter(` > ${id}`, ' > ')
+      .slice(0, LIMITS.nesting)
+      .filter((tail) => tail.includes(' > ')),
+  );
+  const startsParent = prefixFinder(parents);
   const missing = new Set<DeclaredTest>();
   for (const test of declared.toSorted((a, b) => b.title.length - a.title.length)) {
-    const id = [...unclaimed].find((one) => endsInTitle(one, test.title));
+    const id = endingIn(test.title);
     if (id !== undefined) unclaimed.delete(id);
-    else if (!ids.some((one) => isSubtestOf(one, test.title))) missing.add(test);
+    else if (!startsParent(`${test.title} > `)) missing.add(test);
   }
   return declared.filter((test) => missing.has(test)).map(({ file, title }) => `${file} > ${title}`);
 }
 
 /** After a title may come pytest's parameters, and the number that tells twins apart. */
-function endsInTitle(id: string, title: string): boolean {
-  if (!id.includes(title)) return false;
+function formsOf(id: string): string[] {
   const bare = id.replace(/ #\d+$/, '');
-  return [id, bare, bare.replace(/(?<=\w)\[.*\]$/, '')].some((form) => ` ${form}`.endsWith(` ${title}`));
+  return [...new Set([id, bare, withoutParameters(bare)])];
 }
 
-/** node:test lists a test that has subtests only through them. */
-function isSubtestOf(id: string, title: string): boolean {
-  return ` > ${id}`.includes(` > ${title} > `);
+export function withoutParameters(title: string): string {
+  return title.endsWith(']') ? title.replace(/(?<=\w)\[.*$/s, '') : title;
 }

@@ -1,5 +1,5 @@
 import type { Baseline, CheckRun } from './baseline.js';
-import { lostInOwnRun, whatBecameOf } from './held-run.js';
+import { lostInOwnRun, whatBecameOf, withoutParameters } from './held-run.js';
 import { matchTests } from './match-tests.js';
 import { idsOf, isFailed, problemOf } from './own-run.js';
 import type { RetiredTest } from './verdict.js';
@@ -44,7 +44,7 @@ function notRun(name: string, kept: KeptTests, { cases }: CheckRun): RetiredTest
 
 /** Without its suites, pytest's parameters, or the number that tells twins apart. */
 function titleOf(id: string): string {
-  return (id.split(' > ').at(-1) ?? id).replace(/ #\d+$/, '').replace(/(?<=\w)\[.*\]$/, '');
+  return withoutParameters((id.split(' > ').at(-1) ?? id).replace(/ #\d+$/, ''));
 }
 
 /** The tests that a draft adds or mends, and those that it has `changed` and passes. With no report, the check's name. */

@@ -1,3 +1,7 @@
+import { LIMITS } from '../../common/limits.js';
+import { prefixFinder, queuesOf } from '../../common/lists.js';
+import { tailsAfter } from '../../common/text.js';
+
 /** A time, a port, a random number or a hash: what differs in a title from run to run. */
 const VOLATILE = /\d{4}|\b(?=[a-f]*\d)[\da-f]{8}/i;
 
@@ -25,42 +29,35 @@ export function matchTests<Case extends { id: string }>(
   };
   for (const id of earlier) pair(id, unmatched.get(id));
 
-  const byShape = new Map<string, Case[]>();
-  for (const test of unmatched.values()) {
-    if (!VOLATILE.test(test.id)) continue;
-    const shape = shapeOf(test.id);
-    byShape.set(shape, [...(byShape.get(shape) ?? []), test]);
-  }
-  for (const id of earlier) {
-    if (!same.has(id) && !stable.has(id) && VOLATILE.test(id)) pair(id, byShape.get(shapeOf(id))?.shift());
+  const isFree = ({ id }: Case): boolean => unmatched.has(id);
+  const missing = (): string[] => earlier.filter((id) => !same.has(id));
+
+  const varying = missing().filter((id) => !stable.has(id) && VOLATILE.test(id));
+  if (varying.length > 0) {
+    const ofShape = queuesOf(unmatched.values(), ({ id }) => (VOLATILE.test(id) ? [shapeOf(id)] : []), isFree);
+    for (const id of varying) if (!same.has(id)) pair(id, ofShape(shapeOf(id)));
   }
 
   // ava puts before a title as much of its file's path as tells the files apart. One more file can lengthen that.
-  for (const id of later.some((test) => test.id.includes(' › ')) ? earlier : []) {
-    if (!same.has(id))
-      pair(
-        id,
-        [...unmatched.values()].find((test) => hasLongerPath(test.id, id)),
-      );
+  const shorter = missing();
+  if (shorter.length > 0) {
+    const lengthenedFrom = queuesOf(unmatched.values(), ({ id }) => withShorterPaths(id), isFree);
+    for (const id of shorter) if (!same.has(id)) pair(id, lengthenedFrom(id));
   }
 
   const fresh = [...unmatched.values()];
-  const parents = new Set(fresh.flatMap(({ id }) => parentsOf(id)));
-  return { same, fresh, suites: new Set(earlier.filter((id) => !same.has(id) && parents.has(id))) };
+  const startsFresh = prefixFinder(fresh.map(({ id }) => id));
+  return { same, fresh, suites: new Set(missing().filter((id) => startsFresh(`${id} > `))) };
 }
 
 /** The name of a workspace's package may stand before both. */
-function hasLongerPath(longer: string, id: string): boolean {
-  const start = /^\S+ > /.exec(id)?.[0] ?? '';
-  return longer.endsWith(` › ${id}`) || (longer.startsWith(start) && longer.endsWith(` › ${id.slice(start.length)}`));
+function withShorterPaths(id: string): string[] {
+  const tails = tailsAfter(id, ' › ').slice(0, LIMITS.nesting);
+  const start = tails.length > 0 ? /^\S+ > /.exec(id)?.[0] : undefined;
+  return start ? [...tails, ...tails.map((tail) => start + tail)] : tails;
 }
 
 /** A title with every word that holds a digit taken out. */
 function shapeOf(id: string): string {
-  return id.replace(/[\w.:+-]*\d[\w.:+-]*/g, '#');
-}
-
-function parentsOf(id: string): string[] {
-  const parts = id.split(' > ');
-  return parts.slice(1).map((_, i) => parts.slice(0, i + 1).join(' > '));
+  return id.replace(/(?<![\w.:+-])[A-Za-z_.:+-]*\d[\w.:+-]*/g, '#');
 }

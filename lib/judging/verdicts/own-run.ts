@@ -116,7 +116,8 @@ function testsThatNoLongerRun(known: KnownTests, matching: Matching<TestCase>): 
 export function filesThatDidNotRun({ tests }: Baseline, run: CheckRun): FailedTest[] {
   const skipped = new Set(run.cases?.filter(({ status }) => status === 'skipped').map(({ id }) => id));
   const nowSkipped = (tests?.unloaded ?? []).map(({ id }) => nameOfUnloaded(id)).filter((id) => skipped.has(id));
-  const nowSilent = run.silentFiles.filter((file) => !tests?.silentFiles.includes(file));
+  const wereSilent = new Set(tests?.silentFiles);
+  const nowSilent = run.silentFiles.filter((file) => !wereSilent.has(file));
   return [
     ...nowSkipped.map((id) => ({ id, message: 'it ran on the base, and now is skipped' })),
     ...nowSilent.map((id) => ({ id, message: 'the file exited before any of its tests ran' })),

@@ -296,7 +296,7 @@ const MENTION = new RegExp(`(?:${LINE_BEFORE.source})?${PATH.source}(?:${LINE_AF
 export function placeIn(text: string, dir: string, exists: (path: string) => boolean): Place {
   let first = NOWHERE;
   for (const [, lineBefore, named = '', lineAfter] of text.matchAll(MENTION)) {
-    const file = fileNamed(named.replace(/\.+$/, ''), dir, exists);
+    const file = fileNamed(named.replace(/(?<!\.)\.+$/, ''), dir, exists);
     const line = lineBefore ?? lineAfter;
     if (file && line) return { file, line: Number(line) };
     // Alone, a word such as "install" is hardly meant as the file of that name.
@@ -309,8 +309,11 @@ export function fileNamed(named: string, dir: string, exists: (path: string) => 
   return pathsFor(named, dir).find(exists);
 }
 
+/** No system has a longer path, and each of its tails would be tried. */
+const MAX_PATH = 4096;
+
 function pathsFor(named: string, dir: string): string[] {
-  if (/(^|\/)(node_modules|site-packages)\//.test(named)) return [];
+  if (named.length > MAX_PATH || /(^|\/)(node_modules|site-packages)\//.test(named)) return [];
   if (named.startsWith('/')) return named.split('/').map((_, i, parts) => parts.slice(i).join('/'));
   const path = named.replace(/^\.\//, '');
   return dir ? [`${dir}/${path}`, path] : [path];

@@ -28,15 +28,15 @@ function isBuild(task: string): boolean {
 }
 
 async function turboOnlyBuilds(project: Project, script: string): Promise<boolean> {
-  const { data } = turboJson.safeParse(dataOf(await project.read('turbo.json')));
+  const { data } = turboJson.safeParse(dataOf('turbo.json', await project.read('turbo.json')));
   if (!data || project.files.some((file) => file.endsWith('/turbo.json'))) return false;
   return Object.entries({ ...data.pipeline, ...data.tasks })
-    .filter(([name]) => [script, 'build'].includes(name.replace(/.*#/, '')))
+    .filter(([name]) => [script, 'build'].includes(name.replace(/^.*#/, '')))
     .every(([name, task]) => !name.startsWith('//') && task.dependsOn.every(isBuild));
 }
 
 async function nxOnlyBuilds(project: Project, script: string): Promise<boolean> {
-  const { data } = nxJson.safeParse(dataOf((await project.read('nx.json')) ?? '{}'));
+  const { data } = nxJson.safeParse(dataOf('nx.json', (await project.read('nx.json')) ?? '{}'));
   // These give Nx further projects and targets, or variables for its tasks.
   const isForNx = /(^|\/)(project\.json|\.env(\.(?!example$|sample$)[^/]+)?)$/;
   if (!data || project.files.some((file) => isForNx.test(file))) return false;

@@ -1,8 +1,10 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { parseDocument } from 'yaml';
 import * as z from 'zod';
+import { InputError } from '../../common/errors.js';
 import { shellQuote } from '../../common/text.js';
+import { withinLimits } from '../../common/time-limit.js';
+import { parseYaml } from '../../common/yaml.js';
 import { dependenciesOf, type Manager, type PackageJson, parseManifest } from './node-manager.js';
 import { coveredCall, isChain } from './node-runners.js';
 import { PLACEHOLDER, runsSomething } from './node-scripts.js';
@@ -21,7 +23,7 @@ const listing = z.union([globs, z.object({ packages: globs }).transform(({ packa
 /** The globs that say which folders are packages. */
 export async function patternsOf(project: Project, root: PackageJson, manager: Manager): Promise<string[]> {
   // YAML is a superset of JSON.
-  const listedIn = async (file: string): Promise<string[]> => listing.parse(dataOf(await project.read(file)));
+  const listedIn = async (file: string): Promise<string[]> => listing.parse(dataOf(file, await project.read(file)));
   const own = manager.name === 'pnpm' ? await listedIn('pnpm-workspace.yaml') : listing.parse(root.workspaces);
   return own.length > 0 ? own : listedIn('lerna.json');
 }
@@ -67,9 +69,21 @@ export function patternsReached(patterns: string[], all: Package[], chosen: Pack
   return patterns.filter((glob) => glob.startsWith('!') || hasAny(chosen, glob) || !hasAny(all, glob));
 }
 
-export function dataOf(text: string | null): unknown {
-  const document = parseDocument(text ?? '');
-  return document.errors.length > 0 ? null : document.toJS();
+/** Null where it is not valid. Past a limit it throws, or a workspace's packages would quietly go untested. */
+export function dataOf(file: string, text: string | null): unknown {
+  const refuse = (why: string): never => {
+    throw new InputError(`${file}: ${why}. Make it simpler, or write the checks in a rubric.`);
+  };
+  const read = (): unknown => {
+    const document = parseYaml(text ?? '');
+    return document.errors.length > 0 ? null : document.toJS();
+  };
+  try {
+    return withinLimits('YAML', read, refuse);
+  } catch (error) {
+    if (error instanceof ReferenceError) refuse('its anchors cannot be resolved');
+    throw error;
+  }
 }
 
 function fits(text: string, glob: string): boolean {

@@ -41,7 +41,7 @@ export const agent = text.refine((value) => parseAgent(value) !== null, `must be
 function splitAgents(value: unknown): unknown {
   return [value]
     .flat()
-    .flatMap((entry) => (typeof entry === 'string' ? entry.split(/\s*,(?<!command:[^]*)\s*/) : [entry]));
+    .flatMap((entry) => (typeof entry === 'string' ? entry.split(/(?:(?<!\s)\s+)?,(?<!command:[^]*)\s*/) : [entry]));
 }
 
 /** One reviewer, or a panel. */
@@ -50,7 +50,7 @@ export const reviewers: z.ZodType<string | string[]> = z
   .refine((list) => list.length >= 1 && list.length <= LIMITS.panel, `must name from 1 to ${LIMITS.panel} agents`)
   .transform((list) => (list.length === 1 ? list.join() : list));
 
-const NUMBER = /^\s*[-+]?(\d+\.?\d*|\.\d+)\s*$/;
+const NUMBER = /^\s*[-+]?(\d+(\.\d*)?|\.\d+)\s*$/;
 
 /** A quoted number is a number. */
 export function number(error: string, accepts: (value: number) => boolean = () => true): z.ZodType<number> {

@@ -1,13 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { ListItem, Nodes, RootContent, Table } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
-import { gfmTableFromMarkdown } from 'mdast-util-gfm-table';
 import { toString } from 'mdast-util-to-string';
-import { gfmTable } from 'micromark-extension-gfm-table';
 import { LIMITS } from '../../common/limits.js';
+import { parseMarkdown } from '../../common/markdown.js';
+import { withinLimits } from '../../common/time-limit.js';
 import type { Item } from '../rubric.js';
 import { type Context, contextsOf, isContext } from './context.js';
-import { type Doubt, refusal } from './yaml.js';
+import { type Doubt, pastLimit, refusal } from './yaml.js';
 
 // Reads the items of a rubric, or the rules of a policy, from Markdown.
 
@@ -38,8 +37,12 @@ const TIGHT_MARKER = /^([ \t]*(?:\d+[.)]|-))(?:\u00a0|(?=\p{Lu}\p{Ll}))/gmu;
 
 /** Reads the items of a rubric or the rules of a policy. `offset` lines of the file come before `text`. */
 export function parseItems(label: string, text: string, offset = 0, of: 'rubric' | 'policy' = 'rubric'): Outline {
+  return withinLimits('Markdown', () => outlineOf(label, text, offset, of), pastLimit(label));
+}
+
+function outlineOf(label: string, text: string, offset: number, of: 'rubric' | 'policy'): Outline {
   const markdown = stripVTControlCharacters(text).replace(PASTED_MARKER, '$1- ').replace(TIGHT_MARKER, '$1 ');
-  const blocks = fromMarkdown(markdown, { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] });
+  const blocks = parseMarkdown(markdown, 'tables');
   const lines = text.split('\n');
   const found = entriesOf(blocks.children, markdown).map((entry) => ({
     ...entry,
@@ -110,7 +113,7 @@ function listEntry(item: ListItem, markdown: string): Pick<Entry, 'text' | 'nit'
   const { column = 1, offset = item.position?.end.offset } = first?.position?.start ?? {};
   const written = markdown
     .slice(offset, item.position?.end.offset)
-    .replace(new RegExp(`\\n {1,${column - 1}}`, 'g'), '\n')
+    .replace(new RegExp(`\\n {0,${column - 1}}`, 'g'), '\n')
     .replace(/^\[[ xX]?\](\s+|$)/, '');
   // A nested "(nit)" speaks of its own line, and must not stop the whole item from blocking.
   const nit = first?.type === 'paragraph' && marksNit(first);
@@ -139,7 +142,7 @@ function marksNit(node: Nodes): boolean {
 
 function tidy(written: string, nit: boolean): string {
   const text = nit ? withoutNitMark(written) : written;
-  return text.replace(/[ \t]+$/gm, '').trim();
+  return text.replace(/(?<![ \t])[ \t]+$/gm, '').trim();
 }
 
 /** Takes out one mark: the one that begins the text, or else the first. */

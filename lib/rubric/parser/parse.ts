@@ -178,7 +178,8 @@ const SCRIPT =
 const RUNNER = /\b(?:playwright test|cypress run|pytest|vitest|jest|npm test)\b/;
 
 /** `set -e` overlooks the failure of `a` in `a && b`, unless that is the last line, or `||` follows. */
-const AND_BEFORE_LAST_LINE = /^(?!\s*(?:if|elif|while|until|\[|test)\W).*&&(?!.*\|\|).*[^\s&|\\][ \t]*\n\s*[^\s#]/m;
+const AND_BEFORE_LAST_LINE =
+  /^(?![^\S\r\n]*(?:if|elif|while|until|\[|test)\W)(?=.*&&(?:(?!&&|\|\|).)*$).*[^\s&|\\][ \t]*\n\s*[^\s#]/m;
 
 /** The shell would take the second command of `a, b` for arguments of the first, and never run it. */
 function listsCommands(shell: string): boolean {

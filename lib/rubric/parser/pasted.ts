@@ -11,20 +11,20 @@ export interface Found {
 const SPACES = String.raw`\u00a0\u2000-\u200b\u202f\u205f\u3000`;
 const ODD_SPACE = new RegExp(`[${SPACES}]`);
 /** In the indentation, or after a dash or a key. */
-const IN_THE_SYNTAX = new RegExp(`^[ -]*(?:"?[\\w.-]+"?:)? *[${SPACES}]`, 'gm');
+const IN_THE_SYNTAX = new RegExp(`^[ -]*(?:"?[\\w.][\\w.-]*"?: *)?[${SPACES}]`, 'gm');
 const FENCE = /^ *(```|~~~)/gm;
 
 /** People write these for an agent to read, in any characters that they like. */
 const PROSE_KEYS = ['task', 'request', 'name', 'words'];
 
 export function pastedMarks(document: Document, source: string): Found[] {
-  const blocks: { from: number; to: number }[] = [];
+  const isText = new Uint8Array(source.length);
   const inValues: Found[] = [];
   visit(document, {
     Scalar(place, { type, range, value }, path) {
       if (!range || typeof value !== 'string') return;
       const [from, to] = range;
-      if (type !== 'PLAIN') blocks.push({ from, to });
+      if (type !== 'PLAIN') isText.fill(1, from, to);
       const key = path.findLast(isPair)?.key;
       const name = isScalar(key) && place !== 'key' ? String(key.value) : '';
       if (PROSE_KEYS.includes(name) || (name === 'loops' && typeof place === 'number') || type?.startsWith('QUOTE'))
@@ -36,7 +36,7 @@ export function pastedMarks(document: Document, source: string): Found[] {
     },
   });
   const outsideText = (pattern: RegExp): RegExpExecArray[] =>
-    [...source.matchAll(pattern)].filter(({ index }) => !blocks.some(({ from, to }) => index >= from && index < to));
+    [...source.matchAll(pattern)].filter(({ index }) => !isText[index]);
 
   const [fence] = outsideText(FENCE);
   if (fence)

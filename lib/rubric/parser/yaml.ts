@@ -1,5 +1,8 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, visit } from 'yaml';
 import { InputError, messageOf } from '../../common/errors.js';
+import { LIMITS } from '../../common/limits.js';
+import { withinLimits } from '../../common/time-limit.js';
+import { parseYaml } from '../../common/yaml.js';
 import type { Fault, Path } from './fields.js';
 import { type Found, pastedMarks } from './pasted.js';
 
@@ -28,8 +31,14 @@ const MAX_ALIASES = 50_000;
 
 /** Under `textKeys` a value is taken as it is spelled: `run: true` is a command, and `base: 0123456` a commit. */
 export function readYaml(label: string, source: string, textKeys: string[]): Yaml {
+  // A batch may be many times as long as a rubric.
+  const limitMs = LIMITS.parseMs * (Math.floor(source.length / LIMITS.rubricBytes) + 1);
+  return withinLimits('YAML', () => yamlOf(label, source, textKeys), pastLimit(label), limitMs);
+}
+
+function yamlOf(label: string, source: string, textKeys: string[]): Yaml {
   const lineCounter = new LineCounter();
-  const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const document = parseYaml(source, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
 
   // These cause syntax errors that would not name them.
@@ -38,13 +47,14 @@ export function readYaml(label: string, source: string, textKeys: string[]): Yam
 
   // Report only the first syntax error, which causes most of the others, and all duplicate keys.
   const errors = document.errors.filter((error, i) => i === 0 || error.code === 'DUPLICATE_KEY');
-  const problems: Problem[] = errors.map(({ code, message, pos }) => ({
-    line: lineAt(pos[0]),
-    text: syntaxProblem(code, message, source.slice(pos[0], pos[0] + 80)),
+  const faults = errors.map(({ code, message, pos: [offset] }) => ({
+    offset,
+    text: syntaxProblem(code, message, source.slice(offset, offset + 80)),
   }));
-  if (problems.length === 0) {
-    problems.push(...traps(document).map(({ offset, text }) => ({ line: lineAt(offset), text })));
-  }
+  const problems = (faults.length > 0 ? faults : traps(document)).map(({ offset, text }) => ({
+    line: lineAt(offset),
+    text,
+  }));
   if (problems.length > 0) throw refusal(label, problems);
 
   keepSpelling(document, textKeys);
@@ -59,6 +69,13 @@ export function readYaml(label: string, source: string, textKeys: string[]): Yam
   } catch (error) {
     throw refusal(label, [{ line: 1, text: `its anchors cannot be resolved: ${messageOf(error)}.` }]);
   }
+}
+
+/** Refuses a file that is too deep or too slow to read. */
+export function pastLimit(label: string): (limit: string) => never {
+  return (limit) => {
+    throw new InputError(`${label}: ${limit}. Make it simpler.`);
+  };
 }
 
 function syntaxProblem(code: string, message: string, ahead: string): string {

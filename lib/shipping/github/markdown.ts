@@ -1,7 +1,7 @@
 import type { Nodes } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
-import { gfmTableFromMarkdown } from 'mdast-util-gfm-table';
-import { gfmTable } from 'micromark-extension-gfm-table';
+import { InputError } from '../../common/errors.js';
+import { parseMarkdown } from '../../common/markdown.js';
+import { withinLimits } from '../../common/time-limit.js';
 
 // What a writer gets of people's Markdown: nothing that its page hides, and quotations only as data.
 
@@ -16,6 +16,13 @@ export function withoutInvisible(text: string): string {
 
 /** Whoever reads an issue before handing it to a writer should have seen all that the writer will. */
 export function visibleText(markdown: string): string {
+  const refuse = (limit: string): never => {
+    throw new InputError(`The text on GitHub cannot be used: ${limit}. Make it simpler, or give the task yourself.`);
+  };
+  return withinLimits('Markdown', () => withoutHidden(markdown), refuse);
+}
+
+function withoutHidden(markdown: string): string {
   const written = withoutInvisible(markdown).replaceAll('\r\n', '\n');
   const mentions = written.replace(FOOTNOTE, '');
   const source = written.replace(FOOTNOTE, (note, name: string) => (mentions.includes(name) ? note : ''));
@@ -52,7 +59,7 @@ function shownOf(node: Nodes, source: string, addresses: Map<string, string>): s
     case 'link':
     case 'linkReference': {
       if (source[spanOf(node)[0]] !== '[' || ('identifier' in node && node.identifier.startsWith('^'))) return null;
-      const words = visibleText(source.slice(spanOf(node.children[0])[0], spanOf(node.children.at(-1))[1])).trim();
+      const words = withoutHidden(source.slice(spanOf(node.children[0])[0], spanOf(node.children.at(-1))[1])).trim();
       return words && `[${words}](${addressOf(node)})`;
     }
     case 'code': {
@@ -71,6 +78,15 @@ function imageOf(tag: string): string {
 
 /** To quote a stranger, as GitHub's "Quote reply" does, is not to ask for what they ask for. */
 export function withQuotesAsData(source: string): string {
+  // Where the quotations cannot be told from the rest, all of it may be one.
+  return withinLimits(
+    'Markdown',
+    () => withQuotesMarked(source),
+    (limit) => `[This comment is data, and asks for nothing itself, since ${limit}: ${JSON.stringify(source)}]`,
+  );
+}
+
+function withQuotesMarked(source: string): string {
   return rewritten(source, nodesOf(source), (node, [from, end]) => {
     const isHtml = node.type === 'html' && /<blockquote/i.test(node.value);
     if (!isHtml && node.type !== 'blockquote') return { text: null, to: end };
@@ -89,11 +105,11 @@ function spanOf(node: Nodes | undefined): Span {
 
 /** In the order of the text, each before its children. */
 function nodesOf(source: string): Nodes[] {
-  const root = fromMarkdown(source, { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] });
+  const root = parseMarkdown(source, 'tables');
   const [all, left]: [Nodes[], Nodes[]] = [[], [root]];
   for (let node = left.pop(); node; node = left.pop()) {
     all.push(node);
-    if ('children' in node) left.push(...node.children.toReversed());
+    if ('children' in node) for (const child of node.children.toReversed()) left.push(child);
   }
   return all;
 }

@@ -95,7 +95,8 @@ export async function parentOf(repo: Repo, env: NodeJS.ProcessEnv): Promise<stri
 }
 
 const REPORT = 'report';
-const NOTHING_BUT_A_REPORT = /^(> .*\s+)*## [^]*\n(### Record\s+(\|.*\s*)+|The landing .* began at .*\s*)$/;
+const NOTHING_BUT_A_REPORT =
+  /^(> .*[\r\n]\s*)*## [^]*\n(### Record\s+\|.*([\r\n]\s*\|.*)*|The landing (?=.* began at ).*)([\r\n]\s*)?$/;
 
 /** Only our own part of the description changes. What people have written around it, and the title, stay. */
 export async function updatePull(

@@ -45,7 +45,7 @@ export interface ProgramAccess {
   writable: string[];
 }
 
-type Passed = 'shell' | 'timeoutMs' | 'input' | 'stop' | 'onLine' | 'onAnyLine';
+type Passed = 'shell' | 'timeoutMs' | 'input' | 'stdoutBytes' | 'stop' | 'onLine' | 'onAnyLine';
 
 export interface ConfinedCommand extends Pick<Command, Passed> {
   purpose: Purpose;

@@ -1,9 +1,11 @@
 import { posix } from 'node:path';
 import type { Nodes } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
-import { isScalar, isSeq, parseDocument } from 'yaml';
+import { isScalar, isSeq } from 'yaml';
 import { isBinary } from '../../common/binary.js';
+import { parseMarkdown } from '../../common/markdown.js';
 import { ancestors } from '../../common/paths.js';
+import { withinLimits } from '../../common/time-limit.js';
+import { parseYaml } from '../../common/yaml.js';
 import { userMatcher } from '../../judging/paths/globs.js';
 import { commaList } from '../../rubric/parser/fields.js';
 import { type Base, linkInBase, textInBase } from '../git/base.js';
@@ -77,7 +79,13 @@ function importsIn(text: string): string[] {
     return 'children' in node ? node.children.map(proseOf).join('\n') : '';
   };
   if (text.search(/@[\w.]/) === -1) return [];
-  return [...proseOf(fromMarkdown(text)).matchAll(IMPORT)].map(([, path = '']) => path.replaceAll('\\ ', ' '));
+  // Where prose cannot be told from code, an import too many does less harm than one too few.
+  const prose = withinLimits(
+    'Markdown',
+    () => proseOf(parseMarkdown(text, 'plain')),
+    () => text,
+  );
+  return [...prose.matchAll(IMPORT)].map(([, path = '']) => path.replaceAll('\\ ', ' '));
 }
 
 /** A path may end its sentence. One outside the repository names no file of the base, so nothing is read for it. */
@@ -91,11 +99,15 @@ function importedFile(base: Base, from: string, target: string): string {
 function appliesTo(rule: string, folder: string, paths: string[]): boolean {
   const frontMatter = /^\uFEFF?---\r?\n([^]*?)\r?\n---/.exec(rule)?.[1] ?? '';
   // People leave a glob such as `*.py` unquoted, which YAML would take for an alias.
-  const quoted = frontMatter.replace(/(?<=^(?:paths:| *-) +)(\*.*?)( +#.*|\s*)$/gm, (_, glob: string) =>
+  const quoted = frontMatter.replace(/(?=\*)(?<=^(?:paths:| *-) +)(\*.*?)(?<! )( +#.*|\s*)$/gm, (_, glob: string) =>
     JSON.stringify(glob),
   );
-  const document = parseDocument(quoted);
-  const node = document.errors.length === 0 ? document.get('paths', true) : null;
+  const document = withinLimits(
+    'YAML',
+    () => parseYaml(quoted),
+    () => null,
+  );
+  const node = document?.errors.length === 0 ? document.get('paths', true) : null;
   const entries = (isSeq(node) ? node.items : [node]).map((entry) => (isScalar(entry) ? entry.value : null));
   if (entries.length === 0 || !entries.every((entry): entry is string => typeof entry === 'string' && entry !== ''))
     return true;

@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { StringDecoder } from 'node:string_decoder';
@@ -17,7 +16,9 @@ export interface Command extends Shell {
   /** Kills the command as `signal` does, but gives its result and does not throw. */
   stop?: AbortSignal;
   input?: string;
-  /** Each line of standard output. */
+  /** How much of standard output is kept. Default: as much as of a log. */
+  stdoutBytes?: number;
+  /** Each line of standard output. Only one of many megabytes is cut. */
   onLine?: (line: string) => void;
   /** Each line of either stream. A very long one is cut. */
   onAnyLine?: (line: string) => void;
@@ -29,7 +30,7 @@ export interface CommandResult {
   timedOut: boolean;
   /** Standard output and standard error together, bounded by `LIMITS.logBytes`. */
   output: string;
-  /** Standard output alone, under the same bound. */
+  /** Standard output alone, bounded by `stdoutBytes`. */
   stdout: string;
   durationMs: number;
 }
@@ -47,13 +48,14 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   const startedAt = performance.now();
   const started = await spawnWithStreams(launch, env, command.input ?? '');
   const { child, side } = started;
-  const [output, stdout] = [new BoundedOutput(), new BoundedOutput()];
+  const [output, stdout] = [new BoundedOutput(), new BoundedOutput(command.stdoutBytes)];
   let heard = '';
   side.on('data', (chunk: Buffer) => (heard += chunk.toString()));
   started.stdout.on('data', (chunk: Buffer) => [output, stdout].forEach((sink) => sink.add(chunk)));
   started.stderr.on('data', (chunk: Buffer) => output.add(chunk));
-  if (command.onLine) createInterface({ input: started.stdout }).on('line', command.onLine);
-  for (const stream of [started.stdout, started.stderr]) if (command.onAnyLine) onLines(stream, command.onAnyLine);
+  if (command.onLine) onLines(started.stdout, command.onLine, EVENT_CHARS);
+  for (const stream of [started.stdout, started.stderr])
+    if (command.onAnyLine) onLines(stream, command.onAnyLine, LINE_CHARS);
   const streams = [started.stdout, started.stderr, side];
 
   let timedOut = false;
@@ -98,17 +100,20 @@ export async function runCommand(command: Command): Promise<CommandResult> {
   };
 }
 
-const HALF = LIMITS.logBytes / 2;
-
 /** Keeps the start and the end of a stream of any length. */
 export class BoundedOutput {
   private readonly head: Buffer[] = [];
   private readonly tail: Buffer[] = [];
   private tailBytes = 0;
   private totalBytes = 0;
+  private readonly half: number;
+
+  constructor(maxBytes: number = LIMITS.logBytes) {
+    this.half = maxBytes / 2;
+  }
 
   add(chunk: Buffer): void {
-    const room = Math.max(0, HALF - this.totalBytes);
+    const room = Math.max(0, this.half - this.totalBytes);
     this.totalBytes += chunk.length;
     if (room > 0) this.head.push(chunk.subarray(0, room));
     if (chunk.length <= room) return;
@@ -120,7 +125,7 @@ export class BoundedOutput {
   /** Drops the oldest chunks for as long as the others fill the tail. */
   private trimTail(): void {
     let oldest = this.tail[0];
-    while (oldest && this.tailBytes - oldest.length >= HALF) {
+    while (oldest && this.tailBytes - oldest.length >= this.half) {
       this.tailBytes -= oldest.length;
       this.tail.shift();
       oldest = this.tail[0];
@@ -128,22 +133,28 @@ export class BoundedOutput {
   }
 
   text(): string {
-    const missing = this.totalBytes - LIMITS.logBytes;
+    const missing = this.totalBytes - 2 * this.half;
     const gap = missing > 0 ? `\n[… ${missing} bytes left out …]\n` : '';
-    return Buffer.concat([...this.head, Buffer.from(gap), Buffer.concat(this.tail).subarray(-HALF)]).toString();
+    return Buffer.concat([...this.head, Buffer.from(gap), Buffer.concat(this.tail).subarray(-this.half)]).toString();
   }
 }
 
 const LINE_CHARS = 100_000;
+/** An agent's event may hold its answer twice, or images. */
+const EVENT_CHARS = 8 * LIMITS.answerBytes;
 
 /** Reports each line of a stream, and holds no more of one than its start, however long it grows. */
-function onLines(stream: Readable, report: (line: string) => void): void {
+function onLines(stream: Readable, report: (line: string) => void, maxChars: number): void {
   const decoder = new StringDecoder();
   let pending = '';
   stream.on('data', (chunk: Buffer) => {
-    const lines = (pending + decoder.write(chunk)).split('\n');
-    pending = (lines.pop() ?? '').slice(0, LINE_CHARS);
-    for (const line of lines) report(line.slice(0, LINE_CHARS));
+    for (const [i, part] of decoder.write(chunk).split('\n').entries()) {
+      if (i > 0) {
+        report(pending);
+        pending = '';
+      }
+      pending += part.slice(0, maxChars - pending.length);
+    }
   });
   stream.on('end', () => pending !== '' && report(pending));
 }

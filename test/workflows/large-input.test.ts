@@ -1,0 +1,48 @@
+import { expect, test } from 'vitest';
+import { answerRepository, SOLVE, writerOf } from '../support/files.js';
+import { startLine } from '../support/holds.js';
+import { until, useStack } from '../support/stack.js';
+
+const stack = useStack();
+const writer = writerOf(SOLVE);
+
+/** Each title has a number that differs between the base and the draft, as a port or a time does. */
+const MANY_TESTS = `awk -v answer=$(cat answer.txt) 'BEGIN {
+  print "1..100000"; for (i = 1; i <= 100000; i++) print "ok " i " - listens on " (answer + 1) * 1000000 + i
+}' > report.tap`;
+
+/** Starts a loop, and returns once its check has written its output and ended. */
+async function afterOutput(run: string, check: object) {
+  const line = await startLine(() => 'go');
+  const repo = answerRepository({ checks: [{ name: 'test', run: `${run}; ${line.ask}`, network: true, ...check }] });
+  const handle = await stack.start({ repo, writer });
+  await until(() => line.sockets.some((socket) => socket.readableEnded));
+  return handle;
+}
+
+/** A worker that stalls misses its heartbeats, and the steps of all its loops are then tried again. */
+async function expectApprovalAtFirstAttempt(handle) {
+  const kinds = [];
+  for await (const event of handle.events()) kinds.push(event.kind === 'status' ? event.status : event.kind);
+  expect(kinds.filter((kind) => /waiting|attempt-failed|approved/.test(kind))).toEqual(['approved']);
+}
+
+test('a loop with 100,000 numbered tests is approved, and so is one beside it', async () => {
+  const large = await afterOutput(MANY_TESTS, { junit: 'report.tap', minTests: 100_000 });
+  const small = await stack.start({ repo: answerRepository(), writer });
+  await Promise.all([large, small].map(expectApprovalAtFirstAttempt));
+});
+
+test('such a loop can be cancelled while its report is read', async () => {
+  const large = await afterOutput(MANY_TESTS, { junit: 'report.tap' });
+  await large.cancel();
+  expect(await large.wait()).toMatchObject({ status: 'cancelled' });
+});
+
+test('a pattern that never ends holds up neither another loop nor its own cancel', async () => {
+  const stuck = await afterOutput(`echo ${'a'.repeat(99)}`, { metric: { pattern: '(a+)+b', min: 1 } });
+  await expectApprovalAtFirstAttempt(await stack.start({ repo: answerRepository(), writer }));
+  expect(await stuck.status()).toMatchObject({ status: 'running' });
+  await stuck.cancel();
+  expect(await stuck.wait()).toMatchObject({ status: 'cancelled' });
+});
