@@ -62,7 +62,7 @@ function itemLoosenings(noun: 'item' | 'rule', before: Judged, after: Judged): M
 function proseOf({ text, items }: Judged): string {
   const known = items.map((item) => `${unwrapped(item.text)}\n${item.heading ?? ''}`).join('\n');
   const rest = text.split('\n').filter((line) => {
-    const bare = line.replace(/^\s*(#+|[-*+]|\d+[.)])\s+(\[[ xX]\] )?|[*_]*\(nit\)[*_]*:?/gi, '');
+    const bare = line.replace(/^\s*(#+|[-*+]|\d+[.)])\s+(\[[ xX]\] )?|(?:(?<![*_])[*_]+)?\(nit\)[*_]*:?/gi, '');
     // A table's rows are items, in other words than they were written in.
     return !line.trimStart().startsWith('|') && !known.includes(unwrapped(bare));
   });

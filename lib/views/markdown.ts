@@ -15,7 +15,7 @@ export function text(written: string, maxChars = 300): string {
 /** A block that nothing inside it can close. */
 export function fenced(written: string, maxChars: number, language = 'text'): string {
   const body = clip(printable(written).trim(), maxChars);
-  const longest = Math.max(2, ...(body.match(/`+/g) ?? []).map((run) => run.length));
+  const longest = (body.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);
   return `${fence}${language}\n${body}\n${fence}`;
 }

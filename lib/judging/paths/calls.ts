@@ -94,16 +94,18 @@ function variablesIn(nodes: Found[]): Map<string, string[]> {
 }
 
 const MAX_FORMS = 50;
+const SHELLS_OWN = new Map(Object.entries({ SHELL: ['sh'], BASH: ['bash'] }));
 
 function expanded(words: string[], values: Map<string, string[]>): string[][] {
   let forms: string[][] = [[]];
   for (const word of words) {
     const [variable = '', name = '', fallback] = /\$\{?(\w+)(?::?-([^}]*))?\}?/.exec(word) ?? [];
-    const known = values.get(name) ?? (fallback ? [fallback] : { SHELL: ['sh'], BASH: ['bash'] }[name]);
+    const known = values.get(name) ?? (fallback ? [fallback] : SHELLS_OWN.get(name));
     // A value such as `$(dirname "$0")` is left for the reader of paths.
     const plain = (known ?? []).filter((value) => !value.includes('$'));
     const options = plain.length > 0 ? plain.map((value) => word.replace(variable, () => value).split(' ')) : [[word]];
-    forms = forms.flatMap((form) => options.map((option) => [...form, ...option])).slice(0, MAX_FORMS);
+    if (options.length === 1) for (const form of forms) form.push(...options.flat());
+    else forms = forms.flatMap((form) => options.map((option) => [...form, ...option])).slice(0, MAX_FORMS);
   }
   return forms;
 }
@@ -131,7 +133,7 @@ function withScriptsNamedIn(shell: string, words: string[]): string[][] {
   const isUnknown = (word: string): boolean => /^(\$\{?\w*\}?|\{\})$/.test(word);
   if (!isUnknown(program) && !(SHELLS.test(program) && isUnknown(operand))) return [words];
   // One that follows `sh` has a call of its own.
-  const named = shell.match(/(?<![\w./*-]|(?<![\w.])(ba)?sh +)[\w./*-]+\.(ba)?sh\b/g) ?? [];
+  const named = shell.match(/(?! )(?<![\w./*-]|(?<![\w.])(ba)?sh +)[\w./*-]+\.(ba)?sh\b/g) ?? [];
   const folders = [...shell.matchAll(/\bfind\s+([\w./-]+)/g)].map(([, folder]) => folder);
   const names = named.filter((name) => !name.includes('/'));
   const found = folders.flatMap((folder) =>

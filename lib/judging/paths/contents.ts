@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
+import { queuesOf } from '../../common/lists.js';
 import { ancestors, isWithin } from '../../common/paths.js';
 import { firstLine } from '../../common/text.js';
 import { type Changes, contentOf, type FileChange } from '../../workspace/draft.js';
 import { type Base, linkInBase } from '../../workspace/git/base.js';
 import type { PathKind } from './kinds.js';
-import { importsIn, isNamed } from './mentions.js';
+import { importsIn, stemOf } from './mentions.js';
 import { declaresTests, isCode, mayBeTestFile, TEST_FOLDER } from './names.js';
 
 // Corrects the kinds of a write's paths by what its files contain.
@@ -44,18 +45,19 @@ export function importedBySource(
 /** The `importers`, and those of the `candidates` that they import, directly or through one another. */
 function reachedFrom(write: Changes, importers: FileChange[], candidates: FileChange[]): Set<FileChange> {
   const reached = new Set(importers);
+  const namesOf = ({ path }: FileChange): string[] => [posix.basename(path), stemOf(path), packageOf(path)];
+  const nextNamed = queuesOf(candidates, namesOf, (change) => !reached.has(change));
   // The set grows as it is walked.
   for (const importer of reached) {
-    const names = new Set(importsIn(textOf(write, importer)));
-    for (const change of candidates)
-      if (isNamed(change.path, names) || names.has(packageOf(change.path))) reached.add(change);
+    for (const name of importsIn(textOf(write, importer)))
+      for (let change = nextNamed(name); change; change = nextNamed(name)) reached.add(change);
   }
   return reached;
 }
 
 /** An index is imported by its folder's name. */
 function packageOf(path: string): string {
-  return /([^/]+)\/(index|__init__|mod)\.\w+$/.exec(path)?.[1] ?? '';
+  return /(?:^|\/)([^/]+)\/(index|__init__|mod)\.\w+$/.exec(path)?.[1] ?? '';
 }
 
 /** Changes with which the checks could pass on something other than what is delivered, each with the reason. */

@@ -93,7 +93,9 @@ function scriptsOf({ files }: Base, [program = '', ...args]: string[], folder: s
 
 /** Whether a later command examines a file that the script names, and that the repository does not have. */
 function writesWhatIsExamined(base: Base, script: string, examiners: string[]): boolean {
-  const named = examiners.flatMap((text) => text.match(/[\w/-]+\.[a-z]{2,4}\b/g) ?? []);
+  const named = examiners.flatMap(
+    (text) => text.match(/(?:(?<![\w/-])|(?<=\.[a-z]{2,4}))[\w/-]+\.[a-z]{2,4}\b/g) ?? [],
+  );
   return named.some((file) => !base.files.has(file) && textInBase(base, script).includes(file));
 }
 

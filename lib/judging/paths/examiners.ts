@@ -6,7 +6,7 @@ import { wordsOf } from '../../workspace/commands/shell.js';
 
 const EXAMINERS = /^([ef]?grep|diff|cmp|jq|test|\[|sha\d*sum|md5sum|node|python[\d.]*)$/;
 const FAILS = /\b(exit(?! 0)|return [1-9]|false|fail|die)|\w=1\b/;
-const REVERSES = /\s(-[a-z]*v[a-z]*|-z|-ne|!=?|(=|==|-eq) "?0"?)(\s|$)/;
+const REVERSES = /\s(-[a-uw-z]*v[a-z]*|-z|-ne|!=?|(=|==|-eq) "?0"?)(\s|$)/;
 
 /** A command that fails the check unless something is there. One that fails it if something is there passes on silence. */
 export function isExaminer(node: SyntaxNode, above: SyntaxNode[], shell: string): boolean {

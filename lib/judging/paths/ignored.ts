@@ -95,7 +95,7 @@ const ASSIGNED = /^[\w\s]{0,100}?(\w+) *(?::[^=]*)?=(?!=)/;
 /** The names of the files that a text reads, and does not write: in one statement, or through variables. */
 function namesReadIn(text: string): Set<string> {
   // A formatter wraps a call after a bracket or a comma.
-  const statements = text.replace(/(?<=[(,])\s*\n\s*/g, ' ').split(/\n|(?<= as \w+),/);
+  const statements = text.replace(/(?<=[(,])\s*\n\s*/g, ' ').split(/\n|,(?<= as \w+,)/);
   // What a read gives is the file's content, and no longer its path.
   const paths = statements
     .filter((one) => !READS.test(one))

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { groupedBy } from '../../common/lists.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
 import { matcher } from './globs.js';
 
@@ -14,7 +15,10 @@ export const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 const RULE = /^([^\s:=#][^:=#\n]*)::?(?!=)([^;#\n]*)((?:[;#].*)?(?:\n\t.*)*)/gm;
 const NO_PART_OF_A_RULE = /^ *((ifn?(eq|def)|else|endif)\b.*|#.*|\r)?\n/gm;
 const INCLUDE = /^[-s]?include\s+(.*)/gm;
-const MAKES_OWN: Record<string, string> = { MAKE: 'make', SHELL: 'sh', CURDIR: '.', PWD: '.' };
+const SETTING = /^(?:[^\t\n=]*: *|export )?(\w+)\s*[:?]?=[ \t]*(.*)/gm;
+const BLOCK_START = /^define (\w+)\b.*\n/gm;
+const BLOCK_END = '\nendef';
+const MAKES_OWN = new Map(Object.entries({ MAKE: 'make', SHELL: 'sh', CURDIR: '.', PWD: '.' }));
 
 /** A folder's Makefile, or the one that `make`'s arguments name, with those that it includes. */
 export function makefileIn(base: Base, folder: string, args: string[] = []): string {
@@ -65,8 +69,8 @@ export function recipesRun(makefile: string, args: string[]): string[] {
 
 /** The targets that these commands build, and that `make` would skip if a file had their name. */
 export function fileTargetsReached(makefile: string, commands: string[]): string[] {
-  const phony = rulesOf(makefile).flatMap(({ targets, needs }) => (targets.includes('.PHONY') ? needs : []));
-  return [...rulesReached(makefile, commands).keys()].filter((target) => !phony.includes(target));
+  const phony = new Set(rulesOf(makefile).flatMap(({ targets, needs }) => (targets.includes('.PHONY') ? needs : [])));
+  return [...rulesReached(makefile, commands).keys()].filter((target) => !phony.has(target));
 }
 
 /** The rules of each target that these commands build. */
@@ -75,8 +79,11 @@ function rulesReached(makefile: string, commands: string[]): Map<string, Rule[]>
   const byDefault = rules.flatMap(({ targets }) => targets).find((target) => !/^\.|%/.test(target));
   const wanted = new Set([...(byDefault ? [byDefault] : []), ...commands.flatMap(wordsOf)]);
   const reached = new Map<string, Rule[]>();
+  const places = rules.flatMap(({ targets }, at) => targets.map((name) => ({ name, at })));
+  const byName = groupedBy(places, ({ name }) => (name.includes('%') ? '%' : name));
   for (const target of wanted) {
-    const own = rules.flatMap((rule) => appliedTo(target, rule) ?? []);
+    const mayApply = new Set([target, '%'].flatMap((name) => byName.get(name) ?? []).map(({ at }) => at));
+    const own = [...mayApply].toSorted((a, b) => a - b).flatMap((at) => appliedTo(target, rules[at] as Rule) ?? []);
     if (own.length > 0) reached.set(target, own);
     // A pattern may make ever longer names.
     if (target.length < 200 && wanted.size < 5000)
@@ -100,11 +107,36 @@ function appliedTo(target: string, rule: Rule): Rule | null {
 
 /** A variable's first value, also where it is one target's own, or a block. */
 function valueIn(makefile: string, name: string): string | undefined {
-  const line = new RegExp(`^(?:[^\\t\\n=]*: *|export )?${name}\\s*[:?]?=[ \\t]*(.*)`, 'm');
-  const block = new RegExp(`^define ${name}\\b.*\\n([^]*?)\\nendef`, 'm');
-  const value = (line.exec(makefile) ?? block.exec(makefile))?.[1] ?? MAKES_OWN[name];
+  const { settings, blockStarts } = variablesOf(makefile);
+  const start = blockStarts.get(name);
+  const block = start === undefined ? undefined : makefile.slice(start, makefile.indexOf(BLOCK_END, start));
+  const value = settings.get(name) ?? block ?? MAKES_OWN.get(name);
   // The usual way to name the Makefile's own folder.
   return value?.includes('MAKEFILE_LIST') ? './' : value;
+}
+
+interface Variables {
+  makefile: string;
+  settings: Map<string, string>;
+  blockStarts: Map<string, number>;
+}
+
+/** Kept for the last Makefile, since each of its rules asks. */
+let lastRead: Variables | undefined;
+
+function variablesOf(makefile: string): Variables {
+  if (lastRead?.makefile === makefile) return lastRead;
+  // In a Map the last entry of a name counts.
+  const settings = [...makefile.matchAll(SETTING)].toReversed();
+  const blocks = [
+    ...makefile.slice(0, Math.max(0, makefile.lastIndexOf(BLOCK_END))).matchAll(BLOCK_START),
+  ].toReversed();
+  lastRead = {
+    makefile,
+    settings: new Map(settings.map(([, name = '', value = '']) => [name, value])),
+    blockStarts: new Map(blocks.map(({ 0: line, 1: name = '', index }) => [name, index + line.length])),
+  };
+  return lastRead;
 }
 
 /** With the Makefile's plain variables. */

@@ -4,11 +4,12 @@ import { type Base, textInBase } from '../../workspace/git/base.js';
 // Finds the files that source code or a command refers to.
 
 const QUOTED = /(['"`])([^'"`\n]{1,300})\1/g;
-const RELATIVE_REQUIRE = /require\(['"]\.[^'"]*?([\w-]+)['"]\)/g;
-const PYTHON_IMPORT = /^\s*(?:from\s+([\w.]+)\s+import\s+\(?([\w\s,]*)|import\s+([\w., ]+))/gm;
+const RELATIVE_REQUIRE = /require\(['"]\.[^'"]*?(?<![\w-])([\w-]+)['"]\)/g;
+const PYTHON_IMPORT = /^[^\S\r\n\u2028\u2029]*(?:from\s+([\w.]+)\s+import\s+\(?([\w\s,]*)|import\s+([\w., ]+))/gm;
 
-const COMMENT = /^\s*\/\*[^]*?\*\/|(^|\s)(\/\/|#).*/gm;
-const SCRIPT_IMPORT = /\b(?:from|import|require|require_relative)\s*\(?\s*['"`]([^'"`\n]+)/g;
+const LINE_COMMENT = /(^|\s)(\/\/|#).*/gm;
+const COMMENT = new RegExp(String.raw`^[^\S\r\n\u2028\u2029]*/\*[^]*?\*/|${LINE_COMMENT.source}`, 'gm');
+const SCRIPT_IMPORT = /\b(?:from|import|require|require_relative)\s*(?:\(\s*)?['"`]([^'"`\n]+)/g;
 const RUST_MODULE = /\bmod (\w+);/g;
 
 /** A file's name without its ending, as an import spells it. */
@@ -27,7 +28,10 @@ export function namesIn(text: string): string[] {
 
 /** The names that a text imports. A comment or a mere string imports nothing. */
 export function importsIn(text: string): string[] {
-  const code = text.replace(COMMENT, '');
+  // Past the line of the last `*/` no block can end, and each `/*` there would search all the rest.
+  const lastEnd = Math.max(0, text.lastIndexOf('*/'));
+  const cut = lastEnd + text.slice(lastEnd).search(/$/m);
+  const code = text.slice(0, cut).replace(COMMENT, '') + text.slice(cut).replace(LINE_COMMENT, '');
   const paths = [...code.matchAll(SCRIPT_IMPORT), ...code.matchAll(RUST_MODULE)].flatMap(([, path = '']) =>
     path.split('/'),
   );

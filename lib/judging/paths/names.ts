@@ -147,7 +147,7 @@ export const isData = matcher(anywhere('*.{json,jsonl,json5,yaml,yml,txt,csv,tsv
 const DECLARES_TESTS = [
   /(?<![.\w])(test|it|describe|suite|bench)(\.\w+)*\(\s*['"`[]/,
   /(require\(|from )['"](node:test|ava|tape|tap|vitest|chai|uvu)['"]/,
-  /^\s*(async )?def test|^\s*class \w+\(.*TestCase\)|^import (pytest|unittest)\b/m,
+  /^[^\S\r\n\u2028\u2029]*(async )?def test|^[^\S\r\n\u2028\u2029]*class \w+\(.*TestCase\)|^import (pytest|unittest)\b/m,
   /#\[(test|bench)\]|@Test\b/,
 ];
 
@@ -157,7 +157,10 @@ export function isPlainlyTest(path: string, text: string): boolean {
     return (
       /^(test|it|describe|suite)(\.\w+)*\(\s*['"`]/m.test(text) && !/^(export|exports|module\.exports)\b/m.test(text)
     );
-  return /^(def test\w*\(|class \w+\(.*TestCase\))/m.test(text) && /^\s+(assert |self\.assert)/m.test(text);
+  return (
+    /^(def test\w*\(|class \w+\(.*TestCase\))/m.test(text) &&
+    /^[^\S\r\n\u2028\u2029]*\s(assert |self\.assert)/m.test(text)
+  );
 }
 
 export function declaresTests(text: string): boolean {

@@ -24,7 +24,7 @@ export async function detectGo(project: Project): Promise<Toolchain | null> {
   const module = await project.read('go.mod');
   if (module === null) return null;
   const needsDownloads = /^require\b/m.test(module) && !project.files.includes('vendor/modules.txt');
-  const isTool = /^(tool)?\s+gotest\.tools\/gotestsum\s*$/m.test(module);
+  const isTool = /^(tool\s+|[^\S\r\n]*\s)gotest\.tools\/gotestsum\s*$/m.test(module);
   const gotestsum = isTool ? 'go tool gotestsum' : 'go run gotest.tools/gotestsum';
   const hasGotestsum = /\bgotest\.tools\/gotestsum\s/.test(module);
   return {
@@ -72,7 +72,7 @@ async function hasRustTests(project: Project): Promise<boolean> {
   const sources = project.files.filter((file) => file.endsWith('.rs'));
   const likely = sources.filter((file) => /test/.test(file));
   for (const file of [...new Set([...likely, ...sources])].slice(0, 200))
-    if (/^\s*#\[(\w+::)?(rs)?test\b/m.test((await project.read(file)) ?? '')) return true;
+    if (/^[^\S\r\n]*#\[(\w+::)?(rs)?test\b/m.test((await project.read(file)) ?? '')) return true;
   return false;
 }
 

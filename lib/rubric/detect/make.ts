@@ -57,12 +57,12 @@ export async function detectCmake(project: Project): Promise<Toolchain | null> {
   const top = await project.read('CMakeLists.txt');
   if (top === null) return null;
   const others = project.files.filter((file) => /\/CMakeLists\.txt$|\.cmake$/.test(file));
-  const all = [top, ...(await readSome(project, others))].join('\n').replace(/^\s*#.*/gm, '');
+  const all = [top, ...(await readSome(project, others))].join('\n').replace(/^[^\S\r\n]*#.*/gm, '');
   if (!/\b(enable_testing\s*\(|include\s*\(\s*CTest\s*\))/i.test(all)) return null;
 
   const switches = [
     ...top.matchAll(
-      /^\s*option\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[^\W_]+_TEST(?:S|ING)?)\s/gim,
+      /^[^\S\r\n]*option\s*\(\s*((?:\w+_)?(?:BUILD|ENABLE|WITH)_(?:UNIT_?)?TEST(?:S|ING)?|[^\W_]+_TEST(?:S|ING)?)\s/gim,
     ),
   ]
     .flatMap(([, name = '']) => (/(^|_)(NO|DISABLE|SKIP)_/i.test(name) ? [] : [` -D${name}=ON`]))
@@ -92,7 +92,9 @@ const NOT_THE_PROJECTS_OWN = /(^|\/)(bats(-\w+)?|test_helpers?|libs?|vendor|node
 export async function detectBats(project: Project): Promise<Toolchain | null> {
   const tests = project.files.filter((file) => file.endsWith('.bats') && !NOT_THE_PROJECTS_OWN.test(file));
   if (tests.length === 0) return null;
-  const submodule = /^\s*path\s*=\s*((?:\S*\/)?bats(?:-core)?)\s*$/m.exec((await project.read('.gitmodules')) ?? '');
+  const submodule = /^[^\S\r\n]*path\s*=\s*((?:\S*\/)?bats(?:-core)?)\s*$/m.exec(
+    (await project.read('.gitmodules')) ?? '',
+  );
   const own = project.files.find((file) => /(^|\/)bats(-core)?\/bin\/bats$/.test(file));
   const program = own ?? (submodule ? `${submodule[1]}/bin/bats` : 'bats');
   const folders = [...new Set(tests.map((file) => posix.dirname(file)))];

@@ -57,7 +57,7 @@ const TEST_FILE = /(^|\/)(tests?|__tests__|spec)\/.*\.[cm]?[jt]sx?$|(^|[./])(tes
 /** A file that may load others: a script, or a program with no extension. */
 const CAN_LOAD = /\.([cm]?[jt]sx?|sh)$|(^|\/)[^./]+$/;
 const ENDINGS = ['', '.js', '.mjs', '.cjs', '.ts', '.tsx', '.jsx', '/index.js', '/index.ts'];
-const IMPORT = /\b(?:from|import|require(?:\.\w+)?)\s*\(?\s*['"]([^'"\n]+)['"]/g;
+const IMPORT = /\b(?:from|import|require(?:\.\w+)?)\s*(?:\(\s*)?['"]([^'"\n]+)['"]/g;
 const TEST_FILES_READ = 100;
 const FILES_READ = 300;
 

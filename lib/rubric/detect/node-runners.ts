@@ -39,7 +39,7 @@ const NODE_TEST = new RegExp(`${WRAPPERS}(?:node|tsx)\\s(?:.*\\s)?--test(?=\\s|$
 const NODE_FILE = new RegExp(`${WRAPPERS}node\\s+(?:\\./)?tests?\\b\\S*$`);
 const NODE_FLAGS = '--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit';
 /** A program that turns TAP into something else. */
-const TAP_FORMATTER = /\s*\|\s*(?:tap-[\w-]+|faucet|tspec|tnyan|colortape)[^&|;]*?(?=\s*(?:&&|$))/g;
+const TAP_FORMATTER = /(?<!\s)\s*\|\s*(?:tap-[\w-]+|faucet|tspec|tnyan|colortape)[^&|;]*?(?=\s*(?:&&|$))/g;
 
 /** Whether it is steps joined by `&&`, all in one folder. Beyond that, there is no telling where flags would end up. */
 export function isChain(script: string): boolean {
@@ -144,5 +144,9 @@ function underCoverage(coverage: string, script: string, around: Surroundings, n
   const reporting = runner && !another ? runnerOf(runner.text, inner, nth) : null;
   if (!reporting) return null;
   const shell = steps.map((step) => (step === runner ? reporting.script : step.text)).join(' && ');
-  return { ...reporting, appends: false, script: `${coverage.replace(/\s+--$/, '')} -- sh -c ${shellQuote(shell)}` };
+  return {
+    ...reporting,
+    appends: false,
+    script: `${coverage.replace(/(?<!\s)\s+--$/, '')} -- sh -c ${shellQuote(shell)}`,
+  };
 }

@@ -28,8 +28,8 @@ const ONLINE =
   /^(?!.*check-coverage)(?:(?:cat|nyc report|c8 report) [^|;&\n]*\|\s*)?(?:(?:npm|pnpm|yarn)(?: npm)? audit|(?:npx (?:-\S+ )*)?(?:'?npm@[^|;&\n]* audit|aud|snyk|codecov|coveralls))(?:\s[^|;&\n]*)?$/;
 /** A step that calls another script of its package. `bun test` is a runner. */
 const CALL =
-  /(?<=(?:^|&&|\|\||;)\s*)(?!bun test\b)(npm|pnpm|yarn|bun)(?: run(?:-script)?)? ([\w:.-]+)((?: [^\s&|;]+)*)(?=\s*(?:[&|;]|$))/g;
-const IN_SEQUENCE = /(?<=(?:^|&&)\s*)(?:run-s|npm-run-all)((?: \w[\w:.-]*)+)(?=\s*(?:&&|$))/g;
+  /\b(?<=(?:^|&&|\|\||;)\s*)(?!bun test\b)(npm|pnpm|yarn|bun)(?: run(?:-script)?)? ([\w:.-]+)((?: [^\s&|;]+)*)(?=\s*(?:[&|;]|$))/g;
+const IN_SEQUENCE = /\b(?<=(?:^|&&)\s*)(?:run-s|npm-run-all)((?: \w[\w:.-]*)+)(?=\s*(?:&&|$))/g;
 
 export function runsSomething({ scripts }: PackageJson, name: string): boolean {
   return !PLACEHOLDER.test(scripts[name] ?? '');
@@ -151,7 +151,8 @@ export function unreportedSteps(manifest: PackageJson, manager: Manager, name: s
   const around = surroundingsOf(manifest, manager, name, nodeTests);
   return stepsOf(around.spelledOut(manifest.scripts[name] ?? ''), around)
     .filter(
-      ({ text, reporting }) => !reporting && /^(node|tsx|ts-node|sh|bash|\.\/\S*)\s?.*\b(tests?|spec)\b/.test(text),
+      ({ text, reporting }) =>
+        !reporting && /^(node|tsx|ts-node|sh|bash|\.\/(\S*(?=\s))?)\s?.*\b(tests?|spec)\b/.test(text),
     )
     .map(({ text }) => text);
 }

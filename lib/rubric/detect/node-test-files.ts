@@ -6,7 +6,7 @@ import { type Project, readSome } from './project.js';
 // node:test also runs without `--test`, as in `node test.js`. Only the file tells that.
 
 const LOADS_NODE_TEST = /(from|require\()\s*['"]node:test['"]/;
-const DECLARES_TEST = /^\s*(await )?(test|it|describe|suite)\(/m;
+const DECLARES_TEST = /^[^\S\r\n]*(await )?(test|it|describe|suite)\(/m;
 const LOADS_OWN_FILE = /^(?:import|require\()\s*['"](\.[^'"]+)['"]/gm;
 
 /** The files that a package's scripts hand to `node`, and that declare such tests or load files which do. */

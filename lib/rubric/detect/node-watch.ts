@@ -10,7 +10,9 @@ const WATCHED_PATH = /\s--watch-(?:path|files|ignore|extensions)[= ](?:'[^']*'|"
 const COMMAND = String.raw`("[^"]*"|'[^']*'|\S.*?(?=\s*$))`;
 
 function flagOf(programs: string, flags: string): RegExp {
-  return new RegExp(String.raw`(?<=(?:^|[\s/"'])(?:${programs})(?:\s.*)?)\s(?:${flags})${END}`, 'g');
+  // The flag comes first, so that the program is looked for only where there is one.
+  const flag = String.raw`\s(?:${flags})${END}`;
+  return new RegExp(String.raw`(?=${flag})(?<=(?:^|[\s/"'])(?:${programs})(?:\s.*)?)${flag}`, 'g');
 }
 
 const REWRITES: [RegExp, string][] = [

@@ -36,7 +36,7 @@ export async function readTox(project: Project, pyproject: string): Promise<Tox 
 
   const valuesOf = (key: string): string[] =>
     (ini === null ? tomlValues(toml ?? '', key) : iniValues(ini, key)).map(filledIn);
-  const namesOf = (key: string): string[] => valuesOf(key).flatMap((line) => line.split(/\s*,\s*/));
+  const namesOf = (key: string): string[] => valuesOf(key).flatMap((line) => line.split(/(?:(?<!\s)\s+)?,\s*/));
   return {
     packages: valuesOf('deps')
       .filter((line) => !line.includes('{'))
@@ -59,7 +59,7 @@ function iniValues(section: string, key: string): string[] {
   const value = new RegExp(String.raw`^([ \t]*)${key}\s*=(.*(?:\n(?:\1[ \t].*|#.*|(?=\n)))*)`, 'm').exec(
     section.replaceAll('\r', ''),
   );
-  const lines = (value?.[2] ?? '').replace(/\s*\\\n\s*/g, ' ').split('\n');
+  const lines = (value?.[2] ?? '').replace(/(?:(?<!\s)\s+)?\\\n\s*/g, ' ').split('\n');
   return lines
     .map((line) => line.replace(/(^|\s)#.*/, '').trim())
     .filter((line) => line && !/^[\w!,{}.-]+:\s/.test(line));
@@ -71,7 +71,7 @@ function tomlValues(section: string, key: string): string[] {
   const stringsIn = (text: string): string[] =>
     [...text.matchAll(/"([^"]*)"|'([^']*)'/g)].map(([, a, b]) => a ?? b ?? '');
   if (key.startsWith('set'))
-    return [...value.matchAll(/(\w+)\s*=\s*"([^"]*)"/g)].map(([, name, text]) => `${name}=${text}`);
+    return [...value.matchAll(/\b(\w+)\s*=\s*"([^"]*)"/g)].map(([, name, text]) => `${name}=${text}`);
   if (key !== 'commands') return stringsIn(value);
   const filled = value.replace(/\{\s*replace\s*=[^}]*\}/g, (one) => /default\s*=\s*\[([^\]]*)\]/.exec(one)?.[1] ?? '');
   const quoted = (word: string): string => (word.includes('{') ? word : shellQuote(word));

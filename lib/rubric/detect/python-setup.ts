@@ -56,7 +56,7 @@ async function lockedSetup(project: Project, pyproject: string, needs: Needs): P
 }
 
 async function beyondLockfile(project: Project, lockfile: string, { tox, pytest }: Needs): Promise<string> {
-  const hasPytest = /^name = "pytest"|^\s*"pytest": \{/m.test((await project.read(lockfile)) ?? '');
+  const hasPytest = /^name = "pytest"|^[^\S\r\n]*"pytest": \{/m.test((await project.read(lockfile)) ?? '');
   return [...(tox?.packages ?? []), ...(pytest && !hasPytest ? ['pytest'] : [])].join(' ');
 }
 

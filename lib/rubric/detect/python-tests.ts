@@ -16,7 +16,8 @@ export async function testOf(
   config: string,
   hasManifest: boolean,
 ): Promise<Test | null> {
-  const usesPytest = /pytest[-_]django|^\s*DJANGO_SETTINGS_MODULE\s*=/m.test(config) && config.includes('pytest');
+  const usesPytest =
+    /pytest[-_]django|^[^\S\r\n]*DJANGO_SETTINGS_MODULE\s*=/m.test(config) && config.includes('pytest');
   return (
     (tox && testOfTox(tox)) ??
     (usesPytest ? null : await testOfDjango(project)) ??
@@ -43,7 +44,7 @@ async function testOfDjango(project: Project): Promise<Test | null> {
     project,
     project.files.filter((file) => /(^|\/)test[^/]*\.py$/.test(file)),
   );
-  if (!sources.some((source) => /^\s+(async )?def test/m.test(source))) return null;
+  if (!sources.some((source) => /^[^\S\r\n]*\s(async )?def test/m.test(source))) return null;
   const folder = posix.dirname(manage);
   return django(`${shellQuote(manage)} test${folder === '.' ? '' : ` ${shellQuote(folder)}`}`);
 }

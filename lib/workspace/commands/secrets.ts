@@ -67,7 +67,9 @@ function passwordsInUrls(text: string): string[] {
 }
 
 function headerValuesIn(headers: string): string[] {
-  return headers.match(/(?<=^[^:\n]*(?:key|token|secret|auth)[^:\n]*:\s*(?:Bearer )?)\S+(?=\s*$)/gim) ?? [];
+  return (
+    headers.match(/(?=\S)(?<=[:\s])(?<=^[^:\n]*(?:key|token|secret|auth)[^:\n]*:\s*(?:Bearer )?)\S+(?=\s*$)/gim) ?? []
+  );
 }
 
 /** A variable that a check lists was kept out of the repository, so it counts as a secret whatever it is called. */
@@ -94,7 +96,7 @@ function isDistinctive(value: string): boolean {
 
 const SECRET_KEY = /key|token|secret|passw|credential|auth/i;
 /** A setting in JSON, YAML, TOML or an ini file. */
-const SETTING = /([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s,"']+))/g;
+const SETTING = /(?<![\w.-])([\w.-]+)["']?[ \t]*[:=][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|([^\s,"']+))/g;
 /** A line that is one long word: a token by itself, or a line of a private key. */
 const BARE_TOKEN = /^[\w+/.-]{16,}=*$/gm;
 

@@ -22,6 +22,9 @@ export function wordsOf({ name, args }: Command): string[] {
   return [...(name ? [name] : []), ...args].map((word) => (word.type === 'Word' ? word.value : word.text));
 }
 
+/** Each part can match in one way only, or a comment such as `#####…` would take for ever. */
+const READS_STATUSES = /^[\s;]*(?![\s;])(#[^\n]*\n\s*(?!\s))*(#[^\n]*|[^;\n]*)PIPESTATUS/;
+
 /** A block of several lines stops at the first that fails, as in GitHub Actions. Its line numbers stay the same. */
 export function stoppingAtFailure(shell: string): string {
   const start = shell.trim().includes('\n') ? 'set -e; ' : '';
@@ -30,7 +33,7 @@ export function stoppingAtFailure(shell: string): string {
   if (script.errors?.length || (start === '' && !/\bset\s+-\w*e/.test(shell))) return start + shell;
   // Only the very next command can read a pipeline's statuses, so nothing may come between them.
   const isLeftAlone = (node: SyntaxNode): boolean =>
-    node.type === 'Pipeline' && /^[\s;]*(#.*\s*)*[^;\n]*PIPESTATUS/.test(shell.slice(node.end));
+    node.type === 'Pipeline' && READS_STATUSES.test(shell.slice(node.end));
   const wraps = [...nodesOf(script)].flatMap(([node, above]) =>
     isLeftAlone(node) || isCondition([...above, node]) ? [] : wrapsOf(node, above.at(-1)),
   );
@@ -39,7 +42,8 @@ export function stoppingAtFailure(shell: string): string {
     { at: end, text: `${after}; }`, order: -pos },
   ]);
   const inOrder = insertions.toSorted((a, b) => b.at - a.at || b.order - a.order);
-  return start + inOrder.reduce((text, one) => text.slice(0, one.at) + one.text + text.slice(one.at), shell);
+  const tails = inOrder.map(({ at, text }, i) => text + shell.slice(at, inOrder[i - 1]?.at));
+  return start + shell.slice(0, inOrder.at(-1)?.at) + tails.toReversed().join('');
 }
 
 /** Whether the last node of a path is tested, so that `set -e` does not apply to it. */

@@ -44,7 +44,7 @@ export async function leftoverMarkers(
     const lines = linesOf(forms.at(-1) ?? '');
     const destination = forms.length > 0 ? destinationOf(forms.at(-1) ?? '', files) : undefined;
     if (!destination) continue;
-    destination.meant.push(...linesLikeMarkers(forms));
+    destination.meant = [...destination.meant, ...linesLikeMarkers(forms)];
     destination.gained = surplus(destination.gained, lines);
   }
 
