@@ -2,6 +2,7 @@
 import { availableParallelism, cpus, loadavg } from 'node:os';
 import { Bench, type Figure } from './bench.js';
 import { landAll, listResults } from './morning.js';
+import { readers } from './readers.js';
 import { refresh } from './refresh.js';
 import { growth, large, ledger, memory } from './scale.js';
 import { SIZES } from './sizes.js';
@@ -26,6 +27,7 @@ const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   thousand: (bench) => parallel(bench, 1000),
   large,
   growth,
+  readers,
   memory,
 };
 
