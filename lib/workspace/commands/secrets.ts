@@ -79,9 +79,13 @@ export function secretsAmong(env: NodeJS.ProcessEnv, names: string[]): string[] 
     if (isPath(value)) return [];
     const settings = secretsInFile('', value.replaceAll(/[;&]/g, '\n'));
     const parts = [value, ...value.split('\n'), ...passwordsInUrls(value), ...settings].filter(isDistinctive);
-    const isNamedSecret = hasSecretName(name) && value.length >= MIN_NAMED_CHARS && !WELL_KNOWN_VALUE.test(value);
-    return isNamedSecret ? [value, ...parts] : parts;
+    return hasSecretName(name) && isNamedSecret(value) ? [value, ...parts] : parts;
   });
+}
+
+/** For a value that the rubric points at, and whose name says that it is a secret. */
+function isNamedSecret(value: string): boolean {
+  return value.length >= MIN_NAMED_CHARS && !WELL_KNOWN_VALUE.test(value);
 }
 
 /** For a value whose name or place says that it is a secret. */
@@ -111,7 +115,7 @@ export function secretsInFile(path: string, text: string): string[] {
   const named = [...variables, ...settings].flatMap(([key, value]) => (SECRET_KEY.test(key) ? String(value) : []));
   const others = variables.flatMap(([, value]) => String(value).split('\n'));
   return [
-    ...named.filter((value) => value.length >= MIN_NAMED_CHARS),
+    ...named.filter(isNamedSecret),
     ...[...others, ...passwordsInUrls(text)].filter(isDistinctive),
     ...(text.match(BARE_TOKEN) ?? []),
   ];

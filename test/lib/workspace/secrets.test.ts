@@ -65,6 +65,7 @@ test.for([
     '\uFEFFexport PORT=3000\r\nMODE=development\r\nDB_PASSWORD="letmein" # mine\r\nHOOK=https://h.example/a1\r\n',
     ['letmein', 'https://h.example/a1'],
   ],
+  ['.env', 'POSTGRES_PASSWORD=postgres\nAUTH=disabled\n', []],
   ['.env.test', 'DATABASE_URL=postgres://app:s3cr3t-pw@db/app', ['postgres://app:s3cr3t-pw@db/app', 's3cr3t-pw']],
   ['login.json', '{"user": "somebody-else", "api_key": "abc def 123"}', ['abc def 123']],
   ['key.pem', '-----BEGIN KEY-----\r\nMIIEvQIBADANBgkqhkiG9w0B\r\n-----END KEY-----', ['MIIEvQIBADANBgkqhkiG9w0B']],
