@@ -5,8 +5,9 @@ import { type Rubric, visibleChecks } from '../rubric/rubric.js';
 import { type Changes, NO_CHANGES } from '../workspace/draft.js';
 import type { CommandResult } from '../workspace/sandbox/command.js';
 import type { Harness, Log } from './gate/harness.js';
+import { throwIfKilled } from './gate/outcome.js';
 import { prepareAgain } from './gate/prepare.js';
-import { describeRun, runShell, throwIfKilled, type Tree, withTree } from './gate/run.js';
+import { describeRun, runShell, type Tree, withTree } from './gate/run.js';
 import { defectsIn, titleOf, withDefects } from './verdicts/defects.js';
 import { type Answer, CANNOT_RUN, type Claim, type Defect, TIMED_OUT } from './verdicts/verdict.js';
 

@@ -45,6 +45,16 @@ describe.concurrent('a draft that changes tests', () => {
     );
   });
 
+  test("is approved although its new test is killed on the base's source", async () => {
+    const run = `if grep -q negates ${TEST} && ! grep -q neg calc.js; then exit 137; fi; ${CHECK.run}`;
+    const write = put({
+      'calc.js': `${ADD}exports.neg = (a) => -a;\n`,
+      [TEST]: testsOf(ADDS, `test('negates', () => assert.equal(calc.neg(2), -2));`),
+    });
+    const loop = await stack.run({ repo: calculator({ checks: [{ ...CHECK, run }] }), writer: writerOf(write) });
+    expect(loop).toMatchObject({ status: 'approved', rounds: [{ shownBy: [] }] });
+  });
+
   test('is not, where it changes the source alone', async () => {
     const loop = await stack.run({ repo: calculator(), writer: writerOf('echo // >> calc.js') });
     expect([loop.status, await runsOf(loop.id)]).toEqual(['approved', ['check:test']]);

@@ -34,6 +34,14 @@ test('what a check lists and prints is redacted in logs, prompts and findings, w
   for (const secret of [...Object.values(SECRETS), 's3cr3t-pw-of-db']) expect(everything).not.toContain(secret);
 });
 
+test("a secret leaves no part of itself where a failing test's line is cut", async () => {
+  const run = `seq 9000; echo "not ok 1 - $(printf %0170d 0) $GH_PAT"; seq 9000; grep -qx 42 answer.txt`;
+  const repo = answerRepository({ checks: [{ name: 'test', run, env: ['GH_PAT'] }] });
+  const loop = await stack.run({ repo, writer: writerOf('echo 7 > answer.txt'), maxRounds: 1 });
+  expect(JSON.stringify(loop)).toContain('000 [redacted]');
+  expect(JSON.stringify(loop)).not.toContain('ghp_');
+});
+
 test('a secret in a large copied file is redacted, and the data around it is not', async () => {
   const run = 'tail -n 2 users.jsonl; grep -qx 42 answer.txt';
   const bar = { checks: [{ name: 'test', run }], copy: ['users.jsonl'] };

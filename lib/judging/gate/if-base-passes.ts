@@ -1,7 +1,7 @@
-import { StepError } from '../../common/errors.js';
 import type { Check } from '../../rubric/rubric.js';
 import type { Uncounted } from '../verdicts/verdict.js';
 import type { JudgedCheck } from './check.js';
+import { KilledError } from './outcome.js';
 
 // Decides on the base whether a check with `ifBasePasses` counts.
 
@@ -18,8 +18,7 @@ export async function tryOnBase(
     return passed ? { ...judged, check } : { name, problem: problem ?? 'it failed' };
   } catch (error) {
     // A type checker that runs out of memory would otherwise hold up every loop.
-    const wasKilled = error instanceof StepError && error.recovery.kind === 'retry';
-    if (!wasKilled) throw error;
+    if (!(error instanceof KilledError)) throw error;
     return { name: check.name, problem: KILLED };
   }
 }

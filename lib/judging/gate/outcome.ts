@@ -1,4 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
+import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip, formatDuration } from '../../common/text.js';
 import type { CommandResult } from '../../workspace/sandbox/command.js';
@@ -68,7 +69,7 @@ export class FailureLines {
   private readonly failures = new Map<string, string[]>();
   private explaining: string[] | null = null;
 
-  readonly add = (line: string): void => {
+  add(line: string): void {
     if (this.failures.size >= MAX_FAILURES) return;
     const start = stripVTControlCharacters(line.slice(0, LINE_START_CHARS));
     if (FAILURE_LINE.test(start)) {
@@ -80,7 +81,7 @@ export class FailureLines {
       if (isIndented) this.explaining.push(start);
       if (!isIndented || this.explaining.length >= EXPLAINED.lines) this.explaining = null;
     }
-  };
+  }
 
   appendTo(excerpt: string): string {
     const missing = [...this.failures].filter(([name]) => !excerpt.includes(name)).flat(2);
@@ -102,4 +103,16 @@ export function saysKilled(output: string): boolean {
 /** Whether something other than its own timeout killed a command, or a part of it. */
 export function wasKilled({ exitCode, timedOut, output }: CommandResult): boolean {
   return !timedOut && (exitCode === null || exitCode === KILLED || (exitCode !== 0 && saysKilled(output)));
+}
+
+/** A failure of the machine, which must not count against the draft. */
+export class KilledError extends StepError {
+  constructor(output: string) {
+    const message = 'A command was killed from outside, perhaps for want of memory. That is no verdict on the draft.';
+    super({ kind: 'retry' }, message, excerptOf(output));
+  }
+}
+
+export function throwIfKilled(result: CommandResult): void {
+  if (wasKilled(result)) throw new KilledError(result.output);
 }

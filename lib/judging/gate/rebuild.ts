@@ -15,8 +15,8 @@ import { filesOf } from '../../workspace/drafts/snapshot.js';
 import { stemOf } from '../paths/mentions.js';
 import { isManifest } from '../paths/names.js';
 import type { Harness, Log } from './harness.js';
-import { excerptOf, exitProblem, type Failure } from './outcome.js';
-import { type Build, throwIfKilled, type Tree, withTree } from './run.js';
+import { excerptOf, exitProblem, type Failure, throwIfKilled } from './outcome.js';
+import { type Build, type Tree, withTree } from './run.js';
 import { changesRead, changesToCopies, mayNotBeInstalled, outputsSince } from './setup-outputs.js';
 import type { SetUp } from './setup.js';
 

@@ -10,18 +10,10 @@ import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Baseline, CheckRun } from '../verdicts/baseline.js';
 import type { CheckResult } from '../verdicts/verdict.js';
 import type { Harness } from './harness.js';
-import { lastMatch } from './outcome.js';
+import { KilledError, lastMatch } from './outcome.js';
 import { readAside } from './read-aside.js';
 import { findReports, readReports } from './read-reports.js';
-import {
-  explainReadOnly,
-  readOnlyFiles,
-  type Run,
-  runRubricCommand,
-  throwIfKilled,
-  type Tree,
-  withTree,
-} from './run.js';
+import { explainReadOnly, readOnlyFiles, type Run, runRubricCommand, type Tree, withTree } from './run.js';
 
 // Runs one check once, and reads its test reports.
 
@@ -58,7 +50,7 @@ export function runCheck(harness: Harness, tree: Tree, check: Check, base: Basel
 
     const read = check.junit ? await readReports(workspace, dir, check.junit, signal) : null;
     const report = typeof read === 'string' ? null : read;
-    if (report?.wasKilled) throwIfKilled({ ...run.result, exitCode: null });
+    if (report?.wasKilled && !run.result.timedOut) throw new KilledError(run.result.output);
     // A read-only error may appear only in the report, so explain it there too.
     const explained = (message: string): string => redact(message) + (message && explainReadOnly(message, readOnly));
     const metric = check.metric && (await judgeMetric(run.result.output, check.metric, signal));

@@ -2,7 +2,6 @@ import { existsSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { packagePath } from '../../common/package.js';
 import { isWithin } from '../../common/paths.js';
@@ -19,7 +18,7 @@ import { IDENTITY } from '../../workspace/git/base.js';
 import { commitDraft } from '../../workspace/git/tree.js';
 import type { CommandResult } from '../../workspace/sandbox/command.js';
 import type { Harness } from './harness.js';
-import { excerptOf, exitProblem, FailureLines, wasKilled } from './outcome.js';
+import { excerptOf, exitProblem, FailureLines, throwIfKilled } from './outcome.js';
 
 // Runs a command on a clean copy of a draft: a check with its servers, or an agent's shell command.
 
@@ -106,6 +105,7 @@ export async function runRubricCommand(
   const { run, network, timeoutMs } = command;
   const servers = serversOf(command);
   const ownLoopback = confinement.sandbox?.isolates === true && !network;
+  const { redact } = confinement;
   const failures = new FailureLines();
   const start = (): Promise<CommandResult> =>
     runConfined(workspace, confinement, {
@@ -115,7 +115,8 @@ export async function runRubricCommand(
       readOnly: pinned.filter((path) => before.get(path)?.kind === 'file'),
       names: command.env,
       hasServers: servers.length > 0,
-      onAnyLine: failures.add,
+      // Redacted before it is cut, since half a secret would not be recognised.
+      onAnyLine: (line) => failures.add(redact(line)),
       timeoutMs,
       network,
       env,
@@ -130,7 +131,6 @@ export async function runRubricCommand(
     (changed ? `it changed the protected file ${changed}` : null) ??
     (neverReady ? `the server did not come up at ${neverReady.ready}` : null) ??
     (result.timedOut ? badExit : null);
-  const { redact } = confinement;
   const log = result.output + redact(served);
   if (badExit) await assertRoom(disk.folder, log);
   const excerpt = redact(failures.appendTo(excerptOf(log))) + (badExit ? explainReadOnly(log, pinned) : '');
@@ -148,13 +148,6 @@ function withPorts<T>(harness: Harness, ports: string[], work: () => Promise<T>)
     (next) => disk.inTurn(`port:${first}`, next),
     () => withPorts(harness, rest, work),
   );
-}
-
-/** A command that was killed from outside is a failure of the machine, and must not count against the draft. */
-export function throwIfKilled(result: CommandResult): void {
-  if (!wasKilled(result)) return;
-  const message = 'A command was killed from outside, perhaps for want of memory. That is no verdict on the draft.';
-  throw new StepError({ kind: 'retry' }, message, excerptOf(result.output));
 }
 
 /** Explains an EROFS error on a protected file, which otherwise looks like a broken disk. */

@@ -7,7 +7,7 @@ import { matchTests } from '../verdicts/match-tests.js';
 import { problemOf } from '../verdicts/own-run.js';
 import { canRunSideBySide, type JudgedCheck } from './check.js';
 import type { Harness, Log } from './harness.js';
-import type { Failure } from './outcome.js';
+import { type Failure, KilledError } from './outcome.js';
 import { type FinishedRun, runCheck } from './run-check.js';
 import type { Tree } from './run.js';
 
@@ -41,7 +41,10 @@ export async function withShownBy(
     () => needless.abort(),
   );
   const mayStart = canRunSideBySide(harness, showing.check) ? Promise.resolve() : stopUnlessPassed;
-  const running = mayStart.then(() => runOnBaseSource(harness, showing, needless.signal));
+  const running = mayStart
+    .then(() => runOnBaseSource(harness, showing, needless.signal))
+    // The bug that a new test shows may be one that takes all memory.
+    .catch((error: unknown) => (error instanceof KilledError ? null : Promise.reject(error)));
   // No command may outlive its step.
   await Promise.allSettled([judging, running]);
 
