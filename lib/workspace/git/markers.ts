@@ -34,7 +34,7 @@ export async function leftoverMarkers(
     files.push({
       change,
       text,
-      isNew: forms.length === 0,
+      isNew: forms.every((form) => form === ''),
       gained: surplus(linesOf(text), forms.flatMap(linesOf)),
       meant: linesLikeMarkers(forms),
     });

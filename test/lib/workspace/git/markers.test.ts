@@ -44,7 +44,8 @@ test.for([
   const found = await leftoverMarkers(
     { files, blobs },
     {
-      earlierForms: async (path) => (path === 'old' ? [Buffer.from(conflict('a'))] : []),
+      // A follow-up gives a new file an empty earlier form.
+      earlierForms: async (path) => [Buffer.from(path === 'old' ? conflict('a') : '')],
       attributesOf: async () => new Map(),
     },
   );
