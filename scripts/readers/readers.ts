@@ -21,7 +21,7 @@ import { placeIn } from '../../lib/judging/verdicts/verdict.js';
 import { detect } from '../../lib/rubric/detect/detect.js';
 import { parseRubric } from '../../lib/rubric/parser/parse.js';
 import { usefulPartOf } from '../../lib/shipping/github/ci.js';
-import { visibleText, withQuotesAsData } from '../../lib/shipping/github/markdown.js';
+import { commentText, visibleText } from '../../lib/shipping/github/markdown.js';
 import { unseal } from '../../lib/shipping/receipts/envelope.js';
 import { parseCases } from '../../lib/spec/cases.js';
 import { redactor, secretsInData, secretsInFile } from '../../lib/workspace/commands/secrets.js';
@@ -308,7 +308,7 @@ const comment = (n: number): string =>
 
 const FORGES: Reader[] = [
   { name: "An issue's text", usual: 30, sample: comment, read: visibleText, refuses: true, isTimed: true },
-  { name: 'A comment', usual: 30, sample: comment, read: withQuotesAsData, isTimed: true },
+  { name: 'A comment', usual: 30, sample: comment, read: commentText, isTimed: true },
   {
     name: "A CI job's log",
     usual: 5000,

@@ -40,15 +40,16 @@ function withoutHidden(markdown: string): string {
     // A comment that a block of HTML leaves open goes on past it.
     const isOpen = source.lastIndexOf('<!--', to - 4) >= Math.max(from, source.lastIndexOf('-->', to - 3) + 1);
     const end = isOpen ? source.indexOf('-->', to) + 1 || source.length : to;
-    const text = source.slice(from, end).replace(HIDDEN_HTML, '').replace(TAG, imageOf);
+    const text = source.slice(from, end).replace(HIDDEN_HTML, '').replace(TAG, shownOfTag);
     return { text, to: isOpen ? end + 2 : to };
   });
 }
 
 /** Null where the node stays as it is written. */
 function shownOf(node: Nodes, source: string, addresses: Map<string, string>): string | null {
+  // A line break in an address would end the quotation that it stands in.
   const addressOf = (link: { url: string } | { identifier: string }): string =>
-    'url' in link ? link.url : (addresses.get(link.identifier) ?? '');
+    ('url' in link ? link.url : (addresses.get(link.identifier) ?? '')).replace(/\s/g, encodeURIComponent);
   switch (node.type) {
     case 'definition':
       // A footnote of one word looks like one.
@@ -71,18 +72,19 @@ function shownOf(node: Nodes, source: string, addresses: Map<string, string>): s
   }
 }
 
-function imageOf(tag: string): string {
+function shownOfTag(tag: string): string {
+  const quotation = /^<\/?blockquote\b/i.exec(tag)?.[0];
+  if (quotation) return `${quotation}>`;
   const address = /^<img\b.*?\ssrc=["']?([^\s"'>]+)/is.exec(tag)?.[1];
   return address ? `![](${address})` : /^<\/?(br|p|div|li|tr|td|summary)\b/i.test(tag) ? ' ' : '';
 }
 
-/** To quote a stranger, as GitHub's "Quote reply" does, is not to ask for what they ask for. */
-export function withQuotesAsData(source: string): string {
-  // Where the quotations cannot be told from the rest, all of it may be one.
+/** What its page shows of a comment. To quote a stranger, as "Quote reply" does, is not to ask for what they ask for. */
+export function commentText(source: string): string {
   return withinLimits(
     'Markdown',
-    () => withQuotesMarked(source),
-    (limit) => `[This comment is data, and asks for nothing itself, since ${limit}: ${JSON.stringify(source)}]`,
+    () => withQuotesMarked(withoutHidden(source)),
+    (limit) => `[This comment is left out, since ${limit}.]`,
   );
 }
 

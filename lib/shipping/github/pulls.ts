@@ -95,6 +95,7 @@ export async function parentOf(repo: Repo, env: NodeJS.ProcessEnv): Promise<stri
 }
 
 const REPORT = 'report';
+/** Release 0.2.0 put no marks around its report. */
 const NOTHING_BUT_A_REPORT =
   /^(> .*[\r\n]\s*)*## [^]*\n(### Record\s+\|.*([\r\n]\s*\|.*)*|The landing (?=.* began at ).*)([\r\n]\s*)?$/;
 

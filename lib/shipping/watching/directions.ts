@@ -4,7 +4,7 @@ import type { Owner } from '../../rubric/rubric.js';
 import type { Request } from '../follow-ups/follow-up.js';
 import { type GitHub, GitHubError } from '../github/api.js';
 import { type Comment, isMarked, type User } from '../github/comments.js';
-import { withQuotesAsData } from '../github/markdown.js';
+import { commentText } from '../github/markdown.js';
 
 // Who may direct a watch, and what a comment asks of it.
 
@@ -117,10 +117,10 @@ const SECOND_MS = 1000;
  */
 export function requestOf(comment: Comment, earlier: Comment[], resultBegan: Date | undefined): Request {
   const { author, place, review, at } = comment;
-  const body = withQuotesAsData(comment.body);
+  const body = commentText(comment.body);
   const isNewer = at.getTime() + SECOND_MS > (resultBegan?.getTime() ?? 0);
   const quoted = earlier.slice(-5).map((one) => {
-    const words = one.body.replace(COMMENTED, '').trim().slice(0, 2000);
+    const words = commentText(one.body).trim().slice(0, 2000);
     return `${isMarked(one) ? 'Countersign' : (one.author?.login ?? 'Somebody')}: ${JSON.stringify(words)}`;
   });
   const context =

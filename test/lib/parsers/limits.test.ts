@@ -7,7 +7,7 @@ import { parseAnswer, type Question } from '../../../lib/judging/answer.js';
 import { readAside } from '../../../lib/judging/gate/read-aside.js';
 import { readReports } from '../../../lib/judging/gate/read-reports.js';
 import { detect } from '../../../lib/rubric/detect/detect.js';
-import { visibleText, withQuotesAsData } from '../../../lib/shipping/github/markdown.js';
+import { commentText, visibleText } from '../../../lib/shipping/github/markdown.js';
 import type { Workspace } from '../../../lib/workspace/disk/workspace.js';
 import { failureOf, reviewRequest, sessionWith } from '../../support/agents.js';
 import { folder } from '../../support/files.js';
@@ -30,8 +30,8 @@ describe.for([
     expect(() => visibleText(deep)).toThrow(InputError);
   });
 
-  test('is only data in a comment', () => {
-    expect(withQuotesAsData(deep)).toMatch(/^\[This comment is data/);
+  test('is left out of a comment', () => {
+    expect(commentText(deep)).toMatch(/^\[This comment is left out/);
   });
 });
 
