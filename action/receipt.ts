@@ -5,6 +5,7 @@ import { execa } from 'execa';
 import { EXIT } from '../cli/exit.js';
 import { InputError } from '../lib/common/errors.js';
 import { short } from '../lib/common/text.js';
+import { isBuiltin } from '../lib/rubric/builtin.js';
 import { DEFAULT_RUBRIC } from '../lib/rubric/rubric.js';
 import { NOTES_REF } from '../lib/shipping/receipts/notes.js';
 import { DEFAULTS_FILE, parseDefaults } from '../lib/spec/defaults.js';
@@ -38,6 +39,16 @@ export async function requireReceipt(demand: Demand, env: NodeJS.ProcessEnv): Pr
   }
 }
 
+/** The path of the rubric that a review in `dir` would use. */
+function rubricIn(dir: string): string {
+  const file = join(dir, DEFAULTS_FILE);
+  const defaults = existsSync(file) ? parseDefaults(DEFAULTS_FILE, readFileSync(file)) : {};
+  if (defaults.rubric !== undefined && isBuiltin(defaults.rubric))
+    throw new InputError(`A receipt is demanded under a rubric file, but ${DEFAULTS_FILE} names a built-in rubric.`);
+  const own = join(defaults.dir ?? '', DEFAULT_RUBRIC);
+  return defaults.rubric ?? (existsSync(join(dir, own)) ? own : DEFAULT_RUBRIC);
+}
+
 /** `dir` holds the target's files. */
 async function verify(
   demand: Demand,
@@ -49,13 +60,7 @@ async function verify(
     if (existsSync(join(dir, path))) return join(dir, path);
     throw new InputError(`The target has no file ${path}. Commit it there first.`);
   };
-  const defaults = join(dir, DEFAULTS_FILE);
-  const named = existsSync(defaults) ? parseDefaults(DEFAULTS_FILE, readFileSync(defaults)).rubric : undefined;
-  const demands = [
-    `--base=${target}`,
-    `--signers=${inTarget(signers)}`,
-    `--rubric=${inTarget(named ?? DEFAULT_RUBRIC)}`,
-  ];
+  const demands = [`--base=${target}`, `--signers=${inTarget(signers)}`, `--rubric=${inTarget(rubricIn(dir))}`];
 
   const reasons: string[] = [];
   // Receipts are signed, so where they come from does not matter.

@@ -159,6 +159,21 @@ test("a receipt counts from a fork's notes, by the target's signers alone, and a
   expect(await codeOf()).toBe(1);
 });
 
+test("a receipt is demanded under the rubric of the target's default folder", async () => {
+  need('bubblewrap');
+  need('ssh-keygen');
+  const { stdout: signer } = await stack.cli(['key']);
+  const origin = answerRepository({}, [], {
+    '.github/countersign-signers': signer,
+    'countersign.yaml': 'dir: app\n',
+    'app/rubrics/default.md': '---\nchecks:\n  - name: own\n    run: test -d .\n---\n',
+  });
+  const fork = cloneOf(origin);
+  branch(fork, 'change', { 'app/new.txt': '' });
+  expect((await stack.cli(['review', 'change'], fork)).code).toBe(0);
+  expect((await runJob({ origin, fork, head: 'change', guide: 'require-receipts.md' })).code).toBe(0);
+});
+
 test("git gives the token to the job's own server, and to no other", () => {
   const env = withToken({ GITHUB_SERVER_URL: 'https://git.example.com', GIT_TERMINAL_PROMPT: '0' }, 'ghs_token');
   const answerFor = (host: string) =>
