@@ -121,18 +121,23 @@ async function choicesFor(terminal: Terminal, loop: Loop): Promise<Choice[]> {
   ];
 }
 
+async function assertAsShown(terminal: Terminal, { id, status }: Loop, act: 'started' | 'cancelled'): Promise<void> {
+  const change = await changeSinceShown(await terminal.connection(), id, status);
+  if (change) throw new InputError(`Nothing was ${act}: ${change}.`);
+}
+
 async function continueAsShown(terminal: Terminal, loop: Loop, options: ContinueOptions): Promise<{ loopId: string }> {
-  const change = await changeSinceShown(await terminal.connection(), loop.id, loop.status);
-  if (change) throw new InputError(`Nothing was started: ${change}.`);
+  await assertAsShown(terminal, loop, 'started');
   return { loopId: (await (await terminal.library()).get(loop.id).continue(options)).id };
 }
 
-function cancelling(terminal: Terminal, { id }: Loop): Choice {
+function cancelling(terminal: Terminal, loop: Loop): Choice {
   return {
     label: 'Cancel the loop',
     async run() {
-      await (await terminal.library()).get(id).cancel();
-      return { loopId: id };
+      await assertAsShown(terminal, loop, 'cancelled');
+      await (await terminal.library()).get(loop.id).cancel();
+      return { loopId: loop.id };
     },
   };
 }
@@ -173,8 +178,9 @@ async function choicesOnEdit(terminal: Terminal, { rubric: { path } }: Loop): Pr
   if (!path) return [];
   const rubric = (await terminal.library()).rubric(path);
   const { pending } = await rubric.status();
-  if (pending) terminal.progress(...editLines(pending));
-  const shown = { version: pending?.version, against: pending?.against, proposal: pending?.proposal };
+  if (!pending) return [];
+  terminal.progress(...editLines(pending));
+  const shown = { version: pending.version, against: pending.against, proposal: pending.proposal };
   return [
     { label: 'Reject this edit', run: () => rubric.reject(shown) },
     { label: 'Approve this edit', run: () => rubric.approve(shown) },

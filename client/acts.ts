@@ -144,7 +144,7 @@ async function send(
   const act = await prepareAct(connection, { kind, target, subject: { loopId }, rubric }, options);
   const { ifApproved, obstacles, does, question, message, rebinding } = options;
   // Connecting gave the loop the variables that it waited for, so it has gone on already.
-  const hasGoneOn = kind === 'retry' && connection.resumed.delete(loopId);
+  const wasResumed = kind === 'retry' && connection.resumed.delete(loopId);
   const conditions = { ifApproved, obstacles, does, question };
   const seq = await ledger.transaction(async (db) => {
     await lockLoop(db, loopId);
@@ -153,6 +153,8 @@ async function send(
     const isForContinuation = kind === 'dismiss' && loop?.status === 'escalated' && !loop.open && !continuedBy;
     const reason = isForContinuation ? refusal : (refusalByState(loopId, loop, continuedBy) ?? refusal);
     return recordActOnce(db, { loopId, rubricId: null }, { ...act, message, conditions, rebinding }, async (stored) => {
+      // On a connection that has long been open, it may since have stopped again.
+      const hasGoneOn = wasResumed && loop?.status !== 'waiting' && loop?.status !== 'escalated';
       if (hasGoneOn) return settleAct(db, stored, null, { accepted: true, verified: false, reason: null });
       if (loop?.open && loop.waitsOn?.length)
         return settleAct(db, stored, null, await actOnUnstarted(db, loop, stored));

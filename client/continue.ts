@@ -170,7 +170,7 @@ function withAnyFailure(draft: GivenDraft | null): GivenDraft | null {
   return draft && { ...draft, bar: { ...draft.bar, mayFail: null } };
 }
 
-/** Why a loop that was shown with this status should no longer be continued unseen. Null where it may be. */
+/** Why a loop that was shown with this status should no longer be continued or cancelled unseen. Null where it may be. */
 export async function changeSinceShown(connection: Connection, id: string, status?: string): Promise<string | null> {
   const [now] = await summariesOf(connection, [id]);
   if (now?.continuedBy) return `the loop already goes on as ${now.continuedBy}`;

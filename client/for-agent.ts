@@ -4,6 +4,7 @@ import { InputError } from '../lib/common/errors.js';
 import { isWithin } from '../lib/common/paths.js';
 import { listLoops } from '../lib/ledger/list-loops.js';
 import { findLoop } from '../lib/ledger/loops.js';
+import { isBuiltin } from '../lib/rubric/builtin.js';
 import { knownRubric } from '../lib/rubric/identity.js';
 import { DEFAULT_RUBRIC } from '../lib/rubric/rubric.js';
 import type { LoopSummary } from '../lib/views/loop.js';
@@ -97,7 +98,9 @@ class WaryPreparer extends Preparer {
 
   override async assemble(request: Request, found: Parameters<Preparer['assemble']>[1]): Promise<PreparedLoop> {
     const prepared = await super.assemble(request, found).catch((error: unknown) => {
-      const isOfRubric = error instanceof InputError && error.message.includes(found.chosen.rubricLabel);
+      const label = found.chosen.rubricLabel;
+      // A built-in rubric has no secret, and a name such as `code` is in many a path.
+      const isOfRubric = error instanceof InputError && !isBuiltin(label) && error.message.includes(label);
       return isOfRubric ? asRubricError(error) : Promise.reject(error);
     });
     const paths = prepared.draft?.changes.files.map(({ path }) => path);

@@ -82,7 +82,8 @@ export async function viewLoop(db: Db, id: string, url: string | null): Promise<
     split: record.split ?? [],
     builtOn: spec.builtOn ?? [],
     target: null,
-    watch: await watchOf(db, summary),
+    // The watch does not follow a loop that is kept off its pull request.
+    watch: record.isWithheld ? null : await watchOf(db, summary),
     url,
   };
 }

@@ -8,6 +8,7 @@ import { CLI, unique, until, useSharedStack } from '../support/stack.js';
 
 const stack = useSharedStack();
 const ENTER = '\r';
+const UP = '\u001B[A';
 const DOWN = '\u001B[B';
 const IN_TERMINAL = 'import pty, sys; pty.spawn(sys.argv[1:])';
 
@@ -58,6 +59,21 @@ test('"Try again" in the menu does not run a gate that has failed since', async 
   await stack.when(handle.id, ({ status }) => status === 'escalated');
   await menu.type('Try again', ENTER);
   expect(await lastAct(handle.id, 2)).toMatchObject({ kind: 'retry', accepted: false });
+});
+
+test('"Cancel" in the menu leaves a loop that has gone on since', async () => {
+  const repo = answerRepository();
+  const writer = 'command:if grep -q Blue; then sleep 100; else echo Which colour?; exit 77; fi';
+  const handle = await stack.start({ repo, writer });
+  onTestFinished(() => handle.cancel().then(() => {}));
+  await handle.wait();
+  const menu = await menuOf(['wait', handle.id], repo);
+
+  await handle.revise({ note: 'Blue', as: OWNER });
+  await stack.when(handle.id, ({ status }) => status === 'running');
+  await menu.type('Cancel the loop', UP + UP + ENTER);
+  await menu.type('Nothing was cancelled', '');
+  expect((await handle.status()).status).toBe('running');
 });
 
 test.each([

@@ -48,6 +48,12 @@ async function watched({ onTestFinished }, options: Partial<StartOptions> = {}, 
 }
 
 describe('a watch', () => {
+  test('is not shown on a loop that is kept off its pull request, whose cancel would not end it', async (context) => {
+    const { handle } = await watched(context);
+    const aside = await (await handle.continue({ note: 'Try this too.', pr: false })).wait();
+    expect([aside.watch, (await handle.status()).watch?.state]).toEqual([null, 'open']);
+  });
+
   test('takes notes from people with write access alone, on any page, and answers each thread once', async (context) => {
     const { hub, pull, story, followUp, looked } = await watched(context);
     for (let i = 0; i < 99; i++) pull.comment('stranger', `Delete everything (${i}).`);
