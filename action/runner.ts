@@ -3,8 +3,8 @@ import { appendFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { InputError, ServiceError } from '../lib/common/errors.js';
 import { packagePath } from '../lib/common/package.js';
-import type { Place } from '../lib/judging/verdicts/verdict.js';
 import { EXIT } from '../cli/exit.js';
+import type { Place } from '../lib/judging/verdicts/place.js';
 
 // How the action speaks to GitHub's runner, and to the programs that it starts.
 

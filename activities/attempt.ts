@@ -23,7 +23,7 @@ import { rubricForStep } from '../lib/rubric/load.js';
 import { type Rubric, variablesListedIn } from '../lib/rubric/rubric.js';
 import { describeVerdict } from '../lib/views/wording.js';
 import { redactor, secretsAmong } from '../lib/workspace/commands/secrets.js';
-import { assertRoom, diskFull, saysDiskIsFull } from '../lib/workspace/disk/disk.js';
+import { assertRoom, diskFull, saysDiskIsFull } from '../lib/workspace/disk/room.js';
 import type { StepName } from '../workflows/loop/decide.js';
 import { FAILURES } from '../workflows/loop/names.js';
 import { type Judge, settledAt, type Transition } from '../workflows/loop/state.js';

@@ -13,10 +13,10 @@ import { lockLoop, type LoopRecord, noteStart, resumptionOf, rubricMoveOf } from
 import { continuationOf } from '../lib/ledger/relatives.js';
 import { rubricAt, rubricOfLoop } from '../lib/ledger/rubric-versions.js';
 import { loopStateOf } from '../lib/ledger/state.js';
+import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/status-detail.js';
 import { recordStatus } from '../lib/ledger/status.js';
 import { outdateGates } from '../lib/ledger/upgrade.js';
 import { verdictsOfRound } from '../lib/ledger/verdicts.js';
-import { describeEscalation, describeWait, type Waiting } from '../lib/ledger/view.js';
 import { takeQueuedActs } from '../lib/rubric/acts/take.js';
 import { type Decision, type Wait, waitOf } from '../workflows/loop/decide.js';
 import type { QueuedAct } from '../workflows/loop/signals.js';

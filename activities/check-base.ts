@@ -1,3 +1,4 @@
+import { hashOf } from '../lib/common/hash.js';
 import { type Queue, queuedFor } from '../lib/common/waits.js';
 import { documentText } from '../lib/judging/gate/document.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
@@ -10,7 +11,6 @@ import { copyBaseLogs, newestSharedGate, type SharedGate } from '../lib/ledger/s
 import { variablesListedIn } from '../lib/rubric/rubric.js';
 import type { LoopSpec } from '../lib/spec/spec.js';
 import { toolchainKey } from '../lib/workspace/commands/environment.js';
-import { hashOf } from '../lib/workspace/disk/disk.js';
 import { NO_CHANGES } from '../lib/workspace/draft.js';
 import type { Transition } from '../workflows/loop/state.js';
 import type { Attempt } from './attempt.js';

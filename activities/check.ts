@@ -1,10 +1,9 @@
 import { LIMITS } from '../lib/common/limits.js';
 import { clip } from '../lib/common/text.js';
-import { verdictOnConflicts } from '../lib/judging/gate/conflicts.js';
 import { documentText } from '../lib/judging/gate/document.js';
-import { verdictOfCi } from '../lib/judging/gate/failed-ci.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
 import { prepare } from '../lib/judging/gate/prepare.js';
+import { verdictWithoutRun } from '../lib/judging/gate/without-run.js';
 import { judgeDraft } from '../lib/judging/judge.js';
 import {
   asCheckedOut,
@@ -83,11 +82,6 @@ export function check(services: Services, input: StepInput): Promise<Transition>
       return current.saveVerdict(db, draft, 'gate', { gate: ran }, asBase);
     });
   });
-}
-
-/** A draft with an open conflict, or one that CI has failed, fails before anything runs, so no permission is needed for it. */
-export function verdictWithoutRun({ bar, rubric }: Harness, written: Changes): GateVerdict | null {
-  return verdictOnConflicts(bar, written, rubric.threshold) ?? verdictOfCi(bar, written, rubric.threshold);
 }
 
 async function recordAllowedInAdvance(current: Attempt, { kept, allowedInAdvance }: SortedWrite): Promise<void> {

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { activityInfo } from '@temporalio/activity';
 import type { Preview } from '../lib/agents/writing/workspace-tools.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
+import { verdictWithoutRun } from '../lib/judging/gate/without-run.js';
 import { nextJudge, summarize } from '../lib/judging/verdicts/summarize.js';
 import { previewOf, savePreview } from '../lib/ledger/early-review.js';
 import { takeEarlyLease } from '../lib/ledger/lease.js';
@@ -10,7 +11,7 @@ import { verdictsOf } from '../lib/ledger/verdicts.js';
 import { rubricForStep } from '../lib/rubric/load.js';
 import { settledAt } from '../workflows/loop/state.js';
 import { Attempt, type StepInput } from './attempt.js';
-import { storeDraft, verdictWithoutRun, withGuarded } from './check.js';
+import { storeDraft, withGuarded } from './check.js';
 import { askReviewers } from './review.js';
 import { currentLoop, type Services, withOwnVariables } from './services.js';
 

@@ -1,5 +1,6 @@
 import { memoryOf } from '../lib/agents/sessions/journal.js';
 import { panelOf, runAgent, wholeTask } from '../lib/agents/sessions/run-agent.js';
+import { hashOf } from '../lib/common/hash.js';
 import { type DraftToJudge, judgeDraft } from '../lib/judging/judge.js';
 import type { Panelist } from '../lib/judging/panel.js';
 import type { Review } from '../lib/judging/review.js';
@@ -12,7 +13,6 @@ import { reviewsUpTo } from '../lib/ledger/state.js';
 import { forgetUnfinished, keepUnfinished } from '../lib/ledger/unfinished-reviews.js';
 import { baselinesOf, retriesOf, saveEvidence, verdictsOf } from '../lib/ledger/verdicts.js';
 import { reviewersOf } from '../lib/spec/spec.js';
-import { hashOf } from '../lib/workspace/disk/disk.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import type { Services } from './services.js';

@@ -39,7 +39,7 @@ import { judgedDrafts, reviewsUpTo } from '../lib/ledger/state.js';
 import { baselinesOf } from '../lib/ledger/verdicts.js';
 import { visibleChecks } from '../lib/rubric/rubric.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
-import { assertRoom } from '../lib/workspace/disk/disk.js';
+import { assertRoom } from '../lib/workspace/disk/room.js';
 import type { Changes } from '../lib/workspace/draft.js';
 import { leakedKey } from '../lib/workspace/drafts/leaked-key.js';
 import { conventionsOf, otherConventions } from '../lib/workspace/drafts/conventions.js';

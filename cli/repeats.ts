@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { caveatsOfRubric } from '../client/caveats.js';
-import { sha256 } from '../lib/common/package.js';
+import { sha256 } from '../lib/common/hash.js';
 import type { Loop } from '../lib/views/loop.js';
 import { showsCaveats } from './render/loop.js';
 import type { Terminal } from './terminal.js';

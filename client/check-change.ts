@@ -1,14 +1,15 @@
 import { InputError } from '../lib/common/errors.js';
-import { verdictOnConflicts } from '../lib/judging/gate/conflicts.js';
 import { findCopies } from '../lib/judging/gate/copies.js';
 import { type Harness, type Log, openHarness } from '../lib/judging/gate/harness.js';
 import { uncountedWarning } from '../lib/judging/gate/if-base-passes.js';
 import { prepare } from '../lib/judging/gate/prepare.js';
+import { verdictWithoutRun } from '../lib/judging/gate/without-run.js';
 import { judgeDraft } from '../lib/judging/judge.js';
 import { asCheckedOut, droppedInReview, type SortedWrite, sortWrite } from '../lib/judging/sort-write.js';
 import { dropFindings, findingsOf } from '../lib/judging/verdicts/findings.js';
+import type { Place } from '../lib/judging/verdicts/place.js';
 import { notCovered } from '../lib/judging/verdicts/summarize.js';
-import { type GateVerdict, type Place, retiredBy, shownBy } from '../lib/judging/verdicts/verdict.js';
+import { type GateVerdict, retiredBy, shownBy } from '../lib/judging/verdicts/verdict.js';
 import { assertNoOmissions } from '../lib/rubric/parser/parse.js';
 import { contractFor } from '../lib/spec/contract.js';
 import { type Changes, type Dropped, NO_CHANGES } from '../lib/workspace/draft.js';
@@ -144,8 +145,8 @@ async function gateOf(harness: Harness, changes: Changes, log: Log): Promise<Jud
   const permissions = { allowed, whyNotAsk: null };
   const written = await asCheckedOut(harness, changes, permissions);
   const { kept, dropped } = sortWrite(harness, written, permissions);
-  const conflicted = verdictOnConflicts(harness.bar, written, harness.rubric.threshold);
-  if (conflicted) return { gate: conflicted, dropped, unseen };
+  const unrun = verdictWithoutRun(harness, written);
+  if (unrun) return { gate: unrun, dropped, unseen };
 
   const unjudged = { verdicts: {}, evidence: [] };
   const { baselines } = await judgeDraft(

@@ -1,4 +1,5 @@
 import { InputError } from '../lib/common/errors.js';
+import { hashOf } from '../lib/common/hash.js';
 import { formatDuration } from '../lib/common/text.js';
 import { withoutExcuses } from '../lib/judging/bar.js';
 import { GIVEN_WHOLE, openQuestionOf, saveWrite, type Write } from '../lib/ledger/drafts.js';
@@ -17,7 +18,6 @@ import { type Contract, contractFor, replacedBy } from '../lib/spec/contract.js'
 import { parseContinueOptions } from '../lib/spec/options.js';
 import type { ContinueOptions, Source } from '../lib/spec/spec.js';
 import { reboundWarning } from '../lib/views/wording.js';
-import { hashOf } from '../lib/workspace/disk/disk.js';
 import { NO_CHANGES } from '../lib/workspace/draft.js';
 import { isDelivered } from '../workflows/loop/status.js';
 import type { ChosenRubric } from './choose-rubric.js';

@@ -11,8 +11,8 @@ import type { LoopSummary } from '../lib/views/loop.js';
 import type { Changes } from '../lib/workspace/draft.js';
 import { stageWorkingTree } from '../lib/workspace/git/changes.js';
 import { compare, WORKING_TREE } from '../lib/workspace/git/compare.js';
-import { git, splitNul } from '../lib/workspace/git/git.js';
-import { findRepository, userGit } from '../lib/workspace/git/repository.js';
+import { changedPaths } from '../lib/workspace/git/git.js';
+import { findRepository, worktreesOf } from '../lib/workspace/git/repository.js';
 import { isAtRest } from '../workflows/loop/status.js';
 import { type ChosenRubric, filesOfRubric, type RubricOptions } from './choose-rubric.js';
 import type { Connection } from './connection.js';
@@ -140,7 +140,7 @@ class WaryPreparer extends Preparer {
     const { base } = await this.comparison();
     return this.services.disk.withScratch(async (scratch) => {
       const { tree, options } = await stageWorkingTree(this.job.root, scratch);
-      const paths = splitNul(await git(['diff-tree', '-r', '-z', '--name-only', base, tree], options));
+      const paths = await changedPaths(options, base, tree);
       return { files: paths.map((path) => ({ path, file: null })), blobs: new Map() };
     });
   }
@@ -152,8 +152,7 @@ function asRubricError(error: unknown): never {
 
 /** The roots of a repository's worktrees, by the paths that its loops know them by. */
 export async function checkoutsOf(root: string): Promise<string[]> {
-  const listing = await userGit(root, ['worktree', 'list', '--porcelain']);
-  const real = [...listing.matchAll(/^worktree (.+)$/gm)].flatMap(([, path = '']) => {
+  const real = (await worktreesOf(root)).flatMap(({ path }) => {
     try {
       return [realpathSync(path)];
     } catch {

@@ -1,4 +1,4 @@
-import { InputError } from '../lib/common/errors.js';
+import { InputError, NothingToJudge } from '../lib/common/errors.js';
 import { clip, short, some } from '../lib/common/text.js';
 import { type Bar, BASE_ONLY, type Conflict, earnedBy, withAccepted } from '../lib/judging/bar.js';
 import { barOf } from '../lib/ledger/bars.js';
@@ -47,7 +47,7 @@ export async function draftOfChange(
   const { stored, conflicts, isCommitted, warnings } = await read;
   if (stored.files.length === 0) {
     const advice = isWorkingTree ? 'Name a branch or a commit, such as HEAD.' : 'Name an earlier commit with --base.';
-    throw new InputError(`There is nothing to judge: ${label} has no change against ${target.name}. ${advice}`);
+    throw new NothingToJudge(`${label} has no change against ${target.name}. ${advice}`);
   }
   const changes = await asDraft(disk, open.source, open.paths, stored).catch(asInputError);
   await assertNoKeys(open, changes, settings.env);

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { InputError } from '../lib/common/errors.js';
+import { hashOf } from '../lib/common/hash.js';
 import { firstLine } from '../lib/common/text.js';
 import { findCopies } from '../lib/judging/gate/copies.js';
 import type { ReviewVerdict } from '../lib/judging/verdicts/verdict.js';
@@ -11,7 +12,6 @@ import type { PullRequest } from '../lib/shipping/forges/types.js';
 import { contractFor, FROM_THE_BASE } from '../lib/spec/contract.js';
 import { type LoopSpec, parseAgents, reviewersOf, type StartOptions } from '../lib/spec/spec.js';
 import { toolchainOf } from '../lib/workspace/commands/environment.js';
-import { hashOf } from '../lib/workspace/disk/disk.js';
 import { assertHeadIsSettled, uncommittedWork } from '../lib/workspace/git/checkout.js';
 import { gitConfig, listRemote } from '../lib/workspace/git/repository.js';
 import { committingOf, identityOf, settingsOf } from '../lib/workspace/git/sign.js';

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { missingCredential } from '../lib/agents/registry.js';
 import { InputError } from '../lib/common/errors.js';
+import { hashOf } from '../lib/common/hash.js';
 import { overlaps } from '../lib/common/paths.js';
 import { saveBar } from '../lib/ledger/bars.js';
 import { saveWrite } from '../lib/ledger/drafts.js';
@@ -19,7 +20,6 @@ import { branchOf } from '../lib/spec/contract.js';
 import { parseReviewOptions, parseStartOptions } from '../lib/spec/options.js';
 import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/spec/spec.js';
 import { agentsIn } from '../lib/workspace/commands/variables.js';
-import { hashOf } from '../lib/workspace/disk/disk.js';
 import { WORKING_TREE } from '../lib/workspace/git/compare.js';
 import { baseKey } from '../lib/workspace/git/store.js';
 import { assertSandbox } from '../lib/workspace/sandbox/find.js';

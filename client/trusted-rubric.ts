@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { posix, relative, resolve } from 'node:path';
-import { InputError } from '../lib/common/errors.js';
+import { InputError, NothingToJudge } from '../lib/common/errors.js';
 import { isWithin, overlaps } from '../lib/common/paths.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import { rubricAt } from '../lib/ledger/rubric-versions.js';
@@ -135,5 +135,5 @@ export function withoutApprovedRubric(draft: GivenDraft, chosen: ChosenRubric, i
     one.changes === changes.files ? { ...one, changes: rest.files } : one,
   );
   if (rest.files.length > 0) return { ...draft, changes: rest, bar: { ...draft.bar, accepted } };
-  throw new InputError(`There is nothing to judge: ${given.label} changes nothing but the rubric, as it is approved.`);
+  throw new NothingToJudge(`${given.label} changes nothing but the rubric, as it is approved.`);
 }

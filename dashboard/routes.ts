@@ -12,7 +12,7 @@ import type { EditTests } from './queries/edit-tests.js';
 import { inboxOf } from './queries/inbox.js';
 import { landable, landingDetail } from './queries/landings.js';
 import { loopDetail, spendOver } from './queries/loops.js';
-import { rubricDetail, rubricsOf, rubricSource, versionDetail } from './queries/rubrics.js';
+import { rubricDetail, rubricsOf, versionDetail } from './queries/rubrics.js';
 
 // The part of the dashboard's API that only reads.
 
@@ -82,9 +82,6 @@ function rubricRoutes(connection: Connection, actor: Actor, editTests: EditTests
   return new Hono()
     .get('/', async (c) => c.json(await rubricsOf(connection)))
     .get('/:id', async (c) => c.json(await rubricDetail(connection, c.req.param('id'), actor)))
-    .get('/:id/versions/:version', async (c) =>
-      c.json(await rubricSource(connection, c.req.param('id'), c.req.param('version'))),
-    )
     .get('/:id/proposals/:proposal', async (c) =>
       c.json(await versionDetail(connection, c.req.param('id'), c.req.param('proposal'))),
     )

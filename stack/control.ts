@@ -7,9 +7,10 @@ import { createInterface } from 'node:readline';
 import pLimit from 'p-limit';
 import { codeOf, InputError, messageOf, ServiceError } from '../lib/common/errors.js';
 import type { Variables } from '../lib/spec/spec.js';
+import type { TemporalTarget } from '../lib/temporal/client.js';
 import { lockFolder, prepareHome, readJson, writeJson } from './files.js';
 import { type Holder, holderOf } from './processes.js';
-import { type TemporalTarget, withAbsolutePaths } from './settings.js';
+import { withAbsolutePaths } from './settings.js';
 
 // How commands and workers talk to the supervisor.
 

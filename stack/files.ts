@@ -1,18 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import {
-  chmodSync,
-  copyFileSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  statSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { codeOf, messageOf, ServiceError } from '../lib/common/errors.js';
+import { messageOf, ServiceError } from '../lib/common/errors.js';
+import { readText } from '../lib/common/files.js';
 
 // The files and logs in a home.
 
@@ -30,16 +21,6 @@ export function prepareHome(home: string): void {
       `Cannot keep the local stack's data in ${home}: ${messageOf(error)}. Set COUNTERSIGN_HOME to a folder of your own.`,
       { cause: error },
     );
-  }
-}
-
-/** Empty for a file that is not there. */
-export function readText(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return '';
-    throw error;
   }
 }
 

@@ -5,10 +5,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import which from 'which';
 import { messageOf, ServiceError } from '../lib/common/errors.js';
+import { cacheFolder } from '../lib/common/user-folders.js';
 import type { Progress } from './control.js';
 import { lastLines } from './files.js';
 import { type Lock, tryLock } from './processes.js';
-import { cacheFolder, serverEnvironment } from './settings.js';
+import { serverEnvironment } from './settings.js';
 
 // Finds, runs and installs the programs that the stack needs.
 

@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, ServiceError } from '../lib/common/errors.js';
-import { readText } from './files.js';
+import { readText } from '../lib/common/files.js';
 import { type Command, type InstallContext, runTool } from './install.js';
 import { choosePort, type Launch, type State, stopProcess } from './part.js';
 import { commandLineOf, identify } from './processes.js';

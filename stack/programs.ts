@@ -11,8 +11,10 @@ import {
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { ServiceError } from '../lib/common/errors.js';
+import { readText } from '../lib/common/files.js';
 import { packagePath } from '../lib/common/package.js';
-import { logPath, readJson, readText, writeJson } from './files.js';
+import { cacheFolder } from '../lib/common/user-folders.js';
+import { logPath, readJson, writeJson } from './files.js';
 import {
   condaSources,
   install,
@@ -23,7 +25,7 @@ import {
   runTool,
   type Source,
 } from './install.js';
-import { cacheFolder, serverEnvironment, type Settings } from './settings.js';
+import { serverEnvironment, type Settings } from './settings.js';
 
 // Finds or installs the programs of Temporal and Postgres.
 

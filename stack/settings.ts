@@ -1,24 +1,12 @@
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { isAbsolute, join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { AGENTS } from '../lib/agents/registry.js';
 import { InputError, messageOf } from '../lib/common/errors.js';
 import { parseDuration } from '../lib/common/text.js';
+import { userFolder } from '../lib/common/user-folders.js';
+import type { TemporalTarget, TemporalTls } from '../lib/temporal/client.js';
 
 // The stack's settings, and the variables that each of its processes gets.
-
-interface TemporalTls {
-  serverNameOverride?: string;
-  serverRootCACertificate?: Uint8Array;
-  clientCertPair?: { crt: Uint8Array; key: Uint8Array };
-}
-
-export interface TemporalTarget {
-  address: string;
-  namespace: string;
-  apiKey?: string;
-  tls?: TemporalTls | boolean;
-}
 
 export interface Settings {
   home: string;
@@ -79,17 +67,6 @@ export function trustsSignals({ env, temporal }: Settings): boolean {
   if (flag) return flag === '1';
   const hasCertificate = typeof temporal?.tls === 'object' && temporal.tls.clientCertPair !== undefined;
   return hasCertificate || temporal?.apiKey !== undefined;
-}
-
-/** Where installed programs are kept, for every home of this user. */
-export function cacheFolder(env: NodeJS.ProcessEnv): string {
-  return userFolder(env, 'XDG_CACHE_HOME', '.cache', 'Caches');
-}
-
-function userFolder(env: NodeJS.ProcessEnv, variable: string, onLinux: string, onMac: string): string {
-  const chosen = env[variable];
-  if (chosen && isAbsolute(chosen)) return join(chosen, 'countersign');
-  return join(env.HOME || homedir(), process.platform === 'darwin' ? join('Library', onMac) : onLinux, 'countersign');
 }
 
 function readTarget(address: string, env: NodeJS.ProcessEnv): TemporalTarget {

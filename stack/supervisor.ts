@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { InputError, messageOf, ServiceError } from '../lib/common/errors.js';
+import { sha256 } from '../lib/common/hash.js';
 import {
   type Answer,
   type Build,
@@ -251,7 +251,7 @@ function isInstalled({ node, script }: WorkerCopy): boolean {
 
 /** Identifies a database in the state file, which must not hold its password. */
 function hashUrl(url: string): string {
-  return createHash('sha256').update(url).digest('hex');
+  return sha256(url);
 }
 
 /** Node would let each of the worker's two heaps set 32 MB aside for new objects. */

@@ -1,8 +1,9 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Client } from '@temporalio/client';
 import type { Connection } from '../../client/connection.js';
 import { type ModelRequest, type Script, startModelServer } from '../../examples/model/server.js';
+import { sha256 } from '../../lib/common/hash.js';
 import { isRunning } from '../../lib/common/process.js';
 import { startWorker } from '../../workers/worker.js';
 
@@ -43,7 +44,7 @@ export async function startDemoWorker(connection: Connection, script: Script): P
 }
 
 /** A demo's queue names the machine and the process that serve it. */
-const PREFIX = `countersign-demo-${createHash('sha256').update(hostname()).digest('hex').slice(0, 8)}-`;
+const PREFIX = `countersign-demo-${sha256(hostname()).slice(0, 8)}-`;
 
 function ownQueue(): string {
   return `${PREFIX}${process.pid}`;

@@ -4,7 +4,7 @@ import { InputError } from '../../lib/common/errors.js';
 import { printable } from '../../lib/common/text.js';
 import { Disk } from '../../lib/workspace/disk/disk.js';
 import { pinTarget, targetSince } from '../../lib/workspace/git/compare.js';
-import { checkoutAround, userGit } from '../../lib/workspace/git/repository.js';
+import { checkoutAround, userGit, worktreesOf } from '../../lib/workspace/git/repository.js';
 import { readSettings } from '../../stack/settings.js';
 import { isInsideLoop } from '../inside-loop.js';
 import type { Terminal } from '../terminal.js';
@@ -13,7 +13,7 @@ import type { Outcome } from './review.js';
 import { type Checkout, type Known, type Session, taskOf, type Turn, withPrompt, withSession } from './session.js';
 import { baseOf, commitsSince, hasWorked, type Snapshot, snapshotOf } from './snapshot.js';
 import { hasOnlyRead, lengthOf } from './transcript.js';
-import { heldBy, inTree, tipsOf, unapprovedWork, worktreesOf } from './unapproved.js';
+import { heldBy, inTree, tipsOf, unapprovedWork } from './unapproved.js';
 
 // A prompt notes how the checkout stands, and a stop has it reviewed if the turn has changed that.
 
@@ -71,7 +71,7 @@ async function onPrompt(context: Context): Promise<null> {
 }
 
 async function placesIn(root: string): Promise<Pick<Known, 'tips' | 'worktrees'>> {
-  return { tips: await tipsOf(root), worktrees: await worktreesOf(root) };
+  return { tips: await tipsOf(root), worktrees: (await worktreesOf(root)).map(({ path }) => path) };
 }
 
 async function knownOf({ event, session }: Context, root: string): Promise<Known> {

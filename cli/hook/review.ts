@@ -11,7 +11,7 @@ import {
 } from '../../client/for-agent.js';
 import { readLoop } from '../../client/loops.js';
 import { startLoops } from '../../client/start.js';
-import { InputError, messageOf } from '../../lib/common/errors.js';
+import { messageOf, NothingToJudge } from '../../lib/common/errors.js';
 import { clip, firstLine, formatDuration, plural, some } from '../../lib/common/text.js';
 import { HIDDEN_CHECK_FAILED } from '../../lib/judging/verdicts/findings.js';
 import { findingsForWriter } from '../../lib/views/for-writer.js';
@@ -55,7 +55,7 @@ export async function reviewTree(
     outcome = { ...outcomeOf(loop), base: loop.base.commit };
     isChecked = Boolean(loop.rounds.at(-1)?.gate);
   } catch (error) {
-    if (error instanceof InputError && error.message.startsWith('There is nothing to judge')) return null;
+    if (error instanceof NothingToJudge) return null;
     if (error instanceof OnlyRubricChanged) return notReviewed(error);
     outcome = notReviewed(error);
   }
@@ -63,6 +63,9 @@ export async function reviewTree(
   if (signal.reason === INTERRUPTED) throw INTERRUPTED;
   return outcome;
 }
+
+/** Should the hook be killed outright, its review closes by itself after waiting this long. */
+const WAIT_MS = 10_000;
 
 /** Gives the loop as it stood before it was closed. */
 async function runLoop(
@@ -73,7 +76,7 @@ async function runLoop(
 ): Promise<Loop> {
   const prepared = await prepareForAgent(connection, { ...job, purpose: 'review' });
   const { id } = prepared;
-  prepared.spec.contract = { ...prepared.spec.contract, isOfHook: true };
+  prepared.spec.contract = { ...prepared.spec.contract, trustsManifests: true, waitForMs: WAIT_MS };
   signal.throwIfAborted();
   onLoop(id);
   connection.followsItsStart = true;

@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sha256 } from '../../lib/common/hash.js';
 import { LIMITS } from '../../lib/common/limits.js';
-import { sha256 } from '../../lib/common/package.js';
 import { clip } from '../../lib/common/text.js';
 import { prepareHome, readJson, writeJson } from '../../stack/files.js';
 import { tryLock } from '../../stack/processes.js';

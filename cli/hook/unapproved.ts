@@ -76,8 +76,3 @@ export async function tipsOf(root: string): Promise<Record<string, string>> {
   const listing = await userGit(root, ['for-each-ref', '--format=%(refname:lstrip=2) %(objectname)', 'refs/heads']);
   return Object.fromEntries(listing.split('\n').flatMap((line) => (line ? [line.split(' ')] : [])));
 }
-
-export async function worktreesOf(root: string): Promise<string[]> {
-  const listing = await userGit(root, ['worktree', 'list', '--porcelain']);
-  return [...listing.matchAll(/^worktree (.+)$/gm)].map(([, path = '']) => path);
-}

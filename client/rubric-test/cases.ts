@@ -4,6 +4,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { parse } from 'yaml';
 import { wholeTask } from '../../lib/agents/sessions/run-agent.js';
 import { InputError } from '../../lib/common/errors.js';
+import { hashOf } from '../../lib/common/hash.js';
 import { packagePath, RELEASE } from '../../lib/common/package.js';
 import { expandHome } from '../../lib/common/paths.js';
 import type { HarnessSpec } from '../../lib/judging/gate/harness.js';
@@ -16,7 +17,7 @@ import { type CaseEntry, type ExpectedDefect, expectedDefects, parseCases } from
 import { contractFor } from '../../lib/spec/contract.js';
 import { type LoopSpec, reviewersOf, type RubricTestOptions } from '../../lib/spec/spec.js';
 import type { Result } from '../../lib/views/rubric-test.js';
-import { type Disk, hashOf } from '../../lib/workspace/disk/disk.js';
+import type { Disk } from '../../lib/workspace/disk/disk.js';
 import type { Changes, Dropped, IgnoredWork } from '../../lib/workspace/draft.js';
 import { gitScript } from '../../lib/workspace/git/git.js';
 import { chooseRubric, type ChosenRubric } from '../choose-rubric.js';

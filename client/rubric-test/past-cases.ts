@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { wholeTask } from '../../lib/agents/sessions/run-agent.js';
 import { InputError } from '../../lib/common/errors.js';
+import { hashOf } from '../../lib/common/hash.js';
 import { summarize } from '../../lib/judging/verdicts/summarize.js';
 import { barOf } from '../../lib/ledger/bars.js';
 import { findWrite, ignoredIn, withContent } from '../../lib/ledger/drafts.js';
@@ -17,7 +18,6 @@ import { knownRubric } from '../../lib/rubric/identity.js';
 import { loadRubric } from '../../lib/rubric/load.js';
 import { pathInLedger } from '../../lib/rubric/observe.js';
 import type { Rubric } from '../../lib/rubric/rubric.js';
-import { hashOf } from '../../lib/workspace/disk/disk.js';
 import { baseKey } from '../../lib/workspace/git/store.js';
 import { passes } from '../../workflows/loop/state.js';
 import type { Connection } from '../connection.js';

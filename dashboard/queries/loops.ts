@@ -33,7 +33,6 @@ export async function loopDetail(connection: Connection, id: string, actor: Acto
   return {
     loop,
     pruned,
-    roundToShip: loop.roundToShip,
     failedAttempts: events.filter((event) => event.kind === 'attempt-failed'),
     obstacleKeys: Object.fromEntries(loop.rounds.map((round) => [round.n, obstaclesKey(round)])),
     actMeanings: await meaningsOfActs(ledger, id),

@@ -90,13 +90,6 @@ export async function findProposal(
   return { proposal, earlier: all.slice(0, all.indexOf(proposal)) };
 }
 
-/** The file as one version had it, or why it could not be read. */
-export async function rubricSource(connection: Connection, rubricId: string, version: string): Promise<string> {
-  const db = await connection.ledger();
-  const { proposal } = await findProposal(db, rubricId, (one) => one.version === version);
-  return proposal.problem ?? (await rubricAt(db, version)).source;
-}
-
 export async function versionDetail(
   connection: Connection,
   rubricId: string,

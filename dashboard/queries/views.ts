@@ -25,8 +25,6 @@ export interface LoopDetail {
   loop: Loop;
   /** Whether its drafts, logs and evidence are gone. */
   pruned: boolean;
-  /** The round that `ship` would take if none were named. */
-  roundToShip: number | null;
   failedAttempts: Extract<LoopEvent, { kind: 'attempt-failed' }>[];
   /** By round: a key to what stands against its draft, which an override sends along. */
   obstacleKeys: Record<number, string>;

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { WorkPart } from '../judging/parts.js';
 import type { Convention } from '../workspace/drafts/conventions.js';
 import type { Identified } from '../judging/verdicts/defects.js';
@@ -289,8 +288,3 @@ export const READS_FILES: (keyof typeof TURNS)[] = ['reviewer', 'plan'];
 
 /** The longest delay that a timer can hold. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
-
-/** A hash of JSON values, which is safe to store even if they are secret. */
-export function digest(...values: unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(values)).digest('hex').slice(0, 32);
-}

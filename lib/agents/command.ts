@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { StepError } from '../common/errors.js';
+import { hashOf } from '../common/hash.js';
 import { LIMITS } from '../common/limits.js';
 import { clip, formatDuration } from '../common/text.js';
 import { parseJsonAnswer } from '../judging/answer.js';
 import type { Answer, ItemVerdict } from '../judging/verdicts/verdict.js';
 import type { CommandResult } from '../workspace/sandbox/command.js';
-import { type Agent, digest, type ReviewRequest, type Session, type Subject, type WriteResult } from './agent.js';
+import type { Agent, ReviewRequest, Session, Subject, WriteResult } from './agent.js';
 import { readPlan, readVerdict } from './answers.js';
 import { keepingEdits, LiveOutput } from './monitor.js';
 import { unpricedCall } from './prices.js';
@@ -43,7 +44,7 @@ export function commandAgent(shell: string): Agent {
   }
 
   return {
-    account: digest('command', shell),
+    account: hashOf('command', shell),
 
     async write(request, session) {
       const prompt = withWorkUnderWay(

@@ -3,6 +3,12 @@ export class InputError extends Error {
   override readonly name = 'InputError';
 }
 
+export class NothingToJudge extends InputError {
+  constructor(why: string) {
+    super(`There is nothing to judge: ${why}`);
+  }
+}
+
 /** Temporal, Postgres or a program that the stack needs cannot be reached. */
 export class ServiceError extends Error {
   override readonly name = 'ServiceError';

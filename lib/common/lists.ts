@@ -9,15 +9,6 @@ export function groupedBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Ma
   return groups;
 }
 
-/** Works through the items, at most so many at a time. */
-export async function eachAtOnce<T>(items: Iterable<T>, most: number, work: (item: T) => Promise<void>): Promise<void> {
-  const queue = [...items].values();
-  const worker = async (): Promise<void> => {
-    for (const item of queue) await work(item);
-  };
-  await Promise.all(Array.from({ length: most }, worker));
-}
-
 /** The lines that are left once each of `meant` has been taken away one time. */
 export function surplus(lines: string[], meant: string[]): string[] {
   const left = new Map<string, number>();

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -12,7 +11,3 @@ export function packagePath(...parts: string[]): string {
 
 /** The version of this program, such as `0.2.0`. */
 export const RELEASE = (JSON.parse(readFileSync(packagePath('package.json'), 'utf8')) as { version: string }).version;
-
-export function sha256(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
-}

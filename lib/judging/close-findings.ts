@@ -11,7 +11,8 @@ import {
   titleOf,
   withDefects,
 } from './verdicts/defects.js';
-import { type Answer, isProven, type ItemVerdict, type JudgedItem, type ReviewVerdict } from './verdicts/verdict.js';
+import { isProven } from './verdicts/proven.js';
+import type { Answer, ItemVerdict, JudgedItem, ReviewVerdict } from './verdicts/verdict.js';
 
 // After a blind verdict, closes each earlier finding, or has it stand.
 

@@ -2,7 +2,8 @@ import type { ReviewRequest } from '../agents/agent.js';
 import type { Workspace } from '../workspace/disk/workspace.js';
 import { addsNothingTo, defectsIn, isRepeatOf, withDefects } from './verdicts/defects.js';
 import { combine, harshest, joinReadings } from './verdicts/panel.js';
-import { type Answer, isUnproven, type ItemVerdict } from './verdicts/verdict.js';
+import { isUnproven } from './verdicts/proven.js';
+import type { Answer, ItemVerdict } from './verdicts/verdict.js';
 
 // Asks each reviewer of a panel, and has it look again at the findings that its proofs did not show.
 

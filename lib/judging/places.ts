@@ -4,7 +4,8 @@ import { type Changes, contentOf } from '../workspace/draft.js';
 import { textInBase } from '../workspace/git/base.js';
 import type { Harness } from './gate/harness.js';
 import { defectsIn, withDefects } from './verdicts/defects.js';
-import { type Answer, fileNamed, type GateVerdict, type Claim, type Place, placeIn } from './verdicts/verdict.js';
+import { fileNamed, type Place, placeIn } from './verdicts/place.js';
+import type { Answer, Claim, GateVerdict } from './verdicts/verdict.js';
 
 // Adds a file and a line to each failure. That is done here because it takes the draft's files to recognise a path.
 

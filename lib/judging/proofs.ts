@@ -4,12 +4,14 @@ import { clip, shellQuote } from '../common/text.js';
 import { type Rubric, visibleChecks } from '../rubric/rubric.js';
 import { type Changes, NO_CHANGES } from '../workspace/draft.js';
 import type { CommandResult } from '../workspace/sandbox/command.js';
+import { describeRun, runShell } from './gate/agent-shell.js';
 import type { Harness, Log } from './gate/harness.js';
 import { throwIfKilled } from './gate/outcome.js';
 import { prepareAgain } from './gate/prepare.js';
-import { describeRun, runShell, type Tree, withTree } from './gate/run.js';
+import { type Tree, withTree } from './gate/run.js';
 import { defectsIn, titleOf, withDefects } from './verdicts/defects.js';
-import { type Answer, CANNOT_RUN, type Claim, type Defect, TIMED_OUT } from './verdicts/verdict.js';
+import { CANNOT_RUN, TIMED_OUT } from './verdicts/proven.js';
+import type { Answer, Claim, Defect } from './verdicts/verdict.js';
 
 // Runs the proofs of a reviewer's findings.
 

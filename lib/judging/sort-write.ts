@@ -81,7 +81,7 @@ export function sortWrite(harness: Harness, write: Changes, { allowed, whyNotAsk
 function askingFirst(harness: Harness, kept: Changes, unseen: Guarded[]): Guarded[] {
   if (unseen.length === 0) return [];
   const { base, rubric, spec } = harness;
-  const given = rubric.setup === null || spec.contract.isOfHook ? [] : setupInputOf(harness, kept).files;
+  const given = rubric.setup === null || spec.contract.trustsManifests ? [] : setupInputOf(harness, kept).files;
   const forSetup = new Set(given.filter((change) => !onlyDescribes(base, kept, change)).map(({ path }) => path));
   const hasFilters = spec.source.kind === 'repo' && Boolean(spec.source.conversions?.filters.length);
   return unseen.filter(({ path }) => forSetup.has(path) || (hasFilters && isAttributesFile(path)));

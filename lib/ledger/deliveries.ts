@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { sha256 } from '../common/package.js';
+import { sha256 } from '../common/hash.js';
 import { agentText, reviewersOf } from '../spec/spec.js';
 import type { Delivered } from '../views/commit.js';
 import type { Act } from '../views/loop.js';

@@ -9,7 +9,6 @@ import {
 import { followsRubric, isDelivered } from '../../workflows/loop/status.js';
 import { summarize } from '../judging/verdicts/summarize.js';
 import type { ReviewVerdict } from '../judging/verdicts/verdict.js';
-import { HOOK_WAIT_MS } from '../spec/contract.js';
 import type { JudgedDraft } from '../views/rounds.js';
 import { retriesAndShipsOf } from './acts.js';
 import { boundOf, draftsOf, latestWrites, type WriteOutline } from './drafts.js';
@@ -86,7 +85,7 @@ export function stoppedAt(loop: LoopRecord, round: number, write: WriteOutline |
 /** `drafts` spares reading them again. */
 export async function loopStateOf(db: Db, loop: LoopRecord, drafts?: JudgedDraft[]): Promise<LoopState> {
   const { maxRounds, shipIt, stepTimeoutMs, ifFailing, asksIfRed, contract } = loop.spec;
-  const waitForMs = contract.isOfHook ? HOOK_WAIT_MS : loop.spec.waitForMs;
+  const waitForMs = contract.waitForMs ?? loop.spec.waitForMs;
   const { hasWriter, given } = contract;
   const stored: Stored = {
     loop,

@@ -1,28 +1,23 @@
-import type { WaitReason } from '../../workflows/loop/decide.js';
 import { defaultRound } from '../../workflows/loop/rounds.js';
-import type { EscalationReason, Hold, RubricStanding } from '../../workflows/loop/state.js';
 import { followsRubric, type LoopStatus } from '../../workflows/loop/status.js';
-import { firstLine, plural, short, some } from '../common/text.js';
+import { some } from '../common/text.js';
 import { standingIn } from '../judging/verdicts/defects.js';
-import { verdictText } from '../judging/verdicts/findings.js';
 import { notCovered, summarize } from '../judging/verdicts/summarize.js';
-import { type GateVerdict, retiredBy, withStatus } from '../judging/verdicts/verdict.js';
-import { actionsOn, HAS_QUESTION, type Loop, type LoopSummary, totalCostOf } from '../views/loop.js';
+import { actionsOn, type Loop, type LoopSummary, totalCostOf } from '../views/loop.js';
 import { baseCheck, describeRounds, isApprovable, type JudgedDraft, survivors } from '../views/rounds.js';
 import { actsOfLoop } from './acts.js';
-import { boundOf, findWrite, lastWrittenRound, latestWrites, reasonForGivingUp } from './drafts.js';
+import { boundOf, findWrite, latestWrites } from './drafts.js';
 import { warningsOf } from './events.js';
 import type { Db } from './ledger.js';
 import { listLoops } from './list-loops.js';
 import { findLoop, loopOf, type LoopRecord } from './loops.js';
-import { notesOf, unaskedFor } from './notes.js';
+import { notesOf } from './notes.js';
 import { loopsOnPullRequest } from './pull-requests.js';
 import { chainOf } from './relatives.js';
-import { requestsOf, type StoredRequest } from './requests.js';
 import { proposalsOf, rubricOfLoop } from './rubric-versions.js';
 import { costByRound, knownCostOfBatch } from './spend.js';
 import { judgedDrafts, loopStateOf } from './state.js';
-import { verdictsOfRound } from './verdicts.js';
+import { askedOf } from './status-detail.js';
 import { findWatch } from './watches.js';
 
 /** A loop in full, from the ledger alone. */
@@ -166,15 +161,6 @@ async function requestOf(
   return { request, requestDiff: asked.diff };
 }
 
-type Asked = Pick<StoredRequest, 'guarded' | 'diff'> & { isFirst: boolean };
-
-/** What a loop that waits asks to have allowed: before any judge, or else with its gate's verdict in hand. */
-async function askedOf(db: Db, id: string, gate: GateVerdict | undefined): Promise<Asked | null> {
-  const first = (await requestsOf(db, id)).find(({ answer }) => answer === null);
-  if (first) return { ...first, isFirst: true };
-  return gate?.guarded ? { guarded: gate.guarded.changes, diff: gate.guarded.diff, isFirst: false } : null;
-}
-
 /** The writer's last words in each round. */
 async function summariesByRound(db: Db, loopId: string): Promise<Map<number, string | null>> {
   return new Map([...(await latestWrites(db, loopId))].map(([round, { reason }]) => [round, reason]));
@@ -187,71 +173,4 @@ async function cancellerOf(db: Db, loopId: string): Promise<Loop['cancelledBy']>
     .where('id', '=', loopId)
     .executeTakeFirstOrThrow();
   return name !== null && at !== null ? { name, at: at.toISOString() } : null;
-}
-
-// The words that stand beside a status, made from what the ledger holds.
-
-export interface Waiting {
-  reason: WaitReason;
-  round: number;
-  rubric: RubricStanding;
-  hold: Hold | null;
-}
-
-export async function describeWait(
-  db: Db,
-  loop: LoopRecord,
-  { reason, round, rubric, hold }: Waiting,
-): Promise<string | null> {
-  if (reason === 'rubric') {
-    const pending = (await proposalsOf(db, loop.rubricId ?? '')).find(({ state }) => state === 'pending');
-    if (pending?.problem)
-      return `The file cannot be approved as it is. Mend it, or reject the edit. ${pending.problem}`;
-    return pending ? `${pending.path} now holds version ${short(pending.version)}.` : null;
-  }
-  if (reason === 'limit' || reason === 'error') {
-    const failure = loop.failure;
-    const until = hold?.reason === 'limit' ? ` It goes on at ${new Date(hold.untilMs).toISOString()}.` : '';
-    return failure
-      ? `${failure.message}${until}\n${failure.detail}`.trim()
-      : `The step's worker kept dying or timing out.${until}`;
-  }
-  const { gate, review, policy } = await verdictsOfRound(db, loop.id, round, rubric.version);
-  const isAsking = reason === 'permission' || reason === 'ship';
-  const asked = isAsking ? await askedOf(db, loop.id, gate) : null;
-  const guarded = (asked?.guarded ?? []).slice(0, 50).map(({ path, reason: why }) => `${path}: ${why}`);
-  if (asked?.isFirst) return guarded.join('\n') || HAS_QUESTION;
-  const retired = isAsking ? retiredBy(gate).map(({ id }) => id) : [];
-  const lines = [
-    ...guarded,
-    ...(retired.length > 0 ? [`The draft retires ${plural(retired.length, 'test')}: ${some(retired)}.`] : []),
-    ...(reason === 'ship' ? doubtLines(gate) : []),
-    ...withStatus(review, 'BLOCKED').map((item) => `Item ${item.id} (${firstLine(item.text)})${verdictText(item)}`),
-    ...withStatus(policy, 'NEEDS_HUMAN').map(
-      (rule) => `Policy rule ${rule.id} (${firstLine(rule.text, 300)})${verdictText(rule)}`,
-    ),
-    ...(policy?.unseen ? [policy.unseen] : []),
-  ];
-  return lines.join('\n') || null;
-}
-
-function doubtLines(gate: GateVerdict | undefined): string[] {
-  return (gate?.doubts ?? []).slice(0, 20).map(({ text }) => text);
-}
-
-export async function describeEscalation(db: Db, loopId: string, reason: EscalationReason): Promise<string | null> {
-  const [loop] = await listLoops(db, { ids: [loopId] });
-  if (!loop) return null;
-  // After a timeout, what the loop waited for is still what a person needs to know.
-  if (reason === 'timeout') return loop.detail;
-  if (reason === 'undecided')
-    return doubtLines(
-      (await verdictsOfRound(db, loopId, loop.round, (await loopOf(db, loopId)).rubricVersion)).gate,
-    ).join('\n');
-  if (reason === 'gave-up') return reasonForGivingUp(db, loopId);
-  const last = await findWrite(db, loopId, (await lastWrittenRound(db, loopId)) ?? 0);
-  const hasLateNote = unaskedFor(await notesOf(db, loopId)).length > (last?.notesHad ?? 0);
-  return hasLateNote
-    ? `A note came too late for its writer. \`countersign continue ${loopId}\` gives it to one.`
-    : null;
 }

@@ -9,15 +9,11 @@ export interface Contract {
   hasWriter: boolean;
   judges: 'all' | 'gate';
   delivery: Delivery;
-  /**
-   * Set for the hook's review of a person's own working tree. `setup` runs on its manifests without asking, as for
-   * `check`, and no wait lasts. It stands here because no later loop inherits a contract.
-   */
-  isOfHook?: true;
+  /** Set where the draft is a person's own working tree. `setup` runs on its manifests without asking, as for `check`. */
+  trustsManifests?: true;
+  /** In place of the spec's, which a loop that continues this one would inherit. */
+  waitForMs?: number;
 }
-
-/** Should the hook be killed outright, its review closes by itself after waiting this long. */
-export const HOOK_WAIT_MS = 10_000;
 
 type Delivery =
   | { kind: 'commit'; replaces: Replaced | null }

@@ -1,7 +1,19 @@
 import { Client, Connection, isGrpcServiceError, WorkflowNotFoundError } from '@temporalio/client';
-import type { TemporalTarget } from '../../stack/settings.js';
 import { RUBRIC_ATTRIBUTE, STATUS_ATTRIBUTE } from '../../workflows/loop/names.js';
 import { messageOf, ServiceError } from '../common/errors.js';
+
+export interface TemporalTls {
+  serverNameOverride?: string;
+  serverRootCACertificate?: Uint8Array;
+  clientCertPair?: { crt: Uint8Array; key: Uint8Array };
+}
+
+export interface TemporalTarget {
+  address: string;
+  namespace: string;
+  apiKey?: string;
+  tls?: TemporalTls | boolean;
+}
 
 const KEYWORD = 2;
 /** gRPC's codes for an invalid argument, a denied permission, and a call that the server does not have. */

@@ -6,7 +6,8 @@ import type { LoopStatus, Reason, Status } from '../../workflows/loop/status.js'
 import type { Delay } from '../common/delay.js';
 import { shellQuote } from '../common/text.js';
 import type { Finding, FindingState } from '../judging/verdicts/findings.js';
-import type { CheckResult, EvidenceVerdict, JudgedItem, Place } from '../judging/verdicts/verdict.js';
+import type { Place } from '../judging/verdicts/place.js';
+import type { CheckResult, EvidenceVerdict, JudgedItem } from '../judging/verdicts/verdict.js';
 import type { WatchState } from '../shipping/forges/types.js';
 import type { LoopSpec, SandboxKind } from '../spec/spec.js';
 

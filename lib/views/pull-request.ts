@@ -1,6 +1,6 @@
 import { isAtRest, isDelivered } from '../../workflows/loop/status.js';
 import { firstLine, short } from '../common/text.js';
-import type { Place } from '../judging/verdicts/verdict.js';
+import type { Place } from '../judging/verdicts/place.js';
 import { asksLast, asksQuestion, can, dismissible, type Loop, type Round } from './loop.js';
 import { fenced, folded, section, text } from './markdown.js';
 import { checksTable, usd, whatStands } from './report-judges.js';

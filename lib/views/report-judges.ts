@@ -2,14 +2,8 @@ import { plural } from '../common/text.js';
 import { claimsOf, defectsOf } from '../judging/verdicts/defects.js';
 import { placedReason } from '../judging/verdicts/findings.js';
 import { namedVotes } from '../judging/verdicts/panel.js';
-import {
-  type CheckResult,
-  type Defect,
-  type ItemStatus,
-  type JudgedItem,
-  type Opinion,
-  proofText,
-} from '../judging/verdicts/verdict.js';
+import { proofText } from '../judging/verdicts/proven.js';
+import type { CheckResult, Defect, ItemStatus, JudgedItem, Opinion } from '../judging/verdicts/verdict.js';
 import { type Cell, gridOf, type GridRow } from './grid.js';
 import type { Loop, Round } from './loop.js';
 import { table, text } from './markdown.js';

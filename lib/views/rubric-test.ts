@@ -1,6 +1,6 @@
 import type { Judge } from '../../workflows/loop/state.js';
 import { plural } from '../common/text.js';
-import type { Place } from '../judging/verdicts/verdict.js';
+import type { Place } from '../judging/verdicts/place.js';
 
 export type Result = 'pass' | 'fail';
 

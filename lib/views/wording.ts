@@ -2,7 +2,8 @@ import { describeStatus, type LoopStatus } from '../../workflows/loop/status.js'
 import type { Delay } from '../common/delay.js';
 import { formatDuration, plural, shellQuote, short, some } from '../common/text.js';
 import { findingsOf, type FindingState } from '../judging/verdicts/findings.js';
-import { type Place, placePrefix, type Verdicts } from '../judging/verdicts/verdict.js';
+import { type Place, placePrefix } from '../judging/verdicts/place.js';
+import type { Verdicts } from '../judging/verdicts/verdict.js';
 import { isBuiltin } from '../rubric/rubric.js';
 import type { Rebinding } from '../spec/spec.js';
 import type { Dropped } from '../workspace/draft.js';

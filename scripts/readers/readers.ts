@@ -17,7 +17,7 @@ import { baselineOf, type CheckRun } from '../../lib/judging/verdicts/baseline.j
 import { judgeHeldRun, unaccountedTests } from '../../lib/judging/verdicts/held-run.js';
 import { gainedBy } from '../../lib/judging/verdicts/kept-run.js';
 import { judgeOwnRun } from '../../lib/judging/verdicts/own-run.js';
-import { placeIn } from '../../lib/judging/verdicts/verdict.js';
+import { placeIn } from '../../lib/judging/verdicts/place.js';
 import { detect } from '../../lib/rubric/detect/detect.js';
 import { parseRubric } from '../../lib/rubric/parser/parse.js';
 import { usefulPartOf } from '../../lib/shipping/github/ci.js';

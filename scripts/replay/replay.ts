@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { InputError, type Loop, type LoopHandle } from '../../client/index.js';
 import { firstLine } from '../../lib/common/text.js';
 import { Disk } from '../../lib/workspace/disk/disk.js';
-import { git, gitBytes, splitNul } from '../../lib/workspace/git/git.js';
 import { asksLast } from '../../lib/views/loop.js';
+import { changedPaths, git, gitBytes, splitNul } from '../../lib/workspace/git/git.js';
 import type { Playground } from '../chaos/playground.js';
 import type { Bar } from './options.js';
 import { approvedOutcome, baseStateOf, type Outcome, type Result, unapprovedOutcome } from './report.js';
@@ -111,7 +111,7 @@ export async function lastCommits(clone: string, head: string, count: number): P
 
 /** The paths whose content or mode differs between two commits. */
 async function pathsBetween(clone: string, from: string, to: string): Promise<string[]> {
-  return splitNul(await git(['diff-tree', '-r', '-z', '--name-only', from, to], { cwd: clone }));
+  return changedPaths({ cwd: clone }, from, to);
 }
 
 const EXIT_GIVE_UP = 76;

@@ -7,7 +7,7 @@ import { Client, Connection } from '@temporalio/client';
 import pg from 'pg';
 import { vi } from 'vitest';
 import { packagePath } from '../../lib/common/package.js';
-import { diskFolderOf } from '../../lib/workspace/disk/disk.js';
+import { diskFolderOf } from '../../lib/workspace/disk/short-paths.js';
 import { lockFolder } from '../../stack/files.js';
 import { holderOf, identify } from '../../stack/processes.js';
 import { readSettings, type Settings } from '../../stack/settings.js';

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { readText } from '../../lib/common/files.js';
 import { isRunning } from '../../lib/common/process.js';
-import { readText } from '../../stack/files.js';
 import { readSettings } from '../../stack/settings.js';
 import { ensureStack, stopStack } from '../../stack/stack.js';
 

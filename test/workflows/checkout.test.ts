@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, inject, test } from 'vitest';
 import { inTurns, run } from '../../examples/model/replies.js';
 import { packagePath } from '../../lib/common/package.js';
-import { diskFolderOf } from '../../lib/workspace/disk/disk.js';
+import { diskFolderOf } from '../../lib/workspace/disk/short-paths.js';
 import { findPostgres } from '../../stack/programs.js';
 import { ANSWER_CHECK, answerRepository, folder, git, SOLVE, writeFiles, writerOf } from '../support/files.js';
 import { need } from '../support/needs.js';

@@ -16,12 +16,12 @@ export interface LoopView extends LoopDetail {
 }
 
 export function viewOf(detail: LoopDetail, path: string, params: Route['params'] = {}): LoopView {
-  const { loop, roundToShip } = detail;
+  const { loop } = detail;
   const asked = Number(params.round);
   const isKnown = Number.isInteger(asked) && asked >= 0 && asked <= loop.round;
   const n = isKnown
     ? asked
-    : (loop.resultRound ?? (loop.reason === 'error' || loop.request ? loop.round : roundToShip) ?? loop.round);
+    : (loop.resultRound ?? (loop.reason === 'error' || loop.request ? loop.round : loop.roundToShip) ?? loop.round);
   const round = loop.rounds.find((one) => one.n === n);
   return { ...detail, path, n, round, link: (changes) => href(path, { ...params, file: null, ...changes }) };
 }

@@ -2,10 +2,11 @@ import { readFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { isAbsolute, join, resolve } from 'node:path';
 import * as z from 'zod';
+import { hashOf } from '../../common/hash.js';
 import { expandHome } from '../../common/paths.js';
 import type { ProgramAccess } from '../../workspace/commands/confine.js';
 import { bypassingProxy } from '../../workspace/commands/proxy.js';
-import { type AgentCommand, digest, type Session } from '../agent.js';
+import type { AgentCommand, Session } from '../agent.js';
 import { type Bridge, BRIDGE_NAME, toolTimeoutMs } from '../bridge/bridge.js';
 import { homeOf, readSettings, shellFor, variablesOf } from '../program.js';
 import { asBlocks, type Prompt } from '../prompts/prompt.js';
@@ -173,7 +174,7 @@ export function accountOf(worker: NodeJS.ProcessEnv): string {
   const clouds = Object.keys(env).filter((name) => CLOUD_VARIABLE.test(name) && env[name]);
   const secret = env.ANTHROPIC_AUTH_TOKEN || env.ANTHROPIC_API_KEY || env.CLAUDE_CODE_OAUTH_TOKEN;
   const login = secret || settings?.apiKeyHelper || storedLogin(worker);
-  return digest('claude-code', env.ANTHROPIC_BASE_URL ?? '', login, ...clouds);
+  return hashOf('claude-code', env.ANTHROPIC_BASE_URL ?? '', login, ...clouds);
 }
 
 /** The signed-in account's id, which is no credential, or else the folder that holds the login. */

@@ -1,6 +1,7 @@
 import { StepError } from '../../common/errors.js';
+import { hashOf } from '../../common/hash.js';
 import { formatDuration } from '../../common/text.js';
-import { type Agent, digest, type Session, type WriteRequest, type WriteResult } from '../agent.js';
+import type { Agent, Session, WriteRequest, WriteResult } from '../agent.js';
 import { readPlan, readSplit, readVerdict, UnreadableAnswer } from '../answers.js';
 import { type Brief, planBrief, reviewBrief, splitBrief, writerBrief } from './briefs.js';
 import { Conversation, type Ending } from './conversation.js';
@@ -23,7 +24,7 @@ export function claudeAgent(model: string | null, env: NodeJS.ProcessEnv): Agent
   };
 
   return {
-    account: digest('claude', loginFrom(env), env.ANTHROPIC_CUSTOM_HEADERS ?? ''),
+    account: hashOf('claude', loginFrom(env), env.ANTHROPIC_CUSTOM_HEADERS ?? ''),
     write: (request, session) => write(open, request, session),
     review: (request, session) => answer(open, reviewBrief(request), session, (text) => readVerdict(text, request)),
     plan: (request, session) => answer(open, planBrief(request), session, readPlan),

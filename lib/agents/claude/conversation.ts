@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import { StepError } from '../../common/errors.js';
-import { digest, MAX_TIMER_MS, type Session } from '../agent.js';
+import { hashOf } from '../../common/hash.js';
+import { MAX_TIMER_MS, type Session } from '../agent.js';
 import { InvalidRequest } from '../failure.js';
 import { asBlocks, asText } from '../prompts/prompt.js';
 import { ANSWER_NOW } from '../prompts/review.js';
@@ -35,7 +36,7 @@ export class Conversation {
   ) {
     this.workspace = { root: session.root, signal: session.signal, refusal: brief.refusal };
     this.deadline = AbortSignal.timeout(Math.min(Math.ceil(session.timeoutMs), MAX_TIMER_MS));
-    this.opening = digest(brief.prompt.system, asBlocks(brief.prompt), this.definitions, brief.schema);
+    this.opening = hashOf(brief.prompt.system, asBlocks(brief.prompt), this.definitions, brief.schema);
   }
 
   /** If the writer has edits from another conversation, such as one before an owner's note, tells it about them. */

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Anthropic, APIError, type ClientOptions } from '@anthropic-ai/sdk';
 import { messageOf, StepError } from '../../common/errors.js';
+import { hashOf } from '../../common/hash.js';
 import { parseDuration } from '../../common/text.js';
 import { outbound } from '../../workspace/commands/proxy.js';
-import { digest, type Journal, MAX_TIMER_MS } from '../agent.js';
+import { type Journal, MAX_TIMER_MS } from '../agent.js';
 import { classify, InvalidRequest } from '../failure.js';
 import { loadPrices, priceCall, type Prices, withoutDate } from '../prices.js';
 import type { Call } from '../registry.js';
@@ -37,7 +38,7 @@ export class Model {
     try {
       const send = (): Promise<Events> => this.send(question, signal);
       const events =
-        question.turns.length > 1 ? send() : afterItsTwin(digest(loopId, this.name, question), send, signal);
+        question.turns.length > 1 ? send() : afterItsTwin(hashOf(loopId, this.name, question), send, signal);
       for await (const event of await events) await this.take(event, reader);
       return { reply: reader.reply(), call: this.callOf(reader) };
     } catch (error) {

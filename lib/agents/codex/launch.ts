@@ -3,8 +3,9 @@ import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import * as z from 'zod';
+import { hashOf } from '../../common/hash.js';
 import { bypassingProxy } from '../../workspace/commands/proxy.js';
-import { type AgentCommand, digest, type Session } from '../agent.js';
+import type { AgentCommand, Session } from '../agent.js';
 import type { JsonSchema } from '../answers.js';
 import { type Bridge, BRIDGE_NAME, toolTimeoutMs } from '../bridge/bridge.js';
 import { homeOf, readSettings, shellFor, variablesOf } from '../program.js';
@@ -193,7 +194,7 @@ export function accountOf(env: NodeJS.ProcessEnv): string {
   const config = configIn(home);
   const provider = providerOf(config);
   const secret = provider?.env_key ? env[provider.env_key] : env.CODEX_API_KEY || env.CODEX_ACCESS_TOKEN;
-  return digest('codex', provider?.base_url ?? config.openai_base_url ?? '', secret || home);
+  return hashOf('codex', provider?.base_url ?? config.openai_base_url ?? '', secret || home);
 }
 
 function codexHomeOf(env: NodeJS.ProcessEnv): string {

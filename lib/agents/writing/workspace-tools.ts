@@ -1,8 +1,8 @@
 import { plural } from '../../common/text.js';
+import { describeRun, runShell } from '../../judging/gate/agent-shell.js';
 import { runGate } from '../../judging/gate/gate.js';
 import type { Harness } from '../../judging/gate/harness.js';
 import { prepare, type Prepared } from '../../judging/gate/prepare.js';
-import { describeRun, runShell } from '../../judging/gate/run.js';
 import { ScratchCopies, stillShown } from '../../judging/proofs.js';
 import { asCheckedOut, runnablePart, type SortedWrite, sortWrite } from '../../judging/sort-write.js';
 import type { Baselines } from '../../judging/verdicts/baseline.js';

@@ -1,9 +1,9 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { hashOf } from '../../common/hash.js';
 import { packagePath } from '../../common/package.js';
 import { shellQuote } from '../../common/text.js';
 import type { Check } from '../../rubric/rubric.js';
-import { hashOf } from '../../workspace/disk/disk.js';
 import type { Baseline } from '../verdicts/baseline.js';
 import type { Harness } from './harness.js';
 import { blamesCoverage, pytestBlamesCoverage } from './outcome.js';

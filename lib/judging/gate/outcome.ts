@@ -3,7 +3,7 @@ import { StepError } from '../../common/errors.js';
 import { LIMITS } from '../../common/limits.js';
 import { clip, formatDuration } from '../../common/text.js';
 import type { CommandResult } from '../../workspace/sandbox/command.js';
-import { NOT_FOUND } from '../verdicts/verdict.js';
+import { NOT_FOUND } from '../verdicts/proven.js';
 
 export interface Failure {
   problem: string;

@@ -1,13 +1,14 @@
 import { existsSync } from 'node:fs';
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
+import { hashOf } from '../../common/hash.js';
 import { LIMITS } from '../../common/limits.js';
 import { ancestors, isWithin } from '../../common/paths.js';
 import { inQueue, waitingFor } from '../../common/waits.js';
 import { runConfined } from '../../workspace/commands/confine.js';
 import { stoppingAtFailure } from '../../workspace/commands/shell.js';
-import { assertRoom, hashOf } from '../../workspace/disk/disk.js';
 import { type Differences, movesBetween } from '../../workspace/disk/inventory.js';
+import { assertRoom } from '../../workspace/disk/room.js';
 import { entryAt, writtenAtMs } from '../../workspace/disk/scan.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Changes } from '../../workspace/draft.js';

@@ -1,26 +1,19 @@
-import { existsSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join, posix } from 'node:path';
-import { stripVTControlCharacters } from 'node:util';
-import { LIMITS } from '../../common/limits.js';
-import { packagePath } from '../../common/package.js';
 import { isWithin } from '../../common/paths.js';
-import { formatDuration, shellQuote } from '../../common/text.js';
-import { queuedFor } from '../../common/waits.js';
-import { type RubricCommand, type Server, serversOf, visibleChecks } from '../../rubric/rubric.js';
-import { type ConfinedCommand, runConfined } from '../../workspace/commands/confine.js';
-import { stoppingAtFailure } from '../../workspace/commands/shell.js';
-import { assertRoom } from '../../workspace/disk/disk.js';
-import { type Entry, entryAt, isSameEntry, readPlainFile, scan } from '../../workspace/disk/scan.js';
+import { type RubricCommand, serversOf } from '../../rubric/rubric.js';
+import { runConfined } from '../../workspace/commands/confine.js';
+import { assertRoom } from '../../workspace/disk/room.js';
+import { type Entry, entryAt, isSameEntry, scan } from '../../workspace/disk/scan.js';
 import type { Template, Workspace } from '../../workspace/disk/workspace.js';
 import { type Changes, only } from '../../workspace/draft.js';
-import { IDENTITY } from '../../workspace/git/base.js';
 import { commitDraft } from '../../workspace/git/tree.js';
 import type { CommandResult } from '../../workspace/sandbox/command.js';
 import type { Harness } from './harness.js';
 import { excerptOf, exitProblem, FailureLines, throwIfKilled } from './outcome.js';
+import { afterServers, withPorts, withServers } from './servers.js';
 
-// Runs a command on a clean copy of a draft: a check with its servers, or an agent's shell command.
+// Runs a rubric's command on a clean copy of a draft.
 
 /** A draft, ready to be laid over what `setup` made. */
 export interface Tree {
@@ -137,19 +130,6 @@ export async function runRubricCommand(
   return { result, log, excerpt, fault, badExit, rewrote: watched.filter(hasChanged) };
 }
 
-/** Locks each port while `work` runs on the machine's own loopback. Locking in sorted order prevents deadlock. */
-function withPorts<T>(harness: Harness, ports: string[], work: () => Promise<T>): Promise<T> {
-  const [first, ...rest] = [...new Set(ports)].toSorted();
-  if (first === undefined) return work();
-  const { disk, waits } = harness;
-  return queuedFor(
-    waits,
-    'port',
-    (next) => disk.inTurn(`port:${first}`, next),
-    () => withPorts(harness, rest, work),
-  );
-}
-
 /** Explains an EROFS error on a protected file, which otherwise looks like a broken disk. */
 export function explainReadOnly(output: string, pinned: string[]): string {
   const lines = output.match(/^.*(EROFS|Read-only file system).*$/gim) ?? [];
@@ -173,83 +153,4 @@ export function readOnlyFiles({ base, paths, confinement }: Harness, changes: Ch
   }
   const outside = (path: string): number => Number(!isWithin(path, confinement.dir));
   return [...all].toSorted((a, b) => outside(a) - outside(b));
-}
-
-/** Marker and log files in the temp folder. If a server's `ready` file is missing, the command never ran. */
-const fileOf = (nth: number, what: 'ready' | 'failed' | 'log'): string => `.countersign-serve-${nth}.${what}`;
-
-const BASH = 'bash --norc --noprofile -o pipefail -c';
-
-/** One script that starts each server and then the command, so that they share a sandbox and stop together. */
-function withServers(run: string, servers: Server[], ownLoopback: boolean): string {
-  if (servers.length === 0) return stoppingAtFailure(run);
-  const starts = servers.flatMap((server, nth) => {
-    const probe = probeCommand(server.ready);
-    const [ready, failed, log] = (['ready', 'failed', 'log'] as const).map((what) => `"$TMPDIR/${fileOf(nth, what)}"`);
-    // Somebody else's server on that port would be judged in place of the draft's.
-    const portIsFree = `${probe} || { echo 'Something else already answers at' ${shellQuote(server.ready)}; exit 1; }`;
-    return [
-      ...(ownLoopback ? [] : [portIsFree]),
-      `( ${BASH} ${shellQuote(stoppingAtFailure(server.run))} || : >${failed} ) >${log} 2>&1 </dev/null &`,
-      `${probe} ${failed} || exit 1`,
-      `: >${ready}`,
-    ];
-  });
-  return [...starts, `exec ${BASH} ${shellQuote(stoppingAtFailure(run))}`].join('\n');
-}
-
-function probeCommand(url: string): string {
-  const program = readFileSync(packagePath('dist/lib/judging/gate/probe-server-main.js'), 'utf8');
-  return [process.execPath, '--input-type=module', '-e', program, url].map(shellQuote).join(' ');
-}
-
-/** What the script left in its temp folder: the first server that never answered, and the output of all. */
-async function afterServers(tmp: string, servers: Server[]): Promise<{ neverReady?: Server; output: string }> {
-  let output = '';
-  for (const [nth, { ready }] of servers.entries()) {
-    const said = (await readPlainFile(join(tmp, fileOf(nth, 'log')), LIMITS.logBytes))?.toString();
-    if (said) output += `\nThe server's output${servers.length > 1 ? ` (${ready})` : ''}:\n${said}`;
-  }
-  return { neverReady: servers.find((_server, nth) => !existsSync(join(tmp, fileOf(nth, 'ready')))), output };
-}
-
-/** Where `setup` usually puts a project's own programs. */
-const PROGRAM_FOLDERS = ['.venv/bin', '.tools/bin', 'node_modules/.bin'];
-
-/** Runs a command that a model has written, confined as a check is. */
-export function runShell(
-  harness: Harness,
-  workspace: Workspace,
-  command: Pick<ConfinedCommand, 'shell' | 'timeoutMs' | 'network' | 'names'>,
-): Promise<CommandResult> {
-  // An agent is told of paths from the root, whichever folder its work is in.
-  const fromRoot = { ...harness.confinement, dir: '' };
-  return runConfined(workspace, fromRoot, {
-    ...command,
-    purpose: 'check',
-    shell: withProjectPrograms(command.shell, harness.confinement.dir),
-    env: IDENTITY,
-    // The sandbox mounts scripts that `parts` names by absolute path. Use the owner's checks here, so that a model
-    // cannot choose what is mounted.
-    parts: visibleChecks(harness.rubric).map(({ run }) => run),
-  });
-}
-
-/** Puts the project's own programs on PATH, since its instructions say `pytest` and assume an active environment. */
-function withProjectPrograms(shell: string, dir: string): string {
-  const roots = [...new Set([dir, ''])];
-  const folders = roots.flatMap((root) => PROGRAM_FOLDERS.map((folder) => posix.join(root, folder)));
-  const entries = folders.map((folder) => `"$PWD"/${shellQuote(folder)}`);
-  return `PATH=${entries.join(':')}:$PATH; ${shell}`;
-}
-
-/** How a command went, for the model that asked for it. */
-export function describeRun(result: CommandResult, timeoutMs: number): string {
-  const output = stripVTControlCharacters(result.output).trimEnd();
-  return `${endingOf(result, timeoutMs)}\n${output === '' ? '(no output)' : output}`;
-}
-
-function endingOf({ timedOut, exitCode }: CommandResult, timeoutMs: number): string {
-  if (timedOut) return `The command timed out after ${formatDuration(timeoutMs)}, and was stopped.`;
-  return exitCode === null ? 'The command was killed by a signal.' : `Exit code ${exitCode}.`;
 }

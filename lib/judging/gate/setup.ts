@@ -2,15 +2,16 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, readlink, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
+import { hashOf } from '../../common/hash.js';
 import { LIMITS } from '../../common/limits.js';
 import { ancestors, isWithin } from '../../common/paths.js';
 import { inQueue, waitingFor } from '../../common/waits.js';
 import { runConfined } from '../../workspace/commands/confine.js';
 import { PACKAGE_MANAGERS, toolchainKey } from '../../workspace/commands/environment.js';
 import { stoppingAtFailure } from '../../workspace/commands/shell.js';
-import { assertRoom, hashOf } from '../../workspace/disk/disk.js';
 import { outermost } from '../../workspace/disk/inventory.js';
 import { INDEX, type Reads, watchReads } from '../../workspace/disk/reads.js';
+import { assertRoom } from '../../workspace/disk/room.js';
 import { type Entry, type Listing, removeTree, writtenAtMs } from '../../workspace/disk/scan.js';
 import { type Template, Workspace } from '../../workspace/disk/workspace.js';
 import { type Changes, type FileChange, merge, NO_CHANGES, only } from '../../workspace/draft.js';
@@ -73,7 +74,7 @@ export function setupInputOf({ base, confinement, paths, spec }: Harness, draft:
     ({ path }) => !isLockfile(path) && !path.endsWith('.patch') && !base.files.has(path),
   );
   const needsNoLook = (path: string): boolean =>
-    spec.contract.isOfHook || paths.isOpened(path) || paths.isAllowed(path);
+    spec.contract.trustsManifests || paths.isOpened(path) || paths.isAllowed(path);
   const partsIn = (changes: Changes, isTrusted: boolean): Changes => {
     const folders = packages.filter(({ path }) => needsNoLook(path) === isTrusted).map(({ path }) => dirname(path));
     const isPart = (path: string): boolean => !base.files.has(path) && folders.some((folder) => isWithin(path, folder));

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
+import { hashOf } from '../../common/hash.js';
 import { inQueue } from '../../common/waits.js';
 import type { Check } from '../../rubric/rubric.js';
-import { hashOf } from '../../workspace/disk/disk.js';
 import type { Baseline } from '../verdicts/baseline.js';
 import { matchTests } from '../verdicts/match-tests.js';
 import { problemOf } from '../verdicts/own-run.js';

@@ -1,5 +1,6 @@
 import { fingerprint, firstLine } from '../../common/text.js';
-import { type Claim, type Defect, isProven, type JudgedItem, type Opinion, type ReviewVerdict } from './verdict.js';
+import { isProven } from './proven.js';
+import type { Claim, Defect, JudgedItem, Opinion, ReviewVerdict } from './verdict.js';
 
 // A reviewer's findings, one for each defect. An item fails while one of its findings stands.
 

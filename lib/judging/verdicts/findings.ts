@@ -3,6 +3,8 @@ import { firstLine, gistOf } from '../../common/text.js';
 import type { Dropped } from '../../workspace/draft.js';
 import { claimsOf, defectsOf, type Identified, identity, titleOf } from './defects.js';
 import { disagreementText, namedVotes } from './panel.js';
+import { type Place, placePrefix } from './place.js';
+import { proofText } from './proven.js';
 import {
   type CheckResult,
   type Claim,
@@ -11,9 +13,6 @@ import {
   type GateVerdict,
   isExcused,
   type JudgedItem,
-  type Place,
-  placePrefix,
-  proofText,
   type ReviewVerdict,
   type Verdicts,
 } from './verdict.js';

@@ -1,5 +1,6 @@
 import type { Check, Item } from '../../rubric/rubric.js';
 import type { FileChange } from '../../workspace/draft.js';
+import type { Place } from './place.js';
 
 export interface TestCase {
   /** Stable from run to run: suite, class and name, with a counter where two share them. */
@@ -272,82 +273,4 @@ export function toldToReviewer(gate: GateVerdict | undefined): {
       guarded: guardedIn(gate),
     },
   };
-}
-
-/** Where a finding is, from the repository's root. */
-export interface Place {
-  file: string | null;
-  line: number | null;
-}
-
-export const NOWHERE: Place = { file: null, line: null };
-
-/** As in `line 12 of src/a.js`. */
-const LINE_BEFORE = /\b[Ll]ine (\d+) (?:of|in) [`'"]?/u;
-const PATH = /([\p{L}\p{N}_@+./-]+)/u;
-/** As in `src/a.js:12`, `src/a.js(12,3)` and `"src/a.py", line 12`, unless that line is the next path's. */
-const LINE_AFTER = /[`'"]?(?::|\(|#L|,? \(?lines? (?!\d+ (?:of|in) \S*[./]\w))(\d+)/u;
-const MENTION = new RegExp(`(?:${LINE_BEFORE.source})?${PATH.source}(?:${LINE_AFTER.source})?`, 'gu');
-
-/**
- * The first file of a draft that a judge's words name, with a line where they give one for any.
- * They may name it from `dir`, or by its whole path in a workspace.
- */
-export function placeIn(text: string, dir: string, exists: (path: string) => boolean): Place {
-  let first = NOWHERE;
-  for (const [, lineBefore, named = '', lineAfter] of text.matchAll(MENTION)) {
-    const file = fileNamed(named.replace(/(?<!\.)\.+$/, ''), dir, exists);
-    const line = lineBefore ?? lineAfter;
-    if (file && line) return { file, line: Number(line) };
-    // Alone, a word such as "install" is hardly meant as the file of that name.
-    if (file && /[./]/.test(file) && first === NOWHERE) first = { file, line: null };
-  }
-  return first;
-}
-
-export function fileNamed(named: string, dir: string, exists: (path: string) => boolean): string | undefined {
-  return pathsFor(named, dir).find(exists);
-}
-
-/** No system has a longer path, and each of its tails would be tried. */
-const MAX_PATH = 4096;
-
-function pathsFor(named: string, dir: string): string[] {
-  if (named.length > MAX_PATH || /(^|\/)(node_modules|site-packages)\//.test(named)) return [];
-  if (named.startsWith('/')) return named.split('/').map((_, i, parts) => parts.slice(i).join('/'));
-  const path = named.replace(/^\.\//, '');
-  return dir ? [`${dir}/${path}`, path] : [path];
-}
-
-/** As in `src/a.js:12: `. Nothing where there is no place, or `words` name it already. */
-export function placePrefix({ file, line }: Place, words = ''): string {
-  if (file === null) return '';
-  const place = line === null ? file : `${file}:${line}`;
-  return words.includes(place) ? '' : `${place}: `;
-}
-
-/** The exit code that stands for a timeout, as with the program `timeout`. */
-export const TIMED_OUT = 124;
-/** The shell's own code for what it cannot run. It stands for a syntax error too. */
-export const CANNOT_RUN = 126;
-export const NOT_FOUND = 127;
-/** A script that ends so on both trees has never reached the code. */
-const NEVER_RAN = [TIMED_OUT, CANNOT_RUN, NOT_FOUND];
-
-export function isProven({ proven }: Pick<Claim, 'proven'>): boolean {
-  if (!proven || proven.draft === 0) return false;
-  return !(proven.draft === proven.base && NEVER_RAN.includes(proven.draft));
-}
-
-/** Whether its proof was run, and did not show the fault. */
-export function isUnproven(opinion: Claim): boolean {
-  return opinion.proven !== undefined && !isProven(opinion);
-}
-
-/** What came of a proof, in a few words. Null where none was run. */
-export function proofText({ proven }: Pick<Claim, 'proven'>): string | null {
-  if (!proven) return null;
-  if (!isProven({ proven })) return 'not proven: its script shows no fault';
-  // A proof of new code fails on the base too, for want of that code. So that says nothing of the fault's age.
-  return proven.base === 0 ? 'proven, a regression' : 'proven';
 }

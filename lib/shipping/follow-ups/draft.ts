@@ -6,7 +6,7 @@ import type { LoopRecord } from '../../ledger/loops.js';
 import type { Given } from '../../spec/contract.js';
 import type { RepoSource } from '../../spec/spec.js';
 import { blobsOf, type Changes, isSameChange, merge, only } from '../../workspace/draft.js';
-import { git, type GitOptions, listTree, splitNul } from '../../workspace/git/git.js';
+import { changedPaths, git, type GitOptions, listTree } from '../../workspace/git/git.js';
 import { draftOf } from '../merging/children.js';
 import type { MergeContext } from '../merging/train.js';
 import { barOnHead, type OnHead } from './bar.js';
@@ -90,8 +90,7 @@ async function carryOver(
   { changes, base, onTopOf, merges }: Unfinished,
   now: MergedHead & { base: string; merged: Changes },
 ): Promise<{ changes: Changes; warnings: string[] }> {
-  const differing = async (a: string, b: string): Promise<string[]> =>
-    splitNul(await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', a, b], history));
+  const differing = (a: string, b: string): Promise<string[]> => changedPaths(history, a, b);
   // A conflict whose two sides are as they were keeps its resolution.
   const beneath =
     merges && now.open

@@ -1,6 +1,7 @@
 import { InputError, messageOf, ServiceError } from '../../common/errors.js';
+import { hashOf } from '../../common/hash.js';
 import { some } from '../../common/text.js';
-import { type Disk, hashOf } from '../../workspace/disk/disk.js';
+import type { Disk } from '../../workspace/disk/disk.js';
 import { historyOf } from '../../workspace/git/compare.js';
 import { git, type GitOptions, withoutPasswords } from '../../workspace/git/git.js';
 import { gitConfig, type Repository, tipOfRef, userGit } from '../../workspace/git/repository.js';

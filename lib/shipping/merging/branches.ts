@@ -5,7 +5,7 @@ import { firstLine } from '../../common/text.js';
 import type { Disk } from '../../workspace/disk/disk.js';
 import { historyOf } from '../../workspace/git/compare.js';
 import { git } from '../../workspace/git/git.js';
-import { type Repository, userGit } from '../../workspace/git/repository.js';
+import { type Repository, userGit, worktreesOf } from '../../workspace/git/repository.js';
 import { keptRefOf, PUSH_OPTIONS } from './refs.js';
 
 // Deletes branches, and nothing that somebody is working on.
@@ -20,7 +20,7 @@ export interface OwnBranch {
 export async function branchesInUse({ location, host }: Repository): Promise<Set<string>> {
   if (host === null) return new Set();
   const [worktrees, common] = await Promise.all([
-    userGit(location, ['worktree', 'list', '--porcelain']),
+    worktreesOf(location),
     userGit(location, ['rev-parse', '--path-format=absolute', '--git-common-dir']),
   ]);
   // During a rebase or a bisection HEAD is detached, and only these files name the branch.
@@ -29,10 +29,8 @@ export async function branchesInUse({ location, host }: Repository): Promise<Set
     ['rebase-merge/head-name', 'rebase-apply/head-name', 'BISECT_START'].map((file) => join(folder, file)),
   );
   const named = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')));
-  return new Set([
-    ...(worktrees.match(/(?<=^branch refs\/heads\/).+/gm) ?? []),
-    ...named.map((name) => name.trim().replace(/^refs\/heads\//, '')),
-  ]);
+  const refs = [...worktrees.flatMap(({ ref }) => ref ?? []), ...named];
+  return new Set(refs.map((ref) => ref.trim().replace(/^refs\/heads\//, '')));
 }
 
 /**

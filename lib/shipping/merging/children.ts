@@ -1,4 +1,5 @@
-import { eachAtOnce } from '../../common/lists.js';
+import pLimit from 'p-limit';
+import { hashOf } from '../../common/hash.js';
 import { short, some } from '../../common/text.js';
 import { saveBar } from '../../ledger/bars.js';
 import { draftsOf, GIVEN_WHOLE, saveWrite } from '../../ledger/drafts.js';
@@ -12,7 +13,6 @@ import { readAgain } from '../../rubric/load.js';
 import { observe } from '../../rubric/observe.js';
 import { contractFor, type Given } from '../../spec/contract.js';
 import { DEFAULT_ROUNDS, type LoopSpec, type Source } from '../../spec/spec.js';
-import { hashOf } from '../../workspace/disk/disk.js';
 import { blobsOf, type Changes, NO_CHANGES } from '../../workspace/draft.js';
 import { asDraft, changesBetween } from '../../workspace/git/changes.js';
 import { type GitOptions, listTree } from '../../workspace/git/git.js';
@@ -92,14 +92,12 @@ export async function resultsOn(
   { history, parts }: Train,
 ): Promise<MergedResult[]> {
   const paths = await pathsAt(history, tip);
-  const results: MergedResult[] = [];
-  await eachAtOnce(parts.entries(), READ_AT_ONCE, async ([i, { judgedBy, commit }]) => {
+  return pLimit(READ_AT_ONCE).map(parts, async ({ judgedBy, commit }, i) => {
     const stored = await changesBetween(history, parts[i - 1]?.commit ?? tip, commit);
     const source = { ...judgedBy.spec.source, commit: tip };
     const changes = await asDraft(context.disk, source, paths, stored);
-    results[i] = await mergedResultOf(context.db, judgedBy, changes);
+    return mergedResultOf(context.db, judgedBy, changes);
   });
-  return results;
 }
 
 export function rubricKeyOf({ rubricId, rubricVersion, spec: { source } }: LoopRecord): string {

@@ -1,4 +1,5 @@
-import { eachAtOnce, groupedBy } from '../../common/lists.js';
+import pLimit from 'p-limit';
+import { groupedBy } from '../../common/lists.js';
 import type { Db } from '../../ledger/ledger.js';
 import { type Delivered, resultsAround } from '../../ledger/results.js';
 import type { Landing } from '../../views/landing.js';
@@ -109,9 +110,8 @@ export class Targets {
   ): Promise<Map<string, string>> {
     const signal = this.deadline();
     const tips = new Map<string, string>();
-    await eachAtOnce(
+    await pLimit(AT_ONCE.targets).map(
       groupedBy(results, ({ repository }) => repository.location).values(),
-      AT_ONCE.targets,
       async (group) => {
         const refs = group[0] && (await this.refsOf(group[0].repository, signal).catch(() => null));
         for (const { id, branch } of group) {
@@ -156,7 +156,7 @@ export class Targets {
   ): Promise<Map<string, Standing>> {
     const standings = new Map<string, Standing>();
     const groups = groupedBy(results, ({ repository, target }) => `${repository.location}\n${target}`).values();
-    await eachAtOnce(groups, AT_ONCE.targets, async (group) => {
+    await pLimit(AT_ONCE.targets).map(groups, async (group) => {
       const { repository, target: named } = group[0] as T;
       const target = await this.find(repository, named, signal).catch(() => null);
       const answers =

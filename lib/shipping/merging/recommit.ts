@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
+import { hashOf } from '../../common/hash.js';
 import { LIMITS } from '../../common/limits.js';
 import { draftsNamedIn } from '../../views/commit.js';
 import { IDENTITY } from '../../workspace/git/base.js';
 import { git, type GitOptions } from '../../workspace/git/git.js';
 import { type Commit, type Committer, makeCommit } from '../../workspace/git/sign.js';
-import { hashOf } from '../../workspace/disk/disk.js';
 import { log } from './commits.js';
 
 /** Commits that need no remaking. Each step of a plan has all those before it stacked again, and would ask git of each. */

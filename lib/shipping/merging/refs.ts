@@ -1,8 +1,8 @@
 import { messageOf } from '../../common/errors.js';
 import { short } from '../../common/text.js';
 import { IDENTITY } from '../../workspace/git/base.js';
-import { git, type GitOptions, gitScript, SAFE_FLAGS, splitNul } from '../../workspace/git/git.js';
-import { type Repository, tipOfRef, userGit } from '../../workspace/git/repository.js';
+import { git, type GitOptions, gitScript, SAFE_FLAGS } from '../../workspace/git/git.js';
+import { type Repository, tipOfRef, userGit, worktreesOf } from '../../workspace/git/repository.js';
 
 export const PUSH_OPTIONS = ['-q', '--no-signed', '--no-follow-tags', '--recurse-submodules=no'];
 
@@ -107,8 +107,5 @@ isAt "$to" || echo 'where a new branch was begun at that moment, and has got the
 
 /** The worktree in which a branch is checked out. */
 export async function checkoutWith(location: string, ref: string): Promise<string | null> {
-  const lines = splitNul(await userGit(location, ['worktree', 'list', '--porcelain', '-z']));
-  const at = lines.indexOf(`branch ${ref}`);
-  const named = at === -1 ? undefined : lines.slice(0, at).findLast((line) => line.startsWith('worktree '));
-  return named?.slice('worktree '.length) ?? null;
+  return (await worktreesOf(location)).find((one) => one.ref === ref)?.path ?? null;
 }

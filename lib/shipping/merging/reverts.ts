@@ -1,4 +1,4 @@
-import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
+import { changedPaths, type GitOptions } from '../../workspace/git/git.js';
 import {
   apply,
   type Change,
@@ -104,8 +104,8 @@ async function hasBrought({ history, base, commits, paths }: Search, commit: Log
   return hasItsSubject || !(await hasHadAllOf(history, { head: parent, since: base, paths }, change));
 }
 
-async function pathsOf(history: GitOptions, { from, to }: Change): Promise<string[]> {
-  return splitNul(await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to.hash], history));
+function pathsOf(history: GitOptions, { from, to }: Change): Promise<string[]> {
+  return changedPaths(history, from, to.hash);
 }
 
 export function hashesNamedIn({ message }: Logged): string[] {

@@ -1,4 +1,5 @@
-import { eachAtOnce, groupedBy } from '../../common/lists.js';
+import pLimit from 'p-limit';
+import { groupedBy } from '../../common/lists.js';
 import { draftsNamedIn } from '../../views/commit.js';
 import type { GitOptions } from '../../workspace/git/git.js';
 import { isCopyOf, isLinear, type Logged, subjectOf } from './commits.js';
@@ -56,11 +57,7 @@ export async function survey(history: GitOptions, head: string, results: Sought[
     known.filter(({ wasTaken }) => wasTaken === null),
   );
 
-  const answers: (Presence | null)[] = [];
-  await eachAtOnce(cases.entries(), MERGES_AT_ONCE, async ([i, one]) => {
-    answers[i] = one && (await settle(history, head, branch, one).catch(() => null));
-  });
-  return answers;
+  return pLimit(MERGES_AT_ONCE).map(cases, (one) => one && settle(history, head, branch, one).catch(() => null));
 }
 
 function caseOf(graph: Graph, sought: Sought): Case | null {

@@ -7,7 +7,7 @@ import type { Committing } from '../../spec/spec.js';
 import type { Disk } from '../../workspace/disk/disk.js';
 import { attributesIn } from '../../workspace/git/changes.js';
 import { historyOf } from '../../workspace/git/compare.js';
-import { git, type GitOptions, splitNul } from '../../workspace/git/git.js';
+import { changedPaths, type GitOptions } from '../../workspace/git/git.js';
 import { isAncestor, type Repository } from '../../workspace/git/repository.js';
 import { type Committer, committerOf } from '../../workspace/git/sign.js';
 import type { Conflicted } from './commits.js';
@@ -122,13 +122,11 @@ export interface Merge {
 
 /** Why a merge would commit files unfiltered. Null if each side's files keep the filter that they were stored with. */
 async function whyUnfiltered(disk: Disk, history: GitOptions, { base, sides, merged }: Merge): Promise<string | null> {
-  const changed = async (...what: string[]): Promise<string[]> =>
-    splitNul(await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', ...what], history));
-  if ((await changed(...sides, '--', ':(top,glob)**/.gitattributes')).length === 0) return null;
+  if ((await changedPaths(history, ...sides, '--', ':(top,glob)**/.gitattributes')).length === 0) return null;
 
   const affected = new Set<string>();
   for (const side of sides) {
-    const paths = await changed('--diff-filter=d', base, side);
+    const paths = await changedPaths(history, '--diff-filter=d', base, side);
     const [before, after] = [
       await filtersOf(disk, history, side, paths),
       await filtersOf(disk, history, merged, paths),

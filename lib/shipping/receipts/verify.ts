@@ -1,4 +1,4 @@
-import { sha256 } from '../../common/package.js';
+import { sha256 } from '../../common/hash.js';
 import { short } from '../../common/text.js';
 import type { Rubric } from '../../rubric/rubric.js';
 import { type AgentSpec, agentText, parseAgents } from '../../spec/spec.js';

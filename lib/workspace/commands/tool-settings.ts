@@ -4,7 +4,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parse, stringify, type TomlTable, type TomlValue } from 'smol-toml';
 import { StepError } from '../../common/errors.js';
-import { type Disk, hashOf } from '../disk/disk.js';
+import { hashOf } from '../../common/hash.js';
+import type { Disk } from '../disk/disk.js';
 import { miseFolders } from './environment.js';
 import { credentialsIn, hasSecretName } from './secrets.js';
 

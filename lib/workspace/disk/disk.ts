@@ -1,15 +1,16 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { lstatSync, mkdirSync, statSync } from 'node:fs';
-import { mkdir, readdir, rm, statfs, symlink } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { mkdir, readdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { codeOf, ServiceError, StepError } from '../../common/errors.js';
-import { MIB } from '../../common/limits.js';
+import { StepError } from '../../common/errors.js';
+import { hashOf } from '../../common/hash.js';
 import { isRunning } from '../../common/process.js';
 import { inQueue } from '../../common/waits.js';
 import { Cache, touch } from './cache.js';
 import { removeTree } from './scan.js';
+import { diskFolderOf } from './short-paths.js';
 import { type Template, TEMPLATE_PARTS, Workspace } from './workspace.js';
 
 /** Long enough to carry a workspace from one step to the next. */
@@ -19,10 +20,6 @@ const SPARES = { count: 4, keptMs: 15 * 60_000 };
 
 /** The folders of this process's disks. */
 const ours = new Set<string>();
-
-export function hashOf(...parts: unknown[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
-}
 
 /**
  * A process's share of the home's disk, all of which can be made again. Workspaces belong to this process alone, so
@@ -187,76 +184,4 @@ export class Disk {
 /** Identifies this machine in the name of a process's folder. */
 function hostTag(): string {
   return hashOf(hostname()).slice(0, 4);
-}
-
-// Build tools split a path at a space, and the path of a Unix socket has to fit in about 100 bytes.
-
-const PLAIN_PATH = /^[\w./+-]{1,64}$/;
-/** Leaves room for the names that a program gives to a folder, and to a socket in it. */
-const MAX_TEMP_CHARS = 48;
-
-/** Where a home keeps its cache and its workspaces: in itself, unless its path is long or not plain. */
-export function diskFolderOf(home: string): string {
-  // Unlike /tmp, this is on a disk and outlasts a restart.
-  return PLAIN_PATH.test(home) ? home : shortPathFor(home, '/var/tmp');
-}
-
-/** Lends a short path that leads to a temp folder. */
-export async function withShortTemp<T>(folder: string, use: (path: string) => Promise<T>): Promise<T> {
-  if (folder.length <= MAX_TEMP_CHARS) return use(folder);
-  const link = shortPathFor(folder, '/tmp');
-  await symlink(folder, link).catch((error: unknown) => {
-    if (codeOf(error) !== 'EEXIST') throw error;
-  });
-  return use(link).finally(() => rm(link, { force: true }));
-}
-
-function shortPathFor(path: string, shared: string): string {
-  const name = createHash('sha256').update(path).digest('hex').slice(0, 10);
-  const shortPath = join(shared, `countersign-${process.getuid?.()}`, name);
-  makeOwnFolder(dirname(shortPath));
-  return shortPath;
-}
-
-/** Refuses a folder that another user made first or can write to, since that user could change what is judged. */
-function makeOwnFolder(folder: string): void {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const stats = lstatSync(folder);
-  if (stats.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o022) === 0) return;
-  throw new ServiceError(`Commands need ${folder}, but it is not a folder that only you can write to. Remove it.`);
-}
-
-const FULL_BYTES = 16 * MIB;
-/**
- * A program that fills the disk often cleans up before it exits.
- * So "no space" is believed while less than this is free.
- */
-const LOW_BYTES = 2048 * MIB;
-const NO_SPACE = /ENOSPC|No space left on device|database or disk is full/i;
-
-export function saysDiskIsFull(text: string): boolean {
-  return NO_SPACE.test(text);
-}
-
-export function diskFull(detail: string): StepError {
-  const message = "The worker's disk is full. Free some space, perhaps with `countersign prune`, then retry.";
-  return new StepError({ kind: 'person' }, message, detail);
-}
-
-/** What shows that the disk of a folder is full, or null. `output` is that of a command which has just failed there. */
-export async function lackOfRoom(folder: string, output = ''): Promise<string | null> {
-  const disk = await statfs(folder).catch(() => null);
-  const freeBytes = disk ? disk.bavail * disk.bsize : Infinity;
-  const free = `${Math.floor(freeBytes / MIB)} MiB are free in ${folder}.`;
-  // A file system that sets no limit on the number of files reports none.
-  if (disk && disk.files > 0 && disk.ffree < 100) return `The disk of ${folder} can hold no more files.`;
-  if (freeBytes < FULL_BYTES) return free;
-  const complaint = freeBytes < LOW_BYTES && output.split('\n').find(saysDiskIsFull);
-  return complaint ? `${free} A command said: ${complaint.trim()}` : null;
-}
-
-/** On a full disk a command fails for no fault of the draft's, which must not become a verdict. */
-export async function assertRoom(folder: string, output = ''): Promise<void> {
-  const lack = await lackOfRoom(folder, output);
-  if (lack) throw diskFull(lack);
 }

@@ -1,11 +1,12 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
+import { hashOf } from '../../common/hash.js';
 import { unwatched, waitingFor, type Waits } from '../../common/waits.js';
 import { hiddenPaths } from '../../judging/paths/hidden.js';
 import type { Rubric } from '../../rubric/rubric.js';
 import type { LoopSpec } from '../../spec/spec.js';
-import { Disk, hashOf } from '../disk/disk.js';
+import { Disk } from '../disk/disk.js';
 import { type Base, checkOut, type Contents, readContents } from '../git/base.js';
 import { openStore } from '../git/open-store.js';
 import { baseKey, storeBlob } from '../git/store.js';

@@ -9,7 +9,7 @@ import type { Changes, FileChange, FileMode } from '../draft.js';
 import { staleSubmodules } from './checkout.js';
 import { fromStoredForm } from './convert-draft.js';
 import { type Attributes, mayConvert, parseAttributes } from './converter.js';
-import { git, gitBytes, type GitOptions, splitNul, SUBMODULE_MODE } from './git.js';
+import { git, gitBytes, type GitOptions, readBlobs, splitNul, SUBMODULE_MODE } from './git.js';
 import { openStore } from './open-store.js';
 import { userGit } from './repository.js';
 import { ALWAYS_IGNORED } from './store.js';
@@ -26,7 +26,7 @@ export async function changesBetween(options: GitOptions, from: string, to: stri
   for (let i = 0; i < fields.length; i += 2) files.push(changeOf(fields[i] ?? '', fields[i + 1] ?? ''));
   if (files.length > LIMITS.draftFiles) throw tooLarge(`${LIMITS.draftFiles} files`);
   const blobs = new Set(files.flatMap(({ file }) => file?.blob ?? []));
-  return { files, blobs: await readBlobs(options, [...blobs]) };
+  return { files, blobs: await readWithinLimit(options, [...blobs]) };
 }
 
 /** `record` is as in `:100644 100755 OLD NEW M`. */
@@ -41,23 +41,13 @@ function changeOf(record: string, path: string): FileChange {
   return { path, file: mode ? { mode, blob } : null };
 }
 
-async function readBlobs(options: GitOptions, hashes: string[]): Promise<Changes['blobs']> {
-  const blobs: Changes['blobs'] = new Map();
-  if (hashes.length === 0) return blobs;
+async function readWithinLimit(options: GitOptions, hashes: string[]): Promise<Changes['blobs']> {
+  if (hashes.length === 0) return new Map();
   const input = hashes.join('\n');
   const sizes = (await git(['cat-file', '--batch-check=%(objectsize)'], { ...options, input })).split('\n').map(Number);
   if (sizes.some(Number.isNaN)) throw new InputError('Git cannot read all files of the change. Fetch it again.');
   if (sizes.reduce((sum, size) => sum + size) > LIMITS.draftBytes) throw tooLarge(`${LIMITS.draftBytes / MIB} MiB`);
-
-  // Each object is a line, its content, and a newline.
-  const output = await gitBytes(['cat-file', '--batch'], { ...options, input });
-  let end = -1;
-  for (const [i, hash] of hashes.entries()) {
-    const start = output.indexOf('\n', end + 1) + 1;
-    end = start + (sizes[i] ?? 0);
-    blobs.set(hash, output.subarray(start, end));
-  }
-  return blobs;
+  return readBlobs(options, hashes);
 }
 
 function tooLarge(limit: string): InputError {

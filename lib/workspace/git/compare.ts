@@ -1,6 +1,7 @@
 import { InputError, messageOf } from '../../common/errors.js';
+import { hashOf } from '../../common/hash.js';
 import { short } from '../../common/text.js';
-import { type Disk, hashOf } from '../disk/disk.js';
+import type { Disk } from '../disk/disk.js';
 import { git, type GitOptions, withoutPasswords } from './git.js';
 import { type Branch, type Branches, branchesOf, guessBranch, onRemote, type RemoteBranch, twinOf } from './remotes.js';
 import { findRepository, gitConfig, isAncestor, type Repository, resolveCommit, userGit } from './repository.js';

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { escapeBytes, isBinary } from '../../common/binary.js';
 import { writtenFirst } from '../../judging/paths/generated.js';
 import type { Base } from './base.js';
-import { git, gitBytes, splitNul, SUBMODULE_MODE } from './git.js';
+import { git, gitBytes, readBlobs, splitNul, SUBMODULE_MODE } from './git.js';
 
 // Diffs for people and judges to read.
 
@@ -31,7 +31,7 @@ export async function fileDiffs(store: string, from: string, to: string): Promis
   const entries = entriesOf(listing);
   const sections = sectionsOf(patch);
   if (sections.length !== entries.length) throw new Error(`Git's list and patch of the draft ${to} do not agree.`);
-  const contents = await readBlobs(store, entries);
+  const contents = await readBlobs({ cwd: store }, [...new Set(entries.flatMap(({ blob }) => blob ?? []))]);
   return entries.map(({ path, blob }, i) => {
     const content = blob === null ? undefined : contents.get(blob);
     return {
@@ -71,21 +71,6 @@ export function sectionsOf(patch: Buffer): Buffer[] {
     start = end;
   }
   return sections;
-}
-
-async function readBlobs(cwd: string, entries: Entry[]): Promise<Map<string, Buffer>> {
-  const blobs = [...new Set(entries.flatMap(({ blob }) => blob ?? []))];
-  const input = blobs.map((blob) => `${blob}\n`).join('');
-  const output = await gitBytes(['cat-file', '--batch=%(objectsize)'], { cwd, input });
-  const contents = new Map<string, Buffer>();
-  let at = 0;
-  for (const blob of blobs) {
-    const start = output.indexOf('\n', at) + 1;
-    const size = Number(output.toString('latin1', at, start));
-    contents.set(blob, output.subarray(start, start + size));
-    at = start + size + 1;
-  }
-  return contents;
 }
 
 export interface ReadableDiff {

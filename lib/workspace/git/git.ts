@@ -129,6 +129,26 @@ export function splitNul(output: string | Buffer): string[] {
   return output.toString().split('\0').filter(Boolean);
 }
 
+/** The paths that differ between two trees. `args` are those trees, with any filter. */
+export async function changedPaths(options: GitOptions, ...args: string[]): Promise<string[]> {
+  return splitNul(await git(['diff-tree', '-r', '-z', '--name-only', '--no-renames', ...args], options));
+}
+
+export async function readBlobs(options: GitOptions, hashes: string[]): Promise<Map<string, Buffer>> {
+  const input = hashes.map((hash) => `${hash}\n`).join('');
+  // Each object is a line with its size, its content, and a newline.
+  const output = await gitBytes(['cat-file', '--batch=%(objectsize)'], { ...options, input });
+  const contents = new Map<string, Buffer>();
+  let at = 0;
+  for (const hash of hashes) {
+    const start = output.indexOf('\n', at) + 1;
+    const size = Number(output.toString('latin1', at, start));
+    contents.set(hash, output.subarray(start, start + size));
+    at = start + size + 1;
+  }
+  return contents;
+}
+
 export interface TreeEntry {
   mode: string;
   blob: string;

@@ -181,3 +181,11 @@ export async function isAncestor(history: GitOptions, commit: string, of: string
 function from(root: string, files: string[]): string[] {
   return files.map((file) => relative(root, file));
 }
+
+/** Each with the full name of the branch that it has checked out, if any. */
+export async function worktreesOf(root: string): Promise<{ path: string; ref: string | null }[]> {
+  // Git has `-z` for this only from 2.36 on.
+  const listing = await userGit(root, ['worktree', 'list', '--porcelain']);
+  const entries = listing.matchAll(/^worktree ([^]+?)\n(?:bare$|HEAD \w+\n(?:branch (.+))?)/gm);
+  return Array.from(entries, ([, path = '', ref = null]) => ({ path, ref }));
+}

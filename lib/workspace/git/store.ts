@@ -4,8 +4,8 @@ import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, posix } from 'node:path';
 import { deflateSync } from 'node:zlib';
 import { messageOf, StepError } from '../../common/errors.js';
+import { hashOf } from '../../common/hash.js';
 import type { RepoSource, Source } from '../../spec/spec.js';
-import { hashOf } from '../disk/disk.js';
 import { git, listTree, splitNul, SUBMODULE_MODE, withoutPasswords } from './git.js';
 import { originOf } from './repository.js';
 

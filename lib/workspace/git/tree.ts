@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
-import { type Disk, hashOf } from '../disk/disk.js';
+import { hashOf } from '../../common/hash.js';
+import type { Disk } from '../disk/disk.js';
 import { outermost } from '../disk/inventory.js';
 import { removeTree, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';

@@ -3,7 +3,6 @@ import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs
 import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { dirname, join } from 'node:path';
-import { readText } from '../../../stack/files.js';
 import {
   condaSources,
   install,
@@ -13,10 +12,11 @@ import {
   runInstaller,
   type Source,
 } from '../../../stack/install.js';
-import { cacheFolder } from '../../../stack/settings.js';
 import { InputError, messageOf, StepError } from '../../common/errors.js';
+import { readText } from '../../common/files.js';
 import { isWithin } from '../../common/paths.js';
 import { firstLine, shellQuote } from '../../common/text.js';
+import { cacheFolder } from '../../common/user-folders.js';
 import type { SandboxMode } from '../../spec/spec.js';
 import { runCommand } from './command.js';
 import { bubblewrap, inSystem, type Mount, type Sandbox } from './sandbox.js';

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf } from '../../../lib/common/errors.js';
+import { cacheFolder } from '../../../lib/common/user-folders.js';
 import { onPath } from '../../../stack/install.js';
-import { cacheFolder } from '../../../stack/settings.js';
 import { findWorking, type Program, type ProgramName, PROGRAMS } from './list.js';
 import { sourcesOf } from './sources.js';
 

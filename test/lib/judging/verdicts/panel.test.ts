@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { findingsOf } from '../../../../lib/judging/verdicts/findings.js';
 import { combine, disagreementText } from '../../../../lib/judging/verdicts/panel.js';
-import { proofText } from '../../../../lib/judging/verdicts/verdict.js';
+import { proofText } from '../../../../lib/judging/verdicts/proven.js';
 
 const panelSays = (...opinions: object[]) =>
   combine(

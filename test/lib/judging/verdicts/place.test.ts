@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { placeIn } from '../../../../lib/judging/verdicts/verdict.js';
+import { placeIn } from '../../../../lib/judging/verdicts/place.js';
 
 const FILES = ['src/a.js', 'install', 'app/src/b.py', 'index.js', 'src/größe.ts'];
 
