@@ -24,6 +24,7 @@ import { usefulPartOf } from '../../lib/shipping/github/ci.js';
 import { commentText, visibleText } from '../../lib/shipping/github/markdown.js';
 import { unseal } from '../../lib/shipping/receipts/envelope.js';
 import { parseCases } from '../../lib/spec/cases.js';
+import { PREDICATE_TYPE, STATEMENT_TYPE } from '../../lib/views/receipt.js';
 import { redactor, secretsInData, secretsInFile } from '../../lib/workspace/commands/secrets.js';
 import { stoppingAtFailure } from '../../lib/workspace/commands/shell.js';
 import { sectionsOf } from '../../lib/workspace/git/diff.js';
@@ -319,8 +320,11 @@ const FORGES: Reader[] = [
     name: 'A receipt',
     usual: 1000,
     sample: (n) => {
-      const payload = Buffer.from(JSON.stringify({ subject: prose(n) })).toString('base64');
-      return JSON.stringify({ payloadType: 'application/vnd.in-toto+json', payload, signatures: [{ sig: 'c2ln' }] });
+      const predicate = { id: prose(n), base: 'b', outcome: 'approved', rubric: null };
+      const subject = [{ digest: { gitTree: 'a' } }];
+      const statement = { _type: STATEMENT_TYPE, subject, predicateType: PREDICATE_TYPE, predicate };
+      const [payload, sig] = [JSON.stringify(statement), 'SSHSIG\0\0\0\u0001'].map(btoa);
+      return JSON.stringify({ payloadType: 'application/vnd.in-toto+json', payload, signatures: [{ sig }] });
     },
     read: unseal,
   },
