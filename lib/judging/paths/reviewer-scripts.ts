@@ -8,8 +8,11 @@ import type { Matcher } from './globs.js';
 // A `command:` reviewer runs in a copy of the draft, so a script of the repository that it runs is part of the judge.
 
 const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+)/g;
+const MAIN = /"main"\s*:\s*"([^"]+)/g;
 const PYTHON_IMPORT = /(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[^\n;#]*)/g;
-const ENDINGS = ['', '.js', '.ts', '.json', '/index.js', '/index.ts'];
+const ENDINGS = ['', '.js', '.ts', '.mjs', '.cjs', '.tsx', '.json', '/index.js', '/index.ts'];
+/** A folder that is run has one of these. */
+const RUN_AS = [...ENDINGS, '/__main__.py', '/package.json'];
 
 /**
  * Matches the scripts that these commands run, and what those run or import in turn. No reading finds all that a script
@@ -29,12 +32,13 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
   };
   // A map is iterated as it grows.
   for (const [shell, starts] of shells) {
-    const entered = captures(shell, CHANGES_FOLDER).flatMap((to) => starts.map((from) => posix.join(from, to)));
-    for (const { words } of callsIn(shell.replace(OWN_FOLDER, '.'))) {
+    const plain = shell.replace(OWN_FOLDER, '.').replace(COMPUTED_FOLDER, '.$2/');
+    const entered = captures(plain, CHANGES_FOLDER).flatMap((to) => starts.map((from) => posix.join(from, to)));
+    for (const { words } of callsIn(plain)) {
       for (const behind of commandsBehind(base, words, dir)) shells.set(behind, starts);
       const { names, isShell } = scriptsOf(words);
       if (isShell && words.some((word) => /^-\w*c$/.test(word))) for (const text of names) shells.set(text, starts);
-      const relative = names.filter((name) => !posix.isAbsolute(name));
+      const relative = names.map((name) => name.replace(UNKNOWN_ROOT, '')).filter((name) => !posix.isAbsolute(name));
       for (const path of relative.flatMap((name) => [...starts, ...entered].map((from) => posix.join(from, name)))) {
         add(path, isShell);
         if (base.files.has(path) && !isWithin(dir || '.', posix.dirname(path))) folders.add(posix.dirname(path));
@@ -47,15 +51,25 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
 
 /** How a shell script names the folder that it stands in. */
 const OWN_FOLDER = /\$\(dirname [^)]*\)|\$\{(0|BASH_SOURCE(\[0])?)%\/\*}/g;
+/** A path that starts at a command's output or at the current folder may well lead into the repository. */
+const COMPUTED_FOLDER = /(\$\([^()]*\)|`[^`]*`|\$\{?PWD\b\}?)("?)\//g;
+const UNKNOWN_ROOT = /^(\/workspace|\$\{?\w+\}?)\//;
 
 /** Any argument of an interpreter may be a script, since an option may take a value or load a file. */
 function scriptsOf([program = '', ...args]: string[]): { names: string[]; isShell: boolean } {
   const tool = posix.basename(program);
   const isShell = SHELLS.test(tool) || tool === '.' || tool === 'source';
   if (!isShell && !INTERPRETERS.test(tool)) return { names: program.includes('/') ? [program] : [], isShell };
-  const names = args.map((word) => word.replace(/^--[\w-]+=/, '')).filter((word) => !word.startsWith('-'));
+  const operandsOf = (words: string[]): string[] =>
+    words.map((word) => word.replace(/^--[\w-]+=/, '')).filter((word) => !word.startsWith('-'));
+  const names = operandsOf(args);
+  if (isShell) return { names, isShell };
+  // The script's ending may be left out. What follows the first word that is surely no option's value is its input.
+  const last = args.findIndex((word, i) => ![word, args[i - 1]].some((one) => one?.startsWith('-')));
+  const scripts = operandsOf(last === -1 ? args : args.slice(0, last + 1));
   const modules = args.includes('-m') ? names.map((name) => name.replaceAll('.', '/')) : [];
-  return { names: [...names, ...modules.flatMap((name) => [`${name}.py`, `${name}/__main__.py`])], isShell };
+  const files = [...scripts, ...modules].flatMap((name) => RUN_AS.map((ending) => name + ending));
+  return { names: [...names, ...files, ...modules.map((name) => `${name}.py`)], isShell };
 }
 
 function importsOf(path: string, text: string): string[] {
@@ -65,6 +79,8 @@ function importsOf(path: string, text: string): string[] {
   ]);
   const names = path.endsWith('.py')
     ? modules.flatMap((name) => ['.py', '/__init__.py'].map((ending) => name.replaceAll('.', '/') + ending))
-    : captures(text, RELATIVE_IMPORT).flatMap((name) => ENDINGS.map((ending) => name + ending));
+    : captures(text, path.endsWith('package.json') ? MAIN : RELATIVE_IMPORT).flatMap((name) =>
+        ENDINGS.map((ending) => name + ending),
+      );
   return names.map((name) => posix.join(path, '..', name));
 }

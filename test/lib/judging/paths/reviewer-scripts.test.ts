@@ -13,6 +13,9 @@ const FILES = {
   'review.js': "require('./judge')",
   'judge/index.js': '',
   'src/work.js': '',
+  'src/index.js': '',
+  'tool/package.json': '{"main": "../start"}',
+  'start.js': '',
 };
 const entries = Object.entries(FILES);
 const base: any = {
@@ -27,6 +30,14 @@ test.for([
   ['bash own.sh', ['own.sh', 'helper.sh']],
   ['python3 review.py', ['review.py', 'second.py', 'lib/verdict.py', 'more/other.py']],
   ['node review.js', ['review.js', 'judge/index.js']],
+  ['node review src', ['review.js', 'judge/index.js']],
+  ['node --no-warnings judge', ['judge/index.js']],
+  ['node tool', ['tool/package.json', 'start.js']],
+  ['node "$PWD/review.js"', ['review.js', 'judge/index.js']],
+  ['node /workspace/review.js', ['review.js', 'judge/index.js']],
+  ['"$(git rev-parse --show-toplevel)"/tools/review.sh', ['tools/review.sh', 'tools/prompt.md']],
+  ['cd "$(pwd)/tools"; sh review.sh', ['tools/review.sh', 'tools/prompt.md']],
+  ['cd "$(git rev-parse --show-toplevel)" && R=$PWD && node "$R/review.js"', ['review.js', 'judge/index.js']],
   ['grep -q x src/work.js && /usr/bin/judge', []],
 ] as const)('the reviewer `%s`', ([command, wanted]) => {
   expect(Object.keys(FILES).filter(reviewerScripts(base, [command], ''))).toEqual(wanted);
