@@ -1,16 +1,19 @@
+import { StepLog } from '../lib/agents/sessions/progress.js';
 import { hashOf } from '../lib/common/hash.js';
 import { type Queue, queuedFor } from '../lib/common/waits.js';
 import { documentText } from '../lib/judging/gate/document.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
-import { mayPassLater } from '../lib/judging/gate/if-base-passes.js';
 import { judgeDraft } from '../lib/judging/judge.js';
+import type { Baseline, Baselines } from '../lib/judging/verdicts/baseline.js';
+import { matchTests } from '../lib/judging/verdicts/match-tests.js';
 import type { GateVerdict } from '../lib/judging/verdicts/verdict.js';
 import { saveDraft } from '../lib/ledger/drafts.js';
 import { warn } from '../lib/ledger/events.js';
-import { copyBaseLogs, newestSharedGate, type SharedGate } from '../lib/ledger/shared-gates.js';
+import { copyBaseLogs, newestSharedGate, replaceBorrowedGate, type SharedGate } from '../lib/ledger/shared-gates.js';
+import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
 import { variablesListedIn } from '../lib/rubric/rubric.js';
 import type { LoopSpec } from '../lib/spec/spec.js';
-import { toolchainKey } from '../lib/workspace/commands/environment.js';
+import { localeOf, toolchainKey } from '../lib/workspace/commands/environment.js';
 import { NO_CHANGES } from '../lib/workspace/draft.js';
 import type { Transition } from '../workflows/loop/state.js';
 import type { Attempt } from './attempt.js';
@@ -18,13 +21,11 @@ import type { Attempt } from './attempt.js';
 // Runs the checks on a loop's base, unless another loop has lately run them on that tree.
 
 const KEPT_MS = 60 * 60_000;
-const SIDE_BY_SIDE_MS = 10 * 60_000;
 
 export async function checkBase(current: Attempt, harness: Harness): Promise<Transition> {
   const { loop, rubric, log, services } = current;
   const { base } = harness;
-  const admitted = rubric.checks.filter(({ isAdmitted }) => isAdmitted).map(({ name }) => name);
-  const shareKey = shareKeyOf(current, harness, base.tree, admitted);
+  const shareKey = baseKeyOf(current, harness);
   const row = {
     round: 0,
     version: rubric.version,
@@ -36,22 +37,22 @@ export async function checkBase(current: Attempt, harness: Harness): Promise<Tra
 
   const findShared = async (): Promise<SharedGate | null> => {
     const shared = await newestSharedGate(services.ledger, loop.id, shareKey, KEPT_MS);
-    return shared && shared.ageMs < maxAgeMsOf(shared, loop.spec) ? shared : null;
+    return shared && (!shared.isOlder || mayBorrow(shared.verdict, loop.spec)) ? shared : null;
   };
   const settle = async (shared: SharedGate | null): Promise<Transition> => {
-    const unjudged = { changes: NO_CHANGES, verdicts: shared ? { gate: verdictOnBase(shared) } : {}, evidence: [] };
+    const gate = shared && { ...verdictOnBase(shared), ...(shared.isOlder && { isBorrowed: true as const }) };
+    const unjudged = { changes: NO_CHANGES, verdicts: gate ? { gate } : {}, evidence: [] };
     const judgement = await judgeDraft(harness, unjudged, { judges: ['gate'], log });
     const { verdicts } = judgement;
     const baselines = shared?.baselines ?? judgement.baselines;
-    // A timeout may only show that the machine was busy, and leaves no baseline. The next loop tries for itself.
-    const isShareable = !shared && !Object.values(baselines).some(({ timedOut }) => timedOut);
+    if (shared?.isOlder) await log('base', `The checks passed on these files within the hour, in ${shared.loopId}.`);
     return current.save(async (db) => {
       await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
       for (const warning of judgement.warnings) await warn(db, loop.id, warning);
       if (shared) await copyBaseLogs(db, shared, loop.id);
       return current.saveVerdict(db, base.tree, 'gate', verdicts, {
         baselines,
-        shareKey: isShareable ? shareKey : null,
+        shareKey: !shared && isShareable(baselines) ? shareKey : null,
       });
     });
   };
@@ -61,6 +62,44 @@ export async function checkBase(current: Attempt, harness: Harness): Promise<Tra
   const amongWorkers: Queue = (work) => services.ledger.oneAtATime(shareKey, current.signal, work);
   const amongLoops: Queue = (work) => services.disk.inTurn(shareKey, () => amongWorkers(work), current.signal);
   return queuedFor(current.waits, 'base', amongLoops, async () => settle(await findShared()));
+}
+
+/**
+ * A check may depend on the world outside, so an older run is good only for a draft that simply passes. Where more rests
+ * on it, this runs the base afresh. It tells whether the result is another.
+ */
+export async function renewBase(current: Attempt, harness: Harness): Promise<boolean> {
+  const { ledger } = current.services;
+  const about = current.about(harness.base.tree);
+  if (!(await verdictsOf(ledger, about)).gate?.isBorrowed) return false;
+  const borrowed = await baselinesOf(ledger, about);
+  const logs = new StepLog(ledger, current.lease, 0);
+  const unjudged = { changes: NO_CHANGES, verdicts: {}, evidence: [] };
+  const { verdicts, baselines, warnings } = await judgeDraft(harness, unjudged, { judges: ['gate'], log: logs.add });
+  const saveLogs = await logs.take();
+  const shareKey = isShareable(baselines) ? baseKeyOf(current, harness) : null;
+  await current.save(async (db) => {
+    await saveLogs(db);
+    for (const warning of warnings) await warn(db, current.loop.id, warning);
+    if (verdicts.gate) await replaceBorrowedGate(db, about, verdicts.gate, { baselines, shareKey });
+  });
+  return !Object.entries(borrowed).every(([name, before]) => isStillGreen(before, baselines[name]));
+}
+
+function isStillGreen(before: Baseline, now: Baseline | undefined): boolean {
+  if (!now?.passed) return false;
+  const [passed, cases] = [before.tests?.passed ?? [], (now.tests?.passed ?? []).map((id) => ({ id }))];
+  return passed.length === cases.length && matchTests(passed, cases).fresh.length === 0;
+}
+
+/** A timeout may only show that the machine was busy, and leaves no baseline. The next loop tries for itself. */
+function isShareable(baselines: Baselines): boolean {
+  return !Object.values(baselines).some(({ timedOut }) => timedOut);
+}
+
+function baseKeyOf(current: Attempt, harness: Harness): string {
+  const admitted = current.rubric.checks.filter(({ isAdmitted }) => isAdmitted).map(({ name }) => name);
+  return shareKeyOf(current, harness, harness.base.tree, admitted);
 }
 
 /** Names all that we know a run of the checks on `tree` to depend on. `admitted` are checks that get no trial on it. */
@@ -81,21 +120,15 @@ export function shareKeyOf({ loop, rubric }: Attempt, harness: Harness, tree: st
     loop.taskQueue,
     loop.release,
     toolchain && toolchainKey(confinement.env),
+    localeOf(confinement.env),
     variablesListedIn(rubric).map((name) => variables?.[name]),
     harness.copies.map(({ path, stamp }) => [path, stamp]),
   );
 }
 
-/**
- * A check may depend on the world outside. A stale pass only holds a draft to more, so it is kept for a while, but not
- * for a loop that asks what fails now. Anything else is shared only between loops that run side by side.
- */
-function maxAgeMsOf({ verdict, isRunning }: SharedGate, { ifFailing, allowFailing }: LoopSpec): number {
-  if (ifFailing) return 0;
-  const isGreen =
-    verdict.passed && verdict.checks.every(({ passed }) => passed) && !verdict.uncounted?.some(mayPassLater);
-  if (isGreen && !allowFailing) return KEPT_MS;
-  return isRunning ? SIDE_BY_SIDE_MS : 0;
+/** An older failure may have been mended since, and would excuse a draft that brings it back. */
+function mayBorrow({ passed, checks, uncounted }: GateVerdict, { ifFailing, allowFailing }: LoopSpec): boolean {
+  return passed && checks.every((check) => check.passed) && !uncounted && !ifFailing && !allowFailing;
 }
 
 /** Leaves out what a draft's verdict says of the draft against its own base. */

@@ -4,7 +4,7 @@ import { documentText } from '../lib/judging/gate/document.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
 import { prepare } from '../lib/judging/gate/prepare.js';
 import { verdictWithoutRun } from '../lib/judging/gate/without-run.js';
-import { judgeDraft } from '../lib/judging/judge.js';
+import { judgeDraft, type Judgement } from '../lib/judging/judge.js';
 import {
   asCheckedOut,
   changesTo,
@@ -30,7 +30,7 @@ import { readableDiff } from '../lib/workspace/git/diff.js';
 import { treeOf, writeTree } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
-import { checkBase, shareKeyOf } from './check-base.js';
+import { checkBase, renewBase, shareKeyOf } from './check-base.js';
 import type { Services } from './services.js';
 
 /** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
@@ -40,7 +40,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const { loop, round, log } = current;
     const isJudged = async (draft: string): Promise<boolean> => {
       const { gate } = await verdictsOf(ledger, current.about(draft));
-      return gate !== undefined && !gate.isOutdated;
+      return gate !== undefined && !gate.isOutdated && !(gate.isBorrowed && round > 0);
     };
     const stored = await resumeDraft(ledger, loop.id, round, input.version);
     const write = await findWrite(ledger, loop.id, round);
@@ -68,11 +68,17 @@ export function check(services: Services, input: StepInput): Promise<Transition>
     const prepared = await prepare(harness, merge(sorted.kept, lockfiles), log);
     const { changes } = prepared;
     const draft = await storeDraft(current, harness, changes, [...sorted.dropped, ...prepared.dropped], null);
+    if (draft === harness.base.tree) await renewBase(current, harness);
     if (await isJudged(draft)) return current.judged(draft);
 
-    const base = await baselinesOf(ledger, current.about(harness.base.tree));
     const unjudged = { changes, prepared, ignoredWork: write.ignoredWork, verdicts: {}, evidence: [] };
-    const judgement = await judgeDraft(harness, unjudged, { judges: ['gate'], base, log });
+    const judge = async (): Promise<Judgement> => {
+      const base = await baselinesOf(ledger, current.about(harness.base.tree));
+      return judgeDraft(harness, unjudged, { judges: ['gate'], base, log });
+    };
+    let judgement = await judge();
+    const restsOnBase = judgement.verdicts.gate?.checks.some(({ passed, retired }) => !passed || retired);
+    if (restsOnBase && (await renewBase(current, harness))) judgement = await judge();
     const { verdicts, warnings, baselines, isLikeBase } = judgement;
     const ran = verdicts.gate && (await withGuarded(harness, verdicts.gate, { ...sorted, kept: changes }));
     // Once it has landed, the draft is the next loop's base.

@@ -1,7 +1,8 @@
 import { sql } from 'kysely';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import type { GateVerdict } from '../judging/verdicts/verdict.js';
-import { anyOf, type Db } from './ledger.js';
+import { anyOf, type Db, json, NOW } from './ledger.js';
+import type { Judged } from './verdicts.js';
 
 // Lets a loop take another's run of the checks on the tree that is its base.
 
@@ -11,10 +12,8 @@ export interface SharedGate {
   round: number;
   verdict: GateVerdict;
   baselines: Baselines;
-  /** How long before the asking loop began it was stored. The loops of one landing count as begun with it. */
-  ageMs: number;
-  /** Whether the loop that stored it is still at work. */
-  isRunning: boolean;
+  /** Whether it was stored before the asking loop began. The loops of one landing count as begun with it. */
+  isOlder: boolean;
 }
 
 /** Only the newest counts, so a base that has been seen to fail is no longer taken to pass. */
@@ -29,16 +28,12 @@ export async function newestSharedGate(
     .innerJoin('drafts as d', (join) =>
       join.onRef('d.loopId', '=', 'v.loopId').onRef('d.draft', '=', 'v.draft').onRef('d.version', '=', 'v.version'),
     )
-    .innerJoin('loops as other', 'other.id', 'v.loopId')
     .innerJoin('loops as own', (join) => join.on('own.id', '=', loopId))
     .leftJoin('workflows as landing', (join) =>
       join.onRef('landing.id', '=', 'own.parent').on('landing.kind', '=', 'landing'),
     )
     .select(['v.loopId', 'd.round', 'verdict', 'testsRun as baselines'])
-    .select([
-      sql<boolean>`other.status = 'running'`.as('isRunning'),
-      sql<number>`1000 * date_part('epoch', coalesce(landing.created_at, own.created_at) - v.created_at)`.as('ageMs'),
-    ])
+    .select(sql<boolean>`v.created_at <= coalesce(landing.created_at, own.created_at)`.as('isOlder'))
     .where('shareKey', '=', shareKey)
     .where('v.createdAt', '>', sql<Date>`now() - ${keptMs} * interval '1 ms'`)
     .$narrowType<{ verdict: GateVerdict; baselines: Baselines }>()
@@ -47,6 +42,19 @@ export async function newestSharedGate(
     .limit(1)
     .executeTakeFirst();
   return row ?? null;
+}
+
+export async function replaceBorrowedGate(
+  db: Db,
+  judged: Judged,
+  verdict: GateVerdict,
+  { baselines, shareKey }: { baselines: Baselines; shareKey: string | null },
+): Promise<void> {
+  await db
+    .updateTable('verdicts')
+    .set({ verdict: json(verdict), testsRun: json(baselines), shareKey, createdAt: NOW })
+    .where((eb) => eb.and({ ...judged, judge: 'gate' }))
+    .execute();
 }
 
 /** Leaves out the runs that compare a draft with its base. */

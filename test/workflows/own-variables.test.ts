@@ -67,6 +67,13 @@ test.for(['claude', 'claude-code'])(
   },
 );
 
+test('a run of the base is not taken from a shell in another time zone', async () => {
+  const repo = answerRepository({ checks: [{ name: 'test', run: 'test "$(date +%z)" = +0000' }] });
+  const baseIn = async (TZ: string) =>
+    (await shell({ TZ })(...parked(repo), '--writer', writerOf(SOLVE), '--max-rounds', '1')).json.base.gate;
+  expect([await baseIn('UTC0'), await baseIn('JST-9')]).toEqual(['passed', 'failed']);
+});
+
 test("a check and a command agent keep their own shell's values", async () => {
   const repo = answerRepository(wantsDatabase('staging'));
   const writer = writerOf(SOLVE, 'echo "$REGION" > region.txt');

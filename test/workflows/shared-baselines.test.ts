@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { verdict } from '../../examples/model/replies.js';
 import { ADD, calculator, CHECK, testsOf } from '../support/calculator.js';
 import { folder, git } from '../support/files.js';
 import { put } from '../support/guard.js';
@@ -63,6 +64,40 @@ describe.concurrent('a later loop', () => {
   test('tries a check again that timed out on the base', async () => {
     const { loop } = project({}, [{ name: 'lint', run: 'sleep 60', timeout: '1s', ifBasePasses: true }]);
     expect((await loop()).baseRun).not.toBe((await loop()).baseRun);
+  });
+
+  test('counts a check that failed on the base earlier, and has been mended since', async () => {
+    const world = folder({ broken: '' });
+    const lint = { name: 'lint', run: `test ! -e ${world}/broken && test ! -e 2.txt`, ifBasePasses: true };
+    const repo = calculator({ checks: [CHECK, lint], mount: [world] });
+    const loop = (file: string) => stack.run({ repo, writer: `command:touch ${file}`, maxRounds: 1 });
+    expect((await loop('1.txt')).status).toBe('approved');
+    rmSync(join(world, 'broken'));
+    expect((await loop('2.txt')).status).toBe('escalated');
+  });
+
+  /** It has a test for each file of a folder outside, which fails unless that file is empty. A first loop has passed. */
+  async function withFixtures(frontMatter: object = {}, items: string[] = []) {
+    const world = folder({ a: '', b: '' });
+    const each = `test(name, () => assert.equal(require('fs').readFileSync('${world}/' + name, 'utf8'), ''));`;
+    const files = { 'more/each.test.js': testsOf(`for (const name of require('fs').readdirSync('${world}')) ${each}`) };
+    const repo = calculator({ mount: [world], ...frontMatter }, items, files);
+    const task = stack.script((request) => verdict(request));
+    const loop = (shell: string) => stack.run({ repo, task, writer: `command:${shell}`, maxRounds: 1 });
+    expect((await loop('touch 1.txt')).status).toBe('approved');
+    return { world, loop };
+  }
+
+  test('refuses no draft for a test that the base has lost since', async () => {
+    const { world, loop } = await withFixtures();
+    rmSync(join(world, 'b'));
+    expect((await loop('touch 2.txt')).status).toBe('approved');
+  });
+
+  test.for(['rm more/each.test.js', 'true'])('passes no `%s` where the base has begun to fail', async (shell) => {
+    const { world, loop } = await withFixtures({ retiredTests: 'reviewer' }, ['It is right.']);
+    writeFileSync(join(world, 'b'), 'Broken');
+    expect(await loop(shell)).toMatchObject({ status: 'escalated', base: { gate: 'failed' } });
   });
 
   test("on a landed draft takes the gate's run of it, and holds its own draft to the tests that came with it", async () => {

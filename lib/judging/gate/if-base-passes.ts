@@ -5,8 +5,6 @@ import { KilledError } from './outcome.js';
 
 // Decides on the base whether a check with `ifBasePasses` counts.
 
-const KILLED = 'it was killed';
-
 /** It gets one try and half of its time, so that one which counts has some to spare on every draft. */
 export async function tryOnBase(
   check: Check,
@@ -19,13 +17,8 @@ export async function tryOnBase(
   } catch (error) {
     // A type checker that runs out of memory would otherwise hold up every loop.
     if (!(error instanceof KilledError)) throw error;
-    return { name: check.name, problem: KILLED };
+    return { name: check.name, problem: 'it was killed' };
   }
-}
-
-/** Whether a busy machine may be the only reason that it does not count. */
-export function mayPassLater({ problem }: Uncounted): boolean {
-  return problem === KILLED || problem.startsWith('timed out');
 }
 
 export function uncountedWarning({ name, problem }: Uncounted): string {

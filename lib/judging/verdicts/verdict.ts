@@ -65,6 +65,8 @@ export interface FailedJob {
 export interface GateVerdict {
   /** Set where another release gave it. It is shown, but no approval rests on it. */
   isOutdated?: true;
+  /** Of a base: set where the run is another loop's, from before this one began. */
+  isBorrowed?: true;
   /** Of a base that failed: what the user's checkout has, and the checks did not get. */
   lacks?: string[];
   /** Of a base: the checks that are left out, here and for every draft. */

@@ -68,6 +68,12 @@ export function toolchainKey(env: NodeJS.ProcessEnv): unknown {
   return [[...new Set(folders)], Object.entries(rest).toSorted(([a], [b]) => (a < b ? -1 : 1))];
 }
 
+/** The language and the time zone, which every command gets. */
+export function localeOf(env: NodeJS.ProcessEnv): string[] {
+  const names = Object.keys(env).filter((name) => /^(LANG|LANGUAGE|LC_\w+|TZ)$/.test(name));
+  return names.toSorted().map((name) => `${name}=${env[name]}`);
+}
+
 export function commandEnvironment(
   env: NodeJS.ProcessEnv,
   { purpose, sandboxed, names }: { purpose: Purpose; sandboxed: boolean; names: string[] },
