@@ -13,6 +13,24 @@ const runsOf = async (id: string) =>
     .map(({ name }) => name)
     .filter((name) => name.startsWith('check:'));
 
+describe.concurrent('a title with a long number', () => {
+  const each = (title: string) => testsOf(`for (const port of calc.ports) test(\`${title}\`, () => {});`);
+  const runWith = (title: string, shell: string) => {
+    const files = { 'calc.js': `${ADD}exports.ports = [5432, 6379];\n`, 'more/ports.test.js': each(title) };
+    return stack.run({ repo: calculator({}, [], files), writer: writerOf(shell), maxRounds: 1 });
+  };
+
+  test('cannot be swapped for another', async () => {
+    const loop = await runWith('blocks ${port}', 'sed -i s/5432/9200/ calc.js');
+    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
+    expect(JSON.stringify(loop.rounds[0].findings)).toContain('blocks 5432');
+  });
+
+  test('may differ in every run', async () => {
+    expect((await runWith('blocks ${port} at ${Date.now()}', 'echo // >> calc.js')).status).toBe('approved');
+  });
+});
+
 describe.concurrent('a draft that changes tests', () => {
   test('is run three ways, and the reviewer learns what shows the change and what was dropped and opened', async () => {
     const task = stack.script((request) => verdict(request));

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { LIMITS } from '../../common/limits.js';
 import { clip, shellQuote, some } from '../../common/text.js';
 import type { Check } from '../../rubric/rubric.js';
-import type { Changes } from '../../workspace/draft.js';
+import { type Changes, NO_CHANGES } from '../../workspace/draft.js';
 import type { Baseline } from '../verdicts/baseline.js';
 import { judgeHeldRun, lacksBaseline, mayHaveStopped, unaccountedTests, unreachedTests } from '../verdicts/held-run.js';
 import { gainedBy } from '../verdicts/kept-run.js';
@@ -16,6 +16,7 @@ import type { Failure } from './outcome.js';
 import { retiredFromBar } from './retired.js';
 import { type FinishedRun, runCheck } from './run-check.js';
 import type { Tree } from './run.js';
+import { withStableTitles } from './varying-titles.js';
 
 // Judges one check against the base's result.
 
@@ -86,7 +87,10 @@ export async function judgeCheck(
     heldMayStart.then(() => (trees.held ? runHeld(trees.held, "the base's tests") : null)),
   );
 
-  const { outcome, failedHeldRun } = combine(harness, bar, check, own, held);
+  const runBase = async (): Promise<FinishedRun | null> => runHeld(await trees.treeOf(NO_CHANGES), 'no draft');
+  const isCompared = base !== null && !hasOwnFailed;
+  const exact = isCompared ? await withStableTitles(harness, { check, base, runs: [own, held] }, runBase) : base;
+  const { outcome, failedHeldRun } = combine(harness, { ...bar, base: exact }, check, own, held);
   const holds = outcome.problem === null;
   const runKept = async (form: Changes, whose: string): Promise<FinishedRun> =>
     (await runHeld(await trees.treeOf(form), whose)) ?? own;
@@ -146,7 +150,7 @@ function combine(
   held: FinishedRun | null,
 ): { outcome: CheckOutcome; failedHeldRun: boolean } {
   const { base } = bar;
-  const ofOwn = judgeOwnRun(bar, own, new Set(held?.cases?.map(({ id }) => id)));
+  const ofOwn = judgeOwnRun(bar, own);
   if (ofOwn.problem !== null || base === null) return { outcome: ofOwn, failedHeldRun: false };
   const ofHeld = held ? judgeHeldRun(bar, base, held, own) : NOTHING_AMISS;
   if (ofHeld.problem !== null) return { outcome: ofHeld, failedHeldRun: true };

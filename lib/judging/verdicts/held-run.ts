@@ -8,10 +8,10 @@ import {
   type CheckOutcome,
   type FailedTest,
   filesThatDidNotRun,
-  idsOf,
   isAllowedToFail,
   isFailed,
   type KnownTests,
+  matchKnown,
   NOTHING_AMISS,
   problemOf,
   stillDue,
@@ -28,7 +28,7 @@ export function judgeHeldRun(bar: CheckBar, base: Baseline, held: CheckRun, own:
 
   const known = base.tests;
   const isExcused = isAllowedToFail(bar, bar.name);
-  const matching = matchTests(idsOf(known), held.cases);
+  const matching = matchKnown(known, held.cases);
   const stillRed = testsStillRed(known, matching);
   // A test that the base never reported comes from a file that did not load there, or else from the draft's code.
   const freshFailures = matching.fresh.filter(isFailed);

@@ -10,6 +10,8 @@ export interface Matching<Case> {
   same: Map<string, Case>;
   /** Ids that were no test, but a suite that threw before its tests were declared. Those tests are there now. */
   suites: Set<string>;
+  /** The ids among `same` that were found only by the form of their title. */
+  varied: Set<string>;
   /** Tests that the earlier run did not have. */
   fresh: Case[];
 }
@@ -38,6 +40,8 @@ export function matchTests<Case extends { id: string }>(
     for (const id of varying) if (!same.has(id)) pair(id, ofShape(shapeOf(id)));
   }
 
+  const varied = new Set(varying.filter((id) => same.has(id)));
+
   // ava puts before a title as much of its file's path as tells the files apart. One more file can lengthen that.
   const shorter = missing();
   if (shorter.length > 0) {
@@ -47,7 +51,7 @@ export function matchTests<Case extends { id: string }>(
 
   const fresh = [...unmatched.values()];
   const startsFresh = prefixFinder(fresh.map(({ id }) => id));
-  return { same, fresh, suites: new Set(missing().filter((id) => startsFresh(`${id} > `))) };
+  return { same, varied, fresh, suites: new Set(missing().filter((id) => startsFresh(`${id} > `))) };
 }
 
 /** The name of a workspace's package may stand before both. */

@@ -53,13 +53,18 @@ export function isAllowedToFail(bar: CheckBar, id: string): boolean {
   return mayGoOnFailing(bar) && bar.mayFail?.(id) === true;
 }
 
-/** Judges the run on the whole draft. `stable` are the ids that another run has shown not to vary. */
-export function judgeOwnRun(bar: CheckBar, run: CheckRun, stable?: Set<string>): CheckOutcome {
+/** Finds the base's tests in a later run. */
+export function matchKnown<Case extends TestCase>(known: KnownTests, cases: Case[]): Matching<Case> {
+  return matchTests(idsOf(known), cases, new Set(known.stable));
+}
+
+/** Judges the run on the whole draft. */
+export function judgeOwnRun(bar: CheckBar, run: CheckRun): CheckOutcome {
   if (isExcusedAsWhole(bar, run)) return { ...NOTHING_AMISS, stillFailing: [bar.name] };
   if (!run.cases) return { ...NOTHING_AMISS, problem: problemOf(run) };
 
   const known = bar.base?.tests ?? NO_TESTS;
-  const matching = matchTests(idsOf(known), run.cases, stable);
+  const matching = matchKnown(known, run.cases);
   const mayFail = new Set(
     redIdsOf(known)
       .filter((id) => isAllowedToFail(bar, id))

@@ -42,8 +42,9 @@ test.each([
 });
 
 test('a number in a title is part of it once another run has shown that it does not vary', () => {
-  const bar = barOf(baseOf('+knows 2024'), { changesTests: true });
-  expect(said(judgeOwnRun(bar, runOf('+knows 2025'), new Set(['knows 2024'])))).toBe('retires knows 2024');
+  const base = baseOf('+knows 2024');
+  const bar = barOf({ ...base, tests: { ...base.tests!, stable: ['knows 2024'] } }, { changesTests: true });
+  expect(said(judgeOwnRun(bar, runOf('+knows 2025')))).toBe('retires knows 2024');
 });
 
 test('a file that exits before its tests fails, unless it did so on the base', () => {
