@@ -45,7 +45,7 @@ export async function checkBase(current: Attempt, harness: Harness): Promise<Tra
     const judgement = await judgeDraft(harness, unjudged, { judges: ['gate'], log });
     const { verdicts } = judgement;
     const baselines = shared?.baselines ?? judgement.baselines;
-    if (shared?.isOlder) await log('base', `The checks passed on these files within the hour, in ${shared.loopId}.`);
+    if (shared?.isOlder) log('base', `The checks passed on these files within the hour, in ${shared.loopId}.`);
     return current.save(async (db) => {
       await saveDraft(db, loop.id, row, NO_CHANGES, Buffer.alloc(0));
       for (const warning of judgement.warnings) await warn(db, loop.id, warning);

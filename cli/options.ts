@@ -5,7 +5,7 @@ import { type Command, InvalidArgumentError, type OptionValues } from '@commande
 import type { ActOptions } from '../client/api.js';
 import { AGENT_SYNTAX } from '../lib/agents/registry.js';
 import { InputError } from '../lib/common/errors.js';
-import { LIMITS } from '../lib/common/limits.js';
+import { assertNoteFits, LIMITS } from '../lib/common/limits.js';
 import { printable } from '../lib/common/text.js';
 import { EFFORTS, type StartOptions } from '../lib/spec/spec.js';
 
@@ -141,5 +141,7 @@ export async function withNote<Flags extends NoteFlags>({
   const log = printable(stripVTControlCharacters(raw).replace(/\r\n?/g, '\n')).trim();
   if (log === '')
     throw new InputError(`${noteFile === '-' ? 'Standard input' : noteFile} is empty, so there is no note.`);
-  return { ...flags, note: flags.note ? `${flags.note}\n\n${log}` : log };
+  const note = flags.note ? `${flags.note}\n\n${log}` : log;
+  assertNoteFits(note);
+  return { ...flags, note };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { InputError, ServiceError } from '../lib/common/errors.js';
-import { LIMITS } from '../lib/common/limits.js';
+import { assertNoteFits, LIMITS } from '../lib/common/limits.js';
 import { some } from '../lib/common/text.js';
 import { type ActResult, recordActOnce, settleAct, shownAct, signalOf, type StoredAct } from '../lib/ledger/acts.js';
 import { deliveryUnderWay } from '../lib/ledger/deliveries.js';
@@ -202,10 +202,7 @@ export async function prepareAct(
     // A note may be a log, and goes into prompts, commits and reports.
     note: typeof options.note === 'string' ? redact(options.note) : (options.note ?? null),
   };
-  if (typeof act.note === 'string' && act.note.length > LIMITS.noteChars)
-    throw new InputError(
-      `The note has ${act.note.length} characters, and the limit is ${LIMITS.noteChars}. Of a log, give the end.`,
-    );
+  if (typeof act.note === 'string') assertNoteFits(act.note);
   const { malformed } = readSignal(kind, { by: act.by, note: act.note }, LIMITS.noteChars);
   if (malformed) throw new InputError(`In this act, ${malformed}.`);
   const isSigned = needsSignature(rubric.owners, kind) && (target !== null || kind === 'revise');

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { messageOf, StepError } from '../common/errors.js';
 import { clip } from '../common/text.js';
-import { ITEM_STATUSES, parseAnswer, parseJsonAnswer } from '../judging/answer.js';
+import { ITEM_STATUSES, parseAnswer } from '../judging/answer.js';
+import { parseJsonAnswer } from '../judging/json-answer.js';
 import type { Answer } from '../judging/verdicts/verdict.js';
 import type { SplitTask } from '../views/loop.js';
 import type { PlanStep, ReviewRequest } from './agent.js';

@@ -3,7 +3,7 @@ import { StepError } from '../common/errors.js';
 import { hashOf } from '../common/hash.js';
 import { LIMITS } from '../common/limits.js';
 import { clip, formatDuration } from '../common/text.js';
-import { parseJsonAnswer } from '../judging/answer.js';
+import { parseJsonAnswer } from '../judging/json-answer.js';
 import type { Answer, ItemVerdict } from '../judging/verdicts/verdict.js';
 import type { CommandResult } from '../workspace/sandbox/command.js';
 import type { Agent, ReviewRequest, Session, Subject, WriteResult } from './agent.js';

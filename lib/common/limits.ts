@@ -1,3 +1,5 @@
+import { InputError } from './errors.js';
+
 const KIB = 1024;
 export const MIB = 1024 * KIB;
 
@@ -51,6 +53,7 @@ export const LIMITS = {
   panel: 8,
   /** Of one item, in one reviewer's answer. */
   itemFindings: 50,
+  reasonChars: 20_000,
   titleChars: 120,
   proofChars: 20_000,
   proofMs: 5 * 60_000,
@@ -61,3 +64,10 @@ export const LIMITS = {
   evidenceTextBytes: 200 * KIB,
   evidenceBytes: 20 * MIB,
 } as const;
+
+export function assertNoteFits({ length }: string): void {
+  if (length <= LIMITS.noteChars) return;
+  throw new InputError(
+    `The note has ${length} characters, and the limit is ${LIMITS.noteChars}. Of a log, give the end.`,
+  );
+}

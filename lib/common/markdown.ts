@@ -5,12 +5,9 @@ import { gfmTable } from 'micromark-extension-gfm-table';
 import { LIMITS } from './limits.js';
 import { TooDeep } from './time-limit.js';
 
-const INLINE = ['attention', 'autolink', 'codeText', 'htmlText', 'labelStartImage', 'labelStartLink', 'labelEnd'];
-
 const DIALECTS = {
   plain: {},
   tables: { extensions: [gfmTable()], mdastExtensions: [gfmTableFromMarkdown()] },
-  blocks: { extensions: [{ disable: { null: [...INLINE, 'characterEscape', 'characterReference'] } }] },
 } satisfies Record<string, Options>;
 
 /**
@@ -19,7 +16,7 @@ const DIALECTS = {
  */
 const PLAINLY_TOO_DEEP = /^(?:[ \t]*(?:>|(?:[-*+]|\d{1,9}[.)])(?=[ \t]))){500}/m;
 
-/** Call it within `withinLimits`. With `blocks`, what a paragraph holds stays text. */
+/** Call it within `withinLimits`. */
 export function parseMarkdown(text: string, dialect: keyof typeof DIALECTS): Root {
   if (PLAINLY_TOO_DEEP.test(text)) throw new TooDeep();
   const root = fromMarkdown(text, DIALECTS[dialect]);

@@ -1,13 +1,12 @@
 import * as z from 'zod';
-import { LIMITS, MIB } from '../common/limits.js';
-import { parseMarkdown } from '../common/markdown.js';
-import { firstLine } from '../common/text.js';
-import { withinLimits } from '../common/time-limit.js';
+import { LIMITS } from '../common/limits.js';
+import { clip, firstLine } from '../common/text.js';
 import type { Item } from '../rubric/rubric.js';
+import { type JsonAnswer, parseJsonAnswer } from './json-answer.js';
 import { withDefects } from './verdicts/defects.js';
 import type { Answer, Defect, ItemStatus, ItemVerdict } from './verdicts/verdict.js';
 
-// Reads a model's JSON answer. An ambiguous one is refused, never guessed at.
+// Reads a reviewer's verdict from its answer.
 
 export interface Question {
   role: 'reviewer' | 'policy';
@@ -48,7 +47,7 @@ const FINDING = z.object({
 const TEXT = z
   .string()
   .nullish()
-  .transform((text) => (text ?? '').trim());
+  .transform((text) => clip((text ?? '').trim(), LIMITS.reasonChars));
 
 const DEFECT = FINDING.extend({ title: TEXT, reason: TEXT }).refine(
   ({ title, reason }) => title || reason,
@@ -58,7 +57,10 @@ const DEFECT = FINDING.extend({ title: TEXT, reason: TEXT }).refine(
 /** What a reviewer's item may have beside a policy's rule. */
 const OF_REVIEWER = {
   ...FINDING.shape,
-  findings: z.array(DEFECT).max(LIMITS.itemFindings).nullish(),
+  findings: z
+    .array(DEFECT)
+    .transform((all) => all.slice(0, LIMITS.itemFindings))
+    .nullish(),
   withdraws: z.boolean().nullish(),
   sameAs: z.string().nullish(),
 };
@@ -149,101 +151,4 @@ function lettersOf(text: string): string {
 function statusInWordsAlone({ value, words }: JsonAnswer<Answer>): ItemStatus | undefined {
   const given = new Set(value.items.map(({ status }) => status));
   return STATUS_WORDS.find(([status, pattern]) => !given.has(status) && pattern.test(words))?.[0];
-}
-
-// As `z.core`, it would keep all of zod in the bundle that every command loads.
-import { toDotPath } from 'zod/v4/core';
-
-interface JsonAnswer<T> {
-  value: T;
-  /** The text of the JSON, and all that the answer says besides it. */
-  json: string;
-  words: string;
-}
-
-/** A key of one of our answers, as it would stand in a second one. */
-const ANSWER_KEY = /["'](items|status|tasks|steps)\\?["']\s*:|[{,]\s*(items|status|tasks|steps)\s*:/;
-
-/** Reads an answer that is one JSON value, bare or in a code fence, or throws an Error that says what is wrong. */
-export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswer<T> {
-  if (Buffer.byteLength(text) > LIMITS.answerBytes)
-    throw new Error(`The answer is over ${LIMITS.answerBytes / MIB} MiB.`);
-  const whole = text.trim();
-  if (whole === '') throw new Error('The answer is empty.');
-  const { json, words } = whole.startsWith('{') ? { json: whole, words: '' } : takeFenced(whole);
-  const result = shape.safeParse(parseStrictly(json));
-  if (result.success) return { value: result.data, json, words };
-  const faults = result.error.issues.map(({ path, message }) => `${toDotPath(path) || 'answer'}: ${message}`);
-  throw new Error(`The answer has the wrong shape. ${faults.slice(0, 5).join('; ')}.`);
-}
-
-/**
- * Takes the JSON out of its code fence. It throws if there are two answers, and ignores a fence in a quote or a list.
- */
-function takeFenced(text: string): { json: string; words: string } {
-  const blocks: string[] = [];
-  const others: string[] = [];
-  for (const { source, fenced } of blocksOf(text)) {
-    if (fenced.startsWith('{')) blocks.push(fenced);
-    else others.push(source);
-  }
-  const [json] = blocks;
-  if (json === undefined) return { json: text, words: '' };
-  const words = others.join('\n\n');
-  if (blocks.some((block) => block !== json) || ANSWER_KEY.test(words)) {
-    throw new Error('The answer holds more than one JSON object, so it is not clear which one counts.');
-  }
-  return { json, words };
-}
-
-/** The parser is slow on megabytes, so it gets only the start of a long line of JSON. The rest cannot end a fence. */
-const LONG_JSON_LINE = /^([ \t]*["{])[^]{200}/;
-
-/** The outermost blocks of Markdown, each with what it holds if it is a code fence. */
-function blocksOf(text: string): { source: string; fenced: string }[] {
-  const lines = text.split(/\r\n?|\n/);
-  const outline = lines.map((line) => LONG_JSON_LINE.exec(line)?.[1] ?? line).join('\n');
-  const refuse = (limit: string): never => {
-    throw new Error(`The answer cannot be read: ${limit}. Give the JSON alone.`);
-  };
-  return withinLimits('Markdown', () => parseMarkdown(outline, 'blocks'), refuse).children.map((node) => {
-    const { start, end } = node.position!;
-    const own = lines.slice(start.line - 1, end.line);
-    const source = own.join('\n').slice(start.column - 1);
-    const isFence = node.type === 'code' && /^(```|~~~)/.test(source);
-    const within = isFence ? own.slice(1, 1 + node.value.split('\n').length) : [];
-    return { source, fenced: within.join('\n').trim() };
-  });
-}
-
-function parseStrictly(json: string): unknown {
-  let value: unknown;
-  try {
-    value = JSON.parse(json);
-  } catch (cause) {
-    throw new Error('The answer is not one complete JSON value, alone or in a code fence.', { cause });
-  }
-  // Of a key that is given twice, JSON.parse keeps the last value and says nothing.
-  if (repeatsKey(json)) throw new Error('An object in the answer has the same key twice.');
-  return value;
-}
-
-/** `json` has to be valid. */
-function repeatsKey(json: string): boolean {
-  const open: Set<string>[] = [];
-  let [from, to] = [0, 0];
-  for (let at = 0; at < json.length; at++) {
-    const character = json[at];
-    if (character === '{') open.push(new Set());
-    else if (character === '}') open.pop();
-    else if (character === '"') {
-      for (from = at++; json[at] !== '"'; at++) if (json[at] === '\\') at++;
-      to = at + 1;
-    } else if (character === ':') {
-      const key = JSON.parse(json.slice(from, to)) as string;
-      if (open.at(-1)?.has(key)) return true;
-      open.at(-1)?.add(key);
-    }
-  }
-  return false;
 }

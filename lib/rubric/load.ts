@@ -74,14 +74,18 @@ export async function readAgain(file: LoopSpec['rubricFile']): Promise<Reading |
 
 /** For polling: it parses a rubric again only when one of its files has changed. */
 export class RubricFileReader {
-  private readonly seen = new Map<string, { reading: Reading; stamp: string | null }>();
+  private readonly seen = new Map<string, { reading: Reading; stamp: string | null; keptUntilMs: number }>();
 
   async read(path: string): Promise<Reading> {
     const last = this.seen.get(path);
     // Taken before the file is read, so that a change in between is seen next time.
     const stamp = last ? stampOf(last.reading) : null;
-    const reading = last && stamp !== null && stamp === last.stamp ? last.reading : await readRubric(path);
-    this.seen.set(path, { reading, stamp });
+    if (last && stamp === last.stamp && Date.now() < last.keptUntilMs) return last.reading;
+    const startedMs = Date.now();
+    const reading = await readRubric(path);
+    // Which other files a broken rubric has is not known. So it is read again, though seldom if that is slow.
+    const keptUntilMs = reading.rubric ? Infinity : Date.now() + 20 * (Date.now() - startedMs);
+    this.seen.set(path, { reading, stamp, keptUntilMs });
     return reading;
   }
 
@@ -90,10 +94,9 @@ export class RubricFileReader {
   }
 }
 
-/** Changes when any of a rubric's files does. Null for a broken rubric, whose files are not known. */
-function stampOf({ path, rubric }: Reading): string | null {
-  if (!rubric) return null;
-  const files = [path, ...Object.keys(rubric.files).map((name) => resolve(path, '..', name))];
+/** Changes when any of a rubric's known files does. */
+function stampOf({ path, rubric }: Reading): string {
+  const files = [path, ...Object.keys(rubric?.files ?? {}).map((name) => resolve(path, '..', name))];
   return files.map((file) => (existsSync(file) ? statSync(file, { throwIfNoEntry: false })?.ctimeMs : '')).join();
 }
 

@@ -136,7 +136,6 @@ const ANSWERS: Reader[] = [
     sample: (n) => VERDICT(prose(n)),
     read: readVerdict,
     refuses: true,
-    isTimed: true,
   },
   {
     name: 'An answer in a fence',
@@ -144,14 +143,12 @@ const ANSWERS: Reader[] = [
     sample: (n) => `${prose(3)}\n\n\`\`\`json\n${VERDICT(prose(n))}\n\`\`\`\n`,
     read: readVerdict,
     refuses: true,
-    isTimed: true,
   },
   {
     name: 'A plan',
     usual: 500,
     sample: (n) => JSON.stringify({ steps: [{ id: 'a', task: prose(n), after: [] }] }),
     read: readPlan,
-    isTimed: true,
     refuses: true,
   },
   {

@@ -6,9 +6,9 @@ import { until, useStack } from '../support/stack.js';
 const stack = useStack();
 const writer = writerOf(SOLVE);
 
-/** Each title has a number that differs between the base and the draft, as a port or a time does. */
-const MANY_TESTS = `awk -v answer=$(cat answer.txt) 'BEGIN {
-  print "1..100000"; for (i = 1; i <= 100000; i++) print "ok " i " - listens on " (answer + 1) * 1000000 + i
+/** Each title has a number that differs from run to run, as a port or a time does. */
+const MANY_TESTS = `awk -v now=$(date +%s%N) 'BEGIN {
+  print "1..100000"; for (i = 1; i <= 100000; i++) print "ok " i " - starts at " now "." i
 }' > report.tap`;
 
 /** Starts a loop, and returns once its check has written its output and ended. */
@@ -45,4 +45,12 @@ test('a pattern that never ends holds up neither another loop nor its own cancel
   expect(await stuck.status()).toMatchObject({ status: 'running' });
   await stuck.cancel();
   expect(await stuck.wait()).toMatchObject({ status: 'cancelled' });
+});
+
+test('a writer and a reviewer that print megabytes of short lines hold up no loop', async () => {
+  const verdict = `printf '~~~json\\n{"items":[{"id":"1","status":"PASS"}]}\\n~~~\\n'`;
+  const chatter = 'yes hello | head -n 1000000';
+  const agents = { writer: `command:${SOLVE}; (${chatter}) || :`, reviewer: `command:(${chatter}) || :; ${verdict}` };
+  const loud = await stack.start({ repo: answerRepository({}, ['It is right.']), ...agents });
+  await Promise.all([loud, await stack.start({ repo: answerRepository(), writer })].map(expectApprovalAtFirstAttempt));
 });

@@ -10,7 +10,7 @@ import { type Doubt, pastLimit, refusal } from './yaml.js';
 
 // Reads the items of a rubric, or the rules of a policy, from Markdown.
 
-interface Outline {
+export interface Outline {
   items: Item[];
   /** Whether there is any text besides headings and comments. */
   hasProse: boolean;

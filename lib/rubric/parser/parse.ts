@@ -4,7 +4,7 @@ import { LIMITS } from '../../common/limits.js';
 import type { Rubric, RubricCommand } from '../rubric.js';
 import { type Path, unquoted } from './fields.js';
 import { type ReadFile, readRubricFiles, versionOf } from './files.js';
-import { parseItems } from './items.js';
+import { parseItemsAside } from './items-aside.js';
 import { compileSchema } from './schema.js';
 import { parseSettings, SETTING_KEYS } from './settings.js';
 import { decodeText, type Doubt, type Problem, refusal } from './yaml.js';
@@ -26,7 +26,7 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
   const { settings, lineOf, doubts } = parseSettings(label, frontMatter ?? '');
   const refuse = (path: Path, text: string): InputError => refusal(label, [{ line: lineOf(path), text }]);
 
-  const { items, hasProse, unfenced, doubts: listDoubts } = parseItems(label, body, bodyOffset);
+  const { items, hasProse, unfenced, doubts: listDoubts } = await parseItemsAside(label, body, bodyOffset);
   // Beside real front matter, settings in a code block are an example. Without it, they are a mistake.
   const stray =
     straySetting(unfenced, bodyOffset, SETTING_KEYS) ??
@@ -56,7 +56,7 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
     checks: settings.checks,
     evidence: settings.evidence ?? null,
     items,
-    policy: settings.policy === undefined ? null : parsePolicy(named(settings.policy)),
+    policy: settings.policy === undefined ? null : await parsePolicy(named(settings.policy)),
     schema: settings.schema === undefined ? null : await parseSchema(named(settings.schema)),
     protect: settings.protect,
     writable: settings.writable ?? null,
@@ -75,7 +75,7 @@ export async function parseRubric(label: string, bytes: Uint8Array, readFile: Re
     hasProse && items.length === 0
       ? [`The rubric has prose but no item, so no reviewer reads it. Write items ${AS_ITEMS}.`]
       : [];
-  const policyDoubts = rubric.policy ? parseItems(label, rubric.policy.text, 0, 'policy').doubts : [];
+  const policyDoubts = rubric.policy ? (await parseItemsAside(label, rubric.policy.text, 0, 'policy')).doubts : [];
   const byLine = [...atLines('The rubric', [...doubts, ...listDoubts]), ...atLines('The policy', policyDoubts)];
   const overlooked = overlookedFailures(rubric);
   return {
@@ -94,9 +94,9 @@ function decodeMarkdown(label: string, bytes: Uint8Array): string {
   throw new InputError(`${label}: the file is over the limit of ${LIMITS.rubricBytes / 1024} KiB. Shorten it.`);
 }
 
-function parsePolicy({ file, label, bytes }: NamedFile): Rubric['policy'] {
+async function parsePolicy({ file, label, bytes }: NamedFile): Promise<Rubric['policy']> {
   const text = decodeMarkdown(label, bytes);
-  const rules = parseItems(label, text, 0, 'policy').items;
+  const { items: rules } = await parseItemsAside(label, text, 0, 'policy');
   if (rules.length === 0) throw refusal(label, [{ line: 1, text: `the policy has no rules. Write them ${AS_ITEMS}.` }]);
   return { file, text, rules };
 }

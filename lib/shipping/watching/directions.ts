@@ -120,7 +120,8 @@ export function requestOf(comment: Comment, earlier: Comment[], resultBegan: Dat
   const body = commentText(comment.body);
   const isNewer = at.getTime() + SECOND_MS > (resultBegan?.getTime() ?? 0);
   const quoted = earlier.slice(-5).map((one) => {
-    const words = commentText(one.body).trim().slice(0, 2000);
+    // Cut first, since anybody may have written it, and a long one can be slow to parse.
+    const words = commentText(one.body.replace(COMMENTED, '').trim().slice(0, 2000)).trim();
     return `${isMarked(one) ? 'Countersign' : (one.author?.login ?? 'Somebody')}: ${JSON.stringify(words)}`;
   });
   const context =

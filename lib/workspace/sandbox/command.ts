@@ -103,7 +103,7 @@ export async function runCommand(command: Command): Promise<CommandResult> {
 /** Keeps the start and the end of a stream of any length. */
 export class BoundedOutput {
   private readonly head: Buffer[] = [];
-  private readonly tail: Buffer[] = [];
+  private tail: Buffer[] = [];
   private tailBytes = 0;
   private totalBytes = 0;
   private readonly half: number;
@@ -119,17 +119,9 @@ export class BoundedOutput {
     if (chunk.length <= room) return;
     this.tail.push(chunk.subarray(room));
     this.tailBytes += chunk.length - room;
-    this.trimTail();
-  }
-
-  /** Drops the oldest chunks for as long as the others fill the tail. */
-  private trimTail(): void {
-    let oldest = this.tail[0];
-    while (oldest && this.tailBytes - oldest.length >= this.half) {
-      this.tailBytes -= oldest.length;
-      this.tail.shift();
-      oldest = this.tail[0];
-    }
+    if (this.tailBytes < 2 * this.half) return;
+    this.tail = [Buffer.concat(this.tail).subarray(-this.half)];
+    this.tailBytes = this.half;
   }
 
   text(): string {

@@ -41,6 +41,8 @@ test.each([
   ['not one complete JSON', `Here it is: ${answer()}`, REVIEW],
   ['not one complete JSON', `${answer()}\n${answer(FAILS)}`, REVIEW],
   ['not one complete JSON', fence(answer()).replace(/^/gm, '> '), REVIEW],
+  ['not one complete JSON', `- It says:\n${fence(answer()).replace(/^/gm, '  ')}`, REVIEW],
+  ['not one complete JSON', `\`\`\`\`\n${fence(answer())}\n\`\`\`\``, REVIEW],
   ['more than one JSON', `${fence(answer(FAILS))}\n${fence(answer())}`, REVIEW],
   ['more than one JSON', `${fence(answer())}\nBut mine is ${answer(FAILS)}`, REVIEW],
   ['same key twice', answer(FAILS).replace('"status":"FAIL"', '"status":"FAIL","status":"PASS"'), REVIEW],

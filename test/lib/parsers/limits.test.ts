@@ -24,10 +24,13 @@ describe.for([
   ['indented lists', indented(60)],
   ['quotes', `${'>'.repeat(20_000)} a`],
 ])('Markdown with %s too deep', ([, deep]) => {
-  test('is refused in a rubric, an answer and an issue', async () => {
+  test('is refused in a rubric and an issue', async () => {
     await expect(rubricOf(`1. It works.\n\n${deep}`)).rejects.toThrow(TOO_DEEP);
-    expect(() => parseAnswer(`${deep}\n\n${fence(verdict('No.'))}`, REVIEW)).toThrow(TOO_DEEP);
     expect(() => visibleText(deep)).toThrow(InputError);
+  });
+
+  test('does not keep the verdict in an answer from being read', () => {
+    expect(parseAnswer(`${deep}\n\n${fence(verdict('No.'))}`, REVIEW).items).toMatchObject([{ status: 'FAIL' }]);
   });
 
   test('is left out of a comment', () => {
@@ -38,6 +41,20 @@ describe.for([
 test('lists as deep as the limit, and a row of arrows in code, are read', async () => {
   expect((await rubricOf(indented(LIMITS.nesting))).items).toHaveLength(1);
   expect((await rubricOf(`1. It works.\n\n${fence('>'.repeat(200))}`)).items).toHaveLength(1);
+});
+
+test('a verdict with very many findings, or a very long reason, is cut and still fails', () => {
+  const findings = Array.from({ length: 5000 }, (_, i) => ({ reason: i > 0 ? `Typo ${i}.` : 'No. '.repeat(100_000) }));
+  const [item] = parseAnswer(JSON.stringify({ items: [{ id: '1', status: 'FAIL', findings }] }), REVIEW).items;
+  expect([item.status, item.findings!.length]).toEqual(['FAIL', LIMITS.itemFindings]);
+  expect(item.findings![0].reason.length).toBeLessThan(2 * LIMITS.reasonChars);
+});
+
+test('a long rubric is read, or refused by its line, on another thread', async () => {
+  const remarks = 'A remark.\n\n'.repeat(3000);
+  expect((await rubricOf(`${remarks}1. It works.`)).items).toMatchObject([{ text: 'It works.' }]);
+  const refusal = await rubricOf(`${remarks}1. It works.\n2.\n`).catch((error) => error);
+  expect([refusal instanceof InputError, refusal.message]).toEqual([true, expect.stringContaining('r.md:6002:')]);
 });
 
 test('an empty item is refused by its line', async () => {

@@ -1,0 +1,112 @@
+import type * as z from 'zod';
+// As `z.core`, it would keep all of zod in the bundle that every command loads.
+import { toDotPath } from 'zod/v4/core';
+import { LIMITS, MIB } from '../common/limits.js';
+
+// Finds the one JSON value in a model's answer. An ambiguous answer is refused, never guessed at.
+
+export interface JsonAnswer<T> {
+  value: T;
+  /** The text of the JSON, and all that the answer says besides it. */
+  json: string;
+  words: string;
+}
+
+/** A key of one of our answers, as it would stand in a second one. */
+const ANSWER_KEY = /["'](items|status|tasks|steps)\\?["']\s*:|[{,]\s*(items|status|tasks|steps)\s*:/;
+
+/** Reads an answer that is one JSON value, bare or in a code fence, or throws an Error that says what is wrong. */
+export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswer<T> {
+  if (Buffer.byteLength(text) > LIMITS.answerBytes)
+    throw new Error(`The answer is over ${LIMITS.answerBytes / MIB} MiB.`);
+  const whole = text.trim();
+  if (whole === '') throw new Error('The answer is empty.');
+  const { json, words } = whole.startsWith('{') ? { json: whole, words: '' } : takeFenced(whole);
+  const result = shape.safeParse(parseStrictly(json));
+  if (result.success) return { value: result.data, json, words };
+  const faults = result.error.issues.map(({ path, message }) => `${toDotPath(path) || 'answer'}: ${message}`);
+  throw new Error(`The answer has the wrong shape. ${faults.slice(0, 5).join('; ')}.`);
+}
+
+/**
+ * Takes the JSON out of its code fence. It throws if there are two answers, and ignores a fence in a quote or a list.
+ */
+function takeFenced(text: string): { json: string; words: string } {
+  const blocks: string[] = [];
+  const others: string[] = [];
+  for (const { source, fenced } of piecesOf(text)) {
+    if (fenced.startsWith('{')) blocks.push(fenced);
+    else others.push(source);
+  }
+  const [json] = blocks;
+  if (json === undefined) return { json: text, words: '' };
+  const words = others.join('\n').trim();
+  if (blocks.some((block) => block !== json) || ANSWER_KEY.test(words)) {
+    throw new Error('The answer holds more than one JSON object, so it is not clear which one counts.');
+  }
+  return { json, words };
+}
+
+const FENCE = /^( {0,3})(`{3,}|~{3,})([^]*)/;
+const LIST_ITEM = /^ {0,3}([-*+]|\d{1,9}[.)]) /;
+
+/**
+ * A text in pieces, each with what it holds if it is a code fence outside any quotation or list.
+ * A parser of Markdown would keep the worker busy for minutes on some answers.
+ */
+function piecesOf(text: string): { source: string; fenced: string }[] {
+  const lines = text.split(/\r\n?|\n/);
+  const pieces = [];
+  let followsList = false;
+  for (let at = 0; at < lines.length; at++) {
+    const line = lines[at] ?? '';
+    const [, indent = '', mark = '', info = ''] = FENCE.exec(line) ?? [];
+    followsList ||= LIST_ITEM.test(line);
+    if (mark === '' || (mark.startsWith('`') && info.includes('`'))) {
+      pieces.push({ source: line, fenced: '' });
+      continue;
+    }
+    const from = at++;
+    while (at < lines.length && !closes(mark, lines[at] ?? '')) at++;
+    const inside = lines.slice(from + 1, at).join('\n');
+    pieces.push({ source: `${line}\n${inside}`, fenced: followsList && indent.length > 1 ? '' : inside.trim() });
+  }
+  return pieces;
+}
+
+function closes(opening: string, line: string): boolean {
+  const [, , mark = '', rest = ''] = FENCE.exec(line) ?? [];
+  return mark.startsWith(opening) && rest.trim() === '';
+}
+
+function parseStrictly(json: string): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(json);
+  } catch (cause) {
+    throw new Error('The answer is not one complete JSON value, alone or in a code fence.', { cause });
+  }
+  // Of a key that is given twice, JSON.parse keeps the last value and says nothing.
+  if (repeatsKey(json)) throw new Error('An object in the answer has the same key twice.');
+  return value;
+}
+
+/** `json` has to be valid. */
+function repeatsKey(json: string): boolean {
+  const open: Set<string>[] = [];
+  let [from, to] = [0, 0];
+  for (let at = 0; at < json.length; at++) {
+    const character = json[at];
+    if (character === '{') open.push(new Set());
+    else if (character === '}') open.pop();
+    else if (character === '"') {
+      for (from = at++; json[at] !== '"'; at++) if (json[at] === '\\') at++;
+      to = at + 1;
+    } else if (character === ':') {
+      const key = JSON.parse(json.slice(from, to)) as string;
+      if (open.at(-1)?.has(key)) return true;
+      open.at(-1)?.add(key);
+    }
+  }
+  return false;
+}
