@@ -1,4 +1,4 @@
-import { type ActivityOptions, proxyActivities, type RetryPolicy, workflowInfo } from '@temporalio/workflow';
+import { type ActivityOptions, proxyActivities, workflowInfo } from '@temporalio/workflow';
 import type { AgentActivities, CheckActivities, ControlActivities } from '../activities/index.js';
 import { HEARTBEAT_MS, MISSED_HEARTBEATS, taskQueues } from './loop/names.js';
 import type { Settings } from './loop/state.js';
@@ -37,15 +37,14 @@ function step(
 export function agents(
   summary: string,
   { stepTimeoutMs, heartbeatMs }: Settings,
-  retry?: RetryPolicy,
+  own: ActivityOptions = {},
 ): AgentActivities {
-  const options = step(summary, 'agents', stepTimeoutMs + HOUR_MS, heartbeatMs);
-  return proxyActivities<AgentActivities>({ ...options, retry: retry ?? options.retry });
+  return proxyActivities<AgentActivities>({ ...step(summary, 'agents', stepTimeoutMs + HOUR_MS, heartbeatMs), ...own });
 }
 
 /** Every command has a timeout of its own. */
-export function checks(summary: string, { heartbeatMs }: Settings): CheckActivities {
-  return proxyActivities<CheckActivities>(step(summary, 'checks', 48 * HOUR_MS, heartbeatMs));
+export function checks(summary: string, { heartbeatMs }: Settings, own: ActivityOptions = {}): CheckActivities {
+  return proxyActivities<CheckActivities>({ ...step(summary, 'checks', 48 * HOUR_MS, heartbeatMs), ...own });
 }
 
 export function delivery(summary: string): ControlActivities {

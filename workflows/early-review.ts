@@ -14,7 +14,7 @@ export class EarlyReview {
     private readonly round: number,
   ) {
     const summary = `${describeStep(state, { kind: 'judge', judge: 'review', round })}, beside the checks`;
-    const { reviewEarly } = agents(summary, state.settings, { maximumAttempts: 1 });
+    const { reviewEarly } = agents(summary, state.settings, { retry: { maximumAttempts: 1 } });
     this.finished = this.scope.run(() => reviewEarly({ round, version: state.rubric.version })).catch(() => undefined);
   }
 

@@ -1,4 +1,10 @@
-import { ActivityFailure, ApplicationFailure, CancellationScope, condition } from '@temporalio/workflow';
+import {
+  ActivityFailure,
+  type ActivityOptions,
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+} from '@temporalio/workflow';
 import { agents, checks, delivery } from './activities.js';
 import { EarlyReview } from './early-review.js';
 import { isHistoryFlooded } from './history.js';
@@ -59,7 +65,7 @@ function perform(state: LoopState, step: Step): Promise<Transition> {
   const { version } = state.rubric;
   switch (step.kind) {
     case 'write':
-      return agents(summary, settings).write({ round: step.round, version });
+      return agents(summary, settings, placeInQueue(step.round)).write({ round: step.round, version });
     case 'split':
       return agents(summary, settings).split({ round: bestRound(state) ?? state.rounds.length - 1, version });
     case 'deliver': {
@@ -73,11 +79,19 @@ function perform(state: LoopState, step: Step): Promise<Transition> {
     }
     case 'judge': {
       const input = { round: step.round, version };
-      if (step.judge === 'gate') return checks(summary, settings).check(input);
+      if (step.judge === 'gate') return checks(summary, settings, placeInQueue(step.round)).check(input);
       if (step.judge === 'evidence') return checks(summary, settings).capture(input);
       return agents(summary, settings).review({ ...input, judge: step.judge });
     }
   }
+}
+
+/**
+ * On a busy worker, loops that are under way go before those that begin. So the first of a large batch end early, and
+ * the worker replays few histories. Temporal's default is 3, and a higher key waits longer.
+ */
+function placeInQueue(round: number): ActivityOptions {
+  return round === 1 ? { priority: { priorityKey: 4 } } : {};
 }
 
 function afterFailure(step: Step, error: unknown): Transition {

@@ -23,18 +23,26 @@ const UNREADABLE_BEFORE_ANY_OPENER = /^[^/#'"`<>]*\0/;
 const SIGNATURE = /^(%PDF-|!<arch>\n|BZh\d1AY&SY|(GIF8[79]a|RIFF|BM)[/#'"<>]\0)/;
 const UNREADABLE_SHARE = 0.1;
 
+function extensionOf(path: string): string {
+  return /\.([^./]+)$/.exec(path)?.[1]?.toLowerCase() ?? '';
+}
+
+/** Such a file is never binary, whatever it holds. */
+export function hasTextName(path: string): boolean {
+  return TEXT_EXTENSIONS.has(extensionOf(path));
+}
+
 /**
  * Whether a file is of no use to read. Git's rule, one NUL, would let a writer hide source, and so would a share of
  * unreadable bytes, which padding raises at will. Nor does a name settle it: Node runs `require('./a.png')`.
  * So a file is binary only if it starts in a way that no source can.
  */
 export function isBinary(path: string, content: Uint8Array): boolean {
-  const extension = /\.([^./]+)$/.exec(path)?.[1]?.toLowerCase() ?? '';
-  if (TEXT_EXTENSIONS.has(extension)) return false;
+  if (hasTextName(path)) return false;
 
   const head = content.subarray(0, SNIFF_BYTES);
   const marked = replaceUnreadable(head, (bytes) => '\0'.repeat(bytes.length));
-  const hasBinaryName = BINARY_EXTENSIONS.has(extension);
+  const hasBinaryName = BINARY_EXTENSIONS.has(extensionOf(path));
   if (hasBinaryName && SIGNATURE.test(marked)) return true;
   if (!UNREADABLE_BEFORE_ANY_OPENER.test(marked)) return false;
   if (hasBinaryName) return true;

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { escapeBytes, isBinary } from '../../common/binary.js';
+import { escapeBytes, hasTextName, isBinary } from '../../common/binary.js';
 import { writtenFirst } from '../../judging/paths/generated.js';
 import type { Base } from './base.js';
 import { git, gitBytes, readBlobs, splitNul, SUBMODULE_MODE } from './git.js';
@@ -24,14 +24,14 @@ const DIFF = ['-c', 'core.quotePath=false', 'diff-tree', '-r', '-M', '--no-ext-d
 const NO_BLOB = /^0+$/;
 
 export async function fileDiffs(store: string, from: string, to: string): Promise<FileDiff[]> {
-  const [listing, patch] = await Promise.all([
-    gitBytes([...DIFF, '--raw', '-z', from, to], { cwd: store }),
-    gitBytes([...DIFF, '--patch', '--text', from, to], { cwd: store }),
-  ]);
-  const entries = entriesOf(listing);
-  const sections = sectionsOf(patch);
+  const output = await gitBytes([...DIFF, '--raw', '-z', '--patch', '--text', from, to], { cwd: store });
+  // An empty field ends the list.
+  const end = Math.max(0, output.indexOf('\0\0'));
+  const entries = entriesOf(output.subarray(0, end));
+  const sections = sectionsOf(output.subarray(end + 2));
   if (sections.length !== entries.length) throw new Error(`Git's list and patch of the draft ${to} do not agree.`);
-  const contents = await readBlobs({ cwd: store }, [...new Set(entries.flatMap(({ blob }) => blob ?? []))]);
+  const mayBeBinary = entries.flatMap(({ path, blob }) => (blob === null || hasTextName(path) ? [] : blob));
+  const contents = await readBlobs({ cwd: store }, [...new Set(mayBeBinary)]);
   return entries.map(({ path, blob }, i) => {
     const content = blob === null ? undefined : contents.get(blob);
     return {

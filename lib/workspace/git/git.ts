@@ -135,6 +135,7 @@ export async function changedPaths(options: GitOptions, ...args: string[]): Prom
 }
 
 export async function readBlobs(options: GitOptions, hashes: string[]): Promise<Map<string, Buffer>> {
+  if (hashes.length === 0) return new Map();
   const input = hashes.map((hash) => `${hash}\n`).join('');
   // Each object is a line with its size, its content, and a newline.
   const output = await gitBytes(['cat-file', '--batch=%(objectsize)'], { ...options, input });
