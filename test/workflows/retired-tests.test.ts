@@ -20,8 +20,8 @@ describe.concurrent('a title with a long number', () => {
     return stack.run({ repo: calculator({}, [], files), writer: writerOf(shell), maxRounds: 1 });
   };
 
-  test('cannot be swapped for another', async () => {
-    const loop = await runWith('blocks ${port}', 'sed -i s/5432/9200/ calc.js');
+  test.for(['blocks ${port}', 'blocks ${port} at ${Date.now()}'])('%s cannot be swapped for another', async (title) => {
+    const loop = await runWith(title, 'sed -i s/5432/9200/ calc.js');
     expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
     expect(JSON.stringify(loop.rounds[0].findings)).toContain('blocks 5432');
   });

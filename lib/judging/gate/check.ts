@@ -16,7 +16,7 @@ import type { Failure } from './outcome.js';
 import { retiredFromBar } from './retired.js';
 import { type FinishedRun, runCheck } from './run-check.js';
 import type { Tree } from './run.js';
-import { withStableTitles } from './varying-titles.js';
+import { withVaryingTitles } from './varying-titles.js';
 
 // Judges one check against the base's result.
 
@@ -89,7 +89,7 @@ export async function judgeCheck(
 
   const runBase = async (): Promise<FinishedRun | null> => runHeld(await trees.treeOf(NO_CHANGES), 'no draft');
   const isCompared = base !== null && !hasOwnFailed;
-  const exact = isCompared ? await withStableTitles(harness, { check, base, runs: [own, held] }, runBase) : base;
+  const exact = isCompared ? await withVaryingTitles(harness, { check, base, runs: [own, held] }, runBase) : base;
   const { outcome, failedHeldRun } = combine(harness, { ...bar, base: exact }, check, own, held);
   const holds = outcome.problem === null;
   const runKept = async (form: Changes, whose: string): Promise<FinishedRun> =>

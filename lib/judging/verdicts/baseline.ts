@@ -1,3 +1,4 @@
+import type { Varying } from './match-tests.js';
 import type { TestCase } from './verdict.js';
 
 /** What one run of a check came to, before it is held against the base. */
@@ -33,8 +34,8 @@ export interface Baseline {
     /** Entries that may be no test of their own, such as a second try of one. */
     mayVanish?: string[];
     isPrinted?: boolean;
-    /** The ids that a second run has not shown to vary. It is set only once a draft needs it, and is not stored. */
-    stable?: string[];
+    /** What a second run has shown. It is set only once a draft needs it, and is not stored. */
+    varying?: Varying;
   } | null;
   /** Files that a check otherwise has to leave alone, and that this one rewrites on the untouched base. */
   rewrites: string[];

@@ -1,5 +1,5 @@
 import { LIMITS } from '../../common/limits.js';
-import { prefixFinder, queuesOf } from '../../common/lists.js';
+import { groupedBy, prefixFinder, queuesOf } from '../../common/lists.js';
 import { tailsAfter } from '../../common/text.js';
 
 /** A time, a port, a random number or a hash: what differs in a title from run to run. */
@@ -11,16 +11,19 @@ export interface Matching<Case> {
   /** Ids that were no test, but a suite that threw before its tests were declared. Those tests are there now. */
   suites: Set<string>;
   /** The ids among `same` that were found only by the form of their title. */
-  varied: Set<string>;
+  varied: Varying;
   /** Tests that the earlier run did not have. */
   fresh: Case[];
 }
 
-/** Finds each test of an earlier run in a later one. `stable` are ids that are known never to vary. */
+/** For each id whose title differs from run to run: which of its numbered words do, as in `01` for the second of two. */
+export type Varying = Map<string, string>;
+
+/** Finds each test of an earlier run in a later one. Without `varying`, any title with a long number may vary. */
 export function matchTests<Case extends { id: string }>(
   earlier: string[],
   later: Case[],
-  stable: Set<string> = new Set(),
+  varying?: Varying,
 ): Matching<Case> {
   const unmatched = new Map(later.map((test) => [test.id, test]));
   const same = new Map<string, Case>();
@@ -34,13 +37,17 @@ export function matchTests<Case extends { id: string }>(
   const isFree = ({ id }: Case): boolean => unmatched.has(id);
   const missing = (): string[] => earlier.filter((id) => !same.has(id));
 
-  const varying = missing().filter((id) => !stable.has(id) && VOLATILE.test(id));
-  if (varying.length > 0) {
-    const ofShape = queuesOf(unmatched.values(), ({ id }) => (VOLATILE.test(id) ? [shapeOf(id)] : []), isFree);
-    for (const id of varying) if (!same.has(id)) pair(id, ofShape(shapeOf(id)));
+  const mayVary = missing().filter((id) => varying?.has(id) ?? VOLATILE.test(id));
+  const volatile = mayVary.length > 0 ? [...unmatched.values()].filter(({ id }) => VOLATILE.test(id)) : [];
+  for (const [mask, ids] of groupedBy(mayVary, (id) => varying?.get(id) ?? '')) {
+    const ofShape = queuesOf(volatile, ({ id }) => [shapeOf(id, mask)], isFree);
+    for (const id of ids) if (!same.has(id)) pair(id, ofShape(shapeOf(id, mask)));
   }
-
-  const varied = new Set(varying.filter((id) => same.has(id)));
+  const varied: Varying = new Map();
+  for (const id of mayVary) {
+    const now = same.get(id)?.id.match(NUMBERED_WORD);
+    if (now) varied.set(id, (id.match(NUMBERED_WORD) ?? []).map((word, i) => Number(word !== now[i])).join(''));
+  }
 
   // ava puts before a title as much of its file's path as tells the files apart. One more file can lengthen that.
   const shorter = missing();
@@ -61,7 +68,10 @@ function withShorterPaths(id: string): string[] {
   return start ? [...tails, ...tails.map((tail) => start + tail)] : tails;
 }
 
-/** A title with every word that holds a digit taken out. */
-function shapeOf(id: string): string {
-  return id.replace(/(?<![\w.:+-])[A-Za-z_.:+-]*\d[\w.:+-]*/g, '#');
+const NUMBERED_WORD = /(?<![\w.:+-])[A-Za-z_.:+-]*\d[\w.:+-]*/g;
+
+/** A title with its numbered words taken out, except those that `mask` says do not vary. */
+function shapeOf(id: string, mask: string): string {
+  let nth = 0;
+  return id.replace(NUMBERED_WORD, (word) => (mask[nth++] === '0' ? word : '#'));
 }

@@ -55,7 +55,7 @@ export function isAllowedToFail(bar: CheckBar, id: string): boolean {
 
 /** Finds the base's tests in a later run. */
 export function matchKnown<Case extends TestCase>(known: KnownTests, cases: Case[]): Matching<Case> {
-  return matchTests(idsOf(known), cases, new Set(known.stable));
+  return matchTests(idsOf(known), cases, known.varying);
 }
 
 /** Judges the run on the whole draft. */

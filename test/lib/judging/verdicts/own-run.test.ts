@@ -43,7 +43,7 @@ test.each([
 
 test('a number in a title is part of it once another run has shown that it does not vary', () => {
   const base = baseOf('+knows 2024');
-  const bar = barOf({ ...base, tests: { ...base.tests!, stable: ['knows 2024'] } }, { changesTests: true });
+  const bar = barOf({ ...base, tests: { ...base.tests!, varying: new Map() } }, { changesTests: true });
   expect(said(judgeOwnRun(bar, runOf('+knows 2025')))).toBe('retires knows 2024');
 });
 
