@@ -8,11 +8,14 @@ import type { Matcher } from './globs.js';
 // A `command:` reviewer runs in a copy of the draft, so a script of the repository that it runs is part of the judge.
 
 const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+)/g;
+const SCRIPT = /\.((ba)?sh|[cm]?[jt]s|py|rb|pl)$/;
 const MAIN = /"main"\s*:\s*"([^"]+)/g;
 const PYTHON_IMPORT = /(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[^\n;#]*)/g;
 const ENDINGS = ['', '.js', '.ts', '.mjs', '.cjs', '.tsx', '.json', '/index.js', '/index.ts'];
 /** A folder that is run has one of these. */
 const RUN_AS = [...ENDINGS, '/__main__.py', '/package.json'];
+/** Scripts that enter a folder and call one another would lead on for ever. Every path then counts. */
+const MAX_SHELLS = 1000;
 
 /**
  * Matches the scripts that these commands run, and what those run or import in turn. No reading finds all that a script
@@ -22,29 +25,37 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
   const found = new Set<string>();
   const folders = new Set<string>();
   /** Each with the folders that its paths may start from. */
-  const shells = new Map(commands.map((shell) => [shell, ['.', dir || '.']]));
+  const shells = new Map<string, { shell: string; starts: string[] }>();
+  const addShell = (shell: string, from: string[]): void => {
+    const starts = [...new Set(from)].filter((folder) => !folder.startsWith('..')).toSorted();
+    if (shell !== '' && shells.size < MAX_SHELLS) shells.set([shell, ...starts].join('\0'), { shell, starts });
+  };
+  for (const shell of commands) addShell(shell, ['.', dir || '.']);
   const add = (path: string, isShell: boolean): void => {
     if (found.has(path)) return;
     found.add(path);
     const text = textInBase(base, path);
-    if (isShell || /^#!.*sh\b/.test(text)) shells.set(text, ['.', dir || '.', posix.dirname(path)]);
+    if (isShell || /^#!.*sh\b/.test(text)) addShell(text, ['.', dir || '.', posix.dirname(path)]);
     else for (const imported of importsOf(path, text)) if (base.files.has(imported)) add(imported, false);
   };
   // A map is iterated as it grows.
-  for (const [shell, starts] of shells) {
+  for (const { shell, starts } of shells.values()) {
     const plain = shell.replace(OWN_FOLDER, '.').replace(COMPUTED_FOLDER, '.$2/');
     const entered = captures(plain, CHANGES_FOLDER).flatMap((to) => starts.map((from) => posix.join(from, to)));
+    const here = [...starts, ...entered];
     for (const { words } of callsIn(plain)) {
-      for (const behind of commandsBehind(base, words, dir)) shells.set(behind, starts);
-      const { names, isShell } = scriptsOf(words);
-      if (isShell && words.some((word) => /^-\w*c$/.test(word))) for (const text of names) shells.set(text, starts);
+      for (const folder of new Set([...here, ...workspacesOf(base, words)]))
+        for (const behind of commandsBehind(base, words, folder)) addShell(behind, [...starts, folder]);
+      const { names, isShell } = scriptsOf(words, plain);
+      if (isShell && words.some((word) => /^-\w*c$/.test(word))) for (const text of names) addShell(text, here);
       const relative = names.map((name) => name.replace(UNKNOWN_ROOT, '')).filter((name) => !posix.isAbsolute(name));
-      for (const path of relative.flatMap((name) => [...starts, ...entered].map((from) => posix.join(from, name)))) {
+      for (const path of relative.flatMap((name) => here.map((from) => posix.join(from, name)))) {
         add(path, isShell);
         if (base.files.has(path) && !isWithin(dir || '.', posix.dirname(path))) folders.add(posix.dirname(path));
       }
     }
   }
+  if (shells.size >= MAX_SHELLS) return () => true;
   folders.delete('.');
   return (path) => found.has(path) || [...folders].some((folder) => isWithin(path, folder));
 }
@@ -55,21 +66,32 @@ const OWN_FOLDER = /\$\(dirname [^)]*\)|\$\{(0|BASH_SOURCE(\[0])?)%\/\*}/g;
 const COMPUTED_FOLDER = /(\$\([^()]*\)|`[^`]*`|\$\{?PWD\b\}?)("?)\//g;
 const UNKNOWN_ROOT = /^(\/workspace|\$\{?\w+\}?)\//;
 
+/** Where a package manager is told to run a workspace's script, any package of the repository may be meant. */
+function workspacesOf({ files }: Base, words: string[]): string[] {
+  if (!words.some((word) => /^(-w|-r|-F|--filter|--recursive|(--)?workspaces?)(=|$)/.test(word))) return [];
+  return [...files.keys()].filter((path) => path.endsWith('/package.json')).map((path) => posix.dirname(path));
+}
+
 /** Any argument of an interpreter may be a script, since an option may take a value or load a file. */
-function scriptsOf([program = '', ...args]: string[]): { names: string[]; isShell: boolean } {
+function scriptsOf([program = '', ...args]: string[], shell: string): { names: string[]; isShell: boolean } {
   const tool = posix.basename(program);
   const isShell = SHELLS.test(tool) || tool === '.' || tool === 'source';
   if (!isShell && !INTERPRETERS.test(tool)) return { names: program.includes('/') ? [program] : [], isShell };
   const operandsOf = (words: string[]): string[] =>
     words.map((word) => word.replace(/^--[\w-]+=/, '')).filter((word) => !word.startsWith('-'));
   const names = operandsOf(args);
+  // With no script, it runs what the rest of the command gives it.
+  if (names.length === 0)
+    return { names: (shell.match(/[\w./-]+/g) ?? []).filter((word) => SCRIPT.test(word)), isShell };
   if (isShell) return { names, isShell };
   // The script's ending may be left out. What follows the first word that is surely no option's value is its input.
   const last = args.findIndex((word, i) => ![word, args[i - 1]].some((one) => one?.startsWith('-')));
   const scripts = operandsOf(last === -1 ? args : args.slice(0, last + 1));
   const modules = args.includes('-m') ? names.map((name) => name.replaceAll('.', '/')) : [];
   const files = [...scripts, ...modules].flatMap((name) => RUN_AS.map((ending) => name + ending));
-  return { names: [...names, ...files, ...modules.map((name) => `${name}.py`)], isShell };
+  const inline = args.some((word) => /^(-[cep]|--eval|--print)$/.test(word)) ? names : [];
+  const imported = inline.flatMap((code) => [...importsOf('inline.js', code), ...importsOf('inline.py', code)]);
+  return { names: [...names, ...files, ...modules.map((name) => `${name}.py`), ...imported], isShell };
 }
 
 function importsOf(path: string, text: string): string[] {
