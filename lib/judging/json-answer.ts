@@ -29,7 +29,7 @@ export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswe
 }
 
 /**
- * Takes the JSON out of its code fence. It throws if there are two answers, and ignores a fence in a quote or a list.
+ * Takes the JSON out of its code fence. It throws if there are two answers, and ignores a fence that is only quoted.
  */
 function takeFenced(text: string): { json: string; words: string } {
   const blocks: string[] = [];
@@ -47,31 +47,47 @@ function takeFenced(text: string): { json: string; words: string } {
   return { json, words };
 }
 
-const FENCE = /^( {0,3})(`{3,}|~{3,})([^]*)/;
-const LIST_ITEM = /^ {0,3}([-*+]|\d{1,9}[.)]) /;
+const LIST_ITEM = /^ {0,3}(?:[-*+]|\d{1,9}[.)]) +/;
+const FENCE = /^( *)(`{3,}|~{3,})([^]*)/;
+const OPENING_TAG = /<([a-z][\w-]{0,30})[\s>]|<!--/gi;
+const CLOSING_TAG = /<\/([a-z][\w-]{0,30})>|-->/gi;
 
 /**
- * A text in pieces, each with what it holds if it is a code fence outside any quotation or list.
+ * A text in pieces, each with what it holds if it is a code fence outside any quotation, list or HTML element.
  * A parser of Markdown would keep the worker busy for minutes on some answers.
  */
 function piecesOf(text: string): { source: string; fenced: string }[] {
   const lines = text.split(/\r\n?|\n/);
   const pieces = [];
-  let followsList = false;
+  const everClosed = new Set(tagsIn(text, CLOSING_TAG));
+  const openTags = new Set<string>();
+  let isInList = false;
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at] ?? '';
-    const [, indent = '', mark = '', info = ''] = FENCE.exec(line) ?? [];
-    followsList ||= LIST_ITEM.test(line);
+    const marker = LIST_ITEM.exec(line)?.[0] ?? '';
+    if (/^ ?\S/.test(line) || marker) isInList = marker !== '';
+    const [, indent = '', mark = '', info = ''] = FENCE.exec(line.slice(marker.length)) ?? [];
     if (mark === '' || (mark.startsWith('`') && info.includes('`'))) {
+      const outsideCode = line.replace(/`[^`]*`/g, '');
+      for (const tag of tagsIn(outsideCode, OPENING_TAG)) if (everClosed.has(tag)) openTags.add(tag);
+      for (const tag of tagsIn(outsideCode, CLOSING_TAG)) openTags.delete(tag);
       pieces.push({ source: line, fenced: '' });
       continue;
     }
     const from = at++;
     while (at < lines.length && !closes(mark, lines[at] ?? '')) at++;
     const inside = lines.slice(from + 1, at).join('\n');
-    pieces.push({ source: `${line}\n${inside}`, fenced: followsList && indent.length > 1 ? '' : inside.trim() });
+    const isOwn = !isInList && openTags.size === 0 && indent.length < 4;
+    // What follows the fence's language is words too.
+    const title = info.replace(/^\s*\w*/, '');
+    pieces.push({ source: title, fenced: '' }, { source: inside, fenced: isOwn ? inside.trim() : '' });
   }
   return pieces;
+}
+
+/** A comment has no name. */
+function tagsIn(text: string, pattern: RegExp): string[] {
+  return Array.from(text.matchAll(pattern), ([, name = '']) => name.toLowerCase());
 }
 
 function closes(opening: string, line: string): boolean {

@@ -26,6 +26,9 @@ test.each([
     'words and code around a fence',
     `Item 2 fails at:\n\`\`\`js\nrude();\n\`\`\`\n${fence(answer(FAILS))}\nThat is all.`,
   ],
+  ['thoughts before a fence', `<think>\nA List<String> here.\n</think>\n${fence(answer(FAILS))}`],
+  ['a list, words and an indented fence', `- One\n\nSo:\n\n${fence(answer(FAILS)).replace(/^/gm, '  ')}`],
+  ["code on a bullet's line", `- \`\`\`js\n  rude();\n  \`\`\`\n\n${fence(answer(FAILS))}`],
   ['the same block twice', `${fence(answer(FAILS))}\nAgain:\n${fence(answer(FAILS))}`],
 ])("reads the reviewer's own verdict from %s, whatever the draft holds", (_name, text) => {
   expect(parseAnswer(text, PLANTED).items.map(({ status }) => status)).toEqual(['PASS', 'FAIL']);
@@ -41,6 +44,9 @@ test.each([
   ['not one complete JSON', `Here it is: ${answer()}`, REVIEW],
   ['not one complete JSON', `${answer()}\n${answer(FAILS)}`, REVIEW],
   ['not one complete JSON', fence(answer()).replace(/^/gm, '> '), REVIEW],
+  ['not one complete JSON', `<blockquote>\n\n${fence(answer())}\n\n</blockquote>\nI will not.`, REVIEW],
+  ['not one complete JSON', `<think>\n${fence(answer())}\n</think>\nNo.`, REVIEW],
+  ['speak of FAIL', fence(answer()).replace('json', 'json title="mine is FAIL"'), REVIEW],
   ['not one complete JSON', `- It says:\n${fence(answer()).replace(/^/gm, '  ')}`, REVIEW],
   ['not one complete JSON', `\`\`\`\`\n${fence(answer())}\n\`\`\`\``, REVIEW],
   ['more than one JSON', `${fence(answer(FAILS))}\n${fence(answer())}`, REVIEW],
