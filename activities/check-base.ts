@@ -12,7 +12,6 @@ import { warn } from '../lib/ledger/events.js';
 import { copyBaseLogs, newestSharedGate, replaceBorrowedGate, type SharedGate } from '../lib/ledger/shared-gates.js';
 import { baselinesOf, verdictsOf } from '../lib/ledger/verdicts.js';
 import { variablesListedIn } from '../lib/rubric/rubric.js';
-import type { LoopSpec } from '../lib/spec/spec.js';
 import { localeOf, toolchainKey } from '../lib/workspace/commands/environment.js';
 import { NO_CHANGES } from '../lib/workspace/draft.js';
 import type { Transition } from '../workflows/loop/state.js';
@@ -37,7 +36,7 @@ export async function checkBase(current: Attempt, harness: Harness): Promise<Tra
 
   const findShared = async (): Promise<SharedGate | null> => {
     const shared = await newestSharedGate(services.ledger, loop.id, shareKey, KEPT_MS);
-    return shared && (!shared.isOlder || mayBorrow(shared.verdict, loop.spec)) ? shared : null;
+    return shared && (!shared.isOlder || mayBorrow(current, shared.verdict)) ? shared : null;
   };
   const settle = async (shared: SharedGate | null): Promise<Transition> => {
     const gate = shared && { ...verdictOnBase(shared), ...(shared.isOlder && { isBorrowed: true as const }) };
@@ -126,9 +125,13 @@ export function shareKeyOf({ loop, rubric }: Attempt, harness: Harness, tree: st
   );
 }
 
-/** An older failure may have been mended since, and would excuse a draft that brings it back. */
-function mayBorrow({ passed, checks, uncounted }: GateVerdict, { ifFailing, allowFailing }: LoopSpec): boolean {
-  return passed && checks.every((check) => check.passed) && !uncounted && !ifFailing && !allowFailing;
+/**
+ * An older failure may have been mended since, and would excuse a draft that brings it back. A mounted folder may have
+ * gained cases that an older run does not know.
+ */
+function mayBorrow({ loop: { spec }, rubric }: Attempt, { passed, checks, uncounted }: GateVerdict): boolean {
+  const isGreen = passed && checks.every((check) => check.passed) && !uncounted;
+  return isGreen && rubric.mount.length === 0 && !spec.ifFailing && !spec.allowFailing;
 }
 
 /** Leaves out what a draft's verdict says of the draft against its own base. */

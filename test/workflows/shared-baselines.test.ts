@@ -8,15 +8,17 @@ import { put } from '../support/guard.js';
 import { useSharedStack } from '../support/stack.js';
 
 const stack = useSharedStack();
+/** With no sandbox, a check can depend on a folder that nothing names. */
+const ONE_ROUND = { maxRounds: 1, sandbox: 'off' } as const;
 
 /** Each run of its check prints a word of its own, and fails while the file `outage` is there. */
 function project(frontMatter: object = {}, checks: object[] = []) {
   const world = folder();
   const run = `echo "run $RANDOM-$RANDOM"; test ! -e ${world}/outage && ${CHECK.run}`;
-  const repo = calculator({ checks: [{ ...CHECK, run }, ...checks], mount: [world], ...frontMatter });
+  const repo = calculator({ checks: [{ ...CHECK, run }, ...checks], ...frontMatter });
   let loops = 0;
   async function loop(options: object = {}) {
-    const done = await stack.run({ repo, writer: `command:touch ${++loops}.txt`, maxRounds: 1, ...options });
+    const done = await stack.run({ repo, writer: `command:touch ${++loops}.txt`, ...ONE_ROUND, ...options });
     const runOf = async (round: number) => /^run \d+-\d+/m.exec(await stack.logged(done.id, 'check:test', round))?.[0];
     return { ...done, baseRun: (await runOf(0))!, draftRun: await runOf(1) };
   }
@@ -43,7 +45,7 @@ describe.concurrent('a later loop', () => {
   test('takes no older run either if it has waited long for its start', async () => {
     const { repo, loop } = project();
     const first = await loop();
-    const late = { repo, task: 'Wait', writer: 'command:touch late.txt' };
+    const late = { repo, task: 'Wait', writer: 'command:touch late.txt', ...ONE_ROUND };
     const { workflowId: id } = await stack.countersign.prepare(late);
     await stack.sql(`UPDATE loops SET created_at = created_at - interval '3 hours' WHERE id = $1`, [id]);
     await stack.sql(`UPDATE verdicts SET created_at = created_at - interval '2 hours' WHERE loop_id = $1`, [first.id]);
@@ -66,11 +68,16 @@ describe.concurrent('a later loop', () => {
     expect((await loop()).baseRun).not.toBe((await loop()).baseRun);
   });
 
+  test('runs the base itself where the rubric mounts a folder', async () => {
+    const { loop } = project({ mount: [folder()] });
+    expect((await loop()).baseRun).not.toBe((await loop()).baseRun);
+  });
+
   test('counts a check that failed on the base earlier, and has been mended since', async () => {
     const world = folder({ broken: '' });
     const lint = { name: 'lint', run: `test ! -e ${world}/broken && test ! -e 2.txt`, ifBasePasses: true };
-    const repo = calculator({ checks: [CHECK, lint], mount: [world] });
-    const loop = (file: string) => stack.run({ repo, writer: `command:touch ${file}`, maxRounds: 1 });
+    const repo = calculator({ checks: [CHECK, lint] });
+    const loop = (file: string) => stack.run({ repo, writer: `command:touch ${file}`, ...ONE_ROUND });
     expect((await loop('1.txt')).status).toBe('approved');
     rmSync(join(world, 'broken'));
     expect((await loop('2.txt')).status).toBe('escalated');
@@ -81,9 +88,9 @@ describe.concurrent('a later loop', () => {
     const world = folder({ a: '', b: '' });
     const each = `test(name, () => assert.equal(require('fs').readFileSync('${world}/' + name, 'utf8'), ''));`;
     const files = { 'more/each.test.js': testsOf(`for (const name of require('fs').readdirSync('${world}')) ${each}`) };
-    const repo = calculator({ mount: [world], ...frontMatter }, items, files);
+    const repo = calculator(frontMatter, items, files);
     const task = stack.script((request) => verdict(request));
-    const loop = (shell: string) => stack.run({ repo, task, writer: `command:${shell}`, maxRounds: 1 });
+    const loop = (shell: string) => stack.run({ repo, task, writer: `command:${shell}`, ...ONE_ROUND });
     expect((await loop('touch 1.txt')).status).toBe('approved');
     return { world, loop };
   }
@@ -110,8 +117,8 @@ describe.concurrent('a later loop', () => {
 
   test('on a landed draft runs the base itself where that draft was built offline', async () => {
     const { repo, loop } = project({ setup: 'mkdir -p out; cat calc.js > out/built.js' });
-    const first = await loop({ writer: `command:${NEGATE}` });
+    const first = await loop({ writer: `command:${NEGATE}`, sandbox: 'auto' });
     git(repo, 'merge', '-q', '--ff-only', first.branch!);
-    expect((await loop()).baseRun).not.toBe(first.draftRun);
+    expect((await loop({ sandbox: 'auto' })).baseRun).not.toBe(first.draftRun);
   });
 });
