@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { startLauncher } from '../lib/workspace/git/spawn.js';
 import { startWorker, type WorkerOptions } from './worker.js';
 
 /** The supervisor kills a worker that takes 30 s to stop. */
@@ -13,6 +14,7 @@ export async function runWorker(
   // A second signal must not cut the draining short.
   for (const signal of signals) process.on(signal, () => undefined);
   const asked = Promise.race(signals.map((signal) => once(process, signal)));
+  await startLauncher();
   const worker = await startWorker(env, options).catch(fail);
   options.onReady();
   await Promise.race([asked, worker.running]).catch(fail);

@@ -1,7 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { execa } from 'execa';
-import { signalGroup } from '../../common/process.js';
 import { formatDuration, withoutPasswords } from '../../common/text.js';
+import { runProgram, TIMEOUT_MS } from './spawn.js';
 
 export { withoutPasswords };
 
@@ -26,7 +25,6 @@ export class GitError extends Error {
   override readonly name = 'GitError';
 }
 
-const TIMEOUT_MS = 30 * 60_000;
 const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0', 'maintenance.auto=false'];
 /** Goes before a git command, so that nothing of the repository's own runs. */
 export const SAFE_FLAGS = SETTINGS.flatMap((setting) => ['-c', setting]);
@@ -83,33 +81,16 @@ export function isOlder(version: string, than: string): boolean {
 async function run(file: string, args: string[], options: GitOptions): Promise<Buffer> {
   const { cwd, input = '', signal, allow = [] } = options;
   signal?.throwIfAborted();
-  const settings = { cwd, input, env: environment(options), extendEnv: false, detached: Boolean(signal) };
-  const child = execa(file, args, {
-    ...settings,
-    encoding: 'buffer',
-    stripFinalNewline: false,
-    maxBuffer: Infinity,
-    reject: false,
-  });
-  // SIGTERM lets git remove its lock files.
-  const stop = (): void => (signal ? signalGroup(child.pid, 'SIGTERM') : void child.kill());
-  const timer = setTimeout(stop, TIMEOUT_MS);
-  signal?.addEventListener('abort', stop);
-  try {
-    const ran = await child;
-    signal?.throwIfAborted();
-    const { exitCode, stdout, stderr } = ran;
-    if (exitCode === 0 || allow.includes(exitCode ?? -1))
-      return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
-    if (exitCode === undefined && !ran.isTerminated) throw ran.cause;
-    const ending = ran.isTerminated
-      ? `Git was killed, or took over ${formatDuration(TIMEOUT_MS)}.`
-      : `Git exited with code ${exitCode}.`;
-    throw new GitError(withoutPasswords(Buffer.from(stderr).toString().trim() || ending));
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', stop);
-  }
+  const ran = await runProgram({ file, args, cwd, input, env: environment(options) }, signal);
+  signal?.throwIfAborted();
+  const { exitCode, stdout, stderr } = ran;
+  if (exitCode === 0 || allow.includes(exitCode ?? -1))
+    return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.length);
+  if (exitCode === undefined && !ran.isTerminated) throw ran.cause;
+  const ending = ran.isTerminated
+    ? `Git was killed, or took over ${formatDuration(TIMEOUT_MS)}.`
+    : `Git exited with code ${exitCode}.`;
+  throw new GitError(withoutPasswords(Buffer.from(stderr).toString().trim() || ending));
 }
 
 export function gitBytes(args: string[], options: GitOptions): Promise<Buffer> {
