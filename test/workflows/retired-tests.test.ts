@@ -20,14 +20,20 @@ describe.concurrent('a title with a long number', () => {
     return stack.run({ repo: calculator({}, [], files), writer: writerOf(shell), maxRounds: 1 });
   };
 
-  test.for(['blocks ${port}', 'blocks ${port} at ${Date.now()}'])('%s cannot be swapped for another', async (title) => {
-    const loop = await runWith(title, 'sed -i s/5432/9200/ calc.js');
-    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
-    expect(JSON.stringify(loop.rounds[0].findings)).toContain('blocks 5432');
-  });
+  test.for(['blocks ${port}', 'blocks ${port} at ${Date.now()}', 'blocks ${port}-${Date.now()}'])(
+    '%s cannot be swapped for another',
+    async (title) => {
+      const loop = await runWith(title, 'sed -i s/5432/9200/ calc.js');
+      expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
+      expect(JSON.stringify(loop.rounds[0].findings)).toContain('blocks 5432');
+    },
+  );
 
   test('may differ in every run', async () => {
-    expect((await runWith('blocks ${port} at ${Date.now()}', 'echo // >> calc.js')).status).toBe('approved');
+    expect(
+      (await runWith('blocks ${port} at ${new Date().toISOString()} ${crypto.randomUUID()}', 'echo // >> calc.js'))
+        .status,
+    ).toBe('approved');
   });
 });
 

@@ -68,7 +68,8 @@ function withShorterPaths(id: string): string[] {
   return start ? [...tails, ...tails.map((tail) => start + tail)] : tails;
 }
 
-const NUMBERED_WORD = /(?<![\w.:+-])[A-Za-z_.:+-]*\d[\w.:+-]*/g;
+/** A UUID, or else a word with a digit. A dash ends one, so that `admin-1700000000` is never taken for `guest-…`. */
+const NUMBERED_WORD = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<![a-z\d.:])[a-z.:]*\d[a-z\d.:]*/gi;
 
 /** A title with its numbered words taken out, except those that `mask` says do not vary. */
 function shapeOf(id: string, mask: string): string {
