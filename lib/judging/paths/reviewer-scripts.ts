@@ -9,6 +9,7 @@ import type { Matcher } from './globs.js';
 
 const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+)/g;
 const SCRIPT = /\.((ba)?sh|[cm]?[jt]s|py|rb|pl)$/;
+const PASTED_FILE = /(?:\$\(|`)(?:cat +|< *)["']?([\w./-]+)/g;
 const MAIN = /"main"\s*:\s*"([^"]+)/g;
 const PYTHON_IMPORT = /(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[^\n;#]*)/g;
 const ENDINGS = ['', '.js', '.ts', '.mjs', '.cjs', '.tsx', '.json', '/index.js', '/index.ts'];
@@ -47,6 +48,7 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
       for (const folder of new Set([...here, ...workspacesOf(base, words)]))
         for (const behind of commandsBehind(base, words, folder)) addShell(behind, [...starts, folder]);
       const { names, isShell } = scriptsOf(words, plain);
+      names.push(...captures(plain, PASTED_FILE).filter((name) => SCRIPT.test(name) || /prompt/i.test(name)));
       if (isShell && words.some((word) => /^-\w*c$/.test(word))) for (const text of names) addShell(text, here);
       const relative = names.map((name) => name.replace(UNKNOWN_ROOT, '')).filter((name) => !posix.isAbsolute(name));
       for (const path of relative.flatMap((name) => here.map((from) => posix.join(from, name)))) {

@@ -39,6 +39,8 @@ test.for([
   [`node -e "require('./review')"`, ['review.js', 'judge/index.js']],
   [`python3 -c 'import second'`, ['second.py']],
   ['cat review.js | node', ['review.js', 'judge/index.js']],
+  ['node -e "$(cat review.js)"', ['review.js', 'judge/index.js']],
+  ['judge "$(cat tools/prompt.md)" "$(cat answer.txt)"', ['tools/review.sh', 'tools/prompt.md']],
   ['sh < own.sh', ['own.sh', 'helper.sh']],
   ['node "$PWD/review.js"', ['review.js', 'judge/index.js']],
   ['node /workspace/review.js', ['review.js', 'judge/index.js']],
