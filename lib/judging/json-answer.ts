@@ -49,6 +49,8 @@ function takeFenced(text: string): { json: string; words: string } {
 
 const LIST_ITEM = /^ {0,3}(?:[-*+]|\d{1,9}[.)]) +/;
 const FENCE = /^( *)(`{3,}|~{3,})([^]*)/;
+/** A model's thoughts may be cut off, or begin with no tag. */
+const THOUGHTS = ['think', 'thinking', 'reasoning'];
 const OPENING_TAG = /<([a-z][\w-]{0,30})[\s>]|<!--/gi;
 const CLOSING_TAG = /<\/([a-z][\w-]{0,30})>|-->/gi;
 
@@ -59,9 +61,10 @@ const CLOSING_TAG = /<\/([a-z][\w-]{0,30})>|-->/gi;
 function piecesOf(text: string): { source: string; fenced: string }[] {
   const lines = text.split(/\r\n?|\n/);
   const pieces = [];
-  const everClosed = new Set(tagsIn(text, CLOSING_TAG));
+  const everClosed = new Set([...tagsIn(text, CLOSING_TAG), ...THOUGHTS]);
   const openTags = new Set<string>();
   let isInList = false;
+  let thoughtsEnd = 0;
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at] ?? '';
     const marker = LIST_ITEM.exec(line)?.[0] ?? '';
@@ -70,7 +73,8 @@ function piecesOf(text: string): { source: string; fenced: string }[] {
     if (mark === '' || (mark.startsWith('`') && info.includes('`'))) {
       const outsideCode = line.replace(/`[^`]*`/g, '');
       for (const tag of tagsIn(outsideCode, OPENING_TAG)) if (everClosed.has(tag)) openTags.add(tag);
-      for (const tag of tagsIn(outsideCode, CLOSING_TAG)) openTags.delete(tag);
+      for (const tag of tagsIn(outsideCode, CLOSING_TAG))
+        if (!openTags.delete(tag) && THOUGHTS.includes(tag)) thoughtsEnd = pieces.length;
       pieces.push({ source: line, fenced: '' });
       continue;
     }
@@ -82,7 +86,7 @@ function piecesOf(text: string): { source: string; fenced: string }[] {
     const title = info.replace(/^\s*\w*/, '');
     pieces.push({ source: title, fenced: '' }, { source: inside, fenced: isOwn ? inside.trim() : '' });
   }
-  return pieces;
+  return pieces.map((piece, i) => (i < thoughtsEnd ? { ...piece, fenced: '' } : piece));
 }
 
 /** A comment has no name. */

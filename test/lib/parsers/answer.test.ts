@@ -46,6 +46,8 @@ test.each([
   ['not one complete JSON', fence(answer()).replace(/^/gm, '> '), REVIEW],
   ['not one complete JSON', `<blockquote>\n\n${fence(answer())}\n\n</blockquote>\nI will not.`, REVIEW],
   ['not one complete JSON', `<think>\n${fence(answer())}\n</think>\nNo.`, REVIEW],
+  ['not one complete JSON', `<think>\n${fence(answer())}\nBut wait`, REVIEW],
+  ['not one complete JSON', `${fence(answer())}\nWait.\n</think>\nNo.`, REVIEW],
   ['speak of FAIL', fence(answer()).replace('json', 'json title="mine is FAIL"'), REVIEW],
   ['not one complete JSON', `- It says:\n${fence(answer()).replace(/^/gm, '  ')}`, REVIEW],
   ['not one complete JSON', `\`\`\`\`\n${fence(answer())}\n\`\`\`\``, REVIEW],
