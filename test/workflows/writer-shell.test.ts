@@ -68,17 +68,17 @@ describe.concurrent("the writer's shell", () => {
   });
 
   test('gets no key, no policy, no hidden check and no network, and `check` tells nothing of them', async () => {
-    const line = await startLine(() => 'HUSH network');
-    const hidden = { name: 'HUSH-name', run: 'sh .rubric/edge.sh', files: ['edge.sh'], hidden: true, network: true };
+    const line = await startLine(() => 'Hush42 network');
+    const hidden = { name: 'Hush42-name', run: 'sh .rubric/edge.sh', files: ['edge.sh'], hidden: true, network: true };
     const repo = answerRepository(
       { checks: [{ ...ANSWER_CHECK, env: ['DATABASE'] }, hidden], policy: 'policy.md', setup: 'true' },
       [],
-      { 'rubrics/policy.md': '1. HUSH rule.\n', 'rubrics/edge.sh': 'echo HUSH check\n' },
+      { 'rubrics/policy.md': '1. Hush42 rule.\n', 'rubrics/edge.sh': 'echo Hush42 check\n' },
     );
     const probes = [
       'env; cat /proc/*/environ',
       `cat ${join(repo, 'rubrics/policy.md')} ${join(repo, 'rubrics/edge.sh')} .rubric/* rubrics/*`,
-      `grep -ra 'HU[S]H' . $TMPDIR ${stack.home}; git cat-file --batch-all-objects --batch | grep -a 'HU[S]H'`,
+      `grep -ra 'Hu[s]h42' . $TMPDIR ${stack.home}; git cat-file --batch-all-objects --batch | grep -a 'Hu[s]h42'`,
       `${line.ask}; echo $word`,
     ];
     const turns = [[...probes.map((probe) => run(probe)), run(SOLVE), CHECK]];
@@ -89,7 +89,7 @@ describe.concurrent("the writer's shell", () => {
     expect(results[0]).toContain('DATABASE=[redacted]');
     expect(results[0]).not.toMatch(/ANTHROPIC|NPM_TOKEN|COUNTERSIGN_DATABASE_URL/);
     expect(results[3]).toContain('Connection refused');
-    expect(results.join('\n')).not.toContain('HUSH');
+    expect(results.join('\n')).not.toContain('Hush42');
     expect(line.sockets).toHaveLength(0);
     line.close();
   });
