@@ -166,12 +166,13 @@ test("a receipt is demanded under the rubric of the target's default folder", as
   const origin = answerRepository({}, [], {
     '.github/countersign-signers': signer,
     'countersign.yaml': 'dir: app\n',
+    'app/old.txt': '',
     'app/rubrics/default.md': '---\nchecks:\n  - name: own\n    run: test -d .\n---\n',
   });
   const fork = cloneOf(origin);
   branch(fork, 'change', { 'app/new.txt': '' });
   expect((await stack.cli(['review', 'change'], fork)).code).toBe(0);
-  expect((await runJob({ origin, fork, head: 'change', guide: 'require-receipts.md' })).code).toBe(0);
+  expect(await runJob({ origin, fork, head: 'change', guide: 'require-receipts.md' })).toMatchObject({ code: 0 });
 });
 
 test("git gives the token to the job's own server, and to no other", () => {

@@ -103,11 +103,11 @@ describe('a watch', () => {
 
   test('is one story on the page, and one row of its inbox, and is stopped from the page', async (context) => {
     const { pull, loop, followUp } = await watched(context, { task: 'Tell one story' });
-    pull.comment('colleague', 'More, <b>please</b>.');
+    pull.comment('colleague', 'More `<b>please</b>`.');
     const { id } = await followUp(1);
     const { page, problems, button, region } = await visit(folder(), `/loops/${loop.id}`);
     await soon(() => page.locator('main').textContent()).toMatch(
-      new RegExp(`is watched[^]*The story so far[^]*${id}[^]*More, <b>please</b>`),
+      new RegExp(`is watched[^]*The story so far[^]*${id}[^]*More .<b>please</b>`),
     );
     const inbox = await visit(folder());
     await soon(() => inbox.page.getByText('Tell one story').count()).toBe(1);
