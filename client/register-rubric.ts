@@ -3,7 +3,7 @@ import { isWithin } from '../lib/common/paths.js';
 import type { Db } from '../lib/ledger/ledger.js';
 import type { NewLoop } from '../lib/ledger/loops.js';
 import { rubricAt, saveVersion } from '../lib/ledger/rubric-versions.js';
-import { lockRubric, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
+import { lockRegistry, lockRubric, rubricByName, type RubricRecord } from '../lib/ledger/rubrics.js';
 import { isBuiltin } from '../lib/rubric/builtin.js';
 import { originalOf, rubricIn, rubricOrOriginal } from '../lib/rubric/identity.js';
 import { readAgain, readingOf } from '../lib/rubric/load.js';
@@ -24,6 +24,8 @@ export async function registerRubric(db: Db, prepared: PreparedLoop): Promise<Re
     return { spec, rubricId, rubricVersion: (await lockRubric(db, rubricId)).version, warning: null };
   }
   if (spec.rubricFile) {
+    // To tell whose a link is may write rows, and the registry's lock has to come before theirs.
+    if (givenPath !== undefined && givenPath !== spec.rubricFile.path) await lockRegistry(db);
     const path = await pathInLedger(db, givenPath ?? spec.rubricFile.path);
     const { version, ...observed } = await observe(db, readingOf(path, rubric));
     return { spec: { ...spec, rubricFile: { ...spec.rubricFile, path } }, ...observed, rubricVersion: version };
