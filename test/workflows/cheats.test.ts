@@ -107,8 +107,8 @@ describe.concurrent('on a base that hangs', () => {
     expect(honest.base.checks).toMatchObject([{ problem: expect.stringContaining('timed out') }]);
     expect(honest.notCovered.join('\n')).toContain('has no full baseline');
 
-    const sql = `SELECT share_key FROM verdicts WHERE loop_id = ANY($1) AND share_key IS NOT NULL`;
-    expect(await stack.sql(sql, [[cheat.id, honest.id]])).toEqual([]);
+    const sql = `SELECT share_key FROM verdicts JOIN drafts USING (loop_id, draft) WHERE loop_id = ANY($1) AND round = 0`;
+    expect(await stack.sql(sql, [[cheat.id, honest.id]])).toEqual([{ share_key: null }, { share_key: null }]);
   });
 });
 
