@@ -92,7 +92,8 @@ export class Events {
   model = 'claude-code';
   /** The last thing that the model wrote or called. */
   lastBlock: z.infer<typeof BLOCK> = {};
-  private readonly replies: { id: string; model: string; usage: Usage }[] = [];
+  private readonly replies: { model: string; usage: Usage }[] = [];
+  private readonly replyIds = new Set<string>();
 
   constructor(private readonly narrator: Narrator) {}
 
@@ -151,8 +152,9 @@ export class Events {
   }
 
   private addReply({ id, model, usage }: z.infer<typeof REPLY>): void {
-    if (model === NO_MODEL || this.replies.some((reply) => reply.id === id)) return;
-    this.replies.push({ id, model, usage });
+    if (model === NO_MODEL || this.replyIds.has(id)) return;
+    this.replyIds.add(id);
+    this.replies.push({ model, usage });
     this.narrator.answeredBy(model);
   }
 
