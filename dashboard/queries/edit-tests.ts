@@ -33,7 +33,7 @@ export class EditTests {
   ): Promise<void> {
     const options = parseRubricTestOptions({ budget });
     const db = await this.connection.ledger();
-    const { proposal } = await findProposal(db, rubricId, ({ id }) => id === proposalId);
+    const { proposal } = await findProposal(db, rubricId, proposalId);
     if (proposal.state !== 'pending' || proposal.problem)
       throw new InputError('Only a valid edit that waits can be tried.');
     const record = await rubricById(db, rubricId);

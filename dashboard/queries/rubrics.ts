@@ -82,10 +82,10 @@ export async function rubricDetail(connection: Connection, id: string, actor: Ac
 export async function findProposal(
   db: Db,
   rubricId: string,
-  matches: (one: Proposal) => boolean,
+  proposalId: string,
 ): Promise<{ proposal: Proposal; earlier: Proposal[] }> {
   const all = (await rubricById(db, rubricId)) ? await proposalsOf(db, rubricId) : [];
-  const proposal = all.find(matches);
+  const proposal = all.find(({ id }) => id === proposalId);
   if (!proposal) throw new InputError('This rubric has no such version.');
   return { proposal, earlier: all.slice(0, all.indexOf(proposal)) };
 }
@@ -96,7 +96,7 @@ export async function versionDetail(
   proposalId: string,
 ): Promise<VersionDetail> {
   const db = await connection.ledger();
-  const { proposal, earlier } = await findProposal(db, rubricId, ({ id }) => id === proposalId);
+  const { proposal, earlier } = await findProposal(db, rubricId, proposalId);
   const approvedThen = earlier.findLast(({ state }) => state === 'approved');
   const ids = proposal.state === 'approved' ? await loopsJudgedUnder(db, rubricId, proposal.version) : [];
   const rubric = proposal.problem ? null : await rubricAt(db, proposal.version);

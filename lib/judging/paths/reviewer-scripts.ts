@@ -44,11 +44,12 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     const plain = shell.replace(OWN_FOLDER, '.').replace(COMPUTED_FOLDER, '.$2/');
     const entered = captures(plain, CHANGES_FOLDER).flatMap((to) => starts.map((from) => posix.join(from, to)));
     const here = [...starts, ...entered];
+    const pasted = captures(plain, PASTED_FILE).filter((name) => SCRIPT.test(name) || /prompt/i.test(name));
     for (const { words } of callsIn(plain)) {
       for (const folder of new Set([...here, ...workspacesOf(base, words)]))
         for (const behind of commandsBehind(base, words, folder)) addShell(behind, [...starts, folder]);
       const { names, isShell } = scriptsOf(words, plain);
-      names.push(...captures(plain, PASTED_FILE).filter((name) => SCRIPT.test(name) || /prompt/i.test(name)));
+      names.push(...pasted);
       if (isShell && words.some((word) => /^-\w*c$/.test(word))) for (const text of names) addShell(text, here);
       const relative = names.map((name) => name.replace(UNKNOWN_ROOT, '')).filter((name) => !posix.isAbsolute(name));
       for (const path of relative.flatMap((name) => here.map((from) => posix.join(from, name)))) {
