@@ -8,16 +8,17 @@ import type { DraftToJudge } from '../lib/judging/judge.js';
 import { summarize } from '../lib/judging/verdicts/summarize.js';
 import type { Verdicts } from '../lib/judging/verdicts/verdict.js';
 import { barOf } from '../lib/ledger/bars.js';
-import { draftOf, ignoredIn, withContent } from '../lib/ledger/drafts.js';
+import { draftOf, findWrite, ignoredIn, withContent } from '../lib/ledger/drafts.js';
 import { settleEarlyReview } from '../lib/ledger/early-review.js';
 import { addEvent } from '../lib/ledger/events.js';
-import { addFailure, countFailures, type Lease, takeLease, underLease } from '../lib/ledger/lease.js';
+import { addFailure, countFailures, type Lease, takeLease } from '../lib/ledger/lease.js';
 import { type Db, LedgerFull } from '../lib/ledger/ledger.js';
 import { type LoopRecord, rubricMoveOf, saveSandbox } from '../lib/ledger/loops.js';
+import { underLease } from '../lib/ledger/progress.js';
 import { seenIn } from '../lib/ledger/requests.js';
 import { hasCalled, spentUsdOf } from '../lib/ledger/spend.js';
 import { recordStatus } from '../lib/ledger/status.js';
-import { afterDismissals, evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
+import { evidenceOf, type Judged, saveVerdict, verdictsOf } from '../lib/ledger/verdicts.js';
 import { allowedInAdvance } from '../lib/rubric/acts/in-advance.js';
 import { rubricForStep } from '../lib/rubric/load.js';
 import { type Rubric, variablesListedIn } from '../lib/rubric/rubric.js';
@@ -60,12 +61,9 @@ export class Attempt implements AgentStep {
     this.waits = new StepWaits(services.ledger, lease, this.signal, holdsCheckSlot ? services.lendCheckSlot : null);
   }
 
-  async save<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    const saveLogs = await this.logs.take();
-    return underLease(this.services.ledger, this.lease, async (db) => {
-      await saveLogs(db);
-      return work(db);
-    });
+  /** It stores what has been logged, too. */
+  async save<T>(work: (db: Db) => Promise<T>, logs = this.logs): Promise<T> {
+    return underLease(this.services.ledger, this.lease, await logs.take(), work);
   }
 
   async harness(): Promise<Harness> {
@@ -88,10 +86,10 @@ export class Attempt implements AgentStep {
   }
 
   /** Tells the workflow how a draft stands, by what the ledger holds: a stored verdict wins over a new one. */
-  async judged(draft: string, db: Db = this.services.ledger): Promise<Transition> {
+  async judged(draft: string, db: Db = this.services.ledger, stored?: Verdicts): Promise<Transition> {
     const { loop, round, rubric } = this;
     const { dropped } = await draftOf(db, loop.id, round, rubric.version);
-    const verdicts = await verdictsOf(db, this.about(draft));
+    const verdicts = stored ?? (await verdictsOf(db, this.about(draft)));
     return { kind: 'judged', round, summary: summarize(draft, rubric, verdicts, dropped) };
   }
 
@@ -104,7 +102,7 @@ export class Attempt implements AgentStep {
       hash: stored.draft,
       isClaimedDone: this.round > 0 && stored.changes.length === 0 && !this.loop.spec.contract.given,
       changes: await withContent(ledger, this.loop.id, stored.changes),
-      dropped: [...stored.dropped, ...(await ignoredIn(ledger, this.loop.id, this.round))],
+      dropped: [...stored.dropped, ...ignoredIn(await findWrite(ledger, this.loop.id, this.round))],
       verdicts: await verdictsOf(ledger, about),
       evidence: this.rubric.evidence ? await evidenceOf(ledger, about) : [],
     };
@@ -119,18 +117,16 @@ export class Attempt implements AgentStep {
     base?: Parameters<typeof saveVerdict>[4],
   ): Promise<Transition> {
     const verdict = verdicts[judge];
-    if (verdict && (await saveVerdict(db, this.about(draft), judge, verdict, base))) {
+    const about = this.about(draft);
+    const isNew = verdict && (await saveVerdict(db, about, judge, verdict, base));
+    const stored = await verdictsOf(db, about);
+    if (isNew) {
       const spentUsd = await spentUsdOf(db, this.loop.id);
-      await addEvent(db, this.loop.id, {
-        kind: 'verdict',
-        round: this.round,
-        judge,
-        spentUsd,
-        ...describeVerdict(await afterDismissals(db, this.loop.id, { [judge]: verdict })),
-      });
+      const said = describeVerdict({ [judge]: judge === 'gate' ? verdict : stored[judge] });
+      await addEvent(db, this.loop.id, { kind: 'verdict', round: this.round, judge, spentUsd, ...said });
     }
-    if (judge === 'gate' && this.round > 0) await settleEarlyReview(db, this.about(draft));
-    return this.judged(draft, db);
+    if (judge === 'gate' && this.round > 0) await settleEarlyReview(db, about, stored.gate);
+    return this.judged(draft, db, stored);
   }
 }
 
@@ -213,7 +209,7 @@ async function failAttempt(attempt: Attempt, error: unknown): Promise<unknown> {
     addFailure(db, which, { step, round, message, detail: clip(redact(detail), 4000) });
   // A full ledger may have room for this one row, though not for the attempt's logs.
   const failures = await (error instanceof LedgerFull
-    ? underLease(services.ledger, lease, record)
+    ? underLease(services.ledger, lease, {}, record)
     : attempt.save(record));
   if (recovery.kind === 'limit') return ApplicationFailure.nonRetryable(message, FAILURES.limit, recovery.resetAtMs);
   if (recovery.kind === 'person' || recovery.kind === 'budget')

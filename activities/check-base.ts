@@ -75,13 +75,11 @@ export async function renewBase(current: Attempt, harness: Harness): Promise<boo
   const logs = new StepLog(ledger, current.lease, 0);
   const unjudged = { changes: NO_CHANGES, verdicts: {}, evidence: [] };
   const { verdicts, baselines, warnings } = await judgeDraft(harness, unjudged, { judges: ['gate'], log: logs.add });
-  const saveLogs = await logs.take();
   const shareKey = isShareable(baselines) ? baseKeyOf(current, harness) : null;
   await current.save(async (db) => {
-    await saveLogs(db);
     for (const warning of warnings) await warn(db, current.loop.id, warning);
     if (verdicts.gate) await replaceBorrowedGate(db, about, verdicts.gate, { baselines, shareKey });
-  });
+  }, logs);
   return !Object.entries(borrowed).every(([name, before]) => isStillGreen(before, baselines[name]));
 }
 

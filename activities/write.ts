@@ -33,6 +33,7 @@ import {
 import { dismissalsOf } from '../lib/ledger/dismissals.js';
 import { warn } from '../lib/ledger/events.js';
 import { checkpointOf, forgetCheckpoint } from '../lib/ledger/journal.js';
+import { idsOf } from '../lib/ledger/ledger.js';
 import { notesOf, unaskedFor, wishesOf } from '../lib/ledger/notes.js';
 import { permissionsOf, requestsOf, type StoredRequest } from '../lib/ledger/requests.js';
 import { judgedDrafts, reviewsUpTo } from '../lib/ledger/state.js';
@@ -67,8 +68,9 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     const n = stored ? stored.n + 1 : 0;
     // Counted before the prompt is made, so that a note which comes in between is not taken for one that it had.
     const notesHad = unaskedFor(await notesOf(ledger, loop.id)).length;
-    const { ignoredWork = [] } = stored ?? (await findWrite(ledger, loop.id, round - 1)) ?? {};
-    const made = await runWriter(current, { harness, n, notesHad, start, ignoredWork, earlier, requests });
+    const ofLastRound = await findWrite(ledger, loop.id, round - 1);
+    const lastWrite = stored ?? ofLastRound;
+    const made = await runWriter(current, { harness, n, notesHad, start, lastWrite, ofLastRound, earlier, requests });
 
     // No gate follows, so the files are made a draft here, for people to see.
     if (made.ending === 'gave-up' && !isDeepStrictEqual(made.changes.files, last)) {
@@ -115,12 +117,12 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
 
   return withWorkingCopy(
     harness,
-    { start, ignoredWork: job.ignoredWork, permissions, baselines, loopId: loop.id, log },
+    { start, ignoredWork: job.lastWrite?.ignoredWork ?? [], permissions, baselines, loopId: loop.id, log },
     async (workingCopy) => {
       const { workspace } = workingCopy;
       const checkpoints = await Checkpoints.restore(harness, workspace, await checkpointOf(ledger, loop.id));
       const reviews = await reviewsUpTo(ledger, loop, round);
-      const dismissed = new Set((await dismissalsOf(ledger, loop.id)).map(({ id }) => id));
+      const dismissed = new Set(reviews.length > 0 ? idsOf(await dismissalsOf(ledger, loop.id)) : []);
       const stopped = reviews
         .flatMap((review) => (review.isUnfinished ? findingsOf({ review }) : []))
         .filter(({ id, blocking }) => blocking && !dismissed.has(id));
@@ -185,7 +187,9 @@ interface WriteJob {
   notesHad: number;
   /** The work that it starts from. */
   start: Changes;
-  ignoredWork: Write['ignoredWork'];
+  /** The one that was sent back, or else that of the last round. */
+  lastWrite: Write | null;
+  ofLastRound: Write | null;
   /** The base, and the rounds before. */
   earlier: JudgedDraft[];
   requests: StoredRequest[];
@@ -194,7 +198,7 @@ interface WriteJob {
 /** All that the writer learns. Of findings it gets `forWriter` alone, which holds nothing hidden. */
 async function writeRequestOf(
   { loop, round, rubric, services: { ledger } }: Attempt,
-  { harness, n, start, earlier, requests, stopped }: WriteJob & { stopped: Finding[] },
+  { harness, n, start, lastWrite, ofLastRound, earlier, requests, stopped }: WriteJob & { stopped: Finding[] },
   workingCopy: WorkingCopy,
   workspaceTools: WorkspaceTools,
 ): Promise<WriteRequest> {
@@ -213,7 +217,6 @@ async function writeRequestOf(
     .filter(({ note }) => !exchanges.some(({ answer }) => answer === note.trim()))
     .map(({ note, question }) => (question === null ? note : `To the question ${JSON.stringify(question)}: ${note}`));
   const { given } = loop.spec.contract;
-  const lastWrite = await findWrite(ledger, loop.id, n > 0 ? round : round - 1);
   const changedFiles = start.files.map(({ path }) => path);
   const conventions = isDocument ? [] : conventionsOf(harness.base, subject.dir, changedFiles);
   return {
@@ -237,7 +240,7 @@ async function writeRequestOf(
     changedFiles,
     diff: isDocument ? '' : await diffOf(harness, start),
     lastSummary: lastWrite?.ending === 'done' ? lastWrite.reason : null,
-    dropped: [...(last?.dropped ?? []).slice(0, 50), ...(await ignoredIn(ledger, loop.id, round - 1))],
+    dropped: [...(last?.dropped ?? []).slice(0, 50), ...ignoredIn(ofLastRound)],
     note: notes.join('\n\n') || null,
     refused: refusal?.guarded.map(({ path }) => path),
     paths: pathRulesOf(harness),

@@ -255,7 +255,7 @@ function hashUrl(url: string): string {
 }
 
 /** Node would let each of the worker's two heaps set 32 MB aside for new objects. */
-const SMALL_YOUNG_HEAP = '--max-semi-space-size=4';
+const SMALL_YOUNG_HEAP = '--max-semi-space-size=16';
 
 function prepareWorker(home: string, state: State, config: WorkerConfig, databaseUrl: string): Launch {
   const { copy, taskQueue } = config;

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { startLauncher } from '../lib/workspace/git/spawn.js';
+import { startLauncher } from '../lib/common/program.js';
 import { startWorker, type WorkerOptions } from './worker.js';
 
 /** The supervisor kills a worker that takes 30 s to stop. */

@@ -87,7 +87,7 @@ async function caseOf(
     rubric,
     spec: { ...loop.spec, seen: await seenIn(db, loopId), bar: await barOf(db, loop) },
     changes: await withContent(db, loopId, judged.changes),
-    dropped: [...judged.dropped, ...(await ignoredIn(db, loopId, round))],
+    dropped: [...judged.dropped, ...ignoredIn(await findWrite(db, loopId, round))],
     ignoredWork: (await findWrite(db, loopId, round))?.ignoredWork,
     ...(approved && { approved: { rubric: approved, hasJudged: judged.rubric.version === approved.version } }),
   };

@@ -99,7 +99,7 @@ export async function storyOfDelivery(
     summary: write?.ending === 'done' ? write.reason : null,
     notes: (await notesOf(db, id)).filter(({ kind }) => kind === 'noted' || kind === 'revised').map(({ note }) => note),
     allowed: await allowedIn(db, id, { changes }),
-    ignored: await ignoredIn(db, id, round),
+    ignored: ignoredIn(write),
   };
 }
 

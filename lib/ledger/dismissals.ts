@@ -1,5 +1,5 @@
 import { anyOf, type Db } from './ledger.js';
-import { chainOf } from './relatives.js';
+import { chainIds } from './relatives.js';
 
 export interface Dismissal {
   id: string;
@@ -14,7 +14,7 @@ export async function dismissalsOf(db: Db, loopId: string): Promise<Dismissal[]>
   const acts = await db
     .selectFrom('acts')
     .select(['target', 'by', 'note', 'message'])
-    .where('loopId', '=', anyOf(await chainOf(db, loopId)))
+    .where('loopId', '=', anyOf(chainIds(loopId)))
     .where((eb) => eb.and({ kind: 'dismiss', accepted: true }))
     .orderBy('seq')
     .execute();

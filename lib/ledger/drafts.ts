@@ -203,10 +203,12 @@ export async function saveDraft(
   await addEvent(db, loopId, { kind: 'draft', round, draft: draft.draft, files: changes.length, dropped: paths });
 }
 
-/** New files of a round that the base's ignore rules kept out of its write. */
-export async function ignoredIn(db: Db, loopId: string, round: number): Promise<Dropped[]> {
-  const ignored = (await findWrite(db, loopId, round))?.ignored ?? [];
-  return ignored.map((path) => ({ path, reason: "the base's .gitignore excludes it, or it is compiled" }));
+/** New files that the base's ignore rules kept out of a write. */
+export function ignoredIn(write: Write | null): Dropped[] {
+  return (write?.ignored ?? []).map((path) => ({
+    path,
+    reason: "the base's .gitignore excludes it, or it is compiled",
+  }));
 }
 
 const DRAFT = ['round', 'version', 'draft', 'changes', 'dropped', 'output'] as const;

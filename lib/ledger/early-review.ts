@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import { type GateVerdict, toldToReviewer } from '../judging/verdicts/verdict.js';
 import { addTurn, type Conversation, turnsOf } from './journal.js';
 import { type Db, NOW } from './ledger.js';
-import { type Judged, verdictsOf } from './verdicts.js';
+import type { Judged } from './verdicts.js';
 
 // A review may begin on the word of the writer's own `check`, its preview. Its answers count only if the gate says the
 // same, and if no owner has changed the question since.
@@ -33,10 +33,9 @@ export async function previewOf(db: Db, about: Judged): Promise<GateVerdict | nu
 }
 
 /** Call it in the transaction that stores the gate's verdict. If the reviewer was told anything else, it starts afresh. */
-export async function settleEarlyReview(db: Db, about: Judged): Promise<void> {
+export async function settleEarlyReview(db: Db, about: Judged, gate: GateVerdict | undefined): Promise<void> {
   const preview = await previewOf(db, about);
   if (!preview) return;
-  const { gate } = await verdictsOf(db, about);
   const loop = db.updateTable('loops').where('id', '=', about.loopId).where('sideLease', 'is not', null);
   if (gate?.passed && isDeepStrictEqual(toldToReviewer(gate), toldToReviewer(preview))) {
     await forget(db, about, 'preview');

@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type OperationNodeSource, sql } from 'kysely';
 import type { EventBody, LoopEvent } from '../views/loop.js';
 import { anyOf, type Db, json } from './ledger.js';
 
@@ -7,6 +7,18 @@ export async function addEvent(db: Db, loopId: string, body: EventBody): Promise
     .insertInto('events')
     .values({ loopId, kind: body.kind, body: json(body) })
     .execute();
+}
+
+/** Runs a write that gives a loop's `id` where it has changed something, and adds the event only then. It is one statement. */
+export async function addEventIf(db: Db, write: OperationNodeSource, body: EventBody): Promise<boolean> {
+  const added = await db
+    .with('changed', () => sql<object>`(${write})`)
+    .insertInto('events')
+    .columns(['loopId', 'kind', 'body'])
+    .expression(sql`SELECT id, ${body.kind}, ${json(body)} FROM changed`)
+    .returning('seq')
+    .execute();
+  return added.length > 0;
 }
 
 /** One statement, however many loops. */
@@ -31,22 +43,12 @@ export async function eventsOf(db: Db, loopId: string, afterSeq: number): Promis
 
 /** Gives each warning once. One that is about what a rubric's file holds can be withdrawn by that file's path. */
 export async function warn(db: Db, loopId: string, text: string, aboutFile: string | null = null): Promise<void> {
-  const body = json<EventBody>({ kind: 'warning', text });
-  // One statement, since a caller may have no transaction.
-  await db
-    .with('added', (q) =>
-      q
-        .insertInto('warnings')
-        .values({ loopId, text, aboutFile })
-        .onConflict((conflict) => conflict.doNothing())
-        .returning('loopId'),
-    )
-    .insertInto('events')
-    .columns(['loopId', 'kind', 'body'])
-    .expression((eb) =>
-      eb.selectFrom('added').select(['loopId', sql.lit('warning').as('kind'), eb.val(body).as('body')]),
-    )
-    .execute();
+  const add = db
+    .insertInto('warnings')
+    .values({ loopId, text, aboutFile })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('loopId as id');
+  await addEventIf(db, add, { kind: 'warning', text });
 }
 
 export async function warningsOf(db: Db, loopId: string): Promise<string[]> {

@@ -63,9 +63,9 @@ export async function inheritFailures(db: Db, from: string, to: Judging & { id: 
 async function keepFailures(db: Db, from: string, to: string): Promise<void> {
   await inheritAnswers(db, from, to);
   for (const about of await reviewedDrafts(db, from)) {
-    const verdicts = await verdictsAsGiven(db, about);
+    const [verdicts = {}] = await verdictsAsGiven(db, from, [about]);
     // A draft whose findings have all been dismissed is reviewed anew, with the proofs that later drafts were given.
-    const standing = await afterDismissals(db, to, verdicts);
+    const [standing = {}] = await afterDismissals(db, to, [verdicts]);
     for (const judge of ['review', 'policy'] as const) {
       const verdict = verdicts[judge];
       const hasFailed = findingsOf({ [judge]: standing[judge] }).some(({ blocking }) => blocking);

@@ -1,6 +1,3 @@
-import { sql } from 'kysely';
-import { LIMITS } from '../common/limits.js';
-import { clip } from '../common/text.js';
 import type { LogEntry } from '../views/loop.js';
 import type { SavedFile } from '../workspace/disk/saved-files.js';
 import { type Db, json } from './ledger.js';
@@ -25,7 +22,7 @@ export interface Conversation {
   part?: string;
 }
 
-function keyOf(conversation: Conversation): Required<Conversation> {
+export function keyOf(conversation: Conversation): Required<Conversation> {
   const { role, version = '', round = 0, write = 0, notesHad = 0 } = conversation;
   const { subject = '', retry = 0, panelist = 0, part = 'turns' } = conversation;
   return { role, version, round, write, notesHad, subject, retry, panelist, part };
@@ -55,28 +52,7 @@ export async function turnsOf(db: Db, loopId: string, conversation: Conversation
   return rows.map(({ entry }) => entry);
 }
 
-const FILE = ['path', 'kind', 'mode', 'modifiedMs', 'content'] as const;
-
-/** Each file takes the place of what an earlier checkpoint held at its path. */
-export async function saveCheckpoint(db: Db, loopId: string, files: SavedFile[]): Promise<void> {
-  if (files.length === 0) return;
-  const [paths, kinds, modes, times, contents] = FILE.map((key) => files.map((one) => one[key]));
-  await db
-    .insertInto('checkpointFiles')
-    .columns(['loopId', ...FILE])
-    .expression(
-      sql`SELECT ${loopId}, * FROM unnest(${paths}::text[], ${kinds}::text[], ${modes}::int[], ${times}::float[], ${contents}::bytea[])`,
-    )
-    .onConflict((conflict) =>
-      conflict.columns(['loopId', 'path']).doUpdateSet((eb) => ({
-        kind: eb.ref('excluded.kind'),
-        mode: eb.ref('excluded.mode'),
-        modifiedMs: eb.ref('excluded.modifiedMs'),
-        content: eb.ref('excluded.content'),
-      })),
-    )
-    .execute();
-}
+export const FILE = ['path', 'kind', 'mode', 'modifiedMs', 'content'] as const;
 
 export function checkpointOf(db: Db, loopId: string): Promise<SavedFile[]> {
   return db.selectFrom('checkpointFiles').select(FILE).where('loopId', '=', loopId).execute();
@@ -85,14 +61,6 @@ export function checkpointOf(db: Db, loopId: string): Promise<SavedFile[]> {
 /** Once the write is stored. */
 export async function forgetCheckpoint(db: Db, loopId: string): Promise<void> {
   await db.deleteFrom('checkpointFiles').where('loopId', '=', loopId).execute();
-}
-
-export async function addLog(db: Db, loopId: string, { round, name, text }: LogEntry): Promise<void> {
-  // Output is bounded where it is read; the margin leaves room for the command line and the note of the cut.
-  await db
-    .insertInto('logs')
-    .values({ loopId, round, name, text: clip(text, LIMITS.logBytes + 10_000) })
-    .execute();
 }
 
 export function logsOf(db: Db, loopId: string, round: number | null): Promise<LogEntry[]> {

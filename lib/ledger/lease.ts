@@ -1,10 +1,10 @@
-import { sql } from 'kysely';
+import { type SelectQueryBuilder, sql } from 'kysely';
 import type { StepName } from '../../workflows/loop/decide.js';
 import type { Delay } from '../common/delay.js';
 import { Superseded } from '../common/errors.js';
 import type { EventBody } from '../views/loop.js';
-import { addEvent } from './events.js';
-import { json, Ledger, NOW, TRUE, type Db } from './ledger.js';
+import { addEvent, addEventIf } from './events.js';
+import { type Db, json, NOW, TRUE } from './ledger.js';
 import { updateLoop } from './loops.js';
 import type { Tables } from './tables.js';
 
@@ -21,7 +21,7 @@ export async function takeLease(
   { loopId, token }: Lease,
   { step, round, attempt, version }: { step: StepName; round: number; attempt: number; version: string },
 ): Promise<void> {
-  const taken = await db
+  const take = db
     .updateTable('loops')
     .set({ lease: token, rubricVersion: version, round: sql`greatest(round, ${round})`, updatedAt: NOW })
     .set({ step, stepRound: round, stepSince: NOW, stepAction: null, waitingFor: null, lacks: null, failure: null })
@@ -29,10 +29,8 @@ export async function takeLease(
     .where('id', '=', loopId)
     .where('open', '=', TRUE)
     .where('lease', '<=', token)
-    .returning('id')
-    .executeTakeFirst();
-  if (!taken) throw new Superseded();
-  await addEvent(db, loopId, { kind: 'step', step, round, attempt });
+    .returning('id');
+  if (!(await addEventIf(db, take, { kind: 'step', step, round, attempt }))) throw new Superseded();
 }
 
 /** False where the loop has gone past that round's gate. */
@@ -47,43 +45,20 @@ export async function takeEarlyLease(db: Db, { loopId, token }: Lease, round: nu
   return taken !== undefined;
 }
 
-/** Null where the lease is lost. */
-async function lockLease(db: Db, { loopId, token, isEarly }: Lease): Promise<{ cancelRequested: boolean } | null> {
-  return (
-    (await db
-      .selectFrom('loops')
-      .select('cancelRequested')
-      .where((eb) => eb.and({ id: loopId, open: true, [isEarly ? 'sideLease' : 'lease']: token }))
-      .forNoKeyUpdate()
-      .executeTakeFirst()) ?? null
-  );
+/** Selects the loop, unless the lease is lost. */
+export function leaseHolder(
+  db: Db,
+  { loopId, token, isEarly }: Lease,
+): SelectQueryBuilder<Tables, 'loops', { id: string }> {
+  return db
+    .selectFrom('loops')
+    .select('id')
+    .where((eb) => eb.and({ id: loopId, open: true, [isEarly ? 'sideLease' : 'lease']: token }));
 }
 
+/** Nobody can then take it until the transaction ends. */
 export async function holdsLease(db: Db, lease: Lease): Promise<boolean> {
-  return (await lockLease(db, lease)) !== null;
-}
-
-/** Whether an attempt may begin another paid call. */
-export async function mayGoOn(db: Db, lease: Lease): Promise<boolean> {
-  return (await lockLease(db, lease))?.cancelRequested === false;
-}
-
-/** A transaction that only the lease's holder can commit. */
-export function underLease<T>(ledger: Ledger, lease: Lease, work: (db: Db) => Promise<T>): Promise<T> {
-  return ledger.transaction(async (db) => {
-    if (!(await holdsLease(db, lease))) throw new Superseded();
-    return work(db);
-  });
-}
-
-/** While the gate runs, it is the step that people see, and a review beside it shows no action. */
-export async function saveAction(db: Db, { loopId }: Lease, action: string): Promise<void> {
-  await db
-    .updateTable('loops')
-    .set({ stepAction: action })
-    .where('id', '=', loopId)
-    .where('step', '<>', 'gate')
-    .execute();
+  return (await leaseHolder(db, lease).forNoKeyUpdate().execute()).length > 0;
 }
 
 export async function saveDelay(db: Db, lease: Lease, wait: { delay: Delay; since: Date } | null): Promise<void> {

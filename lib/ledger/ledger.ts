@@ -3,10 +3,12 @@ import {
   CamelCasePlugin,
   type CompiledQuery,
   DefaultQueryExecutor,
+  type PluginTransformQueryArgs,
   PostgresAdapter,
   PostgresQueryCompiler,
   QueryCreator,
   type RawBuilder,
+  type RootOperationNode,
   sql,
 } from 'kysely';
 import pg from 'pg';
@@ -72,14 +74,34 @@ function nameOf(text: string): string {
 
 function senderOn(client: pg.Pool | pg.PoolClient, { prepares }: LedgerOptions): Send {
   // Postgres text cannot hold a NUL, which a command's output may.
-  const storable = (value: unknown): unknown => (typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value);
+  const storable = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(storable);
+    return typeof value === 'string' ? value.replaceAll('\0', '\uFFFD') : value;
+  };
   return async <Row>(text: string, values: readonly unknown[] = []) => {
     const name = prepares && values.length > 0 ? nameOf(text) : undefined;
     return (await driver(() => client.query({ name, text, values: values.map(storable) }))).rows as Row[];
   };
 }
 
-const PLUGINS = [new CamelCasePlugin({ maintainNestedObjectKeys: true })];
+/** Kysely's own plugin copies each query to rename its columns. The compiler can do that as it writes them. */
+class Names extends CamelCasePlugin {
+  override transformQuery({ node }: PluginTransformQueryArgs): RootOperationNode {
+    return node;
+  }
+
+  inSql(name: string): string {
+    return this.snakeCase(name);
+  }
+}
+
+const NAMES = new Names({ maintainNestedObjectKeys: true });
+
+class Compiler extends PostgresQueryCompiler {
+  protected override sanitizeIdentifier(name: string): string {
+    return super.sanitizeIdentifier(NAMES.inSql(name));
+  }
+}
 
 /** Kysely builds and checks the queries. Connections, outages and transactions stay with `Ledger`. */
 function executorFor(send: Send): DefaultQueryExecutor {
@@ -89,12 +111,11 @@ function executorFor(send: Send): DefaultQueryExecutor {
       throw new Error('The ledger streams no query.');
     },
   };
-  const compiler = new PostgresQueryCompiler();
   return new DefaultQueryExecutor(
-    compiler,
+    new Compiler(),
     new PostgresAdapter(),
     { provideConnection: (use) => use(connection) },
-    PLUGINS,
+    [NAMES],
   );
 }
 
@@ -223,7 +244,7 @@ export function json<T>(value: T): Encoded<T> {
 }
 
 /** For `=`. Unlike `IN`, it is one prepared statement however long the list is. */
-export function anyOf<T>(values: readonly T[]): RawBuilder<T> {
+export function anyOf<T>(values: readonly T[] | RawBuilder<T[]>): RawBuilder<T> {
   return sql`any(${values})`;
 }
 

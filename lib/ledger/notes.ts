@@ -4,8 +4,8 @@ import type { Transition } from '../../workflows/loop/state.js';
 import type { Note } from '../views/loop.js';
 import { insertAct, settleAct } from './acts.js';
 import { draftsOf, exchangesOf, latestWrites } from './drafts.js';
-import type { Db } from './ledger.js';
-import { ancestryOf } from './relatives.js';
+import { anyOf, type Db } from './ledger.js';
+import { ancestryIds, ancestryOf } from './relatives.js';
 
 /** An accepted `revise`. */
 export interface StoredNote extends Note {
@@ -109,7 +109,7 @@ export interface Wish {
 /** Of a loop, and of all whose drafts it goes back to, oldest first. `before` leaves later ones out. */
 export async function wishesOf(db: Db, loopId: string, before?: Date): Promise<Wish[]> {
   const wishes: Wish[] = [];
-  for (const id of await ancestryOf(db, loopId)) {
+  for (const id of await ancestorsWithNotes(db, loopId)) {
     const questions = (await exchangesOf(db, id)).filter(({ kind }) => kind === 'asked');
     const notes = (await notesOf(db, id)).filter((one) => !before || one.at < before);
     for (const { note, question: earlier = null } of notes) {
@@ -122,4 +122,16 @@ export async function wishesOf(db: Db, loopId: string, before?: Date): Promise<W
     }
   }
   return wishes;
+}
+
+/** Oldest first. Most loops have none. */
+async function ancestorsWithNotes(db: Db, loopId: string): Promise<string[]> {
+  const noted = await db
+    .selectFrom('acts')
+    .select('loopId')
+    .where('loopId', '=', anyOf(ancestryIds(loopId)))
+    .where((eb) => eb.and({ kind: 'revise', accepted: true }))
+    .execute();
+  const ids = new Set(noted.map((act) => act.loopId));
+  return ids.size > 0 ? (await ancestryOf(db, loopId)).filter((id) => ids.has(id)) : [];
 }

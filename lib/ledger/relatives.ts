@@ -1,4 +1,4 @@
-import { type Expression, type ExpressionBuilder, sql, type SqlBool } from 'kysely';
+import { type Expression, type ExpressionBuilder, type RawBuilder, sql, type SqlBool } from 'kysely';
 import { isDelivered } from '../../workflows/loop/status.js';
 import { groupedBy } from '../common/lists.js';
 import { replacedBy } from '../spec/contract.js';
@@ -12,29 +12,26 @@ const CONTINUES = sql<string | null>`continues`;
 const CAME_FROM = sql<string | null>`coalesce(continues, spec->'contract'->'given'->>'loop')`;
 
 /** The ids of the loops that this one continues, oldest first, and its own last. */
-export function chainOf(db: Db, loopId: string): Promise<string[]> {
-  return lineOf(db, loopId, CONTINUES);
+export async function chainOf(db: Db, loopId: string): Promise<string[]> {
+  return (await db.selectNoFrom(chainIds(loopId).as('ids')).executeTakeFirstOrThrow()).ids;
 }
 
 /** As `chainOf`, with any loop that one of them only took its first draft from. */
-export function ancestryOf(db: Db, loopId: string): Promise<string[]> {
-  return lineOf(db, loopId, CAME_FROM);
+export async function ancestryOf(db: Db, loopId: string): Promise<string[]> {
+  return (await db.selectNoFrom(ancestryIds(loopId).as('ids')).executeTakeFirstOrThrow()).ids;
 }
 
-async function lineOf(db: Db, loopId: string, before: typeof CONTINUES): Promise<string[]> {
-  const line = db.withRecursive('line(id, before, age)', (q) =>
-    q
-      .selectFrom('loops')
-      .select(['id', before.as('before'), sql<number>`0`.as('age')])
-      .where('id', '=', loopId)
-      .unionAll(
-        q
-          .selectFrom('loops')
-          .innerJoin('line', 'line.before', 'loops.id')
-          .select(['loops.id', before.as('before'), sql<number>`age + 1`.as('age')]),
-      ),
-  );
-  return idsOf(await line.selectFrom('line').select('id').orderBy('age', 'desc').execute());
+// The same, as arrays within another query.
+
+export const chainIds = (loopId: string): RawBuilder<string[]> => lineOf(loopId, CONTINUES);
+export const ancestryIds = (loopId: string): RawBuilder<string[]> => lineOf(loopId, CAME_FROM);
+
+function lineOf(loopId: string, before: typeof CONTINUES): RawBuilder<string[]> {
+  return sql`ARRAY(
+    WITH RECURSIVE line(id, before, age) AS (
+      SELECT id, ${before}, 0 FROM loops WHERE id = ${loopId}
+      UNION ALL SELECT loops.id, ${before}, age + 1 FROM loops JOIN line ON line.before = loops.id)
+    SELECT id FROM line ORDER BY age DESC)`;
 }
 
 /** The latest loop that continues this one, or null. */

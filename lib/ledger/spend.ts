@@ -1,7 +1,8 @@
-import { type RawBuilder, sql } from 'kysely';
+import { type OperationNodeSource, sql } from 'kysely';
 import type { Call } from '../agents/registry.js';
 import type { SpendRow } from '../views/loop.js';
-import { type Db, NOW } from './ledger.js';
+import { type Lease, leaseHolder } from './lease.js';
+import { type Db, FALSE, NOW } from './ledger.js';
 
 // What calls have cost, and the providers' limits that they have met.
 
@@ -16,14 +17,13 @@ const SPENT = sql<number>`coalesce(sum(cost_usd), 0)::float`;
 /** Of a group of calls. Null when the cost of any is not known. */
 export const KNOWN_COST = sql<number | null>`CASE WHEN count(*) = count(cost_usd) THEN ${SPENT} END`;
 
-export async function addCall(db: Db, loopId: string, call: CallRow): Promise<void> {
+export function callUpsert(db: Db, loopId: string, call: CallRow): OperationNodeSource {
   const { id, round, role, model, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, costUsd } = call;
   const usage = { model, inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens, costUsd };
-  await db
+  return db
     .insertInto('calls')
     .values({ id, loopId, round, role, ...usage })
-    .onConflict((conflict) => conflict.column('id').doUpdateSet(usage))
-    .execute();
+    .onConflict((conflict) => conflict.column('id').doUpdateSet(usage));
 }
 
 /** What the loop is known to have spent. */
@@ -34,18 +34,41 @@ export async function spentUsdOf(db: Db, loopId: string): Promise<number> {
 
 export type Tokens = Omit<Call, 'model' | 'costUsd'>;
 
-/** The dollars of the calls that have a price, and the tokens of those that have none: of one loop, or of a batch. */
-export async function spendOf(db: Db, column: 'id' | 'batch', id: string): Promise<{ usd: number; unpriced: Tokens }> {
-  const unpricedSum = (tokens: keyof Tokens): RawBuilder<number> =>
-    sql`coalesce(sum(${sql.ref(tokens)}) FILTER (WHERE cost_usd IS NULL), 0)::float`;
-  const kinds = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens'] as const;
-  const { usd, ...unpriced } = await db
-    .selectFrom('calls')
-    .innerJoin('loops', 'loops.id', 'loopId')
-    .select([SPENT.as('usd'), ...kinds.map((kind) => unpricedSum(kind).as(kind))])
-    .where(`loops.${column}`, '=', id)
-    .executeTakeFirstOrThrow();
-  return { usd, unpriced };
+/** The dollars of the calls that have a price, and the tokens of those that have none. */
+export interface Spend {
+  usd: number;
+  unpriced: Tokens;
+}
+
+const TOKEN_KINDS = ['inputTokens', 'outputTokens', 'cacheReadTokens', 'cacheWriteTokens'] as const;
+const UNPRICED = TOKEN_KINDS.map(
+  (kind) => sql`${sql.lit(kind)}, coalesce(sum(${sql.ref(kind)}) FILTER (WHERE cost_usd IS NULL), 0)`,
+);
+const SPEND = sql<Spend>`json_build_object('usd', ${SPENT}, 'unpriced', json_build_object(${sql.join(UNPRICED)}))`;
+
+export async function spendOfBatch(db: Db, batch: string): Promise<Spend> {
+  const calls = db.selectFrom('calls').innerJoin('loops', 'loops.id', 'loopId').where('batch', '=', batch);
+  return (await calls.select(SPEND.as('spend')).executeTakeFirstOrThrow()).spend;
+}
+
+interface BeforeCall {
+  spend: Spend;
+  /** When the account's last limit ends, or ended. Null where a call has gone through since. */
+  limitEndsAt: Date | null;
+  now: Date;
+}
+
+/** What decides whether an attempt may begin another paid call. Undefined where it is superseded or cancelled. */
+export function beforeCall(db: Db, lease: Lease, account: string): Promise<BeforeCall | undefined> {
+  return leaseHolder(db, lease)
+    .clearSelect()
+    .select([
+      sql<Spend>`(SELECT ${SPEND} FROM calls WHERE loop_id = loops.id)`.as('spend'),
+      sql<Date | null>`(SELECT until FROM limits WHERE account = ${account})`.as('limitEndsAt'),
+      NOW.as('now'),
+    ])
+    .where('cancelRequested', '=', FALSE)
+    .executeTakeFirst();
 }
 
 /** Null where the cost of any of its calls is not known. */
@@ -92,20 +115,6 @@ export function spendByDay(db: Db, dayStarts: Date[]): Promise<SpendRow[]> {
     .groupBy(['day', 'role', 'model', 'source'])
     .orderBy(sql`day, role, model, source`)
     .execute();
-}
-
-/** Until when an account is under a provider's limit, or null. */
-export async function limitedUntil(db: Db, account: string): Promise<Date | null> {
-  return (
-    (
-      await db
-        .selectFrom('limits')
-        .select('until')
-        .where('account', '=', account)
-        .where('until', '>', NOW)
-        .executeTakeFirst()
-    )?.until ?? null
-  );
 }
 
 /** When the limit that a loop last met ends, or null. */

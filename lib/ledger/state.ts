@@ -19,7 +19,7 @@ import { requestsOf, type StoredRequest } from './requests.js';
 import { rubricOfLoop } from './rubric-versions.js';
 import { limitOfLoop } from './spend.js';
 import { unfinishedOf } from './unfinished-reviews.js';
-import { type Judged, lastReviewOf, verdictsOf } from './verdicts.js';
+import { type Judged, lastReviewOf, verdictsOfEach } from './verdicts.js';
 
 // A loop's state, as far as the ledger shows it. A workflow starts from this, and the view's actions are read off it.
 
@@ -29,14 +29,16 @@ export async function judgedDrafts(db: Db, loop: LoopRecord): Promise<JudgedDraf
   const all: JudgedDraft[] = [];
   const notesOn = await notesAgainst(db, loopId);
   const writes = await latestWrites(db, loopId);
-  for (const draft of await draftsOf(db, loopId)) {
+  const drafts = await draftsOf(db, loopId);
+  const verdicts = await verdictsOfEach(db, loopId, drafts);
+  for (const [i, draft] of drafts.entries()) {
     all.push({
       ...draft,
       sentBack: notesOn(draft),
       stoppedAt: stoppedAt(loop, draft.round, writes.get(draft.round) ?? null),
       rubric: await rubricOfLoop(db, loop, draft.version),
       // Work that ends in a question is not handed in, although a judged draft may have the same files.
-      verdicts: writes.get(draft.round)?.ending === 'asked' ? {} : await verdictsOf(db, { loopId, ...draft }),
+      verdicts: writes.get(draft.round)?.ending === 'asked' ? {} : (verdicts[i] ?? {}),
     });
   }
   return all;

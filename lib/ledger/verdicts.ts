@@ -1,12 +1,13 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Judge } from '../../workflows/loop/state.js';
+import { groupedBy } from '../common/lists.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import { withDismissals } from '../judging/verdicts/defects.js';
 import { type EvidenceFile, type ReviewVerdict, type Verdicts, withStatus } from '../judging/verdicts/verdict.js';
 import { isSameChange } from '../workspace/draft.js';
 import { dismissalsOf } from './dismissals.js';
 import { draftOf } from './drafts.js';
-import { FALSE, json, NOW, TRUE, type Db } from './ledger.js';
+import { anyOf, type Db, FALSE, json, NOW, TRUE } from './ledger.js';
 import { allowedChangesOf } from './requests.js';
 
 /** What a verdict is about. */
@@ -46,42 +47,48 @@ export async function judgeAgain(
 }
 
 export async function verdictsOf(db: Db, judged: Judged): Promise<Verdicts> {
-  const { loopId } = judged;
-  return afterAllowing(db, loopId, await afterDismissals(db, loopId, await verdictsAsGiven(db, judged)));
+  return (await verdictsOfEach(db, judged.loopId, [judged]))[0] ?? {};
 }
 
-async function afterAllowing(db: Db, loopId: string, verdicts: Verdicts): Promise<Verdicts> {
-  if (!verdicts.gate?.guarded) return verdicts;
-  const { guarded, ...gate } = verdicts.gate;
-  const allowed = await allowedChangesOf(db, loopId);
-  const changes = guarded.changes.filter((change) => !allowed.some((one) => isSameChange(one, change)));
-  return { ...verdicts, gate: changes.length > 0 ? { ...gate, guarded: { ...guarded, changes } } : gate };
+type OfLoop = Omit<Judged, 'loopId'>;
+
+/** Of several drafts of one loop, with what its owners have since dismissed or allowed. */
+export async function verdictsOfEach(db: Db, loopId: string, drafts: OfLoop[]): Promise<Verdicts[]> {
+  const all = await afterDismissals(db, loopId, await verdictsAsGiven(db, loopId, drafts));
+  const allowed = all.some(({ gate }) => gate?.guarded) ? await allowedChangesOf(db, loopId) : [];
+  return all.map((verdicts) => {
+    if (!verdicts.gate?.guarded) return verdicts;
+    const { guarded, ...gate } = verdicts.gate;
+    const changes = guarded.changes.filter((change) => !allowed.some((one) => isSameChange(one, change)));
+    return { ...verdicts, gate: changes.length > 0 ? { ...gate, guarded: { ...guarded, changes } } : gate };
+  });
 }
 
-export async function afterDismissals(db: Db, loopId: string, verdicts: Verdicts): Promise<Verdicts> {
-  const { review } = verdicts;
-  if (!review || withStatus(review, 'FAIL').length === 0) return verdicts;
-  const dismissals = await dismissalsOf(db, loopId);
-  return {
-    ...verdicts,
-    review: withDismissals(review, new Map(dismissals.map(({ id, by, note }) => [id, { by, note }]))),
-  };
+export async function afterDismissals(db: Db, loopId: string, all: Verdicts[]): Promise<Verdicts[]> {
+  const hasFailed = (review: ReviewVerdict | undefined): review is ReviewVerdict =>
+    review !== undefined && withStatus(review, 'FAIL').length > 0;
+  if (!all.some(({ review }) => hasFailed(review))) return all;
+  const dismissed = new Map((await dismissalsOf(db, loopId)).map(({ id, by, note }) => [id, { by, note }]));
+  return all.map((one) => (hasFailed(one.review) ? { ...one, review: withDismissals(one.review, dismissed) } : one));
 }
 
-export async function verdictsAsGiven(db: Db, judged: Judged): Promise<Verdicts> {
-  const { loopId, draft, version } = judged;
+export async function verdictsAsGiven(db: Db, loopId: string, drafts: OfLoop[]): Promise<Verdicts[]> {
   const rows = await db
-    .selectFrom('verdicts')
-    .select(['judge', 'verdict', 'isOutdated'])
-    .where((eb) => eb.and({ loopId, draft, version }))
-    .where(
-      'retry',
-      '=',
-      sql<number>`CASE judge WHEN 'gate' THEN ${retryOf(judged, 'ofGate')} ELSE ${retryOf(judged, 'ofOthers')} END`,
-    )
+    .selectFrom('verdicts as v')
+    .leftJoin('retries as r', (join) => join.onRef('r.loopId', '=', 'v.loopId').onRef('r.draft', '=', 'v.draft'))
+    .select(['v.draft', 'version', 'judge', 'verdict', 'isOutdated'])
+    .where('v.loopId', '=', loopId)
+    .where('v.draft', '=', anyOf(drafts.map(({ draft }) => draft)))
+    .where('retry', '=', sql<number>`coalesce(CASE judge WHEN 'gate' THEN of_gate ELSE of_others END, 0)`)
     .execute();
-  return Object.fromEntries(
-    rows.map(({ judge, verdict, isOutdated }) => [judge, isOutdated ? { ...verdict, isOutdated } : verdict]),
+  const byDraft = groupedBy(rows, ({ draft, version }) => `${draft} ${version}`);
+  return drafts.map(({ draft, version }) =>
+    Object.fromEntries(
+      (byDraft.get(`${draft} ${version}`) ?? []).map(({ judge, verdict, isOutdated }) => [
+        judge,
+        isOutdated ? { ...verdict, isOutdated } : verdict,
+      ]),
+    ),
   );
 }
 

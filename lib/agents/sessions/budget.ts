@@ -1,7 +1,8 @@
-import { StepError } from '../../common/errors.js';
+import { StepError, Superseded } from '../../common/errors.js';
+import type { Lease } from '../../ledger/lease.js';
 import type { Db } from '../../ledger/ledger.js';
 import { type LoopRecord, updateLoop } from '../../ledger/loops.js';
-import { forgetLapsedLimit, hitLimit, limitedUntil, spendOf, type Tokens } from '../../ledger/spend.js';
+import { beforeCall, forgetLapsedLimit, hitLimit, type Spend, spendOfBatch, type Tokens } from '../../ledger/spend.js';
 import { formatUsd } from '../../views/wording.js';
 
 /** What a dollar of the budget allows a model that has no price. For input and output it is the default reviewer's rate. */
@@ -16,25 +17,59 @@ class KnownLimit extends StepError {
   }
 }
 
-/** The dollars that a loop may still spend. Throws where there are none, or the account is under a limit. */
-export async function allowanceOf(db: Db, { id, spec }: LoopRecord, account: string): Promise<number> {
-  const { batch, budgetUsd } = spec;
-  const [ownUsd, sharedUsd, until] = await Promise.all([
-    spendOf(db, 'id', id).then((spend) => leftOf(budgetUsd, spend, 'The loop')),
-    batch
-      ? spendOf(db, 'batch', batch.id).then((spend) => leftOf(batch.budgetUsd, spend, "The loop's batch"))
-      : Infinity,
-    limitedUntil(db, account),
-  ]);
-  if (until) throw new KnownLimit(until.getTime());
-  return Math.min(ownUsd, sharedUsd);
+/** An agent's calls to one account. A limit that they meet is recorded for every loop on that account. */
+export class Spending {
+  private hasLapsedLimit = false;
+
+  constructor(
+    private readonly db: Db,
+    private readonly loop: LoopRecord,
+    private readonly lease: Lease,
+    private readonly account: string,
+  ) {}
+
+  /** The dollars that the loop may still spend. Throws where there are none, or the account is under a limit. */
+  async allowance(): Promise<number> {
+    const { batch, budgetUsd } = this.loop.spec;
+    const found = await beforeCall(this.db, this.lease, this.account);
+    if (!found) throw new Superseded();
+    const { spend, limitEndsAt, now } = found;
+    const ownUsd = leftOf(budgetUsd, spend, 'The loop');
+    const sharedUsd = batch
+      ? leftOf(batch.budgetUsd, await spendOfBatch(this.db, batch.id), "The loop's batch")
+      : Infinity;
+    if (limitEndsAt && limitEndsAt > now) throw new KnownLimit(limitEndsAt.getTime());
+    this.hasLapsedLimit = limitEndsAt !== null;
+    return Math.min(ownUsd, sharedUsd);
+  }
+
+  /** A reply ends a run of limits, so the next back-off starts from 1 s again. */
+  async wentThrough(): Promise<void> {
+    if (this.hasLapsedLimit) await forgetLapsedLimit(this.db, this.account);
+    this.hasLapsedLimit = false;
+  }
+
+  async during<T>(work: () => Promise<T>): Promise<T> {
+    const { db, loop, account } = this;
+    try {
+      const result = await work();
+      await this.wentThrough();
+      return result;
+    } catch (error) {
+      if (!(error instanceof StepError) || error.recovery.kind !== 'limit') throw error;
+      const resetAtMs =
+        error instanceof KnownLimit ? error.untilMs : await hitLimit(db, account, error.recovery.resetAtMs);
+      await updateLoop(db, loop.id, { limitedAccount: account });
+      throw new StepError({ kind: 'limit', resetAtMs }, error.message, error.detail);
+    }
+  }
 }
 
-export function isSpent(budgetUsd: number, spend: { usd: number; unpriced: Tokens }): boolean {
+export function isSpent(budgetUsd: number, spend: Spend): boolean {
   return spend.usd + weigh(spend.unpriced) / TOKENS_PER_USD >= budgetUsd;
 }
 
-function leftOf(budgetUsd: number, spend: { usd: number; unpriced: Tokens }, who: string): number {
+function leftOf(budgetUsd: number, spend: Spend, who: string): number {
   const tokens = weigh(spend.unpriced);
   const leftUsd = budgetUsd - spend.usd - tokens / TOKENS_PER_USD;
   if (leftUsd > 0) return leftUsd;
@@ -57,19 +92,4 @@ export function weigh({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTo
 
 function formatCount(count: number): string {
   return Math.round(count).toLocaleString('en-US');
-}
-
-/** Runs an agent's work. A limit that it meets is recorded for every loop on its account. */
-export async function sharingLimits<T>(db: Db, loopId: string, account: string, work: () => Promise<T>): Promise<T> {
-  try {
-    const result = await work();
-    await forgetLapsedLimit(db, account);
-    return result;
-  } catch (error) {
-    if (!(error instanceof StepError) || error.recovery.kind !== 'limit') throw error;
-    const resetAtMs =
-      error instanceof KnownLimit ? error.untilMs : await hitLimit(db, account, error.recovery.resetAtMs);
-    await updateLoop(db, loopId, { limitedAccount: account });
-    throw new StepError({ kind: 'limit', resetAtMs }, error.message, error.detail);
-  }
 }

@@ -4,18 +4,18 @@ import { Superseded } from '../../common/errors.js';
 import { firstLine } from '../../common/text.js';
 import type { Harness } from '../../judging/gate/harness.js';
 import { warn } from '../../ledger/events.js';
-import { addTurn, type Conversation, saveCheckpoint, turnsOf } from '../../ledger/journal.js';
-import { holdsLease, type Lease, mayGoOn, underLease } from '../../ledger/lease.js';
+import { type Conversation, turnsOf } from '../../ledger/journal.js';
+import type { Lease } from '../../ledger/lease.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import type { LoopRecord } from '../../ledger/loops.js';
-import { addCall, forgetLapsedLimit } from '../../ledger/spend.js';
+import { saveProgress } from '../../ledger/progress.js';
 import type { AgentSpec } from '../../spec/spec.js';
 import { redactor } from '../../workspace/commands/secrets.js';
 import type { SavedFile } from '../../workspace/disk/saved-files.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Journal } from '../agent.js';
 import { UnreadableAnswer } from '../answers.js';
-import { allowanceOf, unknownCostWarning } from './budget.js';
+import { type Spending, unknownCostWarning } from './budget.js';
 import type { StepLog } from './progress.js';
 
 // What an agent's step keeps in the ledger, so that a later attempt resumes it.
@@ -47,7 +47,7 @@ const ACTION_CHARS = 120;
 type Saved = Parameters<Journal['save']>[0];
 
 /** Keeps an agent's turns, checkpoints, spend and log in the ledger. */
-export function journalOf(step: AgentStep, assignment: Assignment, account: string): Journal {
+export function journalOf(step: AgentStep, assignment: Assignment, spending: Spending): Journal {
   const { conversation, checkpoints } = assignment;
   const { role, panelist } = conversation;
   const { loop, round, lease, services } = step;
@@ -65,20 +65,11 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
     if (!call && entry === undefined && files.length === 0) return;
     const id = callId;
     if (call) callId = randomUUID();
-    const saveLogs = await step.logs.take();
-    // Spend is kept even from an attempt that has been superseded; its turn is not.
-    const wasStored = await ledger.transaction(async (db) => {
-      const holds = await holdsLease(db, lease);
-      if (call) await addCall(db, loop.id, { ...call, id, round, role });
-      if (call?.costUsd === null) await warn(db, loop.id, unknownCostWarning(call.model, loop.spec.budgetUsd));
-      if (!holds) return false;
-      if (entry !== undefined) await addTurn(db, loop.id, conversation, turns, entry);
-      await saveCheckpoint(db, loop.id, files);
-      await saveLogs(db);
-      return true;
-    });
-    // A reply ends a run of limits, so the next back-off starts from 1 s again.
-    if (call && entry !== undefined) await forgetLapsedLimit(ledger, account);
+    const turn = entry === undefined ? undefined : { conversation, n: turns, entry };
+    const progress = { ...(await step.logs.take()), call: call && { ...call, id, round, role }, turn, files };
+    if (call?.costUsd === null) await warn(ledger, loop.id, unknownCostWarning(call.model, loop.spec.budgetUsd));
+    const wasStored = await saveProgress(ledger, lease, progress);
+    if (call && turn) await spending.wentThrough();
     if (!wasStored) throw new Superseded();
     if (entry !== undefined) advance(turns + 1);
   }
@@ -89,11 +80,8 @@ export function journalOf(step: AgentStep, assignment: Assignment, account: stri
       advance(entries.length);
       return entries;
     },
-    async beforeCall() {
-      if (!(await mayGoOn(ledger, lease))) throw new Superseded();
-      return allowanceOf(ledger, loop, account);
-    },
-    estimate: (call) => addCall(ledger, loop.id, { ...call, id: callId, round, role }),
+    beforeCall: () => spending.allowance(),
+    estimate: async (call) => void (await saveProgress(ledger, lease, { call: { ...call, id: callId, round, role } })),
     save: (saved) =>
       inOrder(() =>
         saved.checkpoint && checkpoints ? checkpoints.take((files) => store(saved, files)) : store(saved, []),
@@ -114,7 +102,9 @@ export interface Memory {
 export function memoryOf({ services: { ledger }, loop, lease }: AgentStep): Memory {
   return {
     read: (conversation) => turnsOf(ledger, loop.id, conversation),
-    add: (conversation, at, entry) => underLease(ledger, lease, (db) => addTurn(db, loop.id, conversation, at, entry)),
+    async add(conversation, n, entry) {
+      if (!(await saveProgress(ledger, lease, { turn: { conversation, n, entry } }))) throw new Superseded();
+    },
   };
 }
 

@@ -1,8 +1,8 @@
 import type { Delay } from '../../common/delay.js';
 import type { Waits } from '../../common/waits.js';
-import { addLog } from '../../ledger/journal.js';
-import { type Lease, saveAction, saveDelay, underLease } from '../../ledger/lease.js';
+import { type Lease, saveDelay } from '../../ledger/lease.js';
 import type { Db, Ledger } from '../../ledger/ledger.js';
+import { type Progress, saveProgress } from '../../ledger/progress.js';
 import type { LogEntry } from '../../views/loop.js';
 
 // What a follower sees of an attempt while it works.
@@ -12,9 +12,9 @@ const FLUSH_MS = 200;
 /** What an attempt logs. It goes into the ledger with the attempt's next write or, for a follower's sake, soon. */
 export class StepLog {
   private entries: LogEntry[] = [];
-  private action: string | null = null;
+  private action: string | undefined;
   private timer: NodeJS.Timeout | undefined;
-  private flushing = Promise.resolve();
+  private flushing: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly ledger: Ledger,
@@ -33,30 +33,27 @@ export class StepLog {
     this.flushSoon();
   }
 
-  /** Hands over what is not stored yet, as a write for a transaction that may be run more than once. */
-  async take(): Promise<(db: Db) => Promise<void>> {
-    const write = this.takeNow();
+  /** Hands over what is not stored yet. */
+  async take(): Promise<Progress> {
+    const taken = this.takeNow();
     await this.flushing;
-    return write;
+    return taken;
   }
 
-  private takeNow(): (db: Db) => Promise<void> {
-    const { entries, action, lease } = this;
+  private takeNow(): Progress {
+    const { entries, action } = this;
     this.entries = [];
-    this.action = null;
+    this.action = undefined;
     clearTimeout(this.timer);
     this.timer = undefined;
-    return async (db) => {
-      for (const entry of entries) await addLog(db, lease.loopId, entry);
-      if (action !== null) await saveAction(db, lease, action);
-    };
+    return { logs: entries, action };
   }
 
   private flushSoon(): void {
     this.timer ??= setTimeout(() => {
-      const write = this.takeNow();
+      const taken = this.takeNow();
       // Whatever stops this write also stops the attempt's next one, which reports it.
-      this.flushing = this.flushing.then(() => underLease(this.ledger, this.lease, write)).catch(() => undefined);
+      this.flushing = this.flushing.then(() => saveProgress(this.ledger, this.lease, taken)).catch(() => undefined);
     }, FLUSH_MS).unref();
   }
 }

@@ -11,7 +11,7 @@ import { redactor } from '../../workspace/commands/secrets.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
 import type { Agent, ReviewRequest, Session } from '../agent.js';
 import { createAgent } from '../index.js';
-import { sharingLimits } from './budget.js';
+import { Spending } from './budget.js';
 import { type AgentStep, type Assignment, journalOf, type Memory, once, withFaults } from './journal.js';
 
 /** Has an agent work for a loop's step, within its budget and with a journal to resume from. */
@@ -23,15 +23,16 @@ export function runAgent<T>(
   const { loop, round, signal, services } = step;
   const { spec, harness, workspace } = assignment;
   const agent = createAgent(spec, services.env);
+  const spending = new Spending(services.ledger, loop, step.lease, agent.account);
   const session = sessionIn(harness, workspace, {
     loopId: loop.id,
     round,
     signal,
     timeoutMs: loop.spec.stepTimeoutMs,
     effort: effortOf(loop.spec, assignment.conversation.role),
-    journal: journalOf(step, assignment, agent.account),
+    journal: journalOf(step, assignment, spending),
   });
-  return sharingLimits(services.ledger, loop.id, agent.account, () => work(agent, session));
+  return spending.during(() => work(agent, session));
 }
 
 export function sessionIn(

@@ -1,10 +1,10 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import type { ActRequest } from '../../../workflows/loop/signals.js';
-import { InputError } from '../../common/errors.js';
+import { codeOf, InputError } from '../../common/errors.js';
 import { expandHome } from '../../common/paths.js';
+import { runProgram } from '../../common/program.js';
 import { shellQuote } from '../../common/text.js';
 
 const NAMESPACE = 'countersign';
@@ -73,12 +73,12 @@ export async function sshKeygen(
   const dir = await mkdtemp(join(tmpdir(), 'countersign-'));
   try {
     for (const [name, text] of Object.entries(files)) await writeFile(join(dir, name), text, { mode: 0o600 });
-    const env = mayAsk ? {} : { SSH_ASKPASS_REQUIRE: 'never' };
-    const options = { env, input, detached: !mayAsk, stripFinalNewline: false, reject: false };
-    const { exitCode, code, stdout, stderr } = await execa('ssh-keygen', args(dir), options);
-    if (code === 'ENOENT')
+    const env = { ...process.env, ...(!mayAsk && { SSH_ASKPASS_REQUIRE: 'never' }) };
+    const ran = await runProgram({ file: 'ssh-keygen', args: args(dir), env, input, detached: !mayAsk });
+    if (codeOf(ran.cause) === 'ENOENT')
       throw new InputError('ssh-keygen, which signs and verifies acts and receipts, is not installed.');
-    return { ok: exitCode === 0, stdout, stderr };
+    const [stdout = '', stderr = ''] = [ran.stdout, ran.stderr].map((bytes) => Buffer.from(bytes).toString());
+    return { ok: ran.exitCode === 0, stdout, stderr };
   } finally {
     await rm(dir, { recursive: true, force: true });
   }

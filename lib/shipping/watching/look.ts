@@ -4,7 +4,7 @@ import { plural, some } from '../../common/text.js';
 import type { Ledger } from '../../ledger/ledger.js';
 import { loopOf, type LoopRecord } from '../../ledger/loops.js';
 import { awaitsPush, latestOnPullRequest } from '../../ledger/pull-requests.js';
-import { spendOf } from '../../ledger/spend.js';
+import { spendOfBatch } from '../../ledger/spend.js';
 import { endWatch, recordPrProblem } from '../../ledger/status.js';
 import { viewLoop } from '../../ledger/view.js';
 import {
@@ -175,7 +175,7 @@ async function whyPaused(
 ): Promise<string | null> {
   const { budgetUsd } = watch.spec;
   const due = `A follow-up is due ${text}`;
-  if (isSpent(budgetUsd, await spendOf(ledger, 'batch', watch.id)))
+  if (isSpent(budgetUsd, await spendOfBatch(ledger, watch.id)))
     return `${due}, but the budget of ${formatUsd(budgetUsd)} is spent. \`countersign pr ${id} --watch --budget USD\` raises it.`;
   if (requests.length === 0 && (await unattendedFollowUps(ledger, watch)) >= UNATTENDED_FOLLOW_UPS)
     return `${due}, but ${UNATTENDED_FOLLOW_UPS} have run with no word from a person. A comment, or \`countersign pr ${id} --watch\`, lets it go on.`;

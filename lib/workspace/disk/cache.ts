@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, rm, utimes, writeFile } from 'node:fs/promises';
+import { existsSync, readFileSync, utimesSync } from 'node:fs';
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { inflateSync } from 'node:zlib';
@@ -23,7 +23,7 @@ export class Cache {
   /** The folder of that name, marked as used. Null where there is none, or it was damaged. */
   async find(name: string): Promise<string | null> {
     const dir = join(this.folder, name);
-    if (!(await touch(dir))) return null;
+    if (!touch(dir)) return null;
     const entries = this.verified.get(dir);
     if (entries === undefined) await dropDamagedAdditions(dir);
     return (entries ?? 0) > CHEAP_TO_VERIFY || (await this.verify(dir)) ? dir : null;
@@ -79,9 +79,9 @@ export class Cache {
 }
 
 /** Marks a folder as used. False where it is not there. */
-export async function touch(dir: string): Promise<boolean> {
+export function touch(dir: string): boolean {
   try {
-    await utimes(dir, new Date(), new Date());
+    utimesSync(dir, new Date(), new Date());
     return true;
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return false;
@@ -116,14 +116,20 @@ export async function sealFolder(dir: string): Promise<number> {
 
 /** How many entries a folder was sealed with, or null where one of them has changed. */
 async function countIfWhole(dir: string): Promise<number | null> {
-  const marks = await readFile(join(dir, SEAL), 'utf8')
-    .then((text) => JSON.parse(text) as Seal)
-    .catch(() => null);
+  const marks = sealOf(dir);
   for (const [i, [path, mark]] of (marks ?? []).entries()) {
     if ((i + 1) % PAUSE_EVERY === 0) await setImmediate();
     if (markOf(path, lookAt(dir, path)) !== mark) return null;
   }
   return marks?.length ?? null;
+}
+
+function sealOf(dir: string): Seal | null {
+  try {
+    return JSON.parse(readFileSync(join(dir, SEAL), 'utf8')) as Seal;
+  } catch {
+    return null;
+  }
 }
 
 const LOOSE_OBJECT = /^objects\/[\da-f]{2}\/[\da-f]+$/;

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { mkdirSync, statSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -50,7 +50,7 @@ export class Disk {
 
   async withScratch<T>(use: (dir: string) => Promise<T>): Promise<T> {
     const dir = this.scratchPath();
-    await mkdir(dir, { recursive: true, mode: 0o700 });
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
     try {
       return await use(dir);
     } finally {
@@ -89,7 +89,7 @@ export class Disk {
   /** Lends a clean copy of a template. It is lent again only after `use` has settled. */
   withWorkspace<T>(template: Template, use: (workspace: Workspace) => Promise<T>): Promise<T> {
     const lend = async (): Promise<T> => {
-      if (template.pinnedTo) await touch(template.dir);
+      if (template.pinnedTo) touch(template.dir);
       const workspace = (await this.reuse(template)) ?? (await this.create(template));
       try {
         const result = await use(workspace);

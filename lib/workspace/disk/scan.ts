@@ -1,4 +1,4 @@
-import { chmodSync, lstatSync, readdirSync, type Stats, unlinkSync } from 'node:fs';
+import { chmodSync, lstatSync, readdirSync, rmSync, type Stats, unlinkSync } from 'node:fs';
 import { mkdir, open, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
@@ -125,10 +125,12 @@ export async function readPlainFile(path: string, maxBytes: number): Promise<Buf
 
 export async function removeTree(path: string): Promise<void> {
   try {
-    // Most are single files, for which the thread pool costs more than the work.
+    // Most are a file or a few, for which the thread pool costs more than the work.
     const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (stats?.isDirectory()) await rm(path, { recursive: true, force: true });
-    else if (stats) unlinkSync(path);
+    if (!stats?.isDirectory()) return stats && unlinkSync(path);
+    const inside = readdirSync(path, { withFileTypes: true });
+    const isSmall = inside.length < 10 && inside.every((entry) => entry.isFile());
+    await (isSmall ? rmSync : rm)(path, { recursive: true, force: true });
   } catch {
     // Go, for one, leaves folders that cannot be written to.
     await execa('chmod', ['-R', 'u+rwX', path]);

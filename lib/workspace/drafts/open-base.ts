@@ -9,7 +9,7 @@ import type { LoopSpec } from '../../spec/spec.js';
 import { Disk } from '../disk/disk.js';
 import { type Base, checkOut, type Contents, readContents } from '../git/base.js';
 import { openStore } from '../git/open-store.js';
-import { baseKey, storeBlob } from '../git/store.js';
+import { baseKey, storeObject } from '../git/store.js';
 
 // Every step opens its base, and over 20,000 files none of this is cheap.
 const contents = sharedReads<Contents>();
@@ -48,7 +48,7 @@ export async function openBase(
   };
   const { key, files, hidden } = await views.forceFetch(viewKey, { context: readView });
   const dir = await disk.cached(`${key}-tree`, async (fresh) => {
-    if (source.kind === 'document' && source.content !== null) await storeBlob(store, Buffer.from(source.content));
+    if (source.kind === 'document' && source.content !== null) storeObject(store, 'blob', Buffer.from(source.content));
     await checkOut(store, fresh, { from: source.kind === 'repo' ? tree : null, all, files, submodules });
   });
   return { key, store, tree, files, hidden, submodules, template: { dir, pinnedTo: null } };

@@ -5,7 +5,7 @@ import type { Source } from '../../spec/spec.js';
 import { type Template, TEMPLATE_PARTS } from '../disk/workspace.js';
 import type { Changes } from '../draft.js';
 import { git, gitScript, listTree, SUBMODULE_MODE, type TreeEntry } from './git.js';
-import { checkoutRecord, initRepository, type Store, storeBlob } from './store.js';
+import { checkoutRecord, initRepository, type Store, storeObject } from './store.js';
 
 /** What a loop starts from, and how its workspaces show it. */
 export interface Base {
@@ -60,7 +60,7 @@ export function withChanges(base: Base, { files: changes, blobs }: Changes): Bas
 
 export async function readContents(store: Store, source: Source): Promise<Contents> {
   if (source.kind === 'document') {
-    const blob = source.content === null ? null : await storeBlob(store, Buffer.from(source.content));
+    const blob = source.content === null ? null : storeObject(store, 'blob', Buffer.from(source.content));
     const tree = await git(['mktree', '-z'], {
       cwd: store.dir,
       input: blob ? `100644 blob ${blob}\t${source.name}\0` : '',

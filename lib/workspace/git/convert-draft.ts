@@ -6,7 +6,7 @@ import type { Disk } from '../disk/disk.js';
 import { type Changes, contentOf, type FileChange, only } from '../draft.js';
 import type { Base } from './base.js';
 import { Converter, type ConverterContext, type Convertible, isAttributesFile, mayConvert } from './converter.js';
-import { blobHash, type Store, storeBlob } from './store.js';
+import { blobHash, type Store, storeBlobs, storeObject } from './store.js';
 
 // A base and its drafts are kept as a checkout shows them. Only the delivered commit is in the form that git stores.
 
@@ -51,7 +51,7 @@ export async function afterRoundTrip(job: Converting, changes: Changes, rules: C
 export function fromStoredForm(context: ConverterContext, from: Convertible, changes: Changes): Promise<Changes> {
   const { store } = context;
   return Converter.use(context, from, async (converter) => {
-    for (const content of changes.blobs.values()) await storeBlob(store, content);
+    for (const content of changes.blobs.values()) storeObject(store, 'blob', content);
     await converter.provideScripts();
     const readable = changes.files.filter(({ path }) => !hasUnreadableName(path));
     await converter.stage(readable);
@@ -99,7 +99,7 @@ async function stageAsStored(
   changes: Changes,
 ): Promise<string[]> {
   const { store } = job.base;
-  for (const { file } of changes.files) if (file) await storeBlob(store, contentOf(changes, file.blob));
+  await storeBlobs(store, changes);
   await converter.stage(changes.files.filter(({ path }) => isAttributesFile(path)));
   const written = changes.files.filter(isWritten);
   const attributes = await converter.attributesOf(written.map(({ path }) => path));

@@ -4,7 +4,7 @@ import { writtenFirst } from '../../judging/paths/generated.js';
 import type { Base } from './base.js';
 import { git, gitBytes, readBlobs, splitNul, SUBMODULE_MODE } from './git.js';
 
-// Diffs for people and judges to read.
+// Diffs for people and judges to read, and patches for `git apply`.
 
 /** One file's part of a diff, with its content as text whatever that holds. */
 interface FileDiff {
@@ -20,15 +20,43 @@ interface Entry {
   blob: string | null;
 }
 
-const DIFF = ['-c', 'core.quotePath=false', 'diff-tree', '-r', '-M', '--no-ext-diff', '--no-textconv'];
+const DIFF = '-c core.quotePath=false diff-tree -r -M --no-ext-diff --no-textconv --raw -z --patch'.split(' ');
+export const BINARY_DIFF = [...DIFF, '--binary'];
 const NO_BLOB = /^0+$/;
+/** Only short diffs are worth their memory. */
+const KEPT_CHARS = 16_000;
 
-export async function fileDiffs(store: string, from: string, to: string): Promise<FileDiff[]> {
-  const output = await gitBytes([...DIFF, '--raw', '-z', '--patch', '--text', from, to], { cwd: store });
+/** A draft's patch is made just before its reviewer's diff. With no binary file, git prints the same for both. */
+const recentOutputs = new LRUCache<string, Buffer>({ max: 200 });
+
+export async function diffTrees({ store }: Base, from: string, to: string): Promise<Buffer> {
+  return patchFrom(store.dir, from, to, await gitBytes([...BINARY_DIFF, from, to], { cwd: store.dir }));
+}
+
+/** Takes what `BINARY_DIFF` has printed. People read the patch, so a NUL must not turn source into a binary hunk. */
+export async function patchFrom(store: string, from: string, to: string, output: Buffer): Promise<Buffer> {
+  const { patch } = partsOf(output);
+  if (!patch.includes('\nGIT binary patch\n')) {
+    if (output.length <= KEPT_CHARS) recentOutputs.set(`${from} ${to}`, output);
+    return patch;
+  }
+  const files = await fileDiffs(store, from, to);
+  return Buffer.concat(
+    sectionsOf(patch).map((section, i) => (files[i]?.isBinary === false ? files[i].section : section)),
+  );
+}
+
+function partsOf(output: Buffer): { listing: Buffer; patch: Buffer } {
   // An empty field ends the list.
   const end = Math.max(0, output.indexOf('\0\0'));
-  const entries = entriesOf(output.subarray(0, end));
-  const sections = sectionsOf(output.subarray(end + 2));
+  return { listing: output.subarray(0, end), patch: output.subarray(end + 2) };
+}
+
+async function fileDiffs(store: string, from: string, to: string): Promise<FileDiff[]> {
+  const output = recentOutputs.get(`${from} ${to}`) ?? (await gitBytes([...DIFF, '--text', from, to], { cwd: store }));
+  const { listing, patch } = partsOf(output);
+  const entries = entriesOf(listing);
+  const sections = sectionsOf(patch);
   if (sections.length !== entries.length) throw new Error(`Git's list and patch of the draft ${to} do not agree.`);
   const mayBeBinary = entries.flatMap(({ path, blob }) => (blob === null || hasTextName(path) ? [] : blob));
   const contents = await readBlobs({ cwd: store }, [...new Set(mayBeBinary)]);
@@ -82,9 +110,8 @@ export interface ReadableDiff {
   binaryFiles: string[];
 }
 
-/** The next round's writer is shown the diff that the reviewer was. Only short ones are worth their memory. */
+/** The next round's writer is shown the diff that the reviewer was. */
 const recentDiffs = new LRUCache<string, ReadableDiff>({ max: 200 });
-const KEPT_CHARS = 16_000;
 
 /** What a judge sees of the change from `base.tree` to a tree in the store. Written code comes before generated files. */
 export async function readableDiff(base: Pick<Base, 'store' | 'tree'>, tree: string): Promise<ReadableDiff> {

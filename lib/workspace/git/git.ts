@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { runProgram, TIMEOUT_MS } from '../../common/program.js';
 import { formatDuration, withoutPasswords } from '../../common/text.js';
-import { runProgram, TIMEOUT_MS } from './spawn.js';
 
 export { withoutPasswords };
 

@@ -1,11 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, posix } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { deflateSync } from 'node:zlib';
 import { messageOf, StepError } from '../../common/errors.js';
 import { hashOf } from '../../common/hash.js';
 import type { RepoSource, Source } from '../../spec/spec.js';
+import { blobsOf, type Changes, contentOf } from '../draft.js';
 import { git, listTree, splitNul, SUBMODULE_MODE, withoutPasswords } from './git.js';
 import { originOf } from './repository.js';
 
@@ -59,24 +61,35 @@ export function assertReachable({ location, host }: RepoSource): void {
   throw new StepError({ kind: 'retry' }, `The worker cannot find the repository ${location} (of ${host}). ${advice}`);
 }
 
-function blobObject(content: Uint8Array): Buffer {
-  return Buffer.concat([Buffer.from(`blob ${content.length}\0`), content]);
+type ObjectType = 'blob' | 'commit';
+
+function objectOf(type: ObjectType, content: Uint8Array): Buffer {
+  return Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
 }
 
 export function blobHash({ format }: Store, content: Uint8Array): string {
-  return createHash(format).update(blobObject(content)).digest('hex');
+  return createHash(format).update(objectOf('blob', content)).digest('hex');
 }
 
 /** Writes a loose object, which spares a process for each file. */
-export async function storeBlob(store: Store, content: Uint8Array): Promise<string> {
-  const hash = blobHash(store, content);
+export function storeObject(store: Store, type: ObjectType, content: Uint8Array): string {
+  const object = objectOf(type, content);
+  const hash = createHash(store.format).update(object).digest('hex');
   const path = loosePath(store, hash);
   if (existsSync(path)) return hash;
   const partial = join(dirname(path), `tmp_obj_${randomUUID()}`);
-  await mkdir(dirname(path), { recursive: true });
-  await writeFile(partial, deflateSync(blobObject(content), { level: 1 }));
-  await rename(partial, path);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(partial, deflateSync(object, { level: 1 }));
+  renameSync(partial, path);
   return hash;
+}
+
+/** Synchronous calls are several times faster; the pauses keep heartbeats going. */
+export async function storeBlobs(store: Store, changes: Changes): Promise<void> {
+  for (const hash of blobsOf(changes.files)) {
+    storeObject(store, 'blob', contentOf(changes, hash));
+    await setImmediate();
+  }
 }
 
 export function hasLooseObject(store: Store, hash: string): boolean {

@@ -5,15 +5,14 @@ import type { Disk } from '../disk/disk.js';
 import { outermost } from '../disk/inventory.js';
 import { removeTree, scan } from '../disk/scan.js';
 import type { Workspace } from '../disk/workspace.js';
-import { type Changes, contentOf } from '../draft.js';
+import type { Changes } from '../draft.js';
 import { type Base, IDENTITY, indexInfo } from './base.js';
-import { fileDiffs, sectionsOf } from './diff.js';
-import { gitBytes, gitScript } from './git.js';
-import { hasLooseObject, storeBlob } from './store.js';
+import { BINARY_DIFF, patchFrom } from './diff.js';
+import { gitScript } from './git.js';
+import { hasLooseObject, storeBlobs, storeObject } from './store.js';
 
 // Turns a draft into a git tree, in the store or in a workspace.
 
-const DIFF = ['-c', 'core.quotePath=false', 'diff-tree', '-p', '-M', '--binary', '--no-ext-diff', '--no-textconv'];
 const WRITE_TREE = `
 # The base's index is made once. Git replaces an index and never writes into it, so a hard link is as good as a copy.
 if ! ln "index-$1" "$GIT_INDEX_FILE" 2>/dev/null; then
@@ -34,16 +33,16 @@ const recentTrees = new LRUCache<string, string>({ max: 1000 });
 /** Puts a draft in the store. Its name is git's hash of its tree, so the delivered commit shows it too. */
 export async function writeTree(disk: Disk, base: Base, changes: Changes): Promise<{ tree: string; patch: Buffer }> {
   if (changes.files.length === 0) return { tree: base.tree, patch: Buffer.alloc(0) };
-  for (const { file } of changes.files) if (file) await storeBlob(base.store, contentOf(changes, file.blob));
+  await storeBlobs(base.store, changes);
   const input = indexInfo(base.store, changes.files);
   const output = await disk.withScratch((dir) => {
     const env = { GIT_INDEX_FILE: join(dir, 'index') };
-    return gitScript(WRITE_TREE, [base.tree, ...DIFF], { cwd: base.store.dir, input, env });
+    return gitScript(WRITE_TREE, [base.tree, ...BINARY_DIFF], { cwd: base.store.dir, input, env });
   });
   const newline = output.indexOf('\n');
   const tree = output.subarray(0, newline).toString();
   recentTrees.set(keyOf(base, changes), tree);
-  return { tree, patch: await withSourceAsText(base, base.tree, tree, output.subarray(newline + 1)) };
+  return { tree, patch: await patchFrom(base.store.dir, base.tree, tree, output.subarray(newline + 1)) };
 }
 
 /** As `writeTree`, for a caller that needs no patch. */
@@ -57,33 +56,22 @@ function keyOf(base: Base, { files }: Changes): string {
   return hashOf(base.tree, indexInfo(base.store, files));
 }
 
-export async function diffTrees(base: Base, from: string, to: string): Promise<Buffer> {
-  return withSourceAsText(base, from, to, await gitBytes([...DIFF, from, to], { cwd: base.store.dir }));
-}
-
-/** People read this patch, so a NUL must not turn source into a binary hunk. `git apply` takes either form. */
-async function withSourceAsText(base: Base, from: string, to: string, patch: Buffer): Promise<Buffer> {
-  if (!patch.includes('\nGIT binary patch\n')) return patch;
-  const files = await fileDiffs(base.store.dir, from, to);
-  return Buffer.concat(
-    sectionsOf(patch).map((section, i) => (files[i]?.isBinary === false ? files[i].section : section)),
-  );
-}
-
 // Entries go into the index by hash, so git reads no file of the tree, and ignore files have no effect.
-const COMMIT = `
+const INDEX = `
 git update-index -z --index-info
-tree=$(git write-tree)
-git update-ref HEAD "$(git commit-tree -m Draft "$tree")"`;
+exec git write-tree`;
 
 /** Makes the draft the index and the only commit of a clean workspace, for checks that ask git. */
 export async function commitDraft(base: Base, workspace: Workspace, changes: Changes): Promise<void> {
   if (changes.files.length === 0) return;
   if (workspace.template.dir !== base.template.dir) await clearAdditions(base, workspace);
   const own = { dir: join(workspace.root, '.git'), format: base.store.format };
-  for (const { file } of changes.files) if (file) await storeBlob(own, contentOf(changes, file.blob));
-  const env = { ...IDENTITY, GIT_DIR: own.dir };
-  await gitScript(COMMIT, [], { cwd: workspace.root, input: indexInfo(own, changes.files), env });
+  await storeBlobs(own, changes);
+  const input = indexInfo(own, changes.files);
+  const tree = await gitScript(INDEX, [], { cwd: workspace.root, input, env: { GIT_DIR: own.dir } });
+  const who = `${IDENTITY.GIT_AUTHOR_NAME} <${IDENTITY.GIT_AUTHOR_EMAIL}> ${Math.floor(Date.now() / 1000)} +0000`;
+  const commit = `tree ${tree.toString()}author ${who}\ncommitter ${who}\n\nDraft\n`;
+  await workspace.put('.git/refs/heads/main', Buffer.from(`${storeObject(own, 'commit', Buffer.from(commit))}\n`));
 }
 
 /** What `setup` changed in .git has been undone, but a hook that it added would run here, outside the sandbox. */

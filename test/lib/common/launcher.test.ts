@@ -1,16 +1,16 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { packagePath } from '../../../../lib/common/package.js';
-import { isRunning } from '../../../../lib/common/process.js';
-import { until } from '../../../support/stack.js';
+import { packagePath } from '../../../lib/common/package.js';
+import { isRunning } from '../../../lib/common/process.js';
+import { until } from '../../support/stack.js';
 
-const moduleOf = (name: string) => JSON.stringify(packagePath(`dist/lib/workspace/git/${name}.js`));
+const moduleOf = (name: string) => JSON.stringify(packagePath(`dist/lib/${name}.js`));
 
 /** Runs this code in a process that has a launcher, as a worker does, and gives what it prints. */
 async function withLauncher(code: string) {
   const program = `
-    const { gitScript } = await import(${moduleOf('git')});
-    await (await import(${moduleOf('spawn')})).startLauncher();
+    const { gitScript } = await import(${moduleOf('workspace/git/git')});
+    await (await import(${moduleOf('common/program')})).startLauncher();
     const run = (script, options) => gitScript(script, [], { cwd: '/', ...options });
     const say = (...values) => process.stdout.write(JSON.stringify(values));
     ${code}`;

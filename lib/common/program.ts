@@ -1,19 +1,22 @@
-import { execa } from 'execa';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import type { Tinypool } from 'tinypool';
-import { packagePath } from '../../common/package.js';
-import { signalGroup } from '../../common/process.js';
+import { packagePath } from './package.js';
+import { signalGroup } from './process.js';
 
-// Starts git's processes. Node starts one by copying its own memory map, which from a busy worker costs more than the
-// run of git itself. So a worker has a small process of its own do that.
+// Runs the short programs that every loop needs, such as git. Node starts one by copying its own memory map, which from
+// a busy worker costs more than the run itself. So a worker has a small process of its own do that.
 
 export const TIMEOUT_MS = 30 * 60_000;
 
 interface Program {
   file: string;
   args: string[];
-  cwd: string;
+  cwd?: string;
   env: NodeJS.ProcessEnv;
   input: string | Uint8Array;
+  /** It then has no terminal to prompt at. */
+  detached?: boolean;
 }
 
 interface Ran {
@@ -36,7 +39,7 @@ export async function startLauncher(): Promise<void> {
   launcher ??= new Tinypool({
     runtime: 'child_process',
     serialization: 'advanced',
-    filename: packagePath('dist/lib/workspace/git/spawn.js'),
+    filename: packagePath('dist/lib/common/program.js'),
     name: 'runHere',
     execArgv: ['--max-semi-space-size=1', '--no-opt', '--single-threaded-gc'],
     env: {},
@@ -54,23 +57,26 @@ export async function runProgram(program: Program, signal?: AbortSignal): Promis
   return ran.exitCode === undefined && !ran.isTerminated ? runHere(program) : ran;
 }
 
-export async function runHere({ file, args, ...settings }: Program, signal?: AbortSignal): Promise<Ran> {
-  const child = execa(file, args, {
-    ...settings,
-    extendEnv: false,
-    detached: Boolean(signal),
-    encoding: 'buffer',
-    stripFinalNewline: false,
-    maxBuffer: Infinity,
-    reject: false,
-  });
+export async function runHere({ file, args, input, ...settings }: Program, signal?: AbortSignal): Promise<Ran> {
+  let child: ChildProcess | undefined;
   // SIGTERM lets git remove its lock files.
-  const stop = (): void => (signal ? signalGroup(child.pid, 'SIGTERM') : void child.kill());
+  const stop = (): void => (signal ? signalGroup(child?.pid, 'SIGTERM') : void child?.kill());
   const timer = setTimeout(stop, TIMEOUT_MS);
   signal?.addEventListener('abort', stop);
   try {
-    const { exitCode, isTerminated, stdout, stderr, cause } = await child;
-    return { exitCode, isTerminated, stdout, stderr, cause };
+    // Not execa, which takes as long to set a process up as git takes to run.
+    child = spawn(file, args, { detached: Boolean(signal), ...settings });
+    const closed = once(child, 'close') as Promise<[number | null]>;
+    const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+    child.stdout?.on('data', (chunk: Buffer) => stdout.push(chunk));
+    child.stderr?.on('data', (chunk: Buffer) => stderr.push(chunk));
+    // A program need not read its input.
+    child.stdin?.on('error', () => undefined).end(input);
+    const [exitCode] = await closed;
+    const ending = exitCode === null ? KILLED : { exitCode, isTerminated: false };
+    return { ...ending, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) };
+  } catch (cause) {
+    return { ...KILLED, isTerminated: false, cause };
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', stop);
