@@ -22,7 +22,7 @@ import type { LoopSpec, ReviewOptions, StartOptions } from '../lib/spec/spec.js'
 import { agentsIn } from '../lib/workspace/commands/variables.js';
 import { WORKING_TREE } from '../lib/workspace/git/compare.js';
 import { baseKey } from '../lib/workspace/git/store.js';
-import { assertSandbox } from '../lib/workspace/sandbox/find.js';
+import { assertSandbox, probeInAdvance } from '../lib/workspace/sandbox/find.js';
 import type { WorkflowToStart } from './api.js';
 import type { Connection } from './connection.js';
 import { recordOf } from './loops.js';
@@ -63,6 +63,8 @@ function prepareOne(
   asked: Asked,
   job: Pick<Request, 'purpose' | 'post'>,
 ): Promise<PreparedLoop> {
+  const { temporal, env } = connection.settings;
+  if (!temporal && asked.sandbox !== 'off') probeInAdvance(env);
   const preparer = preparers.get(connection) ?? new Preparer(connection);
   preparers.set(connection, preparer);
   setImmediate(() => preparers.delete(connection));

@@ -21,6 +21,12 @@ const EXTERNAL = [
   'undici',
 ];
 
+/** For the CommonJS packages in a bundle. */
+const REQUIRE =
+  "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);";
+/** As from Node 21 on. Without it, `pg` loads all of `fetch` to tell where it runs. */
+const NAVIGATOR = "globalThis.navigator ??= { userAgent: 'Node.js' };";
+
 /** Finding and compiling hundreds of modules is half of the time that a program takes to start. */
 export async function bundlePrograms(dist) {
   const bundles = await Promise.all([
@@ -46,10 +52,7 @@ async function bundle(outdir, external) {
     minifyWhitespace: true,
     metafile: true,
     external: [...EXTERNAL, ...external],
-    // For the CommonJS packages among them.
-    banner: {
-      js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
-    },
+    banner: { js: REQUIRE + NAVIGATOR },
   });
   return metafile;
 }

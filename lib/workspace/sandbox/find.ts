@@ -48,6 +48,11 @@ export async function findSandbox(env: NodeJS.ProcessEnv, search: Search = {}): 
   return found;
 }
 
+/** Lets the probe run beside other work. It fetches nothing, and a failure is met again by whoever needs the sandbox. */
+export function probeInAdvance(env: NodeJS.ProcessEnv): void {
+  if (installedBubblewrap(env)) findSandbox(env).catch(() => undefined);
+}
+
 function installedBubblewrap(env: NodeJS.ProcessEnv): string | undefined {
   // A project's own tools may have been put on PATH by `npm run`, and must not choose what confines them.
   const ofSystem = onPath('bwrap', env).filter((path) => !path.includes('/node_modules/'));
