@@ -19,14 +19,23 @@ export interface Unapproved {
 const DIFF = ['diff-tree', '-p', '-U0', '--full-index', '--no-ext-diff'];
 const MAX_LINES = 5000;
 
-/** A hash of each line that a diff adds or removes, with its file. */
+/** A shorter line may well stand in another file by chance. */
+const TELLING_CHARS = 24;
+
+/** A hash of each line that a diff adds or removes, with its file. What it adds is also known under another file's name. */
 function linesOf(diff: string): string[] {
   return diff.split(/^diff --git /m).flatMap((file) => {
     const [name, ...rest] = file.split('\n');
     const changed = rest.filter((line) => /^(?!\+\+\+ |--- )[+-].*[\p{L}\p{N}]/u.test(line));
+    const content = rest.flatMap((line) => /^index \w+\.\.(\w+)/.exec(line)?.[1] ?? []);
     // A binary file has no lines, and is known by its content.
-    const marks = changed.length > 0 ? changed : rest.flatMap((line) => /^index \w+\.\.(\w+)/.exec(line)?.[1] ?? []);
-    return marks.map((mark) => fingerprint(`${name}\n${mark}`));
+    const inPlace = (changed.length > 0 ? changed : content).map((mark) => `${name}\n${mark}`);
+    const added = changed.filter((line) => line.startsWith('+'));
+    const anywhere = [
+      ...(added.length > 0 ? content : []),
+      ...added.filter((line) => line.slice(1).trim().length >= TELLING_CHARS),
+    ];
+    return [...inPlace, ...anywhere].map((mark) => fingerprint(mark));
   });
 }
 

@@ -351,6 +351,20 @@ test.concurrent.each([
   expect(await chat.stop()).toBeNull();
 });
 
+test.concurrent.each([':', 'echo More >> moved.txt'])(
+  'rejected work is told of after a rename, and `%s`',
+  async (edit) => {
+    const repo = answerRepository();
+    const chat = session(repo);
+    await chat.prompt();
+    writeFiles(repo, { ...WRONG, 'why.txt': edit === ':' ? 'No\n' : 'The answer is one less than they think.\n' });
+    await chat.stop();
+    script(repo, `git checkout -q answer.txt; mv why.txt moved.txt; ${edit}`);
+    await chat.prompt('Only talk');
+    expect((await chat.stop()).systemMessage).toContain('still has work that was not approved');
+  },
+);
+
 test.concurrent('rejected work that comes back from a stash is told of, until it is mended', async () => {
   const repo = answerRepository();
   const chat = session(repo);
