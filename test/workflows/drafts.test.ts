@@ -10,6 +10,7 @@ import {
   folder,
   git,
   repository,
+  rubric,
   SOLVE,
   writeFiles,
   writerOf,
@@ -178,6 +179,26 @@ describe.concurrent('a draft', () => {
       status: 'approved',
       rounds: [{ gate: 'failed', dropped: ['answer.txt'] }, { gate: 'passed' }],
     });
+  });
+
+  test('in a folder that holds only its rubric is set up and checked there', async () => {
+    const own = rubric({
+      setup: 'touch made',
+      checks: [{ name: 'test', run: 'test -e made && grep -q 42 answer.txt' }],
+    });
+    const repo = answerRepository({}, [], { 'api/rubrics/default.md': own });
+    const loop = await stack.run({ repo, dir: 'api', writer: writerOf('echo 42 > api/answer.txt') });
+    expect(loop).toMatchObject({
+      status: 'approved',
+      base: { gate: 'failed' },
+      rounds: [{ files: ['api/answer.txt'] }],
+    });
+  });
+
+  test('that empties its folder gets a verdict', async () => {
+    const repo = answerRepository({}, [], { 'api/answer.txt': '0\n' });
+    const loop = await stack.run({ repo, dir: 'api', writer: writerOf('rm api/answer.txt'), maxRounds: 1 });
+    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
   });
 
   test.each([

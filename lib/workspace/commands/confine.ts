@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { ancestors, isWithin } from '../../common/paths.js';
 import { entryWithoutContent, restoreEntries, type SavedFile } from '../disk/saved-files.js';
+import { makeFoldersAbove } from '../disk/scan.js';
 import { withShortTemp } from '../disk/short-paths.js';
 import type { Workspace } from '../disk/workspace.js';
 import { type Command, type CommandResult, runCommand } from '../sandbox/command.js';
@@ -82,6 +83,9 @@ export async function runConfined(
   const own = programAccess ? await foldersIn(programAccess.dir) : workspace;
   const root = sandbox?.isolates ? WORKSPACE : workspace.root;
   const cwd = cwdOf(root, confinement, command);
+  // A draft may have removed all its files, and with them the folder.
+  if (!existsSync(join(workspace.root, confinement.dir)))
+    await makeFoldersAbove(workspace.root, `${confinement.dir}/_`);
 
   const run = (temp: string): Promise<CommandResult> => {
     const env = {

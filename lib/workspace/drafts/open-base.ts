@@ -1,7 +1,9 @@
 import { statSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { hashOf } from '../../common/hash.js';
+import { isWithin } from '../../common/paths.js';
 import { unwatched, waitingFor, type Waits } from '../../common/waits.js';
 import { hiddenPaths } from '../../judging/paths/hidden.js';
 import type { Rubric } from '../../rubric/rubric.js';
@@ -36,20 +38,24 @@ export async function openBase(
     files: all,
     submodules,
   } = await contents.forceFetch(storeKey, { context: () => readContents(store, source) });
+  const workDir = source.kind === 'repo' ? source.dir : '';
   // The key has the parsed rubric and not its version, since two releases may parse one version differently.
-  const viewKey = hashOf(store.dir, source.kind === 'repo' && source.dir, rubric, rubricLocation);
+  const viewKey = hashOf(store.dir, workDir, rubric, rubricLocation);
   const readView = async (): Promise<Pick<Base, 'key' | 'files' | 'hidden'>> => {
     const hidden =
       source.kind === 'repo' ? await hiddenPaths({ store, source, files: all }, rubric, rubricLocation) : [];
     const leftOut = hidden.filter((path) => all.has(path));
     const files = new Map(all);
     for (const path of leftOut) files.delete(path);
-    return { key: `${baseKey(source)}-${hashOf(leftOut)}`, files, hidden };
+    const mayBeEmpty = workDir !== '' && leftOut.some((path) => isWithin(path, workDir));
+    return { key: `${baseKey(source)}-${hashOf(leftOut, ...(mayBeEmpty ? [workDir] : []))}`, files, hidden };
   };
   const { key, files, hidden } = await views.forceFetch(viewKey, { context: readView });
   const dir = await disk.cached(`${key}-tree`, async (fresh) => {
     if (source.kind === 'document' && source.content !== null) storeObject(store, 'blob', Buffer.from(source.content));
     await checkOut(store, fresh, { from: source.kind === 'repo' ? tree : null, all, files, submodules });
+    // It may have held nothing but its rubric.
+    await mkdir(join(fresh, 'work', workDir), { recursive: true });
   });
   return { key, store, tree, files, hidden, submodules, template: { dir, pinnedTo: null } };
 }
