@@ -1,5 +1,7 @@
 // Measures each target against its baseline in the same run. Give names to run only some: npm run bench -- ship cli
 import { availableParallelism, cpus, loadavg } from 'node:os';
+import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
 import { Bench, type Figure } from './bench.js';
 import { landAll, listResults } from './morning.js';
 import { readers } from './readers.js';
@@ -8,6 +10,12 @@ import { growth, large, ledger, memory } from './scale.js';
 import { SIZES } from './sizes.js';
 import { slowSuite } from './slow-suite.js';
 import { cli, landing, parallel, recovery, ship, single } from './timing.js';
+
+const { values, positionals } = parseArgs({ options: { against: { type: 'string' } }, allowPositionals: true });
+/** That of another checkout, which has been built. */
+const other = values.against
+  ? ((await import(resolve(values.against, 'dist/scripts/bench/bench.js'))) as { Bench: typeof Bench }).Bench
+  : undefined;
 
 const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   cli,
@@ -23,15 +31,15 @@ const MEASURES: Record<string, (bench: Bench) => Promise<Figure[]>> = {
   'thousand-results': (bench) => listResults(bench, 1000),
   refresh,
   ...SIZES,
-  parallel: (bench) => parallel(bench, 100),
-  thousand: (bench) => parallel(bench, 1000),
+  parallel: (bench) => parallel(bench, 100, other),
+  thousand: (bench) => parallel(bench, 1000, other),
   large,
   growth,
   readers,
   memory,
 };
 
-const asked = process.argv.slice(2).flatMap((name) => (name === 'sizes' ? Object.keys(SIZES) : name));
+const asked = positionals.flatMap((name) => (name === 'sizes' ? Object.keys(SIZES) : name));
 const unknown = asked.find((name) => !(name in MEASURES));
 if (unknown) {
   console.error(`There is no measure "${unknown}". There are: ${Object.keys(MEASURES).join(', ')}.`);

@@ -228,10 +228,8 @@ const JOBS: Record<string, [string, number, Job]> = {
   versions: ['rubric versions', 10, versions],
   schedules: ['schedules', 2, schedules],
   steps: ['steps, run one after another', 5, wholePlan],
-  chain: ['steps in a chain', 200, heldChain],
-  diamond: ['steps in a diamond', 200, heldDiamond],
-  'longest-chain': ['steps in a chain', LIMITS.batchLoops / TIMES, heldChain],
-  'widest-diamond': ['steps in a diamond', LIMITS.batchLoops / TIMES, heldDiamond],
+  chain: ['steps in a chain', LIMITS.batchLoops / TIMES, heldChain],
+  diamond: ['steps in a diamond', LIMITS.batchLoops / TIMES, heldDiamond],
   loops: ['loops in the ledger', 1000, ledger],
 };
 

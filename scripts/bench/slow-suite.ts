@@ -43,17 +43,23 @@ export async function slowSuite(bench: Bench): Promise<Figure[]> {
     const loops: Loop[] = [];
     const loop = (name: string): Promise<number> =>
       seconds(async () => loops.push(JSON.parse(await bench.cli(['run', `Add ${name}.js`, '--json'], repo)) as Loop));
-    const bare = await seconds(() => bench.bash(BARE_ROUND, repo, testOf('bare')));
-    const [first, later] = [await loop('first'), await loop('later')];
+    const bare = (): Promise<number> => seconds(() => bench.bash(BARE_ROUND, repo, testOf('bare')));
+    const onBase = [await bare(), await loop('first'), await loop('later')];
     await bench.exec('git', ['merge', '--ff-only', loops[1]?.branch ?? ''], repo);
-    samples.push([bare, first, later, await loop('next')]);
+    // The suite has a test more now.
+    samples.push([...onBase, await bare(), await loop('next')]);
     expectAll(loops, 'approved', 1);
   }
-  const [baseline, ...ours] = [0, 1, 2, 3].map((n) => median(samples.map((one) => one[n] ?? NaN)));
-  const rows = [
-    ['A first loop on a base', 1.15],
-    ['A later loop on that base', 0.9],
-    ['A loop on a tree that a gate has passed', 0.9],
-  ] as const;
-  return rows.map(([name, target], n) => ({ name, ours: ours[n] ?? NaN, baseline, unit: 's', target }));
+  const medianAt = (n: number): number => median(samples.map((one) => one[n] ?? NaN));
+  return [
+    { name: 'A first loop on a base', ours: medianAt(1), baseline: medianAt(0), unit: 's', target: 1.15 },
+    { name: 'A later loop on that base', ours: medianAt(2), baseline: medianAt(0), unit: 's', target: 0.9 },
+    {
+      name: 'A loop on a tree that a gate has passed',
+      ours: medianAt(4),
+      baseline: medianAt(3),
+      unit: 's',
+      target: 0.9,
+    },
+  ];
 }

@@ -83,11 +83,29 @@ one() {
 export -f call one
 seq "$2" | xargs -P ${AT_ONCE} -n 1 bash --norc -ec 'one "$@"' bare "$1"`;
 
-export async function parallel(bench: Bench, count: number): Promise<Figure[]> {
-  const repo = await bench.repository(FILES, { checks: [{ name: 'test', run: TEST }] }, '1. It is right.\n');
-  bench.script = () => ({ text: 'Done.', delayMs: ANSWER_MS });
-  const baseline = await seconds(() => bench.bash(BARE_CALLS, repo, String(count)));
+export async function parallel(bench: Bench, count: number, other?: typeof Bench): Promise<Figure[]> {
+  const baseline = await (other ? onOtherBuild(other, count) : bareLoops(bench, count));
+  const name = `${count.toLocaleString('en')} parallel 3-round loops${other ? ', against the other build' : ''}`;
+  return [{ name, ours: await loopsAtOnce(bench, count), baseline, unit: 's', target: other ? 1 : null }];
+}
 
+function repositoryOfSums(bench: Bench): Promise<string> {
+  return bench.repository(FILES, { checks: [{ name: 'test', run: TEST }] }, '1. It is right.\n');
+}
+
+async function bareLoops(bench: Bench, count: number): Promise<number> {
+  const repo = await repositoryOfSums(bench);
+  bench.script = () => ({ text: 'Done.', delayMs: ANSWER_MS });
+  return seconds(() => bench.bash(BARE_CALLS, repo, String(count)));
+}
+
+async function onOtherBuild(other: typeof Bench, count: number): Promise<number> {
+  const bench = await other.open();
+  return loopsAtOnce(bench, count).finally(() => bench.close());
+}
+
+async function loopsAtOnce(bench: Bench, count: number): Promise<number> {
+  const repo = await repositoryOfSums(bench);
   await bench.up();
   bench.script = (request) => {
     // No two loops have the same draft, so no cache spares one its work.
@@ -100,13 +118,12 @@ export async function parallel(bench: Bench, count: number): Promise<Figure[]> {
         : verdict(request, isContent ? {} : { 1: ['FAIL', 'Not yet.'] });
     return { ...reply, delayMs: ANSWER_MS };
   };
-  const ours = await seconds(async () => {
+  return seconds(async () => {
     const loops = await Promise.all(
       Array.from({ length: count }, (_, i) => bench.countersign.start({ task: `Change it ${i}`, repo })),
     );
     expectAll(await Promise.all(loops.map((loop) => loop.wait())), 'approved', 3);
   });
-  return [{ name: `${count.toLocaleString('en')} parallel 3-round loops`, ours, baseline, unit: 's', target: null }];
 }
 
 /** The supervisor backs off from a worker that dies sooner after its start. */
