@@ -218,7 +218,7 @@ async function writeRequestOf(
     .map(({ note, question }) => (question === null ? note : `To the question ${JSON.stringify(question)}: ${note}`));
   const { given } = loop.spec.contract;
   const changedFiles = start.files.map(({ path }) => path);
-  const conventions = isDocument ? [] : conventionsOf(harness.base, subject.dir, changedFiles);
+  const conventions = isDocument ? [] : await conventionsOf(harness.base, subject.dir, changedFiles);
   return {
     ...subject,
     checksMs: Math.max(...earlier.map(({ verdicts }) => durationOf(verdicts.gate))),

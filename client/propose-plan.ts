@@ -52,8 +52,8 @@ export async function proposePlan(
   try {
     const harness = await openHarness({ disk, env: settings.env, signal }, spec, rubric);
     const ask = (faults: string[]): Promise<PlanStep[]> =>
-      disk.withWorkspace(harness.base.template, (workspace) =>
-        agent.plan({ ...requestOf(harness, spec.task), faults }, sessionIn(harness, workspace, terms)),
+      disk.withWorkspace(harness.base.template, async (workspace) =>
+        agent.plan({ ...(await requestOf(harness, spec.task)), faults }, sessionIn(harness, workspace, terms)),
       );
     const steps = await withRetries(signal, () => withFaults(memory, settings.env, PLANNING, ask));
     store.remove(key);
@@ -64,12 +64,12 @@ export async function proposePlan(
   }
 }
 
-function requestOf({ base, rubric, spec, confinement }: Harness, task: string): PlanRequest {
+async function requestOf({ base, rubric, spec, confinement }: Harness, task: string): Promise<PlanRequest> {
   return {
     ...subjectOf(task, spec.source),
     files: [...base.files.keys()],
     checks: visibleChecks(rubric).map(({ run }) => run),
-    conventions: conventionsOf(base, confinement.dir),
+    conventions: await conventionsOf(base, confinement.dir),
   };
 }
 

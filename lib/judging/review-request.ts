@@ -119,12 +119,13 @@ export async function reviewRequests(
   // The diff lists a file that was moved under its new path alone.
   const shown = new Set(work.files.map(({ path }) => path));
   const movedFrom = whole.changedFiles.filter((path) => !shown.has(path));
-  const parts = partsOf(work).map((part, i, all) => ({
-    ...whole,
-    ...(all.length > 1 && { part: { ...part, number: i + 1, of: all.length } }),
-    conventions:
-      spec.source.kind === 'document' ? [] : conventionsOf(base, confinement.dir, [...part.paths, ...movedFrom]),
-  }));
+  const parts: ReviewRequest[] = [];
+  const all = partsOf(work);
+  for (const [i, part] of all.entries()) {
+    const paths = [...part.paths, ...movedFrom];
+    const conventions = spec.source.kind === 'document' ? [] : await conventionsOf(base, confinement.dir, paths);
+    parts.push({ ...whole, ...(all.length > 1 && { part: { ...part, number: i + 1, of: all.length } }), conventions });
+  }
   return { whole, parts, startingWith };
 }
 

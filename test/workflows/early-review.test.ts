@@ -2,9 +2,9 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { httpError, inTurns, verdict } from '../../examples/model/replies.js';
 import { ADD, calculator, CHECK, testsOf } from '../support/calculator.js';
 import { latch, NEVER, startLine } from '../support/holds.js';
-import { until, useSharedStack } from '../support/stack.js';
+import { until, useStack } from '../support/stack.js';
 
-const stack = useSharedStack();
+const stack = useStack();
 
 const write = (path: string, content: string) => ({ name: 'write', input: { path, content } });
 const WORK = [
@@ -60,6 +60,16 @@ describe.sequential("where the writer's check has passed on the draft", () => {
     expect(await stack.when(loop.id, ({ step }) => step?.name === 'review')).toMatchObject({ waitingFor: null });
     held.open();
     expect(await loop.wait()).toMatchObject({ status: 'escalated', rounds: [{ passed: false }] });
+    expect(reviews()).toHaveLength(1);
+  });
+
+  test('a worker that dies has the gate run again, and the answer is not paid for twice', async () => {
+    const { loop, line, atGate, reviews } = await loopWith(verdict);
+    await Promise.all([answerStored(loop.id), atGate()]);
+    await stack.killWorker();
+    await stack.startWorker();
+    expect(await loop.wait()).toMatchObject({ status: 'approved', resultRound: 1 });
+    expect(line.sockets.length).toBeGreaterThan(GATES_FIRST_RUN + 1);
     expect(reviews()).toHaveLength(1);
   });
 

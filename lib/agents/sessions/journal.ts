@@ -81,7 +81,9 @@ export function journalOf(step: AgentStep, assignment: Assignment, spending: Spe
       return entries;
     },
     beforeCall: () => spending.allowance(),
-    estimate: async (call) => void (await saveProgress(ledger, lease, { call: { ...call, id: callId, round, role } })),
+    async estimate(call) {
+      await saveProgress(ledger, lease, { call: { ...call, id: callId, round, role } });
+    },
     save: (saved) =>
       inOrder(() =>
         saved.checkpoint && checkpoints ? checkpoints.take((files) => store(saved, files)) : store(saved, []),

@@ -1,11 +1,9 @@
 import { InputError } from '../../common/errors.js';
 import { onThread } from '../../common/thread.js';
+import { SHORT_CHARS } from '../../common/time-limit.js';
 import { type Outline, parseItems } from './items.js';
 
 type Input = Parameters<typeof parseItems>;
-
-/** However it is nested, a text of this length takes the parser only a moment. */
-const SHORT_CHARS = 16_000;
 
 /** As `parseItems`, but a long text is read on a thread of its own, so that it holds up no loop. */
 export async function parseItemsAside(...input: Input): Promise<Outline> {

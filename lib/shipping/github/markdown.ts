@@ -1,7 +1,8 @@
 import type { Nodes } from 'mdast';
 import { InputError } from '../../common/errors.js';
 import { parseMarkdown } from '../../common/markdown.js';
-import { withinLimits } from '../../common/time-limit.js';
+import { onThread } from '../../common/thread.js';
+import { SHORT_CHARS, withinLimits } from '../../common/time-limit.js';
 
 // What a writer gets of people's Markdown: nothing that its page hides, and quotations only as data.
 
@@ -86,6 +87,13 @@ export function commentText(source: string): string {
     () => withQuotesMarked(withoutHidden(source)),
     (limit) => `[This comment is left out, since ${limit}.]`,
   );
+}
+
+/** As `commentText`, for a worker, where a long comment must hold up no loop. */
+export async function commentTextAside(source: string): Promise<string> {
+  return source.length <= SHORT_CHARS
+    ? commentText(source)
+    : onThread('lib/shipping/github/markdown.js', 'commentText', source);
 }
 
 function withQuotesMarked(source: string): string {

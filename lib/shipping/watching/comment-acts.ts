@@ -12,7 +12,7 @@ import { needsSignature } from '../../rubric/acts/owners.js';
 import type { Loop } from '../../views/loop.js';
 import type { Asker } from '../forges/types.js';
 import type { Comment, User } from '../github/comments.js';
-import { commentText } from '../github/markdown.js';
+import { commentTextAside } from '../github/markdown.js';
 import type { Command, People } from './directions.js';
 
 // A comment such as `/countersign ship HASH` is recorded as that act. The loop then rules on it as on any other.
@@ -37,7 +37,7 @@ export async function actOn(
   const by = await people.nameOf(comment.author, owners, watch.spec.startedBy);
   const { target, fault } = targetOf(command, await viewLoop(ledger, last.id, null));
   const { kind } = command;
-  const note = command.note && commentText(command.note);
+  const note = command.note && (await commentTextAside(command.note));
   const refusal =
     (needsSignature(owners, 'ship') && "the rubric's owners sign their acts, so no comment can act") ||
     // Anyone with write access can edit anyone's comment.

@@ -4,7 +4,7 @@ import type { Owner } from '../../rubric/rubric.js';
 import type { Request } from '../follow-ups/follow-up.js';
 import { type GitHub, GitHubError } from '../github/api.js';
 import { type Comment, isMarked, type User } from '../github/comments.js';
-import { commentText } from '../github/markdown.js';
+import { commentText, commentTextAside } from '../github/markdown.js';
 
 // Who may direct a watch, and what a comment asks of it.
 
@@ -115,9 +115,9 @@ const SECOND_MS = 1000;
  * `earlier` are the comments before it in its thread. They say what it answers, and are no orders. A request from before
  * `resultBegan` may have been met by that result.
  */
-export function requestOf(comment: Comment, earlier: Comment[], resultBegan: Date | undefined): Request {
+export async function requestOf(comment: Comment, earlier: Comment[], resultBegan: Date | undefined): Promise<Request> {
   const { author, place, review, at } = comment;
-  const body = commentText(comment.body);
+  const body = await commentTextAside(comment.body);
   const isNewer = at.getTime() + SECOND_MS > (resultBegan?.getTime() ?? 0);
   const quoted = earlier.slice(-5).map((one) => {
     // Cut first, since anybody may have written it, and a long one can be slow to parse.

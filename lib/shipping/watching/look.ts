@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { isDelivered } from '../../../workflows/loop/status.js';
 import { isSpent } from '../../agents/sessions/budget.js';
 import { plural, some } from '../../common/text.js';
@@ -68,7 +69,9 @@ export async function look(looking: Looking): Promise<void> {
 
   const pr = { ...pullRequestOf(last), head: pull.head.ref, onto: pull.base.ref };
   const standing = { last, result, tips: await tipsOf(looking.disk, sourceOf(last), pr, result) };
-  const requests = asking.map((one) => requestOf(one, earlierInThread(all, one), result?.judgedBy.createdAt));
+  const requests = await pLimit(1).map(asking, (one) =>
+    requestOf(one, earlierInThread(all, one), result?.judgedBy.createdAt),
+  );
   const { cause, keys, reports } = await causeOf(looking, standing, requests, taken);
   await updateWatch(ledger, watch.id, { reports: [...reports, ...unheard] });
   if (!cause)

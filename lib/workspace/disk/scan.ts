@@ -130,7 +130,9 @@ export async function removeTree(path: string): Promise<void> {
     if (!stats?.isDirectory()) return stats && unlinkSync(path);
     const inside = readdirSync(path, { withFileTypes: true });
     const isSmall = inside.length < 10 && inside.every((entry) => entry.isFile());
-    await (isSmall ? rmSync : rm)(path, { recursive: true, force: true });
+    const whole = { recursive: true, force: true };
+    if (isSmall) rmSync(path, whole);
+    else await rm(path, whole);
   } catch {
     // Go, for one, leaves folders that cannot be written to.
     await execa('chmod', ['-R', 'u+rwX', path]);

@@ -1,10 +1,14 @@
 import { posix } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
 import type { Nodes } from 'mdast';
 import { isScalar, isSeq } from 'yaml';
 import { isBinary } from '../../common/binary.js';
+import { hashOf } from '../../common/hash.js';
 import { parseMarkdown } from '../../common/markdown.js';
 import { ancestors } from '../../common/paths.js';
-import { withinLimits } from '../../common/time-limit.js';
+import { onThread } from '../../common/thread.js';
+import { SHORT_CHARS, withinLimits } from '../../common/time-limit.js';
 import { parseYaml } from '../../common/yaml.js';
 import { userMatcher } from '../../judging/paths/globs.js';
 import { commaList } from '../../rubric/parser/fields.js';
@@ -25,24 +29,24 @@ const RULES = '.claude/rules';
 const MAX_DEPTH = 5;
 
 /** The conventions that hold in the folder of the work, and for these files. The outermost come first. */
-export function conventionsOf(base: Base, dir: string, paths: string[] = []): Convention[] {
+export async function conventionsOf(base: Base, dir: string, paths: string[] = []): Promise<Convention[]> {
   const folders = new Set(['', ...[posix.join(dir, '_'), ...paths].flatMap(ancestors)]);
   const rules = [...base.files.keys()].filter((path) => path.includes(RULES));
   const found = new Map<string, string>();
-  const load = (name: string, depth: number): void => {
+  const load = async (name: string, depth: number): Promise<void> => {
     const path = resolveLinks(base, name);
     if (found.has(path) || depth > MAX_DEPTH) return;
     const text = textInBase(base, path).trim();
     if (text === '' || isBinary(path, Buffer.from(text))) return;
     found.set(path, text);
-    for (const target of importsIn(text)) load(importedFile(base, path, target), depth + 1);
+    for (const target of await importsOf(text)) await load(importedFile(base, path, target), depth + 1);
   };
   for (const folder of folders) {
-    for (const name of NAMES) load(posix.join(folder, name), 0);
+    for (const name of NAMES) await load(posix.join(folder, name), 0);
     const prefix = `${resolveLinks(base, posix.join(folder, RULES))}/`;
     const candidates = prefix.endsWith(`${RULES}/`) ? rules : [...base.files.keys()];
     for (const rule of candidates.filter((path) => path.startsWith(prefix) && path.endsWith('.md')))
-      if (appliesTo(textInBase(base, resolveLinks(base, rule)), folder, paths)) load(rule, 0);
+      if (appliesTo(textInBase(base, resolveLinks(base, rule)), folder, paths)) await load(rule, 0);
   }
   // Many a CLAUDE.md is a copy of AGENTS.md, or only points to it.
   const texts = new Set<string>();
@@ -72,13 +76,27 @@ function resolveLinks(base: Base, path: string, depth = 0): string {
 
 const IMPORT = /(?<=^|\s)@((?:\\ |[^\s#])+)/g;
 
+/** Every step of every loop on a base reads the same files. */
+const knownImports = new LRUCache<string, string[], string>({
+  max: 1000,
+  ignoreFetchAbort: true,
+  async fetchMethod(_hash, _old, { context: text }) {
+    if (text.length > SHORT_CHARS) return onThread('lib/workspace/drafts/conventions.js', 'importsIn', text);
+    await setImmediate();
+    return importsIn(text);
+  },
+});
+
+async function importsOf(text: string): Promise<string[]> {
+  return /@[\w.]/.test(text) ? knownImports.forceFetch(hashOf(text), { context: text }) : [];
+}
+
 /** Each `@path` outside code and comments. */
-function importsIn(text: string): string[] {
+export function importsIn(text: string): string[] {
   const proseOf = (node: Nodes): string => {
     if (node.type === 'text') return node.value;
     return 'children' in node ? node.children.map(proseOf).join('\n') : '';
   };
-  if (text.search(/@[\w.]/) === -1) return [];
   // Where prose cannot be told from code, an import too many does less harm than one too few.
   const prose = withinLimits(
     'Markdown',
@@ -97,7 +115,7 @@ function importedFile(base: Base, from: string, target: string): string {
 
 /** A rule's front matter may limit it to the files that its `paths` match. One that cannot be read holds for all. */
 function appliesTo(rule: string, folder: string, paths: string[]): boolean {
-  const frontMatter = /^\uFEFF?---\r?\n([^]*?)\r?\n---/.exec(rule)?.[1] ?? '';
+  const frontMatter = /^\uFEFF?---\r?\n([^]*?)\r?\n---/.exec(rule.slice(0, SHORT_CHARS))?.[1] ?? '';
   // People leave a glob such as `*.py` unquoted, which YAML would take for an alias.
   const quoted = frontMatter.replace(/(?=\*)(?<=^(?:paths:| *-) +)(\*.*?)(?<! )( +#.*|\s*)$/gm, (_, glob: string) =>
     JSON.stringify(glob),

@@ -7,7 +7,7 @@ import { parseAnswer, type Question } from '../../../lib/judging/answer.js';
 import { readAside } from '../../../lib/judging/gate/read-aside.js';
 import { readReports } from '../../../lib/judging/gate/read-reports.js';
 import { detect } from '../../../lib/rubric/detect/detect.js';
-import { commentText, visibleText } from '../../../lib/shipping/github/markdown.js';
+import { commentTextAside, visibleText } from '../../../lib/shipping/github/markdown.js';
 import type { Workspace } from '../../../lib/workspace/disk/workspace.js';
 import { failureOf, reviewRequest, sessionWith } from '../../support/agents.js';
 import { folder } from '../../support/files.js';
@@ -33,8 +33,8 @@ describe.for([
     expect(parseAnswer(`${deep}\n\n${fence(verdict('No.'))}`, REVIEW).items).toMatchObject([{ status: 'FAIL' }]);
   });
 
-  test('is left out of a comment', () => {
-    expect(commentText(deep)).toMatch(/^\[This comment is left out/);
+  test('is left out of a comment', async () => {
+    expect(await commentTextAside(deep)).toMatch(/^\[This comment is left out/);
   });
 });
 
