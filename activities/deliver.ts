@@ -2,7 +2,6 @@ import { activityInfo } from '@temporalio/activity';
 import { InputError, messageOf, StepError, Superseded } from '../lib/common/errors.js';
 import { unwatched, waitingFor, type Waits } from '../lib/common/waits.js';
 import { summarize } from '../lib/judging/verdicts/summarize.js';
-import { hasLapsedShip, lapseShipsUnlessOf, shipOf } from '../lib/ledger/acts.js';
 import {
   beginDelivery,
   receiptOfRound,
@@ -19,6 +18,7 @@ import { lockLoop, loopOf, type LoopRecord, rubricMoveOf } from '../lib/ledger/l
 import { notesAgainst } from '../lib/ledger/notes.js';
 import { chainOf } from '../lib/ledger/relatives.js';
 import { rubricOfLoop } from '../lib/ledger/rubric-versions.js';
+import { hasLapsedShip, lapseShipsUnlessOf, shipOf } from '../lib/ledger/ships.js';
 import { stoppedAt } from '../lib/ledger/state.js';
 import { recordPrProblem, recordStatus, type StatusFacts } from '../lib/ledger/status.js';
 import { verdictsOf } from '../lib/ledger/verdicts.js';

@@ -14,12 +14,12 @@ import {
   stopLanding,
   type Trial,
   updateLanding,
-  viewLanding,
 } from '../lib/ledger/landings.js';
 import { type Db, idsOf, Ledger } from '../lib/ledger/ledger.js';
 import { lockLoop } from '../lib/ledger/loops.js';
 import { closeWorkflow } from '../lib/ledger/outbox.js';
 import { latestOf, openRepairsOf } from '../lib/ledger/relatives.js';
+import { viewLanding } from '../lib/ledger/view-landing.js';
 import { hasRubricMoved, recordChild } from '../lib/shipping/merging/children.js';
 import { failureOfGates, planRepair, planTrial, publishLanding } from '../lib/shipping/merging/landing.js';
 import type { MergeContext } from '../lib/shipping/merging/train.js';

@@ -1,15 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InputError, ServiceError } from '../lib/common/errors.js';
-import {
-  findLanding,
-  type LandingRecord,
-  lockLanding,
-  resultOfLanding,
-  stopLanding,
-  viewLanding,
-} from '../lib/ledger/landings.js';
+import { findLanding, type LandingRecord, lockLanding, resultOfLanding, stopLanding } from '../lib/ledger/landings.js';
 import { post } from '../lib/ledger/outbox.js';
 import { resultsOf } from '../lib/ledger/results.js';
+import { viewLanding } from '../lib/ledger/view-landing.js';
 import { isOpen, type Landing } from '../lib/views/landing.js';
 import type { Connection } from './connection.js';
 import { hasLanded, targetsOf } from './landed.js';

@@ -4,13 +4,13 @@ import { agentText, reviewersOf } from '../spec/spec.js';
 import type { Delivered } from '../views/commit.js';
 import type { Act } from '../views/loop.js';
 import { type Agent, type LoopReceipt, type ReceiptAct, receiptOf } from '../views/receipt.js';
-import { messageOfShip } from './acts.js';
 import { type Draft, findWrite, ignoredIn } from './drafts.js';
 import { anyOf, type Db } from './ledger.js';
 import type { LoopRecord } from './loops.js';
 import { notesOf } from './notes.js';
 import { chainOf } from './relatives.js';
 import { allowedIn } from './requests.js';
+import { messageOfShip } from './ships.js';
 import { judgedDrafts } from './state.js';
 import type { Judged } from './verdicts.js';
 

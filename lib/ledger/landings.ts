@@ -1,15 +1,11 @@
 import { type Selectable, sql, type UpdateObject } from 'kysely';
 import { jsonArrayFrom } from 'kysely/helpers/postgres';
-import { needsPerson } from '../../workflows/loop/status.js';
 import { RELEASE } from '../common/package.js';
-import { some, withoutPasswords } from '../common/text.js';
 import type { Aimed } from '../shipping/merging/landed.js';
 import type { LeftOut } from '../shipping/merging/spec.js';
-import type { Landing, LandingEntry } from '../views/landing.js';
-import { standingOf } from '../views/wording.js';
-import { anyOf, type Db, FALSE, idsOf, json } from './ledger.js';
+import { anyOf, type Db, idsOf, json } from './ledger.js';
 import { addWorkflow, closeWorkflow } from './outbox.js';
-import { openChildrenOf, openRepairsOf } from './relatives.js';
+import { openChildrenOf } from './relatives.js';
 import { requestCancel } from './status.js';
 import type { Tables } from './tables.js';
 
@@ -240,91 +236,4 @@ export async function latestLandingOf(db: Db, loopIds: string[]): Promise<Map<st
       { id, onto, state: open ? 'under-way' : movedTarget ? 'moved-target' : 'made-branch' },
     ]),
   );
-}
-
-/** `target` and each result's `landed` are null, since only git can tell. */
-export async function viewLanding(db: Db, record: LandingRecord): Promise<Landing> {
-  const { id, spec, status, head, landed, left, gateRuns, warnings } = record;
-  const results = await entriesOf(db, record);
-  const hasBranch = status === 'done' && landed.length > 0;
-  return {
-    id,
-    ...(status === 'running' || status === 'finishing' ? await progressOf(db, record) : { status, detail: null }),
-    source: withoutPasswords(spec.repository.location),
-    createdAt: record.createdAt.toISOString(),
-    onto: spec.onto,
-    tip: spec.tip,
-    branch: hasBranch ? spec.branch : null,
-    commit: hasBranch ? head : null,
-    landed: idsOf(landed),
-    left,
-    repairs: landed.filter((one) => one.judgedBy !== one.id).map((one) => ({ id: one.id, by: one.judgedBy })),
-    updated: spec.update && spec.entries.length > 0 ? record.movedTarget : null,
-    results,
-    target: null,
-    gateRuns,
-    warnings: [...warnings, ...results.flatMap(overriddenRepairIn)],
-  };
-}
-
-/** Which repair stands for a result is settled only as it lands, and one may be shipped meanwhile. */
-function overriddenRepairIn({ id, state, repair }: LandingEntry): string[] {
-  if (state !== 'landed' || repair?.status !== 'overridden') return [];
-  return [`Overridden, and not approved: ${repair.id}, the repair of ${id}. With that, the landing fails \`verify\`.`];
-}
-
-async function entriesOf(db: Db, { id, spec: { entries }, landed, left }: LandingRecord): Promise<LandingEntry[]> {
-  const loops = await db
-    .selectFrom('loops')
-    .select(['id', 'title', 'status', 'reason', 'repairs', 'parent'])
-    .where((eb) => eb('id', '=', anyOf(entries)).or('repairs', '=', anyOf(entries)))
-    .orderBy('createdAt')
-    .execute();
-  // A repair may be that of an earlier landing, whose trial says what it was for.
-  const failed = await db
-    .selectFrom('trials')
-    .select(['landingId', 'loops', 'why'])
-    .where('landingId', '=', anyOf([id, ...loops.flatMap(({ parent }) => parent ?? [])]))
-    .where('passed', '=', FALSE)
-    .orderBy(sql`cardinality(loops)`)
-    .execute();
-  return entries.map((loop): LandingEntry => {
-    const [taken, out] = [landed.find((one) => one.id === loop), left.find((one) => one.id === loop)];
-    const whyIn = (landing: string | null): string | null =>
-      failed.find((trial) => trial.landingId === landing && trial.loops.includes(loop))?.why ?? null;
-    const repairs = loops.filter((one) => one.repairs === loop);
-    const repair = taken
-      ? repairs.find((one) => one.id === taken.judgedBy)
-      : repairs.findLast((one) =>
-          out ? one.parent === id || out.reason.includes(one.id) : whyIn(id) && one.status !== 'cancelled',
-        );
-    return {
-      id: loop,
-      title: loops.find((one) => one.id === loop)?.title ?? '',
-      state: taken ? 'landed' : out ? 'left' : 'queued',
-      landed: null,
-      // The stored reason says how the repair stood then, which may no longer hold.
-      reason:
-        (repair && !out?.reason.startsWith('Its repair') ? (whyIn(repair.parent) ?? whyIn(id)) : null) ??
-        out?.reason ??
-        null,
-      repair: repair ? { id: repair.id, status: repair.status, reason: repair.reason } : null,
-    };
-  });
-}
-
-async function progressOf(db: Db, { id, queue }: LandingRecord): Promise<Pick<Landing, 'status' | 'detail'>> {
-  const children = await openChildrenOf(db, id);
-  const trial = await db
-    .selectFrom('trials')
-    .select(['loops', 'gates'])
-    .where('landingId', '=', id)
-    .where('passed', 'is', null)
-    .executeTakeFirst();
-  const stuck = children.find((child) => trial?.gates.includes(child.id) && needsPerson(child));
-  if (stuck) return { status: 'waiting', detail: `Its gate ${standingOf(stuck)}` };
-  if (trial) return { status: 'running', detail: `running the gate on ${some(trial.loops)}` };
-  const [repair] = queue[0] ? await openRepairsOf(db, queue[0]) : [];
-  if (repair?.reason === 'rubric') return { status: 'waiting', detail: `Its repair ${standingOf(repair)}` };
-  return { status: 'running', detail: repair ? `repairing ${queue[0]} in the loop ${repair.id}` : null };
 }

@@ -6,7 +6,6 @@ import {
   type ActResult,
   idIsSpent,
   insertAct,
-  lapseEarlyShips,
   recordedAct,
   settleAct,
   spendTicket,
@@ -17,6 +16,7 @@ import type { Db } from '../../ledger/ledger.js';
 import { loopOf } from '../../ledger/loops.js';
 import { closeProposal, proposalsOf, rubricAt } from '../../ledger/rubric-versions.js';
 import { lockRubric, rubricByName, setApproved } from '../../ledger/rubrics.js';
+import { lapseEarlyShips } from '../../ledger/ships.js';
 import { endWaitsOnEdit, replaceWarnings } from '../observe.js';
 import { checkSender } from './owners.js';
 

@@ -17,7 +17,6 @@ import {
   type ActResult,
   idIsSpent,
   insertAct,
-  limitShipsToApproval,
   recordedAct,
   settleAct,
   spendTicket,
@@ -28,6 +27,7 @@ import type { Db } from '../../ledger/ledger.js';
 import { lockLoop, loopOf, type LoopRecord, resumptionOf, rubricMoveOf, updateLoop } from '../../ledger/loops.js';
 import { answerRequest, insertRequest } from '../../ledger/requests.js';
 import { rubricAt } from '../../ledger/rubric-versions.js';
+import { limitShipsToApproval } from '../../ledger/ships.js';
 import { liftLimit } from '../../ledger/spend.js';
 import { judgedDrafts } from '../../ledger/state.js';
 import { endWaitIfOver } from '../../ledger/status.js';

@@ -1,11 +1,12 @@
 import { InputError, messageOf } from '../../common/errors.js';
 import { storedReceipt } from '../../ledger/deliveries.js';
 import { warn } from '../../ledger/events.js';
-import { isUnderWay, type LandingRecord, viewLanding } from '../../ledger/landings.js';
+import { isUnderWay, type LandingRecord } from '../../ledger/landings.js';
 import type { Db, Ledger } from '../../ledger/ledger.js';
 import { loopOf } from '../../ledger/loops.js';
 import { commitsSeenBy, savePublished, savePullRequestOfLanding } from '../../ledger/pull-requests.js';
 import { rubricAt } from '../../ledger/rubric-versions.js';
+import { viewLanding } from '../../ledger/view-landing.js';
 import { viewLoop } from '../../ledger/view.js';
 import { openWatchOf, startWatch } from '../../ledger/watches.js';
 import { visibleChecks } from '../../rubric/rubric.js';

@@ -1,11 +1,12 @@
 import { plural } from '../../common/text.js';
 import { draftOf, patchOf } from '../../ledger/drafts.js';
-import { isUnderWay, type LandingRecord, viewLanding } from '../../ledger/landings.js';
+import { isUnderWay, type LandingRecord } from '../../ledger/landings.js';
 import { type Db, idsOf } from '../../ledger/ledger.js';
 import { listLoops } from '../../ledger/list-loops.js';
 import { loopOf } from '../../ledger/loops.js';
 import { allowedIn } from '../../ledger/requests.js';
 import { rubricOfLoop } from '../../ledger/rubric-versions.js';
+import { viewLanding } from '../../ledger/view-landing.js';
 import { viewLoop } from '../../ledger/view.js';
 import { visibleChecks } from '../../rubric/rubric.js';
 import type { Loop, Round } from '../../views/loop.js';
