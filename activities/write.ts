@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
 import {
   type PathRules,
   subjectOf,
@@ -41,7 +40,7 @@ import { baselinesOf } from '../lib/ledger/verdicts.js';
 import { visibleChecks } from '../lib/rubric/rubric.js';
 import { type JudgedDraft, openFindings, regressionOf } from '../lib/views/rounds.js';
 import { assertRoom } from '../lib/workspace/disk/room.js';
-import type { Changes } from '../lib/workspace/draft.js';
+import { areSameChanges, type Changes } from '../lib/workspace/draft.js';
 import { leakedKey } from '../lib/workspace/drafts/leaked-key.js';
 import { conventionsOf, otherConventions } from '../lib/workspace/drafts/conventions.js';
 import { readableDiff } from '../lib/workspace/git/diff.js';
@@ -73,7 +72,7 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     const made = await runWriter(current, { harness, n, notesHad, start, lastWrite, ofLastRound, earlier, requests });
 
     // No gate follows, so the files are made a draft here, for people to see.
-    if (made.ending === 'gave-up' && !isDeepStrictEqual(made.changes.files, last)) {
+    if (made.ending === 'gave-up' && !areSameChanges(made.changes.files, last)) {
       const { kept, dropped } = sortWrite(harness, made.changes, permissionsOf(loop.spec, requests));
       await storeDraft(current, harness, kept, dropped, null);
     }
@@ -146,7 +145,7 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
       // What a writer leaves on a full disk may be cut short, and must not cost a round.
       await assertRoom(disk.folder);
       const { changes, ...ignored } = await workingCopy.read(await workspace.finalDifferences());
-      if (ended.ending === 'budget' && isDeepStrictEqual(changes.files, start.files)) throw ended.error;
+      if (ended.ending === 'budget' && areSameChanges(changes.files, start.files)) throw ended.error;
       assertNoKeys(harness, changes, env);
       const { ending, words } = endingOf(ended, request.canAsk);
       const reason = clip(harness.confinement.redact(words).trim(), LIMITS.summaryChars) || null;

@@ -5,8 +5,8 @@ import {
   contentOf,
   type Dropped,
   type FileChange,
-  isSameChange,
   merge,
+  oneOf,
   only,
   type Permissions,
 } from '../workspace/draft.js';
@@ -45,6 +45,7 @@ export function sortWrite(harness: Harness, write: Changes, { allowed, whyNotAsk
     if (kinds.get(path)?.kind === 'free' && !paths.isOpened(path))
       kinds.set(path, { kind: 'guarded', reason: 'a person has allowed other content for it' });
   for (const path of bar.sortedElsewhere) kinds.delete(path);
+  const isAllowed = oneOf(allowed);
   const dropped: Dropped[] = [];
   const unseen: Guarded[] = [];
   const allowedInAdvance: Guarded[] = [];
@@ -67,7 +68,7 @@ export function sortWrite(harness: Harness, write: Changes, { allowed, whyNotAsk
       } as const;
       dropped.push({ path, reason: kind.reason, canBeOpened: kind.canBeOpened, ...(mayBeMoved(change) && halfMoved) });
     }
-    if (kind?.kind !== 'guarded' || allowed.some((one) => isSameChange(one, change))) continue;
+    if (kind?.kind !== 'guarded' || isAllowed(change)) continue;
     if (paths.isAllowed(path)) allowedInAdvance.push({ path, reason: kind.reason });
     else if (whyNotAsk === null) unseen.push({ path, reason: kind.reason });
     else dropped.push({ path, reason: `${kind.reason}, and ${whyNotAsk}`, canBeOpened: true, blocking: true });
@@ -95,7 +96,8 @@ export function changesTo(guarded: Guarded[], changes: Changes): Changes {
 
 /** The part of a write that may be run: without what is dropped, and without what a person has to see first. */
 export function runnablePart({ kept, asksFirst }: SortedWrite): Changes {
-  return only(kept, ({ path }) => !asksFirst.some((one) => one.path === path));
+  const held = new Set(asksFirst.map(({ path }) => path));
+  return only(kept, ({ path }) => !held.has(path));
 }
 
 /** In a review, any dropped change blocks, because approval covers the author's whole change. */
@@ -128,6 +130,7 @@ export async function asCheckedOut(harness: Harness, write: Changes, permissions
   const sorted = sortWrite(harness, write, permissions);
   const seen = runnablePart(sorted);
   const converted = await waitingFor(waits, 'git', () => afterRoundTrip(job, sorted.kept, seen));
-  const dropped = only(write, (change) => !sorted.kept.files.includes(change));
+  const kept = new Set(sorted.kept.files);
+  const dropped = only(write, (change) => !kept.has(change));
   return merge(dropped, converted);
 }

@@ -80,7 +80,8 @@ export async function allowFromStart(db: Db, loopId: string, changes: FileChange
 }
 
 export function guardedChangesOf({ changes, guarded }: StoredRequest): FileChange[] {
-  return changes.filter(({ path }) => guarded.some((one) => one.path === path));
+  const paths = new Set(guarded.map(({ path }) => path));
+  return changes.filter(({ path }) => paths.has(path));
 }
 
 /** What a loop's writer may do to guarded paths, by its options and the answers so far. */

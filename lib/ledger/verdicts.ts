@@ -4,7 +4,7 @@ import { groupedBy } from '../common/lists.js';
 import type { Baselines } from '../judging/verdicts/baseline.js';
 import { withDismissals } from '../judging/verdicts/defects.js';
 import { type EvidenceFile, type ReviewVerdict, type Verdicts, withStatus } from '../judging/verdicts/verdict.js';
-import { isSameChange } from '../workspace/draft.js';
+import { oneOf } from '../workspace/draft.js';
 import { dismissalsOf } from './dismissals.js';
 import { draftOf } from './drafts.js';
 import { anyOf, type Db, FALSE, json, NOW, TRUE } from './ledger.js';
@@ -55,11 +55,11 @@ type OfLoop = Omit<Judged, 'loopId'>;
 /** Of several drafts of one loop, with what its owners have since dismissed or allowed. */
 export async function verdictsOfEach(db: Db, loopId: string, drafts: OfLoop[]): Promise<Verdicts[]> {
   const all = await afterDismissals(db, loopId, await verdictsAsGiven(db, loopId, drafts));
-  const allowed = all.some(({ gate }) => gate?.guarded) ? await allowedChangesOf(db, loopId) : [];
+  const isAllowed = oneOf(all.some(({ gate }) => gate?.guarded) ? await allowedChangesOf(db, loopId) : []);
   return all.map((verdicts) => {
     if (!verdicts.gate?.guarded) return verdicts;
     const { guarded, ...gate } = verdicts.gate;
-    const changes = guarded.changes.filter((change) => !allowed.some((one) => isSameChange(one, change)));
+    const changes = guarded.changes.filter((change) => !isAllowed(change));
     return { ...verdicts, gate: changes.length > 0 ? { ...gate, guarded: { ...guarded, changes } } : gate };
   });
 }

@@ -1,3 +1,5 @@
+import { groupedBy } from '../common/lists.js';
+
 export type FileMode = '100644' | '100755' | '120000';
 
 /** One path that differs from the base. A rename is a deletion and an addition, as in git. */
@@ -50,6 +52,21 @@ export function blobsOf(files: FileChange[]): string[] {
 
 export function isSameChange(a: FileChange, b: FileChange): boolean {
   return a.path === b.path && a.file?.blob === b.file?.blob && a.file?.mode === b.file?.mode;
+}
+
+/** Tells whether a change is one of these, to the byte. */
+export function oneOf(changes: FileChange[]): (change: FileChange) => boolean {
+  const byPath = groupedBy(changes, ({ path }) => path);
+  return (change) => byPath.get(change.path)?.some((one) => isSameChange(one, change)) ?? false;
+}
+
+export function pathsThatDiffer(a: FileChange[], b: FileChange[]): string[] {
+  const [inA, inB] = [oneOf(a), oneOf(b)];
+  return [...new Set([...a, ...b].filter((change) => !inA(change) || !inB(change)).map(({ path }) => path))];
+}
+
+export function areSameChanges(a: FileChange[], b: FileChange[]): boolean {
+  return pathsThatDiffer(a, b).length === 0;
 }
 
 export function only(changes: Changes, keep: (change: FileChange) => boolean): Changes {

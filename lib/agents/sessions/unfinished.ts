@@ -1,5 +1,4 @@
 // What a writer had done when its loop stopped, and no gate has made a draft of.
-import { isDeepStrictEqual } from 'node:util';
 import { documentText } from '../../judging/gate/document.js';
 import { type Harness, openHarness } from '../../judging/gate/harness.js';
 import { sortWrite } from '../../judging/sort-write.js';
@@ -11,7 +10,13 @@ import { guardedChangesOf, permissionsOf, requestsOf, type StoredRequest } from 
 import { rubricOfLoop } from '../../ledger/rubric-versions.js';
 import type { Disk } from '../../workspace/disk/disk.js';
 import { restoreEntries, type SavedFile } from '../../workspace/disk/saved-files.js';
-import type { Changes, FileChange, IgnoredWork, Permissions } from '../../workspace/draft.js';
+import {
+  areSameChanges,
+  type Changes,
+  type FileChange,
+  type IgnoredWork,
+  type Permissions,
+} from '../../workspace/draft.js';
 import { writeTree } from '../../workspace/git/tree.js';
 import { withWorkingCopy, type Work } from '../writing/working-copy.js';
 
@@ -63,7 +68,7 @@ export async function unfinishedOf(db: Db, disk: Disk, loop: LoopRecord): Promis
   const harness = await openHarness(machine, { ...spec, sandbox: 'off' }, { ...rubric, copy: [] });
   const options = { start, permissions, loopId: id, ignoredWork: last?.ignoredWork ?? [] };
   const { changes, ...ignored } = await afterCheckpoint(harness, options, checkpoint);
-  if (isDeepStrictEqual(changes.files, startOfWrite(round, null, before, requests))) return null;
+  if (areSameChanges(changes.files, startOfWrite(round, null, before, requests))) return null;
 
   const isWhole = stored !== null && stored.answer === null;
   const stopped = { n: stored ? stored.n + 1 : 0, ending: 'stopped', reason: null, ...ignored } as const;

@@ -1,4 +1,5 @@
 import {
+  areSameChanges,
   type Changes,
   contentOf,
   type FileChange,
@@ -6,6 +7,7 @@ import {
   merge,
   NO_CHANGES,
   only,
+  pathsThatDiffer,
 } from '../../workspace/draft.js';
 import { type Base, textInBase, withChanges } from '../../workspace/git/base.js';
 import { blobHash } from '../../workspace/git/store.js';
@@ -40,8 +42,8 @@ export function keptFor(harness: Harness, draft: Changes): Kept[] {
     const hasConflict = beforeMerge.files.length > 0;
     // The target's other edits to a file may need lines of its side, and may just as well change an older test.
     const versions = [tests, ...(hasConflict ? [withoutNoOps(harness.base, merge(tests, beforeMerge))] : [])];
-    const distinct = versions.filter((one, i) => i === 0 || pathsThatDiffer(one, tests).length > 0);
-    const isDraftsOwn = distinct.some((one) => pathsThatDiffer(one, testsIn(draft)).length === 0);
+    const distinct = versions.filter((one, i) => i === 0 || !areSameChanges(one.files, tests.files));
+    const isDraftsOwn = distinct.some((one) => areSameChanges(one.files, testsIn(draft).files));
     const merged = only(tests, ({ path }) => !beforeMerge.files.some((one) => one.path === path));
     const basesSide = withoutNoOps(harness.base, merge(merged, testsIn(sideOf(harness, 'target'))));
     const withBasesSide = hasConflict ? merge(source, basesSide) : null;
@@ -79,7 +81,9 @@ function leavesTestsAlone(harness: Harness, earlier: Changes, later: Changes): b
     const after = file ? [Buffer.from(contentOf(later, file.blob)).toString()] : [];
     return isCode(path) && !isTestSetup(path) && [...before, ...after].every(declaresTests);
   };
-  return pathsThatDiffer(earlier, later).every((path) => !isTest(path) || (!own.has(path) && holdsTests(path)));
+  return pathsThatDiffer(earlier.files, later.files).every(
+    (path) => !isTest(path) || (!own.has(path) && holdsTests(path)),
+  );
 }
 
 /** A path is a test's where the base says so, or the accepted tree does: a new fixture is known by its readers. */
@@ -118,12 +122,4 @@ function withoutNoOps({ files }: Base, changes: Changes): Changes {
     changes,
     ({ path, file }) => file?.blob !== files.get(path)?.blob || file?.mode !== files.get(path)?.mode,
   );
-}
-
-function pathsThatDiffer(a: Changes, b: Changes): string[] {
-  const [inA, inB] = [a, b].map(({ files }) => new Map(files.map((change) => [change.path, change])));
-  return [...new Set([...a.files, ...b.files].map(({ path }) => path))].filter((path) => {
-    const [one, other] = [inA?.get(path), inB?.get(path)];
-    return !one || !other || !isSameChange(one, other);
-  });
 }

@@ -1,4 +1,4 @@
-import { type Changes, isSameChange } from '../../workspace/draft.js';
+import { areSameChanges, type Changes } from '../../workspace/draft.js';
 import type { Bar } from '../bar.js';
 import type { GateVerdict } from '../verdicts/verdict.js';
 import { verdictOnConflicts } from './conflicts.js';
@@ -11,13 +11,6 @@ export function verdictWithoutRun({ bar, rubric }: Harness, written: Changes): G
 
 /** Fails the draft on which a pull request's CI has failed. Null for any other: only CI itself can tell more of that. */
 function verdictOfCi({ failedCi }: Bar, draft: Changes, threshold: number): GateVerdict | null {
-  if (failedCi?.changes.length !== draft.files.length) return null;
-  const failed = new Map(failedCi.changes.map((change) => [change.path, change]));
-  const isSame = draft.files.every((change) => {
-    const before = failed.get(change.path);
-    return before !== undefined && isSameChange(before, change);
-  });
-  return isSame
-    ? { passed: false, score: 0, threshold, checks: [], setupFailure: null, failedJobs: failedCi.jobs }
-    : null;
+  if (!failedCi || !areSameChanges(failedCi.changes, draft.files)) return null;
+  return { passed: false, score: 0, threshold, checks: [], setupFailure: null, failedJobs: failedCi.jobs };
 }

@@ -5,7 +5,7 @@ import { barOf } from '../../ledger/bars.js';
 import type { LoopRecord } from '../../ledger/loops.js';
 import type { Given } from '../../spec/contract.js';
 import type { RepoSource } from '../../spec/spec.js';
-import { blobsOf, type Changes, isSameChange, merge, only } from '../../workspace/draft.js';
+import { blobsOf, type Changes, merge, oneOf, only } from '../../workspace/draft.js';
 import { changedPaths, git, type GitOptions, listTree } from '../../workspace/git/git.js';
 import { draftOf } from '../merging/children.js';
 import type { MergeContext } from '../merging/train.js';
@@ -70,9 +70,7 @@ export async function draftOnHead(context: MergeContext, tips: Tips, wanted: Wan
   };
   const changes = carried?.changes ?? merged;
   // What the last writer has done to an allowed file since is a new change.
-  const stillAllowed = changes.files.filter(
-    (one) => allowed.includes(one.path) && merged.files.some((other) => isSameChange(one, other)),
-  );
+  const stillAllowed = changes.files.filter(oneOf(merged.files)).filter(({ path }) => allowed.includes(path));
   const { mayFail } = await barOf(context.db, last);
   return {
     source,
