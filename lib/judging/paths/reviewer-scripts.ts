@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import picomatch from 'picomatch';
 import { isWithin } from '../../common/paths.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
 import { callsIn, INTERPRETERS, SHELLS } from './calls.js';
@@ -8,7 +9,9 @@ import type { Matcher } from './globs.js';
 // A `command:` reviewer runs in a copy of the draft, so a script of the repository that it runs is part of the judge.
 
 const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+)/g;
-const SCRIPT = /\.((ba)?sh|[cm]?[jt]s|py|rb|pl)$/;
+const SCRIPT = /\.((ba|z)?sh|[cm]?[jt]s|py|rb|pl|php|lua|awk|sed|jq)$/;
+/** Beside shells and interpreters, these can run what a file holds. */
+const RUNS_TEXT = /\b(eval|source|exec)\b|\b([gm]?awk|sed|jq)\b[^|;&\n]*\s(-\w*f|--file|--from-file)\b/;
 const PASTED_FILE = /(?:\$\(|`)(?:cat +|< *)["']?([\w./-]+)/g;
 const MAIN = /"main"\s*:\s*"([^"]+)/g;
 const PYTHON_IMPORT = /(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[^\n;#]*)/g;
@@ -25,6 +28,7 @@ const MAX_SHELLS = 1000;
 export function reviewerScripts(base: Base, commands: string[], dir: string): Matcher {
   const found = new Set<string>();
   const folders = new Set<string>();
+  const globs = new Set<string>();
   /** Each with the folders that its paths may start from. */
   const shells = new Map<string, { shell: string; starts: string[] }>();
   const addShell = (shell: string, from: string[]): void => {
@@ -36,8 +40,14 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     if (found.has(path)) return;
     found.add(path);
     const text = textInBase(base, path);
-    if (isShell || /^#!.*sh\b/.test(text)) addShell(text, ['.', dir || '.', posix.dirname(path)]);
+    const mayBeShell = /^(\.(ba|z)?sh)?$/.test(posix.extname(path)) && !text.startsWith('#!');
+    if (isShell || mayBeShell || /^#!.*sh\b/.test(text)) addShell(text, ['.', dir || '.', posix.dirname(path)]);
     else for (const imported of importsOf(path, text)) if (base.files.has(imported)) add(imported, false);
+  };
+  const addWithFolder = (path: string, isShell: boolean): void => {
+    add(path, isShell);
+    if (/^[\w./*?-]{1,200}$/.test(path) && /[*?]/.test(path)) globs.add(path);
+    if (base.files.has(path) && !isWithin(dir || '.', posix.dirname(path))) folders.add(posix.dirname(path));
   };
   // A map is iterated as it grows.
   for (const { shell, starts } of shells.values()) {
@@ -45,22 +55,33 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     const entered = captures(plain, CHANGES_FOLDER).flatMap((to) => starts.map((from) => posix.join(from, to)));
     const here = [...starts, ...entered];
     const pasted = captures(plain, PASTED_FILE).filter((name) => SCRIPT.test(name) || /prompt/i.test(name));
+    const pathsOf = (names: string[]): string[] =>
+      names
+        .map((name) => name.replace(UNKNOWN_ROOT, ''))
+        .flatMap((name) => (posix.isAbsolute(name) ? [] : here.map((from) => posix.join(from, name))));
     for (const { words } of callsIn(plain)) {
       for (const folder of new Set([...here, ...workspacesOf(base, words)]))
         for (const behind of commandsBehind(base, words, folder)) addShell(behind, [...starts, folder]);
       const { names, isShell } = scriptsOf(words, plain);
       names.push(...pasted);
       if (isShell && words.some((word) => /^-\w*c$/.test(word))) for (const text of names) addShell(text, here);
-      const relative = names.map((name) => name.replace(UNKNOWN_ROOT, '')).filter((name) => !posix.isAbsolute(name));
-      for (const path of relative.flatMap((name) => here.map((from) => posix.join(from, name)))) {
-        add(path, isShell);
-        if (base.files.has(path) && !isWithin(dir || '.', posix.dirname(path))) folders.add(posix.dirname(path));
-      }
+      for (const path of pathsOf(names)) addWithFolder(path, isShell);
     }
+    const named = commands.includes(shell) ? pathsOf(mayBeRunBy(plain)) : [];
+    for (const path of named) if (base.files.has(path)) addWithFolder(path, false);
   }
   if (shells.size >= MAX_SHELLS) return () => true;
   folders.delete('.');
-  return (path) => found.has(path) || [...folders].some((folder) => isWithin(path, folder));
+  const isMatched = picomatch([...globs]);
+  return (path) => found.has(path) || isMatched(path) || [...folders].some((folder) => isWithin(path, folder));
+}
+
+/** A file can reach an interpreter in too many ways to list. So where a command has one, any name in it may be a script's. */
+function mayBeRunBy(shell: string): string[] {
+  const words = shell.match(/[\w./-]+/g) ?? [];
+  const isInterpreter = (word: string): boolean => [SHELLS, INTERPRETERS].some((one) => one.test(posix.basename(word)));
+  if (!RUNS_TEXT.test(shell) && !words.some(isInterpreter)) return [];
+  return words.filter((word) => SCRIPT.test(word) || posix.extname(word) === '');
 }
 
 /** How a shell script names the folder that it stands in. */

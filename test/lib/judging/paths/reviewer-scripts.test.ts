@@ -17,6 +17,9 @@ const FILES = {
   'tool/package.json': '{"main": "../start", "scripts": {"judge": "node verdict"}}',
   'tool/verdict.js': '',
   'start.js': '',
+  plain: '. ./helper.sh',
+  'judge.awk': '',
+  'answer.txt': '',
 };
 const entries = Object.entries(FILES);
 const base: any = {
@@ -47,6 +50,14 @@ test.for([
   ['"$(git rev-parse --show-toplevel)"/tools/review.sh', ['tools/review.sh', 'tools/prompt.md']],
   ['cd "$(pwd)/tools"; sh review.sh', ['tools/review.sh', 'tools/prompt.md']],
   ['cd "$(git rev-parse --show-toplevel)" && R=$PWD && node "$R/review.js"', ['review.js', 'judge/index.js']],
+  ['cat plain | bash', ['helper.sh', 'plain']],
+  ['eval "$(cat plain)"', ['helper.sh', 'plain']],
+  ['node -e "$( /bin/cat -- /dev/null review.js )"', ['review.js', 'judge/index.js']],
+  ['python3 -c "$(tail -n +1 second.py)"', ['second.py']],
+  [`node -e "eval(require('fs').readFileSync('start.js', 'utf8'))"; cat answer.txt`, ['start.js']],
+  ['flock /tmp/l node start.js', ['start.js']],
+  ['awk -f judge.awk answer.txt', ['judge.awk']],
+  ['node start.*', ['start.js']],
   ['grep -q x src/work.js && /usr/bin/judge', []],
 ] as const)('the reviewer `%s`', ([command, wanted]) => {
   expect(Object.keys(FILES).filter(reviewerScripts(base, [command], ''))).toEqual(wanted);
