@@ -47,51 +47,76 @@ function takeFenced(text: string): { json: string; words: string } {
   return { json, words };
 }
 
-const LIST_ITEM = /^ {0,3}(?:[-*+]|\d{1,9}[.)]) +/;
+const LIST_ITEM = /^ {0,3}(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)/;
 const FENCE = /^( *)(`{3,}|~{3,})([^]*)/;
-/** A model's thoughts may be cut off, or begin with no tag. */
-const THOUGHTS = ['think', 'thinking', 'reasoning'];
-const OPENING_TAG = /<([a-z][\w-]{0,30})[\s>]|<!--/gi;
-const CLOSING_TAG = /<\/([a-z][\w-]{0,30})>|-->/gi;
+/** As in HTML, or in square brackets. A comment has no name. */
+const TAG = /<(\/?)([a-z][\w:-]{0,30})(?=[\s>]|$)|\[(\/?)([a-z][\w:-]{0,30})\](?![([])|<!--|-->/gi;
+/** Elements that hold thoughts or quotations. Their text may be cut off, or begin with no tag. */
+const NEVER_OWN = /(^|[:_-])(think|thinking|thoughts?|reasoning|analysis|scratchpad|blockquote|quote)$/;
 
 /**
- * A text in pieces, each with what it holds if it is a code fence outside any quotation, list or HTML element.
+ * A text in pieces, each with what it holds if it is a code fence outside any quotation, list or element.
  * A parser of Markdown would keep the worker busy for minutes on some answers.
  */
 function piecesOf(text: string): { source: string; fenced: string }[] {
   const lines = text.split(/\r\n?|\n/);
   const pieces = [];
-  const everClosed = new Set([...tagsIn(text, CLOSING_TAG), ...THOUGHTS]);
-  const openTags = new Set<string>();
+  const elements = new OpenElements(text);
   let isInList = false;
-  let thoughtsEnd = 0;
+  let quotedUpTo = 0;
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at] ?? '';
     const marker = LIST_ITEM.exec(line)?.[0] ?? '';
-    if (/^ ?\S/.test(line) || marker) isInList = marker !== '';
     const [, indent = '', mark = '', info = ''] = FENCE.exec(line.slice(marker.length)) ?? [];
+    // Words that follow an item with no blank line between are part of it.
+    if (marker) isInList = true;
+    else if (/^ ?\S/.test(line) && (mark !== '' || lines[at - 1]?.trim() === '')) isInList = false;
     if (mark === '' || (mark.startsWith('`') && info.includes('`'))) {
-      const outsideCode = line.replace(/`[^`]*`/g, '');
-      for (const tag of tagsIn(outsideCode, OPENING_TAG)) if (everClosed.has(tag)) openTags.add(tag);
-      for (const tag of tagsIn(outsideCode, CLOSING_TAG))
-        if (!openTags.delete(tag) && THOUGHTS.includes(tag)) thoughtsEnd = pieces.length;
+      if (elements.read(line.replace(/`[^`]*`/g, '')).endsUnopened) quotedUpTo = pieces.length;
       pieces.push({ source: line, fenced: '' });
       continue;
     }
     const from = at++;
     while (at < lines.length && !closes(mark, lines[at] ?? '')) at++;
     const inside = lines.slice(from + 1, at).join('\n');
-    const isOwn = !isInList && openTags.size === 0 && indent.length < 4;
+    const isOwn = !isInList && !elements.isInside && indent.length < 4;
     // What follows the fence's language is words too.
     const title = info.replace(/^\s*\w*/, '');
     pieces.push({ source: title, fenced: '' }, { source: inside, fenced: isOwn ? inside.trim() : '' });
   }
-  return pieces.map((piece, i) => (i < thoughtsEnd ? { ...piece, fenced: '' } : piece));
+  return pieces.map((piece, i) => (i < quotedUpTo ? { ...piece, fenced: '' } : piece));
 }
 
-/** A comment has no name. */
-function tagsIn(text: string, pattern: RegExp): string[] {
-  return Array.from(text.matchAll(pattern), ([, name = '']) => name.toLowerCase());
+/** Follows the tags of a text, line by line. One that is never closed, as in `List<String>`, mostly opens nothing. */
+class OpenElements {
+  private readonly depths = new Map<string, number>();
+  private readonly everClosed = new Set<string>();
+
+  constructor(text: string) {
+    for (const { name, isClosing } of tagsIn(text)) if (isClosing) this.everClosed.add(name);
+  }
+
+  get isInside(): boolean {
+    return this.depths.size > 0;
+  }
+
+  /** `endsUnopened` says that all before this line was thoughts or a quotation. */
+  read(line: string): { endsUnopened: boolean } {
+    let endsUnopened = false;
+    for (const { name, isClosing } of tagsIn(line)) {
+      if (!this.everClosed.has(name) && !NEVER_OWN.test(name)) continue;
+      const depth = (this.depths.get(name) ?? 0) + (isClosing ? -1 : 1);
+      if (depth > 0) this.depths.set(name, depth);
+      else this.depths.delete(name);
+      endsUnopened ||= depth < 0 && NEVER_OWN.test(name);
+    }
+    return { endsUnopened };
+  }
+}
+
+function* tagsIn(text: string): Generator<{ name: string; isClosing: boolean }> {
+  for (const [tag, slash, name, squareSlash, squareName] of text.matchAll(TAG))
+    yield { name: (name ?? squareName ?? '').toLowerCase(), isClosing: Boolean(slash || squareSlash) || tag === '-->' };
 }
 
 function closes(opening: string, line: string): boolean {
@@ -104,7 +129,10 @@ function parseStrictly(json: string): unknown {
   try {
     value = JSON.parse(json);
   } catch (cause) {
-    throw new Error('The answer is not one complete JSON value, alone or in a code fence.', { cause });
+    throw new Error(
+      'The answer is not one complete JSON value, alone or in a code fence that stands in no list, quotation or open tag.',
+      { cause },
+    );
   }
   // Of a key that is given twice, JSON.parse keeps the last value and says nothing.
   if (repeatsKey(json)) throw new Error('An object in the answer has the same key twice.');
