@@ -4,7 +4,7 @@ import { formatDuration } from './text.js';
 
 // Bounds the libraries that parse Markdown and YAML, which some texts keep busy for minutes or run out of stack.
 
-/** However it is nested, a text of this length takes a parser only a moment. A longer one is read on a thread. */
+/** However it is nested, a text of this length takes a parser only a moment. */
 export const SHORT_CHARS = 16_000;
 
 /** Thrown within `withinLimits`, which names the limit. */

@@ -7,7 +7,6 @@ import { isBinary } from '../../common/binary.js';
 import { hashOf } from '../../common/hash.js';
 import { parseMarkdown } from '../../common/markdown.js';
 import { ancestors } from '../../common/paths.js';
-import { onThread } from '../../common/thread.js';
 import { SHORT_CHARS, withinLimits } from '../../common/time-limit.js';
 import { parseYaml } from '../../common/yaml.js';
 import { userMatcher } from '../../judging/paths/globs.js';
@@ -77,33 +76,32 @@ function resolveLinks(base: Base, path: string, depth = 0): string {
 const IMPORT = /(?<=^|\s)@((?:\\ |[^\s#])+)/g;
 
 /** Every step of every loop on a base reads the same files. */
-const knownImports = new LRUCache<string, string[], string>({
-  max: 1000,
-  ignoreFetchAbort: true,
-  async fetchMethod(_hash, _old, { context: text }) {
-    if (text.length > SHORT_CHARS) return onThread('lib/workspace/drafts/conventions.js', 'importsIn', text);
-    await setImmediate();
-    return importsIn(text);
-  },
-});
+const knownImports = new LRUCache<string, string[]>({ max: 1000 });
 
 async function importsOf(text: string): Promise<string[]> {
-  return /@[\w.]/.test(text) ? knownImports.forceFetch(hashOf(text), { context: text }) : [];
+  if (!/@[\w.]/.test(text)) return [];
+  const key = hashOf(text);
+  if (!knownImports.has(key)) await setImmediate();
+  const imports = knownImports.get(key) ?? importsIn(text);
+  knownImports.set(key, imports);
+  return imports;
 }
 
 /** Each `@path` outside code and comments. */
-export function importsIn(text: string): string[] {
+function importsIn(text: string): string[] {
   const proseOf = (node: Nodes): string => {
     if (node.type === 'text') return node.value;
     return 'children' in node ? node.children.map(proseOf).join('\n') : '';
   };
-  // Where prose cannot be told from code, an import too many does less harm than one too few.
+  // Only the start is parsed, which holds up no loop. Past that, an import too many does less harm than one too few.
+  const start = text.length > SHORT_CHARS ? text.slice(0, text.lastIndexOf('\n', SHORT_CHARS) + 1) : text;
   const prose = withinLimits(
     'Markdown',
-    () => proseOf(parseMarkdown(text, 'plain')),
-    () => text,
+    () => proseOf(parseMarkdown(start, 'plain')),
+    () => start,
   );
-  return [...prose.matchAll(IMPORT)].map(([, path = '']) => path.replaceAll('\\ ', ' '));
+  const paths = Array.from(`${prose}\n${text.slice(start.length)}`.matchAll(IMPORT), ([, path = '']) => path);
+  return [...new Set(paths)].map((path) => path.replaceAll('\\ ', ' '));
 }
 
 /** A path may end its sentence. One outside the repository names no file of the base, so nothing is read for it. */
