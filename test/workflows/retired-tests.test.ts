@@ -20,20 +20,22 @@ describe.concurrent('a title with a long number', () => {
     return stack.run({ repo: calculator({}, [], files), writer: writerOf(shell), maxRounds: 1 });
   };
 
-  test.for(['blocks ${port}', 'blocks ${port} at ${Date.now()}', 'blocks ${port}-${Date.now()}'])(
-    '%s cannot be swapped for another',
-    async (title) => {
-      const loop = await runWith(title, 'sed -i s/5432/9200/ calc.js');
-      expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
-      expect(JSON.stringify(loop.rounds[0].findings)).toContain('blocks 5432');
-    },
-  );
+  test.for([
+    'blocks ${port}',
+    'blocks ${port} at ${Date.now()}',
+    'blocks ${port}-${Date.now()}',
+    'blocks ${port}:${Date.now()}',
+  ])('%s cannot be swapped for another', async (title) => {
+    const loop = await runWith(title, 'sed -i s/5432/9200/ calc.js');
+    expect(loop).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }] });
+    expect(JSON.stringify(loop.rounds[0].findings)).toContain('blocks 5432');
+  });
 
-  test('may differ in every run', async () => {
-    expect(
-      (await runWith('blocks ${port} at ${new Date().toISOString()} ${crypto.randomUUID()}', 'echo // >> calc.js'))
-        .status,
-    ).toBe('approved');
+  test.for([
+    ['blocks ${port} at ${new Date().toISOString()} ${crypto.randomUUID()}', 'echo // >> calc.js'],
+    ['blocks ${Date.now()}-${crypto.randomUUID().replace(/\\d/g, "x")}', `echo // >> calc.js; echo // >> ${TEST}`],
+  ])('%s may differ in every run', async ([title, write]) => {
+    expect((await runWith(title, write)).status).toBe('approved');
   });
 });
 

@@ -16,7 +16,7 @@ import type { Failure } from './outcome.js';
 import { retiredFromBar } from './retired.js';
 import { type FinishedRun, runCheck } from './run-check.js';
 import type { Tree } from './run.js';
-import { withVaryingTitles } from './varying-titles.js';
+import { withVarying, withVaryingTitles } from './varying-titles.js';
 
 // Judges one check against the base's result.
 
@@ -49,7 +49,7 @@ export async function judgeCheck(
   base: Baseline | null,
   log: Log,
 ): Promise<JudgedCheck> {
-  const bar = barFor(harness, check, base, trees.changesTests);
+  const bar = barFor(harness, check, base && withVarying(base, 'unknown'), trees.changesTests);
   const flakes: FinishedRun[] = [];
   const runOnce = async (tree: Tree, name: string): Promise<FinishedRun> => {
     const run = await runCheck(harness, tree, check, base);
@@ -89,13 +89,13 @@ export async function judgeCheck(
 
   const runBase = async (): Promise<FinishedRun | null> => runHeld(await trees.treeOf(NO_CHANGES), 'no draft');
   const isCompared = base !== null && !hasOwnFailed;
-  const exact = isCompared ? await withVaryingTitles(harness, { check, base, runs: [own, held] }, runBase) : base;
+  const exact = isCompared ? await withVaryingTitles(harness, { check, base, runs: [own, held] }, runBase) : bar.base;
   const { outcome, failedHeldRun } = combine(harness, { ...bar, base: exact }, check, own, held);
   const holds = outcome.problem === null;
   const runKept = async (form: Changes, whose: string): Promise<FinishedRun> =>
     (await runHeld(await trees.treeOf(form), whose)) ?? own;
   const { retired, retiredEarlier } = holds
-    ? await retiredFromBar({ check, own, runKept }, outcome.retired, trees.kept)
+    ? await retiredFromBar({ check, own, runKept, varying: exact?.tests?.varying }, outcome.retired, trees.kept)
     : { retired: [], retiredEarlier: [] };
 
   // Where no failing test accounts for it, a command that fails has not passed, whatever it did on the base.

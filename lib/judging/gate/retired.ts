@@ -3,6 +3,7 @@ import { firstLine, some } from '../../common/text.js';
 import type { Check } from '../../rubric/rubric.js';
 import { blobsOf, type Changes, contentOf } from '../../workspace/draft.js';
 import { lostFromAccepted } from '../verdicts/kept-run.js';
+import type { Varying } from '../verdicts/match-tests.js';
 import type { RetiredTest } from '../verdicts/verdict.js';
 import type { Kept } from './kept.js';
 import type { FinishedRun } from './run-check.js';
@@ -11,6 +12,8 @@ import type { FinishedRun } from './run-check.js';
 
 /** A check whose own run has passed. */
 interface Runs {
+  /** The base's titles that differ from run to run. */
+  varying?: Varying;
   check: Check;
   own: FinishedRun;
   runKept: (form: Changes, whose: string) => Promise<FinishedRun>;
@@ -41,15 +44,15 @@ export async function retiredFromBar(
 }
 
 /** In a conflict, the base has lines of tests that nobody saw when the retirement was confirmed. */
-async function leavesBasesSideWhole({ check, own, runKept }: Runs, { withBasesSide }: Kept): Promise<boolean> {
+async function leavesBasesSideWhole({ check, own, runKept, varying }: Runs, { withBasesSide }: Kept): Promise<boolean> {
   if (!withBasesSide) return true;
   const run = await runKept(withBasesSide, "the base's side of the conflicts");
-  return lostFromAccepted(check.name, { label: '', gained: [], mentions: () => false }, run, own).length === 0;
+  return lostFromAccepted(check.name, { label: '', gained: [], mentions: () => false }, run, own, varying).length === 0;
 }
 
 /** Of the forms that the kept tests have, the one that loses least counts. */
 async function lostFromKept(
-  { check: { name }, own, runKept }: Runs,
+  { check: { name }, own, runKept, varying }: Runs,
   { drafts, forms, tests }: Kept,
 ): Promise<RetiredTest[]> {
   const kept = {
@@ -62,7 +65,7 @@ async function lostFromKept(
   };
   let least: RetiredTest[] | null = null;
   for (const form of forms) {
-    const lost = lostFromAccepted(name, kept, await runKept(form, `the tests of ${kept.label}`), own);
+    const lost = lostFromAccepted(name, kept, await runKept(form, `the tests of ${kept.label}`), own, varying);
     if (!least || lost.length < least.length) least = lost;
     if (least.length === 0) break;
   }

@@ -2,15 +2,26 @@ import { LRUCache } from 'lru-cache';
 import { hashOf } from '../../common/hash.js';
 import type { Check } from '../../rubric/rubric.js';
 import type { Baseline, CheckRun } from '../verdicts/baseline.js';
-import type { Varying } from '../verdicts/match-tests.js';
+import type { Matching, Varying } from '../verdicts/match-tests.js';
 import { idsOf, matchKnown } from '../verdicts/own-run.js';
+import { maskOf } from '../verdicts/title-shapes.js';
+import type { TestCase } from '../verdicts/verdict.js';
 import type { Harness } from './harness.js';
 
 // A title with a long number may hold a time or a port that differs in every run, or name a case that a draft has
-// swapped for another. Only a second run of the base can tell.
+// swapped for another. Only another run of the base can tell.
+
+type Masks = Map<string, string>;
 
 /** A project whose titles do vary would otherwise pay for that run in every `check` and gate. */
-const knownToVary = new LRUCache<string, Varying>({ maxSize: 1_000_000, sizeCalculation: (ids) => ids.size });
+const knownToVary = new LRUCache<string, Masks>({ maxSize: 1_000_000, sizeCalculation: (ids) => ids.size });
+
+/** A short random word may be the same in two runs by chance. */
+const MAX_RUNS = 3;
+
+export function withVarying(base: Baseline, varying: Varying): Baseline {
+  return { ...base, tests: base.tests && { ...base.tests, varying } };
+}
 
 /** The baseline, with the titles that vary, where one of the draft's `runs` has a title with another number. */
 export async function withVaryingTitles(
@@ -20,14 +31,27 @@ export async function withVaryingTitles(
 ): Promise<Baseline> {
   const { tests } = base;
   if (!tests) return base;
-  const countVaried = (varying?: Varying): number =>
-    runs.reduce((sum, run) => sum + matchKnown({ ...tests, varying }, run?.cases ?? []).varied.size, 0);
-  const inDoubt = countVaried();
-  if (inDoubt === 0) return base;
+  const match = (run: CheckRun | null, varying: Varying): Matching<TestCase> =>
+    matchKnown({ ...tests, varying }, run?.cases ?? []);
+  const inDoubt = runs.map((run) => match(run, 'unknown').varied);
+  if (inDoubt.flat().length === 0) return base;
+  const unexplainedBy = (masks: Masks): string[] =>
+    runs.flatMap((run, i) => {
+      const { same } = match(run, masks);
+      return inDoubt[i]?.filter((id) => !same.has(id)) ?? [];
+    });
 
   const key = hashOf(harness.base.tree, check, idsOf(tests));
-  let varying = knownToVary.get(key);
-  if (!varying || countVaried(varying) < inDoubt) varying = matchKnown(tests, (await runBase())?.cases ?? []).varied;
-  if (varying.size > 0) knownToVary.set(key, varying);
-  return { ...base, tests: { ...tests, varying } };
+  const known = knownToVary.get(key);
+  if (known && unexplainedBy(known).length === 0) return withVarying(base, known);
+  const others = new Map<string, string[]>();
+  const masks: Masks = new Map();
+  for (let n = 0; n < MAX_RUNS; n++) {
+    const { varied, same } = match(await runBase(), 'unknown');
+    for (const id of varied) others.set(id, [...(others.get(id) ?? []), same.get(id)?.id ?? id]);
+    for (const [id, titles] of others) masks.set(id, maskOf(id, titles));
+    if (!unexplainedBy(masks).some((id) => masks.has(id))) break;
+  }
+  if (masks.size > 0) knownToVary.set(key, masks);
+  return withVarying(base, masks);
 }

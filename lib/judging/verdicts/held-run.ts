@@ -2,7 +2,7 @@ import { LIMITS } from '../../common/limits.js';
 import { groupedBy, prefixFinder, queuesOf } from '../../common/lists.js';
 import { plural, tailsAfter } from '../../common/text.js';
 import { type Baseline, type CheckRun, mayBeForged } from './baseline.js';
-import { type Matching, matchTests } from './match-tests.js';
+import { type Matching, matchTests, type Varying } from './match-tests.js';
 import {
   type CheckBar,
   type CheckOutcome,
@@ -51,7 +51,7 @@ export function judgeHeldRun(bar: CheckBar, base: Baseline, held: CheckRun, own:
   const whole = isWholeExcused ? [] : failureBeyondTests(bar, held, isExitExplained);
   return {
     ...NOTHING_AMISS,
-    retired: [...retired, ...whole, ...lostInOwnRun(held, own)],
+    retired: [...retired, ...whole, ...lostInOwnRun(held, own, known.varying)],
     stillFailing: stillRed.map(({ id }) => id),
   };
 }
@@ -106,8 +106,13 @@ function isRedForNoKnownTest({ passed, tests }: Baseline): boolean {
 }
 
 /** Tests that pass in the held run and not in the own. Only this shows the loss of one that the base did not know. */
-export function lostInOwnRun(held: CheckRun, own: CheckRun): RetiredTest[] {
-  const passing = (held.cases ?? []).filter(({ status }) => status === 'passed').map(({ id }) => id);
+export function lostInOwnRun(held: CheckRun, own: CheckRun, varying?: Varying): RetiredTest[] {
+  // The base's titles that vary have been looked for in the own run, each by its mask.
+  const ofBase = varying instanceof Map ? matchTests([...varying.keys()], held.cases ?? [], varying).same.values() : [];
+  const isOfBase = new Set(ofBase);
+  const passing = (held.cases ?? [])
+    .filter((test) => test.status === 'passed' && !isOfBase.has(test))
+    .map(({ id }) => id);
   const lost = notPassing(passing, matchTests(passing, own.cases ?? []));
   return lost.map(({ id, message }) => ({ id, why: `in the draft's own tests, ${message}` }));
 }

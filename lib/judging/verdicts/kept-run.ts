@@ -1,6 +1,6 @@
 import type { Baseline, CheckRun } from './baseline.js';
 import { lostInOwnRun, whatBecameOf, withoutParameters } from './held-run.js';
-import { matchTests } from './match-tests.js';
+import { matchTests, type Varying } from './match-tests.js';
 import { idsOf, isFailed, problemOf } from './own-run.js';
 import type { RetiredTest } from './verdict.js';
 
@@ -15,7 +15,13 @@ export interface KeptTests {
 }
 
 /** What the draft passes only without the accepted draft's tests. `run` is `own` where the two have the same tests. */
-export function lostFromAccepted(name: string, kept: KeptTests, run: CheckRun, own: CheckRun): RetiredTest[] {
+export function lostFromAccepted(
+  name: string,
+  kept: KeptTests,
+  run: CheckRun,
+  own: CheckRun,
+  varying?: Varying,
+): RetiredTest[] {
   const how = `with the tests of ${kept.label}`;
   const failsAnyway = new Set(own.cases?.filter(isFailed).map(({ id }) => id));
   const failed = (run.cases ?? []).filter((test) => isFailed(test) && !failsAnyway.has(test.id));
@@ -25,7 +31,7 @@ export function lostFromAccepted(name: string, kept: KeptTests, run: CheckRun, o
     ...failed.map((test) => ({ id: test.id, why: `${how}: ${whatBecameOf(test)}` })),
     ...(problem === null ? [] : [{ id: name, why: `${how}, the check fails: ${problem}` }]),
     ...notRun(name, kept, run).map(({ id, why }) => ({ id, why: `${how}: ${why}` })),
-    ...lostInOwnRun(run, own),
+    ...lostInOwnRun(run, own, varying),
   ];
 }
 

@@ -1,9 +1,7 @@
 import { LIMITS } from '../../common/limits.js';
 import { groupedBy, prefixFinder, queuesOf } from '../../common/lists.js';
 import { tailsAfter } from '../../common/text.js';
-
-/** A time, a port, a random number or a hash: what differs in a title from run to run. */
-const VOLATILE = /\d{4}|\b(?=[a-f]*\d)[\da-f]{8}/i;
+import { closeShapeOf, looseShapeOf, maskedShapeOf, VOLATILE } from './title-shapes.js';
 
 export interface Matching<Case> {
   /** For an id of the earlier run, the same test in the later one. */
@@ -11,15 +9,15 @@ export interface Matching<Case> {
   /** Ids that were no test, but a suite that threw before its tests were declared. Those tests are there now. */
   suites: Set<string>;
   /** The ids among `same` that were found only by the form of their title. */
-  varied: Varying;
+  varied: string[];
   /** Tests that the earlier run did not have. */
   fresh: Case[];
 }
 
-/** For each id whose title differs from run to run: which of its numbered words do, as in `01` for the second of two. */
-export type Varying = Map<string, string>;
+/** For each id whose title differs from run to run, its mask. While that is `unknown`, all beside a number may differ. */
+export type Varying = Map<string, string> | 'unknown';
 
-/** Finds each test of an earlier run in a later one. Without `varying`, any title with a long number may vary. */
+/** Finds each test of an earlier run in a later one. Without `varying`, the numbers of a title with a long one may differ. */
 export function matchTests<Case extends { id: string }>(
   earlier: string[],
   later: Case[],
@@ -37,17 +35,22 @@ export function matchTests<Case extends { id: string }>(
   const isFree = ({ id }: Case): boolean => unmatched.has(id);
   const missing = (): string[] => earlier.filter((id) => !same.has(id));
 
-  const mayVary = missing().filter((id) => varying?.has(id) ?? VOLATILE.test(id));
+  const mayVary = missing().filter((id) => (varying instanceof Map ? varying.has(id) : VOLATILE.test(id)));
   const volatile = mayVary.length > 0 ? [...unmatched.values()].filter(({ id }) => VOLATILE.test(id)) : [];
-  for (const [mask, ids] of groupedBy(mayVary, (id) => varying?.get(id) ?? '')) {
-    const ofShape = queuesOf(volatile, ({ id }) => [shapeOf(id, mask)], isFree);
-    for (const id of ids) if (!same.has(id)) pair(id, ofShape(shapeOf(id, mask)));
+  const pairByShape = (ids: string[], tests: Case[], shapeOf: (id: string) => string): void => {
+    const ofShape = queuesOf(tests, ({ id }) => [shapeOf(id)], isFree);
+    for (const id of ids) if (!same.has(id)) pair(id, ofShape(shapeOf(id)));
+  };
+  if (varying instanceof Map) {
+    const alike = groupedBy(volatile, ({ id }) => looseShapeOf(id));
+    for (const [shape, ofShape] of groupedBy(mayVary, looseShapeOf))
+      for (const [mask, ids] of groupedBy(ofShape, (id) => varying.get(id) ?? ''))
+        pairByShape(ids, alike.get(shape) ?? [], (id) => maskedShapeOf(id, mask));
+  } else {
+    pairByShape(mayVary, volatile, closeShapeOf);
+    if (varying === 'unknown') pairByShape(mayVary, volatile.filter(isFree), looseShapeOf);
   }
-  const varied: Varying = new Map();
-  for (const id of mayVary) {
-    const now = same.get(id)?.id.match(NUMBERED_WORD);
-    if (now) varied.set(id, (id.match(NUMBERED_WORD) ?? []).map((word, i) => Number(word !== now[i])).join(''));
-  }
+  const varied = mayVary.filter((id) => same.has(id));
 
   // ava puts before a title as much of its file's path as tells the files apart. One more file can lengthen that.
   const shorter = missing();
@@ -66,13 +69,4 @@ function withShorterPaths(id: string): string[] {
   const tails = tailsAfter(id, ' › ').slice(0, LIMITS.nesting);
   const start = tails.length > 0 ? /^\S+ > /.exec(id)?.[0] : undefined;
   return start ? [...tails, ...tails.map((tail) => start + tail)] : tails;
-}
-
-/** A UUID, or else a word with a digit. A dash ends one, so that `admin-1700000000` is never taken for `guest-…`. */
-const NUMBERED_WORD = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<![a-z\d.:])[a-z.:]*\d[a-z\d.:]*/gi;
-
-/** A title with its numbered words taken out, except those that `mask` says do not vary. */
-function shapeOf(id: string, mask: string): string {
-  let nth = 0;
-  return id.replace(NUMBERED_WORD, (word) => (mask[nth++] === '0' ? word : '#'));
 }
