@@ -11,7 +11,7 @@ import type { Matcher } from './globs.js';
 const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+)/g;
 const SCRIPT = /\.((ba|z)?sh|[cm]?[jt]s|py|rb|pl|php|lua|awk|sed|jq)$/;
 /** Beside shells and interpreters, these can run what a file holds. */
-const RUNS_TEXT = /\b(eval|source|exec)\b|\b([gm]?awk|sed|jq)\b[^|;&\n]*\s(-\w*f|--file|--from-file)\b/;
+const RUNS_TEXT = /(^|[;&|(\n])\s*(eval|source)\s|\b([gm]?awk|sed|jq)\b[^|;&\n]*\s(-\w*f|--file|--from-file)\b/;
 const PASTED_FILE = /(?:\$\(|`)(?:cat +|< *)["']?([\w./-]+)/g;
 const MAIN = /"main"\s*:\s*"([^"]+)/g;
 const PYTHON_IMPORT = /(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[^\n;#]*)/g;
@@ -65,10 +65,18 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
       const { names, isShell } = scriptsOf(words, plain);
       names.push(...pasted);
       if (isShell && words.some((word) => /^-\w*c$/.test(word))) for (const text of names) addShell(text, here);
-      for (const path of pathsOf(names)) addWithFolder(path, isShell);
+      const inputs = new Set(pathsOf(argumentsOfScript(words)));
+      for (const path of pathsOf(names)) (inputs.has(path) ? add : addWithFolder)(path, isShell);
     }
-    const named = commands.includes(shell) ? pathsOf(mayBeRunBy(plain)) : [];
-    for (const path of named) if (base.files.has(path)) addWithFolder(path, false);
+    if (!commands.includes(shell)) continue;
+    // A file can come to be run in too many ways to list, so any that the command names may be its script.
+    const words = plain.match(/[\w./-]+/g) ?? [];
+    const runsText = RUNS_TEXT.test(plain) || words.some(isInterpreter);
+    for (const path of pathsOf(words)) {
+      const mode = base.files.get(path)?.mode;
+      if (mode === '100755') addWithFolder(path, false);
+      else if (mode && runsText && (SCRIPT.test(path) || posix.extname(path) === '')) add(path, false);
+    }
   }
   if (shells.size >= MAX_SHELLS) return () => true;
   folders.delete('.');
@@ -76,12 +84,8 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
   return (path) => found.has(path) || isMatched(path) || [...folders].some((folder) => isWithin(path, folder));
 }
 
-/** A file can reach an interpreter in too many ways to list. So where a command has one, any name in it may be a script's. */
-function mayBeRunBy(shell: string): string[] {
-  const words = shell.match(/[\w./-]+/g) ?? [];
-  const isInterpreter = (word: string): boolean => [SHELLS, INTERPRETERS].some((one) => one.test(posix.basename(word)));
-  if (!RUNS_TEXT.test(shell) && !words.some(isInterpreter)) return [];
-  return words.filter((word) => SCRIPT.test(word) || posix.extname(word) === '');
+function isInterpreter(word: string): boolean {
+  return [SHELLS, INTERPRETERS].some((one) => one.test(posix.basename(word)));
 }
 
 /** How a shell script names the folder that it stands in. */
@@ -94,6 +98,13 @@ const UNKNOWN_ROOT = /^(\/workspace|\$\{?\w+\}?)\//;
 function workspacesOf({ files }: Base, words: string[]): string[] {
   if (!words.some((word) => /^(-w|-r|-F|--filter|--recursive|(--)?workspaces?)(=|$)/.test(word))) return [];
   return [...files.keys()].filter((path) => path.endsWith('/package.json')).map((path) => posix.dirname(path));
+}
+
+/** As `src/a.js` in `node tools/judge.js src/a.js`. It is guarded, in case that runs it, but its folder is not. */
+function argumentsOfScript([program = '', script = '', ...rest]: string[]): string[] {
+  return isInterpreter(program) && SCRIPT.test(script) && !script.startsWith('-')
+    ? rest.filter((word) => word !== script)
+    : [];
 }
 
 /** Any argument of an interpreter may be a script, since an option may take a value or load a file. */

@@ -23,7 +23,7 @@ const FILES = {
 };
 const entries = Object.entries(FILES);
 const base: any = {
-  files: new Map(entries.map(([path]) => [path, { mode: '100644', blob: path }])),
+  files: new Map(entries.map(([path]) => [path, { mode: path === 'own.sh' ? '100755' : '100644', blob: path }])),
   changed: new Map(entries.map(([path, text]) => [path, Buffer.from(text)])),
 };
 
@@ -58,6 +58,9 @@ test.for([
   ['flock /tmp/l node start.js', ['start.js']],
   ['awk -f judge.awk answer.txt', ['judge.awk']],
   ['node start.*', ['start.js']],
+  ['flock /tmp/l ./own.sh', ['own.sh', 'helper.sh']],
+  ['node start.js src/work.js', ['src/work.js', 'start.js']],
+  ['llm exec "Review the source in src/work.js"', []],
   ['grep -q x src/work.js && /usr/bin/judge', []],
 ] as const)('the reviewer `%s`', ([command, wanted]) => {
   expect(Object.keys(FILES).filter(reviewerScripts(base, [command], ''))).toEqual(wanted);
