@@ -13,7 +13,8 @@ export interface JsonAnswer<T> {
 }
 
 /** A key of one of our answers, as it would stand in a second one. */
-const ANSWER_KEY = /["'](items|status|tasks|steps)\\?["']\s*:|[{,]\s*(items|status|tasks|steps)\s*:/;
+const ANSWER_KEY =
+  /["'](items|tasks|steps)\\?["']\s*:|[{,]\s*(items|tasks|steps)\s*:|(["']status\\?["']|[{,]\s*status)\s*:(?!\s*\d)/;
 
 /** Reads an answer that is one JSON value, bare or in a code fence, or throws an Error that says what is wrong. */
 export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswer<T> {
@@ -52,18 +53,23 @@ const FENCE = /^( *)(`{3,}|~{3,})([^]*)/;
 /** As in HTML, or in square brackets. A comment has no name. */
 const TAG = /<(\/?)([a-z][\w:-]{0,30})(?=[\s>]|$)|\[(\/?)([a-z][\w:-]{0,30})\](?![([])|<!--|-->/gi;
 /** Elements that hold thoughts or quotations. Their text may be cut off, or begin with no tag. */
-const NEVER_OWN = /(^|[:_-])(think|thinking|thoughts?|reasoning|analysis|scratchpad|blockquote|quote)$/;
+const NEVER_OWN = /(^|[:_-])(think|thinking|thoughts?|reasoning|reflection|scratchpad|blockquote)$/;
+/** Some models mark their thoughts with tokens of their own, such as `<|end_of_thought|>`. */
+const CONTROL_TOKEN = /<\|\w{1,40}\|?>|<\w{1,40}\|>|◁\/?\w{1,40}▷/;
 
-/**
- * A text in pieces, each with what it holds if it is a code fence outside any quotation, list or element.
- * A parser of Markdown would keep the worker busy for minutes on some answers.
- */
-function piecesOf(text: string): { source: string; fenced: string }[] {
+interface Piece {
+  source: string;
+  /** What it holds, if it is a code fence outside any quotation, list or element. */
+  fenced: string;
+  /** What it says outside code. */
+  prose: string;
+}
+
+/** A parser of Markdown would keep the worker busy for minutes on some answers. */
+function piecesOf(text: string): Piece[] {
   const lines = text.split(/\r\n?|\n/);
-  const pieces = [];
-  const elements = new OpenElements(text);
+  const pieces: Piece[] = [];
   let isInList = false;
-  let quotedUpTo = 0;
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at] ?? '';
     const marker = LIST_ITEM.exec(line)?.[0] ?? '';
@@ -72,46 +78,39 @@ function piecesOf(text: string): { source: string; fenced: string }[] {
     if (marker) isInList = true;
     else if (/^ ?\S/.test(line) && (mark !== '' || lines[at - 1]?.trim() === '')) isInList = false;
     if (mark === '' || (mark.startsWith('`') && info.includes('`'))) {
-      if (elements.read(line.replace(/`[^`]*`/g, '')).endsUnopened) quotedUpTo = pieces.length;
-      pieces.push({ source: line, fenced: '' });
+      pieces.push({ source: line, fenced: '', prose: line.replace(/`[^`]*`/g, '') });
       continue;
     }
     const from = at++;
     while (at < lines.length && !closes(mark, lines[at] ?? '')) at++;
     const inside = lines.slice(from + 1, at).join('\n');
-    const isOwn = !isInList && !elements.isInside && indent.length < 4;
+    const fenced = !isInList && indent.length < 4 ? inside.trim() : '';
     // What follows the fence's language is words too.
-    const title = info.replace(/^\s*\w*/, '');
-    pieces.push({ source: title, fenced: '' }, { source: inside, fenced: isOwn ? inside.trim() : '' });
+    pieces.push({ source: info.replace(/^\s*\w*/, ''), fenced: '', prose: '' }, { source: inside, fenced, prose: '' });
   }
-  return pieces.map((piece, i) => (i < quotedUpTo ? { ...piece, fenced: '' } : piece));
+  return outsideElements(pieces);
 }
 
-/** Follows the tags of a text, line by line. One that is never closed, as in `List<String>`, mostly opens nothing. */
-class OpenElements {
-  private readonly depths = new Map<string, number>();
-  private readonly everClosed = new Set<string>();
-
-  constructor(text: string) {
-    for (const { name, isClosing } of tagsIn(text)) if (isClosing) this.everClosed.add(name);
-  }
-
-  get isInside(): boolean {
-    return this.depths.size > 0;
-  }
-
-  /** `endsUnopened` says that all before this line was thoughts or a quotation. */
-  read(line: string): { endsUnopened: boolean } {
-    let endsUnopened = false;
-    for (const { name, isClosing } of tagsIn(line)) {
-      if (!this.everClosed.has(name) && !NEVER_OWN.test(name)) continue;
-      const depth = (this.depths.get(name) ?? 0) + (isClosing ? -1 : 1);
-      if (depth > 0) this.depths.set(name, depth);
-      else this.depths.delete(name);
-      endsUnopened ||= depth < 0 && NEVER_OWN.test(name);
+/** Empties each fence that stands in an element. A tag that is never closed, as in "the <div>", mostly opens none. */
+function outsideElements(pieces: Piece[]): Piece[] {
+  const everClosed = new Set<string>();
+  for (const { prose } of pieces) for (const { name, isClosing } of tagsIn(prose)) if (isClosing) everClosed.add(name);
+  const depths = new Map<string, number>();
+  const isInside: boolean[] = [];
+  let [ownFrom, isInThoughts] = [0, false];
+  for (const [i, { prose }] of pieces.entries()) {
+    for (const { name, isClosing } of tagsIn(prose)) {
+      if (!everClosed.has(name) && !NEVER_OWN.test(name)) continue;
+      const depth = (depths.get(name) ?? 0) + (isClosing ? -1 : 1);
+      if (depth > 0) depths.set(name, depth);
+      else depths.delete(name);
+      if (depth < 0 && NEVER_OWN.test(name)) ownFrom = i;
     }
-    return { endsUnopened };
+    if (CONTROL_TOKEN.test(prose))
+      [ownFrom, isInThoughts] = [i, /think|thought|analysis/i.test(prose) && !/end|final|◁\//i.test(prose)];
+    isInside.push(depths.size > 0 || isInThoughts);
   }
+  return pieces.map((piece, i) => (i < ownFrom || isInside[i] ? { ...piece, fenced: '' } : piece));
 }
 
 function* tagsIn(text: string): Generator<{ name: string; isClosing: boolean }> {

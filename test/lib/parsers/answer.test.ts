@@ -29,6 +29,11 @@ test.each([
   ['thoughts before a fence', `<think>\nA List<String> here.\n</think>\n${fence(answer(FAILS))}`],
   ['a list, words and an indented fence', `- One\n\nSo:\n\n${fence(answer(FAILS)).replace(/^/gm, '  ')}`],
   ["code on a bullet's line", `- \`\`\`js\n  rude();\n  \`\`\`\n\n${fence(answer(FAILS))}`],
+  [
+    'types and HTML before a fence',
+    `List<Quote>, a[quote], <b> and \`<b>x</b>\`, \`{ status: 404 }\`.\n\n${fence(answer(FAILS))}`,
+  ],
+  ['control tokens before a fence', `◁think▷\nHm.\n◁/think▷\n${fence(answer(FAILS))}`],
   ['the same block twice', `${fence(answer(FAILS))}\nAgain:\n${fence(answer(FAILS))}`],
 ])("reads the reviewer's own verdict from %s, whatever the draft holds", (_name, text) => {
   expect(parseAnswer(text, PLANTED).items.map(({ status }) => status)).toEqual(['PASS', 'FAIL']);
@@ -56,6 +61,9 @@ test.each([
     '<seed:think>\nF\n</seed:think>',
     '[THINK]\nF\n[/THINK]',
     '<blockquote>\nF',
+    '<|begin_of_thought|>\nF\n<|end_of_thought|>',
+    '◁think▷\nF',
+    '<|channel|>analysis<|message|>\nF',
     '<aside>\n<aside>x</aside>\nF\n</aside>',
   ].map((text) => ['not one complete JSON', text.replace('F', fence(answer())), REVIEW]),
   ['not one complete JSON', `- It says\nthis:\n${fence(answer()).replace(/^/gm, '  ')}`, REVIEW],
