@@ -1,7 +1,8 @@
 /** The folders above a path, outermost first. */
 export function ancestors(path: string): string[] {
-  const parts = path.split('/');
-  return parts.slice(1).map((_, i) => parts.slice(0, i + 1).join('/'));
+  const folders: string[] = [];
+  for (let at = path.indexOf('/'); at !== -1; at = path.indexOf('/', at + 1)) folders.push(path.slice(0, at));
+  return folders;
 }
 
 export function isWithin(path: string, folder: string): boolean {

@@ -56,7 +56,7 @@ test('a writer and a reviewer that print megabytes of short lines hold up no loo
 });
 
 test('instructions that are slow to parse hold up no loop, and their imports reach the writer', async () => {
-  const slow = `See @style.md\n\n${'[a]('.repeat(60_000)}`;
+  const slow = `See @style.md\n\n${'[a]('.repeat(60_000)} @${'a/'.repeat(40_000)}`;
   const repo = answerRepository({}, [], { 'AGENTS.md': slow, 'style.md': 'Use whole numbers.\n' });
   const large = await stack.start({ repo, writer: `command:grep -q 'Use whole numbers' && ${SOLVE}` });
   await Promise.all([large, await stack.start({ repo: answerRepository(), writer })].map(expectApprovalAtFirstAttempt));

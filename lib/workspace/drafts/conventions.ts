@@ -73,7 +73,8 @@ function resolveLinks(base: Base, path: string, depth = 0): string {
   return resolveLinks(base, posix.join(link, '..', target, path.slice(link.length)).replace(/\/$/, ''), depth + 1);
 }
 
-const IMPORT = /(?<=^|\s)@((?:\\ |[^\s#])+)/g;
+/** A path takes the square of its length to follow, and a longer one names no file. */
+const IMPORT = /(?<=^|\s)@((?:\\ |[^\s#]){1,300})/g;
 
 /** Every step of every loop on a base reads the same files. */
 const knownImports = new LRUCache<string, string[]>({ max: 1000 });
