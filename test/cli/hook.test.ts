@@ -358,7 +358,7 @@ test.concurrent.each([':', 'echo More >> moved.txt'])(
     const chat = session(repo);
     await chat.prompt();
     writeFiles(repo, { ...WRONG, 'why.txt': edit === ':' ? 'No\n' : 'The answer is one less than they think.\n' });
-    await chat.stop();
+    for (let stops = 0; stops < 2; stops++) await chat.stop();
     script(repo, `git checkout -q answer.txt; mv why.txt moved.txt; ${edit}`);
     await chat.prompt('Only talk');
     expect((await chat.stop()).systemMessage).toContain('still has work that was not approved');
