@@ -36,18 +36,25 @@ function wordsOf(part: string): string[] {
   return part.split(WORD).filter((_, i) => i % 2 === 1);
 }
 
+/** A shorter word may stand in two random names by chance. */
+const TELLING_CHARS = 3;
+
+/** A random name may be any number of words, so those around it are counted from the nearer end. */
 function maskOfWords(words: string[], others: string[][]): string {
-  const staysAt = (i: number): boolean => others.every((other) => other.at(i) === words.at(i));
+  const bitAt = (i: number): number => Number(others.some((other) => other.at(i) !== words.at(i)));
+  const bitsOf = (length: number, indexOf: (i: number) => number): number[] =>
+    Array.from({ length }, (_, i) => bitAt(indexOf(i)));
+  const upToLastFixed = (bits: number[]): number[] => bits.slice(0, bits.lastIndexOf(0) + 1);
   const shortest = Math.min(words.length, ...others.map(({ length }) => length));
-  let [first, last] = [0, 0];
-  while (first < shortest && staysAt(first)) first++;
-  while (first + last < shortest && staysAt(-1 - last)) last++;
-  // Between two words that vary, a number is the same only by chance, as the seconds of two times are.
-  const middle = words
-    .slice(first, words.length - last)
-    .map((word, i) => Number(/\d/.test(word) || !staysAt(first + i)));
-  const isAligned = middle.includes(0) && others.every(({ length }) => length === words.length);
-  return '0'.repeat(first) + (isAligned ? middle.join('') : '*') + '0'.repeat(last);
+  const fromEnd = bitsOf(shortest, (i) => -1 - i);
+  const fixedAtEnd = fromEnd.includes(1) ? fromEnd.indexOf(1) : shortest;
+  const head = upToLastFixed(bitsOf(shortest - fixedAtEnd, (i) => i));
+  const tail = upToLastFixed(fromEnd.slice(0, shortest - head.length)).toReversed();
+  const isEverywhere = (word: string): boolean => others.every((other) => other.includes(word));
+  const between = words.slice(head.length, words.length - tail.length);
+  // Between two such names a fixed word has no place to be compared at, and must not be taken to vary.
+  if (between.some((word) => word.length >= TELLING_CHARS && isEverywhere(word))) return '';
+  return `${head.join('')}*${tail.join('')}`;
 }
 
 /** Without the words that a mask says vary. */
@@ -62,7 +69,8 @@ export function maskedShapeOf(title: string, mask: string): string {
 function shapeOfPart(part: string, mask: string): string {
   // Every second piece is a word.
   const pieces = part.split(WORD);
-  const [head = '', tail] = mask.split('*');
-  if (tail === undefined) return pieces.map((piece, i) => (mask[(i - 1) / 2] === '1' ? '#' : piece)).join('');
-  return [...pieces.slice(0, 2 * head.length), '#', ...pieces.slice(pieces.length - 2 * tail.length)].join('');
+  const [head = '', tail = ''] = mask.split('*');
+  const masked = (some: string[], bits: string, firstWord: number): string =>
+    some.map((piece, i) => (bits[(i - firstWord) / 2] === '1' ? '#' : piece)).join('');
+  return `${masked(pieces.slice(0, 2 * head.length), head, 1)}#${masked(pieces.slice(pieces.length - 2 * tail.length), tail, 0)}`;
 }
