@@ -15,7 +15,7 @@ export interface Call {
 
 export const SHELLS = /^(ba|z|da|k)?sh$/;
 export const INTERPRETERS = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua|go)$/;
-const LAUNCHERS = /^(npm|pnpm|yarn|g?make)$/;
+export const LAUNCHERS = /^(npm|pnpm|yarn|g?make)$/;
 const WRAPPERS =
   /^(env|exec|time|command|nice|ionice|nohup|setsid|stdbuf|unbuffer|g?timeout|sudo|flock|xvfb-run|cross-env|dotenv|npx|c8|nyc|coverage|uv|poetry|pipenv|bundle|mise|xargs)$/;
 

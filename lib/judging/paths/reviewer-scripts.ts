@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { isWithin } from '../../common/paths.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
-import { callsIn, INTERPRETERS, SHELLS } from './calls.js';
+import { callsIn, INTERPRETERS, LAUNCHERS, SHELLS } from './calls.js';
 import { captures, CHANGES_FOLDER, commandsBehind } from './check-files.js';
 import type { Matcher } from './globs.js';
 
@@ -59,7 +59,7 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
       names
         .map((name) => name.replace(UNKNOWN_ROOT, ''))
         .flatMap((name) => (posix.isAbsolute(name) ? [] : here.map((from) => posix.join(from, name))));
-    for (const { words } of callsIn(plain)) {
+    for (const words of callsIn(plain).flatMap((call) => withWrapped(call.words))) {
       for (const folder of new Set([...here, ...workspacesOf(base, words)]))
         for (const behind of commandsBehind(base, words, folder)) addShell(behind, [...starts, folder]);
       const { names, isShell } = scriptsOf(words, plain);
@@ -68,10 +68,9 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
       const inputs = new Set(pathsOf(argumentsOfScript(words)));
       for (const path of pathsOf(names)) (inputs.has(path) ? add : addWithFolder)(path, isShell);
     }
-    if (!commands.includes(shell)) continue;
     // A file can come to be run in too many ways to list, so any that the command names may be its script.
     const words = plain.match(/[\w./-]+/g) ?? [];
-    const runsText = RUNS_TEXT.test(plain) || words.some(isInterpreter);
+    const runsText = commands.includes(shell) && (RUNS_TEXT.test(plain) || words.some(isInterpreter));
     for (const path of pathsOf(words)) {
       const mode = base.files.get(path)?.mode;
       if (mode === '100755') addWithFolder(path, false);
@@ -82,6 +81,12 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
   folders.delete('.');
   const isMatched = picomatch([...globs]);
   return (path) => found.has(path) || isMatched(path) || [...folders].some((folder) => isWithin(path, folder));
+}
+
+/** Any program, such as `flock`, may run the command that follows its own arguments. */
+function withWrapped(words: string[]): string[][] {
+  const at = words.findIndex((word) => isInterpreter(word) || LAUNCHERS.test(word));
+  return at > 0 ? [words, words.slice(at)] : [words];
 }
 
 function isInterpreter(word: string): boolean {

@@ -19,6 +19,7 @@ const FILES = {
   'start.js': '',
   plain: '. ./helper.sh',
   'judge.awk': '',
+  'locked.sh': 'flock /tmp/l ./own.sh',
   'answer.txt': '',
 };
 const entries = Object.entries(FILES);
@@ -58,6 +59,9 @@ test.for([
   ['flock /tmp/l node start.js', ['start.js']],
   ['awk -f judge.awk answer.txt', ['judge.awk']],
   ['node start.*', ['start.js']],
+  ['flock /tmp/l python3 -m second', ['second.py']],
+  ['cd tool && flock /tmp/l npm run -s judge', ['tool/package.json', 'tool/verdict.js']],
+  ['sh locked.sh', ['own.sh', 'helper.sh', 'locked.sh']],
   ['flock /tmp/l ./own.sh', ['own.sh', 'helper.sh']],
   ['node start.js src/work.js', ['src/work.js', 'start.js']],
   ['llm exec "Review the source in src/work.js"', []],
