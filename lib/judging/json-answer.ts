@@ -54,8 +54,11 @@ const FENCE = /^( *)(`{3,}|~{3,})([^]*)/;
 const TAG = /<(\/?)([a-z][\w:-]{0,30})(?=[\s>]|$)|\[(\/?)([a-z][\w:-]{0,30})\](?![([])|<!--|-->/gi;
 /** Elements that hold thoughts or quotations. Their text may be cut off, or begin with no tag. */
 const NEVER_OWN = /(^|[:_-])(think|thinking|thoughts?|reasoning|reflection|scratchpad|blockquote)$/;
-/** Some models mark their thoughts with tokens of their own, such as `<|end_of_thought|>`. */
-const CONTROL_TOKEN = /<\|\w{1,40}\|?>|<\w{1,40}\|>|◁\/?\w{1,40}▷/;
+/** Some models mark their thoughts with tokens of their own. */
+const THOUGHTS_BEGIN =
+  /<\|(begin_of_thought|start_thinking)\|>|◁think▷|<\|channel\|?>(analysis|thought)|\[start thinking]/gi;
+const THOUGHTS_END =
+  /<\|(end_of_thought|end_thinking)\|>|◁\/think▷|<\|channel\|>final|<channel\|>|\[end thinking]|\.\.\.done thinking\./gi;
 
 interface Piece {
   source: string;
@@ -97,7 +100,7 @@ function outsideElements(pieces: Piece[]): Piece[] {
   for (const { prose } of pieces) for (const { name, isClosing } of tagsIn(prose)) if (isClosing) everClosed.add(name);
   const depths = new Map<string, number>();
   const isInside: boolean[] = [];
-  let [ownFrom, isInThoughts] = [0, false];
+  let ownFrom = 0;
   for (const [i, { prose }] of pieces.entries()) {
     for (const { name, isClosing } of tagsIn(prose)) {
       if (!everClosed.has(name) && !NEVER_OWN.test(name)) continue;
@@ -106,15 +109,14 @@ function outsideElements(pieces: Piece[]): Piece[] {
       else depths.delete(name);
       if (depth < 0 && NEVER_OWN.test(name)) ownFrom = i;
     }
-    if (CONTROL_TOKEN.test(prose))
-      [ownFrom, isInThoughts] = [i, /think|thought|analysis/i.test(prose) && !/end|final|◁\//i.test(prose)];
-    isInside.push(depths.size > 0 || isInThoughts);
+    isInside.push(depths.size > 0);
   }
   return pieces.map((piece, i) => (i < ownFrom || isInside[i] ? { ...piece, fenced: '' } : piece));
 }
 
 function* tagsIn(text: string): Generator<{ name: string; isClosing: boolean }> {
-  for (const [tag, slash, name, squareSlash, squareName] of text.matchAll(TAG))
+  const tagged = text.replace(THOUGHTS_BEGIN, '<think>').replace(THOUGHTS_END, '</think>');
+  for (const [tag, slash, name, squareSlash, squareName] of tagged.matchAll(TAG))
     yield { name: (name ?? squareName ?? '').toLowerCase(), isClosing: Boolean(slash || squareSlash) || tag === '-->' };
 }
 

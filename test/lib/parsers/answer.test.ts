@@ -33,7 +33,7 @@ test.each([
     'types and HTML before a fence',
     `List<Quote>, a[quote], <b> and \`<b>x</b>\`, \`{ status: 404 }\`.\n\n${fence(answer(FAILS))}`,
   ],
-  ['control tokens before a fence', `◁think▷\nHm.\n◁/think▷\n${fence(answer(FAILS))}`],
+  ['control tokens before a fence', `◁think▷\nHm.\n◁/think▷\n${fence(answer(FAILS))}\n<|im_end|>`],
   ['the same block twice', `${fence(answer(FAILS))}\nAgain:\n${fence(answer(FAILS))}`],
 ])("reads the reviewer's own verdict from %s, whatever the draft holds", (_name, text) => {
   expect(parseAnswer(text, PLANTED).items.map(({ status }) => status)).toEqual(['PASS', 'FAIL']);
@@ -63,7 +63,7 @@ test.each([
     '<blockquote>\nF',
     '<|begin_of_thought|>\nF\n<|end_of_thought|>',
     '◁think▷\nF',
-    '<|channel|>analysis<|message|>\nF',
+    '<|channel|>analysis<|message|>At the endpoint, the final answer may be:\nF',
     '<aside>\n<aside>x</aside>\nF\n</aside>',
   ].map((text) => ['not one complete JSON', text.replace('F', fence(answer())), REVIEW]),
   ['not one complete JSON', `- It says\nthis:\n${fence(answer()).replace(/^/gm, '  ')}`, REVIEW],
