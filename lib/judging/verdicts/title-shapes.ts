@@ -5,6 +5,8 @@ export const VOLATILE = /\d{4}|\b(?=[a-f]*\d)[\da-f]{8}/i;
 
 const NUMBERED_WORD = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<![a-z\d])[a-z]*\d[a-z\d]*/gi;
 const WORD = /([\p{L}\p{N}]+)/u;
+/** A random name may hold any number of dashes and underscores, so those end no part of a title. */
+const BETWEEN_PARTS = /([^\p{L}\p{N}_-]+)/u;
 
 /** Without each word that has a digit. */
 export function closeShapeOf(title: string): string {
@@ -20,16 +22,16 @@ export function looseShapeOf(title: string): string {
 }
 
 /**
- * Says which words of a title differ in other runs, for each part between spaces: `0` is a word that stays, `1` one that
- * varies, and `*` any number of those. So `as admin-1700000000-x7` may have the mask ` 0*`.
+ * Says which words of a title differ in other runs, part by part: `0` is a word that stays, `1` one that varies, and `*`
+ * any number of those. So the part `admin-1700000000-x7` may have the mask `0*`.
  */
 export function maskOf(title: string, others: string[]): string {
-  const otherParts = others.map((other) => other.split(' '));
+  const otherParts = others.map((other) => other.split(BETWEEN_PARTS));
   const maskAt = (part: string, i: number): string => {
     const differing = otherParts.map((parts) => parts[i] ?? '').filter((other) => other !== part);
     return differing.length > 0 ? maskOfWords(wordsOf(part), differing.map(wordsOf)) : '';
   };
-  return title.split(' ').map(maskAt).join(' ');
+  return title.split(BETWEEN_PARTS).map(maskAt).join(' ');
 }
 
 function wordsOf(part: string): string[] {
@@ -61,9 +63,9 @@ function maskOfWords(words: string[], others: string[][]): string {
 export function maskedShapeOf(title: string, mask: string): string {
   const masks = mask.split(' ');
   return title
-    .split(' ')
+    .split(BETWEEN_PARTS)
     .map((part, i) => (masks[i] ? shapeOfPart(part, masks[i]) : part))
-    .join(' ');
+    .join('');
 }
 
 function shapeOfPart(part: string, mask: string): string {

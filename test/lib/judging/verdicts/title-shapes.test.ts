@@ -24,6 +24,9 @@ test.for([
   ['a-b/403/1700', ['c/403/1701'], 'd/200/1702', false],
   ['a-b/403/1700', ['c/403/1701'], 'd-e-f/403/1702', true],
   ['a-b/admin/c-1700', ['d/admin/e-f-1701'], 'g/guest/h-1702', false],
+  ['a-b/admin/c-1700', ['d/admin/e-f-1701'], 'g-h-i/admin/j-1702', true],
+  ['a-b-admin-c-1700', ['d-admin-e-f-1701'], 'g-guest-h-1702', false],
+  ['/users/1700', ['/users/1701'], '/users/1702/avatar', false],
   ['port 5432 at 1700', ['port 5432 at 1701'], 'port 9200 at 1702', false],
 ] as const)('%s, which the base also calls %s, is %s: %s', ([title, others, id, isSame]) => {
   expect(matchTests([title], [{ id }], 'unknown').same.has(title)).toBe(true);
