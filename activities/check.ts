@@ -31,6 +31,7 @@ import { treeOf, writeTree } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { checkBase, renewBase, shareKeyOf } from './check-base.js';
+import { takeEarlyGate } from './early-gate.js';
 import type { Services } from './services.js';
 
 /** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
@@ -76,7 +77,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
       const base = await baselinesOf(ledger, current.about(harness.base.tree));
       return judgeDraft(harness, unjudged, { judges: ['gate'], base, log });
     };
-    let judgement = await judge();
+    let judgement = (await takeEarlyGate(current, harness, unjudged)) ?? (await judge());
     const restsOnBase = judgement.verdicts.gate?.checks.some(({ passed, retired }) => !passed || retired);
     if (restsOnBase && (await renewBase(current, harness))) judgement = await judge();
     const { verdicts, warnings, baselines, isLikeBase } = judgement;

@@ -1,8 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
 import { activityInfo } from '@temporalio/activity';
-import type { Preview } from '../lib/agents/writing/workspace-tools.js';
+import { isLeftAsChecked, type Preview, standsForGate } from '../lib/agents/writing/workspace-tools.js';
 import type { Harness } from '../lib/judging/gate/harness.js';
-import { verdictWithoutRun } from '../lib/judging/gate/without-run.js';
 import { nextJudge, summarize } from '../lib/judging/verdicts/summarize.js';
 import { previewOf, savePreview } from '../lib/ledger/early-review.js';
 import { takeEarlyLease } from '../lib/ledger/lease.js';
@@ -21,14 +19,12 @@ import { currentLoop, type Services, withOwnVariables } from './services.js';
 export async function storePreview(
   current: Attempt,
   harness: Harness,
-  { work, sorted, prepared, verdict }: Preview,
+  preview: Preview,
   left: Pick<Preview['work'], 'changes' | 'ignoredWork'>,
 ): Promise<boolean> {
-  const { rubric } = harness;
-  if (!verdict.passed || rubric.checks.some(({ hidden }) => hidden)) return false;
-  const isSame = isDeepStrictEqual([work.changes.files, work.ignoredWork], [left.changes.files, left.ignoredWork]);
-  const isPlain = sorted.asksFirst.length === 0 && verdictWithoutRun(harness, work.changes) === null;
-  if (!isSame || !isPlain || nextJudge(rubric, { gate: verdict }) !== 'review') return false;
+  const { work, sorted, prepared, verdict } = preview;
+  if (!standsForGate(harness, preview) || !isLeftAsChecked(work, left)) return false;
+  if (nextJudge(harness.rubric, { gate: verdict }) !== 'review') return false;
 
   const draft = await storeDraft(current, harness, prepared.changes, [...sorted.dropped, ...prepared.dropped], null);
   const about = current.about(draft);

@@ -30,6 +30,7 @@ export interface Services {
   hasSearchAttributes: () => Promise<boolean>;
   /** Bounds the checks that run at once, since one gate may start several. */
   checkQueue: Queue;
+  areChecksIdle: () => boolean;
   setupQueue: Queue;
   /** Lets the worker take another step of checks, until the result is called. */
   lendCheckSlot: () => () => void;

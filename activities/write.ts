@@ -48,6 +48,7 @@ import { treeOf } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { storeDraft } from './check.js';
+import { EarlyGate } from './early-gate.js';
 import { storePreview } from './early-review.js';
 import type { Services } from './services.js';
 
@@ -69,17 +70,23 @@ export function write(services: Services, input: StepInput): Promise<Transition>
     const notesHad = unaskedFor(await notesOf(ledger, loop.id)).length;
     const ofLastRound = await findWrite(ledger, loop.id, round - 1);
     const lastWrite = stored ?? ofLastRound;
-    const made = await runWriter(current, { harness, n, notesHad, start, lastWrite, ofLastRound, earlier, requests });
-
-    // No gate follows, so the files are made a draft here, for people to see.
-    if (made.ending === 'gave-up' && !areSameChanges(made.changes.files, last)) {
-      const { kept, dropped } = sortWrite(harness, made.changes, permissionsOf(loop.spec, requests));
-      await storeDraft(current, harness, kept, dropped, null);
+    const job = { harness, n, notesHad, start, lastWrite, ofLastRound, earlier, requests };
+    const earlyGate = new EarlyGate(current, harness);
+    try {
+      const made = await runWriter(current, job, earlyGate);
+      // No gate follows, so the files are made a draft here, for people to see.
+      if (made.ending === 'gave-up' && !areSameChanges(made.changes.files, last)) {
+        const { kept, dropped } = sortWrite(harness, made.changes, permissionsOf(loop.spec, requests));
+        await storeDraft(current, harness, kept, dropped, null);
+      }
+      await storeWrite(current, n, made);
+      if (!made.preview || made.ending !== 'done') return written(round, made);
+      const isPreviewed = await storePreview(current, harness, made.preview, made);
+      earlyGate.handOver(made);
+      return { ...written(round, made), ...(isPreviewed && { isPreviewed }) };
+    } finally {
+      await earlyGate.stop();
     }
-    await storeWrite(current, n, made);
-    const { preview, ending } = made;
-    const isPreviewed = preview && ending === 'done' && (await storePreview(current, harness, preview, made));
-    return { ...written(round, made), ...(isPreviewed && { isPreviewed }) };
   });
 }
 
@@ -106,7 +113,7 @@ interface Made extends Pick<Write, 'ending' | 'reason' | 'ignored' | 'ignoredWor
 type Ended = WriteResult | { ending: 'budget'; error: StepError };
 
 /** Has the writer work in its workspace, from its last checkpoint where there is one. */
-function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
+function runWriter(current: Attempt, job: WriteJob, earlyGate: EarlyGate): Promise<Made> {
   const { loop, round, rubric, log, services } = current;
   const { ledger, disk, env } = services;
   const { harness, n, notesHad, start } = job;
@@ -132,7 +139,11 @@ function runWriter(current: Attempt, job: WriteJob): Promise<Made> {
         permissions,
         baselines,
         stepTimeoutMs,
-        onCheck: (last) => (preview = last),
+        beforeCommand: () => earlyGate.stop(),
+        afterCheck(last) {
+          preview = last;
+          earlyGate.start(last);
+        },
       });
       const request = await writeRequestOf(current, { ...job, stopped }, workingCopy, workspaceTools);
       // A conversation that began before a note cannot be taken up after it. The checkpoint keeps its work.

@@ -80,6 +80,7 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
   await retryLostSteps(client, disk, log);
   const keyring = keyringOf(settings.home);
   const checkSlots = new CheckSlots(maxChecks);
+  const checkQueue = pLimit(maxChecks);
   const activities = createActivities({
     ledger,
     disk,
@@ -87,7 +88,8 @@ export async function startWorker(env: NodeJS.ProcessEnv, options: WorkerOptions
     keyring,
     trustsSignals: trustsSignals(settings),
     hasSearchAttributes: () => hasSearchAttributes(client),
-    checkQueue: pLimit(maxChecks),
+    checkQueue,
+    areChecksIdle: () => checkQueue.activeCount === 0,
     setupQueue: pLimit(SETUPS_PER_CHECK * maxChecks),
     lendCheckSlot: checkSlots.lend,
     heartbeatMs: settings.heartbeatMs,

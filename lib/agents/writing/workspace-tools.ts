@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import { plural } from '../../common/text.js';
 import { describeRun, runShell } from '../../judging/gate/agent-shell.js';
 import { runGate } from '../../judging/gate/gate.js';
 import type { Harness } from '../../judging/gate/harness.js';
 import { prepare, type Prepared } from '../../judging/gate/prepare.js';
+import { verdictWithoutRun } from '../../judging/gate/without-run.js';
 import { ScratchCopies, stillShown } from '../../judging/proofs.js';
 import { asCheckedOut, runnablePart, type SortedWrite, sortWrite } from '../../judging/sort-write.js';
 import type { Baselines } from '../../judging/verdicts/baseline.js';
@@ -31,7 +33,8 @@ interface WorkspaceToolsOptions {
   /** Earlier findings, each with a proof that the draft has to pass. */
   proven: Defect[];
   stepTimeoutMs: number;
-  onCheck(preview: Preview): void;
+  beforeCommand(): Promise<void>;
+  afterCheck(preview: Preview): void;
 }
 
 /** What a writer's `check` has found. */
@@ -40,6 +43,16 @@ export interface Preview {
   sorted: SortedWrite;
   prepared: Prepared;
   verdict: GateVerdict;
+}
+
+/** Whether it has passed all that the gate would run. */
+export function standsForGate(harness: Harness, { work, sorted, verdict }: Preview): boolean {
+  const isPlain = sorted.asksFirst.length === 0 && verdictWithoutRun(harness, work.changes) === null;
+  return verdict.passed && isPlain && !harness.rubric.checks.some(({ hidden }) => hidden);
+}
+
+export function isLeftAsChecked(checked: Work, left: Pick<Work, 'changes' | 'ignoredWork'>): boolean {
+  return isDeepStrictEqual([checked.changes.files, checked.ignoredWork], [left.changes.files, left.ignoredWork]);
 }
 
 /** The commands that a writer can run during one attempt. */
@@ -53,15 +66,18 @@ export function workspaceToolsOf(
   const notices = checkpoints.isIncomplete ? [LOST_FILES] : [];
 
   async function run(command: string, wantedMs: number): Promise<string> {
+    await options.beforeCommand();
     const timeoutMs = Math.max(MIN_TIMEOUT_MS, Math.min(wantedMs, deadlineMs - Date.now()));
     return (notices.pop() ?? '') + (await runInShell(harness, workingCopy.workspace, command, timeoutMs));
   }
 
   async function check(): Promise<string> {
+    await options.beforeCommand();
     const work = await workingCopy.read(await workingCopy.workspace.differences());
     const preview = await previewGate(harness, work, permissions, await options.baselines());
-    options.onCheck(preview);
-    return describePreview(harness, preview, proven);
+    const description = await describePreview(harness, preview, proven);
+    options.afterCheck(preview);
+    return description;
   }
 
   return {
