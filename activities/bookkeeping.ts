@@ -32,6 +32,7 @@ import {
 import { followsRubric } from '../workflows/loop/status.js';
 import { stricterTerms, type Terms } from '../workflows/loop/terms.js';
 import { issueRefusal } from './deliver.js';
+import { dropEarlyGate } from './early-gate.js';
 import { currentLoop, currentWorkflowId, type Services, withOwnVariables } from './services.js';
 
 // What `reviewLoop` reads from the ledger and tells it, between its steps.
@@ -127,6 +128,7 @@ export async function recordEnd(
   { status, version }: { status: 'cancelled' | 'unchanged'; version: string },
 ): Promise<void> {
   const { ledger } = services;
+  await dropEarlyGate(currentWorkflowId());
   await keepUnfinished(services, await currentLoop(ledger));
   return ledger.transaction(async (db) => {
     const loop = await currentLoop(db);

@@ -31,8 +31,8 @@ import { treeOf, writeTree } from '../lib/workspace/git/tree.js';
 import type { Transition } from '../workflows/loop/state.js';
 import { attempt, type Attempt, type StepInput } from './attempt.js';
 import { checkBase, renewBase, shareKeyOf } from './check-base.js';
-import { takeEarlyGate } from './early-gate.js';
-import type { Services } from './services.js';
+import { dropEarlyGate, takeEarlyGate } from './early-gate.js';
+import { currentWorkflowId, type Services } from './services.js';
 
 /** Makes a round's draft out of its write, under this rubric version, and runs the gate on it. */
 export function check(services: Services, input: StepInput): Promise<Transition> {
@@ -88,7 +88,7 @@ export function check(services: Services, input: StepInput): Promise<Transition>
       for (const warning of warnings) await warn(db, loop.id, warning);
       return current.saveVerdict(db, draft, 'gate', { gate: ran }, asBase);
     });
-  });
+  }).finally(() => dropEarlyGate(currentWorkflowId()));
 }
 
 async function recordAllowedInAdvance(current: Attempt, { kept, allowedInAdvance }: SortedWrite): Promise<void> {

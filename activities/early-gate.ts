@@ -104,6 +104,13 @@ export async function takeEarlyGate(
   return judgement;
 }
 
+/** For a loop that has not needed its early run. No command may outlive a loop. */
+export async function dropEarlyGate(loopId: string): Promise<void> {
+  const run = handedOver.get(loopId);
+  handedOver.delete(loopId);
+  if (run) await end(run);
+}
+
 async function end({ stop, judgement }: EarlyRun): Promise<null> {
   stop.abort();
   await judgement;

@@ -13,17 +13,17 @@ const stack = useStack();
 const write = (content: string) => [{ name: 'write', input: { path: 'answer.txt', content } }];
 
 /** Each run of the check waits to be told `ok` or `fail`. The writer's reply to its passing `check` waits for `goOn`. */
-async function afterPassingCheck(...laterTurns: object[][]) {
+async function afterPassingCheck(laterTurns: object[][] = [], maxRounds = 1) {
   const pipe = join(folder(), 'pipe');
   execFileSync('mkfifo', [pipe]);
   const check = { name: 'test', run: `read word < ${pipe}; echo "It was told $word"; [ $word = ok ]` };
   const repo = answerRepository({ checks: [check], mount: [pipe] });
-  const held = latch();
+  const held = [latch(), latch()];
   const task = stack.script(async (request) => {
-    if (request.turn === 2) await held.opened;
+    if (request.turn === 2) await held[(request.round ?? 1) - 1].opened;
     return inTurns(request, [write('42\n'), [{ name: 'check', input: {} }], ...laterTurns] as never);
   });
-  const loop = await stack.start({ repo, task, maxRounds: 1, shipIt: 'off' });
+  const loop = await stack.start({ repo, task, maxRounds, shipIt: 'off' });
   // It opens only while a run is reading.
   const reader = () => open(pipe, constants.O_WRONLY | constants.O_NONBLOCK).catch(() => null);
   const nextRun = () => until(reader) as Promise<FileHandle>;
@@ -36,7 +36,7 @@ async function afterPassingCheck(...laterTurns: object[][]) {
     await tell('ok');
     await until(() => stack.calls(task).length >= calls);
   }
-  return { loop, tell, nextRun, goOn: held.open, calls: () => stack.calls(task) };
+  return { loop, tell, nextRun, goOn: (round = 1) => held[round - 1].open(), calls: () => stack.calls(task) };
 }
 
 test.for([
@@ -57,7 +57,7 @@ test.for([
   ['edits', write('41\n')],
   ['runs a command', [run('true')]],
 ] as const)('that run counts for nothing where the writer then %s', async ([, turn]) => {
-  const { loop, tell, goOn, calls } = await afterPassingCheck([...turn]);
+  const { loop, tell, goOn, calls } = await afterPassingCheck([[...turn]]);
   await tell('ok');
   goOn();
   await until(() => calls().length === 4);
@@ -75,4 +75,18 @@ test.for(['write', 'gate'])('a cancel in the step %s ends that run', async (name
   await expect(waiting.write('x')).rejects.toThrow('EPIPE');
   await waiting.close();
   goOn();
+});
+
+test('a draft that has failed gets no second verdict from it, and it ends with the loop', async () => {
+  const { loop, tell, nextRun, goOn, calls } = await afterPassingCheck([], 2);
+  await tell('fail');
+  goOn();
+  await until(() => calls().length === 5);
+  await tell('ok');
+  await until(() => calls().length === 6);
+  const waiting = await nextRun();
+  goOn(2);
+  expect(await loop.wait()).toMatchObject({ status: 'escalated', rounds: [{ gate: 'failed' }, { gate: 'failed' }] });
+  await expect(waiting.write('x')).rejects.toThrow('EPIPE');
+  await waiting.close();
 });
