@@ -80,6 +80,7 @@ async function caseOf(
   if (!judged || judged.changes.length === 0) return null;
   const summary = summarize(judged.draft, judged.rubric, judged.verdicts, judged.dropped);
   if (summary.next !== null) return null;
+  const write = await findWrite(db, loopId, round);
   return {
     name: `${loopId}, round ${round}`,
     expect: passes(summary) ? 'pass' : 'fail',
@@ -87,8 +88,8 @@ async function caseOf(
     rubric,
     spec: { ...loop.spec, seen: await seenIn(db, loopId), bar: await barOf(db, loop) },
     changes: await withContent(db, loopId, judged.changes),
-    dropped: [...judged.dropped, ...ignoredIn(await findWrite(db, loopId, round))],
-    ignoredWork: (await findWrite(db, loopId, round))?.ignoredWork,
+    dropped: [...judged.dropped, ...ignoredIn(write)],
+    ignoredWork: write?.ignoredWork,
     ...(approved && { approved: { rubric: approved, hasJudged: judged.rubric.version === approved.version } }),
   };
 }

@@ -71,7 +71,7 @@ export function journalOf(step: AgentStep, assignment: Assignment, spending: Spe
     const wasStored = await saveProgress(ledger, lease, progress);
     if (call && turn) await spending.wentThrough();
     if (!wasStored) throw new Superseded();
-    if (entry !== undefined) advance(turns + 1);
+    if (turn) advance(turns + 1);
   }
 
   return {
