@@ -77,6 +77,14 @@ describe.concurrent('a check', () => {
     },
   );
 
+  test.for(['.', '', 'bin'])('gets no folder %j on its PATH, where a draft could put any program', async (entry) => {
+    const repo = answerRepository({ checks: ['grep -q 42 answer.txt'] });
+    const fake = join(entry, 'grep');
+    writeFiles(repo, { [fake]: '#!/bin/sh\n' });
+    chmodSync(join(repo, fake), 0o755);
+    expect(await check(repo, { PATH: `${entry}:${process.env.PATH}` })).toMatchObject({ gate: 'failed' });
+  });
+
   test.for(['global', 'project'])("runs the version that mise's %s settings choose", async (where) => {
     const mise = need('mise');
     const settings = '[tools]\nnode = "7.7.7"\n\n[env]\nFROM_MISE = "1"\n';

@@ -3,6 +3,7 @@ import { ancestors } from '../../common/paths.js';
 import { shellQuote } from '../../common/text.js';
 import type { Rubric } from '../../rubric/rubric.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
+import { foldersSearched } from './calls.js';
 import { decidingScripts } from './deciding-scripts.js';
 import { matcher } from './globs.js';
 import { fileTargetsReached, includesOf, makefileIn, recipesRun } from './makefiles.js';
@@ -43,6 +44,8 @@ export function checkFilesOf(base: Base, rubric: Rubric, dir: string, trusted = 
   ];
   const scripts = new Set([...direct, ...indirect.map((path) => path.toLowerCase())]);
   const pythonFolders = indirect.filter((path) => path.endsWith('.py')).map((path) => posix.dirname(path));
+  const texts = [...commands, ...recipes.map(([, text]) => text), ...indirect.map((path) => textInBase(base, path))];
+  const searched = fromDir(texts.flatMap((text) => foldersSearched(text)));
   const included = matcher([...fromDir(includesOf(makefile))], false);
   const targets = fromDir(fileTargetsReached(makefile, commands));
   const inBase = (target: string): boolean =>
@@ -52,6 +55,8 @@ export function checkFilesOf(base: Base, rubric: Rubric, dir: string, trusted = 
     scripts,
     whyGuarded(path) {
       if (scripts.has(path.toLowerCase())) return 'a check runs it';
+      if (searched.has(posix.dirname(path)) && !posix.basename(path).includes('.') && !trusted.files.has(path))
+        return 'a check would run it in place of a program of that name';
       if (included(path)) return 'the Makefile includes it';
       const target = [...ancestors(path), path].find((one) => targets.has(one) && !inBase(one));
       if (target) return `make would take the target ${target} for done`;

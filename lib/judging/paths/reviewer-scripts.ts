@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
+import { groupedBy } from '../../common/lists.js';
 import { isWithin } from '../../common/paths.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
-import { callsIn, INTERPRETERS, LAUNCHERS, SHELLS } from './calls.js';
+import { callsIn, foldersSearched, INTERPRETERS, LAUNCHERS, SHELLS } from './calls.js';
 import { captures, CHANGES_FOLDER, commandsBehind } from './check-files.js';
 import type { Matcher } from './globs.js';
 
@@ -26,6 +27,9 @@ const MAX_SHELLS = 1000;
  * loads, so one that has a folder of its own stands for all of that folder.
  */
 export function reviewerScripts(base: Base, commands: string[], dir: string): Matcher {
+  if (commands.length === 0) return () => false;
+  const executables = [...base.files].flatMap(([path, { mode }]) => (mode === '100755' ? path : []));
+  const programs = groupedBy(executables, (path) => posix.basename(path));
   const found = new Set<string>();
   const folders = new Set<string>();
   const globs = new Set<string>();
@@ -59,7 +63,12 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
       names
         .map((name) => name.replace(UNKNOWN_ROOT, ''))
         .flatMap((name) => (posix.isAbsolute(name) ? [] : here.map((from) => posix.join(from, name))));
+    for (const folder of pathsOf(foldersSearched(plain, /PATH$/)))
+      if (isWithin(dir || '.', folder) || folder === '.') globs.add(posix.join(folder, '+([^./])'));
+      else folders.add(folder);
     for (const words of callsIn(plain).flatMap((call) => withWrapped(call.words))) {
+      // A tool such as mise or direnv can put any folder on PATH.
+      for (const path of words.flatMap((word) => programs.get(word) ?? [])) addWithFolder(path, false);
       for (const folder of new Set([...here, ...workspacesOf(base, words)]))
         for (const behind of commandsBehind(base, words, folder)) addShell(behind, [...starts, folder]);
       const { names, isShell } = scriptsOf(words, plain);
@@ -105,8 +114,13 @@ function workspacesOf({ files }: Base, words: string[]): string[] {
   return [...files.keys()].filter((path) => path.endsWith('/package.json')).map((path) => posix.dirname(path));
 }
 
+/** An option that surely does not take the next word as its value. */
+const WHOLE_OPTION =
+  /^(--no-[\w-]+|--[\w-]+=.*|--enable-source-maps|--experimental-(strip|transform)-types|-[uBOsEw])$/;
+
 /** As `src/a.js` in `node tools/judge.js src/a.js`. It is guarded, in case that runs it, but its folder is not. */
-function argumentsOfScript([program = '', script = '', ...rest]: string[]): string[] {
+function argumentsOfScript([program = '', ...args]: string[]): string[] {
+  const [script = '', ...rest] = args.slice(args.findIndex((word) => !WHOLE_OPTION.test(word)));
   return isInterpreter(program) && SCRIPT.test(script) && !script.startsWith('-')
     ? rest.filter((word) => word !== script)
     : [];

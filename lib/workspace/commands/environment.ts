@@ -84,7 +84,10 @@ export function commandEnvironment(
     if (purpose === 'agent') return !NOT_FOR_AGENTS.test(name);
     return BASIC.test(name) || TOOLCHAIN_VARIABLES.test(name) || (purpose === 'setup' && PACKAGE_MANAGERS.test(name));
   };
-  const path = (env.PATH ?? '').split(':').filter((dir) => purpose === 'agent' || !isCallersOwn(dir));
+  // A relative or empty entry would lead into the draft, whose writer could then replace any program.
+  const path = (env.PATH ?? '')
+    .split(':')
+    .filter((dir) => isAbsolute(dir) && (purpose === 'agent' || !isCallersOwn(dir)));
   return {
     ...miseFolders(env),
     ...(purpose === 'check' ? { CI: 'true' } : {}),

@@ -189,9 +189,25 @@ describe('a script that a check runs', () => {
     ['make all', 'run.py', { Makefile: 'PY = python3\nall: unit\nunit:\n\t@$(PY) run.py', 'run.py': 'assert ok' }],
     ['python3 -m tools.all', 'tools/all.py', { 'tools/all.py': 'raise Error' }],
     ['. ./env.sh && pytest', 'env.sh', {}],
+    ['PATH=tools:$PATH all', 'tools/all', { 'tools/all': '#!/bin/sh' }],
+    ['export PATH="$PWD/tools:$PATH"; timeout 60 all', 'tools/all', { 'tools/all': '#!/bin/sh' }],
   ])('is guarded where it decides, as in `%s`', async (run, path, base) => {
     const kinds = await kindsOn({ [path]: '', ...base }, { checks: [run] });
     expect(kinds({ [path]: 'exit 0' })).toEqual({ [path]: 'guarded' });
+  });
+
+  test.each<[string, Texts]>([
+    ['PATH="$PWD/bin:$PATH" bats test', {}],
+    ['npm test', scripts({ test: 'PATH="bin:$PATH" bats test' })],
+    ['make', { Makefile: 'export PATH := $(CURDIR)/bin:$(PATH)\nall:\n\tbats test' }],
+    ['sh run.sh', { 'run.sh': 'PATH=$(dirname "$0")/bin:$PATH\nbats test' }],
+  ])('is guarded where it is new, and `%s` would find it on PATH', async (run, base) => {
+    const kinds = await kindsOn({ 'bin/greet': 'echo hi', ...base }, { checks: [run] });
+    expect(kinds(empty('bin/bats bin/greet bin/help.txt'))).toEqual({
+      'bin/bats': 'guarded',
+      'bin/greet': 'free',
+      'bin/help.txt': 'free',
+    });
   });
 
   test.each<[string, string, Texts]>([
