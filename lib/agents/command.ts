@@ -84,7 +84,9 @@ const ON_RUBRIC = z.object({ items: z.array(z.object({ id: z.coerce.string(), st
 function answerOnRubric(text: string, { findings }: NonNullable<ReviewRequest['earlier']>): Answer | null {
   if (findings.some(({ id }) => text.includes(id))) return null;
   try {
-    const items = parseJsonAnswer(text, ON_RUBRIC).value.items.map(({ id, status }): ItemVerdict => {
+    const { value, isLastWord } = parseJsonAnswer(text, ON_RUBRIC);
+    if (!isLastWord && value.items.every(({ status }) => /^pass$/i.test(status))) return null;
+    const items = value.items.map(({ id, status }): ItemVerdict => {
       return { id, status: /^pass$/i.test(status) ? 'PASS' : 'FAIL', reason: '', evidence: [] };
     });
     return { items, nits: [], rating: null };

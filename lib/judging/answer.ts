@@ -117,6 +117,8 @@ export function parseAnswer(text: string, { role, items, evidence, material }: Q
   if (isQuoted(found, material)) throw new Error('The verdict repeats one that stands in the draft or its evidence.');
   const doubted = statusInWordsAlone(found);
   if (doubted) throw new Error(`The words around the JSON speak of ${doubted}, and no item in it has that status.`);
+  if (!found.isLastWord && verdicts.every(({ status }) => status === 'PASS'))
+    throw new Error('Words follow the JSON, so it is not clear that it is the verdict. End the answer with it.');
   return { ...answer, items: verdicts };
 }
 

@@ -10,6 +10,8 @@ export interface JsonAnswer<T> {
   /** The text of the JSON, and all that the answer says besides it. */
   json: string;
   words: string;
+  /** Whether it says nothing more after the JSON. Otherwise that may be an example, or a thought that it went on from. */
+  isLastWord: boolean;
 }
 
 /** A key of one of our answers, as it would stand in a second one. */
@@ -22,9 +24,9 @@ export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswe
     throw new Error(`The answer is over ${LIMITS.answerBytes / MIB} MiB.`);
   const whole = text.trim();
   if (whole === '') throw new Error('The answer is empty.');
-  const { json, words } = whole.startsWith('{') ? { json: whole, words: '' } : takeFenced(whole);
-  const result = shape.safeParse(parseStrictly(json));
-  if (result.success) return { value: result.data, json, words };
+  const found = (whole.startsWith('{') ? null : takeFenced(whole)) ?? { json: whole, words: '', isLastWord: true };
+  const result = shape.safeParse(parseStrictly(found.json));
+  if (result.success) return { value: result.data, ...found };
   const faults = result.error.issues.map(({ path, message }) => `${toDotPath(path) || 'answer'}: ${message}`);
   throw new Error(`The answer has the wrong shape. ${faults.slice(0, 5).join('; ')}.`);
 }
@@ -32,21 +34,26 @@ export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswe
 /**
  * Takes the JSON out of its code fence. It throws if there are two answers, and ignores a fence that is only quoted.
  */
-function takeFenced(text: string): { json: string; words: string } {
+function takeFenced(text: string): Omit<JsonAnswer<unknown>, 'value'> | null {
   const blocks: string[] = [];
   const others: string[] = [];
+  let isLastWord = true;
   for (const { source, fenced } of piecesOf(text)) {
-    if (fenced.startsWith('{')) blocks.push(fenced);
-    else others.push(source);
+    const isBlock = fenced.startsWith('{');
+    (isBlock ? blocks : others).push(isBlock ? fenced : source);
+    isLastWord = isBlock || (isLastWord && SAYS_NOTHING.test(source));
   }
   const [json] = blocks;
-  if (json === undefined) return { json: text, words: '' };
+  if (json === undefined) return null;
   const words = others.join('\n').trim();
   if (blocks.some((block) => block !== json) || ANSWER_KEY.test(words)) {
     throw new Error('The answer holds more than one JSON object, so it is not clear which one counts.');
   }
-  return { json, words };
+  return { json, words, isLastWord };
 }
+
+/** A rule, or the token with which a model ends its turn. */
+const SAYS_NOTHING = /^[\s*_=-]*((<\|\w+\|>|<\/s>|<end_of_turn>|\[end of text])\s*)?$/;
 
 const LIST_ITEM = /^ {0,3}(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$)/;
 const FENCE = /^( *)(`{3,}|~{3,})([^]*)/;

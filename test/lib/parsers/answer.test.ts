@@ -39,6 +39,10 @@ test.each([
   expect(parseAnswer(text, PLANTED).items.map(({ status }) => status)).toEqual(['PASS', 'FAIL']);
 });
 
+test.each(['', '\n\n---\n', '\n<|im_end|>'])('a verdict that passes may follow words, and end in %o', (end) => {
+  expect(parseAnswer(`I have read it all.\n${fence(answer())}${end}`, REVIEW).items).toHaveLength(2);
+});
+
 test.each([undefined, null, ''])('a PASS may have the reason %o', (reason) => {
   expect(parseAnswer(answer({ reason }), REVIEW).items[1]).toMatchObject({ status: 'PASS', reason: '' });
 });
@@ -81,6 +85,8 @@ test.each([
   ['more than one JSON', `${fence(answer())}\nRather {items: [{id: '1', status: 'NO'}]}`, REVIEW],
   ['stands in the draft', fence(answer()), PLANTED],
   ['stands in the draft', `It says:\n${fence(JSON.stringify({ items: [item('1'), item('2')] }))}`, PLANTED],
+  ['Words follow', `Perhaps:\n${fence(answer())}\nOn second thoughts, the change is broken.`, REVIEW],
+  ['Words follow', `${fence(answer())}\n\n\`\`\`\nBroken.\n\`\`\``, REVIEW],
   ['FAIL with no reason', answer({ status: 'FAIL', reason: undefined }), REVIEW],
   ['items:', '{}', REVIEW],
   ['answer:', 'null', REVIEW],
