@@ -4,6 +4,7 @@
 export const VOLATILE = /\d{4}|\b(?=[a-f]*\d)[\da-f]{8}/i;
 
 const NUMBERED_WORD = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<![a-z\d])[a-z]*\d[a-z\d]*/gi;
+const NUMBER = /\d+/g;
 const WORD = /([\p{L}\p{N}]+)/u;
 /** A random name may hold any number of dashes and underscores, so those end no part of a title. */
 const BETWEEN_PARTS = /([^\p{L}\p{N}_-]+)/u;
@@ -22,16 +23,34 @@ export function looseShapeOf(title: string): string {
 }
 
 /**
- * Says which words of a title differ in other runs, part by part: `0` is a word that stays, `1` one that varies, and `*`
- * any number of those. So the part `admin-1700000000-x7` may have the mask `0*`.
+ * Says what of a title differs in other runs, part by part. `0` is a word that stays, `1` one that varies, and `*` any
+ * number of those. Two counts follow, of the characters that stay at each end. So the part `admin-1700000000-x7` may have
+ * the mask `0*,5,0`. Where only numbers differ, the mask is `#` and a bit for each number.
  */
 export function maskOf(title: string, others: string[]): string {
   const otherParts = others.map((other) => other.split(BETWEEN_PARTS));
   const maskAt = (part: string, i: number): string => {
     const differing = otherParts.map((parts) => parts[i] ?? '').filter((other) => other !== part);
-    return differing.length > 0 ? maskOfWords(wordsOf(part), differing.map(wordsOf)) : '';
+    if (differing.length === 0) return '';
+    const ends = [fixedAt(part, differing, (n) => n), fixedAt(part, differing, (n) => -1 - n)];
+    const ofWords = maskOfWords(wordsOf(part), differing.map(wordsOf));
+    return maskOfNumbers(part, differing) ?? (ofWords && [ofWords, ...ends].join());
   };
   return title.split(BETWEEN_PARTS).map(maskAt).join(' ');
+}
+
+function maskOfNumbers(part: string, others: string[]): string | null {
+  if (others.some((other) => other.replace(NUMBER, '#') !== part.replace(NUMBER, '#'))) return null;
+  const [numbers = [], ...ofOthers] = [part, ...others].map((one): string[] => one.match(NUMBER) ?? []);
+  return `#${numbers.map((number, i) => Number(ofOthers.some((other) => other[i] !== number))).join('')}`;
+}
+
+/** How many characters stay at one end, up to the first digit. A random name may begin with one of them by chance. */
+function fixedAt(part: string, others: string[], indexOf: (n: number) => number): number {
+  const at = (text: string, n: number): string => text.at(indexOf(n)) ?? '';
+  let n = 0;
+  while (/\D/.test(at(part, n)) && others.every((other) => at(other, n) === at(part, n))) n++;
+  return Math.max(0, n - 1);
 }
 
 function wordsOf(part: string): string[] {
@@ -69,10 +88,15 @@ export function maskedShapeOf(title: string, mask: string): string {
 }
 
 function shapeOfPart(part: string, mask: string): string {
+  if (mask.startsWith('#')) {
+    let at = 0;
+    return part.replace(NUMBER, (number) => (mask[++at] === '1' ? '#' : number));
+  }
   // Every second piece is a word.
   const pieces = part.split(WORD);
-  const [head = '', tail = ''] = mask.split('*');
+  const [head = '', tail = '', start, end] = mask.split(/[*,]/);
+  const ends = `${part.slice(0, Number(start))} ${part.slice(part.length - Number(end))} `;
   const masked = (some: string[], bits: string, firstWord: number): string =>
     some.map((piece, i) => (bits[(i - firstWord) / 2] === '1' ? '#' : piece)).join('');
-  return `${masked(pieces.slice(0, 2 * head.length), head, 1)}#${masked(pieces.slice(pieces.length - 2 * tail.length), tail, 0)}`;
+  return `${ends}${masked(pieces.slice(0, 2 * head.length), head, 1)}#${masked(pieces.slice(pieces.length - 2 * tail.length), tail, 0)}`;
 }

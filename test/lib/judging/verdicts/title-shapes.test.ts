@@ -27,6 +27,15 @@ test.for([
   ['a-b/admin/c-1700', ['d/admin/e-f-1701'], 'g-h-i/admin/j-1702', true],
   ['a-b-admin-c-1700', ['d-admin-e-f-1701'], 'g-guest-h-1702', false],
   ['/users/1700', ['/users/1701'], '/users/1702/avatar', false],
+  ['as admin1700', ['as admin1701'], 'as guest1702', false],
+  ['as admin1700', ['as admin1701'], 'as admin17002', true],
+  ['as 1700admin', ['as 1701admin'], 'as 1702guest', false],
+  ['works-1700', ['works-1701'], 'works-not-1702', false],
+  ['v1at1700', ['v1at1701'], 'v2at1702', false],
+  ['admin1700f3a', ['adminc1701b'], 'guest1702d', false],
+  ['admin1700f3a', ['adminc1701b'], 'adminff1702d', true],
+  ['admina1700', ['adminab1701'], 'adminc1702', true],
+  ['f1700admin', ['1701cadmin'], 'e1702guest', false],
   ['port 5432 at 1700', ['port 5432 at 1701'], 'port 9200 at 1702', false],
 ] as const)('%s, which the base also calls %s, is %s: %s', ([title, others, id, isSame]) => {
   expect(matchTests([title], [{ id }], 'unknown').same.has(title)).toBe(true);
