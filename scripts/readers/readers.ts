@@ -4,7 +4,7 @@ import { Events as ClaudeCodeEvents } from '../../lib/agents/claude-code/events.
 import { Events as CodexEvents } from '../../lib/agents/codex/events.js';
 import { Narrator } from '../../lib/agents/monitor.js';
 import { parseAnswer } from '../../lib/judging/answer.js';
-import { dropsIncomingSide, keepsDeletedLines } from '../../lib/judging/gate/conflicts.js';
+import { droppedSides, keepsDeletedLines } from '../../lib/judging/gate/conflicts.js';
 import { blamesCoverage, excerptOf, FailureLines, saysKilled } from '../../lib/judging/gate/outcome.js';
 import { maskReason } from '../../lib/judging/mask.js';
 import { partsOf } from '../../lib/judging/parts.js';
@@ -258,7 +258,7 @@ async function readConflicts(text: string): Promise<unknown> {
     blobs: new Map([['b', content]]),
   };
   const markers = leftoverMarkers(changes, { earlierForms: async () => [], attributesOf: async () => new Map() });
-  return [await markers, dropsIncomingSide(content, content), keepsDeletedLines(content, content)];
+  return [await markers, droppedSides(content, content), keepsDeletedLines(content, content)];
 }
 
 function readOutput(text: string): unknown {

@@ -49,6 +49,15 @@ describe.concurrent('a conflict with no markers', () => {
 });
 
 describe.concurrent('a repair', () => {
+  test.each([
+    ['text', 'echo two > page.txt', 'echo three > page.txt'],
+    ['binary file', String.raw`printf 'a\0' > page.txt`, String.raw`printf 'b\0' > page.txt`],
+    ['deletion', 'rm page.txt', 'echo two > page.txt'],
+  ])("is put to a person where it puts its result's %s in place of main's work", async (_, work, meanwhile) => {
+    const { landing } = await land(work, meanwhile, work);
+    expect(landing).toMatchObject({ landed: [], results: [{ repair: { status: 'waiting', reason: 'ship' } }] });
+  });
+
   test('has to take out markers of any length', async () => {
     const meanwhile = 'echo "page.txt conflict-marker-size=20" > .gitattributes; echo three > page.txt';
     const { landing } = await land('echo two > page.txt', meanwhile, 'echo more >> page.txt');

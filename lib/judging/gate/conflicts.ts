@@ -48,6 +48,7 @@ function isKept(change: FileChange, now: FileChange | undefined): boolean {
 }
 
 export type Side = 'target' | 'incoming';
+const OTHER: Record<Side, Side> = { target: 'incoming', incoming: 'target' };
 
 /** A merged file with one side of each conflict, as `git merge -X` leaves it. Null if it has no conflict. */
 export function withSide(merged: Uint8Array, side: Side): Buffer | null {
@@ -68,26 +69,29 @@ const MEASURES: [piece: RegExp, isOwn: (own: number, other: number) => boolean][
 ];
 
 /**
- * Whether a conflict has lost its incoming side, and kept the target's. A repair may reshape both, so each is told by the
- * words that only it had. With none, it is told by the tokens that it added. With only another indentation, by its lines.
+ * The sides that a conflict has lost, where it has kept the other. A repair may reshape both, so each is told by the words
+ * that only it had. With none, it is told by the tokens that it added. With only another indentation, by its lines.
  */
-export function dropsIncomingSide(merged: Uint8Array, resolved: Uint8Array): boolean {
+export function droppedSides(merged: Uint8Array, resolved: Uint8Array): Side[] {
   const texts = [withSide(merged, 'target') ?? merged, withSide(merged, 'incoming') ?? merged, resolved].map(textOf);
   const measures = MEASURES.map(([piece, isOwn]) => {
-    const [withTarget, withIncoming, now] = texts.map((text) => counted(text.match(piece) ?? []));
+    const [target, incoming, now] = texts.map((text) => counted(text.match(piece) ?? []));
+    const whole = { target, incoming };
     /** The share of a side's own pieces that are still there. Null where it has none. */
-    const shareKept = (side: string, mine = withIncoming, others = withTarget): number | null => {
-      const own = [...new Set(side.match(piece))].filter((one) => isOwn(mine?.get(one) ?? 0, others?.get(one) ?? 0));
-      const kept = own.filter((one) => (now?.get(one) ?? 0) > (others?.get(one) ?? 0));
-      return own.length === 0 ? null : kept.length / own.length;
+    const shareKept = (side: Side, conflict: Partial<Record<Side, string>>): number | null => {
+      const ofOther = (one: string): number => whole[OTHER[side]]?.get(one) ?? 0;
+      const pieces = [...new Set(conflict[side]?.match(piece))];
+      const own = pieces.filter((one) => isOwn(whole[side]?.get(one) ?? 0, ofOther(one)));
+      return own.length === 0 ? null : own.filter((one) => (now?.get(one) ?? 0) > ofOther(one)).length / own.length;
     };
-    return (target: string, incoming: string): boolean | null => {
-      const share = shareKept(incoming);
-      return share === null ? null : share < 0.5 && (shareKept(target, withTarget, withIncoming) ?? 1) >= 0.5;
+    return (side: Side, conflict: Partial<Record<Side, string>>): boolean | null => {
+      const share = shareKept(side, conflict);
+      return share === null ? null : share < 0.5 && (shareKept(OTHER[side], conflict) ?? 1) >= 0.5;
     };
   });
-  return [...textOf(merged).matchAll(CONFLICT)].some(({ groups: { target = '', incoming = '' } = {} }) =>
-    measures.map((isDropped) => isDropped(target, incoming)).find((answer) => answer !== null),
+  const conflicts = [...textOf(merged).matchAll(CONFLICT)].map(({ groups = {} }) => groups);
+  return Object.values(OTHER).filter((side) =>
+    conflicts.some((one) => measures.map((isDropped) => isDropped(side, one)).find((answer) => answer !== null)),
   );
 }
 

@@ -1,7 +1,7 @@
 import { some } from '../../common/text.js';
-import { type Changes, contentOf } from '../../workspace/draft.js';
+import { type Changes, contentOf, isSameChange } from '../../workspace/draft.js';
 import { type CheckResult, type Doubt, isExcused } from '../verdicts/verdict.js';
-import { dropsIncomingSide, isLeftUndecided } from './conflicts.js';
+import { droppedSides, isLeftUndecided, type Side } from './conflicts.js';
 import type { Harness } from './harness.js';
 import type { Stale } from './run.js';
 import { undoneOfOthers } from './undone.js';
@@ -35,24 +35,35 @@ export function whyStale({ outputs }: Stale): string {
   return `\`setup\` made ${some(shown, 3)} from the base's code, and cannot make that again without the network.`;
 }
 
-/** A repair that takes the target's side of a file can pass every check without the work that it was to fit in. */
+/** A repair that takes one side of a conflict can pass every check without the work of the other. */
 export function doubtsOfRepair(harness: Harness, draft: Changes): Doubt[] {
   const { bar } = harness;
-  const changed = new Map(draft.files.map(({ path, file }) => [path, file]));
-  const merged = new Map(bar.conflicts.map(({ path, change }) => [path, change?.file]));
-  const isUndone = (path: string): boolean => {
-    const [left, now] = [bar.blobs.get(merged.get(path)?.blob ?? ''), changed.get(path)];
-    return now === undefined || Boolean(left && now && dropsIncomingSide(left, contentOf(draft, now.blob)));
+  const changed = new Map(draft.files.map((change) => [change.path, change]));
+  const merged = new Map(bar.conflicts.map(({ path, change }) => [path, change]));
+  const incoming = new Map(bar.accepted.flatMap(({ beforeMerge = [] }) => beforeMerge.map((one) => [one.path, one])));
+  const droppedAt = (path: string): Side[] => {
+    const [left, now, own] = [merged.get(path), changed.get(path), incoming.get(path)];
+    if (!now) return ['incoming'];
+    // Of a binary file, or one that the incoming side deleted, git leaves the target's with no markers.
+    if (left === null) return own && isSameChange(own, now) ? ['target'] : [];
+    const marked = bar.blobs.get(left?.file?.blob ?? '');
+    return marked && now.file ? droppedSides(marked, contentOf(draft, now.file.blob)) : [];
   };
+  const dropped = new Map(bar.work.map((path) => [path, droppedAt(path)]));
+  const without = (side: Side): string[] => bar.work.filter((path) => dropped.get(path)?.includes(side));
   const undecided = bar.conflicts
     .filter((one) => isLeftUndecided(one, draft))
     .map(({ path }) => ({
       id: `undecided:${path}`,
       text: `Git could not merge ${path}, as where one side deleted or moved it, and this draft leaves it as git did.`,
     }));
-  const undone = [...new Set([...bar.work.filter(isUndone), ...undoneOfOthers(harness, draft)])].map((path) => ({
+  const undone = [...new Set([...without('incoming'), ...undoneOfOthers(harness, draft)])].map((path) => ({
     id: `undone:${path}`,
     text: `This draft leaves out what the work that it builds on did to ${path}.`,
   }));
-  return [...undone, ...undecided];
+  const overruled = without('target').map((path) => ({
+    id: `overruled:${path}`,
+    text: `This draft resolves the conflict in ${path} by leaving out what the target did there.`,
+  }));
+  return [...undone, ...overruled, ...undecided];
 }

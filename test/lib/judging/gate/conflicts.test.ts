@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { dropsIncomingSide } from '../../../../lib/judging/gate/conflicts.js';
+import { droppedSides } from '../../../../lib/judging/gate/conflicts.js';
 
 const ID = 'a'.repeat(40);
 const HEAD = 'const check = (x) => x;\n';
@@ -17,9 +17,10 @@ test.each([
   ],
   ['only an indentation', 'put(x)', '  put(x)', 'put(x)', '  put(x)'],
 ])(
-  'a repair may reshape the incoming side, and may not drop it, where that is %s',
+  'a repair may reshape both sides, and may drop neither, where the incoming one is %s',
   (_what, target, incoming, ...repairs) => {
     const merged = Buffer.from(`${HEAD}<<<<<<< ${ID}\n${target}\n=======\n${incoming}\n>>>>>>> ${ID}\n`);
-    expect(repairs.map((text) => dropsIncomingSide(merged, Buffer.from(`${HEAD}${text}\n`)))).toEqual([true, false]);
+    const dropped = [...repairs, incoming].map((text) => droppedSides(merged, Buffer.from(`${HEAD}${text}\n`)));
+    expect(dropped).toEqual([['incoming'], repairs[1] === incoming ? ['target'] : [], ['target']]);
   },
 );
