@@ -1,7 +1,7 @@
 import { InputError } from '../lib/common/errors.js';
 import type { LoopRecord } from '../lib/ledger/loops.js';
 import { lastResultOf, successorOnPullRequest } from '../lib/ledger/pull-requests.js';
-import { stepsAround } from '../lib/ledger/relatives.js';
+import { isStepOfPlan } from '../lib/ledger/relatives.js';
 import { sourceOf } from '../lib/shipping/follow-ups/tips.js';
 import { fetchTip, historyWith, remoteAt } from '../lib/shipping/forges/remotes.js';
 import { isAncestor } from '../lib/workspace/git/repository.js';
@@ -21,7 +21,7 @@ export async function asOnPullRequests(
     const latest = await successorOnPullRequest(db, loop);
     const result = latest.id === loop.id ? loop : ((await lastResultOf(db, latest)) ?? loop);
     // A step of a plan lands too, since later steps were built on it.
-    const isReplaced = result.id !== loop.id && (await stepsAround(db, loop.id)).length <= 1;
+    const isReplaced = result.id !== loop.id && !(await isStepOfPlan(db, loop.id));
     if (isReplaced) {
       await assertIsOnBranch(connection, result);
       warnings.push(`${result.id} lands for ${loop.id}, as the latest result on its pull request.`);

@@ -47,7 +47,7 @@ export async function loopDetail(connection: Connection, id: string, actor: Acto
 
 async function planAround(connection: Connection, loopId: string): Promise<PlanStep[]> {
   const steps = await stepsAround(await connection.ledger(), loopId);
-  if (steps.length < 2) return [];
+  if (steps.length === 0) return [];
   const loops = await summariesOf(
     connection,
     steps.map(({ latest }) => latest),

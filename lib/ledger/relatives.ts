@@ -148,42 +148,47 @@ export async function foundationOf(
   return owner && [...(owner.spec.builtOn ?? []), owner.id];
 }
 
-/** Every loop that `after` ties to this one, itself included. `latest` is the last loop that continues a step. */
-export function stepsAround(db: Db, loopId: string): Promise<{ id: string; after: string[]; latest: string }[]> {
-  const isNeighbour = sql<boolean>`loops.id = tied.id OR comes_after @> ARRAY[tied.id]`;
-  return db
-    .withRecursive('tied(id)', (q) =>
-      q
-        .selectFrom('loops')
-        .select(({ fn }) => fn.coalesce('root', 'id').as('id'))
-        .where('id', '=', loopId)
-        .union(
-          q
-            .selectFrom('tied')
-            .innerJoin('loops', (join) => join.on(isNeighbour))
-            .select(sql<string>`unnest(comes_after || loops.id)`.as('id')),
-        ),
-    )
-    .selectFrom('tied')
-    .innerJoin('loops as step', 'step.id', 'tied.id')
-    .select((eb) => [
-      'step.id',
-      eb.fn.coalesce('comesAfter', sql<string[]>`'{}'`).as('after'),
-      eb.fn
-        .coalesce(
-          eb
-            .selectFrom('loops')
-            .select('loops.id')
-            .whereRef('loops.root', '=', 'step.id')
-            .orderBy('loops.createdAt', 'desc')
-            .limit(1),
-          'step.id',
-        )
-        .as('latest'),
-    ])
-    .orderBy('step.createdAt')
-    .orderBy('step.id')
-    .execute();
+/** Whether `after` ties this loop, or the first of its chain, to another. */
+export async function isStepOfPlan(db: Db, loopId: string): Promise<boolean> {
+  const tied = await db
+    .selectFrom('loops as own')
+    .innerJoin('loops as step', (join) => join.on('step.id', '=', sql`coalesce(own.root, own.id)`))
+    .select('step.id')
+    .where('own.id', '=', loopId)
+    .where(sql<boolean>`(step.comes_after <> '{}' OR EXISTS (SELECT FROM loops WHERE comes_after @> ARRAY[step.id]))`)
+    .executeTakeFirst();
+  return tied !== undefined;
+}
+
+interface Step {
+  id: string;
+  after: string[];
+  /** The last loop that continues it, or else itself. */
+  latest: string;
+}
+
+/** Every loop that `after` ties to this one, itself included. Empty where there is no other. */
+export async function stepsAround(db: Db, loopId: string): Promise<Step[]> {
+  if (!(await isStepOfPlan(db, loopId))) return [];
+  // A recursive query would read a step that comes after thousands of others once for each of them.
+  const all = await db.selectFrom('loops').select(['id', 'comesAfter']).where('comesAfter', 'is not', null).execute();
+  const after = new Map(all.map(({ id, comesAfter }) => [id, comesAfter ?? []]));
+  const ties = [...after].flatMap(([step, earlier]) => earlier.map((one) => ({ step, one })));
+  const later = groupedBy(ties, ({ one }) => one);
+  const { root } = await db.selectFrom('loops').select('root').where('id', '=', loopId).executeTakeFirstOrThrow();
+  const tied = new Set([root ?? loopId]);
+  // A set is iterated as it grows.
+  for (const id of tied) {
+    for (const one of after.get(id) ?? []) tied.add(one);
+    for (const { step } of later.get(id) ?? []) tied.add(step);
+  }
+  const continuing = db
+    .selectFrom('loops')
+    .select(['root', 'id'])
+    .where('root', '=', anyOf([...tied]));
+  const latest = new Map((await continuing.orderBy('createdAt').execute()).map((one) => [one.root, one.id]));
+  const ids = await idsWhere(db, (eb) => eb('id', '=', anyOf([...tied])));
+  return ids.map((id) => ({ id, after: after.get(id) ?? [], latest: latest.get(id) ?? id }));
 }
 
 type Condition = (eb: ExpressionBuilder<Tables, 'loops'>) => Expression<SqlBool>;

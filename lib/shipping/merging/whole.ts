@@ -4,7 +4,7 @@ import { surplus } from '../../common/lists.js';
 import { some } from '../../common/text.js';
 import type { Db } from '../../ledger/ledger.js';
 import { loopOf, loopsOf, type LoopRecord } from '../../ledger/loops.js';
-import { chainOf, continuedAmong, deliveredFollowUpOf, stepsAround } from '../../ledger/relatives.js';
+import { chainOf, continuedAmong, deliveredFollowUpOf, isStepOfPlan, stepsAround } from '../../ledger/relatives.js';
 import { standingOf } from '../../views/wording.js';
 import { withPredecessors } from './train.js';
 
@@ -19,7 +19,7 @@ export async function withFollowUps(db: Db, ids: string[]): Promise<string[]> {
   const continued = await continuedAmong(db, ids);
   for (const loop of await loopsOf(db, ids)) {
     const followUp = continued.has(loop.id) ? await deliveredFollowUpOf(db, loop.id) : undefined;
-    const isStep = followUp !== undefined && (await stepsAround(db, loop.id)).length > 1;
+    const isStep = followUp !== undefined && (await isStepOfPlan(db, loop.id));
     inOrder.push(isStep && !loop.commit ? followUp : loop);
     if (isStep) last.push(followUp);
   }
