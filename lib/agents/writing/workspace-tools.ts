@@ -13,7 +13,7 @@ import { findingsOf } from '../../judging/verdicts/findings.js';
 import { type CheckResult, type Defect, type GateVerdict, retiredBy } from '../../judging/verdicts/verdict.js';
 import { visibleChecks } from '../../rubric/rubric.js';
 import type { Workspace } from '../../workspace/disk/workspace.js';
-import type { Permissions } from '../../workspace/draft.js';
+import { areSameChanges, type Permissions } from '../../workspace/draft.js';
 import type { WorkspaceTools } from '../agent.js';
 import { AGENTS } from '../registry.js';
 import type { Checkpoints } from './checkpoints.js';
@@ -52,7 +52,10 @@ export function standsForGate(harness: Harness, { work, sorted, verdict }: Previ
 }
 
 export function isLeftAsChecked(checked: Work, left: Pick<Work, 'changes' | 'ignoredWork'>): boolean {
-  return isDeepStrictEqual([checked.changes.files, checked.ignoredWork], [left.changes.files, left.ignoredWork]);
+  return (
+    areSameChanges(checked.changes.files, left.changes.files) &&
+    isDeepStrictEqual(checked.ignoredWork, left.ignoredWork)
+  );
 }
 
 /** The commands that a writer can run during one attempt. */
