@@ -1,4 +1,3 @@
-import { posix } from 'node:path';
 import { type Command, parse, type SyntaxNode } from 'unbash';
 import { nodesOf, wordsOf } from '../../workspace/commands/shell.js';
 import { isExaminer } from './examiners.js';
@@ -17,7 +16,7 @@ export interface Call {
 export const SHELLS = /^(ba|z|da|k)?sh$/;
 export const INTERPRETERS = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua|go)$/;
 export const LAUNCHERS = /^(npm|pnpm|yarn|g?make)$/;
-const WRAPPERS =
+export const WRAPPERS =
   /^(env|exec|time|command|nice|ionice|nohup|setsid|stdbuf|unbuffer|g?timeout|sudo|flock|xvfb-run|cross-env|dotenv|npx|c8|nyc|coverage|uv|poetry|pipenv|bundle|mise|xargs)$/;
 
 /** Any log would satisfy these. */
@@ -34,7 +33,6 @@ export function callsIn(shell: string): Call[] {
   const textOf = ({ pos, end }: SyntaxNode): string => shell.slice(pos, end);
   const values = variablesIn(nodes);
   const functions = new Set(nodes.flatMap(([node]) => (node.type === 'Function' ? node.name.value : [])));
-  const searched = foldersSearched(shell);
   const isAwaited = nodes.some(([node]) => node.type === 'Command' && node.name?.value === 'wait');
 
   return nodes.flatMap(([node, above]): Call[] => {
@@ -49,7 +47,6 @@ export function callsIn(shell: string): Call[] {
     const own = [...wordsOf(node), ...targetsOf(node, /^<$/)];
     const calls = expanded(own, values)
       .flatMap((words) => withScriptsNamedIn(shell, unwrapped(words, functions)))
-      .flatMap((words) => [words, ...foundIn(searched, words)])
       .map((words) => ({ words, isExamined: isPiped || isKept, examiners: later }));
 
     // An assignment has the exit code of the command that it captures.
@@ -61,28 +58,6 @@ export function callsIn(shell: string): Call[] {
     });
     return [...calls, ...captured];
   });
-}
-
-const SEARCH_PATH = /\b(\w*PATH)(?: *[:+]?= *)((?:\$\([^()]*\)|[^\s;&|()])+)/g;
-/** A command's output or a variable may well be the root of the repository. */
-const COMPUTED_ROOT = /^(\$\(.*\)|\$\{?(?!HOME\b)\w+\}?(?=\/)|\$\{?PWD\}?|\/workspace)(?=\/|$)/;
-const MAX_SEARCHED = 20;
-
-/** The folders of the repository in which shell text has programs looked for or, by other `variables`, modules. */
-export function foldersSearched(shell: string, variables = /^PATH$/): string[] {
-  const folders = [...shell.matchAll(SEARCH_PATH)]
-    .flatMap(([, name = '', value = '']) => (variables.test(name) ? value.replace(/\\?["']/g, '').split(':') : []))
-    .filter((entry) => !/^\$+[({]?\w*PATH\b/.test(entry))
-    .map((entry) => posix.normalize(entry.replace(/^\$\$/, '$').replace(COMPUTED_ROOT, '.')).replace(/(?<=.)\/$/, ''));
-  return [...new Set(folders)].filter((folder) => !/^[/~$]/.test(folder)).slice(0, MAX_SEARCHED);
-}
-
-/** The call as it would be if its program lay in each of these folders. After a wrapper, any word may be the program. */
-function foundIn(folders: string[], words: string[]): string[][] {
-  const names = words.slice(0, WRAPPERS.test(words[0] ?? '') ? MAX_SEARCHED : 1);
-  return names.flatMap((name, i) =>
-    /^\w[\w.-]*$/.test(name) ? folders.map((folder) => [`${folder}/${name}`, ...words.slice(i + 1)]) : [],
-  );
 }
 
 function pipelineOf(node: SyntaxNode, above: SyntaxNode[]): SyntaxNode {

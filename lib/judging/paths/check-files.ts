@@ -3,13 +3,13 @@ import { ancestors } from '../../common/paths.js';
 import { shellQuote } from '../../common/text.js';
 import type { Rubric } from '../../rubric/rubric.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
-import { foldersSearched } from './calls.js';
 import { decidingScripts } from './deciding-scripts.js';
 import { matcher } from './globs.js';
-import { fileTargetsReached, includesOf, makefileIn, recipesRun } from './makefiles.js';
+import { fileTargetsReached, includesOf, makefileIn, recipesRun, searchPathsIn } from './makefiles.js';
 import { namedPaths, recipesOf, scriptsIn } from './mentions.js';
 import { isCode, JUDGING_SCRIPT } from './names.js';
 import { replacesPythonModule } from './python-modules.js';
+import { SearchPath } from './search-path.js';
 
 // Finds the files through which a draft could change what a check does.
 
@@ -38,14 +38,12 @@ export function checkFilesOf(base: Base, rubric: Rubric, dir: string, trusted = 
     ({ run, junit, metric }) => ({ shell: run, folder: dir, isMeasured: junit !== null || metric !== null }),
   );
   const named = scriptsReached(base, [...commands, ...recipes.map(([, text]) => commandsIn(text))], dir);
-  const indirect = [
-    ...named,
-    ...decidingScripts({ base, trusted }, runs, (words, folder) => commandsBehind(base, words, folder)),
-  ];
+  const searchPath = new SearchPath(base, dir);
+  for (const path of named) searchPath.read(textInBase(base, path));
+  const behind = (words: string[], folder: string): string[] => commandsBehind(base, words, folder);
+  const indirect = [...named, ...searchPath.settle(() => decidingScripts({ base, trusted, searchPath }, runs, behind))];
   const scripts = new Set([...direct, ...indirect.map((path) => path.toLowerCase())]);
   const pythonFolders = indirect.filter((path) => path.endsWith('.py')).map((path) => posix.dirname(path));
-  const texts = [...commands, ...recipes.map(([, text]) => text), ...indirect.map((path) => textInBase(base, path))];
-  const searched = fromDir(texts.flatMap((text) => foldersSearched(text)));
   const included = matcher([...fromDir(includesOf(makefile))], false);
   const targets = fromDir(fileTargetsReached(makefile, commands));
   const inBase = (target: string): boolean =>
@@ -55,7 +53,7 @@ export function checkFilesOf(base: Base, rubric: Rubric, dir: string, trusted = 
     scripts,
     whyGuarded(path) {
       if (scripts.has(path.toLowerCase())) return 'a check runs it';
-      if (searched.has(posix.dirname(path)) && !posix.basename(path).includes('.') && !trusted.files.has(path))
+      if (searchPath.wouldRun(path) && !trusted.files.has(path))
         return 'a check would run it in place of a program of that name';
       if (included(path)) return 'the Makefile includes it';
       const target = [...ancestors(path), path].find((one) => targets.has(one) && !inBase(one));
@@ -84,7 +82,8 @@ export function commandsBehind(base: Base, [program = '', ...args]: string[], fo
       .map(([, , text = '']) => there(text.slice(1, -1).replace(/\\(["\\/])/g, '$1')));
   }
   if (!/^(g?make|\$\(MAKE\))$/.test(program)) return [];
-  return recipesRun(makefileIn(base, posix.join(folder, elsewhere), args), args).map(there);
+  const makefile = makefileIn(base, posix.join(folder, elsewhere), args);
+  return [...searchPathsIn(makefile), ...recipesRun(makefile, args).map(there)];
 }
 
 function commandsIn(recipe: string): string {

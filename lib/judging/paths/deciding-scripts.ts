@@ -6,6 +6,7 @@ import { callsIn, INTERPRETERS, SHELLS } from './calls.js';
 import { matcher } from './globs.js';
 import { importsIn, stemOf } from './mentions.js';
 import { hasTestName, isCode, isPlainlyTest } from './names.js';
+import type { SearchPath } from './search-path.js';
 
 // Finds the scripts that decide a check, whatever their names. A program whose output a check looks at is only tried out.
 
@@ -26,7 +27,7 @@ const CAN_FAIL = /assert|expect|throw|raise|exit|\bdie\b|Fatal|panic|child_proce
 
 /** `commandsOf` gives the commands of a package's script or of a target, as `npm run` or `make` would run them. */
 export function decidingScripts(
-  { base, trusted }: { base: Base; trusted: Base },
+  { base, trusted, searchPath }: { base: Base; trusted: Base; searchPath: SearchPath },
   runs: Run[],
   commandsOf: (words: string[], folder: string) => string[],
 ): string[] {
@@ -36,15 +37,18 @@ export function decidingScripts(
   // A Map's iterator also visits what is added to it.
   for (const { shell, folder: start, isMeasured } of queue.values()) {
     const folders = new Set([start]);
+    searchPath.read(shell);
     for (const { words, isExamined, examiners } of callsIn(shell)) {
       const [program = '', first = '', second = ''] = words;
       if (program === 'cd' && folders.size < 20)
         for (const one of Array.from(folders)) folders.add(posix.join(one, first));
       for (const folder of [...folders].filter((one) => isFolder(base, one))) {
         const inner = SHELLS.test(program) && /^-\w*c$/.test(first) ? [second] : commandsOf(words, folder);
+        for (const text of inner) searchPath.read(text);
         for (const text of isExamined ? [] : inner) follow({ shell: text, folder, isMeasured });
-        for (const path of scriptsOf(base, words, folder)) {
+        for (const path of [...scriptsOf(base, words, folder), ...searchPath.programsOf(words)]) {
           const text = textInBase(base, path);
+          if (isSourcing(program)) searchPath.read(text);
           const known = trusted.files.has(path) ? textInBase(trusted, path) : text;
           const isShell = /\.(ba)?sh$/.test(path) || SHELLS.test(program) || /^#!.*\b(ba|z|da|k)?sh\b/.test(text);
           const isLookedAt = isExamined || writesWhatIsExamined(trusted, path, examiners);

@@ -67,6 +67,13 @@ export function recipesRun(makefile: string, args: string[]): string[] {
   });
 }
 
+/** What it puts on PATH and the like, as shell text. */
+export function searchPathsIn(makefile: string): string[] {
+  return [...makefile.matchAll(SETTING)].flatMap(([, name = '', value = '']) =>
+    name.endsWith('PATH') ? `${name}=${filledIn(makefile, value.replace(/\$[({](\w*PATH|HOME)[)}]/g, '$$$1'))}` : [],
+  );
+}
+
 /** The targets that these commands build, and that `make` would skip if a file had their name. */
 export function fileTargetsReached(makefile: string, commands: string[]): string[] {
   const phony = new Set(rulesOf(makefile).flatMap(({ targets, needs }) => (targets.includes('.PHONY') ? needs : [])));

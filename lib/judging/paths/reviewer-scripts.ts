@@ -3,9 +3,10 @@ import picomatch from 'picomatch';
 import { groupedBy } from '../../common/lists.js';
 import { isWithin } from '../../common/paths.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
-import { callsIn, foldersSearched, INTERPRETERS, LAUNCHERS, SHELLS } from './calls.js';
+import { callsIn, INTERPRETERS, LAUNCHERS, SHELLS } from './calls.js';
 import { captures, CHANGES_FOLDER, commandsBehind } from './check-files.js';
 import type { Matcher } from './globs.js';
+import { SearchPath } from './search-path.js';
 
 // A `command:` reviewer runs in a copy of the draft, so a script of the repository that it runs is part of the judge.
 
@@ -13,6 +14,8 @@ const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+
 const SCRIPT = /\.((ba|z)?sh|[cm]?[jt]s|py|rb|pl|php|lua|awk|sed|jq)$/;
 /** Beside shells and interpreters, these can run what a file holds. */
 const RUNS_TEXT = /(^|[;&|(\n])\s*(eval|source)\s|\b([gm]?awk|sed|jq)\b[^|;&\n]*\s(-\w*f|--file|--from-file)\b/;
+const STARTS_PROGRAMS = /\b(child_process|subprocess|execa|zx|Open3|Deno\.Command|Bun\.spawn|system|popen|exec)\b/;
+const STRING = /(['"`])([^'"`\n]{1,300})\1/g;
 const PASTED_FILE = /(?:\$\(|`)(?:cat +|< *)["']?([\w./-]+)/g;
 const MAIN = /"main"\s*:\s*"([^"]+)/g;
 const PYTHON_IMPORT = /(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[^\n;#]*)/g;
@@ -28,8 +31,11 @@ const MAX_SHELLS = 1000;
  */
 export function reviewerScripts(base: Base, commands: string[], dir: string): Matcher {
   if (commands.length === 0) return () => false;
-  const executables = [...base.files].flatMap(([path, { mode }]) => (mode === '100755' ? path : []));
-  const programs = groupedBy(executables, (path) => posix.basename(path));
+  const runnable = [...base.files].flatMap(([path, { mode }]) =>
+    mode === '100755' || /\.(ba|z)?sh$/.test(path) ? path : [],
+  );
+  const programs = groupedBy(runnable, (path) => posix.basename(path));
+  const [searchPath, modulePath] = [new SearchPath(base, dir), new SearchPath(base, dir, /PATH$/)];
   const found = new Set<string>();
   const folders = new Set<string>();
   const globs = new Set<string>();
@@ -46,7 +52,11 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     const text = textInBase(base, path);
     const mayBeShell = /^(\.(ba|z)?sh)?$/.test(posix.extname(path)) && !text.startsWith('#!');
     if (isShell || mayBeShell || /^#!.*sh\b/.test(text)) addShell(text, ['.', dir || '.', posix.dirname(path)]);
-    else for (const imported of importsOf(path, text)) if (base.files.has(imported)) add(imported, false);
+    else {
+      for (const imported of importsOf(path, text)) if (base.files.has(imported)) add(imported, false);
+      if (STARTS_PROGRAMS.test(text))
+        for (const line of stringsIn(text)) addShell(line, ['.', dir || '.', posix.dirname(path)]);
+    }
   };
   const addWithFolder = (path: string, isShell: boolean): void => {
     add(path, isShell);
@@ -63,12 +73,9 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
       names
         .map((name) => name.replace(UNKNOWN_ROOT, ''))
         .flatMap((name) => (posix.isAbsolute(name) ? [] : here.map((from) => posix.join(from, name))));
-    for (const folder of pathsOf(foldersSearched(plain, /PATH$/)))
-      if (isWithin(dir || '.', folder) || folder === '.') globs.add(posix.join(folder, '+([^./])'));
-      else folders.add(folder);
+    for (const one of [searchPath, modulePath]) one.read(shell);
     for (const words of callsIn(plain).flatMap((call) => withWrapped(call.words))) {
-      // A tool such as mise or direnv can put any folder on PATH.
-      for (const path of words.flatMap((word) => programs.get(word) ?? [])) addWithFolder(path, false);
+      for (const path of searchPath.programsOf(words)) add(path, false);
       for (const folder of new Set([...here, ...workspacesOf(base, words)]))
         for (const behind of commandsBehind(base, words, folder)) addShell(behind, [...starts, folder]);
       const { names, isShell } = scriptsOf(words, plain);
@@ -80,6 +87,8 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     // A file can come to be run in too many ways to list, so any that the command names may be its script.
     const words = plain.match(/[\w./-]+/g) ?? [];
     const runsText = commands.includes(shell) && (RUNS_TEXT.test(plain) || words.some(isInterpreter));
+    // It may be found through PATH, which a tool such as mise or direnv can set.
+    for (const path of words.flatMap((word) => programs.get(word) ?? [])) add(path, false);
     for (const path of pathsOf(words)) {
       const mode = base.files.get(path)?.mode;
       if (mode === '100755') addWithFolder(path, false);
@@ -89,7 +98,19 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
   if (shells.size >= MAX_SHELLS) return () => true;
   folders.delete('.');
   const isMatched = picomatch([...globs]);
-  return (path) => found.has(path) || isMatched(path) || [...folders].some((folder) => isWithin(path, folder));
+  const isSearched = (path: string): boolean => searchPath.wouldRun(path) || modulePath.names(posix.dirname(path));
+  return (path) =>
+    found.has(path) || isMatched(path) || isSearched(path) || [...folders].some((folder) => isWithin(path, folder));
+}
+
+/** The strings of each line as one command, where one of them starts with a program or a path. */
+function stringsIn(code: string): string[] {
+  const mayRun = (first: string): boolean => isInterpreter(first) || LAUNCHERS.test(first) || /\/|\.\w+$/.test(first);
+  return code.split('\n').flatMap((line) => {
+    const strings = Array.from(line.matchAll(STRING), ([, , text = '']) => text);
+    const isCommand = STARTS_PROGRAMS.test(line) || /\b(exec|spawn)/.test(line);
+    return isCommand || strings.some((text) => mayRun(text.split(' ', 1)[0] ?? '')) ? strings.join(' ') : [];
+  });
 }
 
 /** Any program, such as `flock`, may run the command that follows its own arguments. */

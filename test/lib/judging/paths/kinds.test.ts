@@ -189,6 +189,13 @@ describe('a script that a check runs', () => {
     ['make all', 'run.py', { Makefile: 'PY = python3\nall: unit\nunit:\n\t@$(PY) run.py', 'run.py': 'assert ok' }],
     ['python3 -m tools.all', 'tools/all.py', { 'tools/all.py': 'raise Error' }],
     ['. ./env.sh && pytest', 'env.sh', {}],
+    ...Object.entries({
+      make: { Makefile: 'B = $(CURDIR)/tools\nexport PATH := $(B):$(PATH)\nt:\n\tall' },
+      '. ./env.sh && all': { 'env.sh': 'f() { :; }\nexport PATH="$PWD/tools:$PATH"' },
+      'PATH=$PWD/tools:$PATH sh ci.sh': { 'ci.sh': 'all' },
+      'npm test': scripts({ test: 'PATH=tools:$PATH npm run v', v: 'all' }),
+      'T=tools; PATH=$T:$PATH; all': {},
+    }).map(([run, files]): [string, string, Texts] => [run, 'tools/all', { 'tools/all': '#!/bin/sh', ...files }]),
     ['PATH=tools:$PATH all', 'tools/all', { 'tools/all': '#!/bin/sh' }],
     ['export PATH="$PWD/tools:$PATH"; timeout 60 all', 'tools/all', { 'tools/all': '#!/bin/sh' }],
   ])('is guarded where it decides, as in `%s`', async (run, path, base) => {
@@ -196,10 +203,17 @@ describe('a script that a check runs', () => {
     expect(kinds({ [path]: 'exit 0' })).toEqual({ [path]: 'guarded' });
   });
 
+  test('is free in a folder whose name is only like one on PATH', async () => {
+    const kinds = await kindsOn({}, { checks: ['PATH="$PWD/.venv/bin:$HOME/bin:/bin:$PATH" pytest'] });
+    expect(kinds(empty('bin/greet'))).toEqual({ 'bin/greet': 'free' });
+  });
+
   test.each<[string, Texts]>([
     ['PATH="$PWD/bin:$PATH" bats test', {}],
     ['npm test', scripts({ test: 'PATH="bin:$PATH" bats test' })],
     ['make', { Makefile: 'export PATH := $(CURDIR)/bin:$(PATH)\nall:\n\tbats test' }],
+    ['sh ci/run.sh', { 'ci/run.sh': 'PATH="$(cd "$(dirname "$0")" && pwd)/../bin:$PATH"\nbats test' }],
+    ['cd ci && PATH=../bin:$PATH bats test', { 'ci/a': '' }],
     ['sh run.sh', { 'run.sh': 'PATH=$(dirname "$0")/bin:$PATH\nbats test' }],
   ])('is guarded where it is new, and `%s` would find it on PATH', async (run, base) => {
     const kinds = await kindsOn({ 'bin/greet': 'echo hi', ...base }, { checks: [run] });

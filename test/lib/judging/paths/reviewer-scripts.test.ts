@@ -21,6 +21,9 @@ const FILES = {
   'judge.awk': '',
   'locked.sh': 'flock /tmp/l ./own.sh',
   'answer.txt': '',
+  'spawns.js': "require('child_process').execSync('sh plain')",
+  'spawns.py': "import subprocess\nsubprocess.run(['python3', 'second.py'])",
+  Makefile: 'export PATH := $(CURDIR)/more:$(PATH)\nreview:\n\t@echo `judge`',
 };
 const entries = Object.entries(FILES);
 const base: any = {
@@ -72,6 +75,9 @@ test.for([
   ['PYTHONPATH=lib python3 -m verdict', ['lib/verdict.py']],
   ['mise exec -- own.sh', ['own.sh', 'helper.sh']],
   ['PATH=$HOME/tools:/tools:$PATH judge', []],
+  ['node spawns.js', ['helper.sh', 'plain', 'spawns.js']],
+  ['python3 spawns.py', ['second.py', 'spawns.py']],
+  ['make -s review', ['more/other.py']],
   ['llm exec "Review the source in src/work.js"', []],
   ['grep -q x src/work.js && /usr/bin/judge', []],
 ] as const)('the reviewer `%s`', ([command, wanted]) => {
