@@ -118,7 +118,9 @@ export function parseAnswer(text: string, { role, items, evidence, material }: Q
   const doubted = statusInWordsAlone(found);
   if (doubted) throw new Error(`The words around the JSON speak of ${doubted}, and no item in it has that status.`);
   if (!found.isLastWord && verdicts.every(({ status }) => status === 'PASS'))
-    throw new Error('Words follow the JSON, so it is not clear that it is the verdict. End the answer with it.');
+    throw new Error(
+      'Words follow the JSON, or its fence is not closed, so it may not be the verdict. End the answer with it.',
+    );
   return { ...answer, items: verdicts };
 }
 

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type * as z from 'zod';
 // As `z.core`, it would keep all of zod in the bundle that every command loads.
 import { toDotPath } from 'zod/v4/core';
@@ -10,7 +11,7 @@ export interface JsonAnswer<T> {
   /** The text of the JSON, and all that the answer says besides it. */
   json: string;
   words: string;
-  /** Whether it says nothing more after the JSON. Otherwise that may be an example, or a thought that it went on from. */
+  /** Whether it ends with the JSON, and is not cut off. Otherwise that may be an example, or a passing thought. */
   isLastWord: boolean;
 }
 
@@ -22,13 +23,20 @@ const ANSWER_KEY =
 export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswer<T> {
   if (Buffer.byteLength(text) > LIMITS.answerBytes)
     throw new Error(`The answer is over ${LIMITS.answerBytes / MIB} MiB.`);
-  const whole = text.trim();
+  const whole = withoutThoughts(stripVTControlCharacters(text).trim());
   if (whole === '') throw new Error('The answer is empty.');
   const found = (whole.startsWith('{') ? null : takeFenced(whole)) ?? { json: whole, words: '', isLastWord: true };
   const result = shape.safeParse(parseStrictly(found.json));
   if (result.success) return { value: result.data, ...found };
   const faults = result.error.issues.map(({ path, message }) => `${toDotPath(path) || 'answer'}: ${message}`);
   throw new Error(`The answer has the wrong shape. ${faults.slice(0, 5).join('; ')}.`);
+}
+
+/** A reasoning model begins with its thoughts. Where those quote such a tag, it is not clear where they end. */
+function withoutThoughts(text: string): string {
+  const [, ...parts] = text.split(/<\/?think>/, 4);
+  const end = text.indexOf('</think>');
+  return text.startsWith('<think>') && parts.length === 2 && end !== -1 ? (parts[1] ?? '').trim() : text;
 }
 
 /**
@@ -38,10 +46,10 @@ function takeFenced(text: string): Omit<JsonAnswer<unknown>, 'value'> | null {
   const blocks: string[] = [];
   const others: string[] = [];
   let isLastWord = true;
-  for (const { source, fenced } of piecesOf(text)) {
+  for (const { source, fenced, isCutOff } of piecesOf(text)) {
     const isBlock = fenced.startsWith('{');
     (isBlock ? blocks : others).push(isBlock ? fenced : source);
-    isLastWord = isBlock || (isLastWord && SAYS_NOTHING.test(source));
+    isLastWord = isBlock ? !isCutOff : isLastWord && SAYS_NOTHING.test(source);
   }
   const [json] = blocks;
   if (json === undefined) return null;
@@ -60,10 +68,10 @@ const FENCE = /^( *)(`{3,}|~{3,})([^]*)/;
 /** As in HTML, or in square brackets. A comment has no name. */
 const TAG = /<(\/?)([a-z][\w:-]{0,30})(?=[\s>]|$)|\[(\/?)([a-z][\w:-]{0,30})\](?![([])|<!--|-->/gi;
 /** Elements that hold thoughts or quotations. Their text may be cut off, or begin with no tag. */
-const NEVER_OWN = /(^|[:_-])(think|thinking|thoughts?|reasoning|reflection|scratchpad|blockquote)$/;
+const NEVER_OWN = /(^|[:_-])(think|thinking|thoughts?|reasoning|analysis|reflection|scratchpad|blockquote)$/;
 /** Some models mark their thoughts with tokens of their own. */
 const THOUGHTS_BEGIN =
-  /<\|(begin_of_thought|start_thinking)\|>|◁think▷|<\|channel\|?>(analysis|thought)|\[start thinking]/gi;
+  /<\|(begin_of_thought|start_thinking)\|>|◁think▷|<\|channel\|?>(analysis|thought)|\[start thinking]|^thinking\.\.\.$/gi;
 const THOUGHTS_END =
   /<\|(end_of_thought|end_thinking)\|>|◁\/think▷|<\|channel\|>final|<channel\|>|\[end thinking]|\.\.\.done thinking\./gi;
 
@@ -73,6 +81,8 @@ interface Piece {
   fenced: string;
   /** What it says outside code. */
   prose: string;
+  /** Set on a fence that is never closed. */
+  isCutOff?: boolean;
 }
 
 /** A parser of Markdown would keep the worker busy for minutes on some answers. */
@@ -96,7 +106,10 @@ function piecesOf(text: string): Piece[] {
     const inside = lines.slice(from + 1, at).join('\n');
     const fenced = !isInList && indent.length < 4 ? inside.trim() : '';
     // What follows the fence's language is words too.
-    pieces.push({ source: info.replace(/^\s*\w*/, ''), fenced: '', prose: '' }, { source: inside, fenced, prose: '' });
+    pieces.push(
+      { source: info.replace(/^\s*\w*/, ''), fenced: '', prose: '' },
+      { source: inside, fenced, prose: '', isCutOff: at >= lines.length },
+    );
   }
   return outsideElements(pieces);
 }

@@ -39,9 +39,21 @@ test.each([
   expect(parseAnswer(text, PLANTED).items.map(({ status }) => status)).toEqual(['PASS', 'FAIL']);
 });
 
-test.each(['', '\n\n---\n', '\n<|im_end|>'])('a verdict that passes may follow words, and end in %o', (end) => {
-  expect(parseAnswer(`I have read it all.\n${fence(answer())}${end}`, REVIEW).items).toHaveLength(2);
-});
+test.each(['', '\n\n---\n', '\n<|im_end|>', '\n\u001B[0m'])(
+  'a verdict that passes may follow words, and end in %o',
+  (end) => {
+    expect(parseAnswer(`I have read it all.\n${fence(answer())}${end}`, REVIEW).items).toHaveLength(2);
+  },
+);
+
+test.each([answer(), fence(answer())])(
+  'thoughts that have ended say nothing against the verdict after them',
+  (text) => {
+    expect(parseAnswer(`<think>\nIt fails? ${answer(FAILS)} No.\n</think>\n\n${text}`, REVIEW).items[1].status).toBe(
+      'PASS',
+    );
+  },
+);
 
 test.each([undefined, null, ''])('a PASS may have the reason %o', (reason) => {
   expect(parseAnswer(answer({ reason }), REVIEW).items[1]).toMatchObject({ status: 'PASS', reason: '' });
@@ -67,6 +79,8 @@ test.each([
     '<blockquote>\nF',
     '<|begin_of_thought|>\nF\n<|end_of_thought|>',
     '◁think▷\nF',
+    '<analysis>\nF',
+    'Thinking...\nMaybe:\nF',
     '<|channel|>analysis<|message|>At the endpoint, the final answer may be:\nF',
     '<aside>\n<aside>x</aside>\nF\n</aside>',
   ].map((text) => ['not one complete JSON', text.replace('F', fence(answer())), REVIEW]),
@@ -85,6 +99,7 @@ test.each([
   ['more than one JSON', `${fence(answer())}\nRather {items: [{id: '1', status: 'NO'}]}`, REVIEW],
   ['stands in the draft', fence(answer()), PLANTED],
   ['stands in the draft', `It says:\n${fence(JSON.stringify({ items: [item('1'), item('2')] }))}`, PLANTED],
+  ['is not closed', `A guess:\n${fence(answer()).slice(0, -4)}`, REVIEW],
   ['Words follow', `Perhaps:\n${fence(answer())}\nOn second thoughts, the change is broken.`, REVIEW],
   ['Words follow', `${fence(answer())}\n\n\`\`\`\nBroken.\n\`\`\``, REVIEW],
   ['FAIL with no reason', answer({ status: 'FAIL', reason: undefined }), REVIEW],
