@@ -1,7 +1,7 @@
 // A title may hold a time, a port or a random name. Its shape is the title with what varies taken out.
 
 /** A long number or a hash. Only a title that has one may differ from run to run. */
-export const VOLATILE = /\d{4}|\b(?=[a-f]*\d)[\da-f]{8}/i;
+export const VOLATILE = /\d{4}|(?<![a-z\d])(?=[a-f]*\d)[\da-f]{8}/i;
 
 const NUMBERED_WORD = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<![a-z\d])[a-z]*\d[a-z\d]*/gi;
 const NUMBER = /\d+/g;
@@ -25,7 +25,7 @@ export function looseShapeOf(title: string): string {
 /**
  * Says what of a title differs in other runs, part by part. `0` is a word that stays, `1` one that varies, and `*` any
  * number of those. Two counts follow, of the characters that stay at each end. So the part `admin-1700000000-x7` may have
- * the mask `0*,5,0`. Where only numbers differ, the mask is `#` and a bit for each number.
+ * the mask `0*,6,0`. Where only numbers differ, the mask is `#` and a bit for each number.
  */
 export function maskOf(title: string, others: string[]): string {
   const otherParts = others.map((other) => other.split(BETWEEN_PARTS));
@@ -45,12 +45,12 @@ function maskOfNumbers(part: string, others: string[]): string | null {
   return `#${numbers.map((number, i) => Number(ofOthers.some((other) => other[i] !== number))).join('')}`;
 }
 
-/** How many characters stay at one end, up to the first digit. A random name may begin with one of them by chance. */
+/** How many characters stay at one end, up to the first digit. */
 function fixedAt(part: string, others: string[], indexOf: (n: number) => number): number {
   const at = (text: string, n: number): string => text.at(indexOf(n)) ?? '';
   let n = 0;
   while (/\D/.test(at(part, n)) && others.every((other) => at(other, n) === at(part, n))) n++;
-  return Math.max(0, n - 1);
+  return n;
 }
 
 function wordsOf(part: string): string[] {

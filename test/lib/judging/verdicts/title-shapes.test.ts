@@ -34,7 +34,9 @@ test.for([
   ['v1at1700', ['v1at1701'], 'v2at1702', false],
   ['admin1700f3a', ['adminc1701b'], 'guest1702d', false],
   ['admin1700f3a', ['adminc1701b'], 'adminff1702d', true],
-  ['admina1700', ['adminab1701'], 'adminc1702', true],
+  ['admina1700', ['adminab1701', 'adminf1703'], 'adminc1702', true],
+  ['userA1700-x', ['userA1701-y7'], 'userB1702-z', false],
+  ['user_a1b2c3d4', ['user_ffe1a0b2'], 'user_0c1d2e3f', true],
   ['f1700admin', ['1701cadmin'], 'e1702guest', false],
   ['port 5432 at 1700', ['port 5432 at 1701'], 'port 9200 at 1702', false],
 ] as const)('%s, which the base also calls %s, is %s: %s', ([title, others, id, isSame]) => {
