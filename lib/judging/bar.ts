@@ -48,6 +48,8 @@ export interface AcceptedDraft {
 export interface Conflict {
   path: string;
   change: FileChange | null;
+  /** The same in git's `diff3` style, which also has the lines that both sides began from. */
+  withAncestor?: FileChange;
   /** Of an author's change: the lines that are its conflict markers. `change` is then null. */
   markers?: string[];
   /** Beside those: the lines like them that the base has, which may stay. */

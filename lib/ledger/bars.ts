@@ -8,7 +8,7 @@ import { verdictsOf } from './verdicts.js';
 
 /** The loop gets its own copy of every file, so that pruning another takes nothing from it. */
 export async function saveBar(db: Db, loopId: string, { blobs, ...bar }: Bar): Promise<void> {
-  await saveBlobs(db, loopId, { files: filesOf(bar.accepted), blobs });
+  await saveBlobs(db, loopId, { files: filesOf(bar), blobs });
   await db
     .insertInto('bars')
     .values({ loopId, bar: json(bar) })
@@ -22,11 +22,14 @@ export async function barOf(db: Db, { id, spec }: Pick<LoopRecord, 'id' | 'spec'
   const accepted: AcceptedDraft[] = [];
   for (const draft of row.bar.accepted)
     accepted.push({ ...draft, gained: draft.gained ?? (await gainedInFirstRound(db, id, draft)) });
-  return { ...row.bar, accepted, blobs: (await withContent(db, id, filesOf(accepted))).blobs };
+  return { ...row.bar, accepted, blobs: (await withContent(db, id, filesOf(row.bar))).blobs };
 }
 
-function filesOf(accepted: AcceptedDraft[]): FileChange[] {
-  return accepted.flatMap(({ changes, beforeMerge = [], replaced = [] }) => [...changes, ...beforeMerge, ...replaced]);
+function filesOf({ accepted, conflicts }: Omit<Bar, 'blobs'>): FileChange[] {
+  return [
+    ...accepted.flatMap(({ changes, beforeMerge = [], replaced = [] }) => [...changes, ...beforeMerge, ...replaced]),
+    ...conflicts.flatMap(({ withAncestor }) => withAncestor ?? []),
+  ];
 }
 
 /** An author's change is first run as round 1 of the loop that it is given to. */

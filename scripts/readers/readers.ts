@@ -4,7 +4,8 @@ import { Events as ClaudeCodeEvents } from '../../lib/agents/claude-code/events.
 import { Events as CodexEvents } from '../../lib/agents/codex/events.js';
 import { Narrator } from '../../lib/agents/monitor.js';
 import { parseAnswer } from '../../lib/judging/answer.js';
-import { droppedSides, keepsDeletedLines } from '../../lib/judging/gate/conflicts.js';
+import { keepsDeletedLines } from '../../lib/judging/gate/conflicts.js';
+import { droppedSides } from '../../lib/judging/gate/dropped-sides.js';
 import { blamesCoverage, excerptOf, FailureLines, saysKilled } from '../../lib/judging/gate/outcome.js';
 import { maskReason } from '../../lib/judging/mask.js';
 import { partsOf } from '../../lib/judging/parts.js';

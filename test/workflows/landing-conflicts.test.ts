@@ -52,10 +52,16 @@ describe.concurrent('a repair', () => {
   test.each([
     ['text', 'echo two > page.txt', 'echo three > page.txt'],
     ['binary file', String.raw`printf 'a\0' > page.txt`, String.raw`printf 'b\0' > page.txt`],
+    ['line that main deleted', 'echo two >> page.txt', ': > page.txt'],
     ['deletion', 'rm page.txt', 'echo two > page.txt'],
   ])("is put to a person where it puts its result's %s in place of main's work", async (_, work, meanwhile) => {
-    const { landing } = await land(work, meanwhile, work);
+    const { landing } = await land(work, meanwhile, `echo one > page.txt; ${work}`);
     expect(landing).toMatchObject({ landed: [], results: [{ repair: { status: 'waiting', reason: 'ship' } }] });
+  });
+
+  test('lands where it applies both an edit and a rename to one line', async () => {
+    const { id, landing } = await land('echo one more > page.txt', 'echo uno > page.txt', 'echo uno more > page.txt');
+    expect(landing.landed).toEqual([id]);
   });
 
   test('has to take out markers of any length', async () => {

@@ -48,7 +48,6 @@ function isKept(change: FileChange, now: FileChange | undefined): boolean {
 }
 
 export type Side = 'target' | 'incoming';
-const OTHER: Record<Side, Side> = { target: 'incoming', incoming: 'target' };
 
 /** A merged file with one side of each conflict, as `git merge -X` leaves it. Null if it has no conflict. */
 export function withSide(merged: Uint8Array, side: Side): Buffer | null {
@@ -56,48 +55,9 @@ export function withSide(merged: Uint8Array, side: Side): Buffer | null {
   return MARKER.test(text) ? Buffer.from(text.replace(CONFLICT, `$<${side}>`), 'latin1') : null;
 }
 
-const WORD = /[\w\x80-\xff]+/g;
-/** Words and operators, without what a formatter adds or takes away. */
-const TOKEN = /[\w\x80-\xff]+|[<>=!&|+*/%^~?-]+/g;
-const LINE = /^.*\S/gm;
-
-/** A way to tell a side's own pieces: by how often one is in the file with that side, and with the other. */
-const MEASURES: [piece: RegExp, isOwn: (own: number, other: number) => boolean][] = [
-  [WORD, (_own, other) => other === 0],
-  [TOKEN, (own, other) => own > other],
-  [LINE, (_own, other) => other === 0],
-];
-
-/**
- * The sides that a conflict has lost, where it has kept the other. A repair may reshape both, so each is told by the words
- * that only it had. With none, it is told by the tokens that it added. With only another indentation, by its lines.
- */
-export function droppedSides(merged: Uint8Array, resolved: Uint8Array): Side[] {
-  const texts = [withSide(merged, 'target') ?? merged, withSide(merged, 'incoming') ?? merged, resolved].map(textOf);
-  const measures = MEASURES.map(([piece, isOwn]) => {
-    const [target, incoming, now] = texts.map((text) => counted(text.match(piece) ?? []));
-    const whole = { target, incoming };
-    /** The share of a side's own pieces that are still there. Null where it has none. */
-    const shareKept = (side: Side, conflict: Partial<Record<Side, string>>): number | null => {
-      const ofOther = (one: string): number => whole[OTHER[side]]?.get(one) ?? 0;
-      const pieces = [...new Set(conflict[side]?.match(piece))];
-      const own = pieces.filter((one) => isOwn(whole[side]?.get(one) ?? 0, ofOther(one)));
-      return own.length === 0 ? null : own.filter((one) => (now?.get(one) ?? 0) > ofOther(one)).length / own.length;
-    };
-    return (side: Side, conflict: Partial<Record<Side, string>>): boolean | null => {
-      const share = shareKept(side, conflict);
-      return share === null ? null : share < 0.5 && (shareKept(OTHER[side], conflict) ?? 1) >= 0.5;
-    };
-  });
-  const conflicts = [...textOf(merged).matchAll(CONFLICT)].map(({ groups = {} }) => groups);
-  return Object.values(OTHER).filter((side) =>
-    conflicts.some((one) => measures.map((isDropped) => isDropped(side, one)).find((answer) => answer !== null)),
-  );
-}
-
 /** Whether the incoming side had deleted what the target's has changed, and one of those lines is still there. */
 export function keepsDeletedLines(merged: Uint8Array, resolved: Uint8Array): boolean {
-  const linesOf = (text: string): string[] => text.match(LINE) ?? [];
+  const linesOf = (text: string): string[] => text.match(/^.*\S/gm) ?? [];
   const beyond = new Set(surplus(linesOf(textOf(resolved)), linesOf(textOf(withSide(merged, 'incoming') ?? merged))));
   return [...textOf(merged).matchAll(CONFLICT)].some(
     ({ groups: { target = '', incoming = '' } = {} }) =>
@@ -105,13 +65,7 @@ export function keepsDeletedLines(merged: Uint8Array, resolved: Uint8Array): boo
   );
 }
 
-function counted(pieces: string[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const piece of pieces) counts.set(piece, (counts.get(piece) ?? 0) + 1);
-  return counts;
-}
-
 /** One character a byte, so that any encoding comes back as it was. */
-function textOf(content: Uint8Array): string {
+export function textOf(content: Uint8Array): string {
   return Buffer.from(content).toString('latin1');
 }

@@ -1,7 +1,8 @@
 import { some } from '../../common/text.js';
 import { type Changes, contentOf, isSameChange } from '../../workspace/draft.js';
 import { type CheckResult, type Doubt, isExcused } from '../verdicts/verdict.js';
-import { droppedSides, isLeftUndecided, type Side } from './conflicts.js';
+import { isLeftUndecided, type Side } from './conflicts.js';
+import { droppedSides } from './dropped-sides.js';
 import type { Harness } from './harness.js';
 import type { Stale } from './run.js';
 import { undoneOfOthers } from './undone.js';
@@ -39,7 +40,7 @@ export function whyStale({ outputs }: Stale): string {
 export function doubtsOfRepair(harness: Harness, draft: Changes): Doubt[] {
   const { bar } = harness;
   const changed = new Map(draft.files.map((change) => [change.path, change]));
-  const merged = new Map(bar.conflicts.map(({ path, change }) => [path, change]));
+  const merged = new Map(bar.conflicts.map(({ path, change, withAncestor }) => [path, withAncestor ?? change]));
   const incoming = new Map(bar.accepted.flatMap(({ beforeMerge = [] }) => beforeMerge.map((one) => [one.path, one])));
   const droppedAt = (path: string): Side[] => {
     const [left, now, own] = [merged.get(path), changed.get(path), incoming.get(path)];

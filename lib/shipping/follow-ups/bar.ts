@@ -5,7 +5,7 @@ import { type Changes, contentOf, isSameChange, merge, NO_CHANGES, only } from '
 import { attributesIn } from '../../workspace/git/changes.js';
 import { git, type GitOptions } from '../../workspace/git/git.js';
 import { leftoverMarkers } from '../../workspace/git/markers.js';
-import { draftOf } from '../merging/children.js';
+import { draftOf, withAncestors } from '../merging/children.js';
 import { mergeTrees } from '../merging/commits.js';
 import { mergedResultOf } from '../merging/merged-bar.js';
 import type { MergeContext } from '../merging/train.js';
@@ -70,7 +70,8 @@ export async function barOnHead(
     conflicts: [...marked, ...conflicted.map((path) => ({ path, change: now.get(path) ?? null }))],
     work: [...new Set([...now.keys(), ...conflicted])].filter(isWork),
   };
-  return { bar, allowed: earned?.allowed.filter((path) => asDelivered.has(path)) ?? [] };
+  const allowed = earned?.allowed.filter((path) => asDelivered.has(path)) ?? [];
+  return { bar: await withAncestors(context, { history, source }, open, bar), allowed };
 }
 
 /** A commit's changes on a base and, where those conflict, its own form of the files. */

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { hashOf } from '../../common/hash.js';
 import { short, some } from '../../common/text.js';
+import type { Bar } from '../../judging/bar.js';
 import { saveBar } from '../../ledger/bars.js';
 import { draftsOf, GIVEN_WHOLE, saveWrite } from '../../ledger/drafts.js';
 import { inheritFailures } from '../../ledger/hand-over.js';
@@ -18,7 +19,7 @@ import { asDraft, changesBetween } from '../../workspace/git/changes.js';
 import { type GitOptions, listTree } from '../../workspace/git/git.js';
 import { baseKey } from '../../workspace/git/store.js';
 import type { PullRequest } from '../forges/types.js';
-import { log, squashOf } from './commits.js';
+import { log, type MergedTree, mergeTrees, squashOf } from './commits.js';
 import { type MergedResult, mergedResultOf, type MergedTerms, termsForAll, termsForRepair } from './merged-bar.js';
 import { keepAsBase } from './refs.js';
 import type { RepairOptions } from './spec.js';
@@ -137,7 +138,8 @@ export async function repairFor(
   // Where git has put a file is for the judges to rule on, since it may well be right.
   const conflicted = conflict?.conflicts.filter((path) => !conflict.relocated.includes(path)) ?? [];
   const accepted = conflict ? await draftOf(context, history, like.spec.source, resultOf(like).commit) : NO_CHANGES;
-  const { bar, allowed } = termsForRepair(await mergedResultOf(context.db, like, changes), conflicted, accepted);
+  const terms = termsForRepair(await mergedResultOf(context.db, like, changes), conflicted, accepted);
+  const [bar, allowed] = [await withAncestors(context, { history, source }, conflict, terms.bar), terms.allowed];
   const { message = '', author } =
     conflict ?? (await squashOf(history, await log(history, [commit, `^${head}`]))) ?? {};
   // Of a binary file, or one that the result deleted, git keeps the target's side. That may leave no change to judge.
@@ -165,6 +167,21 @@ export async function repairFor(
     maxRounds: (options.maxRounds ?? DEFAULT_ROUNDS) + 1,
   };
   return { id: repairIdOf(parent, part.id, head), like, spec, changes, bar, allowed };
+}
+
+/** Adds to each conflict what its sides began from, by which the gate tells what each of them did. */
+export async function withAncestors(
+  context: MergeContext,
+  { history, source }: { history: GitOptions; source: Source },
+  merged: MergedTree | null,
+  bar: Bar,
+): Promise<Bar> {
+  if (!merged) return bar;
+  const { tree } = await mergeTrees(history, ...merged.sides, 'diff3');
+  const { files, blobs } = await draftOf(context, history, source, tree);
+  const byPath = new Map(files.map((change) => [change.path, change]));
+  const conflicts = bar.conflicts.map((one) => (one.change ? { ...one, withAncestor: byPath.get(one.path) } : one));
+  return { ...bar, conflicts, blobs: new Map([...bar.blobs, ...blobs]) };
 }
 
 /** What a commit or a tree changes in a loop's base. */

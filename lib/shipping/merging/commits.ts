@@ -10,6 +10,8 @@ export type Picked = { commit: string } | Conflicted;
 
 export interface Conflicted extends Pick<Logged, 'author' | 'message'> {
   tree: string;
+  /** The two commits that were merged. */
+  sides: [ours: string, theirs: string];
   conflicts: string[];
   /** Those of `conflicts` that are whole, and only may belong in a folder that the other side has renamed. */
   relocated: string[];
@@ -111,18 +113,23 @@ export async function apply(history: GitOptions, head: string, { from, to }: Cha
   return { commit: isEmpty ? head : await commitOf(history, to, { tree, parent: head }) };
 }
 
-export type MergedTree = Pick<Conflicted, 'tree' | 'conflicts' | 'relocated'>;
+export type MergedTree = Pick<Conflicted, 'tree' | 'sides' | 'conflicts' | 'relocated'>;
 
-/** In a conflict, the lines of `ours` come first. */
-export async function mergeTrees(history: GitOptions, ours: string, theirs: string): Promise<MergedTree> {
-  const merge = ['-c', 'merge.conflictStyle=merge', 'merge-tree', '--write-tree', '-z', '--name-only'];
+/** In a conflict, the lines of `ours` come first. With `diff3`, those that both began from stand between the two. */
+export async function mergeTrees(
+  history: GitOptions,
+  ours: string,
+  theirs: string,
+  style: 'merge' | 'diff3' = 'merge',
+): Promise<MergedTree> {
+  const merge = ['-c', `merge.conflictStyle=${style}`, 'merge-tree', '--write-tree', '-z', '--name-only'];
   const merged = parseMerge(await git([...merge, ours, theirs], { ...history, allow: [1] }));
   if (!merged.tree) throw new Error(`Git cannot merge ${theirs}.`);
-  return merged;
+  return { ...merged, sides: [ours, theirs] };
 }
 
 /** `merge-tree` prints the tree, the unmerged paths, an empty field, and then for each message its paths, kind and text. */
-function parseMerge(output: string): MergedTree {
+function parseMerge(output: string): Omit<MergedTree, 'sides'> {
   const [tree = '', ...fields] = output.split('\0');
   const unmerged = fields.splice(0, fields.indexOf('') + 1).filter(Boolean);
   const [ofPlace, ofContent] = [new Set<string>(), new Set<string>()];
