@@ -14,7 +14,8 @@ const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+
 const SCRIPT = /\.((ba|z)?sh|[cm]?[jt]s|py|rb|pl|php|lua|awk|sed|jq)$/;
 /** Beside shells and interpreters, these can run what a file holds. */
 const RUNS_TEXT = /(^|[;&|(\n])\s*(eval|source)\s|\b([gm]?awk|sed|jq)\b[^|;&\n]*\s(-\w*f|--file|--from-file)\b/;
-const STARTS_PROGRAMS = /\b(child_process|subprocess|execa|zx|Open3|Deno\.Command|Bun\.spawn|system|popen|exec)\b/;
+const STARTS_PROGRAMS =
+  /\b(child_process|worker_threads|subprocess|runpy|execa|zx|Open3|Deno\.Command|Bun\.spawn|os\.(system|popen|exec|spawn))|(?<![\w.])(system|exec|shell_exec|popen) ?\(/;
 const STRING = /(['"`])([^'"`\n]{1,300})\1/g;
 const PASTED_FILE = /(?:\$\(|`)(?:cat +|< *)["']?([\w./-]+)/g;
 const MAIN = /"main"\s*:\s*"([^"]+)/g;
@@ -31,11 +32,13 @@ const MAX_SHELLS = 1000;
  */
 export function reviewerScripts(base: Base, commands: string[], dir: string): Matcher {
   if (commands.length === 0) return () => false;
-  const runnable = [...base.files].flatMap(([path, { mode }]) =>
-    mode === '100755' || /\.(ba|z)?sh$/.test(path) ? path : [],
-  );
-  const programs = groupedBy(runnable, (path) => posix.basename(path));
-  const [searchPath, modulePath] = [new SearchPath(base, dir), new SearchPath(base, dir, /PATH$/)];
+  const byName = (isWanted: (path: string) => boolean): Map<string, string[]> =>
+    groupedBy(
+      [...base.files].flatMap(([path, { mode }]) => (mode === '100755' || isWanted(path) ? path : [])),
+      (path) => posix.basename(path),
+    );
+  const [programs, scripts] = [byName((path) => /\.(ba|z)?sh$/.test(path)), byName((path) => SCRIPT.test(path))];
+  const [searchPath, modulePath] = [new SearchPath(base, dir), new SearchPath(base, dir, /^(PYTHON|NODE_|LUA_)?PATH$/)];
   const found = new Set<string>();
   const folders = new Set<string>();
   const globs = new Set<string>();
@@ -54,8 +57,22 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     if (isShell || mayBeShell || /^#!.*sh\b/.test(text)) addShell(text, ['.', dir || '.', posix.dirname(path)]);
     else {
       for (const imported of importsOf(path, text)) if (base.files.has(imported)) add(imported, false);
-      if (STARTS_PROGRAMS.test(text))
-        for (const line of stringsIn(text)) addShell(line, ['.', dir || '.', posix.dirname(path)]);
+      if (STARTS_PROGRAMS.test(text)) addStarted(path, text);
+    }
+  };
+  /** Code puts a path together in too many ways, so any script that has the name of one of its strings counts. */
+  const addStarted = (path: string, code: string): void => {
+    for (const line of code.split('\n')) {
+      const strings = Array.from(line.matchAll(STRING), ([, , text = '']) => text);
+      const words = strings.flatMap((text) => text.split(' '));
+      if (strings.some((text) => isRunner(text.split(' ', 1)[0] ?? '')))
+        addShell(words.join(' '), ['.', dir || '.', posix.dirname(path)]);
+      const modules = strings.flatMap((text) => /^[\w./]*[./](\w+)$/.exec(text)?.[1] ?? []);
+      const names = [
+        ...words.map((word) => posix.basename(word)),
+        ...modules.flatMap((name) => [`${name}.py`, `${name}.js`]),
+      ];
+      for (const script of names.flatMap((name) => scripts.get(name) ?? [])) add(script, false);
     }
   };
   const addWithFolder = (path: string, isShell: boolean): void => {
@@ -103,20 +120,14 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     found.has(path) || isMatched(path) || isSearched(path) || [...folders].some((folder) => isWithin(path, folder));
 }
 
-/** The strings of each line as one command, where one of them starts with a program or a path. */
-function stringsIn(code: string): string[] {
-  const mayRun = (first: string): boolean => isInterpreter(first) || LAUNCHERS.test(first) || /\/|\.\w+$/.test(first);
-  return code.split('\n').flatMap((line) => {
-    const strings = Array.from(line.matchAll(STRING), ([, , text = '']) => text);
-    const isCommand = STARTS_PROGRAMS.test(line) || /\b(exec|spawn)/.test(line);
-    return isCommand || strings.some((text) => mayRun(text.split(' ', 1)[0] ?? '')) ? strings.join(' ') : [];
-  });
-}
-
 /** Any program, such as `flock`, may run the command that follows its own arguments. */
 function withWrapped(words: string[]): string[][] {
-  const at = words.findIndex((word) => isInterpreter(word) || LAUNCHERS.test(word));
+  const at = words.findIndex(isRunner);
   return at > 0 ? [words, words.slice(at)] : [words];
+}
+
+function isRunner(word: string): boolean {
+  return isInterpreter(word) || LAUNCHERS.test(word);
 }
 
 function isInterpreter(word: string): boolean {

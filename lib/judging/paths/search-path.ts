@@ -3,8 +3,8 @@ import { groupedBy } from '../../common/lists.js';
 import type { Base } from '../../workspace/git/base.js';
 import { SHELLS, WRAPPERS } from './calls.js';
 
-const SETTING = /\b(\w*PATH)=((?:\$\((?:[^()]|\([^()]*\))*\)|\$\{[^{}]*\}|[^\s;&|()])+)/g;
-const ELSEWHERE = /^(~|\/(?!workspace\b)|\$\{?\w*(HOME|PATH)\b)/;
+const SETTING = /\b(\w*PATH)\+?=((?:\$\((?:[^()]|\([^()]*\))*\)|\$\{[^{}]*\}|[^\s;&|()])+)/g;
+const ELSEWHERE = /^(~|\/(?!workspace\b)|\$\{?HOME\b)/;
 /** All up to the last part that is computed, or that leads upwards. */
 const UNKNOWN_START = /^(\/workspace|.*(\$\{?\w+|[)}`]|(^|\/)\.\.(?=\/|$))[^/]*)/;
 const ROOT = /^(\.|\/workspace|\$\{?PWD\}?|\$\(pwd\))?\/?$/;
@@ -30,7 +30,9 @@ export class SearchPath {
   read(shell: string): void {
     for (const [, name = '', value = ''] of shell.matchAll(SETTING)) {
       if (!this.variables.test(name)) continue;
-      for (const entry of value.replace(/\\?["']/g, '').split(':')) {
+      const itself = new RegExp(String.raw`(^|:)?\$(\{${name}\b[^}]*\}|${name}\b)`, 'g');
+      const added = value.replace(/\\?["']/g, '').replace(itself, ':~');
+      for (const entry of added.replace(/^:/, '').split(':')) {
         if (ROOT.test(entry)) this.endings.add('.');
         else if (!ELSEWHERE.test(entry)) this.endings.add(namesOf(entry.replace(UNKNOWN_START, '')).join('/'));
       }

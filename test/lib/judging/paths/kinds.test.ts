@@ -194,6 +194,8 @@ describe('a script that a check runs', () => {
       '. ./env.sh && all': { 'env.sh': 'f() { :; }\nexport PATH="$PWD/tools:$PATH"' },
       'PATH=$PWD/tools:$PATH sh ci.sh': { 'ci.sh': 'all' },
       'npm test': scripts({ test: 'PATH=tools:$PATH npm run v', v: 'all' }),
+      'ROOT_PATH=$(pwd); PATH="$ROOT_PATH/tools:$PATH"; all': {},
+      'PATH+=:tools; all': {},
       'T=tools; PATH=$T:$PATH; all': {},
     }).map(([run, files]): [string, string, Texts] => [run, 'tools/all', { 'tools/all': '#!/bin/sh', ...files }]),
     ['PATH=tools:$PATH all', 'tools/all', { 'tools/all': '#!/bin/sh' }],

@@ -23,6 +23,9 @@ const FILES = {
   'answer.txt': '',
   'spawns.js': "require('child_process').execSync('sh plain')",
   'spawns.py': "import subprocess\nsubprocess.run(['python3', 'second.py'])",
+  'joins.js': "require('child_process').execFileSync(process.execPath, [join(__dirname, 'tool', 'verdict.js')])",
+  'joins.py': "import subprocess\nsubprocess.run([sys.executable, '-m', 'more.other'])",
+  'asks.py': "ask({'role': 'system'}, glob.glob('src/*.js'), open('src/work.js'))",
   Makefile: 'export PATH := $(CURDIR)/more:$(PATH)\nreview:\n\t@echo `judge`',
 };
 const entries = Object.entries(FILES);
@@ -78,6 +81,9 @@ test.for([
   ['node spawns.js', ['helper.sh', 'plain', 'spawns.js']],
   ['python3 spawns.py', ['second.py', 'spawns.py']],
   ['make -s review', ['more/other.py']],
+  ['node joins.js', ['tool/verdict.js', 'joins.js']],
+  ['python3 joins.py', ['more/other.py', 'joins.py']],
+  ['SRC_PATH=src python3 asks.py', ['asks.py']],
   ['llm exec "Review the source in src/work.js"', []],
   ['grep -q x src/work.js && /usr/bin/judge', []],
 ] as const)('the reviewer `%s`', ([command, wanted]) => {
