@@ -34,9 +34,8 @@ export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswe
 
 /** A reasoning model begins with its thoughts. Where those quote such a tag, it is not clear where they end. */
 function withoutThoughts(text: string): string {
-  const [, ...parts] = text.split(/<\/?think>/, 4);
-  const end = text.indexOf('</think>');
-  return text.startsWith('<think>') && parts.length === 2 && end !== -1 ? (parts[1] ?? '').trim() : text;
+  const end = /^<(think|thinking)>/.test(text) ? /<\/think(ing)?>(?=[ \t]*(\r?\n|\{|```))/.exec(text) : null;
+  return end && !text.slice(1, end.index).includes('<think') ? text.slice(end.index + end[0].length).trim() : text;
 }
 
 /**
@@ -71,9 +70,9 @@ const TAG = /<(\/?)([a-z][\w:-]{0,30})(?=[\s>]|$)|\[(\/?)([a-z][\w:-]{0,30})\](?
 const NEVER_OWN = /(^|[:_-])(think|thinking|thoughts?|reasoning|analysis|reflection|scratchpad|blockquote)$/;
 /** Some models mark their thoughts with tokens of their own. */
 const THOUGHTS_BEGIN =
-  /<\|(begin_of_thought|start_thinking)\|>|◁think▷|<\|channel\|?>(analysis|thought)|\[start thinking]|^thinking\.\.\.$/gi;
+  /<\|(think|thinking|begin_of_thought|start_thinking)\|>|◁think▷|<\|channel\|?>(analysis|thought)|\[start thinking]|^thinking\.\.\.$/gi;
 const THOUGHTS_END =
-  /<\|(end_of_thought|end_thinking)\|>|◁\/think▷|<\|channel\|>final|<channel\|>|\[end thinking]|\.\.\.done thinking\./gi;
+  /<\|(\/think|\/thinking|end_of_thought|end_thinking)\|>|◁\/think▷|<\|channel\|>final|<channel\|>|\[end thinking]|\.\.\.done thinking\./gi;
 
 interface Piece {
   source: string;
@@ -116,14 +115,17 @@ function piecesOf(text: string): Piece[] {
 
 /** Empties each fence that stands in an element. A tag that is never closed, as in "the <div>", mostly opens none. */
 function outsideElements(pieces: Piece[]): Piece[] {
-  const everClosed = new Set<string>();
-  for (const { prose } of pieces) for (const { name, isClosing } of tagsIn(prose)) if (isClosing) everClosed.add(name);
+  const mustClose = new Set<string>();
+  for (const { prose } of pieces) for (const { name, isClosing } of tagsIn(prose)) if (isClosing) mustClose.add(name);
+  // An answer that begins with a tag is in that element, whatever its name.
+  const first = pieces[0]?.prose ?? '';
+  if (/^[<[]/.test(first)) for (const { name } of [...tagsIn(first)].slice(0, 1)) mustClose.add(name);
   const depths = new Map<string, number>();
   const isInside: boolean[] = [];
   let ownFrom = 0;
   for (const [i, { prose }] of pieces.entries()) {
     for (const { name, isClosing } of tagsIn(prose)) {
-      if (!everClosed.has(name) && !NEVER_OWN.test(name)) continue;
+      if (!mustClose.has(name) && !NEVER_OWN.test(name)) continue;
       const depth = (depths.get(name) ?? 0) + (isClosing ? -1 : 1);
       if (depth > 0) depths.set(name, depth);
       else depths.delete(name);

@@ -46,7 +46,7 @@ test.each(['', '\n\n---\n', '\n<|im_end|>', '\n\u001B[0m'])(
   },
 );
 
-test.each([answer(), fence(answer())])(
+test.each([answer(), fence(answer()), answer({ reason: 'It strips <think> and </think>.' })])(
   'thoughts that have ended say nothing against the verdict after them',
   (text) => {
     expect(parseAnswer(`<think>\nIt fails? ${answer(FAILS)} No.\n</think>\n\n${text}`, REVIEW).items[1].status).toBe(
@@ -80,6 +80,10 @@ test.each([
     '<|begin_of_thought|>\nF\n<|end_of_thought|>',
     '◁think▷\nF',
     '<analysis>\nF',
+    '<inner_monologue>\nF',
+    '<|think|>\nF',
+    '<!--\nF',
+    '<think>It strips `</think>` tags. Perhaps:\nF',
     'Thinking...\nMaybe:\nF',
     '<|channel|>analysis<|message|>At the endpoint, the final answer may be:\nF',
     '<aside>\n<aside>x</aside>\nF\n</aside>',
