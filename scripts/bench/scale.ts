@@ -151,7 +151,8 @@ export async function copy(db: Ledger, id: string, from: number, to: number): Pr
   await db.query('VACUUM ANALYZE');
 }
 
-const SETTLE_MS = 45_000;
+/** V8 may wait 100 s before it hands an idle heap back. */
+const SETTLE_MS = 120_000;
 const TARGET_MB = 400;
 /** What "flat" allows for, since the garbage collector does not hand all memory back. */
 const FLAT = 1.1;
