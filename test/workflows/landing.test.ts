@@ -120,7 +120,7 @@ describe.concurrent('a landing', () => {
     await handle.wait();
     await handle.allow();
     await handle.wait();
-    commit(repo, { 'package.json': '{"b":0}\n' });
+    commit(repo, { 'package.json': '{"a":0,"b":0}\n' });
 
     const first = await stack.countersign.land([handle.id], { writer: `command:echo '{"a":1,"b":0}' > package.json` });
     expect(first).toMatchObject({ status: 'done', branch: null, landed: [] });

@@ -73,11 +73,11 @@ describe.concurrent.each(EITHER)('with %s', (_name, check) => {
     const repo = project({ ...other, 'title.txt': 'a\n' });
     const id = await delivered(repo, `${RENAME}; echo b > title.txt`);
     commit(repo, { 'title.txt': 'c\n' });
-    const repair = await repairIn(await land([id], 'echo bc > title.txt; : > other.js; rm test/other.test.js'));
+    const repair = await repairIn(await land([id], 'echo b c > title.txt; : > other.js; rm test/other.test.js'));
     expect(repair).toMatchObject({ reason: 'ship', rounds: [{}, { retired: [check === CHECK ? 'x' : 'test'] }] });
 
     await stack.countersign.get(repair.id).cancel();
-    expect((await land([id], 'echo bc > title.txt')).landed).toEqual([id]);
+    expect((await land([id], 'echo b c > title.txt')).landed).toEqual([id]);
   });
 
   test("a confirmed retirement stands in a conflict, unless the target's side has changed that test too", async () => {

@@ -64,7 +64,7 @@ export function doubtsOfRepair(harness: Harness, draft: Changes): Doubt[] {
   }));
   const overruled = without('target').map((path) => ({
     id: `overruled:${path}`,
-    text: `This draft resolves the conflict in ${path} by leaving out what the target did there.`,
+    text: `This draft resolves the conflict in ${path} in a way that may lose what the target did there.`,
   }));
   return [...undone, ...overruled, ...undecided];
 }
