@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import { type Command, parse, type SyntaxNode } from 'unbash';
 import { nodesOf, wordsOf } from '../../workspace/commands/shell.js';
 import { isExaminer } from './examiners.js';
@@ -15,7 +16,7 @@ export interface Call {
 
 export const SHELLS = /^(ba|z|da|k)?sh$/;
 export const INTERPRETERS = /^(node|tsx|ts-node|deno|bun|python[\d.]*|ruby|perl|php|lua|go)$/;
-export const LAUNCHERS = /^(npm|pnpm|yarn|g?make)$/;
+const LAUNCHERS = /^(npm|pnpm|yarn|g?make)$/;
 export const WRAPPERS =
   /^(env|exec|time|command|nice|ionice|nohup|setsid|stdbuf|unbuffer|g?timeout|sudo|flock|xvfb-run|cross-env|dotenv|npx|c8|nyc|coverage|uv|poetry|pipenv|bundle|mise|xargs)$/;
 
@@ -58,6 +59,14 @@ export function callsIn(shell: string): Call[] {
     });
     return [...calls, ...captured];
   });
+}
+
+export function isInterpreter(word: string): boolean {
+  return [SHELLS, INTERPRETERS].some((one) => one.test(posix.basename(word)));
+}
+
+export function isRunner(word: string): boolean {
+  return isInterpreter(word) || LAUNCHERS.test(word);
 }
 
 function pipelineOf(node: SyntaxNode, above: SyntaxNode[]): SyntaxNode {
@@ -114,6 +123,8 @@ function expanded(words: string[], values: Map<string, string[]>): string[][] {
 function unwrapped(words: string[], functions: Set<string>): string[] {
   const nameOf = (word: string): string => word.replace(/^\/.*\/|^.*\/bin\//, '');
   if (words[0] === 'find' && words.includes('-exec')) return words.slice(words.indexOf('-exec') + 1);
+  const byUv = nameOf(words[0] ?? '') === 'uv' ? pythonRunByUv(words) : null;
+  if (byUv) return byUv;
   if (!WRAPPERS.test(nameOf(words[0] ?? '')) && !functions.has(words[0] ?? '')) return words;
   const isProgram = (word: string): boolean =>
     [SHELLS, INTERPRETERS, LAUNCHERS].some((names) => names.test(nameOf(word))) || /^[^-=]*\//.test(word);
@@ -124,6 +135,16 @@ function unwrapped(words: string[], functions: Set<string>): string[] {
     /^(?!run$|exec$)[a-z][\w-]*$/.test(words[at - 1] ?? '') &&
     at > 1;
   return at === -1 || isInput ? words : words.slice(at);
+}
+
+const UV_TAKES_VALUE = /^(-[pw]|--(with[\w-]*|python|project|package|extra|group|env-file|index[\w-]*))$/;
+
+/** `uv run` takes a script or a module as well as a program. */
+function pythonRunByUv(words: string[]): string[] | null {
+  const args = words.slice(words.indexOf('run') + 1);
+  const at = args.findIndex((word, i) => !word.startsWith('-') && !UV_TAKES_VALUE.test(args[i - 1] ?? ''));
+  if (/^(-m|--module)$/.test(args[at - 1] ?? '')) return ['python', '-m', ...args.slice(at)];
+  return args[at]?.endsWith('.py') ? ['python', ...args.slice(at)] : null;
 }
 
 /** Where a shell gets its script from a pipe or an unknown variable, that may be any which the text names or finds. */

@@ -3,24 +3,18 @@ import picomatch from 'picomatch';
 import { groupedBy } from '../../common/lists.js';
 import { isWithin } from '../../common/paths.js';
 import { type Base, textInBase } from '../../workspace/git/base.js';
-import { callsIn, INTERPRETERS, LAUNCHERS, SHELLS } from './calls.js';
+import { callsIn, INTERPRETERS, isInterpreter, isRunner, SHELLS } from './calls.js';
 import { captures, CHANGES_FOLDER, commandsBehind } from './check-files.js';
 import type { Matcher } from './globs.js';
+import { ENDINGS, importsOf, startedBy } from './loaded-code.js';
 import { SearchPath } from './search-path.js';
 
 // A `command:` reviewer runs in a copy of the draft, so a script of the repository that it runs is part of the judge.
 
-const RELATIVE_IMPORT = /(?:\bfrom|\brequire\(|\bimport\(?)\s*['"](\.\.?\/[^'"]+)/g;
 const SCRIPT = /\.((ba|z)?sh|[cm]?[jt]s|py|rb|pl|php|lua|awk|sed|jq)$/;
 /** Beside shells and interpreters, these can run what a file holds. */
 const RUNS_TEXT = /(^|[;&|(\n])\s*(eval|source)\s|\b([gm]?awk|sed|jq)\b[^|;&\n]*\s(-\w*f|--file|--from-file)\b/;
-const STARTS_PROGRAMS =
-  /\b(child_process|worker_threads|subprocess|runpy|execa|zx|Open3|Deno\.Command|Bun\.spawn|os\.(system|popen|exec|spawn))|(?<![\w.])(system|exec|shell_exec|popen) ?\(/;
-const STRING = /(['"`])([^'"`\n]{1,300})\1/g;
 const PASTED_FILE = /(?:\$\(|`)(?:cat +|< *)["']?([\w./-]+)/g;
-const MAIN = /"main"\s*:\s*"([^"]+)/g;
-const PYTHON_IMPORT = /(?:\bfrom +([\w.]+) +)?\bimport +(\([^)]*|[^\n;#]*)/g;
-const ENDINGS = ['', '.js', '.ts', '.mjs', '.cjs', '.tsx', '.json', '/index.js', '/index.ts'];
 /** A folder that is run has one of these. */
 const RUN_AS = [...ENDINGS, '/__main__.py', '/package.json'];
 /** Scripts that enter a folder and call one another would lead on for ever. Every path then counts. */
@@ -56,22 +50,10 @@ export function reviewerScripts(base: Base, commands: string[], dir: string): Ma
     const mayBeShell = /^(\.(ba|z)?sh)?$/.test(posix.extname(path)) && !text.startsWith('#!');
     if (isShell || mayBeShell || /^#!.*sh\b/.test(text)) addShell(text, ['.', dir || '.', posix.dirname(path)]);
     else {
-      for (const imported of importsOf(path, text)) if (base.files.has(imported)) add(imported, false);
-      if (STARTS_PROGRAMS.test(text)) addStarted(path, text);
-    }
-  };
-  /** Code puts a path together in too many ways, so any script that has the name of one of its strings counts. */
-  const addStarted = (path: string, code: string): void => {
-    for (const line of code.split('\n')) {
-      const strings = Array.from(line.matchAll(STRING), ([, , text = '']) => text);
-      const words = strings.flatMap((text) => text.split(' '));
-      if (strings.some((text) => isRunner(text.split(' ', 1)[0] ?? '')))
-        addShell(words.join(' '), ['.', dir || '.', posix.dirname(path)]);
-      const modules = strings.flatMap((text) => /^[\w./]*[./](\w+)$/.exec(text)?.[1] ?? []);
-      const names = [
-        ...words.map((word) => posix.basename(word)),
-        ...modules.flatMap((name) => [`${name}.py`, `${name}.js`]),
-      ];
+      const starts = ['.', dir || '.', posix.dirname(path)];
+      for (const imported of importsOf(path, text, starts)) if (base.files.has(imported)) add(imported, false);
+      const { shells: started, names } = startedBy(text);
+      for (const shell of started) addShell(shell, starts);
       for (const script of names.flatMap((name) => scripts.get(name) ?? [])) add(script, false);
     }
   };
@@ -126,14 +108,6 @@ function withWrapped(words: string[]): string[][] {
   return at > 0 ? [words, words.slice(at)] : [words];
 }
 
-function isRunner(word: string): boolean {
-  return isInterpreter(word) || LAUNCHERS.test(word);
-}
-
-function isInterpreter(word: string): boolean {
-  return [SHELLS, INTERPRETERS].some((one) => one.test(posix.basename(word)));
-}
-
 /** How a shell script names the folder that it stands in. */
 const OWN_FOLDER = /\$\(dirname [^)]*\)|\$\{(0|BASH_SOURCE(\[0])?)%\/\*}/g;
 /** A path that starts at a command's output or at the current folder may well lead into the repository. */
@@ -176,19 +150,9 @@ function scriptsOf([program = '', ...args]: string[], shell: string): { names: s
   const modules = args.includes('-m') ? names.map((name) => name.replaceAll('.', '/')) : [];
   const files = [...scripts, ...modules].flatMap((name) => RUN_AS.map((ending) => name + ending));
   const inline = args.some((word) => /^(-[cep]|--eval|--print)$/.test(word)) ? names : [];
-  const imported = inline.flatMap((code) => [...importsOf('inline.js', code), ...importsOf('inline.py', code)]);
-  return { names: [...names, ...files, ...modules.map((name) => `${name}.py`), ...imported], isShell };
-}
-
-function importsOf(path: string, text: string): string[] {
-  const modules = [...text.matchAll(PYTHON_IMPORT)].flatMap(([, from = '', list = '']) => [
-    from,
-    ...(list.match(/[\w.]+/g) ?? []).map((name) => `${from}.${name}`),
+  const imported = inline.flatMap((code) => [
+    ...importsOf('inline.js', code, []),
+    ...importsOf('inline.py', code, ['.']),
   ]);
-  const names = path.endsWith('.py')
-    ? modules.flatMap((name) => ['.py', '/__init__.py'].map((ending) => name.replaceAll('.', '/') + ending))
-    : captures(text, path.endsWith('package.json') ? MAIN : RELATIVE_IMPORT).flatMap((name) =>
-        ENDINGS.map((ending) => name + ending),
-      );
-  return names.map((name) => posix.join(path, '..', name));
+  return { names: [...names, ...files, ...modules.map((name) => `${name}.py`), ...imported], isShell };
 }

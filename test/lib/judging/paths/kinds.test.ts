@@ -187,6 +187,7 @@ describe('a script that a check runs', () => {
     ['npm test', 'run.js', { ...scripts({ test: 'npm run unit', unit: 'node "run.js"' }), 'run.js': FAILS }],
     ['npm --prefix web test', 'web/run.sh', { 'web/package.json': scripts({ pretest: 'sh run.sh' })['package.json'] }],
     ['make all', 'run.py', { Makefile: 'PY = python3\nall: unit\nunit:\n\t@$(PY) run.py', 'run.py': 'assert ok' }],
+    ['uv run --frozen vet.py', 'vet.py', { 'vet.py': 'raise Error' }],
     ['python3 -m tools.all', 'tools/all.py', { 'tools/all.py': 'raise Error' }],
     ['. ./env.sh && pytest', 'env.sh', {}],
     ...Object.entries({
@@ -242,6 +243,7 @@ describe('a script that a check runs', () => {
     ["sh greet.sh | grep -q hello\nfind qa -name '*.sh' | xargs -n1 sh", 'greet.sh', {}],
     ['./greet.sh -o out.txt && diff out.txt want.txt', 'greet.sh', {}],
     ['n=$(./greet.sh | wc -l)\n(( n == 1 ))', 'greet.sh', {}],
+    ['uv run --frozen mypy app.py', 'app.py', { 'app.py': 'raise Error' }],
     ['npx eslint ./app.js', 'app.js', { 'app.js': FAILS }],
     ['sh greet.sh | grep -q hello || { echo No; exit 1; }', 'greet.sh', {}],
     ['sh -n greet.sh', 'greet.sh', {}],

@@ -26,6 +26,12 @@ const FILES = {
   'joins.js': "require('child_process').execFileSync(process.execPath, [join(__dirname, 'tool', 'verdict.js')])",
   'joins.py': "import subprocess\nsubprocess.run([sys.executable, '-m', 'more.other'])",
   'asks.py': "ask({'role': 'system'}, glob.glob('src/*.js'), open('src/work.js'))",
+  'quotes.js': "require('child_process').execSync(`node start.js \"${model}\"`); get('/v1/work')",
+  'lines.js': "require('child_process').spawnSync('npm', [\n  '--prefix',\n  'tool',\n  'run',\n  'judge',\n])",
+  'deep/root.py': 'import lib.verdict',
+  'paths.py': "sys.path.insert(0, 'more')\nimport other",
+  'typed.ts': "import './asks.js'",
+  'asks.ts': '',
   Makefile: 'export PATH := $(CURDIR)/more:$(PATH)\nreview:\n\t@echo `judge`',
 };
 const entries = Object.entries(FILES);
@@ -84,6 +90,13 @@ test.for([
   ['node joins.js', ['tool/verdict.js', 'joins.js']],
   ['python3 joins.py', ['more/other.py', 'joins.py']],
   ['SRC_PATH=src python3 asks.py', ['asks.py']],
+  ['node quotes.js', ['start.js', 'quotes.js']],
+  ['node lines.js', ['tool/package.json', 'tool/verdict.js', 'lines.js']],
+  ['python3 -m deep.root', ['lib/verdict.py', 'deep/root.py']],
+  ['python3 paths.py', ['more/other.py', 'paths.py']],
+  ['tsx typed.ts', ['typed.ts', 'asks.ts']],
+  ['uv run --with httpx second.py', ['second.py']],
+  ['uv run -m second', ['second.py']],
   ['llm exec "Review the source in src/work.js"', []],
   ['grep -q x src/work.js && /usr/bin/judge', []],
 ] as const)('the reviewer `%s`', ([command, wanted]) => {
