@@ -34,7 +34,7 @@ export function parseJsonAnswer<T>(text: string, shape: z.ZodType<T>): JsonAnswe
 
 /** A reasoning model begins with its thoughts. Where those quote such a tag, it is not clear where they end. */
 function withoutThoughts(text: string): string {
-  const end = /^<(think|thinking)>/.test(text) ? /<\/think(ing)?>(?=[ \t]*(\r?\n|\{|```))/.exec(text) : null;
+  const end = /^<(think|thinking)>/.test(text) ? /<\/think(ing)?>(?=[ \t]*(\r?\n|\{|```)|\w)/.exec(text) : null;
   return end && !text.slice(1, end.index).includes('<think') ? text.slice(end.index + end[0].length).trim() : text;
 }
 

@@ -46,10 +46,10 @@ test.each(['', '\n\n---\n', '\n<|im_end|>', '\n\u001B[0m'])(
   },
 );
 
-test.each([answer(), fence(answer()), answer({ reason: 'It strips <think> and </think>.' })])(
+test.each([answer(), `So:\n${fence(answer())}`, answer({ reason: 'It strips <think> and </think>.' })])(
   'thoughts that have ended say nothing against the verdict after them',
   (text) => {
-    expect(parseAnswer(`<think>\nIt fails? ${answer(FAILS)} No.\n</think>\n\n${text}`, REVIEW).items[1].status).toBe(
+    expect(parseAnswer(`<think>\nIt fails? ${answer(FAILS)} No.\n</think>${text}`, REVIEW).items[1].status).toBe(
       'PASS',
     );
   },
