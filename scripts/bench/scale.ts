@@ -151,8 +151,9 @@ export async function copy(db: Ledger, id: string, from: number, to: number): Pr
   await db.query('VACUUM ANALYZE');
 }
 
-/** V8 may wait 100 s before it hands an idle heap back. */
-const SETTLE_MS = 120_000;
+const SETTLE_MS = 45_000;
+/** V8 may wait 100 s before it hands an idle heap back, and garbage is no growth. */
+const COLLECTED_MS = 120_000;
 const TARGET_MB = 400;
 /** What "flat" allows for, since the garbage collector does not hand all memory back. */
 const FLAT = 1.1;
@@ -186,7 +187,7 @@ export async function growth(bench: Bench): Promise<Figure[]> {
   const repo = await memoryRepository(bench);
   const afterMore = async (count: number): Promise<number> => {
     await runAtOnce(bench, count, { repo }, { status: 'approved', round: 1 });
-    return residentMb(bench, pid);
+    return residentMb(bench, pid, COLLECTED_MS);
   };
   const [baseline, ours] = [await afterMore(200), await afterMore(2000)];
   return [{ name: 'Worker memory after 2,000 more finished loops', ours, baseline, unit: 'MB', target: FLAT }];
@@ -210,8 +211,8 @@ async function runAtOnce(
   expectAll(await Promise.all(loops.map((loop) => loop.wait())), status, round);
 }
 
-async function residentMb(bench: Bench, pid: number): Promise<number> {
-  await setTimeout(SETTLE_MS);
+async function residentMb(bench: Bench, pid: number, afterMs = SETTLE_MS): Promise<number> {
+  await setTimeout(afterMs);
   const residentKib = Number(await bench.exec('ps', ['-o', 'rss=', '-p', String(pid)]));
   return (residentKib * 1024) / 1e6;
 }
