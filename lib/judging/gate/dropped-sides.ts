@@ -5,23 +5,25 @@ import { type Side, textOf } from './conflicts.js';
 
 type Hunk = Record<Side | 'ancestor', string>;
 type Counts = Map<string, number>;
+type Unit = 'tokens' | 'lines';
 
 /** A text, by how often it has each token and each line. A line is its tokens alone. */
-interface Counted {
-  tokens: Counts;
-  lines: Counts;
-}
+type Counted = Record<Unit, Counts>;
 
-/** One conflict as one of its sides sees it, and the whole file with that side, with the other, and as it is now. */
-type View = Record<'before' | 'own' | 'other' | 'withOwn' | 'withOther' | 'now', Counted>;
+/** A conflict as one of its sides sees it. */
+interface View extends Record<'before' | 'own' | 'other', Counted> {
+  /** Lines that both sides have added, each within a block of its own, as two tests may end in the same assertion. */
+  inOwnBlock: Set<string>;
+}
 
 const OTHER: Record<Side, Side> = { target: 'incoming', incoming: 'target' };
 /** Words and operators, without what a formatter adds or takes away. */
 const TOKEN = /[\w\x80-\xff]+|[<>=!&|+*/%^~?#-]+|\(\)/g;
-/** Each such line is compared with all that may hold it. Past this many, it counts as dropped. */
-const MAX_COMPARED = 100;
-const WORD = /^[\w\x80-\xff]/;
-const COMMENT = /^(\/[/*]|#|--|<!--|\*)/;
+const COMMENT = /(^| )(\/[/*]|#|<!--).*|^(--|\*).*/;
+/** Indented lines and decorators. */
+const IN_BLOCK = /^([ \t]+\S|@|#\[).*/gm;
+/** A line that is not there as it was takes a search of the file. Past this many, it counts as dropped. */
+const MAX_SEARCHES = 200;
 
 /** The sides of which some conflict has lost what they added, or has again what they removed. */
 export function droppedSides(merged: Uint8Array, resolved: Uint8Array): Side[] {
@@ -30,76 +32,82 @@ export function droppedSides(merged: Uint8Array, resolved: Uint8Array): Side[] {
   const whole = { target: wholeWith('target'), incoming: wholeWith('incoming') };
   const text = textOf(resolved);
   const [now, pairsNow] = [counted(text), new Set(pairsOf(text))];
-  const written = [...now.lines.keys()].filter(
-    (line) => !whole.target.lines.has(line) && !whole.incoming.lines.has(line),
-  );
-  const tokensIn = (lines: string[]): string[] => lines.flatMap((line) => line.split(' '));
-  // To comment a line out is to drop it.
-  const [inAny, inCode] = [tokensIn(written), tokensIn(written.filter((line) => !COMMENT.test(line)))];
-  let searches = 0;
-  const isWritten = (tokens: string[], line: string): boolean =>
-    ++searches <= MAX_COMPARED && isSubsequence(tokens, COMMENT.test(line) ? inAny : inCode);
+  const isNew = (line: string): boolean => !whole.target.lines.has(line) && !whole.incoming.lines.has(line);
 
-  const isDropped = (side: Side, hunk: Hunk): boolean => {
-    const [before, own, other] = [counted(hunk.ancestor), counted(hunk[side]), counted(hunk[OTHER[side]])];
-    // It has only moved or reformatted lines.
-    if (isDeepStrictEqual(before.tokens, own.tokens) && isThere(hunk[OTHER[side]], pairsNow))
-      return !isThere(hunk[side], pairsNow);
-    const view = { before, own, other, withOwn: whole[side], withOther: whole[OTHER[side]], now };
-    return lacksAddedLine(view, isWritten) || hasRemovedAgain(view);
-  };
-  return Object.values(OTHER).filter((side) => hunks.some((hunk) => isDropped(side, hunk)));
-}
-
-/** An added line is there as it was, within a line of the other side, or in lines that the repair has written. */
-function lacksAddedLine(view: View, isWritten: (tokens: string[], line: string) => boolean): boolean {
-  const { before, other, now } = view;
-  const ofOther =
-    other.lines.size > MAX_COMPARED
-      ? []
-      : [...other.lines.keys()].filter((line) => !before.lines.has(line) && now.lines.has(line));
-  // The other side may have renamed it.
-  const mayGo = (token: string): boolean => before.tokens.has(token) && !other.tokens.has(token);
-  return changedBy(view, 'lines', 1).some((line) => {
-    const tokens = line.split(' ').filter((token) => !mayGo(token));
-    if (isKept(view, 'lines', 1, line) || (tokens.length > 0 && isWritten(tokens, line))) return false;
-    return !ofOther.some(
-      (one) => COMMENT.test(one) === COMMENT.test(line) && isSubsequence(line.split(' '), one.split(' ')),
+  const isDropped = (side: Side): boolean => {
+    const views = hunks.map((hunk) => viewOf(hunk, side));
+    /** How often the repair has each, beyond the file with the other side alone. */
+    const gained = (unit: Unit, one: string): number => difference(one, now[unit], whole[OTHER[side]][unit]);
+    const due = { lines: dueIn(views, 'lines'), tokens: dueIn(views, 'tokens') };
+    const isBack = (unit: Unit): boolean =>
+      [...due[unit]].some(([one, count]) => count < 0 && gained(unit, one) > count);
+    const lacking = views.flatMap((view) =>
+      [...view.own.lines.keys()]
+        .filter((line) => shareOf(view, 'lines', line) > 0 && gained('lines', line) < (due.lines.get(line) ?? 0))
+        .map((line) => ({ view, line })),
     );
-  });
+    // A side that has only moved or reformatted lines is lost where the other's stand as they were.
+    const isPassedOver = (hunk: Hunk): boolean =>
+      isDeepStrictEqual(counted(hunk.ancestor).tokens, counted(hunk[side]).tokens) &&
+      isThere(hunk[OTHER[side]], pairsNow) &&
+      !isThere(hunk[side], pairsNow);
+    if (isBack('lines') || isBack('tokens') || hunks.some(isPassedOver) || lacking.length > MAX_SEARCHES) return true;
+    return !lacking.every(({ view, line }) => isReshaped(line, view, [...now.lines.keys()], isNew));
+  };
+  return Object.values(OTHER).filter(isDropped);
 }
 
-function hasRemovedAgain(view: View): boolean {
-  const isBack =
-    (unit: keyof Counted) =>
-    (one: string): boolean =>
-      !isKept(view, unit, -1, one);
-  if (changedBy(view, 'lines', -1).some(isBack('lines'))) return true;
-  const removed = changedBy(view, 'tokens', -1);
-  // A word that the file no longer had is the surest sign, since a repair may well use any other once more.
-  const telling = removed.filter((token) => WORD.test(token) && !view.withOwn.tokens.has(token));
-  return telling.length > 0
-    ? telling.some(isBack('tokens'))
-    : removed.filter(isBack('tokens')).length > removed.length / 2;
+function viewOf(hunk: Hunk, side: Side): View {
+  const [before, own, other] = [counted(hunk.ancestor), counted(hunk[side]), counted(hunk[OTHER[side]])];
+  const addsMore = (one: Counted, than: Counted): boolean =>
+    [...one.lines.keys()].some((line) => !than.lines.has(line) && !before.lines.has(line));
+  const nested = addsMore(own, other) && addsMore(other, own) ? (hunk[side].match(IN_BLOCK) ?? []) : [];
+  return { before, own, other, inOwnBlock: new Set(counted(nested.join('\n')).lines.keys()) };
 }
 
-/** What this side alone has added (1) or removed (-1). */
-function changedBy({ before, own, other, withOwn, withOther }: View, unit: keyof Counted, direction: 1 | -1): string[] {
-  const steps = [
-    [before, own],
-    [other, own],
-    [withOther, withOwn],
-  ] as const;
-  const candidates = [...(direction === 1 ? own : before)[unit].keys()];
-  return candidates.filter((one) => steps.every(([from, to]) => change(one, from[unit], to[unit]) === direction));
+/** How often a side has added something or, below 0, removed it. What both sides did alike is needed only once. */
+function shareOf({ before, own, other, inOwnBlock }: View, unit: Unit, one: string): number {
+  const [its, theirs] = [difference(one, own[unit], before[unit]), difference(one, other[unit], before[unit])];
+  if (its * theirs <= 0 || (its > 0 && unit === 'lines' && inOwnBlock.has(one))) return its;
+  return Math.sign(its) * Math.max(0, Math.abs(its) - Math.abs(theirs));
 }
 
-function isKept({ withOther, now }: View, unit: keyof Counted, direction: 1 | -1, one: string): boolean {
-  return change(one, withOther[unit], now[unit]) === direction;
+/** Of all conflicts together, since a side may have moved a line from one to another. */
+function dueIn(views: View[], unit: Unit): Counts {
+  const due: Counts = new Map();
+  for (const view of views)
+    for (const one of new Set([...view.before[unit].keys(), ...view.own[unit].keys()]))
+      due.set(one, (due.get(one) ?? 0) + shareOf(view, unit, one));
+  return due;
 }
 
-function change(one: string, from: Counts, to: Counts): number {
-  return Math.sign((to.get(one) ?? 0) - (from.get(one) ?? 0));
+/** Whether an added line is within those that the repair has written or, where both edited one line, the other side's. */
+function isReshaped(
+  line: string,
+  { before, own, other }: View,
+  lines: string[],
+  isNew: (line: string) => boolean,
+): boolean {
+  const isWithin = (tokens: string[], places: string[]): boolean => {
+    // To comment a line out is to drop it.
+    const code = COMMENT.test(line) ? places : places.map((one) => one.replace(COMMENT, ''));
+    return tokens.length > 0 && isSubsequence(tokens, code.join(' ').split(' '));
+  };
+  const all = line.split(' ');
+  const notRenamed = all.filter((token) => other.tokens.has(token) || !before.tokens.has(token));
+  const isShared = [...before.lines.keys()].some((one) => !own.lines.has(one) && !other.lines.has(one));
+  const isOthers = (one: string): boolean => isShared && other.lines.has(one) && !own.lines.has(one);
+  return (
+    isWithin(notRenamed, lines.filter(isNew)) ||
+    isWithin(
+      all,
+      lines.filter((one) => isNew(one) || isOthers(one)),
+    )
+  );
+}
+
+function difference(one: string, counts: Counts, from: Counts): number {
+  return (counts.get(one) ?? 0) - (from.get(one) ?? 0);
 }
 
 function counted(text: string): Counted {
