@@ -10,9 +10,10 @@ import { blamesCoverage, excerptOf, FailureLines, saysKilled } from '../../lib/j
 import { maskReason } from '../../lib/judging/mask.js';
 import { partsOf } from '../../lib/judging/parts.js';
 import { callsIn } from '../../lib/judging/paths/calls.js';
-import { fileTargetsReached, recipesRun } from '../../lib/judging/paths/makefiles.js';
+import { fileTargetsReached, recipesRun, searchPathsIn } from '../../lib/judging/paths/makefiles.js';
 import { importsIn, namesIn } from '../../lib/judging/paths/mentions.js';
 import { declaresTests, isPlainlyTest } from '../../lib/judging/paths/names.js';
+import { SearchPath } from '../../lib/judging/paths/search-path.js';
 import { parseTestReport } from '../../lib/judging/reports/test-report.js';
 import { baselineOf, type CheckRun } from '../../lib/judging/verdicts/baseline.js';
 import { judgeHeldRun, unaccountedTests } from '../../lib/judging/verdicts/held-run.js';
@@ -179,9 +180,18 @@ const ANSWERS: Reader[] = [
 ];
 
 const shell = (n: number): string =>
-  times(n, (i) => `cat out${i} | grep -v x && sh t${i}.sh # Why\nif [[ -f a ]]; then (cd "$(pwd)"; ! make); fi`);
+  times(
+    n,
+    (i) =>
+      `cat out${i} | grep -v x && PATH="$(pwd)/b${i}:\${PATH}" sh t${i}.sh # Why\nif [[ -f a ]]; then (cd "$(pwd)"; ! make); fi`,
+  );
 const makefile = (n: number): string =>
   `.PHONY: test\ntest: t0\n${times(n, (i) => `V${i} = ${i}.sh\nt${i}: t${i + 1} $(V${i})\n\t@sh $(V${i}) $<`)}\n%.ok: %.sh\n\tsh $*\n`;
+
+function readShell(text: string): unknown {
+  new SearchPath({ files: new Map() }, '').read(text);
+  return [stoppingAtFailure(text), callsIn(text)];
+}
 
 function project(name: string, file: string, sample: Reader['sample']): Reader {
   const read = (text: string): unknown =>
@@ -216,12 +226,12 @@ const SETTINGS: Reader[] = [
     refuses: true,
     isTimed: true,
   },
-  { name: "A check's shell", usual: 100, sample: shell, read: (text) => [stoppingAtFailure(text), callsIn(text)] },
+  { name: "A check's shell", usual: 100, sample: shell, read: readShell },
   {
     name: "A Makefile's recipes",
     usual: 400,
     sample: makefile,
-    read: (text) => [recipesRun(text, ['test']), fileTargetsReached(text, ['test'])],
+    read: (text) => [recipesRun(text, ['test']), fileTargetsReached(text, ['test']), searchPathsIn(text)],
   },
   project('Detecting from a Makefile', 'Makefile', makefile),
   project('Detecting from package.json', 'package.json', (n) => {

@@ -22,7 +22,7 @@ export class SearchPath {
 
   /** With other `variables`, it has the folders of modules. */
   constructor(
-    private readonly base: Base,
+    private readonly base: Pick<Base, 'files'>,
     private readonly dir: string,
     private readonly variables = /^PATH$/,
   ) {}
@@ -30,7 +30,7 @@ export class SearchPath {
   read(shell: string): void {
     for (const [, name = '', value = ''] of shell.matchAll(SETTING)) {
       if (!this.variables.test(name)) continue;
-      const itself = new RegExp(String.raw`(^|:)?\$(\{${name}\b[^}]*\}|${name}\b)`, 'g');
+      const itself = new RegExp(String.raw`(^|:)?\$(\{${name}\b[^{}]*\}|${name}\b)`, 'g');
       const added = value.replace(/\\?["']/g, '').replace(itself, ':~');
       for (const entry of added.replace(/^:/, '').split(':')) {
         if (ROOT.test(entry)) this.endings.add('.');
