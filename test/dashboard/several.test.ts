@@ -73,8 +73,9 @@ test('a loop that moves on is left out and, where the page has not seen that, re
   await sendBack('two-seen');
   for (const { page, dialog, button, label } of tabs) {
     await dialog.getByRole('listitem', { name: 'two-seen' }).getByText('It has moved on').waitFor();
+    // Once a poll hangs, none is under way that could still change the dialog.
+    await new Promise((hang) => void page.route(/\/api\/picked\/summaries/, hang));
     await button(`${label} 2 loops`).click({ trial: true });
-    await page.route('**/api/picked/**', () => {});
   }
   await sendBack('two-unseen');
   for (const [i, { dialog, button, label }] of tabs.entries()) {
